@@ -1,0 +1,1 @@
+//! The WhippleScript compiler: source to checked IR.

@@ -1,0 +1,1 @@
+//! The WhippleScript conformance suite and differential fuzzer.

@@ -1,0 +1,83 @@
+//! What a kernel can be asked, and how it answers. Time and outcomes arrive inside commands.
+
+use crate::Text;
+use crate::state::{EffectId, Obstacle, Outcome};
+use crate::time::Millis;
+use crate::value::Value;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "command", rename_all = "snake_case")]
+pub enum Command {
+    /// Creates the instance. `input` is an object keyed by input name.
+    Start { instance: Text, version: Text, input: Value },
+    /// Commits until nothing is ready, or until the next firing would be one more than `limit`.
+    Step { now: Millis, limit: u64 },
+    /// Starts a run of an effect.
+    Claim { effect: EffectId, now: Millis, provider: Text, worker: Text },
+    /// Says why an effect cannot run now.
+    Block { effect: EffectId, obstacle: Obstacle },
+    /// Reports how a run ended.
+    Settle { effect: EffectId, attempt: u32, outcome: Outcome },
+    /// Times out the effects whose deadline has come.
+    Tick { now: Millis },
+    /// Adds a fact from outside, once for each `key`.
+    Admit { class: Text, value: Value, key: Text },
+    /// Evaluates the program's assertions.
+    Assert,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reply {
+    /// The events say all there is to say.
+    Done,
+    Stepped(Progress),
+    Claimed {
+        attempt: u32,
+    },
+    /// Whether each assertion holds, in order.
+    Asserted(Vec<bool>),
+}
+
+/// What one `step` did. It is complete even when the sink keeps no commits.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Progress {
+    /// Blocks committed: bodies, continuations and tables.
+    pub commits: u64,
+    /// Tuples fired, committed or discarded, for each rule that fired, in priority order.
+    /// Tables are left out.
+    pub firings: Vec<(Text, u64)>,
+    pub facts_created: u64,
+    pub facts_consumed: u64,
+    pub effects_created: u64,
+    /// False when the limit held back a ready tuple.
+    pub at_rest: bool,
+}
+
+/// A command that the kernel turned down. It wrote no event and changed nothing.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[serde(tag = "refusal", rename_all = "snake_case")]
+pub enum Refusal {
+    #[error("the instance has not started")]
+    NotStarted,
+    #[error("the instance has already started")]
+    AlreadyStarted,
+    #[error("the instance has finished")]
+    Finished,
+    #[error("the value does not fit its type")]
+    InvalidValue,
+    #[error("there is no such effect")]
+    UnknownEffect,
+    #[error("the effect is running or has settled")]
+    NotWaiting,
+    #[error("the effect is not due yet")]
+    NotDue,
+    #[error("the agent is running as many turns as its capacity allows")]
+    AtCapacity,
+    #[error("that run is not the effect's current run")]
+    StaleRun,
+    /// Only from a kernel that runs two others side by side. It cannot be used afterwards.
+    #[error("the kernels disagree\n{report}")]
+    Diverged { report: String },
+}

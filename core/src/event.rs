@@ -1,0 +1,125 @@
+//! Events: the log of an instance, and all that is needed to rebuild it.
+
+use crate::Text;
+use crate::ir::BlockId;
+use crate::state::{
+    EffectId, Fact, FactId, FiringId, Obstacle, Outcome, Requested, Settled, Terminal,
+};
+use crate::value::Value;
+use serde::{Deserialize, Serialize};
+
+/// The version of the events' JSON form that this release writes.
+pub const EVENT_VERSION: u32 = 1;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Event {
+    Created {
+        instance: Text,
+        version: Text,
+    },
+    Started {
+        input: Value,
+    },
+    /// A fact made by no rule.
+    Derived {
+        fact: Fact,
+        origin: Origin,
+    },
+    Committed(Commit),
+    Discarded {
+        block: Block,
+        subject: Text,
+        fault: Fault,
+    },
+    RunStarted {
+        effect: EffectId,
+        attempt: u32,
+        provider: Text,
+        worker: Text,
+    },
+    Blocked {
+        effect: EffectId,
+        obstacle: Obstacle,
+    },
+    /// `attempt` is the run that this ends, if the effect was running.
+    Settled {
+        effect: EffectId,
+        attempt: Option<u32>,
+        outcome: Outcome,
+    },
+    Ended {
+        rule: Text,
+        terminal: Terminal,
+    },
+    AutoFailed(Unhandled),
+    /// What a service gets instead of `AutoFailed`.
+    FailureReported(Unhandled),
+    /// The assertion at this position was false.
+    AssertionFailed {
+        assertion: usize,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    /// The start input of this name.
+    Input(Text),
+    /// Admitted under this key.
+    Admitted(Text),
+    Outcome(EffectId),
+}
+
+/// One block of one firing.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Block {
+    pub firing: FiringId,
+    pub rule: Text,
+    /// The fact that each pattern matched.
+    pub facts: Vec<FactId>,
+    pub id: BlockId,
+}
+
+/// All that one block changed. Its cancellations and its ending follow as events of their own.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Commit {
+    pub block: Block,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub recorded: Vec<Fact>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub consumed: Vec<FactId>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub requested: Vec<Requested>,
+    /// The awaits that the block reached.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub armed: Vec<BlockId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub terminal: Option<Terminal>,
+}
+
+/// An evaluation error.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[serde(rename_all = "snake_case")]
+pub enum Fault {
+    #[error("division by zero")]
+    DivisionByZero,
+    #[error("a number or duration overflowed")]
+    Overflow,
+    #[error("an operand is absent or of the wrong type")]
+    WrongOperand,
+    #[error("a value is past the limit of 16 MiB or 128 levels of nesting")]
+    TooLarge,
+    /// For a record, `field` is the first field in the class's order that does not fit.
+    #[error("{} does not fit its type", field.as_ref().map_or("a value".into(), |f| format!("field `{f}`")))]
+    InvalidPayload { field: Option<Text> },
+}
+
+/// A failure or timeout that no block of its rule matches.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Unhandled {
+    pub effect: EffectId,
+    pub rule: Text,
+    pub binding: Text,
+    pub status: Settled,
+}

@@ -1,0 +1,108 @@
+//! The intermediate representation: one workflow, checked, with no sugar left.
+
+mod expr;
+mod rule;
+mod types;
+mod validate;
+
+pub use expr::{ArithmeticOp, CompareOp, Expr, Query, Source};
+pub use rule::{
+    Arm, Await, BODY, BlockId, Ending, Family, Pattern, Predicate, Request, Rule, Site, Statement,
+    Target, Trigger,
+};
+pub use types::{Class, Condition, Field, Type, Variant};
+
+use crate::Text;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+/// The version of the IR's JSON form that this release writes.
+pub const IR_VERSION: u32 = 1;
+
+/// A compiled workflow.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Program {
+    pub ir_version: u32,
+    pub workflow: Text,
+    /// A service needs no terminal and never auto-fails.
+    pub service: bool,
+    /// Payloads declared in place are here too, under names that source cannot spell.
+    pub classes: BTreeMap<Text, Class>,
+    pub enums: BTreeMap<Text, Vec<Variant>>,
+    pub agents: BTreeMap<Text, Agent>,
+    pub inputs: Vec<Contract>,
+    pub outputs: Vec<Contract>,
+    pub failures: Vec<Contract>,
+    /// In priority order: the tables, then the rules as declared.
+    pub rules: Vec<Rule>,
+    pub assertions: Vec<Assertion>,
+}
+
+/// A named input, output or failure.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Contract {
+    pub name: Text,
+    #[serde(rename = "type")]
+    pub ty: Type,
+}
+
+/// An agent. Kernels read `provider`, `profile` and `capacity`; the rest is for providers.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Agent {
+    pub provider: Text,
+    pub profile: Text,
+    pub capacity: u64,
+    /// `harness`, `delegated`, `returns`, `compaction`, `thread` and `settings`, where given.
+    pub options: BTreeMap<Text, Text>,
+    pub capabilities: Vec<Text>,
+    pub skills: Vec<Text>,
+    pub requires: Vec<Text>,
+    pub tools: Vec<Text>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Assertion {
+    /// The condition as it was written, for reports.
+    pub text: Text,
+    pub tags: Vec<Text>,
+    pub description: Option<Text>,
+    pub condition: Expr,
+}
+
+/// Why a document is not a program that this release can run.
+#[derive(Debug, thiserror::Error)]
+pub enum IrError {
+    #[error("the IR has version {0}, and this release reads version {IR_VERSION}")]
+    UnknownVersion(u32),
+    #[error("the IR is malformed: {0}")]
+    Malformed(String),
+}
+
+impl Program {
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(self).expect("the IR has only string keys")
+    }
+
+    pub fn from_json(text: &str) -> Result<Self, IrError> {
+        #[derive(Deserialize)]
+        struct Header {
+            ir_version: u32,
+        }
+        let malformed = |error: serde_json::Error| IrError::Malformed(error.to_string());
+        let Header { ir_version } = crate::json::read(text).map_err(malformed)?;
+        if ir_version != IR_VERSION {
+            return Err(IrError::UnknownVersion(ir_version));
+        }
+        let program: Self = crate::json::read(text).map_err(malformed)?;
+        program.validate()?;
+        Ok(program)
+    }
+
+    /// The outputs or the failures.
+    pub fn contracts(&self, ending: Ending) -> &[Contract] {
+        match ending {
+            Ending::Complete => &self.outputs,
+            Ending::Fail => &self.failures,
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! Well-formedness: every name and position in a program refers to something. Kernels rely on it.
+
+use super::{BlockId, Expr, Field, IrError, Program, Rule, Statement, Trigger, Type};
+use std::collections::BTreeSet;
+
+type Checked = Result<(), String>;
+
+fn require(holds: bool, otherwise: impl FnOnce() -> String) -> Checked {
+    if holds { Ok(()) } else { Err(otherwise()) }
+}
+
+/// What an expression may refer to.
+#[derive(Clone, Copy, Default)]
+struct Scope<'a> {
+    patterns: usize,
+    rows: usize,
+    outcomes: &'a [BlockId],
+}
+
+impl Program {
+    pub fn validate(&self) -> Result<(), IrError> {
+        self.check().map_err(IrError::Malformed)
+    }
+
+    fn check(&self) -> Checked {
+        let variants = self.enums.values().flatten().filter_map(|variant| variant.fields.as_ref());
+        for fields in self.classes.values().map(|class| &class.fields).chain(variants) {
+            self.check_fields(fields)?;
+        }
+        for contract in self.inputs.iter().chain(&self.outputs).chain(&self.failures) {
+            self.check_type(&contract.ty)?;
+        }
+        for assertion in &self.assertions {
+            self.check_expr(&assertion.condition, Scope::default())?;
+        }
+        let mut names = BTreeSet::new();
+        for rule in &self.rules {
+            require(names.insert(&rule.name), || format!("two rules are named {}", rule.name))?;
+            self.check_rule(rule).map_err(|why| format!("in rule {}, {why}", rule.name))?;
+        }
+        Ok(())
+    }
+
+    fn check_fields(&self, fields: &[Field]) -> Checked {
+        let mut names = BTreeSet::new();
+        for field in fields {
+            require(names.insert(&field.name), || format!("two fields are named {}", field.name))?;
+            self.check_type(&field.ty)?;
+        }
+        let mut conditions = fields.iter().filter_map(|field| field.when.as_ref());
+        conditions.try_for_each(|when| {
+            require(names.contains(&when.field), || format!("no field is named {}", when.field))
+        })
+    }
+
+    fn check_type(&self, ty: &Type) -> Checked {
+        match ty {
+            Type::Class(name) => {
+                require(self.classes.contains_key(name), || format!("no class {ty}"))
+            }
+            Type::Enum(name) => require(self.enums.contains_key(name), || format!("no enum {ty}")),
+            Type::Array(item) | Type::Map(item) => self.check_type(item),
+            Type::Union(members) => members.iter().try_for_each(|member| self.check_type(member)),
+            _ => Ok(()),
+        }
+    }
+
+    fn check_rule(&self, rule: &Rule) -> Checked {
+        let numbered = rule.requests().zip(0..).all(|(request, site)| request.site == site)
+            && rule.awaits().zip(1..).all(|(inner, block)| inner.block == block);
+        require(numbered, || "sites or blocks are not numbered in source order".into())?;
+        let scope = Scope { patterns: rule.patterns.len(), ..Scope::default() };
+        rule.guards.iter().try_for_each(|guard| self.check_expr(guard, scope))?;
+        self.check_block(&rule.body, scope, rule.requests().count())
+    }
+
+    fn check_block(&self, block: &[Statement], scope: Scope, requests: usize) -> Checked {
+        let known = |sites: &[u32]| {
+            require(sites.iter().all(|site| (*site as usize) < requests), || "no such site".into())
+        };
+        for statement in block {
+            let mut outcomes = scope.outcomes.to_vec();
+            match statement {
+                Statement::Record { class, fields } => {
+                    let declared = self.classes.get(class).ok_or(format!("no class {class}"))?;
+                    let mut unset: BTreeSet<_> = declared.fields.iter().map(|f| &f.name).collect();
+                    let fit = fields.iter().all(|(name, _)| unset.remove(name));
+                    require(fit, || format!("a field of {class} is unknown or repeated"))?;
+                }
+                Statement::Consume(at) => require(*at < scope.patterns, || "no such fact".into())?,
+                Statement::Request(request) => self.check_type(&request.output)?,
+                Statement::Cancel(sites) => known(sites)?,
+                Statement::Await(inner) => {
+                    if let Trigger::Outcome { sites, .. } = &inner.trigger {
+                        known(sites)?;
+                        outcomes.push(inner.block);
+                    }
+                }
+                Statement::Branch(_) => {}
+                Statement::Terminal { ending, name, .. } => {
+                    let declared = self.contracts(*ending).iter().any(|c| c.name == *name);
+                    require(declared, || format!("no terminal {name}"))?;
+                }
+            }
+            for expr in statement.expressions() {
+                self.check_expr(expr, scope)?;
+            }
+            for body in statement.bodies() {
+                self.check_block(body, Scope { outcomes: &outcomes, ..scope }, requests)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn check_expr(&self, expr: &Expr, mut scope: Scope) -> Checked {
+        let unbound = || format!("{expr:?} is not in scope");
+        match expr {
+            Expr::Fact(at) => require(*at < scope.patterns, unbound)?,
+            Expr::Row(level) => require(*level < scope.rows, unbound)?,
+            Expr::Outcome(block) => require(scope.outcomes.contains(block), unbound)?,
+            Expr::Count(_) => scope.rows += 1,
+            Expr::Fit(_, ty) => self.check_type(ty)?,
+            _ => {}
+        }
+        expr.operands().into_iter().try_for_each(|operand| self.check_expr(operand, scope))
+    }
+}

@@ -1,0 +1,60 @@
+//! The interface of a kernel, and the sink that it writes to.
+
+use crate::command::{Command, Refusal, Reply};
+use crate::event::{Commit, Event};
+use crate::state::{Effect, InstanceStatus, Snapshot};
+
+/// One instance of one program. A kernel does no I/O, and its state is a fold of its events.
+pub trait Kernel {
+    /// Carries out a command and writes its events, or refuses it and changes nothing.
+    fn execute(&mut self, command: &Command, sink: &mut dyn Sink) -> Result<Reply, Refusal>;
+
+    /// Folds in the next event of a log. After an error the kernel must not be used.
+    fn replay(&mut self, event: &Event) -> Result<(), Inconsistent>;
+
+    /// `None` before the instance has started.
+    fn status(&self) -> Option<InstanceStatus>;
+
+    /// The effects that have not settled, by ordinal.
+    fn pending(&self) -> Vec<Effect>;
+
+    /// The whole state, or `None` before the instance has started.
+    fn export(&self) -> Option<Snapshot>;
+
+    /// Replaces the whole state. After an error the kernel must not be used.
+    fn import(&mut self, snapshot: &Snapshot) -> Result<(), Inconsistent>;
+}
+
+/// Where events go.
+pub trait Sink {
+    fn event(&mut self, event: Event);
+
+    /// A commit that requests no effect. It is built on demand, so that a sink which keeps no log
+    /// costs a plain firing nothing.
+    fn plain_commit(&mut self, build: &dyn Fn() -> Commit) {
+        self.event(Event::Committed(build()));
+    }
+}
+
+impl Sink for Vec<Event> {
+    fn event(&mut self, event: Event) {
+        self.push(event);
+    }
+}
+
+/// A sink that drops plain commits, and keeps the events that a worker or a report needs.
+#[derive(Debug, Default)]
+pub struct WithoutPlainCommits(pub Vec<Event>);
+
+impl Sink for WithoutPlainCommits {
+    fn event(&mut self, event: Event) {
+        self.0.push(event);
+    }
+
+    fn plain_commit(&mut self, _: &dyn Fn() -> Commit) {}
+}
+
+/// An event or snapshot that cannot belong to this program and state.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Inconsistent(pub String);

@@ -1,0 +1,80 @@
+//! Key derivation. Stored logs hold these keys, so a change here is a change of format.
+
+use crate::Text;
+use crate::ir::Site;
+use crate::state::{FactId, Timeline};
+use crate::value::Value;
+
+/// A hash of parts that cannot run together: each text and list is preceded by its length.
+struct Digest(blake3::Hasher);
+
+impl Digest {
+    fn new(purpose: &str) -> Self {
+        let mut digest = Self(blake3::Hasher::new());
+        digest.text(purpose);
+        digest
+    }
+
+    fn number(&mut self, number: impl Into<i128>) -> &mut Self {
+        self.0.update(&number.into().to_le_bytes());
+        self
+    }
+
+    fn text(&mut self, text: &str) -> &mut Self {
+        self.number(text.len() as u64).0.update(text.as_bytes());
+        self
+    }
+
+    fn value(&mut self, value: &Value) -> &mut Self {
+        /// Past this, a whole float equals no int.
+        const INT_RANGE: f64 = 1e19;
+        match value {
+            Value::Null => self.text("null"),
+            Value::Bool(truth) => self.text("bool").number(*truth),
+            Value::Int(int) => self.text("whole").number(*int),
+            Value::Float(float) if float.fract() == 0.0 && float.abs() < INT_RANGE => {
+                self.text("whole").number(*float as i128)
+            }
+            Value::Float(float) => self.text("float").number(float.to_bits()),
+            Value::String(text) => self.text("string").text(text),
+            Value::Time(time) => self.text("time").number(time.nanos()),
+            Value::Duration(duration) => self.text("duration").number(duration.nanos()),
+            Value::Array(items) => {
+                items.iter().fold(self.text("array").number(items.len() as u64), Self::value)
+            }
+            Value::Object(object) => object.fields().iter().fold(
+                self.text("object").number(object.fields().len() as u64),
+                |digest, (name, field)| digest.text(name).value(field),
+            ),
+        }
+    }
+
+    /// The first 128 bits, in hexadecimal.
+    fn finish(&self, prefix: &str) -> Text {
+        [prefix, &self.0.finalize().to_hex()[..32]].concat().into()
+    }
+}
+
+/// An effect's id and idempotency key: a function of its timeline, firing and place in the rule.
+pub fn effect_key(timeline: &Timeline, rule: &str, facts: &[FactId], site: Site) -> Text {
+    let mut digest = Digest::new("effect");
+    digest.text(&timeline.instance).number(timeline.generation);
+    digest.text(&timeline.version).number(timeline.epoch);
+    digest.text(rule).number(facts.len() as u64);
+    facts.iter().fold(&mut digest, |digest, fact| digest.number(*fact)).number(site).finish("eff_")
+}
+
+/// The id of an effect's nth run.
+pub fn run_key(effect_key: &str, attempt: u32) -> Text {
+    format!("{effect_key}.{attempt}").into()
+}
+
+/// A fact's class plus a hash of its content. Equal content has equal keys, however it is spelled.
+pub fn content_key(class: &str, value: &Value) -> Text {
+    Digest::new("content").value(value).finish(&format!("{class}:"))
+}
+
+/// The id of a program version: its root workflow, and its source with line ends made `\n`.
+pub fn version_key(workflow: &str, source: &str) -> Text {
+    Digest::new("version").text(workflow).text(source).finish("ver_")
+}

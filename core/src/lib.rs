@@ -1,0 +1,34 @@
+//! The WhippleScript vocabulary: IR, values, commands, events and keys.
+//!
+//! Nothing here evaluates anything. `docs/semantics.md` says what the kernels do with these types.
+//!
+//! The hidden modules are shared between the `whip-*` crates and grow with the language. Other
+//! programs use the items shown here, and make and read commands and events in their JSON form.
+
+#[doc(hidden)]
+pub mod command;
+#[doc(hidden)]
+pub mod decode;
+#[doc(hidden)]
+pub mod event;
+#[doc(hidden)]
+pub mod ir;
+#[doc(hidden)]
+pub mod json;
+#[doc(hidden)]
+pub mod kernel;
+#[doc(hidden)]
+pub mod keys;
+#[doc(hidden)]
+pub mod limits;
+#[doc(hidden)]
+pub mod semantic_rule;
+#[doc(hidden)]
+pub mod state;
+#[doc(hidden)]
+pub mod time;
+#[doc(hidden)]
+pub mod value;
+
+/// Shared, immutable text: names and string values.
+pub type Text = std::sync::Arc<str>;

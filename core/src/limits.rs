@@ -1,0 +1,16 @@
+//! The stated limits. Past one, input is refused with a message that names it.
+
+/// The size of a source file.
+pub const SOURCE_BYTES: usize = 16 << 20;
+
+/// Nesting of expressions, blocks, types and values.
+pub const NESTING: usize = 128;
+
+/// The size of one value, as [`crate::value::Value::within_limits`] counts it.
+pub const VALUE_BYTES: usize = 16 << 20;
+
+/// Firings in one `step` or `dev`, unless `--max-firings` says otherwise.
+pub const FIRINGS: u64 = 1_000_000;
+
+/// A stack on which any program and value within the limits can be handled, even in a debug build.
+pub const STACK_BYTES: usize = 256 << 20;

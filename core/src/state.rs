@@ -1,0 +1,215 @@
+//! An instance's state, in a form that belongs to no kernel.
+
+use crate::Text;
+use crate::ir::{BlockId, Ending, Site};
+use crate::time::Millis;
+use crate::value::Value;
+use serde::{Deserialize, Serialize};
+
+/// A fact's assertion ordinal, from 1. Content that is recorded again gets a new one.
+pub type FactId = u64;
+/// A firing's ordinal, from 1. Discarded firings and tables have one too.
+pub type FiringId = u64;
+/// An effect's request ordinal, from 1.
+pub type EffectId = u64;
+
+/// The version of [`Snapshot`] that this release writes.
+pub const SNAPSHOT_VERSION: u32 = 1;
+
+/// All that a started instance holds. Two kernels in the same state export equal snapshots.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Snapshot {
+    pub snapshot_version: u32,
+    pub timeline: Timeline,
+    pub status: InstanceStatus,
+    pub terminal: Option<Terminal>,
+    /// The last ordinals given out, or 0.
+    pub last_fact: FactId,
+    pub last_firing: FiringId,
+    /// The live facts, by ordinal.
+    pub facts: Vec<Fact>,
+    /// Every admission key seen, sorted.
+    pub admitted: Vec<Text>,
+    /// The tuples that have fired and whose facts are all live, sorted.
+    pub fired: Vec<Tuple>,
+    /// The firings whose body requested an effect, by ordinal. No other can ever continue.
+    pub firings: Vec<Firing>,
+    /// Every effect, by ordinal.
+    pub effects: Vec<Effect>,
+}
+
+/// What sets one history's effect keys apart from every other's.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Timeline {
+    pub instance: Text,
+    pub generation: u32,
+    pub version: Text,
+    pub epoch: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum InstanceStatus {
+    Running,
+    Completed,
+    Failed,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Terminal {
+    pub ending: Ending,
+    pub name: Text,
+    pub payload: Value,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Fact {
+    pub id: FactId,
+    pub name: Text,
+    pub value: Value,
+}
+
+/// A firing's identity: its rule, and a fact for each pattern.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Tuple {
+    pub rule: Text,
+    pub facts: Vec<FactId>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Firing {
+    pub id: FiringId,
+    pub rule: Text,
+    /// The facts that it matched, live or not.
+    pub facts: Vec<Fact>,
+    /// The awaits that were reached and have not run, sorted.
+    pub armed: Vec<BlockId>,
+    /// The outcome that each committed `after` block saw, sorted by block.
+    pub observed: Vec<(BlockId, Outcome)>,
+}
+
+/// An effect as a commit requests it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Requested {
+    pub id: EffectId,
+    pub site: Site,
+    /// [`crate::keys::effect_key`]: the id that users see, and the provider's idempotency key.
+    pub key: Text,
+    pub kind: Text,
+    pub target: Option<Text>,
+    pub input: Value,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub due: Option<Millis>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deadline: Option<Millis>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Effect {
+    pub request: Requested,
+    pub firing: FiringId,
+    pub rule: Text,
+    pub status: EffectStatus,
+    /// The runs started so far. While the effect is running, the current run's number.
+    pub attempts: u32,
+    /// Whether `auto-fail` or `service-failure` has acted on this effect.
+    pub reported: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum EffectStatus {
+    Queued,
+    Blocked(Obstacle),
+    Running,
+    Settled(Outcome),
+}
+
+/// Why a worker cannot run an effect now.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Obstacle {
+    pub category: BlockCategory,
+    pub detail: Text,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum BlockCategory {
+    Capacity,
+    Profile,
+    Capability,
+    Provider,
+}
+
+/// How an effect ended. In a `settle` command `value` is what the provider gave; in events and
+/// state it is what an `after` block's alias holds.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Outcome {
+    pub status: Settled,
+    pub summary: Text,
+    #[serde(default)]
+    pub value: Value,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Settled {
+    Completed,
+    Failed,
+    TimedOut,
+    Cancelled,
+}
+
+impl InstanceStatus {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Running => "running",
+            Self::Completed => "completed",
+            Self::Failed => "failed",
+        }
+    }
+}
+
+impl EffectStatus {
+    /// The status as programs and users read it.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Queued => "queued",
+            Self::Blocked(obstacle) => obstacle.category.status(),
+            Self::Running => "running",
+            Self::Settled(outcome) => outcome.status.name(),
+        }
+    }
+}
+
+impl BlockCategory {
+    pub fn status(self) -> &'static str {
+        match self {
+            Self::Capacity => "blocked_by_capacity",
+            Self::Profile => "blocked_by_profile",
+            Self::Capability => "blocked_by_capability",
+            Self::Provider => "blocked",
+        }
+    }
+}
+
+impl Settled {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Completed => "completed",
+            Self::Failed => "failed",
+            Self::TimedOut => "timed_out",
+            Self::Cancelled => "cancelled",
+        }
+    }
+
+    /// The pattern that matches it in a `case` on an effect.
+    pub fn tag(self) -> &'static str {
+        match self {
+            Self::Completed => "Completed",
+            Self::Failed => "Failed",
+            Self::TimedOut => "TimedOut",
+            Self::Cancelled => "Cancelled",
+        }
+    }
+}

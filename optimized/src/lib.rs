@@ -1,0 +1,1 @@
+//! The indexed, lazy WhippleScript kernel.

@@ -1,0 +1,1 @@
+//! The WhippleScript oracle: a small kernel on persistent collections.

@@ -1,0 +1,1 @@
+//! The WhippleScript runtime: event store, worker and providers.
