@@ -1,1 +1,178 @@
-//! The WhippleScript oracle: a small kernel on persistent collections.
+//! The WhippleScript oracle: `docs/semantics.md`, function by function.
+//!
+//! It uses nested loops and keeps no cache. A rule only reads the state and returns events; the
+//! fold in `state.rs` is the one place where the state changes.
+
+mod arithmetic;
+mod commit;
+mod compare;
+mod effects;
+mod eval;
+mod fit;
+mod outside;
+mod state;
+mod step;
+
+#[doc(hidden)]
+pub use step::Move;
+
+use state::State;
+use std::cell::Cell;
+use std::sync::Arc;
+use whip_core::command::{Command, Progress, Refusal, Reply};
+use whip_core::event::Event;
+use whip_core::ir::Program;
+use whip_core::kernel::{Inconsistent, Kernel, Sink};
+use whip_core::semantic_rule::SemanticRule;
+use whip_core::state::{Effect, InstanceStatus, Snapshot};
+use whip_core::time::Millis;
+
+/// The oracle. Cloning it takes constant time.
+#[derive(Clone)]
+pub struct Reference {
+    program: Arc<Program>,
+    state: State,
+    /// How often each semantic rule has applied. No rule reads it.
+    tally: [Cell<u64>; SemanticRule::ALL.len()],
+}
+
+impl Reference {
+    /// An instance of `program` that has not started.
+    pub fn new(program: Arc<Program>) -> Self {
+        Self { program, state: State::default(), tally: std::array::from_fn(|_| Cell::new(0)) }
+    }
+
+    /// How often `rule` has applied in this kernel.
+    #[doc(hidden)]
+    pub fn exercised(&self, rule: SemanticRule) -> u64 {
+        self.tally[rule as usize].get()
+    }
+
+    /// Every move that the language allows now. A step takes the first.
+    #[doc(hidden)]
+    pub fn allowed(&self) -> Vec<Move> {
+        self.priority().collect()
+    }
+
+    /// Makes the given move, and says whether it was allowed. If not, nothing happens.
+    #[doc(hidden)]
+    pub fn follow(&mut self, chosen: &Move, now: Millis, sink: &mut dyn Sink) -> bool {
+        let allowed = self.priority().any(|candidate| candidate == *chosen);
+        if allowed {
+            self.write(self.make(chosen, now), sink);
+        }
+        allowed
+    }
+
+    fn note(&self, rule: SemanticRule) {
+        self.tally[rule as usize].update(|count| count + 1);
+    }
+
+    /// Notes the rule if its condition is true, and passes the condition on.
+    fn noting(&self, rule: SemanticRule, applies: bool) -> bool {
+        if applies {
+            self.note(rule);
+        }
+        applies
+    }
+
+    fn refuse(&self, rule: SemanticRule, applies: bool, refusal: Refusal) -> Result<(), Refusal> {
+        if self.noting(rule, applies) { Err(refusal) } else { Ok(()) }
+    }
+
+    /// The oracle as it will be once these events are written.
+    fn after(&self, events: &[Event]) -> Self {
+        let mut later = self.clone();
+        later.write(events.to_vec(), &mut vec![]);
+        later
+    }
+
+    fn write(&mut self, events: Vec<Event>, sink: &mut dyn Sink) {
+        for event in events {
+            self.replay(&event).expect("the oracle's own events follow from its state");
+            sink.event(event);
+        }
+    }
+
+    /// `firing-limit`: moves until none is left, or the next would be one firing too many.
+    fn step(&mut self, now: Millis, limit: u64, sink: &mut dyn Sink) -> Progress {
+        let mut progress = Progress { at_rest: true, ..Progress::default() };
+        let mut firings = vec![0; self.program.rules.len()];
+        while let Some(next) = { self.priority().next() } {
+            if let Move::Fire { rule, .. } = next
+                && !self.program.rules[rule].table
+            {
+                if firings.iter().sum::<u64>() == limit {
+                    self.note(SemanticRule::FiringLimit);
+                    progress.at_rest = false;
+                    break;
+                }
+                firings[rule] += 1;
+            }
+            let events = self.make(&next, now);
+            if let Some(Event::Committed(commit)) = events.first() {
+                progress.commits += 1;
+                progress.facts_created += commit.recorded.len() as u64;
+                progress.facts_consumed += commit.consumed.len() as u64;
+                progress.effects_created += commit.requested.len() as u64;
+            }
+            self.write(events, sink);
+        }
+        let names = self.program.rules.iter().map(|rule| rule.name.clone());
+        progress.firings = names.zip(firings).filter(|(_, count)| *count > 0).collect();
+        progress
+    }
+
+    /// `final`: a finished instance takes no new work.
+    fn unfinished(&self) -> Result<(), Refusal> {
+        let finished = self.state.status != Some(InstanceStatus::Running);
+        self.refuse(SemanticRule::Final, finished, Refusal::Finished)
+    }
+}
+
+impl Kernel for Reference {
+    fn execute(&mut self, command: &Command, sink: &mut dyn Sink) -> Result<Reply, Refusal> {
+        let done = |events| (events, Reply::Done);
+        let (events, reply) = match command {
+            Command::Start { instance, version, input } => {
+                done(self.start(instance, version, input)?)
+            }
+            _ if self.state.status.is_none() => return Err(Refusal::NotStarted),
+            Command::Admit { class, value, key } => done(self.admit(class, value, key)?),
+            Command::Step { now, limit } => (vec![], Reply::Stepped(self.step(*now, *limit, sink))),
+            Command::Claim { effect, now, provider, worker } => {
+                self.claim(*effect, *now, provider, worker)?
+            }
+            Command::Block { effect, obstacle } => done(self.block(*effect, obstacle)?),
+            Command::Settle { effect, attempt, outcome } => {
+                done(self.settle(*effect, *attempt, outcome)?)
+            }
+            Command::Tick { now } => done(self.deadline(*now)),
+            Command::Assert => self.assert(),
+        };
+        self.write(events, sink);
+        Ok(reply)
+    }
+
+    fn replay(&mut self, event: &Event) -> Result<(), Inconsistent> {
+        let impossible = || Inconsistent("the event does not follow from those before it".into());
+        self.state.apply(&self.program, event).ok_or_else(impossible)
+    }
+
+    fn status(&self) -> Option<InstanceStatus> {
+        self.state.status
+    }
+
+    fn pending(&self) -> Vec<Effect> {
+        self.state.unsettled().cloned().collect()
+    }
+
+    fn export(&self) -> Option<Snapshot> {
+        self.state.export()
+    }
+
+    fn import(&mut self, snapshot: &Snapshot) -> Result<(), Inconsistent> {
+        self.state = State::import(&self.program, snapshot)?;
+        Ok(())
+    }
+}

@@ -1,0 +1,56 @@
+//! Arithmetic on numbers and durations.
+
+use whip_core::event::Fault;
+use whip_core::ir::ArithmeticOp::{self, Add, Divide, Multiply, Subtract};
+use whip_core::time::Duration;
+use whip_core::value::Value;
+
+/// `arithmetic`: exact on ints and durations, in doubles once a float takes part.
+pub fn arithmetic(op: ArithmeticOp, left: &Value, right: &Value) -> Result<Value, Fault> {
+    match (op, left, right) {
+        (_, Value::Int(left), Value::Int(right)) => on_ints(op, (*left).into(), (*right).into()),
+        (Add, Value::Duration(a), Value::Duration(b)) => duration(a.nanos() + b.nanos()),
+        (Subtract, Value::Duration(a), Value::Duration(b)) => duration(a.nanos() - b.nanos()),
+        (Multiply, Value::Duration(length), factor)
+        | (Multiply, factor, Value::Duration(length)) => duration(match factor {
+            Value::Int(factor) => length.nanos().saturating_mul((*factor).into()),
+            factor => (length.nanos() as f64 * double(factor)?).round() as i128,
+        }),
+        _ => on_doubles(op, double(left)?, double(right)?),
+    }
+}
+
+/// No operation on two 64-bit ints overflows 128 bits.
+fn on_ints(op: ArithmeticOp, left: i128, right: i128) -> Result<Value, Fault> {
+    let exact = match op {
+        Add => left + right,
+        Subtract => left - right,
+        Multiply => left * right,
+        Divide if right != 0 && left % right == 0 => left / right,
+        Divide => return on_doubles(op, left as f64, right as f64),
+    };
+    exact.try_into().map(Value::Int).map_err(|_| Fault::Overflow)
+}
+
+fn on_doubles(op: ArithmeticOp, left: f64, right: f64) -> Result<Value, Fault> {
+    let result = match op {
+        Add => left + right,
+        Subtract => left - right,
+        Multiply => left * right,
+        Divide if right == 0.0 => return Err(Fault::DivisionByZero),
+        Divide => left / right,
+    };
+    if result.is_finite() { Ok(Value::Float(result)) } else { Err(Fault::Overflow) }
+}
+
+fn double(number: &Value) -> Result<f64, Fault> {
+    match number {
+        Value::Int(int) => Ok(*int as f64),
+        Value::Float(float) => Ok(*float),
+        _ => Err(Fault::WrongOperand),
+    }
+}
+
+fn duration(nanos: i128) -> Result<Value, Fault> {
+    Duration::from_nanos(nanos).map(Value::from).ok_or(Fault::Overflow)
+}

@@ -1,0 +1,204 @@
+//! One block, evaluated against the state before it and applied whole or not at all.
+
+use crate::Reference;
+use crate::compare::equal;
+use crate::eval::Scope;
+use whip_core::Text;
+use whip_core::event::{Block, Commit, Event, Fault};
+use whip_core::ir::{Arm, Ending, Expr, Request, Site, Statement, Target, Type};
+use whip_core::keys::effect_key;
+use whip_core::semantic_rule::SemanticRule;
+use whip_core::state::{Fact, Requested, Settled, Terminal};
+use whip_core::time::{Millis, NANOS_PER_MILLI};
+use whip_core::value::Value;
+
+/// A commit being put together.
+struct Draft<'a> {
+    commit: Commit,
+    scope: Scope<'a>,
+    now: Millis,
+    /// Every content that a `record` gave, new or not.
+    contents: Vec<(Text, Value)>,
+    cancels: Vec<&'a [Site]>,
+}
+
+/// A fault, and the subject of the statement that had it.
+type Refused = (Text, Fault);
+
+impl Reference {
+    pub(crate) fn commit(
+        &self,
+        block: Block,
+        body: &[Statement],
+        scope: Scope,
+        now: Millis,
+    ) -> Vec<Event> {
+        let commit = Commit {
+            block: block.clone(),
+            recorded: vec![],
+            consumed: vec![],
+            requested: vec![],
+            armed: vec![],
+            terminal: None,
+        };
+        let mut draft = Draft { commit, scope, now, contents: vec![], cancels: vec![] };
+        if let Err(refused) = self.run(body, &mut draft) {
+            return self.discard(block, refused);
+        }
+        let Draft { mut commit, contents, cancels, .. } = draft;
+        commit.consumed.retain(|id| !self.keep(&self.state.facts[id], &contents));
+        let ended = commit.terminal.clone().map(|t| Event::Ended { rule: block.rule, terminal: t });
+        let mut events = vec![Event::Committed(commit)];
+        for sites in cancels {
+            let cancellation = self.after(&events).cancel(block.firing, sites);
+            self.noting(SemanticRule::Cancel, !cancellation.is_empty());
+            events.extend(cancellation);
+        }
+        events.extend(ended);
+        events
+    }
+
+    fn run<'a>(&self, body: &'a [Statement], draft: &mut Draft<'a>) -> Result<(), Refused> {
+        for statement in body {
+            match statement {
+                Statement::Record { class, fields } => {
+                    self.record(class, fields, draft).map_err(|fault| (class.clone(), fault))?
+                }
+                Statement::Consume(pattern) => self.consume(*pattern, draft),
+                Statement::Request(request) => {
+                    self.request(request, draft).map_err(|fault| (request.kind.clone(), fault))?
+                }
+                Statement::Cancel(sites) => draft.cancels.push(sites),
+                Statement::Await(inner) => draft.commit.armed.push(inner.block),
+                Statement::Branch(arms) => self.run(self.branch(arms, draft.scope), draft)?,
+                Statement::Terminal { ending, name, payload } => {
+                    self.terminal(*ending, name, payload, draft).map_err(|f| (name.clone(), f))?
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// `discard`: a fault commits nothing, and uses up the block.
+    fn discard(&self, block: Block, (subject, fault): Refused) -> Vec<Event> {
+        self.note(SemanticRule::Discard);
+        vec![Event::Discarded { block, subject, fault }]
+    }
+
+    /// `branch`: the statements of the first arm that holds.
+    fn branch<'a>(&self, arms: &'a [Arm], scope: Scope) -> &'a [Statement] {
+        self.note(SemanticRule::Branch);
+        arms.iter().find(|arm| self.holds(&arm.guard, scope)).map_or(&[], |arm| &arm.body)
+    }
+
+    /// `record`: new content becomes a new fact.
+    fn record(
+        &self,
+        class: &Text,
+        fields: &[(Text, Expr)],
+        draft: &mut Draft,
+    ) -> Result<(), Fault> {
+        let value = self.fit(&self.object(fields, draft.scope)?, &Type::Class(class.clone()))?;
+        draft.contents.push((class.clone(), value.clone()));
+        let recorded = &mut draft.commit.recorded;
+        if !self.record_live(class, &value, recorded) {
+            self.note(SemanticRule::Record);
+            let id = self.state.last_fact + recorded.len() as u64 + 1;
+            recorded.push(Fact { id, name: class.clone(), value });
+        }
+        Ok(())
+    }
+
+    /// `record-live`: facts are a set.
+    fn record_live(&self, class: &Text, value: &Value, recorded: &[Fact]) -> bool {
+        let mut live = self.state.facts.values().chain(recorded);
+        self.noting(SemanticRule::RecordLive, live.any(|fact| has_content(fact, class, value)))
+    }
+
+    /// `consume`: removes the very fact that was matched.
+    fn consume(&self, pattern: usize, draft: &mut Draft) {
+        let fact = &draft.scope.facts[pattern];
+        if !self.consume_gone(fact) && !draft.commit.consumed.contains(&fact.id) {
+            self.note(SemanticRule::Consume);
+            draft.commit.consumed.push(fact.id);
+        }
+    }
+
+    /// `consume-gone`: equal content that is live again is another fact.
+    fn consume_gone(&self, fact: &Fact) -> bool {
+        self.noting(SemanticRule::ConsumeGone, !self.state.facts.contains_key(&fact.id))
+    }
+
+    /// `keep`: content that one commit consumes and records stays, as the same fact.
+    fn keep(&self, fact: &Fact, contents: &[(Text, Value)]) -> bool {
+        let again = contents.iter().any(|(class, value)| has_content(fact, class, value));
+        self.noting(SemanticRule::Keep, again)
+    }
+
+    /// `request`: queues an effect under a key that only this firing and site can have.
+    fn request(&self, request: &Request, draft: &mut Draft) -> Result<(), Fault> {
+        let eval = |expr| self.eval(expr, draft.scope);
+        let target = match &request.target {
+            Target::None => None,
+            Target::Named(name) => Some(name.clone()),
+            Target::Agent(name) => Some(self.agent_named(&eval(name)?)?.0.clone()),
+        };
+        let input =
+            Some(eval(&request.input)?).filter(Value::within_limits).ok_or(Fault::TooLarge)?;
+        let now = i128::from(draft.now) * NANOS_PER_MILLI;
+        let due = match request.due.as_ref().map(eval).transpose()? {
+            None => None,
+            Some(Value::Duration(delay)) => Some(clock_reading(now + delay.nanos())),
+            Some(Value::Time(time)) => Some(clock_reading(time.nanos())),
+            Some(_) => return Err(Fault::WrongOperand),
+        };
+        let deadline = (request.timeout_seconds)
+            .map(|seconds| clock_reading(now + i128::from(seconds) * 1000 * NANOS_PER_MILLI));
+        self.note(SemanticRule::Request);
+        let Commit { block, requested, .. } = &mut draft.commit;
+        let timeline = self.state.timeline.as_ref().expect("only a started instance steps");
+        requested.push(Requested {
+            id: (self.state.effects.len() + requested.len() + 1) as u64,
+            site: request.site,
+            key: effect_key(timeline, &block.rule, &block.facts, request.site),
+            kind: request.kind.clone(),
+            target,
+            input,
+            due,
+            deadline,
+        });
+        Ok(())
+    }
+
+    /// `cancel`: settles the firing's effect, if it is requested and unsettled.
+    fn cancel(&self, firing: u64, sites: &[Site]) -> Vec<Event> {
+        let effect = self.state.effect_at(firing, sites);
+        effect.map_or(vec![], |e| self.interrupt(e, Settled::Cancelled, "cancelled by rule"))
+    }
+
+    /// `terminal`: each one is validated, and the first one wins.
+    fn terminal(
+        &self,
+        ending: Ending,
+        name: &Text,
+        payload: &Expr,
+        draft: &mut Draft,
+    ) -> Result<(), Fault> {
+        let mut contracts = self.program.contracts(ending).iter();
+        let contract = contracts.find(|c| c.name == *name).expect("the IR declares its terminals");
+        let payload = self.fit(&self.eval(payload, draft.scope)?, &contract.ty)?;
+        self.note(SemanticRule::Terminal);
+        draft.commit.terminal.get_or_insert(Terminal { ending, name: name.clone(), payload });
+        Ok(())
+    }
+}
+
+fn has_content(fact: &Fact, class: &Text, value: &Value) -> bool {
+    fact.name == *class && equal(&fact.value, value)
+}
+
+/// The first reading of the clock at or after an instant.
+fn clock_reading(nanos: i128) -> Millis {
+    let millis = (nanos + NANOS_PER_MILLI - 1).div_euclid(NANOS_PER_MILLI);
+    millis.clamp(Millis::MIN.into(), Millis::MAX.into()) as Millis
+}

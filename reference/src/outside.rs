@@ -1,0 +1,91 @@
+//! Facts that come from outside, and assertions about the state.
+
+use crate::Reference;
+use crate::compare::equal;
+use crate::eval::Scope;
+use whip_core::Text;
+use whip_core::command::{Refusal, Reply};
+use whip_core::event::{Event, Origin};
+use whip_core::ir::{Contract, Field, Type};
+use whip_core::semantic_rule::SemanticRule;
+use whip_core::state::Fact;
+use whip_core::value::Value;
+
+impl Reference {
+    /// `start`: the input fits the contract, and each class input becomes a fact.
+    pub(crate) fn start(
+        &self,
+        instance: &Text,
+        version: &Text,
+        input: &Value,
+    ) -> Result<Vec<Event>, Refusal> {
+        if self.state.status.is_some() {
+            return Err(Refusal::AlreadyStarted);
+        }
+        let input = self.fitted_input(input).ok_or(Refusal::InvalidValue)?;
+        self.note(SemanticRule::Start);
+        let mut events = vec![
+            Event::Created { instance: instance.clone(), version: version.clone() },
+            Event::Started { input: input.clone() },
+        ];
+        let mut facts: Vec<Fact> = vec![];
+        for Contract { name, ty } in &self.program.inputs {
+            let value = input.field(name).clone();
+            if let Type::Class(class) = ty
+                && !facts.iter().any(|fact| fact.name == *class && equal(&fact.value, &value))
+            {
+                let fact = Fact { id: facts.len() as u64 + 1, name: class.clone(), value };
+                facts.push(fact.clone());
+                events.push(Event::Derived { fact, origin: Origin::Input(name.clone()) });
+            }
+        }
+        Ok(events)
+    }
+
+    fn fitted_input(&self, input: &Value) -> Option<Value> {
+        let as_field = |Contract { name, ty }| Field { name, ty, key: false, when: None };
+        let fields: Vec<Field> = self.program.inputs.iter().cloned().map(as_field).collect();
+        match input {
+            Value::Object(given) if input.within_limits() => self.fitted_fields(given, &fields),
+            _ => None,
+        }
+    }
+
+    /// `admit`: an outside fact is identified by its key, not by its content.
+    pub(crate) fn admit(
+        &self,
+        class: &Text,
+        value: &Value,
+        key: &Text,
+    ) -> Result<Vec<Event>, Refusal> {
+        self.unfinished()?;
+        if self.admit_repeat(key) {
+            return Ok(vec![]);
+        }
+        if !self.program.classes.contains_key(class) {
+            return Err(Refusal::InvalidValue);
+        }
+        let value = self.fit(value, &Type::Class(class.clone())).or(Err(Refusal::InvalidValue))?;
+        self.note(SemanticRule::Admit);
+        let fact = Fact { id: self.state.last_fact + 1, name: class.clone(), value };
+        Ok(vec![Event::Derived { fact, origin: Origin::Admitted(key.clone()) }])
+    }
+
+    /// `admit-repeat`: a key admits once.
+    fn admit_repeat(&self, key: &Text) -> bool {
+        self.noting(SemanticRule::AdmitRepeat, self.state.admitted.contains(key))
+    }
+
+    /// `assert`: an assertion only reads.
+    pub(crate) fn assert(&self) -> (Vec<Event>, Reply) {
+        let (mut events, mut verdicts) = (vec![], vec![]);
+        for (position, assertion) in self.program.assertions.iter().enumerate() {
+            self.note(SemanticRule::Assert);
+            verdicts.push(self.holds(&assertion.condition, Scope::default()));
+            if !verdicts[position] {
+                events.push(Event::AssertionFailed { assertion: position });
+            }
+        }
+        (events, Reply::Asserted(verdicts))
+    }
+}
