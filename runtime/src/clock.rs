@@ -1,0 +1,47 @@
+//! The clock, which is passed in so that tests and the suite can run on a virtual one.
+
+use std::cell::Cell;
+use whip_core::time::Millis;
+
+pub trait Clock {
+    fn now(&self) -> Millis;
+
+    fn sleep_until(&self, moment: Millis);
+}
+
+pub struct SystemClock;
+
+impl Clock for SystemClock {
+    fn now(&self) -> Millis {
+        jiff::Timestamp::now().as_millisecond()
+    }
+
+    fn sleep_until(&self, moment: Millis) {
+        let wait = moment.saturating_sub(self.now()).try_into().unwrap_or(0);
+        std::thread::sleep(std::time::Duration::from_millis(wait));
+    }
+}
+
+/// A clock that moves only when something sleeps.
+pub struct VirtualClock(Cell<Millis>);
+
+impl VirtualClock {
+    pub fn starting_at(moment: Millis) -> Self {
+        Self(Cell::new(moment))
+    }
+}
+
+impl Clock for VirtualClock {
+    fn now(&self) -> Millis {
+        self.0.get()
+    }
+
+    fn sleep_until(&self, moment: Millis) {
+        self.0.update(|now| now.max(moment));
+    }
+}
+
+/// A reading as RFC 3339 in UTC, to the millisecond. One past year 9999 is shown as a number.
+pub fn format(moment: Millis) -> String {
+    jiff::Timestamp::from_millisecond(moment).map_or(moment.to_string(), |at| format!("{at:.3}"))
+}

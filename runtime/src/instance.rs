@@ -1,0 +1,184 @@
+//! A live instance: a kernel, kept in step with its log.
+
+use crate::Error;
+use crate::clock::Clock;
+use crate::store::{Append, Entry, Log, Store, StoreError, StoredProgram};
+use crate::view::Lifecycle;
+use std::collections::HashMap;
+use std::sync::Arc;
+use whip_core::Text;
+use whip_core::command::{Command, Progress, Refusal, Reply};
+use whip_core::event::Event;
+use whip_core::ir::Program;
+use whip_core::kernel::{Inconsistent, Kernel, Sink, WithoutPlainCommits};
+use whip_core::keys::version_key;
+use whip_core::value::Value;
+
+/// Enough to spread the cost of a disk sync, and few enough to hold in memory.
+const FIRINGS_PER_TRANSACTION: u64 = 4096;
+
+/// All that an instance needs from outside.
+#[derive(Clone, Copy)]
+pub struct Environment<'a> {
+    /// With none, the log is not kept.
+    pub store: Option<&'a dyn Store>,
+    pub clock: &'a dyn Clock,
+    pub kernel: fn(Arc<Program>) -> Box<dyn Kernel>,
+}
+
+pub struct Instance<'a> {
+    environment: Environment<'a>,
+    kernel: Box<dyn Kernel>,
+    lifecycle: Lifecycle,
+    /// The events written so far.
+    sequence: u64,
+}
+
+/// What one or more steps did.
+#[derive(Debug, Default)]
+pub struct Stepped {
+    pub commits: u64,
+    pub firings: u64,
+    pub facts_created: u64,
+    pub facts_consumed: u64,
+    pub effects_created: u64,
+    /// Whether the firing limit held back a rule that was ready.
+    pub limited: bool,
+    firings_by_rule: HashMap<Text, u64>,
+}
+
+impl<'a> Instance<'a> {
+    /// Creates an instance of `program`, whose normalized text is `source`. No rule fires.
+    pub fn start(
+        environment: Environment<'a>,
+        program: Arc<Program>,
+        source: &str,
+        input: Value,
+    ) -> Result<Self, Error> {
+        let id: Text = format!("ins_{}", uuid::Uuid::new_v4().simple()).into();
+        let version = version_key(&program.workflow, source);
+        let mut instance = Self::blank(environment, id.clone(), version.clone(), program.clone());
+        let stored = environment.store.map(|_| StoredProgram {
+            version: version.to_string(),
+            source: source.into(),
+            ir: program.to_json(),
+        });
+        let mut events = vec![];
+        instance.kernel.execute(&Command::Start { instance: id, version, input }, &mut events)?;
+        instance.write(stored.as_ref(), events)?;
+        Ok(instance)
+    }
+
+    /// Rebuilds a stored instance from its log.
+    pub fn open(environment: Environment<'a>, id: &str) -> Result<Self, Error> {
+        let store = environment.store.ok_or_else(|| Error::UnknownInstance(id.into()))?;
+        let log = Log::open(store, id)?;
+        let mut instance =
+            Self::blank(environment, id.into(), log.version.clone(), log.program.clone());
+        log.fold_all(|entry| {
+            instance.kernel.replay(&entry.event)?;
+            instance.observe(entry)
+        })?;
+        Ok(instance)
+    }
+
+    fn blank(environment: Environment<'a>, id: Text, version: Text, program: Arc<Program>) -> Self {
+        let kernel = (environment.kernel)(program.clone());
+        Self { environment, kernel, lifecycle: Lifecycle::new(id, version, program), sequence: 0 }
+    }
+
+    pub fn lifecycle(&self) -> &Lifecycle {
+        &self.lifecycle
+    }
+
+    pub(crate) fn kernel(&self) -> &dyn Kernel {
+        &*self.kernel
+    }
+
+    pub(crate) fn clock(&self) -> &'a dyn Clock {
+        self.environment.clock
+    }
+
+    /// Runs `work` on the kernel and appends its events, all or none. If another process appended
+    /// first, the instance is rebuilt and `work` runs again, so it must touch nothing else.
+    pub fn transact<T>(
+        &mut self,
+        work: impl Fn(&mut dyn Kernel, &mut dyn Sink) -> Result<T, Refusal>,
+    ) -> Result<T, Error> {
+        loop {
+            let mut kept = WithoutPlainCommits::default();
+            let sink: &mut dyn Sink = match self.environment.store {
+                Some(_) => &mut kept.0,
+                None => &mut kept,
+            };
+            let result = work(&mut *self.kernel, sink)?;
+            match self.write(None, kept.0) {
+                Err(Error::Store(StoreError::Conflict)) => {
+                    *self = Self::open(self.environment, &self.lifecycle.id)?;
+                }
+                written => return written.map(|()| result),
+            }
+        }
+    }
+
+    fn write(&mut self, program: Option<&StoredProgram>, events: Vec<Event>) -> Result<(), Error> {
+        let occurred_at = self.environment.clock.now();
+        if let Some(store) = self.environment.store.filter(|_| !events.is_empty()) {
+            let (instance, expected) = (&*self.lifecycle.id, self.sequence);
+            store.append(&Append { instance, expected, occurred_at, program, events: &events })?;
+        }
+        for event in events {
+            let entry = Entry { sequence: self.sequence + 1, occurred_at, event };
+            self.observe(&entry).expect("a kernel's events follow from one another");
+        }
+        Ok(())
+    }
+
+    fn observe(&mut self, entry: &Entry) -> Result<(), Inconsistent> {
+        self.sequence = entry.sequence;
+        self.lifecycle.apply(entry)
+    }
+
+    /// Commits until no rule is ready, or until `total` has `max_firings` firings.
+    pub fn step(&mut self, max_firings: u64, total: &mut Stepped) -> Result<(), Error> {
+        loop {
+            let limit = max_firings.saturating_sub(total.firings).min(FIRINGS_PER_TRANSACTION);
+            let step = Command::Step { now: self.clock().now(), limit };
+            let Reply::Stepped(progress) = self.transact(|k, sink| k.execute(&step, sink))? else {
+                unreachable!("a step replies with its progress")
+            };
+            total.add(&progress);
+            total.limited = !progress.at_rest && total.firings >= max_firings;
+            if progress.at_rest || total.limited {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Whether each of the program's assertions holds.
+    pub fn assert(&mut self) -> Result<Vec<bool>, Error> {
+        match self.transact(|kernel, sink| kernel.execute(&Command::Assert, sink))? {
+            Reply::Asserted(verdicts) => Ok(verdicts),
+            _ => unreachable!("an assert replies with its verdicts"),
+        }
+    }
+}
+
+impl Stepped {
+    fn add(&mut self, progress: &Progress) {
+        self.commits += progress.commits;
+        self.facts_created += progress.facts_created;
+        self.facts_consumed += progress.facts_consumed;
+        self.effects_created += progress.effects_created;
+        for (rule, firings) in &progress.firings {
+            self.firings += firings;
+            *self.firings_by_rule.entry(rule.clone()).or_default() += firings;
+        }
+    }
+
+    /// The rule that fired most, and how often. Of equals, the first by name.
+    pub fn busiest_rule(&self) -> Option<(&str, u64)> {
+        let rules = self.firings_by_rule.iter().map(|(rule, firings)| (&**rule, *firings));
+        rules.min_by_key(|(rule, firings)| (std::cmp::Reverse(*firings), *rule))
+    }
+}

@@ -1,0 +1,66 @@
+//! One stored instance, opened for reading.
+
+use super::{Entry, Store};
+use crate::Error;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use whip_core::Text;
+use whip_core::event::Event;
+use whip_core::ir::Program;
+use whip_core::kernel::Inconsistent;
+
+pub struct Log<'a> {
+    store: &'a dyn Store,
+    pub instance: Text,
+    pub version: Text,
+    pub program: Arc<Program>,
+}
+
+impl<'a> Log<'a> {
+    pub fn open(store: &'a dyn Store, instance: &str) -> Result<Self, Error> {
+        let mut first = None;
+        store.read(instance, &mut |entry| {
+            first = Some(entry.event.clone());
+            ControlFlow::Break(())
+        })?;
+        let version = match first {
+            Some(Event::Created { version, .. }) => version,
+            Some(_) => {
+                return Err(unreadable(instance, "its log does not begin with its creation"));
+            }
+            None => return Err(Error::UnknownInstance(instance.into())),
+        };
+        let stored = store.program(instance, &version)?;
+        let stored = stored.ok_or_else(|| unreadable(instance, "its program is missing"))?;
+        let program = Program::from_json(&stored.ir).map_err(|e| unreadable(instance, e))?;
+        Ok(Self { store, instance: instance.into(), version, program: Arc::new(program) })
+    }
+
+    /// Hands each event to `fold`, until it breaks or finds that one cannot follow the others.
+    pub fn fold(
+        &self,
+        mut fold: impl FnMut(&Entry) -> Result<ControlFlow<()>, Inconsistent>,
+    ) -> Result<(), Error> {
+        let (mut expected, mut damage) = (1, None);
+        self.store.read(&self.instance, &mut |entry| {
+            let missing = || Err(Inconsistent("it is missing".into()));
+            let folded = if entry.sequence == expected { fold(entry) } else { missing() };
+            damage = folded.as_ref().err().map(|cause| format!("event {expected}: {cause}"));
+            expected += 1;
+            folded.unwrap_or(ControlFlow::Break(()))
+        })?;
+        damage.map_or(Ok(()), |cause| Err(unreadable(&self.instance, cause)))
+    }
+
+    /// Hands every event to `fold`.
+    pub fn fold_all(
+        &self,
+        mut fold: impl FnMut(&Entry) -> Result<(), Inconsistent>,
+    ) -> Result<(), Error> {
+        self.fold(|entry| fold(entry).map(ControlFlow::Continue))
+    }
+}
+
+fn unreadable(instance: &str, cause: impl ToString) -> Error {
+    Error::Unreadable { instance: instance.into(), cause: cause.to_string() }
+}

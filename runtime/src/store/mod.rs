@@ -1,0 +1,68 @@
+//! The event store: an append-only log for each instance, and the program that it runs.
+
+mod log;
+mod memory;
+mod sqlite;
+
+pub use log::Log;
+pub use memory::MemoryStore;
+pub use sqlite::SqliteStore;
+
+use std::ops::ControlFlow;
+use whip_core::event::Event;
+use whip_core::time::Millis;
+
+pub trait Store {
+    /// The one write. It is all or nothing, and gives [`StoreError::Conflict`] unless the log has
+    /// exactly `expected` events. The first append creates the instance.
+    fn append(&self, append: &Append) -> Result<(), StoreError>;
+
+    /// Visits an instance's events in order, until `visit` breaks. An unknown instance has none.
+    fn read(&self, instance: &str, visit: &mut Visitor) -> Result<(), StoreError>;
+
+    fn program(&self, instance: &str, version: &str) -> Result<Option<StoredProgram>, StoreError>;
+
+    /// The ids of all instances, oldest first.
+    fn instances(&self) -> Result<Vec<String>, StoreError>;
+}
+
+pub type Visitor<'a> = dyn FnMut(&Entry) -> ControlFlow<()> + 'a;
+
+pub struct Append<'a> {
+    pub instance: &'a str,
+    pub expected: u64,
+    pub occurred_at: Millis,
+    /// The program version that these events introduce, if any.
+    pub program: Option<&'a StoredProgram>,
+    pub events: &'a [Event],
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct StoredProgram {
+    pub version: String,
+    pub source: String,
+    /// The IR, as JSON.
+    pub ir: String,
+}
+
+/// An event in its place in the log. Sequences count from 1.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Entry {
+    pub sequence: u64,
+    pub occurred_at: Millis,
+    pub event: Event,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error("another process appended to the instance first")]
+    Conflict,
+    #[error("cannot use the store {location}: {cause}")]
+    Unusable { location: String, cause: String },
+}
+
+impl Append<'_> {
+    fn entries(&self) -> impl Iterator<Item = (u64, &Event)> {
+        (self.expected + 1..).zip(self.events)
+    }
+}

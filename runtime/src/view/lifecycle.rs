@@ -1,0 +1,193 @@
+//! An instance's status, effects, runs and diagnostics. It does not need the plain commits.
+
+use super::rows::FIRST_EPOCH;
+use super::{
+    Catalog, DiagnosticView, EffectView, Ending, InstanceView, RunView, TerminalView, unknown,
+};
+use crate::Error;
+use crate::store::{Entry, Log};
+use std::sync::Arc;
+use whip_core::Text;
+use whip_core::event::{Block, Event, Fault, Unhandled};
+use whip_core::ir::Program;
+use whip_core::kernel::Inconsistent;
+use whip_core::keys::run_key;
+use whip_core::state::{EffectId, EffectStatus, InstanceStatus, Outcome, Settled};
+use whip_core::value::Value;
+
+/// How the name of a `then` step's effect begins.
+const THEN_PREFIX: &str = "__then_";
+
+pub struct Lifecycle {
+    pub id: Text,
+    pub version: Text,
+    pub catalog: Arc<Catalog>,
+    pub status: InstanceStatus,
+    pub input: Value,
+    pub terminal: Option<TerminalView>,
+    /// Why the instance failed with no terminal.
+    pub failure: Option<String>,
+    pub effects: Vec<EffectView>,
+    pub runs: Vec<RunView>,
+    pub endings: Vec<Ending>,
+    pub diagnostics: Vec<DiagnosticView>,
+}
+
+impl Lifecycle {
+    pub(crate) fn new(id: Text, version: Text, program: Arc<Program>) -> Self {
+        Self {
+            id,
+            version,
+            catalog: Arc::new(Catalog::new(program)),
+            status: InstanceStatus::Running,
+            input: Value::Null,
+            terminal: None,
+            failure: None,
+            effects: vec![],
+            runs: vec![],
+            endings: vec![],
+            diagnostics: vec![],
+        }
+    }
+
+    /// The lifecycle before the log's first event.
+    pub(super) fn before(log: &Log) -> Self {
+        Self::new(log.instance.clone(), log.version.clone(), log.program.clone())
+    }
+
+    pub fn read(log: &Log) -> Result<Self, Error> {
+        let mut lifecycle = Self::before(log);
+        log.fold_all(|entry| lifecycle.apply(entry))?;
+        Ok(lifecycle)
+    }
+
+    pub fn instance(&self) -> InstanceView {
+        InstanceView {
+            instance_id: self.id.clone(),
+            workflow: self.catalog.program.workflow.clone(),
+            status: self.status,
+            version_id: self.version.clone(),
+            revision_epoch: FIRST_EPOCH,
+            input: self.input.clone(),
+        }
+    }
+
+    pub fn effect(&self, id: EffectId) -> Result<&EffectView, Inconsistent> {
+        Ok(&self.effects[self.position(id)?])
+    }
+
+    fn position(&self, id: EffectId) -> Result<usize, Inconsistent> {
+        let known = (1..=self.effects.len() as u64).contains(&id);
+        if known { Ok(id as usize - 1) } else { Err(unknown("an effect")) }
+    }
+
+    pub(crate) fn apply(&mut self, entry: &Entry) -> Result<(), Inconsistent> {
+        match &entry.event {
+            Event::Created { .. } | Event::Derived { .. } => {}
+            Event::Started { input } => self.input = input.clone(),
+            Event::Committed(commit) => {
+                let queued = |request| EffectView::queued(request, &commit.block.rule);
+                self.effects.extend(commit.requested.iter().map(queued));
+            }
+            Event::Discarded { block, subject, fault } => {
+                self.diagnose("rule.discarded", self.discard_message(block, subject, fault), None);
+            }
+            Event::RunStarted { effect, attempt, provider, .. } => {
+                let at = self.position(*effect)?;
+                let effect = &mut self.effects[at];
+                effect.set_status(&EffectStatus::Running);
+                effect.current_run = Some(self.runs.len());
+                self.runs.push(RunView {
+                    run_id: run_key(&effect.effect_id, *attempt),
+                    effect_id: effect.effect_id.clone(),
+                    provider: provider.clone(),
+                    status: effect.status,
+                    summary: None,
+                    started_at: entry.occurred_at,
+                    completed_at: None,
+                });
+            }
+            Event::Blocked { effect, obstacle } => {
+                let at = self.position(*effect)?;
+                self.effects[at].set_status(&EffectStatus::Blocked(obstacle.clone()));
+            }
+            Event::Settled { effect, outcome, .. } => self.settle(entry, *effect, outcome)?,
+            Event::Ended { terminal, .. } => {
+                let terminal = TerminalView::of(terminal);
+                self.status = terminal.status;
+                self.terminal = Some(terminal);
+            }
+            Event::AutoFailed(unhandled) => {
+                self.status = InstanceStatus::Failed;
+                self.failure = Some(self.report_unhandled(unhandled)?);
+            }
+            Event::FailureReported(unhandled) => drop(self.report_unhandled(unhandled)?),
+            Event::AssertionFailed { assertion } => {
+                let assertions = &self.catalog.program.assertions;
+                let text = &assertions.get(*assertion).ok_or_else(|| unknown("an assertion"))?.text;
+                self.diagnose("assertion.failed", format!("assertion failed: {text}"), None);
+            }
+        }
+        Ok(())
+    }
+
+    fn settle(
+        &mut self,
+        entry: &Entry,
+        id: EffectId,
+        outcome: &Outcome,
+    ) -> Result<(), Inconsistent> {
+        let at = self.position(id)?;
+        self.effects[at].set_status(&EffectStatus::Settled(outcome.clone()));
+        self.endings.push(Ending { sequence: entry.sequence, effect: id });
+        let Some(run) = self.effects[at].current_run.take().map(|run| &mut self.runs[run]) else {
+            return Ok(());
+        };
+        run.status = outcome.status.name();
+        run.summary = Some(outcome.summary.clone());
+        run.completed_at = Some(entry.occurred_at);
+        if outcome.status == Settled::Failed {
+            self.diagnostics.push(DiagnosticView {
+                code: outcome.value.field("error_class").as_str().unwrap_or("effect.failed").into(),
+                severity: "error",
+                message: outcome.summary.to_string(),
+                effect_id: Some(run.effect_id.clone()),
+                run_id: Some(run.run_id.clone()),
+            });
+        }
+        Ok(())
+    }
+
+    fn diagnose(&mut self, code: &str, message: String, effect_id: Option<Text>) {
+        let code = code.into();
+        let diagnostic =
+            DiagnosticView { code, severity: "error", message, effect_id, run_id: None };
+        self.diagnostics.push(diagnostic);
+    }
+
+    fn report_unhandled(&mut self, unhandled: &Unhandled) -> Result<String, Inconsistent> {
+        let Unhandled { effect, rule, binding, status } = unhandled;
+        let (ended, predicate) = match status {
+            Settled::TimedOut => ("timed out", "times out"),
+            _ => ("failed", "fails"),
+        };
+        let message = match binding.strip_prefix(THEN_PREFIX) {
+            Some(step) => format!("`then {step}` {ended} in rule `{rule}`, with no `on failure`"),
+            None => format!(
+                "`{binding}` {ended} in rule `{rule}`, with no `after {binding} {predicate}` block"
+            ),
+        };
+        let effect_id = self.effect(*effect)?.effect_id.clone();
+        self.diagnose("workflow.unhandled_failure", message.clone(), Some(effect_id));
+        Ok(message)
+    }
+
+    fn discard_message(&self, block: &Block, subject: &str, fault: &Fault) -> String {
+        let rule = &block.rule;
+        let place = match self.catalog.path(rule, block.id).last() {
+            Some(inner) => format!("`{}` in rule `{rule}`", self.catalog.heading(rule, inner)),
+            None => format!("rule `{rule}`"),
+        };
+        format!("{place} committed nothing: in `{subject}`, {fault}")
+    }
+}
