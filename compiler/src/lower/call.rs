@@ -1,0 +1,127 @@
+//! `count`, `exists` and `empty`, over a value or a query.
+
+use super::scope::Context;
+use super::{Lowerer, NULL, Typed, compare};
+use crate::declare::builtin;
+use crate::diagnostic::{Code, Span};
+use crate::syntax::tree::{self, Name, QuerySource};
+use crate::types::Type;
+use whip_core::ir::{self, CompareOp, Expr};
+use whip_core::value::Value;
+
+#[derive(Clone, Copy)]
+enum Function {
+    Count,
+    Exists,
+    Empty,
+}
+
+impl Function {
+    /// The function's result, given how many things there are.
+    fn of_size(self, size: Expr) -> Typed {
+        let op = match self {
+            Self::Count => return Typed::new(size, Type::Int),
+            Self::Exists => CompareOp::Greater,
+            Self::Empty => CompareOp::Equal,
+        };
+        Typed::new(compare(op, size, Expr::Constant(Value::Int(0))), Type::Bool)
+    }
+}
+
+impl Lowerer<'_> {
+    fn function(&mut self, name: &Name) -> Option<Function> {
+        match &*name.text {
+            "count" => return Some(Function::Count),
+            "exists" => return Some(Function::Exists),
+            "empty" => return Some(Function::Empty),
+            _ => {}
+        }
+        let message = format!("there is no function `{name}`");
+        self.diagnostics.unknown(
+            Code::UnsupportedFunction,
+            name,
+            message,
+            ["count", "exists", "empty"],
+            "",
+        );
+        None
+    }
+
+    pub(super) fn call(&mut self, name: &Name, arguments: &[tree::Expr], span: Span) -> Typed {
+        let Some(function) = self.function(name) else { return Typed::reported() };
+        let [argument] = arguments else {
+            let message = format!("`{name}` takes one argument, and is given {}", arguments.len());
+            let suggestion = format!("write `{name}(value)` or `{name}(Class where …)`");
+            return self.report(Code::ArityMismatch, span, message, suggestion);
+        };
+        if let Some(class) = argument.lone_name().filter(|name| self.names_a_class(name)) {
+            return self.query(name, &QuerySource::Class(class.clone()), None);
+        }
+        let Typed { ir, ty, may_be_absent } = self.expr(argument);
+        let is_collection = |ty: &Type| matches!(ty, Type::Array(_) | Type::Map(_));
+        let has_length = |ty: &Type| is_collection(ty) || matches!(ty, Type::Null) || ty.is_name();
+        let (is_allowed, takes) = match function {
+            Function::Count => (ty.all(is_collection), "an array or a map"),
+            Function::Empty => {
+                (ty.all(has_length), "a string, an array, a map, or an optional of those")
+            }
+            Function::Exists => (
+                may_be_absent || ty.is_optional() || ty.all(has_length),
+                "a value that can be absent",
+            ),
+        };
+        if !is_allowed {
+            let suggestion = format!("give it {takes}, or a query");
+            return self.report(
+                Code::UnsupportedArgumentType,
+                argument.span,
+                format!("`{name}` does not apply to `{ty}`"),
+                suggestion,
+            );
+        }
+        match function {
+            Function::Exists => Typed::new(compare(CompareOp::NotEqual, ir, NULL), Type::Bool),
+            _ => function.of_size(Expr::Length(ir.into())),
+        }
+    }
+
+    /// Whether a lone argument is meant as a class, even if there is no such class.
+    fn names_a_class(&self, name: &Name) -> bool {
+        let looks_like_one =
+            self.declarations.is_class(&name.text) || name.text.starts_with(char::is_uppercase);
+        let may_be_field = !self.scope.rows.is_empty() && !looks_like_one;
+        !self.is_bound(&name.text)
+            && (looks_like_one || !self.is_result(&name.text) && !may_be_field)
+    }
+
+    pub(super) fn query(
+        &mut self,
+        name: &Name,
+        source: &QuerySource,
+        filter: Option<&tree::Expr>,
+    ) -> Typed {
+        let Some(function) = self.function(name) else { return Typed::reported() };
+        if self.scope.context == Context::TableRow {
+            let message = "the rows of a table are constants, and cannot hold a query";
+            return self.report(
+                Code::InvalidLiteral,
+                name.span,
+                message,
+                "record this fact in a rule instead",
+            );
+        }
+        let (source, row) = match source {
+            QuerySource::Effects(kind) => {
+                (ir::Source::Effects(kind.text.clone()), builtin::object(builtin::EFFECT_ROW))
+            }
+            QuerySource::Class(class) if self.declarations.check_class(class, self.diagnostics) => {
+                (ir::Source::Facts(class.text.clone()), Type::Object(class.text.clone()))
+            }
+            QuerySource::Class(_) => return Typed::reported(),
+        };
+        self.scope.rows.push(row);
+        let filter = filter.map(|filter| self.condition(filter));
+        self.scope.rows.pop();
+        function.of_size(Expr::Count(ir::Query { source, filter }.into()))
+    }
+}

@@ -1,0 +1,192 @@
+//! Names and paths, and the proofs that reading a field may need.
+
+use super::scope::{Context, Proof};
+use super::{Lowerer, Typed, field, string};
+use crate::diagnostic::{Code, Diagnostic, Span};
+use crate::syntax::tree::{Name, Path};
+use crate::types::Type;
+use whip_core::Text;
+use whip_core::ir::{Condition, Expr};
+use whip_core::limits::NESTING;
+
+/// The value at the start of a chain of fields, and the length of the chain.
+fn origin(mut path: &Expr) -> (&Expr, usize) {
+    let mut length = 0;
+    while let Expr::Field(inner, _) = path {
+        (path, length) = (inner, length + 1);
+    }
+    (path, length)
+}
+
+impl Lowerer<'_> {
+    /// Whether `name` is an effect's or an outcome's, even if it cannot be read here.
+    pub(super) fn is_result(&self, name: &str) -> bool {
+        self.scope.effects.contains_key(name) || self.scope.aliases.contains(name)
+    }
+
+    /// The innermost enclosing query whose rows have this field.
+    pub(super) fn row_with(&self, name: &str) -> Option<usize> {
+        self.scope.rows.iter().rposition(|row| match row {
+            Type::Object(shape) => self.declarations.shapes[shape].fields.contains_key(name),
+            _ => false,
+        })
+    }
+
+    /// Whether a lone `name` reads something. If not, it is a symbol.
+    pub(super) fn is_bound(&self, name: &str) -> bool {
+        self.scope.lookup(name).is_some() || self.row_with(name).is_some()
+    }
+
+    /// A lone name, where a symbol is less likely than a mistake.
+    pub(super) fn lone_name(&mut self, name: &Name) -> Typed {
+        let is_declared = self.declarations.is_symbol(&name.text);
+        match self.scope.rows.last().cloned() {
+            Some(row)
+                if !self.is_bound(&name.text) && !is_declared && !self.is_result(&name.text) =>
+            {
+                self.field(Typed::new(Expr::Row(self.scope.rows.len() - 1), row), name)
+            }
+            _ => self.name_or_symbol(name),
+        }
+    }
+
+    pub(super) fn name_or_symbol(&mut self, name: &Name) -> Typed {
+        let is_declared = self.declarations.is_symbol(&name.text);
+        match self.row_with(&name.text) {
+            Some(level) => self.row_field(level, name),
+            None if self.is_bound(&name.text) || self.is_result(&name.text) && !is_declared => {
+                self.binding(name)
+            }
+            None => Typed::new(string(name.text.clone()), Type::String),
+        }
+    }
+
+    fn row_field(&mut self, level: usize, name: &Name) -> Typed {
+        self.field(Typed::new(Expr::Row(level), self.scope.rows[level].clone()), name)
+    }
+
+    pub(super) fn binding(&mut self, name: &Name) -> Typed {
+        if let Some(binding) = self.scope.lookup(&name.text) {
+            return binding.value.clone();
+        }
+        if self.is_result(&name.text) {
+            let message = format!("`{name}` is read outside the block that waits for it");
+            let suggestion = "move this inside the effect's `after … { }` block";
+            return self.report(Code::OutputScopeLeak, name.span, message, suggestion);
+        }
+        let otherwise = match self.scope.context {
+            _ if self.row_with(&name.text).is_some() => {
+                "read the field as a lone name: a path starts at a binding"
+            }
+            Context::Assertion => "read facts through a query, such as `count(Class where …)`",
+            Context::TableRow => "write a constant",
+            Context::CoercionPrompt => "add it as a parameter",
+            _ => "bind it with `as`",
+        };
+        let message = format!("nothing here is named `{name}`");
+        self.diagnostics.unknown(
+            Code::UnknownBinding,
+            name,
+            message,
+            self.scope.names(),
+            otherwise,
+        );
+        Typed::reported()
+    }
+
+    pub(super) fn path(&mut self, path: &Path) -> Typed {
+        let in_assertion = self.scope.context == Context::Assertion;
+        let mut value = match self.row_with(&path.root.text).filter(|_| in_assertion) {
+            Some(level) => self.row_field(level, &path.root),
+            None => self.binding(&path.root),
+        };
+        // The binding of a `case` arm is itself a path.
+        if origin(&value.ir).1 + path.fields.len() > NESTING {
+            self.diagnostics.push(Diagnostic::too_deep("fields", path.span()));
+            return Typed::reported();
+        }
+        let mut read = &path.root;
+        for name in &path.fields {
+            self.check_present(&value, path.root.span.through(read.span));
+            (value, read) = (self.field(value, name), name);
+        }
+        value
+    }
+
+    /// A guard may look inside an optional only where it is proved to be there.
+    pub(super) fn check_present(&mut self, value: &Typed, span: Span) {
+        let in_guard = matches!(
+            self.scope.context,
+            Context::ClauseGuard | Context::ArmGuard | Context::Assertion
+        );
+        if in_guard && value.ty.is_optional() && !self.scope.has(&Proof::present(&value.ir)) {
+            let message =
+                format!("this is `{}`, and may be absent when the guard looks inside it", value.ty);
+            let suggestion = "test it first, in the same guard: `exists PATH and …`";
+            self.report(Code::OptionalWithoutPresence, span, message, suggestion);
+        }
+    }
+
+    pub(super) fn field(&mut self, holder: Typed, name: &Name) -> Typed {
+        if holder.ty == Type::Any {
+            return Typed::new(field(holder.ir, name.text.clone()), Type::Any);
+        }
+        let shapes = || {
+            holder.ty.members().iter().filter_map(|member| match member {
+                Type::Object(shape) => Some(&self.declarations.shapes[shape]),
+                _ => None,
+            })
+        };
+        let found: Vec<_> = shapes().filter_map(|shape| shape.fields.get(&name.text)).collect();
+        let (ty, condition) = match found.as_slice() {
+            [only] => (only.ty.clone(), only.condition.clone()),
+            [] => {
+                let otherwise = match &holder.ty.present() {
+                    Type::Map(_) => format!("read a map as `map[\"{name}\"]`"),
+                    Type::Closed(closed) if !closed.payloads.is_empty() => {
+                        "reach a variant's fields with `case`".into()
+                    }
+                    _ if shapes().all(|shape| shape.fields.is_empty()) => {
+                        format!("remove `.{name}`")
+                    }
+                    _ => String::new(),
+                };
+                let known = shapes().flat_map(|shape| shape.fields.keys());
+                let message = format!("`{}` has no field `{name}`", holder.ty);
+                self.diagnostics.unknown(Code::UnknownField, name, message, known, &otherwise);
+                return Typed::reported();
+            }
+            several => (Type::union(several.iter().map(|field| field.ty.clone())), None),
+        };
+        let may_be_absent =
+            holder.may_be_absent || condition.is_some() || found.len() < holder.ty.members().len();
+        if let Some(condition) = condition {
+            self.check_condition_holds(&holder.ir, name, &condition);
+        }
+        Typed { ir: select(holder.ir, &name.text), ty, may_be_absent }
+    }
+
+    fn check_condition_holds(&mut self, holder: &Expr, name: &Name, condition: &Condition) {
+        let Condition { field: discriminant, literal } = condition;
+        let in_body = matches!(self.scope.context, Context::Body | Context::ArmGuard);
+        let is_row = matches!(origin(holder).0, Expr::Row(_));
+        let proof = Proof::holds(&field(holder.clone(), discriminant.clone()), literal);
+        if in_body && !is_row && !self.scope.has(&proof) {
+            let message = format!("`{name}` is there only when `{discriminant}` is \"{literal}\"");
+            let suggestion =
+                format!("read it in the \"{literal}\" arm of a `case` on `{discriminant}`");
+            self.report(Code::ConditionalWithoutPresence, name.span, message, suggestion);
+        }
+    }
+}
+
+/// The field of a value. Some aliases are objects that the compiler wrote, whose fields it knows.
+fn select(holder: Expr, name: &Text) -> Expr {
+    match holder {
+        Expr::Constant(value) => Expr::Constant(value.field(name).clone()),
+        Expr::Object(fields) => {
+            fields.into_iter().find(|(key, _)| key == name).map_or(super::NULL, |(_, value)| value)
+        }
+        holder => field(holder, name.clone()),
+    }
+}

@@ -1,0 +1,133 @@
+//! The parser's failures, in plain words.
+
+use super::node::Rule;
+use super::scan::{Token, TokenKind, tokens};
+use crate::diagnostic::wording::{listed, suggest};
+use crate::diagnostic::{Code, Diagnostic, Span};
+use pest::error::{Error, ErrorVariant, InputLocation};
+
+pub(super) const ITEM_KEYWORDS: &str = "workflow rule class enum table agent harness coerce input output failure assert use description";
+const STATEMENT_KEYWORDS: &str =
+    "record done tell coerce decide prompt timer after then case complete fail cancel on";
+const SETTING_KEYWORDS: &str = "provider profile capacity returns capabilities skills requires tools compaction thread settings";
+const GHERKIN_KEYWORDS: &str = "Feature Scenario Background Examples Rule Given When Then And But";
+
+const AN_EXPRESSION: &str = "an expression";
+
+/// Explains an error of the parser, which started at `offset`.
+pub(super) fn explain(error: &Error<Rule>, source: &str, offset: usize) -> Diagnostic {
+    let (InputLocation::Pos(at) | InputLocation::Span((at, _))) = error.location;
+    let found = tokens(source, offset + at).next();
+    let span = found.map_or(Span::new(source.trim_end().len(), 0), |token| token.span);
+    // The parser's only error of its own is that it is running out of stack.
+    let ErrorVariant::ParsingError { positives: expected, .. } = &error.variant else {
+        return Diagnostic::too_deep("types", span);
+    };
+    let word = found.filter(|token| token.kind == TokenKind::Word);
+    (word.and_then(|word| unknown_keyword(word, expected)))
+        .unwrap_or_else(|| unexpected(found, span, expected))
+}
+
+fn unknown_keyword(word: Token, expected: &[Rule]) -> Option<Diagnostic> {
+    let Token { text, span, .. } = word;
+    let expects = |rule| expected.contains(&rule);
+    let unknown = |code, what: &str, known: &str| {
+        let message = format!("`{text}` does not start {what}");
+        Diagnostic::new(code, span, message, suggest(text, known.split(' '), ""))
+    };
+    let unsupported = |message: &str, suggestion: &str| {
+        Diagnostic::new(Code::UnsupportedSyntax, span, message, suggestion)
+    };
+    let starts_something = expects(Rule::item) || expects(Rule::statement);
+    Some(if starts_something && GHERKIN_KEYWORDS.split(' ').any(|keyword| keyword == text) {
+        let suggestion = "write `rule name when … => { … }`; keywords are in lower case";
+        unsupported("Gherkin steps are not part of the language", suggestion)
+    } else if expects(Rule::statement) && text == "consume" {
+        unsupported("`consume` does not remove a fact", "write `done` and the fact's binding")
+    } else if expects(Rule::statement) && text == "emit" {
+        unsupported("a bare `emit` is not a statement", "add a fact with `record Class { … }`")
+    } else if expects(Rule::statement) {
+        unknown(Code::UnknownClause, "a statement", STATEMENT_KEYWORDS)
+    } else if expects(Rule::setting) {
+        unknown(Code::UnknownClause, "a setting of an agent", SETTING_KEYWORDS)
+    } else if expects(Rule::coercion_clause) {
+        unknown(Code::UnknownClause, "a clause of a coercion", "prompt provider")
+    } else if expects(Rule::effect) {
+        unknown(Code::InvalidExpansion, "an effect for `then`", "tell coerce decide prompt timer")
+    } else if expects(Rule::item) {
+        unknown(Code::UnexpectedToken, "a declaration", ITEM_KEYWORDS)
+    } else {
+        return None;
+    })
+}
+
+fn unexpected(found: Option<Token>, span: Span, expected: &[Rule]) -> Diagnostic {
+    let expects = |rule| expected.contains(&rule);
+    let wants_operand = expects(Rule::expr) || expects(Rule::group);
+    let mut phrases: Vec<String> = expected.iter().filter_map(|rule| phrase(*rule)).collect();
+    if wants_operand {
+        phrases = vec![AN_EXPRESSION.into()];
+    }
+    phrases.dedup();
+    let wanted = if phrases.is_empty() { "something else".into() } else { listed(phrases, "or") };
+    let text = found.map_or("", |token| token.text);
+    let long_string = text.starts_with("\"\"\"");
+    let found_phrase = match found {
+        None => "the end of the file".into(),
+        Some(_) if long_string => "a long string".into(),
+        Some(token) if token.kind == TokenKind::String => "a string".into(),
+        Some(_) => format!("`{text:.40}`"),
+    };
+    let suggestion = match text {
+        _ if long_string => "only a prompt can be a `\"\"\"` string; write `\"…\"`".into(),
+        "-" if wants_operand => "numbers have no sign: write `0 - 1`".into(),
+        _ if wants_operand && text.starts_with(|first: char| first.is_ascii_digit()) => {
+            "write a number as `12` or `1.5`, and a duration as `30s`, `5m`, `2h` or `1d`".into()
+        }
+        "," if expects(Rule::close_brace) => "remove it: fields are not separated by commas".into(),
+        ":" => "remove it: a name is followed directly by its type or value".into(),
+        _ => format!("write {wanted} here"),
+    };
+    let in_brackets = expects(Rule::infix) && expects(Rule::close_paren)
+        || expects(Rule::infix) && expects(Rule::close_bracket);
+    let in_expression = in_brackets || wants_operand && text != "}";
+    let code = if in_expression { Code::InvalidExpression } else { Code::UnexpectedToken };
+    Diagnostic::new(code, span, format!("expected {wanted}, found {found_phrase}"), suggestion)
+}
+
+/// What a rule matches, unless it is an optional part that would only clutter a message.
+fn phrase(rule: Rule) -> Option<String> {
+    let phrase = match rule {
+        Rule::item | Rule::item_start => "a declaration",
+        Rule::statement => "a statement",
+        Rule::effect => "an effect",
+        Rule::setting => "a setting",
+        Rule::coercion_clause => "`prompt` or `provider`",
+        Rule::clause => "a clause such as `Class as name`",
+        Rule::field | Rule::assignment | Rule::member | Rule::parameter | Rule::input => "a name",
+        Rule::name | Rule::path | Rule::kind | Rule::variant => "a name",
+        Rule::ty | Rule::single_type => "a type",
+        Rule::arm | Rule::pattern => "a pattern",
+        Rule::predicate => "an outcome such as `succeeds`",
+        Rule::string => "a string",
+        Rule::int => "a whole number",
+        Rule::delay => "a duration",
+        Rule::record => "`record`",
+        Rule::alias => "`as`",
+        Rule::guard => "`where`",
+        Rule::open_brace | Rule::block | Rule::fields | Rule::payload => "`{`",
+        Rule::close_brace => "`}`",
+        Rule::open_paren => "`(`",
+        Rule::close_paren => "`)`",
+        Rule::open_bracket | Rule::strings | Rule::paths => "`[`",
+        Rule::close_bracket => "`]`",
+        Rule::close_angle => "`>`",
+        Rule::comma => "`,`",
+        Rule::colon => "`:`",
+        Rule::arrow => "`->`",
+        Rule::back_arrow => "`<-`",
+        Rule::fat_arrow => "`=>`",
+        _ => return Some(format!("`{}`", format!("{rule:?}").strip_prefix("kw_")?)),
+    };
+    Some(phrase.into())
+}

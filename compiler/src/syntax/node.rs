@@ -1,0 +1,102 @@
+//! The generated parser, and a small view of what it matched.
+
+use super::tree::{Name, Path};
+use crate::diagnostic::{Code, Diagnostic, Span};
+use pest::iterators::Pair;
+
+#[derive(pest_derive::Parser)]
+#[grammar = "syntax/grammar.pest"]
+pub(super) struct Grammar;
+
+/// A tree that was built, or the reason why its item is dropped.
+pub(super) type Built<T> = Result<T, Diagnostic>;
+
+#[derive(Clone)]
+pub(super) struct Node<'s> {
+    pub pair: Pair<'s, Rule>,
+    /// Where in the file the parser started.
+    pub offset: usize,
+}
+
+impl<'s> Node<'s> {
+    pub fn rule(&self) -> Rule {
+        self.pair.as_rule()
+    }
+
+    pub fn text(&self) -> &'s str {
+        self.pair.as_str()
+    }
+
+    /// A rule whose last part is optional may also cover the white space after it.
+    pub fn span(&self) -> Span {
+        Span::new(self.offset + self.pair.as_span().start(), self.text().len())
+    }
+
+    pub fn children(&self) -> impl Iterator<Item = Self> + use<'s> {
+        let offset = self.offset;
+        self.pair.clone().into_inner().map(move |pair| Self { pair, offset })
+    }
+
+    pub fn first(&self) -> Self {
+        self.children().next().expect("the grammar gives this rule a child")
+    }
+
+    pub fn last(&self) -> Self {
+        self.children().last().expect("the grammar gives this rule a child")
+    }
+
+    pub fn all(&self, rule: Rule) -> impl Iterator<Item = Self> + use<'s> {
+        self.children().filter(move |child| child.rule() == rule)
+    }
+
+    pub fn find(&self, rule: Rule) -> Option<Self> {
+        self.all(rule).next()
+    }
+
+    pub fn one(&self, rule: Rule) -> Self {
+        self.find(rule).expect("the grammar requires this child")
+    }
+
+    /// This token, dotted path or string, without its quotes.
+    pub fn to_name(&self) -> Name {
+        let text = match self.rule() {
+            Rule::path => return self.to_path().dotted(),
+            Rule::string => &self.text()[1..self.text().len() - 1],
+            _ => self.text(),
+        };
+        Name { text: text.into(), span: self.span() }
+    }
+
+    pub fn to_path(&self) -> Path {
+        let mut names = self.children().map(|name| name.to_name());
+        Path { root: names.next().expect("a path starts with a name"), fields: names.collect() }
+    }
+
+    /// The first child that is a name.
+    pub fn name(&self) -> Name {
+        self.one(Rule::name).to_name()
+    }
+
+    /// The name after `as`.
+    pub fn alias(&self) -> Option<Name> {
+        self.find(Rule::alias).map(|alias| alias.name())
+    }
+
+    /// The children of one rule, each of which but the first must start a line.
+    pub fn lines(&self, rule: Rule, what: &str) -> Built<Vec<Self>> {
+        let children: Vec<Self> = self.all(rule).collect();
+        let shares_a_line = |child: &&Self| {
+            let before = &self.text()[..child.span().start - self.span().start];
+            !before.trim_end_matches([' ', '\t']).ends_with('\n')
+        };
+        match children.iter().skip(1).find(shares_a_line) {
+            Some(child) => Err(Diagnostic::new(
+                Code::UnexpectedToken,
+                child.first().span(),
+                format!("two {what} share a line"),
+                "put each on a line of its own",
+            )),
+            None => Ok(children),
+        }
+    }
+}

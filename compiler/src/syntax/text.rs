@@ -1,0 +1,62 @@
+//! The inside of strings: content types and `{{ path }}` placeholders.
+
+use super::node::{Node, Rule};
+use super::scan::is_name_part;
+use super::tree::{Name, Path, Prompt, TemplatePart};
+use crate::diagnostic::Span;
+
+/// Reads a string or a long string.
+pub(super) fn prompt(node: &Node) -> Prompt {
+    let is_long = node.rule() == Rule::long_string;
+    let quotes = if is_long { 3 } else { 1 };
+    let mut text = &node.text()[quotes..node.text().len() - quotes];
+    let mut content_type = None;
+    if is_long {
+        if let Some((opening_line, rest)) = text.split_once('\n')
+            && is_content_type(opening_line.trim())
+        {
+            content_type = Some(opening_line.trim().into());
+            text = rest;
+        }
+        text = text.trim_start();
+    }
+    let start = node.span().end - quotes - text.len();
+    Prompt { parts: template(if is_long { text.trim_end() } else { text }, start), content_type }
+}
+
+fn is_content_type(word: &str) -> bool {
+    word.starts_with(is_name_part)
+        && word.ends_with(is_name_part)
+        && word.chars().all(|character| is_name_part(character) || "/+-.".contains(character))
+}
+
+/// Splits text that starts at the offset `start`. There is always a last part, of plain text.
+fn template(text: &str, start: usize) -> Vec<TemplatePart> {
+    let mut parts = Vec::new();
+    let mut plain_from = 0;
+    for (at, _) in text.match_indices('{') {
+        if let Some((path, length)) = placeholder(&text[at..], start + at) {
+            parts.push(TemplatePart::Text(text[plain_from..at].into()));
+            plain_from = at + length;
+            parts.push(TemplatePart::Placeholder { path, written: text[at..plain_from].into() });
+        }
+    }
+    parts.push(TemplatePart::Text(text[plain_from..].into()));
+    parts
+}
+
+/// The path and the length of the placeholder that `text` starts with, if it does.
+fn placeholder(text: &str, start: usize) -> Option<(Path, usize)> {
+    let inside = text.strip_prefix("{{")?.trim_start();
+    let after_path = inside.trim_start_matches(|next| is_name_part(next) || next == '.');
+    let rest = after_path.trim_start().strip_prefix("}}")?;
+    let mut at = start + text.len() - inside.len();
+    let mut names = inside[..inside.len() - after_path.len()].split('.').map(|word| {
+        let span = Span::new(at, word.len());
+        at = span.end + 1;
+        let is_name = word.starts_with(|first: char| !first.is_ascii_digit());
+        is_name.then(|| Name { text: word.into(), span })
+    });
+    let path = Path { root: names.next()??, fields: names.collect::<Option<_>>()? };
+    Some((path, text.len() - rest.len()))
+}
