@@ -1,0 +1,75 @@
+//! What an expression reads, and the parts that a guard falls into.
+
+use crate::node::Variable;
+use std::collections::BTreeSet;
+use whip_core::ir::{CompareOp, Expr};
+
+/// Stands for the outcomes, which like a row are fixed while a query runs.
+const OUTCOMES: Variable = Variable::MAX;
+
+#[derive(Default)]
+pub(super) struct Reads {
+    pub variables: BTreeSet<Variable>,
+    /// Whether the value can change while its rows stay the same.
+    pub is_volatile: bool,
+}
+
+impl Reads {
+    /// `patterns` is the number of variables that come before the queries' rows.
+    pub(super) fn of(expr: &Expr, patterns: usize) -> Self {
+        let mut reads = Self::default();
+        let mut pending = vec![expr];
+        while let Some(expr) = pending.pop() {
+            match expr {
+                Expr::Fact(pattern) => reads.variables.extend([*pattern]),
+                Expr::Row(level) => reads.variables.extend([patterns + level]),
+                Expr::Outcome(_) => reads.variables.extend([OUTCOMES]),
+                Expr::Count(_) | Expr::Available(_) => reads.is_volatile = true,
+                _ => {}
+            }
+            pending.extend(expr.operands());
+        }
+        reads
+    }
+
+    /// The one row that decides the value, if one does.
+    pub(super) fn subject(&self) -> Option<Variable> {
+        let is_sole = !self.is_volatile && self.variables.len() == 1;
+        self.variables.first().copied().filter(|_| is_sole)
+    }
+}
+
+/// A guard holds just when each of these does: a fault in one means no, as `false` does. So they
+/// can be tested in any order, and at different times.
+pub(super) fn conjuncts(guard: &Expr) -> Vec<&Expr> {
+    match guard {
+        Expr::And(parts) => parts.iter().flat_map(conjuncts).collect(),
+        _ => vec![guard],
+    }
+}
+
+/// A comparison read from each side, if an index could serve it.
+pub(super) fn sides(conjunct: &Expr) -> Option<[(&Expr, CompareOp, &Expr); 2]> {
+    let Expr::Compare(op, left, right) = conjunct else { return None };
+    let mirrored = match op {
+        CompareOp::Equal => CompareOp::Equal,
+        CompareOp::NotEqual => return None,
+        CompareOp::Less => CompareOp::Greater,
+        CompareOp::LessOrEqual => CompareOp::GreaterOrEqual,
+        CompareOp::Greater => CompareOp::Less,
+        CompareOp::GreaterOrEqual => CompareOp::LessOrEqual,
+    };
+    Some([(left, *op, right), (right, mirrored, left)])
+}
+
+/// The paths through which an expression reads the patterns' facts.
+pub(super) fn fact_paths(expr: &Expr) -> Vec<&Expr> {
+    let mut root = expr;
+    while let Expr::Field(inner, _) = root {
+        root = inner;
+    }
+    match root {
+        Expr::Fact(_) => vec![expr],
+        _ => root.operands().into_iter().flat_map(fact_paths).collect(),
+    }
+}

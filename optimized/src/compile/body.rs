@@ -1,0 +1,180 @@
+//! Compiles a rule's statements, block by block.
+
+use super::Compiler;
+use super::expression::Variables;
+use crate::node::Node;
+use crate::store::RelationId;
+use std::sync::Arc;
+use whip_core::Text;
+use whip_core::ir::{self, BODY, BlockId, Ending, Field, Predicate, Source, Target, Trigger, Type};
+use whip_core::state::Settled;
+
+#[derive(Default)]
+pub(crate) struct Body {
+    /// By [`BlockId`].
+    pub blocks: Vec<Block>,
+    /// By [`ir::Site`].
+    pub sites: Vec<Site>,
+    /// The `on failure` blocks.
+    pub rescues: Vec<BlockId>,
+}
+
+pub(crate) struct Block {
+    /// `None` for the body.
+    pub trigger: Option<Trigger>,
+    /// The block that arms this one.
+    pub parent: BlockId,
+    pub statements: Vec<Statement>,
+}
+
+pub(crate) struct Site {
+    pub request: ir::Request,
+    /// The agent, if the effect is a turn.
+    pub agent: Option<Node>,
+    pub input: Node,
+    pub due: Option<Node>,
+    /// The `after` blocks that list this site.
+    pub watchers: Vec<(BlockId, Predicate)>,
+}
+
+pub(crate) enum Statement {
+    Record(Record),
+    Consume(usize),
+    Request(ir::Site),
+    Cancel(Vec<ir::Site>),
+    Arm(BlockId),
+    Branch(Vec<(Node, Vec<Statement>)>),
+    Terminal { ending: Ending, name: Text, payload: Node, contract: Box<Type> },
+}
+
+pub(crate) struct Record {
+    pub relation: RelationId,
+    /// The fields of the class.
+    pub declared: Arc<[Field]>,
+    /// The given fields in the order of evaluation, each with its position in `declared`.
+    pub given: Vec<(usize, Node)>,
+}
+
+impl Body {
+    pub(crate) fn takes(predicate: Predicate, status: Settled) -> bool {
+        match predicate {
+            Predicate::Succeeds => status == Settled::Completed,
+            Predicate::Fails => status == Settled::Failed,
+            Predicate::TimesOut => status == Settled::TimedOut,
+            Predicate::Cancelled => status == Settled::Cancelled,
+            Predicate::Completes => true,
+        }
+    }
+}
+
+impl Site {
+    /// Whether the outcome is no success, and no `after` in the rule's text takes it.
+    pub(crate) fn is_unmatched_failure(&self, status: Settled) -> bool {
+        status != Settled::Completed
+            && !self.watchers.iter().any(|(_, predicate)| Body::takes(*predicate, status))
+    }
+}
+
+impl Compiler<'_> {
+    pub(super) fn body(&mut self, rule: &ir::Rule, variables: &mut Variables) -> Body {
+        let mut body = Body::default();
+        self.block(None, &rule.body, BODY, &mut body, variables);
+        for (block, id) in body.blocks.iter().zip(0..) {
+            match &block.trigger {
+                Some(Trigger::Outcome { sites, predicate }) => {
+                    for site in sites {
+                        body.sites[*site as usize].watchers.push((id, *predicate));
+                    }
+                }
+                Some(Trigger::UnhandledFailure) => body.rescues.push(id),
+                None => {}
+            }
+        }
+        body
+    }
+
+    /// Blocks and sites are met in source order, which is how they are numbered.
+    fn block(
+        &mut self,
+        trigger: Option<Trigger>,
+        statements: &[ir::Statement],
+        parent: BlockId,
+        body: &mut Body,
+        variables: &mut Variables,
+    ) {
+        let id = body.blocks.len();
+        body.blocks.push(Block { trigger, parent, statements: vec![] });
+        body.blocks[id].statements = self.statements(statements, id as BlockId, body, variables);
+    }
+
+    fn statements(
+        &mut self,
+        statements: &[ir::Statement],
+        block: BlockId,
+        body: &mut Body,
+        variables: &mut Variables,
+    ) -> Vec<Statement> {
+        let compile = |statement: &ir::Statement| match statement {
+            ir::Statement::Record { class, fields } => {
+                Statement::Record(self.record(class, fields, variables))
+            }
+            ir::Statement::Consume(pattern) => Statement::Consume(*pattern),
+            ir::Statement::Request(request) => {
+                body.sites.push(self.site(request, variables));
+                Statement::Request(request.site)
+            }
+            ir::Statement::Cancel(sites) => Statement::Cancel(sites.clone()),
+            ir::Statement::Await(inner) => {
+                self.block(Some(inner.trigger.clone()), &inner.body, block, body, variables);
+                Statement::Arm(inner.block)
+            }
+            ir::Statement::Branch(arms) => {
+                let arms = arms.iter().map(|arm| {
+                    let guard = self.node(&arm.guard, variables);
+                    (guard, self.statements(&arm.body, block, body, variables))
+                });
+                Statement::Branch(arms.collect())
+            }
+            ir::Statement::Terminal { ending, name, payload } => {
+                let contract =
+                    self.program.contracts(*ending).iter().find(|each| each.name == *name);
+                Statement::Terminal {
+                    ending: *ending,
+                    name: name.clone(),
+                    payload: self.node(payload, variables),
+                    contract: contract.expect("a valid program declares it").ty.clone().into(),
+                }
+            }
+        };
+        statements.iter().map(compile).collect()
+    }
+
+    fn record(
+        &mut self,
+        class: &Text,
+        fields: &[(Text, ir::Expr)],
+        variables: &mut Variables,
+    ) -> Record {
+        let relation = self.relation(&Source::Facts(class.clone()));
+        let columns = self.world.relations[relation].columns.clone();
+        let declared = columns.unwrap_or_else(|| self.program.classes[class].fields[..].into());
+        let given = fields.iter().map(|(name, value)| {
+            (self.column_ids[&(relation, name.clone())], self.node(value, variables))
+        });
+        Record { relation, declared, given: given.collect() }
+    }
+
+    fn site(&mut self, request: &ir::Request, variables: &mut Variables) -> Site {
+        let agent = match &request.target {
+            Target::Agent(agent) => Some(self.node(agent, variables)),
+            Target::None | Target::Named(_) => None,
+        };
+        Site {
+            agent,
+            input: self.node(&request.input, variables),
+            due: request.due.as_ref().map(|due| self.node(due, variables)),
+            request: request.clone(),
+            watchers: vec![],
+        }
+    }
+}

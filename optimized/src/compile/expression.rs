@@ -1,0 +1,154 @@
+//! Compiles expressions, and splits each query between a tally and a scan.
+
+use super::Compiler;
+use super::analysis::{Reads, conjuncts, sides};
+use crate::node::{Link, Node, Query, Scan, Variable};
+use crate::store::{Lookup, RelationId};
+use whip_core::ir::{self, CompareOp, Expr};
+use whip_core::value::Value;
+
+/// The rows in scope.
+#[derive(Default)]
+pub(super) struct Variables {
+    pub relations: Vec<RelationId>,
+    pub patterns: usize,
+    /// Whether the expression reads a single row, which it will be given as variable 0.
+    alone: bool,
+}
+
+impl Variables {
+    pub(super) fn of_patterns(relations: Vec<RelationId>) -> Self {
+        Self { patterns: relations.len(), relations, alone: false }
+    }
+
+    pub(super) fn reads(&self, expr: &Expr) -> Reads {
+        Reads::of(expr, self.patterns)
+    }
+
+    /// The variable and the relation of an expression that names a row.
+    fn row(&self, expr: &Expr) -> Option<(Variable, RelationId)> {
+        let variable = match expr {
+            Expr::Fact(pattern) => *pattern,
+            Expr::Row(level) => self.patterns + level,
+            _ => return None,
+        };
+        Some((if self.alone { 0 } else { variable }, self.relations[variable]))
+    }
+}
+
+impl Compiler<'_> {
+    pub(super) fn node(&mut self, expr: &Expr, variables: &mut Variables) -> Node {
+        if let Some(node) = self.row_access(expr, variables) {
+            return node;
+        }
+        if let Expr::Compare(op @ (CompareOp::Greater | CompareOp::Equal), count, zero) = expr
+            && let (Expr::Count(query), Expr::Constant(Value::Int(0))) = (&**count, &**zero)
+        {
+            let exists = Node::Exists(Box::new(self.query(query, true, variables)));
+            return if *op == CompareOp::Greater { exists } else { Node::Not(Box::new(exists)) };
+        }
+        let mut node = |expr: &Expr| self.node(expr, variables);
+        match expr {
+            Expr::Constant(value) => Node::Constant(value.clone()),
+            Expr::Fact(_) | Expr::Row(_) => unreachable!("a row is an access to itself"),
+            Expr::Outcome(block) => Node::Outcome(*block),
+            Expr::Field(object, name) => Node::Field(node(object).into(), name.clone()),
+            Expr::Index(map, key) => Node::Index([node(map), node(key)].into()),
+            Expr::Array(items) => Node::Array(items.iter().map(node).collect()),
+            Expr::Object(fields) => Node::Object(
+                fields.iter().map(|(name, value)| (name.clone(), node(value))).collect(),
+            ),
+            Expr::Template(parts) => Node::Template(parts.iter().map(node).collect()),
+            Expr::Not(inner) => Node::Not(node(inner).into()),
+            Expr::And(parts) => Node::And(parts.iter().map(node).collect()),
+            Expr::Or(parts) => Node::Or(parts.iter().map(node).collect()),
+            Expr::Arithmetic(op, l, r) => Node::Arithmetic(*op, [node(l), node(r)].into()),
+            Expr::Compare(op, l, r) => Node::Compare(*op, [node(l), node(r)].into()),
+            Expr::In(item, collection) => Node::In([node(item), node(collection)].into()),
+            Expr::Length(inner) => Node::Length(node(inner).into()),
+            Expr::Count(query) => Node::Count(self.query(query, false, variables).into()),
+            Expr::Available(agent) => Node::Available(node(agent).into()),
+            Expr::Fit(inner, ty) => Node::Fit(node(inner).into(), ty.clone().into()),
+        }
+    }
+
+    /// Compiles a whole row, or a column of a typed one.
+    fn row_access(&self, expr: &Expr, variables: &Variables) -> Option<Node> {
+        let Expr::Field(row, name) = expr else {
+            let (variable, relation) = variables.row(expr)?;
+            return Some(match self.world.relations[relation].columns.clone() {
+                Some(columns) => Node::Row { variable, columns },
+                None => Node::Cell { variable, column: 0 },
+            });
+        };
+        let (variable, relation) = variables.row(row)?;
+        self.world.relations[relation].columns.as_ref()?;
+        Some(match self.column_ids.get(&(relation, name.clone())) {
+            Some(&column) => Node::Cell { variable, column },
+            None => Node::Constant(Value::Null),
+        })
+    }
+
+    /// Compiles an expression that has a [subject](Reads::subject), to be given that row alone.
+    pub(super) fn node_of_one_row(&mut self, expr: &Expr, variables: &mut Variables) -> Node {
+        variables.alone = true;
+        let node = self.node(expr, variables);
+        variables.alone = false;
+        node
+    }
+
+    /// The ways in which a conjunct can narrow the choice of a row, each with that row's variable.
+    pub(super) fn links(
+        &mut self,
+        conjunct: &Expr,
+        variables: &mut Variables,
+    ) -> Vec<(Variable, Link)> {
+        let mut links = vec![];
+        for (key, op, probe) in sides(conjunct).into_iter().flatten() {
+            let needs = variables.reads(probe);
+            if let Some(subject) = variables.reads(key).subject()
+                && subject < variables.relations.len()
+                && !needs.is_volatile
+                && !needs.variables.contains(&subject)
+            {
+                let (key, probe) =
+                    (self.node_of_one_row(key, variables), self.node(probe, variables));
+                let needs = needs.variables.into_iter().collect();
+                links.push((subject, Link { key, op, probe, needs }));
+            }
+        }
+        links
+    }
+
+    fn query(
+        &mut self,
+        query: &ir::Query,
+        presence_only: bool,
+        variables: &mut Variables,
+    ) -> Query {
+        let relation = self.relation(&query.source);
+        let row = variables.relations.len();
+        variables.relations.push(relation);
+        let (mut filter, mut links, mut tests) = (vec![], vec![], vec![]);
+        for conjunct in query.filter.iter().flat_map(conjuncts) {
+            if self.world.switches.filters && variables.reads(conjunct).subject() == Some(row) {
+                filter.push(self.node_of_one_row(conjunct, variables));
+            } else {
+                let found = self.links(conjunct, variables).into_iter();
+                links.extend(found.filter_map(|(subject, link)| (subject == row).then_some(link)));
+                tests.push(self.node(conjunct, variables));
+            }
+        }
+        variables.relations.pop();
+
+        let equalities = links.iter().filter(|link| link.op == CompareOp::Equal);
+        let (row_key, key): (Vec<_>, Vec<_>) =
+            equalities.map(|link| (link.key.clone(), link.probe.clone())).unzip();
+        let is_exact = self.world.switches.tallies && key.len() == tests.len();
+        let scan = (!is_exact).then(|| {
+            let memory = self.memory(relation, filter.clone());
+            Scan { lookup: Lookup::new(self.world, memory, &links), tests }
+        });
+        Query { tally: self.tally(relation, filter, row_key, presence_only && is_exact), key, scan }
+    }
+}

@@ -1,0 +1,74 @@
+//! Sorts the parts of a rule's guards by the patterns that they read.
+
+use super::Compiler;
+use super::analysis::{conjuncts, fact_paths};
+use super::expression::Variables;
+use crate::node::{Link, Node};
+use crate::store::{MemoryId, RelationId};
+use whip_core::ir::Expr;
+
+pub(crate) struct Guards {
+    /// The parts that read no pattern.
+    pub preconditions: Vec<Node>,
+    /// The parts that are neither preconditions nor the filter of a memory.
+    pub tests: Vec<Guard>,
+    pub patterns: Vec<Pattern>,
+}
+
+pub(crate) struct Pattern {
+    pub relation: RelationId,
+    pub memory: MemoryId,
+    pub links: Vec<Link>,
+    /// The tests that read this pattern.
+    pub tests: Vec<usize>,
+}
+
+pub(crate) struct Guard {
+    pub condition: Node,
+    pub patterns: Vec<usize>,
+    /// Set if it reads a query or an agent's availability: all that it takes from the tuple.
+    pub inputs: Option<Vec<Node>>,
+}
+
+impl Compiler<'_> {
+    pub(super) fn guards(&mut self, guards: &[Expr], variables: &mut Variables) -> Guards {
+        let count = variables.patterns;
+        let (mut preconditions, mut tests) = (vec![], vec![]);
+        let (mut filters, mut links) = (vec![vec![]; count], vec![vec![]; count]);
+        for conjunct in guards.iter().flat_map(conjuncts) {
+            let reads = variables.reads(conjunct);
+            let patterns: Vec<usize> = reads.variables.range(..count).copied().collect();
+            if patterns.is_empty() {
+                preconditions.push(self.node(conjunct, variables));
+            } else if let Some(pattern) = reads.subject().filter(|_| self.world.switches.filters) {
+                filters[pattern].push(self.node_of_one_row(conjunct, variables));
+            } else {
+                for (pattern, link) in self.links(conjunct, variables) {
+                    links[pattern].push(link);
+                }
+                let inputs = reads.is_volatile.then(|| {
+                    fact_paths(conjunct)
+                        .into_iter()
+                        .map(|path| self.node(path, variables))
+                        .collect()
+                });
+                tests.push(Guard { condition: self.node(conjunct, variables), patterns, inputs });
+            }
+        }
+        let parts = variables.relations.iter().zip(filters).zip(links);
+        let mut patterns: Vec<Pattern> = parts
+            .map(|((&relation, filter), links)| Pattern {
+                relation,
+                memory: self.memory(relation, filter),
+                links,
+                tests: vec![],
+            })
+            .collect();
+        // What fails for good is tested first, so that it is never kept waiting for a change.
+        tests.sort_by_key(|test| test.inputs.is_some());
+        for (id, test) in tests.iter().enumerate() {
+            test.patterns.iter().for_each(|pattern| patterns[*pattern].tests.push(id));
+        }
+        Guards { preconditions, tests, patterns }
+    }
+}

@@ -1,0 +1,263 @@
+//! The life of an effect, from its request until it settles.
+
+use super::Instance;
+use super::outcome::Ending;
+use crate::compile::{Compiled, RuleId, Site, kernel_family, outcome_name};
+use crate::store::Slot;
+use crate::value::fit::fit;
+use std::collections::BTreeSet;
+use whip_core::Text;
+use whip_core::command::Refusal;
+use whip_core::event::{Event, Origin};
+use whip_core::ir::Source;
+use whip_core::kernel::Sink;
+use whip_core::state::{Effect, EffectId, EffectStatus, Obstacle, Outcome, Settled};
+use whip_core::time::Millis;
+use whip_core::value::Value;
+
+#[derive(Default)]
+pub(super) struct Effects {
+    /// By ordinal.
+    all: Vec<Kept>,
+    unsettled: BTreeSet<EffectId>,
+    /// Of the unsettled effects that can time out.
+    deadlines: BTreeSet<(Millis, EffectId)>,
+    /// Each change of status makes a new row for the effect queries, and rows need ordinals.
+    last_row: u64,
+}
+
+struct Kept {
+    effect: Effect,
+    rule: RuleId,
+    /// Its row, if a query counts effects of its kind.
+    row: Option<Slot>,
+}
+
+impl std::ops::Index<EffectId> for Effects {
+    type Output = Effect;
+
+    fn index(&self, id: EffectId) -> &Effect {
+        &self.all[id as usize - 1].effect
+    }
+}
+
+impl Effects {
+    pub(super) fn last(&self) -> EffectId {
+        self.all.len() as EffectId
+    }
+
+    pub(super) fn get(&self, id: EffectId) -> Result<&Effect, Refusal> {
+        (1..=self.last()).contains(&id).then(|| &self[id]).ok_or(Refusal::UnknownEffect)
+    }
+
+    /// An effect that is queued or blocked.
+    pub(super) fn waiting(&self, id: EffectId) -> Result<&Effect, Refusal> {
+        let effect = self.get(id)?;
+        match effect.status {
+            EffectStatus::Queued | EffectStatus::Blocked(_) => Ok(effect),
+            EffectStatus::Running | EffectStatus::Settled(_) => Err(Refusal::NotWaiting),
+        }
+    }
+
+    pub(super) fn is_unsettled(&self, id: EffectId) -> bool {
+        self.unsettled.contains(&id)
+    }
+
+    pub(super) fn all(&self) -> Vec<Effect> {
+        self.all.iter().map(|kept| kept.effect.clone()).collect()
+    }
+
+    pub(super) fn pending(&self) -> Vec<Effect> {
+        self.unsettled.iter().map(|id| self[*id].clone()).collect()
+    }
+
+    /// Gives the effect's rule.
+    pub(super) fn mark_reported(&mut self, id: EffectId) -> RuleId {
+        let kept = &mut self.all[id as usize - 1];
+        kept.effect.reported = true;
+        kept.rule
+    }
+}
+
+/// `deadline`: an effect that is due no later than its deadline is spared.
+fn deadline(effect: &Effect) -> Option<(Millis, EffectId)> {
+    let request = &effect.request;
+    let deadline =
+        request.deadline.filter(|deadline| request.due.is_none_or(|due| due > *deadline));
+    Some((deadline?, request.id))
+}
+
+impl Instance {
+    pub(super) fn site_of<'a>(&self, compiled: &'a Compiled, id: EffectId) -> &'a Site {
+        let kept = &self.effects.all[id as usize - 1];
+        &compiled.rules[kept.rule].body.sites[kept.effect.request.site as usize]
+    }
+
+    /// The agent, if the effect is a turn.
+    fn agent_of(&self, compiled: &Compiled, id: EffectId) -> Option<Text> {
+        self.site_of(compiled, id).agent.as_ref().and(self.effects[id].request.target.clone())
+    }
+
+    /// Adds the effect with the next ordinal, in any status. Its firing is already kept.
+    pub(super) fn add_effect(&mut self, compiled: &Compiled, rule: RuleId, effect: Effect) {
+        let id = effect.request.id;
+        self.effects.unsettled.insert(id);
+        self.effects.deadlines.extend(deadline(&effect));
+        self.effects.all.push(Kept { effect, rule, row: None });
+        self.follow_status(compiled, id, None);
+    }
+
+    pub(super) fn set_status(&mut self, compiled: &Compiled, id: EffectId, status: EffectStatus) {
+        let effect = &mut self.effects.all[id as usize - 1].effect;
+        effect.attempts =
+            effect.attempts.saturating_add(u32::from(status == EffectStatus::Running));
+        let before = std::mem::replace(&mut effect.status, status);
+        self.follow_status(compiled, id, Some(&before));
+    }
+
+    /// Updates all that depends on an effect's status.
+    fn follow_status(&mut self, compiled: &Compiled, id: EffectId, before: Option<&EffectStatus>) {
+        let agent = self.agent_of(compiled, id);
+        let Self { effects, world, matcher, .. } = self;
+        let Kept { effect, rule, row } = &mut effects.all[id as usize - 1];
+        if let Some(agent) = &agent {
+            world.agents.shift(agent, (before, &effect.status), matcher);
+        }
+        let kind = &effect.request.kind;
+        if let Some(&relation) = compiled.relation_ids.get(&Source::Effects(kind.clone())) {
+            let profile = agent.map(|agent| world.program.agents[&agent].profile.clone());
+            let status = effect.status.name().into();
+            // In the order of `EFFECT_COLUMNS`.
+            let cells = [Some(kind.clone()), Some(status), effect.request.target.clone(), profile];
+            let mut cells = cells.map(|cell| cell.map_or(Value::Null, Value::String));
+            effects.last_row += 1;
+            let new = world.insert(relation, effects.last_row, &mut cells, matcher);
+            if let Some(old) = row.replace(new) {
+                world.remove(relation, old, matcher);
+            }
+        }
+        let is_settled = matches!(effect.status, EffectStatus::Settled(_));
+        if is_settled {
+            effects.unsettled.remove(&id);
+            deadline(effect).map(|deadline| effects.deadlines.remove(&deadline));
+        }
+        if is_settled || before.is_none() {
+            let body = &compiled.rules[*rule].body;
+            self.follow_effect(body, id);
+        }
+    }
+
+    /// Gives the new run's attempt.
+    pub(super) fn claim(
+        &mut self,
+        compiled: &Compiled,
+        id: EffectId,
+        now: Millis,
+    ) -> Result<u32, Refusal> {
+        if self.effects.waiting(id)?.request.due.is_some_and(|due| now < due) {
+            return Err(Refusal::NotDue);
+        }
+        if self.agent_of(compiled, id).is_some_and(|agent| self.world.agents.is_at_capacity(&agent))
+        {
+            return Err(Refusal::AtCapacity);
+        }
+        self.set_status(compiled, id, EffectStatus::Running);
+        Ok(self.effects[id].attempts)
+    }
+
+    pub(super) fn block(
+        &mut self,
+        compiled: &Compiled,
+        id: EffectId,
+        obstacle: &Obstacle,
+        sink: &mut dyn Sink,
+    ) -> Result<(), Refusal> {
+        let blocked = EffectStatus::Blocked(obstacle.clone());
+        if self.effects.waiting(id)?.status != blocked {
+            self.set_status(compiled, id, blocked);
+            sink.event(Event::Blocked { effect: id, obstacle: obstacle.clone() });
+        }
+        Ok(())
+    }
+
+    pub(super) fn settle(
+        &mut self,
+        compiled: &Compiled,
+        id: EffectId,
+        attempt: u32,
+        report: &Outcome,
+        sink: &mut dyn Sink,
+    ) -> Result<(), Refusal> {
+        let effect = self.effects.get(id)?;
+        if effect.status != EffectStatus::Running || effect.attempts != attempt {
+            return Err(Refusal::StaleRun);
+        }
+        if !report.value.within_limits() {
+            return Err(Refusal::InvalidValue);
+        }
+        let (program, request) = (&self.world.program, &self.site_of(compiled, id).request);
+        let ending = Ending::new(effect, report.status, report.summary.clone());
+        let agent = self.agent_of(compiled, id);
+        let turn = agent.map(|agent| ending.turn_record(&agent, &program.agents[&agent].provider));
+        let alias = match (report.status, &turn, &report.value) {
+            (Settled::Completed, Some(turn), _) => turn.clone(),
+            (Settled::Completed, None, value) => {
+                fit(program, &request.output, value).map_err(|_| Refusal::InvalidValue)?
+            }
+            (Settled::Failed, _, Value::Null) => ending.failure(&effect.request.kind, &[]),
+            (Settled::Failed, _, Value::Object(details)) => {
+                ending.failure(&effect.request.kind, details.fields())
+            }
+            (Settled::Failed, ..) => return Err(Refusal::InvalidValue),
+            (Settled::TimedOut | Settled::Cancelled, ..) => ending.interruption(),
+        };
+        let fact = turn.unwrap_or_else(|| ending.fact(alias.clone()));
+        self.conclude(
+            compiled,
+            ending,
+            alias,
+            (outcome_name(&request.family, report.status), fact),
+            sink,
+        );
+        Ok(())
+    }
+
+    pub(super) fn tick(&mut self, compiled: &Compiled, now: Millis, sink: &mut dyn Sink) {
+        if self.is_running() {
+            let overdue = self.effects.deadlines.range(..=(now, EffectId::MAX));
+            for id in overdue.map(|(_, id)| *id).collect::<BTreeSet<_>>() {
+                self.interrupt(compiled, id, (Settled::TimedOut, "deadline exceeded"), sink);
+            }
+        }
+    }
+
+    /// Settles an effect on the kernel's own account, unless it has settled.
+    pub(super) fn interrupt(
+        &mut self,
+        compiled: &Compiled,
+        id: EffectId,
+        (status, summary): (Settled, &str),
+        sink: &mut dyn Sink,
+    ) {
+        if self.effects.is_unsettled(id) {
+            let ending = Ending::new(&self.effects[id], status, summary.into());
+            let alias = ending.interruption();
+            let fact = (outcome_name(&kernel_family(), status), ending.fact(alias.clone()));
+            self.conclude(compiled, ending, alias, fact, sink);
+        }
+    }
+
+    fn conclude(
+        &mut self,
+        compiled: &Compiled,
+        Ending { effect, attempt, status, summary, .. }: Ending,
+        alias: Value,
+        (name, fact): (Text, Value),
+        sink: &mut dyn Sink,
+    ) {
+        let outcome = Outcome { status, summary, value: alias };
+        self.set_status(compiled, effect, EffectStatus::Settled(outcome.clone()));
+        sink.event(Event::Settled { effect, attempt, outcome });
+        self.derive(compiled, name, fact, Origin::Outcome(effect), sink);
+    }
+}

@@ -1,0 +1,282 @@
+//! The search of one rule for its oldest ready tuple.
+//!
+//! Every tuple that is or may become ready is *covered*: it lies at or past the frontier, or ahead
+//! of a seek that is queued or parked, or it has a fact that has not been noticed yet. Covering a
+//! tuple twice does no harm, since `fired` has the last word.
+
+use super::fired::Fired;
+use super::gates::{Gates, Waiter, Waiting};
+use super::plan::{Pins, Plans};
+use super::seek::{Seek, Stop, Terrain, Tuple, skip};
+use crate::compile::{Guards, RuleId};
+use crate::evaluate::Scope;
+use crate::store::{Place, World};
+use crate::sweep::Sweep;
+use std::collections::BinaryHeap;
+use std::ops::Range;
+
+pub(super) enum Found {
+    Tuple,
+    /// None is ready before a gate opens, or a fact arrives for one of these patterns.
+    Nothing {
+        until_fact_for: Range<usize>,
+    },
+}
+
+pub(super) struct Search {
+    pub fired: Fired,
+    pub gates: Gates,
+    pub is_listening: Vec<bool>,
+    /// The seek with nothing pinned. It also covers the facts that are yet to come.
+    frontier: Option<Seek>,
+    /// The seeks behind the frontier.
+    queue: Queue,
+    /// For each pattern, where the facts begin that have not been noticed.
+    unnoticed: Vec<Place>,
+}
+
+#[derive(Default)]
+struct Queue {
+    seeks: BinaryHeap<Seek>,
+    plans: Plans,
+    sweep: Sweep,
+    /// How often a seek has found a ready tuple, lost it while waiting, and had to wait again.
+    setbacks: usize,
+}
+
+impl Search {
+    pub(super) fn new(guards: &Guards) -> Self {
+        Self {
+            fired: Fired::default(),
+            gates: Gates::default(),
+            is_listening: vec![false; guards.patterns.len()],
+            frontier: None,
+            queue: Queue::default(),
+            unnoticed: vec![Place::START; guards.patterns.len()],
+        }
+    }
+
+    /// Opens the waiter's gate, unless the waiter is out of date.
+    pub(super) fn open(&mut self, waiter: &Waiter) -> bool {
+        let opened = self.gates.open(waiter);
+        if opened && let Some(gate) = waiter.gate {
+            self.queue.seeks.extend(self.gates.release(gate));
+        }
+        opened
+    }
+
+    pub(super) fn put_back(&mut self, guards: &Guards, world: &World, tuple: &Tuple) {
+        if !tuple.is_empty() {
+            let plan = self.queue.plans.pinning(Pins::from_elem(true, tuple.len()), guards, world);
+            self.queue.seeks.push(Seek::new(tuple.clone(), plan));
+        }
+    }
+
+    #[inline]
+    pub(super) fn take(
+        &mut self,
+        rule: RuleId,
+        guards: &Guards,
+        world: &World,
+        waiting: &mut Waiting,
+        tuple: &mut Tuple,
+    ) -> Found {
+        let terrain = Terrain { guards, world };
+        if !world.switches.resume || (self.queue.setbacks > 0 && self.is_thrashing(terrain)) {
+            self.start_over();
+        }
+        let mut oldest = Place::START;
+        for (at, pattern) in guards.patterns.iter().enumerate().rev() {
+            match world.memories[pattern.memory].first(&world.relations[pattern.relation]) {
+                Some(first) => oldest = first,
+                None => return Found::Nothing { until_fact_for: at..at + 1 },
+            }
+        }
+        if !self.preconditions_hold(rule, terrain, waiting) {
+            return Found::Nothing { until_fact_for: 0..0 };
+        }
+        tuple.clear();
+        let is_found = if guards.patterns.is_empty() {
+            !self.fired.contains(tuple)
+        } else {
+            self.notice_arrivals(oldest, terrain);
+            self.seek(rule, terrain, waiting, tuple)
+        };
+        if is_found {
+            Found::Tuple
+        } else {
+            Found::Nothing { until_fact_for: 0..guards.patterns.len() }
+        }
+    }
+
+    /// When many seeks want the same fact and each firing consumes it, all must move at each firing.
+    /// One walk from the start serves them all, and is worth it once they have lost as much as it costs.
+    fn is_thrashing(&self, Terrain { guards, world }: Terrain) -> bool {
+        let facts = guards.patterns.iter().map(|pattern| world.memories[pattern.memory].size());
+        self.queue.setbacks > facts.sum::<usize>() + self.fired.len() + self.gates.parked()
+    }
+
+    fn start_over(&mut self) {
+        self.frontier = None;
+        self.gates = Gates::default();
+        self.queue.seeks.clear();
+        self.queue.setbacks = 0;
+    }
+
+    #[inline]
+    fn preconditions_hold(
+        &mut self,
+        rule: RuleId,
+        terrain: Terrain,
+        waiting: &mut Waiting,
+    ) -> bool {
+        if self.gates.is_entrance_closed() {
+            return false;
+        }
+        let scope = Scope::new(terrain.world, &[]);
+        let failing = terrain.guards.preconditions.iter().find(|guard| !scope.holds(guard));
+        if let Some(guard) = failing {
+            self.gates.close_entrance(rule, scope.signals_of(guard), waiting);
+        }
+        failing.is_none()
+    }
+
+    /// A new fact for a later pattern makes tuples behind the frontier, so it gets a seek.
+    /// `oldest` is the first pattern's oldest fact.
+    #[inline]
+    fn notice_arrivals(&mut self, oldest: Place, terrain: Terrain) {
+        let Terrain { guards, world } = terrain;
+        let count = guards.patterns.len();
+        let is_any_behind =
+            self.frontier.as_ref().is_some_and(|seek| oldest.id <= seek.cursor[0].id);
+        for (at, pattern) in guards.patterns.iter().enumerate().skip(1) {
+            let memory = &world.memories[pattern.memory];
+            let Some(end) = memory.end().filter(|end| end.id > self.unnoticed[at].id) else {
+                continue;
+            };
+            let mut from = std::mem::replace(&mut self.unnoticed[at], end);
+            if !is_any_behind {
+                continue;
+            }
+            let plan =
+                self.queue.plans.pinning((0..count).map(|p| p == at).collect(), guards, world);
+            while let Some(place) = memory.next(from, &world.relations[pattern.relation]) {
+                let mut cursor = Tuple::from_elem(Place::START, count);
+                cursor[at] = place;
+                self.queue.seeks.push(Seek::new(cursor, plan));
+                from = place.past();
+            }
+        }
+    }
+
+    /// Runs the seek with the oldest cursor, until one stands on a ready tuple and is still oldest.
+    #[inline]
+    fn seek(
+        &mut self,
+        rule: RuleId,
+        terrain: Terrain,
+        waiting: &mut Waiting,
+        tuple: &mut Tuple,
+    ) -> bool {
+        let Self { fired, gates, frontier, queue, .. } = self;
+        let frontier = frontier.get_or_insert_with(|| {
+            let count = terrain.guards.patterns.len();
+            let plan =
+                queue.plans.pinning(Pins::from_elem(false, count), terrain.guards, terrain.world);
+            Seek::new(Tuple::from_elem(Place::START, count), plan)
+        });
+        while tuple.is_empty() {
+            if queue.seeks.is_empty() {
+                match frontier.run(&queue.plans[frontier.plan], terrain, fired, None) {
+                    Stop::Exhausted => return false,
+                    stop => queue.pass(frontier, stop, (rule, gates, waiting), terrain, tuple),
+                };
+                continue;
+            }
+            queue.sweep(gates, terrain);
+            let Some(mut seek) = queue.seeks.pop() else { continue };
+            let gate = seek.scout_of.take();
+            let stop = seek.run(&queue.plans[seek.plan], terrain, fired, Some(&frontier.cursor));
+            // What the gate holds next may be older than the tuple that its scout has walked on to.
+            let is_ready = matches!(stop, Stop::Ready);
+            if is_ready {
+                queue.seeks.extend(gate.and_then(|gate| gates.release(gate)));
+            }
+            let is_outrun = is_ready && queue.seeks.peek().is_some_and(|older| *older > seek);
+            queue.setbacks += usize::from(is_outrun && seek.was_outrun);
+            seek.was_outrun = is_outrun;
+            if is_outrun || queue.pass(&mut seek, stop, (rule, gates, waiting), terrain, tuple) {
+                queue.seeks.push(seek);
+            }
+            if !is_ready {
+                queue.seeks.extend(gate.and_then(|gate| gates.release(gate)));
+            }
+        }
+        true
+    }
+}
+
+impl Queue {
+    /// Hands on what a seek has stopped at, and moves the seek past it. False if it has no more.
+    #[inline]
+    fn pass(
+        &mut self,
+        seek: &mut Seek,
+        stop: Stop,
+        (rule, gates, waiting): (RuleId, &mut Gates, &mut Waiting),
+        terrain: Terrain,
+        tuple: &mut Tuple,
+    ) -> bool {
+        let mut done = self.plans[seek.plan].steps.len();
+        match stop {
+            Stop::Exhausted => return false,
+            Stop::Ready => seek.cursor.iter().for_each(|place| tuple.push(*place)),
+            Stop::Fork => self.fork(seek, terrain),
+            Stop::Blocked { depth, test } => {
+                let Terrain { guards, world } = terrain;
+                let plan =
+                    self.plans.pinning(self.plans[seek.plan].pins_after(depth), guards, world);
+                let (rest, rows) =
+                    (Seek::new(seek.cursor.clone(), plan), terrain.rows(&seek.cursor));
+                gates.park(
+                    rest,
+                    (rule, test, &guards.tests[test]),
+                    &Scope::new(world, &rows),
+                    waiting,
+                );
+                gates.sweep(|seek| seek.has_live_pins(&self.plans[seek.plan], terrain));
+                done = depth;
+            }
+        }
+        skip(&mut seek.cursor, &self.plans[seek.plan], done)
+    }
+
+    fn fork(&mut self, seek: &Seek, terrain: Terrain) {
+        let pins = self.plans[seek.plan].pins_after(usize::MAX);
+        let plan = self.plans.pinning(pins, terrain.guards, terrain.world);
+        let Some(fork) = &self.plans[seek.plan].fork else { return };
+        let rows = terrain.rows(&seek.cursor);
+        let mut from = Place::START;
+        while let Some(place) = fork.lookup.next(&Scope::new(terrain.world, &rows), from) {
+            let mut cursor = seek.cursor.clone();
+            cursor[fork.pattern] = place;
+            self.seeks.push(Seek::new(cursor, plan));
+            from = place.past();
+        }
+    }
+
+    /// Now and then drops the seeks that have lost a pinned fact, and replaces the scouts among them.
+    #[inline]
+    fn sweep(&mut self, gates: &mut Gates, terrain: Terrain) {
+        if self.sweep.is_due(self.seeks.len()) {
+            let mut deserted = vec![];
+            self.seeks.retain(|seek| {
+                let is_live = seek.has_live_pins(&self.plans[seek.plan], terrain);
+                deserted.extend(seek.scout_of.filter(|_| !is_live));
+                is_live
+            });
+            self.seeks.extend(deserted.into_iter().filter_map(|gate| gates.release(gate)));
+            self.sweep.done(self.seeks.len());
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! How the candidates for one pattern or query are found, given the rows chosen so far.
+//!
+//! An index only narrows. Whoever reads it still tests each candidate against the whole guard.
+
+use super::chains::Chains;
+use super::memory::Member;
+use super::ranges::{Extent, Limit, Ranges};
+use super::{MemoryId, Place, Relation, World};
+use crate::Switches;
+use crate::evaluate::Scope;
+use crate::node::{Link, Node};
+use crate::value::compare::Digest;
+use whip_core::ir::CompareOp;
+
+/// The expressions on one side of a lookup's comparisons.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Keys {
+    equal: Vec<Node>,
+    /// The row's must be below the probe's.
+    low: Option<Node>,
+    /// The row's must be above the probe's. For a band this is `low` again; for an interval, its other end.
+    high: Option<Node>,
+}
+
+impl Keys {
+    fn has_range(&self) -> bool {
+        self.low.is_some() || self.high.is_some()
+    }
+
+    /// `None` on a fault, since the comparison then holds for nothing.
+    fn extent(&self, scope: &Scope) -> Option<Extent> {
+        let value = |key: &Option<Node>| match key {
+            Some(key) => scope.owned(key).ok(),
+            None => Some(Default::default()),
+        };
+        Some(Extent { low: value(&self.low)?, high: value(&self.high)? })
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Lookup {
+    pub memory: MemoryId,
+    index: Option<usize>,
+    probe: Keys,
+    limits: [Limit; 2],
+}
+
+/// A lookup's side of the comparisons, evaluated.
+pub(super) struct Probe {
+    pub digest: Digest,
+    pub range: Option<(Extent, [Limit; 2])>,
+}
+
+impl Lookup {
+    pub(crate) fn can_use(link: &Link, switches: Switches) -> bool {
+        if link.op == CompareOp::Equal { switches.hash_joins } else { switches.range_joins }
+    }
+
+    /// Uses every equality, and one comparison in each direction.
+    pub(crate) fn new<'a>(
+        world: &World,
+        memory: MemoryId,
+        links: impl IntoIterator<Item = &'a Link>,
+    ) -> Self {
+        let (mut keys, mut probe, mut limits) =
+            (Keys::default(), Keys::default(), [Limit::None; 2]);
+        for link in links.into_iter().filter(|link| Self::can_use(link, world.switches)) {
+            let (key, value) = (link.key.clone(), link.probe.clone());
+            let is_strict = matches!(link.op, CompareOp::Less | CompareOp::Greater);
+            let limit = if is_strict { Limit::Exclusive } else { Limit::Inclusive };
+            match link.op {
+                CompareOp::Equal => {
+                    keys.equal.push(key);
+                    probe.equal.push(value);
+                }
+                CompareOp::Less | CompareOp::LessOrEqual if keys.low.is_none() => {
+                    (keys.low, probe.low, limits[0]) = (Some(key), Some(value), limit);
+                }
+                CompareOp::Greater | CompareOp::GreaterOrEqual if keys.high.is_none() => {
+                    (keys.high, probe.high, limits[1]) = (Some(key), Some(value), limit);
+                }
+                _ => {}
+            }
+        }
+        let is_useful = !keys.equal.is_empty() || keys.has_range();
+        let index = is_useful.then(|| world.memories[memory].index_on(keys));
+        Self { memory, index, probe, limits }
+    }
+
+    /// The oldest live candidate at or after `from`.
+    #[inline]
+    pub(crate) fn next(&self, scope: &Scope, from: Place) -> Option<Place> {
+        let memory = &scope.world.memories[self.memory];
+        let Some(index) = self.index else {
+            return memory.next(from, &scope.world.relations[memory.relation]);
+        };
+        let digest = Digest::new(scope.hash(&self.probe.equal)?);
+        let range = if self.probe.has_range() {
+            Some((self.probe.extent(scope)?, self.limits))
+        } else {
+            None
+        };
+        memory.search(index, &Probe { digest, range }, from, scope.world)
+    }
+}
+
+/// Covers a memory's members up to some position, and catches up when it is read.
+pub(super) struct Index {
+    keys: Keys,
+    chains: Chains,
+    ranges: Ranges,
+}
+
+impl Index {
+    /// How far to follow a chain before turning to the ranges, which cost more for each search.
+    const SHORT_CHAIN: usize = 3;
+
+    pub(super) fn new(keys: Keys) -> Self {
+        Self { keys, chains: Chains::default(), ranges: Ranges::default() }
+    }
+
+    pub(super) fn clear(&mut self, room: usize) {
+        self.chains.clear(room);
+        self.ranges = Ranges::default();
+    }
+
+    #[inline]
+    pub(super) fn catch_up(&mut self, members: &[Member], relation: &Relation, world: &World) {
+        for member in &members[self.chains.len()..] {
+            let rows = [relation.row(member.slot)];
+            let scope = member.is_live(relation).then(|| Scope::new(world, &rows));
+            let digest = scope.and_then(|scope| scope.hash(&self.keys.equal)).map(Digest::new);
+            self.chains.push(digest);
+            if self.keys.has_range() {
+                self.ranges.push(digest.zip(scope.and_then(|scope| self.keys.extent(&scope))));
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn next(
+        &mut self,
+        probe: &Probe,
+        from: usize,
+        is_live: &impl Fn(usize) -> bool,
+    ) -> Option<usize> {
+        let mut position = self.chains.next(probe.digest, from, is_live)?;
+        let Some((extent, limits)) = &probe.range else { return Some(position) };
+        let wanted = (probe.digest, extent, *limits);
+        for _ in 0..Self::SHORT_CHAIN {
+            if self.ranges.meets(position, wanted) {
+                return Some(position);
+            }
+            position = self.chains.next(probe.digest, position + 1, is_live)?;
+        }
+        self.ranges.next(wanted, position, is_live)
+    }
+}

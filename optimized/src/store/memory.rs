@@ -1,0 +1,188 @@
+//! The facts that pass one filter, oldest first. Patterns with the same filter share a memory.
+
+use super::lookup::{Index, Keys, Probe};
+use super::{Relation, RelationId, Slot, World};
+use crate::node::signature;
+use crate::sweep::{Sweep, room_for};
+use hashbrown::HashMap;
+use std::cell::RefCell;
+use whip_core::state::FactId;
+
+/// A fact in a memory or, if there is no such live fact, the lowest ordinal still to be tried.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Place {
+    pub id: FactId,
+    pub slot: Slot,
+    /// Where in the memory this was last seen. Only a hint, as compaction moves the members.
+    position: u32,
+}
+
+impl Place {
+    /// Before every fact.
+    pub(crate) const START: Self = Self::gone(0);
+
+    pub(crate) const fn gone(id: FactId) -> Self {
+        Self { id, slot: Slot::MAX, position: 0 }
+    }
+
+    /// Just after this fact.
+    pub(crate) fn past(self) -> Self {
+        Self { position: self.position + 1, ..Self::gone(self.id + 1) }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Member {
+    id: FactId,
+    pub slot: Slot,
+    /// Zero until the member is found dead. Then a later position, with only the dead in between.
+    skip: u32,
+}
+
+impl Member {
+    #[inline]
+    pub(super) fn is_live(&self, relation: &Relation) -> bool {
+        self.skip == 0 && relation.holds(self.slot, self.id)
+    }
+}
+
+/// Reading a memory also tidies it and extends its indexes, hence the cell.
+pub(crate) struct Memory {
+    pub relation: RelationId,
+    contents: RefCell<Contents>,
+}
+
+#[derive(Default)]
+struct Contents {
+    members: Vec<Member>,
+    known_dead: usize,
+    sweep: Sweep,
+    indexes: Vec<Index>,
+    index_by_keys: HashMap<String, usize>,
+}
+
+impl Memory {
+    pub(crate) fn new(relation: RelationId) -> Self {
+        Self { relation, contents: RefCell::default() }
+    }
+
+    /// The members, of which some may be dead.
+    pub(crate) fn size(&self) -> usize {
+        self.contents.borrow().members.len()
+    }
+
+    #[inline]
+    pub(super) fn push(&self, id: FactId, slot: Slot, relation: &Relation) {
+        let contents = &mut *self.contents.borrow_mut();
+        if contents.sweep.is_due(contents.members.len()) {
+            contents.compact(relation);
+        }
+        contents.members.push(Member { id, slot, skip: 0 });
+    }
+
+    pub(super) fn find(&self, id: FactId) -> Option<Place> {
+        let contents = self.contents.borrow();
+        let position = contents.members.binary_search_by_key(&id, |member| member.id).ok()?;
+        contents.place(position)
+    }
+
+    /// The oldest live fact.
+    #[inline]
+    pub(crate) fn first(&self, relation: &Relation) -> Option<Place> {
+        let contents = &mut *self.contents.borrow_mut();
+        if contents.known_dead > contents.members.len() / 2 + 8 {
+            contents.compact(relation);
+        }
+        contents.live_from(0, relation)
+    }
+
+    /// The oldest live fact at or after `from`.
+    #[inline]
+    pub(crate) fn next(&self, from: Place, relation: &Relation) -> Option<Place> {
+        let contents = &mut *self.contents.borrow_mut();
+        contents.live_from(contents.position(from), relation)
+    }
+
+    /// After every present member, or `None` if there is none.
+    pub(crate) fn end(&self) -> Option<Place> {
+        let contents = self.contents.borrow();
+        contents.place(contents.members.len().checked_sub(1)?).map(Place::past)
+    }
+
+    /// An index costs nothing until it is first read.
+    pub(super) fn index_on(&self, keys: Keys) -> usize {
+        let Contents { indexes, index_by_keys, .. } = &mut *self.contents.borrow_mut();
+        *index_by_keys.entry(signature(&keys)).or_insert_with(|| {
+            indexes.push(Index::new(keys));
+            indexes.len() - 1
+        })
+    }
+
+    /// Like [`Self::next`], but skips facts that the index shows cannot meet the probe.
+    pub(super) fn search(
+        &self,
+        index: usize,
+        probe: &Probe,
+        from: Place,
+        world: &World,
+    ) -> Option<Place> {
+        let contents = &mut *self.contents.borrow_mut();
+        let (from, relation) = (contents.position(from), &world.relations[self.relation]);
+        let index = &mut contents.indexes[index];
+        index.catch_up(&contents.members, relation, world);
+        let is_live = |position: usize| contents.members[position].is_live(relation);
+        let position = index.next(probe, from, &is_live)?;
+        contents.place(position)
+    }
+}
+
+impl Contents {
+    #[inline]
+    fn place(&self, position: usize) -> Option<Place> {
+        let member = self.members.get(position)?;
+        Some(Place { id: member.id, slot: member.slot, position: position as u32 })
+    }
+
+    /// The position of the first member whose ordinal is at least the place's.
+    #[inline]
+    fn position(&self, place: Place) -> usize {
+        let hint = place.position as usize;
+        let is_before = |member: &Member| member.id < place.id;
+        let is_right = (hint == 0 || self.members.get(hint - 1).is_some_and(is_before))
+            && !self.members.get(hint).is_some_and(is_before);
+        if is_right { hint } else { self.members.partition_point(is_before) }
+    }
+
+    /// Leaves shortcuts over the dead members that it passes.
+    #[inline]
+    fn live_from(&mut self, from: usize, relation: &Relation) -> Option<Place> {
+        let mut end = from;
+        while let Some(member) = self.members.get_mut(end)
+            && !member.is_live(relation)
+        {
+            if member.skip == 0 {
+                member.skip = end as u32 + 1;
+                self.known_dead += 1;
+            }
+            end = member.skip as usize;
+        }
+        let mut passed = from;
+        while passed < end {
+            passed = std::mem::replace(&mut self.members[passed].skip, end as u32) as usize;
+        }
+        self.place(end)
+    }
+
+    /// Indexes go by position and must start again, so a few dead members are not worth dropping.
+    #[cold]
+    fn compact(&mut self, relation: &Relation) {
+        let live = self.members.iter().filter(|member| member.is_live(relation)).count();
+        if 4 * live < 3 * self.members.len() {
+            self.members.retain(|member| member.is_live(relation));
+            self.members.shrink_to(room_for(live));
+            self.indexes.iter_mut().for_each(|index| index.clear(room_for(live)));
+            self.known_dead = 0;
+        }
+        self.sweep.done(self.members.len());
+    }
+}

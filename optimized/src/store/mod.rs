@@ -1,0 +1,125 @@
+//! The live facts, and all that is derived from them for the sake of matching.
+
+mod agents;
+mod chains;
+mod counter;
+mod dispatch;
+mod lookup;
+mod memory;
+mod ranges;
+mod relation;
+mod tally;
+
+pub(crate) use agents::Agents;
+pub(crate) use dispatch::Dispatch;
+pub(crate) use lookup::Lookup;
+pub(crate) use memory::{Memory, Place};
+pub(crate) use relation::{Relation, Slot};
+pub(crate) use tally::Tally;
+
+use crate::Switches;
+use crate::evaluate::Scope;
+use crate::value::compare::Digest;
+use std::sync::Arc;
+use whip_core::ir::Program;
+use whip_core::state::FactId;
+use whip_core::value::Value;
+
+pub(crate) type RelationId = usize;
+pub(crate) type MemoryId = usize;
+pub(crate) type TallyId = usize;
+
+/// Stands for "this count has changed". It is a hash: a collision only wakes a guard for nothing.
+pub(crate) type Signal = u64;
+
+/// Is told of the changes that can make a tuple ready.
+pub(crate) trait Observer {
+    fn arrived(&mut self, memory: MemoryId);
+    fn raised(&mut self, signal: Signal);
+}
+
+pub(crate) struct World {
+    pub program: Arc<Program>,
+    pub switches: Switches,
+    pub relations: Vec<Relation>,
+    /// For each relation, the memories that its rows may enter.
+    pub to_memories: Vec<Dispatch>,
+    /// For each relation, the tallies that may count its rows.
+    pub to_tallies: Vec<Dispatch>,
+    pub memories: Vec<Memory>,
+    pub tallies: Vec<Tally>,
+    pub agents: Agents,
+}
+
+impl World {
+    pub(crate) fn new(program: Arc<Program>, switches: Switches) -> Self {
+        Self {
+            agents: Agents::new(&program, switches),
+            program,
+            switches,
+            relations: vec![],
+            to_memories: vec![],
+            to_tallies: vec![],
+            memories: vec![],
+            tallies: vec![],
+        }
+    }
+
+    pub(crate) fn relation_of(&self, memory: MemoryId) -> &Relation {
+        &self.relations[self.memories[memory].relation]
+    }
+
+    /// The memory's live fact of this ordinal.
+    pub(crate) fn find(&self, memory: MemoryId, id: FactId) -> Option<Place> {
+        self.memories[memory].find(id).filter(|place| self.relation_of(memory).is_live(*place))
+    }
+
+    /// Adds a row, even if its content is live. Its ordinal is above all others in the relation.
+    pub(crate) fn insert(
+        &mut self,
+        relation: RelationId,
+        id: FactId,
+        row: &mut [Value],
+        observer: &mut impl Observer,
+    ) -> Slot {
+        let slot = self.relations[relation].insert(id, row);
+        self.announce(relation, id, slot, observer);
+        slot
+    }
+
+    /// Adds a row unless its content is live.
+    pub(crate) fn insert_new(
+        &mut self,
+        relation: RelationId,
+        id: FactId,
+        (row, digest): (&mut [Value], Digest),
+        observer: &mut impl Observer,
+    ) -> Option<Slot> {
+        let slot = self.relations[relation].insert_new(id, row, digest)?;
+        self.announce(relation, id, slot, observer);
+        Some(slot)
+    }
+
+    /// Memories and their indexes are not told: they skip the row when they next come upon it.
+    pub(crate) fn remove(
+        &mut self,
+        relation: RelationId,
+        slot: Slot,
+        observer: &mut impl Observer,
+    ) {
+        let rows = [self.relations[relation].row(slot)];
+        let scope = Scope::new(self, &rows);
+        self.to_tallies[relation].each(&scope, |tally| self.tallies[tally].leave(&scope, observer));
+        self.relations[relation].remove(slot);
+    }
+
+    fn announce(&self, relation: RelationId, id: FactId, slot: Slot, observer: &mut impl Observer) {
+        let rows = [self.relations[relation].row(slot)];
+        let scope = Scope::new(self, &rows);
+        self.to_memories[relation].each(&scope, |memory| {
+            self.memories[memory].push(id, slot, &self.relations[relation]);
+            observer.arrived(memory);
+        });
+        self.to_tallies[relation].each(&scope, |tally| self.tallies[tally].enter(&scope, observer));
+    }
+}

@@ -1,0 +1,124 @@
+//! `fit`: validates a value against a type, and gives it in that type's form.
+
+use super::compare::exact_int;
+use whip_core::event::Fault;
+use whip_core::ir::{Field, Program, Type};
+use whip_core::value::{Object, Value};
+use whip_core::{Text, limits};
+
+/// The key that holds the name of a variant with fields.
+const TAG: &str = "variant";
+
+pub(crate) fn fit(program: &Program, ty: &Type, value: &Value) -> Result<Value, Fault> {
+    match (ty, value) {
+        _ if !value.within_limits() => Err(Fault::TooLarge),
+        (Type::Class(name), Value::Object(object)) => {
+            fit_object(program, &program.classes[name].fields, object).map(Value::Object)
+        }
+        _ => conform(program, ty, value).ok_or(Fault::InvalidPayload { field: None }),
+    }
+}
+
+/// Fits, in place, an object that is laid out as one cell for each declared field.
+pub(crate) fn fit_row(program: &Program, fields: &[Field], row: &mut [Value]) -> Result<(), Fault> {
+    if !plainly_small(fields, row) && !Value::Object(assemble(fields, row)).within_limits() {
+        return Err(Fault::TooLarge);
+    }
+    fit_cells(program, fields, row)
+}
+
+pub(crate) fn assemble(fields: &[Field], row: &[Value]) -> Object {
+    fields.iter().map(|field| field.name.clone()).zip(row.iter().cloned()).collect()
+}
+
+/// Spares a row of scalars from being built into an object just to be measured.
+fn plainly_small(fields: &[Field], row: &[Value]) -> bool {
+    let at_most = fields.iter().zip(row).map(|(field, cell)| {
+        let payload = match cell {
+            Value::String(text) => text.len(),
+            Value::Array(_) | Value::Object(_) => limits::VALUE_BYTES,
+            _ => 0,
+        };
+        (8 + field.name.len() + payload) as u64
+    });
+    8 + at_most.sum::<u64>() <= limits::VALUE_BYTES as u64
+}
+
+fn fit_cells(program: &Program, fields: &[Field], row: &mut [Value]) -> Result<(), Fault> {
+    for (column, field) in fields.iter().enumerate() {
+        let cell = &row[column];
+        if is_scalar_of(&field.ty, cell) || (cell.is_null() && is_waived(field, fields, row)) {
+            continue;
+        }
+        let misfit = || Fault::InvalidPayload { field: Some(field.name.clone()) };
+        row[column] = conform(program, &field.ty, cell).ok_or_else(misfit)?;
+    }
+    Ok(())
+}
+
+fn is_waived(field: &Field, fields: &[Field], row: &[Value]) -> bool {
+    field.when.as_ref().is_some_and(|when| {
+        let mut cells = fields.iter().zip(row);
+        !cells.any(|(other, cell)| other.name == when.field && cell.as_str() == Some(&when.literal))
+    })
+}
+
+fn fit_object(program: &Program, fields: &[Field], object: &Object) -> Result<Object, Fault> {
+    let mut row: Vec<Value> = fields.iter().map(|field| object.get(&field.name).clone()).collect();
+    fit_cells(program, fields, &mut row)?;
+    let fitted = assemble(fields, &row);
+    let all_declared = fitted.fields().len() == object.fields().len();
+    if all_declared { Ok(fitted) } else { Err(Fault::InvalidPayload { field: None }) }
+}
+
+/// Whether the value is a scalar that the type takes unchanged.
+#[inline]
+fn is_scalar_of(ty: &Type, value: &Value) -> bool {
+    match (ty, value) {
+        (Type::Null, Value::Null)
+        | (Type::Bool, Value::Bool(_))
+        | (Type::Int, Value::Int(_))
+        | (Type::String, Value::String(_))
+        | (Type::Time, Value::Time(_))
+        | (Type::Duration, Value::Duration(_)) => true,
+        (Type::Literal(literal), Value::String(text)) => literal == text,
+        _ => false,
+    }
+}
+
+fn conform(program: &Program, ty: &Type, value: &Value) -> Option<Value> {
+    match (ty, value) {
+        _ if is_scalar_of(ty, value) => Some(value.clone()),
+        (Type::Int, Value::Float(float)) => exact_int(*float).map(Value::Int),
+        // Adding zero turns -0.0 into 0.0.
+        (Type::Float, Value::Float(float)) => Some(Value::Float(float + 0.0)),
+        (Type::Float, Value::Int(int)) => Some(Value::Float(*int as f64)),
+        (Type::Class(name), Value::Object(object)) => {
+            fit_object(program, &program.classes[name].fields, object).ok().map(Value::Object)
+        }
+        (Type::Enum(name), Value::String(text)) => {
+            let mut bare = program.enums[name].iter().filter(|variant| variant.fields.is_none());
+            bare.any(|variant| variant.name == *text).then(|| value.clone())
+        }
+        (Type::Enum(name), Value::Object(object)) => conform_variant(program, name, object),
+        (Type::Array(item), Value::Array(items)) => (items.iter())
+            .map(|value| conform(program, item, value))
+            .collect::<Option<_>>()
+            .map(Value::Array),
+        (Type::Map(item), Value::Object(object)) => (object.fields().iter())
+            .map(|(key, value)| Some((key.clone(), conform(program, item, value)?)))
+            .collect::<Option<_>>()
+            .map(Value::Object),
+        (Type::Union(members), _) => members.iter().find_map(|ty| conform(program, ty, value)),
+        _ => None,
+    }
+}
+
+fn conform_variant(program: &Program, name: &Text, object: &Object) -> Option<Value> {
+    let tag = object.get(TAG);
+    let mut named = program.enums[name].iter().filter(|each| tag.as_str() == Some(&each.name));
+    let fields = named.find_map(|variant| variant.fields.as_ref())?;
+    let others = object.fields().iter().filter(|(key, _)| &**key != TAG).cloned().collect();
+    let fitted = fit_object(program, fields, &others).ok()?;
+    Some(Value::object(fitted.fields().iter().cloned().chain([(TAG.into(), tag.clone())])))
+}
