@@ -1,6 +1,7 @@
-//! Reading our own JSON formats, whose documents nest deeper than the values inside them.
+//! Reading JSON with a bound on its depth. Our documents nest deeper than the values inside them.
 
-use serde::de::{DeserializeOwned, Error};
+use serde::de::{DeserializeOwned, Deserializer, Error, MapAccess, SeqAccess};
+use std::collections::HashSet;
 
 /// Above any IR or event within the nesting limit, where one level takes a few brackets.
 const MAX_BRACKETS: usize = 24 * crate::limits::NESTING;
@@ -32,6 +33,48 @@ pub fn nests_within(text: &str, limit: usize) -> bool {
         }
     }
     true
+}
+
+/// Reads as any document in which no object repeats a key. A JSON tree would keep only the last.
+pub struct DistinctKeys;
+
+impl<'de> serde::Deserialize<'de> for DistinctKeys {
+    fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
+        source.deserialize_any(Self)
+    }
+}
+
+macro_rules! accept {
+    ($($visit:ident($($scalar:ty)?))*) => {$(
+        fn $visit<E>(self $(, _: $scalar)?) -> Result<Self, E> {
+            Ok(Self)
+        }
+    )*};
+}
+
+impl<'de> serde::de::Visitor<'de> for DistinctKeys {
+    type Value = Self;
+
+    fn expecting(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.write_str("JSON")
+    }
+
+    accept!(visit_unit() visit_bool(bool) visit_i64(i64) visit_u64(u64) visit_f64(f64) visit_str(&str));
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self, A::Error> {
+        while items.next_element::<Self>()?.is_some() {}
+        Ok(Self)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Self, A::Error> {
+        let mut keys = HashSet::new();
+        while let Some((key, Self)) = entries.next_entry::<String, Self>()? {
+            if let Some(key) = keys.replace(key) {
+                return Err(Error::custom(format!("the key `{key}` is given twice")));
+            }
+        }
+        Ok(Self)
+    }
 }
 
 #[cfg(test)]

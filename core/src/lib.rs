@@ -30,5 +30,17 @@ pub mod time;
 #[doc(hidden)]
 pub mod value;
 
+/// A compiled workflow. `to_json` and `from_json` are stable; its fields are not.
+pub type Program = ir::Program;
+
+/// What a kernel can be asked. Its JSON form is stable; its variants are not.
+pub type Command = command::Command;
+
+/// An entry of an instance's log. Its JSON form is stable; its variants are not.
+pub type Event = event::Event;
+
+/// Other programs may call it. Only the `whip-*` crates implement it, since it gains methods.
+pub use kernel::Kernel;
+
 /// Shared, immutable text: names and string values.
 pub type Text = std::sync::Arc<str>;
