@@ -9,6 +9,8 @@ mod compare;
 mod effects;
 mod eval;
 mod fit;
+#[cfg(test)]
+mod laws;
 mod outside;
 mod state;
 mod step;
