@@ -71,8 +71,10 @@ impl Instance<'_> {
     /// Makes a pass, or with `wait` as many as it takes, and says whether one moved.
     fn work_until_moved(&mut self, fixture: &Fixture, wait: bool) -> Result<bool, Error> {
         loop {
-            let began = self.clock().now();
-            if !self.work(fixture)?.settled.is_empty() {
+            let (began, settled) = (self.clock().now(), self.lifecycle().settled);
+            self.work(fixture)?;
+            // What another process settled meanwhile counts too: the rules have not seen it.
+            if self.lifecycle().settled > settled {
                 return Ok(true);
             }
             match self.next_wake(began).filter(|_| wait) {

@@ -32,6 +32,8 @@ pub struct Instance<'a> {
     lifecycle: Lifecycle,
     /// The events written so far.
     sequence: u64,
+    /// The sequence of each event with which this process settled an effect, until it is taken.
+    pub(crate) settlements: Vec<u64>,
 }
 
 /// What one or more steps did.
@@ -84,7 +86,8 @@ impl<'a> Instance<'a> {
 
     fn blank(environment: Environment<'a>, id: Text, version: Text, program: Arc<Program>) -> Self {
         let kernel = (environment.kernel)(program.clone());
-        Self { environment, kernel, lifecycle: Lifecycle::new(id, version, program), sequence: 0 }
+        let lifecycle = Lifecycle::new(id, version, program);
+        Self { environment, kernel, lifecycle, sequence: 0, settlements: vec![] }
     }
 
     pub fn lifecycle(&self) -> &Lifecycle {
@@ -114,7 +117,8 @@ impl<'a> Instance<'a> {
             let result = work(&mut *self.kernel, sink)?;
             match self.write(None, kept.0) {
                 Err(Error::Store(StoreError::Conflict)) => {
-                    *self = Self::open(self.environment, &self.lifecycle.id)?;
+                    let rebuilt = Self::open(self.environment, &self.lifecycle.id)?;
+                    *self = Self { settlements: std::mem::take(&mut self.settlements), ..rebuilt };
                 }
                 written => return written.map(|()| result),
             }
@@ -129,6 +133,9 @@ impl<'a> Instance<'a> {
         }
         for event in events {
             let entry = Entry { sequence: self.sequence + 1, occurred_at, event };
+            if let Event::Settled { .. } = entry.event {
+                self.settlements.push(entry.sequence);
+            }
             self.observe(&entry).expect("a kernel's events follow from one another");
         }
         Ok(())

@@ -3,7 +3,6 @@
 use crate::Error;
 use crate::instance::Instance;
 use crate::providers::{Fixture, Job, provider_for};
-use crate::view::Ending;
 use whip_core::command::{Command, Refusal, Reply};
 use whip_core::kernel::{Kernel, Sink};
 use whip_core::state::{BlockCategory, Effect, EffectStatus, InstanceStatus, Obstacle};
@@ -12,11 +11,12 @@ use whip_core::time::Millis;
 /// Enough to spread the cost of a disk sync, and few enough to hold in memory.
 const RUNS_PER_TRANSACTION: usize = 1024;
 
-/// What one pass did. It *moved* if anything settled.
+/// What one pass did.
 #[derive(Debug, Default)]
 pub struct Pass {
     pub ran_effects: u64,
-    pub settled: Vec<Ending>,
+    /// The sequence of each event that settled an effect.
+    pub settled: Vec<u64>,
 }
 
 impl Instance<'_> {
@@ -26,7 +26,7 @@ impl Instance<'_> {
     /// share a transaction, and a killed worker leaves no effect running.
     pub fn work(&mut self, fixture: &Fixture) -> Result<Pass, Error> {
         let now = self.clock().now();
-        let settled_before = self.lifecycle().endings.len();
+        self.settlements.clear();
         self.transact(|kernel, sink| kernel.execute(&Command::Tick { now }, sink))?;
         let mut due = self.waiting();
         due.retain(|effect| effect.request.due.is_none_or(|due| due <= now));
@@ -43,7 +43,7 @@ impl Instance<'_> {
                 })
             })?;
         }
-        Ok(Pass { ran_effects, settled: self.lifecycle().endings[settled_before..].to_vec() })
+        Ok(Pass { ran_effects, settled: std::mem::take(&mut self.settlements) })
     }
 
     /// The effects that a worker may yet run: none, once the instance has finished.

@@ -1,9 +1,7 @@
 //! An instance's status, effects, runs and diagnostics. It does not need the plain commits.
 
 use super::rows::FIRST_EPOCH;
-use super::{
-    Catalog, DiagnosticView, EffectView, Ending, InstanceView, RunView, TerminalView, unknown,
-};
+use super::{Catalog, DiagnosticView, EffectView, InstanceView, RunView, TerminalView, unknown};
 use crate::Error;
 use crate::store::{Entry, Log};
 use std::sync::Arc;
@@ -29,7 +27,8 @@ pub struct Lifecycle {
     pub failure: Option<String>,
     pub effects: Vec<EffectView>,
     pub runs: Vec<RunView>,
-    pub endings: Vec<Ending>,
+    /// How many effects have settled.
+    pub settled: u64,
     pub diagnostics: Vec<DiagnosticView>,
 }
 
@@ -45,7 +44,7 @@ impl Lifecycle {
             failure: None,
             effects: vec![],
             runs: vec![],
-            endings: vec![],
+            settled: 0,
             diagnostics: vec![],
         }
     }
@@ -139,7 +138,7 @@ impl Lifecycle {
     ) -> Result<(), Inconsistent> {
         let at = self.position(id)?;
         self.effects[at].set_status(&EffectStatus::Settled(outcome.clone()));
-        self.endings.push(Ending { sequence: entry.sequence, effect: id });
+        self.settled += 1;
         let Some(run) = self.effects[at].current_run.take().map(|run| &mut self.runs[run]) else {
             return Ok(());
         };

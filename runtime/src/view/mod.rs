@@ -10,7 +10,7 @@ pub use catalog::Catalog;
 pub use facts::{FactView, LiveFacts};
 pub use lifecycle::Lifecycle;
 pub use log::{EventView, event_id, narrate};
-pub use rows::{DiagnosticView, EffectView, Ending, InstanceView, RunView, TerminalView};
+pub use rows::{DiagnosticView, EffectView, InstanceView, RunView, TerminalView};
 
 use whip_core::kernel::Inconsistent;
 

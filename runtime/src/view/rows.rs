@@ -4,7 +4,7 @@ use crate::clock;
 use serde::{Serialize, Serializer};
 use whip_core::Text;
 use whip_core::ir;
-use whip_core::state::{EffectId, EffectStatus, InstanceStatus, Obstacle, Requested, Terminal};
+use whip_core::state::{EffectStatus, InstanceStatus, Obstacle, Requested, Terminal};
 use whip_core::time::Millis;
 use whip_core::value::Value;
 
@@ -59,13 +59,6 @@ pub struct RunView {
     pub started_at: Millis,
     #[serde(serialize_with = "optional_moment")]
     pub completed_at: Option<Millis>,
-}
-
-/// Where in the log an effect settled.
-#[derive(Clone, Copy, Debug)]
-pub struct Ending {
-    pub sequence: u64,
-    pub effect: EffectId,
 }
 
 #[derive(Debug, Serialize)]
