@@ -1,1 +1,9 @@
 //! The WhippleScript conformance suite and differential fuzzer.
+//!
+//! Its items serve the `whip` command, and are not a stable interface: other programs use
+//! `whip conform` and `whip fuzz`.
+
+#![doc(hidden)]
+
+pub mod lockstep;
+pub mod suite;

@@ -1,0 +1,130 @@
+//! What a case's run showed, and whether that is what the case expects.
+
+use super::case::Expectation;
+use serde::Serialize;
+use serde_json::{Value as Json, json};
+use std::collections::BTreeMap;
+
+pub enum Observation {
+    /// The codes of the errors that `check` reported.
+    Rejected(Vec<String>),
+    Accepted,
+    Ran(Ending),
+}
+
+#[derive(Default)]
+pub struct Ending {
+    pub status: String,
+    pub terminal: Json,
+    facts: BTreeMap<String, Vec<Json>>,
+    effects: BTreeMap<String, u64>,
+}
+
+impl Ending {
+    /// The runtime's facts, whose names have a dot, are left out.
+    pub fn add_fact(&mut self, name: &str, value: Json) {
+        if !name.contains('.') {
+            self.facts.entry(name.into()).or_default().push(value);
+        }
+    }
+
+    pub fn add_effect(&mut self, kind: &str, status: &str) {
+        *self.effects.entry(format!("{kind} {status}")).or_default() += 1;
+    }
+}
+
+impl Observation {
+    pub fn meets(&self, expect: &Expectation) -> Result<(), String> {
+        match (self, &expect.error) {
+            _ if *expect == Expectation::default() => Err("the case expects nothing".into()),
+            (Self::Rejected(codes), Some(code)) if code == "*" || codes.contains(code) => Ok(()),
+            (Self::Rejected(codes), Some(code)) => Err(format!("expected {code}, saw {codes:?}")),
+            (Self::Rejected(codes), None) => Err(format!("rejected with {codes:?}")),
+            (_, Some(code)) => Err(format!("expected {code}, but the program was accepted")),
+            (Self::Accepted, None) => Ok(()),
+            (Self::Ran(seen), None) => {
+                same("status", expect.status.as_ref(), &seen.status)?;
+                same("terminal", expect.terminal.as_ref(), &seen.terminal)?;
+                let facts = expect.facts.as_ref().map(unordered);
+                same("facts", facts.as_ref(), &unordered(&seen.facts))?;
+                same("effects", expect.effects.as_ref(), &seen.effects)
+            }
+        }
+    }
+}
+
+fn same<T: Serialize>(what: &str, expected: Option<&T>, seen: &T) -> Result<(), String> {
+    let seen = canonical(&json!(seen));
+    match expected.map(|expected| canonical(&json!(expected))) {
+        Some(expected) if expected != seen => {
+            Err(format!("{what}: expected {expected}, saw {seen}"))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn unordered(facts: &BTreeMap<String, Vec<Json>>) -> BTreeMap<&String, Vec<Json>> {
+    let sorted = |rows: &Vec<Json>| {
+        let mut rows: Vec<Json> = rows.iter().map(canonical).collect();
+        rows.sort_by_cached_key(Json::to_string);
+        rows
+    };
+    facts.iter().filter(|(_, rows)| !rows.is_empty()).map(|(k, rows)| (k, sorted(rows))).collect()
+}
+
+/// A null field is an absent field, and 2.0 is 2.
+fn canonical(value: &Json) -> Json {
+    const EXACT: f64 = (1u64 << 53) as f64;
+    match value {
+        Json::Object(fields) => (fields.iter().filter(|(_, field)| !field.is_null()))
+            .map(|(name, field)| (name.clone(), canonical(field)))
+            .collect(),
+        Json::Array(items) => items.iter().map(canonical).collect(),
+        _ => match value.as_f64() {
+            Some(number) if number.fract() == 0.0 && number.abs() < EXACT => json!(number as i64),
+            _ => value.clone(),
+        },
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn verdict(expect: Json) -> Result<(), String> {
+        let mut seen =
+            Ending { status: "completed".into(), terminal: json!(2.0), ..Ending::default() };
+        seen.add_fact("Num", json!({"n": 2}));
+        seen.add_fact("Num", json!({"n": 1, "note": null}));
+        seen.add_fact("timer.fired", json!({}));
+        seen.add_effect("timer.wait", "completed");
+        Observation::Ran(seen).meets(&serde_json::from_value(expect).unwrap())
+    }
+
+    #[test]
+    fn spelling_and_order_do_not_matter() {
+        let facts = json!({"Num": [{"n": 1}, {"n": 2.0}], "Other": []});
+        assert_eq!(verdict(json!({"terminal": 2, "facts": facts})), Ok(()));
+    }
+
+    #[test]
+    fn each_kind_of_expectation_can_fail() {
+        for (expect, problem) in [
+            (json!({}), "expects nothing"),
+            (json!({"error": "*"}), "accepted"),
+            (json!({"status": "failed"}), "status"),
+            (json!({"terminal": null}), "terminal"),
+            (json!({"facts": {"Num": [{"n": 1}]}}), "facts"),
+            (json!({"effects": {}}), "effects"),
+        ] {
+            assert!(verdict(expect).unwrap_err().contains(problem), "{problem}");
+        }
+    }
+
+    #[test]
+    fn a_rejection_needs_the_expected_code() {
+        let expect = serde_json::from_value(json!({"error": "type.mismatch"})).unwrap();
+        assert!(Observation::Rejected(vec!["type.mismatch".into()]).meets(&expect).is_ok());
+        assert!(Observation::Rejected(vec!["type.unknown_field".into()]).meets(&expect).is_err());
+    }
+}
