@@ -1,1 +1,38 @@
-fn main() {}
+//! The `whip` command.
+
+mod check;
+mod cli;
+mod conform;
+mod drive;
+mod failure;
+mod host;
+mod inspect;
+mod output;
+mod source;
+mod summary;
+
+use clap::Parser;
+use std::io::{BufWriter, IsTerminal};
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    let cli = cli::Cli::parse();
+    // Programs and values within the limits nest deeper than a default stack allows.
+    let thread = std::thread::Builder::new().stack_size(whip_core::limits::STACK_BYTES);
+    match thread.spawn(|| run(cli)).map(|thread| thread.join()) {
+        Ok(Ok(exit)) => ExitCode::from(exit as u8),
+        Ok(Err(panic)) => std::panic::resume_unwind(panic),
+        Err(error) => {
+            eprintln!("error: cannot start a thread: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(cli: cli::Cli) -> failure::Exit {
+    let color = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
+    let (mut stdout, mut stderr) = (BufWriter::new(std::io::stdout()), std::io::stderr());
+    let output = output::Output::new(&mut stdout, &mut stderr, cli.globals.json, color);
+    let host = host::Machine::new(&cli.globals);
+    cli.run(&host, output)
+}

@@ -1,0 +1,86 @@
+//! `whip check`: compile, and show what the rules lower to.
+
+use crate::cli::Context;
+use crate::failure::{Exit, Failure};
+use crate::output::counted;
+use crate::source::{self, Loaded};
+use clap::{Args, ValueEnum};
+use serde::Serialize;
+use whip_compiler::{Diagnostic, RuleLowering};
+use whip_core::Text;
+use whip_core::ir::Program;
+
+#[derive(Args)]
+pub struct Arguments {
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<String>,
+    /// The workflow to compile, when a file has several
+    #[arg(long, value_name = "WORKFLOW")]
+    root: Option<String>,
+    /// Print the compiled program in place of the lowering
+    #[arg(long)]
+    emit: Option<Form>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Form {
+    /// The IR as JSON, a line for each file
+    Ir,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "status", rename_all = "snake_case")]
+enum Entry<'a> {
+    Ok {
+        path: &'a str,
+        workflow: Text,
+        diagnostics: Vec<Diagnostic>,
+        lowering: Vec<RuleLowering>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        ir: Option<Box<Program>>,
+    },
+    Error {
+        path: &'a str,
+        error: Failure,
+    },
+}
+
+pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
+    let mut entries = vec![];
+    for path in &arguments.files {
+        entries.push(match source::load(context, path, arguments.root.as_deref()) {
+            Ok(Loaded { program, warnings, .. }) => Entry::Ok {
+                path,
+                workflow: program.workflow.clone(),
+                diagnostics: warnings,
+                lowering: whip_compiler::lowering(&program),
+                ir: arguments.emit.map(|Form::Ir| Box::new(program)),
+            },
+            Err(error) => {
+                context.output.warn(format_args!("error: {}", error.message));
+                Entry::Error { path, error }
+            }
+        });
+    }
+    context.output.report(&entries, || entries.iter().map(Entry::text).collect())?;
+    let accepted = entries.iter().all(|entry| matches!(entry, Entry::Ok { .. }));
+    Ok(if accepted { Exit::Success } else { Exit::Refused })
+}
+
+impl Entry<'_> {
+    fn text(&self) -> String {
+        match self {
+            Self::Ok { ir: Some(program), .. } => program.to_json() + "\n",
+            Self::Ok { path, workflow, lowering, diagnostics, .. } => {
+                let warnings = counted(diagnostics.len() as u64, "warning");
+                let rules =
+                    lowering.iter().map(|rule| format!("\n{}\n", rule.to_string().trim_end()));
+                format!(
+                    "{path}: workflow {workflow} is ok, {warnings}\n{}",
+                    rules.collect::<String>()
+                )
+            }
+            Self::Error { .. } => String::new(),
+        }
+    }
+}

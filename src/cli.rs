@@ -1,0 +1,138 @@
+//! The commands and the flags that they share.
+
+use crate::failure::{Exit, Failure};
+use crate::host::Host;
+use crate::output::Output;
+use crate::{check, conform, drive, inspect};
+use clap::builder::NonEmptyStringValueParser;
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use std::sync::Arc;
+use whip_conformance::lockstep::Lockstep;
+use whip_core::ir::Program;
+use whip_core::kernel::Kernel;
+use whip_optimized::Optimized;
+use whip_reference::Reference;
+
+/// Compile, run, inspect and fuzz WhippleScript workflows.
+#[derive(Parser)]
+#[command(name = "whip", version, after_help = "Start with: whip dev FILE --input JSON")]
+pub struct Cli {
+    #[command(flatten)]
+    pub globals: Globals,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Global options")]
+pub struct Globals {
+    /// The SQLite file that holds the instances
+    #[arg(long, global = true, value_name = "PATH", env = "WHIPPLESCRIPT_STORE")]
+    #[arg(default_value = ".whipplescript/store.sqlite")]
+    #[arg(value_parser = NonEmptyStringValueParser::new())]
+    pub store: String,
+    /// Print one JSON value on stdout; warnings and errors still go to stderr
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// The start input: a JSON object keyed by input name
+    #[arg(long, global = true, value_name = "JSON")]
+    pub input: Option<String>,
+    /// The kernel that runs the rules [default: optimized]
+    #[arg(long, global = true)]
+    pub kernel: Option<KernelChoice>,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub enum KernelChoice {
+    /// The indexed kernel
+    #[default]
+    Optimized,
+    /// The oracle: simple, and slow on many facts
+    Reference,
+    /// Both in lockstep; exits 1 at the first difference
+    Both,
+}
+
+pub type NewKernel = fn(Arc<Program>) -> Box<dyn Kernel>;
+
+impl KernelChoice {
+    pub fn constructor(self) -> NewKernel {
+        match self {
+            Self::Optimized => |program| Box::new(Optimized::new(program)),
+            Self::Reference => |program| Box::new(Reference::new(program)),
+            Self::Both => |program| Box::new(Lockstep::new(program)),
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Optimized => "optimized",
+            Self::Reference => "reference",
+            Self::Both => "both",
+        }
+    }
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Compile programs, and show each rule's reads, writes, effects and dependencies
+    Check(check::Arguments),
+    /// Start an instance, step and work until it is idle, then evaluate the asserts
+    Dev(drive::DevArguments),
+    /// Create an instance and its input facts; fire no rule
+    Start(drive::StartArguments),
+    /// The same as `start`; with `--until idle`, the same as `dev`
+    Run(drive::RunArguments),
+    /// Commit rules until none is ready; run no effect
+    Step(drive::StepArguments),
+    /// Run the effects that are due now, once; fire no rule
+    Worker(drive::WorkerArguments),
+    /// List the instances in the store
+    Instances,
+    /// Show an instance's status and result
+    Status(inspect::Arguments),
+    /// List an instance's live facts
+    Facts(inspect::Arguments),
+    /// List the effects that an instance has requested
+    Effects(inspect::Arguments),
+    /// List the attempts to run an instance's effects
+    Runs(inspect::Arguments),
+    /// Print an instance's events
+    Log(inspect::Arguments),
+    /// List what went wrong in an instance
+    Diagnostics(inspect::Arguments),
+    /// Run the built-in conformance suite on each kernel
+    Conform,
+}
+
+/// What a command works with.
+pub struct Context<'a> {
+    pub globals: Globals,
+    pub host: &'a dyn Host,
+    pub output: Output<'a>,
+}
+
+impl Cli {
+    pub fn run<'a>(self, host: &'a dyn Host, output: Output<'a>) -> Exit {
+        let context = &mut Context { globals: self.globals, host, output };
+        let result = match self.command {
+            Command::Check(arguments) => check::run(&arguments, context),
+            Command::Dev(arguments) => drive::dev(&arguments, context),
+            Command::Start(arguments) => drive::start(&arguments, context),
+            Command::Run(arguments) => drive::run(&arguments, context),
+            Command::Step(arguments) => drive::step(&arguments, context),
+            Command::Worker(arguments) => drive::worker(&arguments, context),
+            Command::Instances => inspect::instances(context),
+            Command::Status(arguments) => inspect::status(&arguments, context),
+            Command::Facts(arguments) => inspect::facts(&arguments, context),
+            Command::Effects(arguments) => inspect::effects(&arguments, context),
+            Command::Runs(arguments) => inspect::runs(&arguments, context),
+            Command::Log(arguments) => inspect::log(&arguments, context),
+            Command::Diagnostics(arguments) => inspect::diagnostics(&arguments, context),
+            Command::Conform => conform::run(context),
+        };
+        let flushed = context.output.flush();
+        let result = result.and_then(|exit| flushed.map(|()| exit).map_err(Failure::from));
+        result.unwrap_or_else(|failure| context.output.fail(&failure))
+    }
+}

@@ -1,0 +1,188 @@
+//! The commands that only read: `instances`, `status`, `facts`, `effects`, `runs`, `log` and
+//! `diagnostics`.
+
+use crate::cli::Context;
+use crate::failure::{Exit, Failure};
+use crate::output::{abridged, columns, printable, table};
+use crate::summary;
+use clap::Args;
+use serde_json::{Value as Json, json};
+use std::io::{self, Write};
+use std::ops::ControlFlow;
+use whip_runtime::clock;
+use whip_runtime::store::Log;
+use whip_runtime::view::{EffectView, EventView, Lifecycle, LiveFacts, narrate};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// An instance id, as `whip instances` lists them
+    id: String,
+}
+
+impl Arguments {
+    fn lifecycle(&self, context: &Context) -> Result<Lifecycle, Failure> {
+        Ok(Lifecycle::read(&Log::open(&*context.host.store()?, &self.id)?)?)
+    }
+}
+
+fn cells<const N: usize>(texts: [&str; N]) -> [String; N] {
+    texts.map(String::from)
+}
+
+pub fn instances(context: &mut Context) -> Result<Exit, Failure> {
+    let store = context.host.store()?;
+    let mut instances = vec![];
+    for id in store.instances()? {
+        instances.push(Lifecycle::read(&Log::open(&*store, &id)?)?.instance());
+    }
+    context.output.report(&instances, || {
+        let rows = instances.iter().map(|one| {
+            let input = abridged(one.input.to_plain());
+            cells([&one.instance_id, &one.workflow, one.status.name(), &input])
+        });
+        table(["INSTANCE", "WORKFLOW", "STATUS", "INPUT"], rows, "No instances.")
+    })?;
+    Ok(Exit::Success)
+}
+
+pub fn status(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
+    let lifecycle = arguments.lifecycle(context)?;
+    let report = json!({
+        "instance": lifecycle.instance(),
+        "workflow_terminal": lifecycle.terminal,
+        "failure_reason": summary::failure(&lifecycle),
+    });
+    context.output.report(&report, || columns(summary::rows(&lifecycle)))?;
+    Ok(Exit::Success)
+}
+
+pub fn facts(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
+    let live = LiveFacts::read(&Log::open(&*context.host.store()?, &arguments.id)?)?;
+    let facts: Vec<_> = live.iter().collect();
+    context.output.report(&facts, || {
+        let rows = facts.iter().map(|f| cells([&f.fact_id, &f.name, &f.value.to_string()]));
+        table(["FACT", "NAME", "VALUE"], rows, "No live facts.")
+    })?;
+    Ok(Exit::Success)
+}
+
+pub fn effects(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
+    let effects = arguments.lifecycle(context)?.effects;
+    context.output.report(&effects, || {
+        let rows = effects.iter().map(|effect| {
+            let EffectView { effect_id, kind, status, created_by_rule, .. } = effect;
+            let target = effect.target.as_deref().unwrap_or("-");
+            cells([effect_id, kind, target, status, created_by_rule, &detail(effect)])
+        });
+        table(["EFFECT", "KIND", "TARGET", "STATUS", "RULE", "DETAIL"], rows, "No effects.")
+    })?;
+    Ok(Exit::Success)
+}
+
+fn detail(effect: &EffectView) -> String {
+    match (&effect.policy_block, effect.due_at, effect.input.field("prompt").as_str()) {
+        (Some(obstacle), _, _) => obstacle.detail.to_string(),
+        (_, Some(due), _) => format!("due {}", clock::format(due)),
+        (_, _, Some(prompt)) => abridged(prompt),
+        _ => abridged(effect.input.to_plain()),
+    }
+}
+
+pub fn runs(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
+    let runs = arguments.lifecycle(context)?.runs;
+    context.output.report(&runs, || {
+        let rows = runs.iter().map(|run| {
+            let summary = abridged(run.summary.as_deref().unwrap_or_default());
+            cells([
+                &run.run_id,
+                &run.provider,
+                run.status,
+                &clock::format(run.started_at),
+                &summary,
+            ])
+        });
+        table(["RUN", "PROVIDER", "STATUS", "STARTED", "SUMMARY"], rows, "No runs.")
+    })?;
+    Ok(Exit::Success)
+}
+
+pub fn diagnostics(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
+    let diagnostics = arguments.lifecycle(context)?.diagnostics;
+    context.output.report(&diagnostics, || {
+        let rows = diagnostics.iter().map(|one| {
+            cells([one.severity, &one.code, &one.message, one.effect_id.as_deref().unwrap_or("")])
+        });
+        table(["SEVERITY", "CODE", "MESSAGE", "EFFECT"], rows, "No diagnostics.")
+    })?;
+    Ok(Exit::Success)
+}
+
+/// Prints each event as it is read, since a log can be far larger than the live state.
+pub fn log(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
+    let store = context.host.store()?;
+    let log = Log::open(&*store, &arguments.id)?;
+    let json = context.output.json;
+    let out = context.output.stdout();
+    let mut written = if json { write!(out, "[") } else { Ok(()) };
+    let read = narrate(&log, |event| {
+        written = if json { write_element(out, &event) } else { write_line(out, &event) };
+        if written.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    });
+    written.and_then(|()| if json { writeln!(out, "\n]") } else { Ok(()) })?;
+    read?;
+    Ok(Exit::Success)
+}
+
+fn write_element(out: &mut dyn Write, event: &EventView) -> io::Result<()> {
+    write!(out, "{}\n  ", if event.sequence == 1 { "" } else { "," })?;
+    Ok(serde_json::to_writer(out, event)?)
+}
+
+fn write_line(out: &mut dyn Write, event: &EventView) -> io::Result<()> {
+    let EventView { sequence, occurred_at, event_type, .. } = event;
+    writeln!(out, "{sequence:>4}  {occurred_at}  {event_type:<21}  {}", printable(&gist(event)))
+}
+
+/// What an event says, in one line.
+fn gist(event: &EventView) -> String {
+    let payload = &event.payload;
+    let word = |value: &Json| value.as_str().map_or_else(|| abridged(value), String::from);
+    let words = |value: &Json, keys: &[&str]| {
+        let present = keys.iter().filter_map(|key| value.get(key)).filter(|v| !v.is_null());
+        present.map(word).collect::<Vec<_>>().join(" ")
+    };
+    match &*event.event_type {
+        "instance.created" => words(payload, &["version_id"]),
+        "fact.derived" => words(payload, &["name", "value"]),
+        "rule.committed" => {
+            let each = |key: &str| payload[key].as_array().into_iter().flatten();
+            let mut line = word(&payload["rule"]);
+            line.extend(each("block_path").last().map(|block| format!(", {}", word(block))));
+            let consumed =
+                each("consumed_facts").map(|fact| format!("done {}", word(&fact["fact_id"])));
+            let recorded =
+                each("facts").map(|f| format!("record {}", words(f, &["name", "value"])));
+            let requested =
+                each("effects").map(|e| format!("request {}", words(e, &["kind", "target"])));
+            let ended = words(&payload["terminal"], &["workflow_action", "terminal_name"]);
+            let changes = consumed.chain(recorded).chain(requested).chain([ended]);
+            let changes: Vec<_> = changes.filter(|change| !change.is_empty()).collect();
+            format!(
+                "{line}: {}",
+                if changes.is_empty() { "no change".into() } else { changes.join("; ") }
+            )
+        }
+        "rule.discarded" | "instance.transitioned" => words(payload, &["status", "reason"]),
+        "effect.run_started" => words(payload, &["run_id", "provider"]),
+        "effect.blocked" | "effect.terminal" => {
+            format!(
+                "{}: {}",
+                words(payload, &["effect_id", "status"]),
+                words(payload, &["summary", "reason"])
+            )
+        }
+        "workflow.completed" | "workflow.failed" => words(payload, &["terminal_name", "payload"]),
+        "diagnostic.recorded" => words(&payload["diagnostic"], &["message"]),
+        _ => abridged(payload),
+    }
+}

@@ -1,0 +1,118 @@
+//! Printing: one JSON value or text on stdout, and warnings and errors on stderr.
+
+use crate::failure::{Exit, Failure, Kind};
+use serde::Serialize;
+use std::fmt::Display;
+use std::io::{self, Write};
+use tabwriter::TabWriter;
+
+pub struct Output<'a> {
+    stdout: &'a mut dyn Write,
+    stderr: &'a mut dyn Write,
+    pub json: bool,
+    /// Whether stderr may be colored.
+    pub color: bool,
+    printed: bool,
+}
+
+impl<'a> Output<'a> {
+    pub fn new(
+        stdout: &'a mut dyn Write,
+        stderr: &'a mut dyn Write,
+        json: bool,
+        color: bool,
+    ) -> Self {
+        Self { stdout, stderr, json, color, printed: false }
+    }
+
+    pub fn stdout(&mut self) -> &mut dyn Write {
+        self.printed = true;
+        self.stdout
+    }
+
+    /// Prints `value` with `--json`, and otherwise the text.
+    pub fn report(
+        &mut self,
+        value: &impl Serialize,
+        text: impl FnOnce() -> String,
+    ) -> io::Result<()> {
+        if self.json {
+            serde_json::to_writer_pretty(self.stdout(), value)?;
+            writeln!(self.stdout)
+        } else {
+            self.stdout().write_all(text().as_bytes())
+        }
+    }
+
+    /// Writes a line to stderr, after all that was printed before it.
+    pub fn warn(&mut self, line: impl Display) {
+        // A failed flush shows again at the end, and a broken stderr leaves no one to tell.
+        self.stdout.flush().ok();
+        writeln!(self.stderr, "{line}").ok();
+    }
+
+    pub fn flush(&mut self) -> io::Result<()> {
+        self.stdout.flush()
+    }
+
+    /// Reports why the command could not do its job.
+    pub fn fail(&mut self, failure: &Failure) -> Exit {
+        if self.json && !self.printed {
+            let error = serde_json::json!({"status": "error", "error": failure});
+            self.report(&error, String::new).ok();
+        }
+        if failure.kind != Kind::ClosedPipe {
+            self.warn(format_args!("error: {}", failure.message));
+        }
+        failure.exit()
+    }
+}
+
+/// Lines up the cells of each row in columns.
+pub fn columns<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> String {
+    let mut aligned = TabWriter::new(vec![]);
+    for row in rows {
+        writeln!(aligned, "{}", row.map(|cell| printable(&cell)).join("\t"))
+            .expect("it is in memory");
+    }
+    let aligned = String::from_utf8(aligned.into_inner().expect("it is in memory"));
+    aligned.expect("it was text").lines().flat_map(|line| [line.trim_end(), "\n"]).collect()
+}
+
+/// Columns under a heading, or a sentence if there is nothing to list.
+pub fn table<const N: usize>(
+    heading: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+    if_empty: &str,
+) -> String {
+    let mut rows = rows.into_iter().peekable();
+    match rows.peek() {
+        Some(_) => columns([heading.map(String::from)].into_iter().chain(rows)),
+        None => format!("{if_empty}\n"),
+    }
+}
+
+/// Users' text stays on its line, and cannot steer the terminal.
+pub fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        if character.is_control() {
+            shown.extend(character.escape_default())
+        } else {
+            shown.push(character)
+        }
+    }
+    shown
+}
+
+/// The start of a long text. `--json` always has all of it.
+pub fn abridged(text: impl ToString) -> String {
+    const SHOWN: usize = 100;
+    let text = text.to_string();
+    if text.chars().nth(SHOWN).is_some() { format!("{text:.SHOWN$}…") } else { text }
+}
+
+/// `1 fact`, `2 facts`.
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

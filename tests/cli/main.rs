@@ -1,0 +1,95 @@
+//! The `whip` binary, run as a user would run it.
+
+mod bad_input;
+mod driving;
+mod examples;
+mod reading;
+mod store;
+
+use assert_cmd::Command;
+use serde_json::Value as Json;
+use std::path::PathBuf;
+
+const RESEARCH: &str = include_str!("../../examples/research-request.whip");
+const QUESTION: &str = r#"{"request": {"question": "tides"}}"#;
+
+/// An empty folder to work in, with `main.whip` in it.
+struct Folder(tempfile::TempDir);
+
+struct Ran {
+    code: i32,
+    stdout: String,
+    stderr: String,
+}
+
+impl Folder {
+    fn with(source: impl AsRef<[u8]>) -> Self {
+        let folder = Self(tempfile::tempdir().unwrap());
+        folder.write("main.whip", source);
+        folder
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        std::fs::write(self.path(name), contents).unwrap();
+    }
+
+    fn files(&self) -> Vec<String> {
+        let names = self.0.path().read_dir().unwrap().map(|file| file.unwrap().file_name());
+        let mut names: Vec<_> = names.map(|name| name.into_string().unwrap()).collect();
+        names.sort();
+        names
+    }
+
+    fn command(&self) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_whip"));
+        command.current_dir(self.0.path()).env_clear();
+        command
+    }
+
+    fn whip(&self, arguments: &[&str]) -> Ran {
+        Ran::of(self.command().args(arguments))
+    }
+
+    /// What a command that must succeed prints with `--json`.
+    fn json(&self, arguments: &[&str]) -> Json {
+        let ran = self.whip(&[arguments, &["--json"]].concat());
+        assert_eq!(ran.code, 0, "{arguments:?}: {}", ran.stderr);
+        ran.json()
+    }
+
+    /// The id of the instance that a command starts.
+    fn instance(&self, arguments: &[&str]) -> String {
+        self.json(arguments)["instance_id"].as_str().unwrap().into()
+    }
+}
+
+impl Ran {
+    fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self {
+            code: output.status.code().unwrap(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
+    }
+
+    fn json(&self) -> Json {
+        whip_core::json::read(&self.stdout).unwrap()
+    }
+
+    #[track_caller]
+    fn assert_fails(&self, code: i32, cause: &str) {
+        assert_eq!(self.code, code, "{}", self.stderr);
+        assert!(self.stderr.contains(cause), "no `{cause}` in: {}", self.stderr);
+    }
+}
+
+/// One field of each element of an array.
+fn column(array: &Json, field: &str) -> Json {
+    array.as_array().unwrap().iter().map(|element| element[field].clone()).collect()
+}
