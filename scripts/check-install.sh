@@ -1,0 +1,48 @@
+#!/usr/bin/env bash
+# Installs whip outside the checkout, as a user would, and runs the suite with what was installed.
+#   scripts/check-install.sh [git] [packages]    (both by default)
+# git:      `cargo install --git` from this repository's HEAD.
+# packages: from the archives that `cargo package` makes of the working tree. The library crates
+#           are unpublished, so [patch] points at their unpacked archives.
+set -euo pipefail
+checkout=$(cd "$(dirname "$0")/.." && pwd)
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+libraries=(whip-core whip-compiler whip-reference whip-optimized whip-runtime whip-conformance)
+# Sharing the checkout's build folder saves compiling the dependencies again.
+export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$checkout/target}
+
+install_git() {
+  cargo install --locked --git "file://$checkout" whip-cli --root "$scratch/git"
+}
+
+install_packages() {
+  local crate packages=() patches=()
+  for crate in whip-cli "${libraries[@]}"; do
+    packages+=(--package "$crate")
+  done
+  cargo package --manifest-path "$checkout/Cargo.toml" --target-dir "$scratch/archives" \
+    --locked --no-verify --allow-dirty "${packages[@]}"
+  for crate in whip-cli "${libraries[@]}"; do
+    mkdir "$scratch/$crate"
+    tar -xzf "$scratch/archives/package/$crate"-*.crate -C "$scratch/$crate" --strip-components 1
+  done
+  for crate in "${libraries[@]}"; do
+    patches+=(--config "patch.crates-io.$crate.path='$scratch/$crate'")
+  done
+  cargo install --locked --path "$scratch/whip-cli" --root "$scratch/packages" "${patches[@]}"
+}
+
+[ $# -gt 0 ] || set -- git packages
+cd "$scratch"
+for way in "$@"; do
+  case $way in
+    git) install_git ;;
+    packages) install_packages ;;
+    *)
+      echo "usage: $0 [git] [packages]" >&2
+      exit 2
+      ;;
+  esac
+  "$scratch/$way/bin/whip" conform
+done
