@@ -3,6 +3,7 @@
 mod bad_input;
 mod driving;
 mod examples;
+mod golden;
 mod reading;
 mod store;
 
