@@ -39,7 +39,8 @@ impl Compiler<'_> {
             let reads = variables.reads(conjunct);
             let patterns: Vec<usize> = reads.variables.range(..count).copied().collect();
             if patterns.is_empty() {
-                preconditions.push(self.node(conjunct, variables));
+                // It is given no facts, so the rows of its queries are numbered from 0.
+                preconditions.push(self.node(conjunct, &mut Variables::default()));
             } else if let Some(pattern) = reads.subject().filter(|_| self.world.switches.filters) {
                 filters[pattern].push(self.node_of_one_row(conjunct, variables));
             } else {
