@@ -165,7 +165,9 @@ impl Lowerer<'_> {
             self.report(Code::InvalidExpansion, alias.span, message, suggestion);
         }
         let block = self.next_block();
-        let failure = object(vec![("summary".into(), string(RULE_FAILURE_SUMMARY))]);
+        // As a constant, the checks would take `f.summary` for a literal and not for any string.
+        let summary = Expr::Template(vec![string(RULE_FAILURE_SUMMARY)]);
+        let failure = object(vec![("summary".into(), summary)]);
         let body = self.scoped(|this| {
             this.bind(
                 alias,
