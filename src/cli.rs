@@ -3,7 +3,7 @@
 use crate::failure::{Exit, Failure};
 use crate::host::Host;
 use crate::output::Output;
-use crate::{check, conform, drive, inspect};
+use crate::{check, conform, drive, fuzz, inspect};
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use std::sync::Arc;
@@ -103,6 +103,8 @@ enum Command {
     Diagnostics(inspect::Arguments),
     /// Run the built-in conformance suite on each kernel
     Conform,
+    /// Run generated programs on the optimized kernel and the oracle, and compare them
+    Fuzz(fuzz::Arguments),
 }
 
 /// What a command works with.
@@ -130,6 +132,7 @@ impl Cli {
             Command::Log(arguments) => inspect::log(&arguments, context),
             Command::Diagnostics(arguments) => inspect::diagnostics(&arguments, context),
             Command::Conform => conform::run(context),
+            Command::Fuzz(arguments) => fuzz::run(&arguments, context),
         };
         let flushed = context.output.flush();
         let result = result.and_then(|exit| flushed.map(|()| exit).map_err(Failure::from));

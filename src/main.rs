@@ -5,6 +5,7 @@ mod cli;
 mod conform;
 mod drive;
 mod failure;
+mod fuzz;
 mod host;
 mod inspect;
 mod output;

@@ -5,5 +5,6 @@
 
 #![doc(hidden)]
 
+pub mod fuzz;
 pub mod lockstep;
 pub mod suite;

@@ -1,0 +1,129 @@
+//! Runs the numbered cases of one seed on every core, and shrinks the first that goes wrong.
+
+use super::case::Case;
+use super::generate::Planner;
+use super::shrink::shrink;
+use super::trial::{self, Divergence, Exercised, Subject, Trial};
+use serde::Serialize;
+use std::collections::BTreeMap;
+use std::panic::resume_unwind;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::thread;
+use whip_core::limits::STACK_BYTES;
+use whip_core::semantic_rule::SemanticRule;
+
+pub struct Campaign {
+    pub seed: u64,
+    pub cases: u64,
+    pub subject: Subject,
+}
+
+/// A function of the campaign alone, however many threads ran it.
+#[derive(Debug, PartialEq, Serialize)]
+pub struct Report {
+    pub seed: u64,
+    /// The cases run, up to and with the first that went wrong.
+    pub cases: u64,
+    pub divergences: u64,
+    /// The cases with at least three firings, of at least two rules.
+    pub nontrivial: u64,
+    /// How often the oracle applied each semantic rule.
+    pub rules: BTreeMap<&'static str, u64>,
+    #[serde(skip)]
+    pub finding: Option<Finding>,
+}
+
+/// A shrunk case, and what goes wrong in it.
+#[derive(Debug, PartialEq)]
+pub struct Finding {
+    pub case: Case,
+    pub divergence: Divergence,
+}
+
+/// What a report needs from one case.
+struct Summary {
+    diverged: bool,
+    nontrivial: bool,
+    exercised: Exercised,
+}
+
+impl Campaign {
+    /// Runs cases 1 to `cases`, or to the first that goes wrong. `progress` sees the report grow;
+    /// if it last sees a divergence, that case is being shrunk.
+    pub fn run(&self, progress: impl Fn(&Report)) -> std::io::Result<Report> {
+        let rules = SemanticRule::ALL.iter().map(|rule| (rule.name(), 0)).collect();
+        let mut report = Report {
+            seed: self.seed,
+            cases: 0,
+            divergences: 0,
+            nontrivial: 0,
+            rules,
+            finding: None,
+        };
+        let taken = &AtomicU64::new(0);
+        let builder = || thread::Builder::new().stack_size(STACK_BYTES);
+        thread::scope(|scope| {
+            let (sender, receiver) = channel();
+            for sender in std::iter::repeat_n(sender, thread::available_parallelism()?.get()) {
+                builder().spawn_scoped(scope, move || self.work(taken, sender))?;
+            }
+            for summary in in_order(receiver) {
+                report.count(&summary);
+                progress(&report);
+                if summary.diverged {
+                    break;
+                }
+            }
+            if report.divergences > 0 {
+                let number = report.cases;
+                let shrunk = builder().spawn_scoped(scope, move || shrink(self, number))?.join();
+                report.finding = Some(shrunk.unwrap_or_else(|panic| resume_unwind(panic)));
+            }
+            Ok(report)
+        })
+    }
+
+    /// Runs the cases that no other thread has taken, for as long as their results are wanted.
+    fn work(&self, taken: &AtomicU64, results: Sender<(u64, Summary)>) {
+        let planner = Planner::new(self.seed);
+        let numbers = std::iter::repeat_with(|| taken.fetch_add(1, Relaxed) + 1);
+        for number in numbers.take_while(|number| *number <= self.cases) {
+            let plan = planner.plan(number);
+            let summary =
+                Summary::of(&trial::run(&plan.case(), &mut plan.schedule(), self.subject));
+            if results.send((number, summary)).is_err() {
+                return;
+            }
+        }
+    }
+}
+
+/// The results by case number, whichever thread finishes first.
+fn in_order(results: Receiver<(u64, Summary)>) -> impl Iterator<Item = Summary> {
+    let mut early = BTreeMap::new();
+    (1..).map_while(move |number| {
+        while !early.contains_key(&number) {
+            early.extend([results.recv().ok()?]);
+        }
+        early.remove(&number)
+    })
+}
+
+impl Summary {
+    fn of(trial: &Trial) -> Self {
+        let diverged = trial.divergence.is_some();
+        Self { diverged, nontrivial: trial.is_nontrivial(), exercised: trial.exercised }
+    }
+}
+
+impl Report {
+    fn count(&mut self, case: &Summary) {
+        self.cases += 1;
+        self.divergences += u64::from(case.diverged);
+        self.nontrivial += u64::from(case.nontrivial);
+        for (rule, count) in SemanticRule::ALL.iter().zip(case.exercised) {
+            *self.rules.entry(rule.name()).or_default() += count;
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! A case that can be saved and run again: `NAME.whip`, and its schedule in `NAME.json`.
+
+use super::trial::{self, Divergence, Schedule, Subject};
+use serde::{Deserialize, Serialize};
+use std::fs;
+use std::path::{Path, PathBuf};
+use whip_core::command::Command;
+use whip_core::ir::Program;
+use whip_core::json;
+use whip_core::state::Snapshot;
+use whip_optimized::Switches;
+
+/// The version of `NAME.json` that this release writes.
+const CASE_VERSION: u32 = 1;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Case {
+    fuzz_case_version: u32,
+    #[serde(skip)]
+    pub source: String,
+    /// Where the case came from, and what it showed.
+    pub about: String,
+    pub switches_off: Vec<String>,
+    pub(super) schedule: Vec<Entry>,
+}
+
+/// A command. In JSON it is the command's own object, with one more key if a restart follows.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Entry {
+    #[serde(flatten)]
+    pub command: Command,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub restart: Option<Restart>,
+}
+
+/// Replaces a kernel with a new one, built from the log or from the oracle's snapshot.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Restart {
+    OptimizedFromLog,
+    OptimizedFromSnapshot,
+    ReferenceFromLog,
+    ReferenceFromSnapshot,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{}: {problem}", path.display())]
+pub struct CaseError {
+    path: PathBuf,
+    problem: String,
+}
+
+impl Case {
+    pub(super) fn new(source: String, switches_off: &[&str]) -> Self {
+        Self {
+            fuzz_case_version: CASE_VERSION,
+            source,
+            about: String::new(),
+            switches_off: switches_off.iter().map(|name| name.to_string()).collect(),
+            schedule: vec![],
+        }
+    }
+
+    /// Reads the program at `path`, and the schedule beside it.
+    pub fn load(path: &Path) -> Result<Self, CaseError> {
+        #[derive(Deserialize)]
+        struct Header {
+            fuzz_case_version: u32,
+        }
+        let read = |path| fs::read_to_string(path).map_err(|error| problem(path, error));
+        let (program_path, path) = (&path.with_extension("whip"), &path.with_extension("json"));
+        let (source, text) = (read(program_path)?, read(path)?);
+        let malformed = |error| problem(path, format!("this is not a fuzz case: {error}"));
+        let Header { fuzz_case_version: version } = json::read(&text).map_err(malformed)?;
+        if version != CASE_VERSION {
+            let supported = format!("this release reads version {CASE_VERSION}");
+            return Err(problem(path, format!("the case has version {version}, and {supported}")));
+        }
+        let case = Self { source, ..json::read(&text).map_err(malformed)? };
+        match case.switches_off.iter().find(|name| !Switches::NAMES.contains(&name.as_str())) {
+            None => Ok(case),
+            Some(name) => {
+                let known = Switches::NAMES.join(", ");
+                Err(problem(path, format!("there is no switch `{name}` (known: {known})")))
+            }
+        }
+    }
+
+    /// Writes `NAME.whip` and `NAME.json` in `directory`, and gives the path of the first.
+    pub fn save(&self, directory: &Path, name: &str) -> Result<PathBuf, CaseError> {
+        let write = |extension: &str, text: &str| {
+            let path = directory.join(format!("{name}.{extension}"));
+            fs::write(&path, text).map_err(|error| problem(&path, error)).map(|()| path)
+        };
+        fs::create_dir_all(directory).map_err(|error| problem(directory, error))?;
+        let schedule = serde_json::to_string_pretty(self).expect("a case has only string keys");
+        write("json", &(schedule + "\n"))?;
+        write("whip", &self.source)
+    }
+
+    /// Runs the case, and gives the first thing that went wrong.
+    pub fn replay(&self, subject: Subject) -> Option<Divergence> {
+        trial::run(self, &mut Some(self.schedule.clone()), subject).divergence
+    }
+
+    /// Each command in JSON.
+    pub fn commands(&self) -> impl Iterator<Item = String> {
+        self.schedule.iter().map(trial::to_json)
+    }
+
+    pub(super) fn switches(&self) -> Switches {
+        let without =
+            |switches: Switches, name: &String| switches.without(name).unwrap_or(switches);
+        self.switches_off.iter().fold(Switches::default(), without)
+    }
+}
+
+/// A schedule that was written down: all of it comes at once.
+impl Schedule for Option<Vec<Entry>> {
+    fn next(&mut self, _: &Program, _: Option<&Snapshot>) -> Option<Vec<Entry>> {
+        self.take()
+    }
+}
+
+fn problem(path: &Path, problem: impl ToString) -> CaseError {
+    CaseError { path: path.into(), problem: problem.to_string() }
+}

@@ -1,0 +1,55 @@
+//! The dice that decide the details of one part of a plan.
+
+use proptest::prelude::*;
+
+/// A SplitMix64 sequence. It is one word, so a plan can hold one for each of its parts.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Dice(u64);
+
+impl Dice {
+    pub fn new(seed: u64) -> Self {
+        Self(seed)
+    }
+
+    /// Smaller dice are no simpler, so they do not shrink.
+    pub fn strategy() -> impl Strategy<Value = Self> {
+        any::<u64>().no_shrink().prop_map(Self)
+    }
+
+    /// Dice for one named thing, which roll the same whatever else shrinking removes.
+    pub fn fork(mut self, name: &str) -> Self {
+        name.bytes().fold(Self(self.roll()), |dice, byte| Self(Self(dice.0 ^ byte as u64).roll()))
+    }
+
+    pub fn roll(&mut self) -> u64 {
+        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let mixed = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+        mixed ^ (mixed >> 31)
+    }
+
+    pub fn below(&mut self, bound: usize) -> usize {
+        (self.roll() % bound as u64) as usize
+    }
+
+    /// From 0 to 99.
+    pub fn percent(&mut self) -> usize {
+        self.below(100)
+    }
+
+    pub fn chance(&mut self, percent: usize) -> bool {
+        self.percent() < percent
+    }
+
+    /// One of a list that is not empty.
+    pub fn pick<T: Clone>(&mut self, options: &[T]) -> T {
+        options[self.below(options.len())].clone()
+    }
+
+    /// One of the options, if there is any.
+    pub fn among<T>(&mut self, options: impl IntoIterator<Item = T>) -> Option<T> {
+        let mut options: Vec<T> = options.into_iter().collect();
+        let at = self.below(options.len().max(1));
+        (!options.is_empty()).then(|| options.swap_remove(at))
+    }
+}

@@ -1,0 +1,88 @@
+//! Swarm testing: each case goes without some features, so that the others meet more often.
+
+use proptest::prelude::*;
+
+macro_rules! features {
+    ($($(#[$about:meta])* $name:ident $chance:literal)*) => {
+        #[derive(Clone, Copy, Debug)]
+        pub(super) enum Feature {
+            $($(#[$about])* $name,)*
+        }
+
+        /// Each feature, with the share of cases that have it.
+        const CHANCES: &[(Feature, f64)] = &[$((Feature::$name, $chance),)*];
+    };
+}
+
+features! {
+    Floats 0.6
+    Bools 0.3
+    Strings 0.5
+    Times 0.3
+    Durations 0.3
+    /// Literal unions and bare enums.
+    ClosedSets 0.5
+    SumEnums 0.3
+    /// `int | string`, and the type `null`.
+    Unions 0.15
+    NestedClasses 0.35
+    Optionals 0.5
+    Arrays 0.35
+    Maps 0.3
+    ConditionalFields 0.2
+    /// Ints that no double holds exactly, and the doubles beside them.
+    ImpreciseNumbers 0.2
+    /// The ends of each type's range.
+    Extremes 0.2
+
+    Inputs 0.4
+    Joins 0.85
+    Ranges 0.7
+    /// Nearly every comparison is an ordering, so that bands and intervals arise.
+    MostlyRanges 0.15
+    Arithmetic 0.6
+    Logic 0.5
+    Queries 0.65
+    /// Most guards are queries, so that many tuples wait on them.
+    MostlyQueries 0.2
+    EffectQueries 0.35
+    Templates 0.5
+    Consumption 0.8
+    /// Rules may record the classes that they, or rules before them in a chain, match.
+    Loops 0.5
+    Cases 0.55
+    Turns 0.5
+    Coercions 0.4
+    Timers 0.4
+    Timeouts 0.5
+    Cancels 0.5
+    FailureHandlers 0.4
+    RuntimeFacts 0.35
+    Availability 0.5
+    /// Without it the workflow is a service.
+    Endings 0.4
+    /// Terminals in any block, and not only in a last rule.
+    EarlyTerminals 0.4
+
+    Failures 0.7
+    Obstacles 0.5
+    /// Commands that a kernel should refuse.
+    Misuse 0.5
+    Restarts 0.6
+    /// Many more facts and firings than usual.
+    Crowds 0.08
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Features(u64);
+
+impl Features {
+    pub fn strategy() -> impl Strategy<Value = Self> {
+        let bits = CHANCES.iter().map(|&(feature, chance)| (chance, Just(1 << feature as u64)));
+        super::parts(bits).prop_map(|bits| Self(bits.into_iter().sum()))
+    }
+
+    pub fn has(self, feature: Feature) -> bool {
+        self.0 & (1 << feature as u64) != 0
+    }
+}

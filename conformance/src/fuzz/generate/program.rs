@@ -1,0 +1,151 @@
+//! A plan's whole program: declarations, rules that pass the graph checks, and assertions.
+
+use super::Plan;
+use super::dice::Dice;
+use super::expression::{DEPTH, Writer, braced};
+use super::features::Feature;
+use super::rule::{self, Rule};
+use super::scope::{Context, Scope};
+use super::types::{AGENTS, CLASSES, COLOR_DECLARATION, SHAPE_DECLARATION, Type};
+use super::world::World;
+
+impl Plan {
+    pub(super) fn source(&self) -> String {
+        let world = &World::new(self.features, self.declarations);
+        let writer = |part: &str| Writer::new(world, self.declarations.fork(part));
+        let mut rules: Vec<Rule> =
+            self.rules.iter().enumerate().map(|(at, plan)| rule::write(world, plan, at)).collect();
+        if world.has(Feature::Endings) && rules.iter().all(|rule| !rule.usage.has_terminal) {
+            rules.push(rule::closing(writer("closing")));
+        }
+
+        let inputs = writer("inputs").inputs();
+        let mut lines = writer("header").header(&inputs);
+        lines.extend(writer("types").types());
+        lines.extend(writer("providers").providers());
+        let mut supplied = vec![];
+        for (class, name) in CLASSES[..world.classes.len()].iter().enumerate() {
+            let table = writer(&format!("table of {name}")).table(class);
+            let is_input = inputs.contains(&Type::Class(class));
+            let is_recorded = rules.iter().any(|rule| rule.usage.recorded.contains(&class));
+            supplied.push(table.is_some() || is_input || is_recorded);
+            lines.extend(table);
+        }
+        for (at, rule) in rules.iter().enumerate() {
+            let unsupplied = rule.usage.matched.iter().any(|(_, class)| !supplied[*class]);
+            let external = unsupplied || (rule.usage.has_effects && feeds_itself(rule, &rules));
+            let tag = if external { "@external " } else { "" };
+            lines.push(format!("\n{tag}rule rule{}\n{}", at + 1, rule.text));
+        }
+        lines.extend(self.assertions.iter().map(|dice| assertion(world, *dice)));
+        lines.join("\n") + "\n"
+    }
+}
+
+/// Whether what `start` records can lead, through any rules, to a class that it matches.
+fn feeds_itself(start: &Rule, rules: &[Rule]) -> bool {
+    let matches_any = |rule: &Rule, classes: &[usize]| {
+        rule.usage.matched.iter().any(|(_, class)| classes.contains(class))
+    };
+    let mut reached = start.usage.recorded.clone();
+    for rule in CLASSES.iter().flat_map(|_| rules) {
+        if matches_any(rule, &reached) {
+            reached.extend(&rule.usage.recorded);
+        }
+    }
+    matches_any(start, &reached)
+}
+
+fn assertion(world: &World, dice: Dice) -> String {
+    let mut writer = Writer::new(world, dice);
+    let nothing = Scope::new(Context::Filter);
+    if writer.dice.chance(30) {
+        return format!("assert {}", writer.condition(&nothing, DEPTH));
+    }
+    let class = writer.dice.below(world.classes.len());
+    let query = writer.class_query(class, &Scope::of_asserted_row(world, &world.classes[class]), 0);
+    format!("assert {}", writer.about_query(&query, &nothing))
+}
+
+impl Writer<'_> {
+    fn inputs(&mut self) -> Vec<Type> {
+        let count = if self.world.has(Feature::Inputs) { 1 + self.dice.below(3) } else { 0 };
+        let mut input = || match self.dice.chance(85) {
+            true => Type::Class(self.dice.below(self.world.classes.len())),
+            false => self.dice.pick(&self.world.pool).ty,
+        };
+        (0..count).map(|_| input()).collect()
+    }
+
+    /// The workflow and its contracts, in either of their forms.
+    fn header(&mut self, inputs: &[Type]) -> Vec<String> {
+        let World { output, failure, .. } = self.world;
+        let inputs = ["first", "second", "third"].iter().zip(inputs);
+        let ends = self.world.has(Feature::Endings);
+        let tag = if ends { "" } else { "@service " };
+        if ends && self.dice.chance(25) {
+            let inputs: Vec<_> = inputs.map(|(name, ty)| format!("{name}: {ty}")).collect();
+            return vec![format!("workflow Fuzz({}) -> {output} ! {failure}", inputs.join(", "))];
+        }
+        let mut lines = vec![format!("{tag}workflow Fuzz")];
+        lines.extend(inputs.map(|(name, ty)| format!("input {name} {ty}")));
+        if ends || self.world.has(Feature::EarlyTerminals) {
+            for (contract, ty) in [("output result", output), ("failure error", failure)] {
+                lines.push(match ty {
+                    Type::Class(class) if self.dice.chance(30) => {
+                        format!("{contract} {}", braced(&self.world.classes[*class]))
+                    }
+                    _ => format!("{contract} {ty}"),
+                });
+            }
+        }
+        lines
+    }
+
+    fn types(&mut self) -> Vec<String> {
+        let world = self.world;
+        let enums = [(Type::Color, COLOR_DECLARATION), (Type::Shape, SHAPE_DECLARATION)];
+        let enums = enums.iter().filter(|(ty, _)| world.pool.iter().any(|it| it.ty.base() == ty));
+        let classes = (CLASSES.iter().zip(&world.classes))
+            .map(|(name, fields)| format!("class {name} {}", braced(fields)));
+        enums.map(|(_, declaration)| declaration.to_string()).chain(classes).collect()
+    }
+
+    /// The agents and the coercion.
+    fn providers(&mut self) -> Vec<String> {
+        let world = self.world;
+        let mut lines = vec![];
+        for agent in AGENTS.iter().filter(|_| world.has(Feature::Turns)) {
+            let settings = [
+                self.dice.pick(&["", "provider fixture"]),
+                self.dice.pick(&["", "profile \"repo-reader\""]),
+                self.dice.pick(&["", "capacity 1", "capacity 2", "capacity 3"]),
+                "capabilities [\"plan\"]",
+            ];
+            let settings = settings.into_iter().filter(|setting| !setting.is_empty());
+            lines.push(format!("agent {agent} {}", braced(settings)));
+        }
+        if world.has(Feature::Coercions) {
+            let mut scope = Scope::new(Context::Body);
+            scope.bind(world, "ctx.output_format", &Type::String);
+            world.parameters.iter().for_each(|it| scope.bind(world, &it.name, &it.ty));
+            let parameters: Vec<_> = world.parameters.iter().map(|it| it.to_string()).collect();
+            let (parameters, prompt) = (parameters.join(", "), self.prompt(&scope));
+            lines.push(format!("coerce judge({parameters}) -> {} {prompt}", world.verdict));
+        }
+        lines
+    }
+
+    fn table(&mut self, class: usize) -> Option<String> {
+        let rows = match class {
+            0 | 1 if self.world.has(Feature::Crowds) => 2 + self.dice.below(30),
+            0 => 2 + self.dice.below(4),
+            1 => self.dice.below(5),
+            _ => self.dice.pick(&[0, 0, 1, 2, 3]),
+        };
+        let (name, nothing) = (CLASSES[class], Scope::new(Context::Filter));
+        let rows = (0..rows).map(|_| self.payload(&self.world.classes[class], &nothing, 0));
+        let rows = rows.collect::<Vec<_>>().join(" ");
+        (!rows.is_empty()).then(|| format!("table {}s as {name} [{rows}]", name.to_lowercase()))
+    }
+}

@@ -1,0 +1,161 @@
+//! One rule: its clauses, and what the static checks need to know about its body.
+
+use super::RulePlan;
+use super::condition::filtered;
+use super::effect::{Pending, outcome_fields};
+use super::expression::{DEPTH, Writer};
+use super::features::Feature;
+use super::scope::{Context, Scope};
+use super::statement::{Body, block};
+use super::types::{AGENTS, CLASSES, Field, Type};
+use super::world::World;
+
+const BINDINGS: &[&str] = &["a", "b", "c", "d"];
+
+/// The facts that the runtime derives, by the feature that can bring them about.
+const RUNTIME_FACTS: &[(Feature, &str)] = &[
+    (Feature::Turns, "agent.turn.completed"),
+    (Feature::Turns, "agent.turn.failed"),
+    (Feature::Turns, "agent.turn.timed_out"),
+    (Feature::Turns, "agent.turn.cancelled"),
+    (Feature::Coercions, "schema.coerce.succeeded"),
+    (Feature::Coercions, "schema.coerce.failed"),
+    (Feature::Timers, "timer.fired"),
+    (Feature::Timeouts, "effect.timed_out"),
+    (Feature::Cancels, "effect.cancelled"),
+];
+
+pub(super) struct Rule {
+    /// The clauses and the body.
+    pub text: String,
+    pub usage: Usage,
+}
+
+/// What a rule does with classes and effects.
+#[derive(Default)]
+pub(super) struct Usage {
+    /// The bindings of class patterns, and their classes.
+    pub matched: Vec<(&'static str, usize)>,
+    pub consumed: Vec<&'static str>,
+    pub recorded: Vec<usize>,
+    /// The bound effects so far, in the order of the text.
+    pub effects: Vec<Pending>,
+    pub has_effects: bool,
+    pub has_terminal: bool,
+    pub handles_failure: bool,
+}
+
+/// What one clause matches.
+struct Pattern {
+    text: String,
+    binding: &'static str,
+    binds: Binds,
+}
+
+enum Binds {
+    Nothing,
+    Class(usize),
+    Fields(Vec<Field>),
+}
+
+/// Writes a rule. `position` is its place among the program's rules.
+pub(super) fn write(world: &World, plan: &RulePlan, position: usize) -> Rule {
+    let mut writer = Writer::new(world, plan.heading);
+    let most = if world.has(Feature::Joins) { BINDINGS.len() } else { 1 };
+    let patterns: Vec<Pattern> = (plan.clauses.iter().zip(&BINDINGS[..most]))
+        .map(|(clause, binding)| Writer::new(world, clause.pattern).pattern(binding, position))
+        .collect();
+
+    let mut clauses = vec![];
+    for (at, (pattern, clause)) in patterns.iter().zip(&plan.clauses).enumerate() {
+        let guards = clause.guards.iter().map(|dice| {
+            let mut writer = Writer::new(world, *dice);
+            // Guards are one conjunction, so one may read the bindings of later clauses too.
+            let later = if writer.dice.chance(10) { &patterns[at + 1..] } else { &[] };
+            let visible = patterns[..at].iter().chain(later).chain([pattern]);
+            writer.condition(&scope_of(world, visible, Context::Clause), DEPTH)
+        });
+        clauses.push(filtered(&pattern.text, guards.collect()));
+    }
+    if world.has(Feature::Turns) && writer.uses(Feature::Availability, 30) {
+        let scope = scope_of(world, &patterns, Context::Filter);
+        let clause = format!("{} is available", writer.agent(&scope));
+        clauses.insert(writer.dice.below(clauses.len() + 1), clause);
+    }
+    let clauses: String = match writer.dice.chance(10) && !clauses.is_empty() {
+        true => format!("  when {}\n", block(&clauses).replace('\n', "\n  ")),
+        false => clauses.iter().map(|clause| format!("  when {clause}\n")).collect(),
+    };
+
+    let class_of = |pattern: &Pattern| match pattern.binds {
+        Binds::Class(class) => Some((pattern.binding, class)),
+        _ => None,
+    };
+    let usage = Usage {
+        matched: patterns.iter().filter_map(class_of).collect(),
+        handles_failure: writer.uses(Feature::FailureHandlers, 30),
+        ..Usage::default()
+    };
+    let scope = scope_of(world, &patterns, Context::Body);
+    let (body, usage) = Body::write(writer, usage, &plan.statements, scope);
+    Rule { text: format!("{clauses}=> {body}"), usage }
+}
+
+/// A rule of lowest priority that ends the workflow, sooner or later.
+pub(super) fn closing(mut writer: Writer) -> Rule {
+    let class = writer.dice.below(writer.world.classes.len());
+    let mut scope = Scope::new(Context::Body);
+    scope.bind(writer.world, "a", &Type::Class(class));
+    let (name, crowd) = (CLASSES[class], 3 + writer.dice.below(5));
+    let terminal = writer.terminal(&scope);
+    let text =
+        format!("  when {name} as a where count({name}) > {crowd}\n=> {}", block(&[terminal]));
+    Rule { text, usage: Usage { matched: vec![("a", class)], ..Usage::default() } }
+}
+
+fn scope_of<'p>(
+    world: &World,
+    patterns: impl IntoIterator<Item = &'p Pattern>,
+    context: Context,
+) -> Scope {
+    let mut scope = Scope::new(context);
+    for Pattern { binding, binds, .. } in patterns {
+        match binds {
+            Binds::Nothing => {}
+            Binds::Class(class) => scope.bind(world, binding, &Type::Class(*class)),
+            Binds::Fields(fields) => scope.bind_fields(world, binding, fields),
+        }
+    }
+    scope
+}
+
+impl Writer<'_> {
+    fn pattern(&mut self, binding: &'static str, position: usize) -> Pattern {
+        let world = self.world;
+        let pattern = |text, binds| Pattern { text, binding, binds };
+        let runtime_fact = self.dice.among(RUNTIME_FACTS.iter().filter(|(it, _)| world.has(*it)));
+        // The first rules match classes, so that most cases get going.
+        let runtime = position >= 2 && world.has(Feature::RuntimeFacts);
+        match (self.dice.percent(), runtime_fact) {
+            (0..5, _) => pattern("started".into(), Binds::Nothing),
+            (5..17, _) if runtime && world.has(Feature::Turns) => {
+                let agent = self.dice.pick(&[AGENTS[0], AGENTS[1], "worker"]);
+                let fields = outcome_fields(&["summary", "agent", "provider", "status", "id"]);
+                pattern(format!("{agent} completed turn as {binding}"), Binds::Fields(fields))
+            }
+            (17..45, Some((_, name))) if runtime => {
+                let mut fields = outcome_fields(&["status", "summary", "effect_id", "run_id"]);
+                // Such a fact is untyped, so only a run can tell what its value is.
+                fields.push(Field::new("value", self.dice.pick(&world.pool).ty.base().clone()));
+                fields.retain(|field| field.ty.is_ordered() && field.ty != Type::Time);
+                pattern(format!("fact {name} as {binding}"), Binds::Fields(fields))
+            }
+            _ => {
+                // The earlier classes are the ones that tables fill most.
+                let count = world.classes.len();
+                let class = self.dice.below(count).min(self.dice.below(count + position));
+                pattern(format!("{} as {binding}", CLASSES[class]), Binds::Class(class))
+            }
+        }
+    }
+}

@@ -1,0 +1,15 @@
+//! The differential fuzzer. `docs/fuzzing.md` is its manual.
+//!
+//! `generate` makes programs and schedules, `trial` runs one against the oracle, `shrink` makes a
+//! failing one small, and `campaign` does all three for a seed.
+
+mod campaign;
+mod case;
+mod generate;
+mod panics;
+mod shrink;
+mod trial;
+
+pub use campaign::{Campaign, Finding, Report};
+pub use case::{Case, CaseError};
+pub use trial::{Divergence, DivergenceKind, Subject, optimized};

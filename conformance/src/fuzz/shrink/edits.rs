@@ -1,0 +1,145 @@
+//! The edits that shorten a source. Most break it, and the compiler weeds those out.
+
+use super::outline::{Sequence, Span, outline};
+
+/// What any longer word may become.
+const PLAIN_WORDS: &[&str] = &["0", "1", "[]", "{}", "\"\"", "int", "true", "null"];
+
+/// Replacements that are made together, none overlapping another.
+type Edit = Vec<(Span, String)>;
+
+/// Each source that one edit makes of this one, the coarsest edits first.
+pub(super) fn smaller(source: &str) -> Vec<String> {
+    let text = Text { source, sequences: outline(source) };
+    let edits = [
+        text.without_lines(),
+        text.without_fields(),
+        text.unwrapped(),
+        text.without_words(),
+        text.with_plain_words(),
+    ];
+    let edited = edits.into_iter().flatten().map(|edit| apply(source, edit));
+    edited.filter(|edited| edited.len() < source.len()).collect()
+}
+
+fn apply(source: &str, mut edit: Edit) -> String {
+    let mut source = source.to_string();
+    edit.sort_by_key(|(span, _)| std::cmp::Reverse(span.start));
+    let mut untouched = source.len();
+    for (span, replacement) in edit {
+        if span.end <= untouched {
+            untouched = span.start;
+            source.replace_range(span, &replacement);
+        }
+    }
+    source
+}
+
+struct Text<'a> {
+    source: &'a str,
+    sequences: Vec<Sequence>,
+}
+
+impl Text<'_> {
+    fn word(&self, sequence: &Sequence, at: usize) -> &str {
+        &self.source[sequence.words[at].clone()]
+    }
+
+    fn removing(&self, sequence: &Sequence, words: Span) -> (Span, String) {
+        (sequence.removal(self.source, words), String::new())
+    }
+
+    /// Removes a rule, a declaration, a clause or a statement.
+    fn without_lines(&self) -> Vec<Edit> {
+        let mut edits = vec![];
+        for sequence in &self.sequences {
+            let lines = sequence.lines(self.source);
+            for run in (1..=6).rev().flat_map(|count| lines.windows(count).rev()) {
+                edits.push(vec![self.removing(sequence, run[0].start..run[run.len() - 1].end)]);
+            }
+        }
+        edits
+    }
+
+    /// Removes a field from its class and from each payload: in all classes at once, or in one.
+    fn without_fields(&self) -> Vec<Edit> {
+        let file = &self.sequences[0];
+        let mut edits = vec![];
+        for fields in &self.sequences {
+            let Some((0, at @ 2..)) = fields.parent else { continue };
+            if self.word(file, at - 2) != "class" {
+                continue;
+            }
+            for field in (0..fields.words.len()).step_by(2).map(|at| self.word(fields, at)) {
+                edits.push(self.without_field(field, ""));
+                edits.push(self.without_field(field, self.word(file, at - 1)));
+            }
+        }
+        edits
+    }
+
+    /// Removes `field` and the word after it, on the lines that mention `class`.
+    fn without_field(&self, field: &str, class: &str) -> Edit {
+        let mut edit = vec![];
+        for sequence in &self.sequences[1..] {
+            for at in 1..sequence.words.len() {
+                let before = &self.source[..sequence.words[at].start];
+                let line = before.rsplit('\n').next().unwrap_or(before);
+                let in_braces = self.source[..sequence.words[0].start].trim_end().ends_with('{');
+                if in_braces && self.word(sequence, at - 1) == field && line.contains(class) {
+                    edit.push(self.removing(sequence, at - 1..at + 1));
+                }
+            }
+        }
+        edit
+    }
+
+    /// Puts what is inside brackets in place of the brackets, or of a statement around them.
+    fn unwrapped(&self) -> Vec<Edit> {
+        let mut edits = vec![];
+        for inner in self.sequences.iter().filter(|inner| !inner.words.is_empty()) {
+            let inside = &self.source[inner.span(0..inner.words.len())];
+            let parents = std::iter::successors(inner.parent, |(at, _)| self.sequences[*at].parent);
+            for (levels, (outer, word)) in (1..=2).zip(parents) {
+                let outer = &self.sequences[outer];
+                let outdented = inside.replace(&format!("\n{}", "  ".repeat(levels)), "\n");
+                let line = outer.lines(self.source).into_iter().filter(|it| it.contains(&word));
+                for words in line.chain(std::iter::once(word..word + 1)) {
+                    edits.push(vec![(outer.span(words), outdented.clone())]);
+                }
+            }
+        }
+        edits
+    }
+
+    /// Removes the rest of a line, or a few words: a test, an operand, a modifier or a row.
+    fn without_words(&self) -> Vec<Edit> {
+        let mut edits = vec![];
+        for sequence in &self.sequences {
+            for line in sequence.lines(self.source) {
+                for start in line.clone() {
+                    let few = (start + 1..line.end.min(start + 5)).rev();
+                    let ends = std::iter::once(line.end).chain(few);
+                    edits.extend(ends.map(|end| vec![self.removing(sequence, start..end)]));
+                }
+            }
+        }
+        edits
+    }
+
+    /// Replaces a value, a type or a block with a plain one. Names are left as they are.
+    fn with_plain_words(&self) -> Vec<Edit> {
+        let words = self.sequences.iter().flat_map(|sequence| &sequence.words);
+        let is_name = |word: &Span| {
+            self.source[word.clone()].chars().all(|it| it.is_alphanumeric() || it == '_')
+                && !self.source[word.clone()].starts_with(|it: char| it.is_ascii_digit())
+        };
+        let replace = |word: &Span| {
+            PLAIN_WORDS
+                .iter()
+                .map(|plain| vec![(word.clone(), plain.to_string())])
+                .collect::<Vec<_>>()
+        };
+        words.filter(|word| !is_name(word)).flat_map(replace).collect()
+    }
+}

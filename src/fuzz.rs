@@ -1,0 +1,168 @@
+//! `whip fuzz`: generated programs and schedules, run on the optimized kernel and the oracle.
+
+use crate::cli::Context;
+use crate::failure::{Exit, Failure, Kind};
+use crate::output::{columns, counted};
+use clap::{Args, ValueEnum, value_parser};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use serde::Serialize;
+use std::hash::{BuildHasher, RandomState};
+use std::path::{Path, PathBuf};
+use whip_conformance::fuzz::{self, Campaign, Case, Divergence, Finding, Report};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// The seed that every case derives from [default: a fresh one]
+    #[arg(long, value_name = "S")]
+    seed: Option<u64>,
+    /// How many cases to run
+    #[arg(long, value_name = "N", default_value_t = 1000, value_parser = value_parser!(u64).range(1..))]
+    cases: u64,
+    /// What the optimized kernel is compared with
+    #[arg(long, default_value = "reference")]
+    against: Against,
+    /// Where a finding is saved
+    #[arg(long, value_name = "DIR", default_value = "whip-findings")]
+    out: PathBuf,
+    /// Run a saved finding instead; exits 1 while it still diverges
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["seed", "cases", "out"])]
+    replay: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Against {
+    /// The oracle
+    Reference,
+}
+
+#[derive(Serialize)]
+struct Summary<'a> {
+    #[serde(flatten)]
+    report: &'a Report,
+    finding: Option<Saved<'a>>,
+}
+
+#[derive(Serialize)]
+struct Saved<'a> {
+    #[serde(flatten)]
+    divergence: &'a Divergence,
+    source: &'a str,
+    /// The program's file, and the command that runs it again.
+    path: String,
+    replay: String,
+    #[serde(skip)]
+    case: &'a Case,
+}
+
+#[derive(Serialize)]
+struct Replayed {
+    cases: u64,
+    divergences: u64,
+    finding: Option<Divergence>,
+}
+
+pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
+    let Arguments { seed, cases, against: Against::Reference, ref out, ref replay } = *arguments;
+    if let Some(path) = replay {
+        return run_saved(path, context);
+    }
+    let seed = seed.unwrap_or_else(|| {
+        // Short enough to type, and exact in any JSON reader.
+        let fresh = RandomState::new().hash_one(()) % 1_000_000_000;
+        // Said at once, so that a run which is interrupted can be repeated.
+        context.output.warn(format_args!("fuzzing with seed {fresh}"));
+        fresh
+    });
+    let report = with_progress_bar(&Campaign { seed, cases, subject: fuzz::optimized })?;
+
+    let name = format!("seed-{seed}-case-{}", report.cases);
+    let saved = report.finding.as_ref().map(|finding| save(finding, out, &name));
+    let summary = Summary { report: &report, finding: saved.transpose()? };
+    context.output.report(&summary, || summary.text())?;
+    Ok(exit(report.divergences))
+}
+
+/// The bar draws on stderr, and only if that is a terminal.
+fn with_progress_bar(campaign: &Campaign) -> Result<Report, Failure> {
+    let style =
+        ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} cases, {eta} left {msg}");
+    let bar = (ProgressBar::new(campaign.cases))
+        .with_style(style.expect("the template is well formed"))
+        .with_finish(ProgressFinish::AndClear);
+    let show = |report: &Report| {
+        bar.set_position(report.cases);
+        if report.divergences > 0 {
+            bar.set_message("(shrinking a divergence)");
+            bar.force_draw();
+        }
+    };
+    campaign
+        .run(show)
+        .map_err(|error| Failure::new(Kind::Io, format!("cannot start a thread: {error}")))
+}
+
+fn save<'a>(finding: &'a Finding, directory: &Path, name: &str) -> Result<Saved<'a>, Failure> {
+    let Finding { case, divergence } = finding;
+    let unsaved =
+        |error| Failure::new(Kind::Io, format!("cannot save {name}, which diverges: {error}"));
+    let path = case.save(directory, name).map_err(unsaved)?.display().to_string();
+    let word = shlex::try_quote(&path).expect("a path that was written holds no NUL");
+    let replay = format!("whip fuzz --replay {word}");
+    Ok(Saved { divergence, source: &case.source, path, replay, case })
+}
+
+fn run_saved(path: &Path, context: &mut Context) -> Result<Exit, Failure> {
+    let case = Case::load(path).map_err(|error| Failure::new(Kind::Input, error))?;
+    let finding = case.replay(fuzz::optimized);
+    let replayed = Replayed { cases: 1, divergences: finding.is_some().into(), finding };
+    context.output.report(&replayed, || match &replayed.finding {
+        Some(divergence) => format!("{} diverges: {}\n", path.display(), divergence.report),
+        None => format!("{} does not diverge\n", path.display()),
+    })?;
+    Ok(exit(replayed.divergences))
+}
+
+fn exit(divergences: u64) -> Exit {
+    if divergences == 0 { Exit::Success } else { Exit::Refused }
+}
+
+impl Summary<'_> {
+    fn text(&self) -> String {
+        let Report { seed, cases, divergences, nontrivial, ref rules, .. } = *self.report;
+        let details = match &self.finding {
+            Some(saved) => saved.text(),
+            None => {
+                let cells: Vec<_> = rules
+                    .iter()
+                    .flat_map(|(rule, count)| [rule.to_string(), count.to_string()])
+                    .collect();
+                let row = |cells: &[String]| {
+                    std::array::from_fn::<_, 8, _>(|at| cells.get(at).cloned().unwrap_or_default())
+                };
+                columns(cells.chunks(8).map(row))
+            }
+        };
+        let exercised = rules.values().filter(|count| **count > 0).count();
+        format!(
+            "{details}\nseed {seed}: {}, {nontrivial} non-trivial ({}%), {exercised} of {} semantic rules exercised, {}\n",
+            counted(cases, "case"),
+            nontrivial * 100 / cases,
+            rules.len(),
+            counted(divergences, "divergence"),
+        )
+    }
+}
+
+impl Saved<'_> {
+    fn text(&self) -> String {
+        let Self { divergence, source, path, replay, case } = self;
+        let mut text = format!("{}\n\n{path}:\n\n{}\n\n", divergence.report, source.trim());
+        for (number, command) in (1..).zip(case.commands()) {
+            text += &format!("command {number}: {command}\n");
+        }
+        if !case.switches_off.is_empty() {
+            text += &format!("switches off: {}\n", case.switches_off.join(", "));
+        }
+        text + &format!("\nTo run it again: {replay}\n")
+    }
+}
