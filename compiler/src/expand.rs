@@ -25,16 +25,20 @@ impl Budget {
         span: Span,
         diagnostics: &mut Diagnostics,
     ) -> bool {
-        let was_within = self.spent <= MOST_COPIES;
+        let was_exhausted = self.is_exhausted();
         self.spent = self.spent.saturating_add(copies);
-        if was_within && self.spent > MOST_COPIES {
+        if self.is_exhausted() && !was_exhausted {
             let message =
                 format!("the program expands past the limit of {MOST_COPIES} copied parts");
             let suggestion = "`from` copies its fields, `coerce` its prompt and types, and each \
                               workflow the shared declarations: make those smaller or fewer";
             diagnostics.report(Code::ExpansionLimit, span, message, suggestion);
         }
-        self.spent <= MOST_COPIES
+        !self.is_exhausted()
+    }
+
+    pub(crate) fn is_exhausted(&self) -> bool {
+        self.spent > MOST_COPIES
     }
 }
 
@@ -63,12 +67,12 @@ fn block(statements: &mut Vec<Statement>, depth: usize, opener: Span) -> Result<
     if depth > NESTING {
         return Err(Diagnostic::too_deep("blocks", opener));
     }
-    let written = statements.iter().filter_map(|statement| match statement {
+    let mut written = statements.iter().filter_map(|statement| match statement {
         Statement::Effect(effect) => effect.binding.as_ref(),
         Statement::Cancel(name) | Statement::After(After { effect: name, .. }) => Some(name),
         _ => None,
     });
-    written.into_iter().try_for_each(refuse_generated_name)?;
+    written.try_for_each(refuse_generated_name)?;
     expand_then(statements)?;
     statements.iter_mut().try_for_each(|statement| match statement {
         Statement::After(after) => block(&mut after.body, depth + 1, after.effect.span),

@@ -191,7 +191,8 @@ impl RuleLowering {
     }
 }
 
-/// A heading, then an indented line for each part that the rule has. Every line ends in a line break.
+/// A heading, then an indented line for each part that the rule has. Every line ends in a line
+/// break.
 impl fmt::Display for RuleLowering {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         writeln!(out, "rule {}", self.rule)?;

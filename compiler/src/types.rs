@@ -10,7 +10,7 @@ use whip_core::value::Value;
 /// The most members of a union that a message shows.
 const MOST_SHOWN: usize = 8;
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Eq)]
 pub(crate) enum Type {
     /// Part of an untyped fact, or something already reported. Everything is allowed on it.
     Any,
@@ -31,7 +31,7 @@ pub(crate) enum Type {
 }
 
 /// A closed set of names.
-#[derive(PartialEq)]
+#[derive(PartialEq, Eq)]
 pub(crate) struct Closed {
     pub kind: ClosedKind,
     pub names: IndexSet<Text>,
@@ -39,7 +39,7 @@ pub(crate) struct Closed {
     pub payloads: IndexMap<Text, Text>,
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Eq)]
 pub(crate) enum ClosedKind {
     Literals,
     Agents,
@@ -78,6 +78,10 @@ impl Shape {
 }
 
 impl Closed {
+    pub(crate) fn is_enum(&self) -> bool {
+        matches!(self.kind, ClosedKind::Enum(_))
+    }
+
     pub(crate) fn overlaps(&self, other: &Self) -> bool {
         !self.names.is_disjoint(&other.names)
     }
@@ -117,7 +121,7 @@ impl Type {
             }
         }
         let merge = |mut group: Vec<Self>| match group[0].as_closed() {
-            Some(first) if group.len() > 1 && !matches!(first.kind, ClosedKind::Enum(_)) => {
+            Some(first) if group.len() > 1 && !first.is_enum() => {
                 let sets = group.iter().filter_map(Self::as_closed);
                 Self::closed(first.kind.clone(), sets.flat_map(|set| set.names.iter().cloned()))
             }
@@ -170,6 +174,14 @@ impl Type {
         self.all(|member| matches!(member, Self::Int | Self::Float))
     }
 
+    /// Whether it is a string or a literal union.
+    pub(crate) fn is_text(&self) -> bool {
+        self.all(|member| match member {
+            Self::Closed(closed) => closed.kind == ClosedKind::Literals,
+            _ => *member == Self::String,
+        })
+    }
+
     /// Whether it is a string, or compares as one.
     pub(crate) fn is_name(&self) -> bool {
         self.all(|member| matches!(member, Self::String | Self::Closed(_)))
@@ -216,9 +228,7 @@ impl Type {
     /// The parts of its IR form.
     pub(crate) fn size(&self) -> usize {
         match self {
-            Self::Closed(closed) if !matches!(closed.kind, ClosedKind::Enum(_)) => {
-                closed.names.len()
-            }
+            Self::Closed(closed) if !closed.is_enum() => closed.names.len(),
             Self::Array(item) | Self::Map(item) => 1 + item.size(),
             Self::Union(members) => members.iter().map(Self::size).sum(),
             _ => 1,

@@ -62,7 +62,8 @@ fn check_terminal(program: &Program, span: Span, diagnostics: &mut Diagnostics) 
     {
         let message =
             format!("no rule of `{}` ends it with `complete` or `fail`", program.workflow);
-        let suggestion = "declare an `output` and `complete` it; or tag the workflow `@service` if it is meant to go on";
+        let suggestion = "declare an `output` and `complete` it; or tag the workflow `@service` \
+                          if it is meant to go on";
         diagnostics.report(Code::UnreachableTerminal, span, message, suggestion);
     }
 }
@@ -89,7 +90,8 @@ fn check_patterns(
         {
             let message = format!("`{}` never fires, because nothing makes a `{fact}`", rule.name);
             let suggestion = format!(
-                "add an input, a table or a `record {fact}`; or tag the rule `@external` if its facts come from outside"
+                "add an input, a table or a `record {fact}`; or tag the rule `@external` if its \
+                 facts come from outside"
             );
             diagnostics.report(Code::RuleNeverFires, *span, message, suggestion);
         }

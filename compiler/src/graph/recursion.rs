@@ -1,8 +1,9 @@
 //! Finds cycles of rules that would request effects without end.
 //!
-//! Rules are linked through their classes rather than to each other, which keeps the graph linear in
-//! the program. A class is split by its *state field*, so that a record reaches only the patterns
-//! whose guard it can pass. A cycle that is left is allowed if it moves a *counter* toward a limit.
+//! Rules are linked through their classes rather than to each other, which keeps the graph linear
+//! in the program. A class is split by its *state field*, so that a record reaches only the
+//! patterns whose guard it can pass. A cycle that is left is allowed if it moves a *counter* toward
+//! a limit.
 
 use super::bounds::{Guards, State, stepped};
 use super::{has_effects, is_external};
@@ -78,7 +79,8 @@ pub(super) fn check(program: &Program, spans: &Spans, diagnostics: &mut Diagnost
         if !has_bounded_counter(&cycle, &state_fields) {
             let names = quoted(cycle.iter().map(|step| &step.rule.name), "and");
             let message = format!("{names} can fire in a cycle that requests effects without end");
-            let suggestion = "record inside an `after` block; or bound the cycle with a guard, such as `where x.n < 5` with `n x.n + 1`";
+            let suggestion = "record inside an `after` block; or bound the cycle with a guard, \
+                              such as `where x.n < 5` with `n x.n + 1`";
             diagnostics.report(
                 Code::UnboundedEffectRecursion,
                 spans.rules[cycle[0].position].name,
@@ -101,7 +103,8 @@ fn collect_immediate<'p>(block: &'p [Statement], records: &mut Vec<Record<'p>>) 
     }
 }
 
-/// Of the fields that guards test, each class's state field is the one most often set to a constant.
+/// Of the fields that guards test, each class's state field is the one most often set to a
+/// constant.
 fn state_fields<'p>(steps: &[&Step<'p>]) -> StateFields<'p> {
     let mut tested: IndexMap<(&str, &str), HashSet<State>> = IndexMap::new();
     for step in steps {
@@ -124,7 +127,8 @@ fn state_fields<'p>(steps: &[&Step<'p>]) -> StateFields<'p> {
     tested.into_keys().collect()
 }
 
-/// The groups of steps that reach each other through the records that `follows`, and have an effect.
+/// The groups of steps that reach each other through the records that `follows`, and have an
+/// effect.
 fn effect_cycles<'s, 'p>(
     steps: &[&'s Step<'p>],
     state_fields: &StateFields<'p>,
@@ -166,6 +170,8 @@ fn effect_cycles<'s, 'p>(
 fn has_bounded_counter<'p>(cycle: &[&Step<'p>], state_fields: &StateFields<'p>) -> bool {
     let written: HashSet<&str> =
         cycle.iter().flat_map(|step| &step.records).map(|record| record.class).collect();
+    let patterns = cycle.iter().flat_map(|step| &step.rule.patterns);
+    let matched: HashSet<&str> = patterns.map(|pattern| &*pattern.fact).collect();
     let limits = cycle.iter().flat_map(|step| {
         step.guards.limits.iter().map(|((pattern, field), direction)| {
             (&*step.rule.patterns[*pattern].fact, *field, *direction)
@@ -178,16 +184,12 @@ fn has_bounded_counter<'p>(cycle: &[&Step<'p>], state_fields: &StateFields<'p>) 
             effect_cycles(cycle, state_fields, follows).is_empty()
         };
         // Every way round must keep the counter, advance it, and test it.
-        let matched: HashSet<&str> = cycle
-            .iter()
-            .flat_map(|step| &step.rule.patterns)
-            .map(|pattern| &*pattern.fact)
-            .collect();
         let keeps = |step: &&Step<'p>| {
-            let mut records = step.records.iter().filter(|record| {
-                matched.contains(record.class) && counter.fields.contains_key(record.class)
-            });
-            records.all(|record| counter.advance(step, *record).is_some())
+            let mut records =
+                step.records.iter().filter(|record| counter.fields.contains_key(record.class));
+            records.all(|record| {
+                !matched.contains(record.class) || counter.advance(step, *record).is_some()
+            })
         };
         let limited: HashSet<usize> = cycle
             .iter()
@@ -239,7 +241,8 @@ impl<'p> Counter<'p> {
         self.fields.get(&*step.rule.patterns[pattern].fact) == Some(&field)
     }
 
-    /// How far the record moves the counter toward its limit. `None` if it loses it, or moves it back.
+    /// How far the record moves the counter toward its limit. `None` if it loses it, or moves it
+    /// back.
     fn advance(&self, step: &Step, record: Record) -> Option<i64> {
         let (source, by) = stepped(record.get(self.fields.get(record.class)?)?)?;
         Some(by * self.direction).filter(|advance| *advance >= 0 && self.is_in(step, source))

@@ -59,7 +59,7 @@ impl Lowerer<'_> {
         }
         let Typed { ir, ty, may_be_absent } = self.expr(argument);
         let is_collection = |ty: &Type| matches!(ty, Type::Array(_) | Type::Map(_));
-        let has_length = |ty: &Type| is_collection(ty) || matches!(ty, Type::Null) || ty.is_name();
+        let has_length = |ty: &Type| is_collection(ty) || matches!(ty, Type::Null) || ty.is_text();
         let (is_allowed, takes) = match function {
             Function::Count => (ty.all(is_collection), "an array or a map"),
             Function::Empty => {
@@ -89,9 +89,7 @@ impl Lowerer<'_> {
     fn names_a_class(&self, name: &Name) -> bool {
         let looks_like_one =
             self.declarations.is_class(&name.text) || name.text.starts_with(char::is_uppercase);
-        let may_be_field = !self.scope.rows.is_empty() && !looks_like_one;
-        !self.is_bound(&name.text)
-            && (looks_like_one || !self.is_result(&name.text) && !may_be_field)
+        looks_like_one && !self.is_bound(&name.text)
     }
 
     pub(super) fn query(

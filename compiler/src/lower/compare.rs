@@ -1,10 +1,10 @@
 //! Comparisons and `in`.
 
-use super::expr::{advice, all_of, any_of};
+use super::expr::{advice, join};
 use super::{Lowerer, NULL, Typed, compare, constant, field};
 use crate::diagnostic::{Code, Span};
 use crate::syntax::tree::{self, ExprKind, Name};
-use crate::types::{Closed, ClosedKind, Type};
+use crate::types::{Closed, Type};
 use std::collections::HashSet;
 use whip_core::ir::{CompareOp, Expr};
 use whip_core::value::Value;
@@ -31,7 +31,7 @@ fn is_plain(expr: &Expr) -> bool {
 fn test_name(value: Expr, test: impl Fn(Expr) -> Expr) -> Expr {
     let variant = field(value.clone(), "variant");
     let has_fields = compare(CompareOp::NotEqual, variant.clone(), NULL);
-    any_of([test(value), all_of([has_fields, test(variant)])])
+    join(Expr::Or, [test(value), join(Expr::And, [has_fields, test(variant)])])
 }
 
 impl Lowerer<'_> {
@@ -100,15 +100,8 @@ impl Lowerer<'_> {
     }
 
     fn check_ordered(&mut self, left: &Type, right: &Type, span: Span) {
-        let families: [fn(&Type) -> bool; 4] = [
-            |ty| matches!(ty, Type::Int | Type::Float),
-            |ty| {
-                *ty == Type::String
-                    || ty.as_closed().is_some_and(|closed| closed.kind == ClosedKind::Literals)
-            },
-            |ty| *ty == Type::Time,
-            |ty| *ty == Type::Duration,
-        ];
+        let families: [fn(&Type) -> bool; 4] =
+            [Type::is_number, Type::is_text, |ty| *ty == Type::Time, |ty| *ty == Type::Duration];
         if !families.into_iter().any(|family| left.all(family) && right.all(family)) {
             let culprit = if left.is_optional() { left } else { right };
             let suggestion =
@@ -232,7 +225,8 @@ impl Lowerer<'_> {
                 candidates.iter().filter_map(|(value, _)| constant_name(&value.ir)).collect();
             let lists_all =
                 !ty.is_optional() && closed.names.iter().all(|name| listed.contains(&**name));
-            if if negated { lists_all } else { written.is_empty() } {
+            let is_never_true = if negated { lists_all } else { written.is_empty() };
+            if is_never_true {
                 let message = format!("this is false for every value of `{ty}`");
                 self.report(
                     Code::UnsatisfiableComparison,

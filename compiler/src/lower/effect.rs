@@ -53,10 +53,10 @@ impl Lowerer<'_> {
             EffectKind::Decide { prompt, fields } => {
                 let class = format!("decide#{}#{site}", self.scope.rule).into();
                 let output = self.declarations.declare_class(class, fields, self.diagnostics);
-                self.ask("decide", prompt, None, output)
+                self.ask(&effect.keyword, prompt, None, output)
             }
             EffectKind::Prompt { prompt, provider } => {
-                self.ask("prompt", prompt, provider.as_ref(), Type::String)
+                self.ask(&effect.keyword, prompt, provider.as_ref(), Type::String)
             }
             EffectKind::Timer(delay) => self.timer("duration", delay, &Type::Duration),
             EffectKind::TimerUntil(time) => self.timer("until", time, &Type::Time),
@@ -201,13 +201,13 @@ impl Lowerer<'_> {
     /// `decide` and `prompt`, which are coercions written in place.
     fn ask(
         &mut self,
-        form: &str,
+        form: &Name,
         prompt: &Prompt,
         provider: Option<&Name>,
         output: Type,
     ) -> Operation {
-        let mut input = vec![("form".into(), string(form))];
-        input.extend(prompt_input(self.prompt_for(prompt, &output), prompt, provider));
+        let mut input = vec![("form".into(), string(form.text.clone()))];
+        input.extend(prompt_input(self.prompt_for(prompt, &output, form.span), prompt, provider));
         Operation::coercion(Target::None, input, output)
     }
 

@@ -6,25 +6,21 @@ use crate::syntax::tree::{self, ExprKind};
 use crate::types::Type;
 use whip_core::ir::{ArithmeticOp, Expr};
 
-/// Joins conditions into one flat `And`.
-pub(super) fn all_of(conditions: impl IntoIterator<Item = Expr>) -> Expr {
-    let flatten = |condition| match condition {
-        Expr::And(operands) => operands,
-        single => vec![single],
+/// Joins conditions with `Expr::And` or `Expr::Or`, flattening those that are joined the same way.
+pub(super) fn join(
+    junction: fn(Vec<Expr>) -> Expr,
+    conditions: impl IntoIterator<Item = Expr>,
+) -> Expr {
+    let kind = junction(Vec::new());
+    let flatten = |condition| match (&kind, condition) {
+        (Expr::And(_), Expr::And(operands)) | (Expr::Or(_), Expr::Or(operands)) => operands,
+        (_, single) => vec![single],
     };
-    Expr::And(conditions.into_iter().flat_map(flatten).collect())
+    junction(conditions.into_iter().flat_map(flatten).collect())
 }
 
-/// Joins conditions into one flat `Or`.
-pub(super) fn any_of(conditions: impl IntoIterator<Item = Expr>) -> Expr {
-    let flatten = |condition| match condition {
-        Expr::Or(operands) => operands,
-        single => vec![single],
-    };
-    Expr::Or(conditions.into_iter().flat_map(flatten).collect())
-}
-
-/// What to do about an operand of type `ty`: `otherwise`, unless the trouble is that it is optional.
+/// What to do about an operand of type `ty`: `otherwise`, unless the trouble is that it is
+/// optional.
 pub(super) fn advice(ty: &Type, otherwise: &'static str) -> &'static str {
     if ty.is_optional() {
         "compare an optional with `==`, or unwrap it with `case` and `Some v`"
@@ -47,7 +43,8 @@ impl Lowerer<'_> {
             }
             ExprKind::Object(..) => {
                 let message = "nothing says what type this object has";
-                let suggestion = "an object can only be a field's or a parameter's value; here, use its fields one by one";
+                let suggestion = "an object can only be a field's or a parameter's value; here, \
+                                  use its fields one by one";
                 self.report(Code::UntypedObjectLiteral, expr.span, message, suggestion)
             }
             ExprKind::Index(map, key) => self.index(map, key),
@@ -55,13 +52,17 @@ impl Lowerer<'_> {
                 truth(Expr::Not(self.boolean(operand, Code::NonBooleanOperand).into()))
             }
             ExprKind::And(operands) => truth(self.scoped(|this| {
-                all_of(operands.iter().map(|operand| {
-                    let operand = this.boolean(operand, Code::NonBooleanOperand);
-                    this.scope.assume(&operand);
-                    operand
-                }))
+                join(
+                    Expr::And,
+                    operands.iter().map(|operand| {
+                        let operand = this.boolean(operand, Code::NonBooleanOperand);
+                        this.scope.assume(&operand);
+                        operand
+                    }),
+                )
             })),
-            ExprKind::Or(operands) => truth(any_of(
+            ExprKind::Or(operands) => truth(join(
+                Expr::Or,
                 operands.iter().map(|operand| self.boolean(operand, Code::NonBooleanOperand)),
             )),
             ExprKind::Arithmetic(op, left, right) => self.arithmetic(*op, left, right, expr.span),
@@ -133,7 +134,8 @@ impl Lowerer<'_> {
                     }
                     _ => advice(
                         culprit,
-                        "arithmetic takes numbers; durations add, subtract and multiply by a number",
+                        "arithmetic takes numbers; durations add, subtract and multiply \
+                         by a number",
                     ),
                 };
                 let message = format!("`{left}` and `{right}` cannot be {verb}");
@@ -143,21 +145,23 @@ impl Lowerer<'_> {
         Typed::new(Expr::Arithmetic(op, left.ir.into(), right.ir.into()), ty)
     }
 
-    pub(super) fn array(&mut self, items: Vec<(Typed, Span)>) -> Typed {
+    /// Whether the items are of one type. Reports it if not.
+    pub(super) fn check_unmixed(&mut self, items: &[(Typed, Span)]) -> bool {
         let mut present =
             items.iter().filter(|(item, _)| !matches!(item.ty, Type::Null | Type::Any));
-        if let Some((first, _)) = present.next()
-            && let Some((odd, span)) =
-                present.find(|(item, _)| !self.declarations.comparable(&first.ty, &item.ty))
-        {
+        let Some((first, _)) = present.next() else { return true };
+        let odd = present.find(|(item, _)| !self.declarations.comparable(&first.ty, &item.ty));
+        if let Some((odd, span)) = odd {
             let message =
                 format!("this item is `{}`, and an earlier one is `{}`", odd.ty, first.ty);
-            return self.report(
-                Code::MixedArrayTypes,
-                *span,
-                message,
-                "give all the items one type",
-            );
+            self.report(Code::MixedArrayTypes, *span, message, "give all the items one type");
+        }
+        odd.is_none()
+    }
+
+    pub(super) fn array(&mut self, items: Vec<(Typed, Span)>) -> Typed {
+        if !self.check_unmixed(&items) {
+            return Typed::reported();
         }
         let (items, mut types): (Vec<_>, Vec<_>) =
             items.into_iter().map(|(item, _)| (item.ir, item.ty)).unzip();

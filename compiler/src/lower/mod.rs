@@ -7,7 +7,9 @@ mod case;
 mod compare;
 mod effect;
 mod expr;
+mod fit;
 mod path;
+mod pattern;
 mod payload;
 mod prompt;
 mod rule;
@@ -70,6 +72,10 @@ impl Typed {
 
     fn reported() -> Self {
         Self::new(NULL, Type::Any)
+    }
+
+    fn is_reported(&self) -> bool {
+        self.ty == Type::Any && self.ir == NULL
     }
 }
 

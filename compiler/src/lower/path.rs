@@ -39,26 +39,26 @@ impl Lowerer<'_> {
 
     /// A lone name, where a symbol is less likely than a mistake.
     pub(super) fn lone_name(&mut self, name: &Name) -> Typed {
-        let is_declared = self.declarations.is_symbol(&name.text);
-        match self.scope.rows.last().cloned() {
-            Some(row)
-                if !self.is_bound(&name.text) && !is_declared && !self.is_result(&name.text) =>
-            {
-                self.field(Typed::new(Expr::Row(self.scope.rows.len() - 1), row), name)
-            }
+        let is_known = self.is_bound(&name.text)
+            || self.is_result(&name.text)
+            || self.declarations.is_symbol(&name.text);
+        match self.scope.rows.len().checked_sub(1) {
+            Some(innermost) if !is_known => self.row_field(innermost, name),
             _ => self.name_or_symbol(name),
         }
     }
 
     pub(super) fn name_or_symbol(&mut self, name: &Name) -> Typed {
-        let is_declared = self.declarations.is_symbol(&name.text);
         match self.row_with(&name.text) {
             Some(level) => self.row_field(level, name),
-            None if self.is_bound(&name.text) || self.is_result(&name.text) && !is_declared => {
-                self.binding(name)
-            }
+            None if self.is_bound(&name.text) || self.is_leak(&name.text) => self.binding(name),
             None => Typed::new(string(name.text.clone()), Type::String),
         }
+    }
+
+    /// Whether an unbound lone `name` can only be meant as a result that is out of reach.
+    pub(super) fn is_leak(&self, name: &str) -> bool {
+        self.is_result(name) && !self.declarations.is_symbol(name)
     }
 
     fn row_field(&mut self, level: usize, name: &Name) -> Typed {
@@ -96,7 +96,9 @@ impl Lowerer<'_> {
 
     pub(super) fn path(&mut self, path: &Path) -> Typed {
         let in_assertion = self.scope.context == Context::Assertion;
-        let mut value = match self.row_with(&path.root.text).filter(|_| in_assertion) {
+        let innermost = self.scope.rows.len().checked_sub(1);
+        let mut value = match self.row_with(&path.root.text).or(innermost).filter(|_| in_assertion)
+        {
             Some(level) => self.row_field(level, &path.root),
             None => self.binding(&path.root),
         };

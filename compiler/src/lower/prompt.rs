@@ -3,12 +3,15 @@
 use super::scope::{Binding, Context, Role, Scope};
 use super::{Lowerer, Typed, constant, object, string};
 use crate::declare::builtin;
+use crate::diagnostic::Span;
 use crate::syntax::tree::{Name, Path, Prompt, TemplatePart};
 use crate::types::{ClosedKind, Type};
 use indexmap::IndexSet;
 use whip_core::Text;
 use whip_core::ir::Expr;
 use whip_core::value::Value;
+
+const CONTEXT: &str = "ctx";
 
 /// About the text that takes as much room as one expression.
 const BYTES_PER_PART: usize = 64;
@@ -48,31 +51,32 @@ impl Lowerer<'_> {
     }
 
     /// A prompt that may read `ctx.output_format`, unless the author has another `ctx`.
-    pub(super) fn prompt_for(&mut self, prompt: &Prompt, output: &Type) -> Expr {
-        let reads_context: Vec<&Name> = (prompt.parts.iter())
-            .filter_map(|part| match part {
-                TemplatePart::Placeholder { path, .. } if !path.fields.is_empty() => {
-                    Some(&path.root)
-                }
-                _ => None,
-            })
-            .filter(|root| &*root.text == "ctx" && self.scope.lookup("ctx").is_none())
-            .collect();
+    pub(super) fn prompt_for(&mut self, prompt: &Prompt, output: &Type, span: Span) -> Expr {
+        let is_context = |part: &&TemplatePart| match part {
+            TemplatePart::Placeholder { path, .. } => {
+                &*path.root.text == CONTEXT && !path.fields.is_empty()
+            }
+            TemplatePart::Text(_) => false,
+        };
+        let uses = prompt.parts.iter().filter(is_context).count();
         self.scoped(|this| {
-            if let Some(name) = reads_context.first() {
-                let is_within = this.spend(0, name.span);
-                let format = if is_within { this.output_format(output) } else { String::new() };
-                let is_within = this.spend(format.len() * reads_context.len() / 8, name.span);
-                let format = if is_within { format } else { String::new() };
-                let context = object(vec![("output_format".into(), string(format))]);
-                this.bind(
-                    name,
-                    Typed::new(context, builtin::object(builtin::PROMPT_CONTEXT)),
-                    Role::Value,
-                );
+            if uses > 0 && this.scope.lookup(CONTEXT).is_none() {
+                let value = this.context(output, uses, span);
+                this.scope.bind(CONTEXT.into(), Binding { value, role: Role::Value });
             }
             this.template(&prompt.parts)
         })
+    }
+
+    fn context(&mut self, output: &Type, uses: usize, span: Span) -> Typed {
+        if !self.budget.is_exhausted() {
+            let format = self.output_format(output);
+            if self.spend(uses * format.len() / BYTES_PER_PART, span) {
+                let context = object(vec![("output_format".into(), string(format))]);
+                return Typed::new(context, builtin::object(builtin::PROMPT_CONTEXT));
+            }
+        }
+        Typed::reported()
     }
 
     /// Describes `output`, and each class and enum that it reaches, to a model.
@@ -116,7 +120,11 @@ impl Lowerer<'_> {
                 let value = Typed::new(Expr::Fact(position), field.ty.clone());
                 self.scope.bind(name.clone(), Binding { value, role: Role::Value });
             }
-            let prompt = self.prompt_for(&coercion.written.prompt, &coercion.output);
+            let prompt = self.prompt_for(
+                &coercion.written.prompt,
+                &coercion.output,
+                coercion.written.name.span,
+            );
             self.prompts.insert(name, prompt);
         }
     }
@@ -160,7 +168,9 @@ fn size(expr: &Expr, argument_sizes: &[usize]) -> usize {
     match expr {
         Expr::Fact(position) => argument_sizes.get(*position).copied().unwrap_or(1),
         Expr::Constant(value) => 1 + value.to_plain().to_string().len() / BYTES_PER_PART,
-        Expr::Fit(inner, ty) => size(inner, argument_sizes) + 1 + ty.to_string().len() / 8,
+        Expr::Fit(inner, ty) => {
+            size(inner, argument_sizes) + 1 + ty.to_string().len() / BYTES_PER_PART
+        }
         _ => {
             1 + expr
                 .operands()

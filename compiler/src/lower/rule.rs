@@ -90,7 +90,7 @@ impl Lowerer<'_> {
         {
             let message = format!("only the success of `{name}` is handled");
             let suggestion =
-                format!("add `after {name} fails {{ … }}` and `after {name} times out {{ … }}`");
+                format!("add `after {name} fails` and `after {name} times out` blocks");
             self.report(Code::UnhandledFailure, name.span, message, suggestion);
         }
     }

@@ -135,7 +135,7 @@ impl Lowerer<'_> {
         predicate: Predicate,
     ) -> Typed {
         let part = |name: &str| field(Expr::Outcome(block), name);
-        let is_turn = effect.success == builtin::object(builtin::AGENT_TURN);
+        let is_turn = effect.failure == builtin::object(builtin::TURN_FAILURE);
         match predicate {
             Predicate::Succeeds if is_turn && self.scope.failure_handler.is_some() => {
                 Typed::new(field(part("value"), "summary"), Type::String)

@@ -6,13 +6,13 @@ use crate::diagnostic::wording::{listed, suggest};
 use crate::diagnostic::{Code, Diagnostic, Span};
 use pest::error::{Error, ErrorVariant, InputLocation};
 
-pub(super) const ITEM_KEYWORDS: &str = "workflow rule class enum table agent harness coerce input output failure assert use description";
+pub(super) const ITEM_KEYWORDS: &str = "workflow rule class enum table agent harness coerce \
+                                        input output failure assert use description";
 const STATEMENT_KEYWORDS: &str =
     "record done tell coerce decide prompt timer after then case complete fail cancel on";
-const SETTING_KEYWORDS: &str = "provider profile capacity returns capabilities skills requires tools compaction thread settings";
+const SETTING_KEYWORDS: &str = "provider profile capacity returns capabilities skills requires \
+                                tools compaction thread settings";
 const GHERKIN_KEYWORDS: &str = "Feature Scenario Background Examples Rule Given When Then And But";
-
-const AN_EXPRESSION: &str = "an expression";
 
 /// Explains an error of the parser, which started at `offset`.
 pub(super) fn explain(error: &Error<Rule>, source: &str, offset: usize) -> Diagnostic {
@@ -46,6 +46,9 @@ fn unknown_keyword(word: Token, expected: &[Rule]) -> Option<Diagnostic> {
         unsupported("`consume` does not remove a fact", "write `done` and the fact's binding")
     } else if expects(Rule::statement) && text == "emit" {
         unsupported("a bare `emit` is not a statement", "add a fact with `record Class { … }`")
+    } else if expects(Rule::statement) && text == "on" {
+        let suggestion = "write `on failure as f { … }`, or `after` for one effect's outcome";
+        Diagnostic::new(Code::UnknownClause, span, "`on` goes only with `failure`", suggestion)
     } else if expects(Rule::statement) {
         unknown(Code::UnknownClause, "a statement", STATEMENT_KEYWORDS)
     } else if expects(Rule::setting) {
@@ -66,7 +69,7 @@ fn unexpected(found: Option<Token>, span: Span, expected: &[Rule]) -> Diagnostic
     let wants_operand = expects(Rule::expr) || expects(Rule::group);
     let mut phrases: Vec<String> = expected.iter().filter_map(|rule| phrase(*rule)).collect();
     if wants_operand {
-        phrases = vec![AN_EXPRESSION.into()];
+        phrases = vec!["an expression".into()];
     }
     phrases.dedup();
     let wanted = if phrases.is_empty() { "something else".into() } else { listed(phrases, "or") };
@@ -88,9 +91,11 @@ fn unexpected(found: Option<Token>, span: Span, expected: &[Rule]) -> Diagnostic
         ":" => "remove it: a name is followed directly by its type or value".into(),
         _ => format!("write {wanted} here"),
     };
-    let in_brackets = expects(Rule::infix) && expects(Rule::close_paren)
-        || expects(Rule::infix) && expects(Rule::close_bracket);
-    let in_expression = in_brackets || wants_operand && text != "}";
+    let ends_guard = expects(Rule::fat_arrow)
+        && !text.starts_with(|first: char| first == '{' || first.is_alphabetic());
+    let is_cut_short = expects(Rule::infix)
+        && (expects(Rule::close_paren) || expects(Rule::close_bracket) || ends_guard);
+    let in_expression = is_cut_short || wants_operand && !matches!(text, "}" | ":");
     let code = if in_expression { Code::InvalidExpression } else { Code::UnexpectedToken };
     Diagnostic::new(code, span, format!("expected {wanted}, found {found_phrase}"), suggestion)
 }

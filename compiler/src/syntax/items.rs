@@ -186,7 +186,7 @@ fn rule(node: &Node, annotations: Annotations) -> Built<tree::Rule> {
 fn clause(node: &Node) -> Built<Clause> {
     let written = node.first();
     let form = match written.rule() {
-        Rule::kw_started => ClauseForm::Started,
+        Rule::started => ClauseForm::Started,
         Rule::class_clause => ClauseForm::Class(written.name()),
         Rule::fact_clause => ClauseForm::Fact(written.one(Rule::path).to_name()),
         Rule::available => ClauseForm::Available(written.first().to_path()),

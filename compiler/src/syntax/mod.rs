@@ -14,6 +14,9 @@ use node::{Built, Grammar, Node, Rule};
 use pest::Parser;
 use tree::{Annotations, File, Item};
 
+/// The parser takes time in the length of the line to report one, and a line can be the whole file.
+const MOST_PARSER_FAILURES: usize = 20;
+
 /// Reads the items that are well formed, and reports the others.
 pub(crate) fn parse(source: &str, diagnostics: &mut Diagnostics) -> File {
     scan::check(source, diagnostics);
@@ -21,8 +24,8 @@ pub(crate) fn parse(source: &str, diagnostics: &mut Diagnostics) -> File {
     if diagnostics.has_errors() {
         return reader.file;
     }
-    let mut offset = 0;
-    while !diagnostics.is_full() {
+    let (mut offset, mut failures) = (0, 0);
+    while failures < MOST_PARSER_FAILURES && !diagnostics.is_full() {
         let entry = match Grammar::parse(Rule::entry, &source[offset..]) {
             Ok(mut pairs) => Node { pair: pairs.next().expect("an item or the end"), offset },
             Err(error) => {
@@ -30,6 +33,7 @@ pub(crate) fn parse(source: &str, diagnostics: &mut Diagnostics) -> File {
                 offset = next_item(source, offset, diagnostic.source_span.start);
                 reader.annotations = Annotations::default();
                 diagnostics.push(diagnostic);
+                failures += 1;
                 continue;
             }
         };

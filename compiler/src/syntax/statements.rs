@@ -96,7 +96,8 @@ fn arm(node: &Node) -> Built<Arm> {
     let written = node.first();
     let head = written.first();
     let (pattern, binding) = match (head.rule(), head.text(), written.alias()) {
-        (Rule::string, ..) => (Pattern::Quoted(head.to_name()), None),
+        (Rule::string, _, alias) => (Pattern::Quoted(head.to_name()), alias),
+        (Rule::int | Rule::float, _, alias) => (Pattern::Number, alias),
         (Rule::kw_Some, ..) => (Pattern::Some, Some(written.name())),
         (_, "_" | "default", None) => (Pattern::Wildcard, None),
         (.., alias) => (Pattern::Bare(head.to_name()), alias),

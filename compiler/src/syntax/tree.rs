@@ -203,6 +203,8 @@ pub(crate) enum Pattern {
     Some,
     Quoted(Name),
     Bare(Name),
+    /// Never valid, but the type of the scrutinee says best why.
+    Number,
 }
 
 pub(crate) enum TerminalValue {

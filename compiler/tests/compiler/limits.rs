@@ -1,0 +1,129 @@
+//! Input at and past the limits, on the small stack of a test thread.
+
+use crate::{body, check, guard, items, program};
+use whip_core::limits::{NESTING, SOURCE_BYTES};
+
+pub const CODES: [&str; 3] = [TOO_DEEP, TOO_LONG, TOO_MANY_COPIES];
+const TOO_DEEP: &str = "limit.nesting";
+const TOO_LONG: &str = "limit.source_size";
+const TOO_MANY_COPIES: &str = "limit.expansion";
+
+#[track_caller]
+fn expect(source: &str, expected: &[&str]) {
+    if let Some(difference) = check(source, expected) {
+        panic!("{difference}");
+    }
+}
+
+fn nested(open: &str, core: &str, close: &str, depth: usize) -> String {
+    format!("{}{core}{}", open.repeat(depth), close.repeat(depth))
+}
+
+fn in_tree(fields: &str) -> String {
+    items(&format!(
+        "class Tree {{ next Tree? }} input t Tree rule r when Tree as t => {{ {fields} }}"
+    ))
+}
+
+/// Programs that nest `depth` levels, each in its own way.
+fn nestings(depth: usize) -> Vec<String> {
+    let field = |ty: String| items(&format!("class K {{ a {ty} }}"));
+    let number = |value: String| body(&format!("record Num {{ n {value} }}"));
+    vec![
+        guard(&nested("(", "true", ")", depth)),
+        guard(&nested("not ", "true", "", depth)),
+        guard(&nested("!", "true", "", depth)),
+        guard(&nested("exists(Row where ", "b", ")", depth)),
+        number(nested("", "1", " + 1", depth)),
+        in_tree(&format!("record Tree {{ next {} }}", nested("", "t", ".next", depth))),
+        in_tree(&format!("record Tree {{ next {} }}", nested("{ next ", "t", "}", depth))),
+        field(nested("", "int", "[]", depth)),
+        field(nested("", "int", "?", depth)),
+        field(nested("map<", "int", ">", depth)),
+        body(&nested("then v <- prompt \"a\" ", "", "", depth)),
+        body(&format!("timer 1s as t {}", nested("after t succeeds {", "", "}", depth))),
+        body(&nested("case x.b { _ => {", "", "} }", depth)),
+    ]
+}
+
+#[test]
+fn nesting_up_to_the_limit_compiles() {
+    nestings(NESTING).iter().for_each(|source| expect(source, &[]));
+    let deepest = format!(
+        "record Any {{ n count(Row where {}) }}",
+        nested("exists(Row where ", "b", ")", NESTING - 1)
+    );
+    let both = program(&body(&nested("case x.b { _ => {", &deepest, "} }", NESTING)));
+    assert_eq!(whip_compiler::lowering(&both)[0].queries, ["Row"]);
+}
+
+#[test]
+fn nesting_past_the_limit_is_refused() {
+    for depth in [NESTING + 1, 10_000] {
+        nestings(depth).iter().for_each(|source| expect(source, &[TOO_DEEP]));
+    }
+    expect(
+        &items(&format!("class K {{ a {} }}", nested("map<", "int", ">", 200_000))),
+        &[TOO_DEEP],
+    );
+}
+
+#[test]
+fn the_bindings_of_arms_count_toward_the_length_of_a_path() {
+    let arm = format!("case {} {{ None => {{ }} Some t => {{", nested("", "t", ".next", 100));
+    expect(&in_tree(&nested(&arm, "", "} }", 2)), &[TOO_DEEP]);
+}
+
+#[test]
+fn a_long_chain_of_logic_is_one_level() {
+    for operator in [" or ", " and "] {
+        let program = program(&guard(&vec!["x.b"; 10_000].join(operator)));
+        assert_eq!(program.rules[0].guards[0].operands().len(), 10_000);
+    }
+}
+
+/// These would not end if the parser tried any part twice at each level.
+#[test]
+fn an_error_deep_inside_is_found_once() {
+    for (open, close) in [
+        ("{ a b and ", "}"),
+        ("A { a ", "}"),
+        ("count(", ")"),
+        ("exists (", ")"),
+        ("m[", "]"),
+        ("not (", ")"),
+    ] {
+        let value = nested(open, "1 + *", close, 100);
+        expect(
+            &body(&format!("record Any from x {{ num {value} }}")),
+            &["parse.invalid_expression"],
+        );
+    }
+}
+
+#[test]
+fn a_source_past_the_size_limit_is_refused() {
+    expect(&" ".repeat(SOURCE_BYTES + 1), &[TOO_LONG]);
+}
+
+#[test]
+fn a_program_that_copies_too_much_is_refused() {
+    let fields: String = (0..2_100).map(|n| format!("f{n} int? ")).collect();
+    let copies = "record Wide from x { } ".repeat(2_100);
+    expect(&(body(&copies) + &format!("class Wide {{ {fields} }}")), &[TOO_MANY_COPIES]);
+}
+
+#[test]
+fn a_long_cycle_of_rules_is_followed_without_recursion() {
+    const RULES: usize = 5_000;
+    let rule = |n: usize| {
+        let next = (n + 1) % RULES;
+        format!(
+            "class C{n} {{ }} rule r{n} when C{n} as c => {{ tell ann \"a\" record C{next} {{ }} }}\n"
+        )
+    };
+    expect(
+        &items(&(0..RULES).map(rule).collect::<String>()),
+        &["graph.unbounded_effect_recursion"],
+    );
+}
