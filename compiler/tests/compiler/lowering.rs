@@ -126,7 +126,7 @@ fn statements() {
         ),
         (
             r#"then t <- tell ann "a" on failure as f { record Note { text f.summary } } record Note { text t }"#,
-            r#"request0 Succeeds[0]<Note{text:outcome1.value.summary}> Unhandled<Note{text:"rule progression failed with 1 unrecovered cause"}>"#,
+            r#"request0 Succeeds[0]<Note{text:outcome1.value.summary}> Unhandled<Note{text:Template("rule progression failed with 1 unrecovered cause")}>"#,
         ),
         (
             "timer 1s as t case x.tone { Warm => { timer 2s as t cancel t } Cold => { cancel t timer 3s as t } } cancel t",
