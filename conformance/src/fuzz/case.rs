@@ -1,13 +1,11 @@
 //! A case that can be saved and run again: `NAME.whip`, and its schedule in `NAME.json`.
 
-use super::trial::{self, Divergence, Schedule, Subject};
+use super::trial::{self, Divergence, Schedule, Situation, Subject};
 use serde::{Deserialize, Serialize};
 use std::fs;
 use std::path::{Path, PathBuf};
 use whip_core::command::Command;
-use whip_core::ir::Program;
 use whip_core::json;
-use whip_core::state::Snapshot;
 use whip_optimized::Switches;
 
 /// The version of `NAME.json` that this release writes.
@@ -118,7 +116,7 @@ impl Case {
 
 /// A schedule that was written down: all of it comes at once.
 impl Schedule for Option<Vec<Entry>> {
-    fn next(&mut self, _: &Program, _: Option<&Snapshot>) -> Option<Vec<Entry>> {
+    fn next(&mut self, _: Situation) -> Option<Vec<Entry>> {
         self.take()
     }
 }

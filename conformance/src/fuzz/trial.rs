@@ -45,8 +45,16 @@ pub enum DivergenceKind {
 
 /// A source of commands.
 pub(super) trait Schedule {
-    /// The next commands, given the oracle's state; `None` ends the run.
-    fn next(&mut self, program: &Program, state: Option<&Snapshot>) -> Option<Vec<Entry>>;
+    /// The next commands; `None` ends the run.
+    fn next(&mut self, situation: Situation) -> Option<Vec<Entry>>;
+}
+
+/// How a run stands, according to the oracle.
+pub(super) struct Situation<'a> {
+    pub program: &'a Program,
+    pub state: Option<&'a Snapshot>,
+    /// How often any semantic rule has applied: the run's cost, by a measure that no clock affects.
+    pub work: u64,
 }
 
 /// How often each semantic rule applied, in the order of [`SemanticRule::ALL`].
@@ -148,7 +156,7 @@ impl<'a> Run<'a> {
     }
 
     fn play(mut self, schedule: &mut dyn Schedule) -> Checked {
-        while let Some(entries) = schedule.next(self.program, self.state.as_ref()) {
+        while let Some(entries) = schedule.next(self.situation()) {
             for entry in entries {
                 self.trial.schedule.push(entry.clone());
                 self.execute(&entry.command)?;
@@ -159,6 +167,12 @@ impl<'a> Run<'a> {
         // As text, because `==` on values cannot see the sign of a zero.
         let (expected, seen) = (to_json(&self.state), to_json(&self.subject.export()));
         agree("the text of the last state", ("reference", &expected), ("optimized", &seen))
+    }
+
+    fn situation(&self) -> Situation<'_> {
+        let recent = SemanticRule::ALL.iter().map(|rule| self.oracle.exercised(*rule));
+        let work = recent.chain(self.trial.exercised).sum();
+        Situation { program: self.program, state: self.state.as_ref(), work }
     }
 
     fn execute(&mut self, command: &Command) -> Checked {

@@ -50,6 +50,18 @@ impl Writer<'_> {
             .unwrap_or_else(|| self.dice.pick(&["true", "true", "1 < 2", "2 == 2.5"]).into())
     }
 
+    /// A plain comparison of a field of the latest binding with one of an earlier binding.
+    pub fn join(&mut self, scope: &Scope) -> Option<String> {
+        let pairs = scope.latest().flat_map(|own| scope.earlier().map(move |other| (own, other)));
+        let comparable = |(own, other): &(&Place, &Place)| {
+            own.ty.compares_with(&other.ty) && !matches!(own.ty, Type::Class(_))
+        };
+        let (own, other) = self.dice.among(pairs.filter(comparable))?;
+        let ordered =
+            own.ty.is_ordered() && other.ty.is_ordered() && self.world.has(Feature::Ranges);
+        Some(self.compare(&own.path, ordered, &other.path))
+    }
+
     /// What goes inside `count(…)`, if the case has queries.
     pub fn query(&mut self, scope: &Scope, depth: usize) -> Option<String> {
         if self.uses(Feature::EffectQueries, 35)

@@ -30,8 +30,8 @@ features! {
     Arrays 0.35
     Maps 0.3
     ConditionalFields 0.2
-    /// Ints that no double holds exactly, and the doubles beside them.
-    ImpreciseNumbers 0.2
+    /// Values that a careless comparison confuses, such as 2^53 + 1 and the double beside it.
+    Confusables 0.2
     /// The ends of each type's range.
     Extremes 0.2
 
@@ -49,7 +49,7 @@ features! {
     Templates 0.5
     Consumption 0.8
     /// Rules may record the classes that they, or rules before them in a chain, match.
-    Loops 0.5
+    Loops 0.65
     Cases 0.55
     Turns 0.5
     Coercions 0.4

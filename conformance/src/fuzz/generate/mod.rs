@@ -4,6 +4,7 @@
 //! moves there are. Each part holds the dice that decide its details, which are chosen by type from
 //! what is in scope. So every plan is a well-typed program, however proptest shrinks it.
 
+mod budget;
 mod condition;
 mod dice;
 mod effect;
@@ -42,6 +43,8 @@ pub(super) struct Plan {
 
 #[derive(Clone, Debug)]
 struct RulePlan {
+    /// Whether its patterns match full classes, and its guards mostly relate two of them.
+    is_join: bool,
     heading: Dice,
     clauses: Vec<ClausePlan>,
     statements: Vec<Dice>,
@@ -110,9 +113,9 @@ fn plans() -> impl Strategy<Value = Plan> {
     let switches = Switches::NAMES.iter().map(|name| (0.15, Just(*name)));
     // Proptest shrinks a tuple from the left, so the parts whose removal saves most come first.
     (
-        parts([1.0, 1.0, 1.0, 0.8, 0.6, 0.4, 0.2].map(|chance| (chance, rules()))),
-        parts([0.4, 0.2].map(|chance| (chance, Dice::strategy()))),
-        parts((0..32).map(|_| (0.7, Move::strategy()))),
+        parts([1.0, 1.0, 1.0, 1.0, 0.6, 0.3, 0.1].map(|chance| (chance, rules()))),
+        dice([0.4, 0.2]),
+        parts((0..28).map(|_| (0.7, Move::strategy()))),
         parts(switches),
         Features::strategy(),
         Dice::strategy(),
@@ -132,17 +135,25 @@ fn plans() -> impl Strategy<Value = Plan> {
 }
 
 fn rules() -> impl Strategy<Value = RulePlan> {
-    let clause = |guarded: f64| {
-        let guards = parts([guarded, 0.2].map(|chance| (chance, Dice::strategy())));
-        (guards, Dice::strategy()).prop_map(|(guards, pattern)| ClausePlan { pattern, guards })
+    // For each clause: its chance, and those of its guards.
+    let narrow = [(0.95, [0.35, 0.1]), (0.45, [0.8, 0.2]), (0.12, [0.9, 0.3]), (0.03, [0.9, 0.3])];
+    let wide = [(1.0, [0.1, 0.05]), (1.0, [0.5, 0.2]), (0.9, [1.0, 0.8]), (0.2, [1.0, 0.8])];
+    prop_oneof![85 => rules_with(narrow, false), 15 => rules_with(wide, true)]
+}
+
+fn rules_with(clauses: [(f64, [f64; 2]); 4], is_join: bool) -> impl Strategy<Value = RulePlan> {
+    let clause = |guards: [f64; 2]| {
+        (dice(guards), Dice::strategy())
+            .prop_map(|(guards, pattern)| ClausePlan { pattern, guards })
     };
-    let clauses = [(0.95, 0.4), (0.45, 0.8), (0.18, 0.9), (0.05, 0.9)];
-    (
-        parts([1.0, 0.6, 0.4, 0.2].map(|chance| (chance, Dice::strategy()))),
-        parts(clauses.map(|(chance, guarded)| (chance, clause(guarded)))),
-        Dice::strategy(),
+    let clauses = parts(clauses.map(|(chance, guards)| (chance, clause(guards))));
+    (dice([1.0, 0.6, 0.4, 0.2]), clauses, Dice::strategy()).prop_map(
+        move |(statements, clauses, heading)| RulePlan { is_join, heading, clauses, statements },
     )
-        .prop_map(|(statements, clauses, heading)| RulePlan { heading, clauses, statements })
+}
+
+fn dice<const N: usize>(chances: [f64; N]) -> impl Strategy<Value = Vec<Dice>> {
+    parts(chances.map(|chance| (chance, Dice::strategy())))
 }
 
 /// A list in which each part is present by its own chance. Shrinking may drop any of them.

@@ -6,7 +6,7 @@ use super::expression::{DEPTH, Writer, braced};
 use super::features::Feature;
 use super::rule::{self, Rule};
 use super::scope::{Context, Scope};
-use super::types::{AGENTS, CLASSES, COLOR_DECLARATION, SHAPE_DECLARATION, Type};
+use super::types::{AGENTS, CLASSES, COLOR_DECLARATION, FILLED, SHAPE_DECLARATION, Type};
 use super::world::World;
 
 impl Plan {
@@ -138,9 +138,8 @@ impl Writer<'_> {
 
     fn table(&mut self, class: usize) -> Option<String> {
         let rows = match class {
-            0 | 1 if self.world.has(Feature::Crowds) => 2 + self.dice.below(30),
-            0 => 2 + self.dice.below(4),
-            1 => self.dice.below(5),
+            ..FILLED if self.world.has(Feature::Crowds) => 2 + self.dice.below(30),
+            ..FILLED => 2 + self.dice.below(4),
             _ => self.dice.pick(&[0, 0, 1, 2, 3]),
         };
         let (name, nothing) = (CLASSES[class], Scope::new(Context::Filter));

@@ -7,7 +7,7 @@ use super::expression::{DEPTH, Writer};
 use super::features::Feature;
 use super::scope::{Context, Scope};
 use super::statement::{Body, block};
-use super::types::{AGENTS, CLASSES, Field, Type};
+use super::types::{AGENTS, CLASSES, FILLED, Field, Type};
 use super::world::World;
 
 const BINDINGS: &[&str] = &["a", "b", "c", "d"];
@@ -43,6 +43,18 @@ pub(super) struct Usage {
     pub has_effects: bool,
     pub has_terminal: bool,
     pub handles_failure: bool,
+    pub temper: Temper,
+}
+
+/// How much a rule may do to keep other rules from firing.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Temper {
+    /// It has few patterns, of classes that tables fill, and neither loops nor ends the workflow.
+    Mild,
+    /// As `Mild`, and it consumes nothing.
+    Meek,
+    #[default]
+    Free,
 }
 
 /// What one clause matches.
@@ -61,19 +73,35 @@ enum Binds {
 /// Writes a rule. `position` is its place among the program's rules.
 pub(super) fn write(world: &World, plan: &RulePlan, position: usize) -> Rule {
     let mut writer = Writer::new(world, plan.heading);
-    let most = if world.has(Feature::Joins) { BINDINGS.len() } else { 1 };
+    // The rules of highest priority hold back, so that most cases get going.
+    let temper = match (position, writer.dice.percent()) {
+        (0, 0..65) | (1, 0..25) => Temper::Meek,
+        (0 | 1, 0..95) | (2, 0..25) => Temper::Mild,
+        _ => Temper::Free,
+    };
+    let most = match temper {
+        _ if !world.has(Feature::Joins) => 1,
+        Temper::Free if world.has(Feature::Crowds) => 3,
+        Temper::Free => BINDINGS.len(),
+        _ if plan.is_join => 3,
+        _ => 2,
+    };
+    let filled = temper != Temper::Free || plan.is_join;
     let patterns: Vec<Pattern> = (plan.clauses.iter().zip(&BINDINGS[..most]))
-        .map(|(clause, binding)| Writer::new(world, clause.pattern).pattern(binding, position))
+        .map(|(clause, binding)| Writer::new(world, clause.pattern).pattern(binding, filled))
         .collect();
 
     let mut clauses = vec![];
     for (at, (pattern, clause)) in patterns.iter().zip(&plan.clauses).enumerate() {
-        let guards = clause.guards.iter().map(|dice| {
+        let unguarded = at == 0 && temper != Temper::Free && writer.dice.chance(50);
+        let guards = clause.guards.iter().filter(|_| !unguarded).map(|dice| {
             let mut writer = Writer::new(world, *dice);
             // Guards are one conjunction, so one may read the bindings of later clauses too.
             let later = if writer.dice.chance(10) { &patterns[at + 1..] } else { &[] };
             let visible = patterns[..at].iter().chain(later).chain([pattern]);
-            writer.condition(&scope_of(world, visible, Context::Clause), DEPTH)
+            let scope = scope_of(world, visible, Context::Clause);
+            let join = (plan.is_join && writer.dice.chance(85)).then(|| writer.join(&scope));
+            join.flatten().unwrap_or_else(|| writer.condition(&scope, DEPTH))
         });
         clauses.push(filtered(&pattern.text, guards.collect()));
     }
@@ -94,6 +122,7 @@ pub(super) fn write(world: &World, plan: &RulePlan, position: usize) -> Rule {
     let usage = Usage {
         matched: patterns.iter().filter_map(class_of).collect(),
         handles_failure: writer.uses(Feature::FailureHandlers, 30),
+        temper,
         ..Usage::default()
     };
     let scope = scope_of(world, &patterns, Context::Body);
@@ -130,12 +159,12 @@ fn scope_of<'p>(
 }
 
 impl Writer<'_> {
-    fn pattern(&mut self, binding: &'static str, position: usize) -> Pattern {
+    /// With `filled`, it matches no facts but those of a class that a table fills.
+    fn pattern(&mut self, binding: &'static str, filled: bool) -> Pattern {
         let world = self.world;
         let pattern = |text, binds| Pattern { text, binding, binds };
         let runtime_fact = self.dice.among(RUNTIME_FACTS.iter().filter(|(it, _)| world.has(*it)));
-        // The first rules match classes, so that most cases get going.
-        let runtime = position >= 2 && world.has(Feature::RuntimeFacts);
+        let runtime = !filled && world.has(Feature::RuntimeFacts);
         match (self.dice.percent(), runtime_fact) {
             (0..5, _) => pattern("started".into(), Binds::Nothing),
             (5..17, _) if runtime && world.has(Feature::Turns) => {
@@ -151,9 +180,8 @@ impl Writer<'_> {
                 pattern(format!("fact {name} as {binding}"), Binds::Fields(fields))
             }
             _ => {
-                // The earlier classes are the ones that tables fill most.
-                let count = world.classes.len();
-                let class = self.dice.below(count).min(self.dice.below(count + position));
+                let choice = if filled { FILLED } else { world.classes.len() };
+                let class = self.dice.below(choice);
                 pattern(format!("{} as {binding}", CLASSES[class]), Binds::Class(class))
             }
         }

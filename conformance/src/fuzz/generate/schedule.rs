@@ -1,15 +1,16 @@
 //! Schedules: abstract moves, each made into commands by looking at the state that it meets.
 
 use super::Plan;
+use super::budget::Budget;
 use super::dice::Dice;
 use super::features::{Feature, Features};
 use super::types::CLASSES;
 use super::values::{DAWN, Outside, spoiled};
 use crate::fuzz::case::{Entry, Restart};
-use crate::fuzz::trial::Schedule;
+use crate::fuzz::trial::{Schedule, Situation};
 use proptest::prelude::*;
 use whip_core::command::Command;
-use whip_core::ir::{Expr, Program, Rule, Source, Type};
+use whip_core::ir::{Rule, Type};
 use whip_core::state::{
     BlockCategory, Effect, EffectStatus, InstanceStatus, Obstacle, Outcome, Settled, Snapshot,
 };
@@ -67,7 +68,7 @@ impl<'p> Scheduler<'p> {
 }
 
 impl Schedule for Scheduler<'_> {
-    fn next(&mut self, program: &Program, state: Option<&Snapshot>) -> Option<Vec<Entry>> {
+    fn next(&mut self, Situation { program, state, work }: Situation) -> Option<Vec<Entry>> {
         let outside = Outside { program, features: self.features };
         let plain = |command| Entry { command, restart: None };
         let Some(state) = state else {
@@ -76,10 +77,11 @@ impl Schedule for Scheduler<'_> {
         // Little can happen to a finished instance, so a few moves test it.
         self.moves_after_end += usize::from(state.status != InstanceStatus::Running);
         let Move { choice, dice } = *self.moves.next().filter(|_| self.moves_after_end <= 4)?;
+        let limit = Budget::of(self.features).limit(program, state, work, dice.fork("limit"))?;
 
         let (now, admissions) = (&mut self.now, &mut self.admissions);
         let mut turn = Turn { outside, state, now, admissions, choice, dice };
-        let mut entries: Vec<Entry> = turn.commands()?.into_iter().map(plain).collect();
+        let mut entries: Vec<Entry> = turn.commands(limit).into_iter().map(plain).collect();
         let mut dice = dice.fork("restart");
         if self.features.has(Feature::Restarts) && dice.chance(15) {
             dice.among(&mut entries)?.restart = Some(dice.pick(RESTARTS));
@@ -118,9 +120,8 @@ fn claim(effect: u64, now: Millis) -> Command {
 }
 
 impl<'a> Turn<'a> {
-    /// The move's commands, or `None` once the state is too large to go on cheaply.
-    fn commands(&mut self) -> Option<Vec<Command>> {
-        let step = self.step()?;
+    /// The move's commands. If it steps, it fires at most `limit` tuples.
+    fn commands(&mut self, limit: u64) -> Vec<Command> {
         let features = self.outside.features;
         let chosen = match self.dice.percent() {
             _ if self.state.last_firing == 0 && self.dice.chance(70) => Some(vec![]),
@@ -134,45 +135,11 @@ impl<'a> Turn<'a> {
             83..88 if !self.outside.program.assertions.is_empty() => Some(vec![Command::Assert]),
             _ => None,
         };
-        let admit = |turn: &mut Self| turn.dice.chance(60).then(|| turn.admit()).flatten();
-        let mut commands = chosen.unwrap_or_else(|| admit(self).into_iter().collect());
+        let mut commands = chosen.unwrap_or_else(|| self.admit_some());
         if commands.is_empty() || self.dice.fork("then step").chance(50) {
-            commands.push(step);
+            commands.push(Command::Step { now: *self.now, limit });
         }
-        Some(commands)
-    }
-
-    /// A step whose limit keeps the oracle's nested loops short.
-    fn step(&self) -> Option<Command> {
-        let (limits, budget, firings): (&[u64], _, _) =
-            match self.outside.features.has(Feature::Crowds) {
-                true => (&[1, 10, 30, 60], 40_000, 400),
-                false => (&[0, 1, 1, 2, 3, 3, 5, 8, 12], 6_000, 80),
-            };
-        let wished = self.dice.fork("limit").pick(limits);
-        let work = |limit: u64| -> u64 {
-            self.outside.program.rules.iter().map(|rule| self.work(rule, limit)).sum()
-        };
-        let limit =
-            [wished, wished.div_ceil(4)].into_iter().find(|limit| work(*limit) <= budget)?;
-        (self.state.last_firing < firings).then_some(Command::Step { now: *self.now, limit })
-    }
-
-    /// About how many rows one search of `rule` visits, once each class has `growth` more facts.
-    fn work(&self, rule: &Rule, growth: u64) -> u64 {
-        let rows = |name: &str| {
-            self.state.facts.iter().filter(|fact| *fact.name == *name).count() as u64 + growth / 2
-        };
-        fn visits(guard: &Expr, rows: &dyn Fn(&Source) -> u64) -> u64 {
-            let inside: u64 = guard.operands().into_iter().map(|it| visits(it, rows)).sum();
-            if let Expr::Count(query) = guard { rows(&query.source) * (1 + inside) } else { inside }
-        }
-        let source_rows = |source: &Source| match source {
-            Source::Facts(name) => rows(name),
-            Source::Effects(_) => self.state.effects.len() as u64,
-        };
-        let tuples: u64 = rule.patterns.iter().map(|pattern| rows(&pattern.fact)).product();
-        tuples * (1 + rule.guards.iter().map(|guard| visits(guard, &source_rows)).sum::<u64>())
+        commands
     }
 
     fn effect(&self, suits: impl Fn(&EffectStatus) -> bool) -> Option<&'a Effect> {
@@ -260,11 +227,19 @@ impl<'a> Turn<'a> {
         Command::Block { effect, obstacle: Obstacle { category, detail } }
     }
 
+    /// Admits a few facts, or a burst of one class.
+    fn admit_some(&mut self) -> Vec<Command> {
+        let burst = if self.outside.features.has(Feature::Crowds) { 12 } else { 2 };
+        let (class, count) =
+            (self.dice.below(CLASSES.len()), self.dice.pick(&[0, 0, 1, 1, 1, burst]));
+        (0..count).filter_map(|_| self.admit(class)).collect()
+    }
+
     /// Admits a fact, whose key or content may have been seen before.
-    fn admit(&mut self) -> Option<Command> {
+    fn admit(&mut self, class: usize) -> Option<Command> {
         let program = self.outside.program;
         // Shrinking may have removed the class that the dice choose; then the next one serves.
-        let mut classes = CLASSES.iter().cycle().skip(self.dice.below(CLASSES.len()));
+        let mut classes = CLASSES.iter().cycle().skip(class);
         let class =
             classes.by_ref().take(CLASSES.len()).find(|it| program.classes.contains_key(**it))?;
         let live = self.dice.among(self.state.facts.iter().filter(|fact| *fact.name == **class));
@@ -300,7 +275,7 @@ impl<'a> Turn<'a> {
                 Command::Settle { effect: unknown, attempt: 1, outcome }
             }
             (79..82, ..) => start(Value::Null),
-            _ => match self.admit() {
+            _ => match self.admit(self.choice) {
                 Some(Command::Admit { value, key, .. }) if self.dice.chance(15) => {
                     let class = self.dice.pick(&["Stranger", "agent.turn.completed"]).into();
                     Command::Admit { class, value, key }

@@ -4,7 +4,7 @@ use super::condition::filtered;
 use super::dice::Dice;
 use super::expression::{DEPTH, Writer, braced};
 use super::features::Feature;
-use super::rule::Usage;
+use super::rule::{Temper, Usage};
 use super::scope::{Context, Place, Scope};
 use super::types::{CLASSES, SHAPES, Type};
 
@@ -70,9 +70,10 @@ impl<'w> Body<'w> {
     /// One statement, or an effect and its continuations. A `then` adds to `scope`.
     fn statement(&mut self, scope: &mut Scope, depth: usize) -> String {
         let world = self.writer.world;
-        let early_terminals = world.has(Feature::EarlyTerminals);
+        let temper = self.usage.temper;
+        let early_terminals = temper == Temper::Free && world.has(Feature::EarlyTerminals);
         let chosen = match self.writer.dice.percent() {
-            0..26 if world.has(Feature::Consumption) => self.done(scope),
+            0..26 if temper != Temper::Meek && world.has(Feature::Consumption) => self.done(scope),
             26..50 if depth > 1 || self.writer.dice.chance(40) => self.request(scope, depth),
             50..57 if depth > 0 => self.later_continuation(scope, depth),
             57..67 if world.has(Feature::Cancels) => self.cancel(),
@@ -86,11 +87,15 @@ impl<'w> Body<'w> {
         chosen.unwrap_or_else(|| self.record(scope, None))
     }
 
+    fn may_loop(&self) -> bool {
+        self.usage.temper == Temper::Free && self.writer.world.has(Feature::Loops)
+    }
+
     fn done(&mut self, scope: &Scope) -> Option<String> {
         let (binding, class) = *self.writer.dice.among(&self.usage.matched)?;
         self.usage.consumed.push(binding);
         Some(match self.writer.dice.percent() {
-            0..25 if self.writer.world.has(Feature::Loops) => {
+            0..25 if self.may_loop() => {
                 format!("done {binding} -> {}", self.record(scope, Some(class)))
             }
             25..45 => format!("done {binding} -> {}", self.record(scope, None)),
@@ -99,11 +104,12 @@ impl<'w> Body<'w> {
     }
 
     fn record(&mut self, scope: &Scope, class: Option<usize>) -> String {
+        let may_loop = self.may_loop();
         let Writer { world, dice } = &mut self.writer;
         let last = world.classes.len() - 1;
         let class = class.unwrap_or_else(|| {
             let downstream = self.usage.matched.iter().map(|(_, class)| class + 1).max();
-            let first = downstream.filter(|_| !world.has(Feature::Loops)).unwrap_or(0).min(last);
+            let first = downstream.filter(|_| !may_loop).unwrap_or(0).min(last);
             first + dice.below(last - first + 1)
         });
         self.usage.recorded.push(class);

@@ -17,6 +17,9 @@ pub(super) const SHAPES: &[(&str, &str, Type)] =
 
 pub(super) const CLASSES: &[&str] = &["Job", "Item", "Mark", "Note"];
 
+/// The first classes always have a table. Every program has more classes than these.
+pub(super) const FILLED: usize = 2;
+
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Type {
     Null,

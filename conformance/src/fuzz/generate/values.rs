@@ -16,27 +16,27 @@ const PRECISE: i64 = 1 << 53;
 /// The values of one type that a case draws from.
 struct Domain<T: 'static> {
     usual: &'static [T],
-    imprecise: &'static [T],
+    confusable: &'static [T],
     extreme: &'static [T],
 }
 
 const INTS: Domain<i64> = Domain {
     usual: &[0, 0, 1, 1, 1, 2, 2, 2, 3, -1],
-    imprecise: &[PRECISE, PRECISE + 1, PRECISE + 1, PRECISE + 2, -PRECISE - 1],
+    confusable: &[PRECISE, PRECISE + 1, PRECISE + 1, PRECISE + 2, -PRECISE - 1],
     extreme: &[i64::MAX, i64::MAX - 1, i64::MIN, i64::MIN + 1, 1 << 32],
 };
 
 const FLOATS: Domain<f64> = Domain {
     usual: &[0.0, -0.0, 1.0, 1.0, 2.0, 2.0, 3.0, 0.5, 1.5, -0.25, -1.0],
-    imprecise: &[PRECISE as f64, PRECISE as f64, (PRECISE + 2) as f64, -PRECISE as f64, 0.1],
+    confusable: &[PRECISE as f64, PRECISE as f64, (PRECISE + 2) as f64, -PRECISE as f64, 0.1],
     extreme: &[i64::MAX as f64, i64::MIN as f64, 1e19, 1e-7, f64::MAX],
 };
 
 const STRINGS: Domain<&str> = Domain {
     usual: &["p", "p", "p", "q", "q", "", "é", "card", "Red", "ann", "1"],
-    imprecise: &[],
-    // The last two sort one way by code point and the other way in UTF-16.
-    extreme: &["e\u{301}", "P", "pp", "a\\b", "{{ 1 }}", "{{", "\u{ff5e}", "\u{1f600}"],
+    // The first two sort one way by code point and the other way in UTF-16.
+    confusable: &["\u{ff5e}", "\u{1f600}", "e\u{301}"],
+    extreme: &["P", "pp", "a\\b", "{{ 1 }}", "{{"],
 };
 
 const TIMES: Domain<&str> = Domain {
@@ -48,13 +48,13 @@ const TIMES: Domain<&str> = Domain {
         "2030-01-01T00:01:00Z",
         "2030-01-01T01:00:00+03:00",
     ],
-    imprecise: &["2030-01-01T00:00:02.0005Z", "2030-01-01T00:00:00.000000001Z"],
+    confusable: &["2030-01-01T00:00:02.0005Z", "2030-01-01T00:00:00.000000001Z"],
     extreme: &["1969-12-31T23:59:59.9995Z", "0001-01-01T00:00:00Z", "9999-12-31T23:59:59Z"],
 };
 
 const DURATIONS: Domain<&str> = Domain {
     usual: &["PT1S", "PT1S", "PT2S", "PT60S", "PT1M", "PT0S", "P1D", "PT24H"],
-    imprecise: &["PT0.000000001S", "PT1.0005S", "PT0.000000003S"],
+    confusable: &["PT0.000000001S", "PT1.0005S", "PT0.000000003S"],
     extreme: &["PT600000000000S", "PT599999999999.999999999S", "-PT1S", "-PT0.0005S"],
 };
 
@@ -64,11 +64,11 @@ const FOREIGN_STRINGS: &[&str] = &["{{ a.n }}", "\"\n\u{0}"];
 impl<T: Clone> Domain<T> {
     fn draw(&self, features: Features, dice: &mut Dice) -> T {
         let values = match dice.percent() {
-            0..35 if features.has(Feature::ImpreciseNumbers) => self.imprecise,
-            35..65 if features.has(Feature::Extremes) => self.extreme,
+            0..45 if features.has(Feature::Confusables) => self.confusable,
+            45..75 if features.has(Feature::Extremes) => self.extreme,
             _ => self.usual,
         };
-        dice.pick(if values.is_empty() { self.usual } else { values })
+        dice.pick(values)
     }
 }
 

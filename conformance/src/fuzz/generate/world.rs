@@ -2,7 +2,7 @@
 
 use super::dice::Dice;
 use super::features::{Feature, Features};
-use super::types::{CLASSES, Field, Type};
+use super::types::{CLASSES, FILLED, Field, Type};
 
 pub(super) struct World {
     pub features: Features,
@@ -20,7 +20,7 @@ pub(super) struct World {
 
 impl World {
     pub fn new(features: Features, dice: Dice) -> Self {
-        let class_count = 2 + dice.fork("classes").below(CLASSES.len() - 1);
+        let class_count = FILLED + 1 + dice.fork("classes").below(CLASSES.len() - FILLED);
         let mut pool: Vec<Field> = vec![];
         for slot in ["a", "b", "c", "d", "e"] {
             let field = Field::of(field_type(features, class_count, &mut dice.fork(slot)));
