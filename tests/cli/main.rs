@@ -3,6 +3,7 @@
 mod bad_input;
 mod driving;
 mod examples;
+mod fuzzing;
 mod golden;
 mod reading;
 mod store;

@@ -1,0 +1,157 @@
+//! The fuzzer finds nothing between the two kernels, and finds each fault put between them.
+
+use std::path::Path;
+use std::sync::Arc;
+use whip_conformance::fuzz::{Campaign, Case, DivergenceKind, Finding, Report, Subject, optimized};
+use whip_core::command::{Command, Refusal, Reply};
+use whip_core::event::Event;
+use whip_core::ir::Program;
+use whip_core::kernel::{Inconsistent, Kernel, Sink};
+use whip_core::semantic_rule::SemanticRule;
+use whip_core::state::{Effect, InstanceStatus, Settled, Snapshot};
+use whip_optimized::Switches;
+
+fn fuzz(seed: u64, cases: u64, subject: Subject) -> Report {
+    Campaign { seed, cases, subject }.run(|_| {}).unwrap()
+}
+
+#[test]
+fn the_kernels_agree_on_cases_that_exercise_every_rule() {
+    let report = fuzz(1, 400, optimized);
+    if let Some(Finding { case, divergence }) = report.finding {
+        panic!("{}\n{}", divergence.report, case.source);
+    }
+    assert_eq!((report.cases, report.divergences), (400, 0));
+    assert!(report.nontrivial >= 340, "only {} cases are non-trivial", report.nontrivial);
+    for rule in SemanticRule::ALL {
+        assert!(report.rules[rule.name()] > 0, "`{}` is never exercised", rule.name());
+    }
+}
+
+#[test]
+fn the_seed_decides_the_report() {
+    assert_eq!(fuzz(2, 20, optimized), fuzz(2, 20, optimized));
+    assert_ne!(fuzz(2, 20, optimized).rules, fuzz(3, 20, optimized).rules);
+}
+
+/// Leaves the second consumed fact out of a commit's event.
+const HIDES_A_CONSUMPTION: u8 = 0;
+/// Imports a snapshot without the tuples that have fired.
+const IMPORTS_NO_REFRACTION: u8 = 1;
+/// Panics when it replays a timeout.
+const PANICS_IN_REPLAY: u8 = 2;
+
+/// The optimized kernel with one fault.
+struct Faulty<const FAULT: u8>(Box<dyn Kernel>);
+
+fn faulty<const FAULT: u8>(program: Arc<Program>, switches: Switches) -> Box<dyn Kernel> {
+    Box::new(Faulty::<FAULT>(optimized(program, switches)))
+}
+
+impl<const FAULT: u8> Kernel for Faulty<FAULT> {
+    fn execute(&mut self, command: &Command, sink: &mut dyn Sink) -> Result<Reply, Refusal> {
+        let mut events = vec![];
+        let answer = self.0.execute(command, &mut events);
+        for mut event in events {
+            if let (HIDES_A_CONSUMPTION, Event::Committed(commit)) = (FAULT, &mut event) {
+                commit.consumed.truncate(1);
+            }
+            sink.event(event);
+        }
+        answer
+    }
+
+    fn replay(&mut self, event: &Event) -> Result<(), Inconsistent> {
+        if let (PANICS_IN_REPLAY, Event::Settled { outcome, .. }) = (FAULT, event) {
+            assert!(outcome.status != Settled::TimedOut, "a planted panic");
+        }
+        self.0.replay(event)
+    }
+
+    fn status(&self) -> Option<InstanceStatus> {
+        self.0.status()
+    }
+
+    fn pending(&self) -> Vec<Effect> {
+        self.0.pending()
+    }
+
+    fn export(&self) -> Option<Snapshot> {
+        self.0.export()
+    }
+
+    fn import(&mut self, snapshot: &Snapshot) -> Result<(), Inconsistent> {
+        let mut snapshot = snapshot.clone();
+        snapshot.fired.retain(|tuple| FAULT != IMPORTS_NO_REFRACTION || tuple.facts.is_empty());
+        self.0.import(&snapshot)
+    }
+}
+
+/// Checks that the fault is found, shrunk, saved and replayed, and gives what was found.
+fn find(subject: Subject, kind: DivergenceKind, in_report: &str) -> Report {
+    let report = fuzz(1, 1000, subject);
+    assert_eq!(report.divergences, 1);
+    let Finding { case, divergence } = report.finding.as_ref().unwrap();
+    assert_eq!(divergence.kind, kind);
+    assert!(divergence.report.contains(in_report), "{}", divergence.report);
+    assert!(case.source.lines().count() <= 14, "{}", case.source);
+    assert!(case.commands().count() <= 5, "{case:?}");
+    assert_eq!(case.switches_off, [""; 0]);
+
+    let directory = tempfile::tempdir().unwrap();
+    let saved = Case::load(&case.save(&directory.path().join("new"), "found").unwrap()).unwrap();
+    assert_eq!(saved, *case);
+    assert_eq!(saved.replay(subject).as_ref(), Some(divergence));
+    assert_eq!(saved.replay(optimized), None);
+    report
+}
+
+#[test]
+fn a_wrong_event_is_found_at_the_first_case_that_shows_it() {
+    let subject = faulty::<HIDES_A_CONSUMPTION>;
+    let report = find(subject, DivergenceKind::Difference, "first at .committed.consumed[1]");
+    assert_eq!(fuzz(1, report.cases - 1, subject).divergences, 0);
+    assert_eq!(fuzz(1, report.cases, subject), report);
+}
+
+#[test]
+fn a_wrong_import_is_found() {
+    find(faulty::<IMPORTS_NO_REFRACTION>, DivergenceKind::Difference, "first at .fired[0]");
+}
+
+#[test]
+fn a_panic_is_found() {
+    find(faulty::<PANICS_IN_REPLAY>, DivergenceKind::Panic, "a planted panic");
+}
+
+fn load(source: &str, schedule: &str) -> Result<Case, String> {
+    let directory = tempfile::tempdir().unwrap();
+    std::fs::write(directory.path().join("case.whip"), source).unwrap();
+    std::fs::write(directory.path().join("case.json"), schedule).unwrap();
+    Case::load(&directory.path().join("case.whip")).map_err(|error| error.to_string())
+}
+
+const EMPTY: &str = r#"{"fuzz_case_version": 1, "about": "", "switches_off": [], "schedule": []}"#;
+
+#[test]
+fn a_rejected_program_is_a_finding() {
+    let divergence = load("workflow Endless", EMPTY).unwrap().replay(optimized).unwrap();
+    assert_eq!(divergence.kind, DivergenceKind::Rejection);
+    assert!(divergence.report.contains("graph.unreachable_terminal"), "{}", divergence.report);
+}
+
+#[test]
+fn a_bad_case_file_is_refused_with_its_cause() {
+    for (schedule, cause) in [
+        ("[", "this is not a fuzz case"),
+        (r#"{"about": ""}"#, "missing field `fuzz_case_version`"),
+        (r#"{"fuzz_case_version": 2}"#, "the case has version 2"),
+        (&EMPTY.replacen("[]", r#"["warp"]"#, 1), "there is no switch `warp`"),
+        (&EMPTY.replace("[]}", r#"[{"command": "dance"}]}"#), "unknown variant `dance`"),
+    ] {
+        let error = load("", schedule).unwrap_err();
+        assert!(error.contains("case.json: ") && error.contains(cause), "{error}");
+    }
+    let error = Case::load(Path::new("absent.whip")).unwrap_err().to_string();
+    assert!(error.starts_with("absent.whip: "), "{error}");
+}
