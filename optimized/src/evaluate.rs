@@ -1,6 +1,6 @@
 //! Evaluates compiled expressions.
 
-use crate::node::{Node, Query};
+use crate::node::{Node, Query, Scan};
 use crate::store::{Place, Signal, World};
 use crate::value::arithmetic::calculate;
 use crate::value::compare::{equal, hash, order};
@@ -8,6 +8,7 @@ use crate::value::fit::{assemble, fit};
 use smallvec::SmallVec;
 use std::borrow::Cow;
 use std::cell::RefCell;
+use std::cmp::Ordering;
 use whip_core::event::Fault;
 use whip_core::ir::{BlockId, CompareOp};
 use whip_core::limits;
@@ -40,7 +41,12 @@ impl<'a> Scope<'a> {
     /// `guard-error`: a fault means no.
     #[inline]
     pub(crate) fn holds(&self, guard: &Node) -> bool {
-        matches!(self.truth(guard), Ok(true))
+        if let Node::Compare(op, operands) = guard
+            && let (Some(left), Some(right)) = (self.leaf(&operands[0]), self.leaf(&operands[1]))
+        {
+            return compare(*op, left, right).unwrap_or(false);
+        }
+        self.truth(guard).unwrap_or(false)
     }
 
     /// A guard keeps its present value until one of these is raised.
@@ -67,16 +73,20 @@ impl<'a> Scope<'a> {
     pub(crate) fn hash(&self, parts: &[Node]) -> Option<u64> {
         parts.iter().try_fold(0, |seed, part| match self.leaf(part) {
             Some(value) => Some(hash(seed, value)),
-            None => Some(hash(seed, &*self.value(part).ok()?)),
+            None => self.hash_computed(seed, part),
         })
+    }
+
+    #[inline(never)]
+    fn hash_computed(&self, seed: u64, part: &Node) -> Option<u64> {
+        Some(hash(seed, &*self.value(part).ok()?))
     }
 
     #[inline]
     pub(crate) fn owned(&self, node: &Node) -> Result<Value, Fault> {
-        match (self.leaf(node), node) {
-            (Some(value), _) => Ok(value.clone()),
-            (None, Node::Arithmetic(op, pair)) => self.binary(pair, |l, r| calculate(*op, l, r)),
-            (None, _) => self.value(node).map(Cow::into_owned),
+        match self.leaf(node) {
+            Some(value) => Ok(value.clone()),
+            None => self.value(node).map(Cow::into_owned),
         }
     }
 
@@ -131,7 +141,7 @@ impl<'a> Scope<'a> {
             Node::Template(parts) => self.template(parts)?,
             Node::Arithmetic(op, pair) => self.binary(pair, |l, r| calculate(*op, l, r))?,
             Node::Length(inner) => Value::Int(length(&*self.value(inner)?)? as i64),
-            Node::Count(query) => Value::Int(self.count(query, u64::MAX) as i64),
+            Node::Count(query) => Value::Int(self.count(query) as i64),
             Node::Fit(inner, ty) => fit(&self.world.program, ty, &*self.value(inner)?)?,
             Node::Not(_)
             | Node::And(_)
@@ -146,12 +156,13 @@ impl<'a> Scope<'a> {
 
     fn truth(&self, node: &Node) -> Result<bool, Fault> {
         match node {
-            Node::Compare(op, pair) => self.binary(pair, |left, right| compare(*op, left, right)),
+            Node::Compare(op, pair) => self
+                .binary(pair, |left, right| compare(*op, left, right).ok_or(Fault::WrongOperand)),
             Node::Not(inner) => Ok(!self.truth(inner)?),
             Node::And(parts) => Ok(!self.any_is(false, parts)?),
             Node::Or(parts) => self.any_is(true, parts),
             Node::In(pair) => self.binary(pair, contains),
-            Node::Exists(query) => Ok(self.count(query, 1) > 0),
+            Node::Exists(query) => Ok(self.exists(query)),
             Node::Available(agent) => {
                 let agent = self.value(agent)?;
                 let load = self.world.agents.load(&agent).ok_or(Fault::WrongOperand)?;
@@ -190,26 +201,32 @@ impl<'a> Scope<'a> {
         Ok(Value::string(text))
     }
 
-    /// `query`. The count may stop short once it has reached `enough`.
-    fn count(&self, query: &Query, enough: u64) -> u64 {
+    /// `query`.
+    fn count(&self, query: &Query) -> u64 {
         let Some(key) = self.key(&query.key) else { return 0 };
         let tally = &self.world.tallies[query.tally];
         self.note(|| tally.signal(&key));
-        let Some(scan) = &query.scan else { return tally.count(&key) };
+        query.scan.as_ref().map_or_else(|| tally.count(&key), |scan| self.scan(scan).count() as u64)
+    }
 
+    /// Once a scan has found a row, only the loss of that very row can change the answer.
+    fn exists(&self, query: &Query) -> bool {
+        let Some(scan) = &query.scan else { return self.count(query) > 0 };
+        let Some(key) = self.key(&query.key) else { return false };
+        let (tally, witness) = (&self.world.tallies[query.tally], self.scan(scan).next());
+        self.note(|| witness.map_or_else(|| tally.signal(&key), |row| tally.loss_of(row.id)));
+        witness.is_some()
+    }
+
+    /// The rows that pass a scan's tests, oldest first.
+    fn scan(&self, scan: &Scan) -> impl Iterator<Item = Place> {
         let relation = self.world.relation_of(scan.lookup.memory);
         let mut rows = Rows::from_slice(self.rows);
-        let (mut count, mut from) = (0, Place::START);
-        while count < enough
-            && let Some(place) = scan.lookup.next(self, from)
-        {
+        scan.lookup.all(self).filter(move |place| {
             rows.truncate(self.rows.len());
             rows.push(relation.row(place.slot));
-            let scope = Scope { rows: &rows, ..*self };
-            count += u64::from(scan.tests.iter().all(|test| scope.holds(test)));
-            from = place.past();
-        }
-        count
+            scan.tests.iter().all(|test| Scope { rows: &rows, ..*self }.holds(test))
+        })
     }
 
     fn note(&self, signal: impl FnOnce() -> Signal) {
@@ -219,20 +236,21 @@ impl<'a> Scope<'a> {
     }
 }
 
+/// `None` if the operands have no order.
 #[inline]
-fn compare(op: CompareOp, left: &Value, right: &Value) -> Result<bool, Fault> {
-    let accepts = match op {
-        CompareOp::Equal => return Ok(equal(left, right)),
-        CompareOp::NotEqual => return Ok(!equal(left, right)),
-        CompareOp::Less => -1..=-1,
-        CompareOp::LessOrEqual => -1..=0,
-        CompareOp::Greater => 1..=1,
-        CompareOp::GreaterOrEqual => 0..=1,
+fn compare(op: CompareOp, left: &Value, right: &Value) -> Option<bool> {
+    let ordered = |accepts: fn(Ordering) -> bool| {
+        order(left, right)
+            .map(accepts)
+            .or_else(|| (left.is_null() || right.is_null()).then_some(false))
     };
-    match order(left, right) {
-        Some(ordering) => Ok(accepts.contains(&(ordering as i8))),
-        None if left.is_null() || right.is_null() => Ok(false),
-        None => Err(Fault::WrongOperand),
+    match op {
+        CompareOp::Equal => Some(equal(left, right)),
+        CompareOp::NotEqual => Some(!equal(left, right)),
+        CompareOp::Less => ordered(Ordering::is_lt),
+        CompareOp::LessOrEqual => ordered(Ordering::is_le),
+        CompareOp::Greater => ordered(Ordering::is_gt),
+        CompareOp::GreaterOrEqual => ordered(Ordering::is_ge),
     }
 }
 

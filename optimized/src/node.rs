@@ -47,7 +47,7 @@ pub(crate) struct Query {
     pub tally: TallyId,
     /// What the tally's keys must equal.
     pub key: Vec<Node>,
-    /// Set when the filter says more than the tally knows, which is then only an upper bound.
+    /// Set when the filter says more than the tally knows. The tally then only tells of changes.
     pub scan: Option<Scan>,
 }
 

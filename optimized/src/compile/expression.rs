@@ -2,8 +2,9 @@
 
 use super::Compiler;
 use super::analysis::{Reads, conjuncts, sides};
+use crate::evaluate::Scope;
 use crate::node::{Link, Node, Query, Scan, Variable};
-use crate::store::{Lookup, RelationId};
+use crate::store::{Interest, Lookup, RelationId};
 use whip_core::ir::{self, CompareOp, Expr};
 use whip_core::value::Value;
 
@@ -37,7 +38,22 @@ impl Variables {
 }
 
 impl Compiler<'_> {
+    /// What is made of constants alone becomes one: source spells -1 as `0 - 1`.
     pub(super) fn node(&mut self, expr: &Expr, variables: &mut Variables) -> Node {
+        let node = self.translate(expr, variables);
+        let is_constant = |node: &Node| matches!(node, Node::Constant(_));
+        let is_foldable = match &node {
+            Node::Arithmetic(_, operands) => operands.iter().all(is_constant),
+            Node::Array(items) => items.iter().all(is_constant),
+            Node::Object(fields) => fields.iter().all(|(_, value)| is_constant(value)),
+            Node::Fit(inner, _) => is_constant(inner),
+            _ => false,
+        };
+        let folded = is_foldable.then(|| Scope::new(self.world, &[]).owned(&node).ok()).flatten();
+        folded.map_or(node, Node::Constant)
+    }
+
+    fn translate(&mut self, expr: &Expr, variables: &mut Variables) -> Node {
         if let Some(node) = self.row_access(expr, variables) {
             return node;
         }
@@ -149,6 +165,11 @@ impl Compiler<'_> {
             let memory = self.memory(relation, filter.clone());
             Scan { lookup: Lookup::new(self.world, memory, &links), tests }
         });
-        Query { tally: self.tally(relation, filter, row_key, presence_only && is_exact), key, scan }
+        let interest = match (presence_only, is_exact) {
+            (false, _) => Interest::Count,
+            (true, true) => Interest::Presence,
+            (true, false) => Interest::Witness,
+        };
+        Query { tally: self.tally(relation, filter, row_key, interest), key, scan }
     }
 }

@@ -9,7 +9,9 @@ pub(crate) use body::{Body, Record, Site, Statement};
 pub(crate) use guards::{Guard, Guards};
 
 use crate::node::{Node, signature};
-use crate::store::{Dispatch, Memory, MemoryId, Relation, RelationId, Tally, TallyId, World};
+use crate::store::{
+    Dispatch, Interest, Memory, MemoryId, Relation, RelationId, Tally, TallyId, World,
+};
 use crate::value::compare::hash;
 use expression::Variables;
 use hashbrown::{HashMap, HashSet};
@@ -160,14 +162,14 @@ impl Compiler<'_> {
         relation: RelationId,
         filter: Vec<Node>,
         key: Vec<Node>,
-        presence_only: bool,
+        interest: Interest,
     ) -> TallyId {
         let world = &mut *self.world;
-        let signature = signature((relation, &filter, &key, presence_only));
+        let signature = signature((relation, &filter, &key, interest));
         *self.tally_ids.entry(signature).or_insert_with(|| {
             let id = world.tallies.len();
             let seed = world.switches.keyed_wakes.then(|| hash(0, &Value::Int(id as i64)));
-            world.tallies.push(Tally::new(key, presence_only, seed));
+            world.tallies.push(Tally::new(key, interest, seed));
             world.to_tallies[relation].add(filter, id, world.switches.dispatch);
             id
         })

@@ -8,8 +8,9 @@ use crate::compile::{Compiled, Rule, RuleId};
 use crate::evaluate::{Rows, Scope};
 use crate::matcher::Tuple;
 use crate::store::{Place, RelationId, Slot};
+use smallvec::SmallVec;
 use whip_core::command::Progress;
-use whip_core::event::{Block, Commit, Event, Unhandled};
+use whip_core::event::{Block, Commit, Event};
 use whip_core::ir::{BODY, BlockId};
 use whip_core::kernel::Sink;
 use whip_core::state::{EffectId, FactId, FiringId, Settled};
@@ -184,25 +185,27 @@ impl<'a> Stepper<'a> {
         let Draft { cells, records, consumes, .. } = &mut self.draft;
         self.recorded.clear();
         self.consumed.clear();
-        records.retain(|record| {
+        // The records of live content, which `keep` what they equal.
+        let mut repeats = SmallVec::<[&Drafted; 4]>::new();
+        for record in &*records {
             let content = (&mut cells[record.cells.clone()], record.digest);
-            let Some(slot) = world.insert_new(record.relation, *last_fact + 1, content, matcher)
-            else {
-                return true;
-            };
-            *last_fact += 1;
-            self.recorded.push((record.relation, slot, *last_fact));
-            false
-        });
-        // The records that are left are those of live content, which `keep` what they equal.
+            match world.insert_new(record.relation, *last_fact + 1, content, matcher) {
+                Some(slot) => {
+                    *last_fact += 1;
+                    self.recorded.push((record.relation, slot, *last_fact));
+                }
+                None if consumes.is_empty() => {}
+                None => repeats.push(record),
+            }
+        }
         for &pattern in &*consumes {
             let (relation, place) = (rule.guards.patterns[pattern].relation, self.tuple[pattern]);
             let facts = &world.relations[relation];
-            let keeps = |record: &Drafted| {
+            let keeps = |record: &&Drafted| {
                 record.relation == relation
                     && facts.has_content(place.slot, &cells[record.cells.clone()], record.digest)
             };
-            if facts.is_live(place) && !records.iter().any(keeps) {
+            if facts.is_live(place) && !repeats.iter().any(keeps) {
                 world.remove(relation, place.slot, matcher);
                 self.consumed.push(place.id);
             }
@@ -236,7 +239,7 @@ impl<'a> Stepper<'a> {
 
     /// `auto-fail` and `service-failure`.
     fn report(&mut self, effect: EffectId) {
-        let unhandled: Unhandled = self.instance.report(self.compiled, effect);
+        let unhandled = self.instance.report(self.compiled, effect);
         self.sink.event(if self.instance.world.program.service {
             Event::FailureReported(unhandled)
         } else {

@@ -256,12 +256,10 @@ impl Queue {
         let plan = self.plans.pinning(pins, terrain.guards, terrain.world);
         let Some(fork) = &self.plans[seek.plan].fork else { return };
         let rows = terrain.rows(&seek.cursor);
-        let mut from = Place::START;
-        while let Some(place) = fork.lookup.next(&Scope::new(terrain.world, &rows), from) {
-            let mut cursor = seek.cursor.clone();
+        for place in fork.lookup.all(&Scope::new(terrain.world, &rows)) {
+            let mut cursor = Tuple::from_slice(&seek.cursor);
             cursor[fork.pattern] = place;
             self.seeks.push(Seek::new(cursor, plan));
-            from = place.past();
         }
     }
 

@@ -46,19 +46,16 @@ impl Dispatch {
 
     #[inline]
     pub(super) fn each(&self, row: &Scope, mut visit: impl FnMut(usize)) {
-        let mut offer = |filters: &[Filter]| {
+        let (mut filters, mut groups) = (self.always.as_slice(), self.groups.iter());
+        loop {
             for filter in filters {
                 if filter.tests.iter().all(|test| row.holds(test)) {
                     visit(filter.target);
                 }
             }
-        };
-        offer(&self.always);
-        for group in &self.groups {
-            if let Some(filters) = row.hash(&group.key).and_then(|key| group.by_constants.get(&key))
-            {
-                offer(filters);
-            }
+            let Some(group) = groups.next() else { return };
+            let wanting = row.hash(&group.key).and_then(|key| group.by_constants.get(&key));
+            filters = wanting.map_or(&[], Vec::as_slice);
         }
     }
 }

@@ -87,6 +87,12 @@ impl Lookup {
         Self { memory, index, probe, limits }
     }
 
+    /// Every live candidate, oldest first.
+    pub(crate) fn all(&self, scope: &Scope) -> impl Iterator<Item = Place> {
+        let mut from = Place::START;
+        std::iter::from_fn(move || self.next(scope, from).inspect(|place| from = place.past()))
+    }
+
     /// The oldest live candidate at or after `from`.
     #[inline]
     pub(crate) fn next(&self, scope: &Scope, from: Place) -> Option<Place> {

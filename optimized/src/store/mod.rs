@@ -15,7 +15,7 @@ pub(crate) use dispatch::Dispatch;
 pub(crate) use lookup::Lookup;
 pub(crate) use memory::{Memory, Place};
 pub(crate) use relation::{Relation, Slot};
-pub(crate) use tally::Tally;
+pub(crate) use tally::{Interest, Tally};
 
 use crate::Switches;
 use crate::evaluate::Scope;
@@ -109,7 +109,9 @@ impl World {
     ) {
         let rows = [self.relations[relation].row(slot)];
         let scope = Scope::new(self, &rows);
-        self.to_tallies[relation].each(&scope, |tally| self.tallies[tally].leave(&scope, observer));
+        let id = self.relations[relation].id(slot);
+        self.to_tallies[relation]
+            .each(&scope, |tally| self.tallies[tally].leave(id, &scope, observer));
         self.relations[relation].remove(slot);
     }
 

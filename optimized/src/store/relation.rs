@@ -61,6 +61,10 @@ impl Relation {
         &self.cells[slot as usize * self.width..][..self.width]
     }
 
+    pub(super) fn id(&self, slot: Slot) -> FactId {
+        self.headers[slot as usize].id
+    }
+
     #[inline]
     pub(crate) fn is_live(&self, place: Place) -> bool {
         self.holds(place.slot, place.id)

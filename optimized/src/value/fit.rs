@@ -20,8 +20,13 @@ pub(crate) fn fit(program: &Program, ty: &Type, value: &Value) -> Result<Value, 
 }
 
 /// Fits, in place, an object that is laid out as one cell for each declared field.
+#[inline]
 pub(crate) fn fit_row(program: &Program, fields: &[Field], row: &mut [Value]) -> Result<(), Fault> {
-    if !plainly_small(fields, row) && !Value::Object(assemble(fields, row)).within_limits() {
+    let is_small = plainly_small(fields, row);
+    if is_small && fields.iter().zip(&*row).all(|(field, cell)| is_plainly(&field.ty, cell)) {
+        return Ok(());
+    }
+    if !is_small && !Value::Object(assemble(fields, row)).within_limits() {
         return Err(Fault::TooLarge);
     }
     fit_cells(program, fields, row)
@@ -47,7 +52,7 @@ fn plainly_small(fields: &[Field], row: &[Value]) -> bool {
 fn fit_cells(program: &Program, fields: &[Field], row: &mut [Value]) -> Result<(), Fault> {
     for (column, field) in fields.iter().enumerate() {
         let cell = &row[column];
-        if is_scalar_of(&field.ty, cell) || (cell.is_null() && is_waived(field, fields, row)) {
+        if cell.is_null() && is_waived(field, fields, row) {
             continue;
         }
         let misfit = || Fault::InvalidPayload { field: Some(field.name.clone()) };
@@ -69,6 +74,18 @@ fn fit_object(program: &Program, fields: &[Field], object: &Object) -> Result<Ob
     let fitted = assemble(fields, &row);
     let all_declared = fitted.fields().len() == object.fields().len();
     if all_declared { Ok(fitted) } else { Err(Fault::InvalidPayload { field: None }) }
+}
+
+/// Whether it is clear at a glance that the type takes the value unchanged.
+#[inline]
+fn is_plainly(ty: &Type, value: &Value) -> bool {
+    match (ty, value) {
+        // No member of a union changes a string, so any that takes it will do.
+        (Type::Union(members), Value::String(_)) => {
+            members.iter().any(|ty| is_scalar_of(ty, value))
+        }
+        _ => is_scalar_of(ty, value),
+    }
 }
 
 /// Whether the value is a scalar that the type takes unchanged.

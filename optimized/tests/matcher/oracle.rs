@@ -1,0 +1,132 @@
+//! Holds the matcher to the oracle over many facts. Range blocks, sweeps and starting over come
+//! into play only at sizes that whole generated programs seldom reach.
+
+use crate::{program, settings, start};
+use quickcheck::{Arbitrary, Gen};
+use whip_core::command::Command;
+use whip_core::kernel::Kernel;
+use whip_core::value::Value;
+use whip_optimized::{Optimized, Switches};
+use whip_reference::Reference;
+
+const SEEDS: u64 = 400;
+
+/// Over the first two or all three of the facts `a`, `b` and `c`.
+const GUARDS: [&str; 20] = [
+    "true",
+    "a.k == b.k",
+    "a.v == b.v",
+    "a.k == 1 and b.k != 0",
+    "b.v > a.v",
+    "b.v >= a.v and b.v < a.v + 3",
+    "a.k == b.k and b.v <= a.v and b.v > a.v - 9",
+    "a.v * 2 == b.v + b.k",
+    "empty(C where k == a.k)",
+    "empty(C where v == b.v)",
+    "exists(C where k == a.k and v > b.v)",
+    "empty(A where v < a.v)",
+    "count(C where k == b.k) < 3",
+    "count(B) > count(C)",
+    "count(C where v >= a.v and v < a.v + 9) == b.k",
+    "empty(C where v == a.v) or exists(A where v == b.v)",
+    "c.v == a.v and c.k == b.k",
+    "c.v == a.v and c.v == b.v + 1",
+    "a.v == b.v and c.v > b.v and c.v < b.v + 4",
+    "c.v == b.v and a.k == b.k and empty(A where v == c.v)",
+];
+const PAIR_GUARDS: usize = 16;
+
+const BODIES: [&str; 7] = [
+    "",
+    "done a",
+    "done b",
+    "done a done b",
+    "done a done b record C { k a.k  v b.v }",
+    "done b record B { k a.k  v b.v - 1 }",
+    "done a record A { k b.k  v a.v } record C { k b.k  v a.v / b.k }",
+];
+
+struct Dice(Gen);
+
+impl Dice {
+    fn below(&mut self, bound: usize) -> usize {
+        // The library favours the extremes of a number, so this picks from a list instead.
+        *self.0.choose(&Vec::from_iter(0..bound)).unwrap()
+    }
+
+    fn class(&mut self) -> &'static str {
+        ["A", "B", "C"][self.below(3)]
+    }
+
+    fn rule(&mut self, number: usize, guards: usize) -> String {
+        let (guard, also) = (self.below(guards), GUARDS[self.below(PAIR_GUARDS)]);
+        let also = if bool::arbitrary(&mut self.0) { also } else { "true" };
+        let names = if guard < PAIR_GUARDS { &["a", "b"][..] } else { &["a", "b", "c"] };
+        let mut clauses: Vec<_> =
+            names.iter().map(|n| format!("when {} as {n}", self.class())).collect();
+        clauses.rotate_left(self.below(names.len()));
+        let (clauses, body) = (clauses.join(" "), BODIES[self.below(BODIES.len())]);
+        format!(
+            "@external rule r{number} {clauses} where ({}) and ({also}) => {{ {body} }}\n",
+            GUARDS[guard]
+        )
+    }
+}
+
+fn run(seed: u64) -> usize {
+    let mut dice = Dice(Gen::from_size_and_seed(8, seed));
+    // The oracle tries every tuple, so only programs without triples get the large batches.
+    let (guards, batch) =
+        if seed.is_multiple_of(2) { (PAIR_GUARDS, 40) } else { (GUARDS.len(), 10) };
+    let mut items =
+        ["A", "B", "C"].map(|name| format!("class {name} {{ k int  v int }}\n")).concat();
+    items.extend((0..=dice.below(3)).map(|number| dice.rule(number, guards)));
+    let program = program(&items);
+
+    let mut commands = vec![start()];
+    for _ in 0..10 {
+        let class = dice.class();
+        for _ in 0..dice.below(batch) {
+            let fields = [("k", dice.below(3)), ("v", dice.below(batch))];
+            let value = Value::object(fields.map(|(name, int)| (name, Value::Int(int as i64))));
+            commands.push(Command::Admit {
+                class: class.into(),
+                value,
+                key: commands.len().to_string().into(),
+            });
+        }
+        commands.push(Command::Step { now: 0, limit: [1, 5, 40][dice.below(3)] });
+    }
+
+    let (mut oracle, mut log) = (Reference::new(program.clone()), vec![]);
+    let switches = [Switches::default(), settings()[dice.below(settings().len())]];
+    let mut kernels = switches.map(|switches| Optimized::with_switches(program.clone(), switches));
+    for command in &commands {
+        let before = log.len();
+        let reply = oracle.execute(command, &mut log);
+        for (kernel, switches) in kernels.iter_mut().zip(switches) {
+            let mut events = vec![];
+            let answer = kernel.execute(command, &mut events);
+            assert_eq!(
+                (&events[..], &answer),
+                (&log[before..], &reply),
+                "seed {seed}, {switches:?}\n{items}"
+            );
+        }
+        if matches!(command, Command::Step { .. }) && dice.below(4) == 0 {
+            let snapshot = oracle.export();
+            assert_eq!(kernels[0].export(), snapshot, "seed {seed}\n{items}");
+            kernels[1].import(&snapshot.unwrap()).unwrap();
+        }
+    }
+    let mut rebuilt = Optimized::new(program);
+    log.iter().try_for_each(|event| rebuilt.replay(event)).unwrap();
+    assert_eq!(rebuilt.export(), oracle.export(), "seed {seed}\n{items}");
+    rebuilt.export().unwrap().last_firing as usize
+}
+
+#[test]
+fn joins_and_queries_over_many_facts_agree_with_the_oracle() {
+    let firings: usize = (0..SEEDS).map(run).sum();
+    assert!(firings > 30 * SEEDS as usize, "only {firings} firings");
+}
