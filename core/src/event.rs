@@ -3,8 +3,10 @@
 use crate::Text;
 use crate::ir::BlockId;
 use crate::state::{
-    EffectId, Fact, FactId, FiringId, Obstacle, Outcome, Requested, Settled, Terminal,
+    EffectId, Fact, FactId, FiringId, Obstacle, Outcome, Requested, Revision, Settled, Snapshot,
+    Terminal,
 };
+use crate::time::Millis;
 use crate::value::Value;
 use serde::{Deserialize, Serialize};
 
@@ -59,6 +61,40 @@ pub enum Event {
     AssertionFailed {
         assertion: usize,
     },
+    /// If the effect is not `requeued`, it stays running until the `Settled` that follows.
+    RunLost {
+        effect: EffectId,
+        attempt: u32,
+        requeued: bool,
+    },
+    Retried {
+        effect: EffectId,
+        key: Text,
+        deadline: Option<Millis>,
+    },
+    CancelRequested {
+        effect: EffectId,
+    },
+    Paused,
+    Resumed,
+    Cancelled,
+    /// Replaces any cut of that name.
+    Checkpointed {
+        cut: Text,
+    },
+    Restored {
+        cut: Text,
+        generation: u32,
+        /// The new key of each effect that was pending at the cut, by ordinal.
+        keys: Vec<(EffectId, Text)>,
+    },
+    /// Follows `Created` in place of `Started`. `state` is the new instance's.
+    Forked {
+        source: Text,
+        cut: Option<Text>,
+        state: Box<Snapshot>,
+    },
+    Revised(Revision),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

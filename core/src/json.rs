@@ -93,3 +93,8 @@ mod tests {
         assert!(error.to_string().contains("nests more than"));
     }
 }
+
+/// For fields that are left out of the JSON form while they have their usual value.
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -14,3 +14,6 @@ pub const FIRINGS: u64 = 1_000_000;
 
 /// A stack on which any program and value within the limits can be handled, even in a debug build.
 pub const STACK_BYTES: usize = 256 << 20;
+
+/// An effect whose run is lost is not queued again once it has had this many.
+pub const ATTEMPTS: u32 = 3;

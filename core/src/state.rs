@@ -1,10 +1,13 @@
 //! An instance's state, in a form that belongs to no kernel.
 
 use crate::Text;
-use crate::ir::{BlockId, Ending, Site};
+use crate::ir::{BlockId, Ending, Program, Site};
+use crate::json::is_default;
 use crate::time::Millis;
 use crate::value::Value;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
 /// A fact's assertion ordinal, from 1. Content that is recorded again gets a new one.
 pub type FactId = u64;
@@ -36,7 +39,27 @@ pub struct Snapshot {
     pub firings: Vec<Firing>,
     /// Every effect, by ordinal.
     pub effects: Vec<Effect>,
+    /// The nth begins epoch n. Epoch 0 has the program that the kernel was made with.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub revisions: Vec<Revision>,
+    /// The state at each checkpoint. Those states have no cuts of their own.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub cuts: BTreeMap<Text, Snapshot>,
 }
+
+/// One change of program.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Revision {
+    /// The version that was active before.
+    pub replaces: Text,
+    pub version: Text,
+    pub program: Arc<Program>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub carry: Carry,
+}
+
+/// Renamed rules: from each old name to the new one.
+pub type Carry = BTreeMap<Text, Text>;
 
 /// What sets one history's effect keys apart from every other's.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -51,8 +74,10 @@ pub struct Timeline {
 #[serde(rename_all = "snake_case")]
 pub enum InstanceStatus {
     Running,
+    Paused,
     Completed,
     Failed,
+    Cancelled,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -79,7 +104,11 @@ pub struct Tuple {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Firing {
     pub id: FiringId,
+    /// As it was named in the firing's epoch.
     pub rule: Text,
+    /// The epoch in which it began, whose program it keeps.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub epoch: u32,
     /// The facts that it matched, live or not.
     pub facts: Vec<Fact>,
     /// The awaits that were reached and have not run, sorted.
@@ -114,6 +143,9 @@ pub struct Effect {
     pub attempts: u32,
     /// Whether `auto-fail` or `service-failure` has acted on this effect.
     pub reported: bool,
+    /// Whether a revision has asked a run of it to stop.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub cancel_requested: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -164,8 +196,10 @@ impl InstanceStatus {
     pub fn name(self) -> &'static str {
         match self {
             Self::Running => "running",
+            Self::Paused => "paused",
             Self::Completed => "completed",
             Self::Failed => "failed",
+            Self::Cancelled => "cancelled",
         }
     }
 }
