@@ -59,12 +59,12 @@ fn run(mut kernel: impl Kernel, size: i64) -> Option<Value> {
         for effect in pending.iter().map(|effect| effect.request.id) {
             let claim =
                 Command::Claim { effect, now: 0, provider: "bench".into(), worker: "1".into() };
-            let Reply::Claimed { attempt } = execute(&mut kernel, claim) else {
+            let Reply::Claimed { attempt, generation } = execute(&mut kernel, claim) else {
                 panic!("not claimed")
             };
             let outcome =
                 Outcome { status: Settled::Completed, summary: "done".into(), value: Value::Null };
-            execute(&mut kernel, Command::Settle { effect, attempt, outcome });
+            execute(&mut kernel, Command::Settle { effect, attempt, generation, outcome });
         }
     }
     match sink.0.pop()? {

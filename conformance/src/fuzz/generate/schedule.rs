@@ -194,7 +194,7 @@ impl<'a> Turn<'a> {
         let value = if ill_typed { spoiled(&value, *dice) } else { value };
         let summary = dice.pick(&["p", "q", "é", "", "{{ a.n }}"]).into();
         let outcome = Outcome { status, summary, value };
-        Command::Settle { effect: effect.request.id, attempt, outcome }
+        Command::Settle { effect: effect.request.id, attempt, generation: 0, outcome }
     }
 
     /// Moves the clock, mostly to the edge of a deadline. It may go backwards.
@@ -272,7 +272,7 @@ impl<'a> Turn<'a> {
             (76..79, ..) => {
                 let outcome =
                     Outcome { status: Settled::Failed, summary: "".into(), value: Value::Null };
-                Command::Settle { effect: unknown, attempt: 1, outcome }
+                Command::Settle { effect: unknown, attempt: 1, generation: 0, outcome }
             }
             (79..82, ..) => start(Value::Null),
             _ => match self.admit(self.choice) {
