@@ -2,11 +2,11 @@
 
 use crate::Reference;
 use crate::compare::equal;
+use crate::effects::{agent_named, deadline_from};
 use crate::eval::Scope;
 use whip_core::Text;
 use whip_core::event::{Block, Commit, Event, Fault};
 use whip_core::ir::{Arm, Ending, Expr, Request, Site, Statement, Target, Type};
-use whip_core::keys::effect_key;
 use whip_core::semantic_rule::SemanticRule;
 use whip_core::state::{Fact, Requested, Settled, Terminal};
 use whip_core::time::{Millis, NANOS_PER_MILLI};
@@ -98,7 +98,8 @@ impl Reference {
         fields: &[(Text, Expr)],
         draft: &mut Draft,
     ) -> Result<(), Fault> {
-        let value = self.fit(&self.object(fields, draft.scope)?, &Type::Class(class.clone()))?;
+        let given = self.object(fields, draft.scope)?;
+        let value = self.fit(draft.scope.program, &given, &Type::Class(class.clone()))?;
         draft.contents.push((class.clone(), value.clone()));
         let recorded = &mut draft.commit.recorded;
         if !self.record_live(class, &value, recorded) {
@@ -141,7 +142,7 @@ impl Reference {
         let target = match &request.target {
             Target::None => None,
             Target::Named(name) => Some(name.clone()),
-            Target::Agent(name) => Some(self.agent_named(&eval(name)?)?.0.clone()),
+            Target::Agent(name) => Some(agent_named(draft.scope.program, &eval(name)?)?.0.clone()),
         };
         let input =
             Some(eval(&request.input)?).filter(Value::within_limits).ok_or(Fault::TooLarge)?;
@@ -152,15 +153,13 @@ impl Reference {
             Some(Value::Time(time)) => Some(clock_reading(time.nanos())),
             Some(_) => return Err(Fault::WrongOperand),
         };
-        let deadline = (request.timeout_seconds)
-            .map(|seconds| clock_reading(now + i128::from(seconds) * 1000 * NANOS_PER_MILLI));
+        let deadline = deadline_from(draft.now, request);
         self.note(SemanticRule::Request);
         let Commit { block, requested, .. } = &mut draft.commit;
-        let timeline = self.state.timeline.as_ref().expect("only a started instance steps");
         requested.push(Requested {
             id: (self.state.effects.len() + requested.len() + 1) as u64,
             site: request.site,
-            key: effect_key(timeline, &block.rule, &block.facts, request.site),
+            key: self.state.key(block.firing, &block.rule, &block.facts, request.site),
             kind: request.kind.clone(),
             target,
             input,
@@ -184,9 +183,10 @@ impl Reference {
         payload: &Expr,
         draft: &mut Draft,
     ) -> Result<(), Fault> {
-        let mut contracts = self.program.contracts(ending).iter();
+        let mut contracts = draft.scope.program.contracts(ending).iter();
         let contract = contracts.find(|c| c.name == *name).expect("the IR declares its terminals");
-        let payload = self.fit(&self.eval(payload, draft.scope)?, &contract.ty)?;
+        let payload =
+            self.fit(draft.scope.program, &self.eval(payload, draft.scope)?, &contract.ty)?;
         self.note(SemanticRule::Terminal);
         draft.commit.terminal.get_or_insert(Terminal { ending, name: name.clone(), payload });
         Ok(())

@@ -1,11 +1,11 @@
 //! The life of an effect: claimed, blocked, settled or timed out.
 
 use crate::Reference;
-use crate::state::{outcome_of, request_of};
+use crate::state::outcome_of;
 use whip_core::Text;
 use whip_core::command::{Refusal, Reply};
 use whip_core::event::{Event, Fault, Origin};
-use whip_core::ir::{Agent, Request, Target};
+use whip_core::ir::{Agent, Program, Request, Target};
 use whip_core::keys::run_key;
 use whip_core::semantic_rule::SemanticRule;
 use whip_core::state::{Effect, EffectId, EffectStatus, Fact, Obstacle, Outcome, Settled};
@@ -27,13 +27,16 @@ impl Reference {
         self.note(SemanticRule::Claim);
         let (attempt, provider, worker) = (effect.attempts + 1, provider.clone(), worker.clone());
         let started = Event::RunStarted { effect: id, attempt, provider, worker };
-        Ok((vec![started], Reply::Claimed { attempt }))
+        Ok((
+            vec![started],
+            Reply::Claimed { attempt, generation: self.state.timeline().generation },
+        ))
     }
 
     /// `claim-taken`: only an effect that is still waiting can be claimed or blocked.
     fn claim_taken(&self, id: EffectId) -> Result<&Effect, Refusal> {
-        self.unfinished()?;
-        let effect = self.state.effects.get(&id).ok_or(Refusal::UnknownEffect)?;
+        self.hold()?;
+        let effect = self.effect(id)?;
         let taken = matches!(effect.status, EffectStatus::Running | EffectStatus::Settled(_));
         self.refuse(SemanticRule::ClaimTaken, taken, Refusal::NotWaiting)?;
         Ok(effect)
@@ -63,14 +66,7 @@ impl Reference {
     }
 
     /// `settle`: the current run ends, and its outcome becomes a fact.
-    pub(crate) fn settle(
-        &self,
-        id: EffectId,
-        attempt: u32,
-        report: &Outcome,
-    ) -> Result<Vec<Event>, Refusal> {
-        let effect = self.state.effects.get(&id).ok_or(Refusal::UnknownEffect)?;
-        self.settle_stale(effect, attempt)?;
+    pub(crate) fn settle(&self, effect: &Effect, report: &Outcome) -> Result<Vec<Event>, Refusal> {
         let turn = self.turn_record(effect, report);
         let alias = self.settle_invalid(self.alias(effect, report, &turn))?;
         self.note(SemanticRule::Settle);
@@ -83,9 +79,17 @@ impl Reference {
     }
 
     /// `settle-stale`: only an effect's current run may report its outcome.
-    fn settle_stale(&self, effect: &Effect, attempt: u32) -> Result<(), Refusal> {
-        let current = effect.status == EffectStatus::Running && effect.attempts == attempt;
-        self.refuse(SemanticRule::SettleStale, !current, Refusal::StaleRun)
+    pub(crate) fn settle_stale(
+        &self,
+        id: EffectId,
+        attempt: u32,
+        generation: u32,
+    ) -> Result<&Effect, Refusal> {
+        let effect = self.effect(id)?;
+        let current =
+            current_run(effect) == Some(attempt) && self.state.timeline().generation == generation;
+        self.refuse(SemanticRule::SettleStale, !current, Refusal::StaleRun)?;
+        Ok(effect)
     }
 
     /// `settle-invalid`: a report from which no alias can be made is refused.
@@ -101,7 +105,7 @@ impl Reference {
             if let Some(deadline) = effect.request.deadline
                 && deadline <= now
                 && effect.request.due.is_none_or(|due| deadline < due)
-                && self.unfinished().is_ok()
+                && self.hold().is_ok()
             {
                 self.note(SemanticRule::Deadline);
                 let so_far = self.after(&events);
@@ -152,7 +156,9 @@ impl Reference {
         match (report.status, &report.value) {
             (_, value) if !value.within_limits() => None,
             (Settled::Completed, _) if turn.is_some() => turn.clone(),
-            (Settled::Completed, value) => self.fit(value, &self.request_of(effect).output).ok(),
+            (Settled::Completed, value) => self
+                .fit(self.keep_version(effect.firing), value, &self.request_of(effect).output)
+                .ok(),
             (Settled::Failed, Value::Null) => failure(&[]),
             (Settled::Failed, Value::Object(details)) => failure(details.fields()),
             (Settled::Failed, _) => None,
@@ -173,24 +179,32 @@ impl Reference {
         Some(Value::object(common_fields(effect, &report.summary).into_iter().chain(own)))
     }
 
-    pub(crate) fn request_of(&self, effect: &Effect) -> &Request {
-        request_of(&self.program, effect).expect("the fold takes in only the program's effects")
+    pub(crate) fn effect(&self, id: EffectId) -> Result<&Effect, Refusal> {
+        self.state.effects.get(&id).ok_or(Refusal::UnknownEffect)
     }
 
-    pub(crate) fn agent_named(&self, name: &Value) -> Result<(&Text, &Agent), Fault> {
-        let declared = name.as_str().and_then(|name| self.program.agents.get_key_value(name));
-        declared.ok_or(Fault::WrongOperand)
+    pub(crate) fn request_of(&self, effect: &Effect) -> &Request {
+        self.state.request_of(effect).expect("the fold takes in only its programs' effects")
     }
 
     /// The effect's agent, if it is a turn.
     pub(crate) fn agent_of(&self, effect: &Effect) -> Option<(&Text, &Agent)> {
         let Target::Agent(_) = self.request_of(effect).target else { return None };
-        self.program.agents.get_key_value(effect.request.target.as_ref()?)
+        self.keep_version(effect.firing).agents.get_key_value(effect.request.target.as_ref()?)
     }
 
     pub(crate) fn is_turn_of(&self, effect: &Effect, agent: &Text) -> bool {
         self.agent_of(effect).is_some_and(|(name, _)| name == agent)
     }
+}
+
+pub fn agent_named<'a>(program: &'a Program, name: &Value) -> Result<(&'a Text, &'a Agent), Fault> {
+    name.as_str().and_then(|name| program.agents.get_key_value(name)).ok_or(Fault::WrongOperand)
+}
+
+pub fn deadline_from(now: Millis, request: &Request) -> Option<Millis> {
+    let deadline = i128::from(now) + i128::from(request.timeout_seconds?) * 1000;
+    Some(deadline.try_into().unwrap_or(Millis::MAX))
 }
 
 fn current_run(effect: &Effect) -> Option<u32> {

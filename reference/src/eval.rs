@@ -3,21 +3,30 @@
 use crate::Reference;
 use crate::arithmetic::arithmetic;
 use crate::compare::{equal, order};
+use crate::effects::agent_named;
 use std::cmp::Ordering;
 use whip_core::Text;
 use whip_core::event::Fault;
-use whip_core::ir::{BlockId, CompareOp, Expr, Query, Source};
+use whip_core::ir::{BlockId, CompareOp, Expr, Program, Query, Source};
 use whip_core::limits;
 use whip_core::semantic_rule::SemanticRule;
 use whip_core::state::{Fact, Outcome};
 use whip_core::value::Value;
 
 /// What an expression's positions refer to.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct Scope<'a> {
+    /// Whose types, contracts and agents.
+    pub program: &'a Program,
     pub facts: &'a [Fact],
     pub rows: &'a [Value],
     pub outcomes: &'a [(BlockId, Outcome)],
+}
+
+impl<'a> Scope<'a> {
+    pub fn new(program: &'a Program, facts: &'a [Fact]) -> Self {
+        Self { program, facts, rows: &[], outcomes: &[] }
+    }
 }
 
 type Evaluated = Result<Value, Fault>;
@@ -57,8 +66,8 @@ impl Reference {
             }
             Expr::Compare(op, left, right) => self.compare(*op, &eval(left)?, &eval(right)?),
             Expr::Count(query) => Ok(self.count(query, scope)),
-            Expr::Available(agent) => self.available(&eval(agent)?),
-            Expr::Fit(operand, ty) => self.fit(&eval(operand)?, ty),
+            Expr::Available(agent) => self.available(scope.program, &eval(agent)?),
+            Expr::Fit(operand, ty) => self.fit(scope.program, &eval(operand)?, ty),
         }
     }
 
@@ -159,9 +168,9 @@ impl Reference {
     }
 
     /// `available`: the agent's unsettled turns are fewer than its capacity.
-    fn available(&self, name: &Value) -> Evaluated {
+    fn available(&self, program: &Program, name: &Value) -> Evaluated {
         self.note(SemanticRule::Available);
-        let (name, agent) = self.agent_named(name)?;
+        let (name, agent) = agent_named(program, name)?;
         let unsettled = self.state.unsettled().filter(|effect| self.is_turn_of(effect, name));
         Ok(Value::Bool((unsettled.count() as u64) < agent.capacity))
     }

@@ -3,88 +3,88 @@
 use crate::Reference;
 use crate::compare::equal;
 use whip_core::event::Fault;
-use whip_core::ir::{Field, Type, Variant};
+use whip_core::ir::{Field, Program, Type, Variant};
 use whip_core::semantic_rule::SemanticRule;
 use whip_core::value::{Object, Value};
 
 impl Reference {
     /// `fit`: the value in the type's own form, or why it has none.
-    pub(crate) fn fit(&self, value: &Value, ty: &Type) -> Result<Value, Fault> {
+    pub(crate) fn fit(&self, program: &Program, value: &Value, ty: &Type) -> Result<Value, Fault> {
         self.note(SemanticRule::Fit);
         if !value.within_limits() {
             return Err(Fault::TooLarge);
         }
-        self.fitted(value, ty).ok_or_else(|| {
+        fitted(program, value, ty).ok_or_else(|| {
             let culprit = match (ty, value) {
                 (Type::Class(class), Value::Object(object)) => {
-                    let mut fields = self.program.classes[class].fields.iter();
-                    fields.find(|field| self.fitted_field(object, field).is_none())
+                    let mut fields = program.classes[class].fields.iter();
+                    fields.find(|field| fitted_field(program, object, field).is_none())
                 }
                 _ => None,
             };
             Fault::InvalidPayload { field: culprit.map(|field| field.name.clone()) }
         })
     }
+}
 
-    fn fitted(&self, value: &Value, ty: &Type) -> Option<Value> {
-        match (ty, value) {
-            (Type::Null, Value::Null)
-            | (Type::Bool, Value::Bool(_))
-            | (Type::Int, Value::Int(_))
-            | (Type::String, Value::String(_))
-            | (Type::Time, Value::Time(_))
-            | (Type::Duration, Value::Duration(_)) => Some(value.clone()),
-            (Type::Int, Value::Float(float)) => {
-                Some(Value::Int(*float as i64)).filter(|int| equal(int, value))
-            }
-            // Adding zero turns -0.0 into 0.0.
-            (Type::Float, Value::Float(float)) => Some(Value::Float(float + 0.0)),
-            (Type::Float, Value::Int(int)) => Some(Value::Float(*int as f64)),
-            (Type::Literal(literal), Value::String(text)) if literal == text => Some(value.clone()),
-            (Type::Class(class), Value::Object(object)) => {
-                self.fitted_fields(object, &self.program.classes[class].fields)
-            }
-            (Type::Enum(name), _) => {
-                self.program.enums[name].iter().find_map(|each| self.fitted_variant(value, each))
-            }
-            (Type::Array(item), Value::Array(items)) => {
-                let items = items.iter().map(|value| self.fitted(value, item));
-                items.collect::<Option<_>>().map(Value::Array)
-            }
-            (Type::Map(item), Value::Object(entries)) => (entries.fields().iter())
-                .map(|(key, value)| Some((key.clone(), self.fitted(value, item)?)))
-                .collect::<Option<_>>()
-                .map(Value::Object),
-            (Type::Union(members), _) => members.iter().find_map(|each| self.fitted(value, each)),
-            _ => None,
+fn fitted(program: &Program, value: &Value, ty: &Type) -> Option<Value> {
+    match (ty, value) {
+        (Type::Null, Value::Null)
+        | (Type::Bool, Value::Bool(_))
+        | (Type::Int, Value::Int(_))
+        | (Type::String, Value::String(_))
+        | (Type::Time, Value::Time(_))
+        | (Type::Duration, Value::Duration(_)) => Some(value.clone()),
+        (Type::Int, Value::Float(float)) => {
+            Some(Value::Int(*float as i64)).filter(|int| equal(int, value))
         }
-    }
-
-    fn fitted_variant(&self, value: &Value, variant: &Variant) -> Option<Value> {
-        let name = Type::Literal(variant.name.clone());
-        match (&variant.fields, value) {
-            (None, _) => self.fitted(value, &name),
-            (Some(fields), Value::Object(object)) => {
-                let tag = Field { name: "variant".into(), ty: name, key: false, when: None };
-                self.fitted_fields(object, &[&[tag], fields.as_slice()].concat())
-            }
-            _ => None,
+        // Adding zero turns -0.0 into 0.0.
+        (Type::Float, Value::Float(float)) => Some(Value::Float(float + 0.0)),
+        (Type::Float, Value::Int(int)) => Some(Value::Float(*int as f64)),
+        (Type::Literal(literal), Value::String(text)) if literal == text => Some(value.clone()),
+        (Type::Class(class), Value::Object(object)) => {
+            fitted_fields(program, object, &program.classes[class].fields)
         }
-    }
-
-    pub(crate) fn fitted_fields(&self, object: &Object, fields: &[Field]) -> Option<Value> {
-        let declared = |name| fields.iter().any(|field| field.name == name);
-        if !object.fields().iter().all(|(name, _)| declared(name.clone())) {
-            return None;
+        (Type::Enum(name), _) => {
+            program.enums[name].iter().find_map(|each| fitted_variant(program, value, each))
         }
-        let fitted = |field: &Field| Some((field.name.clone(), self.fitted_field(object, field)?));
-        fields.iter().map(fitted).collect::<Option<_>>().map(Value::Object)
+        (Type::Array(item), Value::Array(items)) => {
+            let items = items.iter().map(|value| fitted(program, value, item));
+            items.collect::<Option<_>>().map(Value::Array)
+        }
+        (Type::Map(item), Value::Object(entries)) => (entries.fields().iter())
+            .map(|(key, value)| Some((key.clone(), fitted(program, value, item)?)))
+            .collect::<Option<_>>()
+            .map(Value::Object),
+        (Type::Union(members), _) => members.iter().find_map(|each| fitted(program, value, each)),
+        _ => None,
     }
+}
 
-    fn fitted_field(&self, object: &Object, field: &Field) -> Option<Value> {
-        let value = object.get(&field.name);
-        let optional = (field.when.as_ref())
-            .is_some_and(|when| object.get(&when.field).as_str() != Some(&when.literal));
-        if optional && value.is_null() { Some(Value::Null) } else { self.fitted(value, &field.ty) }
+fn fitted_variant(program: &Program, value: &Value, variant: &Variant) -> Option<Value> {
+    let name = Type::Literal(variant.name.clone());
+    match (&variant.fields, value) {
+        (None, _) => fitted(program, value, &name),
+        (Some(fields), Value::Object(object)) => {
+            let tag = Field { name: "variant".into(), ty: name, key: false, when: None };
+            fitted_fields(program, object, &[&[tag], fields.as_slice()].concat())
+        }
+        _ => None,
     }
+}
+
+pub(crate) fn fitted_fields(program: &Program, object: &Object, fields: &[Field]) -> Option<Value> {
+    let declared = |name| fields.iter().any(|field| field.name == name);
+    if !object.fields().iter().all(|(name, _)| declared(name.clone())) {
+        return None;
+    }
+    let fitted = |field: &Field| Some((field.name.clone(), fitted_field(program, object, field)?));
+    fields.iter().map(fitted).collect::<Option<_>>().map(Value::Object)
+}
+
+fn fitted_field(program: &Program, object: &Object, field: &Field) -> Option<Value> {
+    let value = object.get(&field.name);
+    let optional = (field.when.as_ref())
+        .is_some_and(|when| object.get(&when.field).as_str() != Some(&when.literal));
+    if optional && value.is_null() { Some(Value::Null) } else { fitted(program, value, &field.ty) }
 }

@@ -1,7 +1,7 @@
 //! The WhippleScript oracle: `docs/semantics.md`, function by function.
 //!
 //! It uses nested loops and keeps no cache. A rule only reads the state and returns events; the
-//! fold in `state.rs` is the one place where the state changes.
+//! fold in `fold.rs` is the one place where the state changes.
 
 mod arithmetic;
 mod commit;
@@ -9,11 +9,16 @@ mod compare;
 mod effects;
 mod eval;
 mod fit;
+mod fold;
 #[cfg(test)]
 mod laws;
+mod lifecycle;
 mod outside;
+mod revisions;
+mod snapshot;
 mod state;
 mod step;
+mod timelines;
 
 #[doc(hidden)]
 pub use step::Move;
@@ -32,7 +37,6 @@ use whip_core::time::Millis;
 /// The oracle. Cloning it takes constant time.
 #[derive(Clone)]
 pub struct Reference {
-    program: Arc<Program>,
     state: State,
     /// How often each semantic rule has applied. No rule reads it.
     tally: [Cell<u64>; SemanticRule::ALL.len()],
@@ -41,7 +45,7 @@ pub struct Reference {
 impl Reference {
     /// An instance of `program` that has not started.
     pub fn new(program: Arc<Program>) -> Self {
-        Self { program, state: State::default(), tally: std::array::from_fn(|_| Cell::new(0)) }
+        Self { state: State::new(program), tally: std::array::from_fn(|_| Cell::new(0)) }
     }
 
     /// How often `rule` has applied in this kernel.
@@ -99,10 +103,10 @@ impl Reference {
     /// `firing-limit`: moves until none is left, or the next would be one firing too many.
     fn step(&mut self, now: Millis, limit: u64, sink: &mut dyn Sink) -> Progress {
         let mut progress = Progress { at_rest: true, ..Progress::default() };
-        let mut firings = vec![0; self.program.rules.len()];
+        let mut firings = vec![0; self.state.program().rules.len()];
         while let Some(next) = { self.priority().next() } {
             if let Move::Fire { rule, .. } = next
-                && !self.program.rules[rule].table
+                && !self.state.program().rules[rule].table
             {
                 if firings.iter().sum::<u64>() == limit {
                     self.note(SemanticRule::FiringLimit);
@@ -120,14 +124,15 @@ impl Reference {
             }
             self.write(events, sink);
         }
-        let names = self.program.rules.iter().map(|rule| rule.name.clone());
+        let names = self.state.program().rules.iter().map(|rule| rule.name.clone());
         progress.firings = names.zip(firings).filter(|(_, count)| *count > 0).collect();
         progress
     }
 
     /// `final`: a finished instance takes no new work.
     fn unfinished(&self) -> Result<(), Refusal> {
-        let finished = self.state.status != Some(InstanceStatus::Running);
+        let finished =
+            !matches!(self.state.status, Some(InstanceStatus::Running | InstanceStatus::Paused));
         self.refuse(SemanticRule::Final, finished, Refusal::Finished)
     }
 }
@@ -136,6 +141,10 @@ impl Kernel for Reference {
     fn execute(&mut self, command: &Command, sink: &mut dyn Sink) -> Result<Reply, Refusal> {
         let done = |events| (events, Reply::Done);
         let (events, reply) = match command {
+            Command::Start { .. } | Command::Fork { .. } if self.state.status.is_some() => {
+                return Err(Refusal::AlreadyStarted);
+            }
+            Command::Fork { instance, source, cut } => done(self.fork(instance, source, cut)?),
             Command::Start { instance, version, input } => {
                 done(self.start(instance, version, input)?)
             }
@@ -146,11 +155,23 @@ impl Kernel for Reference {
                 self.claim(*effect, *now, provider, worker)?
             }
             Command::Block { effect, obstacle } => done(self.block(*effect, obstacle)?),
-            Command::Settle { effect, attempt, outcome } => {
-                done(self.settle(*effect, *attempt, outcome)?)
+            Command::Settle { effect, attempt, generation, outcome } => {
+                done(self.settle(self.settle_stale(*effect, *attempt, *generation)?, outcome)?)
             }
+            Command::Lose { effect, attempt, generation, repeatable } => {
+                done(self.lose(self.settle_stale(*effect, *attempt, *generation)?, *repeatable))
+            }
+            Command::Retry { effect, now } => done(self.retry(*effect, *now)?),
             Command::Tick { now } => done(self.deadline(*now)),
             Command::Assert => self.assert(),
+            Command::Pause => done(self.pause()?),
+            Command::Resume => done(self.resume()?),
+            Command::Cancel => done(self.cancel_instance()?),
+            Command::Checkpoint { cut } => done(self.checkpoint(cut)?),
+            Command::Restore { cut } => done(self.restore(cut)?),
+            Command::Revise { version, program, carry, cancel } => {
+                done(self.revise(version, program, carry, *cancel)?)
+            }
         };
         self.write(events, sink);
         Ok(reply)
@@ -158,7 +179,7 @@ impl Kernel for Reference {
 
     fn replay(&mut self, event: &Event) -> Result<(), Inconsistent> {
         let impossible = || Inconsistent("the event does not follow from those before it".into());
-        self.state.apply(&self.program, event).ok_or_else(impossible)
+        self.state.apply(event).ok_or_else(impossible)
     }
 
     fn status(&self) -> Option<InstanceStatus> {
@@ -174,7 +195,7 @@ impl Kernel for Reference {
     }
 
     fn import(&mut self, snapshot: &Snapshot) -> Result<(), Inconsistent> {
-        self.state = State::import(&self.program, snapshot)?;
+        self.state = self.state.import(snapshot)?;
         Ok(())
     }
 }

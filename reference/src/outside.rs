@@ -3,6 +3,7 @@
 use crate::Reference;
 use crate::compare::equal;
 use crate::eval::Scope;
+use crate::fit::fitted_fields;
 use whip_core::Text;
 use whip_core::command::{Refusal, Reply};
 use whip_core::event::{Event, Origin};
@@ -19,9 +20,6 @@ impl Reference {
         version: &Text,
         input: &Value,
     ) -> Result<Vec<Event>, Refusal> {
-        if self.state.status.is_some() {
-            return Err(Refusal::AlreadyStarted);
-        }
         let input = self.fitted_input(input).ok_or(Refusal::InvalidValue)?;
         self.note(SemanticRule::Start);
         let mut events = vec![
@@ -29,7 +27,7 @@ impl Reference {
             Event::Started { input: input.clone() },
         ];
         let mut facts: Vec<Fact> = vec![];
-        for Contract { name, ty } in &self.program.inputs {
+        for Contract { name, ty } in &self.state.program().inputs {
             let value = input.field(name).clone();
             if let Type::Class(class) = ty
                 && !facts.iter().any(|fact| fact.name == *class && equal(&fact.value, &value))
@@ -44,9 +42,12 @@ impl Reference {
 
     fn fitted_input(&self, input: &Value) -> Option<Value> {
         let as_field = |Contract { name, ty }| Field { name, ty, key: false, when: None };
-        let fields: Vec<Field> = self.program.inputs.iter().cloned().map(as_field).collect();
+        let fields: Vec<Field> =
+            self.state.program().inputs.iter().cloned().map(as_field).collect();
         match input {
-            Value::Object(given) if input.within_limits() => self.fitted_fields(given, &fields),
+            Value::Object(given) if input.within_limits() => {
+                fitted_fields(self.state.program(), given, &fields)
+            }
             _ => None,
         }
     }
@@ -62,10 +63,12 @@ impl Reference {
         if self.admit_repeat(key) {
             return Ok(vec![]);
         }
-        if !self.program.classes.contains_key(class) {
+        if !self.state.program().classes.contains_key(class) {
             return Err(Refusal::InvalidValue);
         }
-        let value = self.fit(value, &Type::Class(class.clone())).or(Err(Refusal::InvalidValue))?;
+        let value = self
+            .fit(self.state.program(), value, &Type::Class(class.clone()))
+            .or(Err(Refusal::InvalidValue))?;
         self.note(SemanticRule::Admit);
         let fact = Fact { id: self.state.last_fact + 1, name: class.clone(), value };
         Ok(vec![Event::Derived { fact, origin: Origin::Admitted(key.clone()) }])
@@ -79,9 +82,9 @@ impl Reference {
     /// `assert`: an assertion only reads.
     pub(crate) fn assert(&self) -> (Vec<Event>, Reply) {
         let (mut events, mut verdicts) = (vec![], vec![]);
-        for (position, assertion) in self.program.assertions.iter().enumerate() {
+        for (position, assertion) in self.state.program().assertions.iter().enumerate() {
             self.note(SemanticRule::Assert);
-            verdicts.push(self.holds(&assertion.condition, Scope::default()));
+            verdicts.push(self.holds(&assertion.condition, Scope::new(self.state.program(), &[])));
             if !verdicts[position] {
                 events.push(Event::AssertionFailed { assertion: position });
             }

@@ -9,10 +9,10 @@ use whip_core::semantic_rule::SemanticRule;
 use whip_core::state::{Effect, Fact, FactId, FiringId, Settled, Tuple};
 use whip_core::time::Millis;
 
-/// One thing that a step can do. `rule` is a position in the program's rules.
+/// One thing that a step can do. `rule` is a position in the active program's rules.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Move {
-    Continue { rule: usize, firing: FiringId, block: BlockId },
+    Continue { firing: FiringId, block: BlockId },
     Unhandled(Unhandled),
     Fire { rule: usize, facts: Vec<FactId> },
 }
@@ -20,35 +20,38 @@ pub enum Move {
 impl Reference {
     /// `priority`: the moves of the first rule that has any, in the order that we prefer.
     pub(crate) fn priority(&self) -> impl Iterator<Item = Move> {
-        let rules = if self.unfinished().is_ok() { self.program.rules.len() } else { 0 };
-        let moves_of = |rule| {
-            let moves =
-                self.continuations(rule).chain(self.unhandled(rule)).chain(self.ready(rule));
-            let mut moves = moves.peekable();
+        let rules = &self.state.program().rules;
+        // `None` stands for the rules that revisions have removed.
+        let ranks = [None].into_iter().chain((0..rules.len()).map(Some));
+        let moves_of = |rank: Option<usize>| {
+            let heir = rank.map(|position| &*rules[position].name);
+            let tuples = rank.into_iter().flat_map(|position| self.ready(position));
+            let mut moves =
+                self.continuations(heir).chain(self.unhandled(heir)).chain(tuples).peekable();
             moves.peek()?;
             self.note(SemanticRule::Priority);
             Some(moves)
         };
-        (0..rules).find_map(moves_of).into_iter().flatten()
+        self.hold().ok().and_then(|()| { ranks }.find_map(moves_of)).into_iter().flatten()
     }
 
     /// The events of a move that is ready.
     pub(crate) fn make(&self, chosen: &Move, now: Millis) -> Vec<Event> {
         match chosen {
-            Move::Fire { rule, facts } => self.fire(&self.program.rules[*rule], facts, now),
-            Move::Continue { rule, firing, block } => {
-                self.r#continue(&self.program.rules[*rule], *firing, *block, now)
+            Move::Fire { rule, facts } => self.fire(&self.state.program().rules[*rule], facts, now),
+            Move::Continue { firing, block } => self.r#continue(*firing, *block, now),
+            Move::Unhandled(failure) if self.state.program().service => {
+                self.service_failure(failure)
             }
-            Move::Unhandled(failure) if self.program.service => self.service_failure(failure),
             Move::Unhandled(failure) => self.auto_fail(failure),
         }
     }
 
     fn ready(&self, position: usize) -> impl Iterator<Item = Move> {
-        let rule = &self.program.rules[position];
+        let rule = &self.state.program().rules[position];
         self.tuples(&rule.patterns).filter_map(move |facts| {
             let ids: Vec<FactId> = facts.iter().map(|fact| fact.id).collect();
-            let scope = Scope { facts: &facts, ..Scope::default() };
+            let scope = Scope::new(self.state.program(), &facts);
             let ready =
                 !self.refract(rule, &ids) && rule.guards.iter().all(|g| self.holds(g, scope));
             ready.then_some(Move::Fire { rule: position, facts: ids })
@@ -78,13 +81,18 @@ impl Reference {
         let facts: Vec<Fact> = ids.iter().map(|id| self.state.facts[id].clone()).collect();
         let firing = self.state.last_firing + 1;
         let block = Block { firing, rule: rule.name.clone(), facts: ids.to_vec(), id: BODY };
-        self.commit(block, &rule.body, Scope { facts: &facts, ..Scope::default() }, now)
+        self.commit(block, &rule.body, Scope::new(self.state.program(), &facts), now)
     }
 
-    fn continuations(&self, position: usize) -> impl Iterator<Item = Move> {
-        let rule = &self.program.rules[position];
-        let firings = self.state.firings.values().filter(|firing| firing.rule == rule.name);
+    fn rule_of(&self, firing: FiringId) -> &Rule {
+        self.state.rule_of(firing).expect("the fold takes in only its programs' firings")
+    }
+
+    fn continuations(&self, heir: Option<&str>) -> impl Iterator<Item = Move> {
+        let firings =
+            self.state.firings.values().filter(move |firing| self.heir_of(firing.id) == heir);
         firings.flat_map(move |firing| {
+            let rule = self.rule_of(firing.id);
             let armed = rule.awaits().filter(|inner| firing.armed.contains(&inner.block));
             let ready = armed.filter(|inner| match &inner.trigger {
                 Trigger::Outcome { sites, predicate } => {
@@ -93,18 +101,14 @@ impl Reference {
                 }
                 Trigger::UnhandledFailure => self.on_failure(rule, firing.id),
             });
-            ready.map(move |inner| Move::Continue {
-                rule: position,
-                firing: firing.id,
-                block: inner.block,
-            })
+            ready.map(move |inner| Move::Continue { firing: firing.id, block: inner.block })
         })
     }
 
     /// `continue`: an armed block commits with what its firing captured.
-    fn r#continue(&self, rule: &Rule, firing: FiringId, id: BlockId, now: Millis) -> Vec<Event> {
+    fn r#continue(&self, firing: FiringId, id: BlockId, now: Millis) -> Vec<Event> {
         self.note(SemanticRule::Continue);
-        let captured = &self.state.firings[&firing];
+        let (captured, rule) = (&self.state.firings[&firing], self.rule_of(firing));
         let inner = await_at(rule, id).expect("a ready block is one of its rule's");
         let mut outcomes = captured.observed.clone();
         if let Trigger::Outcome { sites, .. } = &inner.trigger {
@@ -113,7 +117,8 @@ impl Reference {
         }
         let facts = captured.facts.iter().map(|fact| fact.id).collect();
         let block = Block { firing, rule: rule.name.clone(), facts, id };
-        let scope = Scope { facts: &captured.facts, rows: &[], outcomes: &outcomes };
+        let scope =
+            Scope { outcomes: &outcomes, ..Scope::new(self.keep_version(firing), &captured.facts) };
         self.commit(block, &inner.body, scope, now)
     }
 
@@ -124,16 +129,17 @@ impl Reference {
         self.noting(SemanticRule::OnFailure, causes.any(|status| status != Settled::Completed))
     }
 
-    fn unhandled(&self, position: usize) -> impl Iterator<Item = Move> {
-        let rule = &self.program.rules[position];
-        let rescued = rule.awaits().any(|inner| inner.trigger == Trigger::UnhandledFailure);
-        let own = self.state.effects.values().filter(|effect| effect.rule == rule.name);
-        own.filter(move |effect| !rescued && !effect.reported).filter_map(|effect| {
+    fn unhandled(&self, heir: Option<&str>) -> impl Iterator<Item = Move> {
+        let own =
+            self.state.effects.values().filter(move |effect| self.heir_of(effect.firing) == heir);
+        own.filter(|effect| !effect.reported).filter_map(|effect| {
+            let rule = self.rule_of(effect.firing);
+            let rescued = rule.awaits().any(|inner| inner.trigger == Trigger::UnhandledFailure);
             let status = unmatched(rule, effect)?;
             let binding = self.request_of(effect).binding.clone()?;
             let failure =
                 Unhandled { effect: effect.request.id, rule: rule.name.clone(), binding, status };
-            matches!(status, Settled::Failed | Settled::TimedOut)
+            (!rescued && matches!(status, Settled::Failed | Settled::TimedOut))
                 .then_some(Move::Unhandled(failure))
         })
     }

@@ -1,0 +1,83 @@
+//! Checkpoints, and the new timelines that begin at them.
+
+use crate::Reference;
+use crate::state::State;
+use whip_core::Text;
+use whip_core::command::Refusal;
+use whip_core::event::Event;
+use whip_core::semantic_rule::SemanticRule;
+use whip_core::state::{Effect, EffectId, EffectStatus, Snapshot, Timeline};
+
+impl Reference {
+    /// `checkpoint`: names the present state.
+    pub(crate) fn checkpoint(&self, cut: &Text) -> Result<Vec<Event>, Refusal> {
+        self.timeline_busy(self.state.effects.values())?;
+        if let Some(taken) = self.state.cuts.get(cut) {
+            return self.checkpoint_taken(taken).map(|()| vec![]);
+        }
+        self.note(SemanticRule::Checkpoint);
+        Ok(vec![Event::Checkpointed { cut: cut.clone() }])
+    }
+
+    /// `checkpoint-taken`: a name belongs to one moment.
+    fn checkpoint_taken(&self, cut: &State) -> Result<(), Refusal> {
+        let differs = cut.export() != self.state.without_cuts().export();
+        self.refuse(SemanticRule::CheckpointTaken, differs, Refusal::CutTaken)
+    }
+
+    /// `timeline-busy`: no run may span two timelines.
+    fn timeline_busy<'a>(
+        &self,
+        mut effects: impl Iterator<Item = &'a Effect>,
+    ) -> Result<(), Refusal> {
+        let busy = effects.any(|effect| effect.status == EffectStatus::Running);
+        self.refuse(SemanticRule::TimelineBusy, busy, Refusal::EffectRunning)
+    }
+
+    /// `restore`: saves the present, and goes on from a cut in the next generation.
+    pub(crate) fn restore(&self, cut: &Text) -> Result<Vec<Event>, Refusal> {
+        self.timeline_busy(self.state.effects.values())?;
+        let then = self.state.cuts.get(cut).ok_or(Refusal::UnknownCut)?;
+        self.note(SemanticRule::Restore);
+        let generation = self.state.timeline().generation + 1;
+        let (_, keys) = branch(then, &self.state.timeline().instance, generation);
+        Ok(vec![
+            Event::Checkpointed { cut: format!("auto-before-{cut}").into() },
+            Event::Restored { cut: cut.clone(), generation, keys },
+        ])
+    }
+
+    /// `fork`: a new instance goes on from another one's state.
+    pub(crate) fn fork(
+        &self,
+        instance: &Text,
+        source: &Snapshot,
+        cut: &Option<Text>,
+    ) -> Result<Vec<Event>, Refusal> {
+        self.timeline_busy(source.effects.iter())?;
+        let then = match cut {
+            Some(cut) => source.cuts.get(cut).ok_or(Refusal::UnknownCut)?,
+            None => source,
+        };
+        let source = source.timeline.instance.clone();
+        let then = self.state.import(then).ok().filter(|_| *instance != source);
+        let (state, _) = branch(&then.ok_or(Refusal::InvalidValue)?, instance, 0);
+        self.note(SemanticRule::Fork);
+        let snapshot = Box::new(state.export().expect("an imported state has started"));
+        Ok(vec![
+            Event::Created { instance: instance.clone(), version: state.version_at(0) },
+            Event::Forked { source, cut: cut.clone(), state: snapshot },
+        ])
+    }
+}
+
+/// A state on another timeline, and the keys that its pending effects have there.
+fn branch(then: &State, instance: &Text, generation: u32) -> (State, Vec<(EffectId, Text)>) {
+    let timeline = Timeline { instance: instance.clone(), generation, ..then.timeline().clone() };
+    let mut state = State { timeline: Some(timeline), ..then.without_cuts() };
+    let keys: Vec<_> = then.unsettled().map(|e| (e.request.id, state.fresh_key(e))).collect();
+    for (effect, key) in &keys {
+        state.effects[effect].request.key = key.clone();
+    }
+    (state, keys)
+}
