@@ -46,12 +46,15 @@ struct Summary<'a> {
 struct Saved<'a> {
     #[serde(flatten)]
     divergence: &'a Divergence,
+    /// The first program, its file, and the command that runs the case again.
     source: &'a str,
-    /// The program's file, and the command that runs it again.
     path: String,
     replay: String,
     #[serde(skip)]
     case: &'a Case,
+    /// The file of each program.
+    #[serde(skip)]
+    paths: Vec<PathBuf>,
 }
 
 #[derive(Serialize)]
@@ -105,10 +108,11 @@ fn save<'a>(finding: &'a Finding, directory: &Path, name: &str) -> Result<Saved<
     let Finding { case, divergence } = finding;
     let unsaved =
         |error| Failure::new(Kind::Io, format!("cannot save {name}, which diverges: {error}"));
-    let path = case.save(directory, name).map_err(unsaved)?.display().to_string();
+    let paths = case.save(directory, name).map_err(unsaved)?;
+    let path = paths[0].display().to_string();
     let word = shlex::try_quote(&path).expect("a path that was written holds no NUL");
     let replay = format!("whip fuzz --replay {word}");
-    Ok(Saved { divergence, source: &case.source, path, replay, case })
+    Ok(Saved { divergence, source: &case.sources[0], path, replay, case, paths })
 }
 
 fn run_saved(path: &Path, context: &mut Context) -> Result<Exit, Failure> {
@@ -155,8 +159,11 @@ impl Summary<'_> {
 
 impl Saved<'_> {
     fn text(&self) -> String {
-        let Self { divergence, source, path, replay, case } = self;
-        let mut text = format!("{}\n\n{path}:\n\n{}\n\n", divergence.report, source.trim());
+        let Self { divergence, replay, case, paths, .. } = self;
+        let mut text = format!("{}\n\n", divergence.report);
+        for (path, source) in paths.iter().zip(&case.sources) {
+            text += &format!("{}:\n\n{}\n\n", path.display(), source.trim());
+        }
         for (number, command) in (1..).zip(case.commands()) {
             text += &format!("command {number}: {command}\n");
         }

@@ -7,4 +7,5 @@
 
 pub mod fuzz;
 pub mod lockstep;
+mod order;
 pub mod suite;

@@ -19,7 +19,7 @@ fn fuzz(seed: u64, cases: u64, subject: Subject) -> Report {
 fn the_kernels_agree_on_cases_that_exercise_every_rule() {
     let report = fuzz(1, 400, optimized);
     if let Some(Finding { case, divergence }) = report.finding {
-        panic!("{}\n{}", divergence.report, case.source);
+        panic!("{}\n{}", divergence.report, case.sources.join("\n"));
     }
     assert_eq!((report.cases, report.divergences), (400, 0));
     assert!(report.nontrivial >= 340, "only {} cases are non-trivial", report.nontrivial);
@@ -94,12 +94,14 @@ fn find(subject: Subject, kind: DivergenceKind, in_report: &str) -> Report {
     let Finding { case, divergence } = report.finding.as_ref().unwrap();
     assert_eq!(divergence.kind, kind);
     assert!(divergence.report.contains(in_report), "{}", divergence.report);
-    assert!(case.source.lines().count() <= 14, "{}", case.source);
+    for source in &case.sources {
+        assert!(source.lines().count() <= 14, "{source}");
+    }
     assert!(case.commands().count() <= 5, "{case:?}");
     assert_eq!(case.switches_off, [""; 0]);
 
     let directory = tempfile::tempdir().unwrap();
-    let saved = Case::load(&case.save(&directory.path().join("new"), "found").unwrap()).unwrap();
+    let saved = Case::load(&case.save(&directory.path().join("new"), "found").unwrap()[0]).unwrap();
     assert_eq!(saved, *case);
     assert_eq!(saved.replay(subject).as_ref(), Some(divergence));
     assert_eq!(saved.replay(optimized), None);

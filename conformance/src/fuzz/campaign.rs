@@ -1,7 +1,7 @@
 //! Runs the numbered cases of one seed on every core, and shrinks the first that goes wrong.
 
 use super::case::Case;
-use super::generate::Planner;
+use super::generate::{Planner, Repertoire};
 use super::shrink::shrink;
 use super::trial::{self, Divergence, Exercised, Subject, Trial};
 use serde::Serialize;
@@ -84,9 +84,13 @@ impl Campaign {
         })
     }
 
+    pub(super) fn planner(&self) -> Planner {
+        Planner::new(self.seed, Repertoire::Full)
+    }
+
     /// Runs the cases that no other thread has taken, for as long as their results are wanted.
     fn work(&self, taken: &AtomicU64, results: Sender<(u64, Summary)>) {
-        let planner = Planner::new(self.seed);
+        let planner = self.planner();
         let numbers = std::iter::repeat_with(|| taken.fetch_add(1, Relaxed) + 1);
         for number in numbers.take_while(|number| *number <= self.cases) {
             let plan = planner.plan(number);

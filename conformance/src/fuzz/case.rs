@@ -1,33 +1,44 @@
-//! A case that can be saved and run again: `NAME.whip`, and its schedule in `NAME.json`.
+//! A case that can be saved and run again: `NAME.whip`, `NAME.2.whip` and so on, and `NAME.json`.
 
 use super::trial::{self, Divergence, Schedule, Situation, Subject};
+use crate::order::{Order, Revise, extension};
 use serde::{Deserialize, Serialize};
 use std::fs;
 use std::path::{Path, PathBuf};
-use whip_core::command::Command;
 use whip_core::json;
 use whip_optimized::Switches;
 
 /// The version of `NAME.json` that this release writes.
 const CASE_VERSION: u32 = 1;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Case {
-    fuzz_case_version: u32,
-    #[serde(skip)]
-    pub source: String,
+    /// The first program starts the instance, and a revision may name any.
+    pub sources: Vec<String>,
     /// Where the case came from, and what it showed.
     pub about: String,
     pub switches_off: Vec<String>,
     pub(super) schedule: Vec<Entry>,
 }
 
+/// The contents of `NAME.json`.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Saved {
+    fuzz_case_version: u32,
+    about: String,
+    /// How many there are, if more than one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    programs: Option<usize>,
+    switches_off: Vec<String>,
+    schedule: Vec<Entry>,
+}
+
 /// A command. In JSON it is the command's own object, with one more key if a restart follows.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Entry {
     #[serde(flatten)]
-    pub command: Command,
+    pub order: Order,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub restart: Option<Restart>,
 }
@@ -50,23 +61,22 @@ pub struct CaseError {
 }
 
 impl Case {
-    pub(super) fn new(source: String, switches_off: &[&str]) -> Self {
+    pub(super) fn new(sources: Vec<String>, switches_off: &[&str]) -> Self {
         Self {
-            fuzz_case_version: CASE_VERSION,
-            source,
+            sources,
             about: String::new(),
             switches_off: switches_off.iter().map(|name| name.to_string()).collect(),
             schedule: vec![],
         }
     }
 
-    /// Reads the program at `path`, and the schedule beside it.
+    /// Reads the program at `path`, and the schedule and other programs beside it.
     pub fn load(path: &Path) -> Result<Self, CaseError> {
         #[derive(Deserialize)]
         struct Header {
             fuzz_case_version: u32,
         }
-        let read = |path| fs::read_to_string(path).map_err(|error| problem(path, error));
+        let read = |path: &Path| fs::read_to_string(path).map_err(|error| problem(path, error));
         let (program_path, path) = (&path.with_extension("whip"), &path.with_extension("json"));
         let (source, text) = (read(program_path)?, read(path)?);
         let malformed = |error| problem(path, format!("this is not a fuzz case: {error}"));
@@ -75,7 +85,19 @@ impl Case {
             let supported = format!("this release reads version {CASE_VERSION}");
             return Err(problem(path, format!("the case has version {version}, and {supported}")));
         }
-        let case = Self { source, ..json::read(&text).map_err(malformed)? };
+        let Saved { about, programs, switches_off, schedule, .. } =
+            json::read(&text).map_err(malformed)?;
+        let others =
+            (2..=programs.unwrap_or(1)).map(|at| read(&path.with_extension(extension(at))));
+        let sources = std::iter::once(Ok(source)).chain(others).collect::<Result<_, _>>()?;
+        let case = Self { sources, about, switches_off, schedule };
+        for entry in &case.schedule {
+            if let Order::Revise(Revise { program, .. }) = entry.order
+                && !(1..=case.sources.len()).contains(&program)
+            {
+                return Err(problem(path, format!("the case has no program {program}")));
+            }
+        }
         match case.switches_off.iter().find(|name| !Switches::NAMES.contains(&name.as_str())) {
             None => Ok(case),
             Some(name) => {
@@ -85,16 +107,20 @@ impl Case {
         }
     }
 
-    /// Writes `NAME.whip` and `NAME.json` in `directory`, and gives the path of the first.
-    pub fn save(&self, directory: &Path, name: &str) -> Result<PathBuf, CaseError> {
+    /// Writes the case's files in `directory`, and gives the path of each program.
+    pub fn save(&self, directory: &Path, name: &str) -> Result<Vec<PathBuf>, CaseError> {
         let write = |extension: &str, text: &str| {
             let path = directory.join(format!("{name}.{extension}"));
             fs::write(&path, text).map_err(|error| problem(&path, error)).map(|()| path)
         };
         fs::create_dir_all(directory).map_err(|error| problem(directory, error))?;
-        let schedule = serde_json::to_string_pretty(self).expect("a case has only string keys");
-        write("json", &(schedule + "\n"))?;
-        write("whip", &self.source)
+        let Self { sources, about, switches_off, schedule } = self.clone();
+        let programs = Some(sources.len()).filter(|count| *count > 1);
+        let saved =
+            Saved { fuzz_case_version: CASE_VERSION, about, programs, switches_off, schedule };
+        let saved = serde_json::to_string_pretty(&saved).expect("a case has only string keys");
+        write("json", &(saved + "\n"))?;
+        (1..).zip(&sources).map(|(at, source)| write(&extension(at), source)).collect()
     }
 
     /// Runs the case, and gives the first thing that went wrong.

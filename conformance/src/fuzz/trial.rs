@@ -3,6 +3,7 @@
 use super::case::{Case, Entry, Restart};
 use super::panics;
 use crate::lockstep::{difference, execute_on_both};
+use crate::order::Order;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::collections::BTreeMap;
@@ -51,7 +52,7 @@ pub(super) trait Schedule {
 
 /// How a run stands, according to the oracle.
 pub(super) struct Situation<'a> {
-    pub program: &'a Program,
+    pub programs: &'a [Arc<Program>],
     pub state: Option<&'a Snapshot>,
     /// How often any semantic rule has applied: the run's cost, by a measure that no clock affects.
     pub work: u64,
@@ -83,23 +84,19 @@ impl Trial {
     }
 }
 
-/// Runs the program and switches of `case` under `schedule`.
+/// Runs the programs and switches of `case` under `schedule`.
 pub(super) fn run(case: &Case, schedule: &mut dyn Schedule, subject: Subject) -> Trial {
     let exercised = [0; SemanticRule::ALL.len()];
     let mut trial =
         Trial { divergence: None, schedule: vec![], exercised, firings: BTreeMap::new() };
     let outcome = panics::catch(|| {
-        let compiled = whip_compiler::compile(&case.source, None);
-        let Some(program) = compiled.program else {
-            let errors: Vec<_> =
-                compiled.diagnostics.into_iter().filter(|it| it.is_error()).collect();
-            let errors = whip_compiler::render(&errors, "program", &case.source, false);
-            return Err((DivergenceKind::Rejection, format!("the program is rejected\n{errors}")));
-        };
-        let program = Arc::new(program);
-        let new_subject = || subject(program.clone(), case.switches());
-        (check_ir(&program)
-            .and_then(|()| Run::new(&program, &new_subject, &mut trial).play(schedule)))
+        let programs = (1..).zip(&case.sources).map(|(number, source)| compile(number, source));
+        let programs = programs.collect::<Result<Vec<_>, _>>()?;
+        let new_subject = || subject(programs[0].clone(), case.switches());
+        (programs
+            .iter()
+            .try_for_each(|program| check_ir(program))
+            .and_then(|()| Run::new(&programs, &new_subject, &mut trial).play(schedule)))
         .map_err(|report| (DivergenceKind::Difference, report))
     });
     let failure = outcome.unwrap_or_else(|message| Err((DivergenceKind::Panic, message))).err();
@@ -113,6 +110,15 @@ pub(super) fn run(case: &Case, schedule: &mut dyn Schedule, subject: Subject) ->
     Trial { divergence, ..trial }
 }
 
+fn compile(number: usize, source: &str) -> Result<Arc<Program>, (DivergenceKind, String)> {
+    let compiled = whip_compiler::compile(source, None);
+    compiled.program.map(Arc::new).ok_or_else(|| {
+        let errors: Vec<_> = compiled.diagnostics.into_iter().filter(|it| it.is_error()).collect();
+        let errors = whip_compiler::render(&errors, "program", source, false);
+        (DivergenceKind::Rejection, format!("program {number} is rejected\n{errors}"))
+    })
+}
+
 /// A check's verdict. The error is the report.
 type Checked = Result<(), String>;
 
@@ -122,7 +128,7 @@ fn check_ir(program: &Program) -> Checked {
 }
 
 struct Run<'a> {
-    program: &'a Arc<Program>,
+    programs: &'a [Arc<Program>],
     new_subject: &'a dyn Fn() -> Box<dyn Kernel>,
     trial: &'a mut Trial,
     oracle: Reference,
@@ -138,17 +144,17 @@ struct Run<'a> {
 
 impl<'a> Run<'a> {
     fn new(
-        program: &'a Arc<Program>,
+        programs: &'a [Arc<Program>],
         new_subject: &'a dyn Fn() -> Box<dyn Kernel>,
         trial: &'a mut Trial,
     ) -> Self {
         Self {
-            program,
+            programs,
             new_subject,
             trial,
-            oracle: Reference::new(program.clone()),
+            oracle: Reference::new(programs[0].clone()),
             subject: new_subject(),
-            replayed_oracle: Reference::new(program.clone()),
+            replayed_oracle: Reference::new(programs[0].clone()),
             replayed_subject: new_subject(),
             log: vec![],
             state: None,
@@ -159,7 +165,12 @@ impl<'a> Run<'a> {
         while let Some(entries) = schedule.next(self.situation()) {
             for entry in entries {
                 self.trial.schedule.push(entry.clone());
-                self.execute(&entry.command)?;
+                // Shrinking may leave a fork with no instance before it.
+                match (&entry.order, entry.order.command(self.programs, self.state.as_ref())) {
+                    (_, None) => {}
+                    (Order::Fork(_), Some(command)) => self.fork(&command)?,
+                    (_, Some(command)) => self.execute(&command)?,
+                }
                 entry.restart.map_or(Ok(()), |restart| self.restart(restart))?;
             }
         }
@@ -172,7 +183,7 @@ impl<'a> Run<'a> {
     fn situation(&self) -> Situation<'_> {
         let recent = SemanticRule::ALL.iter().map(|rule| self.oracle.exercised(*rule));
         let work = recent.chain(self.trial.exercised).sum();
-        Situation { program: self.program, state: self.state.as_ref(), work }
+        Situation { programs: self.programs, state: self.state.as_ref(), work }
     }
 
     fn execute(&mut self, command: &Command) -> Checked {
@@ -206,6 +217,21 @@ impl<'a> Run<'a> {
         self.is_current("optimized, replayed", &*self.replayed_subject)
     }
 
+    /// Gives the command to new kernels with an empty log. Unless they refuse, the run goes on there.
+    fn fork(&mut self, command: &Command) -> Checked {
+        let mut fork = Run::new(self.programs, self.new_subject, self.trial);
+        fork.execute(&through_json("the command", command)?)?;
+        let Run { oracle, subject, replayed_oracle, replayed_subject, log, state, .. } = fork;
+        if state.is_none() {
+            self.trial.tally(&oracle);
+            return Ok(());
+        }
+        self.trial.tally(&self.oracle);
+        (self.oracle, self.subject, self.log, self.state) = (oracle, subject, log, state);
+        (self.replayed_oracle, self.replayed_subject) = (replayed_oracle, replayed_subject);
+        Ok(())
+    }
+
     fn restart(&mut self, restart: Restart) -> Checked {
         let (label, kernel): (_, &mut dyn Kernel) = match restart {
             Restart::OptimizedFromLog | Restart::OptimizedFromSnapshot => {
@@ -214,7 +240,7 @@ impl<'a> Run<'a> {
             }
             Restart::ReferenceFromLog | Restart::ReferenceFromSnapshot => {
                 self.trial.tally(&self.oracle);
-                self.oracle = Reference::new(self.program.clone());
+                self.oracle = Reference::new(self.programs[0].clone());
                 ("reference", &mut self.oracle)
             }
         };

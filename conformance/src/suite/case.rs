@@ -1,10 +1,11 @@
 //! A case, and the cases that are built into the binary.
 
+use crate::order::{Order, extension};
 use include_dir::{Dir, include_dir};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value as Json;
 use std::collections::BTreeMap;
-use whip_core::command::{Command, Refusal};
+use whip_core::command::Refusal;
 
 static SUITE: Dir = include_dir!("$CARGO_MANIFEST_DIR/suite");
 
@@ -12,6 +13,8 @@ pub struct Case {
     /// Its folder and stem, such as `core/timers`.
     pub name: String,
     pub source: String,
+    /// `NAME.2.whip` and so on, for revisions.
+    pub later_sources: Vec<String>,
     pub description: Description,
 }
 
@@ -42,7 +45,7 @@ pub struct Description {
 #[derive(Debug, Deserialize)]
 pub struct Scheduled {
     #[serde(flatten)]
-    pub command: Command,
+    pub order: Order,
     #[serde(flatten)]
     pub refusal: Option<Refusal>,
 }
@@ -69,17 +72,27 @@ fn present<'de, D: Deserializer<'de>>(source: D) -> Result<Option<Json>, D::Erro
 /// Every built-in case, by name.
 pub fn embedded() -> Vec<Case> {
     let files = SUITE.dirs().flat_map(Dir::files);
-    let programs = files.filter(|file| file.path().extension().is_some_and(|end| end == "whip"));
-    let case = |program: &include_dir::File| {
-        let name = program.path().with_extension("").to_string_lossy().into_owned();
-        let json = SUITE.get_file(program.path().with_extension("json"));
-        let json = json.unwrap_or_else(|| panic!("the built-in case {name} has no JSON file"));
+    let descriptions =
+        files.filter(|file| file.path().extension().is_some_and(|end| end == "json"));
+    let case = |json: &include_dir::File| {
+        let name = json.path().with_extension("").to_string_lossy().into_owned();
+        let mut sources = (1..).map_while(|number| {
+            let program = SUITE.get_file(json.path().with_extension(extension(number)))?;
+            Some(program.contents_utf8().expect("built-in cases are UTF-8").to_string())
+        });
+        let source =
+            sources.next().unwrap_or_else(|| panic!("the built-in case {name} has no program"));
         let description = serde_json::from_slice(json.contents())
             .unwrap_or_else(|error| panic!("the built-in case {name} is malformed: {error}"));
-        let source = program.contents_utf8().expect("built-in cases are UTF-8").into();
-        Case { name, source, description }
+        Case { name, source, later_sources: sources.collect(), description }
     };
-    let mut cases: Vec<Case> = programs.map(case).collect();
+    let mut cases: Vec<Case> = descriptions.map(case).collect();
     cases.sort_by(|left, right| left.name.cmp(&right.name));
     cases
+}
+
+#[test]
+fn every_file_belongs_to_a_case() {
+    let used: usize = embedded().iter().map(|case| 2 + case.later_sources.len()).sum();
+    assert_eq!(used, SUITE.dirs().flat_map(Dir::files).count());
 }

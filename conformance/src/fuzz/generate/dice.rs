@@ -21,6 +21,11 @@ impl Dice {
         name.bytes().fold(Self(self.roll()), |dice, byte| Self(Self(dice.0 ^ byte as u64).roll()))
     }
 
+    /// Dice that roll independently of these.
+    pub fn split(&mut self) -> Self {
+        Self(self.roll())
+    }
+
     pub fn roll(&mut self) -> u64 {
         self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
         let mixed = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);

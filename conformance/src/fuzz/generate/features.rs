@@ -4,7 +4,7 @@ use proptest::prelude::*;
 
 macro_rules! features {
     ($($(#[$about:meta])* $name:ident $chance:literal)*) => {
-        #[derive(Clone, Copy, Debug)]
+        #[derive(Clone, Copy, Debug, PartialEq)]
         pub(super) enum Feature {
             $($(#[$about])* $name,)*
         }
@@ -71,15 +71,47 @@ features! {
     Restarts 0.6
     /// Many more facts and firings than usual.
     Crowds 0.08
+
+    Pauses 0.2
+    /// The `cancel` command, as opposed to the statement.
+    Cancellation 0.12
+    Retries 0.3
+    Losses 0.25
+    /// Checkpoints and restores.
+    Cuts 0.3
+    Forks 0.2
+    Revisions 0.35
+}
+
+/// The features behind the lifecycle, timeline and revision commands.
+const STEERING: &[Feature] = {
+    use Feature::*;
+    &[Pauses, Cancellation, Retries, Losses, Cuts, Forks, Revisions]
+};
+
+/// The commands that the schedules of a campaign may hold.
+#[derive(Clone, Copy, PartialEq)]
+pub(in crate::fuzz) enum Repertoire {
+    Full,
+    /// No lifecycle, timeline or revision command.
+    Basic,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Features(u64);
 
 impl Features {
-    pub fn strategy() -> impl Strategy<Value = Self> {
-        let bits = CHANCES.iter().map(|&(feature, chance)| (chance, Just(1 << feature as u64)));
+    pub fn strategy(repertoire: Repertoire) -> impl Strategy<Value = Self> {
+        let allowed = CHANCES
+            .iter()
+            .filter(|(feature, _)| repertoire == Repertoire::Full || !STEERING.contains(feature));
+        let bits: Vec<_> =
+            allowed.map(|&(feature, chance)| (chance, Just(1 << feature as u64))).collect();
         super::parts(bits).prop_map(|bits| Self(bits.into_iter().sum()))
+    }
+
+    pub fn flip(&mut self, feature: Feature) {
+        self.0 ^= 1 << feature as u64;
     }
 
     pub fn has(self, feature: Feature) -> bool {

@@ -7,6 +7,7 @@
 mod budget;
 mod condition;
 mod dice;
+mod edition;
 mod effect;
 mod expression;
 mod features;
@@ -15,13 +16,17 @@ mod rule;
 mod schedule;
 mod scope;
 mod statement;
+mod steering;
 mod types;
 mod values;
 mod world;
 
+pub(super) use features::Repertoire;
+
 use super::case::Case;
 use super::trial::Schedule;
 use dice::Dice;
+use edition::Edition;
 use features::Features;
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
@@ -37,6 +42,8 @@ pub(super) struct Plan {
     declarations: Dice,
     rules: Vec<RulePlan>,
     assertions: Vec<Dice>,
+    /// The edits that make each program that a revision may switch to.
+    variants: Vec<Vec<Dice>>,
     opening: Dice,
     moves: Vec<Move>,
 }
@@ -57,9 +64,9 @@ struct ClausePlan {
 }
 
 impl Plan {
-    /// The program and the switches. Only a run can tell the commands.
+    /// The programs and the switches. Only a run can tell the commands.
     pub fn case(&self) -> Case {
-        Case::new(self.source(), &self.switches_off)
+        Case::new(self.editions().iter().map(Edition::source).collect(), &self.switches_off)
     }
 
     pub fn schedule(&self) -> impl Schedule {
@@ -75,10 +82,10 @@ pub(super) struct Planner {
 }
 
 impl Planner {
-    pub fn new(seed: u64) -> Self {
+    pub fn new(seed: u64, repertoire: Repertoire) -> Self {
         let config =
             Config { failure_persistence: None, max_shrink_iters: 4000, ..Config::default() };
-        Self { seed, strategy: plans().boxed(), config }
+        Self { seed, strategy: plans(repertoire).boxed(), config }
     }
 
     /// A function of the seed and `number` alone.
@@ -109,25 +116,36 @@ impl Planner {
     }
 }
 
-fn plans() -> impl Strategy<Value = Plan> {
+fn plans(repertoire: Repertoire) -> impl Strategy<Value = Plan> {
     let switches = Switches::NAMES.iter().map(|name| (0.15, Just(*name)));
     // Proptest shrinks a tuple from the left, so the parts whose removal saves most come first.
     (
+        parts([0.95, 0.5, 0.15].map(|chance| (chance, dice([1.0, 0.7, 0.5, 0.3])))),
         parts([1.0, 1.0, 1.0, 1.0, 0.6, 0.3, 0.1].map(|chance| (chance, rules()))),
         dice([0.4, 0.2]),
         parts((0..28).map(|_| (0.7, Move::strategy()))),
         parts(switches),
-        Features::strategy(),
+        Features::strategy(repertoire),
         Dice::strategy(),
         Dice::strategy(),
     )
         .prop_map(
-            |(rules, assertions, moves, switches_off, features, declarations, opening)| Plan {
+            |(
+                variants,
+                rules,
+                assertions,
+                moves,
+                switches_off,
+                features,
+                declarations,
+                opening,
+            )| Plan {
                 features,
                 switches_off,
                 declarations,
                 rules,
                 assertions,
+                variants,
                 opening,
                 moves,
             },

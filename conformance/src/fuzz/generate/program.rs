@@ -1,7 +1,7 @@
-//! A plan's whole program: declarations, rules that pass the graph checks, and assertions.
+//! A whole program: declarations, rules that pass the graph checks, and assertions.
 
-use super::Plan;
 use super::dice::Dice;
+use super::edition::Edition;
 use super::expression::{DEPTH, Writer, braced};
 use super::features::Feature;
 use super::rule::{self, Rule};
@@ -9,33 +9,33 @@ use super::scope::{Context, Scope};
 use super::types::{AGENTS, CLASSES, COLOR_DECLARATION, FILLED, SHAPE_DECLARATION, Type};
 use super::world::World;
 
-impl Plan {
-    pub(super) fn source(&self) -> String {
-        let world = &World::new(self.features, self.declarations);
+impl Edition {
+    pub fn source(&self) -> String {
+        let Self { world, inputs, .. } = self;
         let writer = |part: &str| Writer::new(world, self.declarations.fork(part));
         let mut rules: Vec<Rule> =
-            self.rules.iter().enumerate().map(|(at, plan)| rule::write(world, plan, at)).collect();
+            self.rules.iter().map(|it| rule::write(world, &it.plan, it.position)).collect();
         if world.has(Feature::Endings) && rules.iter().all(|rule| !rule.usage.has_terminal) {
             rules.push(rule::closing(writer("closing")));
         }
 
-        let inputs = writer("inputs").inputs();
-        let mut lines = writer("header").header(&inputs);
+        let mut lines = writer("header").header(self);
         lines.extend(writer("types").types());
-        lines.extend(writer("providers").providers());
+        lines.extend(Writer::new(world, self.providers).providers());
         let mut supplied = vec![];
-        for (class, name) in CLASSES[..world.classes.len()].iter().enumerate() {
-            let table = writer(&format!("table of {name}")).table(class);
+        for (class, (name, rows)) in self.tables[..world.classes.len()].iter().enumerate() {
+            let table = Writer::new(world, *rows).table(name, class);
             let is_input = inputs.contains(&Type::Class(class));
             let is_recorded = rules.iter().any(|rule| rule.usage.recorded.contains(&class));
             supplied.push(table.is_some() || is_input || is_recorded);
             lines.extend(table);
         }
-        for (at, rule) in rules.iter().enumerate() {
+        let names = self.rules.iter().map(|rule| &*rule.name).chain(["closing"]);
+        for (name, rule) in names.zip(&rules) {
             let unsupplied = rule.usage.matched.iter().any(|(_, class)| !supplied[*class]);
             let external = unsupplied || (rule.usage.has_effects && feeds_itself(rule, &rules));
             let tag = if external { "@external " } else { "" };
-            lines.push(format!("\n{tag}rule rule{}\n{}", at + 1, rule.text));
+            lines.push(format!("\n{tag}rule {name}\n{}", rule.text));
         }
         lines.extend(self.assertions.iter().map(|dice| assertion(world, *dice)));
         lines.join("\n") + "\n"
@@ -68,28 +68,23 @@ fn assertion(world: &World, dice: Dice) -> String {
 }
 
 impl Writer<'_> {
-    fn inputs(&mut self) -> Vec<Type> {
-        let count = if self.world.has(Feature::Inputs) { 1 + self.dice.below(3) } else { 0 };
-        let mut input = || match self.dice.chance(85) {
-            true => Type::Class(self.dice.below(self.world.classes.len())),
-            false => self.dice.pick(&self.world.pool).ty,
-        };
-        (0..count).map(|_| input()).collect()
-    }
-
     /// The workflow and its contracts, in either of their forms.
-    fn header(&mut self, inputs: &[Type]) -> Vec<String> {
+    fn header(&mut self, edition: &Edition) -> Vec<String> {
+        let Edition { workflow, inputs, service, .. } = edition;
         let World { output, failure, .. } = self.world;
         let inputs = ["first", "second", "third"].iter().zip(inputs);
         let ends = self.world.has(Feature::Endings);
-        let tag = if ends { "" } else { "@service " };
+        let tag = if ends && !service { "" } else { "@service " };
         if ends && self.dice.chance(25) {
             let inputs: Vec<_> = inputs.map(|(name, ty)| format!("{name}: {ty}")).collect();
-            return vec![format!("workflow Fuzz({}) -> {output} ! {failure}", inputs.join(", "))];
+            return vec![format!(
+                "{tag}workflow {workflow}({}) -> {output} ! {failure}",
+                inputs.join(", ")
+            )];
         }
-        let mut lines = vec![format!("{tag}workflow Fuzz")];
+        let mut lines = vec![format!("{tag}workflow {workflow}")];
         lines.extend(inputs.map(|(name, ty)| format!("input {name} {ty}")));
-        if ends || self.world.has(Feature::EarlyTerminals) {
+        if self.world.has_endings() {
             for (contract, ty) in [("output result", output), ("failure error", failure)] {
                 lines.push(match ty {
                     Type::Class(class) if self.dice.chance(30) => {
@@ -136,15 +131,15 @@ impl Writer<'_> {
         lines
     }
 
-    fn table(&mut self, class: usize) -> Option<String> {
+    fn table(&mut self, name: &str, class: usize) -> Option<String> {
         let rows = match class {
             ..FILLED if self.world.has(Feature::Crowds) => 2 + self.dice.below(30),
             ..FILLED => 2 + self.dice.below(4),
             _ => self.dice.pick(&[0, 0, 1, 2, 3]),
         };
-        let (name, nothing) = (CLASSES[class], Scope::new(Context::Filter));
+        let nothing = Scope::new(Context::Filter);
         let rows = (0..rows).map(|_| self.payload(&self.world.classes[class], &nothing, 0));
         let rows = rows.collect::<Vec<_>>().join(" ");
-        (!rows.is_empty()).then(|| format!("table {}s as {name} [{rows}]", name.to_lowercase()))
+        (!rows.is_empty()).then(|| format!("table {name} as {} [{rows}]", CLASSES[class]))
     }
 }

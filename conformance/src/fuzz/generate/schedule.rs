@@ -8,9 +8,11 @@ use super::types::CLASSES;
 use super::values::{DAWN, Outside, spoiled};
 use crate::fuzz::case::{Entry, Restart};
 use crate::fuzz::trial::{Schedule, Situation};
+use crate::order::Order;
 use proptest::prelude::*;
+use std::sync::Arc;
 use whip_core::command::Command;
-use whip_core::ir::{Rule, Type};
+use whip_core::ir::{Program, Rule, Type};
 use whip_core::state::{
     BlockCategory, Effect, EffectStatus, InstanceStatus, Obstacle, Outcome, Settled, Snapshot,
 };
@@ -44,50 +46,88 @@ pub(super) struct Scheduler<'p> {
     features: Features,
     opening: Option<Dice>,
     moves: std::slice::Iter<'p, Move>,
+    /// The move whose steering has been given, and whose own commands come next.
+    steered: Option<&'p Move>,
     now: Millis,
     admissions: usize,
     moves_after_end: usize,
 }
 
 /// One move being made.
-struct Turn<'a> {
-    outside: Outside<'a>,
-    state: &'a Snapshot,
-    now: &'a mut Millis,
+pub(super) struct Turn<'a> {
+    /// The case's programs, and with `outside` the active one.
+    pub programs: &'a [Arc<Program>],
+    pub outside: Outside<'a>,
+    pub state: &'a Snapshot,
+    pub now: &'a mut Millis,
     admissions: &'a mut usize,
-    choice: usize,
-    dice: Dice,
+    pub choice: usize,
+    pub dice: Dice,
 }
 
 impl<'p> Scheduler<'p> {
     pub fn new(plan: &'p Plan) -> Self {
         let Plan { features, opening, ref moves, .. } = *plan;
         let (opening, moves) = (Some(opening), moves.iter());
-        Self { features, opening, moves, now: DAWN, admissions: 0, moves_after_end: 0 }
+        Self {
+            features,
+            opening,
+            moves,
+            steered: None,
+            now: DAWN,
+            admissions: 0,
+            moves_after_end: 0,
+        }
+    }
+
+    fn next_move(&mut self, state: &Snapshot) -> Option<&'p Move> {
+        // Little can happen to a finished instance, so a few moves test it.
+        let goes_on = matches!(state.status, InstanceStatus::Running | InstanceStatus::Paused);
+        self.moves_after_end += usize::from(!goes_on);
+        self.moves.next().filter(|_| self.moves_after_end <= 4)
     }
 }
 
 impl Schedule for Scheduler<'_> {
-    fn next(&mut self, Situation { program, state, work }: Situation) -> Option<Vec<Entry>> {
-        let outside = Outside { program, features: self.features };
-        let plain = |command| Entry { command, restart: None };
+    fn next(&mut self, Situation { programs, state, work }: Situation) -> Option<Vec<Entry>> {
+        let features = self.features;
+        let entry = |order| Entry { order, restart: None };
         let Some(state) = state else {
-            return Some(opening(outside, self.opening.take()?).into_iter().map(plain).collect());
+            let commands =
+                opening(Outside { program: &programs[0], features }, self.opening.take()?);
+            return Some(commands.into_iter().map(Order::Plain).map(entry).collect());
         };
-        // Little can happen to a finished instance, so a few moves test it.
-        self.moves_after_end += usize::from(state.status != InstanceStatus::Running);
-        let Move { choice, dice } = *self.moves.next().filter(|_| self.moves_after_end <= 4)?;
-        let limit = Budget::of(self.features).limit(program, state, work, dice.fork("limit"))?;
+        let steered = self.steered.take();
+        let this = steered.or_else(|| self.next_move(state))?;
+        let Move { choice, dice } = *this;
+        let program = program_of(state.timeline.epoch, programs, state);
+        let limit = Budget::of(features).limit(program, state, work, dice.fork("limit"))?;
 
-        let (now, admissions) = (&mut self.now, &mut self.admissions);
-        let mut turn = Turn { outside, state, now, admissions, choice, dice };
-        let mut entries: Vec<Entry> = turn.commands(limit).into_iter().map(plain).collect();
+        let dice = if steered.is_some() { dice } else { dice.fork("steering") };
+        let (outside, now, admissions) =
+            (Outside { program, features }, &mut self.now, &mut self.admissions);
+        let mut turn = Turn { programs, outside, state, now, admissions, choice, dice };
+        let orders = match steered {
+            Some(_) => turn.commands(limit).into_iter().map(Order::Plain).collect(),
+            None => {
+                self.steered = Some(this);
+                turn.steering()
+            }
+        };
+        let mut entries: Vec<Entry> = orders.into_iter().map(entry).collect();
         let mut dice = dice.fork("restart");
-        if self.features.has(Feature::Restarts) && dice.chance(15) {
-            dice.among(&mut entries)?.restart = Some(dice.pick(RESTARTS));
+        if self.features.has(Feature::Restarts)
+            && dice.chance(15)
+            && let Some(entry) = dice.among(&mut entries)
+        {
+            entry.restart = Some(dice.pick(RESTARTS));
         }
         Some(entries)
     }
+}
+
+fn program_of<'a>(epoch: u32, programs: &'a [Arc<Program>], state: &'a Snapshot) -> &'a Program {
+    epoch.checked_sub(1).map_or(&programs[0], |at| &state.revisions[at as usize].program)
 }
 
 /// `start`, perhaps after commands that must be refused.
@@ -107,6 +147,17 @@ fn opening(outside: Outside, mut dice: Dice) -> Vec<Command> {
             claim(1, DAWN),
         ]));
     }
+    if outside.features.has(Feature::Misuse) && dice.chance(10) {
+        let early = [
+            (Feature::Pauses, Command::Resume),
+            (Feature::Cancellation, Command::Cancel),
+            (Feature::Retries, Command::Retry { effect: 1, now: DAWN }),
+            (Feature::Cuts, Command::Checkpoint { cut: "a".into() }),
+            (Feature::Cuts, Command::Restore { cut: "a".into() }),
+        ];
+        let early = early.into_iter().filter(|(feature, _)| outside.features.has(*feature));
+        commands.extend(dice.among(early).map(|(_, command)| command));
+    }
     commands.push(start(input));
     commands
 }
@@ -115,7 +166,7 @@ fn start(input: Value) -> Command {
     Command::Start { instance: "fuzz".into(), version: "1".into(), input }
 }
 
-fn claim(effect: u64, now: Millis) -> Command {
+pub(super) fn claim(effect: u64, now: Millis) -> Command {
     Command::Claim { effect, now, provider: "fixture".into(), worker: "worker".into() }
 }
 
@@ -142,20 +193,23 @@ impl<'a> Turn<'a> {
         commands
     }
 
-    fn effect(&self, suits: impl Fn(&EffectStatus) -> bool) -> Option<&'a Effect> {
+    pub fn effect(&self, suits: impl Fn(&EffectStatus) -> bool) -> Option<&'a Effect> {
         let suitable: Vec<_> = self.state.effects.iter().filter(|it| suits(&it.status)).collect();
         suitable.get(self.choice % suitable.len().max(1)).copied()
     }
 
-    fn waiting_effect(&self) -> Option<&'a Effect> {
+    pub fn waiting_effect(&self) -> Option<&'a Effect> {
         self.effect(|status| matches!(status, EffectStatus::Queued | EffectStatus::Blocked(_)))
     }
 
     /// Claims a waiting effect once it is due, and reports its outcome.
     fn finish(&mut self) -> Option<Vec<Command>> {
         let Some(effect) = self.waiting_effect() else { return self.report() };
-        let now = effect.request.due.unwrap_or(*self.now).max(*self.now);
-        Some(vec![claim(effect.request.id, now), self.settle(effect, effect.attempts + 1, false)])
+        Some(vec![self.claim_when_due(effect), self.settle(effect, effect.attempts + 1, false)])
+    }
+
+    pub fn claim_when_due(&self, effect: &Effect) -> Command {
+        claim(effect.request.id, effect.request.due.unwrap_or(*self.now).max(*self.now))
     }
 
     fn claim(&mut self) -> Option<Vec<Command>> {
@@ -169,8 +223,11 @@ impl<'a> Turn<'a> {
         Some(vec![self.settle(effect, effect.attempts, false)])
     }
 
-    fn settle(&mut self, effect: &Effect, attempt: u32, ill_typed: bool) -> Command {
-        let Self { outside, dice, .. } = self;
+    pub fn settle(&mut self, effect: &Effect, attempt: u32, ill_typed: bool) -> Command {
+        let Self { programs, state, dice, .. } = self;
+        let firing = state.firings.iter().find(|firing| firing.id == effect.firing);
+        let program = program_of(firing.map_or(0, |firing| firing.epoch), programs, state);
+        let outside = Outside { program, ..self.outside };
         let status = match dice.chance(45) && outside.features.has(Feature::Failures) {
             true => dice.pick(&[
                 Settled::Failed,
@@ -180,7 +237,7 @@ impl<'a> Turn<'a> {
             ]),
             false => Settled::Completed,
         };
-        let rule = outside.program.rules.iter().filter(|rule| rule.name == effect.rule);
+        let rule = program.rules.iter().filter(|rule| rule.name == effect.rule);
         let request = rule.flat_map(Rule::requests).find(|it| it.site == effect.request.site);
         let value = match (status, request) {
             (Settled::Completed, Some(request)) => outside.fitting(&request.output, *dice),
@@ -194,7 +251,8 @@ impl<'a> Turn<'a> {
         let value = if ill_typed { spoiled(&value, *dice) } else { value };
         let summary = dice.pick(&["p", "q", "é", "", "{{ a.n }}"]).into();
         let outcome = Outcome { status, summary, value };
-        Command::Settle { effect: effect.request.id, attempt, generation: 0, outcome }
+        let generation = state.timeline.generation;
+        Command::Settle { effect: effect.request.id, attempt, generation, outcome }
     }
 
     /// Moves the clock, mostly to the edge of a deadline. It may go backwards.

@@ -4,6 +4,7 @@ use super::dice::Dice;
 use super::features::{Feature, Features};
 use super::types::{CLASSES, FILLED, Field, Type};
 
+#[derive(Clone)]
 pub(super) struct World {
     pub features: Features,
     /// The fields of each class. A class nests only those before it.
@@ -45,6 +46,11 @@ impl World {
 
     pub fn has(&self, feature: Feature) -> bool {
         self.features.has(feature)
+    }
+
+    /// Whether the workflow declares its output and its failure.
+    pub fn has_endings(&self) -> bool {
+        self.has(Feature::Endings) || self.has(Feature::EarlyTerminals)
     }
 
     /// Whether a value of this type can hold a string of any length.

@@ -1,6 +1,7 @@
 //! The edits that shorten a source. Most break it, and the compiler weeds those out.
 
 use super::outline::{Sequence, Span, outline};
+use std::collections::BTreeSet;
 
 /// What any longer word may become.
 const PLAIN_WORDS: &[&str] = &["0", "1", "[]", "{}", "\"\"", "int", "true", "null"];
@@ -20,6 +21,32 @@ pub(super) fn smaller(source: &str) -> Vec<String> {
     ];
     let edited = edits.into_iter().flatten().map(|edit| apply(source, edit));
     edited.filter(|edited| edited.len() < source.len()).collect()
+}
+
+/// Each set of sources that one edit, made in all that have the place, makes of these.
+pub(super) fn smaller_together(sources: &[String]) -> Vec<Vec<String>> {
+    /// A word that no edit of a field removes, and that no generated source holds.
+    const BORDER: &str = "\n\u{c}\n";
+    if sources.len() < 2 {
+        return vec![];
+    }
+    let mut shared = BTreeSet::new();
+    for (at, source) in sources.iter().enumerate() {
+        let file = &outline(source)[0];
+        let lines = file.lines(source).into_iter().map(|line| &source[file.span(line)]);
+        shared.extend(lines.filter(|line| sources[..at].iter().any(|it| it.contains(line))));
+    }
+    let source = &sources.join(BORDER);
+    let removed = shared.iter().map(|line| source.replace(&format!("\n{line}\n"), "\n"));
+    let fields = Text { source, sequences: outline(source) }.without_fields();
+    let edited = shared
+        .iter()
+        .flat_map(|line| smaller(line).into_iter().map(move |less| source.replace(line, &less)));
+    (removed.chain(fields.into_iter().map(|edit| apply(source, edit))).chain(edited))
+        .filter(|edited| edited.len() < source.len())
+        .map(|edited| edited.split(BORDER).map(String::from).collect::<Vec<_>>())
+        .filter(|edited| edited.len() == sources.len())
+        .collect()
 }
 
 fn apply(source: &str, mut edit: Edit) -> String {

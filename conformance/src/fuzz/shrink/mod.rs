@@ -5,14 +5,14 @@ mod outline;
 
 use super::campaign::{Campaign, Finding};
 use super::case::Case;
-use super::generate::Planner;
 use super::trial::{self, Divergence, DivergenceKind, Trial};
-use whip_core::command::Command;
+use crate::order::{Fork, Order, Revise};
+use whip_core::command::{CancelPolicy, Command};
 
 /// Shrinks case `number` of a campaign, which goes wrong.
 pub(super) fn shrink(campaign: &Campaign, number: u64) -> Finding {
     let Campaign { seed, subject, .. } = *campaign;
-    let planner = Planner::new(seed);
+    let planner = campaign.planner();
     let original = planner.plan(number);
     let kind = |trial: Trial| trial.divergence.map(|divergence| divergence.kind);
     let wanted = kind(trial::run(&original.case(), &mut original.schedule(), subject));
@@ -26,9 +26,17 @@ pub(super) fn shrink(campaign: &Campaign, number: u64) -> Finding {
     // Only a plan is sure to be well typed: an edit could earn the rejection honestly.
     if wanted != Some(DivergenceKind::Rejection) {
         let fails = |case: &Case| kind(with_moves(case)) == wanted;
-        case = reduce(reduce(case, &[as_service], fails), &[smaller_sources], fails);
+        case = reduce(case, &[fewer_programs, as_service], fails);
+        case = reduce(case, &[smaller_together, smaller_sources], fails);
         case.schedule = with_moves(&case).schedule;
-        let passes: [Pass; 3] = [smaller_schedules, more_switches, smaller_sources];
+        let passes: [Pass; 6] = [
+            smaller_schedules,
+            fewer_programs,
+            plainer_orders,
+            more_switches,
+            smaller_together,
+            smaller_sources,
+        ];
         case = reduce(case, &passes, |case| case.replay(subject).map(|it| it.kind) == wanted);
     }
 
@@ -64,13 +72,62 @@ fn reduce(mut case: Case, passes: &[Pass], fails: impl Fn(&Case) -> bool) -> Cas
 
 /// A service needs no terminal, so the rule that has one can then go.
 fn as_service(case: &Case) -> Vec<Case> {
-    let tagged = || changed(case, |case| case.source.insert_str(0, "@service "));
-    case.source.starts_with("workflow").then(tagged).into_iter().collect()
+    let untagged = (0..case.sources.len()).filter(|at| case.sources[*at].starts_with("workflow"));
+    untagged.map(|at| changed(case, |case| case.sources[at].insert_str(0, "@service "))).collect()
+}
+
+/// Drops a program. The revisions to it go to the program before it, or else to the next.
+fn fewer_programs(case: &Case) -> Vec<Case> {
+    let without = |at: usize| {
+        changed(case, |case| {
+            case.sources.remove(at);
+            for entry in &mut case.schedule {
+                if let Order::Revise(revise) = &mut entry.order
+                    && revise.program > at.max(1)
+                {
+                    revise.program -= 1;
+                }
+            }
+        })
+    };
+    (0..case.sources.len()).rev().filter(|_| case.sources.len() > 1).map(without).collect()
 }
 
 fn smaller_sources(case: &Case) -> Vec<Case> {
-    let with = |source| changed(case, |case| case.source = source);
-    edits::smaller(&case.source).into_iter().map(with).collect()
+    let of_one = |at: usize| {
+        let with = move |source| changed(case, |case| case.sources[at] = source);
+        edits::smaller(&case.sources[at]).into_iter().map(with)
+    };
+    (0..case.sources.len()).flat_map(of_one).collect()
+}
+
+/// A class or a contract that changed in one program alone would get the revision refused.
+fn smaller_together(case: &Case) -> Vec<Case> {
+    let with = |sources| changed(case, |case| case.sources = sources);
+    edits::smaller_together(&case.sources).into_iter().map(with).collect()
+}
+
+/// Takes a carry or the cancel policy out of a revision, or the cut out of a fork.
+fn plainer_orders(case: &Case) -> Vec<Case> {
+    let mut plainer = vec![];
+    for (at, entry) in case.schedule.iter().enumerate() {
+        let mut orders = vec![];
+        match &entry.order {
+            Order::Fork(fork) => orders.push(Order::Fork(Fork { cut: None, ..fork.clone() })),
+            Order::Revise(revise) => {
+                orders.push(Order::Revise(Revise { cancel: CancelPolicy::Keep, ..revise.clone() }));
+                orders.extend(revise.carry.keys().map(|rule| {
+                    let mut revise = revise.clone();
+                    revise.carry.remove(rule);
+                    Order::Revise(revise)
+                }));
+            }
+            Order::Plain(_) => {}
+        }
+        let orders = orders.into_iter().filter(|order| *order != entry.order);
+        plainer.extend(orders.map(|order| changed(case, |case| case.schedule[at].order = order)));
+    }
+    plainer
 }
 
 fn more_switches(case: &Case) -> Vec<Case> {
@@ -91,13 +148,14 @@ fn smaller_schedules(case: &Case) -> Vec<Case> {
             smaller.push(changed(case, |case| case.schedule[at].restart = None));
         }
         // One step can stand for two.
-        if let Command::Step { limit: more, .. } = entry.command
-            && let Some(Command::Step { now, limit }) =
-                case.schedule.get(at + 1).map(|it| &it.command)
+        if let Order::Plain(Command::Step { limit: more, .. }) = entry.order
+            && let Some(Order::Plain(Command::Step { now, limit })) =
+                case.schedule.get(at + 1).map(|it| &it.order)
         {
             smaller.push(changed(case, |case| {
                 case.schedule.remove(at);
-                case.schedule[at].command = Command::Step { now: *now, limit: limit + more };
+                case.schedule[at].order =
+                    Order::Plain(Command::Step { now: *now, limit: limit + more });
             }));
         }
     }
