@@ -22,10 +22,12 @@ pub struct Arguments {
     emit: Option<Form>,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Form {
     /// The IR as JSON, a line for each file
     Ir,
+    /// The IR as a term of the Maude semantics
+    Maude,
 }
 
 #[derive(Serialize)]
@@ -38,6 +40,8 @@ enum Entry<'a> {
         lowering: Vec<RuleLowering>,
         #[serde(skip_serializing_if = "Option::is_none")]
         ir: Option<Box<Program>>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        maude: Option<String>,
     },
     Error {
         path: &'a str,
@@ -46,6 +50,7 @@ enum Entry<'a> {
 }
 
 pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
+    let emits = |form| arguments.emit == Some(form);
     let mut entries = vec![];
     for path in &arguments.files {
         entries.push(match source::load(context, path, arguments.root.as_deref()) {
@@ -54,7 +59,8 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure
                 workflow: program.workflow.clone(),
                 diagnostics: warnings,
                 lowering: whip_compiler::lowering(&program),
-                ir: arguments.emit.map(|Form::Ir| Box::new(program)),
+                maude: emits(Form::Maude).then(|| whip_maude::program_term(&program)),
+                ir: emits(Form::Ir).then(|| Box::new(program)),
             },
             Err(error) => {
                 context.output.warn(format_args!("error: {}", error.message));
@@ -71,6 +77,7 @@ impl Entry<'_> {
     fn text(&self) -> String {
         match self {
             Self::Ok { ir: Some(program), .. } => program.to_json() + "\n",
+            Self::Ok { maude: Some(term), .. } => format!("{term}\n"),
             Self::Ok { path, workflow, lowering, diagnostics, .. } => {
                 let warnings = counted(diagnostics.len() as u64, "warning");
                 let rules =

@@ -1,4 +1,4 @@
-//! `whip fuzz`: generated programs and schedules, run on the optimized kernel and the oracle.
+//! `whip fuzz`: generated programs and schedules, run on the oracle and on a second semantics.
 
 use crate::cli::Context;
 use crate::failure::{Exit, Failure, Kind};
@@ -8,7 +8,8 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
-use whip_conformance::fuzz::{self, Campaign, Case, Divergence, Finding, Report};
+use whip_conformance::fuzz::{self, Campaign, Case, Divergence, Finding, Report, Subject};
+use whip_maude::Maude;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -18,7 +19,7 @@ pub struct Arguments {
     /// How many cases to run
     #[arg(long, value_name = "N", default_value_t = 1000, value_parser = value_parser!(u64).range(1..))]
     cases: u64,
-    /// What the optimized kernel is compared with
+    /// What is compared
     #[arg(long, default_value = "reference")]
     against: Against,
     /// Where a finding is saved
@@ -31,8 +32,10 @@ pub struct Arguments {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Against {
-    /// The oracle
+    /// The optimized kernel, with the oracle
     Reference,
+    /// The oracle, with the Maude semantics; needs `maude` on PATH
+    Maude,
 }
 
 #[derive(Serialize)]
@@ -62,9 +65,17 @@ struct Replayed {
 }
 
 pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
-    let Arguments { seed, cases, against: Against::Reference, ref out, ref replay } = *arguments;
+    let Arguments { seed, cases, against, ref out, ref replay } = *arguments;
+    let maude;
+    let (subject, command) = match against {
+        Against::Reference => (Subject::Kernel(fuzz::optimized), "whip fuzz"),
+        Against::Maude => {
+            maude = Maude::start().map_err(|error| Failure::new(Kind::Io, error))?;
+            (Subject::Maude(&maude), "whip fuzz --against maude")
+        }
+    };
     if let Some(path) = replay {
-        return run_saved(path, context);
+        return run_saved(path, subject, context);
     }
     let seed = seed.unwrap_or_else(|| {
         // Short enough to type, and exact in any JSON reader.
@@ -73,10 +84,10 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure
         context.output.warn(format_args!("fuzzing with seed {fresh}"));
         fresh
     });
-    let report = with_progress_bar(&Campaign { seed, cases, subject: fuzz::optimized })?;
+    let report = with_progress_bar(&Campaign { seed, cases, subject })?;
 
     let name = format!("seed-{seed}-case-{}", report.cases);
-    let saved = report.finding.as_ref().map(|finding| save(finding, out, &name));
+    let saved = report.finding.as_ref().map(|finding| save(finding, out, &name, command));
     let summary = Summary { report: &report, finding: saved.transpose()? };
     context.output.report(&summary, || summary.text())?;
     Ok(exit(report.divergences))
@@ -101,19 +112,24 @@ fn with_progress_bar(campaign: &Campaign) -> Result<Report, Failure> {
         .map_err(|error| Failure::new(Kind::Io, format!("cannot start a thread: {error}")))
 }
 
-fn save<'a>(finding: &'a Finding, directory: &Path, name: &str) -> Result<Saved<'a>, Failure> {
+fn save<'a>(
+    finding: &'a Finding,
+    directory: &Path,
+    name: &str,
+    command: &str,
+) -> Result<Saved<'a>, Failure> {
     let Finding { case, divergence } = finding;
     let unsaved =
         |error| Failure::new(Kind::Io, format!("cannot save {name}, which diverges: {error}"));
     let path = case.save(directory, name).map_err(unsaved)?.display().to_string();
     let word = shlex::try_quote(&path).expect("a path that was written holds no NUL");
-    let replay = format!("whip fuzz --replay {word}");
+    let replay = format!("{command} --replay {word}");
     Ok(Saved { divergence, source: &case.source, path, replay, case })
 }
 
-fn run_saved(path: &Path, context: &mut Context) -> Result<Exit, Failure> {
+fn run_saved(path: &Path, subject: Subject, context: &mut Context) -> Result<Exit, Failure> {
     let case = Case::load(path).map_err(|error| Failure::new(Kind::Input, error))?;
-    let finding = case.replay(fuzz::optimized);
+    let finding = case.replay(subject);
     let replayed = Replayed { cases: 1, divergences: finding.is_some().into(), finding };
     context.output.report(&replayed, || match &replayed.finding {
         Some(divergence) => format!("{} diverges: {}\n", path.display(), divergence.report),
@@ -128,11 +144,16 @@ fn exit(divergences: u64) -> Exit {
 
 impl Summary<'_> {
     fn text(&self) -> String {
-        let Report { seed, cases, divergences, nontrivial, ref rules, .. } = *self.report;
+        let Report { seed, cases, divergences, nontrivial, ref rules, ref labels, .. } =
+            *self.report;
+        let (counts, what) = match labels.is_empty() {
+            true => (rules, "semantic rules exercised"),
+            false => (labels, "Maude labels reached"),
+        };
         let details = match &self.finding {
             Some(saved) => saved.text(),
             None => {
-                let cells: Vec<_> = rules
+                let cells: Vec<_> = counts
                     .iter()
                     .flat_map(|(rule, count)| [rule.to_string(), count.to_string()])
                     .collect();
@@ -142,12 +163,12 @@ impl Summary<'_> {
                 columns(cells.chunks(8).map(row))
             }
         };
-        let exercised = rules.values().filter(|count| **count > 0).count();
+        let exercised = counts.values().filter(|count| **count > 0).count();
         format!(
-            "{details}\nseed {seed}: {}, {nontrivial} non-trivial ({}%), {exercised} of {} semantic rules exercised, {}\n",
+            "{details}\nseed {seed}: {}, {nontrivial} non-trivial ({}%), {exercised} of {} {what}, {}\n",
             counted(cases, "case"),
             nontrivial * 100 / cases,
-            rules.len(),
+            counts.len(),
             counted(divergences, "divergence"),
         )
     }

@@ -11,13 +11,15 @@ use whip_core::semantic_rule::SemanticRule;
 use whip_core::state::{Effect, InstanceStatus, Settled, Snapshot};
 use whip_optimized::Switches;
 
+const OPTIMIZED: Subject = Subject::Kernel(optimized);
+
 fn fuzz(seed: u64, cases: u64, subject: Subject) -> Report {
     Campaign { seed, cases, subject }.run(|_| {}).unwrap()
 }
 
 #[test]
 fn the_kernels_agree_on_cases_that_exercise_every_rule() {
-    let report = fuzz(1, 400, optimized);
+    let report = fuzz(1, 400, OPTIMIZED);
     if let Some(Finding { case, divergence }) = report.finding {
         panic!("{}\n{}", divergence.report, case.source);
     }
@@ -30,8 +32,8 @@ fn the_kernels_agree_on_cases_that_exercise_every_rule() {
 
 #[test]
 fn the_seed_decides_the_report() {
-    assert_eq!(fuzz(2, 20, optimized), fuzz(2, 20, optimized));
-    assert_ne!(fuzz(2, 20, optimized).rules, fuzz(3, 20, optimized).rules);
+    assert_eq!(fuzz(2, 20, OPTIMIZED), fuzz(2, 20, OPTIMIZED));
+    assert_ne!(fuzz(2, 20, OPTIMIZED).rules, fuzz(3, 20, OPTIMIZED).rules);
 }
 
 /// Leaves the second consumed fact out of a commit's event.
@@ -102,13 +104,13 @@ fn find(subject: Subject, kind: DivergenceKind, in_report: &str) -> Report {
     let saved = Case::load(&case.save(&directory.path().join("new"), "found").unwrap()).unwrap();
     assert_eq!(saved, *case);
     assert_eq!(saved.replay(subject).as_ref(), Some(divergence));
-    assert_eq!(saved.replay(optimized), None);
+    assert_eq!(saved.replay(OPTIMIZED), None);
     report
 }
 
 #[test]
 fn a_wrong_event_is_found_at_the_first_case_that_shows_it() {
-    let subject = faulty::<HIDES_A_CONSUMPTION>;
+    let subject = Subject::Kernel(faulty::<HIDES_A_CONSUMPTION>);
     let report = find(subject, DivergenceKind::Difference, "first at .committed.consumed[1]");
     assert_eq!(fuzz(1, report.cases - 1, subject).divergences, 0);
     assert_eq!(fuzz(1, report.cases, subject), report);
@@ -116,12 +118,16 @@ fn a_wrong_event_is_found_at_the_first_case_that_shows_it() {
 
 #[test]
 fn a_wrong_import_is_found() {
-    find(faulty::<IMPORTS_NO_REFRACTION>, DivergenceKind::Difference, "first at .fired[0]");
+    find(
+        Subject::Kernel(faulty::<IMPORTS_NO_REFRACTION>),
+        DivergenceKind::Difference,
+        "first at .fired[0]",
+    );
 }
 
 #[test]
 fn a_panic_is_found() {
-    find(faulty::<PANICS_IN_REPLAY>, DivergenceKind::Panic, "a planted panic");
+    find(Subject::Kernel(faulty::<PANICS_IN_REPLAY>), DivergenceKind::Panic, "a planted panic");
 }
 
 fn load(source: &str, schedule: &str) -> Result<Case, String> {
@@ -135,7 +141,7 @@ const EMPTY: &str = r#"{"fuzz_case_version": 1, "about": "", "switches_off": [],
 
 #[test]
 fn a_rejected_program_is_a_finding() {
-    let divergence = load("workflow Endless", EMPTY).unwrap().replay(optimized).unwrap();
+    let divergence = load("workflow Endless", EMPTY).unwrap().replay(OPTIMIZED).unwrap();
     assert_eq!(divergence.kind, DivergenceKind::Rejection);
     assert!(divergence.report.contains("graph.unreachable_terminal"), "{}", divergence.report);
 }

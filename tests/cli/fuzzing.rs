@@ -41,6 +41,6 @@ fn a_replay_exits_1_only_while_the_case_goes_wrong() {
 fn bad_usage_names_its_cause() {
     let folder = Folder::with("");
     folder.whip(&["fuzz", "--replay", "main.whip"]).assert_fails(2, "main.json");
-    folder.whip(&["fuzz", "--against", "maude"]).assert_fails(2, "reference");
+    folder.whip(&["fuzz", "--against", "prolog"]).assert_fails(2, "reference, maude");
     folder.whip(&["fuzz", "--cases", "0"]).assert_fails(2, "--cases");
 }

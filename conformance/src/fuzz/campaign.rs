@@ -13,10 +13,10 @@ use std::thread;
 use whip_core::limits::STACK_BYTES;
 use whip_core::semantic_rule::SemanticRule;
 
-pub struct Campaign {
+pub struct Campaign<'a> {
     pub seed: u64,
     pub cases: u64,
-    pub subject: Subject,
+    pub subject: Subject<'a>,
 }
 
 /// A function of the campaign alone, however many threads ran it.
@@ -30,6 +30,9 @@ pub struct Report {
     pub nontrivial: u64,
     /// How often the oracle applied each semantic rule.
     pub rules: BTreeMap<&'static str, u64>,
+    /// Against Maude: how often it applied the equations of each label.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub labels: BTreeMap<&'static str, u64>,
     #[serde(skip)]
     pub finding: Option<Finding>,
 }
@@ -46,19 +49,25 @@ struct Summary {
     diverged: bool,
     nontrivial: bool,
     exercised: Exercised,
+    reached: BTreeMap<String, u64>,
 }
 
-impl Campaign {
+impl Campaign<'_> {
     /// Runs cases 1 to `cases`, or to the first that goes wrong. `progress` sees the report grow;
     /// if it last sees a divergence, that case is being shrunk.
     pub fn run(&self, progress: impl Fn(&Report)) -> std::io::Result<Report> {
         let rules = SemanticRule::ALL.iter().map(|rule| (rule.name(), 0)).collect();
+        let labels = match self.subject {
+            Subject::Kernel(_) => BTreeMap::new(),
+            Subject::Maude(_) => whip_maude::labels().into_iter().map(|it| (it, 0)).collect(),
+        };
         let mut report = Report {
             seed: self.seed,
             cases: 0,
             divergences: 0,
             nontrivial: 0,
             rules,
+            labels,
             finding: None,
         };
         let taken = &AtomicU64::new(0);
@@ -90,8 +99,7 @@ impl Campaign {
         let numbers = std::iter::repeat_with(|| taken.fetch_add(1, Relaxed) + 1);
         for number in numbers.take_while(|number| *number <= self.cases) {
             let plan = planner.plan(number);
-            let summary =
-                Summary::of(&trial::run(&plan.case(), &mut plan.schedule(), self.subject));
+            let summary = Summary::of(trial::run(&plan.case(), &mut plan.schedule(), self.subject));
             if results.send((number, summary)).is_err() {
                 return;
             }
@@ -111,9 +119,9 @@ fn in_order(results: Receiver<(u64, Summary)>) -> impl Iterator<Item = Summary> 
 }
 
 impl Summary {
-    fn of(trial: &Trial) -> Self {
-        let diverged = trial.divergence.is_some();
-        Self { diverged, nontrivial: trial.is_nontrivial(), exercised: trial.exercised }
+    fn of(trial: Trial) -> Self {
+        let (diverged, nontrivial) = (trial.divergence.is_some(), trial.is_nontrivial());
+        Self { diverged, nontrivial, exercised: trial.exercised, reached: trial.reached }
     }
 }
 
@@ -124,6 +132,9 @@ impl Report {
         self.nontrivial += u64::from(case.nontrivial);
         for (rule, count) in SemanticRule::ALL.iter().zip(case.exercised) {
             *self.rules.entry(rule.name()).or_default() += count;
+        }
+        for (label, count) in &mut self.labels {
+            *count += case.reached.get(*label).unwrap_or(&0);
         }
     }
 }

@@ -1,11 +1,13 @@
 //! The differential fuzzer. `docs/fuzzing.md` is its manual.
 //!
 //! `generate` makes programs and schedules, `trial` runs one against the oracle, `shrink` makes a
-//! failing one small, and `campaign` does all three for a seed.
+//! failing one small, and `campaign` does all three for a seed. `model` is the trial's part when
+//! Maude is under test.
 
 mod campaign;
 mod case;
 mod generate;
+mod model;
 mod panics;
 mod shrink;
 mod trial;

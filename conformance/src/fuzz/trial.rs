@@ -1,7 +1,7 @@
 //! Runs one program and schedule on the oracle and on the kernel under test, checking as it goes.
 
 use super::case::{Case, Entry, Restart};
-use super::panics;
+use super::{model, panics};
 use crate::lockstep::{difference, execute_on_both};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -14,13 +14,19 @@ use whip_core::kernel::Kernel;
 use whip_core::semantic_rule::SemanticRule;
 use whip_core::state::Snapshot;
 use whip_core::{Text, json};
+use whip_maude::Maude;
 use whip_optimized::{Optimized, Switches};
 use whip_reference::Reference;
 
-/// Makes the kernel under test.
-pub type Subject = fn(Arc<Program>, Switches) -> Box<dyn Kernel>;
+/// What the oracle is compared with.
+#[derive(Clone, Copy)]
+pub enum Subject<'a> {
+    /// The kernel that this function makes.
+    Kernel(fn(Arc<Program>, Switches) -> Box<dyn Kernel>),
+    Maude(&'a Maude),
+}
 
-/// The usual [`Subject`].
+/// The usual [`Subject::Kernel`].
 pub fn optimized(program: Arc<Program>, switches: Switches) -> Box<dyn Kernel> {
     Box::new(Optimized::with_switches(program, switches))
 }
@@ -41,6 +47,8 @@ pub enum DivergenceKind {
     Panic,
     /// The compiler rejected the program.
     Rejection,
+    /// Maude warned, stuck, stopped or took too long, or does not model a command.
+    Unanswered,
 }
 
 /// A source of commands.
@@ -66,6 +74,8 @@ pub(super) struct Trial {
     /// The commands given, up to the one that went wrong.
     pub schedule: Vec<Entry>,
     pub exercised: Exercised,
+    /// How often Maude applied each label.
+    pub reached: BTreeMap<String, u64>,
     /// The firings of each rule other than a table.
     firings: BTreeMap<Text, u64>,
 }
@@ -74,6 +84,13 @@ impl Trial {
     /// Whether there were at least three firings, of at least two rules.
     pub fn is_nontrivial(&self) -> bool {
         self.firings.len() >= 2 && self.firings.values().sum::<u64>() >= 3
+    }
+
+    pub fn count_firings(&mut self, reply: &Reply) {
+        let Reply::Stepped(progress) = reply else { return };
+        for (rule, count) in &progress.firings {
+            *self.firings.entry(rule.clone()).or_default() += count;
+        }
     }
 
     fn tally(&mut self, oracle: &Reference) {
@@ -86,8 +103,8 @@ impl Trial {
 /// Runs the program and switches of `case` under `schedule`.
 pub(super) fn run(case: &Case, schedule: &mut dyn Schedule, subject: Subject) -> Trial {
     let exercised = [0; SemanticRule::ALL.len()];
-    let mut trial =
-        Trial { divergence: None, schedule: vec![], exercised, firings: BTreeMap::new() };
+    let (reached, firings) = Default::default();
+    let mut trial = Trial { divergence: None, schedule: vec![], exercised, reached, firings };
     let outcome = panics::catch(|| {
         let compiled = whip_compiler::compile(&case.source, None);
         let Some(program) = compiled.program else {
@@ -97,7 +114,11 @@ pub(super) fn run(case: &Case, schedule: &mut dyn Schedule, subject: Subject) ->
             return Err((DivergenceKind::Rejection, format!("the program is rejected\n{errors}")));
         };
         let program = Arc::new(program);
-        let new_subject = || subject(program.clone(), case.switches());
+        let kernel = match subject {
+            Subject::Kernel(kernel) => kernel,
+            Subject::Maude(maude) => return model::play(maude, &program, schedule, &mut trial),
+        };
+        let new_subject = || kernel(program.clone(), case.switches());
         (check_ir(&program)
             .and_then(|()| Run::new(&program, &new_subject, &mut trial).play(schedule)))
         .map_err(|report| (DivergenceKind::Difference, report))
@@ -106,6 +127,8 @@ pub(super) fn run(case: &Case, schedule: &mut dyn Schedule, subject: Subject) ->
     let divergence = failure.map(|(kind, report)| {
         let report = match trial.schedule.len() {
             0 => report,
+            // Maude is given the whole schedule at once.
+            _ if kind == DivergenceKind::Unanswered => report,
             last => format!("at command {last}\n{report}"),
         };
         Divergence { kind, report: report.trim_end().into() }
@@ -185,12 +208,7 @@ impl<'a> Run<'a> {
                 agree("the log of a refusal", ("expected", &vec![]), ("written", &events))?;
                 agree("the state around a refusal", ("before", &before), ("after", &self.state))?;
             }
-            Ok(Reply::Stepped(progress)) => {
-                for (rule, count) in progress.firings {
-                    *self.trial.firings.entry(rule).or_default() += count;
-                }
-            }
-            Ok(_) => {}
+            Ok(reply) => self.trial.count_firings(&reply),
         }
         agree("the state", ("reference", &self.state), ("optimized", &self.subject.export()))?;
 
