@@ -10,8 +10,8 @@ macro_rules! files {
 
 /// Each file's name and text, in the order of `all.maude`.
 pub(crate) const FILES: &[(&str, &str)] = files! {
-    "text" "value" "json" "operator" "ir" "fit" "vocabulary" "state" "evaluate" "outcome" "intent"
-    "commit" "move" "kernel" "transcript"
+    "text" "value" "json" "operator" "ir" "fit" "vocabulary" "shelf" "state" "evaluate" "outcome"
+    "intent" "commit" "move" "kernel" "transcript"
 };
 
 /// Every label: the name of a semantic rule, or `NAME/PART` for one part of it.
