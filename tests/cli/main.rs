@@ -5,6 +5,7 @@ mod driving;
 mod examples;
 mod fuzzing;
 mod golden;
+mod maude;
 mod reading;
 mod store;
 

@@ -1,13 +1,14 @@
 //! Commands and the spellings of keys, as terms of `semantics/vocabulary.maude` and `state.maude`.
 
+use crate::process::MaudeError;
 use crate::term::{call, list, set, string, value};
 use whip_core::command::Command;
 use whip_core::event::{Block, Event};
 use whip_core::keys::effect_key;
 use whip_core::state::{BlockCategory, Outcome, Settled, Timeline};
 
-pub(crate) fn command(it: &Command) -> String {
-    match it {
+pub(crate) fn command(it: &Command) -> Result<String, MaudeError> {
+    Ok(match it {
         Command::Start { instance, version, input } => {
             call!("start", string(instance), string(version), value(input))
         }
@@ -27,7 +28,9 @@ pub(crate) fn command(it: &Command) -> String {
             call!("admit", string(class), value(content), string(key))
         }
         Command::Assert => "assert".into(),
-    }
+        #[allow(unreachable_patterns, reason = "a kernel may take commands that Maude does not")]
+        _ => return Err(MaudeError::Unmodelled(format!("{it:?}"))),
+    })
 }
 
 fn category(it: BlockCategory) -> &'static str {

@@ -44,8 +44,8 @@ impl Maude {
         commands: impl IntoIterator<Item = &'a Command>,
         log: impl IntoIterator<Item = &'a Event>,
     ) -> Result<Transcript, MaudeError> {
-        let commands = list(commands.into_iter().map(command));
-        let term = call!("transcript", program_term(program), spellings(log), commands);
+        let commands: Vec<_> = commands.into_iter().map(command).collect::<Result<_, _>>()?;
+        let term = call!("transcript", program_term(program), spellings(log), list(commands));
         let idle = self.idle().pop();
         let mut process = idle.map_or_else(Process::start, Ok)?;
         let lines = process.ask(&format!("reduce in TRANSCRIPT : {term} .\nshow profile .\n"))?;

@@ -1,6 +1,6 @@
 //! The semantics in Maude: prints programs as its terms, and runs them in the real `maude`.
 //!
-//! `docs/maude.md` is the manual. The items here are shared between the `whip-*` crates alone.
+//! `formal/maude/README.md` is the manual. The items here are for the `whip-*` crates alone.
 
 mod command;
 mod driver;

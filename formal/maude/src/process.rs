@@ -29,6 +29,8 @@ pub enum MaudeError {
     /// Maude goes on, and exits 0, after a warning or a stuck term.
     #[error("Maude gave an unexpected answer: {0:.2000}")]
     Unexpected(String),
+    #[error("the Maude semantics does not model the command {0:.2000}")]
+    Unmodelled(String),
 }
 
 pub(crate) struct Process {
