@@ -1,7 +1,7 @@
 //! Runs one program and schedule on the oracle and on the kernel under test, checking as it goes.
 
 use super::case::{Case, Entry, Restart};
-use super::panics;
+use super::{model, panics};
 use crate::lockstep::{difference, execute_on_both};
 use crate::order::Order;
 use serde::Serialize;
@@ -15,13 +15,19 @@ use whip_core::kernel::Kernel;
 use whip_core::semantic_rule::SemanticRule;
 use whip_core::state::Snapshot;
 use whip_core::{Text, json};
+use whip_maude::Maude;
 use whip_optimized::{Optimized, Switches};
 use whip_reference::Reference;
 
-/// Makes the kernel under test.
-pub type Subject = fn(Arc<Program>, Switches) -> Box<dyn Kernel>;
+/// What the oracle is compared with.
+#[derive(Clone, Copy)]
+pub enum Subject<'a> {
+    /// The kernel that this function makes.
+    Kernel(fn(Arc<Program>, Switches) -> Box<dyn Kernel>),
+    Maude(&'a Maude),
+}
 
-/// The usual [`Subject`].
+/// The usual [`Subject::Kernel`].
 pub fn optimized(program: Arc<Program>, switches: Switches) -> Box<dyn Kernel> {
     Box::new(Optimized::with_switches(program, switches))
 }
@@ -42,6 +48,8 @@ pub enum DivergenceKind {
     Panic,
     /// The compiler rejected the program.
     Rejection,
+    /// Maude warned, stuck, stopped or took too long, or does not model a command.
+    Unanswered,
 }
 
 /// A source of commands.
@@ -67,6 +75,8 @@ pub(super) struct Trial {
     /// The commands given, up to the one that went wrong.
     pub schedule: Vec<Entry>,
     pub exercised: Exercised,
+    /// How often Maude applied each label.
+    pub reached: BTreeMap<String, u64>,
     /// The firings of each rule other than a table.
     firings: BTreeMap<Text, u64>,
 }
@@ -75,6 +85,13 @@ impl Trial {
     /// Whether there were at least three firings, of at least two rules.
     pub fn is_nontrivial(&self) -> bool {
         self.firings.len() >= 2 && self.firings.values().sum::<u64>() >= 3
+    }
+
+    pub fn count_firings(&mut self, reply: &Reply) {
+        let Reply::Stepped(progress) = reply else { return };
+        for (rule, count) in &progress.firings {
+            *self.firings.entry(rule.clone()).or_default() += count;
+        }
     }
 
     fn tally(&mut self, oracle: &Reference) {
@@ -87,22 +104,26 @@ impl Trial {
 /// Runs the programs and switches of `case` under `schedule`.
 pub(super) fn run(case: &Case, schedule: &mut dyn Schedule, subject: Subject) -> Trial {
     let exercised = [0; SemanticRule::ALL.len()];
-    let mut trial =
-        Trial { divergence: None, schedule: vec![], exercised, firings: BTreeMap::new() };
+    let (reached, firings) = Default::default();
+    let mut trial = Trial { divergence: None, schedule: vec![], exercised, reached, firings };
     let outcome = panics::catch(|| {
         let programs = (1..).zip(&case.sources).map(|(number, source)| compile(number, source));
-        let programs = programs.collect::<Result<Vec<_>, _>>()?;
-        let new_subject = || subject(programs[0].clone(), case.switches());
-        (programs
-            .iter()
-            .try_for_each(|program| check_ir(program))
-            .and_then(|()| Run::new(&programs, &new_subject, &mut trial).play(schedule)))
-        .map_err(|report| (DivergenceKind::Difference, report))
+        let programs = &programs.collect::<Result<Vec<_>, _>>()?;
+        let kernel = match subject {
+            Subject::Kernel(kernel) => kernel,
+            Subject::Maude(maude) => return model::play(maude, programs, schedule, &mut trial),
+        };
+        let new_subject = || kernel(programs[0].clone(), case.switches());
+        (programs.iter().try_for_each(check_ir))
+            .and_then(|()| Run::new(programs, &new_subject, &mut trial).play(schedule))
+            .map_err(|report| (DivergenceKind::Difference, report))
     });
     let failure = outcome.unwrap_or_else(|message| Err((DivergenceKind::Panic, message))).err();
     let divergence = failure.map(|(kind, report)| {
         let report = match trial.schedule.len() {
             0 => report,
+            // Maude is given the whole schedule at once.
+            _ if kind == DivergenceKind::Unanswered => report,
             last => format!("at command {last}\n{report}"),
         };
         Divergence { kind, report: report.trim_end().into() }
@@ -122,9 +143,9 @@ fn compile(number: usize, source: &str) -> Result<Arc<Program>, (DivergenceKind,
 /// A check's verdict. The error is the report.
 type Checked = Result<(), String>;
 
-fn check_ir(program: &Program) -> Checked {
+fn check_ir(program: &Arc<Program>) -> Checked {
     let read = Program::from_json(&program.to_json()).map_err(|error| error.to_string())?;
-    agree("the IR", ("compiled", program), ("read from JSON", &read))
+    agree("the IR", ("compiled", &**program), ("read from JSON", &read))
 }
 
 struct Run<'a> {
@@ -196,12 +217,7 @@ impl<'a> Run<'a> {
                 agree("the log of a refusal", ("expected", &vec![]), ("written", &events))?;
                 agree("the state around a refusal", ("before", &before), ("after", &self.state))?;
             }
-            Ok(Reply::Stepped(progress)) => {
-                for (rule, count) in progress.firings {
-                    *self.trial.firings.entry(rule).or_default() += count;
-                }
-            }
-            Ok(_) => {}
+            Ok(reply) => self.trial.count_firings(&reply),
         }
         agree("the state", ("reference", &self.state), ("optimized", &self.subject.export()))?;
 
