@@ -142,14 +142,16 @@ impl<'a> Scope<'a> {
             Node::Arithmetic(op, pair) => self.binary(pair, |l, r| calculate(*op, l, r))?,
             Node::Length(inner) => Value::Int(length(&*self.value(inner)?)? as i64),
             Node::Count(query) => Value::Int(self.count(query) as i64),
-            Node::Fit(inner, ty) => fit(&self.world.program, ty, &*self.value(inner)?)?,
+            Node::Fit(inner, ty, epoch) => {
+                fit(&self.world.programs[*epoch as usize], ty, &*self.value(inner)?)?
+            }
             Node::Not(_)
             | Node::And(_)
             | Node::Or(_)
             | Node::Compare(..)
             | Node::In(_)
             | Node::Exists(_)
-            | Node::Available(_) => Value::Bool(self.truth(node)?),
+            | Node::Available(..) => Value::Bool(self.truth(node)?),
         };
         Ok(Cow::Owned(made))
     }
@@ -163,11 +165,11 @@ impl<'a> Scope<'a> {
             Node::Or(parts) => self.any_is(true, parts),
             Node::In(pair) => self.binary(pair, contains),
             Node::Exists(query) => Ok(self.exists(query)),
-            Node::Available(agent) => {
+            Node::Available(agent, epoch) => {
                 let agent = self.value(agent)?;
                 let load = self.world.agents.load(&agent).ok_or(Fault::WrongOperand)?;
                 self.note(|| load.signal);
-                Ok(load.is_available())
+                load.is_available(*epoch).ok_or(Fault::WrongOperand)
             }
             _ => match *self.value(node)? {
                 Value::Bool(truth) => Ok(truth),

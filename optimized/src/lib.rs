@@ -2,6 +2,7 @@
 
 mod compile;
 mod evaluate;
+mod history;
 mod kernel;
 mod matcher;
 mod node;

@@ -1,5 +1,6 @@
 //! Compiled expressions: fields are columns, and queries know their tallies and indexes.
 
+use crate::history::Epoch;
 use crate::store::{Lookup, TallyId};
 use std::sync::Arc;
 use whip_core::Text;
@@ -38,8 +39,9 @@ pub(crate) enum Node {
     Count(Box<Query>),
     /// `count > 0`, which can stop at the first row.
     Exists(Box<Query>),
-    Available(Box<Node>),
-    Fit(Box<Node>, Box<Type>),
+    /// These two name the epoch whose agents and types they mean.
+    Available(Box<Node>, Epoch),
+    Fit(Box<Node>, Box<Type>, Epoch),
 }
 
 #[derive(Clone, Debug)]

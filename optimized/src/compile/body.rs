@@ -4,6 +4,7 @@ use super::Compiler;
 use super::expression::Variables;
 use crate::node::Node;
 use crate::store::RelationId;
+use hashbrown::HashMap;
 use std::sync::Arc;
 use whip_core::Text;
 use whip_core::ir::{self, BODY, BlockId, Ending, Field, Predicate, Source, Target, Trigger, Type};
@@ -51,6 +52,10 @@ pub(crate) struct Record {
     pub relation: RelationId,
     /// The fields of the class.
     pub declared: Arc<[Field]>,
+    /// Whether the relation's columns begin with `declared`, so that the row is built in place.
+    pub is_in_place: bool,
+    /// The cells to build it in.
+    pub width: usize,
     /// The given fields in the order of evaluation, each with its position in `declared`.
     pub given: Vec<(usize, Node)>,
 }
@@ -156,12 +161,15 @@ impl Compiler<'_> {
         variables: &mut Variables,
     ) -> Record {
         let relation = self.relation(&Source::Facts(class.clone()));
-        let columns = self.world.relations[relation].columns.clone();
-        let declared = columns.unwrap_or_else(|| self.program.classes[class].fields[..].into());
-        let given = fields.iter().map(|(name, value)| {
-            (self.column_ids[&(relation, name.clone())], self.node(value, variables))
-        });
-        Record { relation, declared, given: given.collect() }
+        let declared: Arc<[Field]> = self.program.classes[class].fields[..].into();
+        let columns = self.world.relations[relation].columns.as_ref();
+        let columns =
+            columns.filter(|all| all.iter().zip(&*declared).all(|(a, b)| a.name == b.name));
+        let (is_in_place, width) = (columns.is_some(), columns.unwrap_or(&declared).len());
+        let positions: HashMap<_, _> = declared.iter().map(|field| &field.name).zip(0..).collect();
+        let given =
+            fields.iter().map(|(name, value)| (positions[name], self.node(value, variables)));
+        Record { relation, given: given.collect(), declared: declared.clone(), is_in_place, width }
     }
 
     fn site(&mut self, request: &ir::Request, variables: &mut Variables) -> Site {

@@ -46,7 +46,7 @@ impl Compiler<'_> {
             Node::Arithmetic(_, operands) => operands.iter().all(is_constant),
             Node::Array(items) => items.iter().all(is_constant),
             Node::Object(fields) => fields.iter().all(|(_, value)| is_constant(value)),
-            Node::Fit(inner, _) => is_constant(inner),
+            Node::Fit(inner, ..) => is_constant(inner),
             _ => false,
         };
         let folded = is_foldable.then(|| Scope::new(self.world, &[]).owned(&node).ok()).flatten();
@@ -83,8 +83,8 @@ impl Compiler<'_> {
             Expr::In(item, collection) => Node::In([node(item), node(collection)].into()),
             Expr::Length(inner) => Node::Length(node(inner).into()),
             Expr::Count(query) => Node::Count(self.query(query, false, variables).into()),
-            Expr::Available(agent) => Node::Available(node(agent).into()),
-            Expr::Fit(inner, ty) => Node::Fit(node(inner).into(), ty.clone().into()),
+            Expr::Available(agent) => Node::Available(node(agent).into(), self.epoch),
+            Expr::Fit(inner, ty) => Node::Fit(node(inner).into(), ty.clone().into(), self.epoch),
         }
     }
 

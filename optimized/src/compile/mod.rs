@@ -1,35 +1,43 @@
-//! Prepares a program once: lays out its facts, and compiles its guards and statements.
+//! Prepares the active program, and the older rules that firings keep: lays out their facts, and
+//! compiles their guards and statements.
 
 mod analysis;
 mod body;
 mod expression;
 mod guards;
+mod layout;
 
 pub(crate) use body::{Body, Record, Site, Statement};
 pub(crate) use guards::{Guard, Guards};
 
+use crate::history::{Epoch, heir, rule_in};
 use crate::node::{Node, signature};
-use crate::store::{
-    Dispatch, Interest, Memory, MemoryId, Relation, RelationId, Tally, TallyId, World,
-};
+use crate::store::{Interest, Memory, MemoryId, RelationId, Tally, TallyId, World};
 use crate::value::compare::hash;
 use expression::Variables;
 use hashbrown::{HashMap, HashSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use whip_core::Text;
-use whip_core::ir::{Family, Field, Program, Source, Type};
-use whip_core::state::Settled;
+use whip_core::ir::{self, Family, Program, Source};
+use whip_core::state::{Firing, Revision, Settled};
 use whip_core::value::Value;
 
-/// A rule's position in the program, which is its priority.
+/// A position in [`Compiled::rules`]. For a rule of the active program it is the priority.
 pub(crate) type RuleId = usize;
+
+/// Never fires. It makes the moves of the firings that have lost their heir, before all rules.
+const GUARDIAN: RuleId = 0;
 
 /// The columns of the rows that an effect query counts.
 pub(crate) const EFFECT_COLUMNS: [&str; 4] = ["kind", "status", "target", "profile"];
 
 pub(crate) struct Compiled {
+    /// The guardian, the active program's rules, and then the older rules that firings keep.
     pub rules: Vec<Rule>,
-    pub rule_ids: HashMap<Text, RuleId>,
+    /// How many of them come before the older ones.
+    active: usize,
+    pub rule_ids: HashMap<(Epoch, Text), RuleId>,
     pub assertions: Vec<Node>,
     /// Has every class and every outcome fact, but only the effect kinds that a query counts.
     pub relation_ids: HashMap<Source, RelationId>,
@@ -38,12 +46,21 @@ pub(crate) struct Compiled {
 
 pub(crate) struct Rule {
     pub name: Text,
+    pub epoch: Epoch,
+    pub program: Arc<Program>,
+    /// The rule whose priority its firings' moves have: itself, if it is active.
+    pub heir: RuleId,
     pub is_table: bool,
     pub guards: Guards,
     pub body: Body,
 }
 
 impl Compiled {
+    /// The rules that can have a move.
+    pub(crate) fn active_rules(&self) -> &[Rule] {
+        &self.rules[..self.active]
+    }
+
     pub(crate) fn facts_named(&self, name: &Text) -> Option<RelationId> {
         self.relation_ids.get(&Source::Facts(name.clone())).copied()
     }
@@ -60,55 +77,53 @@ pub(crate) fn kernel_family() -> Family {
     Family { prefix: "effect".into(), success: Settled::Completed.name().into() }
 }
 
-/// Compiles the world's program, and gives the empty world its relations, memories and tallies.
-pub(crate) fn compile(world: &mut World) -> Compiled {
-    let program = world.program.clone();
+/// Compiles the world's programs, and gives the empty world its relations, memories and tallies.
+/// Of the rules of earlier epochs it takes only those of `firings`.
+pub(crate) fn compile(world: &mut World, revisions: &[Revision], firings: &[Firing]) -> Compiled {
+    let (programs, program) = (world.programs.clone(), world.active().clone());
+    let (epoch, outcome_names) = (revisions.len() as Epoch, layout::outcome_names(&programs));
     let mut compiler = Compiler {
         program: &program,
+        epoch,
         world,
-        outcome_names: outcome_names(&program),
+        outcome_names: &outcome_names,
         relation_ids: HashMap::new(),
         column_ids: HashMap::new(),
         memory_ids: HashMap::new(),
         tally_ids: HashMap::new(),
     };
-    let outcome_names = compiler.outcome_names.clone();
-    for name in program.classes.keys().chain(&outcome_names) {
+    for name in programs.iter().flat_map(|each| each.classes.keys()).chain(&outcome_names) {
         compiler.relation(&Source::Facts(name.clone()));
     }
-    let rules = program.rules.iter().map(|rule| {
-        let facts = rule.patterns.iter().map(|pattern| Source::Facts(pattern.fact.clone()));
-        let mut variables = Variables::of_patterns(facts.map(|f| compiler.relation(&f)).collect());
-        Rule {
-            name: rule.name.clone(),
-            is_table: rule.table,
-            guards: compiler.guards(&rule.guards, &mut variables),
-            body: compiler.body(rule, &mut variables),
-        }
-    });
-    let rules: Vec<Rule> = rules.collect();
+    let (mut rules, mut rule_ids) = (vec![compiler.guardian()], HashMap::new());
+    for rule in &program.rules {
+        rule_ids.insert((epoch, rule.name.clone()), rules.len());
+        rules.push(compiler.rule(rule, &rule.guards, rules.len()));
+    }
+    let active = rules.len();
     let conditions = program.assertions.iter().map(|assertion| &assertion.condition);
     let assertions = conditions.map(|e| compiler.node(e, &mut Variables::default())).collect();
-    Compiled {
-        rule_ids: rules.iter().map(|rule| rule.name.clone()).zip(0..).collect(),
-        rules,
-        assertions,
-        relation_ids: compiler.relation_ids,
-        outcome_names,
-    }
-}
 
-fn outcome_names(program: &Program) -> HashSet<Text> {
-    let own = kernel_family();
-    let families = program.rules.iter().flat_map(|rule| rule.requests()).map(|each| &each.family);
-    let statuses = [Settled::Completed, Settled::Failed, Settled::TimedOut, Settled::Cancelled];
-    families.chain([&own]).flat_map(|family| statuses.map(|s| outcome_name(family, s))).collect()
+    let older = firings.iter().filter(|firing| firing.epoch < epoch);
+    for (began, name) in older.map(|each| (each.epoch, &each.rule)).collect::<BTreeSet<_>>() {
+        (compiler.program, compiler.epoch) = (&programs[began as usize], began);
+        let Some(rule) = rule_in(compiler.program, name) else { continue };
+        let last = revisions[began as usize..].iter().try_fold(rule, |r, next| heir(next, &r.name));
+        let heir = last.map_or(GUARDIAN, |last| rule_ids[&(epoch, last.name.clone())]);
+        rule_ids.insert((began, name.clone()), rules.len());
+        // It will not fire again, so it needs no guards.
+        rules.push(compiler.rule(rule, &[], heir));
+    }
+    let relation_ids = compiler.relation_ids;
+    Compiled { rules, active, rule_ids, assertions, relation_ids, outcome_names }
 }
 
 struct Compiler<'a> {
-    program: &'a Program,
+    /// The program whose rule is in hand, and its epoch.
+    program: &'a Arc<Program>,
+    epoch: Epoch,
     world: &'a mut World,
-    outcome_names: HashSet<Text>,
+    outcome_names: &'a HashSet<Text>,
     relation_ids: HashMap<Source, RelationId>,
     column_ids: HashMap<(RelationId, Text), usize>,
     memory_ids: HashMap<String, MemoryId>,
@@ -116,35 +131,31 @@ struct Compiler<'a> {
 }
 
 impl Compiler<'_> {
-    fn relation(&mut self, source: &Source) -> RelationId {
-        if let Some(id) = self.relation_ids.get(source) {
-            return *id;
+    fn rule(&mut self, rule: &ir::Rule, guards: &[ir::Expr], heir: RuleId) -> Rule {
+        let facts = rule.patterns.iter().map(|pattern| Source::Facts(pattern.fact.clone()));
+        let mut variables = Variables::of_patterns(facts.map(|f| self.relation(&f)).collect());
+        Rule {
+            name: rule.name.clone(),
+            epoch: self.epoch,
+            program: self.program.clone(),
+            heir,
+            is_table: rule.table,
+            guards: self.guards(guards, &mut variables),
+            body: self.body(rule, &mut variables),
         }
-        let id = self.world.relations.len();
-        let (name, fields): (_, Option<Arc<[Field]>>) = match source {
-            Source::Facts(name) => {
-                (name, self.program.classes.get(name).map(|class| class.fields[..].into()))
-            }
-            Source::Effects(kind) => {
-                let column = |name: &str| Field {
-                    name: name.into(),
-                    ty: Type::String,
-                    key: false,
-                    when: None,
-                };
-                (kind, Some(EFFECT_COLUMNS.map(column).into()))
-            }
-        };
-        for (column, field) in fields.iter().flat_map(|fields| fields.iter()).enumerate() {
-            self.column_ids.insert((id, field.name.clone()), column);
+    }
+
+    fn guardian(&mut self) -> Rule {
+        let never = ir::Expr::Constant(Value::Bool(false));
+        Rule {
+            name: Text::default(),
+            epoch: self.epoch,
+            program: self.program.clone(),
+            heir: GUARDIAN,
+            is_table: false,
+            guards: self.guards(&[never], &mut Variables::default()),
+            body: Body::default(),
         }
-        // An outcome fact need not fit a class that happens to have its name.
-        let is_outcome = matches!(source, Source::Facts(_)) && self.outcome_names.contains(name);
-        self.world.relations.push(Relation::new(name.clone(), fields.filter(|_| !is_outcome)));
-        self.world.to_memories.push(Dispatch::default());
-        self.world.to_tallies.push(Dispatch::default());
-        self.relation_ids.insert(source.clone(), id);
-        id
     }
 
     fn memory(&mut self, relation: RelationId, filter: Vec<Node>) -> MemoryId {

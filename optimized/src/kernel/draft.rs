@@ -2,15 +2,15 @@
 
 use crate::compile::{Record, Rule, Site, Statement};
 use crate::evaluate::Scope;
+use crate::history::History;
 use crate::store::{Place, RelationId};
 use crate::value::compare::{Digest, hash_row};
 use crate::value::fit::{assemble, fit, fit_row};
 use std::ops::Range;
 use whip_core::Text;
 use whip_core::event::Fault;
-use whip_core::ir::{self, BlockId, Target};
-use whip_core::keys::effect_key;
-use whip_core::state::{EffectId, FactId, Requested, Terminal, Timeline};
+use whip_core::ir::{self, BlockId, Program, Target};
+use whip_core::state::{EffectId, FactId, Requested, Terminal};
 use whip_core::time::{Millis, NANOS_PER_MILLI};
 use whip_core::value::Value;
 
@@ -39,7 +39,7 @@ pub(super) struct Setting<'a, 'b> {
     pub rule: &'a Rule,
     pub scope: Scope<'b>,
     pub tuple: &'b [Place],
-    pub timeline: &'b Timeline,
+    pub history: &'b History,
     pub last_effect: EffectId,
     pub now: Millis,
 }
@@ -74,7 +74,7 @@ impl<'a> Draft<'a> {
             match statement {
                 Statement::Record(record) => {
                     let class = &scope.world.relations[record.relation].name;
-                    self.record(record, scope).map_err(about(class))?;
+                    self.record(record, &setting.rule.program, scope).map_err(about(class))?;
                 }
                 Statement::Consume(pattern) => self.consumes.push(*pattern),
                 Statement::Request(site) => {
@@ -89,7 +89,7 @@ impl<'a> Draft<'a> {
                     }
                 }
                 Statement::Terminal { ending, name, payload, contract } => {
-                    let fitted = |payload| fit(&scope.world.program, contract, &payload);
+                    let fitted = |payload| fit(&setting.rule.program, contract, &payload);
                     let payload = scope.owned(payload).and_then(fitted).map_err(about(name))?;
                     self.terminal.get_or_insert(Terminal {
                         ending: *ending,
@@ -103,17 +103,17 @@ impl<'a> Draft<'a> {
     }
 
     #[inline]
-    fn record(&mut self, record: &Record, scope: &Scope) -> Result<(), Fault> {
+    fn record(&mut self, record: &Record, program: &Program, scope: &Scope) -> Result<(), Fault> {
         let start = self.cells.len();
-        self.cells.resize_with(start + record.declared.len(), Value::default);
+        self.cells.resize_with(start + record.width, Value::default);
         let row = &mut self.cells[start..];
         for (column, value) in &record.given {
             row[*column] = scope.owned(value)?;
         }
-        fit_row(&scope.world.program, &record.declared, row)?;
-        if scope.world.relations[record.relation].columns.is_none() {
+        fit_row(program, &record.declared, row)?;
+        if !record.is_in_place {
             let whole = Value::Object(assemble(&record.declared, row));
-            self.cells.splice(start.., [whole]);
+            self.cells.splice(start.., scope.world.relations[record.relation].to_row(&whole));
         }
         let digest = Digest::new(hash_row(&self.cells[start..]));
         self.records.push(Drafted {
@@ -126,10 +126,10 @@ impl<'a> Draft<'a> {
 
     #[inline(never)]
     fn request(&mut self, site: &Site, setting: &Setting) -> Result<(), Fault> {
-        let (scope, request) = (&setting.scope, &site.request);
+        let (rule, scope, request) = (setting.rule, &setting.scope, &site.request);
         let target = match (&site.agent, &request.target) {
             (Some(agent), _) => match scope.owned(agent)? {
-                Value::String(name) if scope.world.program.agents.contains_key(&name) => Some(name),
+                Value::String(name) if rule.program.agents.contains_key(&name) => Some(name),
                 _ => return Err(Fault::WrongOperand),
             },
             (None, Target::Named(name)) => Some(name.clone()),
@@ -145,18 +145,16 @@ impl<'a> Draft<'a> {
             Some(_) => return Err(Fault::WrongOperand),
             None => None,
         };
-        let timeout =
-            request.timeout_seconds.map(|seconds| i128::from(seconds) * 1000 * NANOS_PER_MILLI);
         let facts: Vec<FactId> = setting.tuple.iter().map(|place| place.id).collect();
         self.requests.push(Requested {
             id: setting.last_effect + self.requests.len() as EffectId + 1,
             site: request.site,
-            key: effect_key(setting.timeline, &setting.rule.name, &facts, request.site),
+            key: setting.history.key(rule.epoch, &rule.name, &facts, request.site),
             kind: request.kind.clone(),
             target,
             input,
             due,
-            deadline: timeout.map(|timeout| after(setting.now, timeout)),
+            deadline: deadline_from(setting.now, request),
         });
         Ok(())
     }
@@ -164,6 +162,10 @@ impl<'a> Draft<'a> {
 
 fn about(subject: &Text) -> impl FnOnce(Fault) -> Spoiled {
     move |fault| Box::new((fault, subject.clone()))
+}
+
+pub(super) fn deadline_from(now: Millis, request: &ir::Request) -> Option<Millis> {
+    request.timeout_seconds.map(|seconds| after(now, i128::from(seconds) * 1000 * NANOS_PER_MILLI))
 }
 
 /// Rounds up to a millisecond, and saturates.

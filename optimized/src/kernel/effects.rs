@@ -2,7 +2,7 @@
 
 use super::Instance;
 use super::outcome::Ending;
-use crate::compile::{Compiled, RuleId, Site, kernel_family, outcome_name};
+use crate::compile::{Compiled, Rule, RuleId, Site, kernel_family, outcome_name};
 use crate::store::Slot;
 use crate::value::fit::fit;
 use std::collections::BTreeSet;
@@ -41,6 +41,13 @@ impl std::ops::Index<EffectId> for Effects {
     }
 }
 
+/// For what nothing is derived from: not the status, nor the deadline of an unsettled effect.
+impl std::ops::IndexMut<EffectId> for Effects {
+    fn index_mut(&mut self, id: EffectId) -> &mut Effect {
+        &mut self.all[id as usize - 1].effect
+    }
+}
+
 impl Effects {
     pub(super) fn last(&self) -> EffectId {
         self.all.len() as EffectId
@@ -67,15 +74,8 @@ impl Effects {
         self.all.iter().map(|kept| kept.effect.clone()).collect()
     }
 
-    pub(super) fn pending(&self) -> Vec<Effect> {
-        self.unsettled.iter().map(|id| self[*id].clone()).collect()
-    }
-
-    /// Gives the effect's rule.
-    pub(super) fn mark_reported(&mut self, id: EffectId) -> RuleId {
-        let kept = &mut self.all[id as usize - 1];
-        kept.effect.reported = true;
-        kept.rule
+    pub(super) fn pending(&self) -> impl Iterator<Item = &Effect> {
+        self.unsettled.iter().map(|id| &self[*id])
     }
 }
 
@@ -88,9 +88,12 @@ fn deadline(effect: &Effect) -> Option<(Millis, EffectId)> {
 }
 
 impl Instance {
+    pub(super) fn rule_of<'a>(&self, compiled: &'a Compiled, id: EffectId) -> &'a Rule {
+        &compiled.rules[self.effects.all[id as usize - 1].rule]
+    }
+
     pub(super) fn site_of<'a>(&self, compiled: &'a Compiled, id: EffectId) -> &'a Site {
-        let kept = &self.effects.all[id as usize - 1];
-        &compiled.rules[kept.rule].body.sites[kept.effect.request.site as usize]
+        &self.rule_of(compiled, id).body.sites[self.effects[id].request.site as usize]
     }
 
     /// The agent, if the effect is a turn.
@@ -101,14 +104,12 @@ impl Instance {
     /// Adds the effect with the next ordinal, in any status. Its firing is already kept.
     pub(super) fn add_effect(&mut self, compiled: &Compiled, rule: RuleId, effect: Effect) {
         let id = effect.request.id;
-        self.effects.unsettled.insert(id);
-        self.effects.deadlines.extend(deadline(&effect));
         self.effects.all.push(Kept { effect, rule, row: None });
         self.follow_status(compiled, id, None);
     }
 
     pub(super) fn set_status(&mut self, compiled: &Compiled, id: EffectId, status: EffectStatus) {
-        let effect = &mut self.effects.all[id as usize - 1].effect;
+        let effect = &mut self.effects[id];
         effect.attempts =
             effect.attempts.saturating_add(u32::from(status == EffectStatus::Running));
         let before = std::mem::replace(&mut effect.status, status);
@@ -117,15 +118,15 @@ impl Instance {
 
     /// Updates all that depends on an effect's status.
     fn follow_status(&mut self, compiled: &Compiled, id: EffectId, before: Option<&EffectStatus>) {
-        let agent = self.agent_of(compiled, id);
+        let (rule, agent) = (self.rule_of(compiled, id), self.agent_of(compiled, id));
         let Self { effects, world, matcher, .. } = self;
-        let Kept { effect, rule, row } = &mut effects.all[id as usize - 1];
+        let Kept { effect, row, .. } = &mut effects.all[id as usize - 1];
         if let Some(agent) = &agent {
             world.agents.shift(agent, (before, &effect.status), matcher);
         }
         let kind = &effect.request.kind;
         if let Some(&relation) = compiled.relation_ids.get(&Source::Effects(kind.clone())) {
-            let profile = agent.map(|agent| world.program.agents[&agent].profile.clone());
+            let profile = agent.map(|agent| rule.program.agents[&agent].profile.clone());
             let status = effect.status.name().into();
             // In the order of `EFFECT_COLUMNS`.
             let cells = [Some(kind.clone()), Some(status), effect.request.target.clone(), profile];
@@ -136,15 +137,17 @@ impl Instance {
                 world.remove(relation, old, matcher);
             }
         }
-        let is_settled = matches!(effect.status, EffectStatus::Settled(_));
-        if is_settled {
+        let is_pending = |status: &EffectStatus| !matches!(status, EffectStatus::Settled(_));
+        if !is_pending(&effect.status) {
             effects.unsettled.remove(&id);
             deadline(effect).map(|deadline| effects.deadlines.remove(&deadline));
+        } else if before.is_some_and(is_pending) {
+            return;
+        } else {
+            effects.unsettled.insert(id);
+            effects.deadlines.extend(deadline(effect));
         }
-        if is_settled || before.is_none() {
-            let body = &compiled.rules[*rule].body;
-            self.follow_effect(body, id);
-        }
+        self.follow_effect(&rule.body, id, before);
     }
 
     /// Gives the new run's attempt.
@@ -154,11 +157,12 @@ impl Instance {
         id: EffectId,
         now: Millis,
     ) -> Result<u32, Refusal> {
+        self.require_running()?;
         if self.effects.waiting(id)?.request.due.is_some_and(|due| now < due) {
             return Err(Refusal::NotDue);
         }
-        if self.agent_of(compiled, id).is_some_and(|agent| self.world.agents.is_at_capacity(&agent))
-        {
+        let (epoch, agent) = (self.rule_of(compiled, id).epoch, self.agent_of(compiled, id));
+        if agent.is_some_and(|agent| self.world.agents.is_at_capacity(&agent, epoch)) {
             return Err(Refusal::AtCapacity);
         }
         self.set_status(compiled, id, EffectStatus::Running);
@@ -172,6 +176,7 @@ impl Instance {
         obstacle: &Obstacle,
         sink: &mut dyn Sink,
     ) -> Result<(), Refusal> {
+        self.require_running()?;
         let blocked = EffectStatus::Blocked(obstacle.clone());
         if self.effects.waiting(id)?.status != blocked {
             self.set_status(compiled, id, blocked);
@@ -180,22 +185,19 @@ impl Instance {
         Ok(())
     }
 
+    /// The effect is running.
     pub(super) fn settle(
         &mut self,
         compiled: &Compiled,
         id: EffectId,
-        attempt: u32,
         report: &Outcome,
         sink: &mut dyn Sink,
     ) -> Result<(), Refusal> {
-        let effect = self.effects.get(id)?;
-        if effect.status != EffectStatus::Running || effect.attempts != attempt {
-            return Err(Refusal::StaleRun);
-        }
         if !report.value.within_limits() {
             return Err(Refusal::InvalidValue);
         }
-        let (program, request) = (&self.world.program, &self.site_of(compiled, id).request);
+        let (effect, program) = (&self.effects[id], &self.rule_of(compiled, id).program);
+        let request = &self.site_of(compiled, id).request;
         let ending = Ending::new(effect, report.status, report.summary.clone());
         let agent = self.agent_of(compiled, id);
         let turn = agent.map(|agent| ending.turn_record(&agent, &program.agents[&agent].provider));

@@ -22,31 +22,33 @@ pub(super) enum Move {
 
 pub(super) struct Firings {
     pub by_id: HashMap<FiringId, Firing>,
-    /// By rule.
+    /// By the heir of the firing's rule.
     moves: Vec<BTreeSet<Move>>,
 }
 
 pub(super) struct Firing {
     pub rule: RuleId,
+    heir: RuleId,
     pub tuple: Tuple,
     /// Copies of the tuple's rows, which outlive the facts.
     pub rows: Vec<Vec<Value>>,
     pub armed: BTreeSet<BlockId>,
     pub observed: Vec<(BlockId, Outcome)>,
     pub effects: BTreeMap<Site, EffectId>,
-    has_unmatched_failure: bool,
+    unmatched_failures: usize,
 }
 
 impl Firing {
-    pub(super) fn new(rule: RuleId, tuple: Tuple, rows: Vec<Vec<Value>>) -> Self {
+    pub(super) fn new(rule: RuleId, heir: RuleId, tuple: Tuple, rows: Vec<Vec<Value>>) -> Self {
         Self {
             rule,
+            heir,
             tuple,
             rows,
             armed: BTreeSet::new(),
             observed: vec![],
             effects: BTreeMap::new(),
-            has_unmatched_failure: false,
+            unmatched_failures: 0,
         }
     }
 
@@ -82,7 +84,7 @@ impl Firings {
     pub(super) fn disarm(&mut self, run: Run) {
         if let Some(firing) = self.by_id.get_mut(&run.firing) {
             firing.armed.remove(&run.block);
-            self.moves[run.rule_id].remove(&Move::Continue(run.firing, run.block));
+            self.moves[firing.heir].remove(&Move::Continue(run.firing, run.block));
         }
     }
 
@@ -105,9 +107,10 @@ impl Instance {
             let facts = run.rule.guards.patterns.iter().zip(tuple);
             let rows =
                 facts.map(|(p, place)| self.world.relations[p.relation].row(place.slot).to_vec());
-            self.firings
-                .by_id
-                .insert(run.firing, Firing::new(run.rule_id, tuple.clone(), rows.collect()));
+            self.firings.by_id.insert(
+                run.firing,
+                Firing::new(run.rule_id, run.rule.heir, tuple.clone(), rows.collect()),
+            );
         } else {
             let seen = self.awaited(&run.rule.body, run.firing, run.block).cloned();
             self.firings.get_mut(run.firing).observed.extend(seen.map(|seen| (run.block, seen)));
@@ -121,6 +124,7 @@ impl Instance {
                 status: EffectStatus::Queued,
                 attempts: 0,
                 reported: false,
+                cancel_requested: false,
             };
             self.add_effect(compiled, run.rule_id, effect);
         }
@@ -132,29 +136,41 @@ impl Instance {
         blocks.iter().for_each(|block| self.reconsider(body, firing, *block));
     }
 
-    /// Brings the moves up to date with an effect that is new or has just settled.
-    pub(super) fn follow_effect(&mut self, body: &Body, id: EffectId) {
+    /// Brings the moves up to date with an effect that is new, has just settled or is retried.
+    pub(super) fn follow_effect(
+        &mut self,
+        body: &Body,
+        id: EffectId,
+        before: Option<&EffectStatus>,
+    ) {
         let effect = &self.effects[id];
         let (firing_id, site) = (effect.firing, &body.sites[effect.request.site as usize]);
         let firing = self.firings.get_mut(firing_id);
         firing.effects.insert(effect.request.site, id);
-        if let EffectStatus::Settled(Outcome { status, .. }) = effect.status
-            && site.is_unmatched_failure(status)
-        {
-            firing.has_unmatched_failure = true;
+        let unmatched = |status: &EffectStatus| match status {
+            EffectStatus::Settled(outcome) if site.is_unmatched_failure(outcome.status) => {
+                Some(outcome.status)
+            }
+            _ => None,
+        };
+        let (heir, failure) = (firing.heir, unmatched(&effect.status));
+        if let Some(status) = failure {
+            firing.unmatched_failures += 1;
             let is_bound = site.request.binding.is_some();
             if body.rescues.is_empty()
                 && is_bound
                 && status != Settled::Cancelled
                 && !effect.reported
             {
-                let rule = firing.rule;
-                self.firings.moves[rule].insert(Move::Report(id));
-                self.matcher.wake(rule);
+                self.firings.moves[heir].insert(Move::Report(id));
+                self.matcher.wake(heir);
             }
-            body.rescues.iter().for_each(|block| self.reconsider(body, firing_id, *block));
+        } else if before.and_then(unmatched).is_some() {
+            firing.unmatched_failures -= 1;
+            self.firings.moves[heir].remove(&Move::Report(id));
         }
-        site.watchers.iter().for_each(|(block, _)| self.reconsider(body, firing_id, *block));
+        let watchers = site.watchers.iter().map(|(block, _)| block);
+        watchers.chain(&body.rescues).for_each(|block| self.reconsider(body, firing_id, *block));
     }
 
     /// A ready `after` can stop being so, when an earlier one of its sites is requested.
@@ -162,10 +178,10 @@ impl Instance {
         let firing = &self.firings[id];
         let is_ready = firing.armed.contains(&block)
             && match body.blocks[block as usize].trigger {
-                Some(Trigger::UnhandledFailure) => firing.has_unmatched_failure,
+                Some(Trigger::UnhandledFailure) => firing.unmatched_failures > 0,
                 _ => self.awaited(body, id, block).is_some(),
             };
-        let rule = firing.rule;
+        let rule = firing.heir;
         if is_ready {
             self.firings.moves[rule].insert(Move::Continue(id, block));
             self.matcher.wake(rule);
@@ -202,9 +218,10 @@ impl Instance {
 
     /// Acts on an unhandled failure.
     pub(super) fn report(&mut self, compiled: &Compiled, id: EffectId) -> Unhandled {
-        let rule = self.effects.mark_reported(id);
+        self.effects[id].reported = true;
+        let rule = self.rule_of(compiled, id).heir;
         self.firings.moves[rule].remove(&Move::Report(id));
-        if !self.world.program.service {
+        if !self.world.active().service {
             self.status = Some(InstanceStatus::Failed);
         }
         let (effect, binding) = (&self.effects[id], &self.site_of(compiled, id).request.binding);

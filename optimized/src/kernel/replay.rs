@@ -1,94 +1,130 @@
 //! Folds in logged events, after checking that each could have happened.
 
+use super::checks::{Checked, check_awaits, check_request, ensure, rule_named};
 use super::firings::Move;
+use super::lifecycle::may_run_again;
 use super::step::Run;
-use super::{Instance, new_timeline};
-use crate::compile::{Compiled, Rule, RuleId};
+use super::{Instance, Optimized};
+use crate::compile::Compiled;
+use crate::history::{History, rule_in};
 use crate::matcher::Tuple;
-use crate::store::RelationId;
 use hashbrown::HashSet;
-use whip_core::Text;
-use whip_core::event::{Block, Commit, Event, Origin};
-use whip_core::ir::{BODY, BlockId};
+use whip_core::command::Refusal;
+use whip_core::event::{Block, Commit, Event, Origin, Unhandled};
+use whip_core::ir::BODY;
 use whip_core::kernel::Inconsistent;
-use whip_core::state::{EffectId, EffectStatus, Fact, FactId, InstanceStatus, Requested};
+use whip_core::state::{EffectId, EffectStatus, Fact, InstanceStatus};
 
-pub(super) type Checked<T = ()> = Result<T, Inconsistent>;
-
-/// Gives `Inconsistent`, with a formatted reason, unless the condition holds.
-macro_rules! ensure {
-    ($condition:expr, $($reason:tt)*) => {
-        if !$condition {
-            return Err(Inconsistent(format!($($reason)*)));
-        }
-    };
-}
-pub(super) use ensure;
-
-pub(super) fn rule_named<'a>(compiled: &'a Compiled, name: &Text) -> Checked<(RuleId, &'a Rule)> {
-    let id = compiled.rule_ids.get(name);
-    let id = *id.ok_or_else(|| Inconsistent(format!("the program has no rule `{name}`")))?;
-    Ok((id, &compiled.rules[id]))
+/// An event cannot follow where its command would have been refused.
+fn allowed<T>(event: &str, result: Result<T, Refusal>) -> Checked<T> {
+    result.map_err(|why| Inconsistent(format!("`{event}` cannot follow: {why}")))
 }
 
-pub(super) fn check_awaits(rule: &Rule, blocks: impl IntoIterator<Item = BlockId>) -> Checked {
-    for block in blocks {
-        let is_await = block != BODY && (block as usize) < rule.body.blocks.len();
-        ensure!(is_await, "rule `{}` has no block {block} to wait", rule.name);
-    }
-    Ok(())
-}
-
-impl Instance {
-    pub(super) fn replay(&mut self, compiled: &Compiled, event: &Event) -> Checked {
+impl Optimized {
+    pub(super) fn fold(&mut self, event: &Event) -> Checked {
+        let Self { compiled, instance, .. } = self;
         let is_first = matches!(event, Event::Created { .. });
-        ensure!(is_first == self.status.is_none(), "an instance is created once, before all else");
+        ensure!(
+            is_first == instance.status.is_none(),
+            "an instance is created once, before all else"
+        );
         match event {
-            Event::Created { instance, version } => {
-                self.timeline = new_timeline(instance, version);
-                self.status = Some(InstanceStatus::Running);
+            Event::Created { instance: id, version } => {
+                instance.history = History::new(id, version);
+                instance.status = Some(InstanceStatus::Running);
             }
             Event::Started { .. } | Event::AssertionFailed { .. } => {}
             Event::Derived { fact, origin } => {
                 match origin {
                     Origin::Admitted(key) => {
-                        ensure!(self.admitted.insert(key.clone()), "`{key}` is admitted twice");
+                        ensure!(instance.admitted.insert(key.clone()), "`{key}` is admitted twice");
                     }
-                    Origin::Outcome(effect) => self.check_effect(*effect)?,
+                    Origin::Outcome(effect) => instance.check_effect(*effect)?,
                     Origin::Input(_) => {}
                 }
-                self.replay_fact(compiled, fact)?;
+                instance.replay_fact(compiled, fact)?;
             }
-            Event::Committed(commit) => self.replay_commit(compiled, commit)?,
+            Event::Committed(commit) => instance.replay_commit(compiled, commit)?,
             Event::Discarded { block, .. } => {
-                let (run, tuple) = self.enter(compiled, block)?;
-                self.firings.disarm(run);
-                self.leave(run, &tuple);
+                let (run, tuple) = instance.enter(compiled, block)?;
+                instance.firings.disarm(run);
+                instance.leave(run, &tuple);
             }
             Event::RunStarted { effect, attempt, .. } => {
-                self.replay_status(compiled, *effect, EffectStatus::Running)?;
-                ensure!(self.effects[*effect].attempts == *attempt, "run {attempt} is out of turn");
+                instance.replay_status(compiled, *effect, EffectStatus::Running)?;
+                let is_next = instance.effects[*effect].attempts == *attempt;
+                ensure!(is_next, "run {attempt} is out of turn");
             }
             Event::Blocked { effect, obstacle } => {
-                self.replay_status(compiled, *effect, EffectStatus::Blocked(obstacle.clone()))?;
+                instance.replay_status(
+                    compiled,
+                    *effect,
+                    EffectStatus::Blocked(obstacle.clone()),
+                )?;
             }
             Event::Settled { effect, outcome, .. } => {
-                ensure!(self.effects.is_unsettled(*effect), "effect {effect} is not pending");
-                self.set_status(compiled, *effect, EffectStatus::Settled(outcome.clone()));
+                ensure!(instance.effects.is_unsettled(*effect), "effect {effect} is not pending");
+                instance.set_status(compiled, *effect, EffectStatus::Settled(outcome.clone()));
             }
             Event::Ended { rule, terminal } => {
-                rule_named(compiled, rule)?;
-                ensure!(self.is_running(), "the instance ends twice");
-                self.end(terminal.clone());
+                let is_known = instance.world.programs.iter().any(|p| rule_in(p, rule).is_some());
+                ensure!(is_known, "the program has no rule `{rule}`");
+                allowed("ended", instance.require_running())?;
+                instance.end(terminal.clone());
             }
             Event::AutoFailed(unhandled) | Event::FailureReported(unhandled) => {
-                let ((rule, _), effect) =
-                    (rule_named(compiled, &unhandled.rule)?, unhandled.effect);
-                let is_unhandled = self.firings.is_ready(rule, Move::Report(effect));
-                ensure!(is_unhandled, "effect {effect} is no unhandled failure");
-                self.report(compiled, effect);
+                instance.replay_report(compiled, unhandled)?;
+            }
+            Event::RunLost { effect, attempt, requeued } => {
+                let generation = instance.history.timeline.generation;
+                allowed("run_lost", instance.require_current_run(*effect, *attempt, generation))?;
+                if *requeued {
+                    let may_run = may_run_again(&instance.effects[*effect]);
+                    ensure!(may_run, "effect {effect} cannot be queued again");
+                    instance.set_status(compiled, *effect, EffectStatus::Queued);
+                }
+            }
+            Event::Retried { effect, key, deadline } => {
+                allowed("retried", instance.require_retryable(*effect))?;
+                instance.requeue(compiled, *effect, key.clone(), *deadline);
+            }
+            Event::CancelRequested { effect: id } => {
+                let effect = allowed("cancel_requested", instance.effects.get(*id))?;
+                let is_due = effect.status == EffectStatus::Running && !effect.cancel_requested;
+                ensure!(is_due, "effect {id} has no run to ask to stop");
+                instance.effects[*id].cancel_requested = true;
+            }
+            Event::Paused => drop(allowed("paused", instance.pause())?),
+            Event::Resumed => drop(allowed("resumed", instance.resume())?),
+            Event::Cancelled => drop(allowed("cancelled", instance.cancel())?),
+            Event::Checkpointed { cut } => {
+                let state = allowed("checkpointed", self.idle_state())?;
+                self.cuts.insert(cut.clone(), state);
+            }
+            Event::Restored { cut, generation, keys } => {
+                self.replay_restore(cut, *generation, keys)?;
+            }
+            Event::Forked { state, .. } => self.replay_fork(state)?,
+            Event::Revised(revision) => {
+                let is_next = revision.replaces == instance.history.timeline.version;
+                ensure!(is_next, "version `{}` is not the active one", revision.replaces);
+                allowed("revised", self.begin_epoch(revision))?;
             }
         }
+        Ok(())
+    }
+}
+
+impl Instance {
+    fn replay_report(&mut self, compiled: &Compiled, unhandled: &Unhandled) -> Checked {
+        let id = unhandled.effect;
+        self.check_effect(id)?;
+        let rule = self.rule_of(compiled, id);
+        let is_unhandled = self.is_running()
+            && rule.name == unhandled.rule
+            && self.firings.is_ready(rule.heir, Move::Report(id));
+        ensure!(is_unhandled, "effect {id} is no unhandled failure of `{}`", unhandled.rule);
+        self.report(compiled, id);
         Ok(())
     }
 
@@ -104,18 +140,10 @@ impl Instance {
         status: EffectStatus,
     ) -> Checked {
         self.check_effect(id)?;
+        ensure!(self.is_running(), "effect {id} is taken up while the instance is not running");
         ensure!(self.effects.waiting(id).is_ok(), "effect {id} is running or has settled");
         self.set_status(compiled, id, status);
         Ok(())
-    }
-
-    /// The relation of a fact that the program could have made.
-    pub(super) fn check_fact(&self, compiled: &Compiled, fact: &Fact) -> Checked<RelationId> {
-        let Fact { id, name, value } = fact;
-        let fits = compiled.outcome_names.contains(name)
-            || self.fit_class(name, value).as_ref() == Some(value);
-        let relation = compiled.facts_named(name).filter(|_| fits);
-        relation.ok_or_else(|| Inconsistent(format!("fact {id} is no `{name}` of this program")))
     }
 
     fn replay_fact(&mut self, compiled: &Compiled, fact: &Fact) -> Checked {
@@ -124,41 +152,23 @@ impl Instance {
         Ok(())
     }
 
-    /// The places of a tuple that is live and has not fired.
-    pub(super) fn unfired(&self, rule_id: RuleId, rule: &Rule, facts: &[FactId]) -> Checked<Tuple> {
-        let patterns = &rule.guards.patterns;
-        let places = patterns.iter().zip(facts).map(|(each, id)| self.world.find(each.memory, *id));
-        let tuple = places.collect::<Option<Tuple>>().filter(|_| facts.len() == patterns.len());
-        let tuple = tuple.filter(|tuple| !self.matcher.has_fired(rule_id, tuple));
-        tuple.ok_or_else(|| {
-            Inconsistent(format!("rule `{}` cannot fire on facts {facts:?}", rule.name))
-        })
-    }
-
-    /// Checks that the request could be the effect of this ordinal, made by this rule.
-    pub(super) fn check_request(&self, rule: &Rule, request: &Requested, id: EffectId) -> Checked {
-        ensure!(request.id == id, "effect {} is out of turn", request.id);
-        let agents = &self.world.program.agents;
-        let is_agent = request.target.as_ref().is_some_and(|target| agents.contains_key(target));
-        let fits = rule.body.sites.get(request.site as usize).is_some_and(|site| {
-            site.request.kind == request.kind && (site.agent.is_none() || is_agent)
-        });
-        ensure!(fits, "rule `{}` has no such request as effect {id}", rule.name);
-        Ok(())
-    }
-
     /// Begins a block, which must be a new firing's body or a ready continuation.
     fn enter<'a>(&mut self, compiled: &'a Compiled, block: &Block) -> Checked<(Run<'a>, Tuple)> {
-        let (rule_id, rule) = rule_named(compiled, &block.rule)?;
-        let run = Run { rule_id, rule, firing: block.firing, block: block.id };
-        if block.id == BODY {
-            ensure!(block.firing == self.last_firing + 1, "firing {} is out of turn", block.firing);
-            self.last_firing = block.firing;
+        let Block { firing, id, .. } = *block;
+        ensure!(self.is_running(), "firing {firing} moves while the instance is not running");
+        let kept = self.firings.by_id.get(&firing).filter(|_| id != BODY);
+        let epoch = kept.map_or(self.history.timeline.epoch, |k| compiled.rules[k.rule].epoch);
+        let (rule_id, rule) = rule_named(compiled, epoch, &block.rule)?;
+        let run = Run { rule_id, rule, firing, block: id };
+        if id == BODY {
+            ensure!(firing == self.last_firing + 1, "firing {firing} is out of turn");
+            self.last_firing = firing;
             return Ok((run, self.unfired(rule_id, rule, &block.facts)?));
         }
-        let is_ready = self.firings.is_ready(rule_id, Move::Continue(block.firing, block.id));
-        ensure!(is_ready, "block {} of firing {} is not ready", block.id, block.firing);
-        Ok((run, self.firings[block.firing].tuple.clone()))
+        let is_ready = kept.is_some_and(|kept| kept.rule == rule_id)
+            && self.firings.is_ready(rule.heir, Move::Continue(firing, id));
+        ensure!(is_ready, "block {id} of firing {firing} is not ready");
+        Ok((run, self.firings[firing].tuple.clone()))
     }
 
     fn leave(&mut self, run: Run, tuple: &Tuple) {
@@ -172,7 +182,7 @@ impl Instance {
         check_awaits(run.rule, commit.armed.iter().copied())?;
         let (firing, mut sites) = (self.firings.by_id.get(&run.firing), HashSet::new());
         for (request, id) in commit.requested.iter().zip(self.effects.last() + 1..) {
-            self.check_request(run.rule, request, id)?;
+            check_request(run.rule, request, id)?;
             let earlier = firing.and_then(|firing| firing.effect_of(&[request.site]));
             ensure!(
                 earlier.is_none() && sites.insert(request.site),

@@ -1,28 +1,101 @@
 //! `export` and `import`. A snapshot holds no cursor, so after an import every search starts afresh.
 
-use super::Instance;
+use super::checks::{Checked, check_awaits, check_request, ensure, rule_named};
 use super::firings::Firing;
-use super::replay::{Checked, check_awaits, ensure, rule_named};
+use super::revision::{is_well_formed, live_fact};
+use super::timelines::require_idle;
+use super::{Instance, Optimized};
 use crate::compile::Compiled;
+use crate::history::History;
 use crate::matcher::Tuple;
 use crate::store::Place;
-use whip_core::ir::Source;
+use std::collections::BTreeMap;
+use whip_core::command::Refusal;
+use whip_core::ir::{Program, Source};
 use whip_core::kernel::Inconsistent;
-use whip_core::state::{self, Effect, FiringId, SNAPSHOT_VERSION, Snapshot};
+use whip_core::state::{self, Effect, Fact, FiringId, SNAPSHOT_VERSION, Snapshot};
 
 /// No run gets this far, and ordinals below it have room to grow.
 const ORDINAL_BOUND: u64 = 1 << 63;
 
+impl Optimized {
+    /// The present state, without the cuts.
+    pub(super) fn state(&self) -> Result<Snapshot, Refusal> {
+        self.instance.export(&self.compiled).ok_or(Refusal::NotStarted)
+    }
+
+    pub(super) fn import_with_cuts(&mut self, snapshot: &Snapshot) -> Checked {
+        if self.instance.status.is_none() && snapshot.revisions.is_empty() {
+            // What is compiled already will do.
+            check_outline(self.instance.world.active(), snapshot)?;
+            self.instance.import(&self.compiled, snapshot)?;
+        } else {
+            *self = self.imported(snapshot)?;
+        }
+        for (name, cut) in &snapshot.cuts {
+            let is_own = cut.timeline.instance == snapshot.timeline.instance
+                && cut.timeline.generation <= snapshot.timeline.generation
+                && cut.cuts.is_empty()
+                && require_idle(&cut.effects).is_ok();
+            ensure!(is_own, "`{name}` cannot be a cut of this instance");
+            self.imported(cut).map_err(|why| Inconsistent(format!("in cut `{name}`, {why}")))?;
+        }
+        self.cuts.clone_from(&snapshot.cuts);
+        Ok(())
+    }
+
+    /// A kernel like this one, in a state that came from outside, and with no cuts.
+    pub(super) fn imported(&self, state: &Snapshot) -> Checked<Self> {
+        check_outline(&self.instance.world.programs[0], state)?;
+        self.rebuilt(state)
+    }
+
+    /// The same for a state whose outline is known to be sound.
+    pub(super) fn rebuilt(&self, state: &Snapshot) -> Checked<Self> {
+        let (first, switches) = (&self.instance.world.programs[0], self.instance.world.switches);
+        let mut kernel = Self::unstarted(first, switches, &state.revisions, &state.firings);
+        kernel.instance.import(&kernel.compiled, state)?;
+        Ok(kernel)
+    }
+
+    /// Takes over another kernel's state, and keeps its own cuts.
+    pub(super) fn adopt(&mut self, other: Self) {
+        (self.compiled, self.instance) = (other.compiled, other.instance);
+    }
+}
+
+/// Checks what must hold before anything is compiled for a state.
+fn check_outline(first: &Program, state: &Snapshot) -> Checked {
+    let version = state.snapshot_version;
+    ensure!(
+        version == SNAPSHOT_VERSION,
+        "the snapshot has version {version}, and this release reads version {SNAPSHOT_VERSION}"
+    );
+    ensure!(state.last_fact.max(state.last_firing) < ORDINAL_BOUND, "an ordinal is too large");
+    let (revisions, epoch) = (&state.revisions, state.timeline.epoch);
+    ensure!(epoch as usize == revisions.len(), "epoch {epoch} needs as many revisions");
+    let mut old = first;
+    for (revision, epoch) in revisions.iter().zip(1..) {
+        ensure!(is_well_formed(old, revision), "revision {epoch} has an invalid program or carry");
+        let next = revisions.get(epoch).map_or(&state.timeline.version, |next| &next.replaces);
+        ensure!(revision.version == *next, "revision {epoch} does not lead to version `{next}`");
+        old = &revision.program;
+    }
+    Ok(())
+}
+
 impl Instance {
-    pub(super) fn export(&self, compiled: &Compiled) -> Option<Snapshot> {
+    fn export(&self, compiled: &Compiled) -> Option<Snapshot> {
         let named =
             compiled.relation_ids.iter().filter(|(each, _)| matches!(each, Source::Facts(_)));
         let mut facts: Vec<_> =
             named.flat_map(|(_, id)| self.world.relations[*id].facts()).collect();
         facts.sort_unstable_by_key(|fact| fact.id);
 
-        let mut fired = vec![];
-        for (id, rule) in compiled.rules.iter().enumerate() {
+        let is_live = |id: &_| live_fact(&facts, *id).is_some();
+        let dormant = self.dormant.iter().filter(|tuple| tuple.facts.iter().all(is_live));
+        let mut fired: Vec<_> = dormant.cloned().collect();
+        for (id, rule) in compiled.active_rules().iter().enumerate() {
             let tuples = self.matcher.fired(id, &rule.guards, &self.world).into_iter();
             fired.extend(tuples.map(|facts| state::Tuple { rule: rule.name.clone(), facts }));
         }
@@ -35,7 +108,7 @@ impl Instance {
 
         Some(Snapshot {
             snapshot_version: SNAPSHOT_VERSION,
-            timeline: self.timeline.clone(),
+            timeline: self.history.timeline.clone(),
             status: self.status?,
             terminal: self.terminal.clone(),
             last_fact: self.last_fact,
@@ -45,6 +118,8 @@ impl Instance {
             fired,
             firings,
             effects: self.effects.all(),
+            revisions: self.history.revisions.clone(),
+            cuts: BTreeMap::new(),
         })
     }
 
@@ -57,22 +132,15 @@ impl Instance {
         let mut observed = firing.observed.clone();
         observed.sort_by_key(|(block, _)| *block);
         let armed = firing.armed.iter().copied().collect();
-        state::Firing { id, rule: rule.name.clone(), facts: facts.collect(), armed, observed }
+        let (rule, epoch) = (rule.name.clone(), rule.epoch);
+        state::Firing { id, rule, epoch, facts: facts.collect(), armed, observed }
     }
 
-    /// The instance has not started.
-    pub(super) fn import(&mut self, compiled: &Compiled, snapshot: &Snapshot) -> Checked {
-        let version = snapshot.snapshot_version;
-        ensure!(
-            version == SNAPSHOT_VERSION,
-            "the snapshot has version {version}, and this release reads version {SNAPSHOT_VERSION}"
-        );
-        ensure!(
-            snapshot.last_fact.max(snapshot.last_firing) < ORDINAL_BOUND,
-            "an ordinal is too large"
-        );
+    /// The instance has not started, and is compiled for the snapshot.
+    fn import(&mut self, compiled: &Compiled, snapshot: &Snapshot) -> Checked {
         self.status = Some(snapshot.status);
-        self.timeline = snapshot.timeline.clone();
+        self.history =
+            History { timeline: snapshot.timeline.clone(), revisions: snapshot.revisions.clone() };
         self.terminal = snapshot.terminal.clone();
         self.last_firing = snapshot.last_firing;
         self.admitted = snapshot.admitted.iter().cloned().collect();
@@ -83,16 +151,39 @@ impl Instance {
         }
         self.last_fact = snapshot.last_fact;
         for fired in &snapshot.fired {
-            let (id, rule) = rule_named(compiled, &fired.rule)?;
-            let tuple = self.unfired(id, rule, &fired.facts)?;
-            self.matcher.mark_fired(id, &rule.guards, &self.world, &tuple);
+            self.import_fired(compiled, fired, &snapshot.facts)?;
         }
         snapshot.firings.iter().try_for_each(|firing| self.import_firing(compiled, firing))?;
         snapshot.effects.iter().try_for_each(|effect| self.import_effect(compiled, effect))
     }
 
+    fn import_fired(
+        &mut self,
+        compiled: &Compiled,
+        fired: &state::Tuple,
+        live: &[Fact],
+    ) -> Checked {
+        let epoch = self.history.timeline.epoch;
+        let (id, rule) = rule_named(compiled, epoch, &fired.rule)?;
+        match self.unfired(id, rule, &fired.facts) {
+            Ok(tuple) => self.matcher.mark_fired(id, &rule.guards, &self.world, &tuple),
+            Err(why) => {
+                let patterns = &rule.guards.patterns;
+                let wanted = patterns.iter().map(|p| Some(&self.world.relations[p.relation].name));
+                let names = fired.facts.iter().map(|id| live_fact(live, *id).map(|f| &f.name));
+                let mut places = patterns.iter().zip(&fired.facts);
+                let is_filtered = places.any(|(p, id)| self.world.find(p.memory, *id).is_none());
+                let is_dormant = epoch > 0 && is_filtered && names.eq(wanted);
+                if !(is_dormant && self.dormant.insert(fired.clone())) {
+                    return Err(why);
+                }
+            }
+        }
+        Ok(())
+    }
+
     fn import_firing(&mut self, compiled: &Compiled, firing: &state::Firing) -> Checked {
-        let (id, (rule_id, rule)) = (firing.id, rule_named(compiled, &firing.rule)?);
+        let (id, (rule_id, rule)) = (firing.id, rule_named(compiled, firing.epoch, &firing.rule)?);
         let is_new = (1..=self.last_firing).contains(&id) && !self.firings.by_id.contains_key(&id);
         ensure!(is_new, "firing {id} is out of turn");
         let observed = firing.observed.iter().map(|(block, _)| *block);
@@ -109,7 +200,7 @@ impl Instance {
             tuple.push(self.world.find(pattern.memory, fact.id).unwrap_or(Place::gone(fact.id)));
             rows.push(self.world.relations[pattern.relation].to_row(&fact.value));
         }
-        let mut kept = Firing::new(rule_id, tuple, rows);
+        let mut kept = Firing::new(rule_id, rule.heir, tuple, rows);
         kept.observed.clone_from(&firing.observed);
         self.firings.by_id.insert(id, kept);
         self.arm(&rule.body, id, &firing.armed);
@@ -117,12 +208,15 @@ impl Instance {
     }
 
     fn import_effect(&mut self, compiled: &Compiled, effect: &Effect) -> Checked {
-        let (id, (rule_id, rule)) = (self.effects.last() + 1, rule_named(compiled, &effect.rule)?);
-        self.check_request(rule, &effect.request, id)?;
-        let is_own = self.firings.by_id.get(&effect.firing).is_some_and(|firing| {
-            firing.rule == rule_id && firing.effect_of(&[effect.request.site]).is_none()
+        let id = self.effects.last() + 1;
+        let firing = self.firings.by_id.get(&effect.firing).filter(|firing| {
+            compiled.rules[firing.rule].name == effect.rule
+                && firing.effect_of(&[effect.request.site]).is_none()
         });
-        ensure!(is_own, "effect {id} cannot belong to firing {}", effect.firing);
+        let stray =
+            || Inconsistent(format!("effect {id} cannot belong to firing {}", effect.firing));
+        let rule_id = firing.ok_or_else(stray)?.rule;
+        check_request(&compiled.rules[rule_id], &effect.request, id)?;
         self.add_effect(compiled, rule_id, effect.clone());
         Ok(())
     }

@@ -85,9 +85,7 @@ impl<'a> Stepper<'a> {
             let Instance { matcher, world, firings, fired_in_step, .. } = &mut *self.instance;
             let rule = &self.compiled.rules[rule_id];
             match firings.first_move(rule_id) {
-                Some(Move::Continue(firing, block)) => {
-                    self.resume(Run { rule_id, rule, firing, block })
-                }
+                Some(Move::Continue(firing, block)) => self.resume(firing, block),
                 Some(Move::Report(effect)) => self.report(effect),
                 None if !matcher.take(rule_id, &rule.guards, world, &mut self.tuple) => {}
                 None if rule.is_table => self.fire(rule_id, rule),
@@ -118,9 +116,11 @@ impl<'a> Stepper<'a> {
     }
 
     /// `continue`.
-    fn resume(&mut self, run: Run<'a>) {
-        self.tuple.clone_from(&self.instance.firings[run.firing].tuple);
-        self.run_block(run);
+    fn resume(&mut self, firing: FiringId, block: BlockId) {
+        let kept = &self.instance.firings[firing];
+        self.tuple.clone_from(&kept.tuple);
+        let rule_id = kept.rule;
+        self.run_block(Run { rule_id, rule: &self.compiled.rules[rule_id], firing, block });
     }
 
     fn run_block(&mut self, run: Run<'a>) {
@@ -139,7 +139,7 @@ impl<'a> Stepper<'a> {
             rule: run.rule,
             scope: Scope::new(&instance.world, &rows).with_outcomes(&outcomes),
             tuple: &self.tuple,
-            timeline: &instance.timeline,
+            history: &instance.history,
             last_effect: instance.effects.last(),
             now: self.now,
         };
@@ -240,7 +240,7 @@ impl<'a> Stepper<'a> {
     /// `auto-fail` and `service-failure`.
     fn report(&mut self, effect: EffectId) {
         let unhandled = self.instance.report(self.compiled, effect);
-        self.sink.event(if self.instance.world.program.service {
+        self.sink.event(if self.instance.world.active().service {
             Event::FailureReported(unhandled)
         } else {
             Event::AutoFailed(unhandled)

@@ -41,9 +41,13 @@ impl Awake {
 
 impl Matcher {
     pub(crate) fn new(compiled: &Compiled, world: &World) -> Self {
-        let rules = compiled.rules.len();
+        let rules = compiled.active_rules().len();
         Self {
-            searches: compiled.rules.iter().map(|rule| Search::new(&rule.guards)).collect(),
+            searches: compiled
+                .active_rules()
+                .iter()
+                .map(|rule| Search::new(&rule.guards))
+                .collect(),
             awake: Awake {
                 by_priority: (0..rules).map(Reverse).collect(),
                 is_awake: vec![true; rules],

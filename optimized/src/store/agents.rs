@@ -2,8 +2,10 @@
 
 use super::{Observer, Signal};
 use crate::Switches;
+use crate::history::Epoch;
 use crate::value::compare::hash;
 use hashbrown::HashMap;
+use std::sync::Arc;
 use whip_core::Text;
 use whip_core::ir::Program;
 use whip_core::state::EffectStatus;
@@ -12,36 +14,49 @@ use whip_core::value::Value;
 pub(crate) struct Agents(HashMap<Text, Load>);
 
 pub(crate) struct Load {
-    capacity: u64,
+    /// By epoch, where that program declares the agent. Turns of all epochs count against each.
+    capacities: Vec<Option<u64>>,
     unsettled: u64,
     running: u64,
-    /// Raised when the agent becomes available, or stops being so.
+    /// Raised when the agent becomes available to the active program, or stops being so.
     pub signal: Signal,
 }
 
 impl Load {
-    pub(crate) fn is_available(&self) -> bool {
-        self.unsettled < self.capacity
+    /// `None` if that epoch's program has no such agent.
+    pub(crate) fn is_available(&self, epoch: Epoch) -> Option<bool> {
+        Some(self.unsettled < self.capacities[epoch as usize]?)
+    }
+
+    fn is_available_now(&self) -> Option<bool> {
+        self.is_available(self.capacities.len() as Epoch - 1)
     }
 }
 
 impl Agents {
-    pub(crate) fn new(program: &Program, switches: Switches) -> Self {
-        let loads = program.agents.iter().map(|(name, agent)| {
-            let signal =
-                if switches.keyed_wakes { hash(0, &Value::string(name.clone())) } else { 0 };
-            (name.clone(), Load { capacity: agent.capacity, unsettled: 0, running: 0, signal })
-        });
-        Self(loads.collect())
+    pub(crate) fn new(programs: &[Arc<Program>], switches: Switches) -> Self {
+        let mut loads = HashMap::new();
+        for name in programs.iter().flat_map(|program| program.agents.keys()) {
+            loads.entry(name.clone()).or_insert_with(|| {
+                let declared = programs.iter().map(|program| program.agents.get(name));
+                let capacities = declared.map(|agent| Some(agent?.capacity)).collect();
+                let signal =
+                    if switches.keyed_wakes { hash(0, &Value::string(name.clone())) } else { 0 };
+                Load { capacities, unsettled: 0, running: 0, signal }
+            });
+        }
+        Self(loads)
     }
 
-    /// `None` unless the value is the name of a declared agent.
+    /// `None` unless the value is the name of an agent of some epoch.
     pub(crate) fn load(&self, agent: &Value) -> Option<&Load> {
         self.0.get(agent.as_str()?)
     }
 
-    pub(crate) fn is_at_capacity(&self, agent: &str) -> bool {
-        self.0.get(agent).is_some_and(|load| load.running >= load.capacity)
+    pub(crate) fn is_at_capacity(&self, agent: &str, epoch: Epoch) -> bool {
+        self.0.get(agent).is_some_and(|load| {
+            load.capacities[epoch as usize].is_some_and(|capacity| load.running >= capacity)
+        })
     }
 
     /// Follows a turn from one status to the next. A new turn comes from none.
@@ -54,10 +69,10 @@ impl Agents {
         let unsettled = |status| u64::from(!matches!(status, &EffectStatus::Settled(_)));
         let running = |status| u64::from(matches!(status, &EffectStatus::Running));
         let Some(load) = self.0.get_mut(agent) else { return };
-        let was_available = load.is_available();
+        let was_available = load.is_available_now();
         load.unsettled = load.unsettled + unsettled(to) - from.map_or(0, unsettled);
         load.running = load.running + running(to) - from.map_or(0, running);
-        if load.is_available() != was_available {
+        if load.is_available_now() != was_available {
             observer.raised(load.signal);
         }
     }

@@ -39,7 +39,8 @@ pub(crate) trait Observer {
 }
 
 pub(crate) struct World {
-    pub program: Arc<Program>,
+    /// By epoch.
+    pub programs: Vec<Arc<Program>>,
     pub switches: Switches,
     pub relations: Vec<Relation>,
     /// For each relation, the memories that its rows may enter.
@@ -52,10 +53,10 @@ pub(crate) struct World {
 }
 
 impl World {
-    pub(crate) fn new(program: Arc<Program>, switches: Switches) -> Self {
+    pub(crate) fn new(programs: Vec<Arc<Program>>, switches: Switches) -> Self {
         Self {
-            agents: Agents::new(&program, switches),
-            program,
+            agents: Agents::new(&programs, switches),
+            programs,
             switches,
             relations: vec![],
             to_memories: vec![],
@@ -63,6 +64,10 @@ impl World {
             memories: vec![],
             tallies: vec![],
         }
+    }
+
+    pub(crate) fn active(&self) -> &Arc<Program> {
+        self.programs.last().expect("epoch 0 has a program")
     }
 
     pub(crate) fn relation_of(&self, memory: MemoryId) -> &Relation {

@@ -20,7 +20,8 @@ const VACANT: FactId = 0;
 
 pub(crate) struct Relation {
     pub name: Text,
-    /// A row has a cell for each of these. Untyped facts have none, and one cell for the whole value.
+    /// A row has a cell for each of these, whatever its type says. Untyped facts have none, and one
+    /// cell for the whole value.
     pub columns: Option<Arc<[Field]>>,
     width: usize,
     cells: Vec<Value>,

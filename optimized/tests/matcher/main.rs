@@ -82,6 +82,6 @@ impl Session {
             worker: "1".into(),
         });
         let outcome = Outcome { status, summary: summary.into(), value: Value::Null };
-        self.execute(Command::Settle { effect, attempt: 1, outcome });
+        self.execute(Command::Settle { effect, attempt: 1, generation: 0, outcome });
     }
 }
