@@ -42,6 +42,12 @@ const HIDES_A_CONSUMPTION: u8 = 0;
 const IMPORTS_NO_REFRACTION: u8 = 1;
 /// Panics when it replays a timeout.
 const PANICS_IN_REPLAY: u8 = 2;
+/// Leaves the new keys out of a restore's event.
+const HIDES_NEW_KEYS: u8 = 3;
+/// Gives the fork of a cut the admission keys of the present state.
+const FORKS_LATER_KEYS: u8 = 4;
+/// After a revision, fires a carried rule's tuples again.
+const CARRIES_NOTHING: u8 = 5;
 
 /// The optimized kernel with one fault.
 struct Faulty<const FAULT: u8>(Box<dyn Kernel>);
@@ -53,10 +59,27 @@ fn faulty<const FAULT: u8>(program: Arc<Program>, switches: Switches) -> Box<dyn
 impl<const FAULT: u8> Kernel for Faulty<FAULT> {
     fn execute(&mut self, command: &Command, sink: &mut dyn Sink) -> Result<Reply, Refusal> {
         let mut events = vec![];
-        let answer = self.0.execute(command, &mut events);
+        let mut command = command.clone();
+        if let (FORKS_LATER_KEYS, Command::Fork { source, cut: Some(cut), .. }) =
+            (FAULT, &mut command)
+            && let Some(state) = source.cuts.get_mut(cut)
+        {
+            state.admitted = source.admitted.clone();
+        }
+        let answer = self.0.execute(&command, &mut events);
+        if let (CARRIES_NOTHING, Command::Revise { carry, .. }, Ok(_)) = (FAULT, &command, &answer)
+        {
+            let mut state = self.0.export().unwrap();
+            let is_carried = |rule| carry.values().any(|heir| *heir == rule);
+            state.fired.retain(|tuple| tuple.facts.is_empty() || !is_carried(tuple.rule.clone()));
+            self.0.import(&state).unwrap();
+        }
         for mut event in events {
             if let (HIDES_A_CONSUMPTION, Event::Committed(commit)) = (FAULT, &mut event) {
                 commit.consumed.truncate(1);
+            }
+            if let (HIDES_NEW_KEYS, Event::Restored { keys, .. }) = (FAULT, &mut event) {
+                keys.clear();
             }
             sink.event(event);
         }
@@ -132,6 +155,27 @@ fn a_panic_is_found() {
     find(Subject::Kernel(faulty::<PANICS_IN_REPLAY>), DivergenceKind::Panic, "a planted panic");
 }
 
+#[test]
+fn a_wrong_restore_is_found() {
+    find(
+        Subject::Kernel(faulty::<HIDES_NEW_KEYS>),
+        DivergenceKind::Difference,
+        ".restored.keys[0]",
+    );
+}
+
+#[test]
+fn a_wrong_fork_is_found() {
+    find(Subject::Kernel(faulty::<FORKS_LATER_KEYS>), DivergenceKind::Difference, ".admitted[0]");
+}
+
+#[test]
+fn a_wrong_carry_is_found_and_saved_with_both_programs() {
+    let report =
+        find(Subject::Kernel(faulty::<CARRIES_NOTHING>), DivergenceKind::Difference, ".fired[");
+    assert_eq!(report.finding.unwrap().case.sources.len(), 2);
+}
+
 fn load(source: &str, schedule: &str) -> Result<Case, String> {
     let directory = tempfile::tempdir().unwrap();
     std::fs::write(directory.path().join("case.whip"), source).unwrap();
@@ -139,6 +183,7 @@ fn load(source: &str, schedule: &str) -> Result<Case, String> {
     Case::load(&directory.path().join("case.whip")).map_err(|error| error.to_string())
 }
 
+const REVISION: &str = r#"[{"command": "revise", "version": "2", "program": 2}]}"#;
 const EMPTY: &str = r#"{"fuzz_case_version": 1, "about": "", "switches_off": [], "schedule": []}"#;
 
 #[test]
@@ -156,10 +201,14 @@ fn a_bad_case_file_is_refused_with_its_cause() {
         (r#"{"fuzz_case_version": 2}"#, "the case has version 2"),
         (&EMPTY.replacen("[]", r#"["warp"]"#, 1), "there is no switch `warp`"),
         (&EMPTY.replace("[]}", r#"[{"command": "dance"}]}"#), "unknown variant `dance`"),
+        (&EMPTY.replace("[]}", r#"[{"command": "fork"}]}"#), "missing field `instance`"),
+        (&EMPTY.replace("[]}", REVISION), "the case has no program 2"),
     ] {
         let error = load("", schedule).unwrap_err();
         assert!(error.contains("case.json: ") && error.contains(cause), "{error}");
     }
+    let error = load("", &EMPTY.replace(r#""about""#, r#""programs": 2, "about""#)).unwrap_err();
+    assert!(error.contains("case.2.whip: "), "{error}");
     let error = Case::load(Path::new("absent.whip")).unwrap_err().to_string();
     assert!(error.starts_with("absent.whip: "), "{error}");
 }

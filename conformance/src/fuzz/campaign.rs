@@ -5,7 +5,7 @@ use super::generate::{Planner, Repertoire};
 use super::shrink::shrink;
 use super::trial::{self, Divergence, Exercised, Subject, Trial};
 use serde::Serialize;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::panic::resume_unwind;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::{Receiver, Sender, channel};
@@ -28,7 +28,7 @@ pub struct Report {
     pub divergences: u64,
     /// The cases with at least three firings, of at least two rules.
     pub nontrivial: u64,
-    /// How often the oracle applied each semantic rule that the commands can reach.
+    /// How often the oracle applied each semantic rule. Against Maude, only those that it models.
     pub rules: BTreeMap<&'static str, u64>,
     /// Against Maude: how often it applied the equations of each label.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -56,11 +56,12 @@ impl Campaign<'_> {
     /// Runs cases 1 to `cases`, or to the first that goes wrong. `progress` sees the report grow;
     /// if it last sees a divergence, that case is being shrunk.
     pub fn run(&self, progress: impl Fn(&Report)) -> std::io::Result<Report> {
-        let rules = self.repertoire().rules().map(|rule| (rule.name(), 0)).collect();
-        let labels = match self.subject {
-            Subject::Kernel(_) => BTreeMap::new(),
-            Subject::Maude(_) => whip_maude::labels().into_iter().map(|it| (it, 0)).collect(),
+        let (rules, labels) = match self.subject {
+            Subject::Kernel(_) => (SemanticRule::ALL, BTreeSet::new()),
+            Subject::Maude(_) => (whip_maude::rules(), whip_maude::labels()),
         };
+        let rules = rules.iter().map(|rule| (rule.name(), 0)).collect();
+        let labels = labels.into_iter().map(|label| (label, 0)).collect();
         let mut report = Report {
             seed: self.seed,
             cases: 0,
@@ -94,14 +95,11 @@ impl Campaign<'_> {
     }
 
     pub(super) fn planner(&self) -> Planner {
-        Planner::new(self.seed, self.repertoire())
-    }
-
-    fn repertoire(&self) -> Repertoire {
-        match self.subject {
+        let repertoire = match self.subject {
             Subject::Kernel(_) => Repertoire::Full,
             Subject::Maude(_) => Repertoire::Basic,
-        }
+        };
+        Planner::new(self.seed, repertoire)
     }
 
     /// Runs the cases that no other thread has taken, for as long as their results are wanted.

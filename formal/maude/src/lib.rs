@@ -14,5 +14,5 @@ pub use {
     driver::{Exchange, Maude, Transcript},
     process::MaudeError,
     program::program_term,
-    semantics::labels,
+    semantics::{labels, rules},
 };

@@ -1,6 +1,7 @@
 //! The text of the Maude modules, and the labels in it.
 
 use std::collections::BTreeSet;
+use whip_core::semantic_rule::SemanticRule;
 
 macro_rules! files {
     ($($name:literal)*) => {
@@ -13,6 +14,11 @@ pub(crate) const FILES: &[(&str, &str)] = files! {
     "text" "value" "json" "operator" "ir" "fit" "vocabulary" "shelf" "state" "evaluate" "outcome"
     "intent" "commit" "move" "kernel" "transcript"
 };
+
+/// The semantic rules that are modelled: all before those of the lifecycle, timelines and revisions.
+pub fn rules() -> &'static [SemanticRule] {
+    &SemanticRule::ALL[..SemanticRule::Pause as usize]
+}
 
 /// Every label: the name of a semantic rule, or `NAME/PART` for one part of it.
 pub fn labels() -> BTreeSet<&'static str> {
@@ -27,21 +33,20 @@ pub fn labels() -> BTreeSet<&'static str> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use whip_core::semantic_rule::SemanticRule;
 
     #[test]
-    fn every_semantic_rule_is_a_label() {
+    fn every_modelled_rule_is_a_label() {
         let labels = labels();
-        let names = SemanticRule::ALL.iter().map(|rule| rule.name());
+        let names = rules().iter().map(|rule| rule.name());
         let missing: Vec<_> = names.filter(|name| !labels.contains(name)).collect();
         assert!(missing.is_empty(), "no equation is labelled {missing:?}");
     }
 
     #[test]
-    fn every_label_names_a_semantic_rule() {
+    fn every_label_names_a_modelled_rule() {
         for label in labels() {
             let name = label.split_once('/').map_or(label, |(name, _)| name);
-            assert!(SemanticRule::ALL.iter().any(|rule| rule.name() == name), "{label}");
+            assert!(rules().iter().any(|rule| rule.name() == name), "{label}");
         }
     }
 

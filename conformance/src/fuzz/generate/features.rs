@@ -1,7 +1,6 @@
 //! Swarm testing: each case goes without some features, so that the others meet more often.
 
 use proptest::prelude::*;
-use whip_core::semantic_rule::SemanticRule;
 
 macro_rules! features {
     ($($(#[$about:meta])* $name:ident $chance:literal)*) => {
@@ -96,15 +95,6 @@ pub(in crate::fuzz) enum Repertoire {
     Full,
     /// No lifecycle, timeline or revision command.
     Basic,
-}
-
-impl Repertoire {
-    /// The semantic rules that its commands can reach. Those of steering are the last.
-    pub fn rules(self) -> impl Iterator<Item = &'static SemanticRule> {
-        SemanticRule::ALL
-            .iter()
-            .filter(move |rule| self == Self::Full || **rule < SemanticRule::Pause)
-    }
 }
 
 #[derive(Clone, Copy, Debug)]
