@@ -1,0 +1,43 @@
+import Whip.Spec.Value
+
+/-! What can be read from an object that was collected from a list of fields. -/
+
+namespace Whip
+
+theorem Value.isNull_iff {value : Value} : value.isNull ↔ value = .null := by
+  cases value <;> simp [isNull]
+
+namespace Fields
+
+theorem read_mem {fields : Fields} {name : String} (present : fields.read name ≠ .null) :
+    (name, fields.read name) ∈ fields := by
+  fun_induction read fields name <;> simp_all
+
+theorem read_place (fields : Fields) (name wanted : String) (value : Value) :
+    (fields.place name value).read wanted = if name = wanted then value else fields.read wanted := by
+  fun_induction place name value fields <;> grind [Fields.read]
+
+theorem read_filter (fields : Fields) (name wanted : String) :
+    read (fields.filter (·.1 != name)) wanted = if name = wanted then .null else fields.read wanted := by
+  induction fields <;> grind [Fields.read]
+
+theorem read_assign (fields : Fields) (name wanted : String) (value : Value) :
+    (fields.assign name value).read wanted = if name = wanted then value else fields.read wanted := by
+  simp only [assign, Value.isNull_iff]
+  split <;> simp_all [read_place, read_filter] <;> grind [Value.isNull_iff]
+
+/-- A name reads as a value that it was given, or as null if it was given none. -/
+theorem read_collect (given : List (String × Value)) (name : String) :
+    (name, (collect given).read name) ∈ given ∨
+      (collect given).read name = .null ∧ ∀ value, (name, value) ∉ given := by
+  rw [← given.reverse_reverse]
+  induction given.reverse with
+  | nil => simp [collect, read]
+  | cons last earlier hypothesis =>
+    simp only [collect, List.reverse_cons, List.foldl_append, List.foldl_cons, List.foldl_nil,
+      read_assign] at hypothesis ⊢
+    grind
+
+end Fields
+
+end Whip
