@@ -1,0 +1,154 @@
+//! Random expressions for the stage. Most operands are of the kind that their operator takes.
+
+use crate::stage::{FIELDS, OUTCOME};
+use crate::values::{Kind, pick};
+use fastrand::Rng;
+use whip_core::ir::{ArithmeticOp, CompareOp, Expr, Query, Source, Type};
+use whip_core::value::Value;
+
+pub const ARITHMETIC: [ArithmeticOp; 4] =
+    [ArithmeticOp::Add, ArithmeticOp::Subtract, ArithmeticOp::Multiply, ArithmeticOp::Divide];
+
+pub const EQUALITIES: [CompareOp; 2] = [CompareOp::Equal, CompareOp::NotEqual];
+
+pub const ORDERINGS: [CompareOp; 4] =
+    [CompareOp::Less, CompareOp::LessOrEqual, CompareOp::Greater, CompareOp::GreaterOrEqual];
+
+const KEYS: [&str; 9] = ["a", "x", "y", "n", "mode", "point", "variant", "é", "$time"];
+
+/// Each form of type. The first member of a union that fits decides the value's form.
+pub fn types() -> Vec<Type> {
+    use Type::*;
+    let mut types = vec![Null, Bool, Int, Float, String, Time, Duration, Literal("a".into())];
+    types.extend([Class("Item".into()), Class("Point".into()), Enum("Shape".into())]);
+    types.extend([Union(vec![Int, Float]), Union(vec![Float, Int, Null]), Union(vec![])]);
+    let any = Union(vec![Union(vec![Null, String]), Float, Array(Float.into())]);
+    types.extend([Array(Int.into()), Array(any.clone().into()), Map(Int.into()), Map(any.into())]);
+    types
+}
+
+pub fn any(rng: &mut Rng) -> Expr {
+    let depth = rng.u8(1..5);
+    Generator { rng, rows: 0 }.any(depth)
+}
+
+struct Generator<'a> {
+    rng: &'a mut Rng,
+    /// The queries that are around the expression being made.
+    rows: usize,
+}
+
+impl Generator<'_> {
+    fn any(&mut self, depth: u8) -> Expr {
+        use Kind::*;
+        let kind = pick(self.rng, &[Bool, Bool, Int, Float, String, Duration, Array, Object]);
+        self.of(kind, depth)
+    }
+
+    fn one_of(&mut self, kinds: &[Kind], depth: u8) -> Box<Expr> {
+        let kind = pick(self.rng, kinds);
+        self.of(kind, depth).into()
+    }
+
+    fn several(&mut self, kinds: &[Kind], depth: u8) -> Vec<Expr> {
+        (0..self.rng.u8(..4)).map(|_| *self.one_of(kinds, depth)).collect()
+    }
+
+    fn of(&mut self, kind: Kind, depth: u8) -> Expr {
+        use Kind::*;
+        let kind = if self.rng.u8(..25) == 0 { pick(self.rng, &Kind::ALL) } else { kind };
+        let Some(depth) = depth.checked_sub(1) else { return self.leaf(kind) };
+        let op = pick(self.rng, &ARITHMETIC);
+        let key = pick(self.rng, &KEYS);
+        match (kind, self.rng.u8(..8)) {
+            (Bool, _) => self.condition(depth),
+            (Int, 0) => Expr::Length(self.one_of(&[Array, Object, String, Null], depth)),
+            (Int, 1 | 2) => self.count(depth),
+            (Int, 3) => Expr::Fit(self.one_of(&[Int, Float], depth), Type::Int),
+            (Int, _) => {
+                Expr::Arithmetic(op, self.of(Int, depth).into(), self.of(Int, depth).into())
+            }
+            (Float, 0) => Expr::Fit(self.one_of(&[Int, Float], depth), Type::Float),
+            (Float, _) => Expr::Arithmetic(
+                op,
+                self.one_of(&[Int, Float], depth),
+                self.one_of(&[Int, Float], depth),
+            ),
+            (Duration, _) => {
+                let op = pick(self.rng, &ARITHMETIC[..3]);
+                let others: &[_] =
+                    if op == ArithmeticOp::Multiply { &[Int, Float] } else { &[Duration] };
+                let (left, right) = (self.one_of(&[Duration], depth), self.one_of(others, depth));
+                let (left, right) = if self.rng.bool() { (left, right) } else { (right, left) };
+                Expr::Arithmetic(op, left, right)
+            }
+            (String, _) => Expr::Template(self.several(&Kind::ALL, depth)),
+            (Array | Object, 0) => {
+                Expr::Fit(self.of(kind, depth).into(), pick(self.rng, &types()[8..]))
+            }
+            (Array, _) => Expr::Array(self.several(&Kind::ALL, depth)),
+            (Object, 1) => Expr::Field(self.of(Object, depth).into(), key.into()),
+            (Object, 2) => Expr::Index(
+                self.one_of(&[Object, Null], depth),
+                Expr::Constant(Value::string(key)).into(),
+            ),
+            (Object, _) => {
+                let values = self.several(&Kind::ALL, depth).into_iter();
+                Expr::Object(values.map(|value| (pick(self.rng, &KEYS).into(), value)).collect())
+            }
+            (Null | Time, _) => self.leaf(kind),
+        }
+    }
+
+    fn condition(&mut self, depth: u8) -> Expr {
+        use Kind::*;
+        match self.rng.u8(..10) {
+            0 => Expr::Not(self.of(Bool, depth).into()),
+            1 => Expr::And(self.several(&[Bool], depth)),
+            2 => Expr::Or(self.several(&[Bool], depth)),
+            3 => {
+                Expr::In(self.one_of(&Kind::ALL, depth), self.one_of(&[Array, Object, Null], depth))
+            }
+            4 => Expr::Available(
+                Expr::Constant(Value::string(pick(self.rng, &["a", "b", "z"]))).into(),
+            ),
+            choice => {
+                let op = pick(self.rng, if choice < 7 { &EQUALITIES } else { &ORDERINGS });
+                let ordered: [&[_]; 5] = [&[Int, Float], &[Int], &[String], &[Time], &[Duration]];
+                let kinds = if choice == 5 { &[Array, Object] } else { pick(self.rng, &ordered) };
+                Expr::Compare(op, self.one_of(kinds, depth), self.one_of(kinds, depth))
+            }
+        }
+    }
+
+    fn count(&mut self, depth: u8) -> Expr {
+        let source = match pick(self.rng, &["Item", "Item", "Point", "turn"]) {
+            "turn" => Source::Effects("turn".into()),
+            class => Source::Facts(class.into()),
+        };
+        self.rows += 1;
+        let filter = (self.rng.u8(..6) > 0).then(|| self.condition(depth));
+        self.rows -= 1;
+        Expr::Count(Query { source, filter }.into())
+    }
+
+    fn leaf(&mut self, kind: Kind) -> Expr {
+        let owner = match self.rows {
+            0 => Expr::Fact(0),
+            rows => Expr::Row(self.rng.usize(..rows)),
+        };
+        let field = |owner: Expr, name: &str| Expr::Field(owner.into(), name.into());
+        let optional = FIELDS.iter().find(|(_, holds)| *holds == kind);
+        match (kind, self.rng.u8(..6), optional) {
+            (_, 0 | 1, Some((name, _))) => field(owner, name),
+            (Kind::Int, 0 | 1, _) => field(owner, "n"),
+            (Kind::Float, 2, _) => field(Expr::Fact(1), "x"),
+            (Kind::String, 2, _) => {
+                field(owner, pick(self.rng, &["mode", "kind", "status", "target", "profile"]))
+            }
+            (Kind::Object, 0 | 1, _) => owner,
+            (Kind::Object, 2, _) => Expr::Outcome(OUTCOME),
+            _ => Expr::Constant(kind.any(self.rng)),
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! The fuzzer's programs and schedules, run whole: the tie of the matcher, commits and the log.
+
+use crate::Options;
+use crate::driver::Driver;
+use crate::run::{events, on_both};
+use serde_json::json;
+use std::sync::{Arc, Mutex};
+use whip_conformance::fuzz::{Campaign, Subject};
+use whip_core::command::{Refusal, Reply};
+use whip_core::ir::Type;
+use whip_core::kernel::{Inconsistent, Sink};
+use whip_core::state::{Effect, InstanceStatus, Snapshot};
+use whip_core::{Command, Event, Kernel, Program};
+use whip_reference::Reference;
+
+type Case = (Arc<Program>, Vec<Command>);
+
+/// A campaign takes a plain function as its subject, so there is nowhere else to keep these.
+static RECORDED: Mutex<Vec<Case>> = Mutex::new(vec![]);
+
+pub fn fuzzed(lean: &mut Driver, options: &Options) -> Result<String, String> {
+    let cases = record(options.seed, 200 * u64::from(options.scale))?;
+    let (mut written, mut refused, mut guards, mut typed) = (0, 0, 0, 0);
+    for (program, commands) in &cases {
+        let answers = on_both(lean, program, commands)
+            .map_err(|report| format!("{report}\nprogram: {}", program.to_json()))?;
+        written += events(&answers).count();
+        refused += answers.iter().filter(|answer| answer.is_err()).count();
+        for rule in &program.rules {
+            let facts: Vec<_> =
+                rule.patterns.iter().map(|it| Type::Class(it.fact.clone())).collect();
+            let check = json!({ "program": program, "facts": facts, "expressions": rule.guards });
+            let verdicts: Vec<bool> = lean.ask(json!({ "check": check }))?;
+            guards += verdicts.len();
+            typed += verdicts.iter().filter(|checks| **checks).count();
+        }
+    }
+    if [written, refused, typed].contains(&0) {
+        return Err("the programs gave no event, no refusal or no guard that Lean types".into());
+    }
+    Ok(format!(
+        "{} programs, {written} events, {refused} refusals; Lean types {typed} of {guards} guards",
+        cases.len()
+    ))
+}
+
+fn record(seed: u64, cases: u64) -> Result<Vec<Case>, String> {
+    let campaign = Campaign {
+        seed,
+        cases,
+        subject: Subject::Kernel(|program, _| {
+            Box::new(Recorder(Reference::new(program.clone()), program))
+        }),
+    };
+    let report = campaign.run(|_| {}).map_err(|error| error.to_string())?;
+    if let Some(finding) = report.finding {
+        return Err(format!("the fuzzer fails on the oracle alone\n{}", finding.divergence.report));
+    }
+    let mut cases = std::mem::take(&mut *RECORDED.lock().expect("no case panicked"));
+    // Threads finish in any order, and the first disagreement should not depend on it.
+    cases.sort_by_cached_key(|(program, _)| {
+        let text = program.to_json();
+        (text.len(), text)
+    });
+    Ok(cases)
+}
+
+/// The other commands are TLA+'s. A schedule without them is still a schedule.
+fn is_modelled(command: &Command) -> bool {
+    matches!(
+        command,
+        Command::Start { .. }
+            | Command::Step { .. }
+            | Command::Claim { .. }
+            | Command::Block { .. }
+            | Command::Settle { .. }
+            | Command::Tick { .. }
+            | Command::Admit { .. }
+            | Command::Assert
+    )
+}
+
+/// The oracle, noting its commands under its program, since a restart replaces the kernel.
+struct Recorder(Reference, Arc<Program>);
+
+impl Kernel for Recorder {
+    fn execute(&mut self, command: &Command, sink: &mut dyn Sink) -> Result<Reply, Refusal> {
+        if is_modelled(command) {
+            let mut cases = RECORDED.lock().expect("no case panicked");
+            match cases.iter_mut().rfind(|(program, _)| Arc::ptr_eq(program, &self.1)) {
+                Some((_, commands)) => commands.push(command.clone()),
+                None => cases.push((self.1.clone(), vec![command.clone()])),
+            }
+        }
+        self.0.execute(command, sink)
+    }
+
+    fn replay(&mut self, event: &Event) -> Result<(), Inconsistent> {
+        self.0.replay(event)
+    }
+
+    fn status(&self) -> Option<InstanceStatus> {
+        self.0.status()
+    }
+
+    fn pending(&self) -> Vec<Effect> {
+        self.0.pending()
+    }
+
+    fn export(&self) -> Option<Snapshot> {
+        self.0.export()
+    }
+
+    fn import(&mut self, snapshot: &Snapshot) -> Result<(), Inconsistent> {
+        self.0.import(snapshot)
+    }
+}

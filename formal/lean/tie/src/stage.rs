@@ -1,0 +1,176 @@
+//! A program and commands that make a kernel show the values of expressions.
+//!
+//! Each expression is the input of a request in an `after` block of its own, so its value is in a
+//! `committed` event or its fault in a `discarded` one. It can read an `Item` as fact 0, a `Point`
+//! as fact 1, its block's outcome, more of both classes, and two turns.
+
+use crate::driver::Driver;
+use crate::run::{events, on_both};
+use crate::values::{Kind, pick};
+use fastrand::Rng;
+use serde_json::{Value as Json, from_value, json};
+use std::sync::Arc;
+use whip_core::event::Fault;
+use whip_core::ir::{Expr, IR_VERSION, Type};
+use whip_core::value::Value;
+use whip_core::{Command, Event, Program};
+
+/// The block of the `after` that is around every expression.
+pub const OUTCOME: u32 = 1;
+
+/// The optional fields of an `Item`.
+pub const FIELDS: [(&str, Kind); 5] = [
+    ("f", Kind::Float),
+    ("s", Kind::String),
+    ("t", Kind::Time),
+    ("d", Kind::Duration),
+    ("b", Kind::Bool),
+];
+
+/// What an expression gave on both sides.
+pub struct Evaluated {
+    pub result: Result<Value, Fault>,
+    /// Whether Lean's checker gives it a type.
+    pub typed: bool,
+}
+
+pub struct Stage {
+    commands: Vec<Command>,
+}
+
+impl Stage {
+    pub fn new(rng: &mut Rng) -> Self {
+        let start = json!({ "command": "start", "instance": "tie", "version": "1", "input": {} });
+        let mut commands = vec![start];
+        for key in 0..rng.u8(2..7) {
+            let (class, value) =
+                if key % 3 == 1 { ("Point", point(rng)) } else { ("Item", item(rng)) };
+            let key = key.to_string();
+            commands
+                .push(json!({ "command": "admit", "class": class, "value": value, "key": key }));
+        }
+        let status = pick(rng, &["completed", "failed", "timed_out", "cancelled"]);
+        let outcome = json!({ "status": status, "summary": Kind::String.any(rng) });
+        commands.extend([
+            json!({ "command": "step", "now": 0, "limit": 1 }),
+            json!({ "command": "claim", "effect": 1, "now": 0, "provider": "p", "worker": "w" }),
+            json!({ "command": "settle", "effect": 1, "attempt": 1, "outcome": outcome }),
+            json!({ "command": "step", "now": 0, "limit": 0 }),
+        ]);
+        Self { commands: from_value(commands.into()).expect("these are commands") }
+    }
+
+    /// On a disagreement, names the smallest part of an expression that shows it alone.
+    pub fn evaluate(&self, lean: &mut Driver, all: &[Expr]) -> Result<Vec<Evaluated>, String> {
+        self.compare(lean, all).map_err(|mut report| {
+            let (mut suspects, mut culprit): (Vec<_>, _) = (all.iter().collect(), None);
+            while let Some(suspect) = suspects.pop() {
+                let alone = std::slice::from_ref(suspect);
+                if program(alone).validate().is_ok()
+                    && let Err(smaller) = self.compare(lean, alone)
+                {
+                    (report, culprit, suspects) = (smaller, Some(suspect), suspect.operands());
+                }
+            }
+            format!("{report}\nexpression: {:.2000}", json!(culprit).to_string())
+        })
+    }
+
+    fn compare(&self, lean: &mut Driver, all: &[Expr]) -> Result<Vec<Evaluated>, String> {
+        let staged = Arc::new(program(all));
+        staged.validate().map_err(|error| error.to_string())?;
+        let answers = on_both(lean, &staged, &self.commands)?;
+        let results = events(&answers).filter_map(|event| match event {
+            Event::Committed(commit) if commit.block.id > OUTCOME => {
+                Some(Ok(commit.requested[0].input.clone()))
+            }
+            Event::Discarded { block, fault, .. } if block.id > OUTCOME => Some(Err(fault.clone())),
+            _ => None,
+        });
+        let facts = ["Item", "Point"].map(|name| Type::Class(name.into()));
+        let check = json!({ "program": program(&[]), "facts": facts, "expressions": all });
+        let verdicts: Vec<bool> = lean.ask(json!({ "check": check }))?;
+        let evaluated: Vec<_> =
+            results.zip(verdicts).map(|(result, typed)| Evaluated { result, typed }).collect();
+        if evaluated.len() != all.len() {
+            return Err(format!("{} results for {} expressions", evaluated.len(), all.len()));
+        }
+        if evaluated.iter().any(|it| it.typed && it.result == Err(Fault::WrongOperand)) {
+            return Err("Lean types an expression that has a wrong operand in Rust".into());
+        }
+        Ok(evaluated)
+    }
+}
+
+fn point(rng: &mut Rng) -> Value {
+    let y = pick(rng, &[Kind::Int, Kind::Null]).any(rng);
+    Value::object([("x", Kind::Float.any(rng)), ("y", y)])
+}
+
+fn item(rng: &mut Rng) -> Value {
+    let mut fields = vec![("n", Kind::Int.any(rng)), ("mode", Value::string("b"))];
+    if rng.bool() {
+        fields.extend([("mode", Value::string("a")), ("point", point(rng))]);
+    }
+    for (name, kind) in FIELDS {
+        fields.push((name, pick(rng, &[kind, kind, kind, Kind::Null]).any(rng)));
+    }
+    Value::object(fields)
+}
+
+fn program(expressions: &[Expr]) -> Program {
+    let request = |site: u32, kind: &str, target: Json, input: &Expr| {
+        json!({ "request": {
+            "site": site, "kind": kind, "target": target, "input": input, "output": "null",
+            "family": { "prefix": kind, "success": "completed" }, "requires": [],
+        }})
+    };
+    let turn = |site, agent: &str| {
+        let target = json!({ "agent": { "constant": agent } });
+        request(site, "turn", target, &Expr::Constant(Value::Null))
+    };
+    let after = |block: u32, body: Vec<Json>| {
+        let trigger = json!({ "outcome": { "sites": [0], "predicate": "completes" } });
+        json!({ "await": { "block": block, "trigger": trigger, "body": body } })
+    };
+    let probes = expressions.iter().zip(2..).map(|(expression, number)| {
+        after(number, vec![request(number, "probe", json!("none"), expression)])
+    });
+    let agent = |profile: &str, capacity: u64| {
+        json!({
+            "provider": "p", "profile": profile, "capacity": capacity, "options": {},
+            "capabilities": [], "skills": [], "requires": [], "tools": [],
+        })
+    };
+    let program = json!({
+        "ir_version": IR_VERSION, "workflow": "Stage", "service": true,
+        "classes": classes(),
+        "enums": { "Shape": [
+            { "name": "Dot" },
+            { "name": "Box", "fields": [{ "name": "w", "type": "float" }] },
+        ]},
+        "agents": { "a": agent("z", 1), "b": agent("é", 1), "ab": agent("z", 2) },
+        "inputs": [], "outputs": [], "failures": [], "assertions": [],
+        "rules": [{
+            "name": "probe", "patterns": [{ "fact": "Item" }, { "fact": "Point" }], "guards": [],
+            "body": [turn(0, "a"), turn(1, "b"), after(OUTCOME, probes.collect())],
+        }],
+    });
+    from_value(program).expect("this is a program")
+}
+
+fn classes() -> Json {
+    let optional =
+        |name: &str, ty: &str| json!({ "name": name, "type": { "union": [ty, "null"] } });
+    let when = json!({ "field": "mode", "literal": "a" });
+    json!({
+        "Point": { "fields": [{ "name": "x", "type": "float" }, optional("y", "int")] },
+        "Item": { "fields": [
+            { "name": "n", "type": "int" },
+            { "name": "mode", "type": { "union": [{ "literal": "a" }, { "literal": "b" }] } },
+            { "name": "point", "type": { "class": "Point" }, "when": when },
+            optional("f", "float"), optional("s", "string"), optional("t", "time"),
+            optional("d", "duration"), optional("b", "bool"),
+        ]},
+    })
+}
