@@ -174,7 +174,7 @@ pub fn dev(arguments: &DevArguments, context: &mut Context) -> Result<Exit, Fail
     let LoopArguments { max_iterations, max_firings, wait, no_store, require_completed } =
         arguments.looping;
     with_new_instance(&arguments.start, !no_store, context, |instance, context| {
-        let fixture = arguments.provider.fixture(&instance.lifecycle().catalog.program, context);
+        let fixture = arguments.provider.fixture(instance.lifecycle().program(), context);
         let done = instance.develop(&fixture, &Bounds { max_iterations, max_firings, wait })?;
         let lifecycle = instance.lifecycle();
         report_development(lifecycle, &done, context)?;
@@ -198,7 +198,7 @@ fn report_development(
     done: &Development,
     context: &mut Context,
 ) -> Result<(), Failure> {
-    let program = &lifecycle.catalog.program;
+    let program = lifecycle.program();
     let judged = || program.assertions.iter().zip(&done.verdicts);
     let verdict = |holds: bool| if holds { "passed" } else { "failed" };
     let assertions = judged().map(|(assertion, holds)| {
@@ -213,7 +213,7 @@ fn report_development(
     let report = json!({
         "instance_id": lifecycle.id,
         "workflow": program.workflow,
-        "version_id": lifecycle.version,
+        "version_id": lifecycle.timeline.active().id,
         "status": lifecycle.status,
         "terminal": lifecycle.terminal.as_ref().map(|terminal| terminal.payload.to_plain()),
         "firings": done.stepped.firings,
@@ -237,7 +237,8 @@ fn report_development(
 }
 
 fn why_stopped(lifecycle: &Lifecycle, stop: Stop) -> &'static str {
-    let timer_waits = lifecycle.effects.iter().any(|e| e.status == "queued" && e.due_at.is_some());
+    let timer_waits =
+        lifecycle.timeline.effects.iter().any(|e| e.status == "queued" && e.due_at.is_some());
     match stop {
         Stop::MaxFirings => "at the firing limit",
         Stop::MaxIterations => "after its last round; --max-iterations allows more",
@@ -305,9 +306,9 @@ fn refuse_stale_program(
     context: &Context,
 ) -> Result<(), Failure> {
     let Some(path) = &arguments.program else { return Ok(()) };
-    let workflow = arguments.root.as_deref().unwrap_or(&lifecycle.catalog.program.workflow);
+    let workflow = arguments.root.as_deref().unwrap_or(&lifecycle.program().workflow);
     let text = source::read(context, path)?;
-    if version_key(workflow, &whip_compiler::normalize(&text)) == lifecycle.version {
+    if version_key(workflow, &whip_compiler::normalize(&text)) == lifecycle.timeline.active().id {
         return Ok(());
     }
     let message = format!(
@@ -321,7 +322,7 @@ pub fn worker(arguments: &WorkerArguments, context: &mut Context) -> Result<Exit
     let store = context.host.store()?;
     let environment = context.host.environment(Some(&*store));
     let mut instance = Instance::open(environment, &arguments.instance.id)?;
-    let fixture = arguments.provider.fixture(&instance.lifecycle().catalog.program, context);
+    let fixture = arguments.provider.fixture(instance.lifecycle().program(), context);
     let pass = instance.work(&fixture)?;
     let lifecycle = instance.lifecycle();
     let report = json!({

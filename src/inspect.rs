@@ -67,7 +67,7 @@ pub fn facts(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failu
 }
 
 pub fn effects(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
-    let effects = arguments.lifecycle(context)?.effects;
+    let effects = arguments.lifecycle(context)?.timeline.effects;
     context.output.report(&effects, || {
         let rows = effects.iter().map(|effect| {
             let EffectView { effect_id, kind, status, created_by_rule, .. } = effect;

@@ -11,7 +11,7 @@ const DIAGNOSTICS_SHOWN: usize = 5;
 pub fn rows(lifecycle: &Lifecycle) -> Vec<[String; 2]> {
     let mut rows = vec![];
     let mut row = |label: &str, value: String| rows.push([label.into(), value]);
-    row("workflow", lifecycle.catalog.program.workflow.to_string());
+    row("workflow", lifecycle.program().workflow.to_string());
     row("instance", lifecycle.id.to_string());
     row("status", lifecycle.status.name().into());
     if let Some(reason) = failure(lifecycle) {
@@ -20,14 +20,15 @@ pub fn rows(lifecycle: &Lifecycle) -> Vec<[String; 2]> {
         row("result", format!("{} {}", terminal.name, terminal.payload.to_plain()));
     }
     let mut statuses: BTreeMap<&str, usize> = BTreeMap::new();
-    for effect in &lifecycle.effects {
+    for effect in &lifecycle.timeline.effects {
         *statuses.entry(effect.status).or_default() += 1;
     }
     if !statuses.is_empty() {
         let counts = statuses.iter().map(|(status, count)| format!("{count} {status}"));
         row("effects", counts.collect::<Vec<_>>().join(", "));
     }
-    if let Some(obstacle) = lifecycle.effects.iter().find_map(|e| e.policy_block.as_ref()) {
+    if let Some(obstacle) = lifecycle.timeline.effects.iter().find_map(|e| e.policy_block.as_ref())
+    {
         row("blocked", obstacle.detail.to_string());
     }
     for diagnostic in lifecycle.diagnostics.iter().take(DIAGNOSTICS_SHOWN) {

@@ -54,7 +54,7 @@ impl Instance<'_> {
         bounds: &Bounds,
         stepped: &mut Stepped,
     ) -> Result<Stop, Error> {
-        let service = self.lifecycle().catalog.program.service;
+        let service = self.lifecycle().program().service;
         let rounds = bounds.max_iterations.or(service.then_some(SERVICE_ROUNDS));
         for _ in 0..rounds.unwrap_or(u64::MAX) {
             self.step(bounds.max_firings, stepped)?;

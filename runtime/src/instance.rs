@@ -7,11 +7,12 @@ use crate::view::Lifecycle;
 use std::collections::HashMap;
 use std::sync::Arc;
 use whip_core::Text;
-use whip_core::command::{Command, Progress, Refusal, Reply};
+use whip_core::command::{CancelPolicy, Command, Progress, Refusal, Reply};
 use whip_core::event::Event;
 use whip_core::ir::Program;
 use whip_core::kernel::{Inconsistent, Kernel, Sink, WithoutPlainCommits};
 use whip_core::keys::version_key;
+use whip_core::state::Carry;
 use whip_core::value::Value;
 
 /// Enough to spread the cost of a disk sync, and few enough to hold in memory.
@@ -57,17 +58,12 @@ impl<'a> Instance<'a> {
         source: &str,
         input: Value,
     ) -> Result<Self, Error> {
-        let id: Text = format!("ins_{}", uuid::Uuid::new_v4().simple()).into();
-        let version = version_key(&program.workflow, source);
+        let (id, version) = (new_id(), version_key(&program.workflow, source));
         let mut instance = Self::blank(environment, id.clone(), version.clone(), program.clone());
-        let stored = environment.store.map(|_| StoredProgram {
-            version: version.to_string(),
-            source: source.into(),
-            ir: program.to_json(),
-        });
+        let stored = environment.store.map(|_| StoredProgram::new(&version, source, &program));
         let mut events = vec![];
         instance.kernel.execute(&Command::Start { instance: id, version, input }, &mut events)?;
-        instance.write(stored.as_ref(), events)?;
+        instance.write(stored.as_slice(), events)?;
         Ok(instance)
     }
 
@@ -84,6 +80,41 @@ impl<'a> Instance<'a> {
         Ok(instance)
     }
 
+    /// Creates an instance in this one's present state, or in that of a cut.
+    pub fn fork(&self, cut: Option<&str>) -> Result<Self, Error> {
+        let source = self.kernel.export().expect("an instance has started");
+        let first = &self.lifecycle.timeline.versions[0];
+        let (id, program) = (new_id(), first.catalog.program.clone());
+        let mut branch = Self::blank(self.environment, id.clone(), first.id.clone(), program);
+        let state = cut.and_then(|cut| source.cuts.get(cut)).unwrap_or(&source);
+        let revised = state.revisions.iter().map(|revision| &revision.version);
+        let mut stored = vec![];
+        if let Some(store) = self.environment.store {
+            for version in revised.chain([&first.id]) {
+                stored.extend(store.program(&self.lifecycle.id, version)?);
+            }
+        }
+        let fork = Command::Fork { instance: id, source: source.into(), cut: cut.map(Text::from) };
+        let mut events = vec![];
+        branch.kernel.execute(&fork, &mut events)?;
+        branch.write(&stored, events)?;
+        Ok(branch)
+    }
+
+    /// Makes `program`, whose normalized text is `source`, the active one.
+    pub fn revise(
+        &mut self,
+        program: Arc<Program>,
+        source: &str,
+        carry: Carry,
+        cancel: CancelPolicy,
+    ) -> Result<(), Error> {
+        let version = version_key(&program.workflow, source);
+        let stored = [StoredProgram::new(&version, source, &program)];
+        let revise = Command::Revise { version, program, carry, cancel };
+        self.transact_with(&stored, |kernel, sink| kernel.execute(&revise, sink).map(drop))
+    }
+
     fn blank(environment: Environment<'a>, id: Text, version: Text, program: Arc<Program>) -> Self {
         let kernel = (environment.kernel)(program.clone());
         let lifecycle = Lifecycle::new(id, version, program);
@@ -94,7 +125,7 @@ impl<'a> Instance<'a> {
         &self.lifecycle
     }
 
-    pub(crate) fn kernel(&self) -> &dyn Kernel {
+    pub fn kernel(&self) -> &dyn Kernel {
         &*self.kernel
     }
 
@@ -108,6 +139,14 @@ impl<'a> Instance<'a> {
         &mut self,
         work: impl Fn(&mut dyn Kernel, &mut dyn Sink) -> Result<T, Refusal>,
     ) -> Result<T, Error> {
+        self.transact_with(&[], work)
+    }
+
+    fn transact_with<T>(
+        &mut self,
+        programs: &[StoredProgram],
+        work: impl Fn(&mut dyn Kernel, &mut dyn Sink) -> Result<T, Refusal>,
+    ) -> Result<T, Error> {
         loop {
             let mut kept = WithoutPlainCommits::default();
             let sink: &mut dyn Sink = match self.environment.store {
@@ -115,7 +154,7 @@ impl<'a> Instance<'a> {
                 None => &mut kept,
             };
             let result = work(&mut *self.kernel, sink)?;
-            match self.write(None, kept.0) {
+            match self.write(programs, kept.0) {
                 Err(Error::Store(StoreError::Conflict)) => {
                     let rebuilt = Self::open(self.environment, &self.lifecycle.id)?;
                     *self = Self { settlements: std::mem::take(&mut self.settlements), ..rebuilt };
@@ -125,11 +164,11 @@ impl<'a> Instance<'a> {
         }
     }
 
-    fn write(&mut self, program: Option<&StoredProgram>, events: Vec<Event>) -> Result<(), Error> {
+    fn write(&mut self, programs: &[StoredProgram], events: Vec<Event>) -> Result<(), Error> {
         let occurred_at = self.environment.clock.now();
         if let Some(store) = self.environment.store.filter(|_| !events.is_empty()) {
             let (instance, expected) = (&*self.lifecycle.id, self.sequence);
-            store.append(&Append { instance, expected, occurred_at, program, events: &events })?;
+            store.append(&Append { instance, expected, occurred_at, programs, events: &events })?;
         }
         for event in events {
             let entry = Entry { sequence: self.sequence + 1, occurred_at, event };
@@ -169,6 +208,10 @@ impl<'a> Instance<'a> {
             _ => unreachable!("an assert replies with its verdicts"),
         }
     }
+}
+
+fn new_id() -> Text {
+    format!("ins_{}", uuid::Uuid::new_v4().simple()).into()
 }
 
 impl Stepped {

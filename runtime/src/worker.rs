@@ -30,14 +30,19 @@ impl Instance<'_> {
         self.transact(|kernel, sink| kernel.execute(&Command::Tick { now }, sink))?;
         let mut due = self.waiting();
         due.retain(|effect| effect.request.due.is_none_or(|due| due <= now));
-        let catalog = self.lifecycle().catalog.clone();
+        let timeline = &self.lifecycle().timeline;
+        let with_catalog = |effect: Effect| {
+            let view = timeline.effect(effect.request.id).expect("the log holds every effect");
+            (timeline.versions[view.revision_epoch as usize].catalog.clone(), effect)
+        };
+        let due: Vec<_> = due.into_iter().map(with_catalog).collect();
         let mut ran_effects = 0;
         for batch in due.chunks(RUNS_PER_TRANSACTION) {
             ran_effects += self.transact(|kernel, sink| {
-                batch.iter().try_fold(0, |ran, effect| {
-                    match run(&Job::new(&catalog, effect), fixture, now, kernel, sink) {
+                batch.iter().try_fold(0, |ran, (catalog, effect)| {
+                    match run(&Job::new(catalog, effect), fixture, now, kernel, sink) {
                         // Another process got there first.
-                        Err(Refusal::NotWaiting | Refusal::Finished) => Ok(ran),
+                        Err(Refusal::NotWaiting | Refusal::Finished | Refusal::Paused) => Ok(ran),
                         result => Ok(ran + u64::from(result?)),
                     }
                 })
@@ -46,7 +51,7 @@ impl Instance<'_> {
         Ok(Pass { ran_effects, settled: std::mem::take(&mut self.settlements) })
     }
 
-    /// The effects that a worker may yet run: none, once the instance has finished.
+    /// The effects that a worker may yet run: none, while the instance is paused or once it has finished.
     fn waiting(&self) -> Vec<Effect> {
         let running = self.kernel().status() == Some(InstanceStatus::Running);
         let mut pending = if running { self.kernel().pending() } else { vec![] };
@@ -80,8 +85,9 @@ fn run(
     let worker = format!("process {}", std::process::id()).into();
     let claim = Command::Claim { effect, now, provider: provider.name().into(), worker };
     match kernel.execute(&claim, sink) {
-        Ok(Reply::Claimed { attempt }) => {
-            let settle = Command::Settle { effect, attempt, outcome: provider.run(job) };
+        Ok(Reply::Claimed { attempt, generation }) => {
+            let outcome = provider.run(job);
+            let settle = Command::Settle { effect, attempt, generation, outcome };
             kernel.execute(&settle, sink).map(|_| true)
         }
         Ok(_) => unreachable!("a claim replies with its attempt"),

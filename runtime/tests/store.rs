@@ -42,7 +42,7 @@ fn an_append_lands_only_at_the_expected_sequence() {
                 instance,
                 expected,
                 occurred_at: 7,
-                program: None,
+                programs: &[],
                 events: &events,
             })
         };

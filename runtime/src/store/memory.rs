@@ -23,7 +23,7 @@ impl Store for MemoryStore {
             logs.push(Log { instance: append.instance.into(), programs: vec![], entries: vec![] });
             logs.len() - 1
         });
-        logs[at].programs.extend(append.program.cloned());
+        logs[at].programs.extend_from_slice(append.programs);
         logs[at].entries.extend(append.entries().map(|(sequence, event)| Entry {
             sequence,
             occurred_at: append.occurred_at,

@@ -10,6 +10,7 @@ pub use sqlite::SqliteStore;
 
 use std::ops::ControlFlow;
 use whip_core::event::Event;
+use whip_core::ir::Program;
 use whip_core::time::Millis;
 
 pub trait Store {
@@ -32,8 +33,8 @@ pub struct Append<'a> {
     pub instance: &'a str,
     pub expected: u64,
     pub occurred_at: Millis,
-    /// The program version that these events introduce, if any.
-    pub program: Option<&'a StoredProgram>,
+    /// The program versions that these events introduce. One that is already there is skipped.
+    pub programs: &'a [StoredProgram],
     pub events: &'a [Event],
 }
 
@@ -59,6 +60,12 @@ pub enum StoreError {
     Conflict,
     #[error("cannot use the store {location}: {cause}")]
     Unusable { location: String, cause: String },
+}
+
+impl StoredProgram {
+    pub fn new(version: &str, source: &str, program: &Program) -> Self {
+        Self { version: version.into(), source: source.into(), ir: program.to_json() }
+    }
 }
 
 impl Append<'_> {

@@ -154,9 +154,9 @@ fn insert(connection: &Connection, append: &Append) -> Result<bool, Cause> {
     let Some((number, _)) = head.filter(|(_, last)| *last as u64 == append.expected) else {
         return Ok(false);
     };
-    if let Some(StoredProgram { version, source, ir }) = append.program {
+    for StoredProgram { version, source, ir } in append.programs {
         let row = params![number, version, source, ir];
-        write.execute("INSERT INTO programs VALUES (?1, ?2, ?3, ?4)", row)?;
+        write.execute("INSERT OR IGNORE INTO programs VALUES (?1, ?2, ?3, ?4)", row)?;
     }
     for (sequence, event) in append.entries() {
         let json = serde_json::to_string(event).expect("events have only string keys");

@@ -1,5 +1,6 @@
 //! The live facts.
 
+use super::cuts::Cuts;
 use super::{Lifecycle, unknown};
 use crate::Error;
 use crate::store::{Entry, Log};
@@ -21,8 +22,13 @@ pub struct FactView {
 }
 
 /// Each fact, with its key if that does not come from its content.
+type Keyed = BTreeMap<FactId, (Fact, Option<Text>)>;
+
 #[derive(Default)]
-pub struct LiveFacts(BTreeMap<FactId, (Fact, Option<Text>)>);
+pub struct LiveFacts {
+    present: Keyed,
+    cuts: Cuts<Keyed>,
+}
 
 pub(super) fn fact_id(fact: FactId) -> String {
     format!("fact_{fact}")
@@ -41,40 +47,52 @@ impl LiveFacts {
         entry: &Entry,
         lifecycle: &Lifecycle,
     ) -> Result<(), Inconsistent> {
+        self.cuts.follow(entry, &mut self.present)?;
         match &entry.event {
             Event::Derived { fact, origin } => {
                 let key = match origin {
                     Origin::Input(key) | Origin::Admitted(key) => key,
-                    Origin::Outcome(effect) => &lifecycle.effect(*effect)?.effect_id,
+                    Origin::Outcome(effect) => &lifecycle.timeline.effect(*effect)?.effect_id,
                 };
-                self.0.insert(fact.id, (fact.clone(), Some(key.clone())));
+                self.present.insert(fact.id, (fact.clone(), Some(key.clone())));
             }
             Event::Committed(commit) => {
                 for fact in &commit.consumed {
-                    self.0.remove(fact).ok_or_else(|| unknown("a fact"))?;
+                    self.present.remove(fact).ok_or_else(|| unknown("a fact"))?;
                 }
-                self.0.extend(commit.recorded.iter().map(|fact| (fact.id, (fact.clone(), None))));
+                self.record(&commit.recorded);
             }
+            Event::Forked { state, .. } => self.record(&state.facts),
             _ => {}
         }
         Ok(())
     }
 
+    fn record(&mut self, facts: &[Fact]) {
+        self.present.extend(facts.iter().map(|fact| (fact.id, (fact.clone(), None))));
+    }
+
     pub(super) fn get(&self, fact: FactId) -> Result<FactView, Inconsistent> {
-        self.0.get(&fact).map(view).ok_or_else(|| unknown("a fact"))
+        self.present.get(&fact).map(view).ok_or_else(|| unknown("a fact"))
     }
 
     /// Oldest first.
     pub fn iter(&self) -> impl Iterator<Item = FactView> {
-        self.0.values().map(view)
+        self.present.values().map(view)
     }
 }
 
 fn view((fact, key): &(Fact, Option<Text>)) -> FactView {
-    FactView {
-        fact_id: fact_id(fact.id),
-        name: fact.name.clone(),
-        key: key.clone().unwrap_or_else(|| content_key(&fact.name, &fact.value)),
-        value: fact.value.to_plain(),
+    FactView::of(fact, key.clone())
+}
+
+impl FactView {
+    pub(super) fn of(fact: &Fact, key: Option<Text>) -> Self {
+        Self {
+            fact_id: fact_id(fact.id),
+            name: fact.name.clone(),
+            key: key.unwrap_or_else(|| content_key(&fact.name, &fact.value)),
+            value: fact.value.to_plain(),
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! An instance's status, effects, runs and diagnostics. It does not need the plain commits.
 
-use super::rows::FIRST_EPOCH;
-use super::{Catalog, DiagnosticView, EffectView, InstanceView, RunView, TerminalView, unknown};
+use super::cuts::Cuts;
+use super::{DiagnosticView, InstanceView, RunView, TerminalView, Timeline, unknown};
 use crate::Error;
 use crate::store::{Entry, Log};
 use std::sync::Arc;
@@ -18,14 +18,14 @@ const THEN_PREFIX: &str = "__then_";
 
 pub struct Lifecycle {
     pub id: Text,
-    pub version: Text,
-    pub catalog: Arc<Catalog>,
+    pub timeline: Timeline,
+    pub(super) cuts: Cuts<Timeline>,
     pub status: InstanceStatus,
     pub input: Value,
     pub terminal: Option<TerminalView>,
     /// Why the instance failed with no terminal.
     pub failure: Option<String>,
-    pub effects: Vec<EffectView>,
+    /// Those of abandoned timelines too, since they did happen.
     pub runs: Vec<RunView>,
     /// How many effects have settled.
     pub settled: u64,
@@ -36,13 +36,12 @@ impl Lifecycle {
     pub(crate) fn new(id: Text, version: Text, program: Arc<Program>) -> Self {
         Self {
             id,
-            version,
-            catalog: Arc::new(Catalog::new(program)),
+            timeline: Timeline::new(version, program),
+            cuts: Cuts::default(),
             status: InstanceStatus::Running,
             input: Value::Null,
             terminal: None,
             failure: None,
-            effects: vec![],
             runs: vec![],
             settled: 0,
             diagnostics: vec![],
@@ -63,37 +62,30 @@ impl Lifecycle {
     pub fn instance(&self) -> InstanceView {
         InstanceView {
             instance_id: self.id.clone(),
-            workflow: self.catalog.program.workflow.clone(),
+            workflow: self.program().workflow.clone(),
             status: self.status,
-            version_id: self.version.clone(),
-            revision_epoch: FIRST_EPOCH,
+            version_id: self.timeline.active().id.clone(),
+            revision_epoch: self.timeline.epoch(),
             input: self.input.clone(),
         }
     }
 
-    pub fn effect(&self, id: EffectId) -> Result<&EffectView, Inconsistent> {
-        Ok(&self.effects[self.position(id)?])
-    }
-
-    fn position(&self, id: EffectId) -> Result<usize, Inconsistent> {
-        let known = (1..=self.effects.len() as u64).contains(&id);
-        if known { Ok(id as usize - 1) } else { Err(unknown("an effect")) }
+    /// The active program.
+    pub fn program(&self) -> &Arc<Program> {
+        &self.timeline.active().catalog.program
     }
 
     pub(crate) fn apply(&mut self, entry: &Entry) -> Result<(), Inconsistent> {
+        self.cuts.follow(entry, &mut self.timeline)?;
         match &entry.event {
-            Event::Created { .. } | Event::Derived { .. } => {}
+            Event::Created { .. } | Event::Derived { .. } | Event::Checkpointed { .. } => {}
             Event::Started { input } => self.input = input.clone(),
-            Event::Committed(commit) => {
-                let queued = |request| EffectView::queued(request, &commit.block.rule);
-                self.effects.extend(commit.requested.iter().map(queued));
-            }
+            Event::Committed(commit) => self.timeline.commit(commit),
             Event::Discarded { block, subject, fault } => {
                 self.diagnose("rule.discarded", self.discard_message(block, subject, fault), None);
             }
             Event::RunStarted { effect, attempt, provider, .. } => {
-                let at = self.position(*effect)?;
-                let effect = &mut self.effects[at];
+                let effect = self.timeline.effect_mut(*effect)?;
                 effect.set_status(&EffectStatus::Running);
                 effect.current_run = Some(self.runs.len());
                 self.runs.push(RunView {
@@ -107,8 +99,9 @@ impl Lifecycle {
                 });
             }
             Event::Blocked { effect, obstacle } => {
-                let at = self.position(*effect)?;
-                self.effects[at].set_status(&EffectStatus::Blocked(obstacle.clone()));
+                self.timeline
+                    .effect_mut(*effect)?
+                    .set_status(&EffectStatus::Blocked(obstacle.clone()));
             }
             Event::Settled { effect, outcome, .. } => self.settle(entry, *effect, outcome)?,
             Event::Ended { terminal, .. } => {
@@ -122,9 +115,36 @@ impl Lifecycle {
             }
             Event::FailureReported(unhandled) => drop(self.report_unhandled(unhandled)?),
             Event::AssertionFailed { assertion } => {
-                let assertions = &self.catalog.program.assertions;
+                let assertions = &self.program().assertions;
                 let text = &assertions.get(*assertion).ok_or_else(|| unknown("an assertion"))?.text;
                 self.diagnose("assertion.failed", format!("assertion failed: {text}"), None);
+            }
+            Event::RunLost { effect, requeued, .. } => self.lose(entry, *effect, *requeued)?,
+            Event::Retried { effect, key, deadline } => {
+                let effect = self.timeline.effect_mut(*effect)?;
+                effect.set_status(&EffectStatus::Queued);
+                effect.effect_id = key.clone();
+                effect.deadline_at = *deadline;
+                effect.cancel_requested = false;
+            }
+            Event::CancelRequested { effect } => {
+                self.timeline.effect_mut(*effect)?.cancel_requested = true;
+            }
+            Event::Paused => self.status = InstanceStatus::Paused,
+            Event::Resumed => self.status = InstanceStatus::Running,
+            Event::Cancelled => self.status = InstanceStatus::Cancelled,
+            Event::Restored { keys, .. } => {
+                for (effect, key) in keys {
+                    self.timeline.effect_mut(*effect)?.effect_id = key.clone();
+                }
+            }
+            Event::Forked { state, .. } => {
+                self.timeline.inherit(state)?;
+                self.status = state.status;
+                self.terminal = state.terminal.as_ref().map(TerminalView::of);
+            }
+            Event::Revised(revision) => {
+                self.timeline.activate(revision.version.clone(), revision.program.clone());
             }
         }
         Ok(())
@@ -136,10 +156,10 @@ impl Lifecycle {
         id: EffectId,
         outcome: &Outcome,
     ) -> Result<(), Inconsistent> {
-        let at = self.position(id)?;
-        self.effects[at].set_status(&EffectStatus::Settled(outcome.clone()));
+        let effect = self.timeline.effect_mut(id)?;
+        effect.set_status(&EffectStatus::Settled(outcome.clone()));
         self.settled += 1;
-        let Some(run) = self.effects[at].current_run.take().map(|run| &mut self.runs[run]) else {
+        let Some(run) = effect.current_run.take().map(|run| &mut self.runs[run]) else {
             return Ok(());
         };
         run.status = outcome.status.name();
@@ -150,6 +170,26 @@ impl Lifecycle {
                 code: outcome.value.field("error_class").as_str().unwrap_or("effect.failed").into(),
                 severity: "error",
                 message: outcome.summary.to_string(),
+                effect_id: Some(run.effect_id.clone()),
+                run_id: Some(run.run_id.clone()),
+            });
+        }
+        Ok(())
+    }
+
+    fn lose(&mut self, entry: &Entry, id: EffectId, requeued: bool) -> Result<(), Inconsistent> {
+        let effect = self.timeline.effect_mut(id)?;
+        let run = &mut self.runs[effect.current_run.take().ok_or_else(|| unknown("a run"))?];
+        run.completed_at = Some(entry.occurred_at);
+        run.status = if requeued { "lost" } else { "uncertain" };
+        if requeued {
+            effect.set_status(&EffectStatus::Queued);
+        } else {
+            self.diagnostics.push(DiagnosticView {
+                code: "runtime.recovery_uncertain".into(),
+                severity: "error",
+                message: "the run's worker is gone, and it may or may not have done its work"
+                    .into(),
                 effect_id: Some(run.effect_id.clone()),
                 run_id: Some(run.run_id.clone()),
             });
@@ -176,15 +216,15 @@ impl Lifecycle {
                 "`{binding}` {ended} in rule `{rule}`, with no `after {binding} {predicate}` block"
             ),
         };
-        let effect_id = self.effect(*effect)?.effect_id.clone();
+        let effect_id = self.timeline.effect(*effect)?.effect_id.clone();
         self.diagnose("workflow.unhandled_failure", message.clone(), Some(effect_id));
         Ok(message)
     }
 
     fn discard_message(&self, block: &Block, subject: &str, fault: &Fault) -> String {
-        let rule = &block.rule;
-        let place = match self.catalog.path(rule, block.id).last() {
-            Some(inner) => format!("`{}` in rule `{rule}`", self.catalog.heading(rule, inner)),
+        let (rule, catalog) = (&block.rule, self.timeline.catalog_of(block));
+        let place = match catalog.path(rule, block.id).last() {
+            Some(inner) => format!("`{}` in rule `{rule}`", catalog.heading(rule, inner)),
             None => format!("rule `{rule}`"),
         };
         format!("{place} committed nothing: in `{subject}`, {fault}")

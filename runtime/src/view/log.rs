@@ -1,7 +1,7 @@
 //! The log as users read it: ordinals become ids, and a commit shows the facts that it matched.
 
+use super::cuts::Cuts;
 use super::facts::fact_id;
-use super::rows::FIRST_EPOCH;
 use super::{FactView, Lifecycle, LiveFacts, TerminalView, unknown};
 use crate::store::{Entry, Log};
 use crate::{Error, clock};
@@ -10,7 +10,7 @@ use serde_json::{Value as Json, json};
 use std::collections::HashMap;
 use std::ops::ControlFlow;
 use whip_core::event::{Block, Commit, Event};
-use whip_core::ir::{BODY, Site, Trigger};
+use whip_core::ir::{BODY, Rule, Trigger};
 use whip_core::kernel::Inconsistent;
 use whip_core::keys::run_key;
 use whip_core::state::{EffectId, FiringId, Requested};
@@ -39,7 +39,7 @@ pub fn narrate(
         lifecycle: Lifecycle::before(log),
         facts: LiveFacts::default(),
         contexts: HashMap::new(),
-        effects: HashMap::new(),
+        cuts: Cuts::default(),
     };
     log.fold(|entry| Ok(visit(narrator.tell(entry)?)))
 }
@@ -49,7 +49,7 @@ struct Narrator {
     facts: LiveFacts,
     /// The `context` of each firing that can continue, since its facts may be gone by then.
     contexts: HashMap<FiringId, Json>,
-    effects: HashMap<(FiringId, Site), EffectId>,
+    cuts: Cuts<HashMap<FiringId, Json>>,
 }
 
 impl Narrator {
@@ -62,16 +62,34 @@ impl Narrator {
         };
         self.lifecycle.apply(entry)?;
         self.facts.apply(entry, &self.lifecycle)?;
-        if let Event::Committed(Commit { block, requested, .. }) = &entry.event {
-            for request in requested {
-                self.contexts.insert(block.firing, context.clone());
-                self.effects.insert((block.firing, request.site), request.id);
+        self.cuts.follow(entry, &mut self.contexts)?;
+        match &entry.event {
+            Event::Committed(commit) if !commit.requested.is_empty() => {
+                self.contexts.insert(commit.block.firing, context.clone());
             }
+            Event::Forked { state, .. } => {
+                for firing in &state.firings {
+                    let version = self.lifecycle.timeline.versions.get(firing.epoch as usize);
+                    let rule = version.and_then(|version| version.catalog.rule(&firing.rule));
+                    let facts = firing.facts.iter().map(|fact| Ok(FactView::of(fact, None)));
+                    self.contexts.insert(firing.id, bindings(rule, facts)?);
+                }
+            }
+            _ => {}
         }
         let (event_type, payload) = self.describe(&entry.event, context)?;
         let source = match entry.event {
-            Event::Created { .. } | Event::Started { .. } => "external",
-            Event::RunStarted { .. } | Event::Blocked { .. } => "worker",
+            Event::Created { .. }
+            | Event::Started { .. }
+            | Event::Retried { .. }
+            | Event::Paused
+            | Event::Resumed
+            | Event::Cancelled
+            | Event::Checkpointed { .. }
+            | Event::Restored { .. }
+            | Event::Forked { .. }
+            | Event::Revised(_) => "external",
+            Event::RunStarted { .. } | Event::Blocked { .. } | Event::RunLost { .. } => "worker",
             Event::Settled { attempt: Some(_), .. } => "worker",
             _ => "kernel",
         };
@@ -86,7 +104,10 @@ impl Narrator {
     }
 
     fn describe(&self, event: &Event, context: Json) -> Result<(String, Json), Inconsistent> {
-        let key = |effect: &EffectId| self.lifecycle.effect(*effect).map(|e| &e.effect_id);
+        let Lifecycle { timeline, status, .. } = &self.lifecycle;
+        let key = |effect: &EffectId| timeline.effect(*effect).map(|e| &e.effect_id);
+        let transition =
+            |reason: Json| ("instance.transitioned", json!({"status": status, "reason": reason}));
         let diagnostic = self.lifecycle.diagnostics.last();
         let (event_type, payload) = match event {
             Event::Created { version, .. } => ("instance.created", json!({"version_id": version})),
@@ -125,10 +146,32 @@ impl Narrator {
                     json!({"rule": rule, "terminal_name": name, "payload": payload.to_plain()});
                 return Ok((format!("workflow.{}", status.name()), payload));
             }
-            Event::AutoFailed(_) => {
-                let Lifecycle { status, failure, .. } = &self.lifecycle;
-                ("instance.transitioned", json!({"status": status, "reason": failure}))
+            Event::AutoFailed(_) => transition(json!(self.lifecycle.failure)),
+            Event::Paused => transition(json!("pause")),
+            Event::Resumed => transition(json!("resume")),
+            Event::Cancelled => transition(json!("cancel")),
+            Event::RunLost { effect, attempt, requeued } => {
+                let (key, run) = (key(effect)?, run_key(key(effect)?, *attempt));
+                ("effect.run_lost", json!({"effect_id": key, "run_id": run, "requeued": requeued}))
             }
+            Event::Retried { key, .. } => ("effect.retried", json!({"effect_id": key})),
+            Event::CancelRequested { effect } => {
+                ("effect.cancellation_requested", json!({"effect_id": key(effect)?}))
+            }
+            Event::Checkpointed { cut } => ("context.checkpoint", json!({"cut_id": cut})),
+            Event::Restored { cut, .. } => {
+                let sequence = self.lifecycle.cuts.sequence(cut)?;
+                ("context.restored", json!({"cut_id": cut, "restored_to_sequence": sequence}))
+            }
+            Event::Forked { source, cut, .. } => {
+                let facts: Vec<_> = self.facts.iter().collect();
+                let payload = json!({"source_instance_id": source, "cut_id": cut, "facts": facts});
+                ("instance.forked", payload)
+            }
+            Event::Revised(revision) => (
+                "workflow.revision_activated",
+                json!({"to_epoch": timeline.epoch(), "to_version_id": revision.version}),
+            ),
             Event::FailureReported(_) | Event::AssertionFailed { .. } => {
                 ("diagnostic.recorded", json!({"diagnostic": diagnostic}))
             }
@@ -141,27 +184,17 @@ impl Narrator {
         if block.id != BODY {
             return self.contexts.get(&block.firing).cloned().ok_or_else(|| unknown("a firing"));
         }
-        let rule = self.lifecycle.catalog.rule(&block.rule).ok_or_else(|| unknown("a rule"))?;
-        let (mut bindings, mut identity) = (vec![], vec![]);
-        for (pattern, fact) in rule.patterns.iter().zip(&block.facts) {
-            let FactView { fact_id, name, key, value } = self.facts.get(*fact)?;
-            let binding = &pattern.binding;
-            identity.push(format!("{}:{key}", binding.as_deref().unwrap_or("_")));
-            bindings.push(json!({
-                "binding": binding, "fact_id": fact_id, "name": name, "key": key, "value": value,
-            }));
-        }
-        let identity = (!identity.is_empty()).then(|| identity.join("|"));
-        Ok(json!({"bindings": bindings, "identity": identity}))
+        let rule = self.lifecycle.timeline.catalog_of(block).rule(&block.rule);
+        bindings(rule, block.facts.iter().map(|fact| self.facts.get(*fact)))
     }
 
     fn block(&self, block: &Block, context: Json) -> Json {
-        let catalog = &self.lifecycle.catalog;
+        let catalog = self.lifecycle.timeline.catalog_of(block);
         let path = catalog.path(&block.rule, block.id);
         let path: Vec<_> = path.iter().map(|inner| catalog.heading(&block.rule, inner)).collect();
         json!({
             "rule": block.rule,
-            "revision_epoch": FIRST_EPOCH,
+            "revision_epoch": self.lifecycle.timeline.epoch_of(block),
             "firing_id": format!("firing_{}", block.firing),
             "block_path": path,
             "context": context,
@@ -186,7 +219,8 @@ impl Narrator {
     }
 
     fn request(&self, block: &Block, request: &Requested) -> Json {
-        let statement = self.lifecycle.catalog.request(&block.rule, request.site);
+        let statement =
+            self.lifecycle.timeline.catalog_of(block).request(&block.rule, request.site);
         json!({
             "effect_id": request.key,
             "idempotency_key": request.key,
@@ -199,11 +233,11 @@ impl Narrator {
 
     /// An edge from each requested effect to each effect that the blocks around it waited for.
     fn dependencies(&self, Commit { block, requested, .. }: &Commit) -> Result<Json, Inconsistent> {
-        let mut edges = vec![];
-        for inner in self.lifecycle.catalog.path(&block.rule, block.id) {
+        let (timeline, mut edges) = (&self.lifecycle.timeline, vec![]);
+        for inner in timeline.catalog_of(block).path(&block.rule, block.id) {
             let Trigger::Outcome { sites, .. } = &inner.trigger else { continue };
-            let awaited = sites.iter().find_map(|site| self.effects.get(&(block.firing, *site)));
-            let upstream = self.lifecycle.effect(*awaited.ok_or_else(|| unknown("an effect"))?)?;
+            let awaited = sites.iter().find_map(|site| timeline.effect_at(block.firing, *site));
+            let upstream = awaited.ok_or_else(|| unknown("an effect"))?;
             edges.extend(requested.iter().map(|request| {
                 json!({
                     "effect_id": request.key,
@@ -214,4 +248,22 @@ impl Narrator {
         }
         Ok(edges.into())
     }
+}
+
+/// A firing's `context`: the fact that each pattern of its rule matched.
+fn bindings(
+    rule: Option<&Rule>,
+    facts: impl Iterator<Item = Result<FactView, Inconsistent>>,
+) -> Result<Json, Inconsistent> {
+    let (mut bindings, mut identity) = (vec![], vec![]);
+    for (pattern, fact) in rule.ok_or_else(|| unknown("a rule"))?.patterns.iter().zip(facts) {
+        let FactView { fact_id, name, key, value } = fact?;
+        let binding = &pattern.binding;
+        identity.push(format!("{}:{key}", binding.as_deref().unwrap_or("_")));
+        bindings.push(json!({
+            "binding": binding, "fact_id": fact_id, "name": name, "key": key, "value": value,
+        }));
+    }
+    let identity = (!identity.is_empty()).then(|| identity.join("|"));
+    Ok(json!({"bindings": bindings, "identity": identity}))
 }

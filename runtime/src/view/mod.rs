@@ -1,16 +1,19 @@
 //! Projections of a log, in the shapes that the command line prints. They need no kernel.
 
 mod catalog;
+mod cuts;
 mod facts;
 mod lifecycle;
 mod log;
 mod rows;
+mod timeline;
 
 pub use catalog::Catalog;
 pub use facts::{FactView, LiveFacts};
 pub use lifecycle::Lifecycle;
 pub use log::{EventView, event_id, narrate};
 pub use rows::{DiagnosticView, EffectView, InstanceView, RunView, TerminalView};
+pub use timeline::{Timeline, Version};
 
 use whip_core::kernel::Inconsistent;
 

@@ -27,7 +27,7 @@ pub struct TerminalView {
     pub payload: Value,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct EffectView {
     pub effect_id: Text,
     pub kind: Text,
@@ -82,9 +82,6 @@ fn optional_moment<S: Serializer>(moment: &Option<Millis>, out: S) -> Result<S::
     moment.map(clock::format).serialize(out)
 }
 
-/// An instance runs the version that it started with.
-pub(super) const FIRST_EPOCH: u32 = 0;
-
 impl TerminalView {
     pub(super) fn of(Terminal { ending, name, payload }: &Terminal) -> Self {
         let status = match ending {
@@ -96,7 +93,7 @@ impl TerminalView {
 }
 
 impl EffectView {
-    pub(super) fn queued(request: &Requested, rule: &Text) -> Self {
+    pub(super) fn queued(request: &Requested, rule: &Text, revision_epoch: u32) -> Self {
         Self {
             effect_id: request.key.clone(),
             kind: request.kind.clone(),
@@ -104,7 +101,7 @@ impl EffectView {
             status: EffectStatus::Queued.name(),
             input: request.input.clone(),
             created_by_rule: rule.clone(),
-            revision_epoch: FIRST_EPOCH,
+            revision_epoch,
             cancel_requested: false,
             policy_block: None,
             due_at: request.due,

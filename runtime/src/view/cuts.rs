@@ -1,0 +1,38 @@
+//! Keeps a projection's state at each checkpoint, and puts it back on a restore.
+
+use super::unknown;
+use crate::store::Entry;
+use std::collections::HashMap;
+use whip_core::Text;
+use whip_core::event::Event;
+use whip_core::kernel::Inconsistent;
+
+/// Each cut's sequence and state.
+pub(super) struct Cuts<T>(HashMap<Text, (u64, T)>);
+
+impl<T> Default for Cuts<T> {
+    fn default() -> Self {
+        Self(HashMap::new())
+    }
+}
+
+impl<T: Clone> Cuts<T> {
+    pub fn follow(&mut self, entry: &Entry, present: &mut T) -> Result<(), Inconsistent> {
+        match &entry.event {
+            Event::Checkpointed { cut } => {
+                self.0.insert(cut.clone(), (entry.sequence, present.clone()));
+            }
+            Event::Restored { cut, .. } => present.clone_from(&self.get(cut)?.1),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    pub fn sequence(&self, cut: &str) -> Result<u64, Inconsistent> {
+        Ok(self.get(cut)?.0)
+    }
+
+    fn get(&self, cut: &str) -> Result<&(u64, T), Inconsistent> {
+        self.0.get(cut).ok_or_else(|| unknown("a cut"))
+    }
+}

@@ -1,0 +1,125 @@
+//! What users read of an instance follows its restores, forks, revisions and lost runs.
+
+use serde_json::{Value as Json, json};
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use whip_core::command::{CancelPolicy, Command};
+use whip_core::ir::Program;
+use whip_core::value::Value;
+use whip_reference::Reference;
+use whip_runtime::clock::VirtualClock;
+use whip_runtime::instance::{Environment, Instance, Stepped};
+use whip_runtime::providers::Fixture;
+use whip_runtime::store::{Log, MemoryStore, Store};
+use whip_runtime::view::{Lifecycle, LiveFacts, narrate};
+
+const ASK: &str = r#"@service workflow Ask
+    class Answer { text string }
+    agent helper { provider fixture  profile "no-repo"  capacity 1 }
+    rule ask when started => {
+      tell helper as turn "Why?"
+      after turn succeeds { record Answer { text "old" } }
+    }"#;
+
+fn compile(source: &str) -> Arc<Program> {
+    Arc::new(whip_compiler::compile(source, None).program.unwrap())
+}
+
+/// Gives `test` an instance whose turn is queued.
+fn with_queued_turn(test: impl Fn(&dyn Store, Instance)) {
+    let (store, clock) = (MemoryStore::default(), VirtualClock::starting_at(0));
+    let kernel = |program| Box::new(Reference::new(program)) as _;
+    let environment = Environment { store: Some(&store), clock: &clock, kernel };
+    let input = Value::Object(Default::default());
+    let mut instance = Instance::start(environment, compile(ASK), ASK, input).unwrap();
+    instance.step(10, &mut Stepped::default()).unwrap();
+    test(&store, instance);
+}
+
+fn send(instance: &mut Instance, command: Json) {
+    let command: Command = serde_json::from_value(command).unwrap();
+    instance.transact(|kernel, sink| kernel.execute(&command, sink)).unwrap();
+}
+
+fn answer(instance: &mut Instance) {
+    assert_eq!(instance.work(&Fixture::default()).unwrap().ran_effects, 1);
+    instance.step(10, &mut Stepped::default()).unwrap();
+}
+
+fn log<'a>(store: &'a dyn Store, instance: &Instance) -> Log<'a> {
+    Log::open(store, &instance.lifecycle().id).unwrap()
+}
+
+fn answers(log: &Log) -> Vec<Json> {
+    let facts = LiveFacts::read(log).unwrap();
+    facts.iter().filter(|fact| &*fact.name == "Answer").map(|fact| fact.value).collect()
+}
+
+fn payloads(log: &Log, event_type: &str) -> Vec<Json> {
+    let mut payloads = vec![];
+    let told = narrate(log, |event| {
+        payloads.extend((event.event_type == event_type).then_some(event.payload));
+        ControlFlow::Continue(())
+    });
+    told.map(|()| payloads).unwrap()
+}
+
+#[test]
+fn a_restore_shows_its_own_timeline_and_the_log_shows_both() {
+    with_queued_turn(|store, mut instance| {
+        send(&mut instance, json!({"command": "checkpoint", "cut": "asked"}));
+        answer(&mut instance);
+        send(&mut instance, json!({"command": "restore", "cut": "asked"}));
+        let log = log(store, &instance);
+        let Lifecycle { timeline, runs, .. } = Lifecycle::read(&log).unwrap();
+        assert_eq!((timeline.effects.len(), timeline.effects[0].status), (1, "queued"));
+        assert_ne!(timeline.effects[0].effect_id, runs[0].effect_id);
+        assert_eq!(answers(&log), [] as [Json; 0]);
+        let restored = json!({"cut_id": "asked", "restored_to_sequence": 4});
+        assert_eq!(payloads(&log, "context.restored"), [restored]);
+        answer(&mut instance);
+        assert_eq!(answers(&log), [json!({"text": "old"})]);
+        assert_eq!(payloads(&log, "rule.committed").len(), 3);
+    });
+}
+
+#[test]
+fn a_fork_of_a_revised_instance_finishes_the_old_firing_and_spares_its_source() {
+    with_queued_turn(|store, mut source| {
+        let edited = ASK.replace("old", "new").replace("fixture", "codex");
+        for _ in 0..2 {
+            source.revise(compile(&edited), &edited, [].into(), CancelPolicy::Keep).unwrap();
+        }
+        let mut branch = source.fork(None).unwrap();
+        answer(&mut branch);
+        assert_eq!(answers(&log(store, &source)), [] as [Json; 0]);
+        let log = log(store, &branch);
+        assert_eq!(answers(&log), [json!({"text": "old"})]);
+        assert_eq!(payloads(&log, "rule.committed")[0]["revision_epoch"], 0);
+        assert_eq!(payloads(&log, "effect.terminal")[0]["summary"], "fixture completed");
+        let shown = Lifecycle::read(&log).unwrap().instance();
+        assert_eq!(shown.revision_epoch, 2);
+        assert_eq!(
+            store.program(&log.instance, &shown.version_id).unwrap().unwrap().source,
+            edited
+        );
+    });
+}
+
+#[test]
+fn a_lost_run_is_uncertain_unless_it_can_be_repeated() {
+    with_queued_turn(|store, mut instance| {
+        for (attempt, repeatable) in [(1, true), (2, false)] {
+            let claim =
+                json!({"command": "claim", "effect": 1, "now": 0, "provider": "p", "worker": "w"});
+            send(&mut instance, claim);
+            let lose = json!({"command": "lose", "effect": 1, "attempt": attempt, "repeatable": repeatable});
+            send(&mut instance, lose);
+        }
+        let shown = Lifecycle::read(&log(store, &instance)).unwrap();
+        let runs: Vec<_> = shown.runs.iter().map(|run| run.status).collect();
+        let codes: Vec<_> = shown.diagnostics.iter().map(|diagnostic| &*diagnostic.code).collect();
+        assert_eq!((runs, codes), (vec!["lost", "uncertain"], vec!["runtime.recovery_uncertain"]));
+        assert_eq!(shown.timeline.effects[0].status, "failed");
+    });
+}
