@@ -77,6 +77,11 @@ impl<'de> serde::de::Visitor<'de> for DistinctKeys {
     }
 }
 
+/// For fields that are left out of the JSON form while they have their usual value.
+pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -92,9 +97,4 @@ mod tests {
         let error = read::<serde_json::Value>(&"[".repeat(1_000_000)).unwrap_err();
         assert!(error.to_string().contains("nests more than"));
     }
-}
-
-/// For fields that are left out of the JSON form while they have their usual value.
-pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
 }

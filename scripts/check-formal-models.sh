@@ -1,0 +1,35 @@
+#!/usr/bin/env bash
+# Checks the models and their bites, and prints a line for each check.
+#   scripts/check-formal-models.sh [maude] [tla] [lean] [traces]    (all by default)
+set -uo pipefail
+here=$(dirname "$0")
+
+[ $# -gt 0 ] || set -- maude tla lean traces
+for part in "$@"; do
+  if ! [[ $part =~ ^(maude|tla|lean|traces)$ ]]; then
+    echo "usage: $0 [maude] [tla] [lean] [traces]" >&2
+    exit 2
+  fi
+done
+
+lines=$(mktemp) || exit 1
+trap 'rm -f "$lines"' EXIT
+passed=0
+failed=0
+
+for part in "$@"; do
+  "$here/formal/check-$part.sh" 2>&1 </dev/null | tee "$lines"
+  code=${PIPESTATUS[0]}
+  oks=$(grep -c '^ok   ' "$lines")
+  failures=$(grep -c '^FAIL ' "$lines")
+  # A part that dies, or says nothing, has not passed.
+  if ((failures == 0 && (code != 0 || oks == 0))); then
+    echo "FAIL $part: exit status $code after $oks checks"
+    failures=1
+  fi
+  passed=$((passed + oks))
+  failed=$((failed + failures))
+done
+
+echo "$passed passed, $failed failed"
+((failed == 0))
