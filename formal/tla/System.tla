@@ -76,7 +76,8 @@ Execute(s, command) ==
 
 \* Only the operator and the clock are bounded, so that a bound never stalls an effect.
 WithinBounds(command) ==
-    CASE command.do = "wait" -> now < MaxTime
+    CASE command.do = "wait" ->
+            now < MaxTime \/ \E e \in Waiting(kernel) : now < kernel.effects[e].due
       [] command.do = "retry" -> kernel.outcomes <= MaxOutcomes
       [] command.do = "restore" -> kernel.generation < MaxGeneration
       [] command.do = "fork" -> kernel.instance = "source"
@@ -146,6 +147,6 @@ View == <<world, history>>
 
 \* For the edge graph, with `VIEW world`.
 PrintingNext ==
-    Next /\ PrintT("EDGE|" \o ToString(world) \o "|" \o ToString(last') \o "|" \o ToString(world'))
+    Next /\ PrintT("EDGE;" \o ToString(world) \o ";" \o ToString(last') \o ";" \o ToString(world'))
 PrintingSpec == Init /\ [][PrintingNext]_vars
 =============================================================================

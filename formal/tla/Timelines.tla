@@ -7,8 +7,8 @@ CutsNamed(s, name) == {cut \in s.cuts : cut.name = name}
 StateAt(s, name) == (CHOOSE cut \in s.cuts : cut.name = name).state
 WithCut(s, name) == (s.cuts \ CutsNamed(s, name)) \cup {[name |-> name, state |-> Moment(s)]}
 
-Rekey(s, mechanism) ==
-    Amend(s, IF Has(mechanism) THEN Pending(s) ELSE {},
+Rekey(s, afresh) ==
+    Amend(s, IF afresh THEN Pending(s) ELSE {},
           LAMBDA e : [s.effects[e] EXCEPT !.key = Key(s, FiringOf(s, e))])
 
 TimelineBusy(s) == RefuseIf(Has("timeline-busy") /\ Running(s) # {}, "effect_running")
@@ -29,11 +29,11 @@ Restore(s, name) ==
                     !.terminal = IF Has("restore-status") THEN s.terminal ELSE @,
                     !.generation = IF Has("generation") THEN s.generation + 1 ELSE @,
                     !.cuts = WithCut(s, "auto-before-" \o name)],
-                 "restore-key"))
+                 Has("restore-key")))
 
 \* The answer is the new instance. The name "" is the present.
 Fork(s, name) ==
     LET from == IF name = "" THEN Moment(s) ELSE StateAt(s, name)
     IN Answer(s, TimelineBusy(s) ?? (IF name = "" THEN "" ELSE KnownCut(s, name)),
-              Rekey([from EXCEPT !.instance = "branch", !.generation = 0], "fork-key"))
+              Rekey([from EXCEPT !.instance = "branch", !.generation = 0], Has("fork-key")))
 =============================================================================
