@@ -25,11 +25,11 @@ impl Reference {
             |rule| [self.state.program(), program].map(|each| rule_named(each, rule).is_some());
         let renames =
             carry.iter().all(|(old, new)| has(old) == [true, false] && has(new) == [false, true]);
+        self.note(SemanticRule::Revise);
         if program.validate().is_err() || !renames {
             return Err(Refusal::InvalidValue);
         }
         self.revise_incompatible(program)?;
-        self.note(SemanticRule::Revise);
         let mut events = vec![Event::Revised(Revision {
             replaces: self.state.timeline().version.clone(),
             version: version.clone(),
