@@ -1,0 +1,92 @@
+//! The committed graphs and counterexamples, and the replay of each.
+
+use crate::graph::Graph;
+use crate::itf;
+use crate::replay::Replayer;
+use anyhow::{Context, Result, ensure};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+const GRAPH: (&str, &str) = ("graphs", ".jsonl");
+const COUNTEREXAMPLE: (&str, &str) = ("counterexamples", ".itf.json");
+
+/// A file's path within the crate, and an account of its replay.
+pub type Verdict = (String, Result<String>);
+
+fn names((folder, suffix): (&str, &str)) -> Result<Vec<String>> {
+    let mut names = vec![];
+    for entry in Path::new(ROOT).join(folder).read_dir().context(folder.to_owned())? {
+        let file = entry?.file_name().to_string_lossy().into_owned();
+        let name = file.strip_suffix(suffix).with_context(|| format!("{folder}/{file} is stray"));
+        names.push(name?.to_owned());
+    }
+    ensure!(!names.is_empty(), "{folder} is empty");
+    names.sort();
+    Ok(names)
+}
+
+fn file((folder, suffix): (&str, &str), name: &str) -> String {
+    format!("{folder}/{name}{suffix}")
+}
+
+fn read(file: &str) -> Result<String> {
+    std::fs::read_to_string(Path::new(ROOT).join(file)).context(file.to_owned())
+}
+
+pub fn models() -> Result<Vec<String>> {
+    names(GRAPH)
+}
+
+pub fn graph(model: &str) -> Result<Graph> {
+    Graph::read(&read(&file(GRAPH, model))?)
+}
+
+pub fn replayer() -> Result<Replayer> {
+    Replayer::new(&PathBuf::from_iter([ROOT, "../formal/tla/programs"]))
+}
+
+/// Replays the traces that cover each graph, a model to a thread.
+pub fn replay_graphs() -> Result<Vec<Verdict>> {
+    let models = models()?;
+    std::thread::scope(|scope| {
+        let threads: Vec<_> = models.iter().map(|m| scope.spawn(|| replay_graph(m))).collect();
+        let accounts = threads.into_iter().map(|t| t.join().ok().context("the replay panicked")?);
+        Ok(models.iter().map(|model| file(GRAPH, model)).zip(accounts).collect())
+    })
+}
+
+fn replay_graph(model: &str) -> Result<String> {
+    let (graph, replayer) = (graph(model)?, replayer()?);
+    let (decoded, paths) = (graph.decode()?, graph.cover());
+    for (number, path) in paths.iter().enumerate() {
+        replayer.conforms(&decoded.steps(path)).with_context(|| format!("trace {number}"))?;
+    }
+    let (states, edges, traces) = (graph.state_count(), graph.edge_count(), paths.len());
+    let steps: usize = paths.iter().map(Vec::len).sum();
+    Ok(format!("{states} states, {edges} edges, {traces} traces, {steps} steps"))
+}
+
+/// Replays each counterexample. Its name is its bite: `PROPERTY.MECHANISM.MODEL`.
+pub fn replay_counterexamples() -> Result<Vec<Verdict>> {
+    let mut by_model = BTreeMap::<_, Vec<_>>::new();
+    for name in names(COUNTEREXAMPLE)? {
+        let model = name.rsplit('.').next().unwrap_or_default().to_owned();
+        by_model.entry(model).or_default().push(file(COUNTEREXAMPLE, &name));
+    }
+    let (replayer, mut verdicts) = (replayer()?, vec![]);
+    for (model, files) in by_model {
+        let graph = graph(&model)?;
+        let decoded = graph.decode()?;
+        let replay = |file: &str| {
+            let bad = itf::read(&read(file)?)?;
+            let refusal = replayer.avoids(&bad, &decoded.follow(&bad))?;
+            let fate = refusal.map_or("does not reach the bad state".into(), |refusal| {
+                format!("is refused with {refusal}")
+            });
+            Ok(format!("step {} {fate}", bad.len() - 1))
+        };
+        verdicts.extend(files.into_iter().map(|file| (file.clone(), replay(&file))));
+    }
+    Ok(verdicts)
+}

@@ -1,0 +1,69 @@
+//! Makes, writes out and replays the traces of the TLA+ models.
+
+use anyhow::{Context, Result, ensure};
+use clap::Parser;
+use std::io::{Write, read_to_string, stdin, stdout};
+use std::path::{Path, PathBuf};
+use whip_traces::{corpus, itf, tlc};
+
+#[derive(Parser)]
+#[command(about)]
+enum Task {
+    /// Turn the edges that TLC printed, on stdin, into a graph file
+    Graph,
+    /// Turn the counterexample that TLC printed, on stdin, into an ITF trace
+    Counterexample,
+    /// Write the ITF traces that cover each graph, as FOLDER/MODEL/NUMBER.itf.json
+    Write {
+        folder: PathBuf,
+        /// All of them, if none is named
+        models: Vec<String>,
+    },
+    /// Replay ITF traces, or else every committed graph and counterexample
+    Replay { traces: Vec<PathBuf> },
+}
+
+fn main() -> Result<()> {
+    let print = |text: String| Ok(stdout().write_all(text.as_bytes())?);
+    match Task::parse() {
+        Task::Graph => print(tlc::graph(&read_to_string(stdin())?)?.write()?),
+        Task::Counterexample => print(itf::write(&tlc::counterexample(&read_to_string(stdin())?)?)),
+        Task::Write { folder, models } => {
+            let models = if models.is_empty() { corpus::models()? } else { models };
+            models.iter().try_for_each(|model| print(write(&folder.join(model), model)?))
+        }
+        Task::Replay { traces } => replay(&traces),
+    }
+}
+
+fn write(folder: &Path, model: &str) -> Result<String> {
+    let graph = corpus::graph(model)?;
+    let paths = graph.cover();
+    std::fs::create_dir_all(folder).with_context(|| folder.display().to_string())?;
+    for (number, path) in paths.iter().enumerate() {
+        std::fs::write(folder.join(format!("{number}.itf.json")), itf::write(&graph.trace(path)))?;
+    }
+    Ok(format!("{}: {} traces\n", folder.display(), paths.len()))
+}
+
+fn replay(traces: &[PathBuf]) -> Result<()> {
+    let verdicts: Vec<corpus::Verdict> = if traces.is_empty() {
+        corpus::replay_graphs()?.into_iter().chain(corpus::replay_counterexamples()?).collect()
+    } else {
+        let replayer = corpus::replayer()?;
+        let replay = |path: &Path| {
+            let trace = itf::read(&std::fs::read_to_string(path)?)?;
+            replayer.conforms(&trace).map(|()| format!("{} steps", trace.len() - 1))
+        };
+        traces.iter().map(|path| (path.display().to_string(), replay(path))).collect()
+    };
+    for (file, account) in &verdicts {
+        match account {
+            Ok(account) => writeln!(stdout(), "ok {file}: {account}")?,
+            Err(error) => writeln!(stdout(), "failed {file}: {error:#}")?,
+        }
+    }
+    let failed = verdicts.iter().filter(|(_, account)| account.is_err()).count();
+    ensure!(failed == 0, "{failed} of {} replays failed", verdicts.len());
+    Ok(())
+}

@@ -1,0 +1,122 @@
+//! An instance of the runtime, with its log in SQLite.
+
+use super::{Answer, MakeKernel, OPTIMIZED, REFERENCE, Subject};
+use crate::programs::Version;
+use anyhow::{Context, Result, ensure};
+use rusqlite::Connection;
+use std::ops::ControlFlow;
+use tempfile::TempDir;
+use whip_core::Command;
+use whip_core::command::{CancelPolicy, Reply};
+use whip_core::state::{Carry, Snapshot};
+use whip_core::value::Value;
+use whip_runtime::Error;
+use whip_runtime::clock::SystemClock;
+use whip_runtime::instance::{Environment, Instance};
+use whip_runtime::store::{SqliteStore, Store};
+
+/// A store in a temporary folder.
+pub struct Database {
+    store: SqliteStore,
+    /// A second connection, which makes the store's writes fail.
+    saboteur: Connection,
+    _folder: TempDir,
+}
+
+impl Database {
+    pub fn create() -> Result<Self> {
+        // The store syncs every write, which is free where the system has a folder in memory.
+        let folder = TempDir::new_in("/dev/shm").or_else(|_| TempDir::new())?;
+        let path = folder.path().join("store.sqlite");
+        let store = SqliteStore::open(&path)?;
+        Ok(Self { store, saboteur: Connection::open(&path)?, _folder: folder })
+    }
+
+    fn environment(&self, kernel: MakeKernel) -> Environment<'_> {
+        Environment { store: Some(&self.store), clock: &SystemClock, kernel }
+    }
+}
+
+/// The kernels take turns, so that each one rebuilds from events that the other wrote.
+const TURNS: [MakeKernel; 2] = [OPTIMIZED, REFERENCE];
+
+pub struct Stored<'a> {
+    database: &'a Database,
+    instance: Instance<'a>,
+    recoveries: usize,
+}
+
+impl<'a> Stored<'a> {
+    pub fn start(database: &'a Database, version: &Version) -> Result<Self> {
+        let (program, input) = (version.program.clone(), Value::object::<&str>([]));
+        let environment = database.environment(TURNS[0]);
+        let instance = Instance::start(environment, program, &version.source, input)?;
+        Ok(Self { database, instance, recoveries: 0 })
+    }
+
+    fn events_written(&self) -> Result<usize> {
+        let mut count = 0;
+        self.database.store.read(&self.instance.lifecycle().id, &mut |_| {
+            count += 1;
+            ControlFlow::Continue(())
+        })?;
+        Ok(count)
+    }
+}
+
+fn answer(result: Result<Reply, Error>) -> Result<Answer> {
+    match result {
+        Err(Error::Refused(refusal)) => Ok(Err(refusal)),
+        other => Ok(Ok(other?)),
+    }
+}
+
+impl Subject for Stored<'_> {
+    fn execute(&mut self, command: &Command) -> Result<Answer> {
+        answer(self.instance.transact(|kernel, sink| kernel.execute(command, sink)))
+    }
+
+    fn fork(&mut self, cut: Option<&str>) -> Result<Answer> {
+        answer(self.instance.fork(cut).map(|branch| {
+            self.instance = branch;
+            Reply::Done
+        }))
+    }
+
+    fn revise(&mut self, to: &Version, carry: Carry, cancel: CancelPolicy) -> Result<Answer> {
+        let revised = self.instance.revise(to.program.clone(), &to.source, carry, cancel);
+        answer(revised.map(|()| Reply::Done))
+    }
+
+    /// SQLite is made to fail on the command's last event, when the others are inserted already.
+    fn tear(&mut self, command: &Command) -> Result<()> {
+        let unwritten = self.instance.transact(|kernel, _| {
+            let mut events = vec![];
+            kernel.execute(command, &mut events).map(|_| events.len())
+        })?;
+        self.recover()?;
+        if unwritten == 0 {
+            return Ok(());
+        }
+        let last = self.events_written()? + unwritten;
+        self.database.saboteur.execute_batch(&format!(
+            "CREATE TRIGGER tear BEFORE INSERT ON events WHEN NEW.sequence = {last}
+             BEGIN SELECT RAISE(FAIL, 'torn'); END"
+        ))?;
+        let torn = self.instance.transact(|kernel, sink| kernel.execute(command, sink));
+        self.database.saboteur.execute_batch("DROP TRIGGER tear")?;
+        ensure!(matches!(torn, Err(Error::Store(_))), "a write that failed gave {torn:?}");
+        self.recover()
+    }
+
+    fn recover(&mut self) -> Result<()> {
+        self.recoveries += 1;
+        let environment = self.database.environment(TURNS[self.recoveries % TURNS.len()]);
+        self.instance = Instance::open(environment, &self.instance.lifecycle().id)?;
+        Ok(())
+    }
+
+    fn export(&mut self) -> Result<Snapshot> {
+        self.instance.transact(|kernel, _| Ok(kernel.export()))?.context("it has not started")
+    }
+}
