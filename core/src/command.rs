@@ -66,6 +66,17 @@ pub enum Command {
         value: Value,
         key: Text,
     },
+    /// Takes back the fact that was admitted under `key`.
+    Withdraw {
+        key: Text,
+    },
+    /// Tells the firing of a pending effect something ahead of its outcome, once for each `name`.
+    Notify {
+        effect: EffectId,
+        name: Text,
+        #[serde(default)]
+        value: Value,
+    },
     /// Evaluates the program's assertions.
     Assert,
     Pause,
@@ -118,6 +129,9 @@ pub enum Reply {
         attempt: u32,
         #[serde(default, skip_serializing_if = "is_default")]
         generation: u32,
+        /// What the request's `rows` selects.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        rows: Vec<Value>,
     },
     /// Whether each assertion holds, in order.
     Asserted(Vec<bool>),

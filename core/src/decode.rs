@@ -27,17 +27,36 @@ pub fn input(program: &Program, json: &Json) -> Result<Value, Misfit> {
         when: None,
     };
     let declared: Vec<Field> = program.inputs.iter().map(as_field).collect();
-    let input = Value::object(fields(program, &declared, given, "")?);
-    if !input.within_limits() {
-        let problem = "it is past the limit of 16 MiB or 128 levels of nesting".into();
-        return Err(Misfit { path: String::new(), problem });
+    limited(Value::object(fields(program, &declared, given, "")?))
+}
+
+/// Reads a value of a type. A class takes no undeclared key.
+pub fn typed(program: &Program, ty: &Type, json: &Json) -> Result<Value, Misfit> {
+    limited(value(program, ty, json, "")?)
+}
+
+/// Reads any document, with no type to follow: a string stays a string.
+pub fn untyped(json: &Json) -> Value {
+    match json {
+        Json::Null => Value::Null,
+        Json::Bool(truth) => Value::Bool(*truth),
+        Json::Number(number) => (number.as_i64().map(Value::Int))
+            .unwrap_or_else(|| number.as_f64().map_or(Value::Null, Value::Float)),
+        Json::String(text) => Value::string(&**text),
+        Json::Array(items) => Value::Array(items.iter().map(untyped).collect()),
+        Json::Object(entries) => Value::object(entries.iter().map(|(k, v)| (&**k, untyped(v)))),
     }
-    Ok(input)
+}
+
+fn limited(value: Value) -> Result<Value, Misfit> {
+    let problem = "it is past the limit of 16 MiB or 128 levels of nesting".into();
+    Some(value).filter(Value::within_limits).ok_or(Misfit { path: String::new(), problem })
 }
 
 fn value(program: &Program, ty: &Type, json: &Json, path: &str) -> Result<Value, Misfit> {
     let wrong = |what: &str| expected(what, json, path);
     match (ty, json) {
+        (Type::Json, _) => Ok(untyped(json)),
         (Type::Null, Json::Null) => Ok(Value::Null),
         (Type::Bool, Json::Bool(truth)) => Ok(Value::Bool(*truth)),
         (Type::Int, Json::Number(number)) => {

@@ -28,6 +28,15 @@ pub enum Event {
         fact: Fact,
         origin: Origin,
     },
+    Withdrawn {
+        key: Text,
+        fact: FactId,
+    },
+    Noticed {
+        effect: EffectId,
+        name: Text,
+        value: Value,
+    },
     Committed(Commit),
     Discarded {
         block: Block,
@@ -117,7 +126,7 @@ pub struct Block {
     pub id: BlockId,
 }
 
-/// All that one block changed. Its cancellations and its ending follow as events of their own.
+/// All that one block changed. Its settlements and its ending follow as events of their own.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Commit {
     pub block: Block,

@@ -31,11 +31,14 @@ pub struct Snapshot {
     pub last_firing: FiringId,
     /// The live facts, by ordinal.
     pub facts: Vec<Fact>,
-    /// Every admission key seen, sorted.
-    pub admitted: Vec<Text>,
-    /// The tuples that have fired and whose facts are all live, sorted.
+    /// Every admission key seen, and the last fact that it admitted.
+    pub admitted: BTreeMap<Text, FactId>,
+    /// The facts that were withdrawn and have not been admitted again, by key.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub withdrawn: BTreeMap<Text, Fact>,
+    /// The tuples that have fired and whose facts are all live or withdrawn, sorted.
     pub fired: Vec<Tuple>,
-    /// The firings whose body requested an effect, by ordinal. No other can ever continue.
+    /// The firings whose body requested an effect, by ordinal. No other ever continues.
     pub firings: Vec<Firing>,
     /// Every effect, by ordinal.
     pub effects: Vec<Effect>,
@@ -113,7 +116,7 @@ pub struct Firing {
     pub facts: Vec<Fact>,
     /// The awaits that were reached and have not run, sorted.
     pub armed: Vec<BlockId>,
-    /// The outcome that each committed `after` block saw, sorted by block.
+    /// The outcome that each committed `after` or notice block saw, sorted by block.
     pub observed: Vec<(BlockId, Outcome)>,
 }
 
@@ -146,6 +149,8 @@ pub struct Effect {
     /// Whether a revision has asked a run of it to stop.
     #[serde(default, skip_serializing_if = "is_default")]
     pub cancel_requested: bool,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub notices: BTreeMap<Text, Value>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,6 +1,6 @@
 //! Expressions. Every name is resolved to a position, so a kernel keeps no environment of names.
 
-use super::{BlockId, Type};
+use super::{BlockId, Site, Type};
 use crate::Text;
 use crate::value::Value;
 use serde::{Deserialize, Serialize};
@@ -15,6 +15,8 @@ pub enum Expr {
     Row(usize),
     /// The outcome that an enclosing await saw: `{tag, status, summary, value}`.
     Outcome(BlockId),
+    /// The firing's effect from the first of these sites that it has requested, as it stands now.
+    Effect(Vec<Site>),
     /// A field of an object. Null if it is absent, or if the value is no object.
     Field(Box<Expr>, Text),
     /// `map[key]`.
@@ -79,7 +81,11 @@ impl Expr {
     /// The expressions directly inside this one, a query's filter among them.
     pub fn operands(&self) -> Vec<&Expr> {
         match self {
-            Self::Constant(_) | Self::Fact(_) | Self::Row(_) | Self::Outcome(_) => vec![],
+            Self::Constant(_)
+            | Self::Fact(_)
+            | Self::Row(_)
+            | Self::Outcome(_)
+            | Self::Effect(_) => vec![],
             Self::Field(inner, _)
             | Self::Not(inner)
             | Self::Length(inner)

@@ -1,18 +1,21 @@
 //! The intermediate representation: one workflow, checked, with no sugar left.
 
 mod expr;
+pub mod resources;
 mod rule;
 mod types;
 mod validate;
 
 pub use expr::{ArithmeticOp, CompareOp, Expr, Query, Source};
 pub use rule::{
-    Arm, Await, BODY, BlockId, Ending, Family, Pattern, Predicate, Request, Rule, Site, Statement,
-    Target, Trigger,
+    Arm, Await, BODY, BlockId, Ending, Family, Pattern, Predicate, Request, Resolve, Rule, Site,
+    Statement, Target, Trigger,
 };
 pub use types::{Class, Condition, Field, Type, Variant};
 
 use crate::Text;
+use crate::json::is_default;
+use resources::Resources;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -26,7 +29,8 @@ pub struct Program {
     pub workflow: Text,
     /// A service needs no terminal and never auto-fails.
     pub service: bool,
-    /// Payloads declared in place are here too, under names that source cannot spell.
+    /// Payloads declared in place are here too, under names that source cannot spell, and so are
+    /// the facts that the runtime admits, under their dotted names.
     pub classes: BTreeMap<Text, Class>,
     pub enums: BTreeMap<Text, Vec<Variant>>,
     pub agents: BTreeMap<Text, Agent>,
@@ -36,6 +40,11 @@ pub struct Program {
     /// In priority order: the tables, then the rules as declared.
     pub rules: Vec<Rule>,
     pub assertions: Vec<Assertion>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub resources: Resources,
+    /// Every workflow that this one reaches through `invoke`. They list no children of their own.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub children: BTreeMap<Text, Program>,
 }
 
 /// A named input, output or failure.

@@ -2,7 +2,9 @@
 
 use super::{Expr, Type};
 use crate::Text;
+use crate::json::is_default;
 use serde::{Deserialize, Serialize};
+use std::ops::Range;
 
 /// A block of a rule: 0 is the body, and the awaits follow from 1 in source order.
 pub type BlockId = u32;
@@ -50,6 +52,7 @@ pub enum Statement {
     Request(Box<Request>),
     /// Cancels the firing's effect from the first of these sites that it has requested.
     Cancel(Vec<Site>),
+    Resolve(Resolve),
     Await(Await),
     /// Runs the first arm whose guard holds, if any.
     Branch(Vec<Arm>),
@@ -59,6 +62,15 @@ pub enum Statement {
         name: Text,
         payload: Expr,
     },
+}
+
+/// Settles the firing's effect from this site, if it is pending.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Resolve {
+    pub site: Site,
+    /// Whether it fails rather than completes.
+    pub fails: bool,
+    pub value: Expr,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -92,6 +104,15 @@ pub struct Request {
     pub timeout_seconds: Option<u64>,
     /// Capabilities, for the provider.
     pub requires: Vec<Text>,
+    /// Part of a lowering, such as a call of an action: it leaves no outcome fact and is not listed.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub internal: bool,
+    /// A `Count` over facts. Its rows are handed to each run as it starts.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rows: Option<Expr>,
+    /// `declassified` and `endorsed`, where given.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub marks: Vec<Text>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -127,6 +148,12 @@ pub enum Trigger {
     Outcome { sites: Vec<Site>, predicate: Predicate },
     /// `on failure`. Only at the top of a body, and at most once.
     UnhandledFailure,
+    /// That effect has a notice of this name.
+    Notice { sites: Vec<Site>, name: Text },
+    /// A scope's end: nothing more is to come from these sites and blocks.
+    Quiet { sites: Range<Site>, blocks: Range<BlockId> },
+    /// A region's lapse: the effect from `site` is pending, and the condition does not hold.
+    Broken { site: Site, condition: Expr },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -158,10 +185,15 @@ impl Statement {
                     Target::Agent(agent) => Some(agent),
                     Target::None | Target::Named(_) => None,
                 };
-                agent.into_iter().chain([&request.input]).chain(&request.due).collect()
+                let own = agent.into_iter().chain([&request.input]).chain(&request.due);
+                own.chain(&request.rows).collect()
             }
             Self::Branch(arms) => arms.iter().map(|arm| &arm.guard).collect(),
             Self::Terminal { payload, .. } => vec![payload],
+            Self::Resolve(resolve) => vec![&resolve.value],
+            Self::Await(Await { trigger: Trigger::Broken { condition, .. }, .. }) => {
+                vec![condition]
+            }
             Self::Consume(_) | Self::Cancel(_) | Self::Await(_) => vec![],
         }
     }

@@ -15,6 +15,8 @@ pub enum Type {
     String,
     Time,
     Duration,
+    /// Any value.
+    Json,
     Literal(Text),
     Class(Text),
     Enum(Text),
@@ -67,6 +69,7 @@ impl fmt::Display for Type {
             Self::String => out.write_str("string"),
             Self::Time => out.write_str("time"),
             Self::Duration => out.write_str("duration"),
+            Self::Json => out.write_str("json"),
             Self::Literal(text) => write!(out, "\"{text}\""),
             Self::Class(name) | Self::Enum(name) => out.write_str(name),
             Self::Array(item) => write!(out, "{item}[]"),

@@ -1,6 +1,6 @@
 //! Well-formedness: every name and position in a program refers to something. Kernels rely on it.
 
-use super::{BlockId, Expr, Field, IrError, Program, Rule, Statement, Trigger, Type};
+use super::{BlockId, Expr, Field, IrError, Program, Rule, Source, Statement, Trigger, Type};
 use std::collections::BTreeSet;
 
 type Checked = Result<(), String>;
@@ -15,6 +15,14 @@ struct Scope<'a> {
     patterns: usize,
     rows: usize,
     outcomes: &'a [BlockId],
+    /// The rule's requests, in a block. A guard or an assertion belongs to no firing.
+    sites: usize,
+}
+
+impl Scope<'_> {
+    fn knows(&self, sites: &[u32]) -> Checked {
+        require(sites.iter().all(|site| (*site as usize) < self.sites), || "no such site".into())
+    }
 }
 
 impl Program {
@@ -38,7 +46,7 @@ impl Program {
             require(names.insert(&rule.name), || format!("two rules are named {}", rule.name))?;
             self.check_rule(rule).map_err(|why| format!("in rule {}, {why}", rule.name))?;
         }
-        Ok(())
+        self.children.values().try_for_each(Self::check)
     }
 
     fn check_fields(&self, fields: &[Field]) -> Checked {
@@ -71,13 +79,10 @@ impl Program {
         require(numbered, || "sites or blocks are not numbered in source order".into())?;
         let scope = Scope { patterns: rule.patterns.len(), ..Scope::default() };
         rule.guards.iter().try_for_each(|guard| self.check_expr(guard, scope))?;
-        self.check_block(&rule.body, scope, rule.requests().count())
+        self.check_block(&rule.body, Scope { sites: rule.requests().count(), ..scope })
     }
 
-    fn check_block(&self, block: &[Statement], scope: Scope, requests: usize) -> Checked {
-        let known = |sites: &[u32]| {
-            require(sites.iter().all(|site| (*site as usize) < requests), || "no such site".into())
-        };
+    fn check_block(&self, block: &[Statement], scope: Scope) -> Checked {
         for statement in block {
             let mut outcomes = scope.outcomes.to_vec();
             match statement {
@@ -88,14 +93,21 @@ impl Program {
                     require(fit, || format!("a field of {class} is unknown or repeated"))?;
                 }
                 Statement::Consume(at) => require(*at < scope.patterns, || "no such fact".into())?,
-                Statement::Request(request) => self.check_type(&request.output)?,
-                Statement::Cancel(sites) => known(sites)?,
-                Statement::Await(inner) => {
-                    if let Trigger::Outcome { sites, .. } = &inner.trigger {
-                        known(sites)?;
+                Statement::Request(request) => {
+                    self.check_type(&request.output)?;
+                    let selects = |rows: &Expr| matches!(rows, Expr::Count(query) if matches!(query.source, Source::Facts(_)));
+                    require(request.rows.iter().all(selects), || "rows are no query".into())?;
+                }
+                Statement::Resolve(resolve) => scope.knows(&[resolve.site])?,
+                Statement::Cancel(sites) => scope.knows(sites)?,
+                Statement::Await(inner) => match &inner.trigger {
+                    Trigger::Outcome { sites, .. } | Trigger::Notice { sites, .. } => {
+                        scope.knows(sites)?;
                         outcomes.push(inner.block);
                     }
-                }
+                    Trigger::Broken { site, .. } => scope.knows(&[*site])?,
+                    Trigger::UnhandledFailure | Trigger::Quiet { .. } => {}
+                },
                 Statement::Branch(_) => {}
                 Statement::Terminal { ending, name, .. } => {
                     let declared = self.contracts(*ending).iter().any(|c| c.name == *name);
@@ -106,7 +118,7 @@ impl Program {
                 self.check_expr(expr, scope)?;
             }
             for body in statement.bodies() {
-                self.check_block(body, Scope { outcomes: &outcomes, ..scope }, requests)?;
+                self.check_block(body, Scope { outcomes: &outcomes, ..scope })?;
             }
         }
         Ok(())
@@ -118,6 +130,7 @@ impl Program {
             Expr::Fact(at) => require(*at < scope.patterns, unbound)?,
             Expr::Row(level) => require(*level < scope.rows, unbound)?,
             Expr::Outcome(block) => require(scope.outcomes.contains(block), unbound)?,
+            Expr::Effect(sites) => require(!sites.is_empty(), unbound).and(scope.knows(sites))?,
             Expr::Count(_) => scope.rows += 1,
             Expr::Fit(_, ty) => self.check_type(ty)?,
             _ => {}
