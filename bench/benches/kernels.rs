@@ -59,7 +59,7 @@ fn run(mut kernel: impl Kernel, size: i64) -> Option<Value> {
         for effect in pending.iter().map(|effect| effect.request.id) {
             let claim =
                 Command::Claim { effect, now: 0, provider: "bench".into(), worker: "1".into() };
-            let Reply::Claimed { attempt, generation } = execute(&mut kernel, claim) else {
+            let Reply::Claimed { attempt, generation, .. } = execute(&mut kernel, claim) else {
                 panic!("not claimed")
             };
             let outcome =

@@ -10,7 +10,7 @@ use std::borrow::Cow;
 use std::cell::RefCell;
 use std::cmp::Ordering;
 use whip_core::event::Fault;
-use whip_core::ir::{BlockId, CompareOp};
+use whip_core::ir::{BlockId, CompareOp, Site};
 use whip_core::limits;
 use whip_core::value::Value;
 
@@ -19,23 +19,29 @@ pub(crate) type Rows<'a> = SmallVec<[&'a [Value]; 4]>;
 pub(crate) type Key = SmallVec<[Value; 1]>;
 pub(crate) type Signals = SmallVec<[Signal; 2]>;
 
+/// What a firing has seen and requested so far.
+pub(crate) trait Past {
+    fn outcome(&self, block: BlockId) -> &Value;
+    fn effect(&self, sites: &[Site]) -> Value;
+}
+
 /// All that an expression can read.
 #[derive(Clone, Copy)]
 pub(crate) struct Scope<'a> {
     pub world: &'a World,
     rows: &'a [&'a [Value]],
-    outcomes: &'a [(BlockId, Value)],
+    past: Option<&'a dyn Past>,
     /// Collects the signal of each count that is read.
     signals: Option<&'a RefCell<Signals>>,
 }
 
 impl<'a> Scope<'a> {
     pub(crate) fn new(world: &'a World, rows: &'a [&'a [Value]]) -> Self {
-        Self { world, rows, outcomes: &[], signals: None }
+        Self { world, rows, past: None, signals: None }
     }
 
-    pub(crate) fn with_outcomes(self, outcomes: &'a [(BlockId, Value)]) -> Self {
-        Self { outcomes, ..self }
+    pub(crate) fn with_past(self, past: &'a dyn Past) -> Self {
+        Self { past: Some(past), ..self }
     }
 
     /// `guard-error`: a fault means no.
@@ -49,14 +55,14 @@ impl<'a> Scope<'a> {
         self.truth(guard).unwrap_or(false)
     }
 
-    /// A guard keeps its present value until one of these is raised.
-    pub(crate) fn signals_of(&self, guard: &Node) -> Signals {
+    /// Whether a guard holds. That stays so until one of the signals is raised.
+    pub(crate) fn verdict(&self, guard: &Node) -> (bool, Signals) {
         let signals = RefCell::default();
-        Scope { signals: Some(&signals), ..*self }.holds(guard);
+        let holds = Scope { signals: Some(&signals), ..*self }.holds(guard);
         let mut signals = signals.into_inner();
         signals.sort_unstable();
         signals.dedup();
-        signals
+        (holds, signals)
     }
 
     /// `None` on a fault, since nothing then compares equal to the key.
@@ -122,9 +128,11 @@ impl<'a> Scope<'a> {
                 Value::Object(assemble(columns, self.rows[*variable]))
             }
             Node::Outcome(block) => {
-                let seen = self.outcomes.iter().find(|(each, _)| each == block);
-                return Ok(Cow::Borrowed(seen.map_or(&Value::Null, |(_, outcome)| outcome)));
+                return Ok(Cow::Borrowed(
+                    self.past.map_or(&Value::Null, |past| past.outcome(*block)),
+                ));
             }
+            Node::Effect(sites) => self.past.map_or(Value::Null, |past| past.effect(sites)),
             Node::Field(object, name) => match self.value(object)? {
                 Cow::Borrowed(object) => return Ok(Cow::Borrowed(object.field(name))),
                 Cow::Owned(object) => object.field(name).clone(),
@@ -221,7 +229,7 @@ impl<'a> Scope<'a> {
     }
 
     /// The rows that pass a scan's tests, oldest first.
-    fn scan(&self, scan: &Scan) -> impl Iterator<Item = Place> {
+    pub(crate) fn scan(&self, scan: &Scan) -> impl Iterator<Item = Place> {
         let relation = self.world.relation_of(scan.lookup.memory);
         let mut rows = Rows::from_slice(self.rows);
         scan.lookup.all(self).filter(move |place| {

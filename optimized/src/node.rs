@@ -4,7 +4,7 @@ use crate::history::Epoch;
 use crate::store::{Lookup, TallyId};
 use std::sync::Arc;
 use whip_core::Text;
-use whip_core::ir::{ArithmeticOp, BlockId, CompareOp, Field, Type};
+use whip_core::ir::{ArithmeticOp, BlockId, CompareOp, Field, Site, Type};
 use whip_core::value::Value;
 
 /// A row that an expression can read: the patterns' facts, then the enclosing queries' rows.
@@ -24,6 +24,7 @@ pub(crate) enum Node {
         columns: Arc<[Field]>,
     },
     Outcome(BlockId),
+    Effect(Box<[Site]>),
     Field(Box<Node>, Text),
     Index(Box<[Node; 2]>),
     Array(Vec<Node>),

@@ -2,9 +2,9 @@
 
 use crate::node::Variable;
 use std::collections::BTreeSet;
-use whip_core::ir::{CompareOp, Expr};
+use whip_core::ir::{CompareOp, Expr, Site};
 
-/// Stands for the outcomes, which like a row are fixed while a query runs.
+/// Stands for the firing's outcomes and effects, which like a row are fixed while a query runs.
 const OUTCOMES: Variable = Variable::MAX;
 
 #[derive(Default)]
@@ -23,7 +23,7 @@ impl Reads {
             match expr {
                 Expr::Fact(pattern) => reads.variables.extend([*pattern]),
                 Expr::Row(level) => reads.variables.extend([patterns + level]),
-                Expr::Outcome(_) => reads.variables.extend([OUTCOMES]),
+                Expr::Outcome(_) | Expr::Effect(_) => reads.variables.extend([OUTCOMES]),
                 Expr::Count(_) | Expr::Available(_) => reads.is_volatile = true,
                 _ => {}
             }
@@ -48,6 +48,29 @@ pub(super) fn conjuncts(guard: &Expr) -> Vec<&Expr> {
     }
 }
 
+/// Like [`conjuncts`], but it also splits `not (a or b)`, which is how `until` is spelled.
+pub(super) fn requirements(guard: &Expr) -> Vec<Expr> {
+    let split = |conjunct: &Expr| match conjunct {
+        Expr::Not(inner) => match &**inner {
+            Expr::Or(parts) => parts
+                .iter()
+                .flat_map(|part| requirements(&Expr::Not(part.clone().into())))
+                .collect(),
+            _ => vec![conjunct.clone()],
+        },
+        _ => vec![conjunct.clone()],
+    };
+    conjuncts(guard).into_iter().flat_map(split).collect()
+}
+
+/// The sites whose effects an expression reads.
+pub(super) fn sites_read(expr: &Expr) -> BTreeSet<Site> {
+    match expr {
+        Expr::Effect(sites) => sites.iter().copied().collect(),
+        _ => expr.operands().into_iter().flat_map(sites_read).collect(),
+    }
+}
+
 /// A comparison read from each side, if an index could serve it.
 pub(super) fn sides(conjunct: &Expr) -> Option<[(&Expr, CompareOp, &Expr); 2]> {
     let Expr::Compare(op, left, right) = conjunct else { return None };
@@ -62,14 +85,14 @@ pub(super) fn sides(conjunct: &Expr) -> Option<[(&Expr, CompareOp, &Expr); 2]> {
     Some([(left, *op, right), (right, mirrored, left)])
 }
 
-/// The paths through which an expression reads the patterns' facts.
-pub(super) fn fact_paths(expr: &Expr) -> Vec<&Expr> {
+/// The paths through which an expression reads the patterns' facts, and outcomes and effects.
+pub(super) fn given_paths(expr: &Expr) -> Vec<&Expr> {
     let mut root = expr;
     while let Expr::Field(inner, _) = root {
         root = inner;
     }
     match root {
-        Expr::Fact(_) => vec![expr],
-        _ => root.operands().into_iter().flat_map(fact_paths).collect(),
+        Expr::Fact(_) | Expr::Outcome(_) | Expr::Effect(_) => vec![expr],
+        _ => root.operands().into_iter().flat_map(given_paths).collect(),
     }
 }

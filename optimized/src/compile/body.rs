@@ -1,8 +1,9 @@
 //! Compiles a rule's statements, block by block.
 
-use super::Compiler;
 use super::expression::Variables;
-use crate::node::Node;
+use super::{Compiler, Part};
+use crate::matcher::Rank;
+use crate::node::{Node, Scan};
 use crate::store::RelationId;
 use hashbrown::HashMap;
 use std::sync::Arc;
@@ -26,6 +27,10 @@ pub(crate) struct Block {
     /// The block that arms this one.
     pub parent: BlockId,
     pub statements: Vec<Statement>,
+    /// The condition of a `broken` block.
+    pub parts: Vec<Part>,
+    /// The `quiet` blocks that have it in their range.
+    pub scopes: Vec<BlockId>,
 }
 
 pub(crate) struct Site {
@@ -34,8 +39,17 @@ pub(crate) struct Site {
     pub agent: Option<Node>,
     pub input: Node,
     pub due: Option<Node>,
-    /// The `after` blocks that list this site.
-    pub watchers: Vec<(BlockId, Predicate)>,
+    pub rows: Option<Scan>,
+    /// The block that requests it.
+    pub block: BlockId,
+    /// Those of the `after` blocks that list this site.
+    pub predicates: Vec<Predicate>,
+    /// The `after`, notice and `broken` blocks that are about its effect.
+    pub dependents: Vec<BlockId>,
+    /// The `broken` blocks whose conditions read its effect.
+    pub readers: Vec<BlockId>,
+    /// The `quiet` blocks that have it in their range.
+    pub scopes: Vec<BlockId>,
 }
 
 pub(crate) enum Statement {
@@ -43,6 +57,7 @@ pub(crate) enum Statement {
     Consume(usize),
     Request(ir::Site),
     Cancel(Vec<ir::Site>),
+    Resolve { site: ir::Site, fails: bool, value: Node },
     Arm(BlockId),
     Branch(Vec<(Node, Vec<Statement>)>),
     Terminal { ending: Ending, name: Text, payload: Node, contract: Box<Type> },
@@ -72,11 +87,22 @@ impl Body {
     }
 }
 
+impl Block {
+    pub(crate) fn rank(&self) -> Rank {
+        match self.trigger {
+            Some(Trigger::Quiet { .. } | Trigger::Broken { .. } | Trigger::Notice { .. }) => {
+                Rank::Early
+            }
+            Some(Trigger::Outcome { .. } | Trigger::UnhandledFailure) | None => Rank::Late,
+        }
+    }
+}
+
 impl Site {
     /// Whether the outcome is no success, and no `after` in the rule's text takes it.
     pub(crate) fn is_unmatched_failure(&self, status: Settled) -> bool {
         status != Settled::Completed
-            && !self.watchers.iter().any(|(_, predicate)| Body::takes(*predicate, status))
+            && !self.predicates.iter().any(|predicate| Body::takes(*predicate, status))
     }
 }
 
@@ -84,17 +110,7 @@ impl Compiler<'_> {
     pub(super) fn body(&mut self, rule: &ir::Rule, variables: &mut Variables) -> Body {
         let mut body = Body::default();
         self.block(None, &rule.body, BODY, &mut body, variables);
-        for (block, id) in body.blocks.iter().zip(0..) {
-            match &block.trigger {
-                Some(Trigger::Outcome { sites, predicate }) => {
-                    for site in sites {
-                        body.sites[*site as usize].watchers.push((id, *predicate));
-                    }
-                }
-                Some(Trigger::UnhandledFailure) => body.rescues.push(id),
-                None => {}
-            }
-        }
+        body.link_triggers();
         body
     }
 
@@ -108,7 +124,11 @@ impl Compiler<'_> {
         variables: &mut Variables,
     ) {
         let id = body.blocks.len();
-        body.blocks.push(Block { trigger, parent, statements: vec![] });
+        let parts = match &trigger {
+            Some(Trigger::Broken { condition, .. }) => self.parts(condition, variables),
+            _ => vec![],
+        };
+        body.blocks.push(Block { trigger, parent, statements: vec![], parts, scopes: vec![] });
         body.blocks[id].statements = self.statements(statements, id as BlockId, body, variables);
     }
 
@@ -125,10 +145,15 @@ impl Compiler<'_> {
             }
             ir::Statement::Consume(pattern) => Statement::Consume(*pattern),
             ir::Statement::Request(request) => {
-                body.sites.push(self.site(request, variables));
+                body.sites.push(self.site(request, block, variables));
                 Statement::Request(request.site)
             }
             ir::Statement::Cancel(sites) => Statement::Cancel(sites.clone()),
+            ir::Statement::Resolve(ir::Resolve { site, fails, value }) => Statement::Resolve {
+                site: *site,
+                fails: *fails,
+                value: self.node(value, variables),
+            },
             ir::Statement::Await(inner) => {
                 self.block(Some(inner.trigger.clone()), &inner.body, block, body, variables);
                 Statement::Arm(inner.block)
@@ -172,17 +197,26 @@ impl Compiler<'_> {
         Record { relation, given: given.collect(), declared: declared.clone(), is_in_place, width }
     }
 
-    fn site(&mut self, request: &ir::Request, variables: &mut Variables) -> Site {
+    fn site(&mut self, request: &ir::Request, block: BlockId, variables: &mut Variables) -> Site {
         let agent = match &request.target {
             Target::Agent(agent) => Some(self.node(agent, variables)),
             Target::None | Target::Named(_) => None,
+        };
+        let rows = match &request.rows {
+            Some(ir::Expr::Count(query)) => Some(self.selection(query, variables)),
+            _ => None,
         };
         Site {
             agent,
             input: self.node(&request.input, variables),
             due: request.due.as_ref().map(|due| self.node(due, variables)),
             request: request.clone(),
-            watchers: vec![],
+            rows,
+            block,
+            predicates: vec![],
+            dependents: vec![],
+            readers: vec![],
+            scopes: vec![],
         }
     }
 }

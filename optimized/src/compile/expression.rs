@@ -37,6 +37,16 @@ impl Variables {
     }
 }
 
+/// A query's filter, in parts.
+struct Split {
+    relation: RelationId,
+    /// The parts that read only the row.
+    filter: Vec<Node>,
+    tests: Vec<Node>,
+    /// How some of the tests narrow the choice of the row.
+    links: Vec<Link>,
+}
+
 impl Compiler<'_> {
     /// What is made of constants alone becomes one: source spells -1 as `0 - 1`.
     pub(super) fn node(&mut self, expr: &Expr, variables: &mut Variables) -> Node {
@@ -68,6 +78,7 @@ impl Compiler<'_> {
             Expr::Constant(value) => Node::Constant(value.clone()),
             Expr::Fact(_) | Expr::Row(_) => unreachable!("a row is an access to itself"),
             Expr::Outcome(block) => Node::Outcome(*block),
+            Expr::Effect(sites) => Node::Effect(sites[..].into()),
             Expr::Field(object, name) => Node::Field(node(object).into(), name.clone()),
             Expr::Index(map, key) => Node::Index([node(map), node(key)].into()),
             Expr::Array(items) => Node::Array(items.iter().map(node).collect()),
@@ -136,12 +147,7 @@ impl Compiler<'_> {
         links
     }
 
-    fn query(
-        &mut self,
-        query: &ir::Query,
-        presence_only: bool,
-        variables: &mut Variables,
-    ) -> Query {
+    fn split(&mut self, query: &ir::Query, variables: &mut Variables) -> Split {
         let relation = self.relation(&query.source);
         let row = variables.relations.len();
         variables.relations.push(relation);
@@ -156,7 +162,23 @@ impl Compiler<'_> {
             }
         }
         variables.relations.pop();
+        Split { relation, filter, tests, links }
+    }
 
+    /// A query whose rows are wanted, and not their number.
+    pub(super) fn selection(&mut self, query: &ir::Query, variables: &mut Variables) -> Scan {
+        let Split { relation, filter, tests, links } = self.split(query, variables);
+        let memory = self.memory(relation, filter);
+        Scan { lookup: Lookup::new(self.world, memory, &links), tests }
+    }
+
+    fn query(
+        &mut self,
+        query: &ir::Query,
+        presence_only: bool,
+        variables: &mut Variables,
+    ) -> Query {
+        let Split { relation, filter, tests, links } = self.split(query, variables);
         let equalities = links.iter().filter(|link| link.op == CompareOp::Equal);
         let (row_key, key): (Vec<_>, Vec<_>) =
             equalities.map(|link| (link.key.clone(), link.probe.clone())).unzip();

@@ -1,7 +1,7 @@
 //! Sorts the parts of a rule's guards by the patterns that they read.
 
 use super::Compiler;
-use super::analysis::{conjuncts, fact_paths};
+use super::analysis::{conjuncts, given_paths};
 use super::expression::Variables;
 use crate::node::{Link, Node};
 use crate::store::{MemoryId, RelationId};
@@ -48,7 +48,7 @@ impl Compiler<'_> {
                     links[pattern].push(link);
                 }
                 let inputs = reads.is_volatile.then(|| {
-                    fact_paths(conjunct)
+                    given_paths(conjunct)
                         .into_iter()
                         .map(|path| self.node(path, variables))
                         .collect()

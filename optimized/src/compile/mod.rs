@@ -6,9 +6,11 @@ mod body;
 mod expression;
 mod guards;
 mod layout;
+mod triggers;
 
 pub(crate) use body::{Body, Record, Site, Statement};
 pub(crate) use guards::{Guard, Guards};
+pub(crate) use triggers::Part;
 
 use crate::history::{Epoch, heir, rule_in};
 use crate::node::{Node, signature};
@@ -38,6 +40,8 @@ pub(crate) struct Compiled {
     /// How many of them come before the older ones.
     active: usize,
     pub rule_ids: HashMap<(Epoch, Text), RuleId>,
+    /// For each relation, the active rules that match its facts.
+    pub rules_over: Vec<Vec<RuleId>>,
     pub assertions: Vec<Node>,
     /// Has every class and every outcome fact, but only the effect kinds that a query counts.
     pub relation_ids: HashMap<Source, RelationId>,
@@ -115,7 +119,12 @@ pub(crate) fn compile(world: &mut World, revisions: &[Revision], firings: &[Firi
         rules.push(compiler.rule(rule, &[], heir));
     }
     let relation_ids = compiler.relation_ids;
-    Compiled { rules, active, rule_ids, assertions, relation_ids, outcome_names }
+    let mut rules_over = vec![vec![]; relation_ids.len()];
+    for (id, rule) in rules[..active].iter().enumerate() {
+        rule.guards.patterns.iter().for_each(|pattern| rules_over[pattern.relation].push(id));
+    }
+    rules_over.iter_mut().for_each(Vec::dedup);
+    Compiled { rules, active, rule_ids, rules_over, assertions, relation_ids, outcome_names }
 }
 
 struct Compiler<'a> {

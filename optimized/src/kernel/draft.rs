@@ -3,6 +3,7 @@
 use crate::compile::{Record, Rule, Site, Statement};
 use crate::evaluate::Scope;
 use crate::history::History;
+use crate::node::Node;
 use crate::store::{Place, RelationId};
 use crate::value::compare::{Digest, hash_row};
 use crate::value::fit::{assemble, fit, fit_row};
@@ -23,9 +24,15 @@ pub(super) struct Draft<'a> {
     /// Patterns.
     pub consumes: Vec<usize>,
     pub requests: Vec<Requested>,
-    pub cancels: Vec<&'a [ir::Site]>,
+    pub settlements: Vec<Settlement<'a>>,
     pub armed: Vec<BlockId>,
     pub terminal: Option<Terminal>,
+}
+
+/// An effect of the firing that is to settle once the commit is applied.
+pub(super) enum Settlement<'a> {
+    Cancel(&'a [ir::Site]),
+    Resolve { site: ir::Site, fails: bool, value: Value },
 }
 
 pub(super) struct Drafted {
@@ -58,7 +65,7 @@ impl<'a> Draft<'a> {
         self.records.clear();
         self.consumes.clear();
         self.requests.clear();
-        self.cancels.clear();
+        self.settlements.clear();
         self.armed.clear();
         self.terminal = None;
         self.statements(&setting.rule.body.blocks[block as usize].statements, setting)
@@ -81,7 +88,15 @@ impl<'a> Draft<'a> {
                     let site = &setting.rule.body.sites[*site as usize];
                     self.request(site, setting).map_err(about(&site.request.kind))?;
                 }
-                Statement::Cancel(sites) => self.cancels.push(sites),
+                Statement::Cancel(sites) => self.settlements.push(Settlement::Cancel(sites)),
+                Statement::Resolve { site, fails, value } => {
+                    let value = limited(scope, value).map_err(|fault| (fault, "resolve".into()))?;
+                    self.settlements.push(Settlement::Resolve {
+                        site: *site,
+                        fails: *fails,
+                        value,
+                    });
+                }
                 Statement::Arm(block) => self.armed.push(*block),
                 Statement::Branch(arms) => {
                     if let Some((_, chosen)) = arms.iter().find(|(guard, _)| scope.holds(guard)) {
@@ -135,10 +150,7 @@ impl<'a> Draft<'a> {
             (None, Target::Named(name)) => Some(name.clone()),
             (None, _) => None,
         };
-        let input = scope.owned(&site.input)?;
-        if !input.within_limits() {
-            return Err(Fault::TooLarge);
-        }
+        let input = limited(scope, &site.input)?;
         let due = match site.due.as_ref().map(|due| scope.owned(due)).transpose()? {
             Some(Value::Duration(delay)) => Some(after(setting.now, delay.nanos())),
             Some(Value::Time(time)) => Some(after(0, time.nanos())),
@@ -158,6 +170,10 @@ impl<'a> Draft<'a> {
         });
         Ok(())
     }
+}
+
+fn limited(scope: &Scope, node: &Node) -> Result<Value, Fault> {
+    Some(scope.owned(node)?).filter(Value::within_limits).ok_or(Fault::TooLarge)
 }
 
 fn about(subject: &Text) -> impl FnOnce(Fault) -> Spoiled {

@@ -1,17 +1,15 @@
 //! The life of an effect, from its request until it settles.
 
 use super::Instance;
-use super::outcome::Ending;
-use crate::compile::{Compiled, Rule, RuleId, Site, kernel_family, outcome_name};
+use crate::compile::{Compiled, Rule, RuleId, Site};
 use crate::store::Slot;
-use crate::value::fit::fit;
 use std::collections::BTreeSet;
 use whip_core::Text;
 use whip_core::command::Refusal;
-use whip_core::event::{Event, Origin};
+use whip_core::event::Event;
 use whip_core::ir::Source;
 use whip_core::kernel::Sink;
-use whip_core::state::{Effect, EffectId, EffectStatus, Obstacle, Outcome, Settled};
+use whip_core::state::{Effect, EffectId, EffectStatus, Obstacle};
 use whip_core::time::Millis;
 use whip_core::value::Value;
 
@@ -70,6 +68,11 @@ impl Effects {
         self.unsettled.contains(&id)
     }
 
+    /// The effects that time out at this moment, by ordinal.
+    pub(super) fn overdue(&self, now: Millis) -> BTreeSet<EffectId> {
+        self.deadlines.range(..=(now, EffectId::MAX)).map(|(_, id)| *id).collect()
+    }
+
     pub(super) fn all(&self) -> Vec<Effect> {
         self.all.iter().map(|kept| kept.effect.clone()).collect()
     }
@@ -97,7 +100,7 @@ impl Instance {
     }
 
     /// The agent, if the effect is a turn.
-    fn agent_of(&self, compiled: &Compiled, id: EffectId) -> Option<Text> {
+    pub(super) fn agent_of(&self, compiled: &Compiled, id: EffectId) -> Option<Text> {
         self.site_of(compiled, id).agent.as_ref().and(self.effects[id].request.target.clone())
     }
 
@@ -142,7 +145,8 @@ impl Instance {
             effects.unsettled.remove(&id);
             deadline(effect).map(|deadline| effects.deadlines.remove(&deadline));
         } else if before.is_some_and(is_pending) {
-            return;
+            let (firing, site) = (effect.firing, &rule.body.sites[effect.request.site as usize]);
+            return self.reconsider_all(&rule.body, firing, &site.readers);
         } else {
             effects.unsettled.insert(id);
             effects.deadlines.extend(deadline(effect));
@@ -183,83 +187,5 @@ impl Instance {
             sink.event(Event::Blocked { effect: id, obstacle: obstacle.clone() });
         }
         Ok(())
-    }
-
-    /// The effect is running.
-    pub(super) fn settle(
-        &mut self,
-        compiled: &Compiled,
-        id: EffectId,
-        report: &Outcome,
-        sink: &mut dyn Sink,
-    ) -> Result<(), Refusal> {
-        if !report.value.within_limits() {
-            return Err(Refusal::InvalidValue);
-        }
-        let (effect, program) = (&self.effects[id], &self.rule_of(compiled, id).program);
-        let request = &self.site_of(compiled, id).request;
-        let ending = Ending::new(effect, report.status, report.summary.clone());
-        let agent = self.agent_of(compiled, id);
-        let turn = agent.map(|agent| ending.turn_record(&agent, &program.agents[&agent].provider));
-        let alias = match (report.status, &turn, &report.value) {
-            (Settled::Completed, Some(turn), _) => turn.clone(),
-            (Settled::Completed, None, value) => {
-                fit(program, &request.output, value).map_err(|_| Refusal::InvalidValue)?
-            }
-            (Settled::Failed, _, Value::Null) => ending.failure(&effect.request.kind, &[]),
-            (Settled::Failed, _, Value::Object(details)) => {
-                ending.failure(&effect.request.kind, details.fields())
-            }
-            (Settled::Failed, ..) => return Err(Refusal::InvalidValue),
-            (Settled::TimedOut | Settled::Cancelled, ..) => ending.interruption(),
-        };
-        let fact = turn.unwrap_or_else(|| ending.fact(alias.clone()));
-        self.conclude(
-            compiled,
-            ending,
-            alias,
-            (outcome_name(&request.family, report.status), fact),
-            sink,
-        );
-        Ok(())
-    }
-
-    pub(super) fn tick(&mut self, compiled: &Compiled, now: Millis, sink: &mut dyn Sink) {
-        if self.is_running() {
-            let overdue = self.effects.deadlines.range(..=(now, EffectId::MAX));
-            for id in overdue.map(|(_, id)| *id).collect::<BTreeSet<_>>() {
-                self.interrupt(compiled, id, (Settled::TimedOut, "deadline exceeded"), sink);
-            }
-        }
-    }
-
-    /// Settles an effect on the kernel's own account, unless it has settled.
-    pub(super) fn interrupt(
-        &mut self,
-        compiled: &Compiled,
-        id: EffectId,
-        (status, summary): (Settled, &str),
-        sink: &mut dyn Sink,
-    ) {
-        if self.effects.is_unsettled(id) {
-            let ending = Ending::new(&self.effects[id], status, summary.into());
-            let alias = ending.interruption();
-            let fact = (outcome_name(&kernel_family(), status), ending.fact(alias.clone()));
-            self.conclude(compiled, ending, alias, fact, sink);
-        }
-    }
-
-    fn conclude(
-        &mut self,
-        compiled: &Compiled,
-        Ending { effect, attempt, status, summary, .. }: Ending,
-        alias: Value,
-        (name, fact): (Text, Value),
-        sink: &mut dyn Sink,
-    ) {
-        let outcome = Outcome { status, summary, value: alias };
-        self.set_status(compiled, effect, EffectStatus::Settled(outcome.clone()));
-        sink.event(Event::Settled { effect, attempt, outcome });
-        self.derive(compiled, name, fact, Origin::Outcome(effect), sink);
     }
 }

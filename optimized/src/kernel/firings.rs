@@ -1,41 +1,46 @@
-//! The firings that have effects, and the moves that those effects make ready.
+//! The firings that have effects.
 
 use super::Instance;
 use super::step::Run;
-use crate::compile::{Body, Compiled, RuleId};
-use crate::matcher::Tuple;
+use crate::compile::{Compiled, RuleId};
+use crate::matcher::{Move, Tuple};
 use hashbrown::HashMap;
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use whip_core::event::Unhandled;
-use whip_core::ir::{BODY, BlockId, Site, Trigger};
+use whip_core::ir::{BODY, BlockId, Site};
 use whip_core::state::{
-    Effect, EffectId, EffectStatus, FiringId, InstanceStatus, Outcome, Requested, Settled,
+    Effect, EffectId, EffectStatus, FiringId, InstanceStatus, Outcome, Requested,
 };
 use whip_core::value::Value;
 
-/// A move other than a firing. They sort in the order in which a rule makes them.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Move {
-    Continue(FiringId, BlockId),
-    Report(EffectId),
-}
-
+#[derive(Default)]
 pub(super) struct Firings {
     pub by_id: HashMap<FiringId, Firing>,
-    /// By the heir of the firing's rule.
-    moves: Vec<BTreeSet<Move>>,
+}
+
+/// What keeps the `quiet` blocks around it from being ready.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Unrest {
+    /// Its effect is pending, or is a bound one that has failed or timed out, unmatched.
+    Site(Site),
+    /// It is armed, and is ready or about a pending effect.
+    Block(BlockId),
 }
 
 pub(super) struct Firing {
     pub rule: RuleId,
-    heir: RuleId,
+    pub heir: RuleId,
     pub tuple: Tuple,
     /// Copies of the tuple's rows, which outlive the facts.
     pub rows: Vec<Vec<Value>>,
     pub armed: BTreeSet<BlockId>,
     pub observed: Vec<(BlockId, Outcome)>,
     pub effects: BTreeMap<Site, EffectId>,
-    unmatched_failures: usize,
+    pub unmatched_failures: usize,
+    /// Only of the sites and blocks in the range of some `quiet` block.
+    unrest: BTreeSet<Unrest>,
 }
 
 impl Firing {
@@ -49,12 +54,26 @@ impl Firing {
             observed: vec![],
             effects: BTreeMap::new(),
             unmatched_failures: 0,
+            unrest: BTreeSet::new(),
         }
     }
 
     /// The effect from the first of these sites that has been requested.
     pub(super) fn effect_of(&self, sites: &[Site]) -> Option<EffectId> {
         sites.iter().find_map(|site| self.effects.get(site).copied())
+    }
+
+    /// True if that is a change.
+    pub(super) fn set_unrest(&mut self, source: Unrest, is_present: bool) -> bool {
+        if is_present { self.unrest.insert(source) } else { self.unrest.remove(&source) }
+    }
+
+    /// `quiet`.
+    pub(super) fn is_quiet(&self, sites: &Range<Site>, blocks: &Range<BlockId>) -> bool {
+        let is_clear =
+            |start, end| self.unrest.range(start..).next().is_none_or(|next| *next >= end);
+        is_clear(Unrest::Site(sites.start), Unrest::Site(sites.end))
+            && is_clear(Unrest::Block(blocks.start), Unrest::Block(blocks.end))
     }
 }
 
@@ -66,29 +85,8 @@ impl std::ops::Index<FiringId> for Firings {
     }
 }
 
-impl Firings {
-    pub(super) fn new(rules: usize) -> Self {
-        Self { by_id: HashMap::new(), moves: vec![BTreeSet::new(); rules] }
-    }
-
-    #[inline]
-    pub(super) fn first_move(&self, rule: RuleId) -> Option<Move> {
-        self.moves[rule].first().copied()
-    }
-
-    pub(super) fn is_ready(&self, rule: RuleId, wanted: Move) -> bool {
-        self.moves[rule].contains(&wanted)
-    }
-
-    /// Whether committed or discarded, a block is not tried again.
-    pub(super) fn disarm(&mut self, run: Run) {
-        if let Some(firing) = self.by_id.get_mut(&run.firing) {
-            firing.armed.remove(&run.block);
-            self.moves[firing.heir].remove(&Move::Continue(run.firing, run.block));
-        }
-    }
-
-    fn get_mut(&mut self, id: FiringId) -> &mut Firing {
+impl std::ops::IndexMut<FiringId> for Firings {
+    fn index_mut(&mut self, id: FiringId) -> &mut Firing {
         self.by_id.get_mut(&id).expect("a firing with effects is kept")
     }
 }
@@ -112,9 +110,9 @@ impl Instance {
                 Firing::new(run.rule_id, run.rule.heir, tuple.clone(), rows.collect()),
             );
         } else {
-            let seen = self.awaited(&run.rule.body, run.firing, run.block).cloned();
-            self.firings.get_mut(run.firing).observed.extend(seen.map(|seen| (run.block, seen)));
-            self.firings.disarm(run);
+            let seen = self.awaited(&run.rule.body, run.firing, run.block).map(Cow::into_owned);
+            self.firings[run.firing].observed.extend(seen.map(|seen| (run.block, seen)));
+            self.disarm(run);
         }
         for request in requests {
             let effect = Effect {
@@ -125,102 +123,18 @@ impl Instance {
                 attempts: 0,
                 reported: false,
                 cancel_requested: false,
+                notices: BTreeMap::new(),
             };
             self.add_effect(compiled, run.rule_id, effect);
         }
         self.arm(&run.rule.body, run.firing, armed);
     }
 
-    pub(super) fn arm(&mut self, body: &Body, firing: FiringId, blocks: &[BlockId]) {
-        self.firings.get_mut(firing).armed.extend(blocks);
-        blocks.iter().for_each(|block| self.reconsider(body, firing, *block));
-    }
-
-    /// Brings the moves up to date with an effect that is new, has just settled or is retried.
-    pub(super) fn follow_effect(
-        &mut self,
-        body: &Body,
-        id: EffectId,
-        before: Option<&EffectStatus>,
-    ) {
-        let effect = &self.effects[id];
-        let (firing_id, site) = (effect.firing, &body.sites[effect.request.site as usize]);
-        let firing = self.firings.get_mut(firing_id);
-        firing.effects.insert(effect.request.site, id);
-        let unmatched = |status: &EffectStatus| match status {
-            EffectStatus::Settled(outcome) if site.is_unmatched_failure(outcome.status) => {
-                Some(outcome.status)
-            }
-            _ => None,
-        };
-        let (heir, failure) = (firing.heir, unmatched(&effect.status));
-        if let Some(status) = failure {
-            firing.unmatched_failures += 1;
-            let is_bound = site.request.binding.is_some();
-            if body.rescues.is_empty()
-                && is_bound
-                && status != Settled::Cancelled
-                && !effect.reported
-            {
-                self.firings.moves[heir].insert(Move::Report(id));
-                self.matcher.wake(heir);
-            }
-        } else if before.and_then(unmatched).is_some() {
-            firing.unmatched_failures -= 1;
-            self.firings.moves[heir].remove(&Move::Report(id));
-        }
-        let watchers = site.watchers.iter().map(|(block, _)| block);
-        watchers.chain(&body.rescues).for_each(|block| self.reconsider(body, firing_id, *block));
-    }
-
-    /// A ready `after` can stop being so, when an earlier one of its sites is requested.
-    fn reconsider(&mut self, body: &Body, id: FiringId, block: BlockId) {
-        let firing = &self.firings[id];
-        let is_ready = firing.armed.contains(&block)
-            && match body.blocks[block as usize].trigger {
-                Some(Trigger::UnhandledFailure) => firing.unmatched_failures > 0,
-                _ => self.awaited(body, id, block).is_some(),
-            };
-        let rule = firing.heir;
-        if is_ready {
-            self.firings.moves[rule].insert(Move::Continue(id, block));
-            self.matcher.wake(rule);
-        } else {
-            self.firings.moves[rule].remove(&Move::Continue(id, block));
-        }
-    }
-
-    /// The outcome that an `after` block waits for, once it has come.
-    fn awaited(&self, body: &Body, firing: FiringId, block: BlockId) -> Option<&Outcome> {
-        let Some(Trigger::Outcome { sites, predicate }) = &body.blocks[block as usize].trigger
-        else {
-            return None;
-        };
-        match &self.effects[self.firings[firing].effect_of(sites)?].status {
-            EffectStatus::Settled(outcome) if Body::takes(*predicate, outcome.status) => {
-                Some(outcome)
-            }
-            _ => None,
-        }
-    }
-
-    /// The outcomes that a ready continuation can read: its own, and those of the blocks around it.
-    pub(super) fn outcomes_in(&self, run: Run) -> impl Iterator<Item = (BlockId, &Outcome)> {
-        let (body, observed) = (&run.rule.body, &self.firings[run.firing].observed);
-        let parent =
-            |block: &BlockId| Some(body.blocks[*block as usize].parent).filter(|b| *b != BODY);
-        let around = std::iter::successors(parent(&run.block), parent).filter_map(|block| {
-            observed.iter().rev().find(|(each, _)| *each == block).map(|(_, seen)| (block, seen))
-        });
-        let own = self.awaited(body, run.firing, run.block).map(|outcome| (run.block, outcome));
-        own.into_iter().chain(around)
-    }
-
     /// Acts on an unhandled failure.
     pub(super) fn report(&mut self, compiled: &Compiled, id: EffectId) -> Unhandled {
         self.effects[id].reported = true;
         let rule = self.rule_of(compiled, id).heir;
-        self.firings.moves[rule].remove(&Move::Report(id));
+        self.matcher.list(rule, Move::Report(id), false);
         if !self.world.active().service {
             self.status = Some(InstanceStatus::Failed);
         }

@@ -1,21 +1,22 @@
-//! The state of an instance, and the commands that bring facts into it from outside.
+//! The state of an instance, its start and its end.
 
+use super::admissions::{Admissions, Home};
+use super::dormant::Dormant;
 use super::effects::Effects;
 use super::firings::Firings;
 use crate::compile::Compiled;
 use crate::evaluate::Scope;
 use crate::history::History;
 use crate::matcher::Matcher;
-use crate::store::{RelationId, World};
+use crate::store::{Place, RelationId, World};
 use crate::value::compare::{Digest, hash_row};
 use crate::value::fit::fit;
-use std::collections::BTreeSet;
 use whip_core::Text;
 use whip_core::command::Refusal;
 use whip_core::event::{Event, Origin};
 use whip_core::ir::{Ending, Program, Type};
 use whip_core::kernel::Sink;
-use whip_core::state::{Fact, FactId, FiringId, InstanceStatus, Terminal, Tuple};
+use whip_core::state::{Fact, FactId, FiringId, InstanceStatus, Terminal};
 use whip_core::value::Value;
 
 /// All that changes, but for the cuts.
@@ -26,12 +27,10 @@ pub(super) struct Instance {
     pub terminal: Option<Terminal>,
     pub last_fact: FactId,
     pub last_firing: FiringId,
-    pub admitted: BTreeSet<Text>,
+    pub admissions: Admissions,
     pub world: World,
     pub matcher: Matcher,
-    /// Fired tuples that passed to an heir whose filters turn them away. The matcher never meets
-    /// them, but the next heir's may. Some may have lost a fact.
-    pub dormant: BTreeSet<Tuple>,
+    pub dormant: Dormant,
     pub effects: Effects,
     pub firings: Firings,
     /// By rule. Zero between steps.
@@ -47,12 +46,12 @@ impl Instance {
             terminal: None,
             last_fact: 0,
             last_firing: 0,
-            admitted: BTreeSet::new(),
+            admissions: Admissions::default(),
             matcher: Matcher::new(compiled, &world),
             world,
-            dormant: BTreeSet::new(),
+            dormant: Dormant::default(),
             effects: Effects::default(),
-            firings: Firings::new(rules),
+            firings: Firings::default(),
             fired_in_step: vec![0; rules],
         }
     }
@@ -87,24 +86,6 @@ impl Instance {
         Ok(())
     }
 
-    pub(super) fn admit(
-        &mut self,
-        compiled: &Compiled,
-        class: &Text,
-        value: &Value,
-        key: &Text,
-        sink: &mut dyn Sink,
-    ) -> Result<(), Refusal> {
-        self.require_unfinished()?;
-        if self.admitted.contains(key) {
-            return Ok(());
-        }
-        let value = fit_class(self.world.active(), class, value).ok_or(Refusal::InvalidValue)?;
-        self.admitted.insert(key.clone());
-        self.derive(compiled, class.clone(), value, Origin::Admitted(key.clone()), sink);
-        Ok(())
-    }
-
     pub(super) fn derive(
         &mut self,
         compiled: &Compiled,
@@ -112,18 +93,20 @@ impl Instance {
         value: Value,
         origin: Origin,
         sink: &mut dyn Sink,
-    ) {
+    ) -> Home {
         let relation = compiled.facts_named(&name).expect("it is a class or an outcome");
         let fact = Fact { id: self.last_fact + 1, name, value };
-        self.add_fact(relation, &fact);
+        let home = self.add_fact(relation, &fact);
         sink.event(Event::Derived { fact, origin });
+        home
     }
 
     /// Adds a fact, even if equal content is live.
-    pub(super) fn add_fact(&mut self, relation: RelationId, fact: &Fact) {
+    pub(super) fn add_fact(&mut self, relation: RelationId, fact: &Fact) -> Home {
         let mut row = self.world.relations[relation].to_row(&fact.value);
-        self.world.insert(relation, fact.id, &mut row, &mut self.matcher);
+        let slot = self.world.insert(relation, fact.id, &mut row, &mut self.matcher);
         self.last_fact = fact.id;
+        (relation, Place::at(fact.id, slot))
     }
 
     pub(super) fn assert(&self, compiled: &Compiled, sink: &mut dyn Sink) -> Vec<bool> {

@@ -1,14 +1,19 @@
 //! An instance, and the commands that it takes.
 
+mod admissions;
 mod checks;
+mod continuations;
+mod dormant;
 mod draft;
 mod effects;
 mod firings;
 mod instance;
 mod lifecycle;
 mod outcome;
+mod recall;
 mod replay;
 mod revision;
+mod settlement;
 mod snapshot;
 mod step;
 mod timelines;
@@ -81,7 +86,11 @@ impl Kernel for Optimized {
                 let (provider, worker) = (provider.clone(), worker.clone());
                 sink.event(Event::RunStarted { effect: *effect, attempt, provider, worker });
                 let generation = instance.history.timeline.generation;
-                return Ok(Reply::Claimed { attempt, generation });
+                return Ok(Reply::Claimed {
+                    attempt,
+                    generation,
+                    rows: instance.select(compiled, *effect),
+                });
             }
             Command::Block { effect, obstacle } => {
                 instance.block(compiled, *effect, obstacle, sink)?;
@@ -98,6 +107,17 @@ impl Kernel for Optimized {
             Command::Tick { now } => instance.tick(compiled, *now, sink),
             Command::Admit { class, value, key } => {
                 instance.admit(compiled, class, value, key, sink)?;
+            }
+            Command::Withdraw { key } => {
+                if let Some(fact) = instance.withdraw(compiled, key)? {
+                    sink.event(Event::Withdrawn { key: key.clone(), fact });
+                }
+            }
+            Command::Notify { effect, name, value } => {
+                if instance.notify(compiled, *effect, name, value)? {
+                    let (name, value) = (name.clone(), value.clone());
+                    sink.event(Event::Noticed { effect: *effect, name, value });
+                }
             }
             Command::Assert => return Ok(Reply::Asserted(instance.assert(compiled, sink))),
             Command::Pause => sink.event(instance.pause()?),

@@ -1,13 +1,13 @@
 //! Folds in logged events, after checking that each could have happened.
 
+use super::admissions::Home;
 use super::checks::{Checked, check_awaits, check_request, ensure, rule_named};
-use super::firings::Move;
 use super::lifecycle::may_run_again;
 use super::step::Run;
 use super::{Instance, Optimized};
 use crate::compile::Compiled;
 use crate::history::{History, rule_in};
-use crate::matcher::Tuple;
+use crate::matcher::{Move, Tuple};
 use hashbrown::HashSet;
 use whip_core::command::Refusal;
 use whip_core::event::{Block, Commit, Event, Origin, Unhandled};
@@ -34,20 +34,29 @@ impl Optimized {
                 instance.status = Some(InstanceStatus::Running);
             }
             Event::Started { .. } | Event::AssertionFailed { .. } => {}
+            Event::Derived { fact, origin: Origin::Admitted(key) } => {
+                instance.replay_admission(compiled, key, fact)?;
+            }
             Event::Derived { fact, origin } => {
-                match origin {
-                    Origin::Admitted(key) => {
-                        ensure!(instance.admitted.insert(key.clone()), "`{key}` is admitted twice");
-                    }
-                    Origin::Outcome(effect) => instance.check_effect(*effect)?,
-                    Origin::Input(_) => {}
+                if let Origin::Outcome(effect) = *origin {
+                    instance.check_effect(effect)?;
+                    let is_internal = instance.site_of(compiled, effect).request.internal;
+                    ensure!(!is_internal, "effect {effect} is internal, and leaves no fact");
                 }
                 instance.replay_fact(compiled, fact)?;
+            }
+            Event::Withdrawn { key, fact } => {
+                let withdrawn = allowed("withdrawn", instance.withdraw(compiled, key))?;
+                ensure!(withdrawn == Some(*fact), "`{key}` has no live fact {fact}");
+            }
+            Event::Noticed { effect, name, value } => {
+                let is_new = allowed("noticed", instance.notify(compiled, *effect, name, value))?;
+                ensure!(is_new, "effect {effect} has settled, or has the notice `{name}`");
             }
             Event::Committed(commit) => instance.replay_commit(compiled, commit)?,
             Event::Discarded { block, .. } => {
                 let (run, tuple) = instance.enter(compiled, block)?;
-                instance.firings.disarm(run);
+                instance.disarm(run);
                 instance.leave(run, &tuple);
             }
             Event::RunStarted { effect, attempt, .. } => {
@@ -122,7 +131,7 @@ impl Instance {
         let rule = self.rule_of(compiled, id);
         let is_unhandled = self.is_running()
             && rule.name == unhandled.rule
-            && self.firings.is_ready(rule.heir, Move::Report(id));
+            && self.matcher.is_listed(rule.heir, Move::Report(id));
         ensure!(is_unhandled, "effect {id} is no unhandled failure of `{}`", unhandled.rule);
         self.report(compiled, id);
         Ok(())
@@ -146,10 +155,9 @@ impl Instance {
         Ok(())
     }
 
-    fn replay_fact(&mut self, compiled: &Compiled, fact: &Fact) -> Checked {
+    pub(super) fn replay_fact(&mut self, compiled: &Compiled, fact: &Fact) -> Checked<Home> {
         ensure!(fact.id == self.last_fact + 1, "fact {} is out of turn", fact.id);
-        self.add_fact(self.check_fact(compiled, fact)?, fact);
-        Ok(())
+        Ok(self.add_fact(self.check_fact(compiled, fact)?, fact))
     }
 
     /// Begins a block, which must be a new firing's body or a ready continuation.
@@ -165,8 +173,7 @@ impl Instance {
             self.last_firing = firing;
             return Ok((run, self.unfired(rule_id, rule, &block.facts)?));
         }
-        let is_ready = kept.is_some_and(|kept| kept.rule == rule_id)
-            && self.firings.is_ready(rule.heir, Move::Continue(firing, id));
+        let is_ready = kept.is_some_and(|kept| kept.rule == rule_id) && self.confirm(run);
         ensure!(is_ready, "block {id} of firing {firing} is not ready");
         Ok((run, self.firings[firing].tuple.clone()))
     }
@@ -192,7 +199,7 @@ impl Instance {
         if run.block != BODY || !commit.requested.is_empty() {
             self.track(compiled, run, &tuple, &commit.requested, &commit.armed);
         }
-        commit.recorded.iter().try_for_each(|fact| self.replay_fact(compiled, fact))?;
+        commit.recorded.iter().try_for_each(|fact| self.replay_fact(compiled, fact).map(drop))?;
         for id in &commit.consumed {
             let relations = run.rule.guards.patterns.iter().map(|pattern| pattern.relation);
             let matched = relations.zip(&tuple).find(|(relation, place)| {

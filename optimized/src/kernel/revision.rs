@@ -114,9 +114,11 @@ fn fact_problem(old: &Program, new: &Program, fact: &Fact) -> Option<Incompatibi
 /// The fired tuples that pass to an heir, sorted. Two rules can have one heir.
 fn inherited_tuples(state: &Snapshot, revision: &Revision) -> Vec<Tuple> {
     let mut heirs = HashMap::new();
+    let withdrawn: HashMap<_, _> = state.withdrawn.values().map(|fact| (fact.id, fact)).collect();
+    let fact = |id: &FactId| live_fact(&state.facts, *id).or_else(|| withdrawn.get(id).copied());
     let inherited = state.fired.iter().filter_map(|tuple| {
         let heir = (*heirs.entry(&tuple.rule).or_insert_with(|| heir(revision, &tuple.rule)))?;
-        let names = tuple.facts.iter().map(|id| live_fact(&state.facts, *id).map(|f| &f.name));
+        let names = tuple.facts.iter().map(|id| fact(id).map(|fact| &fact.name));
         let is_matched = names.eq(heir.patterns.iter().map(|pattern| Some(&pattern.fact)));
         is_matched.then(|| Tuple { rule: heir.name.clone(), facts: tuple.facts.clone() })
     });
@@ -124,6 +126,6 @@ fn inherited_tuples(state: &Snapshot, revision: &Revision) -> Vec<Tuple> {
 }
 
 /// `facts` is sorted by ordinal.
-pub(super) fn live_fact(facts: &[Fact], id: FactId) -> Option<&Fact> {
+fn live_fact(facts: &[Fact], id: FactId) -> Option<&Fact> {
     facts.binary_search_by_key(&id, |fact| fact.id).ok().map(|at| &facts[at])
 }

@@ -1,19 +1,22 @@
 //! `export` and `import`. A snapshot holds no cursor, so after an import every search starts afresh.
 
+use super::admissions::Home;
 use super::checks::{Checked, check_awaits, check_request, ensure, rule_named};
 use super::firings::Firing;
-use super::revision::{is_well_formed, live_fact};
+use super::revision::is_well_formed;
 use super::timelines::require_idle;
 use super::{Instance, Optimized};
 use crate::compile::Compiled;
 use crate::history::History;
 use crate::matcher::Tuple;
 use crate::store::Place;
+use hashbrown::HashMap;
 use std::collections::BTreeMap;
 use whip_core::command::Refusal;
 use whip_core::ir::{Program, Source};
 use whip_core::kernel::Inconsistent;
-use whip_core::state::{self, Effect, Fact, FiringId, SNAPSHOT_VERSION, Snapshot};
+use whip_core::state::{self, Effect, FactId, FiringId, SNAPSHOT_VERSION, Snapshot};
+use whip_core::value::Value;
 
 /// No run gets this far, and ordinals below it have room to grow.
 const ORDINAL_BOUND: u64 = 1 << 63;
@@ -92,9 +95,13 @@ impl Instance {
             named.flat_map(|(_, id)| self.world.relations[*id].facts()).collect();
         facts.sort_unstable_by_key(|fact| fact.id);
 
-        let is_live = |id: &_| live_fact(&facts, *id).is_some();
-        let dormant = self.dormant.iter().filter(|tuple| tuple.facts.iter().all(is_live));
-        let mut fired: Vec<_> = dormant.cloned().collect();
+        let mut fired = vec![];
+        for (rule, tuple) in self.dormant.iter().map(|(id, tuple)| (&compiled.rules[id], tuple)) {
+            if self.is_remembered(rule, tuple) {
+                let facts = tuple.iter().map(|place| place.id).collect();
+                fired.push(state::Tuple { rule: rule.name.clone(), facts });
+            }
+        }
         for (id, rule) in compiled.active_rules().iter().enumerate() {
             let tuples = self.matcher.fired(id, &rule.guards, &self.world).into_iter();
             fired.extend(tuples.map(|facts| state::Tuple { rule: rule.name.clone(), facts }));
@@ -114,7 +121,8 @@ impl Instance {
             last_fact: self.last_fact,
             last_firing: self.last_firing,
             facts,
-            admitted: self.admitted.iter().cloned().collect(),
+            admitted: self.admissions.export_admitted(),
+            withdrawn: self.admissions.export_withdrawn(),
             fired,
             firings,
             effects: self.effects.all(),
@@ -143,15 +151,16 @@ impl Instance {
             History { timeline: snapshot.timeline.clone(), revisions: snapshot.revisions.clone() };
         self.terminal = snapshot.terminal.clone();
         self.last_firing = snapshot.last_firing;
-        self.admitted = snapshot.admitted.iter().cloned().collect();
+        let mut homes = HashMap::with_capacity(snapshot.facts.len());
         for fact in &snapshot.facts {
             let is_in_turn = self.last_fact < fact.id && fact.id <= snapshot.last_fact;
             ensure!(is_in_turn, "fact {} is out of turn", fact.id);
-            self.add_fact(self.check_fact(compiled, fact)?, fact);
+            homes.insert(fact.id, self.add_fact(self.check_fact(compiled, fact)?, fact));
         }
         self.last_fact = snapshot.last_fact;
+        self.import_admissions(compiled, snapshot, &mut homes)?;
         for fired in &snapshot.fired {
-            self.import_fired(compiled, fired, &snapshot.facts)?;
+            self.import_fired(compiled, fired, &homes)?;
         }
         snapshot.firings.iter().try_for_each(|firing| self.import_firing(compiled, firing))?;
         snapshot.effects.iter().try_for_each(|effect| self.import_effect(compiled, effect))
@@ -161,20 +170,22 @@ impl Instance {
         &mut self,
         compiled: &Compiled,
         fired: &state::Tuple,
-        live: &[Fact],
+        homes: &HashMap<FactId, Home>,
     ) -> Checked {
         let epoch = self.history.timeline.epoch;
         let (id, rule) = rule_named(compiled, epoch, &fired.rule)?;
         match self.unfired(id, rule, &fired.facts) {
             Ok(tuple) => self.matcher.mark_fired(id, &rule.guards, &self.world, &tuple),
             Err(why) => {
-                let patterns = &rule.guards.patterns;
-                let wanted = patterns.iter().map(|p| Some(&self.world.relations[p.relation].name));
-                let names = fired.facts.iter().map(|id| live_fact(live, *id).map(|f| &f.name));
-                let mut places = patterns.iter().zip(&fired.facts);
-                let is_filtered = places.any(|(p, id)| self.world.find(p.memory, *id).is_none());
-                let is_dormant = epoch > 0 && is_filtered && names.eq(wanted);
-                if !(is_dormant && self.dormant.insert(fired.clone())) {
+                let facts = rule.guards.patterns.iter().zip(&fired.facts);
+                let homes = facts.clone().map_while(|(pattern, id)| {
+                    homes.get(id).filter(|(relation, _)| *relation == pattern.relation)
+                });
+                let tuple: Tuple = homes.map(|(_, place)| *place).collect();
+                let is_whole = [fired.facts.len(), rule.guards.patterns.len()] == [tuple.len(); 2];
+                let is_hidden =
+                    facts.clone().any(|(p, id)| self.world.find(p.memory, *id).is_none());
+                if !(is_whole && is_hidden && self.dormant.insert(id, &tuple)) {
                     return Err(why);
                 }
             }
@@ -217,6 +228,8 @@ impl Instance {
             || Inconsistent(format!("effect {id} cannot belong to firing {}", effect.firing));
         let rule_id = firing.ok_or_else(stray)?.rule;
         check_request(&compiled.rules[rule_id], &effect.request, id)?;
+        let are_small = effect.notices.values().all(Value::within_limits);
+        ensure!(are_small, "a notice of effect {id} is past the limits");
         self.add_effect(compiled, rule_id, effect.clone());
         Ok(())
     }

@@ -1,12 +1,10 @@
 //! `step`: makes one move after another, and commits blocks.
 
 use super::Instance;
-use super::draft::{Draft, Drafted, Setting};
-use super::firings::Move;
-use super::outcome::as_seen;
+use super::draft::{Draft, Drafted, Setting, Settlement};
 use crate::compile::{Compiled, Rule, RuleId};
 use crate::evaluate::{Rows, Scope};
-use crate::matcher::Tuple;
+use crate::matcher::{Move, Tuple};
 use crate::store::{Place, RelationId, Slot};
 use smallvec::SmallVec;
 use whip_core::command::Progress;
@@ -82,10 +80,10 @@ impl<'a> Stepper<'a> {
         while self.instance.is_running()
             && let Some(rule_id) = self.instance.matcher.first_awake()
         {
-            let Instance { matcher, world, firings, fired_in_step, .. } = &mut *self.instance;
+            let Instance { matcher, world, fired_in_step, .. } = &mut *self.instance;
             let rule = &self.compiled.rules[rule_id];
-            match firings.first_move(rule_id) {
-                Some(Move::Continue(firing, block)) => self.resume(firing, block),
+            match matcher.first_move(rule_id) {
+                Some(Move::Continue(firing, _, block)) => self.resume(firing, block),
                 Some(Move::Report(effect)) => self.report(effect),
                 None if !matcher.take(rule_id, &rule.guards, world, &mut self.tuple) => {}
                 None if rule.is_table => self.fire(rule_id, rule),
@@ -120,36 +118,41 @@ impl<'a> Stepper<'a> {
         let kept = &self.instance.firings[firing];
         self.tuple.clone_from(&kept.tuple);
         let rule_id = kept.rule;
-        self.run_block(Run { rule_id, rule: &self.compiled.rules[rule_id], firing, block });
+        let run = Run { rule_id, rule: &self.compiled.rules[rule_id], firing, block };
+        if self.instance.confirm(run) {
+            self.run_block(run);
+        }
     }
 
     fn run_block(&mut self, run: Run<'a>) {
         let instance = &*self.instance;
-        let mut rows = Rows::new();
-        let mut outcomes = vec![];
-        if run.block == BODY {
+        let mut evaluate = |scope: Scope| {
+            let (history, last_effect) = (&instance.history, instance.effects.last());
+            let setting = Setting {
+                rule: run.rule,
+                scope,
+                tuple: &self.tuple,
+                history,
+                last_effect,
+                now: self.now,
+            };
+            self.draft.evaluate(run.block, &setting)
+        };
+        let evaluated = if run.block == BODY {
+            let mut rows = Rows::new();
             for (pattern, place) in run.rule.guards.patterns.iter().zip(&self.tuple) {
                 rows.push(instance.world.relations[pattern.relation].row(place.slot));
             }
+            evaluate(Scope::new(&instance.world, &rows))
         } else {
-            rows.extend(instance.firings[run.firing].rows.iter().map(Vec::as_slice));
-            outcomes.extend(instance.outcomes_in(run).map(|(block, seen)| (block, as_seen(seen))));
-        }
-        let setting = Setting {
-            rule: run.rule,
-            scope: Scope::new(&instance.world, &rows).with_outcomes(&outcomes),
-            tuple: &self.tuple,
-            history: &instance.history,
-            last_effect: instance.effects.last(),
-            now: self.now,
+            let own = instance.awaited(&run.rule.body, run.firing, run.block);
+            instance.read_in(&run.rule.body, (run.firing, run.block), own.as_deref(), evaluate)
         };
-        let evaluated = self.draft.evaluate(run.block, &setting);
-        drop(rows);
         match evaluated {
             Ok(()) => self.commit(run),
             Err(spoiled) => {
                 let (fault, subject) = *spoiled;
-                self.instance.firings.disarm(run);
+                self.instance.disarm(run);
                 self.sink.event(Event::Discarded { block: run.name(&self.tuple), subject, fault });
             }
         }
@@ -165,16 +168,31 @@ impl<'a> Stepper<'a> {
         self.change_facts(run.rule);
         self.write_commit(run);
         if is_tracked {
-            for sites in &self.draft.cancels {
-                if let Some(effect) = self.instance.firings[run.firing].effect_of(sites) {
-                    let ending = (Settled::Cancelled, "cancelled by rule");
-                    self.instance.interrupt(self.compiled, effect, ending, self.sink);
-                }
-            }
+            self.settle_effects(run.firing);
         }
         if let Some(terminal) = self.draft.terminal.take() {
             self.instance.end(terminal.clone());
             self.sink.event(Event::Ended { rule: run.rule.name.clone(), terminal });
+        }
+    }
+
+    /// `cancel` and `resolve`.
+    fn settle_effects(&mut self, firing: FiringId) {
+        let Self { instance, compiled, sink, draft, .. } = self;
+        for settlement in draft.settlements.drain(..) {
+            match settlement {
+                Settlement::Cancel(sites) => {
+                    if let Some(effect) = instance.firings[firing].effect_of(sites) {
+                        let ending = (Settled::Cancelled, "cancelled by rule");
+                        instance.interrupt(compiled, effect, ending, *sink);
+                    }
+                }
+                Settlement::Resolve { site, fails, value } => {
+                    if let Some(effect) = instance.firings[firing].effect_of(&[site]) {
+                        instance.resolve(compiled, effect, (fails, value), *sink);
+                    }
+                }
+            }
         }
     }
 

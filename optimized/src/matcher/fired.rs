@@ -1,14 +1,15 @@
 //! The tuples of one rule that have fired.
 
+use super::Tuple;
 use crate::compile::Guards;
 use crate::store::{Place, World};
 use crate::sweep::{Sweep, room_for};
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 use smallvec::SmallVec;
 use std::cmp::Ordering;
 use whip_core::state::FactId;
 
-type Ids = SmallVec<[FactId; 3]>;
+pub(crate) type Ids = SmallVec<[FactId; 3]>;
 
 /// Tuples mostly fire in order, so most need only be appended, and a new one is known to be new
 /// by one comparison with the last.
@@ -21,6 +22,26 @@ pub(super) struct Fired {
     sweep: Sweep,
     /// The removals from the rule's relations, as of the last sweep.
     removals: u64,
+    /// Made at the first withdrawal, and again after each sweep that moves tuples.
+    index: Option<Box<Index>>,
+}
+
+/// The tuples that each fact is in. It catches up with `ascending` only when it is read.
+#[derive(Default)]
+struct Index {
+    by_fact: HashMap<FactId, Vec<Ids>>,
+    /// How much of `ascending` it has.
+    covered: usize,
+}
+
+impl Index {
+    fn add(&mut self, tuple: &[FactId]) {
+        for (at, id) in tuple.iter().enumerate() {
+            if !tuple[..at].contains(id) {
+                self.by_fact.entry(*id).or_default().push(tuple.into());
+            }
+        }
+    }
 }
 
 impl Fired {
@@ -40,12 +61,35 @@ impl Fired {
         if !tuple.is_empty() && self.is_past_ascending(tuple) {
             self.ascending.extend(ids(tuple));
         } else {
-            self.others.insert(ids(tuple).collect());
+            self.insert_other(ids(tuple).collect());
         }
         self.count += 1;
         if self.sweep.is_due(self.count) {
             self.prune(guards, world);
         }
+    }
+
+    fn insert_other(&mut self, tuple: Ids) {
+        if let Some(index) = &mut self.index {
+            index.add(&tuple);
+        }
+        self.others.insert(tuple);
+    }
+
+    /// The live tuples with a fact that is about to go. A sweep drops them once it has.
+    pub(super) fn with(&mut self, fact: FactId, guards: &Guards, world: &World) -> Vec<Tuple> {
+        let index = self.index.get_or_insert_with(|| {
+            let mut index = Box::<Index>::default();
+            self.others.iter().for_each(|tuple| index.add(tuple));
+            index
+        });
+        let from = std::mem::replace(&mut index.covered, self.ascending.len());
+        self.ascending[from..].chunks(guards.patterns.len()).for_each(|tuple| index.add(tuple));
+        let places = |tuple: Ids| {
+            let facts = guards.patterns.iter().zip(tuple);
+            facts.map(|(pattern, id)| world.find(pattern.memory, id)).collect()
+        };
+        index.by_fact.remove(&fact).into_iter().flatten().filter_map(places).collect()
     }
 
     pub(super) fn live(&self, guards: &Guards, world: &World) -> Vec<Vec<FactId>> {
@@ -94,6 +138,7 @@ impl Fired {
             self.others.retain(|tuple| is_live(tuple, guards, world));
             self.others.shrink_to(room_for(self.others.len()));
             self.count = kept + self.others.len();
+            self.index = None;
         }
         self.sweep.done(self.count);
     }

@@ -4,6 +4,7 @@
 //! gate. An open gate lets them out one at a time, and the first to fail again closes it on the rest.
 
 use super::seek::Seek;
+use super::watches::WatchId;
 use crate::compile::{Guard, RuleId};
 use crate::evaluate::{Key, Scope, Signals};
 use crate::store::Signal;
@@ -19,16 +20,24 @@ use whip_core::value::Value;
 pub(super) type GateId = u64;
 
 /// Tells one closing of a gate from every other.
-type Closing = NonZeroU64;
+pub(super) type Closing = NonZeroU64;
 
 pub(super) struct Waiter {
     pub rule: RuleId,
-    /// `None` for the rule's preconditions.
-    pub gate: Option<GateId>,
-    closing: Closing,
+    pub barrier: Barrier,
+    pub closing: Closing,
 }
 
-/// The closed gates of all rules, by the signals that open them.
+/// What a signal opens.
+#[derive(Clone, Copy)]
+pub(super) enum Barrier {
+    /// The rule's preconditions.
+    Entrance,
+    Gate(GateId),
+    Watch(WatchId),
+}
+
+/// The closed gates and watches of all rules, by the signals that open them.
 #[derive(Default)]
 pub(super) struct Waiting {
     by_signal: HashMap<Signal, SmallVec<[Waiter; 1]>>,
@@ -38,12 +47,12 @@ pub(super) struct Waiting {
 }
 
 impl Waiting {
-    fn add(&mut self, rule: RuleId, gate: Option<GateId>, signals: Signals) -> Closing {
+    pub(super) fn add(&mut self, rule: RuleId, barrier: Barrier, signals: Signals) -> Closing {
         let closing = Closing::MIN.saturating_add(self.closings);
         self.closings += 1;
         self.count += signals.len();
         for signal in signals {
-            self.by_signal.entry(signal).or_default().push(Waiter { rule, gate, closing });
+            self.by_signal.entry(signal).or_default().push(Waiter { rule, barrier, closing });
         }
         closing
     }
@@ -99,7 +108,7 @@ impl Gates {
     }
 
     pub(super) fn close_entrance(&mut self, rule: RuleId, signals: Signals, waiting: &mut Waiting) {
-        self.entrance = Some(waiting.add(rule, None, signals));
+        self.entrance = Some(waiting.add(rule, Barrier::Entrance, signals));
     }
 
     /// Keeps a seek whose facts, which `scope` holds, fail a test of the rule.
@@ -122,24 +131,26 @@ impl Gates {
         let empty = || Gate { test, inputs, parked: BinaryHeap::with_capacity(1), closing: None };
         let gate = self.gates.entry(id).or_insert_with(empty);
         gate.parked.push(seek);
-        let close = || waiting.add(rule, Some(id), scope.signals_of(&guard.condition));
+        let close = || waiting.add(rule, Barrier::Gate(id), scope.verdict(&guard.condition).1);
         gate.closing.get_or_insert_with(close);
         self.parked += 1;
     }
 
     pub(super) fn is_closed_for(&self, waiter: &Waiter) -> bool {
-        let closing = match waiter.gate {
-            Some(id) => self.gates.get(&id).and_then(|gate| gate.closing),
-            None => self.entrance,
+        let closing = match waiter.barrier {
+            Barrier::Gate(id) => self.gates.get(&id).and_then(|gate| gate.closing),
+            Barrier::Entrance => self.entrance,
+            Barrier::Watch(_) => None,
         };
         closing == Some(waiter.closing)
     }
 
     /// False if the waiter is out of date.
     pub(super) fn open(&mut self, waiter: &Waiter) -> bool {
-        let closing = match waiter.gate {
-            Some(id) => self.gates.get_mut(&id).map(|gate| &mut gate.closing),
-            None => Some(&mut self.entrance),
+        let closing = match waiter.barrier {
+            Barrier::Gate(id) => self.gates.get_mut(&id).map(|gate| &mut gate.closing),
+            Barrier::Entrance => Some(&mut self.entrance),
+            Barrier::Watch(_) => None,
         };
         closing.and_then(|closing| closing.take_if(|each| *each == waiter.closing)).is_some()
     }

@@ -1,19 +1,25 @@
-//! Finds the next ready tuple. `docs/matcher.md` explains how.
+//! Finds the next move. `docs/matcher.md` explains how.
 
 mod fired;
 mod gates;
+mod moves;
 mod plan;
 mod search;
 mod seek;
+mod watches;
 
+pub(crate) use fired::Ids;
+pub(crate) use moves::{Move, Rank};
 pub(crate) use seek::Tuple;
+pub(crate) use watches::Region;
 
 use crate::compile::{Compiled, Guards, RuleId};
 use crate::store::{MemoryId, Observer, Signal, World};
-use gates::Waiting;
+use gates::{Barrier, Waiting};
 use search::{Found, Search};
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BTreeSet, BinaryHeap};
+use watches::Watches;
 use whip_core::state::FactId;
 
 pub(crate) struct Matcher {
@@ -22,6 +28,9 @@ pub(crate) struct Matcher {
     /// For each memory, the patterns whose rules wake at its next fact.
     listeners: Vec<Vec<(RuleId, usize)>>,
     waiting: Waiting,
+    /// By the heir of the firing's rule.
+    moves: Vec<BTreeSet<Move>>,
+    watches: Watches,
 }
 
 /// The rules that may have a move. The others cost nothing until something wakes them.
@@ -54,6 +63,8 @@ impl Matcher {
             },
             listeners: vec![vec![]; world.memories.len()],
             waiting: Waiting::default(),
+            moves: vec![BTreeSet::new(); rules],
+            watches: Watches::default(),
         }
     }
 
@@ -61,8 +72,23 @@ impl Matcher {
         self.awake.by_priority.peek().map(|Reverse(rule)| *rule)
     }
 
-    pub(crate) fn wake(&mut self, rule: RuleId) {
-        self.awake.add(rule);
+    #[inline]
+    pub(crate) fn first_move(&self, rule: RuleId) -> Option<Move> {
+        self.moves[rule].first().copied()
+    }
+
+    pub(crate) fn is_listed(&self, rule: RuleId, wanted: Move) -> bool {
+        self.moves[rule].contains(&wanted)
+    }
+
+    /// Puts a move on a rule's list, or takes it off.
+    pub(crate) fn list(&mut self, rule: RuleId, listed: Move, is_on: bool) {
+        if is_on {
+            self.moves[rule].insert(listed);
+            self.awake.add(rule);
+        } else {
+            self.moves[rule].remove(&listed);
+        }
     }
 
     /// Takes the oldest ready tuple of the first awake rule into `tuple`, to be fired or put back.
@@ -74,7 +100,10 @@ impl Matcher {
         world: &World,
         tuple: &mut Tuple,
     ) -> bool {
-        self.waiting.sweep(|waiter| self.searches[waiter.rule].gates.is_closed_for(waiter));
+        self.waiting.sweep(|waiter| match waiter.barrier {
+            Barrier::Watch(id) => self.watches.is_closed_by(id, waiter.closing),
+            _ => self.searches[waiter.rule].gates.is_closed_for(waiter),
+        });
         let search = &mut self.searches[rule];
         let patterns = match search.take(rule, guards, world, &mut self.waiting, tuple) {
             Found::Tuple => return true,
@@ -113,6 +142,17 @@ impl Matcher {
         self.searches[rule].fired.contains(tuple)
     }
 
+    /// The rule's fired tuples that have this fact, which is about to be withdrawn.
+    pub(crate) fn fired_with(
+        &mut self,
+        rule: RuleId,
+        fact: FactId,
+        guards: &Guards,
+        world: &World,
+    ) -> Vec<Tuple> {
+        self.searches[rule].fired.with(fact, guards, world)
+    }
+
     /// The rule's fired tuples whose facts are all live, in no order.
     pub(crate) fn fired(&self, rule: RuleId, guards: &Guards, world: &World) -> Vec<Vec<FactId>> {
         self.searches[rule].fired.live(guards, world)
@@ -131,7 +171,11 @@ impl Observer for Matcher {
     #[inline]
     fn raised(&mut self, signal: Signal) {
         for waiter in self.waiting.take(signal).into_iter().flatten() {
-            if self.searches[waiter.rule].open(&waiter) {
+            if let Barrier::Watch(id) = waiter.barrier {
+                if let Some(suspect) = self.watches.open(id, waiter.closing) {
+                    self.list(waiter.rule, suspect, true);
+                }
+            } else if self.searches[waiter.rule].open(&waiter) {
                 self.awake.add(waiter.rule);
             }
         }

@@ -5,7 +5,7 @@
 //! tuple twice does no harm, since `fired` has the last word.
 
 use super::fired::Fired;
-use super::gates::{Gates, Waiter, Waiting};
+use super::gates::{Barrier, Gates, Waiter, Waiting};
 use super::plan::{Pins, Plans};
 use super::seek::{Seek, Stop, Terrain, Tuple, skip};
 use crate::compile::{Guards, RuleId};
@@ -59,7 +59,7 @@ impl Search {
     /// Opens the waiter's gate, unless the waiter is out of date.
     pub(super) fn open(&mut self, waiter: &Waiter) -> bool {
         let opened = self.gates.open(waiter);
-        if opened && let Some(gate) = waiter.gate {
+        if opened && let Barrier::Gate(gate) = waiter.barrier {
             self.queue.seeks.extend(self.gates.release(gate));
         }
         opened
@@ -136,7 +136,7 @@ impl Search {
         let scope = Scope::new(terrain.world, &[]);
         let failing = terrain.guards.preconditions.iter().find(|guard| !scope.holds(guard));
         if let Some(guard) = failing {
-            self.gates.close_entrance(rule, scope.signals_of(guard), waiting);
+            self.gates.close_entrance(rule, scope.verdict(guard).1, waiting);
         }
         failing.is_none()
     }

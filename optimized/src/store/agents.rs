@@ -18,7 +18,7 @@ pub(crate) struct Load {
     capacities: Vec<Option<u64>>,
     unsettled: u64,
     running: u64,
-    /// Raised when the agent becomes available to the active program, or stops being so.
+    /// Raised when the agent becomes available to the program of any epoch, or stops being so.
     pub signal: Signal,
 }
 
@@ -26,10 +26,6 @@ impl Load {
     /// `None` if that epoch's program has no such agent.
     pub(crate) fn is_available(&self, epoch: Epoch) -> Option<bool> {
         Some(self.unsettled < self.capacities[epoch as usize]?)
-    }
-
-    fn is_available_now(&self) -> Option<bool> {
-        self.is_available(self.capacities.len() as Epoch - 1)
     }
 }
 
@@ -69,10 +65,11 @@ impl Agents {
         let unsettled = |status| u64::from(!matches!(status, &EffectStatus::Settled(_)));
         let running = |status| u64::from(matches!(status, &EffectStatus::Running));
         let Some(load) = self.0.get_mut(agent) else { return };
-        let was_available = load.is_available_now();
+        let before = load.unsettled;
         load.unsettled = load.unsettled + unsettled(to) - from.map_or(0, unsettled);
         load.running = load.running + running(to) - from.map_or(0, running);
-        if load.is_available_now() != was_available {
+        // An open region reads the capacity of its own epoch.
+        if load.unsettled != before && load.capacities.contains(&Some(load.unsettled.max(before))) {
             observer.raised(load.signal);
         }
     }

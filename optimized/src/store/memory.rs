@@ -22,7 +22,11 @@ impl Place {
     pub(crate) const START: Self = Self::gone(0);
 
     pub(crate) const fn gone(id: FactId) -> Self {
-        Self { id, slot: Slot::MAX, position: 0 }
+        Self::at(id, Slot::MAX)
+    }
+
+    pub(crate) const fn at(id: FactId, slot: Slot) -> Self {
+        Self { id, slot, position: 0 }
     }
 
     /// Just after this fact.

@@ -106,6 +106,7 @@ fn is_scalar_of(ty: &Type, value: &Value) -> bool {
 fn conform(program: &Program, ty: &Type, value: &Value) -> Option<Value> {
     match (ty, value) {
         _ if is_scalar_of(ty, value) => Some(value.clone()),
+        (Type::Json, _) => Some(value.clone()),
         (Type::Int, Value::Float(float)) => exact_int(*float).map(Value::Int),
         // Adding zero turns -0.0 into 0.0.
         (Type::Float, Value::Float(float)) => Some(Value::Float(float + 0.0)),

@@ -1,0 +1,130 @@
+//! Where open `broken` blocks wait for their conditions to change.
+//!
+//! The firings that give one part of a condition the same inputs pass or fail it together, so they
+//! share a watch. While that part is not known to hold, the oldest of them has a move listed.
+
+use super::gates::{Barrier, Closing};
+use super::{Matcher, Move, Rank};
+use crate::compile::RuleId;
+use crate::evaluate::{Key, Signals};
+use crate::value::compare::{hash, identical};
+use hashbrown::HashMap;
+use smallvec::SmallVec;
+use std::collections::BTreeSet;
+use whip_core::ir::BlockId;
+use whip_core::state::FiringId;
+use whip_core::value::Value;
+
+/// A hash of the watch's part and inputs, or a number soon after it if that is taken.
+pub(super) type WatchId = u64;
+
+/// An armed `broken` block whose effect is pending.
+#[derive(Clone, Copy)]
+pub(crate) struct Region {
+    pub rule: RuleId,
+    pub heir: RuleId,
+    pub firing: FiringId,
+    pub block: BlockId,
+}
+
+#[derive(Default)]
+pub(super) struct Watches {
+    by_id: HashMap<WatchId, Watch>,
+    /// A watch for each part of the block's condition.
+    by_region: HashMap<(FiringId, BlockId), SmallVec<[WatchId; 2]>>,
+}
+
+struct Watch {
+    /// The rule, the block and the part of its condition.
+    part: (RuleId, BlockId, usize),
+    inputs: Key,
+    /// Never empty.
+    firings: BTreeSet<FiringId>,
+    /// Set while the part is known to hold.
+    closing: Option<Closing>,
+}
+
+impl Watch {
+    /// The move that must be listed.
+    fn suspect(&self) -> Option<Move> {
+        let oldest = self.firings.first().filter(|_| self.closing.is_none())?;
+        Some(Move::Continue(*oldest, Rank::Early, self.part.1))
+    }
+}
+
+impl Watches {
+    pub(super) fn is_closed_by(&self, id: WatchId, closing: Closing) -> bool {
+        self.by_id.get(&id).is_some_and(|watch| watch.closing == Some(closing))
+    }
+
+    /// Gives the move to list, unless the closing is out of date.
+    pub(super) fn open(&mut self, id: WatchId, closing: Closing) -> Option<Move> {
+        let watch = self.by_id.get_mut(&id)?;
+        watch.closing.take_if(|each| *each == closing)?;
+        watch.suspect()
+    }
+
+    fn find_or_add(
+        &mut self,
+        part: (RuleId, BlockId, usize),
+        inputs: Key,
+    ) -> (WatchId, &mut Watch) {
+        let is_other = |watch: &Watch| {
+            watch.part != part || !watch.inputs.iter().zip(&inputs).all(|(a, b)| identical(a, b))
+        };
+        let names = [part.0 as i64, part.1.into(), part.2 as i64].map(Value::Int);
+        let mut id = names.iter().chain(&inputs).fold(0, hash);
+        while self.by_id.get(&id).is_some_and(is_other) {
+            id = id.wrapping_add(1);
+        }
+        let empty = || Watch { part, inputs, firings: BTreeSet::new(), closing: None };
+        (id, self.by_id.entry(id).or_insert_with(empty))
+    }
+}
+
+impl Matcher {
+    /// `inputs` has, for each part of the condition, all that it takes from the firing.
+    pub(crate) fn watch(&mut self, region: Region, inputs: Vec<Key>) {
+        let mut ids = SmallVec::new();
+        for (part, inputs) in inputs.into_iter().enumerate() {
+            let (id, watch) = self.watches.find_or_add((region.rule, region.block, part), inputs);
+            watch.firings.insert(region.firing);
+            ids.push(id);
+            if let Some(suspect) = watch.suspect() {
+                self.list(region.heir, suspect, true);
+            }
+        }
+        self.watches.by_region.insert((region.firing, region.block), ids);
+    }
+
+    pub(crate) fn unwatch(&mut self, Region { heir, firing, block, .. }: Region) {
+        let Some(ids) = self.watches.by_region.remove(&(firing, block)) else { return };
+        self.list(heir, Move::Continue(firing, Rank::Early, block), false);
+        for id in ids {
+            let watch = self.watches.by_id.get_mut(&id).expect("a watch outlasts its firings");
+            watch.firings.remove(&firing);
+            if watch.firings.is_empty() {
+                self.watches.by_id.remove(&id);
+            } else if let Some(suspect) = watch.suspect() {
+                self.list(heir, suspect, true);
+            }
+        }
+    }
+
+    /// The parts of the condition that are not known to hold. None, unless the region is watched.
+    pub(crate) fn doubts(&self, region: Region) -> impl Iterator<Item = usize> {
+        let ids = self.watches.by_region.get(&(region.firing, region.block)).into_iter().flatten();
+        let watches = ids.map(|id| &self.watches.by_id[id]);
+        watches.filter(|watch| watch.closing.is_none()).map(|watch| watch.part.2)
+    }
+
+    /// Takes a region's move off the list. Each part that was in doubt holds until one of its signals.
+    pub(crate) fn uphold(&mut self, region: Region, parts: Vec<(usize, Signals)>) {
+        for (part, signals) in parts {
+            let id = self.watches.by_region[&(region.firing, region.block)][part];
+            let watch = self.watches.by_id.get_mut(&id).expect("a watch outlasts its firings");
+            watch.closing = Some(self.waiting.add(region.heir, Barrier::Watch(id), signals));
+        }
+        self.list(region.heir, Move::Continue(region.firing, Rank::Early, region.block), false);
+    }
+}
