@@ -77,6 +77,9 @@ impl Lowerer<'_> {
             due: operation.due,
             timeout_seconds: effect.timeout_seconds,
             requires: effect.requires.iter().map(|capability| capability.text.clone()).collect(),
+            internal: false,
+            rows: None,
+            marks: Vec::new(),
         }
     }
 

@@ -157,6 +157,8 @@ pub(crate) fn lower<'a>(
         agents: declarations.agents.into_iter().collect(),
         rules,
         assertions,
+        resources: Default::default(),
+        children: Default::default(),
     };
     (program, Spans { workflow: workflow.name.span, rules: rule_spans })
 }
