@@ -7,9 +7,13 @@
 
 pub mod clock;
 pub mod dev;
+mod document;
 mod error;
+pub mod exec;
+pub mod files;
 pub mod instance;
 pub mod providers;
+pub mod ran;
 pub mod store;
 pub mod view;
 pub mod worker;

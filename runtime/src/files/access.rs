@@ -1,0 +1,70 @@
+//! Which file a path names, if the store and every grant allow it.
+
+use globset::GlobBuilder;
+use std::path::{Component, Path, PathBuf};
+use whip_core::Text;
+use whip_core::ir::resources::{Grant, Resources};
+
+/// The file with its links followed. Both the path and what it leads to must be allowed.
+pub(super) fn resolve(
+    directory: &Path,
+    resources: &Resources,
+    store: &str,
+    operation: &str,
+    path: &str,
+) -> Result<PathBuf, String> {
+    let declared = resources.file_stores.get(store).ok_or("the store is not declared")?;
+    let (list, globs) = match operation {
+        "read" | "import" => ("read", declared.read.as_ref()),
+        _ => ("write", Some(&declared.write)),
+    };
+    let check = |path: &Path| {
+        if globs.is_some_and(|globs| !matches_any(globs, path)) {
+            return Err(format!("`{}` matches nothing in `allow {list}`", path.display()));
+        }
+        let covers = |grant: &Grant| {
+            (&*grant.resource, &*grant.operation) == (store, operation)
+                && (grant.globs.is_empty() || matches_any(&grant.globs, path))
+        };
+        match resources.grants.iter().all(|grants| grants.iter().any(covers)) {
+            true => Ok(()),
+            false => Err(format!("`{}` is outside this workflow's grants", path.display())),
+        }
+    };
+    let relative = plain(path)?;
+    check(&relative)?;
+    let root = follow_links(&directory.join(&*declared.root))?;
+    let file = follow_links(&root.join(relative))?;
+    check(file.strip_prefix(&root).map_err(|_| "a link leads out of the store")?)?;
+    Ok(file)
+}
+
+fn plain(path: &str) -> Result<PathBuf, String> {
+    let segments = Path::new(path).components().filter_map(|segment| match segment {
+        Component::CurDir => None,
+        Component::Normal(name) => Some(Ok(name)),
+        Component::ParentDir => Some(Err("the path has a `..`")),
+        Component::RootDir | Component::Prefix(_) => Some(Err("the path is absolute")),
+    });
+    let relative: PathBuf = segments.collect::<Result<_, _>>()?;
+    if relative.as_os_str().is_empty() || path.ends_with('/') {
+        return Err("the path names no file".into());
+    }
+    Ok(relative)
+}
+
+fn matches_any(globs: &[Text], path: &Path) -> bool {
+    globs.iter().any(|glob| {
+        let glob = GlobBuilder::new(glob.trim_start_matches("./")).literal_separator(true).build();
+        glob.is_ok_and(|glob| glob.compile_matcher().is_match(path))
+    })
+}
+
+/// Canonical as far as the path exists. A link to nothing is an error: a write would go through it.
+fn follow_links(path: &Path) -> Result<PathBuf, String> {
+    let path = std::path::absolute(path).map_err(|error| error.to_string())?;
+    let existing = path.ancestors().find(|ancestor| ancestor.symlink_metadata().is_ok());
+    let existing = existing.ok_or("no part of the path exists")?;
+    let real = existing.canonicalize().map_err(|e| format!("a link cannot be followed: {e}"))?;
+    Ok(real.components().chain(path.components().skip(existing.components().count())).collect())
+}

@@ -1,0 +1,101 @@
+//! File stores: reading, writing, importing and exporting under a declared root.
+
+mod access;
+mod disk;
+mod rows;
+mod sheet;
+
+use crate::document;
+use crate::ran::{Ran, TEXT_BYTES};
+use std::path::Path;
+use whip_core::ir::Program;
+use whip_core::state::{Requested, Settled};
+use whip_core::value::Value;
+
+const IMPORT_BYTES: usize = 64 << 20;
+
+/// Runs a `file.*` effect. `rows` are the facts of an export.
+pub fn run(directory: &Path, program: &Program, effect: &Requested, rows: &[Value]) -> Ran {
+    let operation = effect.kind.strip_prefix("file.").unwrap_or(&effect.kind);
+    let job = Job { program, store: effect.target.as_deref().unwrap_or_default(), effect };
+    let path = job.text("path");
+    let failed = |class: &str, problem: String| {
+        let summary = format!("cannot {operation} `{path:.200}` in `{}`: {problem}", job.store);
+        Ran::ended(Settled::Failed, summary, Value::object([("error_class", Value::string(class))]))
+    };
+    let file = match access::resolve(directory, &program.resources, job.store, operation, path) {
+        Ok(file) => file,
+        Err(problem) => return failed("not_allowed", problem),
+    };
+    let done = match operation {
+        "read" => job.read(&file),
+        "write" => job.write(&file),
+        "import" => job.import(&file),
+        "export" => job.export(&file, rows),
+        _ => Err("there is no such operation".into()),
+    };
+    done.unwrap_or_else(|problem| failed("file_error", problem))
+}
+
+struct Job<'a> {
+    program: &'a Program,
+    store: &'a str,
+    effect: &'a Requested,
+}
+
+impl Job<'_> {
+    fn text(&self, field: &str) -> &str {
+        self.effect.input.field(field).as_str().unwrap_or_default()
+    }
+
+    fn completed<const N: usize>(&self, verb: &str, own: [(&str, Value); N]) -> Ran {
+        let given = ["path", "format", "mode"].map(|key| (key, self.effect.input.field(key).clone()));
+        let fields = [("store", Value::string(self.store))].into_iter().chain(given).chain(own);
+        Ran::completed(format!("{verb} {}", self.text("path")), Value::object(fields))
+    }
+
+    fn read(&self, file: &Path) -> Result<Ran, String> {
+        let bytes = disk::read(file, TEXT_BYTES)?;
+        let content = document::text(&bytes)?;
+        let fields = [("content", Value::string(content)), ("bytes", count(content.len()))];
+        Ok(self.completed("read", fields))
+    }
+
+    fn write(&self, file: &Path) -> Result<Ran, String> {
+        let body = self.text("body");
+        disk::write(file, self.text("mode"), body)?;
+        Ok(self.completed("wrote", [("bytes", count(body.len()))]))
+    }
+
+    fn import(&self, file: &Path) -> Result<Ran, String> {
+        let bytes = disk::read(file, IMPORT_BYTES)?;
+        let table = rows::Table::new(self.program, self.text("class"), self.text("format"))?;
+        let (kept, skipped) = table.read(document::text(&bytes)?)?;
+        let counts = [
+            ("row_count", count(kept.len() + skipped.len())),
+            ("admitted", count(kept.len())),
+            ("skipped", count(skipped.len())),
+        ];
+        let mut ran = self.completed("imported", counts);
+        ran.facts = kept.into_iter().map(|row| (table.class.clone(), row)).collect();
+        ran.warnings.extend(rows::skipped_warning(self.text("path"), &skipped));
+        Ok(ran)
+    }
+
+    fn export(&self, file: &Path, facts: &[Value]) -> Result<Ran, String> {
+        let table = rows::Table::new(self.program, self.text("class"), self.text("format"))?;
+        let mode = self.text("mode");
+        if mode == "append" && file.exists() {
+            let bytes = disk::read(file, IMPORT_BYTES)?;
+            let (mode, text) = table.extend(document::text(&bytes)?, facts)?;
+            disk::write(file, mode, &text)?;
+        } else {
+            disk::write(file, mode, &table.write(facts))?;
+        }
+        Ok(self.completed("exported", [("row_count", count(facts.len()))]))
+    }
+}
+
+fn count(number: usize) -> Value {
+    Value::Int(number as i64)
+}
