@@ -54,9 +54,10 @@ impl Manifest {
         variables: &BTreeMap<String, String>,
     ) -> Result<(duct::Expression, TempDir), Failure> {
         let script = &self.scripts[name];
-        let candidates = script.argv.iter().enumerate().flat_map(|(at, word)| {
-            [directory, &self.folder].map(|folder| (at, folder.join(word)))
-        });
+        let candidates =
+            script.argv.iter().enumerate().flat_map(|(at, word)| {
+                [directory, &self.folder].map(|folder| (at, folder.join(word)))
+            });
         let mut files = candidates.filter(|(_, path)| path.is_file());
         let pinned = files.find_map(|(at, path)| {
             let bytes = fs::read(&path).ok()?;

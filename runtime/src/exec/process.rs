@@ -22,8 +22,9 @@ pub(super) struct Exited {
 }
 
 pub(super) fn run(command: &duct::Expression, stop: &dyn Fn() -> bool) -> Result<Exited, Failure> {
-    let (handle, stdout, stderr) = start(command)
-        .map_err(|error| Failure::new("not_started", format!("the command cannot start: {error}")))?;
+    let (handle, stdout, stderr) = start(command).map_err(|error| {
+        Failure::new("not_started", format!("the command cannot start: {error}"))
+    })?;
     let exited = finish(&handle, &stdout, &stderr, stop);
     if exited.is_err() {
         for leader in handle.pids().into_iter().filter_map(|pid| Pid::from_raw(pid as i32)) {

@@ -42,7 +42,9 @@ impl Scanner {
             (Some(Nest::SingleQuotes), '\'') => drop(self.nests.pop()),
             (Some(Nest::SingleQuotes), _) => self.previous = None,
             _ if previous == Some('\\') => self.previous = None,
-            (Some(Nest::DoubleQuotes), '"') | (Some(Nest::Backticks), '`') => drop(self.nests.pop()),
+            (Some(Nest::DoubleQuotes), '"') | (Some(Nest::Backticks), '`') => {
+                drop(self.nests.pop())
+            }
             (_, '`') => self.open(Nest::Backticks),
             (_, '[') if after_dollar => self.open(Nest::Arithmetic),
             (_, '(') if after_dollar => self.open(Nest::Parentheses),

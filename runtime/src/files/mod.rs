@@ -49,7 +49,8 @@ impl Job<'_> {
     }
 
     fn completed<const N: usize>(&self, verb: &str, own: [(&str, Value); N]) -> Ran {
-        let given = ["path", "format", "mode"].map(|key| (key, self.effect.input.field(key).clone()));
+        let given =
+            ["path", "format", "mode"].map(|key| (key, self.effect.input.field(key).clone()));
         let fields = [("store", Value::string(self.store))].into_iter().chain(given).chain(own);
         Ran::completed(format!("{verb} {}", self.text("path")), Value::object(fields))
     }

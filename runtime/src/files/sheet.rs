@@ -14,7 +14,8 @@ const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
 /// Each row as an object. Rows are numbered as a spreadsheet shows them.
 pub(super) fn read(table: &Table, text: &str) -> Result<Vec<Row>, String> {
     let text = with_plain_line_ends(text);
-    let mut reader = ReaderBuilder::new().has_headers(false).flexible(true).from_reader(text.as_bytes());
+    let mut reader =
+        ReaderBuilder::new().has_headers(false).flexible(true).from_reader(text.as_bytes());
     let records: Result<Vec<StringRecord>, _> = reader.records().collect();
     let records = records.map_err(|error| error.to_string())?;
     check_quotes_close(&text, &records)?;
@@ -30,7 +31,8 @@ pub(super) fn read(table: &Table, text: &str) -> Result<Vec<Row>, String> {
         let mut object = Map::new();
         for (field, at) in &columns {
             let value = cell(table, field, record.get(*at).unwrap_or_default());
-            let value = value.map_err(|why| format!("row {number}, column `{}`: {why}", field.name));
+            let value =
+                value.map_err(|why| format!("row {number}, column `{}`: {why}", field.name));
             object.insert(field.name.to_string(), value?);
         }
         Ok((format!("row {number}"), Json::Object(object)))
@@ -50,7 +52,8 @@ fn with_plain_line_ends(text: &str) -> Cow<'_, str> {
 fn check_quotes_close(text: &str, records: &[StringRecord]) -> Result<(), String> {
     let start = records.last().and_then(StringRecord::position).map_or(0, |at| at.byte() as usize);
     let probe = format!("{}\nend", &text[start..]);
-    let reader = ReaderBuilder::new().has_headers(false).flexible(true).from_reader(probe.as_bytes());
+    let reader =
+        ReaderBuilder::new().has_headers(false).flexible(true).from_reader(probe.as_bytes());
     match records.is_empty() || reader.into_records().count() > 1 {
         true => Ok(()),
         false => Err(format!("row {} has a quote that is never closed", records.len())),
@@ -58,7 +61,10 @@ fn check_quotes_close(text: &str, records: &[StringRecord]) -> Result<(), String
 }
 
 /// Each field that has a column, with the column's position.
-fn columns<'a>(table: &Table<'a>, header: &StringRecord) -> Result<Vec<(&'a Field, usize)>, String> {
+fn columns<'a>(
+    table: &Table<'a>,
+    header: &StringRecord,
+) -> Result<Vec<(&'a Field, usize)>, String> {
     let (mut found, mut missing) = (vec![], vec![]);
     for field in table.fields {
         let positions = |same: fn(&str, &str) -> bool| -> Vec<usize> {

@@ -13,7 +13,13 @@ fn policy(allow: &str, manifest: Option<Manifest>) -> Policy {
     Policy::new(Some(allow), manifest, own.into_iter().chain([path]).collect())
 }
 
-fn run(policy: &Policy, at: &Path, script: Option<&str>, input: Json, stop: &dyn Fn() -> bool) -> Ran {
+fn run(
+    policy: &Policy,
+    at: &Path,
+    script: Option<&str>,
+    input: Json,
+    stop: &dyn Fn() -> bool,
+) -> Ran {
     let program = program("class Job { n int }  rule go when started => { timer 1s as t }");
     let timer = program.rules[0].requests().next().unwrap().clone();
     let request = Request { output: Type::Class("Job".into()), ..timer };
@@ -29,7 +35,8 @@ fn shell(allow: &str, input: Json) -> Ran {
 
 #[test]
 fn a_value_stays_one_word_of_text_in_any_quotes() {
-    let texts = ["a  b", "; touch x", "$(touch x) `touch x`", "'; touch x; '", "\"; touch x", "*", ""];
+    let texts =
+        ["a  b", "; touch x", "$(touch x) `touch x`", "'; touch x; '", "\"; touch x", "*", ""];
     for (before, after, lead) in [
         ("", "", ""),
         ("'", "'", ""),
@@ -56,15 +63,26 @@ fn a_value_stays_one_word_of_text_in_any_quotes() {
 #[test]
 fn a_prefix_allows_no_second_command() {
     for rest in [
-        "a; touch x", "a && touch x", "a | touch x", "a > x", "a & touch x", "$(touch x)",
-        "\"$(touch x)\"", "`touch x`", "\\'; touch x; echo \\'", "$'\\''; touch x #'",
+        "a; touch x",
+        "a && touch x",
+        "a | touch x",
+        "a > x",
+        "a & touch x",
+        "$(touch x)",
+        "\"$(touch x)\"",
+        "`touch x`",
+        "\\'; touch x; echo \\'",
+        "$'\\''; touch x #'",
         "\"${U:-\"'\"}\"; touch x #'",
     ] {
         assert_fails(shell("echo *", json!({"parts": [format!("echo {rest}")]})), "operators");
     }
     let quoted = json!({"parts": ["echo 'a;b' \"c|d\" e\\& ${TOKEN} ", "f;", ""]});
     assert_eq!(value(&shell("ls:echo *", quoted))["stdout"], "a;b c|d e& secret f;\n");
-    assert_eq!(value(&shell("echo a; echo b", json!({"parts": ["echo a; echo b"]})))["stdout"], "a\nb\n");
+    assert_eq!(
+        value(&shell("echo a; echo b", json!({"parts": ["echo a; echo b"]})))["stdout"],
+        "a\nb\n"
+    );
     let disguised = json!({"parts": ["echo ", "'", "; touch x", "'", ""]});
     assert_fails(shell("echo '; touch x'", disguised), "operators");
     assert_fails(shell("true", json!({"parts": ["true again"]})), "does not allow `true again`");
@@ -72,7 +90,8 @@ fn a_prefix_allows_no_second_command() {
 
 #[test]
 fn a_worker_that_may_run_nothing_blocks() {
-    let blocks = |allow, script| policy(allow, None).obstacle(&effect("exec.command", script, json!({})));
+    let blocks =
+        |allow, script| policy(allow, None).obstacle(&effect("exec.command", script, json!({})));
     assert!(blocks("", None).is_some() && blocks("*", Some("pinned")).is_some());
     assert_eq!(blocks("ls", None), None);
 }
@@ -89,7 +108,9 @@ fn a_failure_has_the_exit_code_and_the_end_of_stderr() {
 
 #[test]
 fn typed_output_fits_whole_or_fails() {
-    let printing = |text: &str, key: &str, how: Json| shell("*", json!({"parts": ["printf %s ", text, ""], key: how}));
+    let printing = |text: &str, key: &str, how: Json| {
+        shell("*", json!({"parts": ["printf %s ", text, ""], key: how}))
+    };
     assert_eq!(value(&printing("\u{feff}{\"n\": 1}\r\n", "parse", json!(true))), json!({"n": 1}));
     assert_fails(printing(r#"{"n": 1, "m": 2}"#, "parse", json!(true)), "`m`");
     for text in ["{\"n\":1}\n\n{\"n\":1}", " [{\"n\":1},\n{\"n\":1}]"] {
@@ -109,7 +130,10 @@ fn stopping_ends_the_whole_process_group() {
         fs::File::open(pipe).unwrap().read_to_string(&mut text).map(|_| text).unwrap()
     });
     let input = json!({"parts": ["(: >begun; sleep 60; echo survived) >pipe & wait"]});
-    assert_fails(run(&policy("*", None), folder.path(), None, input, &|| begun.exists()), "stopped");
+    assert_fails(
+        run(&policy("*", None), folder.path(), None, input, &|| begun.exists()),
+        "stopped",
+    );
     assert_eq!(watcher.join().unwrap(), "");
 }
 
@@ -119,11 +143,15 @@ fn a_hosted_script_runs_only_as_pinned() {
     let (script, path) = (folder.path().join("echo.sh"), folder.path().join("scripts.json"));
     fs::write(&script, "cat; echo \" $KEY $OTHER\"\n").unwrap();
     let hash = duct::cmd!("sha256sum", &script).read().unwrap();
-    let entry = json!({"argv": ["/bin/sh", "echo.sh"], "sha256": hash[..64], "env": {"KEY": "env:TOKEN"}});
+    let entry =
+        json!({"argv": ["/bin/sh", "echo.sh"], "sha256": hash[..64], "env": {"KEY": "env:TOKEN"}});
     fs::write(&path, format!("\u{feff}{}", json!({"echo": entry}))).unwrap();
     let policy = policy("*", Some(Manifest::read(&path).unwrap()));
     let hosted = |script, input| run(&policy, folder.path(), script, input, &|| false);
-    assert_eq!(value(&hosted(Some("echo"), json!({"stdin": {"n": 4}})))["stdout"], "{\"n\":4} secret \n");
+    assert_eq!(
+        value(&hosted(Some("echo"), json!({"stdin": {"n": 4}})))["stdout"],
+        "{\"n\":4} secret \n"
+    );
     assert_fails(hosted(None, json!({"parts": ["true"]})), "no shell command");
     fs::write(&script, "touch x").unwrap();
     assert_fails(hosted(Some("echo"), json!({})), "SHA-256");

@@ -122,20 +122,25 @@ fn every_level_of_grants_must_allow_an_access() {
 #[test]
 fn an_import_is_all_or_none_and_keeps_the_first_of_a_key() {
     let shelf = Shelf::new("id int @key  text string?");
-    let ran = shelf.import("jsonl", "\u{feff}{\"id\":1,\"x\":0}\r\n\r\n{\"id\":1,\"text\":\"b\"}\r{\"id\":2}");
+    let ran = shelf
+        .import("jsonl", "\u{feff}{\"id\":1,\"x\":0}\r\n\r\n{\"id\":1,\"text\":\"b\"}\r{\"id\":2}");
     assert_eq!(facts(&ran), json!([{"id": 1}, {"id": 2}]));
     assert_eq!(["row_count", "admitted", "skipped"].map(|key| value(&ran)[key].clone()), [3, 2, 1]);
     assert_eq!(ran.warnings, ["in `in/rows`, skipped for a repeated key: line 3 (1)"]);
     assert_fails(shelf.import("json", r#"[{"id": 1}, {"id": "2"}]"#), "item 2: `id`");
     assert_fails(shelf.import("json", r#"{"id": 1}"#), "not a JSON array");
     assert_fails(shelf.import("jsonl", r#"{"id": 1, "id": 2}"#), "line 1");
-    assert_eq!(facts(&Shelf::new("n int").import("json", r#"[{"n":1},{"n":1}]"#)), json!([{"n":1},{"n":1}]));
+    assert_eq!(
+        facts(&Shelf::new("n int").import("json", r#"[{"n":1},{"n":1}]"#)),
+        json!([{"n":1},{"n":1}])
+    );
 }
 
 #[test]
 fn an_export_is_in_key_order_and_appending_leaves_one_document() {
     let shelf = Shelf::new("n int @key  a int[]");
-    let (rows, more) = (json!([{"n": 10, "a": []}, {"n": 9, "a": [1, 2]}]), json!([{"n": 1, "a": []}]));
+    let (rows, more) =
+        (json!([{"n": 10, "a": []}, {"n": 9, "a": [1, 2]}]), json!([{"n": 1, "a": []}]));
     for (format, whole) in [
         ("json", "[{\"a\":[1,2],\"n\":9},{\"a\":[],\"n\":10},{\"a\":[],\"n\":1}]\n"),
         ("jsonl", "{\"a\":[1,2],\"n\":9}\n{\"a\":[],\"n\":10}\n{\"a\":[],\"n\":1}\n"),

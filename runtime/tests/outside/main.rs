@@ -16,7 +16,8 @@ fn program(items: &str) -> Program {
 }
 
 fn effect(kind: &str, target: Option<&str>, input: Json) -> Requested {
-    let effect = json!({"id": 1, "site": 0, "key": "k", "kind": kind, "target": target, "input": null});
+    let effect =
+        json!({"id": 1, "site": 0, "key": "k", "kind": kind, "target": target, "input": null});
     Requested { input: decode::untyped(&input), ..serde_json::from_value(effect).unwrap() }
 }
 

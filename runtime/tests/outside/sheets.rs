@@ -32,7 +32,10 @@ fn a_sheet_that_cannot_be_read_fails_with_its_cause() {
     for (saved, cause) in [
         ("name;n;ok\na;1;true\n".into(), "not separated by commas"),
         (format!("Stock list,,,\n{CLEAN}"), "no title above it"),
-        (CLEAN.replace("-3", "banana"), "row 3, column `n`: expected int, such as 1234, found `banana`"),
+        (
+            CLEAN.replace("-3", "banana"),
+            "row 3, column `n`: expected int, such as 1234, found `banana`",
+        ),
         (CLEAN.replace("1.5", "1,5"), "row 2 has more cells"),
         (CLEAN.replace("price", "n"), "the column `n` twice"),
         ("n,ok,name\n1,true,\"a\n2,true,b\n".into(), "row 2 has a quote that is never closed"),
@@ -46,9 +49,13 @@ fn a_sheet_that_cannot_be_read_fails_with_its_cause() {
 #[test]
 fn text_stays_text_in_a_spreadsheet_and_comes_back_unchanged() {
     let shelf = Shelf::new("text string  n int");
-    let texts = ["=1+1", "+1", "-x", "@a", "\t=1", " =1", "'=1", "''+", "'tis", "a\r\nb", " a ", ""];
+    let texts =
+        ["=1+1", "+1", "-x", "@a", "\t=1", " =1", "'=1", "''+", "'tis", "a\r\nb", " a ", ""];
     let rows = texts.iter().map(|text| json!({"text": text, "n": -1})).collect();
     let saved = shelf.export("csv", "create", &rows);
-    assert!(saved.starts_with("text,n\n'=1+1,-1\n'+1,-1\n'-x,-1\n'@a,-1\n'\t=1,-1\n' =1,-1\n"), "{saved}");
+    assert!(
+        saved.starts_with("text,n\n'=1+1,-1\n'+1,-1\n'-x,-1\n'@a,-1\n'\t=1,-1\n' =1,-1\n"),
+        "{saved}"
+    );
     assert_eq!(facts(&shelf.import("csv", saved)), rows);
 }
