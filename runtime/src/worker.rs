@@ -85,7 +85,7 @@ fn run(
     let worker = format!("process {}", std::process::id()).into();
     let claim = Command::Claim { effect, now, provider: provider.name().into(), worker };
     match kernel.execute(&claim, sink) {
-        Ok(Reply::Claimed { attempt, generation }) => {
+        Ok(Reply::Claimed { attempt, generation, .. }) => {
             let outcome = provider.run(job);
             let settle = Command::Settle { effect, attempt, generation, outcome };
             kernel.execute(&settle, sink).map(|_| true)

@@ -25,6 +25,7 @@ impl<'a> Sampler<'a> {
         self.budget = self.budget.checked_sub(1)?;
         Some(match ty {
             Type::Null => Value::Null,
+            Type::Json => Value::string("fixture"),
             Type::Bool => Value::Bool(true),
             Type::Int => Value::Int(1),
             Type::Float => Value::Float(0.5),

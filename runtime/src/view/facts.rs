@@ -62,6 +62,9 @@ impl LiveFacts {
                 }
                 self.record(&commit.recorded);
             }
+            Event::Withdrawn { fact, .. } => {
+                self.present.remove(fact).ok_or_else(|| unknown("a fact"))?;
+            }
             Event::Forked { state, .. } => self.record(&state.facts),
             _ => {}
         }

@@ -78,7 +78,11 @@ impl Lifecycle {
     pub(crate) fn apply(&mut self, entry: &Entry) -> Result<(), Inconsistent> {
         self.cuts.follow(entry, &mut self.timeline)?;
         match &entry.event {
-            Event::Created { .. } | Event::Derived { .. } | Event::Checkpointed { .. } => {}
+            Event::Created { .. }
+            | Event::Derived { .. }
+            | Event::Withdrawn { .. }
+            | Event::Noticed { .. }
+            | Event::Checkpointed { .. } => {}
             Event::Started { input } => self.input = input.clone(),
             Event::Committed(commit) => self.timeline.commit(commit),
             Event::Discarded { block, subject, fault } => {

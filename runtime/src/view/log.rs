@@ -113,6 +113,13 @@ impl Narrator {
             Event::Created { version, .. } => ("instance.created", json!({"version_id": version})),
             Event::Started { input } => ("external.started", input.to_plain()),
             Event::Derived { fact, .. } => ("fact.derived", json!(self.facts.get(fact.id)?)),
+            Event::Withdrawn { key, fact } => {
+                ("fact.withdrawn", json!({"fact_id": fact_id(*fact), "key": key}))
+            }
+            Event::Noticed { effect, name, value } => (
+                "effect.noticed",
+                json!({"effect_id": key(effect)?, "name": name, "value": value.to_plain()}),
+            ),
             Event::Committed(commit) => ("rule.committed", self.commit(commit, context)?),
             Event::Discarded { block, .. } => {
                 let mut payload = self.block(block, context);
