@@ -6,9 +6,9 @@ use crate::effects::{agent_named, deadline_from};
 use crate::eval::Scope;
 use whip_core::Text;
 use whip_core::event::{Block, Commit, Event, Fault};
-use whip_core::ir::{Arm, Ending, Expr, Request, Site, Statement, Target, Type};
+use whip_core::ir::{Arm, Ending, Expr, Request, Resolve, Site, Statement, Target, Type};
 use whip_core::semantic_rule::SemanticRule;
-use whip_core::state::{Fact, Requested, Settled, Terminal};
+use whip_core::state::{Fact, Requested, Terminal};
 use whip_core::time::{Millis, NANOS_PER_MILLI};
 use whip_core::value::Value;
 
@@ -19,7 +19,13 @@ struct Draft<'a> {
     now: Millis,
     /// Every content that a `record` gave, new or not.
     contents: Vec<(Text, Value)>,
-    cancels: Vec<&'a [Site]>,
+    settlements: Vec<Settlement<'a>>,
+}
+
+/// What a block does to an effect once its commit is applied.
+enum Settlement<'a> {
+    Cancel(&'a [Site]),
+    Resolve(&'a Resolve, Value),
 }
 
 /// A fault, and the subject of the statement that had it.
@@ -41,18 +47,19 @@ impl Reference {
             armed: vec![],
             terminal: None,
         };
-        let mut draft = Draft { commit, scope, now, contents: vec![], cancels: vec![] };
+        let mut draft = Draft { commit, scope, now, contents: vec![], settlements: vec![] };
         if let Err(refused) = self.run(body, &mut draft) {
             return self.discard(block, refused);
         }
-        let Draft { mut commit, contents, cancels, .. } = draft;
+        let Draft { mut commit, contents, settlements, .. } = draft;
         commit.consumed.retain(|id| !self.keep(&self.state.facts[id], &contents));
         let ended = commit.terminal.clone().map(|t| Event::Ended { rule: block.rule, terminal: t });
         let mut events = vec![Event::Committed(commit)];
-        for sites in cancels {
-            let cancellation = self.after(&events).cancel(block.firing, sites);
-            self.noting(SemanticRule::Cancel, !cancellation.is_empty());
-            events.extend(cancellation);
+        for settlement in settlements {
+            self.then(&mut events, |later| match settlement {
+                Settlement::Cancel(sites) => later.cancel(block.firing, sites),
+                Settlement::Resolve(resolve, value) => later.resolve(block.firing, resolve, value),
+            });
         }
         events.extend(ended);
         events
@@ -68,7 +75,12 @@ impl Reference {
                 Statement::Request(request) => {
                     self.request(request, draft).map_err(|fault| (request.kind.clone(), fault))?
                 }
-                Statement::Cancel(sites) => draft.cancels.push(sites),
+                Statement::Cancel(sites) => draft.settlements.push(Settlement::Cancel(sites)),
+                Statement::Resolve(resolve) => {
+                    let value = self.limited(&resolve.value, draft.scope);
+                    let value = value.map_err(|fault| ("resolve".into(), fault))?;
+                    draft.settlements.push(Settlement::Resolve(resolve, value));
+                }
                 Statement::Await(inner) => draft.commit.armed.push(inner.block),
                 Statement::Branch(arms) => self.run(self.branch(arms, draft.scope), draft)?,
                 Statement::Terminal { ending, name, payload } => {
@@ -144,8 +156,7 @@ impl Reference {
             Target::Named(name) => Some(name.clone()),
             Target::Agent(name) => Some(agent_named(draft.scope.program, &eval(name)?)?.0.clone()),
         };
-        let input =
-            Some(eval(&request.input)?).filter(Value::within_limits).ok_or(Fault::TooLarge)?;
+        let input = self.limited(&request.input, draft.scope)?;
         let now = i128::from(draft.now) * NANOS_PER_MILLI;
         let due = match request.due.as_ref().map(eval).transpose()? {
             None => None,
@@ -169,10 +180,8 @@ impl Reference {
         Ok(())
     }
 
-    /// `cancel`: settles the firing's effect, if it is requested and unsettled.
-    fn cancel(&self, firing: u64, sites: &[Site]) -> Vec<Event> {
-        let effect = self.state.effect_at(firing, sites);
-        effect.map_or(vec![], |e| self.interrupt(e, Settled::Cancelled, "cancelled by rule"))
+    fn limited(&self, expr: &Expr, scope: Scope) -> Result<Value, Fault> {
+        Some(self.eval(expr, scope)?).filter(Value::within_limits).ok_or(Fault::TooLarge)
     }
 
     /// `terminal`: each one is validated, and the first one wins.

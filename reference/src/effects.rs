@@ -1,14 +1,13 @@
-//! The life of an effect: claimed, blocked, settled or timed out.
+//! A pending effect: claimed, blocked or given a notice.
 
 use crate::Reference;
 use crate::state::outcome_of;
 use whip_core::Text;
 use whip_core::command::{Refusal, Reply};
-use whip_core::event::{Event, Fault, Origin};
-use whip_core::ir::{Agent, Program, Request, Target};
-use whip_core::keys::run_key;
+use whip_core::event::{Event, Fault};
+use whip_core::ir::{Agent, Expr, Program, Request, Target};
 use whip_core::semantic_rule::SemanticRule;
-use whip_core::state::{Effect, EffectId, EffectStatus, Fact, Obstacle, Outcome, Settled};
+use whip_core::state::{Effect, EffectId, EffectStatus, Obstacle};
 use whip_core::time::Millis;
 use whip_core::value::Value;
 
@@ -27,10 +26,15 @@ impl Reference {
         self.note(SemanticRule::Claim);
         let (attempt, provider, worker) = (effect.attempts + 1, provider.clone(), worker.clone());
         let started = Event::RunStarted { effect: id, attempt, provider, worker };
-        Ok((
-            vec![started],
-            Reply::Claimed { attempt, generation: self.state.timeline().generation },
-        ))
+        let (generation, rows) = (self.state.timeline().generation, self.select(effect));
+        Ok((vec![started], Reply::Claimed { attempt, generation, rows }))
+    }
+
+    /// `select`: a run is handed the facts that its request's query counts as it starts.
+    fn select(&self, effect: &Effect) -> Vec<Value> {
+        let Some(Expr::Count(query)) = &self.request_of(effect).rows else { return vec![] };
+        self.note(SemanticRule::Select);
+        self.rows(query, self.scope_of(effect.firing))
     }
 
     /// `claim-taken`: only an effect that is still waiting can be claimed or blocked.
@@ -65,118 +69,19 @@ impl Reference {
         Ok(vec![Event::Blocked { effect: id, obstacle: obstacle.clone() }])
     }
 
-    /// `settle`: the current run ends, and its outcome becomes a fact.
-    pub(crate) fn settle(&self, effect: &Effect, report: &Outcome) -> Result<Vec<Event>, Refusal> {
-        let turn = self.turn_record(effect, report);
-        let alias = self.settle_invalid(self.alias(effect, report, &turn))?;
-        self.note(SemanticRule::Settle);
-        let family = &self.request_of(effect).family;
-        let name = match report.status {
-            Settled::Completed => format!("{}.{}", family.prefix, family.success),
-            other => format!("{}.{}", family.prefix, other.name()),
-        };
-        Ok(self.ending(effect, Outcome { value: alias, ..report.clone() }, name, turn))
-    }
-
-    /// `settle-stale`: only an effect's current run may report its outcome.
-    pub(crate) fn settle_stale(
+    /// `notice`: a pending effect takes one value under each name.
+    pub(crate) fn notice(
         &self,
         id: EffectId,
-        attempt: u32,
-        generation: u32,
-    ) -> Result<&Effect, Refusal> {
+        name: &Text,
+        value: &Value,
+    ) -> Result<Vec<Event>, Refusal> {
+        self.unfinished()?;
         let effect = self.effect(id)?;
-        let current =
-            current_run(effect) == Some(attempt) && self.state.timeline().generation == generation;
-        self.refuse(SemanticRule::SettleStale, !current, Refusal::StaleRun)?;
-        Ok(effect)
-    }
-
-    /// `settle-invalid`: a report from which no alias can be made is refused.
-    fn settle_invalid(&self, alias: Option<Value>) -> Result<Value, Refusal> {
-        self.noting(SemanticRule::SettleInvalid, alias.is_none());
-        alias.ok_or(Refusal::InvalidValue)
-    }
-
-    /// `deadline`: a timeout counts from the request, unless the effect was due first.
-    pub(crate) fn deadline(&self, now: Millis) -> Vec<Event> {
-        let mut events = vec![];
-        for effect in self.state.unsettled() {
-            if let Some(deadline) = effect.request.deadline
-                && deadline <= now
-                && effect.request.due.is_none_or(|due| deadline < due)
-                && self.hold().is_ok()
-            {
-                self.note(SemanticRule::Deadline);
-                let so_far = self.after(&events);
-                events.extend(so_far.interrupt(effect, Settled::TimedOut, "deadline exceeded"));
-            }
-        }
-        events
-    }
-
-    /// Settles an effect with no report from a run. A settled one is left alone.
-    pub(crate) fn interrupt(&self, effect: &Effect, status: Settled, summary: &str) -> Vec<Event> {
-        if outcome_of(effect).is_some() {
-            return vec![];
-        }
-        let value = Value::object(common_fields(effect, summary));
-        let outcome = Outcome { status, summary: summary.into(), value };
-        self.ending(effect, outcome, format!("effect.{}", status.name()), None)
-    }
-
-    /// The two events of every settlement. The fact holds `record`, or else the general form.
-    fn ending(
-        &self,
-        effect: &Effect,
-        outcome: Outcome,
-        name: String,
-        record: Option<Value>,
-    ) -> Vec<Event> {
-        let value = record.unwrap_or_else(|| {
-            let status = Value::string(outcome.status.name());
-            let own = [("status", status), ("value", outcome.value.clone())];
-            Value::object(common_fields(effect, &outcome.summary).into_iter().chain(own))
-        });
-        let fact = Fact { id: self.state.last_fact + 1, name: name.into(), value };
-        vec![
-            Event::Settled { effect: effect.request.id, attempt: current_run(effect), outcome },
-            Event::Derived { fact, origin: Origin::Outcome(effect.request.id) },
-        ]
-    }
-
-    fn alias(&self, effect: &Effect, report: &Outcome, turn: &Option<Value>) -> Option<Value> {
-        let common = common_fields(effect, &report.summary);
-        let failure = |details: &[(Text, Value)]| {
-            let reason = ("reason", Value::String(report.summary.clone()));
-            let kind = ("kind", Value::String(effect.request.kind.clone()));
-            let details = details.iter().map(|(name, value)| (&**name, value.clone()));
-            Some(Value::object(common.iter().cloned().chain([reason, kind]).chain(details)))
-        };
-        match (report.status, &report.value) {
-            (_, value) if !value.within_limits() => None,
-            (Settled::Completed, _) if turn.is_some() => turn.clone(),
-            (Settled::Completed, value) => self
-                .fit(self.keep_version(effect.firing), value, &self.request_of(effect).output)
-                .ok(),
-            (Settled::Failed, Value::Null) => failure(&[]),
-            (Settled::Failed, Value::Object(details)) => failure(details.fields()),
-            (Settled::Failed, _) => None,
-            (Settled::TimedOut | Settled::Cancelled, _) => Some(Value::object(common)),
-        }
-    }
-
-    fn turn_record(&self, effect: &Effect, report: &Outcome) -> Option<Value> {
-        let (name, agent) = self.agent_of(effect)?;
-        let own = [
-            ("text", report.summary.clone()),
-            ("agent", name.clone()),
-            ("provider", agent.provider.clone()),
-            ("status", report.status.name().into()),
-            ("id", run_key(&effect.request.key, effect.attempts)),
-        ];
-        let own = own.map(|(field, text)| (field, Value::String(text)));
-        Some(Value::object(common_fields(effect, &report.summary).into_iter().chain(own)))
+        self.refuse(SemanticRule::Notice, !value.within_limits(), Refusal::InvalidValue)?;
+        let news = outcome_of(effect).is_none() && !effect.notices.contains_key(name);
+        let noticed = Event::Noticed { effect: id, name: name.clone(), value: value.clone() };
+        Ok(Vec::from_iter(self.noting(SemanticRule::Notice, news).then_some(noticed)))
     }
 
     pub(crate) fn effect(&self, id: EffectId) -> Result<&Effect, Refusal> {
@@ -205,18 +110,4 @@ pub fn agent_named<'a>(program: &'a Program, name: &Value) -> Result<(&'a Text, 
 pub fn deadline_from(now: Millis, request: &Request) -> Option<Millis> {
     let deadline = i128::from(now) + i128::from(request.timeout_seconds?) * 1000;
     Some(deadline.try_into().unwrap_or(Millis::MAX))
-}
-
-fn current_run(effect: &Effect) -> Option<u32> {
-    (effect.status == EffectStatus::Running).then_some(effect.attempts)
-}
-
-fn common_fields(effect: &Effect, summary: &str) -> [(&'static str, Value); 3] {
-    let key = &effect.request.key;
-    let run = current_run(effect).map_or("".into(), |attempt| run_key(key, attempt));
-    [
-        ("summary", Value::string(summary)),
-        ("effect_id", Value::String(key.clone())),
-        ("run_id", Value::String(run)),
-    ]
 }

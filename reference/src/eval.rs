@@ -4,13 +4,14 @@ use crate::Reference;
 use crate::arithmetic::arithmetic;
 use crate::compare::{equal, order};
 use crate::effects::agent_named;
+use crate::state::outcome_of;
 use std::cmp::Ordering;
 use whip_core::Text;
 use whip_core::event::Fault;
-use whip_core::ir::{BlockId, CompareOp, Expr, Program, Query, Source};
+use whip_core::ir::{BlockId, CompareOp, Expr, Program, Query, Site, Source};
 use whip_core::limits;
 use whip_core::semantic_rule::SemanticRule;
-use whip_core::state::{Fact, Outcome};
+use whip_core::state::{Fact, FiringId, Outcome};
 use whip_core::value::Value;
 
 /// What an expression's positions refer to.
@@ -18,6 +19,8 @@ use whip_core::value::Value;
 pub struct Scope<'a> {
     /// Whose types, contracts and agents.
     pub program: &'a Program,
+    /// Whose effects: 0 where there can be none yet.
+    pub firing: FiringId,
     pub facts: &'a [Fact],
     pub rows: &'a [Value],
     pub outcomes: &'a [(BlockId, Outcome)],
@@ -25,7 +28,7 @@ pub struct Scope<'a> {
 
 impl<'a> Scope<'a> {
     pub fn new(program: &'a Program, facts: &'a [Fact]) -> Self {
-        Self { program, facts, rows: &[], outcomes: &[] }
+        Self { program, firing: 0, facts, rows: &[], outcomes: &[] }
     }
 }
 
@@ -48,6 +51,7 @@ impl Reference {
                 let seen = scope.outcomes.iter().find(|(observer, _)| observer == block);
                 Ok(seen.map_or(Value::Null, |(_, outcome)| outcome_record(outcome)))
             }
+            Expr::Effect(sites) => Ok(self.effect_state(scope.firing, sites)),
             Expr::Field(owner, name) => Ok(eval(owner)?.field(name).clone()),
             Expr::Array(items) => {
                 items.iter().map(eval).collect::<Result<_, _>>().map(Value::Array)
@@ -65,7 +69,7 @@ impl Reference {
                 arithmetic(*op, &eval(left)?, &eval(right)?)
             }
             Expr::Compare(op, left, right) => self.compare(*op, &eval(left)?, &eval(right)?),
-            Expr::Count(query) => Ok(self.count(query, scope)),
+            Expr::Count(query) => Ok(Value::Int(self.rows(query, scope).len() as i64)),
             Expr::Available(agent) => self.available(scope.program, &eval(agent)?),
             Expr::Fit(operand, ty) => self.fit(scope.program, &eval(operand)?, ty),
         }
@@ -133,16 +137,25 @@ impl Reference {
         Ok(Value::string(text))
     }
 
-    fn count(&self, query: &Query, scope: Scope) -> Value {
+    /// `effect-state`: the firing's effect, as it stands.
+    fn effect_state(&self, firing: FiringId, sites: &[Site]) -> Value {
+        self.note(SemanticRule::EffectState);
+        let Some(effect) = self.state.effect_at(firing, sites) else { return Value::Null };
+        let pending = || Value::object([("status", Value::string(effect.status.name()))]);
+        outcome_of(effect).map_or_else(pending, outcome_record)
+    }
+
+    /// The rows that a query counts.
+    pub(crate) fn rows(&self, query: &Query, scope: Scope) -> Vec<Value> {
         let rows = match &query.source {
             Source::Facts(name) => self.query(name),
             Source::Effects(kind) => self.effect_query(kind),
         };
-        let matches = |row: &&Value| {
-            let rows = &[scope.rows, &[(*row).clone()]].concat();
+        let matches = |row: &Value| {
+            let rows = &[scope.rows, std::slice::from_ref(row)].concat();
             query.filter.iter().all(|filter| self.holds(filter, Scope { rows, ..scope }))
         };
-        Value::Int(rows.iter().filter(matches).count() as i64)
+        rows.into_iter().filter(matches).collect()
     }
 
     /// `query`: the rows are the live facts of one name.

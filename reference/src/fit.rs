@@ -30,6 +30,7 @@ impl Reference {
 fn fitted(program: &Program, value: &Value, ty: &Type) -> Option<Value> {
     match (ty, value) {
         (Type::Null, Value::Null)
+        | (Type::Json, _)
         | (Type::Bool, Value::Bool(_))
         | (Type::Int, Value::Int(_))
         | (Type::String, Value::String(_))

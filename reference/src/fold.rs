@@ -1,11 +1,12 @@
 //! How each event changes the state.
 
-use crate::state::{State, await_at, heir, outcome_of, rule_named};
+use crate::awaits::awaited;
+use crate::state::{State, await_at, heir, rule_named};
 use whip_core::Text;
 use whip_core::event::{Block, Commit, Event, Origin};
-use whip_core::ir::{BODY, Ending, Trigger};
+use whip_core::ir::{BODY, Ending};
 use whip_core::state::{
-    Effect, EffectId, EffectStatus, Fact, Firing, InstanceStatus, Revision, Timeline, Tuple,
+    Effect, EffectId, EffectStatus, Fact, FactId, Firing, InstanceStatus, Revision, Timeline, Tuple,
 };
 
 impl State {
@@ -22,9 +23,15 @@ impl State {
             Event::Started { .. } | Event::AssertionFailed { .. } => {}
             Event::Derived { fact, origin } => {
                 if let Origin::Admitted(key) = origin {
-                    self.admitted.insert(key.clone());
+                    self.admit(key, fact.id);
                 }
                 self.add(fact)?;
+            }
+            Event::Withdrawn { key, fact } => {
+                self.withdrawn.insert(key.clone(), self.facts.remove(fact)?);
+            }
+            Event::Noticed { effect, name, value } => {
+                self.effects.get_mut(effect)?.notices.insert(name.clone(), value.clone());
             }
             Event::Committed(commit) => self.commit(commit)?,
             Event::Discarded { block, .. } => self.spend(block)?,
@@ -79,6 +86,17 @@ impl State {
         Some(())
     }
 
+    /// A fact takes the place of the one that was withdrawn under its key.
+    fn admit(&mut self, key: &Text, new: FactId) {
+        self.admitted.insert(key.clone(), new);
+        let Some(old) = self.withdrawn.remove(key) else { return };
+        let renewed = |mut tuple: Tuple| {
+            tuple.facts.iter_mut().filter(|id| **id == old.id).for_each(|id| *id = new);
+            tuple
+        };
+        self.fired = self.fired.iter().cloned().map(renewed).collect();
+    }
+
     fn rewind(&mut self, cut: &str, generation: u32, keys: &[(EffectId, Text)]) -> Option<()> {
         let then = State::clone(self.cuts.get(cut)?);
         let timeline = Some(Timeline { generation, ..then.timeline().clone() });
@@ -94,7 +112,9 @@ impl State {
         revision.program.validate().ok()?;
         let inherited = |tuple: &Tuple| {
             let heir = heir(revision, &tuple.rule)?;
-            let names = tuple.facts.iter().map(|id| self.facts.get(id).map(|fact| &fact.name));
+            let withdrawn = |id| self.withdrawn.values().find(|fact| fact.id == id);
+            let facts = tuple.facts.iter().map(|id| self.facts.get(id).or_else(|| withdrawn(*id)));
+            let names = facts.map(|fact| Some(&fact?.name));
             let matches = names.eq(heir.patterns.iter().map(|pattern| Some(&pattern.fact)));
             matches.then(|| Tuple { rule: heir.name.clone(), facts: tuple.facts.clone() })
         };
@@ -137,8 +157,8 @@ impl State {
                 .insert(id, Firing { id, rule, epoch, facts, armed: vec![], observed: vec![] });
         }
         let inner = self.rule_of(block.firing).and_then(|rule| await_at(rule, block.id));
-        if let Some(Trigger::Outcome { sites, .. }) = inner.map(|inner| &inner.trigger) {
-            let seen = outcome_of(self.effect_at(block.firing, sites)?)?.clone();
+        if let Some(inner) = inner.filter(|inner| !awaited(&inner.trigger).is_empty()) {
+            let seen = self.sighting(block.firing, &inner.trigger)?;
             let observed = &mut self.firings.get_mut(&block.firing)?.observed;
             observed.push((block.id, seen));
             observed.sort_by_key(|(block, _)| *block);
@@ -163,6 +183,7 @@ impl State {
                 attempts: 0,
                 reported: false,
                 cancel_requested: false,
+                notices: Default::default(),
             };
             self.request_of(&effect)?;
             self.effects.insert(request.id, effect);

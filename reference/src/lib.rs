@@ -4,24 +4,24 @@
 //! fold in `fold.rs` is the one place where the state changes.
 
 mod arithmetic;
+mod awaits;
 mod commit;
 mod compare;
 mod effects;
 mod eval;
 mod fit;
 mod fold;
-#[cfg(test)]
-mod laws;
 mod lifecycle;
 mod outside;
 mod revisions;
+mod settle;
 mod snapshot;
 mod state;
 mod step;
 mod timelines;
 
 #[doc(hidden)]
-pub use step::Move;
+pub use {compare::equal, compare::order, step::Move};
 
 use state::State;
 use std::cell::Cell;
@@ -86,11 +86,12 @@ impl Reference {
         if self.noting(rule, applies) { Err(refusal) } else { Ok(()) }
     }
 
-    /// The oracle as it will be once these events are written.
-    fn after(&self, events: &[Event]) -> Self {
+    /// Adds the events of a rule that sees the state as it will be once `events` are written.
+    fn then(&self, events: &mut Vec<Event>, rule: impl FnOnce(&Self) -> Vec<Event>) {
         let mut later = self.clone();
-        later.write(events.to_vec(), &mut vec![]);
-        later
+        later.write(events.clone(), &mut vec![]);
+        events.extend(rule(&later));
+        self.tally.iter().zip(later.tally).for_each(|(count, later)| count.set(later.get()));
     }
 
     fn write(&mut self, events: Vec<Event>, sink: &mut dyn Sink) {
@@ -150,6 +151,8 @@ impl Kernel for Reference {
             }
             _ if self.state.status.is_none() => return Err(Refusal::NotStarted),
             Command::Admit { class, value, key } => done(self.admit(class, value, key)?),
+            Command::Withdraw { key } => done(self.withdraw(key)?),
+            Command::Notify { effect, name, value } => done(self.notice(*effect, name, value)?),
             Command::Step { now, limit } => (vec![], Reply::Stepped(self.step(*now, *limit, sink))),
             Command::Claim { effect, now, provider, worker } => {
                 self.claim(*effect, *now, provider, worker)?

@@ -63,7 +63,7 @@ impl Reference {
         if self.admit_repeat(key) {
             return Ok(vec![]);
         }
-        if !self.state.program().classes.contains_key(class) {
+        if !self.state.program().classes.contains_key(class) || !self.readmit(class, key) {
             return Err(Refusal::InvalidValue);
         }
         let value = self
@@ -74,9 +74,25 @@ impl Reference {
         Ok(vec![Event::Derived { fact, origin: Origin::Admitted(key.clone()) }])
     }
 
-    /// `admit-repeat`: a key admits once.
+    /// `admit-repeat`: a key admits once, until it is withdrawn.
     fn admit_repeat(&self, key: &Text) -> bool {
-        self.noting(SemanticRule::AdmitRepeat, self.state.admitted.contains(key))
+        let taken =
+            self.state.admitted.contains_key(key) && !self.state.withdrawn.contains_key(key);
+        self.noting(SemanticRule::AdmitRepeat, taken)
+    }
+
+    /// `withdraw`: takes back a key's fact, if that is live.
+    pub(crate) fn withdraw(&self, key: &Text) -> Result<Vec<Event>, Refusal> {
+        self.unfinished()?;
+        let live = self.state.admitted.get(key).filter(|id| self.state.facts.contains_key(id));
+        self.noting(SemanticRule::Withdraw, live.is_some());
+        Ok(Vec::from_iter(live.map(|fact| Event::Withdrawn { key: key.clone(), fact: *fact })))
+    }
+
+    /// `readmit`: a withdrawn key takes only its old class, since the fold keeps its fired tuples.
+    fn readmit(&self, class: &Text, key: &Text) -> bool {
+        let old = self.state.withdrawn.get(key);
+        old.is_none_or(|old| self.noting(SemanticRule::Readmit, old.name == *class))
     }
 
     /// `assert`: an assertion only reads.

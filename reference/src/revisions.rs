@@ -80,12 +80,8 @@ impl Reference {
         for effect in self.state.unsettled().filter(|_| policy != CancelPolicy::Keep) {
             self.note(SemanticRule::ReviseCancel);
             if effect.status != EffectStatus::Running {
-                let so_far = self.after(events);
-                events.extend(so_far.interrupt(
-                    effect,
-                    Settled::Cancelled,
-                    "cancelled by revision",
-                ));
+                let summary = "cancelled by revision";
+                self.then(events, |later| later.interrupt(effect, Settled::Cancelled, summary));
             } else if policy == CancelPolicy::Running && !effect.cancel_requested {
                 events.push(Event::CancelRequested { effect: effect.request.id });
             }

@@ -21,7 +21,8 @@ pub struct State {
     pub last_fact: FactId,
     pub last_firing: FiringId,
     pub facts: OrdMap<FactId, Fact>,
-    pub admitted: OrdSet<Text>,
+    pub admitted: OrdMap<Text, FactId>,
+    pub withdrawn: OrdMap<Text, Fact>,
     pub fired: OrdSet<Tuple>,
     pub firings: OrdMap<FiringId, Firing>,
     pub effects: OrdMap<EffectId, Effect>,
@@ -59,7 +60,8 @@ impl State {
             last_fact: 0,
             last_firing: 0,
             facts: OrdMap::new(),
-            admitted: OrdSet::new(),
+            admitted: OrdMap::new(),
+            withdrawn: OrdMap::new(),
             fired: OrdSet::new(),
             firings: OrdMap::new(),
             effects: OrdMap::new(),
@@ -127,10 +129,16 @@ impl State {
         self.effects.values().filter(|effect| outcome_of(effect).is_none())
     }
 
+    pub fn effects_of(&self, firing: FiringId) -> impl Iterator<Item = &Effect> {
+        self.effects.values().filter(move |effect| effect.firing == firing)
+    }
+
     /// The firing's effect from the first of these sites that it has requested.
     pub fn effect_at(&self, firing: FiringId, sites: &[Site]) -> Option<&Effect> {
-        sites.iter().find_map(|site| {
-            self.effects.values().find(|e| e.firing == firing && e.request.site == *site)
-        })
+        sites.iter().find_map(|site| self.effects_of(firing).find(|e| e.request.site == *site))
+    }
+
+    pub fn pending_at(&self, firing: FiringId, sites: &[Site]) -> Option<&Effect> {
+        self.effect_at(firing, sites).filter(|effect| outcome_of(effect).is_none())
     }
 }

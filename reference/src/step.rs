@@ -2,11 +2,11 @@
 
 use crate::Reference;
 use crate::eval::Scope;
-use crate::state::{await_at, outcome_of};
+use crate::state::await_at;
 use whip_core::event::{Block, Event, Unhandled};
-use whip_core::ir::{BODY, BlockId, Pattern, Predicate, Rule, Trigger};
+use whip_core::ir::{BODY, BlockId, Pattern, Rule, Trigger};
 use whip_core::semantic_rule::SemanticRule;
-use whip_core::state::{Effect, Fact, FactId, FiringId, Settled, Tuple};
+use whip_core::state::{Fact, FactId, Firing, FiringId, Tuple};
 use whip_core::time::Millis;
 
 /// One thing that a step can do. `rule` is a position in the active program's rules.
@@ -84,63 +84,47 @@ impl Reference {
         self.commit(block, &rule.body, Scope::new(self.state.program(), &facts), now)
     }
 
-    fn rule_of(&self, firing: FiringId) -> &Rule {
+    pub(crate) fn rule_of(&self, firing: FiringId) -> &Rule {
         self.state.rule_of(firing).expect("the fold takes in only its programs' firings")
+    }
+
+    /// What the blocks of a kept firing read.
+    pub(crate) fn scope_of(&self, firing: FiringId) -> Scope<'_> {
+        let Firing { facts, observed, .. } = &self.state.firings[&firing];
+        Scope { firing, outcomes: observed, ..Scope::new(self.keep_version(firing), facts) }
     }
 
     fn continuations(&self, heir: Option<&str>) -> impl Iterator<Item = Move> {
         let firings =
             self.state.firings.values().filter(move |firing| self.heir_of(firing.id) == heir);
-        firings.flat_map(move |firing| {
-            let rule = self.rule_of(firing.id);
-            let armed = rule.awaits().filter(|inner| firing.armed.contains(&inner.block));
-            let ready = armed.filter(|inner| match &inner.trigger {
-                Trigger::Outcome { sites, predicate } => {
-                    let outcome = self.state.effect_at(firing.id, sites).and_then(outcome_of);
-                    outcome.is_some_and(|outcome| takes(*predicate, outcome.status))
-                }
-                Trigger::UnhandledFailure => self.on_failure(rule, firing.id),
-            });
-            ready.map(move |inner| Move::Continue { firing: firing.id, block: inner.block })
+        firings.flat_map(|firing| {
+            let ready = self.ready_blocks(firing).into_iter();
+            ready.map(|block| Move::Continue { firing: firing.id, block })
         })
     }
 
     /// `continue`: an armed block commits with what its firing captured.
     fn r#continue(&self, firing: FiringId, id: BlockId, now: Millis) -> Vec<Event> {
         self.note(SemanticRule::Continue);
-        let (captured, rule) = (&self.state.firings[&firing], self.rule_of(firing));
+        let (scope, rule) = (self.scope_of(firing), self.rule_of(firing));
         let inner = await_at(rule, id).expect("a ready block is one of its rule's");
-        let mut outcomes = captured.observed.clone();
-        if let Trigger::Outcome { sites, .. } = &inner.trigger {
-            let outcome = self.state.effect_at(firing, sites).and_then(outcome_of);
-            outcomes.extend(outcome.map(|outcome| (id, outcome.clone())));
-        }
-        let facts = captured.facts.iter().map(|fact| fact.id).collect();
+        let mut outcomes = scope.outcomes.to_vec();
+        outcomes.extend(self.state.sighting(firing, &inner.trigger).map(|seen| (id, seen)));
+        let facts = scope.facts.iter().map(|fact| fact.id).collect();
         let block = Block { firing, rule: rule.name.clone(), facts, id };
-        let scope =
-            Scope { outcomes: &outcomes, ..Scope::new(self.keep_version(firing), &captured.facts) };
-        self.commit(block, &inner.body, scope, now)
-    }
-
-    /// `on-failure`: ready once an effect of the firing has ended badly with no block for that.
-    fn on_failure(&self, rule: &Rule, firing: FiringId) -> bool {
-        let own = self.state.effects.values().filter(|effect| effect.firing == firing);
-        let mut causes = own.filter_map(|effect| unmatched(rule, effect));
-        self.noting(SemanticRule::OnFailure, causes.any(|status| status != Settled::Completed))
+        self.commit(block, &inner.body, Scope { outcomes: &outcomes, ..scope }, now)
     }
 
     fn unhandled(&self, heir: Option<&str>) -> impl Iterator<Item = Move> {
         let own =
             self.state.effects.values().filter(move |effect| self.heir_of(effect.firing) == heir);
         own.filter(|effect| !effect.reported).filter_map(|effect| {
-            let rule = self.rule_of(effect.firing);
+            let (status, rule) = (self.unanswered(effect)?, self.rule_of(effect.firing));
             let rescued = rule.awaits().any(|inner| inner.trigger == Trigger::UnhandledFailure);
-            let status = unmatched(rule, effect)?;
             let binding = self.request_of(effect).binding.clone()?;
             let failure =
                 Unhandled { effect: effect.request.id, rule: rule.name.clone(), binding, status };
-            (!rescued && matches!(status, Settled::Failed | Settled::TimedOut))
-                .then_some(Move::Unhandled(failure))
+            (!rescued).then_some(Move::Unhandled(failure))
         })
     }
 
@@ -155,26 +139,4 @@ impl Reference {
         self.note(SemanticRule::ServiceFailure);
         vec![Event::FailureReported(failure.clone())]
     }
-}
-
-fn takes(predicate: Predicate, status: Settled) -> bool {
-    match predicate {
-        Predicate::Succeeds => status == Settled::Completed,
-        Predicate::Fails => status == Settled::Failed,
-        Predicate::TimesOut => status == Settled::TimedOut,
-        Predicate::Cancelled => status == Settled::Cancelled,
-        Predicate::Completes => true,
-    }
-}
-
-/// How the effect settled, if no `after` in the rule's text takes that outcome.
-fn unmatched(rule: &Rule, effect: &Effect) -> Option<Settled> {
-    let status = outcome_of(effect)?.status;
-    let matched = rule.awaits().any(|inner| match &inner.trigger {
-        Trigger::Outcome { sites, predicate } => {
-            sites.contains(&effect.request.site) && takes(*predicate, status)
-        }
-        Trigger::UnhandledFailure => false,
-    });
-    (!matched).then_some(status)
 }

@@ -27,6 +27,10 @@ pub(crate) fn command(it: &Command) -> Result<String, MaudeError> {
         Command::Admit { class, value: content, key } => {
             call!("admit", string(class), value(content), string(key))
         }
+        Command::Withdraw { key } => call!("withdraw", string(key)),
+        Command::Notify { effect, name, value: content } => {
+            call!("notify", effect, string(name), value(content))
+        }
         Command::Assert => "assert".into(),
         _ => return Err(MaudeError::Unmodelled(format!("{it:?}"))),
     })

@@ -1,10 +1,11 @@
 //! The IR as a term of `semantics/ir.maude`.
 
 use crate::term::{call, list, set, string, value};
+use std::ops::Range;
 use whip_core::Text;
 use whip_core::ir::{
-    ArithmeticOp, CompareOp, Ending, Expr, Field, Predicate, Program, Request, Rule, Source,
-    Statement, Target, Trigger, Type,
+    ArithmeticOp, CompareOp, Ending, Expr, Field, Predicate, Program, Request, Resolve, Rule,
+    Source, Statement, Target, Trigger, Type,
 };
 use whip_core::value::Value;
 
@@ -60,6 +61,7 @@ fn ty(it: &Type) -> String {
         Type::Map(item) => call!("mapOf", ty(item)),
         Type::Union(members) => call!("union", list(members.iter().map(ty))),
         Type::Null
+        | Type::Json
         | Type::Bool
         | Type::Int
         | Type::Float
@@ -81,6 +83,10 @@ fn block(statements: &[Statement]) -> String {
         Statement::Consume(at) => call!("consume", at),
         Statement::Request(it) => request(it),
         Statement::Cancel(sites) => call!("cancel", list(sites)),
+        Statement::Resolve(Resolve { site, fails, value }) => {
+            let end = if *fails { Ending::Fail } else { Ending::Complete };
+            call!("resolve", site, ending(end), expr(value))
+        }
         Statement::Await(it) => call!("await", it.block, trigger(&it.trigger), block(&it.body)),
         Statement::Branch(arms) => {
             let arms = arms.iter().map(|arm| call!("arm", expr(&arm.guard), block(&arm.body)));
@@ -98,6 +104,10 @@ fn request(it: &Request) -> String {
         Target::Named(name) => call!("named", string(name)),
         Target::Agent(agent) => call!("turnOf", expr(agent)),
     };
+    let family = match it.internal {
+        true => "internal".into(),
+        false => call!("family", string(&it.family.prefix), string(&it.family.success)),
+    };
     call!(
         "request",
         it.site,
@@ -106,22 +116,37 @@ fn request(it: &Request) -> String {
         target,
         expr(&it.input),
         ty(&it.output),
-        call!("family", string(&it.family.prefix), string(&it.family.success)),
+        family,
         it.due.as_ref().map_or("atOnce".into(), |due| call!("dueAt", expr(due))),
         it.timeout_seconds.map_or("noTimeout".into(), |seconds| call!("timeoutSeconds", seconds)),
+        it.rows.as_ref().map_or("noRows".into(), |rows| call!("rowsOf", expr(rows))),
     )
 }
 
 fn trigger(it: &Trigger) -> String {
-    let Trigger::Outcome { sites, predicate } = it else { return "onFailure".into() };
-    let predicate = match predicate {
+    match it {
+        Trigger::Outcome { sites, predicate: wanted } => {
+            call!("after", list(sites), predicate(*wanted))
+        }
+        Trigger::UnhandledFailure => "onFailure".into(),
+        Trigger::Notice { sites, name } => call!("notice", list(sites), string(name)),
+        Trigger::Quiet { sites, blocks } => call!("quiet", range(sites), range(blocks)),
+        Trigger::Broken { site, condition } => call!("broken", site, expr(condition)),
+    }
+}
+
+fn range(it: &Range<u32>) -> String {
+    call!("range", it.start, it.end)
+}
+
+fn predicate(it: Predicate) -> &'static str {
+    match it {
         Predicate::Succeeds => "succeeds",
         Predicate::Fails => "fails",
         Predicate::TimesOut => "timesOut",
         Predicate::Cancelled => "isCancelled",
         Predicate::Completes => "completes",
-    };
-    call!("after", list(sites), predicate)
+    }
 }
 
 fn ending(it: Ending) -> &'static str {
@@ -146,6 +171,7 @@ fn expr(it: &Expr) -> String {
         Expr::Fact(at) => call!("matched", at),
         Expr::Row(level) => call!("row", level),
         Expr::Outcome(block) => call!("outcomeOf", block),
+        Expr::Effect(sites) => call!("effectAt", list(sites)),
         Expr::Field(inner, name) => call!("field", expr(inner), string(name)),
         Expr::Index(map, key) => binary("index", map, key),
         Expr::Array(items) => call!("list", exprs(items)),

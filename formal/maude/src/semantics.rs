@@ -12,7 +12,7 @@ macro_rules! files {
 /// Each file's name and text, in the order of `all.maude`.
 pub(crate) const FILES: &[(&str, &str)] = files! {
     "text" "value" "json" "operator" "ir" "fit" "vocabulary" "shelf" "state" "evaluate" "outcome"
-    "intent" "commit" "move" "kernel" "transcript"
+    "intent" "commit" "trigger" "move" "kernel" "transcript"
 };
 
 /// The semantic rules that are modelled: all before those of the lifecycle, timelines and revisions.

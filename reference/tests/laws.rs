@@ -1,10 +1,10 @@
 //! Laws of the oracle's equality and order, on seeded random samples.
 
-use crate::compare::{equal, order};
 use quickcheck::{Arbitrary, Gen, QuickCheck, Testable};
 use std::cmp::Ordering;
 use whip_core::keys::content_key;
 use whip_core::value::Value;
+use whip_reference::{equal, order};
 
 /// An int or a float, near the places where the two kinds part.
 #[derive(Clone, Debug)]
