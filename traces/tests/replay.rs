@@ -6,10 +6,10 @@ use whip_traces::corpus::{self, Verdict};
 
 /// It writes past the test harness's capture, so that a run that passes shows its counts.
 fn report(verdicts: Vec<Verdict>) {
-    let mut failures = String::new();
+    let (mut stderr, mut failures) = (std::io::stderr(), String::new());
     for (file, account) in verdicts {
         match account {
-            Ok(account) => writeln!(std::io::stderr(), "{file}: {account}").unwrap(),
+            Ok(account) => writeln!(stderr, "{file}: {account}").unwrap(),
             Err(error) => failures += &format!("{file}: {error:#}\n"),
         }
     }
