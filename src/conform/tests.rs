@@ -1,4 +1,4 @@
-//! Ties each named rule to its doc entry, its oracle function and the cases that pin it.
+//! Ties each named rule to its doc entry, its model, its oracle function and the cases that pin it.
 
 use super::judge;
 use std::cell::RefCell;
@@ -67,6 +67,21 @@ fn every_rule_has_a_doc_entry_and_an_oracle_function() {
     let files = root.join("reference/src").read_dir().unwrap();
     let oracle: String = files.map(|file| read(file.unwrap().path())).collect();
     assert_eq!(marked(&oracle, "/// `", "`:"), named_rules());
+}
+
+#[test]
+fn every_rule_has_a_maude_label_or_a_tla_definition() {
+    let text = |folder: &str| -> String {
+        let files = Path::new(env!("CARGO_MANIFEST_DIR")).join(folder).read_dir().unwrap();
+        let files = files.map(|file| file.unwrap().path()).filter(|path| path.is_file());
+        files.map(|path| std::fs::read_to_string(path).unwrap()).collect()
+    };
+    let (labels, definitions) = (whip_maude::labels(), marked(&text("formal/tla"), "", "("));
+    for rule in SemanticRule::ALL {
+        let is_modelled =
+            labels.contains(rule.name()) || definitions.contains(&format!("{rule:?}"));
+        assert!(is_modelled, "no model has `{}`", rule.name());
+    }
 }
 
 #[test]
