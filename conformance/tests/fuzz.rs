@@ -166,7 +166,7 @@ fn a_wrong_restore_is_found() {
 
 #[test]
 fn a_wrong_fork_is_found() {
-    find(Subject::Kernel(faulty::<FORKS_LATER_KEYS>), DivergenceKind::Difference, ".admitted[0]");
+    find(Subject::Kernel(faulty::<FORKS_LATER_KEYS>), DivergenceKind::Difference, ".admitted.key");
 }
 
 #[test]

@@ -108,6 +108,10 @@ impl Outside<'_> {
         let features = self.features;
         match ty {
             Type::Null => Value::Null,
+            Type::Json => {
+                let numbers = Type::Map(Type::Float.into());
+                self.fitting(&dice.pick(&[Type::Null, Type::Int, Type::String, numbers]), dice)
+            }
             Type::Bool => Value::Bool(dice.chance(50)),
             Type::Int if dice.chance(8) => Value::Float(dice.pick(&[-0.0, 1.0, 2.0])),
             Type::Int => Value::Int(int(features, &mut dice)),

@@ -45,7 +45,11 @@ pub fn on_both(
             return Err(difference(&at(), &lean, &rust));
         }
     }
-    let state = json!(oracle.export());
+    let mut state = json!(oracle.export());
+    // Lean withdraws nothing, so it keeps the admission keys without their facts.
+    if let Some(Json::Object(admitted)) = state.get("admitted") {
+        state["admitted"] = admitted.keys().cloned().collect();
+    }
     if agrees(&transcript.state, &state) {
         Ok(answers)
     } else {
