@@ -8,7 +8,7 @@ set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-libraries=(whip-core whip-compiler whip-reference whip-optimized whip-runtime whip-maude whip-conformance)
+libraries=(whip-core whip-package whip-compiler whip-reference whip-optimized whip-runtime whip-maude whip-conformance)
 # Sharing the checkout's build folder saves compiling the dependencies again.
 export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$checkout/target}
 

@@ -14,9 +14,8 @@ use whip_core::ir::Program;
 pub struct Arguments {
     #[arg(value_name = "FILE", required = true)]
     files: Vec<String>,
-    /// The workflow to compile, when a file has several
-    #[arg(long, value_name = "WORKFLOW")]
-    root: Option<String>,
+    #[command(flatten)]
+    source: source::Args,
     /// Print the compiled program in place of the lowering
     #[arg(long)]
     emit: Option<Form>,
@@ -53,7 +52,7 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure
     let emits = |form| arguments.emit == Some(form);
     let mut entries = vec![];
     for path in &arguments.files {
-        entries.push(match source::load(context, path, arguments.root.as_deref()) {
+        entries.push(match source::load(context, path, &arguments.source) {
             Ok(Loaded { program, warnings, .. }) => Entry::Ok {
                 path,
                 workflow: program.workflow.clone(),

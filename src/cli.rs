@@ -101,6 +101,9 @@ enum Command {
     Log(inspect::Arguments),
     /// List what went wrong in an instance
     Diagnostics(inspect::Arguments),
+    /// Validate and lock package manifests
+    #[command(subcommand)]
+    Package(crate::package::Command),
     /// Run the built-in conformance suite on each kernel
     Conform,
     /// Run generated programs on the optimized kernel and the oracle, and compare them
@@ -131,6 +134,7 @@ impl Cli {
             Command::Runs(arguments) => inspect::runs(&arguments, context),
             Command::Log(arguments) => inspect::log(&arguments, context),
             Command::Diagnostics(arguments) => inspect::diagnostics(&arguments, context),
+            Command::Package(command) => crate::package::run(&command, context),
             Command::Conform => conform::run(context),
             Command::Fuzz(arguments) => fuzz::run(&arguments, context),
         };

@@ -143,7 +143,8 @@ fn with_new_instance(
     context: &mut Context,
     then: impl FnOnce(&mut Instance, &mut Context) -> Result<Exit, Failure>,
 ) -> Result<Exit, Failure> {
-    let loaded = source::load(context, &arguments.file, arguments.root.as_deref())?;
+    let args = source::Args { root: arguments.root.clone(), ..Default::default() };
+    let loaded = source::load(context, &arguments.file, &args)?;
     let input = source::input(context, &loaded.program)?;
     let store = stored.then(|| context.host.create_store()).transpose()?;
     let environment = context.host.environment(store.as_deref());
@@ -307,8 +308,8 @@ fn refuse_stale_program(
 ) -> Result<(), Failure> {
     let Some(path) = &arguments.program else { return Ok(()) };
     let workflow = arguments.root.as_deref().unwrap_or(&lifecycle.program().workflow);
-    let text = source::read(context, path)?;
-    if version_key(workflow, &whip_compiler::normalize(&text)) == lifecycle.timeline.active().id {
+    let text = source::whole_text(context, path, &Default::default())?;
+    if version_key(workflow, &text) == lifecycle.timeline.active().id {
         return Ok(());
     }
     let message = format!(

@@ -29,6 +29,7 @@ pub enum Kind {
     Diagnostics,
     Io,
     Input,
+    PackageLock,
     Store,
     UnknownInstance,
     Refused,

@@ -9,6 +9,7 @@ mod fuzz;
 mod host;
 mod inspect;
 mod output;
+mod package;
 mod source;
 mod summary;
 

@@ -1,56 +1,156 @@
-//! Reading what a user hands over: a program's file, and the start input.
+//! Reading what a user hands over: a program's files, its packages, and the start input.
 
 use crate::cli::Context;
 use crate::failure::{Failure, Kind};
 use crate::output::counted;
+use crate::package;
+use clap::ValueEnum;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
-use whip_compiler::Diagnostic;
+use whip_compiler::{Bundle, Diagnostic, Options};
 use whip_core::ir::Program;
+use whip_core::scenario::Scenario;
 use whip_core::value::Value;
 use whip_core::{decode, json, limits};
+use whip_package::Package;
+
+// The flags of every command that compiles a program. A doc comment would become their help text.
+#[derive(clap::Args, Clone, Default)]
+#[group(id = "source")]
+pub struct Args {
+    /// The workflow to compile, when a file has several
+    #[arg(long, value_name = "WORKFLOW")]
+    pub root: Option<String>,
+    /// The lock of the packages that the program uses [default: the nearest whip.lock]
+    #[arg(long, value_name = "PATH")]
+    pub package_lock: Option<String>,
+    /// How `exec` may run commands
+    #[arg(long, value_name = "PROFILE", default_value = "dev")]
+    pub exec_profile: ExecProfile,
+    /// The JSON file that pins the scripts of the hosted profile
+    #[arg(long, value_name = "PATH")]
+    pub script_manifest: Option<String>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub enum ExecProfile {
+    /// Shell commands that WHIPPLESCRIPT_EXEC_ALLOW lists
+    #[default]
+    Dev,
+    /// Only the scripts of --script-manifest
+    Hosted,
+}
 
 pub struct Loaded {
     pub program: Program,
-    /// Normalized, so that one program has one version however it was saved.
+    /// As [`whole_text`] gives it.
     pub source: String,
     pub warnings: Vec<Diagnostic>,
 }
 
-/// The text of a program's file.
+/// All that the compiler needs from outside.
+struct Gathered {
+    bundle: Bundle,
+    packages: Vec<Package>,
+    hosted_scripts: Option<BTreeSet<String>>,
+}
+
+impl Gathered {
+    fn read(context: &Context, path: &str, args: &Args) -> Result<Self, Failure> {
+        let include = |path: &str| read_text(context, path);
+        let bundle = Bundle::read(&read(context, path)?, path, &include);
+        let used = bundle.third_party_packages();
+        let packages = package::locked(context, path, args.package_lock.as_deref(), &used)?;
+        Ok(Self { bundle, packages, hosted_scripts: hosted_scripts(context, args)? })
+    }
+
+    fn options<'a>(&'a self, args: &'a Args) -> Options<'a> {
+        let hosted_scripts = self.hosted_scripts.as_ref();
+        Options { root: args.root.as_deref(), packages: &self.packages, hosted_scripts }
+    }
+
+    fn text(&self) -> String {
+        let pin = |Package { manifest, sha256 }: &Package| {
+            format!("\n# package {} {sha256}\n", manifest.name)
+        };
+        self.bundle.text() + &self.packages.iter().map(pin).collect::<String>()
+    }
+
+    /// Shows the diagnostics on stderr, and fails if nothing was compiled.
+    fn accept<T>(
+        &self,
+        context: &mut Context,
+        path: &str,
+        (compiled, diagnostics): (Option<T>, Vec<Diagnostic>),
+    ) -> Result<(T, Vec<Diagnostic>), Failure> {
+        if !diagnostics.is_empty() {
+            let shown = self.bundle.render(&diagnostics, context.output.color);
+            context.output.warn(format_args!("{}\n", shown.trim_end()));
+        }
+        let Some(compiled) = compiled else {
+            let errors = diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).count();
+            let message = format!("`{path}` has {}", counted(errors as u64, "error"));
+            return Err(Failure { kind: Kind::Diagnostics, message, diagnostics });
+        };
+        Ok((compiled, diagnostics))
+    }
+}
+
+/// Compiles a file, and shows its diagnostics on stderr.
+pub fn load(context: &mut Context, path: &str, args: &Args) -> Result<Loaded, Failure> {
+    let gathered = Gathered::read(context, path, args)?;
+    let compiled = gathered.bundle.compile(&gathered.options(args));
+    let (program, warnings) =
+        gathered.accept(context, path, (compiled.program, compiled.diagnostics))?;
+    Ok(Loaded { program, source: gathered.text(), warnings })
+}
+
+/// Compiles the `test` blocks of a file, and shows its diagnostics on stderr.
+pub fn scenarios(context: &mut Context, path: &str, args: &Args) -> Result<Vec<Scenario>, Failure> {
+    let gathered = Gathered::read(context, path, args)?;
+    let compiled = gathered.bundle.scenarios(&gathered.options(args));
+    Ok(gathered.accept(context, path, compiled)?.0)
+}
+
+/// What a version's key hashes: the normalized file, its includes and the hashes of its packages.
+pub fn whole_text(context: &Context, path: &str, args: &Args) -> Result<String, Failure> {
+    Ok(Gathered::read(context, path, args)?.text())
+}
+
+fn hosted_scripts(context: &Context, args: &Args) -> Result<Option<BTreeSet<String>>, Failure> {
+    match (args.exec_profile, &args.script_manifest) {
+        (ExecProfile::Dev, _) => Ok(None),
+        (ExecProfile::Hosted, None) => Ok(Some(BTreeSet::new())),
+        (ExecProfile::Hosted, Some(path)) => {
+            let text = read(context, path)?;
+            let scripts: BTreeMap<String, serde_json::Value> =
+                serde_json::from_str(&whip_compiler::normalize(&text)).map_err(|error| {
+                    Failure::new(Kind::Input, format!("`{path}` is no script manifest: {error}"))
+                })?;
+            Ok(Some(scripts.into_keys().collect()))
+        }
+    }
+}
+
+/// The text of a file.
 pub fn read(context: &Context, path: &str) -> Result<String, Failure> {
-    let unreadable =
-        |cause: String| Failure::new(Kind::Io, format!("cannot read `{path}`: {cause}"));
+    read_text(context, path)
+        .map_err(|cause| Failure::new(Kind::Io, format!("cannot read `{path}`: {cause}")))
+}
+
+fn read_text(context: &Context, path: &str) -> Result<String, String> {
     let mut bytes = vec![];
     let limited = context.host.open(path).map(|file| file.take(limits::SOURCE_BYTES as u64 + 1));
-    limited
-        .and_then(|mut file| file.read_to_end(&mut bytes))
-        .map_err(|e| unreadable(e.to_string()))?;
+    limited.and_then(|mut file| file.read_to_end(&mut bytes)).map_err(|e| e.to_string())?;
     if bytes.len() > limits::SOURCE_BYTES {
         let limit = limits::SOURCE_BYTES >> 20;
-        return Err(unreadable(format!("it is past the limit of {limit} MiB of source")));
+        return Err(format!("it is past the limit of {limit} MiB of source"));
     }
     String::from_utf8(bytes).map_err(|error| {
         let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
         let line = valid.split(|byte| *byte == b'\n').count();
-        unreadable(format!("line {line} is not UTF-8; save the file with the UTF-8 encoding"))
+        format!("line {line} is not UTF-8; save the file with the UTF-8 encoding")
     })
-}
-
-/// Compiles a file, and shows its diagnostics on stderr.
-pub fn load(context: &mut Context, path: &str, root: Option<&str>) -> Result<Loaded, Failure> {
-    let text = read(context, path)?;
-    let compiled = whip_compiler::compile(&text, root);
-    let diagnostics = compiled.diagnostics;
-    if !diagnostics.is_empty() {
-        let shown = whip_compiler::render(&diagnostics, path, &text, context.output.color);
-        context.output.warn(format_args!("{}\n", shown.trim_end()));
-    }
-    let Some(program) = compiled.program else {
-        let errors = diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).count();
-        let message = format!("`{path}` has {}", counted(errors as u64, "error"));
-        return Err(Failure { kind: Kind::Diagnostics, message, diagnostics });
-    };
-    Ok(Loaded { program, source: whip_compiler::normalize(&text).into(), warnings: diagnostics })
 }
 
 /// The value of `--input`, which must match the workflow's inputs exactly.

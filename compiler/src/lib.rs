@@ -1,8 +1,8 @@
 //! The WhippleScript compiler: source to checked IR.
 //!
-//! The passes, in order: `syntax` reads the text, `expand` removes sugar, `bundle` gives each
-//! workflow its items, `declare` resolves their types, `lower` checks and translates the rules, and
-//! `graph` checks how the rules feed each other.
+//! The passes, in order: `syntax` reads the text with its includes and applies patterns, `bundle`
+//! gives each workflow its items, `declare` resolves their types, `lower` checks and translates the
+//! rules, and `graph` checks how rules and workflows feed each other.
 
 mod bundle;
 mod declare;
@@ -10,16 +10,25 @@ mod diagnostic;
 mod expand;
 mod graph;
 mod lower;
+mod passes;
 mod report;
+mod sources;
 mod syntax;
 mod types;
 
 pub use diagnostic::{Diagnostic, Severity, Span, render};
 pub use report::{Dependency, EffectLowering, RuleLowering, lowering};
+#[doc(hidden)]
+pub use sources::tidy_path;
 
 use diagnostic::Diagnostics;
+use sources::Sources;
 use std::borrow::Cow;
+use std::collections::BTreeSet;
+use syntax::tree::{File, ItemKind};
 use whip_core::ir::Program;
+use whip_core::scenario::Scenario;
+use whip_package::Package;
 
 /// Enough for every pass at the nesting limit, even in a debug build.
 const STACK_BYTES: usize = 32 << 20;
@@ -34,36 +43,88 @@ pub struct Compiled {
 }
 
 /// Checks every workflow of `source` and lowers the one named `root`, or the only one.
+///
+/// It reads no file, so the source can have no `include`, and can `use` only `std.` packages.
 pub fn compile(source: &str, root: Option<&str>) -> Compiled {
-    let source = normalize(source);
-    let mut diagnostics = Diagnostics::default();
-    let passes = || run_passes(&source, root, &mut diagnostics);
-    let program = stacker::maybe_grow(STACK_BYTES, STACK_BYTES, passes);
-    let program = program.filter(|_| !diagnostics.has_errors());
-    Compiled { program, diagnostics: diagnostics.into_sorted() }
+    let no_files = |_: &str| Err("this source does not come from a file".into());
+    Bundle::read(source, "", &no_files).compile(&Options { root, ..Options::default() })
 }
 
-fn run_passes(source: &str, root: Option<&str>, diagnostics: &mut Diagnostics) -> Option<Program> {
-    let mut file = syntax::parse(source, diagnostics);
-    expand::expand(&mut file, diagnostics);
-    // An item that could not be read would make every use of it an error too.
-    if diagnostics.has_errors() {
-        return None;
+/// Gives the text of the file at a path, or the reason why it cannot.
+#[doc(hidden)]
+pub type Loader<'a> = &'a dyn Fn(&str) -> Result<String, String>;
+
+#[doc(hidden)]
+#[derive(Clone, Copy, Default)]
+pub struct Options<'a> {
+    pub root: Option<&'a str>,
+    /// Those of the lock.
+    pub packages: &'a [Package],
+    /// Under the hosted profile, the names in the script manifest.
+    pub hosted_scripts: Option<&'a BTreeSet<String>>,
+}
+
+/// A program's file and those that it includes, parsed.
+#[doc(hidden)]
+pub struct Bundle {
+    file: File,
+    sources: Sources,
+    diagnostics: Diagnostics,
+}
+
+impl Bundle {
+    /// Parses `source`, which is the text of the file at `path`.
+    pub fn read(source: &str, path: &str, loader: Loader) -> Self {
+        let (mut sources, mut diagnostics) = (Sources::default(), Diagnostics::default());
+        let file =
+            with_stack(|| syntax::read(source, path, loader, &mut sources, &mut diagnostics));
+        Self { file, sources, diagnostics }
     }
-    let root = bundle::root(&file, root, diagnostics);
-    let mut budget = expand::Budget::default();
-    let mut chosen = None;
-    for (position, workflow) in file.workflows.iter().enumerate() {
-        let items = bundle::items(&file, position, &mut budget, diagnostics)?;
-        let declarations = declare::declare(&items, diagnostics);
-        let (program, spans) =
-            lower::lower(workflow, &items, declarations, &mut budget, diagnostics);
-        graph::check(&program, &spans, diagnostics);
-        if root == Some(position) {
-            chosen = Some(program);
-        }
+
+    /// The normalized text of all its files. With no include, that is `normalize(source)`.
+    pub fn text(&self) -> String {
+        self.sources.whole_text()
     }
-    chosen
+
+    /// The packages that it uses and that are not built in.
+    pub fn third_party_packages(&self) -> BTreeSet<&str> {
+        let used = self.file.items().filter_map(|item| match &item.kind {
+            ItemKind::Use(name) => Some(&*name.text),
+            _ => None,
+        });
+        used.filter(|name| !whip_package::is_standard(name)).collect()
+    }
+
+    pub fn compile(&self, options: &Options) -> Compiled {
+        let (program, diagnostics) = self.run(|file, found| passes::program(file, options, found));
+        Compiled { program, diagnostics }
+    }
+
+    /// Its `test` blocks, or `None` if one of the diagnostics is an error.
+    pub fn scenarios(&self, options: &Options) -> (Option<Vec<Scenario>>, Vec<Diagnostic>) {
+        self.run(|file, found| passes::scenarios(file, options, found))
+    }
+
+    /// Like [`render`], for diagnostics in any of its files.
+    pub fn render(&self, diagnostics: &[Diagnostic], color: bool) -> String {
+        self.sources.render(diagnostics, color)
+    }
+
+    fn run<T>(
+        &self,
+        passes: impl FnOnce(&File, &mut Diagnostics) -> Option<T>,
+    ) -> (Option<T>, Vec<Diagnostic>) {
+        let mut diagnostics = self.diagnostics.clone();
+        // An item that could not be read would make every use of it an error too.
+        let is_read = !diagnostics.has_errors();
+        let result = is_read.then(|| with_stack(|| passes(&self.file, &mut diagnostics))).flatten();
+        let result = result.filter(|_| !diagnostics.has_errors());
+        (result, self.sources.locate(diagnostics.into_sorted()))
+    }
+}
+
+fn with_stack<T>(work: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(STACK_BYTES, STACK_BYTES, work)
 }
 
 /// Drops a leading byte order mark and ends every line with LF. Spans count bytes of this text.

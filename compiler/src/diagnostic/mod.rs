@@ -46,6 +46,9 @@ pub struct Diagnostic {
     pub code: &'static str,
     pub severity: Severity,
     pub message: String,
+    /// The included file that the span is in, if it is not in the program's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
     pub source_span: Span,
     pub suggestion: String,
 }
@@ -65,6 +68,7 @@ impl Diagnostic {
             code: code.text(),
             severity: code.severity(),
             message: message.into(),
+            path: None,
             source_span: span,
             suggestion: suggestion.into(),
         }
@@ -79,7 +83,7 @@ impl Diagnostic {
 }
 
 /// The diagnostics of one run.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Diagnostics {
     errors: Vec<Diagnostic>,
     warnings: Vec<Diagnostic>,

@@ -141,3 +141,15 @@ fn misplaced(span: Span) -> Diagnostic {
     let suggestion = "tags and one description go before a workflow, table, rule or assertion";
     Diagnostic::new(Code::MisplacedAnnotation, span, message, suggestion)
 }
+
+pub(crate) fn read(
+    source: &str,
+    path: &str,
+    _: crate::Loader,
+    sources: &mut crate::Sources,
+    diagnostics: &mut Diagnostics,
+) -> File {
+    let mut file = parse(&sources.add_file(path, source).text, diagnostics);
+    crate::expand::expand(&mut file, diagnostics);
+    file
+}

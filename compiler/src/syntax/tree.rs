@@ -319,3 +319,9 @@ pub(crate) enum QuerySource {
     Class(Name),
     Effects(Name),
 }
+
+impl File {
+    pub(crate) fn items(&self) -> impl Iterator<Item = &Item> {
+        self.shared.iter().chain(self.workflows.iter().flat_map(|workflow| &workflow.items))
+    }
+}

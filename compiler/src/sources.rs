@@ -1,0 +1,116 @@
+//! Every text that the parser reads, each in a range of offsets of its own.
+
+use crate::diagnostic::{self, Diagnostic, Span};
+use std::path::{Component, Path, PathBuf};
+use std::rc::Rc;
+
+/// A text, and the offset that spans give its first byte.
+#[derive(Clone)]
+pub(crate) struct Placed {
+    pub text: Rc<str>,
+    pub base: usize,
+}
+
+enum Origin {
+    File(String),
+    /// Pairs of an offset in the copy and the offset that the text from there on came from.
+    Copy(Vec<(usize, usize)>),
+}
+
+/// The first is the program's own file.
+#[derive(Default)]
+pub(crate) struct Sources {
+    texts: Vec<(Placed, Origin)>,
+}
+
+impl Sources {
+    pub(crate) fn add_file(&mut self, path: &str, text: &str) -> Placed {
+        self.add(&crate::normalize(text), Origin::File(path.into()))
+    }
+
+    /// Adds a copy of `original` with some spans, given in order, replaced.
+    pub(crate) fn add_copy(&mut self, original: &Placed, edits: &[(Span, String)]) -> Placed {
+        let (mut text, mut origins, mut from) = (String::new(), vec![(0, original.base)], 0);
+        for (span, replacement) in edits {
+            text.push_str(&original.text[from..span.start - original.base]);
+            text.push_str(replacement);
+            origins.push((text.len(), span.end));
+            from = span.end - original.base;
+        }
+        text.push_str(&original.text[from..]);
+        self.add(&text, Origin::Copy(origins))
+    }
+
+    fn add(&mut self, text: &str, origin: Origin) -> Placed {
+        // The gap gives the end of each text an offset of its own.
+        let base = self.texts.last().map_or(0, |(last, _)| last.base + last.text.len() + 1);
+        let placed = Placed { text: text.into(), base };
+        self.texts.push((placed.clone(), origin));
+        placed
+    }
+
+    fn files(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.texts.iter().filter_map(|(placed, origin)| match origin {
+            Origin::File(path) => Some((&**path, &*placed.text)),
+            Origin::Copy(_) => None,
+        })
+    }
+
+    pub(crate) fn whole_text(&self) -> String {
+        self.files().map(|(_, text)| text).collect::<Vec<_>>().join("\n# included\n")
+    }
+
+    /// The position of the file that an offset leads back to, and the offset in that file.
+    fn trace(&self, offset: usize) -> (usize, usize) {
+        let position = self.texts.partition_point(|(placed, _)| placed.base <= offset) - 1;
+        let (placed, origin) = &self.texts[position];
+        let local = offset - placed.base;
+        let Origin::Copy(origins) = origin else { return (position, local) };
+        let next = origins.partition_point(|(start, _)| *start <= local);
+        let (start, from) = origins[next - 1];
+        let limit = origins.get(next).map_or(usize::MAX, |(_, from)| *from);
+        self.trace((from + local - start).min(limit))
+    }
+
+    /// Gives each diagnostic its file and its span there. Copies of one pattern then say a thing once.
+    pub(crate) fn locate(&self, diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
+        let mut located: Vec<Diagnostic> = Vec::new();
+        for mut diagnostic in diagnostics {
+            let (position, start) = self.trace(diagnostic.source_span.start);
+            let (_, end) = self.trace(diagnostic.source_span.end);
+            diagnostic.source_span = Span { start, end: end.max(start) };
+            if let (1.., (_, Origin::File(path))) = (position, &self.texts[position]) {
+                diagnostic.path = Some(path.clone());
+            }
+            if !located.contains(&diagnostic) {
+                located.push(diagnostic);
+            }
+        }
+        located.sort_by_key(|diagnostic| (diagnostic.path.clone(), diagnostic.source_span.start));
+        located
+    }
+
+    pub(crate) fn render(&self, diagnostics: &[Diagnostic], color: bool) -> String {
+        let in_one_file = |group: &[Diagnostic]| {
+            let wanted = group[0].path.as_deref();
+            let mut files = self.files();
+            let (path, text) = files.find(|(path, _)| wanted.is_none_or(|one| one == *path))?;
+            Some(diagnostic::render(group, path, text, color))
+        };
+        let groups = diagnostics.chunk_by(|left, right| left.path == right.path);
+        groups.filter_map(in_one_file).collect::<Vec<_>>().join("\n")
+    }
+}
+
+/// The path without `.`, and without each `..` that follows a folder's name.
+pub fn tidy_path(path: &Path) -> PathBuf {
+    let mut tidy = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir if tidy.file_name().is_some() => drop(tidy.pop()),
+            other => tidy.push(other),
+        }
+    }
+    tidy
+}

@@ -1,0 +1,103 @@
+//! A lock: the manifests that a program may use, each pinned by its hash.
+
+use crate::{Origin, Package, from_json, is_standard, sha256};
+use serde::{Deserialize, Serialize};
+use std::collections::HashSet;
+
+pub const FILE_NAME: &str = "whip.lock";
+
+const SCHEMA: &str = "whipplescript.package_lock.v0";
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Lock {
+    schema: String,
+    pub packages: Vec<Entry>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Entry {
+    pub package_id: String,
+    pub name: String,
+    pub version: String,
+    pub source: Source,
+    pub manifest_sha256: String,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case", deny_unknown_fields)]
+pub enum Source {
+    /// Relative to the lock.
+    Path { path: String },
+}
+
+impl Lock {
+    /// Pins each package at its path.
+    pub fn of(packages: impl IntoIterator<Item = (Package, String)>) -> Result<Self, String> {
+        let entry = |(Package { manifest, sha256 }, path)| Entry {
+            package_id: manifest.package_id,
+            name: manifest.name,
+            version: manifest.version,
+            source: Source::Path { path },
+            manifest_sha256: sha256,
+        };
+        let mut packages: Vec<Entry> = packages.into_iter().map(entry).collect();
+        packages.sort_by(|left, right| left.name.cmp(&right.name));
+        Self { schema: SCHEMA.into(), packages }.checked()
+    }
+
+    pub fn read(text: &str) -> Result<Self, String> {
+        from_json::<Self>(text)?.checked()
+    }
+
+    fn checked(self) -> Result<Self, String> {
+        if self.schema != SCHEMA {
+            return Err(format!("the schema is `{}`, and must be `{SCHEMA}`", self.schema));
+        }
+        let (mut names, mut ids) = (HashSet::new(), HashSet::new());
+        for Entry { name, package_id, .. } in &self.packages {
+            if is_standard(name) {
+                return Err(format!("`{name}` cannot be locked: the `std.` packages are built in"));
+            }
+            if !names.insert(name) || !ids.insert(package_id) {
+                return Err(format!("the name `{name}` or the id `{package_id}` is given twice"));
+            }
+        }
+        Ok(self)
+    }
+
+    /// The locked packages. `read` gives the text of the file at a path relative to the lock.
+    pub fn packages(
+        &self,
+        read: impl Fn(&str) -> Result<String, String>,
+    ) -> Result<Vec<Package>, String> {
+        self.packages.iter().map(|entry| entry.package(&read)).collect()
+    }
+}
+
+impl Entry {
+    fn package(&self, read: impl Fn(&str) -> Result<String, String>) -> Result<Package, String> {
+        let Source::Path { path } = &self.source;
+        let text = read(path)?;
+        if sha256(&text) != self.manifest_sha256 {
+            return Err(format!(
+                "`{path}` has changed since it was locked; run `whip package lock` again"
+            ));
+        }
+        let package = Package::read(&text, Origin::ThirdParty)
+            .map_err(|fault| format!("in `{path}`: {fault}"))?;
+        for (what, locked, found) in [
+            ("name", &self.name, &package.manifest.name),
+            ("id", &self.package_id, &package.manifest.package_id),
+            ("version", &self.version, &package.manifest.version),
+        ] {
+            if locked != found {
+                return Err(format!(
+                    "`{path}` has the {what} `{found}`, not the locked `{locked}`"
+                ));
+            }
+        }
+        Ok(package)
+    }
+}

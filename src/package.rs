@@ -1,0 +1,166 @@
+//! `whip package`, and finding the packages that a program uses.
+
+use crate::cli::Context;
+use crate::failure::{Exit, Failure, Kind};
+use crate::output::{counted, table};
+use crate::source;
+use clap::Subcommand;
+use serde_json::json;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use whip_compiler::tidy_path;
+use whip_package::lock::{self, Lock};
+use whip_package::{Origin, Package, catalog};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Validate manifests
+    Check {
+        #[arg(value_name = "MANIFEST", required = true)]
+        manifests: Vec<String>,
+    },
+    /// Pin manifests by their hashes
+    Lock {
+        /// The lock to write; without it, the lock is printed
+        #[arg(long, value_name = "PATH")]
+        output: Option<String>,
+        #[arg(value_name = "MANIFEST", required = true)]
+        manifests: Vec<String>,
+    },
+    /// List the families, scopes and lowerings of constructs, and the reserved keywords
+    Catalog,
+}
+
+pub fn run(command: &Command, context: &mut Context) -> Result<Exit, Failure> {
+    match command {
+        Command::Check { manifests } => check(manifests, context)?,
+        Command::Lock { output, manifests } => write_lock(output.as_deref(), manifests, context)?,
+        Command::Catalog => show_catalog(context)?,
+    }
+    Ok(Exit::Success)
+}
+
+fn read_all(context: &Context, paths: &[String]) -> Result<Vec<Package>, Failure> {
+    let read = |path: &String| {
+        let text = source::read(context, path).map_err(|failure| failure.message)?;
+        Package::read(&text, Origin::ThirdParty).map_err(|fault| format!("in `{path}`: {fault}"))
+    };
+    let packages = paths.iter().map(read).collect::<Result<_, String>>();
+    packages.map_err(|fault| Failure::new(Kind::Input, fault))
+}
+
+fn check(paths: &[String], context: &mut Context) -> Result<(), Failure> {
+    let packages = read_all(context, paths)?;
+    let checked = || paths.iter().zip(&packages);
+    let entries = checked().map(|(path, Package { manifest, sha256 })| {
+        json!({
+            "path": path,
+            "package_id": manifest.package_id,
+            "name": manifest.name,
+            "version": manifest.version,
+            "manifest_sha256": sha256,
+        })
+    });
+    let report = json!({"status": "ok", "packages": entries.collect::<Vec<_>>()});
+    let line = |(path, Package { manifest, .. }): (&String, &Package)| {
+        format!("{path}: package {} {} is ok\n", manifest.name, manifest.version)
+    };
+    Ok(context.output.report(&report, || checked().map(line).collect())?)
+}
+
+fn write_lock(
+    output: Option<&str>,
+    paths: &[String],
+    context: &mut Context,
+) -> Result<(), Failure> {
+    let folder = absolute(folder_of(output.unwrap_or_default()));
+    let relative_paths = paths.iter().map(|path| relative(&absolute(Path::new(path)), &folder));
+    let lock = Lock::of(read_all(context, paths)?.into_iter().zip(relative_paths))
+        .map_err(|fault| Failure::new(Kind::Input, fault))?;
+    let text = serde_json::to_string_pretty(&lock).expect("a lock has only strings") + "\n";
+    let Some(path) = output else { return Ok(context.output.report(&lock, || text)?) };
+    std::fs::write(path, text)
+        .map_err(|error| Failure::new(Kind::Io, format!("cannot write `{path}`: {error}")))?;
+    let packages = counted(lock.packages.len() as u64, "package");
+    Ok(context.output.report(&lock, || format!("Locked {packages} in {path}\n"))?)
+}
+
+fn show_catalog(context: &mut Context) -> Result<(), Failure> {
+    let keywords: BTreeSet<_> =
+        catalog::core_keywords().chain(catalog::standard_keywords()).collect();
+    let report = json!({
+        "families": catalog::FAMILIES,
+        "core_families": catalog::CORE_FAMILIES,
+        "reserved_keywords": keywords,
+    });
+    let text = || {
+        let rows = catalog::FAMILIES.iter().map(|family| {
+            let (open, reserved) = (family.open_lowerings, family.reserved_lowerings);
+            [family.id.into(), family.scope.into(), open.join(", "), reserved.join(", ")]
+        });
+        format!(
+            "{}\nCore only: {}\nReserved keywords: {}\n",
+            table(["FAMILY", "SCOPE", "OPEN LOWERINGS", "RESERVED LOWERINGS"], rows, ""),
+            catalog::CORE_FAMILIES.join(", "),
+            Vec::from_iter(keywords).join(", ")
+        )
+    };
+    Ok(context.output.report(&report, text)?)
+}
+
+/// The packages named in `used`, from the given lock or else the one nearest to the program.
+pub fn locked(
+    context: &Context,
+    program: &str,
+    given: Option<&str>,
+    used: &BTreeSet<&str>,
+) -> Result<Vec<Package>, Failure> {
+    let path = match (given, used.first()) {
+        (Some(path), _) => path.into(),
+        (None, None) => return Ok(Vec::new()),
+        (None, Some(name)) => nearest_lock(context, program).ok_or_else(|| {
+            let message = format!(
+                "`{program}` uses the package `{name}`, and has no lock; \
+                 run `whip package lock --output whip.lock MANIFEST`"
+            );
+            Failure::new(Kind::PackageLock, message)
+        })?,
+    };
+    let refuse = |why| Failure::new(Kind::PackageLock, format!("the lock `{path}`: {why}"));
+    let read = |path: &str| source::read(context, path).map_err(|failure| failure.message);
+    let beside = |manifest: &str| read(&folder_of(&path).join(manifest).to_string_lossy());
+    let lock = read(&path).and_then(|text| Lock::read(&text)).map_err(refuse)?;
+    let mut packages = lock.packages(beside).map_err(refuse)?;
+    packages.retain(|package| used.contains(&*package.manifest.name));
+    match used.iter().find(|name| packages.iter().all(|package| package.manifest.name != **name)) {
+        Some(name) => Err(refuse(format!("it has no package `{name}`; lock its manifest too"))),
+        None => Ok(packages),
+    }
+}
+
+fn nearest_lock(context: &Context, program: &str) -> Option<String> {
+    let here = absolute(Path::new(""));
+    let folder = absolute(folder_of(program));
+    let candidates = folder.ancestors().chain(here.ancestors()).map(|folder| {
+        // A host in memory knows its files by their paths from the working directory.
+        let folder = folder.strip_prefix(&here).unwrap_or(folder);
+        folder.join(lock::FILE_NAME).to_string_lossy().into_owned()
+    });
+    candidates.into_iter().find(|path| context.host.open(path).is_ok())
+}
+
+fn folder_of(path: &str) -> &Path {
+    Path::new(path).parent().unwrap_or(Path::new(""))
+}
+
+fn absolute(path: &Path) -> PathBuf {
+    tidy_path(&std::env::current_dir().unwrap_or_default().join(path))
+}
+
+/// The way from `folder` to `path`, with `/` on every system. Both are absolute.
+fn relative(path: &Path, folder: &Path) -> String {
+    let shared = path.iter().zip(folder).take_while(|(left, right)| left == right).count();
+    let up = folder.iter().skip(shared).map(|_| "..".into());
+    let down = path.iter().skip(shared).map(|name| name.to_string_lossy());
+    up.chain(down).collect::<Vec<_>>().join("/")
+}
