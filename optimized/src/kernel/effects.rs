@@ -154,13 +154,13 @@ impl Instance {
         self.follow_effect(&rule.body, id, before);
     }
 
-    /// Gives the new run's attempt.
+    /// Gives the new run's attempt, and its rows.
     pub(super) fn claim(
         &mut self,
         compiled: &Compiled,
         id: EffectId,
         now: Millis,
-    ) -> Result<u32, Refusal> {
+    ) -> Result<(u32, Vec<Value>), Refusal> {
         self.require_running()?;
         if self.effects.waiting(id)?.request.due.is_some_and(|due| now < due) {
             return Err(Refusal::NotDue);
@@ -169,8 +169,9 @@ impl Instance {
         if agent.is_some_and(|agent| self.world.agents.is_at_capacity(&agent, epoch)) {
             return Err(Refusal::AtCapacity);
         }
+        let rows = self.select(compiled, id);
         self.set_status(compiled, id, EffectStatus::Running);
-        Ok(self.effects[id].attempts)
+        Ok((self.effects[id].attempts, rows))
     }
 
     pub(super) fn block(

@@ -82,15 +82,11 @@ impl Kernel for Optimized {
                 return Ok(Reply::Stepped(instance.step(compiled, *now, *limit, sink)));
             }
             Command::Claim { effect, now, provider, worker } => {
-                let attempt = instance.claim(compiled, *effect, *now)?;
+                let (attempt, rows) = instance.claim(compiled, *effect, *now)?;
                 let (provider, worker) = (provider.clone(), worker.clone());
                 sink.event(Event::RunStarted { effect: *effect, attempt, provider, worker });
                 let generation = instance.history.timeline.generation;
-                return Ok(Reply::Claimed {
-                    attempt,
-                    generation,
-                    rows: instance.select(compiled, *effect),
-                });
+                return Ok(Reply::Claimed { attempt, generation, rows });
             }
             Command::Block { effect, obstacle } => {
                 instance.block(compiled, *effect, obstacle, sink)?;

@@ -1,6 +1,6 @@
 //! Results worked out from `docs/semantics.md`, under every switch. Facts are numbered from 1.
 
-use crate::{Session, program, settings};
+use crate::{Session, check_program, program};
 use whip_core::state::Settled;
 use whip_core::time::Time;
 use whip_core::value::Value::{self, Float, Int};
@@ -9,11 +9,7 @@ const NONE: [[u64; 1]; 0] = [];
 const TWO_53: i64 = 1 << 53;
 
 fn check(items: &str, scenario: impl Fn(&mut Session)) {
-    let program = program(items);
-    for switches in settings() {
-        println!("{switches:?}");
-        scenario(&mut Session::new(&program, switches));
-    }
+    check_program(&program(items), scenario);
 }
 
 /// Ints as facts 1 to 5, and floats as 6 to 10.

@@ -1,11 +1,13 @@
 //! A log or snapshot that the program could not have made is refused.
 
+use crate::ir::{count, for_each_a, is_zero, on, scope};
 use crate::{Session, program};
 use std::sync::Arc;
-use whip_core::event::{Commit, Event};
-use whip_core::ir::Program;
+use whip_core::command::Command;
+use whip_core::event::{Block, Commit, Event, Fault, Origin};
+use whip_core::ir::{Program, Trigger};
 use whip_core::kernel::Kernel;
-use whip_core::state::{Settled, Snapshot};
+use whip_core::state::{Fact, Settled, Snapshot};
 use whip_core::value::Value;
 use whip_optimized::{Optimized, Switches};
 
@@ -91,5 +93,68 @@ fn an_event_that_changes_the_state_cannot_come_twice() {
             matches!(event, Event::Started { .. }),
             "{event:?}"
         );
+    }
+}
+
+/// Fact 1 is withdrawn and fact 2 is live. Each has an open region, and the first a notice.
+fn regions() -> (Arc<Program>, Session) {
+    let lapse = Trigger::Broken { site: 0, condition: is_zero(count("B", None)) };
+    let program = for_each_a(vec![scope(0), on(1, lapse, vec![])]);
+    let mut session = Session::new(&program, Switches::default());
+    session.admit_as("a", "A", 1);
+    session.admit_as("b", "A", 2);
+    session.step("r");
+    session.withdraw("a");
+    session.execute(Command::Notify { effect: 1, name: "m".into(), value: Value::Null });
+    (program, session)
+}
+
+#[test]
+fn damaged_admissions_are_refused() {
+    type Damage = fn(&mut Snapshot);
+    let damages: [(Damage, &str); 7] = [
+        (|s| s.admitted.clear(), "cannot be withdrawn"),
+        (|s| s.admitted.extend([("c".into(), 2)]), "cannot have admitted"),
+        (|s| s.admitted.extend([("c".into(), 3)]), "cannot have admitted"),
+        (|s| s.withdrawn.extend([("b".into(), s.facts[0].clone())]), "cannot be withdrawn"),
+        (|s| s.withdrawn.values_mut().for_each(|fact| fact.name = "B".into()), "cannot fire"),
+        (|s| s.withdrawn.clear(), "cannot fire"),
+        (|s| s.fired.push(s.fired[0].clone()), "cannot fire"),
+    ];
+    let (program, session) = regions();
+    let sound = session.kernel.export().unwrap();
+    assert_eq!(Optimized::new(program.clone()).import(&sound), Ok(()));
+    for (damage, reason) in damages {
+        let mut snapshot = sound.clone();
+        damage(&mut snapshot);
+        let error = Optimized::new(program.clone()).import(&snapshot).unwrap_err();
+        assert!(error.0.contains(reason), "{error} does not say {reason}");
+    }
+}
+
+#[test]
+fn a_withdrawal_notice_or_lapse_that_cannot_follow_is_refused() {
+    let derived = |name: &str, origin| {
+        let fact = Fact { id: 3, name: name.into(), value: Value::object([("k", Value::Int(1))]) };
+        Event::Derived { fact, origin }
+    };
+    let noticed = |effect| Event::Noticed { effect, name: "m".into(), value: Value::Null };
+    let block = Block { firing: 1, rule: "r".into(), facts: vec![1], id: 1 };
+    let events = [
+        (Event::Withdrawn { key: "a".into(), fact: 1 }, "no live fact 1"),
+        (Event::Withdrawn { key: "b".into(), fact: 1 }, "no live fact 1"),
+        (derived("B", Origin::Admitted("a".into())), "another class"),
+        (derived("A", Origin::Admitted("b".into())), "admitted twice"),
+        (derived("work.done", Origin::Outcome(1)), "internal"),
+        (noticed(1), "has the notice"),
+        (noticed(3), "no such effect"),
+        (Event::Discarded { block, subject: "C".into(), fault: Fault::Overflow }, "not ready"),
+    ];
+    let (program, session) = regions();
+    for (event, reason) in events {
+        let mut kernel = Optimized::new(program.clone());
+        session.log.iter().try_for_each(|event| kernel.replay(event)).unwrap();
+        let error = kernel.replay(&event).unwrap_err();
+        assert!(error.0.contains(reason), "{error} does not say {reason}");
     }
 }

@@ -1,9 +1,15 @@
-//! Tests of the kernel through its public interface, on programs given as source.
+//! Tests of the kernel through its public interface, on programs given as source or as IR.
 
 mod expected;
 mod inconsistent;
+mod ir;
 mod oracle;
+mod random_ir;
+mod random_runs;
+mod scopes;
+mod withdrawal;
 
+use quickcheck::Gen;
 use std::sync::Arc;
 use whip_core::command::{Command, Progress, Reply};
 use whip_core::event::Event;
@@ -31,6 +37,39 @@ fn start() -> Command {
     Command::Start { instance: "test".into(), version: "1".into(), input }
 }
 
+/// Runs a scenario under every setting. Its log and its snapshot must each give its state again.
+fn check_program(program: &Arc<Program>, scenario: impl Fn(&mut Session)) {
+    for switches in settings() {
+        println!("{switches:?}");
+        let mut session = Session::new(program, switches);
+        scenario(&mut session);
+        let state = session.kernel.export().unwrap();
+        let [mut replayed, mut imported] =
+            [(); 2].map(|()| Optimized::with_switches(program.clone(), switches));
+        session.log.iter().try_for_each(|event| replayed.replay(event)).unwrap();
+        imported.import(&state).unwrap();
+        assert_eq!(replayed.export().unwrap(), state);
+        assert_eq!(imported.export().unwrap(), state);
+    }
+}
+
+struct Dice(Gen);
+
+impl Dice {
+    fn new(seed: u64) -> Self {
+        Self(Gen::from_size_and_seed(8, seed))
+    }
+
+    fn below(&mut self, bound: usize) -> usize {
+        // The library favours the extremes of a number, so this picks from a list instead.
+        *self.0.choose(&Vec::from_iter(0..bound)).unwrap()
+    }
+
+    fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
+        choices[self.below(choices.len())].clone()
+    }
+}
+
 /// A started kernel and its log.
 struct Session {
     kernel: Optimized,
@@ -52,6 +91,15 @@ impl Session {
     fn admit<const N: usize>(&mut self, class: &str, fields: [(&str, Value); N]) {
         let key = self.log.len().to_string().into();
         self.execute(Command::Admit { class: class.into(), value: Value::object(fields), key });
+    }
+
+    fn admit_as(&mut self, key: &str, class: &str, k: i64) {
+        let value = Value::object([("k", Value::Int(k))]);
+        self.execute(Command::Admit { class: class.into(), value, key: key.into() });
+    }
+
+    fn withdraw(&mut self, key: &str) {
+        self.execute(Command::Withdraw { key: key.into() });
     }
 
     fn step_at_most(&mut self, limit: u64) -> Progress {

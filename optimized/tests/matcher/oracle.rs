@@ -1,8 +1,8 @@
 //! Holds the matcher to the oracle over many facts. Range blocks, sweeps and starting over come
 //! into play only at sizes that whole generated programs seldom reach.
 
-use crate::{program, settings, start};
-use quickcheck::{Arbitrary, Gen};
+use crate::{Dice, program, settings, start};
+use quickcheck::Arbitrary;
 use whip_core::command::Command;
 use whip_core::kernel::Kernel;
 use whip_core::value::Value;
@@ -46,14 +46,7 @@ const BODIES: [&str; 7] = [
     "done a record A { k b.k  v a.v } record C { k b.k  v a.v / b.k }",
 ];
 
-struct Dice(Gen);
-
 impl Dice {
-    fn below(&mut self, bound: usize) -> usize {
-        // The library favours the extremes of a number, so this picks from a list instead.
-        *self.0.choose(&Vec::from_iter(0..bound)).unwrap()
-    }
-
     fn class(&mut self) -> &'static str {
         ["A", "B", "C"][self.below(3)]
     }
@@ -74,7 +67,7 @@ impl Dice {
 }
 
 fn run(seed: u64) -> usize {
-    let mut dice = Dice(Gen::from_size_and_seed(8, seed));
+    let mut dice = Dice::new(seed);
     // The oracle tries every tuple, so only programs without triples get the large batches.
     let (guards, batch) =
         if seed.is_multiple_of(2) { (PAIR_GUARDS, 40) } else { (GUARDS.len(), 10) };
