@@ -39,23 +39,21 @@ impl Scanner {
         let (inside, previous) = (self.nests.last().copied(), self.previous.replace(next));
         let after_dollar = previous == Some('$');
         match (inside, next) {
-            (Some(Nest::SingleQuotes), '\'') => drop(self.nests.pop()),
+            (Some(Nest::SingleQuotes), '\'') => self.close(),
             (Some(Nest::SingleQuotes), _) => self.previous = None,
             _ if previous == Some('\\') => self.previous = None,
-            (Some(Nest::DoubleQuotes), '"') | (Some(Nest::Backticks), '`') => {
-                drop(self.nests.pop())
-            }
+            (Some(Nest::DoubleQuotes), '"') | (Some(Nest::Backticks), '`') => self.close(),
             (_, '`') => self.open(Nest::Backticks),
             (_, '[') if after_dollar => self.open(Nest::Arithmetic),
             (_, '(') if after_dollar => self.open(Nest::Parentheses),
             (_, '{') if after_dollar => self.nests.push(Nest::Braces),
-            (Some(Nest::Braces), '}') => drop(self.nests.pop()),
+            (Some(Nest::Braces), '}') => self.close(),
             // Shells differ on the quotes inside `${…}`.
             (Some(Nest::Braces), '"' | '\'') => self.has_operators = true,
             (Some(Nest::DoubleQuotes), _) => {}
             (_, '(') if previous == Some('(') => self.open(Nest::Arithmetic),
             (_, '(') => self.open(Nest::Parentheses),
-            (Some(Nest::Parentheses | Nest::Arithmetic), ')') => drop(self.nests.pop()),
+            (Some(Nest::Parentheses | Nest::Arithmetic), ')') => self.close(),
             (_, '"') => self.nests.push(Nest::DoubleQuotes),
             (_, '\'') => {
                 // And on `$'…'`.
@@ -69,6 +67,10 @@ impl Scanner {
     fn open(&mut self, nest: Nest) {
         self.has_operators = true;
         self.nests.push(nest);
+    }
+
+    fn close(&mut self) {
+        self.nests.pop();
     }
 }
 
