@@ -28,6 +28,9 @@ enum Settlement<'a> {
     Resolve(&'a Resolve, Value),
 }
 
+/// Whether a statement could be added to the draft.
+type Drafted = Result<(), Fault>;
+
 /// A fault, and the subject of the statement that had it.
 type Refused = (Text, Fault);
 
@@ -104,12 +107,7 @@ impl Reference {
     }
 
     /// `record`: new content becomes a new fact.
-    fn record(
-        &self,
-        class: &Text,
-        fields: &[(Text, Expr)],
-        draft: &mut Draft,
-    ) -> Result<(), Fault> {
+    fn record(&self, class: &Text, fields: &[(Text, Expr)], draft: &mut Draft) -> Drafted {
         let given = self.object(fields, draft.scope)?;
         let value = self.fit(draft.scope.program, &given, &Type::Class(class.clone()))?;
         draft.contents.push((class.clone(), value.clone()));
@@ -149,7 +147,7 @@ impl Reference {
     }
 
     /// `request`: queues an effect under a key that only this firing and site can have.
-    fn request(&self, request: &Request, draft: &mut Draft) -> Result<(), Fault> {
+    fn request(&self, request: &Request, draft: &mut Draft) -> Drafted {
         let eval = |expr| self.eval(expr, draft.scope);
         let target = match &request.target {
             Target::None => None,
@@ -185,13 +183,7 @@ impl Reference {
     }
 
     /// `terminal`: each one is validated, and the first one wins.
-    fn terminal(
-        &self,
-        ending: Ending,
-        name: &Text,
-        payload: &Expr,
-        draft: &mut Draft,
-    ) -> Result<(), Fault> {
+    fn terminal(&self, ending: Ending, name: &Text, payload: &Expr, draft: &mut Draft) -> Drafted {
         let mut contracts = draft.scope.program.contracts(ending).iter();
         let contract = contracts.find(|c| c.name == *name).expect("the IR declares its terminals");
         let payload =

@@ -1,7 +1,7 @@
 //! A pending effect: claimed, blocked or given a notice.
 
-use crate::Reference;
 use crate::state::outcome_of;
+use crate::{Reference, Written};
 use whip_core::Text;
 use whip_core::command::{Refusal, Reply};
 use whip_core::event::{Event, Fault};
@@ -55,13 +55,13 @@ impl Reference {
     /// `capacity`: an agent runs no more turns at once than it declares.
     fn capacity(&self, effect: &Effect) -> Result<(), Refusal> {
         let Some((name, agent)) = self.agent_of(effect) else { return Ok(()) };
-        let turns = self.state.unsettled().filter(|other| self.is_turn_of(other, name));
-        let running = turns.filter(|turn| turn.status == EffectStatus::Running).count() as u64;
+        let running =
+            self.turns(name).filter(|it| it.status == EffectStatus::Running).count() as u64;
         self.refuse(SemanticRule::Capacity, running >= agent.capacity, Refusal::AtCapacity)
     }
 
     /// `block`: an obstacle is written once.
-    pub(crate) fn block(&self, id: EffectId, obstacle: &Obstacle) -> Result<Vec<Event>, Refusal> {
+    pub(crate) fn block(&self, id: EffectId, obstacle: &Obstacle) -> Written {
         if self.claim_taken(id)?.status == EffectStatus::Blocked(obstacle.clone()) {
             return Ok(vec![]);
         }
@@ -70,12 +70,7 @@ impl Reference {
     }
 
     /// `notice`: a pending effect takes one value under each name.
-    pub(crate) fn notice(
-        &self,
-        id: EffectId,
-        name: &Text,
-        value: &Value,
-    ) -> Result<Vec<Event>, Refusal> {
+    pub(crate) fn notice(&self, id: EffectId, name: &Text, value: &Value) -> Written {
         self.unfinished()?;
         let effect = self.effect(id)?;
         self.refuse(SemanticRule::Notice, !value.within_limits(), Refusal::InvalidValue)?;
@@ -98,8 +93,11 @@ impl Reference {
         self.keep_version(effect.firing).agents.get_key_value(effect.request.target.as_ref()?)
     }
 
-    pub(crate) fn is_turn_of(&self, effect: &Effect, agent: &Text) -> bool {
-        self.agent_of(effect).is_some_and(|(name, _)| name == agent)
+    /// The agent's pending turns.
+    pub(crate) fn turns(&self, agent: &Text) -> impl Iterator<Item = &Effect> {
+        self.state
+            .unsettled()
+            .filter(move |it| self.agent_of(it).is_some_and(|(of, _)| of == agent))
     }
 }
 

@@ -184,8 +184,7 @@ impl Reference {
     fn available(&self, program: &Program, name: &Value) -> Evaluated {
         self.note(SemanticRule::Available);
         let (name, agent) = agent_named(program, name)?;
-        let unsettled = self.state.unsettled().filter(|effect| self.is_turn_of(effect, name));
-        Ok(Value::Bool((unsettled.count() as u64) < agent.capacity))
+        Ok(Value::Bool((self.turns(name).count() as u64) < agent.capacity))
     }
 }
 

@@ -60,9 +60,8 @@ impl State {
                 self.effects.get_mut(&unhandled.effect)?.reported = true;
             }
             Event::RunLost { effect, requeued, .. } => {
-                let effect = self.effects.get_mut(effect)?;
-                effect.status =
-                    if *requeued { EffectStatus::Queued } else { EffectStatus::Running };
+                let status = if *requeued { EffectStatus::Queued } else { EffectStatus::Running };
+                self.effects.get_mut(effect)?.status = status;
             }
             Event::Retried { effect, key, deadline } => {
                 let effect = self.effects.get_mut(effect)?;

@@ -34,6 +34,9 @@ use whip_core::semantic_rule::SemanticRule;
 use whip_core::state::{Effect, InstanceStatus, Snapshot};
 use whip_core::time::Millis;
 
+/// What a command writes, or why it is refused.
+type Written = Result<Vec<Event>, Refusal>;
+
 /// The oracle. Cloning it takes constant time.
 #[derive(Clone)]
 pub struct Reference {

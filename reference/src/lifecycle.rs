@@ -1,8 +1,8 @@
 //! What an operator can do to an instance or an effect, and what becomes of a lost run.
 
-use crate::Reference;
 use crate::effects::deadline_from;
 use crate::state::outcome_of;
+use crate::{Reference, Written};
 use whip_core::command::Refusal;
 use whip_core::event::Event;
 use whip_core::limits;
@@ -23,28 +23,28 @@ impl Reference {
     }
 
     /// `pause`: from running to paused.
-    pub(crate) fn pause(&self) -> Result<Vec<Event>, Refusal> {
+    pub(crate) fn pause(&self) -> Written {
         self.hold()?;
         self.note(SemanticRule::Pause);
         Ok(vec![Event::Paused])
     }
 
     /// `resume`: from paused to running.
-    pub(crate) fn resume(&self) -> Result<Vec<Event>, Refusal> {
+    pub(crate) fn resume(&self) -> Written {
         self.unfinished()?;
         self.note(SemanticRule::Resume);
         if self.is_paused() { Ok(vec![Event::Resumed]) } else { Err(Refusal::NotPaused) }
     }
 
     /// `cancel-instance`: finishes the instance, and leaves its effects as they are.
-    pub(crate) fn cancel_instance(&self) -> Result<Vec<Event>, Refusal> {
+    pub(crate) fn cancel_instance(&self) -> Written {
         self.unfinished()?;
         self.note(SemanticRule::CancelInstance);
         Ok(vec![Event::Cancelled])
     }
 
     /// `retry`: queues an effect again, under this timeline's key and with a new deadline.
-    pub(crate) fn retry(&self, id: EffectId, now: Millis) -> Result<Vec<Event>, Refusal> {
+    pub(crate) fn retry(&self, id: EffectId, now: Millis) -> Written {
         self.unfinished()?;
         let effect = self.effect(id)?;
         self.retry_final(effect)?;

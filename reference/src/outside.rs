@@ -1,9 +1,9 @@
 //! Facts that come from outside, and assertions about the state.
 
-use crate::Reference;
 use crate::compare::equal;
 use crate::eval::Scope;
 use crate::fit::fitted_fields;
+use crate::{Reference, Written};
 use whip_core::Text;
 use whip_core::command::{Refusal, Reply};
 use whip_core::event::{Event, Origin};
@@ -14,12 +14,7 @@ use whip_core::value::Value;
 
 impl Reference {
     /// `start`: the input fits the contract, and each class input becomes a fact.
-    pub(crate) fn start(
-        &self,
-        instance: &Text,
-        version: &Text,
-        input: &Value,
-    ) -> Result<Vec<Event>, Refusal> {
+    pub(crate) fn start(&self, instance: &Text, version: &Text, input: &Value) -> Written {
         let input = self.fitted_input(input).ok_or(Refusal::InvalidValue)?;
         self.note(SemanticRule::Start);
         let mut events = vec![
@@ -53,12 +48,7 @@ impl Reference {
     }
 
     /// `admit`: an outside fact is identified by its key, not by its content.
-    pub(crate) fn admit(
-        &self,
-        class: &Text,
-        value: &Value,
-        key: &Text,
-    ) -> Result<Vec<Event>, Refusal> {
+    pub(crate) fn admit(&self, class: &Text, value: &Value, key: &Text) -> Written {
         self.unfinished()?;
         if self.admit_repeat(key) {
             return Ok(vec![]);
@@ -82,7 +72,7 @@ impl Reference {
     }
 
     /// `withdraw`: takes back a key's fact, if that is live.
-    pub(crate) fn withdraw(&self, key: &Text) -> Result<Vec<Event>, Refusal> {
+    pub(crate) fn withdraw(&self, key: &Text) -> Written {
         self.unfinished()?;
         let live = self.state.admitted.get(key).filter(|id| self.state.facts.contains_key(id));
         self.noting(SemanticRule::Withdraw, live.is_some());

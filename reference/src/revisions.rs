@@ -1,7 +1,7 @@
 //! Changing the program of a live instance.
 
-use crate::Reference;
 use crate::state::{heir, rule_named};
+use crate::{Reference, Written};
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use whip_core::Text;
@@ -19,7 +19,7 @@ impl Reference {
         program: &Arc<Program>,
         carry: &Carry,
         cancel: CancelPolicy,
-    ) -> Result<Vec<Event>, Refusal> {
+    ) -> Written {
         self.unfinished()?;
         let has =
             |rule| [self.state.program(), program].map(|each| rule_named(each, rule).is_some());

@@ -1,6 +1,6 @@
 //! How an effect ends: by a run's report, its deadline or a rule.
 
-use crate::Reference;
+use crate::{Reference, Written};
 use whip_core::command::Refusal;
 use whip_core::event::{Event, Origin};
 use whip_core::ir::{Family, Resolve, Site};
@@ -12,7 +12,7 @@ use whip_core::value::Value;
 
 impl Reference {
     /// `settle`: the current run ends, and its outcome becomes a fact.
-    pub(crate) fn settle(&self, effect: &Effect, report: &Outcome) -> Result<Vec<Event>, Refusal> {
+    pub(crate) fn settle(&self, effect: &Effect, report: &Outcome) -> Written {
         let turn = self.turn_record(effect, report);
         let alias = self.settle_invalid(self.alias(effect, report, &turn))?;
         self.note(SemanticRule::Settle);

@@ -1,17 +1,18 @@
 //! Checkpoints, and the new timelines that begin at them.
 
-use crate::Reference;
 use crate::state::State;
+use crate::{Reference, Written};
 use whip_core::Text;
 use whip_core::command::Refusal;
 use whip_core::event::Event;
+use whip_core::kernel::Kernel;
 use whip_core::semantic_rule::SemanticRule;
 use whip_core::state::{Effect, EffectId, EffectStatus, Snapshot, Timeline};
 
 impl Reference {
     /// `checkpoint`: names the present state.
-    pub(crate) fn checkpoint(&self, cut: &Text) -> Result<Vec<Event>, Refusal> {
-        self.timeline_busy(self.state.effects.values())?;
+    pub(crate) fn checkpoint(&self, cut: &Text) -> Written {
+        self.timeline_busy(&self.pending())?;
         if let Some(taken) = self.state.cuts.get(cut) {
             return self.checkpoint_taken(taken).map(|()| vec![]);
         }
@@ -26,17 +27,14 @@ impl Reference {
     }
 
     /// `timeline-busy`: no run may span two timelines.
-    fn timeline_busy<'a>(
-        &self,
-        mut effects: impl Iterator<Item = &'a Effect>,
-    ) -> Result<(), Refusal> {
-        let busy = effects.any(|effect| effect.status == EffectStatus::Running);
+    fn timeline_busy(&self, effects: &[Effect]) -> Result<(), Refusal> {
+        let busy = effects.iter().any(|effect| effect.status == EffectStatus::Running);
         self.refuse(SemanticRule::TimelineBusy, busy, Refusal::EffectRunning)
     }
 
     /// `restore`: saves the present, and goes on from a cut in the next generation.
-    pub(crate) fn restore(&self, cut: &Text) -> Result<Vec<Event>, Refusal> {
-        self.timeline_busy(self.state.effects.values())?;
+    pub(crate) fn restore(&self, cut: &Text) -> Written {
+        self.timeline_busy(&self.pending())?;
         let then = self.state.cuts.get(cut).ok_or(Refusal::UnknownCut)?;
         self.note(SemanticRule::Restore);
         let generation = self.state.timeline().generation + 1;
@@ -48,13 +46,8 @@ impl Reference {
     }
 
     /// `fork`: a new instance goes on from another one's state.
-    pub(crate) fn fork(
-        &self,
-        instance: &Text,
-        source: &Snapshot,
-        cut: &Option<Text>,
-    ) -> Result<Vec<Event>, Refusal> {
-        self.timeline_busy(source.effects.iter())?;
+    pub(crate) fn fork(&self, instance: &Text, source: &Snapshot, cut: &Option<Text>) -> Written {
+        self.timeline_busy(&source.effects)?;
         let then = match cut {
             Some(cut) => source.cuts.get(cut).ok_or(Refusal::UnknownCut)?,
             None => source,
