@@ -9,35 +9,39 @@ use std::collections::HashSet;
 /// Roughly the source text that makes one part of a program.
 const BYTES_PER_PART: usize = 4;
 
+/// Whether it is clear which workflows there are, and whose each item is. Reports it if not.
+pub(crate) fn check(file: &File, diagnostics: &mut Diagnostics) -> bool {
+    if file.workflows.is_empty() {
+        let suggestion = "start the file with `workflow Name`";
+        let message = "the file declares no workflow";
+        diagnostics.report(Code::MissingWorkflow, Span::default(), message, suggestion);
+    } else if let Some(second) = file.workflows.get(1)
+        && file.workflows.iter().any(|workflow| !workflow.braced)
+    {
+        let message = "a workflow without braces must be the only one in its program";
+        let suggestion = "write each as `workflow Name { … }`";
+        diagnostics.report(Code::CardinalityConflict, second.name.span, message, suggestion);
+    } else {
+        let mut seen = HashSet::new();
+        for workflow in file.workflows.iter().filter(|workflow| !seen.insert(&workflow.name.text)) {
+            crate::declare::report_duplicate("workflow", &workflow.name, diagnostics);
+        }
+    }
+    !diagnostics.has_errors()
+}
+
 /// The position of the workflow named `wanted`, or of the only one.
 pub(crate) fn root(
     file: &File,
     wanted: Option<&str>,
     diagnostics: &mut Diagnostics,
 ) -> Option<usize> {
-    let Some(first) = file.workflows.first() else {
-        let suggestion = "start the file with `workflow Name`";
-        let message = "the file declares no workflow";
-        diagnostics.report(Code::MissingWorkflow, Span::default(), message, suggestion);
-        return None;
-    };
+    let first = file.workflows.first()?;
     let names = || file.workflows.iter().map(|workflow| &workflow.name.text);
-    if let Some(second) = file.workflows.get(1) {
-        if file.workflows.iter().any(|workflow| !workflow.braced) {
-            let message = "a workflow without braces must be the only one in its file";
-            let suggestion = "write each as `workflow Name { … }`";
-            diagnostics.report(Code::CardinalityConflict, second.name.span, message, suggestion);
-            return None;
-        }
-        let mut seen = HashSet::new();
-        for workflow in file.workflows.iter().filter(|workflow| !seen.insert(&workflow.name.text)) {
-            crate::declare::report_duplicate("workflow", &workflow.name, diagnostics);
-        }
-        if wanted.is_none() {
-            let message = "the file has several workflows, and none is chosen as the root";
-            let suggestion = format!("pass `--root` with {}", quoted(names(), "or"));
-            diagnostics.report(Code::AmbiguousRootWorkflow, second.name.span, message, suggestion);
-        }
+    if let (Some(second), None) = (file.workflows.get(1), wanted) {
+        let message = "the file has several workflows, and none is chosen as the root";
+        let suggestion = format!("pass `--root` with {}", quoted(names(), "or"));
+        diagnostics.report(Code::AmbiguousRootWorkflow, second.name.span, message, suggestion);
     }
     let wanted = wanted.unwrap_or(&first.name.text);
     let position = names().position(|name| **name == *wanted);
@@ -57,8 +61,7 @@ pub(crate) fn items<'f>(
     diagnostics: &mut Diagnostics,
 ) -> Option<Vec<&'f Item>> {
     let workflow = &file.workflows[position];
-    // With a second header it is unclear whose the items are.
-    if file.workflows.len() > 1 && !workflow.braced || diagnostics.is_full() {
+    if diagnostics.is_full() {
         return None;
     }
     if position > 0 {
@@ -66,6 +69,6 @@ pub(crate) fn items<'f>(
         budget.spend(bytes / BYTES_PER_PART, workflow.name.span, diagnostics).then_some(())?;
     }
     let mut items: Vec<&Item> = file.shared.iter().chain(&workflow.items).collect();
-    items.sort_by_key(|item| item.span.start);
+    items.sort_by_key(|item| item.order);
     Some(items)
 }

@@ -1,37 +1,154 @@
 //! Takes every workflow of a parsed bundle through the passes.
 
-use crate::diagnostic::Diagnostics;
-use crate::syntax::tree::File;
-use crate::{Options, bundle, declare, expand, graph, lower};
+use crate::declare::{self, Interface, report_duplicate};
+use crate::diagnostic::{Code, Diagnostics};
+use crate::expand::Budget;
+use crate::graph::{self, Links, Liveness};
+use crate::lower::{self, Surroundings};
+use crate::syntax::tree::{File, Item, ItemKind, Test};
+use crate::{Options, bundle};
+use indexmap::IndexMap;
+use std::collections::{BTreeMap, HashSet};
+use whip_core::Text;
 use whip_core::ir::Program;
 use whip_core::scenario::Scenario;
+
+/// Every workflow of a bundle, in order.
+struct Lowered {
+    programs: IndexMap<Text, Program>,
+    links: Vec<Links>,
+    /// Each with its place in the source. Their programs have no children yet.
+    scenarios: Vec<(usize, Scenario)>,
+}
+
+/// A test, and the workflow that it runs.
+struct Placed<'f> {
+    test: &'f Test,
+    workflow: Option<&'f str>,
+    order: usize,
+}
 
 pub(crate) fn program(
     file: &File,
     options: &Options,
     diagnostics: &mut Diagnostics,
 ) -> Option<Program> {
-    let root = bundle::root(file, options.root, diagnostics);
-    let mut budget = expand::Budget::default();
-    let mut chosen = None;
-    for (position, workflow) in file.workflows.iter().enumerate() {
-        let items = bundle::items(file, position, &mut budget, diagnostics)?;
-        let declarations = declare::declare(&items, diagnostics);
-        let (program, spans) =
-            lower::lower(workflow, &items, declarations, &mut budget, diagnostics);
-        graph::check(&program, &spans, diagnostics);
-        if root == Some(position) {
-            chosen = Some(program);
-        }
-    }
-    chosen
+    let is_well_formed = bundle::check(file, diagnostics);
+    let root = is_well_formed.then(|| bundle::root(file, options.root, diagnostics))?;
+    tests(file, options.root, diagnostics);
+    let mut lowered = lower_all(file, options, &[], Liveness::Checked, diagnostics)?;
+    let children = lowered.children(root?);
+    let (_, program) = lowered.programs.swap_remove_index(root?)?;
+    Some(Program { children, ..program })
 }
 
-/// The grammar has no `test` block yet, so a program that compiles has none.
 pub(crate) fn scenarios(
     file: &File,
     options: &Options,
     diagnostics: &mut Diagnostics,
 ) -> Option<Vec<Scenario>> {
-    program(file, options, diagnostics).map(|_| Vec::new())
+    bundle::check(file, diagnostics).then_some(())?;
+    if options.root.is_some() {
+        bundle::root(file, options.root, diagnostics);
+    }
+    let tests = tests(file, options.root, diagnostics);
+    let mut lowered = lower_all(file, options, &tests, Liveness::Skipped, diagnostics)?;
+    let mut scenarios = std::mem::take(&mut lowered.scenarios);
+    for (_, Scenario { workflow, plan, .. }) in &mut scenarios {
+        if let Ok(plan) = plan {
+            plan.program.children = lowered.children(lowered.programs.get_index_of(workflow)?);
+        }
+    }
+    for Placed { test, workflow, order } in tests {
+        let why = match workflow {
+            Some(name) if lowered.programs.contains_key(name) => continue,
+            Some(name) => format!("there is no workflow `{name}`"),
+            None => "the file has several workflows; add `workflow NAME` to the test".into(),
+        };
+        let (workflow, name) = (workflow.unwrap_or_default().into(), test.name.text.clone());
+        scenarios.push((order, Scenario { workflow, name, plan: Err(why) }));
+    }
+    scenarios.sort_by_key(|(order, _)| *order);
+    Some(scenarios.into_iter().map(|(_, scenario)| scenario).collect())
+}
+
+fn tests<'f>(
+    file: &'f File,
+    root: Option<&'f str>,
+    diagnostics: &mut Diagnostics,
+) -> Vec<Placed<'f>> {
+    let only = file.workflows.first().filter(|_| file.workflows.len() == 1);
+    let default = root.or(only.map(|workflow| &*workflow.name.text));
+    let own = file.workflows.iter().map(|workflow| (&workflow.items, Some(&*workflow.name.text)));
+    let (mut placed, mut seen) = (Vec::new(), HashSet::new());
+    for (items, owner) in [(&file.shared, default)].into_iter().chain(own) {
+        for Item { kind, order, .. } in items {
+            let ItemKind::Test(test) = kind else { continue };
+            let workflow = test.workflow.as_ref().map(|name| &*name.text).or(owner);
+            if !seen.insert((workflow, &test.name.text)) {
+                report_duplicate("test", &test.name, diagnostics);
+            }
+            placed.push(Placed { test, workflow, order: *order });
+        }
+    }
+    placed
+}
+
+fn lower_all(
+    file: &File,
+    options: &Options,
+    tests: &[Placed],
+    liveness: Liveness,
+    diagnostics: &mut Diagnostics,
+) -> Option<Lowered> {
+    let mut budget = Budget::default();
+    let mut declared = Vec::new();
+    let mut workflows: IndexMap<Text, Interface> = IndexMap::new();
+    for (position, workflow) in file.workflows.iter().enumerate() {
+        let items = bundle::items(file, position, &mut budget, diagnostics)?;
+        let declarations = declare::declare(&items, options.packages, diagnostics);
+        workflows.insert(workflow.name.text.clone(), declarations.interface(workflow, &items));
+        declared.push((items, declarations));
+    }
+    let surroundings =
+        Surroundings { workflows: &workflows, hosted_scripts: options.hosted_scripts };
+    let mut lowered =
+        Lowered { programs: IndexMap::new(), links: Vec::new(), scenarios: Vec::new() };
+    for (workflow, (items, declarations)) in file.workflows.iter().zip(declared) {
+        let name = &workflow.name.text;
+        let mut lowerer = lower::Lowerer::new(declarations, surroundings, &mut budget, diagnostics);
+        let (program, spans, links) = lowerer.program(workflow, &items);
+        for placed in tests.iter().filter(|placed| placed.workflow == Some(name)) {
+            let plan = lowerer.plan(placed.test, &program);
+            let scenario =
+                Scenario { workflow: name.clone(), name: placed.test.name.text.clone(), plan };
+            lowered.scenarios.push((placed.order, scenario));
+        }
+        graph::check(&program, &spans, liveness, diagnostics);
+        lowered.programs.insert(name.clone(), program);
+        lowered.links.push(links);
+        if diagnostics.is_full() || diagnostics.has_any(&[Code::ExpansionLimit]) {
+            return None;
+        }
+    }
+    graph::workflows::check(&workflows, &lowered.links, diagnostics);
+    Some(lowered)
+}
+
+impl Lowered {
+    /// Every workflow that the one at `root` reaches through `invoke`.
+    fn children(&self, root: usize) -> BTreeMap<Text, Program> {
+        let (mut children, mut pending) = (BTreeMap::new(), vec![root]);
+        while let Some(parent) = pending.pop() {
+            for child in &self.links[parent].invokes {
+                if let Some((position, name, program)) = self.programs.get_full(&child.text)
+                    && !children.contains_key(name)
+                {
+                    children.insert(name.clone(), program.clone());
+                    pending.push(position);
+                }
+            }
+        }
+        children
+    }
 }

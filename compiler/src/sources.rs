@@ -29,7 +29,7 @@ impl Sources {
     }
 
     /// Adds a copy of `original` with some spans, given in order, replaced.
-    pub(crate) fn add_copy(&mut self, original: &Placed, edits: &[(Span, String)]) -> Placed {
+    pub(crate) fn add_copy(&mut self, original: &Placed, edits: &[(Span, &str)]) -> Placed {
         let (mut text, mut origins, mut from) = (String::new(), vec![(0, original.base)], 0);
         for (span, replacement) in edits {
             text.push_str(&original.text[from..span.start - original.base]);

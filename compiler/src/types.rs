@@ -54,6 +54,7 @@ pub(crate) struct Shape {
     pub required: Vec<usize>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Field {
     pub ty: Type,
     pub key: bool,
@@ -66,6 +67,12 @@ impl Shape {
         Self { fields, required }
     }
 
+    /// A shape with no key and no condition. Of two fields with one name, the later wins.
+    pub(crate) fn of(fields: impl IntoIterator<Item = (Text, Type)>) -> Self {
+        let plain = |(name, ty)| (name, Field { ty, key: false, condition: None });
+        Self::new(fields.into_iter().map(plain).collect())
+    }
+
     pub(crate) fn to_ir(&self) -> Vec<ir::Field> {
         let field = |(name, field): (&Text, &Field)| ir::Field {
             name: name.clone(),
@@ -74,6 +81,14 @@ impl Shape {
             when: field.condition.clone(),
         };
         self.fields.iter().map(field).collect()
+    }
+}
+
+/// The fields as a list of parameters.
+impl fmt::Display for Shape {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let fields = self.fields.iter().map(|(name, field)| format!("{name} {}", field.ty));
+        out.write_str(&fields.collect::<Vec<_>>().join(", "))
     }
 }
 
@@ -197,8 +212,8 @@ impl Type {
 
     pub(crate) fn to_ir(&self) -> ir::Type {
         match self {
-            // A program in which a declared type is unknown is never handed out.
-            Self::Any | Self::Null => ir::Type::Null,
+            Self::Any => ir::Type::Json,
+            Self::Null => ir::Type::Null,
             Self::Bool => ir::Type::Bool,
             Self::Int => ir::Type::Int,
             Self::Float => ir::Type::Float,

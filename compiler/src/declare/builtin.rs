@@ -1,12 +1,12 @@
 //! The shapes of the values that the runtime makes. Those with a `#` have no name in source.
 
-use crate::types::{ClosedKind, Field, Shape, Type};
+use crate::types::{ClosedKind, Shape, Type};
 use whip_core::Text;
 
 pub(crate) const AGENT_TURN: &str = "AgentTurn";
 pub(crate) const WORK_ITEM: &str = "WorkItem";
 pub(crate) const TIMER_RESULT: &str = "timer#result";
-pub(crate) const TIMER_FAILURE: &str = "timer#failure";
+pub(crate) const PLAIN_FAILURE: &str = "effect#failure";
 pub(crate) const TURN_FAILURE: &str = "tell#failure";
 pub(crate) const COERCE_FAILURE: &str = "coerce#failure";
 /// The alias of `times out` and of `cancelled`.
@@ -19,13 +19,55 @@ pub(crate) const EFFECT_ROW: &str = "effect#row";
 /// `ctx` in the prompt of a coercion.
 pub(crate) const PROMPT_CONTEXT: &str = "prompt#context";
 
+// Facts that the runtime admits, or that a lowering records.
+pub(crate) const READY_ISSUE: &str = "tracker.issue.ready";
+pub(crate) const CLOSED_ISSUE: &str = "tracker.issue.closed";
+pub(crate) const ANSWER: &str = "human.answer.received";
+pub(crate) const MILESTONE: &str = "workflow.milestone";
+pub(crate) const LAPSE: &str = "progression.region.lapsed";
+/// Each channel has a copy of it, under a name of its own.
+pub(crate) const MESSAGE: &str = "channel#message";
+
+// The values of effects, and the input of one.
+pub(crate) const NEW_ISSUE: &str = "file#issue";
+pub(crate) const FILED: &str = "tracker#filed";
+pub(crate) const CLAIMED: &str = "tracker#claimed";
+pub(crate) const REOPENED: &str = "tracker#released";
+pub(crate) const FINISHED: &str = "tracker#finished";
+pub(crate) const ACQUIRED: &str = "lease#acquired";
+pub(crate) const RENEWED: &str = "lease#renewed";
+pub(crate) const RELEASED: &str = "lease#released";
+pub(crate) const CONSUMED: &str = "counter#consumed";
+pub(crate) const APPENDED: &str = "ledger#appended";
+pub(crate) const EMITTED: &str = "signal#emitted";
+pub(crate) const RECEIPT: &str = "send#receipt";
+pub(crate) const EXITED: &str = "exec#result";
+pub(crate) const EXEC_FAILURE: &str = "exec#failure";
+pub(crate) const READ: &str = "read#result";
+pub(crate) const WRITTEN: &str = "write#result";
+pub(crate) const IMPORTED: &str = "import#result";
+pub(crate) const EXPORTED: &str = "export#result";
+
+// What sources observe.
+pub(crate) const OBSERVED_LINE: &str = "source#line";
+pub(crate) const OBSERVED_FILE: &str = "source#file";
+pub(crate) const OBSERVED_TIME: &str = "source#clock";
+
+/// The values whose `id` is that of an issue.
+pub(crate) const ISSUES: [&str; 7] =
+    [READY_ISSUE, CLOSED_ISSUE, WORK_ITEM, FILED, CLAIMED, REOPENED, FINISHED];
+
 pub(crate) const OUTCOME_TAGS: [&str; 4] = ["Completed", "Failed", "TimedOut", "Cancelled"];
 
 pub(crate) fn object(name: &str) -> Type {
     Type::Object(name.into())
 }
 
-pub(super) fn shapes() -> [(&'static str, Shape); 11] {
+pub(super) fn shapes() -> Vec<(&'static str, Shape)> {
+    core_shapes().into_iter().chain(fact_shapes()).chain(result_shapes()).collect()
+}
+
+fn core_shapes() -> [(&'static str, Shape); 11] {
     let optional_string = || Type::String.optional();
     let tag = Type::closed(ClosedKind::Literals, OUTCOME_TAGS.map(Text::from));
     let work_item = [
@@ -39,7 +81,7 @@ pub(super) fn shapes() -> [(&'static str, Shape); 11] {
         (AGENT_TURN, shape("summary text agent provider status id effect_id run_id", [])),
         (WORK_ITEM, shape("id queue title body status", work_item)),
         (TIMER_RESULT, shape("status", [("fired", Type::Bool)])),
-        (TIMER_FAILURE, shape("reason summary kind effect_id run_id", [])),
+        (PLAIN_FAILURE, shape("reason summary kind effect_id run_id", [])),
         (TURN_FAILURE, shape(provider_failure, [])),
         (COERCE_FAILURE, shape(provider_failure, [("http_status", Type::Int.optional())])),
         (INTERRUPTION, shape("summary effect_id run_id", [])),
@@ -53,9 +95,73 @@ pub(super) fn shapes() -> [(&'static str, Shape); 11] {
     ]
 }
 
+fn fact_shapes() -> [(&'static str, Shape); 9] {
+    let ready = [
+        ("labels", Type::Array(Type::String.into())),
+        ("metadata", Type::Any),
+        ("assigned_to", Type::String.optional()),
+        ("releases", Type::Int),
+    ];
+    let message = "message_id channel provider received_at sender sender_claims thread_id text \
+                   markdown interaction raw_ref correlation";
+    let lapse = [("until", Type::Bool), ("got", Type::Any), ("steps", Type::Any)];
+    // A signal may hold an instant as a time or as its text.
+    let instant = || Type::union([Type::Time, Type::String]);
+    let tick =
+        [("scheduled_at", instant()), ("observed_at", instant()), ("missed_count", Type::Int)];
+    [
+        (READY_ISSUE, shape("id queue title body status", ready)),
+        (CLOSED_ISSUE, shape("id queue title closed_at", [])),
+        (ANSWER, shape("choice text answered_by prompt inbox_item_id effect_id", [])),
+        (MESSAGE, shape(message, [("attachments", Type::Array(Type::Any.into()))])),
+        (MILESTONE, shape("name", [("payload", Type::Any)])),
+        (LAPSE, shape("rule condition", lapse)),
+        (OBSERVED_LINE, shape("line path", [("line_index", Type::Int)])),
+        (OBSERVED_FILE, shape("path content_hash watch", [])),
+        (OBSERVED_TIME, shape("occurrence_id", tick)),
+    ]
+}
+
+fn result_shapes() -> [(&'static str, Shape); 18] {
+    let variant = |names: &str| {
+        ("variant", Type::closed(ClosedKind::Literals, names.split(' ').map(Text::from)))
+    };
+    let (key, int) = (|| ("key", Type::Any), |name| (name, Type::Int));
+    let expiry = || ("expires_at", Type::String.optional());
+    let issue = [
+        ("body", Type::String.optional()),
+        ("labels", Type::Array(Type::String.into()).optional()),
+        ("metadata", Type::Any),
+    ];
+    let receipt = "message_id provider_message_id channel provider status thread_id destination \
+                   accepted_at";
+    [
+        (NEW_ISSUE, shape("title", issue)),
+        (FILED, shape("id queue title", [])),
+        (CLAIMED, shape("id queue title claimed_by", [expiry()])),
+        (REOPENED, shape("id queue title status", [])),
+        (FINISHED, shape("id queue title status summary", [])),
+        (ACQUIRED, shape("resource", [variant("Held Contended"), key()])),
+        (RENEWED, shape("resource", [variant("Renewed NotHeld"), key(), expiry()])),
+        (RELEASED, shape("resource", [variant("Released"), key(), ("released", Type::Bool)])),
+        (CONSUMED, shape("counter period", [variant("Ok Over"), key(), int("remaining")])),
+        (APPENDED, shape("ledger", [variant("Appended"), ("partition", Type::Any), int("seq")])),
+        (EMITTED, shape("event target", [])),
+        (RECEIPT, shape(receipt, [])),
+        (EXITED, shape("stdout", [int("exit_code")])),
+        (
+            EXEC_FAILURE,
+            shape("reason summary kind effect_id run_id", [("exit_code", Type::Int.optional())]),
+        ),
+        (READ, shape("store path format content", [int("bytes")])),
+        (WRITTEN, shape("store path format mode", [int("bytes")])),
+        (IMPORTED, shape("store path format", [int("row_count"), int("admitted"), int("skipped")])),
+        (EXPORTED, shape("store path format mode", [int("row_count")])),
+    ]
+}
+
+/// `strings` names the fields that are strings.
 fn shape<const N: usize>(strings: &str, others: [(&str, Type); N]) -> Shape {
     let fields = strings.split(' ').map(|name| (name, Type::String)).chain(others);
-    Shape::new(
-        fields.map(|(name, ty)| (name.into(), Field { ty, key: false, condition: None })).collect(),
-    )
+    Shape::of(fields.map(|(name, ty)| (name.into(), ty)))
 }

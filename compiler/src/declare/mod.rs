@@ -1,9 +1,18 @@
-//! Resolves a workflow's declarations: its types, agents, coercions and contracts.
+//! Resolves a workflow's declarations: its types, agents, contracts, actions and resources.
 
+mod actions;
 mod agents;
 pub(crate) mod builtin;
+mod imports;
+mod interface;
 mod relations;
+mod resources;
 mod shapes;
+
+pub(crate) use actions::Action;
+pub(crate) use imports::{INGRESS, SCRIPT};
+pub(crate) use interface::Interface;
+pub(crate) use resources::{message_fact, one_of, timezone};
 
 use crate::diagnostic::{Code, Diagnostics};
 use crate::syntax::tree::{self, ContractPayload, Item, ItemKind, Name};
@@ -12,11 +21,10 @@ use indexmap::{IndexMap, IndexSet};
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 use whip_core::Text;
+use whip_core::ir::resources::Resources;
 use whip_core::ir::{self, Ending};
-
-const STANDARD_PACKAGES: &str = "std.agent std.coercion std.time std.tracker std.coord std.human \
-    std.ingress std.messaging std.script std.files std.workflow std.custody std.image std.memory \
-    std.telemetry std.vcs";
+use whip_package::Package;
+use whip_package::manifest::Manifest;
 
 #[derive(Default)]
 pub(crate) struct Declarations<'f> {
@@ -33,6 +41,15 @@ pub(crate) struct Declarations<'f> {
     pub inputs: IndexMap<Text, Type>,
     pub outputs: IndexMap<Text, Type>,
     pub failures: IndexMap<Text, Type>,
+    pub actions: IndexMap<Text, Rc<Action<'f>>>,
+    pub resources: Resources,
+    trackers: IndexSet<Text>,
+    /// The class of each ledger's entries.
+    pub ledger_entries: HashMap<Text, Text>,
+    /// The built-in packages that are used, or whose absence has been reported.
+    imports: HashSet<&'static str>,
+    /// The other packages that are used.
+    pub packages: Vec<&'f Manifest>,
 }
 
 pub(crate) struct Coercion<'f> {
@@ -41,15 +58,21 @@ pub(crate) struct Coercion<'f> {
     pub output: Type,
 }
 
-pub(crate) fn declare<'f>(items: &[&'f Item], diagnostics: &mut Diagnostics) -> Declarations<'f> {
+pub(crate) fn declare<'f>(
+    items: &[&'f Item],
+    locked: &'f [Package],
+    diagnostics: &mut Diagnostics,
+) -> Declarations<'f> {
     let items = without_duplicates(items, diagnostics);
     let mut declarations = Declarations::default();
     // Names come first, since declarations may refer to each other in any order.
     declarations.name_types(&items, diagnostics);
     declarations.declare_agents(&items, diagnostics);
-    for item in items {
+    let mut actions = Vec::new();
+    for item in &items {
         match &item.kind {
-            ItemKind::Use(package) => check_package(package, diagnostics),
+            ItemKind::Use(package) => declarations.import(package, locked, diagnostics),
+            ItemKind::Action(action) => actions.push(action),
             ItemKind::Class { name, fields } => {
                 declarations.declare_class(name.text.clone(), fields, diagnostics);
             }
@@ -66,6 +89,18 @@ pub(crate) fn declare<'f>(items: &[&'f Item], diagnostics: &mut Diagnostics) -> 
             _ => {}
         }
     }
+    // These need the imports, and the fields of classes.
+    for item in &items {
+        if let ItemKind::Resource(name, construct) = &item.kind {
+            declarations.declare_resource(name, construct, diagnostics);
+        }
+    }
+    for item in &items {
+        if let ItemKind::Signal { keyword, name, fields } = &item.kind {
+            declarations.declare_signal(keyword, name, fields, diagnostics);
+        }
+    }
+    declarations.declare_actions(&actions, diagnostics);
     declarations
 }
 
@@ -97,14 +132,18 @@ fn without_duplicates<'f>(items: &[&'f Item], diagnostics: &mut Diagnostics) -> 
     let mut seen = HashSet::from([("type", builtin::AGENT_TURN)]);
     let is_first = |item: &&'f Item| {
         let (what, name) = match &item.kind {
-            ItemKind::Use(_) | ItemKind::Assert { .. } => return true,
+            ItemKind::Use(_) | ItemKind::Assert { .. } | ItemKind::Test(_) => return true,
             ItemKind::Contract(contract) => (contract_word(contract.ending), &contract.name),
             ItemKind::Class { name, .. } | ItemKind::Enum { name, .. } => ("type", name),
             ItemKind::Harness { name, .. } => ("harness", name),
             ItemKind::Agent(agent) => ("agent", &agent.name),
             ItemKind::Coercion(coercion) => ("coercion", &coercion.name),
             ItemKind::Table(table) => ("table", &table.name),
-            ItemKind::Rule(rule) => ("rule", &rule.name),
+            ItemKind::Rule(rule) => (if rule.is_flow { "flow" } else { "rule" }, &rule.name),
+            ItemKind::Action(action) => ("action", &action.name),
+            ItemKind::Signal { name, .. } => ("signal", name),
+            ItemKind::Source(source) => ("source", &source.name),
+            ItemKind::Resource(name, construct) => (resources::kind_of(construct), name),
         };
         let is_first = seen.insert((what, &name.text));
         if !is_first {
@@ -113,20 +152,6 @@ fn without_duplicates<'f>(items: &[&'f Item], diagnostics: &mut Diagnostics) -> 
         is_first
     };
     items.iter().copied().filter(is_first).collect()
-}
-
-fn check_package(package: &Name, diagnostics: &mut Diagnostics) {
-    let contains = |known| {
-        package
-            .text
-            .strip_prefix(known)
-            .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-    };
-    if !STANDARD_PACKAGES.split(' ').any(contains) {
-        let message = format!("there is no package `{package}`");
-        let known = STANDARD_PACKAGES.split(' ');
-        diagnostics.unknown(Code::UnknownPackage, package, message, known, "");
-    }
 }
 
 impl Declarations<'_> {
@@ -161,6 +186,11 @@ impl Declarations<'_> {
     /// Whether `name` is a variant or an agent.
     pub(crate) fn is_symbol(&self, name: &str) -> bool {
         self.variants.contains(name) || self.agents.contains_key(name)
+    }
+
+    /// Whether `name` is one of the dotted classes that this program has, such as a signal.
+    pub(crate) fn is_admitted(&self, name: &str) -> bool {
+        name.contains('.') && self.classes.contains(name)
     }
 
     pub(crate) fn terminals(&self, ending: Ending) -> &IndexMap<Text, Type> {

@@ -25,7 +25,9 @@ fn variant_shape(enumeration: &Name, variant: &Name) -> Text {
 
 impl Declarations<'_> {
     pub(super) fn name_types(&mut self, items: &[&Item], diagnostics: &mut Diagnostics) {
-        self.shapes.extend(builtin::shapes().map(|(name, shape)| (name.into(), Rc::new(shape))));
+        self.shapes.extend(
+            builtin::shapes().into_iter().map(|(name, shape)| (name.into(), Rc::new(shape))),
+        );
         for item in items {
             let (name, ty) = match &item.kind {
                 ItemKind::Class { name, .. } => (name, Type::Object(name.text.clone())),
@@ -127,7 +129,7 @@ impl Declarations<'_> {
         Shape::new(fields)
     }
 
-    pub(super) fn resolve(&mut self, written: &tree::Type, diagnostics: &mut Diagnostics) -> Type {
+    pub(crate) fn resolve(&mut self, written: &tree::Type, diagnostics: &mut Diagnostics) -> Type {
         match &written.kind {
             TypeKind::Named(name) => self.named_type(name, diagnostics),
             TypeKind::Literal(text) => Type::closed(ClosedKind::Literals, [text.clone()]),
@@ -151,7 +153,7 @@ impl Declarations<'_> {
         }
     }
 
-    fn named_type(&mut self, name: &Name, diagnostics: &mut Diagnostics) -> Type {
+    pub(super) fn named_type(&mut self, name: &Name, diagnostics: &mut Diagnostics) -> Type {
         if let Some((_, ty)) = PRIMITIVES.into_iter().find(|(word, _)| *word == &*name.text) {
             return ty;
         }

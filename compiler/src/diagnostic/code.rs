@@ -1,4 +1,4 @@
-//! Every diagnostic code. `docs/language.md` says what raises each.
+//! Every diagnostic code. `docs/diagnostics.md` says what raises each.
 
 use super::Severity;
 
@@ -29,6 +29,7 @@ codes! {
     UnsupportedWhenPattern = "parse.unsupported_when_pattern",
     MisplacedAnnotation = "parse.misplaced_annotation",
     MisplacedBinding = "parse.misplaced_binding",
+    InvalidName = "parse.invalid_name",
 
     SourceSizeLimit = "limit.source_size",
     NestingLimit = "limit.nesting",
@@ -50,8 +51,27 @@ codes! {
     CapabilityNotDeclared = "construct.capability_not_declared",
     RedundantSuccessAlias = "construct.redundant_success_alias",
     NearMissTag = "construct.near_miss_tag",
+    InvalidIncludePath = "construct.invalid_include_path",
+    DuplicateInclude = "construct.duplicate_include",
+    UnreadableInclude = "construct.unreadable_include",
+    TagConflict = "construct.tag_conflict",
+    TypeArgumentArity = "construct.type_argument_arity",
+    PatternTerminalAction = "construct.pattern_terminal_action",
+    ForbiddenPatternItem = "construct.forbidden_pattern_item",
+    UnknownProvider = "construct.unknown_provider",
 
     UnknownPackage = "package_set.unknown_package",
+
+    InvalidToolGrant = "capability.invalid_tool_grant",
+    DuplicateGrant = "capability.duplicate_grant",
+    InvalidGrantOperation = "capability.invalid_grant_operation",
+    NotGranted = "capability.not_granted",
+
+    FeatureUnavailable = "provider.feature_unavailable",
+
+    PackageImportRequired = "security.package_import_required",
+    ScriptDisabled = "security.script_disabled",
+    RawExecDisabled = "security.raw_exec_disabled",
 
     UnknownWorkflow = "type.unknown_workflow",
     UnknownSchema = "type.unknown_schema",
@@ -67,6 +87,12 @@ codes! {
     InvalidLiteral = "type.invalid_literal",
     Mismatch = "type.mismatch",
     UnsupportedPayloadContract = "type.unsupported_payload_contract",
+    UnknownPattern = "type.unknown_pattern",
+    UnknownMilestone = "type.unknown_milestone",
+    UnknownResource = "type.unknown_resource",
+    UnknownSignal = "type.unknown_signal",
+    UnknownChannel = "type.unknown_channel",
+    UnexpectedField = "type.unexpected_field",
 
     NonBooleanCondition = "expr.non_boolean_condition",
     NonBooleanOperand = "expr.non_boolean_operand",
@@ -92,17 +118,29 @@ codes! {
     CasePatternMismatch = "expr.case_pattern_mismatch",
     InvalidCasePattern = "expr.invalid_case_pattern",
     VariantWithoutPayload = "expr.variant_without_payload",
+    BindingOutOfScope = "expr.binding_out_of_scope",
 
     UnsatisfiableDependency = "effect.unsatisfiable_dependency",
     UnsupportedPredicate = "effect.unsupported_predicate",
     OutputScopeLeak = "effect.output_scope_leak",
     UnconsumedTrigger = "effect.unconsumed_trigger",
     UnhandledFailure = "effect.unhandled_failure",
+    UnhandledOutcome = "effect.unhandled_outcome",
+    AmbiguousOutcomePredicate = "effect.ambiguous_outcome_predicate",
+    MultipleLeases = "effect.multiple_leases",
 
     UnboundedEffectRecursion = "graph.unbounded_effect_recursion",
     UnreachableTerminal = "graph.unreachable_terminal",
     RuleNeverFires = "graph.rule_never_fires",
     UnmatchableFact = "graph.unmatchable_fact",
+    IncludeCycle = "graph.include_cycle",
+    UnboundedPatternRecursion = "graph.unbounded_pattern_recursion",
+    InvokePrivateWorkflow = "graph.invoke_private_workflow",
+    InvokeAwaitsServiceWorkflow = "graph.invoke_awaits_service_workflow",
+    UnboundedWorkflowInvocationRecursion = "graph.unbounded_workflow_invocation_recursion",
+    ToolNotConvergent = "graph.tool_not_convergent",
+    UnboundedToolGrantRecursion = "graph.unbounded_tool_grant_recursion",
+    UnreleasedLease = "graph.unreleased_lease",
 }
 
 impl Code {

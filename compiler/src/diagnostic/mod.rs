@@ -74,6 +74,13 @@ impl Diagnostic {
         }
     }
 
+    /// Moves a span that counts from the start of one text to where that text is placed.
+    pub(crate) fn shifted(mut self, base: usize) -> Self {
+        self.source_span.start += base;
+        self.source_span.end += base;
+        self
+    }
+
     /// `what` is a plural, such as "blocks".
     pub(crate) fn too_deep(what: &str, span: Span) -> Self {
         let message = format!("{what} nest past the limit of {NESTING} levels");
@@ -120,6 +127,17 @@ impl Diagnostics {
     ) {
         if !self.is_full() {
             self.report(code, name.span, message, wording::suggest(&name.text, known, otherwise));
+        }
+    }
+
+    pub(crate) fn error_count(&self) -> usize {
+        self.errors.len()
+    }
+
+    /// Gives another code to the errors of one code, from the nth error on.
+    pub(crate) fn recode(&mut self, first: usize, from: Code, to: Code) {
+        for error in self.errors[first..].iter_mut().filter(|error| error.code == from.text()) {
+            error.code = to.text();
         }
     }
 

@@ -1,16 +1,23 @@
 //! Checks of the whole program: how its rules feed each other, and whether it can end.
 
 mod bounds;
+mod cycles;
 mod recursion;
+pub(crate) mod workflows;
+
+pub(crate) use cycles::{components, cyclic_edges};
+pub(crate) use workflows::Links;
 
 use crate::diagnostic::{Code, Diagnostics, Span};
 use crate::lower::{RuleSpans, Spans};
 use std::collections::HashSet;
 use whip_core::Text;
-use whip_core::ir::{Program, Rule, Statement, Type};
+use whip_core::ir::{Expr, Program, Request, Rule, Statement, Type};
+use whip_core::value::Value;
 
 /// After one of these a statement or a declaration is missing from the program.
-const LEAVE_GAPS: [Code; 7] = [
+const LEAVE_GAPS: [Code; 8] = [
+    Code::NestingLimit,
     Code::UnknownSchema,
     Code::UnknownTerminal,
     Code::UnknownBinding,
@@ -20,24 +27,64 @@ const LEAVE_GAPS: [Code; 7] = [
     Code::ExpansionLimit,
 ];
 
-pub(crate) fn check(program: &Program, spans: &Spans, diagnostics: &mut Diagnostics) {
-    if diagnostics.has_any(&LEAVE_GAPS) {
+/// A test supplies facts of its own, and need not reach an end.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Liveness {
+    Checked,
+    Skipped,
+}
+
+pub(crate) fn check(
+    program: &Program,
+    spans: &Spans,
+    liveness: Liveness,
+    diagnostics: &mut Diagnostics,
+) {
+    if spans.has_gaps || diagnostics.has_any(&LEAVE_GAPS) {
         return;
     }
-    check_terminal(program, spans.workflow, diagnostics);
-    let inputs = program.inputs.iter().filter_map(|input| match &input.ty {
-        Type::Class(class) => Some(class),
-        _ => None,
-    });
-    let produced: HashSet<&Text> = inputs.chain(program.rules.iter().flat_map(recorded)).collect();
+    if liveness == Liveness::Checked {
+        check_liveness(program, spans, diagnostics);
+    }
     for (rule, spans) in program.rules.iter().zip(&spans.rules) {
-        check_patterns(program, rule, spans, &produced, diagnostics);
         check_trigger_is_consumed(rule, spans, diagnostics);
     }
     // A guard with an error in it may have been meant as the bound.
     if !diagnostics.has_errors() {
         recursion::check(program, spans, diagnostics);
     }
+}
+
+fn check_liveness(program: &Program, spans: &Spans, diagnostics: &mut Diagnostics) {
+    check_terminal(program, spans.workflow, diagnostics);
+    let inputs = program.inputs.iter().filter_map(|input| match &input.ty {
+        Type::Class(class) => Some(class),
+        _ => None,
+    });
+    let loaded = program.rules.iter().flat_map(Rule::requests).filter_map(loaded_class);
+    let produced: HashSet<&Text> =
+        inputs.chain(program.rules.iter().flat_map(recorded)).chain(loaded).collect();
+    for (rule, spans) in program.rules.iter().zip(&spans.rules) {
+        check_patterns(program, rule, spans, &produced, diagnostics);
+    }
+}
+
+/// The class whose facts an `import` or an `exec … -> each` adds.
+pub(crate) fn loaded_class(request: &Request) -> Option<&Text> {
+    let key = match &*request.kind {
+        "file.import" => "class",
+        "exec.command" => "each",
+        _ => return None,
+    };
+    let value = match &request.input {
+        Expr::Constant(input) => input.field(key),
+        Expr::Object(fields) => fields.iter().find_map(|(name, value)| match value {
+            Expr::Constant(value) if &**name == key => Some(value),
+            _ => None,
+        })?,
+        _ => return None,
+    };
+    if let Value::String(class) = value { Some(class) } else { None }
 }
 
 fn recorded(rule: &Rule) -> impl Iterator<Item = &Text> {
@@ -47,12 +94,17 @@ fn recorded(rule: &Rule) -> impl Iterator<Item = &Text> {
     })
 }
 
+/// Such facts come from the runtime, or from a lowering.
+fn is_dotted(fact: &str) -> bool {
+    fact.contains('.')
+}
+
 fn is_external(rule: &Rule) -> bool {
     rule.tags.iter().any(|tag| &**tag == "external")
 }
 
 fn has_effects(rule: &Rule) -> bool {
-    rule.requests().next().is_some()
+    rule.requests().any(|request| !request.internal)
 }
 
 fn check_terminal(program: &Program, span: Span, diagnostics: &mut Diagnostics) {
@@ -85,6 +137,7 @@ fn check_patterns(
                 "match `agent.turn.completed`",
             );
         } else if program.classes.contains_key(fact)
+            && !is_dotted(fact)
             && !produced.contains(fact)
             && !is_external(rule)
         {
@@ -102,7 +155,7 @@ fn check_trigger_is_consumed(rule: &Rule, spans: &RuleSpans, diagnostics: &mut D
     if !has_effects(rule) {
         return;
     }
-    let mut unconsumed: HashSet<&Text> = recorded(rule).collect();
+    let mut unconsumed: HashSet<&Text> = recorded(rule).filter(|fact| !is_dotted(fact)).collect();
     for statement in rule.statements() {
         if let Statement::Consume(position) = statement {
             unconsumed.remove(&rule.patterns[*position].fact);

@@ -6,6 +6,7 @@ use crate::declare::builtin;
 use crate::diagnostic::{Code, Span};
 use crate::syntax::tree::{self, Name, QuerySource};
 use crate::types::Type;
+use whip_core::Text;
 use whip_core::ir::{self, CompareOp, Expr};
 use whip_core::value::Value;
 
@@ -26,6 +27,11 @@ impl Function {
         };
         Typed::new(compare(op, size, Expr::Constant(Value::Int(0))), Type::Bool)
     }
+}
+
+/// An effect's kind as the IR spells it.
+pub(super) fn effect_kind(written: &Text) -> Text {
+    written.strip_prefix("queue.").map_or(written.clone(), |verb| format!("tracker.{verb}").into())
 }
 
 impl Lowerer<'_> {
@@ -57,7 +63,14 @@ impl Lowerer<'_> {
         if let Some(class) = argument.lone_name().filter(|name| self.names_a_class(name)) {
             return self.query(name, &QuerySource::Class(class.clone()), None);
         }
-        let Typed { ir, ty, may_be_absent } = self.expr(argument);
+        if let tree::ExprKind::Path(path) = &argument.kind
+            && !self.is_bound(&path.root.text)
+            && self.declarations.is_admitted(&path.dotted().text)
+        {
+            return self.query(name, &QuerySource::Class(path.dotted()), None);
+        }
+        let value = self.expr(argument);
+        let Typed { ir, ty, may_be_absent } = self.as_text(value);
         let is_collection = |ty: &Type| matches!(ty, Type::Array(_) | Type::Map(_));
         let has_length = |ty: &Type| is_collection(ty) || matches!(ty, Type::Null) || ty.is_text();
         let (is_allowed, takes) = match function {
@@ -110,9 +123,12 @@ impl Lowerer<'_> {
         }
         let (source, row) = match source {
             QuerySource::Effects(kind) => {
-                (ir::Source::Effects(kind.text.clone()), builtin::object(builtin::EFFECT_ROW))
+                (ir::Source::Effects(effect_kind(&kind.text)), builtin::object(builtin::EFFECT_ROW))
             }
-            QuerySource::Class(class) if self.declarations.check_class(class, self.diagnostics) => {
+            QuerySource::Class(class)
+                if self.declarations.is_admitted(&class.text)
+                    || self.declarations.check_class(class, self.diagnostics) =>
+            {
                 (ir::Source::Facts(class.text.clone()), Type::Object(class.text.clone()))
             }
             QuerySource::Class(_) => return Typed::reported(),

@@ -1,73 +1,131 @@
 //! `case`: its arms, what they prove, and whether they cover the type.
 
+use super::cursor::truth;
 use super::expr::join;
 use super::pattern::{Covers, Match, Scrutinee};
 use super::scope::{BoundEffect, Context, Proof, Role};
+use super::sequence::{End, Rest};
 use super::{Lowerer, Typed};
 use crate::declare::builtin::OUTCOME_TAGS;
-use crate::diagnostic::Code;
 use crate::diagnostic::wording::quoted;
-use crate::syntax::tree::{Arm, Path};
+use crate::diagnostic::{Code, Span};
+use crate::syntax::tree::{self, Arm, Name, Statement};
 use crate::types::Type;
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use std::collections::HashSet;
 use std::rc::Rc;
 use whip_core::Text;
 use whip_core::ir::{self, Expr};
-use whip_core::value::Value;
 
 impl Lowerer<'_> {
-    pub(super) fn case(&mut self, path: &Path, arms: &[Arm]) -> ir::Statement {
-        let scrutinee = self.scrutinee(path);
-        let first_site = self.scope.sites;
-        let mut bound_in_arms: IndexMap<Text, Vec<Rc<BoundEffect>>> = IndexMap::new();
+    pub(super) fn case(&mut self, written: &tree::Expr, arms: &[Arm], end: End) -> Rest {
+        let scrutinee = self.scrutinee(written);
         let mut covered = HashSet::new();
-        let mut all_suit = true;
-        let mut lowered = Vec::new();
-        for arm in arms {
-            let matched = self.match_pattern(&scrutinee, arm);
-            all_suit &= matched.is_some();
-            if let Some(matched) = &matched {
+        let matches: Vec<_> = arms.iter().map(|arm| self.match_pattern(&scrutinee, arm)).collect();
+        for (arm, matched) in arms.iter().zip(&matches) {
+            if let Some(matched) = matched {
                 self.cover(&mut covered, &matched.covers, arm);
             }
-            let history = self.scope.effect_history.len();
-            lowered.push(self.scoped(|this| this.arm(&scrutinee, arm, matched)));
-            // The next arm sees the effects from before the `case`, where this one hid any.
-            let mut seen = HashSet::new();
-            for (name, replaced) in self.scope.effect_history.split_off(history) {
-                if !seen.insert(name.clone()) {
-                    continue;
+            // The whole `case` waits for the results that any of its guards reads.
+            if self.is_value_style && arm.guard.is_some() {
+                self.scoped(|this| this.enter_arm(&scrutinee, arm, matched.clone()));
+            }
+        }
+        if matches.iter().all(Option::is_some) {
+            self.check_exhaustive(&scrutinee, &covered, written.span);
+        }
+        self.branch(arms.len(), end, |this, position| {
+            let arm = &arms[position];
+            (this.enter_arm(&scrutinee, arm, matches[position].clone()), &arm.body, arm.span)
+        })
+    }
+
+    /// A flow's `when`, or a `case` with no arms.
+    pub(super) fn when(
+        &mut self,
+        keyword: &Name,
+        condition: &tree::Expr,
+        bodies: [&[Statement]; 2],
+        end: End,
+    ) -> Rest {
+        if &*keyword.text == "when" && !self.scope.is_flow {
+            let message = "only a flow has `when` among its statements";
+            self.report(Code::UnknownClause, keyword.span, message, "write `case CONDITION { … }`");
+        }
+        let guards = [self.condition(condition), truth(true)];
+        let arms = if bodies[1].is_empty() && end == End::Free { 1 } else { 2 };
+        self.branch(arms, end, |this, position| {
+            this.scope.assume(&guards[position]);
+            (guards[position].clone(), bodies[position], keyword.span)
+        })
+    }
+
+    /// Emits a branch. `enter` binds the names of the nth arm, and gives its guard and its body.
+    fn branch<'s>(
+        &mut self,
+        arms: usize,
+        end: End,
+        enter: impl Fn(&mut Self, usize) -> (Expr, &'s [Statement], Span),
+    ) -> Rest {
+        let (history, first_site) = (self.scope.names.effect_history.len(), self.next_site());
+        let mut bound_in_arms: IndexMap<Text, Vec<Rc<BoundEffect>>> = IndexMap::new();
+        let (mut lowered, mut marks) = (Vec::new(), Vec::new());
+        for position in 0..arms {
+            let start = self.scope.names.effect_history.len();
+            lowered.push(self.scoped(|this| {
+                let (guard, body, span) = enter(this, position);
+                ir::Arm {
+                    guard,
+                    body: this.detached(|this| marks.extend(this.block(body, end, span))),
                 }
+            }));
+            let names = &mut self.scope.names;
+            let bound: IndexSet<_> =
+                names.effect_history[start..].iter().map(|(name, _)| name.clone()).collect();
+            for name in bound {
                 bound_in_arms
                     .entry(name.clone())
                     .or_default()
-                    .push(self.scope.effects[&name].clone());
-                if let Some(earlier) = replaced.filter(|effect| effect.sites[0] < first_site) {
-                    self.scope.effects[&name] = earlier;
-                }
+                    .extend(names.effects.get(&name).cloned());
+            }
+            // The next arm sees the effects from before the branch, where this one hid any.
+            let hid = names.effect_history[start..]
+                .iter()
+                .filter_map(|(name, earlier)| Some((name.clone(), earlier.clone()?)));
+            let is_older =
+                |effect: &BoundEffect| effect.sites.first().is_some_and(|site| *site < first_site);
+            for (name, earlier) in hid.filter(|(_, earlier)| is_older(earlier)).collect::<Vec<_>>()
+            {
+                names.set_effect(name, Some(earlier));
             }
         }
+        self.scope.names.rewind_effects(history);
         for (name, effects) in bound_in_arms {
             let merged = BoundEffect {
                 sites: effects.iter().flat_map(|effect| effect.sites.iter().copied()).collect(),
                 success: Type::union(effects.iter().map(|effect| effect.success.clone())),
                 failure: Type::union(effects.iter().map(|effect| effect.failure.clone())),
             };
-            self.scope.bind_effect(name, merged);
+            self.scope.names.set_effect(name, Some(merged.into()));
         }
-        if all_suit {
-            self.check_exhaustive(&scrutinee, &covered, path);
-        }
-        ir::Statement::Branch(lowered)
+        self.emit(ir::Statement::Branch(lowered));
+        if marks.is_empty() { Rest::Nothing } else { Rest::Join(marks) }
     }
 
-    fn scrutinee(&mut self, path: &Path) -> Scrutinee {
+    fn scrutinee(&mut self, written: &tree::Expr) -> Scrutinee {
+        let tree::ExprKind::Path(path) = &written.kind else {
+            let value = self.expr(written);
+            return self.listable(value, "this", written.span);
+        };
         let name = &path.root;
-        let role = self.scope.lookup(&name.text).map(|binding| &binding.role);
+        let role = self.scope.names.lookup(&name.text).map(|binding| &binding.role);
         let is_lone = path.fields.is_empty();
         let value = match role {
             Some(Role::Completion(block, effect)) if is_lone => {
                 return Scrutinee::Outcome(*block, effect.clone());
+            }
+            None if self.can_await(&name.text) || self.scope.names.hidden.contains(&name.text) => {
+                self.path(path)
             }
             None | Some(Role::Fact(_) | Role::RuntimeFact) if is_lone => {
                 let suggestion = if self.is_result(&name.text) {
@@ -80,18 +138,22 @@ impl Lowerer<'_> {
             }
             _ => self.path(path),
         };
+        self.listable(value, &format!("`{}`", path.dotted()), path.span())
+    }
+
+    fn listable(&mut self, value: Typed, what: &str, span: Span) -> Scrutinee {
         let is_listable = value.ty.all(|member| matches!(member, Type::Bool | Type::Closed(_)));
         if is_listable || value.ty.is_optional() || value.may_be_absent {
             return Scrutinee::Value(value);
         }
-        let message =
-            format!("`{}` is `{}`, whose values cannot be listed", path.dotted(), value.ty);
+        let message = format!("{what} is `{}`, whose values cannot be listed", value.ty);
         let suggestion =
             "`case` takes an enum, a literal union, an `AgentRef`, a bool or an optional";
-        Scrutinee::Value(self.report(Code::UnmatchableScrutinee, path.span(), message, suggestion))
+        Scrutinee::Value(self.report(Code::UnmatchableScrutinee, span, message, suggestion))
     }
 
-    fn arm(&mut self, scrutinee: &Scrutinee, arm: &Arm, matched: Option<Match>) -> ir::Arm {
+    /// Binds what the pattern names, and gives the arm's guard.
+    fn enter_arm(&mut self, scrutinee: &Scrutinee, arm: &Arm, matched: Option<Match>) -> Expr {
         let Match { covers, test, payload } =
             matched.unwrap_or(Match { covers: Covers::Everything, test: None, payload: None });
         if let Some(name) = &arm.binding {
@@ -111,10 +173,10 @@ impl Lowerer<'_> {
         self.scope.context = Context::Body;
         let guard = match (test, guard) {
             (Some(test), Some(guard)) => join(Expr::And, [test, guard]),
-            (test, guard) => test.or(guard).unwrap_or(Expr::Constant(Value::Bool(true))),
+            (test, guard) => test.or(guard).unwrap_or(truth(true)),
         };
         self.scope.assume(&guard);
-        ir::Arm { guard, body: self.block(&arm.body) }
+        guard
     }
 
     /// Notes what an arm takes, and reports it if earlier arms have taken all of that.
@@ -138,7 +200,7 @@ impl Lowerer<'_> {
         }
     }
 
-    fn check_exhaustive(&mut self, scrutinee: &Scrutinee, covered: &HashSet<Covers>, path: &Path) {
+    fn check_exhaustive(&mut self, scrutinee: &Scrutinee, covered: &HashSet<Covers>, span: Span) {
         if covered.contains(&Covers::Everything) || self.diagnostics.is_full() {
             return;
         }
@@ -163,7 +225,7 @@ impl Lowerer<'_> {
         if !missing.is_empty() {
             let message = format!("this `case` does not cover {}", quoted(missing, "or"));
             let suggestion = "add an arm without `where` for each, or a last `_ => { }`";
-            self.report(Code::NonExhaustiveCase, path.span(), message, suggestion);
+            self.report(Code::NonExhaustiveCase, span, message, suggestion);
         }
     }
 }

@@ -48,6 +48,11 @@ impl Lowerer<'_> {
         } else {
             (self.expr(left), self.expr(right))
         };
+        let (first, second) = match (first.ty.is_text(), second.ty.is_text()) {
+            (true, false) => (first, self.as_text(second)),
+            (false, true) => (self.as_text(first), second),
+            _ => (first, second),
+        };
         let first = self.read_as(first, &second.ty, left.span);
         let second = self.read_as(second, &first.ty, right.span);
         if !is_equality {

@@ -1,237 +1,209 @@
-//! Effect statements, which become requests.
+//! Effect statements, which become requests. `docs/effects.md` gives the input of each kind.
 
 use super::scope::{BoundEffect, Unhandled};
-use super::{Lowerer, NULL, Typed, object, string};
+use super::sites::Nature;
+use super::{Lowerer, object};
 use crate::declare::builtin;
 use crate::diagnostic::Code;
-use crate::syntax::tree::{self, Effect, EffectKind, Name, Path, Prompt};
-use crate::types::{ClosedKind, Type};
+use crate::syntax::tree::{Construct, Effect, EffectKind, Name};
+use crate::types::Type;
+use std::rc::Rc;
 use whip_core::Text;
-use whip_core::ir::{self, Expr, Family, Target};
+use whip_core::ir::{self, Expr, Family, Predicate, Target};
 
 /// What differs between the kinds of effect.
-struct Operation {
-    kind: &'static str,
+pub(super) struct Operation {
+    pub kind: &'static str,
     /// The prefix of its outcome facts, and their word for success.
-    family: (&'static str, &'static str),
-    target: Target,
-    input: Expr,
-    due: Option<Expr>,
-    success: Type,
-    failure: &'static str,
+    pub family: &'static str,
+    pub word: &'static str,
+    pub target: Target,
+    pub input: Expr,
+    pub due: Option<Expr>,
+    pub rows: Option<Expr>,
+    /// What the kernel holds the provider's result to.
+    pub output: ir::Type,
+    pub success: Type,
+    pub failure: Type,
+    pub nature: Nature,
 }
 
 impl Operation {
-    fn coercion(target: Target, input: Vec<(Text, Expr)>, success: Type) -> Self {
+    /// A field of the input with no value is left out. `success` names a built-in shape.
+    pub fn new<'n>(
+        kind: &'static str,
+        target: Option<Text>,
+        input: impl IntoIterator<Item = (&'n str, Option<Expr>)>,
+        success: &str,
+    ) -> Self {
+        let given = input.into_iter().filter_map(|(name, value)| Some((name.into(), value?)));
         Self {
-            kind: "schema.coerce",
-            family: ("schema.coerce", "succeeded"),
-            target,
-            input: object(input),
+            kind,
+            family: kind,
+            word: "completed",
+            target: target.map_or(Target::None, Target::Named),
+            input: object(given.collect()),
             due: None,
-            success,
-            failure: builtin::COERCE_FAILURE,
+            rows: None,
+            output: ir::Type::Json,
+            success: builtin::object(success),
+            failure: builtin::object(builtin::PLAIN_FAILURE),
+            nature: Nature::Plain,
         }
     }
-}
-
-/// The part of a request's input that tells the provider what to say, and to whom.
-fn prompt_input(text: Expr, prompt: &Prompt, provider: Option<&Name>) -> Vec<(Text, Expr)> {
-    let content_type = prompt.content_type.clone().map(|word| ("content_type", string(word)));
-    let provider = provider.map(|kind| ("provider", string(kind.text.clone())));
-    let fields = [("prompt", text)].into_iter().chain(content_type).chain(provider);
-    fields.map(|(name, value)| (name.into(), value)).collect()
 }
 
 impl Lowerer<'_> {
-    pub(super) fn effect(&mut self, effect: &Effect) -> ir::Request {
-        let site = self.scope.sites;
-        self.scope.sites += 1;
-        let operation = match &effect.kind {
-            EffectKind::Tell { agent, prompt } => self.tell(agent, prompt, &effect.requires),
+    /// Requests an effect, or calls an action, under the name `binding`.
+    pub(super) fn effect(&mut self, effect: &Effect, binding: Option<&Name>) -> Rc<BoundEffect> {
+        let bound = Rc::new(match &effect.kind {
+            EffectKind::Action(arguments) => self.call_action(&effect.keyword, arguments, binding),
+            _ => {
+                let operation = self.operation(effect);
+                self.submit(operation, effect, binding)
+            }
+        });
+        match binding {
+            Some(name) => {
+                self.check_not_reserved(name);
+                self.scope.names.set_effect(name.text.clone(), Some(bound.clone()));
+            }
+            None if needs_name(&effect.kind) => {
+                let message =
+                    format!("nothing can wait for a `{}` that has no name", effect.keyword);
+                let suggestion = "add `as name`, and then an `after name …` block";
+                self.report(Code::MissingRequirement, effect.keyword.span, message, suggestion);
+                bound.sites.iter().for_each(|site| drop(self.scope.duties.shift_remove(site)));
+            }
+            None => {}
+        }
+        bound
+    }
+
+    fn operation(&mut self, effect: &Effect) -> Operation {
+        let Effect { keyword, modifiers, .. } = effect;
+        match &effect.kind {
+            EffectKind::Tell { agent, prompt } => self.tell(agent, prompt, modifiers),
             EffectKind::Coerce { function, arguments } => self.coerce(function, arguments),
             EffectKind::Decide { prompt, fields } => {
-                let class = format!("decide#{}#{site}", self.scope.rule).into();
+                let class = format!("decide#{}#{}", self.scope.rule, self.next_site()).into();
                 let output = self.declarations.declare_class(class, fields, self.diagnostics);
-                self.ask(&effect.keyword, prompt, None, output)
+                self.ask(keyword, prompt, None, output)
             }
             EffectKind::Prompt { prompt, provider } => {
-                self.ask(&effect.keyword, prompt, provider.as_ref(), Type::String)
+                self.ask(keyword, prompt, provider.as_ref(), Type::String)
             }
             EffectKind::Timer(delay) => self.timer("duration", delay, &Type::Duration),
             EffectKind::TimerUntil(time) => self.timer("until", time, &Type::Time),
-        };
-        self.bind_result(effect, site, &operation);
-        let is_turn = matches!(operation.target, Target::Agent(_));
-        ir::Request {
-            site,
-            binding: effect.binding.as_ref().map(|name| name.text.clone()),
-            kind: operation.kind.into(),
-            target: operation.target,
-            input: operation.input,
-            output: if is_turn { ir::Type::Null } else { operation.success.to_ir() },
-            family: Family {
-                prefix: operation.family.0.into(),
-                success: operation.family.1.into(),
-            },
-            due: operation.due,
-            timeout_seconds: effect.timeout_seconds,
-            requires: effect.requires.iter().map(|capability| capability.text.clone()).collect(),
-            internal: false,
-            rows: None,
-            marks: Vec::new(),
+            EffectKind::Invoke { workflow, input } => {
+                self.invoke(workflow, input, &modifiers.grants)
+            }
+            EffectKind::Ask(prompt) => self.ask_human(prompt, effect),
+            EffectKind::Claim(issue) => self.claim(issue, modifiers),
+            EffectKind::Renew(handle) => self.renew(handle, modifiers),
+            EffectKind::Acquire { lease, key } => self.acquire(lease, key, effect),
+            EffectKind::Append { class, entry, ledger } => self.append(class, entry, ledger),
+            EffectKind::Signal { signal, instance, payload } => {
+                self.emit_signal(keyword, signal, instance, payload)
+            }
+            EffectKind::Exec { command, output } => {
+                self.exec(keyword.span, command, output.as_ref(), modifiers.binding.as_ref())
+            }
+            EffectKind::Call { capability, record } => {
+                self.call_capability(capability, record.as_ref())
+            }
+            EffectKind::Construct(construct) => self.construct(construct),
+            EffectKind::Action(_) => unreachable!("a call is not an effect"),
         }
     }
 
-    fn bind_result(&mut self, effect: &Effect, site: ir::Site, operation: &Operation) {
-        let is_timer = operation.due.is_some();
-        let Some(name) = &effect.binding else {
-            if is_timer || matches!(effect.kind, EffectKind::Prompt { .. }) {
-                let message =
-                    format!("nothing can wait for a `{}` that has no name", effect.keyword);
-                let suggestion = "add `as name`, and then `after name succeeds { … }`";
-                self.report(Code::MissingRequirement, effect.keyword.span, message, suggestion);
-            }
-            return;
+    fn construct(&mut self, construct: &Construct) -> Operation {
+        self.declarations.require_import(construct.row.package, construct.span, self.diagnostics);
+        match construct.row.keyword {
+            "file issue" | "file item" => self.file_issue(construct),
+            "finish" => self.finish_issue(construct),
+            "release" => self.release(construct),
+            "consume" => self.consume(construct),
+            "send" => self.send(construct),
+            _ => self.file_operation(construct),
+        }
+    }
+
+    fn submit(
+        &mut self,
+        operation: Operation,
+        effect: &Effect,
+        binding: Option<&Name>,
+    ) -> BoundEffect {
+        let mut request = ir::Request {
+            site: self.next_site(),
+            binding: binding.map(|name| name.text.clone()),
+            kind: operation.kind.into(),
+            target: operation.target,
+            input: operation.input,
+            output: operation.output,
+            family: Family { prefix: operation.family.into(), success: operation.word.into() },
+            due: operation.due,
+            timeout_seconds: effect.modifiers.timeout_seconds,
+            requires: effect.modifiers.requires.iter().map(|name| name.text.clone()).collect(),
+            internal: false,
+            rows: operation.rows,
+            marks: effect.modifiers.marks.clone(),
         };
-        self.check_not_reserved(name);
-        let (success, failure) = (operation.success.clone(), builtin::object(operation.failure));
-        self.scope
-            .bind_effect(name.text.clone(), BoundEffect { sites: vec![site], success, failure });
-        if !is_timer {
+        if matches!(operation.nature, Nature::Item) {
+            self.post(&request);
+            (request.site, request.internal) = (self.next_site(), true);
+        }
+        let site = request.site;
+        let can_go_wrong = match operation.nature {
+            Nature::Item => request.timeout_seconds.is_some(),
+            _ => request.due.is_none(),
+        };
+        if let Some(name) = binding.filter(|_| can_go_wrong) {
             self.scope
                 .unhandled
                 .insert(site, Unhandled { binding: name.clone(), awaits_success: false });
         }
+        let posted = matches!(operation.nature, Nature::Item).then(|| site - 1);
+        self.request(request, operation.nature);
+        // The arms of an ask follow its item, so the effect's own outcome is not for `on failure`.
+        if let Some(post) = posted.filter(|_| self.scope.failure_handler.is_some()) {
+            self.enclosed(|this| this.open_outcome(&[post], Predicate::Cancelled));
+        }
+        BoundEffect { sites: vec![site], success: operation.success, failure: operation.failure }
     }
 
-    /// Checks the name of an agent, or a path to an `AgentRef`.
-    pub(super) fn agent(&mut self, path: &Path) -> Typed {
-        let is_agent = |ty: &Type| {
-            *ty == Type::Any
-                || ty.as_closed().is_some_and(|closed| closed.kind == ClosedKind::Agents)
-        };
-        let name = &path.root;
-        let bound = self.scope.lookup(&name.text);
-        if path.fields.is_empty() && !bound.is_some_and(|binding| is_agent(&binding.value.ty)) {
-            if !self.declarations.check_agent(name, self.diagnostics) {
-                return Typed::reported();
-            }
-            let ty = Type::closed(ClosedKind::Agents, [name.text.clone()]);
-            return Typed::new(string(name.text.clone()), ty);
-        }
-        let target = self.path(path);
-        if is_agent(&target.ty) {
-            return target;
-        }
-        let message = format!("`{}` is `{}`, not an agent", path.dotted(), target.ty);
-        self.report(Code::Mismatch, path.span(), message, "declare the field as `AgentRef<a | b>`")
+    /// Requests the effect that posts an ask's item.
+    fn post(&mut self, item: &ir::Request) {
+        let kind = Text::from("human.ask");
+        let family = Family { prefix: kind.clone(), ..item.family.clone() };
+        let post =
+            ir::Request { kind, family, binding: None, timeout_seconds: None, ..item.clone() };
+        self.request(post, Nature::Post);
     }
 
-    fn tell(&mut self, agent: &Path, prompt: &Prompt, requires: &[Name]) -> Operation {
-        let target = self.agent(agent);
-        for capability in requires {
-            let mut candidates = target.ty.as_closed().into_iter().flat_map(|closed| &closed.names);
-            let lacks = |name: &&Text| {
-                !self.declarations.agents[*name].capabilities.contains(&capability.text)
-            };
-            if let Some(name) = candidates.find(lacks) {
-                let message =
-                    format!("the agent `{name}` does not have the capability \"{capability}\"");
-                let suggestion = format!("add it to the `capabilities` of `{name}`");
-                self.report(Code::CapabilityNotDeclared, capability.span, message, suggestion);
-            }
-        }
-        Operation {
-            kind: "agent.tell",
-            family: ("agent.turn", "completed"),
-            target: Target::Agent(target.ir),
-            input: object(prompt_input(self.template(&prompt.parts), prompt, None)),
-            due: None,
-            success: builtin::object(builtin::AGENT_TURN),
-            failure: builtin::TURN_FAILURE,
-        }
+    /// The name of a resource, which is reported unless `keyword` declares it.
+    pub(super) fn resource(&mut self, keyword: &str, name: Option<&Name>) -> Text {
+        let Some(name) = name else { return Text::default() };
+        self.declarations.check_declared(keyword, name, self.diagnostics);
+        name.text.clone()
     }
 
-    fn coerce(&mut self, function: &Name, arguments: &[tree::Expr]) -> Operation {
-        let target = Target::Named(function.text.clone());
-        let Some(coercion) = self.declarations.coercions.get(&function.text).cloned() else {
-            let message = format!("there is no coercion `{function}`");
-            let otherwise = format!("declare `coerce {function}(…) -> TYPE \"prompt\"`");
-            let known = self.declarations.coercions.keys();
-            self.diagnostics.unknown(Code::UnknownCoerce, function, message, known, &otherwise);
-            return Operation::coercion(target, Vec::new(), Type::Any);
-        };
-        let parameters = &coercion.parameters.fields;
-        let wanted = coercion.written.parameters.len();
-        if arguments.len() != wanted {
-            let message = format!(
-                "`{function}` takes {wanted} argument(s), and is given {}",
-                arguments.len()
-            );
-            let signature = parameters.iter().map(|(name, field)| format!("{name} {}", field.ty));
-            let suggestion = format!(
-                "it is declared as `{function}({})`",
-                signature.collect::<Vec<_>>().join(", ")
-            );
-            self.report(Code::ArityMismatch, function.span, message, suggestion);
-            return Operation::coercion(target, Vec::new(), coercion.output.clone());
-        }
-        let type_sizes =
-            parameters.values().map(|field| &field.ty).chain([&coercion.output]).map(Type::size);
-        if !self.spend(type_sizes.sum(), function.span) {
-            return Operation::coercion(target, Vec::new(), Type::Any);
-        }
-        let fitted: Vec<Expr> = (arguments.iter().zip(parameters.values()))
-            .map(|(value, field)| Expr::Fit(self.fit(value, &field.ty).into(), field.ty.to_ir()))
-            .collect();
-        let text = self.coercion_prompt(function, &fitted).unwrap_or(NULL);
-        let numbered =
-            fitted.into_iter().enumerate().map(|(at, value)| (format!("arg{at}").into(), value));
-        let mut input = vec![
-            ("form".into(), string("coerce")),
-            ("function_name".into(), string(function.text.clone())),
-            ("arguments".into(), object(numbered.collect())),
-        ];
-        input.extend(prompt_input(
-            text,
-            &coercion.written.prompt,
-            coercion.written.provider.as_ref(),
-        ));
-        Operation::coercion(target, input, coercion.output.clone())
-    }
-
-    /// `decide` and `prompt`, which are coercions written in place.
-    fn ask(
+    /// An expression of a construct, if it is given.
+    pub(super) fn part(
         &mut self,
-        form: &Name,
-        prompt: &Prompt,
-        provider: Option<&Name>,
-        output: Type,
-    ) -> Operation {
-        let mut input = vec![("form".into(), string(form.text.clone()))];
-        input.extend(prompt_input(self.prompt_for(prompt, &output, form.span), prompt, provider));
-        Operation::coercion(Target::None, input, output)
+        construct: &Construct,
+        name: &str,
+        wanted: &Type,
+    ) -> Option<Expr> {
+        construct.expr(name).map(|value| self.fit(value, wanted))
     }
+}
 
-    fn timer(&mut self, key: &str, when: &tree::Expr, ty: &Type) -> Operation {
-        let due = match &when.kind {
-            tree::ExprKind::Path(path) => {
-                let value = self.path(path);
-                self.check_fits(&value.ty, ty, when.span);
-                value.ir
-            }
-            _ => self.fit(when, ty),
-        };
-        self.declarations.classes.insert(builtin::TIMER_RESULT.into());
-        Operation {
-            kind: "timer.wait",
-            family: ("timer", "fired"),
-            target: Target::None,
-            input: object(vec![(key.into(), due.clone())]),
-            due: Some(due),
-            success: builtin::object(builtin::TIMER_RESULT),
-            failure: builtin::TIMER_FAILURE,
-        }
+fn needs_name(kind: &EffectKind) -> bool {
+    use EffectKind::{Acquire, Construct, Prompt, Timer, TimerUntil};
+    match kind {
+        Construct(construct) => construct.row.needs_binding,
+        other => matches!(other, Prompt { .. } | Timer(_) | TimerUntil(_) | Acquire { .. }),
     }
 }

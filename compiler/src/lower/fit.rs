@@ -51,7 +51,10 @@ impl Lowerer<'_> {
             ExprKind::Object(None, payload) => self.fit_object(payload, wanted),
             ExprKind::Object(Some(name), payload) => self.fit_named_object(name, payload, wanted),
             _ => {
-                let value = self.expr(expr);
+                let mut value = self.expr(expr);
+                if wanted.present() == Type::String {
+                    value = self.as_text(value);
+                }
                 self.check_fits(&value.ty, wanted, expr.span);
                 value.ir
             }
@@ -152,7 +155,7 @@ impl Lowerer<'_> {
                     Code::InvalidLiteral,
                     name,
                     message,
-                    self.scope.names(),
+                    self.scope.names.all(),
                     &otherwise,
                 );
             }
@@ -183,8 +186,14 @@ impl Lowerer<'_> {
         if let Some(closed) = enums().find(|closed| closed.names.contains(&name.text)) {
             return self.variant(closed, name, payload);
         }
-        if wanted.members().contains(&Type::Object(name.text.clone())) {
-            return object(self.fields(&name.text, payload));
+        // A child's own class is `Child::Class` here.
+        let is_named = |class: &Text| class.rsplit("::").next() == Some(&*name.text);
+        if let Some(Type::Object(class)) = wanted
+            .members()
+            .iter()
+            .find(|member| matches!(member, Type::Object(class) if is_named(class)))
+        {
+            return object(self.fields(class, payload));
         }
         if *wanted == Type::Any {
             let mut fields = self.entries(payload, wanted);
@@ -235,7 +244,7 @@ impl Lowerer<'_> {
         }
     }
 
-    fn entries(&mut self, payload: &Payload, item: &Type) -> Vec<(Text, Expr)> {
+    pub(super) fn entries(&mut self, payload: &Payload, item: &Type) -> Vec<(Text, Expr)> {
         self.entries_by(payload, |_| item.clone())
     }
 

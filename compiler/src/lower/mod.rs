@@ -2,39 +2,62 @@
 //!
 //! An expression that has been reported gets the type `Any`, so that it causes no further error.
 
+mod action;
+mod after;
 mod call;
 mod case;
+mod child;
 mod compare;
+mod coordination;
+mod cursor;
 mod effect;
 mod expr;
+mod files;
 mod fit;
+mod model;
+mod outside;
 mod path;
 mod pattern;
 mod payload;
+mod program;
 mod prompt;
+mod region;
 mod rule;
+mod scenario;
 mod scope;
+mod sequence;
+mod sites;
+mod source;
 mod statement;
+mod variants;
 
-use crate::declare::Declarations;
+pub(crate) use sites::SCOPE_KIND;
+
+use crate::declare::{Declarations, Interface};
 use crate::diagnostic::{Code, Diagnostics, Span};
 use crate::expand::Budget;
-use crate::syntax::tree::{Annotations, Item, ItemKind, Workflow};
-use crate::types::{ClosedKind, Type};
+use crate::graph::Links;
+use crate::syntax::tree::Annotations;
+use crate::types::{Shape, Type};
+use expr::join;
 use indexmap::IndexMap;
 use scope::Scope;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use whip_core::Text;
 use whip_core::ir::{self, Expr};
 use whip_core::value::Value;
 
-const MEANINGFUL_TAGS: [&str; 2] = ["service", "external"];
+const MEANINGFUL_TAGS: [&str; 4] = ["service", "external", "private", "tool"];
+
+const SHORT_TAG: usize = 4;
 
 /// Where the parts of a program were written, for the checks that read the IR.
 pub(crate) struct Spans {
     pub workflow: Span,
     /// In the order of the program's rules.
     pub rules: Vec<RuleSpans>,
+    /// Some call was not written out, so the program lacks statements.
+    pub has_gaps: bool,
 }
 
 pub(crate) struct RuleSpans {
@@ -42,13 +65,25 @@ pub(crate) struct RuleSpans {
     pub patterns: Vec<Span>,
 }
 
-struct Lowerer<'a> {
+/// What lies outside the workflow.
+#[derive(Clone, Copy)]
+pub(crate) struct Surroundings<'a> {
+    pub workflows: &'a IndexMap<Text, Interface<'a>>,
+    pub hosted_scripts: Option<&'a BTreeSet<String>>,
+}
+
+pub(crate) struct Lowerer<'a> {
+    surroundings: Surroundings<'a>,
     declarations: Declarations<'a>,
     diagnostics: &'a mut Diagnostics,
     budget: &'a mut Budget,
     /// The prompt of each coercion, in which `Expr::Fact(n)` stands for the nth argument.
     prompts: HashMap<Text, Expr>,
     scope: Scope,
+    /// The workflow has a typed action or a region, so an effect's name is its value.
+    is_value_style: bool,
+    links: Links,
+    has_gaps: bool,
 }
 
 /// A checked expression.
@@ -113,70 +148,6 @@ fn object(fields: Vec<(Text, Expr)>) -> Expr {
     values.map_or(Expr::Object(fields), |values| Expr::Constant(Value::Object(values)))
 }
 
-pub(crate) fn lower<'a>(
-    workflow: &Workflow,
-    items: &[&Item],
-    declarations: Declarations<'a>,
-    budget: &'a mut Budget,
-    diagnostics: &'a mut Diagnostics,
-) -> (ir::Program, Spans) {
-    let prompts = HashMap::new();
-    let mut lowerer =
-        Lowerer { declarations, diagnostics, budget, prompts, scope: Scope::default() };
-    let service = lowerer.tags(&workflow.annotations).iter().any(|tag| &**tag == "service");
-    lowerer.check_coercion_prompts();
-    let (mut tables, mut rules, mut assertions) = (Vec::new(), Vec::new(), Vec::new());
-    for item in items {
-        lowerer.scope = Scope::default();
-        match &item.kind {
-            ItemKind::Table(table) => tables.push(lowerer.table(table)),
-            ItemKind::Rule(rule) => rules.push(lowerer.rule(rule)),
-            ItemKind::Assert { annotations, condition, text } => {
-                assertions.push(lowerer.assertion(annotations, condition, text));
-            }
-            _ => {}
-        }
-    }
-    let (rules, rule_spans) = tables.into_iter().chain(rules).unzip();
-    let declarations = lowerer.declarations;
-    let class =
-        |name: &Text| (name.clone(), ir::Class { fields: declarations.shapes[name].to_ir() });
-    let program = ir::Program {
-        ir_version: ir::IR_VERSION,
-        workflow: workflow.name.text.clone(),
-        service,
-        classes: declarations.classes.iter().map(class).collect(),
-        enums: declarations
-            .types
-            .values()
-            .filter_map(|ty| enumeration(ty, &declarations))
-            .collect(),
-        inputs: contracts(&declarations.inputs),
-        outputs: contracts(&declarations.outputs),
-        failures: contracts(&declarations.failures),
-        agents: declarations.agents.into_iter().collect(),
-        rules,
-        assertions,
-        resources: Default::default(),
-        children: Default::default(),
-    };
-    (program, Spans { workflow: workflow.name.span, rules: rule_spans })
-}
-
-fn enumeration(ty: &Type, declarations: &Declarations) -> Option<(Text, Vec<ir::Variant>)> {
-    let closed = ty.as_closed()?;
-    let ClosedKind::Enum(name) = &closed.kind else { return None };
-    let variant = |name: &Text| ir::Variant {
-        name: name.clone(),
-        fields: closed.payloads.get(name).map(|shape| declarations.shapes[shape].to_ir()),
-    };
-    Some((name.clone(), closed.names.iter().map(variant).collect()))
-}
-
-fn contracts(declared: &IndexMap<Text, Type>) -> Vec<ir::Contract> {
-    declared.iter().map(|(name, ty)| ir::Contract { name: name.clone(), ty: ty.to_ir() }).collect()
-}
-
 impl Lowerer<'_> {
     fn report(
         &mut self,
@@ -193,11 +164,21 @@ impl Lowerer<'_> {
         self.budget.spend(copies, span, self.diagnostics)
     }
 
+    /// A type for a value that the IR has no class for.
+    fn anonymous_type(&mut self, name: String, shape: Shape) -> Type {
+        let name = Text::from(name);
+        self.declarations.shapes.insert(name.clone(), shape.into());
+        Type::Object(name)
+    }
+
     fn tags(&mut self, annotations: &Annotations) -> Vec<Text> {
         for tag in &annotations.tags {
             let lowercase = tag.text.to_lowercase();
-            let is_near =
-                |known: &&str| *known != &*tag.text && strsim::osa_distance(&lowercase, known) <= 1;
+            let is_near = |known: &&str| {
+                // Too many words are one slip away from a short one.
+                let slips = usize::from(known.len() > SHORT_TAG);
+                *known != &*tag.text && strsim::osa_distance(&lowercase, known) <= slips
+            };
             if let Some(known) = MEANINGFUL_TAGS.into_iter().find(is_near) {
                 let message = format!("`@{tag}` has no meaning, unlike `@{known}`");
                 self.report(

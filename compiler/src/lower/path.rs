@@ -1,5 +1,6 @@
 //! Names and paths, and the proofs that reading a field may need.
 
+use super::cursor::value_at;
 use super::scope::{Context, Proof};
 use super::{Lowerer, Typed, field, string};
 use crate::diagnostic::{Code, Diagnostic, Span};
@@ -21,7 +22,21 @@ fn origin(mut path: &Expr) -> (&Expr, usize) {
 impl Lowerer<'_> {
     /// Whether `name` is an effect's or an outcome's, even if it cannot be read here.
     pub(super) fn is_result(&self, name: &str) -> bool {
-        self.scope.effects.contains_key(name) || self.scope.aliases.contains(name)
+        let names = &self.scope.names;
+        names.effects.contains_key(name)
+            || names.aliases.contains(name)
+            || names.hidden.contains(name)
+    }
+
+    /// Whether reading `name` makes its statement wait for that effect.
+    pub(super) fn can_await(&self, name: &str) -> bool {
+        self.is_value_style && self.scope.names.effects.contains_key(name)
+    }
+
+    pub(super) fn report_hidden(&mut self, name: &Name) -> Typed {
+        let message = format!("`{name}` is bound in the region, which may lapse before that");
+        let suggestion = format!("write `on lapse as v`, and read `v.{name}`");
+        self.report(Code::BindingOutOfScope, name.span, message, suggestion)
     }
 
     /// The innermost enclosing query whose rows have this field.
@@ -34,7 +49,9 @@ impl Lowerer<'_> {
 
     /// Whether a lone `name` reads something. If not, it is a symbol.
     pub(super) fn is_bound(&self, name: &str) -> bool {
-        self.scope.lookup(name).is_some() || self.row_with(name).is_some()
+        self.scope.names.lookup(name).is_some()
+            || self.row_with(name).is_some()
+            || self.can_await(name) && !self.declarations.is_symbol(name)
     }
 
     /// A lone name, where a symbol is less likely than a mistake.
@@ -66,8 +83,22 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn binding(&mut self, name: &Name) -> Typed {
-        if let Some(binding) = self.scope.lookup(&name.text) {
-            return binding.value.clone();
+        if let Some(binding) = self.scope.names.lookup(&name.text) {
+            let (value, size) = match binding.kept {
+                Some((block, cell)) if block != self.scope.cursor.commit() => {
+                    (Typed::new(value_at(&[cell]), binding.value.ty.clone()), 0)
+                }
+                _ if self.budget.is_exhausted() => return Typed::reported(),
+                _ => (binding.value.clone(), binding.size),
+            };
+            self.spend(size, name.span);
+            return value;
+        }
+        if self.can_await(&name.text) {
+            return self.await_value(name);
+        }
+        if self.scope.names.hidden.contains(&name.text) {
+            return self.report_hidden(name);
         }
         if self.is_result(&name.text) {
             let message = format!("`{name}` is read outside the block that waits for it");
@@ -88,7 +119,7 @@ impl Lowerer<'_> {
             Code::UnknownBinding,
             name,
             message,
-            self.scope.names(),
+            self.scope.names.all(),
             otherwise,
         );
         Typed::reported()

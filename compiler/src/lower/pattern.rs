@@ -28,6 +28,7 @@ pub(super) enum Covers {
 }
 
 /// A pattern that suits its scrutinee.
+#[derive(Clone)]
 pub(super) struct Match {
     pub covers: Covers,
     /// `None` for the wildcard.

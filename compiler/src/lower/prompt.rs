@@ -23,7 +23,8 @@ impl Lowerer<'_> {
         for part in written {
             match part {
                 TemplatePart::Placeholder { path, .. } if self.is_placeholder(path) => {
-                    let value = self.path(path).ir;
+                    let value = self.path(path);
+                    let value = self.as_text(value).ir;
                     if let Some(text) = constant(&value).and_then(Value::as_str) {
                         plain.push_str(text);
                         continue;
@@ -44,9 +45,9 @@ impl Lowerer<'_> {
     }
 
     /// Braces around a lone word that names nothing are plain text.
-    fn is_placeholder(&self, path: &Path) -> bool {
+    pub(super) fn is_placeholder(&self, path: &Path) -> bool {
         !path.fields.is_empty()
-            || self.scope.lookup(&path.root.text).is_some()
+            || self.scope.names.lookup(&path.root.text).is_some()
             || self.is_result(&path.root.text)
     }
 
@@ -60,9 +61,9 @@ impl Lowerer<'_> {
         };
         let uses = prompt.parts.iter().filter(is_context).count();
         self.scoped(|this| {
-            if uses > 0 && this.scope.lookup(CONTEXT).is_none() {
+            if uses > 0 && this.scope.names.lookup(CONTEXT).is_none() {
                 let value = this.context(output, uses, span);
-                this.scope.bind(CONTEXT.into(), Binding { value, role: Role::Value });
+                this.scope.names.bind(CONTEXT.into(), Binding::new(value, Role::Value));
             }
             this.template(&prompt.parts)
         })
@@ -118,7 +119,7 @@ impl Lowerer<'_> {
             self.scope.context = Context::CoercionPrompt;
             for (position, (name, field)) in coercion.parameters.fields.iter().enumerate() {
                 let value = Typed::new(Expr::Fact(position), field.ty.clone());
-                self.scope.bind(name.clone(), Binding { value, role: Role::Value });
+                self.scope.names.bind(name.clone(), Binding::new(value, Role::Value));
             }
             let prompt = self.prompt_for(
                 &coercion.written.prompt,
@@ -164,7 +165,7 @@ fn substitute(prompt: &Expr, arguments: &[Expr]) -> Expr {
 }
 
 /// The parts of `expr`, where `Expr::Fact(n)` has the nth of `argument_sizes`, if there is one.
-fn size(expr: &Expr, argument_sizes: &[usize]) -> usize {
+pub(super) fn size(expr: &Expr, argument_sizes: &[usize]) -> usize {
     match expr {
         Expr::Fact(position) => argument_sizes.get(*position).copied().unwrap_or(1),
         Expr::Constant(value) => 1 + value.to_plain().to_string().len() / BYTES_PER_PART,

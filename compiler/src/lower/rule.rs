@@ -1,8 +1,9 @@
 //! Rules with their clauses, tables, and assertions.
 
 use super::scope::{Context, Role};
+use super::sequence::End;
 use super::{Lowerer, RuleSpans, Typed, compare, field, string};
-use crate::declare::builtin;
+use crate::declare::{builtin, message_fact};
 use crate::diagnostic::Code;
 use crate::syntax::tree::{self, Annotations, Clause, ClauseForm, Name, Statement};
 use crate::types::Type;
@@ -14,7 +15,8 @@ const ANY_AGENT: &str = "worker";
 
 impl Lowerer<'_> {
     pub(super) fn rule(&mut self, rule: &tree::Rule) -> (ir::Rule, RuleSpans) {
-        self.scope.rule = rule.name.text.clone();
+        self.scope.rule = rule.lowered_name();
+        (self.scope.is_flow, self.scope.is_stepping) = (rule.is_flow, rule.is_flow);
         self.scope.failure_handler = rule.body.iter().find_map(|statement| match statement {
             Statement::OnFailure { alias, .. } => Some(alias.span),
             _ => None,
@@ -38,9 +40,16 @@ impl Lowerer<'_> {
         }
         self.scope.context = Context::Body;
         guards.iter().for_each(|guard| self.scope.assume(guard));
-        let body = self.block(&rule.body);
+        let weight = self.declarations.weight(&rule.body);
+        let is_affordable = self.budget.admit(weight, rule.name.span, self.diagnostics);
+        let written = if is_affordable { rule.body.as_slice() } else { &[] };
+        let body = self.detached(|this| _ = this.sequence(written, End::Free));
         self.warn_of_unhandled_failures();
-        let (name, tags) = (rule.name.text.clone(), self.tags(&rule.annotations));
+        self.check_duties();
+        if let Some(tag) = rule.annotations.tag("external") {
+            self.links.waits.push((tag.span, "facts from outside"));
+        }
+        let (name, tags) = (rule.lowered_name(), self.tags(&rule.annotations));
         (ir::Rule { name, table: false, tags, patterns, guards, body }, spans)
     }
 
@@ -62,11 +71,58 @@ impl Lowerer<'_> {
                 let fact = Name { text: "agent.turn.completed".into(), span: agent.span };
                 (fact, builtin::object(builtin::AGENT_TURN), Role::RuntimeFact)
             }
+            ClauseForm::Issue { tracker, state } => {
+                let watched = self.resource("tracker", Some(tracker));
+                self.declarations.resources.watched_trackers.insert(watched);
+                let fact =
+                    Name { text: format!("tracker.issue.{state}").into(), span: tracker.span };
+                (fact.clone(), Type::Object(fact.text), Role::RuntimeFact)
+            }
+            ClauseForm::Answer(span) => {
+                self.declarations.classes.insert(builtin::ANSWER.into());
+                let fact = Name { text: builtin::ANSWER.into(), span: *span };
+                (fact, builtin::object(builtin::ANSWER), Role::Fact(position))
+            }
+            ClauseForm::Signal(signal) => {
+                let is_known = self.declarations.check_declared("signal", signal, self.diagnostics);
+                let ty = if is_known { Type::Object(signal.text.clone()) } else { Type::Any };
+                (signal.clone(), ty, Role::Fact(position))
+            }
+            ClauseForm::Message(channel) => {
+                self.check_receives(channel);
+                let fact = Name { text: message_fact(&channel.text), span: channel.span };
+                (fact, builtin::object(builtin::MESSAGE), Role::Fact(position))
+            }
         };
+        let awaited = match &*fact.text {
+            builtin::ANSWER => Some("a person"),
+            name if self.declarations.resources.signals.contains(name) => Some("a signal"),
+            name => name.starts_with("message.").then_some("a message"),
+        };
+        self.links.waits.extend(awaited.map(|awaited| (fact.span, awaited)));
         if let Some(binding) = &clause.binding {
             self.bind(binding, Typed::new(Expr::Fact(position), ty), role);
         }
         Some(fact)
+    }
+
+    fn check_receives(&mut self, channel: &Name) {
+        let name = self.resource("channel", Some(channel));
+        if self
+            .declarations
+            .resources
+            .channels
+            .get(&name)
+            .is_some_and(|known| &*known.provider == "desktop")
+        {
+            let message = format!("`{channel}` is a `desktop` channel, which only sends");
+            self.report(
+                Code::FeatureUnavailable,
+                channel.span,
+                message,
+                "receive on a `local` channel",
+            );
+        }
     }
 
     fn implied_guard(&mut self, form: &ClauseForm, position: usize) -> Option<Expr> {
@@ -76,6 +132,10 @@ impl Lowerer<'_> {
                 self.declarations.check_agent(agent, self.diagnostics);
                 let speaker = field(Expr::Fact(position), "agent");
                 Some(compare(CompareOp::Equal, speaker, string(agent.text.clone())))
+            }
+            ClauseForm::Issue { tracker, .. } => {
+                let queue = field(Expr::Fact(position), "queue");
+                Some(compare(CompareOp::Equal, queue, string(tracker.text.clone())))
             }
             _ => None,
         }

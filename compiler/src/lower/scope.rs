@@ -1,12 +1,16 @@
 //! What names mean, and what is known, at one place in a rule.
 
+use super::action::Call;
+use super::cursor::Cursor;
+use super::prompt::size;
+use super::sites::SiteInfo;
+use super::variants::Duties;
 use super::{Lowerer, Typed};
 use crate::diagnostic::{Code, Span};
 use crate::expand::refuse_generated_name;
 use crate::syntax::tree::Name;
 use crate::types::Type;
 use indexmap::{IndexMap, IndexSet};
-use std::collections::HashSet;
 use std::rc::Rc;
 use whip_core::Text;
 use whip_core::ir::{BlockId, CompareOp, Expr, Site};
@@ -21,6 +25,16 @@ const RESERVED_BINDINGS: [&str; 13] = [
 pub(super) struct Binding {
     pub value: Typed,
     pub role: Role,
+    /// The parts that each reading of it copies, where that can be many.
+    pub size: usize,
+    /// If its value would change: the block that it is right in, and the cell that keeps it.
+    pub kept: Option<(BlockId, Site)>,
+}
+
+impl Binding {
+    pub fn new(value: Typed, role: Role) -> Self {
+        Self { value, role, size: 0, kept: None }
+    }
 }
 
 #[derive(Clone)]
@@ -29,6 +43,8 @@ pub(super) enum Role {
     /// The fact that the nth pattern matched.
     Fact(usize),
     RuntimeFact,
+    /// What an effect gave.
+    Result(Rc<BoundEffect>),
     /// The outcome that a `completes` block saw.
     Completion(BlockId, Rc<BoundEffect>),
 }
@@ -39,6 +55,12 @@ pub(super) struct BoundEffect {
     pub sites: Vec<Site>,
     pub success: Type,
     pub failure: Type,
+}
+
+impl BoundEffect {
+    pub fn reported() -> Self {
+        Self { sites: Vec::new(), success: Type::Any, failure: Type::Any }
+    }
 }
 
 /// The kind of place that an expression stands in.
@@ -81,32 +103,57 @@ pub(super) struct Unhandled {
 pub(super) struct Scope {
     pub rule: Text,
     pub context: Context,
+    pub names: Names,
+    proofs: IndexSet<Proof>,
+    /// The row types of the enclosing queries, the outermost first.
+    pub rows: Vec<Type>,
+    pub unhandled: IndexMap<Site, Unhandled>,
+    pub duties: IndexMap<Site, Duties>,
+    pub sites: Vec<SiteInfo>,
+    pub cursor: Cursor,
+    /// The levels of nesting in the source, where each link of a chain is one.
+    pub depth: usize,
+    /// The scopes of the enclosing regions.
+    pub regions: Vec<Site>,
+    /// The rule's first `on failure`.
+    pub failure_handler: Option<Span>,
+    pub is_flow: bool,
+    /// In a flow's own blocks, each effect is a step.
+    pub is_stepping: bool,
+    /// An action is being checked by itself, so its calls are not written out.
+    pub is_trial: bool,
+}
+
+/// The names of a rule, or of one call of an action.
+#[derive(Default)]
+pub(super) struct Names {
     /// Each name's meanings, the innermost last.
     bindings: IndexMap<Text, Vec<Binding>>,
     /// The names in the order in which they were bound.
     bound: Vec<Text>,
-    proofs: IndexSet<Proof>,
-    /// The row types of the enclosing queries, the outermost first.
-    pub rows: Vec<Type>,
     /// The latest effect of each name. Unlike a binding, it outlasts its block.
     pub effects: IndexMap<Text, Rc<BoundEffect>>,
     /// Each binding of an effect, with the one that it replaced.
     pub effect_history: Vec<(Text, Option<Rc<BoundEffect>>)>,
     /// The aliases of the `after` blocks so far.
-    pub aliases: HashSet<Text>,
-    pub unhandled: IndexMap<Site, Unhandled>,
-    pub sites: Site,
-    pub blocks: BlockId,
-    /// The rule's first `on failure`.
-    pub failure_handler: Option<Span>,
+    pub aliases: IndexSet<Text>,
+    /// In a lapse arm, those of its region.
+    pub hidden: IndexSet<Text>,
+    /// The innermost typed call.
+    pub call: Option<Call>,
+    pub in_action: bool,
 }
 
-impl Scope {
+impl Names {
+    pub fn of_call(call: Option<Call>) -> Self {
+        Self { call, in_action: true, ..Self::default() }
+    }
+
     pub fn lookup(&self, name: &str) -> Option<&Binding> {
         self.bindings.get(name)?.last()
     }
 
-    pub fn names(&self) -> impl Iterator<Item = &Text> {
+    pub fn all(&self) -> impl Iterator<Item = &Text> {
         self.bindings.iter().filter(|(_, meanings)| !meanings.is_empty()).map(|(name, _)| name)
     }
 
@@ -115,11 +162,32 @@ impl Scope {
         self.bindings.entry(name).or_default().push(binding);
     }
 
-    pub fn bind_effect(&mut self, name: Text, effect: BoundEffect) {
-        let replaced = self.effects.insert(name.clone(), effect.into());
+    /// Makes `name` mean another effect, or none.
+    pub fn set_effect(&mut self, name: Text, effect: Option<Rc<BoundEffect>>) {
+        let replaced = self.replace_effect(name.clone(), effect);
         self.effect_history.push((name, replaced));
     }
 
+    /// Undoes all but the first `kept` changes of the history.
+    pub fn rewind_effects(&mut self, kept: usize) {
+        for (name, replaced) in self.effect_history.split_off(kept).into_iter().rev() {
+            self.replace_effect(name, replaced);
+        }
+    }
+
+    fn replace_effect(
+        &mut self,
+        name: Text,
+        effect: Option<Rc<BoundEffect>>,
+    ) -> Option<Rc<BoundEffect>> {
+        match effect {
+            Some(effect) => self.effects.insert(name, effect),
+            None => self.effects.swap_remove(&name),
+        }
+    }
+}
+
+impl Scope {
     pub fn prove(&mut self, proof: Proof) {
         self.proofs.insert(proof);
     }
@@ -150,24 +218,36 @@ impl Scope {
 impl Lowerer<'_> {
     /// Runs `inner`, and then forgets the bindings and proofs that it made.
     pub(super) fn scoped<T>(&mut self, inner: impl FnOnce(&mut Self) -> T) -> T {
-        let Scope { context, .. } = self.scope;
-        let (bound, proofs) = (self.scope.bound.len(), self.scope.proofs.len());
+        let Scope { context, depth, is_stepping, .. } = self.scope;
+        let (bound, proofs) = (self.scope.names.bound.len(), self.scope.proofs.len());
         let result = inner(self);
-        for name in self.scope.bound.drain(bound..) {
-            self.scope.bindings[&name].pop();
+        for name in self.scope.names.bound.drain(bound..) {
+            self.scope.names.bindings[&name].pop();
         }
         self.scope.proofs.truncate(proofs);
-        self.scope.context = context;
+        (self.scope.context, self.scope.depth, self.scope.is_stepping) =
+            (context, depth, is_stepping);
         result
     }
 
     /// Binds a name that the author chose.
     pub(super) fn bind(&mut self, name: &Name, value: Typed, role: Role) {
+        self.bind_chosen(name, Binding::new(value, role));
+    }
+
+    /// Binds a name to what an expression gives now, whatever it would give in a later block.
+    pub(super) fn bind_as_it_stands(&mut self, name: &Name, value: Typed, role: Role) {
+        let kept = can_change(&value.ir)
+            .then(|| (self.scope.cursor.commit(), self.keep(value.ir.clone())));
+        self.bind_chosen(name, Binding { size: size(&value.ir, &[]) - 1, kept, value, role });
+    }
+
+    fn bind_chosen(&mut self, name: &Name, binding: Binding) {
         self.check_not_reserved(name);
         if let Err(diagnostic) = refuse_generated_name(name) {
             self.diagnostics.push(diagnostic);
         }
-        self.scope.bind(name.text.clone(), Binding { value, role });
+        self.scope.names.bind(name.text.clone(), binding);
     }
 
     pub(super) fn check_not_reserved(&mut self, name: &Name) {
@@ -175,5 +255,16 @@ impl Lowerer<'_> {
             let message = format!("`{name}` is a keyword, and cannot be a binding");
             self.report(Code::ReservedName, name.span, message, "choose another name");
         }
+    }
+}
+
+fn can_change(expr: &Expr) -> bool {
+    match expr {
+        // A value is read only once its effect has settled.
+        Expr::Field(holder, name) if matches!(**holder, Expr::Effect(_)) && &**name == "value" => {
+            false
+        }
+        Expr::Count(_) | Expr::Effect(_) => true,
+        _ => expr.operands().into_iter().any(can_change),
     }
 }

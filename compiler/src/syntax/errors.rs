@@ -2,17 +2,31 @@
 
 use super::node::Rule;
 use super::scan::{Token, TokenKind, tokens};
+use super::table::{DECLARATIONS, OPERATIONS, Row};
 use crate::diagnostic::wording::{listed, suggest};
 use crate::diagnostic::{Code, Diagnostic, Span};
 use pest::error::{Error, ErrorVariant, InputLocation};
 
-pub(super) const ITEM_KEYWORDS: &str = "workflow rule class enum table agent harness coerce \
-                                        input output failure assert use description";
+const ITEM_KEYWORDS: &str = "workflow rule class enum table agent harness coerce \
+                                        input output failure assert use description include \
+                                        pattern apply action flow signal source test";
 const STATEMENT_KEYWORDS: &str =
-    "record done tell coerce decide prompt timer after then case complete fail cancel on";
+    "record done after then case complete fail cancel on during until return emit redact";
+const EFFECT_KEYWORDS: &str =
+    "tell coerce decide prompt timer invoke askHuman claim renew acquire append exec call";
+const SOURCE_KEYWORDS: &str = "every at timezone missed path watch dedup observe emit";
 const SETTING_KEYWORDS: &str = "provider profile capacity returns capabilities skills requires \
                                 tools compaction thread settings";
 const GHERKIN_KEYWORDS: &str = "Feature Scenario Background Examples Rule Given When Then And But";
+
+/// The words that start a declaration.
+pub(super) fn item_keywords() -> impl Iterator<Item = &'static str> {
+    ITEM_KEYWORDS.split(' ').chain(DECLARATIONS.iter().map(Row::first_word))
+}
+
+fn effect_keywords() -> impl Iterator<Item = &'static str> {
+    EFFECT_KEYWORDS.split(' ').chain(OPERATIONS.iter().map(Row::first_word))
+}
 
 /// Explains an error of the parser, which started at `offset`.
 pub(super) fn explain(error: &Error<Rule>, source: &str, offset: usize) -> Diagnostic {
@@ -23,17 +37,34 @@ pub(super) fn explain(error: &Error<Rule>, source: &str, offset: usize) -> Diagn
     let ErrorVariant::ParsingError { positives: expected, .. } = &error.variant else {
         return Diagnostic::too_deep("types", span);
     };
+    if let Some((message, suggestion)) = retired_form(expected) {
+        return Diagnostic::new(Code::UnsupportedSyntax, span, message, suggestion);
+    }
     let word = found.filter(|token| token.kind == TokenKind::Word);
     (word.and_then(|word| unknown_keyword(word, expected)))
         .unwrap_or_else(|| unexpected(found, span, expected))
 }
 
+/// `consume x` and `emit x`, which stop short of the statements that start with those words.
+fn retired_form(expected: &[Rule]) -> Option<(&'static str, &'static str)> {
+    if expected == [Rule::word_for] {
+        let suggestion = "write `done x` for a fact, or `consume COUNTER for KEY amount N as x`";
+        Some(("`consume` does not remove a fact", suggestion))
+    } else if expected.contains(&Rule::kw_milestone) {
+        let suggestion =
+            "write `emit signal`, `emit milestone`, or `record Class { … }` for a fact";
+        Some(("a bare `emit` is not a statement", suggestion))
+    } else {
+        None
+    }
+}
+
 fn unknown_keyword(word: Token, expected: &[Rule]) -> Option<Diagnostic> {
     let Token { text, span, .. } = word;
     let expects = |rule| expected.contains(&rule);
-    let unknown = |code, what: &str, known: &str| {
+    let unknown = |code, what: &str, known: &mut dyn Iterator<Item = &str>| {
         let message = format!("`{text}` does not start {what}");
-        Diagnostic::new(code, span, message, suggest(text, known.split(' '), ""))
+        Diagnostic::new(code, span, message, suggest(text, known, ""))
     };
     let unsupported = |message: &str, suggestion: &str| {
         Diagnostic::new(Code::UnsupportedSyntax, span, message, suggestion)
@@ -42,23 +73,32 @@ fn unknown_keyword(word: Token, expected: &[Rule]) -> Option<Diagnostic> {
     Some(if starts_something && GHERKIN_KEYWORDS.split(' ').any(|keyword| keyword == text) {
         let suggestion = "write `rule name when … => { … }`; keywords are in lower case";
         unsupported("Gherkin steps are not part of the language", suggestion)
-    } else if expects(Rule::statement) && text == "consume" {
-        unsupported("`consume` does not remove a fact", "write `done` and the fact's binding")
-    } else if expects(Rule::statement) && text == "emit" {
-        unsupported("a bare `emit` is not a statement", "add a fact with `record Class { … }`")
     } else if expects(Rule::statement) && text == "on" {
-        let suggestion = "write `on failure as f { … }`, or `after` for one effect's outcome";
-        Diagnostic::new(Code::UnknownClause, span, "`on` goes only with `failure`", suggestion)
+        let suggestion = "write `on failure as f`; in a flow, `on fails` or `on timeout`; after a region, `on lapse`";
+        Diagnostic::new(Code::UnknownClause, span, "this is not a handler", suggestion)
     } else if expects(Rule::statement) {
-        unknown(Code::UnknownClause, "a statement", STATEMENT_KEYWORDS)
+        unknown(
+            Code::UnknownClause,
+            "a statement",
+            &mut STATEMENT_KEYWORDS.split(' ').chain(effect_keywords()),
+        )
     } else if expects(Rule::setting) {
-        unknown(Code::UnknownClause, "a setting of an agent", SETTING_KEYWORDS)
+        unknown(Code::UnknownClause, "a setting of an agent", &mut SETTING_KEYWORDS.split(' '))
+    } else if expects(Rule::source_clause) {
+        unknown(Code::UnknownClause, "a clause of a source", &mut SOURCE_KEYWORDS.split(' '))
+    } else if expects(Rule::test_clause) {
+        let mut known = ["workflow", "given", "stub", "run", "expect"].into_iter();
+        unknown(Code::UnknownClause, "a clause of a test", &mut known)
     } else if expects(Rule::coercion_clause) {
-        unknown(Code::UnknownClause, "a clause of a coercion", "prompt provider")
+        unknown(
+            Code::UnknownClause,
+            "a clause of a coercion",
+            &mut ["prompt", "provider"].into_iter(),
+        )
     } else if expects(Rule::effect) {
-        unknown(Code::InvalidExpansion, "an effect for `then`", "tell coerce decide prompt timer")
+        unknown(Code::InvalidExpansion, "an effect for `then`", &mut effect_keywords())
     } else if expects(Rule::item) {
-        unknown(Code::UnexpectedToken, "a declaration", ITEM_KEYWORDS)
+        unknown(Code::UnexpectedToken, "a declaration", &mut item_keywords())
     } else {
         return None;
     })
@@ -66,7 +106,7 @@ fn unknown_keyword(word: Token, expected: &[Rule]) -> Option<Diagnostic> {
 
 fn unexpected(found: Option<Token>, span: Span, expected: &[Rule]) -> Diagnostic {
     let expects = |rule| expected.contains(&rule);
-    let wants_operand = expects(Rule::expr) || expects(Rule::group);
+    let wants_operand = expects(Rule::expr) || expects(Rule::head) || expects(Rule::group);
     let mut phrases: Vec<String> = expected.iter().filter_map(|rule| phrase(*rule)).collect();
     if wants_operand {
         phrases = vec!["an expression".into()];
@@ -108,7 +148,13 @@ fn phrase(rule: Rule) -> Option<String> {
         Rule::effect => "an effect",
         Rule::setting => "a setting",
         Rule::coercion_clause => "`prompt` or `provider`",
-        Rule::clause => "a clause such as `Class as name`",
+        Rule::source_clause | Rule::test_clause | Rule::label => "a clause",
+        Rule::given => "`input`, `fact`, `signal`, `clock`, `tracker` or `file`",
+        Rule::run => "`until` or `for`",
+        Rule::expectation => "what to expect",
+        Rule::time_of_day => "a time such as `09:30`",
+        Rule::argument | Rule::grant | Rule::granted => "a name",
+        Rule::clause | Rule::flow_clause => "a clause such as `Class as name`",
         Rule::field | Rule::assignment | Rule::member | Rule::parameter | Rule::input => "a name",
         Rule::name | Rule::path | Rule::kind | Rule::variant => "a name",
         Rule::ty | Rule::single_type => "a type",
@@ -120,7 +166,7 @@ fn phrase(rule: Rule) -> Option<String> {
         Rule::record => "`record`",
         Rule::alias => "`as`",
         Rule::guard => "`where`",
-        Rule::open_brace | Rule::block | Rule::fields | Rule::payload => "`{`",
+        Rule::open_brace | Rule::pattern_body | Rule::block | Rule::fields | Rule::payload => "`{`",
         Rule::close_brace => "`}`",
         Rule::open_paren => "`(`",
         Rule::close_paren => "`)`",
@@ -132,7 +178,10 @@ fn phrase(rule: Rule) -> Option<String> {
         Rule::arrow => "`->`",
         Rule::back_arrow => "`<-`",
         Rule::fat_arrow => "`=>`",
-        _ => return Some(format!("`{}`", format!("{rule:?}").strip_prefix("kw_")?)),
+        _ => {
+            let name = format!("{rule:?}");
+            return Some(format!("`{}`", name.strip_prefix("kw_").or(name.strip_prefix("word_"))?));
+        }
     };
     Some(phrase.into())
 }

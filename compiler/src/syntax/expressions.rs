@@ -96,7 +96,10 @@ pub(super) fn expr(node: &Node, depth: usize) -> Built<Expr> {
 
 /// The expression after a `where` directly inside `node`.
 pub(super) fn guard(node: &Node, depth: usize) -> Built<Option<Expr>> {
-    node.find(Rule::guard).map(|guard| expr(&guard.last(), depth)).transpose()
+    node.find(Rule::guard)
+        .or_else(|| node.find(Rule::head_guard))
+        .map(|guard| expr(&guard.last(), depth))
+        .transpose()
 }
 
 fn binary<'s>(
@@ -208,9 +211,10 @@ fn object(node: &Node, depth: usize) -> Built<Expr> {
 }
 
 fn query(node: &Node, depth: usize) -> Built<Query> {
-    let source = match node.find(Rule::path) {
-        Some(kind) => QuerySource::Effects(kind.to_name()),
-        None => QuerySource::Class(node.name()),
+    let name = node.one(Rule::path).to_name();
+    let source = match node.find(Rule::kw_effect) {
+        Some(_) => QuerySource::Effects(name),
+        None => QuerySource::Class(name),
     };
     Ok(Query { source, filter: guard(node, depth + 1)? })
 }

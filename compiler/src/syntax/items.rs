@@ -10,12 +10,12 @@ use std::mem::take;
 use whip_core::ir::Ending;
 use whip_core::limits::NESTING;
 
-pub(super) fn workflow(node: &Node, annotations: Annotations) -> Built<Workflow> {
+pub(super) fn workflow(node: &Node, annotations: Annotations, order: usize) -> Built<Workflow> {
     let mut items = Vec::new();
     let mut add = |ending, name: Name, ty| {
         let span = name.span;
         let contract = Contract { ending, name, payload: ContractPayload::Type(ty) };
-        items.push(Item { kind: ItemKind::Contract(contract), span });
+        items.push(Item { kind: ItemKind::Contract(contract), span, order });
     };
     if let Some(signature) = node.find(Rule::signature) {
         for input in signature.all(Rule::input) {
@@ -51,15 +51,42 @@ pub(super) fn item(node: &Node, annotations: &mut Annotations) -> Built<ItemKind
             class: node.all(Rule::name).nth(1).expect("a table names its class").to_name(),
             rows: node.all(Rule::payload).map(|row| payload(&row)).collect::<Built<_>>()?,
         }),
-        Rule::rule_item => ItemKind::Rule(rule(node, take(annotations))?),
+        Rule::rule_item | Rule::flow => ItemKind::Rule(rule(node, take(annotations))?),
         Rule::assertion => {
             let written = node.last();
             let condition = expr(&written, 0)?;
-            let text = written.text()[..condition.span.end - condition.span.start].into();
+            let text = written.written(condition.span);
             ItemKind::Assert { annotations: take(annotations), condition, text }
         }
+        Rule::action => ItemKind::Action(action(node)?),
+        Rule::signal => signal(node)?,
+        Rule::source => ItemKind::Source(super::source::source(node)?.into()),
+        Rule::declaration => ItemKind::Resource(node.name(), super::table::declaration(node)?),
+        Rule::test => ItemKind::Test(super::test_block::test(node)?),
         other => unreachable!("{other:?} is not a declaration"),
     })
+}
+
+fn action(node: &Node) -> Built<Action> {
+    let mut types = node.all(Rule::ty).map(|written| ty(&written, 0));
+    Ok(Action {
+        name: node.name(),
+        parameters: fields(node)?,
+        result: types.next().transpose()?,
+        failure: types.next().transpose()?,
+        body: block(&node.last())?,
+        span: node.span(),
+    })
+}
+
+fn signal(node: &Node) -> Built<ItemKind> {
+    let name = node.one(Rule::path).to_name();
+    if !name.text.contains('.') || name.text.contains(char::is_uppercase) {
+        let message = format!("`{name}` cannot name a signal");
+        let suggestion = "write lowercase words with dots between them, such as `deploy.finished`";
+        return Err(Diagnostic::new(Code::InvalidName, name.span, message, suggestion));
+    }
+    Ok(ItemKind::Signal { keyword: node.first().to_name(), name, fields: fields(&node.last())? })
 }
 
 fn contract(node: &Node) -> Built<Contract> {
@@ -91,7 +118,7 @@ fn variant(node: &Node) -> Built<Variant> {
     Ok(Variant { name: node.name(), fields })
 }
 
-fn ty(node: &Node, depth: usize) -> Built<Type> {
+pub(super) fn ty(node: &Node, depth: usize) -> Built<Type> {
     if depth > NESTING {
         return Err(Diagnostic::too_deep("types", node.span()));
     }
@@ -134,7 +161,7 @@ fn agent(node: &Node) -> Agent {
     let setting = |node: Node| {
         let value = node.last();
         let values = match value.rule() {
-            Rule::strings => value.all(Rule::string).map(|string| string.to_name()).collect(),
+            Rule::strings => value.strings(),
             Rule::paths => value.all(Rule::path).map(|path| path.to_name()).collect(),
             _ => vec![value.to_name()],
         };
@@ -171,7 +198,7 @@ fn rule(node: &Node, annotations: Annotations) -> Built<tree::Rule> {
     let mut clauses = Vec::new();
     for child in node.children() {
         match child.rule() {
-            Rule::clause => clauses.push(clause(&child)?),
+            Rule::clause | Rule::flow_clause => clauses.push(clause(&child)?),
             Rule::clause_group => {
                 for entry in child.lines(Rule::clause, "clauses")? {
                     clauses.push(clause(&entry)?);
@@ -180,7 +207,8 @@ fn rule(node: &Node, annotations: Annotations) -> Built<tree::Rule> {
             _ => {}
         }
     }
-    Ok(tree::Rule { annotations, name: node.name(), clauses, body: block(&node.last())? })
+    let is_flow = node.rule() == Rule::flow;
+    Ok(tree::Rule { annotations, name: node.name(), is_flow, clauses, body: block(&node.last())? })
 }
 
 fn clause(node: &Node) -> Built<Clause> {
@@ -191,13 +219,21 @@ fn clause(node: &Node) -> Built<Clause> {
         Rule::fact_clause => ClauseForm::Fact(written.one(Rule::path).to_name()),
         Rule::available => ClauseForm::Available(written.first().to_path()),
         Rule::turn_clause => ClauseForm::CompletedTurn(written.name()),
+        Rule::issue_clause => {
+            let state = written.children().nth(2).expect("the clause has a state").to_name();
+            ClauseForm::Issue { tracker: written.name(), state }
+        }
+        Rule::answer_clause => ClauseForm::Answer(written.first().span()),
+        Rule::message_clause => ClauseForm::Message(written.name()),
+        Rule::signal_clause => ClauseForm::Signal(written.one(Rule::path).to_name()),
         _ => {
             return Err(Diagnostic::new(
                 Code::UnsupportedWhenPattern,
                 Span::new(written.span().start, written.text().trim_end().len()),
                 "this is not a form of `when` clause",
-                "write `Class as x`, `started`, `AGENT is available`, `AGENT completed turn` or \
-                 `fact NAME as x`",
+                "write `Class as x`, `started`, `AGENT is available`, `AGENT completed turn`, \
+                 `fact NAME as x`, `SIGNAL as x`, `TRACKER has ready issue as x`, \
+                 `human answered as x` or `message from CHANNEL as x`",
             ));
         }
     };

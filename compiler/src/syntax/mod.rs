@@ -1,115 +1,151 @@
-//! Source text to a syntax tree, an item at a time.
+//! Source text to a syntax tree, with includes read and patterns applied.
 
+mod effects;
+mod entries;
 mod errors;
 mod expressions;
+mod include;
 mod items;
 mod node;
+mod pattern;
+mod rename;
 mod scan;
+mod source;
 mod statements;
+pub(crate) mod table;
+mod test_block;
 mod text;
 pub(crate) mod tree;
 
+use crate::Loader;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Span};
-use node::{Built, Grammar, Node, Rule};
-use pest::Parser;
+use crate::sources::{Placed, Sources};
+use include::Includes;
+use node::{Built, Node, Rule};
+use pattern::Patterns;
 use tree::{Annotations, File, Item};
 
-/// The parser takes time in the length of the line to report one, and a line can be the whole file.
-const MOST_PARSER_FAILURES: usize = 20;
-
 /// Reads the items that are well formed, and reports the others.
-pub(crate) fn parse(source: &str, diagnostics: &mut Diagnostics) -> File {
-    scan::check(source, diagnostics);
-    let mut reader = Reader::default();
-    if diagnostics.has_errors() {
-        return reader.file;
-    }
-    let (mut offset, mut failures) = (0, 0);
-    while failures < MOST_PARSER_FAILURES && !diagnostics.is_full() {
-        let entry = match Grammar::parse(Rule::entry, &source[offset..]) {
-            Ok(mut pairs) => Node { pair: pairs.next().expect("an item or the end"), offset },
-            Err(error) => {
-                let diagnostic = errors::explain(&error, source, offset);
-                offset = next_item(source, offset, diagnostic.source_span.start);
-                reader.annotations = Annotations::default();
-                diagnostics.push(diagnostic);
-                failures += 1;
-                continue;
-            }
-        };
-        offset = entry.span().end;
-        let at_end = entry.rule() == Rule::EOI;
-        if let Err(diagnostic) = reader.read(&if at_end { entry } else { entry.first() }) {
-            diagnostics.push(diagnostic);
-        }
-        if at_end {
-            break;
-        }
+pub(crate) fn read(
+    source: &str,
+    path: &str,
+    loader: Loader,
+    sources: &mut Sources,
+    diagnostics: &mut Diagnostics,
+) -> File {
+    let mut reader = Reader {
+        file: File::default(),
+        includes: Includes::new(loader),
+        patterns: Patterns::default(),
+        items_read: 0,
+        sources,
+        diagnostics,
+    };
+    reader.read_file(path.as_ref(), source, Span::default());
+    if !reader.diagnostics.has_errors() {
+        reader.apply_patterns();
     }
     reader.file
 }
 
-/// Where to go on after an error at `error` in the item that starts at `start`.
-fn next_item(source: &str, start: usize, error: usize) -> usize {
-    let mut depth = 0usize;
-    let mut previous_end = start;
-    for token in scan::tokens(source, start) {
-        let starts_item = token.text == "@"
-            || errors::ITEM_KEYWORDS.split(' ').any(|keyword| keyword == token.text);
-        // In the middle of a line, a keyword is more likely to be a name.
-        let follows_break = source[previous_end..token.span.start].contains('\n')
-            || source[..previous_end].ends_with(['}', ']']);
-        let closes_workflow = token.text == "}";
-        let is_later = token.span.start >= error && previous_end > start;
-        if depth == 0 && is_later && (starts_item && follows_break || closes_workflow) {
-            return token.span.start;
-        }
-        match token.text {
-            "{" => depth += 1,
-            "}" => depth = depth.saturating_sub(1),
-            _ => {}
-        }
-        previous_end = token.span.end;
-    }
-    source.len()
+struct Reader<'a> {
+    file: File,
+    includes: Includes<'a>,
+    patterns: Patterns,
+    items_read: usize,
+    sources: &'a mut Sources,
+    diagnostics: &'a mut Diagnostics,
 }
 
+/// Where the reader is in one text.
 #[derive(Default)]
-struct Reader {
-    file: File,
+struct Place {
     /// Those read since the last item.
     annotations: Annotations,
     /// The workflows whose braces are open. More than one is an error that has been reported.
     open_workflows: usize,
+    /// The position of the workflow that items go to.
+    owner: Option<usize>,
+    /// In the copy of a pattern, the place of its `apply`.
+    applied_at: Option<usize>,
 }
 
-impl Reader {
-    fn read(&mut self, node: &Node) -> Built<()> {
+impl Reader<'_> {
+    fn read_text(&mut self, text: &Placed, mut place: Place) {
+        let mut unfit = Diagnostics::default();
+        scan::check(&text.text, &mut unfit);
+        if unfit.has_errors() {
+            let found = unfit.into_sorted().into_iter();
+            return found.for_each(|found| self.diagnostics.push(found.shifted(text.base)));
+        }
+        for entry in entries::entries(text) {
+            if let Err(diagnostic) = entry.and_then(|node| self.read_entry(&node, &mut place)) {
+                place.annotations = Annotations::default();
+                self.diagnostics.push(diagnostic);
+            }
+            if self.diagnostics.is_full() {
+                return;
+            }
+        }
+    }
+
+    fn read_entry(&mut self, node: &Node, place: &mut Place) -> Built<()> {
         match node.rule() {
             Rule::tag => {
-                self.annotations.tags.push(node.first().to_name());
+                place.annotations.tags.push(node.first().to_name());
                 return Ok(());
             }
             Rule::description => {
-                let earlier = self.annotations.description.replace(node.last().to_name());
+                let earlier = place.annotations.description.replace(node.last().to_name());
                 return earlier.map_or(Ok(()), |earlier| Err(misplaced(earlier.span)));
             }
             _ => {}
         }
-        let mut annotations = std::mem::take(&mut self.annotations);
+        let mut annotations = std::mem::take(&mut place.annotations);
+        self.items_read += 1;
+        let order = place.applied_at.unwrap_or(self.items_read);
         match node.rule() {
             Rule::EOI => {}
-            Rule::workflow => self.open_workflow(node, std::mem::take(&mut annotations))?,
+            Rule::pattern_input if place.applied_at.is_some() => {}
+            Rule::pattern_input => {
+                let (message, suggestion) =
+                    ("only a pattern has such an input", "write `input NAME TYPE`");
+                return Err(Diagnostic::new(
+                    Code::UnexpectedToken,
+                    node.span(),
+                    message,
+                    suggestion,
+                ));
+            }
+            _ if place.applied_at.is_some() && !pattern::may_hold(node) => {
+                return Err(pattern::forbidden(node.first_token()));
+            }
+            Rule::workflow => self.open_workflow(node, std::mem::take(&mut annotations), place)?,
             Rule::workflow_end => {
-                self.open_workflows = self.open_workflows.checked_sub(1).ok_or_else(|| {
+                place.open_workflows = place.open_workflows.checked_sub(1).ok_or_else(|| {
                     let message = "this `}` closes nothing";
                     Diagnostic::new(Code::UnexpectedToken, node.span(), message, "remove it")
                 })?;
+                place.owner = place.owner.filter(|_| place.open_workflows > 0);
             }
+            Rule::include if place.open_workflows > 0 => {
+                let message = "an `include` cannot be inside a workflow's braces";
+                let suggestion = "move it to the top level";
+                return Err(Diagnostic::new(
+                    Code::UnexpectedToken,
+                    node.span(),
+                    message,
+                    suggestion,
+                ));
+            }
+            Rule::include => self.include(&node.last().to_name())?,
+            Rule::pattern_item => self.patterns.declare(node, place.owner, self.diagnostics),
+            Rule::apply => self.patterns.note_application(node, place.owner, order),
             _ => {
-                let item = Item { kind: items::item(node, &mut annotations)?, span: node.span() };
-                match self.file.workflows.last_mut().filter(|_| self.open_workflows > 0) {
-                    Some(workflow) => workflow.items.push(item),
+                let kind = items::item(node, &mut annotations)?;
+                let item = Item { kind, span: node.span(), order };
+                match place.owner {
+                    Some(position) => self.file.workflows[position].items.push(item),
                     None => self.file.shared.push(item),
                 }
             }
@@ -118,9 +154,14 @@ impl Reader {
         unused.map_or(Ok(()), |annotation| Err(misplaced(annotation.span)))
     }
 
-    fn open_workflow(&mut self, node: &Node, annotations: Annotations) -> Built<()> {
-        let nested = self.open_workflows > 0;
-        self.open_workflows += usize::from(node.find(Rule::open_brace).is_some());
+    fn open_workflow(
+        &mut self,
+        node: &Node,
+        annotations: Annotations,
+        place: &mut Place,
+    ) -> Built<()> {
+        let nested = place.open_workflows > 0;
+        place.open_workflows += usize::from(node.find(Rule::open_brace).is_some());
         if nested {
             let message = "a workflow cannot be declared inside another";
             let suggestion = "close the enclosing workflow with `}` first";
@@ -131,25 +172,16 @@ impl Reader {
                 suggestion,
             ));
         }
-        self.file.workflows.push(items::workflow(node, annotations)?);
+        let workflow = items::workflow(node, annotations, self.items_read)?;
+        place.owner = workflow.braced.then_some(self.file.workflows.len());
+        self.file.workflows.push(workflow);
         Ok(())
     }
 }
 
 fn misplaced(span: Span) -> Diagnostic {
     let message = "this annotation has nothing to apply to";
-    let suggestion = "tags and one description go before a workflow, table, rule or assertion";
+    let suggestion =
+        "tags and one description go before a workflow, table, rule, flow or assertion";
     Diagnostic::new(Code::MisplacedAnnotation, span, message, suggestion)
-}
-
-pub(crate) fn read(
-    source: &str,
-    path: &str,
-    _: crate::Loader,
-    sources: &mut crate::Sources,
-    diagnostics: &mut Diagnostics,
-) -> File {
-    let mut file = parse(&sources.add_file(path, source).text, diagnostics);
-    crate::expand::expand(&mut file, diagnostics);
-    file
 }

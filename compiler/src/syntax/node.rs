@@ -4,9 +4,8 @@ use super::tree::{Name, Path};
 use crate::diagnostic::{Code, Diagnostic, Span};
 use pest::iterators::Pair;
 
-#[derive(pest_derive::Parser)]
-#[grammar = "syntax/grammar.pest"]
-pub(super) struct Grammar;
+// `Grammar` and its `Rule`: the `.pest` files, with the rules that the build makes of the manifests.
+include!(concat!(env!("OUT_DIR"), "/grammar.rs"));
 
 /// A tree that was built, or the reason why its item is dropped.
 pub(super) type Built<T> = Result<T, Diagnostic>;
@@ -14,7 +13,7 @@ pub(super) type Built<T> = Result<T, Diagnostic>;
 #[derive(Clone)]
 pub(super) struct Node<'s> {
     pub pair: Pair<'s, Rule>,
-    /// Where in the file the parser started.
+    /// Where the parser started, as spans count.
     pub offset: usize,
 }
 
@@ -35,6 +34,18 @@ impl<'s> Node<'s> {
     pub fn children(&self) -> impl Iterator<Item = Self> + use<'s> {
         let offset = self.offset;
         self.pair.clone().into_inner().map(move |pair| Self { pair, offset })
+    }
+
+    /// This node and all those inside it.
+    pub fn descendants(&self) -> impl Iterator<Item = Self> + use<'s> {
+        let offset = self.offset;
+        let inside = self.pair.clone().into_inner().flatten();
+        std::iter::once(self.pair.clone()).chain(inside).map(move |pair| Self { pair, offset })
+    }
+
+    /// The span of its keyword.
+    pub fn first_token(&self) -> Span {
+        self.children().next().map_or(self.span(), |first| first.span())
     }
 
     pub fn first(&self) -> Self {
@@ -80,6 +91,24 @@ impl<'s> Node<'s> {
     /// The name after `as`.
     pub fn alias(&self) -> Option<Name> {
         self.find(Rule::alias).map(|alias| alias.name())
+    }
+
+    /// The text of this expression, whose tree has `span`, without the white space after it.
+    pub fn written(&self, span: Span) -> whip_core::Text {
+        self.text()[..span.end - span.start].into()
+    }
+
+    /// The insides of the strings in a list.
+    pub fn strings(&self) -> Vec<Name> {
+        self.all(Rule::string).map(|string| string.to_name()).collect()
+    }
+
+    /// This `int` token.
+    pub fn to_count(&self) -> Built<u64> {
+        self.text().parse::<i64>().map(i64::unsigned_abs).map_err(|_| {
+            let message = "this number is too large";
+            Diagnostic::new(Code::InvalidLiteral, self.span(), message, "an int has 64 bits")
+        })
     }
 
     /// The children of one rule, each of which but the first must start a line.

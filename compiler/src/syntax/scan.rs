@@ -1,7 +1,7 @@
-//! A look at the text before parsing: its size, characters, strings and brackets.
+//! A look at the text before parsing: its characters, strings and brackets.
 
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Span};
-use whip_core::limits::{NESTING, SOURCE_BYTES};
+use whip_core::limits::NESTING;
 
 /// Bounds the parser's recursion. Blocks and expressions each nest, and a `case` takes two braces.
 const MOST_OPEN_BRACKETS: usize = 4 * NESTING;
@@ -78,11 +78,6 @@ fn string_token(text: &str) -> (TokenKind, usize) {
 
 /// Reports what makes the text unfit for the parser.
 pub(super) fn check(source: &str, diagnostics: &mut Diagnostics) {
-    if source.len() > SOURCE_BYTES {
-        let message = format!("the source is past the limit of {} MiB", SOURCE_BYTES >> 20);
-        let suggestion = "pass large data as input instead of writing it in the program";
-        return diagnostics.report(Code::SourceSizeLimit, Span::default(), message, suggestion);
-    }
     let mut open: Vec<Token> = Vec::new();
     // One bad character often brings others, such as a closing typographic quote.
     let mut quiet_until = 0;

@@ -1,14 +1,13 @@
 //! Builds the tree of a block.
 
-use super::expressions::{atom, duration, expr, guard};
-use super::items::fields;
+use super::effects::effect;
+use super::expressions::{expr, guard};
 use super::node::{Built, Node, Rule};
-use super::text::prompt;
 use super::tree::*;
 use crate::diagnostic::wording::suggest;
-use crate::diagnostic::{Code, Diagnostic};
+use crate::diagnostic::{Code, Diagnostic, Span};
+use crate::expand::refuse_generated_name;
 use whip_core::ir::{Ending, Predicate};
-use whip_core::time::{Duration, NANOS_PER_SECOND};
 
 pub(super) fn block(node: &Node) -> Built<Vec<Statement>> {
     let mut statements = Vec::new();
@@ -26,34 +25,107 @@ fn statement(node: &Node) -> Built<Statement> {
     Ok(match node.rule() {
         Rule::record => Statement::Record { class: node.name(), payload: payload(&node.last())? },
         Rule::done => Statement::Done(node.name()),
-        Rule::cancel => Statement::Cancel(node.name()),
-        Rule::effect => Statement::Effect(effect(node)?),
-        Rule::then => Statement::Then { name: node.name(), effect: effect(&node.last())? },
+        Rule::cancel => Statement::Cancel(effect_name(node)?),
+        Rule::effect => Statement::Effect(effect(node, false)?),
+        Rule::then => Statement::Then { name: node.name(), effect: effect(&node.last(), true)? },
         Rule::after => Statement::After(After {
-            effect: node.name(),
-            predicate: predicate(&node.one(Rule::predicate))?,
+            effect: effect_name(node)?,
+            awaited: awaited(&node.one(Rule::predicate))?,
             alias: node.alias(),
             body: block(&node.last())?,
-            generated: false,
         }),
         Rule::on_failure => {
             Statement::OnFailure { alias: node.one(Rule::alias).name(), body: block(&node.last())? }
         }
-        Rule::case => Statement::Case {
-            scrutinee: node.one(Rule::path).to_path(),
+        Rule::case if node.find(Rule::block).is_none() => Statement::Case {
+            scrutinee: expr(&node.one(Rule::head), 0)?,
             arms: node.all(Rule::arm).map(|written| arm(&written)).collect::<Built<_>>()?,
         },
+        Rule::case | Rule::choice => {
+            let mut blocks = node.all(Rule::block).map(|written| block(&written));
+            Statement::When {
+                keyword: node.first().to_name(),
+                condition: expr(&node.one(Rule::head), 0)?,
+                body: blocks.next().expect("the grammar requires a block")?,
+                otherwise: blocks.next().transpose()?.unwrap_or_default(),
+            }
+        }
+        Rule::step_handler => {
+            let fails = node.first().text().ends_with("fails");
+            Statement::Handler(Handler {
+                predicate: if fails { Predicate::Fails } else { Predicate::TimesOut },
+                alias: node.alias(),
+                body: block(&node.last())?,
+                span: node.first().span(),
+            })
+        }
+        Rule::region => Statement::Region(region(node)?.into()),
         Rule::terminal => {
             let fails = node.first().rule() == Rule::kw_fail;
-            let value = match node.last() {
-                value if value.rule() == Rule::expr => TerminalValue::Scalar(expr(&value, 0)?),
-                value => TerminalValue::Payload(payload(&value)?),
-            };
             let ending = if fails { Ending::Fail } else { Ending::Complete };
-            Statement::Terminal { ending, name: node.name(), value }
+            Statement::Terminal { ending, name: node.name(), value: terminal_value(&node.last())? }
         }
+        Rule::return_value => Statement::Return(expr(&node.last(), 0)?),
+        Rule::raise => Statement::Raise(terminal_value(&node.last())?),
+        Rule::milestone => Statement::Milestone {
+            name: node.one(Rule::string).to_name(),
+            class: node.find(Rule::name).map(|class| class.to_name()),
+            payload: optional_payload(node, node.one(Rule::string).span())?,
+        },
+        Rule::redact => Statement::Redact {
+            source: node.one(Rule::path).to_path(),
+            kept: node.all(Rule::name).map(|name| name.to_name()).collect(),
+            binding: node.one(Rule::alias).name(),
+        },
         other => unreachable!("{other:?} is not a statement"),
     })
+}
+
+fn effect_name(node: &Node) -> Built<Name> {
+    let name = node.name();
+    refuse_generated_name(&name).map(|()| name)
+}
+
+fn terminal_value(node: &Node) -> Built<TerminalValue> {
+    Ok(match node.rule() {
+        Rule::expr => TerminalValue::Scalar(expr(node, 0)?),
+        _ => TerminalValue::Payload(payload(node)?),
+    })
+}
+
+fn region(node: &Node) -> Built<Region> {
+    let Some(lapse) = node.find(Rule::lapse) else {
+        let message = "this region does not say what happens when its condition breaks";
+        let suggestion = "add `on lapse { … }` after its block";
+        return Err(Diagnostic::new(
+            Code::MissingRequirement,
+            node.first().span(),
+            message,
+            suggestion,
+        ));
+    };
+    let written = node.one(Rule::head);
+    let condition = expr(&written, 0)?;
+    Ok(Region {
+        until: node.first().rule() == Rule::kw_until,
+        text: written.written(condition.span),
+        condition,
+        body: block(&node.one(Rule::block))?,
+        alias: lapse.alias(),
+        arm: block(&lapse.last())?,
+    })
+}
+
+/// The fields directly inside `node`. If it has none, an empty payload at `span`.
+pub(super) fn optional_payload(node: &Node, span: Span) -> Built<Payload> {
+    let holds_fields =
+        |child: &Node| matches!(child.rule(), Rule::payload | Rule::copying | Rule::signal_fields);
+    match node.children().find(holds_fields) {
+        Some(fields) if fields.rule() != Rule::signal_fields => payload(&fields),
+        Some(fields) if fields.first().rule() == Rule::kw_from => payload(&fields),
+        Some(fields) => payload(&fields.first()),
+        None => Ok(Payload { from: None, fields: Vec::new(), span }),
+    }
 }
 
 /// Builds `{ … }` or `from x { … }`.
@@ -70,9 +142,13 @@ pub(super) fn payload(node: &Node) -> Built<Payload> {
     Ok(payload)
 }
 
-fn predicate(node: &Node) -> Built<Predicate> {
+fn awaited(node: &Node) -> Built<Awaited> {
     let word = node.first();
-    Ok(match word.text() {
+    Ok(Awaited::Outcome(match word.text() {
+        _ if word.rule() == Rule::kw_reaches => {
+            return Ok(Awaited::Milestone(node.last().to_name()));
+        }
+        "held" | "contended" | "ok" | "over" => return Ok(Awaited::Variant(word.to_name())),
         _ if word.rule() == Rule::kw_times => Predicate::TimesOut,
         "succeeds" => Predicate::Succeeds,
         "fails" => Predicate::Fails,
@@ -89,7 +165,7 @@ fn predicate(node: &Node) -> Built<Predicate> {
                 suggestion,
             ));
         }
-    })
+    }))
 }
 
 fn arm(node: &Node) -> Built<Arm> {
@@ -104,70 +180,4 @@ fn arm(node: &Node) -> Built<Arm> {
     };
     let (guard, body) = (guard(node, 0)?, block(&node.last())?);
     Ok(Arm { pattern, binding, guard, body, span: head.span() })
-}
-
-fn effect(node: &Node) -> Built<Box<Effect>> {
-    let verb = node.first();
-    let mut effect = Effect {
-        keyword: verb.first().to_name(),
-        kind: effect_kind(&verb)?,
-        binding: None,
-        timeout_seconds: None,
-        requires: Vec::new(),
-    };
-    for modifier in verb.all(Rule::modifier).chain(node.all(Rule::modifier)) {
-        let value = modifier.last();
-        match value.rule() {
-            Rule::alias => effect.binding = Some(value.name()),
-            Rule::delay => {
-                effect.timeout_seconds =
-                    (delay(&value)?.nanos() / NANOS_PER_SECOND).try_into().ok();
-            }
-            _ => effect.requires.extend(value.all(Rule::string).map(|string| string.to_name())),
-        }
-    }
-    let long_tell = verb.rule() == Rule::tell && verb.last().rule() == Rule::long_string;
-    match &effect.binding {
-        Some(name) if long_tell && name.span.start > verb.span().end => Err(Diagnostic::new(
-            Code::MisplacedBinding,
-            name.span,
-            "the binding of a `tell` cannot follow a long prompt",
-            format!("move `as {name}` before the opening `\"\"\"`"),
-        )),
-        _ => Ok(Box::new(effect)),
-    }
-}
-
-fn effect_kind(node: &Node) -> Built<EffectKind> {
-    let text = || node.find(Rule::string).unwrap_or_else(|| node.one(Rule::long_string));
-    Ok(match node.rule() {
-        Rule::tell => {
-            EffectKind::Tell { agent: node.one(Rule::path).to_path(), prompt: prompt(&text()) }
-        }
-        Rule::coerce => EffectKind::Coerce {
-            function: node.name(),
-            arguments: node.all(Rule::expr).map(|value| expr(&value, 0)).collect::<Built<_>>()?,
-        },
-        Rule::decide => EffectKind::Decide { prompt: prompt(&text()), fields: fields(node)? },
-        Rule::prompt => EffectKind::Prompt {
-            prompt: prompt(&text()),
-            provider: node.find(Rule::kind).map(|kind| kind.to_name()),
-        },
-        _ => match node.last() {
-            when if when.rule() == Rule::until => EffectKind::TimerUntil(atom(&when.last(), 0)?),
-            when if when.rule() == Rule::path => EffectKind::Timer(atom(&when, 0)?),
-            when => {
-                let kind = ExprKind::Literal(delay(&when)?.into());
-                EffectKind::Timer(Expr { kind, span: when.span(), height: 0 })
-            }
-        },
-    })
-}
-
-fn delay(node: &Node) -> Built<Duration> {
-    duration(node.text()).filter(|delay| delay.nanos() > 0).ok_or_else(|| {
-        let message = format!("`{:.40}` is not a usable delay", node.text());
-        let suggestion = "write a whole number above zero and a unit: `30s`, `5m`, `2h` or `1d`";
-        Diagnostic::new(Code::InvalidLiteral, node.span(), message, suggestion)
-    })
 }

@@ -46,7 +46,7 @@ fn template(text: &str, start: usize) -> Vec<TemplatePart> {
 }
 
 /// The path and the length of the placeholder that `text` starts with, if it does.
-fn placeholder(text: &str, start: usize) -> Option<(Path, usize)> {
+pub(super) fn placeholder(text: &str, start: usize) -> Option<(Path, usize)> {
     let inside = text.strip_prefix("{{")?.trim_start();
     let after_path = inside.trim_start_matches(|next| is_name_part(next) || next == '.');
     let rest = after_path.trim_start().strip_prefix("}}")?;

@@ -1,12 +1,13 @@
 //! What each rule of a program reads, writes and requests, and what waits on what.
 
+mod waits;
+
+use crate::graph::loaded_class;
 use indexmap::IndexSet;
 use serde::Serialize;
 use std::collections::HashMap;
 use std::fmt;
-use whip_core::ir::{
-    Ending, Expr, Predicate, Program, Request, Rule, Source, Statement, Target, Trigger,
-};
+use whip_core::ir::{Ending, Expr, Program, Request, Rule, Source, Statement, Target};
 
 /// The most rules that one rule's `feeds` names. Naming all would take quadratic space.
 const MOST_FED: usize = 16;
@@ -35,11 +36,11 @@ pub struct RuleLowering {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct EffectLowering {
-    /// The effect's position in its rule, from 0.
+    /// The effect's position in its rule, from 0. Internal effects take positions and are not listed.
     pub site: u32,
     pub binding: Option<String>,
     pub kind: String,
-    /// An agent, a path to one, or a coercion.
+    /// Such as an agent, a path to one, a coercion, a child workflow or a resource.
     pub target: Option<String>,
 }
 
@@ -84,7 +85,7 @@ pub fn lowering(program: &Program) -> Vec<RuleLowering> {
 
 fn describe(rule: &Rule) -> RuleLowering {
     let (mut records, mut consumes, mut terminals) = (Vec::new(), Vec::new(), Vec::new());
-    let mut dependencies = Vec::new();
+    let requests: Vec<&Request> = rule.requests().collect();
     for statement in rule.statements() {
         match statement {
             Statement::Record { class, .. } => records.push(&**class),
@@ -95,12 +96,13 @@ fn describe(rule: &Rule) -> RuleLowering {
             Statement::Terminal { ending: Ending::Fail, name, .. } => {
                 terminals.push(format!("fail {name}"))
             }
-            Statement::Await(inner) => {
-                add_dependencies(&inner.trigger, &inner.body, &mut dependencies)
+            Statement::Request(request) => {
+                records.extend(loaded_class(request).map(|class| &**class))
             }
             _ => {}
         }
     }
+    let listed = requests.iter().filter(|request| !request.internal);
     RuleLowering {
         rule: rule.name.to_string(),
         matches: distinct(rule.patterns.iter().map(|pattern| &*pattern.fact)),
@@ -108,8 +110,8 @@ fn describe(rule: &Rule) -> RuleLowering {
         records: distinct(records),
         consumes: distinct(consumes),
         terminals: distinct(terminals.iter().map(String::as_str)),
-        effects: rule.requests().map(|request| effect(rule, request)).collect(),
-        dependencies,
+        effects: listed.map(|request| effect(rule, request, &requests)).collect(),
+        dependencies: waits::dependencies(rule),
         ..RuleLowering::default()
     }
 }
@@ -136,13 +138,15 @@ fn queries(rule: &Rule) -> Vec<String> {
     sources.into_iter().map(spell).collect()
 }
 
-fn effect(rule: &Rule, request: &Request) -> EffectLowering {
+fn effect(rule: &Rule, request: &Request, all: &[&Request]) -> EffectLowering {
     let target = match &request.target {
         Target::None => None,
         Target::Named(name) => Some(name.to_string()),
         Target::Agent(agent) => Some(path(rule, agent)),
     };
-    let binding = request.binding.as_deref().map(String::from);
+    // An ask's name is on its item.
+    let item = all.get(request.site as usize + 1).filter(|_| &*request.kind == "human.ask");
+    let binding = item.unwrap_or(&request).binding.as_deref().map(String::from);
     EffectLowering { site: request.site, binding, kind: request.kind.to_string(), target }
 }
 
@@ -157,36 +161,13 @@ fn path(rule: &Rule, expr: &Expr) -> String {
     }
 }
 
-/// Adds an edge for each request that `block` commits itself.
-fn add_dependencies(trigger: &Trigger, block: &[Statement], dependencies: &mut Vec<Dependency>) {
-    let Trigger::Outcome { sites, predicate } = trigger else { return };
-    let outcome = match predicate {
-        Predicate::Succeeds => "succeeds",
-        Predicate::Fails => "fails",
-        Predicate::TimesOut => "times out",
-        Predicate::Cancelled => "cancelled",
-        Predicate::Completes => "completes",
-    };
-    for statement in block {
-        match statement {
-            Statement::Request(request) => {
-                dependencies.extend(sites.iter().map(|site| Dependency {
-                    effect: request.site,
-                    waits_for: *site,
-                    outcome,
-                }));
-            }
-            Statement::Branch(arms) => {
-                arms.iter().for_each(|arm| add_dependencies(trigger, &arm.body, dependencies))
-            }
-            _ => {}
-        }
-    }
-}
-
 impl RuleLowering {
     fn label(&self, site: u32) -> String {
-        let binding = self.effects.get(site as usize).and_then(|effect| effect.binding.clone());
+        let binding = self
+            .effects
+            .binary_search_by_key(&site, |effect| effect.site)
+            .ok()
+            .and_then(|at| self.effects[at].binding.clone());
         binding.unwrap_or_else(|| format!("#{site}"))
     }
 }

@@ -1,0 +1,63 @@
+//! The effects on file stores.
+
+use super::effect::Operation;
+use super::{Lowerer, string};
+use crate::declare::{builtin, one_of};
+use crate::diagnostic::Code;
+use crate::syntax::tree::Construct;
+use crate::types::Type;
+use whip_core::ir::{self, Expr};
+
+const TEXT_FORMATS: [&str; 2] = ["text", "markdown"];
+const ROW_FORMATS: [&str; 3] = ["json", "jsonl", "csv"];
+const MODES: [&str; 4] = ["create", "replace", "upsert", "append"];
+
+impl Lowerer<'_> {
+    /// `read`, `write`, `import` or `export`.
+    pub(super) fn file_operation(&mut self, construct: &Construct) -> Operation {
+        let (kind, success, formats) = match construct.row.keyword {
+            "read" => ("file.read", builtin::READ, &TEXT_FORMATS[..]),
+            "write" => ("file.write", builtin::WRITTEN, &TEXT_FORMATS[..]),
+            "import" => ("file.import", builtin::IMPORTED, &ROW_FORMATS[..]),
+            "export" => ("file.export", builtin::EXPORTED, &ROW_FORMATS[..]),
+            other => unreachable!("the build refuses a manifest that declares `{other}`"),
+        };
+        let store = self.resource("file store", construct.word("store"));
+        let is_read_only = self
+            .declarations
+            .resources
+            .file_stores
+            .get(&store)
+            .is_some_and(|store| store.write.is_empty());
+        if is_read_only && construct.word("mode").is_some() {
+            let message = format!("the store `{store}` allows no writing");
+            self.report(
+                Code::NotGranted,
+                construct.span,
+                message,
+                "add `allow write [\"GLOB\"]` to it",
+            );
+        }
+        let mut option = |name: &str, known: &[&str]| {
+            let word = construct.word(name)?;
+            one_of(Code::UnknownOption, word, known, self.diagnostics);
+            Some(string(word.text.clone()))
+        };
+        let (format, mode) = (option("format", formats), option("mode", &MODES));
+        let class = construct.word("class").filter(|class| self.check_recordable(class));
+        let input = [
+            ("path", self.part(construct, "path", &Type::String)),
+            ("format", format),
+            ("class", class.map(|class| string(class.text.clone()))),
+            ("body", self.part(construct, "body", &Type::String)),
+            ("mode", mode),
+        ];
+        let rows = class.filter(|_| kind == "file.export").map(|class| {
+            self.scope.rows.push(Type::Object(class.text.clone()));
+            let filter = construct.expr("where").map(|filter| self.condition(filter));
+            self.scope.rows.pop();
+            Expr::Count(ir::Query { source: ir::Source::Facts(class.text.clone()), filter }.into())
+        });
+        Operation { rows, ..Operation::new(kind, Some(store), input, success) }
+    }
+}

@@ -1,0 +1,170 @@
+//! The effects of the core language: turns, model calls and timers.
+
+use super::effect::Operation;
+use super::{Lowerer, NULL, Typed, array, object, string};
+use crate::declare::builtin;
+use crate::diagnostic::Code;
+use crate::syntax::tree::{self, Modifiers, Name, Path, Prompt};
+use crate::types::{ClosedKind, Type};
+use whip_core::Text;
+use whip_core::ir::{self, Expr, Target};
+
+impl Operation {
+    fn coercion(target: Target, input: Vec<(Text, Expr)>, success: Type) -> Self {
+        Self {
+            word: "succeeded",
+            target,
+            input: object(input),
+            output: success.to_ir(),
+            success,
+            failure: builtin::object(builtin::COERCE_FAILURE),
+            ..Self::new("schema.coerce", None, [], builtin::PLAIN_FAILURE)
+        }
+    }
+}
+
+/// The part of a request's input that tells the provider what to say, and to whom.
+fn prompt_input(text: Expr, prompt: &Prompt, provider: Option<&Name>) -> Vec<(Text, Expr)> {
+    let content_type = prompt.content_type.clone().map(|word| ("content_type", string(word)));
+    let provider = provider.map(|kind| ("provider", string(kind.text.clone())));
+    let fields = [("prompt", text)].into_iter().chain(content_type).chain(provider);
+    fields.map(|(name, value)| (name.into(), value)).collect()
+}
+
+impl Lowerer<'_> {
+    /// Checks the name of an agent, or a path to an `AgentRef`.
+    pub(super) fn agent(&mut self, path: &Path) -> Typed {
+        let is_agent = |ty: &Type| {
+            *ty == Type::Any
+                || ty.as_closed().is_some_and(|closed| closed.kind == ClosedKind::Agents)
+        };
+        let name = &path.root;
+        let bound = self.scope.names.lookup(&name.text);
+        if path.fields.is_empty() && !bound.is_some_and(|binding| is_agent(&binding.value.ty)) {
+            if !self.declarations.check_agent(name, self.diagnostics) {
+                return Typed::reported();
+            }
+            let ty = Type::closed(ClosedKind::Agents, [name.text.clone()]);
+            return Typed::new(string(name.text.clone()), ty);
+        }
+        let target = self.path(path);
+        if is_agent(&target.ty) {
+            return target;
+        }
+        let message = format!("`{}` is `{}`, not an agent", path.dotted(), target.ty);
+        self.report(Code::Mismatch, path.span(), message, "declare the field as `AgentRef<a | b>`")
+    }
+
+    pub(super) fn tell(
+        &mut self,
+        agent: &Path,
+        prompt: &Prompt,
+        modifiers: &Modifiers,
+    ) -> Operation {
+        let target = self.agent(agent);
+        for capability in &modifiers.requires {
+            let mut candidates = target.ty.as_closed().into_iter().flat_map(|closed| &closed.names);
+            let lacks = |name: &&Text| {
+                !self.declarations.agents[*name].capabilities.contains(&capability.text)
+            };
+            if let Some(name) = candidates.find(lacks) {
+                let message =
+                    format!("the agent `{name}` does not have the capability \"{capability}\"");
+                let suggestion = format!("add it to the `capabilities` of `{name}`");
+                self.report(Code::CapabilityNotDeclared, capability.span, message, suggestion);
+            }
+        }
+        let mut input = prompt_input(self.template(&prompt.parts), prompt, None);
+        if !modifiers.skills.is_empty() {
+            let skills = modifiers.skills.iter().map(|skill| string(skill.text.clone()));
+            input.push(("skills".into(), array(skills.collect())));
+        }
+        input.extend(self.grants(&modifiers.grants, None).map(|grants| ("grants".into(), grants)));
+        Operation {
+            family: "agent.turn",
+            target: Target::Agent(target.ir),
+            input: object(input),
+            output: ir::Type::Null,
+            failure: builtin::object(builtin::TURN_FAILURE),
+            ..Operation::new("agent.tell", None, [], builtin::AGENT_TURN)
+        }
+    }
+
+    pub(super) fn coerce(&mut self, function: &Name, arguments: &[tree::Expr]) -> Operation {
+        let target = Target::Named(function.text.clone());
+        let Some(coercion) = self.declarations.coercions.get(&function.text).cloned() else {
+            let message = format!("there is no coercion `{function}`");
+            let otherwise = format!("declare `coerce {function}(…) -> TYPE \"prompt\"`");
+            let known = self.declarations.coercions.keys();
+            self.diagnostics.unknown(Code::UnknownCoerce, function, message, known, &otherwise);
+            return Operation::coercion(target, Vec::new(), Type::Any);
+        };
+        let parameters = &coercion.parameters.fields;
+        let wanted = coercion.written.parameters.len();
+        if arguments.len() != wanted {
+            let message = format!(
+                "`{function}` takes {wanted} argument(s), and is given {}",
+                arguments.len()
+            );
+            let suggestion = format!("it is declared as `{function}({})`", coercion.parameters);
+            self.report(Code::ArityMismatch, function.span, message, suggestion);
+            return Operation::coercion(target, Vec::new(), coercion.output.clone());
+        }
+        let type_sizes =
+            parameters.values().map(|field| &field.ty).chain([&coercion.output]).map(Type::size);
+        if !self.spend(type_sizes.sum(), function.span) {
+            return Operation::coercion(target, Vec::new(), Type::Any);
+        }
+        let fitted: Vec<Expr> = (arguments.iter().zip(parameters.values()))
+            .map(|(value, field)| Expr::Fit(self.fit(value, &field.ty).into(), field.ty.to_ir()))
+            .collect();
+        let text = self.coercion_prompt(function, &fitted).unwrap_or(NULL);
+        let numbered =
+            fitted.into_iter().enumerate().map(|(at, value)| (format!("arg{at}").into(), value));
+        let mut input = vec![
+            ("form".into(), string("coerce")),
+            ("function_name".into(), string(function.text.clone())),
+            ("arguments".into(), object(numbered.collect())),
+        ];
+        input.extend(prompt_input(
+            text,
+            &coercion.written.prompt,
+            coercion.written.provider.as_ref(),
+        ));
+        Operation::coercion(target, input, coercion.output.clone())
+    }
+
+    /// `decide` and `prompt`, which are coercions written in place.
+    pub(super) fn ask(
+        &mut self,
+        form: &Name,
+        prompt: &Prompt,
+        provider: Option<&Name>,
+        output: Type,
+    ) -> Operation {
+        let mut input = vec![("form".into(), string(form.text.clone()))];
+        input.extend(prompt_input(self.prompt_for(prompt, &output, form.span), prompt, provider));
+        Operation::coercion(Target::None, input, output)
+    }
+
+    pub(super) fn timer(&mut self, key: &str, when: &tree::Expr, ty: &Type) -> Operation {
+        let due = match &when.kind {
+            tree::ExprKind::Path(path) => {
+                let value = self.path(path);
+                self.check_fits(&value.ty, ty, when.span);
+                value.ir
+            }
+            _ => self.fit(when, ty),
+        };
+        self.declarations.classes.insert(builtin::TIMER_RESULT.into());
+        let plain =
+            Operation::new("timer.wait", None, [(key, Some(due.clone()))], builtin::TIMER_RESULT);
+        Operation {
+            family: "timer",
+            word: "fired",
+            due: Some(due),
+            output: plain.success.to_ir(),
+            ..plain
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! What is known about each effect of a rule, and how one is stopped.
+
+use super::cursor::truth;
+use super::{Lowerer, NULL};
+use std::ops::Range;
+use whip_core::Text;
+use whip_core::ir::{self, Expr, Family, Predicate, Site, Statement, Target};
+
+pub(crate) const SCOPE_KIND: &str = "scope";
+
+#[derive(Clone)]
+pub(super) enum Nature {
+    Plain,
+    /// The effect that posts an ask's item. The item is at the next site.
+    Post,
+    Item,
+    Claim {
+        id: Expr,
+    },
+    Acquire {
+        lease: Text,
+        key: Expr,
+    },
+    Consume,
+    Invoke(Text),
+    /// A typed call, with the sites of its result and of its body.
+    Call(Range<Site>),
+    /// What `return` resolves.
+    Returned,
+    Region,
+    /// Settled by the commit that requests it.
+    Cell,
+}
+
+pub(super) struct SiteInfo {
+    pub nature: Nature,
+    /// The outcomes that some block of the rule waits for.
+    watched: Vec<Predicate>,
+}
+
+impl SiteInfo {
+    pub fn watch(&mut self, predicate: Predicate) {
+        if !self.watched.contains(&predicate) {
+            self.watched.push(predicate);
+        }
+    }
+
+    /// Whether it can have this outcome, and no block waits for that.
+    pub fn is_exposed_to(&self, outcome: Predicate) -> bool {
+        let can_have = match self.nature {
+            Nature::Post | Nature::Returned | Nature::Region | Nature::Cell => false,
+            Nature::Call(_) => outcome != Predicate::TimesOut,
+            _ => true,
+        };
+        can_have
+            && !self.watched.iter().any(|watched| [outcome, Predicate::Completes].contains(watched))
+    }
+}
+
+impl Lowerer<'_> {
+    pub(super) fn next_site(&self) -> Site {
+        self.scope.sites.len() as Site
+    }
+
+    pub(super) fn nature(&self, site: Site) -> &Nature {
+        &self.scope.sites[site as usize].nature
+    }
+
+    /// Emits a request, whose site must be the next.
+    pub(super) fn request(&mut self, request: ir::Request, nature: Nature) {
+        self.scope.sites.push(SiteInfo { nature, watched: Vec::new() });
+        self.emit(Statement::Request(request.into()));
+    }
+
+    /// Requests a cell that only this rule settles.
+    pub(super) fn request_scope(&mut self, nature: Nature, binding: Option<Text>) -> Site {
+        let (site, kind) = (self.next_site(), Text::from(SCOPE_KIND));
+        let request = ir::Request {
+            site,
+            binding,
+            kind: kind.clone(),
+            target: Target::None,
+            input: NULL,
+            output: ir::Type::Json,
+            family: Family { prefix: kind, success: "completed".into() },
+            due: None,
+            timeout_seconds: None,
+            requires: Vec::new(),
+            internal: true,
+            rows: None,
+            marks: Vec::new(),
+        };
+        self.request(request, nature);
+        site
+    }
+
+    /// `cancel`: the effect from the first of these sites, and all that goes with it.
+    pub(super) fn cancel(&mut self, sites: &[Site], span: crate::diagnostic::Span) {
+        self.emit(Statement::Cancel(sites.into()));
+        for site in sites {
+            match self.nature(*site).clone() {
+                Nature::Item => self.emit(Statement::Cancel(vec![site - 1])),
+                Nature::Call(inside) if self.spend(inside.len(), span) => self.stop(inside),
+                _ => {}
+            }
+        }
+    }
+
+    /// Settles whatever is pending at these sites. Bookkeeping is resolved, since a cancellation
+    /// would set off `on failure`.
+    pub(super) fn stop(&mut self, sites: Range<Site>) {
+        for site in sites {
+            match self.nature(site) {
+                Nature::Cell => {}
+                Nature::Returned => self.resolve(site, NULL),
+                Nature::Region => self.resolve(site, truth(false)),
+                _ => self.emit(Statement::Cancel(vec![site])),
+            }
+        }
+    }
+
+    /// The sites from `first` on that can have this outcome, with no block for it.
+    pub(super) fn exposed_to(&self, outcome: Predicate, first: Site) -> Vec<Site> {
+        let is_exposed = |site: &Site| self.scope.sites[*site as usize].is_exposed_to(outcome);
+        (first..self.next_site()).filter(is_exposed).collect()
+    }
+}

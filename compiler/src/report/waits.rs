@@ -1,0 +1,88 @@
+//! Which effects each effect of a rule waits for.
+
+use super::Dependency;
+use crate::lower::SCOPE_KIND;
+use indexmap::IndexSet;
+use std::collections::HashMap;
+use whip_core::ir::{Predicate, Request, Rule, Statement, Trigger};
+
+/// The most effects that one is shown to wait for. Showing all would take quadratic space.
+const MOST_CAUSES: usize = 16;
+
+pub(super) fn dependencies(rule: &Rule) -> Vec<Dependency> {
+    let mut waits = Waits { requests: rule.requests().collect(), ..Waits::default() };
+    waits.read(&rule.body, &Vec::new());
+    waits.found
+}
+
+/// Effects that are listed, each with the outcome that is waited for.
+type Causes = Vec<(u32, &'static str)>;
+
+/// Finds what each effect waits for, looking through the internal ones.
+#[derive(Default)]
+struct Waits<'r> {
+    requests: Vec<&'r Request>,
+    /// What settles each scope.
+    scopes: HashMap<u32, Causes>,
+    found: Vec<Dependency>,
+}
+
+impl Waits<'_> {
+    /// `causes` are what the commit of `block` waits for.
+    fn read(&mut self, block: &[Statement], causes: &Causes) {
+        for statement in block {
+            match statement {
+                Statement::Request(request) if !request.internal => {
+                    let effect = request.site;
+                    let edges = causes.iter().map(|&(waits_for, outcome)| Dependency {
+                        effect,
+                        waits_for,
+                        outcome,
+                    });
+                    self.found.extend(edges);
+                }
+                Statement::Resolve(resolve) if !resolve.fails => {
+                    self.scopes.entry(resolve.site).or_insert_with(|| causes.clone());
+                }
+                Statement::Branch(arms) => arms.iter().for_each(|arm| self.read(&arm.body, causes)),
+                Statement::Await(inner) => {
+                    let own = self.causes(&inner.trigger);
+                    let inherits = own.is_empty() && inner.trigger != Trigger::UnhandledFailure;
+                    self.read(&inner.body, if inherits { causes } else { &own });
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn causes(&self, trigger: &Trigger) -> Causes {
+        let (sites, outcome) = match trigger {
+            Trigger::Outcome { sites, predicate } => (sites, spelled(*predicate)),
+            Trigger::Notice { sites, .. } => (sites, "reaches"),
+            Trigger::Quiet { sites, .. } => {
+                let listed = sites.clone().filter(|site| !self.requests[*site as usize].internal);
+                return listed.take(MOST_CAUSES).map(|site| (site, "completes")).collect();
+            }
+            Trigger::Broken { .. } | Trigger::UnhandledFailure => return Vec::new(),
+        };
+        let of_site = |site: &u32| match self.requests[*site as usize] {
+            request if &*request.kind == SCOPE_KIND => {
+                self.scopes.get(site).cloned().unwrap_or_default()
+            }
+            // An ask's item follows the effect that posts it.
+            request => vec![(site.saturating_sub(request.internal.into()), outcome)],
+        };
+        let causes: IndexSet<_> = sites.iter().flat_map(of_site).collect();
+        causes.into_iter().take(MOST_CAUSES).collect()
+    }
+}
+
+fn spelled(predicate: Predicate) -> &'static str {
+    match predicate {
+        Predicate::Succeeds => "succeeds",
+        Predicate::Fails => "fails",
+        Predicate::TimesOut => "times out",
+        Predicate::Cancelled => "cancelled",
+        Predicate::Completes => "completes",
+    }
+}

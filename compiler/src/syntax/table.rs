@@ -1,0 +1,155 @@
+//! The construct table, which the build makes of the manifests, and a parser for each of its shapes.
+
+use super::effects::seconds;
+use super::expressions::expr;
+use super::node::{Built, Node, Rule};
+use super::tree::{Construct, Name, Part};
+use crate::diagnostic::wording::suggest;
+use crate::diagnostic::{Code, Diagnostic, Span};
+use whip_package::construct::PartKind;
+
+pub(crate) struct Row {
+    pub package: &'static str,
+    pub keyword: &'static str,
+    /// What follows the keyword of an operation, in order.
+    slots: &'static [Entry],
+    /// What its braces may hold, in any order.
+    clauses: &'static [Entry],
+    pub needs_binding: bool,
+}
+
+struct Entry {
+    name: &'static str,
+    kind: PartKind,
+    required: bool,
+    connective: Option<&'static str>,
+    hint: Option<&'static str>,
+}
+
+include!(concat!(env!("OUT_DIR"), "/table.rs"));
+
+impl Row {
+    pub(super) fn first_word(&self) -> &'static str {
+        self.keyword.split(' ').next().unwrap_or_default()
+    }
+}
+
+impl Entry {
+    /// The words that come before its value in a declaration.
+    fn words(&self) -> impl Iterator<Item = &'static str> {
+        self.name.split(' ').chain(self.connective.into_iter().flat_map(|words| words.split(' ')))
+    }
+}
+
+fn starts_with<'w>(nodes: &[Node], words: impl Iterator<Item = &'w str>) -> bool {
+    let mut texts = nodes.iter().map(Node::text);
+    words.into_iter().all(|word| texts.next() == Some(word))
+}
+
+/// A construct with no parts yet. The children of `node` start with its keyword.
+fn start(table: &'static [Row], node: &Node) -> Construct {
+    let words: Vec<Node> = node.children().collect();
+    let row = table.iter().find(|row| starts_with(&words, row.keyword.split(' ')));
+    let row = row.expect("the grammar is made of the same table");
+    Construct { row, span: words[0].span(), parts: Vec::new() }
+}
+
+/// `KEYWORD NAME { clauses }`.
+pub(super) fn declaration(node: &Node) -> Built<Construct> {
+    let mut construct = start(DECLARATIONS, &node.first());
+    let is_word = |child: &Node| {
+        matches!(child.rule(), Rule::label | Rule::string | Rule::strings | Rule::delay)
+    };
+    let words: Vec<Node> = node.children().filter(is_word).collect();
+    let mut rest = words.as_slice();
+    while let Some(first) = rest.first() {
+        let clauses = construct.row.clauses;
+        let Some(entry) = clauses.iter().find(|entry| starts_with(rest, entry.words())) else {
+            let known = clauses.iter().map(|entry| entry.words().collect::<Vec<_>>().join(" "));
+            return Err(unknown(Code::UnknownClause, &construct, &first.to_name(), known));
+        };
+        rest = &rest[entry.words().count()..];
+        let part = match (entry.kind, rest.first().map(|value| (value.rule(), value))) {
+            (PartKind::Flag, _) => Part::Flag,
+            (PartKind::Identifier, Some((Rule::label, value)))
+            | (PartKind::Scalar, Some((Rule::string | Rule::delay, value))) => {
+                Part::Word(value.to_name())
+            }
+            (PartKind::Duration, Some((Rule::delay, value))) => Part::Seconds(seconds(value)?),
+            (PartKind::Glob, Some((Rule::strings, list))) => Part::Globs(list.strings()),
+            (_, value) => return Err(wrong_kind(entry, value.map_or(first, |(_, at)| at).span())),
+        };
+        rest = &rest[usize::from(entry.kind != PartKind::Flag)..];
+        add(&mut construct, entry, part, first.span())?;
+    }
+    check_complete(construct, node.name().span)
+}
+
+/// `KEYWORD SLOT… { payload }`.
+pub(super) fn operation(node: &Node) -> Built<Construct> {
+    let mut construct = start(OPERATIONS, node);
+    let Row { slots, clauses, .. } = construct.row;
+    let values = node.children().filter(|child| matches!(child.rule(), Rule::name | Rule::head));
+    for (slot, value) in slots.iter().zip(values) {
+        let part = match slot.kind {
+            PartKind::Identifier => Part::Word(value.to_name()),
+            _ => Part::Expr(expr(&value, 0)?),
+        };
+        construct.parts.push((slot.name, part));
+    }
+    for field in node.all(Rule::payload).flat_map(|payload| payload.all(Rule::assignment)) {
+        let (name, value) = (field.name(), expr(&field.last(), 0)?);
+        let Some(entry) = clauses.iter().find(|entry| entry.name == &*name.text) else {
+            let known = clauses.iter().map(|entry| entry.name.into());
+            return Err(unknown(Code::UnknownField, &construct, &name, known));
+        };
+        let part = match (entry.kind, value.lone_name()) {
+            (PartKind::Identifier, Some(word)) => Part::Word(word.clone()),
+            (PartKind::Identifier, None) => return Err(wrong_kind(entry, value.span)),
+            _ => Part::Expr(value),
+        };
+        add(&mut construct, entry, part, name.span)?;
+    }
+    let span = construct.span;
+    check_complete(construct, span)
+}
+
+fn add(construct: &mut Construct, entry: &Entry, part: Part, span: Span) -> Built<()> {
+    match (construct.parts.iter_mut().find(|(name, _)| *name == entry.name), part) {
+        (None, part) => construct.parts.push((entry.name, part)),
+        (Some((_, Part::Globs(earlier))), Part::Globs(more)) => earlier.extend(more),
+        _ => {
+            let message = format!("`{}` is given twice", entry.name);
+            return Err(Diagnostic::new(Code::DuplicateField, span, message, "remove one of them"));
+        }
+    }
+    Ok(())
+}
+
+fn check_complete(construct: Construct, span: Span) -> Built<Construct> {
+    let is_missing = |entry: &&Entry| entry.required && construct.part(entry.name).is_none();
+    let Some(missing) = construct.row.clauses.iter().find(is_missing) else { return Ok(construct) };
+    let message = format!("this `{}` has no `{}`", construct.row.keyword, missing.name);
+    Err(Diagnostic::new(Code::MissingRequirement, span, message, missing.hint.unwrap_or("add it")))
+}
+
+fn unknown(
+    code: Code,
+    construct: &Construct,
+    name: &Name,
+    known: impl Iterator<Item = String>,
+) -> Diagnostic {
+    let message = format!("`{:.40}` is not a part of `{}`", name.text, construct.row.keyword);
+    Diagnostic::new(code, name.span, message, suggest(&name.text, known, ""))
+}
+
+fn wrong_kind(entry: &Entry, span: Span) -> Diagnostic {
+    let wanted = match entry.kind {
+        PartKind::Scalar => "a string or a number",
+        PartKind::Duration => "a duration, such as `10m`",
+        PartKind::Glob => "a list of strings, such as `[\"docs/**\"]`",
+        _ => "a name",
+    };
+    let message = format!("`{}` takes {wanted}", entry.name);
+    Diagnostic::new(Code::InvalidClauseValue, span, message, entry.hint.unwrap_or("give it one"))
+}
