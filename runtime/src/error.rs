@@ -11,6 +11,12 @@ pub enum Error {
     UnknownInstance(String),
     #[error("instance `{instance}` cannot be read: {cause}")]
     Unreadable { instance: String, cause: String },
+    /// A request that is well formed, and that the present state does not allow.
+    #[error("{0}")]
+    Declined(String),
+    /// A value from outside that does not fit its declaration.
+    #[error("{0}")]
+    Invalid(String),
     #[error(transparent)]
     Refused(#[from] Refusal),
 }

@@ -2,9 +2,10 @@
 
 use crate::Error;
 use crate::clock::Clock;
-use crate::store::{Append, Entry, Log, Store, StoreError, StoredProgram};
+use crate::store::{Append, Entry, Log, Store, StoreError, StoredProgram, fold_after};
 use crate::view::Lifecycle;
 use std::collections::HashMap;
+use std::ops::ControlFlow;
 use std::sync::Arc;
 use whip_core::Text;
 use whip_core::command::{CancelPolicy, Command, Progress, Refusal, Reply};
@@ -33,8 +34,18 @@ pub struct Instance<'a> {
     lifecycle: Lifecycle,
     /// The events written so far.
     sequence: u64,
-    /// The sequence of each event with which this process settled an effect, until it is taken.
-    pub(crate) settlements: Vec<u64>,
+    pub(crate) own: Own,
+}
+
+/// What this process has done to the instance, as against others that share it.
+#[derive(Default)]
+pub(crate) struct Own {
+    /// The sequence of each event that settled a listed effect, until it is taken.
+    pub settlements: Vec<u64>,
+    /// The listed effects requested, until the count is taken.
+    requests: u64,
+    /// How many of the lifecycle's dropped children have been cancelled.
+    pub children_cancelled: usize,
 }
 
 /// What one or more steps did.
@@ -58,7 +69,18 @@ impl<'a> Instance<'a> {
         source: &str,
         input: Value,
     ) -> Result<Self, Error> {
-        let (id, version) = (new_id(), version_key(&program.workflow, source));
+        Self::start_as(new_id(), environment, program, source, input)
+    }
+
+    /// Gives [`StoreError::Conflict`] if the id is taken.
+    pub(crate) fn start_as(
+        id: Text,
+        environment: Environment<'a>,
+        program: Arc<Program>,
+        source: &str,
+        input: Value,
+    ) -> Result<Self, Error> {
+        let version = version_key(&program.workflow, source);
         let mut instance = Self::blank(environment, id.clone(), version.clone(), program.clone());
         let stored = environment.store.map(|_| StoredProgram::new(&version, source, &program));
         let mut events = vec![];
@@ -73,11 +95,17 @@ impl<'a> Instance<'a> {
         let log = Log::open(store, id)?;
         let mut instance =
             Self::blank(environment, id.into(), log.version.clone(), log.program.clone());
-        log.fold_all(|entry| {
-            instance.kernel.replay(&entry.event)?;
-            instance.observe(entry)
-        })?;
+        instance.catch_up()?;
         Ok(instance)
+    }
+
+    /// Takes in what others have appended.
+    pub fn catch_up(&mut self) -> Result<(), Error> {
+        let Some(store) = self.environment.store else { return Ok(()) };
+        fold_after(store, &self.lifecycle.id.clone(), self.sequence, |entry| {
+            self.kernel.replay(&entry.event)?;
+            self.observe(entry).map(ControlFlow::Continue)
+        })
     }
 
     /// Creates an instance in this one's present state, or in that of a cut.
@@ -118,7 +146,7 @@ impl<'a> Instance<'a> {
     fn blank(environment: Environment<'a>, id: Text, version: Text, program: Arc<Program>) -> Self {
         let kernel = (environment.kernel)(program.clone());
         let lifecycle = Lifecycle::new(id, version, program);
-        Self { environment, kernel, lifecycle, sequence: 0, settlements: vec![] }
+        Self { environment, kernel, lifecycle, sequence: 0, own: Own::default() }
     }
 
     pub fn lifecycle(&self) -> &Lifecycle {
@@ -129,7 +157,7 @@ impl<'a> Instance<'a> {
         &*self.kernel
     }
 
-    pub(crate) fn clock(&self) -> &'a dyn Clock {
+    fn clock(&self) -> &'a dyn Clock {
         self.environment.clock
     }
 
@@ -140,6 +168,11 @@ impl<'a> Instance<'a> {
         work: impl Fn(&mut dyn Kernel, &mut dyn Sink) -> Result<T, Refusal>,
     ) -> Result<T, Error> {
         self.transact_with(&[], work)
+    }
+
+    /// One command, as a transaction of its own.
+    pub fn execute(&mut self, command: &Command) -> Result<Reply, Error> {
+        self.transact(|kernel, sink| kernel.execute(command, sink))
     }
 
     fn transact_with<T>(
@@ -157,7 +190,7 @@ impl<'a> Instance<'a> {
             match self.write(programs, kept.0) {
                 Err(Error::Store(StoreError::Conflict)) => {
                     let rebuilt = Self::open(self.environment, &self.lifecycle.id)?;
-                    *self = Self { settlements: std::mem::take(&mut self.settlements), ..rebuilt };
+                    *self = Self { own: std::mem::take(&mut self.own), ..rebuilt };
                 }
                 written => return written.map(|()| result),
             }
@@ -172,10 +205,18 @@ impl<'a> Instance<'a> {
         }
         for event in events {
             let entry = Entry { sequence: self.sequence + 1, occurred_at, event };
-            if let Event::Settled { .. } = entry.event {
-                self.settlements.push(entry.sequence);
-            }
             self.observe(&entry).expect("a kernel's events follow from one another");
+            let listed = |effect| self.lifecycle.timeline.effect(effect).is_ok_and(|e| !e.internal);
+            match &entry.event {
+                Event::Settled { effect, .. } if listed(*effect) => {
+                    self.own.settlements.push(entry.sequence);
+                }
+                Event::Committed(commit) => {
+                    let requested = commit.requested.iter().filter(|request| listed(request.id));
+                    self.own.requests += requested.count() as u64;
+                }
+                _ => {}
+            }
         }
         Ok(())
     }
@@ -190,10 +231,11 @@ impl<'a> Instance<'a> {
         loop {
             let limit = max_firings.saturating_sub(total.firings).min(FIRINGS_PER_TRANSACTION);
             let step = Command::Step { now: self.clock().now(), limit };
-            let Reply::Stepped(progress) = self.transact(|k, sink| k.execute(&step, sink))? else {
+            let Reply::Stepped(progress) = self.execute(&step)? else {
                 unreachable!("a step replies with its progress")
             };
             total.add(&progress);
+            total.effects_created += std::mem::take(&mut self.own.requests);
             total.limited = !progress.at_rest && total.firings >= max_firings;
             if progress.at_rest || total.limited {
                 return Ok(());
@@ -203,7 +245,7 @@ impl<'a> Instance<'a> {
 
     /// Whether each of the program's assertions holds.
     pub fn assert(&mut self) -> Result<Vec<bool>, Error> {
-        match self.transact(|kernel, sink| kernel.execute(&Command::Assert, sink))? {
+        match self.execute(&Command::Assert)? {
             Reply::Asserted(verdicts) => Ok(verdicts),
             _ => unreachable!("an assert replies with its verdicts"),
         }
@@ -219,11 +261,14 @@ impl Stepped {
         self.commits += progress.commits;
         self.facts_created += progress.facts_created;
         self.facts_consumed += progress.facts_consumed;
-        self.effects_created += progress.effects_created;
         for (rule, firings) in &progress.firings {
             self.firings += firings;
             *self.firings_by_rule.entry(rule.clone()).or_default() += firings;
         }
+    }
+
+    pub fn firings_of(&self, rule: &str) -> u64 {
+        self.firings_by_rule.get(rule).copied().unwrap_or(0)
     }
 
     /// The rule that fired most, and how often. Of equals, the first by name.

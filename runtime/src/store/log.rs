@@ -39,17 +39,9 @@ impl<'a> Log<'a> {
     /// Hands each event to `fold`, until it breaks or finds that one cannot follow the others.
     pub fn fold(
         &self,
-        mut fold: impl FnMut(&Entry) -> Result<ControlFlow<()>, Inconsistent>,
+        fold: impl FnMut(&Entry) -> Result<ControlFlow<()>, Inconsistent>,
     ) -> Result<(), Error> {
-        let (mut expected, mut damage) = (1, None);
-        self.store.read(&self.instance, &mut |entry| {
-            let missing = || Err(Inconsistent("it is missing".into()));
-            let folded = if entry.sequence == expected { fold(entry) } else { missing() };
-            damage = folded.as_ref().err().map(|cause| format!("event {expected}: {cause}"));
-            expected += 1;
-            folded.unwrap_or(ControlFlow::Break(()))
-        })?;
-        damage.map_or(Ok(()), |cause| Err(unreadable(&self.instance, cause)))
+        fold_after(self.store, &self.instance, 0, fold)
     }
 
     /// Hands every event to `fold`.
@@ -59,6 +51,24 @@ impl<'a> Log<'a> {
     ) -> Result<(), Error> {
         self.fold(|entry| fold(entry).map(ControlFlow::Continue))
     }
+}
+
+/// [`Log::fold`] over the events that follow the first `seen`.
+pub(crate) fn fold_after(
+    store: &dyn Store,
+    instance: &str,
+    seen: u64,
+    mut fold: impl FnMut(&Entry) -> Result<ControlFlow<()>, Inconsistent>,
+) -> Result<(), Error> {
+    let (mut expected, mut damage) = (seen + 1, None);
+    store.read_after(instance, seen, &mut |entry| {
+        let missing = || Err(Inconsistent("it is missing".into()));
+        let folded = if entry.sequence == expected { fold(entry) } else { missing() };
+        damage = folded.as_ref().err().map(|cause| format!("event {expected}: {cause}"));
+        expected += 1;
+        folded.unwrap_or(ControlFlow::Break(()))
+    })?;
+    damage.map_or(Ok(()), |cause| Err(unreadable(instance, cause)))
 }
 
 fn unreadable(instance: &str, cause: impl ToString) -> Error {

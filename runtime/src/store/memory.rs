@@ -1,10 +1,13 @@
 //! A store that lasts as long as the process.
 
-use super::{Append, Entry, Store, StoreError, StoredProgram, Visitor};
+use super::{Append, Entry, Question, Store, StoreError, StoredProgram, Visitor};
 use std::cell::RefCell;
 
 #[derive(Default)]
-pub struct MemoryStore(RefCell<Vec<Log>>);
+pub struct MemoryStore {
+    logs: RefCell<Vec<Log>>,
+    inbox: RefCell<Vec<Question>>,
+}
 
 struct Log {
     instance: String,
@@ -14,7 +17,7 @@ struct Log {
 
 impl Store for MemoryStore {
     fn append(&self, append: &Append) -> Result<(), StoreError> {
-        let mut logs = self.0.borrow_mut();
+        let mut logs = self.logs.borrow_mut();
         let found = logs.iter().position(|log| log.instance == append.instance);
         if found.map_or(0, |at| logs[at].entries.len() as u64) != append.expected {
             return Err(StoreError::Conflict);
@@ -32,20 +35,33 @@ impl Store for MemoryStore {
         Ok(())
     }
 
-    fn read(&self, instance: &str, visit: &mut Visitor) -> Result<(), StoreError> {
-        let logs = self.0.borrow();
+    fn read_after(&self, instance: &str, seen: u64, visit: &mut Visitor) -> Result<(), StoreError> {
+        let logs = self.logs.borrow();
         let own = logs.iter().filter(|log| log.instance == instance);
-        let _stopped_early = own.flat_map(|log| &log.entries).try_for_each(visit);
+        let _stopped_early = own.flat_map(|log| log.entries.iter().skip(seen as usize)).try_for_each(visit);
         Ok(())
     }
 
     fn program(&self, instance: &str, version: &str) -> Result<Option<StoredProgram>, StoreError> {
-        let logs = self.0.borrow();
+        let logs = self.logs.borrow();
         let own = logs.iter().filter(|log| log.instance == instance);
         Ok(own.flat_map(|log| &log.programs).find(|program| program.version == version).cloned())
     }
 
     fn instances(&self) -> Result<Vec<String>, StoreError> {
-        Ok(self.0.borrow().iter().map(|log| log.instance.clone()).collect())
+        Ok(self.logs.borrow().iter().map(|log| log.instance.clone()).collect())
+    }
+
+    fn post(&self, question: &Question) -> Result<u64, StoreError> {
+        let mut inbox = self.inbox.borrow_mut();
+        let at = inbox.iter().position(|posted| posted.key == question.key).unwrap_or_else(|| {
+            inbox.push(question.clone());
+            inbox.len() - 1
+        });
+        Ok(at as u64 + 1)
+    }
+
+    fn questions(&self) -> Result<Vec<Question>, StoreError> {
+        Ok(self.inbox.borrow().clone())
     }
 }

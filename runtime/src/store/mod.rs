@@ -1,30 +1,45 @@
-//! The event store: an append-only log for each instance, and the program that it runs.
+//! The event store: an append-only log for each instance, the program that it runs, and the inbox.
 
 mod log;
 mod memory;
 mod sqlite;
 
 pub use log::Log;
+pub(crate) use log::fold_after;
 pub use memory::MemoryStore;
 pub use sqlite::SqliteStore;
 
+use serde::{Deserialize, Serialize};
 use std::ops::ControlFlow;
+use whip_core::Text;
 use whip_core::event::Event;
 use whip_core::ir::Program;
+use whip_core::state::EffectId;
 use whip_core::time::Millis;
 
 pub trait Store {
-    /// The one write. It is all or nothing, and gives [`StoreError::Conflict`] unless the log has
+    /// The one write to a log. It is all or nothing, and gives [`StoreError::Conflict`] unless the log has
     /// exactly `expected` events. The first append creates the instance.
     fn append(&self, append: &Append) -> Result<(), StoreError>;
 
     /// Visits an instance's events in order, until `visit` breaks. An unknown instance has none.
-    fn read(&self, instance: &str, visit: &mut Visitor) -> Result<(), StoreError>;
+    fn read(&self, instance: &str, visit: &mut Visitor) -> Result<(), StoreError> {
+        self.read_after(instance, 0, visit)
+    }
+
+    /// Likewise, but leaves out the first `seen` events.
+    fn read_after(&self, instance: &str, seen: u64, visit: &mut Visitor) -> Result<(), StoreError>;
 
     fn program(&self, instance: &str, version: &str) -> Result<Option<StoredProgram>, StoreError>;
 
     /// The ids of all instances, oldest first.
     fn instances(&self) -> Result<Vec<String>, StoreError>;
+
+    /// Puts a question in the inbox, unless its key is there, and gives its number, from 1.
+    fn post(&self, question: &Question) -> Result<u64, StoreError>;
+
+    /// Every question ever posted, by number.
+    fn questions(&self) -> Result<Vec<Question>, StoreError>;
 }
 
 pub type Visitor<'a> = dyn FnMut(&Entry) -> ControlFlow<()> + 'a;
@@ -46,6 +61,19 @@ pub struct StoredProgram {
     pub ir: String,
 }
 
+/// What was asked of a person. Whether it is still open is in the instance's log alone.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Question {
+    pub instance: Text,
+    /// The `human.answer` effect that stands for it, and that effect's key.
+    pub effect: EffectId,
+    pub key: Text,
+    /// The key of the `human.ask` effect, which is the one that users see.
+    pub asked_by: Text,
+    pub prompt: String,
+    pub choices: Vec<String>,
+}
+
 /// An event in its place in the log. Sequences count from 1.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Entry {
@@ -58,7 +86,7 @@ pub struct Entry {
 pub enum StoreError {
     #[error("another process appended to the instance first")]
     Conflict,
-    #[error("cannot use the store {location}: {cause}")]
+    #[error("cannot use the {location}: {cause}")]
     Unusable { location: String, cause: String },
 }
 

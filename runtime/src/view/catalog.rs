@@ -27,6 +27,11 @@ impl Catalog {
         self.requests[*self.positions.get(rule)?].get(site as usize)
     }
 
+    /// Whether any rule can request an effect of this kind.
+    pub fn requests_kind(&self, kind: &str) -> bool {
+        self.requests.iter().flatten().any(|request| &*request.kind == kind)
+    }
+
     /// The awaits around a block, outermost first and ending with its own. The body has none.
     pub fn path(&self, rule: &str, block: BlockId) -> Vec<&Await> {
         self.rule(rule).and_then(|rule| path_in(&rule.body, block)).unwrap_or_default()
@@ -34,11 +39,19 @@ impl Catalog {
 
     /// An await as source spells it, such as `after turn succeeds`.
     pub fn heading(&self, rule: &str, inner: &Await) -> String {
-        let Trigger::Outcome { sites, predicate } = &inner.trigger else {
-            return "on failure".into();
+        let name = |sites: &[Site]| {
+            let request = sites.first().and_then(|site| self.request(rule, *site));
+            request.and_then(|request| request.binding.as_deref()).unwrap_or("_")
         };
-        let request = sites.first().and_then(|site| self.request(rule, *site));
-        let effect = request.and_then(|request| request.binding.as_deref()).unwrap_or("_");
+        let (effect, predicate) = match &inner.trigger {
+            Trigger::Outcome { sites, predicate } => (name(sites), predicate),
+            Trigger::UnhandledFailure => return "on failure".into(),
+            Trigger::Notice { sites, name: notice } => {
+                return format!("after {} reaches {notice:?}", name(sites));
+            }
+            Trigger::Quiet { .. } => return "end of scope".into(),
+            Trigger::Broken { .. } => return "on lapse".into(),
+        };
         let predicate = match predicate {
             Predicate::Succeeds => "succeeds",
             Predicate::Fails => "fails",

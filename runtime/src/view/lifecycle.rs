@@ -6,11 +6,12 @@ use crate::Error;
 use crate::store::{Entry, Log};
 use std::sync::Arc;
 use whip_core::Text;
-use whip_core::event::{Block, Event, Fault, Unhandled};
+use whip_core::event::{Block, Event, Fault, Origin, Unhandled};
 use whip_core::ir::Program;
 use whip_core::kernel::Inconsistent;
 use whip_core::keys::run_key;
 use whip_core::state::{EffectId, EffectStatus, InstanceStatus, Outcome, Settled};
+use whip_core::time::Millis;
 use whip_core::value::Value;
 
 /// How the name of a `then` step's effect begins.
@@ -27,8 +28,11 @@ pub struct Lifecycle {
     pub failure: Option<String>,
     /// Those of abandoned timelines too, since they did happen.
     pub runs: Vec<RunView>,
-    /// How many effects have settled.
-    pub settled: u64,
+    /// How many settlements, notices and admissions there have been: all that can wake a rule.
+    pub movements: u64,
+    pub created_at: Millis,
+    /// The children whose `invoke` ended before they did.
+    pub dropped_children: Vec<Text>,
     pub diagnostics: Vec<DiagnosticView>,
 }
 
@@ -43,7 +47,9 @@ impl Lifecycle {
             terminal: None,
             failure: None,
             runs: vec![],
-            settled: 0,
+            movements: 0,
+            created_at: 0,
+            dropped_children: vec![],
             diagnostics: vec![],
         }
     }
@@ -70,6 +76,10 @@ impl Lifecycle {
         }
     }
 
+    pub fn is_finished(&self) -> bool {
+        !matches!(self.status, InstanceStatus::Running | InstanceStatus::Paused)
+    }
+
     /// The active program.
     pub fn program(&self) -> &Arc<Program> {
         &self.timeline.active().catalog.program
@@ -78,19 +88,27 @@ impl Lifecycle {
     pub(crate) fn apply(&mut self, entry: &Entry) -> Result<(), Inconsistent> {
         self.cuts.follow(entry, &mut self.timeline)?;
         match &entry.event {
-            Event::Created { .. }
-            | Event::Derived { .. }
-            | Event::Withdrawn { .. }
-            | Event::Noticed { .. }
-            | Event::Checkpointed { .. } => {}
+            Event::Created { .. } => self.created_at = entry.occurred_at,
+            Event::Derived { origin: Origin::Admitted(key), .. } => {
+                self.movements += 1;
+                self.timeline.admitted.insert(key.clone(), entry.sequence);
+            }
+            Event::Derived { .. } | Event::Withdrawn { .. } | Event::Checkpointed { .. } => {}
+            Event::Noticed { effect, .. } => {
+                self.movements += 1;
+                self.timeline.effect_mut(*effect)?.has_notice = true;
+            }
             Event::Started { input } => self.input = input.clone(),
-            Event::Committed(commit) => self.timeline.commit(commit),
+            Event::Committed(commit) => self.timeline.commit(commit, entry.occurred_at),
             Event::Discarded { block, subject, fault } => {
                 self.diagnose("rule.discarded", self.discard_message(block, subject, fault), None);
             }
             Event::RunStarted { effect, attempt, provider, .. } => {
                 let effect = self.timeline.effect_mut(*effect)?;
                 effect.set_status(&EffectStatus::Running);
+                if effect.internal {
+                    return Ok(());
+                }
                 effect.current_run = Some(self.runs.len());
                 self.runs.push(RunView {
                     run_id: run_key(&effect.effect_id, *attempt),
@@ -130,6 +148,8 @@ impl Lifecycle {
                 effect.effect_id = key.clone();
                 effect.deadline_at = *deadline;
                 effect.cancel_requested = false;
+                effect.queued_at = entry.occurred_at;
+                effect.retries += 1;
             }
             Event::CancelRequested { effect } => {
                 self.timeline.effect_mut(*effect)?.cancel_requested = true;
@@ -143,7 +163,7 @@ impl Lifecycle {
                 }
             }
             Event::Forked { state, .. } => {
-                self.timeline.inherit(state)?;
+                self.timeline.inherit(state, entry)?;
                 self.status = state.status;
                 self.terminal = state.terminal.as_ref().map(TerminalView::of);
             }
@@ -162,8 +182,9 @@ impl Lifecycle {
     ) -> Result<(), Inconsistent> {
         let effect = self.timeline.effect_mut(id)?;
         effect.set_status(&EffectStatus::Settled(outcome.clone()));
-        self.settled += 1;
+        self.movements += 1;
         let Some(run) = effect.current_run.take().map(|run| &mut self.runs[run]) else {
+            self.dropped_children.extend(effect.child());
             return Ok(());
         };
         run.status = outcome.status.name();
@@ -220,8 +241,9 @@ impl Lifecycle {
                 "`{binding}` {ended} in rule `{rule}`, with no `after {binding} {predicate}` block"
             ),
         };
-        let effect_id = self.timeline.effect(*effect)?.effect_id.clone();
-        self.diagnose("workflow.unhandled_failure", message.clone(), Some(effect_id));
+        let effect = self.timeline.effect(*effect)?;
+        let effect_id = (!effect.internal).then(|| effect.effect_id.clone());
+        self.diagnose("workflow.unhandled_failure", message.clone(), effect_id);
         Ok(message)
     }
 

@@ -2,7 +2,7 @@
 
 use super::cuts::Cuts;
 use super::facts::fact_id;
-use super::{FactView, Lifecycle, LiveFacts, TerminalView, unknown};
+use super::{FactView, Lifecycle, LiveFacts, TerminalView, internal, unknown};
 use crate::store::{Entry, Log};
 use crate::{Error, clock};
 use serde::Serialize;
@@ -109,6 +109,9 @@ impl Narrator {
         let transition =
             |reason: Json| ("instance.transitioned", json!({"status": status, "reason": reason}));
         let diagnostic = self.lifecycle.diagnostics.last();
+        if let Some(told) = internal::describe(timeline, event)? {
+            return Ok(told);
+        }
         let (event_type, payload) = match event {
             Event::Created { version, .. } => ("instance.created", json!({"version_id": version})),
             Event::Started { input } => ("external.started", input.to_plain()),
@@ -211,7 +214,7 @@ impl Narrator {
     fn commit(&self, commit: &Commit, context: Json) -> Result<Json, Inconsistent> {
         let recorded = commit.recorded.iter().map(|fact| Ok(json!(self.facts.get(fact.id)?)));
         let consumed = commit.consumed.iter().map(|fact| json!({"fact_id": fact_id(*fact)}));
-        let requested = commit.requested.iter().map(|request| self.request(&commit.block, request));
+        let requested = self.listed(commit).map(|request| self.request(&commit.block, request));
         let mut payload = self.block(&commit.block, context);
         payload["facts"] = recorded.collect::<Result<_, _>>()?;
         payload["consumed_facts"] = consumed.collect();
@@ -223,6 +226,11 @@ impl Narrator {
             "payload": terminal.payload.to_plain(),
         })));
         Ok(payload)
+    }
+
+    fn listed<'a>(&self, commit: &'a Commit) -> impl Iterator<Item = &'a Requested> {
+        let timeline = &self.lifecycle.timeline;
+        commit.requested.iter().filter(|it| timeline.effect(it.id).is_ok_and(|it| !it.internal))
     }
 
     fn request(&self, block: &Block, request: &Requested) -> Json {
@@ -239,13 +247,13 @@ impl Narrator {
     }
 
     /// An edge from each requested effect to each effect that the blocks around it waited for.
-    fn dependencies(&self, Commit { block, requested, .. }: &Commit) -> Result<Json, Inconsistent> {
-        let (timeline, mut edges) = (&self.lifecycle.timeline, vec![]);
+    fn dependencies(&self, commit: &Commit) -> Result<Json, Inconsistent> {
+        let (timeline, block, mut edges) = (&self.lifecycle.timeline, &commit.block, vec![]);
         for inner in timeline.catalog_of(block).path(&block.rule, block.id) {
             let Trigger::Outcome { sites, .. } = &inner.trigger else { continue };
             let awaited = sites.iter().find_map(|site| timeline.effect_at(block.firing, *site));
             let upstream = awaited.ok_or_else(|| unknown("an effect"))?;
-            edges.extend(requested.iter().map(|request| {
+            edges.extend(self.listed(commit).filter(|_| !upstream.internal).map(|request| {
                 json!({
                     "effect_id": request.key,
                     "upstream_effect_id": upstream.effect_id,

@@ -3,6 +3,7 @@
 mod catalog;
 mod cuts;
 mod facts;
+mod internal;
 mod lifecycle;
 mod log;
 mod rows;

@@ -1,6 +1,6 @@
 //! The rows of a [`Lifecycle`](super::Lifecycle). Their field names are those of the JSON output.
 
-use crate::clock;
+use crate::{clock, derived_id};
 use serde::{Serialize, Serializer};
 use whip_core::Text;
 use whip_core::ir;
@@ -43,6 +43,16 @@ pub struct EffectView {
     pub due_at: Option<Millis>,
     #[serde(serialize_with = "optional_moment")]
     pub deadline_at: Option<Millis>,
+    /// Part of a lowering, which users do not see.
+    #[serde(skip)]
+    pub internal: bool,
+    /// When it was requested, or last retried.
+    #[serde(skip)]
+    pub queued_at: Millis,
+    #[serde(skip)]
+    pub retries: u32,
+    #[serde(skip)]
+    pub has_notice: bool,
     /// The position in `runs` of the run that is going on.
     #[serde(skip)]
     pub(super) current_run: Option<usize>,
@@ -93,7 +103,13 @@ impl TerminalView {
 }
 
 impl EffectView {
-    pub(super) fn queued(request: &Requested, rule: &Text, revision_epoch: u32) -> Self {
+    pub(super) fn queued(
+        request: &Requested,
+        rule: &Text,
+        revision_epoch: u32,
+        internal: bool,
+        queued_at: Millis,
+    ) -> Self {
         Self {
             effect_id: request.key.clone(),
             kind: request.kind.clone(),
@@ -106,8 +122,29 @@ impl EffectView {
             policy_block: None,
             due_at: request.due,
             deadline_at: request.deadline,
+            internal,
+            queued_at,
+            retries: 0,
+            has_notice: false,
             current_run: None,
         }
+    }
+
+    /// What a provider deduplicates by. A lost run's successor has the same; a retry has another.
+    pub fn work_key(&self) -> String {
+        match self.retries {
+            0 => self.effect_id.to_string(),
+            retries => format!("{}+{retries}", self.effect_id),
+        }
+    }
+
+    /// The instance that an `invoke` starts. Stores hold these ids, so the derivation is a format.
+    pub fn child(&self) -> Option<Text> {
+        (&*self.kind == "workflow.invoke").then(|| derived_id("ins", &self.work_key()).into())
+    }
+
+    pub fn is_pending(&self) -> bool {
+        !matches!(self.status, "completed" | "failed" | "timed_out" | "cancelled")
     }
 
     pub(super) fn set_status(&mut self, status: &EffectStatus) {

@@ -1,13 +1,15 @@
-//! The part of a lifecycle that a restore rewinds: the program versions and the effects.
+//! The part of a lifecycle that a restore rewinds: the program versions, effects and admissions.
 
 use super::{Catalog, EffectView, unknown};
-use std::collections::HashMap;
+use crate::store::Entry;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use whip_core::Text;
 use whip_core::event::{Block, Commit};
 use whip_core::ir::{BODY, Program, Site};
 use whip_core::kernel::Inconsistent;
 use whip_core::state::{EffectId, FiringId, Requested, Snapshot};
+use whip_core::time::Millis;
 
 #[derive(Clone)]
 pub struct Version {
@@ -19,8 +21,10 @@ pub struct Version {
 pub struct Timeline {
     /// By epoch. Never empty.
     pub versions: Vec<Version>,
-    /// By ordinal.
-    pub effects: Vec<EffectView>,
+    /// By ordinal, the internal ones too.
+    effects: Vec<EffectView>,
+    /// Each admission key, and the sequence of the event that last admitted it.
+    pub admitted: BTreeMap<Text, u64>,
     /// The epoch of each firing that can continue.
     epochs: HashMap<FiringId, u32>,
     sites: HashMap<(FiringId, Site), EffectId>,
@@ -28,8 +32,8 @@ pub struct Timeline {
 
 impl Timeline {
     pub(super) fn new(version: Text, program: Arc<Program>) -> Self {
-        let (epochs, sites) = Default::default();
-        let mut timeline = Self { versions: vec![], effects: vec![], epochs, sites };
+        let (versions, effects, admitted, epochs, sites) = Default::default();
+        let mut timeline = Self { versions, effects, admitted, epochs, sites };
         timeline.activate(version, program);
         timeline
     }
@@ -53,6 +57,16 @@ impl Timeline {
         &self.versions[self.epoch_of(block) as usize].catalog
     }
 
+    /// The effects that users see, oldest first.
+    pub fn effects(&self) -> impl Iterator<Item = &EffectView> {
+        self.effects.iter().filter(|effect| !effect.internal)
+    }
+
+    /// The `human.answer` effects that wait for a person.
+    pub fn open_questions(&self) -> impl Iterator<Item = &EffectView> {
+        self.effects.iter().filter(|effect| &*effect.kind == "human.answer" && effect.is_pending())
+    }
+
     pub fn effect(&self, id: EffectId) -> Result<&EffectView, Inconsistent> {
         self.effects.get(position(id)).ok_or_else(|| unknown("an effect"))
     }
@@ -69,14 +83,15 @@ impl Timeline {
         self.versions.push(Version { id, catalog: Arc::new(Catalog::new(program)) });
     }
 
-    pub(super) fn commit(&mut self, Commit { block, requested, .. }: &Commit) {
+    pub(super) fn commit(&mut self, Commit { block, requested, .. }: &Commit, at: Millis) {
         for request in requested {
-            self.request(request, block.firing, &block.rule, self.epoch_of(block));
+            self.request(request, block.firing, &block.rule, self.epoch_of(block), at);
         }
     }
 
     /// Takes over the state that a fork began with.
-    pub(super) fn inherit(&mut self, state: &Snapshot) -> Result<(), Inconsistent> {
+    pub(super) fn inherit(&mut self, state: &Snapshot, entry: &Entry) -> Result<(), Inconsistent> {
+        self.admitted.extend(state.admitted.keys().map(|key| (key.clone(), entry.sequence)));
         for revision in &state.revisions {
             self.activate(revision.version.clone(), revision.program.clone());
         }
@@ -84,18 +99,21 @@ impl Timeline {
         for effect in &state.effects {
             let epoch = epochs.get(&effect.firing).filter(|epoch| **epoch <= self.epoch());
             let epoch = *epoch.ok_or_else(|| unknown("a firing"))?;
-            self.request(&effect.request, effect.firing, &effect.rule, epoch);
+            self.request(&effect.request, effect.firing, &effect.rule, epoch, entry.occurred_at);
             let view = self.effect_mut(effect.request.id)?;
             view.set_status(&effect.status);
             view.cancel_requested = effect.cancel_requested;
+            view.has_notice = !effect.notices.is_empty();
         }
         Ok(())
     }
 
-    fn request(&mut self, request: &Requested, firing: FiringId, rule: &Text, epoch: u32) {
+    fn request(&mut self, request: &Requested, firing: FiringId, rule: &Text, epoch: u32, at: Millis) {
+        let statement = self.versions[epoch as usize].catalog.request(rule, request.site);
+        let internal = statement.is_some_and(|statement| statement.internal);
         self.epochs.insert(firing, epoch);
         self.sites.insert((firing, request.site), request.id);
-        self.effects.push(EffectView::queued(request, rule, epoch));
+        self.effects.push(EffectView::queued(request, rule, epoch, internal, at));
     }
 }
 

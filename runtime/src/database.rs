@@ -1,0 +1,168 @@
+//! A versioned SQLite file, which any number of processes may share.
+
+use crate::store::StoreError;
+use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+/// How long to wait for another process's transaction.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// One kind of file.
+pub(crate) struct Format {
+    /// What messages call it, such as `items store`.
+    pub noun: &'static str,
+    /// Four letters in the file's header.
+    pub application_id: [u8; 4],
+    /// The version of `tables`.
+    pub version: i64,
+    pub tables: &'static str,
+}
+
+pub(crate) struct Database {
+    connection: Connection,
+    format: &'static Format,
+    location: String,
+}
+
+#[derive(Debug)]
+pub(crate) enum Cause {
+    Sqlite(rusqlite::Error),
+    Folder,
+    Foreign,
+    Truncated,
+    UnknownVersion(i64),
+    Other(String),
+}
+
+impl From<rusqlite::Error> for Cause {
+    fn from(error: rusqlite::Error) -> Self {
+        Self::Sqlite(error)
+    }
+}
+
+impl From<std::io::Error> for Cause {
+    fn from(error: std::io::Error) -> Self {
+        Self::Other(error.to_string())
+    }
+}
+
+impl From<serde_json::Error> for Cause {
+    fn from(error: serde_json::Error) -> Self {
+        Self::Other(format!("a row is damaged: {error}"))
+    }
+}
+
+impl Format {
+    fn unusable(&self, location: &str, cause: Cause) -> StoreError {
+        let Self { noun, version, .. } = self;
+        let cause = match cause {
+            Cause::Sqlite(error) => match error.sqlite_error_code() {
+                Some(ErrorCode::NotADatabase) => {
+                    format!("it is not a SQLite database, so not a whip {noun}")
+                }
+                Some(ErrorCode::DatabaseCorrupt) => "it is truncated or damaged".into(),
+                _ => error.to_string(),
+            },
+            Cause::Folder => format!("it is a folder, and the {noun} is one file"),
+            Cause::Foreign => {
+                format!("it is another program's SQLite database, or at least not a whip {noun}")
+            }
+            Cause::Truncated => format!("it is truncated, or not a whip {noun}"),
+            Cause::UnknownVersion(found) => {
+                format!("it has {noun} version {found}, and this release reads version {version}")
+            }
+            Cause::Other(cause) => cause,
+        };
+        StoreError::Unusable { location: format!("{noun} {location}"), cause }
+    }
+}
+
+impl Database {
+    /// Opens the file, making it and its folder if it is missing or empty. Any other file that
+    /// does not have this format is refused and left as it is.
+    pub fn open(path: &Path, format: &'static Format) -> Result<Self, StoreError> {
+        let location = format!("`{}`", path.display());
+        let connection = connect(path, format).map_err(|c| format.unusable(&location, c))?;
+        Ok(Self { connection, format, location })
+    }
+
+    pub fn in_memory(format: &'static Format) -> Result<Self, StoreError> {
+        let location = "in memory".to_string();
+        let connection = Connection::open_in_memory()
+            .and_then(|connection| connection.execute_batch(format.tables).map(|()| connection))
+            .map_err(|error| format.unusable(&location, error.into()))?;
+        Ok(Self { connection, format, location })
+    }
+
+    pub fn read<T>(
+        &self,
+        work: impl FnOnce(&Connection) -> Result<T, Cause>,
+    ) -> Result<T, StoreError> {
+        work(&self.connection).map_err(|cause| self.format.unusable(&self.location, cause))
+    }
+
+    /// Runs `work` as one transaction, while no other process writes.
+    pub fn write<T>(
+        &self,
+        work: impl FnOnce(&Connection) -> Result<T, Cause>,
+    ) -> Result<T, StoreError> {
+        self.read(|connection| {
+            let write = Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?;
+            let result = work(&write)?;
+            write.commit()?;
+            Ok(result)
+        })
+    }
+}
+
+fn connect(path: &Path, format: &Format) -> Result<Connection, Cause> {
+    // An absolute path is never one of SQLite's special names, such as `:memory:`.
+    let path = std::path::absolute(path)?;
+    if path.is_dir() {
+        return Err(Cause::Folder);
+    }
+    path.parent().map(std::fs::create_dir_all).transpose()?;
+    let connection = Connection::open(&path)?;
+    connection.busy_timeout(PATIENCE)?;
+    let pragma = |name| connection.pragma_query_value(None, name, |row| row.get::<_, i64>(0));
+    let pages = pragma("page_count")?;
+    if path.metadata()?.len() % pragma("page_size")?.unsigned_abs() != 0 {
+        return Err(Cause::Truncated);
+    }
+    let application_id = i64::from(i32::from_be_bytes(format.application_id));
+    if pages == 0 {
+        let creation = Transaction::new_unchecked(&connection, TransactionBehavior::Immediate)?;
+        // Another process may have got here first.
+        if pragma("schema_version")? == 0 {
+            creation.execute_batch(format.tables)?;
+            creation.pragma_update(None, "application_id", application_id)?;
+            creation.pragma_update(None, "user_version", format.version)?;
+        }
+        creation.commit()?;
+    }
+    match (pragma("application_id")?, pragma("user_version")?) {
+        (id, _) if id != application_id => return Err(Cause::Foreign),
+        (_, version) if version != format.version => return Err(Cause::UnknownVersion(version)),
+        _ => {}
+    }
+    use_write_ahead_log(&connection)?;
+    connection.pragma_update(None, "synchronous", "FULL")?;
+    Ok(connection)
+}
+
+/// When two processes switch a new file at once, SQLite fails one of them without waiting.
+fn use_write_ahead_log(connection: &Connection) -> rusqlite::Result<()> {
+    let since = Instant::now();
+    loop {
+        match connection.pragma_update(None, "journal_mode", "WAL") {
+            Err(error)
+                if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
+                    && since.elapsed() < PATIENCE =>
+            {
+                std::thread::sleep(Duration::from_millis(5))
+            }
+            result => return result,
+        }
+    }
+}
