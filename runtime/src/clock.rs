@@ -45,3 +45,19 @@ impl Clock for VirtualClock {
 pub fn format(moment: Millis) -> String {
     jiff::Timestamp::from_millisecond(moment).map_or(moment.to_string(), |at| format!("{at:.3}"))
 }
+
+/// Writes a reading in the form of [`format`].
+pub(crate) fn serialize<S: serde::Serializer>(moment: &Millis, out: S) -> Result<S::Ok, S::Error> {
+    out.serialize_str(&format(*moment))
+}
+
+pub(crate) fn millis(seconds: u64) -> Millis {
+    Millis::try_from(seconds).unwrap_or(Millis::MAX).saturating_mul(1000)
+}
+
+/// A reading on the calendar of a named time zone, or of UTC.
+pub(crate) fn zoned(moment: Millis, zone: Option<&str>) -> Result<jiff::Zoned, String> {
+    let zone = zone.unwrap_or("UTC");
+    let moment = jiff::Timestamp::from_millisecond(moment).map_err(|error| error.to_string())?;
+    moment.in_tz(zone).map_err(|_| format!("no time zone is named `{zone}`"))
+}

@@ -1,26 +1,19 @@
 //! The development loop: steps and worker passes in turn, then the assertions.
 
 use crate::Error;
+use crate::driver::Driver;
 use crate::instance::{Instance, Stepped};
-use crate::providers::Fixture;
-use whip_core::limits;
+use whip_core::time::Millis;
 
 /// A service is meant never to finish, so by default it is only sampled.
 const SERVICE_ROUNDS: u64 = 8;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Bounds {
     /// Rounds of a step and a worker pass. With none: 8 for a service, and otherwise no bound.
     pub max_iterations: Option<u64>,
-    pub max_firings: u64,
     /// Sleep until a timer or deadline is due, rather than stop.
     pub wait: bool,
-}
-
-impl Default for Bounds {
-    fn default() -> Self {
-        Self { max_iterations: None, max_firings: limits::FIRINGS, wait: false }
-    }
 }
 
 /// Why the loop ended.
@@ -40,28 +33,34 @@ pub struct Development {
     pub verdicts: Vec<bool>,
 }
 
-impl Instance<'_> {
-    pub fn develop(&mut self, fixture: &Fixture, bounds: &Bounds) -> Result<Development, Error> {
+impl Driver<'_> {
+    pub fn develop(
+        &mut self,
+        instance: &mut Instance,
+        bounds: &Bounds,
+    ) -> Result<Development, Error> {
+        let service = instance.lifecycle().program().service;
+        let rounds = bounds.max_iterations.or(service.then_some(SERVICE_ROUNDS));
         let mut stepped = Stepped::default();
-        let stop = self.alternate(fixture, bounds, &mut stepped)?;
-        let verdicts = if stop == Stop::MaxFirings { vec![] } else { self.assert()? };
+        let stop = self.alternate(instance, rounds, bounds.wait, &mut stepped)?;
+        let verdicts = if stop == Stop::MaxFirings { vec![] } else { instance.assert()? };
         Ok(Development { stop, stepped, verdicts })
     }
 
-    fn alternate(
+    pub(crate) fn alternate(
         &mut self,
-        fixture: &Fixture,
-        bounds: &Bounds,
+        instance: &mut Instance,
+        rounds: Option<u64>,
+        wait: bool,
         stepped: &mut Stepped,
     ) -> Result<Stop, Error> {
-        let service = self.lifecycle().program().service;
-        let rounds = bounds.max_iterations.or(service.then_some(SERVICE_ROUNDS));
         for _ in 0..rounds.unwrap_or(u64::MAX) {
-            self.step(bounds.max_firings, stepped)?;
-            if stepped.limited {
+            self.step(instance, stepped)?;
+            let moved = !stepped.limited && self.work_until_moved(instance, wait)?;
+            if stepped.limited || self.descendants.limited {
                 return Ok(Stop::MaxFirings);
             }
-            if !self.work_until_moved(fixture, bounds.wait)? {
+            if !moved {
                 return Ok(Stop::Idle);
             }
         }
@@ -69,18 +68,37 @@ impl Instance<'_> {
     }
 
     /// Makes a pass, or with `wait` as many as it takes, and says whether one moved.
-    fn work_until_moved(&mut self, fixture: &Fixture, wait: bool) -> Result<bool, Error> {
+    fn work_until_moved(&mut self, instance: &mut Instance, wait: bool) -> Result<bool, Error> {
         loop {
-            let (began, settled) = (self.clock().now(), self.lifecycle().settled);
-            self.work(fixture)?;
-            // What another process settled meanwhile counts too: the rules have not seen it.
-            if self.lifecycle().settled > settled {
-                return Ok(true);
-            }
-            match self.next_wake(began).filter(|_| wait) {
-                Some(moment) => self.clock().sleep_until(moment),
-                None => return Ok(false),
+            let pass = self.work(instance)?;
+            match pass.wake {
+                Some(moment) if wait && !pass.moved && !self.descendants.limited => {
+                    self.environment().clock.sleep_until(moment)
+                }
+                _ => return Ok(pass.moved),
             }
         }
+    }
+
+    /// The same loop for a child, which never sleeps. It gives the moment to drive the child again.
+    pub(crate) fn drive_child(
+        &mut self,
+        child: &mut Instance,
+        rounds: u64,
+    ) -> Result<Option<Millis>, Error> {
+        for _ in 0..rounds {
+            if self.descendants.limited {
+                break;
+            }
+            let mut total = std::mem::take(&mut self.descendants);
+            self.step(child, &mut total)?;
+            self.descendants = total;
+            let pass = self.work(child)?;
+            if !pass.moved {
+                return Ok(pass.wake);
+            }
+            self.descendant_movements += 1;
+        }
+        Ok(None)
     }
 }

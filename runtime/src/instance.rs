@@ -1,20 +1,21 @@
 //! A live instance: a kernel, kept in step with its log.
 
-use crate::Error;
+use crate::{Error, fresh_id};
 use crate::clock::Clock;
 use crate::store::{Append, Entry, Log, Store, StoreError, StoredProgram, fold_after};
 use crate::view::Lifecycle;
-use std::collections::HashMap;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 use whip_core::Text;
-use whip_core::command::{CancelPolicy, Command, Progress, Refusal, Reply};
+use whip_core::command::{CancelPolicy, Command, Refusal, Reply};
 use whip_core::event::Event;
 use whip_core::ir::Program;
 use whip_core::kernel::{Inconsistent, Kernel, Sink, WithoutPlainCommits};
 use whip_core::keys::version_key;
 use whip_core::state::Carry;
 use whip_core::value::Value;
+
+pub use crate::stepped::Stepped;
 
 /// Enough to spread the cost of a disk sync, and few enough to hold in memory.
 const FIRINGS_PER_TRANSACTION: u64 = 4096;
@@ -48,19 +49,6 @@ pub(crate) struct Own {
     pub children_cancelled: usize,
 }
 
-/// What one or more steps did.
-#[derive(Debug, Default)]
-pub struct Stepped {
-    pub commits: u64,
-    pub firings: u64,
-    pub facts_created: u64,
-    pub facts_consumed: u64,
-    pub effects_created: u64,
-    /// Whether the firing limit held back a rule that was ready.
-    pub limited: bool,
-    firings_by_rule: HashMap<Text, u64>,
-}
-
 impl<'a> Instance<'a> {
     /// Creates an instance of `program`, whose normalized text is `source`. No rule fires.
     pub fn start(
@@ -69,7 +57,7 @@ impl<'a> Instance<'a> {
         source: &str,
         input: Value,
     ) -> Result<Self, Error> {
-        Self::start_as(new_id(), environment, program, source, input)
+        Self::start_as(Text::from(fresh_id("ins")), environment, program, source, input)
     }
 
     /// Gives [`StoreError::Conflict`] if the id is taken.
@@ -112,7 +100,7 @@ impl<'a> Instance<'a> {
     pub fn fork(&self, cut: Option<&str>) -> Result<Self, Error> {
         let source = self.kernel.export().expect("an instance has started");
         let first = &self.lifecycle.timeline.versions[0];
-        let (id, program) = (new_id(), first.catalog.program.clone());
+        let (id, program) = (Text::from(fresh_id("ins")), first.catalog.program.clone());
         let mut branch = Self::blank(self.environment, id.clone(), first.id.clone(), program);
         let state = cut.and_then(|cut| source.cuts.get(cut)).unwrap_or(&source);
         let revised = state.revisions.iter().map(|revision| &revision.version);
@@ -140,7 +128,7 @@ impl<'a> Instance<'a> {
         let version = version_key(&program.workflow, source);
         let stored = [StoredProgram::new(&version, source, &program)];
         let revise = Command::Revise { version, program, carry, cancel };
-        self.transact_with(&stored, |kernel, sink| kernel.execute(&revise, sink).map(drop))
+        self.transact_with(&stored, |kernel, sink, _| Ok(kernel.execute(&revise, sink).map(drop)?))
     }
 
     fn blank(environment: Environment<'a>, id: Text, version: Text, program: Arc<Program>) -> Self {
@@ -167,6 +155,14 @@ impl<'a> Instance<'a> {
         &mut self,
         work: impl Fn(&mut dyn Kernel, &mut dyn Sink) -> Result<T, Refusal>,
     ) -> Result<T, Error> {
+        self.transact_with(&[], |kernel, sink, _| Ok(work(kernel, sink)?))
+    }
+
+    /// Likewise, for work that depends on the lifecycle as it is when the transaction begins.
+    pub(crate) fn transact_seeing<T>(
+        &mut self,
+        work: impl Fn(&mut dyn Kernel, &mut dyn Sink, &Lifecycle) -> Result<T, Error>,
+    ) -> Result<T, Error> {
         self.transact_with(&[], work)
     }
 
@@ -178,7 +174,7 @@ impl<'a> Instance<'a> {
     fn transact_with<T>(
         &mut self,
         programs: &[StoredProgram],
-        work: impl Fn(&mut dyn Kernel, &mut dyn Sink) -> Result<T, Refusal>,
+        work: impl Fn(&mut dyn Kernel, &mut dyn Sink, &Lifecycle) -> Result<T, Error>,
     ) -> Result<T, Error> {
         loop {
             let mut kept = WithoutPlainCommits::default();
@@ -186,7 +182,7 @@ impl<'a> Instance<'a> {
                 Some(_) => &mut kept.0,
                 None => &mut kept,
             };
-            let result = work(&mut *self.kernel, sink)?;
+            let result = work(&mut *self.kernel, sink, &self.lifecycle)?;
             match self.write(programs, kept.0) {
                 Err(Error::Store(StoreError::Conflict)) => {
                     let rebuilt = Self::open(self.environment, &self.lifecycle.id)?;
@@ -252,28 +248,3 @@ impl<'a> Instance<'a> {
     }
 }
 
-fn new_id() -> Text {
-    format!("ins_{}", uuid::Uuid::new_v4().simple()).into()
-}
-
-impl Stepped {
-    fn add(&mut self, progress: &Progress) {
-        self.commits += progress.commits;
-        self.facts_created += progress.facts_created;
-        self.facts_consumed += progress.facts_consumed;
-        for (rule, firings) in &progress.firings {
-            self.firings += firings;
-            *self.firings_by_rule.entry(rule.clone()).or_default() += firings;
-        }
-    }
-
-    pub fn firings_of(&self, rule: &str) -> u64 {
-        self.firings_by_rule.get(rule).copied().unwrap_or(0)
-    }
-
-    /// The rule that fired most, and how often. Of equals, the first by name.
-    pub fn busiest_rule(&self) -> Option<(&str, u64)> {
-        let rules = self.firings_by_rule.iter().map(|(rule, firings)| (&**rule, *firings));
-        rules.min_by_key(|(rule, firings)| (std::cmp::Reverse(*firings), *rule))
-    }
-}

@@ -6,16 +6,36 @@
 #![doc(hidden)]
 
 pub mod clock;
+mod database;
 pub mod dev;
 mod document;
+pub mod driver;
 mod error;
 pub mod exec;
 pub mod files;
+pub mod inbox;
+pub mod ingress;
 pub mod instance;
+pub mod mailbox;
 pub mod providers;
 pub mod ran;
+pub mod scenario;
+mod shape;
+mod stepped;
 pub mod store;
 pub mod view;
 pub mod worker;
+pub mod workspace;
 
 pub use error::Error;
+
+/// An id such as `ins_…` that is the same whenever it is derived from the same key.
+fn derived_id(prefix: &str, key: &str) -> String {
+    let key = whip_core::keys::content_key(prefix, &whip_core::value::Value::string(key));
+    key.replacen(':', "_", 1)
+}
+
+/// An id that no one else will make.
+fn fresh_id(prefix: &str) -> String {
+    format!("{prefix}_{}", uuid::Uuid::new_v4().simple())
+}

@@ -1,14 +1,28 @@
-//! Providers: what runs an effect, chosen by the effect's kind.
+//! Providers: what runs an effect, chosen by the effect's kind. `docs/effects.md` lists the kinds.
 
+mod channel;
+mod child;
+mod coordination;
 mod fixture;
+mod job;
 mod sample;
+mod signal;
 mod timer;
+mod tracker;
 
 pub use fixture::Fixture;
+pub(crate) use job::Job;
 
-use crate::view::Catalog;
-use whip_core::ir::{Agent, Program, Request, Target};
-use whip_core::state::{BlockCategory, Effect, Obstacle, Outcome};
+use crate::driver::Driver;
+use crate::instance::Instance;
+use crate::{Error, exec, inbox};
+use std::num::NonZero;
+use std::path::PathBuf;
+use whip_core::Text;
+use whip_core::ir::Agent;
+use whip_core::state::{BlockCategory, Obstacle, Outcome, Settled};
+use whip_core::time::Millis;
+use whip_core::value::Value;
 
 const PROFILES: [&str; 8] = [
     "no-repo",
@@ -21,49 +35,144 @@ const PROFILES: [&str; 8] = [
     "permissive",
 ];
 
-pub(crate) trait Provider {
-    fn name(&self) -> &'static str;
-
-    fn run(&self, job: &Job) -> Outcome;
+/// How one worker's providers are set up.
+#[derive(Clone, Debug)]
+pub struct Providers {
+    pub fixture: Fixture,
+    pub exec: exec::Policy,
+    /// Where commands run, and where the paths of file stores and sources begin.
+    pub directory: PathBuf,
+    /// The store's path, beside which local channels keep their files. With none they keep none.
+    pub mail_beside: Option<PathBuf>,
+    /// How many commands and file effects may run at once.
+    pub concurrency: NonZero<usize>,
 }
 
-/// An effect, with the parts of its program that a provider needs.
-pub(crate) struct Job<'a> {
-    pub program: &'a Program,
-    pub effect: &'a Effect,
-    pub request: &'a Request,
-    /// The agent, if the effect is a turn.
-    pub agent: Option<&'a Agent>,
-}
-
-impl<'a> Job<'a> {
-    pub fn new(catalog: &'a Catalog, effect: &'a Effect) -> Self {
-        let program = &*catalog.program;
-        let request = catalog.request(&effect.rule, effect.request.site);
-        let request = request.expect("a kernel holds only its program's effects");
-        let agent = match (&request.target, &effect.request.target) {
-            (Target::Agent(_), Some(name)) => program.agents.get(name),
-            _ => None,
-        };
-        Self { program, effect, request, agent }
+impl Default for Providers {
+    fn default() -> Self {
+        Self {
+            fixture: Fixture::default(),
+            exec: exec::Policy::default(),
+            directory: ".".into(),
+            mail_beside: None,
+            concurrency: NonZero::<usize>::MIN,
+        }
     }
 }
 
-/// The provider that runs this job, or what is in its way.
-pub(crate) fn provider_for<'a>(
-    job: &Job,
-    fixture: &'a Fixture,
-) -> Result<&'a dyn Provider, Obstacle> {
-    let obstacle = |category, detail: String| Err(Obstacle { category, detail: detail.into() });
-    if let Some(Agent { profile, .. }) = job.agent
-        && !PROFILES.contains(&&**profile)
-    {
-        let detail = format!("no profile is named `{profile}` (known: {})", PROFILES.join(", "));
-        return obstacle(BlockCategory::Profile, detail);
+/// Who runs an effect.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Provider {
+    Fixture,
+    Timer,
+    Inbox,
+    Tracker,
+    Coordination,
+    Child,
+    Signal,
+    Channel,
+    Exec,
+    Files,
+}
+
+/// What a provider says when it is asked, before the effect is claimed.
+pub(crate) enum Answer {
+    Ready(Outcome),
+    /// The effect stays queued. `wake` is when to ask again, if the clock alone can change the answer.
+    Waiting { wake: Option<Millis> },
+    /// It touches the outside and cannot be repeated, so its claim must be durable first.
+    ClaimFirst,
+}
+
+impl Provider {
+    /// The provider that runs this job, or what is in its way.
+    pub fn of(job: &Job, providers: &Providers) -> Result<Self, Obstacle> {
+        let obstacle = |category, detail: String| Err(Obstacle { category, detail: detail.into() });
+        if let Some(Agent { profile, .. }) = job.agent()
+            && !PROFILES.contains(&&**profile)
+        {
+            let known = PROFILES.join(", ");
+            let detail = format!("no profile is named `{profile}` (known: {known})");
+            return obstacle(BlockCategory::Profile, detail);
+        }
+        let (kind, target) = (job.kind(), job.target());
+        Ok(match kind {
+            "agent.tell" | "schema.coerce" => Self::Fixture,
+            "timer.wait" => Self::Timer,
+            "workflow.invoke" => Self::Child,
+            "human.ask" | "human.answer" => Self::Inbox,
+            "tracker.file" | "tracker.claim" | "tracker.renew" | "tracker.release"
+            | "tracker.finish" => Self::Tracker,
+            "lease.acquire" | "lease.renew" | "lease.release" | "counter.consume"
+            | "ledger.append" => Self::Coordination,
+            "signal.emit" => Self::Signal,
+            "capability.call" if target == "messaging.send" => match channel::unusable(job) {
+                Some(detail) => return obstacle(BlockCategory::Provider, detail),
+                None => Self::Channel,
+            },
+            "capability.call" if job.program().resources.bound_capabilities.contains(target) => {
+                Self::Fixture
+            }
+            "capability.call" => {
+                let detail = format!("no used package binds a provider to `{target}`");
+                return obstacle(BlockCategory::Capability, detail);
+            }
+            "exec.command" => match providers.exec.obstacle(&job.effect.request) {
+                Some(obstacle) => return Err(obstacle),
+                None => Self::Exec,
+            },
+            "file.read" | "file.write" | "file.import" | "file.export" => Self::Files,
+            _ => return obstacle(BlockCategory::Provider, format!("no provider runs `{kind}`")),
+        })
     }
-    match &*job.request.kind {
-        "agent.tell" | "schema.coerce" => Ok(fixture),
-        "timer.wait" => Ok(&timer::Timer),
-        other => obstacle(BlockCategory::Provider, format!("no provider runs `{other}` effects")),
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Fixture => "fixture",
+            Self::Timer => "timer",
+            Self::Inbox => "inbox",
+            Self::Tracker => "tracker",
+            Self::Coordination => "coordination",
+            Self::Child => "child",
+            Self::Signal => "signal",
+            Self::Channel => "channel",
+            Self::Exec => "exec",
+            Self::Files => "files",
+        }
     }
+
+    /// Whether asking it changes nothing anywhere.
+    pub fn is_pure(self) -> bool {
+        matches!(self, Self::Fixture | Self::Timer)
+    }
+
+    /// Asking twice with one key does the work once, and gives the same outcome.
+    pub fn ask(
+        self,
+        job: &Job,
+        instance: &mut Instance,
+        driver: &mut Driver,
+    ) -> Result<Answer, Error> {
+        let (fixture, now) = (&driver.providers.fixture, driver.now());
+        Ok(Answer::Ready(match self {
+            Self::Fixture if job.kind() == "capability.call" => fixture.call(job),
+            Self::Fixture => fixture.run(job),
+            Self::Timer => timer::fire(),
+            Self::Tracker => tracker::run(job, driver.workspace.tracker()?, now)?,
+            Self::Signal => signal::emit(job, instance, driver)?,
+            Self::Channel => channel::send(job, driver),
+            Self::Inbox => return inbox::ask(job, instance.lifecycle(), driver.store()),
+            Self::Coordination => {
+                return coordination::ask(job, driver.workspace.coordination()?, now);
+            }
+            Self::Child => return child::drive(job, instance, driver),
+            Self::Exec | Self::Files => return Ok(Answer::ClaimFirst),
+        }))
+    }
+}
+
+/// `class` becomes the code of the run's diagnostic.
+pub(crate) fn failure(summary: impl Into<Text>, class: &str) -> Outcome {
+    let value = Value::object([("error_class", Value::string(class))]);
+    Outcome { status: Settled::Failed, summary: summary.into(), value }
 }

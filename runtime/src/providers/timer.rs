@@ -1,19 +1,10 @@
 //! Timers. The kernel lets one be claimed only when it is due, so running it is all that is left.
 
-use super::{Job, Provider};
 use whip_core::state::{Outcome, Settled};
 use whip_core::value::Value;
 
-pub struct Timer;
-
-impl Provider for Timer {
-    fn name(&self) -> &'static str {
-        "timer"
-    }
-
-    fn run(&self, _: &Job) -> Outcome {
-        let status = Settled::Completed;
-        let fields = [("status", Value::string(status.name())), ("fired", Value::Bool(true))];
-        Outcome { status, summary: "timer fired".into(), value: Value::object(fields) }
-    }
+pub(super) fn fire() -> Outcome {
+    let status = Settled::Completed;
+    let fields = [("status", Value::string(status.name())), ("fired", Value::Bool(true))];
+    Outcome { status, summary: "timer fired".into(), value: Value::object(fields) }
 }

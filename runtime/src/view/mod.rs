@@ -13,6 +13,7 @@ pub use catalog::Catalog;
 pub use facts::{FactView, LiveFacts};
 pub use lifecycle::Lifecycle;
 pub use log::{EventView, event_id, narrate};
+pub(crate) use rows::child_id;
 pub use rows::{DiagnosticView, EffectView, InstanceView, RunView, TerminalView};
 pub use timeline::{Timeline, Version};
 

@@ -65,7 +65,7 @@ pub struct RunView {
     pub provider: Text,
     pub status: &'static str,
     pub summary: Option<Text>,
-    #[serde(serialize_with = "moment")]
+    #[serde(serialize_with = "clock::serialize")]
     pub started_at: Millis,
     #[serde(serialize_with = "optional_moment")]
     pub completed_at: Option<Millis>,
@@ -80,12 +80,13 @@ pub struct DiagnosticView {
     pub run_id: Option<Text>,
 }
 
-fn plain<S: Serializer>(value: &Value, out: S) -> Result<S::Ok, S::Error> {
-    value.to_plain().serialize(out)
+/// Stores hold these ids, so a change to the derivation is a change of format.
+pub(crate) fn child_id(work_key: &str) -> Text {
+    derived_id("ins", work_key).into()
 }
 
-fn moment<S: Serializer>(moment: &Millis, out: S) -> Result<S::Ok, S::Error> {
-    out.serialize_str(&clock::format(*moment))
+fn plain<S: Serializer>(value: &Value, out: S) -> Result<S::Ok, S::Error> {
+    value.to_plain().serialize(out)
 }
 
 fn optional_moment<S: Serializer>(moment: &Option<Millis>, out: S) -> Result<S::Ok, S::Error> {
@@ -138,9 +139,9 @@ impl EffectView {
         }
     }
 
-    /// The instance that an `invoke` starts. Stores hold these ids, so the derivation is a format.
+    /// The instance that it starts, if it is an `invoke`.
     pub fn child(&self) -> Option<Text> {
-        (&*self.kind == "workflow.invoke").then(|| derived_id("ins", &self.work_key()).into())
+        (&*self.kind == "workflow.invoke").then(|| child_id(&self.work_key()))
     }
 
     pub fn is_pending(&self) -> bool {

@@ -1,0 +1,129 @@
+//! The driver: moves instances, and keeps the workspace and their children in step with them.
+
+use crate::instance::{Environment, Instance, Stepped};
+use crate::mailbox::Outbox;
+use crate::providers::Providers;
+use crate::store::Store;
+use crate::workspace::Workspace;
+use crate::{Error, inbox, ingress};
+use whip_core::command::{Command, Refusal};
+use whip_core::limits;
+use whip_core::time::Millis;
+
+pub struct Driver<'a> {
+    environment: Environment<'a>,
+    pub(crate) workspace: &'a Workspace,
+    pub(crate) providers: Providers,
+    pub(crate) outbox: Outbox,
+    /// For the instance that is driven, and again for all its descendants together.
+    pub max_firings: u64,
+    /// What the rules of descendants have done.
+    pub descendants: Stepped,
+    /// How many passes over descendants have moved.
+    pub(crate) descendant_movements: u64,
+    /// What went wrong without stopping anything, each thing once.
+    pub warnings: Vec<String>,
+}
+
+impl<'a> Driver<'a> {
+    /// The environment's store holds the children and the inbox, so it must have one. The instance
+    /// that is driven need not be in it.
+    pub fn new(
+        environment: Environment<'a>,
+        workspace: &'a Workspace,
+        providers: Providers,
+    ) -> Self {
+        assert!(environment.store.is_some(), "a driver needs a store");
+        Self {
+            environment,
+            workspace,
+            providers,
+            outbox: Outbox::default(),
+            max_firings: limits::FIRINGS,
+            descendants: Stepped::default(),
+            descendant_movements: 0,
+            warnings: vec![],
+        }
+    }
+
+    pub fn open(&self, id: &str) -> Result<Instance<'a>, Error> {
+        Instance::open(self.environment, id)
+    }
+
+    /// A rule pass: brings the tracker's facts up to date, and commits until no rule is ready.
+    pub fn step(&mut self, instance: &mut Instance, total: &mut Stepped) -> Result<(), Error> {
+        instance.catch_up()?;
+        ingress::refresh_issues(instance, self.workspace, self.now())?;
+        instance.step(self.max_firings, total)?;
+        self.tidy(instance)
+    }
+
+    pub fn pause(&mut self, instance: &mut Instance) -> Result<(), Error> {
+        instance.execute(&Command::Pause).map(drop)
+    }
+
+    pub fn resume(&mut self, instance: &mut Instance) -> Result<(), Error> {
+        let now = self.now();
+        instance.transact_seeing(|kernel, sink, _| {
+            kernel.execute(&Command::Resume, sink)?;
+            Ok(inbox::deliver_held_answers(kernel, sink, now)?)
+        })
+    }
+
+    pub fn cancel(&mut self, instance: &mut Instance) -> Result<(), Error> {
+        let cancelled = instance.execute(&Command::Cancel);
+        self.tidy(instance).and(cancelled.map(drop))
+    }
+
+    /// Cancels the children that no one waits for, and frees what a finished instance holds.
+    ///
+    /// The log and the workspace share no transaction. So this follows every step and pass and
+    /// can be repeated: if a process dies before it, the next one to drive the instance does it.
+    pub(crate) fn tidy(&mut self, instance: &mut Instance) -> Result<(), Error> {
+        let lifecycle = instance.lifecycle();
+        let mut children = lifecycle.dropped_children[instance.own.children_cancelled..].to_vec();
+        if lifecycle.is_finished() {
+            let pending = lifecycle.timeline.effects().filter(|effect| effect.is_pending());
+            children.extend(pending.filter_map(|effect| effect.child()));
+            let versions = &lifecycle.timeline.versions;
+            let uses = |kind| versions.iter().any(|version| version.catalog.requests_kind(kind));
+            if uses("tracker.claim")
+                && let Some(tracker) = self.workspace.existing_tracker()?
+            {
+                tracker.release_all(&lifecycle.id, self.now())?;
+            }
+            if uses("lease.acquire")
+                && let Some(coordination) = self.workspace.existing_coordination()?
+            {
+                coordination.release_all(&lifecycle.id)?;
+            }
+        }
+        instance.own.children_cancelled = instance.lifecycle().dropped_children.len();
+        children.iter().try_for_each(|id| {
+            match self.open(id).and_then(|mut child| self.cancel(&mut child)) {
+                Err(Error::UnknownInstance(_) | Error::Refused(Refusal::Finished)) => Ok(()),
+                cancelled => cancelled,
+            }
+        })
+    }
+
+    pub(crate) fn warn(&mut self, warning: String) {
+        /// A source with a million bad lines should not fill the screen, or the memory.
+        const KEPT: usize = 100;
+        if self.warnings.len() < KEPT && !self.warnings.contains(&warning) {
+            self.warnings.push(warning);
+        }
+    }
+
+    pub(crate) fn environment(&self) -> Environment<'a> {
+        self.environment
+    }
+
+    pub(crate) fn store(&self) -> &'a dyn Store {
+        self.environment.store.expect("a driver has a store")
+    }
+
+    pub(crate) fn now(&self) -> Millis {
+        self.environment.clock.now()
+    }
+}

@@ -1,0 +1,193 @@
+//! The inbox: questions for people, and their answers.
+//!
+//! The store only numbers the questions. Whether one is open is the status of its `human.answer`
+//! effect, so a timeout, a `cancel` or the end of the instance withdraws it with no second write.
+
+use crate::Error;
+use crate::driver::Driver;
+use crate::providers::{Answer, Job, Provider};
+use crate::shape::shaped;
+use crate::store::{Log, Question, Store};
+use crate::view::Lifecycle;
+use crate::worker::Run;
+use serde::Serialize;
+use serde_json::json;
+use std::collections::hash_map::{Entry, HashMap};
+use whip_core::Text;
+use whip_core::command::{Command, Refusal};
+use whip_core::ir::Type;
+use whip_core::kernel::{Kernel, Sink};
+use whip_core::state::{EffectId, InstanceStatus, Outcome, Settled};
+use whip_core::time::Millis;
+use whip_core::value::Value;
+
+const RECEIVED: &str = "human.answer.received";
+
+/// The notice that holds an answer while its instance is paused, when no effect can be claimed.
+const HELD: &str = "answer";
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Item {
+    pub id: String,
+    pub instance_id: Text,
+    pub effect_id: Text,
+    pub prompt: String,
+    pub choices: Vec<String>,
+    /// `pending`, `answered` or `withdrawn`.
+    pub status: &'static str,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Reply<'a> {
+    pub choice: Option<&'a str>,
+    pub text: Option<&'a str>,
+    pub by: &'a str,
+}
+
+impl Item {
+    fn of(number: u64, question: &Question, lifecycle: &Lifecycle, now: Millis) -> Self {
+        let effect = lifecycle.timeline.effect(question.effect).ok();
+        let status = match effect.filter(|effect| effect.effect_id == question.key) {
+            Some(effect) if effect.status == "completed" || effect.has_notice => "answered",
+            Some(effect)
+                if effect.is_pending()
+                    && !lifecycle.is_finished()
+                    && effect.deadline_at.is_none_or(|deadline| now < deadline) =>
+            {
+                "pending"
+            }
+            _ => "withdrawn",
+        };
+        let Question { instance: instance_id, asked_by: effect_id, prompt, choices, .. } =
+            question.clone();
+        Self { id: item_id(number), instance_id, effect_id, prompt, choices, status }
+    }
+
+    fn accepts(&self, reply: Reply) -> Result<(), Error> {
+        let Self { id, status, choices, .. } = self;
+        if *status != "pending" {
+            return Err(Error::Declined(format!("{id} is {status}, and takes no answer")));
+        }
+        if !choices.is_empty() && !choices.iter().any(|choice| Some(&**choice) == reply.choice) {
+            let choices = choices.join(", ");
+            return Err(Error::Declined(format!("{id} needs --choice with one of: {choices}")));
+        }
+        Ok(())
+    }
+}
+
+fn item_id(number: u64) -> String {
+    format!("Q-{number}")
+}
+
+/// Every item of the store or of one instance, oldest first.
+pub fn items(store: &dyn Store, instance: Option<&str>, now: Millis) -> Result<Vec<Item>, Error> {
+    instance.map(|id| Log::open(store, id)).transpose()?;
+    let (mut items, mut lifecycles) = (vec![], HashMap::new());
+    for (number, question) in (1..).zip(store.questions()?) {
+        if instance.is_none_or(|id| *id == *question.instance) {
+            let lifecycle = match lifecycles.entry(question.instance.clone()) {
+                Entry::Occupied(read) => read.into_mut(),
+                Entry::Vacant(unread) => {
+                    unread.insert(Lifecycle::read(&Log::open(store, &question.instance)?)?)
+                }
+            };
+            items.push(Item::of(number, &question, lifecycle, now));
+        }
+    }
+    Ok(items)
+}
+
+pub fn item(store: &dyn Store, id: &str, now: Millis) -> Result<Item, Error> {
+    let (number, question) = find(store, id)?;
+    let lifecycle = Lifecycle::read(&Log::open(store, &question.instance)?)?;
+    Ok(Item::of(number, &question, &lifecycle, now))
+}
+
+fn find(store: &dyn Store, id: &str) -> Result<(u64, Question), Error> {
+    let found = (1..).zip(store.questions()?).find(|(number, _)| item_id(*number) == id);
+    found.ok_or_else(|| Error::Declined(format!("the inbox has no item `{id}`")))
+}
+
+impl Driver<'_> {
+    /// Settles the item's effect and admits the answer's fact, in one transaction.
+    pub fn answer(&self, id: &str, reply: Reply) -> Result<Item, Error> {
+        let ((number, question), now) = (find(self.store(), id)?, self.now());
+        let answer = json!({
+            "choice": reply.choice.unwrap_or_default(),
+            "text": reply.text.unwrap_or_default(),
+            "answered_by": reply.by,
+            "prompt": question.prompt,
+            "inbox_item_id": id,
+            "effect_id": question.asked_by,
+        });
+        let mut instance = self.open(&question.instance)?;
+        instance.transact_seeing(|kernel, sink, lifecycle| {
+            Item::of(number, &question, lifecycle, now).accepts(reply)?;
+            let value = shaped(lifecycle.program(), &Type::Class(RECEIVED.into()), &answer);
+            // A revision may have dropped every ask, while this firing keeps its old program.
+            if lifecycle.program().classes.contains_key(RECEIVED) {
+                let key = format!("answer:{id}").into();
+                let admit = Command::Admit { class: RECEIVED.into(), value: value.clone(), key };
+                kernel.execute(&admit, sink)?;
+            }
+            let effect = question.effect;
+            if lifecycle.status == InstanceStatus::Paused {
+                kernel.execute(&Command::Notify { effect, name: HELD.into(), value }, sink)?;
+                return Ok(());
+            }
+            Ok(deliver(kernel, sink, effect, value, now)?)
+        })?;
+        Ok(Item::of(number, &question, instance.lifecycle(), now))
+    }
+}
+
+/// Settles the questions that were answered during a pause.
+pub(crate) fn deliver_held_answers(
+    kernel: &mut dyn Kernel,
+    sink: &mut dyn Sink,
+    now: Millis,
+) -> Result<(), Refusal> {
+    let mut questions = kernel.pending();
+    questions.retain(|effect| &*effect.request.kind == "human.answer");
+    questions.into_iter().try_for_each(|mut effect| match effect.notices.remove(HELD) {
+        Some(value) => deliver(kernel, sink, effect.request.id, value, now),
+        None => Ok(()),
+    })
+}
+
+fn deliver(
+    kernel: &mut dyn Kernel,
+    sink: &mut dyn Sink,
+    effect: EffectId,
+    value: Value,
+    now: Millis,
+) -> Result<(), Refusal> {
+    let (run, _) = Run::claim(kernel, sink, effect, Provider::Inbox, now)?;
+    let outcome = Outcome { status: Settled::Completed, summary: "answered".into(), value };
+    run.settle(kernel, sink, &outcome).map(drop)
+}
+
+/// A `human.ask` posts its item and completes. Its `human.answer`, the next effect, waits; it posts
+/// the item too, because a restore or a fork gives it a new key and so a new item.
+pub(crate) fn ask(job: &Job, lifecycle: &Lifecycle, store: &dyn Store) -> Result<Answer, Error> {
+    let asks = job.kind() == "human.ask";
+    let effect = job.id() + u64::from(asks);
+    let key_of = |effect| match lifecycle.timeline.effect(effect) {
+        Ok(view) => Ok(view.effect_id.clone()),
+        Err(_) => Err(Refusal::UnknownEffect),
+    };
+    let number = store.post(&Question {
+        instance: job.instance.clone(),
+        effect,
+        key: key_of(effect)?,
+        asked_by: key_of(effect - 1)?,
+        prompt: job.text("prompt").into(),
+        choices: serde_json::from_value(job.input("choices").to_plain()).unwrap_or_default(),
+    })?;
+    if !asks {
+        return Ok(Answer::Waiting { wake: None });
+    }
+    let id = item_id(number);
+    Ok(Answer::Ready(job.completed(format!("posted {id}"), &json!({"inbox_item_id": id}))))
+}

@@ -1,0 +1,102 @@
+//! Facts from outside: signals, messages, sources and the tracker's issues. Each has an admission
+//! key, and the kernel admits a key once.
+
+mod issues;
+mod messages;
+mod schedule;
+mod sources;
+
+pub(crate) use issues::refresh_issues;
+pub use messages::message;
+
+use crate::Error;
+use crate::driver::Driver;
+use crate::instance::Instance;
+use serde_json::Value as Json;
+use whip_core::command::{Command, Refusal};
+use whip_core::ir::Type;
+use whip_core::keys::content_key;
+use whip_core::time::Millis;
+use whip_core::value::Value;
+use whip_core::{Text, decode};
+
+/// Where an admission is in the log.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Admitted {
+    pub sequence: u64,
+    /// False if its key had been admitted before.
+    pub fresh: bool,
+}
+
+/// A fact to admit.
+struct Unit {
+    class: Text,
+    value: Value,
+    key: Text,
+}
+
+/// Admits a signal, once for each delivery id, or with none once for each payload.
+pub fn signal(
+    instance: &mut Instance,
+    name: &str,
+    payload: &Json,
+    delivery: Option<&str>,
+) -> Result<Admitted, Error> {
+    let program = instance.lifecycle().program();
+    let signals = &program.resources.signals;
+    let class = signals.get(name).ok_or_else(|| undeclared("signal", name, signals))?.clone();
+    let value = decode::typed(program, &Type::Class(class.clone()), payload)
+        .map_err(|misfit| Error::Invalid(format!("the payload does not fit {name}: {misfit}")))?;
+    let key = match delivery {
+        Some(delivery) => format!("delivery:{name}:{delivery}").into(),
+        None => content_key(name, &value),
+    };
+    admit(instance, Unit { class, value, key })
+}
+
+fn undeclared<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a Text>) -> Error {
+    let known: Vec<&str> = known.into_iter().map(|name| &**name).collect();
+    let known = if known.is_empty() { "none".into() } else { known.join(", ") };
+    Error::Invalid(format!("the workflow has no {what} `{name}` (declared: {known})"))
+}
+
+fn admit(instance: &mut Instance, Unit { class, value, key }: Unit) -> Result<Admitted, Error> {
+    let admit = Command::Admit { class, value, key: key.clone() };
+    let fresh = instance.transact_seeing(|kernel, sink, lifecycle| {
+        let fresh = !lifecycle.timeline.admitted.contains_key(&key);
+        fresh.then(|| kernel.execute(&admit, sink)).transpose()?;
+        Ok(fresh)
+    })?;
+    Ok(Admitted { sequence: instance.lifecycle().timeline.admitted[&key], fresh })
+}
+
+/// Admits what the sources and local channels have that is new, and gives the next moment at which
+/// a clock source will have more. A unit that cannot be read is a warning, and is tried again.
+pub(crate) fn poll(instance: &mut Instance, driver: &mut Driver) -> Result<Option<Millis>, Error> {
+    let (lifecycle, mut found, mut wake) = (instance.lifecycle(), vec![], None);
+    let resources = &lifecycle.program().resources;
+    for (name, source) in &resources.sources {
+        let (units, next) =
+            sources::poll(name, source, lifecycle, &driver.providers.directory, driver.now());
+        found.extend(units.into_iter().map(|it| it.map_err(|e| format!("source `{name}`: {e}"))));
+        wake = wake.into_iter().chain(next).min();
+    }
+    if let Some(store) = &driver.providers.mail_beside {
+        for name in resources.channels.keys() {
+            found.extend(messages::poll(name, lifecycle, store, driver.now()));
+        }
+    }
+    let units: Vec<_> =
+        found.into_iter().filter_map(|unit| unit.map_err(|why| driver.warn(why)).ok()).collect();
+    instance.transact(|kernel, sink| {
+        units.iter().try_for_each(|Unit { class, value, key }| {
+            let (class, value, key) = (class.clone(), value.clone(), key.clone());
+            match kernel.execute(&Command::Admit { class, value, key }, sink) {
+                // Another process has ended or revised the instance.
+                Err(Refusal::Finished | Refusal::InvalidValue) => Ok(()),
+                admitted => admitted.map(drop),
+            }
+        })
+    })?;
+    Ok(wake)
+}

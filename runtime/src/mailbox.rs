@@ -1,0 +1,96 @@
+//! The files of `local` channels: one for all that is sent, and one for each channel's arrivals.
+
+use crate::{Error, document};
+use serde_json::Value as Json;
+use std::collections::HashSet;
+use std::fs::OpenOptions;
+use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+use whip_core::ir::resources::Channel;
+
+pub(crate) fn outbound_path(store: &Path) -> PathBuf {
+    store.with_extension("mailbox.jsonl")
+}
+
+pub(crate) fn inbound_path(store: &Path, channel: &str) -> PathBuf {
+    store.with_extension(format!("inbox.{channel}.jsonl"))
+}
+
+/// A channel's provider, as receipts and messages name it.
+pub(crate) fn provider_name(channel: &Channel) -> String {
+    match &*channel.provider {
+        "fixture" => "fixture".into(),
+        other => format!("std.messaging.{other}"),
+    }
+}
+
+/// Appends to the outbound file, each `message_id` once.
+#[derive(Default)]
+pub(crate) struct Outbox {
+    /// The ids in the file's first `bytes_read` bytes.
+    sent: HashSet<String>,
+    bytes_read: u64,
+}
+
+impl Outbox {
+    pub fn deliver(&mut self, path: &Path, message: &Json) -> io::Result<()> {
+        let mut file = OpenOptions::new().read(true).append(true).create(true).open(path)?;
+        file.lock()?;
+        file.seek(SeekFrom::Start(self.bytes_read))?;
+        let (mut reader, mut line, mut torn) = (BufReader::new(&file), vec![], false);
+        while reader.read_until(b'\n', &mut line)? > 0 {
+            let earlier: Json = serde_json::from_slice(&line).unwrap_or_default();
+            self.sent.extend(earlier["message_id"].as_str().map(String::from));
+            torn = !line.ends_with(b"\n");
+            self.bytes_read += if torn { 0 } else { line.len() as u64 };
+            line.clear();
+        }
+        if message["message_id"].as_str().is_some_and(|id| self.sent.contains(id)) {
+            return Ok(());
+        }
+        // A writer that died may have left half a line, which must not swallow this one.
+        let lead = if torn { "\n" } else { "" };
+        file.write_all(format!("{lead}{message}\n").as_bytes())?;
+        file.sync_data()
+    }
+}
+
+/// What the local channels of this store have sent, oldest first, and a warning for each line
+/// that is no message.
+pub fn outbound(store: &Path) -> Result<(Vec<Json>, Vec<String>), Error> {
+    let path = outbound_path(store);
+    let (mut messages, mut warnings) = (vec![], vec![]);
+    let lines = read_lines(&path).map_err(Error::Declined)?;
+    for (number, line) in (1..).zip(lines) {
+        match document::value(&line) {
+            Ok(message) if message.is_object() => messages.push(message),
+            _ => warnings.push(format!("entry {number} of `{}` is damaged", path.display())),
+        }
+    }
+    Ok((messages, warnings))
+}
+
+/// The lines of a file that are not blank, however it was saved. A missing file has none.
+pub(crate) fn read_lines(path: &Path) -> Result<Vec<String>, String> {
+    let unreadable = |cause: String| format!("cannot read `{}`: {cause}", path.display());
+    let bytes = match std::fs::read(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => vec![],
+        read => read.map_err(|error| unreadable(error.to_string()))?,
+    };
+    let lines = document::text(&bytes).map_err(unreadable)?.split(['\n', '\r']);
+    Ok(lines.filter(|line| !line.trim().is_empty()).map(String::from).collect())
+}
+
+#[test]
+fn a_message_is_written_once_whoever_repeats_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = folder.path().join("store.sqlite");
+    std::fs::write(outbound_path(&store), "{\"message_id\": \"to").unwrap();
+    let message = |id| serde_json::json!({"message_id": id});
+    let mut outboxes = [Outbox::default(), Outbox::default()];
+    for (who, id) in [(0, "a"), (0, "a"), (1, "a"), (1, "b"), (0, "b")] {
+        outboxes[who].deliver(&outbound_path(&store), &message(id)).unwrap();
+    }
+    let (messages, warnings) = outbound(&store).unwrap();
+    assert_eq!((messages, warnings.len()), (vec![message("a"), message("b")], 1));
+}

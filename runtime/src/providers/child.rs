@@ -1,0 +1,109 @@
+//! `invoke`: a child is an instance of its own, which each pass of its parent drives until idle.
+
+use super::{Answer, Job, failure};
+use crate::Error;
+use crate::driver::Driver;
+use crate::instance::Instance;
+use crate::store::StoreError;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use whip_core::Text;
+use whip_core::command::{Command, Refusal};
+use whip_core::ir::resources::Grant;
+use whip_core::ir::{Program, Target};
+use whip_core::state::{InstanceStatus, Outcome, Settled};
+use whip_core::value::Value;
+
+/// In one pass of the parent, so that a child which never rests cannot starve its siblings.
+const ROUNDS: u64 = 1000;
+
+const MILESTONE: &str = "workflow.milestone";
+
+pub(super) fn drive(job: &Job, parent: &mut Instance, driver: &mut Driver) -> Result<Answer, Error> {
+    let mut child = match open_or_start(job, driver) {
+        Err(Error::Refused(Refusal::InvalidValue)) => {
+            let summary = format!("the input does not fit workflow {}", job.target());
+            return Ok(Answer::Ready(failure(summary, "invalid_input")));
+        }
+        child => child?,
+    };
+    let wake = driver.drive_child(&mut child, ROUNDS)?;
+    hand_on_milestones(job, &child, parent)?;
+    let lifecycle = child.lifecycle();
+    let payload = lifecycle.terminal.as_ref().map(|it| it.payload.clone()).unwrap_or_default();
+    let (status, summary, value) = match lifecycle.status {
+        InstanceStatus::Running | InstanceStatus::Paused => return Ok(Answer::Waiting { wake }),
+        InstanceStatus::Completed => (Settled::Completed, "child workflow completed", payload),
+        InstanceStatus::Cancelled => (Settled::Cancelled, "child workflow cancelled", Value::Null),
+        InstanceStatus::Failed => {
+            let fields = Some(payload).filter(|payload| matches!(payload, Value::Object(_)));
+            (Settled::Failed, "child workflow failed", fields.unwrap_or_default())
+        }
+    };
+    Ok(Answer::Ready(Outcome { status, summary: summary.into(), value }))
+}
+
+/// The id comes from the effect's key, so a repeat finds the child that is there.
+fn open_or_start<'a>(job: &Job, driver: &Driver<'a>) -> Result<Instance<'a>, Error> {
+    let id = crate::view::child_id(&job.key);
+    match driver.open(&id) {
+        Err(Error::UnknownInstance(_)) => {}
+        opened => return opened,
+    }
+    let program = Arc::new(program_of(job).ok_or(Refusal::InvalidValue)?);
+    let parent = driver.store().program(&job.instance, &job.version)?;
+    let source = parent.map(|stored| stored.source).unwrap_or_default();
+    let input = match job.input("input") {
+        Value::Null => Value::Object(Default::default()),
+        given => given.clone(),
+    };
+    match Instance::start_as(id.clone(), driver.environment(), program, &source, input) {
+        Err(Error::Store(StoreError::Conflict)) => driver.open(&id),
+        started => started,
+    }
+}
+
+/// The child's program, with the workflows that it can reach and the grants that bind it.
+fn program_of(job: &Job) -> Option<Program> {
+    let parent = job.program();
+    let mut program = parent.children.get(job.target())?.clone();
+    let (mut reached, mut unseen) = (BTreeMap::new(), invoked_by(&program));
+    while let Some(name) = unseen.pop() {
+        if !reached.contains_key(&name) {
+            let descendant = parent.children.get(&name)?;
+            unseen.extend(invoked_by(descendant));
+            reached.insert(name, descendant.clone());
+        }
+    }
+    program.children = reached;
+    let own: Option<Vec<Grant>> = serde_json::from_value(job.input("grants").to_plain()).ok()?;
+    program.resources.grants = parent.resources.grants.clone();
+    program.resources.grants.extend(own.filter(|grants| !grants.is_empty()));
+    Some(program)
+}
+
+fn invoked_by(program: &Program) -> Vec<Text> {
+    let requests = program.rules.iter().flat_map(|rule| rule.requests());
+    let invoked = requests.filter_map(|request| match &request.target {
+        Target::Named(name) if &*request.kind == "workflow.invoke" => Some(name.clone()),
+        _ => None,
+    });
+    invoked.collect()
+}
+
+/// The kernel keeps the first notice of each name, and the facts come oldest first.
+fn hand_on_milestones(job: &Job, child: &Instance, parent: &mut Instance) -> Result<(), Error> {
+    if !child.lifecycle().program().classes.contains_key(MILESTONE) {
+        return Ok(());
+    }
+    let facts = child.kernel().export().expect("an instance has started").facts;
+    parent.transact_seeing(|kernel, sink, lifecycle| {
+        let wanted = job.is_wanted(lifecycle);
+        for fact in facts.iter().filter(|fact| wanted && &*fact.name == MILESTONE) {
+            let name = fact.value.field("name").as_str().unwrap_or_default().into();
+            let value = fact.value.field("payload").clone();
+            kernel.execute(&Command::Notify { effect: job.id(), name, value }, sink)?;
+        }
+        Ok(())
+    })
+}

@@ -1,0 +1,99 @@
+//! An effect, with all that a provider needs to know of it.
+
+use crate::shape::shaped;
+use crate::view::{Catalog, Lifecycle};
+use crate::workspace::Stamp;
+use serde_json::Value as Json;
+use std::sync::Arc;
+use whip_core::Text;
+use whip_core::ir::{Agent, Program, Request, Target};
+use whip_core::state::{Effect, EffectId, InstanceStatus, Outcome, Settled};
+use whip_core::time::{Millis, NANOS_PER_MILLI};
+use whip_core::value::Value;
+
+pub(crate) struct Job {
+    pub effect: Effect,
+    pub instance: Text,
+    /// What the provider deduplicates by.
+    pub key: String,
+    pub queued_at: Millis,
+    /// The version in which its firing began.
+    pub version: Text,
+    catalog: Arc<Catalog>,
+}
+
+impl Job {
+    pub fn new(lifecycle: &Lifecycle, effect: Effect) -> Self {
+        let timeline = &lifecycle.timeline;
+        let view = timeline.effect(effect.request.id).expect("the log holds every effect");
+        let version = &timeline.versions[view.revision_epoch as usize];
+        Self {
+            effect,
+            instance: lifecycle.id.clone(),
+            key: view.work_key(),
+            queued_at: view.queued_at,
+            version: version.id.clone(),
+            catalog: version.catalog.clone(),
+        }
+    }
+
+    /// Whether it still waits for a worker. Another process may have run, cancelled or retried it.
+    pub fn is_wanted(&self, lifecycle: &Lifecycle) -> bool {
+        lifecycle.status == InstanceStatus::Running
+            && lifecycle.timeline.effect(self.id()).is_ok_and(|effect| {
+                effect.is_pending() && effect.status != "running" && effect.work_key() == self.key
+            })
+    }
+
+    pub fn id(&self) -> EffectId {
+        self.effect.request.id
+    }
+
+    pub fn kind(&self) -> &str {
+        &self.effect.request.kind
+    }
+
+    /// Empty if it has none.
+    pub fn target(&self) -> &str {
+        self.effect.request.target.as_deref().unwrap_or_default()
+    }
+
+    pub fn program(&self) -> &Program {
+        &self.catalog.program
+    }
+
+    pub fn request(&self) -> &Request {
+        let request = self.catalog.request(&self.effect.rule, self.effect.request.site);
+        request.expect("a kernel holds only its program's effects")
+    }
+
+    /// The agent, if the effect is a turn.
+    pub fn agent(&self) -> Option<&Agent> {
+        let is_turn = matches!(self.request().target, Target::Agent(_));
+        self.program().agents.get(self.target()).filter(|_| is_turn)
+    }
+
+    pub fn input(&self, field: &str) -> &Value {
+        self.effect.request.input.field(field)
+    }
+
+    /// A string of the input, or an empty one.
+    pub fn text(&self, field: &str) -> &str {
+        self.input(field).as_str().unwrap_or_default()
+    }
+
+    /// A duration of the input, if it is given.
+    pub fn length(&self, field: &str) -> Option<Millis> {
+        let Value::Duration(duration) = self.input(field) else { return None };
+        Some((duration.nanos() / NANOS_PER_MILLI) as Millis)
+    }
+
+    pub fn stamp(&self, now: Millis) -> Stamp<'_> {
+        Stamp { now, key: Some(&self.key) }
+    }
+
+    pub fn completed(&self, summary: impl Into<Text>, result: &Json) -> Outcome {
+        let value = shaped(self.program(), &self.request().output, result);
+        Outcome { status: Settled::Completed, summary: summary.into(), value }
+    }
+}

@@ -1,0 +1,157 @@
+//! Runs a `test` block on a store, a workspace and a clock of its own.
+
+use crate::Error;
+use crate::clock::VirtualClock;
+use crate::dev::Stop;
+use crate::driver::Driver;
+use crate::instance::{Environment, Instance, Stepped};
+use crate::providers::{Fixture, Providers};
+use crate::store::MemoryStore;
+use crate::view::Lifecycle;
+use crate::workspace::{NewIssue, Stamp, Workspace};
+use serde::Serialize;
+use std::path::{Component, Path};
+use std::sync::Arc;
+use whip_core::Text;
+use whip_core::command::Command;
+use whip_core::ir::Program;
+use whip_core::scenario::{Expectation, Given, Plan};
+use whip_core::state::InstanceStatus;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Judged {
+    /// The expectation as it was written.
+    pub expect: Text,
+    pub passed: bool,
+    /// What happened instead.
+    pub detail: Option<String>,
+}
+
+/// Of `outside`, only the kernel and the present time are used. [`Error::Invalid`] means that the
+/// test cannot be set up.
+pub fn run(plan: &Plan, outside: Environment, providers: &Providers) -> Result<Vec<Judged>, Error> {
+    let scratch = tempfile::tempdir().map_err(no_scratch)?;
+    let mut program = plan.program.clone();
+    place_files(plan, &mut program, scratch.path())?;
+    let clock = VirtualClock::starting_at(plan.clock.unwrap_or_else(|| outside.clock.now()));
+    let (store, workspace) = (MemoryStore::default(), Workspace::default());
+    let environment = Environment { store: Some(&store), clock: &clock, kernel: outside.kernel };
+    let fixture = Fixture { stubs: plan.stubs.clone(), ..Fixture::default() };
+    let providers = Providers { fixture, mail_beside: None, ..providers.clone() };
+    let mut driver = Driver::new(environment, &workspace, providers);
+    let mut instance = Instance::start(environment, Arc::new(program), "", plan.input.clone())?;
+    for (number, given) in plan.givens.iter().enumerate() {
+        match given {
+            Given::Fact { class, value } => {
+                let (class, value, key) = (class.clone(), value.clone(), format!("given:{number}"));
+                instance.execute(&Command::Admit { class, value, key: key.into() })?;
+            }
+            Given::Issue { tracker, fields } => {
+                let stamp = Stamp { now: driver.now(), key: None };
+                workspace.tracker()?.file(&NewIssue::of(tracker, fields), stamp)?.ok();
+            }
+            Given::File { .. } => {}
+        }
+    }
+    let mut stepped = Stepped::default();
+    if driver.alternate(&mut instance, plan.steps, false, &mut stepped)? == Stop::MaxFirings {
+        let detail = format!("it was still going after {} firings", driver.max_firings);
+        return Ok(vec![Judged { expect: "an end".into(), passed: false, detail: Some(detail) }]);
+    }
+    // A false predicate leaves a diagnostic, which is not the program's.
+    let codes: Vec<_> = instance.lifecycle().diagnostics.iter().map(|it| it.code.clone()).collect();
+    let verdicts = instance.assert()?;
+    let end = End { lifecycle: instance.lifecycle(), stepped, codes, verdicts };
+    let judge = |(text, expectation): &(Text, Expectation)| {
+        let (passed, seen) = end.judge(expectation);
+        Judged { expect: text.clone(), passed, detail: (!passed).then_some(seen) }
+    };
+    Ok(plan.expectations.iter().map(judge).collect())
+}
+
+fn no_scratch(error: std::io::Error) -> Error {
+    Error::Declined(format!("cannot use a scratch folder: {error}"))
+}
+
+/// Moves each store that has a `given file`, or that can be written, to a root under `scratch`.
+fn place_files(plan: &Plan, program: &mut Program, scratch: &Path) -> Result<(), Error> {
+    let mut given_stores = vec![];
+    for given in &plan.givens {
+        let Given::File { store, path, content } = given else { continue };
+        let inside = |part| matches!(part, Component::Normal(_) | Component::CurDir);
+        let file = scratch.join(&**store).join(&**path);
+        let placed = match Path::new(&**path).components().all(inside) {
+            true => std::fs::create_dir_all(file.parent().unwrap_or(scratch))
+                .and_then(|()| std::fs::write(&file, content.as_bytes())),
+            false => Err(std::io::Error::other("the path leaves its store")),
+        };
+        placed.map_err(|why| Error::Invalid(format!("cannot give the file `{path}`: {why}")))?;
+        given_stores.push(store);
+    }
+    let children = program.children.values_mut().map(|child| &mut child.resources);
+    for resources in children.chain([&mut program.resources]) {
+        for (name, store) in &mut resources.file_stores {
+            if given_stores.contains(&name) || !store.write.is_empty() {
+                store.root = scratch.join(&**name).to_string_lossy().into();
+            }
+        }
+    }
+    Ok(())
+}
+
+/// How a test's run ended.
+struct End<'a> {
+    lifecycle: &'a Lifecycle,
+    stepped: Stepped,
+    codes: Vec<Text>,
+    verdicts: Vec<bool>,
+}
+
+impl End<'_> {
+    /// Whether it is met, and what was seen.
+    fn judge(&self, expectation: &Expectation) -> (bool, String) {
+        let Lifecycle { status, terminal, failure, timeline, .. } = self.lifecycle;
+        let ending = || match (terminal, failure) {
+            (Some(it), _) => {
+                format!("it {} with {} {}", status.name(), it.name, it.payload.to_plain())
+            }
+            (_, Some(reason)) => format!("it failed: {reason}"),
+            _ => format!("it is {}", status.name()),
+        };
+        let statuses = |kind: &Text| -> Vec<&str> {
+            timeline.effects().filter(|it| it.kind == *kind).map(|it| it.status).collect()
+        };
+        match expectation {
+            Expectation::Completed => (*status == InstanceStatus::Completed, ending()),
+            Expectation::Failed { with } => {
+                let named = with.is_none() || with.as_ref() == terminal.as_ref().map(|it| &it.name);
+                (*status == InstanceStatus::Failed && named, ending())
+            }
+            Expectation::Fired { rule, times } => {
+                let fired = self.stepped.firings_of(rule);
+                (times.map_or(fired > 0, |times| times == fired), format!("firings: {fired}"))
+            }
+            Expectation::Effect { kind, status } => {
+                let seen = statuses(kind);
+                let met = seen.iter().any(|it| status.as_deref().is_none_or(|want| want == *it));
+                (met, listed("effects of that kind", seen))
+            }
+            Expectation::NoEffect { kind } => {
+                (statuses(kind).is_empty(), listed("effects of that kind", statuses(kind)))
+            }
+            Expectation::Diagnostic { code } => {
+                let codes = self.codes.iter().map(|code| &**code).collect();
+                (self.codes.contains(code), listed("diagnostics", codes))
+            }
+            Expectation::Assertion(at) => {
+                (self.verdicts.get(*at) == Some(&true), "the live facts say otherwise".into())
+            }
+        }
+    }
+}
+
+fn listed(what: &str, mut names: Vec<&str>) -> String {
+    names.sort_unstable();
+    names.dedup();
+    format!("{what}: {}", if names.is_empty() { "none".into() } else { names.join(", ") })
+}

@@ -1,0 +1,98 @@
+//! Starting and ending runs on a kernel.
+
+use crate::Error;
+use crate::instance::Instance;
+use crate::providers::{Job, Provider, failure};
+use whip_core::command::{Command, Refusal, Reply};
+use whip_core::kernel::{Kernel, Sink};
+use whip_core::state::{BlockCategory, EffectId, Obstacle, Outcome};
+use whip_core::time::Millis;
+use whip_core::value::Value;
+
+pub(super) enum Decision {
+    Run(Provider, Outcome),
+    Block(Obstacle),
+}
+
+/// One attempt at an effect, as its claim named it.
+#[derive(Clone, Copy)]
+pub(crate) struct Run {
+    pub effect: EffectId,
+    attempt: u32,
+    generation: u32,
+}
+
+impl Run {
+    /// Also gives the rows that the request selects.
+    pub fn claim(
+        kernel: &mut dyn Kernel,
+        sink: &mut dyn Sink,
+        effect: EffectId,
+        provider: Provider,
+        now: Millis,
+    ) -> Result<(Self, Vec<Value>), Refusal> {
+        let worker = format!("process {}", std::process::id()).into();
+        let claim = Command::Claim { effect, now, provider: provider.name().into(), worker };
+        match kernel.execute(&claim, sink)? {
+            Reply::Claimed { attempt, generation, rows } => {
+                Ok((Self { effect, attempt, generation }, rows))
+            }
+            _ => unreachable!("a claim replies with its attempt"),
+        }
+    }
+
+    /// Says whether the outcome was taken. One whose value does not fit fails the effect instead.
+    pub fn settle(
+        self,
+        kernel: &mut dyn Kernel,
+        sink: &mut dyn Sink,
+        outcome: &Outcome,
+    ) -> Result<bool, Refusal> {
+        let Self { effect, attempt, generation } = self;
+        let mut settle =
+            |outcome| kernel.execute(&Command::Settle { effect, attempt, generation, outcome }, sink);
+        match settle(outcome.clone()) {
+            Err(Refusal::InvalidValue) => {
+                let summary = "the provider's output does not fit the type that is declared for it";
+                settle(failure(summary, "provider_output_validation")).map(|_| false)
+            }
+            settled => settled.map(|_| true),
+        }
+    }
+}
+
+/// Writes the decisions in one transaction, empties the list, and counts the listed effects run.
+pub(super) fn record(
+    instance: &mut Instance,
+    decided: &mut Vec<(Job, Decision)>,
+    now: Millis,
+) -> Result<u64, Error> {
+    let decided = std::mem::take(decided);
+    instance.transact_seeing(|kernel, sink, lifecycle| {
+        let mut ran = 0;
+        for (job, decision) in decided.iter().filter(|(job, _)| job.is_wanted(lifecycle)) {
+            let effect = job.id();
+            let obstacle = match decision {
+                Decision::Block(obstacle) => obstacle.clone(),
+                Decision::Run(provider, outcome) => {
+                    match Run::claim(kernel, sink, effect, *provider, now) {
+                        Ok((run, _)) => {
+                            run.settle(kernel, sink, outcome)?;
+                            ran += u64::from(!job.request().internal);
+                            continue;
+                        }
+                        Err(full @ Refusal::AtCapacity) => {
+                            let detail = full.to_string().into();
+                            Obstacle { category: BlockCategory::Capacity, detail }
+                        }
+                        // The system's clock was set back during the pass.
+                        Err(Refusal::NotDue) => continue,
+                        Err(refusal) => return Err(refusal.into()),
+                    }
+                }
+            };
+            kernel.execute(&Command::Block { effect, obstacle }, sink)?;
+        }
+        Ok(ran)
+    })
+}
