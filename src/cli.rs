@@ -3,7 +3,7 @@
 use crate::failure::{Exit, Failure};
 use crate::host::Host;
 use crate::output::Output;
-use crate::{check, conform, drive, fuzz, inspect};
+use crate::{check, conform, control, coordination, drive, fuzz, inbox, ingress, inspect, issues};
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use std::sync::Arc;
@@ -87,6 +87,33 @@ enum Command {
     Step(drive::StepArguments),
     /// Run the effects that are due now, once; fire no rule
     Worker(drive::WorkerArguments),
+    /// Hold an instance: no rule fires and no effect starts
+    Pause(control::Arguments),
+    /// Let a paused instance go on
+    Resume(control::Arguments),
+    /// End an instance for good, and free its claims, leases and children
+    Cancel(control::Arguments),
+    /// Hand a signal to an instance
+    Signal(ingress::SignalArguments),
+    /// Hand a message to an instance, as if it came in on a channel
+    Message(ingress::MessageArguments),
+    /// List, show and answer the questions that workflows ask
+    Inbox(inbox::Arguments),
+    /// File, list, claim and finish the tracker's issues
+    #[command(subcommand)]
+    Issue(issues::IssueCommand),
+    /// The tracker's issues, spelled as a queue's items
+    #[command(subcommand)]
+    Items(issues::ItemsCommand),
+    /// List the leases that are held
+    Leases(coordination::Arguments),
+    /// List what each counter has spent
+    Counters(coordination::Arguments),
+    /// List the entries of ledgers
+    Ledger(coordination::LedgerArguments),
+    /// Read the mailbox of local channels
+    #[command(subcommand)]
+    Mailbox(ingress::MailboxCommand),
     /// List the instances in the store
     Instances,
     /// Show an instance's status and result
@@ -110,12 +137,12 @@ enum Command {
 /// What a command works with.
 pub struct Context<'a> {
     pub globals: Globals,
-    pub host: &'a dyn Host,
+    pub host: &'a Host,
     pub output: Output<'a>,
 }
 
 impl Cli {
-    pub fn run<'a>(self, host: &'a dyn Host, output: Output<'a>) -> Exit {
+    pub fn run<'a>(self, host: &'a Host, output: Output<'a>) -> Exit {
         let context = &mut Context { globals: self.globals, host, output };
         let result = match self.command {
             Command::Check(arguments) => check::run(&arguments, context),
@@ -124,6 +151,18 @@ impl Cli {
             Command::Run(arguments) => drive::run(&arguments, context),
             Command::Step(arguments) => drive::step(&arguments, context),
             Command::Worker(arguments) => drive::worker(&arguments, context),
+            Command::Pause(arguments) => control::pause(&arguments, context),
+            Command::Resume(arguments) => control::resume(&arguments, context),
+            Command::Cancel(arguments) => control::cancel(&arguments, context),
+            Command::Signal(arguments) => ingress::signal(&arguments, context),
+            Command::Message(arguments) => ingress::message(&arguments, context),
+            Command::Inbox(arguments) => inbox::run(&arguments, context),
+            Command::Issue(command) => issues::issue(command, context),
+            Command::Items(command) => issues::items(command, context),
+            Command::Leases(arguments) => coordination::leases(&arguments, context),
+            Command::Counters(arguments) => coordination::counters(&arguments, context),
+            Command::Ledger(arguments) => coordination::ledger(&arguments, context),
+            Command::Mailbox(command) => ingress::mailbox(&command, context),
             Command::Instances => inspect::instances(context),
             Command::Status(arguments) => inspect::status(&arguments, context),
             Command::Facts(arguments) => inspect::facts(&arguments, context),

@@ -1,4 +1,4 @@
-//! `whip conform`: the built-in suite, run through these very commands on a host in memory.
+//! `whip conform`: the built-in suite, run through these very commands in a scratch folder.
 
 use crate::cli::{Cli, Context, KernelChoice, NewKernel};
 use crate::failure::{Exit, Failure};
@@ -6,14 +6,14 @@ use crate::host::Host;
 use crate::output::Output;
 use clap::Parser;
 use serde::Serialize;
-use std::collections::HashMap;
-use std::io::{self, Read};
+use std::io;
+use std::path::Path;
 use std::rc::Rc;
 use std::time::Duration;
 use whip_conformance::suite::{self, Case, Whip};
 use whip_core::time::Millis;
-use whip_runtime::clock::{Clock, VirtualClock};
-use whip_runtime::store::{MemoryStore, Store, StoreError};
+use whip_runtime::clock::VirtualClock;
+use whip_runtime::workspace::Workspace;
 
 /// 2026-01-01T00:00:00Z, where each case's clock starts.
 const START: Millis = 1_767_225_600_000;
@@ -71,42 +71,27 @@ impl Report<'_> {
 }
 
 fn judge(case: &Case, kernel: NewKernel) -> Result<(), String> {
-    let clock = VirtualClock::starting_at(START);
-    case.judge(&mut Sandbox { files: HashMap::new(), store: Rc::default(), clock, kernel }, kernel)
+    let folder = tempfile::tempdir().map_err(|e| format!("there is no scratch folder: {e}"))?;
+    let search = ("PATH".into(), "/usr/bin:/bin".into());
+    let host = Host {
+        directory: folder.path().into(),
+        variables: [search].into_iter().chain(case.description.env.clone()).collect(),
+        clock: Box::new(VirtualClock::starting_at(START)),
+        kernel,
+        store_path: folder.path().join("store.sqlite"),
+        memory: Some(Rc::default()),
+        workspace: Workspace::default(),
+    };
+    case.judge(&mut Sandbox(host), kernel)
 }
 
-struct Sandbox {
-    files: HashMap<String, String>,
-    store: Rc<MemoryStore>,
-    clock: VirtualClock,
-    kernel: NewKernel,
-}
-
-impl Host for Sandbox {
-    fn open(&self, path: &str) -> io::Result<Box<dyn Read + '_>> {
-        Ok(Box::new(self.files.get(path).ok_or(io::ErrorKind::NotFound)?.as_bytes()))
-    }
-
-    fn create_store(&self) -> Result<Rc<dyn Store>, StoreError> {
-        self.store()
-    }
-
-    fn store(&self) -> Result<Rc<dyn Store>, StoreError> {
-        Ok(self.store.clone())
-    }
-
-    fn clock(&self) -> &dyn Clock {
-        &self.clock
-    }
-
-    fn kernel(&self) -> NewKernel {
-        self.kernel
-    }
-}
+struct Sandbox(Host);
 
 impl Whip for Sandbox {
-    fn place(&mut self, path: &str, source: &str) {
-        self.files.insert(path.into(), source.into());
+    fn place(&mut self, path: &Path, contents: &[u8]) -> io::Result<()> {
+        let file = self.0.path(path);
+        file.parent().map(std::fs::create_dir_all).transpose()?;
+        std::fs::write(file, contents)
     }
 
     fn call(&mut self, arguments: &[&str]) -> suite::Output {
@@ -115,7 +100,7 @@ impl Whip for Sandbox {
         let exit = match Cli::try_parse_from([&["whip", "--store", "memory"], arguments].concat()) {
             Ok(cli) => {
                 let output = Output::new(&mut stdout, &mut stderr, cli.globals.json, false);
-                cli.run(self, output)
+                cli.run(&self.0, output)
             }
             Err(usage) => {
                 stderr = usage.to_string().into();
@@ -126,7 +111,7 @@ impl Whip for Sandbox {
     }
 
     fn sleep(&mut self, length: Duration) {
-        self.clock.sleep_until(self.clock.now() + length.as_millis() as Millis);
+        self.0.clock.sleep_until(self.0.clock.now() + length.as_millis() as Millis);
     }
 }
 

@@ -1,65 +1,116 @@
 //! What commands need from outside. `whip conform` runs them on a host of its own.
 
 use crate::cli::{Globals, NewKernel};
-use std::io::{self, Read};
-use std::path::PathBuf;
+use crate::failure::{Failure, Kind};
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io;
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use whip_runtime::clock::{Clock, SystemClock};
+use whip_runtime::driver::Driver;
+use whip_runtime::exec::{Manifest, Policy};
 use whip_runtime::instance::Environment;
+use whip_runtime::providers::{Fixture, Providers};
 use whip_runtime::store::{MemoryStore, SqliteStore, Store, StoreError};
+use whip_runtime::workspace::Workspace;
 
-pub trait Host {
-    fn open(&self, path: &str) -> io::Result<Box<dyn Read + '_>>;
+pub struct Host {
+    /// The working directory, where every relative path begins.
+    pub directory: PathBuf,
+    /// The environment, without what is not UTF-8.
+    pub variables: BTreeMap<String, String>,
+    pub clock: Box<dyn Clock>,
+    pub kernel: NewKernel,
+    pub store_path: PathBuf,
+    /// Stands in for the file at `store_path`.
+    pub memory: Option<Rc<MemoryStore>>,
+    pub workspace: Workspace,
+}
+
+impl Host {
+    /// The real files, environment and clock.
+    pub fn machine(globals: &Globals) -> Self {
+        let path = |name, default: &str| -> PathBuf {
+            let set = std::env::var_os(format!("WHIPPLESCRIPT_{name}"));
+            set.filter(|path| !path.is_empty()).map_or(default.into(), PathBuf::from)
+        };
+        let variables = std::env::vars_os()
+            .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+        Self {
+            directory: std::env::current_dir().unwrap_or_else(|_| ".".into()),
+            variables: variables.collect(),
+            clock: Box::new(SystemClock),
+            kernel: globals.kernel.unwrap_or_default().constructor(),
+            store_path: globals.store.as_str().into(),
+            memory: None,
+            workspace: Workspace::on_disk(
+                path("ITEMS_STORE", ".whipplescript/items.sqlite"),
+                path("COORDINATION_STORE", ".whipplescript/coordination.sqlite"),
+            ),
+        }
+    }
+
+    /// Where a path that the user gave leads.
+    pub fn path(&self, path: impl AsRef<Path>) -> PathBuf {
+        self.directory.join(path)
+    }
+
+    pub fn open(&self, path: impl AsRef<Path>) -> io::Result<File> {
+        File::open(self.path(path))
+    }
+
+    /// The value of `WHIPPLESCRIPT_NAME`, unless it is unset or empty.
+    pub fn setting(&self, name: &str) -> Option<&str> {
+        let value = self.variables.get(&format!("WHIPPLESCRIPT_{name}"))?;
+        Some(value.as_str()).filter(|value| !value.is_empty())
+    }
 
     /// The store, which is made if there is none yet.
-    fn create_store(&self) -> Result<Rc<dyn Store>, StoreError>;
+    pub fn create_store(&self) -> Result<Rc<dyn Store>, StoreError> {
+        match &self.memory {
+            Some(store) => Ok(store.clone()),
+            None => Ok(Rc::new(SqliteStore::open(&self.store_path)?)),
+        }
+    }
 
     /// The store, for a command that starts no instance and so should leave no file behind.
-    fn store(&self) -> Result<Rc<dyn Store>, StoreError>;
-
-    fn clock(&self) -> &dyn Clock;
-
-    fn kernel(&self) -> NewKernel;
-
-    fn environment<'a>(&'a self, store: Option<&'a dyn Store>) -> Environment<'a> {
-        Environment { store, clock: self.clock(), kernel: self.kernel() }
-    }
-}
-
-/// The real files, store and clock.
-pub struct Machine {
-    store: PathBuf,
-    kernel: NewKernel,
-}
-
-impl Machine {
-    pub fn new(globals: &Globals) -> Self {
-        let kernel = globals.kernel.unwrap_or_default().constructor();
-        Self { store: globals.store.as_str().into(), kernel }
-    }
-}
-
-impl Host for Machine {
-    fn open(&self, path: &str) -> io::Result<Box<dyn Read + '_>> {
-        Ok(Box::new(std::fs::File::open(path)?))
-    }
-
-    fn create_store(&self) -> Result<Rc<dyn Store>, StoreError> {
-        Ok(Rc::new(SqliteStore::open(&self.store)?))
-    }
-
-    fn store(&self) -> Result<Rc<dyn Store>, StoreError> {
-        match self.store.try_exists() {
-            Ok(false) => Ok(Rc::new(MemoryStore::default())),
+    pub fn store(&self) -> Result<Rc<dyn Store>, StoreError> {
+        match (&self.memory, self.store_path.try_exists()) {
+            (None, Ok(false)) => Ok(Rc::new(MemoryStore::default())),
             _ => self.create_store(),
         }
     }
 
-    fn clock(&self) -> &dyn Clock {
-        &SystemClock
+    pub fn environment<'a>(&'a self, store: Option<&'a dyn Store>) -> Environment<'a> {
+        Environment { store, clock: &*self.clock, kernel: self.kernel }
     }
 
-    fn kernel(&self) -> NewKernel {
-        self.kernel
+    /// A driver for a command that runs no effect.
+    pub fn driver<'a>(&'a self, store: &'a dyn Store) -> Driver<'a> {
+        Driver::new(self.environment(Some(store)), &self.workspace, Providers::default())
+    }
+
+    /// With a manifest, the hosted profile.
+    pub fn providers(
+        &self,
+        fixture: Fixture,
+        manifest: Option<Manifest>,
+    ) -> Result<Providers, Failure> {
+        let concurrency = match self.setting("WORKER_CONCURRENCY") {
+            None => std::thread::available_parallelism().unwrap_or(NonZero::<usize>::MIN),
+            Some(given) => given.trim().parse().map_err(|_| {
+                let name = "WHIPPLESCRIPT_WORKER_CONCURRENCY";
+                Failure::new(Kind::Input, format!("{name} is `{given}`, not a number from 1 up"))
+            })?,
+        };
+        Ok(Providers {
+            fixture,
+            exec: Policy::new(self.setting("EXEC_ALLOW"), manifest, self.variables.clone()),
+            directory: self.directory.clone(),
+            mail_beside: Some(self.store_path.clone()),
+            concurrency,
+        })
     }
 }

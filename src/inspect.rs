@@ -6,9 +6,11 @@ use crate::failure::{Exit, Failure};
 use crate::output::{abridged, columns, printable, table};
 use crate::summary;
 use clap::Args;
+use serde::Serialize;
 use serde_json::{Value as Json, json};
 use std::io::{self, Write};
 use std::ops::ControlFlow;
+use whip_core::Text;
 use whip_runtime::clock;
 use whip_runtime::store::Log;
 use whip_runtime::view::{EffectView, EventView, Lifecycle, LiveFacts, narrate};
@@ -67,9 +69,18 @@ pub fn facts(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failu
 }
 
 pub fn effects(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
-    let effects = arguments.lifecycle(context)?.timeline.effects;
+    #[derive(Serialize)]
+    struct Row<'a> {
+        #[serde(flatten)]
+        effect: &'a EffectView,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        child_instance_id: Option<Text>,
+    }
+    let timeline = arguments.lifecycle(context)?.timeline;
+    let row = |effect| Row { effect, child_instance_id: effect.child() };
+    let effects: Vec<_> = timeline.effects().map(row).collect();
     context.output.report(&effects, || {
-        let rows = effects.iter().map(|effect| {
+        let rows = timeline.effects().map(|effect| {
             let EffectView { effect_id, kind, status, created_by_rule, .. } = effect;
             let target = effect.target.as_deref().unwrap_or("-");
             cells([effect_id, kind, target, status, created_by_rule, &detail(effect)])
@@ -80,11 +91,12 @@ pub fn effects(arguments: &Arguments, context: &mut Context) -> Result<Exit, Fai
 }
 
 fn detail(effect: &EffectView) -> String {
-    match (&effect.policy_block, effect.due_at, effect.input.field("prompt").as_str()) {
+    let gist = ["prompt", "command"].iter().find_map(|field| effect.input.field(field).as_str());
+    match (&effect.policy_block, effect.due_at, gist) {
         (Some(obstacle), _, _) => obstacle.detail.to_string(),
         (_, Some(due), _) => format!("due {}", clock::format(due)),
-        (_, _, Some(prompt)) => abridged(prompt),
-        _ => abridged(effect.input.to_plain()),
+        (_, _, Some(gist)) => abridged(gist),
+        _ => effect.child().map_or_else(|| abridged(effect.input.to_plain()), abridged),
     }
 }
 
@@ -171,6 +183,12 @@ fn gist(event: &EventView) -> String {
                 "{line}: {}",
                 if changes.is_empty() { "no change".into() } else { changes.join("; ") }
             )
+        }
+        "fact.withdrawn" => words(payload, &["fact_id", "key"]),
+        "effect.noticed" => words(payload, &["effect_id", "name", "value"]),
+        "scope.settled" => words(payload, &["rule", "scope_id", "status", "value"]),
+        "question.taken" | "question.answer_held" | "question.settled" => {
+            words(payload, &["effect_id", "summary"])
         }
         "rule.discarded" | "instance.transitioned" => words(payload, &["status", "reason"]),
         "effect.run_started" => words(payload, &["run_id", "provider"]),

@@ -3,11 +3,16 @@
 mod check;
 mod cli;
 mod conform;
+mod control;
+mod coordination;
 mod drive;
 mod failure;
 mod fuzz;
 mod host;
+mod inbox;
+mod ingress;
 mod inspect;
+mod issues;
 mod output;
 mod source;
 mod summary;
@@ -34,6 +39,6 @@ fn run(cli: cli::Cli) -> failure::Exit {
     let color = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
     let (mut stdout, mut stderr) = (BufWriter::new(std::io::stdout()), std::io::stderr());
     let output = output::Output::new(&mut stdout, &mut stderr, cli.globals.json, color);
-    let host = host::Machine::new(&cli.globals);
+    let host = host::Host::machine(&cli.globals);
     cli.run(&host, output)
 }

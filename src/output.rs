@@ -2,6 +2,7 @@
 
 use crate::failure::{Exit, Failure, Kind};
 use serde::Serialize;
+use serde_json::Value as Json;
 use std::fmt::Display;
 use std::io::{self, Write};
 use tabwriter::TabWriter;
@@ -51,6 +52,12 @@ impl<'a> Output<'a> {
         writeln!(self.stderr, "{line}").ok();
     }
 
+    pub fn warnings(&mut self, warnings: Vec<String>) {
+        for warning in warnings {
+            self.warn(format_args!("warning: {}", printable(&warning)));
+        }
+    }
+
     pub fn flush(&mut self) -> io::Result<()> {
         self.stdout.flush()
     }
@@ -77,6 +84,25 @@ pub fn columns<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> S
     }
     let aligned = String::from_utf8(aligned.into_inner().expect("it is in memory"));
     aligned.expect("it was text").lines().flat_map(|line| [line.trim_end(), "\n"]).collect()
+}
+
+/// A row for each line of each text, with the label on its first. An empty text has none.
+pub fn labelled<'a>(fields: impl IntoIterator<Item = (&'a str, &'a str)>) -> Vec<[String; 2]> {
+    let rows = fields.into_iter().flat_map(|(label, text)| {
+        [label].into_iter().chain(std::iter::repeat("")).zip(text.lines())
+    });
+    rows.map(|(label, line)| [label.into(), line.into()]).collect()
+}
+
+/// A JSON value as a cell shows it: a string bare, a list with commas, and nothing for nothing.
+pub fn word(value: &Json) -> String {
+    match value {
+        Json::Null => String::new(),
+        Json::Object(fields) if fields.is_empty() => String::new(),
+        Json::String(text) => text.clone(),
+        Json::Array(items) => items.iter().map(word).collect::<Vec<_>>().join(", "),
+        other => other.to_string(),
+    }
 }
 
 /// Columns under a heading, or a sentence if there is nothing to list.

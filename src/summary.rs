@@ -1,5 +1,6 @@
 //! An instance at a glance, as `status`, `dev`, `step` and `worker` print it.
 
+use crate::output::counted;
 use std::collections::BTreeMap;
 use whip_core::state::InstanceStatus;
 use whip_runtime::view::Lifecycle;
@@ -20,16 +21,20 @@ pub fn rows(lifecycle: &Lifecycle) -> Vec<[String; 2]> {
         row("result", format!("{} {}", terminal.name, terminal.payload.to_plain()));
     }
     let mut statuses: BTreeMap<&str, usize> = BTreeMap::new();
-    for effect in &lifecycle.timeline.effects {
+    for effect in lifecycle.timeline.effects() {
         *statuses.entry(effect.status).or_default() += 1;
     }
     if !statuses.is_empty() {
         let counts = statuses.iter().map(|(status, count)| format!("{count} {status}"));
         row("effects", counts.collect::<Vec<_>>().join(", "));
     }
-    if let Some(obstacle) = lifecycle.timeline.effects.iter().find_map(|e| e.policy_block.as_ref())
+    if let Some(obstacle) = lifecycle.timeline.effects().find_map(|e| e.policy_block.as_ref())
     {
         row("blocked", obstacle.detail.to_string());
+    }
+    let questions = lifecycle.timeline.open_questions().count() as u64;
+    if questions > 0 && !lifecycle.is_finished() {
+        row("asking", format!("{}; see `whip inbox`", counted(questions, "question")));
     }
     for diagnostic in lifecycle.diagnostics.iter().take(DIAGNOSTICS_SHOWN) {
         row("diagnostic", format!("{}: {}", diagnostic.code, diagnostic.message));

@@ -8,8 +8,11 @@ use whip_reference::Reference;
 use whip_runtime::clock::{Clock, VirtualClock};
 use whip_runtime::dev::{Bounds, Stop};
 use whip_runtime::instance::{Environment, Instance, Stepped};
-use whip_runtime::providers::Fixture;
+use whip_runtime::driver::Driver;
+use whip_runtime::providers::Providers;
 use whip_runtime::store::{Append, MemoryStore, SqliteStore, Store, StoreError};
+use whip_runtime::worker::Pass;
+use whip_runtime::workspace::Workspace;
 
 fn on_each_store(test: impl Fn(&dyn Store)) {
     test(&MemoryStore::default());
@@ -30,6 +33,10 @@ fn step(instance: &mut Instance) -> u64 {
     let mut stepped = Stepped::default();
     instance.step(100, &mut stepped).unwrap();
     stepped.commits
+}
+
+fn work(environment: Environment, instance: &mut Instance) -> Pass {
+    Driver::new(environment, &Workspace::default(), Providers::default()).work(instance).unwrap()
 }
 
 #[test]
@@ -76,7 +83,7 @@ fn a_driver_that_falls_behind_repeats_nothing() {
         let mut second = Instance::open(environment(store, &clock), &first.lifecycle().id).unwrap();
         assert_eq!((step(&mut first), step(&mut second)), (1, 0));
         clock.sleep_until(60_000);
-        let ran = |instance: &mut Instance| instance.work(&Fixture::default()).unwrap();
+        let ran = |instance: &mut Instance| work(environment(store, &clock), instance);
         assert_eq!(ran(&mut second).settled.len(), 1);
         let late = ran(&mut first);
         assert_eq!((late.ran_effects, late.settled.len()), (0, 0));
@@ -93,7 +100,7 @@ fn reopening_does_not_reset_a_timer() {
         let ran = [55_000, 59_999, 60_000, 61_000].map(|now| {
             clock.sleep_until(now);
             let reopened = Instance::open(environment(store, &clock), &instance.lifecycle().id);
-            reopened.unwrap().work(&Fixture::default()).unwrap().ran_effects
+            work(environment(store, &clock), &mut reopened.unwrap()).ran_effects
         });
         assert_eq!(ran, [0, 0, 1, 0]);
     });
@@ -104,7 +111,9 @@ fn dev_sleeps_for_a_timer_only_when_asked() {
     for (wait, status, now) in [(false, "running", 0), (true, "completed", 60_000)] {
         let (store, clock) = (MemoryStore::default(), VirtualClock::starting_at(0));
         let mut instance = start(environment(&store, &clock), TIMER);
-        let done = instance.develop(&Fixture::default(), &Bounds { wait, ..Bounds::default() });
+        let workspace = Workspace::default();
+        let mut driver = Driver::new(environment(&store, &clock), &workspace, Providers::default());
+        let done = driver.develop(&mut instance, &Bounds { wait, ..Bounds::default() });
         assert_eq!(done.unwrap().stop, Stop::Idle);
         assert_eq!((instance.lifecycle().status.name(), clock.now()), (status, now));
     }

@@ -9,7 +9,9 @@ use whip_core::value::Value;
 use whip_reference::Reference;
 use whip_runtime::clock::VirtualClock;
 use whip_runtime::instance::{Environment, Instance, Stepped};
-use whip_runtime::providers::Fixture;
+use whip_runtime::driver::Driver;
+use whip_runtime::providers::Providers;
+use whip_runtime::workspace::Workspace;
 use whip_runtime::store::{Log, MemoryStore, Store};
 use whip_runtime::view::{Lifecycle, LiveFacts, narrate};
 
@@ -25,10 +27,13 @@ fn compile(source: &str) -> Arc<Program> {
     Arc::new(whip_compiler::compile(source, None).program.unwrap())
 }
 
+fn kernel(program: Arc<Program>) -> Box<dyn whip_core::Kernel> {
+    Box::new(Reference::new(program))
+}
+
 /// Gives `test` an instance whose turn is queued.
 fn with_queued_turn(test: impl Fn(&dyn Store, Instance)) {
     let (store, clock) = (MemoryStore::default(), VirtualClock::starting_at(0));
-    let kernel = |program| Box::new(Reference::new(program)) as _;
     let environment = Environment { store: Some(&store), clock: &clock, kernel };
     let input = Value::Object(Default::default());
     let mut instance = Instance::start(environment, compile(ASK), ASK, input).unwrap();
@@ -42,7 +47,11 @@ fn send(instance: &mut Instance, command: Json) {
 }
 
 fn answer(instance: &mut Instance) {
-    assert_eq!(instance.work(&Fixture::default()).unwrap().ran_effects, 1);
+    let (store, clock, workspace) =
+        (MemoryStore::default(), VirtualClock::starting_at(0), Workspace::default());
+    let environment = Environment { store: Some(&store), clock: &clock, kernel };
+    let mut driver = Driver::new(environment, &workspace, Providers::default());
+    assert_eq!(driver.work(instance).unwrap().ran_effects, 1);
     instance.step(10, &mut Stepped::default()).unwrap();
 }
 
@@ -72,8 +81,9 @@ fn a_restore_shows_its_own_timeline_and_the_log_shows_both() {
         send(&mut instance, json!({"command": "restore", "cut": "asked"}));
         let log = log(store, &instance);
         let Lifecycle { timeline, runs, .. } = Lifecycle::read(&log).unwrap();
-        assert_eq!((timeline.effects.len(), timeline.effects[0].status), (1, "queued"));
-        assert_ne!(timeline.effects[0].effect_id, runs[0].effect_id);
+        let effects: Vec<_> = timeline.effects().collect();
+        assert_eq!((effects.len(), effects[0].status), (1, "queued"));
+        assert_ne!(effects[0].effect_id, runs[0].effect_id);
         assert_eq!(answers(&log), [] as [Json; 0]);
         let restored = json!({"cut_id": "asked", "restored_to_sequence": 4});
         assert_eq!(payloads(&log, "context.restored"), [restored]);
@@ -120,6 +130,6 @@ fn a_lost_run_is_uncertain_unless_it_can_be_repeated() {
         let runs: Vec<_> = shown.runs.iter().map(|run| run.status).collect();
         let codes: Vec<_> = shown.diagnostics.iter().map(|diagnostic| &*diagnostic.code).collect();
         assert_eq!((runs, codes), (vec!["lost", "uncertain"], vec!["runtime.recovery_uncertain"]));
-        assert_eq!(shown.timeline.effects[0].status, "failed");
+        assert_eq!(shown.timeline.effect(1).unwrap().status, "failed");
     });
 }

@@ -1,10 +1,11 @@
 //! A case, and the cases that are built into the binary.
 
 use crate::order::{Order, extension};
-use include_dir::{Dir, include_dir};
+use include_dir::{Dir, File, include_dir};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value as Json;
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use whip_core::command::Refusal;
 
 static SUITE: Dir = include_dir!("$CARGO_MANIFEST_DIR/suite");
@@ -15,6 +16,8 @@ pub struct Case {
     pub source: String,
     /// `NAME.2.whip` and so on, for revisions.
     pub later_sources: Vec<String>,
+    /// The files of the folder `NAME/`, by their paths in it.
+    pub files: Vec<(PathBuf, &'static [u8])>,
     pub description: Description,
 }
 
@@ -30,6 +33,10 @@ pub struct Description {
     pub root: Option<String>,
     #[serde(default)]
     pub args: Vec<String>,
+    #[serde(default)]
+    pub check_args: Vec<String>,
+    #[serde(default)]
+    pub env: BTreeMap<String, String>,
     #[serde(default)]
     pub start_only: bool,
     #[serde(default)]
@@ -57,6 +64,8 @@ pub struct Expectation {
     pub error: Option<String>,
     /// `ok`, if being accepted is all that is asked.
     pub check: Option<String>,
+    /// How `whip test` ends: `pass` or `fail`.
+    pub tests: Option<String>,
     pub status: Option<String>,
     #[serde(default, deserialize_with = "present")]
     pub terminal: Option<Json>,
@@ -74,7 +83,7 @@ pub fn embedded() -> Vec<Case> {
     let files = SUITE.dirs().flat_map(Dir::files);
     let descriptions =
         files.filter(|file| file.path().extension().is_some_and(|end| end == "json"));
-    let case = |json: &include_dir::File| {
+    let case = |json: &File| {
         let name = json.path().with_extension("").to_string_lossy().into_owned();
         let mut sources = (1..).map_while(|number| {
             let program = SUITE.get_file(json.path().with_extension(extension(number)))?;
@@ -84,15 +93,24 @@ pub fn embedded() -> Vec<Case> {
             sources.next().unwrap_or_else(|| panic!("the built-in case {name} has no program"));
         let description = serde_json::from_slice(json.contents())
             .unwrap_or_else(|error| panic!("the built-in case {name} is malformed: {error}"));
-        Case { name, source, later_sources: sources.collect(), description }
+        let folder = json.path().with_extension("");
+        let files = SUITE.get_dir(&folder).map(files_below).unwrap_or_default().into_iter();
+        let files = files.map(|file| {
+            (file.path().strip_prefix(&folder).expect("it is below").into(), file.contents())
+        });
+        Case { name, source, later_sources: sources.collect(), files: files.collect(), description }
     };
     let mut cases: Vec<Case> = descriptions.map(case).collect();
     cases.sort_by(|left, right| left.name.cmp(&right.name));
     cases
 }
 
+fn files_below(folder: &'static Dir) -> Vec<&'static File<'static>> {
+    folder.files().chain(folder.dirs().flat_map(files_below)).collect()
+}
+
 #[test]
 fn every_file_belongs_to_a_case() {
-    let used: usize = embedded().iter().map(|case| 2 + case.later_sources.len()).sum();
-    assert_eq!(used, SUITE.dirs().flat_map(Dir::files).count());
+    let files = |case: &Case| 2 + case.later_sources.len() + case.files.len();
+    assert_eq!(embedded().iter().map(files).sum::<usize>(), files_below(&SUITE).len());
 }

@@ -3,12 +3,13 @@
 use super::Case;
 use super::observation::{Ending, Observation};
 use serde_json::Value as Json;
+use std::path::Path;
 use std::time::Duration;
 
-/// A `whip` with an empty store of its own, for one case.
+/// A `whip` for one case, with the case's environment and an empty folder, store and workspace.
 pub trait Whip {
-    /// Makes `source` the contents of the file `path`.
-    fn place(&mut self, path: &str, source: &str);
+    /// Writes a file below the working directory.
+    fn place(&mut self, path: &Path, contents: &[u8]) -> std::io::Result<()>;
 
     fn call(&mut self, arguments: &[&str]) -> Output;
 
@@ -21,15 +22,24 @@ pub struct Output {
     pub stderr: Vec<u8>,
 }
 
-const PROGRAM: &str = "case.whip";
-
 pub fn observe(case: &Case, whip: &mut dyn Whip) -> Result<Observation, String> {
     let description = &case.description;
-    whip.place(PROGRAM, &case.source);
-    let mut program = vec![PROGRAM];
+    // Under its own name, since an included file may name it in turn.
+    let file = format!("{}.whip", case.name.rsplit('/').next().unwrap_or_default());
+    let beside = case.files.iter().map(|(path, contents)| (&**path, *contents));
+    for (path, contents) in beside.chain([(Path::new(&file), case.source.as_bytes())]) {
+        whip.place(path, contents).map_err(|e| format!("cannot write {}: {e}", path.display()))?;
+    }
+    if description.expect.tests.is_some() {
+        let output = whip.call(&["test", &file]);
+        let printed = String::from_utf8_lossy(&output.stdout).into_owned() + &complaint(&output);
+        return Ok(Observation::Tested { passed: output.succeeded, printed });
+    }
+    let mut program = vec![&*file];
     program.extend(description.root.iter().flat_map(|root| ["--root", root]));
 
-    let checked = &json(whip, "check", &program)?[0];
+    let flags = description.check_args.iter().map(String::as_str);
+    let checked = &json(whip, "check", &program.iter().copied().chain(flags).collect::<Vec<_>>())?[0];
     if checked["status"] != "ok" {
         let errors = items(&checked["error"]["diagnostics"]).filter(|d| d["severity"] == "error");
         return Ok(Observation::Rejected(errors.map(|d| text(&d["code"]).into()).collect()));
@@ -43,7 +53,7 @@ pub fn observe(case: &Case, whip: &mut dyn Whip) -> Result<Observation, String> 
     program.extend(description.args.iter().map(String::as_str));
     let started = json(whip, if description.start_only { "start" } else { "dev" }, &program)?;
     let id = started["instance_id"].as_str().ok_or(format!("no instance started: {started}"))?;
-    description.script.iter().try_for_each(|line| perform(whip, line, id))?;
+    description.script.iter().try_for_each(|line| perform(whip, line, id, &file))?;
 
     let status = json(whip, "status", &[id])?;
     let mut ending = Ending::default();
@@ -59,8 +69,8 @@ pub fn observe(case: &Case, whip: &mut dyn Whip) -> Result<Observation, String> 
 }
 
 /// One line of a script: a command, a command that must be refused, or a sleep.
-fn perform(whip: &mut dyn Whip, line: &[String], id: &str) -> Result<(), String> {
-    let filled = |word: &String| word.replace("{id}", id).replace("{program}", PROGRAM);
+fn perform(whip: &mut dyn Whip, line: &[String], id: &str, program: &str) -> Result<(), String> {
+    let filled = |word: &String| word.replace("{id}", id).replace("{program}", program);
     let words: Vec<String> = line.iter().map(filled).collect();
     let words: Vec<&str> = words.iter().map(String::as_str).collect();
     let (arguments, must_succeed) = match words.as_slice() {

@@ -9,6 +9,7 @@ pub enum Observation {
     /// The codes of the errors that `check` reported.
     Rejected(Vec<String>),
     Accepted,
+    Tested { passed: bool, printed: String },
     Ran(Ending),
 }
 
@@ -42,6 +43,10 @@ impl Observation {
             (Self::Rejected(codes), None) => Err(format!("rejected with {codes:?}")),
             (_, Some(code)) => Err(format!("expected {code}, but the program was accepted")),
             (Self::Accepted, None) => Ok(()),
+            (Self::Tested { passed, printed }, None) => {
+                let seen = if *passed { "pass" } else { "fail" }.to_string();
+                same("tests", expect.tests.as_ref(), &seen).map_err(|e| format!("{e}\n{printed}"))
+            }
             (Self::Ran(seen), None) => {
                 same("status", expect.status.as_ref(), &seen.status)?;
                 same("terminal", expect.terminal.as_ref(), &seen.terminal)?;

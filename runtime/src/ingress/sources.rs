@@ -8,7 +8,7 @@ use crate::view::Lifecycle;
 use serde_json::{Value as Json, json};
 use sha2::{Digest, Sha256};
 use std::path::Path;
-use whip_core::decode;
+use whip_core::{Text, decode};
 use whip_core::ir::resources::{Part, SignalSource, Watched};
 use whip_core::ir::{Program, Type};
 use whip_core::keys::content_key;
@@ -30,8 +30,8 @@ pub(super) fn poll(
         Watched::Lines { path, dedup } => (lines(directory, path), dedup.as_deref(), None),
         Watched::Files { glob, dedup } => (files(directory, glob), dedup.as_deref(), None),
         Watched::Clock { schedule, timezone, missed } => {
-            let (first, last) = (format!("{prefix}at:").into(), format!("{prefix}at;").into());
-            let latest = admitted.range::<whip_core::Text, _>(first..last).next_back();
+            let [first, last] = [':', ';'].map(|end| Text::from(format!("{prefix}at{end}")));
+            let latest = admitted.range(first..last).next_back();
             let seen = latest.and_then(|(key, _)| key.rsplit(':').next()?.parse().ok());
             let start = lifecycle.created_at;
             match schedule::due(schedule, timezone.as_deref(), *missed, start, seen, now) {

@@ -1,0 +1,41 @@
+//! `pause`, `resume` and `cancel`.
+
+use crate::cli::Context;
+use crate::failure::{Exit, Failure};
+use clap::Args;
+use whip_runtime::Error;
+use whip_runtime::driver::Driver;
+use whip_runtime::instance::Instance;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// An instance id, as `whip instances` lists them
+    id: String,
+}
+
+pub fn pause(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
+    change(arguments, context, |driver, instance| driver.pause(instance))
+}
+
+pub fn resume(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
+    change(arguments, context, |driver, instance| driver.resume(instance))
+}
+
+pub fn cancel(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
+    change(arguments, context, |driver, instance| driver.cancel(instance))
+}
+
+fn change(
+    arguments: &Arguments,
+    context: &mut Context,
+    command: fn(&mut Driver, &mut Instance) -> Result<(), Error>,
+) -> Result<Exit, Failure> {
+    let store = context.host.store()?;
+    let mut driver = context.host.driver(&*store);
+    let mut instance = driver.open(&arguments.id)?;
+    command(&mut driver, &mut instance)?;
+    let shown = instance.lifecycle().instance();
+    let text = || format!("{} {} is {}\n", shown.workflow, shown.instance_id, shown.status.name());
+    context.output.report(&shown, text)?;
+    Ok(Exit::Success)
+}

@@ -1,0 +1,162 @@
+//! The commands that advance an instance: `start`, `run`, `dev`, `step` and `worker`.
+
+mod arguments;
+mod report;
+
+pub use arguments::{
+    DevArguments, InstanceArguments, RunArguments, StartArguments, StepArguments, WorkerArguments,
+};
+
+use crate::cli::Context;
+use crate::failure::{Exit, Failure, Kind};
+use crate::output::{columns, counted};
+use crate::{source, summary};
+use arguments::{LoopArguments, Until};
+use report::{refuse_if_limited, warn_if_failed};
+use serde_json::json;
+use std::rc::Rc;
+use std::sync::Arc;
+use whip_core::keys::version_key;
+use whip_core::state::InstanceStatus;
+use whip_runtime::dev::Bounds;
+use whip_runtime::driver::Driver;
+use whip_runtime::instance::{Instance, Stepped};
+use whip_runtime::store::{MemoryStore, Store};
+use whip_runtime::view::{Lifecycle, event_id};
+use whip_runtime::workspace::Workspace;
+
+pub fn start(arguments: &StartArguments, context: &mut Context) -> Result<Exit, Failure> {
+    let loaded = source::load(context, &arguments.file, arguments.root.as_deref())?;
+    let input = source::input(context, &loaded.program)?;
+    let store = context.host.create_store()?;
+    let environment = context.host.environment(Some(&*store));
+    let instance = Instance::start(environment, Arc::new(loaded.program), &loaded.source, input)?;
+    let instance = instance.lifecycle().instance();
+    let (workflow, id) = (&instance.workflow, &instance.instance_id);
+    let text = || format!("Started {workflow} as {id}\nNext: whip step {id}\n");
+    context.output.report(&instance, text)?;
+    Ok(Exit::Success)
+}
+
+pub fn run(arguments: &RunArguments, context: &mut Context) -> Result<Exit, Failure> {
+    match arguments.until {
+        Some(Until::Idle) => dev(&arguments.dev, context),
+        None => start(&arguments.dev.start, context),
+    }
+}
+
+pub fn dev(arguments: &DevArguments, context: &mut Context) -> Result<Exit, Failure> {
+    let LoopArguments { max_iterations, max_firings, wait, no_store, require_completed } =
+        arguments.looping;
+    let host = context.host;
+    let loaded = source::load(context, &arguments.start.file, arguments.start.root.as_deref())?;
+    let input = source::input(context, &loaded.program)?;
+    let fixture = arguments.provider.fixture(&loaded.program, context);
+    let mut providers = host.providers(fixture, None)?;
+
+    // The store is not touched until all is in order.
+    let in_memory = Workspace::default();
+    let (store, workspace): (Rc<dyn Store>, _) = if no_store {
+        providers.mail_beside = None;
+        (Rc::new(MemoryStore::default()), &in_memory)
+    } else {
+        (host.create_store()?, &host.workspace)
+    };
+    let mut driver = Driver::new(host.environment(Some(&*store)), workspace, providers);
+    driver.max_firings = max_firings;
+    let environment = host.environment((!no_store).then_some(&*store));
+    let mut instance =
+        Instance::start(environment, Arc::new(loaded.program), &loaded.source, input)?;
+    let done = driver.develop(&mut instance, &Bounds { max_iterations, wait });
+    context.output.warnings(std::mem::take(&mut driver.warnings));
+
+    let (done, lifecycle) = (done?, instance.lifecycle());
+    report::development(lifecycle, &done, context)?;
+    refuse_if_limited(&done.stepped, (!no_store).then_some(&lifecycle.id))?;
+    refuse_if_limited(&driver.descendants, None)?;
+    let false_assertions = done.verdicts.iter().filter(|holds| !**holds).count() as u64;
+    if false_assertions > 0 {
+        let failed = counted(false_assertions, "assertion");
+        return Err(Failure::new(Kind::Refused, format!("{failed} did not hold")));
+    }
+    if require_completed && lifecycle.status != InstanceStatus::Completed {
+        let status = lifecycle.status.name();
+        let message = format!("the workflow's status is `{status}`, not `completed`");
+        return Err(Failure::new(Kind::Refused, message));
+    }
+    Ok(Exit::Success)
+}
+
+pub fn step(arguments: &StepArguments, context: &mut Context) -> Result<Exit, Failure> {
+    let store = context.host.store()?;
+    let mut driver = context.host.driver(&*store);
+    driver.max_firings = arguments.max_firings;
+    let mut instance = driver.open(&arguments.instance.id)?;
+    refuse_stale_program(&arguments.instance, instance.lifecycle(), context)?;
+    let mut stepped = Stepped::default();
+    driver.step(&mut instance, &mut stepped)?;
+    let lifecycle = instance.lifecycle();
+    let report = json!({
+        "instance_id": lifecycle.id,
+        "status": lifecycle.status,
+        "committed_rules": stepped.commits,
+        "firings": stepped.firings,
+        "facts_created": stepped.facts_created,
+        "facts_consumed": stepped.facts_consumed,
+        "effects_created": stepped.effects_created,
+    });
+    context.output.report(&report, || {
+        let work = format!(
+            "{}: {} recorded, {} consumed, {} requested",
+            counted(stepped.commits, "commit"),
+            counted(stepped.facts_created, "fact"),
+            stepped.facts_consumed,
+            counted(stepped.effects_created, "effect"),
+        );
+        columns(summary::rows(lifecycle).into_iter().chain([["this step".into(), work]]))
+    })?;
+    warn_if_failed(lifecycle, context);
+    refuse_if_limited(&stepped, Some(&lifecycle.id)).map(|()| Exit::Success)
+}
+
+fn refuse_stale_program(
+    arguments: &InstanceArguments,
+    lifecycle: &Lifecycle,
+    context: &Context,
+) -> Result<(), Failure> {
+    let Some(path) = &arguments.program else { return Ok(()) };
+    let workflow = arguments.root.as_deref().unwrap_or(&lifecycle.program().workflow);
+    let text = source::read(context, path)?;
+    if version_key(workflow, &whip_compiler::normalize(&text)) == lifecycle.timeline.active().id {
+        return Ok(());
+    }
+    let message = format!(
+        "`{path}` is not the version that this instance runs (revision.stale_program_path); \
+         leave out --program to use the stored one"
+    );
+    Err(Failure::new(Kind::Refused, message))
+}
+
+pub fn worker(arguments: &WorkerArguments, context: &mut Context) -> Result<Exit, Failure> {
+    let (host, store) = (context.host, context.host.store()?);
+    let environment = host.environment(Some(&*store));
+    let mut instance = Instance::open(environment, &arguments.instance.id)?;
+    let fixture = arguments.provider.fixture(instance.lifecycle().program(), context);
+    let mut driver = Driver::new(environment, &host.workspace, host.providers(fixture, None)?);
+    driver.max_firings = arguments.max_firings;
+    let pass = driver.work(&mut instance);
+    context.output.warnings(std::mem::take(&mut driver.warnings));
+    let (pass, lifecycle) = (pass?, instance.lifecycle());
+    let report = json!({
+        "instance_id": lifecycle.id,
+        "provider": arguments.provider.provider,
+        "ran_effects": pass.ran_effects,
+        "terminal_events": pass.settled.iter().copied().map(event_id).collect::<Vec<_>>(),
+    });
+    context.output.report(&report, || {
+        let work =
+            format!("{} run, {} settled", counted(pass.ran_effects, "effect"), pass.settled.len());
+        columns(summary::rows(lifecycle).into_iter().chain([["this pass".into(), work]]))
+    })?;
+    refuse_if_limited(&driver.descendants, None).map(|()| Exit::Success)
+}

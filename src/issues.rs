@@ -1,0 +1,197 @@
+//! `whip issue` and `whip items`: the built-in tracker.
+
+use crate::cli::Context;
+use crate::failure::{Exit, Failure, Kind};
+use crate::output::{abridged, columns, labelled, table, word};
+use clap::builder::NonEmptyStringValueParser;
+use clap::{Args, Subcommand, ValueEnum};
+use whip_core::time::Millis;
+use whip_runtime::store::StoreError;
+use whip_runtime::workspace::{Declined, Issue, NewIssue, Stamp, Tracker, Verdict};
+
+#[derive(Subcommand)]
+pub enum IssueCommand {
+    /// File an issue
+    New(New),
+    /// List issues in filing order
+    List(Filter),
+    /// List a tracker's issues that are open, unclaimed and not blocked
+    Ready { tracker: String },
+    /// Show an issue in full
+    Show { id: String },
+    /// Take an open issue, so that no one else does
+    Claim {
+        id: String,
+        /// Who takes it
+        #[arg(long, default_value = "operator", value_parser = NonEmptyStringValueParser::new())]
+        actor: String,
+        /// How long the claim lasts, such as 30m [default: until it is released]
+        #[arg(long, value_name = "DURATION", value_parser = duration)]
+        ttl: Option<Millis>,
+    },
+    /// Start a claim's time afresh
+    Renew {
+        id: String,
+        /// Refuse unless the claim is this actor's
+        #[arg(long)]
+        actor: Option<String>,
+        /// How long from now [default: as long as last time]
+        #[arg(long, value_name = "DURATION", value_parser = duration)]
+        ttl: Option<Millis>,
+    },
+    /// End an issue's claim, whoever holds it
+    Release { id: String },
+    /// Close an open issue
+    Finish {
+        id: String,
+        /// What was done
+        #[arg(long, allow_hyphen_values = true)]
+        summary: Option<String>,
+    },
+    /// Give up an open issue
+    Cancel { id: String },
+    /// Open a closed or canceled issue again
+    Reopen { id: String },
+    /// Order issues by their dependencies
+    #[command(subcommand)]
+    Dep(Dependency),
+}
+
+#[derive(Subcommand)]
+pub enum ItemsCommand {
+    /// File an item
+    Add(New),
+    /// List items in filing order
+    List(Filter),
+    /// Show an item in full
+    Show { id: String },
+}
+
+#[derive(Subcommand)]
+pub enum Dependency {
+    /// Keep an issue from being ready while another is open
+    Add {
+        id: String,
+        #[arg(value_name = "depends-on", value_parser = ["depends-on"], hide_possible_values = true)]
+        relation: String,
+        blocker: String,
+    },
+}
+
+#[derive(Args)]
+pub struct New {
+    /// The tracker's name, as programs declare it
+    #[arg(long, visible_alias = "queue", value_parser = NonEmptyStringValueParser::new())]
+    tracker: String,
+    /// What is to be done, in a line
+    #[arg(long, allow_hyphen_values = true, value_parser = NonEmptyStringValueParser::new())]
+    title: String,
+    /// The details
+    #[arg(long, allow_hyphen_values = true)]
+    body: Option<String>,
+    /// May be repeated
+    #[arg(long = "label", value_name = "LABEL")]
+    labels: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Filter {
+    /// Only this tracker's
+    #[arg(long, visible_alias = "queue")]
+    tracker: Option<String>,
+    /// Only those with this status
+    #[arg(long)]
+    status: Option<Status>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+#[value(rename_all = "snake_case")]
+enum Status {
+    Open,
+    InProgress,
+    #[value(alias = "done")]
+    Closed,
+    #[value(alias = "cancelled")]
+    Canceled,
+}
+
+fn duration(text: &str) -> Result<Millis, &'static str> {
+    let units = [("s", 1000), ("m", 60_000), ("h", 3_600_000), ("d", 86_400_000)];
+    let read = |(unit, length)| text.strip_suffix(unit)?.parse::<Millis>().ok()?.checked_mul(length);
+    let length = units.into_iter().find_map(read).filter(|length| *length > 0);
+    length.ok_or("expected a number above 0 and one of s, m, h and d, such as 30m")
+}
+
+pub fn items(command: ItemsCommand, context: &mut Context) -> Result<Exit, Failure> {
+    let command = match command {
+        ItemsCommand::Add(new) => IssueCommand::New(new),
+        ItemsCommand::List(filter) => IssueCommand::List(filter),
+        ItemsCommand::Show { id } => IssueCommand::Show { id },
+    };
+    issue(command, context)
+}
+
+pub fn issue(command: IssueCommand, context: &mut Context) -> Result<Exit, Failure> {
+    let (workspace, now) = (&context.host.workspace, context.host.clock.now());
+    let stamp = Stamp { now, key: None };
+    type Operation<'a> = &'a dyn Fn(&Tracker) -> Result<Verdict, StoreError>;
+    let on = |id: &str, operation: Operation| match workspace.existing_tracker()? {
+        Some(tracker) => operation(tracker),
+        None => Ok(Err(Declined::Unknown(id.into()))),
+    };
+    let verdict = match command {
+        IssueCommand::List(Filter { tracker, status }) => {
+            let status = status.and_then(|status| status.to_possible_value());
+            return list(tracker.as_deref(), context, |issue| {
+                status.as_ref().is_none_or(|status| status.get_name() == issue.shown_status())
+            });
+        }
+        IssueCommand::Ready { tracker } => return list(Some(&tracker), context, Issue::is_ready),
+        IssueCommand::New(New { tracker: queue, title, body, labels }) => {
+            let body = body.unwrap_or_default();
+            let new = NewIssue { queue, title, body, labels, ..NewIssue::default() };
+            workspace.tracker()?.file(&new, stamp)
+        }
+        IssueCommand::Show { id } => on(&id, &|it| it.show(&id, now)),
+        IssueCommand::Claim { id, actor, ttl } => on(&id, &|it| it.claim(&id, &actor, ttl, stamp)),
+        IssueCommand::Renew { id, actor, ttl } => {
+            on(&id, &|it| it.renew(&id, actor.as_deref(), ttl, stamp))
+        }
+        IssueCommand::Release { id } => on(&id, &|it| it.release(&id, None, stamp)),
+        IssueCommand::Finish { id, summary } => {
+            on(&id, &|it| it.finish(&id, summary.as_deref(), stamp))
+        }
+        IssueCommand::Cancel { id } => on(&id, &|it| it.cancel(&id, stamp)),
+        IssueCommand::Reopen { id } => on(&id, &|it| it.reopen(&id, stamp)),
+        IssueCommand::Dep(Dependency::Add { id, blocker, .. }) => {
+            on(&id, &|it| it.depend(&id, &blocker, now))
+        }
+    };
+    let issue = verdict?.map_err(|declined| Failure::new(Kind::Refused, declined))?.to_json();
+    context.output.report(&issue, || {
+        let fields = [
+            "id", "queue", "status", "title", "body", "labels", "metadata", "claimed_by",
+            "expires_at", "blocked_by", "summary", "closed_at",
+        ];
+        let texts = fields.map(|field| (field.replace('_', " "), word(&issue[field])));
+        columns(labelled(texts.iter().map(|(label, text)| (&**label, &**text))))
+    })?;
+    Ok(Exit::Success)
+}
+
+fn list(
+    queue: Option<&str>,
+    context: &mut Context,
+    wanted: impl Fn(&Issue) -> bool,
+) -> Result<Exit, Failure> {
+    let (tracker, now) = (context.host.workspace.existing_tracker()?, context.host.clock.now());
+    let issues = tracker.map(|tracker| tracker.list(queue, now)).transpose()?.unwrap_or_default();
+    let issues: Vec<_> = issues.iter().filter(|issue| wanted(issue)).map(Issue::to_json).collect();
+    context.output.report(&issues, || {
+        let fields = ["id", "queue", "status", "title", "claimed_by", "blocked_by"];
+        let rows = issues.iter().map(|issue| fields.map(|field| abridged(word(&issue[field]))));
+        let heading = ["ISSUE", "TRACKER", "STATUS", "TITLE", "CLAIMED BY", "BLOCKED BY"];
+        table(heading, rows, "No issues.")
+    })?;
+    Ok(Exit::Success)
+}
