@@ -3,7 +3,9 @@
 use crate::failure::{Exit, Failure};
 use crate::host::Host;
 use crate::output::Output;
-use crate::{check, conform, control, coordination, drive, fuzz, inbox, ingress, inspect, issues};
+use crate::{
+    check, conform, control, coordination, drive, fuzz, inbox, ingress, inspect, issues, test,
+};
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use std::sync::Arc;
@@ -79,6 +81,8 @@ enum Command {
     Check(check::Arguments),
     /// Start an instance, step and work until it is idle, then evaluate the asserts
     Dev(drive::DevArguments),
+    /// Run the `test` blocks of programs, on the fixture
+    Test(test::Arguments),
     /// Create an instance and its input facts; fire no rule
     Start(drive::StartArguments),
     /// The same as `start`; with `--until idle`, the same as `dev`
@@ -128,6 +132,9 @@ enum Command {
     Log(inspect::Arguments),
     /// List what went wrong in an instance
     Diagnostics(inspect::Arguments),
+    /// Validate and lock package manifests
+    #[command(subcommand)]
+    Package(crate::package::Command),
     /// Run the built-in conformance suite on each kernel
     Conform,
     /// Run generated programs on the optimized kernel and the oracle, and compare them
@@ -147,6 +154,7 @@ impl Cli {
         let result = match self.command {
             Command::Check(arguments) => check::run(&arguments, context),
             Command::Dev(arguments) => drive::dev(&arguments, context),
+            Command::Test(arguments) => test::run(&arguments, context),
             Command::Start(arguments) => drive::start(&arguments, context),
             Command::Run(arguments) => drive::run(&arguments, context),
             Command::Step(arguments) => drive::step(&arguments, context),
@@ -170,6 +178,7 @@ impl Cli {
             Command::Runs(arguments) => inspect::runs(&arguments, context),
             Command::Log(arguments) => inspect::log(&arguments, context),
             Command::Diagnostics(arguments) => inspect::diagnostics(&arguments, context),
+            Command::Package(command) => crate::package::run(&command, context),
             Command::Conform => conform::run(context),
             Command::Fuzz(arguments) => fuzz::run(&arguments, context),
         };

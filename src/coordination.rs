@@ -52,9 +52,10 @@ pub fn leases(arguments: &Arguments, context: &mut Context) -> Result<Exit, Fail
 pub fn counters(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
     let counters = arguments.rows(context, Coordination::counters, |row| &row.counter)?;
     context.output.report(&counters, || {
-        let rows = counters.iter().map(|CounterRow { owner, counter, key, period, consumed, cap }| {
-            [owner, counter, key, period, &format!("{consumed} of {cap}")].map(abridged)
-        });
+        let rows =
+            counters.iter().map(|CounterRow { owner, counter, key, period, consumed, cap }| {
+                [owner, counter, key, period, &format!("{consumed} of {cap}")].map(abridged)
+            });
         table(["OWNER", "COUNTER", "KEY", "PERIOD", "USED"], rows, "No counter has been spent.")
     })?;
     Ok(Exit::Success)

@@ -12,6 +12,8 @@ pub enum Exit {
     /// The program is rejected, the operation is refused, or a check came out false.
     Refused = 1,
     Usage = 2,
+    /// `whip test` found no test to run.
+    NothingSelected = 4,
 }
 
 /// The `error` object of the JSON output.
@@ -29,6 +31,7 @@ pub enum Kind {
     Diagnostics,
     Io,
     Input,
+    PackageLock,
     Store,
     UnknownInstance,
     Refused,

@@ -2,6 +2,7 @@
 
 use crate::cli::{Globals, NewKernel};
 use crate::failure::{Failure, Kind};
+use crate::source::{self, ExecProfile};
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io;
@@ -36,8 +37,9 @@ impl Host {
             let set = std::env::var_os(format!("WHIPPLESCRIPT_{name}"));
             set.filter(|path| !path.is_empty()).map_or(default.into(), PathBuf::from)
         };
-        let variables = std::env::vars_os()
-            .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+        let variables = std::env::vars_os().filter_map(|(name, value)| {
+            Some((name.into_string().ok()?, value.into_string().ok()?))
+        });
         Self {
             directory: std::env::current_dir().unwrap_or_else(|_| ".".into()),
             variables: variables.collect(),
@@ -90,6 +92,17 @@ impl Host {
     /// A driver for a command that runs no effect.
     pub fn driver<'a>(&'a self, store: &'a dyn Store) -> Driver<'a> {
         Driver::new(self.environment(Some(store)), &self.workspace, Providers::default())
+    }
+
+    /// The scripts of the hosted profile, or `None` for the dev profile.
+    pub fn manifest(&self, flags: &source::Args) -> Result<Option<Manifest>, Failure> {
+        match (flags.exec_profile, &flags.script_manifest) {
+            (ExecProfile::Dev, _) => Ok(None),
+            (ExecProfile::Hosted, None) => Ok(Some(Manifest::default())),
+            (ExecProfile::Hosted, Some(path)) => Manifest::read(&self.path(path))
+                .map(Some)
+                .map_err(|problem| Failure::new(Kind::Input, problem)),
+        }
     }
 
     /// With a manifest, the hosted profile.

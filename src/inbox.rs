@@ -75,7 +75,7 @@ fn show(Item { id, instance_id, prompt, choices, status, .. }: &Item) -> String 
     let how = if choices.is_empty() { "--text TEXT" } else { "--choice CHOICE" };
     let answer = format!("whip inbox answer {id} {how}");
     columns(labelled([
-        ("item", id),
+        ("item", id.as_str()),
         ("status", status),
         ("instance", instance_id),
         ("prompt", prompt),

@@ -117,7 +117,8 @@ enum Status {
 
 fn duration(text: &str) -> Result<Millis, &'static str> {
     let units = [("s", 1000), ("m", 60_000), ("h", 3_600_000), ("d", 86_400_000)];
-    let read = |(unit, length)| text.strip_suffix(unit)?.parse::<Millis>().ok()?.checked_mul(length);
+    let read =
+        |(unit, length)| text.strip_suffix(unit)?.parse::<Millis>().ok()?.checked_mul(length);
     let length = units.into_iter().find_map(read).filter(|length| *length > 0);
     length.ok_or("expected a number above 0 and one of s, m, h and d, such as 30m")
 }
@@ -170,8 +171,18 @@ pub fn issue(command: IssueCommand, context: &mut Context) -> Result<Exit, Failu
     let issue = verdict?.map_err(|declined| Failure::new(Kind::Refused, declined))?.to_json();
     context.output.report(&issue, || {
         let fields = [
-            "id", "queue", "status", "title", "body", "labels", "metadata", "claimed_by",
-            "expires_at", "blocked_by", "summary", "closed_at",
+            "id",
+            "queue",
+            "status",
+            "title",
+            "body",
+            "labels",
+            "metadata",
+            "claimed_by",
+            "expires_at",
+            "blocked_by",
+            "summary",
+            "closed_at",
         ];
         let texts = fields.map(|field| (field.replace('_', " "), word(&issue[field])));
         columns(labelled(texts.iter().map(|(label, text)| (&**label, &**text))))

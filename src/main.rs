@@ -14,8 +14,10 @@ mod ingress;
 mod inspect;
 mod issues;
 mod output;
+mod package;
 mod source;
 mod summary;
+mod test;
 
 use clap::Parser;
 use std::io::{BufWriter, IsTerminal};

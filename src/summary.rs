@@ -28,8 +28,7 @@ pub fn rows(lifecycle: &Lifecycle) -> Vec<[String; 2]> {
         let counts = statuses.iter().map(|(status, count)| format!("{count} {status}"));
         row("effects", counts.collect::<Vec<_>>().join(", "));
     }
-    if let Some(obstacle) = lifecycle.timeline.effects().find_map(|e| e.policy_block.as_ref())
-    {
+    if let Some(obstacle) = lifecycle.timeline.effects().find_map(|e| e.policy_block.as_ref()) {
         row("blocked", obstacle.detail.to_string());
     }
     let questions = lifecycle.timeline.open_questions().count() as u64;

@@ -1,9 +1,9 @@
 //! A live instance: a kernel, kept in step with its log.
 
-use crate::{Error, fresh_id};
 use crate::clock::Clock;
 use crate::store::{Append, Entry, Log, Store, StoreError, StoredProgram, fold_after};
 use crate::view::Lifecycle;
+use crate::{Error, fresh_id};
 use std::ops::ControlFlow;
 use std::sync::Arc;
 use whip_core::Text;
@@ -128,7 +128,9 @@ impl<'a> Instance<'a> {
         let version = version_key(&program.workflow, source);
         let stored = [StoredProgram::new(&version, source, &program)];
         let revise = Command::Revise { version, program, carry, cancel };
-        self.transact_with(&stored, |kernel, sink, _| Ok(kernel.execute(&revise, sink).map(drop)?))
+        self.transact_with(&stored, |kernel, sink, _| {
+            Ok(kernel.execute(&revise, sink).map(drop)?)
+        })
     }
 
     fn blank(environment: Environment<'a>, id: Text, version: Text, program: Arc<Program>) -> Self {
@@ -247,4 +249,3 @@ impl<'a> Instance<'a> {
         }
     }
 }
-

@@ -8,12 +8,12 @@ use whip_core::ir::Program;
 use whip_core::value::Value;
 use whip_reference::Reference;
 use whip_runtime::clock::VirtualClock;
-use whip_runtime::instance::{Environment, Instance, Stepped};
 use whip_runtime::driver::Driver;
+use whip_runtime::instance::{Environment, Instance, Stepped};
 use whip_runtime::providers::Providers;
-use whip_runtime::workspace::Workspace;
 use whip_runtime::store::{Log, MemoryStore, Store};
 use whip_runtime::view::{Lifecycle, LiveFacts, narrate};
+use whip_runtime::workspace::Workspace;
 
 const ASK: &str = r#"@service workflow Ask
     class Answer { text string }

@@ -1,6 +1,7 @@
 //! The flags of the commands that advance an instance.
 
 use crate::cli::Context;
+use crate::source;
 use clap::{Args, ValueEnum};
 use whip_core::ir::Program;
 use whip_core::limits;
@@ -10,9 +11,8 @@ use whip_runtime::providers::Fixture;
 #[derive(Args)]
 pub struct StartArguments {
     pub file: String,
-    /// The workflow to run, when the file has several
-    #[arg(long, value_name = "WORKFLOW")]
-    pub root: Option<String>,
+    #[command(flatten)]
+    pub source: source::Args,
 }
 
 #[derive(Args)]
@@ -85,9 +85,8 @@ pub struct InstanceArguments {
     /// The instance's source. The store keeps the program, so it is never needed
     #[arg(long, value_name = "FILE")]
     pub program: Option<String>,
-    /// The workflow of that file
-    #[arg(long, value_name = "WORKFLOW")]
-    pub root: Option<String>,
+    #[command(flatten)]
+    pub source: source::Args,
 }
 
 #[derive(Args)]

@@ -26,7 +26,7 @@ use whip_runtime::view::{Lifecycle, event_id};
 use whip_runtime::workspace::Workspace;
 
 pub fn start(arguments: &StartArguments, context: &mut Context) -> Result<Exit, Failure> {
-    let loaded = source::load(context, &arguments.file, arguments.root.as_deref())?;
+    let loaded = source::load(context, &arguments.file, &arguments.source)?;
     let input = source::input(context, &loaded.program)?;
     let store = context.host.create_store()?;
     let environment = context.host.environment(Some(&*store));
@@ -49,10 +49,10 @@ pub fn dev(arguments: &DevArguments, context: &mut Context) -> Result<Exit, Fail
     let LoopArguments { max_iterations, max_firings, wait, no_store, require_completed } =
         arguments.looping;
     let host = context.host;
-    let loaded = source::load(context, &arguments.start.file, arguments.start.root.as_deref())?;
+    let loaded = source::load(context, &arguments.start.file, &arguments.start.source)?;
     let input = source::input(context, &loaded.program)?;
     let fixture = arguments.provider.fixture(&loaded.program, context);
-    let mut providers = host.providers(fixture, None)?;
+    let mut providers = host.providers(fixture, host.manifest(&arguments.start.source)?)?;
 
     // The store is not touched until all is in order.
     let in_memory = Workspace::default();
@@ -125,9 +125,9 @@ fn refuse_stale_program(
     context: &Context,
 ) -> Result<(), Failure> {
     let Some(path) = &arguments.program else { return Ok(()) };
-    let workflow = arguments.root.as_deref().unwrap_or(&lifecycle.program().workflow);
-    let text = source::read(context, path)?;
-    if version_key(workflow, &whip_compiler::normalize(&text)) == lifecycle.timeline.active().id {
+    let workflow = arguments.source.root.as_deref().unwrap_or(&lifecycle.program().workflow);
+    let text = source::whole_text(context, path, &arguments.source)?;
+    if version_key(workflow, &text) == lifecycle.timeline.active().id {
         return Ok(());
     }
     let message = format!(
@@ -142,7 +142,8 @@ pub fn worker(arguments: &WorkerArguments, context: &mut Context) -> Result<Exit
     let environment = host.environment(Some(&*store));
     let mut instance = Instance::open(environment, &arguments.instance.id)?;
     let fixture = arguments.provider.fixture(instance.lifecycle().program(), context);
-    let mut driver = Driver::new(environment, &host.workspace, host.providers(fixture, None)?);
+    let providers = host.providers(fixture, host.manifest(&arguments.instance.source)?)?;
+    let mut driver = Driver::new(environment, &host.workspace, providers);
     driver.max_firings = arguments.max_firings;
     let pass = driver.work(&mut instance);
     context.output.warnings(std::mem::take(&mut driver.warnings));

@@ -80,7 +80,10 @@ pub fn warn_if_failed(lifecycle: &Lifecycle, context: &mut Context) {
     }
 }
 
-pub fn refuse_if_limited(stepped: &Stepped, stored: Option<&whip_core::Text>) -> Result<(), Failure> {
+pub fn refuse_if_limited(
+    stepped: &Stepped,
+    stored: Option<&whip_core::Text>,
+) -> Result<(), Failure> {
     if !stepped.limited {
         return Ok(());
     }
@@ -94,4 +97,3 @@ pub fn refuse_if_limited(stepped: &Stepped, stored: Option<&whip_core::Text>) ->
     }
     Err(Failure::new(Kind::Refused, message))
 }
-

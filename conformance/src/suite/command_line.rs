@@ -39,7 +39,8 @@ pub fn observe(case: &Case, whip: &mut dyn Whip) -> Result<Observation, String> 
     program.extend(description.root.iter().flat_map(|root| ["--root", root]));
 
     let flags = description.check_args.iter().map(String::as_str);
-    let checked = &json(whip, "check", &program.iter().copied().chain(flags).collect::<Vec<_>>())?[0];
+    let checked =
+        &json(whip, "check", &program.iter().copied().chain(flags).collect::<Vec<_>>())?[0];
     if checked["status"] != "ok" {
         let errors = items(&checked["error"]["diagnostics"]).filter(|d| d["severity"] == "error");
         return Ok(Observation::Rejected(errors.map(|d| text(&d["code"]).into()).collect()));

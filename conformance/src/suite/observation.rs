@@ -9,7 +9,10 @@ pub enum Observation {
     /// The codes of the errors that `check` reported.
     Rejected(Vec<String>),
     Accepted,
-    Tested { passed: bool, printed: String },
+    Tested {
+        passed: bool,
+        printed: String,
+    },
     Ran(Ending),
 }
 

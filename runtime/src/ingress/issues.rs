@@ -51,7 +51,8 @@ fn units(class: &str, issues: &[Issue], lifecycle: &Lifecycle) -> Vec<Unit> {
         let mut issue = issue.clone();
         // The instance's own claim changes nothing that its rules see.
         issue.claim.take_if(|claim| *claim.holder == *lifecycle.id);
-        let holds = if class == READY { issue.is_ready() } else { issue.status == IssueStatus::Closed };
+        let holds =
+            if class == READY { issue.is_ready() } else { issue.status == IssueStatus::Closed };
         (holds && program.classes.contains_key(class)).then(|| Unit {
             class: class.into(),
             value: shaped(program, &ty, &issue.to_json()),
@@ -68,7 +69,9 @@ fn changes(class: &str, wanted: &[Unit], state: &Snapshot) -> Vec<Command> {
     let facts: HashMap<_, _> = facts.map(|fact| (fact.id, fact)).collect();
     let live = |key| facts.get(state.admitted.get(key)?);
     let consumed = |key| {
-        state.admitted.contains_key(key) && live(key).is_none() && !state.withdrawn.contains_key(key)
+        state.admitted.contains_key(key)
+            && live(key).is_none()
+            && !state.withdrawn.contains_key(key)
     };
     let wanted: Vec<_> = wanted.iter().filter(|unit| !consumed(&unit.key)).collect();
     let mut last = 0;

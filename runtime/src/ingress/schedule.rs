@@ -63,7 +63,8 @@ fn calendar(
     let days = first.date().series(1.day()).filter(move |day| {
         weekdays.is_empty() || weekdays.contains(&(day.weekday().to_monday_one_offset() as u8))
     });
-    let instants = days.map_while(move |day| first.time_zone().to_timestamp(day.to_datetime(time)).ok());
+    let instants =
+        days.map_while(move |day| first.time_zone().to_timestamp(day.to_datetime(time)).ok());
     Ok(instants.map(|instant| instant.as_millisecond()).filter(move |instant| *instant > after))
 }
 
@@ -78,7 +79,8 @@ mod tests {
     #[test]
     fn the_policy_says_which_missed_instants_count() {
         let every = |missed, seen| {
-            let due = due(&Schedule::Every { seconds: 10 }, None, missed, 500, seen, 45_000).unwrap();
+            let due =
+                due(&Schedule::Every { seconds: 10 }, None, missed, 500, seen, 45_000).unwrap();
             assert_eq!(due.next, Some(50_500));
             (due.instants, due.missed_count)
         };

@@ -8,11 +8,11 @@ use crate::view::Lifecycle;
 use serde_json::{Value as Json, json};
 use sha2::{Digest, Sha256};
 use std::path::Path;
-use whip_core::{Text, decode};
 use whip_core::ir::resources::{Part, SignalSource, Watched};
 use whip_core::ir::{Program, Type};
 use whip_core::keys::content_key;
 use whip_core::time::Millis;
+use whip_core::{Text, decode};
 
 /// What sets a unit apart from its source's others, and its observation.
 type Observed = Result<(String, Json), String>;
@@ -46,7 +46,9 @@ pub(super) fn poll(
     let unit = |observed: Observed| {
         let (place, observation) = observed?;
         let key = match dedup {
-            Some(field) => content_key(&format!("{prefix}{field}"), &decode::untyped(&observation[field])),
+            Some(field) => {
+                content_key(&format!("{prefix}{field}"), &decode::untyped(&observation[field]))
+            }
             None => format!("{prefix}{place}").into(),
         };
         if admitted.contains_key(&key) {

@@ -44,7 +44,10 @@ pub(super) fn send(job: &Job, driver: &mut Driver) -> Outcome {
         (line["instance_id"], line["effect_id"]) =
             (json!(job.instance), json!(job.effect.request.key));
         if let Err(error) = driver.outbox.deliver(&path, &line) {
-            return failure(format!("cannot write `{}`: {error}", path.display()), "provider_error");
+            return failure(
+                format!("cannot write `{}`: {error}", path.display()),
+                "provider_error",
+            );
         }
     }
     job.completed(format!("sent via {name}"), &receipt)

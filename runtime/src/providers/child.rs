@@ -19,7 +19,11 @@ const ROUNDS: u64 = 1000;
 
 const MILESTONE: &str = "workflow.milestone";
 
-pub(super) fn drive(job: &Job, parent: &mut Instance, driver: &mut Driver) -> Result<Answer, Error> {
+pub(super) fn drive(
+    job: &Job,
+    parent: &mut Instance,
+    driver: &mut Driver,
+) -> Result<Answer, Error> {
     let mut child = match open_or_start(job, driver) {
         Err(Error::Refused(Refusal::InvalidValue)) => {
             let summary = format!("the input does not fit workflow {}", job.target());

@@ -79,7 +79,9 @@ pub(crate) enum Provider {
 pub(crate) enum Answer {
     Ready(Outcome),
     /// The effect stays queued. `wake` is when to ask again, if the clock alone can change the answer.
-    Waiting { wake: Option<Millis> },
+    Waiting {
+        wake: Option<Millis>,
+    },
     /// It touches the outside and cannot be repeated, so its claim must be durable first.
     ClaimFirst,
 }

@@ -38,7 +38,8 @@ impl Store for MemoryStore {
     fn read_after(&self, instance: &str, seen: u64, visit: &mut Visitor) -> Result<(), StoreError> {
         let logs = self.logs.borrow();
         let own = logs.iter().filter(|log| log.instance == instance);
-        let _stopped_early = own.flat_map(|log| log.entries.iter().skip(seen as usize)).try_for_each(visit);
+        let _stopped_early =
+            own.flat_map(|log| log.entries.iter().skip(seen as usize)).try_for_each(visit);
         Ok(())
     }
 

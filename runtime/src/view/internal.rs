@@ -15,7 +15,8 @@ pub(super) fn describe(
         Event::Noticed { effect, .. } => (effect, "answer_held", json!({})),
         Event::Settled { effect, outcome, .. } => {
             let value = outcome.value.to_plain();
-            let told = json!({"status": outcome.status, "summary": outcome.summary, "value": value});
+            let told =
+                json!({"status": outcome.status, "summary": outcome.summary, "value": value});
             (effect, "settled", told)
         }
         _ => return Ok(None),

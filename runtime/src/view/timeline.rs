@@ -108,7 +108,14 @@ impl Timeline {
         Ok(())
     }
 
-    fn request(&mut self, request: &Requested, firing: FiringId, rule: &Text, epoch: u32, at: Millis) {
+    fn request(
+        &mut self,
+        request: &Requested,
+        firing: FiringId,
+        rule: &Text,
+        epoch: u32,
+        at: Millis,
+    ) {
         let statement = self.versions[epoch as usize].catalog.request(rule, request.site);
         let internal = statement.is_some_and(|statement| statement.internal);
         self.epochs.insert(firing, epoch);

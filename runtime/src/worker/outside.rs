@@ -75,9 +75,14 @@ impl Driver<'_> {
                         ran
                     };
                     match thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work) {
-                        Ok(thread) => {
-                            running.push(Running { job, provider: *provider, run, began, stop, thread })
-                        }
+                        Ok(thread) => running.push(Running {
+                            job,
+                            provider: *provider,
+                            run,
+                            began,
+                            stop,
+                            thread,
+                        }),
                         Err(error) => {
                             let summary = format!("cannot start a thread: {error}");
                             let failed = Ran::ended(Settled::Failed, summary, Value::Null);
@@ -91,7 +96,8 @@ impl Driver<'_> {
                     return Ok(ran);
                 }
                 let ended = ended.recv_timeout(WATCH_EVERY).ok();
-                let is_over = |it: &mut Running| Some(it.run.effect) == ended || it.thread.is_finished();
+                let is_over =
+                    |it: &mut Running| Some(it.run.effect) == ended || it.thread.is_finished();
                 for over in running.extract_if(.., is_over).collect::<Vec<_>>() {
                     self.settle(instance, over.job, over.run, over.result())?;
                 }
@@ -115,7 +121,9 @@ impl Driver<'_> {
         let lifecycle = instance.lifecycle();
         for Running { job, stop, .. } in running {
             let wanted = lifecycle.timeline.effect(job.id()).is_ok_and(|effect| {
-                effect.status == "running" && effect.work_key() == job.key && !effect.cancel_requested
+                effect.status == "running"
+                    && effect.work_key() == job.key
+                    && !effect.cancel_requested
             });
             // On a paused or finished instance `tick` does nothing, and the run must still end.
             if job.effect.request.deadline.is_some_and(|deadline| deadline <= now) {
@@ -128,7 +136,13 @@ impl Driver<'_> {
     }
 
     /// Ends the run and admits its rows, all or none.
-    fn settle(&mut self, instance: &mut Instance, job: &Job, run: Run, ran: Ran) -> Result<(), Error> {
+    fn settle(
+        &mut self,
+        instance: &mut Instance,
+        job: &Job,
+        run: Run,
+        ran: Ran,
+    ) -> Result<(), Error> {
         let Ran { outcome, facts, warnings } = ran;
         warnings.into_iter().for_each(|warning| self.warn(warning));
         instance.transact_seeing(|kernel, sink, lifecycle| {

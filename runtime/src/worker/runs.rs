@@ -49,8 +49,9 @@ impl Run {
         outcome: &Outcome,
     ) -> Result<bool, Refusal> {
         let Self { effect, attempt, generation } = self;
-        let mut settle =
-            |outcome| kernel.execute(&Command::Settle { effect, attempt, generation, outcome }, sink);
+        let mut settle = |outcome| {
+            kernel.execute(&Command::Settle { effect, attempt, generation, outcome }, sink)
+        };
         match settle(outcome.clone()) {
             Err(Refusal::InvalidValue) => {
                 let summary = "the provider's output does not fit the type that is declared for it";
