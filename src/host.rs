@@ -124,6 +124,7 @@ impl Host {
             directory: self.directory.clone(),
             mail_beside: Some(self.store_path.clone()),
             concurrency,
+            ..Providers::default()
         })
     }
 }

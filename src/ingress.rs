@@ -57,6 +57,8 @@ pub enum MailboxCommand {
         #[arg(long)]
         channel: Option<String>,
     },
+    /// List what has arrived in a local channel's file
+    Inbound { channel: String },
 }
 
 pub fn signal(arguments: &SignalArguments, context: &mut Context) -> Result<Exit, Failure> {
@@ -105,14 +107,25 @@ fn admit(
 }
 
 pub fn mailbox(command: &MailboxCommand, context: &mut Context) -> Result<Exit, Failure> {
-    let MailboxCommand::Outbound { channel } = command;
-    let (mut messages, warnings) = mailbox::outbound(&context.host.store_path)?;
-    messages.retain(|message| channel.as_ref().is_none_or(|name| message["channel"] == **name));
+    let store = &context.host.store_path;
+    let (path, only, fields) = match command {
+        MailboxCommand::Outbound { channel } => {
+            let fields = ["accepted_at", "channel", "destination", "text"];
+            (mailbox::outbound_path(store), channel.as_deref(), fields)
+        }
+        MailboxCommand::Inbound { channel } => {
+            let fields = ["received_at", "sender", "thread_id", "text"];
+            (mailbox::inbound_path(store, channel), None, fields)
+        }
+    };
+    let (mut messages, warnings) = mailbox::messages(&path)?;
+    messages.retain(|message| only.is_none_or(|name| message["channel"] == name));
     context.output.warnings(warnings);
-    context.output.report(&messages, || {
-        let fields = ["accepted_at", "channel", "destination", "thread_id", "text"];
+    let report = json!({"mailbox": path.to_string_lossy(), "messages": messages});
+    context.output.report(&report, || {
         let rows = messages.iter().map(|it| fields.map(|field| abridged(word(&it[field]))));
-        table(["SENT", "CHANNEL", "DESTINATION", "THREAD", "TEXT"], rows, "Nothing has been sent.")
+        let heading = fields.map(|field| field.replace('_', " ").to_uppercase());
+        table(heading.each_ref().map(String::as_str), rows, "No messages.")
     })?;
     Ok(Exit::Success)
 }

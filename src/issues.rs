@@ -23,7 +23,7 @@ pub enum IssueCommand {
     Claim {
         id: String,
         /// Who takes it
-        #[arg(long, default_value = "operator", value_parser = NonEmptyStringValueParser::new())]
+        #[arg(long, default_value = "cli", value_parser = NonEmptyStringValueParser::new())]
         actor: String,
         /// How long the claim lasts, such as 30m [default: until it is released]
         #[arg(long, value_name = "DURATION", value_parser = duration)]

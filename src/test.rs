@@ -28,12 +28,17 @@ pub struct Arguments {
     /// Name the selected tests, and run none
     #[arg(long)]
     list: bool,
+    /// Exit 0 rather than 4 when no test is selected
+    #[arg(long)]
+    pass_if_no_tests: bool,
     #[command(flatten)]
     source: source::Args,
 }
 
 #[derive(Serialize)]
 struct Tested {
+    /// `Workflow::name`.
+    id: String,
     path: String,
     workflow: Text,
     name: Text,
@@ -78,7 +83,9 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure
     let (status, exit) = match () {
         () if !errors.is_empty() || invalid > 0 => ("invalid", Exit::Usage),
         () if failed > 0 => ("failed", Exit::Refused),
-        () if tests.is_empty() => ("no_tests", Exit::NothingSelected),
+        () if tests.is_empty() && !arguments.pass_if_no_tests => {
+            ("no_tests", Exit::NothingSelected)
+        }
         () => ("passed", Exit::Success),
     };
     let summary =
@@ -162,7 +169,15 @@ fn test(
         Some(Err(Error::Invalid(reason))) => (Status::Invalid, Some(reason), vec![]),
         Some(Err(error)) => return Err(error.into()),
     };
-    Ok(Tested { path: path.into(), workflow, name, status, reason, expectations })
+    Ok(Tested {
+        id: format!("{workflow}::{name}"),
+        path: path.into(),
+        workflow,
+        name,
+        status,
+        reason,
+        expectations,
+    })
 }
 
 impl Tested {
@@ -177,7 +192,7 @@ impl Tested {
             Some(format!("{expect}: {}", detail.as_ref()?))
         });
         let notes = unmet.chain(self.reason.clone()).map(|note| format!("           {note}"));
-        let heading = format!("{mark}{}::{}{place}", self.workflow, self.name);
+        let heading = format!("{mark}{}{place}", self.id);
         [heading].into_iter().chain(notes).map(|line| printable(&line) + "\n").collect()
     }
 }

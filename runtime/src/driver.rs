@@ -15,6 +15,9 @@ pub struct Driver<'a> {
     pub(crate) workspace: &'a Workspace,
     pub(crate) providers: Providers,
     pub(crate) outbox: Outbox,
+    /// A test's `given clock`: the time for providers, timers and deadlines. Rules still request
+    /// their effects at the present time, so a later moment makes a `timer 1h` due.
+    pub(crate) given_time: Option<Millis>,
     /// For the instance that is driven, and again for all its descendants together.
     pub max_firings: u64,
     /// What the rules of descendants have done.
@@ -39,6 +42,7 @@ impl<'a> Driver<'a> {
             workspace,
             providers,
             outbox: Outbox::default(),
+            given_time: None,
             max_firings: limits::FIRINGS,
             descendants: Stepped::default(),
             descendant_movements: 0,
@@ -124,6 +128,6 @@ impl<'a> Driver<'a> {
     }
 
     pub(crate) fn now(&self) -> Millis {
-        self.environment.clock.now()
+        self.given_time.unwrap_or_else(|| self.environment.clock.now())
     }
 }

@@ -8,11 +8,11 @@ use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use whip_core::ir::resources::Channel;
 
-pub(crate) fn outbound_path(store: &Path) -> PathBuf {
+pub fn outbound_path(store: &Path) -> PathBuf {
     store.with_extension("mailbox.jsonl")
 }
 
-pub(crate) fn inbound_path(store: &Path, channel: &str) -> PathBuf {
+pub fn inbound_path(store: &Path, channel: &str) -> PathBuf {
     store.with_extension(format!("inbox.{channel}.jsonl"))
 }
 
@@ -55,12 +55,10 @@ impl Outbox {
     }
 }
 
-/// What the local channels of this store have sent, oldest first, and a warning for each line
-/// that is no message.
-pub fn outbound(store: &Path) -> Result<(Vec<Json>, Vec<String>), Error> {
-    let path = outbound_path(store);
+/// The messages in one of these files, oldest first, and a warning for each line that is none.
+pub fn messages(path: &Path) -> Result<(Vec<Json>, Vec<String>), Error> {
     let (mut messages, mut warnings) = (vec![], vec![]);
-    let lines = read_lines(&path).map_err(Error::Declined)?;
+    let lines = read_lines(path).map_err(Error::Declined)?;
     for (number, line) in (1..).zip(lines) {
         match document::value(&line) {
             Ok(message) if message.is_object() => messages.push(message),
@@ -91,6 +89,6 @@ fn a_message_is_written_once_whoever_repeats_it() {
     for (who, id) in [(0, "a"), (0, "a"), (1, "a"), (1, "b"), (0, "b")] {
         outboxes[who].deliver(&outbound_path(&store), &message(id)).unwrap();
     }
-    let (messages, warnings) = outbound(&store).unwrap();
+    let (messages, warnings) = self::messages(&outbound_path(&store)).unwrap();
     assert_eq!((messages, warnings.len()), (vec![message("a"), message("b")], 1));
 }

@@ -35,7 +35,7 @@ pub(super) fn send(job: &Job, driver: &mut Driver) -> Outcome {
         "accepted_at": clock::format(driver.now()),
     });
     if &*channel.provider == "fixture" {
-        if let Some(outcome) = driver.providers.fixture.interruption() {
+        if let Some(outcome) = driver.providers.fixture.interruption("messaging") {
             return outcome;
         }
     } else if let Some(store) = &driver.providers.mail_beside {

@@ -43,7 +43,7 @@ impl Fixture {
 
     /// Runs a `call` of a package's capability.
     pub(super) fn call(&self, job: &Job) -> Outcome {
-        self.interruption().unwrap_or_else(|| {
+        self.interruption("capability").unwrap_or_else(|| {
             let summary = "Fixture capability context";
             let fields = [("summary", summary), ("target", job.target())];
             let value = Value::object(fields.map(|(name, text)| (name, Value::string(text))));
@@ -52,12 +52,13 @@ impl Fixture {
     }
 
     /// How a capability's run ends, if the flags say that it does not complete.
-    pub(super) fn interruption(&self) -> Option<Outcome> {
-        let summary = format!("fixture capability {}", self.status.name());
+    pub(super) fn interruption(&self, what: &str) -> Option<Outcome> {
         match self.status {
             Settled::Completed => None,
-            Settled::Failed => Some(failure(summary, "provider_error")),
-            status => Some(outcome(status, &summary, Value::Null)),
+            Settled::Failed => Some(failure(format!("fixture {what} failure"), "fixture_failure")),
+            status => {
+                Some(outcome(status, &format!("fixture {what} {}", status.name()), Value::Null))
+            }
         }
     }
 

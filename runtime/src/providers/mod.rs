@@ -15,6 +15,7 @@ pub(crate) use job::Job;
 
 use crate::driver::Driver;
 use crate::instance::Instance;
+use crate::scenario::Originals;
 use crate::{Error, exec, inbox};
 use std::num::NonZero;
 use std::path::PathBuf;
@@ -44,6 +45,8 @@ pub struct Providers {
     pub directory: PathBuf,
     /// The store's path, beside which local channels keep their files. With none they keep none.
     pub mail_beside: Option<PathBuf>,
+    /// In a test, the real roots behind the scratch ones.
+    pub originals: Originals,
     /// How many commands and file effects may run at once.
     pub concurrency: NonZero<usize>,
 }
@@ -55,6 +58,7 @@ impl Default for Providers {
             exec: exec::Policy::default(),
             directory: ".".into(),
             mail_beside: None,
+            originals: Originals::default(),
             concurrency: NonZero::<usize>::MIN,
         }
     }

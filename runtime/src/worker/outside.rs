@@ -63,8 +63,8 @@ impl Driver<'_> {
                     running.len() < providers.concurrency.get()
                         && !(files(*provider) && running.iter().any(|it| files(it.provider)))
                 }) {
-                    let began = (Instant::now(), self.now());
-                    let Some((run, rows)) = claim(instance, job, *provider, began.1)? else {
+                    let began = (Instant::now(), self.environment().clock.now());
+                    let Some((run, rows)) = claim(instance, job, *provider, self.now())? else {
                         continue;
                     };
                     let (stop, ends) = (Stop::default(), ends.clone());
@@ -115,7 +115,7 @@ impl Driver<'_> {
                 clock.sleep_until(deadline);
             }
         }
-        let now = clock.now();
+        let now = clock.now().max(self.now());
         instance.catch_up()?;
         instance.execute(&Command::Tick { now })?;
         let lifecycle = instance.lifecycle();
@@ -193,6 +193,12 @@ fn perform(providers: &Providers, job: &Job, rows: &[Value], stop: &dyn Fn() -> 
     let (directory, program, effect) = (&providers.directory, job.program(), &job.effect.request);
     match job.kind() {
         "exec.command" => providers.exec.run(directory, program, job.request(), effect, stop),
-        _ => files::run(directory, program, effect, rows),
+        _ => {
+            if let Some(store) = program.resources.file_stores.get(job.target()) {
+                // With no file to copy, the effect itself says what is wrong.
+                providers.originals.fetch(directory, &store.root, job.text("path")).ok();
+            }
+            files::run(directory, program, effect, rows)
+        }
     }
 }

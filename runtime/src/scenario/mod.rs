@@ -1,5 +1,9 @@
 //! Runs a `test` block on a store, a workspace and a clock of its own.
 
+mod scratch;
+
+pub use scratch::Originals;
+
 use crate::Error;
 use crate::clock::VirtualClock;
 use crate::dev::Stop;
@@ -10,13 +14,14 @@ use crate::store::MemoryStore;
 use crate::view::Lifecycle;
 use crate::workspace::{NewIssue, Stamp, Workspace};
 use serde::Serialize;
-use std::path::{Component, Path};
 use std::sync::Arc;
 use whip_core::Text;
 use whip_core::command::Command;
-use whip_core::ir::Program;
 use whip_core::scenario::{Expectation, Given, Plan};
 use whip_core::state::InstanceStatus;
+
+/// A service need never come to rest, so it is judged after this many steps at most.
+const SERVICE_STEPS: u64 = 1000;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Judged {
@@ -32,13 +37,15 @@ pub struct Judged {
 pub fn run(plan: &Plan, outside: Environment, providers: &Providers) -> Result<Vec<Judged>, Error> {
     let scratch = tempfile::tempdir().map_err(no_scratch)?;
     let mut program = plan.program.clone();
-    place_files(plan, &mut program, scratch.path())?;
-    let clock = VirtualClock::starting_at(plan.clock.unwrap_or_else(|| outside.clock.now()));
+    let originals = scratch::relocate(&mut program, &plan.givens, scratch.path())?;
+    let steps = plan.steps.or(program.service.then_some(SERVICE_STEPS));
+    let clock = VirtualClock::starting_at(outside.clock.now());
     let (store, workspace) = (MemoryStore::default(), Workspace::default());
     let environment = Environment { store: Some(&store), clock: &clock, kernel: outside.kernel };
     let fixture = Fixture { stubs: plan.stubs.clone(), ..Fixture::default() };
-    let providers = Providers { fixture, mail_beside: None, ..providers.clone() };
+    let providers = Providers { fixture, originals, mail_beside: None, ..providers.clone() };
     let mut driver = Driver::new(environment, &workspace, providers);
+    driver.given_time = plan.clock;
     let mut instance = Instance::start(environment, Arc::new(program), "", plan.input.clone())?;
     for (number, given) in plan.givens.iter().enumerate() {
         match given {
@@ -54,7 +61,7 @@ pub fn run(plan: &Plan, outside: Environment, providers: &Providers) -> Result<V
         }
     }
     let mut stepped = Stepped::default();
-    if driver.alternate(&mut instance, plan.steps, false, &mut stepped)? == Stop::MaxFirings {
+    if driver.alternate(&mut instance, steps, false, &mut stepped)? == Stop::MaxFirings {
         let detail = format!("it was still going after {} firings", driver.max_firings);
         return Ok(vec![Judged { expect: "an end".into(), passed: false, detail: Some(detail) }]);
     }
@@ -71,32 +78,6 @@ pub fn run(plan: &Plan, outside: Environment, providers: &Providers) -> Result<V
 
 fn no_scratch(error: std::io::Error) -> Error {
     Error::Declined(format!("cannot use a scratch folder: {error}"))
-}
-
-/// Moves each store that has a `given file`, or that can be written, to a root under `scratch`.
-fn place_files(plan: &Plan, program: &mut Program, scratch: &Path) -> Result<(), Error> {
-    let mut given_stores = vec![];
-    for given in &plan.givens {
-        let Given::File { store, path, content } = given else { continue };
-        let inside = |part| matches!(part, Component::Normal(_) | Component::CurDir);
-        let file = scratch.join(&**store).join(&**path);
-        let placed = match Path::new(&**path).components().all(inside) {
-            true => std::fs::create_dir_all(file.parent().unwrap_or(scratch))
-                .and_then(|()| std::fs::write(&file, content.as_bytes())),
-            false => Err(std::io::Error::other("the path leaves its store")),
-        };
-        placed.map_err(|why| Error::Invalid(format!("cannot give the file `{path}`: {why}")))?;
-        given_stores.push(store);
-    }
-    let children = program.children.values_mut().map(|child| &mut child.resources);
-    for resources in children.chain([&mut program.resources]) {
-        for (name, store) in &mut resources.file_stores {
-            if given_stores.contains(&name) || !store.write.is_empty() {
-                store.root = scratch.join(&**name).to_string_lossy().into();
-            }
-        }
-    }
-    Ok(())
 }
 
 /// How a test's run ended.
