@@ -32,7 +32,7 @@ undefined_rules() {
 
 check_inventory() {
   local properties mechanisms
-  properties=$(sed -En 's/^([A-Za-z]+) ==.*/\1/p' "$spec/Properties.tla" | sort)
+  properties=$(sed -En 's/^([A-Za-z]+) ==.*/\1/p' "$spec"/*Properties.tla | sort)
   mechanisms=$(grep -Eho 'Has\("[a-z-]+"\)' "$spec"/*.tla | cut -d '"' -f 2 | sort -u)
   expect "a model checks every property" "$properties" "$(checked_by "$spec"/models/*.cfg)"
   expect "every property has a bite" "$properties" "$(column_of_bites 1)"

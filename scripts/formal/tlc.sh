@@ -48,10 +48,15 @@ bites() {
   awk '!/^(#|$)/' "$spec/bites.txt"
 }
 
+# module_of NAME: the module for a model, or for a job whose name ends in one.
+module_of() {
+  if [[ ${1##*.} == workspace-* ]]; then echo WorkspaceProperties; else echo Properties; fi
+}
+
 # A property is about liveness if its definition has a leads-to or an eventually.
 is_liveness() {
   awk -v RS= -v name="$1" '$0 ~ "(^|\n)" name " ==" && /~>|[^<]<>/ { found = 1 } END { exit !found }' \
-    "$spec/Properties.tla"
+    "$spec"/*Properties.tla
 }
 
 # A model's configuration, with only the named property, if any.
@@ -74,7 +79,7 @@ start_tlc() {
   (
     cd "$spec" &&
       timeout "$patience" java -XX:+UseParallelGC -XX:TieredStopAtLevel=1 -Djava.io.tmpdir="$job" \
-        -cp "$jar" tlc2.TLC -workers 1 -metadir "$job/states" -config "$job.cfg" Properties
+        -cp "$jar" tlc2.TLC -workers 1 -metadir "$job/states" -config "$job.cfg" "$(module_of "$1")"
     echo $? >"$job.status"
   ) >"$job.out" 2>&1 </dev/null &
 }

@@ -3,6 +3,8 @@
 use crate::graph::Graph;
 use crate::itf;
 use crate::replay::Replayer;
+use crate::trace::Replay;
+use crate::workspace::WorkspaceReplayer;
 use anyhow::{Context, Result, ensure};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -46,18 +48,38 @@ pub fn replayer() -> Result<Replayer> {
     Replayer::new(&PathBuf::from_iter([ROOT, "../formal/tla/programs"]))
 }
 
+fn is_of_workspace(model: &str) -> bool {
+    model.starts_with("workspace-")
+}
+
+/// Replays an ITF trace of any model. Its variables say whether it is one of the workspace.
+pub fn replay_trace(text: &str) -> Result<String> {
+    fn on(replayer: &impl Replay, text: &str) -> Result<String> {
+        let trace = itf::read(text)?;
+        replayer.conforms(&trace).map(|()| format!("{} steps", trace.len() - 1))
+    }
+    match serde_json::from_str::<itf::Json>(text)?["states"][0].get("workspace") {
+        Some(_) => on(&WorkspaceReplayer, text),
+        None => on(&replayer()?, text),
+    }
+}
+
 /// Replays the traces that cover each graph, a model to a thread.
 pub fn replay_graphs() -> Result<Vec<Verdict>> {
     let models = models()?;
+    let replay = |model: &str| match is_of_workspace(model) {
+        true => replay_graph(&WorkspaceReplayer, model),
+        false => replay_graph(&replayer()?, model),
+    };
     std::thread::scope(|scope| {
-        let threads: Vec<_> = models.iter().map(|m| scope.spawn(|| replay_graph(m))).collect();
+        let threads: Vec<_> = models.iter().map(|m| scope.spawn(|| replay(m))).collect();
         let accounts = threads.into_iter().map(|t| t.join().ok().context("the replay panicked")?);
         Ok(models.iter().map(|model| file(GRAPH, model)).zip(accounts).collect())
     })
 }
 
-fn replay_graph(model: &str) -> Result<String> {
-    let (graph, replayer) = (graph(model)?, replayer()?);
+fn replay_graph(replayer: &impl Replay, model: &str) -> Result<String> {
+    let graph = graph(model)?;
     let (decoded, paths) = (graph.decode()?, graph.cover());
     for (number, path) in paths.iter().enumerate() {
         replayer.conforms(&decoded.steps(path)).with_context(|| format!("trace {number}"))?;
@@ -76,17 +98,28 @@ pub fn replay_counterexamples() -> Result<Vec<Verdict>> {
     }
     let (replayer, mut verdicts) = (replayer()?, vec![]);
     for (model, files) in by_model {
-        let graph = graph(&model)?;
-        let decoded = graph.decode()?;
-        let replay = |file: &str| {
-            let bad = itf::read(&read(file)?)?;
-            let refusal = replayer.avoids(&bad, &decoded.follow(&bad))?;
-            let fate = refusal.map_or("does not reach the bad state".into(), |refusal| {
-                format!("is refused with {refusal}")
-            });
-            Ok(format!("step {} {fate}", bad.len() - 1))
-        };
-        verdicts.extend(files.into_iter().map(|file| (file.clone(), replay(&file))));
+        verdicts.extend(match is_of_workspace(&model) {
+            true => avoid(&WorkspaceReplayer, &model, files)?,
+            false => avoid(&replayer, &model, files)?,
+        });
     }
     Ok(verdicts)
+}
+
+fn avoid(
+    replayer: &impl Replay,
+    model: &str,
+    counterexamples: Vec<String>,
+) -> Result<Vec<Verdict>> {
+    let graph = graph(model)?;
+    let decoded = graph.decode()?;
+    let replay = |file: &str| {
+        let bad = itf::read(&read(file)?)?;
+        let refusal = replayer.avoids(&bad, &decoded.follow(&bad))?;
+        let fate = refusal.map_or("does not reach the bad state".into(), |refusal| {
+            format!("is refused with {refusal}")
+        });
+        Ok(format!("step {} {fate}", bad.len() - 1))
+    };
+    Ok(counterexamples.into_iter().map(|file| (file.clone(), replay(&file))).collect())
 }

@@ -1,9 +1,10 @@
 //! A model's edge graph: each state, and where each command leads from it.
 
 use crate::itf::{self, Json};
-use crate::model::{Last, Step, World};
+use crate::trace::{Label, Step};
 use anyhow::Result;
 use indexmap::IndexSet;
+use serde::de::DeserializeOwned;
 use serde_json::json;
 use std::rc::Rc;
 
@@ -71,7 +72,7 @@ impl Graph {
         itf::document(states.collect())
     }
 
-    pub fn decode(&self) -> Result<Decoded<'_>> {
+    pub fn decode<L: Label, W: DeserializeOwned>(&self) -> Result<Decoded<'_, L, W>> {
         Ok(Decoded {
             graph: self,
             start: itf::decode(&start())?,
@@ -98,18 +99,18 @@ fn distinct(values: Vec<Json>) -> (Vec<Json>, Vec<usize>) {
 }
 
 /// A graph whose values are decoded once, however many traces pass through them.
-pub struct Decoded<'a> {
+pub struct Decoded<'a, L, W> {
     graph: &'a Graph,
-    start: Rc<Last>,
-    worlds: Vec<Rc<World>>,
-    labels: Vec<Rc<Last>>,
+    start: Rc<L>,
+    worlds: Vec<Rc<W>>,
+    labels: Vec<Rc<L>>,
 }
 
-impl Decoded<'_> {
+impl<L: Label, W> Decoded<'_, L, W> {
     /// What [`itf::read`] gives for the path's [`Graph::trace`].
-    pub fn steps(&self, path: &[Edge]) -> Vec<Step> {
+    pub fn steps(&self, path: &[Edge]) -> Vec<Step<L, W>> {
         let steps = path.iter().map(|edge| (&self.labels[edge.label], edge.to));
-        let step = |(last, to): (&Rc<Last>, usize)| Step {
+        let step = |(last, to): (&Rc<L>, usize)| Step {
             last: last.clone(),
             world: self.worlds[to].clone(),
         };
@@ -117,10 +118,10 @@ impl Decoded<'_> {
     }
 
     /// What the model does with a trace's commands, for as long as it offers them.
-    pub fn follow(&self, trace: &[Step]) -> Vec<Step> {
+    pub fn follow(&self, trace: &[Step<L, W>]) -> Vec<Step<L, W>> {
         let mut state = 0;
         let path = trace.iter().skip(1).map_while(|step| {
-            let same = |edge: &&Edge| self.labels[edge.label].command == step.last.command;
+            let same = |edge: &&Edge| self.labels[edge.label].has_command_of(&step.last);
             let edge = *self.graph.edges[state].iter().find(same)?;
             state = edge.to;
             Some(edge)

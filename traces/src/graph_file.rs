@@ -22,7 +22,7 @@ struct Header {
 #[serde(rename_all = "snake_case")]
 enum Node {
     Bool(bool),
-    Int(u64),
+    Int(i64),
     Text(String),
     Set(Vec<usize>),
     Seq(Vec<usize>),

@@ -1,6 +1,6 @@
 //! Traces in the Informal Trace Format, which Apalache and Quint also write.
 
-use crate::model::{Last, Step, World};
+use crate::trace::Step;
 use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
 use serde_json::json;
@@ -11,11 +11,10 @@ pub type Json = serde_json::Value;
 /// The version of the variables' shape, kept in a trace's `#meta`.
 const TRACE_VERSION: u64 = 1;
 
-pub(crate) const VARIABLES: [&str; 4] = ["held", "kernel", "last", "now"];
 pub(crate) const SET: &str = "#set";
 pub(crate) const INT: &str = "#bigint";
 
-pub(crate) fn int(number: u64) -> Json {
+pub(crate) fn int(number: i64) -> Json {
     json!({INT: number.to_string()})
 }
 
@@ -28,11 +27,14 @@ pub(crate) fn set(members: impl IntoIterator<Item = Json>) -> Json {
 }
 
 pub(crate) fn document(mut states: Vec<Json>) -> Json {
+    let first = states.first().and_then(Json::as_object);
+    let mut variables: Vec<_> = first.into_iter().flat_map(|state| state.keys()).cloned().collect();
+    variables.sort();
     for (index, state) in states.iter_mut().enumerate() {
         state["#meta"] = json!({"index": index});
     }
     let meta = json!({"format": "ITF", "trace_version": TRACE_VERSION});
-    json!({"#meta": meta, "vars": VARIABLES, "states": states})
+    json!({"#meta": meta, "vars": variables, "states": states})
 }
 
 /// A trace's text, with a line for each state.
@@ -42,7 +44,7 @@ pub fn write(trace: &Json) -> String {
     format!("{{\"#meta\":{meta},\"vars\":{vars},\"states\":[\n{}\n]}}\n", states.join(",\n"))
 }
 
-pub fn read(text: &str) -> Result<Vec<Step>> {
+pub fn read<L: DeserializeOwned, W: DeserializeOwned>(text: &str) -> Result<Vec<Step<L, W>>> {
     let trace: Json = serde_json::from_str(text)?;
     let version = &trace["#meta"]["trace_version"];
     ensure!(
@@ -50,7 +52,7 @@ pub fn read(text: &str) -> Result<Vec<Step>> {
         "the trace has version {version}, and this release reads version {TRACE_VERSION}"
     );
     let step = |state: &Json| {
-        let (last, world): (Last, World) = (decode(&state["last"])?, decode(state)?);
+        let (last, world) = (decode(&state["last"])?, decode(state)?);
         Ok(Step { last: Rc::new(last), world: Rc::new(world) })
     };
     trace["states"].as_array().context("the trace has no states")?.iter().map(step).collect()
@@ -62,7 +64,7 @@ pub(crate) fn decode<T: DeserializeOwned>(value: &Json) -> Result<T> {
 
 /// With sets as arrays and integers as numbers, as serde expects them.
 fn plain(value: &Json) -> Json {
-    let number = value.get(INT).and_then(Json::as_str).and_then(|text| text.parse::<u64>().ok());
+    let number = value.get(INT).and_then(Json::as_str).and_then(|text| text.parse::<i64>().ok());
     match (number, value.get(SET).unwrap_or(value)) {
         (Some(number), _) => number.into(),
         (_, Json::Array(items)) => items.iter().map(plain).collect(),

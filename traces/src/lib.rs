@@ -12,3 +12,5 @@ mod projection;
 pub mod replay;
 mod subject;
 pub mod tlc;
+pub mod trace;
+pub mod workspace;

@@ -50,11 +50,7 @@ fn replay(traces: &[PathBuf]) -> Result<()> {
     let verdicts: Vec<corpus::Verdict> = if traces.is_empty() {
         corpus::replay_graphs()?.into_iter().chain(corpus::replay_counterexamples()?).collect()
     } else {
-        let replayer = corpus::replayer()?;
-        let replay = |path: &Path| {
-            let trace = itf::read(&std::fs::read_to_string(path)?)?;
-            replayer.conforms(&trace).map(|()| format!("{} steps", trace.len() - 1))
-        };
+        let replay = |path: &Path| corpus::replay_trace(&std::fs::read_to_string(path)?);
         traces.iter().map(|path| (path.display().to_string(), replay(path))).collect()
     };
     for (file, account) in &verdicts {

@@ -1,17 +1,12 @@
 //! The variables of `formal/tla/System.tla`, field for field.
 
+use crate::trace::{self, Label};
 use serde::Deserialize;
 use std::collections::BTreeSet;
-use std::rc::Rc;
 use whip_core::command::CancelPolicy;
 use whip_core::state::Settled;
 
-/// One state of a trace: a command with its answer, and the world after it.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Step {
-    pub last: Rc<Last>,
-    pub world: Rc<World>,
-}
+pub type Step = trace::Step<Last, World>;
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -19,6 +14,12 @@ pub struct Last {
     pub command: Action,
     /// Empty if the command was accepted.
     pub refusal: String,
+}
+
+impl Label for Last {
+    fn has_command_of(&self, other: &Self) -> bool {
+        self.command == other.command
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]

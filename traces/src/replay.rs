@@ -1,9 +1,10 @@
 //! Replays a trace on each kernel and through the store, and compares every step with the model.
 
-use crate::model::{Action, Run, State, Step};
+use crate::model::{Action, Last, Run, State, Step, World};
 use crate::programs::Programs;
 use crate::projection::{MILLIS_PER_SECOND, Projection};
 use crate::subject::{Answer, Bare, Database, OPTIMIZED, REFERENCE, Stored, Subject};
+use crate::trace::{Replay, parting};
 use anyhow::{Context, Result, bail, ensure};
 use std::path::Path;
 use whip_core::Command;
@@ -32,38 +33,6 @@ impl Replayer {
         Ok(Self { programs: Programs::compile(programs)?, database: Database::create()? })
     }
 
-    /// Every subject must do just what the trace says, and rebuild its last state from its log.
-    pub fn conforms(&self, trace: &[Step]) -> Result<()> {
-        self.on_each_subject(trace, |playback| {
-            playback.conform(trace)?;
-            playback.subject.recover()?;
-            playback.expect(&trace[trace.len() - 1].world.kernel).context("rebuilt from its log")
-        })
-        .map(drop)
-    }
-
-    /// `bad` is a counterexample, and `sound` is what the whole model does with its commands.
-    /// Every subject must side with `sound` where the two part, and must not take `bad`'s last
-    /// step. Gives the refusal of that step, if it is refused.
-    pub fn avoids(&self, bad: &[Step], sound: &[Step]) -> Result<Option<String>> {
-        let parting = bad.iter().zip(sound).position(|(bad, sound)| bad != sound);
-        let parting = parting.context("the whole model allows the counterexample")?;
-        let end = &bad[bad.len() - 1];
-        let mut refusals = self.on_each_subject(bad, |playback| {
-            playback.conform(&sound[..=parting])?;
-            let mut refusal = sound[parting].last.refusal.clone();
-            for step in &bad[parting + 1..] {
-                refusal = refusal_name(&playback.perform(step)?);
-            }
-            let taken = refusal == end.last.refusal && playback.state()? == end.world.kernel;
-            ensure!(!taken, "it takes the bad step, {:?}", end.last.command);
-            Ok(refusal)
-        })?;
-        refusals.dedup();
-        ensure!(refusals.len() == 1, "the bad step gets different answers: {refusals:?}");
-        Ok(refusals.pop().filter(|refusal| !refusal.is_empty()))
-    }
-
     fn on_each_subject<T>(
         &self,
         trace: &[Step],
@@ -81,6 +50,39 @@ impl Replayer {
             play(&mut Playback { subject, programs, projection }).context(name)
         });
         results.collect()
+    }
+}
+
+impl Replay for Replayer {
+    type Last = Last;
+    type World = World;
+
+    /// Every subject must do just what the trace says, and rebuild its last state from its log.
+    fn conforms(&self, trace: &[Step]) -> Result<()> {
+        self.on_each_subject(trace, |playback| {
+            playback.conform(trace)?;
+            playback.subject.recover()?;
+            playback.expect(&trace[trace.len() - 1].world.kernel).context("rebuilt from its log")
+        })
+        .map(drop)
+    }
+
+    fn avoids(&self, bad: &[Step], sound: &[Step]) -> Result<Option<String>> {
+        let parting = parting(bad, sound)?;
+        let end = &bad[bad.len() - 1];
+        let mut refusals = self.on_each_subject(bad, |playback| {
+            playback.conform(&sound[..=parting])?;
+            let mut refusal = sound[parting].last.refusal.clone();
+            for step in &bad[parting + 1..] {
+                refusal = refusal_name(&playback.perform(step)?);
+            }
+            let taken = refusal == end.last.refusal && playback.state()? == end.world.kernel;
+            ensure!(!taken, "it takes the bad step, {:?}", end.last.command);
+            Ok(refusal)
+        })?;
+        refusals.dedup();
+        ensure!(refusals.len() == 1, "the bad step gets different answers: {refusals:?}");
+        Ok(refusals.pop().filter(|refusal| !refusal.is_empty()))
     }
 }
 
@@ -103,7 +105,7 @@ impl Playback<'_> {
         if let (Ok(reply), &Action::Claim { worker, .. }) = (answer, &step.last.command) {
             let held = worker.checked_sub(1).and_then(|index| step.world.held.get(index));
             let &Run { attempt, generation, .. } = held.context("there is no such worker")?;
-            let wanted = Reply::Claimed { attempt, generation };
+            let wanted = Reply::Claimed { attempt, generation, rows: vec![] };
             ensure!(reply == wanted, "the reply is {reply:?}, and the model's is {wanted:?}");
         }
         self.expect(&step.world.kernel)

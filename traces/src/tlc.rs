@@ -23,7 +23,7 @@ const PUNCTUATION: [(&str, &str); 10] = [
 pub fn value(text: &str) -> Result<Json> {
     let (mut json, mut rest) = (String::new(), text.trim_start());
     while !rest.is_empty() {
-        let word = rest.find(|c: char| !c.is_alphanumeric() && c != '_' && c != '.');
+        let word = rest.find(|c: char| !c.is_alphanumeric() && !"_.-".contains(c));
         let (word, after) = rest.split_at(word.unwrap_or(rest.len()));
         rest = if let Some((tla, same)) = PUNCTUATION.iter().find(|(tla, _)| rest.starts_with(tla))
         {
@@ -88,7 +88,7 @@ pub fn counterexample(output: &str) -> Result<Json> {
     for state in output.split("\nState ").skip(1) {
         let state = state.split("\n\n").next().unwrap_or_default();
         let assignments = state.split("\n/\\ ").filter_map(|part| part.split_once(" = "));
-        let variables = assignments.filter(|(name, _)| itf::VARIABLES.contains(name));
+        let variables = assignments.filter(|(name, _)| *name != "history");
         let read = variables.map(|(name, text)| Ok((name.to_owned(), value(text)?)));
         states.push(canonical(read.collect::<Result<_>>()?));
     }

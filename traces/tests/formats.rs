@@ -3,6 +3,7 @@
 use serde_json::json;
 use std::process::Command;
 use whip_traces::graph::Graph;
+use whip_traces::model::{Last, World};
 use whip_traces::{corpus, itf, tlc};
 
 const GRAPH: &str = include_str!("../graphs/branches.jsonl");
@@ -28,7 +29,7 @@ fn an_unknown_version_is_refused_by_name() {
         "the graph has version 2, and this release reads version 1"
     );
     assert_eq!(
-        itf::read(r##"{"#meta": {"trace_version": 2}}"##).unwrap_err().to_string(),
+        itf::read::<Last, World>(r##"{"#meta": {"trace_version": 2}}"##).unwrap_err().to_string(),
         "the trace has version 2, and this release reads version 1"
     );
 }
@@ -41,7 +42,7 @@ fn the_binary_writes_the_traces_that_are_replayed() {
     assert!(written.status.success(), "{written:?}");
 
     let graph = corpus::graph("branches").unwrap();
-    let decoded = graph.decode().unwrap();
+    let decoded = graph.decode::<Last, World>().unwrap();
     let file = |number| folder.path().join(format!("branches/{number}.itf.json"));
     for (number, path) in graph.cover().iter().enumerate() {
         let text = std::fs::read_to_string(file(number)).unwrap();
@@ -55,10 +56,11 @@ fn the_binary_writes_the_traces_that_are_replayed() {
 fn values_become_itf() {
     let (one, two) = (json!({"#bigint": "1"}), json!({"#bigint": "2"}));
     assert_eq!(
-        tlc::value("[b |-> <<TRUE, \"x-y\">>,\n a |-> {2, 1}, c |-> 1..2, d |-> {}]").unwrap(),
+        tlc::value("[b |-> <<TRUE, \"x-y\">>,\n a |-> {2, 1}, c |-> 1..2, d |-> {-1}, e |-> {}]")
+            .unwrap(),
         json!({
             "a": {"#set": [one, two]}, "b": [true, "x-y"],
-            "c": {"#set": [one, two]}, "d": {"#set": []}
+            "c": {"#set": [one, two]}, "d": {"#set": [{"#bigint": "-1"}]}, "e": {"#set": []}
         })
     );
     for unreadable in ["(1 :> 2)", "<<1", "\"open", "name"] {

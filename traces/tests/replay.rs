@@ -1,4 +1,4 @@
-//! Every committed graph and counterexample, on both kernels and through the store.
+//! Every committed graph and counterexample, on both kernels, the store and the workspace.
 
 use std::collections::HashSet;
 use std::io::Write;

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 use whip_traces::model::{State, Step};
+use whip_traces::trace::Replay;
 use whip_traces::{corpus, itf};
 
 /// Without `run-attempt`, a run settles an effect that a later run has taken over.

@@ -9,6 +9,7 @@ pub use stored::{Database, Stored};
 use crate::programs::Version;
 use anyhow::Result;
 use std::sync::Arc;
+use tempfile::TempDir;
 use whip_core::command::{CancelPolicy, Refusal, Reply};
 use whip_core::state::{Carry, Snapshot};
 use whip_core::{Command, Kernel, Program};
@@ -16,6 +17,11 @@ use whip_core::{Command, Kernel, Program};
 pub type MakeKernel = fn(Arc<Program>) -> Box<dyn Kernel>;
 pub const REFERENCE: MakeKernel = |program| Box::new(whip_reference::Reference::new(program));
 pub const OPTIMIZED: MakeKernel = |program| Box::new(whip_optimized::Optimized::new(program));
+
+/// SQLite syncs every write, which is free where the system has a folder in memory.
+pub fn scratch_folder() -> std::io::Result<TempDir> {
+    TempDir::new_in("/dev/shm").or_else(|_| TempDir::new())
+}
 
 pub type Answer = Result<Reply, Refusal>;
 

@@ -1,6 +1,6 @@
 //! An instance of the runtime, with its log in SQLite.
 
-use super::{Answer, MakeKernel, OPTIMIZED, REFERENCE, Subject};
+use super::{Answer, MakeKernel, OPTIMIZED, REFERENCE, Subject, scratch_folder};
 use crate::programs::Version;
 use anyhow::{Context, Result, ensure};
 use rusqlite::Connection;
@@ -25,8 +25,7 @@ pub struct Database {
 
 impl Database {
     pub fn create() -> Result<Self> {
-        // The store syncs every write, which is free where the system has a folder in memory.
-        let folder = TempDir::new_in("/dev/shm").or_else(|_| TempDir::new())?;
+        let folder = scratch_folder()?;
         let path = folder.path().join("store.sqlite");
         let store = SqliteStore::open(&path)?;
         Ok(Self { store, saboteur: Connection::open(&path)?, _folder: folder })
