@@ -12,6 +12,8 @@ pub enum Exit {
     /// The program is rejected, the operation is refused, or a check came out false.
     Refused = 1,
     Usage = 2,
+    /// `whip test` found no test to run.
+    NothingSelected = 4,
 }
 
 /// The `error` object of the JSON output.
@@ -55,7 +57,8 @@ impl From<whip_runtime::Error> for Failure {
             Error::Store(_) | Error::Unreadable { .. } => Kind::Store,
             Error::UnknownInstance(_) => Kind::UnknownInstance,
             Error::Refused(Refusal::Diverged { .. }) => Kind::Divergence,
-            Error::Refused(_) => Kind::Refused,
+            Error::Refused(_) | Error::Declined(_) => Kind::Refused,
+            Error::Invalid(_) => Kind::Input,
         };
         Self::new(kind, error)
     }

@@ -1,6 +1,6 @@
 //! The rows of a [`Lifecycle`](super::Lifecycle). Their field names are those of the JSON output.
 
-use crate::clock;
+use crate::{clock, derived_id};
 use serde::{Serialize, Serializer};
 use whip_core::Text;
 use whip_core::ir;
@@ -43,6 +43,16 @@ pub struct EffectView {
     pub due_at: Option<Millis>,
     #[serde(serialize_with = "optional_moment")]
     pub deadline_at: Option<Millis>,
+    /// Part of a lowering, which users do not see.
+    #[serde(skip)]
+    pub internal: bool,
+    /// When it was requested, or last retried.
+    #[serde(skip)]
+    pub queued_at: Millis,
+    #[serde(skip)]
+    pub retries: u32,
+    #[serde(skip)]
+    pub has_notice: bool,
     /// The position in `runs` of the run that is going on.
     #[serde(skip)]
     pub(super) current_run: Option<usize>,
@@ -55,7 +65,7 @@ pub struct RunView {
     pub provider: Text,
     pub status: &'static str,
     pub summary: Option<Text>,
-    #[serde(serialize_with = "moment")]
+    #[serde(serialize_with = "clock::serialize")]
     pub started_at: Millis,
     #[serde(serialize_with = "optional_moment")]
     pub completed_at: Option<Millis>,
@@ -70,12 +80,13 @@ pub struct DiagnosticView {
     pub run_id: Option<Text>,
 }
 
-fn plain<S: Serializer>(value: &Value, out: S) -> Result<S::Ok, S::Error> {
-    value.to_plain().serialize(out)
+/// Stores hold these ids, so a change to the derivation is a change of format.
+pub(crate) fn child_id(work_key: &str) -> Text {
+    derived_id("ins", work_key).into()
 }
 
-fn moment<S: Serializer>(moment: &Millis, out: S) -> Result<S::Ok, S::Error> {
-    out.serialize_str(&clock::format(*moment))
+fn plain<S: Serializer>(value: &Value, out: S) -> Result<S::Ok, S::Error> {
+    value.to_plain().serialize(out)
 }
 
 fn optional_moment<S: Serializer>(moment: &Option<Millis>, out: S) -> Result<S::Ok, S::Error> {
@@ -93,7 +104,13 @@ impl TerminalView {
 }
 
 impl EffectView {
-    pub(super) fn queued(request: &Requested, rule: &Text, revision_epoch: u32) -> Self {
+    pub(super) fn queued(
+        request: &Requested,
+        rule: &Text,
+        revision_epoch: u32,
+        internal: bool,
+        queued_at: Millis,
+    ) -> Self {
         Self {
             effect_id: request.key.clone(),
             kind: request.kind.clone(),
@@ -106,8 +123,29 @@ impl EffectView {
             policy_block: None,
             due_at: request.due,
             deadline_at: request.deadline,
+            internal,
+            queued_at,
+            retries: 0,
+            has_notice: false,
             current_run: None,
         }
+    }
+
+    /// What a provider deduplicates by. A lost run's successor has the same; a retry has another.
+    pub fn work_key(&self) -> String {
+        match self.retries {
+            0 => self.effect_id.to_string(),
+            retries => format!("{}+{retries}", self.effect_id),
+        }
+    }
+
+    /// The instance that it starts, if it is an `invoke`.
+    pub fn child(&self) -> Option<Text> {
+        (&*self.kind == "workflow.invoke").then(|| child_id(&self.work_key()))
+    }
+
+    pub fn is_pending(&self) -> bool {
+        !matches!(self.status, "completed" | "failed" | "timed_out" | "cancelled")
     }
 
     pub(super) fn set_status(&mut self, status: &EffectStatus) {
