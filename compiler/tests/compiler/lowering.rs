@@ -34,6 +34,7 @@ fn joined<T>(items: impl IntoIterator<Item = T>, show: impl Fn(T) -> String) -> 
 fn show_block(block: &[Statement]) -> String {
     joined(block, |statement| match statement {
         Statement::Record { class, fields } => format!("{class}{}", show_fields(fields)),
+        Statement::Resolve(resolve) => format!("resolve #{}", resolve.site),
         Statement::Consume(position) => format!("consume{position}"),
         Statement::Request(request) => format!("request{}", request.site),
         Statement::Cancel(sites) => format!("cancel{sites:?}"),
@@ -41,6 +42,9 @@ fn show_block(block: &[Statement]) -> String {
             Trigger::Outcome { sites, predicate } => {
                 format!("{predicate:?}{sites:?}<{}>", show_block(&inner.body))
             }
+            Trigger::Notice { sites, name } => format!("{sites:?} reaches {name}"),
+            Trigger::Quiet { sites, blocks } => format!("quiet {sites:?} {blocks:?}"),
+            Trigger::Broken { site, .. } => format!("broken #{site}"),
             Trigger::UnhandledFailure => format!("Unhandled<{}>", show_block(&inner.body)),
         },
         Statement::Branch(arms) => {
