@@ -7,6 +7,11 @@ pub trait Clock {
     fn now(&self) -> Millis;
 
     fn sleep_until(&self, moment: Millis);
+
+    /// Sleeps towards a moment, and may wake early to look for what other processes have done.
+    fn doze_until(&self, moment: Millis) {
+        self.sleep_until(moment);
+    }
 }
 
 pub struct SystemClock;
@@ -19,6 +24,10 @@ impl Clock for SystemClock {
     fn sleep_until(&self, moment: Millis) {
         let wait = moment.saturating_sub(self.now()).try_into().unwrap_or(0);
         std::thread::sleep(std::time::Duration::from_millis(wait));
+    }
+
+    fn doze_until(&self, moment: Millis) {
+        self.sleep_until(moment.min(self.now() + 1000));
     }
 }
 

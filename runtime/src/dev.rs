@@ -73,7 +73,7 @@ impl Driver<'_> {
             let pass = self.work(instance)?;
             match pass.wake {
                 Some(moment) if wait && !pass.moved && !self.descendants.limited => {
-                    self.environment().clock.sleep_until(moment)
+                    self.environment().clock.doze_until(moment)
                 }
                 _ => return Ok(pass.moved),
             }
