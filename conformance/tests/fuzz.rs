@@ -48,6 +48,14 @@ const HIDES_NEW_KEYS: u8 = 3;
 const FORKS_LATER_KEYS: u8 = 4;
 /// After a revision, fires a carried rule's tuples again.
 const CARRIES_NOTHING: u8 = 5;
+/// Hands a run no rows.
+const SELECTS_NOTHING: u8 = 6;
+/// Imports a snapshot without its notices.
+const IMPORTS_NO_NOTICES: u8 = 7;
+/// Leaves what a rule resolves out of the log.
+const HIDES_A_RESOLUTION: u8 = 8;
+/// Forgets the tuples of a withdrawn fact.
+const FORGETS_THE_WITHDRAWN: u8 = 9;
 
 /// The optimized kernel with one fault.
 struct Faulty<const FAULT: u8>(Box<dyn Kernel>);
@@ -66,7 +74,15 @@ impl<const FAULT: u8> Kernel for Faulty<FAULT> {
         {
             state.admitted = source.admitted.clone();
         }
-        let answer = self.0.execute(&command, &mut events);
+        let mut answer = self.0.execute(&command, &mut events);
+        if let (SELECTS_NOTHING, Ok(Reply::Claimed { rows, .. })) = (FAULT, &mut answer) {
+            rows.clear();
+        }
+        if let (FORGETS_THE_WITHDRAWN, [Event::Withdrawn { fact, .. }]) = (FAULT, &events[..]) {
+            let mut state = self.0.export().unwrap();
+            state.fired.retain(|tuple| !tuple.facts.contains(fact));
+            self.0.import(&state).unwrap();
+        }
         if let (CARRIES_NOTHING, Command::Revise { carry, .. }, Ok(_)) = (FAULT, &command, &answer)
         {
             let mut state = self.0.export().unwrap();
@@ -80,6 +96,11 @@ impl<const FAULT: u8> Kernel for Faulty<FAULT> {
             }
             if let (HIDES_NEW_KEYS, Event::Restored { keys, .. }) = (FAULT, &mut event) {
                 keys.clear();
+            }
+            if let (HIDES_A_RESOLUTION, Event::Settled { outcome, .. }) = (FAULT, &event)
+                && *outcome.summary == *"resolved by rule"
+            {
+                continue;
             }
             sink.event(event);
         }
@@ -108,6 +129,9 @@ impl<const FAULT: u8> Kernel for Faulty<FAULT> {
     fn import(&mut self, snapshot: &Snapshot) -> Result<(), Inconsistent> {
         let mut snapshot = snapshot.clone();
         snapshot.fired.retain(|tuple| FAULT != IMPORTS_NO_REFRACTION || tuple.facts.is_empty());
+        if FAULT == IMPORTS_NO_NOTICES {
+            snapshot.effects.iter_mut().for_each(|effect| effect.notices.clear());
+        }
         self.0.import(&snapshot)
     }
 }
@@ -174,6 +198,30 @@ fn a_wrong_carry_is_found_and_saved_with_both_programs() {
     let report =
         find(Subject::Kernel(faulty::<CARRIES_NOTHING>), DivergenceKind::Difference, ".fired[");
     assert_eq!(report.finding.unwrap().case.sources.len(), 2);
+}
+
+#[test]
+fn wrong_rows_are_found() {
+    find(Subject::Kernel(faulty::<SELECTS_NOTHING>), DivergenceKind::Difference, ".claimed.rows");
+}
+
+#[test]
+fn a_lost_notice_is_found() {
+    find(Subject::Kernel(faulty::<IMPORTS_NO_NOTICES>), DivergenceKind::Difference, ".notices");
+}
+
+#[test]
+fn a_lost_resolution_is_found() {
+    find(
+        Subject::Kernel(faulty::<HIDES_A_RESOLUTION>),
+        DivergenceKind::Difference,
+        "resolved by rule",
+    );
+}
+
+#[test]
+fn a_wrong_withdrawal_is_found() {
+    find(Subject::Kernel(faulty::<FORGETS_THE_WITHDRAWN>), DivergenceKind::Difference, ".fired[");
 }
 
 fn load(source: &str, schedule: &str) -> Result<Case, String> {

@@ -57,7 +57,7 @@ impl Campaign<'_> {
     /// if it last sees a divergence, that case is being shrunk.
     pub fn run(&self, progress: impl Fn(&Report)) -> std::io::Result<Report> {
         let (rules, labels) = match self.subject {
-            Subject::Kernel(_) => (SemanticRule::ALL, BTreeSet::new()),
+            Subject::Kernel(_) | Subject::CoreKernel(_) => (SemanticRule::ALL, BTreeSet::new()),
             Subject::Maude(_) => (whip_maude::rules(), whip_maude::labels()),
         };
         let rules = rules.iter().map(|rule| (rule.name(), 0)).collect();
@@ -97,6 +97,7 @@ impl Campaign<'_> {
     pub(super) fn planner(&self) -> Planner {
         let repertoire = match self.subject {
             Subject::Kernel(_) => Repertoire::Full,
+            Subject::CoreKernel(_) => Repertoire::Core,
             Subject::Maude(_) => Repertoire::Basic,
         };
         Planner::new(self.seed, repertoire)

@@ -150,3 +150,10 @@ impl Schedule for Option<Vec<Entry>> {
 fn problem(path: &Path, problem: impl ToString) -> CaseError {
     CaseError { path: path.into(), problem: problem.to_string() }
 }
+
+/// The workflow that a case runs: the first that a line of its source declares.
+pub(super) fn root(source: &str) -> Option<&str> {
+    let mut headers = source.lines().map(|line| line.trim_start_matches("@service "));
+    let rest = headers.find_map(|line| line.strip_prefix("workflow "))?;
+    rest.split(|it: char| !it.is_alphanumeric() && it != '_').next()
+}

@@ -1,6 +1,6 @@
 //! Runs one program and schedule on the oracle and on the kernel under test, checking as it goes.
 
-use super::case::{Case, Entry, Restart};
+use super::case::{self, Case, Entry, Restart};
 use super::{model, panics};
 use crate::lockstep::{difference, execute_on_both};
 use crate::order::Order;
@@ -24,6 +24,8 @@ use whip_reference::Reference;
 pub enum Subject<'a> {
     /// The kernel that this function makes.
     Kernel(fn(Arc<Program>, Switches) -> Box<dyn Kernel>),
+    /// Likewise, on programs of the core language alone.
+    CoreKernel(fn(Arc<Program>, Switches) -> Box<dyn Kernel>),
     Maude(&'a Maude),
 }
 
@@ -110,7 +112,7 @@ pub(super) fn run(case: &Case, schedule: &mut dyn Schedule, subject: Subject) ->
         let programs = (1..).zip(&case.sources).map(|(number, source)| compile(number, source));
         let programs = &programs.collect::<Result<Vec<_>, _>>()?;
         let kernel = match subject {
-            Subject::Kernel(kernel) => kernel,
+            Subject::Kernel(kernel) | Subject::CoreKernel(kernel) => kernel,
             Subject::Maude(maude) => return model::play(maude, programs, schedule, &mut trial),
         };
         let new_subject = || kernel(programs[0].clone(), case.switches());
@@ -132,7 +134,7 @@ pub(super) fn run(case: &Case, schedule: &mut dyn Schedule, subject: Subject) ->
 }
 
 fn compile(number: usize, source: &str) -> Result<Arc<Program>, (DivergenceKind, String)> {
-    let compiled = whip_compiler::compile(source, None);
+    let compiled = whip_compiler::compile(source, case::root(source));
     compiled.program.map(Arc::new).ok_or_else(|| {
         let errors: Vec<_> = compiled.diagnostics.into_iter().filter(|it| it.is_error()).collect();
         let errors = whip_compiler::render(&errors, "program", source, false);

@@ -1,33 +1,17 @@
 //! Effects in rule bodies, and the blocks that wait for them.
 
-use super::expression::{DEPTH, Writer, braced};
+use super::action::Host;
 use super::features::Feature;
+use super::request::{Request, Yield};
 use super::scope::Scope;
 use super::statement::{Body, block};
-use super::types::{AGENTS, Field, Type};
+use super::types::{Field, Type};
 
 /// A bound effect that a later statement may await or cancel.
 #[derive(Clone)]
 pub(super) struct Pending {
-    name: String,
+    pub name: String,
     result: Yield,
-}
-
-/// What an effect gives on success.
-#[derive(Clone)]
-enum Yield {
-    Turn,
-    Timer,
-    Value(Type),
-    Decision(Vec<Field>),
-}
-
-/// An effect statement, cut where its modifiers go.
-struct Request {
-    head: String,
-    tail: String,
-    result: Yield,
-    must_be_bound: bool,
 }
 
 /// Each outcome's predicate in `after`, and its pattern in `case`.
@@ -38,32 +22,23 @@ const OUTCOMES: &[(&str, &str)] = &[
     ("cancelled", "Cancelled"),
 ];
 
-const DELAYS: &[&str] = &["1s", "2s", "2s", "60s", "1m", "1d"];
-
 pub(super) fn outcome_fields(names: &[&str]) -> Vec<Field> {
     names.iter().map(|name| Field::new(name, Type::String)).collect()
-}
-
-impl Request {
-    fn bound_as(&self, name: &str) -> String {
-        format!("{} as {name}{}", self.head, self.tail)
-    }
-
-    fn unbound(&self) -> String {
-        format!("{}{}", self.head, self.tail)
-    }
 }
 
 impl Body<'_> {
     /// An effect, if the case has any kind, mostly followed by blocks that wait for it.
     pub fn request(&mut self, scope: &mut Scope, depth: usize) -> Option<String> {
-        let request = self.writer.request(scope)?;
-        self.usage.has_effects = true;
+        let request = self.any_request(scope)?;
         let effect = Pending { name: self.fresh("e"), result: request.result.clone() };
+        if let Yield::Verdict { arms, needs_release } = request.result {
+            let blocks = self.verdict_blocks(&effect.name, arms, needs_release, scope, depth);
+            return Some(format!("{}\n{blocks}", request.bound_as(&effect.name)));
+        }
         Some(match self.writer.dice.percent() {
             0..15 if !request.must_be_bound => request.unbound(),
             15..30 if !self.usage.handles_failure => {
-                self.bind_outcome(scope, &effect.name, &effect, "succeeds");
+                self.bind_outcome(scope, &effect.name, &effect.result, "succeeds");
                 format!("then {} <- {}", effect.name, request.unbound())
             }
             _ => {
@@ -71,14 +46,57 @@ impl Body<'_> {
                 let count = if depth > 0 { self.writer.dice.pick(&[0, 1, 1, 1, 2, 3]) } else { 0 };
                 let mut statements = vec![request.bound_as(&effect.name)];
                 statements.extend((0..count).map(|_| self.continuation(&effect, scope, depth)));
+                if self.writer.uses(Feature::TypedActions, 25) {
+                    self.bind_value(scope, &effect);
+                }
                 statements.join("\n")
             }
         })
     }
 
+    /// An effect or a typed action's call, of any kind that the case has.
+    pub fn any_request(&mut self, scope: &Scope) -> Option<Request> {
+        let may_call = self.usage.host != Host::InlineAction && self.writer.dice.chance(45);
+        let call = if may_call { self.typed_call(scope) } else { None };
+        let request = call.or_else(|| {
+            let resource =
+                if self.writer.dice.chance(55) { self.resource_request(scope) } else { None };
+            let request = resource.or_else(|| self.writer.request(scope));
+            let mut request = request.or_else(|| self.resource_request(scope))?;
+            self.writer.add_modifiers(&mut request);
+            Some(request)
+        })?;
+        self.usage.has_effects = true;
+        Some(request)
+    }
+
+    fn verdict_blocks(
+        &mut self,
+        name: &str,
+        arms: [&str; 2],
+        needs_release: bool,
+        scope: &Scope,
+        depth: usize,
+    ) -> String {
+        let mut blocks =
+            arms.map(|_| if depth > 0 { self.inner_statements(scope, depth) } else { vec![] });
+        if needs_release {
+            blocks[0].insert(0, format!("release {name}"));
+        }
+        [0, 1].map(|at| format!("after {name} {} {}", arms[at], block(&blocks[at]))).join("\n")
+    }
+
+    /// Value style: whatever reads the name from here on waits for the effect to succeed.
+    fn bind_value(&self, scope: &mut Scope, effect: &Pending) {
+        if !matches!(effect.result, Yield::Timer) {
+            self.bind_outcome(scope, &effect.name, &effect.result, "succeeds");
+        }
+    }
+
     /// A bound effect statement for several arms to repeat.
     pub fn shared_effect(&mut self, scope: &Scope) -> Option<(String, Pending)> {
-        let request = self.writer.request(scope)?;
+        let mut request = self.writer.request(scope)?;
+        self.writer.add_modifiers(&mut request);
         self.usage.has_effects = true;
         let name = self.fresh("e");
         Some((request.bound_as(&name), Pending { name, result: request.result }))
@@ -95,7 +113,13 @@ impl Body<'_> {
     }
 
     pub fn continuation(&mut self, effect: &Pending, scope: &Scope, depth: usize) -> String {
+        if matches!(effect.result, Yield::Child) && self.writer.dice.chance(50) {
+            return self.milestone_block(&effect.name, scope, depth);
+        }
         let predicate = match self.writer.dice.percent() {
+            _ if matches!(effect.result, Yield::Returned(_)) => {
+                self.writer.dice.pick(&["succeeds", "fails"])
+            }
             0..25 => "succeeds",
             25..55 => "completes",
             _ => self.writer.dice.pick(OUTCOMES).0,
@@ -107,12 +131,13 @@ impl Body<'_> {
         let alias_is_refused = predicate == "succeeds" && self.usage.handles_failure;
         if self.writer.dice.chance(70) && !alias_is_refused {
             let alias = self.fresh("r");
-            self.bind_outcome(&mut scope, &alias, effect, predicate);
+            self.bind_outcome(&mut scope, &alias, &effect.result, predicate);
             head = format!("{head} as {alias}");
         } else if predicate == "succeeds" {
-            self.bind_outcome(&mut scope, &effect.name, effect, predicate);
+            self.bind_outcome(&mut scope, &effect.name, &effect.result, predicate);
         }
-        if predicate == "completes" && depth > 1 && self.writer.uses(Feature::Cases, 50) {
+        let may_branch = depth > 1 && self.usage.host != Host::InlineAction;
+        if predicate == "completes" && may_branch && self.writer.uses(Feature::Cases, 50) {
             return format!("{head} {}", block(&[self.outcome_case(effect, &scope, depth - 1)]));
         }
         format!("{head} {}", self.inner_block(&scope, depth))
@@ -122,7 +147,7 @@ impl Body<'_> {
         let alias = self.fresh("r");
         let arm = |(predicate, pattern): &(&str, &str)| {
             let mut scope = scope.clone();
-            self.bind_outcome(&mut scope, &alias, effect, predicate);
+            self.bind_outcome(&mut scope, &alias, &effect.result, predicate);
             (format!("{pattern} as {alias}"), scope)
         };
         let arms = OUTCOMES.iter().map(arm).collect();
@@ -137,11 +162,18 @@ impl Body<'_> {
         format!("on failure as f {}", self.inner_block(&scope, 2))
     }
 
-    fn bind_outcome(&self, scope: &mut Scope, name: &str, effect: &Pending, predicate: &str) {
+    pub fn bind_outcome(&self, scope: &mut Scope, name: &str, result: &Yield, predicate: &str) {
         let world = self.writer.world;
-        let names: &[&str] = match (predicate, &effect.result) {
-            ("succeeds", Yield::Value(ty)) => return scope.bind(world, name, ty),
-            ("succeeds", Yield::Decision(fields)) => return scope.bind_fields(world, name, fields),
+        let names: &[&str] = match (predicate, result) {
+            ("succeeds", Yield::Value(ty) | Yield::Returned(ty)) => {
+                return scope.bind(world, name, ty);
+            }
+            ("succeeds", Yield::Decision(fields) | Yield::Record(fields)) => {
+                return scope.bind_fields(world, name, fields);
+            }
+            ("succeeds", Yield::Child) => return scope.bind(world, name, &Type::Int),
+            (_, Yield::Verdict { .. }) => &[],
+            (_, Yield::Returned(_) | Yield::Child | Yield::Record(_)) => &["summary"],
             ("succeeds", Yield::Turn) if self.usage.handles_failure => {
                 return scope.bind(world, name, &Type::String);
             }
@@ -153,83 +185,5 @@ impl Body<'_> {
             _ => &["summary", "effect_id", "run_id"],
         };
         scope.bind_fields(world, name, &outcome_fields(names));
-    }
-}
-
-impl Writer<'_> {
-    /// An agent's name, or a path to one.
-    pub fn agent(&mut self, scope: &Scope) -> String {
-        let path = self.path(scope, |found| *found == Type::Agent);
-        path.filter(|_| self.dice.chance(70)).unwrap_or_else(|| self.dice.pick(AGENTS).into())
-    }
-
-    fn request(&mut self, scope: &Scope) -> Option<Request> {
-        let world = self.world;
-        let kinds = [Feature::Turns, Feature::Coercions, Feature::Timers];
-        let mut request = match self.dice.among(kinds.into_iter().filter(|it| world.has(*it)))? {
-            Feature::Turns => Request {
-                head: format!("tell {}", self.agent(scope)),
-                tail: format!(" {}", self.prompt(scope)),
-                result: Yield::Turn,
-                must_be_bound: false,
-            },
-            Feature::Coercions => self.coercion(scope),
-            _ => {
-                let head = format!("timer {}", self.due(scope));
-                Request { head, tail: String::new(), result: Yield::Timer, must_be_bound: true }
-            }
-        };
-        if self.uses(Feature::Timeouts, 50) {
-            request.head += &format!(" timeout {}", self.dice.pick(DELAYS));
-        }
-        if matches!(request.result, Yield::Turn) && self.dice.chance(5) {
-            request.head += " requires [\"plan\"]";
-        }
-        Some(request)
-    }
-
-    fn coercion(&mut self, scope: &Scope) -> Request {
-        let world = self.world;
-        let (head, result, must_be_bound) = match self.dice.percent() {
-            0..50 => {
-                let arguments = world.parameters.iter().map(|it| self.value(&it.ty, scope, DEPTH));
-                let arguments = arguments.collect::<Vec<_>>().join(", ");
-                (format!("coerce judge({arguments})"), Yield::Value(world.verdict.clone()), false)
-            }
-            50..75 => {
-                let fields = vec![Field::new("n", Type::Int), self.dice.pick(&world.pool)];
-                let head = format!("decide {} -> {}", self.prompt(scope), braced(&fields));
-                (head, Yield::Decision(fields), false)
-            }
-            _ => {
-                let provider = self.dice.pick(&["", "", " using fixture"]);
-                let head = format!("prompt {}{provider}", self.prompt(scope));
-                (head, Yield::Value(Type::String), true)
-            }
-        };
-        Request { head, tail: String::new(), result, must_be_bound }
-    }
-
-    fn due(&mut self, scope: &Scope) -> String {
-        let chosen = match self.dice.percent() {
-            0..30 => self.path(scope, |found| *found == Type::Duration),
-            30..55 => {
-                self.path(scope, |found| *found == Type::Time).map(|it| format!("until {it}"))
-            }
-            55..70 => self.literal(&Type::Time).map(|time| format!("until {time}")),
-            _ => None,
-        };
-        chosen.unwrap_or_else(|| self.dice.pick(DELAYS).into())
-    }
-
-    pub fn prompt(&mut self, scope: &Scope) -> String {
-        let text = match self.uses(Feature::Templates, 80) {
-            true => format!("go {} {}.", self.hole(scope, |_| true), self.hole(scope, |_| true)),
-            false => "go".into(),
-        };
-        match self.dice.chance(8) {
-            true => format!("\"\"\"markdown\n# done a\n{text}\n\"\"\""),
-            false => format!("\"{text}\""),
-        }
     }
 }

@@ -81,6 +81,21 @@ features! {
     Cuts 0.3
     Forks 0.2
     Revisions 0.35
+
+    Flows 0.25
+    InlineActions 0.2
+    /// With these comes value style: an effect's result is read outside its block.
+    TypedActions 0.25
+    Regions 0.3
+    Asks 0.2
+    /// Child workflows, and their milestones as notices.
+    Children 0.25
+    Signals 0.15
+    Queues 0.2
+    Leases 0.12
+    Counters 0.12
+    Exports 0.2
+    Withdrawals 0.3
 }
 
 /// The features behind the lifecycle, timeline and revision commands.
@@ -89,12 +104,33 @@ const STEERING: &[Feature] = {
     &[Pauses, Cancellation, Retries, Losses, Cuts, Forks, Revisions]
 };
 
-/// The commands that the schedules of a campaign may hold.
+/// The features behind scopes, regions, notices, withdrawal and the effects of providers.
+const COORDINATION: &[Feature] = {
+    use Feature::*;
+    &[
+        Flows,
+        InlineActions,
+        TypedActions,
+        Regions,
+        Asks,
+        Children,
+        Signals,
+        Queues,
+        Leases,
+        Counters,
+        Exports,
+        Withdrawals,
+    ]
+};
+
+/// What the cases of a campaign may hold.
 #[derive(Clone, Copy, PartialEq)]
 pub(in crate::fuzz) enum Repertoire {
     Full,
     /// No lifecycle, timeline or revision command.
     Basic,
+    /// Only the core language.
+    Core,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -102,9 +138,12 @@ pub(super) struct Features(u64);
 
 impl Features {
     pub fn strategy(repertoire: Repertoire) -> impl Strategy<Value = Self> {
-        let allowed = CHANCES
-            .iter()
-            .filter(|(feature, _)| repertoire == Repertoire::Full || !STEERING.contains(feature));
+        let barred = match repertoire {
+            Repertoire::Full => &[],
+            Repertoire::Basic => STEERING,
+            Repertoire::Core => COORDINATION,
+        };
+        let allowed = CHANCES.iter().filter(|(feature, _)| !barred.contains(feature));
         let bits: Vec<_> =
             allowed.map(|&(feature, chance)| (chance, Just(1 << feature as u64))).collect();
         super::parts(bits).prop_map(|bits| Self(bits.into_iter().sum()))

@@ -4,6 +4,9 @@
 //! moves there are. Each part holds the dice that decide its details, which are chosen by type from
 //! what is in scope. So every plan is a well-typed program, however proptest shrinks it.
 
+mod action;
+mod arrival;
+mod branch;
 mod budget;
 mod condition;
 mod dice;
@@ -11,7 +14,11 @@ mod edition;
 mod effect;
 mod expression;
 mod features;
+mod flow;
 mod program;
+mod region;
+mod request;
+mod resource;
 mod rule;
 mod schedule;
 mod scope;

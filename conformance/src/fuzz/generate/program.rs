@@ -1,11 +1,14 @@
 //! A whole program: declarations, rules that pass the graph checks, and assertions.
 
+use super::action;
 use super::dice::Dice;
 use super::edition::Edition;
 use super::expression::{DEPTH, Writer, braced};
 use super::features::Feature;
+use super::resource;
 use super::rule::{self, Rule};
 use super::scope::{Context, Scope};
+use super::statement::block;
 use super::types::{AGENTS, CLASSES, COLOR_DECLARATION, FILLED, SHAPE_DECLARATION, Type};
 use super::world::World;
 
@@ -13,15 +16,19 @@ impl Edition {
     pub fn source(&self) -> String {
         let Self { world, inputs, .. } = self;
         let writer = |part: &str| Writer::new(world, self.declarations.fork(part));
-        let mut rules: Vec<Rule> =
-            self.rules.iter().map(|it| rule::write(world, &it.plan, it.position)).collect();
+        let actions = action::declare(world, self.declarations.fork("actions"));
+        let mut rules: Vec<Rule> = self
+            .rules
+            .iter()
+            .map(|it| rule::write(world, &actions, &it.plan, it.position))
+            .collect();
         if world.has(Feature::Endings) && rules.iter().all(|rule| !rule.usage.has_terminal) {
             rules.push(rule::closing(writer("closing")));
         }
 
         let mut lines = writer("header").header(self);
-        lines.extend(writer("types").types());
-        lines.extend(Writer::new(world, self.providers).providers());
+        let heading = lines.remove(0);
+        lines.extend(actions.iter().map(|action| action.declaration.clone()));
         let mut supplied = vec![];
         for (class, (name, rows)) in self.tables[..world.classes.len()].iter().enumerate() {
             let table = Writer::new(world, *rows).table(name, class);
@@ -35,10 +42,19 @@ impl Edition {
             let unsupplied = rule.usage.matched.iter().any(|(_, class)| !supplied[*class]);
             let external = unsupplied || (rule.usage.has_effects && feeds_itself(rule, &rules));
             let tag = if external { "@external " } else { "" };
-            lines.push(format!("\n{tag}rule {name}\n{}", rule.text));
+            lines.push(format!("{tag}{} {name}\n{}", rule.keyword, rule.text));
         }
         lines.extend(self.assertions.iter().map(|dice| assertion(world, *dice)));
-        lines.join("\n") + "\n"
+
+        // Beside a child, the workflow needs braces, and shares only what is outside them.
+        let providers = Writer::new(world, self.providers).providers();
+        let shared = [writer("types").types(), providers].into_iter().flatten();
+        let shared = shared.chain(resource::declarations(world));
+        let file: Vec<String> = match world.has(Feature::Children) {
+            true => [format!("{heading} {}", block(&lines))].into_iter().chain(shared).collect(),
+            false => [heading].into_iter().chain(shared).chain(lines).collect(),
+        };
+        file.join("\n") + "\n"
     }
 }
 

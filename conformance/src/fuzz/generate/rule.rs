@@ -1,10 +1,12 @@
 //! One rule: its clauses, and what the static checks need to know about its body.
 
 use super::RulePlan;
+use super::action::{Action, Host};
 use super::condition::filtered;
 use super::effect::{Pending, outcome_fields};
 use super::expression::{DEPTH, Writer};
 use super::features::Feature;
+use super::resource::{QUEUE, arrivals};
 use super::scope::{Context, Scope};
 use super::statement::{Body, block};
 use super::types::{AGENTS, CLASSES, FILLED, Field, Type};
@@ -26,22 +28,29 @@ const RUNTIME_FACTS: &[(Feature, &str)] = &[
 ];
 
 pub(super) struct Rule {
+    /// `rule` or `flow`.
+    pub keyword: &'static str,
     /// The clauses and the body.
     pub text: String,
     pub usage: Usage,
 }
 
-/// What a rule does with classes and effects.
+/// What a rule or an action does with classes and effects.
 #[derive(Default)]
 pub(super) struct Usage {
     /// The bindings of class patterns, and their classes.
     pub matched: Vec<(&'static str, usize)>,
+    /// The bindings of ready issues.
+    pub issues: Vec<&'static str>,
     pub consumed: Vec<&'static str>,
     pub recorded: Vec<usize>,
     /// The bound effects so far, in the order of the text.
     pub effects: Vec<Pending>,
     pub has_effects: bool,
     pub has_terminal: bool,
+    pub has_lease: bool,
+    pub is_flow: bool,
+    pub host: Host,
     pub handles_failure: bool,
     pub temper: Temper,
 }
@@ -71,7 +80,7 @@ enum Binds {
 }
 
 /// Writes a rule. `position` is its place among the program's rules.
-pub(super) fn write(world: &World, plan: &RulePlan, position: usize) -> Rule {
+pub(super) fn write(world: &World, actions: &[Action], plan: &RulePlan, position: usize) -> Rule {
     let mut writer = Writer::new(world, plan.heading);
     // The rules of highest priority hold back, so that most cases get going.
     let temper = match (position, writer.dice.percent()) {
@@ -119,15 +128,23 @@ pub(super) fn write(world: &World, plan: &RulePlan, position: usize) -> Rule {
         Binds::Class(class) => Some((pattern.binding, class)),
         _ => None,
     };
+    let is_flow = writer.uses(Feature::Flows, 50);
     let usage = Usage {
+        issues: patterns
+            .iter()
+            .filter(|it| it.text.starts_with(QUEUE))
+            .map(|it| it.binding)
+            .collect(),
+        is_flow,
         matched: patterns.iter().filter_map(class_of).collect(),
-        handles_failure: writer.uses(Feature::FailureHandlers, 30),
+        handles_failure: !is_flow && writer.uses(Feature::FailureHandlers, 30),
         temper,
         ..Usage::default()
     };
     let scope = scope_of(world, &patterns, Context::Body);
-    let (body, usage) = Body::write(writer, usage, &plan.statements, scope);
-    Rule { text: format!("{clauses}=> {body}"), usage }
+    let (body, usage) = Body::new(writer, actions, usage).write(&plan.statements, scope);
+    let keyword = if is_flow { "flow" } else { "rule" };
+    Rule { keyword, text: format!("{clauses}=> {body}"), usage }
 }
 
 /// A rule of lowest priority that ends the workflow, sooner or later.
@@ -139,7 +156,7 @@ pub(super) fn closing(mut writer: Writer) -> Rule {
     let terminal = writer.terminal(&scope);
     let text =
         format!("  when {name} as a where count({name}) > {crowd}\n=> {}", block(&[terminal]));
-    Rule { text, usage: Usage { matched: vec![("a", class)], ..Usage::default() } }
+    Rule { keyword: "rule", text, usage: Usage { matched: vec![("a", class)], ..Usage::default() } }
 }
 
 fn scope_of<'p>(
@@ -165,6 +182,10 @@ impl Writer<'_> {
         let pattern = |text, binds| Pattern { text, binding, binds };
         let runtime_fact = self.dice.among(RUNTIME_FACTS.iter().filter(|(it, _)| world.has(*it)));
         let runtime = !filled && world.has(Feature::RuntimeFacts);
+        let arrival = self.dice.among(arrivals().into_iter().filter(|(it, ..)| world.has(*it)));
+        if let Some((_, clause, fields)) = arrival.filter(|_| !filled && self.dice.chance(30)) {
+            return pattern(format!("{clause} as {binding}"), Binds::Fields(fields));
+        }
         match (self.dice.percent(), runtime_fact) {
             (0..5, _) => pattern("started".into(), Binds::Nothing),
             (5..17, _) if runtime && world.has(Feature::Turns) => {

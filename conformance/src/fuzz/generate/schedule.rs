@@ -12,7 +12,7 @@ use crate::order::Order;
 use proptest::prelude::*;
 use std::sync::Arc;
 use whip_core::command::Command;
-use whip_core::ir::{Program, Rule, Type};
+use whip_core::ir::{Program, Rule};
 use whip_core::state::{
     BlockCategory, Effect, EffectStatus, InstanceStatus, Obstacle, Outcome, Settled, Snapshot,
 };
@@ -28,6 +28,9 @@ const RESTARTS: &[Restart] = &[
     Restart::ReferenceFromSnapshot,
 ];
 
+/// The last `choice` of a move, with which it may act on a scope.
+const MEDDLING: usize = 11;
+
 #[derive(Clone, Debug)]
 pub(super) struct Move {
     /// The effect to act on, counted among those that suit. Shrinks towards the oldest.
@@ -37,7 +40,7 @@ pub(super) struct Move {
 
 impl Move {
     pub fn strategy() -> impl Strategy<Value = Self> {
-        (0..12usize, Dice::strategy()).prop_map(|(choice, dice)| Self { choice, dice })
+        (0..=MEDDLING, Dice::strategy()).prop_map(|(choice, dice)| Self { choice, dice })
     }
 }
 
@@ -60,7 +63,7 @@ pub(super) struct Turn<'a> {
     pub outside: Outside<'a>,
     pub state: &'a Snapshot,
     pub now: &'a mut Millis,
-    admissions: &'a mut usize,
+    pub admissions: &'a mut usize,
     pub choice: usize,
     pub dice: Dice,
 }
@@ -149,6 +152,8 @@ fn opening(outside: Outside, mut dice: Dice) -> Vec<Command> {
     }
     if outside.features.has(Feature::Misuse) && dice.chance(10) {
         let early = [
+            (Feature::Withdrawals, Command::Withdraw { key: "key0".into() }),
+            (Feature::Children, Command::Notify { effect: 1, name: "".into(), value: Value::Null }),
             (Feature::Pauses, Command::Resume),
             (Feature::Cancellation, Command::Cancel),
             (Feature::Retries, Command::Retry { effect: 1, now: DAWN }),
@@ -174,7 +179,10 @@ impl<'a> Turn<'a> {
     /// The move's commands. If it steps, it fires at most `limit` tuples.
     fn commands(&mut self, limit: u64) -> Vec<Command> {
         let features = self.outside.features;
+        let step = |now| Command::Step { now, limit };
+        let news = if self.state.last_firing > 0 { self.news(&step(*self.now)) } else { None };
         let chosen = match self.dice.percent() {
+            _ if news.is_some() => news,
             _ if self.state.last_firing == 0 && self.dice.chance(70) => Some(vec![]),
             0..10 => Some(vec![]),
             10..38 => self.finish(),
@@ -188,13 +196,17 @@ impl<'a> Turn<'a> {
         };
         let mut commands = chosen.unwrap_or_else(|| self.admit_some());
         if commands.is_empty() || self.dice.fork("then step").chance(50) {
-            commands.push(Command::Step { now: *self.now, limit });
+            commands.push(step(*self.now));
         }
         commands
     }
 
     pub fn effect(&self, suits: impl Fn(&EffectStatus) -> bool) -> Option<&'a Effect> {
-        let suitable: Vec<_> = self.state.effects.iter().filter(|it| suits(&it.status)).collect();
+        // No worker touches a scope, but a kernel must cope with one that does.
+        let meddles = self.outside.features.has(Feature::Misuse) && self.choice == MEDDLING;
+        let effects =
+            self.state.effects.iter().filter(|it| meddles || *it.request.kind != *"scope");
+        let suitable: Vec<_> = effects.filter(|it| suits(&it.status)).collect();
         suitable.get(self.choice % suitable.len().max(1)).copied()
     }
 
@@ -283,34 +295,6 @@ impl<'a> Turn<'a> {
             self.dice.pick(&[Capacity, Capacity, Capacity, Profile, Capability, Provider]);
         let detail = self.dice.pick(&["busy", "busy", "away"]).into();
         Command::Block { effect, obstacle: Obstacle { category, detail } }
-    }
-
-    /// Admits a few facts, or a burst of one class.
-    fn admit_some(&mut self) -> Vec<Command> {
-        let burst = if self.outside.features.has(Feature::Crowds) { 12 } else { 2 };
-        let (class, count) =
-            (self.dice.below(CLASSES.len()), self.dice.pick(&[0, 0, 1, 1, 1, burst]));
-        (0..count).filter_map(|_| self.admit(class)).collect()
-    }
-
-    /// Admits a fact, whose key or content may have been seen before.
-    fn admit(&mut self, class: usize) -> Option<Command> {
-        let program = self.outside.program;
-        // Shrinking may have removed the class that the dice choose; then the next one serves.
-        let mut classes = CLASSES.iter().cycle().skip(class);
-        let class =
-            classes.by_ref().take(CLASSES.len()).find(|it| program.classes.contains_key(**it))?;
-        let live = self.dice.among(self.state.facts.iter().filter(|fact| *fact.name == **class));
-        let value = match live.filter(|_| self.dice.fork("duplicate").chance(20)) {
-            Some(fact) => fact.value.clone(),
-            None => self.outside.fitting(&Type::Class((*class).into()), self.dice),
-        };
-        *self.admissions += 1;
-        let key = match self.dice.chance(10) {
-            true => 1 + self.dice.below(*self.admissions),
-            false => *self.admissions,
-        };
-        Some(Command::Admit { class: (*class).into(), value, key: format!("key{key}").into() })
     }
 
     /// A command that is stale, repeated, ill-typed or about nothing.
