@@ -10,6 +10,8 @@ trap 'rm -rf "$scratch"' EXIT
 model=$PWD/formal/maude
 patience=300
 draft_size=5
+flow_size=4
+graph_size=3
 fuzz_seed=1
 fuzz_cases=1000
 status=0
@@ -51,7 +53,7 @@ properties_in() {
 
 # The properties that a search's `watches` column stands for.
 watched_by() {
-  if [ "$1" = kernel ]; then properties_in "$model/search/property.maude"; else echo "$1"; fi
+  if [ "$1" = kernel ]; then properties_in "$model"/search/*.maude; else echo "$1"; fi
 }
 
 # module START PROPERTIES: the model with the programs, and the world that a search starts from.
@@ -69,12 +71,13 @@ check_loading() {
   expect "the model loads with no warning" "$(printf 'result NzNat: %s\n' 1 2 3)" "$loaded"
 }
 
+# The workflow of `NAME.whip` is `Name`.
 emit_programs() {
   local file name
   for file in "$model"/programs/*.whip; do
     name=$(basename "$file" .whip)
     echo "op $name : ~> Program . eq $name ="
-    "${whip[@]}" check --emit maude "$file" 2>"$scratch/warnings" ||
+    "${whip[@]}" check --emit maude --root "${name^}" "$file" 2>"$scratch/warnings" ||
       { cat "$scratch/warnings" >&2; return 1; }
     echo .
   done >"$scratch/programs.maude"
@@ -115,35 +118,79 @@ check_bites() {
     "$(rows bites.txt | awk '{ print $3 }' | sort -u)"
 }
 
-# about_drafts FUNCTION WHICH: the lines of a string about the accepted or the rejected drafts.
-about_drafts() {
-  ask <<<"reduce in DRAFT : $1($2(everyBody($draft_size))) ." |
+# lines_of MODULE TERM: the lines of the string that the term reduces to.
+lines_of() {
+  ask <<<"reduce in $1 : $2 ." |
     sed -E 's/^result String: "(.*)\\n"$/\1/; s/\\"/"/g' | awk '{ gsub(/\\n/, "\n"); print }'
 }
 
-# Writes the source of each accepted or rejected draft to a file, and lists them in `drafts`.
-write_drafts() {
-  mkdir -p "$scratch/$1"
-  about_drafts sources "$1" | split -l 1 -a 4 - "$scratch/$1/"
-  drafts=("$scratch/$1"/*)
+# write_sources MODULE TERM: gives each of the term's sources a folder, and lists the first file of
+# each in `sources`. A bar parts the files of one source.
+write_sources() {
+  local folder
+  folder=$(mktemp -d "$scratch/sources.XXXX")
+  lines_of "$1" "sources($2)" >"$folder/all"
+  awk -v folder="$folder" '{ printf "%s/%05d\n", folder, NR }' "$folder/all" | xargs mkdir
+  awk -F '|' -v folder="$folder" '{
+    for (at = 1; at <= NF; at++) {
+      file = sprintf("%s/%05d/%d.whip", folder, NR, at - 1)
+      print $at >file
+      close(file)
+    }
+  }' "$folder/all"
+  sources=("$folder"/*/0.whip)
+}
+
+# check_lowering WHAT MODULE TERM PROGRAM: with N for its `%d`, PROGRAM is the IR of the Nth source.
+check_lowering() {
+  local sources seen
+  write_sources "$2" "$3"
+  seen=$("${whip[@]}" check --emit maude "${sources[@]}" 2>/dev/null |
+    awk -v module="$2" -v program="$4" '
+      /^program\(/ { printf "%s\nreduce in %s : " program " ==\n", (at ? "." : ""), module, at; at++ }
+      { print }
+      END { print "." }' | ask | sort | uniq -c | sed 's/^ *//')
+  expect "compiler: whip lowers the ${#sources[@]} $1 to the model's IR" \
+    "${#sources[@]} result Bool: true" "$seen"
+}
+
+# The error codes of each file that whip rejects, to a line.
+codes_of() {
+  "${whip[@]}" check "$@" 2>&1 | awk -F '[][]' '
+    /^error\[/ { codes = codes " " $2 }
+    /^error: / { print codes; codes = "" }'
+}
+
+check_rejected_drafts() {
+  local sources drafts="rejected(everyBody($draft_size))"
+  write_sources DRAFT "$drafts"
+  expect "compiler: whip gives the ${#sources[@]} rejected drafts the model's errors" \
+    "" "$(diff <(lines_of DRAFT "verdicts($drafts)") <(codes_of "${sources[@]}") 2>&1)"
+}
+
+# The model objects to every call that is wrong. Whip must report one at least, and no other code.
+check_recursion() {
+  local sources graphs="everyGraph($graph_size)"
+  write_sources CALL-GRAPH "accepted($graphs)"
+  expect "compiler: whip accepts the ${#sources[@]} call graphs that the model does" \
+    "" "$(observe "${whip[@]}" check "${sources[@]}" | grep -E '^(error|exit status)')"
+
+  write_sources CALL-GRAPH "rejected($graphs)"
+  expect "compiler: whip rejects the other ${#sources[@]} call graphs with the model's codes" "" "$(
+    paste -d '|' <(lines_of CALL-GRAPH "verdicts(rejected($graphs))") <(codes_of "${sources[@]}") |
+      awk -F '|' '{
+        wrong = !split($2, codes, " ")
+        for (at in codes) if (!index($1 " ", " " codes[at] " ")) wrong = 1
+        if (wrong) print NR ": " $0
+      }'
+  )"
 }
 
 check_compiler() {
-  local drafts seen
-  write_drafts accepted
-  seen=$("${whip[@]}" check --emit maude "${drafts[@]}" 2>/dev/null | awk -v size="$draft_size" '
-    /^program\(/ { printf "%s\nreduce in DRAFT : draft(%d, %d) ==\n", (at ? "." : ""), size, at; at++ }
-    { print }
-    END { print "." }' | ask | sort | uniq -c | sed 's/^ *//')
-  expect "compiler: whip lowers the ${#drafts[@]} accepted drafts to the model's IR" \
-    "${#drafts[@]} result Bool: true" "$seen"
-
-  write_drafts rejected
-  "${whip[@]}" check "${drafts[@]}" 2>&1 | awk -F '[][]' '
-    /^error\[/ { codes = codes " " $2 }
-    /^error: / { print codes; codes = "" }' >"$scratch/codes"
-  expect "compiler: whip gives the ${#drafts[@]} rejected drafts the model's errors" \
-    "" "$(about_drafts verdicts rejected | diff - "$scratch/codes" 2>&1)"
+  check_lowering "accepted drafts" DRAFT "acceptedUpTo($draft_size)" "draft($draft_size, %d)"
+  check_rejected_drafts
+  check_lowering flows FLOW-DRAFT "everyFlow($flow_size)" "nthFlow($flow_size, %d)"
+  check_recursion
 }
 
 check_fuzz() {
