@@ -5,7 +5,7 @@ use crate::Error;
 use crate::driver::Driver;
 use crate::instance::Instance;
 use crate::store::StoreError;
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::sync::Arc;
 use whip_core::Text;
 use whip_core::command::{Command, Refusal};
@@ -73,10 +73,10 @@ fn program_of(job: &Job) -> Option<Program> {
     let mut program = parent.children.get(job.target())?.clone();
     let (mut reached, mut unseen) = (BTreeMap::new(), invoked_by(&program));
     while let Some(name) = unseen.pop() {
-        if !reached.contains_key(&name) {
-            let descendant = parent.children.get(&name)?;
+        if let Entry::Vacant(place) = reached.entry(name) {
+            let descendant = parent.children.get(place.key())?;
             unseen.extend(invoked_by(descendant));
-            reached.insert(name, descendant.clone());
+            place.insert(descendant.clone());
         }
     }
     program.children = reached;
