@@ -73,7 +73,7 @@ fn is_modelled(command: &Command) -> bool {
             | Command::Step { .. }
             | Command::Claim { .. }
             | Command::Block { .. }
-            | Command::Settle { .. }
+            | Command::Settle { generation: 0, .. }
             | Command::Tick { .. }
             | Command::Admit { .. }
             | Command::Assert
