@@ -12,14 +12,24 @@ for part in "$@"; do
   fi
 done
 
-lines=$(mktemp) || exit 1
-trap 'rm -f "$lines"' EXIT
+scratch=$(mktemp -d) || exit 1
+trap 'jobs -p | xargs -r kill 2>/dev/null; rm -rf "$scratch"' EXIT
+
+# Most of each part uses one core, so they run side by side, and report in turn.
+mapfile -t parts < <(printf '%s\n' "$@" | awk '!seen[$0]++')
+declare -A running
+for part in "${parts[@]}"; do
+  "$here/formal/check-$part.sh" >"$scratch/$part" 2>&1 </dev/null &
+  running[$part]=$!
+done
+
 passed=0
 failed=0
-
-for part in "$@"; do
-  "$here/formal/check-$part.sh" 2>&1 </dev/null | tee "$lines"
-  code=${PIPESTATUS[0]}
+for part in "${parts[@]}"; do
+  wait "${running[$part]}"
+  code=$?
+  lines=$scratch/$part
+  cat "$lines"
   oks=$(grep -c '^ok   ' "$lines")
   failures=$(grep -c '^FAIL ' "$lines")
   # A part that dies, or says nothing, has not passed.
