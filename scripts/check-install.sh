@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs whip outside the checkout, as a user would, and runs the suite with what was installed.
-#   scripts/check-install.sh [git] [packages]    (both by default)
+#   scripts/check-install.sh [--debug] [git] [packages]    (both by default)
+# --debug:  without optimization, which is quicker to build.
 # git:      `cargo install --git` from this repository's HEAD.
 # packages: from the archives that `cargo package` makes of the working tree. The library crates
 #           are unpublished, so [patch] points at their unpacked archives.
@@ -13,7 +14,7 @@ libraries=(whip-core whip-compiler whip-reference whip-optimized whip-runtime wh
 export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$checkout/target}
 
 install_git() {
-  cargo install --locked --git "file://$checkout" whip-cli --root "$scratch/git"
+  cargo install "${flags[@]}" --git "file://$checkout" whip-cli --root "$scratch/git"
 }
 
 install_packages() {
@@ -30,9 +31,14 @@ install_packages() {
   for crate in "${libraries[@]}"; do
     patches+=(--config "patch.crates-io.$crate.path='$scratch/$crate'")
   done
-  cargo install --locked --path "$scratch/whip-cli" --root "$scratch/packages" "${patches[@]}"
+  cargo install "${flags[@]}" --path "$scratch/whip-cli" --root "$scratch/packages" "${patches[@]}"
 }
 
+flags=(--locked)
+if [ "${1-}" = --debug ]; then
+  flags+=(--debug)
+  shift
+fi
 [ $# -gt 0 ] || set -- git packages
 cd "$scratch"
 for way in "$@"; do
@@ -40,7 +46,7 @@ for way in "$@"; do
     git) install_git ;;
     packages) install_packages ;;
     *)
-      echo "usage: $0 [git] [packages]" >&2
+      echo "usage: $0 [--debug] [git] [packages]" >&2
       exit 2
       ;;
   esac
