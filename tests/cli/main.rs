@@ -5,8 +5,13 @@ mod driving;
 mod examples;
 mod fuzzing;
 mod golden;
+mod ingress;
 mod maude;
+mod outside;
+mod people;
+mod queues;
 mod reading;
+mod scenarios;
 mod store;
 
 use assert_cmd::Command;
@@ -67,6 +72,21 @@ impl Folder {
     /// The id of the instance that a command starts.
     fn instance(&self, arguments: &[&str]) -> String {
         self.json(arguments)["instance_id"].as_str().unwrap().into()
+    }
+
+    /// The values of an instance's live facts of one name.
+    fn facts(&self, id: &str, name: &str) -> Json {
+        let facts = self.json(&["facts", id]);
+        let named = facts.as_array().unwrap().iter().filter(|fact| fact["name"] == name);
+        named.map(|fact| fact["value"].clone()).collect()
+    }
+
+    /// A step, a worker pass and a step. Gives the instance's result, or null.
+    fn advance(&self, id: &str) -> Json {
+        for command in ["step", "worker", "step"] {
+            self.json(&[command, id, "--kernel", "both"]);
+        }
+        self.json(&["status", id])["workflow_terminal"]["payload"].clone()
     }
 }
 

@@ -1,0 +1,243 @@
+//! What needs a clock that a test can move, or a store that fails at the wrong moment.
+
+use serde_json::{Value as Json, json};
+use std::cell::Cell;
+use std::sync::Arc;
+use whip_core::command::Command;
+use whip_core::value::Value;
+use whip_reference::Reference;
+use whip_runtime::clock::{Clock, VirtualClock};
+use whip_runtime::dev::Bounds;
+use whip_runtime::driver::Driver;
+use whip_runtime::inbox::{self, Reply};
+use whip_runtime::instance::{Environment, Instance, Stepped};
+use whip_runtime::providers::Providers;
+use whip_runtime::store::{
+    Append, MemoryStore, Question, Store, StoreError, StoredProgram, Visitor,
+};
+use whip_runtime::workspace::{NewIssue, Stamp, Workspace};
+
+/// A store whose nth append fails, as if the process had died there.
+#[derive(Default)]
+struct Fragile {
+    store: MemoryStore,
+    appends_left: Cell<Option<u32>>,
+}
+
+impl Store for Fragile {
+    fn append(&self, append: &Append) -> Result<(), StoreError> {
+        let left = self.appends_left.get();
+        self.appends_left.set(left.and_then(|left| left.checked_sub(1)));
+        match left {
+            Some(0) => Err(StoreError::Unusable { location: "store".into(), cause: "died".into() }),
+            _ => self.store.append(append),
+        }
+    }
+
+    fn read_after(&self, instance: &str, seen: u64, visit: &mut Visitor) -> Result<(), StoreError> {
+        self.store.read_after(instance, seen, visit)
+    }
+
+    fn program(&self, instance: &str, version: &str) -> Result<Option<StoredProgram>, StoreError> {
+        self.store.program(instance, version)
+    }
+
+    fn instances(&self) -> Result<Vec<String>, StoreError> {
+        self.store.instances()
+    }
+
+    fn post(&self, question: &Question) -> Result<u64, StoreError> {
+        self.store.post(question)
+    }
+
+    fn questions(&self) -> Result<Vec<Question>, StoreError> {
+        self.store.questions()
+    }
+}
+
+struct World {
+    store: Fragile,
+    clock: VirtualClock,
+    workspace: Workspace,
+}
+
+impl World {
+    fn new() -> Self {
+        let (store, workspace) = Default::default();
+        Self { store, clock: VirtualClock::starting_at(0), workspace }
+    }
+
+    fn environment(&self) -> Environment<'_> {
+        let kernel = |program| Box::new(Reference::new(program)) as _;
+        Environment { store: Some(&self.store), clock: &self.clock, kernel }
+    }
+
+    fn driver(&self) -> Driver<'_> {
+        Driver::new(self.environment(), &self.workspace, Providers::default())
+    }
+
+    fn start(&self, source: &str) -> Instance<'_> {
+        let compiled = whip_compiler::compile(source, Some("Main"));
+        let program = compiled.program.unwrap_or_else(|| panic!("{:?}", compiled.diagnostics));
+        let input = Value::Object(Default::default());
+        Instance::start(self.environment(), Arc::new(program), source, input).unwrap()
+    }
+
+    /// Drives the instance at a moment until it is idle, and gives its result.
+    fn run(&self, instance: &mut Instance, now: i64, wait: bool) -> Json {
+        self.clock.sleep_until(now);
+        self.driver().develop(instance, &Bounds { max_iterations: None, wait }).unwrap();
+        json!(instance.lifecycle().terminal.as_ref().map(|it| it.payload.to_plain()))
+    }
+}
+
+fn values(instance: &Instance, class: &str, field: &str) -> Json {
+    let facts = instance.kernel().export().unwrap().facts.into_iter();
+    facts.filter(|fact| &*fact.name == class).map(|it| it.value.field(field).to_plain()).collect()
+}
+
+const BUSY: &str = r#"
+    class Door { id string }
+    tracker chores
+    counter visits { key Door  cap 10  reset daily }
+    ledger diary { entry Door  partition by id  retain 1d }
+    workflow Main {
+      output result int
+      table doors as Door [ { id "north" } ]
+      rule seed when started => { file issue into chores { title "Sweep" } }
+      rule work when chores has ready issue as job when Door as door => {
+        then hold <- claim job
+        then entry <- append Door { id door.id } to diary
+        then child <- invoke Kid { door door }
+        askHuman as question "Done?"
+        complete result child
+      }
+    }
+    workflow Kid(door: Door) -> int {
+      rule go when Door as door => {
+        consume visits for door.id amount 3 as spend
+        after spend over { complete result 0 }
+        after spend ok as left { complete result left.remaining }
+      }
+    }"#;
+
+#[test]
+fn dying_at_any_write_repeats_no_work() {
+    let survives = |appends| {
+        let world = World::new();
+        let mut instance = world.start(BUSY);
+        world.store.appends_left.set(Some(appends));
+        let survived = world.driver().develop(&mut instance, &Bounds::default()).is_ok();
+        world.store.appends_left.set(None);
+        let mut instance = world.driver().open(&instance.lifecycle().id).unwrap();
+        assert_eq!(world.run(&mut instance, 0, false), 7, "dying at {appends}");
+        let issues = world.workspace.tracker().unwrap().list(None, 0).unwrap();
+        assert_eq!((issues.len(), issues[0].releases), (1, 1), "dying at {appends}");
+        assert_eq!(world.workspace.coordination().unwrap().ledger_entries(0).unwrap().len(), 1);
+        assert_eq!(world.store.instances().unwrap().len(), 2);
+        survived
+    };
+    assert!((0..100).find(|appends| survives(*appends)).unwrap() > 10);
+}
+
+#[test]
+fn a_retried_claim_really_runs_again() {
+    let world = World::new();
+    let (tracker, stamp) = (world.workspace.tracker().unwrap(), Stamp { now: 0, key: None });
+    tracker
+        .file(&NewIssue { queue: "chores".into(), ..NewIssue::default() }, stamp)
+        .unwrap()
+        .unwrap();
+    let mut instance = world.start(
+        "workflow Main() -> string  tracker chores
+         rule work when chores has ready issue as job => {
+           claim job as hold  after hold fails {}  after hold succeeds { complete result job.id }
+         }",
+    );
+    world.driver().step(&mut instance, &mut Stepped::default()).unwrap();
+    tracker.claim("WS-1", "kim", None, stamp).unwrap().unwrap();
+    assert_eq!(world.run(&mut instance, 0, false), Json::Null);
+    tracker.release("WS-1", None, stamp).unwrap().unwrap();
+    instance.execute(&Command::Retry { effect: 1, now: 0 }).unwrap();
+    assert_eq!(world.run(&mut instance, 0, false), "WS-1");
+}
+
+#[test]
+fn a_waiter_gets_a_lease_that_expires_in_time_and_otherwise_gives_up() {
+    let program = |wait| {
+        format!(
+            r#"workflow Main() -> string
+            class Door {{ id string }}
+            table doors as Door [ {{ id "north" }} ]
+            lease gate {{ key Door  ttl 10s }}
+            rule go when Door as door => {{
+              acquire gate for door.id wait {wait} as slot
+              after slot held {{ then nap <- timer 1s  complete result "held" }}
+              after slot contended {{ complete result "contended" }}
+            }}"#
+        )
+    };
+    let world = World::new();
+    let [mut holder, mut hasty, mut patient] =
+        ["1s", "5s", "1m"].map(|it| world.start(&program(it)));
+    for instance in [&mut holder, &mut hasty] {
+        assert_eq!(world.run(instance, 0, false), Json::Null);
+    }
+    assert!(hasty.lifecycle().runs.is_empty(), "waiting spends no attempt");
+    assert_eq!((world.run(&mut hasty, 0, true), world.clock.now()), (json!("contended"), 5000));
+    assert_eq!((world.run(&mut patient, 0, true), world.clock.now()), (json!("held"), 11_000));
+    assert_eq!(world.workspace.coordination().unwrap().holds(11_000).unwrap(), []);
+}
+
+#[test]
+fn a_clock_source_counts_what_it_missed() {
+    let world = World::new();
+    let mut instance = world.start(
+        "use std.ingress  @service workflow Main
+         signal clock.tick { missed int }
+         source clock as beat { every 10s  missed coalesce  observe as o  emit clock.tick { missed o.missed_count } }
+         rule hear when clock.tick as tick => {}",
+    );
+    for now in [9_999, 10_000, 10_001, 45_000] {
+        world.run(&mut instance, now, false);
+    }
+    assert_eq!(values(&instance, "clock.tick", "missed"), json!([0, 2]));
+}
+
+#[test]
+fn an_answer_counts_if_it_came_before_the_deadline_even_in_a_pause() {
+    for (answered_at, result) in [(999, "yes"), (1000, "silence")] {
+        let world = World::new();
+        let mut instance = world.start(
+            r#"workflow Main() -> string
+            rule ask when started => {
+              askHuman as q timeout 1s "Well?"
+              after q succeeds as a { complete result a.text }
+              after q times out { complete result "silence" }
+            }"#,
+        );
+        world.run(&mut instance, 0, false);
+        world.driver().pause(&mut instance).unwrap();
+        world.clock.sleep_until(answered_at);
+        let answer =
+            || world.driver().answer("Q-1", Reply { choice: None, text: Some("yes"), by: "kim" });
+        assert_eq!([answer().is_ok(), answer().is_ok()], [result == "yes", false]);
+        world.clock.sleep_until(5000);
+        world.driver().resume(&mut instance).unwrap();
+        assert_eq!(world.run(&mut instance, 5000, false), result);
+    }
+}
+
+#[test]
+fn a_fork_asks_its_own_question() {
+    let world = World::new();
+    let mut source =
+        world.start(r#"@service workflow Main  rule ask when started => { askHuman "Well?" }"#);
+    world.run(&mut source, 0, false);
+    let mut branch = source.fork(None).unwrap();
+    world.run(&mut branch, 0, false);
+    world.driver().answer("Q-2", Reply { choice: None, text: Some("yes"), by: "kim" }).unwrap();
+    let items = inbox::items(&world.store, None, 0).unwrap();
+    let seen: Vec<_> = items.iter().map(|item| (&item.instance_id, item.status)).collect();
+    assert_eq!(seen, [(&source.lifecycle().id, "pending"), (&branch.lifecycle().id, "answered")]);
+}
