@@ -174,6 +174,10 @@ impl Body<'_> {
             ("succeeds", Yield::Child) => return scope.bind(world, name, &Type::Int),
             (_, Yield::Verdict { .. }) => &[],
             (_, Yield::Returned(_) | Yield::Child | Yield::Record(_)) => &["summary"],
+            // In value style a turn stands for a string only in some positions.
+            ("succeeds", Yield::Turn) if self.usage.handles_failure && world.may_use_values() => {
+                &[]
+            }
             ("succeeds", Yield::Turn) if self.usage.handles_failure => {
                 return scope.bind(world, name, &Type::String);
             }

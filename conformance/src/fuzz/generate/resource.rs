@@ -42,9 +42,8 @@ const KINDS: &[Feature] = {
 };
 
 pub(super) fn declarations(world: &World) -> impl Iterator<Item = String> {
-    let traced = world.has(Feature::Regions) || world.has(Feature::TypedActions);
     let wanted = DECLARATIONS.iter().filter(|(feature, _)| world.has(*feature));
-    let trace = traced.then_some("class Trace { text string }");
+    let trace = world.may_use_values().then_some("class Trace { text string }");
     wanted.map(|(_, text)| *text).chain(trace).map(String::from)
 }
 

@@ -26,7 +26,7 @@ impl<'w> Body<'w> {
 
     pub fn write(mut self, plans: &[Dice], mut scope: Scope) -> (String, Usage) {
         let mut heading = self.writer.dice;
-        let mut statements = vec![];
+        let (mut statements, matched) = (vec![], scope.clone());
         for dice in plans {
             self.writer.dice = *dice;
             statements.push(match self.usage.is_flow {
@@ -36,7 +36,7 @@ impl<'w> Body<'w> {
         }
         if self.usage.handles_failure && self.usage.has_effects {
             self.writer.dice = heading;
-            let handler = self.failure_handler(&scope);
+            let handler = self.failure_handler(&matched);
             statements.insert(heading.pick(&[0, statements.len()]), handler);
         }
         // A rule with effects must consume what it matches of a class that it records.

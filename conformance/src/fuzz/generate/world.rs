@@ -53,6 +53,11 @@ impl World {
         self.has(Feature::Endings) || self.has(Feature::EarlyTerminals)
     }
 
+    /// Whether the program may have a region or a typed action, which bring value style.
+    pub fn may_use_values(&self) -> bool {
+        self.has(Feature::Regions) || self.has(Feature::TypedActions)
+    }
+
     /// Whether a value of this type can hold a string of any length.
     pub fn holds_text(&self, ty: &Type) -> bool {
         match ty.base() {

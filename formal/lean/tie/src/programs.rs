@@ -86,15 +86,10 @@ struct Recorder(Reference, Arc<Program>);
 impl Kernel for Recorder {
     fn execute(&mut self, command: &Command, sink: &mut dyn Sink) -> Result<Reply, Refusal> {
         if is_modelled(command) {
-            let mut command = command.clone();
-            // With the restores left out, every run is of the first generation.
-            if let Command::Settle { generation, .. } = &mut command {
-                *generation = 0;
-            }
             let mut cases = RECORDED.lock().expect("no case panicked");
             match cases.iter_mut().rfind(|(program, _)| Arc::ptr_eq(program, &self.1)) {
-                Some((_, commands)) => commands.push(command),
-                None => cases.push((self.1.clone(), vec![command])),
+                Some((_, commands)) => commands.push(command.clone()),
+                None => cases.push((self.1.clone(), vec![command.clone()])),
             }
         }
         self.0.execute(command, sink)
