@@ -71,9 +71,12 @@ pub enum ItemsCommand {
 pub enum Dependency {
     /// Keep an issue from being ready while another is open
     Add {
+        /// The issue that must wait
         id: String,
+        /// This very word
         #[arg(value_name = "depends-on", value_parser = ["depends-on"], hide_possible_values = true)]
         relation: String,
+        /// The issue that it waits for
         blocker: String,
     },
 }

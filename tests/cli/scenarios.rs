@@ -48,3 +48,17 @@ fn a_test_reads_real_files_and_writes_none() {
     assert_eq!(folder.json(&["test", "main.whip"])["summary"]["passed"], 2);
     assert_eq!(std::fs::read_to_string(folder.path("diary.txt")).unwrap(), "real");
 }
+
+#[test]
+fn a_test_sees_issues_that_no_rule_matches() {
+    let folder = Folder::with(
+        r#"@service workflow Filer
+        tracker given_to  tracker filed_into
+        rule go when started => { file issue into filed_into { title "b" } }
+        test "both" {
+          given tracker given_to issue { title "a" }
+          expect tracker.issue.ready count where status == "open" is 2
+        }"#,
+    );
+    assert_eq!(folder.json(&["test", "main.whip"])["summary"]["passed"], 1);
+}

@@ -1,16 +1,15 @@
 //! `invoke`: a child is an instance of its own, which each pass of its parent drives until idle.
 
-use super::{Answer, Job, failure};
+use super::{Answer, Job, failure, targets};
 use crate::Error;
 use crate::driver::Driver;
 use crate::instance::Instance;
 use crate::store::StoreError;
 use std::collections::btree_map::{BTreeMap, Entry};
 use std::sync::Arc;
-use whip_core::Text;
 use whip_core::command::{Command, Refusal};
+use whip_core::ir::Program;
 use whip_core::ir::resources::Grant;
-use whip_core::ir::{Program, Target};
 use whip_core::state::{InstanceStatus, Outcome, Settled};
 use whip_core::value::Value;
 
@@ -71,11 +70,11 @@ fn open_or_start<'a>(job: &Job, driver: &Driver<'a>) -> Result<Instance<'a>, Err
 fn program_of(job: &Job) -> Option<Program> {
     let parent = job.program();
     let mut program = parent.children.get(job.target())?.clone();
-    let (mut reached, mut unseen) = (BTreeMap::new(), invoked_by(&program));
+    let (mut reached, mut unseen) = (BTreeMap::new(), targets(&program, job.kind()));
     while let Some(name) = unseen.pop() {
         if let Entry::Vacant(place) = reached.entry(name) {
             let descendant = parent.children.get(place.key())?;
-            unseen.extend(invoked_by(descendant));
+            unseen.extend(targets(descendant, job.kind()));
             place.insert(descendant.clone());
         }
     }
@@ -84,15 +83,6 @@ fn program_of(job: &Job) -> Option<Program> {
     program.resources.grants = parent.resources.grants.clone();
     program.resources.grants.extend(own.filter(|grants| !grants.is_empty()));
     Some(program)
-}
-
-fn invoked_by(program: &Program) -> Vec<Text> {
-    let requests = program.rules.iter().flat_map(|rule| rule.requests());
-    let invoked = requests.filter_map(|request| match &request.target {
-        Target::Named(name) if &*request.kind == "workflow.invoke" => Some(name.clone()),
-        _ => None,
-    });
-    invoked.collect()
 }
 
 /// The kernel keeps the first notice of each name, and the facts come oldest first.

@@ -20,7 +20,7 @@ use crate::{Error, exec, inbox};
 use std::num::NonZero;
 use std::path::PathBuf;
 use whip_core::Text;
-use whip_core::ir::Agent;
+use whip_core::ir::{Agent, Program, Target};
 use whip_core::state::{BlockCategory, Obstacle, Outcome, Settled};
 use whip_core::time::Millis;
 use whip_core::value::Value;
@@ -175,6 +175,16 @@ impl Provider {
             Self::Exec | Self::Files => return Ok(Answer::ClaimFirst),
         }))
     }
+}
+
+/// What the program's requests of one kind name.
+pub(crate) fn targets(program: &Program, kind: &str) -> Vec<Text> {
+    let requests = program.rules.iter().flat_map(|rule| rule.requests());
+    let named = requests.filter_map(|request| match &request.target {
+        Target::Named(name) if &*request.kind == kind => Some(name.clone()),
+        _ => None,
+    });
+    named.collect()
 }
 
 /// `class` becomes the code of the run's diagnostic.

@@ -9,7 +9,7 @@ use crate::clock::VirtualClock;
 use crate::dev::Stop;
 use crate::driver::Driver;
 use crate::instance::{Environment, Instance, Stepped};
-use crate::providers::{Fixture, Providers};
+use crate::providers::{Fixture, Providers, targets};
 use crate::store::MemoryStore;
 use crate::view::Lifecycle;
 use crate::workspace::{NewIssue, Stamp, Workspace};
@@ -17,6 +17,7 @@ use serde::Serialize;
 use std::sync::Arc;
 use whip_core::Text;
 use whip_core::command::Command;
+use whip_core::ir::Program;
 use whip_core::scenario::{Expectation, Given, Plan};
 use whip_core::state::InstanceStatus;
 
@@ -38,6 +39,7 @@ pub fn run(plan: &Plan, outside: Environment, providers: &Providers) -> Result<V
     let scratch = tempfile::tempdir().map_err(no_scratch)?;
     let mut program = plan.program.clone();
     let originals = scratch::relocate(&mut program, &plan.givens, scratch.path())?;
+    watch_fed_trackers(&mut program, &plan.givens);
     let steps = plan.steps.or(program.service.then_some(SERVICE_STEPS));
     let clock = VirtualClock::starting_at(outside.clock.now());
     let (store, workspace) = (MemoryStore::default(), Workspace::default());
@@ -74,6 +76,16 @@ pub fn run(plan: &Plan, outside: Environment, providers: &Providers) -> Result<V
         Judged { expect: text.clone(), passed, detail: (!passed).then_some(seen) }
     };
     Ok(plan.expectations.iter().map(judge).collect())
+}
+
+/// A test may expect an issue's fact though no rule matches it.
+fn watch_fed_trackers(program: &mut Program, givens: &[Given]) {
+    let given = givens.iter().filter_map(|given| match given {
+        Given::Issue { tracker, .. } => Some(tracker.clone()),
+        _ => None,
+    });
+    let filed = targets(program, "tracker.file");
+    program.resources.watched_trackers.extend(given.chain(filed));
 }
 
 fn no_scratch(error: std::io::Error) -> Error {
