@@ -161,7 +161,7 @@ pub fn issue(command: IssueCommand, context: &mut Context) -> Result<Exit, Failu
         IssueCommand::Renew { id, actor, ttl } => {
             on(&id, &|it| it.renew(&id, actor.as_deref(), ttl, stamp))
         }
-        IssueCommand::Release { id } => on(&id, &|it| it.release(&id, None, stamp)),
+        IssueCommand::Release { id } => on(&id, &|it| it.release(&id, stamp)),
         IssueCommand::Finish { id, summary } => {
             on(&id, &|it| it.finish(&id, summary.as_deref(), stamp))
         }

@@ -157,7 +157,7 @@ fn a_retried_claim_really_runs_again() {
     world.driver().step(&mut instance, &mut Stepped::default()).unwrap();
     tracker.claim("WS-1", "kim", None, stamp).unwrap().unwrap();
     assert_eq!(world.run(&mut instance, 0, false), Json::Null);
-    tracker.release("WS-1", None, stamp).unwrap().unwrap();
+    tracker.release("WS-1", stamp).unwrap().unwrap();
     instance.execute(&Command::Retry { effect: 1, now: 0 }).unwrap();
     assert_eq!(world.run(&mut instance, 0, false), "WS-1");
 }

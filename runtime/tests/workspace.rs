@@ -32,9 +32,7 @@ fn a_claim_excludes_everyone_until_it_expires() {
     assert_eq!([claim("b", 18), claim("b", 19)], [false, true]);
 
     assert!(tracker.renew("WS-1", Some("a"), None, at(20)).unwrap().is_err());
-    let spared = tracker.release("WS-1", Some("a"), at(20)).unwrap().unwrap();
-    assert_eq!((spared.holder(), spared.releases), (Some("b"), 0));
-    let freed = tracker.release("WS-1", Some("b"), at(20)).unwrap().unwrap();
+    let freed = tracker.release("WS-1", at(20)).unwrap().unwrap();
     assert_eq!((freed.is_ready(), freed.releases), (true, 1));
 }
 

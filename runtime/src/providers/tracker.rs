@@ -21,7 +21,7 @@ pub(super) fn run(job: &Job, tracker: &Tracker, now: Millis) -> Result<Outcome, 
         "tracker.claim" => (tracker.claim(id, holder, ttl, stamp)?, "claimed", CLAIM),
         "tracker.renew" => (tracker.renew(id, Some(holder), ttl, stamp)?, "renewed", CLAIM),
         "tracker.release" => {
-            let verdict = tracker.release(id, Some(holder), stamp)?;
+            let verdict = tracker.release(id, stamp)?;
             (verdict, "released", &["id", "queue", "title", "status"])
         }
         _ => {

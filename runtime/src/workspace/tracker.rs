@@ -135,17 +135,10 @@ impl Tracker {
         })
     }
 
-    /// Ends `holder`'s claim, or with none whoever's. Someone else's stands, so that a worker
-    /// whose claim ran out cannot free the issue under its successor.
-    pub fn release(
-        &self,
-        id: &str,
-        holder: Option<&str>,
-        stamp: Stamp,
-    ) -> Result<Verdict, StoreError> {
+    /// Ends the issue's claim, whoever holds it.
+    pub fn release(&self, id: &str, stamp: Stamp) -> Result<Verdict, StoreError> {
         self.change(id, stamp, |issue| {
-            let ended = issue.claim.take_if(|claim| holder.is_none_or(|it| it == claim.holder));
-            issue.releases += i64::from(ended.is_some());
+            issue.releases += i64::from(issue.claim.take().is_some());
             Ok(())
         })
     }

@@ -65,9 +65,7 @@ impl Subject {
             Action::RenewClaim { issue, ttl } => {
                 with_expiry(tracker()?.renew(&id(issue), Some(holder), claim_ttl(ttl), stamp)?)?
             }
-            Action::ReleaseClaim { issue } => {
-                plain(&tracker()?.release(&id(issue), Some(holder), stamp)?)?
-            }
+            Action::ReleaseClaim { issue } => plain(&tracker()?.release(&id(issue), stamp)?)?,
             Action::Finish { issue } => plain(&tracker()?.finish(&id(issue), None, stamp)?)?,
             Action::Acquire { slots, ttl } => {
                 let held =
