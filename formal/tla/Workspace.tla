@@ -40,9 +40,7 @@ Lags == IF now > 0 THEN {0, 1} ELSE {0}
 TrackerWrites ==
     [do : {"claim"}, key : Keys, by : Anyone, issue : {1}, ttl : Ttls]
     \cup [do : {"renew_claim"}, key : Keys, by : Anyone, issue : {1}, ttl : {Renewal}]
-    \cup [do : {"release_claim"}, key : Keys, issue : {1},
-          by : {i \in Anyone : \A claim \in shown.claims : claim.holder = i}]
-    \cup [do : {"finish"}, key : Keys, by : Anyone, issue : {1}]
+    \cup [do : {"release_claim", "finish"}, key : Keys, by : Anyone, issue : {1}]
 LeaseWrites ==
     [do : {"acquire"}, key : Keys, by : Anyone, slots : {Slots}, ttl : {1}]
     \cup [do : {"release_hold"}, key : Keys, by : Anyone]
