@@ -32,12 +32,14 @@ pub fn table(rows: &[Row]) -> String {
 }
 
 fn parts(parts: &[Part]) -> String {
-    let part = |Part { name, kind, required, connective, hint, .. }: &Part| {
-        format!(
-            "Entry {{ name: {name:?}, kind: PartKind::{kind:?}, required: {required}, \
-             connective: {connective:?}, hint: {hint:?} }}, "
-        )
-    };
+    let part =
+        |Part { name, kind, required, connective, missing_summary, unknown_hint, .. }: &Part| {
+            format!(
+                "Entry {{ name: {name:?}, kind: PartKind::{kind:?}, required: {required}, \
+             connective: {connective:?}, missing_summary: {missing_summary:?}, \
+             unknown_hint: {unknown_hint:?} }}, "
+            )
+        };
     parts.iter().map(part).collect()
 }
 

@@ -14,6 +14,8 @@ pub struct Construct {
     pub lowering_target: String,
     pub target_capability: Option<String>,
     #[serde(default)]
+    pub fields: Vec<Json>,
+    #[serde(default)]
     pub requires: Vec<Json>,
     #[serde(default)]
     pub provides: Vec<Json>,
@@ -66,8 +68,10 @@ pub struct Part {
     pub list: bool,
     /// The word before its value.
     pub connective: Option<String>,
-    /// What to tell an author who leaves it out or gets it wrong.
-    pub hint: Option<String>,
+    /// What to tell an author who leaves it out.
+    pub missing_summary: Option<String>,
+    /// What to tell one who gives it a value of another kind.
+    pub unknown_hint: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]

@@ -4,11 +4,11 @@ use super::Declarations;
 use crate::diagnostic::{Code, Diagnostics, Span};
 use crate::expand::Weight;
 use crate::graph::components;
-use crate::syntax::tree::{self, Awaited, Name, Pattern, Statement, descendants};
+use crate::syntax::tree::{self, Awaited, Name, Pattern, Statement, TypeKind, descendants};
 use crate::types::{Shape, Type};
 use indexmap::IndexMap;
 use std::rc::Rc;
-use whip_core::ir::Predicate;
+use whip_core::ir::{Ending, Predicate};
 
 /// What a typed call adds: two scopes, and the block that ends them.
 const CALL_STATEMENTS: usize = 3;
@@ -74,7 +74,7 @@ fn check_body(action: &tree::Action, diagnostics: &mut Diagnostics) -> bool {
     let name = &action.name;
     let is_typed = action.result.is_some();
     let (span, message, suggestion) =
-        match descendants(&action.body).find_map(|s| misplaced(s, is_typed)) {
+        match descendants(&action.body).find_map(|s| misplaced(s, action)) {
             Some((span, what, suggestion)) => {
                 (span, format!("the action `{name}` cannot {what}"), suggestion)
             }
@@ -90,16 +90,24 @@ fn check_body(action: &tree::Action, diagnostics: &mut Diagnostics) -> bool {
 }
 
 /// Where the statement is, what it does that the action may not, and what to do about it.
-fn misplaced(statement: &Statement, is_typed: bool) -> Option<(Span, &'static str, &'static str)> {
+fn misplaced(
+    statement: &Statement,
+    action: &tree::Action,
+) -> Option<(Span, &'static str, &'static str)> {
     let add_type = "give it a result type: `-> T`, or `-> null`";
+    let is_typed = action.result.is_some();
+    let is_failure = |name: &Name| {
+        let declared = action.failure.as_ref().map(|ty| &ty.kind);
+        matches!(declared, Some(TypeKind::Named(class)) if class.text == name.text)
+    };
     match statement {
+        // `fail Class { … }` reads like a terminal.
+        Statement::Terminal { ending: Ending::Fail, name, .. } if is_failure(name) => None,
         Statement::Terminal { name, .. } => {
             Some((name.span, "end the workflow", "end it in the rule that calls the action"))
         }
-        Statement::OnFailure { alias, .. } => {
-            Some((alias.span, "have an `on failure`", "write `after x fails` for each effect"))
-        }
         _ if is_typed => None,
+        Statement::OnFailure { alias, .. } => Some((alias.span, "have an `on failure`", add_type)),
         Statement::Return(value) => Some((value.span, "return", add_type)),
         Statement::Raise(value) => Some((value.span(), "fail", add_type)),
         Statement::Case { scrutinee: tested, .. } | Statement::When { condition: tested, .. } => {
@@ -112,7 +120,7 @@ fn misplaced(statement: &Statement, is_typed: bool) -> Option<(Span, &'static st
 /// Whether the block reaches `return` or `fail` when its effects succeed.
 fn ends(block: &[Statement]) -> bool {
     block.iter().any(|statement| match statement {
-        Statement::Return(_) | Statement::Raise(_) => true,
+        Statement::Return(_) | Statement::Raise(_) | Statement::Terminal { .. } => true,
         Statement::After(after) => {
             use Predicate::{Completes, Succeeds};
             matches!(after.awaited, Awaited::Outcome(Succeeds | Completes) | Awaited::Variant(_))

@@ -118,7 +118,7 @@ fn fact_shapes() -> [(&'static str, Shape); 9] {
         (LAPSE, shape("rule condition", lapse)),
         (OBSERVED_LINE, shape("line path", [("line_index", Type::Int)])),
         (OBSERVED_FILE, shape("path content_hash watch", [])),
-        (OBSERVED_TIME, shape("occurrence_id", tick)),
+        (OBSERVED_TIME, shape("occurrence_id schedule_name", tick)),
     ]
 }
 

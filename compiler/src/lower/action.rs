@@ -1,28 +1,18 @@
 //! Calls of actions, which are written out in place.
 
-use super::cursor::{truth, value_at};
+use super::call_end::Call;
 use super::prompt::size;
 use super::scope::{BoundEffect, Names, Role, Scope};
 use super::sequence::End;
 use super::sites::Nature;
-use super::{Lowerer, NULL, Typed, compare, field, object, string};
-use crate::declare::{Action, builtin};
+use super::{Lowerer, Typed};
+use crate::declare::Action;
 use crate::diagnostic::{Code, Diagnostic, Span};
-use crate::syntax::tree::{self, Effect, EffectKind, Name, TerminalValue};
+use crate::syntax::tree::{self, Effect, EffectKind, Name};
 use crate::types::Type;
 use std::rc::Rc;
-use whip_core::ir::{self, CompareOp, Expr, Predicate, Site, Trigger};
+use whip_core::ir::{Expr, Trigger};
 use whip_core::limits::NESTING;
-
-/// The typed call that a body belongs to.
-#[derive(Clone)]
-pub(super) struct Call {
-    site: Site,
-    /// The scope that `return` resolves.
-    returned: Site,
-    result: Type,
-    failure: Option<Type>,
-}
 
 type Argument = (Typed, Role);
 
@@ -30,8 +20,11 @@ fn height(expr: &Expr) -> usize {
     expr.operands().into_iter().map(|operand| 1 + height(operand)).max().unwrap_or(0)
 }
 
-fn failure(summary: Expr) -> Expr {
-    object(vec![("summary".into(), summary)])
+fn handler_of<'f>(action: &Action<'f>) -> Option<(&'f Name, &'f [tree::Statement])> {
+    action.written.body.iter().find_map(|statement| match statement {
+        tree::Statement::OnFailure { alias, body } => Some((alias, body.as_slice())),
+        _ => None,
+    })
 }
 
 impl<'a> Lowerer<'a> {
@@ -47,7 +40,9 @@ impl<'a> Lowerer<'a> {
         self.scope = Scope::default();
         (self.scope.rule, self.scope.is_trial) = (format!("action#{name}").into(), true);
         let stand_in = |(position, field): (usize, &crate::types::Field)| {
-            (Typed::new(Expr::Fact(position), field.ty.clone()), Role::Fact(position))
+            let may_be_fact = matches!(field.ty, Type::Object(_) | Type::Any);
+            let role = if may_be_fact { Role::Fact(position) } else { Role::Value };
+            (Typed::new(Expr::Fact(position), field.ty.clone()), role)
         };
         let arguments = action.parameters.fields.values().enumerate().map(stand_in).collect();
         let own = crate::expand::Weight::of(&action.written.body, &|_| Default::default());
@@ -123,7 +118,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Like `fit`, for a value that no commit validates: an int becomes the float that is wanted.
-    fn fit_exactly(&mut self, value: &tree::Expr, wanted: &Type) -> Expr {
+    pub(super) fn fit_exactly(&mut self, value: &tree::Expr, wanted: &Type) -> Expr {
         match self.fit(value, wanted) {
             fitted @ Expr::Fit(..) => fitted,
             fitted if wanted.present() == Type::Float => Expr::Fit(fitted.into(), wanted.to_ir()),
@@ -147,7 +142,14 @@ impl<'a> Lowerer<'a> {
         };
         let site = self.request_scope(Nature::Cell, Some(binding.unwrap_or(name).text.clone()));
         let returned = self.request_scope(Nature::Returned, None);
-        let call = Call { site, returned, result: result.clone(), failure: action.failure.clone() };
+        let handler = handler_of(action).map(|(alias, _)| alias.span);
+        let call = Call {
+            site,
+            returned,
+            result: result.clone(),
+            failure: action.failure.clone(),
+            handler,
+        };
         let (first_site, first_block) = (self.next_site(), self.scope.cursor.blocks + 1);
         self.body(action, arguments, name.span, Some(call.clone()));
         self.catch_the_rest(&call, first_site);
@@ -160,13 +162,7 @@ impl<'a> Lowerer<'a> {
             this.open_await(quiet);
             this.finish(&call, name);
         });
-        let failure = match &action.failure {
-            Some(class) => {
-                let shape = self.declarations.failure_with([class]);
-                self.anonymous_type(format!("{name}#failure"), shape)
-            }
-            None => builtin::object(builtin::PLAIN_FAILURE),
-        };
+        let failure = self.failure_of_call(name, action.failure.as_ref());
         BoundEffect { sites: vec![site], success: result, failure }
     }
 
@@ -186,90 +182,12 @@ impl<'a> Lowerer<'a> {
             for (parameter, (value, role)) in action.written.parameters.iter().zip(arguments) {
                 this.bind_as_it_stands(&parameter.name, value, role);
             }
+            let first = this.next_site();
             this.block(&action.written.body, End::Free, span);
+            if let Some((alias, body)) = handler_of(action) {
+                this.recover(first, alias, body);
+            }
         });
         self.scope.names = callers;
-    }
-
-    /// A failure or timeout with no arm of its own fails the call.
-    fn catch_the_rest(&mut self, call: &Call, first: Site) {
-        for outcome in [Predicate::Fails, Predicate::TimesOut] {
-            for site in self.exposed_to(outcome, first) {
-                self.scope.unhandled.swap_remove(&site);
-                self.enclosed(|this| {
-                    let block = this.open_outcome(&[site], outcome);
-                    this.fail_call(call, failure(field(Expr::Outcome(block), "summary")));
-                });
-            }
-        }
-        // To the rule's `on failure`, only the call's own outcome counts.
-        if self.scope.failure_handler.is_some() {
-            for site in self.exposed_to(Predicate::Cancelled, first) {
-                self.enclosed(|this| this.open_outcome(&[site], Predicate::Cancelled));
-            }
-        }
-    }
-
-    fn fail_call(&mut self, call: &Call, value: Expr) {
-        self.reject(call.site, value);
-        self.resolve(call.returned, NULL);
-    }
-
-    fn finish(&mut self, call: &Call, name: &Name) {
-        let tag = field(Expr::Effect(vec![call.returned]), "tag");
-        let returned = self.detached(|this| this.resolve(call.site, value_at(&[call.returned])));
-        let summary = string(format!("the action `{name}` ended without a result"));
-        let ran_out = self.detached(|this| this.fail_call(call, failure(summary)));
-        self.emit(ir::Statement::Branch(vec![
-            ir::Arm { guard: compare(CompareOp::NotEqual, tag, NULL), body: returned },
-            ir::Arm { guard: truth(true), body: ran_out },
-        ]));
-    }
-
-    fn enclosing_call(&mut self, span: Span, suggestion: &str) -> Option<Call> {
-        if self.scope.names.call.is_none() {
-            self.report(
-                Code::InvalidExpansion,
-                span,
-                "only a typed action can end this way",
-                suggestion,
-            );
-        }
-        self.scope.names.call.clone()
-    }
-
-    pub(super) fn return_value(&mut self, value: &tree::Expr) {
-        if let Some(call) = self.enclosing_call(value.span, "end a workflow with `complete NAME …`")
-        {
-            let value = self.fit_exactly(value, &call.result);
-            self.resolve(call.returned, value);
-        }
-    }
-
-    pub(super) fn raise(&mut self, value: &TerminalValue) {
-        let Some(call) =
-            self.enclosing_call(value.span(), "name the workflow's failure: `fail NAME …`")
-        else {
-            return;
-        };
-        let value = match (value, &call.failure) {
-            (TerminalValue::Payload(payload), Some(Type::Object(class))) => {
-                object(self.fields(class, payload))
-            }
-            (TerminalValue::Scalar(text), None | Some(Type::String)) => {
-                failure(self.fit(text, &Type::String))
-            }
-            (_, Some(Type::Any)) => NULL,
-            (_, declared) => {
-                let message = match declared {
-                    Some(ty) => format!("this action fails with `{ty}`"),
-                    None => "this action declares no failure".into(),
-                };
-                let suggestion =
-                    "declare `-> T ! Class` and write `fail { … }`, or write `fail \"why\"`";
-                self.report(Code::Mismatch, value.span(), message, suggestion).ir
-            }
-        };
-        self.fail_call(&call, value);
     }
 }

@@ -87,10 +87,7 @@ impl Lowerer<'_> {
         }
         let block = self.open_outcome(&effect.sites, predicate);
         let role = match predicate {
-            Predicate::Completes => {
-                self.cover_both_variants(effect);
-                Role::Completion(block, effect.clone())
-            }
+            Predicate::Completes => Role::Completion(block, effect.clone()),
             _ => Role::Result(effect.clone()),
         };
         (self.outcome(block, effect, predicate), role)
@@ -195,6 +192,10 @@ impl Lowerer<'_> {
             self.report(Code::InvalidExpansion, alias.span, message, suggestion);
         }
         self.open_await(Trigger::UnhandledFailure);
+        self.failure_block(alias, body);
+    }
+
+    pub(super) fn failure_block(&mut self, alias: &Name, body: &[Statement]) {
         // As a constant, the checks would take `f.summary` for a literal and not for any string.
         let summary = Expr::Template(vec![string(RULE_FAILURE_SUMMARY)]);
         let failure = object(vec![("summary".into(), summary)]);

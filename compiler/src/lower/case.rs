@@ -27,7 +27,7 @@ impl Lowerer<'_> {
                 self.cover(&mut covered, &matched.covers, arm);
             }
             // The whole `case` waits for the results that any of its guards reads.
-            if self.is_value_style && arm.guard.is_some() {
+            if self.awaits_values() && arm.guard.is_some() {
                 self.scoped(|this| this.enter_arm(&scrutinee, arm, matched.clone()));
             }
         }
@@ -113,6 +113,17 @@ impl Lowerer<'_> {
     }
 
     fn scrutinee(&mut self, written: &tree::Expr) -> Scrutinee {
+        if let tree::ExprKind::Call(function, arguments) = &written.kind
+            && let ("outcome", [argument]) = (&*function.text, arguments.as_slice())
+            && let Some(name) = argument.lone_name()
+        {
+            let effect = self.effect_named(name, Code::UnsatisfiableDependency);
+            effect.sites.iter().for_each(|site| drop(self.scope.unhandled.swap_remove(site)));
+            return Scrutinee::Outcome(
+                self.open_outcome(&effect.sites, ir::Predicate::Completes),
+                effect,
+            );
+        }
         let tree::ExprKind::Path(path) = &written.kind else {
             let value = self.expr(written);
             return self.listable(value, "this", written.span);

@@ -5,6 +5,7 @@
 mod action;
 mod after;
 mod call;
+mod call_end;
 mod case;
 mod child;
 mod compare;

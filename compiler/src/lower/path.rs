@@ -28,9 +28,13 @@ impl Lowerer<'_> {
             || names.hidden.contains(name)
     }
 
+    pub(super) fn awaits_values(&self) -> bool {
+        self.is_value_style || self.scope.failure_handler.is_some()
+    }
+
     /// Whether reading `name` makes its statement wait for that effect.
     pub(super) fn can_await(&self, name: &str) -> bool {
-        self.is_value_style && self.scope.names.effects.contains_key(name)
+        self.awaits_values() && self.scope.names.effects.contains_key(name)
     }
 
     pub(super) fn report_hidden(&mut self, name: &Name) -> Typed {
@@ -196,7 +200,7 @@ impl Lowerer<'_> {
         if let Some(condition) = condition {
             self.check_condition_holds(&holder.ir, name, &condition);
         }
-        Typed { ir: select(holder.ir, &name.text), ty, may_be_absent }
+        Typed { ir: select(&holder.ir, &name.text), ty, may_be_absent }
     }
 
     fn check_condition_holds(&mut self, holder: &Expr, name: &Name, condition: &Condition) {
@@ -214,12 +218,13 @@ impl Lowerer<'_> {
 }
 
 /// The field of a value. Some aliases are objects that the compiler wrote, whose fields it knows.
-fn select(holder: Expr, name: &Text) -> Expr {
+pub(super) fn select(holder: &Expr, name: &Text) -> Expr {
     match holder {
         Expr::Constant(value) => Expr::Constant(value.field(name).clone()),
-        Expr::Object(fields) => {
-            fields.into_iter().find(|(key, _)| key == name).map_or(super::NULL, |(_, value)| value)
-        }
-        holder => field(holder, name.clone()),
+        Expr::Object(fields) => fields
+            .iter()
+            .find(|(key, _)| key == name)
+            .map_or(super::NULL, |(_, value)| value.clone()),
+        holder => field(holder.clone(), name.clone()),
     }
 }

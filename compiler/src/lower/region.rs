@@ -152,11 +152,14 @@ impl Lowerer<'_> {
         };
         let (mut values, statuses) =
             (for_each_step(success_or_null), object(for_each_step(status)));
+        let got = values.iter().zip(inside.steps.values()).map(|((name, value), step)| {
+            (name.clone(), self.as_text(Typed::new(value.clone(), step.success.clone())).ir)
+        });
         let fields = [
             ("rule", string(self.scope.rule.clone())),
             ("condition", string(region.text.clone())),
             ("until", truth(region.until)),
-            ("got", object(values.clone())),
+            ("got", object(got.collect())),
             ("steps", statuses.clone()),
         ];
         self.declarations.classes.insert(builtin::LAPSE.into());

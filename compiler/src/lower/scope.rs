@@ -1,6 +1,6 @@
 //! What names mean, and what is known, at one place in a rule.
 
-use super::action::Call;
+use super::call_end::Call;
 use super::cursor::Cursor;
 use super::prompt::size;
 use super::sites::SiteInfo;

@@ -13,9 +13,12 @@ use whip_core::value::Value;
 /// The observation stands in expressions as the first matched fact.
 const OBSERVATION: Expr = Expr::Fact(0);
 
-fn part(expr: &Expr) -> Option<Part> {
+fn part(expr: &Expr, source: &Name) -> Option<Part> {
     match expr {
         Expr::Constant(value) => Some(Part::Constant(value.clone())),
+        Expr::Field(_, name) if &**name == "schedule_name" => {
+            Some(Part::Constant(Value::String(source.text.clone())))
+        }
         Expr::Field(holder, name) if **holder == OBSERVATION => Some(Part::Observed(name.clone())),
         _ => None,
     }
@@ -44,12 +47,16 @@ impl Lowerer<'_> {
             // One part alone would give its value, so an empty second one asks for its text.
             let as_text = |parts: &[Expr]| {
                 let pad = (parts.len() == 1).then(|| Some(Part::Constant(Value::string(""))));
-                parts.iter().map(part).chain(pad).collect::<Option<Vec<_>>>()
+                parts
+                    .iter()
+                    .map(|written| part(written, name))
+                    .chain(pad)
+                    .collect::<Option<Vec<_>>>()
             };
             let parts = match &value {
                 Expr::Template(parts) => as_text(parts),
                 _ if wants_text && is_time => as_text(&[value]),
-                _ => part(&value).map(|only| vec![only]),
+                _ => part(&value, name).map(|only| vec![only]),
             };
             let Some(parts) = parts else {
                 let written = payload.fields.iter().find(|(name, _)| name.text == field);

@@ -41,6 +41,7 @@ impl Lowerer<'_> {
                 self.cancel(&effect.sites, name.span);
             }
             Statement::After(after) => self.after(after),
+            Statement::OnFailure { alias, .. } if self.is_handler_of_call(alias) => {}
             Statement::OnFailure { alias, body } => self.on_failure(alias, body),
             Statement::Handler(handler) => self.stray_handler(handler.span),
             Statement::Case { scrutinee, arms } => return self.case(scrutinee, arms, end),
@@ -52,6 +53,9 @@ impl Lowerer<'_> {
                 if is_followed {
                     return Rest::Exit(exit);
                 }
+            }
+            Statement::Terminal { value, .. } if self.scope.names.call.is_some() => {
+                self.raise(value)
             }
             Statement::Terminal { ending, name, value } => {
                 self.end_holds(None);

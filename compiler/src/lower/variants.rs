@@ -42,11 +42,6 @@ impl Lowerer<'_> {
         sites.iter().for_each(|site| self.scope.duties.get_mut(site).into_iter().for_each(&settle));
     }
 
-    pub(super) fn cover_both_variants(&mut self, effect: &BoundEffect) {
-        self.settle_duties(&effect.sites, |duties| duties.unhandled.clear());
-        self.scope.cursor.hold(&effect.sites);
-    }
-
     pub(super) fn open_variant(&mut self, effect: &BoundEffect, variant: &'static str) -> BlockId {
         self.settle_duties(&effect.sites, |duties| {
             duties.unhandled.retain(|owed| *owed != variant)

@@ -55,7 +55,7 @@ fn add_modifier(node: &Node, verb: &Node, modifiers: &mut Modifiers) -> Built<()
             modifiers.grants.extend(word.all(Rule::grant).map(|written| grant(&written)))
         }
         Rule::kw_declassified | Rule::kw_endorsed
-            if is_on(&[Rule::coerce, Rule::decide, Rule::prompt]) =>
+            if is_on(&[Rule::coerce, Rule::decide, Rule::prompt, Rule::claim]) =>
         {
             modifiers.marks.push(word.text().into());
             modifiers.marks.sort();

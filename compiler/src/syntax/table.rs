@@ -23,7 +23,8 @@ struct Entry {
     kind: PartKind,
     required: bool,
     connective: Option<&'static str>,
-    hint: Option<&'static str>,
+    missing_summary: Option<&'static str>,
+    unknown_hint: Option<&'static str>,
 }
 
 include!(concat!(env!("OUT_DIR"), "/table.rs"));
@@ -130,7 +131,12 @@ fn check_complete(construct: Construct, span: Span) -> Built<Construct> {
     let is_missing = |entry: &&Entry| entry.required && construct.part(entry.name).is_none();
     let Some(missing) = construct.row.clauses.iter().find(is_missing) else { return Ok(construct) };
     let message = format!("this `{}` has no `{}`", construct.row.keyword, missing.name);
-    Err(Diagnostic::new(Code::MissingRequirement, span, message, missing.hint.unwrap_or("add it")))
+    Err(Diagnostic::new(
+        Code::MissingRequirement,
+        span,
+        message,
+        missing.missing_summary.unwrap_or("add it"),
+    ))
 }
 
 fn unknown(
@@ -151,5 +157,10 @@ fn wrong_kind(entry: &Entry, span: Span) -> Diagnostic {
         _ => "a name",
     };
     let message = format!("`{}` takes {wanted}", entry.name);
-    Diagnostic::new(Code::InvalidClauseValue, span, message, entry.hint.unwrap_or("give it one"))
+    Diagnostic::new(
+        Code::InvalidClauseValue,
+        span,
+        message,
+        entry.unknown_hint.or(entry.missing_summary).unwrap_or("give it one"),
+    )
 }

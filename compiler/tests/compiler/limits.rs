@@ -113,6 +113,44 @@ fn a_program_that_copies_too_much_is_refused() {
     expect(&(body(&copies) + &format!("class Wide {{ {fields} }}")), &[TOO_MANY_COPIES]);
 }
 
+/// Actions `a1` to `aN`, of which each has `body` with `PREVIOUS` for the one before it.
+fn chain_of_actions(length: usize, body: &str) -> String {
+    let action = |n: usize| {
+        format!(
+            "action a{n}(v int) -> int {{ {} return 1 }}\n",
+            body.replace("PREVIOUS", &format!("a{}", n - 1))
+        )
+    };
+    let actions: String = (1..=length).map(action).collect();
+    items(&format!(
+        "action a0(v int) -> int {{ return v }} {actions} rule r when Row as x => {{ a{length}(x.n) }}"
+    ))
+}
+
+#[test]
+fn whatever_doubles_thirty_times_is_refused() {
+    expect(&chain_of_actions(5, "PREVIOUS(v) PREVIOUS(v)"), &[]);
+    expect(&chain_of_actions(30, "PREVIOUS(v) PREVIOUS(v)"), &[TOO_MANY_COPIES]);
+    expect(&chain_of_actions(30, "PREVIOUS(v + v)"), &[TOO_MANY_COPIES]);
+    expect(&body(&nested("during x.b { } on lapse {", "", "}", 30)), &[TOO_MANY_COPIES]);
+}
+
+#[test]
+fn calls_steps_and_waits_count_as_nesting() {
+    expect(&chain_of_actions(NESTING - 1, "PREVIOUS(v)"), &[]);
+    expect(&chain_of_actions(2_000, "PREVIOUS(v)"), &[TOO_DEEP]);
+    expect(&items(&format!("flow f {{ {} }}", "timer 1s ".repeat(10_000))), &[TOO_DEEP]);
+    expect(&body(&nested("during x.b {", "timer 1s as t", "} on lapse { }", NESTING)), &[]);
+}
+
+#[test]
+fn a_pattern_applied_too_often_is_refused() {
+    let applications: String =
+        (0..200).map(|n| format!("apply P as a{n} {{ k \"{}\" }} ", "x".repeat(20_000))).collect();
+    let pattern = format!("pattern P {{ assert [{}] != null }}", vec!["k"; 1_000].join(", "));
+    expect(&items(&(pattern + &applications)), &[TOO_MANY_COPIES]);
+}
+
 #[test]
 fn a_long_cycle_of_rules_is_followed_without_recursion() {
     const RULES: usize = 5_000;

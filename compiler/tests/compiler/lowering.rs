@@ -4,7 +4,7 @@ use crate::{body, guard, items, program};
 use whip_core::ir::{Expr, Request, Source, Statement, Target, Trigger};
 
 /// An expression in prefix notation. `$0` is a fact, `row0` a row and `outcome1` an outcome.
-fn show(expr: &Expr) -> String {
+pub fn show(expr: &Expr) -> String {
     let head = match expr {
         Expr::Constant(value) => return serde_json::to_string(value).unwrap(),
         Expr::Fact(position) => return format!("${position}"),

@@ -1,9 +1,15 @@
 //! The compiler's tests. Most are lines of the files in `cases/`, each put through `check`.
 
+mod behaviour;
+mod bundles;
+mod construct_table;
 mod diagnostics;
+mod effects;
 mod limits;
 mod lowering;
 mod report;
+mod samples;
+mod scenarios;
 
 use whip_compiler::{Compiled, compile};
 use whip_core::ir::Program;
@@ -11,12 +17,17 @@ use whip_core::ir::Program;
 /// The declarations that the fragments in the tests may use.
 const PRELUDE: &str = include_str!("cases/prelude.whip");
 
-const CASES: [&str; 5] = [
+/// More of them, for the fragments that use resources.
+const RESOURCES: &str = include_str!("cases/resources.whip");
+
+const CASES: [&str; 7] = [
     include_str!("cases/syntax.txt"),
     include_str!("cases/declarations.txt"),
     include_str!("cases/expressions.txt"),
     include_str!("cases/statements.txt"),
     include_str!("cases/graph.txt"),
+    include_str!("cases/composition.txt"),
+    include_str!("cases/coordination.txt"),
 ];
 
 fn items(items: &str) -> String {
@@ -29,6 +40,15 @@ fn guard(guard: &str) -> String {
 
 fn body(body: &str) -> String {
     items(&format!("rule go when Row as x => {{ {body} }}"))
+}
+
+fn shared(statements: &str) -> String {
+    body(statements) + RESOURCES
+}
+
+/// `Main`, with these items, beside a workflow that it can invoke.
+fn parent(items: &str) -> String {
+    format!("@service workflow Main {{ {items} }}\n{}", include_str!("cases/child.whip"))
 }
 
 fn codes(compiled: &Compiled) -> Vec<&'static str> {
@@ -53,9 +73,13 @@ fn checked(source: &str, root: Option<&str>) -> Compiled {
     compiled
 }
 
+fn root_of(source: &str) -> Option<&str> {
+    source.contains("workflow Main").then_some("Main")
+}
+
 #[track_caller]
 fn program(source: &str) -> Program {
-    let compiled = checked(source, None);
+    let compiled = checked(source, root_of(source));
     compiled.program.unwrap_or_else(|| panic!("{:#?}", compiled.diagnostics))
 }
 
@@ -76,6 +100,9 @@ fn cases() -> Vec<(Vec<&'static str>, String)> {
             }
             "file" => fragment,
             "items" => items(&fragment),
+            "world" => items(&fragment) + RESOURCES,
+            "uses" => shared(&fragment),
+            "main" => parent(&fragment),
             "guard" => guard(&fragment),
             "body" => body(&fragment),
             _ => panic!("no place {place}"),
@@ -87,7 +114,7 @@ fn cases() -> Vec<(Vec<&'static str>, String)> {
 
 /// Describes the difference, if `source` does not give exactly the `expected` codes.
 fn check(source: &str, expected: &[&str]) -> Option<String> {
-    let compiled = checked(source, None);
+    let compiled = checked(source, root_of(source));
     let shown = whip_compiler::render(&compiled.diagnostics, "case.whip", source, false);
     let fragment = source.strip_prefix(PRELUDE).unwrap_or(source);
     (codes(&compiled) != expected)
@@ -106,6 +133,7 @@ fn every_code_has_a_case() {
     let cases = cases();
     let mut tested: Vec<&str> = cases.iter().flat_map(|(expected, _)| expected.clone()).collect();
     tested.extend(limits::CODES);
+    tested.extend(bundles::CODES);
     tested.push(diagnostics::UNKNOWN_ROOT);
     let table = include_str!("../../src/diagnostic/code.rs");
     let all: Vec<&str> = table.split('"').skip(1).step_by(2).collect();

@@ -39,3 +39,20 @@ fn only_the_first_rules_that_are_fed_are_named() {
         assert_eq!((table.feeds.len(), table.feeds_more), (16, feeds_more));
     }
 }
+
+#[test]
+fn internal_effects_are_hidden_and_looked_through() {
+    let source = items(
+        r#"action look() -> string { tell ann as t "a" return t }
+           flow f { askHuman as q "?" look() as seen tell bob as last "{{ seen }}" }"#,
+    );
+    let expected = "\
+rule flow.f.seg0
+  effect    q: human.ask
+  effect    t: agent.tell ann
+  effect    last: agent.tell bob
+  waits     t after q succeeds
+  waits     last after t completes
+";
+    assert_eq!(lowering(&program(&source))[0].to_string(), expected);
+}
