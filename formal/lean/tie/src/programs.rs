@@ -48,7 +48,7 @@ fn record(seed: u64, cases: u64) -> Result<Vec<Case>, String> {
     let campaign = Campaign {
         seed,
         cases,
-        subject: Subject::Kernel(|program, _| {
+        subject: Subject::CoreKernel(|program, _| {
             Box::new(Recorder(Reference::new(program.clone()), program))
         }),
     };
@@ -73,7 +73,7 @@ fn is_modelled(command: &Command) -> bool {
             | Command::Step { .. }
             | Command::Claim { .. }
             | Command::Block { .. }
-            | Command::Settle { .. }
+            | Command::Settle { generation: 0, .. }
             | Command::Tick { .. }
             | Command::Admit { .. }
             | Command::Assert
