@@ -8,6 +8,7 @@ mod golden;
 mod ingress;
 mod maude;
 mod outside;
+mod packages;
 mod people;
 mod queues;
 mod reading;
