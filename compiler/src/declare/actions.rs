@@ -128,7 +128,7 @@ fn ends(block: &[Statement]) -> bool {
         }
         Statement::Case { arms, .. } => arms.iter().all(|arm| {
             let is_mishap = matches!(&arm.pattern, Pattern::Bare(tag)
-                if arm.binding.is_some() && matches!(&*tag.text, "Failed" | "TimedOut" | "Cancelled"));
+                if matches!(&*tag.text, "Failed" | "TimedOut" | "Cancelled"));
             is_mishap || ends(&arm.body)
         }),
         Statement::Region(region) => ends(&region.body),

@@ -145,8 +145,8 @@ impl Declarations<'_> {
         if &*keyword.text == "signal" {
             self.require_import(INGRESS, keyword.span, diagnostics);
         }
-        let is_message =
-            self.resources.channels.keys().any(|channel| message_fact(channel) == name.text);
+        let channel = name.text.strip_prefix("message.");
+        let is_message = channel.is_some_and(|name| self.resources.channels.contains_key(name));
         if is_message || RUNTIME_FAMILIES.iter().any(|family| name.text.starts_with(family)) {
             let message = format!("`{name}` is among the facts that the runtime makes");
             return diagnostics.report(

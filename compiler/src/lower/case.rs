@@ -154,7 +154,9 @@ impl Lowerer<'_> {
 
     fn listable(&mut self, value: Typed, what: &str, span: Span) -> Scrutinee {
         let is_listable = value.ty.all(|member| matches!(member, Type::Bool | Type::Closed(_)));
-        if is_listable || value.ty.is_optional() || value.may_be_absent {
+        let is_open =
+            self.is_value_style && (value.ty == Type::String || value.ty.members().len() > 1);
+        if is_listable || is_open || value.ty.is_optional() || value.may_be_absent {
             return Scrutinee::Value(value);
         }
         let message = format!("{what} is `{}`, whose values cannot be listed", value.ty);
@@ -222,6 +224,8 @@ impl Lowerer<'_> {
             _ if covered.contains(&Covers::Present) => Vec::new(),
             Type::Bool => vec![named("true".into()), named("false".into())],
             Type::Closed(closed) => closed.names.iter().cloned().map(named).collect(),
+            Type::Object(class) if self.is_value_style => vec![named(class.clone())],
+            _ if self.is_value_style => vec![(Covers::Present, "_".into())],
             _ => vec![(Covers::Present, "Some v".into())],
         };
         let cases: Vec<_> = match scrutinee {

@@ -16,6 +16,7 @@ mod expr;
 mod files;
 mod fit;
 mod model;
+mod order;
 mod outside;
 mod path;
 mod pattern;

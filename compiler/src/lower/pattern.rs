@@ -94,7 +94,7 @@ impl Lowerer<'_> {
             self.diagnostics.unknown(Code::UnknownTerminalTag, tag, message, OUTCOME_TAGS, "");
             return None;
         };
-        if arm.binding.is_none() {
+        if arm.binding.is_none() && !self.is_value_style {
             let message = "the pattern of an outcome names its value";
             self.report(
                 Code::InvalidCasePattern,
@@ -134,7 +134,8 @@ impl Lowerer<'_> {
             )
         };
         let is_none = |name: &Name| {
-            &*name.text == "None" && (ty.takes_null() || *may_be_absent && set_with(name).is_none())
+            let is_spelled = &*name.text == "None" || self.is_value_style && &*name.text == "null";
+            is_spelled && (ty.takes_null() || *may_be_absent && set_with(name).is_none())
         };
         let takes_bool = is_untyped || ty.members().contains(&Type::Bool);
         match &arm.pattern {
@@ -154,6 +155,27 @@ impl Lowerer<'_> {
             }
             Pattern::Quoted(name) if set_with(name).is_some_and(|closed| !closed.is_enum()) => {
                 return Some(by_name(name));
+            }
+            Pattern::Quoted(name)
+                if self.is_value_style && ty.members().contains(&Type::String) =>
+            {
+                return Some(by_name(name));
+            }
+            Pattern::Bare(name)
+                if self.is_value_style
+                    && ty.members().contains(&Type::Object(name.text.clone())) =>
+            {
+                // A value of another class faults here, and a guard that faults does not hold.
+                let class = Type::Object(name.text.clone());
+                let test =
+                    compare(CompareOp::NotEqual, Expr::Fit(ir.clone().into(), class.to_ir()), NULL);
+                let covers = Covers::Named(name.text.clone());
+                self.declarations.classes.insert(name.text.clone());
+                return Some(Match {
+                    covers,
+                    test: Some(test),
+                    payload: Some(Typed::new(ir.clone(), class)),
+                });
             }
             Pattern::Bare(name) => {
                 if let Some(closed) =

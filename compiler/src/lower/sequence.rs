@@ -62,14 +62,15 @@ impl Lowerer<'_> {
         let is_rule_body = self.scope.depth == 0;
         let mut put_off = Vec::new();
         let mark = self.scoped(|this| {
-            let mut left = statements;
+            let ordered = this.in_order(statements);
+            let mut left = ordered.as_slice();
             while let [statement, later @ ..] = left {
                 left = later;
                 let depth = this.scope.cursor.depth();
                 // `on failure` covers the whole rule, even when it is written after a `then`.
                 if is_rule_body && depth > start && matches!(statement, Statement::OnFailure { .. })
                 {
-                    put_off.push(statement);
+                    put_off.push(*statement);
                     continue;
                 }
                 let rest = this.statement(statement, end != End::Free || !later.is_empty());
@@ -143,8 +144,8 @@ impl Lowerer<'_> {
         &mut self,
         step: &Rc<BoundEffect>,
         name: Option<&Name>,
-        mut left: &'s [Statement],
-    ) -> &'s [Statement] {
+        mut left: &'s [&'s Statement],
+    ) -> &'s [&'s Statement] {
         while let [statement, later @ ..] = left {
             match statement {
                 Statement::Handler(handler) => self.handler(step, name, handler),

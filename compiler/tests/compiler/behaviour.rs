@@ -143,6 +143,25 @@ fn cancelling_a_call_cancels_its_effects_and_spares_the_handler() {
 }
 
 #[test]
+fn a_result_can_be_read_above_its_effect() {
+    let mut run = Run::of(
+        r#"action same(s string) -> string { return s }
+           rule r => { record Note { text c } same(t) as c tell a as t "one" }"#,
+    );
+    assert_eq!(run.notes(), NONE);
+    assert_eq!(run.complete("one").notes(), ["one!"]);
+}
+
+#[test]
+fn a_class_pattern_tells_the_members_of_a_union_apart() {
+    let run = Run::of(
+        r#"action name(v Num | Note) -> string { case v { Num as k => { return "n{{ k.n }}" } Note as k => { return k.text } } }
+           rule r => { name({ text "t" }) as c name({ n 1 }) as d record Note { text "{{ c }} {{ d }}" } }"#,
+    );
+    assert_eq!(run.notes(), ["t n1"]);
+}
+
+#[test]
 fn an_argument_keeps_the_value_that_it_had_at_the_call() {
     let mut run = Run::of(
         r#"action later(n int) { record Num { n 1 } then t <- tell a "one" record Note { text "{{ n }}" } }

@@ -2,10 +2,12 @@
 
 mod expr;
 mod outside;
+mod reads;
 mod statement;
 
 pub(crate) use expr::*;
 pub(crate) use outside::*;
+pub(crate) use reads::Reads;
 pub(crate) use statement::*;
 
 use crate::diagnostic::Span;
