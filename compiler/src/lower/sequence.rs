@@ -140,12 +140,12 @@ impl Lowerer<'_> {
     }
 
     /// Lowers the handlers, and the `after` blocks of the step, that `left` starts with.
-    fn handlers<'s>(
+    fn handlers<'l, 's>(
         &mut self,
         step: &Rc<BoundEffect>,
         name: Option<&Name>,
-        mut left: &'s [&'s Statement],
-    ) -> &'s [&'s Statement] {
+        mut left: &'l [&'s Statement],
+    ) -> &'l [&'s Statement] {
         while let [statement, later @ ..] = left {
             match statement {
                 Statement::Handler(handler) => self.handler(step, name, handler),
