@@ -156,3 +156,13 @@ impl EffectView {
         };
     }
 }
+
+#[cfg(test)]
+mod tests {
+    /// Worked out apart from this code: BLAKE3 of "content", "string" and the key, each after its length.
+    #[test]
+    fn child_ids_match_their_golden_vectors() {
+        assert_eq!(&*super::child_id("eff_0"), "ins_a73aa9cbad8794b4b5cab7d5dded075a");
+        assert_eq!(&*super::child_id("eff_0+1"), "ins_55e1425b2f73725f059617684aeb71fb");
+    }
+}
