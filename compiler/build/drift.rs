@@ -6,8 +6,8 @@ use crate::{MANIFESTS, Row};
 use std::path::{Path, PathBuf};
 use whip_package::construct::{Grammar, Part};
 
-const ISSUE: &str = "body expression, labels expression, metadata expression, \
-                     title expression!, tracker identifier!";
+const ISSUE: &str = "assigned_to expression, body expression, labels expression, \
+                     metadata expression, title expression!, tracker identifier!";
 
 /// A package, a keyword, its lowering, and its parts by name. A `!` marks a required part.
 const LOWERED: [(&str, &str, &str, &str); 17] = [

@@ -282,6 +282,12 @@ impl fmt::Display for Type {
                 [present, Self::Null] => write!(out, "{present}?"),
                 _ => out.write_str(&alternatives(members.iter().map(Self::to_string))),
             },
+            // The author never wrote this name, so it is shown as words.
+            Self::Object(name) if name.contains('#') => {
+                let words: Vec<_> =
+                    name.split('#').filter(|word| word.parse::<u32>().is_err()).collect();
+                write!(out, "{}{}", words.join(" "), if words.len() == 1 { " value" } else { "" })
+            }
             _ => self.to_ir().fmt(out),
         }
     }

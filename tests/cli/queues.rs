@@ -155,3 +155,21 @@ fn a_workspace_file_of_another_kind_is_refused_by_name() {
     }
     assert!(std::fs::read(folder.path("store.db")).unwrap() == before);
 }
+
+#[test]
+fn an_issue_keeps_who_it_was_filed_for() {
+    let folder = Folder::with(
+        r#"workflow Desk() -> string
+           tracker chores
+           rule post when started => {
+             file issue into chores { title "Sweep" }
+             file issue into chores { title "Dust"  assigned_to "ann" }
+           }
+           rule mine when chores has ready issue as job where job.assigned_to == "ann" => {
+             complete result job.title
+           }"#,
+    );
+    let id = folder.instance(&["dev", "main.whip", "--kernel", "both"]);
+    assert_eq!(folder.json(&["status", &id])["workflow_terminal"]["payload"], "Dust");
+    assert_eq!(column(&folder.json(&["issue", "list"]), "assigned_to"), json!([null, "ann"]));
+}

@@ -132,6 +132,7 @@ fn result_shapes() -> [(&'static str, Shape); 18] {
         ("body", Type::String.optional()),
         ("labels", Type::Array(Type::String.into()).optional()),
         ("metadata", Type::Any),
+        ("assigned_to", Type::String.optional()),
     ];
     let receipt = "message_id provider_message_id channel provider status thread_id destination \
                    accepted_at";
@@ -153,10 +154,13 @@ fn result_shapes() -> [(&'static str, Shape); 18] {
             EXEC_FAILURE,
             shape("reason summary kind effect_id run_id", [("exit_code", Type::Int.optional())]),
         ),
-        (READ, shape("store path format content", [int("bytes")])),
-        (WRITTEN, shape("store path format mode", [int("bytes")])),
-        (IMPORTED, shape("store path format", [int("row_count"), int("admitted"), int("skipped")])),
-        (EXPORTED, shape("store path format mode", [int("row_count")])),
+        (READ, shape("store path format content content_hash", [int("bytes")])),
+        (WRITTEN, shape("store path format mode content_hash", [int("bytes")])),
+        (
+            IMPORTED,
+            shape("store path format schema", [int("row_count"), int("admitted"), int("skipped")]),
+        ),
+        (EXPORTED, shape("store path format mode schema content_hash", [int("row_count")])),
     ]
 }
 

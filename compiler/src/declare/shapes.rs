@@ -157,7 +157,8 @@ impl Declarations<'_> {
         if let Some((_, ty)) = PRIMITIVES.into_iter().find(|(word, _)| *word == &*name.text) {
             return ty;
         }
-        match self.types.get(&name.text).cloned() {
+        let message = || (&*name.text == "Message").then(|| builtin::object(builtin::MESSAGE));
+        match self.types.get(&name.text).cloned().or_else(message) {
             Some(Type::Object(class)) => {
                 self.classes.insert(class.clone());
                 Type::Object(class)

@@ -141,7 +141,8 @@ fn check_patterns(
             && !produced.contains(fact)
             && !is_external(rule)
         {
-            let message = format!("`{}` never fires, because nothing makes a `{fact}`", rule.name);
+            let message =
+                format!("`{}` never fires, because nothing makes any `{fact}`", rule.name);
             let suggestion = format!(
                 "add an input, a table or a `record {fact}`; or tag the rule `@external` if its \
                  facts come from outside"

@@ -188,6 +188,7 @@ impl<'a> Lowerer<'a> {
                 this.recover(first, alias, body);
             }
         });
+        self.check_early_reads();
         self.scope.names = callers;
     }
 }

@@ -5,6 +5,7 @@ use super::expr::join;
 use super::pattern::{Covers, Match, Scrutinee};
 use super::scope::{BoundEffect, Context, Proof, Role};
 use super::sequence::{End, Rest};
+use super::sites::Nature;
 use super::{Lowerer, Typed};
 use crate::declare::builtin::OUTCOME_TAGS;
 use crate::diagnostic::wording::quoted;
@@ -229,7 +230,12 @@ impl Lowerer<'_> {
             _ => vec![(Covers::Present, "Some v".into())],
         };
         let cases: Vec<_> = match scrutinee {
-            Scrutinee::Outcome(..) => OUTCOME_TAGS.map(|tag| named(tag.into())).into(),
+            Scrutinee::Outcome(_, effect) => {
+                // A call has no timeout, and nothing but its own rule cancels it.
+                let is_call = |site: &ir::Site| matches!(self.nature(*site), Nature::Call(_));
+                let tags = if effect.sites.iter().all(is_call) { 2 } else { OUTCOME_TAGS.len() };
+                OUTCOME_TAGS[..tags].iter().map(|tag| named((*tag).into())).collect()
+            }
             Scrutinee::Value(value) => value.ty.members().iter().flat_map(cases_of).collect(),
         };
         let missing: Vec<Text> = cases

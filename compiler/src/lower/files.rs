@@ -4,7 +4,7 @@ use super::effect::Operation;
 use super::{Lowerer, string};
 use crate::declare::{builtin, one_of};
 use crate::diagnostic::Code;
-use crate::syntax::tree::Construct;
+use crate::syntax::tree::{self, Construct, ExprKind};
 use crate::types::Type;
 use whip_core::ir::{self, Expr};
 
@@ -49,7 +49,7 @@ impl Lowerer<'_> {
             ("path", self.part(construct, "path", &Type::String)),
             ("format", format),
             ("class", class.map(|class| string(class.text.clone()))),
-            ("body", self.part(construct, "body", &Type::String)),
+            ("body", construct.expr("body").map(|body| self.file_body(body))),
             ("mode", mode),
         ];
         let rows = class.filter(|_| kind == "file.export").map(|class| {
@@ -59,5 +59,16 @@ impl Lowerer<'_> {
             Expr::Count(ir::Query { source: ir::Source::Facts(class.text.clone()), filter }.into())
         });
         Operation { rows, ..Operation::new(kind, Some(store), input, success) }
+    }
+
+    /// A path to any value but a string is written as a template would show it.
+    fn file_body(&mut self, body: &tree::Expr) -> Expr {
+        let is_symbol = body.lone_name().is_some_and(|name| !self.is_bound(&name.text));
+        if is_symbol || !matches!(body.kind, ExprKind::Path(_)) {
+            return self.fit(body, &Type::String);
+        }
+        let value = self.expr(body);
+        let value = self.as_text(value);
+        if value.ty.present() == Type::String { value.ir } else { Expr::Template(vec![value.ir]) }
     }
 }

@@ -73,7 +73,10 @@ impl Lowerer<'_> {
         match self.row_with(&name.text) {
             Some(level) => self.row_field(level, name),
             None if self.is_bound(&name.text) || self.is_leak(&name.text) => self.binding(name),
-            None => Typed::new(string(name.text.clone()), Type::String),
+            None => {
+                self.note_taken_as_text(name);
+                Typed::new(string(name.text.clone()), Type::String)
+            }
         }
     }
 

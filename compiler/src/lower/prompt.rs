@@ -32,9 +32,11 @@ impl Lowerer<'_> {
                     parts.extend((!plain.is_empty()).then(|| string(std::mem::take(&mut plain))));
                     parts.push(value);
                 }
-                TemplatePart::Text(text) | TemplatePart::Placeholder { written: text, .. } => {
-                    plain.push_str(text)
+                TemplatePart::Placeholder { path, written } => {
+                    self.note_taken_as_text(&path.root);
+                    plain.push_str(written)
                 }
+                TemplatePart::Text(text) => plain.push_str(text),
             }
         }
         if parts.is_empty() {

@@ -44,6 +44,7 @@ impl Lowerer<'_> {
         let is_affordable = self.budget.admit(weight, rule.name.span, self.diagnostics);
         let written = if is_affordable { rule.body.as_slice() } else { &[] };
         let body = self.detached(|this| _ = this.sequence(written, End::Free));
+        self.check_early_reads();
         self.warn_of_unhandled_failures();
         self.check_duties();
         if let Some(tag) = rule.annotations.tag("external") {

@@ -222,6 +222,11 @@ impl Lowerer<'_> {
                 let status = Some(status.text.clone()).filter(|status| &**status != "requested");
                 Expectation::Effect { kind: known_kind(kind)?, status }
             }
+            tree::Expectation::NoEffect(name) if self.declarations.is_class(&name.text) => {
+                let none =
+                    tree::Expectation::Facts { name: name.clone(), filter: None, count: Some(0) };
+                self.expectation(&none, text, program)?
+            }
             tree::Expectation::NoEffect(kind) => Expectation::NoEffect { kind: known_kind(kind)? },
             tree::Expectation::Diagnostic(code) => {
                 Expectation::Diagnostic { code: code.text.clone() }

@@ -139,6 +139,8 @@ pub(super) struct Names {
     pub aliases: IndexSet<Text>,
     /// In a lapse arm, those of its region.
     pub hidden: IndexSet<Text>,
+    /// The lone names that named nothing yet, where a result can be awaited.
+    pub taken_as_text: Vec<Name>,
     /// The innermost typed call.
     pub call: Option<Call>,
     pub in_action: bool,

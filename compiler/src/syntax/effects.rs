@@ -4,7 +4,7 @@ use super::expressions::{atom, duration, expr};
 use super::items::{fields, ty};
 use super::node::{Built, Node, Rule};
 use super::statements::optional_payload;
-use super::text::prompt;
+use super::text::{command, prompt};
 use super::tree::*;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::expand::refuse_generated_name;
@@ -136,7 +136,7 @@ fn effect_kind(node: &Node) -> Built<EffectKind> {
         Rule::exec => EffectKind::Exec {
             command: match node.find(Rule::name) {
                 Some(name) => Command::Script { name: name.to_name(), stdin: operand()? },
-                None => Command::Shell(prompt(&text())),
+                None => Command::Shell(command(&text())),
             },
             output: match node.last() {
                 each if each.rule() == Rule::each => Some(ExecOutput::Each(each.name())),

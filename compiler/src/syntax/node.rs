@@ -73,6 +73,7 @@ impl<'s> Node<'s> {
         let text = match self.rule() {
             Rule::path => return self.to_path().dotted(),
             Rule::string => &self.text()[1..self.text().len() - 1],
+            Rule::long_string => &self.text()[3..self.text().len() - 3],
             _ => self.text(),
         };
         Name { text: text.into(), span: self.span() }

@@ -24,6 +24,21 @@ pub(super) fn prompt(node: &Node) -> Prompt {
     Prompt { parts: template(if is_long { text.trim_end() } else { text }, start), content_type }
 }
 
+/// Reads the text of an `exec`. On one line, `\"` is the only way to give the shell a `"`.
+pub(super) fn command(node: &Node) -> Prompt {
+    let mut command = prompt(node);
+    if node.rule() == Rule::string {
+        for part in &mut command.parts {
+            if let TemplatePart::Text(text) = part {
+                let pieces: Vec<_> =
+                    text.split(r"\\").map(|piece| piece.replace("\\\"", "\"")).collect();
+                *text = pieces.join("\\").into();
+            }
+        }
+    }
+    command
+}
+
 fn is_content_type(word: &str) -> bool {
     word.starts_with(is_name_part)
         && word.ends_with(is_name_part)

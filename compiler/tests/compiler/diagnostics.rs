@@ -105,3 +105,17 @@ fn the_other_workflows_are_checked_and_a_shared_error_is_reported_once() {
     let expected = ["type.unknown_schema", "expr.non_boolean_condition"];
     assert_eq!(codes(&checked(&source, Some("A"))), expected);
 }
+
+#[test]
+fn a_type_with_no_name_in_source_is_shown_as_words() {
+    let message =
+        |statements| checked(&crate::shared(statements), None).diagnostics.remove(0).message;
+    assert_eq!(
+        message("then e <- exec \"a\" record Num { n e.z }"),
+        "`exec result` has no field `z`"
+    );
+    assert_eq!(
+        message("redact x keep [s] as c record Num { n c.n }"),
+        "`redact value` has no field `n`"
+    );
+}

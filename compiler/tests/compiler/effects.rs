@@ -57,6 +57,10 @@ fn each_effect_has_its_kind_target_and_input() {
             r#"file.write shelf {path:$0.s format:"text" body:$0.s mode:"create"}"#,
         ),
         (
+            "write text to shelf at x.s { body x.num mode create } as w",
+            r#"file.write shelf {path:$0.s format:"text" body:Template($0.num) mode:"create"}"#,
+        ),
+        (
             "import csv Num from shelf at x.s as i",
             r#"file.import shelf {path:$0.s format:"csv" class:"Num"}"#,
         ),
@@ -65,6 +69,13 @@ fn each_effect_has_its_kind_target_and_input() {
         let target = if let Target::Named(name) = target { name } else { "-".into() };
         assert_eq!(format!("{kind} {target} {}", show(&input)), expected);
     }
+}
+
+#[test]
+fn only_a_command_on_one_line_has_escapes() {
+    let command = |text: &str| show(&last_request(&format!("exec {text}")).input);
+    assert_eq!(command(r#""a \"b\" \\ \\\" \n""#), command(r#""""a "b" \ \" \n""""#));
+    assert_ne!(command(r#""""a \"b\" c""""#), command(r#""""a "b" c""""#));
 }
 
 #[test]

@@ -92,3 +92,20 @@ fn a_test_runs_the_workflow_that_it_names_or_stands_in() {
         found.iter().map(|one| (&*one.workflow, &*one.name, one.plan.is_ok())).collect();
     assert_eq!(found, [("B", "1", true), ("A", "2", true), ("", "3", false)]);
 }
+
+#[test]
+fn a_given_file_may_be_a_long_string_which_is_kept_as_written() {
+    let text = "csv\n  \"a\",{{ b }}\n";
+    let source = format!(
+        r#"use std.files {PROGRAM} file store shelf {{ root "." }}
+           test "t" {{ given file shelf at "a" """{text}""" expect no agent.tell }}"#
+    );
+    let plan = scenarios(&source).remove(0).plan.unwrap();
+    assert!(matches!(&plan.givens[..], [Given::File { content, .. }] if &**content == text));
+}
+
+#[test]
+fn no_before_a_class_counts_its_facts() {
+    let condition = |clause| show(&plan(clause).unwrap().program.assertions[0].condition);
+    assert_eq!(condition("expect no Job"), condition("expect Job count is 0"));
+}

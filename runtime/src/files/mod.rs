@@ -7,6 +7,7 @@ mod sheet;
 
 use crate::document;
 use crate::ran::{Ran, TEXT_BYTES};
+use sha2::{Digest, Sha256};
 use std::path::Path;
 use whip_core::ir::Program;
 use whip_core::state::{Requested, Settled};
@@ -58,14 +59,15 @@ impl Job<'_> {
     fn read(&self, file: &Path) -> Result<Ran, String> {
         let bytes = disk::read(file, TEXT_BYTES)?;
         let content = document::text(&bytes)?;
-        let fields = [("content", Value::string(content)), ("bytes", count(content.len()))];
+        let fields =
+            [("content", Value::string(content)), ("bytes", count(content.len())), hash(content)];
         Ok(self.completed("read", fields))
     }
 
     fn write(&self, file: &Path) -> Result<Ran, String> {
         let body = self.text("body");
         disk::write(file, self.text("mode"), body)?;
-        Ok(self.completed("wrote", [("bytes", count(body.len()))]))
+        Ok(self.completed("wrote", [("bytes", count(body.len())), hash(body)]))
     }
 
     fn import(&self, file: &Path) -> Result<Ran, String> {
@@ -76,6 +78,7 @@ impl Job<'_> {
             ("row_count", count(kept.len() + skipped.len())),
             ("admitted", count(kept.len())),
             ("skipped", count(skipped.len())),
+            self.schema(),
         ];
         let mut ran = self.completed("imported", counts);
         ran.facts = kept.into_iter().map(|row| (table.class.clone(), row)).collect();
@@ -86,17 +89,27 @@ impl Job<'_> {
     fn export(&self, file: &Path, facts: &[Value]) -> Result<Ran, String> {
         let table = rows::Table::new(self.program, self.text("class"), self.text("format"))?;
         let mode = self.text("mode");
-        if mode == "append" && file.exists() {
+        let (mode, text) = if mode == "append" && file.exists() {
             let bytes = disk::read(file, IMPORT_BYTES)?;
-            let (mode, text) = table.extend(document::text(&bytes)?, facts)?;
-            disk::write(file, mode, &text)?;
+            table.extend(document::text(&bytes)?, facts)?
         } else {
-            disk::write(file, mode, &table.write(facts))?;
-        }
-        Ok(self.completed("exported", [("row_count", count(facts.len()))]))
+            (mode, table.write(facts))
+        };
+        disk::write(file, mode, &text)?;
+        Ok(self
+            .completed("exported", [("row_count", count(facts.len())), self.schema(), hash(&text)]))
+    }
+
+    fn schema(&self) -> (&'static str, Value) {
+        ("schema", Value::string(self.text("class")))
     }
 }
 
 fn count(number: usize) -> Value {
     Value::Int(number as i64)
+}
+
+/// The first 128 bits of the text's SHA-256.
+fn hash(text: &str) -> (&'static str, Value) {
+    ("content_hash", Value::string(format!("{:.32x}", Sha256::digest(text))))
 }

@@ -47,6 +47,7 @@ impl NewIssue {
             body: text("body"),
             labels: serde_json::from_value(input.field("labels").to_plain()).unwrap_or_default(),
             metadata: input.field("metadata").to_plain().as_object().cloned().unwrap_or_default(),
+            assigned_to: input.field("assigned_to").as_str().map(String::from),
         }
     }
 }

@@ -16,6 +16,7 @@ pub struct NewIssue {
     pub body: String,
     pub labels: Vec<String>,
     pub metadata: serde_json::Map<String, Json>,
+    pub assigned_to: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -26,6 +27,8 @@ pub struct Issue {
     pub body: String,
     pub labels: Vec<String>,
     pub metadata: Json,
+    /// Who it is meant for. Anyone may still claim it.
+    pub assigned_to: Option<String>,
     pub status: IssueStatus,
     /// Only an open issue has one, and never one that has expired.
     pub claim: Option<Claim>,
@@ -91,7 +94,7 @@ impl Issue {
             "status": self.shown_status(),
             "labels": self.labels,
             "metadata": self.metadata,
-            "assigned_to": null,
+            "assigned_to": self.assigned_to,
             "releases": self.releases,
             "claimed_by": self.holder(),
             "expires_at": expires_at.map(clock::format),
@@ -140,6 +143,7 @@ fn read(row: &Row, now: Millis) -> Result<Issue, Cause> {
         body: text("body")?,
         labels: serde_json::from_str(&text("labels")?)?,
         metadata: whip_core::json::read(&text("metadata")?)?,
+        assigned_to: row.get("assigned_to")?,
         status: serde_json::from_value(text("status")?.into())?,
         claim: holder.map(|holder| Claim { holder, ttl, expires_at }),
         releases: row.get("releases")?,

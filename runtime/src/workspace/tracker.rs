@@ -23,6 +23,7 @@ const FORMAT: Format = Format {
         body TEXT NOT NULL,
         labels TEXT NOT NULL,
         metadata TEXT NOT NULL,
+        assigned_to TEXT,
         status TEXT NOT NULL DEFAULT 'open',
         holder TEXT,
         ttl INTEGER,
@@ -90,9 +91,17 @@ impl Tracker {
             let (labels, metadata) =
                 (serde_json::to_string(&new.labels)?, serde_json::to_string(&new.metadata)?);
             let mut insert = write.prepare_cached(
-                "INSERT INTO issues (queue, title, body, labels, metadata) VALUES (?, ?, ?, ?, ?)",
+                "INSERT INTO issues (queue, title, body, labels, metadata, assigned_to)
+                 VALUES (?, ?, ?, ?, ?, ?)",
             )?;
-            let number = insert.insert([&new.queue, &new.title, &new.body, &labels, &metadata])?;
+            let number = insert.insert((
+                &new.queue,
+                &new.title,
+                &new.body,
+                labels,
+                metadata,
+                &new.assigned_to,
+            ))?;
             find(write, &issue::id_of(number), stamp.now)
         })
     }

@@ -151,3 +151,17 @@ fn an_export_is_in_key_order_and_appending_leaves_one_document() {
         assert_eq!(shelf.export(format, "append", &more), whole);
     }
 }
+
+#[test]
+fn a_result_has_the_hash_of_its_text_and_the_class_of_its_rows() {
+    // The first half of SHA-256's standard vector.
+    const ABC: &str = "ba7816bf8f01cfea414140de5dae2223";
+    let shelf = Shelf::new("id int");
+    assert_eq!(value(&shelf.write("out/a", "create", "abc"))["content_hash"], ABC);
+    assert_eq!(value(&shelf.read("out/a"))["content_hash"], ABC);
+    assert_eq!(value(&shelf.import("csv", "\n    id\n    1\n  "))["schema"], "Row");
+    let input = json!({"path": "out/b", "format": "csv", "class": "Row", "mode": "create"});
+    let exported = value(&shelf.run("file.export", input, &json!([{"id": 1}])));
+    assert_eq!(exported["content_hash"], value(&shelf.read("out/b"))["content_hash"]);
+    assert_eq!(exported["schema"], "Row");
+}
