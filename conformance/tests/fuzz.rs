@@ -44,8 +44,8 @@ const IMPORTS_NO_REFRACTION: u8 = 1;
 const PANICS_IN_REPLAY: u8 = 2;
 /// Leaves the new keys out of a restore's event.
 const HIDES_NEW_KEYS: u8 = 3;
-/// Gives the fork of a cut the admission keys of the present state.
-const FORKS_LATER_KEYS: u8 = 4;
+/// Forks a cut without its admission keys.
+const FORKS_NO_KEYS: u8 = 4;
 /// After a revision, fires a carried rule's tuples again.
 const CARRIES_NOTHING: u8 = 5;
 /// Hands a run no rows.
@@ -68,11 +68,10 @@ impl<const FAULT: u8> Kernel for Faulty<FAULT> {
     fn execute(&mut self, command: &Command, sink: &mut dyn Sink) -> Result<Reply, Refusal> {
         let mut events = vec![];
         let mut command = command.clone();
-        if let (FORKS_LATER_KEYS, Command::Fork { source, cut: Some(cut), .. }) =
-            (FAULT, &mut command)
+        if let (FORKS_NO_KEYS, Command::Fork { source, cut: Some(cut), .. }) = (FAULT, &mut command)
             && let Some(state) = source.cuts.get_mut(cut)
         {
-            state.admitted = source.admitted.clone();
+            state.admitted.retain(|key, _| state.withdrawn.contains_key(key));
         }
         let mut answer = self.0.execute(&command, &mut events);
         if let (SELECTS_NOTHING, Ok(Reply::Claimed { rows, .. })) = (FAULT, &mut answer) {
@@ -190,7 +189,7 @@ fn a_wrong_restore_is_found() {
 
 #[test]
 fn a_wrong_fork_is_found() {
-    find(Subject::Kernel(faulty::<FORKS_LATER_KEYS>), DivergenceKind::Difference, ".admitted.key");
+    find(Subject::Kernel(faulty::<FORKS_NO_KEYS>), DivergenceKind::Difference, ".admitted.key");
 }
 
 #[test]

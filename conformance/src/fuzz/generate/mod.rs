@@ -15,6 +15,7 @@ mod effect;
 mod expression;
 mod features;
 mod flow;
+mod opening;
 mod program;
 mod region;
 mod request;

@@ -4,7 +4,7 @@ use super::Plan;
 use super::budget::Budget;
 use super::dice::Dice;
 use super::features::{Feature, Features};
-use super::types::CLASSES;
+use super::opening::{opening, start};
 use super::values::{DAWN, Outside, spoiled};
 use crate::fuzz::case::{Entry, Restart};
 use crate::fuzz::trial::{Schedule, Situation};
@@ -131,44 +131,6 @@ impl Schedule for Scheduler<'_> {
 
 fn program_of<'a>(epoch: u32, programs: &'a [Arc<Program>], state: &'a Snapshot) -> &'a Program {
     epoch.checked_sub(1).map_or(&programs[0], |at| &state.revisions[at as usize].program)
-}
-
-/// `start`, perhaps after commands that must be refused.
-fn opening(outside: Outside, mut dice: Dice) -> Vec<Command> {
-    let inputs = outside.program.inputs.iter();
-    let input =
-        Value::object(inputs.map(|it| (&*it.name, outside.fitting(&it.ty, dice.fork(&it.name)))));
-    let mut commands = vec![];
-    if outside.features.has(Feature::Misuse) && dice.chance(25) {
-        commands.push(dice.pick(&[
-            start(spoiled(&input, dice)),
-            start(spoiled(&input, dice.fork("again"))),
-            Command::Step { now: DAWN, limit: 1 },
-            Command::Tick { now: DAWN },
-            Command::Assert,
-            Command::Admit { class: CLASSES[0].into(), value: Value::Null, key: "key0".into() },
-            claim(1, DAWN),
-        ]));
-    }
-    if outside.features.has(Feature::Misuse) && dice.chance(10) {
-        let early = [
-            (Feature::Withdrawals, Command::Withdraw { key: "key0".into() }),
-            (Feature::Children, Command::Notify { effect: 1, name: "".into(), value: Value::Null }),
-            (Feature::Pauses, Command::Resume),
-            (Feature::Cancellation, Command::Cancel),
-            (Feature::Retries, Command::Retry { effect: 1, now: DAWN }),
-            (Feature::Cuts, Command::Checkpoint { cut: "a".into() }),
-            (Feature::Cuts, Command::Restore { cut: "a".into() }),
-        ];
-        let early = early.into_iter().filter(|(feature, _)| outside.features.has(*feature));
-        commands.extend(dice.among(early).map(|(_, command)| command));
-    }
-    commands.push(start(input));
-    commands
-}
-
-fn start(input: Value) -> Command {
-    Command::Start { instance: "fuzz".into(), version: "1".into(), input }
 }
 
 pub(super) fn claim(effect: u64, now: Millis) -> Command {
