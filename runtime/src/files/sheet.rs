@@ -19,7 +19,9 @@ pub(super) fn read(table: &Table, text: &str) -> Result<Vec<Row>, String> {
     let records: Result<Vec<StringRecord>, _> = reader.records().collect();
     let records = records.map_err(|error| error.to_string())?;
     check_quotes_close(&text, &records)?;
-    let is_blank = |row: &StringRecord| row.len() > 1 && row.iter().all(|c| c.trim().is_empty());
+    // In a sheet of one column, `""` is how an empty text is written.
+    let is_wide = records.iter().any(|row| row.len() > 1);
+    let is_blank = |row: &StringRecord| is_wide && row.iter().all(|cell| cell.trim().is_empty());
     let mut rows = (1..).zip(&records).filter(|(_, record)| !is_blank(record));
     let (_, header) = rows.next().ok_or("it is empty; the first row must name the columns")?;
     let columns = columns(table, header)?;
@@ -102,10 +104,12 @@ fn cell(table: &Table, field: &Field, text: &str) -> Result<Json, String> {
         return Ok(Json::Null);
     }
     let unguarded = text.strip_prefix('\'').filter(|rest| looks_like_formula(rest)).unwrap_or(text);
+    // A column with a gap in it often comes out as `12.0`.
+    let whole = trimmed.strip_suffix(".0").unwrap_or(trimmed);
     let readings: [&dyn Fn() -> Option<Json>; 5] = [
         &|| Some(unguarded.into()),
         &|| Some(trimmed.into()),
-        &|| trimmed.parse::<i64>().ok().map(Json::from),
+        &|| whole.parse::<i64>().ok().map(Json::from),
         &|| trimmed.to_ascii_lowercase().parse::<bool>().ok().map(Json::from),
         &|| document::value(trimmed).ok(),
     ];

@@ -20,7 +20,8 @@ fn a_sheet_as_it_is_really_saved_reads_as_the_clean_one() {
         CLEAN.replace("true", "TRUE").replace(",2,", ", 2 ,"),
         CLEAN.replace("false,\n", "false"),
         CLEAN.replace("price\n", "price,note,\n"),
-        format!(",,,\n{CLEAN},,,\n\n"),
+        CLEAN.replace(",2,", ",2.0,"),
+        format!(",,,\n{CLEAN},,,\n  \n\n"),
     ] {
         assert_eq!(facts(&Shelf::new(FIELDS).import("csv", &saved)), rows, "{saved:?}");
     }
