@@ -41,7 +41,7 @@ ask() {
     sed -E '/^(=*|Bye\.|rewrites: [0-9]+)$/d; s/ +rewrites: [0-9]+$//'
 }
 
-whip=(cargo run --quiet --release --locked --)
+whip=(cargo run --quiet --locked --)
 
 rows() {
   grep -Ev '^(#|$)' "$model/$1"
@@ -218,7 +218,7 @@ missing=$(for tool in maude cargo timeout; do command -v "$tool" >/dev/null || e
 expect "maude, cargo and timeout are on PATH" "" "$missing" || exit 1
 check_loading || exit 1
 # Built first, so that compiling counts against no timeout.
-built=$(cargo build --quiet --release --locked 2>&1 && emit_programs 2>&1 || echo "exit status $?")
+built=$(cargo build --quiet --locked 2>&1 && emit_programs 2>&1 || echo "exit status $?")
 expect "whip builds, and emits the programs" "" "$built" || exit 1
 
 for part in "$@"; do
