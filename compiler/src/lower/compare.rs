@@ -48,7 +48,8 @@ impl Lowerer<'_> {
         } else {
             (self.expr(left), self.expr(right))
         };
-        let (first, second) = match (first.ty.is_text(), second.ty.is_text()) {
+        let wants_text = |side: &Typed| side.ty.is_text() || side.ty.as_closed().is_some();
+        let (first, second) = match (wants_text(&first), wants_text(&second)) {
             (true, false) => (first, self.as_text(second)),
             (false, true) => (self.as_text(first), second),
             _ => (first, second),

@@ -58,7 +58,8 @@ impl Lowerer<'_> {
         }
         let instance = match &instance.kind {
             tree::ExprKind::Path(path) => {
-                let Typed { ir, ty, .. } = self.path(path);
+                let value = self.path(path);
+                let Typed { ir, ty, .. } = self.as_text(value);
                 self.check_fits(&ty, &Type::String, instance.span);
                 ir
             }
