@@ -13,7 +13,9 @@ const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
 
 /// Each row as an object. Rows are numbered as a spreadsheet shows them.
 pub(super) fn read(table: &Table, text: &str) -> Result<Vec<Row>, String> {
-    let text = with_plain_line_ends(text);
+    // Indentation after the last line break, as a `"""` string leaves it, is not a row.
+    let whole_lines = Some(text.trim_end_matches([' ', '\t'])).filter(|rest| rest.ends_with('\n'));
+    let text = with_plain_line_ends(whole_lines.unwrap_or(text));
     let mut reader =
         ReaderBuilder::new().has_headers(false).flexible(true).from_reader(text.as_bytes());
     let records: Result<Vec<StringRecord>, _> = reader.records().collect();
