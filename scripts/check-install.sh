@@ -10,11 +10,11 @@ checkout=$(cd "$(dirname "$0")/.." && pwd)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 libraries=(whip-core whip-package whip-compiler whip-reference whip-optimized whip-runtime whip-maude whip-conformance)
-# Sharing the checkout's build folder saves compiling the dependencies again.
-export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$checkout/target}
 
 install_git() {
-  cargo install "${flags[@]}" --git "file://$checkout" whip-cli --root "$scratch/git"
+  # In the checkout's build folder, Cargo would take the checkout's own crates for these.
+  cargo install "${flags[@]}" --git "file://$checkout" whip-cli --root "$scratch/git" \
+    --target-dir "$scratch/build"
 }
 
 install_packages() {
@@ -31,7 +31,9 @@ install_packages() {
   for crate in "${libraries[@]}"; do
     patches+=(--config "patch.crates-io.$crate.path='$scratch/$crate'")
   done
-  cargo install "${flags[@]}" --path "$scratch/whip-cli" --root "$scratch/packages" "${patches[@]}"
+  # Sharing the checkout's build folder saves compiling the dependencies again.
+  cargo install "${flags[@]}" --path "$scratch/whip-cli" --root "$scratch/packages" \
+    --target-dir "${CARGO_TARGET_DIR:-$checkout/target}" "${patches[@]}"
 }
 
 flags=(--locked)
