@@ -1,7 +1,7 @@
 //! Keeps each case cheap, whatever its program does: the oracle's nested loops grow quickly.
 
 use super::dice::Dice;
-use super::features::{Feature, Features};
+use super::features::{Feature, Features, Repertoire};
 use whip_core::ir::{Expr, Program, Source};
 use whip_core::state::Snapshot;
 
@@ -11,13 +11,19 @@ pub(super) struct Budget {
     firings: u64,
     /// How often the oracle may apply a semantic rule.
     work: u64,
+    /// How many effects there may be, if every firing requests all that its rule can.
+    effects: u64,
 }
 
 impl Budget {
     pub fn of(features: Features) -> Self {
+        // Maude looks through all effects for each block at each move, which is cubic.
+        let effects = if features.repertoire == Repertoire::Basic { 200 } else { u64::MAX };
         match features.has(Feature::Crowds) {
-            true => Self { limits: &[1, 5, 10, 20, 40], firings: 200, work: 40_000 },
-            false => Self { limits: &[0, 1, 1, 2, 3, 3, 5, 8, 14], firings: 60, work: 6_000 },
+            true => Self { limits: &[1, 5, 10, 20, 40], firings: 200, work: 40_000, effects },
+            false => {
+                Self { limits: &[0, 1, 1, 2, 3, 3, 5, 8, 14], firings: 60, work: 6_000, effects }
+            }
         }
     }
 
@@ -36,7 +42,11 @@ impl Budget {
         let is_long = state.last_firing == 0 && dice.chance(70);
         let wished =
             if is_long { self.limits[self.limits.len() - 1] } else { dice.pick(self.limits) };
-        let affordable = |limit: &u64| longest_search(program, state, *limit) <= 4 * self.work;
+        let requests = program.rules.iter().map(|rule| rule.requests().count() as u64).max();
+        let affordable = |limit: &u64| {
+            longest_search(program, state, *limit) <= 4 * self.work
+                && (state.firings.len() as u64 + limit) * requests.unwrap_or(0) <= self.effects
+        };
         [wished, wished.div_ceil(4)].into_iter().find(affordable)
     }
 }

@@ -124,7 +124,7 @@ const COORDINATION: &[Feature] = {
 };
 
 /// What the cases of a campaign may hold.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(in crate::fuzz) enum Repertoire {
     Full,
     /// No lifecycle, timeline or revision command.
@@ -134,7 +134,10 @@ pub(in crate::fuzz) enum Repertoire {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Features(u64);
+pub(super) struct Features {
+    bits: u64,
+    pub repertoire: Repertoire,
+}
 
 impl Features {
     pub fn strategy(repertoire: Repertoire) -> impl Strategy<Value = Self> {
@@ -146,14 +149,14 @@ impl Features {
         let allowed = CHANCES.iter().filter(|(feature, _)| !barred.contains(feature));
         let bits: Vec<_> =
             allowed.map(|&(feature, chance)| (chance, Just(1 << feature as u64))).collect();
-        super::parts(bits).prop_map(|bits| Self(bits.into_iter().sum()))
+        super::parts(bits).prop_map(move |bits| Self { bits: bits.into_iter().sum(), repertoire })
     }
 
     pub fn flip(&mut self, feature: Feature) {
-        self.0 ^= 1 << feature as u64;
+        self.bits ^= 1 << feature as u64;
     }
 
     pub fn has(self, feature: Feature) -> bool {
-        self.0 & (1 << feature as u64) != 0
+        self.bits & (1 << feature as u64) != 0
     }
 }

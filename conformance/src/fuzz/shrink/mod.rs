@@ -8,6 +8,7 @@ use super::case::Case;
 use super::trial::{self, Divergence, DivergenceKind, Trial};
 use crate::order::{Fork, Order, Revise};
 use whip_core::command::{CancelPolicy, Command};
+use whip_maude::MaudeError;
 
 /// Shrinks case `number` of a campaign, which goes wrong.
 pub(super) fn shrink(campaign: &Campaign, number: u64) -> Finding {
@@ -15,7 +16,16 @@ pub(super) fn shrink(campaign: &Campaign, number: u64) -> Finding {
     let planner = campaign.planner();
     let original = planner.plan(number);
     let kind = |trial: Trial| trial.divergence.map(|divergence| divergence.kind);
-    let wanted = kind(trial::run(&original.case(), &mut original.schedule(), subject));
+    let first = trial::run(&original.case(), &mut original.schedule(), subject);
+    // Each smaller case that still failed would cost the whole wait again.
+    if let Some(divergence) = first.divergence.clone()
+        && divergence.report == MaudeError::TimedOut.to_string()
+    {
+        let about = format!("Case {number} of seed {seed}. {}", divergence.report);
+        let case = Case { about, schedule: first.schedule, ..original.case() };
+        return Finding { case, divergence };
+    }
+    let wanted = kind(first);
     let plan = planner.simplest(number, |plan| {
         kind(trial::run(&plan.case(), &mut plan.schedule(), subject)) == wanted
     });
