@@ -10,10 +10,8 @@ use crate::types::{Shape, Type};
 use whip_core::decode;
 use whip_core::ir::{self, ArithmeticOp, CompareOp, Expr, Program};
 use whip_core::scenario::{Answer, Expectation, Given, Plan, Stub, Surface};
-use whip_core::time::Time;
+use whip_core::time::{NANOS_PER_MILLI, Time};
 use whip_core::value::Value;
-
-const NANOS_PER_MILLI: i128 = 1_000_000;
 
 const EFFECT_KINDS: &str = "agent.tell schema.coerce timer.wait workflow.invoke human.ask \
     tracker.file tracker.claim tracker.renew tracker.release tracker.finish lease.acquire \

@@ -28,10 +28,25 @@ fn history() -> (Arc<Program>, Session) {
     (program, session)
 }
 
+type SnapshotDamage = fn(&mut Snapshot);
+
+fn assert_imports_refuse(
+    (program, session): (Arc<Program>, Session),
+    damages: &[(SnapshotDamage, &str)],
+) {
+    let sound = session.kernel.export().unwrap();
+    assert_eq!(Optimized::new(program.clone()).import(&sound), Ok(()));
+    for (damage, reason) in damages {
+        let mut snapshot = sound.clone();
+        damage(&mut snapshot);
+        let error = Optimized::new(program.clone()).import(&snapshot).unwrap_err();
+        assert!(error.0.contains(reason), "{error} does not say {reason}");
+    }
+}
+
 #[test]
 fn a_damaged_snapshot_is_refused() {
-    type Damage = fn(&mut Snapshot);
-    let damages: [(Damage, &str); 14] = [
+    let damages: [(SnapshotDamage, &str); 14] = [
         (|s| s.snapshot_version = 99, "version 99"),
         (|s| s.last_fact = u64::MAX, "too large"),
         (|s| s.facts.reverse(), "out of turn"),
@@ -47,15 +62,7 @@ fn a_damaged_snapshot_is_refused() {
         (|s| s.effects[0].request.target = None, "no such request"),
         (|s| s.effects[1].firing = 1, "cannot belong"),
     ];
-    let (program, session) = history();
-    let sound = session.kernel.export().unwrap();
-    assert_eq!(Optimized::new(program.clone()).import(&sound), Ok(()));
-    for (damage, reason) in damages {
-        let mut snapshot = sound.clone();
-        damage(&mut snapshot);
-        let error = Optimized::new(program.clone()).import(&snapshot).unwrap_err();
-        assert!(error.0.contains(reason), "{error} does not say {reason}");
-    }
+    assert_imports_refuse(history(), &damages);
 }
 
 #[test]
@@ -111,8 +118,7 @@ fn regions() -> (Arc<Program>, Session) {
 
 #[test]
 fn damaged_admissions_are_refused() {
-    type Damage = fn(&mut Snapshot);
-    let damages: [(Damage, &str); 7] = [
+    let damages: [(SnapshotDamage, &str); 7] = [
         (|s| s.admitted.clear(), "cannot be withdrawn"),
         (|s| s.admitted.extend([("c".into(), 2)]), "cannot have admitted"),
         (|s| s.admitted.extend([("c".into(), 3)]), "cannot have admitted"),
@@ -121,15 +127,7 @@ fn damaged_admissions_are_refused() {
         (|s| s.withdrawn.clear(), "cannot fire"),
         (|s| s.fired.push(s.fired[0].clone()), "cannot fire"),
     ];
-    let (program, session) = regions();
-    let sound = session.kernel.export().unwrap();
-    assert_eq!(Optimized::new(program.clone()).import(&sound), Ok(()));
-    for (damage, reason) in damages {
-        let mut snapshot = sound.clone();
-        damage(&mut snapshot);
-        let error = Optimized::new(program.clone()).import(&snapshot).unwrap_err();
-        assert!(error.0.contains(reason), "{error} does not say {reason}");
-    }
+    assert_imports_refuse(regions(), &damages);
 }
 
 #[test]

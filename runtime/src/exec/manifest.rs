@@ -61,7 +61,7 @@ impl Manifest {
         let mut files = candidates.filter(|(_, path)| path.is_file());
         let pinned = files.find_map(|(at, path)| {
             let bytes = fs::read(&path).ok()?;
-            let hash: String = Sha256::digest(&bytes).iter().map(|b| format!("{b:02x}")).collect();
+            let hash = format!("{:x}", Sha256::digest(&bytes));
             hash.eq_ignore_ascii_case(&script.sha256).then_some((at, path, bytes))
         });
         let (at, path, bytes) = pinned.ok_or_else(|| {
