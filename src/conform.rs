@@ -77,7 +77,7 @@ fn judge(case: &Case, kernel: NewKernel) -> Result<(), String> {
         directory: folder.path().into(),
         variables: [search].into_iter().chain(case.description.env.clone()).collect(),
         clock: Box::new(VirtualClock::starting_at(START)),
-        kernel,
+        kernel: Box::new(kernel),
         store_path: folder.path().join("store.sqlite"),
         memory: Some(Rc::default()),
         workspace: Workspace::default(),

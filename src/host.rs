@@ -1,6 +1,6 @@
 //! What commands need from outside. `whip conform` runs them on a host of its own.
 
-use crate::cli::{Globals, NewKernel};
+use crate::cli::Globals;
 use crate::failure::{Failure, Kind};
 use crate::source::{self, ExecProfile};
 use std::collections::BTreeMap;
@@ -9,6 +9,9 @@ use std::io;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::sync::Arc;
+use whip_core::ir::Program;
+use whip_core::kernel::Kernel;
 use whip_runtime::clock::{Clock, SystemClock};
 use whip_runtime::driver::Driver;
 use whip_runtime::exec::{Manifest, Policy};
@@ -23,7 +26,7 @@ pub struct Host {
     /// The environment, without what is not UTF-8.
     pub variables: BTreeMap<String, String>,
     pub clock: Box<dyn Clock>,
-    pub kernel: NewKernel,
+    pub kernel: Box<dyn Fn(Arc<Program>) -> Box<dyn Kernel>>,
     pub store_path: PathBuf,
     /// Stands in for the file at `store_path`.
     pub memory: Option<Rc<MemoryStore>>,
@@ -44,7 +47,7 @@ impl Host {
             directory: std::env::current_dir().unwrap_or_else(|_| ".".into()),
             variables: variables.collect(),
             clock: Box::new(SystemClock),
-            kernel: globals.kernel.unwrap_or_default().constructor(),
+            kernel: Box::new(globals.kernel.unwrap_or_default().constructor()),
             store_path: globals.store.as_str().into(),
             memory: None,
             workspace: Workspace::on_disk(
@@ -86,7 +89,7 @@ impl Host {
     }
 
     pub fn environment<'a>(&'a self, store: Option<&'a dyn Store>) -> Environment<'a> {
-        Environment { store, clock: &*self.clock, kernel: self.kernel }
+        Environment { store, clock: &*self.clock, kernel: &*self.kernel }
     }
 
     /// A driver for a command that runs no effect.

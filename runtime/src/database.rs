@@ -14,9 +14,8 @@ pub(crate) struct Format {
     pub noun: &'static str,
     /// Four letters in the file's header.
     pub application_id: [u8; 4],
-    /// The version of `tables`.
-    pub version: i64,
-    pub tables: &'static str,
+    /// The SQL that makes each version from the one before, version 1 first.
+    pub steps: &'static [&'static str],
 }
 
 pub(crate) struct Database {
@@ -54,8 +53,12 @@ impl From<serde_json::Error> for Cause {
 }
 
 impl Format {
+    fn version(&self) -> i64 {
+        self.steps.len() as i64
+    }
+
     fn unusable(&self, location: &str, cause: Cause) -> StoreError {
-        let Self { noun, version, .. } = self;
+        let (noun, version) = (self.noun, self.version());
         let cause = match cause {
             Cause::Sqlite(error) => match error.sqlite_error_code() {
                 Some(ErrorCode::NotADatabase) => {
@@ -70,7 +73,9 @@ impl Format {
             }
             Cause::Truncated => format!("it is truncated, or not a whip {noun}"),
             Cause::UnknownVersion(found) => {
-                format!("it has {noun} version {found}, and this release reads version {version}")
+                format!(
+                    "it has {noun} version {found}, and this release reads up to version {version}"
+                )
             }
             Cause::Other(cause) => cause,
         };
@@ -79,8 +84,8 @@ impl Format {
 }
 
 impl Database {
-    /// Opens the file, making it and its folder if it is missing or empty. Any other file that
-    /// does not have this format is refused and left as it is.
+    /// Opens the file, making it and its folder if it is missing or empty, and bringing an
+    /// earlier version up to date. Any other file is refused and left as it is.
     pub fn open(path: &Path, format: &'static Format) -> Result<Self, StoreError> {
         let location = format!("`{}`", path.display());
         let connection = connect(path, format).map_err(|c| format.unusable(&location, c))?;
@@ -90,7 +95,7 @@ impl Database {
     pub fn in_memory(format: &'static Format) -> Result<Self, StoreError> {
         let location = "in memory".to_string();
         let connection = Connection::open_in_memory()
-            .and_then(|connection| connection.execute_batch(format.tables).map(|()| connection))
+            .and_then(|it| it.execute_batch(&format.steps.concat()).map(|()| it))
             .map_err(|error| format.unusable(&location, error.into()))?;
         Ok(Self { connection, format, location })
     }
@@ -131,20 +136,19 @@ fn connect(path: &Path, format: &Format) -> Result<Connection, Cause> {
         return Err(Cause::Truncated);
     }
     let application_id = i64::from(i32::from_be_bytes(format.application_id));
-    if pages == 0 {
-        let creation = Transaction::new_unchecked(&connection, TransactionBehavior::Immediate)?;
-        // Another process may have got here first.
-        if pragma("schema_version")? == 0 {
-            creation.execute_batch(format.tables)?;
-            creation.pragma_update(None, "application_id", application_id)?;
-            creation.pragma_update(None, "user_version", format.version)?;
-        }
-        creation.commit()?;
-    }
-    match (pragma("application_id")?, pragma("user_version")?) {
-        (id, _) if id != application_id => return Err(Cause::Foreign),
-        (_, version) if version != format.version => return Err(Cause::UnknownVersion(version)),
-        _ => {}
+    let version = || match (pragma("application_id")?, pragma("user_version")?) {
+        (0, 0) if pages == 0 && pragma("schema_version")? == 0 => Ok(0),
+        (id, _) if id != application_id => Err(Cause::Foreign),
+        (_, version) if (1..=format.version()).contains(&version) => Ok(version),
+        (_, version) => Err(Cause::UnknownVersion(version)),
+    };
+    if pages == 0 || version()? < format.version() {
+        let upgrade = Transaction::new_unchecked(&connection, TransactionBehavior::Immediate)?;
+        // Asked again, since another process may have got here first.
+        upgrade.execute_batch(&format.steps[version()? as usize..].concat())?;
+        upgrade.pragma_update(None, "application_id", application_id)?;
+        upgrade.pragma_update(None, "user_version", format.version())?;
+        upgrade.commit()?;
     }
     use_write_ahead_log(&connection)?;
     connection.pragma_update(None, "synchronous", "FULL")?;

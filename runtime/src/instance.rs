@@ -26,7 +26,7 @@ pub struct Environment<'a> {
     /// With none, the log is not kept.
     pub store: Option<&'a dyn Store>,
     pub clock: &'a dyn Clock,
-    pub kernel: fn(Arc<Program>) -> Box<dyn Kernel>,
+    pub kernel: &'a dyn Fn(Arc<Program>) -> Box<dyn Kernel>,
 }
 
 pub struct Instance<'a> {
@@ -85,6 +85,12 @@ impl<'a> Instance<'a> {
             Self::blank(environment, id.into(), log.version.clone(), log.program.clone());
         instance.catch_up()?;
         Ok(instance)
+    }
+
+    /// Brings back the whole history: settled effects, their firings and the cuts. An instance
+    /// that was opened from a snapshot lacks those.
+    pub fn recall(&mut self) -> Result<(), Error> {
+        self.catch_up()
     }
 
     /// Takes in what others have appended.

@@ -68,7 +68,7 @@ impl World {
     }
 
     fn environment(&self) -> Environment<'_> {
-        let kernel = |program| Box::new(Reference::new(program)) as _;
+        let kernel = &|program| Box::new(Reference::new(program)) as _;
         Environment { store: Some(&self.store), clock: &self.clock, kernel }
     }
 

@@ -21,7 +21,7 @@ fn on_each_store(test: impl Fn(&dyn Store)) {
 }
 
 fn environment<'a>(store: &'a dyn Store, clock: &'a dyn Clock) -> Environment<'a> {
-    Environment { store: Some(store), clock, kernel: |program| Box::new(Reference::new(program)) }
+    Environment { store: Some(store), clock, kernel: &|program| Box::new(Reference::new(program)) }
 }
 
 fn start<'a>(environment: Environment<'a>, source: &str) -> Instance<'a> {

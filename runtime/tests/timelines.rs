@@ -34,7 +34,7 @@ fn kernel(program: Arc<Program>) -> Box<dyn whip_core::Kernel> {
 /// Gives `test` an instance whose turn is queued.
 fn with_queued_turn(test: impl Fn(&dyn Store, Instance)) {
     let (store, clock) = (MemoryStore::default(), VirtualClock::starting_at(0));
-    let environment = Environment { store: Some(&store), clock: &clock, kernel };
+    let environment = Environment { store: Some(&store), clock: &clock, kernel: &kernel };
     let input = Value::Object(Default::default());
     let mut instance = Instance::start(environment, compile(ASK), ASK, input).unwrap();
     instance.step(10, &mut Stepped::default()).unwrap();
@@ -49,7 +49,7 @@ fn send(instance: &mut Instance, command: Json) {
 fn answer(instance: &mut Instance) {
     let (store, clock, workspace) =
         (MemoryStore::default(), VirtualClock::starting_at(0), Workspace::default());
-    let environment = Environment { store: Some(&store), clock: &clock, kernel };
+    let environment = Environment { store: Some(&store), clock: &clock, kernel: &kernel };
     let mut driver = Driver::new(environment, &workspace, Providers::default());
     assert_eq!(driver.work(instance).unwrap().ran_effects, 1);
     instance.step(10, &mut Stepped::default()).unwrap();

@@ -2,6 +2,7 @@
 
 mod log;
 mod memory;
+mod schema;
 mod sqlite;
 
 pub use log::Log;

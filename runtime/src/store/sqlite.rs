@@ -1,47 +1,17 @@
 //! The store in one SQLite file.
 
+use super::schema::FORMAT;
 use super::{Append, Entry, Question, Store, StoreError, StoredProgram, Visitor};
-use crate::database::{Cause, Database, Format};
+use crate::database::{Cause, Database};
 use rusqlite::{Connection, OptionalExtension, params};
 use std::path::Path;
 use whip_core::event::EVENT_VERSION;
 
-const FORMAT: Format = Format {
-    noun: "store",
-    application_id: *b"whip",
-    version: 1,
-    tables: "
-    CREATE TABLE instances (
-        number INTEGER PRIMARY KEY,
-        id TEXT NOT NULL UNIQUE
-    ) STRICT;
-    CREATE TABLE programs (
-        instance INTEGER NOT NULL,
-        version TEXT NOT NULL,
-        source TEXT NOT NULL,
-        ir TEXT NOT NULL,
-        PRIMARY KEY (instance, version)
-    ) STRICT;
-    CREATE TABLE events (
-        instance INTEGER NOT NULL,
-        sequence INTEGER NOT NULL,
-        occurred_at INTEGER NOT NULL,
-        event_version INTEGER NOT NULL,
-        event TEXT NOT NULL,
-        PRIMARY KEY (instance, sequence)
-    ) STRICT, WITHOUT ROWID;
-    CREATE TABLE inbox (
-        number INTEGER PRIMARY KEY,
-        key TEXT NOT NULL UNIQUE,
-        question TEXT NOT NULL
-    ) STRICT;",
-};
-
-pub struct SqliteStore(Database);
+pub struct SqliteStore(pub(super) Database);
 
 impl SqliteStore {
     /// Opens the store, making it and its folder if the file is missing or empty. Any other file
-    /// that is not a store of this version is refused and left as it is.
+    /// that is not a store of this or an earlier version is refused and left as it is.
     pub fn open(path: &Path) -> Result<Self, StoreError> {
         Database::open(path, &FORMAT).map(Self)
     }

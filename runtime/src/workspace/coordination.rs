@@ -7,8 +7,7 @@ use std::path::Path;
 const FORMAT: Format = Format {
     noun: "coordination store",
     application_id: *b"whpc",
-    version: 1,
-    tables: "
+    steps: &["
     CREATE TABLE holds (
         owner TEXT NOT NULL,
         resource TEXT NOT NULL,
@@ -39,7 +38,7 @@ const FORMAT: Format = Format {
         PRIMARY KEY (owner, resource, seq)
     ) STRICT;
     CREATE INDEX ledger_entries_by_expiry ON ledger_entries (owner, resource, expires_at);
-    CREATE TABLE receipts (key TEXT PRIMARY KEY, result TEXT NOT NULL) STRICT;",
+    CREATE TABLE receipts (key TEXT PRIMARY KEY, result TEXT NOT NULL) STRICT;"],
 };
 
 pub struct Coordination(pub(super) Database);

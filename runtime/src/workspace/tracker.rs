@@ -14,8 +14,7 @@ use whip_core::time::Millis;
 const FORMAT: Format = Format {
     noun: "items store",
     application_id: *b"whpi",
-    version: 1,
-    tables: "
+    steps: &["
     CREATE TABLE issues (
         number INTEGER PRIMARY KEY,
         queue TEXT NOT NULL,
@@ -39,7 +38,7 @@ const FORMAT: Format = Format {
         depends_on INTEGER NOT NULL,
         PRIMARY KEY (dependent, depends_on)
     ) STRICT, WITHOUT ROWID;
-    CREATE TABLE receipts (key TEXT PRIMARY KEY, result TEXT NOT NULL) STRICT;",
+    CREATE TABLE receipts (key TEXT PRIMARY KEY, result TEXT NOT NULL) STRICT;"],
 };
 
 pub struct Tracker(Database);

@@ -31,13 +31,13 @@ impl Database {
         Ok(Self { store, saboteur: Connection::open(&path)?, _folder: folder })
     }
 
-    fn environment(&self, kernel: MakeKernel) -> Environment<'_> {
+    fn environment<'a>(&'a self, kernel: &'a MakeKernel) -> Environment<'a> {
         Environment { store: Some(&self.store), clock: &SystemClock, kernel }
     }
 }
 
 /// The kernels take turns, so that each one rebuilds from events that the other wrote.
-const TURNS: [MakeKernel; 2] = [OPTIMIZED, REFERENCE];
+static TURNS: [MakeKernel; 2] = [OPTIMIZED, REFERENCE];
 
 pub struct Stored<'a> {
     database: &'a Database,
@@ -48,7 +48,7 @@ pub struct Stored<'a> {
 impl<'a> Stored<'a> {
     pub fn start(database: &'a Database, version: &Version) -> Result<Self> {
         let (program, input) = (version.program.clone(), Value::object::<&str>([]));
-        let environment = database.environment(TURNS[0]);
+        let environment = database.environment(&TURNS[0]);
         let instance = Instance::start(environment, program, &version.source, input)?;
         Ok(Self { database, instance, recoveries: 0 })
     }
@@ -110,7 +110,7 @@ impl Subject for Stored<'_> {
 
     fn recover(&mut self) -> Result<()> {
         self.recoveries += 1;
-        let environment = self.database.environment(TURNS[self.recoveries % TURNS.len()]);
+        let environment = self.database.environment(&TURNS[self.recoveries % TURNS.len()]);
         self.instance = Instance::open(environment, &self.instance.lifecycle().id)?;
         Ok(())
     }
