@@ -135,8 +135,8 @@ enum Command {
     /// Validate and lock package manifests
     #[command(subcommand)]
     Package(crate::package::Command),
-    /// Run the built-in conformance suite on each kernel
-    Conform,
+    /// Run the conformance suite on each kernel, or on another implementation
+    Conform(conform::Arguments),
     /// Run generated programs on the optimized kernel and the oracle, and compare them
     Fuzz(fuzz::Arguments),
 }
@@ -179,7 +179,7 @@ impl Cli {
             Command::Log(arguments) => inspect::log(&arguments, context),
             Command::Diagnostics(arguments) => inspect::diagnostics(&arguments, context),
             Command::Package(command) => crate::package::run(&command, context),
-            Command::Conform => conform::run(context),
+            Command::Conform(arguments) => conform::run(&arguments, context),
             Command::Fuzz(arguments) => fuzz::run(&arguments, context),
         };
         let flushed = context.output.flush();

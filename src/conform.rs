@@ -1,16 +1,15 @@
 //! `whip conform`: the built-in suite, run through these very commands in a scratch folder.
 
 use crate::cli::{Cli, Context, KernelChoice, NewKernel};
-use crate::failure::{Exit, Failure};
+use crate::failure::{Exit, Failure, Kind};
 use crate::host::Host;
 use crate::output::Output;
-use clap::Parser;
+use clap::{Args, Parser};
 use serde::Serialize;
-use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::Duration;
-use whip_conformance::suite::{self, Case, Whip};
+use whip_conformance::suite::{self, Binary, Bundle, Case, Whip};
 use whip_core::time::Millis;
 use whip_runtime::clock::VirtualClock;
 use whip_runtime::workspace::Workspace;
@@ -36,23 +35,65 @@ struct Mismatch<'a> {
     problem: String,
 }
 
-pub fn run(context: &mut Context) -> Result<Exit, Failure> {
+#[derive(Args)]
+pub struct Arguments {
+    /// Run only the cases whose name holds one of these
+    #[arg(value_name = "NAME")]
+    names: Vec<String>,
+    /// Judge this binary, which has the `whip` command line
+    #[arg(long, value_name = "PATH")]
+    whip: Option<PathBuf>,
+    /// Run the cases below this folder, or this one case, in place of the built-in ones
+    #[arg(long, value_name = "DIR")]
+    cases: Option<PathBuf>,
+}
+
+pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
+    let usage = |problem: String| Failure::new(Kind::Input, problem);
+    let binary = arguments.whip.as_ref().map(|path| Binary::locate(path, Duration::from_secs(30)));
+    let binary = binary.transpose().map_err(usage)?;
     let kernels = match context.globals.kernel {
+        _ if binary.is_some() => vec![KernelChoice::Reference],
         Some(chosen) => vec![chosen],
         None => vec![KernelChoice::Reference, KernelChoice::Optimized],
     };
-    let cases = suite::embedded();
+    let read = |bundle: Bundle| {
+        let name = bundle.name.clone();
+        Case::try_from(bundle).map_err(|problem| format!("{name}.json: {problem}"))
+    };
+    let mut cases = match &arguments.cases {
+        Some(path) => Bundle::read(path).and_then(|all| all.into_iter().map(read).collect()),
+        None => Ok(suite::embedded()),
+    }
+    .map_err(usage)?;
+    let names = &arguments.names;
+    cases.retain(|case| names.is_empty() || names.iter().any(|name| case.name.contains(name)));
+    let selected = cases.len();
+    cases.retain(|case| binary.is_none() || case.description.schedule.is_empty());
+    if cases.len() < selected {
+        context
+            .output
+            .warn(format_args!("{} skipped: they need kernel commands", selected - cases.len()));
+    }
+    if cases.is_empty() {
+        return Err(usage("no case is left to run".into()));
+    }
+    let name = |kernel: &KernelChoice| if binary.is_some() { "whip" } else { kernel.name() };
     let (mut failures, mut failed) = (vec![], 0);
     for case in &cases {
         let before = failures.len();
         failures.extend(kernels.iter().filter_map(|kernel| {
-            let problem = judge(case, kernel.constructor()).err()?;
-            let about = &case.description.about;
-            Some(Mismatch { case: &case.name, about, kernel: kernel.name(), problem })
+            let verdict = match binary.as_ref().map(|it| it.sandbox(&case.description.env)) {
+                Some(Ok(mut process)) => case.judge(&mut process, kernel.constructor()),
+                Some(Err(error)) => Err(format!("there is no scratch folder: {error}")),
+                None => judge(case, kernel.constructor()),
+            };
+            let (about, problem) = (&case.description.about, verdict.err()?);
+            Some(Mismatch { case: &case.name, about, kernel: name(kernel), problem })
         }));
         failed += usize::from(failures.len() > before);
     }
-    let kernels = kernels.iter().map(|kernel| kernel.name()).collect();
+    let kernels = kernels.iter().map(name).collect();
     let report =
         Report { cases: cases.len(), kernels, passed: cases.len() - failed, failed, failures };
     context.output.report(&report, || report.text())?;
@@ -72,7 +113,7 @@ impl Report<'_> {
 
 fn judge(case: &Case, kernel: NewKernel) -> Result<(), String> {
     let folder = tempfile::tempdir().map_err(|e| format!("there is no scratch folder: {e}"))?;
-    let search = ("PATH".into(), "/usr/bin:/bin".into());
+    let search = ("PATH".into(), suite::SEARCH_PATH.into());
     let host = Host {
         directory: folder.path().into(),
         variables: [search].into_iter().chain(case.description.env.clone()).collect(),
@@ -88,13 +129,11 @@ fn judge(case: &Case, kernel: NewKernel) -> Result<(), String> {
 struct Sandbox(Host);
 
 impl Whip for Sandbox {
-    fn place(&mut self, path: &Path, contents: &[u8]) -> io::Result<()> {
-        let file = self.0.path(path);
-        file.parent().map(std::fs::create_dir_all).transpose()?;
-        std::fs::write(file, contents)
+    fn folder(&self) -> &Path {
+        &self.0.directory
     }
 
-    fn call(&mut self, arguments: &[&str]) -> suite::Output {
+    fn call(&mut self, arguments: &[&str]) -> Result<suite::Output, String> {
         let (mut stdout, mut stderr) = (vec![], vec![]);
         // The flag keeps the user's own WHIPPLESCRIPT_STORE, whatever it holds, out of the verdict.
         let exit = match Cli::try_parse_from([&["whip", "--store", "memory"], arguments].concat()) {
@@ -107,7 +146,7 @@ impl Whip for Sandbox {
                 Exit::Usage
             }
         };
-        suite::Output { succeeded: exit == Exit::Success, stdout, stderr }
+        Ok(suite::Output { succeeded: exit == Exit::Success, stdout, stderr })
     }
 
     fn sleep(&mut self, length: Duration) {

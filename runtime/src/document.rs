@@ -7,7 +7,7 @@ use whip_core::json;
 pub(crate) type Row = (String, Json);
 
 /// The text, without a byte-order mark.
-pub(crate) fn text(bytes: &[u8]) -> Result<&str, String> {
+pub fn text(bytes: &[u8]) -> Result<&str, String> {
     let text = str::from_utf8(bytes).map_err(|error| {
         let line = bytes[..error.valid_up_to()].split(|byte| *byte == b'\n').count();
         format!("line {line} is not UTF-8; save it with the UTF-8 encoding")
@@ -16,7 +16,7 @@ pub(crate) fn text(bytes: &[u8]) -> Result<&str, String> {
 }
 
 /// One value. A repeated key is refused, since reading on would lose one of its values.
-pub(crate) fn value(text: &str) -> Result<Json, String> {
+pub fn value(text: &str) -> Result<Json, String> {
     let read = json::read::<json::DistinctKeys>(text).and_then(|_| json::read(text));
     read.map_err(|error| format!("it is not JSON: {error}"))
 }

@@ -8,7 +8,7 @@
 pub mod clock;
 mod database;
 pub mod dev;
-mod document;
+pub mod document;
 pub mod driver;
 mod error;
 pub mod exec;

@@ -1,14 +1,15 @@
 //! A case, and the cases that are built into the binary.
 
-use crate::order::{Order, extension};
-use include_dir::{Dir, File, include_dir};
+use super::Bundle;
+use crate::order::Order;
+use include_dir::{Dir, include_dir};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value as Json;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use whip_core::command::Refusal;
 
-static SUITE: Dir = include_dir!("$CARGO_MANIFEST_DIR/suite");
+pub(super) static SUITE: Dir = include_dir!("$CARGO_MANIFEST_DIR/suite");
 
 pub struct Case {
     /// Its folder and stem, such as `core/timers`.
@@ -17,7 +18,7 @@ pub struct Case {
     /// `NAME.2.whip` and so on, for revisions.
     pub later_sources: Vec<String>,
     /// The files of the folder `NAME/`, by their paths in it.
-    pub files: Vec<(PathBuf, &'static [u8])>,
+    pub files: Vec<(PathBuf, Vec<u8>)>,
     pub description: Description,
 }
 
@@ -78,39 +79,33 @@ fn present<'de, D: Deserializer<'de>>(source: D) -> Result<Option<Json>, D::Erro
     Json::deserialize(source).map(Some)
 }
 
-/// Every built-in case, by name.
-pub fn embedded() -> Vec<Case> {
-    let files = SUITE.dirs().flat_map(Dir::files);
-    let descriptions =
-        files.filter(|file| file.path().extension().is_some_and(|end| end == "json"));
-    let case = |json: &File| {
-        let name = json.path().with_extension("").to_string_lossy().into_owned();
-        let mut sources = (1..).map_while(|number| {
-            let program = SUITE.get_file(json.path().with_extension(extension(number)))?;
-            Some(program.contents_utf8().expect("built-in cases are UTF-8").to_string())
-        });
-        let source =
-            sources.next().unwrap_or_else(|| panic!("the built-in case {name} has no program"));
-        let description = serde_json::from_slice(json.contents())
-            .unwrap_or_else(|error| panic!("the built-in case {name} is malformed: {error}"));
-        let folder = json.path().with_extension("");
-        let files = SUITE.get_dir(&folder).map(files_below).unwrap_or_default().into_iter();
-        let files = files.map(|file| {
-            (file.path().strip_prefix(&folder).expect("it is below").into(), file.contents())
-        });
-        Case { name, source, later_sources: sources.collect(), files: files.collect(), description }
-    };
-    let mut cases: Vec<Case> = descriptions.map(case).collect();
-    cases.sort_by(|left, right| left.name.cmp(&right.name));
-    cases
+impl TryFrom<Bundle> for Case {
+    type Error = String;
+
+    fn try_from(Bundle { name, json, mut sources, files }: Bundle) -> Result<Self, String> {
+        let description: Description = whip_core::json::read(&json).map_err(|e| e.to_string())?;
+        if description.expect == Expectation::default() {
+            return Err("the case expects nothing".into());
+        }
+        Ok(Self { name, source: sources.remove(0), later_sources: sources, files, description })
+    }
 }
 
-fn files_below(folder: &'static Dir) -> Vec<&'static File<'static>> {
-    folder.files().chain(folder.dirs().flat_map(files_below)).collect()
+/// Every built-in case, by name.
+pub fn embedded() -> Vec<Case> {
+    let case = |bundle: Bundle| {
+        let name = bundle.name.clone();
+        Case::try_from(bundle)
+            .unwrap_or_else(|error| panic!("the built-in case {name} is malformed: {error}"))
+    };
+    Bundle::embedded(&SUITE).into_iter().map(case).collect()
 }
 
 #[test]
 fn every_file_belongs_to_a_case() {
+    fn count(folder: &Dir) -> usize {
+        folder.files().count() + folder.dirs().map(count).sum::<usize>()
+    }
     let files = |case: &Case| 2 + case.later_sources.len() + case.files.len();
-    assert_eq!(embedded().iter().map(files).sum::<usize>(), files_below(&SUITE).len());
+    assert_eq!(embedded().iter().map(files).sum::<usize>(), count(&SUITE));
 }

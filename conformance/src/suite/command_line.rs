@@ -1,17 +1,23 @@
 //! Runs a case as a user would: through the commands of `whip`, with `--json`.
 
-use super::Case;
 use super::observation::{Ending, Observation};
+use super::{Case, write_file};
 use serde_json::Value as Json;
 use std::path::Path;
 use std::time::Duration;
 
 /// A `whip` for one case, with the case's environment and an empty folder, store and workspace.
 pub trait Whip {
-    /// Writes a file below the working directory.
-    fn place(&mut self, path: &Path, contents: &[u8]) -> std::io::Result<()>;
+    /// The working directory.
+    fn folder(&self) -> &Path;
 
-    fn call(&mut self, arguments: &[&str]) -> Output;
+    /// Writes a file below the working directory.
+    fn place(&mut self, path: &Path, contents: &[u8]) -> std::io::Result<()> {
+        write_file(&self.folder().join(path), contents)
+    }
+
+    /// The error is a crash, a hang or a flood of output, which is never a refusal.
+    fn call(&mut self, arguments: &[&str]) -> Result<Output, String>;
 
     fn sleep(&mut self, length: Duration);
 }
@@ -26,12 +32,12 @@ pub fn observe(case: &Case, whip: &mut dyn Whip) -> Result<Observation, String> 
     let description = &case.description;
     // Under its own name, since an included file may name it in turn.
     let file = format!("{}.whip", case.name.rsplit('/').next().unwrap_or_default());
-    let beside = case.files.iter().map(|(path, contents)| (&**path, *contents));
+    let beside = case.files.iter().map(|(path, contents)| (&**path, &**contents));
     for (path, contents) in beside.chain([(Path::new(&file), case.source.as_bytes())]) {
         whip.place(path, contents).map_err(|e| format!("cannot write {}: {e}", path.display()))?;
     }
     if description.expect.tests.is_some() {
-        let output = whip.call(&["test", &file]);
+        let output = whip.call(&["test", &file])?;
         let printed = String::from_utf8_lossy(&output.stdout).into_owned() + &complaint(&output);
         return Ok(Observation::Tested { passed: output.succeeded, printed });
     }
@@ -39,11 +45,8 @@ pub fn observe(case: &Case, whip: &mut dyn Whip) -> Result<Observation, String> 
     program.extend(description.root.iter().flat_map(|root| ["--root", root]));
 
     let flags = description.check_args.iter().map(String::as_str);
-    let checked =
-        &json(whip, "check", &program.iter().copied().chain(flags).collect::<Vec<_>>())?[0];
-    if checked["status"] != "ok" {
-        let errors = items(&checked["error"]["diagnostics"]).filter(|d| d["severity"] == "error");
-        return Ok(Observation::Rejected(errors.map(|d| text(&d["code"]).into()).collect()));
+    if let Some(codes) = check(whip, &program.iter().copied().chain(flags).collect::<Vec<_>>())? {
+        return Ok(Observation::Rejected(codes));
     }
     if description.expect.check.is_some() {
         return Ok(Observation::Accepted);
@@ -52,21 +55,47 @@ pub fn observe(case: &Case, whip: &mut dyn Whip) -> Result<Observation, String> 
     let input = description.input.as_ref().map(Json::to_string);
     program.extend(input.iter().flat_map(|input| ["--input", input]));
     program.extend(description.args.iter().map(String::as_str));
-    let started = json(whip, if description.start_only { "start" } else { "dev" }, &program)?;
+    // Not every implementation has `dev`.
+    if !description.start_only {
+        program.extend(["--until", "idle"]);
+        if !program.contains(&"--provider") {
+            program.extend(["--provider", "fixture"]);
+        }
+    }
+    let started = json(whip, if description.start_only { "start" } else { "run" }, &program)?;
     let id = started["instance_id"].as_str().ok_or(format!("no instance started: {started}"))?;
     description.script.iter().try_for_each(|line| perform(whip, line, id, &file))?;
 
     let status = json(whip, "status", &[id])?;
     let mut ending = Ending::default();
-    ending.status = text(&status["instance"]["status"]).into();
+    let name = status["instance"]["status"].as_str();
+    ending.status = name.ok_or("`status` printed no `instance.status`")?.into();
     ending.terminal = status["workflow_terminal"]["payload"].clone();
-    for fact in items(&json(whip, "facts", &[id])?) {
+    for fact in &list(whip, "facts", id)? {
         ending.add_fact(text(&fact["name"]), fact["value"].clone());
     }
-    for effect in items(&json(whip, "effects", &[id])?) {
+    for effect in &list(whip, "effects", id)? {
         ending.add_effect(text(&effect["kind"]), text(&effect["status"]));
     }
     Ok(Observation::Ran(ending))
+}
+
+/// The codes of the errors, if `check` rejects the program. Its JSON and its exit code must agree.
+pub fn check(whip: &mut dyn Whip, arguments: &[&str]) -> Result<Option<Vec<String>>, String> {
+    let output = whip.call(&[&["--json", "check"], arguments].concat())?;
+    let checked = &parsed("check", &output)?[0];
+    match (text(&checked["status"]), output.succeeded) {
+        ("ok", true) => Ok(None),
+        ("error", false) => {
+            let errors =
+                items(&checked["error"]["diagnostics"]).filter(|d| d["severity"] == "error");
+            Ok(Some(errors.map(|d| text(&d["code"]).into()).collect()))
+        }
+        (_, true) => Err("`check` succeeded, but printed no status `ok`".into()),
+        (_, false) => {
+            Err(format!("`check` failed, but printed no status `error`: {}", complaint(&output)))
+        }
+    }
 }
 
 /// One line of a script: a command, a command that must be refused, or a sleep.
@@ -83,17 +112,28 @@ fn perform(whip: &mut dyn Whip, line: &[String], id: &str, program: &str) -> Res
         ["!", arguments @ ..] => (arguments, false),
         arguments => (arguments, true),
     };
-    match whip.call(arguments) {
+    match whip.call(arguments)? {
         output if output.succeeded == must_succeed => Ok(()),
         _ if !must_succeed => Err(format!("`{}` was not refused", arguments.join(" "))),
         output => Err(format!("`{}` failed: {}", arguments.join(" "), complaint(&output))),
     }
 }
 
-fn json(whip: &mut dyn Whip, command: &str, arguments: &[&str]) -> Result<Json, String> {
-    let output = whip.call(&[&["--json", command], arguments].concat());
+/// What a command prints with `--json`, whatever its exit code.
+pub fn json(whip: &mut dyn Whip, command: &str, arguments: &[&str]) -> Result<Json, String> {
+    parsed(command, &whip.call(&[&["--json", command], arguments].concat())?)
+}
+
+fn list(whip: &mut dyn Whip, command: &str, id: &str) -> Result<Vec<Json>, String> {
+    match json(whip, command, &[id])? {
+        Json::Array(items) => Ok(items),
+        other => Err(format!("`{command}` printed no array: {:.200}", other.to_string())),
+    }
+}
+
+fn parsed(command: &str, output: &Output) -> Result<Json, String> {
     let printed = whip_core::json::read(&String::from_utf8_lossy(&output.stdout));
-    printed.map_err(|_| format!("`{command}` printed no JSON: {}", complaint(&output)))
+    printed.map_err(|_| format!("`{command}` printed no JSON: {}", complaint(output)))
 }
 
 fn complaint(output: &Output) -> String {

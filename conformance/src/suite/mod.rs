@@ -1,12 +1,16 @@
 //! The suite: small programs with their right results. `docs/conformance.md` has the format.
 
+mod bundle;
 mod case;
-mod command_line;
+pub mod command_line;
 mod observation;
+mod process;
 mod schedule;
 
+pub use bundle::{Bundle, write_file};
 pub use case::{Case, embedded};
 pub use command_line::{Output, Whip};
+pub use process::{Binary, Process, SEARCH_PATH};
 
 use std::sync::Arc;
 use whip_core::ir::Program;

@@ -5,10 +5,10 @@ mod process;
 mod shell;
 
 pub use manifest::Manifest;
+pub use process::{Exited, supervise};
 
 use crate::document;
 use crate::ran::Ran;
-use process::Exited;
 use shell::Script;
 use std::collections::BTreeMap;
 use std::path::Path;

@@ -15,10 +15,15 @@ const ERROR_BYTES: usize = 2048;
 /// How often a running command asks whether it should stop.
 const PATIENCE: Duration = Duration::from_millis(50);
 
-pub(super) struct Exited {
+pub struct Exited {
     pub status: ExitStatus,
     pub stdout: Vec<u8>,
     pub last_errors: String,
+}
+
+/// Runs any command as `exec` does. If `stop` comes to say so, its whole process group is killed.
+pub fn supervise(command: &duct::Expression, stop: &dyn Fn() -> bool) -> Result<Exited, String> {
+    run(command, stop).map_err(|failure| failure.summary)
 }
 
 pub(super) fn run(command: &duct::Expression, stop: &dyn Fn() -> bool) -> Result<Exited, Failure> {

@@ -1,0 +1,99 @@
+//! Any binary with the `whip` command line, run as a process in a scratch folder.
+
+use super::{Output, Whip};
+use std::collections::BTreeMap;
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+use tempfile::TempDir;
+use whip_runtime::exec::{Exited, supervise};
+
+/// Where a case finds the programs that it runs with `exec`.
+pub const SEARCH_PATH: &str = "/usr/bin:/bin";
+
+/// Rust panics with 101, and a shell reports a signal or a missing program with 126 or more.
+const HIGHEST_REFUSAL: i32 = 100;
+
+#[derive(Clone, Debug)]
+pub struct Binary {
+    path: PathBuf,
+    /// How long one command may take.
+    timeout: Duration,
+}
+
+/// A [`Binary`] with a folder of its own, which is also its `HOME` and holds its store.
+pub struct Process<'a> {
+    binary: &'a Binary,
+    folder: TempDir,
+    variables: BTreeMap<String, String>,
+}
+
+impl Binary {
+    /// Finds the binary as a shell would: a bare name on `PATH`, and any other from here.
+    pub fn locate(given: &Path, timeout: Duration) -> Result<Self, String> {
+        let cannot =
+            |why: &dyn std::fmt::Display| format!("cannot run `{}`: {why}", given.display());
+        let is_executable = |path: &Path| {
+            path.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)
+        };
+        let path = if given.to_string_lossy().contains('/') {
+            given.metadata().map_err(|error| cannot(&error))?;
+            Some(given.to_path_buf())
+                .filter(|path| is_executable(path))
+                .ok_or("it is not an executable file")
+        } else {
+            let search = std::env::var_os("PATH").unwrap_or_default();
+            let mut candidates = std::env::split_paths(&search).map(|folder| folder.join(given));
+            candidates
+                .find(|path| is_executable(path))
+                .ok_or("it is not on PATH; write ./NAME for a file here")
+        };
+        let path = std::path::absolute(path.map_err(|why| cannot(&why))?);
+        Ok(Self { path: path.map_err(|error| cannot(&error))?, timeout })
+    }
+
+    /// An empty folder, and no variable but those given and the few that every case has.
+    pub fn sandbox(&self, given: &BTreeMap<String, String>) -> io::Result<Process<'_>> {
+        let folder = tempfile::tempdir()?;
+        let usual = [
+            ("HOME", &*folder.path().to_string_lossy()),
+            ("PATH", SEARCH_PATH),
+            // Effects then settle in the same order on every run.
+            ("WHIPPLESCRIPT_WORKER_CONCURRENCY", "1"),
+        ]
+        .map(|(name, value)| (name.into(), value.into()));
+        let variables = usual.into_iter().chain(given.clone()).collect();
+        Ok(Process { binary: self, folder, variables })
+    }
+}
+
+impl Whip for Process<'_> {
+    fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    fn call(&mut self, arguments: &[&str]) -> Result<Output, String> {
+        let Binary { path, timeout } = self.binary;
+        let command = duct::cmd(path, [&["--store", "store.sqlite"], arguments].concat());
+        let command = command.dir(self.folder()).full_env(&self.variables).stdin_null();
+        let name = arguments.iter().find(|word| **word != "--json").unwrap_or(&"");
+        let started = Instant::now();
+        let is_late = || started.elapsed() > *timeout;
+        let Exited { status, stdout, last_errors } = match supervise(&command, &is_late) {
+            Ok(exited) => exited,
+            Err(_) if is_late() => return Err(format!("`{name}` gave no answer in {timeout:?}")),
+            Err(problem) => return Err(format!("`{name}`: {problem}")),
+        };
+        match status.code() {
+            Some(code @ ..=HIGHEST_REFUSAL) => {
+                Ok(Output { succeeded: code == 0, stdout, stderr: last_errors.into() })
+            }
+            _ => Err(format!("`{name}` crashed ({status})\n{last_errors}").trim_end().into()),
+        }
+    }
+
+    fn sleep(&mut self, length: Duration) {
+        std::thread::sleep(length);
+    }
+}
