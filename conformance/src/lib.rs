@@ -5,6 +5,7 @@
 
 #![doc(hidden)]
 
+pub mod features;
 pub mod fuzz;
 pub mod lockstep;
 mod order;

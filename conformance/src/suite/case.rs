@@ -3,7 +3,7 @@
 use super::Bundle;
 use crate::order::Order;
 use include_dir::{Dir, include_dir};
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value as Json;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -27,6 +27,8 @@ pub struct Case {
 #[serde(deny_unknown_fields)]
 pub struct Description {
     pub about: String,
+    #[serde(default)]
+    pub level: Level,
     /// The semantic rules that the case pins.
     #[serde(default)]
     pub rules: Vec<String>,
@@ -49,6 +51,26 @@ pub struct Description {
     pub original: Option<String>,
 }
 
+/// Whether every implementation must pass a case.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Level {
+    /// The language's own description promises it, or the original shares or documents it.
+    Required,
+    /// An addition or a ruling of this implementation.
+    #[default]
+    Extension,
+}
+
+impl Level {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Required => "required",
+            Self::Extension => "extension",
+        }
+    }
+}
+
 /// A kernel command, which must be carried out unless it names its refusal.
 #[derive(Debug, Deserialize)]
 pub struct Scheduled {
@@ -63,6 +85,8 @@ pub struct Scheduled {
 pub struct Expectation {
     /// The code that `check` must report, or `*` for any.
     pub error: Option<String>,
+    /// The code of a warning that `check` must report as it accepts the program.
+    pub warning: Option<String>,
     /// `ok`, if being accepted is all that is asked.
     pub check: Option<String>,
     /// How `whip test` ends: `pass` or `fail`.

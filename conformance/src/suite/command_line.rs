@@ -45,11 +45,18 @@ pub fn observe(case: &Case, whip: &mut dyn Whip) -> Result<Observation, String> 
     program.extend(description.root.iter().flat_map(|root| ["--root", root]));
 
     let flags = description.check_args.iter().map(String::as_str);
-    if let Some(codes) = check(whip, &program.iter().copied().chain(flags).collect::<Vec<_>>())? {
+    let checked: Vec<&str> = program.iter().copied().chain(flags).collect();
+    if let Some(codes) = check(whip, &checked)? {
         return Ok(Observation::Rejected(codes));
     }
+    if description.expect.warning.is_some() {
+        let warnings = &json(whip, "check", &checked)?[0]["diagnostics"];
+        return Ok(Observation::Accepted(
+            items(warnings).map(|d| text(&d["code"]).into()).collect(),
+        ));
+    }
     if description.expect.check.is_some() {
-        return Ok(Observation::Accepted);
+        return Ok(Observation::Accepted(vec![]));
     }
 
     let input = description.input.as_ref().map(Json::to_string);

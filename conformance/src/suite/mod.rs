@@ -1,14 +1,15 @@
-//! The suite: small programs with their right results. `docs/conformance.md` has the format.
+//! The suite: small programs with their right results. `docs/cases.md` has the format.
 
 mod bundle;
 mod case;
 pub mod command_line;
+mod needs;
 mod observation;
 mod process;
 mod schedule;
 
 pub use bundle::{Bundle, write_file};
-pub use case::{Case, embedded};
+pub use case::{Case, Level, embedded};
 pub use command_line::{Output, Whip};
 pub use process::{Binary, Process, SEARCH_PATH};
 

@@ -8,7 +8,8 @@ use std::collections::BTreeMap;
 pub enum Observation {
     /// The codes of the errors that `check` reported.
     Rejected(Vec<String>),
-    Accepted,
+    /// The codes of the warnings that it reported.
+    Accepted(Vec<String>),
     Tested {
         passed: bool,
         printed: String,
@@ -45,7 +46,12 @@ impl Observation {
             (Self::Rejected(codes), Some(code)) => Err(format!("expected {code}, saw {codes:?}")),
             (Self::Rejected(codes), None) => Err(format!("rejected with {codes:?}")),
             (_, Some(code)) => Err(format!("expected {code}, but the program was accepted")),
-            (Self::Accepted, None) => Ok(()),
+            (Self::Accepted(codes), None) => match &expect.warning {
+                Some(code) if !codes.contains(code) => {
+                    Err(format!("expected {code}, saw {codes:?}"))
+                }
+                _ => Ok(()),
+            },
             (Self::Tested { passed, printed }, None) => {
                 let seen = if *passed { "pass" } else { "fail" }.to_string();
                 same("tests", expect.tests.as_ref(), &seen).map_err(|e| format!("{e}\n{printed}"))

@@ -1,0 +1,68 @@
+//! The features that an implementation needs in order to take a case.
+
+use super::Case;
+use crate::features::Feature::{self, *};
+use crate::features::{of_command, of_program};
+use crate::order::Order;
+use std::collections::BTreeSet;
+use std::path::Path;
+use whip_compiler::{Bundle, Options};
+use whip_package::{Origin, Package};
+
+impl Case {
+    /// Those of its programs' IR, and those of its script, schedule and expectation.
+    /// It compiles the programs, so keep the answer.
+    pub fn features(&self) -> BTreeSet<Feature> {
+        let description = &self.description;
+        let mut needed = BTreeSet::new();
+        for source in [&self.source].into_iter().chain(&self.later_sources) {
+            needed.extend(self.of_source(source));
+        }
+        for scheduled in &description.schedule {
+            needed.extend(match &scheduled.order {
+                Order::Fork(_) => [Timelines].into(),
+                Order::Revise(_) => [Revisions].into(),
+                Order::Plain(command) => of_command(command),
+            });
+        }
+        let verbs = description.script.iter().filter_map(|line| line.iter().find(|w| *w != "!"));
+        needed.extend(verbs.flat_map(|verb| of_verb(verb)));
+        let expect = &description.expect;
+        needed.extend((expect.error.is_some() || expect.warning.is_some()).then_some(StaticChecks));
+        needed.extend(expect.tests.is_some().then_some(TestBlocks));
+        needed
+    }
+
+    fn of_source(&self, source: &str) -> BTreeSet<Feature> {
+        let texts = self.files.iter().map(|(path, bytes)| (path, String::from_utf8_lossy(bytes)));
+        let load = |wanted: &str| {
+            let found = texts.clone().find(|(path, _)| *path == Path::new(wanted));
+            found.map(|(_, text)| text.into()).ok_or("the case has no such file".into())
+        };
+        let file = format!("{}.whip", self.name.rsplit('/').next().unwrap_or_default());
+        let bundle = Bundle::read(source, &file, &load);
+        let manifests = texts.clone().map(|(_, text)| Package::read(&text, Origin::ThirdParty));
+        let packages: Vec<Package> = manifests.flatten().collect();
+        let root = self.description.root.as_deref();
+        let compiled = bundle.compile(&Options { root, packages: &packages, hosted_scripts: None });
+        // A rejected program has no IR.
+        let program = compiled.program.filter(|_| self.description.expect.error.is_none());
+        let mut needed = program.as_ref().map(of_program).unwrap_or_default();
+        needed.extend((!bundle.third_party_packages().is_empty()).then_some(Packages));
+        needed
+    }
+}
+
+fn of_verb(verb: &str) -> &'static [Feature] {
+    match verb {
+        "pause" | "resume" | "cancel" | "progression" => &[Pause],
+        "retry" | "recover" => &[Retry],
+        "checkpoint" | "restore" | "fork" => &[Timelines],
+        "revise" => &[Revisions],
+        "signal" => &[Signals, Admission],
+        "message" => &[Channels, Admission],
+        "issue" | "items" => &[Trackers, Admission],
+        "inbox" => &[Inbox],
+        _ => &[],
+    }
+}
