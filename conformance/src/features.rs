@@ -85,6 +85,7 @@ pub fn of_command(command: &Command) -> BTreeSet<Feature> {
         Command::Notify { .. } => [Effects, Notices].into(),
         Command::Assert => [Assertions].into(),
         Command::Pause | Command::Resume | Command::Cancel => [Pause].into(),
+        Command::CancelFiring { .. } => [Effects, Pause].into(),
         Command::Checkpoint { .. } | Command::Restore { .. } | Command::Fork { .. } => {
             [Timelines].into()
         }

@@ -3,7 +3,7 @@
 use crate::Text;
 use crate::ir::Program;
 use crate::json::is_default;
-use crate::state::{Carry, EffectId, Obstacle, Outcome, Snapshot};
+use crate::state::{Carry, EffectId, FiringId, Obstacle, Outcome, Snapshot};
 use crate::time::Millis;
 use crate::value::Value;
 use serde::{Deserialize, Serialize};
@@ -83,6 +83,12 @@ pub enum Command {
     Resume,
     /// Ends the instance as `cancelled`.
     Cancel,
+    /// Closes one firing, and cancels its pending effects.
+    CancelFiring {
+        firing: FiringId,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        reason: Option<Text>,
+    },
     /// Names the present state.
     Checkpoint {
         cut: Text,
@@ -180,6 +186,10 @@ pub enum Refusal {
     NotPaused,
     #[error("only an effect that failed or timed out can be retried")]
     NotRetryable,
+    #[error("there is no such firing, or it requested no effect")]
+    UnknownFiring,
+    #[error("the firing has been cancelled")]
+    FiringCancelled,
     #[error("an effect is running")]
     EffectRunning,
     #[error("that name belongs to a different moment")]

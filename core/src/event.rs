@@ -87,6 +87,12 @@ pub enum Event {
     Paused,
     Resumed,
     Cancelled,
+    /// The settlements of its pending effects follow.
+    FiringCancelled {
+        firing: FiringId,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        reason: Option<Text>,
+    },
     /// Replaces any cut of that name.
     Checkpointed {
         cut: Text,

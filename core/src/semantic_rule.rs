@@ -77,6 +77,7 @@ semantic_rules! {
     Resume "resume"
     Hold "hold"
     CancelInstance "cancel-instance"
+    CancelFiring "cancel-firing"
     Retry "retry"
     RetryFinal "retry-final"
     LoseRepeat "lose-repeat"

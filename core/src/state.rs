@@ -118,6 +118,9 @@ pub struct Firing {
     pub armed: Vec<BlockId>,
     /// The outcome that each committed `after` or notice block saw, sorted by block.
     pub observed: Vec<(BlockId, Outcome)>,
+    /// Whether an operator has closed it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub cancelled: bool,
 }
 
 /// An effect as a commit requests it.

@@ -11,13 +11,24 @@ Resume(s) ==
 
 CancelInstance(s) == Answer(s, Final(s), [s EXCEPT !.status = "cancelled"])
 
+StillOpen(firing) == RefuseIf(IsCancelled(firing), "firing_cancelled")
+
+CancelFiring(s, f) ==
+    LET closed == [rule |-> s.firings[f].rule, epoch |-> s.firings[f].epoch, cancelled |-> TRUE,
+                   armed |-> IF Has("cancel-disarms") THEN {} ELSE s.firings[f].armed]
+        ended == IF Has("cancel-effects") THEN EffectsOf(s, f) \cap Pending(s) ELSE {}
+    IN Answer(s, Final(s) ?? RefuseIf(f \notin DOMAIN s.firings, "unknown_firing")
+                    ?? StillOpen(s.firings[f]),
+              End([s EXCEPT !.firings[f] = closed], ended, "cancelled"))
+
 RetryFinal(s, e) ==
     RefuseIf(IF Has("retry-final") THEN e \notin Having(s, {"failed", "timed_out"})
              ELSE e \in Pending(s),
              "not_retryable")
 
 Retry(s, e, now) ==
-    Answer(s, Final(s) ?? Known(s, e) ?? RetryFinal(s, e),
+    Answer(s, Final(s) ?? Known(s, e) ?? RetryFinal(s, e)
+                ?? (IF Has("retry-open") THEN StillOpen(FiringOf(s, e)) ELSE ""),
            [s EXCEPT !.effects[e] = [@ EXCEPT
                 !.status = "queued", !.reported = FALSE, !.cancel_requested = FALSE,
                 !.deadline = Later(now, RequestOf(s, e).timeout),

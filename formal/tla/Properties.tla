@@ -100,6 +100,13 @@ RevisionCancels == [][Did({"revise"}) =>
     /\ Running(kernel') = Running(kernel)
     /\ Waiting(kernel') = IF last'.command.policy = "keep" THEN Waiting(kernel) ELSE {}]_vars
 
+\* A cancelled firing has nothing pending, and neither it nor its effects change again.
+CancelledFiringRests == [][
+    /\ \A e \in Pending(kernel') : ~IsCancelled(FiringOf(kernel', e))
+    /\ SameTimeline => \A f \in DOMAIN kernel.firings : IsCancelled(kernel.firings[f]) =>
+        /\ kernel'.firings[f] = kernel.firings[f]
+        /\ \A e \in EffectsOf(kernel, f) : kernel'.effects[e] = kernel.effects[e]]_vars
+
 NoEffectStalls ==
     \A e \in Ordinals : e \in Pending(kernel) ~> (e \notin Pending(kernel) \/ Finished(kernel))
 =============================================================================

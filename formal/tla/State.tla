@@ -31,6 +31,9 @@ KeepVersion(s, firing) ==
     THEN firing.epoch ELSE Epoch(s)
 RuleOf(s, firing) == RuleNamed(ProgramAt(s, KeepVersion(s, firing)), firing.rule)
 FiringOf(s, e) == s.firings[s.effects[e].firing]
+EffectsOf(s, f) == {e \in DOMAIN s.effects : s.effects[e].firing = f}
+\* Only a cancelled firing has this field, as in a snapshot.
+IsCancelled(firing) == "cancelled" \in DOMAIN firing
 
 \* The statement that requested an effect.
 RequestOf(s, e) ==

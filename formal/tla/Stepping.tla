@@ -64,6 +64,7 @@ Continue(s, f, now, kept) ==
 Unhandled(s) ==
     {e \in Having(s, {"failed", "timed_out"}) :
         /\ ~s.effects[e].reported
+        /\ Has("cancel-silences") => ~IsCancelled(FiringOf(s, e))
         /\ RequestOf(s, e).bound
         /\ ~\E after \in Range(RuleOf(s, FiringOf(s, e)).afters) :
             after.site = s.effects[e].site /\ after.status = s.effects[e].status}

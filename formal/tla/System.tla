@@ -49,6 +49,7 @@ Offered == {command \in UNION {
     Claims(Ordinals), Settles(Busy), Losses(CurrentRuns \cup HeldRuns),
     [do : {"crash"}, worker : Busy],
     [do : {"block", "retry"}, effect : Ordinals],
+    [do : {"cancel_firing"}, firing : {1}],
     [do : {"checkpoint"}, cut : {"a"}],
     [do : {"restore"}, cut : Cuts],
     [do : {"fork"}, cut : Cuts \cup {""}],
@@ -67,6 +68,7 @@ Execute(s, command) ==
       [] command.do = "pause" -> Pause(s)
       [] command.do = "resume" -> Resume(s)
       [] command.do = "cancel" -> CancelInstance(s)
+      [] command.do = "cancel_firing" -> CancelFiring(s, command.firing)
       [] command.do = "checkpoint" -> Checkpoint(s, command.cut)
       [] command.do = "restore" -> Restore(s, command.cut)
       [] command.do = "fork" -> Fork(s, command.cut)

@@ -75,6 +75,10 @@ impl State {
             Event::Paused => self.status = Some(InstanceStatus::Paused),
             Event::Resumed => self.status = Some(InstanceStatus::Running),
             Event::Cancelled => self.status = Some(InstanceStatus::Cancelled),
+            Event::FiringCancelled { firing, .. } => {
+                let firing = self.firings.get_mut(firing)?;
+                (firing.cancelled, firing.armed) = (true, vec![]);
+            }
             Event::Checkpointed { cut } => {
                 drop(self.cuts.insert(cut.clone(), self.without_cuts().into()))
             }
@@ -152,8 +156,8 @@ impl State {
         if block.id == BODY && !commit.requested.is_empty() {
             let (id, rule, epoch) = (block.firing, block.rule.clone(), self.timeline().epoch);
             let facts = block.facts.iter().map(|fact| self.facts[fact].clone()).collect();
-            self.firings
-                .insert(id, Firing { id, rule, epoch, facts, armed: vec![], observed: vec![] });
+            let (armed, observed, cancelled) = (vec![], vec![], false);
+            self.firings.insert(id, Firing { id, rule, epoch, facts, armed, observed, cancelled });
         }
         let inner = self.rule_of(block.firing).and_then(|rule| await_at(rule, block.id));
         if let Some(inner) = inner.filter(|inner| !awaited(&inner.trigger).is_empty()) {

@@ -173,6 +173,7 @@ impl Kernel for Reference {
             Command::Pause => done(self.pause()?),
             Command::Resume => done(self.resume()?),
             Command::Cancel => done(self.cancel_instance()?),
+            Command::CancelFiring { firing, reason } => done(self.cancel_firing(*firing, reason)?),
             Command::Checkpoint { cut } => done(self.checkpoint(cut)?),
             Command::Restore { cut } => done(self.restore(cut)?),
             Command::Revise { version, program, carry, cancel } => {

@@ -3,11 +3,12 @@
 use crate::effects::deadline_from;
 use crate::state::outcome_of;
 use crate::{Reference, Written};
+use whip_core::Text;
 use whip_core::command::Refusal;
 use whip_core::event::Event;
 use whip_core::limits;
 use whip_core::semantic_rule::SemanticRule;
-use whip_core::state::{Effect, EffectId, InstanceStatus, Outcome, Settled};
+use whip_core::state::{Effect, EffectId, FiringId, InstanceStatus, Outcome, Settled};
 use whip_core::time::Millis;
 use whip_core::value::Value;
 
@@ -43,11 +44,30 @@ impl Reference {
         Ok(vec![Event::Cancelled])
     }
 
+    /// `cancel-firing`: closes a firing, and cancels what it has pending.
+    pub(crate) fn cancel_firing(&self, firing: FiringId, reason: &Option<Text>) -> Written {
+        self.unfinished()?;
+        self.still_open(firing)?;
+        self.note(SemanticRule::CancelFiring);
+        let mut events = vec![Event::FiringCancelled { firing, reason: reason.clone() }];
+        for effect in self.state.unsettled().filter(|effect| effect.firing == firing) {
+            let summary = "cancelled by operator";
+            self.then(&mut events, |later| later.interrupt(effect, Settled::Cancelled, summary));
+        }
+        Ok(events)
+    }
+
+    fn still_open(&self, firing: FiringId) -> Result<(), Refusal> {
+        let firing = self.state.firings.get(&firing).ok_or(Refusal::UnknownFiring)?;
+        self.refuse(SemanticRule::CancelFiring, firing.cancelled, Refusal::FiringCancelled)
+    }
+
     /// `retry`: queues an effect again, under this timeline's key and with a new deadline.
     pub(crate) fn retry(&self, id: EffectId, now: Millis) -> Written {
         self.unfinished()?;
         let effect = self.effect(id)?;
         self.retry_final(effect)?;
+        self.still_open(effect.firing)?;
         self.note(SemanticRule::Retry);
         let deadline = deadline_from(now, self.request_of(effect));
         Ok(vec![Event::Retried { effect: id, key: self.state.fresh_key(effect), deadline }])

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use whip_core::Text;
 use whip_core::command::{CancelPolicy, Incompatibility, Refusal};
 use whip_core::event::Event;
-use whip_core::ir::{Contract, Program, Type};
+use whip_core::ir::{Contract, Program, Statement, Type};
 use whip_core::semantic_rule::SemanticRule;
-use whip_core::state::{Carry, EffectStatus, FiringId, Revision, Settled};
+use whip_core::state::{Carry, Effect, EffectStatus, FiringId, Revision, Settled};
 
 impl Reference {
     /// `revise`: begins the next epoch, with another program.
@@ -77,7 +77,14 @@ impl Reference {
 
     /// `revise-cancel`: waiting effects are cancelled; a run can only be asked to stop.
     fn revise_cancel(&self, policy: CancelPolicy, events: &mut Vec<Event>) {
-        for effect in self.state.unsettled().filter(|_| policy != CancelPolicy::Keep) {
+        let is_scope = |effect: &Effect| {
+            let mut statements = self.rule_of(effect.firing).statements();
+            statements
+                .any(|it| matches!(it, Statement::Resolve(r) if r.site == effect.request.site))
+        };
+        for effect in
+            self.state.unsettled().filter(|e| policy != CancelPolicy::Keep && !is_scope(e))
+        {
             self.note(SemanticRule::ReviseCancel);
             if effect.status != EffectStatus::Running {
                 let summary = "cancelled by revision";

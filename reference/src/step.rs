@@ -124,7 +124,8 @@ impl Reference {
             let binding = self.request_of(effect).binding.clone()?;
             let failure =
                 Unhandled { effect: effect.request.id, rule: rule.name.clone(), binding, status };
-            (!rescued).then_some(Move::Unhandled(failure))
+            (!rescued && !self.state.firings[&effect.firing].cancelled)
+                .then_some(Move::Unhandled(failure))
         })
     }
 

@@ -58,6 +58,9 @@ pub enum Action {
     Pause,
     Resume,
     Cancel,
+    CancelFiring {
+        firing: u64,
+    },
     Checkpoint {
         cut: String,
     },
@@ -120,6 +123,8 @@ pub struct Firing {
     pub rule: String,
     pub epoch: u32,
     pub armed: BTreeSet<u32>,
+    #[serde(default)]
+    pub cancelled: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]

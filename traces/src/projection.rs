@@ -123,7 +123,12 @@ fn versions(snapshot: &Snapshot) -> impl Iterator<Item = &Text> {
 
 fn firing(firing: &state::Firing) -> Firing {
     let armed = firing.armed.iter().copied().collect();
-    Firing { rule: firing.rule.to_string(), epoch: firing.epoch, armed }
+    Firing {
+        rule: firing.rule.to_string(),
+        epoch: firing.epoch,
+        armed,
+        cancelled: firing.cancelled,
+    }
 }
 
 /// The model has one fact of a class and one tuple of a rule, so a set must not hide a second.

@@ -154,6 +154,7 @@ impl Playback<'_> {
             Action::Pause => Command::Pause,
             Action::Resume => Command::Resume,
             Action::Cancel => Command::Cancel,
+            Action::CancelFiring { firing } => Command::CancelFiring { firing, reason: None },
             Action::Checkpoint { cut } => Command::Checkpoint { cut: cut.into() },
             Action::Restore { cut } => Command::Restore { cut: cut.into() },
         };

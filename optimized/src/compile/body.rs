@@ -6,6 +6,7 @@ use crate::matcher::Rank;
 use crate::node::{Node, Scan};
 use crate::store::RelationId;
 use hashbrown::HashMap;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use whip_core::Text;
 use whip_core::ir::{self, BODY, BlockId, Ending, Field, Predicate, Source, Target, Trigger, Type};
@@ -19,6 +20,8 @@ pub(crate) struct Body {
     pub sites: Vec<Site>,
     /// The `on failure` blocks.
     pub rescues: Vec<BlockId>,
+    /// The sites that a `resolve` names.
+    pub resolved: BTreeSet<ir::Site>,
 }
 
 pub(crate) struct Block {
@@ -149,11 +152,14 @@ impl Compiler<'_> {
                 Statement::Request(request.site)
             }
             ir::Statement::Cancel(sites) => Statement::Cancel(sites.clone()),
-            ir::Statement::Resolve(ir::Resolve { site, fails, value }) => Statement::Resolve {
-                site: *site,
-                fails: *fails,
-                value: self.node(value, variables),
-            },
+            ir::Statement::Resolve(ir::Resolve { site, fails, value }) => {
+                body.resolved.insert(*site);
+                Statement::Resolve {
+                    site: *site,
+                    fails: *fails,
+                    value: self.node(value, variables),
+                }
+            }
             ir::Statement::Await(inner) => {
                 self.block(Some(inner.trigger.clone()), &inner.body, block, body, variables);
                 Statement::Arm(inner.block)

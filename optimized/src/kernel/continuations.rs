@@ -48,7 +48,7 @@ impl Instance {
             && failure.is_some_and(|status| status != Settled::Cancelled);
         if failure.is_some() {
             firing.unmatched_failures += 1;
-            if is_grave && body.rescues.is_empty() && !effect.reported {
+            if is_grave && body.rescues.is_empty() && !effect.reported && !firing.is_cancelled {
                 self.matcher.list(firing.heir, Move::Report(id), true);
             }
         } else if before.and_then(unmatched).is_some() {

@@ -39,6 +39,7 @@ pub(super) struct Firing {
     pub observed: Vec<(BlockId, Outcome)>,
     pub effects: BTreeMap<Site, EffectId>,
     pub unmatched_failures: usize,
+    pub is_cancelled: bool,
     /// Only of the sites and blocks in the range of some `quiet` block.
     unrest: BTreeSet<Unrest>,
 }
@@ -54,6 +55,7 @@ impl Firing {
             observed: vec![],
             effects: BTreeMap::new(),
             unmatched_failures: 0,
+            is_cancelled: false,
             unrest: BTreeSet::new(),
         }
     }

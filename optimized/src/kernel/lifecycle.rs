@@ -1,14 +1,18 @@
-//! `pause`, `resume` and `cancel`, and the second chances that `retry` and `lose` give an effect.
+//! Pausing and cancelling, and the second chances that `retry` and `lose` give an effect.
 
 use super::Instance;
 use super::draft::deadline_from;
 use crate::compile::Compiled;
+use crate::matcher::Move;
+use std::collections::BTreeSet;
 use whip_core::Text;
 use whip_core::command::Refusal;
 use whip_core::event::Event;
 use whip_core::kernel::Sink;
 use whip_core::limits;
-use whip_core::state::{Effect, EffectId, EffectStatus, InstanceStatus, Outcome, Settled};
+use whip_core::state::{
+    Effect, EffectId, EffectStatus, FiringId, InstanceStatus, Outcome, Settled,
+};
 use whip_core::time::Millis;
 use whip_core::value::Value;
 
@@ -52,6 +56,38 @@ impl Instance {
         Ok(Event::Cancelled)
     }
 
+    /// `cancel-firing`.
+    pub(super) fn cancel_firing(
+        &mut self,
+        compiled: &Compiled,
+        firing: FiringId,
+        reason: Option<Text>,
+        sink: &mut dyn Sink,
+    ) -> Result<(), Refusal> {
+        self.close(compiled, firing)?;
+        sink.event(Event::FiringCancelled { firing, reason });
+        for id in self.firings[firing].effects.values().copied().collect::<BTreeSet<_>>() {
+            self.interrupt(compiled, id, (Settled::Cancelled, "cancelled by operator"), sink);
+        }
+        Ok(())
+    }
+
+    /// Takes every move of a firing off the list, for good.
+    pub(super) fn close(&mut self, compiled: &Compiled, id: FiringId) -> Result<(), Refusal> {
+        self.require_unfinished()?;
+        let firing = self.firings.by_id.get_mut(&id).ok_or(Refusal::UnknownFiring)?;
+        if std::mem::replace(&mut firing.is_cancelled, true) {
+            return Err(Refusal::FiringCancelled);
+        }
+        for effect in firing.effects.values() {
+            self.matcher.list(firing.heir, Move::Report(*effect), false);
+        }
+        let armed = Vec::from_iter(std::mem::take(&mut firing.armed));
+        let body = &compiled.rules[firing.rule].body;
+        self.reconsider_all(body, id, &armed);
+        Ok(())
+    }
+
     pub(super) fn retry(
         &mut self,
         compiled: &Compiled,
@@ -68,10 +104,14 @@ impl Instance {
     /// `retry-final`.
     pub(super) fn require_retryable(&self, id: EffectId) -> Result<(), Refusal> {
         self.require_unfinished()?;
-        match self.effects.get(id)?.status {
+        let effect = self.effects.get(id)?;
+        match effect.status {
             EffectStatus::Settled(Outcome {
                 status: Settled::Failed | Settled::TimedOut, ..
-            }) => Ok(()),
+            }) => match self.firings[effect.firing].is_cancelled {
+                true => Err(Refusal::FiringCancelled),
+                false => Ok(()),
+            },
             _ => Err(Refusal::NotRetryable),
         }
     }

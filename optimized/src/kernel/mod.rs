@@ -119,6 +119,9 @@ impl Kernel for Optimized {
             Command::Pause => sink.event(instance.pause()?),
             Command::Resume => sink.event(instance.resume()?),
             Command::Cancel => sink.event(instance.cancel()?),
+            Command::CancelFiring { firing, reason } => {
+                instance.cancel_firing(compiled, *firing, reason.clone(), sink)?;
+            }
             Command::Checkpoint { cut } => self.checkpoint(cut, sink)?,
             Command::Restore { cut } => self.restore(cut, sink)?,
             Command::Revise { version, program, carry, cancel } => {

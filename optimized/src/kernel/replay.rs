@@ -106,6 +106,9 @@ impl Optimized {
             Event::Paused => drop(allowed("paused", instance.pause())?),
             Event::Resumed => drop(allowed("resumed", instance.resume())?),
             Event::Cancelled => drop(allowed("cancelled", instance.cancel())?),
+            Event::FiringCancelled { firing, .. } => {
+                allowed("firing_cancelled", instance.close(compiled, *firing))?;
+            }
             Event::Checkpointed { cut } => {
                 let state = allowed("checkpointed", self.idle_state())?;
                 self.cuts.insert(cut.clone(), state);

@@ -53,6 +53,9 @@ impl Instance {
             return;
         }
         for id in self.effects.pending().map(|effect| effect.request.id).collect::<Vec<_>>() {
+            if self.rule_of(compiled, id).body.resolved.contains(&self.effects[id].request.site) {
+                continue;
+            }
             let effect = &mut self.effects[id];
             if effect.status != EffectStatus::Running {
                 self.interrupt(compiled, id, (Settled::Cancelled, "cancelled by revision"), sink);

@@ -141,7 +141,8 @@ impl Instance {
         observed.sort_by_key(|(block, _)| *block);
         let armed = firing.armed.iter().copied().collect();
         let (rule, epoch) = (rule.name.clone(), rule.epoch);
-        state::Firing { id, rule, epoch, facts: facts.collect(), armed, observed }
+        let cancelled = firing.is_cancelled;
+        state::Firing { id, rule, epoch, facts: facts.collect(), armed, observed, cancelled }
     }
 
     /// The instance has not started, and is compiled for the snapshot.
@@ -213,6 +214,7 @@ impl Instance {
         }
         let mut kept = Firing::new(rule_id, rule.heir, tuple, rows);
         kept.observed.clone_from(&firing.observed);
+        kept.is_cancelled = firing.cancelled;
         self.firings.by_id.insert(id, kept);
         self.arm(&rule.body, id, &firing.armed);
         Ok(())

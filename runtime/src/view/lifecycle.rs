@@ -154,6 +154,7 @@ impl Lifecycle {
             Event::CancelRequested { effect } => {
                 self.timeline.effect_mut(*effect)?.cancel_requested = true;
             }
+            Event::FiringCancelled { .. } => {}
             Event::Paused => self.status = InstanceStatus::Paused,
             Event::Resumed => self.status = InstanceStatus::Running,
             Event::Cancelled => self.status = InstanceStatus::Cancelled,

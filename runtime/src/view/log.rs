@@ -30,6 +30,10 @@ pub fn event_id(sequence: u64) -> String {
     format!("evt_{sequence}")
 }
 
+pub fn firing_id(firing: FiringId) -> String {
+    format!("firing_{firing}")
+}
+
 /// Hands each event to `visit` as it is read, until `visit` breaks.
 pub fn narrate(
     log: &Log,
@@ -85,6 +89,7 @@ impl Narrator {
             | Event::Paused
             | Event::Resumed
             | Event::Cancelled
+            | Event::FiringCancelled { .. }
             | Event::Checkpointed { .. }
             | Event::Restored { .. }
             | Event::Forked { .. }
@@ -168,6 +173,10 @@ impl Narrator {
             Event::CancelRequested { effect } => {
                 ("effect.cancellation_requested", json!({"effect_id": key(effect)?}))
             }
+            Event::FiringCancelled { firing, reason } => (
+                "progression.cancelled",
+                json!({"firing_id": firing_id(*firing), "reason": reason}),
+            ),
             Event::Checkpointed { cut } => ("context.checkpoint", json!({"cut_id": cut})),
             Event::Restored { cut, .. } => {
                 let sequence = self.lifecycle.cuts.sequence(cut)?;
@@ -205,7 +214,7 @@ impl Narrator {
         json!({
             "rule": block.rule,
             "revision_epoch": self.lifecycle.timeline.epoch_of(block),
-            "firing_id": format!("firing_{}", block.firing),
+            "firing_id": firing_id(block.firing),
             "block_path": path,
             "context": context,
         })

@@ -75,6 +75,8 @@ features! {
     Pauses 0.2
     /// The `cancel` command, as opposed to the statement.
     Cancellation 0.12
+    /// The `cancel_firing` command.
+    ClosedFirings 0.15
     Retries 0.3
     Losses 0.25
     /// Checkpoints and restores.
@@ -101,7 +103,7 @@ features! {
 /// The features behind the lifecycle, timeline and revision commands.
 const STEERING: &[Feature] = {
     use Feature::*;
-    &[Pauses, Cancellation, Retries, Losses, Cuts, Forks, Revisions]
+    &[Pauses, Cancellation, ClosedFirings, Retries, Losses, Cuts, Forks, Revisions]
 };
 
 /// The features behind scopes, regions, notices, withdrawal and the effects of providers.

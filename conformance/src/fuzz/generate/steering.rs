@@ -28,8 +28,9 @@ impl<'a> Turn<'a> {
         let is_paused = state.status == InstanceStatus::Paused;
         type Choice<'a> = (Feature, usize, fn(&mut Turn<'a>) -> Option<Vec<Order>>);
         // Each with its chance in a hundred. The first that comes up and can be made is taken.
-        let choices: [Choice; 9] = [
+        let choices: [Choice; 10] = [
             (Feature::Pauses, if is_paused { 35 } else { 8 }, Self::pause_or_resume),
+            (Feature::ClosedFirings, 22, Self::cancel_firing),
             (Feature::Retries, 35, Self::retry),
             (Feature::Revisions, if is_open { 25 } else { 9 }, Self::revise),
             (Feature::Cuts, if state.cuts.is_empty() { 25 } else { 10 }, Self::checkpoint),
@@ -65,6 +66,19 @@ impl<'a> Turn<'a> {
 
     fn cancel(&mut self) -> Option<Vec<Order>> {
         plain([Command::Cancel])
+    }
+
+    /// Closes a firing, perhaps just after a report that no step has seen.
+    fn cancel_firing(&mut self) -> Option<Vec<Order>> {
+        let close = |firing| Command::CancelFiring { firing, reason: None };
+        if self.misuses(15) {
+            return plain([close(self.any_ordinal())]);
+        }
+        let Some((effect, attempt, mut commands)) = self.run() else {
+            return plain([close(self.dice.among(&self.state.firings)?.id)]);
+        };
+        commands.extend(self.dice.chance(50).then(|| self.settle(effect, attempt, false)));
+        plain(commands.into_iter().chain([close(effect.firing)]))
     }
 
     /// Retries a failure: an old one, or one that no step has seen yet.
