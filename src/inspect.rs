@@ -35,7 +35,7 @@ pub fn instances(context: &mut Context) -> Result<Exit, Failure> {
     let store = context.host.store()?;
     let mut instances = vec![];
     for id in store.instances()? {
-        instances.push(Lifecycle::read(&Log::open(&*store, &id)?)?.instance());
+        instances.push(Lifecycle::read_recent(&Log::open(&*store, &id)?)?.instance());
     }
     context.output.report(&instances, || {
         let rows = instances.iter().map(|one| {
@@ -48,7 +48,7 @@ pub fn instances(context: &mut Context) -> Result<Exit, Failure> {
 }
 
 pub fn status(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
-    let lifecycle = arguments.lifecycle(context)?;
+    let lifecycle = Lifecycle::read_recent(&Log::open(&*context.host.store()?, &arguments.id)?)?;
     let report = json!({
         "instance": lifecycle.instance(),
         "workflow_terminal": lifecycle.terminal,

@@ -1,12 +1,8 @@
 //! An instance at a glance, as `status`, `dev`, `step` and `worker` print it.
 
 use crate::output::counted;
-use std::collections::BTreeMap;
 use whip_core::state::InstanceStatus;
-use whip_runtime::view::Lifecycle;
-
-/// `whip diagnostics` has them all.
-const DIAGNOSTICS_SHOWN: usize = 5;
+use whip_runtime::view::{DIAGNOSTICS_KEPT, Lifecycle};
 
 /// Labels and their values.
 pub fn rows(lifecycle: &Lifecycle) -> Vec<[String; 2]> {
@@ -20,10 +16,7 @@ pub fn rows(lifecycle: &Lifecycle) -> Vec<[String; 2]> {
     } else if let Some(terminal) = &lifecycle.terminal {
         row("result", format!("{} {}", terminal.name, terminal.payload.to_plain()));
     }
-    let mut statuses: BTreeMap<&str, usize> = BTreeMap::new();
-    for effect in lifecycle.timeline.effects() {
-        *statuses.entry(effect.status).or_default() += 1;
-    }
+    let statuses = lifecycle.timeline.effect_counts();
     if !statuses.is_empty() {
         let counts = statuses.iter().map(|(status, count)| format!("{count} {status}"));
         row("effects", counts.collect::<Vec<_>>().join(", "));
@@ -35,10 +28,11 @@ pub fn rows(lifecycle: &Lifecycle) -> Vec<[String; 2]> {
     if questions > 0 && !lifecycle.is_finished() {
         row("asking", format!("{}; see `whip inbox`", counted(questions, "question")));
     }
-    for diagnostic in lifecycle.diagnostics.iter().take(DIAGNOSTICS_SHOWN) {
+    for diagnostic in lifecycle.diagnostics.iter().take(DIAGNOSTICS_KEPT) {
         row("diagnostic", format!("{}: {}", diagnostic.code, diagnostic.message));
     }
-    if let Some(more @ 1..) = lifecycle.diagnostics.len().checked_sub(DIAGNOSTICS_SHOWN) {
+    let diagnostics = lifecycle.diagnostics.len() + lifecycle.diagnostics_left_out;
+    if let Some(more @ 1..) = diagnostics.checked_sub(DIAGNOSTICS_KEPT) {
         row("diagnostic", format!("and {more} more"));
     }
     rows

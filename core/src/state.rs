@@ -42,6 +42,9 @@ pub struct Snapshot {
     pub firings: Vec<Firing>,
     /// Every effect, by ordinal.
     pub effects: Vec<Effect>,
+    /// How many settled effects a cache has left out, with their firings. Their ordinals stay taken.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub effects_left_out: u64,
     /// The nth begins epoch n. Epoch 0 has the program that the kernel was made with.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub revisions: Vec<Revision>,

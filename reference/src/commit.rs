@@ -166,7 +166,8 @@ impl Reference {
         self.note(SemanticRule::Request);
         let Commit { block, requested, .. } = &mut draft.commit;
         requested.push(Requested {
-            id: (self.state.effects.len() + requested.len() + 1) as u64,
+            id: self.state.effects_left_out
+                + (self.state.effects.len() + requested.len() + 1) as u64,
             site: request.site,
             key: self.state.key(block.firing, &block.rule, &block.facts, request.site),
             kind: request.kind.clone(),

@@ -22,6 +22,7 @@ impl State {
             fired: self.fired.iter().cloned().collect(),
             firings: self.firings.values().cloned().collect(),
             effects: self.effects.values().cloned().collect(),
+            effects_left_out: self.effects_left_out,
             revisions: self.revisions.iter().cloned().collect(),
             cuts: self.cuts.iter().map(cut).collect::<Option<_>>()?,
         })
@@ -47,6 +48,7 @@ impl State {
             fired: snapshot.fired.iter().cloned().collect(),
             firings: snapshot.firings.iter().map(|firing| (firing.id, firing.clone())).collect(),
             effects: snapshot.effects.iter().map(|e| (e.request.id, e.clone())).collect(),
+            effects_left_out: snapshot.effects_left_out,
             revisions: snapshot.revisions.iter().cloned().collect(),
             cuts: snapshot.cuts.iter().map(cut).collect::<Result<_, Inconsistent>>()?,
         };
@@ -63,6 +65,7 @@ impl State {
         let requested = |effect: &Effect| self.request_of(effect).is_some();
         epoch as usize == self.revisions.len()
             && self.revisions.iter().all(|revision| revision.program.validate().is_ok())
+            && self.admitted.values().all(|fact| (1..=self.last_fact).contains(fact))
             && self.firings.values().all(known)
             && self.effects.values().all(requested)
     }

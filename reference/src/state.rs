@@ -26,6 +26,7 @@ pub struct State {
     pub fired: OrdSet<Tuple>,
     pub firings: OrdMap<FiringId, Firing>,
     pub effects: OrdMap<EffectId, Effect>,
+    pub effects_left_out: u64,
     pub revisions: Vector<Revision>,
     pub cuts: OrdMap<Text, Arc<State>>,
 }
@@ -65,6 +66,7 @@ impl State {
             fired: OrdSet::new(),
             firings: OrdMap::new(),
             effects: OrdMap::new(),
+            effects_left_out: 0,
             revisions: Vector::new(),
             cuts: OrdMap::new(),
         }

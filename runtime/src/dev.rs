@@ -44,6 +44,9 @@ impl Driver<'_> {
         let mut stepped = Stepped::default();
         let stop = self.alternate(instance, rounds, bounds.wait, &mut stepped)?;
         let verdicts = if stop == Stop::MaxFirings { vec![] } else { instance.assert()? };
+        if instance.lifecycle().diagnostics_left_out > 0 {
+            instance.recall()?;
+        }
         Ok(Development { stop, stepped, verdicts })
     }
 

@@ -21,6 +21,7 @@ pub mod providers;
 pub mod ran;
 pub mod scenario;
 mod shape;
+pub mod snapshot;
 mod stepped;
 pub mod store;
 pub mod view;

@@ -17,6 +17,8 @@ use whip_core::value::Value;
 pub(super) struct Effects {
     /// By ordinal.
     all: Vec<Kept>,
+    /// How many ordinals an imported state skipped.
+    pub left_out: u64,
     unsettled: BTreeSet<EffectId>,
     /// Of the unsettled effects that can time out.
     deadlines: BTreeSet<(Millis, EffectId)>,
@@ -35,24 +37,38 @@ impl std::ops::Index<EffectId> for Effects {
     type Output = Effect;
 
     fn index(&self, id: EffectId) -> &Effect {
-        &self.all[id as usize - 1].effect
+        &self.kept(id).effect
     }
 }
 
 /// For what nothing is derived from: not the status, nor the deadline of an unsettled effect.
 impl std::ops::IndexMut<EffectId> for Effects {
     fn index_mut(&mut self, id: EffectId) -> &mut Effect {
-        &mut self.all[id as usize - 1].effect
+        let position = self.position(id).expect("the effect is kept");
+        &mut self.all[position].effect
     }
 }
 
 impl Effects {
     pub(super) fn last(&self) -> EffectId {
-        self.all.len() as EffectId
+        self.left_out + self.all.len() as EffectId
+    }
+
+    /// Past the last gap in the ordinals, there is no search.
+    fn position(&self, id: EffectId) -> Option<usize> {
+        let guess = id.wrapping_sub(self.left_out + 1) as usize;
+        match self.all.get(guess) {
+            Some(kept) if kept.effect.request.id == id => Some(guess),
+            _ => self.all.binary_search_by_key(&id, |kept| kept.effect.request.id).ok(),
+        }
+    }
+
+    fn kept(&self, id: EffectId) -> &Kept {
+        &self.all[self.position(id).expect("the effect is kept")]
     }
 
     pub(super) fn get(&self, id: EffectId) -> Result<&Effect, Refusal> {
-        (1..=self.last()).contains(&id).then(|| &self[id]).ok_or(Refusal::UnknownEffect)
+        self.position(id).map(|at| &self.all[at].effect).ok_or(Refusal::UnknownEffect)
     }
 
     /// An effect that is queued or blocked.
@@ -92,7 +108,7 @@ fn deadline(effect: &Effect) -> Option<(Millis, EffectId)> {
 
 impl Instance {
     pub(super) fn rule_of<'a>(&self, compiled: &'a Compiled, id: EffectId) -> &'a Rule {
-        &compiled.rules[self.effects.all[id as usize - 1].rule]
+        &compiled.rules[self.effects.kept(id).rule]
     }
 
     pub(super) fn site_of<'a>(&self, compiled: &'a Compiled, id: EffectId) -> &'a Site {
@@ -123,7 +139,8 @@ impl Instance {
     fn follow_status(&mut self, compiled: &Compiled, id: EffectId, before: Option<&EffectStatus>) {
         let (rule, agent) = (self.rule_of(compiled, id), self.agent_of(compiled, id));
         let Self { effects, world, matcher, .. } = self;
-        let Kept { effect, row, .. } = &mut effects.all[id as usize - 1];
+        let position = effects.position(id).expect("the effect is kept");
+        let Kept { effect, row, .. } = &mut effects.all[position];
         if let Some(agent) = &agent {
             world.agents.shift(agent, (before, &effect.status), matcher);
         }

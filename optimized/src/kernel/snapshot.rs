@@ -74,7 +74,8 @@ fn check_outline(first: &Program, state: &Snapshot) -> Checked {
         version == SNAPSHOT_VERSION,
         "the snapshot has version {version}, and this release reads version {SNAPSHOT_VERSION}"
     );
-    ensure!(state.last_fact.max(state.last_firing) < ORDINAL_BOUND, "an ordinal is too large");
+    let largest = state.last_fact.max(state.last_firing).max(state.effects_left_out);
+    ensure!(largest < ORDINAL_BOUND, "an ordinal is too large");
     let (revisions, epoch) = (&state.revisions, state.timeline.epoch);
     ensure!(epoch as usize == revisions.len(), "epoch {epoch} needs as many revisions");
     let mut old = first;
@@ -126,6 +127,7 @@ impl Instance {
             fired,
             firings,
             effects: self.effects.all(),
+            effects_left_out: self.effects.left_out,
             revisions: self.history.revisions.clone(),
             cuts: BTreeMap::new(),
         })
@@ -164,7 +166,13 @@ impl Instance {
             self.import_fired(compiled, fired, &homes)?;
         }
         snapshot.firings.iter().try_for_each(|firing| self.import_firing(compiled, firing))?;
-        snapshot.effects.iter().try_for_each(|effect| self.import_effect(compiled, effect))
+        for effect in &snapshot.effects {
+            let skipped = effect.request.id.saturating_sub(self.effects.last() + 1);
+            self.effects.left_out += skipped.min(snapshot.effects_left_out - self.effects.left_out);
+            self.import_effect(compiled, effect)?;
+        }
+        self.effects.left_out = snapshot.effects_left_out;
+        Ok(())
     }
 
     fn import_fired(

@@ -10,7 +10,7 @@ use whip_core::ir::Program;
 use whip_core::kernel::Inconsistent;
 
 pub struct Log<'a> {
-    store: &'a dyn Store,
+    pub(crate) store: &'a dyn Store,
     pub instance: Text,
     pub version: Text,
     pub program: Arc<Program>,

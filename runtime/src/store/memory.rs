@@ -1,12 +1,18 @@
 //! A store that lasts as long as the process.
 
-use super::{Append, Entry, Question, Store, StoreError, StoredProgram, Visitor};
+use super::{
+    Append, Cached, Entry, Question, Snapshots, Store, StoreError, StoredProgram, Visitor,
+};
 use std::cell::RefCell;
+use std::collections::HashMap;
 
 #[derive(Default)]
 pub struct MemoryStore {
     logs: RefCell<Vec<Log>>,
     inbox: RefCell<Vec<Question>>,
+    pub(super) snapshots: RefCell<HashMap<(String, String), Cached>>,
+    /// 0 for none.
+    pub(super) snapshot_interval: u64,
 }
 
 struct Log {
@@ -15,7 +21,18 @@ struct Log {
     entries: Vec<Entry>,
 }
 
+impl MemoryStore {
+    /// By default it keeps no snapshots.
+    pub fn with_snapshots_every(events: u64) -> Self {
+        Self { snapshot_interval: events, ..Self::default() }
+    }
+}
+
 impl Store for MemoryStore {
+    fn snapshots(&self) -> Option<&dyn Snapshots> {
+        (self.snapshot_interval > 0).then_some(self)
+    }
+
     fn append(&self, append: &Append) -> Result<(), StoreError> {
         let mut logs = self.logs.borrow_mut();
         let found = logs.iter().position(|log| log.instance == append.instance);

@@ -3,11 +3,13 @@
 mod log;
 mod memory;
 mod schema;
+mod snapshots;
 mod sqlite;
 
 pub use log::Log;
 pub(crate) use log::fold_after;
 pub use memory::MemoryStore;
+pub use snapshots::{Cached, Snapshots};
 pub use sqlite::SqliteStore;
 
 use serde::{Deserialize, Serialize};
@@ -41,6 +43,11 @@ pub trait Store {
 
     /// Every question ever posted, by number.
     fn questions(&self) -> Result<Vec<Question>, StoreError>;
+
+    /// With none, every instance is rebuilt from its first event.
+    fn snapshots(&self) -> Option<&dyn Snapshots> {
+        None
+    }
 }
 
 pub type Visitor<'a> = dyn FnMut(&Entry) -> ControlFlow<()> + 'a;

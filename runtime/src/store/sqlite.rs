@@ -1,7 +1,7 @@
 //! The store in one SQLite file.
 
 use super::schema::FORMAT;
-use super::{Append, Entry, Question, Store, StoreError, StoredProgram, Visitor};
+use super::{Append, Entry, Question, Snapshots, Store, StoreError, StoredProgram, Visitor};
 use crate::database::{Cause, Database};
 use rusqlite::{Connection, OptionalExtension, params};
 use std::path::Path;
@@ -45,6 +45,10 @@ fn insert(write: &Connection, append: &Append) -> Result<bool, Cause> {
 }
 
 impl Store for SqliteStore {
+    fn snapshots(&self) -> Option<&dyn Snapshots> {
+        Some(self)
+    }
+
     fn append(&self, append: &Append) -> Result<(), StoreError> {
         let written = self.0.write(|write| insert(write, append))?;
         if written { Ok(()) } else { Err(StoreError::Conflict) }

@@ -1,9 +1,10 @@
 //! An instance's status, effects, runs and diagnostics. It does not need the plain commits.
 
 use super::cuts::Cuts;
-use super::{DiagnosticView, InstanceView, RunView, TerminalView, Timeline, unknown};
+use super::{DiagnosticView, InstanceView, RunView, TerminalView, Timeline, stored, unknown};
 use crate::Error;
 use crate::store::{Entry, Log};
+use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 use whip_core::Text;
 use whip_core::event::{Block, Event, Fault, Origin, Unhandled};
@@ -17,16 +18,20 @@ use whip_core::value::Value;
 /// How the name of a `then` step's effect begins.
 const THEN_PREFIX: &str = "__then_";
 
+#[derive(Serialize, Deserialize)]
 pub struct Lifecycle {
     pub id: Text,
     pub timeline: Timeline,
+    #[serde(skip)]
     pub(super) cuts: Cuts<Timeline>,
     pub status: InstanceStatus,
     pub input: Value,
+    #[serde(serialize_with = "stored::write_terminal", deserialize_with = "stored::read_terminal")]
     pub terminal: Option<TerminalView>,
     /// Why the instance failed with no terminal.
     pub failure: Option<String>,
     /// Those of abandoned timelines too, since they did happen.
+    #[serde(serialize_with = "stored::write_runs", deserialize_with = "stored::read_runs")]
     pub runs: Vec<RunView>,
     /// How many settlements, notices and admissions there have been: all that can wake a rule.
     pub movements: u64,
@@ -34,6 +39,8 @@ pub struct Lifecycle {
     /// The children whose `invoke` ended before they did.
     pub dropped_children: Vec<Text>,
     pub diagnostics: Vec<DiagnosticView>,
+    /// How many more there are, if this is not the whole history.
+    pub diagnostics_left_out: usize,
 }
 
 impl Lifecycle {
@@ -51,6 +58,7 @@ impl Lifecycle {
             created_at: 0,
             dropped_children: vec![],
             diagnostics: vec![],
+            diagnostics_left_out: 0,
         }
     }
 

@@ -6,13 +6,16 @@ mod facts;
 mod internal;
 mod lifecycle;
 mod log;
+mod recent;
 mod rows;
+mod stored;
 mod timeline;
 
 pub use catalog::Catalog;
 pub use facts::{FactView, LiveFacts};
 pub use lifecycle::Lifecycle;
 pub use log::{EventView, event_id, narrate};
+pub use recent::DIAGNOSTICS_KEPT;
 pub(crate) use rows::child_id;
 pub use rows::{DiagnosticView, EffectView, InstanceView, RunView, TerminalView};
 pub use timeline::{Timeline, Version};

@@ -1,7 +1,8 @@
 //! The rows of a [`Lifecycle`](super::Lifecycle). Their field names are those of the JSON output.
 
+use super::stored;
 use crate::{clock, derived_id};
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize, Serializer};
 use whip_core::Text;
 use whip_core::ir;
 use whip_core::state::{EffectStatus, InstanceStatus, Obstacle, Requested, Terminal};
@@ -58,7 +59,7 @@ pub struct EffectView {
     pub(super) current_run: Option<usize>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct RunView {
     pub run_id: Text,
     pub effect_id: Text,
@@ -71,10 +72,11 @@ pub struct RunView {
     pub completed_at: Option<Millis>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct DiagnosticView {
     pub code: Text,
-    pub severity: &'static str,
+    #[serde(deserialize_with = "stored::word")]
+    pub severity: stored::Word,
     pub message: String,
     pub effect_id: Option<Text>,
     pub run_id: Option<Text>,

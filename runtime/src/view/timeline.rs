@@ -1,7 +1,8 @@
 //! The part of a lifecycle that a restore rewinds: the program versions, effects and admissions.
 
-use super::{Catalog, EffectView, unknown};
+use super::{Catalog, EffectView, stored, unknown};
 use crate::store::Entry;
+use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use whip_core::Text;
@@ -17,23 +18,37 @@ pub struct Version {
     pub catalog: Arc<Catalog>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Timeline {
     /// By epoch. Never empty.
+    #[serde(serialize_with = "stored::write_versions", deserialize_with = "stored::read_versions")]
     pub versions: Vec<Version>,
     /// By ordinal, the internal ones too.
-    effects: Vec<EffectView>,
+    effects: BTreeMap<EffectId, stored::Effect>,
+    /// How many listed effects of each status are no longer among those.
+    left_out: BTreeMap<String, u64>,
     /// Each admission key, and the sequence of the event that last admitted it.
     pub admitted: BTreeMap<Text, u64>,
-    /// The epoch of each firing that can continue.
-    epochs: HashMap<FiringId, u32>,
-    sites: HashMap<(FiringId, Site), EffectId>,
+    /// The firings that have effects.
+    firings: BTreeMap<FiringId, Begun>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Begun {
+    epoch: u32,
+    effects: BTreeMap<Site, EffectId>,
+}
+
+/// A firing whose effects have all settled, apart from its timeline.
+#[derive(Serialize, Deserialize)]
+pub(super) struct SettledFiring {
+    begun: Begun,
+    pub effects: Vec<(EffectId, stored::Effect)>,
 }
 
 impl Timeline {
     pub(super) fn new(version: Text, program: Arc<Program>) -> Self {
-        let (versions, effects, admitted, epochs, sites) = Default::default();
-        let mut timeline = Self { versions, effects, admitted, epochs, sites };
+        let mut timeline = Self::default();
         timeline.activate(version, program);
         timeline
     }
@@ -48,8 +63,8 @@ impl Timeline {
 
     /// The epoch in which a block's firing began.
     pub(super) fn epoch_of(&self, block: &Block) -> u32 {
-        let begun = self.epochs.get(&block.firing).filter(|_| block.id != BODY);
-        begun.copied().unwrap_or(self.epoch())
+        let begun = self.firings.get(&block.firing).filter(|_| block.id != BODY);
+        begun.map_or(self.epoch(), |begun| begun.epoch)
     }
 
     /// The program that a block belongs to.
@@ -59,24 +74,57 @@ impl Timeline {
 
     /// The effects that users see, oldest first.
     pub fn effects(&self) -> impl Iterator<Item = &EffectView> {
-        self.effects.iter().filter(|effect| !effect.internal)
+        self.all_effects().filter(|effect| !effect.internal)
+    }
+
+    fn all_effects(&self) -> impl Iterator<Item = &EffectView> {
+        self.effects.values().map(|effect| &effect.0)
+    }
+
+    /// How many listed effects have each status, over the whole history.
+    pub fn effect_counts(&self) -> BTreeMap<String, u64> {
+        let mut counts = self.left_out.clone();
+        self.effects().for_each(|effect| *counts.entry(effect.status.into()).or_default() += 1);
+        counts
     }
 
     /// The `human.answer` effects that wait for a person.
     pub fn open_questions(&self) -> impl Iterator<Item = &EffectView> {
-        self.effects.iter().filter(|effect| &*effect.kind == "human.answer" && effect.is_pending())
+        self.all_effects().filter(|effect| &*effect.kind == "human.answer" && effect.is_pending())
     }
 
     pub fn effect(&self, id: EffectId) -> Result<&EffectView, Inconsistent> {
-        self.effects.get(position(id)).ok_or_else(|| unknown("an effect"))
+        self.effects.get(&id).map(|effect| &effect.0).ok_or_else(|| unknown("an effect"))
     }
 
     pub(super) fn effect_mut(&mut self, id: EffectId) -> Result<&mut EffectView, Inconsistent> {
-        self.effects.get_mut(position(id)).ok_or_else(|| unknown("an effect"))
+        self.effects.get_mut(&id).map(|effect| &mut effect.0).ok_or_else(|| unknown("an effect"))
     }
 
     pub(super) fn effect_at(&self, firing: FiringId, site: Site) -> Option<&EffectView> {
-        self.effect(*self.sites.get(&(firing, site))?).ok()
+        self.effect(*self.firings.get(&firing)?.effects.get(&site)?).ok()
+    }
+
+    /// The position in a lifecycle's runs of each that is going on.
+    pub(super) fn current_runs(&mut self) -> impl Iterator<Item = &mut usize> {
+        self.effects.values_mut().filter_map(|effect| effect.0.current_run.as_mut())
+    }
+
+    pub(super) fn take_settled_firings(&mut self) -> Vec<(FiringId, SettledFiring)> {
+        let is_settled =
+            |begun: &Begun| begun.effects.values().all(|id| !self.effects[id].0.is_pending());
+        let (settled, open): (BTreeMap<_, _>, _) =
+            std::mem::take(&mut self.firings).into_iter().partition(|(_, begun)| is_settled(begun));
+        self.firings = open;
+        let take = |(firing, begun): (FiringId, Begun)| {
+            let effects: Vec<_> =
+                begun.effects.values().filter_map(|id| self.effects.remove_entry(id)).collect();
+            for (_, effect) in effects.iter().filter(|(_, effect)| !effect.0.internal) {
+                *self.left_out.entry(effect.0.status.into()).or_default() += 1;
+            }
+            (firing, SettledFiring { begun, effects })
+        };
+        settled.into_iter().map(take).collect()
     }
 
     pub(super) fn activate(&mut self, id: Text, program: Arc<Program>) {
@@ -118,13 +166,9 @@ impl Timeline {
     ) {
         let statement = self.versions[epoch as usize].catalog.request(rule, request.site);
         let internal = statement.is_some_and(|statement| statement.internal);
-        self.epochs.insert(firing, epoch);
-        self.sites.insert((firing, request.site), request.id);
-        self.effects.push(EffectView::queued(request, rule, epoch, internal, at));
+        let begun = self.firings.entry(firing).or_insert(Begun { epoch, effects: BTreeMap::new() });
+        begun.effects.insert(request.site, request.id);
+        let effect = EffectView::queued(request, rule, epoch, internal, at);
+        self.effects.insert(request.id, stored::Effect(effect));
     }
-}
-
-/// Ordinals count from 1, so 0 has no position.
-fn position(id: EffectId) -> usize {
-    (id as usize).wrapping_sub(1)
 }

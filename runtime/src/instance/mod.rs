@@ -1,10 +1,13 @@
 //! A live instance: a kernel, kept in step with its log.
 
+mod reopening;
+
 use crate::clock::Clock;
-use crate::store::{Append, Entry, Log, Store, StoreError, StoredProgram, fold_after};
+use crate::snapshot::{needs_history, wants_history};
+use crate::store::{Append, Entry, Store, StoreError, StoredProgram};
 use crate::view::Lifecycle;
 use crate::{Error, fresh_id};
-use std::ops::ControlFlow;
+use reopening::{Held, Marks};
 use std::sync::Arc;
 use whip_core::Text;
 use whip_core::command::{CancelPolicy, Command, Refusal, Reply};
@@ -35,6 +38,8 @@ pub struct Instance<'a> {
     lifecycle: Lifecycle,
     /// The events written so far.
     sequence: u64,
+    held: Held,
+    marks: Marks,
     pub(crate) own: Own,
 }
 
@@ -77,33 +82,9 @@ impl<'a> Instance<'a> {
         Ok(instance)
     }
 
-    /// Rebuilds a stored instance from its log.
-    pub fn open(environment: Environment<'a>, id: &str) -> Result<Self, Error> {
-        let store = environment.store.ok_or_else(|| Error::UnknownInstance(id.into()))?;
-        let log = Log::open(store, id)?;
-        let mut instance =
-            Self::blank(environment, id.into(), log.version.clone(), log.program.clone());
-        instance.catch_up()?;
-        Ok(instance)
-    }
-
-    /// Brings back the whole history: settled effects, their firings and the cuts. An instance
-    /// that was opened from a snapshot lacks those.
-    pub fn recall(&mut self) -> Result<(), Error> {
-        self.catch_up()
-    }
-
-    /// Takes in what others have appended.
-    pub fn catch_up(&mut self) -> Result<(), Error> {
-        let Some(store) = self.environment.store else { return Ok(()) };
-        fold_after(store, &self.lifecycle.id.clone(), self.sequence, |entry| {
-            self.kernel.replay(&entry.event)?;
-            self.observe(entry).map(ControlFlow::Continue)
-        })
-    }
-
     /// Creates an instance in this one's present state, or in that of a cut.
-    pub fn fork(&self, cut: Option<&str>) -> Result<Self, Error> {
+    pub fn fork(&mut self, cut: Option<&str>) -> Result<Self, Error> {
+        self.recall()?;
         let source = self.kernel.export().expect("an instance has started");
         let first = &self.lifecycle.timeline.versions[0];
         let (id, program) = (Text::from(fresh_id("ins")), first.catalog.program.clone());
@@ -142,7 +123,8 @@ impl<'a> Instance<'a> {
     fn blank(environment: Environment<'a>, id: Text, version: Text, program: Arc<Program>) -> Self {
         let kernel = (environment.kernel)(program.clone());
         let lifecycle = Lifecycle::new(id, version, program);
-        Self { environment, kernel, lifecycle, sequence: 0, own: Own::default() }
+        let (held, marks, own) = Default::default();
+        Self { environment, kernel, lifecycle, sequence: 0, held, marks, own }
     }
 
     pub fn lifecycle(&self) -> &Lifecycle {
@@ -190,12 +172,19 @@ impl<'a> Instance<'a> {
                 Some(_) => &mut kept.0,
                 None => &mut kept,
             };
-            let result = work(&mut *self.kernel, sink, &self.lifecycle)?;
+            let result = work(&mut *self.kernel, sink, &self.lifecycle);
+            let may_need_history = match &result {
+                Ok(_) => kept.0.iter().any(needs_history),
+                Err(Error::Refused(refusal)) => wants_history(refusal),
+                Err(_) => false,
+            };
+            if may_need_history && self.held == Held::Recent {
+                self.reopen(Held::Recalled)?;
+                continue;
+            }
+            let result = result?;
             match self.write(programs, kept.0) {
-                Err(Error::Store(StoreError::Conflict)) => {
-                    let rebuilt = Self::open(self.environment, &self.lifecycle.id)?;
-                    *self = Self { own: std::mem::take(&mut self.own), ..rebuilt };
-                }
+                Err(Error::Store(StoreError::Conflict)) => self.reopen(self.held)?,
                 written => return written.map(|()| result),
             }
         }
@@ -238,6 +227,7 @@ impl<'a> Instance<'a> {
             let Reply::Stepped(progress) = self.execute(&step)? else {
                 unreachable!("a step replies with its progress")
             };
+            self.keep_snapshots(progress.at_rest);
             total.add(&progress);
             total.effects_created += std::mem::take(&mut self.own.requests);
             total.limited = !progress.at_rest && total.firings >= max_firings;

@@ -1,0 +1,161 @@
+//! Rebuilding an instance from its snapshots and its log, and keeping those snapshots fresh.
+
+use super::{Environment, Instance, Own};
+use crate::Error;
+use crate::snapshot::{Mark, Part, needs_history, trim};
+use crate::store::{Log, Snapshots, fold_after};
+use crate::view::Lifecycle;
+use std::ops::ControlFlow;
+use whip_core::state::{InstanceStatus, Snapshot};
+
+/// How much of the past an instance holds.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Held {
+    #[default]
+    Whole,
+    /// Whole, and it must stay so until the next step.
+    Recalled,
+    /// What a snapshot keeps, and all since.
+    Recent,
+}
+
+/// The last snapshot of each part that this process has read or written.
+#[derive(Default)]
+pub(super) struct Marks {
+    kernel: Mark,
+    lifecycle: Mark,
+}
+
+impl<'a> Instance<'a> {
+    /// Rebuilds a stored instance, from its snapshots if they will do.
+    pub fn open(environment: Environment<'a>, id: &str) -> Result<Self, Error> {
+        let log = open_log(environment, id)?;
+        Self::from_snapshots(environment, &log)
+            .map_or_else(|| Self::from_log(environment, &log), Ok)
+    }
+
+    fn from_log(environment: Environment<'a>, log: &Log) -> Result<Self, Error> {
+        let Log { instance: id, version, program, .. } = log;
+        let mut instance = Self::blank(environment, id.clone(), version.clone(), program.clone());
+        instance.catch_up()?;
+        Ok(instance)
+    }
+
+    fn from_snapshots(environment: Environment<'a>, log: &Log) -> Option<Self> {
+        let (state, kernel_mark) = Part::Kernel.load::<Snapshot>(log)?;
+        let (mut lifecycle, lifecycle_mark) = Lifecycle::from_snapshot(log)?;
+        let mut kernel = (environment.kernel)(log.program.clone());
+        kernel.import(&state).ok()?;
+        drop(state);
+        let mut sequence = kernel_mark.sequence.min(lifecycle_mark.sequence);
+        let mut is_enough = true;
+        let read = fold_after(log.store, &log.instance, sequence, |entry| {
+            sequence = entry.sequence;
+            is_enough = !needs_history(&entry.event);
+            if !is_enough {
+                return Ok(ControlFlow::Break(()));
+            }
+            if sequence > kernel_mark.sequence {
+                kernel.replay(&entry.event)?;
+            }
+            if sequence > lifecycle_mark.sequence {
+                lifecycle.apply(entry)?;
+            }
+            Ok(ControlFlow::Continue(()))
+        });
+        let marks = Marks { kernel: kernel_mark, lifecycle: lifecycle_mark };
+        let (held, own) = (Held::Recent, Own::default());
+        (read.is_ok() && is_enough).then_some(Self {
+            environment,
+            kernel,
+            lifecycle,
+            sequence,
+            held,
+            marks,
+            own,
+        })
+    }
+
+    /// Brings back the whole history, until the next step: settled effects, their firings and the
+    /// cuts. An instance that was opened from a snapshot lacks those.
+    pub fn recall(&mut self) -> Result<(), Error> {
+        if self.held == Held::Recent {
+            return self.reopen(Held::Recalled);
+        }
+        self.held = Held::Recalled;
+        self.catch_up()
+    }
+
+    /// Drops whatever the kernel did that the log does not have.
+    pub(super) fn reopen(&mut self, wanted: Held) -> Result<(), Error> {
+        let (environment, id) = (self.environment, &*self.lifecycle.id);
+        let rebuilt = match wanted {
+            Held::Recalled => {
+                Self { held: wanted, ..Self::from_log(environment, &open_log(environment, id)?)? }
+            }
+            Held::Whole | Held::Recent => Self::open(environment, id)?,
+        };
+        *self =
+            Self { own: Own { children_cancelled: 0, ..std::mem::take(&mut self.own) }, ..rebuilt };
+        Ok(())
+    }
+
+    /// Takes in what others have appended.
+    pub fn catch_up(&mut self) -> Result<(), Error> {
+        let Some(store) = self.environment.store else { return Ok(()) };
+        let mut is_enough = true;
+        let read = fold_after(store, &self.lifecycle.id.clone(), self.sequence, |entry| {
+            is_enough = self.held != Held::Recent || !needs_history(&entry.event);
+            if !is_enough {
+                return Ok(ControlFlow::Break(()));
+            }
+            self.kernel.replay(&entry.event)?;
+            self.observe(entry).map(ControlFlow::Continue)
+        });
+        if is_enough { read } else { self.reopen(Held::Recent) }
+    }
+
+    /// After a step: saves each part that is due, and lets go of what its snapshot leaves out.
+    pub(super) fn keep_snapshots(&mut self, at_rest: bool) {
+        if self.held == Held::Recalled {
+            self.held = Held::Whole;
+        }
+        let Some(snapshots) = self.environment.store.and_then(|store| store.snapshots()) else {
+            return;
+        };
+        // A paused instance rests whether or not a move is ready.
+        if self.lifecycle.status == InstanceStatus::Paused {
+            return;
+        }
+        if self.marks.kernel.is_due(self.sequence, snapshots) {
+            self.save_kernel(snapshots, at_rest);
+        }
+        if self.marks.lifecycle.is_due(self.sequence, snapshots) {
+            self.held = Held::Recent;
+            let cancelled = std::mem::take(&mut self.own.children_cancelled);
+            self.lifecycle.trim(at_rest, cancelled);
+            let Self { lifecycle, sequence, .. } = self;
+            self.marks.lifecycle =
+                Part::Lifecycle.save(snapshots, &lifecycle.id, *sequence, lifecycle);
+        }
+    }
+
+    fn save_kernel(&mut self, snapshots: &dyn Snapshots, at_rest: bool) {
+        let first = self.lifecycle.timeline.versions[0].catalog.program.clone();
+        let mut state = self.kernel.export().expect("an instance has started");
+        let size = |state: &Snapshot| state.facts.len() + state.fired.len() + state.effects.len();
+        let before = size(&state);
+        trim(&mut state, &first, at_rest);
+        self.marks.kernel = Part::Kernel.save(snapshots, &self.lifecycle.id, self.sequence, &state);
+        // An import begins every search afresh, which is worth it once history is most of the state.
+        if 2 * size(&state) < before {
+            self.kernel = (self.environment.kernel)(first);
+            self.kernel.import(&state).expect("a kernel takes its own state, trimmed");
+            self.held = Held::Recent;
+        }
+    }
+}
+
+fn open_log<'a>(environment: Environment<'a>, id: &str) -> Result<Log<'a>, Error> {
+    Log::open(environment.store.ok_or_else(|| Error::UnknownInstance(id.into()))?, id)
+}

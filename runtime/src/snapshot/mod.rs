@@ -1,0 +1,89 @@
+//! Snapshots, which make reopening an instance cost its live state and not its history.
+//!
+//! One that is missing, damaged or from another release is passed over, and the log is read instead.
+
+mod trim;
+
+pub use trim::{needs_history, trim, wants_history};
+
+use crate::store::{Cached, Log, Snapshots};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use std::ops::ControlFlow;
+
+/// Goes into each checksum. Raise the number when a part changes its meaning within a release.
+const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), "/1");
+
+/// Writing this much of a snapshot costs about what writing one event does.
+const BYTES_PER_EVENT: u64 = 256;
+
+/// The parts are kept apart so that `status`, which needs no facts, reads none.
+#[derive(Clone, Copy)]
+pub(crate) enum Part {
+    Kernel,
+    Lifecycle,
+}
+
+/// The place and size of the last snapshot of a part. By default there was none.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Mark {
+    pub sequence: u64,
+    bytes: u64,
+}
+
+impl Mark {
+    fn of(cached: &Cached) -> Self {
+        Self { sequence: cached.sequence, bytes: cached.state.len() as u64 }
+    }
+
+    /// A big state is saved less often, so that snapshots cost a fixed share of the events' writes.
+    pub fn is_due(self, sequence: u64, snapshots: &dyn Snapshots) -> bool {
+        sequence - self.sequence >= snapshots.interval().max(self.bytes / BYTES_PER_EVENT)
+    }
+}
+
+impl Part {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Kernel => "kernel",
+            Self::Lifecycle => "lifecycle",
+        }
+    }
+
+    fn checksum(self, instance: &str, sequence: u64, state: &str) -> String {
+        let mut hasher = blake3::Hasher::new();
+        hasher.update(format!("{FORMAT} {instance} {} {sequence}\n", self.name()).as_bytes());
+        hasher.update(state.as_bytes()).finalize().to_string()
+    }
+
+    pub fn load<T: DeserializeOwned>(self, log: &Log) -> Option<(T, Mark)> {
+        let cached = log.store.snapshots()?.load(&log.instance, self.name()).ok()??;
+        let Cached { sequence, checksum, state } = &cached;
+        if *checksum != self.checksum(&log.instance, *sequence, state) {
+            return None;
+        }
+        let mut is_logged = false;
+        let mut note = |_: &_| {
+            is_logged = true;
+            ControlFlow::Break(())
+        };
+        log.store.read_after(&log.instance, sequence.checked_sub(1)?, &mut note).ok()?;
+        Some((whip_core::json::read(state).ok().filter(|_| is_logged)?, Mark::of(&cached)))
+    }
+
+    /// A failure is no error: the events are durable, and the next write meets the same cause.
+    pub fn save(
+        self,
+        snapshots: &dyn Snapshots,
+        instance: &str,
+        sequence: u64,
+        state: &impl Serialize,
+    ) -> Mark {
+        let state =
+            serde_json::to_string(state).expect("a state has only keys that JSON can spell");
+        let cached =
+            Cached { sequence, checksum: self.checksum(instance, sequence, &state), state };
+        snapshots.save(instance, self.name(), &cached).ok();
+        Mark::of(&cached)
+    }
+}

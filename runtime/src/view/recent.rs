@@ -1,0 +1,55 @@
+//! A lifecycle without its history: what a snapshot keeps of it.
+
+use super::Lifecycle;
+use crate::Error;
+use crate::snapshot::{Mark, Part, needs_history};
+use crate::store::{Log, fold_after};
+use std::ops::ControlFlow;
+
+/// How many diagnostics a trimmed lifecycle keeps: the first ones.
+pub const DIAGNOSTICS_KEPT: usize = 5;
+
+impl Lifecycle {
+    /// Like [`Self::read`], but it may lack settled effects, ended runs and later diagnostics.
+    pub fn read_recent(log: &Log) -> Result<Self, Error> {
+        let recent = Self::from_snapshot(log).and_then(|(mut lifecycle, mark)| {
+            let mut is_enough = true;
+            let read = fold_after(log.store, &log.instance, mark.sequence, |entry| {
+                is_enough = !needs_history(&entry.event);
+                if is_enough {
+                    lifecycle.apply(entry).map(ControlFlow::Continue)
+                } else {
+                    Ok(ControlFlow::Break(()))
+                }
+            });
+            (read.is_ok() && is_enough).then_some(lifecycle)
+        });
+        recent.map_or_else(|| Self::read(log), Ok)
+    }
+
+    pub(crate) fn from_snapshot(log: &Log) -> Option<(Self, Mark)> {
+        let (mut lifecycle, mark) = Part::Lifecycle.load::<Self>(log)?;
+        lifecycle.timeline.versions.splice(..0, Self::before(log).timeline.versions);
+        Some((lifecycle, mark))
+    }
+
+    /// `at_rest` is as for [`crate::snapshot::trim`].
+    pub(crate) fn trim(&mut self, at_rest: bool, children_cancelled: usize) {
+        if at_rest {
+            self.timeline.take_settled_firings();
+        }
+        self.drop_ended_runs();
+        self.cuts = Default::default();
+        self.dropped_children.drain(..children_cancelled);
+        self.diagnostics_left_out += self.diagnostics.len().saturating_sub(DIAGNOSTICS_KEPT);
+        self.diagnostics.truncate(DIAGNOSTICS_KEPT);
+    }
+
+    pub(super) fn drop_ended_runs(&mut self) {
+        let mut runs: Vec<_> = self.runs.drain(..).map(Some).collect();
+        for position in self.timeline.current_runs() {
+            self.runs.extend(runs[*position].take());
+            *position = self.runs.len() - 1;
+        }
+    }
+}
