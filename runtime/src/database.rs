@@ -65,6 +65,12 @@ impl Format {
                     format!("it is not a SQLite database, so not a whip {noun}")
                 }
                 Some(ErrorCode::DatabaseCorrupt) => "it is truncated or damaged".into(),
+                Some(ErrorCode::DiskFull) => {
+                    "the disk is full; all that was stored is intact".into()
+                }
+                Some(ErrorCode::SystemIoFailure) => {
+                    format!("{error}: the disk may be full, or the file at its size limit")
+                }
                 _ => error.to_string(),
             },
             Cause::Folder => format!("it is a folder, and the {noun} is one file"),
@@ -93,11 +99,23 @@ impl Database {
     }
 
     pub fn in_memory(format: &'static Format) -> Result<Self, StoreError> {
-        let location = "in memory".to_string();
-        let connection = Connection::open_in_memory()
+        Self::private(Connection::open_in_memory(), "in memory", format)
+    }
+
+    /// A file with no name, which goes when it is closed.
+    pub fn scratch(format: &'static Format) -> Result<Self, StoreError> {
+        Self::private(Connection::open(""), "in the temporary folder", format)
+    }
+
+    fn private(
+        opened: rusqlite::Result<Connection>,
+        location: &str,
+        format: &'static Format,
+    ) -> Result<Self, StoreError> {
+        let connection = opened
             .and_then(|it| it.execute_batch(&format.steps.concat()).map(|()| it))
-            .map_err(|error| format.unusable(&location, error.into()))?;
-        Ok(Self { connection, format, location })
+            .map_err(|error| format.unusable(location, error.into()))?;
+        Ok(Self { connection, format, location: location.into() })
     }
 
     pub fn read<T>(

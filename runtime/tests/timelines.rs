@@ -12,7 +12,7 @@ use whip_runtime::driver::Driver;
 use whip_runtime::instance::{Environment, Instance, Stepped};
 use whip_runtime::providers::Providers;
 use whip_runtime::store::{Log, MemoryStore, Store};
-use whip_runtime::view::{Lifecycle, LiveFacts, narrate};
+use whip_runtime::view::{Lifecycle, LiveFacts, narrate, narrate_sweeping};
 use whip_runtime::workspace::Workspace;
 
 const ASK: &str = r#"@service workflow Ask
@@ -131,5 +131,44 @@ fn a_lost_run_is_uncertain_unless_it_can_be_repeated() {
         let codes: Vec<_> = shown.diagnostics.iter().map(|diagnostic| &*diagnostic.code).collect();
         assert_eq!((runs, codes), (vec!["lost", "uncertain"], vec!["runtime.recovery_uncertain"]));
         assert_eq!(shown.timeline.effect(1).unwrap().status, "failed");
+    });
+}
+
+#[test]
+fn a_log_reads_the_same_however_little_of_it_is_held_in_memory() {
+    with_queued_turn(|store, mut instance| {
+        send(&mut instance, json!({"command": "checkpoint", "cut": "asked"}));
+        send(
+            &mut instance,
+            json!({"command": "claim", "effect": 1, "now": 0, "provider": "p", "worker": "w"}),
+        );
+        send(
+            &mut instance,
+            json!({"command": "lose", "effect": 1, "attempt": 1, "repeatable": false}),
+        );
+        instance.step(10, &mut Stepped::default()).unwrap();
+        send(&mut instance, json!({"command": "checkpoint", "cut": "failed"}));
+        for cut in ["asked", "failed", "asked", "auto-before-failed", "failed"] {
+            send(&mut instance, json!({"command": "restore", "cut": cut}));
+            if cut == "failed" {
+                send(&mut instance, json!({"command": "retry", "effect": 1, "now": 0}));
+            }
+            if cut != "auto-before-failed" {
+                answer(&mut instance);
+            }
+        }
+        let told = |events_per_sweep| {
+            let mut events = vec![];
+            let keep = |event| {
+                events.push(json!(event));
+                ControlFlow::Continue(())
+            };
+            narrate_sweeping(&log(store, &instance), events_per_sweep, keep)
+                .map(|()| events)
+                .unwrap()
+        };
+        let whole = told(u64::MAX);
+        assert!(whole.len() > 30);
+        (1..8).for_each(|events_per_sweep| assert_eq!(told(events_per_sweep), whole));
     });
 }

@@ -13,6 +13,7 @@ mod people;
 mod queues;
 mod reading;
 mod scenarios;
+mod snapshots;
 mod store;
 
 use assert_cmd::Command;

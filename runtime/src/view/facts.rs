@@ -22,11 +22,11 @@ pub struct FactView {
 }
 
 /// Each fact, with its key if that does not come from its content.
-type Keyed = BTreeMap<FactId, (Fact, Option<Text>)>;
+pub(super) type Keyed = BTreeMap<FactId, (Fact, Option<Text>)>;
 
 #[derive(Default)]
 pub struct LiveFacts {
-    present: Keyed,
+    pub(super) present: Keyed,
     cuts: Cuts<Keyed>,
 }
 

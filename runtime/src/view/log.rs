@@ -2,6 +2,7 @@
 
 use super::cuts::Cuts;
 use super::facts::fact_id;
+use super::shelf::{AtHand, Shelf};
 use super::{FactView, Lifecycle, LiveFacts, TerminalView, internal, unknown};
 use crate::store::{Entry, Log};
 use crate::{Error, clock};
@@ -35,8 +36,14 @@ pub fn firing_id(firing: FiringId) -> String {
 }
 
 /// Hands each event to `visit` as it is read, until `visit` breaks.
-pub fn narrate(
+pub fn narrate(log: &Log, visit: impl FnMut(EventView) -> ControlFlow<()>) -> Result<(), Error> {
+    narrate_sweeping(log, 1024, visit)
+}
+
+/// Likewise, holding in memory the pending effects and what this many events bring.
+pub fn narrate_sweeping(
     log: &Log,
+    events_per_sweep: u64,
     mut visit: impl FnMut(EventView) -> ControlFlow<()>,
 ) -> Result<(), Error> {
     let mut narrator = Narrator {
@@ -45,7 +52,13 @@ pub fn narrate(
         contexts: HashMap::new(),
         cuts: Cuts::default(),
     };
-    log.fold(|entry| Ok(visit(narrator.tell(entry)?)))
+    let (mut shelf, mut shelved) = (Shelf::new(events_per_sweep), Ok(()));
+    log.fold(|entry| {
+        let Narrator { lifecycle, facts, contexts, .. } = &mut narrator;
+        shelved = shelf.prepare(entry, AtHand { lifecycle, facts, contexts });
+        Ok(if shelved.is_ok() { visit(narrator.tell(entry)?) } else { ControlFlow::Break(()) })
+    })?;
+    Ok(shelved?)
 }
 
 struct Narrator {

@@ -8,13 +8,14 @@ mod lifecycle;
 mod log;
 mod recent;
 mod rows;
+mod shelf;
 mod stored;
 mod timeline;
 
 pub use catalog::Catalog;
 pub use facts::{FactView, LiveFacts};
 pub use lifecycle::Lifecycle;
-pub use log::{EventView, event_id, narrate};
+pub use log::{EventView, event_id, narrate, narrate_sweeping};
 pub use recent::DIAGNOSTICS_KEPT;
 pub(crate) use rows::child_id;
 pub use rows::{DiagnosticView, EffectView, InstanceView, RunView, TerminalView};

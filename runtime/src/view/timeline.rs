@@ -127,6 +127,18 @@ impl Timeline {
         settled.into_iter().map(take).collect()
     }
 
+    pub(super) fn put_back(
+        &mut self,
+        id: FiringId,
+        SettledFiring { begun, effects }: SettledFiring,
+    ) {
+        for (_, effect) in effects.iter().filter(|(_, effect)| !effect.0.internal) {
+            *self.left_out.entry(effect.0.status.into()).or_default() -= 1;
+        }
+        self.firings.insert(id, begun);
+        self.effects.extend(effects);
+    }
+
     pub(super) fn activate(&mut self, id: Text, program: Arc<Program>) {
         self.versions.push(Version { id, catalog: Arc::new(Catalog::new(program)) });
     }
