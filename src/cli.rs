@@ -139,6 +139,8 @@ enum Command {
     Conform(conform::Arguments),
     /// Run generated programs on the optimized kernel and the oracle, and compare them
     Fuzz(fuzz::Arguments),
+    /// Serve a kernel over the adapter protocol, on stdin and stdout
+    Adapter(crate::adapter::Arguments),
 }
 
 /// What a command works with.
@@ -181,6 +183,7 @@ impl Cli {
             Command::Package(command) => crate::package::run(&command, context),
             Command::Conform(arguments) => conform::run(&arguments, context),
             Command::Fuzz(arguments) => fuzz::run(&arguments, context),
+            Command::Adapter(arguments) => crate::adapter::run(&arguments, context),
         };
         let flushed = context.output.flush();
         let result = result.and_then(|exit| flushed.map(|()| exit).map_err(Failure::from));

@@ -1,5 +1,6 @@
 //! The `whip` command.
 
+mod adapter;
 mod check;
 mod cli;
 mod conform;

@@ -5,8 +5,10 @@
 
 #![doc(hidden)]
 
+pub mod adapter;
 pub mod features;
 pub mod fuzz;
+pub mod judge;
 pub mod lockstep;
 mod order;
 pub mod suite;

@@ -63,6 +63,12 @@ impl Reference {
         self.priority().collect()
     }
 
+    /// The move that a step would take.
+    #[doc(hidden)]
+    pub fn preferred(&self) -> Option<Move> {
+        self.priority().next()
+    }
+
     /// Makes the given move, and says whether it was allowed. If not, nothing happens.
     #[doc(hidden)]
     pub fn follow(&mut self, chosen: &Move, now: Millis, sink: &mut dyn Sink) -> bool {

@@ -32,27 +32,33 @@ pub(super) fn run(command: &duct::Expression, stop: &dyn Fn() -> bool) -> Result
     })?;
     let exited = finish(&handle, &stdout, &stderr, stop);
     if exited.is_err() {
-        for leader in handle.pids().into_iter().filter_map(|pid| Pid::from_raw(pid as i32)) {
-            // It fails only if the group is gone already.
-            let _ = kill_process_group(leader, Signal::KILL);
-        }
-        // In case the command left its group.
-        let _ = handle.kill();
+        kill_group(&handle);
     }
     exited
+}
+
+/// For `before_spawn`.
+pub fn own_group(child: &mut std::process::Command) -> io::Result<()> {
+    child.process_group(0);
+    Ok(())
+}
+
+pub fn kill_group(handle: &duct::Handle) {
+    for leader in handle.pids().into_iter().filter_map(|pid| Pid::from_raw(pid as i32)) {
+        // It fails only if the group is gone already.
+        let _ = kill_process_group(leader, Signal::KILL);
+    }
+    // In case the command left its group.
+    let _ = handle.kill();
 }
 
 type Stream = Receiver<io::Result<Vec<u8>>>;
 
 fn start(command: &duct::Expression) -> io::Result<(duct::Handle, Stream, Stream)> {
     let ((stdout, to_stdout), (stderr, to_stderr)) = (io::pipe()?, io::pipe()?);
-    let own_group = |child: &mut std::process::Command| {
-        child.process_group(0);
-        Ok(())
-    };
     let command = command.stdout_file(to_stdout).stderr_file(to_stderr).unchecked();
     let handle = command.before_spawn(own_group).start()?;
-    Ok((handle, in_background(stdout, beginning), in_background(stderr, end)))
+    Ok((handle, in_background(stdout, beginning), in_background(stderr, last_errors)))
 }
 
 /// Like `$(…)` in a shell, it waits for the output to close as well as for the command to exit.
@@ -98,7 +104,7 @@ fn beginning(pipe: PipeReader) -> io::Result<Vec<u8>> {
     pipe.take(TEXT_BYTES as u64 + 1).read_to_end(&mut bytes).map(|_| bytes)
 }
 
-fn end(mut pipe: PipeReader) -> io::Result<Vec<u8>> {
+pub fn last_errors(mut pipe: PipeReader) -> io::Result<Vec<u8>> {
     let mut bytes = vec![];
     while pipe.by_ref().take(1 << 16).read_to_end(&mut bytes)? > 0 {
         bytes.drain(..bytes.len().saturating_sub(ERROR_BYTES));

@@ -1,0 +1,113 @@
+//! Another implementation, reached through the protocol of `docs/adapters.md`.
+//!
+//! `process` runs it, `link` talks to it, and `judged` makes a kernel of it. `serve` is the other end.
+
+mod judged;
+mod link;
+mod process;
+mod protocol;
+mod serve;
+
+pub use crate::judge::{Fault, FaultKind};
+pub use judged::Judged;
+pub use protocol::{SCHEMA, Source, Verdict};
+pub use serve::serve;
+
+use crate::features::Feature;
+use crate::judge::Keys;
+use link::{History, Link};
+use protocol::{Greeting, Request, line};
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+use whip_core::ir::Program;
+use whip_core::kernel::Kernel;
+use whip_reference::Reference;
+
+/// One process, which runs one case at a time and is started again after a fault. Clones share it.
+#[derive(Clone)]
+pub struct Adapter {
+    greeting: Arc<Greeting>,
+    shared: Arc<Mutex<Shared>>,
+}
+
+/// The link, and what the kernels of the present case have in common.
+struct Shared {
+    link: Link,
+    keys: Keys,
+    /// Each state so far and the way to it, for kernels that are rebuilt from a log or a snapshot.
+    visited: Vec<(Reference, History)>,
+    chose_otherwise: bool,
+    fault: Option<Fault>,
+}
+
+impl Adapter {
+    /// Runs `command` with `sh` and greets it. Each answer must come within `timeout`.
+    pub fn start(command: &str, timeout: Duration) -> Result<Self, Fault> {
+        let (link, greeting) = Link::open(command, timeout)?;
+        let shared = Shared {
+            link,
+            keys: Keys::default(),
+            visited: vec![],
+            chose_otherwise: false,
+            fault: None,
+        };
+        Ok(Self { greeting: greeting.into(), shared: Arc::new(shared.into()) })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.greeting.name
+    }
+
+    pub fn features(&self) -> &BTreeSet<Feature> {
+        &self.greeting.features
+    }
+
+    /// Asks whether a source is a valid program.
+    pub fn check(&self, source: impl Into<Source>) -> Result<Verdict, Fault> {
+        self.require([Feature::StaticChecks].into())?;
+        self.shared().link.ask(&line(&Request::Check(source.into())))
+    }
+
+    /// An instance of `program` that has not started. It can be rebuilt, by replay or by import, to
+    /// any state that a kernel of the same case has been in.
+    pub fn judged(&self, program: Arc<Program>, source: impl Into<Source>) -> Judged {
+        Judged::new(self.clone(), program, source.into())
+    }
+
+    pub fn kernel(&self, program: Arc<Program>, source: impl Into<Source>) -> Box<dyn Kernel> {
+        Box::new(self.judged(program, source))
+    }
+
+    /// Ends the case, and gives the first fault of its kernels.
+    pub fn take_fault(&self) -> Option<Fault> {
+        let shared = &mut *self.shared();
+        (shared.keys, shared.visited, shared.chose_otherwise) = Default::default();
+        shared.fault.take()
+    }
+
+    /// Ends a case whose own expectation gave `met`. An expectation holds for our kernels' choices,
+    /// so an adapter that made other allowed ones answers to the oracle alone.
+    pub fn conclude(&self, met: Result<(), String>) -> Result<(), Fault> {
+        let chose_otherwise = self.shared().chose_otherwise;
+        match (self.take_fault(), met) {
+            (Some(fault), _) => Err(fault),
+            (None, Err(problem)) if !chose_otherwise => {
+                Err(Fault::difference("expectation", problem))
+            }
+            (None, _) => Ok(()),
+        }
+    }
+
+    fn require(&self, needed: BTreeSet<Feature>) -> Result<(), Fault> {
+        needed.difference(self.features()).next().map_or(Ok(()), |lacking| {
+            let report = format!("the adapter does not declare `{lacking}`");
+            Err(Fault::new(FaultKind::Unsupported, format!("unsupported:{lacking}"), report))
+        })
+    }
+
+    /// The fuzzer goes on after a panic in a case.
+    fn shared(&self) -> MutexGuard<'_, Shared> {
+        self.shared.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
