@@ -31,6 +31,7 @@ pub(crate) enum Cause {
     Foreign,
     Truncated,
     UnknownVersion(i64),
+    Upgrade(i64, Box<Cause>),
     Other(String),
 }
 
@@ -58,8 +59,13 @@ impl Format {
     }
 
     fn unusable(&self, location: &str, cause: Cause) -> StoreError {
+        let location = format!("{} {location}", self.noun);
+        StoreError::Unusable { location, cause: self.explain(cause) }
+    }
+
+    fn explain(&self, cause: Cause) -> String {
         let (noun, version) = (self.noun, self.version());
-        let cause = match cause {
+        match cause {
             Cause::Sqlite(error) => match error.sqlite_error_code() {
                 Some(ErrorCode::NotADatabase) => {
                     format!("it is not a SQLite database, so not a whip {noun}")
@@ -83,9 +89,12 @@ impl Format {
                     "it has {noun} version {found}, and this release reads up to version {version}"
                 )
             }
+            Cause::Upgrade(found, cause) => {
+                let cause = self.explain(*cause);
+                format!("upgrading it from version {found} failed, and changed nothing: {cause}")
+            }
             Cause::Other(cause) => cause,
-        };
-        StoreError::Unusable { location: format!("{noun} {location}"), cause }
+        }
     }
 }
 
@@ -148,6 +157,9 @@ fn connect(path: &Path, format: &Format) -> Result<Connection, Cause> {
     path.parent().map(std::fs::create_dir_all).transpose()?;
     let connection = Connection::open(&path)?;
     connection.busy_timeout(PATIENCE)?;
+    // A commit is on the disk before it returns. On macOS a plain `fsync` stops at the drive's cache.
+    connection.pragma_update(None, "synchronous", "FULL")?;
+    connection.pragma_update(None, "fullfsync", true)?;
     let pragma = |name| connection.pragma_query_value(None, name, |row| row.get::<_, i64>(0));
     let pages = pragma("page_count")?;
     if path.metadata()?.len() % pragma("page_size")?.unsigned_abs() != 0 {
@@ -160,16 +172,22 @@ fn connect(path: &Path, format: &Format) -> Result<Connection, Cause> {
         (_, version) if (1..=format.version()).contains(&version) => Ok(version),
         (_, version) => Err(Cause::UnknownVersion(version)),
     };
-    if pages == 0 || version()? < format.version() {
+    let upgrade = || -> Result<(), Cause> {
         let upgrade = Transaction::new_unchecked(&connection, TransactionBehavior::Immediate)?;
         // Asked again, since another process may have got here first.
         upgrade.execute_batch(&format.steps[version()? as usize..].concat())?;
         upgrade.pragma_update(None, "application_id", application_id)?;
         upgrade.pragma_update(None, "user_version", format.version())?;
-        upgrade.commit()?;
+        Ok(upgrade.commit()?)
+    };
+    if pages == 0 {
+        upgrade()?;
+    }
+    let found = version()?;
+    if found < format.version() {
+        upgrade().map_err(|cause| Cause::Upgrade(found, Box::new(cause)))?;
     }
     use_write_ahead_log(&connection)?;
-    connection.pragma_update(None, "synchronous", "FULL")?;
     Ok(connection)
 }
 

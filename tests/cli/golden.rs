@@ -1,6 +1,7 @@
 //! A store of each released version, which must open whole and run on.
 
-use crate::{Folder, column};
+use crate::{Folder, QUESTION, RESEARCH, column};
+use rusqlite::Connection;
 use serde_json::json;
 
 /// Three instances of one program, whose source is in the store: completed, auto-failed, and
@@ -47,4 +48,73 @@ fn a_version_1_store_opens_whole_and_runs_on() {
     for id in [completed, running] {
         assert_eq!(whip(&["status", id])["workflow_terminal"]["payload"], RESULT);
     }
+}
+
+/// The store and the workspace that `scripts/make-golden-stores.sh` left, for one store version.
+fn errand(version: u32) -> Folder {
+    let folder = Folder::with("");
+    let golden = format!("{}/tests/golden/errand-{version}", env!("CARGO_MANIFEST_DIR"));
+    std::fs::create_dir(folder.path(".whipplescript")).unwrap();
+    for file in ["store.sqlite", "items.sqlite", "coordination.sqlite"] {
+        folder.write(
+            &format!(".whipplescript/{file}"),
+            std::fs::read(format!("{golden}/{file}")).unwrap(),
+        );
+    }
+    folder
+}
+
+fn version_of(folder: &Folder) -> u32 {
+    let store = Connection::open(folder.path(".whipplescript/store.sqlite")).unwrap();
+    store.pragma_query_value(None, "user_version", |row| row.get(0)).unwrap()
+}
+
+/// The version that a fresh store gets, so that raising it fails until it has a golden store.
+fn present_version() -> u32 {
+    let folder = Folder::with(RESEARCH);
+    folder.json(&["start", "main.whip", "--input", QUESTION]);
+    version_of(&folder)
+}
+
+#[test]
+fn an_upgrade_changes_no_derived_id() {
+    for version in 1..=present_version() {
+        let folder = errand(version);
+        assert_eq!(version_of(&folder), version);
+        let ids = column(&folder.json(&["instances"]), "instance_id");
+        let [parent, child] = [0, 1].map(|at| ids[at].as_str().unwrap());
+        assert_eq!(version_of(&folder), present_version());
+        assert_eq!(folder.json(&["log", child]).as_array().unwrap().len(), 328);
+        assert_eq!(column(&folder.json(&["leases"]), "holder"), json!([child]));
+        assert_eq!(column(&folder.json(&["counters"]), "consumed"), json!([6]));
+        let keys = |id| column(&folder.json(&["effects", id]), "effect_id");
+        let before = [parent, child].map(keys);
+
+        assert_eq!(folder.advance(parent), json!(null));
+        folder.json(&["inbox", "answer", "Q-1", "--choice", "left"]);
+        assert_eq!(folder.advance(parent), "left");
+        assert_eq!([parent, child].map(keys), before);
+        assert_eq!(column(&folder.json(&["instances"]), "instance_id"), ids);
+        assert_eq!(folder.json(&["runs", child]).as_array().unwrap().len(), 6);
+        assert_eq!(column(&folder.json(&["issue", "list"]), "title"), json!(["Oil the hinge"]));
+        assert_eq!(column(&folder.json(&["ledger"]), "entry"), json!([{"id": "north"}]));
+        assert_eq!(folder.json(&["leases"]), json!([]));
+    }
+}
+
+#[test]
+fn processes_may_upgrade_one_store_at_once() {
+    let folder = errand(1);
+    let count = || assert_eq!(folder.json(&["instances"]).as_array().unwrap().len(), 2);
+    std::thread::scope(|scope| (0..6).for_each(|_| drop(scope.spawn(count))));
+}
+
+#[test]
+fn an_upgrade_that_fails_half_way_changes_nothing() {
+    let folder = errand(1);
+    let path = folder.path(".whipplescript/store.sqlite");
+    Connection::open(&path).unwrap().execute_batch("CREATE TABLE workers (mine)").unwrap();
+    let before = std::fs::read(&path).unwrap();
+    folder.whip(&["instances"]).assert_fails(1, "upgrading it from version 1 failed");
+    assert!(std::fs::read(&path).unwrap() == before);
 }

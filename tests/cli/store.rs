@@ -1,6 +1,7 @@
 //! The SQLite file: what is refused, and what several processes may do at once.
 
-use crate::{Folder, QUESTION, RESEARCH, column};
+use crate::{Folder, QUESTION, RESEARCH, Ran, column};
+use assert_cmd::Command;
 use rusqlite::Connection;
 use serde_json::json;
 
@@ -77,6 +78,30 @@ fn a_damaged_or_newer_log_is_refused_by_its_cause() {
             folder.whip(&[command, id, "--store", "store.db"]).assert_fails(1, cause);
         }
     }
+}
+
+#[test]
+fn a_store_that_cannot_grow_says_so_and_loses_nothing() {
+    let folder = Folder::with(
+        "workflow Count  output result int  class Num { n int }
+         rule begin when started => { record Num { n 0 } }
+         rule count when Num as x where x.n < 12000 => { done x -> record Num { n x.n + 1 } }
+         rule end when Num as x where x.n == 12000 => { complete result x.n }",
+    );
+    let id = &folder.instance(&["start", "main.whip"]);
+    // 1 MiB for each file: room for the first transaction, and not for all three.
+    let capped = r#"trap '' XFSZ; ulimit -f 2048; exec "$0" step "$1""#;
+    let mut shell = Command::new("/bin/sh");
+    shell.current_dir(folder.path("")).env_clear().args([
+        "-c",
+        capped,
+        env!("CARGO_BIN_EXE_whip"),
+        id,
+    ]);
+    Ran::of(&mut shell).assert_fails(1, "the disk may be full");
+    assert_eq!(folder.facts(id, "Num"), json!([{"n": 4095}]));
+    assert_eq!(folder.json(&["step", id])["firings"], 12002 - 4096);
+    assert_eq!(folder.json(&["status", id])["workflow_terminal"]["payload"], 12000);
 }
 
 #[test]

@@ -11,6 +11,7 @@ pub fn needs_history(event: &Event) -> bool {
     matches!(
         event,
         Event::Retried { .. }
+            | Event::FiringCancelled { .. }
             | Event::Checkpointed { .. }
             | Event::Restored { .. }
             | Event::Revised(_)
@@ -19,7 +20,7 @@ pub fn needs_history(event: &Event) -> bool {
 
 /// Whether the whole state might give another answer than this refusal from a trimmed one.
 pub fn wants_history(refusal: &Refusal) -> bool {
-    matches!(refusal, Refusal::UnknownEffect | Refusal::UnknownCut)
+    matches!(refusal, Refusal::UnknownEffect | Refusal::UnknownFiring | Refusal::UnknownCut)
 }
 
 /// Leaves out the cuts and the outcome facts that nothing reads. If no move is ready, a firing
