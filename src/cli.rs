@@ -89,8 +89,10 @@ enum Command {
     Run(drive::RunArguments),
     /// Commit rules until none is ready; run no effect
     Step(drive::StepArguments),
-    /// Run the effects that are due now, once; fire no rule
+    /// Run the effects that are due now, once; with --follow, serve the whole store
     Worker(drive::WorkerArguments),
+    /// End the runs of dead workers, without waiting for their leases
+    Recover(drive::RecoverArguments),
     /// Hold an instance: no rule fires and no effect starts
     Pause(control::Arguments),
     /// Let a paused instance go on
@@ -161,6 +163,7 @@ impl Cli {
             Command::Run(arguments) => drive::run(&arguments, context),
             Command::Step(arguments) => drive::step(&arguments, context),
             Command::Worker(arguments) => drive::worker(&arguments, context),
+            Command::Recover(arguments) => drive::recover(&arguments, context),
             Command::Pause(arguments) => control::pause(&arguments, context),
             Command::Resume(arguments) => control::resume(&arguments, context),
             Command::Cancel(arguments) => control::cancel(&arguments, context),

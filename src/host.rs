@@ -2,6 +2,7 @@
 
 use crate::cli::Globals;
 use crate::failure::{Failure, Kind};
+use crate::issues::duration;
 use crate::source::{self, ExecProfile};
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -18,6 +19,7 @@ use whip_runtime::exec::{Manifest, Policy};
 use whip_runtime::instance::Environment;
 use whip_runtime::providers::{Fixture, Providers};
 use whip_runtime::store::{MemoryStore, SqliteStore, Store, StoreError};
+use whip_runtime::worker::{DEFAULT_LEASE, Signals};
 use whip_runtime::workspace::Workspace;
 
 pub struct Host {
@@ -121,7 +123,18 @@ impl Host {
                 Failure::new(Kind::Input, format!("{name} is `{given}`, not a number from 1 up"))
             })?,
         };
+        let lease = match self.setting("WORKER_LEASE") {
+            None => DEFAULT_LEASE,
+            Some(given) => duration(given.trim()).map_err(|expected| {
+                let name = "WHIPPLESCRIPT_WORKER_LEASE";
+                Failure::new(Kind::Input, format!("{name} is `{given}`: {expected}"))
+            })?,
+        };
+        let signals = Signals::of_process()
+            .map_err(|error| Failure::new(Kind::Io, format!("cannot catch signals: {error}")))?;
         Ok(Providers {
+            lease,
+            signals,
             fixture,
             exec: Policy::new(self.setting("EXEC_ALLOW"), manifest, self.variables.clone()),
             directory: self.directory.clone(),

@@ -118,7 +118,7 @@ enum Status {
     Canceled,
 }
 
-fn duration(text: &str) -> Result<Millis, &'static str> {
+pub fn duration(text: &str) -> Result<Millis, &'static str> {
     let units = [("s", 1000), ("m", 60_000), ("h", 3_600_000), ("d", 86_400_000)];
     let read =
         |(unit, length)| text.strip_suffix(unit)?.parse::<Millis>().ok()?.checked_mul(length);

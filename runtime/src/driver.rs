@@ -4,8 +4,10 @@ use crate::instance::{Environment, Instance, Stepped};
 use crate::mailbox::Outbox;
 use crate::providers::Providers;
 use crate::store::Store;
+use crate::worker::Worker;
 use crate::workspace::Workspace;
 use crate::{Error, inbox, ingress};
+use whip_core::Text;
 use whip_core::command::{Command, Refusal};
 use whip_core::limits;
 use whip_core::time::Millis;
@@ -15,6 +17,7 @@ pub struct Driver<'a> {
     pub(crate) workspace: &'a Workspace,
     pub(crate) providers: Providers,
     pub(crate) outbox: Outbox,
+    pub worker: Worker<'a>,
     /// A test's `given clock`: the time for providers, timers and deadlines. Rules still request
     /// their effects at the present time, so a later moment makes a `timer 1h` due.
     pub(crate) given_time: Option<Millis>,
@@ -42,6 +45,7 @@ impl<'a> Driver<'a> {
             workspace,
             providers,
             outbox: Outbox::default(),
+            worker: Worker::default(),
             given_time: None,
             max_firings: limits::FIRINGS,
             descendants: Stepped::default(),
@@ -52,6 +56,14 @@ impl<'a> Driver<'a> {
 
     pub fn open(&self, id: &str) -> Result<Instance<'a>, Error> {
         Instance::open(self.environment, id)
+    }
+
+    /// A child does not exist until a worker starts it.
+    pub(crate) fn open_if_started(&self, id: &str) -> Result<Option<Instance<'a>>, Error> {
+        match self.open(id) {
+            Err(Error::UnknownInstance(_)) => Ok(None),
+            opened => opened.map(Some),
+        }
     }
 
     /// A rule pass: brings the tracker's facts up to date, and commits until no rule is ready.
@@ -87,8 +99,7 @@ impl<'a> Driver<'a> {
         let lifecycle = instance.lifecycle();
         let mut children = lifecycle.dropped_children[instance.own.children_cancelled..].to_vec();
         if lifecycle.is_finished() {
-            let pending = lifecycle.timeline.effects().filter(|effect| effect.is_pending());
-            children.extend(pending.filter_map(|effect| effect.child()));
+            children.extend(instance.awaited_children());
             let versions = &lifecycle.timeline.versions;
             let uses = |kind| versions.iter().any(|version| version.catalog.requests_kind(kind));
             if uses("tracker.claim")
@@ -104,8 +115,11 @@ impl<'a> Driver<'a> {
         }
         instance.own.children_cancelled = instance.lifecycle().dropped_children.len();
         children.iter().try_for_each(|id| {
-            match self.open(id).and_then(|mut child| self.cancel(&mut child)) {
-                Err(Error::UnknownInstance(_) | Error::Refused(Refusal::Finished)) => Ok(()),
+            let Some(mut child) = self.open_if_started(id)? else { return Ok(()) };
+            // No pass of its parent will drive it again.
+            self.lose_expired(&mut child)?;
+            match self.cancel(&mut child) {
+                Err(Error::Refused(Refusal::Finished)) => Ok(()),
                 cancelled => cancelled,
             }
         })
@@ -129,5 +143,13 @@ impl<'a> Driver<'a> {
 
     pub(crate) fn now(&self) -> Millis {
         self.given_time.unwrap_or_else(|| self.environment.clock.now())
+    }
+}
+
+impl Instance<'_> {
+    /// The children whose `invoke` is pending. A worker may not have started them yet.
+    pub(crate) fn awaited_children(&self) -> Vec<Text> {
+        let (pending, timeline) = (self.kernel().pending(), &self.lifecycle().timeline);
+        pending.iter().filter_map(|it| timeline.effect(it.request.id).ok()?.child()).collect()
     }
 }

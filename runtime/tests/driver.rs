@@ -13,7 +13,7 @@ use whip_runtime::inbox::{self, Reply};
 use whip_runtime::instance::{Environment, Instance, Stepped};
 use whip_runtime::providers::Providers;
 use whip_runtime::store::{
-    Append, MemoryStore, Question, Store, StoreError, StoredProgram, Visitor,
+    Append, MemoryStore, Question, Store, StoreError, StoredProgram, Visitor, Workers,
 };
 use whip_runtime::workspace::{NewIssue, Stamp, Workspace};
 
@@ -52,6 +52,20 @@ impl Store for Fragile {
 
     fn questions(&self) -> Result<Vec<Question>, StoreError> {
         self.store.questions()
+    }
+}
+
+impl Workers for Fragile {
+    fn renew_lease(&self, worker: &str, now: i64, length: i64) -> Result<(), StoreError> {
+        self.store.renew_lease(worker, now, length)
+    }
+
+    fn holds_lease(&self, worker: &str, now: i64) -> Result<bool, StoreError> {
+        self.store.holds_lease(worker, now)
+    }
+
+    fn instances_after(&self, seen: usize) -> Result<Vec<String>, StoreError> {
+        self.store.instances_after(seen)
     }
 }
 

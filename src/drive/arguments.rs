@@ -100,14 +100,24 @@ pub struct StepArguments {
 
 #[derive(Args)]
 pub struct WorkerArguments {
+    /// An instance id, as `whip instances` lists them
+    #[arg(required_unless_present = "follow")]
+    pub id: Option<String>,
+    /// Step and work every instance of the store, later ones too, until SIGINT or SIGTERM
+    #[arg(long, conflicts_with_all = ["id", "once", "program"])]
+    pub follow: bool,
+    /// The instance's source. The store keeps the program, so it is never needed
+    #[arg(long, value_name = "FILE")]
+    pub program: Option<String>,
     #[command(flatten)]
-    pub instance: InstanceArguments,
+    pub source: source::Args,
     #[command(flatten)]
     pub provider: ProviderArguments,
-    /// Stop, and exit 1, rather than fire more rules of children than this
+    /// Stop, and exit 1, rather than fire more rules of children than this; with --follow, the
+    /// limit of each step
     #[arg(long, value_name = "N", default_value_t = limits::FIRINGS)]
     pub max_firings: u64,
-    /// Make one pass, as a worker always does
+    /// Make one pass, as a worker does without --follow
     #[arg(long)]
     pub once: bool,
 }
@@ -121,6 +131,10 @@ impl ProviderArguments {
         {
             context.output.warn(format_args!("warning: no enum has the --variant `{name}`"));
         }
+        self.fixture_for_any()
+    }
+
+    pub fn fixture_for_any(&self) -> Fixture {
         let status = match self {
             Self { fail: true, .. } => Settled::Failed,
             Self { timeout: true, .. } => Settled::TimedOut,

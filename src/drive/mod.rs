@@ -1,11 +1,13 @@
-//! The commands that advance an instance: `start`, `run`, `dev`, `step` and `worker`.
+//! The commands that advance an instance: `start`, `run`, `dev`, `step`, `worker` and `recover`.
 
 mod arguments;
+mod follow;
 mod report;
 
 pub use arguments::{
     DevArguments, InstanceArguments, RunArguments, StartArguments, StepArguments, WorkerArguments,
 };
+pub use follow::{RecoverArguments, recover};
 
 use crate::cli::Context;
 use crate::failure::{Exit, Failure, Kind};
@@ -138,11 +140,12 @@ fn refuse_stale_program(
 }
 
 pub fn worker(arguments: &WorkerArguments, context: &mut Context) -> Result<Exit, Failure> {
+    let Some(id) = &arguments.id else { return follow::follow(arguments, context) };
     let (host, store) = (context.host, context.host.store()?);
     let environment = host.environment(Some(&*store));
-    let mut instance = Instance::open(environment, &arguments.instance.id)?;
+    let mut instance = Instance::open(environment, id)?;
     let fixture = arguments.provider.fixture(instance.lifecycle().program(), context);
-    let providers = host.providers(fixture, host.manifest(&arguments.instance.source)?)?;
+    let providers = host.providers(fixture, host.manifest(&arguments.source)?)?;
     let mut driver = Driver::new(environment, &host.workspace, providers);
     driver.max_firings = arguments.max_firings;
     let pass = driver.work(&mut instance);

@@ -15,6 +15,7 @@ mod reading;
 mod scenarios;
 mod snapshots;
 mod store;
+mod workers;
 
 use assert_cmd::Command;
 use serde_json::Value as Json;

@@ -9,6 +9,7 @@ pub use process::{Exited, kill_group, last_errors, own_group, supervise};
 
 use crate::document;
 use crate::ran::Ran;
+use rustix::process::Signal;
 use shell::Script;
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -68,14 +69,14 @@ impl Policy {
         Some(Obstacle { category: BlockCategory::Capability, detail: detail.into() })
     }
 
-    /// Runs the effect in `directory`, until it ends or `stop` says that nobody wants its result.
+    /// Runs the effect in `directory`, until it ends or `stop` gives a signal for it.
     pub fn run(
         &self,
         directory: &Path,
         program: &Program,
         request: &Request,
         effect: &Requested,
-        stop: &dyn Fn() -> bool,
+        stop: &dyn Fn() -> Option<Signal>,
     ) -> Ran {
         let exited = self.execute(directory, effect, stop);
         let result = exited.and_then(|exited| result(program, &request.output, effect, exited));
@@ -93,7 +94,7 @@ impl Policy {
         &self,
         directory: &Path,
         effect: &Requested,
-        stop: &dyn Fn() -> bool,
+        stop: &dyn Fn() -> Option<Signal>,
     ) -> Result<Exited, Failure> {
         if let Some(obstacle) = self.obstacle(effect) {
             return Err(Failure::new("not_allowed", &*obstacle.detail));

@@ -3,17 +3,21 @@
 use super::Failure;
 use crate::ran::TEXT_BYTES;
 use rustix::process::{Pid, Signal, kill_process_group};
+use std::cell::OnceCell;
 use std::io::{self, PipeReader, Read};
 use std::os::unix::process::CommandExt;
 use std::process::ExitStatus;
 use std::sync::mpsc::{Receiver, channel};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// How much of the end of stderr is kept, for a failure's summary.
 const ERROR_BYTES: usize = 2048;
 
 /// How often a running command asks whether it should stop.
 const PATIENCE: Duration = Duration::from_millis(50);
+
+/// How long a command has to act on a signal, before it is killed.
+const GRACE: Duration = Duration::from_secs(2);
 
 pub struct Exited {
     pub status: ExitStatus,
@@ -23,15 +27,28 @@ pub struct Exited {
 
 /// Runs any command as `exec` does. If `stop` comes to say so, its whole process group is killed.
 pub fn supervise(command: &duct::Expression, stop: &dyn Fn() -> bool) -> Result<Exited, String> {
-    run(command, stop).map_err(|failure| failure.summary)
+    run(command, &|| stop().then_some(Signal::KILL)).map_err(|failure| failure.summary)
 }
 
-pub(super) fn run(command: &duct::Expression, stop: &dyn Fn() -> bool) -> Result<Exited, Failure> {
+pub(super) fn run(
+    command: &duct::Expression,
+    stop: &dyn Fn() -> Option<Signal>,
+) -> Result<Exited, Failure> {
     let (handle, stdout, stderr) = start(command).map_err(|error| {
         Failure::new("not_started", format!("the command cannot start: {error}"))
     })?;
-    let exited = finish(&handle, &stdout, &stderr, stop);
-    if exited.is_err() {
+    let signalled = OnceCell::new();
+    let gives_up = || {
+        stop().is_some_and(|signal| {
+            let since = signalled.get_or_init(|| {
+                signal_group(&handle, signal);
+                Instant::now()
+            });
+            signal == Signal::KILL || since.elapsed() > GRACE
+        })
+    };
+    let exited = finish(&handle, &stdout, &stderr, &gives_up);
+    if exited.is_err() || signalled.get().is_some() {
         kill_group(&handle);
     }
     exited
@@ -43,11 +60,15 @@ pub fn own_group(child: &mut std::process::Command) -> io::Result<()> {
     Ok(())
 }
 
-pub fn kill_group(handle: &duct::Handle) {
+fn signal_group(handle: &duct::Handle, signal: Signal) {
     for leader in handle.pids().into_iter().filter_map(|pid| Pid::from_raw(pid as i32)) {
         // It fails only if the group is gone already.
-        let _ = kill_process_group(leader, Signal::KILL);
+        let _ = kill_process_group(leader, signal);
     }
+}
+
+pub fn kill_group(handle: &duct::Handle) {
+    signal_group(handle, Signal::KILL);
     // In case the command left its group.
     let _ = handle.kill();
 }

@@ -131,6 +131,11 @@ impl<'a> Instance<'a> {
         &self.lifecycle
     }
 
+    /// How many events of its log it has taken in.
+    pub fn sequence(&self) -> u64 {
+        self.sequence
+    }
+
     pub fn kernel(&self) -> &dyn Kernel {
         &*self.kernel
     }

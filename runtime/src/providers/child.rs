@@ -11,6 +11,7 @@ use whip_core::command::{Command, Refusal};
 use whip_core::ir::Program;
 use whip_core::ir::resources::Grant;
 use whip_core::state::{InstanceStatus, Outcome, Settled};
+use whip_core::time::Millis;
 use whip_core::value::Value;
 
 /// In one pass of the parent, so that a child which never rests cannot starve its siblings.
@@ -30,12 +31,22 @@ pub(super) fn drive(
         }
         child => child?,
     };
-    let wake = driver.drive_child(&mut child, ROUNDS)?;
+    // A follower gives the child turns of its own.
+    let wake =
+        if driver.worker.follows() { None } else { driver.drive_child(&mut child, ROUNDS)? };
     hand_on_milestones(job, &child, parent)?;
+    let answer = answer(&child, wake);
+    if !child.lifecycle().is_finished() {
+        driver.keep_open(child);
+    }
+    Ok(answer)
+}
+
+fn answer(child: &Instance, wake: Option<Millis>) -> Answer {
     let lifecycle = child.lifecycle();
     let payload = lifecycle.terminal.as_ref().map(|it| it.payload.clone()).unwrap_or_default();
     let (status, summary, value) = match lifecycle.status {
-        InstanceStatus::Running | InstanceStatus::Paused => return Ok(Answer::Waiting { wake }),
+        InstanceStatus::Running | InstanceStatus::Paused => return Answer::Waiting { wake },
         InstanceStatus::Completed => (Settled::Completed, "child workflow completed", payload),
         InstanceStatus::Cancelled => (Settled::Cancelled, "child workflow cancelled", Value::Null),
         InstanceStatus::Failed => {
@@ -43,13 +54,13 @@ pub(super) fn drive(
             (Settled::Failed, "child workflow failed", fields.unwrap_or_default())
         }
     };
-    Ok(Answer::Ready(Outcome { status, summary: summary.into(), value }))
+    Answer::Ready(Outcome { status, summary: summary.into(), value })
 }
 
 /// The id comes from the effect's key, so a repeat finds the child that is there.
-fn open_or_start<'a>(job: &Job, driver: &Driver<'a>) -> Result<Instance<'a>, Error> {
+fn open_or_start<'a>(job: &Job, driver: &mut Driver<'a>) -> Result<Instance<'a>, Error> {
     let id = crate::view::child_id(&job.key);
-    match driver.open(&id) {
+    match driver.take_open(&id) {
         Err(Error::UnknownInstance(_)) => {}
         opened => return opened,
     }

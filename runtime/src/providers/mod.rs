@@ -16,6 +16,7 @@ pub(crate) use job::Job;
 use crate::driver::Driver;
 use crate::instance::Instance;
 use crate::scenario::Originals;
+use crate::worker::{DEFAULT_LEASE, Signals};
 use crate::{Error, exec, inbox};
 use std::num::NonZero;
 use std::path::PathBuf;
@@ -47,8 +48,11 @@ pub struct Providers {
     pub mail_beside: Option<PathBuf>,
     /// In a test, the real roots behind the scratch ones.
     pub originals: Originals,
-    /// How many commands and file effects may run at once.
+    /// How many commands and file effects of one instance may run at once.
     pub concurrency: NonZero<usize>,
+    /// How long after its last sign of life the worker counts as dead.
+    pub lease: Millis,
+    pub signals: Signals,
 }
 
 impl Default for Providers {
@@ -60,6 +64,8 @@ impl Default for Providers {
             mail_beside: None,
             originals: Originals::default(),
             concurrency: NonZero::<usize>::MIN,
+            lease: DEFAULT_LEASE,
+            signals: Signals::default(),
         }
     }
 }
@@ -150,6 +156,15 @@ impl Provider {
     /// Whether asking it changes nothing anywhere.
     pub fn is_pure(self) -> bool {
         matches!(self, Self::Fixture | Self::Timer)
+    }
+
+    /// Whether a run that was lost can be made again with no harm.
+    pub fn can_repeat(self, job: &Job) -> bool {
+        match self {
+            Self::Exec => false,
+            Self::Files => matches!(job.kind(), "file.read" | "file.import"),
+            _ => true,
+        }
     }
 
     /// Asking twice with one key does the work once, and gives the same outcome.

@@ -13,6 +13,8 @@ pub struct MemoryStore {
     pub(super) snapshots: RefCell<HashMap<(String, String), Cached>>,
     /// 0 for none.
     pub(super) snapshot_interval: u64,
+    /// When each worker's lease expires.
+    pub(super) leases: RefCell<HashMap<String, whip_core::time::Millis>>,
 }
 
 struct Log {

@@ -5,12 +5,14 @@ mod memory;
 mod schema;
 mod snapshots;
 mod sqlite;
+mod workers;
 
 pub use log::Log;
 pub(crate) use log::fold_after;
 pub use memory::MemoryStore;
 pub use snapshots::{Cached, Snapshots};
 pub use sqlite::SqliteStore;
+pub use workers::Workers;
 
 use serde::{Deserialize, Serialize};
 use std::ops::ControlFlow;
@@ -20,7 +22,7 @@ use whip_core::ir::Program;
 use whip_core::state::EffectId;
 use whip_core::time::Millis;
 
-pub trait Store {
+pub trait Store: Workers {
     /// The one write to a log. It is all or nothing, and gives [`StoreError::Conflict`] unless the log has
     /// exactly `expected` events. The first append creates the instance.
     fn append(&self, append: &Append) -> Result<(), StoreError>;

@@ -40,4 +40,8 @@ const VERSION_2: &str = "
         state TEXT NOT NULL,
         PRIMARY KEY (instance, part)
     ) STRICT;
+    CREATE TABLE workers (
+        name TEXT PRIMARY KEY,
+        expires_at INTEGER NOT NULL
+    ) STRICT;
 ";

@@ -111,9 +111,10 @@ impl Lifecycle {
             Event::Discarded { block, subject, fault } => {
                 self.diagnose("rule.discarded", self.discard_message(block, subject, fault), None);
             }
-            Event::RunStarted { effect, attempt, provider, .. } => {
+            Event::RunStarted { effect, attempt, provider, worker } => {
                 let effect = self.timeline.effect_mut(*effect)?;
                 effect.set_status(&EffectStatus::Running);
+                effect.worker = Some(worker.clone());
                 if effect.internal {
                     return Ok(());
                 }

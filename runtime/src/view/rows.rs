@@ -54,6 +54,9 @@ pub struct EffectView {
     pub retries: u32,
     #[serde(skip)]
     pub has_notice: bool,
+    /// Who has it, while it is running.
+    #[serde(skip)]
+    pub worker: Option<Text>,
     /// The position in `runs` of the run that is going on.
     #[serde(skip)]
     pub(super) current_run: Option<usize>,
@@ -129,6 +132,7 @@ impl EffectView {
             queued_at,
             retries: 0,
             has_notice: false,
+            worker: None,
             current_run: None,
         }
     }
@@ -152,6 +156,7 @@ impl EffectView {
 
     pub(super) fn set_status(&mut self, status: &EffectStatus) {
         self.status = status.name();
+        self.worker = None;
         self.policy_block = match status {
             EffectStatus::Blocked(obstacle) => Some(obstacle.clone()),
             _ => None,

@@ -42,6 +42,7 @@ struct EffectFields {
     queued_at: Millis,
     retries: u32,
     has_notice: bool,
+    worker: Option<Text>,
     current_run: Option<usize>,
 }
 

@@ -1,20 +1,75 @@
 //! The worker: one pass over the effects that can run now.
 
+mod follow;
+mod leases;
 mod outside;
+mod runner;
 mod runs;
+mod signals;
+
+pub use follow::{Follower, News};
+pub use leases::DEFAULT_LEASE;
+pub use runner::{Runner, Signal, Task, Work};
+pub use signals::Signals;
 
 use crate::driver::Driver;
 use crate::instance::Instance;
 use crate::providers::{Answer, Job, Provider};
-use crate::{Error, ingress};
+use crate::{Error, fresh_id, ingress};
+use outside::{Queue, Running};
 use runs::Decision;
 pub(crate) use runs::Run;
+use std::collections::BTreeMap;
+use whip_core::Text;
 use whip_core::command::Command;
 use whip_core::state::{EffectStatus, InstanceStatus};
 use whip_core::time::Millis;
 
 /// Enough to spread the cost of a disk sync, and few enough to hold in memory.
 const RUNS_PER_TRANSACTION: usize = 1024;
+
+/// How often a worker that waits asks whether another one is still alive.
+const CHECK_LEASES_EVERY: Millis = 1000;
+
+/// What a driver has as one worker among others.
+pub struct Worker<'a> {
+    /// On its claims and its lease. No other worker ever has it.
+    name: Text,
+    runner: Box<dyn Runner>,
+    running: Vec<Running>,
+    renewed_at: Option<Millis>,
+    /// A follower's open instances.
+    kept: Option<BTreeMap<Text, Instance<'a>>>,
+}
+
+impl Default for Worker<'_> {
+    fn default() -> Self {
+        Self::new(fresh_id("wrk").into(), Box::new(runner::Threads))
+    }
+}
+
+impl Worker<'_> {
+    pub fn new(name: Text, runner: Box<dyn Runner>) -> Self {
+        Self { name, runner, running: vec![], renewed_at: None, kept: None }
+    }
+
+    /// Whether it is a [`Follower`]'s, whose passes wait for no run and drive no child.
+    pub(crate) fn follows(&self) -> bool {
+        self.kept.is_some()
+    }
+
+    fn runs_of(&self, instance: &str) -> impl Iterator<Item = &Running> {
+        self.running.iter().filter(move |running| *running.job.instance == *instance)
+    }
+
+    fn is_running(&self, job: &Job) -> bool {
+        self.runs_of(&job.instance).any(|running| running.job.key == job.key)
+    }
+
+    fn interrupt(&self, signal: Signal) {
+        self.running.iter().for_each(|running| running.task.stop(signal));
+    }
+}
 
 /// What one pass did.
 #[derive(Debug, Default)]
@@ -27,6 +82,8 @@ pub struct Pass {
     pub moved: bool,
     /// The next moment at which the clock alone gives a pass something to do.
     pub wake: Option<Millis>,
+    /// Whether a follower left jobs because of the runs that it has in all.
+    crowded: bool,
 }
 
 impl Pass {
@@ -35,22 +92,47 @@ impl Pass {
     }
 }
 
-impl Driver<'_> {
-    /// Times out what is overdue, polls the sources, and runs each effect that is due: first those
-    /// of the built-in providers, oldest first, and then commands and file effects.
+impl<'a> Driver<'a> {
+    /// Opens an instance, unless a follower has it open.
+    pub(crate) fn take_open(&mut self, id: &str) -> Result<Instance<'a>, Error> {
+        match self.worker.kept.as_mut().and_then(|kept| kept.remove(id)) {
+            Some(mut instance) => instance.catch_up().map(|()| instance),
+            None => self.open(id),
+        }
+    }
+
+    pub(crate) fn keep_open(&mut self, instance: Instance<'a>) {
+        if let Some(kept) = &mut self.worker.kept {
+            kept.insert(instance.lifecycle().id.clone(), instance);
+        }
+    }
+
+    /// Ends the runs of dead workers, times out what is overdue, polls the sources, and runs each
+    /// effect that is due: first those of the built-in providers, oldest first, and then commands
+    /// and file effects.
     pub fn work(&mut self, instance: &mut Instance) -> Result<Pass, Error> {
         let before = instance.lifecycle().movements + self.descendant_movements;
         let (mut pass, now) = (Pass::default(), self.now());
         instance.catch_up()?;
         instance.own.settlements.clear();
+        if self.lose_expired(instance)? {
+            pass.wake_at(Some(now + CHECK_LEASES_EVERY));
+        }
         instance.execute(&Command::Tick { now })?;
         self.tidy(instance)?;
         if instance.lifecycle().status == InstanceStatus::Running {
-            pass.wake = ingress::poll(instance, self)?;
+            pass.wake_at(ingress::poll(instance, self)?);
             let jobs = due_jobs(instance, now, &mut pass);
-            let outside = self.ask_providers(instance, jobs, &mut pass)?;
-            pass.ran_effects += self.run_outside(instance, outside)?;
+            let mut outside = self.ask_providers(instance, jobs, &mut pass)?;
+            if self.worker.follows() {
+                pass.ran_effects += self.start_runs(instance, &mut outside)?;
+                pass.crowded = !outside.is_empty() && !self.has_room();
+            } else {
+                pass.ran_effects += self.run_outside(instance, outside)?;
+            }
             self.tidy(instance)?;
+        } else if !self.worker.follows() {
+            self.lose_expired_below(instance)?;
         }
         pass.settled = std::mem::take(&mut instance.own.settlements);
         pass.moved = instance.lifecycle().movements + self.descendant_movements > before;
@@ -66,11 +148,15 @@ impl Driver<'_> {
         instance: &mut Instance,
         jobs: Vec<Job>,
         pass: &mut Pass,
-    ) -> Result<Vec<(Job, Provider)>, Error> {
-        let (mut decided, mut outside) = (vec![], vec![]);
+    ) -> Result<Queue, Error> {
+        let (mut decided, mut outside) = (vec![], Queue::new());
         for job in jobs {
             let provider = match Provider::of(&job, &self.providers) {
                 Ok(provider) => provider,
+                // Two followers with different obstacles would wake each other for ever.
+                Err(_) if self.worker.follows() && job.effect.status != EffectStatus::Queued => {
+                    continue;
+                }
                 Err(obstacle) => {
                     decided.push((job, Decision::Block(obstacle)));
                     continue;
@@ -78,7 +164,8 @@ impl Driver<'_> {
             };
             // A child may take long, and what is decided should not time out meanwhile.
             if provider == Provider::Child || decided.len() >= RUNS_PER_TRANSACTION {
-                pass.ran_effects += runs::record(instance, &mut decided, self.now())?;
+                pass.ran_effects +=
+                    runs::record(instance, &mut decided, &self.worker.name, self.now())?;
             }
             if !provider.is_pure() {
                 instance.catch_up()?;
@@ -89,10 +176,10 @@ impl Driver<'_> {
             match provider.ask(&job, instance, self)? {
                 Answer::Ready(outcome) => decided.push((job, Decision::Run(provider, outcome))),
                 Answer::Waiting { wake } => pass.wake_at(wake),
-                Answer::ClaimFirst => outside.push((job, provider)),
+                Answer::ClaimFirst => outside.push_back((job, provider)),
             }
         }
-        pass.ran_effects += runs::record(instance, &mut decided, self.now())?;
+        pass.ran_effects += runs::record(instance, &mut decided, &self.worker.name, self.now())?;
         Ok(outside)
     }
 }

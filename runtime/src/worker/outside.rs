@@ -1,204 +1,204 @@
-//! Commands and file effects. Each is claimed durably, run on a thread, and then settled, so that
-//! of any number of workers one runs it, once.
+//! Commands and file effects. Each is claimed durably, run, and then settled, so that of any number
+//! of workers one runs it, once.
 
-use super::Run;
+use super::{Run, Signal, Task, Work};
+use crate::Error;
 use crate::driver::Driver;
 use crate::instance::Instance;
-use crate::providers::{Job, Provider, Providers};
+use crate::providers::{Job, Provider};
 use crate::ran::Ran;
-use crate::{Error, files};
-use std::sync::{Arc, OnceLock, mpsc};
-use std::thread::{self, ScopedJoinHandle};
-use std::time::{Duration, Instant};
+use std::collections::VecDeque;
+use std::sync::Arc;
 use whip_core::command::{Command, Refusal};
 use whip_core::state::{InstanceStatus, Outcome, Settled};
 use whip_core::time::Millis;
 use whip_core::value::Value;
 
-/// How often a worker looks at the clock and the log while it waits for a run.
-const WATCH_EVERY: Duration = Duration::from_millis(25);
+/// How often a pass looks at the clock and the log while it waits for a run.
+const WATCH_EVERY: Millis = 25;
 
-/// Room for a value nested to the limit. A bigger stack for each run would use up a capped memory.
-const STACK_BYTES: usize = 16 << 20;
+/// The runs of all instances together, unless one instance alone may have more.
+const MOST_RUNS: usize = 32;
 
-struct Running<'scope> {
-    job: &'scope Job,
+/// Jobs to claim, in order.
+pub(super) type Queue = VecDeque<(Job, Provider)>;
+
+pub(super) struct Running {
+    pub job: Arc<Job>,
     provider: Provider,
     run: Run,
-    began: (Instant, Millis),
-    stop: Stop,
-    thread: ScopedJoinHandle<'scope, Ran>,
+    began: Millis,
+    pub task: Box<dyn Task>,
+    /// How it ends, if it was stopped because no one wants its result.
+    stopped: Option<Settled>,
+    /// Kept until it is in the log.
+    result: Option<Ran>,
 }
 
-/// Why a run should end early. Dropping it stops the run, so an error leaves no command behind.
-#[derive(Default)]
-struct Stop(Arc<OnceLock<Settled>>);
+impl Running {
+    pub fn is_over(&mut self) -> bool {
+        if let Some(mut ran) = self.task.poll() {
+            if let (Some(status), Settled::Failed) = (self.stopped, ran.outcome.status) {
+                let summary = "the run was stopped".into();
+                ran.outcome = Outcome { status, summary, value: Value::Null };
+            }
+            self.result = Some(ran);
+        }
+        self.result.is_some()
+    }
 
-impl Drop for Stop {
-    fn drop(&mut self) {
-        self.0.get_or_init(|| Settled::Cancelled);
+    fn stop(&mut self, status: Settled) {
+        self.stopped.get_or_insert(status);
+        self.task.stop(Signal::KILL);
     }
 }
 
 impl Driver<'_> {
-    /// Gives the number that it ran.
+    /// Runs the jobs to their ends, and counts them. A signal is passed on to the commands, and ends
+    /// the process once they have settled.
     pub(super) fn run_outside(
         &mut self,
         instance: &mut Instance,
-        jobs: Vec<(Job, Provider)>,
+        mut queue: Queue,
     ) -> Result<u64, Error> {
-        if jobs.is_empty() {
+        if queue.is_empty() {
             return Ok(0);
         }
-        let providers = &self.providers.clone();
-        let (ends, ended) = mpsc::channel();
-        thread::scope(|scope| {
-            let (mut queue, mut ran) = (jobs.iter().peekable(), 0);
-            let mut running: Vec<Running> = vec![];
-            loop {
-                self.watch(instance, &running)?;
-                if let Some((job, provider)) = queue.next_if(|(_, provider)| {
-                    // File effects keep their order, since two may name one file.
-                    let files = |provider| provider == Provider::Files;
-                    running.len() < providers.concurrency.get()
-                        && !(files(*provider) && running.iter().any(|it| files(it.provider)))
-                }) {
-                    let began = (Instant::now(), self.environment().clock.now());
-                    let Some((run, rows)) = claim(instance, job, *provider, self.now())? else {
-                        continue;
-                    };
-                    let (stop, ends) = (Stop::default(), ends.clone());
-                    let stopped = stop.0.clone();
-                    let work = move || {
-                        let ran = perform(providers, job, &rows, &|| stopped.get().is_some());
-                        ends.send(run.effect).ok();
-                        ran
-                    };
-                    match thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work) {
-                        Ok(thread) => running.push(Running {
-                            job,
-                            provider: *provider,
-                            run,
-                            began,
-                            stop,
-                            thread,
-                        }),
-                        Err(error) => {
-                            let summary = format!("cannot start a thread: {error}");
-                            let failed = Ran::ended(Settled::Failed, summary, Value::Null);
-                            self.settle(instance, job, run, failed)?;
-                        }
-                    }
-                    ran += 1;
-                    continue;
+        self.providers.signals.defer();
+        let mut ran = 0;
+        let mut see_through = || loop {
+            if let Some(signal) = self.providers.signals.noted() {
+                queue.clear();
+                self.worker.interrupt(signal);
+            }
+            self.tend(instance)?;
+            ran += self.start_runs(instance, &mut queue)?;
+            if self.worker.running.is_empty() && queue.is_empty() {
+                return Ok(ran);
+            }
+            self.worker.runner.rest(WATCH_EVERY);
+        };
+        let seen_through = see_through();
+        self.worker.running.clear();
+        self.providers.signals.resume();
+        seen_through
+    }
+
+    /// Claims and starts jobs while there is room, and counts them.
+    pub(super) fn start_runs(
+        &mut self,
+        instance: &mut Instance,
+        queue: &mut Queue,
+    ) -> Result<u64, Error> {
+        let mut started = 0;
+        while queue.front().is_some_and(|(job, provider)| self.may_start(job, *provider)) {
+            let (job, provider) = queue.pop_front().expect("it has a front");
+            self.keep_lease()?;
+            instance.catch_up()?;
+            let (began, now, name) =
+                (self.environment().clock.now(), self.now(), &self.worker.name);
+            let claimed = instance.transact_seeing(|kernel, sink, lifecycle| {
+                let claim = || Run::claim(kernel, sink, job.id(), provider, name, now);
+                Ok(job.is_wanted(lifecycle).then(claim).transpose()?)
+            })?;
+            // Otherwise another process got there first.
+            let Some((run, rows)) = claimed else { continue };
+            let job = Arc::new(job);
+            let work = Work { job: job.clone(), rows, providers: self.providers.clone() };
+            match self.worker.runner.start(work) {
+                Ok(task) => {
+                    let (stopped, result) = (None, None);
+                    let running = Running { job, provider, run, began, task, stopped, result };
+                    self.worker.running.push(running);
                 }
-                if running.is_empty() {
-                    return Ok(ran);
-                }
-                let ended = ended.recv_timeout(WATCH_EVERY).ok();
-                let is_over =
-                    |it: &mut Running| Some(it.run.effect) == ended || it.thread.is_finished();
-                for over in running.extract_if(.., is_over).collect::<Vec<_>>() {
-                    self.settle(instance, over.job, over.run, over.result())?;
+                Err(error) => {
+                    let summary = format!("cannot start a thread: {error}");
+                    settle(instance, &job, run, &Ran::ended(Settled::Failed, summary, Value::Null))?
                 }
             }
-        })
+            started += 1;
+        }
+        Ok(started)
+    }
+
+    fn may_start(&self, job: &Job, provider: Provider) -> bool {
+        let siblings = || self.worker.runs_of(&job.instance);
+        // File effects keep their order, since two may name one file.
+        let files = |provider| provider == Provider::Files;
+        self.has_room()
+            && self.providers.signals.noted().is_none()
+            && siblings().count() < self.providers.concurrency.get()
+            && !(files(provider) && siblings().any(|sibling| files(sibling.provider)))
+    }
+
+    pub(super) fn has_room(&self) -> bool {
+        self.worker.running.len() < MOST_RUNS.max(self.providers.concurrency.get())
+    }
+
+    /// Settles the instance's runs that are over, and watches the others.
+    pub(super) fn tend(&mut self, instance: &mut Instance) -> Result<(), Error> {
+        if !self.worker.running.is_empty() {
+            self.keep_lease()?;
+        }
+        instance.catch_up()?;
+        let id = instance.lifecycle().id.clone();
+        let is_over = |it: &mut Running| it.job.instance == id && it.is_over();
+        while let Some(at) = self.worker.running.iter_mut().position(&is_over) {
+            let Running { job, run, result, .. } = &self.worker.running[at];
+            settle(instance, job, *run, result.as_ref().expect("it is over"))?;
+            let ran = self.worker.running.remove(at).result;
+            ran.into_iter().flat_map(|ran| ran.warnings).for_each(|warning| self.warn(warning));
+        }
+        self.watch(instance)
     }
 
     /// Times out what is overdue, and stops each run whose result no one wants.
-    fn watch(&self, instance: &mut Instance, running: &[Running]) -> Result<(), Error> {
-        let clock = self.environment().clock;
-        for Running { job, began: (real, read), .. } in running {
-            // A command takes real time, even on a clock that is virtual.
-            let reached = read.saturating_add(real.elapsed().as_millis() as Millis);
+    fn watch(&mut self, instance: &mut Instance) -> Result<(), Error> {
+        let (clock, id) = (self.environment().clock, instance.lifecycle().id.clone());
+        for Running { job, began, task, .. } in self.worker.runs_of(&id) {
+            let reached = began.saturating_add(task.elapsed());
             if let Some(deadline) = job.effect.request.deadline.filter(|it| *it <= reached) {
                 clock.sleep_until(deadline);
             }
         }
         let now = clock.now().max(self.now());
-        instance.catch_up()?;
         instance.execute(&Command::Tick { now })?;
         let lifecycle = instance.lifecycle();
-        for Running { job, stop, .. } in running {
+        for running in self.worker.running.iter_mut().filter(|it| it.job.instance == id) {
+            let job = &running.job;
             let wanted = lifecycle.timeline.effect(job.id()).is_ok_and(|effect| {
-                effect.status == "running"
+                effect.worker.as_ref() == Some(&self.worker.name)
                     && effect.work_key() == job.key
                     && !effect.cancel_requested
             });
             // On a paused or finished instance `tick` does nothing, and the run must still end.
             if job.effect.request.deadline.is_some_and(|deadline| deadline <= now) {
-                stop.0.get_or_init(|| Settled::TimedOut);
+                running.stop(Settled::TimedOut);
             } else if !wanted || lifecycle.status == InstanceStatus::Cancelled {
-                stop.0.get_or_init(|| Settled::Cancelled);
+                running.stop(Settled::Cancelled);
             }
         }
         Ok(())
     }
+}
 
-    /// Ends the run and admits its rows, all or none.
-    fn settle(
-        &mut self,
-        instance: &mut Instance,
-        job: &Job,
-        run: Run,
-        ran: Ran,
-    ) -> Result<(), Error> {
-        let Ran { outcome, facts, warnings } = ran;
-        warnings.into_iter().for_each(|warning| self.warn(warning));
-        instance.transact_seeing(|kernel, sink, lifecycle| {
-            let taken = match run.settle(kernel, sink, &outcome) {
-                Err(Refusal::StaleRun) => false,
-                taken => taken?,
-            };
-            if taken && !lifecycle.is_finished() {
-                for (number, (class, value)) in facts.iter().cloned().enumerate() {
-                    let key = format!("row:{}:{number}", job.key).into();
-                    match kernel.execute(&Command::Admit { class, value, key }, sink) {
-                        // A revision has dropped or changed the class since the run began.
-                        Err(Refusal::InvalidValue) => {}
-                        admitted => drop(admitted?),
-                    }
+/// Ends the run and admits its rows, all or none.
+fn settle(instance: &mut Instance, job: &Job, run: Run, ran: &Ran) -> Result<(), Error> {
+    instance.transact_seeing(|kernel, sink, lifecycle| {
+        let taken = match run.settle(kernel, sink, &ran.outcome) {
+            Err(Refusal::StaleRun) => false,
+            taken => taken?,
+        };
+        if taken && !lifecycle.is_finished() {
+            for (number, (class, value)) in ran.facts.iter().cloned().enumerate() {
+                let key = format!("row:{}:{number}", job.key).into();
+                match kernel.execute(&Command::Admit { class, value, key }, sink) {
+                    // A revision has dropped or changed the class since the run began.
+                    Err(Refusal::InvalidValue) => {}
+                    admitted => drop(admitted?),
                 }
             }
-            Ok(())
-        })
-    }
-}
-
-impl Running<'_> {
-    fn result(self) -> Ran {
-        let mut ran = self.thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-        if let (Some(&status), Settled::Failed) = (self.stop.0.get(), ran.outcome.status) {
-            let summary = "the run was stopped".into();
-            ran.outcome = Outcome { status, summary, value: Value::Null };
         }
-        ran
-    }
-}
-
-/// `None` if another process got there first.
-fn claim(
-    instance: &mut Instance,
-    job: &Job,
-    provider: Provider,
-    now: Millis,
-) -> Result<Option<(Run, Vec<Value>)>, Error> {
-    instance.transact_seeing(|kernel, sink, lifecycle| {
-        let claim = || Run::claim(kernel, sink, job.id(), provider, now);
-        Ok(job.is_wanted(lifecycle).then(claim).transpose()?)
+        Ok(())
     })
-}
-
-fn perform(providers: &Providers, job: &Job, rows: &[Value], stop: &dyn Fn() -> bool) -> Ran {
-    let (directory, program, effect) = (&providers.directory, job.program(), &job.effect.request);
-    match job.kind() {
-        "exec.command" => providers.exec.run(directory, program, job.request(), effect, stop),
-        _ => {
-            if let Some(store) = program.resources.file_stores.get(job.target()) {
-                // With no file to copy, the effect itself says what is wrong.
-                providers.originals.fetch(directory, &store.root, job.text("path")).ok();
-            }
-            files::run(directory, program, effect, rows)
-        }
-    }
 }

@@ -3,6 +3,7 @@
 use crate::Error;
 use crate::instance::Instance;
 use crate::providers::{Job, Provider, failure};
+use whip_core::Text;
 use whip_core::command::{Command, Refusal, Reply};
 use whip_core::kernel::{Kernel, Sink};
 use whip_core::state::{BlockCategory, EffectId, Obstacle, Outcome};
@@ -29,9 +30,10 @@ impl Run {
         sink: &mut dyn Sink,
         effect: EffectId,
         provider: Provider,
+        worker: &Text,
         now: Millis,
     ) -> Result<(Self, Vec<Value>), Refusal> {
-        let worker = format!("process {}", std::process::id()).into();
+        let worker = worker.clone();
         let claim = Command::Claim { effect, now, provider: provider.name().into(), worker };
         match kernel.execute(&claim, sink)? {
             Reply::Claimed { attempt, generation, rows } => {
@@ -66,6 +68,7 @@ impl Run {
 pub(super) fn record(
     instance: &mut Instance,
     decided: &mut Vec<(Job, Decision)>,
+    worker: &Text,
     now: Millis,
 ) -> Result<u64, Error> {
     let decided = std::mem::take(decided);
@@ -76,7 +79,7 @@ pub(super) fn record(
             let obstacle = match decision {
                 Decision::Block(obstacle) => obstacle.clone(),
                 Decision::Run(provider, outcome) => {
-                    match Run::claim(kernel, sink, effect, *provider, now) {
+                    match Run::claim(kernel, sink, effect, *provider, worker, now) {
                         Ok((run, _)) => {
                             run.settle(kernel, sink, outcome)?;
                             ran += u64::from(!job.request().internal);

@@ -6,6 +6,7 @@ use std::path::Path;
 use whip_core::ir::{Request, Type};
 use whip_runtime::exec::{Manifest, Policy};
 use whip_runtime::ran::Ran;
+use whip_runtime::worker::Signal;
 
 fn policy(allow: &str, manifest: Option<Manifest>) -> Policy {
     let path = ("PATH".into(), std::env::var("PATH").unwrap());
@@ -18,7 +19,7 @@ fn run(
     at: &Path,
     script: Option<&str>,
     input: Json,
-    stop: &dyn Fn() -> bool,
+    stop: &dyn Fn() -> Option<Signal>,
 ) -> Ran {
     let program = program("class Job { n int }  rule go when started => { timer 1s as t }");
     let timer = program.rules[0].requests().next().unwrap().clone();
@@ -28,7 +29,7 @@ fn run(
 
 fn shell(allow: &str, input: Json) -> Ran {
     let folder = tempfile::tempdir().unwrap();
-    let ran = run(&policy(allow, None), folder.path(), None, input, &|| false);
+    let ran = run(&policy(allow, None), folder.path(), None, input, &|| None);
     assert_eq!(folder.path().read_dir().unwrap().count(), 0, "something else ran");
     ran
 }
@@ -131,7 +132,9 @@ fn stopping_ends_the_whole_process_group() {
     });
     let input = json!({"parts": ["(: >begun; sleep 60; echo survived) >pipe & wait"]});
     assert_fails(
-        run(&policy("*", None), folder.path(), None, input, &|| begun.exists()),
+        run(&policy("*", None), folder.path(), None, input, &|| {
+            begun.exists().then_some(Signal::KILL)
+        }),
         "stopped",
     );
     assert_eq!(watcher.join().unwrap(), "");
@@ -147,7 +150,7 @@ fn a_hosted_script_runs_only_as_pinned() {
         json!({"argv": ["/bin/sh", "echo.sh"], "sha256": hash[..64], "env": {"KEY": "env:TOKEN"}});
     fs::write(&path, format!("\u{feff}{}", json!({"echo": entry}))).unwrap();
     let policy = policy("*", Some(Manifest::read(&path).unwrap()));
-    let hosted = |script, input| run(&policy, folder.path(), script, input, &|| false);
+    let hosted = |script, input| run(&policy, folder.path(), script, input, &|| None);
     assert_eq!(
         value(&hosted(Some("echo"), json!({"stdin": {"n": 4}})))["stdout"],
         "{\"n\":4} secret \n"

@@ -1,0 +1,282 @@
+//! A worker that steps and works every instance of a store, a turn at a time.
+//!
+//! No turn waits for a command or fires many rules, and a child takes turns of its own. So one
+//! thread serves them all, and keeps its lease between turns.
+
+use crate::Error;
+use crate::driver::Driver;
+use crate::instance::{Instance, Stepped};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use whip_core::Text;
+use whip_core::state::InstanceStatus;
+use whip_core::time::Millis;
+
+/// The least and the most time between two looks at the store.
+const LOOK_EVERY: (Millis, Millis) = (100, 2000);
+
+/// With many instances a look takes long, and the wait for the next is this many times as long.
+const REST_PER_LOOK: Millis = 20;
+
+/// How often an instance is served whose sources, channels or trackers change with no event.
+const POLL_EVERY: Millis = 1000;
+
+const FIRINGS_PER_TURN: u64 = 1024;
+
+/// The wait after an instance's first error in a row. It doubles with each, this many times.
+const BACK_OFF: (Millis, u32) = (1000, 6);
+
+/// The errors in a row after which an instance's results are not kept for another try.
+const TRIES_TO_SETTLE: u32 = 3;
+
+/// What a follower has to tell.
+pub enum News {
+    Finished(Text, InstanceStatus),
+    /// It fires no more of that instance's rules until another process has brought them to rest.
+    Limited(Text, Stepped),
+    /// With the instance, unless it is the store as a whole that failed. It will try again.
+    Failed(Option<Text>, Error),
+    Warning(String),
+    /// It has had a signal, and waits for this many runs.
+    Stopping(usize),
+}
+
+pub struct Follower<'a> {
+    driver: Driver<'a>,
+    max_firings: u64,
+    /// The instances that are unfinished or still have a run.
+    served: BTreeMap<Text, Served>,
+    /// Those that wait for a turn, in order.
+    ready: VecDeque<Text>,
+    /// Those whose jobs found no room, in order.
+    crowded: VecDeque<Text>,
+    parents: BTreeMap<Text, Text>,
+    /// How many of the store's instances it has come across.
+    seen: usize,
+    /// From the last look until the next.
+    resting: std::ops::Range<Millis>,
+    stopping: bool,
+    pub ran_effects: u64,
+    pub news: Vec<News>,
+}
+
+#[derive(Default)]
+struct Served {
+    /// How long its log was when its last turn ended.
+    sequence: u64,
+    is_ready: bool,
+    wake: Option<Millis>,
+    /// What has fired since its rules were last at rest.
+    stepped: Stepped,
+    is_limited: bool,
+    failures: u32,
+}
+
+impl<'a> Follower<'a> {
+    pub fn new(mut driver: Driver<'a>) -> Self {
+        driver.providers.signals.defer();
+        driver.worker.kept = Some(BTreeMap::new());
+        let (served, ready, crowded, parents, seen, resting, stopping, ran_effects, news) =
+            Default::default();
+        let max_firings = driver.max_firings;
+        Self {
+            driver,
+            max_firings,
+            served,
+            ready,
+            crowded,
+            parents,
+            seen,
+            resting,
+            stopping,
+            ran_effects,
+            news,
+        }
+    }
+
+    /// It starts nothing more, and ends when its runs have settled.
+    pub fn stop(&mut self) {
+        self.stopping = true;
+        self.news.push(News::Stopping(self.driver.worker.running.len()));
+    }
+
+    /// Serves one instance, or rests a moment. False once it has stopped.
+    pub fn turn(&mut self) -> bool {
+        if !self.stopping && self.driver.providers.signals.take() {
+            self.stop();
+        } else if let Some(signal) = self.driver.providers.signals.noted() {
+            self.driver.worker.interrupt(signal);
+        }
+        let looks = !self.resting.contains(&self.now());
+        self.tend(looks);
+        if looks {
+            self.look();
+        }
+        if self.stopping && self.driver.worker.running.is_empty() {
+            return false;
+        }
+        match self.next() {
+            Some(id) => self.attempt(&id, Self::serve),
+            None => self.driver.worker.runner.rest(LOOK_EVERY.0.min(self.resting.end - self.now())),
+        }
+        self.news.extend(self.driver.warnings.drain(..).map(News::Warning));
+        true
+    }
+
+    fn next(&mut self) -> Option<Text> {
+        if self.stopping {
+            return None;
+        }
+        if self.driver.has_room() && !self.crowded.is_empty() {
+            return self.crowded.pop_front();
+        }
+        let id = self.ready.pop_front()?;
+        self.served.entry(id.clone()).and_modify(|served| served.is_ready = false);
+        Some(id)
+    }
+
+    /// Settles the runs that are over, and with `all` watches the rest.
+    fn tend(&mut self, all: bool) {
+        let (now, served) = (self.now(), &self.served);
+        let backs_off = |id: &Text| served[id].failures > 0 && served[id].wake > Some(now);
+        let runs = self.driver.worker.running.iter_mut();
+        let due = runs.filter_map(|run| (all || run.is_over()).then(|| run.job.instance.clone()));
+        for id in due.filter(|id| !backs_off(id)).collect::<BTreeSet<_>>() {
+            self.attempt(&id, |follower, instance| {
+                let before = follower.driver.worker.running.len();
+                follower.driver.tend(instance)?;
+                // A run that was stale leaves no event, but it does leave room.
+                if follower.driver.worker.running.len() < before {
+                    follower.wake(&instance.lifecycle().id);
+                }
+                Ok(())
+            });
+        }
+    }
+
+    /// Wakes the instances that are new, that are due, and whose logs have grown.
+    fn look(&mut self) {
+        let began = self.now();
+        let has_runs = !self.driver.worker.running.is_empty();
+        let renewed = if has_runs { self.driver.keep_lease() } else { Ok(()) };
+        match renewed.and_then(|()| Ok(self.driver.store().instances_after(self.seen)?)) {
+            Ok(ids) => ids.into_iter().map(Text::from).for_each(|id| {
+                self.seen += 1;
+                self.served.insert(id.clone(), Served::default());
+                self.wake(&id);
+            }),
+            Err(error) => self.news.push(News::Failed(None, error)),
+        }
+        let has_grown = |id: &str, served: &Served| {
+            let mut grown = false;
+            let read = self.driver.store().read_after(id, served.sequence, &mut |_| {
+                grown = true;
+                std::ops::ControlFlow::Break(())
+            });
+            grown || read.is_err()
+        };
+        let due = self.served.iter().filter(|(id, served)| {
+            let is_due = served.wake.is_some_and(|wake| wake <= began);
+            !served.is_ready && (is_due || served.failures == 0 && has_grown(id, served))
+        });
+        due.map(|(id, _)| id.clone()).collect::<Vec<_>>().iter().for_each(|id| self.wake(id));
+        let now = self.now();
+        let longest = LOOK_EVERY.1.min(self.driver.providers.lease / 4).max(LOOK_EVERY.0);
+        self.resting = now..now + ((now - began) * REST_PER_LOOK).clamp(LOOK_EVERY.0, longest);
+    }
+
+    fn wake(&mut self, id: &Text) {
+        if let Some(served) = self.served.get_mut(id).filter(|served| !served.is_ready) {
+            served.is_ready = true;
+            self.ready.push_back(id.clone());
+        }
+    }
+
+    /// Does `work` on the open instance. After an error, that is opened afresh and not at once.
+    fn attempt(&mut self, id: &Text, work: fn(&mut Self, &mut Instance<'a>) -> Result<(), Error>) {
+        if !self.served.contains_key(id) {
+            return;
+        }
+        let done = self.driver.take_open(id).and_then(|mut instance| {
+            work(self, &mut instance)?;
+            if self.served.contains_key(id) {
+                self.driver.keep_open(instance);
+            }
+            Ok(())
+        });
+        let now = self.now();
+        if let (Err(error), Some(served)) = (done, self.served.get_mut(id)) {
+            served.wake = Some(now + (BACK_OFF.0 << served.failures.min(BACK_OFF.1)));
+            served.failures += 1;
+            if served.failures >= TRIES_TO_SETTLE {
+                self.driver.worker.running.retain(|run| run.job.instance != *id);
+            }
+            self.news.push(News::Failed(Some(id.clone()), error));
+        }
+    }
+
+    /// A step and a pass.
+    fn serve(&mut self, instance: &mut Instance<'a>) -> Result<(), Error> {
+        let (id, was_finished) =
+            (instance.lifecycle().id.clone(), instance.lifecycle().is_finished());
+        let has_more = self.step(instance)?;
+        let stepped_to = instance.sequence();
+        let pass = self.driver.work(instance)?;
+        self.ran_effects += pass.ran_effects;
+        let (lifecycle, now) = (instance.lifecycle(), self.now());
+        self.parents
+            .extend(instance.awaited_children().into_iter().map(|child| (child, id.clone())));
+        if pass.crowded && !self.crowded.contains(&id) {
+            self.crowded.push_back(id.clone());
+        }
+
+        let resources = &lifecycle.program().resources;
+        let polls = !resources.sources.is_empty()
+            || !resources.channels.is_empty()
+            || !resources.watched_trackers.is_empty();
+        let served = self.served.get_mut(&id).expect("it is being served");
+        let has_grown = served.sequence < instance.sequence();
+        let is_first_turn = served.sequence == 0;
+        served.wake = pass.wake.into_iter().chain(polls.then_some(now + POLL_EVERY)).min();
+        (served.sequence, served.failures) = (instance.sequence(), 0);
+        if has_more || instance.sequence() > stepped_to {
+            self.wake(&id);
+        }
+        if let Some(parent) = self.parents.get(&id).filter(|_| has_grown).cloned() {
+            self.wake(&parent);
+        }
+        let has_runs = || {
+            self.driver.worker.runs_of(&id).next().is_some()
+                || lifecycle.timeline.effects().any(|effect| effect.worker.is_some())
+        };
+        if lifecycle.is_finished() && !has_runs() {
+            self.served.remove(&id);
+            self.parents.remove(&id);
+            if !(is_first_turn && was_finished) {
+                self.news.push(News::Finished(id, lifecycle.status));
+            }
+        }
+        Ok(())
+    }
+
+    /// Says whether more rules are ready, and may fire.
+    fn step(&mut self, instance: &mut Instance<'a>) -> Result<bool, Error> {
+        let id = instance.lifecycle().id.clone();
+        let served = self.served.get_mut(&id).expect("it is being served");
+        self.driver.max_firings = match served.is_limited {
+            true => 0,
+            false => self.max_firings.min(served.stepped.firings + FIRINGS_PER_TURN),
+        };
+        self.driver.step(instance, &mut served.stepped)?;
+        if !served.stepped.limited {
+            (served.stepped, served.is_limited) = Default::default();
+        } else if !served.is_limited && served.stepped.firings >= self.max_firings {
+            served.is_limited = true;
+            self.news.push(News::Limited(id, std::mem::take(&mut served.stepped)));
+        }
+        Ok(served.stepped.limited && !served.is_limited)
+    }
+
+    fn now(&self) -> Millis {
+        self.driver.environment().clock.now()
+    }
+}

@@ -1,0 +1,107 @@
+//! A worker's lease, and what becomes of the runs of a worker that has none.
+
+use crate::Error;
+use crate::driver::Driver;
+use crate::instance::Instance;
+use crate::providers::{Job, Provider};
+use std::collections::BTreeSet;
+use whip_core::Text;
+use whip_core::command::Command;
+use whip_core::state::{Effect, EffectStatus};
+use whip_core::time::Millis;
+
+pub const DEFAULT_LEASE: Millis = 30_000;
+
+/// How many times a lease is renewed in its length, so that one late renewal loses nothing.
+const RENEWALS: Millis = 4;
+
+impl Driver<'_> {
+    /// Must precede each claim that outlasts its transaction, and recur while that run lasts.
+    pub(super) fn keep_lease(&mut self) -> Result<(), Error> {
+        let (now, length) = (self.environment().clock.now(), self.providers.lease);
+        let is_recent = |renewed_at| (0..length / RENEWALS).contains(&(now - renewed_at));
+        if !self.worker.renewed_at.is_some_and(is_recent) {
+            self.store().renew_lease(&self.worker.name, now, length)?;
+            self.worker.renewed_at = Some(now);
+        }
+        Ok(())
+    }
+
+    /// Loses each run that no live worker has, and says whether another worker still has one.
+    pub(crate) fn lose_expired(&self, instance: &mut Instance) -> Result<bool, Error> {
+        let (mut abandoned, mut waits) = (vec![], false);
+        for job in running(instance) {
+            let effect = instance.lifecycle().timeline.effect(job.id());
+            let worker = effect.ok().and_then(|effect| effect.worker.clone()).unwrap_or_default();
+            let is_own = worker == self.worker.name;
+            let is_alive = match is_own {
+                // A write that gave an error may still have claimed it.
+                true => self.worker.is_running(&job),
+                // The claim was read first, so its worker's lease was there to be seen.
+                false => self.store().holds_lease(&worker, self.environment().clock.now())?,
+            };
+            waits |= is_alive && !is_own;
+            abandoned.extend((!is_alive).then_some(job));
+        }
+        self.lose(instance, &abandoned).map(|_| waits)
+    }
+
+    /// The same for the children that the instance waits for, which no pass of it drives just now.
+    pub(super) fn lose_expired_below(&self, parent: &Instance) -> Result<(), Error> {
+        for id in parent.awaited_children() {
+            if let Some(mut child) = self.open_if_started(&id)? {
+                self.lose_expired(&mut child)?;
+                self.lose_expired_below(&child)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Loses every run of the instance and its descendants, whatever the leases say, and counts them.
+    pub fn recover(&self, instance: &mut Instance) -> Result<u64, Error> {
+        // A child whose `invoke` has settled may have left a run too.
+        instance.recall()?;
+        let mut lost = self.lose(instance, &running(instance))?;
+        let lifecycle = instance.lifecycle();
+        let invoked = lifecycle.timeline.effects().filter_map(|effect| effect.child());
+        let children: BTreeSet<Text> =
+            invoked.chain(lifecycle.dropped_children.iter().cloned()).collect();
+        for id in children {
+            if let Some(mut child) = self.open_if_started(&id)? {
+                lost += self.recover(&mut child)?;
+            }
+        }
+        Ok(lost)
+    }
+
+    /// Leaves alone a run that has ended meanwhile, and any that followed it.
+    fn lose(&self, instance: &mut Instance, jobs: &[Job]) -> Result<u64, Error> {
+        if jobs.is_empty() {
+            return Ok(0);
+        }
+        instance.transact(|kernel, sink| {
+            let generation = kernel.export().expect("an instance has started").timeline.generation;
+            let pending = kernel.pending();
+            let is_current = |Job { effect: seen, .. }: &&Job| {
+                let is_same = |now: &Effect| {
+                    (&now.request.key, now.attempts, &now.status)
+                        == (&seen.request.key, seen.attempts, &seen.status)
+                };
+                pending.iter().any(is_same)
+            };
+            jobs.iter().filter(is_current).try_fold(0, |lost, job| {
+                let provider = Provider::of(job, &self.providers);
+                let repeatable = provider.is_ok_and(|provider| provider.can_repeat(job));
+                let (effect, attempt) = (job.id(), job.effect.attempts);
+                kernel.execute(&Command::Lose { effect, attempt, generation, repeatable }, sink)?;
+                Ok(lost + 1)
+            })
+        })
+    }
+}
+
+fn running(instance: &Instance) -> Vec<Job> {
+    let pending = instance.kernel().pending().into_iter();
+    let running = pending.filter(|effect| effect.status == EffectStatus::Running);
+    running.map(|effect| Job::new(instance.lifecycle(), effect)).collect()
+}

@@ -1,0 +1,120 @@
+//! Where commands and file effects happen: on threads, or in a simulation that stands in for them.
+
+use crate::files;
+use crate::providers::{Job, Providers};
+use crate::ran::Ran;
+pub use rustix::process::Signal;
+use std::io;
+use std::sync::mpsc::{Receiver, TryRecvError, channel};
+use std::sync::{Arc, OnceLock};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+use whip_core::state::Requested;
+use whip_core::time::Millis;
+use whip_core::value::Value;
+
+/// Room for a value nested to the limit. A bigger stack for each run would use up a capped memory.
+const STACK_BYTES: usize = 16 << 20;
+
+pub trait Runner {
+    fn start(&self, work: Work) -> io::Result<Box<dyn Task>>;
+
+    /// Waits that long, or less if one of its tasks ends.
+    fn rest(&self, longest: Millis);
+}
+
+/// Work that has begun. Dropping it stops it, so that an error leaves no command behind.
+pub trait Task {
+    /// The result, once, when there is one.
+    fn poll(&mut self) -> Option<Ran>;
+
+    /// Sends a command the signal, and kills it soon after. Only the first call counts.
+    fn stop(&self, signal: Signal);
+
+    /// How long it has taken in real time, which passes even when the clock is virtual.
+    fn elapsed(&self) -> Millis;
+}
+
+/// What a claim lets its worker do.
+pub struct Work {
+    pub(super) job: Arc<Job>,
+    pub(super) rows: Vec<Value>,
+    pub(super) providers: Providers,
+}
+
+impl Work {
+    pub fn instance(&self) -> &str {
+        &self.job.instance
+    }
+
+    pub fn request(&self) -> &Requested {
+        &self.job.effect.request
+    }
+
+    fn perform(&self, stop: &dyn Fn() -> Option<Signal>) -> Ran {
+        let Self { job, rows, providers } = self;
+        let (directory, program, effect) = (&providers.directory, job.program(), self.request());
+        if job.kind() == "exec.command" {
+            return providers.exec.run(directory, program, job.request(), effect, stop);
+        }
+        if let Some(store) = program.resources.file_stores.get(job.target()) {
+            // With no file to copy, the effect itself says what is wrong.
+            providers.originals.fetch(directory, &store.root, job.text("path")).ok();
+        }
+        files::run(directory, program, effect, rows)
+    }
+}
+
+/// A thread for each run.
+pub(super) struct Threads;
+
+struct Thread {
+    handle: Option<JoinHandle<()>>,
+    result: Receiver<Ran>,
+    stop: Arc<OnceLock<Signal>>,
+    began: Instant,
+}
+
+impl Runner for Threads {
+    fn start(&self, work: Work) -> io::Result<Box<dyn Task>> {
+        let ((report, result), stop) = (channel(), Arc::new(OnceLock::new()));
+        let (worker, stopped) = (thread::current(), stop.clone());
+        let handle = thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
+            report.send(work.perform(&|| stopped.get().copied())).ok();
+            worker.unpark();
+        })?;
+        Ok(Box::new(Thread { handle: Some(handle), result, stop, began: Instant::now() }))
+    }
+
+    fn rest(&self, longest: Millis) {
+        thread::park_timeout(Duration::from_millis(longest.try_into().unwrap_or(0)));
+    }
+}
+
+impl Task for Thread {
+    fn poll(&mut self) -> Option<Ran> {
+        let result = self.result.try_recv();
+        if let Err(TryRecvError::Disconnected) = result
+            && let Err(panic) = self.handle.take()?.join()
+        {
+            std::panic::resume_unwind(panic)
+        }
+        result.ok()
+    }
+
+    fn stop(&self, signal: Signal) {
+        self.stop.get_or_init(|| signal);
+    }
+
+    fn elapsed(&self) -> Millis {
+        self.began.elapsed().as_millis() as Millis
+    }
+}
+
+impl Drop for Thread {
+    fn drop(&mut self) {
+        self.stop(Signal::KILL);
+        // Otherwise the process could exit before the thread has killed its command.
+        self.handle.take().map(JoinHandle::join);
+    }
+}

@@ -1,0 +1,123 @@
+//! Workers as processes: killed, stalled, interrupted and in competition.
+
+mod faults;
+mod following;
+mod losing;
+mod trials;
+
+use crate::{Folder, column};
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::Value as Json;
+use std::io::{BufRead, BufReader};
+use std::process::{Child, ChildStderr, Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+
+/// Longer than any test, so that only `recover` ends a run.
+const LONG: &str = "1h";
+const SHORT: &str = "1s";
+
+/// A command that notes its start in `ran`, and lasts while the file `hold` is there.
+fn held(name: &str) -> String {
+    format!("exec \"echo {name} >> ran; while test -e hold; do sleep 0.02; done\"")
+}
+
+fn holding(source: &str) -> Folder {
+    let folder = Folder::with(format!("use std.script\n{source}"));
+    folder.write("hold", "");
+    folder
+}
+
+#[track_caller]
+fn wait_until(mut condition: impl FnMut() -> bool) {
+    let since = Instant::now();
+    while !condition() {
+        assert!(since.elapsed() < Duration::from_secs(300), "it never happened");
+        std::thread::sleep(Duration::from_millis(2) + since.elapsed() / 8);
+    }
+}
+
+/// A `whip` in the background, which does not outlive its test.
+struct Process(Child, BufReader<ChildStderr>);
+
+impl Folder {
+    fn spawn(&self, lease: &str, arguments: &[&str]) -> Process {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_whip"));
+        command.current_dir(self.path("")).env_clear().args(arguments).envs([
+            ("PATH", "/usr/bin:/bin"),
+            ("WHIPPLESCRIPT_EXEC_ALLOW", "*"),
+            ("WHIPPLESCRIPT_WORKER_CONCURRENCY", "2"),
+            ("WHIPPLESCRIPT_WORKER_LEASE", lease),
+        ]);
+        let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+        let stderr = BufReader::new(child.stderr.take().unwrap());
+        Process(child, stderr)
+    }
+
+    /// One worker pass, which must go without a word.
+    fn pass(&self, id: &str) {
+        self.spawn(LONG, &["worker", id]).succeeds();
+    }
+
+    fn stepped(&self, file: &str) -> String {
+        let id = self.instance(&["start", file, "--root", "Main"]);
+        self.json(&["step", &id]);
+        id
+    }
+
+    /// What commands have written to `ran`.
+    fn ran(&self) -> Vec<String> {
+        let text = std::fs::read_to_string(self.path("ran")).unwrap_or_default();
+        text.lines().map(String::from).collect()
+    }
+
+    fn let_go(&self) {
+        std::fs::remove_file(self.path("hold")).unwrap();
+    }
+
+    fn run_statuses(&self, id: &str) -> Json {
+        column(&self.json(&["runs", id]), "status")
+    }
+
+    /// Kills a worker once that many commands have begun.
+    fn kill_worker(&self, lease: &str, id: &str, begun: usize) {
+        let mut worker = self.spawn(lease, &["worker", id]);
+        wait_until(|| self.ran().len() >= begun);
+        worker.kill();
+    }
+}
+
+impl Process {
+    fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.0), signal).unwrap();
+    }
+
+    fn kill(&mut self) {
+        self.signal(Signal::KILL);
+        assert_eq!(self.end().0.code(), None, "it had ended before");
+    }
+
+    /// Reads stderr up to a line with this text.
+    #[track_caller]
+    fn says(&mut self, text: &str) {
+        let mut lines = (&mut self.1).lines();
+        assert!(lines.any(|line| line.unwrap().contains(text)), "it ended without `{text}`");
+    }
+
+    /// With the rest of its stderr.
+    fn end(&mut self) -> (ExitStatus, String) {
+        let said = std::io::read_to_string(&mut self.1).unwrap();
+        (self.0.wait().unwrap(), said)
+    }
+
+    #[track_caller]
+    fn succeeds(&mut self) {
+        let (status, said) = self.end();
+        assert_eq!((status.code(), &*said), (Some(0), ""));
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.0.kill().and_then(|()| self.0.wait()).ok();
+    }
+}
