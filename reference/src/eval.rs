@@ -52,7 +52,10 @@ impl Reference {
                 Ok(seen.map_or(Value::Null, |(_, outcome)| outcome_record(outcome)))
             }
             Expr::Effect(sites) => Ok(self.effect_state(scope.firing, sites)),
-            Expr::Field(owner, name) => Ok(eval(owner)?.field(name).clone()),
+            Expr::Field(owner, name) => match eval(owner)?.field(name) {
+                Value::Null => self.collection(Some(Value::Null)),
+                present => Ok(present.clone()),
+            },
             Expr::Array(items) => {
                 items.iter().map(eval).collect::<Result<_, _>>().map(Value::Array)
             }
@@ -117,7 +120,7 @@ impl Reference {
         Ok(Value::Bool(!deciding))
     }
 
-    /// `collection`: indexing, membership and length, each of which takes null as empty.
+    /// `collection`: absent fields, indexing, membership and length, each of which takes null as empty.
     fn collection(&self, result: Option<Value>) -> Evaluated {
         self.note(SemanticRule::Collection);
         result.ok_or(Fault::WrongOperand)

@@ -1,51 +1,20 @@
 //! Ties each named rule to its doc entry, its model, its oracle function and the cases that pin it.
 
+mod contrary;
+
 use super::judge;
-use std::cell::RefCell;
+use contrary::Contrary;
 use std::collections::BTreeSet;
 use std::path::Path;
-use whip_conformance::suite;
-use whip_core::command::{Command, Refusal, Reply};
-use whip_core::event::Event;
-use whip_core::kernel::{Inconsistent, Kernel, Sink};
+use whip_conformance::features::Feature;
+use whip_conformance::suite::{self, Case, Description};
 use whip_core::semantic_rule::SemanticRule;
-use whip_core::state::{Effect, InstanceStatus, Snapshot};
 use whip_reference::Reference;
 
-thread_local! {
-    static EXERCISED: RefCell<BTreeSet<String>> = RefCell::default();
-}
+const CASES_PAGE: &str = include_str!("../../docs/cases.md");
 
-/// The oracle, telling `EXERCISED` which rules it applies.
-struct Watched(Reference);
-
-impl Kernel for Watched {
-    fn execute(&mut self, command: &Command, sink: &mut dyn Sink) -> Result<Reply, Refusal> {
-        let answer = self.0.execute(command, sink);
-        let applied = SemanticRule::ALL.iter().filter(|rule| self.0.exercised(**rule) > 0);
-        EXERCISED.with_borrow_mut(|seen| seen.extend(applied.map(|rule| rule.name().into())));
-        answer
-    }
-
-    fn replay(&mut self, event: &Event) -> Result<(), Inconsistent> {
-        self.0.replay(event)
-    }
-
-    fn status(&self) -> Option<InstanceStatus> {
-        self.0.status()
-    }
-
-    fn pending(&self) -> Vec<Effect> {
-        self.0.pending()
-    }
-
-    fn export(&self) -> Option<Snapshot> {
-        self.0.export()
-    }
-
-    fn import(&mut self, snapshot: &Snapshot) -> Result<(), Inconsistent> {
-        self.0.import(snapshot)
-    }
+fn read(path: impl AsRef<Path>) -> String {
+    std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(path)).unwrap()
 }
 
 fn named_rules() -> BTreeSet<String> {
@@ -62,8 +31,7 @@ fn marked(text: &str, before: &str, after: &str) -> BTreeSet<String> {
 #[test]
 fn every_rule_has_a_doc_entry_and_an_oracle_function() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let read = |path| std::fs::read_to_string(path).unwrap();
-    assert_eq!(marked(&read(root.join("docs/semantics.md")), "### `", "`"), named_rules());
+    assert_eq!(marked(&read("docs/semantics.md"), "### `", "`"), named_rules());
     let files = root.join("reference/src").read_dir().unwrap();
     let oracle: String = files.map(|file| read(file.unwrap().path())).collect();
     assert_eq!(marked(&oracle, "/// `", "`:"), named_rules());
@@ -74,7 +42,7 @@ fn every_rule_has_a_maude_label_or_a_tla_definition() {
     let text = |folder: &str| -> String {
         let files = Path::new(env!("CARGO_MANIFEST_DIR")).join(folder).read_dir().unwrap();
         let files = files.map(|file| file.unwrap().path()).filter(|path| path.is_file());
-        files.map(|path| std::fs::read_to_string(path).unwrap()).collect()
+        files.map(read).collect()
     };
     let (labels, definitions) = (whip_maude::labels(), marked(&text("formal/tla"), "", "("));
     for rule in SemanticRule::ALL {
@@ -84,19 +52,77 @@ fn every_rule_has_a_maude_label_or_a_tla_definition() {
     }
 }
 
+/// The rules of the compiler and the providers, which `docs/cases.md` names in a table.
+fn surface_rules() -> BTreeSet<String> {
+    let (_, section) = CASES_PAGE.split_once("## Rules outside the kernel").unwrap();
+    marked(section.split("\n## ").next().unwrap(), "| `", "`")
+}
+
+fn diagnostic_codes() -> BTreeSet<String> {
+    let table = read("compiler/src/diagnostic/code.rs");
+    table.split('"').skip(1).step_by(2).map(String::from).collect()
+}
+
 #[test]
-fn every_rule_is_pinned_by_a_case_that_really_applies_it() {
-    let mut pinned = BTreeSet::new();
-    for case in suite::embedded().iter().filter(|case| !case.description.rules.is_empty()) {
-        let verdict = judge(case, |program| Box::new(Watched(Reference::new(program))));
-        assert_eq!(verdict, Ok(()), "{}", case.name);
-        let exercised = EXERCISED.take();
-        for rule in &case.description.rules {
-            assert!(exercised.contains(rule), "{} never applies `{rule}`", case.name);
-            pinned.insert(rule.clone());
-        }
+fn every_case_pins_one_thing_and_every_rule_and_code_has_a_case() {
+    let pin = |case: &Case| {
+        let Description { rules, expect, .. } = &case.description;
+        let code = expect.error.iter().chain(&expect.warning).filter(|code| *code != "*");
+        let pins: Vec<&String> = rules.first().into_iter().chain(code).collect();
+        assert_eq!(pins.len(), 1, "{} must pin a rule or a code", case.name);
+        pins[0].trim_start_matches('!').to_string()
+    };
+    let pinned: BTreeSet<String> = suite::embedded().iter().map(pin).collect();
+    let known = &(&named_rules() | &surface_rules()) | &diagnostic_codes();
+    let none = BTreeSet::new();
+    assert_eq!((&known - &pinned, &pinned - &known), (none.clone(), none), "(no case, unknown)");
+}
+
+#[test]
+fn every_feature_is_documented_and_has_a_case() {
+    let needed: BTreeSet<Feature> = suite::embedded().iter().flat_map(Case::features).collect();
+    for feature in Feature::ALL {
+        assert!(needed.contains(feature), "no case needs `{feature}`");
+        let row = format!("| `{feature}` | {} |", feature.description());
+        assert!(CASES_PAGE.contains(&row), "docs/cases.md lacks {row}");
     }
-    assert_eq!(pinned, named_rules());
+}
+
+#[test]
+fn a_case_needs_the_features_of_its_program_and_of_its_commands() {
+    let cases = suite::embedded();
+    for (name, expected) in [
+        ("core/matching-does-not-consume", ""),
+        ("core/join-is-a-product", "joins arithmetic"),
+        ("core/division-is-exact", "arithmetic floats"),
+        ("core/reject-string-addition", "static-checks"),
+        ("kernel/restore-keeps-pause", "admission pause timelines"),
+        ("coordination/signal-without-id-repeats", "queries signals admission"),
+    ] {
+        let needed = cases.iter().find(|case| case.name == name).unwrap().features();
+        let names: Vec<&str> = needed.into_iter().map(Feature::name).collect();
+        assert_eq!(names.join(" "), expected, "{name}");
+    }
+}
+
+/// `whip conform` itself runs them in the order that both kernels take.
+#[test]
+fn every_case_applies_its_rules_and_holds_in_another_order() {
+    let (surface, mut problems) = (surface_rules(), vec![]);
+    // A `test` block counts firings by a step's reply, which `Contrary` does not make up.
+    let is_run = |it: &Description| !it.rules.is_empty() && it.expect.tests.is_none();
+    for case in suite::embedded().iter().filter(|case| is_run(&case.description)) {
+        let verdict = judge(case, |program| Box::new(Contrary::new(program)));
+        problems.extend(verdict.err().map(|problem| format!("{}: {problem}", case.name)));
+        let applied = &contrary::take_applied() | &surface;
+        let is_false = |rule: &&String| match rule.strip_prefix('!') {
+            Some(spared) => applied.contains(spared),
+            None => !applied.contains(*rule),
+        };
+        let claims = case.description.rules.iter().filter(is_false);
+        problems.extend(claims.map(|rule| format!("{} does not show `{rule}`", case.name)));
+    }
+    assert!(problems.is_empty(), "{}", problems.join("\n"));
 }
 
 #[test]

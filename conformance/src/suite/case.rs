@@ -8,6 +8,7 @@ use serde_json::Value as Json;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use whip_core::command::Refusal;
+use whip_core::limits::SOURCE_BYTES;
 
 pub(super) static SUITE: Dir = include_dir!("$CARGO_MANIFEST_DIR/suite");
 
@@ -29,7 +30,7 @@ pub struct Description {
     pub about: String,
     #[serde(default)]
     pub level: Level,
-    /// The semantic rules that the case pins.
+    /// The rule that the case pins, and then any others that it shows.
     #[serde(default)]
     pub rules: Vec<String>,
     pub input: Option<Json>,
@@ -40,6 +41,9 @@ pub struct Description {
     pub check_args: Vec<String>,
     #[serde(default)]
     pub env: BTreeMap<String, String>,
+    /// Files of the folder that are filled with spaces to this many bytes.
+    #[serde(default)]
+    pub padding: BTreeMap<PathBuf, usize>,
     #[serde(default)]
     pub start_only: bool,
     #[serde(default)]
@@ -106,10 +110,18 @@ fn present<'de, D: Deserializer<'de>>(source: D) -> Result<Option<Json>, D::Erro
 impl TryFrom<Bundle> for Case {
     type Error = String;
 
-    fn try_from(Bundle { name, json, mut sources, files }: Bundle) -> Result<Self, String> {
+    fn try_from(Bundle { name, json, mut sources, mut files }: Bundle) -> Result<Self, String> {
         let description: Description = whip_core::json::read(&json).map_err(|e| e.to_string())?;
         if description.expect == Expectation::default() {
             return Err("the case expects nothing".into());
+        }
+        for (path, bytes) in &description.padding {
+            let file = files.iter_mut().find(|(name, _)| name == path);
+            let (_, contents) = file.ok_or(format!("there is no `{}` to pad", path.display()))?;
+            if !(contents.len()..=SOURCE_BYTES).contains(bytes) {
+                return Err(format!("padding is from a file's size up to {SOURCE_BYTES} bytes"));
+            }
+            contents.append(&mut vec![b' '; bytes - contents.len()]);
         }
         Ok(Self { name, source: sources.remove(0), later_sources: sources, files, description })
     }

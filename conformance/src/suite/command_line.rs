@@ -50,10 +50,10 @@ pub fn observe(case: &Case, whip: &mut dyn Whip) -> Result<Observation, String> 
         return Ok(Observation::Rejected(codes));
     }
     if description.expect.warning.is_some() {
-        let warnings = &json(whip, "check", &checked)?[0]["diagnostics"];
-        return Ok(Observation::Accepted(
-            items(warnings).map(|d| text(&d["code"]).into()).collect(),
-        ));
+        // Not every implementation has them in its JSON.
+        let shown = complaint(&whip.call(&[&["check"], &checked[..]].concat())?);
+        let code = |line: &str| Some(line.strip_prefix("warning[")?.split_once(']')?.0.into());
+        return Ok(Observation::Accepted(shown.lines().filter_map(code).collect()));
     }
     if description.expect.check.is_some() {
         return Ok(Observation::Accepted(vec![]));

@@ -9,7 +9,7 @@ mod process;
 mod schedule;
 
 pub use bundle::{Bundle, write_file};
-pub use case::{Case, Level, embedded};
+pub use case::{Case, Description, Level, embedded};
 pub use command_line::{Output, Whip};
 pub use process::{Binary, Process, SEARCH_PATH};
 
