@@ -102,7 +102,7 @@ impl Adapter {
     fn require(&self, needed: BTreeSet<Feature>) -> Result<(), Fault> {
         needed.difference(self.features()).next().map_or(Ok(()), |lacking| {
             let report = format!("the adapter does not declare `{lacking}`");
-            Err(Fault::new(FaultKind::Unsupported, format!("unsupported:{lacking}"), report))
+            Err(Fault::new(FaultKind::Unsupported, format!("unsupported.{lacking}"), report))
         })
     }
 

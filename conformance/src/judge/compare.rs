@@ -16,8 +16,8 @@ pub(super) fn events(expected: &[Told], got: &[Told], before: usize) -> Result<(
         let what = format!("event {} of the answer", before + at + 1);
         let (expected, got) = (to_json(&expected.get(at)), to_json(&got.get(at)));
         let cause = match (tag(&expected), tag(&got)) {
-            ("", extra) => format!("extra-event:{extra}"),
-            (wanted, given) if wanted != given => format!("missing-event:{wanted}"),
+            ("", extra) => format!("extra-event.{extra}"),
+            (wanted, given) if wanted != given => format!("missing-event.{wanted}"),
             _ => {
                 alike("wrong-event", &what, &expected, got)?;
                 continue;
@@ -39,7 +39,7 @@ pub(super) fn refusal(expected: Option<&Refusal>, got: Option<&Refusal>) -> Resu
         (_, None) => ("missing-refusal", expected),
         _ => ("wrong-refusal", expected),
     };
-    let cause = format!("{cause}:{}", to_json(&named)["refusal"].as_str().unwrap_or_default());
+    let cause = format!("{cause}.{}", to_json(&named)["refusal"].as_str().unwrap_or_default());
     Err(unlike(cause, "the refusal differs", &expected, &got))
 }
 
@@ -66,7 +66,7 @@ fn alike(cause: &str, what: &str, expected: &Json, mut got: Json) -> Result<(), 
         inner = deeper;
     }
     let path = path.strip_prefix('.').unwrap_or(tag(expected));
-    Err(Fault::difference(format!("{cause}:{path}"), report))
+    Err(Fault::difference(format!("{cause}.{path}"), report))
 }
 
 /// Many JSON writers cannot tell 2.0 from 2, so a number that means the same is spelled as expected.
@@ -108,7 +108,7 @@ fn a_number_may_be_spelled_otherwise_but_not_rounded() {
     };
     assert_eq!(cause(json!(2.0), json!(2)), None);
     assert_eq!(cause(json!(2), json!(2.0)), None);
-    assert_eq!(cause(json!(2), json!(2.5)).as_deref(), Some("wrong:e.value"));
+    assert_eq!(cause(json!(2), json!(2.5)).as_deref(), Some("wrong.e.value"));
     assert!(cause(json!((1i64 << 53) + 1), json!((1i64 << 53) as f64)).is_some());
     assert!(cause(json!((1i64 << 53) + 1), json!(1i64 << 53)).is_some());
 }

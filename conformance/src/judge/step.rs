@@ -60,7 +60,7 @@ impl Judge {
         if let Some(next) = left.first().filter(|_| !is_held_back) {
             let report =
                 format!("the step stopped with a move left: {}", self.shown(program, next));
-            return Err(Fault::difference(format!("move-left:{}", kind(next)), report));
+            return Err(Fault::difference(format!("move-left.{}", kind(next)), report));
         }
         self.chose_otherwise |= left.first().is_some_and(|next| counted(next).is_none());
         let names = program.rules.iter().map(|rule| rule.name.clone());
@@ -81,7 +81,7 @@ impl Judge {
             Some(turn) if position(program, &turn) < position(program, rule) => {
                 ("priority".into(), "is of a later rule than one that has a move")
             }
-            _ => (format!("not-ready:{}", kind(chosen)), "makes a move that is not ready"),
+            _ => (format!("not-ready.{}", kind(chosen)), "makes a move that is not ready"),
         };
         let expected: Vec<_> = allowed.iter().take(5).map(|it| self.shown(program, it)).collect();
         let (what, got) = (format!("event {} {why}", before + 1), shown(rule, chosen));
@@ -128,7 +128,7 @@ fn move_of<'a>(
         Told::Plain(Event::AutoFailed(failure) | Event::FailureReported(failure)) => {
             Ok((&failure.rule, Move::Unhandled(failure.clone())))
         }
-        _ => Err(wrong(format!("extra-event:{}", tag(&to_json(first))), "belongs to no move")),
+        _ => Err(wrong(format!("extra-event.{}", tag(&to_json(first))), "belongs to no move")),
     }
 }
 
