@@ -143,6 +143,8 @@ enum Command {
     Fuzz(fuzz::Arguments),
     /// Serve a kernel over the adapter protocol, on stdin and stdout
     Adapter(crate::adapter::Arguments),
+    /// Search all outcomes and settlement orders of a workflow for stalls and false asserts
+    Explore(crate::explore::Arguments),
 }
 
 /// What a command works with.
@@ -187,6 +189,7 @@ impl Cli {
             Command::Conform(arguments) => conform::run(&arguments, context),
             Command::Fuzz(arguments) => fuzz::run(&arguments, context),
             Command::Adapter(arguments) => crate::adapter::run(&arguments, context),
+            Command::Explore(arguments) => crate::explore::run(&arguments, context),
         };
         let flushed = context.output.flush();
         let result = result.and_then(|exit| flushed.map(|()| exit).map_err(Failure::from));

@@ -12,6 +12,8 @@ pub enum Exit {
     /// The program is rejected, the operation is refused, or a check came out false.
     Refused = 1,
     Usage = 2,
+    /// A bound stopped `whip explore` before it had a finding.
+    Bounded = 3,
     /// `whip test` found no test to run.
     NothingSelected = 4,
 }

@@ -7,6 +7,7 @@ mod conform;
 mod control;
 mod coordination;
 mod drive;
+mod explore;
 mod failure;
 mod fuzz;
 mod host;

@@ -6,6 +6,7 @@
 #![doc(hidden)]
 
 pub mod adapter;
+pub mod explore;
 pub mod features;
 pub mod fuzz;
 pub mod judge;

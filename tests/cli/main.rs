@@ -3,6 +3,8 @@
 mod bad_input;
 mod driving;
 mod examples;
+mod exploring;
+mod exploring_outcomes;
 mod fuzzing;
 mod golden;
 mod ingress;

@@ -12,6 +12,7 @@ mod tracker;
 
 pub use fixture::Fixture;
 pub(crate) use job::Job;
+pub use sample::sample;
 
 use crate::driver::Driver;
 use crate::instance::Instance;
