@@ -78,11 +78,10 @@ fn deadlines_keep_their_order_and_equal_ones_pass_together() {
             after x times out {{ record Rang {{ by \"x\" }} }}"
         )
     };
-    let counted = format!(
-        "rule both when Rang as it where count(Rang) == 2 => {{ complete result \"both\" }}\n{FIRST}"
-    );
-    assert_eq!(of_body(&counted, &asks("1m", "60s")), ["answer", "both"]);
-    assert_eq!(of_body(&counted, &asks("1m", "61s")), ["answer", "both", "x"]);
+    let both = "rule both when Rang as it where count(Rang) == 2 => { complete result \"both\" }";
+    let source = |body| format!("{HEAD}rule go when started => {{\n{body}\n}}\n{both}\n{FIRST}");
+    assert_eq!(endings(&source(asks("1m", "60s"))), ["answer", "both"]);
+    assert_eq!(endings(&source(asks("1m", "61s"))), ["answer", "both", "x"]);
 }
 
 #[test]
