@@ -28,6 +28,9 @@ pub struct Arguments {
     /// Run a saved finding instead; exits 1 while it still diverges
     #[arg(long, value_name = "FILE", conflicts_with_all = ["seed", "cases", "out"])]
     replay: Option<PathBuf>,
+    /// Simulate workers that crash, stall and compete instead; a case is one seed
+    #[arg(long, conflicts_with_all = ["against", "out", "replay"])]
+    simulate: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -68,7 +71,7 @@ struct Replayed {
 }
 
 pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
-    let Arguments { seed, cases, against, ref out, ref replay } = *arguments;
+    let Arguments { seed, cases, against, ref out, ref replay, simulate } = *arguments;
     let maude;
     let (subject, command) = match against {
         Against::Reference => (Subject::Kernel(fuzz::optimized), "whip fuzz"),
@@ -87,6 +90,9 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure
         context.output.warn(format_args!("fuzzing with seed {fresh}"));
         fresh
     });
+    if simulate {
+        return crate::simulate::run(seed, cases, context);
+    }
     let report = with_progress_bar(&Campaign { seed, cases, subject })?;
 
     let name = format!("seed-{seed}-case-{}", report.cases);

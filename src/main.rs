@@ -17,6 +17,7 @@ mod inspect;
 mod issues;
 mod output;
 mod package;
+mod simulate;
 mod source;
 mod summary;
 mod test;

@@ -12,4 +12,5 @@ pub mod fuzz;
 pub mod judge;
 pub mod lockstep;
 mod order;
+pub mod simulate;
 pub mod suite;

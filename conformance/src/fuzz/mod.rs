@@ -14,4 +14,6 @@ mod trial;
 
 pub use campaign::{Campaign, Finding, Report};
 pub use case::{Case, CaseError};
+pub(crate) use generate::Dice;
+pub(crate) use panics::catch;
 pub use trial::{Divergence, DivergenceKind, Subject, optimized};

@@ -10,7 +10,7 @@ thread_local! {
 }
 
 /// Runs `work`. If it panics, gives the message and the place. Other panics print as usual.
-pub(super) fn catch<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+pub(crate) fn catch<T>(work: impl FnOnce() -> T) -> Result<T, String> {
     static HOOK: Once = Once::new();
     HOOK.call_once(|| {
         let usual = panic::take_hook();

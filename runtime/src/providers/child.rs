@@ -24,7 +24,7 @@ pub(super) fn drive(
     parent: &mut Instance,
     driver: &mut Driver,
 ) -> Result<Answer, Error> {
-    let mut child = match open_or_start(job, driver) {
+    let mut child = match open_or_start(job, parent, driver) {
         Err(Error::Refused(Refusal::InvalidValue)) => {
             let summary = format!("the input does not fit workflow {}", job.target());
             return Ok(Answer::Ready(failure(summary, "invalid_input")));
@@ -58,23 +58,31 @@ fn answer(child: &Instance, wake: Option<Millis>) -> Answer {
 }
 
 /// The id comes from the effect's key, so a repeat finds the child that is there.
-fn open_or_start<'a>(job: &Job, driver: &mut Driver<'a>) -> Result<Instance<'a>, Error> {
+fn open_or_start<'a>(
+    job: &Job,
+    parent: &mut Instance,
+    driver: &mut Driver<'a>,
+) -> Result<Instance<'a>, Error> {
     let id = crate::view::child_id(&job.key);
     match driver.take_open(&id) {
         Err(Error::UnknownInstance(_)) => {}
         opened => return opened,
     }
     let program = Arc::new(program_of(job).ok_or(Refusal::InvalidValue)?);
-    let parent = driver.store().program(&job.instance, &job.version)?;
-    let source = parent.map(|stored| stored.source).unwrap_or_default();
+    let stored = driver.store().program(&job.instance, &job.version)?;
+    let source = stored.map(|stored| stored.source).unwrap_or_default();
     let input = match job.input("input") {
         Value::Null => Value::Object(Default::default()),
         given => given.clone(),
     };
-    match Instance::start_as(id.clone(), driver.environment(), program, &source, input) {
+    let child = match Instance::start_as(id.clone(), driver.environment(), program, &source, input)
+    {
         Err(Error::Store(StoreError::Conflict)) => driver.open(&id),
         started => started,
-    }
+    }?;
+    // Whoever ended the `invoke` meanwhile found no child to cancel.
+    parent.catch_up()?;
+    driver.tidy(parent).map(|()| child)
 }
 
 /// The child's program, with the workflows that it can reach and the grants that bind it.

@@ -32,8 +32,8 @@ impl<'a> Log<'a> {
         };
         let stored = store.program(instance, &version)?;
         let stored = stored.ok_or_else(|| unreadable(instance, "its program is missing"))?;
-        let program = Program::from_json(&stored.ir).map_err(|e| unreadable(instance, e))?;
-        Ok(Self { store, instance: instance.into(), version, program: Arc::new(program) })
+        let program = store.parse(&stored).map_err(|e| unreadable(instance, e))?;
+        Ok(Self { store, instance: instance.into(), version, program })
     }
 
     /// Hands each event to `fold`, until it breaks or finds that one cannot follow the others.

@@ -16,6 +16,7 @@ pub use workers::Workers;
 
 use serde::{Deserialize, Serialize};
 use std::ops::ControlFlow;
+use std::sync::Arc;
 use whip_core::Text;
 use whip_core::event::Event;
 use whip_core::ir::Program;
@@ -36,6 +37,11 @@ pub trait Store: Workers {
     fn read_after(&self, instance: &str, seen: u64, visit: &mut Visitor) -> Result<(), StoreError>;
 
     fn program(&self, instance: &str, version: &str) -> Result<Option<StoredProgram>, StoreError>;
+
+    /// A stored program's IR. A store may keep what it has read.
+    fn parse(&self, stored: &StoredProgram) -> Result<Arc<Program>, String> {
+        Program::from_json(&stored.ir).map(Arc::new).map_err(|error| error.to_string())
+    }
 
     /// The ids of all instances, oldest first.
     fn instances(&self) -> Result<Vec<String>, StoreError>;

@@ -35,7 +35,7 @@ const CHECK_LEASES_EVERY: Millis = 1000;
 pub struct Worker<'a> {
     /// On its claims and its lease. No other worker ever has it.
     name: Text,
-    runner: Box<dyn Runner>,
+    runner: &'a dyn Runner,
     running: Vec<Running>,
     renewed_at: Option<Millis>,
     /// A follower's open instances.
@@ -44,12 +44,12 @@ pub struct Worker<'a> {
 
 impl Default for Worker<'_> {
     fn default() -> Self {
-        Self::new(fresh_id("wrk").into(), Box::new(runner::Threads))
+        Self::new(fresh_id("wrk").into(), &runner::Threads)
     }
 }
 
-impl Worker<'_> {
-    pub fn new(name: Text, runner: Box<dyn Runner>) -> Self {
+impl<'a> Worker<'a> {
+    pub fn new(name: Text, runner: &'a dyn Runner) -> Self {
         Self { name, runner, running: vec![], renewed_at: None, kept: None }
     }
 

@@ -3,6 +3,7 @@
 mod faults;
 mod following;
 mod losing;
+mod simulating;
 mod trials;
 
 use crate::{Folder, column};

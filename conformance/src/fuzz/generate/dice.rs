@@ -4,7 +4,7 @@ use proptest::prelude::*;
 
 /// A SplitMix64 sequence. It is one word, so a plan can hold one for each of its parts.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Dice(u64);
+pub(crate) struct Dice(u64);
 
 impl Dice {
     pub fn new(seed: u64) -> Self {

@@ -29,11 +29,11 @@ mod types;
 mod values;
 mod world;
 
+pub(crate) use dice::Dice;
 pub(super) use features::Repertoire;
 
 use super::case::Case;
 use super::trial::Schedule;
-use dice::Dice;
 use edition::Edition;
 use features::Features;
 use proptest::prelude::*;

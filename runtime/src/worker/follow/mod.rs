@@ -3,6 +3,8 @@
 //! No turn waits for a command or fires many rules, and a child takes turns of its own. So one
 //! thread serves them all, and keeps its lease between turns.
 
+mod serving;
+
 use crate::Error;
 use crate::driver::Driver;
 use crate::instance::{Instance, Stepped};
@@ -16,11 +18,6 @@ const LOOK_EVERY: (Millis, Millis) = (100, 2000);
 
 /// With many instances a look takes long, and the wait for the next is this many times as long.
 const REST_PER_LOOK: Millis = 20;
-
-/// How often an instance is served whose sources, channels or trackers change with no event.
-const POLL_EVERY: Millis = 1000;
-
-const FIRINGS_PER_TURN: u64 = 1024;
 
 /// The wait after an instance's first error in a row. It doubles with each, this many times.
 const BACK_OFF: (Millis, u32) = (1000, 6);
@@ -101,10 +98,10 @@ impl<'a> Follower<'a> {
 
     /// Serves one instance, or rests a moment. False once it has stopped.
     pub fn turn(&mut self) -> bool {
-        if !self.stopping && self.driver.providers.signals.take() {
+        if self.stopping {
+            self.driver.providers.signals.noted().inspect(|it| self.driver.worker.interrupt(*it));
+        } else if self.driver.providers.signals.take() {
             self.stop();
-        } else if let Some(signal) = self.driver.providers.signals.noted() {
-            self.driver.worker.interrupt(signal);
         }
         let looks = !self.resting.contains(&self.now());
         self.tend(looks);
@@ -212,68 +209,6 @@ impl<'a> Follower<'a> {
             }
             self.news.push(News::Failed(Some(id.clone()), error));
         }
-    }
-
-    /// A step and a pass.
-    fn serve(&mut self, instance: &mut Instance<'a>) -> Result<(), Error> {
-        let (id, was_finished) =
-            (instance.lifecycle().id.clone(), instance.lifecycle().is_finished());
-        let has_more = self.step(instance)?;
-        let stepped_to = instance.sequence();
-        let pass = self.driver.work(instance)?;
-        self.ran_effects += pass.ran_effects;
-        let (lifecycle, now) = (instance.lifecycle(), self.now());
-        self.parents
-            .extend(instance.awaited_children().into_iter().map(|child| (child, id.clone())));
-        if pass.crowded && !self.crowded.contains(&id) {
-            self.crowded.push_back(id.clone());
-        }
-
-        let resources = &lifecycle.program().resources;
-        let polls = !resources.sources.is_empty()
-            || !resources.channels.is_empty()
-            || !resources.watched_trackers.is_empty();
-        let served = self.served.get_mut(&id).expect("it is being served");
-        let has_grown = served.sequence < instance.sequence();
-        let is_first_turn = served.sequence == 0;
-        served.wake = pass.wake.into_iter().chain(polls.then_some(now + POLL_EVERY)).min();
-        (served.sequence, served.failures) = (instance.sequence(), 0);
-        if has_more || instance.sequence() > stepped_to {
-            self.wake(&id);
-        }
-        if let Some(parent) = self.parents.get(&id).filter(|_| has_grown).cloned() {
-            self.wake(&parent);
-        }
-        let has_runs = || {
-            self.driver.worker.runs_of(&id).next().is_some()
-                || lifecycle.timeline.effects().any(|effect| effect.worker.is_some())
-        };
-        if lifecycle.is_finished() && !has_runs() {
-            self.served.remove(&id);
-            self.parents.remove(&id);
-            if !(is_first_turn && was_finished) {
-                self.news.push(News::Finished(id, lifecycle.status));
-            }
-        }
-        Ok(())
-    }
-
-    /// Says whether more rules are ready, and may fire.
-    fn step(&mut self, instance: &mut Instance<'a>) -> Result<bool, Error> {
-        let id = instance.lifecycle().id.clone();
-        let served = self.served.get_mut(&id).expect("it is being served");
-        self.driver.max_firings = match served.is_limited {
-            true => 0,
-            false => self.max_firings.min(served.stepped.firings + FIRINGS_PER_TURN),
-        };
-        self.driver.step(instance, &mut served.stepped)?;
-        if !served.stepped.limited {
-            (served.stepped, served.is_limited) = Default::default();
-        } else if !served.is_limited && served.stepped.firings >= self.max_firings {
-            served.is_limited = true;
-            self.news.push(News::Limited(id, std::mem::take(&mut served.stepped)));
-        }
-        Ok(served.stepped.limited && !served.is_limited)
     }
 
     fn now(&self) -> Millis {

@@ -1,0 +1,96 @@
+//! What stands in for commands and file effects: a result that comes after a while.
+
+use super::monitor::ROWS;
+use super::process::Process;
+use super::world::World;
+use std::cell::Cell;
+use std::rc::Rc;
+use whip_core::state::{Outcome, Requested, Settled};
+use whip_core::time::Millis;
+use whip_core::value::Value;
+use whip_runtime::clock::Clock;
+use whip_runtime::ran::Ran;
+use whip_runtime::worker::{Runner, Signal, Task, Work};
+
+/// Coarser than a real worker's, which would spend a trial on looks that find nothing.
+const SHORTEST_REST: Millis = 150;
+
+struct Command {
+    world: Rc<World>,
+    end: Rc<Cell<Millis>>,
+    is_stopped: Cell<bool>,
+    result: Option<Ran>,
+}
+
+impl Runner for Process<'_> {
+    fn start(&self, work: Work) -> std::io::Result<Box<dyn Task>> {
+        let (world, request) = (self.world, work.request());
+        world.count("commands");
+        world
+            .narrate(&self.name, || format!("starts effect {} of {}", request.id, work.instance()));
+        let claim = world.monitor.borrow_mut().started(&self.name, work.instance(), request.id);
+        let summary = claim.unwrap_or_else(|violation| {
+            world.judge(Err(violation));
+            "unclaimed".into()
+        });
+        let (length, fails) = match world.plan.commands_vary {
+            true => (world.pick(&[0, 20, 200, 500, 1400]), world.chance(15)),
+            false => (300, false),
+        };
+        let end = Rc::new(Cell::new(self.now() + length));
+        self.ends.borrow_mut().push(Rc::downgrade(&end));
+        let result = Some(result(request, summary, fails));
+        Ok(Box::new(Command { world: world.clone(), end, is_stopped: false.into(), result }))
+    }
+
+    fn rest(&self, longest: Millis) {
+        let wake = self.now() + longest.max(SHORTEST_REST);
+        self.sleep_until(self.next_end().map_or(wake, |end| end.min(wake)));
+    }
+}
+
+impl Task for Command {
+    fn poll(&mut self) -> Option<Ran> {
+        let mut ran = self.result.take_if(|_| self.end.get() <= self.world.now.get())?;
+        self.end.set(Millis::MAX);
+        if self.is_stopped.get() {
+            (ran.outcome.status, ran.outcome.value, ran.facts) =
+                (Settled::Failed, Value::Null, vec![]);
+        }
+        Some(ran)
+    }
+
+    fn stop(&self, _: Signal) {
+        let soon = self.world.now.get() + 30;
+        if self.result.is_some() && soon < self.end.get() {
+            self.world.count("commands_stopped");
+            self.is_stopped.set(true);
+            self.end.set(soon);
+        }
+    }
+
+    fn elapsed(&self) -> Millis {
+        0
+    }
+}
+
+fn result(request: &Requested, summary: whip_core::Text, fails: bool) -> Ran {
+    let text = |field| (field, Value::string("text"));
+    let (file, size) =
+        (["store", "path", "format", "content_hash"].map(text), ("bytes", Value::Int(4)));
+    let value = match &*request.kind {
+        _ if fails => Value::Null,
+        "file.read" => Value::object(file.into_iter().chain([size, text("content")])),
+        "file.write" => Value::object(file.into_iter().chain([size, text("mode")])),
+        _ => Value::object([("exit_code", Value::Int(0)), text("stdout")]),
+    };
+    let class = request.input.field("each").as_str().filter(|_| !fails);
+    let rows = |class: &str| {
+        Vec::from_iter(
+            (0..ROWS).map(|n| (class.into(), Value::object([("n", Value::Int(n as i64))]))),
+        )
+    };
+    let status = if fails { Settled::Failed } else { Settled::Completed };
+    let facts = class.map(rows).unwrap_or_default();
+    Ran { outcome: Outcome { status, summary, value }, facts, warnings: vec![] }
+}
