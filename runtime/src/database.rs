@@ -71,6 +71,10 @@ impl Format {
                     format!("it is not a SQLite database, so not a whip {noun}")
                 }
                 Some(ErrorCode::DatabaseCorrupt) => "it is truncated or damaged".into(),
+                Some(ErrorCode::DatabaseBusy) => format!(
+                    "another process has kept it to itself for {} s; that one may be suspended",
+                    PATIENCE.as_secs()
+                ),
                 Some(ErrorCode::DiskFull) => {
                     "the disk is full; all that was stored is intact".into()
                 }

@@ -1,6 +1,6 @@
 //! What stands in for commands and file effects: a result that comes after a while.
 
-use super::monitor::ROWS;
+use super::monitor::{ROWS, slots_hold};
 use super::process::Process;
 use super::world::World;
 use std::cell::Cell;
@@ -33,6 +33,7 @@ impl Runner for Process<'_> {
             world.judge(Err(violation));
             "unclaimed".into()
         });
+        world.judge(slots_hold(&world.workspace));
         let (length, fails) = match world.plan.commands_vary {
             true => (world.pick(&[0, 20, 200, 500, 1400]), world.chance(15)),
             false => (300, false),

@@ -172,6 +172,12 @@ impl Monitor {
     }
 }
 
+/// The one lease of these workflows has one slot.
+pub(super) fn slots_hold(workspace: &Workspace) -> Verdict {
+    let holders = holders(workspace);
+    ensure(holders.len() <= 1, "SlotsHold", || format!("{holders:?} hold one slot"))
+}
+
 fn holders(workspace: &Workspace) -> Vec<String> {
     let coordination = workspace.existing_coordination().expect("it is in memory");
     let holds = coordination.map(|it| it.holds(0).expect("it is in memory"));
