@@ -186,7 +186,8 @@ impl Driver<'_> {
 fn settle(instance: &mut Instance, job: &Job, run: Run, ran: &Ran) -> Result<(), Error> {
     instance.transact_seeing(|kernel, sink, lifecycle| {
         let taken = match run.settle(kernel, sink, &ran.outcome) {
-            Err(Refusal::StaleRun) => false,
+            // The run was lost, and a restore may since have gone back to before its request.
+            Err(Refusal::StaleRun | Refusal::UnknownEffect) => false,
             taken => taken?,
         };
         if taken && !lifecycle.is_finished() {

@@ -3,6 +3,7 @@
 mod exec;
 mod files;
 mod sheets;
+mod stale;
 
 use serde_json::{Value as Json, json};
 use whip_core::decode;

@@ -128,9 +128,10 @@ impl Monitor {
                 let Tracked { phase, request, runs } = shadow.effect(effect);
                 check(*phase == Phase::Waiting, "OneRunAtATime")?;
                 check(request.due.is_none_or(|due| due <= append.occurred_at), "NeverEarly")?;
-                (*phase, *runs) = (Phase::Running(self.claims.len()), *runs + 1);
+                *runs += 1;
                 let allowed = if &*request.kind == "file.read" { 3 } else { 1 };
                 check(*runs <= allowed, "NeverRepeatedUnasked")?;
+                *phase = Phase::Running(self.claims.len());
                 let (instance, worker) = (append.instance.into(), worker.clone());
                 self.claims.push(Claim { instance, effect: *effect, worker, is_started: false });
                 for (name, agent) in &shadow.program.agents {
