@@ -2,6 +2,7 @@
 
 use crate::failure::{Exit, Failure};
 use crate::host::Host;
+use crate::operate::{self, history, revise, timelines, trace};
 use crate::output::Output;
 use crate::{
     check, conform, control, coordination, drive, fuzz, inbox, ingress, inspect, issues, test,
@@ -99,6 +100,19 @@ enum Command {
     Resume(control::Arguments),
     /// End an instance for good, and free its claims, leases and children
     Cancel(control::Arguments),
+    /// Queue an effect that failed or timed out, for another run
+    Retry(operate::RetryArguments),
+    /// Cancel one firing of a rule
+    #[command(subcommand)]
+    Progression(operate::ProgressionCommand),
+    /// Name an instance's present state, with the files that it has written
+    Checkpoint(timelines::CheckpointArguments),
+    /// Put an instance's facts, effects, version and files back to a checkpoint
+    Restore(timelines::RestoreArguments),
+    /// Make a new instance from another's present state, or from a checkpoint
+    Fork(timelines::ForkArguments),
+    /// Change the program of a running or paused instance
+    Revise(revise::Arguments),
     /// Hand a signal to an instance
     Signal(ingress::SignalArguments),
     /// Hand a message to an instance, as if it came in on a channel
@@ -134,6 +148,12 @@ enum Command {
     Log(inspect::Arguments),
     /// List what went wrong in an instance
     Diagnostics(inspect::Arguments),
+    /// List an instance's firings, and how far each has come
+    Progressions(history::Arguments),
+    /// List what the log shows for each commit and run
+    Evidence(history::EvidenceArguments),
+    /// Print an instance's changes of status; with --check, verify its log on the oracle
+    Trace(trace::Arguments),
     /// Validate and lock package manifests
     #[command(subcommand)]
     Package(crate::package::Command),
@@ -169,6 +189,12 @@ impl Cli {
             Command::Pause(arguments) => control::pause(&arguments, context),
             Command::Resume(arguments) => control::resume(&arguments, context),
             Command::Cancel(arguments) => control::cancel(&arguments, context),
+            Command::Retry(arguments) => operate::retry(&arguments, context),
+            Command::Progression(arguments) => operate::progression(&arguments, context),
+            Command::Checkpoint(arguments) => timelines::checkpoint(&arguments, context),
+            Command::Restore(arguments) => timelines::restore(&arguments, context),
+            Command::Fork(arguments) => timelines::fork(&arguments, context),
+            Command::Revise(arguments) => revise::run(&arguments, context),
             Command::Signal(arguments) => ingress::signal(&arguments, context),
             Command::Message(arguments) => ingress::message(&arguments, context),
             Command::Inbox(arguments) => inbox::run(&arguments, context),
@@ -185,6 +211,9 @@ impl Cli {
             Command::Runs(arguments) => inspect::runs(&arguments, context),
             Command::Log(arguments) => inspect::log(&arguments, context),
             Command::Diagnostics(arguments) => inspect::diagnostics(&arguments, context),
+            Command::Progressions(arguments) => history::progressions(&arguments, context),
+            Command::Evidence(arguments) => history::evidence(&arguments, context),
+            Command::Trace(arguments) => trace::run(&arguments, context),
             Command::Package(command) => crate::package::run(&command, context),
             Command::Conform(arguments) => conform::run(&arguments, context),
             Command::Fuzz(arguments) => fuzz::run(&arguments, context),

@@ -2,6 +2,7 @@
 
 use crate::cli::Context;
 use crate::failure::{Exit, Failure};
+use crate::operate::on_instance;
 use clap::Args;
 use whip_runtime::Error;
 use whip_runtime::driver::Driver;
@@ -30,11 +31,10 @@ fn change(
     context: &mut Context,
     command: fn(&mut Driver, &mut Instance) -> Result<(), Error>,
 ) -> Result<Exit, Failure> {
-    let store = context.host.store()?;
-    let mut driver = context.host.driver(&*store);
-    let mut instance = driver.open(&arguments.id)?;
-    command(&mut driver, &mut instance)?;
-    let shown = instance.lifecycle().instance();
+    let shown = on_instance(&arguments.id, context, |driver, instance| {
+        command(driver, instance)?;
+        Ok(instance.lifecycle().instance())
+    })?;
     let text = || format!("{} {} is {}\n", shown.workflow, shown.instance_id, shown.status.name());
     context.output.report(&shown, text)?;
     Ok(Exit::Success)

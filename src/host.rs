@@ -96,7 +96,8 @@ impl Host {
 
     /// A driver for a command that runs no effect.
     pub fn driver<'a>(&'a self, store: &'a dyn Store) -> Driver<'a> {
-        Driver::new(self.environment(Some(store)), &self.workspace, Providers::default())
+        let providers = Providers { directory: self.directory.clone(), ..Providers::default() };
+        Driver::new(self.environment(Some(store)), &self.workspace, providers)
     }
 
     /// The scripts of the hosted profile, or `None` for the dev profile.

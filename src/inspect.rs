@@ -3,7 +3,7 @@
 
 use crate::cli::Context;
 use crate::failure::{Exit, Failure};
-use crate::output::{abridged, columns, printable, table};
+use crate::output::{abridged, columns, counted, printable, table};
 use crate::summary;
 use clap::Args;
 use serde::Serialize;
@@ -200,6 +200,23 @@ fn gist(event: &EventView) -> String {
             )
         }
         "workflow.completed" | "workflow.failed" => words(payload, &["terminal_name", "payload"]),
+        "effect.retried" | "effect.cancellation_requested" => words(payload, &["effect_id"]),
+        "effect.run_lost" => {
+            let next = if payload["requeued"] == true { "queued again" } else { "uncertain" };
+            format!("{}: {next}", word(&payload["run_id"]))
+        }
+        "progression.cancelled" => words(payload, &["firing_id", "reason"]),
+        "context.checkpoint" => {
+            let files = payload["manifest"].as_object().map_or(0, |files| files.len());
+            format!("{}, with {}", word(&payload["cut_id"]), counted(files as u64, "file"))
+        }
+        "context.restored" => {
+            format!("{}, at event {}", word(&payload["cut_id"]), payload["restored_to_sequence"])
+        }
+        "instance.forked" => format!("from {}", words(payload, &["source_instance_id", "cut_id"])),
+        "workflow.revision_activated" => {
+            format!("epoch {}", words(payload, &["to_epoch", "to_version_id"]))
+        }
         "diagnostic.recorded" => words(&payload["diagnostic"], &["message"]),
         _ => abridged(payload),
     }

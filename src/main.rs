@@ -15,6 +15,7 @@ mod inbox;
 mod ingress;
 mod inspect;
 mod issues;
+mod operate;
 mod output;
 mod package;
 mod simulate;

@@ -6,6 +6,7 @@
 #![doc(hidden)]
 
 pub mod adapter;
+pub mod audit;
 pub mod explore;
 pub mod features;
 pub mod fuzz;

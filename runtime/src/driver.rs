@@ -91,11 +91,13 @@ impl<'a> Driver<'a> {
         self.tidy(instance).and(cancelled.map(drop))
     }
 
-    /// Cancels the children that no one waits for, and frees what a finished instance holds.
+    /// Puts back the files of a restore, cancels the children that no one waits for, and frees
+    /// what a finished instance holds.
     ///
     /// The log and the workspace share no transaction. So this follows every step and pass and
     /// can be repeated: if a process dies before it, the next one to drive the instance does it.
     pub(crate) fn tidy(&mut self, instance: &mut Instance) -> Result<(), Error> {
+        self.finish_restore(&instance.lifecycle().id)?;
         let lifecycle = instance.lifecycle();
         let mut children = lifecycle.dropped_children[instance.own.children_cancelled..].to_vec();
         if lifecycle.is_finished() {

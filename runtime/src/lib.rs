@@ -17,6 +17,7 @@ pub mod inbox;
 pub mod ingress;
 pub mod instance;
 pub mod mailbox;
+pub mod operator;
 pub mod providers;
 pub mod ran;
 pub mod scenario;

@@ -97,6 +97,7 @@ pub fn step(arguments: &StepArguments, context: &mut Context) -> Result<Exit, Fa
     refuse_stale_program(&arguments.instance, instance.lifecycle(), context)?;
     let mut stepped = Stepped::default();
     driver.step(&mut instance, &mut stepped)?;
+    context.output.warnings(std::mem::take(&mut driver.warnings));
     let lifecycle = instance.lifecycle();
     let report = json!({
         "instance_id": lifecycle.id,

@@ -1,6 +1,7 @@
 //! The `whip` binary, run as a user would run it.
 
 mod bad_input;
+mod cut_files;
 mod driving;
 mod examples;
 mod exploring;
@@ -9,14 +10,19 @@ mod fuzzing;
 mod golden;
 mod ingress;
 mod maude;
+mod operating;
+mod other_engines;
 mod outside;
 mod packages;
 mod people;
 mod queues;
 mod reading;
+mod revising;
 mod scenarios;
 mod snapshots;
 mod store;
+mod timelines;
+mod tracing;
 mod workers;
 
 use assert_cmd::Command;

@@ -21,7 +21,7 @@ const FAMILY: &str = r#"
     }"#;
 
 /// The folder, the parent and its child.
-fn family() -> (Folder, String, String) {
+pub fn family() -> (Folder, String, String) {
     let folder = Folder::with(FAMILY);
     let parent = folder.instance(&["dev", "main.whip", "--root", "Main", "--kernel", "both"]);
     let child = folder.json(&["effects", &parent])[0]["child_instance_id"].take();

@@ -39,6 +39,19 @@ pub(super) fn resolve(
     Ok(file)
 }
 
+/// The path in a root of a file that [`resolve`] gave.
+pub(super) fn within(directory: &Path, root: &str, file: &Path) -> Result<String, String> {
+    let path =
+        file.strip_prefix(follow_links(&directory.join(root))?).map_err(|e| e.to_string())?;
+    Ok(path.to_str().ok_or("a link leads to a name that is not UTF-8")?.into())
+}
+
+/// The inverse of [`within`]. That path had no link in it, so one that has come since is refused.
+pub(super) fn locate(directory: &Path, root: &str, path: &str) -> Result<PathBuf, String> {
+    let file = follow_links(&directory.join(root))?.join(plain(path)?);
+    if follow_links(&file)? == file { Ok(file) } else { Err("a link has taken its place".into()) }
+}
+
 fn plain(path: &str) -> Result<PathBuf, String> {
     let segments = Path::new(path).components().filter_map(|segment| match segment {
         Component::CurDir => None,

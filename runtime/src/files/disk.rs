@@ -15,12 +15,29 @@ pub(super) fn read(file: &Path, limit: usize) -> Result<Vec<u8>, String> {
     }
 }
 
+pub(super) fn read_if_there(file: &Path, limit: usize) -> Result<Option<Vec<u8>>, String> {
+    file.try_exists().map_err(|error| error.to_string())?.then(|| read(file, limit)).transpose()
+}
+
 pub(super) fn write(file: &Path, mode: &str, text: &str) -> Result<(), String> {
+    check_mode(file, mode)?;
+    put(file, mode, text.as_bytes()).map_err(|error| error.to_string())
+}
+
+/// Gives a file this content, or with none removes it. The change outlasts a power cut.
+pub(super) fn replace(file: &Path, content: Option<&[u8]>) -> Result<(), String> {
+    let changed = content.map_or_else(|| fs::remove_file(file), |it| put(file, "upsert", it));
+    let synced = changed.and_then(|()| File::open(file.parent().unwrap_or(file))?.sync_all());
+    synced.map_err(|error| error.to_string())
+}
+
+/// Whether the file can be written in this mode.
+pub(super) fn check_mode(file: &Path, mode: &str) -> Result<(), String> {
     check_regular(file)?;
     match (mode, file.exists()) {
         ("create", true) => Err("it exists, and the mode is `create`".into()),
         ("replace", false) => Err("it does not exist, and the mode is `replace`".into()),
-        _ => put(file, mode, text).map_err(|error| error.to_string()),
+        _ => Ok(()),
     }
 }
 
@@ -32,12 +49,12 @@ fn check_regular(file: &Path) -> Result<(), String> {
     }
 }
 
-fn put(file: &Path, mode: &str, text: &str) -> io::Result<()> {
+fn put(file: &Path, mode: &str, content: &[u8]) -> io::Result<()> {
     let folder = file.parent().unwrap_or(file);
     fs::create_dir_all(folder)?;
     if mode == "append" {
         let mut end = OpenOptions::new().create(true).append(true).open(file)?;
-        return end.write_all(text.as_bytes()).and_then(|()| end.sync_all());
+        return end.write_all(content).and_then(|()| end.sync_all());
     }
     // Those of any new file: the umask applies.
     let usual = Permissions::from_mode(0o666);
@@ -45,7 +62,7 @@ fn put(file: &Path, mode: &str, text: &str) -> io::Result<()> {
     if let Ok(old) = file.metadata() {
         draft.as_file().set_permissions(old.permissions())?;
     }
-    draft.write_all(text.as_bytes())?;
+    draft.write_all(content)?;
     draft.as_file().sync_all()?;
     if mode == "create" { draft.persist_noclobber(file) } else { draft.persist(file) }?;
     Ok(())

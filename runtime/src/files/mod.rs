@@ -2,8 +2,11 @@
 
 mod access;
 mod disk;
+mod keeper;
 mod rows;
 mod sheet;
+
+pub(crate) use keeper::{Files, Keeper};
 
 use crate::document;
 use crate::ran::{Ran, TEXT_BYTES};

@@ -1,5 +1,6 @@
 //! A live instance: a kernel, kept in step with its log.
 
+mod operations;
 mod reopening;
 
 use crate::clock::Clock;
@@ -10,15 +11,16 @@ use crate::{Error, fresh_id};
 use reopening::{Held, Marks};
 use std::sync::Arc;
 use whip_core::Text;
-use whip_core::command::{CancelPolicy, Command, Refusal, Reply};
+use whip_core::command::{Command, Refusal, Reply};
 use whip_core::event::Event;
 use whip_core::ir::Program;
 use whip_core::kernel::{Inconsistent, Kernel, Sink, WithoutPlainCommits};
 use whip_core::keys::version_key;
-use whip_core::state::Carry;
 use whip_core::value::Value;
 
 pub use crate::stepped::Stepped;
+pub use operations::Cancellation;
+pub(crate) use operations::Operation;
 
 /// Enough to spread the cost of a disk sync, and few enough to hold in memory.
 const FIRINGS_PER_TRANSACTION: u64 = 4096;
@@ -82,44 +84,6 @@ impl<'a> Instance<'a> {
         Ok(instance)
     }
 
-    /// Creates an instance in this one's present state, or in that of a cut.
-    pub fn fork(&mut self, cut: Option<&str>) -> Result<Self, Error> {
-        self.recall()?;
-        let source = self.kernel.export().expect("an instance has started");
-        let first = &self.lifecycle.timeline.versions[0];
-        let (id, program) = (Text::from(fresh_id("ins")), first.catalog.program.clone());
-        let mut branch = Self::blank(self.environment, id.clone(), first.id.clone(), program);
-        let state = cut.and_then(|cut| source.cuts.get(cut)).unwrap_or(&source);
-        let revised = state.revisions.iter().map(|revision| &revision.version);
-        let mut stored = vec![];
-        if let Some(store) = self.environment.store {
-            for version in revised.chain([&first.id]) {
-                stored.extend(store.program(&self.lifecycle.id, version)?);
-            }
-        }
-        let fork = Command::Fork { instance: id, source: source.into(), cut: cut.map(Text::from) };
-        let mut events = vec![];
-        branch.kernel.execute(&fork, &mut events)?;
-        branch.write(&stored, events)?;
-        Ok(branch)
-    }
-
-    /// Makes `program`, whose normalized text is `source`, the active one.
-    pub fn revise(
-        &mut self,
-        program: Arc<Program>,
-        source: &str,
-        carry: Carry,
-        cancel: CancelPolicy,
-    ) -> Result<(), Error> {
-        let version = version_key(&program.workflow, source);
-        let stored = [StoredProgram::new(&version, source, &program)];
-        let revise = Command::Revise { version, program, carry, cancel };
-        self.transact_with(&stored, |kernel, sink, _| {
-            Ok(kernel.execute(&revise, sink).map(drop)?)
-        })
-    }
-
     fn blank(environment: Environment<'a>, id: Text, version: Text, program: Arc<Program>) -> Self {
         let kernel = (environment.kernel)(program.clone());
         let lifecycle = Lifecycle::new(id, version, program);
@@ -150,15 +114,7 @@ impl<'a> Instance<'a> {
         &mut self,
         work: impl Fn(&mut dyn Kernel, &mut dyn Sink) -> Result<T, Refusal>,
     ) -> Result<T, Error> {
-        self.transact_with(&[], |kernel, sink, _| Ok(work(kernel, sink)?))
-    }
-
-    /// Likewise, for work that depends on the lifecycle as it is when the transaction begins.
-    pub(crate) fn transact_seeing<T>(
-        &mut self,
-        work: impl Fn(&mut dyn Kernel, &mut dyn Sink, &Lifecycle) -> Result<T, Error>,
-    ) -> Result<T, Error> {
-        self.transact_with(&[], work)
+        self.transact_seeing(|kernel, sink, _| Ok(work(kernel, sink)?))
     }
 
     /// One command, as a transaction of its own.
@@ -166,9 +122,9 @@ impl<'a> Instance<'a> {
         self.transact(|kernel, sink| kernel.execute(command, sink))
     }
 
-    fn transact_with<T>(
+    /// [`Self::transact`], for work that depends on the lifecycle as it is when the transaction begins.
+    pub(crate) fn transact_seeing<T>(
         &mut self,
-        programs: &[StoredProgram],
         work: impl Fn(&mut dyn Kernel, &mut dyn Sink, &Lifecycle) -> Result<T, Error>,
     ) -> Result<T, Error> {
         loop {
@@ -188,7 +144,7 @@ impl<'a> Instance<'a> {
                 continue;
             }
             let result = result?;
-            match self.write(programs, kept.0) {
+            match self.write(&[], kept.0) {
                 Err(Error::Store(StoreError::Conflict)) => self.reopen(self.held)?,
                 written => return written.map(|()| result),
             }

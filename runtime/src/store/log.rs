@@ -1,6 +1,6 @@
 //! One stored instance, opened for reading.
 
-use super::{Entry, Store};
+use super::{Entry, Store, StoreError};
 use crate::Error;
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -18,12 +18,7 @@ pub struct Log<'a> {
 
 impl<'a> Log<'a> {
     pub fn open(store: &'a dyn Store, instance: &str) -> Result<Self, Error> {
-        let mut first = None;
-        store.read(instance, &mut |entry| {
-            first = Some(entry.event.clone());
-            ControlFlow::Break(())
-        })?;
-        let version = match first {
+        let version = match entry_at(store, instance, 1)?.map(|entry| entry.event) {
             Some(Event::Created { version, .. }) => version,
             Some(_) => {
                 return Err(unreadable(instance, "its log does not begin with its creation"));
@@ -51,6 +46,20 @@ impl<'a> Log<'a> {
     ) -> Result<(), Error> {
         self.fold(|entry| fold(entry).map(ControlFlow::Continue))
     }
+}
+
+/// The event with this sequence, if the log is that long.
+pub(crate) fn entry_at(
+    store: &dyn Store,
+    instance: &str,
+    sequence: u64,
+) -> Result<Option<Entry>, StoreError> {
+    let mut found = None;
+    store.read_after(instance, sequence.saturating_sub(1), &mut |entry| {
+        found = Some(entry.clone());
+        ControlFlow::Break(())
+    })?;
+    Ok(found)
 }
 
 /// [`Log::fold`] over the events that follow the first `seen`.

@@ -1,7 +1,7 @@
 //! A store that lasts as long as the process.
 
 use super::{
-    Append, Cached, Entry, Question, Snapshots, Store, StoreError, StoredProgram, Visitor,
+    Append, Cached, Entry, Question, Snapshots, Store, StoreError, StoredProgram, Vault, Visitor,
 };
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -10,6 +10,7 @@ use std::collections::HashMap;
 pub struct MemoryStore {
     logs: RefCell<Vec<Log>>,
     inbox: RefCell<Vec<Question>>,
+    pub(super) vault: RefCell<super::vault::Vaulted>,
     pub(super) snapshots: RefCell<HashMap<(String, String), Cached>>,
     /// 0 for none.
     pub(super) snapshot_interval: u64,
@@ -31,6 +32,10 @@ impl MemoryStore {
 }
 
 impl Store for MemoryStore {
+    fn vault(&self) -> Option<&dyn Vault> {
+        Some(self)
+    }
+
     fn snapshots(&self) -> Option<&dyn Snapshots> {
         (self.snapshot_interval > 0).then_some(self)
     }

@@ -5,13 +5,15 @@ mod memory;
 mod schema;
 mod snapshots;
 mod sqlite;
+mod vault;
 mod workers;
 
 pub use log::Log;
-pub(crate) use log::fold_after;
+pub(crate) use log::{entry_at, fold_after};
 pub use memory::MemoryStore;
 pub use snapshots::{Cached, Snapshots};
 pub use sqlite::SqliteStore;
+pub use vault::{KeptFile, Vault};
 pub use workers::Workers;
 
 use serde::{Deserialize, Serialize};
@@ -54,6 +56,11 @@ pub trait Store: Workers {
 
     /// With none, every instance is rebuilt from its first event.
     fn snapshots(&self) -> Option<&dyn Snapshots> {
+        None
+    }
+
+    /// With none, cuts have no files.
+    fn vault(&self) -> Option<&dyn Vault> {
         None
     }
 }

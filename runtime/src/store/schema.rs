@@ -44,4 +44,26 @@ const VERSION_2: &str = "
         name TEXT PRIMARY KEY,
         expires_at INTEGER NOT NULL
     ) STRICT;
+    CREATE TABLE file_contents (
+        sha256 TEXT NOT NULL PRIMARY KEY,
+        content BLOB NOT NULL
+    ) STRICT;
+    CREATE TABLE file_manifests (
+        instance TEXT NOT NULL,
+        sequence INTEGER NOT NULL,
+        files TEXT NOT NULL,
+        PRIMARY KEY (instance, sequence)
+    ) STRICT;
+    CREATE TABLE file_originals (
+        number INTEGER PRIMARY KEY,
+        instance TEXT NOT NULL,
+        root TEXT NOT NULL,
+        path TEXT NOT NULL,
+        sha256 TEXT,
+        UNIQUE (instance, root, path)
+    ) STRICT;
+    CREATE TABLE file_restores (
+        instance TEXT NOT NULL PRIMARY KEY,
+        sequence INTEGER NOT NULL
+    ) STRICT;
 ";

@@ -1,7 +1,7 @@
 //! The store in one SQLite file.
 
 use super::schema::FORMAT;
-use super::{Append, Entry, Question, Snapshots, Store, StoreError, StoredProgram, Visitor};
+use super::{Append, Entry, Question, Snapshots, Store, StoreError, StoredProgram, Vault, Visitor};
 use crate::database::{Cause, Database};
 use rusqlite::{Connection, OptionalExtension, params};
 use std::path::Path;
@@ -45,6 +45,10 @@ fn insert(write: &Connection, append: &Append) -> Result<bool, Cause> {
 }
 
 impl Store for SqliteStore {
+    fn vault(&self) -> Option<&dyn Vault> {
+        Some(self)
+    }
+
     fn snapshots(&self) -> Option<&dyn Snapshots> {
         Some(self)
     }

@@ -1,6 +1,7 @@
 //! Keeps a projection's state at each checkpoint, and puts it back on a restore.
 
-use super::unknown;
+use super::{Lifecycle, unknown};
+use crate::Error;
 use crate::store::Entry;
 use std::collections::HashMap;
 use whip_core::Text;
@@ -34,5 +35,24 @@ impl<T: Clone> Cuts<T> {
 
     fn get(&self, cut: &str) -> Result<&(u64, T), Inconsistent> {
         self.0.get(cut).ok_or_else(|| unknown("a cut"))
+    }
+}
+
+impl Lifecycle {
+    /// The sequence of a cut's checkpoint. It needs the whole history.
+    pub fn cut_sequence(&self, cut: &str) -> Result<u64, Error> {
+        /// The latest ones.
+        const NAMED: usize = 10;
+        self.cuts.sequence(cut).map_err(|_| {
+            let mut cuts: Vec<_> = self.cuts.0.iter().map(|(name, (at, _))| (at, name)).collect();
+            cuts.sort();
+            let names: Vec<_> =
+                cuts.iter().rev().take(NAMED).map(|(_, it)| format!("`{it}`")).collect();
+            let known = match names.is_empty() {
+                true => "`whip checkpoint` makes one".into(),
+                false => format!("its latest are {}", names.join(", ")),
+            };
+            Error::Declined(format!("the instance has no cut `{cut}`; {known}"))
+        })
     }
 }

@@ -1,5 +1,6 @@
 //! The live facts.
 
+use super::context::Inherited;
 use super::cuts::Cuts;
 use super::{Lifecycle, unknown};
 use crate::Error;
@@ -65,7 +66,11 @@ impl LiveFacts {
             Event::Withdrawn { fact, .. } => {
                 self.present.remove(fact).ok_or_else(|| unknown("a fact"))?;
             }
-            Event::Forked { state, .. } => self.record(&state.facts),
+            Event::Forked { state, .. } => {
+                let inherited = Inherited::new(state, lifecycle);
+                let keyed = |fact: &Fact| (fact.id, (fact.clone(), inherited.key(fact)));
+                self.present.extend(state.facts.iter().map(keyed));
+            }
             _ => {}
         }
         Ok(())

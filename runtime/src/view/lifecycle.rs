@@ -94,6 +94,11 @@ impl Lifecycle {
     }
 
     pub(crate) fn apply(&mut self, entry: &Entry) -> Result<(), Inconsistent> {
+        if let Event::Restored { .. } = entry.event {
+            // An `invoke` that is pending at the cut too gets a new key, and so a new child.
+            let pending = self.timeline.effects().filter(|effect| effect.is_pending());
+            self.dropped_children.extend(pending.filter_map(|effect| effect.child()));
+        }
         self.cuts.follow(entry, &mut self.timeline)?;
         match &entry.event {
             Event::Created { .. } => self.created_at = entry.occurred_at,

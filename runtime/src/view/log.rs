@@ -1,9 +1,11 @@
 //! The log as users read it: ordinals become ids, and a commit shows the facts that it matched.
 
+use super::annotate::Annotator;
+use super::context::{self, Inherited};
 use super::cuts::Cuts;
 use super::facts::fact_id;
 use super::shelf::{AtHand, Shelf};
-use super::{FactView, Lifecycle, LiveFacts, TerminalView, internal, unknown};
+use super::{Lifecycle, LiveFacts, TerminalView, internal, unknown};
 use crate::store::{Entry, Log};
 use crate::{Error, clock};
 use serde::Serialize;
@@ -11,7 +13,7 @@ use serde_json::{Value as Json, json};
 use std::collections::HashMap;
 use std::ops::ControlFlow;
 use whip_core::event::{Block, Commit, Event};
-use whip_core::ir::{BODY, Rule, Trigger};
+use whip_core::ir::{BODY, Trigger};
 use whip_core::kernel::Inconsistent;
 use whip_core::keys::run_key;
 use whip_core::state::{EffectId, FiringId, Requested};
@@ -35,6 +37,10 @@ pub fn firing_id(firing: FiringId) -> String {
     format!("firing_{firing}")
 }
 
+pub(crate) fn parse_firing_id(id: &str) -> Option<FiringId> {
+    id.strip_prefix("firing_")?.parse().ok()
+}
+
 /// Hands each event to `visit` as it is read, until `visit` breaks.
 pub fn narrate(log: &Log, visit: impl FnMut(EventView) -> ControlFlow<()>) -> Result<(), Error> {
     narrate_sweeping(log, 1024, visit)
@@ -44,7 +50,7 @@ pub fn narrate(log: &Log, visit: impl FnMut(EventView) -> ControlFlow<()>) -> Re
 pub fn narrate_sweeping(
     log: &Log,
     events_per_sweep: u64,
-    mut visit: impl FnMut(EventView) -> ControlFlow<()>,
+    visit: impl FnMut(EventView) -> ControlFlow<()>,
 ) -> Result<(), Error> {
     let mut narrator = Narrator {
         lifecycle: Lifecycle::before(log),
@@ -52,13 +58,18 @@ pub fn narrate_sweeping(
         contexts: HashMap::new(),
         cuts: Cuts::default(),
     };
-    let (mut shelf, mut shelved) = (Shelf::new(events_per_sweep), Ok(()));
-    log.fold(|entry| {
+    let (mut shelf, mut annotator) = (Shelf::new(events_per_sweep), Annotator::new(log, visit));
+    let mut stored = Ok(());
+    let read = log.fold(|entry| {
         let Narrator { lifecycle, facts, contexts, .. } = &mut narrator;
-        shelved = shelf.prepare(entry, AtHand { lifecycle, facts, contexts });
-        Ok(if shelved.is_ok() { visit(narrator.tell(entry)?) } else { ControlFlow::Break(()) })
-    })?;
-    Ok(shelved?)
+        let passed = match shelf.prepare(entry, AtHand { lifecycle, facts, contexts }) {
+            Ok(()) => annotator.pass_on(entry, narrator.tell(entry)?),
+            Err(error) => Err(error),
+        };
+        Ok(passed.map_err(|error| stored = Err(error)).unwrap_or(ControlFlow::Break(())))
+    });
+    let _nothing_follows = annotator.flush();
+    read.and(Ok(stored?))
 }
 
 struct Narrator {
@@ -85,11 +96,9 @@ impl Narrator {
                 self.contexts.insert(commit.block.firing, context.clone());
             }
             Event::Forked { state, .. } => {
+                let inherited = Inherited::new(state, &self.lifecycle);
                 for firing in &state.firings {
-                    let version = self.lifecycle.timeline.versions.get(firing.epoch as usize);
-                    let rule = version.and_then(|version| version.catalog.rule(&firing.rule));
-                    let facts = firing.facts.iter().map(|fact| Ok(FactView::of(fact, None)));
-                    self.contexts.insert(firing.id, bindings(rule, facts)?);
+                    self.contexts.insert(firing.id, inherited.context(firing)?);
                 }
             }
             _ => {}
@@ -190,7 +199,9 @@ impl Narrator {
                 "progression.cancelled",
                 json!({"firing_id": firing_id(*firing), "reason": reason}),
             ),
-            Event::Checkpointed { cut } => ("context.checkpoint", json!({"cut_id": cut})),
+            Event::Checkpointed { cut } => {
+                ("context.checkpoint", json!({"cut_id": cut, "manifest": {}}))
+            }
             Event::Restored { cut, .. } => {
                 let sequence = self.lifecycle.cuts.sequence(cut)?;
                 ("context.restored", json!({"cut_id": cut, "restored_to_sequence": sequence}))
@@ -216,8 +227,7 @@ impl Narrator {
         if block.id != BODY {
             return self.contexts.get(&block.firing).cloned().ok_or_else(|| unknown("a firing"));
         }
-        let rule = self.lifecycle.timeline.catalog_of(block).rule(&block.rule);
-        bindings(rule, block.facts.iter().map(|fact| self.facts.get(*fact)))
+        context::of_body(block, &self.lifecycle, &self.facts)
     }
 
     fn block(&self, block: &Block, context: Json) -> Json {
@@ -285,22 +295,4 @@ impl Narrator {
         }
         Ok(edges.into())
     }
-}
-
-/// A firing's `context`: the fact that each pattern of its rule matched.
-fn bindings(
-    rule: Option<&Rule>,
-    facts: impl Iterator<Item = Result<FactView, Inconsistent>>,
-) -> Result<Json, Inconsistent> {
-    let (mut bindings, mut identity) = (vec![], vec![]);
-    for (pattern, fact) in rule.ok_or_else(|| unknown("a rule"))?.patterns.iter().zip(facts) {
-        let FactView { fact_id, name, key, value } = fact?;
-        let binding = &pattern.binding;
-        identity.push(format!("{}:{key}", binding.as_deref().unwrap_or("_")));
-        bindings.push(json!({
-            "binding": binding, "fact_id": fact_id, "name": name, "key": key, "value": value,
-        }));
-    }
-    let identity = (!identity.is_empty()).then(|| identity.join("|"));
-    Ok(json!({"bindings": bindings, "identity": identity}))
 }

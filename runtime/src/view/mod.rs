@@ -1,11 +1,15 @@
 //! Projections of a log, in the shapes that the command line prints. They need no kernel.
 
+mod annotate;
 mod catalog;
+mod context;
 mod cuts;
+mod evidence;
 mod facts;
 mod internal;
 mod lifecycle;
 mod log;
+mod progressions;
 mod recent;
 mod rows;
 mod shelf;
@@ -13,9 +17,12 @@ mod stored;
 mod timeline;
 
 pub use catalog::Catalog;
+pub use evidence::{EvidenceView, evidence};
 pub use facts::{FactView, LiveFacts};
 pub use lifecycle::Lifecycle;
-pub use log::{EventView, event_id, narrate, narrate_sweeping};
+pub(crate) use log::parse_firing_id;
+pub use log::{EventView, event_id, firing_id, narrate, narrate_sweeping};
+pub use progressions::{ProgressionView, progressions};
 pub use recent::DIAGNOSTICS_KEPT;
 pub(crate) use rows::child_id;
 pub use rows::{DiagnosticView, EffectView, InstanceView, RunView, TerminalView};

@@ -97,6 +97,12 @@ impl Timeline {
         self.effects.get(&id).map(|effect| &effect.0).ok_or_else(|| unknown("an effect"))
     }
 
+    /// The listed effect with this id, and its ordinal.
+    pub(crate) fn effect_named(&self, id: &str) -> Option<(EffectId, &EffectView)> {
+        let mut all = self.effects.iter().map(|(ordinal, effect)| (*ordinal, &effect.0));
+        all.find(|(_, effect)| !effect.internal && *effect.effect_id == *id)
+    }
+
     pub(super) fn effect_mut(&mut self, id: EffectId) -> Result<&mut EffectView, Inconsistent> {
         self.effects.get_mut(&id).map(|effect| &mut effect.0).ok_or_else(|| unknown("an effect"))
     }

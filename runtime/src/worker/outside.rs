@@ -105,14 +105,19 @@ impl Driver<'_> {
             let Some((run, rows)) = claimed else { continue };
             let job = Arc::new(job);
             let work = Work { job: job.clone(), rows, providers: self.providers.clone() };
-            match self.worker.runner.start(work) {
+            let task = self.ready_files(&job).map_err(|error| error.to_string()).and_then(|()| {
+                self.worker
+                    .runner
+                    .start(work)
+                    .map_err(|why| format!("cannot start a thread: {why}"))
+            });
+            match task {
                 Ok(task) => {
                     let (stopped, result) = (None, None);
                     let running = Running { job, provider, run, began, task, stopped, result };
                     self.worker.running.push(running);
                 }
-                Err(error) => {
-                    let summary = format!("cannot start a thread: {error}");
+                Err(summary) => {
                     settle(instance, &job, run, &Ran::ended(Settled::Failed, summary, Value::Null))?
                 }
             }

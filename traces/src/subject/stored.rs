@@ -84,7 +84,7 @@ impl Subject for Stored<'_> {
 
     fn revise(&mut self, to: &Version, carry: Carry, cancel: CancelPolicy) -> Result<Answer> {
         let revised = self.instance.revise(to.program.clone(), &to.source, carry, cancel);
-        answer(revised.map(|()| Reply::Done))
+        answer(revised.map(|_| Reply::Done))
     }
 
     /// SQLite is made to fail on the command's last event, when the others are inserted already.

@@ -1,0 +1,81 @@
+//! What an operator does to one effect, one firing or the program of an instance.
+
+mod cuts;
+
+pub use cuts::{Checkpoint, Restoration};
+
+use crate::Error;
+use crate::driver::Driver;
+use crate::instance::{Cancellation, Instance};
+use crate::view::{EffectView, parse_firing_id};
+use std::sync::Arc;
+use whip_core::Text;
+use whip_core::command::{CancelPolicy, Command, Refusal};
+use whip_core::ir::Program;
+use whip_core::keys::version_key;
+use whip_core::state::Carry;
+
+/// A program to revise to.
+pub struct Candidate<'a> {
+    pub program: Program,
+    /// Its normalized text.
+    pub source: &'a str,
+    pub carry: Carry,
+    pub cancel: CancelPolicy,
+}
+
+impl Driver<'_> {
+    /// Queues the listed effect with this id again, and gives it as it then is.
+    pub fn retry(&mut self, instance: &mut Instance, id: &str) -> Result<EffectView, Error> {
+        let effect = instance.operate(&[], |mut operation| {
+            let lifecycle = operation.lifecycle;
+            let (effect, found) = lifecycle.timeline.effect_named(id).ok_or_else(|| {
+                let list = format!("`whip effects {}` lists those it has", lifecycle.id);
+                Error::Declined(format!("the instance has no effect `{id}`; {list}"))
+            })?;
+            match operation.execute(&Command::Retry { effect, now: self.now() }) {
+                Err(why @ Refusal::NotRetryable) => {
+                    Err(Error::Declined(format!("`{id}` is {}, and {why}", found.status)))
+                }
+                retried => Ok(retried.map(|_| effect)?),
+            }
+        })?;
+        Ok(instance.lifecycle().timeline.effect(effect).expect("it is pending").clone())
+    }
+
+    pub fn cancel_firing(
+        &mut self,
+        instance: &mut Instance,
+        id: &str,
+        reason: Option<&str>,
+    ) -> Result<Cancellation, Error> {
+        // No firing has the ordinal 0.
+        let (firing, reason) = (parse_firing_id(id).unwrap_or(0), reason.map(Text::from));
+        let cancel = Command::CancelFiring { firing, reason };
+        let cancelled = instance.operate(&[], |mut operation| match operation.execute(&cancel) {
+            Err(Refusal::UnknownFiring) => Err(Error::Declined(format!(
+                "the instance has no firing `{id}` with effects; `whip progressions {}` lists them",
+                operation.lifecycle.id
+            ))),
+            cancelled => Ok(cancelled?),
+        })?;
+        self.tidy(instance).map(|()| cancelled)
+    }
+
+    pub fn revise(
+        &mut self,
+        instance: &mut Instance,
+        candidate: Candidate,
+        dry_run: bool,
+    ) -> Result<Cancellation, Error> {
+        let Candidate { mut program, source, carry, cancel } = candidate;
+        // A child stays within what its parent granted.
+        program.resources.grants.clone_from(&instance.lifecycle().program().resources.grants);
+        let (version, program) = (version_key(&program.workflow, source), Arc::new(program));
+        if dry_run {
+            return instance.rehearse(&Command::Revise { version, program, carry, cancel });
+        }
+        let cancelled = instance.revise(program, source, carry, cancel)?;
+        self.tidy(instance).map(|()| cancelled)
+    }
+}

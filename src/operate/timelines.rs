@@ -1,0 +1,117 @@
+//! `checkpoint`, `restore` and `fork`.
+
+use super::on_instance;
+use crate::cli::Context;
+use crate::failure::{Exit, Failure, Kind};
+use crate::output::{columns, counted, printable};
+use clap::Args;
+use clap::builder::NonEmptyStringValueParser;
+use serde_json::json;
+use whip_runtime::Error;
+use whip_runtime::store::StoreError;
+
+#[derive(Args)]
+pub struct CheckpointArguments {
+    /// An instance id, as `whip instances` lists them
+    id: String,
+    /// The name of the cut [default: cut_SEQUENCE]
+    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    cut_id: Option<String>,
+}
+
+#[derive(Args)]
+pub struct RestoreArguments {
+    /// An instance id, as `whip instances` lists them
+    id: String,
+    /// The cut to go back to. `auto-before-CUT` undoes a restore of CUT
+    cut: String,
+}
+
+#[derive(Args)]
+pub struct ForkArguments {
+    /// An instance id, as `whip instances` lists them
+    id: String,
+    /// The cut to begin at [default: the present]
+    #[arg(long, value_name = "CUT")]
+    from: Option<String>,
+    /// Makes the new instance's id `ID.NAME`
+    #[arg(long, value_name = "NAME", value_parser = branch_name)]
+    branch_id: Option<String>,
+}
+
+fn branch_name(name: &str) -> Result<String, &'static str> {
+    let is_plain = name.chars().all(|it| it.is_alphanumeric() || "-_.".contains(it));
+    match is_plain && (1..=64).contains(&name.chars().count()) {
+        true => Ok(name.into()),
+        false => Err("a branch's name is 1 to 64 letters, digits, `-`, `_` and `.`"),
+    }
+}
+
+/// A command that restores the cut, ready to paste into a shell.
+fn restore_command(id: &str, cut: &str) -> String {
+    let quoted = shlex::try_quote(cut).unwrap_or(cut.into());
+    format!("whip restore {id} {}", printable(&quoted))
+}
+
+pub fn checkpoint(arguments: &CheckpointArguments, context: &mut Context) -> Result<Exit, Failure> {
+    let CheckpointArguments { id, cut_id } = arguments;
+    let cut = on_instance(id, context, |driver, instance| {
+        Ok(driver.checkpoint(instance, cut_id.as_deref())?)
+    })?;
+    context.output.report(&cut, || {
+        let (name, files) = (printable(&cut.cut_id), counted(cut.file_count as u64, "file"));
+        let back = restore_command(id, &cut.cut_id);
+        format!("Kept the cut {name} at event {}, with {files}\nTo go back: {back}\n", cut.sequence)
+    })?;
+    Ok(Exit::Success)
+}
+
+pub fn restore(arguments: &RestoreArguments, context: &mut Context) -> Result<Exit, Failure> {
+    let RestoreArguments { id, cut } = arguments;
+    let (restored, finished) = on_instance(id, context, |driver, instance| {
+        let restored = driver.restore(instance, cut)?;
+        let lifecycle = instance.lifecycle();
+        Ok((restored, lifecycle.is_finished().then_some(lifecycle.status.name())))
+    })?;
+    context.output.report(&restored, || {
+        let written = restored.files_written.iter().map(|file| ["  wrote".into(), file.clone()]);
+        let removed = restored.files_removed.iter().map(|file| ["  removed".into(), file.clone()]);
+        format!(
+            "Restored {id} to the cut {}, at event {}\n{}To undo: {}\n",
+            printable(cut),
+            restored.restored_to_sequence,
+            columns(written.chain(removed)),
+            restore_command(id, &restored.auto_checkpoint),
+        )
+    })?;
+    context.output.warnings(Vec::from_iter(finished.map(|status| {
+        format!("the instance stays {status}; to run on from the cut, use `whip fork --from`")
+    })));
+    Ok(Exit::Success)
+}
+
+pub fn fork(arguments: &ForkArguments, context: &mut Context) -> Result<Exit, Failure> {
+    let ForkArguments { id, from, branch_id } = arguments;
+    let branch = on_instance(id, context, |_, source| {
+        source.recall()?;
+        from.as_ref().map(|cut| source.lifecycle().cut_sequence(cut)).transpose()?;
+        // Stores share a workspace, in which an id must be no other instance's.
+        let named = branch_id.as_ref().map(|name| format!("{id}.{name}"));
+        let forked = match &named {
+            Some(named) => source.fork_as(named.as_str().into(), from.as_deref()),
+            None => source.fork(from.as_deref()),
+        };
+        match (forked, named) {
+            (Err(Error::Store(StoreError::Conflict)), Some(named)) => Err(Failure::new(
+                Kind::Refused,
+                format!("that branch exists already, as `{named}`"),
+            )),
+            (forked, _) => Ok(forked?.lifecycle().instance()),
+        }
+    })?;
+    let mut report = json!(branch);
+    (report["source_instance_id"], report["cut_id"]) = (json!(id), json!(from));
+    let (new, status) = (&branch.instance_id, branch.status.name());
+    context.output.report(&report, || format!("Forked {id} as {new}, which is {status}\n"))?;
+    Ok(Exit::Success)
+}
