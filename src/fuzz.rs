@@ -1,5 +1,7 @@
 //! `whip fuzz`: generated programs and schedules, run on the oracle and on a second semantics.
 
+mod hunt;
+
 use crate::cli::Context;
 use crate::failure::{Exit, Failure, Kind};
 use crate::output::{columns, counted};
@@ -8,6 +10,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
+use std::thread::available_parallelism;
 use whip_conformance::fuzz::{self, Campaign, Case, Divergence, Finding, Report, Subject};
 use whip_maude::Maude;
 
@@ -16,9 +19,12 @@ pub struct Arguments {
     /// The seed that every case derives from [default: a fresh one]
     #[arg(long, value_name = "S")]
     seed: Option<u64>,
-    /// How many cases to run
-    #[arg(long, value_name = "N", default_value_t = 1000, value_parser = value_parser!(u64).range(1..))]
-    cases: u64,
+    /// How many cases to run [default: 1000, or with --time no limit]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
+    cases: Option<u64>,
+    /// How many cases run at once [default: one for each core]
+    #[arg(short, long, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
+    jobs: Option<u16>,
     /// What is compared
     #[arg(long, default_value = "reference")]
     against: Against,
@@ -29,9 +35,29 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE", conflicts_with_all = ["seed", "cases", "out"])]
     replay: Option<PathBuf>,
     /// Simulate workers that crash, stall and compete instead; a case is one seed
-    #[arg(long, conflicts_with_all = ["against", "out", "replay"])]
+    #[arg(long, conflicts_with_all = ["against", "out", "replay", "jobs", "campaign"])]
     simulate: bool,
+    #[command(flatten)]
+    hunt: hunt::Arguments,
 }
+
+impl Arguments {
+    fn seed(&self, context: &mut Context) -> u64 {
+        self.seed.unwrap_or_else(|| {
+            // Short enough to type, and exact in any JSON reader.
+            let fresh = RandomState::new().hash_one(()) % 1_000_000_000;
+            // Said at once, so that a run which is interrupted can be repeated.
+            context.output.warn(format_args!("fuzzing with seed {fresh}"));
+            fresh
+        })
+    }
+
+    fn jobs(&self) -> usize {
+        self.jobs.map_or_else(|| available_parallelism().map_or(1, usize::from), usize::from)
+    }
+}
+
+const USUAL_CASES: u64 = 1000;
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Against {
@@ -71,7 +97,7 @@ struct Replayed {
 }
 
 pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
-    let Arguments { seed, cases, against, ref out, ref replay, simulate } = *arguments;
+    let Arguments { cases, against, ref out, ref replay, simulate, .. } = *arguments;
     let maude;
     let (subject, command) = match against {
         Against::Reference => (Subject::Kernel(fuzz::optimized), "whip fuzz"),
@@ -80,20 +106,17 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure
             (Subject::Maude(&maude), "whip fuzz --against maude")
         }
     };
+    if arguments.hunt.is_asked_for() {
+        return hunt::run(arguments, (subject, command), context);
+    }
     if let Some(path) = replay {
         return run_saved(path, subject, context);
     }
-    let seed = seed.unwrap_or_else(|| {
-        // Short enough to type, and exact in any JSON reader.
-        let fresh = RandomState::new().hash_one(()) % 1_000_000_000;
-        // Said at once, so that a run which is interrupted can be repeated.
-        context.output.warn(format_args!("fuzzing with seed {fresh}"));
-        fresh
-    });
+    let (seed, cases) = (arguments.seed(context), cases.unwrap_or(USUAL_CASES));
     if simulate {
         return crate::simulate::run(seed, cases, context);
     }
-    let report = with_progress_bar(&Campaign { seed, cases, subject })?;
+    let report = with_progress_bar(&Campaign { seed, cases, subject }, arguments.jobs())?;
 
     let name = format!("seed-{seed}-case-{}", report.cases);
     let saved = report.finding.as_ref().map(|finding| save(finding, out, &name, command));
@@ -103,7 +126,7 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure
 }
 
 /// The bar draws on stderr, and only if that is a terminal.
-fn with_progress_bar(campaign: &Campaign) -> Result<Report, Failure> {
+fn with_progress_bar(campaign: &Campaign, jobs: usize) -> Result<Report, Failure> {
     let style =
         ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} cases, {eta} left {msg}");
     let bar = (ProgressBar::new(campaign.cases))
@@ -117,7 +140,7 @@ fn with_progress_bar(campaign: &Campaign) -> Result<Report, Failure> {
         }
     };
     campaign
-        .run(show)
+        .run_on(jobs, show)
         .map_err(|error| Failure::new(Kind::Io, format!("cannot start a thread: {error}")))
 }
 
@@ -139,7 +162,14 @@ fn save<'a>(
 
 fn run_saved(path: &Path, subject: Subject, context: &mut Context) -> Result<Exit, Failure> {
     let case = Case::load(path).map_err(|error| Failure::new(Kind::Input, error))?;
-    let finding = case.replay(subject);
+    tell_replay(path, case.replay(subject), context)
+}
+
+fn tell_replay(
+    path: &Path,
+    finding: Option<Divergence>,
+    context: &mut Context,
+) -> Result<Exit, Failure> {
     let replayed = Replayed { cases: 1, divergences: finding.is_some().into(), finding };
     context.output.report(&replayed, || match &replayed.finding {
         Some(divergence) => format!("{} diverges: {}\n", path.display(), divergence.report),

@@ -56,9 +56,14 @@ impl Campaign<'_> {
     /// Runs cases 1 to `cases`, or to the first that goes wrong. `progress` sees the report grow;
     /// if it last sees a divergence, that case is being shrunk.
     pub fn run(&self, progress: impl Fn(&Report)) -> std::io::Result<Report> {
+        self.run_on(thread::available_parallelism()?.get(), progress)
+    }
+
+    /// Likewise, on so many threads.
+    pub fn run_on(&self, jobs: usize, progress: impl Fn(&Report)) -> std::io::Result<Report> {
         let (rules, labels) = match self.subject {
-            Subject::Kernel(_) | Subject::CoreKernel(_) => (SemanticRule::ALL, BTreeSet::new()),
             Subject::Maude(_) => (whip_maude::rules(), whip_maude::labels()),
+            _ => (SemanticRule::ALL, BTreeSet::new()),
         };
         let rules = rules.iter().map(|rule| (rule.name(), 0)).collect();
         let labels = labels.into_iter().map(|label| (label, 0)).collect();
@@ -75,7 +80,7 @@ impl Campaign<'_> {
         let builder = || thread::Builder::new().stack_size(STACK_BYTES);
         thread::scope(|scope| {
             let (sender, receiver) = channel();
-            for sender in std::iter::repeat_n(sender, thread::available_parallelism()?.get()) {
+            for sender in std::iter::repeat_n(sender, jobs) {
                 builder().spawn_scoped(scope, move || self.work(taken, sender))?;
             }
             for summary in in_order(receiver) {
@@ -96,7 +101,7 @@ impl Campaign<'_> {
 
     pub(super) fn planner(&self) -> Planner {
         let repertoire = match self.subject {
-            Subject::Kernel(_) => Repertoire::Full,
+            Subject::Kernel(_) | Subject::Adapter(_) => Repertoire::Full,
             Subject::CoreKernel(_) => Repertoire::Core,
             Subject::Maude(_) => Repertoire::Basic,
         };

@@ -1,5 +1,6 @@
 //! A case that can be saved and run again: `NAME.whip`, `NAME.2.whip` and so on, and `NAME.json`.
 
+use super::hunt::Files;
 use super::trial::{self, Divergence, Schedule, Situation, Subject};
 use crate::order::{Order, Revise, extension};
 use serde::{Deserialize, Serialize};
@@ -109,18 +110,28 @@ impl Case {
 
     /// Writes the case's files in `directory`, and gives the path of each program.
     pub fn save(&self, directory: &Path, name: &str) -> Result<Vec<PathBuf>, CaseError> {
-        let write = |extension: &str, text: &str| {
+        let write = |(extension, text): (String, String)| {
             let path = directory.join(format!("{name}.{extension}"));
             fs::write(&path, text).map_err(|error| problem(&path, error)).map(|()| path)
         };
         fs::create_dir_all(directory).map_err(|error| problem(directory, error))?;
+        let paths: Vec<_> = self.files().into_iter().map(write).collect::<Result<_, _>>()?;
+        Ok(paths[..self.sources.len()].into())
+    }
+
+    pub(super) fn files(&self) -> Files {
         let Self { sources, about, switches_off, schedule } = self.clone();
         let programs = Some(sources.len()).filter(|count| *count > 1);
         let saved =
             Saved { fuzz_case_version: CASE_VERSION, about, programs, switches_off, schedule };
         let saved = serde_json::to_string_pretty(&saved).expect("a case has only string keys");
-        write("json", &(saved + "\n"))?;
-        (1..).zip(&sources).map(|(at, source)| write(&extension(at), source)).collect()
+        self.files_with(saved + "\n")
+    }
+
+    /// The programs, and then this as `NAME.json`.
+    pub(super) fn files_with(&self, json: String) -> Files {
+        let programs = (1..).map(extension).zip(self.sources.iter().cloned());
+        programs.chain([("json".into(), json)]).collect()
     }
 
     /// Runs the case, and gives the first thing that went wrong.

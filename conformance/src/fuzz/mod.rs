@@ -2,11 +2,16 @@
 //!
 //! `generate` makes programs and schedules, `trial` runs one against the oracle, `shrink` makes a
 //! failing one small, and `campaign` does all three for a seed. `model` is the trial's part when
-//! Maude is under test.
+//! Maude is under test, and `adapted` when an adapter is. A `hunt` goes on after a finding, and
+//! also takes a `binary` with the `whip` command line.
 
+mod adapted;
+mod binary;
 mod campaign;
 mod case;
+mod expectation;
 mod generate;
+pub mod hunt;
 mod model;
 mod panics;
 mod shrink;

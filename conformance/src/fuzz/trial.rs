@@ -1,7 +1,8 @@
 //! Runs one program and schedule on the oracle and on the kernel under test, checking as it goes.
 
 use super::case::{self, Case, Entry, Restart};
-use super::{model, panics};
+use super::{adapted, model, panics};
+use crate::adapter::Adapter;
 use crate::lockstep::{difference, execute_on_both};
 use crate::order::Order;
 use serde::Serialize;
@@ -27,6 +28,7 @@ pub enum Subject<'a> {
     /// Likewise, on programs of the core language alone.
     CoreKernel(fn(Arc<Program>, Switches) -> Box<dyn Kernel>),
     Maude(&'a Maude),
+    Adapter(&'a Adapter),
 }
 
 /// The usual [`Subject::Kernel`].
@@ -46,11 +48,11 @@ pub struct Divergence {
 pub enum DivergenceKind {
     /// Two things that must agree do not.
     Difference,
-    /// The compiler or a kernel panicked.
+    /// The compiler or a kernel panicked, or a process crashed.
     Panic,
     /// The compiler rejected the program.
     Rejection,
-    /// Maude warned, stuck, stopped or took too long, or does not model a command.
+    /// Maude warned, stuck, stopped or took too long, or does not model a command; or a process hung.
     Unanswered,
 }
 
@@ -79,6 +81,8 @@ pub(super) struct Trial {
     pub exercised: Exercised,
     /// How often Maude applied each label.
     pub reached: BTreeMap<String, u64>,
+    /// What the judge calls an adapter's fault.
+    pub cause: Option<String>,
     /// The firings of each rule other than a table.
     firings: BTreeMap<Text, u64>,
 }
@@ -96,7 +100,7 @@ impl Trial {
         }
     }
 
-    fn tally(&mut self, oracle: &Reference) {
+    pub fn tally(&mut self, oracle: &Reference) {
         for rule in SemanticRule::ALL {
             self.exercised[*rule as usize] += oracle.exercised(*rule);
         }
@@ -106,14 +110,17 @@ impl Trial {
 /// Runs the programs and switches of `case` under `schedule`.
 pub(super) fn run(case: &Case, schedule: &mut dyn Schedule, subject: Subject) -> Trial {
     let exercised = [0; SemanticRule::ALL.len()];
-    let (reached, firings) = Default::default();
-    let mut trial = Trial { divergence: None, schedule: vec![], exercised, reached, firings };
+    let (reached, cause, firings) = Default::default();
+    let mut trial =
+        Trial { divergence: None, schedule: vec![], exercised, reached, cause, firings };
     let outcome = panics::catch(|| {
-        let programs = (1..).zip(&case.sources).map(|(number, source)| compile(number, source));
-        let programs = &programs.collect::<Result<Vec<_>, _>>()?;
+        let programs = &programs(case)?;
         let kernel = match subject {
             Subject::Kernel(kernel) | Subject::CoreKernel(kernel) => kernel,
             Subject::Maude(maude) => return model::play(maude, programs, schedule, &mut trial),
+            Subject::Adapter(adapter) => {
+                return adapted::play(adapter, case, programs, schedule, &mut trial);
+            }
         };
         let new_subject = || kernel(programs[0].clone(), case.switches());
         (programs.iter().try_for_each(check_ir))
@@ -131,6 +138,10 @@ pub(super) fn run(case: &Case, schedule: &mut dyn Schedule, subject: Subject) ->
         Divergence { kind, report: report.trim_end().into() }
     });
     Trial { divergence, ..trial }
+}
+
+pub(super) fn programs(case: &Case) -> Result<Vec<Arc<Program>>, (DivergenceKind, String)> {
+    (1..).zip(&case.sources).map(|(number, source)| compile(number, source)).collect()
 }
 
 fn compile(number: usize, source: &str) -> Result<Arc<Program>, (DivergenceKind, String)> {

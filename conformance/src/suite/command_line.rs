@@ -138,12 +138,12 @@ fn list(whip: &mut dyn Whip, command: &str, id: &str) -> Result<Vec<Json>, Strin
     }
 }
 
-fn parsed(command: &str, output: &Output) -> Result<Json, String> {
+pub fn parsed(command: &str, output: &Output) -> Result<Json, String> {
     let printed = whip_core::json::read(&String::from_utf8_lossy(&output.stdout));
     printed.map_err(|_| format!("`{command}` printed no JSON: {}", complaint(output)))
 }
 
-fn complaint(output: &Output) -> String {
+pub fn complaint(output: &Output) -> String {
     String::from_utf8_lossy(&output.stderr).trim().into()
 }
 

@@ -11,6 +11,7 @@ mod schedule;
 pub use bundle::{Bundle, write_file};
 pub use case::{Case, Description, Level, embedded};
 pub use command_line::{Output, Whip};
+pub(crate) use observation::canonical;
 pub use process::{Binary, Process, SEARCH_PATH};
 
 use std::sync::Arc;

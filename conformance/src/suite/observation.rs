@@ -87,7 +87,7 @@ fn unordered(facts: &BTreeMap<String, Vec<Json>>) -> BTreeMap<&String, Vec<Json>
 }
 
 /// A null field is an absent field, and 2.0 is 2.
-fn canonical(value: &Json) -> Json {
+pub fn canonical(value: &Json) -> Json {
     const EXACT: f64 = (1u64 << 53) as f64;
     match value {
         Json::Object(fields) => (fields.iter().filter(|(_, field)| !field.is_null()))

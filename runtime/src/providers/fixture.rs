@@ -3,9 +3,9 @@
 
 use super::sample::sample;
 use super::{Job, failure};
-use whip_core::ir::Agent;
+use whip_core::ir::{Agent, Program, Request, Target, Type};
 use whip_core::scenario::{Answer, Stub, Surface};
-use whip_core::state::{Outcome, Settled};
+use whip_core::state::{Outcome, Requested, Settled};
 use whip_core::value::Value;
 
 #[derive(Clone, Debug)]
@@ -27,17 +27,29 @@ impl Default for Fixture {
 impl Fixture {
     /// Runs a turn or a coercion.
     pub(super) fn run(&self, job: &Job) -> Outcome {
-        let surface = if job.agent().is_some() { Surface::Agent } else { Surface::Coerce };
-        let stub = self.stubs.iter().rfind(|it| it.surface == surface && *it.name == *job.target());
+        self.outcome(job.program(), job.request(), &job.effect.request)
+    }
+
+    /// How a turn or a coercion ends, given its statement and what that requested.
+    pub fn outcome(&self, program: &Program, request: &Request, asked: &Requested) -> Outcome {
+        let target = asked.target.as_deref().unwrap_or_default();
+        let agent =
+            program.agents.get(target).filter(|_| matches!(request.target, Target::Agent(_)));
+        let surface = if agent.is_some() { Surface::Agent } else { Surface::Coerce };
+        let stub = self.stubs.iter().rfind(|it| it.surface == surface && *it.name == *target);
         let (status, returns) = match stub.map(|stub| &stub.answer) {
             None => (self.status, None),
             Some(Answer::Succeeds) => (Settled::Completed, None),
             Some(Answer::Fails) => (Settled::Failed, None),
             Some(Answer::Returns(value)) => (Settled::Completed, Some(value)),
         };
-        match job.agent() {
+        let answer = || match asked.input.field("form").as_str() {
+            Some("prompt") => Some(Value::string("Fixture prompt response")),
+            _ => sample(program, &request.output, self.variant.as_deref()),
+        };
+        match agent {
             Some(agent) => turn(agent, status, returns),
-            None => self.coercion(job, status, returns),
+            None => coercion(&request.output, status, || returns.cloned().or_else(answer)),
         }
     }
 
@@ -61,28 +73,20 @@ impl Fixture {
             }
         }
     }
+}
 
-    fn coercion(&self, job: &Job, status: Settled, returns: Option<&Value>) -> Outcome {
-        match status {
-            Settled::Completed => match returns.cloned().or_else(|| self.answer(job)) {
-                Some(value) => outcome(status, "coerce succeeded", value),
-                None => {
-                    let output = &job.request().output;
-                    let summary = format!("the fixture's `{output}` would be endless or too large");
-                    failure(summary, "provider_error")
-                }
-            },
-            Settled::Failed => failure("coerce failed", "provider_error"),
-            Settled::TimedOut => outcome(status, "coerce timed out", Value::Null),
-            Settled::Cancelled => outcome(status, "fixture coerce cancelled", Value::Null),
-        }
-    }
-
-    fn answer(&self, job: &Job) -> Option<Value> {
-        match job.input("form").as_str() {
-            Some("prompt") => Some(Value::string("Fixture prompt response")),
-            _ => sample(job.program(), &job.request().output, self.variant.as_deref()),
-        }
+fn coercion(output: &Type, status: Settled, answer: impl FnOnce() -> Option<Value>) -> Outcome {
+    match status {
+        Settled::Completed => match answer() {
+            Some(value) => outcome(status, "coerce succeeded", value),
+            None => {
+                let summary = format!("the fixture's `{output}` would be endless or too large");
+                failure(summary, "provider_error")
+            }
+        },
+        Settled::Failed => failure("coerce failed", "provider_error"),
+        Settled::TimedOut => outcome(status, "coerce timed out", Value::Null),
+        Settled::Cancelled => outcome(status, "fixture coerce cancelled", Value::Null),
     }
 }
 

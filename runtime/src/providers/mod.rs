@@ -13,6 +13,7 @@ mod tracker;
 pub use fixture::Fixture;
 pub(crate) use job::Job;
 pub use sample::sample;
+pub use timer::fire as fired_timer;
 
 use crate::driver::Driver;
 use crate::instance::Instance;

@@ -3,7 +3,7 @@
 use whip_core::state::{Outcome, Settled};
 use whip_core::value::Value;
 
-pub(super) fn fire() -> Outcome {
+pub fn fire() -> Outcome {
     let status = Settled::Completed;
     let fields = [("status", Value::string(status.name())), ("fired", Value::Bool(true))];
     Outcome { status, summary: "timer fired".into(), value: Value::object(fields) }

@@ -1,6 +1,9 @@
 //! Swarm testing: each case goes without some features, so that the others meet more often.
 
+use super::dice::Dice;
+use crate::features::Feature as Tag;
 use proptest::prelude::*;
+use std::collections::BTreeSet;
 
 macro_rules! features {
     ($($(#[$about:meta])* $name:ident $chance:literal)*) => {
@@ -125,6 +128,41 @@ const COORDINATION: &[Feature] = {
     ]
 };
 
+/// The features that need a provider other than the fixture, or commands of a kernel.
+const BEYOND_THE_COMMAND_LINE: &[Feature] = {
+    use Feature::*;
+    &[Asks, Children, Queues, Leases, Counters, Exports, Crowds, Revisions]
+};
+
+/// The features that an adapter cannot take unless it declares that tag.
+const NEEDS: &[(Tag, &[Feature])] = {
+    use Feature::*;
+    &[
+        (Tag::Joins, &[Joins]),
+        (Tag::Queries, &[Queries, EffectQueries, Endings]),
+        (Tag::Arithmetic, &[Arithmetic]),
+        (Tag::Floats, &[Floats, SumEnums]),
+        (Tag::TimeValues, &[Times, Durations, Timers]),
+        (Tag::Templates, &[Templates]),
+        (Tag::Collections, &[Arrays, Maps]),
+        (Tag::Variants, &[SumEnums, ConditionalFields]),
+        (Tag::Effects, &[Turns, Coercions, Timers, FailureHandlers, RuntimeFacts]),
+        (Tag::Timers, &[Timers, Timeouts]),
+        (Tag::Agents, &[Turns]),
+        (Tag::Scopes, &[Flows, TypedActions, Regions, Asks]),
+        (Tag::Regions, &[Regions]),
+        (Tag::Notices, &[Children]),
+        (Tag::Coercions, &[Coercions]),
+        (Tag::Children, &[Children]),
+        (Tag::Inbox, &[Asks]),
+        (Tag::Trackers, &[Queues]),
+        (Tag::Coordination, &[Leases, Counters]),
+        (Tag::Signals, &[Signals]),
+        (Tag::Files, &[Exports]),
+        (Tag::Revisions, &[Revisions]),
+    ]
+};
+
 /// What the cases of a campaign may hold.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(in crate::fuzz) enum Repertoire {
@@ -133,6 +171,8 @@ pub(in crate::fuzz) enum Repertoire {
     Basic,
     /// Only the core language.
     Core,
+    /// What the `whip` command line can drive, with a real clock and ids of its own.
+    CommandLine,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -147,11 +187,33 @@ impl Features {
             Repertoire::Full => &[],
             Repertoire::Basic => STEERING,
             Repertoire::Core => COORDINATION,
+            Repertoire::CommandLine => BEYOND_THE_COMMAND_LINE,
         };
         let allowed = CHANCES.iter().filter(|(feature, _)| !barred.contains(feature));
         let bits: Vec<_> =
             allowed.map(|&(feature, chance)| (chance, Just(1 << feature as u64))).collect();
         super::parts(bits).prop_map(move |bits| Self { bits: bits.into_iter().sum(), repertoire })
+    }
+
+    /// Keeps each feature `percent` times in 100, so that few meet and one fault hides few others.
+    pub fn thinned(mut self, percent: usize, mut dice: Dice) -> Self {
+        for &(feature, _) in CHANCES {
+            if !dice.chance(percent) {
+                self.bits &= !(1 << feature as u64);
+            }
+        }
+        self
+    }
+
+    pub fn within(mut self, declared: &BTreeSet<Tag>) -> Self {
+        for (_, features) in NEEDS.iter().filter(|(tag, _)| !declared.contains(tag)) {
+            features.iter().for_each(|feature| self.bits &= !(1 << *feature as u64));
+        }
+        self
+    }
+
+    pub fn is_for_command_line(self) -> bool {
+        self.repertoire == Repertoire::CommandLine
     }
 
     pub fn flip(&mut self, feature: Feature) {

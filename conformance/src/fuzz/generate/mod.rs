@@ -16,6 +16,7 @@ mod expression;
 mod features;
 mod flow;
 mod opening;
+mod probe;
 mod program;
 mod region;
 mod request;
@@ -31,15 +32,18 @@ mod world;
 
 pub(crate) use dice::Dice;
 pub(super) use features::Repertoire;
+pub(super) use probe::probe;
 
 use super::case::Case;
 use super::trial::Schedule;
+use crate::features::Feature as Tag;
 use edition::Edition;
 use features::Features;
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::{Config, RngAlgorithm, TestError, TestRng, TestRunner};
 use schedule::{Move, Scheduler};
+use std::collections::BTreeSet;
 use whip_optimized::Switches;
 
 #[derive(Clone, Debug)]
@@ -75,6 +79,14 @@ impl Plan {
     /// The programs and the switches. Only a run can tell the commands.
     pub fn case(&self) -> Case {
         Case::new(self.editions().iter().map(Edition::source).collect(), &self.switches_off)
+    }
+
+    /// Without what an adapter that has only these features would lack.
+    pub fn within(mut self, declared: &BTreeSet<Tag>) -> Self {
+        self.features = self.features.within(declared);
+        self.assertions.retain(|_| declared.contains(&Tag::Assertions));
+        self.switches_off.clear();
+        self
     }
 
     pub fn schedule(&self) -> impl Schedule {

@@ -148,14 +148,21 @@ impl Writer<'_> {
     }
 
     fn table(&mut self, name: &str, class: usize) -> Option<String> {
+        let is_small = self.world.features.is_for_command_line();
         let rows = match class {
+            ..FILLED if is_small => self.dice.pick(&[1, 2, 2, 3]),
             ..FILLED if self.world.has(Feature::Crowds) => 2 + self.dice.below(30),
             ..FILLED => 2 + self.dice.below(4),
             _ => self.dice.pick(&[0, 0, 1, 2, 3]),
         };
         let nothing = Scope::new(Context::Filter);
         let rows = (0..rows).map(|_| self.payload(&self.world.classes[class], &nothing, 0));
-        let rows = rows.collect::<Vec<_>>().join(" ");
-        (!rows.is_empty()).then(|| format!("table {name} as {} [{rows}]", CLASSES[class]))
+        let rows: Vec<_> = rows.collect();
+        // The usual layout, mostly, so that a parser which needs it gets further.
+        let text = match is_small && self.dice.chance(95) {
+            true => format!("\n  {}\n", rows.join("\n  ")),
+            false => rows.join(" "),
+        };
+        (!rows.is_empty()).then(|| format!("table {name} as {} [{text}]", CLASSES[class]))
     }
 }

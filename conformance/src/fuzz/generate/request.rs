@@ -34,6 +34,9 @@ pub(super) struct Request {
 
 const DELAYS: &[&str] = &["1s", "2s", "2s", "60s", "1m", "1d"];
 
+/// On a real clock, a delay is either slept through or never reached.
+const REAL_DELAYS: &[&str] = &["1s", "1h", "1d"];
+
 impl Request {
     pub fn new(head: String, result: Yield) -> Self {
         Self { head, tail: String::new(), result, must_be_bound: false }
@@ -76,7 +79,7 @@ impl Writer<'_> {
 
     pub fn add_modifiers(&mut self, request: &mut Request) {
         if self.uses(Feature::Timeouts, 50) {
-            request.head += &format!(" timeout {}", self.dice.pick(DELAYS));
+            request.head += &format!(" timeout {}", self.delay());
         }
         if matches!(request.result, Yield::Turn) && self.dice.chance(5) {
             request.head += " requires [\"plan\"]";
@@ -114,7 +117,11 @@ impl Writer<'_> {
             55..70 => self.literal(&Type::Time).map(|time| format!("until {time}")),
             _ => None,
         };
-        chosen.unwrap_or_else(|| self.dice.pick(DELAYS).into())
+        chosen.unwrap_or_else(|| self.delay().into())
+    }
+
+    fn delay(&mut self) -> &'static str {
+        self.dice.pick(if self.world.features.is_for_command_line() { REAL_DELAYS } else { DELAYS })
     }
 
     pub fn prompt(&mut self, scope: &Scope) -> String {

@@ -78,6 +78,7 @@ impl Body<'_> {
                 let size = writer.value(&Type::Int, scope, DEPTH);
                 Request::new(format!("invoke Kid {{ size {size} }}"), Yield::Child)
             }
+            Feature::Signals if world.features.is_for_command_line() => return None,
             Feature::Signals => {
                 let target = writer.path(scope, |found| *found == Type::String)?;
                 let n = writer.value(&Type::Int, scope, DEPTH);

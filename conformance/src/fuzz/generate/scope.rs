@@ -64,7 +64,13 @@ impl Scope {
     /// Adds the fields of a record whose own type has no name here.
     pub fn bind_fields(&mut self, world: &World, name: &str, fields: &[Field]) {
         self.latest = self.places.len();
-        self.add_fields(world, name, fields, &Proviso::None);
+        // Each implementation makes up its own ids.
+        let is_opaque = |field: &Field| {
+            world.features.is_for_command_line()
+                && matches!(&*field.name, "id" | "effect_id" | "run_id")
+        };
+        let fields: Vec<_> = fields.iter().filter(|field| !is_opaque(field)).cloned().collect();
+        self.add_fields(world, name, &fields, &Proviso::None);
     }
 
     /// Removes a name, and the paths into it.

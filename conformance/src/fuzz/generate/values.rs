@@ -52,6 +52,19 @@ const TIMES: Domain<&str> = Domain {
     extreme: &["1969-12-31T23:59:59.9995Z", "0001-01-01T00:00:00Z", "9999-12-31T23:59:59Z"],
 };
 
+/// A real clock must find each time long past or far off, in any year.
+const SETTLED_TIMES: Domain<&str> = Domain {
+    usual: &[
+        "2020-01-01T00:00:00Z",
+        "2020-01-01T02:00:00+02:00",
+        "2019-12-31T23:00:02.000-01:00",
+        "2020-01-01T01:00:00+03:00",
+        "2200-01-01T00:00:00Z",
+    ],
+    confusable: &["2020-01-01T00:00:02.0005Z", "2020-01-01T00:00:00.000000001Z"],
+    extreme: TIMES.extreme,
+};
+
 const DURATIONS: Domain<&str> = Domain {
     usual: &["PT1S", "PT1S", "PT2S", "PT60S", "PT1M", "PT0S", "P1D", "PT24H"],
     confusable: &["PT0.000000001S", "PT1.0005S", "PT0.000000003S"],
@@ -88,7 +101,7 @@ pub(super) fn string(features: Features, dice: &mut Dice) -> &'static str {
 }
 
 pub(super) fn time(features: Features, dice: &mut Dice) -> &'static str {
-    TIMES.draw(features, dice)
+    if features.is_for_command_line() { SETTLED_TIMES } else { TIMES }.draw(features, dice)
 }
 
 pub(super) fn duration(features: Features, dice: &mut Dice) -> &'static str {

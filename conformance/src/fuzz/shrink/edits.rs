@@ -10,16 +10,42 @@ const PLAIN_WORDS: &[&str] = &["0", "1", "[]", "{}", "\"\"", "int", "true", "nul
 type Edit = Vec<(Span, String)>;
 
 /// Each source that one edit makes of this one, the coarsest edits first.
-pub(super) fn smaller(source: &str) -> Vec<String> {
-    let text = Text { source, sequences: outline(source) };
-    let edits = [
-        text.without_lines(),
-        text.without_fields(),
-        text.unwrapped(),
-        text.without_words(),
-        text.with_plain_words(),
-    ];
-    let edited = edits.into_iter().flatten().map(|edit| apply(source, edit));
+pub(in crate::fuzz) fn smaller(source: &str) -> Vec<String> {
+    edited(source, |text| [text.without_lines(6), text.without_fields(), text.finer()].concat())
+}
+
+/// Each without one declaration or rule: the last first, since it may use the others.
+pub(super) fn without_items(source: &str) -> Vec<String> {
+    edited(source, |text| {
+        let file = &text.sequences[0];
+        let starts_item = |line: &Span| {
+            let before = &source[..file.words[line.start].start];
+            (before.is_empty() || before.ends_with('\n')) && text.word(file, line.start) != "=>"
+        };
+        let lines = file.lines(source);
+        let items = lines.chunk_by(|_, next| !starts_item(next)).rev();
+        items.map(|it| vec![text.removing(file, it[0].start..it[it.len() - 1].end)]).collect()
+    })
+}
+
+pub(super) fn without_one_line(source: &str) -> Vec<String> {
+    edited(source, |text| text.without_lines(1))
+}
+
+pub(super) fn without_a_field(source: &str) -> Vec<String> {
+    edited(source, |text| text.without_fields())
+}
+
+/// The edits inside statements, those that save most first.
+pub(super) fn with_less_inside(source: &str) -> Vec<String> {
+    let mut sources = edited(source, |text| text.finer());
+    sources.sort_by_key(String::len);
+    sources
+}
+
+fn edited(source: &str, edits: impl Fn(&Text) -> Vec<Edit>) -> Vec<String> {
+    let edits = edits(&Text { source, sequences: outline(source) });
+    let edited = edits.into_iter().map(|edit| apply(source, edit));
     edited.filter(|edited| edited.len() < source.len()).collect()
 }
 
@@ -76,12 +102,16 @@ impl Text<'_> {
         (sequence.removal(self.source, words), String::new())
     }
 
+    fn finer(&self) -> Vec<Edit> {
+        [self.unwrapped(), self.without_words(), self.with_plain_words()].concat()
+    }
+
     /// Removes a rule, a declaration, a clause or a statement.
-    fn without_lines(&self) -> Vec<Edit> {
+    fn without_lines(&self, most: usize) -> Vec<Edit> {
         let mut edits = vec![];
         for sequence in &self.sequences {
             let lines = sequence.lines(self.source);
-            for run in (1..=6).rev().flat_map(|count| lines.windows(count).rev()) {
+            for run in (1..=most).rev().flat_map(|count| lines.windows(count).rev()) {
                 edits.push(vec![self.removing(sequence, run[0].start..run[run.len() - 1].end)]);
             }
         }

@@ -1,12 +1,17 @@
 //! Makes a failing case small: first its plan, through proptest, then its text and its commands.
 
-mod edits;
+pub(super) mod edits;
 mod outline;
+mod probe;
+
+pub(super) use probe::{probe, without_idle_parts};
 
 use super::campaign::{Campaign, Finding};
-use super::case::Case;
-use super::trial::{self, Divergence, DivergenceKind, Trial};
+use super::case::{Case, Entry};
+use super::generate::Plan;
+use super::trial::{self, Divergence, DivergenceKind, Schedule};
 use crate::order::{Fork, Order, Revise};
+use std::cell::RefCell;
 use whip_core::command::{CancelPolicy, Command};
 use whip_maude::MaudeError;
 
@@ -15,7 +20,6 @@ pub(super) fn shrink(campaign: &Campaign, number: u64) -> Finding {
     let Campaign { seed, subject, .. } = *campaign;
     let planner = campaign.planner();
     let original = planner.plan(number);
-    let kind = |trial: Trial| trial.divergence.map(|divergence| divergence.kind);
     let first = trial::run(&original.case(), &mut original.schedule(), subject);
     // Each smaller case that still failed would cost the whole wait again.
     if let Some(divergence) = first.divergence.clone()
@@ -25,30 +29,18 @@ pub(super) fn shrink(campaign: &Campaign, number: u64) -> Finding {
         let case = Case { about, schedule: first.schedule, ..original.case() };
         return Finding { case, divergence };
     }
-    let wanted = kind(first);
-    let plan = planner.simplest(number, |plan| {
-        kind(trial::run(&plan.case(), &mut plan.schedule(), subject)) == wanted
-    });
-
-    // The plan's moves adapt to a smaller program, as a list of commands could not.
-    let with_moves = |case: &Case| trial::run(case, &mut plan.schedule(), subject);
-    let mut case = plan.case();
+    let wanted = first.divergence.map(|divergence| divergence.kind);
+    let failing = |case: &Case, schedule: &mut dyn Schedule| {
+        let trial = trial::run(case, schedule, subject);
+        (trial.divergence.map(|it| it.kind) == wanted).then_some(trial.schedule)
+    };
+    let plan =
+        planner.simplest(number, |plan| failing(&plan.case(), &mut plan.schedule()).is_some());
     // Only a plan is sure to be well typed: an edit could earn the rejection honestly.
-    if wanted != Some(DivergenceKind::Rejection) {
-        let fails = |case: &Case| kind(with_moves(case)) == wanted;
-        case = reduce(case, &[fewer_programs, as_service], fails);
-        case = reduce(case, &[smaller_together, smaller_sources], fails);
-        case.schedule = with_moves(&case).schedule;
-        let passes: [Pass; 6] = [
-            smaller_schedules,
-            fewer_programs,
-            plainer_orders,
-            more_switches,
-            smaller_together,
-            smaller_sources,
-        ];
-        case = reduce(case, &passes, |case| case.replay(subject).map(|it| it.kind) == wanted);
-    }
+    let mut case = match wanted {
+        Some(DivergenceKind::Rejection) => plan.case(),
+        _ => planned(&plan, &failing, &|| false),
+    };
 
     let divergence = case.replay(subject).unwrap_or_else(|| Divergence {
         kind: DivergenceKind::Difference,
@@ -58,18 +50,55 @@ pub(super) fn shrink(campaign: &Campaign, number: u64) -> Finding {
     Finding { case, divergence }
 }
 
+/// Runs a case under a schedule. Gives the commands that it took, if it still goes wrong.
+type Failing<'a> = &'a dyn Fn(&Case, &mut dyn Schedule) -> Option<Vec<Entry>>;
+
+/// Shrinks the case of a plan, until nothing helps or the budget `is_spent`.
+pub(super) fn planned(plan: &Plan, failing: Failing, is_spent: &dyn Fn() -> bool) -> Case {
+    // The plan's moves adapt to a smaller program, as a list of commands could not.
+    let taken = RefCell::new(vec![]);
+    let fails =
+        |case: &Case| failing(case, &mut plan.schedule()).map(|it| taken.replace(it)).is_some();
+    let mut case = plan.case();
+    fails(&case);
+    case = reduce(case, &[fewer_programs, as_service], fails, is_spent);
+    case = reduce(case, &[smaller_together, smaller_sources], fails, is_spent);
+    case.schedule = taken.into_inner();
+    written(case, failing, is_spent)
+}
+
+/// Likewise, for a case whose commands are written down.
+pub(super) fn written(case: Case, failing: Failing, is_spent: &dyn Fn() -> bool) -> Case {
+    let passes: [Pass; 6] = [
+        smaller_schedules,
+        fewer_programs,
+        plainer_orders,
+        more_switches,
+        smaller_together,
+        smaller_sources,
+    ];
+    let fails = |case: &Case| failing(case, &mut Some(case.schedule.clone())).is_some();
+    reduce(case, &passes, fails, is_spent)
+}
+
 /// Gives the cases that are one change smaller, those that save most first.
 type Pass = fn(&Case) -> Vec<Case>;
 
 /// Takes each smaller case that still `fails`, until no pass has one.
-fn reduce(mut case: Case, passes: &[Pass], fails: impl Fn(&Case) -> bool) -> Case {
+fn reduce(
+    mut case: Case,
+    passes: &[Pass],
+    fails: impl Fn(&Case) -> bool,
+    is_spent: &dyn Fn() -> bool,
+) -> Case {
     loop {
         let before = case.clone();
         for pass in passes {
             // After a success the search goes on from the same place, not from the beginning.
             let mut tried = 0;
-            while let Some((at, smaller)) =
-                pass(&case).into_iter().enumerate().skip(tried).find(|(_, case)| fails(case))
+            while !is_spent()
+                && let Some((at, smaller)) =
+                    pass(&case).into_iter().enumerate().skip(tried).find(|(_, case)| fails(case))
             {
                 (tried, case) = (at, smaller);
             }

@@ -1,0 +1,129 @@
+//! Any binary with the `whip` command line, as the target of a hunt.
+//!
+//! A `probe` is rehearsed on the oracle, and then `run` on the binary. The `judge` reads the
+//! binary's `log`, and has a `follower` make the same choices.
+
+mod content;
+mod follower;
+mod judge;
+mod log;
+mod probe;
+mod rehearsal;
+mod run;
+
+pub(super) use probe::{Action, Probe};
+pub(super) use rehearsal::Unplayable;
+
+use super::generate;
+use super::hunt::{Budget, Fault, Files, Reproducer, Target, Verdict, marks};
+use super::shrink;
+use super::trial::DivergenceKind;
+use crate::suite::{Binary, Bundle, Case, Whip};
+use serde_json::json;
+use std::collections::BTreeSet;
+use std::path::Path;
+use whip_core::event::{Block, Event};
+use whip_core::ir::{Program, Request};
+use whip_core::semantic_rule::SemanticRule;
+use whip_core::state::Effect;
+
+impl Target for Binary {
+    type Case = Probe;
+
+    fn fresh(&self, seed: u64, number: u64) -> Result<(Probe, Verdict), String> {
+        let probe = generate::probe(seed, number);
+        self.run(&probe).map(|verdict| (probe, verdict))
+    }
+
+    fn run(&self, probe: &Probe) -> Result<Verdict, String> {
+        let unmade = |error| format!("cannot make a scratch folder: {error}");
+        let whip = &mut self.sandbox(&Default::default()).map_err(unmade)?;
+        whip.place(Path::new(run::FILE), probe.source.as_bytes()).map_err(unmade)?;
+        match probe.rehearse() {
+            Ok(rehearsal) => {
+                let (commits, exercised) = (rehearsal.commits, rehearsal.exercised);
+                let rules = BTreeSet::from_iter(commits.iter().map(|it| &it.0));
+                Ok(Verdict {
+                    fault: run::valid(whip, probe, rehearsal.opening).err(),
+                    marks: marks(&probe.source, &exercised),
+                    nontrivial: commits.len() >= 3 && rules.len() >= 2,
+                    exercised,
+                })
+            }
+            // The error that is missed says all that there is to say.
+            Err(Unplayable::Rejected(codes)) => Ok(Verdict {
+                fault: run::invalid(whip, codes[0]).err(),
+                marks: Default::default(),
+                nontrivial: false,
+                exercised: [0; SemanticRule::ALL.len()],
+            }),
+            Err(Unplayable::Unsuitable) => Err(format!(
+                "this case cannot be judged, since its input does not fit, it runs too long or \
+                 it needs more than the fixture and a clock:\n{}",
+                probe.source
+            )),
+        }
+    }
+
+    fn usual_shrink_runs(&self) -> u64 {
+        60
+    }
+
+    fn shrink(&self, probe: &Probe, fault: &Fault, budget: &Budget) -> Probe {
+        shrink::probe(probe, fault, budget, |probe| self.run(probe).ok()?.fault)
+    }
+
+    fn files(&self, probe: &Probe, about: &str) -> Files {
+        match probe.rehearse() {
+            Ok(rehearsal) => probe.files(about, &rehearsal.refused, rehearsal.ending),
+            Err(_) => probe.files(about, &[], json!({"error": "*"})),
+        }
+    }
+
+    fn load(&self, path: &Path) -> Result<Probe, String> {
+        Probe::load(path)
+    }
+
+    fn reproducer(&self, probe: &Probe, about: &str) -> Reproducer {
+        let files = self.files(probe, about);
+        let (sources, json) = (vec![probe.source.clone()], files[1].1.clone());
+        let case = Case::try_from(Bundle { name: "case".into(), json, sources, files: vec![] });
+        let case = case.expect("the fuzzer writes what the suite reads");
+        let fails = |mut whip| {
+            case.judge(&mut whip as &mut dyn Whip, |it| super::optimized(it, Default::default()))
+                .is_err()
+        };
+        let fails_conform =
+            probe.ends_one_way() && self.sandbox(&Default::default()).is_ok_and(fails);
+        Reproducer { files, fails_conform }
+    }
+}
+
+impl Probe {
+    /// Whether its ending is the same for the first, the last and the middle of each choice.
+    fn ends_one_way(&self) -> bool {
+        let Ok(first) = self.rehearse() else { return true };
+        let choices: [fn(usize) -> usize; 2] = [|count| count - 1, |count| count / 2];
+        let ending = |choose| Some(self.play(first.opening.clone(), choose)?.ending);
+        choices.into_iter().all(|choose| ending(choose).as_ref() == Some(&first.ending))
+    }
+}
+
+fn differing((symptom, report): (String, String)) -> Fault {
+    Fault::new(DivergenceKind::Difference, symptom, report)
+}
+
+fn request_of<'a>(program: &'a Program, effect: &Effect) -> &'a Request {
+    let rule = program.rules.iter().find(|rule| rule.name == effect.rule);
+    let request = rule.and_then(|rule| rule.requests().nth(effect.request.site as usize));
+    request.expect("a probe has one program")
+}
+
+/// The block that a move committed or discarded.
+fn block_of(events: &[Event]) -> Option<&Block> {
+    match events.first()? {
+        Event::Committed(commit) => Some(&commit.block),
+        Event::Discarded { block, .. } => Some(block),
+        _ => None,
+    }
+}

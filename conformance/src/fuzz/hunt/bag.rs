@@ -1,0 +1,110 @@
+//! What a hunt has found so far, by cause.
+
+use super::cause::Cause;
+use super::target::Verdict;
+use crate::fuzz::trial::DivergenceKind;
+use serde::Serialize;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use whip_core::semantic_rule::SemanticRule;
+
+#[derive(Debug, Default, Serialize)]
+pub struct Bag {
+    pub seed: u64,
+    /// The cases run, with those of the corpus.
+    pub cases: u64,
+    /// The cases that went wrong for a cause that is not muted.
+    pub divergences: u64,
+    pub nontrivial: u64,
+    /// How often the oracle applied each semantic rule.
+    pub rules: BTreeMap<&'static str, u64>,
+    pub corpus: CorpusCounts,
+    /// By name.
+    pub causes: Vec<Found>,
+    /// How many cases each mute took.
+    pub muted: BTreeMap<Cause, u64>,
+    #[serde(skip)]
+    reached: BTreeSet<Landmark>,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct CorpusCounts {
+    pub replayed: u64,
+    pub added: u64,
+}
+
+/// A cause, and its smallest reproducer.
+#[derive(Debug, Serialize)]
+pub struct Found {
+    pub cause: Cause,
+    pub cases: u64,
+    pub kind: DivergenceKind,
+    pub report: String,
+    pub source: String,
+    pub path: PathBuf,
+    pub fails_conform: bool,
+    /// All that were written for it.
+    #[serde(skip)]
+    pub(super) files: Vec<PathBuf>,
+}
+
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Landmark {
+    /// A semantic rule, and the order of magnitude of how often it applied.
+    Rule(usize, u32),
+    /// Two marks in one case.
+    Pair(&'static str, &'static str),
+}
+
+impl Bag {
+    pub(super) fn new(seed: u64, mutes: &[Cause]) -> Self {
+        let rules = SemanticRule::ALL.iter().map(|rule| (rule.name(), 0)).collect();
+        let muted = mutes.iter().map(|cause| (cause.clone(), 0)).collect();
+        Self { seed, rules, muted, ..Self::default() }
+    }
+
+    pub(super) fn count(&mut self, verdict: &Verdict) {
+        self.cases += 1;
+        self.nontrivial += u64::from(verdict.nontrivial);
+        for (rule, count) in SemanticRule::ALL.iter().zip(verdict.exercised) {
+            self.rules.entry(rule.name()).and_modify(|total| *total += count);
+        }
+    }
+
+    /// Notes what a case reached, and says whether any of that is new.
+    pub(super) fn reach(&mut self, Verdict { exercised, marks, .. }: &Verdict) -> bool {
+        let rules = exercised.iter().enumerate();
+        let rules = rules.filter_map(|(at, it)| Some(Landmark::Rule(at, it.checked_ilog(4)?)));
+        let pairs =
+            marks.iter().flat_map(|one| marks.range(*one..).map(|two| Landmark::Pair(one, two)));
+        let before = self.reached.len();
+        self.reached.extend(rules.chain(pairs));
+        self.reached.len() > before
+    }
+
+    pub(super) fn mute(&mut self, seen: &Cause) -> bool {
+        let mute = self.muted.iter_mut().find(|(mute, _)| mute.covers(seen));
+        mute.map(|(_, count)| *count += 1).is_some()
+    }
+
+    /// Counts a case under a cause that explains it, if there is one yet.
+    pub(super) fn attribute(&mut self, seen: &Cause) -> Option<&mut Found> {
+        let found = self.causes.iter_mut().find(|found| found.cause.covers(seen))?;
+        found.cases += 1;
+        self.divergences += 1;
+        Some(found)
+    }
+
+    /// Adds a cause. Those that it explains were its special cases: gives their files.
+    pub(super) fn add(&mut self, mut found: Found) -> Vec<PathBuf> {
+        let mut obsolete = vec![];
+        for special in self.causes.extract_if(.., |it| found.cause.covers(&it.cause)) {
+            found.cases += special.cases;
+            obsolete.extend(special.files);
+        }
+        self.divergences += 1;
+        self.causes.push(found);
+        self.causes.sort_by(|left, right| left.cause.cmp(&right.cause));
+        obsolete
+    }
+}

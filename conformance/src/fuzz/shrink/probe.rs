@@ -1,0 +1,178 @@
+//! Shrinks a case for a binary. The oracle is cheap and the binary is not, so the oracle first
+//! takes out all that it can tell is idle, and no edit that has failed is tried again.
+
+use super::edits;
+use crate::fuzz::binary::{Action, Probe, Unplayable};
+use crate::fuzz::hunt::{Budget, Fault};
+use serde_json::json;
+use std::collections::BTreeSet;
+use whip_core::state::Settled;
+
+/// Gives the probes that are one change smaller.
+type Pass = fn(&Probe) -> Vec<Probe>;
+
+pub(in crate::fuzz) fn probe(
+    probe: &Probe,
+    fault: &Fault,
+    budget: &Budget,
+    run: impl Fn(&Probe) -> Option<Fault>,
+) -> Probe {
+    let fails = |probe: &Probe| budget.shows(fault, || run(probe));
+    let wanted = errors(probe);
+    let is_suspect = |rule: &str| fault.rule.as_ref().is_none_or(|it| it == rule);
+    let mut leap = without_idle_parts(probe, is_suspect);
+    if fault.symptom.starts_with("rejected") {
+        leap.script.clear();
+    }
+    let mut best = if leap != *probe && fails(&leap) { leap } else { probe.clone() };
+
+    let passes: [Pass; 9] = [
+        shorter_scripts,
+        as_service,
+        |probe| with_sources(probe, edits::without_items(&probe.source)),
+        |probe| with_sources(probe, edits::without_one_line(&probe.source)),
+        |probe| with_sources(probe, edits::without_a_field(&probe.source)),
+        from_the_start,
+        |probe| with_sources(probe, edits::with_less_inside(&probe.source)),
+        shorter_scripts,
+        plainer_scripts,
+    ];
+    let mut failed = BTreeSet::new();
+    loop {
+        let before = best.clone();
+        for pass in passes {
+            let mut tried = 0;
+            while !budget.is_spent() {
+                let mut smaller = pass(&best).into_iter().enumerate().skip(tried);
+                let found = smaller.find(|(_, smaller)| {
+                    let edit = edit_between(&best, smaller);
+                    !budget.is_spent()
+                        && !failed.contains(&edit)
+                        && errors(smaller) == wanted
+                        && (fails(smaller) || !failed.insert(edit))
+                });
+                let Some(found) = found else { break };
+                (tried, best) = found;
+            }
+        }
+        if best == before {
+            return best;
+        }
+    }
+}
+
+/// The compiler's errors, or `None` for a probe that cannot be run at all.
+fn errors(probe: &Probe) -> Option<Vec<&'static str>> {
+    match probe.rehearse() {
+        Ok(_) => Some(vec![]),
+        Err(Unplayable::Rejected(codes)) => Some(codes),
+        Err(Unplayable::Unsuitable) => None,
+    }
+}
+
+/// The lines that an edit touches, before and after, which name it whatever else has changed.
+fn edit_between(old: &Probe, new: &Probe) -> String {
+    let only_in = |one: &str, other: &str| {
+        let mut rest: Vec<&str> = other.lines().map(str::trim).collect();
+        let is_new =
+            |line: &&str| rest.iter().position(|it| it == line).map(|at| rest.remove(at)).is_none();
+        one.lines().map(str::trim).filter(is_new).collect::<Vec<_>>().join("\n")
+    };
+    let scripts = (old.script != new.script).then_some((&old.script, &new.script));
+    format!("{:?}", (only_in(&old.source, &new.source), only_in(&new.source, &old.source), scripts))
+}
+
+/// Takes out the declarations, fields and commands without which the rules that `matter` commit
+/// the same. Those rules stay, even if they never fire.
+pub(in crate::fuzz) fn without_idle_parts(probe: &Probe, matters: impl Fn(&str) -> bool) -> Probe {
+    let behaviour = |probe: &Probe| {
+        let commits = probe.rehearse().ok()?.commits.into_iter();
+        let lines = probe.source.lines().map(|line| line.trim_start_matches("@external "));
+        let rules =
+            lines.filter_map(|line| line.strip_prefix("rule ").or(line.strip_prefix("flow ")));
+        let rules = rules.filter(|rule| matters(rule)).count();
+        Some((rules, commits.filter(|(rule, _)| matters(rule)).collect::<Vec<_>>()))
+    };
+    let Some(wanted) = behaviour(probe) else { return probe.clone() };
+    let mut probe = probe.clone();
+    drop_idle_actions(&mut probe);
+    for edit in [edits::without_items, edits::without_a_field, edits::without_items] {
+        let mut tried = 0;
+        while let Some(found) = (with_sources(&probe, edit(&probe.source)).into_iter().enumerate())
+            .skip(tried)
+            .find(|(_, smaller)| behaviour(smaller).as_ref() == Some(&wanted))
+        {
+            (tried, probe) = found;
+        }
+    }
+    drop_idle_actions(&mut probe);
+    probe
+}
+
+/// A step after something that moved stays, to show that the binary does nothing either.
+fn drop_idle_actions(probe: &mut Probe) {
+    let Ok(rehearsal) = probe.rehearse() else { return };
+    let (mut script, mut is_stirred) = (vec![], true);
+    let has_signals = probe.source.contains("\nsignal ");
+    for (at, action) in probe.script.iter().enumerate() {
+        let is_kept = match action {
+            Action::Step => std::mem::take(&mut is_stirred) || rehearsal.moved[at],
+            Action::Worker(_) => rehearsal.moved[at],
+            Action::Sleep => rehearsal.moved.get(at + 1) == Some(&true),
+            Action::Signal { .. } => has_signals,
+            _ => true,
+        };
+        is_stirred |= is_kept && *action != Action::Step;
+        script.extend(is_kept.then(|| action.clone()));
+    }
+    probe.script = script;
+}
+
+/// An input goes with its declaration, and a field of one with the class's field.
+fn with_sources(probe: &Probe, sources: Vec<String>) -> Vec<Probe> {
+    let with = |source: String| {
+        let words: BTreeSet<_> =
+            source.split(|it: char| !it.is_alphanumeric() && it != '_').collect();
+        let mut input = probe.input.clone();
+        if let Some(inputs) = input.as_object_mut() {
+            inputs.retain(|name, _| words.contains(&**name));
+            let classes = inputs.values_mut().filter_map(|it| it.as_object_mut());
+            classes.for_each(|fields| fields.retain(|name, _| words.contains(&**name)));
+        }
+        Probe { source: source.clone(), input, script: probe.script.clone() }
+    };
+    sources.into_iter().map(with).collect()
+}
+
+/// A service needs no terminal, so the rule that has one can then go.
+fn as_service(probe: &Probe) -> Vec<Probe> {
+    let source = probe.source.starts_with("workflow").then(|| format!("@service {}", probe.source));
+    with_sources(probe, Vec::from_iter(source))
+}
+
+/// A rule with no clause fires once, and needs no table.
+fn from_the_start(probe: &Probe) -> Vec<Probe> {
+    let clauses =
+        probe.source.lines().filter(|line| line.starts_with("  when ") && line.contains(" as "));
+    let sources = clauses.map(|line| probe.source.replacen(line, "  when started", 1));
+    with_sources(probe, sources.collect())
+}
+
+fn shorter_scripts(probe: &Probe) -> Vec<Probe> {
+    let script = &probe.script;
+    let prefixes = (1..script.len()).filter(|end| script[end - 1] == Action::Step);
+    let prefixes = prefixes.map(|end| script[..end].to_vec());
+    let gaps = (0..script.len()).rev().filter(|_| script.len() > 1);
+    let gaps = gaps.map(|at| [&script[..at], &script[at + 1..]].concat());
+    prefixes.chain(gaps).map(|script| Probe { script, ..probe.clone() }).collect()
+}
+
+fn plainer_scripts(probe: &Probe) -> Vec<Probe> {
+    let plain = |action: &Action| match action {
+        Action::Worker(_) => Action::Worker(Settled::Completed),
+        other => other.clone(),
+    };
+    let script = probe.script.iter().map(plain).collect();
+    let plainer = [Probe { script, ..probe.clone() }, Probe { input: json!({}), ..probe.clone() }];
+    plainer.into_iter().filter(|plainer| plainer != probe).collect()
+}

@@ -1,0 +1,182 @@
+//! A campaign of `whip fuzz`: it goes on after a finding, and reports causes.
+
+use super::{USUAL_CASES, exit, tell_replay};
+use crate::cli::Context;
+use crate::failure::{Exit, Failure, Kind};
+use crate::output::counted;
+use clap::Args;
+use indicatif::{ProgressBar, ProgressFinish};
+use serde::Serialize;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use whip_conformance::fuzz::hunt::{Bag, Cause, Found, Hunt, Kernels, Target};
+use whip_conformance::fuzz::{Divergence, Subject};
+use whip_conformance::suite::Binary;
+use whip_runtime::document;
+
+#[derive(Args)]
+#[group(id = "campaign")]
+#[command(next_help_heading = "Campaigns, which go on after a finding")]
+pub struct Arguments {
+    /// Test a binary that has the `whip` command line
+    #[arg(long, value_name = "PATH", conflicts_with_all = ["against", "adapter"])]
+    whip: Option<PathBuf>,
+    /// Test an adapter: a shell command that speaks the adapter protocol
+    #[arg(long, value_name = "CMD", conflicts_with = "against")]
+    adapter: Option<String>,
+    /// Begin no case after this long, such as 90s, 10m or 2h
+    #[arg(long, value_name = "LENGTH", value_parser = length, conflicts_with = "replay")]
+    time: Option<Duration>,
+    /// Run only every Nth case, from the Ith; give all shards one seed
+    #[arg(long, value_name = "I/N", value_parser = shard, conflicts_with = "replay")]
+    shard: Option<(u64, u64)>,
+    /// Run the cases in this folder first, and add those that reach something new
+    #[arg(long, value_name = "DIR", conflicts_with = "replay")]
+    corpus: Option<PathBuf>,
+    /// Count the cases of this cause, but do not shrink them or fail for them
+    #[arg(long, value_name = "CAUSE", conflicts_with = "replay")]
+    mute: Vec<Cause>,
+    /// Mute the causes in this file, one a line
+    #[arg(long, value_name = "FILE", conflicts_with = "replay")]
+    mute_file: Option<PathBuf>,
+    /// How many runs one shrinking may make [default: 60 for a binary, 400 for Maude, else 2000]
+    #[arg(long, value_name = "N", conflicts_with = "replay")]
+    shrink_runs: Option<u64>,
+    /// How long a binary or an adapter may take over one answer
+    #[arg(long, value_name = "LENGTH", default_value = "10s", value_parser = length)]
+    timeout: Duration,
+}
+
+#[derive(Serialize)]
+struct Summary<'a> {
+    #[serde(flatten)]
+    bag: &'a Bag,
+    /// The first cause, under the key that a run which stops at a finding has.
+    finding: Option<First<'a>>,
+}
+
+#[derive(Serialize)]
+struct First<'a> {
+    #[serde(flatten)]
+    found: &'a Found,
+    replay: String,
+}
+
+impl Arguments {
+    pub fn is_asked_for(&self) -> bool {
+        let Self { whip, adapter, time, shard, corpus, mute, mute_file, shrink_runs, .. } = self;
+        [whip, corpus, mute_file].iter().any(|path| path.is_some())
+            || adapter.is_some()
+            || time.is_some()
+            || shard.is_some()
+            || shrink_runs.is_some()
+            || !mute.is_empty()
+    }
+
+    fn mutes(&self) -> Result<Vec<Cause>, Failure> {
+        let read = |path: &PathBuf| {
+            let bytes = std::fs::read(path).map_err(|error| error.to_string());
+            let causes = bytes.and_then(|bytes| Cause::listed(document::text(&bytes)?));
+            causes.map_err(|problem| bad_input(format!("{}: {problem}", path.display())))
+        };
+        Ok([self.mute.clone(), self.mute_file.as_ref().map_or(Ok(vec![]), read)?].concat())
+    }
+}
+
+/// `subject` is what is tested if neither a binary nor an adapter is, and `command` names it.
+pub fn run(
+    all: &super::Arguments,
+    (subject, command): (Subject, &str),
+    context: &mut Context,
+) -> Result<Exit, Failure> {
+    let Arguments { ref whip, ref adapter, timeout, .. } = all.hunt;
+    match (whip, adapter) {
+        (Some(path), _) => {
+            let binary = Binary::locate(path, timeout).map_err(bad_input)?;
+            hunt(&binary, &format!("whip fuzz --whip {}", quoted(path)), all, context)
+        }
+        (_, Some(adapter)) => {
+            let adapters = Kernels::adapters(adapter, timeout).map_err(bad_input)?;
+            hunt(&adapters, &format!("whip fuzz --adapter {}", quoted(adapter)), all, context)
+        }
+        _ => hunt(&Kernels::Ours(subject), command, all, context),
+    }
+}
+
+fn hunt(
+    target: &impl Target,
+    command: &str,
+    all: &super::Arguments,
+    context: &mut Context,
+) -> Result<Exit, Failure> {
+    if let Some(path) = &all.replay {
+        let verdict = target.load(path).and_then(|case| target.run(&case)).map_err(bad_input)?;
+        let finding = verdict.fault.map(|it| Divergence { kind: it.kind, report: it.report });
+        return tell_replay(path, finding, context);
+    }
+    let Arguments { time, shard, ref corpus, shrink_runs, .. } = all.hunt;
+    let hunt = Hunt {
+        mutes: all.hunt.mutes()?,
+        seed: all.seed(context),
+        cases: all.cases.unwrap_or(if time.is_some() { u64::MAX } else { USUAL_CASES }),
+        time,
+        shard: shard.unwrap_or((1, 1)),
+        jobs: all.jobs(),
+        shrink_runs,
+        corpus: corpus.clone(),
+        out: all.out.clone(),
+    };
+    let bar = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
+    let bag = hunt.run(target, &|bag| bar.set_message(totals(bag))).map_err(bad_input);
+    drop(bar);
+    let bag = &bag?;
+    let replay = |found: &Found| format!("{command} --replay {}", quoted(&found.path));
+    let finding = bag.causes.first().map(|found| First { found, replay: replay(found) });
+    context.output.report(&Summary { bag, finding }, || {
+        let cause = |found: &Found| {
+            let Found { cause, cases, report, source, .. } = found;
+            let cases = counted(*cases, "case");
+            let (source, replay) = (source.trim(), replay(found));
+            format!("{cause} ({cases})\n{report}\n\n{source}\n\nTo run it again: {replay}\n\n")
+        };
+        let mute = |(cause, cases): (&Cause, &u64)| {
+            format!("muted: {cause} ({})\n", counted(*cases, "case"))
+        };
+        let text: String = bag.causes.iter().map(cause).chain(bag.muted.iter().map(mute)).collect();
+        text + &totals(bag) + "\n"
+    })?;
+    Ok(exit(bag.divergences))
+}
+
+fn totals(Bag { seed, cases, divergences, causes, muted, .. }: &Bag) -> String {
+    format!(
+        "seed {seed}: {}, {} of {}, {} muted",
+        counted(*cases, "case"),
+        counted(*divergences, "divergence"),
+        counted(causes.len() as u64, "cause"),
+        muted.values().sum::<u64>(),
+    )
+}
+
+fn bad_input(problem: String) -> Failure {
+    Failure::new(Kind::Input, problem)
+}
+
+fn quoted(word: impl AsRef<Path>) -> String {
+    let word = word.as_ref().to_string_lossy();
+    shlex::try_quote(&word).expect("an argument holds no NUL").into()
+}
+
+fn length(text: &str) -> Result<Duration, String> {
+    let units = [("s", 1.0), ("m", 60.0), ("h", 3600.0), ("", 1.0)];
+    let seconds = units
+        .iter()
+        .find_map(|(unit, seconds)| Some(text.strip_suffix(unit)?.parse::<f64>().ok()? * seconds));
+    let length = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    length.filter(|it| !it.is_zero()).ok_or("write a length above 0, such as 90s, 10m or 2h".into())
+}
+
+fn shard(text: &str) -> Result<(u64, u64), String> {
+    let parts = text.split_once('/').and_then(|(i, n)| Some((i.parse().ok()?, n.parse().ok()?)));
+    parts.filter(|(i, n)| (1..=*n).contains(i)).ok_or("write I/N, with I from 1 to N".into())
+}
