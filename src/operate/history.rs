@@ -15,7 +15,7 @@ pub struct Arguments {
 }
 
 #[derive(Args)]
-#[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
+#[command(subcommand_negates_reqs = true)]
 pub struct EvidenceArguments {
     /// An instance id, as `whip instances` lists them
     #[arg(required = true)]

@@ -138,6 +138,7 @@ fn evidence_has_each_commit_and_run() {
     let run = format!("{}.1", folder.effect(id, "effect_id"));
     assert_eq!(column(&report["evidence"], "subject_id"), json!(["evt_4", run, run, "evt_8"]));
     folder.assert_prints(&["evidence", id], "prepare: 0 recorded, 1 consumed, 1 requested");
+    assert_eq!(folder.whip(&["evidence", "--json", "instance", id]).json(), report);
     folder.whip(&["evidence"]).assert_fails(2, "<ID>");
 }
 

@@ -4,6 +4,7 @@ use std::fs::{self, File, OpenOptions, Permissions};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
+use tempfile::Builder;
 
 pub(super) fn read(file: &Path, limit: usize) -> Result<Vec<u8>, String> {
     check_regular(file)?;
@@ -21,14 +22,21 @@ pub(super) fn read_if_there(file: &Path, limit: usize) -> Result<Option<Vec<u8>>
 
 pub(super) fn write(file: &Path, mode: &str, text: &str) -> Result<(), String> {
     check_mode(file, mode)?;
-    put(file, mode, text.as_bytes()).map_err(|error| error.to_string())
+    put(file, mode, text.as_bytes(), Builder::new()).map_err(|error| error.to_string())
 }
 
 /// Gives a file this content, or with none removes it. The change outlasts a power cut.
-pub(super) fn replace(file: &Path, content: Option<&[u8]>) -> Result<(), String> {
-    let changed = content.map_or_else(|| fs::remove_file(file), |it| put(file, "upsert", it));
-    let synced = changed.and_then(|()| File::open(file.parent().unwrap_or(file))?.sync_all());
-    synced.map_err(|error| error.to_string())
+///
+/// Only one process at a time may use a `tag`. It names the draft, so that a repeat clears away
+/// the draft of an attempt that was killed.
+pub(super) fn replace(file: &Path, content: Option<&[u8]>, tag: &str) -> io::Result<()> {
+    let name = format!(".whip-{tag}");
+    let mut draft = Builder::new();
+    draft.prefix(&name).rand_bytes(0);
+    // There is seldom one, and one that stays fails the write.
+    fs::remove_file(file.with_file_name(&name)).ok();
+    content.map_or_else(|| fs::remove_file(file), |it| put(file, "upsert", it, draft))?;
+    File::open(file.parent().unwrap_or(file))?.sync_all()
 }
 
 /// Whether the file can be written in this mode.
@@ -49,7 +57,7 @@ fn check_regular(file: &Path) -> Result<(), String> {
     }
 }
 
-fn put(file: &Path, mode: &str, content: &[u8]) -> io::Result<()> {
+fn put(file: &Path, mode: &str, content: &[u8], mut draft: Builder) -> io::Result<()> {
     let folder = file.parent().unwrap_or(file);
     fs::create_dir_all(folder)?;
     if mode == "append" {
@@ -58,7 +66,7 @@ fn put(file: &Path, mode: &str, content: &[u8]) -> io::Result<()> {
     }
     // Those of any new file: the umask applies.
     let usual = Permissions::from_mode(0o666);
-    let mut draft = tempfile::Builder::new().permissions(usual).tempfile_in(folder)?;
+    let mut draft = draft.permissions(usual).tempfile_in(folder)?;
     if let Ok(old) = file.metadata() {
         draft.as_file().set_permissions(old.permissions())?;
     }

@@ -172,7 +172,9 @@ impl Keeper<'_> {
         let present = disk::read_if_there(place, IMPORT_BYTES).map_err(failed)?;
         let present = present.map(|content| sha256(&content));
         if present == saved.sha256 {
-            disk::replace(place, self.content(wanted)?.as_deref()).map_err(failed)?;
+            let (content, tag) = (self.content(wanted)?, sha256(self.instance.as_bytes()));
+            let replaced = disk::replace(place, content.as_deref(), &tag[..16]);
+            replaced.map_err(|error| failed(error.to_string()))?;
         } else if present != wanted.sha256 {
             let name = wanted.name();
             return Ok(Some(format!("`{name}` changed during a restore, and is left as it is")));
