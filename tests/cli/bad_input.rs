@@ -42,6 +42,15 @@ fn input_must_match_the_contract_exactly() {
 }
 
 #[test]
+fn a_placeholder_in_a_value_reaches_the_prompt_as_text() {
+    let folder = Folder::with(RESEARCH);
+    let input = r#"{"request": {"question": "{{ request.question }} {{ name }}"}}"#;
+    let id = &folder.instance(&["dev", "main.whip", "--require-completed", "--input", input]);
+    let prompt = &folder.json(&["effects", id])[0]["input"]["prompt"];
+    assert_eq!(prompt, "Research {{ request.question }} {{ name }}");
+}
+
+#[test]
 fn bad_usage_exits_2() {
     let folder = Folder::with(RESEARCH);
     for (arguments, cause) in [

@@ -30,6 +30,7 @@ codes! {
     MisplacedAnnotation = "parse.misplaced_annotation",
     MisplacedBinding = "parse.misplaced_binding",
     InvalidName = "parse.invalid_name",
+    InUnappliedPattern = "parse.in_unapplied_pattern",
 
     SourceSizeLimit = "limit.source_size",
     NestingLimit = "limit.nesting",
@@ -146,7 +147,7 @@ codes! {
 impl Code {
     pub(crate) fn severity(self) -> Severity {
         match self {
-            Self::NearMissTag | Self::UnhandledFailure => Severity::Warning,
+            Self::NearMissTag | Self::UnhandledFailure | Self::InUnappliedPattern => Severity::Warning,
             _ => Severity::Error,
         }
     }

@@ -45,6 +45,13 @@ pub(super) fn explain(error: &Error<Rule>, source: &str, offset: usize) -> Diagn
         .unwrap_or_else(|| unexpected(found, span, expected))
 }
 
+/// Whether a number, a duration or a string would have done in the place of this error.
+pub(super) fn wants_literal(error: &Diagnostic) -> bool {
+    let (wanted, _) = error.message.split_once(", found ").unwrap_or_default();
+    let mut literals = [Rule::int, Rule::delay, Rule::string].into_iter().filter_map(phrase);
+    literals.any(|literal| wanted.contains(&literal))
+}
+
 /// `consume x` and `emit x`, which stop short of the statements that start with those words.
 fn retired_form(expected: &[Rule]) -> Option<(&'static str, &'static str)> {
     if expected == [Rule::word_for] {

@@ -2,10 +2,10 @@
 
 use super::entries::entries;
 use super::node::{Built, Node, Rule};
-use super::scan::{Token, TokenKind, tokens};
-use super::text::placeholder;
+use super::scan::tokens;
+use super::substitute::substitutions;
 use super::tree::Name;
-use super::{Place, Reader, rename};
+use super::{Place, Reader, errors, rename};
 use crate::declare::{report_duplicate, report_repeated};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Span};
 use crate::graph::cyclic_edges;
@@ -87,12 +87,34 @@ impl Patterns {
         position(owner).or_else(|| position(None))
     }
 
+    /// Each application that names a pattern, with that pattern's position.
+    fn applied(&self) -> impl Iterator<Item = (usize, &Application)> {
+        self.applications.iter().filter_map(|it| Some((self.find(it.owner, &it.pattern)?, it)))
+    }
+
+    /// Refuses, before any copy is parsed, copies that are too long even without their arguments.
+    fn check_size(&self) -> Built<()> {
+        let mut bytes = 0;
+        self.applied().try_for_each(|(position, application)| {
+            spend(&mut bytes, self.declared[position].body.text.len(), &application.pattern)
+        })
+    }
+
     /// Checks what shows in a pattern's own text, whether or not it is applied.
     fn check(&self, diagnostics: &mut Diagnostics) {
         let mut nested = Vec::new();
+        let applied: HashSet<usize> = self.applied().map(|(position, _)| position).collect();
         for (position, ((owner, _), pattern)) in self.declared.iter().enumerate() {
-            // An item with a parameter where only a literal can stand is read in its copies.
-            for item in entries(&pattern.body).flatten() {
+            for entry in entries(&pattern.body) {
+                let item = match entry {
+                    Ok(item) => item,
+                    // An item with a parameter where only a literal can stand is read in its copies.
+                    Err(_) if applied.contains(&position) => continue,
+                    Err(error) => {
+                        warn_of_unread(error, &pattern.body, diagnostics);
+                        continue;
+                    }
+                };
                 if item.rule() == Rule::apply {
                     nested.push((position, self.find(*owner, &item.name()), item.name()));
                 } else if !may_hold(&item) {
@@ -115,6 +137,27 @@ impl Patterns {
     }
 }
 
+/// A syntax error in a pattern that has no copy. It is a warning, since the program does not use it.
+fn warn_of_unread(error: Diagnostic, body: &Placed, diagnostics: &mut Diagnostics) {
+    let Span { start, end } = error.source_span;
+    let found = &body.text[start - body.base..end - body.base];
+    let is_name = found.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_');
+    if !(is_name && errors::wants_literal(&error)) {
+        let message = format!("in a pattern that is never applied, {}", error.message);
+        diagnostics.report(Code::InUnappliedPattern, error.source_span, message, error.suggestion);
+    }
+}
+
+/// `bytes` counts the text of all the copies.
+fn spend(bytes: &mut usize, more: usize, pattern: &Name) -> Built<()> {
+    *bytes = bytes.saturating_add(more);
+    if *bytes <= SOURCE_BYTES {
+        return Ok(());
+    }
+    let message = format!("the patterns expand past the limit of {} MiB", SOURCE_BYTES >> 20);
+    Err(Diagnostic::new(Code::ExpansionLimit, pattern.span, message, "apply fewer or smaller ones"))
+}
+
 fn refuse_terminals(item: &Node, diagnostics: &mut Diagnostics) {
     for terminal in item.descendants().filter(|node| node.rule() == Rule::terminal) {
         let message = "a pattern cannot end the workflow that applies it";
@@ -132,6 +175,7 @@ impl Reader<'_> {
     pub(super) fn apply_patterns(&mut self) {
         let patterns = std::mem::take(&mut self.patterns);
         patterns.check(self.diagnostics);
+        patterns.check_size().unwrap_or_else(|refusal| self.diagnostics.push(refusal));
         if self.diagnostics.has_errors() {
             return;
         }
@@ -158,7 +202,6 @@ impl Reader<'_> {
         }
     }
 
-    /// `bytes` counts the text of all the copies.
     fn apply(
         &mut self,
         pattern: &Pattern,
@@ -179,27 +222,16 @@ impl Reader<'_> {
                 report_repeated("argument", name, self.diagnostics);
             }
         }
-        let mut spend = |more: usize| {
-            *bytes = bytes.saturating_add(more);
-            let limit = SOURCE_BYTES >> 20;
-            let message = format!("the patterns expand past the limit of {limit} MiB");
-            let refusal = Diagnostic::new(
-                Code::ExpansionLimit,
-                name.span,
-                message,
-                "apply fewer or smaller ones",
-            );
-            if *bytes > SOURCE_BYTES { Err(refusal) } else { Ok(()) }
-        };
         let edits = substitutions(&pattern.body, &arguments);
-        spend(pattern.body.text.len() + edits.iter().map(|(_, text)| text.len()).sum::<usize>())?;
+        let inserted: usize = edits.iter().map(|(_, text)| text.len()).sum();
+        spend(bytes, pattern.body.text.len() + inserted, name)?;
         let filled = self.sources.add_copy(&pattern.body, &edits);
         let items: Vec<Node> = entries(&filled).flatten().collect();
         items.iter().for_each(|item| refuse_terminals(item, self.diagnostics));
         let prefix = format!("{alias}_");
         let renamed = rename::declared_and_used(&items).into_iter();
         let edits: Vec<_> = renamed.map(|start| (Span::new(start, 0), &*prefix)).collect();
-        spend(edits.len() * prefix.len())?;
+        spend(bytes, edits.len() * prefix.len(), name)?;
         let copy = self.sources.add_copy(&filled, &edits);
         self.read_text(
             &copy,
@@ -207,45 +239,4 @@ impl Reader<'_> {
         );
         Ok(())
     }
-}
-
-fn is_literal(argument: &str) -> bool {
-    argument.starts_with(|first: char| first == '"' || first.is_ascii_digit())
-        || matches!(argument, "true" | "false" | "null")
-}
-
-/// Where each parameter stands in `body`, with what replaces it.
-fn substitutions<'a>(body: &Placed, arguments: &HashMap<&str, &'a str>) -> Vec<(Span, &'a str)> {
-    let words: Vec<Token> = tokens(&body.text, 0).collect();
-    let text_at = |at: Option<usize>| at.and_then(|at| words.get(at)).map(|token| token.text);
-    let mut edits = Vec::new();
-    for (at, token) in words.iter().enumerate() {
-        let start = body.base + token.span.start;
-        if token.kind == TokenKind::String {
-            let braces = token.text.match_indices('{');
-            for (offset, _) in braces {
-                let found = placeholder(&token.text[offset..], start + offset);
-                let Some((path, length)) = found else { continue };
-                match arguments.get(&*path.root.text) {
-                    Some(value) if is_literal(value) && path.fields.is_empty() => {
-                        let inside =
-                            value.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
-                        edits.push((Span::new(start + offset, length), inside.unwrap_or(value)));
-                    }
-                    Some(value) if !is_literal(value) => edits.push((path.root.span, *value)),
-                    _ => {}
-                }
-            }
-        } else if let Some(value) = arguments.get(token.text) {
-            // A field may share its name with a literal's parameter: `limit limit`, `limit int`.
-            let next = text_at(Some(at + 1)).unwrap_or_default();
-            let names_field = text_at(at.checked_sub(1)) == Some(".")
-                || next == token.text
-                || matches!(next, "string" | "int" | "float" | "bool" | "duration" | "time");
-            if !(names_field && is_literal(value)) {
-                edits.push((Span::new(start, token.text.len()), *value));
-            }
-        }
-    }
-    edits
 }

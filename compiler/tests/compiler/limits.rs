@@ -151,6 +151,14 @@ fn a_pattern_applied_too_often_is_refused() {
     expect(&items(&(pattern + &applications)), &[TOO_MANY_COPIES]);
 }
 
+/// Parsing the copies up to the limit would take minutes in a debug build.
+#[test]
+fn too_many_copies_are_refused_before_one_is_read() {
+    let applications: String = (0..1_000).map(|n| format!("apply P as a{n} ")).collect();
+    let pattern = format!("pattern P {{ class K {{ a }} {} }}", " ".repeat(20_000));
+    expect(&items(&(pattern + &applications)), &[TOO_MANY_COPIES]);
+}
+
 #[test]
 fn a_long_cycle_of_rules_is_followed_without_recursion() {
     const RULES: usize = 5_000;
