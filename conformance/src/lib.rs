@@ -13,5 +13,7 @@ pub mod fuzz;
 pub mod judge;
 pub mod lockstep;
 mod order;
+#[cfg(test)]
+mod parsers;
 pub mod simulate;
 pub mod suite;
