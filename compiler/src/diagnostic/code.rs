@@ -147,7 +147,9 @@ codes! {
 impl Code {
     pub(crate) fn severity(self) -> Severity {
         match self {
-            Self::NearMissTag | Self::UnhandledFailure | Self::InUnappliedPattern => Severity::Warning,
+            Self::NearMissTag | Self::UnhandledFailure | Self::InUnappliedPattern => {
+                Severity::Warning
+            }
             _ => Severity::Error,
         }
     }

@@ -12,7 +12,10 @@ fn is_literal(argument: &str) -> bool {
 }
 
 /// Where each parameter stands in `body`, with what replaces it.
-pub(super) fn substitutions<'a>(body: &Placed, arguments: &HashMap<&str, &'a str>) -> Vec<(Span, &'a str)> {
+pub(super) fn substitutions<'a>(
+    body: &Placed,
+    arguments: &HashMap<&str, &'a str>,
+) -> Vec<(Span, &'a str)> {
     let words: Vec<Token> = tokens(&body.text, 0).collect();
     let text_at = |at: Option<usize>| at.and_then(|at| words.get(at)).map(|token| token.text);
     let mut edits = Vec::new();

@@ -28,8 +28,11 @@ pub struct Case {
 #[serde(deny_unknown_fields)]
 pub struct Description {
     pub about: String,
+    /// Only a case from outside the suite may leave it out.
     #[serde(default)]
     pub level: Level,
+    /// The promise that makes it required although the original fails it.
+    pub basis: Option<String>,
     /// The rule that the case pins, and then any others that it shows.
     #[serde(default)]
     pub rules: Vec<String>,
@@ -144,4 +147,15 @@ fn every_file_belongs_to_a_case() {
     }
     let files = |case: &Case| 2 + case.later_sources.len() + case.files.len();
     assert_eq!(embedded().iter().map(files).sum::<usize>(), count(&SUITE));
+}
+
+#[test]
+fn every_case_states_its_level_and_any_basis_that_it_needs() {
+    for (bundle, Case { name, description, .. }) in Bundle::embedded(&SUITE).iter().zip(embedded())
+    {
+        let written: Json = serde_json::from_str(&bundle.json).unwrap();
+        assert!(written.get("level").is_some(), "{name} has no level");
+        let is_disputed = description.level == Level::Required && description.original.is_some();
+        assert_eq!(description.basis.is_some(), is_disputed, "the basis of {name}");
+    }
 }
