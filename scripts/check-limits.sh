@@ -79,7 +79,7 @@ expect "an action that doubles 30 times" 1 "limit of 1000000 statements" check m
   echo "pattern P { rule r => { $(repeat 'record Num { n 1 } ' 1000) } }"
   numbered 'apply P as a@ { }' 1001
 } | program
-expect "a pattern of 1,000 statements, applied 1,001 times" 1 "expand past the limit of 16 MiB" check main.whip
+expect "a pattern of 1,000 statements, applied 1,001 times" 1 "limit of 1000000 statements" check main.whip
 
 program <<<'class Text { s string } table seed as Text [ { s "a" } ]
   rule double when Text as t => { done t -> record Text { s "{{ t.s }}{{ t.s }}" } }'

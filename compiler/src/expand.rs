@@ -10,7 +10,7 @@ pub(crate) const THEN_PREFIX: &str = "__then_";
 const MOST_COPIES: usize = 4_000_000;
 
 /// The most statements of a program, with its actions written out.
-const MOST_STATEMENTS: usize = 1_000_000;
+pub(crate) const MOST_STATEMENTS: usize = 1_000_000;
 
 /// Roughly the text of an action that one copied part stands for.
 const BYTES_PER_PART: usize = 16;
@@ -89,11 +89,7 @@ impl Budget {
         let was_exhausted = self.is_exhausted();
         self.statements = self.statements.saturating_add(weight.statements);
         if self.is_exhausted() && !was_exhausted {
-            let message =
-                format!("the program expands past the limit of {MOST_STATEMENTS} statements");
-            let suggestion = "each call copies its action; to repeat work, record a fact for each \
-                              piece and let a rule match it";
-            diagnostics.report(Code::ExpansionLimit, span, message, suggestion);
+            diagnostics.push(too_many_statements(span));
         }
         self.spend(weight.bytes / BYTES_PER_PART, span, diagnostics)
     }
@@ -101,6 +97,13 @@ impl Budget {
     pub(crate) fn is_exhausted(&self) -> bool {
         self.copies > MOST_COPIES || self.statements > MOST_STATEMENTS
     }
+}
+
+pub(crate) fn too_many_statements(span: Span) -> Diagnostic {
+    let message = format!("the program expands past the limit of {MOST_STATEMENTS} statements");
+    let suggestion = "each call copies its action, and each `apply` its pattern; to repeat work, \
+                      record a fact for each piece and let a rule match it";
+    Diagnostic::new(Code::ExpansionLimit, span, message, suggestion)
 }
 
 pub(crate) fn refuse_generated_name(name: &Name) -> Result<(), Diagnostic> {

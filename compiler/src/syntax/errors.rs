@@ -4,7 +4,8 @@ use super::node::Rule;
 use super::scan::{Token, TokenKind, tokens};
 use super::table::{DECLARATIONS, OPERATIONS, Row};
 use crate::diagnostic::wording::{listed, suggest};
-use crate::diagnostic::{Code, Diagnostic, Span};
+use crate::diagnostic::{Code, Diagnostic, Diagnostics, Span};
+use crate::sources::Placed;
 use pest::error::{Error, ErrorVariant, InputLocation};
 
 const ITEM_KEYWORDS: &str = "workflow rule class enum table agent harness coerce \
@@ -45,11 +46,17 @@ pub(super) fn explain(error: &Error<Rule>, source: &str, offset: usize) -> Diagn
         .unwrap_or_else(|| unexpected(found, span, expected))
 }
 
-/// Whether a number, a duration or a string would have done in the place of this error.
-pub(super) fn wants_literal(error: &Diagnostic) -> bool {
+/// Passes on an error in a pattern that has no copy as a warning, since the program does not use
+/// it. A name where a literal must stand may be a parameter, and is no error.
+pub(super) fn warn_of_unapplied(error: Diagnostic, body: &Placed, diagnostics: &mut Diagnostics) {
+    let found = &body.text[error.source_span.start - body.base..];
+    let is_name = found.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_');
     let (wanted, _) = error.message.split_once(", found ").unwrap_or_default();
     let mut literals = [Rule::int, Rule::delay, Rule::string].into_iter().filter_map(phrase);
-    literals.any(|literal| wanted.contains(&literal))
+    if !(is_name && literals.any(|literal| wanted.contains(&literal))) {
+        let message = format!("in a pattern that is never applied, {}", error.message);
+        diagnostics.report(Code::InUnappliedPattern, error.source_span, message, error.suggestion);
+    }
 }
 
 /// `consume x` and `emit x`, which stop short of the statements that start with those words.

@@ -8,6 +8,7 @@ use super::tree::Name;
 use super::{Place, Reader, errors, rename};
 use crate::declare::{report_duplicate, report_repeated};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Span};
+use crate::expand::{MOST_STATEMENTS, too_many_statements};
 use crate::graph::cyclic_edges;
 use crate::sources::Placed;
 use indexmap::IndexMap;
@@ -92,17 +93,21 @@ impl Patterns {
         self.applications.iter().filter_map(|it| Some((self.find(it.owner, &it.pattern)?, it)))
     }
 
-    /// Refuses, before any copy is parsed, copies that are too long even without their arguments.
-    fn check_size(&self) -> Built<()> {
-        let mut bytes = 0;
-        self.applied().try_for_each(|(position, application)| {
-            spend(&mut bytes, self.declared[position].body.text.len(), &application.pattern)
+    /// Refuses, before any copy is parsed, copies that are too large even without their arguments.
+    fn check_size(&self, statements_of: &[usize]) -> Built<()> {
+        let (mut bytes, mut statements) = (0, 0);
+        self.applied().try_for_each(|(position, Application { pattern: name, .. })| {
+            statements += statements_of[position];
+            if statements > MOST_STATEMENTS {
+                return Err(too_many_statements(name.span));
+            }
+            spend(&mut bytes, self.declared[position].body.text.len(), name)
         })
     }
 
     /// Checks what shows in a pattern's own text, whether or not it is applied.
     fn check(&self, diagnostics: &mut Diagnostics) {
-        let mut nested = Vec::new();
+        let (mut nested, mut statements) = (Vec::new(), vec![0; self.declared.len()]);
         let applied: HashSet<usize> = self.applied().map(|(position, _)| position).collect();
         for (position, ((owner, _), pattern)) in self.declared.iter().enumerate() {
             for entry in entries(&pattern.body) {
@@ -111,7 +116,7 @@ impl Patterns {
                     // An item with a parameter where only a literal can stand is read in its copies.
                     Err(_) if applied.contains(&position) => continue,
                     Err(error) => {
-                        warn_of_unread(error, &pattern.body, diagnostics);
+                        errors::warn_of_unapplied(error, &pattern.body, diagnostics);
                         continue;
                     }
                 };
@@ -121,8 +126,11 @@ impl Patterns {
                     diagnostics.push(forbidden(item.first_token()));
                 }
                 refuse_terminals(&item, diagnostics);
+                let inside = item.descendants().filter(|node| node.rule() == Rule::statement);
+                statements[position] += inside.count();
             }
         }
+        self.check_size(&statements).unwrap_or_else(|refusal| diagnostics.push(refusal));
         let edges = nested.iter().filter_map(|(from, to, _)| Some((*from, (*to)?)));
         let is_cyclic = cyclic_edges(self.declared.len(), edges);
         for &(from, to, ref name) in &nested {
@@ -134,17 +142,6 @@ impl Patterns {
                 diagnostics.push(forbidden(name.span));
             }
         }
-    }
-}
-
-/// A syntax error in a pattern that has no copy. It is a warning, since the program does not use it.
-fn warn_of_unread(error: Diagnostic, body: &Placed, diagnostics: &mut Diagnostics) {
-    let Span { start, end } = error.source_span;
-    let found = &body.text[start - body.base..end - body.base];
-    let is_name = found.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_');
-    if !(is_name && errors::wants_literal(&error)) {
-        let message = format!("in a pattern that is never applied, {}", error.message);
-        diagnostics.report(Code::InUnappliedPattern, error.source_span, message, error.suggestion);
     }
 }
 
@@ -175,7 +172,6 @@ impl Reader<'_> {
     pub(super) fn apply_patterns(&mut self) {
         let patterns = std::mem::take(&mut self.patterns);
         patterns.check(self.diagnostics);
-        patterns.check_size().unwrap_or_else(|refusal| self.diagnostics.push(refusal));
         if self.diagnostics.has_errors() {
             return;
         }

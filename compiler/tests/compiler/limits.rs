@@ -155,8 +155,10 @@ fn a_pattern_applied_too_often_is_refused() {
 #[test]
 fn too_many_copies_are_refused_before_one_is_read() {
     let applications: String = (0..1_000).map(|n| format!("apply P as a{n} ")).collect();
-    let pattern = format!("pattern P {{ class K {{ a }} {} }}", " ".repeat(20_000));
-    expect(&items(&(pattern + &applications)), &[TOO_MANY_COPIES]);
+    for bulk in [" ".repeat(20_000), format!("rule r => {{ {} }}", "done x ".repeat(1_001))] {
+        let pattern = format!("pattern P {{ {bulk} class K {{ a }} }}");
+        expect(&items(&(pattern + &applications)), &[TOO_MANY_COPIES]);
+    }
 }
 
 #[test]
