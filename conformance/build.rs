@@ -1,5 +1,7 @@
 //! Embeds the suite afresh when a case is added, changed or removed.
 
 fn main() {
-    println!("cargo::rerun-if-changed=suite");
+    for folder in ["suite", "traces", "corpus"] {
+        println!("cargo::rerun-if-changed={folder}");
+    }
 }

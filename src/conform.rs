@@ -1,157 +1,118 @@
-//! `whip conform`: the built-in suite, run through these very commands in a scratch folder.
+//! `whip conform`: the suite, on our kernels or on another implementation.
 
-use crate::cli::{Cli, Context, KernelChoice, NewKernel};
+mod arguments;
+mod sandbox;
+mod target;
+mod text;
+
+pub use arguments::Arguments;
+
+use crate::cli::{Context, KernelChoice};
 use crate::failure::{Exit, Failure, Kind};
-use crate::host::Host;
-use crate::output::Output;
-use clap::{Args, Parser};
-use serde::Serialize;
-use std::path::{Path, PathBuf};
-use std::rc::Rc;
-use std::time::Duration;
-use whip_conformance::suite::{self, Binary, Bundle, Case, Whip};
-use whip_core::time::Millis;
-use whip_runtime::clock::VirtualClock;
-use whip_runtime::workspace::Workspace;
-
-/// 2026-01-01T00:00:00Z, where each case's clock starts.
-const START: Millis = 1_767_225_600_000;
-
-#[derive(Serialize)]
-struct Report<'a> {
-    cases: usize,
-    kernels: Vec<&'static str>,
-    /// A case passes if it does on every kernel.
-    passed: usize,
-    failed: usize,
-    failures: Vec<Mismatch<'a>>,
-}
-
-#[derive(Serialize)]
-struct Mismatch<'a> {
-    case: &'a str,
-    about: &'a str,
-    kernel: &'static str,
-    problem: String,
-}
-
-#[derive(Args)]
-pub struct Arguments {
-    /// Run only the cases whose name holds one of these
-    #[arg(value_name = "NAME")]
-    names: Vec<String>,
-    /// Judge this binary, which has the `whip` command line
-    #[arg(long, value_name = "PATH")]
-    whip: Option<PathBuf>,
-    /// Run the cases below this folder, or this one case, in place of the built-in ones
-    #[arg(long, value_name = "DIR")]
-    cases: Option<PathBuf>,
-}
+use crate::output::{counted, printable, progress_bar};
+use serde_json::json;
+use std::io::ErrorKind;
+use std::num::NonZero;
+use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Instant;
+use target::Target;
+use whip_conformance::report::{Judged, Listed, Report};
+use whip_conformance::suite::{self, Bundle, Codes, Entry, KnownFailures, Tier};
 
 pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
-    let usage = |problem: String| Failure::new(Kind::Input, problem);
-    let binary = arguments.whip.as_ref().map(|path| Binary::locate(path, Duration::from_secs(30)));
-    let binary = binary.transpose().map_err(usage)?;
-    let kernels = match context.globals.kernel {
-        _ if binary.is_some() => vec![KernelChoice::Reference],
-        Some(chosen) => vec![chosen],
-        None => vec![KernelChoice::Reference, KernelChoice::Optimized],
+    let bundles = match &arguments.cases {
+        Some(path) => Bundle::read(path).map_err(usage)?,
+        None => Tier::ALL.into_iter().flat_map(Tier::embedded).collect(),
     };
-    let read = |bundle: Bundle| {
-        let name = bundle.name.clone();
-        Case::try_from(bundle).map_err(|problem| format!("{name}.json: {problem}"))
-    };
-    let mut cases = match &arguments.cases {
-        Some(path) => Bundle::read(path).and_then(|all| all.into_iter().map(read).collect()),
-        None => Ok(suite::embedded()),
+    let all: Result<Vec<Entry>, _> = bundles.into_iter().map(Entry::try_from).collect();
+    let all = all.map_err(usage)?;
+    let selected = arguments.selection().apply(&all).map_err(usage)?;
+    if arguments.list {
+        let listed: Vec<Listed> = selected.into_iter().map(Listed::from).collect();
+        context.output.report(&listed, || text::list(&listed))?;
+        return Ok(Exit::Success);
     }
-    .map_err(usage)?;
-    let names = &arguments.names;
-    cases.retain(|case| names.is_empty() || names.iter().any(|name| case.name.contains(name)));
-    let selected = cases.len();
-    cases.retain(|case| binary.is_none() || case.description.schedule.is_empty());
-    if cases.len() < selected {
-        context
-            .output
-            .warn(format_args!("{} skipped: they need kernel commands", selected - cases.len()));
-    }
-    if cases.is_empty() {
-        return Err(usage("no case is left to run".into()));
-    }
-    let name = |kernel: &KernelChoice| if binary.is_some() { "whip" } else { kernel.name() };
-    let (mut failures, mut failed) = (vec![], 0);
-    for case in &cases {
-        let before = failures.len();
-        failures.extend(kernels.iter().filter_map(|kernel| {
-            let verdict = match binary.as_ref().map(|it| it.sandbox(&case.description.env)) {
-                Some(Ok(mut process)) => case.judge(&mut process, kernel.constructor()),
-                Some(Err(error)) => Err(format!("there is no scratch folder: {error}")),
-                None => judge(case, kernel.constructor()),
-            };
-            let (about, problem) = (&case.description.about, verdict.err()?);
-            Some(Mismatch { case: &case.name, about, kernel: name(kernel), problem })
-        }));
-        failed += usize::from(failures.len() > before);
-    }
-    let kernels = kernels.iter().map(name).collect();
-    let report =
-        Report { cases: cases.len(), kernels, passed: cases.len() - failed, failed, failures };
-    context.output.report(&report, || report.text())?;
-    Ok(if failed == 0 { Exit::Success } else { Exit::Refused })
-}
-
-impl Report<'_> {
-    fn text(&self) -> String {
-        let Self { cases, kernels, passed, failed, failures } = self;
-        let failures = failures.iter().map(|Mismatch { case, about, kernel, problem }| {
-            format!("FAIL {case} on {kernel}\n  {about}\n  {problem}\n")
-        });
-        let (failures, kernels) = (failures.collect::<String>(), kernels.join(" and "));
-        format!("{failures}{cases} cases on {kernels}\n{passed} passed, {failed} failed\n")
-    }
-}
-
-fn judge(case: &Case, kernel: NewKernel) -> Result<(), String> {
-    let folder = tempfile::tempdir().map_err(|e| format!("there is no scratch folder: {e}"))?;
-    let search = ("PATH".into(), suite::SEARCH_PATH.into());
-    let host = Host {
-        directory: folder.path().into(),
-        variables: [search].into_iter().chain(case.description.env.clone()).collect(),
-        clock: Box::new(VirtualClock::starting_at(START)),
-        kernel: Box::new(kernel),
-        store_path: folder.path().join("store.sqlite"),
-        memory: Some(Rc::default()),
-        workspace: Workspace::default(),
-    };
-    case.judge(&mut Sandbox(host), kernel)
-}
-
-struct Sandbox(Host);
-
-impl Whip for Sandbox {
-    fn folder(&self) -> &Path {
-        &self.0.directory
+    if let Some(folder) = &arguments.export {
+        suite::export(&selected, folder).map_err(usage)?;
+        let (cases, folder) = (selected.len() as u64, folder.display().to_string());
+        let text = || format!("{} written to {folder}\n", counted(cases, "case"));
+        context.output.report(&json!({"cases": cases, "folder": folder}), text)?;
+        return Ok(Exit::Success);
     }
 
-    fn call(&mut self, arguments: &[&str]) -> Result<suite::Output, String> {
-        let (mut stdout, mut stderr) = (vec![], vec![]);
-        // The flag keeps the user's own WHIPPLESCRIPT_STORE, whatever it holds, out of the verdict.
-        let exit = match Cli::try_parse_from([&["whip", "--store", "memory"], arguments].concat()) {
-            Ok(cli) => {
-                let output = Output::new(&mut stdout, &mut stderr, cli.globals.json, false);
-                cli.run(&self.0, output)
+    let mut known = read_known(arguments)?;
+    let target = Target::new(arguments, context.globals.kernel).map_err(usage)?;
+    let judged = judge_all(&selected, &target, arguments, context.globals.kernel)?;
+    if arguments.update {
+        for case in judged.iter().filter(|case| !case.is_skipped()) {
+            match case.problems().next() {
+                Some((_, first)) => known.add(case.entry.name(), &first.problem),
+                None => known.remove(case.entry.name()),
             }
-            Err(usage) => {
-                stderr = usage.to_string().into();
-                Exit::Usage
-            }
-        };
-        Ok(suite::Output { succeeded: exit == Exit::Success, stdout, stderr })
+        }
     }
+    let report = Report::new(target.name(), &judged, &known, &all);
 
-    fn sleep(&mut self, length: Duration) {
-        self.0.clock.sleep_until(self.0.clock.now() + length.as_millis() as Millis);
+    // A file that cannot be written costs neither the other files nor the printed report.
+    let saved = [
+        save(arguments.known_failures.as_deref().filter(|_| arguments.update), || known.text()),
+        save(arguments.junit.as_deref(), || report.junit()),
+        save(arguments.html.as_deref(), || report.html()),
+    ];
+    context.output.report(&report, || text::report(&report))?;
+    let unknown = |name| format!("`{name}` is among the known failures, but no case has that name");
+    context.output.warnings(report.unknown_names.iter().map(unknown).collect());
+    saved.into_iter().collect::<Result<(), _>>()?;
+    if report.total.skipped == report.total.cases {
+        return Err(Failure::new(Kind::Refused, "every case was skipped, which is not a pass"));
     }
+    Ok(if report.ok { Exit::Success } else { Exit::Refused })
+}
+
+fn usage(problem: String) -> Failure {
+    Failure::new(Kind::Input, problem.lines().map(printable).collect::<Vec<_>>().join("\n"))
+}
+
+fn read_known(arguments: &Arguments) -> Result<KnownFailures, Failure> {
+    let Some(path) = &arguments.known_failures else { return Ok(KnownFailures::default()) };
+    let read = match suite::read_file(path) {
+        Err(error) if arguments.update && error.kind() == ErrorKind::NotFound => Ok(vec![]),
+        other => other.map_err(|error| error.to_string()),
+    };
+    (read.and_then(|bytes| KnownFailures::parse(&bytes)))
+        .map_err(|problem| usage(format!("cannot read {}: {problem}", path.display())))
+}
+
+fn judge_all<'a>(
+    entries: &[&'a Entry],
+    target: &Target,
+    arguments: &Arguments,
+    kernel: Option<KernelChoice>,
+) -> Result<Vec<Judged<'a>>, Failure> {
+    let codes = if arguments.exact_codes { Codes::Exact } else { Codes::Any };
+    let cores = std::thread::available_parallelism().unwrap_or(NonZero::<usize>::MIN);
+    let (bar, failed) = (progress_bar(entries.len() as u64), AtomicUsize::new(0));
+    let judged = suite::in_parallel(entries, arguments.jobs.unwrap_or(cores), |adapter, entry| {
+        let started = Instant::now();
+        let verdicts = target.judge(entry, codes, adapter);
+        let rerun = arguments.rerun(kernel.map(KernelChoice::name), entry.tier(), entry.name());
+        let judged = Judged { entry, verdicts, took: started.elapsed(), rerun };
+        // The report needs them, and here they are worked out on every core.
+        entry.features();
+        if judged.problems().next().is_some() {
+            bar.set_message(format!("({} failed)", failed.fetch_add(1, Relaxed) + 1));
+        }
+        bar.inc(1);
+        judged
+    });
+    judged.map_err(|error| Failure::new(Kind::Io, format!("cannot start a thread: {error}")))
+}
+
+fn save(path: Option<&Path>, contents: impl FnOnce() -> String) -> Result<(), Failure> {
+    let Some(path) = path else { return Ok(()) };
+    suite::write_file(path, contents().as_bytes())
+        .map_err(|error| usage(format!("cannot write {}: {error}", path.display())))
 }
 
 #[cfg(test)]

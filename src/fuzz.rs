@@ -4,9 +4,8 @@ mod hunt;
 
 use crate::cli::Context;
 use crate::failure::{Exit, Failure, Kind};
-use crate::output::{columns, counted};
+use crate::output::{columns, counted, progress_bar};
 use clap::{Args, ValueEnum, value_parser};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
@@ -127,11 +126,7 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure
 
 /// The bar draws on stderr, and only if that is a terminal.
 fn with_progress_bar(campaign: &Campaign, jobs: usize) -> Result<Report, Failure> {
-    let style =
-        ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} cases, {eta} left {msg}");
-    let bar = (ProgressBar::new(campaign.cases))
-        .with_style(style.expect("the template is well formed"))
-        .with_finish(ProgressFinish::AndClear);
+    let bar = progress_bar(campaign.cases);
     let show = |report: &Report| {
         bar.set_position(report.cases);
         if report.divergences > 0 {

@@ -1,6 +1,7 @@
 //! Printing: one JSON value or text on stdout, and warnings and errors on stderr.
 
 use crate::failure::{Exit, Failure, Kind};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 use serde_json::Value as Json;
 use std::fmt::Display;
@@ -73,6 +74,15 @@ impl<'a> Output<'a> {
         }
         failure.exit()
     }
+}
+
+/// A bar that counts cases. It draws on stderr, and only if that is a terminal.
+pub fn progress_bar(cases: u64) -> ProgressBar {
+    let style =
+        ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} cases, {eta} left {msg}");
+    (ProgressBar::new(cases))
+        .with_style(style.expect("the template is well formed"))
+        .with_finish(ProgressFinish::AndClear)
 }
 
 /// Lines up the cells of each row in columns.

@@ -15,5 +15,6 @@ pub mod lockstep;
 mod order;
 #[cfg(test)]
 mod parsers;
+pub mod report;
 pub mod simulate;
 pub mod suite;

@@ -1,13 +1,18 @@
 //! A kernel command as a schedule writes it: a fork without its source, a revision without its IR.
 
+use crate::features::{Feature, of_command};
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use whip_core::Text;
-use whip_core::command::{CancelPolicy, Command};
+use whip_core::command::{CancelPolicy, Command, Refusal, Reply};
 use whip_core::ir::Program;
 use whip_core::json::is_default;
+use whip_core::kernel::Kernel;
 use whip_core::state::{Carry, Snapshot};
+
+pub type NewKernel<'a> = &'a dyn Fn(Arc<Program>) -> Box<dyn Kernel>;
 
 /// In JSON, a `fork` with a `source` and a `revise` with IR as its `program` are plain commands.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -56,6 +61,31 @@ impl Order {
             }
             Self::Plain(command) => command,
         })
+    }
+
+    /// The kernel's answer to that command. A fork that is accepted takes the kernel's place.
+    pub fn give(
+        &self,
+        kernel: &mut Box<dyn Kernel>,
+        programs: &[Arc<Program>],
+        new_kernel: NewKernel,
+    ) -> Option<Result<Reply, Refusal>> {
+        let command = self.command(programs, kernel.export().as_ref())?;
+        let mut fork = matches!(self, Self::Fork(_)).then(|| new_kernel(programs[0].clone()));
+        let answer = fork.as_mut().unwrap_or(kernel).execute(&command, &mut vec![]);
+        if let (Some(fork), Ok(_)) = (fork, &answer) {
+            *kernel = fork;
+        }
+        Some(answer)
+    }
+
+    /// What a kernel needs for it, apart from what a revision's program needs.
+    pub fn features(&self) -> BTreeSet<Feature> {
+        match self {
+            Self::Fork(_) => [Feature::Timelines].into(),
+            Self::Revise(_) => [Feature::Revisions].into(),
+            Self::Plain(command) => of_command(command),
+        }
     }
 }
 

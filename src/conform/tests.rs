@@ -2,7 +2,8 @@
 
 mod contrary;
 
-use super::judge;
+use super::sandbox;
+use crate::cli::NewKernel;
 use contrary::Contrary;
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -15,6 +16,10 @@ const CASES_PAGE: &str = include_str!("../../docs/cases.md");
 
 fn read(path: impl AsRef<Path>) -> String {
     std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(path)).unwrap()
+}
+
+fn judge(case: &Case, kernel: NewKernel) -> Result<(), String> {
+    sandbox::examine(case, kernel).into_result()
 }
 
 fn named_rules() -> BTreeSet<String> {

@@ -1,6 +1,8 @@
 //! The `whip` binary, run as a user would run it.
 
 mod bad_input;
+mod conform_reports;
+mod conforming;
 mod cut_files;
 mod driving;
 mod examples;

@@ -44,11 +44,15 @@ pub fn graph(model: &str) -> Result<Graph> {
     Graph::read(&read(&file(GRAPH, model))?)
 }
 
-pub fn replayer() -> Result<Replayer> {
-    Replayer::new(&PathBuf::from_iter([ROOT, "../formal/tla/programs"]))
+pub(crate) fn programs() -> PathBuf {
+    PathBuf::from_iter([ROOT, "../formal/tla/programs"])
 }
 
-fn is_of_workspace(model: &str) -> bool {
+pub fn replayer() -> Result<Replayer> {
+    Replayer::new(&programs())
+}
+
+pub(crate) fn is_of_workspace(model: &str) -> bool {
     model.starts_with("workspace-")
 }
 

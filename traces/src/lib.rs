@@ -11,6 +11,8 @@ mod programs;
 mod projection;
 pub mod replay;
 mod subject;
+pub mod tier;
 pub mod tlc;
 pub mod trace;
+mod transcript;
 pub mod workspace;

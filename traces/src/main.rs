@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use std::io::{Write, read_to_string, stdin, stdout};
 use std::path::{Path, PathBuf};
-use whip_traces::{corpus, itf, tlc};
+use whip_traces::{corpus, itf, tier, tlc};
 
 #[derive(Parser)]
 #[command(about)]
@@ -19,6 +19,8 @@ enum Task {
         /// All of them, if none is named
         models: Vec<String>,
     },
+    /// Write the `traces` tier of `whip conform` afresh, in conformance/traces
+    Tier,
     /// Replay ITF traces, or else every committed graph and counterexample
     Replay { traces: Vec<PathBuf> },
 }
@@ -31,6 +33,11 @@ fn main() -> Result<()> {
         Task::Write { folder, models } => {
             let models = if models.is_empty() { corpus::models()? } else { models };
             models.iter().try_for_each(|model| print(write(&folder.join(model), model)?))
+        }
+        Task::Tier => {
+            let (files, folder) = (tier::files()?, tier::folder());
+            std::fs::remove_dir_all(&folder).and_then(|()| std::fs::create_dir(&folder))?;
+            Ok(files.iter().try_for_each(|(name, text)| std::fs::write(folder.join(name), text))?)
         }
         Task::Replay { traces } => replay(&traces),
     }

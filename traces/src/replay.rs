@@ -122,44 +122,53 @@ impl Playback<'_> {
     }
 
     fn perform(&mut self, step: &Step) -> Result<Answer> {
-        let now = step.world.now * MILLIS_PER_SECOND;
-        let stepping = Command::Step { now, limit: FIRING_LIMIT };
-        let command = match step.last.command.clone() {
-            Action::Start => bail!("only a trace's first state may be its start"),
-            Action::Wait => return Ok(Ok(Reply::Done)),
-            Action::Crash { .. } => return self.subject.recover().map(|()| Ok(Reply::Done)),
-            Action::Tear => return self.subject.tear(&stepping).map(|()| Ok(Reply::Done)),
-            Action::Fork { cut } => return self.subject.fork((!cut.is_empty()).then_some(&cut)),
-            Action::Revise { version, carry, policy } => {
-                let carry = carry.into_iter().map(|(old, new)| (old.into(), new.into())).collect();
-                return self.subject.revise(self.programs.named(&version)?, carry, policy);
-            }
-            Action::Step => stepping,
-            Action::Tick => Command::Tick { now },
-            Action::Claim { effect, worker } => {
-                let worker = format!("worker-{worker}").into();
-                Command::Claim { effect, now, provider: "fixture".into(), worker }
-            }
-            Action::Block { effect } => {
-                let (category, detail) = (BlockCategory::Provider, "it is away".into());
-                Command::Block { effect, obstacle: Obstacle { category, detail } }
-            }
-            Action::Settle { run: Run { effect, attempt, generation }, status, .. } => {
-                Command::Settle { effect, attempt, generation, outcome: report(status) }
-            }
-            Action::Lose { run: Run { effect, attempt, generation }, repeatable } => {
-                Command::Lose { effect, attempt, generation, repeatable }
-            }
-            Action::Retry { effect } => Command::Retry { effect, now },
-            Action::Pause => Command::Pause,
-            Action::Resume => Command::Resume,
-            Action::Cancel => Command::Cancel,
-            Action::CancelFiring { firing } => Command::CancelFiring { firing, reason: None },
-            Action::Checkpoint { cut } => Command::Checkpoint { cut: cut.into() },
-            Action::Restore { cut } => Command::Restore { cut: cut.into() },
-        };
-        self.subject.execute(&command)
+        perform(&mut *self.subject, self.programs, step)
     }
+}
+
+/// Gives the subject the command that led to a step.
+pub(crate) fn perform(
+    subject: &mut dyn Subject,
+    programs: &Programs,
+    step: &Step,
+) -> Result<Answer> {
+    let now = step.world.now * MILLIS_PER_SECOND;
+    let stepping = Command::Step { now, limit: FIRING_LIMIT };
+    let command = match step.last.command.clone() {
+        Action::Start => bail!("only a trace's first state may be its start"),
+        Action::Wait => return Ok(Ok(Reply::Done)),
+        Action::Crash { .. } => return subject.recover().map(|()| Ok(Reply::Done)),
+        Action::Tear => return subject.tear(&stepping).map(|()| Ok(Reply::Done)),
+        Action::Fork { cut } => return subject.fork((!cut.is_empty()).then_some(&cut)),
+        Action::Revise { version, carry, policy } => {
+            let carry = carry.into_iter().map(|(old, new)| (old.into(), new.into())).collect();
+            return subject.revise(programs.named(&version)?, carry, policy);
+        }
+        Action::Step => stepping,
+        Action::Tick => Command::Tick { now },
+        Action::Claim { effect, worker } => {
+            let worker = format!("worker-{worker}").into();
+            Command::Claim { effect, now, provider: "fixture".into(), worker }
+        }
+        Action::Block { effect } => {
+            let (category, detail) = (BlockCategory::Provider, "it is away".into());
+            Command::Block { effect, obstacle: Obstacle { category, detail } }
+        }
+        Action::Settle { run: Run { effect, attempt, generation }, status, .. } => {
+            Command::Settle { effect, attempt, generation, outcome: report(status) }
+        }
+        Action::Lose { run: Run { effect, attempt, generation }, repeatable } => {
+            Command::Lose { effect, attempt, generation, repeatable }
+        }
+        Action::Retry { effect } => Command::Retry { effect, now },
+        Action::Pause => Command::Pause,
+        Action::Resume => Command::Resume,
+        Action::Cancel => Command::Cancel,
+        Action::CancelFiring { firing } => Command::CancelFiring { firing, reason: None },
+        Action::Checkpoint { cut } => Command::Checkpoint { cut: cut.into() },
+        Action::Restore { cut } => Command::Restore { cut: cut.into() },
+    };
+    subject.execute(&command)
 }
 
 /// The value is what a timer must complete with. A turn takes any.
@@ -169,7 +178,7 @@ fn report(status: Settled) -> Outcome {
 }
 
 /// As the model writes it: empty for none.
-fn refusal_name(answer: &Answer) -> String {
+pub(crate) fn refusal_name(answer: &Answer) -> String {
     let Err(refusal) = answer else { return String::new() };
     serde_json::json!(refusal)["refusal"].as_str().expect("a refusal is tagged").into()
 }

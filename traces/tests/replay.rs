@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::io::Write;
 use whip_traces::corpus::{self, Verdict};
+use whip_traces::tier;
 
 /// It writes past the test harness's capture, so that a run that passes shows its counts.
 fn report(verdicts: Vec<Verdict>) {
@@ -41,4 +42,14 @@ fn the_traces_take_every_edge() {
         }
         assert_eq!(taken.len(), graph.edge_count(), "{model}");
     }
+}
+
+#[test]
+fn the_tier_of_the_suite_is_what_the_graphs_give() {
+    let (files, advice) = (tier::files().unwrap(), "run `cargo run -p whip-traces -- tier`");
+    for (name, text) in &files {
+        let committed = std::fs::read_to_string(tier::folder().join(name)).unwrap_or_default();
+        assert!(committed == *text, "{name} is out of date: {advice}");
+    }
+    assert_eq!(tier::folder().read_dir().unwrap().count(), files.len(), "{advice}");
 }

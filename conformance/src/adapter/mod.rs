@@ -99,7 +99,8 @@ impl Adapter {
         }
     }
 
-    fn require(&self, needed: BTreeSet<Feature>) -> Result<(), Fault> {
+    /// Fails as `Unsupported` for the first feature that the adapter has not declared.
+    pub fn require(&self, needed: BTreeSet<Feature>) -> Result<(), Fault> {
         needed.difference(self.features()).next().map_or(Ok(()), |lacking| {
             let report = format!("the adapter does not declare `{lacking}`");
             Err(Fault::new(FaultKind::Unsupported, format!("unsupported.{lacking}"), report))

@@ -73,39 +73,19 @@ impl Case {
 
     /// Reads the program at `path`, and the schedule and other programs beside it.
     pub fn load(path: &Path) -> Result<Self, CaseError> {
-        #[derive(Deserialize)]
-        struct Header {
-            fuzz_case_version: u32,
-        }
         let read = |path: &Path| fs::read_to_string(path).map_err(|error| problem(path, error));
         let (program_path, path) = (&path.with_extension("whip"), &path.with_extension("json"));
         let (source, text) = (read(program_path)?, read(path)?);
-        let malformed = |error| problem(path, format!("this is not a fuzz case: {error}"));
-        let Header { fuzz_case_version: version } = json::read(&text).map_err(malformed)?;
-        if version != CASE_VERSION {
-            let supported = format!("this release reads version {CASE_VERSION}");
-            return Err(problem(path, format!("the case has version {version}, and {supported}")));
-        }
-        let Saved { about, programs, switches_off, schedule, .. } =
-            json::read(&text).map_err(malformed)?;
+        let saved = Saved::read(&text).map_err(|error| problem(path, error))?;
         let others =
-            (2..=programs.unwrap_or(1)).map(|at| read(&path.with_extension(extension(at))));
+            (2..=saved.programs.unwrap_or(1)).map(|at| read(&path.with_extension(extension(at))));
         let sources = std::iter::once(Ok(source)).chain(others).collect::<Result<_, _>>()?;
-        let case = Self { sources, about, switches_off, schedule };
-        for entry in &case.schedule {
-            if let Order::Revise(Revise { program, .. }) = entry.order
-                && !(1..=case.sources.len()).contains(&program)
-            {
-                return Err(problem(path, format!("the case has no program {program}")));
-            }
-        }
-        match case.switches_off.iter().find(|name| !Switches::NAMES.contains(&name.as_str())) {
-            None => Ok(case),
-            Some(name) => {
-                let known = Switches::NAMES.join(", ");
-                Err(problem(path, format!("there is no switch `{name}` (known: {known})")))
-            }
-        }
+        saved.with(sources).map_err(|error| problem(path, error))
+    }
+
+    /// The same from the texts of `NAME.json` and of the programs.
+    pub fn parse(json: &str, sources: &[String]) -> Result<Self, String> {
+        Saved::read(json)?.with(sources.into())
     }
 
     /// Writes the case's files in `directory`, and gives the path of each program.
@@ -148,6 +128,38 @@ impl Case {
         let without =
             |switches: Switches, name: &String| switches.without(name).unwrap_or(switches);
         self.switches_off.iter().fold(Switches::default(), without)
+    }
+}
+
+impl Saved {
+    fn read(text: &str) -> Result<Self, String> {
+        #[derive(Deserialize)]
+        struct Header {
+            fuzz_case_version: u32,
+        }
+        let malformed = |error| format!("this is not a fuzz case: {error}");
+        let Header { fuzz_case_version: version } = json::read(text).map_err(malformed)?;
+        if version != CASE_VERSION {
+            let supported = format!("this release reads version {CASE_VERSION}");
+            return Err(format!("the case has version {version}, and {supported}"));
+        }
+        json::read(text).map_err(malformed)
+    }
+
+    fn with(self, sources: Vec<String>) -> Result<Case, String> {
+        let Self { about, switches_off, schedule, .. } = self;
+        for entry in &schedule {
+            if let Order::Revise(Revise { program, .. }) = entry.order
+                && !(1..=sources.len()).contains(&program)
+            {
+                return Err(format!("the case has no program {program}"));
+            }
+        }
+        if let Some(name) = switches_off.iter().find(|it| !Switches::NAMES.contains(&it.as_str())) {
+            let known = Switches::NAMES.join(", ");
+            return Err(format!("there is no switch `{name}` (known: {known})"));
+        }
+        Ok(Case { sources, about, switches_off, schedule })
     }
 }
 

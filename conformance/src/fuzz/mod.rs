@@ -9,6 +9,7 @@ mod adapted;
 mod binary;
 mod campaign;
 mod case;
+mod distil;
 mod expectation;
 mod generate;
 pub mod hunt;
@@ -19,6 +20,7 @@ mod trial;
 
 pub use campaign::{Campaign, Finding, Report};
 pub use case::{Case, CaseError};
+pub use distil::distil;
 pub(crate) use generate::Dice;
 pub(crate) use panics::catch;
 pub use trial::{Divergence, DivergenceKind, Subject, optimized};

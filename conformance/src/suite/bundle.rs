@@ -13,7 +13,7 @@ use whip_runtime::document;
 pub struct Bundle {
     /// Its folder and stem, such as `core/timers`.
     pub name: String,
-    /// `NAME.json`.
+    /// `NAME.json`, without a byte-order mark.
     pub json: String,
     /// `NAME.whip`, `NAME.2.whip` and so on. There is at least one.
     pub sources: Vec<String>,
@@ -46,7 +46,7 @@ impl Bundle {
         };
         let mut paths = BTreeSet::new();
         list(root, Path::new(""), &is_wanted, &mut paths).map_err(unreadable)?;
-        let bundles = gather(root, paths, |path| bounded(&root.join(path)))?;
+        let bundles = gather(root, paths, |path| read_file(&root.join(path)))?;
         if bundles.is_empty() {
             return Err(format!(
                 "{} holds no case: a NAME.whip with its NAME.json",
@@ -96,7 +96,8 @@ fn list(
     Ok(())
 }
 
-fn bounded(path: &Path) -> io::Result<Vec<u8>> {
+/// Refuses a file that is larger than a program may be.
+pub fn read_file(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = vec![];
     if File::open(path)?.take(SOURCE_BYTES as u64 + 1).read_to_end(&mut bytes)? > SOURCE_BYTES {
         return Err(io::Error::other(format!("it is larger than {} MiB", SOURCE_BYTES >> 20)));
@@ -143,7 +144,8 @@ fn gather(
             paths.remove(&path);
         }
         let name = folder.to_string_lossy().into();
-        bundles.push(Bundle { name, json: text(&json)?, sources, files });
+        let json = text(&json)?.trim_start_matches('\u{feff}').into();
+        bundles.push(Bundle { name, json, sources, files });
     }
     if let Some(program) = paths.iter().filter(is_visible).find(|path| ends(path, "whip")) {
         return Err(at(program, "there is no `.json` file of the same name beside it".into()));

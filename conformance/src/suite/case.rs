@@ -1,6 +1,6 @@
 //! A case, and the cases that are built into the binary.
 
-use super::Bundle;
+use super::{Bundle, Standing};
 use crate::order::Order;
 use include_dir::{Dir, include_dir};
 use serde::{Deserialize, Deserializer, Serialize};
@@ -56,6 +56,8 @@ pub struct Description {
     pub expect: Expectation,
     /// What the original implementation does instead, where that is known to differ.
     pub original: Option<String>,
+    /// The TLA+ model that gave the schedule and its expectations.
+    pub model: Option<String>,
 }
 
 /// Whether every implementation must pass a case.
@@ -81,6 +83,8 @@ impl Level {
 /// A kernel command, which must be carried out unless it names its refusal.
 #[derive(Debug, Deserialize)]
 pub struct Scheduled {
+    /// How the instance must stand afterwards.
+    pub then: Option<Standing>,
     #[serde(flatten)]
     pub order: Order,
     #[serde(flatten)]

@@ -30,8 +30,7 @@ pub struct Output {
 
 pub fn observe(case: &Case, whip: &mut dyn Whip) -> Result<Observation, String> {
     let description = &case.description;
-    // Under its own name, since an included file may name it in turn.
-    let file = format!("{}.whip", case.name.rsplit('/').next().unwrap_or_default());
+    let file = case.file_name();
     let beside = case.files.iter().map(|(path, contents)| (&**path, &**contents));
     for (path, contents) in beside.chain([(Path::new(&file), case.source.as_bytes())]) {
         whip.place(path, contents).map_err(|e| format!("cannot write {}: {e}", path.display()))?;
@@ -55,7 +54,7 @@ pub fn observe(case: &Case, whip: &mut dyn Whip) -> Result<Observation, String> 
         let code = |line: &str| Some(line.strip_prefix("warning[")?.split_once(']')?.0.into());
         return Ok(Observation::Accepted(shown.lines().filter_map(code).collect()));
     }
-    if description.expect.check.is_some() {
+    if case.is_about_checking() {
         return Ok(Observation::Accepted(vec![]));
     }
 

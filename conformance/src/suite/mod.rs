@@ -2,35 +2,81 @@
 
 mod bundle;
 mod case;
+mod catalog;
 pub mod command_line;
+mod diff;
+mod known;
 mod needs;
 mod observation;
+mod parallel;
 mod process;
 mod schedule;
+mod selection;
+mod verdict;
 
-pub use bundle::{Bundle, write_file};
+pub use bundle::{Bundle, read_file, write_file};
 pub use case::{Case, Description, Level, embedded};
+pub use catalog::{Body, Entry, Tier, export};
 pub use command_line::{Output, Whip};
+pub use known::KnownFailures;
 pub(crate) use observation::canonical;
+pub use parallel::in_parallel;
 pub use process::{Binary, Process, SEARCH_PATH};
+pub use schedule::Standing;
+pub use selection::Selection;
+pub use verdict::{Codes, Problem, Verdict};
 
+use crate::adapter;
+use observation::Observation;
 use std::sync::Arc;
 use whip_core::ir::Program;
 use whip_core::kernel::Kernel;
 
 impl Case {
     /// Runs the case, on a kernel if it has a schedule and otherwise through the command line.
-    /// The error says what went otherwise than the case expects.
+    pub fn examine(
+        &self,
+        whip: &mut dyn Whip,
+        kernel: impl Fn(Arc<Program>) -> Box<dyn Kernel>,
+        codes: Codes,
+    ) -> Verdict {
+        if self.description.schedule.is_empty() {
+            self.verdict(command_line::observe(self, whip), codes)
+        } else {
+            self.verdict(schedule::observe(self, &kernel), codes)
+        }
+    }
+
+    /// The same with our own codes. The error says what went otherwise than the case expects.
     pub fn judge(
         &self,
         whip: &mut dyn Whip,
-        kernel: fn(Arc<Program>) -> Box<dyn Kernel>,
+        kernel: impl Fn(Arc<Program>) -> Box<dyn Kernel>,
     ) -> Result<(), String> {
-        let seen = if self.description.schedule.is_empty() {
-            command_line::observe(self, whip)?
-        } else {
-            schedule::observe(self, kernel)?
+        self.examine(whip, kernel, Codes::Exact).into_result()
+    }
+
+    /// The program keeps its own name, since an included file may name it in turn.
+    pub fn file_name(&self) -> String {
+        format!("{}.whip", self.name.rsplit('/').next().unwrap_or_default())
+    }
+
+    /// Whether all that it expects is a compiler's answer.
+    pub fn is_about_checking(&self) -> bool {
+        let expect = &self.description.expect;
+        expect.error.is_some() || expect.warning.is_some() || expect.check.is_some()
+    }
+
+    /// Judges such a case by an adapter's answer.
+    pub fn examine_check(&self, answer: adapter::Verdict, codes: Codes) -> Verdict {
+        let seen = match answer.accepted {
+            true => Observation::Accepted(answer.warnings),
+            false => Observation::Rejected(answer.errors),
         };
-        seen.meets(&self.description.expect)
+        self.verdict(Ok(seen), codes)
+    }
+
+    fn verdict(&self, seen: Result<Observation, String>, codes: Codes) -> Verdict {
+        seen.map_or_else(Verdict::failed, |seen| seen.verdict(&self.description.expect, codes))
     }
 }

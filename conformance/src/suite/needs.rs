@@ -2,8 +2,7 @@
 
 use super::Case;
 use crate::features::Feature::{self, *};
-use crate::features::{of_command, of_program};
-use crate::order::Order;
+use crate::features::of_program;
 use std::collections::BTreeSet;
 use std::path::Path;
 use whip_compiler::{Bundle, Options};
@@ -18,13 +17,7 @@ impl Case {
         for source in [&self.source].into_iter().chain(&self.later_sources) {
             needed.extend(self.of_source(source));
         }
-        for scheduled in &description.schedule {
-            needed.extend(match &scheduled.order {
-                Order::Fork(_) => [Timelines].into(),
-                Order::Revise(_) => [Revisions].into(),
-                Order::Plain(command) => of_command(command),
-            });
-        }
+        needed.extend(description.schedule.iter().flat_map(|it| it.order.features()));
         let verbs = description.script.iter().filter_map(|line| line.iter().find(|w| *w != "!"));
         needed.extend(verbs.flat_map(|verb| of_verb(verb)));
         let expect = &description.expect;
@@ -39,7 +32,7 @@ impl Case {
             let found = texts.clone().find(|(path, _)| *path == Path::new(wanted));
             found.map(|(_, text)| text.into()).ok_or("the case has no such file".into())
         };
-        let file = format!("{}.whip", self.name.rsplit('/').next().unwrap_or_default());
+        let file = self.file_name();
         let bundle = Bundle::read(source, &file, &load);
         let manifests = texts.clone().map(|(_, text)| Package::read(&text, Origin::ThirdParty));
         let packages: Vec<Package> = manifests.flatten().collect();

@@ -1,6 +1,8 @@
 //! What a case's run showed, and whether that is what the case expects.
 
 use super::case::Expectation;
+use super::diff::diff;
+use super::{Codes, Verdict};
 use serde::Serialize;
 use serde_json::{Value as Json, json};
 use std::collections::BTreeMap;
@@ -36,9 +38,42 @@ impl Ending {
     pub fn add_effect(&mut self, kind: &str, status: &str) {
         *self.effects.entry(format!("{kind} {status}")).or_default() += 1;
     }
+
+    /// Only of the parts that the case expects.
+    fn diff(&self, expect: &Expectation) -> Option<String> {
+        let (mut expected, mut seen) = (json!({}), json!({}));
+        let facts = expect.facts.as_ref().map(|facts| json!(unordered(facts)));
+        for (key, wanted, got) in [
+            ("status", expect.status.as_ref().map(|it| json!(it)), json!(self.status)),
+            ("terminal", expect.terminal.clone(), self.terminal.clone()),
+            ("facts", facts, json!(unordered(&self.facts))),
+            ("effects", expect.effects.as_ref().map(|it| json!(it)), json!(self.effects)),
+        ] {
+            if let Some(wanted) = wanted {
+                (expected[key], seen[key]) = (canonical(&wanted), canonical(&got));
+            }
+        }
+        diff(&expected, &seen)
+    }
 }
 
 impl Observation {
+    pub fn verdict(&self, expect: &Expectation, codes: Codes) -> Verdict {
+        let Err(problem) = self.meets(expect) else { return Verdict::Passed };
+        let is_other_code = match self {
+            Self::Rejected(_) => expect.error.is_some(),
+            Self::Accepted(warnings) => expect.error.is_none() && !warnings.is_empty(),
+            _ => false,
+        };
+        match self {
+            _ if is_other_code && codes == Codes::Any => Verdict::OtherCode(problem),
+            Self::Ran(seen) if expect.error.is_none() => {
+                Verdict::differs(problem, seen.diff(expect))
+            }
+            _ => Verdict::failed(problem),
+        }
+    }
+
     pub fn meets(&self, expect: &Expectation) -> Result<(), String> {
         match (self, &expect.error) {
             _ if *expect == Expectation::default() => Err("the case expects nothing".into()),

@@ -1,6 +1,6 @@
 //! Any binary with the `whip` command line, run as a process in a scratch folder.
 
-use super::{Output, Whip};
+use super::{Body, Case, Codes, Entry, Output, Verdict, Whip, command_line};
 use std::collections::BTreeMap;
 use std::io;
 use std::os::unix::fs::PermissionsExt;
@@ -14,6 +14,9 @@ pub const SEARCH_PATH: &str = "/usr/bin:/bin";
 
 /// Rust panics with 101, and a shell reports a signal or a missing program with 126 or more.
 const HIGHEST_REFUSAL: i32 = 100;
+
+/// A process has the real clock, so a case that sleeps for longer than this is skipped.
+const LONGEST_SLEEP_SECONDS: f64 = 10.0;
 
 #[derive(Clone, Debug)]
 pub struct Binary {
@@ -53,6 +56,20 @@ impl Binary {
         Ok(Self { path: path.map_err(|error| cannot(&error))?, timeout })
     }
 
+    pub fn examine(&self, entry: &Entry, codes: Codes) -> Verdict {
+        let case = match &entry.body {
+            Body::Written(case) if case.description.schedule.is_empty() => case,
+            _ => return Verdict::Skipped("a command line cannot give kernel commands".into()),
+        };
+        if seconds_asleep(case) > LONGEST_SLEEP_SECONDS {
+            let reason = format!("on a real clock it would wait over {LONGEST_SLEEP_SECONDS} s");
+            return Verdict::Skipped(reason);
+        }
+        let process = self.sandbox(&case.description.env);
+        let process = process.map_err(|error| format!("there is no scratch folder: {error}"));
+        case.verdict(process.and_then(|mut it| command_line::observe(case, &mut it)), codes)
+    }
+
     /// An empty folder, and no variable but those given and the few that every case has.
     pub fn sandbox(&self, given: &BTreeMap<String, String>) -> io::Result<Process<'_>> {
         let folder = tempfile::tempdir()?;
@@ -66,6 +83,14 @@ impl Binary {
         let variables = usual.into_iter().chain(given.clone()).collect();
         Ok(Process { binary: self, folder, variables })
     }
+}
+
+fn seconds_asleep(case: &Case) -> f64 {
+    let sleep = |line: &Vec<String>| match line.as_slice() {
+        [verb, seconds] if verb == "sleep" => seconds.parse::<f64>().ok(),
+        _ => None,
+    };
+    case.description.script.iter().filter_map(sleep).sum()
 }
 
 impl Whip for Process<'_> {
@@ -85,6 +110,8 @@ impl Whip for Process<'_> {
             Err(_) if is_late() => return Err(format!("`{name}` gave no answer in {timeout:?}")),
             Err(problem) => return Err(format!("`{name}`: {problem}")),
         };
+        // So that a report is the same from one run to the next.
+        let last_errors = last_errors.replace(&*self.folder().to_string_lossy(), ".");
         match status.code() {
             Some(code @ ..=HIGHEST_REFUSAL) => {
                 Ok(Output { succeeded: code == 0, stdout, stderr: last_errors.into() })

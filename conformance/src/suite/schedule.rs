@@ -2,16 +2,35 @@
 
 use super::case::{Case, Scheduled};
 use super::observation::{Ending, Observation};
-use crate::order::Order;
+use crate::lockstep::difference;
+use crate::order::NewKernel;
+use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 use std::sync::Arc;
-use whip_core::ir::Program;
-use whip_core::kernel::Kernel;
+use whip_core::state::Snapshot;
 
-pub fn observe(
-    case: &Case,
-    new_kernel: fn(Arc<Program>) -> Box<dyn Kernel>,
-) -> Result<Observation, String> {
+/// What a model can say of an instance, and any implementation shows.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Standing {
+    pub status: String,
+    /// The class of each live fact of a declared class, sorted.
+    pub facts: Vec<String>,
+    /// The status of each effect and its count of attempts, by ordinal.
+    pub effects: Vec<(String, u32)>,
+}
+
+impl From<Snapshot> for Standing {
+    fn from(state: Snapshot) -> Self {
+        let classes = state.facts.iter().map(|fact| fact.name.to_string());
+        let mut facts: Vec<_> = classes.filter(|class| !class.contains('.')).collect();
+        facts.sort();
+        let effects = state.effects.iter().map(|it| (it.status.name().into(), it.attempts));
+        Self { status: state.status.name().into(), facts, effects: effects.collect() }
+    }
+}
+
+pub fn observe(case: &Case, new_kernel: NewKernel) -> Result<Observation, String> {
     let mut programs = vec![];
     for source in [&case.source].into_iter().chain(&case.later_sources) {
         let compiled = whip_compiler::compile(source, case.description.root.as_deref());
@@ -22,16 +41,20 @@ pub fn observe(
         programs.push(Arc::new(program));
     }
     let mut kernel = new_kernel(programs[0].clone());
-    for (number, Scheduled { order, refusal: expected }) in (1..).zip(&case.description.schedule) {
-        let command = (order.command(&programs, kernel.export().as_ref()))
-            .ok_or(format!("command {number}: there is no such program, or nothing to fork"))?;
-        let mut fork = matches!(order, Order::Fork(_)).then(|| new_kernel(programs[0].clone()));
-        let seen = fork.as_mut().unwrap_or(&mut kernel).execute(&command, &mut vec![]).err();
-        kernel = fork.filter(|_| seen.is_none()).unwrap_or(kernel);
+    for (number, scheduled) in (1..).zip(&case.description.schedule) {
+        let Scheduled { order, refusal: expected, then } = scheduled;
+        let seen = (order.give(&mut kernel, &programs, new_kernel))
+            .ok_or(format!("command {number}: there is no such program, or nothing to fork"))?
+            .err();
         if seen != *expected {
             return Err(format!(
                 "command {number}: expected the refusal {expected:?}, saw {seen:?}"
             ));
+        }
+        if then.is_some() {
+            let seen = kernel.export().map(Standing::from);
+            let what = format!("command {number}: the instance");
+            difference(&what, ("expected", then), ("seen", &seen)).map_or(Ok(()), Err)?;
         }
     }
     let state = kernel.export().ok_or("the schedule starts no instance")?;

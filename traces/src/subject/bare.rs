@@ -19,9 +19,13 @@ pub struct Bare {
 impl Bare {
     pub fn start(make: MakeKernel, version: &Version) -> Result<Self> {
         let mut subject = Self::blank(make, &version.program);
-        let (version, input) = (version.id.clone(), Value::object::<&str>([]));
-        subject.execute(&Command::Start { instance: "ins_source".into(), version, input })??;
+        subject.execute(&Self::start_command(version))??;
         Ok(subject)
+    }
+
+    pub fn start_command(version: &Version) -> Command {
+        let (version, input) = (version.id.clone(), Value::object::<&str>([]));
+        Command::Start { instance: "ins_source".into(), version, input }
     }
 
     fn blank(make: MakeKernel, program: &Arc<Program>) -> Self {

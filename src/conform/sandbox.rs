@@ -1,0 +1,69 @@
+//! This very command line, in a scratch folder, with a store in memory and a virtual clock.
+
+use crate::cli::Cli;
+use crate::failure::Exit;
+use crate::host::Host;
+use crate::output::Output;
+use clap::Parser;
+use std::path::Path;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+use whip_conformance::suite::{self, Case, Codes, Verdict, Whip};
+use whip_core::ir::Program;
+use whip_core::kernel::Kernel;
+use whip_core::time::Millis;
+use whip_runtime::clock::VirtualClock;
+use whip_runtime::workspace::Workspace;
+
+/// 2026-01-01T00:00:00Z, where each case's clock starts.
+const START: Millis = 1_767_225_600_000;
+
+pub fn examine(
+    case: &Case,
+    kernel: impl Fn(Arc<Program>) -> Box<dyn Kernel> + Clone + 'static,
+) -> Verdict {
+    let folder = match tempfile::tempdir() {
+        Ok(folder) => folder,
+        Err(error) => return Verdict::failed(format!("there is no scratch folder: {error}")),
+    };
+    let search = ("PATH".into(), suite::SEARCH_PATH.into());
+    let host = Host {
+        directory: folder.path().into(),
+        variables: [search].into_iter().chain(case.description.env.clone()).collect(),
+        clock: Box::new(VirtualClock::starting_at(START)),
+        kernel: Box::new(kernel.clone()),
+        store_path: folder.path().join("store.sqlite"),
+        memory: Some(Rc::default()),
+        workspace: Workspace::default(),
+    };
+    case.examine(&mut Sandbox(host), kernel, Codes::Exact)
+}
+
+struct Sandbox(Host);
+
+impl Whip for Sandbox {
+    fn folder(&self) -> &Path {
+        &self.0.directory
+    }
+
+    fn call(&mut self, arguments: &[&str]) -> Result<suite::Output, String> {
+        let (mut stdout, mut stderr) = (vec![], vec![]);
+        // The flag keeps the user's own WHIPPLESCRIPT_STORE, whatever it holds, out of the verdict.
+        let exit = match Cli::try_parse_from([&["whip", "--store", "memory"], arguments].concat()) {
+            Ok(cli) => {
+                let output = Output::new(&mut stdout, &mut stderr, cli.globals.json, false);
+                cli.run(&self.0, output)
+            }
+            Err(usage) => {
+                stderr = usage.to_string().into();
+                Exit::Usage
+            }
+        };
+        Ok(suite::Output { succeeded: exit == Exit::Success, stdout, stderr })
+    }
+
+    fn sleep(&mut self, length: Duration) {
+        self.0.clock.sleep_until(self.0.clock.now().saturating_add(length.as_millis() as Millis));
+    }
+}
