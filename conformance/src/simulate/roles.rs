@@ -4,7 +4,6 @@ use super::monitor::ensure;
 use super::process::{LEASE, Process};
 use super::trial::ROOT;
 use std::num::NonZero;
-use whip_core::command::{Command, Refusal};
 use whip_core::state::InstanceStatus;
 use whip_runtime::Error;
 use whip_runtime::clock::Clock;
@@ -123,26 +122,23 @@ impl Process<'_> {
         let id = self.world.pick(&self.instances()?);
         let instance = &mut driver.open(&id)?;
         let operation = self.world.pick(&self.world.plan.operations());
-        let (before, cut) = (instance.sequence(), self.world.pick(&["a", "a", "b"]).into());
-        unless_refused(
-            match operation {
-                "pause" => driver.pause(instance),
-                "resume" => driver.resume(instance),
-                "cancel" => driver.cancel(instance),
-                "recover" => driver.recover(instance).map(drop),
-                "checkpoint" => instance.execute(&Command::Checkpoint { cut }).map(drop),
-                "restore" => instance.execute(&Command::Restore { cut }).map(drop),
-                _ => {
-                    let effect = self.world.pick(&self.world.monitor.borrow().retryable(&id));
-                    instance.execute(&Command::Retry { effect, now: self.now() }).map(drop)
-                }
+        let (before, cut) = (instance.sequence(), self.world.pick(&["a", "a", "b"]));
+        let done = match operation {
+            "pause" => driver.pause(instance),
+            "resume" => driver.resume(instance),
+            "cancel" => driver.cancel(instance),
+            "recover" => driver.recover(instance).map(drop),
+            "checkpoint" => driver.checkpoint(instance, Some(cut)).map(drop),
+            "restore" => driver.restore(instance, cut).map(drop),
+            _ => {
+                let effect = self.world.pick(&self.world.monitor.borrow().retryable(&id));
+                driver.retry(instance, &effect).map(drop)
             }
-            .map(|()| {
-                if instance.sequence() > before {
-                    self.world.count(operation);
-                }
-            }),
-        )
+        };
+        if done.is_ok() && instance.sequence() > before {
+            self.world.count(operation);
+        }
+        unless_refused(done)
     }
 
     /// The only error that may reach a user is one that the store was made to give.
@@ -154,7 +150,7 @@ impl Process<'_> {
 
 fn unless_refused(result: Result<(), Error>) -> Result<(), Error> {
     match result {
-        Err(Error::Refused(refusal)) if !matches!(refusal, Refusal::Diverged { .. }) => Ok(()),
+        Err(Error::Refused(_) | Error::Declined(_)) => Ok(()),
         other => other,
     }
 }

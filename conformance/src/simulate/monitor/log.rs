@@ -29,7 +29,7 @@ pub(super) struct Timeline {
 #[derive(Clone)]
 pub(super) struct Tracked {
     pub phase: Phase,
-    request: Requested,
+    pub request: Requested,
     /// Since it was last asked for.
     runs: u32,
 }
@@ -149,11 +149,11 @@ impl Monitor {
             Settled { effect, outcome, .. } => {
                 self.settle(shadow.effect(effect), by, append, outcome, check)?
             }
-            Retried { effect, deadline, .. } => {
+            Retried { effect, key, deadline } => {
                 let effect = shadow.effect(effect);
                 use whip_core::state::Settled::{Failed, TimedOut};
                 check(matches!(effect.phase, Phase::Settled(Failed | TimedOut)), "SettledOnce")?;
-                effect.request.deadline = *deadline;
+                (effect.request.key, effect.request.deadline) = (key.clone(), *deadline);
                 self.ask(effect);
             }
             Checkpointed { cut } => {
@@ -165,6 +165,7 @@ impl Monitor {
                 shadow.timeline = shadow.cuts[cut].clone();
                 for (effect, key) in keys {
                     check(self.keys.insert(key.clone()), "NoKeyIsShared")?;
+                    shadow.effect(effect).request.key = key.clone();
                     self.ask(shadow.effect(effect));
                 }
             }

@@ -108,14 +108,14 @@ impl Monitor {
         having.map(|(id, _)| id.clone()).collect()
     }
 
-    /// Those that failed or timed out, or else one for a retry to be refused.
-    pub fn retryable(&self, instance: &str) -> Vec<EffectId> {
-        let effects = self.instances[instance].timeline.effects.iter();
-        let failed = effects.filter(|(_, effect)| {
+    /// The keys of the effects that failed or timed out, or else one for a retry to be refused.
+    pub fn retryable(&self, instance: &str) -> Vec<Text> {
+        let effects = self.instances[instance].timeline.effects.values();
+        let failed = effects.filter(|effect| {
             matches!(effect.phase, Phase::Settled(Settled::Failed | Settled::TimedOut))
         });
-        let failed: Vec<_> = failed.map(|(id, _)| *id).collect();
-        if failed.is_empty() { vec![1] } else { failed }
+        let failed: Vec<_> = failed.map(|effect| effect.request.key.clone()).collect();
+        if failed.is_empty() { vec!["eff_none".into()] } else { failed }
     }
 
     pub fn is_over(&self, workspace: &Workspace) -> bool {
