@@ -75,11 +75,16 @@ expect "10,000 nested arrays in --input" 2 "limit of 128" start main.whip \
   numbered 'action a@() -> int { a~() a~() return 1 }' 30
 } | program
 expect "an action that doubles 30 times" 1 "limit of 1000000 statements" check main.whip
-{
-  echo "pattern P { rule r => { $(repeat 'record Num { n 1 } ' 1000) } }"
-  numbered 'apply P as a@ { }' 1001
-} | program
-expect "a pattern of 1,000 statements, applied 1,001 times" 1 "limit of 1000000 statements" check main.whip
+applied() {
+  {
+    echo "input num Num pattern P { rule r when Num as x => { $(repeat "$1" 1000) } }"
+    numbered 'apply P as a@ { }' 1001
+  } | program
+}
+applied 'done x '
+expect "patterns past 1,000,000 statements" 1 "limit of 1000000 statements" check main.whip
+applied 'record Num { n 1 } '
+expect "patterns past 16 MiB" 1 "limit of 16 MiB" check main.whip
 
 program <<<'class Text { s string } table seed as Text [ { s "a" } ]
   rule double when Text as t => { done t -> record Text { s "{{ t.s }}{{ t.s }}" } }'
