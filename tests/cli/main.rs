@@ -1,5 +1,6 @@
 //! The `whip` binary, run as a user would run it.
 
+mod adapters;
 mod bad_input;
 mod conform_reports;
 mod conforming;

@@ -1,0 +1,16 @@
+#!/usr/bin/env bash
+# Lints and type-checks the Python files, and holds the adapter protocol's schema against real traffic.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+tools=${CARGO_TARGET_DIR:-target}/python
+python3 -m venv "$tools"
+"$tools/bin/pip" install --quiet --disable-pip-version-check \
+  ruff==0.17.8 mypy==2.5.0 jsonschema==4.26.0 types-jsonschema==4.26.0.20261006
+cargo build --locked
+
+set -x
+"$tools/bin/ruff" format --check adapters tests
+"$tools/bin/ruff" check adapters tests
+"$tools/bin/mypy" --strict adapters/python tests/adapters
+"$tools/bin/python" tests/adapters/check_schema.py "${CARGO_TARGET_DIR:-target}/debug/whip"

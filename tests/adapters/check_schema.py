@@ -1,0 +1,91 @@
+"""Holds the protocol's schema against real traffic. Usage: check_schema.py WHIP"""
+
+import json
+import shlex
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from jsonschema import Draft202012Validator
+
+EXAMPLE = Path(__file__).parents[2] / "adapters" / "python" / "adapter.py"
+
+# Enough to meet each construct several times; the validator is slow.
+LINES_OF_ONE_SHAPE = 3
+
+BAD_LINES = {
+    "request": [
+        '{"command": "leap"}',
+        '{"command": "step", "now": 0}',
+        '{"command": "step", "now": 0, "limit": -1}',
+        '{"command": "load", "program": {"ir_version": 1}}',
+        '{"loaded": true}',
+    ],
+    "answer": [
+        '{"protocol": 1, "name": "n", "features": ["jions"]}',
+        '{"events": []}',
+        '{"events": [{"comitted": {}}], "reply": "done"}',
+        '{"events": [{"withdrawn": {"key": "k", "fact": "1"}}], "reply": "done"}',
+        '{"events": [], "reply": {"stepped": {}}}',
+        '{"refusal": "diverged"}',
+    ],
+    "expression": ['{"field": [{"fact": 0}]}', '{"not": {"fact": "a"}}', '{"fact": 0, "row": 0}'],
+}
+
+
+def traffic(whip: str, adapter: list[str], selection: list[str]) -> dict[str, list[Any]]:
+    with tempfile.TemporaryDirectory() as folder:
+        recorded = f"tee -a request | {shlex.join(adapter)} | tee -a answer"
+        conform = [whip, "conform", "--jobs", "1", "--adapter", recorded, *selection]
+        subprocess.run(conform, cwd=folder, check=True)
+        lines = {side: Path(folder, side).read_bytes() for side in ("request", "answer")}
+        return {side: list(map(json.loads, text.splitlines())) for side, text in lines.items()}
+
+
+def words(document: Any) -> set[str]:
+    """Its keys and its strings."""
+    if isinstance(document, dict):
+        return set(document).union(*map(words, document.values()))
+    if isinstance(document, list):
+        return set().union(*map(words, document))
+    return {document} if isinstance(document, str) else set()
+
+
+def choices(definition: Any) -> set[str]:
+    """The names of a definition's variants."""
+    if "oneOf" in definition:
+        return {name for it in definition["oneOf"] for name in it["properties"]["command"]["enum"]}
+    forms = definition.get("anyOf", [definition])
+    return {name for form in forms for name in form.get("enum") or form["properties"]}
+
+
+def main(whip: str) -> None:
+    schema = json.loads(subprocess.check_output([whip, "adapter", "--schema"]))
+    Draft202012Validator.check_schema(schema)
+    definitions, vocabulary = schema["$defs"], words(schema)
+
+    def validator(name: str) -> Draft202012Validator:
+        return Draft202012Validator({"$ref": f"#/$defs/{name}", "$defs": definitions})
+
+    shapes: dict[frozenset[str], int] = {}
+    ours = traffic(whip, [whip, "adapter"], [])
+    example = traffic(whip, [sys.executable, str(EXAMPLE)], [])
+    for side, lines in [*ours.items(), ("answer", example["answer"])]:
+        for line in lines:
+            shape = frozenset(words(line) & vocabulary)
+            shapes[shape] = shapes.get(shape, 0) + 1
+            if shapes[shape] <= LINES_OF_ONE_SHAPE:
+                validator(side).validate(line)
+    for name in ("request", "event", "reply", "statement", "trigger", "expression", "type"):
+        if unseen := choices(definitions[name]).difference(*shapes):
+            sys.exit(f"the traffic has no {name} {sorted(unseen)}")
+    for name, bad_lines in BAD_LINES.items():
+        for bad in bad_lines:
+            if validator(name).is_valid(json.loads(bad)):
+                sys.exit(f"the schema takes the {name} {bad}")
+    print(f"the schema takes {len(shapes)} shapes of line, and refuses the bad ones")
+
+
+main(str(Path(sys.argv[1]).resolve()))
