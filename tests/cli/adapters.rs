@@ -103,7 +103,8 @@ fn a_bad_line_gets_an_error_and_the_next_is_served() {
         (later.as_bytes(), "the IR has version 2"),
     ];
     let untidy = "\n\n\u{feff}{\"command\": \"hello\", \"protocol\": 1} \r\n\r\n";
-    let answers = Folder::with("").served([&lines.map(|it| it.0).join(&b'\n'), untidy.as_bytes()].concat());
+    let answers =
+        Folder::with("").served([&lines.map(|it| it.0).join(&b'\n'), untidy.as_bytes()].concat());
     for ((_, error), answer) in lines.iter().zip(&answers) {
         assert!(answer["error"].as_str().unwrap().contains(error), "{answer}");
     }
@@ -192,7 +193,10 @@ fn a_hang_fails_one_case_and_its_process_group_is_killed() {
 fn a_wrong_greeting_is_named() {
     for (adapter, cause) in [
         (r#"echo '{"protocol": 2}'"#, "version 2 of the protocol"),
-        (r#"echo '{"protocol": 1, "name": "n", "features": ["jions"]}'"#, "no feature is named `jions`"),
+        (
+            r#"echo '{"protocol": 1, "name": "n", "features": ["jions"]}'"#,
+            "no feature is named `jions`",
+        ),
         ("./missing-adapter", "not found"),
     ] {
         Folder::with("").with_adapter("conform", adapter, &[]).assert_fails(2, cause);

@@ -5,6 +5,7 @@ use super::expression::{DEPTH, Writer};
 use super::features::Feature;
 use super::scope::{Place, Scope};
 use super::types::{CLASSES, Type};
+use crate::features::Feature as Part;
 
 const EFFECT_KINDS: &[(Feature, &str)] = &[
     (Feature::Turns, "agent.tell"),
@@ -45,9 +46,10 @@ impl Writer<'_> {
             }
             _ => None,
         };
+        let falsehood = if self.world.features.lacks(Part::Floats) { "2 == 3" } else { "2 == 2.5" };
         (special.or_else(|| self.field_test(scope, depth)))
             .or_else(|| if depth > 0 { self.query_test(scope, inner) } else { None })
-            .unwrap_or_else(|| self.dice.pick(&["true", "true", "1 < 2", "2 == 2.5"]).into())
+            .unwrap_or_else(|| self.dice.pick(&["true", "true", "1 < 2", falsehood]).into())
     }
 
     /// A plain comparison of a field of the latest binding with one of an earlier binding.
@@ -130,6 +132,9 @@ impl Writer<'_> {
 
     fn test(&mut self, subject: &str, ty: &Type, scope: &Scope, depth: usize) -> String {
         let inner = depth.saturating_sub(1);
+        let collections = !self.world.features.lacks(Part::Collections);
+        let has_length =
+            |ty: &Type| collections && matches!(ty, Type::String | Type::Array(_) | Type::Map(_));
         match (ty, self.dice.percent()) {
             (Type::Bool, 0..30) => format!("{}{subject}", self.dice.pick(&["", "!", "not "])),
             (Type::Optional(present), 0..60) if matches!(**present, Type::Class(_)) => {
@@ -161,7 +166,9 @@ impl Writer<'_> {
                 let computed = self.arithmetic(subject, ty, scope, 0);
                 self.comparison(&computed, ty, scope, inner)
             }
-            (Type::Int | Type::Float | Type::String | Type::Way | Type::Color, 94..) => {
+            (Type::Int | Type::Float | Type::String | Type::Way | Type::Color, 94..)
+                if collections =>
+            {
                 let items: Vec<_> = (0..2).filter_map(|_| self.literal(ty)).collect();
                 format!("{subject} {} [{}]", self.membership(), items.join(", "))
             }
@@ -240,10 +247,6 @@ impl Writer<'_> {
     fn membership(&mut self) -> &'static str {
         self.dice.pick(&["in", "in", "not in"])
     }
-}
-
-fn has_length(ty: &Type) -> bool {
-    matches!(ty, Type::String | Type::Array(_) | Type::Map(_))
 }
 
 /// `head`, or `head where a and b`.

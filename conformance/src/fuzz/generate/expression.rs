@@ -6,6 +6,7 @@ use super::scope::{Context, Place, Scope};
 use super::types::{Field, SHAPES, Type};
 use super::values::{self, MAP_KEYS};
 use super::world::World;
+use crate::features::Feature as Part;
 
 /// How deep operators and queries nest.
 pub(super) const DEPTH: usize = 2;
@@ -96,6 +97,13 @@ impl<'w> Writer<'w> {
         let (features, dice) = (self.world.features, &mut self.dice);
         Some(match ty {
             Type::Null => "null".into(),
+            // A negative constant is a subtraction.
+            Type::Int if features.lacks(Part::Arithmetic) => {
+                spell_int(values::int(features, dice).saturating_abs())
+            }
+            Type::Float if features.lacks(Part::Arithmetic) => {
+                spell_float(values::float(features, dice).abs())
+            }
             Type::Int => spell_int(values::int(features, dice)),
             Type::Float => spell_float(values::float(features, dice)),
             Type::String => quoted(values::string(features, dice)),
@@ -128,7 +136,10 @@ impl<'w> Writer<'w> {
 
     /// `(left operator number)`.
     pub fn arithmetic(&mut self, left: &str, ty: &Type, scope: &Scope, depth: usize) -> String {
-        let operator = self.dice.pick(&["+", "+", "+", "-", "-", "*", "/"]);
+        let operator = match self.dice.pick(&["+", "+", "+", "-", "-", "*", "/"]) {
+            "/" if self.world.features.lacks(Part::Floats) => "*",
+            operator => operator,
+        };
         let right = if self.dice.chance(35) { "1".into() } else { self.number(ty, scope, depth) };
         format!("({left} {operator} {right})")
     }

@@ -167,6 +167,8 @@ const NEEDS: &[(Tag, &[Feature])] = {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(in crate::fuzz) enum Repertoire {
     Full,
+    /// What an adapter declares.
+    Declared(super::Declared),
     /// No lifecycle, timeline or revision command.
     Basic,
     /// Only the core language.
@@ -184,7 +186,7 @@ pub(super) struct Features {
 impl Features {
     pub fn strategy(repertoire: Repertoire) -> impl Strategy<Value = Self> {
         let barred = match repertoire {
-            Repertoire::Full => &[],
+            Repertoire::Full | Repertoire::Declared(_) => &[],
             Repertoire::Basic => STEERING,
             Repertoire::Core => COORDINATION,
             Repertoire::CommandLine => BEYOND_THE_COMMAND_LINE,
@@ -221,6 +223,12 @@ impl Features {
     }
 
     pub fn has(self, feature: Feature) -> bool {
-        self.bits & (1 << feature as u64) != 0
+        let is_barred = matches!(self.repertoire, Repertoire::Declared(it) if !it.allows(feature));
+        self.bits & (1 << feature as u64) != 0 && !is_barred
+    }
+
+    /// Whether the implementation under test lacks a part of the language.
+    pub fn lacks(self, part: crate::features::Feature) -> bool {
+        matches!(self.repertoire, Repertoire::Declared(declared) if !declared.has(part))
     }
 }

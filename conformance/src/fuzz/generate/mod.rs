@@ -9,6 +9,7 @@ mod arrival;
 mod branch;
 mod budget;
 mod condition;
+mod declared;
 mod dice;
 mod edition;
 mod effect;
@@ -33,6 +34,8 @@ mod world;
 pub(crate) use dice::Dice;
 pub(super) use features::Repertoire;
 pub(super) use probe::probe;
+
+pub(super) use declared::Declared;
 
 use super::case::Case;
 use super::trial::Schedule;
@@ -132,11 +135,21 @@ impl Planner {
     }
 
     fn tree(&self, runner: &mut TestRunner) -> Box<dyn ValueTree<Value = Plan>> {
-        self.strategy.new_tree(runner).expect("the strategy has no filter")
+        self.strategy.new_tree(runner).expect("most plans pass the filter")
     }
 }
 
 fn plans(repertoire: Repertoire) -> impl Strategy<Value = Plan> {
+    unfiltered_plans(repertoire).prop_filter(
+        "the declared features",
+        move |plan| match repertoire {
+            Repertoire::Declared(declared) => declared.covers(plan),
+            _ => true,
+        },
+    )
+}
+
+fn unfiltered_plans(repertoire: Repertoire) -> impl Strategy<Value = Plan> {
     let switches = Switches::NAMES.iter().map(|name| (0.15, Just(*name)));
     // Proptest shrinks a tuple from the left, so the parts whose removal saves most come first.
     (

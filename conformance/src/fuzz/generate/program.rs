@@ -11,6 +11,7 @@ use super::scope::{Context, Scope};
 use super::statement::block;
 use super::types::{AGENTS, CLASSES, COLOR_DECLARATION, FILLED, SHAPE_DECLARATION, Type};
 use super::world::World;
+use crate::features::Feature as Part;
 
 impl Edition {
     pub fn source(&self) -> String {
@@ -44,7 +45,8 @@ impl Edition {
             let tag = if external { "@external " } else { "" };
             lines.push(format!("{tag}{} {name}\n{}", rule.keyword, rule.text));
         }
-        lines.extend(self.assertions.iter().map(|dice| assertion(world, *dice)));
+        let assertions = self.assertions.iter().filter(|_| !world.features.lacks(Part::Assertions));
+        lines.extend(assertions.map(|dice| assertion(world, *dice)));
 
         // Beside a child, the workflow needs braces, and shares only what is outside them.
         let providers = Writer::new(world, self.providers).providers();
@@ -75,7 +77,7 @@ fn feeds_itself(start: &Rule, rules: &[Rule]) -> bool {
 fn assertion(world: &World, dice: Dice) -> String {
     let mut writer = Writer::new(world, dice);
     let nothing = Scope::new(Context::Filter);
-    if writer.dice.chance(30) {
+    if writer.dice.chance(30) || world.features.lacks(Part::Queries) {
         return format!("assert {}", writer.condition(&nothing, DEPTH));
     }
     let class = writer.dice.below(world.classes.len());

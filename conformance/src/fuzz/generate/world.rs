@@ -3,6 +3,7 @@
 use super::dice::Dice;
 use super::features::{Feature, Features};
 use super::types::{CLASSES, FILLED, Field, Type};
+use crate::features::Feature as Part;
 
 #[derive(Clone)]
 pub(super) struct World {
@@ -36,7 +37,8 @@ impl World {
         let mut dice = dice.fork("signatures");
         let mut payload = || {
             let class = Type::Class(dice.below(class_count));
-            dice.pick(&[class.clone(), class, Type::Int, Type::Float, Type::String, Type::Bool])
+            let float = if features.lacks(Part::Floats) { Type::Int } else { Type::Float };
+            dice.pick(&[class.clone(), class, Type::Int, float, Type::String, Type::Bool])
         };
         let (output, failure, answer) = (payload(), payload(), payload());
         let verdict = if dice.chance(60) { answer } else { dice.pick(&pool).ty };
