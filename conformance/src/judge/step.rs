@@ -6,7 +6,7 @@ use super::{Fault, Heard, Judge, Keys};
 use crate::lockstep::{brief, to_json};
 use serde_json::{Value as Json, json};
 use whip_core::Text;
-use whip_core::command::Progress;
+use whip_core::command::{Command, Progress};
 use whip_core::event::{Block, Commit, Event};
 use whip_core::ir::{BODY, Program};
 use whip_core::kernel::Kernel;
@@ -62,7 +62,12 @@ impl Judge {
                 format!("the step stopped with a move left: {}", self.shown(program, next));
             return Err(Fault::difference(format!("move-left.{}", kind(next)), report));
         }
-        self.chose_otherwise |= left.first().is_some_and(|next| counted(next).is_none());
+        match left.first().map(counted) {
+            // The oracle would stop here too. It does so, to count the rule as applied.
+            Some(Some(_)) => drop(self.oracle.execute(&Command::Step { now, limit: 0 }, log)),
+            Some(None) => self.chose_otherwise = true,
+            None => {}
+        }
         let names = program.rules.iter().map(|rule| rule.name.clone());
         let firings = names.zip(firings).filter(|(_, count)| *count > 0).collect();
         Ok(Progress { firings, at_rest: left.is_empty(), ..progress })
