@@ -3,7 +3,7 @@
 use super::Plan;
 use super::features::Feature;
 use crate::features::{Feature as Part, of_program};
-use crate::fuzz::trial::compile;
+use crate::fuzz::trial::programs;
 use std::collections::BTreeSet;
 
 /// What each of the generator's features can bring into a program or a schedule.
@@ -12,11 +12,12 @@ fn needs(feature: Feature) -> &'static [Part] {
     match feature {
         Feature::Floats => &[Floats],
         Feature::Times | Feature::Durations => &[TimeValues],
-        Feature::SumEnums | Feature::ConditionalFields => &[Variants],
+        Feature::SumEnums => &[Variants, Floats],
+        Feature::ConditionalFields => &[Variants],
         Feature::Arrays | Feature::Maps => &[Collections],
         Feature::Joins => &[Joins],
         Feature::Arithmetic => &[Arithmetic],
-        Feature::Queries | Feature::MostlyQueries => &[Queries],
+        Feature::Queries | Feature::MostlyQueries | Feature::Endings => &[Queries],
         Feature::EffectQueries => &[Queries, Effects],
         Feature::Templates => &[Templates],
         Feature::Turns => &[Effects, Agents],
@@ -31,7 +32,7 @@ fn needs(feature: Feature) -> &'static [Part] {
         Feature::Revisions => &[Revisions],
         Feature::Flows | Feature::TypedActions => &[Effects, Scopes],
         Feature::Regions => &[Effects, Scopes, Regions],
-        Feature::Asks => &[Effects, Inbox],
+        Feature::Asks => &[Effects, Scopes, Inbox],
         Feature::Children => &[Effects, Children, Notices],
         Feature::Signals => &[Effects, Signals],
         Feature::Queues => &[Effects, Trackers],
@@ -62,7 +63,7 @@ impl Declared {
     /// A few constructs, such as the length of a string, belong to no feature of the generator.
     /// A program that is rejected is a finding, so it stays.
     pub(super) fn covers(self, plan: &Plan) -> bool {
-        let programs = (1..).zip(plan.case().sources).flat_map(|(at, source)| compile(at, &source));
+        let programs = programs(&plan.case()).into_iter().flatten();
         programs.flat_map(|program| of_program(&program)).all(|part| self.has(part))
     }
 }

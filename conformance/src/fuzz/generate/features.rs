@@ -1,9 +1,7 @@
 //! Swarm testing: each case goes without some features, so that the others meet more often.
 
 use super::dice::Dice;
-use crate::features::Feature as Tag;
 use proptest::prelude::*;
-use std::collections::BTreeSet;
 
 macro_rules! features {
     ($($(#[$about:meta])* $name:ident $chance:literal)*) => {
@@ -134,35 +132,6 @@ const BEYOND_THE_COMMAND_LINE: &[Feature] = {
     &[Asks, Children, Queues, Leases, Counters, Exports, Crowds, Revisions]
 };
 
-/// The features that an adapter cannot take unless it declares that tag.
-const NEEDS: &[(Tag, &[Feature])] = {
-    use Feature::*;
-    &[
-        (Tag::Joins, &[Joins]),
-        (Tag::Queries, &[Queries, EffectQueries, Endings]),
-        (Tag::Arithmetic, &[Arithmetic]),
-        (Tag::Floats, &[Floats, SumEnums]),
-        (Tag::TimeValues, &[Times, Durations, Timers]),
-        (Tag::Templates, &[Templates]),
-        (Tag::Collections, &[Arrays, Maps]),
-        (Tag::Variants, &[SumEnums, ConditionalFields]),
-        (Tag::Effects, &[Turns, Coercions, Timers, FailureHandlers, RuntimeFacts]),
-        (Tag::Timers, &[Timers, Timeouts]),
-        (Tag::Agents, &[Turns]),
-        (Tag::Scopes, &[Flows, TypedActions, Regions, Asks]),
-        (Tag::Regions, &[Regions]),
-        (Tag::Notices, &[Children]),
-        (Tag::Coercions, &[Coercions]),
-        (Tag::Children, &[Children]),
-        (Tag::Inbox, &[Asks]),
-        (Tag::Trackers, &[Queues]),
-        (Tag::Coordination, &[Leases, Counters]),
-        (Tag::Signals, &[Signals]),
-        (Tag::Files, &[Exports]),
-        (Tag::Revisions, &[Revisions]),
-    ]
-};
-
 /// What the cases of a campaign may hold.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(in crate::fuzz) enum Repertoire {
@@ -203,13 +172,6 @@ impl Features {
             if !dice.chance(percent) {
                 self.bits &= !(1 << feature as u64);
             }
-        }
-        self
-    }
-
-    pub fn within(mut self, declared: &BTreeSet<Tag>) -> Self {
-        for (_, features) in NEEDS.iter().filter(|(tag, _)| !declared.contains(tag)) {
-            features.iter().for_each(|feature| self.bits &= !(1 << *feature as u64));
         }
         self
     }

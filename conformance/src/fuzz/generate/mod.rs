@@ -31,22 +31,19 @@ mod types;
 mod values;
 mod world;
 
+pub(super) use declared::Declared;
 pub(crate) use dice::Dice;
 pub(super) use features::Repertoire;
 pub(super) use probe::probe;
 
-pub(super) use declared::Declared;
-
 use super::case::Case;
 use super::trial::Schedule;
-use crate::features::Feature as Tag;
 use edition::Edition;
 use features::Features;
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::{Config, RngAlgorithm, TestError, TestRng, TestRunner};
 use schedule::{Move, Scheduler};
-use std::collections::BTreeSet;
 use whip_optimized::Switches;
 
 #[derive(Clone, Debug)]
@@ -82,14 +79,6 @@ impl Plan {
     /// The programs and the switches. Only a run can tell the commands.
     pub fn case(&self) -> Case {
         Case::new(self.editions().iter().map(Edition::source).collect(), &self.switches_off)
-    }
-
-    /// Without what an adapter that has only these features would lack.
-    pub fn within(mut self, declared: &BTreeSet<Tag>) -> Self {
-        self.features = self.features.within(declared);
-        self.assertions.retain(|_| declared.contains(&Tag::Assertions));
-        self.switches_off.clear();
-        self
     }
 
     pub fn schedule(&self) -> impl Schedule {
@@ -150,7 +139,10 @@ fn plans(repertoire: Repertoire) -> impl Strategy<Value = Plan> {
 }
 
 fn unfiltered_plans(repertoire: Repertoire) -> impl Strategy<Value = Plan> {
-    let switches = Switches::NAMES.iter().map(|name| (0.15, Just(*name)));
+    // The switches are our optimized kernel's, and no adapter's.
+    let switches =
+        if matches!(repertoire, Repertoire::Declared(_)) { &[] } else { Switches::NAMES };
+    let switches = switches.iter().map(|name| (0.15, Just(*name)));
     // Proptest shrinks a tuple from the left, so the parts whose removal saves most come first.
     (
         parts([0.95, 0.5, 0.15].map(|chance| (chance, dice([1.0, 0.7, 0.5, 0.3])))),

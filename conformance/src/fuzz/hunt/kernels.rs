@@ -2,11 +2,10 @@
 
 use super::{Budget, Fault, Files, Reproducer, Target, Verdict, gist, marks};
 use crate::adapter::Adapter;
-use crate::features;
 use crate::fuzz::campaign::Campaign;
 use crate::fuzz::case::Case;
 use crate::fuzz::expectation::{ending, laid_out};
-use crate::fuzz::generate::{Dice, Plan, Planner, Repertoire};
+use crate::fuzz::generate::{Declared, Planner, Repertoire};
 use crate::fuzz::trial::{self, DivergenceKind, Schedule, Subject, Trial};
 use crate::fuzz::{panics, shrink};
 use crate::order::Order;
@@ -17,9 +16,6 @@ use std::time::Duration;
 use whip_core::ir::Program;
 use whip_core::kernel::Kernel;
 use whip_reference::Reference;
-
-/// How many plans are drawn in search of one whose programs an adapter has the features for.
-const DRAWS: u64 = 200;
 
 pub enum Kernels<'a> {
     Ours(Subject<'a>),
@@ -63,27 +59,10 @@ impl Kernels<'_> {
     fn planner(&self, seed: u64) -> Planner {
         match self {
             Self::Ours(subject) => Campaign { seed, cases: 0, subject: *subject }.planner(),
-            Self::Adapters { .. } => Planner::new(seed, Repertoire::Full),
+            Self::Adapters { first, .. } => {
+                Planner::new(seed, Repertoire::Declared(Declared::new(first.features())))
+            }
         }
-    }
-
-    fn fitted(&self, plan: Plan) -> Plan {
-        let Self::Adapters { first, .. } = self else { return plan };
-        plan.within(first.features())
-    }
-
-    /// The seed and number of the plan for a case.
-    fn draw(&self, seed: u64, number: u64) -> Result<(u64, u64), String> {
-        let Self::Adapters { first, .. } = self else { return Ok((seed, number)) };
-        let seed = Dice::new(seed).fork(&number.to_string()).roll();
-        let planner = self.planner(seed);
-        let fits = |draw: &u64| {
-            let programs = trial::programs(&self.fitted(planner.plan(*draw)).case());
-            programs.iter().flatten().all(|it| features::of_program(it).is_subset(first.features()))
-        };
-        let draw =
-            (1..=DRAWS).find(fits).ok_or("no generated program fits the adapter's features")?;
-        Ok((seed, draw))
     }
 }
 
@@ -95,8 +74,7 @@ impl Target for Kernels<'_> {
     type Case = Drawn;
 
     fn fresh(&self, seed: u64, number: u64) -> Result<(Drawn, Verdict), String> {
-        let (seed, number) = self.draw(seed, number)?;
-        let plan = self.fitted(self.planner(seed).plan(number));
+        let plan = self.planner(seed).plan(number);
         let mut case = plan.case();
         let trial = self.trial(&case, &mut plan.schedule())?;
         let verdict = verdict(&case, &trial);
@@ -137,14 +115,13 @@ impl Target for Kernels<'_> {
         // Kept as it goes, since a spent budget cannot pay for the run that would give the commands.
         let best = std::cell::RefCell::new(case.clone());
         let plan = self.planner(seed).simplest(number, |plan| {
-            let plan = self.fitted(plan.clone());
             let schedule = failing(&plan.case(), &mut plan.schedule());
             schedule.map(|schedule| best.replace(Case { schedule, ..plan.case() })).is_some()
         });
         if is_rejection || is_spent() {
             return Drawn(best.into_inner(), None);
         }
-        Drawn(shrink::planned(&self.fitted(plan), &failing, &is_spent), None)
+        Drawn(shrink::planned(&plan, &failing, &is_spent), None)
     }
 
     fn files(&self, Drawn(case, _): &Drawn, about: &str) -> Files {
