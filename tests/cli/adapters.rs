@@ -202,3 +202,41 @@ fn a_wrong_greeting_is_named() {
         Folder::with("").with_adapter("conform", adapter, &[]).assert_fails(2, cause);
     }
 }
+
+#[test]
+fn the_first_adapter_in_the_docs_gets_a_verdict() {
+    let (_, rest) = include_str!("../../docs/adapters.md").split_once("```python\n").unwrap();
+    let folder = Folder::with("");
+    folder.write("mine.py", rest.split_once("```").unwrap().0);
+    folder.case("Plain", "", json!({"status": "running"}));
+    let report = folder.with_adapter("conform", "python3 mine.py", &["--cases", "cases"]).json();
+    assert!(problem(&report, "Plain").starts_with("missing-event.created:"), "{report}");
+}
+
+#[test]
+fn the_example_survives_the_fuzzer() {
+    let (example, flags) = (python("adapters/python/adapter.py"), ["--seed", "1", "--cases", "10"]);
+    let ran = Folder::with("").with_adapter("fuzz", &example, &flags);
+    assert!(ran.code == 0 && ran.json()["nontrivial"].as_u64().unwrap() >= 5, "{}", ran.stdout);
+}
+
+#[test]
+fn the_fuzzer_keeps_to_the_declared_features() {
+    let folder = Folder::with("");
+    let bare = r#"sed -u 's/"features":.*/"features":[]}/'"#;
+    let adapter = format!("tee -a sent | {} | {bare}", ours());
+    let ran =
+        folder.with_adapter("fuzz", &adapter, &["--seed", "1", "--cases", "10", "--jobs", "1"]);
+    assert!(ran.code == 0 && ran.json()["rules"]["record"].as_u64().unwrap() > 0, "{}", ran.stdout);
+    let sent = std::fs::read_to_string(folder.path("sent")).unwrap();
+    let sent: Json =
+        sent.lines().map(|line| whip_core::json::read::<Json>(line).unwrap()).collect();
+    let commands = crate::column(&sent, "command");
+    let count = |name: &str| commands.as_array().unwrap().iter().filter(|it| *it == name).count();
+    assert_eq!(count("load"), 10);
+    assert_eq!(
+        1 + 10 + count("start") + count("step"),
+        sent.as_array().unwrap().len(),
+        "{commands}"
+    );
+}
