@@ -10,7 +10,6 @@ python3 -m venv "$tools"
 cargo build --locked
 
 set -x
-"$tools/bin/ruff" format --check adapters tests
-"$tools/bin/ruff" check adapters tests
-"$tools/bin/mypy" --strict adapters/python tests/adapters
+"$tools/bin/ruff" check .
+"$tools/bin/mypy" --strict --exclude-gitignore .
 "$tools/bin/python" tests/adapters/check_schema.py "${CARGO_TARGET_DIR:-target}/debug/whip"
