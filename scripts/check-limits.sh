@@ -108,6 +108,8 @@ if [ "${2:-}" != refusals ]; then
   rm -f store.sqlite*
   expect "a rule that counts for ever, on SQLite" 1 "limit of 1000000 firings" dev main.whip
   echo "     that was $wall s by the clock"
+  program <<<"input num Num rule r when Num as x => { $(repeat 'done x ' 1000001) }"
+  expect "1,000,001 statements written out" 1 "limit of 1000000 statements" check main.whip
   growth rules 6000 'input num Num class Out { n int }' \
     'rule r@ when Num as x where x.n == @ => { record Out { n @ } }' ''
   growth "table rows" 10000 'table nums as Num [' '{ n @ }' ']'
