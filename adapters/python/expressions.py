@@ -1,6 +1,6 @@
 """Evaluation."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from state import Firing, State
 from values import (
@@ -110,7 +110,8 @@ class Scope:
             ]
         if query["filter"] is None:
             return rows
-        return [row for row in rows if replace(self, rows=(*self.rows, row)).holds(query["filter"])]
+        scopes = (Scope(self.state, self.firing, (*self.rows, row)) for row in rows)
+        return [scope.rows[-1] for scope in scopes if scope.holds(query["filter"])]
 
 
 def collection(name: str, left: Json, right: Json) -> Json:

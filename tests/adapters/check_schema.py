@@ -35,10 +35,11 @@ BAD_LINES = {
 }
 
 
-def traffic(whip: str, adapter: list[str], selection: list[str]) -> dict[str, list[Any]]:
+def traffic(whip: str, adapter: list[str]) -> dict[str, list[Any]]:
+    """Every line of a run of the suite, which the adapter must pass."""
     with tempfile.TemporaryDirectory() as folder:
         recorded = f"tee -a request | {shlex.join(adapter)} | tee -a answer"
-        conform = [whip, "conform", "--jobs", "1", "--adapter", recorded, *selection]
+        conform = [whip, "conform", "--jobs", "1", "--adapter", recorded]
         subprocess.run(conform, cwd=folder, check=True)
         lines = {side: Path(folder, side).read_bytes() for side in ("request", "answer")}
         return {side: list(map(json.loads, text.splitlines())) for side, text in lines.items()}
@@ -70,8 +71,8 @@ def main(whip: str) -> None:
         return Draft202012Validator({"$ref": f"#/$defs/{name}", "$defs": definitions})
 
     shapes: dict[frozenset[str], int] = {}
-    ours = traffic(whip, [whip, "adapter"], [])
-    example = traffic(whip, [sys.executable, str(EXAMPLE)], [])
+    ours = traffic(whip, [whip, "adapter"])
+    example = traffic(whip, [sys.executable, str(EXAMPLE)])
     for side, lines in [*ours.items(), ("answer", example["answer"])]:
         for line in lines:
             shape = frozenset(words(line) & vocabulary)

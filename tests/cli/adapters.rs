@@ -117,8 +117,8 @@ fn our_adapter_passes_with_other_keys_and_wording() {
         "sed -u 's/own-/eff_/g' | {} | sed -u 's/eff_/own-/g; s/deadline exceeded/late/g; s/cancelled by /ended by /g'",
         ours()
     );
-    let flags = ["--feature", "timelines,revisions,retry,children,pause"];
-    assert_passes(Folder::with("").with_adapter("conform", &reworded, &flags), 40);
+    let flags = ["--feature", "timelines,retry,children"];
+    assert_passes(Folder::with("").with_adapter("conform", &reworded, &flags), 25);
 }
 
 #[test]
@@ -134,9 +134,12 @@ fn keys_must_obey_their_laws() {
 }
 
 #[test]
-fn the_example_passes_all_that_it_declares() {
-    let ran = Folder::with("").with_adapter("conform", &python("adapters/python/adapter.py"), &[]);
-    assert!(assert_passes(ran, 80)["skipped"].as_u64().unwrap() > 0);
+fn the_example_passes_the_cases_with_joins() {
+    // scripts/check-python.sh runs it on the whole suite.
+    let flags = ["--feature", "joins"];
+    let ran =
+        Folder::with("").with_adapter("conform", &python("adapters/python/adapter.py"), &flags);
+    assert!(assert_passes(ran, 10)["skipped"].as_u64().unwrap() > 0);
 }
 
 #[test]

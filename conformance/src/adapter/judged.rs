@@ -51,6 +51,10 @@ impl Judged {
             }
             command => {
                 let source = match &command {
+                    // No source gives it, and an adapter may trust the IR.
+                    Command::Revise { program, .. } if program.validate().is_err() => {
+                        return Ok(self.without_effect(&command).expect("it is refused"));
+                    }
                     Command::Revise { program, .. } => Some(self.source.of(program)),
                     _ => None,
                 };

@@ -36,7 +36,11 @@ impl Fault {
     /// Puts the command that went wrong at the head of the report.
     pub(crate) fn during(self, command: &str) -> Self {
         Self {
-            report: format!("command: {}\n{}", crate::lockstep::abridged(command), self.report),
+            report: format!(
+                "in the answer to {}\n{}",
+                crate::lockstep::abridged(command),
+                self.report
+            ),
             ..self
         }
     }
