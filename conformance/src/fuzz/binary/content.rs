@@ -126,7 +126,7 @@ pub(super) fn declared_facts(state: &Snapshot) -> Vec<Json> {
 pub(super) fn effect(kind: &str, target: &Json, input: &Json) -> Json {
     canonical(&match kind {
         "agent.tell" => json!({"kind": kind, "target": target, "prompt": input["prompt"]}),
-        _ if input["arguments"].get("arg0").is_some() => {
+        _ if input["function_name"] != "decide" && input["arguments"].get("arg0").is_some() => {
             json!({"kind": kind, "arguments": input["arguments"]})
         }
         _ => json!({"kind": kind}),

@@ -3,7 +3,7 @@
 use super::content::{self, Change};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use whip_core::state::Settled;
 
 pub(super) enum Happening {
@@ -42,7 +42,7 @@ pub(super) fn happenings(
     is_signal: impl Fn(&str) -> bool,
 ) -> Result<Vec<Happening>, String> {
     let events = log.as_array().ok_or("`log` printed no array")?;
-    let (mut happenings, mut facts) = (vec![], BTreeMap::new());
+    let (mut happenings, mut facts, mut running) = (vec![], BTreeMap::new(), BTreeSet::new());
     for event in events {
         let payload = &event["payload"];
         let text = |name: &str| text_of(payload, name);
@@ -61,11 +61,15 @@ pub(super) fn happenings(
                 }
                 continue;
             }
+            "effect.run_started" => {
+                running.insert(text("effect_id")?);
+                continue;
+            }
             "effect.terminal" => Happening::Ended(Ended {
                 effect: text("effect_id")?.into(),
                 status: Settled::deserialize(&payload["status"])
                     .or(Err("`log` has an effect that ends in no known status"))?,
-                ran: !payload["run_id"].is_null(),
+                ran: running.remove(text("effect_id")?),
                 summary: text("summary").unwrap_or_default().into(),
                 fact: Json::Null,
             }),

@@ -23,6 +23,10 @@ pub(super) fn invalid(whip: &mut dyn Whip, code: &str) -> Result<(), Fault> {
 
 /// The log is read once, at the end, and the other views only if it is right.
 pub(super) fn valid(whip: &mut dyn Whip, probe: &Probe, stage: Stage) -> Result<(), Fault> {
+    accepted(whip)?;
+    if probe.script.is_empty() {
+        return Ok(());
+    }
     let id = &start(whip, probe)?;
     let mut outcomes = vec![];
     let mut stopped = None;
@@ -60,23 +64,28 @@ pub(super) fn valid(whip: &mut dyn Whip, probe: &Probe, stage: Stage) -> Result<
 fn start(whip: &mut dyn Whip, probe: &Probe) -> Result<String, Fault> {
     let input = probe.input.to_string();
     let output = whip.call(&["--json", "start", FILE, "--input", &input]).map_err(broken)?;
-    if output.succeeded {
-        let started = command_line::parsed("start", &output).map_err(broken)?;
-        let id = started["instance_id"].as_str().map(String::from);
-        return id.ok_or_else(|| broken("`start` printed no `instance_id`".into()));
-    }
-    let Some(codes) = command_line::check(whip, &[FILE]).map_err(broken)? else {
+    if !output.succeeded {
         return Err(aborted("start", &complaint(&output)));
-    };
+    }
+    let started = command_line::parsed("start", &output).map_err(broken)?;
+    let id = started["instance_id"].as_str().map(String::from);
+    id.ok_or_else(|| broken("`start` printed no `instance_id`".into()))
+}
+
+fn accepted(whip: &mut dyn Whip) -> Result<(), Fault> {
+    let Some(codes) = command_line::check(whip, &[FILE]).map_err(broken)? else { return Ok(()) };
     let code = codes.first().map_or("", String::as_str);
     let parts: Vec<_> = code.split('.').take(3).map(gist).collect();
-    let report = format!("a valid program is rejected: {}", first_line(&complaint(&output)));
+    let message = first_line(&complaint(&whip.call(&["check", FILE]).map_err(broken)?));
+    let report = format!("a valid program is rejected: {message}");
     Err(Fault::new(DivergenceKind::Rejection, format!("rejected.{}", parts.join(".")), report))
 }
 
 fn aborted(command: &str, message: &str) -> Fault {
     let line = first_line(message);
-    differing((format!("aborted.{command}.{}", gist(&line)), format!("`{command}` fails: {line}")))
+    // A message goes from what was being done to what went wrong.
+    let reason = gist(line.rsplit(": ").next().unwrap_or_default());
+    differing((format!("aborted.{command}.{reason}"), format!("`{command}` fails: {line}")))
 }
 
 fn first_line(message: &str) -> String {

@@ -17,12 +17,25 @@ use whip_core::value::Value;
 pub(in crate::fuzz) fn probe(seed: u64, number: u64) -> Probe {
     let mut dice = Dice::new(seed).fork(&format!("probe {number}"));
     let planner = Planner::new(dice.roll(), Repertoire::CommandLine);
-    let mut drafts = (1..).filter_map(|draft| draft_of(planner.plan(draft), dice.split()));
+    let wants_effects = dice.chance(55);
+    let mut drafts =
+        (1..).filter_map(|draft| draft_of(planner.plan(draft), wants_effects, dice.split()));
     drafts.next().expect("some plan does something")
 }
 
-fn draft_of(mut plan: Plan, mut dice: Dice) -> Option<Probe> {
+fn draft_of(mut plan: Plan, wants_effects: bool, mut dice: Dice) -> Option<Probe> {
     plan.features = plan.features.thinned(dice.pick(&[30, 45, 60]), dice.split());
+    // These change how a whole rule is read, so a fault in one would hide most of the language.
+    for feature in [Feature::Flows, Feature::InlineActions, Feature::TypedActions, Feature::Regions]
+    {
+        if plan.features.has(feature) && dice.chance(70) {
+            plan.features.flip(feature);
+        }
+    }
+    let kind = dice.pick(&[Feature::Turns, Feature::Turns, Feature::Coercions, Feature::Timers]);
+    if wants_effects && !plan.features.has(kind) {
+        plan.features.flip(kind);
+    }
     // The first places are for rules that hold back, so the last are kept as often.
     let kept = dice.pick(&[1, 1, 2, 2, 3]);
     let skipped = dice.below(plan.rules.len() - kept + 1);
@@ -41,7 +54,6 @@ fn draft_of(mut plan: Plan, mut dice: Dice) -> Option<Probe> {
     let input = program.inputs.iter().map(|it| (&*it.name, outside.fitting(&it.ty, dice.split())));
     let input = Value::object(input).to_plain();
     let has_effects = program.rules.iter().any(|rule| rule.requests().next().is_some());
-    let wants_effects = dice.chance(50);
     let script = script(outside, source.contains("1s") || source.contains("\"PT1"), &mut dice);
     let probe = Probe { source, input, script };
     if (wants_effects && !has_effects) || probe.rehearse().ok()?.commits.is_empty() {

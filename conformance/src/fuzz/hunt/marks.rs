@@ -34,7 +34,6 @@ const OF_WORDS: &[(&str, &[&str])] = &[
     ("map", &["map"]),
     ("not", &["not"]),
     ("null", &["null"]),
-    ("on-failure", &["on"]),
     ("optional", &["?"]),
     ("order", &["<=", ">="]),
     ("outcome-fact", &["fact", "turn"]),
@@ -58,6 +57,7 @@ const OF_SHAPES: &[(&str, fn(&str) -> bool)] = &[
         source.split(|it: char| !it.is_ascii_digit()).any(|digits| digits.len() > 15)
     }),
     ("long-string", |source| source.contains("\"\"\"")),
+    ("on-failure", |source| source.contains("on failure")),
     ("order", |source| source.contains(" < ") || source.contains(" > ")),
     ("template", |source| source.contains("{{")),
 ];

@@ -4,6 +4,7 @@
 use super::edits;
 use crate::fuzz::binary::{Action, Probe, Unplayable};
 use crate::fuzz::hunt::{Budget, Fault};
+use crate::fuzz::trial::DivergenceKind;
 use serde_json::json;
 use std::collections::BTreeSet;
 use whip_core::state::Settled;
@@ -18,10 +19,18 @@ pub(in crate::fuzz) fn probe(
     run: impl Fn(&Probe) -> Option<Fault>,
 ) -> Probe {
     let fails = |probe: &Probe| budget.shows(fault, || run(probe));
-    let wanted = errors(probe);
-    let is_suspect = |rule: &str| fault.rule.as_ref().is_none_or(|it| it == rule);
+    let suspect = fault.rule.as_ref().filter(|rule| probe.source.contains(&format!(" {rule}\n")));
+    let is_suspect = |rule: &str| suspect.is_none_or(|it| it == rule);
+    let is_rejection = fault.kind == DivergenceKind::Rejection;
+    // An edit must keep the compiler's verdict, and the suspect firing if it did.
+    let outline = |probe: &Probe| match probe.rehearse() {
+        Ok(played) => Some(Ok(is_rejection || played.commits.iter().any(|it| is_suspect(&it.0)))),
+        Err(Unplayable::Rejected(codes)) => Some(Err(codes)),
+        Err(Unplayable::Unsuitable) => None,
+    };
+    let wanted = outline(probe);
     let mut leap = without_idle_parts(probe, is_suspect);
-    if fault.symptom.starts_with("rejected") {
+    if is_rejection {
         leap.script.clear();
     }
     let mut best = if leap != *probe && fails(&leap) { leap } else { probe.clone() };
@@ -48,7 +57,7 @@ pub(in crate::fuzz) fn probe(
                     let edit = edit_between(&best, smaller);
                     !budget.is_spent()
                         && !failed.contains(&edit)
-                        && errors(smaller) == wanted
+                        && outline(smaller) == wanted
                         && (fails(smaller) || !failed.insert(edit))
                 });
                 let Some(found) = found else { break };
@@ -58,15 +67,6 @@ pub(in crate::fuzz) fn probe(
         if best == before {
             return best;
         }
-    }
-}
-
-/// The compiler's errors, or `None` for a probe that cannot be run at all.
-fn errors(probe: &Probe) -> Option<Vec<&'static str>> {
-    match probe.rehearse() {
-        Ok(_) => Some(vec![]),
-        Err(Unplayable::Rejected(codes)) => Some(codes),
-        Err(Unplayable::Unsuitable) => None,
     }
 }
 
