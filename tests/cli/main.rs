@@ -2,6 +2,7 @@
 
 mod adapters;
 mod bad_input;
+mod campaigns;
 mod conform_reports;
 mod conforming;
 mod cut_files;

@@ -107,6 +107,7 @@ pub struct Expectation {
     pub terminal: Option<Json>,
     pub facts: Option<BTreeMap<String, Vec<Json>>>,
     pub effects: Option<BTreeMap<String, u64>>,
+    pub requests: Option<Vec<Json>>,
 }
 
 /// An expected `null` is an expectation, unlike an absent key.

@@ -82,6 +82,11 @@ pub fn observe(case: &Case, whip: &mut dyn Whip) -> Result<Observation, String> 
     }
     for effect in &list(whip, "effects", id)? {
         ending.add_effect(text(&effect["kind"]), text(&effect["status"]));
+        ending.requests.push(super::request(
+            text(&effect["kind"]),
+            &effect["target"],
+            &effect["input"],
+        ));
     }
     Ok(Observation::Ran(ending))
 }

@@ -19,7 +19,7 @@ pub use case::{Case, Description, Level, embedded};
 pub use catalog::{Body, Entry, Tier, export};
 pub use command_line::{Output, Whip};
 pub use known::KnownFailures;
-pub(crate) use observation::canonical;
+pub(crate) use observation::{canonical, request};
 pub use parallel::in_parallel;
 pub use process::{Binary, Process, SEARCH_PATH};
 pub use schedule::Standing;

@@ -25,6 +25,7 @@ pub struct Ending {
     pub terminal: Json,
     facts: BTreeMap<String, Vec<Json>>,
     effects: BTreeMap<String, u64>,
+    pub requests: Vec<Json>,
 }
 
 impl Ending {
@@ -48,6 +49,11 @@ impl Ending {
             ("terminal", expect.terminal.clone(), self.terminal.clone()),
             ("facts", facts, json!(unordered(&self.facts))),
             ("effects", expect.effects.as_ref().map(|it| json!(it)), json!(self.effects)),
+            (
+                "requests",
+                expect.requests.as_ref().map(|it| json!(sorted(it))),
+                json!(sorted(&self.requests)),
+            ),
         ] {
             if let Some(wanted) = wanted {
                 (expected[key], seen[key]) = (canonical(&wanted), canonical(&got));
@@ -96,7 +102,12 @@ impl Observation {
                 same("terminal", expect.terminal.as_ref(), &seen.terminal)?;
                 let facts = expect.facts.as_ref().map(unordered);
                 same("facts", facts.as_ref(), &unordered(&seen.facts))?;
-                same("effects", expect.effects.as_ref(), &seen.effects)
+                same("effects", expect.effects.as_ref(), &seen.effects)?;
+                same(
+                    "requests",
+                    expect.requests.as_deref().map(sorted).as_ref(),
+                    &sorted(&seen.requests),
+                )
             }
         }
     }
@@ -113,12 +124,24 @@ fn same<T: Serialize>(what: &str, expected: Option<&T>, seen: &T) -> Result<(), 
 }
 
 fn unordered(facts: &BTreeMap<String, Vec<Json>>) -> BTreeMap<&String, Vec<Json>> {
-    let sorted = |rows: &Vec<Json>| {
-        let mut rows: Vec<Json> = rows.iter().map(canonical).collect();
-        rows.sort_by_cached_key(Json::to_string);
-        rows
-    };
     facts.iter().filter(|(_, rows)| !rows.is_empty()).map(|(k, rows)| (k, sorted(rows))).collect()
+}
+
+fn sorted(rows: &[Json]) -> Vec<Json> {
+    let mut rows: Vec<Json> = rows.iter().map(canonical).collect();
+    rows.sort_by_cached_key(Json::to_string);
+    rows
+}
+
+/// Of an effect's input, only a turn's prompt and a named coercion's arguments are specified.
+pub fn request(kind: &str, target: &Json, input: &Json) -> Json {
+    canonical(&match kind {
+        "agent.tell" => json!({"kind": kind, "target": target, "prompt": input["prompt"]}),
+        _ if input["function_name"] != "decide" && input["arguments"].get("arg0").is_some() => {
+            json!({"kind": kind, "arguments": input["arguments"]})
+        }
+        _ => json!({"kind": kind}),
+    })
 }
 
 /// A null field is an absent field, and 2.0 is 2.
@@ -165,6 +188,7 @@ mod tests {
             (json!({"terminal": null}), "terminal"),
             (json!({"facts": {"Num": [{"n": 1}]}}), "facts"),
             (json!({"effects": {}}), "effects"),
+            (json!({"requests": [{"kind": "agent.tell"}]}), "requests"),
         ] {
             assert!(verdict(expect).unwrap_err().contains(problem), "{problem}");
         }

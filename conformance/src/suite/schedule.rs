@@ -66,6 +66,8 @@ pub fn observe(case: &Case, new_kernel: NewKernel) -> Result<Observation, String
     }
     for effect in &state.effects {
         ending.add_effect(&effect.request.kind, effect.status.name());
+        let whip_core::state::Requested { kind, target, input, .. } = &effect.request;
+        ending.requests.push(super::request(kind, &serde_json::json!(target), &input.to_plain()));
     }
     Ok(Observation::Ran(ending))
 }

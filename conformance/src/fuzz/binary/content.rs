@@ -1,7 +1,7 @@
 //! What a commit does, with no ids, in a form that the oracle and a binary's log both have.
 
 pub(super) use crate::fuzz::expectation::is_declared;
-use crate::suite::canonical;
+use crate::suite::{self, canonical};
 use serde_json::{Value as Json, json};
 use whip_core::ir::Program;
 use whip_core::state::{Effect, Fact, InstanceStatus, Snapshot};
@@ -122,19 +122,8 @@ pub(super) fn declared_facts(state: &Snapshot) -> Vec<Json> {
     state.facts.iter().filter(|it| is_declared(&it.name)).map(content).collect()
 }
 
-/// Of an effect's input, only a turn's prompt and a named coercion's arguments are specified.
-pub(super) fn effect(kind: &str, target: &Json, input: &Json) -> Json {
-    canonical(&match kind {
-        "agent.tell" => json!({"kind": kind, "target": target, "prompt": input["prompt"]}),
-        _ if input["function_name"] != "decide" && input["arguments"].get("arg0").is_some() => {
-            json!({"kind": kind, "arguments": input["arguments"]})
-        }
-        _ => json!({"kind": kind}),
-    })
-}
-
 pub(super) fn requested_by(Effect { request, .. }: &Effect) -> Json {
-    effect(&request.kind, &json!(request.target), &request.input.to_plain())
+    suite::request(&request.kind, &json!(request.target), &request.input.to_plain())
 }
 
 pub(super) fn terminal(name: &str, payload: &Json) -> Json {

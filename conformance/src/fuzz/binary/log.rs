@@ -111,7 +111,7 @@ fn commit<'a>(
         seen.change.recorded.extend(content::is_declared(name).then_some(fact));
     }
     for it in items_of(payload, "effects")? {
-        let effect = content::effect(text_of(it, "kind")?, &it["target"], &it["input"]);
+        let effect = crate::suite::request(text_of(it, "kind")?, &it["target"], &it["input"]);
         seen.effects.push((text_of(it, "effect_id")?.into(), effect.clone()));
         seen.change.requested.push(effect);
     }

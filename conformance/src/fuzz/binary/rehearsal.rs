@@ -151,6 +151,10 @@ impl Stage {
         }
         let mut ending = expectation::ending(&state);
         ending["effects"] = json!(effects);
+        let listed = content::listed(&self.program, &state.effects);
+        let mut requests: Vec<_> = listed.map(content::requested_by).collect();
+        requests.sort_by_cached_key(Json::to_string);
+        ending["requests"] = json!(requests);
         ending
     }
 }
