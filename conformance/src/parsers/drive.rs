@@ -11,8 +11,14 @@ use whip_core::state::{Outcome, Settled};
 use whip_core::value::Value;
 use whip_runtime::providers::sample;
 
+/// The oracle tries every tuple, so its time is exponential in the patterns of a rule.
+const MOST_PATTERNS: usize = 5;
+
 /// Any command may be refused, but the kernels must agree, and must read their own log and export.
 pub fn on_both_kernels(program: Program, dice: &mut Dice) {
+    if program.rules.iter().any(|rule| rule.patterns.len() > MOST_PATTERNS) {
+        return;
+    }
     let program = Arc::new(program);
     let value = |ty: &Type| sample(&program, ty, None).unwrap_or_default();
     let (mut kernel, mut log) = (Lockstep::new(program.clone()), Vec::<Event>::new());
