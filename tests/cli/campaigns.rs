@@ -153,6 +153,8 @@ fn shards_divide_the_cases_and_a_corpus_is_replayed() {
     let (odd, even) = (fired("1/2"), fired("2/2"));
     assert_eq!((odd[0], even[0], odd[1] + even[1]), (3, 2, fired("1/1")[1]));
 
+    std::fs::create_dir(folder.path("kept")).unwrap();
+    folder.write("kept/.gitkeep", "");
     let corpus = || hunt(&folder, &["--cases", "3", "--corpus", "kept"]).json()["corpus"].clone();
     let added = corpus()["added"].clone();
     assert!(added.as_u64() > Some(0));

@@ -95,8 +95,8 @@ fn commit<'a>(
     payload: &'a Json,
     facts: &mut BTreeMap<&'a str, Json>,
 ) -> Result<SeenCommit, String> {
-    let mut seen = SeenCommit::default();
-    seen.rule = Some(text_of(payload, "rule")?.into());
+    let rule = Some(text_of(payload, "rule")?.into());
+    let mut seen = SeenCommit { rule, ..SeenCommit::default() };
     for bound in items_of(&payload["context"], "bindings")? {
         seen.matched.push((text_of(bound, "name")?.into(), bound["value"].clone()));
     }

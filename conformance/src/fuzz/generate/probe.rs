@@ -60,6 +60,7 @@ fn draft_of(mut plan: Plan, wants_effects: bool, mut dice: Dice) -> Option<Probe
         return None;
     }
     let probe = shrink::without_idle_parts(&probe, |_| true);
+    probe.rehearse().ok()?;
     if dice.chance(12) { spoiled(probe, dice) } else { Some(probe) }
 }
 

@@ -152,7 +152,9 @@ pub(super) fn closing(mut writer: Writer) -> Rule {
     let class = writer.dice.below(writer.world.classes.len());
     let mut scope = Scope::new(Context::Body);
     scope.bind(writer.world, "a", &Type::Class(class));
-    let (name, crowd) = (CLASSES[class], 3 + writer.dice.below(5));
+    let crowds: &[usize] =
+        if writer.world.features.is_for_command_line() { &[0, 1, 2] } else { &[3, 4, 5, 6, 7] };
+    let (name, crowd) = (CLASSES[class], writer.dice.pick(crowds));
     let terminal = writer.terminal(&scope);
     let text =
         format!("  when {name} as a where count({name}) > {crowd}\n=> {}", block(&[terminal]));

@@ -51,8 +51,10 @@ const OF_WORDS: &[(&str, &[&str])] = &[
     ("where", &["where"]),
 ];
 
+type IsIn = fn(&str) -> bool;
+
 /// Those that take more than a word to see.
-const OF_SHAPES: &[(&str, fn(&str) -> bool)] = &[
+const OF_SHAPES: &[(&str, IsIn)] = &[
     ("huge-number", |source| {
         source.split(|it: char| !it.is_ascii_digit()).any(|digits| digits.len() > 15)
     }),

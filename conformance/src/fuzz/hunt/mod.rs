@@ -59,8 +59,10 @@ impl Hunt {
         let bag = Mutex::new(Bag::new(self.seed, &self.mutes));
         let running = Running { hunt: self, target, bag, began: Instant::now(), progress };
         let kept = self.corpus.as_deref().map_or(Ok(vec![]), programs_in)?;
-        running.share(kept.len() as u64, |number| running.replay(&kept[number as usize - 1]))?;
-        running.share(self.cases, |number| running.explore(number))?;
+        running.share(kept.len() as u64, (1, 1), |number| {
+            running.replay(&kept[number as usize - 1])
+        })?;
+        running.share(self.cases, self.shard, |number| running.explore(number))?;
         Ok(running.bag.into_inner().expect("a panic has ended the hunt before this"))
     }
 }
@@ -70,13 +72,14 @@ impl<T: Target> Running<'_, T> {
         self.bag.lock().expect("no job has panicked")
     }
 
-    /// Does the job for this shard's numbers up to `last`, until time is up or one fails.
+    /// Does the job for a shard's numbers up to `last`, until time is up or one fails.
     fn share(
         &self,
         last: u64,
+        (shard, shards): (u64, u64),
         job: impl Fn(u64) -> Result<(), String> + Sync,
     ) -> Result<(), String> {
-        let Hunt { shard: (shard, shards), time, jobs, .. } = *self.hunt;
+        let Hunt { time, jobs, .. } = *self.hunt;
         let (taken, failed) = (AtomicU64::new(0), AtomicBool::new(false));
         let next = || {
             let number = taken.fetch_add(1, Relaxed).checked_mul(shards)?.checked_add(shard)?;
@@ -220,7 +223,8 @@ fn failure(verb: &str, path: &Path, error: std::io::Error) -> String {
 /// The first program of each case in a corpus, which is made if it is not there.
 fn programs_in(corpus: &Path) -> Result<Vec<PathBuf>, String> {
     let entries = fs::create_dir_all(corpus).and_then(|()| corpus.read_dir());
-    if entries.map_err(|error| failure("open", corpus, error))?.next().is_none() {
+    let mut entries = entries.map_err(|error| failure("open", corpus, error))?.flatten();
+    if entries.all(|entry| entry.file_name().to_string_lossy().starts_with('.')) {
         return Ok(vec![]);
     }
     let path = |bundle: &Bundle| corpus.join(format!("{}.whip", bundle.name));

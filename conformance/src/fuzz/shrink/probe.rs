@@ -109,7 +109,8 @@ pub(in crate::fuzz) fn without_idle_parts(probe: &Probe, matters: impl Fn(&str) 
     probe
 }
 
-/// A step after something that moved stays, to show that the binary does nothing either.
+/// A step after something that moved stays, and so does a pass on a held instance, to show that
+/// the binary does nothing either.
 fn drop_idle_actions(probe: &mut Probe) {
     let Ok(rehearsal) = probe.rehearse() else { return };
     let (mut script, mut is_stirred) = (vec![], true);
@@ -117,7 +118,9 @@ fn drop_idle_actions(probe: &mut Probe) {
     for (at, action) in probe.script.iter().enumerate() {
         let is_kept = match action {
             Action::Step => std::mem::take(&mut is_stirred) || rehearsal.moved[at],
-            Action::Worker(_) => rehearsal.moved[at],
+            Action::Worker(_) => {
+                rehearsal.moved[at] || matches!(script.last(), Some(Action::Pause | Action::Cancel))
+            }
             Action::Sleep => rehearsal.moved.get(at + 1) == Some(&true),
             Action::Signal { .. } => has_signals,
             _ => true,
