@@ -97,7 +97,8 @@ impl Probe {
         let [bundle] = <[Bundle; 1]>::try_from(Bundle::read(path)?)
             .map_err(|_| at("name one case, not a folder of them".into()))?;
         let Case { source, description, .. } = Case::try_from(bundle)?;
-        if !description.start_only && description.expect.error.is_none() {
+        let only_checks = description.expect.error.is_some() || description.expect.check.is_some();
+        if !description.start_only && !only_checks {
             return Err(at("this is not a case of `whip fuzz --whip`".into()));
         }
         let action = |words: &Vec<String>| {
