@@ -2,6 +2,7 @@
 
 use crate::command::{Command, Refusal, Reply};
 use crate::event::{Commit, Event};
+use crate::profile::Profile;
 use crate::state::{Effect, InstanceStatus, Snapshot};
 
 /// One instance of one program. A kernel does no I/O, and its state is a fold of its events.
@@ -23,6 +24,10 @@ pub trait Kernel {
 
     /// Replaces the whole state. After an error the kernel must not be used.
     fn import(&mut self, snapshot: &Snapshot) -> Result<(), Inconsistent>;
+
+    /// From now on, adds what each rule costs to the profile, if this kernel can tell.
+    #[doc(hidden)]
+    fn profile_into(&mut self, _profile: &Profile) {}
 }
 
 /// Where events go.

@@ -22,6 +22,8 @@ pub mod keys;
 #[doc(hidden)]
 pub mod limits;
 #[doc(hidden)]
+pub mod profile;
+#[doc(hidden)]
 pub mod scenario;
 #[doc(hidden)]
 pub mod semantic_rule;

@@ -2,6 +2,7 @@
 
 use crate::history::Epoch;
 use crate::store::{Lookup, TallyId};
+use crate::value::word::Word;
 use std::sync::Arc;
 use whip_core::Text;
 use whip_core::ir::{ArithmeticOp, BlockId, CompareOp, Field, Site, Type};
@@ -12,7 +13,11 @@ pub(crate) type Variable = usize;
 
 /// The other variants are those of [`whip_core::ir::Expr`].
 #[derive(Clone, Debug)]
+// A tag of its own is quicker to match on than one that is folded into a `Value`.
+#[repr(u8)]
 pub(crate) enum Node {
+    /// A constant, unless it is an array or object.
+    Scalar(Word),
     Constant(Value),
     Cell {
         variable: Variable,

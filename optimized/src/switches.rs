@@ -31,4 +31,4 @@ macro_rules! switches {
     };
 }
 
-switches! { filters dispatch hash_joins range_joins resume tallies keyed_wakes }
+switches! { filters dispatch hash_joins range_joins resume tallies keyed_wakes ceilings direct_records }

@@ -1,15 +1,12 @@
 //! Compiles a rule's statements, block by block.
 
 use super::expression::Variables;
-use super::{Compiler, Part};
+use super::{Compiler, Part, Record};
 use crate::matcher::Rank;
 use crate::node::{Node, Scan};
-use crate::store::RelationId;
-use hashbrown::HashMap;
 use std::collections::BTreeSet;
-use std::sync::Arc;
 use whip_core::Text;
-use whip_core::ir::{self, BODY, BlockId, Ending, Field, Predicate, Source, Target, Trigger, Type};
+use whip_core::ir::{self, BODY, BlockId, Ending, Predicate, Target, Trigger, Type};
 use whip_core::state::Settled;
 
 #[derive(Default)]
@@ -55,6 +52,7 @@ pub(crate) struct Site {
     pub scopes: Vec<BlockId>,
 }
 
+#[repr(u8)]
 pub(crate) enum Statement {
     Record(Record),
     Consume(usize),
@@ -64,18 +62,6 @@ pub(crate) enum Statement {
     Arm(BlockId),
     Branch(Vec<(Node, Vec<Statement>)>),
     Terminal { ending: Ending, name: Text, payload: Node, contract: Box<Type> },
-}
-
-pub(crate) struct Record {
-    pub relation: RelationId,
-    /// The fields of the class.
-    pub declared: Arc<[Field]>,
-    /// Whether the relation's columns begin with `declared`, so that the row is built in place.
-    pub is_in_place: bool,
-    /// The cells to build it in.
-    pub width: usize,
-    /// The given fields in the order of evaluation, each with its position in `declared`.
-    pub given: Vec<(usize, Node)>,
 }
 
 impl Body {
@@ -183,24 +169,6 @@ impl Compiler<'_> {
             }
         };
         statements.iter().map(compile).collect()
-    }
-
-    fn record(
-        &mut self,
-        class: &Text,
-        fields: &[(Text, ir::Expr)],
-        variables: &mut Variables,
-    ) -> Record {
-        let relation = self.relation(&Source::Facts(class.clone()));
-        let declared: Arc<[Field]> = self.program.classes[class].fields[..].into();
-        let columns = self.world.relations[relation].columns.as_ref();
-        let columns =
-            columns.filter(|all| all.iter().zip(&*declared).all(|(a, b)| a.name == b.name));
-        let (is_in_place, width) = (columns.is_some(), columns.unwrap_or(&declared).len());
-        let positions: HashMap<_, _> = declared.iter().map(|field| &field.name).zip(0..).collect();
-        let given =
-            fields.iter().map(|(name, value)| (positions[name], self.node(value, variables)));
-        Record { relation, given: given.collect(), declared: declared.clone(), is_in_place, width }
     }
 
     fn site(&mut self, request: &ir::Request, block: BlockId, variables: &mut Variables) -> Site {

@@ -3,8 +3,9 @@
 use super::Compiler;
 use super::analysis::{Reads, conjuncts, sides};
 use crate::evaluate::Scope;
-use crate::node::{Link, Node, Query, Scan, Variable};
+use crate::node::{Link, Node, Query, Scan, Variable, signature};
 use crate::store::{Interest, Lookup, RelationId};
+use crate::value::word::Word;
 use whip_core::ir::{self, CompareOp, Expr};
 use whip_core::value::Value;
 
@@ -51,7 +52,7 @@ impl Compiler<'_> {
     /// What is made of constants alone becomes one: source spells -1 as `0 - 1`.
     pub(super) fn node(&mut self, expr: &Expr, variables: &mut Variables) -> Node {
         let node = self.translate(expr, variables);
-        let is_constant = |node: &Node| matches!(node, Node::Constant(_));
+        let is_constant = |node: &Node| matches!(node, Node::Scalar(_) | Node::Constant(_));
         let is_foldable = match &node {
             Node::Arithmetic(_, operands) => operands.iter().all(is_constant),
             Node::Array(items) => items.iter().all(is_constant),
@@ -60,7 +61,19 @@ impl Compiler<'_> {
             _ => false,
         };
         let folded = is_foldable.then(|| Scope::new(self.world, &[]).owned(&node).ok()).flatten();
-        folded.map_or(node, Node::Constant)
+        folded.map_or(node, |value| self.constant(value))
+    }
+
+    /// Scalars that are spelled alike share a word, so that comparing them is comparing two numbers.
+    fn constant(&mut self, value: Value) -> Node {
+        let pool = &mut self.world.arena.pool;
+        match value {
+            Value::Array(_) | Value::Object(_) => Node::Constant(value),
+            Value::Int(_) => Node::Scalar(pool.add(value)),
+            _ => Node::Scalar(
+                *self.scalars.entry(signature(&value)).or_insert_with(|| pool.add(value)),
+            ),
+        }
     }
 
     fn translate(&mut self, expr: &Expr, variables: &mut Variables) -> Node {
@@ -75,7 +88,7 @@ impl Compiler<'_> {
         }
         let mut node = |expr: &Expr| self.node(expr, variables);
         match expr {
-            Expr::Constant(value) => Node::Constant(value.clone()),
+            Expr::Constant(value) => self.constant(value.clone()),
             Expr::Fact(_) | Expr::Row(_) => unreachable!("a row is an access to itself"),
             Expr::Outcome(block) => Node::Outcome(*block),
             Expr::Effect(sites) => Node::Effect(sites[..].into()),
@@ -112,7 +125,7 @@ impl Compiler<'_> {
         self.world.relations[relation].columns.as_ref()?;
         Some(match self.column_ids.get(&(relation, name.clone())) {
             Some(&column) => Node::Cell { variable, column },
-            None => Node::Constant(Value::Null),
+            None => Node::Scalar(Word::NULL),
         })
     }
 

@@ -37,7 +37,7 @@ impl Compiler<'_> {
         for (column, field) in columns.iter().flat_map(|columns| columns.iter()).enumerate() {
             self.column_ids.insert((id, field.name.clone()), column);
         }
-        self.world.relations.push(Relation::new(name.clone(), columns));
+        self.world.relations.push(Relation::new(name.clone(), columns, self.world.switches));
         self.world.to_memories.push(Dispatch::default());
         self.world.to_tallies.push(Dispatch::default());
         self.relation_ids.insert(source.clone(), id);

@@ -6,16 +6,19 @@ mod body;
 mod expression;
 mod guards;
 mod layout;
+mod record;
 mod triggers;
 
-pub(crate) use body::{Body, Record, Site, Statement};
+pub(crate) use body::{Body, Site, Statement};
 pub(crate) use guards::{Guard, Guards};
+pub(crate) use record::{Column, Record};
 pub(crate) use triggers::Part;
 
 use crate::history::{Epoch, heir, rule_in};
 use crate::node::{Node, signature};
 use crate::store::{Interest, Memory, MemoryId, RelationId, Tally, TallyId, World};
-use crate::value::compare::hash;
+use crate::value::hash::mix;
+use crate::value::word::Word;
 use expression::Variables;
 use hashbrown::{HashMap, HashSet};
 use std::collections::BTreeSet;
@@ -95,6 +98,7 @@ pub(crate) fn compile(world: &mut World, revisions: &[Revision], firings: &[Firi
         column_ids: HashMap::new(),
         memory_ids: HashMap::new(),
         tally_ids: HashMap::new(),
+        scalars: HashMap::new(),
     };
     for name in programs.iter().flat_map(|each| each.classes.keys()).chain(&outcome_names) {
         compiler.relation(&Source::Facts(name.clone()));
@@ -137,6 +141,7 @@ struct Compiler<'a> {
     column_ids: HashMap<(RelationId, Text), usize>,
     memory_ids: HashMap<String, MemoryId>,
     tally_ids: HashMap<String, TallyId>,
+    scalars: HashMap<String, Word>,
 }
 
 impl Compiler<'_> {
@@ -172,7 +177,7 @@ impl Compiler<'_> {
         *self.memory_ids.entry(signature((relation, &filter))).or_insert_with(|| {
             let id = world.memories.len();
             world.memories.push(Memory::new(relation));
-            world.to_memories[relation].add(filter, id, world.switches.dispatch);
+            world.to_memories[relation].add(filter, id, world.switches.dispatch, &world.arena.pool);
             id
         })
     }
@@ -188,9 +193,9 @@ impl Compiler<'_> {
         let signature = signature((relation, &filter, &key, interest));
         *self.tally_ids.entry(signature).or_insert_with(|| {
             let id = world.tallies.len();
-            let seed = world.switches.keyed_wakes.then(|| hash(0, &Value::Int(id as i64)));
+            let seed = world.switches.keyed_wakes.then(|| mix(0, id as u64));
             world.tallies.push(Tally::new(key, interest, seed));
-            world.to_tallies[relation].add(filter, id, world.switches.dispatch);
+            world.to_tallies[relation].add(filter, id, world.switches.dispatch, &world.arena.pool);
             id
         })
     }

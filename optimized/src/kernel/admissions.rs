@@ -89,7 +89,7 @@ impl Instance {
         self.admissions.withdrawn.remove(&old.id);
         while let Some((rule, mut tuple)) = self.dormant.take_with(old.id) {
             tuple.iter_mut().filter(|place| place.id == old.id).for_each(|place| *place = home.1);
-            if self.is_remembered(&compiled.rules[rule], &tuple) {
+            if self.is_remembered(&tuple) {
                 self.keep_fired(rule, &compiled.rules[rule], &tuple);
             }
         }
@@ -106,10 +106,9 @@ impl Instance {
     }
 
     /// `refract`: whether each of a fired tuple's facts is live or withdrawn.
-    pub(super) fn is_remembered(&self, rule: &Rule, tuple: &Tuple) -> bool {
-        rule.guards.patterns.iter().zip(tuple).all(|(pattern, place)| {
-            self.world.relations[pattern.relation].is_live(*place)
-                || self.admissions.withdrawn.contains_key(&place.id)
+    pub(super) fn is_remembered(&self, tuple: &Tuple) -> bool {
+        tuple.iter().all(|place| {
+            self.world.arena.is_live(*place) || self.admissions.withdrawn.contains_key(&place.id)
         })
     }
 
@@ -120,7 +119,7 @@ impl Instance {
         key: &Text,
     ) -> Result<Option<FactId>, Refusal> {
         self.require_unfinished()?;
-        let is_live = |(relation, place): &Home| self.world.relations[*relation].is_live(*place);
+        let is_live = |(_, place): &Home| self.world.arena.is_live(*place);
         let Some((relation, place)) = self.admissions.by_key.get(key).copied().filter(is_live)
         else {
             return Ok(None);
@@ -131,8 +130,7 @@ impl Instance {
                 self.dormant.insert(rule, &tuple);
             }
         }
-        let facts = &self.world.relations[relation];
-        self.admissions.withdrawn.insert(place.id, facts.to_fact(place.id, facts.row(place.slot)));
+        self.admissions.withdrawn.insert(place.id, self.world.fact(relation, place));
         self.world.remove(relation, place.slot, &mut self.matcher);
         Ok(Some(place.id))
     }

@@ -150,9 +150,9 @@ impl Instance {
             let status = effect.status.name().into();
             // In the order of `EFFECT_COLUMNS`.
             let cells = [Some(kind.clone()), Some(status), effect.request.target.clone(), profile];
-            let mut cells = cells.map(|cell| cell.map_or(Value::Null, Value::String));
+            let cells = cells.map(|cell| cell.map_or(Value::Null, Value::String));
             effects.last_row += 1;
-            let new = world.insert(relation, effects.last_row, &mut cells, matcher);
+            let new = world.insert(relation, effects.last_row, cells, matcher);
             if let Some(old) = row.replace(new) {
                 world.remove(relation, old, matcher);
             }

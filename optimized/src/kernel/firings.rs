@@ -4,6 +4,7 @@ use super::Instance;
 use super::step::Run;
 use crate::compile::{Compiled, RuleId};
 use crate::matcher::{Move, Tuple};
+use crate::store::Place;
 use hashbrown::HashMap;
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
@@ -13,7 +14,6 @@ use whip_core::ir::{BODY, BlockId, Site};
 use whip_core::state::{
     Effect, EffectId, EffectStatus, FiringId, InstanceStatus, Outcome, Requested,
 };
-use whip_core::value::Value;
 
 #[derive(Default)]
 pub(super) struct Firings {
@@ -34,7 +34,7 @@ pub(super) struct Firing {
     pub heir: RuleId,
     pub tuple: Tuple,
     /// Copies of the tuple's rows, which outlive the facts.
-    pub rows: Vec<Vec<Value>>,
+    pub rows: Tuple,
     pub armed: BTreeSet<BlockId>,
     pub observed: Vec<(BlockId, Outcome)>,
     pub effects: BTreeMap<Site, EffectId>,
@@ -45,7 +45,7 @@ pub(super) struct Firing {
 }
 
 impl Firing {
-    pub(super) fn new(rule: RuleId, heir: RuleId, tuple: Tuple, rows: Vec<Vec<Value>>) -> Self {
+    pub(super) fn new(rule: RuleId, heir: RuleId, tuple: Tuple, rows: Tuple) -> Self {
         Self {
             rule,
             heir,
@@ -99,17 +99,19 @@ impl Instance {
         &mut self,
         compiled: &Compiled,
         run: Run,
-        tuple: &Tuple,
+        tuple: &[Place],
         requests: &[Requested],
         armed: &[BlockId],
     ) {
         if run.block == BODY {
             let facts = run.rule.guards.patterns.iter().zip(tuple);
-            let rows =
-                facts.map(|(p, place)| self.world.relations[p.relation].row(place.slot).to_vec());
+            let rows = facts.map(|(pattern, place)| {
+                let width = self.world.relations[pattern.relation].width;
+                Place::at(place.id, self.world.arena.copy(place.slot, width))
+            });
             self.firings.by_id.insert(
                 run.firing,
-                Firing::new(run.rule_id, run.rule.heir, tuple.clone(), rows.collect()),
+                Firing::new(run.rule_id, run.rule.heir, tuple.into(), rows.collect()),
             );
         } else {
             let seen = self.awaited(&run.rule.body, run.firing, run.block).map(Cow::into_owned);

@@ -9,7 +9,6 @@ use crate::evaluate::Scope;
 use crate::history::History;
 use crate::matcher::Matcher;
 use crate::store::{Place, RelationId, World};
-use crate::value::compare::{Digest, hash_row};
 use crate::value::fit::fit;
 use whip_core::Text;
 use whip_core::command::Refusal;
@@ -74,10 +73,12 @@ impl Instance {
             let Type::Class(class) = &contract.ty else { continue };
             let Some(relation) = compiled.facts_named(class) else { continue };
             let value = input.field(&contract.name);
-            let mut row = self.world.relations[relation].to_row(value);
-            let (id, digest) = (self.last_fact + 1, Digest::new(hash_row(&row)));
-            if self.world.insert_new(relation, id, (&mut row, digest), &mut self.matcher).is_some()
-            {
+            let row = self.world.relations[relation].to_row(value);
+            let (id, matcher) = (self.last_fact + 1, &mut self.matcher);
+            let slot = self
+                .world
+                .with_words(row, |world, row| world.insert_new(relation, id, row, matcher));
+            if slot.is_some() {
                 self.last_fact = id;
                 let fact = Fact { id, name: class.clone(), value: value.clone() };
                 sink.event(Event::Derived { fact, origin: Origin::Input(contract.name.clone()) });
@@ -103,8 +104,8 @@ impl Instance {
 
     /// Adds a fact, even if equal content is live.
     pub(super) fn add_fact(&mut self, relation: RelationId, fact: &Fact) -> Home {
-        let mut row = self.world.relations[relation].to_row(&fact.value);
-        let slot = self.world.insert(relation, fact.id, &mut row, &mut self.matcher);
+        let row = self.world.relations[relation].to_row(&fact.value);
+        let slot = self.world.insert(relation, fact.id, row, &mut self.matcher);
         self.last_fact = fact.id;
         (relation, Place::at(fact.id, slot))
     }

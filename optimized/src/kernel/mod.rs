@@ -11,6 +11,7 @@ mod instance;
 mod lifecycle;
 mod outcome;
 mod recall;
+mod records;
 mod replay;
 mod revision;
 mod settlement;

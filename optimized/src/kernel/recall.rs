@@ -5,7 +5,7 @@ use super::effects::Effects;
 use super::firings::Firing;
 use super::outcome::as_seen;
 use crate::compile::{Body, Compiled};
-use crate::evaluate::{Past, Rows, Scope};
+use crate::evaluate::{Past, Scope};
 use whip_core::ir::{BODY, BlockId, Site};
 use whip_core::state::{EffectId, EffectStatus, FiringId, Outcome};
 use whip_core::value::Value;
@@ -51,21 +51,17 @@ impl Instance {
         let outcomes = own.map(|outcome| (block, outcome)).into_iter().chain(observed);
         let outcomes = outcomes.map(|(at, outcome)| (at, as_seen(outcome))).collect();
         let recall = Recall { outcomes, firing, effects: &self.effects };
-        let rows: Rows = firing.rows.iter().map(Vec::as_slice).collect();
-        read(Scope::new(&self.world, &rows).with_past(&recall))
+        read(Scope::new(&self.world, &firing.rows).with_past(&recall))
     }
 
     /// `select`.
     pub(super) fn select(&self, compiled: &Compiled, id: EffectId) -> Vec<Value> {
         let site = self.site_of(compiled, id);
         let Some(scan) = &site.rows else { return vec![] };
-        let relation = self.world.relation_of(scan.lookup.memory);
+        let relation = self.world.memories[scan.lookup.memory].relation;
         let place = (self.effects[id].firing, site.block);
         self.read_in(&self.rule_of(compiled, id).body, place, None, |scope| {
-            scope
-                .scan(scan)
-                .map(|row| relation.to_fact(row.id, relation.row(row.slot)).value)
-                .collect()
+            scope.scan(scan).map(|row| self.world.fact(relation, row).value).collect()
         })
     }
 }

@@ -205,9 +205,9 @@ impl Instance {
         commit.recorded.iter().try_for_each(|fact| self.replay_fact(compiled, fact).map(drop))?;
         for id in &commit.consumed {
             let relations = run.rule.guards.patterns.iter().map(|pattern| pattern.relation);
-            let matched = relations.zip(&tuple).find(|(relation, place)| {
-                place.id == *id && self.world.relations[*relation].is_live(**place)
-            });
+            let matched = relations
+                .zip(&tuple)
+                .find(|(_, place)| place.id == *id && self.world.arena.is_live(**place));
             let gone = || Inconsistent(format!("firing {} has no live fact {id}", run.firing));
             let (relation, place) = matched.ok_or_else(gone)?;
             self.world.remove(relation, place.slot, &mut self.matcher);

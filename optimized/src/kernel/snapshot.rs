@@ -93,12 +93,12 @@ impl Instance {
         let named =
             compiled.relation_ids.iter().filter(|(each, _)| matches!(each, Source::Facts(_)));
         let mut facts: Vec<_> =
-            named.flat_map(|(_, id)| self.world.relations[*id].facts()).collect();
+            named.flat_map(|(_, id)| self.world.relations[*id].facts(&self.world.arena)).collect();
         facts.sort_unstable_by_key(|fact| fact.id);
 
         let mut fired = vec![];
         for (rule, tuple) in self.dormant.iter().map(|(id, tuple)| (&compiled.rules[id], tuple)) {
-            if self.is_remembered(rule, tuple) {
+            if self.is_remembered(tuple) {
                 let facts = tuple.iter().map(|place| place.id).collect();
                 fired.push(state::Tuple { rule: rule.name.clone(), facts });
             }
@@ -135,10 +135,8 @@ impl Instance {
 
     fn export_firing(&self, compiled: &Compiled, id: FiringId, firing: &Firing) -> state::Firing {
         let rule = &compiled.rules[firing.rule];
-        let matched = rule.guards.patterns.iter().zip(&firing.tuple).zip(&firing.rows);
-        let facts = matched.map(|((pattern, place), row)| {
-            self.world.relations[pattern.relation].to_fact(place.id, row)
-        });
+        let matched = rule.guards.patterns.iter().zip(&firing.rows);
+        let facts = matched.map(|(pattern, row)| self.world.fact(pattern.relation, *row));
         let mut observed = firing.observed.clone();
         observed.sort_by_key(|(block, _)| *block);
         let armed = firing.armed.iter().copied().collect();
@@ -213,12 +211,16 @@ impl Instance {
             firing.facts.len() == patterns.len(),
             "firing {id} needs one fact for each pattern"
         );
-        let (mut tuple, mut rows) = (Tuple::new(), vec![]);
+        let (mut tuple, mut rows) = (Tuple::new(), Tuple::new());
         for (pattern, fact) in patterns.iter().zip(&firing.facts) {
             let is_matched = self.check_fact(compiled, fact)? == pattern.relation;
             ensure!(is_matched, "firing {id} cannot have matched fact {}", fact.id);
             tuple.push(self.world.find(pattern.memory, fact.id).unwrap_or(Place::gone(fact.id)));
-            rows.push(self.world.relations[pattern.relation].to_row(&fact.value));
+            let row = self.world.relations[pattern.relation].to_row(&fact.value);
+            rows.push(Place::at(
+                fact.id,
+                self.world.with_words(row, |world, row| world.arena.keep(row)),
+            ));
         }
         let mut kept = Firing::new(rule_id, rule.heir, tuple, rows);
         kept.observed.clone_from(&firing.observed);

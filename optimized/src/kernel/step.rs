@@ -1,12 +1,12 @@
 //! `step`: makes one move after another, and commits blocks.
 
 use super::Instance;
-use super::draft::{Draft, Drafted, Setting, Settlement};
+use super::draft::{Draft, Setting, Settlement, Spoiled};
 use crate::compile::{Compiled, Rule, RuleId};
-use crate::evaluate::{Rows, Scope};
-use crate::matcher::{Move, Tuple};
-use crate::store::{Place, RelationId, Slot};
-use smallvec::SmallVec;
+use crate::evaluate::Scope;
+use crate::matcher::Move;
+use crate::store::{Place, RelationId};
+use std::ops::Range;
 use whip_core::command::Progress;
 use whip_core::event::{Block, Commit, Event};
 use whip_core::ir::{BODY, BlockId};
@@ -37,11 +37,13 @@ struct Stepper<'a> {
     now: Millis,
     progress: Progress,
     /// The facts of the firing whose block is being run.
-    tuple: Tuple,
+    tuple: Vec<Place>,
     draft: Draft<'a>,
     /// What the commit in hand has changed.
-    recorded: Vec<(RelationId, Slot, FactId)>,
+    recorded: Vec<(RelationId, Place)>,
     consumed: Vec<FactId>,
+    /// Its records of live content, which `keep` what they equal.
+    repeats: Vec<(RelationId, Range<usize>)>,
 }
 
 impl Instance {
@@ -58,10 +60,11 @@ impl Instance {
             sink,
             now,
             progress: Progress { at_rest: true, ..Progress::default() },
-            tuple: Tuple::new(),
+            tuple: vec![],
             draft: Draft::default(),
             recorded: vec![],
             consumed: vec![],
+            repeats: vec![],
         };
         let mut fired = stepper.run(limit);
         let progress = stepper.progress;
@@ -86,18 +89,19 @@ impl<'a> Stepper<'a> {
                 Some(Move::Continue(firing, _, block)) => self.resume(firing, block),
                 Some(Move::Report(effect)) => self.report(effect),
                 None if !matcher.take(rule_id, &rule.guards, world, &mut self.tuple) => {}
-                None if rule.is_table => self.fire(rule_id, rule),
-                None if allowed == 0 => {
+                None if allowed == 0 && !rule.is_table => {
                     matcher.put_back(rule_id, &rule.guards, world, &self.tuple);
                     self.progress.at_rest = false;
                     break;
                 }
                 None => {
-                    allowed -= 1;
-                    if fired_in_step[rule_id] == 0 {
-                        fired.push(rule_id);
+                    if !rule.is_table {
+                        allowed -= 1;
+                        if fired_in_step[rule_id] == 0 {
+                            fired.push(rule_id);
+                        }
+                        fired_in_step[rule_id] += 1;
                     }
-                    fired_in_step[rule_id] += 1;
                     self.fire(rule_id, rule);
                 }
             }
@@ -108,63 +112,64 @@ impl<'a> Stepper<'a> {
     #[inline]
     fn fire(&mut self, rule_id: RuleId, rule: &'a Rule) {
         self.instance.last_firing += 1;
-        self.run_block(Run { rule_id, rule, firing: self.instance.last_firing, block: BODY });
+        let run = Run { rule_id, rule, firing: self.instance.last_firing, block: BODY };
+        let scope = Scope::new(&self.instance.world, &self.tuple);
+        let setting =
+            Setting { rule, scope, tuple: &self.tuple, instance: self.instance, now: self.now };
+        let evaluated = self.draft.evaluate(BODY, &setting);
+        self.conclude(run, evaluated);
         let Instance { matcher, world, .. } = &mut *self.instance;
         matcher.mark_fired(rule_id, &rule.guards, world, &self.tuple);
     }
 
     /// `continue`.
+    #[inline(never)]
     fn resume(&mut self, firing: FiringId, block: BlockId) {
         let kept = &self.instance.firings[firing];
-        self.tuple.clone_from(&kept.tuple);
-        let rule_id = kept.rule;
-        let run = Run { rule_id, rule: &self.compiled.rules[rule_id], firing, block };
+        self.tuple.clear();
+        self.tuple.extend(&kept.tuple);
+        let (rule_id, rule) = (kept.rule, &self.compiled.rules[kept.rule]);
+        let run = Run { rule_id, rule, firing, block };
         if self.instance.confirm(run) {
-            self.run_block(run);
+            let instance = &*self.instance;
+            let own = instance.awaited(&rule.body, firing, block);
+            let evaluated =
+                instance.read_in(&rule.body, (firing, block), own.as_deref(), |scope| {
+                    let setting =
+                        Setting { rule, scope, tuple: &self.tuple, instance, now: self.now };
+                    self.draft.evaluate(block, &setting)
+                });
+            self.conclude(run, evaluated);
         }
     }
 
-    fn run_block(&mut self, run: Run<'a>) {
-        let instance = &*self.instance;
-        let mut evaluate = |scope: Scope| {
-            let (history, last_effect) = (&instance.history, instance.effects.last());
-            let setting = Setting {
-                rule: run.rule,
-                scope,
-                tuple: &self.tuple,
-                history,
-                last_effect,
-                now: self.now,
-            };
-            self.draft.evaluate(run.block, &setting)
-        };
-        let evaluated = if run.block == BODY {
-            let mut rows = Rows::new();
-            for (pattern, place) in run.rule.guards.patterns.iter().zip(&self.tuple) {
-                rows.push(instance.world.relations[pattern.relation].row(place.slot));
-            }
-            evaluate(Scope::new(&instance.world, &rows))
-        } else {
-            let own = instance.awaited(&run.rule.body, run.firing, run.block);
-            instance.read_in(&run.rule.body, (run.firing, run.block), own.as_deref(), evaluate)
-        };
+    #[inline(always)]
+    fn conclude(&mut self, run: Run, evaluated: Result<(), Spoiled>) {
         match evaluated {
-            Ok(()) => self.commit(run),
-            Err(spoiled) => {
-                let (fault, subject) = *spoiled;
-                self.instance.disarm(run);
-                self.sink.event(Event::Discarded { block: run.name(&self.tuple), subject, fault });
+            Ok(()) if run.block == BODY && !self.draft.is_eventful => {
+                self.change_facts(run.rule);
+                self.write_commit(run);
             }
+            Ok(()) => self.commit_eventful(run),
+            Err(spoiled) => self.discard(run, spoiled),
         }
     }
 
-    #[inline]
-    fn commit(&mut self, run: Run) {
+    #[cold]
+    fn discard(&mut self, run: Run, spoiled: Spoiled) {
+        let (fault, subject) = *spoiled;
+        self.instance.disarm(run);
+        self.sink.event(Event::Discarded { block: run.name(&self.tuple), subject, fault });
+    }
+
+    #[inline(never)]
+    fn commit_eventful(&mut self, run: Run) {
         let Draft { requests, armed, .. } = &self.draft;
         let is_tracked = run.block != BODY || !requests.is_empty();
         if is_tracked {
             self.instance.track(self.compiled, run, &self.tuple, requests, armed);
         }
+        self.progress.effects_created += requests.len() as u64;
         self.change_facts(run.rule);
         self.write_commit(run);
         if is_tracked {
@@ -197,49 +202,53 @@ impl<'a> Stepper<'a> {
     }
 
     /// `record` and `consume`. Records come first, since they are judged by what was live before.
-    #[inline]
+    #[inline(always)]
     fn change_facts(&mut self, rule: &Rule) {
         let Instance { world, matcher, last_fact, .. } = &mut *self.instance;
-        let Draft { cells, records, consumes, .. } = &mut self.draft;
+        let Draft { records, consumes, .. } = &mut self.draft;
         self.recorded.clear();
         self.consumed.clear();
-        // The records of live content, which `keep` what they equal.
-        let mut repeats = SmallVec::<[&Drafted; 4]>::new();
-        for record in &*records {
-            let content = (&mut cells[record.cells.clone()], record.digest);
-            match world.insert_new(record.relation, *last_fact + 1, content, matcher) {
+        self.repeats.clear();
+        records.add_to(&mut world.arena.pool);
+        for (relation, cells) in &records.rows {
+            let row = &records.words[cells.clone()];
+            match world.insert_new(*relation, *last_fact + 1, row, matcher) {
                 Some(slot) => {
                     *last_fact += 1;
-                    self.recorded.push((record.relation, slot, *last_fact));
+                    self.recorded.push((*relation, Place::at(*last_fact, slot)));
                 }
                 None if consumes.is_empty() => {}
-                None => repeats.push(record),
+                None => self.repeats.push((*relation, cells.clone())),
             }
         }
+        // Before any fact goes, since a record may have words that only that fact holds.
+        for (relation, cells) in &self.repeats {
+            let (arena, row) = (&world.arena, &records.words[cells.clone()]);
+            consumes.retain(|&pattern| {
+                let place = self.tuple[pattern];
+                let is_kept = rule.guards.patterns[pattern].relation == *relation
+                    && arena.is_live(place)
+                    && arena.pool.equal_rows(arena.row(place.slot, row.len()), row);
+                !is_kept
+            });
+        }
+        records.release_from(&mut world.arena.pool);
         for &pattern in &*consumes {
-            let (relation, place) = (rule.guards.patterns[pattern].relation, self.tuple[pattern]);
-            let facts = &world.relations[relation];
-            let keeps = |record: &&Drafted| {
-                record.relation == relation
-                    && facts.has_content(place.slot, &cells[record.cells.clone()], record.digest)
-            };
-            if facts.is_live(place) && !repeats.iter().any(keeps) {
-                world.remove(relation, place.slot, matcher);
+            let place = self.tuple[pattern];
+            if world.arena.is_live(place) {
+                world.remove(rule.guards.patterns[pattern].relation, place.slot, matcher);
                 self.consumed.push(place.id);
             }
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn write_commit(&mut self, run: Run) {
         self.progress.commits += 1;
         self.progress.facts_created += self.recorded.len() as u64;
         self.progress.facts_consumed += self.consumed.len() as u64;
-        self.progress.effects_created += self.draft.requests.len() as u64;
-        let fact = |&(relation, slot, id): &(RelationId, Slot, FactId)| {
-            let relation = &self.instance.world.relations[relation];
-            relation.to_fact(id, relation.row(slot))
-        };
+        let fact =
+            |&(relation, place): &(RelationId, Place)| self.instance.world.fact(relation, place);
         let build = || Commit {
             block: run.name(&self.tuple),
             recorded: self.recorded.iter().map(fact).collect(),
@@ -256,6 +265,7 @@ impl<'a> Stepper<'a> {
     }
 
     /// `auto-fail` and `service-failure`.
+    #[cold]
     fn report(&mut self, effect: EffectId) {
         let unhandled = self.instance.report(self.compiled, effect);
         self.sink.event(if self.instance.world.active().service {

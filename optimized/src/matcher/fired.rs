@@ -15,8 +15,8 @@ pub(crate) type Ids = SmallVec<[FactId; 3]>;
 /// by one comparison with the last.
 #[derive(Default)]
 pub(super) struct Fired {
-    /// Tuples end to end, each later than the one before.
-    ascending: Vec<FactId>,
+    /// Tuples end to end, each later than the one before. Those with a larger ordinal are `others`.
+    ascending: Vec<u32>,
     others: HashSet<Ids>,
     count: usize,
     sweep: Sweep,
@@ -49,19 +49,25 @@ impl Fired {
         self.count
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn contains(&self, tuple: &[Place]) -> bool {
-        (!self.others.is_empty() && self.others.contains(&ids(tuple).collect::<Ids>()))
+        (!self.others.is_empty() && self.others_contain(tuple))
             || (!self.is_past_ascending(tuple) && self.ascending_contains(tuple))
+    }
+
+    #[inline(never)]
+    fn others_contain(&self, tuple: &[Place]) -> bool {
+        self.others.contains(&ids(tuple).collect::<Ids>())
     }
 
     /// The tuple has not fired before.
     #[inline]
     pub(super) fn insert(&mut self, tuple: &[Place], guards: &Guards, world: &World) {
-        if !tuple.is_empty() && self.is_past_ascending(tuple) {
-            self.ascending.extend(ids(tuple));
+        let is_narrow = ids(tuple).all(|id| u32::try_from(id).is_ok());
+        if !tuple.is_empty() && is_narrow && self.is_past_ascending(tuple) {
+            ids(tuple).for_each(|id| self.ascending.push(id as u32));
         } else {
-            self.insert_other(ids(tuple).collect());
+            self.insert_other(tuple);
         }
         self.count += 1;
         if self.sweep.is_due(self.count) {
@@ -69,7 +75,9 @@ impl Fired {
         }
     }
 
-    fn insert_other(&mut self, tuple: Ids) {
+    #[inline(never)]
+    fn insert_other(&mut self, tuple: &[Place]) {
+        let tuple: Ids = ids(tuple).collect();
         if let Some(index) = &mut self.index {
             index.add(&tuple);
         }
@@ -84,7 +92,9 @@ impl Fired {
             index
         });
         let from = std::mem::replace(&mut index.covered, self.ascending.len());
-        self.ascending[from..].chunks(guards.patterns.len()).for_each(|tuple| index.add(tuple));
+        self.ascending[from..]
+            .chunks(guards.patterns.len())
+            .for_each(|tuple| index.add(&widened(tuple)));
         let places = |tuple: Ids| {
             let facts = guards.patterns.iter().zip(tuple);
             facts.map(|(pattern, id)| world.find(pattern.memory, id)).collect()
@@ -94,8 +104,8 @@ impl Fired {
 
     pub(super) fn live(&self, guards: &Guards, world: &World) -> Vec<Vec<FactId>> {
         let ascending = self.ascending.chunks(guards.patterns.len().max(1));
-        let all = ascending.chain(self.others.iter().map(Ids::as_slice));
-        all.filter(|tuple| is_live(tuple, guards, world)).map(<[FactId]>::to_vec).collect()
+        let all = ascending.map(widened).chain(self.others.iter().cloned());
+        all.filter(|tuple| is_live(tuple, guards, world)).map(Ids::into_vec).collect()
     }
 
     #[inline]
@@ -103,6 +113,7 @@ impl Fired {
         self.ascending.is_empty() || self.compare(self.ascending.len() - tuple.len(), tuple).is_lt()
     }
 
+    #[inline(never)]
     fn ascending_contains(&self, tuple: &[Place]) -> bool {
         let (mut low, mut high) = (0, self.ascending.len() / tuple.len());
         while low < high {
@@ -118,7 +129,11 @@ impl Fired {
 
     #[inline]
     fn compare(&self, start: usize, tuple: &[Place]) -> Ordering {
-        self.ascending[start..][..tuple.len()].iter().copied().cmp(ids(tuple))
+        let mut orders = self.ascending[start..]
+            .iter()
+            .zip(ids(tuple))
+            .map(|(own, id)| FactId::from(*own).cmp(&id));
+        orders.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
     }
 
     #[cold]
@@ -129,7 +144,7 @@ impl Fired {
             let width = guards.patterns.len();
             let mut kept = 0;
             for start in (0..self.ascending.len()).step_by(width) {
-                if is_live(&self.ascending[start..][..width], guards, world) {
+                if is_live(&widened(&self.ascending[start..][..width]), guards, world) {
                     self.ascending.copy_within(start..start + width, kept * width);
                     kept += 1;
                 }
@@ -146,6 +161,10 @@ impl Fired {
 
 fn ids(tuple: &[Place]) -> impl Iterator<Item = FactId> {
     tuple.iter().map(|place| place.id)
+}
+
+fn widened(tuple: &[u32]) -> Ids {
+    tuple.iter().copied().map(FactId::from).collect()
 }
 
 fn is_live(tuple: &[FactId], guards: &Guards, world: &World) -> bool {

@@ -9,12 +9,11 @@ use crate::compile::{Guard, RuleId};
 use crate::evaluate::{Key, Scope, Signals};
 use crate::store::Signal;
 use crate::sweep::{Sweep, room_for};
-use crate::value::compare::{hash, identical};
-use hashbrown::HashMap;
+use crate::value::compare::identical;
+use crate::value::hash::{ByHash, hash_values, mix};
 use smallvec::SmallVec;
 use std::collections::BinaryHeap;
 use std::num::NonZeroU64;
-use whip_core::value::Value;
 
 /// A hash of the gate's test and inputs, or a number soon after it if that is taken.
 pub(super) type GateId = u64;
@@ -40,7 +39,7 @@ pub(super) enum Barrier {
 /// The closed gates and watches of all rules, by the signals that open them.
 #[derive(Default)]
 pub(super) struct Waiting {
-    by_signal: HashMap<Signal, SmallVec<[Waiter; 1]>>,
+    by_signal: ByHash<SmallVec<[Waiter; 1]>>,
     count: usize,
     closings: u64,
     sweep: Sweep,
@@ -85,7 +84,7 @@ impl Waiting {
 pub(super) struct Gates {
     /// Set while a precondition is known to fail.
     entrance: Option<Closing>,
-    gates: HashMap<GateId, Gate>,
+    gates: ByHash<Gate>,
     parked: usize,
     sweep: Sweep,
 }
@@ -124,7 +123,7 @@ impl Gates {
         let is_other = |gate: &Gate| {
             gate.test != test || !gate.inputs.iter().zip(&inputs).all(|(a, b)| identical(a, b))
         };
-        let mut id = inputs.iter().fold(hash(0, &Value::Int(test as i64)), hash);
+        let mut id = hash_values(&inputs) ^ mix(0, test as u64);
         while self.gates.get(&id).is_some_and(is_other) {
             id = id.wrapping_add(1);
         }

@@ -14,7 +14,7 @@ pub(crate) use seek::Tuple;
 pub(crate) use watches::Region;
 
 use crate::compile::{Compiled, Guards, RuleId};
-use crate::store::{MemoryId, Observer, Signal, World};
+use crate::store::{MemoryId, Observer, Place, Signal, World};
 use gates::{Barrier, Waiting};
 use search::{Found, Search};
 use std::cmp::Reverse;
@@ -93,12 +93,13 @@ impl Matcher {
 
     /// Takes the oldest ready tuple of the first awake rule into `tuple`, to be fired or put back.
     /// If there is none, the rule goes to sleep.
+    #[inline]
     pub(crate) fn take(
         &mut self,
         rule: RuleId,
         guards: &Guards,
         world: &World,
-        tuple: &mut Tuple,
+        tuple: &mut Vec<Place>,
     ) -> bool {
         self.waiting.sweep(|waiter| match waiter.barrier {
             Barrier::Watch(id) => self.watches.is_closed_by(id, waiter.closing),
@@ -119,7 +120,13 @@ impl Matcher {
         false
     }
 
-    pub(crate) fn put_back(&mut self, rule: RuleId, guards: &Guards, world: &World, tuple: &Tuple) {
+    pub(crate) fn put_back(
+        &mut self,
+        rule: RuleId,
+        guards: &Guards,
+        world: &World,
+        tuple: &[Place],
+    ) {
         self.searches[rule].put_back(guards, world, tuple);
     }
 
@@ -130,15 +137,14 @@ impl Matcher {
         rule: RuleId,
         guards: &Guards,
         world: &World,
-        tuple: &Tuple,
+        tuple: &[Place],
     ) {
-        let mut facts = guards.patterns.iter().zip(tuple);
-        if facts.all(|(pattern, place)| world.relations[pattern.relation].is_live(*place)) {
+        if tuple.iter().all(|place| world.arena.is_live(*place)) {
             self.searches[rule].fired.insert(tuple, guards, world);
         }
     }
 
-    pub(crate) fn has_fired(&self, rule: RuleId, tuple: &Tuple) -> bool {
+    pub(crate) fn has_fired(&self, rule: RuleId, tuple: &[Place]) -> bool {
         self.searches[rule].fired.contains(tuple)
     }
 

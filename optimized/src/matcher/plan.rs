@@ -1,5 +1,6 @@
 //! How to complete a tuple of which some facts are given. Plans are made when first needed.
 
+use super::seek::Terrain;
 use crate::compile::Guards;
 use crate::node::Link;
 use crate::store::{Lookup, World};
@@ -21,6 +22,8 @@ pub(super) struct Plan {
     /// Set if the steps stop short, because the next pattern is joined to the facts so far only by
     /// way of a later one. Each candidate for that later pattern then gets a seek of its own.
     pub fork: Option<Step>,
+    /// What [`Plans::after`] has given, by depth.
+    sequels: Vec<Option<PlanId>>,
 }
 
 pub(super) struct Step {
@@ -51,6 +54,18 @@ impl Plans {
             (self.plans.len() - 1) as PlanId
         })
     }
+
+    /// The plan that also pins the facts of this one's first steps. The fork counts as the last.
+    pub(super) fn after(&mut self, id: PlanId, depth: usize, terrain: Terrain) -> PlanId {
+        let plan = &self[id];
+        if let Some(sequel) = plan.sequels[depth] {
+            return sequel;
+        }
+        let mut pins = plan.pins.clone();
+        plan.steps.iter().chain(&plan.fork).take(depth).for_each(|step| pins[step.pattern] = true);
+        let sequel = self.pinning(pins, terrain.guards, terrain.world);
+        *self.plans[id as usize].sequels[depth].insert(sequel)
+    }
 }
 
 impl Plan {
@@ -59,14 +74,8 @@ impl Plan {
         let pinned = (0..pins.len()).filter(|pattern| pins[*pattern]).collect();
         let tests = (0..guards.tests.len()).filter(|test| planner.can_test(*test)).collect();
         let (steps, fork) = planner.steps();
-        Self { pins, pinned, tests, steps, fork }
-    }
-
-    /// The patterns that have their facts after this many steps. The fork counts as the last.
-    pub(super) fn pins_after(&self, depth: usize) -> Pins {
-        let mut pins = Pins::from_slice(&self.pins);
-        self.steps.iter().chain(&self.fork).take(depth).for_each(|step| pins[step.pattern] = true);
-        pins
+        let sequels = vec![None; steps.len() + 2];
+        Self { pins, pinned, tests, steps, fork, sequels }
     }
 }
 

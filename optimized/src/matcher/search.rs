@@ -5,7 +5,7 @@
 //! tuple twice does no harm, since `fired` has the last word.
 
 use super::fired::Fired;
-use super::gates::{Barrier, Gates, Waiter, Waiting};
+use super::gates::{Barrier, GateId, Gates, Waiter, Waiting};
 use super::plan::{Pins, Plans};
 use super::seek::{Seek, Stop, Terrain, Tuple, skip};
 use crate::compile::{Guards, RuleId};
@@ -60,15 +60,15 @@ impl Search {
     pub(super) fn open(&mut self, waiter: &Waiter) -> bool {
         let opened = self.gates.open(waiter);
         if opened && let Barrier::Gate(gate) = waiter.barrier {
-            self.queue.seeks.extend(self.gates.release(gate));
+            self.queue.let_out(Some(gate), &mut self.gates);
         }
         opened
     }
 
-    pub(super) fn put_back(&mut self, guards: &Guards, world: &World, tuple: &Tuple) {
+    pub(super) fn put_back(&mut self, guards: &Guards, world: &World, tuple: &[Place]) {
         if !tuple.is_empty() {
             let plan = self.queue.plans.pinning(Pins::from_elem(true, tuple.len()), guards, world);
-            self.queue.seeks.push(Seek::new(tuple.clone(), plan));
+            self.queue.seeks.push(Seek::new(tuple.into(), plan));
         }
     }
 
@@ -79,34 +79,56 @@ impl Search {
         guards: &Guards,
         world: &World,
         waiting: &mut Waiting,
-        tuple: &mut Tuple,
+        tuple: &mut Vec<Place>,
     ) -> Found {
         let terrain = Terrain { guards, world };
         if !world.switches.resume || (self.queue.setbacks > 0 && self.is_thrashing(terrain)) {
             self.start_over();
         }
-        let mut oldest = Place::START;
-        for (at, pattern) in guards.patterns.iter().enumerate().rev() {
-            match world.memories[pattern.memory].first(&world.relations[pattern.relation]) {
-                Some(first) => oldest = first,
-                None => return Found::Nothing { until_fact_for: at..at + 1 },
-            }
-        }
-        if !self.preconditions_hold(rule, terrain, waiting) {
-            return Found::Nothing { until_fact_for: 0..0 };
+        // With one pattern and no precondition, the seek itself finds out all that a survey would.
+        let needs_survey = guards.patterns.len() != 1 || !guards.preconditions.is_empty();
+        if needs_survey && let Some(until_fact_for) = self.survey(rule, terrain, waiting) {
+            return Found::Nothing { until_fact_for };
         }
         tuple.clear();
         let is_found = if guards.patterns.is_empty() {
             !self.fired.contains(tuple)
         } else {
-            self.notice_arrivals(oldest, terrain);
             self.seek(rule, terrain, waiting, tuple)
         };
         if is_found {
-            Found::Tuple
-        } else {
-            Found::Nothing { until_fact_for: 0..guards.patterns.len() }
+            return Found::Tuple;
         }
+        if !needs_survey {
+            // Clears out the facts that the rule has consumed behind its frontier.
+            world.memories[guards.patterns[0].memory].first(&world.arena);
+        }
+        Found::Nothing { until_fact_for: 0..guards.patterns.len() }
+    }
+
+    /// Readies the rule for a seek. If none can succeed, gives the patterns to wait for.
+    #[inline]
+    fn survey(
+        &mut self,
+        rule: RuleId,
+        terrain: Terrain,
+        waiting: &mut Waiting,
+    ) -> Option<Range<usize>> {
+        let Terrain { guards, world } = terrain;
+        let (mut oldest, mut has_arrivals) = (Place::START, false);
+        for (at, pattern) in guards.patterns.iter().enumerate().rev() {
+            let memory = &world.memories[pattern.memory];
+            let Some(first) = memory.first(&world.arena) else { return Some(at..at + 1) };
+            oldest = first;
+            has_arrivals |= at > 0 && memory.newest().id >= self.unnoticed[at].id;
+        }
+        if !guards.preconditions.is_empty() && !self.preconditions_hold(rule, terrain, waiting) {
+            return Some(0..0);
+        }
+        if has_arrivals {
+            self.notice_arrivals(oldest, terrain);
+        }
+        None
     }
 
     /// When many seeks want the same fact and each firing consumes it, all must move at each firing.
@@ -123,7 +145,7 @@ impl Search {
         self.queue.setbacks = 0;
     }
 
-    #[inline]
+    #[inline(never)]
     fn preconditions_hold(
         &mut self,
         rule: RuleId,
@@ -143,7 +165,7 @@ impl Search {
 
     /// A new fact for a later pattern makes tuples behind the frontier, so it gets a seek.
     /// `oldest` is the first pattern's oldest fact.
-    #[inline]
+    #[inline(never)]
     fn notice_arrivals(&mut self, oldest: Place, terrain: Terrain) {
         let Terrain { guards, world } = terrain;
         let count = guards.patterns.len();
@@ -151,16 +173,17 @@ impl Search {
             self.frontier.as_ref().is_some_and(|seek| oldest.id <= seek.cursor[0].id);
         for (at, pattern) in guards.patterns.iter().enumerate().skip(1) {
             let memory = &world.memories[pattern.memory];
-            let Some(end) = memory.end().filter(|end| end.id > self.unnoticed[at].id) else {
+            let end = memory.newest().past();
+            if end.id <= self.unnoticed[at].id {
                 continue;
-            };
+            }
             let mut from = std::mem::replace(&mut self.unnoticed[at], end);
             if !is_any_behind {
                 continue;
             }
             let plan =
                 self.queue.plans.pinning((0..count).map(|p| p == at).collect(), guards, world);
-            while let Some(place) = memory.next(from, &world.relations[pattern.relation]) {
+            while let Some(place) = memory.next(from, &world.arena) {
                 let mut cursor = Tuple::from_elem(Place::START, count);
                 cursor[at] = place;
                 self.queue.seeks.push(Seek::new(cursor, plan));
@@ -176,7 +199,7 @@ impl Search {
         rule: RuleId,
         terrain: Terrain,
         waiting: &mut Waiting,
-        tuple: &mut Tuple,
+        tuple: &mut Vec<Place>,
     ) -> bool {
         let Self { fired, gates, frontier, queue, .. } = self;
         let frontier = frontier.get_or_insert_with(|| {
@@ -186,64 +209,81 @@ impl Search {
             Seek::new(Tuple::from_elem(Place::START, count), plan)
         });
         while tuple.is_empty() {
-            if queue.seeks.is_empty() {
-                match frontier.run(&queue.plans[frontier.plan], terrain, fired, None) {
-                    Stop::Exhausted => return false,
-                    stop => queue.pass(frontier, stop, (rule, gates, waiting), terrain, tuple),
-                };
+            if !queue.seeks.is_empty() {
+                queue.run_oldest(&frontier.cursor, fired, (rule, gates, waiting), terrain, tuple);
                 continue;
             }
-            queue.sweep(gates, terrain);
-            let Some(mut seek) = queue.seeks.pop() else { continue };
-            let gate = seek.scout_of.take();
-            let stop = seek.run(&queue.plans[seek.plan], terrain, fired, Some(&frontier.cursor));
-            // What the gate holds next may be older than the tuple that its scout has walked on to.
-            let is_ready = matches!(stop, Stop::Ready);
-            if is_ready {
-                queue.seeks.extend(gate.and_then(|gate| gates.release(gate)));
-            }
-            let is_outrun = is_ready && queue.seeks.peek().is_some_and(|older| *older > seek);
-            queue.setbacks += usize::from(is_outrun && seek.was_outrun);
-            seek.was_outrun = is_outrun;
-            if is_outrun || queue.pass(&mut seek, stop, (rule, gates, waiting), terrain, tuple) {
-                queue.seeks.push(seek);
-            }
-            if !is_ready {
-                queue.seeks.extend(gate.and_then(|gate| gates.release(gate)));
-            }
+            let plan = &queue.plans[frontier.plan];
+            match frontier.run(plan, terrain, fired, None) {
+                Stop::Exhausted => return false,
+                Stop::Ready => frontier.hand_over(plan, tuple),
+                stop => queue.pass(frontier, stop, (rule, gates, waiting), terrain, tuple),
+            };
         }
         true
     }
 }
 
 impl Queue {
+    /// Runs the oldest seek until it stops, but not as far as the frontier.
+    #[inline(never)]
+    fn run_oldest(
+        &mut self,
+        frontier: &[Place],
+        fired: &Fired,
+        (rule, gates, waiting): (RuleId, &mut Gates, &mut Waiting),
+        terrain: Terrain,
+        tuple: &mut Vec<Place>,
+    ) {
+        self.sweep(gates, terrain);
+        let Some(mut seek) = self.seeks.pop() else { return };
+        let gate = seek.scout_of.take();
+        let stop = seek.run(&self.plans[seek.plan], terrain, fired, Some(frontier));
+        // What the gate holds next may be older than the tuple that its scout has walked on to.
+        let is_ready = matches!(stop, Stop::Ready);
+        if is_ready {
+            self.let_out(gate, gates);
+        }
+        let is_outrun = is_ready && self.seeks.peek().is_some_and(|older| *older > seek);
+        self.setbacks += usize::from(is_outrun && seek.was_outrun);
+        seek.was_outrun = is_outrun;
+        if is_outrun || self.pass(&mut seek, stop, (rule, gates, waiting), terrain, tuple) {
+            self.seeks.push(seek);
+        }
+        if !is_ready {
+            self.let_out(gate, gates);
+        }
+    }
+
+    fn let_out(&mut self, gate: Option<GateId>, gates: &mut Gates) {
+        if let Some(scout) = gate.and_then(|gate| gates.release(gate)) {
+            self.seeks.push(scout);
+        }
+    }
+
     /// Hands on what a seek has stopped at, and moves the seek past it. False if it has no more.
-    #[inline]
+    #[inline(never)]
     fn pass(
         &mut self,
         seek: &mut Seek,
         stop: Stop,
         (rule, gates, waiting): (RuleId, &mut Gates, &mut Waiting),
         terrain: Terrain,
-        tuple: &mut Tuple,
+        tuple: &mut Vec<Place>,
     ) -> bool {
         let mut done = self.plans[seek.plan].steps.len();
         match stop {
             Stop::Exhausted => return false,
-            Stop::Ready => seek.cursor.iter().for_each(|place| tuple.push(*place)),
+            Stop::Ready => return seek.hand_over(&self.plans[seek.plan], tuple),
             Stop::Fork => self.fork(seek, terrain),
             Stop::Blocked { depth, test } => {
                 let Terrain { guards, world } = terrain;
-                let plan =
-                    self.plans.pinning(self.plans[seek.plan].pins_after(depth), guards, world);
-                let (rest, rows) =
-                    (Seek::new(seek.cursor.clone(), plan), terrain.rows(&seek.cursor));
-                gates.park(
-                    rest,
-                    (rule, test, &guards.tests[test]),
-                    &Scope::new(world, &rows),
-                    waiting,
+                let rest = Seek::new(
+                    Tuple::from_slice(&seek.cursor),
+                    self.plans.after(seek.plan, depth, terrain),
                 );
+                let scope = Scope::new(world, &seek.cursor);
+                gates.park(rest, (rule, test, &guards.tests[test]), &scope, waiting);
                 gates.sweep(|seek| seek.has_live_pins(&self.plans[seek.plan], terrain));
                 done = depth;
             }
@@ -252,11 +292,9 @@ impl Queue {
     }
 
     fn fork(&mut self, seek: &Seek, terrain: Terrain) {
-        let pins = self.plans[seek.plan].pins_after(usize::MAX);
-        let plan = self.plans.pinning(pins, terrain.guards, terrain.world);
+        let plan = self.plans.after(seek.plan, self.plans[seek.plan].steps.len() + 1, terrain);
         let Some(fork) = &self.plans[seek.plan].fork else { return };
-        let rows = terrain.rows(&seek.cursor);
-        for place in fork.lookup.all(&Scope::new(terrain.world, &rows)) {
+        for place in fork.lookup.all(&Scope::new(terrain.world, &seek.cursor)) {
             let mut cursor = Tuple::from_slice(&seek.cursor);
             cursor[fork.pattern] = place;
             self.seeks.push(Seek::new(cursor, plan));

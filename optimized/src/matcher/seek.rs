@@ -4,7 +4,7 @@ use super::fired::Fired;
 use super::gates::GateId;
 use super::plan::{Plan, PlanId};
 use crate::compile::Guards;
-use crate::evaluate::{Rows, Scope};
+use crate::evaluate::Scope;
 use crate::store::{Place, World};
 use smallvec::SmallVec;
 use std::cmp::Ordering;
@@ -42,22 +42,10 @@ pub(super) struct Terrain<'a> {
     pub world: &'a World,
 }
 
-impl<'a> Terrain<'a> {
-    #[inline]
-    fn row(&self, pattern: usize, place: Place) -> Option<&'a [whip_core::value::Value]> {
-        let relation = &self.world.relations[self.guards.patterns[pattern].relation];
-        relation.is_live(place).then(|| relation.row(place.slot))
-    }
-
-    /// A pattern that has no live fact yet gets an empty row.
-    pub(super) fn rows(&self, cursor: &[Place]) -> Rows<'a> {
-        let places = cursor.iter().enumerate();
-        places.map(|(pattern, place)| self.row(pattern, *place).unwrap_or_default()).collect()
-    }
-
-    #[inline]
-    fn first_failing(&self, tests: &[usize], rows: &Rows) -> Option<usize> {
-        let scope = Scope::new(self.world, rows);
+impl Terrain<'_> {
+    #[inline(always)]
+    fn first_failing(&self, tests: &[usize], cursor: &[Place]) -> Option<usize> {
+        let scope = Scope::new(self.world, cursor);
         tests.iter().copied().find(|test| !scope.holds(&self.guards.tests[*test].condition))
     }
 
@@ -72,11 +60,19 @@ impl Seek {
     }
 
     pub(super) fn has_live_pins(&self, plan: &Plan, terrain: Terrain) -> bool {
-        plan.pinned.iter().all(|pattern| terrain.row(*pattern, self.cursor[*pattern]).is_some())
+        plan.pinned.iter().all(|pattern| terrain.world.arena.is_live(self.cursor[*pattern]))
+    }
+
+    /// Copies out the ready tuple that it stands on, and moves past it. False if it has no more.
+    #[inline(always)]
+    pub(super) fn hand_over(&mut self, plan: &Plan, tuple: &mut Vec<Place>) -> bool {
+        let cursor = self.cursor.as_mut_slice();
+        cursor.iter().for_each(|place| tuple.push(*place));
+        skip(cursor, plan, plan.steps.len())
     }
 
     /// Walks on from the cursor, but not as far as `end`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn run(
         &mut self,
         plan: &Plan,
@@ -84,19 +80,17 @@ impl Seek {
         fired: &Fired,
         end: Option<&[Place]>,
     ) -> Stop {
-        let cursor = self.cursor.as_mut_slice();
-        let mut rows = Rows::from_elem(&[], cursor.len());
-        for &pattern in &plan.pinned {
-            let Some(row) = terrain.row(pattern, cursor[pattern]) else { return Stop::Exhausted };
-            rows[pattern] = row;
+        if !self.has_live_pins(plan, terrain) {
+            return Stop::Exhausted;
         }
+        let cursor = self.cursor.as_mut_slice();
         // The first `depth` steps have their facts, and these tests of them are still to be made.
         let (mut depth, mut tests) = (0, plan.tests.as_slice());
         loop {
             if end.is_some_and(|end| compare(cursor, end).is_ge()) {
                 return Stop::Exhausted;
             }
-            match (terrain.first_failing(tests, &rows), plan.steps.get(depth)) {
+            match (terrain.first_failing(tests, cursor), plan.steps.get(depth)) {
                 (Some(test), _) if terrain.may_pass_later(test) => {
                     return Stop::Blocked { depth, test };
                 }
@@ -105,16 +99,12 @@ impl Seek {
                 (None, None) if !fired.contains(cursor) => return Stop::Ready,
                 (None, None) => {}
                 (None, Some(step)) => {
-                    let mut row = terrain.row(step.pattern, cursor[step.pattern]);
-                    if row.is_none() {
-                        let scope = Scope::new(terrain.world, &rows);
-                        if let Some(next) = step.lookup.next(&scope, cursor[step.pattern]) {
-                            move_to(cursor, plan, depth, next);
-                            row = terrain.row(step.pattern, next);
-                        }
-                    }
-                    if let Some(row) = row {
-                        rows[step.pattern] = row;
+                    let place = cursor[step.pattern];
+                    let is_filled = terrain.world.arena.is_live(place) || {
+                        let next = step.lookup.next(&Scope::new(terrain.world, cursor), place);
+                        next.map(|next| move_to(cursor, plan, depth, next)).is_some()
+                    };
+                    if is_filled {
                         (depth, tests) = (depth + 1, &step.tests);
                         continue;
                     }

@@ -3,7 +3,7 @@
 use super::{Observer, Signal};
 use crate::Switches;
 use crate::history::Epoch;
-use crate::value::compare::hash;
+use crate::value::hash::hash;
 use hashbrown::HashMap;
 use std::sync::Arc;
 use whip_core::Text;

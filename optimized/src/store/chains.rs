@@ -1,6 +1,6 @@
 //! A hash index on a memory: the positions with one digest are linked, oldest first.
 
-use crate::value::compare::Digest;
+use crate::value::hash::Digest;
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 
@@ -58,7 +58,7 @@ impl Chains {
     }
 
     /// The first live position with this digest, at or after `from`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn next(
         &mut self,
         digest: Digest,

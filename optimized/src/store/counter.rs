@@ -1,36 +1,130 @@
 //! A multiset of keys, under the language's equality.
 
 use crate::evaluate::Key;
-use crate::value::compare::{equal_rows, hash_row};
+use crate::value::compare::{equal_rows, exact_int};
+use crate::value::hash::{Digest, hash_key, hash_values};
 use hashbrown::HashTable;
 use whip_core::value::Value;
 
+/// What a count is kept under. The usual keys have forms that need no `Value`.
+pub(crate) enum Counted {
+    /// The empty key.
+    All,
+    Int(i64),
+    Values(Key),
+}
+
+impl Counted {
+    pub(crate) fn new(key: Key) -> Self {
+        match *key {
+            [] => Self::All,
+            [Value::Int(int)] => Self::Int(int),
+            [Value::Float(float)] => exact_int(float).map_or(Self::Values(key), Self::Int),
+            _ => Self::Values(key),
+        }
+    }
+
+    #[inline]
+    pub(super) fn hash(&self) -> u64 {
+        match self {
+            Self::All => 0,
+            Self::Int(int) => hash_key([*int as u64]),
+            Self::Values(key) => hash_values(key),
+        }
+    }
+}
+
 /// The keys of one counter all have the same length.
 #[derive(Default)]
-pub(super) struct Counter(HashTable<(Key, u64)>);
+pub(super) struct Counter {
+    all: u64,
+    ints: Counts<i64>,
+    others: Counts<Key>,
+}
 
 impl Counter {
     #[inline]
-    pub(super) fn count(&self, key: &[Value]) -> u64 {
-        if self.0.is_empty() {
-            return 0;
+    pub(super) fn has_keys(&self) -> bool {
+        !self.others.0.is_empty()
+    }
+
+    #[inline]
+    pub(super) fn count(&self, key: &Counted) -> u64 {
+        match key {
+            Counted::All => self.all,
+            Counted::Int(int) => self.ints.count(int),
+            Counted::Values(key) => self.others.count(key),
         }
-        let found = self.0.find(hash_row(key), |(each, _)| equal_rows(each, key));
-        found.map_or(0, |(_, count)| *count)
     }
 
     /// Gives the key's count from before.
-    pub(super) fn add(&mut self, key: &[Value]) -> u64 {
-        let is_key = |(each, _): &(Key, u64)| equal_rows(each, key);
-        let entry = self.0.entry(hash_row(key), is_key, |(each, _)| hash_row(each));
-        let (_, count) = entry.or_insert_with(|| (key.into(), 0)).into_mut();
+    #[inline]
+    pub(super) fn add(&mut self, key: &Counted) -> u64 {
+        let count = match key {
+            Counted::All => &mut self.all,
+            Counted::Int(int) => self.ints.entry(int),
+            Counted::Values(key) => self.others.entry(key),
+        };
         *count += 1;
         *count - 1
     }
 
     /// Gives the count that is left.
-    pub(super) fn subtract(&mut self, key: &[Value]) -> u64 {
-        let entry = self.0.find_entry(hash_row(key), |(each, _)| equal_rows(each, key));
+    #[inline]
+    pub(super) fn subtract(&mut self, key: &Counted) -> u64 {
+        match key {
+            Counted::All => {
+                self.all -= 1;
+                self.all
+            }
+            Counted::Int(int) => self.ints.subtract(int),
+            Counted::Values(key) => self.others.subtract(key),
+        }
+    }
+}
+
+trait Countable: Clone {
+    fn digest(&self) -> Digest;
+    fn equals(&self, other: &Self) -> bool;
+}
+
+impl Countable for i64 {
+    fn digest(&self) -> Digest {
+        Digest::new(hash_key([*self as u64]))
+    }
+
+    fn equals(&self, other: &Self) -> bool {
+        self == other
+    }
+}
+
+impl Countable for Key {
+    fn digest(&self) -> Digest {
+        Digest::new(hash_values(self))
+    }
+
+    fn equals(&self, other: &Self) -> bool {
+        equal_rows(self, other)
+    }
+}
+
+#[derive(Default)]
+struct Counts<K>(HashTable<(K, u64)>);
+
+impl<K: Countable> Counts<K> {
+    fn count(&self, key: &K) -> u64 {
+        let found = self.0.find(key.digest().spread(), |(each, _)| each.equals(key));
+        found.map_or(0, |(_, count)| *count)
+    }
+
+    fn entry(&mut self, key: &K) -> &mut u64 {
+        let is_key = |(each, _): &(K, u64)| each.equals(key);
+        let entry = self.0.entry(key.digest().spread(), is_key, |(each, _)| each.digest().spread());
+        &mut entry.or_insert_with(|| (key.clone(), 0)).into_mut().1
+    }
+
+    fn subtract(&mut self, key: &K) -> u64 {
+        let entry = self.0.find_entry(key.digest().spread(), |(each, _)| each.equals(key));
         let Ok(mut entry) = entry else { return 0 };
         entry.get_mut().1 -= 1;
         let left = entry.get().1;

@@ -2,10 +2,10 @@
 
 use crate::evaluate::Scope;
 use crate::node::{Node, signature};
-use crate::value::compare::hash;
+use crate::value::hash::{ByHash, hash_key};
+use crate::value::word::{Pool, Word};
 use hashbrown::HashMap;
 use whip_core::ir::CompareOp;
-use whip_core::value::Value;
 
 #[derive(Default)]
 pub(crate) struct Dispatch {
@@ -18,7 +18,9 @@ pub(crate) struct Dispatch {
 /// The filters that compare the same parts of a row with constants.
 struct Group {
     key: Vec<Node>,
-    by_constants: HashMap<u64, Vec<Filter>>,
+    /// The filters that want the same constants are side by side.
+    alike: Vec<Vec<Filter>>,
+    by_constants: ByHash<usize>,
 }
 
 struct Filter {
@@ -28,23 +30,27 @@ struct Filter {
 
 impl Dispatch {
     /// Sends the rows that pass `tests`, which read the row as variable 0, to `target`.
-    pub(crate) fn add(&mut self, tests: Vec<Node>, target: usize, by_constants: bool) {
+    pub(crate) fn add(&mut self, tests: Vec<Node>, target: usize, by_constants: bool, pool: &Pool) {
         let mut wanted: Vec<_> = tests.iter().filter_map(constant_test).collect();
         if wanted.is_empty() || !by_constants {
             return self.always.push(Filter { tests, target });
         }
         wanted.sort_by_cached_key(|(part, _)| signature(part));
         let key: Vec<Node> = wanted.iter().map(|(part, _)| (*part).clone()).collect();
-        let constants = wanted.iter().fold(0, |seed, (_, constant)| hash(seed, constant));
+        let constants = hash_key(wanted.iter().map(|(_, constant)| pool.fingerprint(*constant)));
         let group = *self.group_by_key.entry(signature(&key)).or_insert_with(|| {
-            self.groups.push(Group { key, by_constants: HashMap::new() });
+            self.groups.push(Group { key, alike: vec![], by_constants: ByHash::default() });
             self.groups.len() - 1
         });
-        let filters = self.groups[group].by_constants.entry(constants).or_default();
-        filters.push(Filter { tests, target });
+        let Group { alike, by_constants, .. } = &mut self.groups[group];
+        let at = *by_constants.entry(constants).or_insert_with(|| {
+            alike.push(vec![]);
+            alike.len() - 1
+        });
+        alike[at].push(Filter { tests, target });
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn each(&self, row: &Scope, mut visit: impl FnMut(usize)) {
         let (mut filters, mut groups) = (self.always.as_slice(), self.groups.iter());
         loop {
@@ -54,18 +60,29 @@ impl Dispatch {
                 }
             }
             let Some(group) = groups.next() else { return };
-            let wanting = row.hash(&group.key).and_then(|key| group.by_constants.get(&key));
-            filters = wanting.map_or(&[], Vec::as_slice);
+            filters = group.wanting(row);
         }
     }
 }
 
-fn constant_test(test: &Node) -> Option<(&Node, &Value)> {
+impl Group {
+    #[inline(always)]
+    fn wanting(&self, row: &Scope) -> &[Filter] {
+        match self.alike.as_slice() {
+            // A test costs less than a look-up.
+            [only] if only.len() == 1 => only,
+            alike => {
+                let at = row.hash(&self.key).and_then(|key| self.by_constants.get(&key));
+                at.map_or(&[], |at| &alike[*at])
+            }
+        }
+    }
+}
+
+fn constant_test(test: &Node) -> Option<(&Node, Word)> {
     let Node::Compare(CompareOp::Equal, operands) = test else { return None };
     match &**operands {
-        [part, Node::Constant(constant)] | [Node::Constant(constant), part] => {
-            Some((part, constant))
-        }
+        [part, Node::Scalar(constant)] | [Node::Scalar(constant), part] => Some((part, *constant)),
         _ => None,
     }
 }

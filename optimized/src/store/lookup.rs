@@ -5,11 +5,11 @@
 use super::chains::Chains;
 use super::memory::Member;
 use super::ranges::{Extent, Limit, Ranges};
-use super::{MemoryId, Place, Relation, World};
+use super::{MemoryId, Place, World};
 use crate::Switches;
 use crate::evaluate::Scope;
 use crate::node::{Link, Node};
-use crate::value::compare::Digest;
+use crate::value::hash::Digest;
 use whip_core::ir::CompareOp;
 
 /// The expressions on one side of a lookup's comparisons.
@@ -46,9 +46,10 @@ pub(crate) struct Lookup {
 }
 
 /// A lookup's side of the comparisons, evaluated.
-pub(super) struct Probe {
+#[derive(Clone, Copy)]
+pub(super) struct Probe<'a> {
     pub digest: Digest,
-    pub range: Option<(Extent, [Limit; 2])>,
+    pub range: Option<(&'a Extent, [Limit; 2])>,
 }
 
 impl Lookup {
@@ -94,19 +95,27 @@ impl Lookup {
     }
 
     /// The oldest live candidate at or after `from`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn next(&self, scope: &Scope, from: Place) -> Option<Place> {
         let memory = &scope.world.memories[self.memory];
-        let Some(index) = self.index else {
-            return memory.next(from, &scope.world.relations[memory.relation]);
-        };
+        let Some(index) = self.index else { return memory.next(from, &scope.world.arena) };
         let digest = Digest::new(scope.hash(&self.probe.equal)?);
-        let range = if self.probe.has_range() {
-            Some((self.probe.extent(scope)?, self.limits))
-        } else {
-            None
-        };
-        memory.search(index, &Probe { digest, range }, from, scope.world)
+        if self.probe.has_range() {
+            return self.next_in_range(index, digest, scope, from);
+        }
+        memory.search(index, Probe { digest, range: None }, from, scope.world)
+    }
+
+    #[inline(never)]
+    fn next_in_range(
+        &self,
+        index: usize,
+        digest: Digest,
+        scope: &Scope,
+        from: Place,
+    ) -> Option<Place> {
+        let probe = Probe { digest, range: Some((&self.probe.extent(scope)?, self.limits)) };
+        scope.world.memories[self.memory].search(index, probe, from, scope.world)
     }
 }
 
@@ -131,10 +140,17 @@ impl Index {
     }
 
     #[inline]
-    pub(super) fn catch_up(&mut self, members: &[Member], relation: &Relation, world: &World) {
-        for member in &members[self.chains.len()..] {
-            let rows = [relation.row(member.slot)];
-            let scope = member.is_live(relation).then(|| Scope::new(world, &rows));
+    pub(super) fn catch_up(&mut self, members: &[Member], world: &World) {
+        if self.chains.len() < members.len() {
+            self.extend(&members[self.chains.len()..], world);
+        }
+    }
+
+    #[inline(never)]
+    fn extend(&mut self, members: &[Member], world: &World) {
+        for member in members {
+            let rows = [Place::at(member.id, member.slot)];
+            let scope = member.is_live(&world.arena).then(|| Scope::new(world, &rows));
             let digest = scope.and_then(|scope| scope.hash(&self.keys.equal)).map(Digest::new);
             self.chains.push(digest);
             if self.keys.has_range() {
@@ -143,16 +159,16 @@ impl Index {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn next(
         &mut self,
-        probe: &Probe,
+        probe: Probe,
         from: usize,
         is_live: &impl Fn(usize) -> bool,
     ) -> Option<usize> {
         let mut position = self.chains.next(probe.digest, from, is_live)?;
-        let Some((extent, limits)) = &probe.range else { return Some(position) };
-        let wanted = (probe.digest, extent, *limits);
+        let Some((extent, limits)) = probe.range else { return Some(position) };
+        let wanted = (probe.digest, extent, limits);
         for _ in 0..Self::SHORT_CHAIN {
             if self.ranges.meets(position, wanted) {
                 return Some(position);

@@ -1,11 +1,11 @@
 //! The facts that pass one filter, oldest first. Patterns with the same filter share a memory.
 
 use super::lookup::{Index, Keys, Probe};
-use super::{Relation, RelationId, Slot, World};
+use super::{Arena, RelationId, Slot, World};
 use crate::node::signature;
 use crate::sweep::{Sweep, room_for};
 use hashbrown::HashMap;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use whip_core::state::FactId;
 
 /// A fact in a memory or, if there is no such live fact, the lowest ordinal still to be tried.
@@ -37,7 +37,7 @@ impl Place {
 
 #[derive(Clone, Copy)]
 pub(super) struct Member {
-    id: FactId,
+    pub id: FactId,
     pub slot: Slot,
     /// Zero until the member is found dead. Then a later position, with only the dead in between.
     skip: u32,
@@ -45,14 +45,18 @@ pub(super) struct Member {
 
 impl Member {
     #[inline]
-    pub(super) fn is_live(&self, relation: &Relation) -> bool {
-        self.skip == 0 && relation.holds(self.slot, self.id)
+    pub(super) fn is_live(&self, arena: &Arena) -> bool {
+        self.skip == 0 && arena.holds(self.slot, self.id)
     }
 }
 
 /// Reading a memory also tidies it and extends its indexes, hence the cell.
 pub(crate) struct Memory {
     pub relation: RelationId,
+    /// The oldest live fact, if it still is live.
+    oldest: Cell<Place>,
+    /// The last to arrive, live or not.
+    newest: Cell<Place>,
     contents: RefCell<Contents>,
 }
 
@@ -67,7 +71,8 @@ struct Contents {
 
 impl Memory {
     pub(crate) fn new(relation: RelationId) -> Self {
-        Self { relation, contents: RefCell::default() }
+        let none = Cell::new(Place::START);
+        Self { relation, oldest: none.clone(), newest: none, contents: RefCell::default() }
     }
 
     /// The members, of which some may be dead.
@@ -76,11 +81,12 @@ impl Memory {
     }
 
     #[inline]
-    pub(super) fn push(&self, id: FactId, slot: Slot, relation: &Relation) {
+    pub(super) fn push(&self, id: FactId, slot: Slot, arena: &Arena) {
         let contents = &mut *self.contents.borrow_mut();
         if contents.sweep.is_due(contents.members.len()) {
-            contents.compact(relation);
+            contents.compact(arena);
         }
+        self.newest.set(Place { id, slot, position: contents.members.len() as u32 });
         contents.members.push(Member { id, slot, skip: 0 });
     }
 
@@ -92,25 +98,36 @@ impl Memory {
 
     /// The oldest live fact.
     #[inline]
-    pub(crate) fn first(&self, relation: &Relation) -> Option<Place> {
+    pub(crate) fn first(&self, arena: &Arena) -> Option<Place> {
+        Some(self.oldest.get()).filter(|place| arena.is_live(*place)).or_else(|| self.refind(arena))
+    }
+
+    #[inline(never)]
+    fn refind(&self, arena: &Arena) -> Option<Place> {
         let contents = &mut *self.contents.borrow_mut();
+        let first = contents.live_from(0, arena);
         if contents.known_dead > contents.members.len() / 2 + 8 {
-            contents.compact(relation);
+            contents.compact(arena);
         }
-        contents.live_from(0, relation)
+        first.inspect(|place| self.oldest.set(*place))
     }
 
     /// The oldest live fact at or after `from`.
-    #[inline]
-    pub(crate) fn next(&self, from: Place, relation: &Relation) -> Option<Place> {
+    #[inline(always)]
+    pub(crate) fn next(&self, from: Place, arena: &Arena) -> Option<Place> {
         let contents = &mut *self.contents.borrow_mut();
-        contents.live_from(contents.position(from), relation)
+        let position = contents.position(from);
+        if contents.members.get(position)?.is_live(arena) {
+            contents.place(position)
+        } else {
+            contents.live_from(position, arena)
+        }
     }
 
-    /// After every present member, or `None` if there is none.
-    pub(crate) fn end(&self) -> Option<Place> {
-        let contents = self.contents.borrow();
-        contents.place(contents.members.len().checked_sub(1)?).map(Place::past)
+    /// The last fact to arrive, live or not, or [`Place::START`].
+    #[inline]
+    pub(crate) fn newest(&self) -> Place {
+        self.newest.get()
     }
 
     /// An index costs nothing until it is first read.
@@ -123,18 +140,19 @@ impl Memory {
     }
 
     /// Like [`Self::next`], but skips facts that the index shows cannot meet the probe.
+    #[inline(always)]
     pub(super) fn search(
         &self,
         index: usize,
-        probe: &Probe,
+        probe: Probe,
         from: Place,
         world: &World,
     ) -> Option<Place> {
         let contents = &mut *self.contents.borrow_mut();
-        let (from, relation) = (contents.position(from), &world.relations[self.relation]);
+        let (from, arena) = (contents.position(from), &world.arena);
         let index = &mut contents.indexes[index];
-        index.catch_up(&contents.members, relation, world);
-        let is_live = |position: usize| contents.members[position].is_live(relation);
+        index.catch_up(&contents.members, world);
+        let is_live = |position: usize| contents.members[position].is_live(arena);
         let position = index.next(probe, from, &is_live)?;
         contents.place(position)
     }
@@ -148,7 +166,7 @@ impl Contents {
     }
 
     /// The position of the first member whose ordinal is at least the place's.
-    #[inline]
+    #[inline(always)]
     fn position(&self, place: Place) -> usize {
         let hint = place.position as usize;
         let is_before = |member: &Member| member.id < place.id;
@@ -158,11 +176,11 @@ impl Contents {
     }
 
     /// Leaves shortcuts over the dead members that it passes.
-    #[inline]
-    fn live_from(&mut self, from: usize, relation: &Relation) -> Option<Place> {
+    #[inline(never)]
+    fn live_from(&mut self, from: usize, arena: &Arena) -> Option<Place> {
         let mut end = from;
         while let Some(member) = self.members.get_mut(end)
-            && !member.is_live(relation)
+            && !member.is_live(arena)
         {
             if member.skip == 0 {
                 member.skip = end as u32 + 1;
@@ -179,10 +197,10 @@ impl Contents {
 
     /// Indexes go by position and must start again, so a few dead members are not worth dropping.
     #[cold]
-    fn compact(&mut self, relation: &Relation) {
-        let live = self.members.iter().filter(|member| member.is_live(relation)).count();
+    fn compact(&mut self, arena: &Arena) {
+        let live = self.members.iter().filter(|member| member.is_live(arena)).count();
         if 4 * live < 3 * self.members.len() {
-            self.members.retain(|member| member.is_live(relation));
+            self.members.retain(|member| member.is_live(arena));
             self.members.shrink_to(room_for(live));
             self.indexes.iter_mut().for_each(|index| index.clear(room_for(live)));
             self.known_dead = 0;

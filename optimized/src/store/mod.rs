@@ -1,7 +1,9 @@
 //! The live facts, and all that is derived from them for the sake of matching.
 
 mod agents;
+mod arena;
 mod chains;
+mod contents;
 mod counter;
 mod dispatch;
 mod lookup;
@@ -11,18 +13,20 @@ mod relation;
 mod tally;
 
 pub(crate) use agents::Agents;
+pub(crate) use arena::{Arena, Slot};
+pub(crate) use counter::Counted;
 pub(crate) use dispatch::Dispatch;
 pub(crate) use lookup::Lookup;
 pub(crate) use memory::{Memory, Place};
-pub(crate) use relation::{Relation, Slot};
+pub(crate) use relation::Relation;
 pub(crate) use tally::{Interest, Tally};
 
 use crate::Switches;
 use crate::evaluate::Scope;
-use crate::value::compare::Digest;
+use crate::value::word::Word;
 use std::sync::Arc;
 use whip_core::ir::Program;
-use whip_core::state::FactId;
+use whip_core::state::{Fact, FactId};
 use whip_core::value::Value;
 
 pub(crate) type RelationId = usize;
@@ -42,6 +46,7 @@ pub(crate) struct World {
     /// By epoch.
     pub programs: Vec<Arc<Program>>,
     pub switches: Switches,
+    pub arena: Arena,
     pub relations: Vec<Relation>,
     /// For each relation, the memories that its rows may enter.
     pub to_memories: Vec<Dispatch>,
@@ -58,6 +63,7 @@ impl World {
             agents: Agents::new(&programs, switches),
             programs,
             switches,
+            arena: Arena::default(),
             relations: vec![],
             to_memories: vec![],
             to_tallies: vec![],
@@ -70,13 +76,25 @@ impl World {
         self.programs.last().expect("epoch 0 has a program")
     }
 
-    pub(crate) fn relation_of(&self, memory: MemoryId) -> &Relation {
-        &self.relations[self.memories[memory].relation]
+    pub(crate) fn fact(&self, relation: RelationId, place: Place) -> Fact {
+        self.relations[relation].to_fact(place.id, place.slot, &self.arena)
     }
 
     /// The memory's live fact of this ordinal.
     pub(crate) fn find(&self, memory: MemoryId, id: FactId) -> Option<Place> {
-        self.memories[memory].find(id).filter(|place| self.relation_of(memory).is_live(*place))
+        self.memories[memory].find(id).filter(|place| self.arena.is_live(*place))
+    }
+
+    /// Lends the values to `work` as words.
+    pub(crate) fn with_words<T>(
+        &mut self,
+        values: impl IntoIterator<Item = Value>,
+        work: impl FnOnce(&mut Self, &[Word]) -> T,
+    ) -> T {
+        let row: Vec<Word> = values.into_iter().map(|value| self.arena.pool.add(value)).collect();
+        let result = work(self, &row);
+        row.into_iter().for_each(|word| self.arena.pool.release(word));
+        result
     }
 
     /// Adds a row, even if its content is live. Its ordinal is above all others in the relation.
@@ -84,11 +102,13 @@ impl World {
         &mut self,
         relation: RelationId,
         id: FactId,
-        row: &mut [Value],
+        row: impl IntoIterator<Item = Value>,
         observer: &mut impl Observer,
     ) -> Slot {
-        let slot = self.relations[relation].insert(id, row);
-        self.announce(relation, id, slot, observer);
+        let slot = self.with_words(row, |world, row| {
+            world.relations[relation].insert(id, row, &mut world.arena)
+        });
+        self.announce(relation, Place::at(id, slot), observer);
         slot
     }
 
@@ -97,11 +117,11 @@ impl World {
         &mut self,
         relation: RelationId,
         id: FactId,
-        (row, digest): (&mut [Value], Digest),
+        row: &[Word],
         observer: &mut impl Observer,
     ) -> Option<Slot> {
-        let slot = self.relations[relation].insert_new(id, row, digest)?;
-        self.announce(relation, id, slot, observer);
+        let slot = self.relations[relation].insert_new(id, row, &mut self.arena)?;
+        self.announce(relation, Place::at(id, slot), observer);
         Some(slot)
     }
 
@@ -112,19 +132,20 @@ impl World {
         slot: Slot,
         observer: &mut impl Observer,
     ) {
-        let rows = [self.relations[relation].row(slot)];
+        let id = self.arena.id(slot);
+        let rows = [Place::at(id, slot)];
         let scope = Scope::new(self, &rows);
-        let id = self.relations[relation].id(slot);
         self.to_tallies[relation]
             .each(&scope, |tally| self.tallies[tally].leave(id, &scope, observer));
-        self.relations[relation].remove(slot);
+        self.relations[relation].remove(slot, &mut self.arena);
     }
 
-    fn announce(&self, relation: RelationId, id: FactId, slot: Slot, observer: &mut impl Observer) {
-        let rows = [self.relations[relation].row(slot)];
+    #[inline(always)]
+    fn announce(&self, relation: RelationId, place: Place, observer: &mut impl Observer) {
+        let rows = [place];
         let scope = Scope::new(self, &rows);
         self.to_memories[relation].each(&scope, |memory| {
-            self.memories[memory].push(id, slot, &self.relations[relation]);
+            self.memories[memory].push(place.id, place.slot, &self.arena);
             observer.arrived(memory);
         });
         self.to_tallies[relation].each(&scope, |tally| self.tallies[tally].enter(&scope, observer));

@@ -3,7 +3,8 @@
 //! The positions are cut into aligned blocks of 8, 64, 512 and so on. A block is sorted when it is
 //! first asked about, and one binary search then tells whether a search can skip it whole.
 
-use crate::value::compare::{Digest, total_order};
+use crate::value::compare::total_order;
+use crate::value::hash::Digest;
 use std::cmp::Ordering;
 use whip_core::value::Value;
 

@@ -1,13 +1,12 @@
 //! The count of a query, kept up to date for each value of its key.
 
-use super::counter::Counter;
+use super::counter::{Counted, Counter};
 use super::{Observer, Signal};
 use crate::evaluate::Scope;
 use crate::node::Node;
-use crate::value::compare::hash;
-use std::cell::RefCell;
+use crate::value::hash::hash_key;
+use std::cell::{Cell, RefCell};
 use whip_core::state::FactId;
-use whip_core::value::Value;
 
 /// What a tally's readers ask, and so which changes they must hear of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,47 +27,57 @@ pub(crate) struct Tally {
     /// Sets this tally's signals apart. Without one, all tallies and keys share a signal.
     seed: Option<u64>,
     counts: RefCell<Counter>,
+    /// Until someone has asked for one of its signals, nobody can be waiting for it.
+    is_heeded: Cell<bool>,
 }
 
 impl Tally {
     pub(crate) fn new(key: Vec<Node>, interest: Interest, seed: Option<u64>) -> Self {
-        Self { key, interest, seed, counts: RefCell::default() }
+        // Where all share a signal, it may have been asked of another.
+        let is_heeded = Cell::new(seed.is_none());
+        Self { key, interest, seed, counts: RefCell::default(), is_heeded }
     }
 
-    pub(crate) fn count(&self, key: &[Value]) -> u64 {
+    pub(crate) fn count(&self, key: &Counted) -> u64 {
         self.counts.borrow().count(key)
     }
 
-    pub(crate) fn signal(&self, key: &[Value]) -> Signal {
-        self.seed.map_or(0, |seed| key.iter().fold(seed, hash))
+    pub(crate) fn signal(&self, key: &Counted) -> Signal {
+        self.is_heeded.set(true);
+        self.seed.map_or(0, |seed| seed ^ key.hash())
     }
 
     pub(crate) fn loss_of(&self, witness: FactId) -> Signal {
-        self.seed.map_or(0, |seed| hash(!seed, &Value::Int(witness as i64)))
+        self.is_heeded.set(true);
+        self.seed.map_or(0, |seed| !seed ^ hash_key([witness]))
     }
 
+    #[inline]
     pub(super) fn enter(&self, row: &Scope, observer: &mut impl Observer) {
         self.change(row, Counter::add, observer);
     }
 
+    #[inline]
     pub(super) fn leave(&self, id: FactId, row: &Scope, observer: &mut impl Observer) {
         match self.interest {
-            Interest::Witness => observer.raised(self.loss_of(id)),
+            Interest::Witness if self.is_heeded.get() => observer.raised(self.loss_of(id)),
+            Interest::Witness => {}
             Interest::Count | Interest::Presence => self.change(row, Counter::subtract, observer),
         }
     }
 
     /// `apply` gives the number of other rows with the key.
+    #[inline]
     fn change(
         &self,
         row: &Scope,
-        apply: impl Fn(&mut Counter, &[Value]) -> u64,
+        apply: impl Fn(&mut Counter, &Counted) -> u64,
         observer: &mut impl Observer,
     ) {
-        let Some(key) = row.key(&self.key) else { return };
+        let Some(key) = row.counted(&self.key) else { return };
         let is_counted = self.interest != Interest::Witness;
         let others = if is_counted { apply(&mut self.counts.borrow_mut(), &key) } else { 0 };
-        if others == 0 || self.interest == Interest::Count {
+        if self.is_heeded.get() && (others == 0 || self.interest == Interest::Count) {
             observer.raised(self.signal(&key));
         }
     }

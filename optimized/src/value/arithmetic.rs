@@ -22,16 +22,25 @@ fn double(number: &Value) -> Result<f64, Fault> {
     }
 }
 
-#[inline]
 fn on_ints(op: ArithmeticOp, left: i64, right: i64) -> Result<Value, Fault> {
-    let exact = match op {
+    match exactly(op, left, right) {
+        Some(int) => Ok(Value::Int(int)),
+        None if op == Divide && (left, right) != (i64::MIN, -1) => {
+            on_floats(op, left as f64, right as f64)
+        }
+        None => Err(Fault::Overflow),
+    }
+}
+
+/// `None` unless the result is an int.
+#[inline]
+pub(crate) fn exactly(op: ArithmeticOp, left: i64, right: i64) -> Option<i64> {
+    match op {
         Add => left.checked_add(right),
         Subtract => left.checked_sub(right),
         Multiply => left.checked_mul(right),
-        Divide if right != 0 && left.wrapping_rem(right) == 0 => left.checked_div(right),
-        Divide => return on_floats(op, left as f64, right as f64),
-    };
-    exact.map(Value::Int).ok_or(Fault::Overflow)
+        Divide => left.checked_div(right).filter(|quotient| quotient * right == left),
+    }
 }
 
 fn on_floats(op: ArithmeticOp, left: f64, right: f64) -> Result<Value, Fault> {

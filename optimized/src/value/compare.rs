@@ -1,8 +1,6 @@
-//! `equal` and `order`, and the hash and total order that indexes need to agree with them.
+//! `equal` and `order`, and the total order that indexes need to agree with them.
 
-use foldhash::fast::FixedState;
 use std::cmp::Ordering;
-use std::hash::BuildHasher;
 use whip_core::value::Value;
 
 /// 2^63: the ints are the whole numbers from its negative up to, but not including, it.
@@ -88,50 +86,4 @@ pub(crate) fn total_order(left: &Value, right: &Value) -> Ordering {
         Value::Duration(_) => 4,
     };
     order(left, right).unwrap_or_else(|| rank(left).cmp(&rank(right)))
-}
-
-/// Folds a value into a hash. Values that are [`equal`] fold alike.
-#[inline]
-pub(crate) fn hash(seed: u64, value: &Value) -> u64 {
-    match value {
-        Value::Int(int) => FixedState::with_seed(seed).hash_one(int),
-        _ => hash_any(seed, value),
-    }
-}
-
-fn hash_any(seed: u64, value: &Value) -> u64 {
-    let state = FixedState::with_seed(seed);
-    match value {
-        Value::Null => state.hash_one("null"),
-        Value::Bool(truth) => state.hash_one(truth),
-        Value::Int(int) => state.hash_one(int),
-        Value::Float(float) => state.hash_one(exact_int(*float).unwrap_or(float.to_bits() as i64)),
-        Value::String(text) => state.hash_one(text),
-        Value::Time(time) => state.hash_one(time.nanos()),
-        Value::Duration(duration) => state.hash_one(duration.nanos()),
-        Value::Array(items) => items.iter().fold(state.hash_one(items.len()), hash),
-        Value::Object(object) => object.fields().iter().fold(seed, |seed, (name, field)| {
-            hash(FixedState::with_seed(seed).hash_one(name), field)
-        }),
-    }
-}
-
-#[inline]
-pub(crate) fn hash_row(row: &[Value]) -> u64 {
-    row.iter().fold(0, hash)
-}
-
-/// Half of a hash, for tables that keep one beside every fact.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Digest(u32);
-
-impl Digest {
-    pub(crate) fn new(hash: u64) -> Self {
-        Self((hash ^ (hash >> 32)) as u32)
-    }
-
-    /// A hash table reads both ends of a hash, so the bits are spread over the whole word.
-    pub(crate) fn spread(self) -> u64 {
-        u64::from(self.0).wrapping_mul(0x9e37_79b9_7f4a_7c15)
-    }
 }

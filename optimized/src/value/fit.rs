@@ -26,27 +26,35 @@ pub(crate) fn fit_row(program: &Program, fields: &[Field], row: &mut [Value]) ->
     if is_small && fields.iter().zip(&*row).all(|(field, cell)| is_plainly(&field.ty, cell)) {
         return Ok(());
     }
-    if !is_small && !Value::Object(assemble(fields, row)).within_limits() {
+    if !is_small && !Value::Object(assemble(fields, row.iter().cloned())).within_limits() {
         return Err(Fault::TooLarge);
     }
     fit_cells(program, fields, row)
 }
 
-pub(crate) fn assemble(fields: &[Field], row: &[Value]) -> Object {
-    fields.iter().map(|field| field.name.clone()).zip(row.iter().cloned()).collect()
+pub(crate) fn assemble(fields: &[Field], row: impl IntoIterator<Item = Value>) -> Object {
+    fields.iter().map(|field| field.name.clone()).zip(row).collect()
 }
 
 /// Spares a row of scalars from being built into an object just to be measured.
 fn plainly_small(fields: &[Field], row: &[Value]) -> bool {
-    let at_most = fields.iter().zip(row).map(|(field, cell)| {
-        let payload = match cell {
-            Value::String(text) => text.len(),
-            Value::Array(_) | Value::Object(_) => limits::VALUE_BYTES,
-            _ => 0,
-        };
-        (8 + field.name.len() + payload) as u64
-    });
-    8 + at_most.sum::<u64>() <= limits::VALUE_BYTES as u64
+    let payloads = row.iter().take(fields.len()).map(|cell| payload(cell) as u64);
+    overhead(fields) as u64 + payloads.sum::<u64>() <= limits::VALUE_BYTES as u64
+}
+
+/// The most that an object with these fields takes of the size limit, apart from their payloads.
+pub(crate) fn overhead(fields: &[Field]) -> usize {
+    8 + fields.iter().map(|field| 8 + field.name.len()).sum::<usize>()
+}
+
+/// What a scalar adds to [`overhead`]. Anything else is taken to fill the limit.
+#[inline]
+pub(crate) fn payload(cell: &Value) -> usize {
+    match cell {
+        Value::String(text) => text.len(),
+        Value::Array(_) | Value::Object(_) => limits::VALUE_BYTES,
+        _ => 0,
+    }
 }
 
 fn fit_cells(program: &Program, fields: &[Field], row: &mut [Value]) -> Result<(), Fault> {
@@ -71,14 +79,14 @@ fn is_waived(field: &Field, fields: &[Field], row: &[Value]) -> bool {
 fn fit_object(program: &Program, fields: &[Field], object: &Object) -> Result<Object, Fault> {
     let mut row: Vec<Value> = fields.iter().map(|field| object.get(&field.name).clone()).collect();
     fit_cells(program, fields, &mut row)?;
-    let fitted = assemble(fields, &row);
+    let fitted = assemble(fields, row);
     let all_declared = fitted.fields().len() == object.fields().len();
     if all_declared { Ok(fitted) } else { Err(Fault::InvalidPayload { field: None }) }
 }
 
 /// Whether it is clear at a glance that the type takes the value unchanged.
 #[inline]
-fn is_plainly(ty: &Type, value: &Value) -> bool {
+pub(crate) fn is_plainly(ty: &Type, value: &Value) -> bool {
     match (ty, value) {
         // No member of a union changes a string, so any that takes it will do.
         (Type::Union(members), Value::String(_)) => {
@@ -103,7 +111,8 @@ fn is_scalar_of(ty: &Type, value: &Value) -> bool {
     }
 }
 
-fn conform(program: &Program, ty: &Type, value: &Value) -> Option<Value> {
+/// Like [`fit`], for a value that is known to be within the limits.
+pub(crate) fn conform(program: &Program, ty: &Type, value: &Value) -> Option<Value> {
     match (ty, value) {
         _ if is_scalar_of(ty, value) => Some(value.clone()),
         (Type::Json, _) => Some(value.clone()),

@@ -1,6 +1,8 @@
 //! Laws of equality, order and hashing, on values chosen to collide.
 
-use super::compare::{equal, hash, identical, order, total_order};
+use super::compare::{equal, identical, order, total_order};
+use super::hash::hash;
+use super::word::Pool;
 use quickcheck::{Arbitrary, Gen};
 use std::cmp::Ordering;
 use whip_core::time::{Duration, Time};
@@ -58,6 +60,19 @@ fn equality_is_an_equivalence() {
 #[test]
 fn equal_values_hash_alike() {
     for_all(|a, b, before| !equal(a, b) || hash(hash(0, before), a) == hash(hash(0, before), b));
+}
+
+#[test]
+fn words_stand_for_their_values() {
+    for_all(|a, b, gone| {
+        let mut pool = Pool::default();
+        let (vacated, x) = (pool.add(gone.clone()), pool.add(a.clone()));
+        pool.release(vacated);
+        let y = pool.add(b.clone());
+        identical(&pool.value(x), a)
+            && identical(&pool.value(y), b)
+            && pool.equal(x, y) == equal(a, b)
+    });
 }
 
 #[test]

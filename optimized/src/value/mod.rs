@@ -3,5 +3,7 @@
 pub(crate) mod arithmetic;
 pub(crate) mod compare;
 pub(crate) mod fit;
+pub(crate) mod hash;
 #[cfg(test)]
 mod laws;
+pub(crate) mod word;

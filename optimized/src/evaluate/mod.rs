@@ -1,9 +1,11 @@
 //! Evaluates compiled expressions.
 
+mod words;
+
 use crate::node::{Node, Query, Scan};
 use crate::store::{Place, Signal, World};
 use crate::value::arithmetic::calculate;
-use crate::value::compare::{equal, hash, order};
+use crate::value::compare::{equal, order};
 use crate::value::fit::{assemble, fit};
 use smallvec::SmallVec;
 use std::borrow::Cow;
@@ -14,8 +16,6 @@ use whip_core::ir::{BlockId, CompareOp, Site};
 use whip_core::limits;
 use whip_core::value::Value;
 
-/// The row of each variable.
-pub(crate) type Rows<'a> = SmallVec<[&'a [Value]; 4]>;
 pub(crate) type Key = SmallVec<[Value; 1]>;
 pub(crate) type Signals = SmallVec<[Signal; 2]>;
 
@@ -29,30 +29,20 @@ pub(crate) trait Past {
 #[derive(Clone, Copy)]
 pub(crate) struct Scope<'a> {
     pub world: &'a World,
-    rows: &'a [&'a [Value]],
+    /// The row of each variable.
+    rows: &'a [Place],
     past: Option<&'a dyn Past>,
     /// Collects the signal of each count that is read.
     signals: Option<&'a RefCell<Signals>>,
 }
 
 impl<'a> Scope<'a> {
-    pub(crate) fn new(world: &'a World, rows: &'a [&'a [Value]]) -> Self {
+    pub(crate) fn new(world: &'a World, rows: &'a [Place]) -> Self {
         Self { world, rows, past: None, signals: None }
     }
 
     pub(crate) fn with_past(self, past: &'a dyn Past) -> Self {
         Self { past: Some(past), ..self }
-    }
-
-    /// `guard-error`: a fault means no.
-    #[inline]
-    pub(crate) fn holds(&self, guard: &Node) -> bool {
-        if let Node::Compare(op, operands) = guard
-            && let (Some(left), Some(right)) = (self.leaf(&operands[0]), self.leaf(&operands[1]))
-        {
-            return compare(*op, left, right).unwrap_or(false);
-        }
-        self.truth(guard).unwrap_or(false)
     }
 
     /// Whether a guard holds. That stays so until one of the signals is raised.
@@ -74,35 +64,15 @@ impl<'a> Scope<'a> {
         Some(key)
     }
 
-    /// The hash of [`Self::key`], without a copy of its values.
-    #[inline]
-    pub(crate) fn hash(&self, parts: &[Node]) -> Option<u64> {
-        parts.iter().try_fold(0, |seed, part| match self.leaf(part) {
-            Some(value) => Some(hash(seed, value)),
-            None => self.hash_computed(seed, part),
-        })
-    }
-
-    #[inline(never)]
-    fn hash_computed(&self, seed: u64, part: &Node) -> Option<u64> {
-        Some(hash(seed, &*self.value(part).ok()?))
-    }
-
-    #[inline]
     pub(crate) fn owned(&self, node: &Node) -> Result<Value, Fault> {
-        match self.leaf(node) {
-            Some(value) => Ok(value.clone()),
-            None => self.value(node).map(Cow::into_owned),
-        }
+        self.operand(node).map(Cow::into_owned)
     }
 
-    /// Most operands are leaves, which need no call and no copy.
     #[inline]
-    fn leaf<'v>(&'v self, node: &'v Node) -> Option<&'v Value> {
-        match node {
-            Node::Constant(value) => Some(value),
-            Node::Cell { variable, column } => Some(&self.rows[*variable][*column]),
-            _ => None,
+    fn operand<'v>(&'v self, node: &'v Node) -> Result<Cow<'v, Value>, Fault> {
+        match self.word(node) {
+            Some(word) => Ok(self.world.arena.pool.value(word)),
+            None => self.value(node),
         }
     }
 
@@ -112,20 +82,20 @@ impl<'a> Scope<'a> {
         [left, right]: &[Node; 2],
         apply: impl Fn(&Value, &Value) -> Result<T, Fault>,
     ) -> Result<T, Fault> {
-        match (self.leaf(left), self.leaf(right)) {
-            (Some(left), Some(right)) => apply(left, right),
-            _ => apply(&*self.value(left)?, &*self.value(right)?),
-        }
+        apply(&*self.operand(left)?, &*self.operand(right)?)
     }
 
     fn value<'v>(&'v self, node: &'v Node) -> Result<Cow<'v, Value>, Fault> {
+        let arena = &self.world.arena;
         let made = match node {
+            Node::Scalar(word) => return Ok(arena.pool.value(*word)),
             Node::Constant(value) => return Ok(Cow::Borrowed(value)),
             Node::Cell { variable, column } => {
-                return Ok(Cow::Borrowed(&self.rows[*variable][*column]));
+                return Ok(arena.pool.value(arena.cell(self.rows[*variable].slot, *column)));
             }
             Node::Row { variable, columns } => {
-                Value::Object(assemble(columns, self.rows[*variable]))
+                let cells = arena.values(self.rows[*variable].slot, columns.len());
+                Value::Object(assemble(columns, cells))
             }
             Node::Outcome(block) => {
                 return Ok(Cow::Borrowed(
@@ -213,7 +183,7 @@ impl<'a> Scope<'a> {
 
     /// `query`.
     fn count(&self, query: &Query) -> u64 {
-        let Some(key) = self.key(&query.key) else { return 0 };
+        let Some(key) = self.counted(&query.key) else { return 0 };
         let tally = &self.world.tallies[query.tally];
         self.note(|| tally.signal(&key));
         query.scan.as_ref().map_or_else(|| tally.count(&key), |scan| self.scan(scan).count() as u64)
@@ -222,7 +192,7 @@ impl<'a> Scope<'a> {
     /// Once a scan has found a row, only the loss of that very row can change the answer.
     fn exists(&self, query: &Query) -> bool {
         let Some(scan) = &query.scan else { return self.count(query) > 0 };
-        let Some(key) = self.key(&query.key) else { return false };
+        let Some(key) = self.counted(&query.key) else { return false };
         let (tally, witness) = (&self.world.tallies[query.tally], self.scan(scan).next());
         self.note(|| witness.map_or_else(|| tally.signal(&key), |row| tally.loss_of(row.id)));
         witness.is_some()
@@ -230,11 +200,10 @@ impl<'a> Scope<'a> {
 
     /// The rows that pass a scan's tests, oldest first.
     pub(crate) fn scan(&self, scan: &Scan) -> impl Iterator<Item = Place> {
-        let relation = self.world.relation_of(scan.lookup.memory);
-        let mut rows = Rows::from_slice(self.rows);
+        let mut rows = SmallVec::<[Place; 4]>::from_slice(self.rows);
         scan.lookup.all(self).filter(move |place| {
             rows.truncate(self.rows.len());
-            rows.push(relation.row(place.slot));
+            rows.push(*place);
             scan.tests.iter().all(|test| Scope { rows: &rows, ..*self }.holds(test))
         })
     }
@@ -249,19 +218,27 @@ impl<'a> Scope<'a> {
 /// `None` if the operands have no order.
 #[inline]
 fn compare(op: CompareOp, left: &Value, right: &Value) -> Option<bool> {
-    let ordered = |accepts: fn(Ordering) -> bool| {
-        order(left, right)
-            .map(accepts)
-            .or_else(|| (left.is_null() || right.is_null()).then_some(false))
-    };
     match op {
         CompareOp::Equal => Some(equal(left, right)),
         CompareOp::NotEqual => Some(!equal(left, right)),
-        CompareOp::Less => ordered(Ordering::is_lt),
-        CompareOp::LessOrEqual => ordered(Ordering::is_le),
-        CompareOp::Greater => ordered(Ordering::is_gt),
-        CompareOp::GreaterOrEqual => ordered(Ordering::is_ge),
+        _ => order(left, right)
+            .map(|ordering| accepts(op, ordering))
+            .or_else(|| (left.is_null() || right.is_null()).then_some(false)),
     }
+}
+
+#[inline]
+fn accepts(op: CompareOp, ordering: Ordering) -> bool {
+    // A bit for each of less, equal and greater, since a table is quicker than a branch.
+    let accepted: u8 = match op {
+        CompareOp::Less => 0b001,
+        CompareOp::Equal => 0b010,
+        CompareOp::LessOrEqual => 0b011,
+        CompareOp::Greater => 0b100,
+        CompareOp::NotEqual => 0b101,
+        CompareOp::GreaterOrEqual => 0b110,
+    };
+    accepted >> (ordering as i8 + 1) & 1 == 1
 }
 
 fn index(map: &Value, key: &Value) -> Result<Value, Fault> {
