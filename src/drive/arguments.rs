@@ -57,6 +57,9 @@ pub struct LoopArguments {
     /// Exit 1 unless the workflow completes
     #[arg(long)]
     pub require_completed: bool,
+    /// Report each rule's firings, candidates tried, time and indexes
+    #[arg(long)]
+    pub profile: bool,
 }
 
 #[derive(Args)]

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod follow;
+mod profile;
 mod report;
 
 pub use arguments::{
@@ -19,10 +20,11 @@ use serde_json::json;
 use std::rc::Rc;
 use std::sync::Arc;
 use whip_core::keys::version_key;
+use whip_core::profile::Profile;
 use whip_core::state::InstanceStatus;
 use whip_runtime::dev::Bounds;
 use whip_runtime::driver::Driver;
-use whip_runtime::instance::{Instance, Stepped};
+use whip_runtime::instance::{Environment, Instance, Stepped};
 use whip_runtime::store::{MemoryStore, Store};
 use whip_runtime::view::{Lifecycle, event_id};
 use whip_runtime::workspace::Workspace;
@@ -48,7 +50,7 @@ pub fn run(arguments: &RunArguments, context: &mut Context) -> Result<Exit, Fail
 }
 
 pub fn dev(arguments: &DevArguments, context: &mut Context) -> Result<Exit, Failure> {
-    let LoopArguments { max_iterations, max_firings, wait, no_store, require_completed } =
+    let LoopArguments { max_iterations, max_firings, wait, no_store, require_completed, profile } =
         arguments.looping;
     let host = context.host;
     let loaded = source::load(context, &arguments.start.file, &arguments.start.source)?;
@@ -64,16 +66,23 @@ pub fn dev(arguments: &DevArguments, context: &mut Context) -> Result<Exit, Fail
     } else {
         (host.create_store()?, &host.workspace)
     };
-    let mut driver = Driver::new(host.environment(Some(&*store)), workspace, providers);
+    let profile = profile.then(Profile::default);
+    let kernel = |program| {
+        let mut kernel = (host.kernel)(program);
+        profile.iter().for_each(|profile| kernel.profile_into(profile));
+        kernel
+    };
+    let environment = Environment { kernel: &kernel, ..host.environment(Some(&*store)) };
+    let mut driver = Driver::new(environment, workspace, providers);
     driver.max_firings = max_firings;
-    let environment = host.environment((!no_store).then_some(&*store));
+    let environment = Environment { store: (!no_store).then_some(&*store), ..environment };
     let mut instance =
         Instance::start(environment, Arc::new(loaded.program), &loaded.source, input)?;
     let done = driver.develop(&mut instance, &Bounds { max_iterations, wait });
     context.output.warnings(std::mem::take(&mut driver.warnings));
 
     let (done, lifecycle) = (done?, instance.lifecycle());
-    report::development(lifecycle, &done, context)?;
+    report::development(lifecycle, &done, profile.as_ref(), context)?;
     refuse_if_limited(&done.stepped, (!no_store).then_some(&lifecycle.id))?;
     refuse_if_limited(&driver.descendants, None)?;
     let false_assertions = done.verdicts.iter().filter(|holds| !**holds).count() as u64;

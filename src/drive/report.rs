@@ -1,10 +1,12 @@
 //! What `dev` and `step` say of how far an instance got.
 
+use super::profile;
 use crate::cli::Context;
 use crate::failure::{Failure, Kind};
 use crate::output::{columns, counted};
 use crate::summary;
 use serde_json::json;
+use whip_core::profile::Profile;
 use whip_core::state::InstanceStatus;
 use whip_runtime::dev::{Development, Stop};
 use whip_runtime::instance::Stepped;
@@ -13,6 +15,7 @@ use whip_runtime::view::Lifecycle;
 pub fn development(
     lifecycle: &Lifecycle,
     done: &Development,
+    profile: Option<&Profile>,
     context: &mut Context,
 ) -> Result<(), Failure> {
     let program = lifecycle.program();
@@ -27,7 +30,7 @@ pub fn development(
             "status": verdict(*holds),
         })
     });
-    let report = json!({
+    let mut report = json!({
         "instance_id": lifecycle.id,
         "workflow": program.workflow,
         "version_id": lifecycle.timeline.active().id,
@@ -38,6 +41,13 @@ pub fn development(
         "assertions": assertions.collect::<Vec<_>>(),
         "diagnostics": lifecycle.diagnostics,
     });
+    let costs = profile.map(profile::costliest_first);
+    if let Some(costs) = &costs {
+        report["profile"] = json!(costs);
+        if costs.is_empty() && done.stepped.firings > 0 {
+            context.output.warn(format_args!("warning: only `--kernel optimized` keeps a profile"));
+        }
+    }
     context.output.report(&report, || {
         let mut rows = summary::rows(lifecycle);
         rows.push(["firings".into(), done.stepped.firings.to_string()]);
@@ -48,6 +58,7 @@ pub fn development(
             rows.push(["stopped".into(), why_stopped(lifecycle, done.stop).into()]);
         }
         columns(rows)
+            + &costs.map(|costs| profile::table(&costs, &program.workflow)).unwrap_or_default()
     })?;
     warn_if_failed(lifecycle, context);
     Ok(())

@@ -19,6 +19,7 @@ mod other_engines;
 mod outside;
 mod packages;
 mod people;
+mod profiling;
 mod queues;
 mod reading;
 mod revising;

@@ -7,6 +7,7 @@ use crate::node::{Link, Node, Query, Scan, Variable, signature};
 use crate::store::{Interest, Lookup, RelationId};
 use crate::value::word::Word;
 use whip_core::ir::{self, CompareOp, Expr};
+use whip_core::profile::{Method, Read};
 use whip_core::value::Value;
 
 /// The rows in scope.
@@ -182,7 +183,9 @@ impl Compiler<'_> {
     pub(super) fn selection(&mut self, query: &ir::Query, variables: &mut Variables) -> Scan {
         let Split { relation, filter, tests, links } = self.split(query, variables);
         let memory = self.memory(relation, filter);
-        Scan { lookup: Lookup::new(self.world, memory, &links), tests }
+        let lookup = Lookup::new(self.world, memory, &links);
+        self.queries.push(Read { query: true, ..lookup.describe(self.world, !tests.is_empty()) });
+        Scan { lookup, tests }
     }
 
     fn query(
@@ -200,6 +203,11 @@ impl Compiler<'_> {
             let memory = self.memory(relation, filter.clone());
             Scan { lookup: Lookup::new(self.world, memory, &links), tests }
         });
+        let read = match &scan {
+            Some(scan) => scan.lookup.describe(self.world, true),
+            None => self.world.relations[relation].read(Method::Tally, &row_key),
+        };
+        self.queries.push(Read { query: true, ..read });
         let interest = match (presence_only, is_exact) {
             (false, _) => Interest::Count,
             (true, true) => Interest::Presence,

@@ -25,6 +25,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use whip_core::Text;
 use whip_core::ir::{self, Family, Program, Source};
+use whip_core::profile::Read;
 use whip_core::state::{Firing, Revision, Settled};
 use whip_core::value::Value;
 
@@ -32,7 +33,7 @@ use whip_core::value::Value;
 pub(crate) type RuleId = usize;
 
 /// Never fires. It makes the moves of the firings that have lost their heir, before all rules.
-const GUARDIAN: RuleId = 0;
+pub(crate) const GUARDIAN: RuleId = 0;
 
 /// The columns of the rows that an effect query counts.
 pub(crate) const EFFECT_COLUMNS: [&str; 4] = ["kind", "status", "target", "profile"];
@@ -60,6 +61,7 @@ pub(crate) struct Rule {
     pub is_table: bool,
     pub guards: Guards,
     pub body: Body,
+    pub queries: Vec<Read>,
 }
 
 impl Compiled {
@@ -99,6 +101,7 @@ pub(crate) fn compile(world: &mut World, revisions: &[Revision], firings: &[Firi
         memory_ids: HashMap::new(),
         tally_ids: HashMap::new(),
         scalars: HashMap::new(),
+        queries: vec![],
     };
     for name in programs.iter().flat_map(|each| each.classes.keys()).chain(&outcome_names) {
         compiler.relation(&Source::Facts(name.clone()));
@@ -142,10 +145,13 @@ struct Compiler<'a> {
     memory_ids: HashMap<String, MemoryId>,
     tally_ids: HashMap<String, TallyId>,
     scalars: HashMap<String, Word>,
+    /// Those of the rule in hand.
+    queries: Vec<Read>,
 }
 
 impl Compiler<'_> {
     fn rule(&mut self, rule: &ir::Rule, guards: &[ir::Expr], heir: RuleId) -> Rule {
+        self.queries.clear();
         let facts = rule.patterns.iter().map(|pattern| Source::Facts(pattern.fact.clone()));
         let mut variables = Variables::of_patterns(facts.map(|f| self.relation(&f)).collect());
         Rule {
@@ -156,6 +162,7 @@ impl Compiler<'_> {
             is_table: rule.table,
             guards: self.guards(guards, &mut variables),
             body: self.body(rule, &mut variables),
+            queries: std::mem::take(&mut self.queries),
         }
     }
 
@@ -169,6 +176,7 @@ impl Compiler<'_> {
             is_table: false,
             guards: self.guards(&[never], &mut Variables::default()),
             body: Body::default(),
+            queries: vec![],
         }
     }
 

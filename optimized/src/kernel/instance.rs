@@ -77,7 +77,7 @@ impl Instance {
             let (id, matcher) = (self.last_fact + 1, &mut self.matcher);
             let slot = self
                 .world
-                .with_words(row, |world, row| world.insert_new(relation, id, row, matcher));
+                .with_words(row, |world, row| world.insert_new(relation, id, row.into(), matcher));
             if slot.is_some() {
                 self.last_fact = id;
                 let fact = Fact { id, name: class.clone(), value: value.clone() };

@@ -2,6 +2,7 @@
 
 mod admissions;
 mod checks;
+mod commit;
 mod continuations;
 mod dormant;
 mod draft;
@@ -9,6 +10,7 @@ mod effects;
 mod firings;
 mod instance;
 mod lifecycle;
+mod meter;
 mod outcome;
 mod recall;
 mod records;
@@ -31,6 +33,7 @@ use whip_core::command::{Command, Refusal, Reply};
 use whip_core::event::Event;
 use whip_core::ir::Program;
 use whip_core::kernel::{Inconsistent, Kernel, Sink};
+use whip_core::profile::Profile;
 use whip_core::state::{Effect, Firing, InstanceStatus, Revision, Snapshot};
 
 /// One instance of one program, on the indexed kernel.
@@ -39,6 +42,7 @@ pub struct Optimized {
     instance: Instance,
     /// Each of them can be imported.
     cuts: BTreeMap<Text, Snapshot>,
+    profile: Option<Profile>,
 }
 
 impl Optimized {
@@ -61,13 +65,18 @@ impl Optimized {
     ) -> Self {
         let mut world = World::new(programs(first, revisions), switches);
         let compiled = compile(&mut world, revisions, firings);
-        Self { instance: Instance::new(&compiled, world), compiled, cuts: BTreeMap::new() }
+        Self {
+            instance: Instance::new(&compiled, world),
+            compiled,
+            cuts: BTreeMap::new(),
+            profile: None,
+        }
     }
 }
 
 impl Kernel for Optimized {
     fn execute(&mut self, command: &Command, sink: &mut dyn Sink) -> Result<Reply, Refusal> {
-        let Self { compiled, instance, .. } = self;
+        let Self { compiled, instance, profile, .. } = self;
         match command {
             Command::Start { .. } | Command::Fork { .. } if instance.status.is_some() => {
                 return Err(Refusal::AlreadyStarted);
@@ -80,7 +89,13 @@ impl Kernel for Optimized {
             }
             _ if instance.status.is_none() => return Err(Refusal::NotStarted),
             Command::Step { now, limit } => {
-                return Ok(Reply::Stepped(instance.step(compiled, *now, *limit, sink)));
+                return Ok(Reply::Stepped(instance.step(
+                    compiled,
+                    *now,
+                    *limit,
+                    profile.as_ref(),
+                    sink,
+                )));
             }
             Command::Claim { effect, now, provider, worker } => {
                 let (attempt, rows) = instance.claim(compiled, *effect, *now)?;
@@ -156,5 +171,9 @@ impl Kernel for Optimized {
 
     fn import(&mut self, snapshot: &Snapshot) -> Result<(), Inconsistent> {
         self.import_with_cuts(snapshot)
+    }
+
+    fn profile_into(&mut self, profile: &Profile) {
+        self.profile = Some(profile.clone());
     }
 }

@@ -33,7 +33,7 @@ impl Optimized {
             check_outline(self.instance.world.active(), snapshot)?;
             self.instance.import(&self.compiled, snapshot)?;
         } else {
-            *self = self.imported(snapshot)?;
+            self.adopt(self.imported(snapshot)?);
         }
         for (name, cut) in &snapshot.cuts {
             let is_own = cut.timeline.instance == snapshot.timeline.instance

@@ -61,7 +61,7 @@ impl Fired {
     }
 
     /// The tuple has not fired before.
-    #[inline]
+    #[inline(never)]
     pub(super) fn insert(&mut self, tuple: &[Place], guards: &Guards, world: &World) {
         let is_narrow = ids(tuple).all(|id| u32::try_from(id).is_ok());
         if !tuple.is_empty() && is_narrow && self.is_past_ascending(tuple) {
@@ -108,7 +108,7 @@ impl Fired {
         all.filter(|tuple| is_live(tuple, guards, world)).map(Ids::into_vec).collect()
     }
 
-    #[inline]
+    #[inline(always)]
     fn is_past_ascending(&self, tuple: &[Place]) -> bool {
         self.ascending.is_empty() || self.compare(self.ascending.len() - tuple.len(), tuple).is_lt()
     }
@@ -127,13 +127,14 @@ impl Fired {
         false
     }
 
-    #[inline]
+    #[inline(always)]
     fn compare(&self, start: usize, tuple: &[Place]) -> Ordering {
-        let mut orders = self.ascending[start..]
-            .iter()
-            .zip(ids(tuple))
-            .map(|(own, id)| FactId::from(*own).cmp(&id));
-        orders.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
+        for (own, place) in self.ascending[start..].iter().zip(tuple) {
+            if FactId::from(*own) != place.id {
+                return FactId::from(*own).cmp(&place.id);
+            }
+        }
+        Ordering::Equal
     }
 
     #[cold]

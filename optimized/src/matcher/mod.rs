@@ -4,6 +4,7 @@ mod fired;
 mod gates;
 mod moves;
 mod plan;
+mod queue;
 mod search;
 mod seek;
 mod watches;
@@ -20,6 +21,7 @@ use search::{Found, Search};
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
 use watches::Watches;
+use whip_core::profile::Read;
 use whip_core::state::FactId;
 
 pub(crate) struct Matcher {
@@ -55,7 +57,7 @@ impl Matcher {
             searches: compiled
                 .active_rules()
                 .iter()
-                .map(|rule| Search::new(&rule.guards))
+                .map(|rule| Search::new(&rule.guards, world))
                 .collect(),
             awake: Awake {
                 by_priority: (0..rules).map(Reverse).collect(),
@@ -131,7 +133,7 @@ impl Matcher {
     }
 
     /// `refract`. A tuple that has lost a fact needs no record.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn mark_fired(
         &mut self,
         rule: RuleId,
@@ -142,6 +144,11 @@ impl Matcher {
         if tuple.iter().all(|place| world.arena.is_live(*place)) {
             self.searches[rule].fired.insert(tuple, guards, world);
         }
+    }
+
+    /// How the rule's searches so far have found the facts of its patterns.
+    pub(crate) fn reads(&self, rule: RuleId, guards: &Guards, world: &World) -> Vec<Read> {
+        self.searches[rule].reads(guards, world)
     }
 
     pub(crate) fn has_fired(&self, rule: RuleId, tuple: &[Place]) -> bool {

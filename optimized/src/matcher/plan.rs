@@ -7,6 +7,7 @@ use crate::store::{Lookup, World};
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 use std::collections::{BTreeSet, VecDeque};
+use whip_core::profile::Read;
 
 /// For each pattern, whether its fact is given.
 pub(super) type Pins = SmallVec<[bool; 16]>;
@@ -22,6 +23,8 @@ pub(super) struct Plan {
     /// Set if the steps stop short, because the next pattern is joined to the facts so far only by
     /// way of a later one. Each candidate for that later pattern then gets a seek of its own.
     pub fork: Option<Step>,
+    /// Whether no test of the rule can change its verdict on the same facts.
+    pub is_stable: bool,
     /// What [`Plans::after`] has given, by depth.
     sequels: Vec<Option<PlanId>>,
 }
@@ -55,6 +58,12 @@ impl Plans {
         })
     }
 
+    pub(super) fn reads(&self, Terrain { guards, world }: Terrain) -> Vec<Read> {
+        let steps = self.plans.iter().flat_map(|plan| plan.steps.iter().chain(&plan.fork));
+        let is_join = |test: &usize| guards.tests[*test].patterns.len() > 1;
+        steps.map(|step| step.lookup.describe(world, step.tests.iter().any(is_join))).collect()
+    }
+
     /// The plan that also pins the facts of this one's first steps. The fork counts as the last.
     pub(super) fn after(&mut self, id: PlanId, depth: usize, terrain: Terrain) -> PlanId {
         let plan = &self[id];
@@ -75,7 +84,8 @@ impl Plan {
         let tests = (0..guards.tests.len()).filter(|test| planner.can_test(*test)).collect();
         let (steps, fork) = planner.steps();
         let sequels = vec![None; steps.len() + 2];
-        Self { pins, pinned, tests, steps, fork, sequels }
+        let is_stable = guards.tests.iter().all(|test| test.inputs.is_none());
+        Self { pins, pinned, tests, steps, fork, is_stable, sequels }
     }
 }
 

@@ -5,15 +5,15 @@
 //! tuple twice does no harm, since `fired` has the last word.
 
 use super::fired::Fired;
-use super::gates::{Barrier, GateId, Gates, Waiter, Waiting};
-use super::plan::{Pins, Plans};
-use super::seek::{Seek, Stop, Terrain, Tuple, skip};
+use super::gates::{Barrier, Gates, Waiter, Waiting};
+use super::plan::Pins;
+use super::queue::Queue;
+use super::seek::{Seek, Stop, Terrain, Tuple};
 use crate::compile::{Guards, RuleId};
 use crate::evaluate::Scope;
 use crate::store::{Place, World};
-use crate::sweep::Sweep;
-use std::collections::BinaryHeap;
 use std::ops::Range;
+use whip_core::profile::Read;
 
 pub(super) enum Found {
     Tuple,
@@ -27,6 +27,8 @@ pub(super) struct Search {
     pub fired: Fired,
     pub gates: Gates,
     pub is_listening: Vec<bool>,
+    /// Whether each fact of the rule's one memory is ready, unless it has fired.
+    is_plain: bool,
     /// The seek with nothing pinned. It also covers the facts that are yet to come.
     frontier: Option<Seek>,
     /// The seeks behind the frontier.
@@ -35,18 +37,11 @@ pub(super) struct Search {
     unnoticed: Vec<Place>,
 }
 
-#[derive(Default)]
-struct Queue {
-    seeks: BinaryHeap<Seek>,
-    plans: Plans,
-    sweep: Sweep,
-    /// How often a seek has found a ready tuple, lost it while waiting, and had to wait again.
-    setbacks: usize,
-}
-
 impl Search {
-    pub(super) fn new(guards: &Guards) -> Self {
+    pub(super) fn new(guards: &Guards, world: &World) -> Self {
+        let is_unguarded = guards.tests.is_empty() && guards.preconditions.is_empty();
         Self {
+            is_plain: world.switches.resume && guards.patterns.len() == 1 && is_unguarded,
             fired: Fired::default(),
             gates: Gates::default(),
             is_listening: vec![false; guards.patterns.len()],
@@ -54,6 +49,10 @@ impl Search {
             queue: Queue::default(),
             unnoticed: vec![Place::START; guards.patterns.len()],
         }
+    }
+
+    pub(super) fn reads(&self, guards: &Guards, world: &World) -> Vec<Read> {
+        self.queue.plans.reads(Terrain { guards, world })
     }
 
     /// Opens the waiter's gate, unless the waiter is out of date.
@@ -81,16 +80,35 @@ impl Search {
         waiting: &mut Waiting,
         tuple: &mut Vec<Place>,
     ) -> Found {
-        let terrain = Terrain { guards, world };
+        tuple.clear();
+        if self.is_plain
+            && self.queue.seeks.is_empty()
+            && let Some(frontier) = &mut self.frontier
+        {
+            let memory = &world.memories[guards.patterns[0].memory];
+            if let Some(place) = frontier.walk(memory, world, &self.fired) {
+                tuple.push(place);
+                return Found::Tuple;
+            }
+        }
+        self.search(rule, Terrain { guards, world }, waiting, tuple)
+    }
+
+    #[inline(never)]
+    fn search(
+        &mut self,
+        rule: RuleId,
+        terrain: Terrain,
+        waiting: &mut Waiting,
+        tuple: &mut Vec<Place>,
+    ) -> Found {
+        let Terrain { guards, world } = terrain;
         if !world.switches.resume || (self.queue.setbacks > 0 && self.is_thrashing(terrain)) {
             self.start_over();
         }
-        // With one pattern and no precondition, the seek itself finds out all that a survey would.
-        let needs_survey = guards.patterns.len() != 1 || !guards.preconditions.is_empty();
-        if needs_survey && let Some(until_fact_for) = self.survey(rule, terrain, waiting) {
+        if let Some(until_fact_for) = self.survey(rule, terrain, waiting) {
             return Found::Nothing { until_fact_for };
         }
-        tuple.clear();
         let is_found = if guards.patterns.is_empty() {
             !self.fired.contains(tuple)
         } else {
@@ -98,10 +116,6 @@ impl Search {
         };
         if is_found {
             return Found::Tuple;
-        }
-        if !needs_survey {
-            // Clears out the facts that the rule has consumed behind its frontier.
-            world.memories[guards.patterns[0].memory].first(&world.arena);
         }
         Found::Nothing { until_fact_for: 0..guards.patterns.len() }
     }
@@ -221,98 +235,5 @@ impl Search {
             };
         }
         true
-    }
-}
-
-impl Queue {
-    /// Runs the oldest seek until it stops, but not as far as the frontier.
-    #[inline(never)]
-    fn run_oldest(
-        &mut self,
-        frontier: &[Place],
-        fired: &Fired,
-        (rule, gates, waiting): (RuleId, &mut Gates, &mut Waiting),
-        terrain: Terrain,
-        tuple: &mut Vec<Place>,
-    ) {
-        self.sweep(gates, terrain);
-        let Some(mut seek) = self.seeks.pop() else { return };
-        let gate = seek.scout_of.take();
-        let stop = seek.run(&self.plans[seek.plan], terrain, fired, Some(frontier));
-        // What the gate holds next may be older than the tuple that its scout has walked on to.
-        let is_ready = matches!(stop, Stop::Ready);
-        if is_ready {
-            self.let_out(gate, gates);
-        }
-        let is_outrun = is_ready && self.seeks.peek().is_some_and(|older| *older > seek);
-        self.setbacks += usize::from(is_outrun && seek.was_outrun);
-        seek.was_outrun = is_outrun;
-        if is_outrun || self.pass(&mut seek, stop, (rule, gates, waiting), terrain, tuple) {
-            self.seeks.push(seek);
-        }
-        if !is_ready {
-            self.let_out(gate, gates);
-        }
-    }
-
-    fn let_out(&mut self, gate: Option<GateId>, gates: &mut Gates) {
-        if let Some(scout) = gate.and_then(|gate| gates.release(gate)) {
-            self.seeks.push(scout);
-        }
-    }
-
-    /// Hands on what a seek has stopped at, and moves the seek past it. False if it has no more.
-    #[inline(never)]
-    fn pass(
-        &mut self,
-        seek: &mut Seek,
-        stop: Stop,
-        (rule, gates, waiting): (RuleId, &mut Gates, &mut Waiting),
-        terrain: Terrain,
-        tuple: &mut Vec<Place>,
-    ) -> bool {
-        let mut done = self.plans[seek.plan].steps.len();
-        match stop {
-            Stop::Exhausted => return false,
-            Stop::Ready => return seek.hand_over(&self.plans[seek.plan], tuple),
-            Stop::Fork => self.fork(seek, terrain),
-            Stop::Blocked { depth, test } => {
-                let Terrain { guards, world } = terrain;
-                let rest = Seek::new(
-                    Tuple::from_slice(&seek.cursor),
-                    self.plans.after(seek.plan, depth, terrain),
-                );
-                let scope = Scope::new(world, &seek.cursor);
-                gates.park(rest, (rule, test, &guards.tests[test]), &scope, waiting);
-                gates.sweep(|seek| seek.has_live_pins(&self.plans[seek.plan], terrain));
-                done = depth;
-            }
-        }
-        skip(&mut seek.cursor, &self.plans[seek.plan], done)
-    }
-
-    fn fork(&mut self, seek: &Seek, terrain: Terrain) {
-        let plan = self.plans.after(seek.plan, self.plans[seek.plan].steps.len() + 1, terrain);
-        let Some(fork) = &self.plans[seek.plan].fork else { return };
-        for place in fork.lookup.all(&Scope::new(terrain.world, &seek.cursor)) {
-            let mut cursor = Tuple::from_slice(&seek.cursor);
-            cursor[fork.pattern] = place;
-            self.seeks.push(Seek::new(cursor, plan));
-        }
-    }
-
-    /// Now and then drops the seeks that have lost a pinned fact, and replaces the scouts among them.
-    #[inline]
-    fn sweep(&mut self, gates: &mut Gates, terrain: Terrain) {
-        if self.sweep.is_due(self.seeks.len()) {
-            let mut deserted = vec![];
-            self.seeks.retain(|seek| {
-                let is_live = seek.has_live_pins(&self.plans[seek.plan], terrain);
-                deserted.extend(seek.scout_of.filter(|_| !is_live));
-                is_live
-            });
-            self.seeks.extend(deserted.into_iter().filter_map(|gate| gates.release(gate)));
-            self.sweep.done(self.seeks.len());
-        }
     }
 }

@@ -5,7 +5,7 @@ use super::gates::GateId;
 use super::plan::{Plan, PlanId};
 use crate::compile::Guards;
 use crate::evaluate::Scope;
-use crate::store::{Place, World};
+use crate::store::{Memory, Place, World};
 use smallvec::SmallVec;
 use std::cmp::Ordering;
 
@@ -45,8 +45,12 @@ pub(super) struct Terrain<'a> {
 impl Terrain<'_> {
     #[inline(always)]
     fn first_failing(&self, tests: &[usize], cursor: &[Place]) -> Option<usize> {
-        let scope = Scope::new(self.world, cursor);
-        tests.iter().copied().find(|test| !scope.holds(&self.guards.tests[*test].condition))
+        for &test in tests {
+            if !Scope::new(self.world, cursor).holds(&self.guards.tests[test].condition) {
+                return Some(test);
+            }
+        }
+        None
     }
 
     fn may_pass_later(&self, test: usize) -> bool {
@@ -71,6 +75,20 @@ impl Seek {
         skip(cursor, plan, plan.steps.len())
     }
 
+    /// [`Self::run`] and [`Self::hand_over`] in one, for a rule with one pattern and no test.
+    #[inline(always)]
+    pub(super) fn walk(&mut self, memory: &Memory, world: &World, fired: &Fired) -> Option<Place> {
+        let cursor = &mut self.cursor[0];
+        loop {
+            let place = memory.next(*cursor, &world.arena)?;
+            world.tried.update(|tried| tried + 1);
+            *cursor = place.past();
+            if !fired.contains(&[place]) {
+                return Some(place);
+            }
+        }
+    }
+
     /// Walks on from the cursor, but not as far as `end`.
     #[inline(always)]
     pub(super) fn run(
@@ -86,6 +104,13 @@ impl Seek {
         let cursor = self.cursor.as_mut_slice();
         // The first `depth` steps have their facts, and these tests of them are still to be made.
         let (mut depth, mut tests) = (0, plan.tests.as_slice());
+        // The facts that the cursor was left on have passed their tests.
+        while plan.is_stable
+            && let Some(step) = plan.steps.get(depth)
+            && terrain.world.arena.is_live(cursor[step.pattern])
+        {
+            (depth, tests) = (depth + 1, &[]);
+        }
         loop {
             if end.is_some_and(|end| compare(cursor, end).is_ge()) {
                 return Stop::Exhausted;

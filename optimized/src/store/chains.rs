@@ -83,7 +83,7 @@ impl Chains {
     }
 
     /// A position at or after `from` on the digest's chain, with no live one in between.
-    #[inline]
+    #[inline(always)]
     fn enter(&self, digest: Digest, from: usize) -> Option<usize> {
         let is_on_chain = |position: usize| {
             let link = self.links.get(position);

@@ -1,5 +1,7 @@
 //! Finds the filters that a row passes, without trying those that want other constants.
 
+use super::arena::VACANT;
+use super::{Place, Slot, World};
 use crate::evaluate::Scope;
 use crate::node::{Node, signature};
 use crate::value::hash::{ByHash, hash_key};
@@ -24,6 +26,9 @@ struct Group {
 }
 
 struct Filter {
+    /// The columns that must equal constants.
+    cells: Vec<(usize, Word)>,
+    /// All else that must hold.
     tests: Vec<Node>,
     target: usize,
 }
@@ -33,7 +38,7 @@ impl Dispatch {
     pub(crate) fn add(&mut self, tests: Vec<Node>, target: usize, by_constants: bool, pool: &Pool) {
         let mut wanted: Vec<_> = tests.iter().filter_map(constant_test).collect();
         if wanted.is_empty() || !by_constants {
-            return self.always.push(Filter { tests, target });
+            return self.always.push(Filter::new(tests, target));
         }
         wanted.sort_by_cached_key(|(part, _)| signature(part));
         let key: Vec<Node> = wanted.iter().map(|(part, _)| (*part).clone()).collect();
@@ -47,35 +52,69 @@ impl Dispatch {
             alike.push(vec![]);
             alike.len() - 1
         });
-        alike[at].push(Filter { tests, target });
+        alike[at].push(Filter::new(tests, target));
     }
 
     #[inline(always)]
-    pub(super) fn each(&self, row: &Scope, mut visit: impl FnMut(usize)) {
+    pub(super) fn each(&self, world: &World, row: Slot, mut visit: impl FnMut(usize)) {
         let (mut filters, mut groups) = (self.always.as_slice(), self.groups.iter());
         loop {
             for filter in filters {
-                if filter.tests.iter().all(|test| row.holds(test)) {
+                if filter.passes(world, row) {
                     visit(filter.target);
                 }
             }
             let Some(group) = groups.next() else { return };
-            filters = group.wanting(row);
+            filters = group.wanting(world, row);
         }
     }
 }
 
 impl Group {
     #[inline(always)]
-    fn wanting(&self, row: &Scope) -> &[Filter] {
-        match self.alike.as_slice() {
-            // A test costs less than a look-up.
-            [only] if only.len() == 1 => only,
-            alike => {
-                let at = row.hash(&self.key).and_then(|key| self.by_constants.get(&key));
-                at.map_or(&[], |at| &alike[*at])
+    fn wanting(&self, world: &World, row: Slot) -> &[Filter] {
+        // A test costs less than a look-up.
+        if let [only] = self.alike.as_slice()
+            && only.len() == 1
+        {
+            return only;
+        }
+        let key = match *self.key {
+            [Node::Cell { column, .. }] => {
+                Some(hash_key([world.arena.pool.fingerprint(world.arena.cell(row, column))]))
+            }
+            _ => Scope::new(world, &[Place::at(VACANT, row)]).hash(&self.key),
+        };
+        key.and_then(|key| self.by_constants.get(&key)).map_or(&[], |at| &self.alike[*at])
+    }
+}
+
+impl Filter {
+    fn new(mut tests: Vec<Node>, target: usize) -> Self {
+        let mut cells = vec![];
+        tests.retain(|test| match constant_test(test) {
+            Some((Node::Cell { column, .. }, constant)) => {
+                cells.push((*column, constant));
+                false
+            }
+            _ => true,
+        });
+        Self { cells, tests, target }
+    }
+
+    #[inline(always)]
+    fn passes(&self, world: &World, row: Slot) -> bool {
+        for &(column, constant) in &self.cells {
+            if !world.arena.pool.equal(world.arena.cell(row, column), constant) {
+                return false;
             }
         }
+        self.tests.is_empty() || self.passes_tests(world, row)
+    }
+
+    #[inline(never)]
+    fn passes_tests(&self, world: &World, row: Slot) -> bool {
+        self.tests.iter().all(|test| Scope::new(world, &[Place::at(VACANT, row)]).holds(test))
     }
 }
 

@@ -11,6 +11,7 @@ use crate::evaluate::Scope;
 use crate::node::{Link, Node};
 use crate::value::hash::Digest;
 use whip_core::ir::CompareOp;
+use whip_core::profile::{Method, Read};
 
 /// The expressions on one side of a lookup's comparisons.
 #[derive(Clone, Debug, Default)]
@@ -88,6 +89,20 @@ impl Lookup {
         Self { memory, index, probe, limits }
     }
 
+    /// `is_joined` says that the candidates are tested against other facts.
+    pub(crate) fn describe(&self, world: &World, is_joined: bool) -> Read {
+        let memory = &world.memories[self.memory];
+        let keys = self.index.map(|index| memory.keys_of(index)).unwrap_or_default();
+        let method = match self.index {
+            None if is_joined => Method::Scan,
+            None => Method::Walk,
+            Some(_) if keys.has_range() => Method::Ordered,
+            Some(_) => Method::Hash,
+        };
+        world.relations[memory.relation]
+            .read(method, keys.equal.iter().chain(&keys.low).chain(&keys.high))
+    }
+
     /// Every live candidate, oldest first.
     pub(crate) fn all(&self, scope: &Scope) -> impl Iterator<Item = Place> {
         let mut from = Place::START;
@@ -97,6 +112,11 @@ impl Lookup {
     /// The oldest live candidate at or after `from`.
     #[inline(always)]
     pub(crate) fn next(&self, scope: &Scope, from: Place) -> Option<Place> {
+        self.find(scope, from).inspect(|_| scope.world.tried.update(|tried| tried + 1))
+    }
+
+    #[inline(always)]
+    fn find(&self, scope: &Scope, from: Place) -> Option<Place> {
         let memory = &scope.world.memories[self.memory];
         let Some(index) = self.index else { return memory.next(from, &scope.world.arena) };
         let digest = Digest::new(scope.hash(&self.probe.equal)?);
@@ -121,7 +141,7 @@ impl Lookup {
 
 /// Covers a memory's members up to some position, and catches up when it is read.
 pub(super) struct Index {
-    keys: Keys,
+    pub keys: Keys,
     chains: Chains,
     ranges: Ranges,
 }

@@ -80,7 +80,7 @@ impl Memory {
         self.contents.borrow().members.len()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&self, id: FactId, slot: Slot, arena: &Arena) {
         let contents = &mut *self.contents.borrow_mut();
         if contents.sweep.is_due(contents.members.len()) {
@@ -107,6 +107,9 @@ impl Memory {
         let contents = &mut *self.contents.borrow_mut();
         let first = contents.live_from(0, arena);
         if contents.known_dead > contents.members.len() / 2 + 8 {
+            if first.is_none() {
+                contents.members.clear();
+            }
             contents.compact(arena);
         }
         first.inspect(|place| self.oldest.set(*place))
@@ -137,6 +140,10 @@ impl Memory {
             indexes.push(Index::new(keys));
             indexes.len() - 1
         })
+    }
+
+    pub(super) fn keys_of(&self, index: usize) -> Keys {
+        self.contents.borrow().indexes[index].keys.clone()
     }
 
     /// Like [`Self::next`], but skips facts that the index shows cannot meet the probe.
@@ -199,7 +206,7 @@ impl Contents {
     #[cold]
     fn compact(&mut self, arena: &Arena) {
         let live = self.members.iter().filter(|member| member.is_live(arena)).count();
-        if 4 * live < 3 * self.members.len() {
+        if live == 0 || 4 * live < 3 * self.members.len() {
             self.members.retain(|member| member.is_live(arena));
             self.members.shrink_to(room_for(live));
             self.indexes.iter_mut().for_each(|index| index.clear(room_for(live)));

@@ -14,6 +14,7 @@ mod tally;
 
 pub(crate) use agents::Agents;
 pub(crate) use arena::{Arena, Slot};
+pub(crate) use contents::Arrival;
 pub(crate) use counter::Counted;
 pub(crate) use dispatch::Dispatch;
 pub(crate) use lookup::Lookup;
@@ -24,6 +25,7 @@ pub(crate) use tally::{Interest, Tally};
 use crate::Switches;
 use crate::evaluate::Scope;
 use crate::value::word::Word;
+use std::cell::Cell;
 use std::sync::Arc;
 use whip_core::ir::Program;
 use whip_core::state::{Fact, FactId};
@@ -55,6 +57,8 @@ pub(crate) struct World {
     pub memories: Vec<Memory>,
     pub tallies: Vec<Tally>,
     pub agents: Agents,
+    /// How many candidates have been looked at, for the profile.
+    pub tried: Cell<u64>,
 }
 
 impl World {
@@ -69,6 +73,7 @@ impl World {
             to_tallies: vec![],
             memories: vec![],
             tallies: vec![],
+            tried: Cell::new(0),
         }
     }
 
@@ -108,7 +113,7 @@ impl World {
         let slot = self.with_words(row, |world, row| {
             world.relations[relation].insert(id, row, &mut world.arena)
         });
-        self.announce(relation, Place::at(id, slot), observer);
+        self.announce(relation, id, slot, observer);
         slot
     }
 
@@ -117,11 +122,11 @@ impl World {
         &mut self,
         relation: RelationId,
         id: FactId,
-        row: &[Word],
+        arrival: Arrival,
         observer: &mut impl Observer,
     ) -> Option<Slot> {
-        let slot = self.relations[relation].insert_new(id, row, &mut self.arena)?;
-        self.announce(relation, Place::at(id, slot), observer);
+        let slot = self.relations[relation].insert_new(id, arrival, &mut self.arena)?;
+        self.announce(relation, id, slot, observer);
         Some(slot)
     }
 
@@ -133,21 +138,20 @@ impl World {
         observer: &mut impl Observer,
     ) {
         let id = self.arena.id(slot);
-        let rows = [Place::at(id, slot)];
-        let scope = Scope::new(self, &rows);
-        self.to_tallies[relation]
-            .each(&scope, |tally| self.tallies[tally].leave(id, &scope, observer));
+        self.to_tallies[relation].each(self, slot, |tally| {
+            self.tallies[tally].leave(id, &Scope::new(self, &[Place::at(id, slot)]), observer);
+        });
         self.relations[relation].remove(slot, &mut self.arena);
     }
 
     #[inline(always)]
-    fn announce(&self, relation: RelationId, place: Place, observer: &mut impl Observer) {
-        let rows = [place];
-        let scope = Scope::new(self, &rows);
-        self.to_memories[relation].each(&scope, |memory| {
-            self.memories[memory].push(place.id, place.slot, &self.arena);
+    fn announce(&self, relation: RelationId, id: FactId, slot: Slot, observer: &mut impl Observer) {
+        self.to_memories[relation].each(self, slot, |memory| {
+            self.memories[memory].push(id, slot, &self.arena);
             observer.arrived(memory);
         });
-        self.to_tallies[relation].each(&scope, |tally| self.tallies[tally].enter(&scope, observer));
+        self.to_tallies[relation].each(self, slot, |tally| {
+            self.tallies[tally].enter(&Scope::new(self, &[Place::at(id, slot)]), observer);
+        });
     }
 }

@@ -2,13 +2,15 @@
 
 use super::Slot;
 use super::arena::{Arena, VACANT};
-use super::contents::Contents;
+use super::contents::{Arrival, Contents};
 use crate::Switches;
+use crate::node::Node;
 use crate::value::fit::assemble;
 use crate::value::word::Word;
 use std::sync::Arc;
 use whip_core::Text;
 use whip_core::ir::Field;
+use whip_core::profile::{Method, Read};
 use whip_core::state::{Fact, FactId};
 use whip_core::value::Value;
 
@@ -53,8 +55,30 @@ impl Relation {
         live.map(|slot| self.to_fact(arena.id(*slot), *slot, arena))
     }
 
+    /// Describes a pattern's way to these facts. Each key reads one row.
+    pub(crate) fn read<'a>(
+        &self,
+        method: Method,
+        keys: impl IntoIterator<Item = &'a Node>,
+    ) -> Read {
+        let mut keys: Vec<_> = keys.into_iter().map(|key| self.spell(key)).collect();
+        keys.dedup();
+        Read { query: false, facts: self.name.clone(), method, keys }
+    }
+
+    fn spell(&self, key: &Node) -> String {
+        match (key, &self.columns) {
+            (Node::Cell { column, .. }, Some(columns)) => columns[*column].name.to_string(),
+            (Node::Field(row, name), None) if matches!(**row, Node::Cell { .. }) => {
+                name.to_string()
+            }
+            (Node::Field(object, name), _) => format!("{}.{name}", self.spell(object)),
+            _ => "(expression)".into(),
+        }
+    }
+
     pub(super) fn insert(&mut self, id: FactId, row: &[Word], arena: &mut Arena) -> Slot {
-        self.insert_new(id, row, arena).unwrap_or_else(|| {
+        self.insert_new(id, row.into(), arena).unwrap_or_else(|| {
             self.contents.add_twin(row, arena);
             self.fill(id, row, arena)
         })
@@ -65,11 +89,14 @@ impl Relation {
     pub(super) fn insert_new(
         &mut self,
         id: FactId,
-        row: &[Word],
+        arrival: Arrival,
         arena: &mut Arena,
     ) -> Option<Slot> {
         let slot = self.vacant.last().copied().unwrap_or_else(|| arena.end());
-        self.contents.add(row, slot, &self.slots, arena).then(|| self.fill(id, row, arena))
+        if !self.contents.add(arrival, slot, &self.slots, arena) {
+            return None;
+        }
+        Some(self.fill(id, arrival.row, arena))
     }
 
     #[inline(always)]

@@ -123,20 +123,25 @@ impl Pool {
         word.entry().map_or((word.0 >> 1) as u64, |at| self.entries[at].fingerprint)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn equal(&self, left: Word, right: Word) -> bool {
-        left == right
-            || (self.fingerprint(left) == self.fingerprint(right) && self.equal_values(left, right))
+        left == right || ((left.0 | right.0) & 1 == 1 && self.equal_pooled(left, right))
     }
 
     #[inline(never)]
-    fn equal_values(&self, left: Word, right: Word) -> bool {
-        equal(&self.value(left), &self.value(right))
+    fn equal_pooled(&self, left: Word, right: Word) -> bool {
+        self.fingerprint(left) == self.fingerprint(right)
+            && equal(&self.value(left), &self.value(right))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn equal_rows(&self, left: &[Word], right: &[Word]) -> bool {
-        left.iter().zip(right).all(|(left, right)| self.equal(*left, *right))
+        for (left, right) in left.iter().zip(right) {
+            if !self.equal(*left, *right) {
+                return false;
+            }
+        }
+        true
     }
 
     pub(crate) fn values(&self, row: &[Word]) -> impl Iterator<Item = Value> {

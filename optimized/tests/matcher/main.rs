@@ -6,6 +6,7 @@ mod ir;
 mod oracle;
 mod random_ir;
 mod random_runs;
+mod rows;
 mod scopes;
 mod withdrawal;
 
