@@ -107,7 +107,16 @@ fn replay_edited(edit: &str) -> Json {
     let step = ["step", "{id}", "--program", "{program}"];
     let case = json!({"about": "", "start_only": true, "script": [step], "expect": {"facts": {}}});
     folder.write("main.json", case.to_string());
-    let ran = folder.whip(&["fuzz", "--json", "--whip", "./faulty", "--replay", "main.whip"]);
+    let ran = folder.whip(&[
+        "fuzz",
+        "--json",
+        "--whip",
+        "./faulty",
+        "--timeout",
+        "5m",
+        "--replay",
+        "main.whip",
+    ]);
     ran.json()["finding"]["report"].clone()
 }
 
@@ -123,6 +132,19 @@ fn another_allowed_choice_is_followed_and_a_wrong_one_is_not() {
         let report = replay_edited(edit);
         assert!(report.as_str().is_some_and(|it| it.contains(problem)), "{edit}: {report}");
     }
+}
+
+#[test]
+fn a_pass_on_a_paused_instance_is_not_given_the_runs_of_a_later_one() {
+    let folder = Folder::with("@service workflow W\nagent ann\nrule go => { tell ann \"go\" }");
+    let driving = |command| json!([command, "{id}", "--program", "{program}"]);
+    let (pause, resume) = (json!(["pause", "{id}"]), json!(["resume", "{id}"]));
+    let script = [driving("step"), pause, driving("worker"), resume, driving("worker")];
+    let case = json!({"about": "", "start_only": true, "script": script, "expect": {"facts": {}}});
+    folder.write("main.json", case.to_string());
+    let replayed =
+        folder.json(&["fuzz", "--whip", WHIP, "--timeout", "5m", "--replay", "main.whip"]);
+    assert_eq!(replayed["divergences"], 0);
 }
 
 #[test]

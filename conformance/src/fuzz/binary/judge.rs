@@ -32,8 +32,8 @@ impl<'a> Judge<'a> {
         Self { log: log.iter().peekable(), readings, delayed: vec![] }
     }
 
-    /// Takes in the part of the log that an action wrote.
-    pub fn follow(&mut self, action: &Action, succeeded: bool) -> Result<(), Fault> {
+    /// Takes in the part of the log that an action wrote. So many `later` operations succeeded.
+    pub fn follow(&mut self, action: &Action, succeeded: bool, later: usize) -> Result<(), Fault> {
         match action {
             Action::Step => self.step(),
             Action::Worker(status) => self.pass(*status),
@@ -50,8 +50,14 @@ impl<'a> Judge<'a> {
                     }
                     .map_err(|(symptom, what)| differing((symptom, format!("`{verb}` {what}"))))
                 })?;
-                // A command that changes nothing may leave a mark too, but then so may the next.
-                while writes && self.log.next_if(|it| matches!(it, Happening::Operated)).is_some() {
+                // A command that changes nothing may leave a mark too, if the later ones have theirs.
+                let is_mark = |it: &&Happening| matches!(it, Happening::Operated);
+                if writes
+                    || (succeeded
+                        && action.is_operation()
+                        && self.log.clone().filter(is_mark).count() > later)
+                {
+                    self.log.next_if(is_mark);
                 }
                 Ok(())
             }

@@ -45,6 +45,11 @@ pub(in crate::fuzz) enum Action {
 }
 
 impl Action {
+    /// Whether it comes from an operator or a sender.
+    pub(super) fn is_operation(&self) -> bool {
+        !matches!(self, Self::Step | Self::Worker(_) | Self::Sleep)
+    }
+
     /// As a line of a case's `script`.
     pub(super) fn words(&self) -> Vec<String> {
         let line = |command: &str, more: &[&str]| {

@@ -51,7 +51,11 @@ pub(super) fn valid(whip: &mut dyn Whip, probe: &Probe, stage: Stage) -> Result<
     let signals = stage.program.resources.signals.clone();
     let log = happenings(&log, |name| signals.contains(name)).map_err(broken)?;
     let mut judge = Judge::new(stage, &log);
-    probe.script.iter().zip(outcomes).try_for_each(|(action, ok)| judge.follow(action, ok))?;
+    let mut done = probe.script.iter().zip(outcomes);
+    while let Some((action, succeeded)) = done.next() {
+        let later = done.clone().filter(|(action, succeeded)| *succeeded && action.is_operation());
+        judge.follow(action, succeeded, later.count())?;
+    }
     stopped.map_or(Ok(()), Err)?;
     let stages = judge.finish()?;
 
