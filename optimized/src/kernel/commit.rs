@@ -5,7 +5,8 @@ use super::draft::{Draft, Settlement, Spoiled};
 use super::step::{Run, Stepper};
 use crate::compile::Rule;
 use crate::store::{Arrival, Place, RelationId};
-use whip_core::event::{Commit, Event};
+use whip_core::Text;
+use whip_core::event::{Commit, Event, Fault};
 use whip_core::ir::BODY;
 use whip_core::state::{FiringId, Settled};
 
@@ -18,13 +19,12 @@ impl Stepper<'_> {
                 self.write_commit(run);
             }
             Ok(()) => self.commit_eventful(run),
-            Err(spoiled) => self.discard(run, spoiled),
+            Err(spoiled) => self.discard(run, *spoiled),
         }
     }
 
     #[cold]
-    fn discard(&mut self, run: Run, spoiled: Spoiled) {
-        let (fault, subject) = *spoiled;
+    fn discard(&mut self, run: Run, (fault, subject): (Fault, Text)) {
         self.instance.disarm(run);
         self.sink.event(Event::Discarded { block: run.name(&self.tuple), subject, fault });
     }

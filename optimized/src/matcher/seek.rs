@@ -44,6 +44,10 @@ pub(super) struct Terrain<'a> {
 
 impl Terrain<'_> {
     #[inline(always)]
+    #[expect(
+        clippy::manual_find,
+        reason = "`find` is not inlined here, and the call costs more than a test"
+    )]
     fn first_failing(&self, tests: &[usize], cursor: &[Place]) -> Option<usize> {
         for &test in tests {
             if !Scope::new(self.world, cursor).holds(&self.guards.tests[test].condition) {
