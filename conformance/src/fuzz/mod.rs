@@ -9,6 +9,7 @@ mod adapted;
 mod binary;
 mod campaign;
 mod case;
+mod damage;
 mod distil;
 mod expectation;
 mod generate;

@@ -1,7 +1,7 @@
 //! Runs one program and schedule on the oracle and on the kernel under test, checking as it goes.
 
 use super::case::{self, Case, Entry, Restart};
-use super::{adapted, model, panics};
+use super::{adapted, damage, model, panics};
 use crate::adapter::Adapter;
 use crate::lockstep::{difference, execute_on_both};
 use crate::order::Order;
@@ -211,7 +211,13 @@ impl<'a> Run<'a> {
         self.trial.tally(&self.oracle);
         // As text, because `==` on values cannot see the sign of a zero.
         let (expected, seen) = (to_json(&self.state), to_json(&self.subject.export()));
-        agree("the text of the last state", ("reference", &expected), ("optimized", &seen))
+        agree("the text of the last state", ("reference", &expected), ("optimized", &seen))?;
+        let first = &self.programs[0];
+        let new_oracle = || Box::new(Reference::new(first.clone())) as Box<dyn Kernel>;
+        let kernels: damage::Kernels =
+            [("reference", &new_oracle), ("optimized", self.new_subject)];
+        damage::check_log(&self.log, kernels)?;
+        self.state.as_ref().map_or(Ok(()), |state| damage::check_state(state, first, kernels))
     }
 
     fn situation(&self) -> Situation<'_> {
