@@ -49,7 +49,9 @@ class Judge:
     def verdicts(self, mutant: Mutant) -> tuple[str, str]:
         """The suite's and the fuzzer's, cheapest first. The long run is for what survives both."""
         fuzz = self.verdict("fuzz", mutant)
-        suite = self.verdict(mutant.kernel, mutant) if self.apart or fuzz != "fails" else "is spared"
+        suite = (
+            self.verdict(mutant.kernel, mutant) if self.apart or fuzz != "fails" else "is spared"
+        )
         if suite == fuzz == "passes" and (late := self.verdict("long", mutant)) != "passes":
             fuzz = f"{late} late"
         return suite, fuzz

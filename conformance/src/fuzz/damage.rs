@@ -7,7 +7,7 @@
 use whip_core::event::{Block, Event, Fault, Unhandled};
 use whip_core::ir::{BODY, Program};
 use whip_core::kernel::Kernel;
-use whip_core::state::{FactId, Settled, Snapshot};
+use whip_core::state::{Effect, EffectStatus, FactId, Settled, Snapshot};
 use whip_runtime::snapshot::trim;
 
 /// The oracle and then the kernel under test, each with its name.
@@ -132,9 +132,13 @@ pub(super) fn check_state(
 ) -> Result<(), String> {
     let mut trimmed = state.clone();
     trim(&mut trimmed, first, true);
+    let is_pending = |effect: &&Effect| !matches!(effect.status, EffectStatus::Settled(_));
     for (name, new) in kernels {
         let mut kernel = new();
-        if kernel.import(&trimmed).is_err() || kernel.export().as_ref() != Some(&trimmed) {
+        let is_whole = kernel.import(&trimmed).is_ok()
+            && kernel.export().as_ref() == Some(&trimmed)
+            && kernel.pending().iter().eq(trimmed.effects.iter().filter(is_pending));
+        if !is_whole {
             return Err(format!("the {name} kernel does not take back a trimmed state"));
         }
     }
