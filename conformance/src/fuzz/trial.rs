@@ -212,12 +212,8 @@ impl<'a> Run<'a> {
         // As text, because `==` on values cannot see the sign of a zero.
         let (expected, seen) = (to_json(&self.state), to_json(&self.subject.export()));
         agree("the text of the last state", ("reference", &expected), ("optimized", &seen))?;
-        let first = &self.programs[0];
-        let new_oracle = || Box::new(Reference::new(first.clone())) as Box<dyn Kernel>;
-        let kernels: damage::Kernels =
-            [("reference", &new_oracle), ("optimized", self.new_subject)];
-        damage::check_log(&self.log, kernels)?;
-        self.state.as_ref().map_or(Ok(()), |state| damage::check_state(state, first, kernels))
+        damage::check_log(&self.programs[0], &self.log)?;
+        self.state.as_ref().map_or(Ok(()), |state| damage::check_state(&self.programs[0], state))
     }
 
     fn situation(&self) -> Situation<'_> {
