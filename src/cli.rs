@@ -161,6 +161,8 @@ enum Command {
     Conform(conform::Arguments),
     /// Run generated programs on the optimized kernel and the oracle, and compare them
     Fuzz(fuzz::Arguments),
+    /// Time workloads over a range of sizes, on a kernel, adapters and other engines
+    Bench(crate::bench::Arguments),
     /// Serve a kernel over the adapter protocol, on stdin and stdout
     Adapter(crate::adapter::Arguments),
     /// Search all outcomes and settlement orders of a workflow for stalls and false asserts
@@ -217,6 +219,7 @@ impl Cli {
             Command::Package(command) => crate::package::run(&command, context),
             Command::Conform(arguments) => conform::run(&arguments, context),
             Command::Fuzz(arguments) => fuzz::run(&arguments, context),
+            Command::Bench(arguments) => crate::bench::run(&arguments, context),
             Command::Adapter(arguments) => crate::adapter::run(&arguments, context),
             Command::Explore(arguments) => crate::explore::run(&arguments, context),
         };

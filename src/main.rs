@@ -1,6 +1,7 @@
 //! The `whip` command.
 
 mod adapter;
+mod bench;
 mod check;
 mod cli;
 mod conform;

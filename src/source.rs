@@ -155,8 +155,11 @@ fn read_text(context: &Context, path: &str) -> Result<String, String> {
 
 /// The value of `--input`, which must match the workflow's inputs exactly.
 pub fn input(context: &Context, program: &Program) -> Result<Value, Failure> {
+    parse_input(context.globals.input.as_deref(), program)
+}
+
+pub fn parse_input(given: Option<&str>, program: &Program) -> Result<Value, Failure> {
     let invalid = |message| Failure::new(Kind::Input, message);
-    let given = context.globals.input.as_deref();
     let text = whip_compiler::normalize(given.unwrap_or("{}"));
     if !json::nests_within(&text, limits::NESTING) {
         return Err(invalid(format!("--input nests past the limit of {} levels", limits::NESTING)));

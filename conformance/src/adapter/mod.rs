@@ -7,11 +7,13 @@ mod link;
 mod process;
 mod protocol;
 mod serve;
+mod unjudged;
 
 pub use crate::judge::{Fault, FaultKind};
 pub use judged::Judged;
 pub use protocol::{SCHEMA, Source, Verdict};
 pub use serve::serve;
+pub use unjudged::Unjudged;
 
 use crate::features::Feature;
 use crate::judge::Keys;

@@ -1,0 +1,99 @@
+//! Times each kernel, the compiler and the store on the built-in workloads.
+
+use criterion::{BatchSize, BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use whip_bench::drive::drive;
+use whip_bench::workloads::{WORKLOADS, Workload};
+use whip_core::command::Reply;
+use whip_core::event::Event;
+use whip_core::ir::Program;
+use whip_core::kernel::{Kernel, WithoutPlainCommits};
+use whip_core::value::Value;
+use whip_optimized::Optimized;
+use whip_reference::Reference;
+use whip_runtime::store::{Append, SqliteStore, Store};
+
+fn compile(workload: &Workload) -> Arc<Program> {
+    Arc::new(whip_compiler::compile(workload.source, None).program.unwrap())
+}
+
+/// Checks the result, and hands each command's events to `keep`.
+fn run(
+    mut kernel: impl Kernel,
+    (workload, program): (&Workload, &Program),
+    size: u64,
+    mut keep: impl FnMut(&[Event]),
+) {
+    let input = Value::object([("size", Value::object([("n", Value::Int(size as i64))]))]);
+    let execute = |command| {
+        let mut sink = WithoutPlainCommits::default();
+        let reply = kernel.execute(&command, &mut sink).unwrap();
+        keep(&sink.0);
+        Ok((sink.0, matches!(reply, Reply::Stepped(progress) if !progress.at_rest)))
+    };
+    assert_eq!(drive(program, input, execute).unwrap().0.to_plain(), workload.terminal(size));
+}
+
+fn kernels(criterion: &mut Criterion) {
+    let mut group = criterion.benchmark_group("kernel");
+    group.sample_size(10);
+    for workload in &WORKLOADS {
+        let (program, Workload { name, size, small_size, .. }) = (compile(workload), *workload);
+        group.bench_function(BenchmarkId::new(format!("optimized/{name}"), size), |bencher| {
+            bencher
+                .iter(|| run(Optimized::new(program.clone()), (workload, &program), size, |_| {}));
+        });
+        group.bench_function(
+            BenchmarkId::new(format!("reference/{name}"), small_size),
+            |bencher| {
+                let kernel = || Reference::new(program.clone());
+                bencher.iter(|| run(kernel(), (workload, &program), small_size, |_| {}));
+            },
+        );
+    }
+}
+
+fn compiler(criterion: &mut Criterion) {
+    let mut group = criterion.benchmark_group("compiler");
+    for workload in ["route", "seating", "stages", "idle"].map(|it| Workload::named(it).unwrap()) {
+        group.throughput(Throughput::Bytes(workload.source.len() as u64));
+        group.bench_function(workload.name, |bencher| bencher.iter(|| compile(workload)));
+    }
+}
+
+fn store(criterion: &mut Criterion) {
+    let (workload, mut events) = (Workload::named("turns").unwrap(), vec![]);
+    let program = compile(workload);
+    let keep = |written: &[Event]| events.extend_from_slice(written);
+    run(Optimized::new(program.clone()), (workload, &program), 400, keep);
+    let empty = || {
+        let folder = tempfile::tempdir().unwrap();
+        (SqliteStore::open(&folder.path().join("store.sqlite")).unwrap(), folder)
+    };
+    let fill = |store: &SqliteStore, batch: usize| {
+        for (events, expected) in events.chunks(batch).zip((0..).step_by(batch)) {
+            let append = Append { instance: "i", expected, occurred_at: 0, programs: &[], events };
+            store.append(&append).unwrap();
+        }
+    };
+    let mut group = criterion.benchmark_group("store");
+    group.sample_size(10).throughput(Throughput::Elements(events.len() as u64));
+    for batch in [4, 64, 1024] {
+        group.bench_function(BenchmarkId::new("append", batch), |bencher| {
+            bencher.iter_batched_ref(
+                empty,
+                |(store, _)| fill(store, batch),
+                BatchSize::PerIteration,
+            );
+        });
+    }
+    let (store, _folder) = empty();
+    fill(&store, events.len());
+    group.bench_function("read", |bencher| {
+        bencher.iter(|| store.read("i", &mut |_| ControlFlow::Continue(())).unwrap());
+    });
+}
+
+criterion_group!(parts, kernels, compiler, store);
+criterion_main!(parts);

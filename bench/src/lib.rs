@@ -1,0 +1,11 @@
+//! The workloads of `whip bench`, how one run is measured, and what is made of many.
+//!
+//! Its items serve the `whip` command, and are not a stable interface.
+
+#![doc(hidden)]
+
+pub mod drive;
+pub mod job;
+pub mod plot;
+pub mod series;
+pub mod workloads;
