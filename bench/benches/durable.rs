@@ -71,7 +71,9 @@ fn raw_inserts(events: &[(Millis, String)]) -> f64 {
     for batch in events.chunk_by(|a, b| a.0 == b.0) {
         let write = raw.transaction().unwrap();
         let mut insert = write.prepare_cached("INSERT INTO events (event) VALUES (?)").unwrap();
-        batch.iter().for_each(|(_, event)| drop(insert.execute([event]).unwrap()));
+        for (_, event) in batch {
+            insert.execute([event]).unwrap();
+        }
         drop(insert);
         write.commit().unwrap();
     }

@@ -39,7 +39,7 @@ fn kernels(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("kernel");
     group.sample_size(10);
     for workload in &WORKLOADS {
-        let (program, Workload { name, size, small_size, .. }) = (compile(workload), *workload);
+        let (program, &Workload { name, size, small_size, .. }) = (compile(workload), workload);
         group.bench_function(BenchmarkId::new(format!("optimized/{name}"), size), |bencher| {
             bencher
                 .iter(|| run(Optimized::new(program.clone()), (workload, &program), size, |_| {}));
