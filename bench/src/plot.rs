@@ -57,12 +57,13 @@ fn legend(area: &DrawingArea<SVGBackend, Shift>, subjects: &[Series]) -> Drawn {
 fn panel(area: &DrawingArea<SVGBackend, Shift>, all: &[Series]) -> Drawn {
     let points = || all.iter().flat_map(|series| &series.points);
     let sizes = span(points().map(|it| it.size as f64), 1.2);
-    let seconds = span(points().map(|it| it.cpu_seconds), 1.6);
+    let seconds = span(points().map(|it| it.cpu_seconds), 1.0);
     let mut marks: Vec<f64> = points().map(|it| it.size as f64).collect();
     marks.sort_by(f64::total_cmp);
     marks.dedup();
-    // From one power of ten to another, so that the axis always has labels.
-    let seconds = 10f64.powf(seconds.start.log10().floor())..10f64.powf(seconds.end.log10().ceil());
+    // A little past a power of ten at each end, so that the axis always has two labels.
+    let (least, most) = (seconds.start.log10().floor() - 0.02, seconds.end.log10().ceil() + 0.02);
+    let seconds = 10f64.powf(least)..10f64.powf(most);
     let mut chart = ChartBuilder::on(area)
         .caption(label(&all[0].workload), (FONT, 17))
         .margin(10)
