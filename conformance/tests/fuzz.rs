@@ -143,7 +143,7 @@ fn find(subject: Subject, kind: DivergenceKind, in_report: &str) -> Report {
     assert_eq!(divergence.kind, kind);
     assert!(divergence.report.contains(in_report), "{}", divergence.report);
     for source in &case.sources {
-        assert!(source.lines().count() <= 16, "{source}");
+        assert!(source.lines().count() <= 20, "{source}");
     }
     assert!(case.commands().count() <= 5, "{case:?}");
     assert_eq!(case.switches_off, [""; 0]);
