@@ -119,7 +119,9 @@ fn save(report: &Report, folder: &str, context: &Context) -> Result<Vec<String>,
         let text = format!("{:#}\n", finding.case(&report.workflow));
         std::fs::create_dir_all(context.host.path(folder))
             .and_then(|()| std::fs::write(context.host.path(&path), text))
-            .map_err(|error| Failure::new(Kind::Io, format!("cannot write `{path}`: {error}")))?;
+            .map_err(|error| {
+                Failure::new(Kind::Input, format!("cannot write `{path}`: {error}"))
+            })?;
         Ok(path)
     };
     (1..).zip(&report.findings).map(save_one).collect()

@@ -122,6 +122,10 @@ impl Driver<'_> {
             "effect_id": question.asked_by,
         });
         let mut instance = self.open(&question.instance)?;
+        // Only the history says how a question that a snapshot left out has ended.
+        if instance.lifecycle().timeline.effect(question.effect).is_err() {
+            instance.recall()?;
+        }
         instance.transact_seeing(|kernel, sink, lifecycle| {
             Item::of(number, &question, lifecycle, now).accepts(reply)?;
             let value = shaped(lifecycle.program(), &Type::Class(RECEIVED.into()), &answer);

@@ -7,8 +7,10 @@ use crate::output::{columns, counted, printable};
 use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
 use serde_json::json;
+use whip_core::time::Millis;
 use whip_runtime::Error;
 use whip_runtime::store::StoreError;
+use whip_runtime::view::Lifecycle;
 
 #[derive(Args)]
 pub struct CheckpointArguments {
@@ -53,6 +55,17 @@ fn restore_command(id: &str, cut: &str) -> String {
     format!("whip restore {id} {}", printable(&quoted))
 }
 
+/// A deadline is a moment, which going back does not move.
+fn overdue_warning(lifecycle: &Lifecycle, now: Millis) -> Option<String> {
+    let pending = lifecycle.timeline.effects().filter(|effect| effect.is_pending());
+    let overdue = pending.filter(|it| it.deadline_at.is_some_and(|end| end <= now)).count() as u64;
+    let advice = "to run one, `whip retry` it between that pass and the next step";
+    (overdue > 0 && !lifecycle.is_finished()).then(|| {
+        let effects = counted(overdue, "effect");
+        format!("the next worker pass times out {effects} whose deadline has passed; {advice}")
+    })
+}
+
 pub fn checkpoint(arguments: &CheckpointArguments, context: &mut Context) -> Result<Exit, Failure> {
     let CheckpointArguments { id, cut_id } = arguments;
     let cut = on_instance(id, context, |driver, instance| {
@@ -68,10 +81,12 @@ pub fn checkpoint(arguments: &CheckpointArguments, context: &mut Context) -> Res
 
 pub fn restore(arguments: &RestoreArguments, context: &mut Context) -> Result<Exit, Failure> {
     let RestoreArguments { id, cut } = arguments;
-    let (restored, finished) = on_instance(id, context, |driver, instance| {
+    let now = context.host.clock.now();
+    let (restored, finished, overdue) = on_instance(id, context, |driver, instance| {
         let restored = driver.restore(instance, cut)?;
         let lifecycle = instance.lifecycle();
-        Ok((restored, lifecycle.is_finished().then_some(lifecycle.status.name())))
+        let finished = lifecycle.is_finished().then_some(lifecycle.status.name());
+        Ok((restored, finished, overdue_warning(lifecycle, now)))
     })?;
     context.output.report(&restored, || {
         let written = restored.files_written.iter().map(|file| ["  wrote".into(), file.clone()]);
@@ -84,6 +99,7 @@ pub fn restore(arguments: &RestoreArguments, context: &mut Context) -> Result<Ex
             restore_command(id, &restored.auto_checkpoint),
         )
     })?;
+    context.output.warnings(Vec::from_iter(overdue));
     context.output.warnings(Vec::from_iter(finished.map(|status| {
         format!("the instance stays {status}; to run on from the cut, use `whip fork --from`")
     })));
@@ -92,7 +108,8 @@ pub fn restore(arguments: &RestoreArguments, context: &mut Context) -> Result<Ex
 
 pub fn fork(arguments: &ForkArguments, context: &mut Context) -> Result<Exit, Failure> {
     let ForkArguments { id, from, branch_id } = arguments;
-    let branch = on_instance(id, context, |_, source| {
+    let now = context.host.clock.now();
+    let (branch, overdue) = on_instance(id, context, |_, source| {
         source.recall()?;
         from.as_ref().map(|cut| source.lifecycle().cut_sequence(cut)).transpose()?;
         // Stores share a workspace, in which an id must be no other instance's.
@@ -106,12 +123,16 @@ pub fn fork(arguments: &ForkArguments, context: &mut Context) -> Result<Exit, Fa
                 Kind::Refused,
                 format!("that branch exists already, as `{named}`"),
             )),
-            (forked, _) => Ok(forked?.lifecycle().instance()),
+            (forked, _) => {
+                let forked = forked?;
+                Ok((forked.lifecycle().instance(), overdue_warning(forked.lifecycle(), now)))
+            }
         }
     })?;
     let mut report = json!(branch);
     (report["source_instance_id"], report["cut_id"]) = (json!(id), json!(from));
     let (new, status) = (&branch.instance_id, branch.status.name());
     context.output.report(&report, || format!("Forked {id} as {new}, which is {status}\n"))?;
+    context.output.warnings(Vec::from_iter(overdue));
     Ok(Exit::Success)
 }

@@ -207,3 +207,42 @@ fn a_fork_touches_no_file() {
     desk.folder.advance(&branch);
     desk.assert_files(LATER);
 }
+
+#[test]
+fn a_cut_is_neither_made_nor_restored_from_another_folder() {
+    let (desk, elsewhere) = (Desk::new(), Folder::with(""));
+    let store = desk.folder.path(".whipplescript/store.sqlite");
+    for words in [&["checkpoint"][..], &["restore", "c"]] {
+        let words = [&desk.words(words)[..], &["--store", store.to_str().unwrap()]].concat();
+        elsewhere.whip(&words).assert_fails(1, "there is no folder `data` here");
+    }
+    assert_eq!(elsewhere.files(), ["main.whip"]);
+    desk.json(&["restore", "c"]);
+    desk.assert_files(AT_CUT);
+}
+
+#[test]
+fn going_back_past_a_deadline_warns_and_the_effect_can_be_retried() {
+    let folder = Folder::with(
+        r#"workflow Late  output result string
+        agent helper { provider fixture  profile "no-repo"  capacity 1 }
+        rule go when started => {
+          tell helper as turn timeout 1s "Why?"
+          after turn succeeds { complete result "ran" }
+        }"#,
+    );
+    let id = &folder.instance(&["start", "main.whip"]);
+    folder.json(&["step", id]);
+    folder.json(&["checkpoint", id, "--cut-id", "c"]);
+    std::thread::sleep(std::time::Duration::from_millis(1100));
+    for words in [&["fork", id, "--from", "c"][..], &["restore", id, "c"]] {
+        folder.whip(words).assert_fails(0, "times out 1 effect whose deadline has passed");
+    }
+    folder.json(&["worker", id]);
+    let effect = &folder.json(&["effects", id])[0];
+    assert_eq!(effect["status"], "timed_out");
+    assert_eq!(
+        folder.json(&["retry", id, effect["effect_id"].as_str().unwrap()])["status"],
+        "queued"
+    );
+}

@@ -61,6 +61,7 @@ fn a_stall_that_one_order_reaches_is_found_and_its_twin_is_cleared() {
 #[test]
 fn a_saved_schedule_replays_to_the_stall_on_each_kernel() {
     let folder = Folder::with(RACE);
+    folder.whip(&["explore", "main.whip", "--out", "main.whip"]).assert_fails(2, "cannot write");
     let ran = folder.whip(&["explore", "main.whip", "--out", "found"]);
     assert!(ran.stdout.contains("STALL after `draft` of `begin` completes"), "{}", ran.stdout);
     let saved = std::fs::read_to_string(folder.path("found/Race-1.json")).unwrap();

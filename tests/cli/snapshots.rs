@@ -99,3 +99,20 @@ fn dev_reports_the_diagnostics_that_a_snapshot_leaves_out() {
     assert_eq!(all.as_array().unwrap().len(), 4 * 41 + 3 * 40);
     assert_eq!(report["diagnostics"], all);
 }
+
+#[test]
+fn a_question_that_a_snapshot_leaves_out_is_still_known_as_answered() {
+    let folder = Folder::with(
+        r#"@service workflow Asked
+        class Step { n int }
+        rule pose when started => { askHuman as q choices ["tea", "milk"] "Which?" }
+        rule hear when human answered q as a => { record Step { n 0 } }
+        rule walk when Step as s where s.n < 300 => { done s -> record Step { n s.n + 1 } }"#,
+    );
+    let id = &folder.instance(&["dev", "main.whip"]);
+    let answer = ["inbox", "answer", "Q-1", "--choice", "tea"];
+    folder.json(&answer);
+    folder.advance(id);
+    assert_eq!(snapshot(&folder, "kernel")["effects"], json!([]));
+    folder.whip(&answer).assert_fails(1, "is answered");
+}

@@ -73,6 +73,23 @@ impl Keeper<'_> {
         Ok(located)
     }
 
+    /// A file that has existed had a root. Without one, this is likely another working directory,
+    /// where every file would be taken for deleted.
+    fn require_roots<'f>(
+        &self,
+        files: impl IntoIterator<Item = &'f KeptFile>,
+    ) -> Result<(), Error> {
+        let rootless = files.into_iter().find(|file| !self.directory.join(&*file.root).exists());
+        rootless.map_or(Ok(()), |file| {
+            let advice = "run this where the instance's workers run, or make that folder again";
+            Err(trouble(
+                "reach",
+                file,
+                format!("there is no folder `{}` here; {advice}", file.root),
+            ))
+        })
+    }
+
     /// Keeps what a file holds at present, and notes its hash.
     fn keep(&self, place: &Path, file: &mut KeptFile) -> Result<(), Error> {
         let content = disk::read_if_there(place, IMPORT_BYTES);
@@ -115,14 +132,16 @@ impl Keeper<'_> {
 
     /// Keeps the present content of each file that the instance has written on any timeline.
     pub fn capture(&self, lifecycle: &Lifecycle, others: &Files) -> Result<Files, Error> {
-        let mut written = self.vault.originals(self.instance)?;
+        let mut written = vec![];
         for effect in lifecycle.timeline.effects().filter(|effect| effect.status == "completed") {
             let version = &lifecycle.timeline.versions[effect.revision_epoch as usize];
             let write =
                 (&*effect.kind, effect.target.as_deref().unwrap_or_default(), &effect.input);
             written.extend(self.written(&version.catalog.program, write).transpose()?);
         }
-        let mut files = self.located(written.into_iter().chain(others.values().cloned()))?;
+        self.require_roots(written.iter().chain(others.values().filter(|it| it.sha256.is_some())))?;
+        let originals = self.vault.originals(self.instance)?.into_iter();
+        let mut files = self.located(originals.chain(written).chain(others.values().cloned()))?;
         files.iter_mut().try_for_each(|(place, file)| self.keep(place, file))?;
         Ok(files)
     }
@@ -145,6 +164,7 @@ impl Keeper<'_> {
                 let lifecycle = Lifecycle::read(&Log::open(self.store, self.instance)?)?;
                 saved = self.located(self.vault.manifest(self.instance, undo)?)?;
                 changes = self.changes(&saved, self.at_cut(lifecycle.cut_sequence(&cut)?)?)?;
+                self.require_roots(saved.values().filter(|file| file.sha256.is_some()))?;
             }
             // It died before its commit point.
             Some(_) => {}
