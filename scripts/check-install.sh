@@ -9,7 +9,7 @@ set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-libraries=(whip-core whip-package whip-compiler whip-reference whip-optimized whip-runtime whip-maude whip-conformance whip-bench)
+libraries=(whip-core whip-package whip-compiler whip-reference whip-optimized whip-runtime whip-flow whip-providers whip-postgres whip-maude whip-conformance whip-bench)
 
 install_git() {
   # In the checkout's build folder, Cargo would take the checkout's own crates for these.

@@ -1,0 +1,3 @@
+//! Information-flow policies for WhippleScript, and the checker that enforces them.
+
+#![doc(hidden)]

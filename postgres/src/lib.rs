@@ -1,0 +1,3 @@
+//! The WhippleScript store on PostgreSQL.
+
+#![doc(hidden)]

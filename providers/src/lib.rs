@@ -1,0 +1,3 @@
+//! WhippleScript's real providers: agent programs, model endpoints and package subprocesses.
+
+#![doc(hidden)]
