@@ -26,6 +26,7 @@ mod reading;
 mod revising;
 mod scenarios;
 mod snapshots;
+mod standin;
 mod store;
 mod timelines;
 mod tracing;
