@@ -22,6 +22,17 @@ pub struct Resources {
     pub bound_capabilities: BTreeSet<Text>,
     /// In a child: the grants of each `invoke` above it that has any. Every list must allow an access.
     pub grants: Vec<Vec<Grant>>,
+    /// The profiles of used packages that some agent names.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub profiles: BTreeMap<Text, PackageProfile>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PackageProfile {
+    pub package: Text,
+    /// Whether a capability that it does not allow blocks a turn, or is only recorded.
+    pub enforced: bool,
+    pub allowed_capabilities: BTreeSet<Text>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
