@@ -12,6 +12,7 @@ use std::collections::{BTreeMap, HashSet};
 use whip_core::Text;
 use whip_core::ir::Program;
 use whip_core::scenario::Scenario;
+use whip_package::Package;
 
 /// Every workflow of a bundle, in order.
 struct Lowered {
@@ -117,7 +118,9 @@ fn lower_all(
     for (workflow, (items, declarations)) in file.workflows.iter().zip(declared) {
         let name = &workflow.name.text;
         let mut lowerer = lower::Lowerer::new(declarations, surroundings, &mut budget, diagnostics);
-        let (program, spans, links) = lowerer.program(workflow, &items);
+        let (mut program, spans, links) = lowerer.program(workflow, &items);
+        let pin = |it: &Package| (it.manifest.name.as_str().into(), it.sha256.as_str().into());
+        program.resources.packages = options.packages.iter().map(pin).collect();
         for placed in tests.iter().filter(|placed| placed.workflow == Some(name)) {
             let plan = lowerer.plan(placed.test, &program);
             let scenario =
@@ -136,11 +139,12 @@ fn lower_all(
 }
 
 impl Lowered {
-    /// Every workflow that the one at `root` reaches through `invoke`.
+    /// Every workflow that the one at `root` reaches through `invoke` or as a tool.
     fn children(&self, root: usize) -> BTreeMap<Text, Program> {
         let (mut children, mut pending) = (BTreeMap::new(), vec![root]);
         while let Some(parent) = pending.pop() {
-            for child in &self.links[parent].invokes {
+            let Links { invokes, tools, .. } = &self.links[parent];
+            for child in invokes.iter().chain(tools) {
                 if let Some((position, name, program)) = self.programs.get_full(&child.text)
                     && !children.contains_key(name)
                 {

@@ -77,6 +77,9 @@ impl<'a> Lowerer<'a> {
         let bound =
             declarations.packages.iter().flat_map(|manifest| manifest.bound_capabilities(name));
         resources.bound_capabilities.extend(bound.map(Text::from));
+        let description =
+            workflow.annotations.tag("tool").and(workflow.annotations.description.as_ref());
+        resources.tool_description = description.map(|written| written.text.clone());
         let program = ir::Program {
             ir_version: ir::IR_VERSION,
             workflow: name.clone(),

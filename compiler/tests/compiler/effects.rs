@@ -133,3 +133,10 @@ fn a_program_holds_every_workflow_that_it_reaches() {
     assert_eq!(children.keys().map(|name| &**name).collect::<Vec<_>>(), ["Kid", "Mid"]);
     assert!(children["Mid"].children.is_empty());
 }
+
+#[test]
+fn a_program_holds_the_tools_of_its_agents_with_their_descriptions() {
+    let tool = r#"@tool description "Gives one" workflow One() -> int { rule r => { complete result 1 } }"#;
+    let children = program(&(parent("agent a { tools [One] }") + tool)).children;
+    assert_eq!(children["One"].resources.tool_description.as_deref(), Some("Gives one"));
+}

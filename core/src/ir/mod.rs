@@ -42,7 +42,8 @@ pub struct Program {
     pub assertions: Vec<Assertion>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub resources: Resources,
-    /// Every workflow that this one reaches through `invoke`. They list no children of their own.
+    /// Every workflow that this one reaches through `invoke` or as a tool. They list no children of
+    /// their own.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub children: BTreeMap<Text, Program>,
 }

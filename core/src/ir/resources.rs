@@ -25,6 +25,12 @@ pub struct Resources {
     /// The profiles of used packages that some agent names.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub profiles: BTreeMap<Text, PackageProfile>,
+    /// The SHA-256 of each used package's manifest, by its name.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub packages: BTreeMap<Text, Text>,
+    /// The `description` of a `@tool` workflow, which tells a model when to call it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tool_description: Option<Text>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
