@@ -154,6 +154,8 @@ enum Command {
     Evidence(history::EvidenceArguments),
     /// Print an instance's changes of status; with --check, verify its log on the oracle
     Trace(trace::Arguments),
+    /// Say which real providers are usable, and what the others lack; contact no host
+    Doctor(crate::providers::DoctorArguments),
     /// Validate and lock package manifests
     #[command(subcommand)]
     Package(crate::package::Command),
@@ -216,6 +218,7 @@ impl Cli {
             Command::Progressions(arguments) => history::progressions(&arguments, context),
             Command::Evidence(arguments) => history::evidence(&arguments, context),
             Command::Trace(arguments) => trace::run(&arguments, context),
+            Command::Doctor(arguments) => crate::providers::doctor(&arguments, context),
             Command::Package(command) => crate::package::run(&command, context),
             Command::Conform(arguments) => conform::run(&arguments, context),
             Command::Fuzz(arguments) => fuzz::run(&arguments, context),

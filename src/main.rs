@@ -19,6 +19,7 @@ mod issues;
 mod operate;
 mod output;
 mod package;
+mod providers;
 mod simulate;
 mod source;
 mod summary;

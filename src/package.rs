@@ -138,6 +138,20 @@ pub fn locked(
     }
 }
 
+/// The folder of each manifest in that lock. A lock that cannot be read has none.
+pub fn folders(context: &Context, program: &str, given: Option<&str>) -> Vec<PathBuf> {
+    let folders = |path: String| {
+        let lock = Lock::read(&source::read(context, &path).ok()?).ok()?;
+        let beside = |entry: &lock::Entry| {
+            let lock::Source::Path { path: manifest } = &entry.source;
+            folder_of(&path).join(folder_of(manifest))
+        };
+        Some(lock.packages.iter().map(beside).collect())
+    };
+    let path = given.map(String::from).or_else(|| nearest_lock(context, program));
+    path.and_then(folders).unwrap_or_default()
+}
+
 fn nearest_lock(context: &Context, program: &str) -> Option<String> {
     let here = absolute(Path::new(""));
     let folder = absolute(folder_of(program));
@@ -149,7 +163,7 @@ fn nearest_lock(context: &Context, program: &str) -> Option<String> {
     candidates.into_iter().find(|path| context.host.open(path).is_ok())
 }
 
-fn folder_of(path: &str) -> &Path {
+pub fn folder_of(path: &str) -> &Path {
     Path::new(path).parent().unwrap_or(Path::new(""))
 }
 

@@ -1,3 +1,16 @@
 //! WhippleScript's real providers: agent programs, model endpoints and package subprocesses.
 
 #![doc(hidden)]
+
+pub mod authority;
+pub mod call;
+pub mod config;
+pub mod environment;
+pub mod provider;
+mod registry;
+mod secrets;
+mod skills;
+
+pub use config::Config;
+pub use environment::Places;
+pub use registry::{Health, Registry};

@@ -167,7 +167,7 @@ fn deliver(
     value: Value,
     now: Millis,
 ) -> Result<(), Refusal> {
-    let (run, _) = Run::claim(kernel, sink, effect, Provider::Inbox, &"inbox".into(), now)?;
+    let (run, _) = Run::claim(kernel, sink, effect, Provider::Inbox.name(), &"inbox".into(), now)?;
     let outcome = Outcome { status: Settled::Completed, summary: "answered".into(), value };
     run.settle(kernel, sink, &outcome).map(drop)
 }

@@ -5,7 +5,7 @@ use whip_core::state::{Outcome, Settled};
 use whip_core::value::Value;
 
 /// The most that a file or a command's output may hold when it becomes one value.
-pub(crate) const TEXT_BYTES: usize = 8 << 20;
+pub const TEXT_BYTES: usize = 8 << 20;
 
 #[derive(Debug)]
 pub struct Ran {

@@ -1,7 +1,7 @@
 //! The flags of the commands that advance an instance.
 
 use crate::cli::Context;
-use crate::source;
+use crate::{providers, source};
 use clap::{Args, ValueEnum};
 use whip_core::ir::Program;
 use whip_core::limits;
@@ -64,9 +64,8 @@ pub struct LoopArguments {
 
 #[derive(Args)]
 pub struct ProviderArguments {
-    /// What answers turns, coercions and calls
-    #[arg(long, default_value = "fixture", value_parser = ["fixture"])]
-    pub provider: String,
+    #[command(flatten)]
+    pub choice: providers::Choice,
     /// Make each of the fixture's runs fail
     #[arg(long, group = "outcome")]
     pub fail: bool,

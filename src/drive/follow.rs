@@ -32,7 +32,8 @@ pub fn recover(arguments: &RecoverArguments, context: &mut Context) -> Result<Ex
 pub(super) fn follow(arguments: &WorkerArguments, context: &mut Context) -> Result<Exit, Failure> {
     let host = context.host;
     let manifest = host.manifest(&arguments.source)?;
-    let providers = host.providers(arguments.provider.fixture_for_any(), manifest)?;
+    let mut providers = host.providers(arguments.provider.fixture_for_any(), manifest)?;
+    providers.real = arguments.provider.choice.real(context, (None, &arguments.source))?;
     let store = host.create_store()?;
     let mut driver = Driver::new(host.environment(Some(&*store)), &host.workspace, providers);
     driver.max_firings = arguments.max_firings;
@@ -49,7 +50,7 @@ pub(super) fn follow(arguments: &WorkerArguments, context: &mut Context) -> Resu
         }
     }
     let report = json!({
-        "provider": arguments.provider.provider,
+        "provider": arguments.provider.choice.kind(host)?,
         "ran_effects": follower.ran_effects,
         "finished_instances": finished,
     });

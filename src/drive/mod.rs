@@ -57,6 +57,8 @@ pub fn dev(arguments: &DevArguments, context: &mut Context) -> Result<Exit, Fail
     let input = source::input(context, &loaded.program)?;
     let fixture = arguments.provider.fixture(&loaded.program, context);
     let mut providers = host.providers(fixture, host.manifest(&arguments.start.source)?)?;
+    let program = (Some(&*arguments.start.file), &arguments.start.source);
+    providers.real = arguments.provider.choice.real(context, program)?;
 
     // The store is not touched until all is in order.
     let in_memory = Workspace::default();
@@ -155,7 +157,9 @@ pub fn worker(arguments: &WorkerArguments, context: &mut Context) -> Result<Exit
     let environment = host.environment(Some(&*store));
     let mut instance = Instance::open(environment, id)?;
     let fixture = arguments.provider.fixture(instance.lifecycle().program(), context);
-    let providers = host.providers(fixture, host.manifest(&arguments.source)?)?;
+    let mut providers = host.providers(fixture, host.manifest(&arguments.source)?)?;
+    let program = (arguments.program.as_deref(), &arguments.source);
+    providers.real = arguments.provider.choice.real(context, program)?;
     let mut driver = Driver::new(environment, &host.workspace, providers);
     driver.max_firings = arguments.max_firings;
     let pass = driver.work(&mut instance);
@@ -163,7 +167,7 @@ pub fn worker(arguments: &WorkerArguments, context: &mut Context) -> Result<Exit
     let (pass, lifecycle) = (pass?, instance.lifecycle());
     let report = json!({
         "instance_id": lifecycle.id,
-        "provider": arguments.provider.provider,
+        "provider": arguments.provider.choice.kind(host)?,
         "ran_effects": pass.ran_effects,
         "terminal_events": pass.settled.iter().copied().map(event_id).collect::<Vec<_>>(),
     });

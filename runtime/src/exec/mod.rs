@@ -5,7 +5,7 @@ mod process;
 mod shell;
 
 pub use manifest::Manifest;
-pub use process::{Exited, kill_group, last_errors, own_group, supervise};
+pub use process::{Exited, kill_group, last_errors, own_group, signal_group, supervise};
 
 use crate::document;
 use crate::ran::Ran;

@@ -60,7 +60,7 @@ pub fn own_group(child: &mut std::process::Command) -> io::Result<()> {
     Ok(())
 }
 
-fn signal_group(handle: &duct::Handle, signal: Signal) {
+pub fn signal_group(handle: &duct::Handle, signal: Signal) {
     for leader in handle.pids().into_iter().filter_map(|pid| Pid::from_raw(pid as i32)) {
         // It fails only if the group is gone already.
         let _ = kill_process_group(leader, signal);

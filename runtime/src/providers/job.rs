@@ -11,7 +11,7 @@ use whip_core::state::{Effect, EffectId, InstanceStatus, Outcome, Settled};
 use whip_core::time::{Millis, NANOS_PER_MILLI};
 use whip_core::value::Value;
 
-pub(crate) struct Job {
+pub struct Job {
     pub effect: Effect,
     pub instance: Text,
     /// What the provider deduplicates by.
@@ -23,7 +23,7 @@ pub(crate) struct Job {
 }
 
 impl Job {
-    pub fn new(lifecycle: &Lifecycle, effect: Effect) -> Self {
+    pub(crate) fn new(lifecycle: &Lifecycle, effect: Effect) -> Self {
         let timeline = &lifecycle.timeline;
         let view = timeline.effect(effect.request.id).expect("the log holds every effect");
         let version = &timeline.versions[view.revision_epoch as usize];

@@ -5,14 +5,21 @@ mod child;
 mod coordination;
 mod fixture;
 mod job;
+mod link;
+mod real;
 mod sample;
 mod signal;
+mod thread;
 mod timer;
 mod tracker;
 
 pub use fixture::Fixture;
-pub(crate) use job::Job;
+pub use job::Job;
+pub use link::Link;
+pub(crate) use link::TRANSCRIPT;
+pub use real::Real;
 pub use sample::sample;
+pub(crate) use thread::{THREAD, continued};
 pub use timer::fire as fired_timer;
 
 use crate::driver::Driver;
@@ -22,6 +29,7 @@ use crate::worker::{DEFAULT_LEASE, Signals};
 use crate::{Error, exec, inbox};
 use std::num::NonZero;
 use std::path::PathBuf;
+use std::sync::Arc;
 use whip_core::Text;
 use whip_core::ir::{Agent, Program, Target};
 use whip_core::state::{BlockCategory, Obstacle, Outcome, Settled};
@@ -43,6 +51,8 @@ const PROFILES: [&str; 8] = [
 #[derive(Clone, Debug)]
 pub struct Providers {
     pub fixture: Fixture,
+    /// With none, the fixture stands in for every agent, model and package.
+    pub real: Option<Arc<dyn Real>>,
     pub exec: exec::Policy,
     /// Where commands run, and where the paths of file stores and sources begin.
     pub directory: PathBuf,
@@ -61,6 +71,7 @@ impl Default for Providers {
     fn default() -> Self {
         Self {
             fixture: Fixture::default(),
+            real: None,
             exec: exec::Policy::default(),
             directory: ".".into(),
             mail_beside: None,
@@ -76,6 +87,7 @@ impl Default for Providers {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Provider {
     Fixture,
+    Real,
     Timer,
     Inbox,
     Tracker,
@@ -110,8 +122,12 @@ impl Provider {
             return obstacle(BlockCategory::Profile, detail);
         }
         let (kind, target) = (job.kind(), job.target());
+        let real_or_fixture = || match providers.real.as_ref().filter(|_| !job.names_fixture()) {
+            Some(real) => real.obstacle(job).map_or(Ok(Self::Real), Err),
+            None => Ok(Self::Fixture),
+        };
         Ok(match kind {
-            "agent.tell" | "schema.coerce" => Self::Fixture,
+            "agent.tell" | "schema.coerce" => real_or_fixture()?,
             "timer.wait" => Self::Timer,
             "workflow.invoke" => Self::Child,
             "human.ask" | "human.answer" => Self::Inbox,
@@ -125,7 +141,7 @@ impl Provider {
                 None => Self::Channel,
             },
             "capability.call" if job.program().resources.bound_capabilities.contains(target) => {
-                Self::Fixture
+                real_or_fixture()?
             }
             "capability.call" => {
                 let detail = format!("no used package binds a provider to `{target}`");
@@ -143,6 +159,7 @@ impl Provider {
     pub fn name(self) -> &'static str {
         match self {
             Self::Fixture => "fixture",
+            Self::Real => "real",
             Self::Timer => "timer",
             Self::Inbox => "inbox",
             Self::Tracker => "tracker",
@@ -155,6 +172,11 @@ impl Provider {
         }
     }
 
+    /// What the log calls a run's provider.
+    pub fn name_for(self, job: &Job) -> &str {
+        if self == Self::Real { job.handle() } else { self.name() }
+    }
+
     /// Whether asking it changes nothing anywhere.
     pub fn is_pure(self) -> bool {
         matches!(self, Self::Fixture | Self::Timer)
@@ -163,7 +185,7 @@ impl Provider {
     /// Whether a run that was lost can be made again with no harm.
     pub fn can_repeat(self, job: &Job) -> bool {
         match self {
-            Self::Exec => false,
+            Self::Exec | Self::Real => false,
             Self::Files => matches!(job.kind(), "file.read" | "file.import"),
             _ => true,
         }
@@ -189,7 +211,7 @@ impl Provider {
                 return coordination::ask(job, driver.workspace.coordination()?, now);
             }
             Self::Child => return child::drive(job, instance, driver),
-            Self::Exec | Self::Files => return Ok(Answer::ClaimFirst),
+            Self::Exec | Self::Files | Self::Real => return Ok(Answer::ClaimFirst),
         }))
     }
 }

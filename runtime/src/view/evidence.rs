@@ -2,9 +2,11 @@
 
 use super::{EventView, narrate};
 use crate::Error;
+use crate::providers::TRANSCRIPT;
 use crate::store::Log;
 use serde::Serialize;
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
+use std::collections::HashMap;
 use std::ops::ControlFlow;
 
 #[derive(Debug, Serialize)]
@@ -23,15 +25,52 @@ pub struct EvidenceView {
 
 /// Oldest first.
 pub fn evidence(log: &Log) -> Result<Vec<EvidenceView>, Error> {
-    let mut all = vec![];
-    narrate(log, |event| {
-        all.extend(EvidenceView::of(event));
+    let (mut all, mut transcripts) = (vec![], HashMap::new());
+    narrate(log, |mut event| {
+        match transcribed_run(&event) {
+            None => all.extend(EvidenceView::of(event)),
+            Some(run) => {
+                let at = *transcripts.entry(run).or_insert_with_key(|run| {
+                    all.push(EvidenceView::transcript(run, &event));
+                    all.len() - 1
+                });
+                all[at].add_entries(event.payload["value"].take());
+            }
+        }
         ControlFlow::Continue(())
     })?;
     Ok(all)
 }
 
+/// The run, if the event holds a part of a transcript.
+fn transcribed_run(event: &EventView) -> Option<String> {
+    let name = event.payload["name"].as_str().filter(|_| event.event_type == "effect.noticed")?;
+    let (run, _part) = name.strip_prefix(TRANSCRIPT)?.split_once(' ')?;
+    // A child's milestone may have any name.
+    run.starts_with(event.payload["effect_id"].as_str()?).then(|| run.into())
+}
+
 impl EvidenceView {
+    fn transcript(run: &str, first: &EventView) -> Self {
+        let (effect, event) = (&first.payload["effect_id"], &first.event_id);
+        Self {
+            evidence_id: format!("evd_{}", first.sequence),
+            kind: "run.transcript",
+            subject_type: "run",
+            subject_id: run.into(),
+            summary: String::new(),
+            metadata: json!({"effect_id": effect, "run_id": run, "event_id": event, "entries": []}),
+            created_at: first.occurred_at.clone(),
+        }
+    }
+
+    fn add_entries(&mut self, more: Json) {
+        if let (Json::Array(entries), Json::Array(more)) = (&mut self.metadata["entries"], more) {
+            entries.extend(more);
+            self.summary = format!("entries: {}; --json shows them", entries.len());
+        }
+    }
+
     fn of(event: EventView) -> Option<Self> {
         let EventView { sequence, event_id, event_type, mut payload, occurred_at, .. } = event;
         let text = |field: &str| payload[field].as_str().unwrap_or_default();

@@ -88,6 +88,11 @@ impl Lifecycle {
         !matches!(self.status, InstanceStatus::Running | InstanceStatus::Paused)
     }
 
+    /// The provider of the effect's run, while that goes on.
+    pub(crate) fn provider_running(&self, effect: EffectId) -> Option<&str> {
+        Some(&self.runs.get(self.timeline.effect(effect).ok()?.current_run?)?.provider)
+    }
+
     /// The active program.
     pub fn program(&self) -> &Arc<Program> {
         &self.timeline.active().catalog.program

@@ -79,7 +79,7 @@ impl Driver<'_> {
         if jobs.is_empty() {
             return Ok(0);
         }
-        instance.transact(|kernel, sink| {
+        instance.transact_seeing(|kernel, sink, lifecycle| {
             let generation = kernel.export().expect("an instance has started").timeline.generation;
             let pending = kernel.pending();
             let is_current = |Job { effect: seen, .. }: &&Job| {
@@ -91,7 +91,12 @@ impl Driver<'_> {
             };
             jobs.iter().filter(is_current).try_fold(0, |lost, job| {
                 let provider = Provider::of(job, &self.providers);
-                let repeatable = provider.is_ok_and(|provider| provider.can_repeat(job));
+                // This worker may have the fixture where the dead one had a real provider.
+                let repeatable = provider.is_ok_and(|provider| {
+                    provider.can_repeat(job)
+                        && (provider != Provider::Fixture
+                            || lifecycle.provider_running(job.id()) == Some(provider.name()))
+                });
                 let (effect, attempt) = (job.id(), job.effect.attempts);
                 kernel.execute(&Command::Lose { effect, attempt, generation, repeatable }, sink)?;
                 Ok(lost + 1)

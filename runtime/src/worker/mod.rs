@@ -2,6 +2,7 @@
 
 mod follow;
 mod leases;
+mod notes;
 mod outside;
 mod runner;
 mod runs;
@@ -30,6 +31,9 @@ const RUNS_PER_TRANSACTION: usize = 1024;
 
 /// How often a worker that waits asks whether another one is still alive.
 const CHECK_LEASES_EVERY: Millis = 1000;
+
+/// How often a follower asks whether a real provider's obstacle, such as a missing skill, is gone.
+const CHECK_OBSTACLES_EVERY: Millis = 2000;
 
 /// What a driver has as one worker among others.
 pub struct Worker<'a> {
@@ -67,7 +71,7 @@ impl<'a> Worker<'a> {
     }
 
     fn interrupt(&self, signal: Signal) {
-        self.running.iter().for_each(|running| running.task.stop(signal));
+        self.running.iter().for_each(|running| running.signal(signal));
     }
 }
 
@@ -108,8 +112,8 @@ impl<'a> Driver<'a> {
     }
 
     /// Ends the runs of dead workers, times out what is overdue, polls the sources, and runs each
-    /// effect that is due: first those of the built-in providers, oldest first, and then commands
-    /// and file effects.
+    /// effect that is due: first those of the built-in providers, oldest first, and then commands,
+    /// file effects and real providers' runs.
     pub fn work(&mut self, instance: &mut Instance) -> Result<Pass, Error> {
         let before = instance.lifecycle().movements + self.descendant_movements;
         let (mut pass, now) = (Pass::default(), self.now());
@@ -151,7 +155,11 @@ impl<'a> Driver<'a> {
     ) -> Result<Queue, Error> {
         let (mut decided, mut outside) = (vec![], Queue::new());
         for job in jobs {
-            let provider = match Provider::of(&job, &self.providers) {
+            let provider = Provider::of(&job, &self.providers);
+            if provider.is_err() && self.providers.real.is_some() && self.worker.follows() {
+                pass.wake_at(Some(self.now() + CHECK_OBSTACLES_EVERY));
+            }
+            let provider = match provider {
                 Ok(provider) => provider,
                 // Two followers with different obstacles would wake each other for ever.
                 Err(_) if self.worker.follows() && job.effect.status != EffectStatus::Queued => {

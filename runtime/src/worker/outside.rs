@@ -1,15 +1,20 @@
-//! Commands and file effects. Each is claimed durably, run, and then settled, so that of any number
-//! of workers one runs it, once.
+//! Commands, file effects and real providers' runs. Each is claimed durably, run, and then settled,
+//! so that of any number of workers one runs it, once.
 
+use super::notes::Notes;
+use super::runs::at_capacity;
 use super::{Run, Signal, Task, Work};
 use crate::Error;
 use crate::driver::Driver;
 use crate::instance::Instance;
-use crate::providers::{Job, Provider};
+use crate::providers::{Job, Link, Provider, continued};
 use crate::ran::Ran;
+use crate::view::Lifecycle;
 use std::collections::VecDeque;
 use std::sync::Arc;
+use whip_core::Text;
 use whip_core::command::{Command, Refusal};
+use whip_core::kernel::{Kernel, Sink};
 use whip_core::state::{InstanceStatus, Outcome, Settled};
 use whip_core::time::Millis;
 use whip_core::value::Value;
@@ -26,9 +31,11 @@ pub(super) type Queue = VecDeque<(Job, Provider)>;
 pub(super) struct Running {
     pub job: Arc<Job>,
     provider: Provider,
-    run: Run,
+    pub run: Run,
     began: Millis,
-    pub task: Box<dyn Task>,
+    task: Box<dyn Task>,
+    pub link: Arc<Link>,
+    pub notes: Notes,
     /// How it ends, if it was stopped because no one wants its result.
     stopped: Option<Settled>,
     /// Kept until it is in the log.
@@ -42,6 +49,7 @@ impl Running {
                 let summary = "the run was stopped".into();
                 ran.outcome = Outcome { status, summary, value: Value::Null };
             }
+            self.gather_notes();
             self.result = Some(ran);
         }
         self.result.is_some()
@@ -49,7 +57,30 @@ impl Running {
 
     fn stop(&mut self, status: Settled) {
         self.stopped.get_or_insert(status);
-        self.task.stop(Signal::KILL);
+        self.signal(Signal::KILL);
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        self.link.ask_to_stop(signal);
+        self.task.stop(signal);
+    }
+
+    pub fn is_overdue(&self, now: Millis) -> bool {
+        self.job.effect.request.deadline.is_some_and(|deadline| deadline <= now)
+    }
+
+    /// Whether its effect still waits for this very run.
+    pub fn is_current(&self, lifecycle: &Lifecycle, worker: &Text) -> bool {
+        lifecycle.timeline.effect(self.job.id()).is_ok_and(|effect| {
+            effect.worker.as_ref() == Some(worker) && effect.work_key() == self.job.key
+        })
+    }
+}
+
+impl Drop for Running {
+    /// Dropping its task waits for the run to end.
+    fn drop(&mut self) {
+        self.link.ask_to_stop(Signal::KILL);
     }
 }
 
@@ -93,37 +124,60 @@ impl Driver<'_> {
         let mut started = 0;
         while queue.front().is_some_and(|(job, provider)| self.may_start(job, *provider)) {
             let (job, provider) = queue.pop_front().expect("it has a front");
-            self.keep_lease()?;
-            instance.catch_up()?;
-            let (began, now, name) =
-                (self.environment().clock.now(), self.now(), &self.worker.name);
-            let claimed = instance.transact_seeing(|kernel, sink, lifecycle| {
-                let claim = || Run::claim(kernel, sink, job.id(), provider, name, now);
-                Ok(job.is_wanted(lifecycle).then(claim).transpose()?)
-            })?;
-            // Otherwise another process got there first.
-            let Some((run, rows)) = claimed else { continue };
-            let job = Arc::new(job);
-            let work = Work { job: job.clone(), rows, providers: self.providers.clone() };
-            let task = self.ready_files(&job).map_err(|error| error.to_string()).and_then(|()| {
-                self.worker
-                    .runner
-                    .start(work)
-                    .map_err(|why| format!("cannot start a thread: {why}"))
-            });
-            match task {
-                Ok(task) => {
-                    let (stopped, result) = (None, None);
-                    let running = Running { job, provider, run, began, task, stopped, result };
-                    self.worker.running.push(running);
-                }
-                Err(summary) => {
-                    settle(instance, &job, run, &Ran::ended(Settled::Failed, summary, Value::Null))?
-                }
-            }
-            started += 1;
+            started += u64::from(self.start_run(instance, job, provider)?);
         }
         Ok(started)
+    }
+
+    /// False if another process got there first, or the agent is at its capacity.
+    fn start_run(
+        &mut self,
+        instance: &mut Instance,
+        job: Job,
+        provider: Provider,
+    ) -> Result<bool, Error> {
+        if job.continues_thread() {
+            instance.recall()?;
+        }
+        self.keep_lease()?;
+        instance.catch_up()?;
+        let (began, now, name) = (self.environment().clock.now(), self.now(), &self.worker.name);
+        let claimed = instance.transact_seeing(|kernel, sink, lifecycle| {
+            if !job.is_wanted(lifecycle) {
+                return Ok(None);
+            }
+            let effect = job.id();
+            let (run, rows) =
+                match Run::claim(kernel, sink, effect, provider.name_for(&job), name, now) {
+                    Err(Refusal::AtCapacity) => {
+                        kernel
+                            .execute(&Command::Block { effect, obstacle: at_capacity() }, sink)?;
+                        return Ok(None);
+                    }
+                    claimed => claimed?,
+                };
+            let state = job.continues_thread().then(|| kernel.export()).flatten();
+            Ok(Some((run, rows, state.map(|state| continued(&state, &job)).unwrap_or_default())))
+        })?;
+        let Some((run, rows, link)) = claimed else { return Ok(false) };
+        let (job, link, providers) = (Arc::new(job), Arc::new(link), self.providers.clone());
+        let work = Work { job: job.clone(), provider, link: link.clone(), rows, providers };
+        let task = self.ready_files(&job).map_err(|error| error.to_string()).and_then(|()| {
+            self.worker.runner.start(work).map_err(|why| format!("cannot start a thread: {why}"))
+        });
+        match task {
+            Ok(task) => {
+                let (stopped, result, notes) = Default::default();
+                let running =
+                    Running { job, provider, run, began, task, link, notes, stopped, result };
+                self.worker.running.push(running);
+            }
+            Err(summary) => {
+                let Ran { outcome, .. } = Ran::ended(Settled::Failed, summary, Value::Null);
+                instance.transact(|kernel, sink| end(kernel, sink, run, &outcome))?;
+            }
+        }
+        Ok(true)
     }
 
     fn may_start(&self, job: &Job, provider: Provider) -> bool {
@@ -149,9 +203,8 @@ impl Driver<'_> {
         let id = instance.lifecycle().id.clone();
         let is_over = |it: &mut Running| it.job.instance == id && it.is_over();
         while let Some(at) = self.worker.running.iter_mut().position(&is_over) {
-            let Running { job, run, result, .. } = &self.worker.running[at];
-            settle(instance, job, *run, result.as_ref().expect("it is over"))?;
-            let ran = self.worker.running.remove(at).result;
+            settle(instance, &self.worker.running[at], &self.worker.name)?;
+            let ran = self.worker.running.remove(at).result.take();
             ran.into_iter().flat_map(|ran| ran.warnings).for_each(|warning| self.warn(warning));
         }
         self.watch(instance)
@@ -167,17 +220,16 @@ impl Driver<'_> {
             }
         }
         let now = clock.now().max(self.now());
+        for running in self.worker.running.iter_mut().filter(|it| it.job.instance == id) {
+            running.save_notes(instance, &self.worker.name, now)?;
+        }
         instance.execute(&Command::Tick { now })?;
         let lifecycle = instance.lifecycle();
         for running in self.worker.running.iter_mut().filter(|it| it.job.instance == id) {
-            let job = &running.job;
-            let wanted = lifecycle.timeline.effect(job.id()).is_ok_and(|effect| {
-                effect.worker.as_ref() == Some(&self.worker.name)
-                    && effect.work_key() == job.key
-                    && !effect.cancel_requested
-            });
+            let wanted = running.is_current(lifecycle, &self.worker.name)
+                && lifecycle.timeline.effect(running.job.id()).is_ok_and(|it| !it.cancel_requested);
             // On a paused or finished instance `tick` does nothing, and the run must still end.
-            if job.effect.request.deadline.is_some_and(|deadline| deadline <= now) {
+            if running.is_overdue(now) {
                 running.stop(Settled::TimedOut);
             } else if !wanted || lifecycle.status == InstanceStatus::Cancelled {
                 running.stop(Settled::Cancelled);
@@ -187,14 +239,27 @@ impl Driver<'_> {
     }
 }
 
-/// Ends the run and admits its rows, all or none.
-fn settle(instance: &mut Instance, job: &Job, run: Run, ran: &Ran) -> Result<(), Error> {
+/// Says whether the outcome was taken.
+fn end(
+    kernel: &mut dyn Kernel,
+    sink: &mut dyn Sink,
+    run: Run,
+    outcome: &Outcome,
+) -> Result<bool, Refusal> {
+    match run.settle(kernel, sink, outcome) {
+        // The run was lost, and a restore may since have gone back to before its request.
+        Err(Refusal::StaleRun | Refusal::UnknownEffect) => Ok(false),
+        taken => taken,
+    }
+}
+
+/// Ends the run, with its transcript, its part of a thread and its rows, all or none.
+fn settle(instance: &mut Instance, running: &Running, worker: &Text) -> Result<(), Error> {
+    let (job, ran) = (&running.job, running.result.as_ref().expect("it is over"));
     instance.transact_seeing(|kernel, sink, lifecycle| {
-        let taken = match run.settle(kernel, sink, &ran.outcome) {
-            // The run was lost, and a restore may since have gone back to before its request.
-            Err(Refusal::StaleRun | Refusal::UnknownEffect) => false,
-            taken => taken?,
-        };
+        running.write_notes(kernel, sink, lifecycle, worker)?;
+        let outcome = running.write_thread(kernel, sink, (lifecycle, worker), &ran.outcome)?;
+        let taken = end(kernel, sink, running.run, &outcome)?;
         if taken && !lifecycle.is_finished() {
             for (number, (class, value)) in ran.facts.iter().cloned().enumerate() {
                 let key = format!("row:{}:{number}", job.key).into();

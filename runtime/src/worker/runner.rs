@@ -1,7 +1,7 @@
-//! Where commands and file effects happen: on threads, or in a simulation that stands in for them.
+//! Where commands, file effects and real providers' runs happen: on threads, or in a simulation that stands in for them.
 
 use crate::files;
-use crate::providers::{Job, Providers};
+use crate::providers::{Job, Link, Provider, Providers};
 use crate::ran::Ran;
 pub use rustix::process::Signal;
 use std::io;
@@ -38,6 +38,8 @@ pub trait Task {
 /// What a claim lets its worker do.
 pub struct Work {
     pub(super) job: Arc<Job>,
+    pub(super) provider: Provider,
+    pub(super) link: Arc<Link>,
     pub(super) rows: Vec<Value>,
     pub(super) providers: Providers,
 }
@@ -52,7 +54,10 @@ impl Work {
     }
 
     fn perform(&self, stop: &dyn Fn() -> Option<Signal>) -> Ran {
-        let Self { job, rows, providers } = self;
+        let Self { job, provider, link, rows, providers } = self;
+        if let (Provider::Real, Some(real)) = (provider, &providers.real) {
+            return Ran { outcome: real.run(job, link), facts: vec![], warnings: vec![] };
+        }
         let (directory, program, effect) = (&providers.directory, job.program(), self.request());
         if job.kind() == "exec.command" {
             return providers.exec.run(directory, program, job.request(), effect, stop);

@@ -19,7 +19,7 @@ pub(super) enum Decision {
 #[derive(Clone, Copy)]
 pub(crate) struct Run {
     pub effect: EffectId,
-    attempt: u32,
+    pub attempt: u32,
     generation: u32,
 }
 
@@ -29,12 +29,12 @@ impl Run {
         kernel: &mut dyn Kernel,
         sink: &mut dyn Sink,
         effect: EffectId,
-        provider: Provider,
+        provider: &str,
         worker: &Text,
         now: Millis,
     ) -> Result<(Self, Vec<Value>), Refusal> {
         let worker = worker.clone();
-        let claim = Command::Claim { effect, now, provider: provider.name().into(), worker };
+        let claim = Command::Claim { effect, now, provider: provider.into(), worker };
         match kernel.execute(&claim, sink)? {
             Reply::Claimed { attempt, generation, rows } => {
                 Ok((Self { effect, attempt, generation }, rows))
@@ -64,6 +64,10 @@ impl Run {
     }
 }
 
+pub(super) fn at_capacity() -> Obstacle {
+    Obstacle { category: BlockCategory::Capacity, detail: Refusal::AtCapacity.to_string().into() }
+}
+
 /// Writes the decisions in one transaction, empties the list, and counts the listed effects run.
 pub(super) fn record(
     instance: &mut Instance,
@@ -79,16 +83,13 @@ pub(super) fn record(
             let obstacle = match decision {
                 Decision::Block(obstacle) => obstacle.clone(),
                 Decision::Run(provider, outcome) => {
-                    match Run::claim(kernel, sink, effect, *provider, worker, now) {
+                    match Run::claim(kernel, sink, effect, provider.name(), worker, now) {
                         Ok((run, _)) => {
                             run.settle(kernel, sink, outcome)?;
                             ran += u64::from(!job.request().internal);
                             continue;
                         }
-                        Err(full @ Refusal::AtCapacity) => {
-                            let detail = full.to_string().into();
-                            Obstacle { category: BlockCategory::Capacity, detail }
-                        }
+                        Err(Refusal::AtCapacity) => at_capacity(),
                         // The system's clock was set back during the pass.
                         Err(Refusal::NotDue) => continue,
                         Err(refusal) => return Err(refusal.into()),

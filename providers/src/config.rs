@@ -1,0 +1,83 @@
+//! The configuration file. It names credentials, and never holds or repeats one.
+
+use serde::Deserialize;
+use std::fmt;
+use std::path::PathBuf;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    /// More folders that hold `NAME/SKILL.md`, from the file's own folder.
+    pub(crate) skill_folders: Vec<PathBuf>,
+}
+
+impl Config {
+    pub fn read(text: &str) -> Result<Self, String> {
+        toml::from_str(text).map_err(|error: toml::de::Error| {
+            let before = &text.as_bytes()[..error.span().map_or(0, |span| span.start)];
+            let line = before.split(|byte| *byte == b'\n').count();
+            format!("line {line}: {}", without_value(error.message()))
+        })
+    }
+}
+
+/// The value that is in the wrong place may be a credential.
+fn without_value(message: &str) -> String {
+    match message.rsplit_once(", expected ") {
+        Some((found, expected)) if !found.starts_with("unknown field") => {
+            format!("expected {expected}")
+        }
+        _ => message.into(),
+    }
+}
+
+/// The name of an environment variable that holds a credential.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct SecretName(String);
+
+impl TryFrom<String> for SecretName {
+    type Error = &'static str;
+
+    fn try_from(name: String) -> Result<Self, Self::Error> {
+        let is_part = |it: char| it.is_ascii_uppercase() || it.is_ascii_digit() || it == '_';
+        match name.starts_with(|it: char| !it.is_ascii_digit()) && name.chars().all(is_part) {
+            true => Ok(Self(name)),
+            false => {
+                Err("give the name of an environment variable, in capitals, and not its value")
+            }
+        }
+    }
+}
+
+impl SecretName {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+/// Where a server's API begins. It has no slash at its end, and no place for a credential.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct BaseUrl(String);
+
+impl TryFrom<String> for BaseUrl {
+    type Error = &'static str;
+
+    fn try_from(url: String) -> Result<Self, Self::Error> {
+        if url.contains(['@', '?', '#']) {
+            return Err("a base URL has no user, password or query; use `api_key_env`");
+        }
+        let parsed = url.parse::<ureq::http::Uri>().ok().filter(|it| it.host().is_some());
+        match parsed.as_ref().and_then(|it| it.scheme_str()) {
+            Some("http" | "https") => Ok(Self(url.trim_end_matches('/').into())),
+            _ => Err("expected a URL that begins with http:// or https://"),
+        }
+    }
+}
+
+impl fmt::Display for BaseUrl {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(&self.0)
+    }
+}

@@ -1,0 +1,61 @@
+//! The worker's folders and variables, as providers may use them.
+
+use crate::config::SecretName;
+use std::collections::BTreeMap;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+/// All that a child program inherits unasked.
+const INHERITED: [&str; 6] = ["PATH", "HOME", "TMPDIR", "LANG", "LC_ALL", "TZ"];
+
+/// Absolute folders.
+#[derive(Debug)]
+pub struct Places {
+    /// Where programs run.
+    pub work: PathBuf,
+    /// The configuration file's, where the paths in it begin.
+    pub config: PathBuf,
+    /// The workflow's file's, if the worker is given that, and otherwise `work`.
+    pub program: PathBuf,
+    /// Those of the manifests in the package lock.
+    pub packages: Vec<PathBuf>,
+}
+
+/// It has no `Debug`, since it holds credentials.
+pub struct Environment {
+    pub places: Places,
+    pub(crate) variables: BTreeMap<String, String>,
+}
+
+impl Environment {
+    /// Without the blanks that a pasted key often has around it.
+    pub fn secret(&self, name: &SecretName) -> Result<&str, String> {
+        let value = self.variables.get(name.as_str()).map(|value| value.trim());
+        value.filter(|value| !value.is_empty()).ok_or_else(|| {
+            format!("the credential is missing: set {} for the worker", name.as_str())
+        })
+    }
+
+    /// A child program's whole environment: the few that all need, and those of `more` that are set.
+    pub fn for_child<'a>(
+        &self,
+        more: impl IntoIterator<Item = &'a str>,
+    ) -> BTreeMap<String, String> {
+        let set = |name: &str| Some((name.into(), self.variables.get(name)?.clone()));
+        INHERITED.into_iter().chain(more).filter_map(set).collect()
+    }
+
+    /// A bare name is looked for on PATH, and any other path from the configuration's folder.
+    pub fn find_program(&self, name: &str) -> Result<PathBuf, String> {
+        let runs = |file: &Path| {
+            file.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)
+        };
+        if name.contains('/') {
+            let file = Some(self.places.config.join(name)).filter(|file| runs(file));
+            return file.ok_or_else(|| format!("the program `{name}` is no executable file"));
+        }
+        let folders = self.variables.get("PATH").into_iter().flat_map(std::env::split_paths);
+        let mut files = folders.map(|folder| self.places.work.join(folder).join(name));
+        files.find(|file| runs(file)).ok_or_else(|| format!("the program `{name}` is not on PATH"))
+    }
+}

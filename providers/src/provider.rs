@@ -1,0 +1,90 @@
+//! What each real provider does, and what it gives back.
+
+use crate::call::{Call, Run};
+use crate::config::SecretName;
+use crate::environment::Environment;
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+use whip_core::state::{BlockCategory, Obstacle, Settled};
+
+pub trait Provider: Send + Sync {
+    /// Every variable whose value is to be scrubbed.
+    fn secrets(&self) -> Vec<&SecretName>;
+
+    /// What it would use, or what it lacks whatever the call. It is quick, and contacts no host.
+    fn ready(&self, environment: &Environment) -> Result<String, String>;
+
+    /// What keeps it from this call, once it is ready. Every pass asks, so it changes nothing.
+    fn admits(&self, call: &Call) -> Result<(), Obstacle>;
+
+    fn run(&self, call: &Call, run: &Run) -> Result<Answer, Failure>;
+}
+
+pub fn blocked(category: BlockCategory, detail: impl Into<String>) -> Obstacle {
+    Obstacle { category, detail: detail.into().into() }
+}
+
+/// Not yet scrubbed, or checked against [`Call::output`].
+pub enum Answer {
+    /// What a model said. If the call has an output type, it must be JSON of that type.
+    Text(String),
+    /// The effect's value, and its summary.
+    Json { value: Json, summary: String },
+}
+
+#[derive(Debug)]
+pub struct Failure {
+    /// `Failed` or `TimedOut`.
+    pub status: Settled,
+    /// The `error_class`.
+    pub class: &'static str,
+    pub summary: String,
+    /// More fields of the failure, such as `http_status`.
+    pub fields: Vec<(&'static str, i64)>,
+}
+
+impl Failure {
+    pub fn new(class: &'static str, summary: impl Into<String>) -> Self {
+        Self { status: Settled::Failed, class, summary: summary.into(), fields: vec![] }
+    }
+
+    pub fn timed_out(summary: impl Into<String>) -> Self {
+        Self { status: Settled::TimedOut, ..Self::new("timeout", summary) }
+    }
+
+    /// The worker turns this into `cancelled` or `timed_out`, if that is why it stopped the run.
+    pub fn stopped() -> Self {
+        Self::new("stopped", "the run was stopped")
+    }
+
+    pub fn with(mut self, field: &'static str, value: impl Into<i64>) -> Self {
+        self.fields.push((field, value.into()));
+        self
+    }
+}
+
+/// One message of a thread, in a form that belongs to no API. Logs hold these.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "role", rename_all = "snake_case")]
+pub enum Message {
+    User {
+        text: String,
+    },
+    Assistant {
+        text: String,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        calls: Vec<ToolCall>,
+    },
+    Tool {
+        call_id: String,
+        text: String,
+        is_error: bool,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ToolCall {
+    pub id: String,
+    pub name: String,
+    pub arguments: Json,
+}

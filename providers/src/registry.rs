@@ -1,0 +1,180 @@
+//! The configured providers, by handle. Whatever one of them says passes through here.
+
+use crate::call::{Call, Run, Skill};
+use crate::config::Config;
+use crate::environment::{Environment, Places};
+use crate::provider::{Answer, Failure, Message, Provider, blocked};
+use crate::secrets::Secrets;
+use crate::skills;
+use serde::Serialize;
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::PathBuf;
+use whip_core::state::{BlockCategory, Obstacle, Outcome, Settled};
+use whip_core::value::Value;
+use whip_runtime::providers::{Job, Link, Real};
+
+/// The handles that a source can reach without making one up.
+const HANDLES: [&str; 6] = ["codex", "claude", "pi", "command", "owned", "model"];
+const PROGRAMS: usize = 4;
+
+pub struct Registry {
+    providers: BTreeMap<String, Box<dyn Provider>>,
+    environment: Environment,
+    secrets: Secrets,
+    skill_folders: Vec<PathBuf>,
+}
+
+/// One line of `whip doctor`.
+#[derive(Serialize)]
+pub struct Health {
+    pub provider: String,
+    pub status: Status,
+    pub detail: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Usable,
+    Unusable,
+    NotConfigured,
+}
+
+impl Status {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Usable => "usable",
+            Self::Unusable => "unusable",
+            Self::NotConfigured => "not_configured",
+        }
+    }
+}
+
+impl Health {
+    pub fn is_broken(&self) -> bool {
+        self.status == Status::Unusable
+    }
+}
+
+impl Registry {
+    pub fn new(config: Config, places: Places, variables: BTreeMap<String, String>) -> Self {
+        let providers: BTreeMap<String, Box<dyn Provider>> = BTreeMap::new();
+
+        let beside = [&places.program].into_iter().chain(&places.packages).chain([&places.config]);
+        let listed = config.skill_folders.iter().map(|folder| places.config.join(folder));
+        let mut skill_folders = vec![];
+        for folder in beside.map(|folder| folder.join("skills")).chain(listed) {
+            if !skill_folders.contains(&folder) {
+                skill_folders.push(folder);
+            }
+        }
+        let environment = Environment { places, variables };
+        let names = providers.values().flat_map(|provider| provider.secrets());
+        let secrets = Secrets::new(names.filter_map(|name| environment.secret(name).ok()));
+        Self { providers, environment, secrets, skill_folders }
+    }
+
+    pub fn health(&self) -> Vec<Health> {
+        let others = self.providers.keys().map(String::as_str).filter(|it| !HANDLES.contains(it));
+        let health = |handle: &str| {
+            let (status, detail) = match self.provider(handle).map(|it| it.ready(&self.environment))
+            {
+                Ok(Ok(detail)) => (Status::Usable, detail),
+                Ok(Err(lack)) => (Status::Unusable, lack),
+                Err(advice) => (Status::NotConfigured, advice),
+            };
+            Health { provider: handle.into(), status, detail: self.secrets.scrub(&detail) }
+        };
+        let detail = "built in; it answers unless `--provider real` is given".into();
+        let fixture = Health { provider: "fixture".into(), status: Status::Usable, detail };
+        [fixture].into_iter().chain(HANDLES.into_iter().chain(others).map(health)).collect()
+    }
+
+    /// No handle falls back on another: a policy clears each by its own name.
+    fn provider(&self, handle: &str) -> Result<&dyn Provider, String> {
+        self.providers.get(handle).map(|provider| &**provider).ok_or_else(|| {
+            let table =
+                if HANDLES[..PROGRAMS].contains(&handle) { "programs" } else { "endpoints" };
+            format!("the configuration has no [{table}.{handle}]")
+        })
+    }
+
+    fn admit<'a>(&'a self, job: &'a Job) -> Result<(&'a dyn Provider, Call<'a>), Obstacle> {
+        let lacks = |detail| blocked(BlockCategory::Provider, detail);
+        let provider = self.provider(job.handle()).map_err(lacks)?;
+        provider.ready(&self.environment).map_err(lacks)?;
+        let call =
+            Call { job, environment: &self.environment, skills: self.skills(job).map_err(lacks)? };
+        provider.admits(&call).map(|()| (provider, call))
+    }
+
+    fn skills(&self, job: &Job) -> Result<Vec<Skill>, String> {
+        let own: Vec<String> =
+            serde_json::from_value(job.input("skills").to_plain()).unwrap_or_default();
+        let agents = job.agent().into_iter().flat_map(|agent| &agent.skills);
+        let mut all: Vec<Skill> = vec![];
+        for name in agents.map(|name| name.to_string()).chain(own) {
+            if all.iter().all(|skill| skill.name != name) {
+                all.push(Skill { text: skills::read(&self.skill_folders, &name)?, name });
+            }
+        }
+        Ok(all)
+    }
+
+    fn answer(&self, job: &Job, link: &Link) -> Result<(String, Value), Failure> {
+        let (provider, call) =
+            self.admit(job).map_err(|obstacle| Failure::new("not_started", &*obstacle.detail))?;
+        let thread = link.thread.iter().cloned().map(serde_json::from_value);
+        let thread = thread.collect::<Result<_, _>>().map_err(|error| {
+            Failure::new("not_started", format!("the agent's thread cannot be read: {error}"))
+        })?;
+        let run = Run { link, secrets: &self.secrets, thread };
+        let (summary, value) = match (provider.run(&call, &run)?, call.output()) {
+            (Answer::Text(text), None) => {
+                let text = run.scrub(&text);
+                (text.clone(), Value::string(text))
+            }
+            (Answer::Text(text), Some(output)) => {
+                let value = call.fit(&output, &run.scrub_json(&call.parse(&text)?))?;
+                (value.to_plain().to_string(), value)
+            }
+            (Answer::Json { value, summary }, output) => {
+                let output = output.unwrap_or(whip_core::ir::Type::String);
+                (run.scrub(&summary), call.fit(&output, &run.scrub_json(&value))?)
+            }
+        };
+        if job.continues_thread() && !link.has_extended_thread() {
+            let asked = Message::User { text: call.prompt().into() };
+            let answered = Message::Assistant { text: summary.clone(), calls: vec![] };
+            run.extend_thread(&[asked, answered], false);
+        }
+        Ok((summary, value))
+    }
+}
+
+impl Real for Registry {
+    fn obstacle(&self, job: &Job) -> Option<Obstacle> {
+        let Obstacle { category, detail } = self.admit(job).err()?;
+        Some(blocked(category, self.secrets.scrub(&detail)))
+    }
+
+    fn run(&self, job: &Job, link: &Link) -> Outcome {
+        match self.answer(job, link) {
+            Ok((summary, value)) => {
+                Outcome { status: Settled::Completed, summary: summary.into(), value }
+            }
+            Err(Failure { status, class, summary, fields }) => {
+                let fields = fields.into_iter().map(|(name, number)| (name, Value::Int(number)));
+                let value = Value::object(fields.chain([("error_class", Value::string(class))]));
+                Outcome { status, summary: self.secrets.scrub(&summary).into(), value }
+            }
+        }
+    }
+}
+
+impl fmt::Debug for Registry {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.debug_list().entries(self.providers.keys()).finish()
+    }
+}

@@ -1,0 +1,107 @@
+//! What a run shares with its worker while it goes on.
+
+use super::thread::Exchange;
+use crate::worker::Signal;
+use serde_json::{Value as Json, json};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use whip_core::value::Value;
+use whip_core::{decode, json};
+
+/// How a notice's name begins if it holds a part of a transcript. The run's id follows.
+pub(crate) const TRANSCRIPT: &str = "transcript ";
+
+/// The most that is kept of one run's transcript, as JSON.
+const TRANSCRIPT_BYTES: usize = 256 << 10;
+
+/// A longer or deeper entry is kept as the beginning of its text.
+const ENTRY_BYTES: usize = 16 << 10;
+const ENTRY_NESTING: usize = 64;
+
+#[derive(Debug, Default)]
+pub struct Link {
+    /// The messages of the agent's earlier turns on this timeline, if the turn continues them.
+    pub thread: Vec<Json>,
+    /// How many turns those came from.
+    pub(crate) earlier_turns: usize,
+    stop: OnceLock<Signal>,
+    unsaved: Mutex<Unsaved>,
+}
+
+#[derive(Debug, Default)]
+struct Unsaved {
+    entries: Vec<Value>,
+    /// Of all entries so far, the saved ones too.
+    bytes: usize,
+    exchange: Option<Exchange>,
+}
+
+impl Link {
+    pub(crate) fn continuing(thread: Vec<Json>, earlier_turns: usize) -> Self {
+        Self { thread, earlier_turns, ..Self::default() }
+    }
+
+    /// Set once the effect is cancelled or overdue, or the worker is interrupted.
+    pub fn stop(&self) -> Option<Signal> {
+        self.stop.get().copied()
+    }
+
+    pub(crate) fn ask_to_stop(&self, signal: Signal) {
+        self.stop.get_or_init(|| signal);
+    }
+
+    /// Adds to the run's transcript, which the worker writes to the log as it grows.
+    pub fn record(&self, entry: &Json) {
+        let mut unsaved = self.unsaved();
+        if unsaved.bytes > TRANSCRIPT_BYTES {
+            return;
+        }
+        let text = entry.to_string();
+        unsaved.bytes += text.len().min(ENTRY_BYTES);
+        let kept = if unsaved.bytes > TRANSCRIPT_BYTES {
+            &json!({"type": "left_out", "text": "the rest is past the limit of a transcript"})
+        } else if text.len() > ENTRY_BYTES || !json::nests_within(&text, ENTRY_NESTING) {
+            let end = (0..=ENTRY_BYTES).rfind(|at| text.is_char_boundary(*at)).unwrap_or(0);
+            &json!({"type": "abridged", "bytes": text.len(), "text": &text[..end]})
+        } else {
+            entry
+        };
+        unsaved.entries.push(decode::untyped(kept));
+    }
+
+    /// What the turn adds to its thread if it completes. With `replaces`, they are the whole thread.
+    pub fn extend_thread(&self, messages: Vec<Json>, replaces: bool) {
+        self.unsaved().exchange =
+            Some(Exchange { follows: self.earlier_turns, replaces, messages });
+    }
+
+    pub fn has_extended_thread(&self) -> bool {
+        self.unsaved().exchange.is_some()
+    }
+
+    pub(crate) fn take_entries(&self) -> Vec<Value> {
+        std::mem::take(&mut self.unsaved().entries)
+    }
+
+    pub(crate) fn exchange(&self) -> Option<Exchange> {
+        self.unsaved().exchange.clone()
+    }
+
+    fn unsaved(&self) -> MutexGuard<'_, Unsaved> {
+        self.unsaved.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+#[test]
+fn a_transcript_is_bounded_and_says_what_it_leaves_out() {
+    let link = Link::default();
+    link.record(&json!({"n": 1}));
+    link.record(&(0..100).fold(json!(0), |inner, _| json!([inner])));
+    (0..100).for_each(|_| link.record(&json!("é".repeat(ENTRY_BYTES))));
+    let entries: Vec<Json> = link.take_entries().iter().map(Value::to_plain).collect();
+    assert_eq!(entries[0], json!({"n": 1}));
+    assert_eq!((&entries[1]["type"], &entries[1]["bytes"]), (&json!("abridged"), &json!(201)));
+    assert_eq!(entries[2]["text"].as_str().unwrap().len(), ENTRY_BYTES - 1);
+    assert_eq!((entries.len(), &entries[17]["type"]), (18, &json!("left_out")));
+    link.record(&json!(1));
+    assert!(link.take_entries().is_empty());
+}

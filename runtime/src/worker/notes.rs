@@ -1,0 +1,94 @@
+//! Writing a real run's transcript and thread to the log, as notices on its effect.
+
+use super::outside::Running;
+use crate::Error;
+use crate::instance::Instance;
+use crate::providers::{THREAD, TRANSCRIPT, failure};
+use crate::view::Lifecycle;
+use whip_core::Text;
+use whip_core::command::{Command, Refusal};
+use whip_core::kernel::{Kernel, Sink};
+use whip_core::keys::run_key;
+use whip_core::state::{Outcome, Settled};
+use whip_core::time::Millis;
+use whip_core::value::Value;
+
+/// A settled effect takes no notice, so what a cancelled or lost run leaves is what was saved by then.
+const SAVE_EVERY: Millis = 500;
+
+#[derive(Default)]
+pub(super) struct Notes {
+    /// Kept until they are in the log.
+    entries: Vec<Value>,
+    parts_saved: u32,
+    saved_at: Option<Millis>,
+}
+
+impl Running {
+    pub(super) fn gather_notes(&mut self) {
+        self.notes.entries.extend(self.link.take_entries());
+    }
+
+    /// Saves what the transcript has gained, unless it did so a moment ago and has time left.
+    pub(super) fn save_notes(
+        &mut self,
+        instance: &mut Instance,
+        worker: &Text,
+        now: Millis,
+    ) -> Result<(), Error> {
+        self.gather_notes();
+        let is_recent = self.notes.saved_at.is_some_and(|at| (0..SAVE_EVERY).contains(&(now - at)));
+        if self.notes.entries.is_empty() || (is_recent && !self.is_overdue(now)) {
+            return Ok(());
+        }
+        instance.transact_seeing(|kernel, sink, lifecycle| {
+            Ok(self.write_notes(kernel, sink, lifecycle, worker)?)
+        })?;
+        let parts_saved = self.notes.parts_saved + 1;
+        self.notes = Notes { entries: vec![], parts_saved, saved_at: Some(now) };
+        Ok(())
+    }
+
+    pub(super) fn write_notes(
+        &self,
+        kernel: &mut dyn Kernel,
+        sink: &mut dyn Sink,
+        lifecycle: &Lifecycle,
+        worker: &Text,
+    ) -> Result<(), Refusal> {
+        let Notes { entries, parts_saved, .. } = &self.notes;
+        if entries.is_empty() || !self.takes_notices(lifecycle, worker) {
+            return Ok(());
+        }
+        let run = run_key(&self.job.effect.request.key, self.run.attempt);
+        let name = format!("{TRANSCRIPT}{run} {parts_saved}").into();
+        let value = Value::Array(entries.as_slice().into());
+        kernel.execute(&Command::Notify { effect: self.job.id(), name, value }, sink).map(drop)
+    }
+
+    /// Adds a completed turn to its thread, and gives the outcome to settle it with.
+    pub(super) fn write_thread(
+        &self,
+        kernel: &mut dyn Kernel,
+        sink: &mut dyn Sink,
+        (lifecycle, worker): (&Lifecycle, &Text),
+        outcome: &Outcome,
+    ) -> Result<Outcome, Refusal> {
+        let counts = outcome.status == Settled::Completed
+            && self.job.continues_thread()
+            && self.takes_notices(lifecycle, worker);
+        if let Some(exchange) = self.link.exchange().filter(|_| counts) {
+            let value = exchange.notice(self.job.handle());
+            if !value.within_limits() {
+                return Ok(failure("the turn is too long to keep in a thread", "output_too_large"));
+            }
+            let (effect, name) = (self.job.id(), THREAD.into());
+            kernel.execute(&Command::Notify { effect, name, value }, sink)?;
+        }
+        Ok(outcome.clone())
+    }
+
+    fn takes_notices(&self, lifecycle: &Lifecycle, worker: &Text) -> bool {
+        !lifecycle.is_finished() && self.is_current(lifecycle, worker)
+    }
+}
