@@ -1,0 +1,4 @@
+//! The policy, the lattice and the checker.
+
+mod laws;
+mod policies;
