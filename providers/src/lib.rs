@@ -8,6 +8,7 @@ pub mod config;
 pub mod environment;
 pub mod provider;
 mod registry;
+pub mod schema;
 mod secrets;
 mod skills;
 
