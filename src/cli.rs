@@ -18,7 +18,11 @@ use whip_reference::Reference;
 
 /// Compile, run, inspect and fuzz WhippleScript workflows.
 #[derive(Parser)]
-#[command(name = "whip", version, after_help = "Start with: whip dev FILE --input JSON")]
+#[command(
+    name = "whip",
+    version,
+    after_help = "Start with `whip init`. `whip COMMAND --help` has examples."
+)]
 pub struct Cli {
     #[command(flatten)]
     pub globals: Globals,
@@ -78,8 +82,12 @@ impl KernelChoice {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Make a folder with a first workflow in it
+    Init(crate::init::Arguments),
     /// Compile programs, and show each rule's reads, writes, effects and dependencies
     Check(check::Arguments),
+    /// Say what a diagnostic code means, and how to mend its cause
+    Explain(crate::explain::Arguments),
     /// Start an instance, step and work until it is idle, then evaluate the asserts
     Dev(drive::DevArguments),
     /// Run the `test` blocks of programs, on the fixture
@@ -169,6 +177,8 @@ enum Command {
     Adapter(crate::adapter::Arguments),
     /// Search all outcomes and settlement orders of a workflow for stalls and false asserts
     Explore(crate::explore::Arguments),
+    /// Print a script that completes commands and flags in a shell
+    Completions(crate::help::Arguments),
 }
 
 /// What a command works with.
@@ -182,6 +192,9 @@ impl Cli {
     pub fn run<'a>(self, host: &'a Host, output: Output<'a>) -> Exit {
         let context = &mut Context { globals: self.globals, host, output };
         let result = match self.command {
+            Command::Init(arguments) => crate::init::run(&arguments, context),
+            Command::Explain(arguments) => crate::explain::run(&arguments, context),
+            Command::Completions(arguments) => crate::help::completions(&arguments, context),
             Command::Check(arguments) => check::run(&arguments, context),
             Command::Dev(arguments) => drive::dev(&arguments, context),
             Command::Test(arguments) => test::run(&arguments, context),

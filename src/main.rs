@@ -8,12 +8,15 @@ mod conform;
 mod control;
 mod coordination;
 mod drive;
+mod explain;
 mod explore;
 mod failure;
 mod fuzz;
+mod help;
 mod host;
 mod inbox;
 mod ingress;
+mod init;
 mod inspect;
 mod issues;
 mod operate;
@@ -25,12 +28,11 @@ mod source;
 mod summary;
 mod test;
 
-use clap::Parser;
 use std::io::{BufWriter, IsTerminal};
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    let cli = cli::Cli::parse();
+    let cli = help::parse();
     // Programs and values within the limits nest deeper than a default stack allows.
     let thread = std::thread::Builder::new().stack_size(whip_core::limits::STACK_BYTES);
     match thread.spawn(|| run(cli)).map(|thread| thread.join()) {

@@ -11,6 +11,7 @@ mod driving;
 mod examples;
 mod exploring;
 mod exploring_outcomes;
+mod first_hour;
 mod fuzzing;
 mod golden;
 mod ingress;
@@ -61,6 +62,10 @@ impl Folder {
 
     fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
         std::fs::write(self.path(name), contents).unwrap();
+    }
+
+    fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap()
     }
 
     fn files(&self) -> Vec<String> {

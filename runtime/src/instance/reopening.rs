@@ -2,10 +2,9 @@
 
 use super::{Environment, Instance, Own};
 use crate::Error;
-use crate::snapshot::{Mark, Part, needs_history, trim};
-use crate::store::{Log, Snapshots, fold_after};
+use crate::snapshot::{Mark, Part, fold_tail, trim};
+use crate::store::{Log, Snapshots};
 use crate::view::Lifecycle;
-use std::ops::ControlFlow;
 use whip_core::state::{InstanceStatus, Snapshot};
 
 /// How much of the past an instance holds.
@@ -48,24 +47,19 @@ impl<'a> Instance<'a> {
         kernel.import(&state).ok()?;
         drop(state);
         let mut sequence = kernel_mark.sequence.min(lifecycle_mark.sequence);
-        let mut is_enough = true;
-        let read = fold_after(log.store, &log.instance, sequence, |entry| {
+        let is_enough = fold_tail(log.store, &log.instance, sequence, false, |entry| {
             sequence = entry.sequence;
-            is_enough = !needs_history(&entry.event);
-            if !is_enough {
-                return Ok(ControlFlow::Break(()));
-            }
             if sequence > kernel_mark.sequence {
                 kernel.replay(&entry.event)?;
             }
             if sequence > lifecycle_mark.sequence {
                 lifecycle.apply(entry)?;
             }
-            Ok(ControlFlow::Continue(()))
+            Ok(())
         });
         let marks = Marks { kernel: kernel_mark, lifecycle: lifecycle_mark };
         let (held, own) = (Held::Recent, Own::default());
-        (read.is_ok() && is_enough).then_some(Self {
+        is_enough.ok()?.then_some(Self {
             environment,
             kernel,
             lifecycle,
@@ -103,16 +97,12 @@ impl<'a> Instance<'a> {
     /// Takes in what others have appended.
     pub fn catch_up(&mut self) -> Result<(), Error> {
         let Some(store) = self.environment.store else { return Ok(()) };
-        let mut is_enough = true;
-        let read = fold_after(store, &self.lifecycle.id.clone(), self.sequence, |entry| {
-            is_enough = self.held != Held::Recent || !needs_history(&entry.event);
-            if !is_enough {
-                return Ok(ControlFlow::Break(()));
-            }
+        let (id, has_history) = (self.lifecycle.id.clone(), self.held != Held::Recent);
+        let is_enough = fold_tail(store, &id, self.sequence, has_history, |entry| {
             self.kernel.replay(&entry.event)?;
-            self.observe(entry).map(ControlFlow::Continue)
-        });
-        if is_enough { read } else { self.reopen(Held::Recent) }
+            self.observe(entry)
+        })?;
+        if is_enough { Ok(()) } else { self.reopen(Held::Recent) }
     }
 
     /// After a step: saves each part that is due, and lets go of what its snapshot leaves out.

@@ -6,10 +6,12 @@ mod trim;
 
 pub use trim::{needs_history, trim, wants_history};
 
-use crate::store::{Cached, Log, Snapshots};
+use crate::Error;
+use crate::store::{Cached, Entry, Log, Snapshots, Store, fold_after};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::ops::ControlFlow;
+use whip_core::kernel::Inconsistent;
 
 /// Goes into each checksum. Raise the number when a part changes its meaning within a release.
 const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), "/1");
@@ -86,4 +88,21 @@ impl Part {
         snapshots.save(instance, self.name(), &cached).ok();
         Mark::of(&cached)
     }
+}
+
+/// Hands `fold` the events after the first `seen`. Gives false if it stopped at one that needs
+/// the history which a snapshot leaves out, unless `has_history`.
+pub(crate) fn fold_tail(
+    store: &dyn Store,
+    instance: &str,
+    seen: u64,
+    has_history: bool,
+    mut fold: impl FnMut(&Entry) -> Result<(), Inconsistent>,
+) -> Result<bool, Error> {
+    let mut is_enough = true;
+    fold_after(store, instance, seen, |entry| {
+        is_enough = has_history || !needs_history(&entry.event);
+        if is_enough { fold(entry).map(ControlFlow::Continue) } else { Ok(ControlFlow::Break(())) }
+    })?;
+    Ok(is_enough)
 }

@@ -2,9 +2,8 @@
 
 use super::Lifecycle;
 use crate::Error;
-use crate::snapshot::{Mark, Part, needs_history};
-use crate::store::{Log, fold_after};
-use std::ops::ControlFlow;
+use crate::snapshot::{Mark, Part, fold_tail};
+use crate::store::Log;
 
 /// How many diagnostics a trimmed lifecycle keeps: the first ones.
 pub const DIAGNOSTICS_KEPT: usize = 5;
@@ -13,16 +12,10 @@ impl Lifecycle {
     /// Like [`Self::read`], but it may lack settled effects, ended runs and later diagnostics.
     pub fn read_recent(log: &Log) -> Result<Self, Error> {
         let recent = Self::from_snapshot(log).and_then(|(mut lifecycle, mark)| {
-            let mut is_enough = true;
-            let read = fold_after(log.store, &log.instance, mark.sequence, |entry| {
-                is_enough = !needs_history(&entry.event);
-                if is_enough {
-                    lifecycle.apply(entry).map(ControlFlow::Continue)
-                } else {
-                    Ok(ControlFlow::Break(()))
-                }
-            });
-            (read.is_ok() && is_enough).then_some(lifecycle)
+            let apply = |entry: &_| lifecycle.apply(entry);
+            fold_tail(log.store, &log.instance, mark.sequence, false, apply)
+                .ok()?
+                .then_some(lifecycle)
         });
         recent.map_or_else(|| Self::read(log), Ok)
     }
