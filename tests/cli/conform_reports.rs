@@ -4,18 +4,12 @@ use crate::conforming::{DROP_A_FACT, on_wrapper, with_cases, wrap};
 use crate::{Folder, column};
 use serde_json::{Value as Json, json};
 
-fn read(folder: &Folder, name: &str) -> String {
-    std::fs::read_to_string(folder.path(name)).unwrap()
-}
-
 #[test]
 fn filters_select_by_name_level_and_feature() {
     let folder = with_cases();
-    folder.write("cases/facts-too.whip", read(&folder, "cases/facts.whip"));
-    folder.write(
-        "cases/facts-too.json",
-        format!("\u{feff}{}\r\n", read(&folder, "cases/facts.json")),
-    );
+    folder.write("cases/facts-too.whip", folder.read("cases/facts.whip"));
+    folder
+        .write("cases/facts-too.json", format!("\u{feff}{}\r\n", folder.read("cases/facts.json")));
     for (flags, names) in [
         (&["facts"][..], json!(["facts"])),
         (&["fact"], json!(["facts", "facts-too"])),
@@ -87,17 +81,17 @@ fn known_failures_pass_until_they_are_fixed() {
     );
     assert!(ran.stderr.contains("`gone` is among the known failures"));
     assert_eq!(on_wrapper(&folder, &["--known-failures", "new", "--update"]).code, 0);
-    assert!(read(&folder, "new").starts_with("facts  # facts: expected"));
+    assert!(folder.read("new").starts_with("facts  # facts: expected"));
 
     wrap(&folder, "nothing", "false");
     let ran = on_wrapper(&folder, &["--known-failures", "known", "--junit", "junit.xml"]);
     assert!(ran.code == 1 && ran.stdout.contains("UNEXPECTED PASS facts (required)"));
-    assert!(read(&folder, "junit.xml").contains("<failure message=\"it passes, but is listed"));
+    assert!(folder.read("junit.xml").contains("<failure message=\"it passes, but is listed"));
     for (name, left) in
         [("rejected", "# ours\n\nfacts  # one is lost\ngone\n"), ("facts", "# ours\n\ngone\n")]
     {
         assert_eq!(on_wrapper(&folder, &["--known-failures", "known", "--update", name]).code, 0);
-        assert_eq!(read(&folder, "known"), left);
+        assert_eq!(folder.read("known"), left);
     }
 }
 
@@ -107,7 +101,7 @@ fn an_implementations_text_stays_text() {
     wrap(&folder, "facts", r#"printf '<script>]]>&"\033[2J\001\357\277\277' >&2; exit 101"#);
     let ran = on_wrapper(&folder, &["--html", "out/report.html", "--junit", "out/junit.xml"]);
     assert!(ran.stdout.contains(r#"<script>]]>&"\u{1b}[2J\u{1}"#), "{}", ran.stdout);
-    let (page, xml) = (read(&folder, "out/report.html"), read(&folder, "out/junit.xml"));
+    let (page, xml) = (folder.read("out/report.html"), folder.read("out/junit.xml"));
     for text in [&page, &xml] {
         assert!(text.contains("&lt;script&gt;]]&gt;&amp;") && !text.contains("<script"), "{text}");
     }
@@ -145,7 +139,7 @@ fn exported_cases_are_the_built_in_ones_and_can_fail() {
     let trace = "out/traces/revisions-1.json";
     folder.write(
         trace,
-        read(&folder, trace).replacen("\"status\":\"running\"", "\"status\":\"paused\"", 1),
+        folder.read(trace).replacen("\"status\":\"running\"", "\"status\":\"paused\"", 1),
     );
     let ran = folder.whip(&["conform", "--cases", "out", "--tier", "traces"]);
     assert!(
@@ -154,5 +148,5 @@ fn exported_cases_are_the_built_in_ones_and_can_fail() {
         ran.stdout
     );
     folder.whip(&[&["conform", "--export", "out"], &names[..]].concat()).assert_fails(2, "differs");
-    assert!(read(&folder, trace).contains("paused"));
+    assert!(folder.read(trace).contains("paused"));
 }
