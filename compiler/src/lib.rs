@@ -19,14 +19,15 @@ mod types;
 pub use diagnostic::{Diagnostic, Severity, Span, render};
 pub use report::{Dependency, EffectLowering, RuleLowering, lowering};
 #[doc(hidden)]
-pub use sources::tidy_path;
+pub use sources::{Position, tidy_path};
 
 use diagnostic::Diagnostics;
 use sources::Sources;
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 use syntax::tree::{File, ItemKind};
-use whip_core::ir::Program;
+use whip_core::ir::notes::Place;
+use whip_core::ir::{Program, Workflow};
 use whip_core::scenario::Scenario;
 use whip_package::Package;
 
@@ -46,8 +47,20 @@ pub struct Compiled {
 ///
 /// It reads no file, so the source can have no `include`, and can `use` only `std.` packages.
 pub fn compile(source: &str, root: Option<&str>) -> Compiled {
-    let no_files = |_: &str| Err("this source does not come from a file".into());
     Bundle::read(source, "", &no_files).compile(&Options { root, ..Options::default() })
+}
+
+/// Every workflow of `source`, as the flow checker takes them. Like [`compile`], it reads no file.
+#[doc(hidden)]
+pub fn workflows(source: &str) -> Result<Vec<Workflow>, Vec<Diagnostic>> {
+    let bundle = Bundle::read(source, "", &no_files);
+    let root = bundle.file.workflows.first().map(|workflow| &*workflow.name.text);
+    let (compiled, diagnostics) = bundle.compile_all(&Options { root, ..Options::default() });
+    compiled.map(|(_, workflows)| workflows).ok_or(diagnostics)
+}
+
+fn no_files(_: &str) -> Result<String, String> {
+    Err("this source does not come from a file".into())
 }
 
 /// Gives the text of the file at a path, or the reason why it cannot.
@@ -98,6 +111,19 @@ impl Bundle {
     pub fn compile(&self, options: &Options) -> Compiled {
         let (program, diagnostics) = self.run(|file, found| passes::program(file, options, found));
         Compiled { program, diagnostics }
+    }
+
+    /// The root's program and every workflow, or `None` if one of the diagnostics is an error.
+    pub fn compile_all(
+        &self,
+        options: &Options,
+    ) -> (Option<(Program, Vec<Workflow>)>, Vec<Diagnostic>) {
+        self.run(|file, found| passes::program_and_workflows(file, options, found))
+    }
+
+    /// Where a place of its workflows' notes is.
+    pub fn position(&self, place: Place) -> Position {
+        self.sources.position(place)
     }
 
     /// Its `test` blocks, or `None` if one of the diagnostics is an error.

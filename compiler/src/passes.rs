@@ -4,13 +4,13 @@ use crate::declare::{self, Interface, report_duplicate};
 use crate::diagnostic::{Code, Diagnostics};
 use crate::expand::Budget;
 use crate::graph::{self, Links, Liveness};
-use crate::lower::{self, Surroundings};
+use crate::lower::{self, Spans, Surroundings};
 use crate::syntax::tree::{File, Item, ItemKind, Test};
 use crate::{Options, bundle};
 use indexmap::IndexMap;
 use std::collections::{BTreeMap, HashSet};
 use whip_core::Text;
-use whip_core::ir::Program;
+use whip_core::ir::{Program, Workflow};
 use whip_core::scenario::Scenario;
 use whip_package::Package;
 
@@ -18,6 +18,7 @@ use whip_package::Package;
 struct Lowered {
     programs: IndexMap<Text, Program>,
     links: Vec<Links>,
+    spans: Vec<Spans>,
     /// Each with its place in the source. Their programs have no children yet.
     scenarios: Vec<(usize, Scenario)>,
 }
@@ -34,13 +35,32 @@ pub(crate) fn program(
     options: &Options,
     diagnostics: &mut Diagnostics,
 ) -> Option<Program> {
+    let (mut lowered, root) = lower_for_root(file, options, diagnostics)?;
+    let children = lowered.children(root);
+    let (_, program) = lowered.programs.swap_remove_index(root)?;
+    Some(Program { children, ..program })
+}
+
+pub(crate) fn program_and_workflows(
+    file: &File,
+    options: &Options,
+    diagnostics: &mut Diagnostics,
+) -> Option<(Program, Vec<Workflow>)> {
+    let (lowered, root) = lower_for_root(file, options, diagnostics)?;
+    let program = Program { children: lowered.children(root), ..lowered.programs[root].clone() };
+    let noted = |(program, spans): (_, Spans)| Workflow { program, notes: spans.into() };
+    Some((program, lowered.programs.into_values().zip(lowered.spans).map(noted).collect()))
+}
+
+fn lower_for_root(
+    file: &File,
+    options: &Options,
+    diagnostics: &mut Diagnostics,
+) -> Option<(Lowered, usize)> {
     let is_well_formed = bundle::check(file, diagnostics);
     let root = is_well_formed.then(|| bundle::root(file, options.root, diagnostics))?;
     tests(file, options.root, diagnostics);
-    let mut lowered = lower_all(file, options, &[], Liveness::Checked, diagnostics)?;
-    let children = lowered.children(root?);
-    let (_, program) = lowered.programs.swap_remove_index(root?)?;
-    Some(Program { children, ..program })
+    lower_all(file, options, &[], Liveness::Checked, diagnostics).zip(root)
 }
 
 pub(crate) fn scenarios(
@@ -113,8 +133,12 @@ fn lower_all(
     }
     let surroundings =
         Surroundings { workflows: &workflows, hosted_scripts: options.hosted_scripts };
-    let mut lowered =
-        Lowered { programs: IndexMap::new(), links: Vec::new(), scenarios: Vec::new() };
+    let mut lowered = Lowered {
+        programs: IndexMap::new(),
+        links: Vec::new(),
+        spans: Vec::new(),
+        scenarios: Vec::new(),
+    };
     for (workflow, (items, declarations)) in file.workflows.iter().zip(declared) {
         let name = &workflow.name.text;
         let mut lowerer = lower::Lowerer::new(declarations, surroundings, &mut budget, diagnostics);
@@ -130,6 +154,7 @@ fn lower_all(
         graph::check(&program, &spans, liveness, diagnostics);
         lowered.programs.insert(name.clone(), program);
         lowered.links.push(links);
+        lowered.spans.push(spans);
         if diagnostics.is_full() || diagnostics.has_any(&[Code::ExpansionLimit]) {
             return None;
         }

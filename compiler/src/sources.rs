@@ -3,12 +3,23 @@
 use crate::diagnostic::{self, Diagnostic, Span};
 use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
+use whip_core::ir::notes::Place;
 
 /// A text, and the offset that spans give its first byte.
 #[derive(Clone)]
 pub(crate) struct Placed {
     pub text: Rc<str>,
     pub base: usize,
+}
+
+/// A span of a file. Lines and columns count from 1.
+#[derive(Clone, Debug)]
+pub struct Position {
+    pub path: String,
+    pub is_included: bool,
+    pub span: Span,
+    pub line: usize,
+    pub column: usize,
 }
 
 enum Origin {
@@ -70,6 +81,24 @@ impl Sources {
         let (start, from) = origins[next - 1];
         let limit = origins.get(next).map_or(usize::MAX, |(_, from)| *from);
         self.trace((from + local - start).min(limit))
+    }
+
+    pub(crate) fn position(&self, place: Place) -> Position {
+        let ((file, start), (_, end)) = (self.trace(place.start), self.trace(place.end));
+        let (Placed { text, .. }, Origin::File(path)) = &self.texts[file] else {
+            unreachable!("a trace ends in a file")
+        };
+        let before = &text.as_bytes()[..start.min(text.len())];
+        let mut lines = before.rsplit(|byte| *byte == b'\n');
+        let column = String::from_utf8_lossy(lines.next().unwrap_or_default()).chars().count() + 1;
+        let span = Span { start, end: end.max(start) };
+        Position {
+            path: path.clone(),
+            is_included: file > 0,
+            span,
+            line: lines.count() + 1,
+            column,
+        }
     }
 
     /// Gives each diagnostic its file and its span there. Copies of one pattern then say a thing once.

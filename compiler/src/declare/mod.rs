@@ -43,7 +43,7 @@ pub(crate) struct Declarations<'f> {
     pub failures: IndexMap<Text, Type>,
     pub actions: IndexMap<Text, Rc<Action<'f>>>,
     pub resources: Resources,
-    trackers: IndexSet<Text>,
+    pub trackers: IndexSet<Text>,
     /// The class of each ledger's entries.
     pub ledger_entries: HashMap<Text, Text>,
     /// The built-in packages that are used, or whose absence has been reported.

@@ -58,6 +58,13 @@ impl Diagnostic {
         self.severity == Severity::Error
     }
 
+    /// An error that a later pass, outside the compiler, has found.
+    #[doc(hidden)]
+    pub fn error(code: &'static str, message: String, suggestion: String) -> Self {
+        let (severity, source_span) = (Severity::Error, Span::default());
+        Self { code, severity, message, path: None, source_span, suggestion }
+    }
+
     pub(crate) fn new(
         code: Code,
         span: Span,

@@ -1,6 +1,7 @@
 //! Calls of actions, which are written out in place.
 
 use super::call_end::Call;
+use super::notes::Projections;
 use super::prompt::size;
 use super::scope::{BoundEffect, Names, Role, Scope};
 use super::sequence::End;
@@ -14,7 +15,7 @@ use std::rc::Rc;
 use whip_core::ir::{Expr, Trigger};
 use whip_core::limits::NESTING;
 
-type Argument = (Typed, Role);
+type Argument = (Typed, Role, Projections);
 
 fn height(expr: &Expr) -> usize {
     expr.operands().into_iter().map(|operand| 1 + height(operand)).max().unwrap_or(0)
@@ -42,7 +43,7 @@ impl<'a> Lowerer<'a> {
         let stand_in = |(position, field): (usize, &crate::types::Field)| {
             let may_be_fact = matches!(field.ty, Type::Object(_) | Type::Any);
             let role = if may_be_fact { Role::Fact(position) } else { Role::Value };
-            (Typed::new(Expr::Fact(position), field.ty.clone()), role)
+            (Typed::new(Expr::Fact(position), field.ty.clone()), role, Vec::new())
         };
         let arguments = action.parameters.fields.values().enumerate().map(stand_in).collect();
         let own = crate::expand::Weight::of(&action.written.body, &|_| Default::default());
@@ -109,10 +110,10 @@ impl<'a> Lowerer<'a> {
                 Some(role @ (Role::Fact(_) | Role::RuntimeFact)) => role.clone(),
                 _ => Role::Value,
             };
-            arguments.push((Typed::new(ir, parameter.ty.clone()), role));
+            arguments.push((Typed::new(ir, parameter.ty.clone()), role, self.scope.noted.take()));
         }
         self.diagnostics.recode(errors, Code::InvalidLiteral, Code::Mismatch);
-        let copies = arguments.iter().map(|(value, _)| size(&value.ir, &[])).sum();
+        let copies = arguments.iter().map(|(value, ..)| size(&value.ir, &[])).sum();
         (self.spend(copies, name.span) && self.diagnostics.error_count() == errors)
             .then_some(arguments)
     }
@@ -179,7 +180,10 @@ impl<'a> Lowerer<'a> {
         let callers = std::mem::replace(&mut self.scope.names, Names::of_call(call));
         self.scoped(|this| {
             this.scope.is_stepping = false;
-            for (parameter, (value, role)) in action.written.parameters.iter().zip(arguments) {
+            for (parameter, (value, role, projections)) in
+                action.written.parameters.iter().zip(arguments)
+            {
+                this.scope.noted.read(&projections);
                 this.bind_as_it_stands(&parameter.name, value, role);
             }
             let first = this.next_site();

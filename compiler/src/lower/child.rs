@@ -8,7 +8,7 @@ use crate::diagnostic::Code;
 use crate::syntax::tree::{Grant, Name, Payload};
 use crate::types::Type;
 use std::collections::HashSet;
-use whip_core::ir::{self, Expr};
+use whip_core::ir::{self, Expr, Kind};
 
 const FILE_OPERATIONS: [&str; 4] = ["read", "write", "import", "export"];
 
@@ -30,12 +30,7 @@ impl Lowerer<'_> {
             success: child.map_or(Type::Any, |child| child.success.clone()),
             failure: child.map_or(Type::Any, |child| child.failure.clone()),
             nature: Nature::Invoke(name.text.clone()),
-            ..Operation::new(
-                "workflow.invoke",
-                Some(name.text.clone()),
-                input,
-                builtin::PLAIN_FAILURE,
-            )
+            ..Operation::new(Kind::Invoke, Some(name.text.clone()), input, builtin::PLAIN_FAILURE)
         }
     }
 

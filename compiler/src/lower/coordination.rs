@@ -10,7 +10,7 @@ use crate::syntax::tree::{self, Construct, Effect, Modifiers, Name, Payload};
 use crate::types::Type;
 use std::rc::Rc;
 use whip_core::Text;
-use whip_core::ir::{self, Expr};
+use whip_core::ir::{self, Expr, Kind};
 
 /// What the operand of `claim`, `renew`, `release` or `finish` stands for.
 enum Handle {
@@ -25,7 +25,7 @@ impl Lowerer<'_> {
         let fields = shape.fields.iter().map(|(name, field)| (&**name, &field.ty));
         let input =
             fields.map(|(name, ty)| (name, self.part(construct, name, ty))).collect::<Vec<_>>();
-        Operation::new("tracker.file", Some(tracker), input, builtin::FILED)
+        Operation::new(Kind::FileIssue, Some(tracker), input, builtin::FILED)
     }
 
     pub(super) fn claim(&mut self, name: &Name, modifiers: &Modifiers) -> Operation {
@@ -33,24 +33,24 @@ impl Lowerer<'_> {
         let input = [("id", Some(id.clone())), ("ttl", self.duration(modifiers))];
         Operation {
             nature: Nature::Claim { id },
-            ..Operation::new("tracker.claim", None, input, builtin::CLAIMED)
+            ..Operation::new(Kind::ClaimIssue, None, input, builtin::CLAIMED)
         }
     }
 
     pub(super) fn finish_issue(&mut self, construct: &Construct) -> Operation {
         let id = construct.word("handle").map(|name| self.issue(name));
         let input = [("id", id), ("summary", self.part(construct, "summary", &Type::String))];
-        Operation::new("tracker.finish", None, input, builtin::FINISHED)
+        Operation::new(Kind::FinishIssue, None, input, builtin::FINISHED)
     }
 
     pub(super) fn renew(&mut self, name: &Name, modifiers: &Modifiers) -> Operation {
         let ttl = ("ttl", self.duration(modifiers));
         match self.handle(name) {
             Handle::Issue(id) => {
-                Operation::new("tracker.renew", None, [("id", Some(id)), ttl], builtin::CLAIMED)
+                Operation::new(Kind::RenewIssue, None, [("id", Some(id)), ttl], builtin::CLAIMED)
             }
             Handle::Hold { lease, key, .. } => Operation::new(
-                "lease.renew",
+                Kind::RenewLease,
                 Some(lease),
                 [("key", Some(key)), ttl],
                 builtin::RENEWED,
@@ -61,12 +61,12 @@ impl Lowerer<'_> {
     pub(super) fn release(&mut self, construct: &Construct) -> Operation {
         match construct.word("handle").map_or(Handle::Issue(NULL), |name| self.handle(name)) {
             Handle::Issue(id) => {
-                Operation::new("tracker.release", None, [("id", Some(id))], builtin::REOPENED)
+                Operation::new(Kind::ReleaseIssue, None, [("id", Some(id))], builtin::REOPENED)
             }
             Handle::Hold { acquire, lease, key } => {
                 self.end_holds(Some(&acquire.sites));
                 Operation::new(
-                    "lease.release",
+                    Kind::ReleaseLease,
                     Some(lease),
                     [("key", Some(key))],
                     builtin::RELEASED,
@@ -151,7 +151,7 @@ impl Lowerer<'_> {
         let input = [("key", Some(key.clone())), ("wait", self.duration(&effect.modifiers))];
         self.owe(effect.keyword.span, true, effect.modifiers.until_ttl);
         let operation =
-            Operation::new("lease.acquire", Some(lease.clone()), input, builtin::ACQUIRED);
+            Operation::new(Kind::AcquireLease, Some(lease.clone()), input, builtin::ACQUIRED);
         Operation { nature: Nature::Acquire { lease, key }, ..operation }
     }
 
@@ -166,7 +166,7 @@ impl Lowerer<'_> {
         self.owe(construct.span, false, false);
         Operation {
             nature: Nature::Consume,
-            ..Operation::new("counter.consume", Some(counter), input, builtin::CONSUMED)
+            ..Operation::new(Kind::Consume, Some(counter), input, builtin::CONSUMED)
         }
     }
 
@@ -186,7 +186,7 @@ impl Lowerer<'_> {
             );
             self.report(Code::Mismatch, class.span, message, suggestion);
         }
-        Operation::new("ledger.append", Some(target), [("entry", entry)], builtin::APPENDED)
+        Operation::new(Kind::Append, Some(target), [("entry", entry)], builtin::APPENDED)
     }
 
     /// A payload that its commit validates against a class of the IR.

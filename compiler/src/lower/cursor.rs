@@ -109,6 +109,7 @@ pub(super) fn value_at(sites: &[Site]) -> Expr {
 
 impl Lowerer<'_> {
     pub(super) fn emit(&mut self, statement: Statement) {
+        self.scope.noted.emit(&statement);
         self.scope.cursor.emit(statement);
     }
 

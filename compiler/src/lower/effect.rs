@@ -9,11 +9,11 @@ use crate::syntax::tree::{Construct, Effect, EffectKind, Name};
 use crate::types::Type;
 use std::rc::Rc;
 use whip_core::Text;
-use whip_core::ir::{self, Expr, Family, Predicate, Target};
+use whip_core::ir::{self, Expr, Family, Kind, Predicate, Target};
 
 /// What differs between the kinds of effect.
 pub(super) struct Operation {
-    pub kind: &'static str,
+    pub kind: Kind,
     /// The prefix of its outcome facts, and their word for success.
     pub family: &'static str,
     pub word: &'static str,
@@ -31,7 +31,7 @@ pub(super) struct Operation {
 impl Operation {
     /// A field of the input with no value is left out. `success` names a built-in shape.
     pub fn new<'n>(
-        kind: &'static str,
+        kind: Kind,
         target: Option<Text>,
         input: impl IntoIterator<Item = (&'n str, Option<Expr>)>,
         success: &str,
@@ -39,7 +39,7 @@ impl Operation {
         let given = input.into_iter().filter_map(|(name, value)| Some((name.into(), value?)));
         Self {
             kind,
-            family: kind,
+            family: kind.text(),
             word: "completed",
             target: target.map_or(Target::None, Target::Named),
             input: object(given.collect()),
@@ -138,7 +138,7 @@ impl Lowerer<'_> {
         let mut request = ir::Request {
             site: self.next_site(),
             binding: binding.map(|name| name.text.clone()),
-            kind: operation.kind.into(),
+            kind: operation.kind.text().into(),
             target: operation.target,
             input: operation.input,
             output: operation.output,
@@ -175,7 +175,7 @@ impl Lowerer<'_> {
 
     /// Requests the effect that posts an ask's item.
     fn post(&mut self, item: &ir::Request) {
-        let kind = Text::from("human.ask");
+        let kind = Text::from(Kind::Ask.text());
         let family = Family { prefix: kind.clone(), ..item.family.clone() };
         let post =
             ir::Request { kind, family, binding: None, timeout_seconds: None, ..item.clone() };

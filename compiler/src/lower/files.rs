@@ -6,7 +6,7 @@ use crate::declare::{builtin, one_of};
 use crate::diagnostic::Code;
 use crate::syntax::tree::{self, Construct, ExprKind};
 use crate::types::Type;
-use whip_core::ir::{self, Expr};
+use whip_core::ir::{self, Expr, Kind};
 
 const TEXT_FORMATS: [&str; 2] = ["text", "markdown"];
 const ROW_FORMATS: [&str; 3] = ["json", "jsonl", "csv"];
@@ -16,10 +16,10 @@ impl Lowerer<'_> {
     /// `read`, `write`, `import` or `export`.
     pub(super) fn file_operation(&mut self, construct: &Construct) -> Operation {
         let (kind, success, formats) = match construct.row.keyword {
-            "read" => ("file.read", builtin::READ, &TEXT_FORMATS[..]),
-            "write" => ("file.write", builtin::WRITTEN, &TEXT_FORMATS[..]),
-            "import" => ("file.import", builtin::IMPORTED, &ROW_FORMATS[..]),
-            "export" => ("file.export", builtin::EXPORTED, &ROW_FORMATS[..]),
+            "read" => (Kind::Read, builtin::READ, &TEXT_FORMATS[..]),
+            "write" => (Kind::Write, builtin::WRITTEN, &TEXT_FORMATS[..]),
+            "import" => (Kind::Import, builtin::IMPORTED, &ROW_FORMATS[..]),
+            "export" => (Kind::Export, builtin::EXPORTED, &ROW_FORMATS[..]),
             other => unreachable!("the build refuses a manifest that declares `{other}`"),
         };
         let store = self.resource("file store", construct.word("store"));
@@ -52,7 +52,7 @@ impl Lowerer<'_> {
             ("body", construct.expr("body").map(|body| self.file_body(body))),
             ("mode", mode),
         ];
-        let rows = class.filter(|_| kind == "file.export").map(|class| {
+        let rows = class.filter(|_| kind == Kind::Export).map(|class| {
             self.scope.rows.push(Type::Object(class.text.clone()));
             let filter = construct.expr("where").map(|filter| self.condition(filter));
             self.scope.rows.pop();

@@ -16,6 +16,7 @@ mod expr;
 mod files;
 mod fit;
 mod model;
+mod notes;
 mod order;
 mod outside;
 mod path;
@@ -46,6 +47,7 @@ use indexmap::IndexMap;
 use scope::Scope;
 use std::collections::{BTreeSet, HashMap};
 use whip_core::Text;
+use whip_core::ir::notes::StatementNotes;
 use whip_core::ir::{self, Expr};
 use whip_core::value::Value;
 
@@ -60,11 +62,13 @@ pub(crate) struct Spans {
     pub rules: Vec<RuleSpans>,
     /// Some call was not written out, so the program lacks statements.
     pub has_gaps: bool,
+    pub trackers: Vec<Text>,
 }
 
 pub(crate) struct RuleSpans {
     pub name: Span,
     pub patterns: Vec<Span>,
+    pub statements: Vec<StatementNotes>,
 }
 
 /// What lies outside the workflow.

@@ -7,7 +7,7 @@ use crate::diagnostic::Code;
 use crate::syntax::tree::{self, Modifiers, Name, Path, Prompt};
 use crate::types::{ClosedKind, Type};
 use whip_core::Text;
-use whip_core::ir::{self, Expr, Target};
+use whip_core::ir::{self, Expr, Kind, Target};
 
 impl Operation {
     fn coercion(target: Target, input: Vec<(Text, Expr)>, success: Type) -> Self {
@@ -18,7 +18,7 @@ impl Operation {
             output: success.to_ir(),
             success,
             failure: builtin::object(builtin::COERCE_FAILURE),
-            ..Self::new("schema.coerce", None, [], builtin::PLAIN_FAILURE)
+            ..Self::new(Kind::Coerce, None, [], builtin::PLAIN_FAILURE)
         }
     }
 }
@@ -86,7 +86,7 @@ impl Lowerer<'_> {
             input: object(input),
             output: ir::Type::Null,
             failure: builtin::object(builtin::TURN_FAILURE),
-            ..Operation::new("agent.tell", None, [], builtin::AGENT_TURN)
+            ..Operation::new(Kind::Tell, None, [], builtin::AGENT_TURN)
         }
     }
 
@@ -158,7 +158,7 @@ impl Lowerer<'_> {
         };
         self.declarations.classes.insert(builtin::TIMER_RESULT.into());
         let plain =
-            Operation::new("timer.wait", None, [(key, Some(due.clone()))], builtin::TIMER_RESULT);
+            Operation::new(Kind::Timer, None, [(key, Some(due.clone()))], builtin::TIMER_RESULT);
         Operation {
             family: "timer",
             word: "fired",

@@ -12,11 +12,9 @@ use crate::syntax::tree::{
 use crate::types::{ClosedKind, Shape, Type};
 use indexmap::IndexSet;
 use whip_core::Text;
-use whip_core::ir::Expr;
+use whip_core::ir::{Expr, Kind};
 use whip_package::manifest::Validation;
 use whip_package::schema::Schema;
-
-const CALL: &str = "capability.call";
 
 impl Lowerer<'_> {
     /// The item of an ask. The effect that posts it is requested first, with the same input.
@@ -34,7 +32,7 @@ impl Lowerer<'_> {
         let input = [("prompt", Some(self.template(&prompt.parts))), ("choices", listed)];
         let mut item = Operation {
             nature: Nature::Item,
-            ..Operation::new("human.answer", None, input, builtin::ANSWER)
+            ..Operation::new(Kind::Answer, None, input, builtin::ANSWER)
         };
         if !choices.is_empty() {
             let choice = Type::closed(ClosedKind::Literals, choices);
@@ -70,7 +68,7 @@ impl Lowerer<'_> {
             ("instance", Some(instance)),
             ("payload", is_known.then(|| self.fitted(&signal.text, payload))),
         ];
-        Operation::new("signal.emit", Some(signal.text.clone()), input, builtin::EMITTED)
+        Operation::new(Kind::Signal, Some(signal.text.clone()), input, builtin::EMITTED)
     }
 
     pub(super) fn send(&mut self, construct: &Construct) -> Operation {
@@ -80,7 +78,7 @@ impl Lowerer<'_> {
         let input = [("channel", Some(channel))].into_iter().chain(texts);
         Operation {
             word: "succeeded",
-            ..Operation::new(CALL, Some("messaging.send".into()), input, builtin::RECEIPT)
+            ..Operation::new(Kind::Call, Some("messaging.send".into()), input, builtin::RECEIPT)
         }
     }
 
@@ -135,7 +133,7 @@ impl Lowerer<'_> {
             None => {}
         }
         input.push(("parse", Some(truth(parsed.is_some()))));
-        let plain = Operation::new("exec.command", target, input, builtin::EXITED);
+        let plain = Operation::new(Kind::Exec, target, input, builtin::EXITED);
         let plain = Operation { failure: builtin::object(builtin::EXEC_FAILURE), ..plain };
         match parsed {
             Some(ty) => Operation { output: ty.to_ir(), success: ty, ..plain },
@@ -179,7 +177,7 @@ impl Lowerer<'_> {
     ) -> Operation {
         let input = [("record", record.map(|value| self.operand(value)))];
         let mut operation =
-            Operation::new(CALL, Some(capability.text.clone()), input, builtin::RECEIPT);
+            Operation::new(Kind::Call, Some(capability.text.clone()), input, builtin::RECEIPT);
         (operation.word, operation.success) = ("succeeded", Type::Any);
         let mut contracts =
             self.declarations.packages.iter().flat_map(|manifest| manifest.contracts());

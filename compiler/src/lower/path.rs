@@ -98,6 +98,7 @@ impl Lowerer<'_> {
                 _ if self.budget.is_exhausted() => return Typed::reported(),
                 _ => (binding.value.clone(), binding.size),
             };
+            self.scope.noted.read(&binding.projections);
             self.spend(size, name.span);
             return value;
         }

@@ -31,6 +31,7 @@ impl Lowerer<'_> {
                 }
             }
         }
+        let mut copied: Vec<Expr> = fields.values().cloned().collect();
         let mut is_misspelled = false;
         for (name, value) in &payload.fields {
             let Some(field) = shape.fields.get(&name.text) else {
@@ -47,12 +48,19 @@ impl Lowerer<'_> {
             };
             let value = match (value, &source) {
                 (Some(value), _) => self.fit(value, &field.ty),
-                (None, Some((_, source))) => self.copy(source, name, &field.ty),
+                (None, Some((_, source))) => {
+                    let value = self.copy(source, name, &field.ty);
+                    copied.push(value.clone());
+                    value
+                }
                 (None, None) => unreachable!("only a `from` block has fields without values"),
             };
             if fields.insert(name.text.clone(), value).is_some() {
                 report_repeated("field", name, self.diagnostics);
             }
+        }
+        if !copied.is_empty() {
+            self.scope.noted.read(&[copied.into()]);
         }
         if !is_misspelled && !self.diagnostics.is_full() {
             self.check_complete(owner, &shape, &fields, payload.span);

@@ -103,8 +103,12 @@ impl<'a> Lowerer<'a> {
             resources,
             children: BTreeMap::new(),
         };
-        let spans =
-            Spans { workflow: workflow.name.span, rules: rule_spans, has_gaps: self.has_gaps };
+        let spans = Spans {
+            workflow: workflow.name.span,
+            rules: rule_spans,
+            has_gaps: self.has_gaps,
+            trackers: declarations.trackers.iter().cloned().collect(),
+        };
         (program, spans, std::mem::take(&mut self.links))
     }
 

@@ -22,7 +22,7 @@ impl Lowerer<'_> {
             _ => None,
         });
         // Any guard may read any clause's binding.
-        let mut spans = RuleSpans { name: rule.name.span, patterns: Vec::new() };
+        let mut spans = RuleSpans::of(&rule.name);
         let (mut patterns, mut positions) = (Vec::new(), Vec::new());
         for clause in &rule.clauses {
             positions.push(patterns.len());
@@ -44,6 +44,7 @@ impl Lowerer<'_> {
         let is_affordable = self.budget.admit(weight, rule.name.span, self.diagnostics);
         let written = if is_affordable { rule.body.as_slice() } else { &[] };
         let body = self.detached(|this| _ = this.sequence(written, End::Free));
+        spans.statements = std::mem::take(&mut self.scope.noted.statements);
         self.check_early_reads();
         self.warn_of_unhandled_failures();
         self.check_duties();
@@ -178,7 +179,7 @@ impl Lowerer<'_> {
             guards: Vec::new(),
             body,
         };
-        (rule, RuleSpans { name: table.name.span, patterns: Vec::new() })
+        (rule, RuleSpans::of(&table.name))
     }
 
     pub(super) fn assertion(

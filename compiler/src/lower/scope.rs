@@ -2,6 +2,7 @@
 
 use super::call_end::Call;
 use super::cursor::Cursor;
+use super::notes::{Noted, Projections};
 use super::prompt::size;
 use super::sites::SiteInfo;
 use super::variants::Duties;
@@ -29,11 +30,13 @@ pub(super) struct Binding {
     pub size: usize,
     /// If its value would change: the block that it is right in, and the cell that keeps it.
     pub kept: Option<(BlockId, Site)>,
+    /// The redactions that it is made of.
+    pub projections: Projections,
 }
 
 impl Binding {
     pub fn new(value: Typed, role: Role) -> Self {
-        Self { value, role, size: 0, kept: None }
+        Self { value, role, size: 0, kept: None, projections: Vec::new() }
     }
 }
 
@@ -111,6 +114,7 @@ pub(super) struct Scope {
     pub duties: IndexMap<Site, Duties>,
     pub sites: Vec<SiteInfo>,
     pub cursor: Cursor,
+    pub noted: Noted,
     /// The levels of nesting in the source, where each link of a chain is one.
     pub depth: usize,
     /// The scopes of the enclosing regions.
@@ -238,10 +242,12 @@ impl Lowerer<'_> {
     }
 
     /// Binds a name to what an expression gives now, whatever it would give in a later block.
+    /// It takes the redactions that have been noted.
     pub(super) fn bind_as_it_stands(&mut self, name: &Name, value: Typed, role: Role) {
         let kept = can_change(&value.ir)
             .then(|| (self.scope.cursor.commit(), self.keep(value.ir.clone())));
-        self.bind_chosen(name, Binding { size: size(&value.ir, &[]) - 1, kept, value, role });
+        let (size, projections) = (size(&value.ir, &[]) - 1, self.scope.noted.take());
+        self.bind_chosen(name, Binding { value, role, size, kept, projections });
     }
 
     fn bind_chosen(&mut self, name: &Name, binding: Binding) {

@@ -6,7 +6,7 @@ use std::ops::Range;
 use whip_core::Text;
 use whip_core::ir::{self, Expr, Family, Predicate, Site, Statement, Target};
 
-pub(crate) const SCOPE_KIND: &str = "scope";
+pub(crate) const SCOPE_KIND: &str = ir::Kind::Scope.text();
 
 #[derive(Clone)]
 pub(super) enum Nature {

@@ -14,6 +14,13 @@ use whip_core::ir::{self, Ending, Expr};
 impl Lowerer<'_> {
     /// `is_followed` says that something comes after it, in its own block or around it.
     pub(super) fn statement(&mut self, statement: &Statement, is_followed: bool) -> Rest {
+        let outer = self.scope.noted.move_to(statement.span());
+        let rest = self.lower_statement(statement, is_followed);
+        self.scope.noted.move_to(outer);
+        rest
+    }
+
+    fn lower_statement(&mut self, statement: &Statement, is_followed: bool) -> Rest {
         let is_step = self.scope.is_stepping && self.has_step(statement);
         let end = if is_step && is_followed { End::Joined } else { End::Free };
         match statement {
@@ -116,6 +123,9 @@ impl Lowerer<'_> {
         };
         let shape = Shape::of(fields.iter().map(|(name, value)| (name.clone(), ty(value))));
         let ty = self.anonymous_type(format!("redact#{}", self.declarations.shapes.len()), shape);
+        // A redaction of a redaction sheds what the first one kept.
+        self.scope.noted.take();
+        self.scope.noted.read(&[fields.values().map(|value| value.ir.clone()).collect()]);
         let ir = Expr::Object(fields.into_iter().map(|(name, value)| (name, value.ir)).collect());
         self.bind_as_it_stands(binding, Typed::new(ir, ty), Role::Value);
     }

@@ -1,12 +1,16 @@
 //! The intermediate representation: one workflow, checked, with no sugar left.
 
 mod expr;
+mod kind;
+pub mod notes;
 pub mod resources;
 mod rule;
 mod types;
 mod validate;
 
 pub use expr::{ArithmeticOp, CompareOp, Expr, Query, Source};
+pub use kind::Kind;
+pub use notes::Workflow;
 pub use rule::{
     Arm, Await, BODY, BlockId, Ending, Family, Pattern, Predicate, Request, Resolve, Rule, Site,
     Statement, Target, Trigger,
