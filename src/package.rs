@@ -9,6 +9,7 @@ use serde_json::json;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use whip_compiler::tidy_path;
+use whip_package::authority::check_apart;
 use whip_package::lock::{self, Lock};
 use whip_package::{Origin, Package, catalog};
 
@@ -75,7 +76,9 @@ fn write_lock(
 ) -> Result<(), Failure> {
     let folder = absolute(folder_of(output.unwrap_or_default()));
     let relative_paths = paths.iter().map(|path| relative(&absolute(Path::new(path)), &folder));
-    let lock = Lock::of(read_all(context, paths)?.into_iter().zip(relative_paths))
+    let packages = read_all(context, paths)?;
+    let lock = check_apart(&packages)
+        .and_then(|()| Lock::of(packages.into_iter().zip(relative_paths)))
         .map_err(|fault| Failure::new(Kind::Input, fault))?;
     let text = serde_json::to_string_pretty(&lock).expect("a lock has only strings") + "\n";
     let Some(path) = output else { return Ok(context.output.report(&lock, || text)?) };
@@ -132,6 +135,7 @@ pub fn locked(
     let lock = read(&path).and_then(|text| Lock::read(&text)).map_err(refuse)?;
     let mut packages = lock.packages(beside).map_err(refuse)?;
     packages.retain(|package| used.contains(&*package.manifest.name));
+    check_apart(&packages).map_err(refuse)?;
     match used.iter().find(|name| packages.iter().all(|package| package.manifest.name != **name)) {
         Some(name) => Err(refuse(format!("it has no package `{name}`; lock its manifest too"))),
         None => Ok(packages),

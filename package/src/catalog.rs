@@ -36,6 +36,18 @@ pub const FAMILIES: [Family; 3] = [
 /// No manifest may declare a construct of these.
 pub const CORE_FAMILIES: [&str; 4] = ["rule", "assertion", "projection_read", "effect_contract"];
 
+/// The built-in profiles of agents.
+pub const PROFILES: [&str; 8] = [
+    "no-repo",
+    "repo-reader",
+    "repo-writer",
+    "internet-research",
+    "researcher",
+    "issue-triager",
+    "release-operator",
+    "permissive",
+];
+
 /// The words that start a declaration or a statement of the language itself.
 const CORE_KEYWORDS: &str = "acquire action after agent append apply askHuman assert call cancel \
     case claim class coerce complete decide description done during emit enum event exec fail \

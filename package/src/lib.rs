@@ -3,6 +3,7 @@
 //! Nothing here reads a file. The items are shared between the `whip-*` crates and are not stable.
 #![doc(hidden)]
 
+pub mod authority;
 pub mod catalog;
 pub mod construct;
 pub mod lock;

@@ -3,7 +3,7 @@
 use crate::catalog::{CORE_FAMILIES, FAMILIES, core_keywords, standard_keywords};
 use crate::construct::{Construct, Grammar};
 use crate::manifest::{self, Manifest};
-use crate::{Origin, is_standard};
+use crate::{Origin, authority, is_standard};
 use std::collections::HashSet;
 
 const CALL: &str = "capability.call";
@@ -47,8 +47,12 @@ pub(crate) fn faults(manifest: &Manifest, origin: Origin) -> Vec<String> {
     faults.distinct("provider id", manifest.providers.iter().map(|provider| &provider.id));
     faults.distinct("binding id", manifest.bindings.iter().map(|binding| &binding.id));
     faults.distinct("profile id", manifest.profiles.iter().map(|profile| &profile.id));
+    faults.distinct("profile name", manifest.profiles.iter().map(|profile| &profile.name));
     faults.distinct("tool name", manifest.workflow_tools.iter().map(|tool| &tool.name));
     check_references(manifest, &mut faults);
+    if origin == Origin::ThirdParty {
+        faults.0.extend(authority::trespasses(manifest));
+    }
     for construct in manifest.constructs() {
         let mut own = Faults::default();
         check_construct(construct, manifest, origin, &mut own);

@@ -44,6 +44,15 @@ fn each_fault_is_named() {
         ("", "capabilities", json!([{"id": "maps.find"}, {"id": "maps.find"}]), "given twice"),
         ("/providers/0", "capability", json!("maps.lose"), "not among the capabilities"),
         ("/profiles/0", "allowed_capabilities", json!(["maps.lose"]), "not among the capabilities"),
+        ("/profiles/0", "name", json!("permissive"), "built in"),
+        ("", "profiles", json!([{"id": "a", "name": "f"}, {"id": "b", "name": "f"}]), "twice"),
+        ("/bindings/0", "capability", json!("atlas.locate"), "not among the capabilities"),
+        ("/capabilities/0", "id", json!("messaging.send"), "is reserved"),
+        ("/capabilities/0", "id", json!("model"), "is reserved"),
+        ("/capabilities/0", "id", json!("std.files.read"), "is reserved"),
+        ("/capabilities/0", "id", json!("exec:raw"), "is reserved"),
+        ("", "workflow_tools", json!([{"name": "T", "source": "a/../../t.whip"}]), "leaves"),
+        ("", "workflow_tools", json!([{"name": "T", "source": "/t.whip"}]), "leaves"),
         ("/bindings/0", "provider", json!("other"), "no provider kind"),
         (contract, "effect_kind", json!("agent.tell"), "must be `capability.call`"),
         (contract, "output_schema", json!({"a": "text"}), "`text` is not a type"),
@@ -84,4 +93,27 @@ fn a_lock_pins_the_bytes_and_the_identity_of_a_manifest() {
         assert!(open(&lock.replace(from, to), &text).unwrap_err().contains(cause), "{to}");
     }
     assert!(Lock::of([locked(), locked()]).unwrap_err().contains("twice"));
+}
+
+#[test]
+fn a_package_cannot_claim_what_is_anothers() {
+    let tools = json!([{"name": "Route", "source": "route.whip"}]);
+    let mut maps = manifest();
+    maps["workflow_tools"] = tools.clone();
+    let beside_maps = |key: &str, value| {
+        let mut other =
+            json!({"schema": maps["schema"], "package_id": "q", "name": "other", "version": "1"});
+        other[key] = value;
+        whip_package::authority::check_apart(&[read(&other).unwrap(), read(&maps).unwrap()])
+    };
+    assert_eq!(beside_maps("capabilities", json!([{"id": "mapsearch.find"}])), Ok(()));
+    for (key, value, cause) in [
+        ("profiles", json!([{"id": "g", "name": "f"}]), "both declare the profile `f`"),
+        ("capabilities", json!([{"id": "maps.find"}]), "`maps.find`"),
+        ("capabilities", json!([{"id": "maps.draw"}]), "is named for `maps`"),
+        ("workflow_tools", tools, "both declare the tool `Route`"),
+    ] {
+        let fault = beside_maps(key, value).unwrap_err();
+        assert!(fault.contains(cause), "{fault}");
+    }
 }

@@ -18,6 +18,7 @@ pub mod ingress;
 pub mod instance;
 pub mod mailbox;
 pub mod operator;
+mod profiles;
 pub mod providers;
 pub mod ran;
 pub mod scenario;

@@ -12,6 +12,8 @@ use indexmap::IndexMap;
 use std::collections::{BTreeMap, HashMap};
 use whip_core::Text;
 use whip_core::ir;
+use whip_core::ir::resources::PackageProfile;
+use whip_package::manifest::Enforcement;
 
 fn sets_value_style(item: &&Item) -> bool {
     let mut statements = item.kind.body().into_iter().flat_map(descendants);
@@ -80,6 +82,7 @@ impl<'a> Lowerer<'a> {
         let description =
             workflow.annotations.tag("tool").and(workflow.annotations.description.as_ref());
         resources.tool_description = description.map(|written| written.text.clone());
+        resources.profiles = package_profiles(declarations);
         let program = ir::Program {
             ir_version: ir::IR_VERSION,
             workflow: name.clone(),
@@ -128,6 +131,25 @@ impl<'a> Lowerer<'a> {
             }
         }
     }
+}
+
+/// The profiles of the workflow's packages that its agents name.
+fn package_profiles(declarations: &Declarations) -> BTreeMap<Text, PackageProfile> {
+    let mut named = BTreeMap::new();
+    for manifest in &declarations.packages {
+        for profile in &manifest.profiles {
+            if declarations.agents.values().any(|agent| *agent.profile == profile.name) {
+                let allowed = profile.allowed_capabilities.iter();
+                let lowered = PackageProfile {
+                    package: manifest.name.as_str().into(),
+                    enforced: profile.enforcement_mode == Enforcement::Enforce,
+                    allowed_capabilities: allowed.map(|id| id.as_str().into()).collect(),
+                };
+                named.insert(profile.name.as_str().into(), lowered);
+            }
+        }
+    }
+    named
 }
 
 fn enumeration(ty: &Type, declarations: &Declarations) -> Option<(Text, Vec<ir::Variant>)> {

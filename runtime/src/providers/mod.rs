@@ -26,26 +26,15 @@ use crate::driver::Driver;
 use crate::instance::Instance;
 use crate::scenario::Originals;
 use crate::worker::{DEFAULT_LEASE, Signals};
-use crate::{Error, exec, inbox};
+use crate::{Error, exec, inbox, profiles};
 use std::num::NonZero;
 use std::path::PathBuf;
 use std::sync::Arc;
 use whip_core::Text;
-use whip_core::ir::{Agent, Program, Target};
+use whip_core::ir::{Program, Target};
 use whip_core::state::{BlockCategory, Obstacle, Outcome, Settled};
 use whip_core::time::Millis;
 use whip_core::value::Value;
-
-const PROFILES: [&str; 8] = [
-    "no-repo",
-    "repo-reader",
-    "repo-writer",
-    "internet-research",
-    "researcher",
-    "issue-triager",
-    "release-operator",
-    "permissive",
-];
 
 /// How one worker's providers are set up.
 #[derive(Clone, Debug)]
@@ -114,11 +103,7 @@ impl Provider {
     /// The provider that runs this job, or what is in its way.
     pub fn of(job: &Job, providers: &Providers) -> Result<Self, Obstacle> {
         let obstacle = |category, detail: String| Err(Obstacle { category, detail: detail.into() });
-        if let Some(Agent { profile, .. }) = job.agent()
-            && !PROFILES.contains(&&**profile)
-        {
-            let known = PROFILES.join(", ");
-            let detail = format!("no profile is named `{profile}` (known: {known})");
+        if let Some(detail) = job.agent().and_then(|it| profiles::objection(job.program(), it)) {
             return obstacle(BlockCategory::Profile, detail);
         }
         let (kind, target) = (job.kind(), job.target());

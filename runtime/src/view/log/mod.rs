@@ -9,7 +9,7 @@ use super::facts::fact_id;
 use super::shelf::{AtHand, Shelf};
 use super::{Lifecycle, LiveFacts, TerminalView, internal, unknown};
 use crate::store::{Entry, Log};
-use crate::{Error, clock};
+use crate::{Error, clock, profiles};
 use serde::Serialize;
 use serde_json::{Value as Json, json};
 use std::collections::HashMap;
@@ -160,10 +160,15 @@ impl Narrator {
             }
             Event::RunStarted { effect, attempt, provider, .. } => {
                 let (key, run) = (key(effect)?, run_key(key(effect)?, *attempt));
-                (
-                    "effect.run_started",
-                    json!({"effect_id": key, "run_id": run, "provider": provider}),
-                )
+                let mut payload = json!({"effect_id": key, "run_id": run, "provider": provider});
+                let turn = timeline.effect(*effect)?;
+                let program = &timeline.versions[turn.revision_epoch as usize].catalog.program;
+                let agent = turn.target.as_ref().filter(|_| &*turn.kind == "agent.tell");
+                let agent = agent.and_then(|name| program.agents.get(name));
+                if let Some(audit) = agent.and_then(|agent| profiles::audit(program, agent)) {
+                    payload["profile"] = json!(audit);
+                }
+                ("effect.run_started", payload)
             }
             Event::Blocked { effect, obstacle } => {
                 let (key, status, reason) =
