@@ -4,7 +4,13 @@ use crate::Row;
 use std::collections::BTreeSet;
 use whip_package::construct::{Binding, Grammar, Part, PartKind};
 
-const GRAMMAR_FILES: [&str; 4] = ["grammar", "composition", "outside", "keywords"];
+/// The name and the text of each.
+const GRAMMAR_FILES: [(&str, &str); 4] = [
+    ("grammar", include_str!("../src/syntax/grammar.pest")),
+    ("composition", include_str!("../src/syntax/composition.pest")),
+    ("outside", include_str!("../src/syntax/outside.pest")),
+    ("keywords", include_str!("../src/syntax/keywords.pest")),
+];
 
 /// `DECLARATIONS` and `OPERATIONS`, as `src/syntax/table.rs` includes them.
 pub fn table(rows: &[Row]) -> String {
@@ -44,7 +50,7 @@ fn parts(parts: &[Part]) -> String {
 }
 
 /// The parser must know where an operation ends, so each gets an alternative of its own.
-pub fn parser(rows: &[Row]) -> String {
+pub fn rules(rows: &[Row]) -> String {
     let mut words = BTreeSet::new();
     let mut spell = |text: &str| -> Vec<String> {
         words.extend(text.split(' ').map(String::from));
@@ -65,13 +71,23 @@ pub fn parser(rows: &[Row]) -> String {
         operations.push(sequence.join(" ~ "));
     }
     let word = |word: &String| format!("word_{word} = @{{ \"{word}\" ~ !name_part }}\n");
-    let rules = format!(
+    format!(
         "declaration_keyword = {{ {} }}\noperation = {{ {} }}\n{}",
         declarations.join(" | "),
         operations.join(" | "),
         words.iter().map(word).collect::<String>()
-    );
-    let files = GRAMMAR_FILES.map(|file| format!("#[grammar = \"syntax/{file}.pest\"]\n")).concat();
+    )
+}
+
+/// The whole grammar, given the manifests' `rules`.
+pub fn grammar(rules: &str) -> String {
+    GRAMMAR_FILES.map(|(_, text)| text).concat() + rules
+}
+
+/// Pest's parser of that grammar.
+pub fn parser(rules: &str) -> String {
+    let files =
+        GRAMMAR_FILES.map(|(file, _)| format!("#[grammar = \"syntax/{file}.pest\"]\n")).concat();
     format!(
         "#[derive(pest_derive::Parser)]\n{files}#[grammar_inline = {rules:?}]\n\
          pub(super) struct Grammar;\n"

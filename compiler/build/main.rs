@@ -1,7 +1,8 @@
-//! Turns the manifests in `std/` into the parser's construct table and its grammar rules.
+//! Turns the manifests in `std/` into the construct table and grammar rules, and writes the parsers.
 
 mod drift;
 mod generate;
+mod quick;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -40,7 +41,9 @@ fn build() -> Result<(), Box<dyn std::error::Error>> {
     drift::check_none_is_missing(&rows)?;
     let out = PathBuf::from(env::var("OUT_DIR")?);
     fs::write(out.join("table.rs"), generate::table(&rows))?;
-    fs::write(out.join("grammar.rs"), generate::parser(&rows))?;
+    let rules = generate::rules(&rows);
+    fs::write(out.join("grammar.rs"), generate::parser(&rules))?;
+    fs::write(out.join("quick.rs"), quick::parser(&generate::grammar(&rules))?)?;
     // The tests run this very program on damaged manifests.
     println!("cargo::rustc-env=WHIP_BUILD_SCRIPT={}", env::current_exe()?.display());
     Ok(())

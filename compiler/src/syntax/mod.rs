@@ -8,6 +8,7 @@ mod include;
 mod items;
 mod node;
 mod pattern;
+mod quick;
 mod rename;
 mod scan;
 mod source;

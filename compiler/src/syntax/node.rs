@@ -1,8 +1,8 @@
-//! The generated parser, and a small view of what it matched.
+//! Pest's parser, and a small view of what a parser matched.
 
 use super::tree::{Name, Path};
 use crate::diagnostic::{Code, Diagnostic, Span};
-use pest::iterators::Pair;
+use std::rc::Rc;
 
 // `Grammar` and its `Rule`: the `.pest` files, with the rules that the build makes of the manifests.
 include!(concat!(env!("OUT_DIR"), "/grammar.rs"));
@@ -10,37 +10,77 @@ include!(concat!(env!("OUT_DIR"), "/grammar.rs"));
 /// A tree that was built, or the reason why its item is dropped.
 pub(super) type Built<T> = Result<T, Diagnostic>;
 
+/// What one rule matched. In a list of them, each is followed by those inside it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Match {
+    pub rule: Rule,
+    pub start: u32,
+    pub end: u32,
+    /// How many are inside it.
+    pub inside: u32,
+}
+
+/// What one run of a parser matched.
+struct Parsed<'s> {
+    text: &'s str,
+    /// Where the text starts, as spans count.
+    offset: usize,
+    matches: Vec<Match>,
+}
+
 #[derive(Clone)]
 pub(super) struct Node<'s> {
-    pub pair: Pair<'s, Rule>,
-    /// Where the parser started, as spans count.
-    pub offset: usize,
+    parsed: Rc<Parsed<'s>>,
+    index: usize,
 }
 
 impl<'s> Node<'s> {
+    /// The first of the matches in `text`, which starts at `offset`.
+    pub fn root(text: &'s str, offset: usize, matches: Vec<Match>) -> Self {
+        Self { parsed: Rc::new(Parsed { text, offset, matches }), index: 0 }
+    }
+
+    fn matched(&self) -> Match {
+        self.parsed.matches[self.index]
+    }
+
+    fn at(&self, index: usize) -> Self {
+        Self { parsed: self.parsed.clone(), index }
+    }
+
+    /// The position after the node at `index` and all inside it.
+    fn after(&self, index: usize) -> usize {
+        index + 1 + self.parsed.matches[index].inside as usize
+    }
+
     pub fn rule(&self) -> Rule {
-        self.pair.as_rule()
+        self.matched().rule
     }
 
     pub fn text(&self) -> &'s str {
-        self.pair.as_str()
+        let Match { start, end, .. } = self.matched();
+        &self.parsed.text[start as usize..end as usize]
     }
 
     /// A rule whose last part is optional may also cover the white space after it.
     pub fn span(&self) -> Span {
-        Span::new(self.offset + self.pair.as_span().start(), self.text().len())
+        let Match { start, end, .. } = self.matched();
+        Span::new(self.parsed.offset + start as usize, (end - start) as usize)
     }
 
     pub fn children(&self) -> impl Iterator<Item = Self> + use<'s> {
-        let offset = self.offset;
-        self.pair.clone().into_inner().map(move |pair| Self { pair, offset })
+        let (parent, mut next, end) = (self.clone(), self.index + 1, self.after(self.index));
+        std::iter::from_fn(move || {
+            let child = (next < end).then(|| parent.at(next))?;
+            next = parent.after(next);
+            Some(child)
+        })
     }
 
     /// This node and all those inside it.
     pub fn descendants(&self) -> impl Iterator<Item = Self> + use<'s> {
-        let offset = self.offset;
-        let inside = self.pair.clone().into_inner().flatten();
-        std::iter::once(self.pair.clone()).chain(inside).map(move |pair| Self { pair, offset })
+        let top = self.clone();
+        (self.index..self.after(self.index)).map(move |index| top.at(index))
     }
 
     /// The span of its keyword.
