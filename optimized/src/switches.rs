@@ -31,4 +31,7 @@ macro_rules! switches {
     };
 }
 
-switches! { filters dispatch hash_joins range_joins resume tallies keyed_wakes ceilings direct_records }
+switches! {
+    filters dispatch hash_joins range_joins resume tallies keyed_wakes ceilings direct_records
+    ladders partners bands successors updates
+}

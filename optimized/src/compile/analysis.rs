@@ -87,12 +87,17 @@ pub(super) fn sides(conjunct: &Expr) -> Option<[(&Expr, CompareOp, &Expr); 2]> {
 
 /// The paths through which an expression reads the patterns' facts, and outcomes and effects.
 pub(super) fn given_paths(expr: &Expr) -> Vec<&Expr> {
+    paths_from(expr, &|root| matches!(root, Expr::Fact(_) | Expr::Outcome(_) | Expr::Effect(_)))
+}
+
+/// The longest chains of fields that begin at one of these roots.
+pub(super) fn paths_from<'a>(expr: &'a Expr, is_wanted: &impl Fn(&Expr) -> bool) -> Vec<&'a Expr> {
     let mut root = expr;
     while let Expr::Field(inner, _) = root {
         root = inner;
     }
-    match root {
-        Expr::Fact(_) | Expr::Outcome(_) | Expr::Effect(_) => vec![expr],
-        _ => root.operands().into_iter().flat_map(given_paths).collect(),
+    if is_wanted(root) {
+        return vec![expr];
     }
+    root.operands().into_iter().flat_map(|operand| paths_from(operand, is_wanted)).collect()
 }

@@ -1,10 +1,10 @@
 //! Compiles expressions, and splits each query between a tally and a scan.
 
 use super::Compiler;
-use super::analysis::{Reads, conjuncts, sides};
+use super::analysis::{Reads, conjuncts, paths_from, sides};
 use crate::evaluate::Scope;
 use crate::node::{Link, Node, Query, Scan, Variable, signature};
-use crate::store::{Interest, Lookup, RelationId};
+use crate::store::{Interest, Lookup, RelationId, Trait};
 use crate::value::word::Word;
 use whip_core::ir::{self, CompareOp, Expr};
 use whip_core::profile::{Method, Read};
@@ -47,6 +47,8 @@ struct Split {
     tests: Vec<Node>,
     /// How some of the tests narrow the choice of the row.
     links: Vec<Link>,
+    /// All that the tests read of the row.
+    traits: Vec<Trait>,
 }
 
 impl Compiler<'_> {
@@ -166,22 +168,30 @@ impl Compiler<'_> {
         let row = variables.relations.len();
         variables.relations.push(relation);
         let (mut filter, mut links, mut tests) = (vec![], vec![], vec![]);
+        let (mut traits, own) = (vec![], Expr::Row(row - variables.patterns));
         for conjunct in query.filter.iter().flat_map(conjuncts) {
             if self.world.switches.filters && variables.reads(conjunct).subject() == Some(row) {
                 filter.push(self.node_of_one_row(conjunct, variables));
             } else {
-                let found = self.links(conjunct, variables).into_iter();
-                links.extend(found.filter_map(|(subject, link)| (subject == row).then_some(link)));
+                let mut found = self.links(conjunct, variables).into_iter();
+                if let Some((_, link)) = found.find(|(subject, _)| *subject == row) {
+                    traits.push((link.key.clone(), Some(link.op)));
+                    links.push(link);
+                } else {
+                    for path in paths_from(conjunct, &|root| *root == own) {
+                        traits.push((self.node_of_one_row(path, variables), None));
+                    }
+                }
                 tests.push(self.node(conjunct, variables));
             }
         }
         variables.relations.pop();
-        Split { relation, filter, tests, links }
+        Split { relation, filter, tests, links, traits }
     }
 
     /// A query whose rows are wanted, and not their number.
     pub(super) fn selection(&mut self, query: &ir::Query, variables: &mut Variables) -> Scan {
-        let Split { relation, filter, tests, links } = self.split(query, variables);
+        let Split { relation, filter, tests, links, .. } = self.split(query, variables);
         let memory = self.memory(relation, filter);
         let lookup = Lookup::new(self.world, memory, &links);
         self.queries.push(Read { query: true, ..lookup.describe(self.world, !tests.is_empty()) });
@@ -194,7 +204,7 @@ impl Compiler<'_> {
         presence_only: bool,
         variables: &mut Variables,
     ) -> Query {
-        let Split { relation, filter, tests, links } = self.split(query, variables);
+        let Split { relation, filter, tests, links, traits } = self.split(query, variables);
         let equalities = links.iter().filter(|link| link.op == CompareOp::Equal);
         let (row_key, key): (Vec<_>, Vec<_>) =
             equalities.map(|link| (link.key.clone(), link.probe.clone())).unzip();
@@ -213,6 +223,8 @@ impl Compiler<'_> {
             (true, true) => Interest::Presence,
             (true, false) => Interest::Witness,
         };
-        Query { tally: self.tally(relation, filter, row_key, interest), key, scan }
+        let traits =
+            (interest == Interest::Witness && self.world.switches.successors).then_some(traits);
+        Query { tally: self.tally(relation, filter, row_key, interest, traits), key, scan }
     }
 }

@@ -1,8 +1,8 @@
 //! Sorts the parts of a rule's guards by the patterns that they read.
 
-use super::Compiler;
 use super::analysis::{conjuncts, given_paths};
 use super::expression::Variables;
+use super::{Compiler, Slope};
 use crate::node::{Link, Node};
 use crate::store::{MemoryId, RelationId};
 use whip_core::ir::Expr;
@@ -28,6 +28,7 @@ pub(crate) struct Guard {
     pub patterns: Vec<usize>,
     /// Set if it reads a query or an agent's availability: all that it takes from the tuple.
     pub inputs: Option<Vec<Node>>,
+    pub slope: Option<Slope>,
 }
 
 impl Compiler<'_> {
@@ -53,7 +54,10 @@ impl Compiler<'_> {
                         .map(|path| self.node(path, variables))
                         .collect()
                 });
-                tests.push(Guard { condition: self.node(conjunct, variables), patterns, inputs });
+                let may_slope = reads.is_volatile && self.world.switches.ladders;
+                let slope = may_slope.then(|| self.slope(conjunct, variables)).flatten();
+                let condition = self.node(conjunct, variables);
+                tests.push(Guard { condition, patterns, inputs, slope });
             }
         }
         let parts = variables.relations.iter().zip(filters).zip(links);

@@ -7,16 +7,20 @@ mod expression;
 mod guards;
 mod layout;
 mod record;
+mod slope;
 mod triggers;
+mod update;
 
 pub(crate) use body::{Body, Site, Statement};
 pub(crate) use guards::{Guard, Guards};
 pub(crate) use record::{Column, Record};
+pub(crate) use slope::Slope;
 pub(crate) use triggers::Part;
+pub(crate) use update::Update;
 
 use crate::history::{Epoch, heir, rule_in};
 use crate::node::{Node, signature};
-use crate::store::{Interest, Memory, MemoryId, RelationId, Tally, TallyId, World};
+use crate::store::{Interest, Memory, MemoryId, RelationId, Tally, TallyId, Trait, World};
 use crate::value::hash::mix;
 use crate::value::word::Word;
 use expression::Variables;
@@ -61,6 +65,8 @@ pub(crate) struct Rule {
     pub is_table: bool,
     pub guards: Guards,
     pub body: Body,
+    /// Set if that is all that the body does.
+    pub update: Option<Update>,
     pub queries: Vec<Read>,
 }
 
@@ -126,6 +132,10 @@ pub(crate) fn compile(world: &mut World, revisions: &[Revision], firings: &[Firi
         rules.push(compiler.rule(rule, &[], heir));
     }
     let relation_ids = compiler.relation_ids;
+    if world.switches.bands {
+        let dispatches = world.to_memories.iter_mut().chain(&mut world.to_tallies);
+        dispatches.for_each(|dispatch| dispatch.index_bands(&world.arena.pool));
+    }
     let mut rules_over = vec![vec![]; relation_ids.len()];
     for (id, rule) in rules[..active].iter().enumerate() {
         rule.guards.patterns.iter().for_each(|pattern| rules_over[pattern.relation].push(id));
@@ -154,14 +164,16 @@ impl Compiler<'_> {
         self.queries.clear();
         let facts = rule.patterns.iter().map(|pattern| Source::Facts(pattern.fact.clone()));
         let mut variables = Variables::of_patterns(facts.map(|f| self.relation(&f)).collect());
+        let (guards, body) = (self.guards(guards, &mut variables), self.body(rule, &mut variables));
         Rule {
             name: rule.name.clone(),
             epoch: self.epoch,
             program: self.program.clone(),
             heir,
             is_table: rule.table,
-            guards: self.guards(guards, &mut variables),
-            body: self.body(rule, &mut variables),
+            update: self.world.switches.updates.then(|| Update::of(&guards, &body)).flatten(),
+            guards,
+            body,
             queries: std::mem::take(&mut self.queries),
         }
     }
@@ -176,6 +188,7 @@ impl Compiler<'_> {
             is_table: false,
             guards: self.guards(&[never], &mut Variables::default()),
             body: Body::default(),
+            update: None,
             queries: vec![],
         }
     }
@@ -196,13 +209,14 @@ impl Compiler<'_> {
         filter: Vec<Node>,
         key: Vec<Node>,
         interest: Interest,
+        traits: Option<Vec<Trait>>,
     ) -> TallyId {
         let world = &mut *self.world;
-        let signature = signature((relation, &filter, &key, interest));
+        let signature = signature((relation, &filter, &key, interest, &traits));
         *self.tally_ids.entry(signature).or_insert_with(|| {
             let id = world.tallies.len();
             let seed = world.switches.keyed_wakes.then(|| mix(0, id as u64));
-            world.tallies.push(Tally::new(key, interest, seed));
+            world.tallies.push(Tally::new(key, interest, seed, traits));
             world.to_tallies[relation].add(filter, id, world.switches.dispatch, &world.arena.pool);
             id
         })

@@ -2,10 +2,11 @@
 
 use super::Compiler;
 use super::expression::Variables;
+use crate::evaluate::Scope;
 use crate::node::Node;
 use crate::store::RelationId;
 use crate::value::compare::identical;
-use crate::value::fit::{conform, overhead};
+use crate::value::fit::{conform, is_plainly, overhead, payload};
 use crate::value::word::Word;
 use hashbrown::HashMap;
 use std::sync::Arc;
@@ -27,12 +28,29 @@ pub(crate) struct Record {
     pub room: usize,
 }
 
+#[derive(Clone)]
 pub(crate) struct Column {
     pub value: Node,
+    pub ty: Type,
     /// Whether its type takes an int as it is.
     pub takes_ints: bool,
     /// Whether its type takes as it is whatever `value` gives.
     pub is_proven: bool,
+}
+
+impl Column {
+    /// Its value and the room that is left after it, if the short way gives a word that fits as it is.
+    #[inline(always)]
+    pub(crate) fn word(&self, scope: &Scope, room: usize) -> Option<(Word, usize)> {
+        let word = scope.word(&self.value)?;
+        match scope.world.arena.pool.pooled(word) {
+            None if self.takes_ints => Some((word, room)),
+            Some(value) if self.is_proven || is_plainly(&self.ty, value) => {
+                Some((word, room.checked_sub(payload(value))?))
+            }
+            _ => None,
+        }
+    }
 }
 
 impl Compiler<'_> {
@@ -82,7 +100,8 @@ impl Compiler<'_> {
         let column = |(field, value): (&Field, Option<&Node>)| {
             let value = value.cloned().unwrap_or(Node::Scalar(Word::NULL));
             let is_proven = self.always_fits(&field.ty, &value, variables);
-            Column { value, takes_ints: self.fits_as_is(&field.ty, &Value::Int(0)), is_proven }
+            let takes_ints = self.fits_as_is(&field.ty, &Value::Int(0));
+            Column { value, ty: field.ty.clone(), takes_ints, is_proven }
         };
         Some(declared.iter().zip(values).map(column).collect())
     }

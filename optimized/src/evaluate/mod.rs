@@ -1,6 +1,9 @@
 //! Evaluates compiled expressions.
 
+mod inputs;
 mod words;
+
+pub(crate) use inputs::Inputs;
 
 use crate::node::{Node, Query, Scan};
 use crate::store::{Place, Signal, World};

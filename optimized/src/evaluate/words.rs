@@ -3,7 +3,7 @@
 
 use super::{Scope, accepts};
 use crate::node::Node;
-use crate::store::Counted;
+use crate::store::{Counted, FewInts};
 use crate::value::arithmetic::exactly;
 use crate::value::hash::{fingerprint, hash_key};
 use crate::value::word::Word;
@@ -93,8 +93,21 @@ impl Scope<'_> {
                     return Some(Counted::Int(int));
                 }
             }
-            _ => {}
+            _ => {
+                if let Some(ints) = self.few_ints(parts) {
+                    return Some(Counted::Ints(ints));
+                }
+            }
         }
         self.key(parts).map(Counted::new)
+    }
+
+    /// `None` unless the parts are few enough, and the short way gives an int for each.
+    pub(super) fn few_ints(&self, parts: &[Node]) -> Option<FewInts> {
+        let mut ints = FewInts::default();
+        for (int, part) in ints.get_mut(..parts.len())?.iter_mut().zip(parts) {
+            *int = self.word(part)?.as_int()?;
+        }
+        Some(ints)
     }
 }

@@ -3,7 +3,7 @@
 use super::Instance;
 use super::draft::{Draft, Settlement, Spoiled};
 use super::step::{Run, Stepper};
-use crate::compile::Rule;
+use crate::compile::{Rule, Update};
 use crate::store::{Arrival, Place, RelationId};
 use whip_core::Text;
 use whip_core::event::{Commit, Event, Fault};
@@ -21,6 +21,27 @@ impl Stepper<'_> {
             Ok(()) => self.commit_eventful(run),
             Err(spoiled) => self.discard(run, *spoiled),
         }
+    }
+
+    /// Fires without a draft. False if the firing needs one after all, and nothing has changed.
+    #[inline(never)]
+    pub(super) fn commit_update(&mut self, run: Run, update: &Update) -> bool {
+        let Instance { world, matcher, last_fact, .. } = &mut *self.instance;
+        let id = *last_fact + 1;
+        let Some(slot) = world.update(update, &self.tuple, id, matcher) else { return false };
+        *last_fact = id;
+        self.progress.commits += 1;
+        self.progress.facts_created += 1;
+        self.progress.facts_consumed += 1;
+        self.sink.plain_commit(&|| Commit {
+            block: run.name(&self.tuple),
+            recorded: vec![world.fact(update.relation, Place::at(id, slot))],
+            consumed: vec![self.tuple[update.pattern].id],
+            requested: vec![],
+            armed: vec![],
+            terminal: None,
+        });
+        true
     }
 
     #[cold]

@@ -7,7 +7,7 @@ use crate::value::fit::{assemble, conform, fit_row, is_plainly, payload};
 use crate::value::word::{Pool, Word};
 use std::ops::Range;
 use whip_core::event::Fault;
-use whip_core::ir::{Program, Type};
+use whip_core::ir::Program;
 use whip_core::value::Value;
 
 #[derive(Default)]
@@ -48,20 +48,14 @@ impl Records {
     #[inline(always)]
     fn add_directly(&mut self, record: &Record, program: &Program, scope: &Scope) -> Option<()> {
         let mut room = record.room;
-        for (at, column) in record.direct.as_ref()?.iter().enumerate() {
-            let word = scope.word(&column.value);
-            match word.map(|word| (word, scope.world.arena.pool.pooled(word))) {
-                Some((word, None)) if column.takes_ints => self.words.push(word),
-                Some((word, Some(value)))
-                    if column.is_proven || is_plainly(&record.declared[at].ty, value) =>
-                {
-                    room = room.checked_sub(payload(value))?;
+        for column in record.direct.as_ref()? {
+            room = match column.word(scope, room) {
+                Some((word, left)) => {
                     self.words.push(word);
+                    left
                 }
-                _ => {
-                    room = self.compute(column, (program, &record.declared[at].ty), room, scope)?
-                }
-            }
+                None => self.compute(column, program, room, scope)?,
+            };
         }
         Some(())
     }
@@ -71,11 +65,11 @@ impl Records {
     fn compute(
         &mut self,
         column: &Column,
-        (program, ty): (&Program, &Type),
+        program: &Program,
         room: usize,
         scope: &Scope,
     ) -> Option<usize> {
-        let value = scope.owned(&column.value).ok()?;
+        let (value, ty) = (scope.owned(&column.value).ok()?, &column.ty);
         let left = room.checked_sub(payload(&value))?;
         self.push(if is_plainly(ty, &value) { value } else { conform(program, ty, &value)? });
         Some(left)

@@ -123,6 +123,9 @@ impl<'a> Stepper<'a> {
     fn fire(&mut self, rule_id: RuleId, rule: &'a Rule) {
         self.instance.last_firing += 1;
         let run = Run { rule_id, rule, firing: self.instance.last_firing, block: BODY };
+        if rule.update.as_ref().is_some_and(|update| self.commit_update(run, update)) {
+            return;
+        }
         let scope = Scope::new(&self.instance.world, &self.tuple);
         let setting =
             Setting { rule, scope, tuple: &self.tuple, instance: self.instance, now: self.now };

@@ -2,11 +2,14 @@
 
 mod fired;
 mod gates;
+mod ladders;
 mod moves;
+mod partners;
 mod plan;
 mod queue;
 mod search;
 mod seek;
+mod waiting;
 mod watches;
 
 pub(crate) use fired::Ids;
@@ -16,10 +19,10 @@ pub(crate) use watches::Region;
 
 use crate::compile::{Compiled, Guards, RuleId};
 use crate::store::{MemoryId, Observer, Place, Signal, World};
-use gates::{Barrier, Waiting};
 use search::{Found, Search};
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
+use waiting::{Barrier, Waiting};
 use watches::Watches;
 use whip_core::profile::Read;
 use whip_core::state::FactId;
@@ -174,16 +177,39 @@ impl Matcher {
 
 impl Observer for Matcher {
     #[inline]
-    fn arrived(&mut self, memory: MemoryId) {
-        while let Some((rule, pattern)) = self.listeners[memory].pop() {
-            self.searches[rule].is_listening[pattern] = false;
-            self.awake.add(rule);
+    fn arrived(&mut self, memory: MemoryId, fact: Place, world: &World) {
+        if !self.listeners[memory].is_empty() {
+            self.wake_listeners(memory, fact, world);
         }
     }
 
     #[inline]
     fn raised(&mut self, signal: Signal) {
-        for waiter in self.waiting.take(signal).into_iter().flatten() {
+        if !self.waiting.is_empty() {
+            self.wake_waiters(signal);
+        }
+    }
+}
+
+impl Matcher {
+    #[inline(never)]
+    fn wake_listeners(&mut self, memory: MemoryId, fact: Place, world: &World) {
+        self.listeners[memory].retain(|&(rule, pattern)| {
+            let search = &mut self.searches[rule];
+            let sleeps_on =
+                !self.awake.is_awake[rule] && search.partners.lacks_one(pattern, fact, world);
+            if !sleeps_on {
+                search.is_listening[pattern] = false;
+                self.awake.add(rule);
+            }
+            sleeps_on
+        });
+    }
+
+    #[inline(never)]
+    fn wake_waiters(&mut self, signal: Signal) {
+        let mut rest = self.waiting.take(signal);
+        while let Some(waiter) = self.waiting.next(&mut rest) {
             if let Barrier::Watch(id) = waiter.barrier {
                 if let Some(suspect) = self.watches.open(id, waiter.closing) {
                     self.list(waiter.rule, suspect, true);

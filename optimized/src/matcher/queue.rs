@@ -1,9 +1,10 @@
 //! The seeks of one rule that are behind its frontier.
 
 use super::fired::Fired;
-use super::gates::{GateId, Gates, Waiting};
+use super::gates::{GateId, Gates};
 use super::plan::Plans;
 use super::seek::{Seek, Stop, Terrain, Tuple, skip};
+use super::waiting::Waiting;
 use crate::compile::RuleId;
 use crate::evaluate::Scope;
 use crate::store::Place;
@@ -53,6 +54,19 @@ impl Queue {
     pub(super) fn let_out(&mut self, gate: Option<GateId>, gates: &mut Gates) {
         if let Some(scout) = gate.and_then(|gate| gates.release(gate)) {
             self.seeks.push(scout);
+        }
+    }
+
+    /// Lets a scout out of each gate whose test passes, on the ladders that have been opened.
+    #[inline(never)]
+    pub(super) fn climb(
+        &mut self,
+        (rule, gates, waiting): (RuleId, &mut Gates, &mut Waiting),
+        terrain: Terrain,
+    ) {
+        let is_live = |seek: &Seek| seek.has_live_pins(&self.plans[seek.plan], terrain);
+        for gate in gates.climb((rule, waiting), terrain, is_live) {
+            self.let_out(Some(gate), gates);
         }
     }
 

@@ -5,10 +5,12 @@
 //! tuple twice does no harm, since `fired` has the last word.
 
 use super::fired::Fired;
-use super::gates::{Barrier, Gates, Waiter, Waiting};
+use super::gates::Gates;
+use super::partners::Partners;
 use super::plan::Pins;
 use super::queue::Queue;
 use super::seek::{Seek, Stop, Terrain, Tuple};
+use super::waiting::{Barrier, Waiter, Waiting};
 use crate::compile::{Guards, RuleId};
 use crate::evaluate::Scope;
 use crate::store::{Place, World};
@@ -26,6 +28,7 @@ pub(super) enum Found {
 pub(super) struct Search {
     pub fired: Fired,
     pub gates: Gates,
+    pub partners: Partners,
     pub is_listening: Vec<bool>,
     /// Whether each fact of the rule's one memory is ready, unless it has fired.
     is_plain: bool,
@@ -44,6 +47,7 @@ impl Search {
             is_plain: world.switches.resume && guards.patterns.len() == 1 && is_unguarded,
             fired: Fired::default(),
             gates: Gates::default(),
+            partners: Partners::default(),
             is_listening: vec![false; guards.patterns.len()],
             frontier: None,
             queue: Queue::default(),
@@ -107,7 +111,11 @@ impl Search {
             self.start_over();
         }
         if let Some(until_fact_for) = self.survey(rule, terrain, waiting) {
+            self.partners.trust();
             return Found::Nothing { until_fact_for };
+        }
+        if self.gates.has_open_ladders() {
+            self.queue.climb((rule, &mut self.gates, waiting), terrain);
         }
         let is_found = if guards.patterns.is_empty() {
             !self.fired.contains(tuple)
@@ -115,7 +123,11 @@ impl Search {
             self.seek(rule, terrain, waiting, tuple)
         };
         if is_found {
+            self.partners.trust();
             return Found::Tuple;
+        }
+        if world.switches.partners && guards.patterns.len() > 1 {
+            self.partners.doubt(guards, world);
         }
         Found::Nothing { until_fact_for: 0..guards.patterns.len() }
     }

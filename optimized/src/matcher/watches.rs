@@ -3,7 +3,7 @@
 //! The firings that give one part of a condition the same inputs pass or fail it together, so they
 //! share a watch. While that part is not known to hold, the oldest of them has a move listed.
 
-use super::gates::{Barrier, Closing};
+use super::waiting::{Barrier, Closing};
 use super::{Matcher, Move, Rank};
 use crate::compile::RuleId;
 use crate::evaluate::{Key, Signals};

@@ -6,21 +6,34 @@ use crate::value::hash::{Digest, hash_key, hash_values};
 use hashbrown::HashTable;
 use whip_core::value::Value;
 
+/// A short key of ints, filled up with zeros.
+pub(crate) type FewInts = [i64; 3];
+
 /// What a count is kept under. The usual keys have forms that need no `Value`.
 pub(crate) enum Counted {
     /// The empty key.
     All,
     Int(i64),
+    Ints(FewInts),
     Values(Key),
 }
 
 impl Counted {
     pub(crate) fn new(key: Key) -> Self {
-        match *key {
-            [] => Self::All,
-            [Value::Int(int)] => Self::Int(int),
-            [Value::Float(float)] => exact_int(float).map_or(Self::Values(key), Self::Int),
-            _ => Self::Values(key),
+        let mut ints = FewInts::default();
+        for (at, value) in key.iter().enumerate() {
+            let int = match *value {
+                Value::Int(int) => Some(int),
+                Value::Float(float) => exact_int(float),
+                _ => None,
+            };
+            let Some((cell, int)) = ints.get_mut(at).zip(int) else { return Self::Values(key) };
+            *cell = int;
+        }
+        match key.len() {
+            0 => Self::All,
+            1 => Self::Int(ints[0]),
+            _ => Self::Ints(ints),
         }
     }
 
@@ -29,6 +42,7 @@ impl Counted {
         match self {
             Self::All => 0,
             Self::Int(int) => hash_key([*int as u64]),
+            Self::Ints(ints) => hash_key(ints.map(|int| int as u64)),
             Self::Values(key) => hash_values(key),
         }
     }
@@ -39,6 +53,7 @@ impl Counted {
 pub(super) struct Counter {
     all: u64,
     ints: Counts<i64>,
+    few_ints: Counts<FewInts>,
     others: Counts<Key>,
 }
 
@@ -53,6 +68,7 @@ impl Counter {
         match key {
             Counted::All => self.all,
             Counted::Int(int) => self.ints.count(int),
+            Counted::Ints(ints) => self.few_ints.count(ints),
             Counted::Values(key) => self.others.count(key),
         }
     }
@@ -63,6 +79,7 @@ impl Counter {
         let count = match key {
             Counted::All => &mut self.all,
             Counted::Int(int) => self.ints.entry(int),
+            Counted::Ints(ints) => self.few_ints.entry(ints),
             Counted::Values(key) => self.others.entry(key),
         };
         *count += 1;
@@ -78,6 +95,7 @@ impl Counter {
                 self.all
             }
             Counted::Int(int) => self.ints.subtract(int),
+            Counted::Ints(ints) => self.few_ints.subtract(ints),
             Counted::Values(key) => self.others.subtract(key),
         }
     }
@@ -91,6 +109,16 @@ trait Countable: Clone {
 impl Countable for i64 {
     fn digest(&self) -> Digest {
         Digest::new(hash_key([*self as u64]))
+    }
+
+    fn equals(&self, other: &Self) -> bool {
+        self == other
+    }
+}
+
+impl Countable for FewInts {
+    fn digest(&self) -> Digest {
+        Digest::new(hash_key(self.map(|int| int as u64)))
     }
 
     fn equals(&self, other: &Self) -> bool {

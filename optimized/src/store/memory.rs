@@ -208,7 +208,10 @@ impl Contents {
         let live = self.members.iter().filter(|member| member.is_live(arena)).count();
         if live == 0 || 4 * live < 3 * self.members.len() {
             self.members.retain(|member| member.is_live(arena));
-            self.members.shrink_to(room_for(live));
+            // Shrinking in place would leave a hole too small for the next list of this size.
+            if self.members.capacity() > room_for(live) {
+                self.members = self.members.clone();
+            }
             self.indexes.iter_mut().for_each(|index| index.clear(room_for(live)));
             self.known_dead = 0;
         }

@@ -2,6 +2,7 @@
 
 mod agents;
 mod arena;
+mod bands;
 mod chains;
 mod contents;
 mod counter;
@@ -10,20 +11,22 @@ mod lookup;
 mod memory;
 mod ranges;
 mod relation;
+mod succession;
 mod tally;
+mod update;
 
 pub(crate) use agents::Agents;
 pub(crate) use arena::{Arena, Slot};
 pub(crate) use contents::Arrival;
-pub(crate) use counter::Counted;
+pub(crate) use counter::{Counted, FewInts};
 pub(crate) use dispatch::Dispatch;
 pub(crate) use lookup::Lookup;
 pub(crate) use memory::{Memory, Place};
 pub(crate) use relation::Relation;
+pub(crate) use succession::Trait;
 pub(crate) use tally::{Interest, Tally};
 
 use crate::Switches;
-use crate::evaluate::Scope;
 use crate::value::word::Word;
 use std::cell::Cell;
 use std::sync::Arc;
@@ -40,7 +43,7 @@ pub(crate) type Signal = u64;
 
 /// Is told of the changes that can make a tuple ready.
 pub(crate) trait Observer {
-    fn arrived(&mut self, memory: MemoryId);
+    fn arrived(&mut self, memory: MemoryId, fact: Place, world: &World);
     fn raised(&mut self, signal: Signal);
 }
 
@@ -137,21 +140,26 @@ impl World {
         slot: Slot,
         observer: &mut impl Observer,
     ) {
-        let id = self.arena.id(slot);
-        self.to_tallies[relation].each(self, slot, |tally| {
-            self.tallies[tally].leave(id, &Scope::new(self, &[Place::at(id, slot)]), observer);
-        });
+        self.discount(relation, Place::at(self.arena.id(slot), slot), observer);
         self.relations[relation].remove(slot, &mut self.arena);
     }
 
     #[inline(always)]
+    fn discount(&self, relation: RelationId, row: Place, observer: &mut impl Observer) {
+        self.to_tallies[relation].each(self, row.slot, |tally| {
+            self.tallies[tally].leave(row, self, observer);
+        });
+    }
+
+    #[inline(always)]
     fn announce(&self, relation: RelationId, id: FactId, slot: Slot, observer: &mut impl Observer) {
+        let row = Place::at(id, slot);
         self.to_memories[relation].each(self, slot, |memory| {
             self.memories[memory].push(id, slot, &self.arena);
-            observer.arrived(memory);
+            observer.arrived(memory, row, self);
         });
         self.to_tallies[relation].each(self, slot, |tally| {
-            self.tallies[tally].enter(&Scope::new(self, &[Place::at(id, slot)]), observer);
+            self.tallies[tally].enter(row, self, observer);
         });
     }
 }

@@ -111,6 +111,47 @@ impl Relation {
         slot
     }
 
+    /// Copies a row into the slot that would be filled next, where it can be changed at will.
+    #[inline(always)]
+    pub(super) fn sketch(&mut self, row: Slot, arena: &mut Arena) -> Slot {
+        let slot = self.vacant.last().copied().unwrap_or_else(|| self.add_vacancy(arena));
+        arena.sketch(row, slot, self.width);
+        slot
+    }
+
+    #[cold]
+    fn add_vacancy(&mut self, arena: &mut Arena) -> Slot {
+        let slot = arena.keep(&vec![Word(0); self.width]);
+        self.slots.push(slot);
+        self.vacant.push(slot);
+        slot
+    }
+
+    /// Makes the sketch a fact, unless its content is live. [`Self::abandon`] must follow.
+    #[inline(always)]
+    pub(super) fn adopt_sketch(
+        &mut self,
+        id: FactId,
+        (old, new): (Slot, Slot),
+        arena: &mut Arena,
+    ) -> bool {
+        let arrival = Arrival { row: arena.row(new, self.width), replaces: Some(old) };
+        let is_new = self.contents.add(arrival, new, &self.slots, arena);
+        if is_new {
+            arena.set_id(new, id);
+        }
+        is_new
+    }
+
+    /// Removes the row that a sketch was made from, without releasing its cells.
+    #[inline(always)]
+    pub(super) fn abandon(&mut self, old: Slot, arena: &mut Arena) {
+        self.contents.remove(old, self.width, arena);
+        arena.set_id(old, VACANT);
+        *self.vacant.last_mut().expect("the sketch was made there") = old;
+        self.removals += 1;
+    }
+
     #[inline]
     pub(super) fn remove(&mut self, slot: Slot, arena: &mut Arena) {
         self.contents.remove(slot, self.width, arena);

@@ -1,7 +1,8 @@
 //! The count of a query, kept up to date for each value of its key.
 
 use super::counter::{Counted, Counter};
-use super::{Observer, Signal};
+use super::succession::{Succession, Trait};
+use super::{Observer, Place, Signal, World};
 use crate::evaluate::Scope;
 use crate::node::Node;
 use crate::value::hash::hash_key;
@@ -29,13 +30,27 @@ pub(crate) struct Tally {
     counts: RefCell<Counter>,
     /// Until someone has asked for one of its signals, nobody can be waiting for it.
     is_heeded: Cell<bool>,
+    succession: Option<Succession>,
 }
 
 impl Tally {
-    pub(crate) fn new(key: Vec<Node>, interest: Interest, seed: Option<u64>) -> Self {
+    /// `traits` is all that the readers of a witness test in it, if another row may succeed it.
+    pub(crate) fn new(
+        key: Vec<Node>,
+        interest: Interest,
+        seed: Option<u64>,
+        traits: Option<Vec<Trait>>,
+    ) -> Self {
         // Where all share a signal, it may have been asked of another.
         let is_heeded = Cell::new(seed.is_none());
-        Self { key, interest, seed, counts: RefCell::default(), is_heeded }
+        Self {
+            key,
+            interest,
+            seed,
+            counts: RefCell::default(),
+            is_heeded,
+            succession: traits.map(Succession::new),
+        }
     }
 
     pub(crate) fn count(&self, key: &Counted) -> u64 {
@@ -49,20 +64,30 @@ impl Tally {
 
     pub(crate) fn loss_of(&self, witness: FactId) -> Signal {
         self.is_heeded.set(true);
-        self.seed.map_or(0, |seed| !seed ^ hash_key([witness]))
+        self.loss_of_name(self.succession.as_ref().map_or(witness, |it| it.name_of(witness)))
+    }
+
+    fn loss_of_name(&self, name: FactId) -> Signal {
+        self.seed.map_or(0, |seed| !seed ^ hash_key([name]))
     }
 
     #[inline]
-    pub(super) fn enter(&self, row: &Scope, observer: &mut impl Observer) {
-        self.change(row, Counter::add, observer);
+    pub(super) fn enter(&self, row: Place, world: &World, observer: &mut impl Observer) {
+        if let Some(succession) = &self.succession {
+            succession.enter(row);
+        }
+        self.change(&Scope::new(world, &[row]), Counter::add, observer);
     }
 
     #[inline]
-    pub(super) fn leave(&self, id: FactId, row: &Scope, observer: &mut impl Observer) {
-        match self.interest {
-            Interest::Witness if self.is_heeded.get() => observer.raised(self.loss_of(id)),
-            Interest::Witness => {}
-            Interest::Count | Interest::Presence => self.change(row, Counter::subtract, observer),
+    pub(super) fn leave(&self, row: Place, world: &World, observer: &mut impl Observer) {
+        if self.interest != Interest::Witness {
+            self.change(&Scope::new(world, &[row]), Counter::subtract, observer);
+        } else if self.is_heeded.get()
+            && let Some(name) =
+                self.succession.as_ref().map_or(Some(row.id), |it| it.leave(row, world))
+        {
+            observer.raised(self.loss_of_name(name));
         }
     }
 
