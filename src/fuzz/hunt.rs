@@ -1,6 +1,6 @@
 //! A campaign of `whip fuzz`: it goes on after a finding, and reports causes.
 
-use super::{USUAL_CASES, exit, tell_replay};
+use super::{USUAL_CASES, exit, per_second, tell_replay};
 use crate::cli::Context;
 use crate::failure::{Exit, Failure, Kind};
 use crate::output::counted;
@@ -8,7 +8,7 @@ use clap::Args;
 use indicatif::{ProgressBar, ProgressFinish};
 use serde::Serialize;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use whip_conformance::fuzz::hunt::{Bag, Cause, Found, Hunt, Kernels, Target};
 use whip_conformance::fuzz::{Divergence, Subject};
 use whip_conformance::suite::Binary;
@@ -51,6 +51,7 @@ pub struct Arguments {
 struct Summary<'a> {
     #[serde(flatten)]
     bag: &'a Bag,
+    cases_per_second: f64,
     /// The first cause, under the key that a run which stops at a finding has.
     finding: Option<First<'a>>,
 }
@@ -127,12 +128,14 @@ fn hunt(
         out: all.out.clone(),
     };
     let bar = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
+    let began = Instant::now();
     let bag = hunt.run(target, &|bag| bar.set_message(totals(bag))).map_err(bad_input);
     drop(bar);
     let bag = &bag?;
+    let cases_per_second = per_second(bag.cases, began.elapsed());
     let replay = |found: &Found| format!("{command} --replay {}", quoted(&found.path));
     let finding = bag.causes.first().map(|found| First { found, replay: replay(found) });
-    context.output.report(&Summary { bag, finding }, || {
+    context.output.report(&Summary { bag, cases_per_second, finding }, || {
         let cause = |found: &Found| {
             let Found { cause, cases, report, source, .. } = found;
             let cases = counted(*cases, "case");
@@ -143,7 +146,7 @@ fn hunt(
             format!("muted: {cause} ({})\n", counted(*cases, "case"))
         };
         let text: String = bag.causes.iter().map(cause).chain(bag.muted.iter().map(mute)).collect();
-        text + &totals(bag) + "\n"
+        format!("{text}{cases_per_second} cases a second\n{}\n", totals(bag))
     })?;
     Ok(exit(bag.divergences))
 }

@@ -11,16 +11,20 @@ const CASE: &str = r#"{"fuzz_case_version": 1, "about": "", "switches_off": ["ta
 fn a_fresh_seed_is_named_and_repeats_the_run() {
     let folder = Folder::with("");
     let ran = folder.whip(&["fuzz", "--cases", "3", "--json"]);
-    let (report, seed) = (ran.json(), ran.json()["seed"].to_string());
+    let (mut report, seed) = (ran.json(), ran.json()["seed"].to_string());
     assert_eq!(ran.stderr, format!("fuzzing with seed {seed}\n"));
-    assert_eq!(folder.whip(&["fuzz", "--cases", "3", "--seed", &seed, "--json"]).json(), report);
+    let again = folder.whip(&["fuzz", "--cases", "3", "--seed", &seed, "--json"]).json();
+    report["cases_per_second"] = again["cases_per_second"].clone();
+    assert_eq!(again, report);
 }
 
 #[test]
 fn a_clean_run_reports_its_counts_and_writes_nothing() {
     let folder = Folder::with("");
-    let report = folder.json(&["fuzz", "--seed", "1", "--cases", "5", "--against", "reference"]);
-    assert_eq!([&report["cases"], &report["divergences"], &report["rules"]["start"]], [5, 0, 5]);
+    let report = folder.json(&["fuzz", "--seed", "1", "--cases", "20", "--against", "reference"]);
+    assert_eq!([&report["cases"], &report["programs"], &report["divergences"]], [20, 3, 0]);
+    assert!(report["rules"]["start"].as_u64() >= Some(20), "{report}");
+    assert!(report["cases_per_second"].is_f64(), "{report}");
     assert!(report["nontrivial"].is_u64() && report["finding"].is_null(), "{report}");
     assert_eq!(folder.files(), ["main.whip"]);
 }

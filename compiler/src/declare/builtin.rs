@@ -1,6 +1,8 @@
 //! The shapes of the values that the runtime makes. Those with a `#` have no name in source.
 
 use crate::types::{ClosedKind, Shape, Type};
+use std::collections::HashMap;
+use std::rc::Rc;
 use whip_core::Text;
 
 pub(crate) const AGENT_TURN: &str = "AgentTurn";
@@ -63,8 +65,15 @@ pub(crate) fn object(name: &str) -> Type {
     Type::Object(name.into())
 }
 
-pub(super) fn shapes() -> Vec<(&'static str, Shape)> {
-    core_shapes().into_iter().chain(fact_shapes()).chain(result_shapes()).collect()
+pub(super) fn shapes() -> HashMap<Text, Rc<Shape>> {
+    thread_local! {
+        // They are the same for every workflow.
+        static SHAPES: HashMap<Text, Rc<Shape>> = {
+            let all = core_shapes().into_iter().chain(fact_shapes()).chain(result_shapes());
+            all.map(|(name, shape)| (name.into(), shape.into())).collect()
+        };
+    }
+    SHAPES.with(HashMap::clone)
 }
 
 fn core_shapes() -> [(&'static str, Shape); 11] {

@@ -5,7 +5,6 @@ use crate::diagnostic::{Code, Diagnostics};
 use crate::syntax::tree::{self, Item, ItemKind, Name, TypeKind};
 use crate::types::{Closed, ClosedKind, Field, Shape, Type};
 use indexmap::{IndexMap, IndexSet};
-use std::rc::Rc;
 use whip_core::Text;
 use whip_core::ir::Condition;
 
@@ -25,9 +24,7 @@ fn variant_shape(enumeration: &Name, variant: &Name) -> Text {
 
 impl Declarations<'_> {
     pub(super) fn name_types(&mut self, items: &[&Item], diagnostics: &mut Diagnostics) {
-        self.shapes.extend(
-            builtin::shapes().into_iter().map(|(name, shape)| (name.into(), Rc::new(shape))),
-        );
+        self.shapes = builtin::shapes();
         for item in items {
             let (name, ty) = match &item.kind {
                 ItemKind::Class { name, .. } => (name, Type::Object(name.text.clone())),

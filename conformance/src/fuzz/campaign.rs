@@ -1,6 +1,7 @@
 //! Runs the numbered cases of one seed on every core, and shrinks the first that goes wrong.
 
 use super::case::Case;
+use super::checks::Checks;
 use super::generate::{Planner, Repertoire};
 use super::shrink::shrink;
 use super::trial::{self, Divergence, Exercised, Subject, Trial};
@@ -12,6 +13,9 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread;
 use whip_core::limits::STACK_BYTES;
 use whip_core::semantic_rule::SemanticRule;
+
+/// How many cases in a row a kernel runs on the same programs, which cost far more to make.
+const ROUNDS: u64 = 8;
 
 pub struct Campaign<'a> {
     pub seed: u64,
@@ -99,24 +103,40 @@ impl Campaign<'_> {
         })
     }
 
+    /// How many programs were generated for so many cases, not counting those that they revise to.
+    pub fn programs(&self, cases: u64) -> u64 {
+        cases.div_ceil(self.rounds())
+    }
+
+    fn rounds(&self) -> u64 {
+        if matches!(self.subject, Subject::Kernel(_)) { ROUNDS } else { 1 }
+    }
+
     pub(super) fn planner(&self) -> Planner {
         let repertoire = match self.subject {
             Subject::Kernel(_) | Subject::Adapter(_) => Repertoire::Full,
             Subject::CoreKernel(_) => Repertoire::Core,
             Subject::Maude(_) => Repertoire::Basic,
         };
-        Planner::new(self.seed, repertoire)
+        let mut planner = Planner::new(self.seed, repertoire);
+        planner.rounds = self.rounds();
+        planner
     }
 
     /// Runs the cases that no other thread has taken, for as long as their results are wanted.
     fn work(&self, taken: &AtomicU64, results: Sender<(u64, Summary)>) {
         let planner = self.planner();
-        let numbers = std::iter::repeat_with(|| taken.fetch_add(1, Relaxed) + 1);
-        for number in numbers.take_while(|number| *number <= self.cases) {
-            let plan = planner.plan(number);
-            let summary = Summary::of(trial::run(&plan.case(), &mut plan.schedule(), self.subject));
-            if results.send((number, summary)).is_err() {
-                return;
+        let firsts = std::iter::repeat_with(|| taken.fetch_add(planner.rounds, Relaxed) + 1);
+        for first in firsts.take_while(|first| *first <= self.cases) {
+            let mut plan = planner.plan(first);
+            let mut case = plan.case();
+            for number in (first..=self.cases).take(planner.rounds as usize) {
+                let checks = Checks::sampled(self.seed, number);
+                let trial = trial::run_with(checks, &case, &mut plan.schedule(), self.subject);
+                if results.send((number, Summary::of(trial))).is_err() {
+                    return;
+                }
+                plan.advance(&mut case);
             }
         }
     }

@@ -21,6 +21,11 @@ impl Dice {
         name.bytes().fold(Self(self.roll()), |dice, byte| Self(Self(dice.0 ^ byte as u64).roll()))
     }
 
+    /// Likewise, for one numbered thing.
+    pub fn nth(mut self, number: u64) -> Self {
+        Self(self.roll() ^ number).split()
+    }
+
     /// Dice that roll independently of these.
     pub fn split(&mut self) -> Self {
         Self(self.roll())

@@ -107,6 +107,25 @@ const STEERING: &[Feature] = {
     &[Pauses, Cancellation, ClosedFirings, Retries, Losses, Cuts, Forks, Revisions]
 };
 
+/// The features that only a schedule has.
+const OF_SCHEDULES: &[Feature] = {
+    use Feature::*;
+    &[
+        Failures,
+        Obstacles,
+        Misuse,
+        Restarts,
+        Pauses,
+        Cancellation,
+        ClosedFirings,
+        Retries,
+        Losses,
+        Cuts,
+        Forks,
+        Withdrawals,
+    ]
+};
+
 /// The features behind scopes, regions, notices, withdrawal and the effects of providers.
 const COORDINATION: &[Feature] = {
     use Feature::*;
@@ -171,6 +190,16 @@ impl Features {
         for &(feature, _) in CHANCES {
             if !dice.chance(percent) {
                 self.bits &= !(1 << feature as u64);
+            }
+        }
+        self
+    }
+
+    /// Draws again the features that only a schedule has, from the full repertoire.
+    pub fn rescheduled(mut self, mut dice: Dice) -> Self {
+        for &(feature, chance) in CHANCES.iter().filter(|(it, _)| OF_SCHEDULES.contains(it)) {
+            if self.has(feature) != dice.chance((chance * 100.0) as usize) {
+                self.flip(feature);
             }
         }
         self

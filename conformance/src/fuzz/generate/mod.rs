@@ -58,6 +58,8 @@ pub(super) struct Plan {
     variants: Vec<Vec<Dice>>,
     opening: Dice,
     moves: Vec<Move>,
+    /// Each round after 0 plays the same programs with other dice for its moves and switches.
+    round: u64,
 }
 
 #[derive(Clone, Debug)]
@@ -78,7 +80,23 @@ struct ClausePlan {
 impl Plan {
     /// The programs and the switches. Only a run can tell the commands.
     pub fn case(&self) -> Case {
-        Case::new(self.editions().iter().map(Edition::source).collect(), &self.switches_off)
+        Case::new(self.editions().iter().map(Edition::source).collect(), &self.switches_off())
+    }
+
+    /// Becomes the plan of the next round, and makes its `case` follow.
+    pub fn advance(&mut self, case: &mut Case) {
+        self.round += 1;
+        *case = Case::new(std::mem::take(&mut case.sources), &self.switches_off());
+    }
+
+    fn switches_off(&self) -> Vec<&'static str> {
+        if self.round == 0 {
+            return self.switches_off.clone();
+        }
+        let mut dice = self.opening.fork("switches").nth(self.round);
+        // A fault in the plain path of one optimization may need another to be off too.
+        let percent = dice.pick(&[0, 10, 15, 15, 15, 50]);
+        Switches::NAMES.iter().copied().filter(|_| dice.chance(percent)).collect()
     }
 
     pub fn schedule(&self) -> impl Schedule {
@@ -91,33 +109,42 @@ pub(super) struct Planner {
     seed: u64,
     strategy: BoxedStrategy<Plan>,
     config: Config,
+    /// How many cases in a row have the same programs.
+    pub rounds: u64,
 }
 
 impl Planner {
     pub fn new(seed: u64, repertoire: Repertoire) -> Self {
         let config =
             Config { failure_persistence: None, max_shrink_iters: 4000, ..Config::default() };
-        Self { seed, strategy: plans(repertoire).boxed(), config }
+        Self { seed, strategy: plans(repertoire).boxed(), config, rounds: 1 }
     }
 
     /// A function of the seed and `number` alone.
     pub fn plan(&self, number: u64) -> Plan {
-        self.tree(&mut self.runner(number)).current()
+        self.in_round_of(number, self.tree(&mut self.runner(number)).current())
     }
 
     /// The simplest plan that proptest reaches from case `number` and that still `fails`.
     pub fn simplest(&self, number: u64, fails: impl Fn(&Plan) -> bool) -> Plan {
         let mut runner = self.runner(number);
         let tree = self.tree(&mut runner);
-        let test = |plan| if fails(&plan) { Err(TestCaseError::fail("")) } else { Ok(()) };
+        let test = |plan| match fails(&self.in_round_of(number, plan)) {
+            true => Err(TestCaseError::fail("")),
+            false => Ok(()),
+        };
         match runner.run_one(tree, test) {
-            Err(TestError::Fail(_, plan)) => plan,
+            Err(TestError::Fail(_, plan)) => self.in_round_of(number, plan),
             _ => self.plan(number),
         }
     }
 
+    fn in_round_of(&self, number: u64, plan: Plan) -> Plan {
+        Plan { round: (number - 1) % self.rounds, ..plan }
+    }
+
     fn runner(&self, number: u64) -> TestRunner {
-        let mut dice = Dice::new(self.seed).fork(&number.to_string());
+        let mut dice = Dice::new(self.seed).fork(&number.div_ceil(self.rounds).to_string());
         let seed = [dice.roll().to_le_bytes(), dice.roll().to_le_bytes()].concat();
         let random = TestRng::from_seed(RngAlgorithm::XorShift, &seed);
         TestRunner::new_with_rng(self.config.clone(), random)
@@ -175,6 +202,7 @@ fn unfiltered_plans(repertoire: Repertoire) -> impl Strategy<Value = Plan> {
                 variants,
                 opening,
                 moves,
+                round: 0,
             },
         )
 }

@@ -31,7 +31,7 @@ const RESTARTS: &[Restart] = &[
 /// The last `choice` of a move, with which it may act on a scope.
 const MEDDLING: usize = 11;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug)]
 pub(super) struct Move {
     /// The effect to act on, counted among those that suit. Shrinks towards the oldest.
     choice: usize,
@@ -42,6 +42,11 @@ impl Move {
     pub fn strategy() -> impl Strategy<Value = Self> {
         (0..=MEDDLING, Dice::strategy()).prop_map(|(choice, dice)| Self { choice, dice })
     }
+
+    fn in_round(&self, round: u64) -> Self {
+        let mut dice = self.dice.nth(round);
+        if round == 0 { *self } else { Self { choice: dice.below(MEDDLING + 1), dice } }
+    }
 }
 
 /// Plays a plan's moves.
@@ -50,7 +55,8 @@ pub(super) struct Scheduler<'p> {
     opening: Option<Dice>,
     moves: std::slice::Iter<'p, Move>,
     /// The move whose steering has been given, and whose own commands come next.
-    steered: Option<&'p Move>,
+    steered: Option<Move>,
+    round: u64,
     now: Millis,
     admissions: usize,
     moves_after_end: usize,
@@ -70,24 +76,29 @@ pub(super) struct Turn<'a> {
 
 impl<'p> Scheduler<'p> {
     pub fn new(plan: &'p Plan) -> Self {
-        let Plan { features, opening, ref moves, .. } = *plan;
+        let Plan { mut features, mut opening, ref moves, round, .. } = *plan;
+        if round > 0 {
+            opening = opening.nth(round);
+            features = features.rescheduled(opening.fork("features"));
+        }
         let (opening, moves) = (Some(opening), moves.iter());
         Self {
             features,
             opening,
             moves,
             steered: None,
+            round,
             now: DAWN,
             admissions: 0,
             moves_after_end: 0,
         }
     }
 
-    fn next_move(&mut self, state: &Snapshot) -> Option<&'p Move> {
+    fn next_move(&mut self, state: &Snapshot) -> Option<Move> {
         // Little can happen to a finished instance, so a few moves test it.
         let goes_on = matches!(state.status, InstanceStatus::Running | InstanceStatus::Paused);
         self.moves_after_end += usize::from(!goes_on);
-        self.moves.next().filter(|_| self.moves_after_end <= 4)
+        self.moves.next().filter(|_| self.moves_after_end <= 4).map(|it| it.in_round(self.round))
     }
 }
 
@@ -102,7 +113,7 @@ impl Schedule for Scheduler<'_> {
         };
         let steered = self.steered.take();
         let this = steered.or_else(|| self.next_move(state))?;
-        let Move { choice, dice } = *this;
+        let Move { choice, dice } = this;
         let program = program_of(state.timeline.epoch, programs, state);
         let limit = Budget::of(features).limit(program, state, work, dice.fork("limit"))?;
 

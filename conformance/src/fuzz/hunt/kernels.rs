@@ -4,6 +4,7 @@ use super::{Budget, Fault, Files, Reproducer, Target, Verdict, gist, marks};
 use crate::adapter::Adapter;
 use crate::fuzz::campaign::Campaign;
 use crate::fuzz::case::Case;
+use crate::fuzz::checks::Checks;
 use crate::fuzz::expectation::{ending, laid_out};
 use crate::fuzz::generate::{Declared, Planner, Repertoire};
 use crate::fuzz::trial::{self, DivergenceKind, Schedule, Subject, Trial};
@@ -76,7 +77,16 @@ impl Target for Kernels<'_> {
     fn fresh(&self, seed: u64, number: u64) -> Result<(Drawn, Verdict), String> {
         let plan = self.planner(seed).plan(number);
         let mut case = plan.case();
-        let trial = self.trial(&case, &mut plan.schedule())?;
+        let passed = match self {
+            Self::Ours(subject @ Subject::Kernel(_)) => {
+                let checks = Checks::sampled(seed, number);
+                Some(trial::run_with(checks, &case, &mut plan.schedule(), *subject))
+            }
+            _ => None,
+        };
+        // A symptom is the first that all checks see, as it is while the case shrinks.
+        let passed = passed.filter(|trial| trial.divergence.is_none());
+        let trial = passed.map_or_else(|| self.trial(&case, &mut plan.schedule()), Ok)?;
         let verdict = verdict(&case, &trial);
         case.schedule = trial.schedule;
         Ok((Drawn(case, Some((seed, number))), verdict))

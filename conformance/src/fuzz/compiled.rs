@@ -1,0 +1,49 @@
+//! Compiles a case's programs. Cases in a row mostly have the same ones, as do the steps of a
+//! shrinking, so each thread remembers its last few.
+
+use super::case::{self, Case};
+use super::trial::DivergenceKind;
+use crate::lockstep::difference;
+use std::cell::RefCell;
+use std::sync::Arc;
+use whip_core::ir::Program;
+
+/// Twice as many as a generated case can have.
+const REMEMBERED: usize = 8;
+
+thread_local! {
+    /// The one last used comes first.
+    static RECENT: RefCell<Vec<(String, Arc<Program>)>> = const { RefCell::new(Vec::new()) };
+}
+
+type Compiled<T> = Result<T, (DivergenceKind, String)>;
+
+pub(super) fn programs(case: &Case) -> Compiled<Vec<Arc<Program>>> {
+    let program = |(number, source): (usize, &String)| {
+        RECENT.with_borrow_mut(|recent| {
+            let entry = match recent.iter().position(|(known, _)| known == source) {
+                Some(at) => recent.remove(at),
+                None => (source.clone(), compile(number, source)?),
+            };
+            recent.truncate(REMEMBERED - 1);
+            recent.insert(0, entry);
+            Ok(recent[0].1.clone())
+        })
+    };
+    (1..).zip(&case.sources).map(program).collect()
+}
+
+fn compile(number: usize, source: &str) -> Compiled<Arc<Program>> {
+    let compiled = whip_compiler::compile(source, case::root(source));
+    compiled.program.map(Arc::new).ok_or_else(|| {
+        let errors: Vec<_> = compiled.diagnostics.into_iter().filter(|it| it.is_error()).collect();
+        let errors = whip_compiler::render(&errors, "program", source, false);
+        (DivergenceKind::Rejection, format!("program {number} is rejected\n{errors}"))
+    })
+}
+
+/// The IR reads back from its JSON form unchanged.
+pub(super) fn check_ir(program: &Program) -> Result<(), String> {
+    let read = Program::from_json(&program.to_json()).map_err(|error| error.to_string())?;
+    difference("the IR", ("compiled", program), ("read from JSON", &read)).map_or(Ok(()), Err)
+}
