@@ -1,9 +1,27 @@
 //! Information-flow policies for WhippleScript, and the checker that enforces them.
+//!
+//! `trace` reads the IR into a `graph` of dependencies, and `judge` holds that against the labels.
 
 #![doc(hidden)]
 
+mod check;
+mod denial;
+pub mod diagram;
+pub mod envelope;
+mod graph;
+mod judge;
 pub mod label;
+mod picture;
 pub mod policy;
+mod premise;
+mod report;
+mod risks;
+mod trace;
 
+pub use check::{Governance, Verdict, check, check_revision, check_without};
+pub use denial::{Code, Denial, ENVELOPE_REJECTED, Repair};
+pub use graph::{Source, SourceKind, Step};
 pub use label::{Axis, Label, Lattice, Roles};
 pub use policy::{Policy, PolicyError};
+pub use premise::Premise;
+pub use report::Report;

@@ -1,4 +1,5 @@
 //! The policy, the lattice and the checker.
 
+mod envelopes;
 mod laws;
 mod policies;
