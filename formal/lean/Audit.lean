@@ -33,14 +33,19 @@ def auditCode (env : Environment) (constants : Array ConstantInfo) : Verdict :=
   | some constant => ⟨false, s!"code: {constant.name} runs something other than its definition"⟩
   | none => ⟨!constants.isEmpty, s!"code: {constants.size} constants of the model run as defined"⟩
 
-def isPromise (constant : ConstantInfo) : Bool :=
-  constant.type matches .forallE _ (.const `Whip.Mechanisms _) (.sort .zero) _
+/-- Each model has its own `Spec`, `Promises` and `Mechanisms` under one of these names. -/
+def models : List Name := [`Whip, `Whip.Flow]
 
-def claimOf (mechanisms : List Name) (constant : ConstantInfo) : Option Claim := do
+def isPromise (model : Name) (constant : ConstantInfo) : Bool :=
+  match constant.type with
+  | .forallE _ (.const record _) (.sort .zero) _ => record == model ++ `Mechanisms
+  | _ => false
+
+def claimOf (model : Name) (mechanisms : List Name) (constant : ConstantInfo) : Option Claim := do
   guard constant.isTheorem
   let .app (.const promise _) record := constant.type.not?.getD constant.type | none
   let switches := record.getAppArgs.toList.map (·.consumeMData)
-  guard (record.isAppOf `Whip.Mechanisms.mk && switches.all fun it => it.isBoolTrue || it.isBoolFalse)
+  guard (record.isAppOf (model ++ `Mechanisms.mk) && switches.all fun it => it.isBoolTrue || it.isBoolFalse)
   let off := ((mechanisms.zip switches).filter (·.2.isBoolFalse)).map (·.1)
   return { name := short constant.name, promise, refutes := constant.type.not?.isSome, off }
 
@@ -63,14 +68,17 @@ def constantsUnder (env : Environment) (root : Name) : Array ConstantInfo :=
   (env.header.moduleNames.zip env.header.moduleData).flatMap fun (name, data) =>
     if root.isPrefixOf name then data.constants else #[]
 
+def auditModel (env : Environment) (constants : Array ConstantInfo) (model : Name) : List Verdict :=
+  let promises := ((constantsUnder env (model ++ `Promises)).filter (isPromise model)).toList.map (·.name)
+  let mechanisms := (getStructureFields env (model ++ `Mechanisms)).toList
+  let claims := (constants.toList.filterMap (claimOf model mechanisms)).filter (promises.contains ·.promise)
+  promises.map (auditPromise claims) ++ mechanisms.map (auditMechanism claims)
+
 def audit : CoreM (List Verdict) := do
   let env ← getEnv
   let constants := constantsUnder env `Whip ++ constantsUnder env `Main
-  let promises := ((constantsUnder env `Whip.Promises).filter isPromise).toList.map (·.name)
-  let mechanisms := (getStructureFields env `Whip.Mechanisms).toList
-  let claims := (constants.toList.filterMap (claimOf mechanisms)).filter (promises.contains ·.promise)
-  return [← auditAxioms constants, auditCode env (constantsUnder env `Whip.Spec)]
-    ++ promises.map (auditPromise claims) ++ mechanisms.map (auditMechanism claims)
+  let definitions := models.toArray.flatMap fun model => constantsUnder env (model ++ `Spec)
+  return [← auditAxioms constants, auditCode env definitions] ++ models.flatMap (auditModel env constants)
 
 /-- Takes the names of the modules. It is unsafe only in that it loads their attributes. -/
 unsafe def main (modules : List String) : IO UInt32 := do

@@ -60,6 +60,10 @@ theorem FitSoundness
 theorem RebuildGivesLive
 theorem DistinctKeys
 theorem SeekFindsFirst
+theorem Flow.ActsForLaws
+theorem Flow.LatticeLaws
+theorem Flow.Confidentiality
+theorem Flow.Integrity
 EXPECTED
 
 relay "against Rust" cargo run --quiet --locked -p whip-lean-tie -- .lake/build/bin/whip-lean <<'EXPECTED'
@@ -67,6 +71,7 @@ against Rust, edges
 against Rust, expressions
 against Rust, programs
 against Rust, keys
+against Rust, flows
 EXPECTED
 
 exit "$status"

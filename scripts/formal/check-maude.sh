@@ -186,11 +186,26 @@ check_recursion() {
   )"
 }
 
+check_crossings() {
+  local sources all='everyCrossing(crossingCount)'
+  write_sources CROSSING "$all"
+  lines_of CROSSING 'policy(12)' >"$scratch/crossings.policy"
+  expect "compiler: whip gives the ${#sources[@]} crossings the model's denials" "" "$(
+    WHIPPLESCRIPT_IFC_ENVELOPE=$scratch/crossings.policy WHIPPLESCRIPT_IFC_ALLOW_UNSIGNED=1 \
+      "${whip[@]}" check "${sources[@]}" 2>&1 >/dev/null | awk -F '[][]' '
+        /^error\[security.untrusted_selector/ { steered = " " $2; next }
+        /^error\[/ { if (!index(leaks, $2)) leaks = leaks " " $2 }
+        /^guarantee report/ { print "codes" leaks steered; leaks = steered = "" }' |
+      diff <(lines_of CROSSING "verdicts($all)") - 2>&1
+  )"
+}
+
 check_compiler() {
   check_lowering "accepted drafts" DRAFT "acceptedUpTo($draft_size)" "draft($draft_size, %d)"
   check_rejected_drafts
   check_lowering flows FLOW-DRAFT "everyFlow($flow_size)" "nthFlow($flow_size, %d)"
   check_recursion
+  check_crossings
 }
 
 check_fuzz() {

@@ -1,5 +1,6 @@
 import Whip.Driver.Decode
 import Whip.Driver.Encode
+import Whip.Driver.Flow
 import Whip.Spec.Execute
 import Whip.Spec.Typing
 
@@ -34,6 +35,7 @@ def answer (question : Json) : Decoded Json := do
     let (program, facts) := (← get check "program", ← get check "facts")
     return toJson (List.map (typeOf {} program { facts } · |>.isSome) (← get check "expressions"))
   | ("preimage", parts) => return toJson ((KeyParts.preimage {} (← Lean.fromJson? parts)).map (·.toNat))
+  | ("flow", flow) => Flow.judge flow
   | (other, _) => throw s!"unknown question: {other}"
 
 def serve : IO Unit := do

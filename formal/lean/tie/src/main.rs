@@ -2,6 +2,7 @@
 
 mod driver;
 mod expressions;
+mod flow;
 mod generate;
 mod keys;
 mod programs;
@@ -31,11 +32,12 @@ struct Options {
 /// Gives what was compared, or the first disagreement.
 type Check = fn(&mut Driver, &Options) -> Result<String, String>;
 
-const CHECKS: [(&str, Check); 4] = [
+const CHECKS: [(&str, Check); 5] = [
     ("edges", expressions::edges),
     ("expressions", expressions::generated),
     ("programs", programs::fuzzed),
     ("keys", keys::generated),
+    ("flows", flow::generated),
 ];
 
 fn main() -> ExitCode {
