@@ -2,6 +2,7 @@
 
 use crate::cli::Context;
 use crate::failure::{Exit, Failure};
+use crate::governance::Judgement;
 use crate::output::counted;
 use crate::source::{self, Loaded};
 use clap::{Args, ValueEnum};
@@ -9,6 +10,7 @@ use serde::Serialize;
 use whip_compiler::{Diagnostic, RuleLowering};
 use whip_core::Text;
 use whip_core::ir::Program;
+use whip_flow::Report;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -48,11 +50,24 @@ enum Entry<'a> {
     },
 }
 
+#[derive(Serialize)]
+struct Checked<'a> {
+    #[serde(flatten)]
+    entry: Entry<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    guarantee_report: Option<Report>,
+}
+
 pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
     let emits = |form| arguments.emit == Some(form);
     let mut entries = vec![];
     for path in &arguments.files {
-        entries.push(match source::load(context, path, &arguments.source) {
+        let judged = source::judge(context, (path, &arguments.source), |_| Ok(vec![]));
+        let judgement = judged.as_ref().ok().and_then(|judged| judged.judgement.as_ref());
+        let guarantee_report = judgement.map(Judgement::report);
+        let loaded = judged.and_then(|judged| judged.admit(context, path));
+        guarantee_report.iter().for_each(|report| context.output.warn(report));
+        let entry = match loaded {
             Ok(Loaded { program, warnings, .. }) => Entry::Ok {
                 path,
                 workflow: program.workflow.clone(),
@@ -65,10 +80,11 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure
                 context.output.warn(format_args!("error: {}", error.message));
                 Entry::Error { path, error }
             }
-        });
+        };
+        entries.push(Checked { entry, guarantee_report });
     }
-    context.output.report(&entries, || entries.iter().map(Entry::text).collect())?;
-    let accepted = entries.iter().all(|entry| matches!(entry, Entry::Ok { .. }));
+    context.output.report(&entries, || entries.iter().map(|it| it.entry.text()).collect())?;
+    let accepted = entries.iter().all(|it| matches!(it.entry, Entry::Ok { .. }));
     Ok(if accepted { Exit::Success } else { Exit::Refused })
 }
 

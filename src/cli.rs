@@ -88,6 +88,8 @@ enum Command {
     Check(check::Arguments),
     /// Say what a diagnostic code means, and how to mend its cause
     Explain(crate::explain::Arguments),
+    /// Draw a workflow's facts, rules and effects, as Mermaid or DOT
+    Graph(crate::graph::Arguments),
     /// Start an instance, step and work until it is idle, then evaluate the asserts
     Dev(drive::DevArguments),
     /// Run the `test` blocks of programs, on the fixture
@@ -167,6 +169,9 @@ enum Command {
     /// Validate and lock package manifests
     #[command(subcommand)]
     Package(crate::package::Command),
+    /// Make keys, sign and verify flow policies, and draw a program's flows
+    #[command(subcommand)]
+    Gov(crate::gov::Command),
     /// Run the conformance suite on each kernel, or on another implementation
     Conform(conform::Arguments),
     /// Run generated programs on the optimized kernel and the oracle, and compare them
@@ -196,6 +201,7 @@ impl Cli {
             Command::Explain(arguments) => crate::explain::run(&arguments, context),
             Command::Completions(arguments) => crate::help::completions(&arguments, context),
             Command::Check(arguments) => check::run(&arguments, context),
+            Command::Graph(arguments) => crate::graph::run(&arguments, context),
             Command::Dev(arguments) => drive::dev(&arguments, context),
             Command::Test(arguments) => test::run(&arguments, context),
             Command::Start(arguments) => drive::start(&arguments, context),
@@ -233,6 +239,7 @@ impl Cli {
             Command::Trace(arguments) => trace::run(&arguments, context),
             Command::Doctor(arguments) => crate::providers::doctor(&arguments, context),
             Command::Package(command) => crate::package::run(&command, context),
+            Command::Gov(command) => crate::gov::run(&command, context),
             Command::Conform(arguments) => conform::run(&arguments, context),
             Command::Fuzz(arguments) => fuzz::run(&arguments, context),
             Command::Bench(arguments) => crate::bench::run(&arguments, context),

@@ -1,5 +1,6 @@
 //! How a command ends: its exit code, and the error that it reports.
 
+use crate::governance::Denied;
 use serde::Serialize;
 use whip_compiler::Diagnostic;
 use whip_core::command::Refusal;
@@ -25,6 +26,8 @@ pub struct Failure {
     pub message: String,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub diagnostics: Vec<Diagnostic>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub denials: Vec<Denied>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -44,7 +47,7 @@ pub enum Kind {
 
 impl Failure {
     pub fn new(kind: Kind, message: impl ToString) -> Self {
-        Self { kind, message: message.to_string(), diagnostics: vec![] }
+        Self { kind, message: message.to_string(), diagnostics: vec![], denials: vec![] }
     }
 
     pub fn exit(&self) -> Exit {

@@ -1,15 +1,18 @@
 //! `whip fuzz`: generated programs and schedules, run on the oracle and on a second semantics.
 
 mod hunt;
+mod interference;
 
 use crate::cli::Context;
 use crate::failure::{Exit, Failure, Kind};
 use crate::output::{columns, counted, progress_bar};
 use clap::{Args, ValueEnum, value_parser};
 use serde::Serialize;
+use std::cell::Cell;
 use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
 use std::thread::available_parallelism;
+use std::time::{Duration, Instant};
 use whip_conformance::fuzz::{self, Campaign, Case, Divergence, Finding, Report, Subject};
 use whip_maude::Maude;
 
@@ -36,6 +39,13 @@ pub struct Arguments {
     /// Simulate workers that crash, stall and compete instead; a case is one seed
     #[arg(long, conflicts_with_all = ["against", "out", "replay", "jobs", "campaign"])]
     simulate: bool,
+    /// Run programs that the flow checker accepts twice, with different secrets, and compare
+    #[arg(long, conflicts_with_all = ["against", "replay", "simulate", "campaign"])]
+    non_interference: bool,
+    /// Leave one rule out of the flow checker, to see the fuzzer find a leak
+    #[arg(long, value_name = "RULE", requires = "non_interference")]
+    #[arg(value_parser = whip_flow::Premise::ALL.map(whip_flow::Premise::name))]
+    without: Option<String>,
     #[command(flatten)]
     hunt: hunt::Arguments,
 }
@@ -70,6 +80,8 @@ enum Against {
 struct Summary<'a> {
     #[serde(flatten)]
     report: &'a Report,
+    programs: u64,
+    cases_per_second: f64,
     finding: Option<Saved<'a>>,
 }
 
@@ -115,19 +127,36 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure
     if simulate {
         return crate::simulate::run(seed, cases, context);
     }
-    let report = with_progress_bar(&Campaign { seed, cases, subject }, arguments.jobs())?;
+    if arguments.non_interference {
+        return interference::run(arguments, seed, cases, context);
+    }
+    let campaign = Campaign { seed, cases, subject };
+    let (report, elapsed) = with_progress_bar(&campaign, arguments.jobs())?;
 
     let name = format!("seed-{seed}-case-{}", report.cases);
     let saved = report.finding.as_ref().map(|finding| save(finding, out, &name, command));
-    let summary = Summary { report: &report, finding: saved.transpose()? };
+    let summary = Summary {
+        report: &report,
+        programs: campaign.programs(report.cases),
+        cases_per_second: per_second(report.cases, elapsed),
+        finding: saved.transpose()?,
+    };
     context.output.report(&summary, || summary.text())?;
     Ok(exit(report.divergences))
 }
 
-/// The bar draws on stderr, and only if that is a terminal.
-fn with_progress_bar(campaign: &Campaign, jobs: usize) -> Result<Report, Failure> {
+/// To one decimal place.
+fn per_second(cases: u64, elapsed: Duration) -> f64 {
+    (cases as f64 * 10.0 / elapsed.as_secs_f64()).round() / 10.0
+}
+
+/// Also gives the time that the cases took, without the shrinking. The bar draws on stderr, and only
+/// if that is a terminal.
+fn with_progress_bar(campaign: &Campaign, jobs: usize) -> Result<(Report, Duration), Failure> {
     let bar = progress_bar(campaign.cases);
+    let (began, elapsed) = (Instant::now(), Cell::default());
     let show = |report: &Report| {
+        elapsed.set(began.elapsed());
         bar.set_position(report.cases);
         if report.divergences > 0 {
             bar.set_message("(shrinking a divergence)");
@@ -136,6 +165,7 @@ fn with_progress_bar(campaign: &Campaign, jobs: usize) -> Result<Report, Failure
     };
     campaign
         .run_on(jobs, show)
+        .map(|report| (report, elapsed.get()))
         .map_err(|error| Failure::new(Kind::Io, format!("cannot start a thread: {error}")))
 }
 
@@ -200,7 +230,9 @@ impl Summary<'_> {
         };
         let exercised = counts.values().filter(|count| **count > 0).count();
         format!(
-            "{details}\nseed {seed}: {}, {nontrivial} non-trivial ({}%), {exercised} of {} {what}, {}\n",
+            "{details}\n{} cases a second, on {}\nseed {seed}: {}, {nontrivial} non-trivial ({}%), {exercised} of {} {what}, {}\n",
+            self.cases_per_second,
+            counted(self.programs, "program"),
             counted(cases, "case"),
             nontrivial * 100 / cases,
             counts.len(),

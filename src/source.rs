@@ -2,6 +2,7 @@
 
 use crate::cli::Context;
 use crate::failure::{Failure, Kind};
+use crate::governance::{self, Judgement};
 use crate::output::counted;
 use crate::package;
 use clap::ValueEnum;
@@ -76,6 +77,13 @@ impl Gathered {
         self.bundle.text() + &self.packages.iter().map(pin).collect::<String>()
     }
 
+    fn load(&self, context: &mut Context, path: &str, args: &Args) -> Result<Loaded, Failure> {
+        let compiled = self.bundle.compile(&self.options(args));
+        let (program, warnings) =
+            self.accept(context, path, (compiled.program, compiled.diagnostics))?;
+        Ok(Loaded { program, source: self.text(), warnings })
+    }
+
     /// Shows the diagnostics on stderr, and fails if nothing was compiled.
     fn accept<T>(
         &self,
@@ -90,19 +98,58 @@ impl Gathered {
         let Some(compiled) = compiled else {
             let errors = diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).count();
             let message = format!("`{path}` has {}", counted(errors as u64, "error"));
-            return Err(Failure { kind: Kind::Diagnostics, message, diagnostics });
+            return Err(Failure { diagnostics, ..Failure::new(Kind::Diagnostics, message) });
         };
         Ok((compiled, diagnostics))
     }
 }
 
-/// Compiles a file, and shows its diagnostics on stderr.
-pub fn load(context: &mut Context, path: &str, args: &Args) -> Result<Loaded, Failure> {
+/// A compiled file, and what the policy in force says of it.
+pub struct Judged {
+    loaded: Loaded,
+    /// `None` with no policy.
+    pub judgement: Option<Judgement>,
+    bundle: Bundle,
+}
+
+impl Judged {
+    /// The program, unless the policy denies it. That is shown on stderr.
+    pub fn admit(self, context: &mut Context, path: &str) -> Result<Loaded, Failure> {
+        self.judgement.iter().try_for_each(|it| it.enforce(context, &self.bundle, path))?;
+        Ok(self.loaded)
+    }
+}
+
+/// Compiles a file, and shows its diagnostics on stderr. `earlier` gives the programs that it follows
+/// in one instance, and is called only under a policy.
+pub fn judge(
+    context: &mut Context,
+    (path, args): (&str, &Args),
+    earlier: impl FnOnce(&mut Context) -> Result<Vec<Program>, Failure>,
+) -> Result<Judged, Failure> {
+    let governance = governance::in_force(context)?;
     let gathered = Gathered::read(context, path, args)?;
-    let compiled = gathered.bundle.compile(&gathered.options(args));
-    let (program, warnings) =
-        gathered.accept(context, path, (compiled.program, compiled.diagnostics))?;
-    Ok(Loaded { program, source: gathered.text(), warnings })
+    let Some(governance) = governance else {
+        let loaded = gathered.load(context, path, args)?;
+        return Ok(Judged { loaded, judgement: None, bundle: gathered.bundle });
+    };
+    let compiled = gathered.bundle.compile_all(&gathered.options(args));
+    let ((program, workflows), warnings) = gathered.accept(context, path, compiled)?;
+    Ok(Judged {
+        loaded: Loaded { program, source: gathered.text(), warnings },
+        judgement: Some(Judgement::of(workflows, &earlier(context)?, governance)),
+        bundle: gathered.bundle,
+    })
+}
+
+/// Compiles a program that is to start, and so must pass the policy in force.
+pub fn load_governed(context: &mut Context, path: &str, args: &Args) -> Result<Loaded, Failure> {
+    judge(context, (path, args), |_| Ok(vec![]))?.admit(context, path)
+}
+
+/// Compiles a program whose effects will not run, and shows its diagnostics on stderr.
+pub fn load(context: &mut Context, path: &str, args: &Args) -> Result<Loaded, Failure> {
+    Gathered::read(context, path, args)?.load(context, path, args)
 }
 
 /// Compiles the `test` blocks of a file, and shows its diagnostics on stderr.

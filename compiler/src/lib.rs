@@ -19,7 +19,11 @@ mod types;
 pub use diagnostic::{Diagnostic, Severity, Span, render};
 pub use report::{Dependency, EffectLowering, RuleLowering, lowering};
 #[doc(hidden)]
-pub use sources::{Position, tidy_path};
+pub use {
+    graph::loaded_class,
+    report::visit_waits,
+    sources::{Position, tidy_path},
+};
 
 use diagnostic::Diagnostics;
 use sources::Sources;

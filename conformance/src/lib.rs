@@ -10,6 +10,7 @@ pub mod audit;
 pub mod explore;
 pub mod features;
 pub mod fuzz;
+pub mod interference;
 pub mod judge;
 pub mod lockstep;
 mod order;

@@ -108,7 +108,9 @@ fn checked(
     source: Source,
     codes: Codes,
 ) -> Result<Verdict, Fault> {
-    if !case.description.check_args.is_empty() || entry.features().contains(&Feature::Packages) {
+    if !case.description.check_args.is_empty()
+        || [Feature::Packages, Feature::Policies].iter().any(|it| entry.features().contains(it))
+    {
         let reason = "the protocol's `check` takes no flags and no packages";
         return Ok(Verdict::Skipped(reason.into()));
     }

@@ -65,7 +65,9 @@ fn surface_rules() -> BTreeSet<String> {
 
 fn diagnostic_codes() -> BTreeSet<String> {
     let table = read("compiler/src/diagnostic/code.rs");
-    table.split('"').skip(1).step_by(2).map(String::from).collect()
+    let flows = whip_flow::Code::FROM_SOURCE.map(whip_flow::Code::text);
+    let codes = table.split('"').skip(1).step_by(2).chain(flows);
+    codes.chain([whip_flow::ENVELOPE_REJECTED]).map(String::from).collect()
 }
 
 #[test]

@@ -30,7 +30,7 @@ use whip_runtime::view::{Lifecycle, event_id};
 use whip_runtime::workspace::Workspace;
 
 pub fn start(arguments: &StartArguments, context: &mut Context) -> Result<Exit, Failure> {
-    let loaded = source::load(context, &arguments.file, &arguments.source)?;
+    let loaded = source::load_governed(context, &arguments.file, &arguments.source)?;
     let input = source::input(context, &loaded.program)?;
     let store = context.host.create_store()?;
     let environment = context.host.environment(Some(&*store));
@@ -53,7 +53,7 @@ pub fn dev(arguments: &DevArguments, context: &mut Context) -> Result<Exit, Fail
     let LoopArguments { max_iterations, max_firings, wait, no_store, require_completed, profile } =
         arguments.looping;
     let host = context.host;
-    let loaded = source::load(context, &arguments.start.file, &arguments.start.source)?;
+    let loaded = source::load_governed(context, &arguments.start.file, &arguments.start.source)?;
     let input = source::input(context, &loaded.program)?;
     let fixture = arguments.provider.fixture(&loaded.program, context);
     let mut providers = host.providers(fixture, host.manifest(&arguments.start.source)?)?;

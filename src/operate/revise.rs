@@ -136,7 +136,14 @@ fn diagnose(
 
 pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
     let Arguments { id, file, dry_run, .. } = arguments;
-    let loaded = source::load(context, file, &arguments.source)?;
+    let earlier = |context: &mut Context| {
+        on_instance(id, context, |_, instance| {
+            let versions = instance.lifecycle().timeline.versions.iter();
+            Ok(versions.map(|version| Program::clone(&version.catalog.program)).collect())
+        })
+    };
+    let loaded =
+        source::judge(context, (file, &arguments.source), earlier)?.admit(context, file)?;
     let cancel = match arguments.cancel {
         Policy::Keep => CancelPolicy::Keep,
         Policy::Queued => CancelPolicy::Queued,

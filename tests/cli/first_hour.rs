@@ -118,3 +118,56 @@ fn help_has_examples_and_bad_usage_still_exits_2() {
     assert!(ran.code == 0 && ran.stdout.contains("Examples:\n  whip inbox answer Q-1"));
     folder.whip(&["inbox", "--no-such-flag"]).assert_fails(2, "--no-such-flag");
 }
+
+/// A DOT diagram's arrows, as `from -text-> to`.
+fn arrows(dot: &str) -> BTreeSet<String> {
+    let lines = dot
+        .lines()
+        .filter_map(|line| Some((line.trim().split_once(" [")?.0, line.split('"').nth(1)?)));
+    let (arrows, nodes): (Vec<_>, Vec<_>) = lines.partition(|(name, _)| name.contains(" -> "));
+    let text = |id: &str| nodes.iter().find(|(name, _)| *name == id).unwrap().1;
+    let spell = |(ends, label): (&str, &str)| {
+        let (from, to) = ends.split_once(" -> ").unwrap();
+        format!("{} -{label}-> {}", text(from), text(to))
+    };
+    arrows.into_iter().map(spell).collect()
+}
+
+#[test]
+fn graph_follows_facts_outcomes_and_queries() {
+    let folder = Folder::with(
+        r#"workflow Relay
+input job Job
+output result Job
+failure halt Job
+class Job { title string }
+class Seen { title string }
+agent writer { provider fixture }
+rule begin when Job as job => {
+  then turn <- tell writer "{{ job.title }}"
+  then answer <- askHuman "{{ turn.text }}"
+  done job -> record Seen { title job.title }
+}
+rule give_up when fact agent.turn.failed as turn => { fail halt { title "no" } }
+rule finish when Seen as seen where count(Job) == 0 => { complete result { title seen.title } }
+"#,
+    );
+    let drawn = folder.json(&["graph", "main.whip", "--format", "dot"]);
+    let expected = [
+        "input job --> Job",
+        "Job -consumed-> begin",
+        "begin --> agent.tell writer",
+        "agent.tell writer -succeeds-> human.ask",
+        "human.ask -succeeds-> Seen",
+        "agent.tell writer --> agent.turn.failed",
+        "agent.turn.failed --> give_up",
+        "give_up --> fail halt",
+        "Seen --> finish",
+        "Job -queried-> finish",
+        "finish --> complete result",
+    ];
+    assert_eq!(arrows(drawn["diagram"].as_str().unwrap()), expected.map(String::from).into());
+
+    folder.write("main.whip", "workflow Broken rule");
+    folder.whip(&["graph", "main.whip"]).assert_fails(1, "error[");
+}

@@ -26,6 +26,7 @@ mod queues;
 mod reading;
 mod revising;
 mod scenarios;
+mod signing;
 mod snapshots;
 mod standin;
 mod store;

@@ -70,7 +70,7 @@ fn check_liveness(program: &Program, spans: &Spans, diagnostics: &mut Diagnostic
 }
 
 /// The class whose facts an `import` or an `exec … -> each` adds.
-pub(crate) fn loaded_class(request: &Request) -> Option<&Text> {
+pub fn loaded_class(request: &Request) -> Option<&Text> {
     let key = match &*request.kind {
         "file.import" => "class",
         "exec.command" => "each",

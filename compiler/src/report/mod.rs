@@ -2,6 +2,8 @@
 
 mod waits;
 
+pub use waits::visit_waits;
+
 use crate::graph::loaded_class;
 use indexmap::IndexSet;
 use serde::Serialize;

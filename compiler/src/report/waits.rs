@@ -1,4 +1,4 @@
-//! Which effects each effect of a rule waits for.
+//! Which effects each statement of a rule waits for.
 
 use super::Dependency;
 use crate::lower::SCOPE_KIND;
@@ -10,36 +10,44 @@ use whip_core::ir::{Predicate, Request, Rule, Statement, Trigger};
 const MOST_CAUSES: usize = 16;
 
 pub(super) fn dependencies(rule: &Rule) -> Vec<Dependency> {
-    let mut waits = Waits { requests: rule.requests().collect(), ..Waits::default() };
+    let mut found = vec![];
+    visit_waits(rule, &mut |statement, causes| {
+        if let Statement::Request(request) = statement {
+            let effect = request.site;
+            let edge = |&(waits_for, outcome)| Dependency { effect, waits_for, outcome };
+            found.extend(causes.iter().map(edge));
+        }
+    });
+    found
+}
+
+type Visitor<'v> = dyn FnMut(&Statement, &[(u32, &'static str)]) + 'v;
+
+/// Visits each record, terminal and listed request, with the sites and outcomes that it waits for.
+pub fn visit_waits(rule: &Rule, visit: &mut Visitor) {
+    let mut waits = Waits { requests: rule.requests().collect(), scopes: HashMap::new(), visit };
     waits.read(&rule.body, &Vec::new());
-    waits.found
 }
 
 /// Effects that are listed, each with the outcome that is waited for.
 type Causes = Vec<(u32, &'static str)>;
 
-/// Finds what each effect waits for, looking through the internal ones.
-#[derive(Default)]
-struct Waits<'r> {
+/// Finds what each statement waits for, looking through the internal effects.
+struct Waits<'r, 'v> {
     requests: Vec<&'r Request>,
     /// What settles each scope.
     scopes: HashMap<u32, Causes>,
-    found: Vec<Dependency>,
+    visit: &'r mut Visitor<'v>,
 }
 
-impl Waits<'_> {
+impl Waits<'_, '_> {
     /// `causes` are what the commit of `block` waits for.
     fn read(&mut self, block: &[Statement], causes: &Causes) {
         for statement in block {
             match statement {
-                Statement::Request(request) if !request.internal => {
-                    let effect = request.site;
-                    let edges = causes.iter().map(|&(waits_for, outcome)| Dependency {
-                        effect,
-                        waits_for,
-                        outcome,
-                    });
-                    self.found.extend(edges);
+                Statement::Request(request) if request.internal => {}
+                Statement::Request(_) | Statement::Record { .. } | Statement::Terminal { .. } => {
+                    (self.visit)(statement, causes)
                 }
                 Statement::Resolve(resolve) if !resolve.fails => {
                     self.scopes.entry(resolve.site).or_insert_with(|| causes.clone());

@@ -7,12 +7,12 @@
 
 mod canonical;
 mod clock;
-mod outcomes;
+pub(crate) mod outcomes;
 mod reads;
 mod report;
 mod search;
-mod story;
-mod values;
+pub(crate) mod story;
+pub(crate) mod values;
 mod world;
 
 pub use report::{Bound, Finding, Problem, Reached, Report, Unfired, Why, Witness};

@@ -114,7 +114,7 @@ impl<'a> Outcomes<'a> {
 }
 
 /// The successes of an effect whose request names no type.
-fn results(effect: &Requested, input: &Json, rows: usize) -> Vec<Json> {
+pub fn results(effect: &Requested, input: &Json, rows: usize) -> Vec<Json> {
     let target = effect.target.as_deref().unwrap_or_default();
     let key = input["key"].as_str().map_or_else(|| input["key"].to_string(), String::from);
     let id = input["id"].as_str().unwrap_or(&effect.key);

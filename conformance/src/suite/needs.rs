@@ -23,6 +23,8 @@ impl Case {
         let expect = &description.expect;
         needed.extend((expect.error.is_some() || expect.warning.is_some()).then_some(StaticChecks));
         needed.extend(expect.tests.is_some().then_some(TestBlocks));
+        let is_governed = description.env.contains_key("WHIPPLESCRIPT_IFC_ENVELOPE");
+        needed.extend(is_governed.then_some(Policies));
         needed
     }
 

@@ -1,0 +1,141 @@
+//! The names in scope, and expressions over them.
+
+use super::Writer;
+use super::vocabulary::CHAIN;
+
+#[derive(Clone)]
+pub(super) struct Name {
+    pub path: String,
+    pub kind: Kind,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    Text,
+    Int,
+    Bool,
+    /// Of no known type, so it goes only into templates.
+    Untyped,
+    /// An object with `text`, `n` and `flag`.
+    Record,
+    /// An issue of this tracker.
+    Issue(&'static str),
+}
+
+/// The fields of a value, by their paths from it. The empty path is the value itself.
+pub(super) type Shape = &'static [(&'static str, Kind)];
+
+pub(super) const RECORD: Shape =
+    &[("", Kind::Record), (".text", Kind::Text), (".n", Kind::Int), (".flag", Kind::Bool)];
+
+impl Writer {
+    pub(super) fn bind(&mut self, name: &str, shape: Shape) {
+        let named =
+            |(path, kind): &(&str, Kind)| Name { path: format!("{name}{path}"), kind: *kind };
+        self.names.extend(shape.iter().map(named));
+    }
+
+    /// A name of a wanted kind. Recent ones are likelier, so that values travel far.
+    pub(super) fn name(&mut self, is_wanted: impl Fn(Kind) -> bool) -> Option<Name> {
+        let fitting: Vec<_> = self.names.iter().filter(|name| is_wanted(name.kind)).collect();
+        let reach = if self.dice.chance(60) { 3 } else { fitting.len() };
+        self.dice.among(fitting.into_iter().rev().take(reach)).cloned()
+    }
+
+    pub(super) fn path(&mut self, kind: Kind) -> Option<String> {
+        self.name(|other| other == kind).map(|name| name.path)
+    }
+
+    /// A template of up to two values.
+    pub(super) fn text(&mut self) -> String {
+        let parts = self.dice.pick(&[0, 1, 1, 1, 2]);
+        let holes: String = (0..parts).map(|_| self.hole()).collect();
+        format!("\"{}{holes}\"", self.fresh("t"))
+    }
+
+    pub(super) fn hole(&mut self) -> String {
+        let name = self.name(|kind| !matches!(kind, Kind::Issue(_)));
+        name.map(|name| format!(" {{{{ {} }}}}", name.path)).unwrap_or_default()
+    }
+
+    /// A string as an expression, which may be a bare path.
+    pub(super) fn string(&mut self) -> String {
+        let bare = self.dice.chance(35).then(|| self.path(Kind::Text)).flatten();
+        bare.unwrap_or_else(|| self.text())
+    }
+
+    fn number(&mut self) -> String {
+        let number = match self.dice.percent() {
+            0..20 => self.query().map(|query| format!("count({query})")),
+            20..55 => self.path(Kind::Int),
+            _ => None,
+        };
+        number.unwrap_or_else(|| self.dice.below(4).to_string())
+    }
+
+    /// A condition that depends on something, if anything is at hand.
+    pub(super) fn condition(&mut self) -> Option<String> {
+        if self.dice.chance(25)
+            && let Some(query) = self.query()
+        {
+            return Some(format!("exists({query})"));
+        }
+        let Name { path, kind } =
+            self.name(|kind| matches!(kind, Kind::Text | Kind::Int | Kind::Bool))?;
+        Some(match kind {
+            Kind::Text => format!("{path} < \"~8\""),
+            Kind::Int => format!("{path} > 1"),
+            _ => format!("{path} == {}", self.dice.chance(50)),
+        })
+    }
+
+    pub(super) fn query(&mut self) -> Option<String> {
+        if self.dice.chance(30) {
+            let kind = self.dice.among(self.workflow.kinds.iter().copied())?;
+            let filter = self.dice.pick(&["", " where status == completed"]);
+            return Some(format!("effect kind {kind}{filter}"));
+        }
+        let class = self.live_class();
+        Some(format!("{class}{}", self.row_filter().map_or(String::new(), |it| format!(" {it}"))))
+    }
+
+    pub(super) fn row_filter(&mut self) -> Option<&'static str> {
+        let filter = self.dice.pick(&["where flag", "where n > 1", "where text < \"~8\""]);
+        self.dice.chance(70).then_some(filter)
+    }
+
+    /// A class that this workflow can hold facts of.
+    pub(super) fn live_class(&mut self) -> &'static str {
+        match self.dice.among(self.workflow.recorded.iter().copied()) {
+            Some(rank) if self.dice.chance(75) => CHAIN[rank],
+            _ => self.input_class(),
+        }
+    }
+
+    pub(super) fn input_class(&mut self) -> &'static str {
+        if self.workflow.is_child {
+            self.class("Ask");
+            return "Ask";
+        }
+        let field = self.dice.pick(&["Seed.text", "Seed.n", "Seed.flag"]);
+        self.inlet(field);
+        self.inlet("fact:Seed");
+        "Seed"
+    }
+
+    /// The braces of a record.
+    pub(super) fn fields(&mut self) -> String {
+        let flag = self.dice.chance(40).then(|| self.condition()).flatten();
+        let flag = flag.unwrap_or_else(|| self.dice.chance(50).to_string());
+        format!("{{ text {}  n {}  flag {flag} }}", self.string(), self.number())
+    }
+
+    /// Likewise, or a copy of a record that is in scope.
+    pub(super) fn payload(&mut self) -> String {
+        match self.dice.chance(25).then(|| self.path(Kind::Record)).flatten() {
+            Some(record) if self.dice.chance(50) => format!("from {record} {{ }}"),
+            Some(record) => format!("from {record} {{ n {} }}", self.number()),
+            None => self.fields(),
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! The two-run fuzzer: a program that the flow checker accepts must look the same to an observer,
+//! whatever that observer may not know. `docs/non-interference.md` is its manual.
+//!
+//! `generate` writes a program and `labels` a policy that only just allows it. `run` plays it in a
+//! `world` whose answers depend on all that they may depend on.
+
+mod generate;
+mod labels;
+mod observer;
+mod run;
+mod shrink;
+mod world;
+
+use crate::fuzz::Dice;
+use crate::suite::in_parallel;
+use observer::Observer;
+use run::{Prepared, Sighting};
+use serde::Serialize;
+use std::io;
+use std::num::NonZero;
+use whip_core::ir::Workflow;
+use whip_flow::{Axis, Governance, Premise, Verdict};
+use world::World;
+
+/// How many cases run between two looks for a leak.
+const BATCH: u64 = 200;
+
+pub struct Campaign {
+    pub seed: u64,
+    pub cases: u64,
+    /// A rule that the checker is to do without.
+    pub without: Option<Premise>,
+}
+
+#[derive(Default, Serialize)]
+pub struct Report {
+    pub seed: u64,
+    /// Each is one accepted program, up to the first that leaks.
+    pub cases: u64,
+    /// The programs that were drawn and are no case, since no policy was found for them.
+    pub refused: u64,
+    /// The cases in which a secret changed what went to some sink that may have it.
+    pub read_a_secret: u64,
+    /// Likewise, an untrusted input.
+    pub read_untrusted: u64,
+    pub crossings: u64,
+    pub leak: Option<Leak>,
+}
+
+#[derive(Serialize)]
+pub struct Leak {
+    pub difference: String,
+    pub source: String,
+    pub policy: String,
+}
+
+struct Case {
+    source: String,
+    workflows: Vec<Workflow>,
+    policy: String,
+    governance: Governance,
+    has_crossing: bool,
+    dice: Dice,
+}
+
+#[derive(Default)]
+struct Comparison {
+    /// For each axis, whether the runs differ at any sink at all.
+    is_influenced: [bool; 2],
+    difference: Option<String>,
+}
+
+impl Campaign {
+    /// Tells `progress` now and then how many cases have run.
+    pub fn run(&self, jobs: NonZero<usize>, progress: impl Fn(u64)) -> io::Result<Report> {
+        let mut report = Report { seed: self.seed, ..Report::default() };
+        while report.cases < self.cases {
+            let batch = Vec::from_iter((report.cases + 1..=self.cases).take(BATCH as usize));
+            let results = in_parallel(&batch, jobs, |(), number| {
+                let (case, refused) = self.case(*number);
+                (case.compare(&case.workflows), case, refused)
+            })?;
+            for (Comparison { is_influenced, difference }, case, refused) in results {
+                report.cases += 1;
+                report.refused += refused;
+                report.read_a_secret += u64::from(is_influenced[0]);
+                report.read_untrusted += u64::from(is_influenced[1]);
+                report.crossings += u64::from(case.has_crossing);
+                if let Some(difference) = difference {
+                    return Ok(Report { leak: Some(self.smallest(case, difference)), ..report });
+                }
+            }
+            progress(report.cases);
+        }
+        Ok(report)
+    }
+
+    fn check(&self, workflows: &[Workflow], governance: &Governance) -> Verdict {
+        match self.without {
+            Some(premise) => whip_flow::check_without(premise, workflows, governance),
+            None => whip_flow::check(workflows, governance),
+        }
+    }
+
+    /// Also gives how many programs were refused before this one.
+    fn case(&self, number: u64) -> (Case, u64) {
+        let mut dice = Dice::new(self.seed).nth(number);
+        let mut draw = || {
+            let draft = generate::draft(dice.split());
+            let workflows = whip_compiler::workflows(&draft.source).ok()?;
+            let check = |governance: &Governance| self.check(&workflows, governance).denials;
+            let (policy, governance) = labels::tight_policy(&draft, dice.split(), check)?;
+            let (source, has_crossing) = (draft.source, draft.has_crossing);
+            Some(Case { source, workflows, policy, governance, has_crossing, dice: dice.split() })
+        };
+        (0..).find_map(|refused| Some((draw()?, refused))).expect("there is no last attempt")
+    }
+
+    fn smallest(&self, case: Case, mut difference: String) -> Leak {
+        let source = shrink::shrink(&case.source, |source| {
+            let workflows = whip_compiler::workflows(source).ok();
+            let accepted =
+                workflows.filter(|it| self.check(it, &case.governance).denials.is_empty());
+            let still = accepted.and_then(|workflows| case.compare(&workflows).difference);
+            still.map(|still| difference = still).is_some()
+        });
+        Leak { difference, source, policy: case.policy }
+    }
+}
+
+impl Case {
+    fn compare(&self, workflows: &[Workflow]) -> Comparison {
+        let (mut comparison, Some(prepared)) = (Comparison::default(), Prepared::of(workflows))
+        else {
+            return Comparison::default();
+        };
+        for (at, axis) in [Axis::Confidentiality, Axis::Integrity].into_iter().enumerate() {
+            let observer = Observer::draw(&self.governance.policy, axis, self.dice.nth(at as u64));
+            let [one, other] = [1, 2].map(|side| {
+                let (observer, dice, is_calm) = (&observer, self.dice, self.has_crossing);
+                prepared.run(&World { observer, dice, side, is_calm })
+            });
+            let (Some(one), Some(other)) = (one, other) else { continue };
+            comparison.is_influenced[at] = one != other;
+            let [one, other] = [&one, &other].map(|all| observer.view(all));
+            if one != other {
+                comparison.difference = Some(describe(&observer, &one, &other));
+                break;
+            }
+        }
+        comparison
+    }
+}
+
+fn describe(observer: &Observer, one: &[&Sighting], other: &[&Sighting]) -> String {
+    let only = |own: &[&Sighting], theirs: &[&Sighting]| {
+        let count = |all: &[&Sighting], it| all.iter().filter(|each| **each == it).count();
+        let extra = own.iter().find(|it| count(own, **it) > count(theirs, **it));
+        extra.map_or("nothing more".into(), |it| format!("`{}` gets {}", it.sink, it.payload))
+    };
+    let (first, second) = (only(one, other), only(other, one));
+    format!("{observer} can tell two runs apart\n  in one:       {first}\n  in the other: {second}")
+}
