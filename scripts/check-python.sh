@@ -7,9 +7,9 @@ tools=${CARGO_TARGET_DIR:-target}/python
 python3 -m venv "$tools"
 "$tools/bin/pip" install --quiet --disable-pip-version-check \
   ruff==0.17.8 mypy==2.5.0 jsonschema==4.26.0 types-jsonschema==4.26.0.20261006
-cargo build --locked
+whip=$(scripts/built.sh whip)
 
 set -x
 "$tools/bin/ruff" check .
 "$tools/bin/mypy" --strict --exclude-gitignore .
-"$tools/bin/python" tests/adapters/check_schema.py "${CARGO_TARGET_DIR:-target}/debug/whip"
+"$tools/bin/python" tests/adapters/check_schema.py "$whip"

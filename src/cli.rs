@@ -33,9 +33,9 @@ pub struct Cli {
 #[derive(Args)]
 #[command(next_help_heading = "Global options")]
 pub struct Globals {
-    /// The SQLite file that holds the instances
+    /// The SQLite file that holds the instances, or a `postgres://` URL
     #[arg(long, global = true, value_name = "PATH", env = "WHIPPLESCRIPT_STORE")]
-    #[arg(default_value = ".whipplescript/store.sqlite")]
+    #[arg(default_value = ".whipplescript/store.sqlite", hide_env_values = true)]
     #[arg(value_parser = NonEmptyStringValueParser::new())]
     pub store: String,
     /// Print one JSON value on stdout; warnings and errors still go to stderr

@@ -3,6 +3,7 @@
 use crate::cli::Globals;
 use crate::failure::{Failure, Kind};
 use crate::issues::duration;
+use crate::places::Places;
 use crate::source::{self, ExecProfile};
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -13,6 +14,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use whip_core::ir::Program;
 use whip_core::kernel::Kernel;
+use whip_postgres::Server;
 use whip_runtime::clock::{Clock, SystemClock};
 use whip_runtime::driver::Driver;
 use whip_runtime::exec::{Manifest, Policy};
@@ -25,12 +27,13 @@ use whip_runtime::workspace::Workspace;
 pub struct Host {
     /// The working directory, where every relative path begins.
     pub directory: PathBuf,
-    /// The environment, without what is not UTF-8.
+    /// The environment, without what is not UTF-8 and without the passwords of stores.
     pub variables: BTreeMap<String, String>,
     pub clock: Box<dyn Clock>,
     pub kernel: Box<dyn Fn(Arc<Program>) -> Box<dyn Kernel>>,
     pub store_path: PathBuf,
-    /// Stands in for the file at `store_path`.
+    /// Either of these stands in for the file at `store_path`.
+    pub server: Option<Rc<Server>>,
     pub memory: Option<Rc<MemoryStore>>,
     pub workspace: Workspace,
 }
@@ -38,24 +41,20 @@ pub struct Host {
 impl Host {
     /// The real files, environment and clock.
     pub fn machine(globals: &Globals) -> Self {
-        let path = |name, default: &str| -> PathBuf {
-            let set = std::env::var_os(format!("WHIPPLESCRIPT_{name}"));
-            set.filter(|path| !path.is_empty()).map_or(default.into(), PathBuf::from)
-        };
         let variables = std::env::vars_os().filter_map(|(name, value)| {
             Some((name.into_string().ok()?, value.into_string().ok()?))
         });
+        let mut variables = variables.collect();
+        let Places { store_path, server, workspace } = Places::find(&globals.store, &mut variables);
         Self {
             directory: std::env::current_dir().unwrap_or_else(|_| ".".into()),
-            variables: variables.collect(),
+            variables,
             clock: Box::new(SystemClock),
             kernel: Box::new(globals.kernel.unwrap_or_default().constructor()),
-            store_path: globals.store.as_str().into(),
+            store_path,
+            server,
             memory: None,
-            workspace: Workspace::on_disk(
-                path("ITEMS_STORE", ".whipplescript/items.sqlite"),
-                path("COORDINATION_STORE", ".whipplescript/coordination.sqlite"),
-            ),
+            workspace,
         }
     }
 
@@ -76,18 +75,28 @@ impl Host {
 
     /// The store, which is made if there is none yet.
     pub fn create_store(&self) -> Result<Rc<dyn Store>, StoreError> {
-        match &self.memory {
-            Some(store) => Ok(store.clone()),
-            None => Ok(Rc::new(SqliteStore::open(&self.store_path)?)),
-        }
+        self.open_store(true)
     }
 
     /// The store, for a command that starts no instance and so should leave no file behind.
     pub fn store(&self) -> Result<Rc<dyn Store>, StoreError> {
-        match (&self.memory, self.store_path.try_exists()) {
-            (None, Ok(false)) => Ok(Rc::new(MemoryStore::default())),
-            _ => self.create_store(),
-        }
+        self.open_store(false)
+    }
+
+    fn open_store(&self, create: bool) -> Result<Rc<dyn Store>, StoreError> {
+        let found: Option<Rc<dyn Store>> = match (&self.memory, &self.server) {
+            (Some(store), _) => Some(store.clone()),
+            (_, Some(server)) => server.store(create)?.map(|store| Rc::new(store) as _),
+            _ if !create && matches!(self.store_path.try_exists(), Ok(false)) => None,
+            _ => Some(Rc::new(SqliteStore::open(&self.store_path)?)),
+        };
+        Ok(found.unwrap_or_else(|| Rc::new(MemoryStore::default())))
+    }
+
+    /// As messages may show it.
+    pub fn store_name(&self) -> String {
+        let path = || self.store_path.display().to_string();
+        self.server.as_ref().map_or_else(path, |server| server.shown().into())
     }
 
     pub fn environment<'a>(&'a self, store: Option<&'a dyn Store>) -> Environment<'a> {

@@ -107,6 +107,7 @@ fn admit(
 }
 
 pub fn mailbox(command: &MailboxCommand, context: &mut Context) -> Result<Exit, Failure> {
+    context.host.server.as_ref().map(|server| server.file_stem()).transpose()?;
     let store = &context.host.store_path;
     let (path, only, fields) = match command {
         MailboxCommand::Outbound { channel } => {

@@ -26,6 +26,7 @@ mod issues;
 mod operate;
 mod output;
 mod package;
+mod places;
 mod providers;
 mod simulate;
 mod source;

@@ -142,18 +142,18 @@ pub fn locked(
     }
 }
 
-/// The folder of each manifest in that lock. A lock that cannot be read has none.
-pub fn folders(context: &Context, program: &str, given: Option<&str>) -> Vec<PathBuf> {
-    let folders = |path: String| {
+/// The path of each manifest in that lock. A lock that cannot be read has none.
+pub fn manifests(context: &Context, program: &str, given: Option<&str>) -> Vec<PathBuf> {
+    let listed = |path: String| {
         let lock = Lock::read(&source::read(context, &path).ok()?).ok()?;
         let beside = |entry: &lock::Entry| {
             let lock::Source::Path { path: manifest } = &entry.source;
-            folder_of(&path).join(folder_of(manifest))
+            folder_of(&path).join(manifest)
         };
         Some(lock.packages.iter().map(beside).collect())
     };
     let path = given.map(String::from).or_else(|| nearest_lock(context, program));
-    path.and_then(folders).unwrap_or_default()
+    path.and_then(listed).unwrap_or_default()
 }
 
 fn nearest_lock(context: &Context, program: &str) -> Option<String> {

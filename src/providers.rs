@@ -93,13 +93,13 @@ impl ConfigFile {
                 .map_err(|problem| Failure::new(Kind::Input, format!("in `{path}`, {problem}")))?,
         };
         let folder = |file: Option<&str>| host.path(package::folder_of(file.unwrap_or_default()));
-        let packages =
-            package::folders(context, program.unwrap_or_default(), flags.package_lock.as_deref());
+        let manifests =
+            package::manifests(context, program.unwrap_or_default(), flags.package_lock.as_deref());
         let places = whip_providers::Places {
             work: host.directory.clone(),
             config: folder(path),
             program: folder(program),
-            packages: packages.iter().map(|folder| host.path(folder)).collect(),
+            manifests: manifests.iter().map(|manifest| host.path(manifest)).collect(),
         };
         Ok(Registry::new(config, places, host.variables.clone()))
     }

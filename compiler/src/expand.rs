@@ -2,9 +2,7 @@
 
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Span};
 use crate::syntax::tree::{Name, Statement};
-
-/// Starts the name of the effect that a `then`, or a flow's unbound step, requests.
-pub(crate) const THEN_PREFIX: &str = "__then_";
+pub(crate) use whip_core::ir::THEN_PREFIX;
 
 /// The most fields, expressions and declarations that a program may have the compiler copy.
 const MOST_COPIES: usize = 4_000_000;

@@ -133,6 +133,15 @@ impl Manifest {
         self.libraries.iter().flat_map(|library| &library.constructs)
     }
 
+    /// A binding for this one workflow comes before one for all.
+    pub fn binding(&self, workflow: &str, capability: &str) -> Option<&Binding> {
+        let of = |program: Option<&str>| {
+            let mut bindings = self.bindings.iter();
+            bindings.find(|it| it.capability == capability && it.program_id.as_deref() == program)
+        };
+        of(Some(workflow)).or(of(None))
+    }
+
     /// The capabilities that have a provider in the program whose workflow has this name.
     pub fn bound_capabilities(&self, workflow: &str) -> impl Iterator<Item = &str> {
         let applies =

@@ -17,6 +17,36 @@ pub enum Schema {
     Object(Vec<(String, Schema)>),
 }
 
+impl Schema {
+    /// Names the first misfit, below `path`. A field that is left out is null.
+    pub fn check(&self, json: &Json, path: &str) -> Result<(), String> {
+        let (fits, expected) = match (self, json) {
+            (Self::Array(item), Json::Array(items)) => {
+                let mut numbered = items.iter().enumerate();
+                return numbered.try_for_each(|(at, it)| item.check(it, &format!("{path}[{at}]")));
+            }
+            (Self::Object(fields), Json::Object(given)) => {
+                if let Some(key) = given.keys().find(|key| fields.iter().all(|it| it.0 != **key)) {
+                    return Err(format!("`{path}.{key}` is not declared"));
+                }
+                let check = |(key, field): &(String, Self)| {
+                    field.check(&json[key], &format!("{path}.{key}"))
+                };
+                return fields.iter().try_for_each(check);
+            }
+            (Self::Any, _) => return Ok(()),
+            (Self::Array(_), _) => (false, "an array"),
+            (Self::Object(_), _) => (false, "an object"),
+            (Self::String, _) => (json.is_string(), "a string"),
+            (Self::Int, _) => (json.is_i64(), "an int"),
+            (Self::Float, _) => (json.is_number(), "a float"),
+            (Self::Bool, _) => (json.is_boolean(), "a bool"),
+            (Self::Null, _) => (json.is_null(), "null"),
+        };
+        if fits { Ok(()) } else { Err(format!("`{path}` must be {expected}")) }
+    }
+}
+
 impl TryFrom<Json> for Schema {
     type Error = String;
 

@@ -8,7 +8,7 @@ pub struct Authority {
     pub read: bool,
     /// Change the files of the working directory.
     pub write: bool,
-    /// Run commands, which cannot reach the network or write elsewhere unless it is `unbounded`.
+    /// Run commands that reach the network. They write elsewhere only if it is `unbounded`.
     pub commands: bool,
     /// Search the web.
     pub web: bool,

@@ -46,7 +46,7 @@ impl Call<'_> {
 
     /// The turn's own `with access to`. Those that bind its workflow are in the program's resources.
     pub fn grants(&self) -> Vec<Grant> {
-        serde_json::from_value(self.job.input("grants").to_plain()).unwrap_or_default()
+        self.job.grants()
     }
 
     /// The skills, as instructions for a model. Empty with none.
@@ -68,7 +68,7 @@ impl Call<'_> {
     }
 }
 
-fn misfit(why: impl std::fmt::Display) -> Failure {
+pub(crate) fn misfit(why: impl std::fmt::Display) -> Failure {
     let summary = format!("the answer does not fit its declared type: {why}");
     Failure::new("provider_output_validation", summary)
 }
@@ -90,6 +90,11 @@ impl Run<'_> {
     /// Adds an entry to the transcript.
     pub fn record(&self, entry: &Json) {
         self.link.record(&self.secrets.scrub_json(entry));
+    }
+
+    /// Adds a small closing entry, even to a transcript that is full.
+    pub fn record_last(&self, entry: &Json) {
+        self.link.record_last(&self.secrets.scrub_json(entry));
     }
 
     /// Says what the turn adds to its thread, if that is more than its prompt and its answer.

@@ -1,14 +1,21 @@
 //! The configuration file. It names credentials, and never holds or repeats one.
 
+use crate::programs::Programs;
+use crate::{owned, package};
 use serde::Deserialize;
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
+    pub(crate) programs: Programs,
     /// More folders that hold `NAME/SKILL.md`, from the file's own folder.
     pub(crate) skill_folders: Vec<PathBuf>,
+    pub(crate) endpoints: BTreeMap<EndpointName, owned::Endpoint>,
+    /// By the package's name.
+    pub(crate) packages: BTreeMap<String, package::Settings>,
 }
 
 impl Config {
@@ -28,6 +35,24 @@ fn without_value(message: &str) -> String {
             format!("expected {expected}")
         }
         _ => message.into(),
+    }
+}
+
+/// A handle that no other kind of provider has.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct EndpointName(pub String);
+
+impl TryFrom<String> for EndpointName {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        match &*name {
+            "codex" | "claude" | "pi" | "command" | "fixture" | "native-fixture" | "package" => {
+                Err(format!("`{name}` is another provider's name, so no endpoint can have it"))
+            }
+            _ => Ok(Self(name)),
+        }
     }
 }
 

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 /// All that a child program inherits unasked.
 const INHERITED: [&str; 6] = ["PATH", "HOME", "TMPDIR", "LANG", "LC_ALL", "TZ"];
 
-/// Absolute folders.
+/// Absolute paths.
 #[derive(Debug)]
 pub struct Places {
     /// Where programs run.
@@ -17,8 +17,8 @@ pub struct Places {
     pub config: PathBuf,
     /// The workflow's file's, if the worker is given that, and otherwise `work`.
     pub program: PathBuf,
-    /// Those of the manifests in the package lock.
-    pub packages: Vec<PathBuf>,
+    /// The manifests in the package lock.
+    pub manifests: Vec<PathBuf>,
 }
 
 /// It has no `Debug`, since it holds credentials.

@@ -14,6 +14,11 @@ pub trait Provider: Send + Sync {
     /// What it would use, or what it lacks whatever the call. It is quick, and contacts no host.
     fn ready(&self, environment: &Environment) -> Result<String, String>;
 
+    /// For `doctor`: each thing that it runs, if those can be unusable one by one.
+    fn parts(&self, _: &Environment) -> Vec<(String, Result<String, String>)> {
+        vec![]
+    }
+
     /// What keeps it from this call, once it is ready. Every pass asks, so it changes nothing.
     fn admits(&self, call: &Call) -> Result<(), Obstacle>;
 

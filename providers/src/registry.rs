@@ -3,6 +3,8 @@
 use crate::call::{Call, Run, Skill};
 use crate::config::Config;
 use crate::environment::{Environment, Places};
+use crate::package::Subprocesses;
+use crate::programs::Programs;
 use crate::provider::{Answer, Failure, Message, Provider, blocked};
 use crate::secrets::Secrets;
 use crate::skills;
@@ -16,7 +18,6 @@ use whip_runtime::providers::{Job, Link, Real};
 
 /// The handles that a source can reach without making one up.
 const HANDLES: [&str; 6] = ["codex", "claude", "pi", "command", "owned", "model"];
-const PROGRAMS: usize = 4;
 
 pub struct Registry {
     providers: BTreeMap<String, Box<dyn Provider>>,
@@ -59,9 +60,15 @@ impl Health {
 
 impl Registry {
     pub fn new(config: Config, places: Places, variables: BTreeMap<String, String>) -> Self {
-        let providers: BTreeMap<String, Box<dyn Provider>> = BTreeMap::new();
+        let mut providers: BTreeMap<_, _> = config.programs.providers().collect();
+        for (handle, endpoint) in config.endpoints {
+            providers.insert(handle.0, Box::new(endpoint));
+        }
+        let subprocesses = Subprocesses::new(config.packages, &places.manifests);
+        providers.insert("package".into(), Box::new(subprocesses));
 
-        let beside = [&places.program].into_iter().chain(&places.packages).chain([&places.config]);
+        let packages = places.manifests.iter().filter_map(|manifest| manifest.parent());
+        let beside = [&*places.program].into_iter().chain(packages).chain([&*places.config]);
         let listed = config.skill_folders.iter().map(|folder| places.config.join(folder));
         let mut skill_folders = vec![];
         for folder in beside.map(|folder| folder.join("skills")).chain(listed) {
@@ -88,14 +95,19 @@ impl Registry {
         };
         let detail = "built in; it answers unless `--provider real` is given".into();
         let fixture = Health { provider: "fixture".into(), status: Status::Usable, detail };
-        [fixture].into_iter().chain(HANDLES.into_iter().chain(others).map(health)).collect()
+        let parts = self.providers.values().flat_map(|provider| provider.parts(&self.environment));
+        let parts = parts.map(|(provider, found)| {
+            let status = if found.is_ok() { Status::Usable } else { Status::Unusable };
+            Health { provider, status, detail: found.unwrap_or_else(|lack| lack) }
+        });
+        let handles = HANDLES.into_iter().chain(others).map(health);
+        [fixture].into_iter().chain(handles).chain(parts).collect()
     }
 
     /// No handle falls back on another: a policy clears each by its own name.
     fn provider(&self, handle: &str) -> Result<&dyn Provider, String> {
         self.providers.get(handle).map(|provider| &**provider).ok_or_else(|| {
-            let table =
-                if HANDLES[..PROGRAMS].contains(&handle) { "programs" } else { "endpoints" };
+            let table = if Programs::HANDLES.contains(&handle) { "programs" } else { "endpoints" };
             format!("the configuration has no [{table}.{handle}]")
         })
     }

@@ -66,10 +66,8 @@ impl Reference {
 
     /// How a bound effect failed or timed out, if that is unmatched.
     pub(crate) fn unanswered(&self, effect: &Effect) -> Option<Settled> {
-        self.unmatched(effect).filter(|status| {
-            matches!(status, Settled::Failed | Settled::TimedOut)
-                && self.request_of(effect).binding.is_some()
-        })
+        outcome_of(effect).filter(|it| matches!(it.status, Settled::Failed | Settled::TimedOut))?;
+        self.unmatched(effect).filter(|_| self.request_of(effect).binding.is_some())
     }
 }
 

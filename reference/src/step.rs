@@ -95,9 +95,8 @@ impl Reference {
     }
 
     fn continuations(&self, heir: Option<&str>) -> impl Iterator<Item = Move> {
-        let firings =
-            self.state.firings.values().filter(move |firing| self.heir_of(firing.id) == heir);
-        firings.flat_map(|firing| {
+        let armed = self.state.firings.values().filter(|firing| !firing.armed.is_empty());
+        armed.filter(move |firing| self.heir_of(firing.id) == heir).flat_map(|firing| {
             let ready = self.ready_blocks(firing).into_iter();
             ready.map(|block| Move::Continue { firing: firing.id, block })
         })
@@ -116,10 +115,9 @@ impl Reference {
     }
 
     fn unhandled(&self, heir: Option<&str>) -> impl Iterator<Item = Move> {
-        let own =
-            self.state.effects.values().filter(move |effect| self.heir_of(effect.firing) == heir);
-        own.filter(|effect| !effect.reported).filter_map(|effect| {
-            let (status, rule) = (self.unanswered(effect)?, self.rule_of(effect.firing));
+        self.state.effects.values().filter(|it| !it.reported).filter_map(move |effect| {
+            let status = self.unanswered(effect).filter(|_| self.heir_of(effect.firing) == heir)?;
+            let rule = self.rule_of(effect.firing);
             let rescued = rule.awaits().any(|inner| inner.trigger == Trigger::UnhandledFailure);
             let binding = self.request_of(effect).binding.clone()?;
             let failure =

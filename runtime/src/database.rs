@@ -135,7 +135,11 @@ impl Database {
         &self,
         work: impl FnOnce(&Connection) -> Result<T, Cause>,
     ) -> Result<T, StoreError> {
-        work(&self.connection).map_err(|cause| self.format.unusable(&self.location, cause))
+        work(&self.connection).map_err(|cause| self.explained(cause))
+    }
+
+    pub fn explained(&self, cause: Cause) -> StoreError {
+        self.format.unusable(&self.location, cause)
     }
 
     /// Runs `work` as one transaction, while no other process writes.

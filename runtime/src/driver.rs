@@ -8,7 +8,7 @@ use crate::worker::Worker;
 use crate::workspace::Workspace;
 use crate::{Error, inbox, ingress};
 use whip_core::Text;
-use whip_core::command::{Command, Refusal};
+use whip_core::command::Command;
 use whip_core::limits;
 use whip_core::time::Millis;
 
@@ -116,15 +116,7 @@ impl<'a> Driver<'a> {
             }
         }
         instance.own.children_cancelled = instance.lifecycle().dropped_children.len();
-        children.iter().try_for_each(|id| {
-            let Some(mut child) = self.open_if_started(id)? else { return Ok(()) };
-            // No pass of its parent will drive it again.
-            self.lose_expired(&mut child)?;
-            match self.cancel(&mut child) {
-                Err(Error::Refused(Refusal::Finished)) => Ok(()),
-                cancelled => cancelled,
-            }
-        })
+        children.iter().try_for_each(|id| self.abandon(id).map(drop))
     }
 
     pub(crate) fn warn(&mut self, warning: String) {

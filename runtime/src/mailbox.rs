@@ -34,6 +34,7 @@ pub(crate) struct Outbox {
 
 impl Outbox {
     pub fn deliver(&mut self, path: &Path, message: &Json) -> io::Result<()> {
+        path.parent().map(std::fs::create_dir_all).transpose()?;
         let mut file = OpenOptions::new().read(true).append(true).create(true).open(path)?;
         file.lock()?;
         file.seek(SeekFrom::Start(self.bytes_read))?;

@@ -1,9 +1,10 @@
-//! Both stores keep the same contract, and an instance is the same whichever process drives it.
+//! All stores keep the same contract, and an instance is the same whichever process drives it.
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
 use whip_core::event::Event;
 use whip_core::value::Value;
+use whip_postgres::testing;
 use whip_reference::Reference;
 use whip_runtime::clock::{Clock, VirtualClock};
 use whip_runtime::dev::{Bounds, Stop};
@@ -14,10 +15,12 @@ use whip_runtime::store::{Append, MemoryStore, SqliteStore, Store, StoreError};
 use whip_runtime::worker::Pass;
 use whip_runtime::workspace::Workspace;
 
+/// PostgreSQL is among them under `scripts/check-postgres.sh`.
 fn on_each_store(test: impl Fn(&dyn Store)) {
     test(&MemoryStore::default());
     let folder = tempfile::tempdir().unwrap();
     test(&SqliteStore::open(&folder.path().join("new/store.sqlite")).unwrap());
+    testing::new_address().inspect(|address| test(&testing::store(address)));
 }
 
 fn environment<'a>(store: &'a dyn Store, clock: &'a dyn Clock) -> Environment<'a> {

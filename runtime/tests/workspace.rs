@@ -2,7 +2,8 @@
 
 use serde_json::json;
 use whip_core::time::Millis;
-use whip_runtime::workspace::{Coordination, Declined, NewIssue, Resource, Stamp, Tracker};
+use whip_postgres::testing;
+use whip_runtime::workspace::{Declined, NewIssue, Resource, Stamp, Tracker, Workspace};
 
 const GATE: Resource = Resource { owner: "Main", name: "gate", key: "north" };
 
@@ -14,8 +15,13 @@ fn keyed(key: &str, now: Millis) -> Stamp<'_> {
     Stamp { now, key: Some(key) }
 }
 
-fn tracker_with(issues: usize) -> Tracker {
-    let tracker = Tracker::in_memory().unwrap();
+/// In memory, or under `scripts/check-postgres.sh` on its server.
+fn workspace() -> &'static Workspace {
+    Box::leak(testing::new_address().map(|it| testing::workspace(&it)).unwrap_or_default().into())
+}
+
+fn tracker_with(issues: usize) -> &'static Tracker {
+    let tracker = workspace().tracker().unwrap();
     let new = NewIssue { queue: "chores".into(), title: "Sweep".into(), ..NewIssue::default() };
     for _ in 0..issues {
         tracker.file(&new, at(0)).unwrap().unwrap();
@@ -47,7 +53,7 @@ fn a_repeated_key_gets_its_first_result_and_changes_nothing() {
     assert_eq!([claim("won"), claim("lost")], [true, false]);
     assert!(tracker.show("WS-1", 0).unwrap().unwrap().is_ready());
 
-    let store = Coordination::in_memory().unwrap();
+    let store = workspace().coordination().unwrap();
     let spend = |key| store.consume(GATE, "today", 10, 4, keyed(key, 0)).unwrap().remaining;
     assert_eq!([spend("a"), spend("a"), spend("b")], [6, 6, 2]);
     let append = |key| store.append(GATE, &json!({}), "me", 10, keyed(key, 0)).unwrap();
@@ -72,7 +78,7 @@ fn a_dependency_blocks_while_it_is_open_and_never_loops() {
 
 #[test]
 fn a_lease_has_as_many_holders_as_slots() {
-    let store = Coordination::in_memory().unwrap();
+    let store = workspace().coordination().unwrap();
     let acquire = |holder, now| store.acquire(GATE, holder, 2, 10, false, at(now)).unwrap();
     assert_eq!([acquire("a", 0), acquire("b", 1), acquire("c", 2)], [true, true, false]);
     assert!(acquire("a", 3), "a holder needs no second slot");
@@ -89,7 +95,7 @@ fn a_lease_has_as_many_holders_as_slots() {
 
 #[test]
 fn a_counter_spends_all_or_nothing_in_each_period() {
-    let store = Coordination::in_memory().unwrap();
+    let store = workspace().coordination().unwrap();
     let spend = |period, amount| {
         let consumption = store.consume(GATE, period, 10, amount, at(0)).unwrap();
         (consumption.spent, consumption.remaining)
@@ -103,7 +109,7 @@ fn a_counter_spends_all_or_nothing_in_each_period() {
 
 #[test]
 fn a_ledger_forgets_old_entries_and_not_their_numbers() {
-    let store = Coordination::in_memory().unwrap();
+    let store = workspace().coordination().unwrap();
     let append = |now| store.append(GATE, &json!({"at": now}), "me", 10, at(now)).unwrap();
     assert_eq!([append(0), append(100), append(105)], [1, 2, 3]);
     let retained = store.ledger_entries(110).unwrap();

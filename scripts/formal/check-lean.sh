@@ -66,7 +66,7 @@ theorem Flow.Confidentiality
 theorem Flow.Integrity
 EXPECTED
 
-relay "against Rust" cargo run --quiet --locked -p whip-lean-tie -- .lake/build/bin/whip-lean <<'EXPECTED'
+relay "against Rust" "$(../../scripts/built.sh whip-lean-tie)" .lake/build/bin/whip-lean <<'EXPECTED'
 against Rust, edges
 against Rust, expressions
 against Rust, programs

@@ -41,8 +41,6 @@ ask() {
     sed -E '/^(=*|Bye\.|rewrites: [0-9]+)$/d; s/ +rewrites: [0-9]+$//'
 }
 
-whip=(cargo run --quiet --locked --)
-
 rows() {
   grep -Ev '^(#|$)' "$model/$1"
 }
@@ -77,7 +75,7 @@ emit_programs() {
   for file in "$model"/programs/*.whip; do
     name=$(basename "$file" .whip)
     echo "op $name : ~> Program . eq $name ="
-    "${whip[@]}" check --emit maude --root "${name^}" "$file" 2>"$scratch/warnings" ||
+    "$whip" check --emit maude --root "${name^}" "$file" 2>"$scratch/warnings" ||
       { cat "$scratch/warnings" >&2; return 1; }
     echo .
   done >"$scratch/programs.maude"
@@ -145,7 +143,7 @@ write_sources() {
 check_lowering() {
   local sources seen
   write_sources "$2" "$3"
-  seen=$("${whip[@]}" check --emit maude "${sources[@]}" 2>/dev/null |
+  seen=$("$whip" check --emit maude "${sources[@]}" 2>/dev/null |
     awk -v module="$2" -v program="$4" '
       /^program\(/ { printf "%s\nreduce in %s : " program " ==\n", (at ? "." : ""), module, at; at++ }
       { print }
@@ -156,7 +154,7 @@ check_lowering() {
 
 # The error codes of each file that whip rejects, to a line.
 codes_of() {
-  "${whip[@]}" check "$@" 2>&1 | awk -F '[][]' '
+  "$whip" check "$@" 2>&1 | awk -F '[][]' '
     /^error\[/ { codes = codes " " $2 }
     /^error: / { print codes; codes = "" }'
 }
@@ -173,7 +171,7 @@ check_recursion() {
   local sources graphs="everyGraph($graph_size)"
   write_sources CALL-GRAPH "accepted($graphs)"
   expect "compiler: whip accepts the ${#sources[@]} call graphs that the model does" \
-    "" "$(observe "${whip[@]}" check "${sources[@]}" | grep -E '^(error|exit status)')"
+    "" "$(observe "$whip" check "${sources[@]}" | grep -E '^(error|exit status)')"
 
   write_sources CALL-GRAPH "rejected($graphs)"
   expect "compiler: whip rejects the other ${#sources[@]} call graphs with the model's codes" "" "$(
@@ -192,7 +190,7 @@ check_crossings() {
   lines_of CROSSING 'policy(12)' >"$scratch/crossings.policy"
   expect "compiler: whip gives the ${#sources[@]} crossings the model's denials" "" "$(
     WHIPPLESCRIPT_IFC_ENVELOPE=$scratch/crossings.policy WHIPPLESCRIPT_IFC_ALLOW_UNSIGNED=1 \
-      "${whip[@]}" check "${sources[@]}" 2>&1 >/dev/null | awk -F '[][]' '
+      "$whip" check "${sources[@]}" 2>&1 >/dev/null | awk -F '[][]' '
         /^error\[security.untrusted_selector/ { steered = " " $2; next }
         /^error\[/ { if (!index(leaks, $2)) leaks = leaks " " $2 }
         /^guarantee report/ { print "codes" leaks steered; leaks = steered = "" }' |
@@ -211,7 +209,7 @@ check_compiler() {
 check_fuzz() {
   local report summary="^seed $fuzz_seed: $fuzz_cases cases, [0-9]+ non-trivial \(([89][0-9]|100)%\), "
   summary+='([0-9]+) of ([0-9]+) Maude labels reached, 0 divergences$'
-  report=$(observe "${whip[@]}" fuzz --against maude --seed "$fuzz_seed" --cases "$fuzz_cases")
+  report=$(observe "$whip" fuzz --against maude --seed "$fuzz_seed" --cases "$fuzz_cases")
   if [[ ${report##*$'\n'} =~ $summary && ${BASH_REMATCH[2]} == "${BASH_REMATCH[3]}" ]]; then
     echo "ok   maude: fuzz ${BASH_REMATCH[0]}"
   else
@@ -233,7 +231,8 @@ missing=$(for tool in maude cargo timeout; do command -v "$tool" >/dev/null || e
 expect "maude, cargo and timeout are on PATH" "" "$missing" || exit 1
 check_loading || exit 1
 # Built first, so that compiling counts against no timeout.
-built=$(cargo build --quiet --locked 2>&1 && emit_programs 2>&1 || echo "exit status $?")
+whip=$(scripts/built.sh whip)
+built=$(emit_programs 2>&1 || echo "exit status $?")
 expect "whip builds, and emits the programs" "" "$built" || exit 1
 
 for part in "$@"; do

@@ -92,8 +92,7 @@ replay() {
 }
 
 require_tools java cargo timeout
-whip_traces=$(cargo build --quiet --locked -p whip-traces --message-format json-render-diagnostics \
-  2>"$scratch/errors" | sed -En 's/.*"executable":"([^"]+)".*/\1/p')
+whip_traces=$(scripts/built.sh whip-traces 2>"$scratch/errors")
 [ -x "$whip_traces" ] || fail "whip-traces builds" <"$scratch/errors" || exit 1
 
 run_tlc

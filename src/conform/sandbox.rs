@@ -34,6 +34,7 @@ pub fn examine(
         clock: Box::new(VirtualClock::starting_at(START)),
         kernel: Box::new(kernel.clone()),
         store_path: folder.path().join("store.sqlite"),
+        server: None,
         memory: Some(Rc::default()),
         workspace: Workspace::default(),
     };

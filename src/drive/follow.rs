@@ -22,7 +22,7 @@ pub struct RecoverArguments {
 
 pub fn recover(arguments: &RecoverArguments, context: &mut Context) -> Result<Exit, Failure> {
     let store = context.host.store()?;
-    let driver = context.host.driver(&*store);
+    let mut driver = context.host.driver(&*store);
     let lost = driver.recover(&mut driver.open(&arguments.id)?)?;
     let report = json!({"instance_id": arguments.id, "recovered_count": lost});
     context.output.report(&report, || format!("Recovered {}\n", counted(lost, "run")))?;
@@ -39,7 +39,7 @@ pub(super) fn follow(arguments: &WorkerArguments, context: &mut Context) -> Resu
     driver.max_firings = arguments.max_firings;
     let mut follower = Follower::new(driver);
     let output = &mut context.output;
-    output.warn(format_args!("Serving `{}` until Ctrl-C", host.store_path.display()));
+    output.warn(format_args!("Serving `{}` until Ctrl-C", host.store_name()));
 
     let (mut finished, mut warned, mut goes_on) = (0, HashSet::new(), true);
     while goes_on {

@@ -1,6 +1,7 @@
 //! The `whip` binary, run as a user would run it.
 
 mod adapters;
+mod agents;
 mod bad_input;
 mod bench;
 mod campaigns;
@@ -14,22 +15,27 @@ mod exploring_outcomes;
 mod first_hour;
 mod fuzzing;
 mod golden;
+mod governance;
 mod ingress;
 mod maude;
+mod models;
 mod operating;
 mod other_engines;
 mod outside;
 mod packages;
 mod people;
+mod postgres;
 mod profiling;
 mod queues;
 mod reading;
+mod real;
 mod revising;
 mod scenarios;
 mod signing;
 mod snapshots;
 mod standin;
 mod store;
+mod subprocesses;
 mod timelines;
 mod tracing;
 mod workers;
@@ -41,8 +47,9 @@ use std::path::PathBuf;
 const RESEARCH: &str = include_str!("../../examples/research-request.whip");
 const QUESTION: &str = r#"{"request": {"question": "tides"}}"#;
 
-/// An empty folder to work in, with `main.whip` in it.
-struct Folder(tempfile::TempDir);
+/// An empty folder to work in, with `main.whip` in it. Under `scripts/check-postgres.sh` it also has
+/// the address of a store of its own.
+struct Folder(tempfile::TempDir, Option<String>);
 
 struct Ran {
     code: i32,
@@ -52,7 +59,7 @@ struct Ran {
 
 impl Folder {
     fn with(source: impl AsRef<[u8]>) -> Self {
-        let folder = Self(tempfile::tempdir().unwrap());
+        let folder = Self(tempfile::tempdir().unwrap(), whip_postgres::testing::new_address());
         folder.write("main.whip", source);
         folder
     }
@@ -78,8 +85,12 @@ impl Folder {
 
     fn command(&self) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_whip"));
-        command.current_dir(self.0.path()).env_clear();
+        command.current_dir(self.0.path()).env_clear().envs(self.store());
         command
+    }
+
+    fn store(&self) -> Option<(&str, &str)> {
+        Some(("WHIPPLESCRIPT_STORE", self.1.as_ref()?))
     }
 
     fn whip(&self, arguments: &[&str]) -> Ran {

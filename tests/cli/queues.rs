@@ -2,7 +2,7 @@
 
 use crate::{Folder, Ran, column};
 use serde_json::json;
-use whip_runtime::workspace::{NewIssue, Stamp, Tracker};
+use whip_runtime::workspace::{NewIssue, Stamp, Workspace};
 
 const WATCHER: &str = r#"@service workflow Watcher
     tracker chores
@@ -32,7 +32,10 @@ fn eight_processes_finish_each_of_200_items_exactly_once() {
            }
          }",
     );
-    let tracker = Tracker::open(&folder.path(".whipplescript/items.sqlite")).unwrap();
+    let on_disk =
+        || Workspace::on_disk(folder.path(".whipplescript/items.sqlite"), folder.path("unused"));
+    let workspace = folder.1.as_deref().map_or_else(on_disk, whip_postgres::testing::workspace);
+    let tracker = workspace.tracker().unwrap();
     for _ in 0..200 {
         let new = NewIssue { queue: "chores".into(), ..NewIssue::default() };
         tracker.file(&new, Stamp { now: 0, key: None }).unwrap().unwrap();

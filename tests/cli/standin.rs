@@ -1,17 +1,14 @@
 //! A scripted HTTP server on loopback that stands in for a model endpoint. It speaks HTTP itself,
 //! because a server library will not break a connection on request.
 
+use crate::workers::wait_until;
 use serde_json::Value as Json;
 use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Condvar, Mutex};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 use std::thread;
-use std::time::Duration;
-
-/// Only a test that has already failed waits this long.
-const PATIENCE: Duration = Duration::from_secs(300);
 
 #[derive(Clone, Debug)]
 pub struct Request {
@@ -123,21 +120,26 @@ type Script = Box<dyn FnMut(&Request) -> Reply + Send>;
 struct Shared {
     script: Mutex<Script>,
     requests: Mutex<Vec<Request>>,
-    arrived: Condvar,
     stopped: AtomicBool,
+    /// How many clients wait for a reply that will not come.
+    hanging: AtomicUsize,
 }
 
 impl Shared {
     fn serve(&self, mut stream: TcpStream) -> io::Result<()> {
         let request = Request::read(&mut BufReader::new(&stream))?;
         self.requests.lock().unwrap().push(request.clone());
-        self.arrived.notify_all();
         let reply = (self.script.lock().unwrap())(&request);
         match reply {
             Reply::Whole(response) => response.write(&mut stream, response.body.len()),
             Reply::CutShort(response) => response.write(&mut stream, response.body.len() / 2),
             Reply::Drop => Ok(()),
-            Reply::Hang => io::copy(&mut stream, &mut io::sink()).map(drop),
+            Reply::Hang => {
+                self.hanging.fetch_add(1, Ordering::SeqCst);
+                let left = io::copy(&mut stream, &mut io::sink());
+                self.hanging.fetch_sub(1, Ordering::SeqCst);
+                left.map(drop)
+            }
         }
     }
 }
@@ -154,8 +156,8 @@ impl StandIn {
         let shared = Arc::new(Shared {
             script: Mutex::new(Box::new(script)),
             requests: Mutex::default(),
-            arrived: Condvar::new(),
             stopped: AtomicBool::new(false),
+            hanging: AtomicUsize::new(0),
         });
         let server = Self { address: listener.local_addr().unwrap(), shared: shared.clone() };
         thread::spawn(move || {
@@ -187,12 +189,12 @@ impl StandIn {
         self.shared.requests.lock().unwrap().clone()
     }
 
-    /// Returns once `count` requests have arrived.
-    pub fn wait_for(&self, count: usize) {
-        let requests = self.shared.requests.lock().unwrap();
-        let waited =
-            self.shared.arrived.wait_timeout_while(requests, PATIENCE, |r| r.len() < count);
-        assert!(!waited.unwrap().1.timed_out(), "{count} requests never came");
+    pub fn wait_until_one_hangs(&self) {
+        wait_until(|| self.shared.hanging.load(Ordering::SeqCst) > 0);
+    }
+
+    pub fn wait_until_none_hangs(&self) {
+        wait_until(|| self.shared.hanging.load(Ordering::SeqCst) == 0);
     }
 }
 
@@ -227,7 +229,7 @@ fn the_stand_in_records_requests_and_follows_its_script() {
     assert!(ask(plain).ends_with("content-length: 4\r\n\r\nab"));
     assert_eq!(ask(plain), "");
     let mut hung = send(plain);
-    server.wait_for(5);
+    server.wait_until_one_hangs();
     hung.set_nonblocking(true).unwrap();
     assert_eq!(hung.read(&mut [0]).unwrap_err().kind(), io::ErrorKind::WouldBlock);
 

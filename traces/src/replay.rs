@@ -43,7 +43,7 @@ impl Replayer {
         let subjects: [(_, Box<dyn Subject>); 3] = [
             ("the reference kernel", Box::new(Bare::start(REFERENCE, version)?)),
             ("the optimized kernel", Box::new(Bare::start(OPTIMIZED, version)?)),
-            ("the SQLite store", Box::new(Stored::start(&self.database, version)?)),
+            ("the store", Box::new(Stored::start(&self.database, version)?)),
         ];
         let results = subjects.into_iter().map(|(name, subject)| {
             let (programs, projection) = (&self.programs, Projection::new(&self.programs));

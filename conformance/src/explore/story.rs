@@ -189,7 +189,7 @@ pub(super) fn label(program: &Program, effect: &Effect) -> String {
 }
 
 fn as_written(binding: &str) -> &str {
-    binding.strip_prefix("__then_").unwrap_or(binding)
+    binding.strip_prefix(whip_core::ir::THEN_PREFIX).unwrap_or(binding)
 }
 
 pub(super) fn verb(status: Settled) -> &'static str {

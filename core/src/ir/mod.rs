@@ -13,7 +13,7 @@ pub use kind::Kind;
 pub use notes::Workflow;
 pub use rule::{
     Arm, Await, BODY, BlockId, Ending, Family, Pattern, Predicate, Request, Resolve, Rule, Site,
-    Statement, Target, Trigger,
+    Statement, THEN_PREFIX, Target, Trigger,
 };
 pub use types::{Class, Condition, Field, Type, Variant};
 
@@ -72,6 +72,16 @@ pub struct Agent {
     pub skills: Vec<Text>,
     pub requires: Vec<Text>,
     pub tools: Vec<Text>,
+}
+
+impl Agent {
+    /// Whether each turn is told of the earlier ones.
+    pub fn continues_thread(&self) -> bool {
+        match self.options.get("thread") {
+            Some(thread) => &**thread == "continue",
+            None => self.requires.iter().any(|feature| &**feature == "session.resume"),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -12,6 +12,9 @@ pub type BlockId = u32;
 /// The block that a firing starts with.
 pub const BODY: BlockId = 0;
 
+/// Begins the binding of an effect that `then` requests.
+pub const THEN_PREFIX: &str = "__then_";
+
 /// An effect's place in its rule: the requests are numbered from 0 in source order.
 pub type Site = u32;
 
@@ -202,10 +205,25 @@ impl Statement {
 impl Rule {
     /// Every statement at any depth, in source order.
     pub fn statements(&self) -> impl Iterator<Item = &Statement> {
-        let mut pending: Vec<&Statement> = self.body.iter().rev().collect();
+        let (mut current, mut later) = (self.body.iter(), Vec::new());
         std::iter::from_fn(move || {
-            let next = pending.pop()?;
-            pending.extend(next.bodies().into_iter().flatten().rev());
+            let next = loop {
+                match current.next() {
+                    Some(next) => break next,
+                    None => current = later.pop()?,
+                }
+            };
+            match next {
+                Statement::Await(inner) => {
+                    let rest = std::mem::replace(&mut current, inner.body.iter());
+                    later.extend(Some(rest).filter(|rest| rest.len() > 0));
+                }
+                Statement::Branch(arms) => {
+                    later.push(std::mem::take(&mut current));
+                    later.extend(arms.iter().rev().map(|arm| arm.body.iter()));
+                }
+                _ => {}
+            }
             Some(next)
         })
     }

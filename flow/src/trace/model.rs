@@ -95,7 +95,7 @@ impl<'a> RuleTracer<'_, 'a> {
                 let deciding = self.behind(Some(output));
                 self.start_child(tool, vec![Some(deciding)]);
             }
-            if agent.options.get("thread").is_some_and(|thread| &**thread == "continue") {
+            if agent.continues_thread() {
                 self.continue_thread(name, input);
             }
         }

@@ -156,13 +156,7 @@ impl Builder<'_> {
         };
         let required = fields.iter().filter(|field| self.is_strict || !is_optional(field));
         let required = Ordered::Plain(required.map(|field| &*field.name).collect());
-        let schema = Ordered::object([
-            ("type", Ordered::plain("object")),
-            ("properties", Ordered::object(properties)),
-            ("required", required),
-            ("additionalProperties", Ordered::plain(false)),
-        ]);
-        Ok((schema, depth + 1))
+        Ok((Ordered::closed_object(Ordered::object(properties), required), depth + 1))
     }
 
     fn variants(&mut self, variants: &[Variant]) -> Built {

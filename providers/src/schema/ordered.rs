@@ -20,6 +20,16 @@ impl Ordered {
         Self::Object(entries.into_iter().map(|(key, value)| (key.into(), value)).collect())
     }
 
+    /// The schema of an object that has no other properties.
+    pub fn closed_object(properties: Self, required: Self) -> Self {
+        Self::object([
+            ("type", Self::plain("object")),
+            ("properties", properties),
+            ("required", required),
+            ("additionalProperties", Self::plain(false)),
+        ])
+    }
+
     pub fn text(&self) -> String {
         serde_json::to_string(self).expect("its keys are strings")
     }

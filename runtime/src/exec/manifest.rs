@@ -16,14 +16,23 @@ pub struct Manifest {
     folder: PathBuf,
 }
 
+/// A command, one of whose words names a file with this hash.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Pinned {
+pub struct Pinned {
     argv: Vec<String>,
     sha256: String,
     /// Each value is `env:NAME`, so that no secret is in the file.
     #[serde(default)]
     env: BTreeMap<String, String>,
+}
+
+/// The file that has the hash.
+pub struct PinnedFile {
+    /// Of its word, in the argv.
+    pub position: usize,
+    path: PathBuf,
+    bytes: Vec<u8>,
 }
 
 impl Manifest {
@@ -45,8 +54,7 @@ impl Manifest {
         self.scripts.keys().map(String::as_str)
     }
 
-    /// The command, with a private copy of the very bytes that were hashed in the script's place.
-    /// The copy lasts as long as the folder that is returned.
+    /// As [`Pinned::command`], with the script's environment.
     pub(super) fn verified(
         &self,
         name: &str,
@@ -54,29 +62,48 @@ impl Manifest {
         variables: &BTreeMap<String, String>,
     ) -> Result<(duct::Expression, TempDir), Failure> {
         let script = &self.scripts[name];
-        let candidates =
-            script.argv.iter().enumerate().flat_map(|(at, word)| {
-                [directory, &self.folder].map(|folder| (at, folder.join(word)))
-            });
-        let mut files = candidates.filter(|(_, path)| path.is_file());
-        let pinned = files.find_map(|(at, path)| {
-            let bytes = fs::read(&path).ok()?;
-            let hash = format!("{:x}", Sha256::digest(&bytes));
-            hash.eq_ignore_ascii_case(&script.sha256).then_some((at, path, bytes))
-        });
-        let (at, path, bytes) = pinned.ok_or_else(|| {
-            let summary = format!("no file in the argv of `{name}` has the manifest's SHA-256");
-            Failure::new("hash_mismatch", summary)
-        })?;
-        let (folder, copy) = private_copy(&path, &bytes)
-            .map_err(|error| Failure::new("io_error", format!("cannot copy `{name}`: {error}")))?;
-        let mut argv: Vec<OsString> = script.argv.iter().map(OsString::from).collect();
-        argv[at] = copy.into();
-        Ok((duct::cmd(&argv[0], &argv[1..]).full_env(script.environment(variables)?), folder))
+        let (command, folder) = script.command(name, &[directory, &self.folder])?;
+        Ok((command.full_env(script.environment(variables)?), folder))
     }
 }
 
 impl Pinned {
+    pub fn new(argv: Vec<String>, sha256: String) -> Result<Self, &'static str> {
+        let pinned = Self { argv, sha256, env: BTreeMap::new() };
+        pinned.check().map(|()| pinned)
+    }
+
+    /// Looks for each word in each of the folders.
+    pub fn file(&self, name: &str, folders: &[&Path]) -> Result<PinnedFile, Failure> {
+        let candidates = (self.argv.iter().enumerate())
+            .flat_map(|(at, word)| folders.iter().map(move |folder| (at, folder.join(word))));
+        let mut files = candidates.filter(|(_, path)| path.is_file());
+        let pinned = files.find_map(|(position, path)| {
+            let bytes = fs::read(&path).ok()?;
+            let hash = format!("{:x}", Sha256::digest(&bytes));
+            hash.eq_ignore_ascii_case(&self.sha256).then_some(PinnedFile { position, path, bytes })
+        });
+        pinned.ok_or_else(|| {
+            let summary = format!("no file in the argv of `{name}` has the manifest's SHA-256");
+            Failure::new("hash_mismatch", summary)
+        })
+    }
+
+    /// The command, with a private copy of the very bytes that were hashed in the script's place.
+    /// The copy lasts as long as the folder that is returned.
+    pub fn command(
+        &self,
+        name: &str,
+        folders: &[&Path],
+    ) -> Result<(duct::Expression, TempDir), Failure> {
+        let PinnedFile { position, path, bytes } = self.file(name, folders)?;
+        let (folder, copy) = private_copy(&path, &bytes)
+            .map_err(|error| Failure::new("io_error", format!("cannot copy `{name}`: {error}")))?;
+        let mut argv: Vec<OsString> = self.argv.iter().map(OsString::from).collect();
+        argv[position] = copy.into();
+        Ok((duct::cmd(&argv[0], &argv[1..]), folder))
+    }
+
     fn check(&self) -> Result<(), &'static str> {
         if self.argv.is_empty() {
             Err("`argv` is empty")

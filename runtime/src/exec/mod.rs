@@ -4,8 +4,11 @@ mod manifest;
 mod process;
 mod shell;
 
-pub use manifest::Manifest;
-pub use process::{Exited, kill_group, last_errors, own_group, signal_group, supervise};
+pub use manifest::{Manifest, Pinned};
+pub use process::run as run_command;
+pub use process::{
+    Exited, GRACE, PATIENCE, kill_group, last_errors, own_group, signal_group, supervise,
+};
 
 use crate::document;
 use crate::ran::Ran;
@@ -27,9 +30,9 @@ pub struct Policy {
 }
 
 /// Why a command gave no result.
-struct Failure {
-    class: &'static str,
-    summary: String,
+pub struct Failure {
+    pub class: &'static str,
+    pub summary: String,
     exit_code: Option<i64>,
 }
 

@@ -14,10 +14,10 @@ use std::time::{Duration, Instant};
 const ERROR_BYTES: usize = 2048;
 
 /// How often a running command asks whether it should stop.
-const PATIENCE: Duration = Duration::from_millis(50);
+pub const PATIENCE: Duration = Duration::from_millis(50);
 
 /// How long a command has to act on a signal, before it is killed.
-const GRACE: Duration = Duration::from_secs(2);
+pub const GRACE: Duration = Duration::from_secs(2);
 
 pub struct Exited {
     pub status: ExitStatus,
@@ -25,12 +25,23 @@ pub struct Exited {
     pub last_errors: String,
 }
 
+impl Exited {
+    /// Without a word whose beginning may be lost, since a part of a secret cannot be scrubbed.
+    pub fn whole_last_errors(&self) -> &str {
+        match self.last_errors.len() < ERROR_BYTES {
+            true => &self.last_errors,
+            false => self.last_errors.trim_start_matches(|it: char| !it.is_whitespace()),
+        }
+    }
+}
+
 /// Runs any command as `exec` does. If `stop` comes to say so, its whole process group is killed.
 pub fn supervise(command: &duct::Expression, stop: &dyn Fn() -> bool) -> Result<Exited, String> {
     run(command, &|| stop().then_some(Signal::KILL)).map_err(|failure| failure.summary)
 }
 
-pub(super) fn run(
+/// Until it ends, or `stop` gives a signal for its whole process group.
+pub fn run(
     command: &duct::Expression,
     stop: &dyn Fn() -> Option<Signal>,
 ) -> Result<Exited, Failure> {

@@ -124,6 +124,18 @@ impl Keeper<'_> {
         Ok(())
     }
 
+    /// Before a turn's write. No effect names that file, so its original is how cuts know of it.
+    pub fn take_in(&self, root: &Text, place: &Path) -> Result<(), Error> {
+        let path = access::within(self.directory, root, place).map_err(Error::Declined)?;
+        let mut file = KeptFile { root: root.clone(), path, sha256: None };
+        let originals = self.vault.originals(self.instance)?;
+        if !originals.iter().any(|kept| (&kept.root, &kept.path) == (root, &file.path)) {
+            self.keep(place, &mut file)?;
+            self.vault.keep_original(self.instance, &file)?;
+        }
+        Ok(())
+    }
+
     /// The files as they were at the checkpoint with this sequence.
     pub fn at_cut(&self, sequence: u64) -> Result<Files, Error> {
         let manifest = self.vault.manifest(self.instance, sequence)?;

@@ -5,8 +5,10 @@ mod disk;
 mod keeper;
 mod rows;
 mod sheet;
+mod turn;
 
 pub(crate) use keeper::{Files, Keeper};
+pub use turn::FileUse;
 
 use crate::document;
 use crate::ran::{Ran, TEXT_BYTES};

@@ -30,7 +30,7 @@ pub struct Restoration {
 }
 
 impl Driver<'_> {
-    fn keeper<'k>(&'k self, instance: &'k str) -> Option<Keeper<'k>> {
+    pub(crate) fn keeper<'k>(&'k self, instance: &'k str) -> Option<Keeper<'k>> {
         let (store, directory) = (self.store(), &self.providers.directory);
         Some(Keeper { store, vault: store.vault()?, directory, instance })
     }

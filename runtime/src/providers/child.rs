@@ -7,6 +7,7 @@ use crate::instance::Instance;
 use crate::store::StoreError;
 use std::collections::btree_map::{BTreeMap, Entry};
 use std::sync::Arc;
+use whip_core::Text;
 use whip_core::command::{Command, Refusal};
 use whip_core::ir::Program;
 use whip_core::ir::resources::Grant;
@@ -17,6 +18,7 @@ use whip_core::value::Value;
 /// In one pass of the parent, so that a child which never rests cannot starve its siblings.
 const ROUNDS: u64 = 1000;
 
+const INVOKE: &str = "workflow.invoke";
 const MILESTONE: &str = "workflow.milestone";
 
 pub(super) fn drive(
@@ -68,39 +70,59 @@ fn open_or_start<'a>(
         Err(Error::UnknownInstance(_)) => {}
         opened => return opened,
     }
-    let program = Arc::new(program_of(job).ok_or(Refusal::InvalidValue)?);
-    let stored = driver.store().program(&job.instance, &job.version)?;
-    let source = stored.map(|stored| stored.source).unwrap_or_default();
     let input = match job.input("input") {
         Value::Null => Value::Object(Default::default()),
         given => given.clone(),
     };
-    let child = match Instance::start_as(id.clone(), driver.environment(), program, &source, input)
-    {
-        Err(Error::Store(StoreError::Conflict)) => driver.open(&id),
-        started => started,
-    }?;
+    let child = start(job, job.target(), id, input, driver)?;
     // Whoever ended the `invoke` meanwhile found no child to cancel.
     parent.catch_up()?;
     driver.tidy(parent).map(|()| child)
 }
 
+/// Starts the job's child, or a tool of its turn, unless another process just has.
+pub(crate) fn start<'a>(
+    job: &Job,
+    workflow: &str,
+    id: Text,
+    input: Value,
+    driver: &Driver<'a>,
+) -> Result<Instance<'a>, Error> {
+    let program = Arc::new(program_of(job, workflow).ok_or(Refusal::InvalidValue)?);
+    let stored = driver.store().program(&job.instance, &job.version)?;
+    let source = stored.map(|stored| stored.source).unwrap_or_default();
+    match Instance::start_as(id.clone(), driver.environment(), program, &source, input) {
+        Err(Error::Store(StoreError::Conflict)) => driver.open(&id),
+        started => started,
+    }
+}
+
 /// The child's program, with the workflows that it can reach and the grants that bind it.
-fn program_of(job: &Job) -> Option<Program> {
+fn program_of(job: &Job, workflow: &str) -> Option<Program> {
     let parent = job.program();
-    let mut program = parent.children.get(job.target())?.clone();
-    let (mut reached, mut unseen) = (BTreeMap::new(), targets(&program, job.kind()));
+    let below = |program: &Program| {
+        // A package's tool is not there, nor any in a program of an earlier release.
+        let tools = program.agents.values().flat_map(|agent| &agent.tools);
+        let held = tools.filter(|tool| parent.children.contains_key(*tool)).cloned();
+        held.chain(targets(program, INVOKE)).collect::<Vec<_>>()
+    };
+    let mut program = parent.children.get(workflow)?.clone();
+    let (mut reached, mut unseen) = (BTreeMap::new(), below(&program));
     while let Some(name) = unseen.pop() {
         if let Entry::Vacant(place) = reached.entry(name) {
             let descendant = parent.children.get(place.key())?;
-            unseen.extend(targets(descendant, job.kind()));
+            unseen.extend(below(descendant));
             place.insert(descendant.clone());
         }
     }
     program.children = reached;
-    let own: Option<Vec<Grant>> = serde_json::from_value(job.input("grants").to_plain()).ok()?;
     program.resources.grants = parent.resources.grants.clone();
-    program.resources.grants.extend(own.filter(|grants| !grants.is_empty()));
+    // A turn's grants are for its own file tools.
+    if job.kind() == INVOKE {
+        let own: Option<Vec<Grant>> =
+            serde_json::from_value(job.input("grants").to_plain()).ok()?;
+        program.resources.grants.extend(own.filter(|grants| !grants.is_empty()));
+    }
     Some(program)
 }
 

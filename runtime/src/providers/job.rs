@@ -6,6 +6,7 @@ use crate::workspace::Stamp;
 use serde_json::Value as Json;
 use std::sync::Arc;
 use whip_core::Text;
+use whip_core::ir::resources::Grant;
 use whip_core::ir::{Agent, Program, Request, Target};
 use whip_core::state::{Effect, EffectId, InstanceStatus, Outcome, Settled};
 use whip_core::time::{Millis, NANOS_PER_MILLI};
@@ -80,6 +81,11 @@ impl Job {
     /// A string of the input, or an empty one.
     pub fn text(&self, field: &str) -> &str {
         self.input(field).as_str().unwrap_or_default()
+    }
+
+    /// Its own `with access to`.
+    pub fn grants(&self) -> Vec<Grant> {
+        serde_json::from_value(self.input("grants").to_plain()).unwrap_or_default()
     }
 
     /// A duration of the input, if it is given.

@@ -1,11 +1,13 @@
 //! What a run shares with its worker while it goes on.
 
 use super::thread::Exchange;
+use crate::files::FileUse;
 use crate::worker::Signal;
 use serde_json::{Value as Json, json};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::Duration;
 use whip_core::value::Value;
-use whip_core::{decode, json};
+use whip_core::{Text, decode, json};
 
 /// How a notice's name begins if it holds a part of a transcript. The run's id follows.
 pub(crate) const TRANSCRIPT: &str = "transcript ";
@@ -17,6 +19,19 @@ const TRANSCRIPT_BYTES: usize = 256 << 10;
 const ENTRY_BYTES: usize = 16 << 10;
 const ENTRY_NESTING: usize = 64;
 
+/// How often a run that waits for a report asks whether it should go on.
+const PATIENCE: Duration = Duration::from_millis(25);
+
+/// A tool call, which only the worker can carry out.
+#[derive(Debug)]
+pub enum Errand {
+    Workflow { name: Text, input: Value },
+    File(FileUse),
+}
+
+/// What came of an errand, in words for a model.
+pub type Report = Result<String, String>;
+
 #[derive(Debug, Default)]
 pub struct Link {
     /// The messages of the agent's earlier turns on this timeline, if the turn continues them.
@@ -25,6 +40,7 @@ pub struct Link {
     pub(crate) earlier_turns: usize,
     stop: OnceLock<Signal>,
     unsaved: Mutex<Unsaved>,
+    reported: Condvar,
 }
 
 #[derive(Debug, Default)]
@@ -33,6 +49,8 @@ struct Unsaved {
     /// Of all entries so far, the saved ones too.
     bytes: usize,
     exchange: Option<Exchange>,
+    errand: Option<Errand>,
+    report: Option<Report>,
 }
 
 impl Link {
@@ -66,6 +84,39 @@ impl Link {
             entry
         };
         unsaved.entries.push(decode::untyped(kept));
+    }
+
+    /// Adds a small closing entry, even to a transcript that is full.
+    pub fn record_last(&self, entry: &Json) {
+        self.unsaved().entries.push(decode::untyped(entry));
+    }
+
+    /// Waits for the worker's report. After `go_on` fails, the run must end.
+    pub fn send<E>(&self, errand: Errand, go_on: &dyn Fn() -> Result<(), E>) -> Result<Report, E> {
+        go_on()?;
+        self.unsaved().errand = Some(errand);
+        loop {
+            let waited = self
+                .reported
+                .wait_timeout_while(self.unsaved(), PATIENCE, |it| it.report.is_none());
+            if let Some(report) = waited.unwrap_or_else(PoisonError::into_inner).0.report.take() {
+                return Ok(report);
+            }
+            go_on()?;
+        }
+    }
+
+    pub(crate) fn has_errand(&self) -> bool {
+        self.unsaved().errand.is_some()
+    }
+
+    pub(crate) fn take_errand(&self) -> Option<Errand> {
+        self.unsaved().errand.take()
+    }
+
+    pub(crate) fn report(&self, report: Report) {
+        self.unsaved().report = Some(report);
+        self.reported.notify_one();
     }
 
     /// What the turn adds to its thread if it completes. With `replaces`, they are the whole thread.

@@ -13,10 +13,11 @@ mod thread;
 mod timer;
 mod tracker;
 
+pub(crate) use child::start as start_child;
 pub use fixture::Fixture;
 pub use job::Job;
-pub use link::Link;
 pub(crate) use link::TRANSCRIPT;
+pub use link::{Errand, Link, Report};
 pub use real::Real;
 pub use sample::sample;
 pub(crate) use thread::{THREAD, continued};

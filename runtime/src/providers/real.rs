@@ -37,9 +37,6 @@ impl Job {
 
     /// Whether it is a turn that follows on from its agent's earlier ones.
     pub fn continues_thread(&self) -> bool {
-        self.agent().is_some_and(|Agent { options, requires, .. }| match options.get("thread") {
-            Some(thread) => &**thread == "continue",
-            None => requires.iter().any(|feature| &**feature == "session.resume"),
-        })
+        self.agent().is_some_and(Agent::continues_thread)
     }
 }

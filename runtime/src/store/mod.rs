@@ -1,5 +1,6 @@
 //! The event store: an append-only log for each instance, the program that it runs, and the inbox.
 
+mod agenda;
 mod log;
 mod memory;
 mod schema;
@@ -8,6 +9,7 @@ mod sqlite;
 mod vault;
 mod workers;
 
+pub use agenda::{Agenda, Standing};
 pub use log::Log;
 pub(crate) use log::{entry_at, fold_after};
 pub use memory::MemoryStore;
@@ -20,7 +22,7 @@ use serde::{Deserialize, Serialize};
 use std::ops::ControlFlow;
 use std::sync::Arc;
 use whip_core::Text;
-use whip_core::event::Event;
+use whip_core::event::{EVENT_VERSION, Event};
 use whip_core::ir::Program;
 use whip_core::state::EffectId;
 use whip_core::time::Millis;
@@ -56,6 +58,11 @@ pub trait Store: Workers {
 
     /// With none, every instance is rebuilt from its first event.
     fn snapshots(&self) -> Option<&dyn Snapshots> {
+        None
+    }
+
+    /// With none, each follower watches every instance.
+    fn agenda(&self) -> Option<&dyn Agenda> {
         None
     }
 
@@ -111,6 +118,27 @@ pub enum StoreError {
     Conflict,
     #[error("cannot use the {location}: {cause}")]
     Unusable { location: String, cause: String },
+    /// Its server does not answer, and may come back.
+    #[error("cannot reach the {location}: {cause}")]
+    Unreachable { location: String, cause: String },
+}
+
+impl Entry {
+    /// From the columns of a stored event.
+    pub fn read(
+        sequence: u64,
+        occurred_at: Millis,
+        version: u32,
+        json: &str,
+    ) -> Result<Self, String> {
+        if version != EVENT_VERSION {
+            return Err(format!(
+                "an event has version {version}, and this release reads version {EVENT_VERSION}"
+            ));
+        }
+        let damaged = |error| format!("event {sequence} is damaged: {error}");
+        Ok(Self { sequence, occurred_at, event: whip_core::json::read(json).map_err(damaged)? })
+    }
 }
 
 impl StoredProgram {

@@ -36,10 +36,10 @@ fn insert(write: &Connection, append: &Append) -> Result<bool, Cause> {
         let row = params![number, version, source, ir];
         write.execute("INSERT OR IGNORE INTO programs VALUES (?1, ?2, ?3, ?4)", row)?;
     }
+    let mut add = write.prepare_cached("INSERT INTO events VALUES (?1, ?2, ?3, ?4, ?5)")?;
     for (sequence, event) in append.entries() {
         let json = serde_json::to_string(event).expect("events have only string keys");
-        let row = params![number, sequence as i64, append.occurred_at, EVENT_VERSION, json];
-        write.prepare_cached("INSERT INTO events VALUES (?1, ?2, ?3, ?4, ?5)")?.execute(row)?;
+        add.execute(params![number, sequence as i64, append.occurred_at, EVENT_VERSION, json])?;
     }
     Ok(true)
 }
@@ -69,15 +69,8 @@ impl Store for SqliteStore {
             while let Some(row) = rows.next()? {
                 let (sequence, occurred_at, version, json): (i64, _, u32, String) =
                     row.try_into()?;
-                let sequence = sequence as u64;
-                if version != EVENT_VERSION {
-                    return Err(Cause::Other(format!(
-                        "an event has version {version}, and this release reads version {EVENT_VERSION}"
-                    )));
-                }
-                let damaged = |error| Cause::Other(format!("event {sequence} is damaged: {error}"));
-                let event = whip_core::json::read(&json).map_err(damaged)?;
-                if visit(&Entry { sequence, occurred_at, event }).is_break() {
+                let entry = Entry::read(sequence as u64, occurred_at, version, &json);
+                if visit(&entry.map_err(Cause::Other)?).is_break() {
                     break;
                 }
             }

@@ -9,14 +9,12 @@ use std::sync::Arc;
 use whip_core::Text;
 use whip_core::event::{Block, Event, Fault, Origin, Unhandled};
 use whip_core::ir::Program;
+use whip_core::ir::THEN_PREFIX;
 use whip_core::kernel::Inconsistent;
 use whip_core::keys::run_key;
 use whip_core::state::{EffectId, EffectStatus, InstanceStatus, Outcome, Settled};
 use whip_core::time::Millis;
 use whip_core::value::Value;
-
-/// How the name of a `then` step's effect begins.
-const THEN_PREFIX: &str = "__then_";
 
 #[derive(Serialize, Deserialize)]
 pub struct Lifecycle {

@@ -28,7 +28,7 @@ impl Driver<'_> {
     }
 
     /// Loses each run that no live worker has, and says whether another worker still has one.
-    pub(crate) fn lose_expired(&self, instance: &mut Instance) -> Result<bool, Error> {
+    pub(crate) fn lose_expired(&mut self, instance: &mut Instance) -> Result<bool, Error> {
         let (mut abandoned, mut waits) = (vec![], false);
         for job in running(instance) {
             let effect = instance.lifecycle().timeline.effect(job.id());
@@ -47,7 +47,7 @@ impl Driver<'_> {
     }
 
     /// The same for the children that the instance waits for, which no pass of it drives just now.
-    pub(super) fn lose_expired_below(&self, parent: &Instance) -> Result<(), Error> {
+    pub(super) fn lose_expired_below(&mut self, parent: &Instance) -> Result<(), Error> {
         for id in parent.awaited_children() {
             if let Some(mut child) = self.open_if_started(&id)? {
                 self.lose_expired(&mut child)?;
@@ -58,7 +58,7 @@ impl Driver<'_> {
     }
 
     /// Loses every run of the instance and its descendants, whatever the leases say, and counts them.
-    pub fn recover(&self, instance: &mut Instance) -> Result<u64, Error> {
+    pub fn recover(&mut self, instance: &mut Instance) -> Result<u64, Error> {
         // A child whose `invoke` has settled may have left a run too.
         instance.recall()?;
         let mut lost = self.lose(instance, &running(instance))?;
@@ -75,10 +75,11 @@ impl Driver<'_> {
     }
 
     /// Leaves alone a run that has ended meanwhile, and any that followed it.
-    fn lose(&self, instance: &mut Instance, jobs: &[Job]) -> Result<u64, Error> {
+    fn lose(&mut self, instance: &mut Instance, jobs: &[Job]) -> Result<u64, Error> {
         if jobs.is_empty() {
             return Ok(0);
         }
+        jobs.iter().try_for_each(|job| self.abandon_tools(job))?;
         instance.transact_seeing(|kernel, sink, lifecycle| {
             let generation = kernel.export().expect("an instance has started").timeline.generation;
             let pending = kernel.pending();

@@ -7,6 +7,7 @@ mod outside;
 mod runner;
 mod runs;
 mod signals;
+mod tools;
 
 pub use follow::{Follower, News};
 pub use leases::DEFAULT_LEASE;
@@ -42,7 +43,7 @@ pub struct Worker<'a> {
     runner: &'a dyn Runner,
     running: Vec<Running>,
     renewed_at: Option<Millis>,
-    /// A follower's open instances.
+    /// A follower's open instances, or the children of the runs that a pass waits for.
     kept: Option<BTreeMap<Text, Instance<'a>>>,
 }
 
@@ -57,7 +58,8 @@ impl<'a> Worker<'a> {
         Self { name, runner, running: vec![], renewed_at: None, kept: None }
     }
 
-    /// Whether it is a [`Follower`]'s, whose passes wait for no run and drive no child.
+    /// Whether its passes wait for no run and drive no child: it is a [`Follower`]'s, or it is in a
+    /// pass that waits already.
     pub(crate) fn follows(&self) -> bool {
         self.kept.is_some()
     }

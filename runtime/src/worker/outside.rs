@@ -3,6 +3,7 @@
 
 use super::notes::Notes;
 use super::runs::at_capacity;
+use super::tools::Children;
 use super::{Run, Signal, Task, Work};
 use crate::Error;
 use crate::driver::Driver;
@@ -10,7 +11,7 @@ use crate::instance::Instance;
 use crate::providers::{Job, Link, Provider, continued};
 use crate::ran::Ran;
 use crate::view::Lifecycle;
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use whip_core::Text;
 use whip_core::command::{Command, Refusal};
@@ -36,6 +37,7 @@ pub(super) struct Running {
     task: Box<dyn Task>,
     pub link: Arc<Link>,
     pub notes: Notes,
+    pub children: Children,
     /// How it ends, if it was stopped because no one wants its result.
     stopped: Option<Settled>,
     /// Kept until it is in the log.
@@ -96,6 +98,7 @@ impl Driver<'_> {
             return Ok(0);
         }
         self.providers.signals.defer();
+        self.worker.kept = Some(BTreeMap::new());
         let mut ran = 0;
         let mut see_through = || loop {
             if let Some(signal) = self.providers.signals.noted() {
@@ -107,10 +110,13 @@ impl Driver<'_> {
             if self.worker.running.is_empty() && queue.is_empty() {
                 return Ok(ran);
             }
-            self.worker.runner.rest(WATCH_EVERY);
+            if !self.serve_children()? {
+                self.worker.runner.rest(WATCH_EVERY);
+            }
         };
         let seen_through = see_through();
         self.worker.running.clear();
+        self.worker.kept = None;
         self.providers.signals.resume();
         seen_through
     }
@@ -167,9 +173,19 @@ impl Driver<'_> {
         });
         match task {
             Ok(task) => {
-                let (stopped, result, notes) = Default::default();
-                let running =
-                    Running { job, provider, run, began, task, link, notes, stopped, result };
+                let (stopped, result, notes, children) = Default::default();
+                let running = Running {
+                    job,
+                    provider,
+                    run,
+                    began,
+                    task,
+                    link,
+                    notes,
+                    children,
+                    stopped,
+                    result,
+                };
                 self.worker.running.push(running);
             }
             Err(summary) => {
@@ -191,7 +207,9 @@ impl Driver<'_> {
     }
 
     pub(super) fn has_room(&self) -> bool {
-        self.worker.running.len() < MOST_RUNS.max(self.providers.concurrency.get())
+        // Otherwise the turns could take all the room that their tools need.
+        let busy = self.worker.running.iter().filter(|it| it.children.awaited.is_none());
+        busy.count() < MOST_RUNS.max(self.providers.concurrency.get())
     }
 
     /// Settles the instance's runs that are over, and watches the others.
@@ -203,11 +221,15 @@ impl Driver<'_> {
         let id = instance.lifecycle().id.clone();
         let is_over = |it: &mut Running| it.job.instance == id && it.is_over();
         while let Some(at) = self.worker.running.iter_mut().position(&is_over) {
+            if let Some(child) = self.worker.running[at].children.awaited.clone() {
+                self.abandon(&child)?;
+            }
             settle(instance, &self.worker.running[at], &self.worker.name)?;
             let ran = self.worker.running.remove(at).result.take();
             ran.into_iter().flat_map(|ran| ran.warnings).for_each(|warning| self.warn(warning));
         }
-        self.watch(instance)
+        self.watch(instance)?;
+        self.serve_tools(&id)
     }
 
     /// Times out what is overdue, and stops each run whose result no one wants.

@@ -1,6 +1,6 @@
 //! Counters: a budget for each key, which starts afresh in each period.
 
-use super::{Coordination, Resource, Stamp, once};
+use super::{Coordination, Resource, Stamp};
 use crate::store::StoreError;
 use serde::{Deserialize, Serialize};
 
@@ -11,7 +11,7 @@ pub struct Consumption {
     pub period: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CounterRow {
     pub owner: String,
     pub counter: String,
@@ -32,17 +32,21 @@ impl Coordination {
         stamp: Stamp,
     ) -> Result<Consumption, StoreError> {
         let Resource { owner, name, key } = counter;
-        once(&self.0, stamp, |write| {
-            let used: i64 = write.query_row(
-                "SELECT coalesce(max(used), 0) FROM counters
-                 WHERE owner = ? AND resource = ? AND key = ? AND period = ?",
-                (owner, name, key, period),
-                |row| row.get(0),
-            )?;
+        self.0.once(stamp, |_| {
+            let find = "SELECT used FROM counters
+                WHERE owner = ?1 AND resource = ?2 AND key = ?3 AND period = ?4";
+            let found: Option<i64> = self.0.cell(find, (owner, name, key, period))?;
+            let used = found.unwrap_or(0);
             let total = used.checked_add(amount).filter(|total| amount >= 0 && *total <= cap);
             if let Some(total) = total {
-                let row = (owner, name, key, period, total, cap);
-                write.execute("REPLACE INTO counters VALUES (?, ?, ?, ?, ?, ?)", row)?;
+                let keep = match found {
+                    None => "INSERT INTO counters VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
+                    Some(_) => {
+                        "UPDATE counters SET used = ?5, cap = ?6
+                         WHERE owner = ?1 AND resource = ?2 AND key = ?3 AND period = ?4"
+                    }
+                };
+                self.0.run(keep, (owner, name, key, period, total, cap))?;
             }
             let remaining = cap.saturating_sub(total.unwrap_or(used)).max(0);
             Ok(Consumption { spent: total.is_some(), remaining, period: period.into() })
@@ -51,16 +55,10 @@ impl Coordination {
 
     /// Each key's latest period.
     pub fn counters(&self) -> Result<Vec<CounterRow>, StoreError> {
-        self.0.read(|connection| {
-            let mut query = connection.prepare(
-                "SELECT owner, resource, key, max(period), used, cap FROM counters
-                 GROUP BY owner, resource, key ORDER BY owner, resource, key",
-            )?;
-            let rows = query.query_map([], |row| {
-                let (owner, counter, key, period, consumed, cap) = row.try_into()?;
-                Ok(CounterRow { owner, counter, key, period, consumed, cap })
-            })?;
-            Ok(rows.collect::<Result<_, _>>()?)
-        })
+        let latest = "SELECT owner, resource, key, period, used, cap FROM counters
+            WHERE (owner, resource, key, period) IN (
+                SELECT owner, resource, key, max(period) FROM counters GROUP BY owner, resource, key
+            ) ORDER BY owner, resource, key";
+        self.0.rows(latest, ())
     }
 }

@@ -1,8 +1,8 @@
 //! An issue, and how it is read from the items store.
 
+use super::Tables;
 use crate::clock;
-use crate::database::Cause;
-use rusqlite::{Connection, Params, Row};
+use crate::store::StoreError;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 use whip_core::time::Millis;
@@ -113,55 +113,71 @@ pub(super) fn number_of(id: &str) -> Option<i64> {
     id.strip_prefix(ID_PREFIX)?.parse().ok().filter(|number| id_of(*number) == id)
 }
 
-/// The issues for which `condition` holds, in filing order.
-pub(super) fn select(
-    connection: &Connection,
-    condition: &'static str,
-    parameters: impl Params,
-    now: Millis,
-) -> Result<Vec<Issue>, Cause> {
-    let mut query = connection.prepare_cached(&format!(
-        "SELECT *, (
-             SELECT json_group_array(blocker.number ORDER BY blocker.number)
-             FROM dependencies JOIN issues AS blocker ON blocker.number = depends_on
-             WHERE dependent = issues.number AND blocker.status = 'open'
-         ) AS blocked_by
-         FROM issues WHERE {condition} ORDER BY number"
-    ))?;
-    query.query_and_then(parameters, |row| read(row, now))?.collect()
+/// The columns that [`select`] asks for, in order.
+#[derive(Deserialize)]
+struct Row {
+    number: i64,
+    queue: String,
+    title: String,
+    body: String,
+    labels: String,
+    metadata: String,
+    assigned_to: Option<String>,
+    status: IssueStatus,
+    holder: Option<String>,
+    ttl: Option<Millis>,
+    expires_at: Option<Millis>,
+    releases: i64,
+    summary: Option<String>,
+    closed_at: Option<Millis>,
+    blocked_by: Option<String>,
 }
 
-fn read(row: &Row, now: Millis) -> Result<Issue, Cause> {
-    let text = |column| row.get::<_, String>(column);
-    let (ttl, expires_at) = (row.get("ttl")?, row.get::<_, Option<Millis>>("expires_at")?);
-    let holder = row.get::<_, Option<String>>("holder")?;
-    let holder = holder.filter(|_| expires_at.is_none_or(|end| now < end));
+/// The issues for which `condition` holds, in filing order.
+pub(super) fn select(
+    tables: &dyn Tables,
+    condition: &'static str,
+    given: impl Serialize,
+    now: Millis,
+) -> Result<Vec<Issue>, StoreError> {
+    let query = format!(
+        "SELECT number, queue, title, body, labels, metadata, assigned_to, status, holder, ttl,
+             expires_at, releases, summary, closed_at, (
+                 SELECT string_agg(CAST(blocker.number AS TEXT), ',' ORDER BY blocker.number)
+                 FROM dependencies JOIN issues AS blocker ON blocker.number = depends_on
+                 WHERE dependent = issues.number AND blocker.status = 'open'
+             )
+         FROM issues WHERE {condition} ORDER BY number"
+    );
+    tables.rows(&query, given)?.into_iter().map(|row| read(tables, row, now)).collect()
+}
+
+fn read(tables: &dyn Tables, row: Row, now: Millis) -> Result<Issue, StoreError> {
+    let Row { ttl, expires_at, .. } = row;
+    let holder = row.holder.filter(|_| expires_at.is_none_or(|end| now < end));
     Ok(Issue {
-        number: row.get("number")?,
-        queue: text("queue")?,
-        title: text("title")?,
-        body: text("body")?,
-        labels: serde_json::from_str(&text("labels")?)?,
-        metadata: whip_core::json::read(&text("metadata")?)?,
-        assigned_to: row.get("assigned_to")?,
-        status: serde_json::from_value(text("status")?.into())?,
+        number: row.number,
+        queue: row.queue,
+        title: row.title,
+        body: row.body,
+        labels: tables.parse(&row.labels)?,
+        metadata: tables.parse(&row.metadata)?,
+        assigned_to: row.assigned_to,
+        status: row.status,
         claim: holder.map(|holder| Claim { holder, ttl, expires_at }),
-        releases: row.get("releases")?,
-        summary: row.get("summary")?,
-        closed_at: row.get("closed_at")?,
-        blocked_by: serde_json::from_str(&text("blocked_by")?)?,
+        releases: row.releases,
+        summary: row.summary,
+        closed_at: row.closed_at,
+        blocked_by: tables.parse(&format!("[{}]", row.blocked_by.unwrap_or_default()))?,
     })
 }
 
 /// Writes back the fields that can change.
-pub(super) fn update(write: &Connection, issue: &Issue) -> Result<(), Cause> {
-    let mut update = write.prepare_cached(
-        "UPDATE issues SET status = ?2, holder = ?3, ttl = ?4, expires_at = ?5, releases = ?6,
-             summary = ?7, closed_at = ?8
-         WHERE number = ?1",
-    )?;
+pub(super) fn update(tables: &dyn Tables, issue: &Issue) -> Result<(), StoreError> {
+    let update = "UPDATE issues SET status = ?2, holder = ?3, ttl = ?4, expires_at = ?5,
+        releases = ?6, summary = ?7, closed_at = ?8 WHERE number = ?1";
     let claim = issue.claim.as_ref();
-    update.execute((
+    let row = (
         issue.number,
         issue.status.name(),
         issue.holder(),
@@ -170,6 +186,6 @@ pub(super) fn update(write: &Connection, issue: &Issue) -> Result<(), Cause> {
         issue.releases,
         &issue.summary,
         issue.closed_at,
-    ))?;
-    Ok(())
+    );
+    tables.run(update, row).map(drop)
 }

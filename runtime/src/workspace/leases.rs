@@ -1,14 +1,12 @@
 //! Leases: a bounded number of holders for each key, each until its time runs out.
 
-use super::{Coordination, Resource, Stamp, once, until_decided};
+use super::{Coordination, Resource, Stamp};
 use crate::clock;
-use crate::database::Cause;
 use crate::store::StoreError;
-use rusqlite::Connection;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use whip_core::time::Millis;
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Hold {
     pub owner: String,
     pub resource: String,
@@ -34,20 +32,19 @@ impl Coordination {
     ) -> Result<bool, StoreError> {
         let Resource { owner, name, key } = lease;
         let decided = |held: &bool| *held || !waiting;
-        until_decided(&self.0, stamp, decided, |write| {
-            expire(write, lease, stamp.now)?;
-            let (holders, own): (i64, i64) = write.query_row(
-                "SELECT count(*), count(*) FILTER (WHERE holder = ?4) FROM holds
-                 WHERE owner = ?1 AND resource = ?2 AND key = ?3",
-                (owner, name, key, holder),
-                |row| row.try_into(),
+        self.0.until_decided(stamp, decided, |now| {
+            self.expire(lease, now)?;
+            let holders: Vec<(String,)> = self.0.rows(
+                "SELECT holder FROM holds WHERE owner = ?1 AND resource = ?2 AND key = ?3",
+                (owner, name, key),
             )?;
-            let takes = own == 0 && holders.unsigned_abs() < slots;
+            let has = holders.iter().any(|(it,)| it == holder);
+            let takes = !has && (holders.len() as u64) < slots;
             if takes {
-                let row = (owner, name, key, holder, stamp.now, stamp.now.saturating_add(ttl));
-                write.execute("INSERT INTO holds VALUES (?, ?, ?, ?, ?, ?)", row)?;
+                let row = (owner, name, key, holder, now, now.saturating_add(ttl));
+                self.0.run("INSERT INTO holds VALUES (?1, ?2, ?3, ?4, ?5, ?6)", row)?;
             }
-            Ok(takes || own > 0)
+            Ok(takes || has)
         })
     }
 
@@ -59,58 +56,47 @@ impl Coordination {
         ttl: Millis,
         stamp: Stamp,
     ) -> Result<Option<Millis>, StoreError> {
-        once(&self.0, stamp, |write| {
-            expire(write, lease, stamp.now)?;
-            let expires_at = stamp.now.saturating_add(ttl);
-            let renewed = write.execute(
-                "UPDATE holds SET expires_at = ?
-                 WHERE owner = ? AND resource = ? AND key = ? AND holder = ?",
-                (expires_at, lease.owner, lease.name, lease.key, holder),
-            )?;
-            Ok((renewed > 0).then_some(expires_at))
+        self.0.once(stamp, |now| {
+            self.expire(lease, now)?;
+            self.0.cell(
+                "UPDATE holds SET expires_at = ?5
+                 WHERE owner = ?1 AND resource = ?2 AND key = ?3 AND holder = ?4
+                 RETURNING expires_at",
+                (lease.owner, lease.name, lease.key, holder, now.saturating_add(ttl)),
+            )
         })
     }
 
     /// Whether `holder` had a hold to give up.
     pub fn release(&self, lease: Resource, holder: &str, stamp: Stamp) -> Result<bool, StoreError> {
-        once(&self.0, stamp, |write| {
-            expire(write, lease, stamp.now)?;
-            let released = write.execute(
-                "DELETE FROM holds WHERE owner = ? AND resource = ? AND key = ? AND holder = ?",
+        self.0.once(stamp, |now| {
+            self.expire(lease, now)?;
+            self.0.run(
+                "DELETE FROM holds WHERE owner = ?1 AND resource = ?2 AND key = ?3 AND holder = ?4
+                 RETURNING 1",
                 (lease.owner, lease.name, lease.key, holder),
-            )?;
-            Ok(released > 0)
+            )
         })
     }
 
     /// Ends every hold of a holder that is gone.
     pub fn release_all(&self, holder: &str) -> Result<(), StoreError> {
-        self.0.write(|write| {
-            write.execute("DELETE FROM holds WHERE holder = ?", [holder])?;
-            Ok(())
-        })
+        self.0.write(|| self.0.run("DELETE FROM holds WHERE holder = ?1", [holder]).map(drop))
     }
 
     /// The holds that have not expired.
     pub fn holds(&self, now: Millis) -> Result<Vec<Hold>, StoreError> {
-        self.0.read(|connection| {
-            let mut query = connection.prepare(
-                "SELECT * FROM holds WHERE expires_at > ? ORDER BY owner, resource, key, rowid",
-            )?;
-            let rows = query.query_map([now], |row| {
-                let (owner, resource, key, holder, acquired_at, expires_at) = row.try_into()?;
-                Ok(Hold { owner, resource, key, holder, acquired_at, expires_at })
-            })?;
-            Ok(rows.collect::<Result<_, _>>()?)
-        })
+        self.0.rows(
+            "SELECT owner, resource, key, holder, acquired_at, expires_at FROM holds
+             WHERE expires_at > ?1 ORDER BY owner, resource, key, rowid",
+            [self.0.now(now)?],
+        )
     }
-}
 
-/// Every operation on a key begins here, so no one has to watch the clock.
-fn expire(write: &Connection, lease: Resource, now: Millis) -> Result<(), Cause> {
-    write.execute(
-        "DELETE FROM holds WHERE owner = ? AND resource = ? AND key = ? AND expires_at <= ?",
-        (lease.owner, lease.name, lease.key, now),
-    )?;
-    Ok(())
+    /// Every operation on a key begins here, so no one has to watch the clock.
+    fn expire(&self, lease: Resource, now: Millis) -> Result<(), StoreError> {
+        let expired = "DELETE FROM holds
+            WHERE owner = ?1 AND resource = ?2 AND key = ?3 AND expires_at <= ?4";
+        self.0.run(expired, (lease.owner, lease.name, lease.key, now)).map(drop)
+    }
 }

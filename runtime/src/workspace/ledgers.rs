@@ -1,6 +1,6 @@
 //! Ledgers: numbered entries that programs append and only people read.
 
-use super::{Coordination, Resource, Stamp, once};
+use super::{Coordination, Resource, Stamp};
 use crate::clock;
 use crate::store::StoreError;
 use serde::Serialize;
@@ -29,22 +29,18 @@ impl Coordination {
         retain: Millis,
         stamp: Stamp,
     ) -> Result<i64, StoreError> {
-        let (Resource { owner, name, key: partition }, now) = (ledger, stamp.now);
-        once(&self.0, stamp, |write| {
-            let seq: i64 = write.query_row(
-                "SELECT coalesce(max(seq), 0) + 1 FROM ledger_entries
-                 WHERE owner = ? AND resource = ?",
-                (owner, name),
-                |row| row.get(0),
-            )?;
+        let Resource { owner, name, key: partition } = ledger;
+        self.0.once(stamp, |now| {
+            let last = "SELECT max(seq) FROM ledger_entries WHERE owner = ?1 AND resource = ?2";
+            let seq = self.0.cell::<Option<i64>>(last, (owner, name))?.flatten().unwrap_or(0) + 1;
             // Old entries go only now, so that the last number is never forgotten.
-            write.execute(
-                "DELETE FROM ledger_entries WHERE owner = ? AND resource = ? AND expires_at <= ?",
+            self.0.run(
+                "DELETE FROM ledger_entries WHERE owner = ?1 AND resource = ?2 AND expires_at <= ?3",
                 (owner, name, now),
             )?;
             let (entry, expires_at) = (entry.to_string(), now.saturating_add(retain));
-            write.execute(
-                "INSERT INTO ledger_entries VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            self.0.run(
+                "INSERT INTO ledger_entries VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)",
                 (owner, name, seq, partition, entry, author, now, expires_at),
             )?;
             Ok(seq)
@@ -53,18 +49,15 @@ impl Coordination {
 
     /// The entries that are still retained.
     pub fn ledger_entries(&self, now: Millis) -> Result<Vec<LedgerRow>, StoreError> {
-        self.0.read(|connection| {
-            let mut query = connection.prepare(
-                "SELECT owner, resource, partition_key, seq, entry, appended_by, appended_at
-                 FROM ledger_entries WHERE expires_at > ? ORDER BY owner, resource, seq",
-            )?;
-            let rows = query.query_and_then([now], |row| {
-                let (owner, ledger, partition, seq, entry, appended_by, appended_at) =
-                    row.try_into()?;
-                let entry = whip_core::json::read(String::as_str(&entry))?;
-                Ok(LedgerRow { owner, ledger, partition, seq, entry, appended_by, appended_at })
-            })?;
-            rows.collect()
-        })
+        let rows = self.0.rows(
+            "SELECT owner, resource, partition_key, seq, entry, appended_by, appended_at
+             FROM ledger_entries WHERE expires_at > ?1 ORDER BY owner, resource, seq",
+            [self.0.now(now)?],
+        )?;
+        let read = |(owner, ledger, partition, seq, entry, appended_by, appended_at)| {
+            let entry = self.0.parse(String::as_str(&entry))?;
+            Ok(LedgerRow { owner, ledger, partition, seq, entry, appended_by, appended_at })
+        };
+        rows.into_iter().map(read).collect()
     }
 }

@@ -1,5 +1,5 @@
-//! The workspace: what instances share outside their logs. Issues are in one SQLite file, and
-//! leases, counters and ledgers in another.
+//! The workspace: what instances share outside their logs. Issues are in one set of
+//! [`Tables`], and leases, counters and ledgers in another.
 //!
 //! An operation takes the time and its effect's key as a [`Stamp`], and knows nothing of instances.
 
@@ -8,6 +8,8 @@ mod counters;
 mod issue;
 mod leases;
 mod ledgers;
+mod sqlite;
+mod tables;
 mod tracker;
 
 pub use coordination::{Coordination, Resource};
@@ -15,15 +17,12 @@ pub use counters::{Consumption, CounterRow};
 pub use issue::{Claim, Issue, IssueStatus, NewIssue};
 pub use leases::Hold;
 pub use ledgers::LedgerRow;
+pub use tables::{Tables, Transaction};
 pub use tracker::{Declined, Tracker, Verdict};
 
-use crate::database::{Cause, Database};
 use crate::store::StoreError;
-use rusqlite::{Connection, OptionalExtension};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 use std::cell::OnceCell;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use whip_core::time::Millis;
 
 /// When an operation happens, and which effect asks for it.
@@ -34,100 +33,87 @@ pub struct Stamp<'a> {
     pub key: Option<&'a str>,
 }
 
-/// The default is a workspace in memory.
-#[derive(Default)]
+/// Opens a part's tables. If there are none, it makes them when given true, and else gives `None`.
+pub type Source = Box<dyn Fn(bool) -> Result<Option<Box<dyn Tables>>, StoreError>>;
+
+#[derive(Clone, Copy)]
+pub enum Part {
+    Items,
+    Coordination,
+}
+
+impl Part {
+    /// The part in a SQLite file.
+    pub fn file(self, path: PathBuf) -> Source {
+        match self {
+            Self::Items => sqlite::file(path, &sqlite::ITEMS),
+            Self::Coordination => sqlite::file(path, &sqlite::COORDINATION),
+        }
+    }
+}
+
 pub struct Workspace {
     tracker: Lazy<Tracker>,
     coordination: Lazy<Coordination>,
 }
 
+/// A workspace in memory.
+impl Default for Workspace {
+    fn default() -> Self {
+        Self::new(sqlite::memory(&sqlite::ITEMS), sqlite::memory(&sqlite::COORDINATION))
+    }
+}
+
 impl Workspace {
-    /// Neither file is made until something is written to it.
+    /// Neither part is made until something is written to it.
+    pub fn new(items: Source, coordination: Source) -> Self {
+        Self {
+            tracker: Lazy { source: items, wrap: Tracker, opened: OnceCell::new() },
+            coordination: Lazy {
+                source: coordination,
+                wrap: Coordination,
+                opened: OnceCell::new(),
+            },
+        }
+    }
+
     pub fn on_disk(items: PathBuf, coordination: PathBuf) -> Self {
-        Self { tracker: Lazy::at(items), coordination: Lazy::at(coordination) }
+        Self::new(Part::Items.file(items), Part::Coordination.file(coordination))
     }
 
     pub fn tracker(&self) -> Result<&Tracker, StoreError> {
-        self.tracker.get(Tracker::open, Tracker::in_memory)
+        self.tracker.made()
     }
 
     pub fn coordination(&self) -> Result<&Coordination, StoreError> {
-        self.coordination.get(Coordination::open, Coordination::in_memory)
+        self.coordination.made()
     }
 
     /// `None` if nothing has been filed yet, so that looking makes no file.
     pub fn existing_tracker(&self) -> Result<Option<&Tracker>, StoreError> {
-        self.tracker.exists().then(|| self.tracker()).transpose()
+        self.tracker.get(false)
     }
 
     pub fn existing_coordination(&self) -> Result<Option<&Coordination>, StoreError> {
-        self.coordination.exists().then(|| self.coordination()).transpose()
+        self.coordination.get(false)
     }
 }
 
 struct Lazy<T> {
-    path: Option<PathBuf>,
+    source: Source,
+    wrap: fn(Box<dyn Tables>) -> T,
     opened: OnceCell<T>,
 }
 
-impl<T> Default for Lazy<T> {
-    fn default() -> Self {
-        Self { path: None, opened: OnceCell::new() }
-    }
-}
-
 impl<T> Lazy<T> {
-    fn at(path: PathBuf) -> Self {
-        Self { path: Some(path), opened: OnceCell::new() }
-    }
-
-    fn exists(&self) -> bool {
-        // Where the answer is unknown, opening the file says why.
-        let on_disk = |path: &PathBuf| path.try_exists().unwrap_or(true);
-        self.opened.get().is_some() || self.path.as_ref().is_some_and(on_disk)
-    }
-
-    fn get(
-        &self,
-        open: fn(&Path) -> Result<T, StoreError>,
-        in_memory: fn() -> Result<T, StoreError>,
-    ) -> Result<&T, StoreError> {
+    fn get(&self, create: bool) -> Result<Option<&T>, StoreError> {
         if let Some(opened) = self.opened.get() {
-            return Ok(opened);
+            return Ok(Some(opened));
         }
-        let opened = self.path.as_deref().map_or_else(in_memory, open)?;
-        Ok(self.opened.get_or_init(|| opened))
+        Ok((self.source)(create)?.map(|tables| self.opened.get_or_init(|| (self.wrap)(tables))))
     }
-}
 
-/// Runs `work` and keeps its result under the stamp's key, in one transaction, unless that key
-/// has a result already. A result that is not `decided` is not kept.
-fn until_decided<T: Serialize + DeserializeOwned>(
-    database: &Database,
-    stamp: Stamp,
-    decided: impl FnOnce(&T) -> bool,
-    work: impl FnOnce(&Connection) -> Result<T, Cause>,
-) -> Result<T, StoreError> {
-    database.write(|write| {
-        let Some(key) = stamp.key else { return work(write) };
-        let mut find = write.prepare_cached("SELECT result FROM receipts WHERE key = ?1")?;
-        if let Some(receipt) = find.query_row([key], |row| row.get::<_, String>(0)).optional()? {
-            return Ok(whip_core::json::read(&receipt)?);
-        }
-        let result = work(write)?;
-        if decided(&result) {
-            let mut keep = write.prepare_cached("INSERT INTO receipts VALUES (?1, ?2)")?;
-            keep.execute([key, &serde_json::to_string(&result)?])?;
-        }
-        Ok(result)
-    })
-}
-
-/// Runs `work` at most once for the stamp's key.
-fn once<T: Serialize + DeserializeOwned>(
-    database: &Database,
-    stamp: Stamp,
-    work: impl FnOnce(&Connection) -> Result<T, Cause>,
-) -> Result<T, StoreError> {
-    until_decided(database, stamp, |_| true, work)
+    fn made(&self) -> Result<&T, StoreError> {
+        Ok(self.get(true)?.expect("a source makes what is missing"))
+    }
 }

@@ -1,5 +1,6 @@
 //! A worker that reports after an operator has moved the instance on.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 use whip_core::command::Command;
 use whip_core::state::{Outcome, Settled};
@@ -16,14 +17,14 @@ use whip_runtime::worker::{Runner, Signal, Task, Work, Worker};
 use whip_runtime::workspace::Workspace;
 
 /// While a command runs, its run is recovered and the instance restored.
-struct Rewinding<'a>(Driver<'a>);
+struct Rewinding<'a>(RefCell<Driver<'a>>);
 
 struct Failed;
 
 impl Runner for Rewinding<'_> {
     fn start(&self, work: Work) -> std::io::Result<Box<dyn Task>> {
-        let mut instance = self.0.open(work.instance()).unwrap();
-        assert_eq!(self.0.recover(&mut instance).unwrap(), 1);
+        let mut instance = self.0.borrow().open(work.instance()).unwrap();
+        assert_eq!(self.0.borrow_mut().recover(&mut instance).unwrap(), 1);
         instance.execute(&Command::Restore { cut: "before".into() }).unwrap();
         Ok(Box::new(Failed))
     }
@@ -53,7 +54,7 @@ fn a_report_on_an_effect_that_a_restore_took_away_is_dropped() {
     let environment = Environment { store: Some(&store), clock: &clock, kernel };
     let exec = Policy::new(Some("*"), None, Default::default());
     let providers = Providers { exec, ..Providers::default() };
-    let operator = Rewinding(Driver::new(environment, &workspace, providers.clone()));
+    let operator = Rewinding(RefCell::new(Driver::new(environment, &workspace, providers.clone())));
     let mut driver = Driver::new(environment, &workspace, providers);
     driver.worker = Worker::new("slow".into(), &operator);
 

@@ -29,7 +29,7 @@ fn holding(source: &str) -> Folder {
 }
 
 #[track_caller]
-fn wait_until(mut condition: impl FnMut() -> bool) {
+pub fn wait_until(mut condition: impl FnMut() -> bool) {
     let since = Instant::now();
     while !condition() {
         assert!(since.elapsed() < Duration::from_secs(300), "it never happened");
@@ -38,12 +38,12 @@ fn wait_until(mut condition: impl FnMut() -> bool) {
 }
 
 /// A `whip` in the background, which does not outlive its test.
-struct Process(Child, BufReader<ChildStderr>);
+pub struct Process(Child, BufReader<ChildStderr>);
 
 impl Folder {
-    fn spawn(&self, lease: &str, arguments: &[&str]) -> Process {
+    pub fn spawn(&self, lease: &str, arguments: &[&str]) -> Process {
         let mut command = Command::new(env!("CARGO_BIN_EXE_whip"));
-        command.current_dir(self.path("")).env_clear().args(arguments).envs([
+        command.current_dir(self.path("")).env_clear().envs(self.store()).args(arguments).envs([
             ("PATH", "/usr/bin:/bin"),
             ("WHIPPLESCRIPT_EXEC_ALLOW", "*"),
             ("WHIPPLESCRIPT_WORKER_CONCURRENCY", "2"),
@@ -66,7 +66,7 @@ impl Folder {
     }
 
     /// What commands have written to `ran`.
-    fn ran(&self) -> Vec<String> {
+    pub fn ran(&self) -> Vec<String> {
         let text = std::fs::read_to_string(self.path("ran")).unwrap_or_default();
         text.lines().map(String::from).collect()
     }
@@ -75,7 +75,7 @@ impl Folder {
         std::fs::remove_file(self.path("hold")).unwrap();
     }
 
-    fn run_statuses(&self, id: &str) -> Json {
+    pub fn run_statuses(&self, id: &str) -> Json {
         column(&self.json(&["runs", id]), "status")
     }
 
@@ -88,24 +88,24 @@ impl Folder {
 }
 
 impl Process {
-    fn signal(&self, signal: Signal) {
+    pub fn signal(&self, signal: Signal) {
         kill_process(Pid::from_child(&self.0), signal).unwrap();
     }
 
-    fn kill(&mut self) {
+    pub fn kill(&mut self) {
         self.signal(Signal::KILL);
         assert_eq!(self.end().0.code(), None, "it had ended before");
     }
 
     /// Reads stderr up to a line with this text.
     #[track_caller]
-    fn says(&mut self, text: &str) {
+    pub fn says(&mut self, text: &str) {
         let mut lines = (&mut self.1).lines();
         assert!(lines.any(|line| line.unwrap().contains(text)), "it ended without `{text}`");
     }
 
     /// With the rest of its stderr.
-    fn end(&mut self) -> (ExitStatus, String) {
+    pub fn end(&mut self) -> (ExitStatus, String) {
         let said = std::io::read_to_string(&mut self.1).unwrap();
         (self.0.wait().unwrap(), said)
     }

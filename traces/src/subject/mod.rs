@@ -1,4 +1,4 @@
-//! What a trace is replayed on: a bare kernel, or an instance in a SQLite store.
+//! What a trace is replayed on: a bare kernel, or an instance in a store.
 
 mod bare;
 mod stored;

@@ -1,4 +1,4 @@
-//! An instance of the runtime, with its log in SQLite.
+//! An instance of the runtime, with its log in a store.
 
 use super::{Answer, MakeKernel, OPTIMIZED, REFERENCE, Subject, scratch_folder};
 use crate::programs::Version;
@@ -10,29 +10,64 @@ use whip_core::Command;
 use whip_core::command::{CancelPolicy, Reply};
 use whip_core::state::{Carry, Snapshot};
 use whip_core::value::Value;
+use whip_postgres::{PostgresStore, testing};
 use whip_runtime::Error;
 use whip_runtime::clock::SystemClock;
 use whip_runtime::instance::{Environment, Instance};
 use whip_runtime::store::{SqliteStore, Store};
 
-/// A store in a temporary folder.
-pub struct Database {
-    store: SqliteStore,
-    /// A second connection, which makes the store's writes fail.
-    saboteur: Connection,
-    _folder: TempDir,
+/// In a temporary folder, or under `scripts/check-postgres.sh` on its server.
+pub enum Database {
+    /// The second connection makes the store's writes fail.
+    Sqlite {
+        store: SqliteStore,
+        saboteur: Connection,
+        _folder: TempDir,
+    },
+    Postgres(PostgresStore),
 }
 
 impl Database {
     pub fn create() -> Result<Self> {
+        if let Some(address) = testing::new_address() {
+            return Ok(Self::Postgres(testing::store(&address)));
+        }
         let folder = scratch_folder()?;
         let path = folder.path().join("store.sqlite");
         let store = SqliteStore::open(&path)?;
-        Ok(Self { store, saboteur: Connection::open(&path)?, _folder: folder })
+        Ok(Self::Sqlite { store, saboteur: Connection::open(&path)?, _folder: folder })
+    }
+
+    fn store(&self) -> &dyn Store {
+        match self {
+            Self::Sqlite { store, .. } => store,
+            Self::Postgres(store) => store,
+        }
+    }
+
+    /// Makes the write of the event with this sequence fail, or with `None` no longer.
+    fn tear_at(&self, sequence: Option<usize>) -> Result<()> {
+        match (self, sequence) {
+            (Self::Sqlite { saboteur, .. }, Some(last)) => saboteur.execute_batch(&format!(
+                "CREATE TRIGGER tear BEFORE INSERT ON events WHEN NEW.sequence = {last}
+                 BEGIN SELECT RAISE(FAIL, 'torn'); END"
+            ))?,
+            (Self::Sqlite { saboteur, .. }, None) => saboteur.execute_batch("DROP TRIGGER tear")?,
+            (Self::Postgres(store), Some(last)) => testing::execute(
+                store,
+                &format!(
+                    "ALTER TABLE events ADD CONSTRAINT tear CHECK (sequence <> {last}) NOT VALID"
+                ),
+            )?,
+            (Self::Postgres(store), None) => {
+                testing::execute(store, "ALTER TABLE events DROP CONSTRAINT tear")?
+            }
+        }
+        Ok(())
     }
 
     fn environment<'a>(&'a self, kernel: &'a MakeKernel) -> Environment<'a> {
-        Environment { store: Some(&self.store), clock: &SystemClock, kernel }
+        Environment { store: Some(self.store()), clock: &SystemClock, kernel }
     }
 }
 
@@ -55,7 +90,7 @@ impl<'a> Stored<'a> {
 
     fn events_written(&self) -> Result<usize> {
         let mut count = 0;
-        self.database.store.read(&self.instance.lifecycle().id, &mut |_| {
+        self.database.store().read(&self.instance.lifecycle().id, &mut |_| {
             count += 1;
             ControlFlow::Continue(())
         })?;
@@ -87,7 +122,7 @@ impl Subject for Stored<'_> {
         answer(revised.map(|_| Reply::Done))
     }
 
-    /// SQLite is made to fail on the command's last event, when the others are inserted already.
+    /// The store is made to fail on the command's last event, when the others are inserted already.
     fn tear(&mut self, command: &Command) -> Result<()> {
         let unwritten = self.instance.transact(|kernel, _| {
             let mut events = vec![];
@@ -98,12 +133,9 @@ impl Subject for Stored<'_> {
             return Ok(());
         }
         let last = self.events_written()? + unwritten;
-        self.database.saboteur.execute_batch(&format!(
-            "CREATE TRIGGER tear BEFORE INSERT ON events WHEN NEW.sequence = {last}
-             BEGIN SELECT RAISE(FAIL, 'torn'); END"
-        ))?;
+        self.database.tear_at(Some(last))?;
         let torn = self.instance.transact(|kernel, sink| kernel.execute(command, sink));
-        self.database.saboteur.execute_batch("DROP TRIGGER tear")?;
+        self.database.tear_at(None)?;
         ensure!(matches!(torn, Err(Error::Store(_))), "a write that failed gave {torn:?}");
         self.recover()
     }

@@ -1,4 +1,4 @@
-//! Replays a trace of the workspace's models on its SQLite files.
+//! Replays a trace of the workspace's models on its tables.
 
 pub mod model;
 mod subject;

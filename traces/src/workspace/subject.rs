@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use std::collections::HashMap;
 use tempfile::TempDir;
 use whip_core::time::Millis;
+use whip_postgres::{PostgresStore, testing};
 use whip_runtime::workspace::{Declined, NewIssue, Resource, Stamp, Verdict, Workspace};
 
 const HOUR: Millis = 3_600_000;
@@ -20,9 +21,22 @@ pub struct Subject {
     folder: TempDir,
 }
 
+thread_local! {
+    /// Under `scripts/check-postgres.sh`. A schema takes too long to make for each trace to have one.
+    static ON_SERVER: Option<&'static (PostgresStore, Workspace)> = testing::new_address()
+        .map(|address| &*Box::leak((testing::store(&address), testing::workspace(&address)).into()));
+}
+
 impl Subject {
     pub fn with_issues(issues: &[Issue]) -> Result<Self> {
         let mut subject = Self { connections: HashMap::new(), folder: scratch_folder()? };
+        if let Some((store, _)) = ON_SERVER.with(|it| *it) {
+            let tables = "issues dependencies holds counters ledger_entries receipts".split(' ');
+            testing::execute(
+                store,
+                &tables.flat_map(|it| ["DELETE FROM ", it, ";"]).collect::<String>(),
+            )?;
+        }
         let workspace = subject.workspace_of(OPERATOR);
         let new = NewIssue { queue: "chores".into(), title: "Sweep".into(), ..NewIssue::default() };
         for issue in issues {
@@ -41,6 +55,9 @@ impl Subject {
     }
 
     fn workspace_of(&mut self, instance: u32) -> &Workspace {
+        if let Some((_, workspace)) = ON_SERVER.with(|it| *it) {
+            return workspace;
+        }
         let file = |name| self.folder.path().join(name);
         let open = || Workspace::on_disk(file("items.sqlite"), file("coordination.sqlite"));
         self.connections.entry(instance).or_insert_with(open)

@@ -28,6 +28,15 @@ const RESTARTS: &[Restart] = &[
     Restart::ReferenceFromSnapshot,
 ];
 
+struct Bounds {
+    moves: usize,
+    effects: usize,
+    work: u64,
+}
+
+/// Of the rounds after a program's first. The oracle's cost grows faster than a case's length.
+const BRIEF: Bounds = Bounds { moves: 10, effects: 40, work: 2000 };
+
 /// The last `choice` of a move, with which it may act on a scope.
 const MEDDLING: usize = 11;
 
@@ -81,7 +90,8 @@ impl<'p> Scheduler<'p> {
             opening = opening.nth(round);
             features = features.rescheduled(opening.fork("features"));
         }
-        let (opening, moves) = (Some(opening), moves.iter());
+        let played = if round > 0 { moves.len().min(BRIEF.moves) } else { moves.len() };
+        let (opening, moves) = (Some(opening), moves[..played].iter());
         Self {
             features,
             opening,
@@ -111,6 +121,9 @@ impl Schedule for Scheduler<'_> {
                 opening(Outside { program: &programs[0], features }, self.opening.take()?);
             return Some(commands.into_iter().map(Order::Plain).map(entry).collect());
         };
+        if self.round > 0 && (state.effects.len() > BRIEF.effects || work > BRIEF.work) {
+            return None;
+        }
         let steered = self.steered.take();
         let this = steered.or_else(|| self.next_move(state))?;
         let Move { choice, dice } = this;

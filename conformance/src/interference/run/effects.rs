@@ -132,7 +132,7 @@ impl Run<'_> {
         seen.extend(stores(true).map(|store| text(&mut self.world.source(store), "")));
         let instance = &mut self.instances[at];
         let agent = instance.program.agents[name].clone();
-        if agent.options.contains_key("thread") {
+        if agent.continues_thread() {
             let thread = instance.threads.entry(name.into()).or_default();
             thread.push_str(&seen);
             seen = thread.clone();

@@ -1,13 +1,17 @@
 //! A worker that steps and works every instance of a store, a turn at a time.
 //!
 //! No turn waits for a command or fires many rules, and a child takes turns of its own. So one
-//! thread serves them all, and keeps its lease between turns.
+//! thread serves them all, and keeps its lease between turns. On a store with an agenda it serves
+//! only the instances that it has picked.
 
+mod picking;
 mod serving;
 
 use crate::Error;
 use crate::driver::Driver;
 use crate::instance::{Instance, Stepped};
+use crate::store::StoreError;
+use picking::Picking;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use whip_core::Text;
 use whip_core::state::InstanceStatus;
@@ -49,6 +53,7 @@ pub struct Follower<'a> {
     parents: BTreeMap<Text, Text>,
     /// How many of the store's instances it has come across.
     seen: usize,
+    picking: Picking,
     /// From the last look until the next.
     resting: std::ops::Range<Millis>,
     stopping: bool,
@@ -60,6 +65,8 @@ pub struct Follower<'a> {
 struct Served {
     /// How long its log was when its last turn ended.
     sequence: u64,
+    /// What the agenda last said of its children's moves.
+    stirs: u64,
     is_ready: bool,
     wake: Option<Millis>,
     /// What has fired since its rules were last at rest.
@@ -83,6 +90,7 @@ impl<'a> Follower<'a> {
             crowded,
             parents,
             seen,
+            picking: Picking::default(),
             resting,
             stopping,
             ran_effects,
@@ -108,8 +116,13 @@ impl<'a> Follower<'a> {
         if looks {
             self.look();
         }
-        if self.stopping && self.driver.worker.running.is_empty() {
-            return false;
+        if self.stopping {
+            self.put_back_idle();
+            if self.driver.worker.running.is_empty() {
+                return false;
+            }
+        } else if self.ready.is_empty() && self.driver.has_room() {
+            self.pick_more();
         }
         match self.next() {
             Some(id) => self.attempt(&id, Self::serve),
@@ -121,7 +134,10 @@ impl<'a> Follower<'a> {
 
     fn next(&mut self) -> Option<Text> {
         if self.stopping {
-            return None;
+            // A turn that is to settle needs its tool to end.
+            let at = self.ready.iter().position(|id| self.driver.worker.is_awaited(id))?;
+            self.ready.swap(0, at);
+            self.crowded.clear();
         }
         if self.driver.has_room() && !self.crowded.is_empty() {
             return self.crowded.pop_front();
@@ -136,7 +152,9 @@ impl<'a> Follower<'a> {
         let (now, served) = (self.now(), &self.served);
         let backs_off = |id: &Text| served[id].failures > 0 && served[id].wake > Some(now);
         let runs = self.driver.worker.running.iter_mut();
-        let due = runs.filter_map(|run| (all || run.is_over()).then(|| run.job.instance.clone()));
+        let due = runs.filter_map(|run| {
+            (all || run.is_over() || run.link.has_errand()).then(|| run.job.instance.clone())
+        });
         for id in due.filter(|id| !backs_off(id)).collect::<BTreeSet<_>>() {
             self.attempt(&id, |follower, instance| {
                 let before = follower.driver.worker.running.len();
@@ -155,17 +173,15 @@ impl<'a> Follower<'a> {
         let began = self.now();
         let has_runs = !self.driver.worker.running.is_empty();
         let renewed = if has_runs { self.driver.keep_lease() } else { Ok(()) };
-        match renewed.and_then(|()| Ok(self.driver.store().instances_after(self.seen)?)) {
-            Ok(ids) => ids.into_iter().map(Text::from).for_each(|id| {
-                self.seen += 1;
-                self.served.insert(id.clone(), Served::default());
-                self.wake(&id);
-            }),
-            Err(error) => self.news.push(News::Failed(None, error)),
-        }
+        let store = self.driver.store();
+        let looked = renewed.and_then(|()| match store.agenda() {
+            Some(agenda) => self.consult(agenda),
+            None => self.take_on_all(),
+        });
+        self.news.extend(looked.err().map(|error| News::Failed(None, error)));
         let has_grown = |id: &str, served: &Served| {
             let mut grown = false;
-            let read = self.driver.store().read_after(id, served.sequence, &mut |_| {
+            let read = store.read_after(id, served.sequence, &mut |_| {
                 grown = true;
                 std::ops::ControlFlow::Break(())
             });
@@ -173,12 +189,23 @@ impl<'a> Follower<'a> {
         };
         let due = self.served.iter().filter(|(id, served)| {
             let is_due = served.wake.is_some_and(|wake| wake <= began);
-            !served.is_ready && (is_due || served.failures == 0 && has_grown(id, served))
+            let is_watched = store.agenda().is_none() && served.failures == 0;
+            !served.is_ready && (is_due || is_watched && has_grown(id, served))
         });
         due.map(|(id, _)| id.clone()).collect::<Vec<_>>().iter().for_each(|id| self.wake(id));
         let now = self.now();
         let longest = LOOK_EVERY.1.min(self.driver.providers.lease / 4).max(LOOK_EVERY.0);
-        self.resting = now..now + ((now - began) * REST_PER_LOOK).clamp(LOOK_EVERY.0, longest);
+        let rest = ((now - began) * REST_PER_LOOK).max(self.picking.rest);
+        self.resting = now..now + rest.clamp(LOOK_EVERY.0, longest);
+    }
+
+    fn take_on_all(&mut self) -> Result<(), Error> {
+        for id in self.driver.store().instances_after(self.seen)?.into_iter().map(Text::from) {
+            self.seen += 1;
+            self.served.insert(id.clone(), Served::default());
+            self.wake(&id);
+        }
+        Ok(())
     }
 
     fn wake(&mut self, id: &Text) {
@@ -195,13 +222,18 @@ impl<'a> Follower<'a> {
         }
         let done = self.driver.take_open(id).and_then(|mut instance| {
             work(self, &mut instance)?;
-            if self.served.contains_key(id) {
+            if self.served.contains_key(id) || !instance.lifecycle().is_finished() {
                 self.driver.keep_open(instance);
             }
             Ok(())
         });
         let now = self.now();
         if let (Err(error), Some(served)) = (done, self.served.get_mut(id)) {
+            // An outage is no fault of the instance, whose results wait for its end.
+            if matches!(error, Error::Store(StoreError::Unreachable { .. })) && !self.stopping {
+                (served.wake, served.failures) = (Some(now + BACK_OFF.0), 1);
+                return self.news.push(News::Failed(None, error));
+            }
             served.wake = Some(now + (BACK_OFF.0 << served.failures.min(BACK_OFF.1)));
             served.failures += 1;
             if served.failures >= TRIES_TO_SETTLE {

@@ -20,8 +20,11 @@ impl<'a> Follower<'a> {
         let pass = self.driver.work(instance)?;
         self.ran_effects += pass.ran_effects;
         let (lifecycle, now) = (instance.lifecycle(), self.now());
-        self.parents
-            .extend(instance.awaited_children().into_iter().map(|child| (child, id.clone())));
+        let (agenda, children) = (self.driver.store().agenda(), instance.awaited_children());
+        match agenda {
+            Some(agenda) => self.tell_family(agenda, instance, &children)?,
+            None => self.parents.extend(children.into_iter().map(|child| (child, id.clone()))),
+        }
         if pass.crowded && !self.crowded.contains(&id) {
             self.crowded.push_back(id.clone());
         }
@@ -45,7 +48,11 @@ impl<'a> Follower<'a> {
             self.driver.worker.runs_of(&id).next().is_some()
                 || lifecycle.timeline.effects().any(|effect| effect.worker.is_some())
         };
-        if lifecycle.is_finished() && !has_runs() {
+        let is_over = lifecycle.is_finished() && !has_runs();
+        if let Some(agenda) = agenda {
+            self.put_back_if_idle(agenda, instance, is_over)?;
+        }
+        if is_over {
             self.served.remove(&id);
             self.parents.remove(&id);
             if !(is_first_turn && was_finished) {

@@ -118,7 +118,8 @@ theorem at_cons {body stmt : Stmt} {site} (found : body.at site = some stmt) (pa
   rw [Stmt.at, found]
   rfl
 
-theorem Cut.respects_at {cut : Cut} {position rule site stmt} (isRule : cut.program[position]? = some rule)
+theorem Cut.respects_at {cut : Cut} {position : Nat} {rule : Rule} {site : Site} {stmt : Stmt}
+    (isRule : cut.program[position]? = some rule)
     (found : rule.body.at site = some stmt) : cut.Respects (stmt.edges {} position (rule.body.contextAt site)) := by
   induction site generalizing stmt with
   | nil =>

@@ -1,0 +1,174 @@
+//! One process's connection to a server, which is made when first needed and again when lost.
+
+use crate::address::{Address, Variables};
+use crate::connecting::{Trouble, connect};
+use postgres::error::SqlState;
+use postgres::{Client, Statement};
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+use whip_runtime::store::StoreError;
+use whip_runtime::workspace::Transaction;
+
+/// How long a call waits for a server that has gone. Later calls fail until it is back.
+const PATIENCE: Duration = Duration::from_secs(15);
+
+/// The least and the most time between two tries.
+const BACK_OFF: (Duration, Duration) = (Duration::from_millis(10), Duration::from_secs(1));
+
+pub struct Server {
+    address: Result<Address, String>,
+    session: RefCell<Option<Session>>,
+    has_answered: Cell<bool>,
+    outage: RefCell<Option<Outage>>,
+    in_transaction: Cell<bool>,
+    /// Whether the schema is known to be there, at this release's version.
+    pub(crate) is_ready: Cell<bool>,
+}
+
+pub(crate) struct Session {
+    pub client: Client,
+    prepared: HashMap<String, Statement>,
+}
+
+struct Outage {
+    since: Instant,
+    last_try: Instant,
+    cause: String,
+}
+
+impl Session {
+    /// Its parameters are `?1`, `?2` and so on.
+    pub fn prepare(&mut self, statement: &str) -> Result<Statement, postgres::Error> {
+        if !self.prepared.contains_key(statement) {
+            let prepared = self.client.prepare(&statement.replace('?', "$"))?;
+            self.prepared.insert(statement.into(), prepared);
+        }
+        Ok(self.prepared[statement].clone())
+    }
+}
+
+impl Server {
+    /// Connects to nothing yet. A wrong address is an error of whatever first needs the server.
+    pub fn new(address: &str, variables: &Variables) -> Rc<Self> {
+        let address = Address::parse(address, variables);
+        let (session, has_answered, outage, in_transaction, is_ready) = Default::default();
+        Rc::new(Self { address, session, has_answered, outage, in_transaction, is_ready })
+    }
+
+    /// Its address, without the password.
+    pub fn shown(&self) -> &str {
+        self.address.as_ref().map_or("postgres://…", |address| &address.shown)
+    }
+
+    /// The database and the schema, which are the same from every machine, as a file may be named.
+    pub fn file_stem(&self) -> Result<String, StoreError> {
+        let Address { config, schema, .. } = self.address()?;
+        let database = config.get_dbname().or(config.get_user()).unwrap_or_default();
+        let database = database.replace(|it: char| !it.is_alphanumeric() && it != '-', "_");
+        Ok(format!("{database}.{schema}"))
+    }
+
+    pub(crate) fn address(&self) -> Result<&Address, StoreError> {
+        self.address.as_ref().map_err(|cause| self.unusable(cause.clone()))
+    }
+
+    pub(crate) fn unusable(&self, cause: String) -> StoreError {
+        self.error(Trouble { cause, may_pass: false })
+    }
+
+    fn error(&self, Trouble { cause, may_pass }: Trouble) -> StoreError {
+        let location = format!("store `{}`", self.shown());
+        match may_pass {
+            true => StoreError::Unreachable { location, cause },
+            false => StoreError::Unusable { location, cause },
+        }
+    }
+
+    /// Runs `work` on a connection, and on another if that is lost.
+    pub(crate) fn call<T>(
+        &self,
+        mut work: impl FnMut(&mut Session) -> Result<T, postgres::Error>,
+    ) -> Result<T, StoreError> {
+        self.persist(|| self.attempt(&mut work))
+    }
+
+    /// Runs `work`, which may make calls, as one transaction that holds the named lock.
+    pub(crate) fn transaction(&self, lock: &str, work: &mut Transaction) -> Result<(), StoreError> {
+        let schema = &self.address()?.schema;
+        let begin = format!(
+            "BEGIN; SELECT pg_advisory_xact_lock(hashtext('{schema}'), hashtext('{lock}'))"
+        );
+        let say = |words: &str| self.attempt(|session| session.client.batch_execute(words));
+        self.persist(|| {
+            let begun = say(&begin);
+            self.in_transaction.set(true);
+            let done = begun.and_then(|()| work()).and_then(|()| say("COMMIT"));
+            if done.is_err() {
+                say("ROLLBACK").ok();
+            }
+            self.in_transaction.set(false);
+            done
+        })
+    }
+
+    fn attempt<T>(
+        &self,
+        work: impl FnOnce(&mut Session) -> Result<T, postgres::Error>,
+    ) -> Result<T, StoreError> {
+        let mut kept = self.session.borrow_mut();
+        let mut session = match kept.take() {
+            Some(session) => session,
+            None if self.in_transaction.get() => {
+                let cause = "the connection was lost".into();
+                return Err(self.error(Trouble { cause, may_pass: true }));
+            }
+            None => {
+                let client = connect(self.address()?).map_err(|trouble| self.error(trouble))?;
+                self.has_answered.set(true);
+                Session { client, prepared: HashMap::new() }
+            }
+        };
+        let done = work(&mut session);
+        // After a failover, a new connection may reach a server that takes writes.
+        let is_read_only =
+            done.as_ref().is_err_and(|it| it.code() == Some(&SqlState::READ_ONLY_SQL_TRANSACTION));
+        let done = done.map_err(Trouble::from);
+        if !is_read_only && !done.as_ref().is_err_and(|trouble| trouble.may_pass) {
+            *kept = Some(session);
+        }
+        done.map_err(|trouble| self.error(trouble))
+    }
+
+    /// A server that has never answered gets one try, and so does a statement within a transaction.
+    fn persist<T>(&self, mut work: impl FnMut() -> Result<T, StoreError>) -> Result<T, StoreError> {
+        if self.in_transaction.get() {
+            return work();
+        }
+        loop {
+            if let Some(Outage { since, last_try, cause }) = &*self.outage.borrow() {
+                let wait = (since.elapsed() / 2).clamp(BACK_OFF.0, BACK_OFF.1);
+                if since.elapsed() < PATIENCE {
+                    std::thread::sleep(wait);
+                } else if last_try.elapsed() < wait {
+                    let cause = format!(
+                        "{cause}; it has been away for over {} s, and a write that was under way \
+                         may have taken effect",
+                        PATIENCE.as_secs()
+                    );
+                    return Err(self.error(Trouble { cause, may_pass: true }));
+                }
+            }
+            let (done, earlier) = (work(), self.outage.take());
+            match done {
+                Err(StoreError::Unreachable { cause, .. }) if self.has_answered.get() => {
+                    let last_try = Instant::now();
+                    let since = earlier.map_or(last_try, |outage| outage.since);
+                    self.outage.replace(Some(Outage { since, last_try, cause }));
+                }
+                done => return done,
+            }
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! The schema's tables as the runtime's [`Tables`], which is all that the workspace needs.
+
+use crate::Server;
+use crate::cells::{cells, parameter};
+use serde_json::Value as Json;
+use std::rc::Rc;
+use whip_core::time::Millis;
+use whip_runtime::store::StoreError;
+use whip_runtime::workspace::{Part, Source, Tables, Transaction};
+
+/// Those tables whose transactions take one lock.
+pub(crate) struct Guarded {
+    pub server: Rc<Server>,
+    pub lock: &'static str,
+}
+
+impl Server {
+    /// A part of the workspace, in this schema.
+    pub fn part(self: &Rc<Self>, part: Part) -> Source {
+        let server = self.clone();
+        let lock = match part {
+            Part::Items => "items",
+            Part::Coordination => "coordination",
+        };
+        Box::new(move |create| {
+            let tables = || Box::new(Guarded { server: server.clone(), lock }) as Box<dyn Tables>;
+            Ok(server.find_schema(create)?.then(tables))
+        })
+    }
+}
+
+impl Tables for Guarded {
+    fn query(&self, statement: &str, given: &[Json]) -> Result<Vec<Json>, StoreError> {
+        self.server.call(|session| {
+            let statement = session.prepare(statement)?;
+            let given: Vec<_> = given.iter().zip(statement.params()).map(parameter).collect();
+            let given: Vec<_> = given.iter().map(|parameter| &**parameter).collect();
+            session.client.query(&statement, &given)?.iter().map(cells).collect()
+        })
+    }
+
+    fn exclusively(&self, work: &mut Transaction) -> Result<(), StoreError> {
+        self.server.transaction(self.lock, work)
+    }
+
+    fn unusable(&self, cause: String) -> StoreError {
+        self.server.unusable(cause)
+    }
+
+    fn repeats(&self) -> bool {
+        true
+    }
+
+    fn now(&self, _callers: Millis) -> Result<Millis, StoreError> {
+        Ok((self as &dyn Tables).cell("SELECT now_ms()", ())?.expect("it gives a row"))
+    }
+}

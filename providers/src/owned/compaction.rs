@@ -1,0 +1,58 @@
+//! Shortening a thread that has outgrown its endpoint's `thread_bytes`, as its agent says.
+
+use super::api::Question;
+use super::client::Client;
+use crate::call::Call;
+use crate::provider::{Failure, Message};
+use serde_json::json;
+
+const SUMMARIZE: &str = "Summarize this conversation for your own later use. Keep the tasks, \
+    decisions, facts and file names that further work may need.";
+
+/// The thread to go on with, if it is not the run's own.
+pub fn compact(client: &Client, call: &Call) -> Result<Option<Vec<Message>>, Failure> {
+    let thread = &client.run.thread;
+    let chosen = call.job.agent().and_then(|agent| agent.options.get("compaction"));
+    let (way, bytes) = (chosen.map_or("summarize", |way| way), json!(thread).to_string().len());
+    if thread.is_empty() || way == "none" || bytes <= client.endpoint.thread_bytes as usize {
+        return Ok(None);
+    }
+    let shorter = match way {
+        "hard_reset" => vec![],
+        "tool_results" => thread.iter().cloned().map(without_result).collect(),
+        _ => summary(client, thread)?,
+    };
+    client.run.record(&json!({"type": "compaction", "way": way, "messages": shorter.len()}));
+    Ok(Some(shorter))
+}
+
+/// For a request that offers no tools, where an endpoint may refuse to hear of any.
+pub fn without_tools(thread: &[Message]) -> Vec<Message> {
+    let plain = |message: &Message| match message {
+        Message::Assistant { text, .. } => {
+            Some(Message::Assistant { text: text.clone(), calls: vec![] })
+        }
+        Message::User { .. } => Some(message.clone()),
+        Message::Tool { .. } => None,
+    };
+    thread.iter().filter_map(plain).collect()
+}
+
+fn without_result(mut message: Message) -> Message {
+    if let Message::Tool { text, .. } = &mut message {
+        *text = "(This result is no longer kept.)".into();
+    }
+    message
+}
+
+fn summary(client: &Client, thread: &[Message]) -> Result<Vec<Message>, Failure> {
+    let asked = [Message::User { text: format!("{SUMMARIZE}\n\n{}", json!(thread)) }];
+    let messages = &client.api.messages(&asked);
+    let reply = client.ask(&Question { instructions: "", messages, tools: &[], format: None })?;
+    reply.usable()?;
+    if reply.text.trim().is_empty() {
+        return Err(Failure::new("malformed_response", "the summary of the thread is empty"));
+    }
+    let asked = Message::User { text: "Summarize our conversation so far.".into() };
+    Ok(vec![asked, Message::Assistant { text: reply.text, calls: vec![] }])
+}

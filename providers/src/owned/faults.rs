@@ -1,0 +1,148 @@
+//! What went wrong with one request, and whether another may fare better.
+
+use crate::provider::Failure;
+use jiff::Timestamp;
+use jiff::fmt::rfc2822::DateTimeParser;
+use serde_json::Value as Json;
+use std::hash::{BuildHasher, RandomState};
+use std::time::Duration;
+use ureq::http::HeaderMap;
+use whip_runtime::ran::TEXT_BYTES;
+
+/// A server that asks for a longer wait is not asked again.
+const LONGEST_WAIT: Duration = Duration::from_secs(120);
+
+/// How many times the wait doubles.
+const DOUBLINGS: u32 = 4;
+
+/// How much of a server's words a summary quotes.
+const QUOTED_CHARS: usize = 500;
+
+pub struct Fault {
+    class: &'static str,
+    pub summary: String,
+    pub status: Option<u16>,
+    is_passing: bool,
+    asked_wait: Option<Duration>,
+}
+
+impl Fault {
+    fn new(class: &'static str, summary: String, is_passing: bool) -> Self {
+        Self { class, summary, status: None, is_passing, asked_wait: None }
+    }
+
+    pub fn of_transport(error: &ureq::Error) -> Self {
+        use ureq::Error::{BodyExceedsLimit, Io, Rustls, Timeout, Tls};
+        let is_tls = match error {
+            Io(error) => error.get_ref().is_some_and(|inner| inner.is::<rustls::Error>()),
+            _ => matches!(error, Rustls(_) | Tls(_)),
+        };
+        match error {
+            BodyExceedsLimit(_) => {
+                let summary = format!("the response is past the limit of {} MiB", TEXT_BYTES >> 20);
+                Self::new("output_too_large", summary, false)
+            }
+            Timeout(_) => Self::new("request_timeout", "no response came in time".into(), true),
+            _ => Self::new("connection_error", format!("the connection failed: {error}"), !is_tls),
+        }
+    }
+
+    /// `body` is scrubbed, and a string if it is not JSON.
+    pub fn malformed(why: &str, body: &Json) -> Self {
+        let summary = format!("the response is malformed ({why}): {}", quote(body));
+        Self::new("malformed_response", summary, true)
+    }
+
+    pub fn of_status(status: u16, headers: &HeaderMap, body: &Json) -> Self {
+        let error = &body["error"];
+        let codes = [&error["code"], &error["type"], &error["error_code"]];
+        let codes = codes.into_iter().chain([&error["details"]["error_code"]]);
+        let says = |word| codes.clone().filter_map(Json::as_str).any(|code| code.ends_with(word));
+        let is_spent = ["insufficient_quota", "spend_limit_reached", "billing_error"].map(says);
+        let (class, is_passing) = match status {
+            _ if status == 402 || is_spent.contains(&true) => ("quota_exhausted", false),
+            400 if says("context_length_exceeded") => ("context_exceeded", false),
+            400 if says("content_filter") => ("content_filter", false),
+            300..400 => ("redirect", false),
+            401 | 403 => ("unauthorized", false),
+            429 => ("rate_limited", true),
+            408 | 409 | 500.. => ("server_error", true),
+            _ => ("invalid_request", false),
+        };
+        let said = match class {
+            "redirect" => "no redirect is followed; correct `base_url`".into(),
+            _ => quote(body),
+        };
+        let is_passing =
+            header(headers, "x-should-retry").and_then(|it| it.parse().ok()).unwrap_or(is_passing);
+        let mut fault = Self::new(class, format!("HTTP {status}: {said}"), is_passing);
+        (fault.status, fault.asked_wait) = (Some(status), asked_wait(headers, Timestamp::now()));
+        if let Some(wait) = fault.asked_wait.filter(|wait| is_passing && *wait > LONGEST_WAIT) {
+            fault.summary += &format!("; it asks for a wait of {} s", wait.as_secs());
+            fault.is_passing = false;
+        }
+        fault
+    }
+
+    /// How long to wait before the next try, if one is worth making.
+    pub fn wait(&self, first: Duration, retries_so_far: u32) -> Option<Duration> {
+        // Up to a quarter less, so that workers which failed together do not return together.
+        let jitter = 1.0 - (RandomState::new().hash_one(()) % 250) as f64 / 1000.0;
+        let own = (first * (1 << retries_so_far.min(DOUBLINGS))).mul_f64(jitter);
+        self.is_passing.then(|| self.asked_wait.unwrap_or(own))
+    }
+
+    pub fn failure(self, tries: u32) -> Failure {
+        let tried = if tries > 1 { format!(" (tried {tries} times)") } else { String::new() };
+        let failure = Failure::new(self.class, self.summary + &tried);
+        self.status.into_iter().fold(failure, |it, status| it.with("http_status", status))
+    }
+}
+
+fn quote(body: &Json) -> String {
+    let said = [&body["error"]["message"], &body["error"], body].into_iter().find_map(Json::as_str);
+    format!("{:.QUOTED_CHARS$}", said.map_or_else(|| body.to_string(), |it| it.trim().into()))
+}
+
+fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get(name)?.to_str().ok()
+}
+
+fn asked_wait(headers: &HeaderMap, now: Timestamp) -> Option<Duration> {
+    let number = |name| header(headers, name)?.parse::<f64>().ok();
+    let date = || {
+        let moment = DateTimeParser::new().parse_timestamp(header(headers, "retry-after")?).ok()?;
+        Some(moment.duration_since(now).as_secs_f64())
+    };
+    let seconds = number("retry-after-ms").map(|it| it / 1000.0).or(number("retry-after"));
+    let seconds = seconds.or_else(date).filter(|seconds| *seconds > 0.0)?;
+    Some(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
+}
+
+#[test]
+fn a_wait_is_read_in_each_of_its_forms() {
+    let now = "2030-01-01T09:00:00Z".parse().unwrap();
+    for (given, millis) in [
+        (&[("retry-after", "2")][..], Some(2000)),
+        (&[("retry-after", "0.5")], Some(500)),
+        (&[("retry-after", "2"), ("retry-after-ms", "250")], Some(250)),
+        (&[("retry-after", "Tue, 01 Jan 2030 09:00:07 GMT")], Some(7000)),
+        (&[("retry-after", "Tue, 01 Jan 2030 08:00:00 GMT")], None),
+        (&[("retry-after", "1e99")], Some(Duration::MAX.as_millis())),
+        (&[("retry-after", "-1")], None),
+        (&[("retry-after", "NaN")], None),
+        (&[("retry-after", "soon")], None),
+    ] {
+        let headers = given.iter().map(|(name, it)| (name.parse().unwrap(), it.parse().unwrap()));
+        assert_eq!(asked_wait(&headers.collect(), now).map(|it| it.as_millis()), millis);
+    }
+}
+
+#[test]
+fn the_wait_doubles_up_to_a_bound() {
+    let fault = Fault::of_status(500, &HeaderMap::new(), &Json::Null);
+    for (retries, most) in [(0, 500), (1, 1000), (4, 8000), (u32::MAX, 8000)] {
+        let wait = fault.wait(Duration::from_millis(500), retries).unwrap().as_millis();
+        assert!((most * 3 / 4..=most).contains(&wait), "{retries}: {wait}");
+    }
+}

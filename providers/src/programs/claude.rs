@@ -1,0 +1,80 @@
+//! `claude --print --output-format stream-json`.
+
+use super::settings::{Settings, Source};
+use super::{Bounds, Connection, Dialect, Heard, Launch, reported, words};
+use serde_json::Value as Json;
+use std::io;
+use std::path::Path;
+
+const ALWAYS: &str = "--print --output-format stream-json --verbose --no-session-persistence
+    --permission-prompts none";
+
+/// Without the first, `@path` anywhere in a prompt sends that file, even with no tool to read it.
+const SWITCHES: [&str; 5] = [
+    "CLAUDE_CODE_DISABLE_ATTACHMENTS",
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
+    "DISABLE_AUTOUPDATER",
+    "DISABLE_TELEMETRY",
+    "DISABLE_ERROR_REPORTING",
+];
+
+pub(super) struct Claude;
+
+impl Dialect for Claude {
+    fn name(&self) -> &'static str {
+        "claude"
+    }
+
+    fn arguments(&self, bounds: Bounds, settings: &Settings) -> Result<Vec<String>, String> {
+        let Bounds { authority, source } = bounds;
+        let permissions = if authority.unbounded {
+            "--permission-mode bypassPermissions"
+        } else if authority.commands {
+            return Err("its commands could write outside the working directory".into());
+        } else if source != Source::None {
+            return Err("its settings files can run hooks, and so need `permissive`".into());
+        } else if authority.write {
+            "--restricted --permission-mode acceptEdits --tools=Read,Glob,Grep,Edit,Write"
+        } else if authority.read {
+            "--restricted --permission-mode dontAsk --tools=Read,Glob,Grep"
+        } else if authority.web {
+            "--restricted --permission-mode dontAsk --tools=WebSearch,WebFetch
+             --allowedTools=WebSearch,WebFetch"
+        } else {
+            "--restricted --permission-mode dontAsk --tools="
+        };
+        let sources = match source {
+            Source::None => "--setting-sources= --strict-mcp-config --disable-slash-commands",
+            Source::Project => "--setting-sources=project,local",
+            Source::User => "--setting-sources=user,project,local",
+        };
+        let model = settings.model.iter().map(|model| format!("--model={model}"));
+        Ok([ALWAYS, permissions, sources].into_iter().flat_map(words).chain(model).collect())
+    }
+
+    fn connect(&self, to: Connection, _: &Path, launch: &mut Launch) -> io::Result<()> {
+        launch.variables.extend(to.environment.for_child(["CLAUDE_CONFIG_DIR"]));
+        SWITCHES.iter().for_each(|switch| launch.set(switch, 1));
+        to.key.iter().for_each(|key| launch.set("ANTHROPIC_API_KEY", key));
+        to.settings.base_url.iter().for_each(|url| launch.set("ANTHROPIC_BASE_URL", url));
+        Ok(())
+    }
+
+    fn hear(&self, event: &Json, heard: &mut Heard) -> bool {
+        if event["type"] == "result" {
+            // An error of the API comes with the subtype `success`.
+            let succeeded = event["subtype"] == "success" && event["is_error"] == false;
+            heard.said = event["result"].as_str().unwrap_or_default().into();
+            heard.ending = Some(succeeded.then_some(()).ok_or_else(|| {
+                let reasons = [&event["result"], &event["errors"][0], &event["subtype"]];
+                let reason = reasons.into_iter().find(|it| it.is_string()).unwrap_or(&Json::Null);
+                let mut failure = reported(self.name(), reason);
+                failure
+                    .fields
+                    .extend(event["api_error_status"].as_i64().map(|it| ("http_status", it)));
+                failure
+            }));
+        }
+        true
+    }
+}

@@ -1,0 +1,94 @@
+//! The file operations of a turn, which its own grants narrow further.
+
+use super::{Keeper, access, disk};
+use crate::document;
+use crate::ran::TEXT_BYTES;
+use serde::Deserialize;
+use std::path::{Path, PathBuf};
+use whip_core::ir::resources::Resources;
+
+/// How many entries of a store a listing looks at.
+const LISTED_ENTRIES: usize = 10_000;
+
+#[derive(Debug, Deserialize)]
+#[serde(tag = "action", rename_all = "snake_case", deny_unknown_fields)]
+pub enum FileUse {
+    List { store: String },
+    Read { store: String, path: String },
+    Write { store: String, path: String, mode: Mode, content: String },
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Mode {
+    Create,
+    Replace,
+    Upsert,
+    Append,
+}
+
+impl Mode {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Create => "create",
+            Self::Replace => "replace",
+            Self::Upsert => "upsert",
+            Self::Append => "append",
+        }
+    }
+}
+
+impl FileUse {
+    /// The last of the resources' lists of grants is the turn's.
+    pub(crate) fn perform(
+        &self,
+        directory: &Path,
+        resources: &Resources,
+        keeper: Option<Keeper>,
+    ) -> Result<String, String> {
+        match self {
+            Self::List { store } => list(directory, resources, store),
+            Self::Read { store, path } => {
+                let file = access::resolve(directory, resources, store, "read", path)?;
+                document::text(&disk::read(&file, TEXT_BYTES)?).map(String::from)
+            }
+            Self::Write { store, path, mode, content } => {
+                let file = access::resolve(directory, resources, store, "write", path)?;
+                disk::check_mode(&file, mode.name())?;
+                if let Some(keeper) = keeper {
+                    let root = &resources.file_stores[&**store].root;
+                    keeper.take_in(root, &file).map_err(|error| error.to_string())?;
+                }
+                disk::write(&file, mode.name(), content)?;
+                Ok(format!("wrote {} bytes to {path}", content.len()))
+            }
+        }
+    }
+}
+
+fn list(directory: &Path, resources: &Resources, store: &str) -> Result<String, String> {
+    let is_granted = (resources.grants.iter())
+        .all(|grants| grants.iter().any(|it| (&*it.resource, &*it.operation) == (store, "read")));
+    let declared = resources.file_stores.get(store).filter(|_| is_granted);
+    let root = directory.join(&*declared.ok_or("reading that store is not granted")?.root);
+    let (mut folders, mut paths, mut seen) = (vec![PathBuf::new()], vec![], 0);
+    while let Some(folder) = folders.pop() {
+        let entries = root.join(&folder).read_dir().into_iter().flatten().flatten();
+        for entry in entries.take(LISTED_ENTRIES - seen) {
+            seen += 1;
+            let path = folder.join(entry.file_name());
+            // A link to a folder is not followed, since it may lead in a circle.
+            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                folders.push(path);
+            } else if let Some(path) = path.to_str()
+                && access::resolve(directory, resources, store, "read", path)
+                    .is_ok_and(|file| file.is_file())
+            {
+                paths.push(path.to_string());
+            }
+        }
+    }
+    paths.sort();
+    let is_complete = seen < LISTED_ENTRIES;
+    Ok(serde_json::json!({"paths": paths, "complete": is_complete}).to_string())
+}

@@ -1,0 +1,4 @@
+//! Agents that are programs of their own.
+
+mod command;
+mod native;
