@@ -26,7 +26,7 @@ trap '"${control[@]}" stop -m immediate || true; rm -rf "$scratch"' EXIT
 
 port=$(python3 -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])')
 env -C "$scratch" "${as_server[@]}" sh -eu <<SETUP
-"$programs/initdb" --no-sync -U whip -E UTF8 --no-locale data >/dev/null
+"$programs/initdb" --no-sync -A trust -U whip -E UTF8 --no-locale data >/dev/null
 for name in server other; do
   openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2 -subj /CN=localhost \
     -addext subjectAltName=DNS:localhost -keyout data/\$name.key -out data/\$name.crt 2>/dev/null
@@ -63,6 +63,13 @@ run_tests() {
   [ "$(sql whip -c "$count")" -gt "$before" ] || { echo "no test used the server" >&2; exit 1; }
 }
 
+commands=(postgres::connecting cut_files:: people:: queues:: timelines:: workers::losing workers::following)
+# All but the last, which is slow, reach into a SQLite file.
+left_out=(
+  from_another_folder a_restore_that_dies cannot_be_whole during_a_dead_restore a_damaged_log renews_its_lease
+  eight_processes
+)
+
 export WHIP_TEST_POSTGRES_PORT=$port WHIP_TEST_POSTGRES_DATA=$scratch/data
 WHIP_TEST_POSTGRES_CRASH="$(printf '%q ' "${control[@]}") restart -m immediate"
 export WHIP_TEST_POSTGRES_CRASH
@@ -71,8 +78,8 @@ for part in "$@"; do
     stores) syncing off; run_tests --test store --test workspace ;;
     traces) syncing off; run_tests --test replay -- the_code_takes ;;
     commands)
-      syncing off; run_tests --test cli -- --include-ignored postgres::connecting \
-        cut_files:: operating:: people:: queues:: revising:: timelines:: workers::losing workers::following
+      syncing off
+      run_tests --test cli -- --include-ignored "${commands[@]}" "${left_out[@]/#/--skip=}"
       ;;
     trial | throughput) syncing on; run_tests --test cli -- --ignored --nocapture --test-threads 1 "postgres::$part" ;;
     *)

@@ -9,7 +9,9 @@ use whip_compiler::{Bundle, Diagnostic};
 use whip_core::Text;
 use whip_core::ir::{Program, Workflow};
 use whip_flow::diagram::Diagram;
-use whip_flow::{Denial, ENVELOPE_REJECTED, Governance, Repair, Report, Source, Step, Verdict};
+use whip_flow::{
+    Denial, ENVELOPE_REJECTED, Governance, Policy, Repair, Report, Source, Step, Verdict,
+};
 
 /// A path through a long chain of rules is shown by its two ends. The JSON has all of it.
 const SHOWN_STEPS: usize = 24;
@@ -47,6 +49,10 @@ pub fn in_force(context: &mut Context) -> Result<Option<Governance>, Failure> {
     let Some(path) = context.host.setting("IFC_ENVELOPE") else { return Ok(None) };
     match envelope::load(context, path) {
         Ok((policy, honours_crossings)) => {
+            if policy == Policy::default() {
+                let warning = format!("the policy `{path}` has no statement, so it labels nothing");
+                context.output.warnings(vec![warning]);
+            }
             let user = || context.host.variables.get("USER").map(String::as_str);
             let principal = context.host.setting("PRINCIPAL").or_else(user).map(String::from);
             Ok(Some(Governance { policy, honours_crossings, principal }))

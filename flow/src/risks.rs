@@ -61,7 +61,11 @@ impl Risks<'_> {
         let mut omitted = Vec::new();
         for (handle, kinds) in surface.iter().filter(|(_, kinds)| !kinds.contains("field")) {
             if !bindings.contains_key(&**handle) {
-                self.flag(None, handle, "has no grant, so it is public and untrusted");
+                let meaning = match kinds.contains("factbase") {
+                    true => "has no grant, so it is public, and as trusted as whatever fills it",
+                    false => "has no grant, so it is public and untrusted",
+                };
+                self.flag(None, handle, meaning);
                 omitted.push(handle);
             } else if kinds.len() > 1 {
                 let message =

@@ -70,7 +70,7 @@ impl Agenda for PostgresStore {
         let extend = concat!(
             "WITH extended AS (
                 UPDATE instances SET due_at = now_ms() + ?3
-                WHERE id = ANY (?2) AND worker = ?1 AND due_at - now_ms() < ?3 * 3 / 4 AND ",
+                WHERE id = ANY (?2) AND worker = ?1 AND due_at - now_ms() < CAST(?3 AS BIGINT) * 3 / 4 AND ",
             unflushed!(),
             ") SELECT id, sequence, stirs FROM instances WHERE id = ANY (?2)"
         );

@@ -185,7 +185,7 @@ check_recursion() {
 }
 
 check_crossings() {
-  local sources all='everyCrossing(crossingCount)'
+  local sources all=everyCrossing
   write_sources CROSSING "$all"
   lines_of CROSSING 'policy(12)' >"$scratch/crossings.policy"
   expect "compiler: whip gives the ${#sources[@]} crossings the model's denials" "" "$(

@@ -103,6 +103,13 @@ fn no_command_starts_a_denied_program_or_one_under_a_missing_policy() {
 }
 
 #[test]
+fn an_empty_policy_is_not_passed_over_in_silence() {
+    under("", DENIED)
+        .governed(&["start", "main.whip"])
+        .assert_fails(0, "`policy` has no statement");
+}
+
+#[test]
 fn a_revision_cannot_launder_the_facts_of_an_earlier_version() {
     let head = "use std.messaging\n@service workflow Main\nclass Note { text string }\nchannel mail { provider local }\nchannel orders { provider local }\n";
     let folder = under(

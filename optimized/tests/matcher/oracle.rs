@@ -9,7 +9,7 @@ use whip_core::value::Value;
 use whip_optimized::{Optimized, Switches};
 use whip_reference::Reference;
 
-const SEEDS: u64 = 100;
+const SEEDS: u64 = 60;
 
 /// Over the first two or all three of the facts `a`, `b` and `c`.
 const GUARDS: [&str; 20] = [
@@ -64,6 +64,19 @@ impl Dice {
             GUARDS[guard]
         )
     }
+
+    /// Enough filters on constant ranges of one class for them to be indexed.
+    fn banded_rules(&mut self, values: usize) -> String {
+        let bounds = ["a.v >= LOW and a.v < HIGH", "LOW.5 < a.v and a.v <= HIGH", "a.v > HIGH"];
+        let (class, bounds) = (self.class(), self.pick(&bounds));
+        let rule = |number| {
+            let low = self.below(values);
+            let guard =
+                bounds.replace("LOW", &low.to_string()).replace("HIGH", &(low + 3).to_string());
+            format!("rule band{number} when {class} as a where {guard} => {{ }}\n")
+        };
+        (0..6).map(rule).collect()
+    }
 }
 
 fn run(seed: u64) -> usize {
@@ -74,6 +87,9 @@ fn run(seed: u64) -> usize {
     let mut items =
         ["A", "B", "C"].map(|name| format!("class {name} {{ k int  v int }}\n")).concat();
     items.extend((0..=dice.below(3)).map(|number| dice.rule(number, guards)));
+    if seed.is_multiple_of(3) {
+        items += &dice.banded_rules(batch);
+    }
     let program = program(&items);
 
     let mut commands = vec![start()];

@@ -4,11 +4,12 @@ use crate::Folder;
 use crate::workers::Process;
 use std::collections::BTreeSet;
 
+/// Every tenth command lasts while the file `hold` is there.
 const SOURCE: &str = r#"use std.script
 workflow Main(job: Job) -> bool
-class Job { n int }
+class Job { n int  lasts bool }
 rule run when Job as job => {
-  exec "echo {{ job.n }} >> ran" as line
+  exec "echo {{ job.n }} >> ran; while test {{ job.lasts }} = true -a -e hold; do sleep 0.1; done" as line
   after line succeeds { complete result true }
   after line fails { complete result false }
 }"#;
@@ -25,13 +26,9 @@ impl Fleet {
         let folder = Folder::with(SOURCE);
         assert!(folder.store().is_some(), "run scripts/check-postgres.sh");
         let count = std::env::var("WHIP_INSTANCES").map_or(100, |count| count.parse().unwrap());
-        let start = |n| {
-            folder.instance(&[
-                "start",
-                "main.whip",
-                "--input",
-                &format!(r#"{{"job": {{"n": {n}}}}}"#),
-            ])
+        let start = |n: usize| {
+            let input = serde_json::json!({"job": {"n": n, "lasts": n.is_multiple_of(10)}});
+            folder.instance(&["start", "main.whip", "--input", &input.to_string()])
         };
         Self { ids: (0..count).map(start).collect(), folder }
     }

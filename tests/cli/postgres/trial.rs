@@ -24,6 +24,7 @@ fn without_faults_each_line_is_written_once() {
 fn no_line_is_written_twice_while_workers_are_killed_and_the_server_crashes() {
     let fleet = Fleet::started();
     let (folder, count) = (&fleet.folder, fleet.ids.len());
+    folder.write("hold", "");
     let mut workers = [(); WORKERS].map(|()| fleet.worker("2s"));
     for kill in 0..KILLS {
         // A killed worker takes some lines with it, so the last kills cannot wait for nearly all.
@@ -36,6 +37,7 @@ fn no_line_is_written_twice_while_workers_are_killed_and_the_server_crashes() {
             );
         }
     }
+    folder.let_go();
     wait_until(|| fleet.is_finished());
     drop(workers);
 
@@ -50,6 +52,7 @@ fn no_line_is_written_twice_while_workers_are_killed_and_the_server_crashes() {
             assert!(lines.contains(&line), "{id}");
         }
     }
+    assert!(uncertain > 0, "no kill met a command");
     let lines = lines.len();
     println!(
         "{count} instances ended, through {KILLS} kills and a crash: {lines} lines, {uncertain} uncertain runs"

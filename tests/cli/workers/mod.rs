@@ -71,7 +71,7 @@ impl Folder {
         text.lines().map(String::from).collect()
     }
 
-    fn let_go(&self) {
+    pub fn let_go(&self) {
         std::fs::remove_file(self.path("hold")).unwrap();
     }
 

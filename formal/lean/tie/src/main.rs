@@ -27,6 +27,9 @@ struct Options {
     /// Multiplies the number of generated cases.
     #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..))]
     scale: u16,
+    /// Runs one check alone.
+    #[arg(long, value_parser = CHECKS.map(|(name, _)| name))]
+    only: Option<String>,
 }
 
 /// Gives what was compared, or the first disagreement.
@@ -42,7 +45,10 @@ const CHECKS: [(&str, Check); 5] = [
 
 fn main() -> ExitCode {
     let options = Options::parse();
-    let run = move || CHECKS.map(|(name, check)| passes(name, check, &options));
+    let run = move || {
+        let is_left_out = |name| options.only.as_ref().is_some_and(|only| only != name);
+        CHECKS.map(|(name, check)| is_left_out(name) || passes(name, check, &options))
+    };
     let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(run);
     match thread.expect("a thread can be started").join() {
         Ok(passed) if !passed.contains(&false) => ExitCode::SUCCESS,

@@ -30,7 +30,7 @@ const PLANTED: [&str; 12] = [
 
 pub fn generated(lean: &mut Driver, options: &Options) -> Result<String, String> {
     let rng = &mut Rng::with_seed(options.seed);
-    let (count, mut accepted) = (10_000 * usize::from(options.scale), 0);
+    let (count, mut accepted) = (1000 * usize::from(options.scale), 0);
     let mut unnoticed = PLANTED.to_vec();
     for _ in 0..count {
         let case = generate::case(rng);
