@@ -18,6 +18,8 @@ pub(super) struct Frame {
     own: Option<Node>,
     /// The first frame of its branch, and the number of arms there.
     branch: Option<(FrameId, usize)>,
+    /// It waits for an outcome that need not come.
+    may_stall: bool,
     /// What the `case`s and conditions around it read.
     pub selectors: Option<Node>,
     /// The inputs of the effects that it has waited for.
@@ -87,12 +89,12 @@ impl<'a> RuleTracer<'_, 'a> {
                 let succeeded = Some(*predicate == Predicate::Succeeds)
                     .filter(|_| *predicate != Predicate::Completes);
                 self.blocks.insert(*block, Awaited { sites, succeeded, notice: None });
-                self.wait_for(sites)
+                Frame { may_stall: succeeded.is_some(), ..self.wait_for(sites) }
             }
             Trigger::Notice { sites, name } => {
                 let notice = Some(self.notice(sites, name));
                 self.blocks.insert(*block, Awaited { sites, succeeded: Some(true), notice });
-                self.wait_for(sites)
+                Frame { may_stall: true, ..self.wait_for(sites) }
             }
             Trigger::UnhandledFailure => {
                 let can_fail = |site: &Site| {
@@ -163,7 +165,7 @@ impl<'a> RuleTracer<'_, 'a> {
     }
 
     /// What selects these frames, beyond what selects `base`. If it only matters that `any` of them
-    /// is reached, a branch with one in every arm decides nothing.
+    /// is reached, a branch with one in every arm decides nothing, unless an arm can stall on the way.
     pub fn selectors_since(
         &mut self,
         frames: &[FrameId],
@@ -178,7 +180,9 @@ impl<'a> RuleTracer<'_, 'a> {
         let mut selectors = Vec::new();
         for way in &ways {
             let mut is_certain = any;
-            for Frame { own, branch, .. } in way.iter().map(|frame| self.frames[*frame]) {
+            for Frame { own, branch, may_stall, .. } in way.iter().map(|frame| self.frames[*frame])
+            {
+                is_certain &= !may_stall;
                 is_certain &=
                     branch.is_none_or(|(_, arms)| arms > 1 && reached[&branch].len() == arms);
                 selectors.push(own.filter(|_| branch.is_none() || !is_certain));

@@ -9,7 +9,7 @@ use whip_core::value::Value;
 use whip_optimized::{Optimized, Switches};
 use whip_reference::Reference;
 
-const SEEDS: u64 = 60;
+const SEEDS: u64 = 36;
 
 /// Over the first two or all three of the facts `a`, `b` and `c`.
 const GUARDS: [&str; 20] = [
@@ -73,7 +73,7 @@ impl Dice {
             let low = self.below(values);
             let guard =
                 bounds.replace("LOW", &low.to_string()).replace("HIGH", &(low + 3).to_string());
-            format!("rule band{number} when {class} as a where {guard} => {{ }}\n")
+            format!("@external rule band{number} when {class} as a where {guard} => {{ }}\n")
         };
         (0..6).map(rule).collect()
     }

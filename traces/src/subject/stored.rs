@@ -20,7 +20,7 @@ use whip_runtime::store::{SqliteStore, Store};
 pub enum Database {
     /// The second connection makes the store's writes fail.
     Sqlite {
-        store: SqliteStore,
+        store: Box<SqliteStore>,
         saboteur: Connection,
         _folder: TempDir,
     },
@@ -34,13 +34,13 @@ impl Database {
         }
         let folder = scratch_folder()?;
         let path = folder.path().join("store.sqlite");
-        let store = SqliteStore::open(&path)?;
+        let store = SqliteStore::open(&path)?.into();
         Ok(Self::Sqlite { store, saboteur: Connection::open(&path)?, _folder: folder })
     }
 
     fn store(&self) -> &dyn Store {
         match self {
-            Self::Sqlite { store, .. } => store,
+            Self::Sqlite { store, .. } => &**store,
             Self::Postgres(store) => store,
         }
     }
