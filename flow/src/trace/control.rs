@@ -22,7 +22,7 @@ pub(super) struct Frame {
     may_stall: bool,
     /// What the `case`s and conditions around it read.
     pub selectors: Option<Node>,
-    /// The inputs of the effects that it has waited for.
+    /// What decides how the effects that it has waited for end.
     pub waited: Option<Node>,
 }
 
@@ -129,7 +129,7 @@ impl<'a> RuleTracer<'_, 'a> {
         let chosen = self.selectors_since(&self.frames_of(sites), self.frame, true);
         let flows = || sites.iter().map(|site| &self.sites[*site as usize]);
         let own: Vec<_> = flows().map(|site| Some(site.settled)).chain([chosen]).collect();
-        let given: Vec<_> = flows().map(|site| Some(site.given)).collect();
+        let given: Vec<_> = flows().flat_map(|site| [site.given, site.failure]).map(Some).collect();
         let waited = Some(self.graph().add(Part::Waiting, given));
         Frame { own: self.graph().join(own), waited, ..Frame::default() }
     }

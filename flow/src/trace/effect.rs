@@ -35,7 +35,8 @@ impl RuleTracer<'_, '_> {
         self.sites[site].frame = Some(self.frame);
         let agent = if let Target::Agent(agent) = &request.target { Some(agent) } else { None };
         let input = self.payload([&request.input].into_iter().chain(agent).chain(&request.due));
-        let SiteFlow { kind, given, value, .. } = self.sites[site];
+        let SiteFlow { kind, given, value, settled, .. } = self.sites[site];
+        self.cancelling = Some(settled);
         let mut outcomes = vec![Shared::Effects(self.workflow(), request.kind.clone())];
         let result = match kind {
             Some(kind) => self.perform(kind, request, &input, &mut outcomes),
@@ -51,6 +52,7 @@ impl RuleTracer<'_, '_> {
             self.graph().feed(value, [input.node, result]);
         }
         self.leave_outcomes(request, outcomes);
+        self.cancelling = None;
     }
 
     /// Gives what the result depends on, apart from the input. It must have no wildcard arm.
@@ -72,7 +74,7 @@ impl RuleTracer<'_, '_> {
                 if self.crossing(input).is_none() {
                     let matched = self.matched.iter().map(|matched| matched.node);
                     let frame = self.here();
-                    let around = [self.guards, frame.selectors, frame.waited];
+                    let around = [self.guards, frame.selectors, frame.waited, self.cancelling];
                     let deciding: Vec<_> = matched.chain(around).collect();
                     self.start_child(&target, deciding);
                 }

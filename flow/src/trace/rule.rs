@@ -70,6 +70,8 @@ pub(super) struct RuleTracer<'t, 'a> {
     /// A labelled field counts only where its value goes.
     pub is_projecting: bool,
     pub is_in_guard: bool,
+    /// While a request is traced, what decides that it is cancelled.
+    pub cancelling: Option<Node>,
 }
 
 impl<'t, 'a> RuleTracer<'t, 'a> {
@@ -101,6 +103,7 @@ impl<'t, 'a> RuleTracer<'t, 'a> {
             // A stored version has lost the notes that tell a redaction from a named field.
             is_projecting: !is_judged,
             is_in_guard: true,
+            cancelling: None,
         };
         let mut guards: Vec<&Expr> = rule.guards.iter().collect();
         for (at, pattern) in rule.patterns.iter().enumerate() {

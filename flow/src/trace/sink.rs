@@ -18,8 +18,8 @@ pub(super) const ENDORSED: &str = "endorsed";
 impl RuleTracer<'_, '_> {
     /// All that is taken to flow into a statement that has this payload.
     pub fn behind(&mut self, payload: Option<Node>) -> Node {
-        let (frame, sources) = (self.here(), Some(self.sources));
-        self.graph().add(Part::Plain, [frame.waited, frame.selectors, payload, sources])
+        let (frame, sources, cancelling) = (self.here(), Some(self.sources), self.cancelling);
+        self.graph().add(Part::Plain, [frame.waited, frame.selectors, cancelling, payload, sources])
     }
 
     /// In a child, what decided that it runs: whoever sees it act learns that.
