@@ -33,5 +33,5 @@ macro_rules! switches {
 
 switches! {
     filters dispatch hash_joins range_joins resume tallies keyed_wakes ceilings direct_records
-    ladders partners bands successors updates
+    ladders partners bands successors updates plain_bodies routes short_joins bursts
 }

@@ -225,6 +225,8 @@ impl Compiler<'_> {
         };
         let traits =
             (interest == Interest::Witness && self.world.switches.successors).then_some(traits);
-        Query { tally: self.tally(relation, filter, row_key, interest, traits), key, scan }
+        let tally = self.tally(relation, filter, row_key, interest, traits);
+        self.world.tallies[tally].is_scanned |= !is_exact;
+        Query { tally, key, scan }
     }
 }

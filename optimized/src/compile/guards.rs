@@ -4,8 +4,9 @@ use super::analysis::{conjuncts, given_paths};
 use super::expression::Variables;
 use super::{Compiler, Slope};
 use crate::node::{Link, Node};
-use crate::store::{MemoryId, RelationId};
-use whip_core::ir::Expr;
+use crate::store::{MemoryId, RelationId, equated_cells};
+use crate::value::word::Word;
+use whip_core::ir::{CompareOp, Expr};
 
 pub(crate) struct Guards {
     /// The parts that read no pattern.
@@ -18,6 +19,8 @@ pub(crate) struct Guards {
 pub(crate) struct Pattern {
     pub relation: RelationId,
     pub memory: MemoryId,
+    /// The columns that its filter equates with constants.
+    pub constants: Vec<(usize, Word)>,
     pub links: Vec<Link>,
     /// The tests that read this pattern.
     pub tests: Vec<usize>,
@@ -25,6 +28,8 @@ pub(crate) struct Pattern {
 
 pub(crate) struct Guard {
     pub condition: Node,
+    /// Set if it only equates two cells: the pattern and the column of each.
+    pub equated: Option<[(usize, usize); 2]>,
     pub patterns: Vec<usize>,
     /// Set if it reads a query or an agent's availability: all that it takes from the tuple.
     pub inputs: Option<Vec<Node>>,
@@ -57,13 +62,20 @@ impl Compiler<'_> {
                 let may_slope = reads.is_volatile && self.world.switches.ladders;
                 let slope = may_slope.then(|| self.slope(conjunct, variables)).flatten();
                 let condition = self.node(conjunct, variables);
-                tests.push(Guard { condition, patterns, inputs, slope });
+                tests.push(Guard {
+                    equated: equated(&condition),
+                    condition,
+                    patterns,
+                    inputs,
+                    slope,
+                });
             }
         }
         let parts = variables.relations.iter().zip(filters).zip(links);
         let mut patterns: Vec<Pattern> = parts
             .map(|((&relation, filter), links)| Pattern {
                 relation,
+                constants: equated_cells(&filter),
                 memory: self.memory(relation, filter),
                 links,
                 tests: vec![],
@@ -76,4 +88,13 @@ impl Compiler<'_> {
         }
         Guards { preconditions, tests, patterns }
     }
+}
+
+fn equated(condition: &Node) -> Option<[(usize, usize); 2]> {
+    let Node::Compare(CompareOp::Equal, operands) = condition else { return None };
+    let cell = |node: &Node| match *node {
+        Node::Cell { variable, column } => Some((variable, column)),
+        _ => None,
+    };
+    Some([cell(&operands[0])?, cell(&operands[1])?])
 }

@@ -1,7 +1,7 @@
 //! Gives each name a relation that can hold its facts, whichever epoch's program made them.
 
 use super::{Compiler, EFFECT_COLUMNS, kernel_family, outcome_name};
-use crate::store::{Dispatch, Relation, RelationId};
+use crate::store::{Relation, RelationId};
 use hashbrown::HashSet;
 use std::sync::Arc;
 use whip_core::Text;
@@ -38,8 +38,8 @@ impl Compiler<'_> {
             self.column_ids.insert((id, field.name.clone()), column);
         }
         self.world.relations.push(Relation::new(name.clone(), columns, self.world.switches));
-        self.world.to_memories.push(Dispatch::default());
-        self.world.to_tallies.push(Dispatch::default());
+        self.memory_filters.push(vec![]);
+        self.tally_filters.push(vec![]);
         self.relation_ids.insert(source.clone(), id);
         id
     }

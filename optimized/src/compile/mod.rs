@@ -7,24 +7,27 @@ mod expression;
 mod guards;
 mod layout;
 mod record;
+mod shortcut;
 mod slope;
 mod triggers;
-mod update;
 
 pub(crate) use body::{Body, Site, Statement};
 pub(crate) use guards::{Guard, Guards};
 pub(crate) use record::{Column, Record};
+pub(crate) use shortcut::{MOST_CELLS, Plain, Routes, Shortcut, Update};
 pub(crate) use slope::Slope;
 pub(crate) use triggers::Part;
-pub(crate) use update::Update;
 
 use crate::history::{Epoch, heir, rule_in};
 use crate::node::{Node, signature};
-use crate::store::{Interest, Memory, MemoryId, RelationId, Tally, TallyId, Trait, World};
+use crate::store::{
+    Dispatch, Interest, Memory, MemoryId, RelationId, Tally, TallyId, Trait, World,
+};
 use crate::value::hash::mix;
 use crate::value::word::Word;
 use expression::Variables;
 use hashbrown::{HashMap, HashSet};
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use whip_core::Text;
@@ -65,8 +68,8 @@ pub(crate) struct Rule {
     pub is_table: bool,
     pub guards: Guards,
     pub body: Body,
-    /// Set if that is all that the body does.
-    pub update: Option<Update>,
+    /// Worked out at its first firing.
+    pub shortcut: OnceCell<Shortcut>,
     pub queries: Vec<Read>,
 }
 
@@ -106,6 +109,8 @@ pub(crate) fn compile(world: &mut World, revisions: &[Revision], firings: &[Firi
         column_ids: HashMap::new(),
         memory_ids: HashMap::new(),
         tally_ids: HashMap::new(),
+        memory_filters: vec![],
+        tally_filters: vec![],
         scalars: HashMap::new(),
         queries: vec![],
     };
@@ -132,10 +137,11 @@ pub(crate) fn compile(world: &mut World, revisions: &[Revision], firings: &[Firi
         rules.push(compiler.rule(rule, &[], heir));
     }
     let relation_ids = compiler.relation_ids;
-    if world.switches.bands {
-        let dispatches = world.to_memories.iter_mut().chain(&mut world.to_tallies);
-        dispatches.for_each(|dispatch| dispatch.index_bands(&world.arena.pool));
-    }
+    let [to_memories, to_tallies] = [compiler.memory_filters, compiler.tally_filters].map(|all| {
+        let dispatch = |filters| Dispatch::new(filters, world.switches, &world.arena.pool);
+        all.into_iter().map(dispatch).collect()
+    });
+    (world.to_memories, world.to_tallies) = (to_memories, to_tallies);
     let mut rules_over = vec![vec![]; relation_ids.len()];
     for (id, rule) in rules[..active].iter().enumerate() {
         rule.guards.patterns.iter().for_each(|pattern| rules_over[pattern.relation].push(id));
@@ -154,6 +160,9 @@ struct Compiler<'a> {
     column_ids: HashMap<(RelationId, Text), usize>,
     memory_ids: HashMap<String, MemoryId>,
     tally_ids: HashMap<String, TallyId>,
+    /// For each relation, the filters of its memories, and likewise of its tallies.
+    memory_filters: Vec<Vec<(Vec<Node>, MemoryId)>>,
+    tally_filters: Vec<Vec<(Vec<Node>, TallyId)>>,
     scalars: HashMap<String, Word>,
     /// Those of the rule in hand.
     queries: Vec<Read>,
@@ -171,7 +180,7 @@ impl Compiler<'_> {
             program: self.program.clone(),
             heir,
             is_table: rule.table,
-            update: self.world.switches.updates.then(|| Update::of(&guards, &body)).flatten(),
+            shortcut: OnceCell::new(),
             guards,
             body,
             queries: std::mem::take(&mut self.queries),
@@ -188,7 +197,7 @@ impl Compiler<'_> {
             is_table: false,
             guards: self.guards(&[never], &mut Variables::default()),
             body: Body::default(),
-            update: None,
+            shortcut: OnceCell::new(),
             queries: vec![],
         }
     }
@@ -198,7 +207,7 @@ impl Compiler<'_> {
         *self.memory_ids.entry(signature((relation, &filter))).or_insert_with(|| {
             let id = world.memories.len();
             world.memories.push(Memory::new(relation));
-            world.to_memories[relation].add(filter, id, world.switches.dispatch, &world.arena.pool);
+            self.memory_filters[relation].push((filter, id));
             id
         })
     }
@@ -216,8 +225,9 @@ impl Compiler<'_> {
         *self.tally_ids.entry(signature).or_insert_with(|| {
             let id = world.tallies.len();
             let seed = world.switches.keyed_wakes.then(|| mix(0, id as u64));
+            world.relations[relation].has_witnesses |= interest == Interest::Witness;
             world.tallies.push(Tally::new(key, interest, seed, traits));
-            world.to_tallies[relation].add(filter, id, world.switches.dispatch, &world.arena.pool);
+            self.tally_filters[relation].push((filter, id));
             id
         })
     }

@@ -3,12 +3,14 @@
 use super::Instance;
 use super::draft::{Draft, Settlement, Spoiled};
 use super::step::{Run, Stepper};
-use crate::compile::{Rule, Update};
-use crate::store::{Arrival, Place, RelationId};
+use crate::compile::Rule;
+use crate::store::{Arrival, Place, RelationId, World};
 use whip_core::Text;
+use whip_core::command::Progress;
 use whip_core::event::{Commit, Event, Fault};
 use whip_core::ir::BODY;
-use whip_core::state::{FiringId, Settled};
+use whip_core::kernel::Sink;
+use whip_core::state::{FactId, FiringId, Settled};
 
 impl Stepper<'_> {
     #[inline(always)]
@@ -21,27 +23,6 @@ impl Stepper<'_> {
             Ok(()) => self.commit_eventful(run),
             Err(spoiled) => self.discard(run, *spoiled),
         }
-    }
-
-    /// Fires without a draft. False if the firing needs one after all, and nothing has changed.
-    #[inline(never)]
-    pub(super) fn commit_update(&mut self, run: Run, update: &Update) -> bool {
-        let Instance { world, matcher, last_fact, .. } = &mut *self.instance;
-        let id = *last_fact + 1;
-        let Some(slot) = world.update(update, &self.tuple, id, matcher) else { return false };
-        *last_fact = id;
-        self.progress.commits += 1;
-        self.progress.facts_created += 1;
-        self.progress.facts_consumed += 1;
-        self.sink.plain_commit(&|| Commit {
-            block: run.name(&self.tuple),
-            recorded: vec![world.fact(update.relation, Place::at(id, slot))],
-            consumed: vec![self.tuple[update.pattern].id],
-            requested: vec![],
-            armed: vec![],
-            terminal: None,
-        });
-        true
     }
 
     #[cold]
@@ -143,23 +124,49 @@ impl Stepper<'_> {
 
     #[inline(always)]
     fn write_commit(&mut self, run: Run) {
-        self.progress.commits += 1;
-        self.progress.facts_created += self.recorded.len() as u64;
-        self.progress.facts_consumed += self.consumed.len() as u64;
-        let fact =
-            |&(relation, place): &(RelationId, Place)| self.instance.world.fact(relation, place);
-        let build = || Commit {
-            block: run.name(&self.tuple),
-            recorded: self.recorded.iter().map(fact).collect(),
-            consumed: self.consumed.clone(),
-            requested: self.draft.requests.clone(),
-            armed: self.draft.armed.clone(),
-            terminal: self.draft.terminal.clone(),
-        };
-        if self.draft.requests.is_empty() {
-            self.sink.plain_commit(&build);
+        let Self { instance, tuple, recorded, consumed, draft, progress, sink, .. } = self;
+        let changes = Changes { world: &instance.world, tuple, recorded, consumed };
+        changes.write(&run, Some(draft), progress, *sink);
+    }
+}
+
+/// What a commit has done to the facts.
+pub(super) struct Changes<'a> {
+    pub world: &'a World,
+    pub tuple: &'a [Place],
+    pub recorded: &'a [(RelationId, Place)],
+    pub consumed: &'a [FactId],
+}
+
+impl Changes<'_> {
+    #[inline(always)]
+    pub(super) fn write(
+        self,
+        run: &Run,
+        draft: Option<&Draft>,
+        progress: &mut Progress,
+        sink: &mut dyn Sink,
+    ) {
+        progress.commits += 1;
+        progress.facts_created += self.recorded.len() as u64;
+        progress.facts_consumed += self.consumed.len() as u64;
+        let build = || self.commit(run, draft);
+        if draft.is_none_or(|draft| draft.requests.is_empty()) {
+            sink.plain_commit(&build);
         } else {
-            self.sink.event(Event::Committed(build()));
+            sink.event(Event::Committed(build()));
+        }
+    }
+
+    fn commit(&self, run: &Run, draft: Option<&Draft>) -> Commit {
+        let fact = |&(relation, place): &(RelationId, Place)| self.world.fact(relation, place);
+        Commit {
+            block: run.name(self.tuple),
+            recorded: self.recorded.iter().map(fact).collect(),
+            consumed: self.consumed.to_vec(),
+            requested: draft.map_or(vec![], |draft| draft.requests.clone()),
+            armed: draft.map_or(vec![], |draft| draft.armed.clone()),
+            terminal: draft.and_then(|draft| draft.terminal.clone()),
         }
     }
 }

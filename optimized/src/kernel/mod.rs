@@ -17,6 +17,7 @@ mod records;
 mod replay;
 mod revision;
 mod settlement;
+mod shortcut;
 mod snapshot;
 mod step;
 mod timelines;

@@ -3,7 +3,7 @@
 use super::Instance;
 use super::draft::{Draft, Setting};
 use super::meter::Meter;
-use crate::compile::{Compiled, Rule, RuleId};
+use crate::compile::{Compiled, Rule, RuleId, Shortcut};
 use crate::evaluate::Scope;
 use crate::matcher::Move;
 use crate::store::{Place, RelationId};
@@ -90,7 +90,7 @@ impl<'a> Stepper<'a> {
         while self.instance.is_running()
             && let Some(rule_id) = self.instance.matcher.first_awake()
         {
-            let Instance { matcher, world, fired_in_step, .. } = &mut *self.instance;
+            let Instance { matcher, world, .. } = &mut *self.instance;
             if let Some(meter) = &mut meter {
                 meter.turn_to(Some(rule_id), world.tried.get());
             }
@@ -104,28 +104,39 @@ impl<'a> Stepper<'a> {
                     self.progress.at_rest = false;
                     break;
                 }
+                None if rule.is_table => self.fire_drafted(rule_id, rule),
                 None => {
-                    if !rule.is_table {
-                        allowed -= 1;
-                        if fired_in_step[rule_id] == 0 {
-                            fired.push(rule_id);
-                        }
-                        fired_in_step[rule_id] += 1;
+                    let count = self.fire(rule_id, rule, allowed);
+                    allowed -= count;
+                    let total = &mut self.instance.fired_in_step[rule_id];
+                    if *total == 0 {
+                        fired.push(rule_id);
                     }
-                    self.fire(rule_id, rule);
+                    *total += count;
                 }
             }
         }
         fired
     }
 
+    /// Fires the tuple in hand and perhaps more, and gives how many.
     #[inline]
-    fn fire(&mut self, rule_id: RuleId, rule: &'a Rule) {
+    fn fire(&mut self, rule_id: RuleId, rule: &'a Rule, allowed: u64) -> u64 {
+        let shortcut = rule.shortcut.get_or_init(|| Shortcut::of(rule, &self.instance.world));
+        let tuple = std::mem::take(&mut self.tuple);
+        let is_done = self.fire_shortly(rule_id, rule, shortcut, &tuple);
+        self.tuple = tuple;
+        if is_done {
+            return 1 + self.burst(rule_id, rule, shortcut, allowed - 1);
+        }
+        self.fire_drafted(rule_id, rule);
+        1
+    }
+
+    #[inline(never)]
+    fn fire_drafted(&mut self, rule_id: RuleId, rule: &'a Rule) {
         self.instance.last_firing += 1;
         let run = Run { rule_id, rule, firing: self.instance.last_firing, block: BODY };
-        if rule.update.as_ref().is_some_and(|update| self.commit_update(run, update)) {
-            return;
-        }
         let scope = Scope::new(&self.instance.world, &self.tuple);
         let setting =
             Setting { rule, scope, tuple: &self.tuple, instance: self.instance, now: self.now };

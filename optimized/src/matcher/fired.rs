@@ -61,11 +61,13 @@ impl Fired {
     }
 
     /// The tuple has not fired before.
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn insert(&mut self, tuple: &[Place], guards: &Guards, world: &World) {
-        let is_narrow = ids(tuple).all(|id| u32::try_from(id).is_ok());
-        if !tuple.is_empty() && is_narrow && self.is_past_ascending(tuple) {
-            ids(tuple).for_each(|id| self.ascending.push(id as u32));
+        let all_bits = ids(tuple).fold(0, |bits, id| bits | id);
+        if !tuple.is_empty() && u32::try_from(all_bits).is_ok() && self.is_past_ascending(tuple) {
+            for place in tuple {
+                self.ascending.push(place.id as u32);
+            }
         } else {
             self.insert_other(tuple);
         }

@@ -2,6 +2,7 @@
 
 mod fired;
 mod gates;
+mod join;
 mod ladders;
 mod moves;
 mod partners;
@@ -13,6 +14,7 @@ mod waiting;
 mod watches;
 
 pub(crate) use fired::Ids;
+pub(crate) use join::pass;
 pub(crate) use moves::{Move, Rank};
 pub(crate) use seek::Tuple;
 pub(crate) use watches::Region;
@@ -20,6 +22,7 @@ pub(crate) use watches::Region;
 use crate::compile::{Compiled, Guards, RuleId};
 use crate::store::{MemoryId, Observer, Place, Signal, World};
 use search::{Found, Search};
+use seek::Terrain;
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
 use waiting::{Barrier, Waiting};
@@ -125,6 +128,26 @@ impl Matcher {
         false
     }
 
+    /// A burst takes this cursor, moves it with [`Self::advance`] and [`pass`], and puts it back.
+    #[inline(always)]
+    pub(crate) fn lone_cursor(&mut self, rule: RuleId) -> Option<&mut [Place]> {
+        self.searches[rule].lone_cursor()
+    }
+
+    /// Whether the next move is surely a firing of this rule, on the tuple that the cursor then has.
+    #[inline(always)]
+    pub(crate) fn advance(
+        &self,
+        rule: RuleId,
+        guards: &Guards,
+        world: &World,
+        cursor: &mut [Place],
+    ) -> bool {
+        self.first_awake() == Some(rule)
+            && self.moves[rule].is_empty()
+            && self.searches[rule].advance(cursor, Terrain { guards, world })
+    }
+
     pub(crate) fn put_back(
         &mut self,
         rule: RuleId,
@@ -145,8 +168,19 @@ impl Matcher {
         tuple: &[Place],
     ) {
         if tuple.iter().all(|place| world.arena.is_live(*place)) {
-            self.searches[rule].fired.insert(tuple, guards, world);
+            self.mark_live_fired(rule, guards, world, tuple);
         }
+    }
+
+    #[inline(always)]
+    pub(crate) fn mark_live_fired(
+        &mut self,
+        rule: RuleId,
+        guards: &Guards,
+        world: &World,
+        tuple: &[Place],
+    ) {
+        self.searches[rule].fired.insert(tuple, guards, world);
     }
 
     /// How the rule's searches so far have found the facts of its patterns.

@@ -6,6 +6,7 @@
 
 use super::fired::Fired;
 use super::gates::Gates;
+use super::join;
 use super::partners::Partners;
 use super::plan::Pins;
 use super::queue::Queue;
@@ -32,6 +33,8 @@ pub(super) struct Search {
     pub is_listening: Vec<bool>,
     /// Whether each fact of the rule's one memory is ready, unless it has fired.
     is_plain: bool,
+    /// Whether its frontier, once it has one, can go by [`join::next`].
+    is_short_join: bool,
     /// The seek with nothing pinned. It also covers the facts that are yet to come.
     frontier: Option<Seek>,
     /// The seeks behind the frontier.
@@ -45,6 +48,7 @@ impl Search {
         let is_unguarded = guards.tests.is_empty() && guards.preconditions.is_empty();
         Self {
             is_plain: world.switches.resume && guards.patterns.len() == 1 && is_unguarded,
+            is_short_join: false,
             fired: Fired::default(),
             gates: Gates::default(),
             partners: Partners::default(),
@@ -85,17 +89,74 @@ impl Search {
         tuple: &mut Vec<Place>,
     ) -> Found {
         tuple.clear();
-        if self.is_plain
-            && self.queue.seeks.is_empty()
+        if self.queue.seeks.is_empty()
             && let Some(frontier) = &mut self.frontier
         {
-            let memory = &world.memories[guards.patterns[0].memory];
-            if let Some(place) = frontier.walk(memory, world, &self.fired) {
-                tuple.push(place);
-                return Found::Tuple;
+            if self.is_plain {
+                let memory = &world.memories[guards.patterns[0].memory];
+                if let Some(place) = frontier.walk(memory, world, &self.fired) {
+                    tuple.push(place);
+                    return Found::Tuple;
+                }
+            } else if self.is_short_join {
+                return self.join(rule, Terrain { guards, world }, waiting, tuple);
             }
         }
         self.search(rule, Terrain { guards, world }, waiting, tuple)
+    }
+
+    /// Whether the later ones of its `count` patterns have facts, and no new ones.
+    #[inline(always)]
+    fn is_undisturbed(&self, count: usize, Terrain { guards, world }: Terrain) -> bool {
+        for at in 1..count {
+            let memory = &world.memories[guards.patterns[at].memory];
+            if memory.newest().id >= self.unnoticed[at].id || memory.first(&world.arena).is_none() {
+                return false;
+            }
+        }
+        true
+    }
+
+    /// The frontier's cursor, if it alone finds the rule's tuples and goes by the short way.
+    #[inline(always)]
+    pub(super) fn lone_cursor(&mut self) -> Option<&mut [Place]> {
+        let is_lone = self.is_short_join && self.queue.seeks.is_empty();
+        self.frontier.as_mut().filter(|_| is_lone).map(|frontier| &mut *frontier.cursor)
+    }
+
+    /// Moves a copy of [`Self::lone_cursor`] to the next ready tuple. After false, only `take` can tell.
+    #[inline(always)]
+    pub(super) fn advance(&self, cursor: &mut [Place], terrain: Terrain) -> bool {
+        let Some(frontier) = &self.frontier else { return false };
+        self.is_undisturbed(cursor.len(), terrain)
+            && join::next(cursor, &self.queue.plans[frontier.plan].steps, terrain, &self.fired)
+    }
+
+    /// [`Self::search`], by the short way if the rule is undisturbed.
+    #[inline(never)]
+    fn join(
+        &mut self,
+        rule: RuleId,
+        terrain: Terrain,
+        waiting: &mut Waiting,
+        tuple: &mut Vec<Place>,
+    ) -> Found {
+        let Terrain { guards, world } = terrain;
+        if !self.is_undisturbed(guards.patterns.len(), terrain) {
+            return self.search(rule, terrain, waiting, tuple);
+        }
+        let frontier = self.frontier.as_mut().expect("the caller has seen it");
+        let (cursor, plan) = (&mut *frontier.cursor, &self.queue.plans[frontier.plan]);
+        let is_found = join::next(cursor, &plan.steps, terrain, &self.fired);
+        if is_found {
+            cursor.iter().for_each(|place| tuple.push(*place));
+            join::pass(cursor);
+        }
+        if !is_found && world.memories[guards.patterns[0].memory].first(&world.arena).is_none() {
+            self.partners.trust();
+            return Found::Nothing { until_fact_for: 0..1 };
+        }
+        self.conclude(is_found, terrain)
     }
 
     #[inline(never)]
@@ -122,6 +183,11 @@ impl Search {
         } else {
             self.seek(rule, terrain, waiting, tuple)
         };
+        self.conclude(is_found, terrain)
+    }
+
+    #[inline(always)]
+    fn conclude(&mut self, is_found: bool, Terrain { guards, world }: Terrain) -> Found {
         if is_found {
             self.partners.trust();
             return Found::Tuple;
@@ -227,11 +293,17 @@ impl Search {
         waiting: &mut Waiting,
         tuple: &mut Vec<Place>,
     ) -> bool {
-        let Self { fired, gates, frontier, queue, .. } = self;
+        let Self { fired, gates, frontier, queue, is_short_join, .. } = self;
         let frontier = frontier.get_or_insert_with(|| {
             let count = terrain.guards.patterns.len();
             let plan =
                 queue.plans.pinning(Pins::from_elem(false, count), terrain.guards, terrain.world);
+            let (switches, own) = (terrain.world.switches, &queue.plans[plan]);
+            *is_short_join = switches.short_joins
+                && switches.resume
+                && own.is_stable
+                && own.fork.is_none()
+                && terrain.guards.preconditions.is_empty();
             Seek::new(Tuple::from_elem(Place::START, count), plan)
         });
         while tuple.is_empty() {

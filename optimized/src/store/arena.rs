@@ -75,20 +75,12 @@ impl Arena {
         words[1..].iter().for_each(|word| self.pool.release(*word));
     }
 
-    /// Copies the cells of one row over those of a vacant one, which does not hold them.
+    /// Gives the word that the cell had, which the caller then holds.
     #[inline]
-    pub(super) fn sketch(&mut self, from: Slot, to: Slot, width: usize) {
-        let from = from as usize + 1;
-        self.words.copy_within(from..from + width, to as usize + 1);
+    pub(super) fn exchange(&mut self, slot: Slot, column: usize, word: Word) -> Word {
+        std::mem::replace(&mut self.words[slot as usize + 1 + column], self.pool.hold(word))
     }
 
-    /// Changes a cell of a vacant row.
-    #[inline]
-    pub(super) fn scribble(&mut self, slot: Slot, column: usize, word: Word) {
-        self.words[slot as usize + 1 + column] = word;
-    }
-
-    /// Makes a row live or vacant, and leaves it to the caller to hold or release its cells.
     #[inline]
     pub(super) fn set_id(&mut self, slot: Slot, id: FactId) {
         self.words[slot as usize] = Word(id as i64);

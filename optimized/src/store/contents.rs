@@ -3,7 +3,7 @@
 use super::Slot;
 use super::arena::{Arena, VACANT};
 use super::counter::{Counted, Counter};
-use crate::value::hash::{Digest, hash_key};
+use crate::value::hash::{Digest, hash_row};
 use crate::value::word::Word;
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
@@ -62,6 +62,24 @@ impl Contents {
             self.build_table(row.len(), slots, arena);
         }
         self.add_to_table(row, slot, arena)
+    }
+
+    /// Notes that a row keeps only these columns, if one of them tells it from all other rows.
+    #[inline(always)]
+    pub(super) fn narrow_to(&mut self, kept: u64) -> bool {
+        let is_apart = self.ceilings.is_some() && self.distinct & kept != 0;
+        if is_apart {
+            self.distinct &= kept;
+        }
+        is_apart
+    }
+
+    /// Notes one of the other cells of such a row.
+    #[inline(always)]
+    pub(super) fn note_cell(&mut self, column: usize, word: Word) {
+        if let Some(ceiling) = self.ceilings.as_mut().and_then(|all| all.get_mut(column)) {
+            *ceiling = word.as_int().map_or(i64::MAX, |int| int.max(*ceiling));
+        }
     }
 
     #[inline(never)]
@@ -132,7 +150,7 @@ fn raise(ceilings: &mut [i64], row: &[Word], old: &[Word]) -> (u64, u64) {
 
 #[inline]
 fn digest(row: &[Word], arena: &Arena) -> Digest {
-    Digest::new(hash_key(row.iter().map(|word| arena.pool.fingerprint(*word))))
+    Digest::new(hash_row(row.iter().map(|word| arena.pool.fingerprint(*word))))
 }
 
 #[cold]

@@ -74,7 +74,7 @@ impl Counter {
     }
 
     /// Gives the key's count from before.
-    #[inline]
+    #[inline(always)]
     pub(super) fn add(&mut self, key: &Counted) -> u64 {
         let count = match key {
             Counted::All => &mut self.all,
@@ -87,7 +87,7 @@ impl Counter {
     }
 
     /// Gives the count that is left.
-    #[inline]
+    #[inline(always)]
     pub(super) fn subtract(&mut self, key: &Counted) -> u64 {
         match key {
             Counted::All => {

@@ -2,29 +2,32 @@
 
 use super::arena::VACANT;
 use super::bands::{Band, Bands};
+use super::filter::{Filter, constant_test};
 use super::{Place, Slot, World};
+use crate::Switches;
 use crate::evaluate::Scope;
 use crate::node::{Node, signature};
-use crate::value::hash::{ByHash, hash_key};
+use crate::value::hash::hash_key;
 use crate::value::word::{Pool, Word};
-use hashbrown::HashMap;
 use std::collections::BTreeMap;
 use whip_core::ir::CompareOp;
 
-#[derive(Default)]
 pub(crate) struct Dispatch {
-    /// The filters with no constant to go by.
-    always: Filters,
     groups: Vec<Group>,
-    group_by_key: HashMap<String, usize>,
 }
 
 /// The filters that compare the same parts of a row with constants.
 struct Group {
-    key: Vec<Node>,
-    /// The filters that want the same constants are side by side.
-    alike: Vec<Filters>,
-    by_constants: ByHash<usize>,
+    key: Key,
+    /// Filters that want other constants may share one, as each is still tested.
+    buckets: Vec<Filters>,
+}
+
+enum Key {
+    /// For the filters with no constant to go by.
+    None,
+    Column(usize),
+    Parts(Vec<Node>),
 }
 
 #[derive(Default)]
@@ -35,46 +38,93 @@ struct Filters {
     banded: Vec<(Bands, Vec<Filter>)>,
 }
 
-struct Filter {
-    /// The columns that must equal constants.
-    cells: Vec<(usize, Word)>,
-    /// All else that must hold.
-    tests: Vec<Node>,
-    target: usize,
+/// The targets of the rows that one statement records or consumes, if its constants decide them.
+#[derive(Default)]
+pub(crate) struct Route(Option<Vec<usize>>);
+
+impl Route {
+    #[inline(always)]
+    pub(super) fn targets(&self) -> Option<&[usize]> {
+        self.0.as_deref()
+    }
+
+    /// Drops the targets that both routes have, if `may_drop` them.
+    pub(crate) fn cancel(&mut self, other: &mut Self, may_drop: impl Fn(usize) -> bool) {
+        let (Some(own), Some(other)) = (&mut self.0, &mut other.0) else { return };
+        own.retain(|target| {
+            let shared = other.iter().position(|it| it == target).filter(|_| may_drop(*target));
+            shared.map(|at| other.remove(at)).is_none()
+        });
+    }
 }
 
 impl Dispatch {
-    /// Sends the rows that pass `tests`, which read the row as variable 0, to `target`.
-    pub(crate) fn add(&mut self, tests: Vec<Node>, target: usize, by_constants: bool, pool: &Pool) {
-        let mut wanted: Vec<_> = tests.iter().filter_map(constant_test).collect();
-        if wanted.is_empty() || !by_constants {
-            return self.always.plain.push(Filter::new(tests, target));
+    /// Trying more for each statement would be quadratic in a large program.
+    const MOST_FORESEEN: usize = 32;
+
+    /// Sends the rows that pass some tests, which read the row as variable 0, to their target.
+    pub(crate) fn new(targets: Vec<(Vec<Node>, usize)>, switches: Switches, pool: &Pool) -> Self {
+        let mut always = vec![];
+        let mut by_key = BTreeMap::<String, (Vec<Node>, Vec<_>)>::new();
+        for (tests, target) in targets {
+            let wanted = wanted_constants(&tests, pool).filter(|_| switches.dispatch);
+            let filter = Filter::new(tests, target, pool);
+            match wanted {
+                None => always.push((0, filter)),
+                Some((key, hash)) => {
+                    by_key.entry(signature(&key)).or_insert((key, vec![])).1.push((hash, filter));
+                }
+            }
         }
-        wanted.sort_by_cached_key(|(part, _)| signature(part));
-        let key: Vec<Node> = wanted.iter().map(|(part, _)| (*part).clone()).collect();
-        let constants = hash_key(wanted.iter().map(|(_, constant)| pool.fingerprint(*constant)));
-        let group = *self.group_by_key.entry(signature(&key)).or_insert_with(|| {
-            self.groups.push(Group { key, alike: vec![], by_constants: ByHash::default() });
-            self.groups.len() - 1
-        });
-        let Group { alike, by_constants, .. } = &mut self.groups[group];
-        let at = *by_constants.entry(constants).or_insert_with(|| {
-            alike.push(Filters::default());
-            alike.len() - 1
-        });
-        alike[at].plain.push(Filter::new(tests, target));
+        let mut groups = vec![];
+        for (parts, filters) in by_key.into_values() {
+            match *parts {
+                // A test costs less than a look-up.
+                _ if filters.len() == 1 => always.extend(filters),
+                [Node::Cell { column, .. }] => {
+                    groups.push(Group::new(Key::Column(column), filters))
+                }
+                _ => groups.push(Group::new(Key::Parts(parts), filters)),
+            }
+        }
+        if !always.is_empty() {
+            groups.push(Group::new(Key::None, always));
+        }
+        if switches.bands {
+            let buckets = groups.iter_mut().flat_map(|group| &mut group.buckets);
+            buckets.for_each(|filters| filters.index_bands(pool));
+        }
+        Self { groups }
     }
 
-    /// Indexes the filters that differ in their constant bounds, once all have been added.
-    pub(crate) fn index_bands(&mut self, pool: &Pool) {
-        let grouped = self.groups.iter_mut().flat_map(|group| &mut group.alike);
-        grouped.chain([&mut self.always]).for_each(|filters| filters.index_bands(pool));
+    /// The route of a row whose `known` columns equal these words.
+    pub(crate) fn foresee(&self, known: &[(usize, Word)], world: &World) -> Route {
+        Route(world.switches.routes.then(|| self.decide(known, &world.arena.pool)).flatten())
     }
 
-    #[inline(always)]
+    fn decide(&self, known: &[(usize, Word)], pool: &Pool) -> Option<Vec<usize>> {
+        let cell = |column| known.iter().find(|(each, _)| *each == column).map(|(_, word)| *word);
+        let (mut targets, mut allowed) = (vec![], Self::MOST_FORESEEN);
+        for group in &self.groups {
+            let hash = match group.key {
+                Key::None => 0,
+                Key::Column(column) => pool.fingerprint(cell(column)?),
+                Key::Parts(_) => return None,
+            };
+            let filters = &group.buckets[bucket_of(hash, group.buckets.len())];
+            allowed =
+                allowed.checked_sub(filters.plain.len()).filter(|_| filters.banded.is_empty())?;
+            for filter in &filters.plain {
+                targets.extend(filter.decide(cell, pool)?.then_some(filter.target));
+            }
+        }
+        Some(targets)
+    }
+
+    #[inline(never)]
     pub(super) fn each(&self, world: &World, row: Slot, mut visit: impl FnMut(usize)) {
-        let (mut filters, mut groups) = (&self.always, self.groups.iter());
-        loop {
+        for group in &self.groups {
+            let filters = group.wanting(world, row);
             for filter in &filters.plain {
                 if filter.passes(world, row) {
                     visit(filter.target);
@@ -83,10 +133,58 @@ impl Dispatch {
             if !filters.banded.is_empty() {
                 filters.each_banded(world, row, &mut visit);
             }
-            let Some(next) = groups.find_map(|group| group.wanting(world, row)) else { return };
-            filters = next;
         }
     }
+}
+
+/// The parts that must equal constants, if any must, and what [`Group::wanting`] makes of those.
+fn wanted_constants(tests: &[Node], pool: &Pool) -> Option<(Vec<Node>, u64)> {
+    let equalities = tests.iter().filter_map(constant_test).filter(|it| it.1 == CompareOp::Equal);
+    let mut wanted: Vec<_> = equalities.collect();
+    wanted.sort_by_cached_key(|(part, ..)| signature(part));
+    let hash = match *wanted {
+        [] => return None,
+        [(Node::Cell { .. }, _, constant)] => pool.fingerprint(constant),
+        _ => hash_key(wanted.iter().map(|(.., constant)| pool.fingerprint(*constant))),
+    };
+    Some((wanted.into_iter().map(|(part, ..)| part.clone()).collect(), hash))
+}
+
+impl Group {
+    fn new(key: Key, filters: Vec<(u64, Filter)>) -> Self {
+        let size = if let Key::None = key { 1 } else { 2 * filters.len() };
+        let mut buckets: Vec<Filters> =
+            std::iter::repeat_with(Filters::default).take(size).collect();
+        for (hash, filter) in filters {
+            let bucket = &mut buckets[bucket_of(hash, size)].plain;
+            // Most hold one filter, and a program may have thousands.
+            bucket.reserve_exact(usize::from(bucket.is_empty()));
+            bucket.push(filter);
+        }
+        Self { key, buckets }
+    }
+
+    #[inline(always)]
+    fn wanting(&self, world: &World, row: Slot) -> &Filters {
+        let hash = match &self.key {
+            Key::None => return &self.buckets[0],
+            Key::Column(column) => world.arena.pool.fingerprint(world.arena.cell(row, *column)),
+            Key::Parts(parts) => hash_of(parts, world, row),
+        };
+        &self.buckets[bucket_of(hash, self.buckets.len())]
+    }
+}
+
+/// After a fault any bucket will do, since all the group's filters fail.
+#[inline(never)]
+fn hash_of(parts: &[Node], world: &World, row: Slot) -> u64 {
+    Scope::new(world, &[Place::at(VACANT, row)]).hash(parts).unwrap_or(0)
+}
+
+/// Multiplying by the golden ratio spreads ints evenly, whatever their stride.
+#[inline(always)]
+fn bucket_of(hash: u64, buckets: usize) -> usize {
+    ((u128::from(hash.wrapping_mul(0x9e37_79b9_7f4a_7c15)) * buckets as u128) >> 64) as usize
 }
 
 impl Filters {
@@ -122,61 +220,5 @@ impl Filters {
                 }
             });
         }
-    }
-}
-
-impl Group {
-    #[inline(always)]
-    fn wanting(&self, world: &World, row: Slot) -> Option<&Filters> {
-        // A test costs less than a look-up.
-        if let [only] = self.alike.as_slice()
-            && only.plain.len() == 1
-        {
-            return Some(only);
-        }
-        let key = match *self.key {
-            [Node::Cell { column, .. }] => {
-                Some(hash_key([world.arena.pool.fingerprint(world.arena.cell(row, column))]))
-            }
-            _ => Scope::new(world, &[Place::at(VACANT, row)]).hash(&self.key),
-        };
-        Some(&self.alike[*self.by_constants.get(&key?)?])
-    }
-}
-
-impl Filter {
-    fn new(mut tests: Vec<Node>, target: usize) -> Self {
-        let mut cells = vec![];
-        tests.retain(|test| match constant_test(test) {
-            Some((Node::Cell { column, .. }, constant)) => {
-                cells.push((*column, constant));
-                false
-            }
-            _ => true,
-        });
-        Self { cells, tests, target }
-    }
-
-    #[inline(always)]
-    fn passes(&self, world: &World, row: Slot) -> bool {
-        for &(column, constant) in &self.cells {
-            if !world.arena.pool.equal(world.arena.cell(row, column), constant) {
-                return false;
-            }
-        }
-        self.tests.is_empty() || self.passes_tests(world, row)
-    }
-
-    #[inline(never)]
-    fn passes_tests(&self, world: &World, row: Slot) -> bool {
-        self.tests.iter().all(|test| Scope::new(world, &[Place::at(VACANT, row)]).holds(test))
-    }
-}
-
-fn constant_test(test: &Node) -> Option<(&Node, Word)> {
-    let Node::Compare(CompareOp::Equal, operands) = test else { return None };
-    match &**operands {
-        [part, Node::Scalar(constant)] | [Node::Scalar(constant), part] => Some((part, *constant)),
-        _ => None,
     }
 }

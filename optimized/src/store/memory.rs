@@ -105,8 +105,17 @@ impl Memory {
     #[inline(never)]
     fn refind(&self, arena: &Arena) -> Option<Place> {
         let contents = &mut *self.contents.borrow_mut();
-        let first = contents.live_from(0, arena);
-        if contents.known_dead > contents.members.len() / 2 + 8 {
+        let mut end = 0;
+        while let Some(member) = contents.members.get(end)
+            && !member.is_live(arena)
+        {
+            end = (end + 1).max(member.skip as usize);
+        }
+        if end > 0 {
+            contents.members[0].skip = end as u32;
+        }
+        let first = contents.place(end);
+        if contents.known_dead.max(end) > contents.members.len() / 2 + 8 {
             if first.is_none() {
                 contents.members.clear();
             }

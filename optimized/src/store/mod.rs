@@ -7,6 +7,7 @@ mod chains;
 mod contents;
 mod counter;
 mod dispatch;
+mod filter;
 mod lookup;
 mod memory;
 mod ranges;
@@ -19,7 +20,8 @@ pub(crate) use agents::Agents;
 pub(crate) use arena::{Arena, Slot};
 pub(crate) use contents::Arrival;
 pub(crate) use counter::{Counted, FewInts};
-pub(crate) use dispatch::Dispatch;
+pub(crate) use dispatch::{Dispatch, Route};
+pub(crate) use filter::equated_cells;
 pub(crate) use lookup::Lookup;
 pub(crate) use memory::{Memory, Place};
 pub(crate) use relation::Relation;
@@ -27,6 +29,7 @@ pub(crate) use succession::Trait;
 pub(crate) use tally::{Interest, Tally};
 
 use crate::Switches;
+use crate::compile::Routes;
 use crate::value::word::Word;
 use std::cell::Cell;
 use std::sync::Arc;
@@ -116,7 +119,7 @@ impl World {
         let slot = self.with_words(row, |world, row| {
             world.relations[relation].insert(id, row, &mut world.arena)
         });
-        self.announce(relation, id, slot, observer);
+        self.announce(relation, &Routes::default(), Place::at(id, slot), observer);
         slot
     }
 
@@ -128,8 +131,20 @@ impl World {
         arrival: Arrival,
         observer: &mut impl Observer,
     ) -> Option<Slot> {
+        self.insert_along(relation, &Routes::default(), id, arrival, observer)
+    }
+
+    #[inline(always)]
+    pub(crate) fn insert_along(
+        &mut self,
+        relation: RelationId,
+        routes: &Routes,
+        id: FactId,
+        arrival: Arrival,
+        observer: &mut impl Observer,
+    ) -> Option<Slot> {
         let slot = self.relations[relation].insert_new(id, arrival, &mut self.arena)?;
-        self.announce(relation, id, slot, observer);
+        self.announce(relation, routes, Place::at(id, slot), observer);
         Some(slot)
     }
 
@@ -140,26 +155,72 @@ impl World {
         slot: Slot,
         observer: &mut impl Observer,
     ) {
-        self.discount(relation, Place::at(self.arena.id(slot), slot), observer);
-        self.relations[relation].remove(slot, &mut self.arena);
+        let row = Place::at(self.arena.id(slot), slot);
+        self.remove_along(relation, &Route::default(), row, observer);
     }
 
     #[inline(always)]
-    fn discount(&self, relation: RelationId, row: Place, observer: &mut impl Observer) {
-        self.to_tallies[relation].each(self, row.slot, |tally| {
-            self.tallies[tally].leave(row, self, observer);
-        });
+    pub(crate) fn remove_along(
+        &mut self,
+        relation: RelationId,
+        tallies: &Route,
+        row: Place,
+        observer: &mut impl Observer,
+    ) {
+        self.discount(relation, tallies, row, observer);
+        self.relations[relation].remove(row.slot, &mut self.arena);
     }
 
     #[inline(always)]
-    fn announce(&self, relation: RelationId, id: FactId, slot: Slot, observer: &mut impl Observer) {
-        let row = Place::at(id, slot);
-        self.to_memories[relation].each(self, slot, |memory| {
-            self.memories[memory].push(id, slot, &self.arena);
-            observer.arrived(memory, row, self);
-        });
-        self.to_tallies[relation].each(self, slot, |tally| {
-            self.tallies[tally].enter(row, self, observer);
-        });
+    fn discount(
+        &self,
+        relation: RelationId,
+        route: &Route,
+        row: Place,
+        observer: &mut impl Observer,
+    ) {
+        match route.targets() {
+            Some(tallies) => {
+                for tally in tallies {
+                    self.tallies[*tally].leave(row, self, observer);
+                }
+            }
+            None => self.to_tallies[relation]
+                .each(self, row.slot, |tally| self.tallies[tally].leave(row, self, observer)),
+        }
+    }
+
+    #[inline(always)]
+    fn announce(
+        &self,
+        relation: RelationId,
+        routes: &Routes,
+        row: Place,
+        observer: &mut impl Observer,
+    ) {
+        match routes.memories.targets() {
+            Some(memories) => {
+                for memory in memories {
+                    self.enter(*memory, row, observer);
+                }
+            }
+            None => self.to_memories[relation]
+                .each(self, row.slot, |memory| self.enter(memory, row, observer)),
+        }
+        match routes.tallies.targets() {
+            Some(tallies) => {
+                for tally in tallies {
+                    self.tallies[*tally].enter(row, self, observer);
+                }
+            }
+            None => self.to_tallies[relation]
+                .each(self, row.slot, |tally| self.tallies[tally].enter(row, self, observer)),
+        }
+    }
+
+    #[inline(always)]
+    fn enter(&self, memory: MemoryId, row: Place, observer: &mut impl Observer) {
+        self.memories[memory].push(row.id, row.slot, &self.arena);
+        observer.arrived(memory, row, self);
     }
 }

@@ -26,13 +26,16 @@ pub(crate) struct Relation {
     contents: Contents,
     /// How many rows have been removed so far.
     pub removals: u64,
+    /// Whether a query waits for one of its rows to leave.
+    pub has_witnesses: bool,
 }
 
 impl Relation {
     pub(crate) fn new(name: Text, columns: Option<Arc<[Field]>>, switches: Switches) -> Self {
         let width = columns.as_ref().map_or(1, |columns| columns.len());
         let contents = Contents::new(width, switches.ceilings);
-        Self { name, width, columns, slots: vec![], vacant: vec![], contents, removals: 0 }
+        let (slots, vacant) = (vec![], vec![]);
+        Self { name, width, columns, slots, vacant, contents, removals: 0, has_witnesses: false }
     }
 
     pub(crate) fn to_row(&self, value: &Value) -> Vec<Value> {
@@ -111,45 +114,25 @@ impl Relation {
         slot
     }
 
-    /// Copies a row into the slot that would be filled next, where it can be changed at will.
+    /// Whether a row that keeps these columns and changes another is plainly new. If so, it counts as removed.
     #[inline(always)]
-    pub(super) fn sketch(&mut self, row: Slot, arena: &mut Arena) -> Slot {
-        let slot = self.vacant.last().copied().unwrap_or_else(|| self.add_vacancy(arena));
-        arena.sketch(row, slot, self.width);
-        slot
-    }
-
-    #[cold]
-    fn add_vacancy(&mut self, arena: &mut Arena) -> Slot {
-        let slot = arena.keep(&vec![Word(0); self.width]);
-        self.slots.push(slot);
-        self.vacant.push(slot);
-        slot
-    }
-
-    /// Makes the sketch a fact, unless its content is live. [`Self::abandon`] must follow.
-    #[inline(always)]
-    pub(super) fn adopt_sketch(
-        &mut self,
-        id: FactId,
-        (old, new): (Slot, Slot),
-        arena: &mut Arena,
-    ) -> bool {
-        let arrival = Arrival { row: arena.row(new, self.width), replaces: Some(old) };
-        let is_new = self.contents.add(arrival, new, &self.slots, arena);
-        if is_new {
-            arena.set_id(new, id);
-        }
+    pub(super) fn begin_update(&mut self, kept: u64) -> bool {
+        let is_new = self.contents.narrow_to(kept);
+        self.removals += u64::from(is_new);
         is_new
     }
 
-    /// Removes the row that a sketch was made from, without releasing its cells.
+    /// Gives the old word, which the caller must release.
     #[inline(always)]
-    pub(super) fn abandon(&mut self, old: Slot, arena: &mut Arena) {
-        self.contents.remove(old, self.width, arena);
-        arena.set_id(old, VACANT);
-        *self.vacant.last_mut().expect("the sketch was made there") = old;
-        self.removals += 1;
+    pub(super) fn change_cell(
+        &mut self,
+        slot: Slot,
+        column: usize,
+        word: Word,
+        arena: &mut Arena,
+    ) -> Word {
+        self.contents.note_cell(column, word);
+        arena.exchange(slot, column, word)
     }
 
     #[inline]

@@ -31,6 +31,8 @@ pub(crate) struct Tally {
     /// Until someone has asked for one of its signals, nobody can be waiting for it.
     is_heeded: Cell<bool>,
     succession: Option<Succession>,
+    /// Whether a reader tests more of a row than the filter and the key do.
+    pub is_scanned: bool,
 }
 
 impl Tally {
@@ -50,7 +52,14 @@ impl Tally {
             counts: RefCell::default(),
             is_heeded,
             succession: traits.map(Succession::new),
+            is_scanned: false,
         }
+    }
+
+    /// Whether these columns are all that its readers see of a row that passes its filter.
+    pub(crate) fn reads_only(&self, is_among: impl Fn(usize) -> bool) -> bool {
+        let is_cell = |part: &Node| matches!(*part, Node::Cell { column, .. } if is_among(column));
+        !self.is_scanned && self.key.iter().all(is_cell)
     }
 
     pub(crate) fn count(&self, key: &Counted) -> u64 {
@@ -71,18 +80,18 @@ impl Tally {
         self.seed.map_or(0, |seed| !seed ^ hash_key([name]))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn enter(&self, row: Place, world: &World, observer: &mut impl Observer) {
         if let Some(succession) = &self.succession {
             succession.enter(row);
         }
-        self.change(&Scope::new(world, &[row]), Counter::add, observer);
+        self.change::<true>(row, world, observer);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn leave(&self, row: Place, world: &World, observer: &mut impl Observer) {
         if self.interest != Interest::Witness {
-            self.change(&Scope::new(world, &[row]), Counter::subtract, observer);
+            self.change::<false>(row, world, observer);
         } else if self.is_heeded.get()
             && let Some(name) =
                 self.succession.as_ref().map_or(Some(row.id), |it| it.leave(row, world))
@@ -91,19 +100,36 @@ impl Tally {
         }
     }
 
-    /// `apply` gives the number of other rows with the key.
-    #[inline]
-    fn change(
+    #[inline(always)]
+    fn change<const ADDS: bool>(&self, row: Place, world: &World, observer: &mut impl Observer) {
+        if self.key.is_empty() {
+            self.change_under::<ADDS>(&Counted::All, observer);
+        } else {
+            self.change_keyed::<ADDS>(row, world, observer);
+        }
+    }
+
+    #[inline(never)]
+    fn change_keyed<const ADDS: bool>(
         &self,
-        row: &Scope,
-        apply: impl Fn(&mut Counter, &Counted) -> u64,
+        row: Place,
+        world: &World,
         observer: &mut impl Observer,
     ) {
-        let Some(key) = row.counted(&self.key) else { return };
-        let is_counted = self.interest != Interest::Witness;
-        let others = if is_counted { apply(&mut self.counts.borrow_mut(), &key) } else { 0 };
+        if let Some(key) = Scope::new(world, &[row]).counted(&self.key) {
+            self.change_under::<ADDS>(&key, observer);
+        }
+    }
+
+    #[inline(always)]
+    fn change_under<const ADDS: bool>(&self, key: &Counted, observer: &mut impl Observer) {
+        let others = match self.interest {
+            Interest::Witness => 0,
+            _ if ADDS => self.counts.borrow_mut().add(key),
+            _ => self.counts.borrow_mut().subtract(key),
+        };
         if self.is_heeded.get() && (others == 0 || self.interest == Interest::Count) {
-            observer.raised(self.signal(&key));
+            observer.raised(self.signal(key));
         }
     }
 }

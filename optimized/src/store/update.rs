@@ -1,15 +1,15 @@
-//! Replaces a row by a copy with some cells changed. The other cells move, and are not fitted,
-//! held or released.
+//! Makes a row into a new fact where it lies, by changing some of its cells.
 
-use super::{Observer, Place, Slot, World};
-use crate::compile::Update;
+use super::{Observer, Place, World};
+use crate::compile::{Column, MOST_CELLS, Update};
 use crate::evaluate::Scope;
 use crate::value::fit::payload;
+use crate::value::word::Word;
 use whip_core::state::FactId;
 
 impl World {
-    /// Gives the slot of the new fact. At any doubt, and if the new content is live, it changes
-    /// nothing and leaves the firing to the general way.
+    /// Gives the new fact. At any doubt, and if the new content may be live, it changes nothing and
+    /// leaves the firing to the general way.
     #[inline(always)]
     pub(crate) fn update(
         &mut self,
@@ -17,31 +17,57 @@ impl World {
         tuple: &[Place],
         id: FactId,
         observer: &mut impl Observer,
-    ) -> Option<Slot> {
+    ) -> Option<Place> {
+        match &*update.changes {
+            // The usual case, without its loops.
+            changes @ [_] => self.change::<1>(changes, update, tuple, id, observer),
+            _ => self.change_several(update, tuple, id, observer),
+        }
+    }
+
+    #[inline(never)]
+    fn change_several(
+        &mut self,
+        update: &Update,
+        tuple: &[Place],
+        id: FactId,
+        observer: &mut impl Observer,
+    ) -> Option<Place> {
+        self.change::<MOST_CELLS>(&update.changes, update, tuple, id, observer)
+    }
+
+    #[inline(always)]
+    fn change<const MOST: usize>(
+        &mut self,
+        changes: &[(usize, Column)],
+        update: &Update,
+        tuple: &[Place],
+        id: FactId,
+        observer: &mut impl Observer,
+    ) -> Option<Place> {
         let (old, relation) = (tuple[update.pattern], update.relation);
-        let new = self.relations[relation].sketch(old.slot, &mut self.arena);
-        let mut room = update.room;
-        for (at, column) in &update.changes {
-            let word;
-            (word, room) = column.word(&Scope::new(self, tuple), room)?;
-            self.arena.scribble(new, *at, word);
+        let (mut words, mut room, mut differs) = ([Word(0); MOST], update.room, false);
+        for ((at, column), word) in changes.iter().zip(&mut words) {
+            (*word, room) = column.word(&Scope::new(self, tuple), room)?;
+            differs |= !self.arena.pool.equal(*word, self.arena.cell(old.slot, *at));
         }
         for at in &update.sized {
-            let value = self.arena.pool.pooled(self.arena.cell(new, *at));
+            let value = self.arena.pool.pooled(self.arena.cell(old.slot, *at));
             room = room.checked_sub(value.map_or(0, payload))?;
         }
-        if !self.relations[relation].adopt_sketch(id, (old.slot, new), &mut self.arena) {
+        if !differs || !self.relations[relation].begin_update(update.kept) {
             return None;
         }
-        for (at, _) in &update.changes {
-            self.arena.pool.hold(self.arena.cell(new, *at));
+        self.discount(relation, &update.departure, old, observer);
+        let (own, arena) = (&mut self.relations[relation], &mut self.arena);
+        for ((at, _), word) in changes.iter().zip(&mut words) {
+            *word = own.change_cell(old.slot, *at, *word, arena);
         }
-        self.announce(relation, id, new, observer);
-        self.discount(relation, old, observer);
-        self.relations[relation].abandon(old.slot, &mut self.arena);
-        for (at, _) in &update.changes {
-            self.arena.pool.release(self.arena.cell(old.slot, *at));
-        }
+        // Only now, since one cell may have taken over another's word.
+        words.iter().take(changes.len()).for_each(|word| arena.pool.release(*word));
+        arena.set_id(old.slot, id);
+        let new = Place::at(id, old.slot);
+        self.announce(relation, &update.arrival, new, observer);
         Some(new)
     }
 }

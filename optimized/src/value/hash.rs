@@ -58,6 +58,15 @@ pub(crate) fn hash_key(fingerprints: impl IntoIterator<Item = u64>) -> u64 {
     fingerprints.fold(mix(0, first >> UNMIXED.count_ones()), mix) & !UNMIXED | first & UNMIXED
 }
 
+/// Like [`hash_key`], but keys are neighbours if their first two values are both near.
+#[inline(always)]
+pub(crate) fn hash_row(fingerprints: impl IntoIterator<Item = u64>) -> u64 {
+    let mut fingerprints = fingerprints.into_iter();
+    let [first, second] = [(); 2].map(|()| fingerprints.next().unwrap_or(0));
+    let tile = fingerprints.fold(mix(mix(0, first >> 2), second >> 2), mix);
+    tile << 4 | (first & 3) << 2 | second & 3
+}
+
 pub(crate) fn hash_values(key: &[Value]) -> u64 {
     hash_key(key.iter().map(fingerprint))
 }

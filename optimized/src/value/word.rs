@@ -125,13 +125,15 @@ impl Pool {
 
     #[inline(always)]
     pub(crate) fn equal(&self, left: Word, right: Word) -> bool {
-        left == right || ((left.0 | right.0) & 1 == 1 && self.equal_pooled(left, right))
+        left == right
+            || ((left.0 | right.0) & 1 == 1
+                && self.fingerprint(left) == self.fingerprint(right)
+                && self.equal_pooled(left, right))
     }
 
     #[inline(never)]
     fn equal_pooled(&self, left: Word, right: Word) -> bool {
-        self.fingerprint(left) == self.fingerprint(right)
-            && equal(&self.value(left), &self.value(right))
+        equal(&self.value(left), &self.value(right))
     }
 
     #[inline(always)]

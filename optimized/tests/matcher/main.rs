@@ -8,6 +8,7 @@ mod random_ir;
 mod random_runs;
 mod rows;
 mod scopes;
+mod updates;
 mod withdrawal;
 
 use quickcheck::Gen;

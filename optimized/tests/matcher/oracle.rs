@@ -90,7 +90,6 @@ fn run(seed: u64) -> usize {
     if seed.is_multiple_of(3) {
         items += &dice.banded_rules(batch);
     }
-    let program = program(&items);
 
     let mut commands = vec![start()];
     for _ in 0..10 {
@@ -107,10 +106,16 @@ fn run(seed: u64) -> usize {
         commands.push(Command::Step { now: 0, limit: [1, 5, 40][dice.below(3)] });
     }
 
+    agree(&items, &commands, seed, &mut dice)
+}
+
+/// Runs the commands on the oracle and on two kernels, and gives the number of firings.
+pub fn agree(items: &str, commands: &[Command], seed: u64, dice: &mut Dice) -> usize {
+    let program = program(items);
     let (mut oracle, mut log) = (Reference::new(program.clone()), vec![]);
     let switches = [Switches::default(), settings()[dice.below(settings().len())]];
     let mut kernels = switches.map(|switches| Optimized::with_switches(program.clone(), switches));
-    for command in &commands {
+    for command in commands {
         let before = log.len();
         let reply = oracle.execute(command, &mut log);
         for (kernel, switches) in kernels.iter_mut().zip(switches) {
