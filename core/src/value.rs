@@ -4,7 +4,6 @@ use crate::time::{Duration, Time};
 use crate::{Text, limits};
 use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde::ser::{Serialize, Serializer};
-use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
@@ -43,14 +42,26 @@ impl Object {
     pub fn fields(&self) -> &[(Text, Value)] {
         &self.0
     }
+
+    /// Apart from `from_iter`, which is compiled again for each kind of iterator.
+    fn sorting(mut fields: Vec<(Text, Value)>) -> Self {
+        fields.sort_by(|(left, _), (right, _)| left.cmp(right));
+        fields.dedup_by(|later, earlier| {
+            let is_same = later.0 == earlier.0;
+            if is_same {
+                std::mem::swap(later, earlier);
+            }
+            is_same
+        });
+        fields.retain(|(_, value)| !value.is_null());
+        Self(fields.into())
+    }
 }
 
 /// Of two fields with one name the later wins; then the null ones are dropped.
 impl<K: Into<Text>> FromIterator<(K, Value)> for Object {
     fn from_iter<I: IntoIterator<Item = (K, Value)>>(fields: I) -> Self {
-        let sorted: BTreeMap<Text, Value> =
-            fields.into_iter().map(|(k, v)| (k.into(), v)).collect();
-        Self(sorted.into_iter().filter(|(_, value)| !value.is_null()).collect())
+        Self::sorting(fields.into_iter().map(|(name, value)| (name.into(), value)).collect())
     }
 }
 

@@ -74,7 +74,7 @@ impl Reference {
     /// `withdraw`: takes back a key's fact, if that is live.
     pub(crate) fn withdraw(&self, key: &Text) -> Written {
         self.unfinished()?;
-        let live = self.state.admitted.get(key).filter(|id| self.state.facts.contains_key(id));
+        let live = self.state.admitted.get(key).filter(|id| self.state.facts.contains_key(*id));
         self.noting(SemanticRule::Withdraw, live.is_some());
         Ok(Vec::from_iter(live.map(|fact| Event::Withdrawn { key: key.clone(), fact: *fact })))
     }

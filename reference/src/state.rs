@@ -1,6 +1,6 @@
 //! The state, and what can be read from it.
 
-use im::{OrdMap, OrdSet, Vector};
+use imbl::{OrdMap, OrdSet, Vector};
 use std::sync::Arc;
 use whip_core::Text;
 use whip_core::ir::{Await, BlockId, Program, Request, Rule, Site};

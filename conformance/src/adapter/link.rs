@@ -13,12 +13,12 @@ use std::time::Duration;
 #[derive(Clone)]
 pub(super) struct History {
     load: Arc<str>,
-    exchanges: im::Vector<Arc<(String, Answer)>>,
+    exchanges: imbl::Vector<Arc<(String, Answer)>>,
 }
 
 impl History {
     pub fn new(load: &Request) -> Self {
-        Self { load: line(load).into(), exchanges: im::Vector::new() }
+        Self { load: line(load).into(), exchanges: imbl::Vector::new() }
     }
 
     fn is(&self, other: &Self) -> bool {
