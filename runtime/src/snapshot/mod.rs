@@ -16,8 +16,8 @@ use whip_core::kernel::Inconsistent;
 /// Goes into each checksum. Raise the number when a part changes its meaning within a release.
 const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), "/1");
 
-/// Writing this much of a snapshot costs about what writing one event does.
-const BYTES_PER_EVENT: u64 = 256;
+/// Making this much of a snapshot costs about a quarter of what making one event does.
+const BYTES_PER_EVENT: u64 = 64;
 
 /// The parts are kept apart so that `status`, which needs no facts, reads none.
 #[derive(Clone, Copy)]
