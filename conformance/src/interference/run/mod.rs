@@ -23,6 +23,12 @@ const ENDING: &str = "#ending";
 /// A run that goes on for longer feeds on its own outcomes, and is not compared.
 const MOST_FIRINGS: u64 = 200;
 
+/// Likewise one with a longer payload. Texts that double would take most of a campaign's time.
+const MOST_BYTES: usize = 1 << 16;
+
+/// Few enough for a text not to grow far past [`MOST_BYTES`] unnoticed.
+const FIRINGS_AT_ONCE: u64 = 4;
+
 /// Something that reached a sink.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Sighting {
@@ -53,6 +59,7 @@ struct Run<'a> {
     instances: Vec<Instance>,
     sightings: Vec<Sighting>,
     admissions: u64,
+    firings: u64,
 }
 
 fn record_endings(statements: &mut [Statement]) {
@@ -93,17 +100,19 @@ impl Prepared {
 
     /// All that reached any sink, in no order of time.
     pub fn run(&self, world: &World) -> Option<Vec<Sighting>> {
-        let mut run =
-            Run { prepared: self, world, instances: vec![], sightings: vec![], admissions: 0 };
+        let mut run = Run {
+            prepared: self,
+            world,
+            instances: vec![],
+            sightings: vec![],
+            admissions: 0,
+            firings: 0,
+        };
         run.start(ROOT, world.seed(&self.0[ROOT]), None);
         run.let_in();
-        let mut firings = 0;
         loop {
             for at in (0..run.instances.len()).rev() {
-                firings += run.step(at);
-            }
-            if firings >= MOST_FIRINGS {
-                return None;
+                run.come_to_rest(at)?;
             }
             if (0..run.instances.len()).map(|at| run.perform_all(at)).sum::<usize>() == 0 {
                 run.sightings.sort();
@@ -176,19 +185,29 @@ impl Run<'_> {
         admitted.expect("the fact fits its class");
     }
 
-    /// Gives the number of firings.
-    fn step(&mut self, at: usize) -> u64 {
-        let (step, mut events) = (Command::Step { now: 0, limit: MOST_FIRINGS }, vec![]);
-        let Ok(Reply::Stepped(progress)) = self.instances[at].kernel.execute(&step, &mut events)
-        else {
-            unreachable!("no instance ends")
-        };
-        for event in &events {
-            if let Event::Committed(commit) = event {
-                commit.recorded.iter().for_each(|fact| self.recorded(at, fact));
+    /// `None` if the run has grown past its bounds.
+    fn come_to_rest(&mut self, at: usize) -> Option<()> {
+        loop {
+            let (step, mut events) = (Command::Step { now: 0, limit: FIRINGS_AT_ONCE }, vec![]);
+            let Ok(Reply::Stepped(progress)) =
+                self.instances[at].kernel.execute(&step, &mut events)
+            else {
+                unreachable!("no instance ends")
+            };
+            for event in &events {
+                if let Event::Committed(commit) = event {
+                    commit.recorded.iter().for_each(|fact| self.recorded(at, fact));
+                }
+            }
+            self.firings += progress.firings.iter().map(|(_, count)| count).sum::<u64>();
+            let is_long = |sighting: &Sighting| sighting.payload.len() > MOST_BYTES;
+            if self.firings >= MOST_FIRINGS || self.sightings.iter().any(is_long) {
+                return None;
+            }
+            if progress.at_rest {
+                return Some(());
             }
         }
-        progress.firings.iter().map(|(_, count)| count).sum()
     }
 
     fn recorded(&mut self, at: usize, Fact { name: class, value, .. }: &Fact) {
