@@ -7,7 +7,6 @@ use serde::Serialize;
 use serde_json::Value as Json;
 use whip_core::decode;
 use whip_core::ir::Type;
-use whip_core::ir::resources::Grant;
 use whip_core::value::Value;
 use whip_runtime::document;
 use whip_runtime::providers::{Job, Link};
@@ -42,11 +41,6 @@ impl Call<'_> {
             None if self.job.text("form") == "prompt" => None,
             None => Some(self.job.request().output.clone()),
         }
-    }
-
-    /// The turn's own `with access to`. Those that bind its workflow are in the program's resources.
-    pub fn grants(&self) -> Vec<Grant> {
-        self.job.grants()
     }
 
     /// The skills, as instructions for a model. Empty with none.

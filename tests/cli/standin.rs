@@ -2,12 +2,13 @@
 //! because a server library will not break a connection on request.
 
 use crate::workers::wait_until;
+use rustls::{ServerConfig, ServerConnection, StreamOwned};
 use serde_json::Value as Json;
 use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::thread;
 
 #[derive(Clone, Debug)]
@@ -98,7 +99,7 @@ impl Response {
         self
     }
 
-    fn write(&self, to: &mut TcpStream, body_bytes: usize) -> io::Result<()> {
+    fn write(&self, to: &mut impl Write, body_bytes: usize) -> io::Result<()> {
         let mut head = format!("HTTP/1.1 {} Scripted\r\nconnection: close\r\n", self.status);
         for (name, value) in &self.headers {
             head += &format!("{name}: {value}\r\n");
@@ -120,14 +121,15 @@ type Script = Box<dyn FnMut(&Request) -> Reply + Send>;
 struct Shared {
     script: Mutex<Script>,
     requests: Mutex<Vec<Request>>,
+    tls: OnceLock<Arc<ServerConfig>>,
     stopped: AtomicBool,
     /// How many clients wait for a reply that will not come.
     hanging: AtomicUsize,
 }
 
 impl Shared {
-    fn serve(&self, mut stream: TcpStream) -> io::Result<()> {
-        let request = Request::read(&mut BufReader::new(&stream))?;
+    fn serve(&self, mut stream: impl Read + Write) -> io::Result<()> {
+        let request = Request::read(&mut BufReader::new(&mut stream))?;
         self.requests.lock().unwrap().push(request.clone());
         let reply = (self.script.lock().unwrap())(&request);
         match reply {
@@ -156,6 +158,7 @@ impl StandIn {
         let shared = Arc::new(Shared {
             script: Mutex::new(Box::new(script)),
             requests: Mutex::default(),
+            tls: OnceLock::new(),
             stopped: AtomicBool::new(false),
             hanging: AtomicUsize::new(0),
         });
@@ -166,7 +169,13 @@ impl StandIn {
                     break;
                 }
                 let shared = shared.clone();
-                thread::spawn(move || shared.serve(stream));
+                thread::spawn(move || match shared.tls.get() {
+                    Some(tls) => shared.serve(StreamOwned::new(
+                        ServerConnection::new(tls.clone()).unwrap(),
+                        stream,
+                    )),
+                    None => shared.serve(stream),
+                });
             }
         });
         server
@@ -178,6 +187,20 @@ impl StandIn {
         Self::answering(move |_| {
             replies.next().unwrap_or_else(|| Response::text(400, "the script has ended").into())
         })
+    }
+
+    /// From now on it speaks TLS, as this host. Gives its self-signed certificate as PEM.
+    pub fn secure_as(&self, host: &str) -> String {
+        let made = rcgen::generate_simple_self_signed([host.to_string()]).unwrap();
+        #[expect(deprecated, reason = "it is the provider that whip is built with")]
+        let provider = rustls::crypto::ring::default_provider();
+        let config = ServerConfig::builder_with_provider(provider.into())
+            .with_safe_default_protocol_versions()
+            .unwrap()
+            .with_no_client_auth()
+            .with_single_cert(vec![made.cert.der().clone()], made.signing_key.into());
+        self.shared.tls.set(config.unwrap().into()).unwrap();
+        made.cert.pem()
     }
 
     /// Such as `http://127.0.0.1:40123`.

@@ -48,7 +48,7 @@ impl<'a> Toolbox<'a> {
             })?;
             toolbox.offer_workflow(workflow).map_err(|why| format!("the tool `{name}`: {why}"))?;
         }
-        let mut grants = call.grants();
+        let mut grants = call.job.grants();
         grants.retain(|grant| program.resources.file_stores.contains_key(&grant.resource));
         for (action, operation, purpose) in FILE_TOOLS {
             let granted: Vec<_> = grants.iter().filter(|it| *it.operation == *operation).collect();

@@ -159,7 +159,7 @@ fn can_be_delegated(call: &Call) -> Result<(), Obstacle> {
     let lack = match agent.requires.iter().find(|feature| !FEATURES.contains(&&***feature)) {
         Some(feature) => format!("the feature `{feature}` is not available through {name}"),
         None if !agent.tools.is_empty() => format!("{name} cannot call `tools`; `owned` can"),
-        None if !call.grants().is_empty() => {
+        None if !call.job.grants().is_empty() => {
             format!("{name} cannot be held to `with access to`; `owned` can")
         }
         None => return Ok(()),

@@ -83,7 +83,7 @@ impl Job {
         self.input(field).as_str().unwrap_or_default()
     }
 
-    /// Its own `with access to`.
+    /// Its own `with access to`. Those that bind its workflow are in the program's resources.
     pub fn grants(&self) -> Vec<Grant> {
         serde_json::from_value(self.input("grants").to_plain()).unwrap_or_default()
     }

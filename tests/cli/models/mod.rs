@@ -2,6 +2,8 @@
 
 mod answers;
 mod faults;
+mod https;
+mod threads;
 mod tools;
 
 use crate::Folder;
