@@ -18,12 +18,13 @@ use run::{Prepared, Sighting};
 use serde::Serialize;
 use std::io;
 use std::num::NonZero;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use whip_core::ir::Workflow;
 use whip_flow::{Axis, Governance, Premise, Verdict};
 use world::World;
 
-/// How many cases run between two looks for a leak.
-const BATCH: u64 = 200;
+/// How many cases run between two reports of progress.
+const BATCH: u64 = 500;
 
 pub struct Campaign {
     pub seed: u64,
@@ -76,11 +77,20 @@ impl Campaign {
         let mut report = Report { seed: self.seed, ..Report::default() };
         while report.cases < self.cases {
             let batch = Vec::from_iter((report.cases + 1..=self.cases).take(BATCH as usize));
-            let results = in_parallel(&batch, jobs, |(), number| {
-                let (case, refused) = self.case(*number);
-                (case.compare(&case.workflows), case, refused)
+            let first_leak = AtomicU64::new(u64::MAX);
+            let results = in_parallel(&batch, jobs, |(), &number| {
+                (number < first_leak.load(Relaxed)).then(|| {
+                    let (case, refused) = self.case(number);
+                    let comparison = case.compare(&case.workflows);
+                    if comparison.difference.is_some() {
+                        first_leak.fetch_min(number, Relaxed);
+                    }
+                    (comparison, case, refused)
+                })
             })?;
-            for (Comparison { is_influenced, difference }, case, refused) in results {
+            for (Comparison { is_influenced, difference }, case, refused) in
+                results.into_iter().flatten()
+            {
                 report.cases += 1;
                 report.refused += refused;
                 report.read_a_secret += u64::from(is_influenced[0]);
