@@ -4,7 +4,6 @@
 use super::{Scope, accepts};
 use crate::node::Node;
 use crate::store::{Counted, FewInts};
-use crate::value::arithmetic::exactly;
 use crate::value::hash::{fingerprint, hash_key};
 use crate::value::word::Word;
 use whip_core::ir::{ArithmeticOp, CompareOp};
@@ -25,7 +24,7 @@ impl Scope<'_> {
 
     #[inline(never)]
     fn calculated(&self, op: ArithmeticOp, [left, right]: &[Node; 2]) -> Option<Word> {
-        Word::int(exactly(op, self.word(left)?.as_int()?, self.word(right)?.as_int()?)?)
+        self.word(left)?.calculate(op, self.word(right)?)
     }
 
     /// `guard-error`: a fault means no.

@@ -2,6 +2,7 @@
 
 use super::Slot;
 use super::arena::{Arena, VACANT};
+use super::ceilings::Ceilings;
 use super::counter::{Counted, Counter};
 use crate::value::hash::{Digest, hash_row};
 use crate::value::word::Word;
@@ -23,12 +24,8 @@ impl<'a> From<&'a [Word]> for Arrival<'a> {
 }
 
 pub(super) struct Contents {
-    /// The greatest int that each column has had. A row that tops one of them must be new, so the
-    /// table is not built until a row comes that does not. From then on this is `None`.
-    ceilings: Option<Box<[i64]>>,
-    /// A bit for each column in which the live rows all differ. A row that takes over another's
-    /// value there can be like no other, so it needs no table either.
-    distinct: u64,
+    /// `None` from the first row that they cannot judge. Only then is the table built.
+    pub ceilings: Option<Ceilings>,
     /// One row for each content.
     table: HashTable<(Digest, Slot)>,
     /// The rows that arrived while `table` had their like.
@@ -37,8 +34,8 @@ pub(super) struct Contents {
 
 impl Contents {
     pub(super) fn new(width: usize, has_ceilings: bool) -> Self {
-        let ceilings = has_ceilings.then(|| vec![i64::MIN; width.min(u64::BITS as usize)].into());
-        Self { ceilings, distinct: u64::MAX, table: HashTable::new(), twins: Counter::default() }
+        let ceilings = has_ceilings.then(|| Ceilings::new(width));
+        Self { ceilings, table: HashTable::new(), twins: Counter::default() }
     }
 
     /// Notes a row that will be put in `slot`, unless its content is live. The relation's rows so
@@ -51,35 +48,13 @@ impl Contents {
         slots: &[Slot],
         arena: &Arena,
     ) -> bool {
-        let Arrival { row, replaces } = arrival;
         if let Some(ceilings) = &mut self.ceilings {
-            let old = replaces.map_or(&[][..], |old| arena.row(old, row.len()));
-            let (tops, same) = raise(ceilings, row, old);
-            if tops != 0 || same & self.distinct != 0 {
-                self.distinct &= tops | same;
-                return tops != 0 || !arena.pool.equal_rows(old, row);
+            if let Some(is_new) = ceilings.add(arrival, slot, arena) {
+                return is_new;
             }
-            self.build_table(row.len(), slots, arena);
+            self.build_table(arrival.row.len(), slots, arena);
         }
-        self.add_to_table(row, slot, arena)
-    }
-
-    /// Notes that a row keeps only these columns, if one of them tells it from all other rows.
-    #[inline(always)]
-    pub(super) fn narrow_to(&mut self, kept: u64) -> bool {
-        let is_apart = self.ceilings.is_some() && self.distinct & kept != 0;
-        if is_apart {
-            self.distinct &= kept;
-        }
-        is_apart
-    }
-
-    /// Notes one of the other cells of such a row.
-    #[inline(always)]
-    pub(super) fn note_cell(&mut self, column: usize, word: Word) {
-        if let Some(ceiling) = self.ceilings.as_mut().and_then(|all| all.get_mut(column)) {
-            *ceiling = word.as_int().map_or(i64::MAX, |int| int.max(*ceiling));
-        }
+        self.add_to_table(arrival.row, slot, arena)
     }
 
     #[inline(never)]
@@ -98,7 +73,10 @@ impl Contents {
     }
 
     /// Notes a row that [`Self::add`] has turned down.
-    pub(super) fn add_twin(&mut self, row: &[Word], arena: &Arena) {
+    pub(super) fn add_twin(&mut self, row: &[Word], slots: &[Slot], arena: &Arena) {
+        if self.ceilings.is_some() {
+            self.build_table(row.len(), slots, arena);
+        }
         self.twins.add(&key(row, arena));
     }
 
@@ -127,25 +105,6 @@ impl Contents {
             self.table.insert_unique(digest.spread(), (digest, slot), |(each, _)| each.spread());
         }
     }
-}
-
-/// Gives a bit for each column in which the row tops the ceiling, and for each in which it has
-/// what `old` has.
-#[inline(always)]
-fn raise(ceilings: &mut [i64], row: &[Word], old: &[Word]) -> (u64, u64) {
-    let (mut tops, mut same) = (0, 0);
-    for (at, (ceiling, word)) in ceilings.iter_mut().zip(row).enumerate() {
-        if old.get(at) == Some(word) {
-            same |= 1 << at;
-        } else if let Some(int) = word.as_int() {
-            tops |= u64::from(int > *ceiling) << at;
-            *ceiling = int.max(*ceiling);
-        } else {
-            // A float can equal an int, so nothing tops a column that has had anything else.
-            *ceiling = i64::MAX;
-        }
-    }
-    (tops, same)
 }
 
 #[inline]

@@ -3,6 +3,7 @@
 mod agents;
 mod arena;
 mod bands;
+mod ceilings;
 mod chains;
 mod contents;
 mod counter;

@@ -82,7 +82,7 @@ impl Relation {
 
     pub(super) fn insert(&mut self, id: FactId, row: &[Word], arena: &mut Arena) -> Slot {
         self.insert_new(id, row.into(), arena).unwrap_or_else(|| {
-            self.contents.add_twin(row, arena);
+            self.contents.add_twin(row, &self.slots, arena);
             self.fill(id, row, arena)
         })
     }
@@ -117,7 +117,7 @@ impl Relation {
     /// Whether a row that keeps these columns and changes another is plainly new. If so, it counts as removed.
     #[inline(always)]
     pub(super) fn begin_update(&mut self, kept: u64) -> bool {
-        let is_new = self.contents.narrow_to(kept);
+        let is_new = self.contents.ceilings.as_mut().is_some_and(|it| it.narrow_to(kept));
         self.removals += u64::from(is_new);
         is_new
     }
@@ -131,7 +131,9 @@ impl Relation {
         word: Word,
         arena: &mut Arena,
     ) -> Word {
-        self.contents.note_cell(column, word);
+        if let Some(ceilings) = &mut self.contents.ceilings {
+            ceilings.note_cell(column, word);
+        }
         arena.exchange(slot, column, word)
     }
 

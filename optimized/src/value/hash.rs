@@ -6,8 +6,8 @@ use std::hash::{BuildHasher, BuildHasherDefault, Hasher};
 use whip_core::value::Value;
 
 /// The bits of a key's first value that go into its hash unmixed. Keys that count up or down then
-/// share cache lines in a table, eight at a time.
-const UNMIXED: u64 = 0b111;
+/// share cache lines in a table, sixteen at a time.
+const UNMIXED: u64 = 0b1111;
 
 /// Stands for a value in a hash. An int stands for itself.
 #[inline]

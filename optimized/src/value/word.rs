@@ -1,8 +1,10 @@
 //! Values in eight bytes, which are copied and compared without a look at anything else.
 
+use super::arithmetic::exactly;
 use super::compare::equal;
 use super::hash::fingerprint;
 use std::borrow::Cow;
+use whip_core::ir::ArithmeticOp;
 use whip_core::value::Value;
 
 /// An int of up to 63 bits, doubled; or, if odd, an entry of the [`Pool`].
@@ -27,6 +29,18 @@ impl Word {
     #[inline]
     pub(crate) fn as_int(self) -> Option<i64> {
         (self.0 & 1 == 0).then_some(self.0 >> 1)
+    }
+
+    /// `None` unless both are ints, and so is the result. A sum of doubled ints is the doubled sum.
+    #[inline(always)]
+    pub(crate) fn calculate(self, op: ArithmeticOp, other: Self) -> Option<Self> {
+        let (left, right) = self.as_int().zip(other.as_int())?;
+        match op {
+            ArithmeticOp::Add => self.0.checked_add(other.0).map(Self),
+            ArithmeticOp::Subtract => self.0.checked_sub(other.0).map(Self),
+            ArithmeticOp::Multiply => self.0.checked_mul(right).map(Self),
+            ArithmeticOp::Divide => Self::int(exactly(op, left, right)?),
+        }
     }
 
     #[inline]

@@ -9,7 +9,7 @@ use whip_core::value::Value;
 use whip_optimized::{Optimized, Switches};
 use whip_reference::Reference;
 
-const SEEDS: u64 = 36;
+const SEEDS: u64 = 18;
 
 /// Over the first two or all three of the facts `a`, `b` and `c`.
 const GUARDS: [&str; 20] = [

@@ -36,7 +36,9 @@ const QUERIES: [&str; 10] = [
     r#"empty(Mark where id == j.id and state == "a")"#,
 ];
 
-const BODIES: [&str; 11] = [
+const BODIES: [&str; 13] = [
+    r#"record Job from j { state "b" }"#,
+    "record Job from j { n 2 }",
     r#"done j -> record Job from j { state "a" }"#,
     r#"done j -> record Job from j { state "b" }"#,
     r#"done j -> record Job from j { state "c"  n j.n + 1 }"#,
