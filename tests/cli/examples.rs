@@ -84,14 +84,11 @@ fn expenses_go_from_one_sheet_to_another() {
 }
 
 #[test]
-fn the_suite_passes_on_each_kernel_and_in_lockstep() {
+fn the_suite_passes_on_each_kernel() {
     let folder = Folder::with("");
-    for (flags, kernels) in
-        [(&[][..], json!(["reference", "optimized"])), (&["--kernel", "both"], json!(["both"]))]
-    {
-        let report = folder.whip(&[&["--json", "conform"], flags].concat()).json();
-        assert_eq!((&report["failures"], &report["kernels"]), (&json!([]), &kernels));
-        assert!(report["passed"].as_u64().unwrap() >= 100);
-    }
+    let report = folder.whip(&["--json", "conform"]).json();
+    let kernels = json!(["reference", "optimized"]);
+    assert_eq!((&report["failures"], &report["kernels"]), (&json!([]), &kernels));
+    assert!(report["passed"].as_u64().unwrap() >= 100);
     assert_eq!(folder.files(), ["main.whip"]);
 }

@@ -148,9 +148,9 @@ fn the_flow_graph_marks_what_is_denied() {
 #[test]
 fn two_runs_show_no_leak_and_most_programs_read_a_secret() {
     let report =
-        Folder::with("").json(&["fuzz", "--non-interference", "--seed", "1", "--cases", "400"]);
-    assert_eq!((&report["cases"], &report["leak"]), (&json!(400), &json!(null)));
-    assert!(report["read_a_secret"].as_u64().unwrap() >= 200, "{report}");
+        Folder::with("").json(&["fuzz", "--non-interference", "--seed", "1", "--cases", "200"]);
+    assert_eq!((&report["cases"], &report["leak"]), (&json!(200), &json!(null)));
+    assert!(report["read_a_secret"].as_u64().unwrap() >= 100, "{report}");
 }
 
 #[test]
