@@ -14,7 +14,7 @@ mod triggers;
 pub(crate) use body::{Body, Site, Statement};
 pub(crate) use guards::{Guard, Guards};
 pub(crate) use record::{Column, Record};
-pub(crate) use shortcut::{MOST_CELLS, Plain, Routes, Shortcut, Update};
+pub(crate) use shortcut::{MOST_CELLS, NewRow, Plain, Routes, Shortcut, Update};
 pub(crate) use slope::Slope;
 pub(crate) use triggers::Part;
 

@@ -3,131 +3,167 @@
 use super::Instance;
 use super::commit::Changes;
 use super::step::{Run, Stepper};
-use crate::compile::{MOST_CELLS, Plain, Rule, RuleId, Shortcut, Update};
+use crate::compile::{MOST_CELLS, NewRow, Plain, Rule, RuleId, Shortcut, Update};
 use crate::evaluate::Scope;
 use crate::matcher::pass;
-use crate::store::Place;
+use crate::store::{Place, RelationId};
 use crate::value::word::Word;
 use whip_core::ir::BODY;
+use whip_core::state::FiringId;
+
+/// A body that needs no draft.
+trait Body {
+    /// False if this firing needs one after all, and nothing has changed.
+    fn commit(&self, stepper: &mut Stepper, run: &Run, tuple: &[Place]) -> bool;
+}
 
 impl Stepper<'_> {
-    /// False if the firing needs a draft after all, and nothing has changed.
+    /// Fires the tuple in hand and perhaps more, and gives how many. With none, it needs a draft.
     #[inline(always)]
-    pub(super) fn fire_shortly(
-        &mut self,
-        rule_id: RuleId,
-        rule: &Rule,
-        shortcut: &Shortcut,
-        tuple: &[Place],
-    ) -> bool {
+    pub(super) fn fire_shortly(&mut self, rule_id: RuleId, rule: &Rule, allowed: u64) -> u64 {
         let run = Run { rule_id, rule, firing: self.instance.last_firing + 1, block: BODY };
-        let is_done = match shortcut {
-            Shortcut::Update(update) => self.commit_update(&run, update, tuple),
-            Shortcut::Plain(plain) => self.commit_plain(&run, plain, tuple),
-            Shortcut::None => false,
-        };
-        self.instance.last_firing += u64::from(is_done);
-        is_done
-    }
-
-    /// Goes on firing the rule while nothing else has a claim, and gives how often.
-    #[inline(always)]
-    pub(super) fn burst(
-        &mut self,
-        rule_id: RuleId,
-        rule: &Rule,
-        shortcut: &Shortcut,
-        allowed: u64,
-    ) -> u64 {
-        let Instance { matcher, world, .. } = &mut *self.instance;
-        // With its width known, a tuple stays in registers and its loops are unrolled.
-        match matcher.lone_cursor(rule_id).filter(|_| world.switches.bursts) {
-            Some(&mut [a]) => self.burst_from([a], rule_id, rule, shortcut, allowed),
-            Some(&mut [a, b]) => self.burst_from([a, b], rule_id, rule, shortcut, allowed),
-            Some(&mut [a, b, c]) => self.burst_from([a, b, c], rule_id, rule, shortcut, allowed),
-            _ => 0,
+        match rule.shortcut.get_or_init(|| Shortcut::of(rule, &self.instance.world)) {
+            Shortcut::Update(update) => self.fire_with(update, run, allowed),
+            Shortcut::Plain(plain) => match (&*plain.records, &*plain.consumes) {
+                ([record], []) => self.fire_with(record, run, allowed),
+                _ => self.fire_with(plain, run, allowed),
+            },
+            Shortcut::None => 0,
         }
     }
 
     #[inline(never)]
-    fn burst_from<const WIDTH: usize>(
+    fn fire_with(&mut self, body: &impl Body, mut run: Run, allowed: u64) -> u64 {
+        let tuple = std::mem::take(&mut self.tuple);
+        let is_done = body.commit(self, &run, &tuple);
+        self.tuple = tuple;
+        if !is_done {
+            return 0;
+        }
+        let Instance { matcher, world, last_firing, .. } = &mut *self.instance;
+        let (before, end) = (*last_firing, last_firing.saturating_add(allowed));
+        // With its width known, a tuple's loops are unrolled.
+        match matcher.lone_cursor(run.rule_id).filter(|_| world.switches.bursts) {
+            Some(&mut [a]) => self.burst([a], body, &mut run, end),
+            Some(&mut [a, b]) => self.burst([a, b], body, &mut run, end),
+            Some(&mut [a, b, c]) => self.burst([a, b, c], body, &mut run, end),
+            _ => {}
+        }
+        self.instance.last_firing = run.firing;
+        run.firing - before
+    }
+
+    /// Goes on firing the rule while nothing else has a claim, up to the firing `end`.
+    #[inline(never)]
+    fn burst<const WIDTH: usize>(
         &mut self,
         mut cursor: [Place; WIDTH],
-        rule_id: RuleId,
-        rule: &Rule,
-        shortcut: &Shortcut,
-        allowed: u64,
-    ) -> u64 {
-        let mut count = 0;
-        while count < allowed
-            && self.instance.matcher.advance(
-                rule_id,
-                &rule.guards,
-                &self.instance.world,
-                &mut cursor,
-            )
-            && self.fire_shortly(rule_id, rule, shortcut, &cursor)
+        body: &impl Body,
+        run: &mut Run,
+        end: FiringId,
+    ) {
+        let (rule_id, guards) = (run.rule_id, &run.rule.guards);
+        while run.firing < end
+            && self.instance.matcher.advance(rule_id, guards, &self.instance.world, &mut cursor)
         {
+            run.firing += 1;
+            if !body.commit(self, run, &cursor) {
+                run.firing -= 1;
+                break;
+            }
             pass(&mut cursor);
-            count += 1;
         }
         let own = self.instance.matcher.lone_cursor(rule_id);
         own.expect("a rule with no gate gets no seek from a commit").copy_from_slice(&cursor);
-        count
     }
+}
 
+impl Body for Update {
     #[inline(always)]
-    fn commit_update(&mut self, run: &Run, update: &Update, tuple: &[Place]) -> bool {
-        let Instance { world, matcher, last_fact, .. } = &mut *self.instance;
-        let Some(new) = world.update(update, tuple, *last_fact + 1, matcher) else {
-            return false;
-        };
+    fn commit(&self, stepper: &mut Stepper, run: &Run, tuple: &[Place]) -> bool {
+        let Instance { world, matcher, last_fact, .. } = &mut *stepper.instance;
+        let Some(new) = world.update(self, tuple, *last_fact + 1, matcher) else { return false };
         *last_fact = new.id;
-        let (recorded, consumed) = ([(update.relation, new)], [tuple[update.pattern].id]);
+        let (recorded, consumed) = ([(self.relation, new)], [tuple[self.pattern].id]);
         let changes = Changes { world, tuple, recorded: &recorded, consumed: &consumed };
-        changes.write(run, None, &mut self.progress, self.sink);
+        changes.write(run, None, &mut stepper.progress, stepper.sink);
         true
     }
+}
 
+/// The commonest plain body: one record alone.
+impl Body for NewRow {
     #[inline(always)]
-    fn commit_plain(&mut self, run: &Run, plain: &Plain, tuple: &[Place]) -> bool {
-        let Instance { world, matcher, last_fact, .. } = &mut *self.instance;
-        let mut words = [Word(0); MOST_CELLS];
-        let mut cells = words.iter_mut();
-        for record in &plain.records {
-            let mut room = record.room;
-            for column in &record.columns {
-                let worked_out = column.word(&Scope::new(world, tuple), room).zip(cells.next());
-                let Some((result, cell)) = worked_out else { return false };
-                (*cell, room) = result;
-            }
+    fn commit(&self, stepper: &mut Stepper, run: &Run, tuple: &[Place]) -> bool {
+        let (mut words, instance) = ([Word(0); MOST_CELLS], &mut *stepper.instance);
+        let row = &mut words[..self.columns.len()];
+        if !work_out(self, &Scope::new(&instance.world, tuple), row) {
+            return false;
         }
-        self.recorded.clear();
-        self.consumed.clear();
+        let recorded = instance.add_row(self, row);
+        let Instance { world, matcher, .. } = instance;
+        matcher.mark_live_fired(run.rule_id, &run.rule.guards, world, tuple);
+        let changes = Changes { world, tuple, recorded: recorded.as_slice(), consumed: &[] };
+        changes.write(run, None, &mut stepper.progress, stepper.sink);
+        true
+    }
+}
+
+impl Body for Plain {
+    #[inline(always)]
+    fn commit(&self, stepper: &mut Stepper, run: &Run, tuple: &[Place]) -> bool {
+        let Stepper { instance, recorded, consumed, progress, sink, .. } = stepper;
+        let (mut words, mut start) = ([Word(0); MOST_CELLS], 0);
+        for record in &self.records {
+            if !work_out(record, &Scope::new(&instance.world, tuple), &mut words[start..]) {
+                return false;
+            }
+            start += record.columns.len();
+        }
+        recorded.clear();
+        consumed.clear();
         let mut rest = &words[..];
-        for record in &plain.records {
+        for record in &self.records {
             let row;
             (row, rest) = rest.split_at(record.columns.len());
-            let (relation, id) = (record.relation, *last_fact + 1);
-            if let Some(slot) =
-                world.insert_along(relation, &record.arrival, id, row.into(), matcher)
-            {
-                *last_fact = id;
-                self.recorded.push((relation, Place::at(id, slot)));
+            if let Some(new) = instance.add_row(record, row) {
+                recorded.push(new);
             }
         }
-        for old in &plain.consumes {
+        let Instance { world, matcher, .. } = instance;
+        for old in &self.consumes {
             let place = tuple[old.pattern];
             if world.arena.is_live(place) {
                 world.remove_along(old.relation, &old.departure, place, matcher);
-                self.consumed.push(place.id);
+                consumed.push(place.id);
             }
         }
-        if plain.consumes.is_empty() {
+        if self.consumes.is_empty() {
             matcher.mark_live_fired(run.rule_id, &run.rule.guards, world, tuple);
         }
-        let changes = Changes { world, tuple, recorded: &self.recorded, consumed: &self.consumed };
-        changes.write(run, None, &mut self.progress, self.sink);
+        Changes { world, tuple, recorded, consumed }.write(run, None, progress, *sink);
         true
+    }
+}
+
+/// Puts the record's words at the start of `cells`, if the short way gives them all.
+#[inline(always)]
+fn work_out(record: &NewRow, scope: &Scope, cells: &mut [Word]) -> bool {
+    let mut room = record.room;
+    for (column, cell) in record.columns.iter().zip(cells) {
+        let Some(result) = column.word(scope, room) else { return false };
+        (*cell, room) = result;
+    }
+    true
+}
+
+impl Instance {
+    /// `None` if its content is live.
+    #[inline(always)]
+    fn add_row(&mut self, record: &NewRow, row: &[Word]) -> Option<(RelationId, Place)> {
+        let (relation, id, matcher) = (record.relation, self.last_fact + 1, &mut self.matcher);
+        let slot = self.world.insert_along(relation, &record.arrival, id, row.into(), matcher)?;
+        self.last_fact = id;
+        Some((relation, Place::at(id, slot)))
     }
 }

@@ -3,7 +3,7 @@
 use super::Instance;
 use super::draft::{Draft, Setting};
 use super::meter::Meter;
-use crate::compile::{Compiled, Rule, RuleId, Shortcut};
+use crate::compile::{Compiled, Rule, RuleId};
 use crate::evaluate::Scope;
 use crate::matcher::Move;
 use crate::store::{Place, RelationId};
@@ -106,7 +106,11 @@ impl<'a> Stepper<'a> {
                 }
                 None if rule.is_table => self.fire_drafted(rule_id, rule),
                 None => {
-                    let count = self.fire(rule_id, rule, allowed);
+                    let mut count = self.fire_shortly(rule_id, rule, allowed);
+                    if count == 0 {
+                        self.fire_drafted(rule_id, rule);
+                        count = 1;
+                    }
                     allowed -= count;
                     let total = &mut self.instance.fired_in_step[rule_id];
                     if *total == 0 {
@@ -117,20 +121,6 @@ impl<'a> Stepper<'a> {
             }
         }
         fired
-    }
-
-    /// Fires the tuple in hand and perhaps more, and gives how many.
-    #[inline]
-    fn fire(&mut self, rule_id: RuleId, rule: &'a Rule, allowed: u64) -> u64 {
-        let shortcut = rule.shortcut.get_or_init(|| Shortcut::of(rule, &self.instance.world));
-        let tuple = std::mem::take(&mut self.tuple);
-        let is_done = self.fire_shortly(rule_id, rule, shortcut, &tuple);
-        self.tuple = tuple;
-        if is_done {
-            return 1 + self.burst(rule_id, rule, shortcut, allowed - 1);
-        }
-        self.fire_drafted(rule_id, rule);
-        1
     }
 
     #[inline(never)]

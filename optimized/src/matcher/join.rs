@@ -43,6 +43,21 @@ pub(super) fn next(cursor: &mut [Place], steps: &[Step], terrain: Terrain, fired
     }
 }
 
+/// [`next`], for a rule with one pattern and no test.
+#[inline(always)]
+pub(super) fn walk(cursor: &mut Place, Terrain { guards, world }: Terrain, fired: &Fired) -> bool {
+    let memory = &world.memories[guards.patterns[0].memory];
+    while let Some(place) = memory.next(*cursor, &world.arena) {
+        world.tried.update(|tried| tried + 1);
+        if !fired.contains(&[place]) {
+            *cursor = place;
+            return true;
+        }
+        *cursor = place.past();
+    }
+    false
+}
+
 #[inline(always)]
 fn passes(step: &Step, cursor: &[Place], Terrain { guards, world }: Terrain) -> bool {
     for test in &step.tests {

@@ -93,9 +93,10 @@ impl Search {
             && let Some(frontier) = &mut self.frontier
         {
             if self.is_plain {
-                let memory = &world.memories[guards.patterns[0].memory];
-                if let Some(place) = frontier.walk(memory, world, &self.fired) {
-                    tuple.push(place);
+                let cursor = &mut frontier.cursor[0];
+                if join::walk(cursor, Terrain { guards, world }, &self.fired) {
+                    tuple.push(*cursor);
+                    *cursor = cursor.past();
                     return Found::Tuple;
                 }
             } else if self.is_short_join {
@@ -127,6 +128,11 @@ impl Search {
     /// Moves a copy of [`Self::lone_cursor`] to the next ready tuple. After false, only `take` can tell.
     #[inline(always)]
     pub(super) fn advance(&self, cursor: &mut [Place], terrain: Terrain) -> bool {
+        if let [only] = cursor
+            && self.is_plain
+        {
+            return join::walk(only, terrain, &self.fired);
+        }
         let Some(frontier) = &self.frontier else { return false };
         self.is_undisturbed(cursor.len(), terrain)
             && join::next(cursor, &self.queue.plans[frontier.plan].steps, terrain, &self.fired)

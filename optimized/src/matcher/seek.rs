@@ -5,7 +5,7 @@ use super::gates::GateId;
 use super::plan::{Plan, PlanId};
 use crate::compile::Guards;
 use crate::evaluate::Scope;
-use crate::store::{Memory, Place, World};
+use crate::store::{Place, World};
 use smallvec::SmallVec;
 use std::cmp::Ordering;
 
@@ -77,20 +77,6 @@ impl Seek {
         let cursor = self.cursor.as_mut_slice();
         cursor.iter().for_each(|place| tuple.push(*place));
         skip(cursor, plan, plan.steps.len())
-    }
-
-    /// [`Self::run`] and [`Self::hand_over`] in one, for a rule with one pattern and no test.
-    #[inline(always)]
-    pub(super) fn walk(&mut self, memory: &Memory, world: &World, fired: &Fired) -> Option<Place> {
-        let cursor = &mut self.cursor[0];
-        loop {
-            let place = memory.next(*cursor, &world.arena)?;
-            world.tried.update(|tried| tried + 1);
-            *cursor = place.past();
-            if !fired.contains(&[place]) {
-                return Some(place);
-            }
-        }
     }
 
     /// Walks on from the cursor, but not as far as `end`.

@@ -63,9 +63,8 @@ impl Contents {
             return false;
         }
         let digest = digest(row, arena);
-        let is_like = |(each, slot): &(Digest, Slot)| {
-            *each == digest && arena.pool.equal_rows(arena.row(*slot, row.len()), row)
-        };
+        let is_like =
+            |(each, slot): &(Digest, Slot)| *each == digest && has_cells(*slot, row, arena);
         let entry = self.table.entry(digest.spread(), is_like, |(each, _)| each.spread());
         let Entry::Vacant(entry) = entry else { return false };
         entry.insert((digest, slot));
@@ -105,6 +104,12 @@ impl Contents {
             self.table.insert_unique(digest.spread(), (digest, slot), |(each, _)| each.spread());
         }
     }
+}
+
+/// Out of line, so that the table's loop over its digests is small enough to be inlined.
+#[inline(never)]
+fn has_cells(slot: Slot, row: &[Word], arena: &Arena) -> bool {
+    arena.pool.equal_rows(arena.row(slot, row.len()), row)
 }
 
 #[inline]

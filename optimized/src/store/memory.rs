@@ -84,7 +84,7 @@ impl Memory {
     pub(super) fn push(&self, id: FactId, slot: Slot, arena: &Arena) {
         let contents = &mut *self.contents.borrow_mut();
         if contents.sweep.is_due(contents.members.len()) {
-            contents.compact(arena);
+            contents.sweep(arena);
         }
         self.newest.set(Place { id, slot, position: contents.members.len() as u32 });
         contents.members.push(Member { id, slot, skip: 0 });
@@ -185,10 +185,20 @@ impl Contents {
     #[inline(always)]
     fn position(&self, place: Place) -> usize {
         let hint = place.position as usize;
-        let is_before = |member: &Member| member.id < place.id;
-        let is_right = (hint == 0 || self.members.get(hint - 1).is_some_and(is_before))
-            && !self.members.get(hint).is_some_and(is_before);
-        if is_right { hint } else { self.members.partition_point(is_before) }
+        match self.members.get(hint.wrapping_sub(1)) {
+            // A walk that goes on stands just past its last find.
+            Some(before) if before.id + 1 == place.id => hint,
+            _ if place.id == Place::START.id => 0,
+            _ => self.look_for(place),
+        }
+    }
+
+    #[inline(never)]
+    fn look_for(&self, place: Place) -> usize {
+        match self.members.get(place.position as usize) {
+            Some(member) if member.id == place.id => place.position as usize,
+            _ => self.members.partition_point(|member| member.id < place.id),
+        }
     }
 
     /// Leaves shortcuts over the dead members that it passes.
@@ -209,6 +219,16 @@ impl Contents {
             passed = std::mem::replace(&mut self.members[passed].skip, end as u32) as usize;
         }
         self.place(end)
+    }
+
+    /// A sample spares a growing memory the count. At worst it keeps seven members for each live one.
+    #[cold]
+    fn sweep(&mut self, arena: &Arena) {
+        if self.members.iter().step_by(7).all(|member| member.is_live(arena)) {
+            self.sweep.done(self.members.len());
+        } else {
+            self.compact(arena);
+        }
     }
 
     /// Indexes go by position and must start again, so a few dead members are not worth dropping.
