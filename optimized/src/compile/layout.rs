@@ -37,7 +37,9 @@ impl Compiler<'_> {
         for (column, field) in columns.iter().flat_map(|columns| columns.iter()).enumerate() {
             self.column_ids.insert((id, field.name.clone()), column);
         }
-        self.world.relations.push(Relation::new(name.clone(), columns, self.world.switches));
+        let mut relation = Relation::new(name.clone(), columns, self.world.switches);
+        relation.shares_slots = matches!(source, Source::Facts(_));
+        self.world.relations.push(relation);
         self.memory_filters.push(vec![]);
         self.tally_filters.push(vec![]);
         self.relation_ids.insert(source.clone(), id);

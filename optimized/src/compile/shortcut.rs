@@ -107,7 +107,8 @@ impl Update {
         let mut arrival = Routes::of(relation, &known, world);
         let mut departure = world.to_tallies[relation].foresee(&old.constants, world);
         departure.cancel(&mut arrival.tallies, |tally| world.tallies[tally].reads_only(is_kept));
-        let is_short = changes.len() <= MOST_CELLS;
+        // A mask of all ones would stand for the columns past it too.
+        let is_short = changes.len() <= MOST_CELLS && kept != u64::MAX;
         is_short.then_some(Self {
             pattern,
             relation,

@@ -1,10 +1,11 @@
 //! The tuples of one rule that have fired.
 
 use super::Tuple;
+use super::scattered::Scattered;
 use crate::compile::Guards;
 use crate::store::{Place, World};
-use crate::sweep::{Sweep, room_for};
-use hashbrown::{HashMap, HashSet};
+use crate::sweep::Sweep;
+use hashbrown::HashMap;
 use smallvec::SmallVec;
 use std::cmp::Ordering;
 use whip_core::state::FactId;
@@ -17,7 +18,9 @@ pub(crate) type Ids = SmallVec<[FactId; 3]>;
 pub(super) struct Fired {
     /// Tuples end to end, each later than the one before. Those with a larger ordinal are `others`.
     ascending: Vec<u32>,
-    others: HashSet<Ids>,
+    others: Scattered,
+    /// No fact in `ascending` is younger.
+    youngest: FactId,
     count: usize,
     sweep: Sweep,
     /// The removals from the rule's relations, as of the last sweep.
@@ -57,14 +60,15 @@ impl Fired {
 
     #[inline(never)]
     fn others_contain(&self, tuple: &[Place]) -> bool {
-        self.others.contains(&ids(tuple).collect::<Ids>())
+        with_ids(tuple, |ids| self.others.contains(ids))
     }
 
     /// The tuple has not fired before.
     #[inline(always)]
     pub(super) fn insert(&mut self, tuple: &[Place], guards: &Guards, world: &World) {
-        let all_bits = ids(tuple).fold(0, |bits, id| bits | id);
-        if !tuple.is_empty() && u32::try_from(all_bits).is_ok() && self.is_past_ascending(tuple) {
+        let youngest = youngest(tuple);
+        if !tuple.is_empty() && u32::try_from(youngest).is_ok() && self.is_past_ascending(tuple) {
+            self.youngest = self.youngest.max(youngest);
             for place in tuple {
                 self.ascending.push(place.id as u32);
             }
@@ -79,18 +83,19 @@ impl Fired {
 
     #[inline(never)]
     fn insert_other(&mut self, tuple: &[Place]) {
-        let tuple: Ids = ids(tuple).collect();
-        if let Some(index) = &mut self.index {
-            index.add(&tuple);
-        }
-        self.others.insert(tuple);
+        with_ids(tuple, |ids| {
+            if let Some(index) = &mut self.index {
+                index.add(ids);
+            }
+            self.others.insert(ids);
+        });
     }
 
     /// The live tuples with a fact that is about to go. A sweep drops them once it has.
     pub(super) fn with(&mut self, fact: FactId, guards: &Guards, world: &World) -> Vec<Tuple> {
         let index = self.index.get_or_insert_with(|| {
             let mut index = Box::<Index>::default();
-            self.others.iter().for_each(|tuple| index.add(tuple));
+            self.others.tuples(guards.patterns.len()).for_each(|tuple| index.add(tuple));
             index
         });
         let from = std::mem::replace(&mut index.covered, self.ascending.len());
@@ -106,7 +111,8 @@ impl Fired {
 
     pub(super) fn live(&self, guards: &Guards, world: &World) -> Vec<Vec<FactId>> {
         let ascending = self.ascending.chunks(guards.patterns.len().max(1));
-        let all = ascending.map(widened).chain(self.others.iter().cloned());
+        let all =
+            ascending.map(widened).chain(self.others.tuples(guards.patterns.len()).map(Ids::from));
         all.filter(|tuple| is_live(tuple, guards, world)).map(Ids::into_vec).collect()
     }
 
@@ -117,6 +123,9 @@ impl Fired {
 
     #[inline(never)]
     fn ascending_contains(&self, tuple: &[Place]) -> bool {
+        if youngest(tuple) > self.youngest {
+            return false;
+        }
         let (mut low, mut high) = (0, self.ascending.len() / tuple.len());
         while low < high {
             let middle = low.midpoint(high);
@@ -153,8 +162,7 @@ impl Fired {
                 }
             }
             self.ascending.truncate(kept * width);
-            self.others.retain(|tuple| is_live(tuple, guards, world));
-            self.others.shrink_to(room_for(self.others.len()));
+            self.others.retain(width, |tuple| is_live(tuple, guards, world));
             self.count = kept + self.others.len();
             self.index = None;
         }
@@ -162,8 +170,18 @@ impl Fired {
     }
 }
 
-fn ids(tuple: &[Place]) -> impl Iterator<Item = FactId> {
-    tuple.iter().map(|place| place.id)
+#[inline(always)]
+fn youngest(tuple: &[Place]) -> FactId {
+    tuple.iter().fold(0, |youngest, place| youngest.max(place.id))
+}
+
+/// A pair, which is the commonest, gets code of its own with no loops.
+#[inline(always)]
+fn with_ids<T>(tuple: &[Place], work: impl FnOnce(&[FactId]) -> T) -> T {
+    match tuple {
+        [first, second] => work(&[first.id, second.id]),
+        _ => work(&tuple.iter().map(|place| place.id).collect::<Ids>()),
+    }
 }
 
 fn widened(tuple: &[u32]) -> Ids {

@@ -1,5 +1,7 @@
 //! Finds the next move. `docs/matcher.md` explains how.
 
+mod agenda;
+mod awake;
 mod fired;
 mod gates;
 mod join;
@@ -8,6 +10,7 @@ mod moves;
 mod partners;
 mod plan;
 mod queue;
+mod scattered;
 mod search;
 mod seek;
 mod waiting;
@@ -21,10 +24,10 @@ pub(crate) use watches::Region;
 
 use crate::compile::{Compiled, Guards, RuleId};
 use crate::store::{MemoryId, Observer, Place, Signal, World};
+use awake::Awake;
 use search::{Found, Search};
 use seek::Terrain;
-use std::cmp::Reverse;
-use std::collections::{BTreeSet, BinaryHeap};
+use std::collections::BTreeSet;
 use waiting::{Barrier, Waiting};
 use watches::Watches;
 use whip_core::profile::Read;
@@ -41,21 +44,6 @@ pub(crate) struct Matcher {
     watches: Watches,
 }
 
-/// The rules that may have a move. The others cost nothing until something wakes them.
-struct Awake {
-    by_priority: BinaryHeap<Reverse<RuleId>>,
-    is_awake: Vec<bool>,
-}
-
-impl Awake {
-    #[inline]
-    fn add(&mut self, rule: RuleId) {
-        if !std::mem::replace(&mut self.is_awake[rule], true) {
-            self.by_priority.push(Reverse(rule));
-        }
-    }
-}
-
 impl Matcher {
     pub(crate) fn new(compiled: &Compiled, world: &World) -> Self {
         let rules = compiled.active_rules().len();
@@ -65,10 +53,7 @@ impl Matcher {
                 .iter()
                 .map(|rule| Search::new(&rule.guards, world))
                 .collect(),
-            awake: Awake {
-                by_priority: (0..rules).map(Reverse).collect(),
-                is_awake: vec![true; rules],
-            },
+            awake: Awake::all(rules),
             listeners: vec![vec![]; world.memories.len()],
             waiting: Waiting::default(),
             moves: vec![BTreeSet::new(); rules],
@@ -77,7 +62,7 @@ impl Matcher {
     }
 
     pub(crate) fn first_awake(&self) -> Option<RuleId> {
-        self.awake.by_priority.peek().map(|Reverse(rule)| *rule)
+        self.awake.first()
     }
 
     #[inline]
@@ -123,8 +108,7 @@ impl Matcher {
                 self.listeners[guards.patterns[pattern].memory].push((rule, pattern));
             }
         }
-        self.awake.by_priority.pop();
-        self.awake.is_awake[rule] = false;
+        self.awake.remove_first();
         false
     }
 
@@ -231,7 +215,7 @@ impl Matcher {
         self.listeners[memory].retain(|&(rule, pattern)| {
             let search = &mut self.searches[rule];
             let sleeps_on =
-                !self.awake.is_awake[rule] && search.partners.lacks_one(pattern, fact, world);
+                !self.awake.has(rule) && search.partners.lacks_one(pattern, fact, world);
             if !sleeps_on {
                 search.is_listening[pattern] = false;
                 self.awake.add(rule);

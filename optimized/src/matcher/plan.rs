@@ -40,6 +40,8 @@ pub(super) struct Step {
 pub(super) struct Plans {
     plans: Vec<Plan>,
     by_pins: HashMap<Pins, PlanId>,
+    /// What [`Self::for_arrival`] has given, by pattern.
+    arrivals: Vec<Option<PlanId>>,
 }
 
 impl std::ops::Index<PlanId> for Plans {
@@ -56,6 +58,19 @@ impl Plans {
             self.plans.push(Plan::new(pins.clone(), guards, world));
             (self.plans.len() - 1) as PlanId
         })
+    }
+
+    /// The plan that pins this pattern alone.
+    #[inline]
+    pub(super) fn for_arrival(&mut self, pattern: usize, terrain: Terrain) -> PlanId {
+        if let Some(&Some(plan)) = self.arrivals.get(pattern) {
+            return plan;
+        }
+        let count = terrain.guards.patterns.len();
+        let pins = (0..count).map(|each| each == pattern).collect();
+        let plan = self.pinning(pins, terrain.guards, terrain.world);
+        self.arrivals.resize(count, None);
+        *self.arrivals[pattern].insert(plan)
     }
 
     pub(super) fn reads(&self, Terrain { guards, world }: Terrain) -> Vec<Read> {

@@ -1,5 +1,6 @@
 //! The seeks of one rule that are behind its frontier.
 
+use super::agenda::Agenda;
 use super::fired::Fired;
 use super::gates::{GateId, Gates};
 use super::plan::Plans;
@@ -9,11 +10,10 @@ use crate::compile::RuleId;
 use crate::evaluate::Scope;
 use crate::store::Place;
 use crate::sweep::Sweep;
-use std::collections::BinaryHeap;
 
 #[derive(Default)]
 pub(super) struct Queue {
-    pub seeks: BinaryHeap<Seek>,
+    pub seeks: Agenda,
     pub plans: Plans,
     sweep: Sweep,
     /// How often a seek has found a ready tuple, lost it while waiting, and had to wait again.
@@ -120,7 +120,7 @@ impl Queue {
                 deserted.extend(seek.scout_of.filter(|_| !is_live));
                 is_live
             });
-            self.seeks.extend(deserted.into_iter().filter_map(|gate| gates.release(gate)));
+            deserted.into_iter().for_each(|gate| self.let_out(Some(gate), gates));
             self.sweep.done(self.seeks.len());
         }
     }

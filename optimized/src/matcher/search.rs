@@ -239,7 +239,7 @@ impl Search {
     fn start_over(&mut self) {
         self.frontier = None;
         self.gates = Gates::default();
-        self.queue.seeks.clear();
+        self.queue.seeks.retain(|_| false);
         self.queue.setbacks = 0;
     }
 
@@ -279,8 +279,7 @@ impl Search {
             if !is_any_behind {
                 continue;
             }
-            let plan =
-                self.queue.plans.pinning((0..count).map(|p| p == at).collect(), guards, world);
+            let plan = self.queue.plans.for_arrival(at, terrain);
             while let Some(place) = memory.next(from, &world.arena) {
                 let mut cursor = Tuple::from_elem(Place::START, count);
                 cursor[at] = place;

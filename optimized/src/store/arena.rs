@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use whip_core::state::FactId;
 use whip_core::value::Value;
 
-/// Where a row begins. The slot of a removed row is used again, by the same relation.
+/// Where a row begins. The slot of a removed row is used again, for a row of the same width.
 pub(crate) type Slot = u32;
 
 /// The ordinal in a slot that holds no live row.
@@ -17,6 +17,8 @@ pub(crate) struct Arena {
     words: Vec<Word>,
     /// Each cell holds its word.
     pub pool: Pool,
+    /// By width, the vacant slots that no relation has.
+    spare: Vec<Vec<Slot>>,
 }
 
 impl Arena {
@@ -73,6 +75,16 @@ impl Arena {
         let words = &mut self.words[slot as usize..][..=width];
         words[0] = Word(VACANT as i64);
         words[1..].iter().for_each(|word| self.pool.release(*word));
+    }
+
+    pub(super) fn spare(&mut self, width: usize, slots: Vec<Slot>) {
+        self.spare.resize_with(self.spare.len().max(width + 1), Vec::new);
+        self.spare[width].extend(slots.into_iter().rev());
+    }
+
+    #[inline]
+    pub(super) fn take_spare(&mut self, width: usize) -> Option<Slot> {
+        self.spare.get_mut(width)?.pop()
     }
 
     /// Gives the word that the cell had, which the caller then holds.

@@ -1,4 +1,4 @@
-//! A hash index on a memory: the positions with one digest are linked, oldest first.
+//! A hash index on a list, such as a memory: the positions with one digest are linked, oldest first.
 
 use crate::value::hash::Digest;
 use hashbrown::HashTable;
@@ -10,7 +10,7 @@ const LAST: u32 = 0;
 const UNCHAINED: u32 = u32::MAX;
 
 #[derive(Default)]
-pub(super) struct Chains {
+pub(crate) struct Chains {
     ends: HashTable<Ends>,
     /// One for each position.
     links: Vec<ChainLink>,
@@ -28,7 +28,7 @@ struct ChainLink {
 }
 
 impl Chains {
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.links.len()
     }
 
@@ -40,7 +40,8 @@ impl Chains {
     }
 
     /// Adds the next position. Without a digest no search finds it.
-    pub(super) fn push(&mut self, digest: Option<Digest>) {
+    #[inline]
+    pub(crate) fn push(&mut self, digest: Option<Digest>) {
         let position = self.links.len() as u32;
         let Some(digest) = digest else {
             return self.links.push(ChainLink { digest: Digest::default(), next: UNCHAINED });
@@ -96,8 +97,14 @@ impl Chains {
         if is_on_chain(from) {
             return Some(from);
         }
-        let first = self.ends.find(digest.spread(), |ends| ends.digest == digest)?.first;
-        std::iter::successors(Some(first as usize), |at| self.after(*at)).find(|at| *at >= from)
+        self.positions(digest).find(|at| *at >= from)
+    }
+
+    /// The digest's chain, from its start.
+    #[inline(always)]
+    pub(crate) fn positions(&self, digest: Digest) -> impl Iterator<Item = usize> {
+        let ends = self.ends.find(digest.spread(), |ends| ends.digest == digest);
+        std::iter::successors(ends.map(|ends| ends.first as usize), |at| self.after(*at))
     }
 
     #[inline]

@@ -1,13 +1,11 @@
 //! `record-live`: tells whether a relation has a row's content already.
 
 use super::Slot;
-use super::arena::{Arena, VACANT};
+use super::arena::Arena;
 use super::ceilings::Ceilings;
 use super::counter::{Counted, Counter};
-use crate::value::hash::{Digest, hash_row};
+use super::table::{Table, WHOLE};
 use crate::value::word::Word;
-use hashbrown::HashTable;
-use hashbrown::hash_table::Entry;
 
 /// A row that is to be added.
 #[derive(Clone, Copy)]
@@ -27,15 +25,17 @@ pub(super) struct Contents {
     /// `None` from the first row that they cannot judge. Only then is the table built.
     pub ceilings: Option<Ceilings>,
     /// One row for each content.
-    table: HashTable<(Digest, Slot)>,
-    /// The rows that arrived while `table` had their like.
+    table: Table,
+    /// False once two rows have been found to agree in a narrow key.
+    may_narrow: bool,
+    /// The rows that arrived while `table` had their like. With any, its key is the whole row.
     twins: Counter,
 }
 
 impl Contents {
     pub(super) fn new(width: usize, has_ceilings: bool) -> Self {
         let ceilings = has_ceilings.then(|| Ceilings::new(width));
-        Self { ceilings, table: HashTable::new(), twins: Counter::default() }
+        Self { ceilings, table: Table::default(), may_narrow: true, twins: Counter::default() }
     }
 
     /// Notes a row that will be put in `slot`, unless its content is live. The relation's rows so
@@ -54,29 +54,28 @@ impl Contents {
             }
             self.build_table(arrival.row.len(), slots, arena);
         }
-        self.add_to_table(arrival.row, slot, arena)
+        self.add_to_table(arrival.row, slot, slots, arena)
     }
 
     #[inline(never)]
-    fn add_to_table(&mut self, row: &[Word], slot: Slot, arena: &Arena) -> bool {
-        if self.twins.has_keys() && self.twins.count(&key(row, arena)) > 0 {
+    fn add_to_table(&mut self, row: &[Word], slot: Slot, slots: &[Slot], arena: &Arena) -> bool {
+        if self.twins.has_keys() && self.twins.count(&counted(row, arena)) > 0 {
             return false;
         }
-        let digest = digest(row, arena);
-        let is_like =
-            |(each, slot): &(Digest, Slot)| *each == digest && has_cells(*slot, row, arena);
-        let entry = self.table.entry(digest.spread(), is_like, |(each, _)| each.spread());
-        let Entry::Vacant(entry) = entry else { return false };
-        entry.insert((digest, slot));
-        true
+        let Some(like) = self.table.add(row, slot, arena) else { return true };
+        if self.table.key == WHOLE || arena.pool.equal_rows(arena.row(like, row.len()), row) {
+            return false;
+        }
+        self.build_table(row.len(), slots, arena);
+        self.table.add(row, slot, arena).is_none()
     }
 
     /// Notes a row that [`Self::add`] has turned down.
     pub(super) fn add_twin(&mut self, row: &[Word], slots: &[Slot], arena: &Arena) {
-        if self.ceilings.is_some() {
+        if self.ceilings.is_some() || self.table.key != WHOLE {
             self.build_table(row.len(), slots, arena);
         }
-        self.twins.add(&key(row, arena));
+        self.twins.add(&counted(row, arena));
     }
 
     #[inline(always)]
@@ -88,36 +87,46 @@ impl Contents {
 
     #[inline(never)]
     fn remove_from_table(&mut self, row: &[Word], slot: Slot, arena: &Arena) {
-        match self.table.find_entry(digest(row, arena).spread(), |(_, each)| *each == slot) {
-            Ok(entry) => drop(entry.remove()),
-            Err(_) => drop(self.twins.subtract(&key(row, arena))),
+        if !self.table.remove(row, slot, arena) {
+            self.twins.subtract(&counted(row, arena));
         }
+    }
+
+    /// Whether the live rows all differ in the `kept` columns. If so, the others may now change.
+    #[inline(always)]
+    pub(super) fn narrow_to(
+        &mut self,
+        kept: u64,
+        width: usize,
+        slots: &[Slot],
+        arena: &Arena,
+    ) -> bool {
+        match &mut self.ceilings {
+            Some(ceilings) => ceilings.narrow_to(kept),
+            None => {
+                self.table.key & !kept == 0
+                    || (self.may_narrow && self.narrow_table(kept, width, slots, arena))
+            }
+        }
+    }
+
+    #[cold]
+    fn narrow_table(&mut self, kept: u64, width: usize, slots: &[Slot], arena: &Arena) -> bool {
+        let narrow = Table::of(self.table.key & kept, width, slots, arena);
+        self.may_narrow =
+            narrow.filter(|_| !self.twins.has_keys()).map(|it| self.table = it).is_some();
+        self.may_narrow
     }
 
     #[cold]
     fn build_table(&mut self, width: usize, slots: &[Slot], arena: &Arena) {
         self.ceilings = None;
-        let live = slots.iter().filter(|slot| arena.id(**slot) != VACANT);
-        self.table = HashTable::with_capacity(live.clone().count() + 1);
-        for &slot in live {
-            let digest = digest(arena.row(slot, width), arena);
-            self.table.insert_unique(digest.spread(), (digest, slot), |(each, _)| each.spread());
-        }
+        self.may_narrow &= self.table.key == WHOLE;
+        self.table = Table::of(WHOLE, width, slots, arena).expect("no row has a twin");
     }
 }
 
-/// Out of line, so that the table's loop over its digests is small enough to be inlined.
-#[inline(never)]
-fn has_cells(slot: Slot, row: &[Word], arena: &Arena) -> bool {
-    arena.pool.equal_rows(arena.row(slot, row.len()), row)
-}
-
-#[inline]
-fn digest(row: &[Word], arena: &Arena) -> Digest {
-    Digest::new(hash_row(row.iter().map(|word| arena.pool.fingerprint(*word))))
-}
-
 #[cold]
-fn key(row: &[Word], arena: &Arena) -> Counted {
+fn counted(row: &[Word], arena: &Arena) -> Counted {
     Counted::Values(arena.pool.values(row).collect())
 }

@@ -106,10 +106,16 @@ impl Dispatch {
         let cell = |column| known.iter().find(|(each, _)| *each == column).map(|(_, word)| *word);
         let (mut targets, mut allowed) = (vec![], Self::MOST_FORESEEN);
         for group in &self.groups {
-            let hash = match group.key {
+            let hash = match &group.key {
                 Key::None => 0,
-                Key::Column(column) => pool.fingerprint(cell(column)?),
-                Key::Parts(_) => return None,
+                Key::Column(column) => pool.fingerprint(cell(*column)?),
+                Key::Parts(parts) => {
+                    let fingerprint = |part: &Node| match *part {
+                        Node::Cell { column, .. } => Some(pool.fingerprint(cell(column)?)),
+                        _ => None,
+                    };
+                    hash_key(parts.iter().map(fingerprint).collect::<Option<Vec<_>>>()?)
+                }
             };
             let filters = &group.buckets[bucket_of(hash, group.buckets.len())];
             allowed =

@@ -148,7 +148,10 @@ pub(super) struct Index {
 
 impl Index {
     /// How far to follow a chain before turning to the ranges, which cost more for each search.
-    const SHORT_CHAIN: usize = 3;
+    /// A chain with no equality has every member, and so is seldom worth following.
+    fn short_chain(&self) -> usize {
+        if self.keys.equal.is_empty() { 3 } else { 16 }
+    }
 
     pub(super) fn new(keys: Keys) -> Self {
         Self { keys, chains: Chains::default(), ranges: Ranges::default() }
@@ -189,7 +192,7 @@ impl Index {
         let mut position = self.chains.next(probe.digest, from, is_live)?;
         let Some((extent, limits)) = probe.range else { return Some(position) };
         let wanted = (probe.digest, extent, limits);
-        for _ in 0..Self::SHORT_CHAIN {
+        for _ in 0..self.short_chain() {
             if self.ranges.meets(position, wanted) {
                 return Some(position);
             }

@@ -14,11 +14,13 @@ mod memory;
 mod ranges;
 mod relation;
 mod succession;
+mod table;
 mod tally;
 mod update;
 
 pub(crate) use agents::Agents;
 pub(crate) use arena::{Arena, Slot};
+pub(crate) use chains::Chains;
 pub(crate) use contents::Arrival;
 pub(crate) use counter::{Counted, FewInts};
 pub(crate) use dispatch::{Dispatch, Route};

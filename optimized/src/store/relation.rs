@@ -28,14 +28,30 @@ pub(crate) struct Relation {
     pub removals: u64,
     /// Whether a query waits for one of its rows to leave.
     pub has_witnesses: bool,
+    /// Whether its ordinals are those of facts. Only then can a slot pass between it and another
+    /// relation, with no stale place taking the new row for its own.
+    pub shares_slots: bool,
+    has_ceilings: bool,
 }
 
 impl Relation {
+    /// A smaller relation may be emptied at every turn, and keeps its slots.
+    const FEWEST_TO_SHARE: usize = 8;
+
     pub(crate) fn new(name: Text, columns: Option<Arc<[Field]>>, switches: Switches) -> Self {
         let width = columns.as_ref().map_or(1, |columns| columns.len());
-        let contents = Contents::new(width, switches.ceilings);
-        let (slots, vacant) = (vec![], vec![]);
-        Self { name, width, columns, slots, vacant, contents, removals: 0, has_witnesses: false }
+        Self {
+            name,
+            width,
+            columns,
+            slots: vec![],
+            vacant: vec![],
+            contents: Contents::new(width, switches.ceilings),
+            removals: 0,
+            has_witnesses: false,
+            shares_slots: false,
+            has_ceilings: switches.ceilings,
+        }
     }
 
     pub(crate) fn to_row(&self, value: &Value) -> Vec<Value> {
@@ -95,6 +111,13 @@ impl Relation {
         arrival: Arrival,
         arena: &mut Arena,
     ) -> Option<Slot> {
+        if self.vacant.is_empty()
+            && self.shares_slots
+            && let Some(spare) = arena.take_spare(self.width)
+        {
+            self.slots.push(spare);
+            self.vacant.push(spare);
+        }
         let slot = self.vacant.last().copied().unwrap_or_else(|| arena.end());
         if !self.contents.add(arrival, slot, &self.slots, arena) {
             return None;
@@ -116,8 +139,8 @@ impl Relation {
 
     /// Whether a row that keeps these columns and changes another is plainly new. If so, it counts as removed.
     #[inline(always)]
-    pub(super) fn begin_update(&mut self, kept: u64) -> bool {
-        let is_new = self.contents.ceilings.as_mut().is_some_and(|it| it.narrow_to(kept));
+    pub(super) fn begin_update(&mut self, kept: u64, arena: &Arena) -> bool {
+        let is_new = self.contents.narrow_to(kept, self.width, &self.slots, arena);
         self.removals += u64::from(is_new);
         is_new
     }
@@ -143,5 +166,17 @@ impl Relation {
         arena.vacate(slot, self.width);
         self.vacant.push(slot);
         self.removals += 1;
+        if self.vacant.len() == self.slots.len() && self.slots.len() >= Self::FEWEST_TO_SHARE {
+            self.start_afresh(arena);
+        }
+    }
+
+    /// It has no row left, so what one stage of a pipeline took serves the next.
+    #[cold]
+    fn start_afresh(&mut self, arena: &mut Arena) {
+        if self.shares_slots {
+            arena.spare(self.width, std::mem::take(&mut self.slots));
+            (self.vacant, self.contents) = (vec![], Contents::new(self.width, self.has_ceilings));
+        }
     }
 }

@@ -55,7 +55,7 @@ impl World {
             let value = self.arena.pool.pooled(self.arena.cell(old.slot, *at));
             room = room.checked_sub(value.map_or(0, payload))?;
         }
-        if !differs || !self.relations[relation].begin_update(update.kept) {
+        if !differs || !self.relations[relation].begin_update(update.kept, &self.arena) {
             return None;
         }
         self.discount(relation, &update.departure, old, observer);
