@@ -94,10 +94,10 @@ impl<'a> Scope<'a> {
             Node::Scalar(word) => return Ok(arena.pool.value(*word)),
             Node::Constant(value) => return Ok(Cow::Borrowed(value)),
             Node::Cell { variable, column } => {
-                return Ok(arena.pool.value(arena.cell(self.rows[*variable].slot, *column)));
+                return Ok(arena.pool.value(arena.cell(self.rows[*variable].slot(), *column)));
             }
             Node::Row { variable, columns } => {
-                let cells = arena.values(self.rows[*variable].slot, columns.len());
+                let cells = arena.values(self.rows[*variable].slot(), columns.len());
                 Value::Object(assemble(columns, cells))
             }
             Node::Outcome(block) => {

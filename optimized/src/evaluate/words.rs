@@ -14,7 +14,7 @@ impl Scope<'_> {
     pub(crate) fn word(&self, node: &Node) -> Option<Word> {
         match node {
             Node::Cell { variable, column } => {
-                Some(self.world.arena.cell(self.rows[*variable].slot, *column))
+                Some(self.world.arena.cell(self.rows[*variable].slot(), *column))
             }
             Node::Scalar(word) => Some(*word),
             Node::Arithmetic(op, operands) => self.calculated(*op, operands),

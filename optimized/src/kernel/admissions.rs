@@ -131,7 +131,7 @@ impl Instance {
             }
         }
         self.admissions.withdrawn.insert(place.id, self.world.fact(relation, place));
-        self.world.remove(relation, place.slot, &mut self.matcher);
+        self.world.remove(relation, place.slot(), &mut self.matcher);
         Ok(Some(place.id))
     }
 

@@ -87,7 +87,7 @@ impl Stepper<'_> {
                 {
                     Some(self.tuple[only])
                         .filter(|old| world.arena.is_live(*old))
-                        .map(|old| old.slot)
+                        .map(|old| old.slot())
                 }
                 _ => None,
             };
@@ -108,7 +108,7 @@ impl Stepper<'_> {
                 let place = self.tuple[pattern];
                 let is_kept = rule.guards.patterns[pattern].relation == *relation
                     && arena.is_live(place)
-                    && arena.pool.equal_rows(arena.row(place.slot, row.len()), row);
+                    && arena.pool.equal_rows(arena.row(place.slot(), row.len()), row);
                 !is_kept
             });
         }
@@ -116,7 +116,7 @@ impl Stepper<'_> {
         for &pattern in &*consumes {
             let place = self.tuple[pattern];
             if world.arena.is_live(place) {
-                world.remove(rule.guards.patterns[pattern].relation, place.slot, matcher);
+                world.remove(rule.guards.patterns[pattern].relation, place.slot(), matcher);
                 self.consumed.push(place.id);
             }
         }

@@ -107,7 +107,7 @@ impl Instance {
             let facts = run.rule.guards.patterns.iter().zip(tuple);
             let rows = facts.map(|(pattern, place)| {
                 let width = self.world.relations[pattern.relation].width;
-                Place::at(place.id, self.world.arena.copy(place.slot, width))
+                Place::at(place.id, self.world.arena.copy(place.slot(), width))
             });
             self.firings.by_id.insert(
                 run.firing,

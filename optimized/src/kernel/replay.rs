@@ -210,7 +210,7 @@ impl Instance {
                 .find(|(_, place)| place.id == *id && self.world.arena.is_live(**place));
             let gone = || Inconsistent(format!("firing {} has no live fact {id}", run.firing));
             let (relation, place) = matched.ok_or_else(gone)?;
-            self.world.remove(relation, place.slot, &mut self.matcher);
+            self.world.remove(relation, place.slot(), &mut self.matcher);
         }
         self.leave(run, &tuple);
         Ok(())

@@ -65,7 +65,7 @@ fn passes(step: &Step, cursor: &[Place], Terrain { guards, world }: Terrain) -> 
         let holds = match guard.equated {
             Some(cells) => {
                 let [left, right] =
-                    cells.map(|(at, column)| world.arena.cell(cursor[at].slot, column));
+                    cells.map(|(at, column)| world.arena.cell(cursor[at].slot(), column));
                 world.arena.pool.equal(left, right)
             }
             None => Scope::new(world, cursor).holds(&guard.condition),

@@ -43,7 +43,7 @@ impl Arena {
 
     #[inline]
     pub(crate) fn is_live(&self, place: Place) -> bool {
-        self.holds(place.slot, place.id)
+        self.holds(place.slot(), place.id)
     }
 
     #[inline]

@@ -12,9 +12,8 @@ use whip_core::state::FactId;
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Place {
     pub id: FactId,
-    pub slot: Slot,
-    /// Where in the memory this was last seen. Only a hint, as compaction moves the members.
-    position: u32,
+    /// The slot and the position. As one word they are stored and loaded at the same width, which spares the CPU a stall.
+    whereabouts: u64,
 }
 
 impl Place {
@@ -26,12 +25,27 @@ impl Place {
     }
 
     pub(crate) const fn at(id: FactId, slot: Slot) -> Self {
-        Self { id, slot, position: 0 }
+        Self::seen(id, slot, 0)
+    }
+
+    const fn seen(id: FactId, slot: Slot, position: usize) -> Self {
+        Self { id, whereabouts: (position as u64) << Slot::BITS | slot as u64 }
+    }
+
+    #[inline(always)]
+    pub(crate) fn slot(self) -> Slot {
+        self.whereabouts as Slot
+    }
+
+    /// Where in the memory this was last seen. Only a hint, as compaction moves the members.
+    #[inline(always)]
+    fn position(self) -> usize {
+        (self.whereabouts >> Slot::BITS) as usize
     }
 
     /// Just after this fact.
     pub(crate) fn past(self) -> Self {
-        Self { position: self.position + 1, ..Self::gone(self.id + 1) }
+        Self::seen(self.id + 1, Slot::MAX, self.position() + 1)
     }
 }
 
@@ -86,7 +100,7 @@ impl Memory {
         if contents.sweep.is_due(contents.members.len()) {
             contents.sweep(arena);
         }
-        self.newest.set(Place { id, slot, position: contents.members.len() as u32 });
+        self.newest.set(Place::seen(id, slot, contents.members.len()));
         contents.members.push(Member { id, slot, skip: 0 });
     }
 
@@ -178,13 +192,13 @@ impl Contents {
     #[inline]
     fn place(&self, position: usize) -> Option<Place> {
         let member = self.members.get(position)?;
-        Some(Place { id: member.id, slot: member.slot, position: position as u32 })
+        Some(Place::seen(member.id, member.slot, position))
     }
 
     /// The position of the first member whose ordinal is at least the place's.
     #[inline(always)]
     fn position(&self, place: Place) -> usize {
-        let hint = place.position as usize;
+        let hint = place.position();
         match self.members.get(hint.wrapping_sub(1)) {
             // A walk that goes on stands just past its last find.
             Some(before) if before.id + 1 == place.id => hint,
@@ -195,8 +209,8 @@ impl Contents {
 
     #[inline(never)]
     fn look_for(&self, place: Place) -> usize {
-        match self.members.get(place.position as usize) {
-            Some(member) if member.id == place.id => place.position as usize,
+        match self.members.get(place.position()) {
+            Some(member) if member.id == place.id => place.position(),
             _ => self.members.partition_point(|member| member.id < place.id),
         }
     }

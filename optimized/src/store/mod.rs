@@ -91,7 +91,7 @@ impl World {
     }
 
     pub(crate) fn fact(&self, relation: RelationId, place: Place) -> Fact {
-        self.relations[relation].to_fact(place.id, place.slot, &self.arena)
+        self.relations[relation].to_fact(place.id, place.slot(), &self.arena)
     }
 
     /// The memory's live fact of this ordinal.
@@ -171,7 +171,7 @@ impl World {
         observer: &mut impl Observer,
     ) {
         self.discount(relation, tallies, row, observer);
-        self.relations[relation].remove(row.slot, &mut self.arena);
+        self.relations[relation].remove(row.slot(), &mut self.arena);
     }
 
     #[inline(always)]
@@ -189,7 +189,7 @@ impl World {
                 }
             }
             None => self.to_tallies[relation]
-                .each(self, row.slot, |tally| self.tallies[tally].leave(row, self, observer)),
+                .each(self, row.slot(), |tally| self.tallies[tally].leave(row, self, observer)),
         }
     }
 
@@ -208,7 +208,7 @@ impl World {
                 }
             }
             None => self.to_memories[relation]
-                .each(self, row.slot, |memory| self.enter(memory, row, observer)),
+                .each(self, row.slot(), |memory| self.enter(memory, row, observer)),
         }
         match routes.tallies.targets() {
             Some(tallies) => {
@@ -217,13 +217,13 @@ impl World {
                 }
             }
             None => self.to_tallies[relation]
-                .each(self, row.slot, |tally| self.tallies[tally].enter(row, self, observer)),
+                .each(self, row.slot(), |tally| self.tallies[tally].enter(row, self, observer)),
         }
     }
 
     #[inline(always)]
     fn enter(&self, memory: MemoryId, row: Place, observer: &mut impl Observer) {
-        self.memories[memory].push(row.id, row.slot, &self.arena);
+        self.memories[memory].push(row.id, row.slot(), &self.arena);
         observer.arrived(memory, row, self);
     }
 }

@@ -49,10 +49,10 @@ impl World {
         let (mut words, mut room, mut differs) = ([Word(0); MOST], update.room, false);
         for ((at, column), word) in changes.iter().zip(&mut words) {
             (*word, room) = column.word(&Scope::new(self, tuple), room)?;
-            differs |= !self.arena.pool.equal(*word, self.arena.cell(old.slot, *at));
+            differs |= !self.arena.pool.equal(*word, self.arena.cell(old.slot(), *at));
         }
         for at in &update.sized {
-            let value = self.arena.pool.pooled(self.arena.cell(old.slot, *at));
+            let value = self.arena.pool.pooled(self.arena.cell(old.slot(), *at));
             room = room.checked_sub(value.map_or(0, payload))?;
         }
         if !differs || !self.relations[relation].begin_update(update.kept, &self.arena) {
@@ -61,12 +61,12 @@ impl World {
         self.discount(relation, &update.departure, old, observer);
         let (own, arena) = (&mut self.relations[relation], &mut self.arena);
         for ((at, _), word) in changes.iter().zip(&mut words) {
-            *word = own.change_cell(old.slot, *at, *word, arena);
+            *word = own.change_cell(old.slot(), *at, *word, arena);
         }
         // Only now, since one cell may have taken over another's word.
         words.iter().take(changes.len()).for_each(|word| arena.pool.release(*word));
-        arena.set_id(old.slot, id);
-        let new = Place::at(id, old.slot);
+        arena.set_id(old.slot(), id);
+        let new = Place::at(id, old.slot());
         self.announce(relation, &update.arrival, new, observer);
         Some(new)
     }
