@@ -1,4 +1,4 @@
-//! Holds the shortcuts to the oracle. An update needs a column in which all rows differ, which the
+//! Holds the shortcuts to the oracle. An update needs columns in which all rows differ, which the
 //! small sets of values in generated programs seldom give.
 
 use crate::oracle::agree;
@@ -6,7 +6,7 @@ use crate::{Dice, start};
 use whip_core::command::Command;
 use whip_core::value::Value;
 
-const SEEDS: u64 = 150;
+const SEEDS: u64 = 240;
 
 const CLASSES: &str = "class Job { id int  state string  other string  n int }
     class Mark { id int  state string }\n";
@@ -65,10 +65,13 @@ fn run(seed: u64) -> usize {
     let mut dice = Dice::new(seed);
     let rules: String = (0..2 + dice.below(5)).map(|number| rule(&mut dice, number)).collect();
     let mut commands = vec![start()];
+    // Ids that rise need no table. The others do, and those that come round again widen its key.
+    let id_of = [|at| at, |at: i64| -at, |at| at % 11, |at| at % 4][seed as usize % 4];
     for _ in 0..5 {
         for _ in 0..dice.below(5) {
             let [state, other] = [(); 2].map(|()| Value::string(dice.pick(&["a", "b", "c"])));
-            let (id, n) = (Value::Int(commands.len() as i64), Value::Int(dice.below(3) as i64));
+            let (id, n) =
+                (Value::Int(id_of(commands.len() as i64)), Value::Int(dice.below(3) as i64));
             let value = Value::object([("id", id), ("state", state), ("other", other), ("n", n)]);
             let key = commands.len().to_string().into();
             commands.push(Command::Admit { class: "Job".into(), value, key });
@@ -82,4 +85,48 @@ fn run(seed: u64) -> usize {
 fn updates_and_plain_bodies_agree_with_the_oracle() {
     let firings: usize = (0..SEEDS).map(run).sum();
     assert!(firings > 8 * SEEDS as usize, "only {firings} firings");
+}
+
+fn admissions(class: &str, count: i64, row: impl Fn(i64) -> Value) -> Vec<Command> {
+    let admit =
+        |at| Command::Admit { class: class.into(), value: row(at), key: format!("{at}").into() };
+    std::iter::once(start()).chain((0..count).map(admit)).collect()
+}
+
+#[test]
+fn hundreds_of_rules_fire_in_their_order() {
+    const RULES: i64 = 200;
+    let rule = |number| {
+        let (lane, stage) = (number % 2, number / 2 * 37 % (RULES / 2));
+        format!(
+            "@external rule r{number} when Item as x where x.lane == {lane} and x.stage == {stage}
+                => {{ done x -> record Item from x {{ stage {} }} }}\n",
+            stage + 1
+        )
+    };
+    let rules: String = (0..RULES).map(rule).collect();
+    let mut commands = admissions("Item", 3, |at| {
+        Value::object(
+            [("lane", at % 2), ("stage", 0), ("id", -at)].map(|(k, v)| (k, Value::Int(v))),
+        )
+    });
+    commands.push(Command::Step { now: 0, limit: 1000 });
+    let items = format!("class Item {{ lane int  stage int  id int }}\n{rules}");
+    assert_eq!(agree(&items, &commands, 0, &mut Dice::new(0)), 300);
+}
+
+/// Effects number their rows from 1 too, and have four cells.
+#[test]
+fn an_effect_in_a_spare_slot_revives_no_fact() {
+    let items = "class Wide { a int  b int  c int  d int }
+        class Asked { a int }
+        agent worker { profile \"repo-reader\"  capacity 1 }
+        @external rule drop when Wide as w => { done w -> record Asked { a w.a } }
+        rule ask when Asked as x where count(effect kind agent.tell) < 9 => { tell worker \"Go\" }
+        @external rule late when Wide as w where w.b >= 0 => { record Asked { a 99 } }";
+    let mut commands = admissions("Wide", 12, |at| {
+        Value::object(["a", "b", "c", "d"].map(|name| (name, Value::Int(at))))
+    });
+    commands.push(Command::Step { now: 0, limit: 1000 });
+    assert_eq!(agree(items, &commands, 0, &mut Dice::new(0)), 12 + 9);
 }
