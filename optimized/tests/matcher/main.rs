@@ -1,5 +1,6 @@
 //! Tests of the kernel through its public interface, on programs given as source or as IR.
 
+mod crowds;
 mod expected;
 mod inconsistent;
 mod ir;

@@ -87,46 +87,18 @@ fn updates_and_plain_bodies_agree_with_the_oracle() {
     assert!(firings > 8 * SEEDS as usize, "only {firings} firings");
 }
 
-fn admissions(class: &str, count: i64, row: impl Fn(i64) -> Value) -> Vec<Command> {
-    let admit =
-        |at| Command::Admit { class: class.into(), value: row(at), key: format!("{at}").into() };
-    std::iter::once(start()).chain((0..count).map(admit)).collect()
-}
-
 #[test]
-fn hundreds_of_rules_fire_in_their_order() {
-    const RULES: i64 = 200;
-    let rule = |number| {
-        let (lane, stage) = (number % 2, number / 2 * 37 % (RULES / 2));
-        format!(
-            "@external rule r{number} when Item as x where x.lane == {lane} and x.stage == {stage}
-                => {{ done x -> record Item from x {{ stage {} }} }}\n",
-            stage + 1
-        )
+fn the_content_of_an_updated_twin_is_no_longer_live() {
+    let items = "class Job { id int  n int }
+        @external rule advance when Job as j where j.n == 0 => { done j -> record Job from j { n 1 } }
+        rule again when Job as j where j.n == 1 => { record Job from j { n 0 } }";
+    let admit = |key: &str| Command::Admit {
+        class: "Job".into(),
+        value: Value::object([("id", Value::Int(7)), ("n", Value::Int(0))]),
+        key: key.into(),
     };
-    let rules: String = (0..RULES).map(rule).collect();
-    let mut commands = admissions("Item", 3, |at| {
-        Value::object(
-            [("lane", at % 2), ("stage", 0), ("id", -at)].map(|(k, v)| (k, Value::Int(v))),
-        )
-    });
-    commands.push(Command::Step { now: 0, limit: 1000 });
-    let items = format!("class Item {{ lane int  stage int  id int }}\n{rules}");
-    assert_eq!(agree(&items, &commands, 0, &mut Dice::new(0)), 300);
-}
-
-/// Effects number their rows from 1 too, and have four cells.
-#[test]
-fn an_effect_in_a_spare_slot_revives_no_fact() {
-    let items = "class Wide { a int  b int  c int  d int }
-        class Asked { a int }
-        agent worker { profile \"repo-reader\"  capacity 1 }
-        @external rule drop when Wide as w => { done w -> record Asked { a w.a } }
-        rule ask when Asked as x where count(effect kind agent.tell) < 9 => { tell worker \"Go\" }
-        @external rule late when Wide as w where w.b >= 0 => { record Asked { a 99 } }";
-    let mut commands = admissions("Wide", 12, |at| {
-        Value::object(["a", "b", "c", "d"].map(|name| (name, Value::Int(at))))
-    });
-    commands.push(Command::Step { now: 0, limit: 1000 });
-    assert_eq!(agree(items, &commands, 0, &mut Dice::new(0)), 12 + 9);
+    let (withdraw, step) =
+        (Command::Withdraw { key: "first".into() }, Command::Step { now: 0, limit: 9 });
+    let commands = [start(), admit("first"), admit("twin"), withdraw, step];
+    assert_eq!(agree(items, &commands, 0, &mut Dice::new(0)), 3);
 }
