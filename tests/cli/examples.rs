@@ -90,5 +90,8 @@ fn the_suite_passes_on_each_kernel() {
     let kernels = json!(["reference", "optimized"]);
     assert_eq!((&report["failures"], &report["kernels"]), (&json!([]), &kernels));
     assert!(report["passed"].as_u64().unwrap() >= 100);
+    let report = folder.whip(&["--json", "conform", "--kernel", "both", "core/record-*"]).json();
+    assert_eq!((&report["failures"], &report["kernels"]), (&json!([]), &json!(["both"])));
+    assert!(report["passed"].as_u64().unwrap() > 0);
     assert_eq!(folder.files(), ["main.whip"]);
 }
