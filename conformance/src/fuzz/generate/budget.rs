@@ -20,6 +20,9 @@ impl Budget {
         // Maude looks through all effects for each block at each move, which is cubic.
         let effects = if features.repertoire == Repertoire::Basic { 200 } else { u64::MAX };
         match features.has(Feature::Crowds) {
+            _ if features.is_pipeline => {
+                Self { limits: &[1, 7, 25, 60], firings: 200, work: 40_000, effects }
+            }
             true => Self { limits: &[1, 5, 10, 20, 40], firings: 200, work: 40_000, effects },
             false => {
                 Self { limits: &[0, 1, 1, 2, 3, 3, 5, 8, 14], firings: 60, work: 6_000, effects }

@@ -169,6 +169,8 @@ pub(in crate::fuzz) enum Repertoire {
 pub(super) struct Features {
     bits: u64,
     pub repertoire: Repertoire,
+    /// Whether the program is a [pipeline](super::pipeline). Then only a schedule's features count.
+    pub is_pipeline: bool,
 }
 
 impl Features {
@@ -182,7 +184,15 @@ impl Features {
         let allowed = CHANCES.iter().filter(|(feature, _)| !barred.contains(feature));
         let bits: Vec<_> =
             allowed.map(|&(feature, chance)| (chance, Just(1 << feature as u64))).collect();
-        super::parts(bits).prop_map(move |bits| Self { bits: bits.into_iter().sum(), repertoire })
+        super::parts(bits).prop_map(move |bits| Self {
+            bits: bits.into_iter().sum(),
+            repertoire,
+            is_pipeline: false,
+        })
+    }
+
+    pub fn maybe_pipeline(self, mut dice: Dice) -> Self {
+        Self { is_pipeline: self.repertoire == Repertoire::Full && dice.chance(8), ..self }
     }
 
     /// Keeps each feature `percent` times in 100, so that few meet and one fault hides few others.

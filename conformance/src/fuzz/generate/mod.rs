@@ -17,6 +17,7 @@ mod expression;
 mod features;
 mod flow;
 mod opening;
+mod pipeline;
 mod probe;
 mod program;
 mod region;
@@ -194,7 +195,7 @@ fn unfiltered_plans(repertoire: Repertoire) -> impl Strategy<Value = Plan> {
                 declarations,
                 opening,
             )| Plan {
-                features,
+                features: features.maybe_pipeline(declarations.fork("pipeline")),
                 switches_off,
                 declarations,
                 rules,

@@ -5,6 +5,7 @@ use super::dice::Dice;
 use super::edition::Edition;
 use super::expression::{DEPTH, Writer, braced};
 use super::features::Feature;
+use super::pipeline;
 use super::resource;
 use super::rule::{self, Rule};
 use super::scope::{Context, Scope};
@@ -16,6 +17,9 @@ use crate::features::Feature as Part;
 impl Edition {
     pub fn source(&self) -> String {
         let Self { world, inputs, .. } = self;
+        if world.features.is_pipeline {
+            return pipeline::source(self);
+        }
         let writer = |part: &str| Writer::new(world, self.declarations.fork(part));
         let actions = action::declare(world, self.declarations.fork("actions"));
         let mut rules: Vec<Rule> = self
