@@ -3,7 +3,9 @@
 use crate::oracle::agree;
 use crate::{Dice, check_program, program, start};
 use whip_core::command::Command;
+use whip_core::kernel::{Kernel, WithoutPlainCommits};
 use whip_core::value::Value;
+use whip_optimized::Optimized;
 
 fn admissions(class: &str, count: i64, row: impl Fn(i64) -> Value) -> Vec<Command> {
     let admit =
@@ -72,4 +74,18 @@ fn a_late_fact_fires_once_with_each_of_many_partners() {
             assert_eq!(progress.firings.iter().map(|(_, count)| count).sum::<u64>(), 9);
         }
     });
+}
+
+/// Among so many, some rows share the 32 bits that a table keeps of a hash.
+#[test]
+fn rows_with_one_digest_are_both_recorded() {
+    let items = "class A { k int }  class Pair { a int  b int }
+        @external rule pair when A as a when A as b => { record Pair { a a.k  b b.k } }";
+    let mut kernel = Optimized::new(program(items));
+    let mut commands = admissions("A", 250, |at| Value::object([("k", Value::Int(-4 * at))]));
+    commands.push(Command::Step { now: 0, limit: u64::MAX });
+    for command in &commands {
+        kernel.execute(command, &mut WithoutPlainCommits::default()).unwrap();
+    }
+    assert_eq!(kernel.export().unwrap().facts.len(), 250 + 250 * 250);
 }

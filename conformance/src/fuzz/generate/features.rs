@@ -192,7 +192,16 @@ impl Features {
     }
 
     pub fn maybe_pipeline(self, mut dice: Dice) -> Self {
-        Self { is_pipeline: self.repertoire == Repertoire::Full && dice.chance(8), ..self }
+        let is_allowed = match self.repertoire {
+            Repertoire::Full => true,
+            Repertoire::Declared(declared) => {
+                [Feature::Joins, Feature::Queries, Feature::Arithmetic]
+                    .iter()
+                    .all(|it| declared.allows(*it))
+            }
+            Repertoire::Basic | Repertoire::Core | Repertoire::CommandLine => false,
+        };
+        Self { is_pipeline: is_allowed && dice.chance(8), ..self }
     }
 
     /// Keeps each feature `percent` times in 100, so that few meet and one fault hides few others.

@@ -34,7 +34,7 @@ const CONDITIONS: &[&str] = &[
 const BODIES: &[&str] = &[
     "done j -> record Job from j { stage 1 }",
     "done j -> record Job from j { stage j.stage + 1 }",
-    "done j -> record Job from j { stage j.stage + 1 }",
+    r#"done j -> record Job from j { stage j.stage + 1  state "q" }"#,
     r#"done j -> record Job from j { state "q" }"#,
     r#"done j -> record Job from j { state "p"  stage 2 }"#,
     "done j -> record Job from j { state j.was  was j.state }",
