@@ -71,8 +71,8 @@ left_out=(
 )
 
 export WHIP_TEST_POSTGRES_PORT=$port WHIP_TEST_POSTGRES_DATA=$scratch/data
-WHIP_TEST_POSTGRES_CRASH="$(printf '%q ' "${control[@]}") restart -m immediate"
-export WHIP_TEST_POSTGRES_CRASH
+WHIP_TEST_POSTGRES_CONTROL=$(printf '%q ' "${control[@]}")
+export WHIP_TEST_POSTGRES_CONTROL
 for part in "$@"; do
   case $part in
     stores) syncing off; run_tests --test store --test workspace ;;

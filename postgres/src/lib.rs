@@ -19,4 +19,4 @@ mod vault;
 
 pub use address::{Variables, hide_passwords, is_address};
 pub use log::PostgresStore;
-pub use server::Server;
+pub use server::{PATIENCE, Server};

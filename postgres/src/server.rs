@@ -12,7 +12,7 @@ use whip_runtime::store::StoreError;
 use whip_runtime::workspace::Transaction;
 
 /// How long a call waits for a server that has gone. Later calls fail until it is back.
-const PATIENCE: Duration = Duration::from_secs(15);
+pub const PATIENCE: Duration = Duration::from_secs(15);
 
 /// The least and the most time between two tries.
 const BACK_OFF: (Duration, Duration) = (Duration::from_millis(10), Duration::from_secs(1));

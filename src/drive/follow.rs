@@ -4,15 +4,22 @@ use super::WorkerArguments;
 use super::report::refuse_if_limited;
 use crate::cli::Context;
 use crate::failure::{Exit, Failure};
+use crate::host::Host;
 use crate::output::{Output, counted, printable};
 use clap::Args;
 use serde_json::json;
 use std::collections::HashSet;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+use whip_postgres::PATIENCE;
 use whip_runtime::driver::Driver;
+use whip_runtime::store::{Store, StoreError};
 use whip_runtime::worker::{Follower, News};
 
 /// A warning that recurs is printed again only after this many others.
 const WARNINGS_REMEMBERED: usize = 10_000;
+
+const BETWEEN_TRIES: Duration = Duration::from_millis(250);
 
 #[derive(Args)]
 pub struct RecoverArguments {
@@ -34,7 +41,7 @@ pub(super) fn follow(arguments: &WorkerArguments, context: &mut Context) -> Resu
     let manifest = host.manifest(&arguments.source)?;
     let mut providers = host.providers(arguments.provider.fixture_for_any(), manifest)?;
     providers.real = arguments.provider.choice.real(context, (None, &arguments.source))?;
-    let store = host.create_store()?;
+    let store = wait_for_store(host, &mut context.output)?;
     let mut driver = Driver::new(host.environment(Some(&*store)), &host.workspace, providers);
     driver.max_firings = arguments.max_firings;
     let mut follower = Follower::new(driver);
@@ -59,6 +66,20 @@ pub(super) fn follow(arguments: &WorkerArguments, context: &mut Context) -> Resu
         format!("{ran} run, {} finished\n", counted(finished, "instance"))
     })?;
     Ok(Exit::Success)
+}
+
+/// A follower may be started along with its server, or while that restarts.
+fn wait_for_store(host: &Host, output: &mut Output) -> Result<Rc<dyn Store>, StoreError> {
+    let mut opened = host.create_store();
+    if let Err(error @ StoreError::Unreachable { .. }) = &opened {
+        output.warnings(vec![format!("{error}; waiting up to {} s", PATIENCE.as_secs())]);
+    }
+    let since = Instant::now();
+    while matches!(opened, Err(StoreError::Unreachable { .. })) && since.elapsed() < PATIENCE {
+        std::thread::sleep(BETWEEN_TRIES);
+        opened = host.create_store();
+    }
+    opened
 }
 
 fn tell(news: News, warned: &mut HashSet<String>, output: &mut Output) {

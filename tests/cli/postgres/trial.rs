@@ -1,14 +1,48 @@
-//! Eight workers on one store, with faults and without.
+//! Workers on one store, with faults and without. These stop the server, so they run one at a time.
 
 use super::fleet::Fleet;
 use super::setting;
 use crate::column;
 use crate::workers::wait_until;
+use rustix::process::Signal;
 use serde_json::json;
 use std::process::Command;
 
 const WORKERS: usize = 8;
 const KILLS: usize = 20;
+
+/// Runs `pg_ctl`, and waits for it.
+fn tell_server(arguments: &str) {
+    let command = format!("{} {arguments}", setting("CONTROL"));
+    assert!(Command::new("bash").args(["-c", &command]).status().unwrap().success());
+}
+
+#[test]
+#[ignore = "needs scripts/check-postgres.sh"]
+fn a_follower_that_starts_while_the_server_is_away_waits_for_it_but_not_for_ever() {
+    let fleet = Fleet::started();
+    let waiting = || {
+        let mut worker = fleet.worker("1h");
+        worker.says("; waiting up to 15 s");
+        worker
+    };
+    tell_server("stop -m fast");
+    fleet.folder.whip(&["instances"]).assert_fails(1, "cannot reach the store");
+
+    let mut interrupted = waiting();
+    interrupted.signal(Signal::TERM);
+    assert_eq!(interrupted.end().0.code(), None);
+
+    let (status, said) = waiting().end();
+    assert_eq!(status.code(), Some(1));
+    assert!(said.starts_with("error: cannot reach the store"), "{said}");
+
+    let mut served = waiting();
+    tell_server("start");
+    served.says("Serving");
+    wait_until(|| fleet.folder.ran().len() >= fleet.ids.len() && fleet.is_finished());
+    assert!(fleet.lines().into_iter().eq(0..fleet.ids.len()));
+}
 
 #[test]
 #[ignore = "needs scripts/check-postgres.sh"]
@@ -25,16 +59,20 @@ fn no_line_is_written_twice_while_workers_are_killed_and_the_server_crashes() {
     let fleet = Fleet::started();
     let (folder, count) = (&fleet.folder, fleet.ids.len());
     folder.write("hold", "");
-    let mut workers = [(); WORKERS].map(|()| fleet.worker("2s"));
+    // One that has yet to connect waits only so long, and a slow disk may take longer to recover.
+    let serving = || {
+        let mut worker = fleet.worker("2s");
+        worker.says("Serving");
+        worker
+    };
+    let mut workers = [(); WORKERS].map(|()| serving());
     for kill in 0..KILLS {
         // A killed worker takes some lines with it, so the last kills cannot wait for nearly all.
         wait_until(|| folder.ran().len() > kill * count / KILLS / 2 || fleet.is_finished());
         workers[kill % WORKERS].kill();
-        workers[kill % WORKERS] = fleet.worker("2s");
+        workers[kill % WORKERS] = serving();
         if kill == KILLS / 2 {
-            assert!(
-                Command::new("bash").args(["-c", &setting("CRASH")]).status().unwrap().success()
-            );
+            tell_server("restart -m immediate");
         }
     }
     folder.let_go();

@@ -92,9 +92,11 @@ impl Process {
         kill_process(Pid::from_child(&self.0), signal).unwrap();
     }
 
+    #[track_caller]
     pub fn kill(&mut self) {
         self.signal(Signal::KILL);
-        assert_eq!(self.end().0.code(), None, "it had ended before");
+        let (status, said) = self.end();
+        assert_eq!(status.code(), None, "it had ended before, saying: {said}");
     }
 
     /// Reads stderr up to a line with this text.
