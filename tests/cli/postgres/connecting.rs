@@ -33,6 +33,21 @@ fn tls_is_as_strict_as_the_address_asks_and_no_password_is_shown() {
 
 #[test]
 #[ignore = "needs scripts/check-postgres.sh"]
+fn a_follower_does_not_wait_for_a_refused_login_or_certificate() {
+    let (folder, port, data) = (Folder::with(RESEARCH), setting("PORT"), setting("DATA"));
+    for (tls, cause) in [
+        (String::new(), "password authentication failed"),
+        (format!("sslmode=verify-ca&sslrootcert={data}/other.crt"), "certificate"),
+    ] {
+        let store = format!("postgres://guarded:wrong@127.0.0.1:{port}/whip?schema=guarded&{tls}");
+        let ran = folder.whip(&["worker", "--follow", "--store", &store]);
+        ran.assert_fails(1, cause);
+        assert!(!ran.stderr.contains("waiting"), "{}", ran.stderr);
+    }
+}
+
+#[test]
+#[ignore = "needs scripts/check-postgres.sh"]
 fn a_later_version_or_a_foreign_schema_is_refused_and_left_alone() {
     let folder = Folder::with(RESEARCH);
     let id = folder.instance(&["dev", "main.whip", "--input", QUESTION]);

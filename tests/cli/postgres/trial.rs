@@ -17,6 +17,12 @@ fn tell_server(arguments: &str) {
     assert!(Command::new("bash").args(["-c", &command]).status().unwrap().success());
 }
 
+#[track_caller]
+fn finishes_with_each_line_once(fleet: &Fleet) {
+    wait_until(|| fleet.folder.ran().len() >= fleet.ids.len() && fleet.is_finished());
+    assert!(fleet.lines().into_iter().eq(0..fleet.ids.len()));
+}
+
 #[test]
 #[ignore = "needs scripts/check-postgres.sh"]
 fn a_follower_that_starts_while_the_server_is_away_waits_for_it_but_not_for_ever() {
@@ -40,8 +46,7 @@ fn a_follower_that_starts_while_the_server_is_away_waits_for_it_but_not_for_ever
     let mut served = waiting();
     tell_server("start");
     served.says("Serving");
-    wait_until(|| fleet.folder.ran().len() >= fleet.ids.len() && fleet.is_finished());
-    assert!(fleet.lines().into_iter().eq(0..fleet.ids.len()));
+    finishes_with_each_line_once(&fleet);
 }
 
 #[test]
@@ -49,8 +54,7 @@ fn a_follower_that_starts_while_the_server_is_away_waits_for_it_but_not_for_ever
 fn without_faults_each_line_is_written_once() {
     let fleet = Fleet::started();
     let _workers = [(); WORKERS].map(|()| fleet.worker("1h"));
-    wait_until(|| fleet.folder.ran().len() >= fleet.ids.len() && fleet.is_finished());
-    assert!(fleet.lines().into_iter().eq(0..fleet.ids.len()));
+    finishes_with_each_line_once(&fleet);
 }
 
 #[test]
