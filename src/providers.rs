@@ -100,6 +100,12 @@ impl ConfigFile {
             config: folder(path),
             program: folder(program),
             manifests: manifests.iter().map(|manifest| host.path(manifest)).collect(),
+            protected: [path.unwrap_or(DEFAULT_CONFIG), ".whipplescript", "whip-governance.key"]
+                .into_iter()
+                .chain(["IFC_ENVELOPE", "GOV_KEY"].iter().filter_map(|name| host.setting(name)))
+                .map(|path| host.path(path))
+                .chain([host.path(&host.store_path)])
+                .collect(),
         };
         Ok(Registry::new(config, places, host.variables.clone()))
     }

@@ -2,7 +2,6 @@
 
 use crate::environment::Environment;
 use crate::provider::{Failure, Message};
-use crate::secrets::Secrets;
 use serde::Serialize;
 use serde_json::Value as Json;
 use whip_core::decode;
@@ -10,6 +9,7 @@ use whip_core::ir::Type;
 use whip_core::value::Value;
 use whip_runtime::document;
 use whip_runtime::providers::{Job, Link};
+use whip_runtime::secrets::Secrets;
 
 pub struct Call<'a> {
     pub job: &'a Job,

@@ -19,6 +19,9 @@ pub struct Places {
     pub program: PathBuf,
     /// The manifests in the package lock.
     pub manifests: Vec<PathBuf>,
+    /// The files and folders that no agent may change: the configuration, the policy, keys, the
+    /// store and the workspace. Some may not exist yet.
+    pub protected: Vec<PathBuf>,
 }
 
 /// It has no `Debug`, since it holds credentials.

@@ -12,7 +12,6 @@ mod programs;
 pub mod provider;
 mod registry;
 pub mod schema;
-mod secrets;
 mod skills;
 
 pub use config::Config;

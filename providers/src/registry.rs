@@ -6,7 +6,6 @@ use crate::environment::{Environment, Places};
 use crate::package::Subprocesses;
 use crate::programs::Programs;
 use crate::provider::{Answer, Failure, Message, Provider, blocked};
-use crate::secrets::Secrets;
 use crate::skills;
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -15,6 +14,7 @@ use std::path::PathBuf;
 use whip_core::state::{BlockCategory, Obstacle, Outcome, Settled};
 use whip_core::value::Value;
 use whip_runtime::providers::{Job, Link, Real};
+use whip_runtime::secrets::Secrets;
 
 /// The handles that a source can reach without making one up.
 const HANDLES: [&str; 6] = ["codex", "claude", "pi", "command", "owned", "model"];

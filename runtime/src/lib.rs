@@ -22,6 +22,7 @@ mod profiles;
 pub mod providers;
 pub mod ran;
 pub mod scenario;
+pub mod secrets;
 mod shape;
 pub mod snapshot;
 mod stepped;

@@ -4,6 +4,7 @@ mod follow;
 mod leases;
 mod notes;
 mod outside;
+mod room;
 mod runner;
 mod runs;
 mod signals;

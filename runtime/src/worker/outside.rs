@@ -23,15 +23,12 @@ use whip_core::value::Value;
 /// How often a pass looks at the clock and the log while it waits for a run.
 const WATCH_EVERY: Millis = 25;
 
-/// The runs of all instances together, unless one instance alone may have more.
-const MOST_RUNS: usize = 32;
-
 /// Jobs to claim, in order.
 pub(super) type Queue = VecDeque<(Job, Provider)>;
 
 pub(super) struct Running {
     pub job: Arc<Job>,
-    provider: Provider,
+    pub provider: Provider,
     pub run: Run,
     began: Millis,
     task: Box<dyn Task>,
@@ -194,22 +191,6 @@ impl Driver<'_> {
             }
         }
         Ok(true)
-    }
-
-    fn may_start(&self, job: &Job, provider: Provider) -> bool {
-        let siblings = || self.worker.runs_of(&job.instance);
-        // File effects keep their order, since two may name one file.
-        let files = |provider| provider == Provider::Files;
-        self.has_room()
-            && self.providers.signals.noted().is_none()
-            && siblings().count() < self.providers.concurrency.get()
-            && !(files(provider) && siblings().any(|sibling| files(sibling.provider)))
-    }
-
-    pub(super) fn has_room(&self) -> bool {
-        // Otherwise the turns could take all the room that their tools need.
-        let busy = self.worker.running.iter().filter(|it| it.children.awaited.is_none());
-        busy.count() < MOST_RUNS.max(self.providers.concurrency.get())
     }
 
     /// Settles the instance's runs that are over, and watches the others.

@@ -1,11 +1,19 @@
-//! Takes credentials out of all that a provider says.
+//! Takes credentials out of all that a provider or a command says.
 
 use serde_json::Value as Json;
 use std::cmp::Reverse;
 
 const MASK: &str = "[secret]";
 
-pub(crate) struct Secrets(Vec<String>);
+/// It has no `Debug`, since it holds credentials.
+#[derive(Clone, Default)]
+pub struct Secrets(Vec<String>);
+
+/// Local servers take a placeholder for a key, such as `ollama` or `not-needed`. Masking that would
+/// protect nothing, and would damage ordinary text.
+fn can_be_secret(value: &str) -> bool {
+    value.len() >= 12 || value.len() >= 8 && value.contains(|it: char| it.is_ascii_digit())
+}
 
 impl Secrets {
     pub fn new<'a>(values: impl Iterator<Item = &'a str>) -> Self {
@@ -15,7 +23,7 @@ impl Secrets {
             let lines = value.lines().map(|line| line.trim().to_string());
             lines.chain([quoted[1..quoted.len() - 1].to_string()])
         };
-        let mut all: Vec<_> = values.flat_map(forms).filter(|form| !form.is_empty()).collect();
+        let mut all: Vec<_> = values.flat_map(forms).filter(|form| can_be_secret(form)).collect();
         // Otherwise a secret that holds another would lose only that part.
         all.sort_by_key(|form| (Reverse(form.len()), form.clone()));
         all.dedup();
@@ -42,9 +50,22 @@ impl Secrets {
 #[test]
 fn every_form_of_a_secret_is_masked() {
     use serde_json::json;
-    let secrets = Secrets::new(["k-1", "k-1-longer", "a\"b", " padded\n", "", "4711"].into_iter());
-    assert_eq!(secrets.scrub("k-1-longer, k-1, padded."), "[secret], [secret], [secret].");
-    let said = json!({"k-1": [json!({"key": "a\"b"}).to_string(), 4711, 47, null]});
+    let values =
+        ["key-0001", "key-0001-longer", "quote\"inside", " padded-secret\n", "", "47114711"];
+    let secrets = Secrets::new(values.into_iter());
+    let masked = secrets.scrub("key-0001-longer, key-0001, padded-secret.");
+    assert_eq!(masked, "[secret], [secret], [secret].");
+    let said =
+        json!({"key-0001": [json!({"key": "quote\"inside"}).to_string(), 47114711, 47, null]});
     let kept = json!({"[secret]": [r#"{"key":"[secret]"}"#, "[secret]", 47, null]});
     assert_eq!(secrets.scrub_json(&said), kept);
+}
+
+#[test]
+fn a_placeholder_is_left_alone() {
+    let text = "x: run `ollama pull`, or lm-studio; a key is not-needed";
+    assert_eq!(
+        Secrets::new(["x", "ollama", "lm-studio", "not-needed"].into_iter()).scrub(text),
+        text
+    );
 }
