@@ -3,11 +3,14 @@
 use super::not_started;
 use crate::call::Run;
 use crate::provider::Failure;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde_json::json;
 use std::collections::BTreeMap;
-use std::io::{self, BufRead, BufReader, PipeReader, Read};
+use std::io::{self, BufRead, BufReader, PipeReader, Read, Write};
 use std::path::PathBuf;
 use std::process::ExitStatus;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
 use std::time::{Duration, Instant};
 use whip_runtime::exec::{GRACE, PATIENCE, kill_group, own_group, signal_group};
@@ -39,6 +42,14 @@ enum Line {
     Error(Vec<u8>),
 }
 
+/// A pipe that ends with what it holds once the program is gone. What the program left in the
+/// background can keep the pipe itself open, and go on writing to it.
+struct Output {
+    pipe: PipeReader,
+    is_gone: Arc<AtomicBool>,
+    unread: Option<u64>,
+}
+
 type Listener<'a> = &'a mut dyn FnMut(&[u8]) -> Result<(), Failure>;
 
 impl Launch {
@@ -48,31 +59,38 @@ impl Launch {
 
     /// `listener` gets stdout, and stderr goes to the transcript. Nothing of the group outlives this.
     pub fn supervise(&self, run: &Run, listener: Listener) -> Result<Exited, Failure> {
-        let (handle, lines) = self.start().map_err(not_started)?;
-        let exited = self.follow(&handle, &lines, run, listener);
+        let is_gone = Arc::default();
+        let (handle, lines) = self.start(&is_gone).map_err(not_started)?;
+        let exited = self.follow(&handle, &lines, &is_gone, run, listener);
         if exited.is_err() {
             // These programs start commands in other groups, and end those on SIGTERM.
             signal_group(&handle, Signal::TERM);
             handle.wait_timeout(GRACE).ok();
         }
         kill_group(&handle);
+        is_gone.store(true, Ordering::SeqCst);
         exited
     }
 
-    fn start(&self) -> io::Result<(duct::Handle, Receiver<Line>)> {
+    fn start(&self, is_gone: &Arc<AtomicBool>) -> io::Result<(duct::Handle, Receiver<Line>)> {
+        let (stdin, mut to_stdin) = io::pipe()?;
         let ((stdout, to_stdout), (stderr, to_stderr)) = (io::pipe()?, io::pipe()?);
         let handle = duct::cmd(&self.program, &self.arguments)
             .full_env(&self.variables)
             .dir(&self.directory)
-            .stdin_bytes(self.stdin.clone())
+            .stdin_file(stdin)
             .stdout_file(to_stdout)
             .stderr_file(to_stderr)
             .before_spawn(own_group)
             .unchecked()
             .start()?;
+        // Nothing waits for this, since the program need not read it all.
+        let text = self.stdin.clone();
+        std::thread::spawn(move || to_stdin.write_all(text.as_bytes()));
         let (sender, lines) = sync_channel(4);
-        read_lines(stdout, Line::Out, sender.clone());
-        read_lines(stderr, Line::Error, sender);
+        let output = |pipe| Output { pipe, is_gone: is_gone.clone(), unread: None };
+        read_lines(output(stdout), Line::Out, sender.clone());
+        read_lines(output(stderr), Line::Error, sender);
         Ok((handle, lines))
     }
 
@@ -80,6 +98,7 @@ impl Launch {
         &self,
         handle: &duct::Handle,
         lines: &Receiver<Line>,
+        is_gone: &AtomicBool,
         run: &Run,
         listener: Listener,
     ) -> Result<Exited, Failure> {
@@ -93,6 +112,10 @@ impl Launch {
                 let seconds = timeout.as_secs();
                 return Err(Failure::timed_out(format!("{name} took more than {seconds} s")));
             }
+            if !is_gone.load(Ordering::SeqCst) && handle.try_wait().map_err(broken)?.is_some() {
+                kill_group(handle);
+                is_gone.store(true, Ordering::SeqCst);
+            }
             match lines.recv_timeout(PATIENCE) {
                 Ok(Line::Out(line) | Line::Error(line)) if line.len() > TEXT_BYTES => {
                     return Err(too_large(name));
@@ -105,16 +128,29 @@ impl Launch {
                     let kept = last_errors.char_indices().nth_back(ERROR_CHARS);
                     last_errors.drain(..kept.map_or(0, |(at, _)| at));
                 }
-                // What it left behind would hold the output open.
-                Err(RecvTimeoutError::Timeout) if handle.try_wait().map_err(broken)?.is_some() => {
-                    kill_group(handle);
-                }
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => {
                     if let Some(output) = handle.wait_timeout(PATIENCE).map_err(broken)? {
                         return Ok(Exited { name, status: output.status, last_errors });
                     }
                 }
+            }
+        }
+    }
+}
+
+impl Read for Output {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let patience = Timespec::try_from(PATIENCE).expect("it is a short time");
+        loop {
+            if let Some(unread) = &mut self.unread {
+                let count = (&self.pipe).take(*unread).read(buffer)?;
+                *unread -= count as u64;
+                return Ok(count);
+            } else if self.is_gone.load(Ordering::SeqCst) {
+                self.unread = Some(rustix::io::ioctl_fionread(&self.pipe)?);
+            } else if poll(&mut [PollFd::new(&self.pipe, PollFlags::IN)], Some(&patience))? > 0 {
+                return self.pipe.read(buffer);
             }
         }
     }
@@ -139,7 +175,7 @@ pub(super) fn too_large(name: &str) -> Failure {
 }
 
 /// A line is one byte past the limit at most.
-fn read_lines(pipe: PipeReader, kind: fn(Vec<u8>) -> Line, lines: SyncSender<Line>) {
+fn read_lines(pipe: Output, kind: fn(Vec<u8>) -> Line, lines: SyncSender<Line>) {
     std::thread::spawn(move || {
         let mut pipe = BufReader::new(pipe);
         loop {

@@ -99,3 +99,27 @@ fn restore_and_fork_rewind_a_thread() {
     assert_eq!(say(id, "four"), "one noted");
     assert_eq!(say(id, "five"), "one noted four noted");
 }
+
+#[test]
+fn a_turn_ends_with_its_command_whatever_that_left_behind() {
+    // More than a pipe holds, so that the request is still being written.
+    let question = json!({"request": {"question": "tides ".repeat(20_000)}}).to_string();
+    // Each holds all three pipes for as long as the folder is there.
+    for work in ["sleep 0.1", "echo more >&2"] {
+        for session in ["", "import os; os.setsid()"] {
+            let folder = answered_by(
+                &research_by("command"),
+                &format!(
+                    "exec 3<&0
+                    python3 -c '{session}\nimport os; os.execlp(\"sh\", \"sh\", \"left.sh\")' <&3 &
+                    until [ -e started ]; do sleep 0.01; done
+                    seq 30000"
+                ),
+            );
+            folder
+                .write("left.sh", format!("touch started; while [ -e left.sh ]; do {work}; done"));
+            let answer = folder.develop(&question).result["answer"].take();
+            assert_eq!(answer.as_str().unwrap().lines().count(), 30_000);
+        }
+    }
+}
