@@ -104,7 +104,14 @@ impl ConfigFile {
                 .into_iter()
                 .chain(["IFC_ENVELOPE", "GOV_KEY"].iter().filter_map(|name| host.setting(name)))
                 .map(|path| host.path(path))
-                .chain([host.path(&host.store_path)])
+                .chain(
+                    ["", "-wal", "-shm"]
+                        .map(|suffix| host.path(format!("{}{suffix}", host.store_path.display()))),
+                )
+                .collect(),
+            readable: [path.or(Some(DEFAULT_CONFIG)), host.setting("IFC_ENVELOPE")]
+                .into_iter()
+                .filter_map(|path| Some(host.path(path?)))
                 .collect(),
         };
         Ok(Registry::new(config, places, host.variables.clone()))

@@ -5,8 +5,29 @@ use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-/// All that a child program inherits unasked.
-const INHERITED: [&str; 6] = ["PATH", "HOME", "TMPDIR", "LANG", "LC_ALL", "TZ"];
+/// What any child program needs.
+const INHERITED: [&str; 8] = ["PATH", "HOME", "USER", "LOGNAME", "TMPDIR", "LANG", "LC_ALL", "TZ"];
+
+/// With these and the next, a child reaches its server as it would from the user's shell.
+const PROXIES: [&str; 8] = [
+    "HTTPS_PROXY",
+    "https_proxy",
+    "HTTP_PROXY",
+    "http_proxy",
+    "ALL_PROXY",
+    "all_proxy",
+    "NO_PROXY",
+    "no_proxy",
+];
+
+const CERTIFICATES: [&str; 6] = [
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "NODE_EXTRA_CA_CERTS",
+    "CODEX_CA_CERTIFICATE",
+    "CURL_CA_BUNDLE",
+    "REQUESTS_CA_BUNDLE",
+];
 
 /// Absolute paths.
 #[derive(Debug)]
@@ -22,6 +43,8 @@ pub struct Places {
     /// The files and folders that no agent may change: the configuration, the policy, keys, the
     /// store and the workspace. Some may not exist yet.
     pub protected: Vec<PathBuf>,
+    /// Those of `protected` that an agent may still read: the configuration and the policy.
+    pub readable: Vec<PathBuf>,
 }
 
 /// It has no `Debug`, since it holds credentials.
@@ -45,7 +68,15 @@ impl Environment {
         more: impl IntoIterator<Item = &'a str>,
     ) -> BTreeMap<String, String> {
         let set = |name: &str| Some((name.into(), self.variables.get(name)?.clone()));
-        INHERITED.into_iter().chain(more).filter_map(set).collect()
+        let names = INHERITED.into_iter().chain(PROXIES).chain(CERTIFICATES).chain(more);
+        names.filter_map(set).collect()
+    }
+
+    /// The `user:password` of each proxy, which children inherit and may print.
+    pub fn proxy_logins(&self) -> impl Iterator<Item = &str> {
+        let urls = PROXIES.iter().filter_map(|name| self.variables.get(*name));
+        let logins = urls.filter_map(|url| Some(url.rsplit_once('@')?.0));
+        logins.map(|login| login.split_once("://").map_or(login, |(_, login)| login))
     }
 
     /// A bare name is looked for on PATH, and any other path from the configuration's folder.

@@ -78,7 +78,8 @@ impl Registry {
         }
         let environment = Environment { places, variables };
         let names = providers.values().flat_map(|provider| provider.secrets());
-        let secrets = Secrets::new(names.filter_map(|name| environment.secret(name).ok()));
+        let keys = names.filter_map(|name| environment.secret(name).ok());
+        let secrets = Secrets::new(keys.chain(environment.proxy_logins()));
         Self { providers, environment, secrets, skill_folders }
     }
 
