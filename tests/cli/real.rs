@@ -31,7 +31,14 @@ impl Folder {
     /// What a command that must succeed prints.
     #[track_caller]
     pub fn real(&self, arguments: &[&str]) -> Json {
-        let ran = Ran::of(&mut self.real_command(arguments).into());
+        self.real_with(arguments, &[])
+    }
+
+    #[track_caller]
+    fn real_with(&self, arguments: &[&str], variables: &[(&str, &str)]) -> Json {
+        let mut command = self.real_command(arguments);
+        command.envs(variables.iter().copied());
+        let ran = Ran::of(&mut command.into());
         assert!(
             ran.code == 0 && !ran.stderr.contains(KEY) && !ran.stdout.contains(KEY),
             "{}",
@@ -43,7 +50,13 @@ impl Folder {
     /// Runs `main.whip` until it is idle, and checks that the credential is not in its log.
     #[track_caller]
     pub fn develop(&self, input: &str) -> Run {
-        let report = self.real(&["dev", "main.whip", "--input", input, "--kernel", "both"]);
+        self.develop_with(input, &[])
+    }
+
+    #[track_caller]
+    pub fn develop_with(&self, input: &str, variables: &[(&str, &str)]) -> Run {
+        let arguments = ["dev", "main.whip", "--input", input, "--kernel", "both"];
+        let report = self.real_with(&arguments, variables);
         let id = report["instance_id"].as_str().unwrap().to_string();
         let log = self.real(&["log", &id]);
         let mut endings =

@@ -1,10 +1,10 @@
 //! `claude --print --output-format stream-json`.
 
 use super::settings::{Settings, Source};
-use super::{Bounds, Connection, Dialect, Heard, Launch, reported, words};
-use serde_json::Value as Json;
+use super::{Bounds, Dialect, Heard, Launch, Protection, Turn, reported, words};
+use serde_json::{Value as Json, json};
 use std::io;
-use std::path::Path;
+use std::path::PathBuf;
 
 const ALWAYS: &str = "--print --output-format stream-json --verbose --no-session-persistence
     --permission-prompts none";
@@ -18,6 +18,9 @@ const SWITCHES: [&str; 5] = [
     "DISABLE_ERROR_REPORTING",
 ];
 
+const AS_ROOT: &str = "it refuses that to root; run the worker as another user or, in a container, \
+    set IS_SANDBOX=1 and list that variable in `pass_env`";
+
 pub(super) struct Claude;
 
 impl Dialect for Claude {
@@ -25,9 +28,14 @@ impl Dialect for Claude {
         "claude"
     }
 
-    fn arguments(&self, bounds: Bounds, settings: &Settings) -> Result<Vec<String>, String> {
-        let Bounds { authority, source } = bounds;
+    fn arguments(&self, bounds: &Bounds, settings: &Settings) -> Result<Vec<String>, String> {
+        let Bounds { authority, source, ref protection, environment } = *bounds;
+        let passed = environment.for_child(settings.pass_env.iter().map(|it| &**it));
+        let is_contained = passed.get("IS_SANDBOX").is_some_and(|it| it == "1");
         let permissions = if authority.unbounded {
+            if rustix::process::getuid().is_root() && !is_contained {
+                return Err(AS_ROOT.into());
+            }
             "--permission-mode bypassPermissions"
         } else if authority.commands {
             return Err("its commands could write outside the working directory".into());
@@ -49,19 +57,24 @@ impl Dialect for Claude {
             Source::User => "--setting-sources=user,project,local",
         };
         let model = settings.model.iter().map(|model| format!("--model={model}"));
-        Ok([ALWAYS, permissions, sources].into_iter().flat_map(words).chain(model).collect())
+        let chosen = [ALWAYS, permissions, sources].into_iter().flat_map(words);
+        Ok(chosen.chain(model).chain(denials(protection)).collect())
     }
 
-    fn connect(&self, to: Connection, _: &Path, launch: &mut Launch) -> io::Result<()> {
-        launch.variables.extend(to.environment.for_child(["CLAUDE_CONFIG_DIR"]));
+    fn prepare(&self, turn: &mut Turn, launch: &mut Launch) -> io::Result<()> {
+        launch.variables.extend(turn.bounds.environment.for_child(["CLAUDE_CONFIG_DIR"]));
         SWITCHES.iter().for_each(|switch| launch.set(switch, 1));
-        to.key.iter().for_each(|key| launch.set("ANTHROPIC_API_KEY", key));
-        to.settings.base_url.iter().for_each(|url| launch.set("ANTHROPIC_BASE_URL", url));
+        turn.key.iter().for_each(|key| launch.set("ANTHROPIC_API_KEY", key));
+        turn.settings.base_url.iter().for_each(|url| launch.set("ANTHROPIC_BASE_URL", url));
         Ok(())
     }
 
     fn hear(&self, event: &Json, heard: &mut Heard) -> bool {
         if event["type"] == "result" {
+            let inputs = ["inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens"];
+            for (_model, usage) in event["modelUsage"].as_object().into_iter().flatten() {
+                heard.count(usage, &inputs, "outputTokens");
+            }
             // An error of the API comes with the subtype `success`.
             let succeeded = event["subtype"] == "success" && event["is_error"] == false;
             heard.said = event["result"].as_str().unwrap_or_default().into();
@@ -77,4 +90,20 @@ impl Dialect for Claude {
         }
         true
     }
+}
+
+/// The argument that keeps its file tools from what is protected, if anything is.
+fn denials(Protection { hidden, read_only, links, .. }: &Protection) -> Option<String> {
+    // A rule has a pattern as in `.gitignore`, and an absolute one begins with two slashes.
+    let rule = |tool: &str, path: &PathBuf| {
+        let mut rule = format!("{tool}(/");
+        for character in path.to_string_lossy().chars() {
+            rule.extend(r"\*?[]() ".contains(character).then_some('\\'));
+            rule.push(character);
+        }
+        rule + ")"
+    };
+    let edits = hidden.iter().chain(read_only).chain(links).map(|path| rule("Edit", path));
+    let deny: Vec<_> = hidden.iter().map(|path| rule("Read", path)).chain(edits).collect();
+    (!deny.is_empty()).then(|| format!("--settings={}", json!({"permissions": {"deny": deny}})))
 }

@@ -1,12 +1,16 @@
 //! `codex exec --json`.
 
 use super::settings::{Settings, Source};
-use super::{Bounds, Connection, Dialect, Heard, Launch, reported, words};
+use super::{Bounds, Dialect, Heard, Launch, Turn, reported, words};
 use serde_json::{Value as Json, json};
+use std::collections::BTreeMap;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 const KEY: &str = "CODEX_API_KEY";
+
+/// Where it keeps its settings, its login, and an `AGENTS.md` that no setting keeps it from sending.
+const FOLDER: &str = "CODEX_HOME";
 
 const ALWAYS: &str = r#"exec --json --ephemeral --skip-git-repo-check
     -c approval_policy="never"
@@ -29,35 +33,60 @@ impl Dialect for Codex {
         "codex"
     }
 
-    fn arguments(&self, bounds: Bounds, settings: &Settings) -> Result<Vec<String>, String> {
-        let Bounds { authority, source } = bounds;
-        let sandbox = match (authority.unbounded, authority.write) {
-            (true, _) => "danger-full-access",
-            (_, true) => "workspace-write -c sandbox_workspace_write.exclude_slash_tmp=true",
-            _ => "read-only",
+    fn arguments(&self, bounds: &Bounds, settings: &Settings) -> Result<Vec<String>, String> {
+        let Bounds { authority, source, .. } = *bounds;
+        let sandbox = match authority.unbounded {
+            true => ["--sandbox".into(), "danger-full-access".into()],
+            false => ["-c".into(), format!("permissions.whip={}", permissions(bounds)?)],
         };
         let web = if authority.web { "live" } else { "disabled" };
         let parts = [
             (true, ALWAYS),
-            (true, &format!("--sandbox {sandbox} -c web_search=\"{web}\"")),
+            (true, &format!("-c web_search=\"{web}\"")),
             (source != Source::User, WITHOUT_USER_SETTINGS),
             (source == Source::None, "-c project_doc_max_bytes=0"),
             (source == Source::None, "-c skills.include_instructions=false"),
             (!authority.unbounded, WITHIN_SANDBOX),
             (!authority.read, "--disable shell_tool --disable view_image"),
-            (authority.commands, "-c sandbox_workspace_write.network_access=true"),
+            (!authority.unbounded, r#"-c default_permissions="whip""#),
         ];
         let chosen = parts.into_iter().filter(|(applies, _)| *applies);
         let model = settings.model.iter().map(|model| format!("--model={model}"));
-        Ok(chosen.flat_map(|(_, part)| words(part)).chain(model).collect())
+        Ok(chosen.flat_map(|(_, part)| words(part)).chain(sandbox).chain(model).collect())
     }
 
-    fn connect(&self, to: Connection, scratch: &Path, launch: &mut Launch) -> io::Result<()> {
-        launch.variables.extend(to.environment.for_child(["CODEX_HOME"]));
-        launch.variables.extend(to.key.map(|key| (KEY.into(), key.into())));
+    fn prepare(&self, turn: &mut Turn, launch: &mut Launch) -> io::Result<()> {
+        let Turn { bounds, settings, key, scratch, placeholders } = turn;
+        launch.variables.extend(bounds.environment.for_child([FOLDER]));
+        launch.variables.extend(key.map(|key| (KEY.into(), key.into())));
+        let mut own_folder = |variable, name| {
+            std::fs::create_dir(scratch.join(name))?;
+            let users = launch.variables.remove(variable).map(PathBuf::from);
+            launch.set(variable, scratch.join(name).display());
+            io::Result::Ok(users)
+        };
         // Its sandbox lets commands write to TMPDIR, which other programs share.
-        launch.set("TMPDIR", scratch.display());
-        if let Some(url) = &to.settings.base_url {
+        own_folder("TMPDIR", "tmp")?;
+        if bounds.source != Source::User {
+            let usual =
+                || Some(Path::new(bounds.environment.variables.get("HOME")?).join(".codex"));
+            let users = own_folder(FOLDER, "codex")?.or_else(usual);
+            // It renews a login in place, and so through the link.
+            for users in users.iter().filter(|_| settings.own_login) {
+                for name in ["auth.json", "auth.lock"] {
+                    let file = bounds.environment.places.work.join(users).join(name);
+                    std::os::unix::fs::symlink(file, scratch.join("codex").join(name))?;
+                }
+            }
+        }
+        for path in bounds.protection.in_work().filter(|_| bounds.authority.write) {
+            let mut reached = bounds.protection.work.clone();
+            for part in path {
+                reached.push(part);
+                placeholders.hold(reached.clone())?;
+            }
+        }
+        if let Some(url) = &settings.base_url {
             let url = json!(url.to_string());
             let server = format!(r#"{{name="whip",base_url={url},env_key="{KEY}"}}"#);
             launch.arguments.extend(words(r#"-c model_provider="whip" -c"#));
@@ -73,7 +102,17 @@ impl Dialect for Codex {
             Some("item.completed") if item["type"] == "agent_message" => {
                 heard.said = item["text"].as_str().unwrap_or_default().into();
             }
-            Some("turn.completed") => heard.ending = Some(Ok(())),
+            // Where its sandbox cannot start, the model would answer without having seen a file.
+            Some("item.completed") if item["status"] == "failed" => {
+                let output = &item["aggregated_output"];
+                if output.as_str().is_some_and(|it| it.starts_with("bwrap: ")) {
+                    heard.ending = Some(Err(reported("codex's sandbox", output)));
+                }
+            }
+            Some("turn.completed") => {
+                heard.count(&event["usage"], &["input_tokens"], "output_tokens");
+                heard.ending.get_or_insert(Ok(()));
+            }
             Some("turn.failed") => {
                 heard.ending = Some(Err(reported(self.name(), &event["error"]["message"])));
             }
@@ -81,4 +120,49 @@ impl Dialect for Codex {
         }
         true
     }
+}
+
+/// Its permission profile for these bounds, as a TOML table.
+fn permissions(Bounds { authority, protection, .. }: &Bounds) -> Result<String, String> {
+    if let Some(link) = protection.links.first() {
+        let remedy = "put what it leads to in its place, or name that";
+        return Err(format!("it could replace the link `{}`; {remedy}", link.display()));
+    }
+    let is_log = |path: &&Path| path.to_string_lossy().ends_with("-wal");
+    if let Some(log) = protection.in_work().find(is_log).filter(|_| authority.write) {
+        return Err(format!(
+            "it cannot protect `{}`, which comes and goes; keep the store and the workspace in \
+             .whipplescript, or outside the working directory",
+            log.display()
+        ));
+    }
+    let own = if authority.write { "write" } else { "read" };
+    // Paths in the project are given from there, so that its own may hold any character.
+    let mut inside = BTreeMap::from([(Path::new("."), own)]);
+    // Even with no shell, a patch that is refused tells whether a file has some line.
+    let root = Path::new(if authority.read { ":root" } else { ":minimal" });
+    let mut outside = BTreeMap::from([(root, "read"), (Path::new(":tmpdir"), own)]);
+    // A folder with an entry of its own cannot be renamed, to make way for another file.
+    let folders = protection.in_work().flat_map(|path| path.ancestors().skip(1));
+    inside.extend(folders.filter(|it| authority.write && *it != Path::new("")).map(|it| (it, own)));
+    for (paths, access) in [(&protection.read_only, "read"), (&protection.hidden, "deny")] {
+        for path in paths {
+            match path.strip_prefix(&protection.work) {
+                Ok(path) => inside.insert(path, access),
+                Err(_) => outside.insert(path, access),
+            };
+        }
+    }
+    let table = |entries: BTreeMap<&Path, &str>| {
+        let entry = |(path, access): (&Path, &str)| match path.to_str() {
+            Some(text) if !text.contains(['*', '?', '[', ']']) => {
+                Ok(format!(r#"{}="{access}""#, json!(text)))
+            }
+            _ => Err(format!("it would take `{}` for a pattern; rename that", path.display())),
+        };
+        entries.into_iter().map(entry).collect::<Result<Vec<_>, _>>().map(|all| all.join(","))
+    };
+    let (inside, outside, network) = (table(inside)?, table(outside)?, authority.commands);
+    let files = format!(r#"{{{outside},":workspace_roots"={{{inside}}}}}"#);
+    Ok(format!("{{filesystem={files},network={{enabled={network}}}}}"))
 }

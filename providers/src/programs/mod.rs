@@ -5,7 +5,9 @@ mod claude;
 mod codex;
 mod command;
 mod pi;
+mod placeholder;
 mod process;
+mod protection;
 mod settings;
 
 pub(crate) use settings::Programs;
@@ -15,11 +17,13 @@ use crate::call::{Call, Run};
 use crate::config::SecretName;
 use crate::environment::Environment;
 use crate::provider::{Answer, Failure, Provider, blocked};
+use placeholder::Placeholders;
 use process::Launch;
+use protection::Protection;
 use serde_json::{Value as Json, json};
 use settings::{Settings, Source};
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use whip_core::state::{BlockCategory, Obstacle};
 
 /// What an agent may list in `requires`. The runtime gives the first three to every program.
@@ -37,27 +41,41 @@ trait Dialect: Send + Sync {
     /// Its handle, and the name of its executable.
     fn name(&self) -> &'static str;
 
-    /// The arguments that hold it to these bounds, or why none can.
-    fn arguments(&self, bounds: Bounds, settings: &Settings) -> Result<Vec<String>, String>;
+    /// Why this file of the program will not do, if that shows without running it.
+    fn check(&self, _program: &Path) -> Result<(), String> {
+        Ok(())
+    }
 
-    /// Gives it its server and credential. `scratch` lasts as long as the run.
-    fn connect(&self, to: Connection, scratch: &Path, launch: &mut Launch) -> io::Result<()>;
+    /// The other programs with which it reads files: for each a name, and its file or the remedy.
+    fn helpers(&self, _: &Environment) -> Vec<(&'static str, Result<PathBuf, String>)> {
+        vec![]
+    }
+
+    /// The arguments that hold it to these bounds, or why none can.
+    fn arguments(&self, bounds: &Bounds, settings: &Settings) -> Result<Vec<String>, String>;
+
+    /// Gives it its server, its credential and the files that it needs.
+    fn prepare(&self, turn: &mut Turn, launch: &mut Launch) -> io::Result<()>;
 
     /// Takes in one line of its output, and says whether that belongs in the transcript.
     fn hear(&self, event: &Json, heard: &mut Heard) -> bool;
 }
 
-#[derive(Clone, Copy)]
-struct Bounds {
+struct Bounds<'a> {
     authority: Authority,
     /// Which of its own settings files it reads.
     source: Source,
+    protection: Protection,
+    environment: &'a Environment,
 }
 
-struct Connection<'a> {
+/// What lasts as long as the run.
+struct Turn<'a> {
+    bounds: Bounds<'a>,
     settings: &'a Settings,
-    environment: &'a Environment,
     key: Option<&'a str>,
+    scratch: &'a Path,
+    placeholders: Placeholders,
 }
 
 #[derive(Default)]
@@ -66,18 +84,30 @@ struct Heard {
     said: String,
     /// How the program says that the turn ended.
     ending: Option<Result<(), Failure>>,
+    /// The input and output tokens that the last line told of. The input counts cached ones.
+    usage: (u64, u64),
+}
+
+impl Heard {
+    /// `inputs` are the fields of `usage` that add up to its input.
+    fn count(&mut self, usage: &Json, inputs: &[&str], output: &str) {
+        let add = |sum: u64, field: &&str| sum.saturating_add(usage[field].as_u64().unwrap_or(0));
+        self.usage = (inputs.iter().fold(self.usage.0, add), add(self.usage.1, &output));
+    }
 }
 
 struct Native<D>(D, Settings);
 
 impl<D: Dialect> Native<D> {
-    fn arguments(&self, call: &Call) -> Result<(Authority, Vec<String>), String> {
+    fn arguments<'a>(&self, call: &Call<'a>) -> Result<(Bounds<'a>, Vec<String>), String> {
         let (Self(dialect, settings), profile) = (self, call.profile());
         let refusal =
             |why| format!("{} cannot enforce the profile `{profile}`: {why}", dialect.name());
         let authority =
             Authority::of(profile).ok_or_else(|| refusal("it is not built in".into()))?;
-        let source = Source::of(call);
+        let (source, environment) = (Source::of(call), call.environment);
+        let protection = Protection::new(&environment.places, authority).map_err(refusal)?;
+        let bounds = Bounds { authority, source, protection, environment };
         let arguments = match source {
             Source::User if !authority.unbounded => {
                 Err("`settings user` can give it more tools, and so needs `permissive`".into())
@@ -88,9 +118,9 @@ impl<D: Dialect> Native<D> {
             _ if authority.read && !call.job.program().resources.grants.is_empty() => {
                 Err("its own tools would not keep to the grants of this workflow's `invoke`".into())
             }
-            _ => dialect.arguments(Bounds { authority, source }, settings),
+            _ => dialect.arguments(&bounds, settings),
         };
-        Ok((authority, arguments.map_err(refusal)?))
+        Ok((bounds, arguments.map_err(refusal)?))
     }
 }
 
@@ -102,6 +132,7 @@ impl<D: Dialect> Provider for Native<D> {
     fn ready(&self, environment: &Environment) -> Result<String, String> {
         let Self(dialect, settings) = self;
         let program = settings.ready(dialect.name(), environment)?;
+        dialect.check(&program)?;
         let credential = match &settings.api_key_env {
             Some(name) => format!("the key in {}", name.as_str()),
             None if settings.own_login => "its own login, which whip does not check".into(),
@@ -110,27 +141,42 @@ impl<D: Dialect> Provider for Native<D> {
         Ok(format!("{}, with {credential}", program.display()))
     }
 
+    fn parts(&self, environment: &Environment) -> Vec<(String, Result<String, String>)> {
+        let part = |(name, file): (&str, Result<PathBuf, String>)| {
+            (format!("{}.{name}", self.0.name()), file.map(|it| it.display().to_string()))
+        };
+        self.0.helpers(environment).into_iter().map(part).collect()
+    }
+
     fn admits(&self, call: &Call) -> Result<(), Obstacle> {
         can_be_delegated(call)?;
-        self.arguments(call).map(drop).map_err(|why| blocked(BlockCategory::Profile, why))
+        let (bounds, _) =
+            self.arguments(call).map_err(|why| blocked(BlockCategory::Profile, why))?;
+        let helpers = self.0.helpers(call.environment).into_iter();
+        let lacks: Vec<_> = helpers.filter_map(|(_, file)| file.err()).collect();
+        if bounds.authority.read && !lacks.is_empty() {
+            return Err(blocked(BlockCategory::Provider, lacks.join("; ")));
+        }
+        Ok(())
     }
 
     fn run(&self, call: &Call, run: &Run) -> Result<Answer, Failure> {
         let (Self(dialect, settings), environment) = (self, call.environment);
-        let (authority, arguments) = self.arguments(call).map_err(not_started)?;
+        let (bounds, arguments) = self.arguments(call).map_err(not_started)?;
         let mut launch = settings.launch(dialect.name(), call).map_err(not_started)?;
         launch.arguments.extend(arguments);
         launch.stdin = brief::text(call, &run.thread);
 
         let scratch = tempfile::tempdir().map_err(not_started)?;
-        if !authority.read {
+        if !bounds.authority.read {
             // Each of them tells its model something of the folder that it runs in.
             launch.directory = scratch.path().join("empty");
             std::fs::create_dir(&launch.directory).map_err(not_started)?;
         }
         let key = settings.api_key_env.as_ref().and_then(|name| environment.secret(name).ok());
-        let connection = Connection { settings, environment, key };
-        dialect.connect(connection, scratch.path(), &mut launch).map_err(not_started)?;
+        let placeholders = Placeholders::default();
+        let mut turn = Turn { bounds, settings, key, scratch: scratch.path(), placeholders };
+        dialect.prepare(&mut turn, &mut launch).map_err(not_started)?;
 
         let mut heard = Heard::default();
         let exited = launch.supervise(run, &mut |line| {
@@ -140,6 +186,8 @@ impl<D: Dialect> Provider for Native<D> {
             if dialect.hear(&event, &mut heard) {
                 run.record(&event);
             }
+            let (input, output) = std::mem::take(&mut heard.usage);
+            run.add_usage(input, output);
             Ok(())
         })?;
         match heard.ending {

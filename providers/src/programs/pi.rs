@@ -1,11 +1,12 @@
 //! `pi --print --mode json`.
 
 use super::settings::{Settings, Source};
-use super::{Bounds, Connection, Dialect, Heard, Launch, reported, words};
+use super::{Bounds, Dialect, Heard, Launch, Turn, reported, words};
+use crate::environment::Environment;
 use crate::provider::Failure;
 use serde_json::{Value as Json, json};
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 const ALWAYS: &str = "--print --mode json --no-session --offline";
 
@@ -13,6 +14,10 @@ const WITHOUT_EXTRAS: &str = "--no-extensions --no-skills --no-prompt-templates 
 
 /// Where it keeps its settings, its logins and its list of servers.
 const FOLDER: &str = "PI_CODING_AGENT_DIR";
+
+/// Its tools that run another program, with that program's package and the names it goes by.
+const HELPERS: [(&str, &str, &[&str]); 2] =
+    [("grep", "ripgrep", &["rg"]), ("find", "fd", &["fd", "fdfind"])];
 
 /// Each repeats a part of some `message_end`, and a part may hold half of a secret.
 const REPEATS: [&str; 5] =
@@ -25,12 +30,35 @@ impl Dialect for Pi {
         "pi"
     }
 
-    fn arguments(&self, bounds: Bounds, settings: &Settings) -> Result<Vec<String>, String> {
-        let Bounds { authority, source } = bounds;
+    fn check(&self, program: &Path) -> Result<(), String> {
+        let file = program.canonicalize().unwrap_or_default();
+        if file.iter().any(|part| part == "@mariozechner") {
+            return Err("this Pi obeys a project's settings unasked; in its place, install \
+                @earendil-works/pi-coding-agent"
+                .into());
+        }
+        Ok(())
+    }
+
+    fn helpers(&self, environment: &Environment) -> Vec<(&'static str, Result<PathBuf, String>)> {
+        let helper = |(tool, package, names): (_, &str, &[&str])| {
+            let downloaded = downloads(environment).map(|it| it.join(names[0]));
+            let on_path = names.iter().find_map(|name| environment.find_program(name).ok());
+            let lack = || format!("pi's `{tool}` needs `{}` on PATH: install {package}", names[0]);
+            (tool, on_path.or(downloaded.filter(|it| it.is_file())).ok_or_else(lack))
+        };
+        HELPERS.map(helper).into()
+    }
+
+    fn arguments(&self, bounds: &Bounds, settings: &Settings) -> Result<Vec<String>, String> {
+        let Bounds { authority, source, environment, .. } = *bounds;
+        let has = |name| environment.places.work.join(".pi").join(name).exists();
         let tools = if authority.unbounded {
             "--tools read,grep,find,ls,edit,write,bash"
         } else if authority.write {
             return Err("it has no sandbox, and could write outside the working directory".into());
+        } else if authority.read && has("commands") && !has("prompts") {
+            return Err("it would rename .pi/commands to .pi/prompts; do that yourself".into());
         } else if authority.read {
             "--tools read,grep,find,ls"
         } else {
@@ -45,12 +73,28 @@ impl Dialect for Pi {
             // A list of tools would shut out those of the user's extensions.
             Source::User => ("", ["", ""]),
         };
+        // A project's settings can name packages, and the command that installs them.
+        let is_trusted = authority.unbounded && source != Source::None;
+        let trust = if is_trusted { "--approve" } else { "--no-approve" };
+        // Empty ones take the place of the user's SYSTEM.md and APPEND_SYSTEM.md.
+        let prompts = ["--system-prompt", "", "--append-system-prompt", ""].map(String::from);
+        let prompts = prompts.into_iter().filter(|_| !is_trusted);
         let model = settings.model.iter().flat_map(|model| ["--model".into(), model.clone()]);
-        Ok([ALWAYS, tools].into_iter().chain(sources).flat_map(words).chain(model).collect())
+        let chosen = [ALWAYS, tools, trust].into_iter().chain(sources).flat_map(words);
+        Ok(chosen.chain(prompts).chain(model).collect())
     }
 
-    fn connect(&self, to: Connection, scratch: &Path, launch: &mut Launch) -> io::Result<()> {
-        let Connection { settings, environment, key } = to;
+    fn prepare(&self, turn: &mut Turn, launch: &mut Launch) -> io::Result<()> {
+        let Turn { ref bounds, settings, key, scratch, .. } = *turn;
+        let Bounds { authority, ref protection, environment, .. } = *bounds;
+        if authority.read && !authority.unbounded {
+            let guard = scratch.join("guard.js");
+            std::fs::write(&guard, include_str!("pi_guard.js"))?;
+            launch.arguments.extend(["--extension".into(), guard.display().to_string()]);
+            // The worker's own variables, and so all its credentials, can be read in /proc.
+            let hidden = protection.hidden.iter().map(|path| path.to_string_lossy());
+            launch.set("WHIP_HIDDEN_PATHS", Json::from_iter(hidden.chain(["/proc".into()])));
+        }
         launch.variables.extend(environment.for_child([FOLDER]));
         launch.set("PI_TELEMETRY", 0);
         // Each vendor's key has a variable of its own, so the name is kept.
@@ -60,11 +104,14 @@ impl Dialect for Pi {
             let server = json!({
                 "baseUrl": url.to_string(),
                 "api": settings.api.unwrap_or_default(),
-                "apiKey": name,
+                "apiKey": name.map(|name| format!("${name}")),
                 "models": [{"id": settings.model}],
             });
             let servers = json!({"providers": {"whip": server}});
             std::fs::write(scratch.join("models.json"), servers.to_string())?;
+            if let Some(downloads) = downloads(environment) {
+                std::os::unix::fs::symlink(downloads, scratch.join("bin"))?;
+            }
             launch.set(FOLDER, scratch.display());
             launch.arguments.extend(words("--provider whip"));
         }
@@ -74,6 +121,12 @@ impl Dialect for Pi {
     /// In this mode it exits 0 after an error too. It may also try again, so the last message counts.
     fn hear(&self, event: &Json, heard: &mut Heard) -> bool {
         let message = &event["message"];
+        let inputs = ["input", "cacheRead", "cacheWrite"];
+        match event["type"].as_str() {
+            Some("message_end") => heard.count(&message["usage"], &inputs, "output"),
+            Some("compaction_end") => heard.count(&event["result"]["usage"], &inputs, "output"),
+            _ => {}
+        }
         if event["type"] == "message_end" && message["role"] == "assistant" {
             let parts = message["content"].as_array().into_iter().flatten();
             heard.said = parts.filter_map(|part| part["text"].as_str()).collect();
@@ -86,4 +139,10 @@ impl Dialect for Pi {
         }
         !REPEATS.iter().any(|kind| event["type"] == *kind)
     }
+}
+
+/// Where it has put the helpers that it fetched for the user's own sessions.
+fn downloads(environment: &Environment) -> Option<PathBuf> {
+    let folder = |variable| environment.variables.get(variable).map(PathBuf::from);
+    Some(folder(FOLDER).or_else(|| Some(folder("HOME")?.join(".pi/agent")))?.join("bin"))
 }

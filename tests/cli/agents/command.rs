@@ -26,8 +26,7 @@ fn the_command_gets_the_turn_and_its_skills_and_the_key_stays_out_of_the_log() {
     );
     folder.develop(QUESTION).assert_blocked("blocked", "tides");
 
-    std::fs::create_dir_all(folder.path("skills/tides")).unwrap();
-    folder.write("skills/tides/SKILL.md", "Think of the moon.");
+    folder.put("skills/tides/SKILL.md", "Think of the moon.");
     let run = folder.develop(r#"{"request": {"question": "$(touch hacked)"}}"#);
     assert!(run.result["answer"].as_str().unwrap().starts_with("it is "));
     assert!(folder.transcripts(&run.id).contains("using "));
@@ -122,4 +121,18 @@ fn a_turn_ends_with_its_command_whatever_that_left_behind() {
             assert_eq!(answer.as_str().unwrap().lines().count(), 30_000);
         }
     }
+}
+
+#[test]
+fn a_program_inherits_its_user_proxy_and_certificates_and_nothing_unlisted() {
+    let folder = answered_by(&research_by("command"), "env");
+    let passed = [("USER", "ada"), ("no_proxy", "localhost"), ("NODE_EXTRA_CA_CERTS", "ca.pem")];
+    let others = [("HTTPS_PROXY", "http://ada:open-sesame@127.0.0.1:9"), ("UNLISTED", "1")];
+    let run = folder.develop_with(QUESTION, &[&passed[..], &others].concat());
+    let printed = run.result["answer"].as_str().unwrap();
+    for (name, value) in passed.into_iter().chain([("HTTPS_PROXY", "http://[secret]@127.0.0.1:9")])
+    {
+        assert!(printed.lines().any(|line| line == format!("{name}={value}")), "{printed}");
+    }
+    assert!(!printed.contains("UNLISTED"));
 }
