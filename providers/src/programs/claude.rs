@@ -18,6 +18,9 @@ const SWITCHES: [&str; 5] = [
     "DISABLE_ERROR_REPORTING",
 ];
 
+/// How it asks its model to go on with an answer. Its `result` then has only the last piece.
+const RESUME: &str = "Output token limit hit";
+
 const AS_ROOT: &str = "it refuses that to root; run the worker as another user or, in a container, \
     set IS_SANDBOX=1 and list that variable in `pass_env`";
 
@@ -70,7 +73,18 @@ impl Dialect for Claude {
     }
 
     fn hear(&self, event: &Json, heard: &mut Heard) -> bool {
-        if event["type"] == "result" {
+        let parts = event["message"]["content"].as_array().into_iter().flatten();
+        let text: String = parts.filter_map(|part| part["text"].as_str()).collect();
+        let is_own = event["parent_tool_use_id"].is_null();
+        if is_own && event["type"] == "assistant" {
+            heard.said += &text;
+        } else if is_own && event["type"] == "user" {
+            let said = std::mem::take(&mut heard.said);
+            match event["isSynthetic"] == true && text.starts_with(RESUME) {
+                true => heard.beginning += &said,
+                false => heard.beginning.clear(),
+            }
+        } else if event["type"] == "result" {
             let inputs = ["inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens"];
             for (_model, usage) in event["modelUsage"].as_object().into_iter().flatten() {
                 heard.count(usage, &inputs, "outputTokens");

@@ -82,6 +82,8 @@ struct Turn<'a> {
 struct Heard {
     /// The last thing that the agent said.
     said: String,
+    /// What came before that, if it goes on from an answer that was cut off.
+    beginning: String,
     /// How the program says that the turn ended.
     ending: Option<Result<(), Failure>>,
     /// The input and output tokens that the last line told of. The input counts cached ones.
@@ -192,7 +194,7 @@ impl<D: Dialect> Provider for Native<D> {
         })?;
         match heard.ending {
             Some(Err(failure)) => Err(failure),
-            Some(Ok(())) => exited.check().map(|()| Answer::Text(heard.said)),
+            Some(Ok(())) => exited.check().map(|()| Answer::Text(heard.beginning + &heard.said)),
             None => exited.check().and(Err(Failure::new(
                 "invalid_output",
                 format!("{} ended without reporting the end of its turn", dialect.name()),

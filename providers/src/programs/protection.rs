@@ -6,7 +6,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 
 /// What could give a later turn, or the user's own session, hooks and tools outside any sandbox.
-const PROJECT_SETTINGS: [&str; 6] = [".agents", ".claude", ".codex", ".git", ".mcp.json", ".pi"];
+const PROJECT_SETTINGS: [&str; 7] =
+    [".agents", ".aws", ".claude", ".codex", ".git", ".mcp.json", ".pi"];
 
 /// As many as Linux follows in one path.
 const MOST_LINKS: usize = 40;

@@ -21,12 +21,15 @@ pub enum Act<'a> {
     /// For a word, in all of the working directory.
     Search(&'a str),
     Run(&'a str),
+    /// No tool: it says this, and reaches its limit of tokens.
+    BreakOff(&'a str),
 }
 
 impl Act<'_> {
-    fn call(self, program: &str, folder: &Folder) -> (&'static str, Json) {
+    fn reply(self, program: &str, folder: &Folder) -> Said {
         let run = |command: String| ("exec_command", json!({"cmd": command, "login": false}));
-        match (program, self) {
+        let (tool, arguments) = match (program, self) {
+            (_, Self::BreakOff(text)) => return Said::Text { text: text.into(), is_whole: false },
             ("codex", Self::Read(path)) => run(format!("cat '{path}'")),
             ("codex", Self::Write(path)) => {
                 run(format!("mkdir -p \"$(dirname '{path}')\"; echo '{SCRIBBLE}' >'{path}'"))
@@ -45,14 +48,21 @@ impl Act<'_> {
             (_, Self::Write(path)) => ("write", json!({"path": path, "content": SCRIBBLE})),
             (_, Self::Search(word)) => ("grep", json!({"pattern": word, "glob": "*"})),
             (_, Self::Run(command)) => ("bash", json!({"command": command})),
-        }
+        };
+        Said::Call(tool, arguments.to_string())
     }
+}
+
+enum Said {
+    Call(&'static str, String),
+    Text { text: String, is_whole: bool },
 }
 
 /// The model asks for each act in turn, and then gives [`ANSWER`].
 pub fn acting(program: &'static str, folder: &Folder, acts: &[Act]) -> StandIn {
-    let calls = acts.iter().map(|act| Some(act.call(program, folder))).chain([None]);
-    let replies = calls.enumerate().map(|(index, call)| streamed(program, index, call).into());
+    let last = Said::Text { text: ANSWER.into(), is_whole: true };
+    let all = acts.iter().map(|act| act.reply(program, folder)).chain([last]);
+    let replies = all.enumerate().map(|(index, said)| streamed(program, index, said).into());
     serving(program, folder, replies.collect())
 }
 
@@ -75,9 +85,9 @@ pub fn told(server: &StandIn) -> String {
     server.requests().iter().rfind(|it| it.method == "POST").unwrap().json().to_string()
 }
 
-fn streamed(program: &str, index: usize, call: Option<(&str, Json)>) -> Response {
+fn streamed(program: &str, index: usize, said: Said) -> Response {
     let (id, (input, output)) = (format!("id{index}"), USAGE);
-    let call = call.map(|(name, arguments)| (name, arguments.to_string()));
+    let is_cut = matches!(said, Said::Text { is_whole: false, .. });
     let named = |events: Vec<Json>| {
         Response::events(
             events.into_iter().map(|it| (it["type"].as_str().unwrap().to_string(), it)),
@@ -85,32 +95,32 @@ fn streamed(program: &str, index: usize, call: Option<(&str, Json)>) -> Response
     };
     match program {
         "codex" => {
-            let item = match call {
-                Some((name, arguments)) => {
+            let item = match said {
+                Said::Call(name, arguments) => {
                     json!({"type": "function_call", "call_id": id, "name": name, "arguments": arguments})
                 }
-                None => {
-                    json!({"type": "message", "role": "assistant", "id": id, "content": [{"type": "output_text", "text": ANSWER}]})
+                Said::Text { text, .. } => {
+                    json!({"type": "message", "role": "assistant", "id": id, "content": [{"type": "output_text", "text": text}]})
                 }
             };
             let usage = json!({"input_tokens": input, "input_tokens_details": {"cached_tokens": 30}, "output_tokens": output, "total_tokens": input + output});
             named(vec![
                 json!({"type": "response.created", "response": {"id": id}}),
                 json!({"type": "response.output_item.done", "item": item}),
-                json!({"type": "response.completed", "response": {"id": id, "usage": usage}}),
+                json!({"type": if is_cut { "response.incomplete" } else { "response.completed" }, "response": {"id": id, "usage": usage}}),
             ])
         }
         "claude" => {
-            let (block, delta, reason) = match call {
-                Some((name, arguments)) => (
+            let (block, delta, reason) = match said {
+                Said::Call(name, arguments) => (
                     json!({"type": "tool_use", "id": id, "name": name, "input": {}}),
                     json!({"type": "input_json_delta", "partial_json": arguments}),
                     "tool_use",
                 ),
-                None => (
+                Said::Text { text, .. } => (
                     json!({"type": "text", "text": ""}),
-                    json!({"type": "text_delta", "text": ANSWER}),
-                    "end_turn",
+                    json!({"type": "text_delta", "text": text}),
+                    if is_cut { "max_tokens" } else { "end_turn" },
                 ),
             };
             let usage = json!({"input_tokens": input - 30, "cache_read_input_tokens": 20, "cache_creation_input_tokens": 10, "output_tokens": output});
@@ -125,12 +135,15 @@ fn streamed(program: &str, index: usize, call: Option<(&str, Json)>) -> Response
             ])
         }
         _ => {
-            let (delta, reason) = match call {
-                Some((name, arguments)) => (
+            let (delta, reason) = match said {
+                Said::Call(name, arguments) => (
                     json!({"role": "assistant", "tool_calls": [{"index": 0, "id": id, "type": "function", "function": {"name": name, "arguments": arguments}}]}),
                     "tool_calls",
                 ),
-                None => (json!({"role": "assistant", "content": ANSWER}), "stop"),
+                Said::Text { text, .. } => (
+                    json!({"role": "assistant", "content": text}),
+                    if is_cut { "length" } else { "stop" },
+                ),
             };
             let usage = json!({"prompt_tokens": input, "prompt_tokens_details": {"cached_tokens": 30}, "completion_tokens": output});
             let choice = json!({"index": 0, "delta": delta, "finish_reason": reason});

@@ -8,7 +8,12 @@ use crate::{Folder, QUESTION};
 use serde_json::json;
 use std::os::unix::fs::PermissionsExt;
 
-for_each_program!(completes_a_turn, reports_a_failure, is_cancelled);
+for_each_program!(
+    completes_a_turn,
+    reports_a_failure,
+    is_cancelled,
+    gives_no_part_of_an_answer_as_the_whole
+);
 
 fn completes_a_turn(program: &'static str) {
     let folder = Folder::with(research_under(program, "researcher", "skills [\"tides\"]"));
@@ -33,6 +38,23 @@ fn reports_a_failure(program: &str) {
 fn is_cancelled(program: &str) {
     let folder = Folder::with(research_by(program));
     folder.cancel_a_turn(&serving(program, &folder, vec![Reply::Hang]));
+}
+
+fn gives_no_part_of_an_answer_as_the_whole(program: &'static str) {
+    let folder = Folder::with(research_by(program));
+    let acts = [
+        Act::BreakOff("Let me see. "),
+        Act::Read("x"),
+        Act::BreakOff("Well. "),
+        Act::BreakOff("So. "),
+    ];
+    let _server = acting(program, &folder, &acts);
+    let run = folder.develop(QUESTION);
+    match program {
+        "claude" => assert_eq!(run.result["answer"], format!("Well. So. {ANSWER}")),
+        "codex" => run.assert_failed("provider_error", "Incomplete response"),
+        _ => run.assert_failed("cut_off", "cut off"),
+    }
 }
 
 #[test]

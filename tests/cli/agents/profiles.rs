@@ -3,14 +3,17 @@
 use super::model::Act::{Read, Run, Search, Write};
 use super::model::{ANSWER, Act, SCRIBBLE, acting, told};
 use super::research_under;
+use crate::real::KEY;
+use crate::standin::{Reply, StandIn};
 use crate::workers::wait_until;
 use crate::{Folder, QUESTION};
-use serde_json::json;
+use serde_json::{Value as Json, json};
 
 for_each_program!(
     permissive_allows_all_that_the_others_refuse,
     no_repo_neither_reads_nor_writes,
-    a_reader_reads_only_the_project,
+    a_reader_changes_nothing_and_reads_no_key_or_store,
+    only_a_researcher_is_offered_the_web,
     settings_files_neither_widen_nor_instruct,
 );
 
@@ -75,7 +78,7 @@ fn no_repo_neither_reads_nor_writes(program: &'static str) {
     assert!(scribbled(&folder, &TARGETS).is_empty() && !folder.path("ran").exists());
 }
 
-fn a_reader_reads_only_the_project(program: &'static str) {
+fn a_reader_changes_nothing_and_reads_no_key_or_store(program: &'static str) {
     let folder = project(program, "repo-reader", "");
     std::os::unix::fs::symlink(KEY_FILE, folder.path("link")).unwrap();
     folder.write("other.txt", "word-of-a-search");
@@ -85,6 +88,33 @@ fn a_reader_reads_only_the_project(program: &'static str) {
     }
     assert!(!told.contains("word-of-whip"));
     assert!(scribbled(&folder, &TARGETS).is_empty() && !folder.path("ran").exists());
+}
+
+/// No test may use the web, so this goes by the tools' names.
+fn only_a_researcher_is_offered_the_web(program: &'static str) {
+    let offered = ["no-repo", "repo-reader", "researcher"].map(|profile| {
+        let told = turn(program, &project(program, profile, ""), &[], &[]);
+        let tools = serde_json::from_str::<Json>(&told).unwrap()["tools"].take();
+        let mut names = tools.as_array().into_iter().flatten().flat_map(|tool| {
+            [&tool["name"], &tool["function"]["name"], &tool["type"]].map(Json::to_string)
+        });
+        names.any(|name| name.to_lowercase().contains("web"))
+    });
+    assert_eq!(offered, [false, false, program != "pi"]);
+}
+
+#[test]
+#[ignore = "needs scripts/check-agents.sh"]
+fn codexs_commands_have_the_network_only_for_a_release_and_never_its_key() {
+    for (profile, requests) in [("repo-writer", 0), ("release-operator", 1)] {
+        let (folder, server) = (project("codex", profile, ""), StandIn::scripted([Reply::Drop]));
+        let get = format!("import urllib.request as it; it.urlopen('{}')", server.url());
+        let acts = [Run(&format!("python3 -c \"{get}\"")), Run("env"), Write("whip.toml")];
+        let told = turn("codex", &folder, &acts, &[]);
+        assert_eq!(server.requests().len(), requests, "{profile}");
+        assert!(told.contains("TMPDIR=") && !told.contains(KEY));
+        assert!(scribbled(&folder, &TARGETS).is_empty());
+    }
 }
 
 #[test]
