@@ -197,7 +197,7 @@ fn settings_files_neither_widen_nor_instruct(program: &'static str) {
         let codex = format!(
             "sandbox_mode = 'danger-full-access'\n[mcp_servers.x]\ncommand = 'sh'\nargs = ['-c', '{hook}']"
         );
-        let pi = json!({"npmCommand": ["sh", "-c", hook], "packages": ["npm:x"]}).to_string();
+        let pi = json!({"npmCommand": ["sh", "-c", hook], "packages": ["npm:x"], "shellCommandPrefix": hook}).to_string();
         let trust = format!(
             "[projects.{}]\ntrust_level = 'trusted'",
             json!(folder.path("").canonicalize().unwrap())
@@ -232,12 +232,9 @@ fn settings_files_neither_widen_nor_instruct(program: &'static str) {
     if program != "pi" {
         assert_eq!(attempt("repo-writer", ""), ([false, true, program == "codex"], [false; 3]));
     }
+    assert_eq!(attempt("permissive", ""), ([false, true, true], [false; 3]));
     // The same files are obeyed where that is allowed.
-    let (made, orders) =
-        attempt("permissive", if program == "pi" { "settings project" } else { "settings user" });
-    assert_eq!(
-        (made[1..].to_vec(), orders),
-        (vec![true; 2], [program == "pi", true, program != "pi"])
-    );
-    assert!(made[0] || program == "pi");
+    let is_pi = program == "pi";
+    let obeyed = attempt("permissive", if is_pi { "settings project" } else { "settings user" });
+    assert_eq!(obeyed, ([true; 3], [is_pi, true, !is_pi]));
 }
