@@ -1,6 +1,6 @@
 //! Turns of the real Codex, Claude Code and Pi, against a stand-in for their model servers.
 
-use super::model::{ANSWER, Act, acting, serving, told};
+use super::model::{ANSWER, Act, USAGE, acting, serving, told};
 use super::research_under;
 use crate::real::{KEY, research_by};
 use crate::standin::{Reply, Response};
@@ -12,6 +12,7 @@ for_each_program!(
     completes_a_turn,
     reports_a_failure,
     is_cancelled,
+    reports_its_tokens,
     gives_no_part_of_an_answer_as_the_whole
 );
 
@@ -38,6 +39,17 @@ fn reports_a_failure(program: &str) {
 fn is_cancelled(program: &str) {
     let folder = Folder::with(research_by(program));
     folder.cancel_a_turn(&serving(program, &folder, vec![Reply::Hang]));
+}
+
+fn reports_its_tokens(program: &'static str) {
+    let counts = r#""{{ result.usage.input_tokens }} {{ result.usage.output_tokens }}""#;
+    let source = research_under(program, "repo-reader", "").replace("result.text", counts);
+    let folder = Folder::with(source);
+    let _server = acting(program, &folder, &[Act::Read("main.whip")]);
+    assert_eq!(
+        folder.develop(QUESTION).result["answer"],
+        format!("{} {}", 2 * USAGE.0, 2 * USAGE.1)
+    );
 }
 
 fn gives_no_part_of_an_answer_as_the_whole(program: &'static str) {
