@@ -93,7 +93,7 @@ pub enum Event {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         reason: Option<Text>,
     },
-    /// Replaces any cut of that name.
+    /// No command names a cut twice. Where a stored log does, the later one holds.
     Checkpointed {
         cut: Text,
     },

@@ -80,7 +80,7 @@ NoKeyIsShared == \A one, other \in history.sent : one[1] = other[1] => one[2] = 
 
 \* A cut never changes, but for the one that a restore replaces, and holds no run.
 CutsStand == [][
-    /\ SameTimeline => kernel.cuts \subseteq kernel'.cuts
+    /\ ~Did({"fork"}) => kernel.cuts \subseteq kernel'.cuts
     /\ Did({"checkpoint", "restore", "fork"}) => Running(kernel) = {}]_vars
 
 EffectKeepsVersion ==

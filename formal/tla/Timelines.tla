@@ -1,6 +1,7 @@
 ------------------------------ MODULE Timelines -----------------------------
 (* "Timelines" of docs/semantics.md. A cut is [name, state].                 *)
 EXTENDS State
+LOCAL INSTANCE TLC
 
 Moment(s) == [s EXCEPT !.cuts = {}]
 CutsNamed(s, name) == {cut \in s.cuts : cut.name = name}
@@ -22,13 +23,19 @@ CheckpointTaken(s, name) ==
 Checkpoint(s, name) ==
     Answer(s, TimelineBusy(s) ?? CheckpointTaken(s, name), [s EXCEPT !.cuts = WithCut(s, name)])
 
+\* The first of auto-before-NAME, auto-before-NAME-2 and so on that no cut has.
+UndoName(s, name) ==
+    LET Nth(n) == "auto-before-" \o name \o (IF n = 1 THEN "" ELSE "-" \o ToString(n))
+        free == {n \in 1..(Cardinality(s.cuts) + 1) : CutsNamed(s, Nth(n)) = {}}
+    IN Nth(IF Has("restore-undo") THEN CHOOSE n \in free : \A m \in free : n <= m ELSE 1)
+
 Restore(s, name) ==
     Answer(s, TimelineBusy(s) ?? KnownCut(s, name),
            Rekey([StateAt(s, name) EXCEPT
                     !.status = IF Has("restore-status") THEN s.status ELSE @,
                     !.terminal = IF Has("restore-status") THEN s.terminal ELSE @,
                     !.generation = IF Has("generation") THEN s.generation + 1 ELSE @,
-                    !.cuts = WithCut(s, "auto-before-" \o name)],
+                    !.cuts = WithCut(s, UndoName(s, name))],
                  Has("restore-key")))
 
 \* The answer is the new instance. The name "" is the present.

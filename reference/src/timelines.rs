@@ -40,9 +40,18 @@ impl Reference {
         let generation = self.state.timeline().generation + 1;
         let (_, keys) = branch(then, &self.state.timeline().instance, generation);
         Ok(vec![
-            Event::Checkpointed { cut: format!("auto-before-{cut}").into() },
+            Event::Checkpointed { cut: self.undo_name(cut) },
             Event::Restored { cut: cut.clone(), generation, keys },
         ])
+    }
+
+    /// The first of `auto-before-CUT`, `auto-before-CUT-2` and so on that no cut has.
+    fn undo_name(&self, cut: &Text) -> Text {
+        let nth = |n| match n {
+            1 => Text::from(format!("auto-before-{cut}")),
+            n => Text::from(format!("auto-before-{cut}-{n}")),
+        };
+        (1..).map(nth).find(|name| !self.state.cuts.contains_key(name)).expect("cuts are finite")
     }
 
     /// `fork`: a new instance goes on from another one's state.

@@ -78,10 +78,20 @@ impl Audit<'_> {
                 run(Command::CancelFiring { firing, reason })
             }
             Event::Checkpointed { cut } => {
-                let restore = cut
-                    .strip_prefix("auto-before-")
-                    .map(|cut| Command::Restore { cut: cut.into() });
-                return any([Command::Checkpoint { cut }].into_iter().chain(restore).collect());
+                let restored = cut.strip_prefix("auto-before-");
+                let unnumbered = restored.and_then(|it| Some(it.rsplit_once('-')?.0));
+                let restores = restored.into_iter().chain(unnumbered);
+                let restores = restores.map(|cut| Command::Restore { cut: cut.into() });
+                let checkpoint = Command::Checkpoint { cut: cut.clone() };
+                let mut causes: Vec<VecDeque<Event>> = any(restores.chain([checkpoint]).collect())?;
+                // In a log from store version 2, a repeated restore gives its undo the same name.
+                for events in &mut causes {
+                    if matches!(events.back(), Some(Event::Restored { cut, .. }) if Some(&**cut) == restored)
+                    {
+                        events[0] = event.clone();
+                    }
+                }
+                return Ok(causes);
             }
             Event::Revised(Revision { version, program, carry, .. }) => {
                 let policies = [CancelPolicy::Keep, CancelPolicy::Queued, CancelPolicy::Running];

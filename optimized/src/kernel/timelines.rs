@@ -41,7 +41,12 @@ impl Optimized {
     pub(super) fn restore(&mut self, cut: &Text, sink: &mut dyn Sink) -> Result<(), Refusal> {
         let before = self.idle_state()?;
         self.rewind(cut)?;
-        self.keep(format!("auto-before-{cut}").into(), before, sink);
+        let (mut undo, mut number) = (format!("auto-before-{cut}"), 1);
+        while self.cuts.contains_key(&*undo) {
+            number += 1;
+            undo = format!("auto-before-{cut}-{number}");
+        }
+        self.keep(undo.into(), before, sink);
         let (keys, generation) = (self.rekey(), self.instance.history.timeline.generation);
         sink.event(Event::Restored { cut: cut.clone(), generation, keys });
         Ok(())

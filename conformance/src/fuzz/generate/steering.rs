@@ -12,8 +12,8 @@ use whip_core::ir::{Contract, Program, Type};
 use whip_core::state::{Carry, Effect, EffectStatus, InstanceStatus, Outcome, Settled};
 use whip_core::value::Value;
 
-/// Few, so that names repeat. The last is also the name that a restore gives its undo.
-const CUTS: &[&str] = &["a", "a", "a", "b", "b", "c", "auto-before-a"];
+/// Few, so that names repeat. The last two are also names that restores give their undo cuts.
+const CUTS: &[&str] = &["a", "a", "a", "b", "b", "c", "auto-before-a", "auto-before-a-2"];
 
 fn plain(commands: impl IntoIterator<Item = Command>) -> Option<Vec<Order>> {
     Some(commands.into_iter().map(Order::Plain).collect())

@@ -159,7 +159,7 @@ impl Monitor {
             Checkpointed { cut } => {
                 check(shadow.running().count() == 0, "CutsStand")?;
                 let replaced = shadow.cuts.insert(cut.clone(), shadow.timeline.clone()).is_some();
-                check(!replaced || cut.starts_with("auto-before-"), "CutsStand")?;
+                check(!replaced, "CutsStand")?;
             }
             Restored { cut, keys, .. } => {
                 shadow.timeline = shadow.cuts[cut].clone();
