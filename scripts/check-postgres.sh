@@ -63,7 +63,7 @@ run_tests() {
   [ "$(sql whip -c "$count")" -gt "$before" ] || { echo "no test used the server" >&2; exit 1; }
 }
 
-commands=(postgres::connecting cut_files:: people:: queues:: timelines:: workers::losing workers::following)
+commands=(postgres::connecting project_on_postgres defaults::channels defaults::forking a_pause_holds_descendants cut_files:: people:: queues:: timelines:: workers::losing workers::following)
 # All but the last, which is slow, reach into a SQLite file.
 left_out=(
   from_another_folder a_restore_that_dies cannot_be_whole during_a_dead_restore a_damaged_log renews_its_lease

@@ -119,7 +119,7 @@ enum Command {
     Checkpoint(timelines::CheckpointArguments),
     /// Put an instance's facts, effects, version and files back to a checkpoint
     Restore(timelines::RestoreArguments),
-    /// Make a new instance from another's present state, or from a checkpoint
+    /// Make a new instance from another's present state, a checkpoint or an event of its log
     Fork(timelines::ForkArguments),
     /// Change the program of a running or paused instance
     Revise(revise::Arguments),

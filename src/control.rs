@@ -2,6 +2,7 @@
 
 use crate::cli::Context;
 use crate::failure::{Exit, Failure};
+use crate::inspect;
 use crate::operate::on_instance;
 use clap::Args;
 use whip_runtime::Error;
@@ -23,7 +24,15 @@ pub fn resume(arguments: &Arguments, context: &mut Context) -> Result<Exit, Fail
 }
 
 pub fn cancel(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
-    change(arguments, context, |driver, instance| driver.cancel(instance))
+    let (id, store) = (&arguments.id, context.host.store()?);
+    let mut driver = context.host.driver(&*store);
+    let Err(damage @ Error::Unreadable { .. }) = driver.open(id) else {
+        return change(arguments, context, |driver, instance| driver.cancel(instance));
+    };
+    driver.cancel_damaged(id)?;
+    let shown = inspect::damaged(&*store, id, &damage)?;
+    context.output.report(&shown, || format!("{id} is cancelled\n"))?;
+    Ok(Exit::Success)
 }
 
 fn change(

@@ -6,8 +6,8 @@ use crate::failure::{Exit, Failure, Kind};
 use crate::output::printable;
 use clap::Subcommand;
 use serde_json::json;
-use std::fs::Permissions;
-use std::io::{self, Write};
+use std::fs::{File, Permissions};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use tempfile::NamedTempFile;
@@ -64,6 +64,14 @@ fn keygen(path: &str, context: &mut Context) -> Result<(), Failure> {
             _ => Failure::new(Kind::Io, format!("cannot write `{path}`: {error}")),
         })
     };
+    if !context.host.path(path).exists() {
+        keep_from_git(&context.host.path(path)).map_err(|error| {
+            Failure::new(
+                Kind::Io,
+                format!("cannot add `{path}` to the .gitignore beside it: {error}"),
+            )
+        })?;
+    }
     write(path, &key.secret_text(), 0o600)?;
     write(&public_path, &public, 0o644).inspect_err(|_| {
         // No one has its public key, so it can have signed nothing.
@@ -77,6 +85,24 @@ fn keygen(path: &str, context: &mut Context) -> Result<(), Failure> {
     context.output.report(&report, || public.clone())?;
     context.output.warn(format_args!("wrote {public_path} and {path}; keep the second secret"));
     Ok(())
+}
+
+/// Lists a file in the `.gitignore` of its own folder, which may become part of a repository later.
+fn keep_from_git(file: &Path) -> io::Result<()> {
+    let mut pattern = String::from("/");
+    for character in file.file_name().unwrap_or_default().to_string_lossy().chars() {
+        pattern.extend("\\*?[ ".contains(character).then_some('\\'));
+        pattern.push(if character.is_control() { '?' } else { character });
+    }
+    let ignores = file.with_file_name(".gitignore");
+    let mut ignores = File::options().read(true).append(true).create(true).open(ignores)?;
+    let mut old = vec![];
+    ignores.read_to_end(&mut old)?;
+    if String::from_utf8_lossy(&old).lines().any(|line| line == pattern) {
+        return Ok(());
+    }
+    let lead = if old.last().is_some_and(|byte| *byte != b'\n') { "\n" } else { "" };
+    ignores.write_all(format!("{lead}{pattern}\n").as_bytes())
 }
 
 /// The file appears whole or not at all, and never in the place of another.

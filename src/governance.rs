@@ -103,8 +103,7 @@ impl Judgement {
         }
         let (diagnostics, denials): (Vec<_>, Vec<_>) =
             denials.iter().map(|denial| self.word(denial, bundle)).unzip();
-        let shown = bundle.render(&diagnostics, context.output.color);
-        context.output.warn(format_args!("{}\n", shown.trim_end()));
+        context.output.diagnostics(|color| bundle.render(&diagnostics, color));
         let count = counted((denials.len() + unlisted) as u64, "flow");
         let failure =
             Failure::new(Kind::Diagnostics, format!("the policy denies {count} in `{path}`"));

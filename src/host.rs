@@ -14,13 +14,13 @@ use std::rc::Rc;
 use std::sync::Arc;
 use whip_core::ir::Program;
 use whip_core::kernel::Kernel;
-use whip_postgres::Server;
 use whip_runtime::clock::{Clock, SystemClock};
 use whip_runtime::driver::Driver;
-use whip_runtime::exec::{Manifest, Policy};
+use whip_runtime::exec::Manifest;
+use whip_runtime::files::Reserved;
 use whip_runtime::instance::Environment;
-use whip_runtime::providers::{Fixture, Providers};
-use whip_runtime::store::{MemoryStore, SqliteStore, Store, StoreError};
+use whip_runtime::providers::Providers;
+use whip_runtime::store::{MemoryStore, Store, StoreError};
 use whip_runtime::worker::{DEFAULT_LEASE, Signals};
 use whip_runtime::workspace::Workspace;
 
@@ -31,10 +31,7 @@ pub struct Host {
     pub variables: BTreeMap<String, String>,
     pub clock: Box<dyn Clock>,
     pub kernel: Box<dyn Fn(Arc<Program>) -> Box<dyn Kernel>>,
-    pub store_path: PathBuf,
-    /// Either of these stands in for the file at `store_path`.
-    pub server: Option<Rc<Server>>,
-    pub memory: Option<Rc<MemoryStore>>,
+    pub places: Rc<Places>,
     pub workspace: Workspace,
 }
 
@@ -45,16 +42,15 @@ impl Host {
             Some((name.into_string().ok()?, value.into_string().ok()?))
         });
         let mut variables = variables.collect();
-        let Places { store_path, server, workspace } = Places::find(&globals.store, &mut variables);
+        let directory = std::env::current_dir().unwrap_or_else(|_| ".".into());
+        let places = Rc::new(Places::find(&directory, &globals.store, &mut variables));
         Self {
-            directory: std::env::current_dir().unwrap_or_else(|_| ".".into()),
+            directory,
             variables,
             clock: Box::new(SystemClock),
             kernel: Box::new(globals.kernel.unwrap_or_default().constructor()),
-            store_path,
-            server,
-            memory: None,
-            workspace,
+            workspace: places.workspace(),
+            places,
         }
     }
 
@@ -84,19 +80,7 @@ impl Host {
     }
 
     fn open_store(&self, create: bool) -> Result<Rc<dyn Store>, StoreError> {
-        let found: Option<Rc<dyn Store>> = match (&self.memory, &self.server) {
-            (Some(store), _) => Some(store.clone()),
-            (_, Some(server)) => server.store(create)?.map(|store| Rc::new(store) as _),
-            _ if !create && matches!(self.store_path.try_exists(), Ok(false)) => None,
-            _ => Some(Rc::new(SqliteStore::open(&self.store_path)?)),
-        };
-        Ok(found.unwrap_or_else(|| Rc::new(MemoryStore::default())))
-    }
-
-    /// As messages may show it.
-    pub fn store_name(&self) -> String {
-        let path = || self.store_path.display().to_string();
-        self.server.as_ref().map_or_else(path, |server| server.shown().into())
+        Ok(self.places.store(create)?.unwrap_or_else(|| Rc::new(MemoryStore::default())))
     }
 
     pub fn environment<'a>(&'a self, store: Option<&'a dyn Store>) -> Environment<'a> {
@@ -105,8 +89,25 @@ impl Host {
 
     /// A driver for a command that runs no effect.
     pub fn driver<'a>(&'a self, store: &'a dyn Store) -> Driver<'a> {
-        let providers = Providers { directory: self.directory.clone(), ..Providers::default() };
-        Driver::new(self.environment(Some(store)), &self.workspace, providers)
+        Driver::new(self.environment(Some(store)), &self.workspace, self.surroundings())
+    }
+
+    /// Providers that know where they are, and can run nothing outside. What a store records of its
+    /// places counts only once it has been opened.
+    pub fn surroundings(&self) -> Providers {
+        let mut reserved = Reserved::default();
+        self.places.databases().for_each(|file| reserved.seal_database(&file));
+        let path = |name| self.setting(name).map(|path| self.path(path));
+        reserved.sealed.extend(path("GOV_KEY"));
+        reserved.protected.extend(["PROVIDER_CONFIG", "IFC_ENVELOPE"].into_iter().filter_map(path));
+        reserved.protected.extend(path("IFC_PUBLIC_KEY").filter(|it| it.exists()));
+        Providers {
+            directory: self.directory.clone(),
+            store_folder: self.places.store_folder(),
+            mail_beside: self.places.mail_beside().ok(),
+            reserved,
+            ..Providers::default()
+        }
     }
 
     /// The scripts of the hosted profile, or `None` for the dev profile.
@@ -120,12 +121,8 @@ impl Host {
         }
     }
 
-    /// With a manifest, the hosted profile.
-    pub fn providers(
-        &self,
-        fixture: Fixture,
-        manifest: Option<Manifest>,
-    ) -> Result<Providers, Failure> {
+    /// [`Self::surroundings`], with a worker's limits and signals.
+    pub fn providers(&self) -> Result<Providers, Failure> {
         let concurrency = match self.setting("WORKER_CONCURRENCY") {
             None => std::thread::available_parallelism().unwrap_or(NonZero::<usize>::MIN),
             Some(given) => given.trim().parse().map_err(|_| {
@@ -142,15 +139,6 @@ impl Host {
         };
         let signals = Signals::of_process()
             .map_err(|error| Failure::new(Kind::Io, format!("cannot catch signals: {error}")))?;
-        Ok(Providers {
-            lease,
-            signals,
-            fixture,
-            exec: Policy::new(self.setting("EXEC_ALLOW"), manifest, self.variables.clone()),
-            directory: self.directory.clone(),
-            mail_beside: Some(self.store_path.clone()),
-            concurrency,
-            ..Providers::default()
-        })
+        Ok(Providers { lease, signals, concurrency, ..self.surroundings() })
     }
 }

@@ -45,7 +45,8 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure
     let (store, now) = (context.host.store()?, context.host.clock.now());
     match &arguments.command {
         None => {
-            let mut items = inbox::items(&*store, arguments.instance.as_deref(), now)?;
+            let (mut items, warnings) = inbox::items(&*store, arguments.instance.as_deref(), now)?;
+            context.output.warnings(warnings);
             items.retain(|item| arguments.all || item.status == "pending");
             context.output.report(&items, || list(&items))?;
         }

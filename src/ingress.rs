@@ -107,8 +107,8 @@ fn admit(
 }
 
 pub fn mailbox(command: &MailboxCommand, context: &mut Context) -> Result<Exit, Failure> {
-    context.host.server.as_ref().map(|server| server.file_stem()).transpose()?;
-    let store = &context.host.store_path;
+    context.host.store()?;
+    let store = &context.host.places.mail_beside()?;
     let (path, only, fields) = match command {
         MailboxCommand::Outbound { channel } => {
             let fields = ["accepted_at", "channel", "destination", "text"];

@@ -3,7 +3,7 @@
 
 use crate::cli::Context;
 use crate::failure::{Exit, Failure};
-use crate::output::{abridged, columns, counted, printable, table};
+use crate::output::{abridged, columns, counted, printable, table, word};
 use crate::summary;
 use clap::Args;
 use serde::Serialize;
@@ -11,9 +11,9 @@ use serde_json::{Value as Json, json};
 use std::io::{self, Write};
 use std::ops::ControlFlow;
 use whip_core::Text;
-use whip_runtime::clock;
-use whip_runtime::store::Log;
-use whip_runtime::view::{EffectView, EventView, Lifecycle, LiveFacts, narrate};
+use whip_runtime::store::{Log, Store};
+use whip_runtime::view::{EffectView, EventView, Lifecycle, LiveFacts, Salvage, narrate};
+use whip_runtime::{Error, clock};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -33,18 +33,41 @@ fn cells<const N: usize>(texts: [&str; N]) -> [String; N] {
 
 pub fn instances(context: &mut Context) -> Result<Exit, Failure> {
     let store = context.host.store()?;
-    let mut instances = vec![];
+    let (mut instances, mut warnings) = (vec![], vec![]);
     for id in store.instances()? {
-        instances.push(Lifecycle::read_recent(&Log::open(&*store, &id)?)?.instance());
+        instances.push(
+            match Log::open(&*store, &id).and_then(|log| Lifecycle::read_recent(&log)) {
+                Err(damage @ Error::Unreadable { .. }) => {
+                    warnings.push(damage.to_string());
+                    damaged(&*store, &id, &damage)?
+                }
+                read => json!(read?.instance()),
+            },
+        );
     }
     context.output.report(&instances, || {
         let rows = instances.iter().map(|one| {
-            let input = abridged(one.input.to_plain());
-            cells([&one.instance_id, &one.workflow, one.status.name(), &input])
+            let [id, workflow, status] =
+                ["instance_id", "workflow", "status"].map(|it| word(&one[it]));
+            [id, workflow, status, abridged(&one["input"])]
         });
         table(["INSTANCE", "WORKFLOW", "STATUS", "INPUT"], rows, "No instances.")
     })?;
+    context.output.warnings(warnings);
     Ok(Exit::Success)
+}
+
+/// The entry of `instances` for one that cannot be read.
+pub fn damaged(store: &dyn Store, id: &str, damage: &Error) -> Result<Json, Failure> {
+    Ok(json!({
+        "instance_id": id,
+        "workflow": Log::open(store, id).ok().map(|log| log.program.workflow.clone()),
+        "status": Salvage::read(store, id)?.ending.map_or("damaged", |status| status.name()),
+        "version_id": null,
+        "revision_epoch": null,
+        "input": null,
+        "damage": damage.to_string(),
+    }))
 }
 
 pub fn status(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {

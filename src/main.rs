@@ -31,6 +31,7 @@ mod providers;
 mod simulate;
 mod source;
 mod summary;
+mod terminal;
 mod test;
 
 use std::io::{BufWriter, IsTerminal};

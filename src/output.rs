@@ -1,6 +1,7 @@
 //! Printing: one JSON value or text on stdout, and warnings and errors on stderr.
 
 use crate::failure::{Exit, Failure, Kind};
+use crate::terminal::{Inert, inert, steers};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 use serde_json::Value as Json;
@@ -9,11 +10,11 @@ use std::io::{self, Write};
 use tabwriter::TabWriter;
 
 pub struct Output<'a> {
-    stdout: &'a mut dyn Write,
-    stderr: &'a mut dyn Write,
+    stdout: Inert<'a>,
+    stderr: Inert<'a>,
     pub json: bool,
     /// Whether stderr may be colored.
-    pub color: bool,
+    color: bool,
     printed: bool,
 }
 
@@ -24,12 +25,12 @@ impl<'a> Output<'a> {
         json: bool,
         color: bool,
     ) -> Self {
-        Self { stdout, stderr, json, color, printed: false }
+        Self { stdout: Inert(stdout), stderr: Inert(stderr), json, color, printed: false }
     }
 
     pub fn stdout(&mut self) -> &mut dyn Write {
         self.printed = true;
-        self.stdout
+        &mut self.stdout
     }
 
     /// Prints `value` with `--json`, and otherwise the text.
@@ -51,6 +52,17 @@ impl<'a> Output<'a> {
         // A failed flush shows again at the end, and a broken stderr leaves no one to tell.
         self.stdout.flush().ok();
         writeln!(self.stderr, "{line}").ok();
+    }
+
+    /// Writes diagnostics to stderr. `render` is told whether to color them.
+    pub fn diagnostics(&mut self, render: impl Fn(bool) -> String) {
+        let plain = render(false);
+        // Only then is every escape code of the colored text our own.
+        if !self.color || inert(&plain) != plain {
+            return self.warn(format_args!("{}\n", plain.trim_end()));
+        }
+        self.stdout.flush().ok();
+        writeln!(self.stderr.0, "{}\n", render(true).trim_end()).ok();
     }
 
     pub fn warnings(&mut self, warnings: Vec<String>) {
@@ -132,7 +144,7 @@ pub fn table<const N: usize>(
 pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for character in text.chars() {
-        if character.is_control() {
+        if steers(character) {
             shown.extend(character.escape_default())
         } else {
             shown.push(character)

@@ -1,4 +1,4 @@
-//! Choosing between the fixture and real providers, and `doctor`.
+//! Setting up a worker's providers from its flags, variables and configuration, and `doctor`.
 
 use crate::cli::Context;
 use crate::failure::{Exit, Failure, Kind};
@@ -8,16 +8,21 @@ use crate::{package, source};
 use clap::{Args, ValueEnum};
 use serde::Serialize;
 use serde_json::json;
-use std::path::Path;
+use std::path::PathBuf;
 use std::sync::Arc;
+use whip_providers::config::Exec;
 use whip_providers::{Config, Health, Registry};
-use whip_runtime::providers::Real;
+use whip_runtime::exec::{AllowList, Manifest, Policy};
+use whip_runtime::files::Reserved;
+use whip_runtime::providers::Providers;
+use whip_runtime::secrets::Secrets;
 
 const DEFAULT_CONFIG: &str = "whip.toml";
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct Choice {
-    /// What answers turns, coercions and calls [default: WHIPPLESCRIPT_PROVIDER, or fixture]
+    /// What answers turns, coercions and calls [default: WHIPPLESCRIPT_PROVIDER, or else for `dev`
+    /// the fixture and for `worker` nothing]
     #[arg(long)]
     provider: Option<Answerer>,
     #[command(flatten)]
@@ -33,9 +38,9 @@ pub enum Answerer {
     Real,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 struct ConfigFile {
-    /// The TOML file of real providers [default: WHIPPLESCRIPT_PROVIDER_CONFIG, or whip.toml]
+    /// The TOML file of real providers and `exec` [default: WHIPPLESCRIPT_PROVIDER_CONFIG, or whip.toml]
     #[arg(long, value_name = "PATH")]
     provider_config: Option<String>,
 }
@@ -50,77 +55,118 @@ pub struct DoctorArguments {
 type Source<'a> = (Option<&'a str>, &'a source::Args);
 
 impl Choice {
-    pub fn kind(&self, host: &Host) -> Result<Answerer, Failure> {
-        match (self.provider, host.setting("PROVIDER")) {
-            (Some(kind), _) => Ok(kind),
-            (None, None) => Ok(Answerer::Fixture),
-            (None, Some(given)) => Answerer::from_str(given.trim(), false).map_err(|_| {
+    /// `None` if neither the flag nor the variable says.
+    pub fn answerer(&self, host: &Host) -> Result<Option<Answerer>, Failure> {
+        let named = |given: &str| {
+            Answerer::from_str(given.trim(), false).map_err(|_| {
                 let message = format!("WHIPPLESCRIPT_PROVIDER is `{given}`, not fixture or real");
                 Failure::new(Kind::Input, message)
-            }),
-        }
+            })
+        };
+        self.provider.map(Ok).or_else(|| host.setting("PROVIDER").map(named)).transpose()
     }
 
-    /// The real providers, if they are asked for.
-    pub fn real(
+    /// With no answerer, the turns, coercions and calls that do not name the fixture are blocked.
+    pub fn providers(
         &self,
         context: &mut Context,
         source: Source,
-    ) -> Result<Option<Arc<dyn Real>>, Failure> {
-        if self.kind(context.host)? == Answerer::Real {
-            return Ok(Some(Arc::new(self.file.registry(context, source)?)));
-        }
-        if self.file.provider_config.is_some() {
-            let warning = "--provider-config has no effect without `--provider real`";
+        answerer: Option<Answerer>,
+    ) -> Result<Providers, Failure> {
+        let host = context.host;
+        let mut providers = host.providers()?;
+        let (registry, exec) = self.file.load(context, source, &mut providers.reserved)?;
+        providers.exec = exec_policy(host, &registry, &exec, host.manifest(source.1)?)?;
+        providers.fixture_stands_in = answerer == Some(Answerer::Fixture);
+        if answerer == Some(Answerer::Real) {
+            providers.real = Some(Arc::new(registry));
+        } else if self.file.provider_config.is_some() {
+            let warning = "the providers of --provider-config answer only with `--provider real`";
             context.output.warn(format_args!("warning: {warning}"));
         }
-        Ok(None)
+        Ok(providers)
     }
 }
 
+fn exec_policy(
+    host: &Host,
+    registry: &Registry,
+    exec: &Exec,
+    manifest: Option<Manifest>,
+) -> Result<Policy, Failure> {
+    let allow = match host.setting("EXEC_ALLOW") {
+        Some(list) => {
+            AllowList::split(list).map_err(|why| format!("in WHIPPLESCRIPT_EXEC_ALLOW, {why}"))
+        }
+        None => AllowList::new(exec.allow.iter().map(String::as_str))
+            .map_err(|why| format!("in `allow` of the configuration's [exec], {why}")),
+    };
+    let passed = || exec.pass_env.iter().map(|name| name.as_str());
+    let values = registry.credentials().chain(passed()).filter_map(|name| host.variables.get(name));
+    let withheld = registry.credentials().chain(["WHIPPLESCRIPT_GOV_KEY"]);
+    Ok(Policy {
+        allow: allow.map_err(|problem| Failure::new(Kind::Input, problem))?,
+        manifest,
+        variables: host.variables.clone(),
+        withheld: withheld
+            .filter(|name| passed().all(|it| it != *name))
+            .map(String::from)
+            .collect(),
+        secrets: Secrets::new(values.chain(&host.places.passwords).map(|value| value.trim())),
+    })
+}
+
 impl ConfigFile {
-    /// Only the default file may be missing.
-    fn path<'a>(&'a self, host: &'a Host) -> Option<&'a str> {
+    /// The one that is named, or else that of the working directory or of the store's project.
+    fn path(&self, host: &Host) -> Option<String> {
         let given = self.provider_config.as_deref().or(host.setting("PROVIDER_CONFIG"));
-        given.or_else(|| host.path(DEFAULT_CONFIG).exists().then_some(DEFAULT_CONFIG))
+        let mut usual = [PathBuf::new()].into_iter().chain(host.places.project());
+        given.map(String::from).or_else(|| {
+            let folder = usual.find(|folder| host.path(folder).join(DEFAULT_CONFIG).exists())?;
+            Some(folder.join(DEFAULT_CONFIG).to_str()?.into())
+        })
     }
 
-    fn registry(&self, context: &Context, (program, flags): Source) -> Result<Registry, Failure> {
+    /// Adds the files that the worker is set up by to those that are reserved.
+    fn load(
+        &self,
+        context: &Context,
+        (program, flags): Source,
+        reserved: &mut Reserved,
+    ) -> Result<(Registry, Exec), Failure> {
         let (host, path) = (context.host, self.path(context.host));
-        let config = match path {
+        let mut config = match &path {
             None => Config::default(),
             Some(path) => Config::read(&source::read(context, path)?)
                 .map_err(|problem| Failure::new(Kind::Input, format!("in `{path}`, {problem}")))?,
         };
+        let named = [&path, &flags.script_manifest, &flags.package_lock].into_iter().flatten();
+        reserved.protected.extend(named.map(|path| host.path(path)));
         let folder = |file: Option<&str>| host.path(package::folder_of(file.unwrap_or_default()));
         let manifests =
             package::manifests(context, program.unwrap_or_default(), flags.package_lock.as_deref());
         let places = whip_providers::Places {
             work: host.directory.clone(),
-            config: folder(path),
+            config: folder(path.as_deref()),
             program: folder(program),
             manifests: manifests.iter().map(|manifest| host.path(manifest)).collect(),
-            protected: [path.unwrap_or(DEFAULT_CONFIG), ".whipplescript", "whip-governance.key"]
-                .into_iter()
-                .chain(["IFC_ENVELOPE", "GOV_KEY"].iter().filter_map(|name| host.setting(name)))
-                .map(|path| host.path(path))
-                .chain([host.path(&host.store_path)])
-                .collect(),
+            protected: reserved.paths_from(&host.directory),
         };
-        Ok(Registry::new(config, places, host.variables.clone()))
+        let exec = std::mem::take(&mut config.exec);
+        Ok((Registry::new(config, places, host.variables.clone()), exec))
     }
 }
 
 pub fn doctor(arguments: &DoctorArguments, context: &mut Context) -> Result<Exit, Failure> {
-    let registry = arguments.file.registry(context, (None, &source::Args::default()))?;
-    let (path, all) = (arguments.file.path(context.host).map(Path::new), registry.health());
+    let (source, mut reserved) = (source::Args::default(), context.host.surroundings().reserved);
+    let (registry, exec) = arguments.file.load(context, (None, &source), &mut reserved)?;
+    exec_policy(context.host, &registry, &exec, None)?;
+    let (path, all) = (arguments.file.path(context.host), registry.health());
     context.output.report(&json!({"config": path, "providers": all}), || {
         let rows = all.iter().map(|Health { provider, status, detail }| {
             [provider.clone(), status.name().replace('_', " "), detail.clone()]
         });
-        let file = path.map_or(format!("none; there is no {DEFAULT_CONFIG} here"), |path| {
-            path.display().to_string()
-        });
+        let file = path.clone().unwrap_or(format!("none; there is no {DEFAULT_CONFIG} here"));
         format!("Configuration: {file}\n\n{}", table(["PROVIDER", "STATUS", "DETAIL"], rows, ""))
     })?;
     match all.iter().filter(|health| health.is_broken()).count() as u64 {

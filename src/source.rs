@@ -92,8 +92,7 @@ impl Gathered {
         (compiled, diagnostics): (Option<T>, Vec<Diagnostic>),
     ) -> Result<(T, Vec<Diagnostic>), Failure> {
         if !diagnostics.is_empty() {
-            let shown = self.bundle.render(&diagnostics, context.output.color);
-            context.output.warn(format_args!("{}\n", shown.trim_end()));
+            context.output.diagnostics(|color| self.bundle.render(&diagnostics, color));
         }
         let Some(compiled) = compiled else {
             let errors = diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).count();

@@ -3,6 +3,7 @@
 use crate::cli::Context;
 use crate::failure::{Exit, Failure, Kind};
 use crate::output::{counted, printable};
+use crate::providers::{Answerer, Choice};
 use crate::source;
 use clap::Args;
 use serde::Serialize;
@@ -11,7 +12,7 @@ use std::path::Path;
 use whip_core::Text;
 use whip_core::scenario::Scenario;
 use whip_runtime::Error;
-use whip_runtime::providers::{Fixture, Providers};
+use whip_runtime::providers::Providers;
 use whip_runtime::scenario::{self, Judged};
 
 #[derive(Args)]
@@ -58,8 +59,8 @@ enum Status {
 }
 
 pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
-    let manifest = context.host.manifest(&arguments.source)?;
-    let providers = context.host.providers(Fixture::default(), manifest)?;
+    let answerer = Some(Answerer::Fixture);
+    let providers = Choice::default().providers(context, (None, &arguments.source), answerer)?;
     let (mut files, mut tests, mut errors) = (vec![], vec![], vec![]);
     for path in &arguments.paths {
         find_programs(context, Path::new(path), &mut files)?;

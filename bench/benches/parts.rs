@@ -73,7 +73,14 @@ fn store(criterion: &mut Criterion) {
     };
     let fill = |store: &SqliteStore, batch: usize| {
         for (events, expected) in events.chunks(batch).zip((0..).step_by(batch)) {
-            let append = Append { instance: "i", expected, occurred_at: 0, programs: &[], events };
+            let append = Append {
+                instance: "i",
+                expected,
+                occurred_at: 0,
+                programs: &[],
+                events,
+                metadata: &[],
+            };
             store.append(&append).unwrap();
         }
     };

@@ -24,8 +24,9 @@ pub fn is_address(place: &str) -> bool {
     !scheme.contains('/') && scheme.to_lowercase().contains("postgres")
 }
 
-/// Takes the passwords of these addresses out of an environment, wherever they stand.
-pub fn hide_passwords(addresses: &[&str], variables: &mut Variables) {
+/// Takes the passwords of these addresses out of an environment, wherever they stand, and gives them.
+pub fn hide_passwords(addresses: &[&str], variables: &mut Variables) -> Vec<String> {
+    let mut passwords = vec![];
     for address in addresses {
         let url = Url::split(address).ok();
         let shown = url.as_ref().map(Url::shown).unwrap_or_default();
@@ -36,7 +37,9 @@ pub fn hide_passwords(addresses: &[&str], variables: &mut Variables) {
             password.filter(|it| !it.is_empty() && Some(it) != parameter("user").as_ref());
         variables.retain(|_, value| Some(&*value) != password.as_ref());
         variables.values_mut().for_each(|value| *value = value.replace(address.trim(), &shown));
+        passwords.extend(password);
     }
+    passwords
 }
 
 /// The parts of a URL, still encoded. No error of its own or of the driver's shows any of them.

@@ -27,6 +27,10 @@ macro_rules! append {
                 INSERT INTO programs SELECT number, it.* FROM head,
                     unnest(CAST(?7 AS TEXT[]), CAST(?8 AS TEXT[]), CAST(?9 AS TEXT[])) AS it
                 ON CONFLICT DO NOTHING
+            ), metadata AS (
+                INSERT INTO metadata SELECT it.* FROM head,
+                    unnest(CAST(?10 AS TEXT[]), CAST(?11 AS TEXT[])) AS it
+                ON CONFLICT (key) DO UPDATE SET value = excluded.value
             ), events AS (
                 INSERT INTO events SELECT number, ?2 + place, ?4, ?5, ?6, event
                 FROM head, unnest(?3) WITH ORDINALITY AS it (event, place)
@@ -63,9 +67,15 @@ impl PostgresStore {
     }
 }
 
+impl whip_runtime::store::SqlStore for PostgresStore {
+    fn tables(&self) -> &dyn Tables {
+        &self.0
+    }
+}
+
 impl Store for PostgresStore {
     fn append(&self, append: &Append) -> Result<(), StoreError> {
-        let Append { instance, expected, occurred_at, programs, events } = *append;
+        let Append { instance, expected, occurred_at, programs, events, metadata } = *append;
         let json = |event| serde_json::to_string(event).expect("events have only string keys");
         let events: Vec<String> = events.iter().map(json).collect();
         if events.iter().map(String::len).sum::<usize>() > APPEND_BYTES {
@@ -78,8 +88,20 @@ impl Store for PostgresStore {
         let [versions, sources, irs] =
             [column(|it| &it.version), column(|it| &it.source), column(|it| &it.ir)];
         let mark = uuid::Uuid::new_v4().as_u64_pair().1 as i64;
-        let given =
-            (instance, expected, events, occurred_at, EVENT_VERSION, mark, versions, sources, irs);
+        let (keys, values): (Vec<_>, Vec<_>) = metadata.iter().cloned().unzip();
+        let given = (
+            instance,
+            expected,
+            events,
+            occurred_at,
+            EVENT_VERSION,
+            mark,
+            versions,
+            sources,
+            irs,
+            keys,
+            values,
+        );
         if self.tables().run(if expected == 0 { BEGIN_LOG } else { EXTEND_LOG }, given)? {
             return Ok(());
         }
@@ -101,8 +123,7 @@ impl Store for PostgresStore {
                 (instance, seen, page),
             )?;
             for (sequence, occurred_at, version, json) in &rows {
-                let entry = Entry::read(*sequence, *occurred_at, *version, json);
-                if visit(&entry.map_err(|cause| self.0.unusable(cause))?).is_break() {
+                if visit(&Entry::read(*sequence, *occurred_at, *version, json)?).is_break() {
                     return Ok(());
                 }
                 seen = *sequence;

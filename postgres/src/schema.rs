@@ -7,7 +7,7 @@ use whip_runtime::store::StoreError;
 use whip_runtime::workspace::Tables;
 
 /// The SQL that makes each version from the one before, version 1 first.
-const STEPS: &[&str] = &[include_str!("version-1.sql")];
+const STEPS: &[&str] = &[include_str!("version-1.sql"), include_str!("version-2.sql")];
 
 impl Server {
     /// Whether the store is there, having brought it up to date. With `create` it is made if the

@@ -16,6 +16,17 @@ pub struct Config {
     pub(crate) endpoints: BTreeMap<EndpointName, owned::Endpoint>,
     /// By the package's name.
     pub(crate) packages: BTreeMap<String, package::Settings>,
+    pub exec: Exec,
+}
+
+/// The table `[exec]`.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Exec {
+    /// The allow-list, unless the variable gives one.
+    pub allow: Vec<String>,
+    /// The credentials that shell commands do inherit.
+    pub pass_env: Vec<SecretName>,
 }
 
 impl Config {

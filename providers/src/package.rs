@@ -16,6 +16,7 @@ use whip_package::manifest::{Manifest, Validation};
 use whip_package::{Origin, Package};
 use whip_runtime::document;
 use whip_runtime::exec::{self, Exited, Pinned};
+use whip_runtime::files::{Guard, Reserved};
 use whip_runtime::worker::Signal;
 
 /// The provider kind that this runs.
@@ -101,7 +102,9 @@ impl Subprocesses {
             serde_json::from_value(config).map_err(|error| bad(&error.to_string()))?;
         let (program, folder) = (argv.first().cloned(), path.parent().unwrap_or(path));
         let pinned = Pinned::new(argv, sha256).map_err(bad)?;
-        let file = pinned.file(capability, &[folder]).map_err(|failure| failure.summary)?;
+        let file = pinned
+            .file(capability, &[folder], &guard(environment))
+            .map_err(|failure| failure.summary)?;
         if let Some(program) = program.filter(|it| file.position > 0 && !it.contains('/')) {
             environment.find_program(&program)?;
         }
@@ -159,10 +162,11 @@ impl Provider for Subprocesses {
         let Found { pinned, folder, variables } =
             self.find(bound, capability, call.environment).map_err(not_started)?;
         let failed = |failure: exec::Failure| Failure::new(failure.class, failure.summary);
-        let (command, _copy) = pinned.command(capability, &[folder]).map_err(failed)?;
+        let (command, _copy) =
+            pinned.command(capability, &[folder], &guard(call.environment)).map_err(failed)?;
         let request =
             json!({"capability": capability, "idempotency_key": call.job.key, "record": record});
-        let command = command.full_env(variables).dir(&call.environment.places.work);
+        let command = command.full_env(variables).dir(&call.job.directory);
 
         let limit = self.settings.get(&manifest.name).and_then(|it| it.timeout_seconds);
         let limit = limit.map_or(TIMEOUT_SECONDS, NonZero::get);
@@ -177,6 +181,11 @@ impl Provider for Subprocesses {
             Err(failure) => Err(failed(failure)),
         }
     }
+}
+
+/// A script's argv may name any file, and each is read to find the one that is pinned.
+fn guard(environment: &Environment) -> Guard {
+    Guard::new(&Reserved { sealed: environment.places.protected.clone(), protected: vec![] })
 }
 
 fn check_input(manifest: &Manifest, capability: &str, record: &Json) -> Result<(), Failure> {

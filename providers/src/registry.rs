@@ -82,6 +82,11 @@ impl Registry {
         Self { providers, environment, secrets, skill_folders }
     }
 
+    /// The variables that the configuration names as credentials.
+    pub fn credentials(&self) -> impl Iterator<Item = &str> {
+        self.providers.values().flat_map(|provider| provider.secrets()).map(|name| name.as_str())
+    }
+
     pub fn health(&self) -> Vec<Health> {
         let others = self.providers.keys().map(String::as_str).filter(|it| !HANDLES.contains(it));
         let health = |handle: &str| {
@@ -93,7 +98,7 @@ impl Registry {
             };
             Health { provider: handle.into(), status, detail: self.secrets.scrub(&detail) }
         };
-        let detail = "built in; it answers unless `--provider real` is given".into();
+        let detail = "built in; it answers under `dev`, `test` and `--provider fixture`".into();
         let fixture = Health { provider: "fixture".into(), status: Status::Usable, detail };
         let parts = self.providers.values().flat_map(|provider| provider.parts(&self.environment));
         let parts = parts.map(|(provider, found)| {

@@ -2,6 +2,9 @@
 
 use crate::store::StoreError;
 use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior};
+use std::fs::{DirBuilder, File, OpenOptions};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -41,8 +44,8 @@ impl From<rusqlite::Error> for Cause {
     }
 }
 
-impl From<std::io::Error> for Cause {
-    fn from(error: std::io::Error) -> Self {
+impl From<io::Error> for Cause {
+    fn from(error: io::Error) -> Self {
         Self::Other(error.to_string())
     }
 }
@@ -156,13 +159,23 @@ impl Database {
     }
 }
 
+/// If this makes the file or its folders, no other user has access to them.
+pub(crate) fn open_private(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
+    path.parent().map(|it| DirBuilder::new().recursive(true).mode(0o700).create(it)).transpose()?;
+    options.mode(0o600).open(path)
+}
+
 fn connect(path: &Path, format: &Format) -> Result<Connection, Cause> {
     // An absolute path is never one of SQLite's special names, such as `:memory:`.
     let path = std::path::absolute(path)?;
     if path.is_dir() {
         return Err(Cause::Folder);
     }
-    path.parent().map(std::fs::create_dir_all).transpose()?;
+    // SQLite gives its `-wal` and `-shm` files the permissions of this one.
+    match open_private(&path, OpenOptions::new().write(true).create_new(true)) {
+        Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error.into()),
+        _ => {}
+    }
     let connection = Connection::open(&path)?;
     connection.busy_timeout(PATIENCE)?;
     // A commit is on the disk before it returns. On macOS a plain `fsync` stops at the drive's cache.

@@ -57,6 +57,7 @@ impl Driver<'_> {
         wait: bool,
         stepped: &mut Stepped,
     ) -> Result<Stop, Error> {
+        self.reads_to_the_end = true;
         for _ in 0..rounds.unwrap_or(u64::MAX) {
             self.step(instance, stepped)?;
             let moved = !stepped.limited && self.work_until_moved(instance, wait)?;

@@ -1,16 +1,21 @@
 //! The driver: moves instances, and keeps the workspace and their children in step with them.
 
-use crate::instance::{Environment, Instance, Stepped};
+use crate::instance::{Environment, Instance, Provenance, Stepped, pause_key};
 use crate::mailbox::Outbox;
 use crate::providers::Providers;
-use crate::store::Store;
+use crate::store::{Append, Store, StoreError};
+use crate::view::Salvage;
 use crate::worker::Worker;
 use crate::workspace::Workspace;
-use crate::{Error, inbox, ingress};
+use crate::{Error, fresh_id, inbox, ingress};
+use std::sync::Arc;
 use whip_core::Text;
-use whip_core::command::Command;
+use whip_core::command::{Command, Refusal};
+use whip_core::event::Event;
+use whip_core::ir::Program;
 use whip_core::limits;
 use whip_core::time::Millis;
+use whip_core::value::Value;
 
 pub struct Driver<'a> {
     environment: Environment<'a>,
@@ -27,6 +32,10 @@ pub struct Driver<'a> {
     pub descendants: Stepped,
     /// How many passes over descendants have moved.
     pub(crate) descendant_movements: u64,
+    /// How many turns, coercions and calls the fixture has answered.
+    pub fixture_answers: u64,
+    /// Whether a source takes a last line that has no line end at once, as no later pass may come.
+    pub(crate) reads_to_the_end: bool,
     /// What went wrong without stopping anything, each thing once.
     pub warnings: Vec<String>,
 }
@@ -50,18 +59,40 @@ impl<'a> Driver<'a> {
             max_firings: limits::FIRINGS,
             descendants: Stepped::default(),
             descendant_movements: 0,
+            fixture_answers: 0,
+            reads_to_the_end: false,
             warnings: vec![],
         }
+    }
+
+    /// Creates an instance whose folder is the working directory. No rule fires.
+    pub fn start(
+        &self,
+        environment: Environment<'a>,
+        program: Arc<Program>,
+        source: &str,
+        input: Value,
+    ) -> Result<Instance<'a>, Error> {
+        let Providers { directory, reserved, .. } = &self.providers;
+        let protected = reserved.protected.iter().filter(|path| path.exists());
+        let provenance = Provenance {
+            folder: Some(self.providers.locate(directory)),
+            protected: protected.map(|path| self.providers.locate(path)).collect(),
+            ..Provenance::default()
+        };
+        let identity = (fresh_id("ins").into(), provenance);
+        let instance = Instance::start_as(identity, environment, program, source, input)?;
+        self.listen(&instance).map(|()| instance)
     }
 
     pub fn open(&self, id: &str) -> Result<Instance<'a>, Error> {
         Instance::open(self.environment, id)
     }
 
-    /// A child does not exist until a worker starts it.
+    /// A child does not exist until a worker starts it, and one that is damaged is passed over.
     pub(crate) fn open_if_started(&self, id: &str) -> Result<Option<Instance<'a>>, Error> {
         match self.open(id) {
-            Err(Error::UnknownInstance(_)) => Ok(None),
+            Err(Error::UnknownInstance(_) | Error::Unreadable { .. }) => Ok(None),
             opened => opened.map(Some),
         }
     }
@@ -69,9 +100,28 @@ impl<'a> Driver<'a> {
     /// A rule pass: brings the tracker's facts up to date, and commits until no rule is ready.
     pub fn step(&mut self, instance: &mut Instance, total: &mut Stepped) -> Result<(), Error> {
         instance.catch_up()?;
+        if let Some(ancestor) = self.paused_ancestor(instance)? {
+            if !self.worker.follows() {
+                self.warn(format!(
+                    "{} is held while {ancestor} is paused",
+                    instance.lifecycle().id
+                ));
+            }
+            return self.tidy(instance);
+        }
         ingress::refresh_issues(instance, self.workspace, self.now())?;
         instance.step(self.max_firings, total)?;
         self.tidy(instance)
+    }
+
+    /// One whose pause holds this instance too.
+    pub(crate) fn paused_ancestor(&self, instance: &Instance) -> Result<Option<Text>, Error> {
+        for ancestor in &instance.provenance.ancestors {
+            if self.store().load(pause_key(ancestor))? == Some(true) {
+                return Ok(Some(ancestor.clone()));
+            }
+        }
+        Ok(None)
     }
 
     pub fn pause(&mut self, instance: &mut Instance) -> Result<(), Error> {
@@ -91,29 +141,62 @@ impl<'a> Driver<'a> {
         self.tidy(instance).and(cancelled.map(drop))
     }
 
+    /// Ends an instance that cannot be read, unless it has ended, and frees what it holds.
+    pub fn cancel_damaged(&mut self, instance: &str) -> Result<(), Error> {
+        let salvage = loop {
+            let salvage = Salvage::read(self.store(), instance)?;
+            if salvage.ending.is_some() {
+                break salvage;
+            }
+            let appended = self.store().append(&Append {
+                instance,
+                expected: salvage.length,
+                occurred_at: self.now(),
+                programs: &[],
+                events: &[Event::Cancelled],
+                metadata: &[(pause_key(instance), false.to_string())],
+            });
+            match appended {
+                Err(StoreError::Conflict)
+                    if Salvage::read(self.store(), instance)?.length > salvage.length => {}
+                appended => break appended.map(|()| salvage)?,
+            }
+        };
+        self.release_all(instance, |_| true)?;
+        salvage.children().try_for_each(|child| self.abandon(&child).map(drop))?;
+        salvage.ending.map_or(Ok(()), |_| Err(Refusal::Finished.into()))
+    }
+
+    /// Frees an instance's claims and leases, if it `uses` the kind of effect that takes them.
+    fn release_all(&self, instance: &str, uses: impl Fn(&str) -> bool) -> Result<(), Error> {
+        if uses("tracker.claim")
+            && let Some(tracker) = self.workspace.existing_tracker()?
+        {
+            tracker.release_all(instance, self.now())?;
+        }
+        if uses("lease.acquire")
+            && let Some(coordination) = self.workspace.existing_coordination()?
+        {
+            coordination.release_all(instance)?;
+        }
+        Ok(())
+    }
+
     /// Puts back the files of a restore, cancels the children that no one waits for, and frees
     /// what a finished instance holds.
     ///
     /// The log and the workspace share no transaction. So this follows every step and pass and
     /// can be repeated: if a process dies before it, the next one to drive the instance does it.
     pub(crate) fn tidy(&mut self, instance: &mut Instance) -> Result<(), Error> {
-        self.finish_restore(&instance.lifecycle().id)?;
+        self.finish_restore(&instance.lifecycle().id, &instance.provenance)?;
         let lifecycle = instance.lifecycle();
         let mut children = lifecycle.dropped_children[instance.own.children_cancelled..].to_vec();
         if lifecycle.is_finished() {
             children.extend(instance.awaited_children());
             let versions = &lifecycle.timeline.versions;
-            let uses = |kind| versions.iter().any(|version| version.catalog.requests_kind(kind));
-            if uses("tracker.claim")
-                && let Some(tracker) = self.workspace.existing_tracker()?
-            {
-                tracker.release_all(&lifecycle.id, self.now())?;
-            }
-            if uses("lease.acquire")
-                && let Some(coordination) = self.workspace.existing_coordination()?
-            {
-                coordination.release_all(&lifecycle.id)?;
-            }
+            let uses = |kind: &str| versions.iter().any(|it| it.catalog.requests_kind(kind));
+            self.release_all(&lifecycle.id, uses)?;
+            self.listen(instance)?;
         }
         instance.own.children_cancelled = instance.lifecycle().dropped_children.len();
         children.iter().try_for_each(|id| self.abandon(id).map(drop))
@@ -122,8 +205,9 @@ impl<'a> Driver<'a> {
     pub(crate) fn warn(&mut self, warning: String) {
         /// A source with a million bad lines should not fill the screen, or the memory.
         const KEPT: usize = 100;
-        if self.warnings.len() < KEPT && !self.warnings.contains(&warning) {
-            self.warnings.push(warning);
+        if self.warnings.len() <= KEPT && !self.warnings.contains(&warning) {
+            let is_last = self.warnings.len() == KEPT;
+            self.warnings.push(if is_last { "more warnings are left out".into() } else { warning });
         }
     }
 

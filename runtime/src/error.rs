@@ -14,6 +14,8 @@ pub enum Error {
     /// A request that is well formed, and that the present state does not allow.
     #[error("{0}")]
     Declined(String),
+    #[error("the revision changes tables whose rows are recorded already: {}", .0.join(", "))]
+    TablesChanged(Vec<String>),
     /// A value from outside that does not fit its declaration.
     #[error("{0}")]
     Invalid(String),

@@ -80,22 +80,33 @@ fn item_id(number: u64) -> String {
     format!("Q-{number}")
 }
 
-/// Every item of the store or of one instance, oldest first.
-pub fn items(store: &dyn Store, instance: Option<&str>, now: Millis) -> Result<Vec<Item>, Error> {
+/// Every item of the store or of one instance, oldest first, and a warning for each instance whose
+/// items are left out because it is damaged.
+pub fn items(
+    store: &dyn Store,
+    instance: Option<&str>,
+    now: Millis,
+) -> Result<(Vec<Item>, Vec<String>), Error> {
     instance.map(|id| Log::open(store, id)).transpose()?;
-    let (mut items, mut lifecycles) = (vec![], HashMap::new());
+    let (mut items, mut warnings, mut lifecycles) = (vec![], vec![], HashMap::new());
     for (number, question) in (1..).zip(store.questions()?) {
         if instance.is_none_or(|id| *id == *question.instance) {
             let lifecycle = match lifecycles.entry(question.instance.clone()) {
                 Entry::Occupied(read) => read.into_mut(),
-                Entry::Vacant(unread) => {
-                    unread.insert(Lifecycle::read(&Log::open(store, &question.instance)?)?)
-                }
+                Entry::Vacant(unread) => unread.insert(
+                    match Log::open(store, &question.instance).and_then(|it| Lifecycle::read(&it)) {
+                        Err(damage @ Error::Unreadable { .. }) if instance.is_none() => {
+                            warnings.push(damage.to_string());
+                            None
+                        }
+                        read => Some(read?),
+                    },
+                ),
             };
-            items.push(Item::of(number, &question, lifecycle, now));
+            items.extend(lifecycle.as_ref().map(|it| Item::of(number, &question, it, now)));
         }
     }
-    Ok(items)
+    Ok((items, warnings))
 }
 
 pub fn item(store: &dyn Store, id: &str, now: Millis) -> Result<Item, Error> {

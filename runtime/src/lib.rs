@@ -5,6 +5,7 @@
 
 #![doc(hidden)]
 
+pub mod adoption;
 pub mod clock;
 mod database;
 pub mod dev;

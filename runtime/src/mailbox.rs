@@ -1,5 +1,7 @@
 //! The files of `local` channels: one for all that is sent, and one for each channel's arrivals.
 
+use crate::database::open_private;
+use crate::files::sync_name;
 use crate::{Error, document};
 use serde_json::Value as Json;
 use std::collections::HashSet;
@@ -34,8 +36,7 @@ pub(crate) struct Outbox {
 
 impl Outbox {
     pub fn deliver(&mut self, path: &Path, message: &Json) -> io::Result<()> {
-        path.parent().map(std::fs::create_dir_all).transpose()?;
-        let mut file = OpenOptions::new().read(true).append(true).create(true).open(path)?;
+        let mut file = open_private(path, OpenOptions::new().read(true).append(true).create(true))?;
         file.lock()?;
         file.seek(SeekFrom::Start(self.bytes_read))?;
         let (mut reader, mut line, mut torn) = (BufReader::new(&file), vec![], false);
@@ -51,33 +52,32 @@ impl Outbox {
         }
         // A writer that died may have left half a line, which must not swallow this one.
         let lead = if torn { "\n" } else { "" };
-        file.write_all(format!("{lead}{message}\n").as_bytes())?;
-        file.sync_data()
+        let length = file.metadata()?.len();
+        let written = file.write_all(format!("{lead}{message}\n").as_bytes());
+        written.and_then(|()| file.sync_data()).inspect_err(|_| drop(file.set_len(length)))?;
+        if length == 0 { sync_name(&std::path::absolute(path)?) } else { Ok(()) }
     }
 }
 
 /// The messages in one of these files, oldest first, and a warning for each line that is none.
 pub fn messages(path: &Path) -> Result<(Vec<Json>, Vec<String>), Error> {
     let (mut messages, mut warnings) = (vec![], vec![]);
-    let lines = read_lines(path).map_err(Error::Declined)?;
-    for (number, line) in (1..).zip(lines) {
-        match document::value(&line) {
+    let bytes = match std::fs::read(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => vec![],
+        read => {
+            read.map_err(|why| Error::Declined(format!("cannot read `{}`: {why}", path.display())))?
+        }
+    };
+    let lines = bytes.split(|byte| matches!(byte, b'\n' | b'\r')).map(document::text);
+    for (number, line) in
+        (1..).zip(lines.filter(|it| !it.as_ref().is_ok_and(|it| it.trim().is_empty())))
+    {
+        match line.and_then(document::value) {
             Ok(message) if message.is_object() => messages.push(message),
             _ => warnings.push(format!("entry {number} of `{}` is damaged", path.display())),
         }
     }
     Ok((messages, warnings))
-}
-
-/// The lines of a file that are not blank, however it was saved. A missing file has none.
-pub(crate) fn read_lines(path: &Path) -> Result<Vec<String>, String> {
-    let unreadable = |cause: String| format!("cannot read `{}`: {cause}", path.display());
-    let bytes = match std::fs::read(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => vec![],
-        read => read.map_err(|error| unreadable(error.to_string()))?,
-    };
-    let lines = document::text(&bytes).map_err(unreadable)?.split(['\n', '\r']);
-    Ok(lines.filter(|line| !line.trim().is_empty()).map(String::from).collect())
 }
 
 #[test]

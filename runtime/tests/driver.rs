@@ -13,7 +13,8 @@ use whip_runtime::inbox::{self, Reply};
 use whip_runtime::instance::{Environment, Instance, Stepped};
 use whip_runtime::providers::Providers;
 use whip_runtime::store::{
-    Append, MemoryStore, Question, Store, StoreError, StoredProgram, Visitor, Workers,
+    Append, Change, MemoryStore, Metadata, Question, Store, StoreError, StoredProgram, Visitor,
+    Workers,
 };
 use whip_runtime::workspace::{NewIssue, Stamp, Workspace};
 
@@ -52,6 +53,20 @@ impl Store for Fragile {
 
     fn questions(&self) -> Result<Vec<Question>, StoreError> {
         self.store.questions()
+    }
+}
+
+impl Metadata for Fragile {
+    fn get(&self, key: &str) -> Result<Option<String>, StoreError> {
+        self.store.get(key)
+    }
+
+    fn key_after(&self, key: &str) -> Result<Option<String>, StoreError> {
+        self.store.key_after(key)
+    }
+
+    fn update(&self, changes: &[Change], expected: Option<&Change>) -> Result<bool, StoreError> {
+        self.store.update(changes, expected)
     }
 }
 
@@ -252,6 +267,6 @@ fn a_fork_asks_its_own_question() {
     world.run(&mut branch, 0, false);
     world.driver().answer("Q-2", Reply { choice: None, text: Some("yes"), by: "kim" }).unwrap();
     let items = inbox::items(&world.store, None, 0).unwrap();
-    let seen: Vec<_> = items.iter().map(|item| (&item.instance_id, item.status)).collect();
+    let seen: Vec<_> = items.0.iter().map(|item| (&item.instance_id, item.status)).collect();
     assert_eq!(seen, [(&source.lifecycle().id, "pending"), (&branch.lifecycle().id, "answered")]);
 }

@@ -49,6 +49,7 @@ fn an_append_lands_only_at_the_expected_sequence() {
             let event = |assertion: &usize| Event::AssertionFailed { assertion: *assertion };
             let events: Vec<_> = assertions.iter().map(event).collect();
             store.append(&Append {
+                metadata: &[],
                 instance,
                 expected,
                 occurred_at: 7,

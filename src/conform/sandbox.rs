@@ -4,6 +4,7 @@ use crate::cli::Cli;
 use crate::failure::Exit;
 use crate::host::Host;
 use crate::output::Output;
+use crate::places::Places;
 use clap::Parser;
 use std::path::Path;
 use std::rc::Rc;
@@ -33,9 +34,7 @@ pub fn examine(
         variables: [search].into_iter().chain(case.description.env.clone()).collect(),
         clock: Box::new(VirtualClock::starting_at(START)),
         kernel: Box::new(kernel.clone()),
-        store_path: folder.path().join("store.sqlite"),
-        server: None,
-        memory: Some(Rc::default()),
+        places: Rc::new(Places::in_memory(folder.path())),
         workspace: Workspace::default(),
     };
     case.examine(&mut Sandbox(host), kernel, Codes::Exact)

@@ -38,15 +38,17 @@ pub fn recover(arguments: &RecoverArguments, context: &mut Context) -> Result<Ex
 
 pub(super) fn follow(arguments: &WorkerArguments, context: &mut Context) -> Result<Exit, Failure> {
     let host = context.host;
-    let manifest = host.manifest(&arguments.source)?;
-    let mut providers = host.providers(arguments.provider.fixture_for_any(), manifest)?;
-    providers.real = arguments.provider.choice.real(context, (None, &arguments.source))?;
+    let (choice, source) = (&arguments.provider.choice, (None, &arguments.source));
+    let answerer = choice.answerer(host)?;
+    // Where the store keeps its workspace decides which files are reserved.
     let store = wait_for_store(host, &mut context.output)?;
+    let mut providers = choice.providers(context, source, answerer)?;
+    providers.fixture = arguments.provider.fixture_for_any();
     let mut driver = Driver::new(host.environment(Some(&*store)), &host.workspace, providers);
     driver.max_firings = arguments.max_firings;
     let mut follower = Follower::new(driver);
     let output = &mut context.output;
-    output.warn(format_args!("Serving `{}` until Ctrl-C", host.store_name()));
+    output.warn(format_args!("Serving `{}` until Ctrl-C", host.places.store_name()));
 
     let (mut finished, mut warned, mut goes_on) = (0, HashSet::new(), true);
     while goes_on {
@@ -57,7 +59,7 @@ pub(super) fn follow(arguments: &WorkerArguments, context: &mut Context) -> Resu
         }
     }
     let report = json!({
-        "provider": arguments.provider.choice.kind(host)?,
+        "provider": answerer,
         "ran_effects": follower.ran_effects,
         "finished_instances": finished,
     });

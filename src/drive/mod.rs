@@ -13,6 +13,7 @@ pub use follow::{RecoverArguments, recover};
 use crate::cli::Context;
 use crate::failure::{Exit, Failure, Kind};
 use crate::output::{columns, counted};
+use crate::providers::Answerer;
 use crate::{source, summary};
 use arguments::{LoopArguments, Until};
 use report::{refuse_if_limited, warn_if_failed};
@@ -33,8 +34,9 @@ pub fn start(arguments: &StartArguments, context: &mut Context) -> Result<Exit, 
     let loaded = source::load_governed(context, &arguments.file, &arguments.source)?;
     let input = source::input(context, &loaded.program)?;
     let store = context.host.create_store()?;
-    let environment = context.host.environment(Some(&*store));
-    let instance = Instance::start(environment, Arc::new(loaded.program), &loaded.source, input)?;
+    let (driver, environment) =
+        (context.host.driver(&*store), context.host.environment(Some(&*store)));
+    let instance = driver.start(environment, Arc::new(loaded.program), &loaded.source, input)?;
     let instance = instance.lifecycle().instance();
     let (workflow, id) = (&instance.workflow, &instance.instance_id);
     let text = || format!("Started {workflow} as {id}\nNext: whip step {id}\n");
@@ -55,12 +57,14 @@ pub fn dev(arguments: &DevArguments, context: &mut Context) -> Result<Exit, Fail
     let host = context.host;
     let loaded = source::load_governed(context, &arguments.start.file, &arguments.start.source)?;
     let input = source::input(context, &loaded.program)?;
-    let fixture = arguments.provider.fixture(&loaded.program, context);
-    let mut providers = host.providers(fixture, host.manifest(&arguments.start.source)?)?;
+    (!no_store).then(|| host.store()).transpose()?;
+    let choice = &arguments.provider.choice;
+    let answerer = choice.answerer(host)?.or(Some(Answerer::Fixture));
     let program = (Some(&*arguments.start.file), &arguments.start.source);
-    providers.real = arguments.provider.choice.real(context, program)?;
+    let mut providers = choice.providers(context, program, answerer)?;
+    providers.fixture = arguments.provider.fixture(&loaded.program, context);
 
-    // The store is not touched until all is in order.
+    // No store is made until all is in order.
     let in_memory = Workspace::default();
     let (store, workspace): (Rc<dyn Store>, _) = if no_store {
         providers.mail_beside = None;
@@ -79,12 +83,12 @@ pub fn dev(arguments: &DevArguments, context: &mut Context) -> Result<Exit, Fail
     driver.max_firings = max_firings;
     let environment = Environment { store: (!no_store).then_some(&*store), ..environment };
     let mut instance =
-        Instance::start(environment, Arc::new(loaded.program), &loaded.source, input)?;
+        driver.start(environment, Arc::new(loaded.program), &loaded.source, input)?;
     let done = driver.develop(&mut instance, &Bounds { max_iterations, wait });
     context.output.warnings(std::mem::take(&mut driver.warnings));
 
     let (done, lifecycle) = (done?, instance.lifecycle());
-    report::development(lifecycle, &done, profile.as_ref(), context)?;
+    report::development(lifecycle, (&done, driver.fixture_answers), profile.as_ref(), context)?;
     refuse_if_limited(&done.stepped, (!no_store).then_some(&lifecycle.id))?;
     refuse_if_limited(&driver.descendants, None)?;
     let false_assertions = done.verdicts.iter().filter(|holds| !**holds).count() as u64;
@@ -156,10 +160,10 @@ pub fn worker(arguments: &WorkerArguments, context: &mut Context) -> Result<Exit
     let (host, store) = (context.host, context.host.store()?);
     let environment = host.environment(Some(&*store));
     let mut instance = Instance::open(environment, id)?;
-    let fixture = arguments.provider.fixture(instance.lifecycle().program(), context);
-    let mut providers = host.providers(fixture, host.manifest(&arguments.source)?)?;
-    let program = (arguments.program.as_deref(), &arguments.source);
-    providers.real = arguments.provider.choice.real(context, program)?;
+    let (choice, program) = (&arguments.provider.choice, arguments.program.as_deref());
+    let answerer = choice.answerer(host)?;
+    let mut providers = choice.providers(context, (program, &arguments.source), answerer)?;
+    providers.fixture = arguments.provider.fixture(instance.lifecycle().program(), context);
     let mut driver = Driver::new(environment, &host.workspace, providers);
     driver.max_firings = arguments.max_firings;
     let pass = driver.work(&mut instance);
@@ -167,7 +171,7 @@ pub fn worker(arguments: &WorkerArguments, context: &mut Context) -> Result<Exit
     let (pass, lifecycle) = (pass?, instance.lifecycle());
     let report = json!({
         "instance_id": lifecycle.id,
-        "provider": arguments.provider.choice.kind(host)?,
+        "provider": answerer,
         "ran_effects": pass.ran_effects,
         "terminal_events": pass.settled.iter().copied().map(event_id).collect::<Vec<_>>(),
     });

@@ -14,7 +14,7 @@ use whip_runtime::view::Lifecycle;
 
 pub fn development(
     lifecycle: &Lifecycle,
-    done: &Development,
+    (done, fixture_answers): (&Development, u64),
     profile: Option<&Profile>,
     context: &mut Context,
 ) -> Result<(), Failure> {
@@ -37,6 +37,7 @@ pub fn development(
         "status": lifecycle.status,
         "terminal": lifecycle.terminal.as_ref().map(|terminal| terminal.payload.to_plain()),
         "firings": done.stepped.firings,
+        "fixture_answers": fixture_answers,
         "stopped": done.stop,
         "assertions": assertions.collect::<Vec<_>>(),
         "diagnostics": lifecycle.diagnostics,
@@ -48,8 +49,11 @@ pub fn development(
             context.output.warn(format_args!("warning: only `--kernel optimized` keeps a profile"));
         }
     }
+    let made_up =
+        (fixture_answers > 0).then(|| format!("made up {}", counted(fixture_answers, "answer")));
     context.output.report(&report, || {
         let mut rows = summary::rows(lifecycle);
+        rows.extend(made_up.clone().map(|made_up| ["fixture".into(), made_up]));
         rows.push(["firings".into(), done.stepped.firings.to_string()]);
         rows.extend(judged().map(|(assertion, holds)| {
             ["assert".into(), format!("{}: {}", verdict(*holds), assertion.text)]
@@ -60,6 +64,9 @@ pub fn development(
         columns(rows)
             + &costs.map(|costs| profile::table(&costs, &program.workflow)).unwrap_or_default()
     })?;
+    if let Some(made_up) = made_up.filter(|_| context.output.json) {
+        context.output.warn(format_args!("the fixture {made_up}"));
+    }
     warn_if_failed(lifecycle, context);
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 use crate::cli::{Cli, Context};
 use crate::failure::{Exit, Failure};
+use crate::terminal::inert;
 use clap::{Args, Command, CommandFactory, Parser};
 use clap_complete::Shell;
 
@@ -16,7 +17,13 @@ pub struct Arguments {
 /// Only a run that ends in help or a usage error pays for the examples.
 pub fn parse() -> Cli {
     Cli::try_parse().unwrap_or_else(|error| {
-        with_examples(Cli::command(), "whip").try_get_matches().err().unwrap_or(error).exit()
+        // An error repeats the word that is wrong.
+        let words = std::env::args_os().map(|word| match word.to_str() {
+            Some(text) => inert(text).into_owned().into(),
+            None => word,
+        });
+        let command = with_examples(Cli::command(), "whip");
+        command.try_get_matches_from(words).err().unwrap_or(error).exit()
     })
 }
 

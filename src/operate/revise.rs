@@ -134,6 +134,15 @@ fn diagnose(
     vec![(code, message)]
 }
 
+fn table_changed(table: &str) -> (&'static str, String) {
+    let advice = "keep it as it was, put new rows in a table of another name, and have a rule \
+                  consume the rows that are to go";
+    (
+        "table_changed",
+        format!("the table `{table}` is changed or gone, and its rows are facts already; {advice}"),
+    )
+}
+
 pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
     let Arguments { id, file, dry_run, .. } = arguments;
     let earlier = |context: &mut Context| {
@@ -159,12 +168,16 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure
         let candidate = Candidate { program: new.clone(), source: &loaded.source, carry, cancel };
         let (cancellation, problems) = match driver.revise(instance, candidate, *dry_run) {
             Err(Error::Refused(Refusal::Incompatible { problems })) => {
-                (Cancellation::default(), problems)
+                let problems = problems.iter().flat_map(|problem| diagnose(problem, &old, new));
+                (Cancellation::default(), problems.collect())
+            }
+            Err(Error::TablesChanged(tables)) => {
+                (Cancellation::default(), tables.iter().map(|it| table_changed(it)).collect())
             }
             revised => (revised?, vec![]),
         };
-        let diagnostics = problems.iter().flat_map(|problem| diagnose(problem, &old, new));
-        let diagnostics: Vec<_> = diagnostics
+        let diagnostics: Vec<_> = problems
+            .iter()
             .map(|(code, message)| json!({"code": format!("revision.{code}"), "message": message}))
             .collect();
         let timeline = &instance.lifecycle().timeline;

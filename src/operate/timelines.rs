@@ -3,14 +3,16 @@
 use super::on_instance;
 use crate::cli::Context;
 use crate::failure::{Exit, Failure, Kind};
-use crate::output::{columns, counted, printable};
+use crate::output::{abridged, columns, counted, printable};
 use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
 use serde_json::json;
 use whip_core::time::Millis;
 use whip_runtime::Error;
+use whip_runtime::instance::ForkPoint;
+use whip_runtime::operator::Rewound;
 use whip_runtime::store::StoreError;
-use whip_runtime::view::Lifecycle;
+use whip_runtime::view::{Lifecycle, event_id};
 
 #[derive(Args)]
 pub struct CheckpointArguments {
@@ -25,7 +27,7 @@ pub struct CheckpointArguments {
 pub struct RestoreArguments {
     /// An instance id, as `whip instances` lists them
     id: String,
-    /// The cut to go back to. `auto-before-CUT` undoes a restore of CUT
+    /// The cut to go back to. Each restore names the cut that undoes it
     cut: String,
 }
 
@@ -36,9 +38,17 @@ pub struct ForkArguments {
     /// The cut to begin at [default: the present]
     #[arg(long, value_name = "CUT")]
     from: Option<String>,
+    /// The event of the log to begin just after, such as `evt_12` or `12`
+    #[arg(long, value_name = "EVENT", conflicts_with = "from", value_parser = sequence)]
+    at: Option<u64>,
     /// Makes the new instance's id `ID.NAME`
     #[arg(long, value_name = "NAME", value_parser = branch_name)]
     branch_id: Option<String>,
+}
+
+fn sequence(event: &str) -> Result<u64, &'static str> {
+    let sequence = event.strip_prefix("evt_").unwrap_or(event).parse().ok().filter(|it| *it > 0);
+    sequence.ok_or("expected an event's id or sequence, as `whip log` lists them")
 }
 
 fn branch_name(name: &str) -> Result<String, &'static str> {
@@ -91,11 +101,17 @@ pub fn restore(arguments: &RestoreArguments, context: &mut Context) -> Result<Ex
     context.output.report(&restored, || {
         let written = restored.files_written.iter().map(|file| ["  wrote".into(), file.clone()]);
         let removed = restored.files_removed.iter().map(|file| ["  removed".into(), file.clone()]);
+        let rewound = restored.rewound_signals.iter().map(|Rewound { event_id, name, value }| {
+            [
+                "  rewound".into(),
+                format!("{name} {} of {event_id}; send it again if it counts", abridged(value)),
+            ]
+        });
         format!(
             "Restored {id} to the cut {}, at event {}\n{}To undo: {}\n",
             printable(cut),
             restored.restored_to_sequence,
-            columns(written.chain(removed)),
+            columns(written.chain(removed).chain(rewound)),
             restore_command(id, &restored.auto_checkpoint),
         )
     })?;
@@ -107,18 +123,20 @@ pub fn restore(arguments: &RestoreArguments, context: &mut Context) -> Result<Ex
 }
 
 pub fn fork(arguments: &ForkArguments, context: &mut Context) -> Result<Exit, Failure> {
-    let ForkArguments { id, from, branch_id } = arguments;
+    let ForkArguments { id, from, at, branch_id } = arguments;
     let now = context.host.clock.now();
-    let (branch, overdue) = on_instance(id, context, |_, source| {
-        source.recall()?;
-        from.as_ref().map(|cut| source.lifecycle().cut_sequence(cut)).transpose()?;
+    let (branch, overdue) = on_instance(id, context, |driver, source| {
+        let point = match (from, at) {
+            (Some(cut), _) => {
+                source.recall()?;
+                source.lifecycle().cut_sequence(cut).map(|_| ForkPoint::Cut(cut))?
+            }
+            (None, Some(sequence)) => ForkPoint::Event(*sequence),
+            (None, None) => ForkPoint::Present,
+        };
         // Stores share a workspace, in which an id must be no other instance's.
         let named = branch_id.as_ref().map(|name| format!("{id}.{name}"));
-        let forked = match &named {
-            Some(named) => source.fork_as(named.as_str().into(), from.as_deref()),
-            None => source.fork(from.as_deref()),
-        };
-        match (forked, named) {
+        match (driver.fork(source, named.as_deref().map(Into::into), point), named) {
             (Err(Error::Store(StoreError::Conflict)), Some(named)) => Err(Failure::new(
                 Kind::Refused,
                 format!("that branch exists already, as `{named}`"),
@@ -131,6 +149,7 @@ pub fn fork(arguments: &ForkArguments, context: &mut Context) -> Result<Exit, Fa
     })?;
     let mut report = json!(branch);
     (report["source_instance_id"], report["cut_id"]) = (json!(id), json!(from));
+    report["event_id"] = json!(at.map(event_id));
     let (new, status) = (&branch.instance_id, branch.status.name());
     context.output.report(&report, || format!("Forked {id} as {new}, which is {status}\n"))?;
     context.output.warnings(Vec::from_iter(overdue));

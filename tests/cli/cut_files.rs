@@ -209,16 +209,59 @@ fn a_fork_touches_no_file() {
 }
 
 #[test]
-fn a_cut_is_neither_made_nor_restored_from_another_folder() {
+fn a_restore_from_another_folder_puts_back_the_instances_own_files() {
     let (desk, elsewhere) = (Desk::new(), Folder::with(""));
+    fs::create_dir(elsewhere.path("data")).unwrap();
+    elsewhere.write("data/early.txt", "unrelated");
     let store = desk.folder.path(".whipplescript/store.sqlite");
-    for words in [&["checkpoint"][..], &["restore", "c"]] {
-        let words = [&desk.words(words)[..], &["--store", store.to_str().unwrap()]].concat();
-        elsewhere.whip(&words).assert_fails(1, "there is no folder `data` here");
-    }
-    assert_eq!(elsewhere.files(), ["main.whip"]);
-    desk.json(&["restore", "c"]);
+    elsewhere.json(&["restore", &desk.id, "c", "--store", store.to_str().unwrap()]);
+    assert_eq!(elsewhere.read("data/early.txt"), "unrelated");
     desk.assert_files(AT_CUT);
+
+    fs::remove_dir_all(desk.folder.path("data")).unwrap();
+    desk.whip(&["checkpoint"]).assert_fails(1, "there is no folder");
+}
+
+#[test]
+fn each_restore_has_its_own_undo_and_names_the_signals_that_it_rewinds() {
+    let desk = Desk::new();
+    let [first, second] = [(); 2].map(|()| desk.json(&["restore", "c"]));
+    let texts = column(&column(&first["rewound_signals"], "value"), "text");
+    assert_eq!(
+        (texts, &second["rewound_signals"]),
+        (json!([", two", ", three", "four"]), &json!([]))
+    );
+    assert_eq!(
+        [&first["auto_checkpoint"], &second["auto_checkpoint"]],
+        ["auto-before-c", "auto-before-c-2"]
+    );
+    desk.json(&["restore", "auto-before-c"]);
+    desk.assert_files(LATER);
+    assert!(
+        desk.whip(&["restore", "c"])
+            .stdout
+            .contains(r#"rewound  page.add {"path":"new.txt","text":"four"}"#)
+    );
+    desk.folder.assert_lawful(&desk.id);
+}
+
+#[test]
+fn a_restore_refuses_to_undo_what_another_instance_wrote_after_the_cut() {
+    let mut desk = Desk::new();
+    let other = desk.folder.instance(&["start", "main.whip"]);
+    let own = std::mem::replace(&mut desk.id, other.clone());
+    // What the other wrote before this one's first write is in the copy that the cut goes back to.
+    desk.add(&[("shared.txt", "theirs"), ("early.txt", ", theirs")]);
+    desk.id = own;
+    desk.add(&[("shared.txt", ", ours"), ("early.txt", ", ours")]);
+    let refused = desk.whip(&["restore", "c"]);
+    refused.assert_fails(1, &format!("since the cut, {other} has written `data/early.txt`;"));
+    assert_eq!(desk.folder.read("data/early.txt"), "one, two, theirs, ours");
+
+    desk.json(&["checkpoint", "--cut-id", "d"]);
+    desk.add(&[("early.txt", ", more")]);
+    desk.json(&["restore", "d"]);
+    assert_eq!(desk.folder.read("data/early.txt"), "one, two, theirs, ours");
 }
 
 #[test]

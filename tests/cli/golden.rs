@@ -3,6 +3,7 @@
 use crate::{Folder, QUESTION, RESEARCH, column};
 use rusqlite::Connection;
 use serde_json::json;
+use std::process::Command;
 
 /// Three instances of one program, whose source is in the store: completed, auto-failed, and
 /// stopped after its first worker pass.
@@ -33,8 +34,8 @@ fn a_version_1_store_opens_whole_and_runs_on() {
     assert_eq!(column(&whip(&["diagnostics", failed]), "code"), json!(codes));
 
     let keys_before = column(&whip(&["effects", running]), "effect_id");
-    for command in ["step", "worker", "step"] {
-        whip(&[command, running]);
+    for words in [&["step"][..], &["worker", "--provider", "fixture"], &["step"]] {
+        whip(&[words, &[running]].concat());
     }
     let effects = whip(&["effects", running]);
     assert_eq!(
@@ -117,4 +118,65 @@ fn an_upgrade_that_fails_half_way_changes_nothing() {
     let before = std::fs::read(&path).unwrap();
     folder.whip(&["instances"]).assert_fails(1, "upgrading it from version 1 failed");
     assert!(std::fs::read(&path).unwrap() == before);
+}
+
+/// A project as `scripts/make-golden-desk.sh` left it.
+fn desk(name: &str) -> Folder {
+    let folder = Folder::with("");
+    let golden = format!("{}/tests/golden/{name}/.", env!("CARGO_MANIFEST_DIR"));
+    assert!(
+        Command::new("cp").args(["-R", &golden]).arg(folder.path("")).status().unwrap().success()
+    );
+    std::fs::rename(folder.path("whipplescript"), folder.path(".whipplescript")).unwrap();
+    folder
+}
+
+/// The store is first opened in its project, and from then on is used from another folder.
+fn run_desk(project: &Folder, store: &str) {
+    let instances = project.json(&["instances", "--store", store]);
+    assert_eq!(column(&instances, "status"), json!(["paused", "cancelled", "running"]));
+    let [desk, clerk] = [0, 2].map(|at| instances[at]["instance_id"].as_str().unwrap());
+    let elsewhere = Folder::with("");
+    let whip =
+        |words: &[&str]| elsewhere.json(&[words, &["--store", store, "--kernel", "both"]].concat());
+    let advance =
+        |id: &str| ["worker", "step", "worker", "step"].map(|command| whip(&[command, id]));
+    let spent = || column(&whip(&["counters"]), "key");
+
+    whip(&["inbox", "answer", "Q-2", "--text", "done"]);
+    assert_eq!(whip(&["step", clerk])["committed_rules"], 0, "the pause holds the child");
+    let inbox = whip(&["mailbox", "inbound", "door"])["mailbox"].take();
+    project.append(inbox.as_str().unwrap(), "{\"text\": \"second\"}\n");
+    project.append("feed.txt", "three\n");
+    whip(&["resume", desk]);
+    advance(desk);
+    assert_eq!(whip(&["status", desk])["workflow_terminal"]["payload"], "done");
+    assert_eq!(
+        column(&whip(&["facts", desk]), "key").to_string().matches("source:feed:").count(),
+        3
+    );
+    assert_eq!(whip(&["trace", desk, "--check"])["conformance"]["ok"], true);
+
+    let fork = whip(&["fork", desk, "--from", "one"])["instance_id"].take();
+    advance(fork.as_str().unwrap());
+    assert_eq!(project.read("out/copy.txt"), "one;two;two;three;");
+    assert_eq!((spent(), column(&whip(&["counters"]), "consumed")), (json!(["first"]), json!([1])));
+    assert_eq!(elsewhere.files(), ["main.whip"]);
+}
+
+#[test]
+fn a_version_2_project_keeps_its_workspace_files_cursors_and_pause() {
+    let project = desk("desk-2");
+    run_desk(&project, project.path("state/desk.sqlite").to_str().unwrap());
+}
+
+#[test]
+#[ignore = "scripts/check-postgres.sh runs it"]
+fn a_version_1_project_on_postgres_keeps_them_too() {
+    let project = desk("desk-postgres-1");
+    let address = project.1.as_ref().unwrap().split("&schema=").next().unwrap();
+    let mut load = Command::new("psql");
+    load.args(["--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1", address, "--file"]);
+    assert!(load.arg(project.path("store.sql")).output().unwrap().status.success());
+    run_desk(&project, address);
 }

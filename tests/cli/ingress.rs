@@ -45,11 +45,14 @@ fn a_file_source_admits_each_unit_once_however_the_file_was_saved() {
     folder.write("feed.txt", "\u{feff}red\r\n\r\n blue\r\n");
     folder.write("a.note", "one");
     folder.advance(id);
-    folder.write("feed.txt", "red\n blue\nred");
+    folder.write("feed.txt", "red\n blue\nred\n");
     folder.write("a.note", "two");
     folder.advance(id);
-    folder.write("feed.txt", b"red\n\xff");
-    folder.whip(&["worker", id]).assert_fails(0, "line 2 is not UTF-8");
+    folder.write("feed.txt", b"red\n blue\nred\n\xff\n");
+    folder
+        .whip(&["worker", id])
+        .assert_fails(0, "line 4 of `feed.txt` is passed over: it is not UTF-8");
+    assert_eq!(folder.whip(&["worker", id]).stderr, "");
     let lines =
         json!([{"text": "red", "n": 0}, {"text": " blue", "n": 1}, {"text": "red", "n": 2}]);
     assert_eq!(folder.facts(id, "feed.line"), lines);
@@ -70,7 +73,7 @@ fn a_local_channel_reads_and_writes_files_beside_the_store() {
         ".whipplescript/store.inbox.desk.jsonl",
         "oops\n{\"text\": \"hi\", \"sender\": \"lee\"}\n",
     );
-    folder.whip(&["worker", id]).assert_fails(0, "entry 1 of");
+    folder.whip(&["worker", id]).assert_fails(0, "line 1 of");
     folder.advance(id);
     folder.advance(id);
     let sent = folder.json(&["mailbox", "outbound"]);

@@ -8,6 +8,7 @@ mod campaigns;
 mod conform_reports;
 mod conforming;
 mod cut_files;
+mod defaults;
 mod driving;
 mod examples;
 mod exploring;
@@ -118,8 +119,8 @@ impl Folder {
 
     /// A step, a worker pass and a step. Gives the instance's result, or null.
     fn advance(&self, id: &str) -> Json {
-        for command in ["step", "worker", "step"] {
-            self.json(&[command, id, "--kernel", "both"]);
+        for words in [&["step"][..], &["worker", "--provider", "fixture"], &["step"]] {
+            self.json(&[words, &[id, "--kernel", "both"]].concat());
         }
         self.json(&["status", id])["workflow_terminal"]["payload"].clone()
     }

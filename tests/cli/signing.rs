@@ -29,7 +29,7 @@ fn a_private_key_is_its_owners_alone_and_is_never_replaced_or_printed() {
     assert_eq!(text(&folder, "a.key"), secret);
     folder.write("b.key.pub", "kept");
     folder.whip(&["gov", "keygen", "b.key"]).assert_fails(1, "never replaced");
-    assert_eq!(folder.files(), ["a.key", "a.key.pub", "b.key.pub", "main.whip"]);
+    assert_eq!(folder.files(), [".gitignore", "a.key", "a.key.pub", "b.key.pub", "main.whip"]);
 
     let digits = secret.trim().split_once(':').unwrap().1;
     let mistakes: [&[&str]; 4] = [

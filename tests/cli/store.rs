@@ -122,13 +122,18 @@ fn competing_steppers_and_workers_do_each_thing_once() {
          rule ask when Num as x => {{ prompt \"hello\" as reply }}"
     ));
     let id = &folder.instance(&["start", "main.whip"]);
-    let total = |command, count: &str| -> u64 {
+    let total = |words: &[&str], count: &str| -> u64 {
         std::thread::scope(|scope| {
-            let rivals =
-                [(); 4].map(|()| scope.spawn(|| folder.json(&[command, id])[count].as_u64()));
+            let rivals = [(); 4].map(|()| scope.spawn(|| folder.json(words)[count].as_u64()));
             rivals.map(|rival| rival.join().unwrap().unwrap()).iter().sum()
         })
     };
-    assert_eq!((total("step", "effects_created"), total("worker", "ran_effects")), (40, 40));
+    assert_eq!(
+        (
+            total(&["step", id], "effects_created"),
+            total(&["worker", id, "--provider", "fixture"], "ran_effects")
+        ),
+        (40, 40)
+    );
     assert_eq!(folder.json(&["runs", id]).as_array().unwrap().len(), 40);
 }

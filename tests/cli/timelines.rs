@@ -13,11 +13,11 @@ fn a_cut_is_named_once_and_restored_many_times() {
     folder.assert_prints(&name, &format!("whip restore {id} \"it's asked\"\n"));
     assert_eq!(folder.json(&name)["sequence"], 5);
     assert_eq!(folder.json(&["checkpoint", id])["cut_id"], "cut_6");
-    for _ in 0..2 {
+    for undo in ["auto-before-it's asked", "auto-before-it's asked-2"] {
         folder.advance(id);
         folder.whip(&name).assert_fails(1, "names a different moment");
         let restored = folder.json(&["restore", id, "it's asked", "--kernel", "both"]);
-        assert_eq!(restored["auto_checkpoint"], "auto-before-it's asked");
+        assert_eq!(restored["auto_checkpoint"], undo);
         assert_eq!((&restored["restored_to_sequence"], folder.notes(id)), (&json!(5), json!([])));
     }
     folder.whip(&["restore", id, "asked"]).assert_fails(1, "`cut_6`, `it's asked`");

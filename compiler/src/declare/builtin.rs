@@ -161,7 +161,10 @@ fn result_shapes() -> [(&'static str, Shape); 18] {
         (EXITED, shape("stdout", [int("exit_code")])),
         (
             EXEC_FAILURE,
-            shape("reason summary kind effect_id run_id", [("exit_code", Type::Int.optional())]),
+            shape(
+                "reason summary kind effect_id run_id stdout",
+                [("exit_code", Type::Int.optional())],
+            ),
         ),
         (READ, shape("store path format content content_hash", [int("bytes")])),
         (WRITTEN, shape("store path format mode content_hash", [int("bytes")])),

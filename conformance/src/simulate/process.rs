@@ -11,7 +11,8 @@ use whip_core::ir::Program;
 use whip_core::time::Millis;
 use whip_runtime::clock::Clock;
 use whip_runtime::store::{
-    Append, Cached, Question, Snapshots, Store, StoreError, StoredProgram, Visitor, Workers,
+    Append, Cached, Change, Metadata, Question, Snapshots, Store, StoreError, StoredProgram,
+    Visitor, Workers,
 };
 
 pub(super) const LEASE: Millis = 1000;
@@ -161,6 +162,20 @@ impl Snapshots for Process<'_> {
     fn save(&self, instance: &str, part: &str, cached: &Cached) -> Result<(), StoreError> {
         self.world.count("snapshots");
         self.call(true, || self.world.store.save(instance, part, cached))
+    }
+}
+
+impl Metadata for Process<'_> {
+    fn get(&self, key: &str) -> Result<Option<String>, StoreError> {
+        self.call(false, || self.world.store.get(key))
+    }
+
+    fn key_after(&self, key: &str) -> Result<Option<String>, StoreError> {
+        self.call(false, || self.world.store.key_after(key))
+    }
+
+    fn update(&self, changes: &[Change], expected: Option<&Change>) -> Result<bool, StoreError> {
+        self.call(true, || self.world.store.update(changes, expected))
     }
 }
 

@@ -46,7 +46,7 @@ impl Process<'_> {
     fn driver(&self) -> Driver<'_> {
         let kernel = &self.world.plan.kernel;
         let providers = Providers {
-            exec: Policy::new(Some("*"), None, Default::default()),
+            exec: Policy::allowing_all(),
             concurrency: NonZero::new(self.world.pick(&[1, 2])).expect("it is not 0"),
             lease: LEASE,
             ..Providers::default()

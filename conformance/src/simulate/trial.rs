@@ -172,8 +172,14 @@ impl Simulator {
         let start = whip_core::command::Command::Start { instance: ROOT.into(), version, input };
         let mut events = vec![];
         Reference::new(program.clone()).execute(&start, &mut events).expect("it takes no input");
-        let append =
-            Append { instance: ROOT, expected: 0, occurred_at: 0, programs, events: &events };
+        let append = Append {
+            instance: ROOT,
+            expected: 0,
+            occurred_at: 0,
+            programs,
+            events: &events,
+            metadata: &[],
+        };
         world.store.append(&append).expect("the store is empty");
         world.judge(world.monitor.borrow_mut().appended(
             &"start".into(),

@@ -123,11 +123,17 @@ fn perform(whip: &mut dyn Whip, line: &[String], id: &str, program: &str) -> Res
         ["!", arguments @ ..] => (arguments, false),
         arguments => (arguments, true),
     };
-    match whip.call(arguments)? {
+    match whip.call(&with_fixture(arguments))? {
         output if output.succeeded == must_succeed => Ok(()),
         _ if !must_succeed => Err(format!("`{}` was not refused", arguments.join(" "))),
         output => Err(format!("`{}` failed: {}", arguments.join(" "), complaint(&output))),
     }
+}
+
+/// A case's worker is given the fixture, unless it names its provider.
+pub fn with_fixture<'a>(arguments: &[&'a str]) -> Vec<&'a str> {
+    let lacks = arguments.first() == Some(&"worker") && !arguments.contains(&"--provider");
+    [arguments, if lacks { &["--provider", "fixture"] } else { &[] }].concat()
 }
 
 /// What a command prints with `--json`, whatever its exit code.

@@ -2,10 +2,12 @@
 
 use super::Failure;
 use crate::document;
+use crate::files::{Folder, Guard};
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 use tempfile::TempDir;
@@ -58,12 +60,12 @@ impl Manifest {
     pub(super) fn verified(
         &self,
         name: &str,
-        directory: &Path,
+        folder: &Folder,
         variables: &BTreeMap<String, String>,
     ) -> Result<(duct::Expression, TempDir), Failure> {
         let script = &self.scripts[name];
-        let (command, folder) = script.command(name, &[directory, &self.folder])?;
-        Ok((command.full_env(script.environment(variables)?), folder))
+        let (command, copy) = script.command(name, &[&folder.path, &self.folder], &folder.guard)?;
+        Ok((command.full_env(script.environment(variables)?), copy))
     }
 }
 
@@ -74,12 +76,17 @@ impl Pinned {
     }
 
     /// Looks for each word in each of the folders.
-    pub fn file(&self, name: &str, folders: &[&Path]) -> Result<PinnedFile, Failure> {
-        let candidates = (self.argv.iter().enumerate())
+    pub fn file(
+        &self,
+        name: &str,
+        folders: &[&Path],
+        guard: &Guard,
+    ) -> Result<PinnedFile, Failure> {
+        let mut candidates = (self.argv.iter().enumerate())
             .flat_map(|(at, word)| folders.iter().map(move |folder| (at, folder.join(word))));
-        let mut files = candidates.filter(|(_, path)| path.is_file());
-        let pinned = files.find_map(|(position, path)| {
-            let bytes = fs::read(&path).ok()?;
+        let pinned = candidates.find_map(|(position, path)| {
+            let mut bytes = vec![];
+            guard.open(&path).ok()?.read_to_end(&mut bytes).ok()?;
             let hash = format!("{:x}", Sha256::digest(&bytes));
             hash.eq_ignore_ascii_case(&self.sha256).then_some(PinnedFile { position, path, bytes })
         });
@@ -95,8 +102,9 @@ impl Pinned {
         &self,
         name: &str,
         folders: &[&Path],
+        guard: &Guard,
     ) -> Result<(duct::Expression, TempDir), Failure> {
-        let PinnedFile { position, path, bytes } = self.file(name, folders)?;
+        let PinnedFile { position, path, bytes } = self.file(name, folders, guard)?;
         let (folder, copy) = private_copy(&path, &bytes)
             .map_err(|error| Failure::new("io_error", format!("cannot copy `{name}`: {error}")))?;
         let mut argv: Vec<OsString> = self.argv.iter().map(OsString::from).collect();

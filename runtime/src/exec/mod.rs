@@ -1,9 +1,11 @@
 //! `exec`: a shell command that the allow-list admits, or a script that a manifest pins.
 
+mod allow;
 mod manifest;
 mod process;
 mod shell;
 
+pub use allow::AllowList;
 pub use manifest::{Manifest, Pinned};
 pub use process::run as run_command;
 pub use process::{
@@ -11,55 +13,65 @@ pub use process::{
 };
 
 use crate::document;
+use crate::files::Folder;
 use crate::ran::Ran;
+use crate::secrets::Secrets;
 use rustix::process::Signal;
 use shell::Script;
 use std::collections::BTreeMap;
-use std::path::Path;
 use whip_core::decode;
 use whip_core::ir::{Program, Request, Type};
 use whip_core::state::{BlockCategory, Obstacle, Requested, Settled};
 use whip_core::value::Value;
 
-/// What may run. With a manifest, that is its scripts and nothing else.
-#[derive(Clone, Debug, Default)]
+/// How much of the end of stdout a failure has.
+const STDOUT_TAIL_BYTES: usize = 8 << 10;
+
+/// What may run, and what it may see. With a manifest, that is its scripts and nothing else.
+#[derive(Clone, Default)]
 pub struct Policy {
-    allow: Vec<String>,
-    manifest: Option<Manifest>,
-    variables: BTreeMap<String, String>,
+    pub allow: AllowList,
+    pub manifest: Option<Manifest>,
+    /// The worker's environment, where a script's `env:` names look.
+    pub variables: BTreeMap<String, String>,
+    /// Those of the variables that a shell command does not inherit.
+    pub withheld: Vec<String>,
+    /// What is scrubbed from all output.
+    pub secrets: Secrets,
+}
+
+impl std::fmt::Debug for Policy {
+    /// The rest holds credentials.
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.debug_struct("Policy").field("allow", &self.allow).finish_non_exhaustive()
+    }
 }
 
 /// Why a command gave no result.
 pub struct Failure {
     pub class: &'static str,
     pub summary: String,
-    exit_code: Option<i64>,
 }
 
 impl Failure {
     fn new(class: &'static str, summary: impl Into<String>) -> Self {
-        Self { class, summary: summary.into(), exit_code: None }
+        Self { class, summary: summary.into() }
     }
 }
 
 impl Policy {
-    /// `variables` is the whole environment of a command, and where a script's `env:` names look.
-    pub fn new(
-        allow: Option<&str>,
-        manifest: Option<Manifest>,
-        variables: BTreeMap<String, String>,
-    ) -> Self {
-        let entries = allow.unwrap_or_default().split(':').map(str::trim);
-        let allow = entries.filter(|entry| !entry.is_empty()).map(String::from).collect();
-        Self { allow, manifest, variables }
+    /// Any shell command, with an empty environment.
+    pub fn allowing_all() -> Self {
+        Self { allow: AllowList(vec!["*".into()]), ..Self::default() }
     }
 
     /// What this worker lacks to run the effect at all. Another worker may have it.
     pub fn obstacle(&self, effect: &Requested) -> Option<Obstacle> {
         let detail = match (&effect.target, &self.manifest) {
             (None, Some(_)) => "the hosted profile runs no shell command".into(),
-            (None, None) if self.allow.is_empty() => {
-                "no command is allowed; list some in WHIPPLESCRIPT_EXEC_ALLOW".into()
+            (None, None) if self.allow.0.is_empty() => {
+                "no command is allowed; list some in WHIPPLESCRIPT_EXEC_ALLOW, or in whip.toml"
+                    .into()
             }
             (Some(name), None) => {
                 format!("the script `{name}` needs `--exec-profile hosted --script-manifest FILE`")
@@ -72,30 +84,26 @@ impl Policy {
         Some(Obstacle { category: BlockCategory::Capability, detail: detail.into() })
     }
 
-    /// Runs the effect in `directory`, until it ends or `stop` gives a signal for it.
+    /// Runs the effect in the folder, until it ends or `stop` gives a signal for it.
     pub fn run(
         &self,
-        directory: &Path,
+        folder: &Folder,
         program: &Program,
         request: &Request,
         effect: &Requested,
         stop: &dyn Fn() -> Option<Signal>,
     ) -> Ran {
-        let exited = self.execute(directory, effect, stop);
-        let result = exited.and_then(|exited| result(program, &request.output, effect, exited));
-        result.unwrap_or_else(|Failure { class, summary, exit_code }| {
-            let details = Value::object([
-                ("kind", Value::string("exec")),
-                ("error_class", Value::string(class)),
-                ("exit_code", exit_code.map_or(Value::Null, Value::Int)),
-            ]);
-            Ran::ended(Settled::Failed, summary, details)
-        })
+        match self.execute(folder, effect, stop) {
+            Ok(exited) => self
+                .result(program, &request.output, effect, &exited)
+                .unwrap_or_else(|failure| self.failed(failure, Some(&exited))),
+            Err(failure) => self.failed(failure, None),
+        }
     }
 
     fn execute(
         &self,
-        directory: &Path,
+        folder: &Folder,
         effect: &Requested,
         stop: &dyn Fn() -> Option<Signal>,
     ) -> Result<Exited, Failure> {
@@ -103,52 +111,74 @@ impl Policy {
             return Err(Failure::new("not_allowed", &*obstacle.detail));
         }
         if let (Some(name), Some(manifest)) = (&effect.target, &self.manifest) {
-            let (command, _copy) = manifest.verified(name, directory, &self.variables)?;
+            let (command, _copy) = manifest.verified(name, folder, &self.variables)?;
             let stdin = effect.input.field("stdin").to_plain().to_string();
-            return process::run(&command.dir(directory).stdin_bytes(stdin), stop);
+            return process::run(&command.dir(&folder.path).stdin_bytes(stdin), stop);
         }
         let script = Script::new(effect.input.field("parts"))?;
-        script.check_allowed(&self.allow)?;
-        process::run(&script.command(&self.variables).dir(directory).stdin_null(), stop)
+        script.check_allowed(&self.allow.0)?;
+        let mut inherited = self.variables.clone();
+        inherited.retain(|name, _| !self.withheld.contains(name));
+        process::run(&script.command(inherited).dir(&folder.path).stdin_null(), stop)
     }
-}
 
-fn result(
-    program: &Program,
-    output: &Type,
-    effect: &Requested,
-    Exited { status, stdout, last_errors }: Exited,
-) -> Result<Ran, Failure> {
-    if !status.success() {
-        let summary = format!("the command ended with {status}\n{last_errors}").trim_end().into();
-        let exit_code = status.code().map(i64::from);
-        return Err(Failure { class: "nonzero_exit", summary, exit_code });
-    }
-    let misfit = |problem| Failure {
-        exit_code: Some(0),
-        ..Failure::new("invalid_output", format!("the command's output does not fit: {problem}"))
-    };
-    let mut facts = vec![];
-    let text = || document::text(&stdout).map_err(misfit);
-    let value = if let Some(class) = effect.input.field("each").as_str() {
-        let (text, ty) = (text()?, Type::Class(class.into()));
-        let is_array = text.trim_start().starts_with('[');
-        let rows = if is_array { document::array(text) } else { document::lines(text) };
-        for (place, row) in rows.map_err(misfit)? {
-            let row = decode::typed(program, &ty, &row);
-            facts.push((class.into(), row.map_err(|why| misfit(format!("{place}: {why}")))?));
+    fn result(
+        &self,
+        program: &Program,
+        output: &Type,
+        effect: &Requested,
+        exited: &Exited,
+    ) -> Result<Ran, Failure> {
+        if !exited.status.success() {
+            let summary =
+                format!("the command ended with {}\n{}", exited.status, exited.whole_last_errors());
+            return Err(Failure::new("nonzero_exit", summary.trim_end()));
         }
-        plain(&stdout)
-    } else if *effect.input.field("parse") == Value::Bool(true) {
-        let json = document::value(text()?).map_err(misfit)?;
-        decode::typed(program, output, &json).map_err(|why| misfit(why.to_string()))?
-    } else {
-        plain(&stdout)
-    };
-    Ok(Ran { facts, ..Ran::completed("the command succeeded".into(), value) })
-}
+        let misfit = |problem: String| {
+            Failure::new("invalid_output", format!("the command's output does not fit: {problem}"))
+        };
+        // Parsed and then scrubbed, so that no mask can break the JSON.
+        let typed = |ty, json| decode::typed(program, ty, &self.secrets.scrub_json(&json));
+        let plain = || {
+            let stdout = Value::string(self.scrubbed_stdout(exited));
+            Value::object([("exit_code", Value::Int(0)), ("stdout", stdout)])
+        };
+        let mut facts = vec![];
+        let text = || document::text(&exited.stdout).map_err(misfit);
+        let class = effect.input.field("each").as_str().map(|it| (it, Type::Class(it.into())));
+        let value = if let Some((class, ty)) = &class {
+            let text = text()?;
+            let is_array = text.trim_start().starts_with('[');
+            let rows = if is_array { document::array(text) } else { document::lines(text) };
+            for (place, row) in rows.map_err(misfit)? {
+                let row = typed(ty, row).map_err(|why| misfit(format!("{place}: {why}")))?;
+                facts.push(((*class).into(), row));
+            }
+            plain()
+        } else if *effect.input.field("parse") == Value::Bool(true) {
+            let json = document::value(text()?).map_err(misfit)?;
+            typed(output, json).map_err(|why| misfit(why.to_string()))?
+        } else {
+            plain()
+        };
+        Ok(Ran { facts, ..Ran::completed("the command succeeded".into(), value) })
+    }
 
-fn plain(stdout: &[u8]) -> Value {
-    let stdout = Value::string(String::from_utf8_lossy(stdout));
-    Value::object([("exit_code", Value::Int(0)), ("stdout", stdout)])
+    fn scrubbed_stdout(&self, exited: &Exited) -> String {
+        self.secrets.scrub(&String::from_utf8_lossy(&exited.stdout))
+    }
+
+    fn failed(&self, Failure { class, summary }: Failure, exited: Option<&Exited>) -> Ran {
+        let stdout = exited.map(|exited| self.scrubbed_stdout(exited)).unwrap_or_default();
+        let from = stdout.len().saturating_sub(STDOUT_TAIL_BYTES);
+        let tail = (from..=stdout.len()).find_map(|at| stdout.get(at..)).unwrap_or_default();
+        let exit_code = exited.and_then(|exited| exited.status.code());
+        let details = Value::object([
+            ("kind", Value::string("exec")),
+            ("error_class", Value::string(class)),
+            ("exit_code", exit_code.map_or(Value::Null, |code| Value::Int(code.into()))),
+            ("stdout", Value::string(tail)),
+        ]);
+        Ran::ended(Settled::Failed, self.secrets.scrub(&summary), details)
+    }
 }

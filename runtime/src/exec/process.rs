@@ -2,12 +2,13 @@
 
 use super::Failure;
 use crate::ran::TEXT_BYTES;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::{Errno, ioctl_fionread};
 use rustix::process::{Pid, Signal, kill_process_group};
 use std::cell::OnceCell;
 use std::io::{self, PipeReader, Read};
 use std::os::unix::process::CommandExt;
 use std::process::ExitStatus;
-use std::sync::mpsc::{Receiver, channel};
 use std::time::{Duration, Instant};
 
 /// How much of the end of stderr is kept, for a failure's summary.
@@ -18,6 +19,9 @@ pub const PATIENCE: Duration = Duration::from_millis(50);
 
 /// How long a command has to act on a signal, before it is killed.
 pub const GRACE: Duration = Duration::from_secs(2);
+
+const TOO_LONG: &str = ". The system limits a command and each of its values, on Linux to 128 KiB; \
+    `exec SCRIPT with VALUE` hands a value over on stdin";
 
 pub struct Exited {
     pub status: ExitStatus,
@@ -45,8 +49,12 @@ pub fn run(
     command: &duct::Expression,
     stop: &dyn Fn() -> Option<Signal>,
 ) -> Result<Exited, Failure> {
-    let (handle, stdout, stderr) = start(command).map_err(|error| {
-        Failure::new("not_started", format!("the command cannot start: {error}"))
+    let (handle, mut streams) = start(command).map_err(|error| {
+        let advice = match error.kind() {
+            io::ErrorKind::ArgumentListTooLong => TOO_LONG,
+            _ => "",
+        };
+        Failure::new("not_started", format!("the command cannot start: {error}{advice}"))
     })?;
     let signalled = OnceCell::new();
     let gives_up = || {
@@ -58,7 +66,7 @@ pub fn run(
             signal == Signal::KILL || since.elapsed() > GRACE
         })
     };
-    let exited = finish(&handle, &stdout, &stderr, &gives_up);
+    let exited = finish(&handle, &mut streams, &gives_up);
     if exited.is_err() || signalled.get().is_some() {
         kill_group(&handle);
     }
@@ -84,56 +92,84 @@ pub fn kill_group(handle: &duct::Handle) {
     let _ = handle.kill();
 }
 
-type Stream = Receiver<io::Result<Vec<u8>>>;
-
-fn start(command: &duct::Expression) -> io::Result<(duct::Handle, Stream, Stream)> {
-    let ((stdout, to_stdout), (stderr, to_stderr)) = (io::pipe()?, io::pipe()?);
-    let command = command.stdout_file(to_stdout).stderr_file(to_stderr).unchecked();
-    let handle = command.before_spawn(own_group).start()?;
-    Ok((handle, in_background(stdout, beginning), in_background(stderr, last_errors)))
+/// What has come through a pipe, and the pipe until it closes.
+struct Stream {
+    pipe: Option<PipeReader>,
+    bytes: Vec<u8>,
 }
 
-/// Like `$(…)` in a shell, it waits for the output to close as well as for the command to exit.
-fn finish(
-    handle: &duct::Handle,
-    stdout: &Stream,
-    stderr: &Stream,
-    stop: &dyn Fn() -> bool,
-) -> Result<Exited, Failure> {
-    let stdout = wait(stop, || stdout.recv_timeout(PATIENCE).ok())?;
-    if stdout.len() > TEXT_BYTES {
-        let summary = format!("the command printed more than {} MiB", TEXT_BYTES >> 20);
-        return Err(Failure::new("output_too_large", summary));
+impl Stream {
+    /// Takes what is in the pipe, with no wait. One that `poll` woke for and that is empty has closed.
+    fn take_ready(&mut self, has_woken: bool) -> io::Result<()> {
+        let Some(pipe) = &self.pipe else { return Ok(()) };
+        if pipe.take(ioctl_fionread(pipe)?).read_to_end(&mut self.bytes)? == 0 && has_woken {
+            self.pipe = None;
+        }
+        Ok(())
     }
-    let errors = wait(stop, || stderr.recv_timeout(PATIENCE).ok())?;
-    let status = wait(stop, || handle.wait_timeout(PATIENCE).transpose())?.status;
-    Ok(Exited { status, stdout, last_errors: String::from_utf8_lossy(&errors).into() })
 }
 
-fn wait<T>(
-    stop: &dyn Fn() -> bool,
-    attempt: impl Fn() -> Option<io::Result<T>>,
-) -> Result<T, Failure> {
-    loop {
-        match attempt() {
-            Some(result) => return result.map_err(|e| Failure::new("io_error", e.to_string())),
-            None if stop() => return Err(Failure::new("stopped", "the command was stopped")),
-            None => {}
+impl Drop for Stream {
+    /// What a command left in the background would die of SIGPIPE when it next printed.
+    fn drop(&mut self) {
+        let Some(mut pipe) = self.pipe.take() else { return };
+        let mut polled = [PollFd::new(&pipe, PollFlags::IN)];
+        poll(&mut polled, Some(&Timespec::default())).ok();
+        if !polled[0].revents().contains(PollFlags::HUP) {
+            std::thread::Builder::new().spawn(move || io::copy(&mut pipe, &mut io::sink())).ok();
         }
     }
 }
 
-fn in_background(pipe: PipeReader, read: fn(PipeReader) -> io::Result<Vec<u8>>) -> Stream {
-    let (sender, receiver) = channel();
-    // Nobody listens once the command has been stopped.
-    std::thread::spawn(move || drop(sender.send(read(pipe))));
-    receiver
+/// Gives stdout and stderr.
+fn start(command: &duct::Expression) -> io::Result<(duct::Handle, [Stream; 2])> {
+    let ((stdout, to_stdout), (stderr, to_stderr)) = (io::pipe()?, io::pipe()?);
+    let command = command.stdout_file(to_stdout).stderr_file(to_stderr).unchecked();
+    let handle = command.before_spawn(own_group).start()?;
+    Ok((handle, [stdout, stderr].map(|pipe| Stream { pipe: Some(pipe), bytes: vec![] })))
 }
 
-/// One byte past the limit, at most.
-fn beginning(pipe: PipeReader) -> io::Result<Vec<u8>> {
-    let mut bytes = vec![];
-    pipe.take(TEXT_BYTES as u64 + 1).read_to_end(&mut bytes).map(|_| bytes)
+/// Waits for output, for `longest` at most, and takes it.
+fn read_some(streams: &mut [Stream; 2], longest: Duration) -> io::Result<()> {
+    let pipes = streams.iter().filter_map(|stream| stream.pipe.as_ref());
+    let mut polled: Vec<_> = pipes.map(|pipe| PollFd::new(pipe, PollFlags::IN)).collect();
+    match poll(&mut polled, Timespec::try_from(longest).ok().as_ref()) {
+        Ok(_) | Err(Errno::INTR) => {}
+        Err(error) => return Err(error.into()),
+    }
+    let woken: Vec<_> = polled.iter().map(|it| !it.revents().is_empty()).collect();
+    let open = streams.iter_mut().filter(|stream| stream.pipe.is_some());
+    open.zip(woken).try_for_each(|(stream, has_woken)| stream.take_ready(has_woken))
+}
+
+/// It ends when the command exits, even if something that it left behind holds the pipes open.
+fn finish(
+    handle: &duct::Handle,
+    streams: &mut [Stream; 2],
+    stop: &dyn Fn() -> bool,
+) -> Result<Exited, Failure> {
+    let broken = |error: io::Error| Failure::new("io_error", error.to_string());
+    loop {
+        let is_open = streams.iter().any(|stream| stream.pipe.is_some());
+        let exited = if is_open { handle.try_wait() } else { handle.wait_timeout(PATIENCE) };
+        let status = exited.map_err(broken)?.map(|output| output.status);
+        // All that the command wrote is in the pipes by the time that it has exited.
+        let wait = if is_open && status.is_none() { PATIENCE } else { Duration::ZERO };
+        read_some(streams, wait).map_err(broken)?;
+        let [Stream { bytes: stdout, .. }, Stream { bytes: errors, .. }] = streams;
+        errors.drain(..errors.len().saturating_sub(ERROR_BYTES));
+        if stdout.len() > TEXT_BYTES {
+            let summary = format!("the command printed more than {} MiB", TEXT_BYTES >> 20);
+            return Err(Failure::new("output_too_large", summary));
+        }
+        if let Some(status) = status {
+            let last_errors = String::from_utf8_lossy(errors).into();
+            return Ok(Exited { status, stdout: std::mem::take(stdout), last_errors });
+        }
+        if stop() {
+            return Err(Failure::new("stopped", "the command was stopped"));
+        }
+    }
 }
 
 pub fn last_errors(mut pipe: PipeReader) -> io::Result<Vec<u8>> {

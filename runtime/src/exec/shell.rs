@@ -122,14 +122,16 @@ impl Script {
             true => "; with shell operators it needs `*`, or an exact entry and no `{{ }}`",
             false => "",
         };
-        let summary =
-            format!("WHIPPLESCRIPT_EXEC_ALLOW does not allow `{:.200}`{advice}", self.shown);
+        let summary = format!(
+            "the allow-list (WHIPPLESCRIPT_EXEC_ALLOW, or else whip.toml) does not allow `{:.200}`{advice}",
+            self.shown
+        );
         Err(Failure::new("not_allowed", summary))
     }
 
-    pub fn command(&self, environment: &BTreeMap<String, String>) -> duct::Expression {
+    pub fn command(&self, environment: BTreeMap<String, String>) -> duct::Expression {
         let values = self.values.iter().enumerate().map(|(at, text)| (variable(at), text.clone()));
-        duct::cmd!("sh", "-c", &self.code).full_env(environment.clone().into_iter().chain(values))
+        duct::cmd!("sh", "-c", &self.code).full_env(environment.into_iter().chain(values))
     }
 }
 

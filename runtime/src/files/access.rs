@@ -1,13 +1,13 @@
 //! Which file a path names, if the store and every grant allow it.
 
-use globset::GlobBuilder;
+use super::{Folder, globs, is_refusal};
 use std::path::{Component, Path, PathBuf};
 use whip_core::Text;
 use whip_core::ir::resources::{Grant, Resources};
 
 /// The file with its links followed. Both the path and what it leads to must be allowed.
 pub(super) fn resolve(
-    directory: &Path,
+    folder: &Folder,
     resources: &Resources,
     store: &str,
     operation: &str,
@@ -20,7 +20,11 @@ pub(super) fn resolve(
     };
     let check = |path: &Path| {
         if globs.is_some_and(|globs| !matches_any(globs, path)) {
-            return Err(format!("`{}` matches nothing in `allow {list}`", path.display()));
+            let hint = match globs::spells_hidden_names("", path) {
+                true => "",
+                false => "; a glob matches a hidden name only if it spells the dot",
+            };
+            return Err(format!("`{}` matches nothing in `allow {list}`{hint}", path.display()));
         }
         let covers = |grant: &Grant| {
             (&*grant.resource, &*grant.operation) == (store, operation)
@@ -33,17 +37,30 @@ pub(super) fn resolve(
     };
     let relative = plain(path)?;
     check(&relative)?;
-    let root = follow_links(&directory.join(&*declared.root))?;
+    let root = follow_links(&folder.path.join(&*declared.root))?;
     let file = follow_links(&root.join(relative))?;
     check(file.strip_prefix(&root).map_err(|_| "a link leads out of the store")?)?;
-    Ok(file)
+    let guarded = match list {
+        "read" => folder.guard.open(&file).map(drop),
+        _ => folder.guard.may_write(&file),
+    };
+    match guarded {
+        Err(error) if is_refusal(&error) => Err(error.to_string()),
+        _ => Ok(file),
+    }
 }
 
 /// The path in a root of a file that [`resolve`] gave.
 pub(super) fn within(directory: &Path, root: &str, file: &Path) -> Result<String, String> {
-    let path =
-        file.strip_prefix(follow_links(&directory.join(root))?).map_err(|e| e.to_string())?;
+    let path = file
+        .strip_prefix(follow_links(&directory.join(root))?)
+        .map_err(|_| "a link leads out of the store")?;
     Ok(path.to_str().ok_or("a link leads to a name that is not UTF-8")?.into())
+}
+
+/// [`within`], for a path as an effect gives it.
+pub(super) fn real_path(directory: &Path, root: &str, path: &str) -> Result<String, String> {
+    within(directory, root, &follow_links(&directory.join(root).join(plain(path)?))?)
 }
 
 /// The inverse of [`within`]. That path had no link in it, so one that has come since is refused.
@@ -67,14 +84,11 @@ fn plain(path: &str) -> Result<PathBuf, String> {
 }
 
 fn matches_any(globs: &[Text], path: &Path) -> bool {
-    globs.iter().any(|glob| {
-        let glob = GlobBuilder::new(glob.trim_start_matches("./")).literal_separator(true).build();
-        glob.is_ok_and(|glob| glob.compile_matcher().is_match(path))
-    })
+    globs.iter().any(|glob| globs::matches(glob, path))
 }
 
 /// Canonical as far as the path exists. A link to nothing is an error: a write would go through it.
-fn follow_links(path: &Path) -> Result<PathBuf, String> {
+pub fn follow_links(path: &Path) -> Result<PathBuf, String> {
     let path = std::path::absolute(path).map_err(|error| error.to_string())?;
     let existing = path.ancestors().find(|ancestor| ancestor.symlink_metadata().is_ok());
     let existing = existing.ok_or("no part of the path exists")?;

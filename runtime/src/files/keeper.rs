@@ -3,7 +3,8 @@
 //! A restore's event is its commit point. All that it needs is in the store before that, and
 //! whoever next drives the instance puts back what a killed restore did not.
 
-use super::{IMPORT_BYTES, access, disk};
+use super::writers::{self, Writers};
+use super::{Folder, IMPORT_BYTES, access, disk};
 use crate::Error;
 use crate::store::{KeptFile, Log, Store, Vault, entry_at};
 use crate::view::Lifecycle;
@@ -13,6 +14,7 @@ use std::path::{Path, PathBuf};
 use whip_core::Text;
 use whip_core::event::Event;
 use whip_core::ir::Program;
+use whip_core::time::Millis;
 use whip_core::value::Value;
 
 /// By where they really are, since two roots may lead to one file.
@@ -21,12 +23,17 @@ pub(crate) type Files = BTreeMap<PathBuf, KeptFile>;
 pub(crate) struct Keeper<'a> {
     pub store: &'a dyn Store,
     pub vault: &'a dyn Vault,
-    pub directory: &'a Path,
+    pub folder: Folder,
     pub instance: &'a str,
+    pub now: Millis,
 }
 
 /// A file effect's kind, store and input.
 pub(crate) type Write<'a> = (&'a str, &'a str, &'a Value);
+
+fn operation(kind: &str) -> Option<&str> {
+    kind.strip_prefix("file.").filter(|it| matches!(*it, "write" | "export"))
+}
 
 fn trouble(verb: &str, file: &KeptFile, problem: String) -> Error {
     Error::Declined(format!("cannot {verb} the file `{}`: {problem}", file.name()))
@@ -37,24 +44,21 @@ fn sha256(content: &[u8]) -> String {
 }
 
 impl KeptFile {
-    /// Its path from the working directory.
+    /// Its path from the instance's folder.
     pub fn name(&self) -> String {
         Path::new(&*self.root).join(&self.path).display().to_string()
     }
 }
 
 impl Keeper<'_> {
-    /// The file that an effect writes, if it writes one.
+    /// The file that an effect names, if it is a write. Whether it may is not asked.
     fn written(&self, program: &Program, write: Write) -> Option<Result<KeptFile, Error>> {
         let (kind, store, input) = write;
-        let operation =
-            kind.strip_prefix("file.").filter(|it| matches!(*it, "write" | "export"))?;
+        operation(kind)?;
         let root: Text = program.resources.file_stores.get(store)?.root.clone();
-        let given = KeptFile { root, path: input.field("path").as_str()?.into(), sha256: None };
-        let path =
-            access::resolve(self.directory, &program.resources, store, operation, &given.path)
-                .and_then(|file| access::within(self.directory, &given.root, &file));
-        Some(match path {
+        let path = input.field("path").as_str()?.into();
+        let given = KeptFile { root, path, sha256: None, stamp: None };
+        Some(match access::real_path(&self.folder.path, &given.root, &given.path) {
             Ok(path) => Ok(KeptFile { path, ..given }),
             Err(problem) => Err(trouble("keep", &given, problem)),
         })
@@ -63,7 +67,7 @@ impl Keeper<'_> {
     fn located(&self, files: impl IntoIterator<Item = KeptFile>) -> Result<Files, Error> {
         let mut located = Files::new();
         for file in files {
-            let place = access::locate(self.directory, &file.root, &file.path);
+            let place = access::locate(&self.folder.path, &file.root, &file.path);
             if let Entry::Vacant(free) =
                 located.entry(place.map_err(|p| trouble("reach", &file, p))?)
             {
@@ -73,26 +77,25 @@ impl Keeper<'_> {
         Ok(located)
     }
 
-    /// A file that has existed had a root. Without one, this is likely another working directory,
-    /// where every file would be taken for deleted.
+    /// A file that has existed had a root. Without one, as when a disk is not mounted, every file
+    /// would be taken for deleted.
     fn require_roots<'f>(
         &self,
         files: impl IntoIterator<Item = &'f KeptFile>,
     ) -> Result<(), Error> {
-        let rootless = files.into_iter().find(|file| !self.directory.join(&*file.root).exists());
+        let rootless = files.into_iter().find(|file| !self.folder.path.join(&*file.root).exists());
         rootless.map_or(Ok(()), |file| {
-            let advice = "run this where the instance's workers run, or make that folder again";
-            Err(trouble(
-                "reach",
-                file,
-                format!("there is no folder `{}` here; {advice}", file.root),
-            ))
+            let root = self.folder.path.join(&*file.root);
+            let problem =
+                format!("there is no folder `{}`; bring it back, or make it again", root.display());
+            Err(trouble("reach", file, problem))
         })
     }
 
     /// Keeps what a file holds at present, and notes its hash.
     fn keep(&self, place: &Path, file: &mut KeptFile) -> Result<(), Error> {
-        let content = disk::read_if_there(place, IMPORT_BYTES);
+        file.stamp = Some(Writers::of(self.store, &self.folder, place)?.stamp());
+        let content = disk::read_if_there(&self.folder.guard, place, IMPORT_BYTES);
         file.sha256 = None;
         if let Some(content) = content.map_err(|problem| trouble("keep", file, problem))? {
             self.vault.keep_content(file.sha256.insert(sha256(&content)), &content)?;
@@ -107,39 +110,71 @@ impl Keeper<'_> {
         sound.map(Some).ok_or_else(damaged)
     }
 
+    /// Where an effect writes, unless it writes nothing or is going to be refused.
+    pub fn target(&self, program: &Program, write: Write) -> Option<(PathBuf, KeptFile)> {
+        let (kind, store, input) = write;
+        let path = input.field("path").as_str()?;
+        access::resolve(&self.folder, &program.resources, store, operation(kind)?, path).ok()?;
+        self.located([self.written(program, write)?.ok()?]).ok()?.pop_first()
+    }
+
     /// Before a write, once its run is in the log: keeps the file for the cuts that lack it.
-    pub fn keep_original(&self, program: &Program, write: Write) -> Result<(), Error> {
+    pub fn before_write(&self, program: &Program, write: Write) -> Result<(), Error> {
+        let mode = write.2.field("mode").as_str().unwrap_or_default();
         // A write that is going to be refused changes nothing, and says why itself.
-        let Some(Ok(file)) = self.written(program, write) else { return Ok(()) };
-        if !self.vault.lacks_original(self.instance, &file.root, &file.path)? {
-            return Ok(());
+        let target = self.target(program, write).filter(|it| disk::check_mode(&it.0, mode).is_ok());
+        let Some((place, file)) = target else { return Ok(()) };
+        if self.vault.lacks_original(self.instance, &file.root, &file.path)? {
+            self.keep_original(&place, file)?;
         }
-        for (place, mut file) in self.located([file])? {
-            if disk::check_mode(&place, write.2.field("mode").as_str().unwrap_or_default()).is_ok()
-            {
-                self.keep(&place, &mut file)?;
-                self.vault.keep_original(self.instance, &file)?;
-            }
-        }
-        Ok(())
+        self.record_write(&place)
     }
 
     /// Before a turn's write. No effect names that file, so its original is how cuts know of it.
     pub fn take_in(&self, root: &Text, place: &Path) -> Result<(), Error> {
-        let path = access::within(self.directory, root, place).map_err(Error::Declined)?;
-        let mut file = KeptFile { root: root.clone(), path, sha256: None };
+        let path = access::within(&self.folder.path, root, place).map_err(Error::Declined)?;
         let originals = self.vault.originals(self.instance)?;
-        if !originals.iter().any(|kept| (&kept.root, &kept.path) == (root, &file.path)) {
-            self.keep(place, &mut file)?;
-            self.vault.keep_original(self.instance, &file)?;
+        if !originals.iter().any(|kept| (&kept.root, &kept.path) == (root, &path)) {
+            let file = KeptFile { root: root.clone(), path, sha256: None, stamp: None };
+            self.keep_original(place, file)?;
         }
+        self.record_write(place)
+    }
+
+    fn keep_original(&self, place: &Path, mut file: KeptFile) -> Result<(), Error> {
+        self.keep(place, &mut file)?;
+        self.store.save(self.original_key(place), &file.stamp)?;
+        Ok(self.vault.keep_original(self.instance, &file)?)
+    }
+
+    fn original_key(&self, place: &Path) -> String {
+        format!("original/{}/{}", self.instance, writers::key(&self.folder, place))
+    }
+
+    fn record_write(&self, place: &Path) -> Result<(), Error> {
+        Ok(Writers::record(self.store, writers::key(&self.folder, place), self.instance, self.now)?)
+    }
+
+    /// Clears away what a lost run may have left of a write: its effect's, or a turn's tool's.
+    pub fn sweep(&self, program: &Program, write: Write) -> Result<(), Error> {
+        let mut places = Files::from_iter(self.target(program, write));
+        if write.0 == "agent.tell" {
+            places.extend(self.located(self.vault.originals(self.instance)?).unwrap_or_default());
+        }
+        places.keys().for_each(|place| disk::sweep(place));
         Ok(())
     }
 
     /// The files as they were at the checkpoint with this sequence.
     pub fn at_cut(&self, sequence: u64) -> Result<Files, Error> {
-        let manifest = self.vault.manifest(self.instance, sequence)?;
-        self.located(manifest.into_iter().chain(self.vault.originals(self.instance)?))
+        let mut files = self.located(self.vault.manifest(self.instance, sequence)?)?;
+        for (place, file) in self.located(self.vault.originals(self.instance)?)? {
+            if let Entry::Vacant(free) = files.entry(place) {
+                let stamp = self.store.load(self.original_key(free.key()))?;
+                free.insert(KeptFile { stamp, ..file });
+            }
+        }
+        Ok(files)
     }
 
     /// Keeps the present content of each file that the instance has written on any timeline.
@@ -147,15 +182,34 @@ impl Keeper<'_> {
         let mut written = vec![];
         for effect in lifecycle.timeline.effects().filter(|effect| effect.status == "completed") {
             let version = &lifecycle.timeline.versions[effect.revision_epoch as usize];
-            let write =
-                (&*effect.kind, effect.target.as_deref().unwrap_or_default(), &effect.input);
-            written.extend(self.written(&version.catalog.program, write).transpose()?);
+            written.extend(self.written(&version.catalog.program, effect.as_write()).transpose()?);
         }
         self.require_roots(written.iter().chain(others.values().filter(|it| it.sha256.is_some())))?;
         let originals = self.vault.originals(self.instance)?.into_iter();
         let mut files = self.located(originals.chain(written).chain(others.values().cloned()))?;
         files.iter_mut().try_for_each(|(place, file)| self.keep(place, file))?;
         Ok(files)
+    }
+
+    /// Before a restore to a cut of the moment `cut_at`: refuses it if it would undo another
+    /// instance's write, and otherwise records the changes as this one's.
+    pub fn claim(&self, changes: &Files, cut_at: Millis) -> Result<(), Error> {
+        let mut shared = vec![];
+        for (place, file) in changes {
+            let guarded = self.folder.guard.may_write(place);
+            guarded.map_err(|error| trouble("restore", file, error.to_string()))?;
+            let writers = Writers::of(self.store, &self.folder, place)?;
+            let other = writers.other_since(self.instance, file.stamp.unwrap_or(cut_at));
+            shared.extend(other.map(|other| format!("{other} has written `{}`", file.name())));
+        }
+        if !shared.is_empty() {
+            return Err(Error::Declined(format!(
+                "the restore would undo another instance's work: since the cut, {}; \
+                 `whip fork --from` goes on from the cut and leaves the files alone",
+                shared.join(", and ")
+            )));
+        }
+        changes.keys().try_for_each(|place| self.record_write(place))
     }
 
     /// Those of `wanted` that differ from the present ones, having checked that the store has them.
@@ -165,9 +219,8 @@ impl Keeper<'_> {
         Ok(wanted)
     }
 
-    /// Puts back the files of a restore that is in the log, unless that is done. Gives warnings.
-    pub fn finish_restore(&self) -> Result<Vec<String>, Error> {
-        let Some(undo) = self.vault.unfinished_restore(self.instance)? else { return Ok(vec![]) };
+    /// Puts back the files of the restore whose undo cut has this sequence. Gives warnings.
+    pub fn finish_restore(&self, undo: u64) -> Result<Vec<String>, Error> {
         let (mut saved, mut changes) = (Files::new(), Files::new());
         match entry_at(self.store, self.instance, undo + 1)?.map(|entry| entry.event) {
             // The restore may be on its way.
@@ -201,12 +254,16 @@ impl Keeper<'_> {
             let next = "mend that, and the next `step` or `worker` finishes the restore";
             trouble("restore", wanted, format!("{problem}; {next}"))
         };
-        let present = disk::read_if_there(place, IMPORT_BYTES).map_err(failed)?;
+        let present =
+            disk::read_if_there(&self.folder.guard, place, IMPORT_BYTES).map_err(failed)?;
         let present = present.map(|content| sha256(&content));
         if present == saved.sha256 {
-            let (content, tag) = (self.content(wanted)?, sha256(self.instance.as_bytes()));
-            let replaced = disk::replace(place, content.as_deref(), &tag[..16]);
-            replaced.map_err(|error| failed(error.to_string()))?;
+            let (content, draft) = (self.content(wanted)?, disk::Draft::begin(place, "upsert"));
+            let put = draft.and_then(|draft| match content {
+                Some(content) => draft.put("upsert", &content),
+                None => draft.remove(),
+            });
+            put.map_err(failed)?;
         } else if present != wanted.sha256 {
             let name = wanted.name();
             return Ok(Some(format!("`{name}` changed during a restore, and is left as it is")));

@@ -2,34 +2,64 @@
 
 mod access;
 mod disk;
+mod globs;
 mod keeper;
+mod location;
+mod reserved;
 mod rows;
 mod sheet;
 mod turn;
+pub(crate) mod writers;
 
+pub use access::follow_links;
+pub(crate) use disk::sync_name;
+pub(crate) use globs::spells_hidden_names;
 pub(crate) use keeper::{Files, Keeper};
+pub use location::Location;
+pub(crate) use reserved::is_refusal;
+pub use reserved::{Guard, Reserved, STATE_FOLDER};
 pub use turn::FileUse;
 
 use crate::document;
 use crate::ran::{Ran, TEXT_BYTES};
 use sha2::{Digest, Sha256};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use whip_core::ir::Program;
 use whip_core::state::{Requested, Settled};
 use whip_core::value::Value;
 
 const IMPORT_BYTES: usize = 64 << 20;
 
+/// Where an instance's commands run and its relative paths begin, and what it cannot reach.
+#[derive(Clone, Debug, Default)]
+pub struct Folder {
+    pub path: PathBuf,
+    pub guard: Guard,
+    /// That of the store's file, if it has one.
+    pub store_folder: Option<PathBuf>,
+}
+
+impl From<&Path> for Folder {
+    fn from(path: &Path) -> Self {
+        Self { path: path.into(), ..Self::default() }
+    }
+}
+
 /// Runs a `file.*` effect. `rows` are the facts of an export.
-pub fn run(directory: &Path, program: &Program, effect: &Requested, rows: &[Value]) -> Ran {
+pub fn run(folder: &Folder, program: &Program, effect: &Requested, rows: &[Value]) -> Ran {
     let operation = effect.kind.strip_prefix("file.").unwrap_or(&effect.kind);
-    let job = Job { program, store: effect.target.as_deref().unwrap_or_default(), effect };
+    let job = Job {
+        guard: &folder.guard,
+        program,
+        store: effect.target.as_deref().unwrap_or_default(),
+        effect,
+    };
     let path = job.text("path");
     let failed = |class: &str, problem: String| {
         let summary = format!("cannot {operation} `{path:.200}` in `{}`: {problem}", job.store);
         Ran::ended(Settled::Failed, summary, Value::object([("error_class", Value::string(class))]))
     };
-    let file = match access::resolve(directory, &program.resources, job.store, operation, path) {
+    let file = match access::resolve(folder, &program.resources, job.store, operation, path) {
         Ok(file) => file,
         Err(problem) => return failed("not_allowed", problem),
     };
@@ -44,6 +74,7 @@ pub fn run(directory: &Path, program: &Program, effect: &Requested, rows: &[Valu
 }
 
 struct Job<'a> {
+    guard: &'a Guard,
     program: &'a Program,
     store: &'a str,
     effect: &'a Requested,
@@ -62,7 +93,7 @@ impl Job<'_> {
     }
 
     fn read(&self, file: &Path) -> Result<Ran, String> {
-        let bytes = disk::read(file, TEXT_BYTES)?;
+        let bytes = disk::read(self.guard, file, TEXT_BYTES)?;
         let content = document::text(&bytes)?;
         let fields =
             [("content", Value::string(content)), ("bytes", count(content.len())), hash(content)];
@@ -76,7 +107,7 @@ impl Job<'_> {
     }
 
     fn import(&self, file: &Path) -> Result<Ran, String> {
-        let bytes = disk::read(file, IMPORT_BYTES)?;
+        let bytes = disk::read(self.guard, file, IMPORT_BYTES)?;
         let table = rows::Table::new(self.program, self.text("class"), self.text("format"))?;
         let (kept, skipped) = table.read(document::text(&bytes)?)?;
         let counts = [
@@ -94,13 +125,15 @@ impl Job<'_> {
     fn export(&self, file: &Path, facts: &[Value]) -> Result<Ran, String> {
         let table = rows::Table::new(self.program, self.text("class"), self.text("format"))?;
         let mode = self.text("mode");
+        // Locked first, so that what is read is what is added to.
+        let draft = disk::Draft::begin(file, mode)?;
         let (mode, text) = if mode == "append" && file.exists() {
-            let bytes = disk::read(file, IMPORT_BYTES)?;
+            let bytes = disk::read(self.guard, file, IMPORT_BYTES)?;
             table.extend(document::text(&bytes)?, facts)?
         } else {
             (mode, table.write(facts))
         };
-        disk::write(file, mode, &text)?;
+        draft.put(mode, text.as_bytes())?;
         Ok(self
             .completed("exported", [("row_count", count(facts.len())), self.schema(), hash(&text)]))
     }

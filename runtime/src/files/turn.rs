@@ -1,10 +1,10 @@
 //! The file operations of a turn, which its own grants narrow further.
 
-use super::{Keeper, access, disk};
+use super::{Folder, Keeper, access, disk, spells_hidden_names};
 use crate::document;
 use crate::ran::TEXT_BYTES;
 use serde::Deserialize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use whip_core::ir::resources::Resources;
 
 /// How many entries of a store a listing looks at.
@@ -42,18 +42,18 @@ impl FileUse {
     /// The last of the resources' lists of grants is the turn's.
     pub(crate) fn perform(
         &self,
-        directory: &Path,
+        folder: &Folder,
         resources: &Resources,
         keeper: Option<Keeper>,
     ) -> Result<String, String> {
         match self {
-            Self::List { store } => list(directory, resources, store),
+            Self::List { store } => list(folder, resources, store),
             Self::Read { store, path } => {
-                let file = access::resolve(directory, resources, store, "read", path)?;
-                document::text(&disk::read(&file, TEXT_BYTES)?).map(String::from)
+                let file = access::resolve(folder, resources, store, "read", path)?;
+                document::text(&disk::read(&folder.guard, &file, TEXT_BYTES)?).map(String::from)
             }
             Self::Write { store, path, mode, content } => {
-                let file = access::resolve(directory, resources, store, "write", path)?;
+                let file = access::resolve(folder, resources, store, "write", path)?;
                 disk::check_mode(&file, mode.name())?;
                 if let Some(keeper) = keeper {
                     let root = &resources.file_stores[&**store].root;
@@ -66,22 +66,29 @@ impl FileUse {
     }
 }
 
-fn list(directory: &Path, resources: &Resources, store: &str) -> Result<String, String> {
+fn list(folder: &Folder, resources: &Resources, store: &str) -> Result<String, String> {
     let is_granted = (resources.grants.iter())
         .all(|grants| grants.iter().any(|it| (&*it.resource, &*it.operation) == (store, "read")));
     let declared = resources.file_stores.get(store).filter(|_| is_granted);
-    let root = directory.join(&*declared.ok_or("reading that store is not granted")?.root);
+    let root = folder.path.join(&*declared.ok_or("reading that store is not granted")?.root);
     let (mut folders, mut paths, mut seen) = (vec![PathBuf::new()], vec![], 0);
-    while let Some(folder) = folders.pop() {
-        let entries = root.join(&folder).read_dir().into_iter().flatten().flatten();
+    while let Some(inner) = folders.pop() {
+        let entries = root.join(&inner).read_dir().into_iter().flatten().flatten();
         for entry in entries.take(LISTED_ENTRIES - seen) {
             seen += 1;
-            let path = folder.join(entry.file_name());
+            let path = inner.join(entry.file_name());
             // A link to a folder is not followed, since it may lead in a circle.
             if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                folders.push(path);
+                // A hidden folder, such as `.git`, would use up the listing and add nothing to it.
+                let globs = resources.grants.iter().flatten().flat_map(|grant| &grant.globs);
+                let mut globs =
+                    globs.chain(declared.and_then(|it| it.read.as_ref()).into_iter().flatten());
+                if spells_hidden_names("", &path) || globs.any(|it| spells_hidden_names(it, &path))
+                {
+                    folders.push(path);
+                }
             } else if let Some(path) = path.to_str()
-                && access::resolve(directory, resources, store, "read", path)
+                && access::resolve(folder, resources, store, "read", path)
                     .is_ok_and(|file| file.is_file())
             {
                 paths.push(path.to_string());

@@ -1,13 +1,13 @@
 //! Messages that arrive on a channel: from `whip message`, or as lines of a local channel's file.
 
 use super::{Admitted, Unit, admit, undeclared};
+use crate::driver::Driver;
+use crate::files::Guard;
 use crate::instance::Instance;
-use crate::mailbox::{inbound_path, provider_name, read_lines};
+use crate::mailbox::{inbound_path, provider_name};
 use crate::shape::shaped;
-use crate::view::Lifecycle;
 use crate::{Error, clock, derived_id, document, fresh_id};
 use serde_json::{Value as Json, json};
-use std::path::Path;
 use whip_core::decode;
 use whip_core::ir::{Program, Type};
 use whip_core::time::Millis;
@@ -29,28 +29,23 @@ pub fn message(
     admit(instance, unit)
 }
 
-/// The lines of the channel's file that the instance has not seen.
+pub(super) fn stream(channel: &str) -> String {
+    format!("message:{channel}")
+}
+
+/// Admits the new lines of the channel's file.
 pub(super) fn poll(
     channel: &str,
-    lifecycle: &Lifecycle,
-    store: &Path,
-    now: Millis,
-) -> Vec<Result<Unit, String>> {
-    let (program, path) = (lifecycle.program(), inbound_path(store, channel));
-    if &*program.resources.channels[channel].provider != "local" {
-        return vec![];
-    }
-    let lines = match read_lines(&path) {
-        Ok(lines) => lines,
-        Err(problem) => return vec![Err(problem)],
-    };
-    let keyed = (1..).zip(lines).map(|(at, line)| (at, format!("message:{channel}:{at}"), line));
-    let unseen = keyed.filter(|(_, key, _)| !lifecycle.timeline.admitted.contains_key(&**key));
-    let read = |(number, key, line): (u64, String, String)| {
-        let unit = document::value(&line).and_then(|json| unit(program, channel, key, json, now));
-        unit.map_err(|problem| format!("entry {number} of `{}`: {problem}", path.display()))
-    };
-    unseen.map(read).collect()
+    instance: &mut Instance,
+    driver: &mut Driver,
+) -> Result<(), Error> {
+    let Some(store) = &driver.providers.mail_beside else { return Ok(()) };
+    let (path, guard) = (inbound_path(store, channel), Guard::new(&driver.providers.reserved));
+    let (program, stream, now) =
+        (instance.lifecycle().program().clone(), stream(channel), driver.now());
+    driver.admit_lines(instance, &stream, (&path, &guard), |index, line| {
+        unit(&program, channel, format!("{stream}:{}", index + 1), document::value(line)?, now)
+    })
 }
 
 fn unit(

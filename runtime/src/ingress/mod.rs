@@ -2,11 +2,16 @@
 //! key, and the kernel admits a key once.
 
 mod issues;
+mod lines;
+mod listeners;
 mod messages;
 mod schedule;
 mod sources;
+mod tail;
 
 pub(crate) use issues::refresh_issues;
+pub(crate) use lines::cursor_key;
+pub(crate) use listeners::{adopt_listeners, listened};
 pub use messages::message;
 
 use crate::Error;
@@ -15,6 +20,7 @@ use crate::instance::Instance;
 use serde_json::Value as Json;
 use whip_core::command::{Command, Refusal};
 use whip_core::ir::Type;
+use whip_core::kernel::{Kernel, Sink};
 use whip_core::keys::content_key;
 use whip_core::time::Millis;
 use whip_core::value::Value;
@@ -71,32 +77,26 @@ fn admit(instance: &mut Instance, Unit { class, value, key }: Unit) -> Result<Ad
 }
 
 /// Admits what the sources and local channels have that is new, and gives the next moment at which
-/// a clock source will have more. A unit that cannot be read is a warning, and is tried again.
+/// a clock source will have more. What cannot be read is a warning.
 pub(crate) fn poll(instance: &mut Instance, driver: &mut Driver) -> Result<Option<Millis>, Error> {
-    let (lifecycle, mut found, mut wake) = (instance.lifecycle(), vec![], None);
-    let resources = &lifecycle.program().resources;
-    for (name, source) in &resources.sources {
-        let (units, next) =
-            sources::poll(name, source, lifecycle, &driver.providers.directory, driver.now());
-        found.extend(units.into_iter().map(|it| it.map_err(|e| format!("source `{name}`: {e}"))));
-        wake = wake.into_iter().chain(next).min();
+    let (program, mut wake) = (instance.lifecycle().program().clone(), None);
+    for (name, source) in &program.resources.sources {
+        wake = wake.into_iter().chain(sources::poll(name, source, instance, driver)?).min();
     }
-    if let Some(store) = &driver.providers.mail_beside {
-        for name in resources.channels.keys() {
-            found.extend(messages::poll(name, lifecycle, store, driver.now()));
-        }
+    driver.listen(instance)?;
+    for channel in listened(&program) {
+        messages::poll(channel, instance, driver)?;
     }
-    let units: Vec<_> =
-        found.into_iter().filter_map(|unit| unit.map_err(|why| driver.warn(why)).ok()).collect();
-    instance.transact(|kernel, sink| {
-        units.iter().try_for_each(|Unit { class, value, key }| {
-            let (class, value, key) = (class.clone(), value.clone(), key.clone());
-            match kernel.execute(&Command::Admit { class, value, key }, sink) {
-                // Another process has ended or revised the instance.
-                Err(Refusal::Finished | Refusal::InvalidValue) => Ok(()),
-                admitted => admitted.map(drop),
-            }
-        })
-    })?;
     Ok(wake)
+}
+
+fn admit_all(kernel: &mut dyn Kernel, sink: &mut dyn Sink, units: &[Unit]) -> Result<(), Refusal> {
+    units.iter().try_for_each(|Unit { class, value, key }| {
+        let (class, value, key) = (class.clone(), value.clone(), key.clone());
+        match kernel.execute(&Command::Admit { class, value, key }, sink) {
+            // Another process has ended or revised the instance.
+            Err(Refusal::Finished | Refusal::InvalidValue) => Ok(()),
+            admitted => admitted.map(drop),
+        }
+    })
 }

@@ -14,7 +14,7 @@ pub(super) struct Due {
     pub next: Option<Millis>,
 }
 
-/// `start` is when the instance began, and `seen` the latest instant that it has admitted.
+/// `start` is when the source began, and `seen` the latest instant that it has admitted.
 pub(super) fn due(
     schedule: &Schedule,
     zone: Option<&str>,
@@ -48,6 +48,16 @@ pub(super) fn due(
     instants.reverse();
     let missed_count = if missed == Missed::Coalesce { count.saturating_sub(1) } else { 0 };
     Ok(Due { instants, missed_count, next })
+}
+
+/// A start that is at or just before `moment`, and gives the instants that `start` would.
+pub(super) fn in_phase(schedule: &Schedule, start: Millis, moment: Millis) -> Millis {
+    match schedule {
+        Schedule::Every { seconds } => {
+            moment - (moment - start).rem_euclid(clock::millis(*seconds).max(1))
+        }
+        Schedule::At { .. } => moment,
+    }
 }
 
 /// Each such time of day after `after`. One that a change of offset skips moves later.

@@ -1,10 +1,11 @@
 //! Sources: lines of a file, files that match a pattern, and instants of a schedule.
 
-use super::{Unit, schedule};
-use crate::clock;
-use crate::mailbox::read_lines;
+use super::{Unit, admit_all, schedule};
+use crate::driver::Driver;
+use crate::files::{Folder, is_refusal, spells_hidden_names};
+use crate::instance::Instance;
 use crate::shape::text_of;
-use crate::view::Lifecycle;
+use crate::{Error, clock};
 use serde_json::{Value as Json, json};
 use sha2::{Digest, Sha256};
 use std::path::Path;
@@ -17,23 +18,44 @@ use whip_core::{Text, decode};
 /// What sets a unit apart from its source's others, and its observation.
 type Observed = Result<(String, Json), String>;
 
-/// The units that the instance has not seen, and when the next one is due, if that is known.
+/// A clock source that begins later than this from now was started under a wrong clock.
+const CLOCK_SKEW: Millis = 60_000;
+
+/// Admits the units that the instance has not seen. Gives when the next is due, if that is known.
 pub(super) fn poll(
     name: &str,
     source: &SignalSource,
-    lifecycle: &Lifecycle,
-    directory: &Path,
-    now: Millis,
-) -> (Vec<Result<Unit, String>>, Option<Millis>) {
-    let (prefix, admitted) = (format!("source:{name}:"), &lifecycle.timeline.admitted);
+    instance: &mut Instance,
+    driver: &mut Driver,
+) -> Result<Option<Millis>, Error> {
+    let (program, stream) = (instance.lifecycle().program().clone(), format!("source:{name}"));
+    let unit = |place: &str, observation: Json, dedup: Option<&Text>| {
+        let key = match dedup {
+            Some(field) => {
+                content_key(&format!("{stream}:{field}"), &decode::untyped(&observation[&**field]))
+            }
+            None => format!("{stream}:{place}").into(),
+        };
+        let value = payload(&program, source, &observation)
+            .map_err(|misfit| format!("it does not fit {}: {misfit}", source.signal))?;
+        Ok(Unit { class: source.signal.clone(), value, key })
+    };
     let (observed, dedup, next) = match &source.watches {
-        Watched::Lines { path, dedup } => (lines(directory, path), dedup.as_deref(), None),
-        Watched::Files { glob, dedup } => (files(directory, glob), dedup.as_deref(), None),
+        Watched::Lines { path, dedup } => {
+            let folder = driver.providers.folder(&instance.provenance);
+            let file = (&*folder.path.join(&**path), &folder.guard);
+            driver.admit_lines(instance, &stream, file, |index, line| {
+                let observation = json!({"line": line, "line_index": index, "path": path});
+                unit(&format!("line:{index}"), observation, dedup.as_ref())
+            })?;
+            return Ok(None);
+        }
+        Watched::Files { glob, dedup } => {
+            (files(&driver.providers.folder(&instance.provenance), glob), dedup.as_ref(), None)
+        }
         Watched::Clock { schedule, timezone, missed } => {
-            let [first, last] = [':', ';'].map(|end| Text::from(format!("{prefix}at{end}")));
-            let latest = admitted.range(first..last).next_back();
-            let seen = latest.and_then(|(key, _)| key.rsplit(':').next()?.parse().ok());
-            let start = lifecycle.created_at;
+            let (now, start) = (driver.now(), start_of(name, instance, driver)?);
+            let seen = latest_instant(instance, &stream, start, now);
             match schedule::due(schedule, timezone.as_deref(), *missed, start, seen, now) {
                 Ok(due) => {
                     let observe = |at: &Millis| Ok(instant(name, *at, due.missed_count, now));
@@ -43,22 +65,59 @@ pub(super) fn poll(
             }
         }
     };
-    let unit = |observed: Observed| {
-        let (place, observation) = observed?;
-        let key = match dedup {
-            Some(field) => {
-                content_key(&format!("{prefix}{field}"), &decode::untyped(&observation[field]))
-            }
-            None => format!("{prefix}{place}").into(),
+    let mut units = vec![];
+    for observed in observed {
+        let read = |(place, seen): (String, _)| {
+            unit(&place, seen, dedup).map_err(|why: String| format!("{place}: {why}"))
         };
-        if admitted.contains_key(&key) {
-            return Ok(None);
+        match observed.and_then(read) {
+            Ok(unit) if instance.lifecycle().timeline.admitted.contains_key(&unit.key) => {}
+            Ok(unit) => units.push(unit),
+            Err(problem) => driver.warn(format!("source `{name}`: {problem}")),
         }
-        let value = payload(lifecycle.program(), source, &observation)
-            .map_err(|misfit| format!("{place} does not fit {}: {misfit}", source.signal))?;
-        Ok(Some(Unit { class: source.signal.clone(), value, key }))
+    }
+    instance.transact(|kernel, sink| admit_all(kernel, sink, &units))?;
+    Ok(next)
+}
+
+/// The moment from which a clock source counts: when its schedule came into the program.
+fn start_of(name: &str, instance: &Instance, driver: &Driver) -> Result<Millis, Error> {
+    let (lifecycle, now) = (instance.lifecycle(), driver.now());
+    let schedules = lifecycle.timeline.versions.iter().map(|version| {
+        match &version.catalog.program.resources.sources.get(name)?.watches {
+            Watched::Clock { schedule, timezone, .. } => Some((schedule, timezone)),
+            _ => None,
+        }
+    });
+    let schedules: Vec<_> = schedules.collect();
+    let epoch =
+        schedules.iter().rposition(|it| Some(it) != schedules.last()).map_or(0, |it| it + 1);
+    let start = instance.activations(&lifecycle.timeline.revised_at)[epoch];
+    if start <= now + CLOCK_SKEW {
+        return Ok(start);
+    }
+    // It counts from the first pass that finds the start ahead, and not from whenever that comes.
+    let key = format!("clock/{}/{name}/{start}", lifecycle.id);
+    let noticed: Option<Millis> = driver.store().load(key.clone())?;
+    let noticed = match noticed.filter(|noticed| *noticed <= now + CLOCK_SKEW) {
+        Some(noticed) => noticed,
+        None => driver.store().save(key, &now).map(|()| now)?,
     };
-    (observed.into_iter().filter_map(|observed| unit(observed).transpose()).collect(), next)
+    Ok(schedules[epoch].map_or(noticed, |(it, _)| schedule::in_phase(it, start, noticed)))
+}
+
+/// The latest instant admitted since the start. One that is still to come was admitted under a
+/// wrong clock, and must not silence those before it.
+fn latest_instant(instance: &Instance, stream: &str, start: Millis, now: Millis) -> Option<Millis> {
+    let key = |at: Millis| Text::from(format!("{stream}:{}", instant_place(at.max(0))));
+    let admitted = &instance.lifecycle().timeline.admitted;
+    let (latest, _) = admitted.range(key(start + 1)..key(now.max(start) + 1)).next_back()?;
+    latest.rsplit(':').next()?.parse().ok()
+}
+
+/// Padded, so that later instants have later keys.
+fn instant_place(at: Millis) -> String {
+    format!("at:{at:015}")
 }
 
 fn payload(
@@ -77,33 +136,30 @@ fn payload(
     decode::typed(program, &Type::Class(source.signal.clone()), &fields.collect())
 }
 
-fn lines(directory: &Path, path: &str) -> Vec<Observed> {
-    let observe = |(index, line): (usize, String)| {
-        Ok((format!("line:{index}"), json!({"line": line, "line_index": index, "path": path})))
-    };
-    match read_lines(&directory.join(path)) {
-        Ok(lines) => lines.into_iter().enumerate().map(observe).collect(),
-        Err(problem) => vec![Err(problem)],
-    }
-}
-
-fn files(directory: &Path, watch: &str) -> Vec<Observed> {
-    let base = glob::Pattern::escape(&directory.to_string_lossy());
+fn files(folder: &Folder, watch: &str) -> Vec<Observed> {
+    let base = glob::Pattern::escape(&folder.path.to_string_lossy());
     let matches = match glob::glob(&Path::new(&base).join(watch).to_string_lossy()) {
-        Ok(matches) => matches.flatten().filter(|path| path.is_file()),
+        Ok(matches) => matches.flatten(),
         Err(problem) => return vec![Err(format!("`{watch}` is not a pattern: {}", problem.msg))],
     };
     let observe = |file: std::path::PathBuf| {
-        let relative = file.strip_prefix(directory).ok().filter(|_| Path::new(watch).is_relative());
-        let (path, mut digest) = (relative.unwrap_or(&file).to_string_lossy(), Sha256::new());
-        std::fs::File::open(&file)
-            .and_then(|mut content| std::io::copy(&mut content, &mut digest))
-            .map_err(|error| format!("cannot read `{path}`: {error}"))?;
+        let relative =
+            file.strip_prefix(&folder.path).ok().filter(|_| Path::new(watch).is_relative());
+        let (path, mut digest) = (relative.unwrap_or(&file), Sha256::new());
+        if !spells_hidden_names(watch, path) || !file.is_file() {
+            return None;
+        }
+        let path = path.to_string_lossy();
+        match folder.guard.open(&file).and_then(|mut it| std::io::copy(&mut it, &mut digest)) {
+            Err(error) if is_refusal(&error) => return None,
+            Err(error) => return Some(Err(format!("cannot read `{path}`: {error}"))),
+            Ok(_) => {}
+        }
         let hash = format!("{:x}", digest.finalize());
         let observation = json!({"path": path, "content_hash": hash, "watch": watch});
-        Ok((format!("file:{path}:{hash}"), observation))
+        Some(Ok((format!("file:{path}:{hash}"), observation)))
     };
-    matches.map(observe).collect()
+    matches.filter_map(observe).collect()
 }
 
 fn instant(source: &str, at: Millis, missed_count: u64, now: Millis) -> (String, Json) {
@@ -113,6 +169,5 @@ fn instant(source: &str, at: Millis, missed_count: u64, now: Millis) -> (String,
         "occurrence_id": format!("{source}@{}", clock::format(at)),
         "missed_count": missed_count,
     });
-    // Padded, so that the latest instant has the last key.
-    (format!("at:{at:015}"), observation)
+    (instant_place(at), observation)
 }

@@ -1,6 +1,8 @@
 //! A live instance: a kernel, kept in step with its log.
 
+mod forking;
 mod operations;
+mod provenance;
 mod reopening;
 
 use crate::clock::Clock;
@@ -16,11 +18,15 @@ use whip_core::event::Event;
 use whip_core::ir::Program;
 use whip_core::kernel::{Inconsistent, Kernel, Sink, WithoutPlainCommits};
 use whip_core::keys::version_key;
+use whip_core::state::InstanceStatus;
 use whip_core::value::Value;
 
 pub use crate::stepped::Stepped;
+pub use forking::ForkPoint;
 pub use operations::Cancellation;
 pub(crate) use operations::Operation;
+pub use provenance::Provenance;
+pub(crate) use provenance::pause_key;
 
 /// Enough to spread the cost of a disk sync, and few enough to hold in memory.
 const FIRINGS_PER_TRANSACTION: u64 = 4096;
@@ -43,6 +49,7 @@ pub struct Instance<'a> {
     held: Held,
     marks: Marks,
     pub(crate) own: Own,
+    pub(crate) provenance: Arc<Provenance>,
 }
 
 /// What this process has done to the instance, as against others that share it.
@@ -64,12 +71,18 @@ impl<'a> Instance<'a> {
         source: &str,
         input: Value,
     ) -> Result<Self, Error> {
-        Self::start_as(Text::from(fresh_id("ins")), environment, program, source, input)
+        Self::start_as(
+            (fresh_id("ins").into(), Provenance::default()),
+            environment,
+            program,
+            source,
+            input,
+        )
     }
 
     /// Gives [`StoreError::Conflict`] if the id is taken.
     pub(crate) fn start_as(
-        id: Text,
+        (id, provenance): (Text, Provenance),
         environment: Environment<'a>,
         program: Arc<Program>,
         source: &str,
@@ -79,16 +92,18 @@ impl<'a> Instance<'a> {
         let mut instance = Self::blank(environment, id.clone(), version.clone(), program.clone());
         let stored = environment.store.map(|_| StoredProgram::new(&version, source, &program));
         let mut events = vec![];
+        let metadata = vec![provenance.record(&id)];
+        instance.provenance = Arc::new(provenance);
         instance.kernel.execute(&Command::Start { instance: id, version, input }, &mut events)?;
-        instance.write(stored.as_slice(), events)?;
+        instance.write(stored.as_slice(), events, metadata)?;
         Ok(instance)
     }
 
     fn blank(environment: Environment<'a>, id: Text, version: Text, program: Arc<Program>) -> Self {
         let kernel = (environment.kernel)(program.clone());
         let lifecycle = Lifecycle::new(id, version, program);
-        let (held, marks, own) = Default::default();
-        Self { environment, kernel, lifecycle, sequence: 0, held, marks, own }
+        let (held, marks, own, provenance) = Default::default();
+        Self { environment, kernel, lifecycle, sequence: 0, held, marks, own, provenance }
     }
 
     pub fn lifecycle(&self) -> &Lifecycle {
@@ -127,6 +142,15 @@ impl<'a> Instance<'a> {
         &mut self,
         work: impl Fn(&mut dyn Kernel, &mut dyn Sink, &Lifecycle) -> Result<T, Error>,
     ) -> Result<T, Error> {
+        self.transact_with_metadata(work, |_| vec![])
+    }
+
+    /// `metadata` is written with the events, if there are any. It is given the last one's sequence.
+    pub(crate) fn transact_with_metadata<T>(
+        &mut self,
+        work: impl Fn(&mut dyn Kernel, &mut dyn Sink, &Lifecycle) -> Result<T, Error>,
+        metadata: impl Fn(u64) -> Vec<(String, String)>,
+    ) -> Result<T, Error> {
         loop {
             let mut kept = WithoutPlainCommits::default();
             let sink: &mut dyn Sink = match self.environment.store {
@@ -144,18 +168,39 @@ impl<'a> Instance<'a> {
                 continue;
             }
             let result = result?;
-            match self.write(&[], kept.0) {
+            let metadata = metadata(self.sequence + kept.0.len() as u64);
+            match self.write(&[], kept.0, metadata) {
                 Err(Error::Store(StoreError::Conflict)) => self.reopen(self.held)?,
                 written => return written.map(|()| result),
             }
         }
     }
 
-    fn write(&mut self, programs: &[StoredProgram], events: Vec<Event>) -> Result<(), Error> {
+    fn write(
+        &mut self,
+        programs: &[StoredProgram],
+        events: Vec<Event>,
+        mut metadata: Vec<(String, String)>,
+    ) -> Result<(), Error> {
         let occurred_at = self.environment.clock.now();
         if let Some(store) = self.environment.store.filter(|_| !events.is_empty()) {
             let (instance, expected) = (&*self.lifecycle.id, self.sequence);
-            store.append(&Append { instance, expected, occurred_at, programs, events: &events })?;
+            let is_paused = events.iter().rev().find_map(|event| match event {
+                Event::Paused => Some(true),
+                Event::Resumed => Some(false),
+                Event::Cancelled if self.lifecycle.status == InstanceStatus::Paused => Some(false),
+                _ => None,
+            });
+            metadata.extend(is_paused.map(|it| (pause_key(instance), it.to_string())));
+            let (events, metadata) = (&events, &metadata);
+            store.append(&Append {
+                instance,
+                expected,
+                occurred_at,
+                programs,
+                events,
+                metadata,
+            })?;
         }
         for event in events {
             let entry = Entry { sequence: self.sequence + 1, occurred_at, event };

@@ -1,15 +1,15 @@
-//! What needs an instance's whole history: an operator's transactions, forks and revisions.
+//! What needs an instance's whole history: an operator's transactions, and revisions.
 
 use super::{Held, Instance};
+use crate::Error;
 use crate::store::{StoreError, StoredProgram};
 use crate::view::Lifecycle;
-use crate::{Error, fresh_id};
 use serde::Serialize;
 use std::sync::Arc;
 use whip_core::Text;
 use whip_core::command::{CancelPolicy, Command, Refusal};
 use whip_core::event::Event;
-use whip_core::ir::Program;
+use whip_core::ir::{Program, Rule, Statement};
 use whip_core::kernel::Kernel;
 use whip_core::keys::version_key;
 use whip_core::state::{Carry, EffectId};
@@ -31,6 +31,27 @@ pub struct Cancellation {
 }
 
 impl Operation<'_> {
+    /// A table's rows are recorded once, so a revision that changed them would be ignored.
+    fn revise(&mut self, revise: &Command) -> Result<Cancellation, Error> {
+        let Command::Revise { program: new, .. } = revise else { unreachable!("it is a revision") };
+        let state = self.kernel.export().expect("an instance has started");
+        let is_stale = |table: &&Rule| {
+            match new.rules.iter().find(|it| it.name == table.name) {
+            Some(successor) => successor.body != table.body,
+            None => table.body.iter().any(|row| {
+                matches!(row, Statement::Record { class, .. } if state.facts.iter().any(|it| it.name == *class))
+            }),
+        }
+        };
+        let tables = self.lifecycle.program().rules.iter().filter(|rule| rule.table);
+        let recorded = tables.filter(|table| state.fired.iter().any(|it| it.rule == table.name));
+        let stale: Vec<_> =
+            recorded.filter(is_stale).map(|it| it.name["table.".len()..].into()).collect();
+        // The kernel's own objections come first.
+        let cancelled = self.execute(revise)?;
+        if stale.is_empty() { Ok(cancelled) } else { Err(Error::TablesChanged(stale)) }
+    }
+
     pub fn execute(&mut self, command: &Command) -> Result<Cancellation, Refusal> {
         self.kernel.execute(command, self.events)?;
         let listed = |id: &EffectId| {
@@ -66,41 +87,12 @@ impl Instance<'_> {
             if events.is_empty() {
                 return worked;
             }
-            match worked.and_then(|result| self.write(programs, events).map(|()| result)) {
+            match worked.and_then(|result| self.write(programs, events, vec![]).map(|()| result)) {
                 Ok(result) => return Ok(result),
                 Err(Error::Store(StoreError::Conflict)) => self.reopen(Held::Recalled)?,
                 Err(error) => return self.reopen(Held::Recalled).and(Err(error)),
             }
         }
-    }
-
-    /// Creates an instance in this one's present state, or in that of a cut.
-    pub fn fork(&mut self, cut: Option<&str>) -> Result<Self, Error> {
-        self.fork_as(fresh_id("ins").into(), cut)
-    }
-
-    /// Gives [`StoreError::Conflict`] if the id is taken.
-    pub fn fork_as(&mut self, id: Text, cut: Option<&str>) -> Result<Self, Error> {
-        self.recall()?;
-        let source = self.kernel.export().expect("an instance has started");
-        let first = &self.lifecycle.timeline.versions[0];
-        let program = first.catalog.program.clone();
-        let mut branch = Self::blank(self.environment, id.clone(), first.id.clone(), program);
-        let state = cut.and_then(|cut| source.cuts.get(cut)).unwrap_or(&source);
-        let revised = state.revisions.iter().map(|revision| &revision.version);
-        let mut stored = vec![];
-        if let Some(store) = self.environment.store {
-            for version in revised.chain([&first.id]) {
-                stored.extend(store.program(&self.lifecycle.id, version)?);
-            }
-        }
-        let fork = Command::Fork { instance: id, source: source.into(), cut: cut.map(Text::from) };
-        let mut events = vec![];
-        branch.kernel.execute(&fork, &mut events)?;
-        // No kernel keeps the input, and those who read the fork's log want it.
-        events.insert(1, Event::Started { input: self.lifecycle.input.clone() });
-        branch.write(&stored, events)?;
-        Ok(branch)
     }
 
     /// Makes `program`, whose normalized text is `source`, the active one.
@@ -114,18 +106,17 @@ impl Instance<'_> {
         let version = version_key(&program.workflow, source);
         let stored = [StoredProgram::new(&version, source, &program)];
         let revise = Command::Revise { version, program, carry, cancel };
-        self.operate(&stored, |mut operation| Ok(operation.execute(&revise)?))
+        self.operate(&stored, |mut operation| operation.revise(&revise))
     }
 
-    /// What a command would cancel, or why it would be refused. Nothing changes.
-    pub fn rehearse(&mut self, command: &Command) -> Result<Cancellation, Error> {
+    /// What a revision would cancel, or why it would be refused. Nothing changes.
+    pub fn rehearse(&mut self, revise: &Command) -> Result<Cancellation, Error> {
         self.recall()?;
         let first = self.lifecycle.timeline.versions[0].catalog.program.clone();
         let mut kernel = (self.environment.kernel)(first);
         let state = self.kernel.export().expect("an instance has started");
         kernel.import(&state).expect("a kernel takes its own state");
         let (lifecycle, next) = (&self.lifecycle, self.sequence + 1);
-        Ok(Operation { kernel: &mut *kernel, events: &mut vec![], lifecycle, next }
-            .execute(command)?)
+        Operation { kernel: &mut *kernel, events: &mut vec![], lifecycle, next }.revise(revise)
     }
 }

@@ -1,10 +1,11 @@
 //! Rebuilding an instance from its snapshots and its log, and keeping those snapshots fresh.
 
-use super::{Environment, Instance, Own};
+use super::{Environment, Instance, Own, Provenance};
 use crate::Error;
 use crate::snapshot::{Mark, Part, fold_tail, trim};
 use crate::store::{Log, Snapshots};
 use crate::view::Lifecycle;
+use std::sync::Arc;
 use whip_core::state::{InstanceStatus, Snapshot};
 
 /// How much of the past an instance holds.
@@ -29,8 +30,9 @@ impl<'a> Instance<'a> {
     /// Rebuilds a stored instance, from its snapshots if they will do.
     pub fn open(environment: Environment<'a>, id: &str) -> Result<Self, Error> {
         let log = open_log(environment, id)?;
-        Self::from_snapshots(environment, &log)
-            .map_or_else(|| Self::from_log(environment, &log), Ok)
+        let instance = Self::from_snapshots(environment, &log)
+            .map_or_else(|| Self::from_log(environment, &log), Ok)?;
+        Ok(Self { provenance: Arc::new(Provenance::of(log.store, id)?), ..instance })
     }
 
     fn from_log(environment: Environment<'a>, log: &Log) -> Result<Self, Error> {
@@ -58,7 +60,7 @@ impl<'a> Instance<'a> {
             Ok(())
         });
         let marks = Marks { kernel: kernel_mark, lifecycle: lifecycle_mark };
-        let (held, own) = (Held::Recent, Own::default());
+        let (held, own, provenance) = (Held::Recent, Own::default(), Arc::default());
         is_enough.ok()?.then_some(Self {
             environment,
             kernel,
@@ -67,6 +69,7 @@ impl<'a> Instance<'a> {
             held,
             marks,
             own,
+            provenance,
         })
     }
 
@@ -89,8 +92,8 @@ impl<'a> Instance<'a> {
             }
             Held::Whole | Held::Recent => Self::open(environment, id)?,
         };
-        *self =
-            Self { own: Own { children_cancelled: 0, ..std::mem::take(&mut self.own) }, ..rebuilt };
+        let own = Own { children_cancelled: 0, ..std::mem::take(&mut self.own) };
+        *self = Self { own, provenance: self.provenance.clone(), ..rebuilt };
         Ok(())
     }
 
@@ -146,6 +149,6 @@ impl<'a> Instance<'a> {
     }
 }
 
-fn open_log<'a>(environment: Environment<'a>, id: &str) -> Result<Log<'a>, Error> {
+pub(super) fn open_log<'a>(environment: Environment<'a>, id: &str) -> Result<Log<'a>, Error> {
     Log::open(environment.store.ok_or_else(|| Error::UnknownInstance(id.into()))?, id)
 }

@@ -2,13 +2,16 @@
 
 use crate::driver::Driver;
 use crate::files::{Files, Keeper};
-use crate::instance::{Instance, Operation};
+use crate::instance::{Instance, Operation, Provenance};
 use crate::providers::Job;
-use crate::store::KeptFile;
+use crate::store::{KeptFile, entry_at};
+use crate::view::{Lifecycle, event_id, stream_of};
 use crate::{Error, inbox};
 use serde::Serialize;
+use std::collections::BTreeSet;
 use whip_core::Text;
 use whip_core::command::{Command, Refusal};
+use whip_core::event::Event;
 use whip_core::state::InstanceStatus;
 
 #[derive(Debug, Serialize)]
@@ -23,16 +26,30 @@ pub struct Checkpoint {
 pub struct Restoration {
     pub instance_id: Text,
     pub cut_id: Text,
-    pub auto_checkpoint: String,
+    pub auto_checkpoint: Text,
     pub restored_to_sequence: u64,
     pub files_written: Vec<String>,
     pub files_removed: Vec<String>,
+    pub rewound_signals: Vec<Rewound>,
+}
+
+/// A signal, a message or an answer whose sender was told that it had been taken.
+#[derive(Debug, Serialize)]
+pub struct Rewound {
+    pub event_id: String,
+    pub name: Text,
+    pub value: serde_json::Value,
 }
 
 impl Driver<'_> {
-    pub(crate) fn keeper<'k>(&'k self, instance: &'k str) -> Option<Keeper<'k>> {
-        let (store, directory) = (self.store(), &self.providers.directory);
-        Some(Keeper { store, vault: store.vault()?, directory, instance })
+    pub(crate) fn keeper<'k>(
+        &'k self,
+        instance: &'k str,
+        provenance: &Provenance,
+    ) -> Option<Keeper<'k>> {
+        let (store, vault) = (self.store(), self.store().vault()?);
+        let (folder, now) = (self.providers.folder(provenance), self.now());
+        Some(Keeper { store, vault, folder, instance, now })
     }
 
     /// With no name, the cut is named after its sequence.
@@ -41,11 +58,13 @@ impl Driver<'_> {
         instance: &mut Instance,
         name: Option<&str>,
     ) -> Result<Checkpoint, Error> {
+        self.settle_folder(instance)?;
+        let provenance = &instance.provenance.clone();
         instance.operate(&[], |mut operation| {
             let Operation { lifecycle, next, .. } = operation;
             let cut: Text = name.map_or_else(|| format!("cut_{next}").into(), Text::from);
             let taken = || Error::Declined(format!("the cut `{cut}` names a different moment"));
-            self.finish_restore(&lifecycle.id)?;
+            self.finish_restore(&lifecycle.id, provenance)?;
             match operation.execute(&Command::Checkpoint { cut: cut.clone() }) {
                 Err(Refusal::CutTaken) => return Err(taken()),
                 named => named?,
@@ -53,7 +72,7 @@ impl Driver<'_> {
             let is_new = !operation.events.is_empty();
             let sequence = if is_new { next } else { lifecycle.cut_sequence(&cut)? };
             let mut files = Files::new();
-            if let Some(keeper) = self.keeper(&lifecycle.id) {
+            if let Some(keeper) = self.keeper(&lifecycle.id, provenance) {
                 files = keeper.capture(lifecycle, &files)?;
                 if is_new {
                     keeper.vault.keep_manifest(&lifecycle.id, next, &listed(&files), false)?;
@@ -67,20 +86,27 @@ impl Driver<'_> {
     }
 
     pub fn restore(&mut self, instance: &mut Instance, cut: &str) -> Result<Restoration, Error> {
+        self.settle_folder(instance)?;
+        let provenance = &instance.provenance.clone();
         let restoration = instance.operate(&[], |mut operation| {
             let Operation { lifecycle, next, .. } = operation;
             let sequence = lifecycle.cut_sequence(cut)?;
-            self.finish_restore(&lifecycle.id)?;
+            self.finish_restore(&lifecycle.id, provenance)?;
             operation.execute(&Command::Restore { cut: cut.into() })?;
+            let Some(Event::Checkpointed { cut: undo }) = operation.events.first().cloned() else {
+                unreachable!("a restore begins with its undo cut")
+            };
             // The cut may be of a pause, and no `resume` is to come.
             if lifecycle.status == InstanceStatus::Running {
                 inbox::deliver_held_answers(operation.kernel, operation.events, self.now())?;
             }
             let mut changes = Files::new();
-            if let Some(keeper) = self.keeper(&lifecycle.id) {
+            if let Some(keeper) = self.keeper(&lifecycle.id, provenance) {
                 let wanted = keeper.at_cut(sequence)?;
                 let present = keeper.capture(lifecycle, &wanted)?;
                 changes = keeper.changes(&present, wanted)?;
+                let cut_at = entry_at(keeper.store, &lifecycle.id, sequence)?;
+                keeper.claim(&changes, cut_at.map_or(0, |entry| entry.occurred_at))?;
                 let restoring = !changes.is_empty();
                 keeper.vault.keep_manifest(&lifecycle.id, next, &listed(&present), restoring)?;
             }
@@ -91,27 +117,56 @@ impl Driver<'_> {
             Ok(Restoration {
                 instance_id: lifecycle.id.clone(),
                 cut_id: cut.into(),
-                auto_checkpoint: format!("auto-before-{cut}"),
+                auto_checkpoint: undo,
                 restored_to_sequence: sequence,
                 files_written: names(true),
                 files_removed: names(false),
+                rewound_signals: self.rewound(lifecycle, cut)?,
             })
         })?;
         self.tidy(instance).map(|()| restoration)
     }
 
+    /// What the present has had from senders and the cut has not. A worker polls the rest again.
+    fn rewound(&self, lifecycle: &Lifecycle, cut: &str) -> Result<Vec<Rewound>, Error> {
+        let (present, then) = (&lifecycle.timeline, lifecycle.timeline_at(cut));
+        let is_sent = |key: &str| {
+            stream_of(key).is_none()
+                && !key.starts_with("row:")
+                && !key.starts_with("tracker.issue.")
+        };
+        let is_kept = |key: &str| then.is_some_and(|then| then.admitted.contains_key(key));
+        let lost = present.admitted.iter().filter(|(key, _)| is_sent(key) && !is_kept(key));
+        let mut rewound = vec![];
+        for sequence in lost.map(|(_, sequence)| *sequence).collect::<BTreeSet<_>>() {
+            let entry = entry_at(self.store(), &lifecycle.id, sequence)?;
+            if let Some(Event::Derived { fact, .. }) = entry.map(|entry| entry.event) {
+                let (event_id, value) = (event_id(sequence), fact.value.to_plain());
+                rewound.push(Rewound { event_id, name: fact.name, value });
+            }
+        }
+        Ok(rewound)
+    }
+
     /// Puts back the files of the instance's last restore, if no one has.
-    pub(crate) fn finish_restore(&mut self, instance: &str) -> Result<(), Error> {
-        let warnings = self.keeper(instance).map(|keeper| keeper.finish_restore()).transpose()?;
-        warnings.into_iter().flatten().for_each(|warning| self.warn(warning));
+    pub(crate) fn finish_restore(
+        &mut self,
+        instance: &str,
+        provenance: &Provenance,
+    ) -> Result<(), Error> {
+        let Some(vault) = self.store().vault() else { return Ok(()) };
+        let Some(undo) = vault.unfinished_restore(instance)? else { return Ok(()) };
+        let finished = self.keeper(instance, provenance).map(|keeper| keeper.finish_restore(undo));
+        finished.transpose()?.into_iter().flatten().for_each(|warning| self.warn(warning));
         Ok(())
     }
 
     /// Between a run's claim and its start. After an error it must not start.
     pub(crate) fn ready_files(&mut self, job: &Job) -> Result<(), Error> {
-        self.finish_restore(&job.instance)?;
-        let write = (job.kind(), job.target(), &job.effect.request.input);
-        self.keeper(&job.instance).map_or(Ok(()), |it| it.keep_original(job.program(), write))
+        self.finish_restore(&job.instance, &job.provenance)?;
+        let keeper =
+            job.kind().starts_with("file.").then(|| self.keeper(&job.instance, &job.provenance));
+        keeper.flatten().map_or(Ok(()), |keeper| keeper.before_write(job.program(), job.as_write()))
     }
 }
 

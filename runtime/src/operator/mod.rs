@@ -2,18 +2,20 @@
 
 mod cuts;
 
-pub use cuts::{Checkpoint, Restoration};
+pub use cuts::{Checkpoint, Restoration, Rewound};
 
 use crate::Error;
 use crate::driver::Driver;
-use crate::instance::{Cancellation, Instance};
-use crate::view::{EffectView, parse_firing_id};
+use crate::instance::{Cancellation, ForkPoint, Instance};
+use crate::store::Log;
+use crate::view::{EffectView, Lifecycle, event_id, parse_firing_id};
 use std::sync::Arc;
 use whip_core::Text;
 use whip_core::command::{CancelPolicy, Command, Refusal};
+use whip_core::event::Event;
 use whip_core::ir::Program;
 use whip_core::keys::version_key;
-use whip_core::state::Carry;
+use whip_core::state::{Carry, EffectId};
 
 /// A program to revise to.
 pub struct Candidate<'a> {
@@ -37,10 +39,45 @@ impl Driver<'_> {
                 Err(why @ Refusal::NotRetryable) => {
                     Err(Error::Declined(format!("`{id}` is {}, and {why}", found.status)))
                 }
+                Err(Refusal::Finished) => Err(self.how_to_go_on(lifecycle, effect)?),
                 retried => Ok(retried.map(|_| effect)?),
             }
         })?;
         Ok(instance.lifecycle().timeline.effect(effect).expect("it is pending").clone())
+    }
+
+    /// Why a finished instance takes no `retry`, with the fork that runs the effect again.
+    fn how_to_go_on(&self, lifecycle: &Lifecycle, effect: EffectId) -> Result<Error, Error> {
+        let (id, mut before) = (&lifecycle.id, None);
+        Log::open(self.store(), id)?.fold_all(|entry| {
+            match &entry.event {
+                Event::Committed(commit) if commit.requested.iter().any(|it| it.id == effect) => {
+                    before = Some(entry.sequence)
+                }
+                Event::RunStarted { effect: run, .. } if *run == effect => {
+                    before = Some(entry.sequence - 1)
+                }
+                _ => {}
+            }
+            Ok(())
+        })?;
+        let event = before.map_or("EVENT".into(), event_id);
+        Ok(Error::Declined(format!(
+            "the instance has finished as {}, and that is final; `whip fork {id} --at {event}` \
+             goes on from before the effect ran",
+            lifecycle.status.name()
+        )))
+    }
+
+    /// With no id, the fork gets a fresh one.
+    pub fn fork<'i>(
+        &self,
+        source: &mut Instance<'i>,
+        id: Option<Text>,
+        point: ForkPoint,
+    ) -> Result<Instance<'i>, Error> {
+        let fork = source.fork_as(id, point)?;
+        self.listen(&fork).map(|()| fork)
     }
 
     pub fn cancel_firing(
@@ -76,6 +113,7 @@ impl Driver<'_> {
             return instance.rehearse(&Command::Revise { version, program, carry, cancel });
         }
         let cancelled = instance.revise(program, source, carry, cancel)?;
+        self.listen(instance)?;
         self.tidy(instance).map(|()| cancelled)
     }
 }

@@ -5,6 +5,7 @@ use crate::Error;
 use crate::driver::Driver;
 use crate::instance::Instance;
 use crate::store::StoreError;
+use crate::view::Salvage;
 use std::collections::btree_map::{BTreeMap, Entry};
 use std::sync::Arc;
 use whip_core::Text;
@@ -18,6 +19,9 @@ use whip_core::value::Value;
 /// In one pass of the parent, so that a child which never rests cannot starve its siblings.
 const ROUNDS: u64 = 1000;
 
+const CHECK_DAMAGED_EVERY: Millis = 2000;
+
+const CANCELLED: &str = "child workflow cancelled";
 const INVOKE: &str = "workflow.invoke";
 const MILESTONE: &str = "workflow.milestone";
 
@@ -30,6 +34,16 @@ pub(super) fn drive(
         Err(Error::Refused(Refusal::InvalidValue)) => {
             let summary = format!("the input does not fit workflow {}", job.target());
             return Ok(Answer::Ready(failure(summary, "invalid_input")));
+        }
+        // Its siblings and its parent go on.
+        Err(damage @ Error::Unreadable { .. }) => {
+            let child = crate::view::child_id(&job.key);
+            if Salvage::read(driver.store(), &child)?.ending == Some(InstanceStatus::Cancelled) {
+                let (status, summary) = (Settled::Cancelled, CANCELLED.into());
+                return Ok(Answer::Ready(Outcome { status, summary, value: Value::Null }));
+            }
+            driver.warn(format!("{damage}; `whip cancel {child}` ends it"));
+            return Ok(Answer::Waiting { wake: Some(driver.now() + CHECK_DAMAGED_EVERY) });
         }
         child => child?,
     };
@@ -50,7 +64,7 @@ fn answer(child: &Instance, wake: Option<Millis>) -> Answer {
     let (status, summary, value) = match lifecycle.status {
         InstanceStatus::Running | InstanceStatus::Paused => return Answer::Waiting { wake },
         InstanceStatus::Completed => (Settled::Completed, "child workflow completed", payload),
-        InstanceStatus::Cancelled => (Settled::Cancelled, "child workflow cancelled", Value::Null),
+        InstanceStatus::Cancelled => (Settled::Cancelled, CANCELLED, Value::Null),
         InstanceStatus::Failed => {
             let fields = Some(payload).filter(|payload| matches!(payload, Value::Object(_)));
             (Settled::Failed, "child workflow failed", fields.unwrap_or_default())
@@ -91,9 +105,10 @@ pub(crate) fn start<'a>(
     let program = Arc::new(program_of(job, workflow).ok_or(Refusal::InvalidValue)?);
     let stored = driver.store().program(&job.instance, &job.version)?;
     let source = stored.map(|stored| stored.source).unwrap_or_default();
-    match Instance::start_as(id.clone(), driver.environment(), program, &source, input) {
+    let identity = (id.clone(), job.provenance.below(&job.instance));
+    match Instance::start_as(identity, driver.environment(), program, &source, input) {
         Err(Error::Store(StoreError::Conflict)) => driver.open(&id),
-        started => started,
+        started => started.and_then(|child| driver.listen(&child).map(|()| child)),
     }
 }
 

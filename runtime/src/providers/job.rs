@@ -1,9 +1,11 @@
 //! An effect, with all that a provider needs to know of it.
 
+use crate::instance::{Instance, Provenance};
 use crate::shape::shaped;
 use crate::view::{Catalog, Lifecycle};
 use crate::workspace::Stamp;
 use serde_json::Value as Json;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use whip_core::Text;
 use whip_core::ir::resources::Grant;
@@ -20,11 +22,15 @@ pub struct Job {
     pub queued_at: Millis,
     /// The version in which its firing began.
     pub version: Text,
+    /// Where its commands and programs run.
+    pub directory: PathBuf,
+    pub(crate) provenance: Arc<Provenance>,
     catalog: Arc<Catalog>,
 }
 
 impl Job {
-    pub(crate) fn new(lifecycle: &Lifecycle, effect: Effect) -> Self {
+    pub(crate) fn new(instance: &Instance, effect: Effect, directory: &Path) -> Self {
+        let lifecycle = instance.lifecycle();
         let timeline = &lifecycle.timeline;
         let view = timeline.effect(effect.request.id).expect("the log holds every effect");
         let version = &timeline.versions[view.revision_epoch as usize];
@@ -34,6 +40,8 @@ impl Job {
             key: view.work_key(),
             queued_at: view.queued_at,
             version: version.id.clone(),
+            directory: directory.into(),
+            provenance: instance.provenance.clone(),
             catalog: version.catalog.clone(),
         }
     }
@@ -52,6 +60,22 @@ impl Job {
 
     pub fn kind(&self) -> &str {
         &self.effect.request.kind
+    }
+
+    /// Whether a run of it changes nothing outside, so that one which was lost can be made again.
+    pub(crate) fn only_reads(&self) -> bool {
+        matches!(self.kind(), "file.read" | "file.import" | "schema.coerce")
+    }
+
+    /// Whether it is a turn, a coercion or a package's call that does not itself name the fixture.
+    pub(crate) fn wants_real_answer(&self) -> bool {
+        let is_call = self.kind() == "capability.call" && self.target() != "messaging.send";
+        (is_call || matches!(self.kind(), "agent.tell" | "schema.coerce")) && !self.names_fixture()
+    }
+
+    /// Its kind, target and input.
+    pub(crate) fn as_write(&self) -> (&str, &str, &Value) {
+        (self.kind(), self.target(), &self.effect.request.input)
     }
 
     /// Empty if it has none.

@@ -24,12 +24,13 @@ pub(crate) use thread::{THREAD, continued};
 pub use timer::fire as fired_timer;
 
 use crate::driver::Driver;
-use crate::instance::Instance;
+use crate::files::{Folder, Guard, Location, Reserved};
+use crate::instance::{Instance, Provenance};
 use crate::scenario::Originals;
 use crate::worker::{DEFAULT_LEASE, Signals};
 use crate::{Error, exec, inbox, profiles};
 use std::num::NonZero;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use whip_core::Text;
 use whip_core::ir::{Program, Target};
@@ -37,15 +38,25 @@ use whip_core::state::{BlockCategory, Obstacle, Outcome, Settled};
 use whip_core::time::Millis;
 use whip_core::value::Value;
 
+const NO_PROVIDER: &str = "the worker was given no provider; give it `--provider real`, \
+    or `--provider fixture` for made-up answers";
+
+const NO_MIXING: &str = "a real provider has answered for this instance, so the fixture will not; \
+    give the worker `--provider real`";
+
 /// How one worker's providers are set up.
 #[derive(Clone, Debug)]
 pub struct Providers {
     pub fixture: Fixture,
-    /// With none, the fixture stands in for every agent, model and package.
     pub real: Option<Arc<dyn Real>>,
+    /// With no real providers: whether the fixture answers for every agent, model and package.
+    pub fixture_stands_in: bool,
     pub exec: exec::Policy,
-    /// Where commands run, and where the paths of file stores and sources begin.
+    /// The working directory, which becomes the folder of an instance that is started here.
     pub directory: PathBuf,
+    /// The folder of the store's file, if it is one.
+    pub store_folder: Option<PathBuf>,
+    pub reserved: Reserved,
     /// The store's path, beside which local channels keep their files. With none they keep none.
     pub mail_beside: Option<PathBuf>,
     /// In a test, the real roots behind the scratch ones.
@@ -62,6 +73,9 @@ impl Default for Providers {
         Self {
             fixture: Fixture::default(),
             real: None,
+            fixture_stands_in: true,
+            store_folder: None,
+            reserved: Reserved::default(),
             exec: exec::Policy::default(),
             directory: ".".into(),
             mail_beside: None,
@@ -70,6 +84,27 @@ impl Default for Providers {
             lease: DEFAULT_LEASE,
             signals: Signals::default(),
         }
+    }
+}
+
+impl Providers {
+    pub fn locate(&self, path: &Path) -> Location {
+        Location::new(path, self.store_folder.as_deref())
+    }
+
+    /// Where an instance's commands run and its relative paths begin.
+    pub(crate) fn directory_of(&self, provenance: &Provenance) -> PathBuf {
+        let fixed = provenance.folder.as_ref().map(|it| it.find(self.store_folder.as_deref()));
+        // A server's workers are on other machines, which may have the project elsewhere.
+        let fixed = fixed.filter(|folder| self.store_folder.is_some() || folder.is_dir());
+        fixed.unwrap_or_else(|| self.directory.clone())
+    }
+
+    pub(crate) fn folder(&self, provenance: &Provenance) -> Folder {
+        let (mut reserved, store_folder) = (self.reserved.clone(), self.store_folder.clone());
+        let own = provenance.protected.iter();
+        reserved.protected.extend(own.map(|it| it.find(store_folder.as_deref())));
+        Folder { path: self.directory_of(provenance), guard: Guard::new(&reserved), store_folder }
     }
 }
 
@@ -101,16 +136,32 @@ pub(crate) enum Answer {
 }
 
 impl Provider {
-    /// The provider that runs this job, or what is in its way.
-    pub fn of(job: &Job, providers: &Providers) -> Result<Self, Obstacle> {
+    /// The provider that runs this job, or what is in its way. `is_real` says whether a real
+    /// provider has been asked for the instance.
+    pub fn of(job: &Job, providers: &Providers, is_real: bool) -> Result<Self, Obstacle> {
         let obstacle = |category, detail: String| Err(Obstacle { category, detail: detail.into() });
         if let Some(detail) = job.agent().and_then(|it| profiles::objection(job.program(), it)) {
             return obstacle(BlockCategory::Profile, detail);
         }
         let (kind, target) = (job.kind(), job.target());
-        let real_or_fixture = || match providers.real.as_ref().filter(|_| !job.names_fixture()) {
+        let real_or_fixture = || match &providers.real {
+            _ if job.names_fixture() => Ok(Self::Fixture),
             Some(real) => real.obstacle(job).map_or(Ok(Self::Real), Err),
+            None if !providers.fixture_stands_in => {
+                obstacle(BlockCategory::Provider, NO_PROVIDER.into())
+            }
+            None if is_real => obstacle(BlockCategory::Provider, NO_MIXING.into()),
             None => Ok(Self::Fixture),
+        };
+        let in_folder = |provider| match job.directory.is_dir() {
+            true => Ok(provider),
+            false => obstacle(
+                BlockCategory::Provider,
+                format!(
+                    "the instance's folder `{}` is gone; bring it back, or put a link there",
+                    job.directory.display()
+                ),
+            ),
         };
         Ok(match kind {
             "agent.tell" | "schema.coerce" => real_or_fixture()?,
@@ -135,9 +186,9 @@ impl Provider {
             }
             "exec.command" => match providers.exec.obstacle(&job.effect.request) {
                 Some(obstacle) => return Err(obstacle),
-                None => Self::Exec,
+                None => in_folder(Self::Exec)?,
             },
-            "file.read" | "file.write" | "file.import" | "file.export" => Self::Files,
+            "file.read" | "file.write" | "file.import" | "file.export" => in_folder(Self::Files)?,
             _ => return obstacle(BlockCategory::Provider, format!("no provider runs `{kind}`")),
         })
     }
@@ -168,15 +219,6 @@ impl Provider {
         matches!(self, Self::Fixture | Self::Timer)
     }
 
-    /// Whether a run that was lost can be made again with no harm.
-    pub fn can_repeat(self, job: &Job) -> bool {
-        match self {
-            Self::Exec | Self::Real => false,
-            Self::Files => matches!(job.kind(), "file.read" | "file.import"),
-            _ => true,
-        }
-    }
-
     /// Asking twice with one key does the work once, and gives the same outcome.
     pub fn ask(
         self,
@@ -184,6 +226,7 @@ impl Provider {
         instance: &mut Instance,
         driver: &mut Driver,
     ) -> Result<Answer, Error> {
+        driver.fixture_answers += u64::from(self == Self::Fixture);
         let (fixture, now) = (&driver.providers.fixture, driver.now());
         Ok(Answer::Ready(match self {
             Self::Fixture if job.kind() == "capability.call" => fixture.call(job),

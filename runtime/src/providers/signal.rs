@@ -20,6 +20,7 @@ pub(super) fn emit(job: &Job, sender: &mut Instance, driver: &Driver) -> Result<
             return Ok(job.completed(format!("sent {signal} to {target}"), &result));
         }
         Err(Error::UnknownInstance(_)) => format!("there is no instance `{target}`"),
+        Err(damage @ Error::Unreadable { .. }) => damage.to_string(),
         Err(Error::Refused(Refusal::Finished)) => format!("instance `{target}` has finished"),
         Err(Error::Refused(Refusal::InvalidValue)) => {
             format!("instance `{target}` declares no signal `{signal}` that takes this payload")

@@ -1,6 +1,7 @@
 //! Keeps a test's file effects away from the user's files.
 
 use crate::Error;
+use crate::files::Folder;
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 use std::{fs, io};
@@ -45,13 +46,13 @@ pub(super) fn relocate(
 
 impl Originals {
     /// Copies one file into a scratch root, when an effect first names it: a root may be huge.
-    pub(crate) fn fetch(&self, directory: &Path, root: &str, path: &str) -> io::Result<()> {
+    pub(crate) fn fetch(&self, folder: &Folder, root: &str, path: &str) -> io::Result<()> {
         let Some(real) = self.0.get(root) else { return Ok(()) };
-        let real = directory.join(real).canonicalize()?;
+        let real = folder.path.join(real).canonicalize()?;
         let (original, copy) = (real.join(path), below(Path::new(root), path)?);
         // Through a link, a copy would get round the store's `allow` lists.
         if original.canonicalize()? == original && !copy.exists() {
-            fs::copy(original, copy)?;
+            io::copy(&mut folder.guard.open(&original)?, &mut fs::File::create(copy)?)?;
         }
         Ok(())
     }

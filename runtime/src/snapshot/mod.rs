@@ -14,7 +14,7 @@ use std::ops::ControlFlow;
 use whip_core::kernel::Inconsistent;
 
 /// Goes into each checksum. Raise the number when a part changes its meaning within a release.
-const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), "/1");
+const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), "/2");
 
 /// Making this much of a snapshot costs about a quarter of what making one event does.
 const BYTES_PER_EVENT: u64 = 64;

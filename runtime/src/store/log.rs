@@ -1,6 +1,6 @@
 //! One stored instance, opened for reading.
 
-use super::{Entry, Store, StoreError};
+use super::{Entry, Store, StoreError, Visitor};
 use crate::Error;
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -53,9 +53,9 @@ pub(crate) fn entry_at(
     store: &dyn Store,
     instance: &str,
     sequence: u64,
-) -> Result<Option<Entry>, StoreError> {
+) -> Result<Option<Entry>, Error> {
     let mut found = None;
-    store.read_after(instance, sequence.saturating_sub(1), &mut |entry| {
+    read_after(store, instance, sequence.saturating_sub(1), &mut |entry| {
         found = Some(entry.clone());
         ControlFlow::Break(())
     })?;
@@ -70,7 +70,7 @@ pub(crate) fn fold_after(
     mut fold: impl FnMut(&Entry) -> Result<ControlFlow<()>, Inconsistent>,
 ) -> Result<(), Error> {
     let (mut expected, mut damage) = (seen + 1, None);
-    store.read_after(instance, seen, &mut |entry| {
+    read_after(store, instance, seen, &mut |entry| {
         let missing = || Err(Inconsistent("it is missing".into()));
         let folded = if entry.sequence == expected { fold(entry) } else { missing() };
         damage = folded.as_ref().err().map(|cause| format!("event {expected}: {cause}"));
@@ -78,6 +78,18 @@ pub(crate) fn fold_after(
         folded.unwrap_or(ControlFlow::Break(()))
     })?;
     damage.map_or(Ok(()), |cause| Err(unreadable(instance, cause)))
+}
+
+fn read_after(
+    store: &dyn Store,
+    instance: &str,
+    seen: u64,
+    visit: &mut Visitor,
+) -> Result<(), Error> {
+    match store.read_after(instance, seen, visit) {
+        Err(damage @ StoreError::Damaged { .. }) => Err(unreadable(instance, damage)),
+        read => Ok(read?),
+    }
 }
 
 fn unreadable(instance: &str, cause: impl ToString) -> Error {

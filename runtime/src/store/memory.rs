@@ -4,12 +4,13 @@ use super::{
     Append, Cached, Entry, Question, Snapshots, Store, StoreError, StoredProgram, Vault, Visitor,
 };
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 #[derive(Default)]
 pub struct MemoryStore {
     logs: RefCell<Vec<Log>>,
     inbox: RefCell<Vec<Question>>,
+    pub(super) metadata: RefCell<BTreeMap<String, String>>,
     pub(super) vault: RefCell<super::vault::Vaulted>,
     pub(super) snapshots: RefCell<HashMap<(String, String), Cached>>,
     /// 0 for none.
@@ -50,6 +51,7 @@ impl Store for MemoryStore {
             logs.push(Log { instance: append.instance.into(), programs: vec![], entries: vec![] });
             logs.len() - 1
         });
+        self.metadata.borrow_mut().extend(append.metadata.iter().cloned());
         logs[at].programs.extend_from_slice(append.programs);
         logs[at].entries.extend(append.entries().map(|(sequence, event)| Entry {
             sequence,

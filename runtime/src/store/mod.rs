@@ -3,6 +3,7 @@
 mod agenda;
 mod log;
 mod memory;
+pub mod metadata;
 mod schema;
 mod snapshots;
 mod sqlite;
@@ -13,6 +14,7 @@ pub use agenda::{Agenda, Standing};
 pub use log::Log;
 pub(crate) use log::{entry_at, fold_after};
 pub use memory::MemoryStore;
+pub use metadata::{Change, Metadata, SqlStore};
 pub use snapshots::{Cached, Snapshots};
 pub use sqlite::SqliteStore;
 pub use vault::{KeptFile, Vault};
@@ -27,7 +29,7 @@ use whip_core::ir::Program;
 use whip_core::state::EffectId;
 use whip_core::time::Millis;
 
-pub trait Store: Workers {
+pub trait Store: Workers + Metadata {
     /// The one write to a log. It is all or nothing, and gives [`StoreError::Conflict`] unless the log has
     /// exactly `expected` events. The first append creates the instance.
     fn append(&self, append: &Append) -> Result<(), StoreError>;
@@ -81,6 +83,8 @@ pub struct Append<'a> {
     /// The program versions that these events introduce. One that is already there is skipped.
     pub programs: &'a [StoredProgram],
     pub events: &'a [Event],
+    /// Distinct keys and their values, which are written if and only if the events are.
+    pub metadata: &'a [(String, String)],
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -121,6 +125,9 @@ pub enum StoreError {
     /// Its server does not answer, and may come back.
     #[error("cannot reach the {location}: {cause}")]
     Unreachable { location: String, cause: String },
+    /// One event cannot be read, and the rest of the store may be sound.
+    #[error("event {sequence} {cause}")]
+    Damaged { sequence: u64, cause: String },
 }
 
 impl Entry {
@@ -130,13 +137,13 @@ impl Entry {
         occurred_at: Millis,
         version: u32,
         json: &str,
-    ) -> Result<Self, String> {
+    ) -> Result<Self, StoreError> {
         if version != EVENT_VERSION {
-            return Err(format!(
-                "an event has version {version}, and this release reads version {EVENT_VERSION}"
-            ));
+            let cause =
+                format!("has version {version}, and this release reads version {EVENT_VERSION}");
+            return Err(StoreError::Damaged { sequence, cause });
         }
-        let damaged = |error| format!("event {sequence} is damaged: {error}");
+        let damaged = |why| StoreError::Damaged { sequence, cause: format!("is damaged: {why}") };
         Ok(Self { sequence, occurred_at, event: whip_core::json::read(json).map_err(damaged)? })
     }
 }

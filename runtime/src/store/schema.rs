@@ -3,7 +3,7 @@
 use crate::database::Format;
 
 pub(super) const FORMAT: Format =
-    Format { noun: "store", application_id: *b"whip", steps: &[VERSION_1, VERSION_2] };
+    Format { noun: "store", application_id: *b"whip", steps: &[VERSION_1, VERSION_2, VERSION_3] };
 
 const VERSION_1: &str = "
     CREATE TABLE instances (
@@ -66,4 +66,11 @@ const VERSION_2: &str = "
         instance TEXT NOT NULL PRIMARY KEY,
         sequence INTEGER NOT NULL
     ) STRICT;
+";
+
+const VERSION_3: &str = "
+    CREATE TABLE metadata (
+        key TEXT PRIMARY KEY,
+        value TEXT NOT NULL
+    ) STRICT, WITHOUT ROWID;
 ";

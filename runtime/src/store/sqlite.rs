@@ -36,6 +36,9 @@ fn insert(write: &Connection, append: &Append) -> Result<bool, Cause> {
         let row = params![number, version, source, ir];
         write.execute("INSERT OR IGNORE INTO programs VALUES (?1, ?2, ?3, ?4)", row)?;
     }
+    for (key, value) in append.metadata {
+        write.prepare_cached(super::metadata::PUT)?.execute([key, value])?;
+    }
     let mut add = write.prepare_cached("INSERT INTO events VALUES (?1, ?2, ?3, ?4, ?5)")?;
     for (sequence, event) in append.entries() {
         let json = serde_json::to_string(event).expect("events have only string keys");
@@ -61,21 +64,20 @@ impl Store for SqliteStore {
     fn read_after(&self, instance: &str, seen: u64, visit: &mut Visitor) -> Result<(), StoreError> {
         self.0.read(|connection| {
             let mut query = connection.prepare_cached(
-                "SELECT sequence, occurred_at, event_version, event FROM events
+                "SELECT sequence, occurred_at, event_version, CAST(event AS BLOB) FROM events
                  WHERE instance = (SELECT number FROM instances WHERE id = ?1) AND sequence > ?2
                  ORDER BY sequence",
             )?;
             let mut rows = query.query(params![instance, seen as i64])?;
             while let Some(row) = rows.next()? {
-                let (sequence, occurred_at, version, json): (i64, _, u32, String) =
-                    row.try_into()?;
-                let entry = Entry::read(sequence as u64, occurred_at, version, &json);
-                if visit(&entry.map_err(Cause::Other)?).is_break() {
-                    break;
+                let json = String::from_utf8(row.get(3)?).unwrap_or_default();
+                match Entry::read(row.get::<_, i64>(0)? as u64, row.get(1)?, row.get(2)?, &json) {
+                    Ok(entry) if visit(&entry).is_continue() => {}
+                    stopped => return Ok(stopped.map(drop)),
                 }
             }
-            Ok(())
-        })
+            Ok(Ok(()))
+        })?
     }
 
     fn program(&self, instance: &str, version: &str) -> Result<Option<StoredProgram>, StoreError> {

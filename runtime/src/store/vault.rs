@@ -5,6 +5,7 @@ use rusqlite::{OptionalExtension, Params, params, types::FromSql};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 use whip_core::Text;
+use whip_core::time::Millis;
 
 pub trait Vault {
     fn keep_content(&self, sha256: &str, content: &[u8]) -> Result<(), StoreError>;
@@ -55,6 +56,9 @@ pub struct KeptFile {
     pub path: String,
     /// `None` if there was no such file.
     pub sha256: Option<String>,
+    /// The stamp of the last write that it holds. A manifest has it from store version 3 on.
+    #[serde(default)]
+    pub stamp: Option<Millis>,
 }
 
 impl SqliteStore {
@@ -128,7 +132,7 @@ impl Vault for SqliteStore {
             )?;
             let files = query.query_map([instance], |row| {
                 let (root, path, sha256): (String, _, _) = row.try_into()?;
-                Ok(KeptFile { root: root.into(), path, sha256 })
+                Ok(KeptFile { root: root.into(), path, sha256, stamp: None })
             })?;
             Ok(files.collect::<Result<_, _>>()?)
         })
@@ -181,7 +185,7 @@ impl Vault for MemoryStore {
         files: &[KeptFile],
         restoring: bool,
     ) -> Result<(), StoreError> {
-        if entry_at(self, instance, sequence)?.is_some() {
+        if matches!(entry_at(self, instance, sequence), Ok(Some(_))) {
             return Err(StoreError::Conflict);
         }
         let mut vault = self.vault.borrow_mut();

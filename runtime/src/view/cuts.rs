@@ -1,6 +1,6 @@
 //! Keeps a projection's state at each checkpoint, and puts it back on a restore.
 
-use super::{Lifecycle, unknown};
+use super::{Lifecycle, Timeline, unknown};
 use crate::Error;
 use crate::store::Entry;
 use std::collections::HashMap;
@@ -39,6 +39,10 @@ impl<T: Clone> Cuts<T> {
 }
 
 impl Lifecycle {
+    pub(crate) fn timeline_at(&self, cut: &str) -> Option<&Timeline> {
+        self.cuts.0.get(cut).map(|(_, timeline)| timeline)
+    }
+
     /// The sequence of a cut's checkpoint. It needs the whole history.
     pub fn cut_sequence(&self, cut: &str) -> Result<u64, Error> {
         /// The latest ones.

@@ -34,6 +34,7 @@ pub struct Lifecycle {
     /// How many settlements, notices and admissions there have been: all that can wake a rule.
     pub movements: u64,
     pub created_at: Millis,
+    pub ended_at: Option<Millis>,
     /// The children whose `invoke` ended before they did.
     pub dropped_children: Vec<Text>,
     pub diagnostics: Vec<DiagnosticView>,
@@ -54,6 +55,7 @@ impl Lifecycle {
             runs: vec![],
             movements: 0,
             created_at: 0,
+            ended_at: None,
             dropped_children: vec![],
             diagnostics: vec![],
             diagnostics_left_out: 0,
@@ -86,11 +88,6 @@ impl Lifecycle {
         !matches!(self.status, InstanceStatus::Running | InstanceStatus::Paused)
     }
 
-    /// The provider of the effect's run, while that goes on.
-    pub(crate) fn provider_running(&self, effect: EffectId) -> Option<&str> {
-        Some(&self.runs.get(self.timeline.effect(effect).ok()?.current_run?)?.provider)
-    }
-
     /// The active program.
     pub fn program(&self) -> &Arc<Program> {
         &self.timeline.active().catalog.program
@@ -107,7 +104,7 @@ impl Lifecycle {
             Event::Created { .. } => self.created_at = entry.occurred_at,
             Event::Derived { origin: Origin::Admitted(key), .. } => {
                 self.movements += 1;
-                self.timeline.admitted.insert(key.clone(), entry.sequence);
+                self.timeline.admit(key, entry.sequence);
             }
             Event::Derived { .. } | Event::Withdrawn { .. } | Event::Checkpointed { .. } => {}
             Event::Noticed { effect, .. } => {
@@ -185,9 +182,10 @@ impl Lifecycle {
                 self.status = state.status;
                 self.terminal = state.terminal.as_ref().map(TerminalView::of);
             }
-            Event::Revised(revision) => {
-                self.timeline.activate(revision.version.clone(), revision.program.clone());
-            }
+            Event::Revised(revision) => self.timeline.revise(revision, entry.occurred_at),
+        }
+        if self.is_finished() {
+            self.ended_at.get_or_insert(entry.occurred_at);
         }
         Ok(())
     }

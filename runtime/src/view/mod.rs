@@ -12,6 +12,7 @@ mod log;
 mod progressions;
 mod recent;
 mod rows;
+mod salvage;
 mod shelf;
 mod stored;
 mod timeline;
@@ -26,6 +27,8 @@ pub use progressions::{ProgressionView, progressions};
 pub use recent::DIAGNOSTICS_KEPT;
 pub(crate) use rows::child_id;
 pub use rows::{DiagnosticView, EffectView, InstanceView, RunView, TerminalView};
+pub use salvage::Salvage;
+pub(crate) use timeline::stream_of;
 pub use timeline::{Timeline, Version};
 
 use whip_core::kernel::Inconsistent;

@@ -90,6 +90,13 @@ pub(crate) fn child_id(work_key: &str) -> Text {
     derived_id("ins", work_key).into()
 }
 
+pub(super) fn work_key(effect_id: &str, retries: u32) -> String {
+    match retries {
+        0 => effect_id.into(),
+        retries => format!("{effect_id}+{retries}"),
+    }
+}
+
 fn plain<S: Serializer>(value: &Value, out: S) -> Result<S::Ok, S::Error> {
     value.to_plain().serialize(out)
 }
@@ -139,15 +146,17 @@ impl EffectView {
 
     /// What a provider deduplicates by. A lost run's successor has the same; a retry has another.
     pub fn work_key(&self) -> String {
-        match self.retries {
-            0 => self.effect_id.to_string(),
-            retries => format!("{}+{retries}", self.effect_id),
-        }
+        work_key(&self.effect_id, self.retries)
     }
 
     /// The instance that it starts, if it is an `invoke`.
     pub fn child(&self) -> Option<Text> {
         (&*self.kind == "workflow.invoke").then(|| child_id(&self.work_key()))
+    }
+
+    /// Its kind, target and input.
+    pub(crate) fn as_write(&self) -> (&str, &str, &Value) {
+        (&self.kind, self.target.as_deref().unwrap_or_default(), &self.input)
     }
 
     pub fn is_pending(&self) -> bool {

@@ -9,7 +9,7 @@ use whip_core::Text;
 use whip_core::event::{Block, Commit};
 use whip_core::ir::{BODY, Program, Site};
 use whip_core::kernel::Inconsistent;
-use whip_core::state::{EffectId, FiringId, Requested, Snapshot};
+use whip_core::state::{EffectId, FiringId, Requested, Revision, Snapshot};
 use whip_core::time::Millis;
 
 #[derive(Clone)]
@@ -29,6 +29,10 @@ pub struct Timeline {
     left_out: BTreeMap<String, u64>,
     /// Each admission key, and the sequence of the event that last admitted it.
     pub admitted: BTreeMap<Text, u64>,
+    /// For each [stream](stream_of), the sequence of its last admission.
+    pub(crate) streams: BTreeMap<Text, u64>,
+    /// When each epoch after the first began.
+    pub(crate) revised_at: Vec<Millis>,
     /// The firings that have effects.
     firings: BTreeMap<FiringId, Begun>,
 }
@@ -44,6 +48,14 @@ struct Begun {
 pub(super) struct SettledFiring {
     begun: Begun,
     pub effects: Vec<(EffectId, stored::Effect)>,
+}
+
+/// `source:NAME` or `message:CHANNEL`, if the key is of what a worker found by polling.
+pub(crate) fn stream_of(key: &str) -> Option<&str> {
+    let (end, _) = key.match_indices(':').nth(1)?;
+    let is_polled = key.starts_with("source:")
+        || key.starts_with("message:") && !key[end..].starts_with(":given_");
+    is_polled.then(|| &key[..end])
 }
 
 impl Timeline {
@@ -145,7 +157,17 @@ impl Timeline {
         self.effects.extend(effects);
     }
 
-    pub(super) fn activate(&mut self, id: Text, program: Arc<Program>) {
+    pub(super) fn admit(&mut self, key: &Text, sequence: u64) {
+        self.admitted.insert(key.clone(), sequence);
+        self.streams.extend(stream_of(key).map(|stream| (stream.into(), sequence)));
+    }
+
+    pub(super) fn revise(&mut self, revision: &Revision, at: Millis) {
+        self.activate(revision.version.clone(), revision.program.clone());
+        self.revised_at.push(at);
+    }
+
+    fn activate(&mut self, id: Text, program: Arc<Program>) {
         self.versions.push(Version { id, catalog: Arc::new(Catalog::new(program)) });
     }
 
@@ -157,10 +179,8 @@ impl Timeline {
 
     /// Takes over the state that a fork began with.
     pub(super) fn inherit(&mut self, state: &Snapshot, entry: &Entry) -> Result<(), Inconsistent> {
-        self.admitted.extend(state.admitted.keys().map(|key| (key.clone(), entry.sequence)));
-        for revision in &state.revisions {
-            self.activate(revision.version.clone(), revision.program.clone());
-        }
+        state.admitted.keys().for_each(|key| self.admit(key, entry.sequence));
+        state.revisions.iter().for_each(|revision| self.revise(revision, entry.occurred_at));
         let epochs: HashMap<_, _> = state.firings.iter().map(|it| (it.id, it.epoch)).collect();
         for effect in &state.effects {
             let epoch = epochs.get(&effect.firing).filter(|epoch| **epoch <= self.epoch());

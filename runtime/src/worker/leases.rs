@@ -3,7 +3,7 @@
 use crate::Error;
 use crate::driver::Driver;
 use crate::instance::Instance;
-use crate::providers::{Job, Provider};
+use crate::providers::Job;
 use std::collections::BTreeSet;
 use whip_core::Text;
 use whip_core::command::Command;
@@ -30,7 +30,7 @@ impl Driver<'_> {
     /// Loses each run that no live worker has, and says whether another worker still has one.
     pub(crate) fn lose_expired(&mut self, instance: &mut Instance) -> Result<bool, Error> {
         let (mut abandoned, mut waits) = (vec![], false);
-        for job in running(instance) {
+        for job in self.running(instance) {
             let effect = instance.lifecycle().timeline.effect(job.id());
             let worker = effect.ok().and_then(|effect| effect.worker.clone()).unwrap_or_default();
             let is_own = worker == self.worker.name;
@@ -61,7 +61,7 @@ impl Driver<'_> {
     pub fn recover(&mut self, instance: &mut Instance) -> Result<u64, Error> {
         // A child whose `invoke` has settled may have left a run too.
         instance.recall()?;
-        let mut lost = self.lose(instance, &running(instance))?;
+        let mut lost = self.lose(instance, &self.running(instance))?;
         let lifecycle = instance.lifecycle();
         let invoked = lifecycle.timeline.effects().filter_map(|effect| effect.child());
         let children: BTreeSet<Text> =
@@ -79,8 +79,12 @@ impl Driver<'_> {
         if jobs.is_empty() {
             return Ok(0);
         }
-        jobs.iter().try_for_each(|job| self.abandon_tools(job))?;
-        instance.transact_seeing(|kernel, sink, lifecycle| {
+        for job in jobs {
+            self.abandon_tools(job)?;
+            let keeper = self.keeper(&job.instance, &job.provenance);
+            keeper.map(|keeper| keeper.sweep(job.program(), job.as_write())).transpose()?;
+        }
+        instance.transact(|kernel, sink| {
             let generation = kernel.export().expect("an instance has started").timeline.generation;
             let pending = kernel.pending();
             let is_current = |Job { effect: seen, .. }: &&Job| {
@@ -91,23 +95,18 @@ impl Driver<'_> {
                 pending.iter().any(is_same)
             };
             jobs.iter().filter(is_current).try_fold(0, |lost, job| {
-                let provider = Provider::of(job, &self.providers);
-                // This worker may have the fixture where the dead one had a real provider.
-                let repeatable = provider.is_ok_and(|provider| {
-                    provider.can_repeat(job)
-                        && (provider != Provider::Fixture
-                            || lifecycle.provider_running(job.id()) == Some(provider.name()))
-                });
-                let (effect, attempt) = (job.id(), job.effect.attempts);
+                let (effect, attempt, repeatable) =
+                    (job.id(), job.effect.attempts, job.only_reads());
                 kernel.execute(&Command::Lose { effect, attempt, generation, repeatable }, sink)?;
                 Ok(lost + 1)
             })
         })
     }
-}
 
-fn running(instance: &Instance) -> Vec<Job> {
-    let pending = instance.kernel().pending().into_iter();
-    let running = pending.filter(|effect| effect.status == EffectStatus::Running);
-    running.map(|effect| Job::new(instance.lifecycle(), effect)).collect()
+    fn running(&self, instance: &Instance) -> Vec<Job> {
+        let pending = instance.kernel().pending().into_iter();
+        let running = pending.filter(|effect| effect.status == EffectStatus::Running);
+        let directory = || self.providers.directory_of(&instance.provenance);
+        running.map(|effect| Job::new(instance, effect, &directory())).collect()
+    }
 }

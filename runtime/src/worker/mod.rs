@@ -17,7 +17,7 @@ pub use signals::Signals;
 
 use crate::driver::Driver;
 use crate::instance::Instance;
-use crate::providers::{Answer, Job, Provider};
+use crate::providers::{Answer, Job, Provider, Providers};
 use crate::{Error, fresh_id, ingress};
 use outside::{Queue, Running};
 use runs::Decision;
@@ -36,6 +36,9 @@ const CHECK_LEASES_EVERY: Millis = 1000;
 
 /// How often a follower asks whether a real provider's obstacle, such as a missing skill, is gone.
 const CHECK_OBSTACLES_EVERY: Millis = 2000;
+
+/// How often a follower asks whether the pause that holds a child is over.
+const CHECK_HOLD_EVERY: Millis = 1000;
 
 /// What a driver has as one worker among others.
 pub struct Worker<'a> {
@@ -125,11 +128,17 @@ impl<'a> Driver<'a> {
         if self.lose_expired(instance)? {
             pass.wake_at(Some(now + CHECK_LEASES_EVERY));
         }
-        instance.execute(&Command::Tick { now })?;
+        let is_held = self.paused_ancestor(instance)?.is_some();
+        if is_held {
+            pass.wake_at(Some(now + CHECK_HOLD_EVERY));
+        } else {
+            instance.execute(&Command::Tick { now })?;
+        }
         self.tidy(instance)?;
-        if instance.lifecycle().status == InstanceStatus::Running {
+        if instance.lifecycle().status == InstanceStatus::Running && !is_held {
+            self.settle_folder(instance)?;
             pass.wake_at(ingress::poll(instance, self)?);
-            let jobs = due_jobs(instance, now, &mut pass);
+            let jobs = due_jobs(instance, &self.providers, now, &mut pass);
             let mut outside = self.ask_providers(instance, jobs, &mut pass)?;
             if self.worker.follows() {
                 pass.ran_effects += self.start_runs(instance, &mut outside)?;
@@ -157,8 +166,11 @@ impl<'a> Driver<'a> {
         pass: &mut Pass,
     ) -> Result<Queue, Error> {
         let (mut decided, mut outside) = (vec![], Queue::new());
+        let may_stand_in = self.providers.real.is_none() && jobs.iter().any(Job::wants_real_answer);
+        let real_key = || instance.provenance.real_key(&instance.lifecycle().id);
+        let is_real = may_stand_in && self.store().get(&real_key())?.is_some();
         for job in jobs {
-            let provider = Provider::of(&job, &self.providers);
+            let provider = Provider::of(&job, &self.providers, is_real);
             if provider.is_err() && self.providers.real.is_some() && self.worker.follows() {
                 pass.wake_at(Some(self.now() + CHECK_OBSTACLES_EVERY));
             }
@@ -169,6 +181,9 @@ impl<'a> Driver<'a> {
                     continue;
                 }
                 Err(obstacle) => {
+                    if self.worker.follows() {
+                        self.warn(format!("{} is blocked: {}", job.instance, obstacle.detail));
+                    }
                     decided.push((job, Decision::Block(obstacle)));
                     continue;
                 }
@@ -196,8 +211,8 @@ impl<'a> Driver<'a> {
 }
 
 /// The waiting effects that are due. A scope is its own rule's to settle.
-fn due_jobs(instance: &Instance, now: Millis, pass: &mut Pass) -> Vec<Job> {
-    let mut jobs = vec![];
+fn due_jobs(instance: &Instance, providers: &Providers, now: Millis, pass: &mut Pass) -> Vec<Job> {
+    let (mut jobs, directory) = (vec![], providers.directory_of(&instance.provenance));
     for effect in instance.kernel().pending() {
         let (due, deadline) = (effect.request.due, effect.request.deadline);
         for moment in [due, deadline] {
@@ -205,7 +220,7 @@ fn due_jobs(instance: &Instance, now: Millis, pass: &mut Pass) -> Vec<Job> {
         }
         let waits = effect.status != EffectStatus::Running && &*effect.request.kind != "scope";
         if waits && due.is_none_or(|due| due <= now) {
-            jobs.push(Job::new(instance.lifecycle(), effect));
+            jobs.push(Job::new(instance, effect, &directory));
         }
     }
     jobs

@@ -139,8 +139,15 @@ impl Driver<'_> {
         job: Job,
         provider: Provider,
     ) -> Result<bool, Error> {
+        if self.paused_ancestor(instance)?.is_some() {
+            return Ok(false);
+        }
         if job.continues_thread() {
             instance.recall()?;
+        }
+        let real_key = job.provenance.real_key(&job.instance);
+        if provider == Provider::Real && self.store().get(&real_key)?.is_none() {
+            self.store().save(real_key, &true)?;
         }
         self.keep_lease()?;
         instance.catch_up()?;
@@ -261,6 +268,11 @@ fn settle(instance: &mut Instance, running: &Running, worker: &Text) -> Result<(
     let (job, ran) = (&running.job, running.result.as_ref().expect("it is over"));
     instance.transact_seeing(|kernel, sink, lifecycle| {
         running.write_notes(kernel, sink, lifecycle, worker)?;
+        // Stopping a worker ends no workflow that killing it would have let go on.
+        let is_interrupted = running.stopped.is_none() && running.link.stop().is_some();
+        if is_interrupted && job.only_reads() && ran.outcome.status == Settled::Failed {
+            return Ok(running.run.lose(kernel, sink)?);
+        }
         let outcome = running.write_thread(kernel, sink, (lifecycle, worker), &ran.outcome)?;
         let taken = end(kernel, sink, running.run, &outcome)?;
         if taken && !lifecycle.is_finished() {

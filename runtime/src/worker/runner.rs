@@ -58,15 +58,16 @@ impl Work {
         if let (Provider::Real, Some(real)) = (provider, &providers.real) {
             return Ran { outcome: real.run(job, link), facts: vec![], warnings: vec![] };
         }
-        let (directory, program, effect) = (&providers.directory, job.program(), self.request());
+        let folder = &providers.folder(&job.provenance);
+        let (program, effect) = (job.program(), self.request());
         if job.kind() == "exec.command" {
-            return providers.exec.run(directory, program, job.request(), effect, stop);
+            return providers.exec.run(folder, program, job.request(), effect, stop);
         }
         if let Some(store) = program.resources.file_stores.get(job.target()) {
             // With no file to copy, the effect itself says what is wrong.
-            providers.originals.fetch(directory, &store.root, job.text("path")).ok();
+            providers.originals.fetch(folder, &store.root, job.text("path")).ok();
         }
-        files::run(directory, program, effect, rows)
+        files::run(folder, program, effect, rows)
     }
 }
 

@@ -43,6 +43,16 @@ impl Run {
         }
     }
 
+    /// Queues its effect again, unless the run is stale.
+    pub fn lose(self, kernel: &mut dyn Kernel, sink: &mut dyn Sink) -> Result<(), Refusal> {
+        let Self { effect, attempt, generation } = self;
+        match kernel.execute(&Command::Lose { effect, attempt, generation, repeatable: true }, sink)
+        {
+            Err(Refusal::StaleRun | Refusal::UnknownEffect) => Ok(()),
+            lost => lost.map(drop),
+        }
+    }
+
     /// Says whether the outcome was taken. One whose value does not fit fails the effect instead.
     pub fn settle(
         self,

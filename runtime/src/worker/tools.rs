@@ -64,8 +64,9 @@ impl<'a> Driver<'a> {
             Errand::File(file_use) => {
                 let mut resources = job.program().resources.clone();
                 resources.grants.push(job.grants());
-                let keeper = self.keeper(&job.instance);
-                return Some(file_use.perform(&self.providers.directory, &resources, keeper));
+                let keeper = self.keeper(&job.instance, &job.provenance);
+                let folder = self.providers.folder(&job.provenance);
+                return Some(file_use.perform(&folder, &resources, keeper));
             }
         };
         let id = tool_id(&job, number);
@@ -117,7 +118,9 @@ impl<'a> Driver<'a> {
             self.descendants = total;
             let pass = self.work(&mut child)?;
             moved |= pass.moved;
-            if let Some(cause) = self.why_stuck(&child, &pass) {
+            if let Some(cause) = self.why_stuck(&child, &pass)
+                && self.paused_ancestor(&child)?.is_none()
+            {
                 self.abandon(&id)?;
                 let awaits = |it: &&mut Running| it.children.awaited.as_ref() == Some(&id);
                 if let Some(caller) = self.worker.running.iter_mut().find(awaits) {
@@ -172,10 +175,15 @@ impl<'a> Driver<'a> {
 
     /// Cancels a child that no one waits for, and says whether it had been started.
     pub(crate) fn abandon(&mut self, id: &str) -> Result<bool, Error> {
-        let Some(mut child) = self.open_if_started(id)? else { return Ok(false) };
-        // No pass of its parent will drive it again.
-        self.lose_expired(&mut child)?;
-        match self.cancel(&mut child) {
+        let cancelled = match self.open(id) {
+            Err(Error::UnknownInstance(_)) => return Ok(false),
+            Err(Error::Unreadable { .. }) => self.cancel_damaged(id),
+            // No pass of its parent will drive it again.
+            opened => opened.and_then(|mut child| {
+                self.lose_expired(&mut child).and_then(|_| self.cancel(&mut child))
+            }),
+        };
+        match cancelled {
             Ok(()) | Err(Error::Refused(Refusal::Finished)) => Ok(true),
             Err(error) => Err(error),
         }

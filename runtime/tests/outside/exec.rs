@@ -4,14 +4,16 @@ use std::fs;
 use std::io::Read;
 use std::path::Path;
 use whip_core::ir::{Request, Type};
-use whip_runtime::exec::{Manifest, Policy};
+use whip_runtime::exec::{AllowList, Manifest, Policy};
 use whip_runtime::ran::Ran;
 use whip_runtime::worker::Signal;
 
 fn policy(allow: &str, manifest: Option<Manifest>) -> Policy {
     let path = ("PATH".into(), std::env::var("PATH").unwrap());
     let own = [("TOKEN", "secret"), ("OTHER", "hidden")].map(|(k, v)| (k.into(), v.into()));
-    Policy::new(Some(allow), manifest, own.into_iter().chain([path]).collect())
+    let (allow, variables) =
+        (AllowList::split(allow).unwrap(), own.into_iter().chain([path]).collect());
+    Policy { allow, manifest, variables, ..Policy::default() }
 }
 
 fn run(
@@ -24,7 +26,7 @@ fn run(
     let program = program("class Job { n int }  rule go when started => { timer 1s as t }");
     let timer = program.rules[0].requests().next().unwrap().clone();
     let request = Request { output: Type::Class("Job".into()), ..timer };
-    policy.run(at, &program, &request, &effect("exec.command", script, input), stop)
+    policy.run(&at.into(), &program, &request, &effect("exec.command", script, input), stop)
 }
 
 fn shell(allow: &str, input: Json) -> Ran {
@@ -98,9 +100,14 @@ fn a_worker_that_may_run_nothing_blocks() {
 }
 
 #[test]
-fn a_failure_has_the_exit_code_and_the_end_of_stderr() {
-    let ran = shell("*", json!({"parts": ["yes | head -c 300000 >&2; echo oops >&2; exit 3"]}));
-    let details = json!({"kind": "exec", "error_class": "nonzero_exit", "exit_code": 3});
+fn a_failure_has_the_exit_code_and_the_ends_of_stdout_and_stderr() {
+    let ran = shell(
+        "*",
+        json!({"parts": ["yes | head -c 300000 >&2; echo oops >&2; yes é | head -c 30000; exit 3"]}),
+    );
+    let stdout = "é\n".repeat(2730).replacen('é', "\né", 1);
+    let details =
+        json!({"kind": "exec", "error_class": "nonzero_exit", "exit_code": 3, "stdout": stdout});
     assert_eq!(ran.outcome.value.to_plain(), details);
     assert!(ran.outcome.summary.len() < 3000);
     assert_fails(ran, "y\noops");
@@ -162,4 +169,25 @@ fn a_hosted_script_runs_only_as_pinned() {
 
     fs::write(&path, json!({"echo": {"argv": ["sh"], "sha256": "abc"}}).to_string()).unwrap();
     assert!(Manifest::read(&path).unwrap_err().contains("in `echo`, `sha256`"));
+}
+
+#[test]
+fn a_command_ends_when_it_exits_and_what_it_left_behind_lives_on() {
+    let folder = tempfile::tempdir().unwrap();
+    let left = "until test -e go; do sleep 0.02; done; echo late; echo late >&2; touch lived";
+    let input = json!({"parts": [format!("({left}) & echo started")]});
+    let ran = run(&policy("*", None), folder.path(), None, input, &|| None);
+    assert_eq!(value(&ran)["stdout"], "started\n");
+    fs::write(folder.path().join("go"), "").unwrap();
+    let has_lived = |_| {
+        std::thread::sleep(std::time::Duration::from_millis(20));
+        folder.path().join("lived").exists()
+    };
+    assert!((0..5000).any(has_lived));
+}
+
+#[test]
+fn a_value_that_is_too_long_for_the_system_names_the_form_that_takes_it() {
+    let input = json!({"parts": ["echo ", "x".repeat(4 << 20), ""]});
+    assert_fails(shell("*", input), "`exec SCRIPT with VALUE` hands a value over on stdin");
 }

@@ -34,7 +34,12 @@ impl Shelf {
     fn run(&self, kind: &str, input: Json, rows: &Json) -> Ran {
         let typed = |row| decode::typed(&self.program, &Type::Class("Row".into()), row).unwrap();
         let rows: Vec<_> = rows.as_array().into_iter().flatten().map(typed).collect();
-        files::run(self.folder.path(), &self.program, &effect(kind, Some("shelf"), input), &rows)
+        files::run(
+            &self.folder.path().into(),
+            &self.program,
+            &effect(kind, Some("shelf"), input),
+            &rows,
+        )
     }
 
     fn read(&self, path: &str) -> Ran {

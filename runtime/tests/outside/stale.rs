@@ -52,7 +52,7 @@ fn a_report_on_an_effect_that_a_restore_took_away_is_dropped() {
         (MemoryStore::default(), VirtualClock::starting_at(0), Workspace::default());
     let kernel = &|program| Box::new(Reference::new(program)) as _;
     let environment = Environment { store: Some(&store), clock: &clock, kernel };
-    let exec = Policy::new(Some("*"), None, Default::default());
+    let exec = Policy::allowing_all();
     let providers = Providers { exec, ..Providers::default() };
     let operator = Rewinding(RefCell::new(Driver::new(environment, &workspace, providers.clone())));
     let mut driver = Driver::new(environment, &workspace, providers);

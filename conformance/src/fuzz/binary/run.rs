@@ -38,10 +38,10 @@ pub(super) fn valid(whip: &mut dyn Whip, probe: &Probe, stage: Stage) -> Result<
         }
         let fill = |word: String| word.replace("{id}", id).replace("{program}", FILE);
         let words: Vec<_> = action.words().into_iter().map(fill).collect();
-        let output =
-            whip.call(&words.iter().map(String::as_str).collect::<Vec<_>>()).map_err(broken)?;
+        let words: Vec<_> = words.iter().map(String::as_str).collect();
+        let output = whip.call(&command_line::with_fixture(&words)).map_err(broken)?;
         if !output.succeeded && matches!(action, Action::Step | Action::Worker(_)) {
-            stopped = Some(aborted(&words[0], &complaint(&output)));
+            stopped = Some(aborted(words[0], &complaint(&output)));
             break;
         }
         outcomes.push(output.succeeded);

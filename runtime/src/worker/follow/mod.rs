@@ -11,6 +11,7 @@ use crate::Error;
 use crate::driver::Driver;
 use crate::instance::{Instance, Stepped};
 use crate::store::StoreError;
+use crate::view::Salvage;
 use picking::Picking;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use whip_core::Text;
@@ -227,6 +228,11 @@ impl<'a> Follower<'a> {
             }
             Ok(())
         });
+        if let Err(Error::Unreadable { .. }) = done
+            && Salvage::read(self.driver.store(), id).is_ok_and(|it| it.ending.is_some())
+        {
+            return self.give_up(id);
+        }
         let now = self.now();
         if let (Err(error), Some(served)) = (done, self.served.get_mut(id)) {
             // An outage is no fault of the instance, whose results wait for its end.

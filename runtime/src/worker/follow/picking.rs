@@ -132,6 +132,19 @@ impl Follower<'_> {
         idle.iter().for_each(|id| self.forget(id));
     }
 
+    /// Lets go for good of an instance that is damaged and has ended.
+    pub(super) fn give_up(&mut self, id: &Text) {
+        self.driver.worker.running.retain(|run| run.job.instance != *id);
+        if let Some(agenda) = self.driver.store().agenda() {
+            let (worker, length) = (&self.driver.worker.name, self.driver.providers.lease);
+            let put_back =
+                |found: Vec<_>| found.iter().try_for_each(|it| agenda.put_back(worker, it, None));
+            let failure = agenda.hold(worker, &[id], length).and_then(put_back).err();
+            self.news.extend(failure.map(|error| News::Failed(None, error.into())));
+        }
+        self.forget(id);
+    }
+
     fn forget(&mut self, id: &Text) {
         self.served.remove(id);
         self.ready.retain(|other| other != id);

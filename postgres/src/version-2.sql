@@ -1,0 +1,1 @@
+CREATE TABLE metadata (key TEXT COLLATE "C" PRIMARY KEY, value TEXT NOT NULL);

@@ -1,0 +1,137 @@
+//! Forks: a new instance from another's present, from a cut, or from any point of its log.
+
+use super::reopening::open_log;
+use super::{Instance, Provenance};
+use crate::ingress::cursor_key;
+use crate::store::Entry;
+use crate::view::{Lifecycle, Timeline};
+use crate::{Error, fresh_id};
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use whip_core::Text;
+use whip_core::command::Command;
+use whip_core::event::{Event, Origin};
+use whip_core::state::{EffectStatus, Settled, Snapshot};
+
+#[derive(Clone, Copy)]
+pub enum ForkPoint<'a> {
+    Present,
+    Cut(&'a str),
+    /// Just after the event with this sequence, and the rest of its command.
+    Event(u64),
+}
+
+impl Instance<'_> {
+    /// Creates an instance in this one's present state, or in that of a cut.
+    pub fn fork(&mut self, cut: Option<&str>) -> Result<Self, Error> {
+        self.fork_as(None, cut.map_or(ForkPoint::Present, ForkPoint::Cut))
+    }
+
+    /// Gives [`crate::store::StoreError::Conflict`] if the id is taken.
+    pub(crate) fn fork_as(&mut self, id: Option<Text>, point: ForkPoint) -> Result<Self, Error> {
+        let id = id.unwrap_or_else(|| fresh_id("ins").into());
+        let cut = match point {
+            ForkPoint::Present => None,
+            ForkPoint::Cut(cut) => Some(cut),
+            ForkPoint::Event(sequence) => {
+                let (state, timeline) = self.as_of(sequence)?;
+                return self.branch(id, (state, None), &timeline);
+            }
+        };
+        self.recall()?;
+        let state = self.kernel.export().expect("an instance has started");
+        let timeline = cut.and_then(|cut| self.lifecycle.timeline_at(cut));
+        self.branch(id, (state, cut), timeline.unwrap_or(&self.lifecycle.timeline))
+    }
+
+    /// `timeline` is that of the point at which it begins.
+    fn branch(
+        &self,
+        id: Text,
+        (source, cut): (Snapshot, Option<&str>),
+        timeline: &Timeline,
+    ) -> Result<Self, Error> {
+        let first = &timeline.versions[0];
+        let program = first.catalog.program.clone();
+        let mut branch = Self::blank(self.environment, id.clone(), first.id.clone(), program);
+        let (source, cut) = (source.into(), cut.map(Text::from));
+        let mut events = vec![];
+        branch.kernel.execute(&Command::Fork { instance: id.clone(), source, cut }, &mut events)?;
+        // No kernel keeps the input, and those who read the fork's log want it.
+        events.insert(1, Event::Started { input: self.lifecycle.input.clone() });
+
+        let activations = self.activations(&timeline.revised_at);
+        let provenance =
+            Provenance { ancestors: vec![], activations, ..(*self.provenance).clone() };
+        let (own, mut stored) = (&self.lifecycle.id, vec![]);
+        let mut metadata = vec![provenance.record(&id)];
+        if let Some(store) = self.environment.store {
+            for version in &timeline.versions {
+                stored.extend(store.program(own, &version.id)?);
+            }
+            let cursors = timeline.streams.iter().map(|(stream, sequence)| {
+                (cursor_key(own, stream, *sequence), cursor_key(&id, stream, events.len() as u64))
+            });
+            let real = (self.provenance.real_key(own), provenance.real_key(&id));
+            for (from, to) in cursors.chain([real]) {
+                metadata.extend(store.get(&from)?.map(|value| (to, value)));
+            }
+        }
+        branch.provenance = Arc::new(provenance);
+        branch.write(&stored, events, metadata)?;
+        Ok(branch)
+    }
+
+    /// The state at a point of the log, ready to go on from now: what was running is queued again,
+    /// and each pending effect has the time that it then had left.
+    fn as_of(&self, sequence: u64) -> Result<(Snapshot, Timeline), Error> {
+        let log = open_log(self.environment, &self.lifecycle.id)?;
+        let (id, version) = (log.instance.clone(), log.version.clone());
+        let mut then = Self::blank(self.environment, id, version, log.program.clone());
+        let mut last: Option<Entry> = None;
+        log.fold(|entry| {
+            let is_rest = |last: &Entry| is_of_the_same_command(last, entry, &then.lifecycle);
+            if entry.sequence > sequence && !last.as_ref().is_some_and(is_rest) {
+                return Ok(ControlFlow::Break(()));
+            }
+            if entry.sequence >= sequence {
+                last = Some(entry.clone());
+            }
+            then.kernel.replay(&entry.event)?;
+            then.observe(entry).map(ControlFlow::Continue)
+        })?;
+        let last = last.ok_or_else(|| {
+            let list = format!("`whip log {}` lists them", log.instance);
+            Error::Declined(format!("the instance has no event {sequence}; {list}"))
+        })?;
+        let mut state = then.kernel.export().expect("an instance has started");
+        let since = self.clock().now().saturating_sub(last.occurred_at).max(0);
+        for effect in &mut state.effects {
+            if effect.status == EffectStatus::Running {
+                (effect.status, effect.notices) = (EffectStatus::Queued, Default::default());
+            }
+            if !matches!(effect.status, EffectStatus::Settled(_)) {
+                effect.request.deadline.iter_mut().for_each(|it| *it = it.saturating_add(since));
+            }
+        }
+        Ok((state, then.lifecycle.timeline))
+    }
+}
+
+/// Whether no state lies between the two events. One transaction has one time.
+fn is_of_the_same_command(last: &Entry, next: &Entry, lifecycle: &Lifecycle) -> bool {
+    let is_internal = |effect| lifecycle.timeline.effect(effect).is_ok_and(|it| it.internal);
+    last.occurred_at == next.occurred_at
+        && match (&last.event, &next.event) {
+            (_, Event::Derived { origin: Origin::Admitted(key), .. }) => key.starts_with("row:"),
+            (_, Event::Started { .. } | Event::Forked { .. } | Event::Derived { .. }) => true,
+            (_, Event::Ended { .. } | Event::CancelRequested { .. }) => true,
+            (Event::RunLost { requeued: false, .. }, Event::Settled { .. }) => true,
+            // An answer is admitted, claimed and settled at once.
+            (_, Event::RunStarted { effect, .. }) => is_internal(*effect),
+            (_, Event::Settled { effect, outcome, .. }) => {
+                outcome.status == Settled::Cancelled || is_internal(*effect)
+            }
+            _ => false,
+        }
+}

@@ -1,0 +1,117 @@
+//! From when a clock source counts, on a clock that the test sets.
+
+use std::cell::Cell;
+use std::sync::Arc;
+use whip_core::command::CancelPolicy;
+use whip_core::ir::Program;
+use whip_core::kernel::Kernel;
+use whip_core::time::Millis;
+use whip_core::value::Value;
+use whip_reference::Reference;
+use whip_runtime::clock::Clock;
+use whip_runtime::driver::Driver;
+use whip_runtime::instance::{Environment, Instance};
+use whip_runtime::providers::Providers;
+use whip_runtime::store::MemoryStore;
+use whip_runtime::workspace::Workspace;
+
+const MINUTE: Millis = 60_000;
+const YEAR: Millis = 365 * 24 * 60;
+
+#[derive(Default)]
+struct World {
+    /// In minutes.
+    now: Cell<Millis>,
+    store: MemoryStore,
+    workspace: Workspace,
+}
+
+impl Clock for World {
+    fn now(&self) -> Millis {
+        self.now.get() * MINUTE
+    }
+
+    fn sleep_until(&self, _: Millis) {}
+}
+
+fn kernel(program: Arc<Program>) -> Box<dyn Kernel> {
+    Box::new(Reference::new(program))
+}
+
+fn ticking(schedule: Option<&str>) -> (Arc<Program>, String) {
+    let clock = |it| {
+        format!(
+            "source clock as c {{ {it} missed catch_up limit 3  observe as o  emit day.tick {{ at o.scheduled_at }} }}"
+        )
+    };
+    let source = format!(
+        "use std.ingress  @service workflow W  signal day.tick {{ at string }}  {}  rule keep when day.tick as t => {{ }}",
+        schedule.map(clock).unwrap_or_default()
+    );
+    (Arc::new(whip_compiler::compile(&source, None).program.unwrap()), source)
+}
+
+impl World {
+    fn environment(&self) -> Environment<'_> {
+        Environment { store: Some(&self.store), clock: self, kernel: &kernel }
+    }
+
+    fn start(&self, at: Millis, schedule: Option<&str>) -> Instance<'_> {
+        self.now.set(at);
+        let (program, source) = ticking(schedule);
+        Instance::start(self.environment(), program, &source, Value::Object(Default::default()))
+            .unwrap()
+    }
+
+    fn revise(&self, instance: &mut Instance, at: Millis, schedule: &str) {
+        self.now.set(at);
+        let (program, source) = ticking(Some(schedule));
+        instance.revise(program, &source, Default::default(), CancelPolicy::Keep).unwrap();
+    }
+
+    /// The instants that a pass at that time admits.
+    fn pass(&self, instance: &mut Instance, at: Millis) -> Vec<Millis> {
+        self.now.set(at);
+        let before = instance.lifecycle().timeline.admitted.clone();
+        Driver::new(self.environment(), &self.workspace, Providers::default())
+            .work(instance)
+            .unwrap();
+        let keys =
+            instance.lifecycle().timeline.admitted.keys().filter(|key| !before.contains_key(*key));
+        keys.map(|key| key.rsplit(':').next().unwrap().parse::<Millis>().unwrap() / MINUTE)
+            .collect()
+    }
+}
+
+#[test]
+fn a_source_that_is_added_or_changed_counts_from_then() {
+    let world = World::default();
+    let instance = &mut world.start(0, None);
+    world.revise(instance, 103, "every 10m");
+    assert_eq!(world.pass(instance, 125), [113, 123]);
+    world.revise(instance, 126, "every 10m  ");
+    assert_eq!(world.pass(instance, 135), [133]);
+    world.revise(instance, 170, "every 7m");
+    assert_eq!(world.pass(instance, 180), [177]);
+}
+
+#[test]
+fn a_fork_keeps_the_phase() {
+    let world = World::default();
+    let source = &mut world.start(3, Some("every 10m"));
+    assert_eq!(world.pass(source, 17), [13]);
+    let fork = &mut source.fork(None).unwrap();
+    assert_eq!(world.pass(fork, 28), [23]);
+    assert_eq!(world.pass(&mut fork.fork(None).unwrap(), 34), [33]);
+}
+
+#[test]
+fn a_clock_that_was_ahead_for_a_pass_or_at_the_start_silences_nothing() {
+    let world = World::default();
+    let instance = &mut world.start(3, Some("every 10m"));
+    assert_eq!(world.pass(instance, YEAR + 4).len(), 3);
+    assert_eq!([world.pass(instance, 14), world.pass(instance, 15)], [vec![13], vec![]]);
+
+    let instance = &mut world.start(YEAR + 3, Some("every 10m"));
+    assert_eq!([world.pass(instance, 47), world.pass(instance, 64)], [vec![], vec![53, 63]]);
+}
