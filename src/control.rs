@@ -8,6 +8,7 @@ use clap::Args;
 use whip_runtime::Error;
 use whip_runtime::driver::Driver;
 use whip_runtime::instance::Instance;
+use whip_runtime::store::Log;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -26,7 +27,13 @@ pub fn resume(arguments: &Arguments, context: &mut Context) -> Result<Exit, Fail
 pub fn cancel(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
     let (id, store) = (&arguments.id, context.host.store()?);
     let mut driver = context.host.driver(&*store);
-    let Err(damage @ Error::Unreadable { .. }) = driver.open(id) else {
+    let opened = match driver.open(id) {
+        Err(Error::UnknownInstance(_)) if store.instances()?.contains(id) => {
+            Log::open_listed(&*store, id).map(drop)
+        }
+        opened => opened.map(drop),
+    };
+    let Err(damage @ Error::Unreadable { .. }) = opened else {
         return change(arguments, context, |driver, instance| driver.cancel(instance));
     };
     driver.cancel_damaged(id)?;

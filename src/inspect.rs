@@ -36,7 +36,7 @@ pub fn instances(context: &mut Context) -> Result<Exit, Failure> {
     let (mut instances, mut warnings) = (vec![], vec![]);
     for id in store.instances()? {
         instances.push(
-            match Log::open(&*store, &id).and_then(|log| Lifecycle::read_recent(&log)) {
+            match Log::open_listed(&*store, &id).and_then(|log| Lifecycle::read_recent(&log)) {
                 Err(damage @ Error::Unreadable { .. }) => {
                     warnings.push(damage.to_string());
                     damaged(&*store, &id, &damage)?

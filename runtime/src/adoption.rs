@@ -48,7 +48,7 @@ pub fn adopt(
     let mut children: HashMap<Text, Provenance> = HashMap::new();
     // A parent is older than its children.
     for id in store.instances()? {
-        let lifecycle = match Log::open(store, &id).and_then(|log| Lifecycle::read(&log)) {
+        let lifecycle = match Log::open_listed(store, &id).and_then(|log| Lifecycle::read(&log)) {
             Err(Error::Unreadable { .. }) => continue,
             read => read?,
         };

@@ -31,6 +31,14 @@ impl<'a> Log<'a> {
         Ok(Self { store, instance: instance.into(), version, program })
     }
 
+    /// For an instance that the store lists, whose log is damaged if it is empty.
+    pub fn open_listed(store: &'a dyn Store, instance: &str) -> Result<Self, Error> {
+        match Self::open(store, instance) {
+            Err(Error::UnknownInstance(_)) => Err(unreadable(instance, "its log is empty")),
+            opened => opened,
+        }
+    }
+
     /// Hands each event to `fold`, until it breaks or finds that one cannot follow the others.
     pub fn fold(
         &self,

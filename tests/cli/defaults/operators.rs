@@ -66,6 +66,17 @@ fn a_damaged_instance_hides_no_other_and_can_be_cancelled() {
 }
 
 #[test]
+fn an_instance_whose_events_are_all_gone_is_damaged_too() {
+    let (folder, [top, ..]) = &family();
+    folder.tamper("DELETE FROM events WHERE instance = 1");
+    assert_eq!(
+        column(&folder.json(&["instances"]), "status"),
+        json!(["damaged", "running", "running"])
+    );
+    assert_eq!(folder.json(&["cancel", top])["status"], "cancelled");
+}
+
+#[test]
 fn a_damaged_instance_hides_no_question_of_another() {
     let (folder, _) = &family();
     folder.json(&["dev", "main.whip", "--root", "Leaf"]);
