@@ -2,11 +2,13 @@
 
 use crate::cli::Context;
 use crate::failure::{Exit, Failure};
+use crate::inspect;
 use crate::operate::on_instance;
 use clap::Args;
 use whip_runtime::Error;
 use whip_runtime::driver::Driver;
 use whip_runtime::instance::Instance;
+use whip_runtime::store::Log;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -23,7 +25,21 @@ pub fn resume(arguments: &Arguments, context: &mut Context) -> Result<Exit, Fail
 }
 
 pub fn cancel(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
-    change(arguments, context, |driver, instance| driver.cancel(instance))
+    let (id, store) = (&arguments.id, context.host.store()?);
+    let mut driver = context.host.driver(&*store);
+    let opened = match driver.open(id) {
+        Err(Error::UnknownInstance(_)) if store.instances()?.contains(id) => {
+            Log::open_listed(&*store, id).map(drop)
+        }
+        opened => opened.map(drop),
+    };
+    let Err(damage @ Error::Unreadable { .. }) = opened else {
+        return change(arguments, context, |driver, instance| driver.cancel(instance));
+    };
+    driver.cancel_damaged(id)?;
+    let shown = inspect::damaged(&*store, id, &damage)?;
+    context.output.report(&shown, || format!("{id} is cancelled\n"))?;
+    Ok(Exit::Success)
 }
 
 fn change(
