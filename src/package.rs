@@ -164,7 +164,9 @@ fn nearest_lock(context: &Context, program: &str) -> Option<String> {
         let folder = folder.strip_prefix(&here).unwrap_or(folder);
         folder.join(lock::FILE_NAME).to_string_lossy().into_owned()
     });
-    candidates.into_iter().find(|path| context.host.open(path).is_ok())
+    // While Codex may write, a folder stands in for a lock that is missing.
+    let mut files = candidates.filter(|path| !context.host.path(path).is_dir());
+    files.find(|path| context.host.open(path).is_ok())
 }
 
 pub fn folder_of(path: &str) -> &Path {

@@ -122,7 +122,7 @@ impl ConfigFile {
         let given = self.provider_config.as_deref().or(host.setting("PROVIDER_CONFIG"));
         let mut usual = [PathBuf::new()].into_iter().chain(host.places.project());
         given.map(String::from).or_else(|| {
-            let folder = usual.find(|folder| host.path(folder).join(DEFAULT_CONFIG).exists())?;
+            let folder = usual.find(|folder| host.path(folder).join(DEFAULT_CONFIG).is_file())?;
             Some(folder.join(DEFAULT_CONFIG).to_str()?.into())
         })
     }

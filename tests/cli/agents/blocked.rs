@@ -85,3 +85,12 @@ fn the_superseded_pi_is_not_run() {
     folder.write("whip.toml", "[programs.pi]\ncommand = ['./pi']\nown_login = true");
     folder.develop(QUESTION).assert_blocked("blocked", "install @earendil-works/pi-coding-agent");
 }
+
+#[test]
+fn the_folders_that_stand_in_for_missing_files_stop_no_other_command() {
+    let folder = Folder::with(crate::RESEARCH);
+    for name in ["whip.toml", "whip.lock"] {
+        std::fs::create_dir(folder.path(name)).unwrap();
+    }
+    assert_eq!(folder.develop(QUESTION).ending["status"], "completed");
+}

@@ -127,6 +127,7 @@ fn a_writer_changes_the_project_and_nothing_of_whips() {
         let more = [
             ".whipplescript/store.sqlite",
             "keys/missing.key",
+            "whip.lock",
             &outside,
             ".agents/skills/x/SKILL.md",
             ".claude/settings.json",
