@@ -18,7 +18,17 @@ pub fn text(bytes: &[u8]) -> Result<&str, String> {
 /// One value. A repeated key is refused, since reading on would lose one of its values.
 pub fn value(text: &str) -> Result<Json, String> {
     let read = json::read::<json::DistinctKeys>(text).and_then(|_| json::read(text));
-    read.map_err(|error| format!("it is not JSON: {error}"))
+    read.map_err(|error| format!("it is not JSON: {error}{}", pasted(text, &error)))
+}
+
+/// Names what is at the place of an error, if it is something that comes with pasted JSON.
+fn pasted(text: &str, error: &serde_json::Error) -> &'static str {
+    let line = text.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
+    match line.as_bytes().get(error.column().saturating_sub(1)..).unwrap_or_default() {
+        [b'`', b'`', b'`', ..] => ", where there is a Markdown code fence",
+        [b'/', b'/' | b'*', ..] => ", where there is a comment",
+        _ => "",
+    }
 }
 
 pub(crate) fn array(text: &str) -> Result<Vec<Row>, String> {
@@ -27,10 +37,27 @@ pub(crate) fn array(text: &str) -> Result<Vec<Row>, String> {
 }
 
 pub(crate) fn lines(text: &str) -> Result<Vec<Row>, String> {
-    let numbered = (1..).zip(text.lines().flat_map(|line| line.split('\r')));
+    let numbered = (1..).zip(split_lines(text));
     let row = |(number, line): (u64, &str)| match value(line) {
         Ok(json) => Ok((format!("line {number}"), json)),
-        Err(problem) => Err(format!("line {number}: {problem}")),
+        Err(problem) => Err(format!("line {number}: {}", problem.replace("at line 1 ", "at "))),
     };
     numbered.filter(|(_, line)| !line.trim().is_empty()).map(row).collect()
+}
+
+/// At each LF, CRLF or CR.
+pub fn split_lines(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().flat_map(|line| line.strip_suffix('\r').unwrap_or(line).split('\r'))
+}
+
+/// How the first line ends, which is how lines that are added should.
+pub fn line_end(text: &str) -> &'static str {
+    let rest = text.trim_start_matches(|it| it != '\r' && it != '\n');
+    ["\r\n", "\r"].into_iter().find(|end| rest.starts_with(end)).unwrap_or("\n")
+}
+
+/// What to put after `old`, so that each of `lines` is a line of its own.
+pub(crate) fn lines_after(old: &str, end: &str, lines: impl Iterator<Item = String>) -> String {
+    let first = if old.ends_with(['\r', '\n']) { "" } else { end };
+    lines.fold(first.into(), |text, line| text + &line + end)
 }

@@ -31,7 +31,7 @@ impl<'a> Table<'a> {
     pub fn read(&self, text: &str) -> Result<(Vec<Value>, Vec<String>), String> {
         let rows = match self.format {
             "json" => document::array(text),
-            "jsonl" => document::lines(text),
+            "jsonl" => check_is_no_array(text).and_then(|()| document::lines(text)),
             _ => sheet::read(self, text),
         };
         let (mut kept, mut skipped, mut keys) = (vec![], vec![], HashSet::new());
@@ -67,7 +67,7 @@ impl<'a> Table<'a> {
         match self.format {
             "json" => format!("{}\n", Json::Array(rows)),
             "jsonl" => rows.iter().map(|row| format!("{row}\n")).collect(),
-            _ => sheet::header(self) + &sheet::body(self, &rows),
+            _ => sheet::write(self, &rows),
         }
     }
 
@@ -76,23 +76,16 @@ impl<'a> Table<'a> {
         if old.trim().is_empty() {
             return Ok(("replace", self.write(facts)));
         }
-        let more = match self.format {
-            "json" => {
-                document::array(old)?;
-                // The old items keep their very text, which parsing them could round.
-                let mut text = old.rsplit_once(']').unwrap_or_default().0.trim_end().to_string();
-                for row in self.ordered(facts) {
-                    text += &format!("{}{row}", if text.trim() == "[" { "" } else { "," });
-                }
-                return Ok(("replace", text + "]\n"));
+        let rows = self.ordered(facts);
+        Ok(match self.format {
+            "json" => ("replace", extended_array(old, &rows)?),
+            "jsonl" => {
+                check_is_no_array(old)?;
+                let lines = rows.iter().map(Json::to_string);
+                ("append", document::lines_after(old, document::line_end(old), lines))
             }
-            "jsonl" => self.write(facts),
-            _ if old.lines().next() == sheet::header(self).lines().next() => {
-                sheet::body(self, &self.ordered(facts))
-            }
-            _ => return Err(format!("its header is not `{}`", sheet::header(self).trim_end())),
-        };
-        Ok(("append", if old.ends_with('\n') { more } else { format!("\n{more}") }))
+            _ => ("append", sheet::continuation(self, old, &rows)?),
+        })
     }
 
     /// By key, and otherwise as given.
@@ -103,6 +96,27 @@ impl<'a> Table<'a> {
             pairs.fold(Ordering::Equal, |order, (left, right)| order.then(compare(left, right)))
         });
         facts.into_iter().map(Value::to_plain).collect()
+    }
+}
+
+/// The old items keep their very text, which parsing them could round. The new ones are set off as
+/// the first is.
+fn extended_array(old: &str, rows: &[Json]) -> Result<String, String> {
+    let mut is_first = document::array(old)?.is_empty();
+    let inside = &old.trim_start()[1..];
+    let gap = &inside[..inside.len() - inside.trim_start().len()];
+    let (items, end) = old.split_at(old[..old.trim_end().len() - 1].trim_end().len());
+    let mut text = items.to_string();
+    for row in rows {
+        text += &format!("{}{gap}{row}", if std::mem::take(&mut is_first) { "" } else { "," });
+    }
+    Ok(text + end)
+}
+
+fn check_is_no_array(lines: &str) -> Result<(), String> {
+    match lines.trim_start().starts_with('[') {
+        true => Err("it is a JSON array, so its format is `json` and not `jsonl`".into()),
+        false => Ok(()),
     }
 }
 

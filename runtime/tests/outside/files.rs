@@ -51,6 +51,14 @@ impl Shelf {
         self.run("file.import", input, &Json::Null)
     }
 
+    /// The whole file after rows were appended to `old`, or the failure.
+    pub fn append(&self, format: &str, old: &str, rows: &Json) -> Result<String, Box<Ran>> {
+        let file = self.put("data/out/old", old);
+        let input = json!({"path": "out/old", "format": format, "class": "Row", "mode": "append"});
+        let ran = self.run("file.export", input, rows);
+        Some(fs::read_to_string(file).unwrap()).filter(|new| new != old).ok_or(ran.into())
+    }
+
     /// The whole file afterwards.
     pub fn export(&self, format: &str, mode: &str, rows: &Json) -> String {
         let path = format!("out/rows.{format}");
@@ -128,6 +136,11 @@ fn an_import_is_all_or_none_and_keeps_the_first_of_a_key() {
     assert_eq!(["row_count", "admitted", "skipped"].map(|key| value(&ran)[key].clone()), [3, 2, 1]);
     assert_eq!(ran.warnings, ["in `in/rows`, skipped for a repeated key: line 3 (1)"]);
     assert_fails(shelf.import("json", r#"[{"id": 1}, {"id": "2"}]"#), "item 2: `id`");
+    assert_fails(shelf.import("json", "```json\n[]\n```"), "a Markdown code fence");
+    assert_fails(
+        shelf.import("jsonl", "{\"id\": 1}\n // end"),
+        "column 2, where there is a comment",
+    );
     assert_fails(shelf.import("json", r#"{"id": 1}"#), "not a JSON array");
     assert_fails(shelf.import("jsonl", r#"{"id": 1, "id": 2}"#), "line 1");
     assert_eq!(

@@ -1,0 +1,204 @@
+//! CSV, as spreadsheets save it and as they open it.
+
+mod cells;
+mod header;
+mod numbers;
+mod records;
+
+use super::rows::Table;
+use crate::document::{self, Row};
+use cells::{Column, Convention};
+use header::Header;
+use numbers::{Clue, Mark, Number};
+use records::Record;
+use serde_json::{Map, Value as Json};
+use std::cell::OnceCell;
+
+/// Each row as an object.
+pub(super) fn read(table: &Table, text: &str) -> Result<Vec<Row>, String> {
+    let sheet = Sheet::open(table, text)?;
+    sheet.check_above()?;
+    let (mut rows, mut previous) = (vec![], None);
+    for record in sheet.records() {
+        let record = record?;
+        sheet.check_width(&record, previous.as_ref())?;
+        rows.push((record.place.to_string(), sheet.object(&record)?));
+        previous = Some(record);
+    }
+    previous.map_or(Ok(()), |last| sheet.check_is_no_total(&last, rows.len() - 1))?;
+    Ok(rows)
+}
+
+pub(super) fn write(table: &Table, rows: &[Json]) -> String {
+    let names: Vec<_> = table.fields.iter().map(|field| field.name.to_string()).collect();
+    let texts = |row: &Json| names.iter().map(|it| cells::text_of(&row[it], Mark::Point)).collect();
+    let lines = [names.clone()].into_iter().chain(rows.iter().map(texts));
+    lines.map(|texts| records::join(&texts, ',') + "\n").collect()
+}
+
+/// What to put after `old`, with its separator, columns, decimal mark and line ends.
+pub(super) fn continuation(table: &Table, old: &str, rows: &[Json]) -> Result<String, String> {
+    let sheet = Sheet::open(table, old)?;
+    let Header { record: header, columns, below, .. } = &sheet.header;
+    for field in table.fields.iter().filter(|field| !sheet.header.has(&field.name)) {
+        if rows.iter().any(|row| !row[&*field.name].is_null()) {
+            return Err(format!(
+                "its header has no column for `{}`, which has a value",
+                field.name
+            ));
+        }
+    }
+    let mut width = header.cells.len();
+    for record in sheet.records() {
+        let record = record?;
+        width = record.cells.len().max(header.cells.len());
+        // A new number would decide how a doubtful one is read.
+        for (column, text) in sheet.numbers(&record) {
+            column.number(text, || sheet.convention()).map_err(|why| at(&record, column, why))?;
+        }
+    }
+    let mark = sheet.convention().decimal.unwrap_or(Mark::usual_with(below.separator));
+    let line = |row: &Json| {
+        let mut texts = vec![String::new(); width];
+        for column in columns {
+            texts[column.at] = cells::text_of(&row[&*column.field.name], mark);
+        }
+        records::join(&texts, below.separator)
+    };
+    let line_end = Some(header.line_end).filter(|it| !it.is_empty());
+    let line_end = line_end.unwrap_or_else(|| document::line_end(old));
+    Ok(document::lines_after(old, line_end, rows.iter().map(line)))
+}
+
+struct Sheet<'a> {
+    header: Header<'a>,
+    convention: OnceCell<Convention>,
+}
+
+impl<'a> Sheet<'a> {
+    fn open(table: &Table<'a>, text: &'a str) -> Result<Self, String> {
+        Ok(Self { header: Header::find(table, text)?, convention: OnceCell::new() })
+    }
+
+    fn records(&self) -> impl Iterator<Item = Result<Record<'a>, String>> {
+        self.header.below.clone().filter(|record| !record.as_ref().is_ok_and(Record::is_blank))
+    }
+
+    /// The cells of the columns that hold numbers.
+    fn numbers<'r>(&self, record: &'r Record) -> impl Iterator<Item = (&Column<'a>, &'r str)> {
+        let columns = self.header.columns.iter().filter(|column| column.holds_numbers());
+        columns.filter_map(|column| Some((column, record.cells.get(column.at)?.text.trim())))
+    }
+
+    /// The mark that the numbers show, or else the one that is usual with the separator.
+    fn convention(&self) -> Convention {
+        *self.convention.get_or_init(|| {
+            let mut shown = vec![];
+            for record in self.records().map_while(Result::ok) {
+                let texts = self.numbers(&record).map(|(_, text)| text);
+                // Once the point has shown, one more number with one point tells nothing.
+                let can_tell = |text: &&str| match text.bytes().filter(|it| *it == b'.').count() {
+                    _ if text.contains(',') => true,
+                    points => points > usize::from(shown.contains(&Mark::Point)),
+                };
+                for number in texts.filter(can_tell).filter_map(Number::parse).collect::<Vec<_>>() {
+                    match number.clue {
+                        Clue::Shows(mark) if !shown.contains(&mark) => shown.push(mark),
+                        _ => {}
+                    }
+                }
+            }
+            let separator = self.header.below.separator;
+            let (decimal, thousands) = match shown[..] {
+                [mark] => (Some(mark), Some(mark.other())),
+                [] if separator == ',' => (Some(Mark::Point), Some(Mark::Comma)),
+                [] => (Some(Mark::usual_with(separator)), None),
+                _ => (None, None),
+            };
+            Convention { decimal, thousands }
+        })
+    }
+
+    fn object(&self, record: &Record) -> Result<Json, String> {
+        let entry = |column: &Column| {
+            let text = record.cells.get(column.at).map_or("", |cell| &cell.text);
+            let value = column.read(text, || self.convention());
+            Ok((column.field.name.to_string(), value.map_err(|why| at(record, column, why))?))
+        };
+        self.header.columns.iter().map(entry).collect::<Result<Map<_, _>, _>>().map(Json::Object)
+    }
+
+    /// Empty cells past the header are padding only if every row has them. In one row alone, they
+    /// are what a separator in a text has pushed out.
+    fn check_width(&self, record: &Record, previous: Option<&Record>) -> Result<(), String> {
+        let (has, named) = (record.cells.len(), self.header.named_width());
+        if has < named {
+            return Err(format!(
+                "{} has {has} of the header's {named} cells; if the file is whole, give the row \
+                 its empty cells too",
+                record.place
+            ));
+        }
+        let header = self.header.record.cells.len();
+        let is_spilt = record.cells.iter().skip(header).any(|cell| !cell.text.is_empty());
+        let wide = match previous {
+            _ if is_spilt => record,
+            Some(previous) if previous.cells.len() > has.max(header) => previous,
+            Some(previous) if has > previous.cells.len().max(header) => record,
+            _ => return Ok(()),
+        };
+        Err(format!(
+            "{} has more cells than the header; put quotes around a cell that holds {:?}",
+            wide.place, self.header.below.separator
+        ))
+    }
+
+    /// Sorting a file moves its header down, and the rows above it are then no title.
+    fn check_above(&self) -> Result<(), String> {
+        let Header { above: Some(above), record: header, .. } = &self.header else { return Ok(()) };
+        let is_row = above.filled().count() >= header.filled().count().min(2)
+            && self.check_width(above, None).is_ok()
+            && self.object(above).is_ok();
+        match is_row {
+            true => Err(format!(
+                "{} reads as data, but the header is in {}; move the header up, or put a blank \
+                 row under the title",
+                above.place, header.place
+            )),
+            false => Ok(()),
+        }
+    }
+
+    /// A row of totals fits most classes, and would count everything twice.
+    fn check_is_no_total(&self, last: &Record, rows_above: usize) -> Result<(), String> {
+        let label = last.filled().next().unwrap_or_default().to_lowercase();
+        let mut words = label.split(|it: char| !it.is_alphabetic());
+        if !words.any(|word| ["total", "totals", "subtotal", "sum"].contains(&word)) {
+            return Ok(());
+        }
+        let mark = self.convention().decimal.unwrap_or(Mark::Point);
+        let value = |text: &str| Number::with(mark, text).or(Number::parse(text))?.float();
+        let mut sums = vec![0.0; last.cells.len()];
+        for record in self.records().map_while(Result::ok).take(rows_above) {
+            for (sum, cell) in sums.iter_mut().zip(&record.cells) {
+                *sum += value(cell.text.trim()).unwrap_or(0.0);
+            }
+        }
+        let is_sum = |(sum, cell): (&f64, &records::Cell)| {
+            let is_near = |total: f64| (total - sum).abs() <= sum.abs() * 1e-9;
+            *sum != 0.0 && value(cell.text.trim()).is_some_and(is_near)
+        };
+        match sums.iter().zip(&last.cells).any(is_sum) {
+            true => Err(format!(
+                "{} holds the totals of the rows above it; remove it, or if it is data, do not \
+                 let it be the last row",
+                last.place
+            )),
+            false => Ok(()),
+        }
+    }
+}
+
+fn at(record: &Record, column: &Column, problem: String) -> String {
+    format!("{}, column `{}`: {problem}", record.place, column.field.name)
+}

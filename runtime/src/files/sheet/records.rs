@@ -1,0 +1,168 @@
+//! Splits CSV text into records, and joins cells into one.
+//!
+//! The `csv` crate reads on past a stray quote and takes a quote after a space for text. Both move
+//! values to another row or column without a word, so this reader is strict.
+
+use std::borrow::Cow;
+use std::fmt;
+
+#[derive(Clone)]
+pub(super) struct Record<'t> {
+    pub place: Place,
+    pub cells: Vec<Cell<'t>>,
+    /// Empty on a last line that has none.
+    pub line_end: &'t str,
+}
+
+#[derive(Clone)]
+pub(super) struct Cell<'t> {
+    /// Without its quotes or, if it has none, without the spaces around it.
+    pub text: Cow<'t, str>,
+    is_quoted: bool,
+}
+
+/// Blank rows count. A line break within quotes begins a line, and no row.
+#[derive(Clone, Copy)]
+pub(super) struct Place {
+    row: usize,
+    line: usize,
+}
+
+/// After an error it goes on with the next line.
+#[derive(Clone)]
+pub(super) struct Records<'t> {
+    rest: &'t str,
+    /// In ASCII.
+    pub separator: char,
+    place: Place,
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match *self {
+            Self { row, line } if row == line => write!(out, "row {row}"),
+            Self { row, line } => write!(out, "row {row} (line {line})"),
+        }
+    }
+}
+
+impl Record<'_> {
+    pub fn filled(&self) -> impl Iterator<Item = &str> {
+        self.cells.iter().map(|cell| cell.text.trim()).filter(|text| !text.is_empty())
+    }
+
+    /// Quotes around the first cell alone mark a row whose values are all empty.
+    pub fn is_blank(&self) -> bool {
+        let is_marked = self.cells[0].is_quoted && !self.cells[1..].iter().any(|it| it.is_quoted);
+        !is_marked && self.cells.iter().all(|cell| cell.text.is_empty())
+    }
+}
+
+impl<'t> Records<'t> {
+    pub fn new(text: &'t str, separator: char) -> Self {
+        Self { rest: text, separator, place: Place { row: 1, line: 1 } }
+    }
+
+    fn cells(&mut self) -> Result<Vec<Cell<'t>>, &'static str> {
+        let mut cells = vec![];
+        loop {
+            self.skip_spaces();
+            cells.push(match self.rest.strip_prefix('"') {
+                Some(inside) => self.quoted(inside)?,
+                None => self.bare(),
+            });
+            match self.rest.strip_prefix(self.separator) {
+                Some(rest) => self.rest = rest,
+                None if self.rest.is_empty() || self.rest.starts_with(['\r', '\n']) => {
+                    return Ok(cells);
+                }
+                None => return Err("a stray quote"),
+            }
+        }
+    }
+
+    fn skip_spaces(&mut self) {
+        if self.rest.as_bytes().first().is_some_and(u8::is_ascii_graphic) {
+            return;
+        }
+        let ends = [self.separator, '\r', '\n'];
+        self.rest =
+            self.rest.trim_start_matches(|it: char| it.is_whitespace() && !ends.contains(&it));
+    }
+
+    fn bare(&mut self) -> Cell<'t> {
+        let ends = |byte| byte == self.separator as u8 || byte == b'\r' || byte == b'\n';
+        let end = self.rest.bytes().position(ends).unwrap_or(self.rest.len());
+        let text;
+        (text, self.rest) = self.rest.split_at(end);
+        Cell { text: text.trim_end().into(), is_quoted: false }
+    }
+
+    fn quoted(&mut self, inside: &'t str) -> Result<Cell<'t>, &'static str> {
+        let mut end = 0;
+        loop {
+            end += inside[end..].find('"').ok_or("a quote that is never closed")?;
+            if !inside[end + 1..].starts_with('"') {
+                break;
+            }
+            end += 2;
+        }
+        let text = &inside[..end];
+        self.place.line += line_breaks(text);
+        self.rest = &inside[end + 1..];
+        self.skip_spaces();
+        let text = if text.contains('"') { text.replace("\"\"", "\"").into() } else { text.into() };
+        Ok(Cell { text, is_quoted: true })
+    }
+
+    fn end_line(&mut self) -> &'t str {
+        let rest = self.rest.trim_start_matches(|it| it != '\r' && it != '\n');
+        let line_end;
+        (line_end, self.rest) =
+            rest.split_at(if rest.starts_with("\r\n") { 2 } else { rest.len().min(1) });
+        self.place = Place { row: self.place.row + 1, line: self.place.line + 1 };
+        line_end
+    }
+}
+
+impl<'t> Iterator for Records<'t> {
+    type Item = Result<Record<'t>, String>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let (start, place) = (Some(self.rest).filter(|rest| !rest.is_empty())?, self.place);
+        Some(match self.cells() {
+            Ok(cells) => Ok(Record { place, cells, line_end: self.end_line() }),
+            Err(fault) => {
+                (self.rest, self.place) = (start, place);
+                self.end_line();
+                let advice = "a cell that starts with a quote must end with one, and double each \
+                              quote inside it";
+                Err(format!("{place} has {fault}; {advice}"))
+            }
+        })
+    }
+}
+
+fn line_breaks(text: &str) -> usize {
+    let mut previous = 0;
+    let breaks = |byte: &u8| match (std::mem::replace(&mut previous, *byte), byte) {
+        (b'\r', b'\n') => false,
+        (_, byte) => b"\r\n".contains(byte),
+    };
+    text.bytes().filter(breaks).count()
+}
+
+/// A record that reads back as these texts, without its line end.
+pub(super) fn join(texts: &[String], separator: char) -> String {
+    let is_all_empty = texts.iter().all(String::is_empty);
+    let mut record = String::new();
+    for (at, text) in texts.iter().enumerate() {
+        record.extend((at > 0).then_some(separator));
+        let needs_quotes = text.contains([separator, '"', '\r', '\n']) || text.trim() != text;
+        match needs_quotes || is_all_empty && at == 0 {
+            true => record.extend(["\"", &text.replace('"', "\"\""), "\""]),
+            false => record.push_str(text),
+        }
+    }
+    record
+}
