@@ -142,14 +142,16 @@ codes! {
     ToolNotConvergent = "graph.tool_not_convergent",
     UnboundedToolGrantRecursion = "graph.unbounded_tool_grant_recursion",
     UnreleasedLease = "graph.unreleased_lease",
+    LeaseHeldByEveryFiring = "graph.lease_held_by_every_firing",
 }
 
 impl Code {
     pub(crate) fn severity(self) -> Severity {
         match self {
-            Self::NearMissTag | Self::UnhandledFailure | Self::InUnappliedPattern => {
-                Severity::Warning
-            }
+            Self::NearMissTag
+            | Self::UnhandledFailure
+            | Self::InUnappliedPattern
+            | Self::LeaseHeldByEveryFiring => Severity::Warning,
             _ => Severity::Error,
         }
     }

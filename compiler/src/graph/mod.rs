@@ -2,6 +2,7 @@
 
 mod bounds;
 mod cycles;
+mod leases;
 mod recursion;
 pub(crate) mod workflows;
 
@@ -52,6 +53,7 @@ pub(crate) fn check(
     // A guard with an error in it may have been meant as the bound.
     if !diagnostics.has_errors() {
         recursion::check(program, spans, diagnostics);
+        leases::check(program, spans, diagnostics);
     }
 }
 
