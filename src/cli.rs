@@ -132,9 +132,6 @@ enum Command {
     /// File, list, claim and finish the tracker's issues
     #[command(subcommand)]
     Issue(issues::IssueCommand),
-    /// The tracker's issues, spelled as a queue's items
-    #[command(subcommand)]
-    Items(issues::ItemsCommand),
     /// List the leases that are held
     Leases(coordination::Arguments),
     /// List what each counter has spent
@@ -222,7 +219,6 @@ impl Cli {
             Command::Message(arguments) => ingress::message(&arguments, context),
             Command::Inbox(arguments) => inbox::run(&arguments, context),
             Command::Issue(command) => issues::issue(command, context),
-            Command::Items(command) => issues::items(command, context),
             Command::Leases(arguments) => coordination::leases(&arguments, context),
             Command::Counters(arguments) => coordination::counters(&arguments, context),
             Command::Ledger(arguments) => coordination::ledger(&arguments, context),

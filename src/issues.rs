@@ -1,4 +1,4 @@
-//! `whip issue` and `whip items`: the built-in tracker.
+//! `whip issue`: the built-in tracker.
 
 use crate::cli::Context;
 use crate::failure::{Exit, Failure, Kind};
@@ -58,16 +58,6 @@ pub enum IssueCommand {
 }
 
 #[derive(Subcommand)]
-pub enum ItemsCommand {
-    /// File an item
-    Add(New),
-    /// List items in filing order
-    List(Filter),
-    /// Show an item in full
-    Show { id: String },
-}
-
-#[derive(Subcommand)]
 pub enum Dependency {
     /// Keep an issue from being ready while another is open
     Add {
@@ -84,7 +74,7 @@ pub enum Dependency {
 #[derive(Args)]
 pub struct New {
     /// The tracker's name, as programs declare it
-    #[arg(long, visible_alias = "queue", value_parser = NonEmptyStringValueParser::new())]
+    #[arg(long, value_parser = NonEmptyStringValueParser::new())]
     tracker: String,
     /// What is to be done, in a line
     #[arg(long, allow_hyphen_values = true, value_parser = NonEmptyStringValueParser::new())]
@@ -100,7 +90,7 @@ pub struct New {
 #[derive(Args)]
 pub struct Filter {
     /// Only this tracker's
-    #[arg(long, visible_alias = "queue")]
+    #[arg(long)]
     tracker: Option<String>,
     /// Only those with this status
     #[arg(long)]
@@ -112,9 +102,7 @@ pub struct Filter {
 enum Status {
     Open,
     InProgress,
-    #[value(alias = "done")]
     Closed,
-    #[value(alias = "cancelled")]
     Canceled,
 }
 
@@ -124,15 +112,6 @@ pub fn duration(text: &str) -> Result<Millis, &'static str> {
         |(unit, length)| text.strip_suffix(unit)?.parse::<Millis>().ok()?.checked_mul(length);
     let length = units.into_iter().find_map(read).filter(|length| *length > 0);
     length.ok_or("expected a number above 0 and one of s, m, h and d, such as 30m")
-}
-
-pub fn items(command: ItemsCommand, context: &mut Context) -> Result<Exit, Failure> {
-    let command = match command {
-        ItemsCommand::Add(new) => IssueCommand::New(new),
-        ItemsCommand::List(filter) => IssueCommand::List(filter),
-        ItemsCommand::Show { id } => IssueCommand::Show { id },
-    };
-    issue(command, context)
 }
 
 pub fn issue(command: IssueCommand, context: &mut Context) -> Result<Exit, Failure> {

@@ -50,8 +50,8 @@ pub const PROFILES: [&str; 8] = [
 
 /// The words that start a declaration or a statement of the language itself.
 const CORE_KEYWORDS: &str = "acquire action after agent append apply askHuman assert call cancel \
-    case claim class coerce complete decide description done during emit enum event exec fail \
-    failure flow harness include input invoke notify on output pattern prompt record redact renew \
+    case claim class coerce complete decide description done during emit enum exec fail \
+    failure flow harness include input invoke on output pattern prompt record redact renew \
     return rule signal source table tell test then timer until use when workflow";
 
 /// The words that start a construct of a built-in package.

@@ -83,7 +83,7 @@ fn ready_facts_follow_the_tracker_in_filing_order_and_fire_once() {
 fn the_issue_commands_refuse_what_the_verbs_would() {
     let folder = Folder::with("");
     let title = "x'); DROP TABLE issues; --";
-    folder.json(&["items", "add", "--queue", "chores", "--title", title, "--label", "a"]);
+    folder.json(&["issue", "new", "--tracker", "chores", "--title", title, "--label", "a"]);
     file(&folder, "second");
     let shown = folder.json(&["issue", "claim", "WS-1", "--actor", "kim", "--ttl", "1h"]);
     assert_eq!(
@@ -97,13 +97,16 @@ fn the_issue_commands_refuse_what_the_verbs_would() {
         (&["issue", "finish", "WS-2"], 1, "closed, not open"),
         (&["issue", "reopen", "WS-1"], 1, "open already"),
         (&["issue", "dep", "add", "WS-1", "depends-on", "WS-1"], 1, "depend on itself"),
-        (&["items", "show", "WS-9"], 1, "no issue `WS-9`"),
+        (&["issue", "show", "WS-9"], 1, "no issue `WS-9`"),
         (&["issue", "claim", "WS-1", "--ttl", "soon"], 2, "such as 30m"),
-        (&["issue", "list", "--status", "busy"], 2, "in_progress"),
+        (&["issue", "list", "--status", "done"], 2, "in_progress, closed, canceled"),
     ] {
         folder.whip(words).assert_fails(code, cause);
     }
-    assert_eq!(column(&folder.json(&["items", "list", "--status", "done"]), "id"), json!(["WS-2"]));
+    assert_eq!(
+        column(&folder.json(&["issue", "list", "--status", "closed"]), "id"),
+        json!(["WS-2"])
+    );
     assert_eq!(folder.json(&["issue", "ready", "chores"]), json!([]));
     assert!(folder.whip(&["issue", "list"]).stdout.contains(title));
 }

@@ -6,8 +6,7 @@ use crate::syntax::tree::Name;
 use whip_package::Package;
 
 const STANDARD_PACKAGES: &str = "std.agent std.coercion std.time std.tracker std.coord std.human \
-    std.ingress std.messaging std.script std.files std.workflow std.custody std.image std.memory \
-    std.telemetry std.vcs";
+    std.ingress std.messaging std.script std.files std.workflow";
 
 /// Their constructs need no `use`.
 const IMPLIED_PACKAGES: [&str; 2] = ["std.tracker", "std.coord"];

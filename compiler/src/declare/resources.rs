@@ -142,9 +142,7 @@ impl Declarations<'_> {
         fields: &[Field],
         diagnostics: &mut Diagnostics,
     ) {
-        if &*keyword.text == "signal" {
-            self.require_import(INGRESS, keyword.span, diagnostics);
-        }
+        self.require_import(INGRESS, keyword.span, diagnostics);
         let channel = name.text.strip_prefix("message.");
         let is_message = channel.is_some_and(|name| self.resources.channels.contains_key(name));
         if is_message || RUNTIME_FAMILIES.iter().any(|family| name.text.starts_with(family)) {

@@ -51,9 +51,7 @@ impl Lowerer<'_> {
         instance: &tree::Expr,
         payload: &Payload,
     ) -> Operation {
-        if &*keyword.text == "emit" {
-            self.declarations.require_import(INGRESS, keyword.span, self.diagnostics);
-        }
+        self.declarations.require_import(INGRESS, keyword.span, self.diagnostics);
         let instance = match &instance.kind {
             tree::ExprKind::Path(path) => {
                 let value = self.path(path);

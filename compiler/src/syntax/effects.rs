@@ -128,7 +128,7 @@ fn effect_kind(node: &Node) -> Built<EffectKind> {
             entry: fields_or_none()?,
             ledger: node.last().to_name(),
         },
-        Rule::emit_signal | Rule::notify => EffectKind::Signal {
+        Rule::emit_signal => EffectKind::Signal {
             signal: node.one(Rule::path).to_name(),
             instance: expr(&node.one(Rule::head), 0)?,
             payload: fields_or_none()?,

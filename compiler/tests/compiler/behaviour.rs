@@ -18,8 +18,8 @@ impl Run {
     fn of(items: &str) -> Self {
         Self::of_source(&format!(
             "workflow W output result int agent a class Note {{ text string }} class Row {{ }}
-             class Num {{ n int }} event stop.now {{ }} rule end when false.never as x => {{ complete result 0 }}
-             event false.never {{ }} {items} {RESOURCES}"
+             class Num {{ n int }} signal stop.now {{ }} rule end when false.never as x => {{ complete result 0 }}
+             signal false.never {{ }} {items} {RESOURCES}"
         ))
     }
 

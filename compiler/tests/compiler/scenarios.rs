@@ -7,7 +7,7 @@ use whip_core::scenario::{Answer, Expectation, Given, Plan, Scenario};
 
 /// Nothing ends it and nothing makes a `Job`, which only the liveness checks would mind.
 const PROGRAM: &str = r#"workflow W input seed Num
-    class Num { n int } class Job { n int at time? } event bell.rang { n int } tracker jobs
+    class Num { n int } class Job { n int at time? } use std.ingress signal bell.rang { n int } tracker jobs
     agent ann coerce rate() -> Num "Rate" flow work when Job as j { tell ann "a" } assert false"#;
 
 fn scenarios(source: &str) -> Vec<Scenario> {

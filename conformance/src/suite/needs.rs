@@ -56,7 +56,7 @@ fn of_verb(verb: &str) -> &'static [Feature] {
         "revise" => &[Revisions],
         "signal" => &[Signals, Admission],
         "message" => &[Channels, Admission],
-        "issue" | "items" => &[Trackers, Admission],
+        "issue" => &[Trackers, Admission],
         "inbox" => &[Inbox],
         _ => &[],
     }
