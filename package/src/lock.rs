@@ -80,12 +80,15 @@ impl Entry {
     fn package(&self, read: impl Fn(&str) -> Result<String, String>) -> Result<Package, String> {
         let Source::Path { path } = &self.source;
         let text = read(path)?;
-        if sha256(&text) != self.manifest_sha256 {
+        // Git and editors change line ends and add a byte-order mark, which in JSON mean nothing.
+        let unix = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        let forms = [&text, &unix, &unix.replace('\n', "\r\n")];
+        let Some(locked) = forms.into_iter().find(|it| sha256(it) == self.manifest_sha256) else {
             return Err(format!(
                 "`{path}` has changed since it was locked; run `whip package lock` again"
             ));
-        }
-        let package = Package::read(&text, Origin::ThirdParty)
+        };
+        let package = Package::read(locked, Origin::ThirdParty)
             .map_err(|fault| format!("in `{path}`: {fault}"))?;
         for (what, locked, found) in [
             ("name", &self.name, &package.manifest.name),

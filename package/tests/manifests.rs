@@ -96,6 +96,19 @@ fn a_lock_pins_the_bytes_and_the_identity_of_a_manifest() {
 }
 
 #[test]
+fn a_lock_holds_whatever_line_ends_a_checkout_has() {
+    let unix = format!("{:#}\n", manifest());
+    let windows = unix.replace('\n', "\r\n");
+    for locked in [&unix, &windows] {
+        let package = Package::read(locked, Origin::ThirdParty).unwrap();
+        let lock = Lock::of([(package.clone(), "maps.json".into())]).unwrap();
+        for saved in [&unix, &windows, &format!("\u{feff}{windows}")] {
+            assert_eq!(lock.packages(|_| Ok(saved.clone())).unwrap()[0].sha256, package.sha256);
+        }
+    }
+}
+
+#[test]
 fn a_package_cannot_claim_what_is_anothers() {
     let tools = json!([{"name": "Route", "source": "route.whip"}]);
     let mut maps = manifest();
