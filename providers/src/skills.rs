@@ -27,5 +27,5 @@ fn text(file: &Path) -> Result<String, String> {
     if read.map_err(|error| error.to_string())? as u64 > SKILL_BYTES {
         return Err(format!("it is past the limit of {} MiB", SKILL_BYTES >> 20));
     }
-    Ok(document::text(&bytes)?.replace("\r\n", "\n").trim().into())
+    Ok(Vec::from_iter(document::split_lines(document::text(&bytes)?.trim())).join("\n"))
 }
