@@ -191,6 +191,14 @@ pub struct Context<'a> {
 }
 
 impl Cli {
+    /// Whether it runs other implementations, which must not outlive it.
+    pub fn has_targets(&self) -> bool {
+        match &self.command {
+            Command::Bench(arguments) => !arguments.job,
+            other => matches!(other, Command::Conform(_) | Command::Fuzz(_)),
+        }
+    }
+
     pub fn run<'a>(self, host: &'a Host, output: Output<'a>) -> Exit {
         let context = &mut Context { globals: self.globals, host, output };
         let result = match self.command {

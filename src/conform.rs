@@ -17,6 +17,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Instant;
 use target::Target;
+use whip_conformance::interrupt;
 use whip_conformance::report::{Judged, Listed, Report};
 use whip_conformance::suite::{self, Bundle, Codes, Entry, KnownFailures, Tier};
 
@@ -111,6 +112,7 @@ fn judge_all<'a>(
 
 fn save(path: Option<&Path>, contents: impl FnOnce() -> String) -> Result<(), Failure> {
     let Some(path) = path else { return Ok(()) };
+    let _whole = interrupt::gate();
     suite::write_file(path, contents().as_bytes())
         .map_err(|error| usage(format!("cannot write {}: {error}", path.display())))
 }

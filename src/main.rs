@@ -35,6 +35,7 @@ mod test;
 
 use std::io::{BufWriter, IsTerminal};
 use std::process::ExitCode;
+use whip_conformance::interrupt::Watch;
 
 fn main() -> ExitCode {
     let cli = help::parse();
@@ -53,7 +54,14 @@ fn main() -> ExitCode {
 fn run(cli: cli::Cli) -> failure::Exit {
     let color = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
     let (mut stdout, mut stderr) = (BufWriter::new(std::io::stdout()), std::io::stderr());
-    let output = output::Output::new(&mut stdout, &mut stderr, cli.globals.json, color);
+    let mut output = output::Output::new(&mut stdout, &mut stderr, cli.globals.json, color);
+    let _watch = match cli.has_targets().then(Watch::start).transpose() {
+        Ok(watch) => watch,
+        Err(error) => {
+            let problem = format!("cannot catch signals: {error}");
+            return output.fail(&failure::Failure::new(failure::Kind::Io, problem));
+        }
+    };
     let host = host::Host::machine(&cli.globals);
     cli.run(&host, output)
 }

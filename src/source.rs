@@ -14,6 +14,7 @@ use whip_core::scenario::Scenario;
 use whip_core::value::Value;
 use whip_core::{decode, json, limits};
 use whip_package::Package;
+use whip_runtime::document;
 
 // The flags of every command that compiles a program. A doc comment would become their help text.
 #[derive(clap::Args, Clone, Default)]
@@ -170,9 +171,11 @@ fn hosted_scripts(context: &Context, args: &Args) -> Result<Option<BTreeSet<Stri
         (ExecProfile::Hosted, None) => Ok(Some(BTreeSet::new())),
         (ExecProfile::Hosted, Some(path)) => {
             let text = read(context, path)?;
-            let scripts: BTreeMap<String, serde_json::Value> =
-                serde_json::from_str(&whip_compiler::normalize(&text)).map_err(|error| {
-                    Failure::new(Kind::Input, format!("`{path}` is no script manifest: {error}"))
+            let scripts = document::text(text.as_bytes()).and_then(document::value);
+            let scripts: BTreeMap<String, serde_json::Value> = scripts
+                .and_then(|json| serde_json::from_value(json).map_err(|error| error.to_string()))
+                .map_err(|problem| {
+                    Failure::new(Kind::Input, format!("`{path}` is no script manifest: {problem}"))
                 })?;
             Ok(Some(scripts.into_keys().collect()))
         }

@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use whip_conformance::adapter::{Source, Unjudged};
 use whip_core::ir::Program;
 use whip_core::value::Value;
+use whip_runtime::exec::{kill_group, own_group};
 
 /// How a peer says that it has no twin of the workload.
 const NO_TWIN: i32 = 3;
@@ -90,11 +91,12 @@ fn too_slow(timeout: Duration) -> String {
 }
 
 fn run_command(words: &[String], timeout: Duration) -> Result<Printed, Unmeasured> {
-    let command = duct::cmd(&words[0], &words[1..]).stdin_null().unchecked();
+    let command =
+        duct::cmd(&words[0], &words[1..]).stdin_null().unchecked().before_spawn(own_group);
     let failed = |error| format!("it cannot run: {error}");
     let running = command.stdout_capture().stderr_capture().start().map_err(failed)?;
     let Some(output) = running.wait_timeout(timeout).map_err(failed)? else {
-        running.kill().map_err(failed)?;
+        kill_group(&running);
         return Err(too_slow(timeout).into());
     };
     let complaint = String::from_utf8_lossy(&output.stderr);

@@ -11,6 +11,7 @@ pub mod explore;
 pub mod features;
 pub mod fuzz;
 pub mod interference;
+pub mod interrupt;
 pub mod judge;
 pub mod lockstep;
 mod order;

@@ -19,15 +19,20 @@ fn fuzz(seed: u64, cases: u64, subject: Subject) -> Report {
 
 #[test]
 fn the_kernels_agree_on_cases_that_exercise_every_rule() {
-    let report = fuzz(1, 400, OPTIMIZED);
-    if let Some(Finding { case, divergence }) = report.finding {
-        panic!("{}\n{}", divergence.report, case.sources.join("\n"));
+    // Eight cases share a program, so in one short run the non-trivial share is mostly luck.
+    let mut nontrivial = 0;
+    for seed in 1..=4 {
+        let report = fuzz(seed, 800, OPTIMIZED);
+        if let Some(Finding { case, divergence }) = report.finding {
+            panic!("{}\n{}", divergence.report, case.sources.join("\n"));
+        }
+        assert_eq!((report.cases, report.divergences), (800, 0));
+        nontrivial += report.nontrivial;
+        for rule in SemanticRule::ALL {
+            assert!(report.rules[rule.name()] > 0, "`{}` is never exercised", rule.name());
+        }
     }
-    assert_eq!((report.cases, report.divergences), (400, 0));
-    assert!(report.nontrivial >= 340, "only {} cases are non-trivial", report.nontrivial);
-    for rule in SemanticRule::ALL {
-        assert!(report.rules[rule.name()] > 0, "`{}` is never exercised", rule.name());
-    }
+    assert!(nontrivial >= 3200 * 85 / 100, "only {nontrivial} cases are non-trivial");
 }
 
 #[test]
@@ -234,8 +239,10 @@ const REVISION: &str = r#"[{"command": "revise", "version": "2", "program": 2}]}
 const EMPTY: &str = r#"{"fuzz_case_version": 1, "about": "", "switches_off": [], "schedule": []}"#;
 
 #[test]
-fn a_rejected_program_is_a_finding() {
-    let divergence = load("workflow Endless", EMPTY).unwrap().replay(OPTIMIZED).unwrap();
+fn a_rejected_program_is_a_finding_only_if_that_is_what_was_found() {
+    assert!(load("workflow Endless", EMPTY).unwrap_err().contains("damaged or out of date"));
+    let found = EMPTY.replace(r#""about": """#, r#""about": "program 1 is rejected\n""#);
+    let divergence = load("workflow Endless", &found).unwrap().replay(OPTIMIZED).unwrap();
     assert_eq!(divergence.kind, DivergenceKind::Rejection);
     assert!(divergence.report.contains("graph.unreachable_terminal"), "{}", divergence.report);
 }

@@ -12,6 +12,8 @@ use std::num::NonZero;
 use std::time::Duration;
 use whip_bench::job::{Job, Measured, Unmeasured};
 use whip_bench::series::Series;
+use whip_conformance::interrupt;
+use whip_runtime::exec::own_group;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -45,7 +47,7 @@ pub struct Arguments {
     list: bool,
     /// Perform the job on stdin
     #[arg(long, hide = true)]
-    job: bool,
+    pub job: bool,
 }
 
 pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
@@ -121,7 +123,10 @@ impl Bench<'_> {
         let mut runs = vec![];
         for _ in 0..self.arguments.runs.get() {
             let performer = duct::cmd!(self.whip, "--json", "bench", "--job").stdin_bytes(&*job);
-            let printed = performer.read().map_err(|error| error.to_string())?;
+            // A Ctrl-C must not end it first, or no one would know what it had started.
+            let printed = performer.before_spawn(own_group).read();
+            interrupt::check();
+            let printed = printed.map_err(|error| error.to_string())?;
             let run: Measured = whip_core::json::read::<Result<_, Unmeasured>>(&printed)
                 .map_err(|error| error.to_string())??;
             if let Some(expected) = expected.filter(|expected| **expected != run.terminal) {

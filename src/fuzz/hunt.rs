@@ -148,6 +148,8 @@ fn hunt(
         let text: String = bag.causes.iter().map(cause).chain(bag.muted.iter().map(mute)).collect();
         format!("{text}{cases_per_second} cases a second\n{}\n", totals(bag))
     })?;
+    let skipped = |why: &String| format!("skipped {}", why.lines().next().unwrap_or_default());
+    context.output.warnings(bag.corpus.skipped.iter().map(skipped).collect());
     Ok(exit(bag.divergences))
 }
 

@@ -184,6 +184,53 @@ fn shards_divide_the_cases_and_a_corpus_is_replayed() {
 }
 
 #[test]
+fn a_finding_of_an_earlier_run_is_not_replaced() {
+    let folder = instead("start", "exit 101");
+    let first = only_cause(&folder)["path"].as_str().unwrap().to_string();
+    folder.write(&first, "# my notes");
+    assert_eq!(only_cause(&folder)["path"], first.replace(".whip", "@2.whip"));
+    assert_eq!(folder.read(&first), "# my notes");
+}
+
+#[test]
+fn a_mute_file_reads_the_same_with_any_line_ends() {
+    let folder = Folder::with("");
+    for end in ["\n", "\r\n", "\r"] {
+        folder.write("mutes", ["# known", "rejected", "crash", ""].join(end));
+        let muted = &hunt(&folder, &["--cases", "1", "--mute-file", "mutes"]).json()["muted"];
+        assert_eq!(*muted, json!({"rejected": 0, "crash": 0}));
+    }
+}
+
+#[test]
+fn a_damaged_case_of_a_corpus_is_skipped_by_name() {
+    for target in [&[][..], &["--whip", WHIP]] {
+        let folder = Folder::with("");
+        let run = || hunt(&folder, &[target, &["--cases", "1", "--corpus", "kept"]].concat());
+        assert_eq!(run().json()["corpus"]["added"], 1);
+        let (program, json) = ["whip", "json"].map(|it| format!("kept/seed-1-case-1.{it}")).into();
+        let (source, description) = (folder.read(&program), folder.read(&json));
+        let (source, description) = (&*source, &*description);
+        let damaged = [
+            ("empty", Some(""), Some(description)),
+            ("outdated", Some("workflow W event a.b { }"), Some(description)),
+            ("truncated", Some(source), Some(&description[..description.len() / 2])),
+            ("undescribed", Some(source), None),
+            ("unprogrammed", None, Some(description)),
+        ];
+        for (name, source, description) in damaged {
+            source.inspect(|text| folder.write(&format!("kept/{name}.whip"), text));
+            description.inspect(|text| folder.write(&format!("kept/{name}.json"), text));
+        }
+        let ran = run();
+        let corpus = &ran.json()["corpus"];
+        assert_eq!((ran.code, &corpus["replayed"]), (0, &json!(1)), "{}", ran.stdout);
+        assert_eq!(corpus["skipped"].as_array().unwrap().len(), damaged.len());
+        assert!(damaged.iter().all(|(name, ..)| ran.stderr.contains(name)), "{}", ran.stderr);
+    }
+}
+
+#[test]
 fn time_ends_a_campaign_with_no_last_case() {
     assert_eq!(hunt(&Folder::with(""), &["--time", "0.05s"]).code, 0);
 }
@@ -198,7 +245,7 @@ fn bad_usage_of_a_campaign_names_its_cause() {
         (["--mute-file", "absent"], "absent"),
         (["--whip", "./absent"], "./absent"),
         (["--adapter", "exit 3"], "does not start"),
-        (["--corpus", "."], "main.whip"),
+        (["--corpus", "main.whip"], "cannot open main.whip"),
     ] {
         folder.whip(&[&["fuzz"], &flags[..]].concat()).assert_fails(2, cause);
     }

@@ -87,9 +87,10 @@ fn known_failures_pass_until_they_are_fixed() {
     let ran = on_wrapper(&folder, &["--known-failures", "known", "--junit", "junit.xml"]);
     assert!(ran.code == 1 && ran.stdout.contains("UNEXPECTED PASS facts (required)"));
     assert!(folder.read("junit.xml").contains("<failure message=\"it passes, but is listed"));
-    for (name, left) in
-        [("rejected", "# ours\n\nfacts  # one is lost\ngone\n"), ("facts", "# ours\n\ngone\n")]
-    {
+    for (name, left) in [
+        ("rejected", "# ours\r\n\r\nfacts  # one is lost\r\ngone\r\n"),
+        ("facts", "# ours\r\n\r\ngone\r\n"),
+    ] {
         assert_eq!(on_wrapper(&folder, &["--known-failures", "known", "--update", name]).code, 0);
         assert_eq!(folder.read("known"), left);
     }

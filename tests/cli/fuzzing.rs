@@ -33,6 +33,10 @@ fn a_clean_run_reports_its_counts_and_writes_nothing() {
 fn a_replay_exits_1_only_while_the_case_goes_wrong() {
     let folder = Folder::with("workflow Endless");
     folder.write("main.json", CASE);
+    folder.whip(&["fuzz", "--replay", "main.whip"]).assert_fails(2, "damaged or out of date");
+
+    let about = r#""about": "program 1 is rejected\n""#;
+    folder.write("main.json", CASE.replace(r#""about": """#, about));
     let ran = folder.whip(&["fuzz", "--replay", "main.whip"]);
     assert_eq!(ran.code, 1);
     assert!(ran.stdout.contains("graph.unreachable_terminal"), "{}", ran.stdout);

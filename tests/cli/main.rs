@@ -17,6 +17,7 @@ mod fuzzing;
 mod golden;
 mod governance;
 mod ingress;
+mod interrupts;
 mod maude;
 mod models;
 mod operating;

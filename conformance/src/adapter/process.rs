@@ -1,6 +1,7 @@
 //! An adapter's process: one line out, one line back, within a time.
 
 use super::protocol::{LINE_BYTES, Line, read_line};
+use crate::interrupt;
 use crate::judge::{Fault, FaultKind};
 use std::io::{self, BufReader, PipeReader, PipeWriter, Write};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
@@ -26,6 +27,7 @@ impl Process {
     }
 
     fn spawn(command: &str) -> io::Result<Self> {
+        let _open = interrupt::gate();
         let (from_stdin, stdin) = io::pipe()?;
         let ((stdout, to_stdout), (stderr, to_stderr)) = (io::pipe()?, io::pipe()?);
         let shell = duct::cmd!("sh", "-c", command).stdin_file(from_stdin).unchecked();
@@ -62,6 +64,7 @@ impl Process {
                 (FaultKind::Hang, "hang", format!("no answer came in {timeout:?}; {advice}"))
             }
         };
+        interrupt::check();
         Err(Fault::new(kind, cause, report))
     }
 

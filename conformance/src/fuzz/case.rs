@@ -1,13 +1,17 @@
 //! A case that can be saved and run again: `NAME.whip`, `NAME.2.whip` and so on, and `NAME.json`.
 
+use super::compiled;
 use super::hunt::Files;
 use super::trial::{self, Divergence, Schedule, Situation, Subject};
+use crate::interrupt;
 use crate::order::{Order, Revise, extension};
+use crate::suite::read_file;
 use serde::{Deserialize, Serialize};
 use std::fs;
 use std::path::{Path, PathBuf};
 use whip_core::json;
 use whip_optimized::Switches;
+use whip_runtime::document;
 
 /// The version of `NAME.json` that this release writes.
 const CASE_VERSION: u32 = 1;
@@ -73,7 +77,10 @@ impl Case {
 
     /// Reads the program at `path`, and the schedule and other programs beside it.
     pub fn load(path: &Path) -> Result<Self, CaseError> {
-        let read = |path: &Path| fs::read_to_string(path).map_err(|error| problem(path, error));
+        let read = |path: &Path| {
+            let bytes = read_file(path).map_err(|error| problem(path, error))?;
+            document::text(&bytes).map(String::from).map_err(|error| problem(path, error))
+        };
         let (program_path, path) = (&path.with_extension("whip"), &path.with_extension("json"));
         let (source, text) = (read(program_path)?, read(path)?);
         let saved = Saved::read(&text).map_err(|error| problem(path, error))?;
@@ -94,6 +101,7 @@ impl Case {
             let path = directory.join(format!("{name}.{extension}"));
             fs::write(&path, text).map_err(|error| problem(&path, error)).map(|()| path)
         };
+        let _whole = interrupt::gate();
         fs::create_dir_all(directory).map_err(|error| problem(directory, error))?;
         let paths: Vec<_> = self.files().into_iter().map(write).collect::<Result<_, _>>()?;
         Ok(paths[..self.sources.len()].into())
@@ -137,6 +145,7 @@ impl Saved {
         struct Header {
             fuzz_case_version: u32,
         }
+        document::value(text).map_err(|problem| format!("this is not a fuzz case: {problem}"))?;
         let malformed = |error| format!("this is not a fuzz case: {error}");
         let Header { fuzz_case_version: version } = json::read(text).map_err(malformed)?;
         if version != CASE_VERSION {
@@ -159,7 +168,14 @@ impl Saved {
             let known = Switches::NAMES.join(", ");
             return Err(format!("there is no switch `{name}` (known: {known})"));
         }
-        Ok(Case { sources, about, switches_off, schedule })
+        let case = Case { sources, about, switches_off, schedule };
+        match compiled::programs(&case) {
+            // Unless that is the very thing that was found, the file is at fault and no target.
+            Err((_, report)) if !case.about.contains(compiled::REJECTED) => {
+                Err(format!("the case is damaged or out of date: {}", report.trim_end()))
+            }
+            _ => Ok(case),
+        }
     }
 }
 
@@ -176,7 +192,8 @@ fn problem(path: &Path, problem: impl ToString) -> CaseError {
 
 /// The workflow that a case runs: the first that a line of its source declares.
 pub(super) fn root(source: &str) -> Option<&str> {
-    let mut headers = source.lines().map(|line| line.trim_start_matches("@service "));
+    let mut headers =
+        source.split(['\r', '\n', '\u{feff}']).map(|line| line.trim_start_matches("@service "));
     let rest = headers.find_map(|line| line.strip_prefix("workflow "))?;
     rest.split(|it: char| !it.is_alphanumeric() && it != '_').next()
 }

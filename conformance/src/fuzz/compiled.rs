@@ -11,6 +11,9 @@ use whip_core::ir::Program;
 /// Twice as many as a generated case can have.
 const REMEMBERED: usize = 8;
 
+/// In the report of a program that does not compile, after its number.
+pub(super) const REJECTED: &str = " is rejected\n";
+
 thread_local! {
     /// The one last used comes first.
     static RECENT: RefCell<Vec<(String, Arc<Program>)>> = const { RefCell::new(Vec::new()) };
@@ -38,7 +41,7 @@ fn compile(number: usize, source: &str) -> Compiled<Arc<Program>> {
     compiled.program.map(Arc::new).ok_or_else(|| {
         let errors: Vec<_> = compiled.diagnostics.into_iter().filter(|it| it.is_error()).collect();
         let errors = whip_compiler::render(&errors, "program", source, false);
-        (DivergenceKind::Rejection, format!("program {number} is rejected\n{errors}"))
+        (DivergenceKind::Rejection, format!("program {number}{REJECTED}{errors}"))
     })
 }
 

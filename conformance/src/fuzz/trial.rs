@@ -136,6 +136,8 @@ pub(super) fn run_with(
             .play(schedule)
             .map_err(|report| (DivergenceKind::Difference, report))
     });
+    // A Ctrl-C reaches Maude too, whose end is then no divergence.
+    crate::interrupt::check();
     let failure = outcome.unwrap_or_else(|message| Err((DivergenceKind::Panic, message))).err();
     let divergence = failure.map(|(kind, report)| {
         let report = match trial.schedule.len() {

@@ -2,20 +2,26 @@
 
 use whip_runtime::document;
 
-#[derive(Default)]
 pub struct KnownFailures {
     lines: Vec<String>,
+    line_end: &'static str,
+}
+
+impl Default for KnownFailures {
+    fn default() -> Self {
+        Self { lines: vec![], line_end: "\n" }
+    }
 }
 
 impl KnownFailures {
     pub fn parse(bytes: &[u8]) -> Result<Self, String> {
-        let lines = document::text(bytes)?.lines().flat_map(|line| line.split('\r'));
-        let lines: Vec<String> = lines.map(String::from).collect();
+        let text = document::text(bytes)?;
+        let lines: Vec<String> = document::split_lines(text).map(String::from).collect();
         match lines.iter().position(|line| line.contains('\0')) {
             Some(at) => {
                 Err(format!("line {} is not text; save it with the UTF-8 encoding", at + 1))
             }
-            None => Ok(Self { lines }),
+            None => Ok(Self { lines, line_end: document::line_end(text) }),
         }
     }
 
@@ -41,7 +47,7 @@ impl KnownFailures {
     }
 
     pub fn text(&self) -> String {
-        self.lines.iter().flat_map(|line| [line, "\n"]).collect()
+        self.lines.iter().flat_map(|line| [line, self.line_end]).collect()
     }
 }
 
@@ -76,5 +82,8 @@ mod tests {
         known.add("b", "again");
         known.add("c", "first line\rd\nsecond line");
         assert_eq!(known.text(), "# mine\nb # later\nc  # first line\n");
+        for text in ["a\r\nb\r\n", "a\rb\r"] {
+            assert_eq!(KnownFailures::parse(text.as_bytes()).unwrap().text(), text);
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! Works through a list on several threads.
 
+use crate::interrupt;
 use std::io;
 use std::num::NonZero;
 use std::panic::resume_unwind;
@@ -17,6 +18,7 @@ pub fn in_parallel<Item: Sync, State: Default, Done: Send>(
     let share = || {
         let mut state = State::default();
         let places = std::iter::repeat_with(|| taken.fetch_add(1, Relaxed));
+        let places = places.inspect(|_| interrupt::check());
         places.map_while(|at| Some((at, work(&mut state, items.get(at)?)))).collect::<Vec<_>>()
     };
     thread::scope(|scope| {

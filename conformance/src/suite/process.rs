@@ -1,6 +1,7 @@
 //! Any binary with the `whip` command line, run as a process in a scratch folder.
 
 use super::{Body, Case, Codes, Entry, Output, Verdict, Whip, command_line};
+use crate::interrupt;
 use std::collections::BTreeMap;
 use std::io;
 use std::os::unix::fs::PermissionsExt;
@@ -105,7 +106,10 @@ impl Whip for Process<'_> {
         let name = arguments.iter().find(|word| **word != "--json").unwrap_or(&"");
         let started = Instant::now();
         let is_late = || started.elapsed() > *timeout;
-        let Exited { status, stdout, last_errors } = match supervise(&command, &is_late) {
+        interrupt::check();
+        let exited = supervise(&command, &is_late);
+        interrupt::check();
+        let Exited { status, stdout, last_errors } = match exited {
             Ok(exited) => exited,
             Err(_) if is_late() => return Err(format!("`{name}` gave no answer in {timeout:?}")),
             Err(problem) => return Err(format!("`{name}`: {problem}")),

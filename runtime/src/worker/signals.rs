@@ -15,6 +15,10 @@ pub struct Signals {
     received: Arc<AtomicUsize>,
     /// Whether one ends the process at once, as if nothing listened.
     fatal: Arc<AtomicBool>,
+    /// Whether it is up to the caller of [`Signals::adopt`], and not to a worker, to end the process.
+    adopted: Arc<AtomicBool>,
+    /// Whether workers are not to hear of one yet.
+    withheld: Arc<AtomicBool>,
 }
 
 impl Signals {
@@ -33,6 +37,24 @@ impl Signals {
         Ok(listening.insert(signals).clone())
     }
 
+    /// For a process that has more to tidy than a worker's commands. A signal never ends it, and
+    /// workers hear of one only after [`Signals::pass_on`]. SIGHUP is one too if `hang_ups`.
+    pub fn adopt(hang_ups: bool) -> io::Result<Self> {
+        let signals = Self::of_process()?;
+        signals.adopted.store(true, SeqCst);
+        signals.withheld.store(true, SeqCst);
+        signals.defer();
+        if hang_ups {
+            let signal = Signal::HUP.as_raw();
+            flag::register_usize(signal, signals.received.clone(), signal as usize)?;
+        }
+        Ok(signals)
+    }
+
+    pub fn pass_on(&self) {
+        self.withheld.store(false, SeqCst);
+    }
+
     /// From here on a signal is only noted.
     pub(super) fn defer(&self) {
         self.fatal.store(false, SeqCst);
@@ -40,18 +62,32 @@ impl Signals {
 
     /// Ends the process if a signal was noted, and lets the next one do so.
     pub(super) fn resume(&self) {
-        self.fatal.store(true, SeqCst);
+        if !self.adopted.load(SeqCst) {
+            self.fatal.store(true, SeqCst);
+            self.end_if_noted();
+        }
+    }
+
+    /// As the signal would have, so that a shell sees why.
+    pub fn end_if_noted(&self) {
         if let Some(signal) = self.noted() {
             low_level::emulate_default_handler(signal.as_raw()).expect("it is a known signal");
         }
     }
 
     pub(super) fn noted(&self) -> Option<Signal> {
+        self.received().filter(|_| !self.withheld.load(SeqCst))
+    }
+
+    pub fn received(&self) -> Option<Signal> {
         Signal::from_named_raw(self.received.load(SeqCst) as i32)
     }
 
-    /// Whether one was noted. It is then forgotten.
+    /// Whether one was noted. It is then forgotten, unless it is another's to act on.
     pub(super) fn take(&self) -> bool {
-        self.received.swap(0, SeqCst) != 0
+        match self.adopted.load(SeqCst) {
+            true => self.noted().is_some(),
+            false => self.received.swap(0, SeqCst) != 0,
+        }
     }
 }

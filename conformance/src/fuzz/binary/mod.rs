@@ -58,8 +58,8 @@ impl Target for Binary {
                 exercised: [0; SemanticRule::ALL.len()],
             }),
             Err(Unplayable::Unsuitable) => Err(format!(
-                "this case cannot be judged, since its input does not fit, it runs too long or \
-                 it needs more than the fixture and a clock:\n{}",
+                "this case cannot be judged, since {}:\n{}",
+                probe::UNSUITABLE,
                 probe.source
             )),
         }

@@ -1,5 +1,6 @@
 //! A case for a binary: a program, its input, and commands. Its files are a case of the suite.
 
+use super::rehearsal::Unplayable;
 use crate::fuzz::expectation::laid_out;
 use crate::fuzz::hunt::Files;
 use crate::suite::{Bundle, Case};
@@ -10,6 +11,9 @@ use whip_core::state::Settled;
 
 /// Long enough for a delay of one second to be over on a clock that counts whole seconds.
 pub(super) const SLEEP: Duration = Duration::from_millis(2100);
+
+pub(super) const UNSUITABLE: &str =
+    "its input does not fit, it runs too long or it needs more than the fixture and a clock";
 
 const OUTCOME_FLAGS: [(Settled, &str); 3] = [
     (Settled::Failed, "--fail"),
@@ -101,7 +105,7 @@ impl Probe {
         let at = |problem: String| format!("{}: {problem}", path.display());
         let [bundle] = <[Bundle; 1]>::try_from(Bundle::read(path)?)
             .map_err(|_| at("name one case, not a folder of them".into()))?;
-        let Case { source, description, .. } = Case::try_from(bundle)?;
+        let Case { source, description, .. } = Case::try_from(bundle).map_err(at)?;
         let only_checks = description.expect.error.is_some() || description.expect.check.is_some();
         if !description.start_only && !only_checks {
             return Err(at("this is not a case of `whip fuzz --whip`".into()));
@@ -111,7 +115,16 @@ impl Probe {
                 .ok_or_else(|| at(format!("the fuzzer cannot judge `{}`", words.join(" "))))
         };
         let script = description.script.iter().map(action).collect::<Result<_, _>>()?;
-        Ok(Self { source, input: description.input.unwrap_or(json!({})), script })
+        let probe = Self { source, input: description.input.unwrap_or(json!({})), script };
+        let damage = match probe.rehearse() {
+            _ if probe.source.trim().is_empty() => "its program is empty".into(),
+            Err(Unplayable::Rejected(codes)) if description.expect.error.is_none() => {
+                format!("its program is rejected with {}", codes[0])
+            }
+            Err(Unplayable::Unsuitable) => UNSUITABLE.into(),
+            _ => return Ok(probe),
+        };
+        Err(at(format!("the case is damaged or out of date: {damage}")))
     }
 
     /// `refused` says which actions must be refused.

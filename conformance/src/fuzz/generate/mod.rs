@@ -170,16 +170,13 @@ fn unfiltered_plans(repertoire: Repertoire) -> impl Strategy<Value = Plan> {
     // The switches are our optimized kernel's, and no adapter's.
     let switches =
         if matches!(repertoire, Repertoire::Declared(_)) { &[] } else { Switches::NAMES };
-    // One more draw would change the case of every seed, so the later switches share these seven.
-    let sharing = move |draw| switches.iter().copied().skip(draw).step_by(7).collect::<Vec<_>>();
-    let switches = (0..switches.len().min(7)).map(move |draw| (0.15, Just(sharing(draw))));
     // Proptest shrinks a tuple from the left, so the parts whose removal saves most come first.
     (
         parts([0.95, 0.5, 0.15].map(|chance| (chance, dice([1.0, 0.7, 0.5, 0.3])))),
         parts([1.0, 1.0, 1.0, 1.0, 0.6, 0.3, 0.1].map(|chance| (chance, rules()))),
         dice([0.4, 0.2]),
         parts((0..28).map(|_| (0.7, Move::strategy()))),
-        parts(switches).prop_map(|groups| groups.concat()),
+        parts(switches.iter().map(|switch| (0.15, Just(*switch)))),
         Features::strategy(repertoire),
         Dice::strategy(),
         Dice::strategy(),

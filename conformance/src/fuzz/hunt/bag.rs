@@ -31,6 +31,9 @@ pub struct Bag {
 pub struct CorpusCounts {
     pub replayed: u64,
     pub added: u64,
+    /// Why each case that could not be loaded was passed over.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub skipped: BTreeSet<String>,
 }
 
 /// A cause, and its smallest reproducer.

@@ -4,6 +4,7 @@ use super::marks::{Marks, known};
 use serde::{Serialize, Serializer};
 use std::fmt;
 use std::str::FromStr;
+use whip_runtime::document;
 
 /// How a case goes wrong, and what is left in it once it has been shrunk: `SYMPTOM+MARK+MARK`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,7 +24,8 @@ impl Cause {
 
     /// The causes of a mute file: one a line, and `#` starts a comment.
     pub fn listed(text: &str) -> Result<Vec<Self>, String> {
-        let names = text.lines().map(|line| line.split('#').next().unwrap_or_default().trim());
+        let names = document::split_lines(text)
+            .map(|line| line.split('#').next().unwrap_or_default().trim());
         let parsed = |(number, name): (usize, &str)| {
             name.parse().map_err(|problem| format!("line {number}: {problem}"))
         };

@@ -13,7 +13,9 @@ pub use kernels::Kernels;
 pub(super) use marks::{Marks, marks};
 pub use target::{Budget, Fault, Files, Reproducer, Target, Verdict};
 
-use crate::suite::{Bundle, write_file};
+use crate::interrupt;
+use crate::suite::write_file;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard};
@@ -108,7 +110,13 @@ impl<T: Target> Running<'_, T> {
     }
 
     fn replay(&self, path: &Path) -> Result<(), String> {
-        let case = self.target.load(path)?;
+        let case = match self.target.load(path) {
+            Ok(case) => case,
+            Err(problem) => {
+                self.bag().corpus.skipped.insert(problem);
+                return Ok(());
+            }
+        };
         let verdict = self.target.run(&case)?;
         self.bag().corpus.replayed += 1;
         self.bag().reach(&verdict);
@@ -119,12 +127,15 @@ impl<T: Target> Running<'_, T> {
         let Hunt { seed, ref corpus, .. } = *self.hunt;
         let (case, verdict) = self.target.fresh(seed, number)?;
         let origin = format!("case {number} of seed {seed}");
+        let name = format!("seed-{seed}-case-{number}");
         if let Some(corpus) = corpus
             && verdict.fault.is_none()
             && self.bag().reach(&verdict)
+            // One that was skipped may be another kind of target's.
+            && !corpus.join(&name).with_extension("json").exists()
         {
             let files = self.target.files(&case, &format!("Kept from {origin}."));
-            save(corpus, &format!("seed-{seed}-case-{number}"), &files)?;
+            save(corpus, &name, &files)?;
             self.bag().corpus.added += 1;
         }
         self.judge(case, verdict, &origin)
@@ -165,8 +176,7 @@ impl<T: Target> Running<'_, T> {
         let replay = self.target.files(case, &about);
         let source = files[0].1.clone();
         let Fault { kind, report, .. } = fault;
-        let saved = |cause: Cause, cases| {
-            let name = file_stem(&cause);
+        let saved = |cause: Cause, cases, name: String| {
             let mut paths = save(&self.hunt.out, &name, &files)?;
             let mut path = paths[0].clone();
             if replay != files {
@@ -189,11 +199,13 @@ impl<T: Target> Running<'_, T> {
         let mut bag = self.bag();
         match bag.attribute(&cause) {
             Some(known) if source.len() < known.source.len() => {
-                *known = saved(known.cause.clone(), known.cases)?;
+                let name = known.path.file_stem().unwrap_or_default().to_string_lossy().into();
+                *known = saved(known.cause.clone(), known.cases, name)?;
             }
             Some(_) => {}
             None => {
-                for path in bag.add(saved(cause, 1)?) {
+                let name = free_stem(&self.hunt.out, &cause);
+                for path in bag.add(saved(cause, 1, name)?) {
                     fs::remove_file(&path).map_err(|error| failure("remove", &path, error))?;
                 }
             }
@@ -202,9 +214,15 @@ impl<T: Target> Running<'_, T> {
     }
 }
 
-/// With no dot, which would be taken for an extension, and short enough for any file system.
-fn file_stem(cause: &Cause) -> String {
-    format!("{:.200}", cause.to_string().replace('.', "~"))
+/// With no dot, which would be taken for an extension, and short enough for any file system. An
+/// earlier run's finding may be another fault with the same cause, so it is not replaced.
+fn free_stem(folder: &Path, cause: &Cause) -> String {
+    let stem = format!("{:.200}", cause.to_string().replace('.', "~"));
+    let is_free = |name: &String| {
+        ["whip", "json"].iter().all(|end| !folder.join(format!("{name}.{end}")).exists())
+    };
+    let numbered = (2u64..).map(|number| format!("{stem}@{number}"));
+    [stem.clone()].into_iter().chain(numbered).find(is_free).expect("a folder is finite")
 }
 
 fn save(folder: &Path, name: &str, files: &Files) -> Result<Vec<PathBuf>, String> {
@@ -213,6 +231,7 @@ fn save(folder: &Path, name: &str, files: &Files) -> Result<Vec<PathBuf>, String
         write_file(&path, text.as_bytes()).map_err(|error| failure("write", &path, error))?;
         Ok(path)
     };
+    let _whole = interrupt::gate();
     files.iter().map(write).collect()
 }
 
@@ -220,13 +239,27 @@ fn failure(verb: &str, path: &Path, error: std::io::Error) -> String {
     format!("cannot {verb} {}: {error}", path.display())
 }
 
-/// The first program of each case in a corpus, which is made if it is not there.
+/// Where the first program of each case in a corpus is, or should be. The folder is made if it is
+/// not there.
 fn programs_in(corpus: &Path) -> Result<Vec<PathBuf>, String> {
-    let entries = fs::create_dir_all(corpus).and_then(|()| corpus.read_dir());
-    let mut entries = entries.map_err(|error| failure("open", corpus, error))?.flatten();
-    if entries.all(|entry| entry.file_name().to_string_lossy().starts_with('.')) {
-        return Ok(vec![]);
+    fn gather(folder: &Path, found: &mut BTreeSet<PathBuf>) -> std::io::Result<()> {
+        for entry in folder.read_dir()? {
+            let entry = entry?;
+            let (path, name) = (entry.path(), entry.file_name().to_string_lossy().into_owned());
+            let is_later = |stem: &str| {
+                stem.rsplit_once('.').is_some_and(|(_, number)| number.parse::<usize>().is_ok())
+            };
+            match name.rsplit_once('.') {
+                _ if name.starts_with('.') => {}
+                _ if entry.file_type()?.is_dir() => gather(&path, found)?,
+                Some((stem, "whip")) if is_later(stem) => {}
+                Some((_, "whip" | "json")) => drop(found.insert(path.with_extension("whip"))),
+                _ => {}
+            }
+        }
+        Ok(())
     }
-    let path = |bundle: &Bundle| corpus.join(format!("{}.whip", bundle.name));
-    Ok(Bundle::read(corpus)?.iter().map(path).collect())
+    let mut found = BTreeSet::new();
+    let listed = fs::create_dir_all(corpus).and_then(|()| gather(corpus, &mut found));
+    listed.map(|()| Vec::from_iter(found)).map_err(|error| failure("open", corpus, error))
 }
