@@ -132,9 +132,6 @@ enum Command {
     /// File, list, claim and finish the tracker's issues
     #[command(subcommand)]
     Issue(issues::IssueCommand),
-    /// The tracker's issues, spelled as a queue's items
-    #[command(subcommand)]
-    Items(issues::ItemsCommand),
     /// List the leases that are held
     Leases(coordination::Arguments),
     /// List what each counter has spent
@@ -194,6 +191,14 @@ pub struct Context<'a> {
 }
 
 impl Cli {
+    /// Whether it runs other implementations, which must not outlive it.
+    pub fn has_targets(&self) -> bool {
+        match &self.command {
+            Command::Bench(arguments) => !arguments.job,
+            other => matches!(other, Command::Conform(_) | Command::Fuzz(_)),
+        }
+    }
+
     pub fn run<'a>(self, host: &'a Host, output: Output<'a>) -> Exit {
         let context = &mut Context { globals: self.globals, host, output };
         let result = match self.command {
@@ -222,7 +227,6 @@ impl Cli {
             Command::Message(arguments) => ingress::message(&arguments, context),
             Command::Inbox(arguments) => inbox::run(&arguments, context),
             Command::Issue(command) => issues::issue(command, context),
-            Command::Items(command) => issues::items(command, context),
             Command::Leases(arguments) => coordination::leases(&arguments, context),
             Command::Counters(arguments) => coordination::counters(&arguments, context),
             Command::Ledger(arguments) => coordination::ledger(&arguments, context),

@@ -18,6 +18,7 @@ mod fuzzing;
 mod golden;
 mod governance;
 mod ingress;
+mod interrupts;
 mod maude;
 mod models;
 mod operating;
