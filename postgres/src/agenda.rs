@@ -5,10 +5,25 @@ use whip_core::Text;
 use whip_core::time::Millis;
 use whip_runtime::store::{Agenda, Standing, StoreError, Workers};
 
-/// No one can renew while the server is down, so every lease starts afresh when it starts.
+/// No one can renew while no server takes writes, so every lease starts afresh when one starts,
+/// recovers from a crash or is promoted.
 macro_rules! lease_ends {
     () => {
-        "length + greatest(renewed_at, CAST(extract(epoch FROM pg_postmaster_start_time()) * 1000 AS BIGINT))"
+        "length + greatest(
+            renewed_at,
+            CAST(extract(epoch FROM pg_postmaster_start_time()) * 1000 AS BIGINT),
+            coalesce((SELECT noticed_at FROM last_recovery), now_ms())
+        )"
+    };
+}
+
+/// Begins each statement that judges leases.
+macro_rules! noticing_recovery {
+    () => {
+        "WITH noticed AS (
+            INSERT INTO last_recovery (noticed_at)
+            SELECT now_ms() WHERE NOT EXISTS (SELECT FROM last_recovery) ON CONFLICT DO NOTHING
+        )"
     };
 }
 
@@ -28,7 +43,8 @@ fn bounded(length: Millis) -> Millis {
 impl Workers for PostgresStore {
     fn renew_lease(&self, worker: &str, _now: Millis, length: Millis) -> Result<(), StoreError> {
         let renew = concat!(
-            "WITH expired AS (DELETE FROM workers WHERE name <> ?1 AND now_ms() >= ",
+            noticing_recovery!(),
+            ", expired AS (DELETE FROM workers WHERE name <> ?1 AND now_ms() >= ",
             lease_ends!(),
             ") INSERT INTO workers VALUES (?1, now_ms(), ?2)
             ON CONFLICT (name) DO UPDATE SET renewed_at = now_ms(), length = ?2"
@@ -37,7 +53,11 @@ impl Workers for PostgresStore {
     }
 
     fn holds_lease(&self, worker: &str, _now: Millis) -> Result<bool, StoreError> {
-        let live = concat!("SELECT 1 FROM workers WHERE name = ?1 AND now_ms() < ", lease_ends!());
+        let live = concat!(
+            noticing_recovery!(),
+            " SELECT 1 FROM workers WHERE name = ?1 AND now_ms() < ",
+            lease_ends!()
+        );
         self.tables().run(live, [worker])
     }
 

@@ -15,15 +15,35 @@ fn unescaped(text: &str) -> String {
     text.replace("\u{1}\u{1}", "\0").replace("\u{1}\u{2}", "\u{1}")
 }
 
-pub(crate) fn parameter((given, ty): (&Json, &Type)) -> Box<dyn ToSql + Sync> {
-    let text = |cell: &Json| cell.as_str().map(escaped);
-    match *ty {
-        Type::INT8 => Box::new(given.as_i64()),
-        Type::BOOL => Box::new(given.as_bool()),
-        Type::TEXT_ARRAY => {
-            Box::new(given.as_array().map(|it| Vec::from_iter(it.iter().map(text))))
+pub(crate) enum Parameter<'a> {
+    Cell(&'a Json),
+    Bytes(&'a [u8]),
+}
+
+impl Parameter<'_> {
+    /// The server infers that of a null.
+    pub fn own_type(&self) -> Type {
+        match self {
+            Self::Bytes(_) => Type::BYTEA,
+            Self::Cell(Json::Number(_)) => Type::INT8,
+            Self::Cell(Json::Bool(_)) => Type::BOOL,
+            Self::Cell(Json::Array(_)) => Type::TEXT_ARRAY,
+            Self::Cell(Json::String(_)) => Type::TEXT,
+            Self::Cell(Json::Null | Json::Object(_)) => Type::UNKNOWN,
         }
-        _ => Box::new(text(given)),
+    }
+
+    pub fn of_type(&self, ty: &Type) -> Box<dyn ToSql + Sync + '_> {
+        let text = |cell: &Json| cell.as_str().map(escaped);
+        match (self, ty) {
+            (Self::Bytes(bytes), _) => Box::new(*bytes),
+            (Self::Cell(cell), &Type::INT8) => Box::new(cell.as_i64()),
+            (Self::Cell(cell), &Type::BOOL) => Box::new(cell.as_bool()),
+            (Self::Cell(cell), &Type::TEXT_ARRAY) => {
+                Box::new(cell.as_array().map(|it| Vec::from_iter(it.iter().map(text))))
+            }
+            (Self::Cell(cell), _) => Box::new(text(cell)),
+        }
     }
 }
 

@@ -1,106 +1,139 @@
-//! Making one connection, and telling what the driver's errors mean.
+//! Trying the servers of an address in turn, as libpq does, until one will do.
 
-use crate::address::Address;
+use crate::address::{Address, Endpoint, Target};
+use crate::password_file;
+use crate::session::{Role, Session, Setup};
+use crate::tls::Tls;
+use crate::trouble::Trouble;
 use postgres::config::SslMode;
-use postgres::error::{Severity, SqlState};
-use postgres::{Client, Config, SimpleQueryMessage};
-use std::error::Error;
-use std::io::ErrorKind;
+use postgres::error::SqlState;
+use postgres::{Client, Config};
+use std::net::{IpAddr, ToSocketAddrs};
 use std::time::Duration;
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// The folders that builds of libpq have as their default, which a password file calls `localhost`.
+const USUAL_FOLDERS: [&str; 3] = ["/var/run/postgresql", "/run/postgresql", "/tmp"];
 
-/// Whatever the server's defaults are:
-/// - a claim is on the disk before its command starts;
-/// - a statement that waited for a row sees it as it then is;
-/// - a suspended process keeps no lock for long;
-/// - each statement is planned once, as the look-up in an index that it is.
-const SETTINGS: &str = "
-    SELECT set_config('synchronous_commit', 'on', false)
-        WHERE current_setting('synchronous_commit') = 'off';
-    SET default_transaction_isolation = 'read committed';
-    SET idle_in_transaction_session_timeout = '30s';
-    SET lock_timeout = '60s';
-    SET plan_cache_mode = force_generic_plan;
-    SET enable_seqscan = off;
-    SET enable_bitmapscan = off;
-    SET jit = off;
-    SHOW server_encoding";
-
-pub(crate) struct Trouble {
-    pub cause: String,
-    /// Whether a new connection may fare better.
-    pub may_pass: bool,
-}
-
-impl From<postgres::Error> for Trouble {
-    fn from(error: postgres::Error) -> Self {
-        if let Some(said) = error.as_db_error() {
-            let code = said.code().code();
-            // A bad login, a missing database and the like are fatal too, and do not pass.
-            let is_ended =
-                matches!(said.parsed_severity(), Some(Severity::Fatal | Severity::Panic))
-                    && !["22", "28", "3D", "42"].contains(&&code[..2]);
-            let may_pass = is_ended || *said.code() == SqlState::T_R_DEADLOCK_DETECTED;
-            return Self { cause: format!("the server says: {}", said.message()), may_pass };
+/// With `must_write`, only a server that takes writes will do.
+pub(crate) fn connect(address: &Address, must_write: bool) -> Result<(Session, Role), Trouble> {
+    let (mut causes, mut second_best) = (vec![], None);
+    for endpoint in in_order(address, address.endpoints.iter().collect()) {
+        let mut note =
+            |cause| causes.push(format!("{} port {}: {cause}", endpoint.host, endpoint.port));
+        let ips = endpoint.ips().map_err(|error| note(error.to_string())).unwrap_or_default();
+        for ip in in_order(address, ips) {
+            match open(address, endpoint, ip) {
+                Ok((session, role)) => match misfit(&role, address.target, must_write) {
+                    Some(cause) => note(cause.into()),
+                    None if address.target == Target::PreferStandby && !role.is_standby => {
+                        second_best.get_or_insert((session, role));
+                    }
+                    None => return Ok((session, role)),
+                },
+                Err(Trouble { cause, may_pass: true }) => note(cause),
+                Err(Trouble { cause, may_pass: false }) => {
+                    note(cause);
+                    return Err(Trouble::lasting(causes.join("; ")));
+                }
+            }
         }
-        let io = error.source().and_then(|source| source.downcast_ref::<std::io::Error>());
-        // rustls reports a bad certificate as invalid data.
-        let is_cut = io.is_some_and(|io| io.kind() != ErrorKind::InvalidData);
-        let cause = error.source().map_or(error.to_string(), |source| format!("{error}: {source}"));
-        Self { cause, may_pass: is_cut || error.is_closed() }
     }
+    causes.dedup();
+    second_best.ok_or_else(|| Trouble::passing(causes.join("; ")))
 }
 
-/// Our defaults, with which a server that has vanished is noticed in half a minute.
-pub(crate) fn fill_in(config: &mut Config, is_unset: impl Fn(&str) -> bool) {
-    let seconds = Duration::from_secs;
-    is_unset("application_name").then(|| config.application_name("whip"));
-    is_unset("connect_timeout").then(|| config.connect_timeout(CONNECT_TIMEOUT));
-    is_unset("tcp_user_timeout").then(|| config.tcp_user_timeout(seconds(30)));
-    is_unset("keepalives_idle").then(|| config.keepalives_idle(seconds(10)));
-    is_unset("keepalives_interval").then(|| config.keepalives_interval(seconds(5)));
+fn in_order<T>(address: &Address, mut items: Vec<T>) -> Vec<T> {
+    if address.is_shuffled {
+        items.sort_by_cached_key(|_| uuid::Uuid::new_v4());
+    }
+    items
 }
 
-pub(crate) fn connect(address: &Address) -> Result<Client, Trouble> {
-    let mut client = log_in(address)?;
-    let settings = format!("SET search_path = \"{}\"; {SETTINGS}", address.schema);
-    let answers = client.simple_query(&settings)?;
-    let encoding = answers.iter().rev().find_map(|answer| match answer {
-        SimpleQueryMessage::Row(row) => row.get(0),
+fn misfit(role: &Role, target: Target, must_write: bool) -> Option<&'static str> {
+    let must_write = must_write || target == Target::ReadWrite;
+    match target {
+        _ if must_write && role.is_read_only => Some("the server takes no writes"),
+        Target::ReadOnly if !role.is_read_only => Some("the server is not read-only"),
+        Target::Primary if role.is_standby => Some("the server is a standby"),
+        Target::Standby if !role.is_standby => Some("the server is not a standby"),
         _ => None,
-    });
-    match encoding.unwrap_or_default() {
-        "UTF8" => Ok(client),
-        other => {
-            let advice = "make one with `CREATE DATABASE … ENCODING 'UTF8' TEMPLATE template0`";
-            let cause = format!("the database's encoding is {other}, not UTF8; {advice}");
-            Err(Trouble { cause, may_pass: false })
+    }
+}
+
+impl Endpoint {
+    /// `None` stands for its socket.
+    fn ips(&self) -> std::io::Result<Vec<Option<IpAddr>>> {
+        if self.ip.is_some() || self.host.starts_with('/') {
+            return Ok(vec![self.ip]);
+        }
+        Ok((&*self.host, self.port).to_socket_addrs()?.map(|it| Some(it.ip())).collect())
+    }
+
+    /// The file is read for each connection, so that a password can change under a follower.
+    fn filed_password(&self, address: &Address) -> Result<String, String> {
+        let file = address.password_file.as_ref().ok_or("set PGPASSWORD, or write ~/.pgpass")?;
+        let user = address.config.get_user().map(String::from).or_else(|| whoami::username().ok());
+        let (user, port) = (user.unwrap_or_default(), self.port.to_string());
+        let database = address.config.get_dbname().unwrap_or(&user);
+        let find = |host| password_file::find(file, [host, &port, database, &user]);
+        match USUAL_FOLDERS.contains(&&*self.host) {
+            true => find(&self.host).or_else(|_| find("localhost")),
+            false => find(&self.host),
         }
     }
+}
+
+fn open(
+    address: &Address,
+    endpoint: &Endpoint,
+    ip: Option<IpAddr>,
+) -> Result<(Session, Role), Trouble> {
+    let mut config = address.config.clone();
+    config.host(&endpoint.host).port(endpoint.port);
+    let mut tls = address.tls.clone();
+    match ip {
+        Some(ip) => _ = config.hostaddr(ip).ssl_negotiation(tls.negotiation),
+        // A socket never has TLS, whatever `sslmode` says.
+        None => tls.modes = (SslMode::Disable, None),
+    }
+    let filed = config.get_password().is_none().then(|| endpoint.filed_password(address));
+    let advice = filed.and_then(|filed| filed.map(|password| config.password(password)).err());
+    let (setup, longest) = (Setup::new(address), config.get_connect_timeout().copied());
+    let opened =
+        within(longest.unwrap_or(Duration::MAX), move || setup.open(log_in(config, &tls)?));
+    opened.map_err(|trouble| match advice {
+        Some(advice) if trouble.cause.ends_with("password missing") => {
+            Trouble::lasting(format!("the server asks for a password; {advice}"))
+        }
+        _ => trouble,
+    })
+}
+
+fn log_in(mut config: Config, tls: &Tls) -> Result<Client, postgres::Error> {
+    let mut connect = |mode| config.ssl_mode(mode).connect(tls.connector.clone());
+    connect(tls.modes.0).or_else(|error| match (error.code(), tls.modes.1) {
+        // The server's rules may admit this user only with TLS, or only without.
+        (Some(&SqlState::INVALID_AUTHORIZATION_SPECIFICATION), Some(other)) => {
+            let is_refusal = |it: &postgres::Error| it.code() == error.code();
+            match connect(other) {
+                Err(second) if is_refusal(&second) => Err(error),
+                second => second,
+            }
+        }
+        _ => Err(error),
+    })
 }
 
 /// On a thread, since the driver's timeout ends once the socket is open, answer or no answer.
-fn log_in(address: &Address) -> Result<Client, Trouble> {
-    let (mut config, tls) = (address.config.clone(), address.tls.clone());
-    let hosts = config.get_hosts().len() as u32;
-    let longest = config.get_connect_timeout().map_or(Duration::MAX, |it| it.saturating_mul(hosts));
+fn within<T: Send + 'static>(
+    longest: Duration,
+    work: impl FnOnce() -> Result<T, Trouble> + Send + 'static,
+) -> Result<T, Trouble> {
     let (report, result) = std::sync::mpsc::channel();
-    let attempt = move || {
-        let mut connect = |mode| config.ssl_mode(mode).connect(tls.connector.clone());
-        let connected = connect(tls.mode).or_else(|error| match error.code() {
-            // The server's rules may admit this user only without TLS.
-            Some(&SqlState::INVALID_AUTHORIZATION_SPECIFICATION) if tls.mode == SslMode::Prefer => {
-                connect(SslMode::Disable).map_err(|_| error)
-            }
-            _ => Err(error),
-        });
-        report.send(connected).ok();
-    };
-    let passing = |cause| Trouble { cause, may_pass: true };
     std::thread::Builder::new()
-        .spawn(attempt)
-        .map_err(|error| passing(format!("cannot start a thread: {error}")))?;
-    let silent = |_| passing(format!("the server gave no answer in {} s", longest.as_secs()));
-    Ok(result.recv_timeout(longest).map_err(silent)??)
+        .spawn(move || report.send(work()).ok())
+        .map_err(|error| Trouble::passing(format!("cannot start a thread: {error}")))?;
+    let silent =
+        |_| Trouble::passing(format!("the server gave no answer in {} s", longest.as_secs()));
+    result.recv_timeout(longest).map_err(silent)?
 }

@@ -8,15 +8,23 @@
 mod address;
 mod agenda;
 mod cells;
+mod certificate;
 mod connecting;
 mod log;
+mod password_file;
 mod schema;
 mod server;
+mod service_file;
+mod session;
+mod settings;
 mod tables;
 pub mod testing;
 mod tls;
+mod trouble;
+mod url;
 mod vault;
 
-pub use address::{Variables, hide_passwords, is_address};
 pub use log::PostgresStore;
 pub use server::{PATIENCE, Server};
+pub use settings::Variables;
+pub use url::{hide_passwords, is_address};

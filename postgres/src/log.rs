@@ -85,8 +85,10 @@ impl Store for PostgresStore {
         }
         // If the connection was lost, what got there first may be this very append. The repeat
         // waited for the row, so the first try cannot still be on its way.
-        let own = "SELECT 1 FROM events WHERE sequence = ?2 AND mark = ?3
-            AND instance = (SELECT number FROM instances WHERE id = ?1)";
+        // It may never have reached a synchronous standby, so finding it is a write, which waits.
+        let own = "UPDATE instances SET stirs = stirs WHERE id = ?1 AND EXISTS (
+            SELECT FROM events WHERE instance = number AND events.sequence = ?2 AND mark = ?3
+        ) RETURNING 1";
         let is_own = self.tables().run(own, (instance, expected + 1, mark))?;
         if is_own { Ok(()) } else { Err(StoreError::Conflict) }
     }

@@ -7,7 +7,7 @@ use whip_runtime::store::StoreError;
 use whip_runtime::workspace::Tables;
 
 /// The SQL that makes each version from the one before, version 1 first.
-const STEPS: &[&str] = &[include_str!("version-1.sql")];
+const STEPS: &[&str] = &[include_str!("version-1.sql"), include_str!("version-3.sql")];
 
 impl Server {
     /// Whether the store is there, having brought it up to date. With `create` it is made if the
@@ -28,7 +28,7 @@ impl Server {
                 let (first, steps) = (first.unwrap_or_default(), &STEPS[found.unwrap_or(0)..]);
                 let last = format!("UPDATE whip_version SET version = {}", STEPS.len());
                 let script = format!("{first}{}{last}", steps.concat());
-                self.call(|session| session.client.batch_execute(&script))
+                self.call(|session| session.run_script(&script))
             })?,
         }
         self.is_ready.set(true);

@@ -1,11 +1,12 @@
 //! One process's connection to a server, which is made when first needed and again when lost.
 
-use crate::address::{Address, Variables};
-use crate::connecting::{Trouble, connect};
+use crate::address::Address;
+use crate::connecting::connect;
+use crate::session::Session;
+use crate::settings::Variables;
+use crate::trouble::Trouble;
 use postgres::error::SqlState;
-use postgres::{Client, Statement};
 use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 use whip_runtime::store::StoreError;
@@ -21,15 +22,12 @@ pub struct Server {
     address: Result<Address, String>,
     session: RefCell<Option<Session>>,
     has_answered: Cell<bool>,
+    /// From then on a standby is no substitute: it would show an older store, and refuse results.
+    has_been_writable: Cell<bool>,
     outage: RefCell<Option<Outage>>,
     in_transaction: Cell<bool>,
     /// Whether the schema is known to be there, at this release's version.
     pub(crate) is_ready: Cell<bool>,
-}
-
-pub(crate) struct Session {
-    pub client: Client,
-    prepared: HashMap<String, Statement>,
 }
 
 struct Outage {
@@ -38,23 +36,21 @@ struct Outage {
     cause: String,
 }
 
-impl Session {
-    /// Its parameters are `?1`, `?2` and so on.
-    pub fn prepare(&mut self, statement: &str) -> Result<Statement, postgres::Error> {
-        if !self.prepared.contains_key(statement) {
-            let prepared = self.client.prepare(&statement.replace('?', "$"))?;
-            self.prepared.insert(statement.into(), prepared);
-        }
-        Ok(self.prepared[statement].clone())
-    }
-}
-
 impl Server {
     /// Connects to nothing yet. A wrong address is an error of whatever first needs the server.
     pub fn new(address: &str, variables: &Variables) -> Rc<Self> {
         let address = Address::parse(address, variables);
-        let (session, has_answered, outage, in_transaction, is_ready) = Default::default();
-        Rc::new(Self { address, session, has_answered, outage, in_transaction, is_ready })
+        let (session, outage) = Default::default();
+        let [has_answered, has_been_writable, in_transaction, is_ready] = Default::default();
+        Rc::new(Self {
+            address,
+            session,
+            has_answered,
+            has_been_writable,
+            outage,
+            in_transaction,
+            is_ready,
+        })
     }
 
     /// Its address, without the password.
@@ -75,7 +71,7 @@ impl Server {
     }
 
     pub(crate) fn unusable(&self, cause: String) -> StoreError {
-        self.error(Trouble { cause, may_pass: false })
+        self.error(Trouble::lasting(cause))
     }
 
     fn error(&self, Trouble { cause, may_pass }: Trouble) -> StoreError {
@@ -97,16 +93,15 @@ impl Server {
     /// Runs `work`, which may make calls, as one transaction that holds the named lock.
     pub(crate) fn transaction(&self, lock: &str, work: &mut Transaction) -> Result<(), StoreError> {
         let schema = &self.address()?.schema;
-        let begin = format!(
-            "BEGIN; SELECT pg_advisory_xact_lock(hashtext('{schema}'), hashtext('{lock}'))"
-        );
-        let say = |words: &str| self.attempt(|session| session.client.batch_execute(words));
+        let lock =
+            format!("SELECT pg_advisory_xact_lock(hashtext('{schema}'), hashtext('{lock}'))");
+        let end = |word| self.attempt(|session| session.end(word));
         self.persist(|| {
-            let begun = say(&begin);
+            let begun = self.attempt(|session| session.begin(&lock));
             self.in_transaction.set(true);
-            let done = begun.and_then(|()| work()).and_then(|()| say("COMMIT"));
+            let done = begun.and_then(|()| work()).and_then(|()| end("COMMIT"));
             if done.is_err() {
-                say("ROLLBACK").ok();
+                end("ROLLBACK").ok();
             }
             self.in_transaction.set(false);
             done
@@ -122,19 +117,24 @@ impl Server {
             Some(session) => session,
             None if self.in_transaction.get() => {
                 let cause = "the connection was lost".into();
-                return Err(self.error(Trouble { cause, may_pass: true }));
+                return Err(self.error(Trouble::passing(cause)));
             }
             None => {
-                let client = connect(self.address()?).map_err(|trouble| self.error(trouble))?;
+                let (session, role) = connect(self.address()?, self.has_been_writable.get())
+                    .map_err(|trouble| self.error(trouble))?;
                 self.has_answered.set(true);
-                Session { client, prepared: HashMap::new() }
+                self.has_been_writable.set(!role.is_read_only);
+                session
             }
         };
         let done = work(&mut session);
         // After a failover, a new connection may reach a server that takes writes.
         let is_read_only =
             done.as_ref().is_err_and(|it| it.code() == Some(&SqlState::READ_ONLY_SQL_TRANSACTION));
-        let done = done.map_err(Trouble::from);
+        let done = done.map_err(Trouble::from).map_err(|mut trouble| {
+            trouble.may_pass |= is_read_only && self.has_been_writable.get();
+            trouble
+        });
         if !is_read_only && !done.as_ref().is_err_and(|trouble| trouble.may_pass) {
             *kept = Some(session);
         }
@@ -157,7 +157,7 @@ impl Server {
                          may have taken effect",
                         PATIENCE.as_secs()
                     );
-                    return Err(self.error(Trouble { cause, may_pass: true }));
+                    return Err(self.error(Trouble::passing(cause)));
                 }
             }
             let (done, earlier) = (work(), self.outage.take());

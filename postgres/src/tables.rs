@@ -1,7 +1,7 @@
 //! The schema's tables as the runtime's [`Tables`], which is all that the workspace needs.
 
 use crate::Server;
-use crate::cells::{cells, parameter};
+use crate::cells::{Parameter, cells};
 use serde_json::Value as Json;
 use std::rc::Rc;
 use whip_core::time::Millis;
@@ -31,12 +31,8 @@ impl Server {
 
 impl Tables for Guarded {
     fn query(&self, statement: &str, given: &[Json]) -> Result<Vec<Json>, StoreError> {
-        self.server.call(|session| {
-            let statement = session.prepare(statement)?;
-            let given: Vec<_> = given.iter().zip(statement.params()).map(parameter).collect();
-            let given: Vec<_> = given.iter().map(|parameter| &**parameter).collect();
-            session.client.query(&statement, &given)?.iter().map(cells).collect()
-        })
+        let given: Vec<_> = given.iter().map(Parameter::Cell).collect();
+        self.server.call(|session| session.query(statement, &given)?.iter().map(cells).collect())
     }
 
     fn exclusively(&self, work: &mut Transaction) -> Result<(), StoreError> {

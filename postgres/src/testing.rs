@@ -14,7 +14,7 @@ pub fn new_address() -> Option<String> {
 
 /// Runs SQL in the store's schema.
 pub fn execute(store: &PostgresStore, script: &str) -> Result<(), StoreError> {
-    store.0.server.call(|session| session.client.batch_execute(script))
+    store.0.server.call(|session| session.run_script(script))
 }
 
 pub fn store(address: &str) -> PostgresStore {

@@ -1,177 +1,163 @@
-//! `sslmode` and `sslrootcert`, as libpq means them. What cannot be honoured is refused.
+//! `sslmode` and the other parameters of TLS, as libpq means them.
 
-use crate::address::Variables;
-use postgres::config::SslMode;
-use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
-use rustls::crypto::{self, WebPkiSupportedAlgorithms};
+use crate::certificate::{Trusted, Verifier};
+use crate::settings::Settings;
+use postgres::config::{SslMode, SslNegotiation};
+use rustls::crypto::{self, CryptoProvider};
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
-use rustls::server::ParsedCertificate;
-use rustls::{ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
-use std::path::{Path, PathBuf};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::sign::{CertifiedKey, SingleCertAndKey};
+use rustls::version::{TLS12, TLS13};
+use rustls::{ClientConfig, SupportedProtocolVersion};
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 use std::sync::Arc;
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-/// libpq's variables that ask for a check which is not made here, with the values that ask for none.
-const UNSUPPORTED: [(&str, &[&str]); 7] = [
-    ("PGSSLCRL", &[]),
-    ("PGSSLCRLDIR", &[]),
-    ("PGREQUIREAUTH", &[]),
-    ("PGREQUIREPEER", &[]),
-    ("PGREQUIRESSL", &["0"]),
-    ("PGGSSENCMODE", &["disable", "prefer"]),
-    ("PGSSLMINPROTOCOLVERSION", &["TLSv1", "TLSv1.1", "TLSv1.2"]),
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Mode {
+    Disable,
+    Allow,
+    Prefer,
+    Require,
+    VerifyCa,
+    VerifyFull,
+}
+
+const MODES: [(&str, Mode); 6] = [
+    ("disable", Mode::Disable),
+    ("allow", Mode::Allow),
+    ("prefer", Mode::Prefer),
+    ("require", Mode::Require),
+    ("verify-ca", Mode::VerifyCa),
+    ("verify-full", Mode::VerifyFull),
 ];
 
 #[derive(Clone)]
 pub(crate) struct Tls {
-    pub mode: SslMode,
+    /// The first to try, and one for when the server's rules refuse that.
+    pub modes: (SslMode, Option<SslMode>),
+    pub negotiation: SslNegotiation,
     pub connector: MakeRustlsConnect,
 }
 
 impl Tls {
-    pub fn new(
-        mode: Option<&str>,
-        roots: Option<&str>,
-        variables: &Variables,
-    ) -> Result<Self, String> {
-        for (name, harmless) in UNSUPPORTED {
-            if variables.get(name).is_some_and(|it| !it.is_empty() && !harmless.contains(&&**it)) {
-                return Err(format!("{name} asks for a check that whip cannot make"));
-            }
-        }
-        let usual = |name| {
-            let path = PathBuf::from_iter([variables.get("HOME")?.as_str(), ".postgresql", name]);
-            path.try_exists().unwrap_or(true).then_some(path)
-        };
-        let is_system = roots == Some("system");
-        let file = roots.map(PathBuf::from).or_else(|| usual("root.crt"));
-        let mode = mode.unwrap_or(if is_system { "verify-full" } else { "prefer" });
-        let (ssl_mode, trusted) = match (mode, file) {
-            ("verify-full", _) if is_system => (SslMode::Require, Some(system_roots()?)),
-            _ if is_system => return Err("`sslrootcert=system` needs `sslmode=verify-full`".into()),
-            ("disable", _) => (SslMode::Disable, None),
-            ("allow" | "prefer", _) => (SslMode::Prefer, None),
-            ("require", None) => (SslMode::Require, None),
-            ("require" | "verify-ca" | "verify-full", Some(file)) => {
-                (SslMode::Require, Some(read_roots(&file)?))
-            }
-            ("verify-ca" | "verify-full", None) => {
-                return Err(format!(
-                    "`sslmode={mode}` needs `sslrootcert=FILE`, `sslrootcert=system` or \
-                     ~/.postgresql/root.crt"
-                ));
-            }
-            _ => {
-                return Err(
-                    "`sslmode` is not disable, prefer, require, verify-ca or verify-full".into()
-                );
-            }
-        };
-        if trusted.is_some() && usual("root.crl").is_some() {
-            return Err("~/.postgresql/root.crl asks for a check that whip cannot make".into());
+    pub fn new(settings: &Settings) -> Result<Self, String> {
+        let is_system = settings.text("sslrootcert") == Some("system");
+        let usual = if is_system { Mode::VerifyFull } else { Mode::Prefer };
+        let mode = settings.choice("sslmode", &MODES)?.unwrap_or(usual);
+        let ways = [("postgres", SslNegotiation::Postgres), ("direct", SslNegotiation::Direct)];
+        let negotiation = settings.choice("sslnegotiation", &ways)?.unwrap_or_default();
+        if negotiation == SslNegotiation::Direct && mode < Mode::Require {
+            return Err(
+                settings.fault("sslnegotiation", "is direct, which needs `sslmode=require`")
+            );
         }
         #[expect(
             deprecated,
             reason = "the other provider has post-quantum keys, and a far longer build"
         )]
         let provider = Arc::new(crypto::ring::default_provider());
-        let algorithms = provider.signature_verification_algorithms;
-        let verifier = Verifier { trusted, checks_name: mode == "verify-full", algorithms };
-        let mut config = ClientConfig::builder_with_provider(provider)
-            .with_safe_default_protocol_versions()
+        let verifier = Verifier {
+            trusted: trusted(settings, mode, is_system)?,
+            checks_name: mode == Mode::VerifyFull,
+            algorithms: provider.signature_verification_algorithms,
+        };
+        let mut config = ClientConfig::builder_with_provider(provider.clone())
+            .with_protocol_versions(&versions(settings)?)
             .map_err(|error| error.to_string())?
             .dangerous()
             .with_custom_certificate_verifier(Arc::new(verifier))
             .with_no_client_auth();
-        config.alpn_protocols = vec![b"postgresql".into()];
-        Ok(Self { mode: ssl_mode, connector: MakeRustlsConnect::new(config) })
-    }
-}
-
-#[derive(Debug)]
-struct Trusted {
-    certificates: Vec<CertificateDer<'static>>,
-    roots: RootCertStore,
-}
-
-impl Trusted {
-    fn new(certificates: Vec<CertificateDer<'static>>) -> Option<Self> {
-        let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(certificates.iter().cloned());
-        (!roots.is_empty()).then_some(Self { certificates, roots })
-    }
-}
-
-fn system_roots() -> Result<Trusted, &'static str> {
-    Trusted::new(rustls_native_certs::load_native_certs().certs)
-        .ok_or("the system has no root certificates")
-}
-
-fn read_roots(file: &Path) -> Result<Trusted, String> {
-    let unreadable =
-        |cause| format!("cannot read the root certificates `{}`: {cause}", file.display());
-    let pem = std::fs::read(file).map_err(|error| unreadable(error.to_string()))?;
-    let pem = whip_runtime::document::text(&pem).map_err(unreadable)?;
-    let certificates = CertificateDer::pem_slice_iter(pem.as_bytes()).collect::<Result<_, _>>();
-    Trusted::new(certificates.map_err(|error| unreadable(error.to_string()))?)
-        .ok_or_else(|| unreadable("it has no certificate in PEM form".into()))
-}
-
-#[derive(Debug)]
-struct Verifier {
-    /// With none, any certificate will do.
-    trusted: Option<Trusted>,
-    checks_name: bool,
-    algorithms: WebPkiSupportedAlgorithms,
-}
-
-impl ServerCertVerifier for Verifier {
-    fn verify_server_cert(
-        &self,
-        own: &CertificateDer,
-        chain: &[CertificateDer],
-        name: &ServerName,
-        _ocsp: &[u8],
-        now: UnixTime,
-    ) -> Result<ServerCertVerified, Error> {
-        if let Some(Trusted { certificates, roots }) = &self.trusted {
-            let (parsed, algorithms) = (ParsedCertificate::try_from(own)?, self.algorithms.all);
-            match verify_server_cert_signed_by_trust_anchor(&parsed, roots, chain, now, algorithms)
-            {
-                // A self-signed certificate may be its own root. Its dates were checked first.
-                Err(error)
-                    if certificates.contains(own)
-                        && error.to_string().contains("CaUsedAsEndEntity") => {}
-                checked => checked?,
-            }
-            if self.checks_name {
-                verify_server_name(&parsed, name)?;
-            }
+        let sends = settings.choice("sslcertmode", &[("allow", true), ("disable", false)])?;
+        if mode != Mode::Disable
+            && sends.unwrap_or(true)
+            && let Some(identity) = identity(settings, &provider)?
+        {
+            config.client_auth_cert_resolver = Arc::new(SingleCertAndKey::from(identity));
         }
-        Ok(ServerCertVerified::assertion())
+        config.alpn_protocols = vec![b"postgresql".into()];
+        config.enable_sni =
+            settings.choice("sslsni", &[("0", false), ("1", true)])?.unwrap_or(true);
+        let modes = match mode {
+            Mode::Disable => (SslMode::Disable, None),
+            Mode::Allow => (SslMode::Disable, Some(SslMode::Prefer)),
+            Mode::Prefer => (SslMode::Prefer, Some(SslMode::Disable)),
+            _ => (SslMode::Require, None),
+        };
+        Ok(Self { modes, negotiation, connector: MakeRustlsConnect::new(config) })
     }
+}
 
-    fn verify_tls12_signature(
-        &self,
-        message: &[u8],
-        own: &CertificateDer,
-        signed: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, Error> {
-        crypto::verify_tls12_signature(message, own, signed, &self.algorithms)
+fn versions(settings: &Settings) -> Result<Vec<&'static SupportedProtocolVersion>, String> {
+    let minors = [("TLSv1", 0), ("TLSv1.1", 1), ("TLSv1.2", 2), ("TLSv1.3", 3)];
+    let least = settings.choice("ssl_min_protocol_version", &minors)?.unwrap_or(2);
+    let most = settings.choice("ssl_max_protocol_version", &minors[2..])?.unwrap_or(3);
+    if most < least {
+        return Err(settings.fault("ssl_max_protocol_version", "is below the least version"));
     }
+    let allowed =
+        [(2, &TLS12), (3, &TLS13)].into_iter().filter(|it| (least..=most).contains(&it.0));
+    Ok(allowed.map(|(_, version)| version).collect())
+}
 
-    fn verify_tls13_signature(
-        &self,
-        message: &[u8],
-        own: &CertificateDer,
-        signed: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, Error> {
-        crypto::verify_tls13_signature(message, own, signed, &self.algorithms)
+/// `None` if any certificate will do.
+fn trusted(settings: &Settings, mode: Mode, is_system: bool) -> Result<Option<Trusted>, String> {
+    let certificates = match (mode, settings.file("sslrootcert", ".postgresql/root.crt")) {
+        (Mode::VerifyFull, _) if is_system => rustls_native_certs::load_native_certs().certs,
+        _ if is_system => return Err("`sslrootcert=system` needs `sslmode=verify-full`".into()),
+        (Mode::Disable | Mode::Allow | Mode::Prefer, _) | (Mode::Require, None) => return Ok(None),
+        (_, Some(file)) => read("the root certificates", &file, certificates)?,
+        (_, None) => {
+            let needs = "needs `sslrootcert=FILE`, `sslrootcert=system` or ~/.postgresql/root.crt";
+            return Err(settings.fault("sslmode", needs));
+        }
+    };
+    if settings.at_home(".postgresql/root.crl").is_some() {
+        return Err("~/.postgresql/root.crl asks for a check that whip cannot make".into());
     }
+    let none = || settings.fault("sslrootcert", "has no root certificate that can be used");
+    Trusted::new(certificates).map(Some).ok_or_else(none)
+}
 
-    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.algorithms.supported_schemes()
-    }
+/// The client's own certificate. As in libpq, a file that is not there means none.
+fn identity(
+    settings: &Settings,
+    provider: &CryptoProvider,
+) -> Result<Option<CertifiedKey>, String> {
+    let file = settings.file("sslcert", ".postgresql/postgresql.crt");
+    let Some(file) = file.filter(|file| file.exists()) else { return Ok(None) };
+    let chain = read("the certificate", &file, certificates)?;
+    let file = settings.file("sslkey", ".postgresql/postgresql.key").ok_or(
+        "the client's certificate needs `sslkey=FILE` or ~/.postgresql/postgresql.key, or else \
+         `sslcertmode=disable`",
+    )?;
+    let key = read("the key", &file, |pem| {
+        // A key that root owns may be shared with a group.
+        let is_open =
+            |it: std::fs::Metadata| it.mode() & if it.uid() == 0 { 0o037 } else { 0o077 } != 0;
+        if file.metadata().is_ok_and(is_open) {
+            return Err("others may use it; give it the mode 0600".into());
+        }
+        let key = PrivateKeyDer::from_pem_slice(pem)
+            .map_err(|_| "it has no unencrypted key in PEM form")?;
+        provider.key_provider.load_private_key(key).map_err(|error| error.to_string())
+    })?;
+    Ok(Some(CertifiedKey::new(chain, key)))
+}
+
+fn certificates(pem: &[u8]) -> Result<Vec<CertificateDer<'static>>, String> {
+    let all: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(pem).collect();
+    let all = Some(all.map_err(|error| error.to_string())?).filter(|all| !all.is_empty());
+    all.ok_or("it has no certificate in PEM form".into())
+}
+
+fn read<T>(
+    what: &str,
+    file: &Path,
+    parse: impl FnOnce(&[u8]) -> Result<T, String>,
+) -> Result<T, String> {
+    let bytes = std::fs::read(file).map_err(|error| error.to_string());
+    let parsed = bytes.and_then(|bytes| parse(whip_runtime::document::text(&bytes)?.as_bytes()));
+    parsed.map_err(|cause| format!("cannot read {what} `{}`: {cause}", file.display()))
 }

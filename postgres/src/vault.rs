@@ -1,6 +1,7 @@
 //! The files of cuts.
 
 use crate::PostgresStore;
+use crate::cells::Parameter::{Bytes, Cell};
 use serde_json::json;
 use whip_runtime::store::{KeptFile, StoreError, Vault};
 
@@ -12,15 +13,18 @@ impl Vault for PostgresStore {
         }
         self.0.server.call(|session| {
             let keep = "INSERT INTO file_contents VALUES (?1, ?2) ON CONFLICT DO NOTHING";
-            let keep = session.prepare(keep)?;
-            session.client.execute(&keep, &[&sha256, &content]).map(drop)
+            session.query(keep, &[Cell(&sha256.into()), Bytes(content)]).map(drop)
         })
     }
 
     fn content(&self, sha256: &str) -> Result<Option<Vec<u8>>, StoreError> {
         self.0.server.call(|session| {
-            let find = session.prepare("SELECT content FROM file_contents WHERE sha256 = ?1")?;
-            session.client.query_opt(&find, &[&sha256])?.map(|row| row.try_get(0)).transpose()
+            let find = "SELECT content FROM file_contents WHERE sha256 = ?1";
+            session
+                .query(find, &[Cell(&sha256.into())])?
+                .pop()
+                .map(|row| row.try_get(0))
+                .transpose()
         })
     }
 
