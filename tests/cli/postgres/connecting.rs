@@ -54,13 +54,14 @@ fn a_later_version_or_a_foreign_schema_is_refused_and_left_alone() {
     assert_eq!(folder.files(), ["main.whip"]);
     let store = testing::store(folder.1.as_ref().unwrap());
     for (change, cause) in [
-        ("UPDATE whip_version SET version = 99", "has store version 99"),
+        ("UPDATE whip_version SET version = version + 900", "has store version 90"),
         ("ALTER TABLE whip_version RENAME TO other", "not a whip store"),
     ] {
         testing::execute(&store, change).unwrap();
         folder.whip(&["start", "main.whip", "--input", QUESTION]).assert_fails(1, cause);
     }
-    let undo = "ALTER TABLE other RENAME TO whip_version; UPDATE whip_version SET version = 1";
+    let undo =
+        "ALTER TABLE other RENAME TO whip_version; UPDATE whip_version SET version = version - 900";
     testing::execute(&store, undo).unwrap();
     assert_eq!(folder.json(&["trace", &id, "--check"])["conformance"]["ok"], true);
 }

@@ -1,7 +1,11 @@
 //! What is particular to PostgreSQL. `scripts/check-postgres.sh` runs these, and other tests again.
 
+mod cluster;
 mod connecting;
+mod failover;
 mod fleet;
+mod pooler;
+mod psql;
 mod throughput;
 mod trial;
 
