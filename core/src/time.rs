@@ -3,12 +3,19 @@
 use crate::Text;
 use jiff::civil::{DateTime, date};
 use jiff::fmt::temporal::{Pieces, SpanParser};
+use jiff::tz::{TimeZone, TimeZoneDatabase};
 
 /// A reading of the clock: milliseconds since 1970-01-01T00:00:00Z.
 pub type Millis = i64;
 
 pub const NANOS_PER_MILLI: i128 = 1_000_000;
 pub const NANOS_PER_SECOND: i128 = 1_000_000_000;
+
+/// An IANA time zone. The system's list is never read, so that workers on all machines agree.
+#[doc(hidden)]
+pub fn zone(name: &str) -> Option<TimeZone> {
+    TimeZoneDatabase::bundled().get(name).ok()
+}
 
 /// An RFC 3339 time. `==` compares the spelling too; the language compares [`Time::nanos`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -55,7 +62,7 @@ impl Duration {
     /// The longest duration, either way: about 19,000 years.
     pub const MAX_NANOS: i128 = 600_000_000_000 * NANOS_PER_SECOND;
 
-    /// Reads `P1DT2H`. Weeks, months and years are refused.
+    /// Reads `P1DT2H`. Weeks, months, years and a fraction of a day are refused.
     pub fn parse(text: &str) -> Option<Self> {
         let span = SpanParser::new().parse_span(text).ok()?;
         if span.get_years() != 0 || span.get_months() != 0 || span.get_weeks() != 0 {
@@ -119,7 +126,7 @@ mod tests {
     #[test]
     fn a_duration_runs_from_days_down() {
         assert_eq!(Duration::parse("P1DT2H").unwrap().nanos(), 93_600 * NANOS_PER_SECOND);
-        for text in ["", "P", "P1W", "P1M", "P1Y", "90m", "1 hour"] {
+        for text in ["", "P", "P1W", "P1M", "P1Y", "P0.5D", "90m", "1 hour"] {
             assert_eq!(Duration::parse(text), None, "{text}");
         }
     }

@@ -66,7 +66,9 @@ pub(crate) fn millis(seconds: u64) -> Millis {
 
 /// A reading on the calendar of a named time zone, or of UTC.
 pub(crate) fn zoned(moment: Millis, zone: Option<&str>) -> Result<jiff::ZonedDateTime, String> {
-    let zone = zone.unwrap_or("UTC");
+    let name = zone.unwrap_or("UTC");
+    let zone =
+        whip_core::time::zone(name).ok_or_else(|| format!("no time zone is named `{name}`"))?;
     let moment = jiff::Timestamp::from_millisecond(moment).map_err(|error| error.to_string())?;
-    moment.in_tz(zone).map_err(|_| format!("no time zone is named `{zone}`"))
+    Ok(moment.to_zoned_datetime(zone))
 }

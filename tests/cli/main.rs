@@ -39,6 +39,7 @@ mod subprocesses;
 mod timelines;
 mod tracing;
 mod workers;
+mod zones;
 
 use assert_cmd::Command;
 use serde_json::Value as Json;

@@ -221,7 +221,7 @@ pub(crate) fn one_of(
 }
 
 pub(crate) fn timezone(name: &Name, diagnostics: &mut Diagnostics) -> Text {
-    if jiff::tz::TimeZone::get(&name.text).is_err() {
+    if whip_core::time::zone(&name.text).is_none() {
         let message = format!("\"{name}\" is not a time zone");
         let suggestion = "write an IANA name, such as \"UTC\" or \"Europe/Paris\"";
         diagnostics.report(Code::InvalidClauseValue, name.span, message, suggestion);
