@@ -8,8 +8,8 @@ use std::rc::Rc;
 
 pub type Json = serde_json::Value;
 
-/// The version of the variables' shape, kept in a trace's `#meta`.
-const TRACE_VERSION: u64 = 1;
+/// The version of the variables' shape, kept in a trace's `#meta`, where readers expect strings.
+const TRACE_VERSION: &str = "1";
 
 pub(crate) const SET: &str = "#set";
 pub(crate) const INT: &str = "#bigint";
@@ -46,7 +46,9 @@ pub fn write(trace: &Json) -> String {
 
 pub fn read<L: DeserializeOwned, W: DeserializeOwned>(text: &str) -> Result<Vec<Step<L, W>>> {
     let trace: Json = serde_json::from_str(text)?;
+    // Stored traces may have it as a number.
     let version = &trace["#meta"]["trace_version"];
+    let version = version.as_str().map_or_else(|| version.to_string(), String::from);
     ensure!(
         version == TRACE_VERSION,
         "the trace has version {version}, and this release reads version {TRACE_VERSION}"

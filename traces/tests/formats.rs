@@ -53,6 +53,39 @@ fn the_binary_writes_the_traces_that_are_replayed() {
 }
 
 #[test]
+fn a_trace_whose_version_is_a_number_still_loads() {
+    let graph = Graph::read(GRAPH).unwrap();
+    let text = itf::write(&graph.trace(&graph.cover()[0]));
+    let stored = text.replace(r#""trace_version":"1""#, r#""trace_version":1"#);
+    assert_ne!(stored, text);
+    assert_eq!(itf::read::<Last, World>(&stored).unwrap(), itf::read(&text).unwrap());
+}
+
+#[test]
+fn the_itf_crate_reads_every_counterexample_and_a_trace_of_every_graph() {
+    let texts = |folder| {
+        let files = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join(folder).read_dir();
+        let read = |file: std::fs::DirEntry| std::fs::read_to_string(file.path()).unwrap();
+        let texts = Vec::from_iter(files.unwrap().map(|file| read(file.unwrap())));
+        assert!(!texts.is_empty());
+        texts.into_iter()
+    };
+    let covering = texts("graphs").map(|text| {
+        let graph = Graph::read(&text).unwrap();
+        itf::write(&graph.trace(graph.cover().last().unwrap()))
+    });
+    for text in texts("counterexamples").chain(covering) {
+        let trace = ::itf::trace_from_str::<::itf::Value>(&text).unwrap();
+        assert_eq!(trace.meta.other["trace_version"], "1");
+        assert_eq!(trace.states.len(), text.lines().count() - 2);
+        for state in trace.states {
+            let ::itf::Value::Record(variables) = state.value else { panic!("{text}") };
+            assert!(variables.iter().map(|(name, _)| name).eq(&trace.vars), "{text}");
+        }
+    }
+}
+
+#[test]
 fn values_become_itf() {
     let (one, two) = (json!({"#bigint": "1"}), json!({"#bigint": "2"}));
     assert_eq!(
