@@ -72,7 +72,7 @@ fn value(program: &Program, ty: &Type, json: &Json, path: &str) -> Result<Value,
         (Type::Time, _) => (json.as_str().and_then(Time::parse).map(Value::from))
             .ok_or_else(|| wrong("a time with its zone, such as \"2030-01-01T09:00:00Z\"")),
         (Type::Duration, _) => (json.as_str().and_then(Duration::parse).map(Value::from))
-            .ok_or_else(|| wrong("a duration from days down, such as \"P1DT2H\"")),
+            .ok_or_else(|| wrong("a duration from whole days down, such as \"P1DT2H\"")),
         (Type::Array(item), Json::Array(items)) => (items.iter().enumerate())
             .map(|(at, json)| value(program, item, json, &format!("{path}[{at}]")))
             .collect::<Result<_, _>>()

@@ -1,34 +1,83 @@
 //! Reading JSON with a bound on its depth. Our documents nest deeper than the values inside them.
 
 use serde::de::{DeserializeOwned, Deserializer, Error, MapAccess, SeqAccess};
+use std::borrow::Cow;
 use std::collections::HashSet;
 
 /// Above any IR or event within the nesting limit, where one level takes a few brackets.
 const MAX_BRACKETS: usize = 24 * crate::limits::NESTING;
 
-/// Reads `text`, refusing a document nested too deep to be one of ours.
+/// Reads `text`, refusing a document nested too deep to be one of ours. `-0` is the int 0.
 pub fn read<T: DeserializeOwned>(text: &str) -> serde_json::Result<T> {
     if !nests_within(text, MAX_BRACKETS) {
         return Err(Error::custom(format!("JSON nests more than {MAX_BRACKETS} deep")));
     }
-    let mut source = serde_json::Deserializer::from_str(text);
+    let text = without_minus_zero(text);
+    let mut source = serde_json::Deserializer::from_str(&text);
     source.disable_recursion_limit();
     let document = T::deserialize(&mut source)?;
     source.end()?;
     Ok(document)
 }
 
+/// As [`read`], for the adapter protocol, where a number's spelling is its type. serde would take an
+/// int past 64 bits for a float.
+#[doc(hidden)]
+pub fn read_wire<T: DeserializeOwned>(text: &str) -> serde_json::Result<T> {
+    match ints(text).find(|(_, int)| int.parse::<i64>().is_err() && int.parse::<u64>().is_err()) {
+        Some((_, int)) => Err(Error::custom(format!("{int:.60} is past 64 bits"))),
+        None => read(text),
+    }
+}
+
+/// serde reads `-0` as a float. A space takes the sign's place, so that an error keeps its column.
+fn without_minus_zero(text: &str) -> Cow<'_, str> {
+    let mut mended = Cow::Borrowed(text);
+    let is_alone =
+        |rest: &str| !rest.starts_with(|next: char| next.is_ascii_digit() || next == '.');
+    if text.contains("-0") && text.split("-0").skip(1).any(is_alone) {
+        for (at, _) in ints(text).filter(|(_, int)| *int == "-0") {
+            mended.to_mut().replace_range(at..at + 1, " ");
+        }
+    }
+    mended
+}
+
+/// The numbers that have no fraction or exponent, each with its offset.
+fn ints(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let is_part = |byte: &u8| byte.is_ascii_alphanumeric() || b"+-.".contains(byte);
+    let bytes = text.as_bytes();
+    let starts = outside_strings(text)
+        .filter(move |(at, byte)| is_part(byte) && !bytes[..*at].last().is_some_and(is_part));
+    starts.filter_map(move |(at, _)| {
+        let word = &text[at..at + bytes[at..].iter().take_while(|byte| is_part(byte)).count()];
+        let digits = word.strip_prefix('-').unwrap_or(word);
+        (!digits.is_empty() && digits.bytes().all(|it| it.is_ascii_digit())).then_some((at, word))
+    })
+}
+
+fn outside_strings(text: &str) -> impl Iterator<Item = (usize, u8)> {
+    let (mut bytes, mut in_string) = (text.bytes().enumerate(), false);
+    std::iter::from_fn(move || {
+        loop {
+            match (bytes.next()?, in_string) {
+                ((_, b'"'), _) => in_string = !in_string,
+                ((_, b'\\'), true) => drop(bytes.next()),
+                (_, true) => {}
+                (found, false) => return Some(found),
+            }
+        }
+    })
+}
+
 /// Whether the arrays and objects in `text` nest at most `limit` deep.
 pub fn nests_within(text: &str, limit: usize) -> bool {
-    let (mut depth, mut in_string) = (0usize, false);
-    let mut bytes = text.bytes();
-    while let Some(byte) = bytes.next() {
-        match (byte, in_string) {
-            (b'"', _) => in_string = !in_string,
-            (b'\\', true) => drop(bytes.next()),
-            (b'[' | b'{', false) if depth == limit => return false,
-            (b'[' | b'{', false) => depth += 1,
-            (b']' | b'}', false) => depth = depth.saturating_sub(1),
+    let mut depth = 0usize;
+    for (_, byte) in outside_strings(text) {
+        match byte {
+            b'[' | b'{' if depth == limit => return false,
+            b'[' | b'{' => depth += 1,
+            b']' | b'}' => depth = depth.saturating_sub(1),
             _ => {}
         }
     }
@@ -90,6 +139,23 @@ mod tests {
     fn brackets_in_strings_do_not_nest() {
         assert!(nests_within(r#"[{"a": "[[\"[["}, []]"#, 2));
         assert!(!nests_within(r#"[{"a\\": []}]"#, 2));
+    }
+
+    #[test]
+    fn a_number_is_a_float_only_with_a_fraction_or_an_exponent() {
+        let again =
+            |text| read_wire::<crate::value::Value>(text).map(|it| it.to_plain().to_string());
+        assert_eq!(again("-0").unwrap(), "0");
+        assert_eq!(
+            again(r#"[-0,-0.0, -0e0, 1e-0, 1E-0, "é\"-0 ", {"-0": -0}, -10, 1e30]"#).unwrap(),
+            r#"[0,-0.0,-0.0,1.0,1.0,"é\"-0 ",{"-0":0},-10,1e+30]"#
+        );
+        for past in ["9223372036854775808", "[18446744073709551616]", "-9223372036854775809"] {
+            assert!(again(past).unwrap_err().to_string().contains("past 64 bits"), "{past}");
+        }
+        for malformed in ["--0", "-00", "[1-0]", "-"] {
+            assert!(again(malformed).is_err(), "{malformed}");
+        }
     }
 
     #[test]

@@ -1,5 +1,6 @@
 """Holds the protocol's schema against real traffic. Usage: check_schema.py WHIP"""
 
+import itertools
 import json
 import shlex
 import subprocess
@@ -62,6 +63,20 @@ def choices(definition: Any) -> set[str]:
     return {name for form in forms for name in form.get("enum") or form["properties"]}
 
 
+def check_durations(whip: str, value: Draft202012Validator) -> None:
+    """The schema takes just the spellings that `whip adapter` reads."""
+    parts = ["", "T", "0Y", "0M", "0w", "1W", "1Y", "2D", "0.5D", "3h", "1,5H", "4M", "1.5M", "5S"]
+    texts = {"P" + "".join(chosen) for chosen in itertools.product(parts, repeat=4)}
+    texts |= {"", "-P1D", "+p1dt2s", "P-1D", "PT.5S", "PT1.S", "PT0.123456789S", "PT0.1234567891S"}
+    inputs = [{"in": [{"$duration": text}]} for text in sorted(texts)]
+    start = {"command": "start", "instance": "i", "version": "v"}
+    lines = "".join(json.dumps({**start, "input": it}) + "\n" for it in inputs)
+    answers = subprocess.check_output([whip, "adapter"], input=lines, text=True).splitlines()
+    for given, answer in zip(inputs, answers, strict=True):
+        if value.is_valid(given) == ("malformed $duration" in answer):
+            sys.exit(f"the schema and whip disagree on {given}: {answer}")
+
+
 def main(whip: str) -> None:
     schema = json.loads(subprocess.check_output([whip, "adapter", "--schema"]))
     Draft202012Validator.check_schema(schema)
@@ -86,6 +101,7 @@ def main(whip: str) -> None:
         for bad in bad_lines:
             if validator(name).is_valid(json.loads(bad)):
                 sys.exit(f"the schema takes the {name} {bad}")
+    check_durations(whip, validator("value"))
     print(f"the schema takes {len(shapes)} shapes of line, and refuses the bad ones")
 
 
