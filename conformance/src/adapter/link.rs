@@ -104,7 +104,7 @@ impl Link {
         let mut process = self.process.take().expect("a process has been greeted");
         let answer = process.exchange(request, self.timeout).and_then(|answer| {
             let json =
-                whip_core::json::read(&answer).map_err(|error| garbage("is not JSON", error));
+                whip_core::json::read_wire(&answer).map_err(|error| garbage("is not JSON", error));
             json.and_then(|json| read(&json)).map_err(|fault| Fault {
                 report: format!("{}\n  got: {}", fault.report, abridged(&answer)),
                 ..fault

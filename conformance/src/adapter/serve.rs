@@ -32,7 +32,7 @@ pub fn serve(
                 input.skip_until(b'\n')?;
                 Err(format!("the line is past the limit of {} MiB", LINE_BYTES >> 20))
             }
-            Line::Text(text) => whip_core::json::read(&text)
+            Line::Text(text) => whip_core::json::read_wire(&text)
                 .map_err(|error| format!("the line is no command: {error}"))
                 .and_then(|request| server.answer(request)),
         };
