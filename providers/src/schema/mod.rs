@@ -114,7 +114,8 @@ impl Builder<'_> {
             // The format `duration` would allow weeks, months and years.
             Type::Duration => leaf(json!({
                 "type": "string",
-                "description": "An ISO 8601 duration in days or smaller units, such as P1DT2H",
+                "description": "An ISO 8601 duration in whole days, hours, minutes and seconds, such as \
+                    P1DT2H or PT1.5S, with no weeks, months or years",
             })),
             Type::Json => {
                 self.demands.is_open = true;
