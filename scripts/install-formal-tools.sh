@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs Maude, TLC and Lean outside the checkout. A tool that is already there is left alone.
+# Installs Maude, TLC and Lean outside the checkout. One that is already there has its version checked.
 set -euo pipefail
 
 for tool in maude tla lean; do

@@ -1,17 +1,14 @@
 #!/usr/bin/env bash
-# Installs Maude with apt-get, unless it is on PATH already.
+# Installs Maude with apt-get, unless it is on PATH already, and checks its version.
 set -euo pipefail
+# shellcheck source=scripts/formal/install-shared.sh
+source "$(dirname "$0")/install-shared.sh"
 
-if command -v maude >/dev/null; then
-  exit 0
-fi
-if ! command -v apt-get >/dev/null; then
-  echo "$0: there is no apt-get here; install Maude 3 yourself and put maude on PATH" >&2
-  exit 1
-fi
+least=3.1
 
-as_root=(env DEBIAN_FRONTEND=noninteractive)
-[ "$(id -u)" -eq 0 ] || as_root=(sudo "${as_root[@]}")
-"${as_root[@]}" apt-get update
-"${as_root[@]}" apt-get install --yes --no-install-recommends maude
-maude --version
+command -v maude >/dev/null || apt_install maude
+version=$(maude --version </dev/null) || fail "$(command -v maude) does not run"
+if ! is_at_least "$version" "$least" || is_at_least "$version" 4; then
+  fail "$(command -v maude) is Maude $version; put Maude $least or a later 3.x before it on PATH"
+fi
+echo "Maude $version: $(command -v maude)"
