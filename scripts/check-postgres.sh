@@ -115,10 +115,11 @@ left_out=(
   from_another_folder a_restore_that_dies cannot_be_whole during_a_dead_restore a_damaged_log renews_its_lease
   eight_processes
 )
+command_tests=(--test cli -- --include-ignored "${commands[@]}" "${left_out[@]/#/--skip=}")
 
 export WHIP_TEST_POSTGRES_PORT=$port WHIP_TEST_POSTGRES_DATA=$scratch/data
-export WHIP_TEST_POSTGRES_POOLER=$pooler_port WHIP_TEST_POSTGRES_PROGRAMS=$programs
-export WHIP_TEST_POSTGRES_AS_SERVER=${as_server[*]}
+export WHIP_TEST_POSTGRES_DIRECT=$port WHIP_TEST_POSTGRES_POOLER=$pooler_port
+export WHIP_TEST_POSTGRES_PROGRAMS=$programs WHIP_TEST_POSTGRES_AS_SERVER=${as_server[*]}
 [ -z "$is_pooled" ] || WHIP_TEST_POSTGRES_PORT=$pooler_port
 WHIP_TEST_POSTGRES_CONTROL=$(printf '%q ' "${control[@]}")
 export WHIP_TEST_POSTGRES_CONTROL
@@ -126,15 +127,13 @@ for part in "$@"; do
   case $part in
     stores) syncing off; run_tests --test store --test workspace ;;
     traces) syncing off; run_tests --test replay -- the_code_takes ;;
-    commands)
-      syncing off
-      run_tests --test cli -- --include-ignored "${commands[@]}" "${left_out[@]/#/--skip=}"
-      ;;
+    commands) syncing off; run_tests "${command_tests[@]}" ;;
     psql | failover) run_module "$part" ;;
     pooler)
       syncing off
       run_module pooler
       WHIP_TEST_POSTGRES_PORT=$pooler_port run_tests --test store --test workspace
+      WHIP_TEST_POSTGRES_PORT=$pooler_port run_tests "${command_tests[@]}"
       ;;
     trial | throughput) syncing on; run_tests --test cli -- --ignored --nocapture --test-threads 1 "postgres::$part" ;;
     *)

@@ -7,7 +7,7 @@ use whip_postgres::testing;
 #[test]
 #[ignore = "needs scripts/check-postgres.sh"]
 fn tls_is_as_strict_as_the_address_asks_and_no_password_is_shown() {
-    let (folder, port, data) = (Folder::with(RESEARCH), setting("PORT"), setting("DATA"));
+    let (folder, port, data) = (Folder::with(RESEARCH), setting("DIRECT"), setting("DATA"));
     let dev = |login: &str, tls: &str| {
         let store = format!("postgres://guarded:{login}:{port}/whip?schema=guarded&{tls}");
         let ran = folder.whip(&["dev", "main.whip", "--input", QUESTION, "--store", &store]);
@@ -34,7 +34,7 @@ fn tls_is_as_strict_as_the_address_asks_and_no_password_is_shown() {
 #[test]
 #[ignore = "needs scripts/check-postgres.sh"]
 fn a_follower_does_not_wait_for_a_refused_login_or_certificate() {
-    let (folder, port, data) = (Folder::with(RESEARCH), setting("PORT"), setting("DATA"));
+    let (folder, port, data) = (Folder::with(RESEARCH), setting("DIRECT"), setting("DATA"));
     for (tls, cause) in [
         (String::new(), "password authentication failed"),
         (format!("sslmode=verify-ca&sslrootcert={data}/other.crt"), "certificate"),

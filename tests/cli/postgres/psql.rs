@@ -166,7 +166,7 @@ fn no_parameter_or_variable_of_libpq_is_unknown_or_ignored() {
     assert!(listed.stdout.contains("dbname PGDATABASE"), "{}", listed.stderr);
 
     let folder = Folder::with("");
-    let (port, nonsense) = (setting("PORT"), folder.path("nonsense").display().to_string());
+    let (port, nonsense) = (setting("DIRECT"), folder.path("nonsense").display().to_string());
     let usual = [("PGHOST", "127.0.0.1"), ("PGPORT", &port), ("PGUSER", "whip")];
     for (name, variable) in listed.stdout.lines().map(|line| line.split_once(' ').unwrap()) {
         let in_url = (format!("postgres://?{name}={nonsense}"), None);
