@@ -99,6 +99,7 @@ impl Host {
         self.places.databases().for_each(|file| reserved.seal_database(&file));
         let path = |name| self.setting(name).map(|path| self.path(path));
         reserved.sealed.extend(path("GOV_KEY"));
+        reserved.sealed.extend(self.places.credential_files.iter().map(|file| self.path(file)));
         reserved.protected.extend(["PROVIDER_CONFIG", "IFC_ENVELOPE"].into_iter().filter_map(path));
         reserved.protected.extend(path("IFC_PUBLIC_KEY").filter(|it| it.exists()));
         Providers {

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
-use whip_postgres::{Server, Variables, hide_passwords, is_address};
+use whip_postgres::{Server, Variables, credential_files, hide_passwords, is_address};
 use whip_runtime::Error;
 use whip_runtime::adoption::adopt;
 use whip_runtime::files::{Location, STATE_FOLDER, follow_links};
@@ -50,6 +50,7 @@ pub struct Places {
     opened: OnceCell<(Rc<dyn Store>, Home)>,
     /// Those of the servers.
     pub passwords: Vec<String>,
+    pub credential_files: Vec<PathBuf>,
 }
 
 impl Places {
@@ -72,7 +73,15 @@ impl Places {
         if has_server {
             variables.remove("PGPASSWORD");
         }
-        Self { directory: directory.into(), store: own, given, opened: OnceCell::new(), passwords }
+        let credential_files = credential_files(variables).filter(|_| has_server).collect();
+        Self {
+            directory: directory.into(),
+            store: own,
+            given,
+            opened: OnceCell::new(),
+            passwords,
+            credential_files,
+        }
     }
 
     /// A store in memory, which stands in for `store.sqlite` in the directory.
@@ -84,6 +93,7 @@ impl Places {
             given: [None, None],
             opened: (store, Home::default()).into(),
             passwords: vec![],
+            credential_files: vec![],
         }
     }
 

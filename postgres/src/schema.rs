@@ -28,7 +28,7 @@ impl Server {
                 let (first, steps) = (first.unwrap_or_default(), &STEPS[found.unwrap_or(0)..]);
                 let last = format!("UPDATE whip_version SET version = {}", STEPS.len());
                 let script = format!("{first}{}{last}", steps.concat());
-                self.call(|session| session.client.batch_execute(&script))
+                self.call(|session| session.run_script(&script))
             })?,
         }
         self.is_ready.set(true);

@@ -7,7 +7,7 @@ use whip_postgres::testing;
 #[test]
 #[ignore = "needs scripts/check-postgres.sh"]
 fn tls_is_as_strict_as_the_address_asks_and_no_password_is_shown() {
-    let (folder, port, data) = (Folder::with(RESEARCH), setting("PORT"), setting("DATA"));
+    let (folder, port, data) = (Folder::with(RESEARCH), setting("DIRECT"), setting("DATA"));
     let dev = |login: &str, tls: &str| {
         let store = format!("postgres://guarded:{login}:{port}/whip?schema=guarded&{tls}");
         let ran = folder.whip(&["dev", "main.whip", "--input", QUESTION, "--store", &store]);
@@ -34,7 +34,7 @@ fn tls_is_as_strict_as_the_address_asks_and_no_password_is_shown() {
 #[test]
 #[ignore = "needs scripts/check-postgres.sh"]
 fn a_follower_does_not_wait_for_a_refused_login_or_certificate() {
-    let (folder, port, data) = (Folder::with(RESEARCH), setting("PORT"), setting("DATA"));
+    let (folder, port, data) = (Folder::with(RESEARCH), setting("DIRECT"), setting("DATA"));
     for (tls, cause) in [
         (String::new(), "password authentication failed"),
         (format!("sslmode=verify-ca&sslrootcert={data}/other.crt"), "certificate"),
@@ -54,13 +54,14 @@ fn a_later_version_or_a_foreign_schema_is_refused_and_left_alone() {
     assert_eq!(folder.files(), ["main.whip"]);
     let store = testing::store(folder.1.as_ref().unwrap());
     for (change, cause) in [
-        ("UPDATE whip_version SET version = 99", "has store version 99"),
+        ("UPDATE whip_version SET version = version + 900", "has store version 90"),
         ("ALTER TABLE whip_version RENAME TO other", "not a whip store"),
     ] {
         testing::execute(&store, change).unwrap();
         folder.whip(&["start", "main.whip", "--input", QUESTION]).assert_fails(1, cause);
     }
-    let undo = "ALTER TABLE other RENAME TO whip_version; UPDATE whip_version SET version = 1";
+    let undo =
+        "ALTER TABLE other RENAME TO whip_version; UPDATE whip_version SET version = version - 900";
     testing::execute(&store, undo).unwrap();
     assert_eq!(folder.json(&["trace", &id, "--check"])["conformance"]["ok"], true);
 }
