@@ -91,6 +91,11 @@ impl Run<'_> {
         self.link.record_last(&self.secrets.scrub_json(entry));
     }
 
+    /// Adds to the tokens that the run has cost. The input counts cached tokens too.
+    pub fn add_usage(&self, input_tokens: u64, output_tokens: u64) {
+        self.link.add_usage(input_tokens, output_tokens);
+    }
+
     /// Says what the turn adds to its thread, if that is more than its prompt and its answer.
     /// With `replaces`, as after a compaction, the messages are the whole thread.
     pub fn extend_thread(&self, messages: &[Message], replaces: bool) {

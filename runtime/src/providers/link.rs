@@ -51,6 +51,8 @@ struct Unsaved {
     exchange: Option<Exchange>,
     errand: Option<Errand>,
     report: Option<Report>,
+    /// Input and output tokens.
+    usage: (u64, u64),
 }
 
 impl Link {
@@ -89,6 +91,17 @@ impl Link {
     /// Adds a small closing entry, even to a transcript that is full.
     pub fn record_last(&self, entry: &Json) {
         self.unsaved().entries.push(decode::untyped(entry));
+    }
+
+    pub fn add_usage(&self, input_tokens: u64, output_tokens: u64) {
+        let (input, output) = &mut self.unsaved().usage;
+        *input = input.saturating_add(input_tokens);
+        *output = output.saturating_add(output_tokens);
+    }
+
+    /// The input and output tokens so far.
+    pub fn usage(&self) -> (u64, u64) {
+        self.unsaved().usage
     }
 
     /// Waits for the worker's report. After `go_on` fails, the run must end.
