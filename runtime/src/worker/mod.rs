@@ -20,6 +20,7 @@ use crate::instance::Instance;
 use crate::providers::{Answer, Job, Provider};
 use crate::{Error, fresh_id, ingress};
 use outside::{Queue, Running};
+use room::Room;
 use runs::Decision;
 pub(crate) use runs::Run;
 use std::collections::BTreeMap;
@@ -89,8 +90,8 @@ pub struct Pass {
     pub moved: bool,
     /// The next moment at which the clock alone gives a pass something to do.
     pub wake: Option<Millis>,
-    /// Whether a follower left jobs because of the runs that it has in all.
-    crowded: bool,
+    /// The full rooms for which a follower left jobs.
+    crowded: Vec<Room>,
 }
 
 impl Pass {
@@ -133,7 +134,7 @@ impl<'a> Driver<'a> {
             let mut outside = self.ask_providers(instance, jobs, &mut pass)?;
             if self.worker.follows() {
                 pass.ran_effects += self.start_runs(instance, &mut outside)?;
-                pass.crowded = !outside.is_empty() && !self.has_room();
+                pass.crowded = outside.rooms().filter(|it| !self.has_room(it)).cloned().collect();
             } else {
                 pass.ran_effects += self.run_outside(instance, outside)?;
             }
@@ -156,7 +157,7 @@ impl<'a> Driver<'a> {
         jobs: Vec<Job>,
         pass: &mut Pass,
     ) -> Result<Queue, Error> {
-        let (mut decided, mut outside) = (vec![], Queue::new());
+        let (mut decided, mut outside) = (vec![], Queue::default());
         for job in jobs {
             let provider = Provider::of(&job, &self.providers);
             if provider.is_err() && self.providers.real.is_some() && self.worker.follows() {
@@ -187,7 +188,9 @@ impl<'a> Driver<'a> {
             match provider.ask(&job, instance, self)? {
                 Answer::Ready(outcome) => decided.push((job, Decision::Run(provider, outcome))),
                 Answer::Waiting { wake } => pass.wake_at(wake),
-                Answer::ClaimFirst => outside.push_back((job, provider)),
+                Answer::ClaimFirst => {
+                    outside.push(Room::of(&job, provider, &self.providers), (job, provider))
+                }
             }
         }
         pass.ran_effects += runs::record(instance, &mut decided, &self.worker.name, self.now())?;

@@ -7,6 +7,7 @@
 mod picking;
 mod serving;
 
+use super::room::{Lines, Room};
 use crate::Error;
 use crate::driver::Driver;
 use crate::instance::{Instance, Stepped};
@@ -49,7 +50,7 @@ pub struct Follower<'a> {
     /// Those that wait for a turn, in order.
     ready: VecDeque<Text>,
     /// Those whose jobs found no room, in order.
-    crowded: VecDeque<Text>,
+    crowded: Lines<Text>,
     parents: BTreeMap<Text, Text>,
     /// How many of the store's instances it has come across.
     seen: usize,
@@ -121,7 +122,7 @@ impl<'a> Follower<'a> {
             if self.driver.worker.running.is_empty() {
                 return false;
             }
-        } else if self.ready.is_empty() && self.driver.has_room() {
+        } else if self.ready.is_empty() && self.driver.has_room(&Room::Local) {
             self.pick_more();
         }
         match self.next() {
@@ -139,8 +140,8 @@ impl<'a> Follower<'a> {
             self.ready.swap(0, at);
             self.crowded.clear();
         }
-        if self.driver.has_room() && !self.crowded.is_empty() {
-            return self.crowded.pop_front();
+        if let Some(id) = self.crowded.admit(|room, _| self.driver.has_room(room)) {
+            return Some(id);
         }
         let id = self.ready.pop_front()?;
         self.served.entry(id.clone()).and_modify(|served| served.is_ready = false);

@@ -135,7 +135,7 @@ impl Follower<'_> {
     fn forget(&mut self, id: &Text) {
         self.served.remove(id);
         self.ready.retain(|other| other != id);
-        self.crowded.retain(|other| other != id);
+        self.crowded.remove(id);
     }
 }
 

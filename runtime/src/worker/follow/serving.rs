@@ -25,9 +25,7 @@ impl<'a> Follower<'a> {
             Some(agenda) => self.tell_family(agenda, instance, &children)?,
             None => self.parents.extend(children.into_iter().map(|child| (child, id.clone()))),
         }
-        if pass.crowded && !self.crowded.contains(&id) {
-            self.crowded.push_back(id.clone());
-        }
+        pass.crowded.into_iter().for_each(|room| self.crowded.join(room, &id));
 
         let resources = &lifecycle.program().resources;
         let polls = !resources.sources.is_empty()
