@@ -5,6 +5,7 @@ use crate::config::SecretName;
 use crate::environment::Environment;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
+use std::num::NonZero;
 use whip_core::state::{BlockCategory, Obstacle, Settled};
 
 pub trait Provider: Send + Sync {
@@ -17,6 +18,11 @@ pub trait Provider: Send + Sync {
     /// For `doctor`: each thing that it runs, if those can be unusable one by one.
     fn parts(&self, _: &Environment) -> Vec<(String, Result<String, String>)> {
         vec![]
+    }
+
+    /// How many runs it takes at once, if they wait on the network and use none of this machine's cores.
+    fn concurrency(&self) -> Option<NonZero<u32>> {
+        None
     }
 
     /// What keeps it from this call, once it is ready. Every pass asks, so it changes nothing.

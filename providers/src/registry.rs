@@ -10,6 +10,7 @@ use crate::skills;
 use serde::Serialize;
 use std::collections::BTreeMap;
 use std::fmt;
+use std::num::NonZero;
 use std::path::PathBuf;
 use whip_core::state::{BlockCategory, Obstacle, Outcome, Settled};
 use whip_core::value::Value;
@@ -169,6 +170,10 @@ impl Real for Registry {
     fn obstacle(&self, job: &Job) -> Option<Obstacle> {
         let Obstacle { category, detail } = self.admit(job).err()?;
         Some(blocked(category, self.secrets.scrub(&detail)))
+    }
+
+    fn concurrency(&self, handle: &str) -> Option<NonZero<u32>> {
+        self.providers.get(handle)?.concurrency()
     }
 
     fn run(&self, job: &Job, link: &Link) -> Outcome {

@@ -2,6 +2,7 @@
 
 use super::{Job, Link};
 use std::fmt::Debug;
+use std::num::NonZero;
 use whip_core::ir::Agent;
 use whip_core::state::{Obstacle, Outcome};
 
@@ -15,6 +16,12 @@ const PACKAGE: &str = "package";
 pub trait Real: Debug + Send + Sync {
     /// What this worker lacks to run the job. Every pass asks again, so it must be quick and change nothing.
     fn obstacle(&self, job: &Job) -> Option<Obstacle>;
+
+    /// How many runs a provider takes at once, if they only wait on the network. The runs of any
+    /// other count as commands do.
+    fn concurrency(&self, _handle: &str) -> Option<NonZero<u32>> {
+        None
+    }
 
     /// Runs on a thread of its own. It must return soon after [`Link::stop`] gives a signal.
     fn run(&self, job: &Job, link: &Link) -> Outcome;

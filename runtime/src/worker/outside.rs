@@ -2,6 +2,7 @@
 //! so that of any number of workers one runs it, once.
 
 use super::notes::Notes;
+use super::room::{Lines, Room};
 use super::runs::at_capacity;
 use super::tools::Children;
 use super::{Run, Signal, Task, Work};
@@ -11,7 +12,7 @@ use crate::instance::Instance;
 use crate::providers::{Job, Link, Provider, continued};
 use crate::ran::Ran;
 use crate::view::Lifecycle;
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use whip_core::Text;
 use whip_core::command::{Command, Refusal};
@@ -23,12 +24,13 @@ use whip_core::value::Value;
 /// How often a pass looks at the clock and the log while it waits for a run.
 const WATCH_EVERY: Millis = 25;
 
-/// Jobs to claim, in order.
-pub(super) type Queue = VecDeque<(Job, Provider)>;
+/// Jobs to claim.
+pub(super) type Queue = Lines<(Job, Provider)>;
 
 pub(super) struct Running {
     pub job: Arc<Job>,
     pub provider: Provider,
+    pub room: Room,
     pub run: Run,
     began: Millis,
     task: Box<dyn Task>,
@@ -125,8 +127,9 @@ impl Driver<'_> {
         queue: &mut Queue,
     ) -> Result<u64, Error> {
         let mut started = 0;
-        while queue.front().is_some_and(|(job, provider)| self.may_start(job, *provider)) {
-            let (job, provider) = queue.pop_front().expect("it has a front");
+        while let Some((job, provider)) =
+            queue.admit(|room, (job, provider)| self.may_start(room, job, *provider))
+        {
             started += u64::from(self.start_run(instance, job, provider)?);
         }
         Ok(started)
@@ -172,6 +175,7 @@ impl Driver<'_> {
             Ok(task) => {
                 let (stopped, result, notes, children) = Default::default();
                 let running = Running {
+                    room: Room::of(&job, provider, &self.providers),
                     job,
                     provider,
                     run,

@@ -1,25 +1,101 @@
-//! How many runs a worker has at once.
+//! How many runs a worker has at once, and who waits for room.
 
 use crate::driver::Driver;
-use crate::providers::{Job, Provider};
+use crate::providers::{Job, Provider, Providers};
+use std::collections::{BTreeMap, VecDeque};
+use whip_core::Text;
 
-/// The runs of all instances together, unless one instance alone may have more.
+/// The local runs of all instances together, unless one instance alone may have more.
 const MOST_RUNS: usize = 32;
 
+/// What a run takes up. Each room has its own bound and its own line, so a full one holds up no other.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Room {
+    /// This machine's cores and files.
+    Local,
+    /// A provider whose runs only wait on the network.
+    Endpoint { handle: Text, most: usize },
+}
+
+impl Room {
+    pub fn of(job: &Job, provider: Provider, providers: &Providers) -> Self {
+        let real = providers.real.as_ref().filter(|_| provider == Provider::Real);
+        match real.and_then(|real| real.concurrency(job.handle())) {
+            Some(most) => Self::Endpoint { handle: job.handle().into(), most: most.get() as usize },
+            None => Self::Local,
+        }
+    }
+}
+
+/// Those that wait for each room, in order.
+pub(super) struct Lines<T>(BTreeMap<Room, VecDeque<T>>);
+
+impl<T> Default for Lines<T> {
+    fn default() -> Self {
+        Self(BTreeMap::new())
+    }
+}
+
+impl<T> Lines<T> {
+    pub fn push(&mut self, room: Room, item: T) {
+        self.0.entry(room).or_default().push_back(item);
+    }
+
+    /// Takes the head of the first line whose head may go in.
+    pub fn admit(&mut self, may_enter: impl Fn(&Room, &T) -> bool) -> Option<T> {
+        let is_open = |room, line: &VecDeque<T>| line.front().is_some_and(|it| may_enter(room, it));
+        self.0.iter_mut().find_map(|(room, line)| is_open(room, line).then(|| line.pop_front())?)
+    }
+
+    /// Those that anything waits for.
+    pub fn rooms(&self) -> impl Iterator<Item = &Room> {
+        self.0.iter().filter(|(_, line)| !line.is_empty()).map(|(room, _)| room)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.rooms().next().is_none()
+    }
+
+    pub fn clear(&mut self) {
+        self.0.clear();
+    }
+}
+
+impl Lines<Text> {
+    /// Unless it is in that line already.
+    pub fn join(&mut self, room: Room, id: &Text) {
+        if !self.0.get(&room).is_some_and(|line| line.contains(id)) {
+            self.push(room, id.clone());
+        }
+    }
+
+    pub fn contains(&self, id: &Text) -> bool {
+        self.0.values().any(|line| line.contains(id))
+    }
+
+    pub fn remove(&mut self, id: &Text) {
+        self.0.values_mut().for_each(|line| line.retain(|other| other != id));
+    }
+}
+
 impl Driver<'_> {
-    pub(super) fn may_start(&self, job: &Job, provider: Provider) -> bool {
-        let siblings = || self.worker.runs_of(&job.instance);
+    pub(super) fn may_start(&self, room: &Room, job: &Job, provider: Provider) -> bool {
+        let siblings = || self.worker.runs_of(&job.instance).filter(|it| it.room == Room::Local);
         // File effects keep their order, since two may name one file.
         let files = |provider| provider == Provider::Files;
-        self.has_room()
+        self.has_room(room)
             && self.providers.signals.noted().is_none()
-            && siblings().count() < self.providers.concurrency.get()
+            && (*room != Room::Local || siblings().count() < self.providers.concurrency.get())
             && !(files(provider) && siblings().any(|sibling| files(sibling.provider)))
     }
 
-    pub(super) fn has_room(&self) -> bool {
+    pub(super) fn has_room(&self, room: &Room) -> bool {
+        let most = match room {
+            Room::Local => MOST_RUNS.max(self.providers.concurrency.get()),
+            Room::Endpoint { most, .. } => *most,
+        };
         // Otherwise the turns could take all the room that their tools need.
         let busy = self.worker.running.iter().filter(|it| it.children.awaited.is_none());
-        busy.count() < MOST_RUNS.max(self.providers.concurrency.get())
+        busy.filter(|it| it.room == *room).count() < most
     }
 }

@@ -1,5 +1,6 @@
 //! Where commands, file effects and real providers' runs happen: on threads, or in a simulation that stands in for them.
 
+use super::room::Room;
 use crate::files;
 use crate::providers::{Job, Link, Provider, Providers};
 use crate::ran::Ran;
@@ -15,6 +16,9 @@ use whip_core::value::Value;
 
 /// Room for a value nested to the limit. A bigger stack for each run would use up a capped memory.
 const STACK_BYTES: usize = 16 << 20;
+
+/// A run that waits on the network reads JSON and no more, and there can be hundreds of those.
+const WAITING_STACK_BYTES: usize = 4 << 20;
 
 pub trait Runner {
     fn start(&self, work: Work) -> io::Result<Box<dyn Task>>;
@@ -84,7 +88,11 @@ impl Runner for Threads {
     fn start(&self, work: Work) -> io::Result<Box<dyn Task>> {
         let ((report, result), stop) = (channel(), Arc::new(OnceLock::new()));
         let (worker, stopped) = (thread::current(), stop.clone());
-        let handle = thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
+        let stack_bytes = match Room::of(&work.job, work.provider, &work.providers) {
+            Room::Local => STACK_BYTES,
+            Room::Endpoint { .. } => WAITING_STACK_BYTES,
+        };
+        let handle = thread::Builder::new().stack_size(stack_bytes).spawn(move || {
             report.send(work.perform(&|| stopped.get().copied())).ok();
             worker.unpark();
         })?;
