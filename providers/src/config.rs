@@ -106,3 +106,50 @@ impl fmt::Display for BaseUrl {
         out.write_str(&self.0)
     }
 }
+
+/// A model endpoint's [`BaseUrl`], and the query that each request has.
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct EndpointUrl {
+    pub base: BaseUrl,
+    /// Empty, or with its `?`.
+    query: String,
+}
+
+impl TryFrom<String> for EndpointUrl {
+    type Error = &'static str;
+
+    fn try_from(url: String) -> Result<Self, Self::Error> {
+        let (base, query) = url.split_at(url.find('?').unwrap_or(url.len()));
+        if base.contains('@')
+            || query.split(['?', '&']).any(|pair| {
+                names_credential(&pair.split('=').next().unwrap_or_default().to_lowercase())
+            })
+        {
+            return Err("a base URL holds no credential; use `api_key_env`, or `headers`");
+        }
+        if url.contains('#') || url.parse::<ureq::http::Uri>().is_err() {
+            return Err(
+                "expected a URL that begins with http:// or https://, with no `#` or blank",
+            );
+        }
+        Ok(Self { base: base.to_string().try_into()?, query: query.into() })
+    }
+}
+
+impl EndpointUrl {
+    pub fn with_path(&self, path: &str) -> String {
+        format!("{}{path}{}", self.base, self.query)
+    }
+
+    /// For a path that is outside the server's `/v1`.
+    pub fn beside_api(&self, path: &str) -> String {
+        format!("{}{path}{}", self.base.0.strip_suffix("/v1").unwrap_or(&self.base.0), self.query)
+    }
+}
+
+/// Whether a header or a parameter of this name, in lower case, is one that holds a credential.
+pub(crate) fn names_credential(name: &str) -> bool {
+    let endings = ["authorization", "apikey", "api-key", "api_key", "token", "secret", "password"];
+    name == "key" || name == "cookie" || endings.iter().any(|ending| name.ends_with(ending))
+}

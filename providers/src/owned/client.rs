@@ -1,89 +1,55 @@
-//! One run's requests to its endpoint: retried, bounded in time and size, and quick to stop.
+//! One run's requests to its endpoint: retried, bounded in time and number, and quick to stop.
 
-use super::Endpoint;
-use super::api::{Api, Question, Reply};
+use super::api::{Api, End, Question, Reply, Usage};
 use super::faults::Fault;
+use super::response::Received;
+use super::route::Route;
+use super::{Endpoint, llama};
 use crate::call::Run;
+use crate::environment::Environment;
 use crate::provider::Failure;
 use serde_json::{Value as Json, json};
 use std::cell::Cell;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{RecvTimeoutError, channel};
-use std::sync::{Arc, LazyLock};
 use std::thread;
 use std::time::{Duration, Instant};
-use ureq::http::Response;
-use ureq::tls::{Certificate, RootCerts, TlsConfig};
-use ureq::{Agent, Proxy};
-use whip_core::{json, limits};
-use whip_runtime::ran::TEXT_BYTES;
+use ureq::http::{HeaderMap, Response};
+use ureq::{Agent, Body, RequestBuilder};
 
 /// How often a wait asks whether the run should stop.
 const PATIENCE: Duration = Duration::from_millis(25);
 
-const CONNECT_WITHIN: Duration = Duration::from_secs(15);
-
-/// Room for a tool's arguments, nested to the limit, inside a response.
-const RESPONSE_NESTING: usize = limits::NESTING + 8;
+/// The server may still be working on, and charging for, each request that timed out.
+const RETRIES_AFTER_TIMEOUTS: u32 = 2;
 
 pub struct Client<'a> {
     pub endpoint: &'a Endpoint,
     pub api: &'static dyn Api,
     pub run: &'a Run<'a>,
     agent: Agent,
-    key: Option<&'a str>,
+    headers: HeaderMap,
     deadline: Instant,
-    usage: Cell<Usage>,
+    requests: Cell<u64>,
 }
 
-#[derive(Clone, Copy, Default)]
-struct Usage {
-    requests: u64,
-    input_tokens: u64,
-    output_tokens: u64,
-}
-
-/// With the system's roots. `None` for plain HTTP.
-pub fn tls(url: &str) -> Result<Option<TlsConfig>, String> {
-    static ROOTS: LazyLock<Arc<Vec<Certificate>>> = LazyLock::new(|| {
-        let found = rustls_native_certs::load_native_certs().certs;
-        Arc::new(found.iter().map(|der| Certificate::from_der(der).to_owned()).collect())
-    });
-    if url.get(..5).is_some_and(|scheme| scheme.eq_ignore_ascii_case("http:")) {
-        return Ok(None);
-    }
-    if ROOTS.is_empty() {
-        return Err("there are no root certificates; install some, or set SSL_CERT_FILE".into());
-    }
-    #[expect(
-        deprecated,
-        reason = "the other provider has post-quantum keys, and a far longer build"
-    )]
-    let provider = rustls::crypto::ring::default_provider();
-    // It fails only if one is installed already.
-    provider.install_default().ok();
-    Ok(Some(TlsConfig::builder().root_certs(RootCerts::Specific(ROOTS.clone())).build()))
-}
-
-fn seconds(count: impl Into<u32>) -> Duration {
-    Duration::from_secs(count.into().into())
-}
+type Exchange = Result<Received, ureq::Error>;
 
 impl<'a> Client<'a> {
-    pub fn new(endpoint: &'a Endpoint, key: Option<&'a str>, run: &'a Run) -> Result<Self, String> {
-        let tls = tls(&endpoint.url())?;
-        let config = Agent::config_builder()
-            .http_status_as_error(false)
-            // A redirect would take the key and the prompt to a host that no one configured.
-            .max_redirects(0)
-            // And a proxy could read them, but for TLS.
-            .proxy(tls.as_ref().and_then(|_| Proxy::try_from_env()))
-            .tls_config(tls.unwrap_or_default())
-            .user_agent(concat!("whip/", env!("CARGO_PKG_VERSION")))
-            .timeout_connect(Some(CONNECT_WITHIN))
-            .timeout_global(Some(seconds(endpoint.request_timeout_seconds)));
-        let (agent, api) = (config.build().new_agent(), endpoint.api.api());
-        let deadline = Instant::now() + seconds(endpoint.timeout_seconds);
-        Ok(Self { endpoint, api, run, agent, key, deadline, usage: Cell::default() })
+    pub fn new(
+        endpoint: &'a Endpoint,
+        environment: &Environment,
+        run: &'a Run,
+    ) -> Result<Self, String> {
+        Ok(Self {
+            endpoint,
+            api: endpoint.api.api(),
+            run,
+            agent: Route::to(endpoint, environment)?.agent(),
+            headers: endpoint.all_headers(environment)?,
+            deadline: Instant::now() + Duration::from_secs(endpoint.timeout_seconds.get().into()),
+            requests: Cell::default(),
+        })
     }
 
     /// Fails once the run is stopped or out of time.
@@ -100,18 +66,31 @@ impl<'a> Client<'a> {
         Ok(())
     }
 
-    /// The reply is scrubbed.
+    /// The reply's words are scrubbed.
     pub fn ask(&self, question: &Question) -> Result<Reply, Failure> {
-        let (body, mut retries) = (self.api.body(self.endpoint, question).text(), 0);
+        let (mut retries, mut timeouts) = (0, 0);
         let first_wait = Duration::from_millis(self.endpoint.retry_wait_ms.into());
         loop {
-            let response = self.post(body.clone())?.map_err(|error| Fault::of_transport(&error));
-            let fault = match response.and_then(|response| self.read(&response)) {
-                Ok(reply) => return Ok(reply),
-                Err(fault) => fault,
+            let mut body = self.api.body(self.endpoint, question);
+            self.endpoint.extra_body.add_to(&mut body, !question.tools.is_empty());
+            let fault = match self.post(body.text())? {
+                Err(error) => Fault::of_transport(&error),
+                Ok(received) => match self.read(&received) {
+                    Ok(mut reply) => {
+                        if received.header("server") == Some(llama::SERVER) {
+                            llama::correct(self, question, &mut reply)?;
+                        }
+                        return Ok(reply);
+                    }
+                    Err(_) if self.api.adapts(self.endpoint, &body, &received) => continue,
+                    Err(fault) => fault,
+                },
             };
+            timeouts += u32::from(fault.is_timeout());
             let wait = fault.wait(first_wait, retries).filter(|wait| {
-                retries < self.endpoint.retries && Instant::now() + *wait < self.deadline
+                retries < self.endpoint.retries
+                    && timeouts <= RETRIES_AFTER_TIMEOUTS
+                    && Instant::now() + *wait < self.deadline
             });
             self.run.record(&json!({
                 "type": "fault",
@@ -124,12 +103,18 @@ impl<'a> Client<'a> {
         }
     }
 
+    /// What the server says at that URL about the model, which `parameter` names. Null if nothing.
+    pub fn get(&self, url: &str, parameter: &str) -> Result<Json, Failure> {
+        let request = self.with_headers(self.agent.get(url)).query(parameter, &self.endpoint.model);
+        Ok(self.exchange(move || request.call())?.map_or(Json::Null, |received| received.body))
+    }
+
     pub fn record_usage(&self) {
-        let Usage { requests, input_tokens, output_tokens } = self.usage.get();
+        let (input_tokens, output_tokens) = self.run.link.usage();
         self.run.record_last(&json!({
             "type": "usage",
             "model": self.endpoint.model,
-            "requests": requests,
+            "requests": self.requests.get(),
             "input_tokens": input_tokens,
             "output_tokens": output_tokens,
         }));
@@ -144,24 +129,36 @@ impl<'a> Client<'a> {
         Ok(())
     }
 
-    /// On a thread of its own, since nothing interrupts a name's lookup or a connect.
-    fn post(&self, body: String) -> Result<Result<Response<Vec<u8>>, ureq::Error>, Failure> {
+    fn with_headers<B>(&self, request: RequestBuilder<B>) -> RequestBuilder<B> {
+        self.headers.iter().fold(request, |request, (name, value)| request.header(name, value))
+    }
+
+    /// The worker starts no more runs than the endpoint takes. But it starts others while a turn
+    /// waits for a tool, and that turn then waits here.
+    fn post(&self, body: String) -> Result<Exchange, Failure> {
         self.go_on()?;
-        self.usage.update(|it| Usage { requests: it.requests + 1, ..it });
-        let mut request = self.agent.post(self.endpoint.url()).content_type("application/json");
-        for (name, value) in self.api.headers(self.key) {
-            request = request.header(name, value);
+        let (in_flight, most) = (&self.endpoint.in_flight, self.endpoint.concurrency.get());
+        while in_flight.fetch_update(Relaxed, Relaxed, |it| (it < most).then(|| it + 1)).is_err() {
+            self.rest(PATIENCE)?;
         }
-        let exchange = move || {
-            let (head, body) = request.send(body)?.into_parts();
-            let bytes = body.into_with_config().limit(TEXT_BYTES as u64).read_to_vec()?;
-            Ok(Response::from_parts(head, bytes))
-        };
-        let (report, response) = channel();
+        self.requests.update(|requests| requests + 1);
+        let url = self.endpoint.base_url.with_path(self.api.path());
+        let request = self.with_headers(self.agent.post(url));
+        let exchanged = self.exchange(move || request.send(body));
+        in_flight.fetch_sub(1, Relaxed);
+        exchanged
+    }
+
+    /// On a thread of its own, since nothing interrupts a name's lookup or a connect.
+    fn exchange(
+        &self,
+        send: impl FnOnce() -> Result<Response<Body>, ureq::Error> + Send + 'static,
+    ) -> Result<Exchange, Failure> {
+        let (api, (report, response)) = (self.api, channel());
+        let exchange = move || report.send(send().and_then(|it| Received::read(it, api))).is_ok();
         let broken =
             |why: String| Failure::new("io_error", format!("cannot send a request: {why}"));
-        let started = thread::Builder::new().spawn(move || report.send(exchange()).is_ok());
-        started.map_err(|error| broken(error.to_string()))?;
+        thread::Builder::new().spawn(exchange).map_err(|error| broken(error.to_string()))?;
         loop {
             match response.recv_timeout(PATIENCE) {
                 Err(RecvTimeoutError::Timeout) => self.go_on()?,
@@ -170,27 +167,40 @@ impl<'a> Client<'a> {
         }
     }
 
-    fn read(&self, response: &Response<Vec<u8>>) -> Result<Reply, Fault> {
-        let text = String::from_utf8_lossy(response.body());
-        let parsed = match json::nests_within(&text, RESPONSE_NESTING) {
-            true => json::read::<Json>(&text).map_err(|_| "it is not JSON"),
-            false => Err("it nests too deep"),
-        };
-        let body = match &parsed {
-            Ok(body) => self.run.scrub_json(body),
-            Err(_) => self.run.scrub(&text).into(),
-        };
-        if !response.status().is_success() {
-            return Err(Fault::of_status(response.status().as_u16(), response.headers(), &body));
+    /// It is scrubbed only once it is understood, since a key may be one of the API's own words.
+    fn read(&self, Received { status, headers, body, broken }: &Received) -> Result<Reply, Fault> {
+        // Even a response that is of no use has been paid for.
+        let Usage { input, output } = self.api.usage(&body["usage"]);
+        self.run.add_usage(input, output);
+        let scrubbed = || self.run.scrub_json(body);
+        if let Some(error) = broken {
+            return Err(Fault::of_transport(error));
         }
-        let reply = parsed.map_err(String::from).and_then(|_| self.api.reply(&body));
-        let reply = reply.map_err(|why| Fault::malformed(&why, &body))?;
-        self.usage.update(|it| Usage {
-            input_tokens: it.input_tokens.saturating_add(reply.input_tokens),
-            output_tokens: it.output_tokens.saturating_add(reply.output_tokens),
-            ..it
-        });
+        if !(200..300).contains(status) {
+            return Err(Fault::of_status(*status, headers, &scrubbed()));
+        }
+        if !body.is_object() {
+            return Err(Fault::malformed("it is not a JSON object", &scrubbed()));
+        }
+        if body["error"].is_object() || body["error"].as_str().is_some_and(|it| !it.is_empty()) {
+            return Err(Fault::of_report(&scrubbed()));
+        }
+        let reply = self.api.reply(self.endpoint, body);
+        let mut reply =
+            reply.map_err(|why| Fault::malformed(&self.run.scrub(&why), &scrubbed()))?;
+        reply.text = self.run.scrub(after_thinking(&reply.text));
+        if let End::Refused(why) = &mut reply.end {
+            *why = self.run.scrub(why);
+        }
         Ok(reply)
+    }
+}
+
+/// A server that does not know a model's way of reasoning leaves that at the start of the answer.
+fn after_thinking(text: &str) -> &str {
+    match text.trim_start().strip_prefix("<think>") {
+        Some(rest) => rest.split_once("</think>").map_or("", |(_, answer)| answer.trim_start()),
+        None => text,
     }
 }
 

@@ -3,7 +3,7 @@
 use super::api::Question;
 use super::client::Client;
 use crate::call::Call;
-use crate::provider::{Failure, Message};
+use crate::provider::{Failure, Message, ToolCall};
 use serde_json::json;
 
 const SUMMARIZE: &str = "Summarize this conversation for your own later use. Keep the tasks, \
@@ -26,16 +26,31 @@ pub fn compact(client: &Client, call: &Call) -> Result<Option<Vec<Message>>, Fai
     Ok(Some(shorter))
 }
 
-/// For a request that offers no tools, where an endpoint may refuse to hear of any.
+/// For a request that offers no tools, where an endpoint may refuse to hear of any. The calls and
+/// their results become text, in messages whose roles alternate.
 pub fn without_tools(thread: &[Message]) -> Vec<Message> {
-    let plain = |message: &Message| match message {
-        Message::Assistant { text, .. } => {
-            Some(Message::Assistant { text: text.clone(), calls: vec![] })
+    let words = |message: &Message| match message {
+        Message::User { text } => vec![text.clone()],
+        Message::Assistant { text, calls } => {
+            let called = calls.iter().map(|ToolCall { id, name, arguments }| {
+                format!("(Call {id}: I ran the tool {name} with {arguments}.)")
+            });
+            [text.clone()].into_iter().filter(|text| !text.is_empty()).chain(called).collect()
         }
-        Message::User { .. } => Some(message.clone()),
-        Message::Tool { .. } => None,
+        Message::Tool { call_id, text, is_error } => {
+            let kind = if *is_error { "error" } else { "result" };
+            vec![format!("The {kind} of call {call_id}:\n{text}")]
+        }
     };
-    thread.iter().filter_map(plain).collect()
+    let is_own = |message: &Message| matches!(message, Message::Assistant { .. });
+    let joined = |group: &[Message]| {
+        let text = group.iter().flat_map(words).collect::<Vec<_>>().join("\n\n");
+        match is_own(&group[0]) {
+            true => Message::Assistant { text, calls: vec![] },
+            false => Message::User { text },
+        }
+    };
+    thread.chunk_by(|one, next| is_own(one) == is_own(next)).map(joined).collect()
 }
 
 fn without_result(mut message: Message) -> Message {

@@ -3,12 +3,11 @@
 use super::api::{End, Question, Reply};
 use super::client::Client;
 use super::compaction;
+use super::format::Format;
 use super::tools::Toolbox;
 use crate::call::Call;
 use crate::provider::{Answer, Failure, Message, ToolCall};
-use crate::schema::{Ordered, Schema, plain_answer};
 use serde_json::{Value as Json, json};
-use whip_core::ir::Type;
 
 /// How many times a model is told what is wrong with its answer.
 const REPAIRS: u32 = 2;
@@ -19,25 +18,29 @@ const MOST_CALLS: usize = 32;
 const MISFIT: &str = "provider_output_validation";
 
 pub fn hold(client: &Client, call: &Call, tools: &Toolbox) -> Result<Answer, Failure> {
-    let format = call.output().map(|ty| Format::new(client, call, ty)).transpose()?;
-    let described = format.as_ref().filter(|it| !it.is_enforced).map(Format::description);
-    let instructions = [call.context(), described.unwrap_or_default()].join("\n\n");
+    let mut offers = &tools.offers[..];
+    let format_for = |offers: &[_]| {
+        call.output().map(|ty| Format::new(client, call, ty, !offers.is_empty())).transpose()
+    };
+    let mut format = format_for(offers)?;
     let compacted = compaction::compact(client, call)?;
     let thread = compacted.as_ref().unwrap_or(&client.run.thread);
     let mut talk = Conversation { client, sent: vec![], said: vec![] };
-    talk.sent = client.api.messages(&match tools.offers.is_empty() {
+    talk.sent = client.api.messages(&match offers.is_empty() {
         true => compaction::without_tools(thread),
         false => thread.clone(),
     });
     talk.tell(vec![Message::User { text: call.prompt().into() }]);
 
     let (most_rounds, mut repairs) = (client.endpoint.max_rounds.get(), 0);
+    let mut has_called = false;
     for round in 1..=most_rounds {
+        let described = format.as_ref().map(Format::description).unwrap_or_default();
         let reply = client.ask(&Question {
-            instructions: instructions.trim(),
+            instructions: [call.context(), described].join("\n\n").trim(),
             messages: &talk.sent,
-            tools: &tools.offers,
-            format: format.as_ref().filter(|it| it.is_enforced).map(|it| &it.schema),
+            tools: offers,
+            format: format.as_ref().and_then(Format::enforced),
         })?;
         talk.hear(&reply);
         let answer = match (reply.usable()?, &format) {
@@ -47,7 +50,13 @@ pub fn hold(client: &Client, call: &Call, tools: &Toolbox) -> Result<Answer, Fai
             _ if !reply.calls.is_empty() && round == most_rounds => break,
             _ if !reply.calls.is_empty() => {
                 talk.run_tools(tools, &reply.calls)?;
+                has_called = true;
                 continue;
+            }
+            (_, None) if reply.text.trim().is_empty() => {
+                let failure = Failure::new("empty_answer", "the model's answer is empty");
+                // A model that has done its work may think that there is nothing to add.
+                if has_called { Err(failure) } else { return Err(failure) }
             }
             (_, None) => Ok(Answer::Text(reply.text)),
             (_, Some(format)) => format.read(call, &reply.text),
@@ -62,9 +71,17 @@ pub fn hold(client: &Client, call: &Call, tools: &Toolbox) -> Result<Answer, Fai
             Err(failure) if repairs == REPAIRS || round == most_rounds => return Err(failure),
             Err(Failure { summary, .. }) => {
                 repairs += 1;
-                let advice = format.as_ref().map(Format::description).unwrap_or_default();
-                let text = format!("Try again: {summary}.\n\n{advice}");
-                talk.tell(vec![Message::User { text }]);
+                // A first miss before any call may be a call that went wrong, so the tools stay.
+                let is_last = !offers.is_empty() && (has_called || repairs == REPAIRS);
+                let enforced = format_for(&[])?.filter(|it| is_last && it.enforced().is_some());
+                let advice = enforced.as_ref().or(format.as_ref()).map(Format::description);
+                let text = format!("Try again: {summary}.\n\n{}", advice.unwrap_or_default());
+                talk.tell(vec![Message::User { text: text.trim_end().into() }]);
+                if enforced.is_some() {
+                    (format, offers) = (enforced, &[]);
+                    let all = [&thread[..], &talk.said].concat();
+                    talk.sent = client.api.messages(&compaction::without_tools(&all));
+                }
             }
         }
     }
@@ -96,11 +113,12 @@ impl Conversation<'_> {
             "type": "assistant",
             "text": reply.text,
             "calls": reply.calls,
-            "input_tokens": reply.input_tokens,
-            "output_tokens": reply.output_tokens,
+            "input_tokens": reply.usage.input,
+            "output_tokens": reply.usage.output,
         }));
-        if let Some(message) = reply.message.as_ref().filter(|_| reply.end != End::Misfit) {
-            self.sent.push(message.clone());
+        let is_blank = reply.end == End::Done && reply.text.is_empty() && reply.calls.is_empty();
+        if reply.end != End::Misfit && !is_blank {
+            self.sent.extend(reply.messages.iter().cloned());
             self.said
                 .push(Message::Assistant { text: reply.text.clone(), calls: reply.calls.clone() });
         }
@@ -122,42 +140,5 @@ impl Conversation<'_> {
         }
         self.tell(results);
         Ok(())
-    }
-}
-
-/// How a typed answer is asked for.
-struct Format {
-    ty: Type,
-    schema: Ordered,
-    /// By the endpoint, in its strict form. Otherwise the model is only told of it.
-    is_enforced: bool,
-}
-
-impl Format {
-    fn new(client: &Client, call: &Call, ty: Type) -> Result<Self, Failure> {
-        let program = call.job.program();
-        let unfit = |why| Failure::new("not_started", format!("the answer has no schema: {why}"));
-        let strict = Schema::strict(program, &ty).map_err(unfit)?;
-        let is_enforced = client.endpoint.strict && client.api.can_enforce(&strict.demands);
-        let schema =
-            if is_enforced { strict } else { Schema::plain(program, &ty).map_err(unfit)? };
-        Ok(Self { ty, schema: schema.document, is_enforced })
-    }
-
-    fn description(&self) -> String {
-        let schema = self.schema.text();
-        format!(
-            "Your final answer must be JSON that fits this JSON Schema, and nothing else:\n{schema}"
-        )
-    }
-
-    fn read(&self, call: &Call, text: &str) -> Result<Answer, Failure> {
-        let mut value = call.parse(text)?;
-        if self.is_enforced {
-            value =
-                plain_answer(call.job.program(), &self.ty, value).map_err(crate::call::misfit)?;
-        }
-        call.fit(&self.ty, &value)?;
-        Ok(Answer::Text(value.to_string()))
     }
 }

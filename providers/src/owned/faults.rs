@@ -18,6 +18,28 @@ const DOUBLINGS: u32 = 4;
 /// How much of a server's words a summary quotes.
 const QUOTED_CHARS: usize = 500;
 
+/// How servers say that the context is full. Most have no code for it.
+const FULL: [&str; 9] = [
+    "context_length_exceeded",
+    "exceed_context_size",
+    "context length",
+    "context limit",
+    "context size",
+    "context window",
+    "maximum model length",
+    "prompt is too long",
+    "input is too long",
+];
+
+/// And that there is nothing left to spend.
+const SPENT: [&str; 5] = [
+    "insufficient_quota",
+    "spend_limit_reached",
+    "billing_error",
+    "billing_hard_limit_reached",
+    "credit balance is too low",
+];
+
 pub struct Fault {
     class: &'static str,
     pub summary: String,
@@ -42,7 +64,13 @@ impl Fault {
                 let summary = format!("the response is past the limit of {} MiB", TEXT_BYTES >> 20);
                 Self::new("output_too_large", summary, false)
             }
-            Timeout(_) => Self::new("request_timeout", "no response came in time".into(), true),
+            Timeout(ureq::Timeout::Connect) => {
+                Self::new("connection_error", "no connection was made in time".into(), true)
+            }
+            Timeout(_) => {
+                let summary = "the server was silent for `request_timeout_seconds`";
+                Self::new("request_timeout", summary.into(), true)
+            }
             _ => Self::new("connection_error", format!("the connection failed: {error}"), !is_tls),
         }
     }
@@ -53,22 +81,20 @@ impl Fault {
         Self::new("malformed_response", summary, true)
     }
 
+    /// An error inside a response that began as a success.
+    pub fn of_report(body: &Json) -> Self {
+        let words = words(body);
+        let known = [("rate_limit", 429), ("authentication", 401), ("invalid_", 400)];
+        let mut known = known.into_iter().chain(FULL.map(|phrase| (phrase, 400)));
+        let given = body["error"]["code"].as_u64().filter(|code| (400..600).contains(code));
+        let status = given.map(|code| code as u16);
+        let status = status.or_else(|| Some(known.find(|(word, _)| words.contains(word))?.1));
+        let (class, is_passing) = classify(status.unwrap_or(500), body);
+        Self::new(class, format!("the server reports an error: {}", quote(body)), is_passing)
+    }
+
     pub fn of_status(status: u16, headers: &HeaderMap, body: &Json) -> Self {
-        let error = &body["error"];
-        let codes = [&error["code"], &error["type"], &error["error_code"]];
-        let codes = codes.into_iter().chain([&error["details"]["error_code"]]);
-        let says = |word| codes.clone().filter_map(Json::as_str).any(|code| code.ends_with(word));
-        let is_spent = ["insufficient_quota", "spend_limit_reached", "billing_error"].map(says);
-        let (class, is_passing) = match status {
-            _ if status == 402 || is_spent.contains(&true) => ("quota_exhausted", false),
-            400 if says("context_length_exceeded") => ("context_exceeded", false),
-            400 if says("content_filter") => ("content_filter", false),
-            300..400 => ("redirect", false),
-            401 | 403 => ("unauthorized", false),
-            429 => ("rate_limited", true),
-            408 | 409 | 500.. => ("server_error", true),
-            _ => ("invalid_request", false),
-        };
+        let (class, is_passing) = classify(status, body);
         let said = match class {
             "redirect" => "no redirect is followed; correct `base_url`".into(),
             _ => quote(body),
@@ -82,6 +108,10 @@ impl Fault {
             fault.is_passing = false;
         }
         fault
+    }
+
+    pub fn is_timeout(&self) -> bool {
+        self.class == "request_timeout"
     }
 
     /// How long to wait before the next try, if one is worth making.
@@ -99,8 +129,40 @@ impl Fault {
     }
 }
 
+/// The class, and whether it may pass.
+fn classify(status: u16, body: &Json) -> (&'static str, bool) {
+    let words = words(body);
+    let says = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
+    match status {
+        _ if status == 402 || says(&SPENT) => ("quota_exhausted", false),
+        400 | 413 | 422 if says(&FULL) => ("context_exceeded", false),
+        // In llama.cpp, requests that run together share one context.
+        500 if says(&FULL) => ("context_exceeded", true),
+        400 if says(&["content_filter"]) => ("content_filter", false),
+        300..400 => ("redirect", false),
+        401 | 403 => ("unauthorized", false),
+        429 => ("rate_limited", true),
+        408 | 409 | 500.. => ("server_error", true),
+        _ => ("invalid_request", false),
+    }
+}
+
+/// An error's codes and its message, in lower case.
+fn words(body: &Json) -> String {
+    let error = &body["error"];
+    let codes =
+        [&error["code"], &error["type"], &error["error_code"], &error["details"]["error_code"]];
+    let codes = codes.into_iter().filter_map(Json::as_str);
+    Vec::from_iter(codes.chain(message(body))).join(" ").to_lowercase()
+}
+
+fn message(body: &Json) -> Option<&str> {
+    let places = [&body["error"]["message"], &body["error"], &body["message"], body];
+    places.into_iter().find_map(Json::as_str)
+}
+
 fn quote(body: &Json) -> String {
-    let said = [&body["error"]["message"], &body["error"], body].into_iter().find_map(Json::as_str);
+    let said = message(body);
     format!("{:.QUOTED_CHARS$}", said.map_or_else(|| body.to_string(), |it| it.trim().into()))
 }
 

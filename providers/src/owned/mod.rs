@@ -4,19 +4,29 @@ mod api;
 mod client;
 mod compaction;
 mod conversation;
+mod extras;
 mod faults;
+mod format;
+mod llama;
+mod proxy;
+mod response;
+mod route;
+mod socket;
 mod tools;
 
 use crate::call::{Call, Run};
-use crate::config::{BaseUrl, SecretName};
+use crate::config::{EndpointUrl, SecretName};
 use crate::environment::Environment;
 use crate::provider::{Answer, Failure, Provider, blocked};
 use api::Style;
 use client::Client;
+use extras::{ExtraBody, Headers};
+use route::Route;
 use serde::Deserialize;
 use std::num::NonZero;
+use std::sync::atomic::{AtomicBool, AtomicU32};
 use tools::Toolbox;
-use ureq::http::HeaderValue;
+use ureq::http::HeaderMap;
 use whip_core::state::{BlockCategory, Obstacle};
 
 /// Those that an agent's `requires` may list.
@@ -36,7 +46,7 @@ const FEATURES: [&str; 8] = [
 #[serde(deny_unknown_fields)]
 pub struct Endpoint {
     api: Style,
-    base_url: BaseUrl,
+    base_url: EndpointUrl,
     model: String,
     api_key_env: Option<SecretName>,
     /// Whether the server is asked to enforce an answer's schema.
@@ -55,6 +65,19 @@ pub struct Endpoint {
     timeout_seconds: NonZero<u32>,
     #[serde(default = "number::<262_144>")]
     thread_bytes: u32,
+    #[serde(default = "positive::<64>")]
+    concurrency: NonZero<u32>,
+    stream: Option<bool>,
+    #[serde(default)]
+    extra_body: ExtraBody,
+    #[serde(default)]
+    headers: Headers,
+    /// The requests that wait for its answer now.
+    #[serde(skip)]
+    in_flight: AtomicU32,
+    /// Set once the server has asked for the newer name of that limit.
+    #[serde(skip)]
+    refuses_max_tokens: AtomicBool,
 }
 
 fn yes() -> bool {
@@ -70,28 +93,36 @@ fn positive<const N: u32>() -> NonZero<u32> {
 }
 
 impl Endpoint {
-    fn key<'a>(&self, environment: &'a Environment) -> Result<Option<&'a str>, String> {
-        let Some(name) = &self.api_key_env else { return Ok(None) };
-        match environment.secret(name)? {
-            key if key.is_ascii() && HeaderValue::from_str(key).is_ok() => Ok(Some(key)),
-            _ => Err(format!("{} holds a character that no API key has", name.as_str())),
+    fn all_headers(&self, environment: &Environment) -> Result<HeaderMap, String> {
+        let key = self.api_key_env.as_ref().map(|name| extras::credential(name, environment));
+        let mut headers = HeaderMap::new();
+        let own = self.api.api().headers(key.transpose()?);
+        for (name, value) in own.into_iter().chain([("content-type", "application/json".into())]) {
+            headers.insert(name, value.parse().expect("the key was checked"));
         }
+        self.headers.add_to(&mut headers, environment).map(|()| headers)
     }
 
-    fn url(&self) -> String {
-        format!("{}{}", self.base_url, self.api.api().path())
+    /// Anthropic wants a long answer streamed. OpenAI lets only some accounts stream some models.
+    fn streams(&self) -> bool {
+        self.stream.unwrap_or(self.api == Style::Anthropic)
     }
 }
 
 impl Provider for Endpoint {
     fn secrets(&self) -> Vec<&SecretName> {
-        self.api_key_env.iter().collect()
+        self.api_key_env.iter().chain(self.headers.secrets()).collect()
     }
 
     fn ready(&self, environment: &Environment) -> Result<String, String> {
-        self.key(environment)?;
-        client::tls(&self.url())?;
-        Ok(format!("{} at {}", self.model, self.url()))
+        self.all_headers(environment)?;
+        let proxy = Route::to(self, environment)?.proxy;
+        let through = proxy.map(|(name, _)| format!(", through {name}")).unwrap_or_default();
+        Ok(format!("{} at {}{}{through}", self.model, self.base_url.base, self.api.api().path()))
+    }
+
+    fn concurrency(&self) -> Option<NonZero<u32>> {
+        Some(self.concurrency)
     }
 
     fn admits(&self, call: &Call) -> Result<(), Obstacle> {
@@ -100,13 +131,19 @@ impl Provider for Endpoint {
             let detail = format!("a model endpoint does not have the feature `{feature}`");
             return Err(blocked(BlockCategory::Capability, detail));
         }
-        Toolbox::of(call).map(drop).map_err(|detail| blocked(BlockCategory::Capability, detail))
+        let lacks = |detail| blocked(BlockCategory::Capability, detail);
+        let has_tools = !Toolbox::of(call).map_err(lacks)?.offers.is_empty();
+        match self.extra_body.bar_to_tools().filter(|_| has_tools) {
+            Some(field) => Err(lacks(format!(
+                "`{field}` in the endpoint's `extra_body` would keep the model from its tools"
+            ))),
+            None => Ok(()),
+        }
     }
 
     fn run(&self, call: &Call, run: &Run) -> Result<Answer, Failure> {
         let not_started = |why: String| Failure::new("not_started", why);
-        let key = self.key(call.environment).map_err(not_started)?;
-        let client = Client::new(self, key, run).map_err(not_started)?;
+        let client = Client::new(self, call.environment, run).map_err(not_started)?;
         let answer = conversation::hold(&client, call, &Toolbox::of(call).map_err(not_started)?);
         client.record_usage();
         answer

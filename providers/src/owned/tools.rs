@@ -14,7 +14,7 @@ use whip_runtime::providers::Errand;
 /// The most of one result that a model is given.
 const RESULT_BYTES: usize = 128 << 10;
 
-/// The longest name that both styles take.
+/// The longest name that all styles take.
 const NAME_BYTES: usize = 64;
 
 /// Each file tool's action, the operation that must be granted for it, and what it does.

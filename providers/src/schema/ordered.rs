@@ -30,6 +30,25 @@ impl Ordered {
         ])
     }
 
+    pub fn has(&self, key: &str) -> bool {
+        matches!(self, Self::Object(entries) if entries.iter().any(|(own, _)| own == key))
+    }
+
+    /// Objects are merged key by key, and any other value is replaced.
+    pub fn merge(&mut self, other: Json) {
+        match (self, other) {
+            (Self::Object(entries), Json::Object(others)) => {
+                for (key, other) in others {
+                    match entries.iter_mut().find(|(own, _)| *own == key) {
+                        Some((_, value)) => value.merge(other),
+                        None => entries.push((key, Self::Plain(other))),
+                    }
+                }
+            }
+            (this, other) => *this = Self::Plain(other),
+        }
+    }
+
     pub fn text(&self) -> String {
         serde_json::to_string(self).expect("its keys are strings")
     }

@@ -1,6 +1,7 @@
 //! Messages.
 
-use super::{Api, End, Endpoint, Offer, Question, Reply, message, string};
+use super::{Api, End, Endpoint, Question, Reply, Usage};
+use super::{append, arguments, fields, message, numbered, string, unnumbered};
 use crate::provider::{Message, ToolCall};
 use crate::schema::{Demands, Ordered};
 use serde_json::{Value as Json, json};
@@ -30,19 +31,15 @@ impl Api for Messages {
 
     fn body(&self, endpoint: &Endpoint, question: &Question) -> Ordered {
         let Question { instructions, messages, tools, format } = *question;
-        let mut body = vec![
-            ("model", Ordered::plain(&*endpoint.model)),
-            (
-                "max_tokens",
-                Ordered::plain(endpoint.max_output_tokens.map_or(OUTPUT_TOKENS, u32::from)),
-            ),
-            ("messages", Ordered::plain(messages)),
-        ];
+        let most = endpoint.max_output_tokens.map_or(OUTPUT_TOKENS, u32::from);
+        let mut body = endpoint.opening();
+        body.extend([("max_tokens", Ordered::plain(most)), ("messages", Ordered::plain(messages))]);
         if !instructions.is_empty() {
             body.push(("system", Ordered::plain(instructions)));
         }
         if !tools.is_empty() {
-            body.push(("tools", Ordered::Array(tools.iter().map(tool).collect())));
+            let tools = tools.iter().map(|offer| offer.written("input_schema"));
+            body.push(("tools", Ordered::Array(tools.collect())));
         }
         body.extend(format.map(|schema| {
             let format = [("type", Ordered::plain("json_schema")), ("schema", schema.clone())];
@@ -51,10 +48,48 @@ impl Api for Messages {
         Ordered::object(body)
     }
 
-    fn reply(&self, body: &Json) -> Result<Reply, String> {
+    fn gather(&self, whole: &mut Json, mut event: Json) -> bool {
+        // The counts are totals so far.
+        let counts = [&event["message"]["usage"], &event["usage"]].map(|it| fields(it.clone()));
+        for (name, count) in counts.into_iter().flatten().filter(|(_, count)| count.is_u64()) {
+            whole["usage"][name] = count;
+        }
+        let (kind, index, delta) =
+            (event["type"].take(), event["index"].take(), event["delta"].take());
+        match kind.as_str().unwrap_or_default() {
+            "message_start" => whole["content"] = json!([]),
+            "content_block_start" => {
+                let block = numbered(&mut whole["content"], &index);
+                fields(event["content_block"].take()).for_each(|(name, it)| block[name] = it);
+            }
+            "content_block_delta" => {
+                let block = numbered(&mut whole["content"], &index);
+                for name in ["text", "thinking", "signature", "partial_json"] {
+                    delta.get(name).into_iter().for_each(|it| append(&mut block[name], it.clone()));
+                }
+            }
+            "message_delta" => {
+                for name in ["stop_reason", "stop_details"] {
+                    delta.get(name).into_iter().for_each(|it| whole[name] = it.clone());
+                }
+            }
+            _ => {}
+        }
+        kind == "message_stop"
+    }
+
+    fn usage(&self, usage: &Json) -> Usage {
+        let inputs = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
+        Usage::of(usage, &inputs, "output_tokens")
+    }
+
+    fn reply(&self, endpoint: &Endpoint, body: &Json) -> Result<Reply, String> {
         let blocks = body["content"].as_array().ok_or("it has no content")?;
+        let blocks: Vec<_> = blocks.iter().map(joined).collect();
+        let usage = self.usage(&body["usage"]);
         let end = match body["stop_reason"].as_str() {
-            Some("end_turn" | "stop_sequence" | "tool_use") => End::Done,
+            None if endpoint.is_at_limit(usage, &["max_tokens"]) => End::CutOff,
+            None | Some("end_turn" | "stop_sequence" | "tool_use") => End::Done,
             Some("pause_turn") => End::Paused,
             Some("schema_enforcement_failed") => End::Misfit,
             Some("max_tokens") => End::CutOff,
@@ -68,16 +103,14 @@ impl Api for Messages {
         let texts = of("text").map(|block| string(&block["text"], "text in a text block"));
         let calls = of("tool_use").filter(|_| matches!(end, End::Done)).map(call);
         // An empty text or message is refused when it is sent back.
-        let kept: Vec<_> = blocks.iter().filter(|block| block["text"] != "").collect();
-        let tokens = |field: &str| body["usage"][field].as_u64().unwrap_or(0);
-        let inputs = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
+        let kept: Vec<_> = blocks.iter().filter(|block| block["text"] != "").map(mended).collect();
+        let kept = (!kept.is_empty()).then(|| json!({"role": "assistant", "content": kept}));
         Ok(Reply {
             text: texts.collect::<Result<_, _>>()?,
             calls: calls.collect::<Result<_, _>>()?,
             end,
-            message: (!kept.is_empty()).then(|| json!({"role": "assistant", "content": kept})),
-            input_tokens: inputs.into_iter().map(tokens).fold(0, u64::saturating_add),
-            output_tokens: tokens("output_tokens"),
+            messages: Vec::from_iter(kept),
+            usage,
         })
     }
 
@@ -117,12 +150,23 @@ fn blocks(message: &Message) -> Vec<Json> {
     }
 }
 
-fn tool(Offer { name, description, parameters }: &Offer) -> Ordered {
-    Ordered::object([
-        ("name", Ordered::plain(&**name)),
-        ("description", Ordered::plain(&**description)),
-        ("input_schema", parameters.clone()),
-    ])
+/// A streamed call has its input as text.
+fn joined(block: &Json) -> Json {
+    let mut block = unnumbered(block);
+    let text = block.as_object_mut().and_then(|block| block.remove("partial_json"));
+    if let Some(Json::String(text)) = text.filter(|text| text != "") {
+        block["input"] = arguments(text);
+    }
+    block
+}
+
+/// An input that is no object is refused when it is sent back.
+fn mended(block: &Json) -> Json {
+    let mut block = block.clone();
+    if block["type"] == "tool_use" && !block["input"].is_object() {
+        block["input"] = json!({});
+    }
+    block
 }
 
 fn call(block: &Json) -> Result<ToolCall, String> {

@@ -1,0 +1,96 @@
+//! Which proxy a URL is reached through. The variables mean what they do to curl.
+
+use ipnet::IpNet;
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+use ureq::http::Uri;
+use ureq::{Proxy, ProxyProtocol};
+
+/// With the variable that names it.
+pub fn choose(
+    url: &Uri,
+    variables: &BTreeMap<String, String>,
+) -> Result<Option<(&'static str, Proxy)>, String> {
+    let first_set = |names: &[&'static str]| {
+        let set = |name: &&'static str| Some((*name, variables.get(*name)?.trim()));
+        names.iter().filter_map(set).find(|(_, value)| !value.is_empty())
+    };
+    let host = url.host().unwrap_or_default().trim_matches(['[', ']']).to_lowercase();
+    let host = host.trim_end_matches('.');
+    let is_local = host == "localhost" || host.parse().is_ok_and(|it: IpAddr| it.is_loopback());
+    let names: &[_] = match url.scheme_str() {
+        Some("https") => &["https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"],
+        // Unlike curl: a proxy would read the prompts that were meant to stay on this machine.
+        _ if is_local => &[],
+        _ => &["http_proxy", "all_proxy", "ALL_PROXY"],
+    };
+    if first_set(&["no_proxy", "NO_PROXY"]).is_some_and(|(_, list)| exempts(list, host)) {
+        return Ok(None);
+    }
+    let Some((name, value)) = first_set(names) else { return Ok(None) };
+    // The value may hold a password.
+    let unusable = || format!("{name} is not the URL of an HTTP, HTTPS or SOCKS proxy");
+    Ok(Some((name, proxy(value).ok_or_else(unusable)?)))
+}
+
+fn exempts(list: &str, host: &str) -> bool {
+    let covers = |entry: &str| match host.parse::<IpAddr>() {
+        Ok(address) => {
+            entry.parse() == Ok(address)
+                || entry.parse().is_ok_and(|it: IpNet| it.contains(&address))
+        }
+        Err(_) => {
+            let domain = entry.trim_matches('.').to_lowercase();
+            host.strip_suffix(&domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
+        }
+    };
+    list == "*" || list.split([',', ' ', '\t']).any(covers)
+}
+
+fn proxy(url: &str) -> Option<Proxy> {
+    let proxy = Proxy::new(url).ok()?;
+    let authority = proxy.uri().authority()?;
+    if authority.port().is_none() && !authority.as_str().ends_with(authority.host()) {
+        return None;
+    }
+    match (proxy.protocol(), authority.port()) {
+        (ProxyProtocol::Http, None) => Proxy::new(&format!("http://{authority}:1080")).ok(),
+        _ => Some(proxy),
+    }
+}
+
+#[test]
+fn the_variables_are_read_as_curl_reads_them() {
+    let (secure, plain) = ("https://api.models.test/v1", "http://api.models.test");
+    for (url, set, expected) in [
+        (secure, "HTTPS_PROXY=a:1;all_proxy=socks5h://b:2", "HTTP a:1"),
+        (secure, "HTTPS_PROXY=a:1;https_proxy=http://u:p@b:2/", "HTTP b:2"),
+        (secure, "https_proxy=;ALL_PROXY=socks5h://b", "SOCKS5h b:1080"),
+        (secure, "https_proxy=a", "HTTP a:1080"),
+        (secure, "https_proxy=https://a", "HTTPS a:443"),
+        (secure, "http_proxy=a:1;HTTP_PROXY=a:1", "direct"),
+        (secure, "https_proxy=ftp://a;all_proxy=b:2", "refused"),
+        (secure, "https_proxy=a:99999", "refused"),
+        (secure, "https_proxy=a:1;no_proxy=other, Models.test", "direct"),
+        (secure, "https_proxy=a:1;NO_PROXY=.models.test.", "direct"),
+        (secure, "https_proxy=a:1;no_proxy=*", "direct"),
+        (secure, "https_proxy=a:1;no_proxy=dels.test,api,*.test,;NO_PROXY=*", "HTTP a:1"),
+        ("https://10.1.2.3", "https_proxy=a:1;no_proxy=10.0.0.0/8", "direct"),
+        ("https://10.1.2.3", "https_proxy=a:1;no_proxy=2.3,10.0.0.0/16", "HTTP a:1"),
+        ("https://[::1]:8", "https_proxy=a:1;no_proxy=::1", "direct"),
+        ("https://localhost", "https_proxy=a:1", "HTTP a:1"),
+        (plain, "http_proxy=a:1;all_proxy=b:2", "HTTP a:1"),
+        (plain, "HTTP_PROXY=a:1;https_proxy=a:1", "direct"),
+        ("http://localhost:8", "http_proxy=a:1", "direct"),
+        ("http://[::1]:8", "all_proxy=a:1", "direct"),
+    ] {
+        let pairs = set.split(';').filter_map(|pair| pair.split_once('='));
+        let variables = pairs.map(|(name, value)| (name.into(), value.into())).collect();
+        let chosen = match choose(&url.parse().unwrap(), &variables) {
+            Ok(Some((_, it))) => format!("{} {}:{}", it.protocol(), it.host(), it.port()),
+            Ok(None) => "direct".into(),
+            Err(_) => "refused".into(),
+        };
+        assert_eq!(chosen, expected, "{url} with {set}");
+    }
+}
