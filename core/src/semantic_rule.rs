@@ -70,6 +70,7 @@ semantic_rules! {
     Quiet "quiet"
     Lapse "lapse"
     Notice "notice"
+    Usage "usage"
     Withdraw "withdraw"
     Readmit "readmit"
     Select "select"

@@ -184,6 +184,9 @@ pub enum BlockCategory {
     Provider,
 }
 
+/// How a notice's name begins if it tells of tokens that a run has cost.
+pub const USAGE_NOTICE: &str = "usage ";
+
 /// How an effect ended. In a `settle` command `value` is what the provider gave; in events and
 /// state it is what an `after` block's alias holds.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

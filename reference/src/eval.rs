@@ -11,7 +11,7 @@ use whip_core::event::Fault;
 use whip_core::ir::{BlockId, CompareOp, Expr, Program, Query, Site, Source};
 use whip_core::limits;
 use whip_core::semantic_rule::SemanticRule;
-use whip_core::state::{Fact, FiringId, Outcome};
+use whip_core::state::{Effect, Fact, FiringId, Outcome, USAGE_NOTICE};
 use whip_core::value::Value;
 
 /// What an expression's positions refer to.
@@ -49,7 +49,7 @@ impl Reference {
             Expr::Row(level) => Ok(scope.rows[*level].clone()),
             Expr::Outcome(block) => {
                 let seen = scope.outcomes.iter().find(|(observer, _)| observer == block);
-                Ok(seen.map_or(Value::Null, |(_, outcome)| outcome_record(outcome)))
+                Ok(seen.map_or(Value::Null, |(_, outcome)| Value::object(outcome_fields(outcome))))
             }
             Expr::Effect(sites) => Ok(self.effect_state(scope.firing, sites)),
             Expr::Field(owner, name) => match eval(owner)?.field(name) {
@@ -145,7 +145,31 @@ impl Reference {
         self.note(SemanticRule::EffectState);
         let Some(effect) = self.state.effect_at(firing, sites) else { return Value::Null };
         let pending = || Value::object([("status", Value::string(effect.status.name()))]);
-        outcome_of(effect).map_or_else(pending, outcome_record)
+        let settled = |outcome| {
+            Value::object(
+                outcome_fields(outcome).into_iter().chain([("usage", self.usage(effect))]),
+            )
+        };
+        outcome_of(effect).map_or_else(pending, settled)
+    }
+
+    /// `usage`: the sums of the effect's notices of usage, or null if it has none.
+    fn usage(&self, effect: &Effect) -> Value {
+        let bills = || effect.notices.iter().filter(|(name, _)| name.starts_with(USAGE_NOTICE));
+        if !self.noting(SemanticRule::Usage, bills().next().is_some()) {
+            return Value::Null;
+        }
+        let sum = |fields: &[&str]| {
+            let counts = bills().flat_map(|(_, bill)| fields.iter().map(|name| bill.field(name)));
+            let counts =
+                counts.filter_map(|it| if let Value::Int(n @ 0..) = it { Some(*n) } else { None });
+            Value::Int(counts.fold(0, i64::saturating_add))
+        };
+        Value::object([
+            ("input_tokens", sum(&["input_tokens"])),
+            ("output_tokens", sum(&["output_tokens"])),
+            ("total_tokens", sum(&["input_tokens", "output_tokens"])),
+        ])
     }
 
     /// The rows that a query counts.
@@ -191,13 +215,13 @@ impl Reference {
     }
 }
 
-fn outcome_record(outcome: &Outcome) -> Value {
-    Value::object([
+fn outcome_fields(outcome: &Outcome) -> [(&'static str, Value); 4] {
+    [
         ("tag", Value::string(outcome.status.tag())),
         ("status", Value::string(outcome.status.name())),
         ("summary", Value::String(outcome.summary.clone())),
         ("value", outcome.value.clone()),
-    ])
+    ]
 }
 
 fn index(map: &Value, key: &Value) -> Option<Value> {

@@ -15,6 +15,9 @@ pub(crate) const COERCE_FAILURE: &str = "coerce#failure";
 pub(crate) const INTERRUPTION: &str = "effect#interruption";
 /// The alias of `completes`.
 pub(crate) const COMPLETION: &str = "effect#completion";
+/// What a turn or a model call has cost.
+pub(crate) const USAGE: &str = "effect#usage";
+pub(crate) const TOKEN_COUNTS: [&str; 3] = ["input_tokens", "output_tokens", "total_tokens"];
 /// The alias of `on failure`.
 pub(crate) const RULE_FAILURE: &str = "rule#failure";
 pub(crate) const EFFECT_ROW: &str = "effect#row";
@@ -76,7 +79,7 @@ pub(super) fn shapes() -> HashMap<Text, Rc<Shape>> {
     SHAPES.with(HashMap::clone)
 }
 
-fn core_shapes() -> [(&'static str, Shape); 11] {
+fn core_shapes() -> [(&'static str, Shape); 12] {
     let optional_string = || Type::String.optional();
     let tag = Type::closed(ClosedKind::Literals, OUTCOME_TAGS.map(Text::from));
     let work_item = [
@@ -95,6 +98,7 @@ fn core_shapes() -> [(&'static str, Shape); 11] {
         (COERCE_FAILURE, shape(provider_failure, [("http_status", Type::Int.optional())])),
         (INTERRUPTION, shape("summary effect_id run_id", [])),
         (COMPLETION, shape("status summary text", [("tag", tag)])),
+        (USAGE, Shape::of(TOKEN_COUNTS.map(|name| (name.into(), Type::Int)))),
         (RULE_FAILURE, shape("summary", [])),
         (
             EFFECT_ROW,

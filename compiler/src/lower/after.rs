@@ -141,7 +141,7 @@ impl Lowerer<'_> {
     }
 
     /// Outside the value style, that is so in a rule with `on failure`.
-    fn turns_are_strings(&self) -> bool {
+    pub(super) fn turns_are_strings(&self) -> bool {
         self.scope.failure_handler.is_some() && !self.is_value_style && !self.scope.names.in_action
     }
 

@@ -80,6 +80,14 @@ impl Cursor {
         })
     }
 
+    /// The effects whose outcome an open block has seen.
+    pub fn sites_of(&self, wanted: BlockId) -> Option<Vec<Site>> {
+        self.awaits().find_map(|(block, trigger)| match trigger {
+            Trigger::Outcome { sites, .. } if block == wanted => Some(sites.clone()),
+            _ => None,
+        })
+    }
+
     /// Whether every outcome that `expr` reads is that of an open block.
     pub fn can_read(&self, expr: &Expr) -> bool {
         match expr {

@@ -1,13 +1,15 @@
 //! The effects of the core language: turns, model calls and timers.
 
 use super::effect::Operation;
-use super::{Lowerer, NULL, Typed, array, object, string};
+use super::sites::Nature;
+use super::{Lowerer, NULL, Typed, array, compare, field, object, string};
 use crate::declare::builtin;
 use crate::diagnostic::Code;
 use crate::syntax::tree::{self, Modifiers, Name, Path, Prompt};
 use crate::types::{ClosedKind, Type};
 use whip_core::Text;
-use whip_core::ir::{self, Expr, Kind, Target};
+use whip_core::ir::{self, CompareOp, Expr, Kind, Site, Target};
+use whip_core::value::Value;
 
 impl Operation {
     fn coercion(target: Target, input: Vec<(Text, Expr)>, success: Type) -> Self {
@@ -18,6 +20,7 @@ impl Operation {
             output: success.to_ir(),
             success,
             failure: builtin::object(builtin::COERCE_FAILURE),
+            nature: Nature::Model,
             ..Self::new(Kind::Coerce, None, [], builtin::PLAIN_FAILURE)
         }
     }
@@ -86,6 +89,7 @@ impl Lowerer<'_> {
             input: object(input),
             output: ir::Type::Null,
             failure: builtin::object(builtin::TURN_FAILURE),
+            nature: Nature::Model,
             ..Operation::new(Kind::Tell, None, [], builtin::AGENT_TURN)
         }
     }
@@ -145,6 +149,44 @@ impl Lowerer<'_> {
         let mut input = vec![("form".into(), string(form.text.clone()))];
         input.extend(prompt_input(self.prompt_for(prompt, &output, form.span), prompt, provider));
         Operation::coercion(Target::None, input, output)
+    }
+
+    /// What the turn or the model call has cost, if `alias` stands for the outcome of one. It is no
+    /// part of the value, whose type may be the author's own.
+    pub(super) fn usage(&self, alias: &Expr) -> Option<Typed> {
+        let sites = self.sites_behind(alias)?;
+        if !sites.iter().all(|site| matches!(self.nature(*site), Nature::Model)) {
+            return None;
+        }
+        let told = field(Expr::Effect(sites), "usage");
+        let zeros = Value::object(builtin::TOKEN_COUNTS.map(|name| (name, Value::Int(0))));
+        let is_told = Expr::Template(vec![compare(CompareOp::NotEqual, told.clone(), NULL)]);
+        let either =
+            Expr::Object(vec![("true".into(), told), ("false".into(), Expr::Constant(zeros))]);
+        Some(Typed::new(
+            Expr::Index(either.into(), is_told.into()),
+            builtin::object(builtin::USAGE),
+        ))
+    }
+
+    /// The effects whose outcome `alias` is, in each form that [`Self::outcome`] gives.
+    fn sites_behind(&self, alias: &Expr) -> Option<Vec<Site>> {
+        let (holder, part) = match alias {
+            Expr::Object(fields) => match fields.first()? {
+                (name, Expr::Field(holder, part)) if &**name == "tag" && name == part => {
+                    (holder, "value")
+                }
+                _ => return None,
+            },
+            Expr::Field(holder, part) => (holder, &**part),
+            _ => return None,
+        };
+        match (&**holder, part) {
+            (Expr::Outcome(block), "value") => self.scope.cursor.sites_of(*block),
+            (Expr::Effect(sites), "value") => Some(sites.clone()),
+            (turn, "summary") if self.turns_are_strings() => self.sites_behind(turn),
+            _ => None,
+        }
     }
 
     pub(super) fn timer(&mut self, key: &str, when: &tree::Expr, ty: &Type) -> Operation {

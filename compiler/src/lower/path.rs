@@ -3,6 +3,7 @@
 use super::cursor::value_at;
 use super::scope::{Context, Proof};
 use super::{Lowerer, Typed, field, string};
+use crate::declare::builtin;
 use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::syntax::tree::{Name, Path};
 use crate::types::Type;
@@ -182,7 +183,14 @@ impl Lowerer<'_> {
         let (ty, condition) = match found.as_slice() {
             [only] => (only.ty.clone(), only.condition.clone()),
             [] => {
+                let is_usage = &*name.text == "usage";
+                if let Some(usage) = is_usage.then(|| self.usage(&holder.ir)).flatten() {
+                    return usage;
+                }
                 let otherwise = match &holder.ty.present() {
+                    _ if is_usage && holder.ty == builtin::object(builtin::AGENT_TURN) => {
+                        "read `usage` in the rule that requests the turn, from its outcome".into()
+                    }
                     Type::Map(_) => format!("read a map as `map[\"{name}\"]`"),
                     Type::Closed(closed) if !closed.payloads.is_empty() => {
                         "reach a variant's fields with `case`".into()

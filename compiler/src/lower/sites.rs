@@ -11,6 +11,8 @@ pub(crate) const SCOPE_KIND: &str = ir::Kind::Scope.text();
 #[derive(Clone)]
 pub(super) enum Nature {
     Plain,
+    /// A turn or a model call, which costs tokens.
+    Model,
     /// The effect that posts an ask's item. The item is at the next site.
     Post,
     Item,

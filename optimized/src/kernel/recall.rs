@@ -6,8 +6,11 @@ use super::firings::Firing;
 use super::outcome::as_seen;
 use crate::compile::{Body, Compiled};
 use crate::evaluate::{Past, Scope};
+use std::collections::BTreeMap;
+use std::ops::Bound::{Included, Unbounded};
+use whip_core::Text;
 use whip_core::ir::{BODY, BlockId, Site};
-use whip_core::state::{EffectId, EffectStatus, FiringId, Outcome};
+use whip_core::state::{EffectId, EffectStatus, FiringId, Outcome, USAGE_NOTICE};
 use whip_core::value::Value;
 
 struct Recall<'a> {
@@ -24,12 +27,34 @@ impl Past for Recall<'_> {
 
     /// `effect-state`.
     fn effect(&self, sites: &[Site]) -> Value {
-        match self.firing.effect_of(sites).map(|id| &self.effects[id].status) {
-            Some(EffectStatus::Settled(outcome)) => as_seen(outcome),
-            Some(pending) => Value::object([("status", Value::string(pending.name()))]),
-            None => Value::Null,
+        let Some(id) = self.firing.effect_of(sites) else { return Value::Null };
+        match &self.effects[id].status {
+            EffectStatus::Settled(outcome) => {
+                with_usage(as_seen(outcome), &self.effects[id].notices)
+            }
+            pending => Value::object([("status", Value::string(pending.name()))]),
         }
     }
+}
+
+/// `usage`. A settled effect takes no notice, so this changes only when its status does.
+fn with_usage(seen: Value, notices: &BTreeMap<Text, Value>) -> Value {
+    let onward = notices.range::<str, _>((Included(USAGE_NOTICE), Unbounded));
+    let mut totals = None;
+    for (_, told) in onward.take_while(|(name, _)| name.starts_with(USAGE_NOTICE)) {
+        let count = |name| match told.field(name) {
+            Value::Int(count) => u128::try_from(*count).unwrap_or(0),
+            _ => 0,
+        };
+        let (input, output) = totals.unwrap_or((0, 0));
+        totals = Some((input + count("input_tokens"), output + count("output_tokens")));
+    }
+    let (Some((input, output)), Value::Object(own)) = (totals, &seen) else { return seen };
+    let counts =
+        [("input_tokens", input), ("output_tokens", output), ("total_tokens", input + output)];
+    let counts =
+        counts.map(|(name, count)| (name, Value::Int(count.try_into().unwrap_or(i64::MAX))));
+    Value::object(own.fields().iter().cloned().chain([("usage".into(), Value::object(counts))]))
 }
 
 impl Instance {

@@ -101,6 +101,21 @@ impl Turn<'_> {
         Some(vec![admission, step.clone(), withdrawal, again])
     }
 
+    /// Tells what a turn has cost, if the case has a use for that.
+    pub fn bill(&self, effect: &Effect) -> Vec<Command> {
+        let (features, mut dice) = (self.outside.features, self.dice.fork("bill"));
+        let is_billed = features.has_usage() && *effect.request.kind == *"agent.tell";
+        let notice = |_| {
+            let count = |name| (name, self.outside.fitting(&Type::Int, dice.split()));
+            let value = Value::object(["input_tokens", "output_tokens"].map(count));
+            let misused = features.has(Feature::Misuse) && dice.chance(30);
+            let value = if misused { spoiled(&value, dice.split()) } else { value };
+            let name = dice.pick(&["usage a", "usage b", "usage ", "usage"]).into();
+            Command::Notify { effect: effect.request.id, name, value }
+        };
+        (0..if is_billed { 2 } else { 0 }).map(notice).collect()
+    }
+
     /// A pending effect of a rule that has a notice block.
     fn awaiting_notice(&self) -> Option<&Effect> {
         let rules = &self.outside.program.rules;

@@ -189,5 +189,10 @@ impl Body<'_> {
             _ => &["summary", "effect_id", "run_id"],
         };
         scope.bind_fields(world, name, &outcome_fields(names));
+        if matches!(result, Yield::Turn) && !names.is_empty() && world.features.has_usage() {
+            let counts = ["input_tokens", "output_tokens", "total_tokens"];
+            let counts = counts.map(|count| Field::new(count, Type::Int));
+            scope.bind_fields(world, &format!("{name}.usage"), &counts);
+        }
     }
 }

@@ -203,7 +203,8 @@ impl<'a> Turn<'a> {
     /// Claims a waiting effect once it is due, and reports its outcome.
     fn finish(&mut self) -> Option<Vec<Command>> {
         let Some(effect) = self.waiting_effect() else { return self.report() };
-        Some(vec![self.claim_when_due(effect), self.settle(effect, effect.attempts + 1, false)])
+        let begun = [vec![self.claim_when_due(effect)], self.bill(effect)].concat();
+        Some([begun, vec![self.settle(effect, effect.attempts + 1, false)]].concat())
     }
 
     pub fn claim_when_due(&self, effect: &Effect) -> Command {
@@ -218,7 +219,7 @@ impl<'a> Turn<'a> {
 
     fn report(&mut self) -> Option<Vec<Command>> {
         let effect = self.effect(|status| *status == EffectStatus::Running)?;
-        Some(vec![self.settle(effect, effect.attempts, false)])
+        Some([self.bill(effect), vec![self.settle(effect, effect.attempts, false)]].concat())
     }
 
     pub fn settle(&mut self, effect: &Effect, attempt: u32, ill_typed: bool) -> Command {
