@@ -68,23 +68,51 @@ impl<'a> Client<'a> {
 
     /// The reply's words are scrubbed.
     pub fn ask(&self, question: &Question) -> Result<Reply, Failure> {
+        let (mut reply, is_llama) = self.retrying(|| {
+            loop {
+                let mut body = self.api.body(self.endpoint, question);
+                self.endpoint.extra_body.add_to(&mut body, !question.tools.is_empty());
+                match self.post(body.text())? {
+                    Err(error) => return Ok(Err(Fault::of_transport(&error))),
+                    Ok(received) if self.api.adapts(self.endpoint, &body, &received) => {}
+                    Ok(received) => {
+                        let is_llama = received.header("server") == Some(llama::SERVER);
+                        return Ok(self.read(&received).map(|reply| (reply, is_llama)));
+                    }
+                }
+            }
+        })?;
+        if is_llama {
+            llama::correct(self, question, &mut reply)?;
+        }
+        Ok(reply)
+    }
+
+    /// What the server says at that URL about the model. If it has no such page, that is its error.
+    pub fn get(&self, url: &str) -> Result<Json, Failure> {
+        self.retrying(|| {
+            let request =
+                self.with_headers(self.agent.get(url)).query("model", &self.endpoint.model);
+            Ok(match self.exchange(move || request.call())? {
+                Err(error) => Err(Fault::of_transport(&error)),
+                Ok(Received { status: status @ (429 | 500..), headers, body, .. }) => {
+                    Err(Fault::of_status(status, &headers, &self.run.scrub_json(&body)))
+                }
+                Ok(received) => Ok(received.body),
+            })
+        })
+    }
+
+    fn retrying<T>(
+        &self,
+        send: impl Fn() -> Result<Result<T, Fault>, Failure>,
+    ) -> Result<T, Failure> {
         let (mut retries, mut timeouts) = (0, 0);
         let first_wait = Duration::from_millis(self.endpoint.retry_wait_ms.into());
         loop {
-            let mut body = self.api.body(self.endpoint, question);
-            self.endpoint.extra_body.add_to(&mut body, !question.tools.is_empty());
-            let fault = match self.post(body.text())? {
-                Err(error) => Fault::of_transport(&error),
-                Ok(received) => match self.read(&received) {
-                    Ok(mut reply) => {
-                        if received.header("server") == Some(llama::SERVER) {
-                            llama::correct(self, question, &mut reply)?;
-                        }
-                        return Ok(reply);
-                    }
-                    Err(_) if self.api.adapts(self.endpoint, &body, &received) => continue,
-                    Err(fault) => fault,
-                },
+            let fault = match send()? {
+                Ok(answer) => return Ok(answer),
+                Err(fault) => fault,
             };
             timeouts += u32::from(fault.is_timeout());
             let wait = fault.wait(first_wait, retries).filter(|wait| {
@@ -101,12 +129,6 @@ impl<'a> Client<'a> {
             retries += 1;
             self.rest(wait.ok_or_else(|| fault.failure(retries))?)?;
         }
-    }
-
-    /// What the server says at that URL about the model, which `parameter` names. Null if nothing.
-    pub fn get(&self, url: &str, parameter: &str) -> Result<Json, Failure> {
-        let request = self.with_headers(self.agent.get(url)).query(parameter, &self.endpoint.model);
-        Ok(self.exchange(move || request.call())?.map_or(Json::Null, |received| received.body))
     }
 
     pub fn record_usage(&self) {

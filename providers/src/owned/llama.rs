@@ -14,7 +14,7 @@ pub fn correct(client: &Client, question: &Question, reply: &mut Reply) -> Resul
     if reply.end != End::Done || !(passed_over_tools || may_be_cut) {
         return Ok(());
     }
-    let properties = client.get(&client.endpoint.base_url.beside_api("/props"), "model")?;
+    let properties = client.get(&client.endpoint.base_url.beside_api("/props"))?;
     if passed_over_tools && properties["chat_template_caps"]["supports_tools"] == false {
         let summary = "the model's chat template has no place for tools, so it never saw them; \
             choose another model, or give llama-server a `--chat-template-file`";

@@ -17,7 +17,8 @@ pub fn choose(
     };
     let host = url.host().unwrap_or_default().trim_matches(['[', ']']).to_lowercase();
     let host = host.trim_end_matches('.');
-    let is_local = host == "localhost" || host.parse().is_ok_and(|it: IpAddr| it.is_loopback());
+    let is_local = host.rsplit('.').next() == Some("localhost")
+        || host.parse().is_ok_and(|it: IpAddr| it.is_loopback() || it.is_unspecified());
     let names: &[_] = match url.scheme_str() {
         Some("https") => &["https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"],
         // Unlike curl: a proxy would read the prompts that were meant to stay on this machine.
@@ -82,6 +83,7 @@ fn the_variables_are_read_as_curl_reads_them() {
         (plain, "http_proxy=a:1;all_proxy=b:2", "HTTP a:1"),
         (plain, "HTTP_PROXY=a:1;https_proxy=a:1", "direct"),
         ("http://localhost:8", "http_proxy=a:1", "direct"),
+        ("http://0.0.0.0:8", "http_proxy=a:1", "direct"),
         ("http://[::1]:8", "all_proxy=a:1", "direct"),
     ] {
         let pairs = set.split(';').filter_map(|pair| pair.split_once('='));

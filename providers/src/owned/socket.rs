@@ -89,10 +89,8 @@ impl Transport for Socket {
         Ok(amount > 0)
     }
 
-    /// Between two requests, a connection that has anything to read is closing.
+    /// So that it serves one request. A server may close it just as the next is sent.
     fn is_open(&mut self) -> bool {
-        let peeked = self.stream.set_nonblocking(true).and_then(|()| self.stream.peek(&mut [0]));
-        peeked.is_err_and(|error| error.kind() == ErrorKind::WouldBlock)
-            && self.stream.set_nonblocking(false).is_ok()
+        false
     }
 }
