@@ -58,3 +58,28 @@ fn cancelling_ends_the_request() {
     let (folder, server) = STYLES[1].serving(&research_by("owned"), [Reply::Hang]);
     folder.cancel_a_turn(&server);
 }
+
+#[test]
+fn a_full_context_and_spent_credit_are_known_by_their_words() {
+    let vllm =
+        json!({"object": "error", "message": "This model's maximum context length is 8 tokens."});
+    for (reply, class) in [
+        (error(400, "prompt is too long: 9 tokens > 8 maximum"), "context_exceeded"),
+        (error(400, "request (9 tokens) exceeds the available context size"), "context_exceeded"),
+        (Response::json(400, &vllm), "context_exceeded"),
+        (error(200, "Your input exceeds the context window"), "context_exceeded"),
+        (error(400, "Your credit balance is too low"), "quota_exhausted"),
+    ] {
+        let (folder, server) = STYLES[1].serving(GRADING, [reply]);
+        folder.develop("{}").assert_failed(class, "");
+        assert_eq!(server.requests().len(), 1);
+    }
+}
+
+#[test]
+fn a_request_that_times_out_is_repeated_only_twice() {
+    let (folder, server) =
+        STYLES[0].serving_with("request_timeout_seconds = 1", GRADING, vec![Reply::Hang; 5]);
+    folder.develop("{}").assert_failed("request_timeout", "tried 3 times");
+    assert_eq!(server.requests().len(), 3);
+}
