@@ -4,7 +4,7 @@ use super::api::{Api, End, Question, Reply, Usage};
 use super::faults::Fault;
 use super::response::Received;
 use super::route::Route;
-use super::{Endpoint, llama};
+use super::{Endpoint, llama, ollama};
 use crate::call::Run;
 use crate::environment::Environment;
 use crate::provider::Failure;
@@ -68,22 +68,21 @@ impl<'a> Client<'a> {
 
     /// The reply's words are scrubbed.
     pub fn ask(&self, question: &Question) -> Result<Reply, Failure> {
-        let (mut reply, is_llama) = self.retrying(|| {
+        let (mut reply, received) = self.retrying(|| {
             loop {
                 let mut body = self.api.body(self.endpoint, question);
                 self.endpoint.extra_body.add_to(&mut body, !question.tools.is_empty());
                 match self.post(body.text())? {
                     Err(error) => return Ok(Err(Fault::of_transport(&error))),
                     Ok(received) if self.api.adapts(self.endpoint, &body, &received) => {}
-                    Ok(received) => {
-                        let is_llama = received.header("server") == Some(llama::SERVER);
-                        return Ok(self.read(&received).map(|reply| (reply, is_llama)));
-                    }
+                    Ok(received) => return Ok(self.read(&received).map(|reply| (reply, received))),
                 }
             }
         })?;
-        if is_llama {
+        if received.header("server") == Some(llama::SERVER) {
             llama::correct(self, question, &mut reply)?;
+        } else if received.body["system_fingerprint"] == ollama::FINGERPRINT {
+            ollama::correct(self, question, &mut reply)?;
         }
         Ok(reply)
     }

@@ -8,6 +8,7 @@ mod extras;
 mod faults;
 mod format;
 mod llama;
+mod ollama;
 mod proxy;
 mod response;
 mod route;

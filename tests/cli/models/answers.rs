@@ -3,6 +3,7 @@
 use super::{GRADE, GRADING, PROMPTING, STYLES, Style, last_message};
 use crate::Ran;
 use crate::real::KEY;
+use crate::standin::Response;
 use serde_json::{Value as Json, json};
 
 #[test]
@@ -136,6 +137,29 @@ fn an_empty_answer_is_a_failure() {
     for (style, text) in STYLES.into_iter().zip(["", " \n", "<think>Well"]) {
         let (folder, _server) = style.serving(PROMPTING, [style.says(text)]);
         folder.develop("{}").assert_failed("empty_answer", "empty");
+    }
+    let style = Style::Anthropic;
+    let nothing = style.response(json!({"content": null, "stop_reason": "end_turn"}));
+    let (folder, _server) = style.serving(PROMPTING, [nothing]);
+    folder.develop("{}").assert_failed("empty_answer", "empty");
+}
+
+#[test]
+fn an_answer_to_a_prompt_that_ollama_has_shortened_is_not_taken() {
+    let loaded = json!({"models": [{"name": "stand-in:latest", "context_length": 512}]});
+    for (words, read, is_whole) in [(300, 400, true), (300, 512, false), (900, 23, false)] {
+        let body = json!({
+            "system_fingerprint": "fp_ollama",
+            "choices": [{"message": {"content": "Yes"}, "finish_reason": "stop"}],
+            "usage": {"prompt_tokens": read, "completion_tokens": 1},
+        });
+        let source = PROMPTING.replace("Say it", &"word ".repeat(words));
+        let replies = [&body, &loaded].map(|it| Response::json(200, it));
+        let (folder, _server) = Style::Openai.serving(&source, replies);
+        match folder.develop("{}") {
+            run if is_whole => assert_eq!(run.result, "Yes"),
+            run => run.assert_failed("context_exceeded", "full"),
+        }
     }
 }
 

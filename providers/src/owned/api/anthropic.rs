@@ -84,7 +84,11 @@ impl Api for Messages {
     }
 
     fn reply(&self, endpoint: &Endpoint, body: &Json) -> Result<Reply, String> {
-        let blocks = body["content"].as_array().ok_or("it has no content")?;
+        let blocks = match body.get("content") {
+            Some(Json::Array(blocks)) => &blocks[..],
+            Some(Json::Null) => &[],
+            _ => return Err("it has no content".into()),
+        };
         let blocks: Vec<_> = blocks.iter().map(joined).collect();
         let usage = self.usage(&body["usage"]);
         let end = match body["stop_reason"].as_str() {

@@ -55,8 +55,10 @@ impl Api for ChatCompletions {
     }
 
     fn gather(&self, whole: &mut Json, event: Json) -> bool {
-        if event["usage"].is_object() {
-            whole["usage"] = event["usage"].clone();
+        for name in ["usage", "system_fingerprint"] {
+            if !event[name].is_null() {
+                whole[name] = event[name].clone();
+            }
         }
         let piece = &event["choices"][0];
         if piece["index"].as_u64().is_some_and(|index| index > 0) {
