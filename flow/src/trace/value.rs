@@ -226,7 +226,9 @@ impl RuleTracer<'_, '_> {
         let settled = sites.iter().map(|site| Some(self.sites[*site as usize].settled)).collect();
         let chosen = self.selectors_since(&self.frames_of(sites), self.frame, true);
         let node = self.graph().join([vec![value.node, chosen], settled].concat());
-        Value { node, shape: Shape::default(), uses: self.outcome(awaited, "value").uses }
+        // Token counts tell of the input, so a crossing does not release them with the output.
+        let uses = if part == "usage" { Uses::Others } else { self.outcome(awaited, "value").uses };
+        Value { node, shape: Shape::default(), uses }
     }
 
     /// The value has the shape of no record: a count hands on none of its rows.
