@@ -112,7 +112,12 @@ fn exec_policy(
             .filter(|name| passed().all(|it| it != *name))
             .map(String::from)
             .collect(),
-        secrets: Secrets::new(values.chain(&host.places.passwords).map(|value| value.trim())),
+        secrets: Secrets::new(
+            values
+                .chain(&host.places.passwords)
+                .map(|value| value.trim())
+                .chain(registry.proxy_logins()),
+        ),
     })
 }
 
@@ -148,7 +153,7 @@ impl ConfigFile {
         let places = whip_providers::Places {
             work: host.directory.clone(),
             config: folder(path.as_deref()),
-            program: folder(program),
+            program: program.map(|_| folder(program)),
             manifests: manifests.iter().map(|manifest| host.path(manifest)).collect(),
             protected: reserved.paths_from(&host.directory),
             readable: reserved.readable_from(&host.directory),

@@ -42,7 +42,9 @@ impl Config {
 /// The value that is in the wrong place may be a credential.
 fn without_value(message: &str) -> String {
     match message.rsplit_once(", expected ") {
-        Some((found, expected)) if !found.starts_with("unknown field") => {
+        Some((found, expected))
+            if found.contains(['`', '"']) && !found.starts_with("unknown field") =>
+        {
             format!("expected {expected}")
         }
         _ => message.into(),

@@ -4,6 +4,9 @@ use crate::config::SecretName;
 use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use whip_runtime::files::Reserved;
+use whip_runtime::providers::Paths;
 
 /// What any child program needs.
 const INHERITED: [&str; 8] = ["PATH", "HOME", "USER", "LOGNAME", "TMPDIR", "LANG", "LC_ALL", "TZ"];
@@ -30,14 +33,14 @@ const CERTIFICATES: [&str; 6] = [
 ];
 
 /// Absolute paths.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Places {
     /// Where programs run.
     pub work: PathBuf,
     /// The configuration file's, where the paths in it begin.
     pub config: PathBuf,
-    /// The workflow's file's, if the worker is given that, and otherwise `work`.
-    pub program: PathBuf,
+    /// The workflow's file's, if the worker is given that.
+    pub program: Option<PathBuf>,
     /// The manifests in the package lock.
     pub manifests: Vec<PathBuf>,
     /// The files and folders that no agent may change: the configuration, the policy, keys, the
@@ -50,10 +53,20 @@ pub struct Places {
 /// It has no `Debug`, since it holds credentials.
 pub struct Environment {
     pub places: Places,
-    pub(crate) variables: BTreeMap<String, String>,
+    pub(crate) variables: Arc<BTreeMap<String, String>>,
 }
 
 impl Environment {
+    /// The worker's, in an instance's own folder.
+    pub(crate) fn within(&self, Paths { folder, program_folder, protected }: &Paths) -> Self {
+        let mut places = Places { work: folder.clone(), ..self.places.clone() };
+        let own = Reserved { sealed: vec![], protected: protected.clone() };
+        places.program.get_or_insert_with(|| program_folder.clone());
+        places.protected.extend(own.paths_from(folder));
+        places.readable.extend(own.readable_from(folder));
+        Self { places, variables: self.variables.clone() }
+    }
+
     /// Without the blanks that a pasted key often has around it.
     pub fn secret(&self, name: &SecretName) -> Result<&str, String> {
         let value = self.variables.get(name.as_str()).map(|value| value.trim());

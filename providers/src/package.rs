@@ -166,7 +166,7 @@ impl Provider for Subprocesses {
             pinned.command(capability, &[folder], &guard(call.environment)).map_err(failed)?;
         let request =
             json!({"capability": capability, "idempotency_key": call.job.key, "record": record});
-        let command = command.full_env(variables).dir(&call.job.directory);
+        let command = command.full_env(variables).dir(&call.environment.places.work);
 
         let limit = self.settings.get(&manifest.name).and_then(|it| it.timeout_seconds);
         let limit = limit.map_or(TIMEOUT_SECONDS, NonZero::get);

@@ -24,6 +24,7 @@ pub struct Registry {
     providers: BTreeMap<String, Box<dyn Provider>>,
     environment: Environment,
     secrets: Secrets,
+    /// Those that follow the one beside the program.
     skill_folders: Vec<PathBuf>,
 }
 
@@ -69,15 +70,10 @@ impl Registry {
         providers.insert("package".into(), Box::new(subprocesses));
 
         let packages = places.manifests.iter().filter_map(|manifest| manifest.parent());
-        let beside = [&*places.program].into_iter().chain(packages).chain([&*places.config]);
+        let beside = packages.chain([&*places.config]);
         let listed = config.skill_folders.iter().map(|folder| places.config.join(folder));
-        let mut skill_folders = vec![];
-        for folder in beside.map(|folder| folder.join("skills")).chain(listed) {
-            if !skill_folders.contains(&folder) {
-                skill_folders.push(folder);
-            }
-        }
-        let environment = Environment { places, variables };
+        let skill_folders = beside.map(|folder| folder.join("skills")).chain(listed).collect();
+        let environment = Environment { places, variables: variables.into() };
         let names = providers.values().flat_map(|provider| provider.secrets());
         let keys = names.filter_map(|name| environment.secret(name).ok());
         let secrets = Secrets::new(keys.chain(environment.proxy_logins()));
@@ -87,6 +83,11 @@ impl Registry {
     /// The variables that the configuration names as credentials.
     pub fn credentials(&self) -> impl Iterator<Item = &str> {
         self.providers.values().flat_map(|provider| provider.secrets()).map(|name| name.as_str())
+    }
+
+    /// The logins of proxies, which every child inherits.
+    pub fn proxy_logins(&self) -> impl Iterator<Item = &str> {
+        self.environment.proxy_logins()
     }
 
     pub fn health(&self) -> Vec<Health> {
@@ -119,31 +120,43 @@ impl Registry {
         })
     }
 
-    fn admit<'a>(&'a self, job: &'a Job) -> Result<(&'a dyn Provider, Call<'a>), Obstacle> {
+    fn admit<'a>(
+        &'a self,
+        job: &'a Job,
+        environment: &'a Environment,
+    ) -> Result<(&'a dyn Provider, Call<'a>), Obstacle> {
         let lacks = |detail| blocked(BlockCategory::Provider, detail);
         let provider = self.provider(job.handle()).map_err(lacks)?;
-        provider.ready(&self.environment).map_err(lacks)?;
-        let call =
-            Call { job, environment: &self.environment, skills: self.skills(job).map_err(lacks)? };
+        provider.ready(environment).map_err(lacks)?;
+        let call = Call {
+            job,
+            environment,
+            skills: self.skills(job, &environment.places).map_err(lacks)?,
+        };
         provider.admits(&call).map(|()| (provider, call))
     }
 
-    fn skills(&self, job: &Job) -> Result<Vec<Skill>, String> {
+    fn skills(&self, job: &Job, places: &Places) -> Result<Vec<Skill>, String> {
+        let beside = places.program.iter().map(|folder| folder.join("skills"));
+        let mut folders: Vec<_> = beside.chain(self.skill_folders.iter().cloned()).collect();
+        folders.dedup();
         let own: Vec<String> =
             serde_json::from_value(job.input("skills").to_plain()).unwrap_or_default();
         let agents = job.agent().into_iter().flat_map(|agent| &agent.skills);
         let mut all: Vec<Skill> = vec![];
         for name in agents.map(|name| name.to_string()).chain(own) {
             if all.iter().all(|skill| skill.name != name) {
-                all.push(Skill { text: skills::read(&self.skill_folders, &name)?, name });
+                all.push(Skill { text: skills::read(&folders, &name)?, name });
             }
         }
         Ok(all)
     }
 
     fn answer(&self, job: &Job, link: &Link) -> Result<(String, Value), Failure> {
-        let (provider, call) =
-            self.admit(job).map_err(|obstacle| Failure::new("not_started", &*obstacle.detail))?;
+        let environment = self.environment.within(&job.paths);
+        let (provider, call) = self
+            .admit(job, &environment)
+            .map_err(|obstacle| Failure::new("not_started", &*obstacle.detail))?;
         let thread = link.thread.iter().cloned().map(serde_json::from_value);
         let thread = thread.collect::<Result<_, _>>().map_err(|error| {
             Failure::new("not_started", format!("the agent's thread cannot be read: {error}"))
@@ -174,7 +187,8 @@ impl Registry {
 
 impl Real for Registry {
     fn obstacle(&self, job: &Job) -> Option<Obstacle> {
-        let Obstacle { category, detail } = self.admit(job).err()?;
+        let Obstacle { category, detail } =
+            self.admit(job, &self.environment.within(&job.paths)).err()?;
         Some(blocked(category, self.secrets.scrub(&detail)))
     }
 

@@ -8,6 +8,7 @@ use crate::view::Salvage;
 use crate::worker::Worker;
 use crate::workspace::Workspace;
 use crate::{Error, fresh_id, inbox, ingress};
+use std::path::Path;
 use std::sync::Arc;
 use whip_core::Text;
 use whip_core::command::{Command, Refusal};
@@ -70,13 +71,14 @@ impl<'a> Driver<'a> {
         &self,
         environment: Environment<'a>,
         program: Arc<Program>,
-        source: &str,
+        (source, file): (&str, &Path),
         input: Value,
     ) -> Result<Instance<'a>, Error> {
         let Providers { directory, reserved, .. } = &self.providers;
         let protected = reserved.protected.iter().filter(|path| path.exists());
         let provenance = Provenance {
             folder: Some(self.providers.locate(directory)),
+            program_folder: directory.join(file).parent().map(|it| self.providers.locate(it)),
             protected: protected.map(|path| self.providers.locate(path)).collect(),
             ..Provenance::default()
         };

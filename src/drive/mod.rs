@@ -36,7 +36,12 @@ pub fn start(arguments: &StartArguments, context: &mut Context) -> Result<Exit, 
     let store = context.host.create_store()?;
     let (driver, environment) =
         (context.host.driver(&*store), context.host.environment(Some(&*store)));
-    let instance = driver.start(environment, Arc::new(loaded.program), &loaded.source, input)?;
+    let instance = driver.start(
+        environment,
+        Arc::new(loaded.program),
+        (&loaded.source, arguments.file.as_ref()),
+        input,
+    )?;
     let instance = instance.lifecycle().instance();
     let (workflow, id) = (&instance.workflow, &instance.instance_id);
     let text = || format!("Started {workflow} as {id}\nNext: whip step {id}\n");
@@ -82,8 +87,12 @@ pub fn dev(arguments: &DevArguments, context: &mut Context) -> Result<Exit, Fail
     let mut driver = Driver::new(environment, workspace, providers);
     driver.max_firings = max_firings;
     let environment = Environment { store: (!no_store).then_some(&*store), ..environment };
-    let mut instance =
-        driver.start(environment, Arc::new(loaded.program), &loaded.source, input)?;
+    let mut instance = driver.start(
+        environment,
+        Arc::new(loaded.program),
+        (&loaded.source, arguments.start.file.as_ref()),
+        input,
+    )?;
     let done = driver.develop(&mut instance, &Bounds { max_iterations, wait });
     context.output.warnings(std::mem::take(&mut driver.warnings));
 

@@ -98,7 +98,7 @@ mod tests {
         let places = Places {
             work: work.into(),
             config: work.into(),
-            program: work.into(),
+            program: None,
             manifests: vec![],
             protected: protected.iter().map(|path| work.join(path)).collect(),
             readable: vec![work.join("whip.toml")],

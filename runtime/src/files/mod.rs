@@ -45,6 +45,11 @@ impl From<&Path> for Folder {
     }
 }
 
+/// Writes a file whole, for the command line.
+pub fn replace(file: &Path, text: &str) -> Result<(), String> {
+    disk::write(&follow_links(file)?, "upsert", text)
+}
+
 /// Runs a `file.*` effect. `rows` are the facts of an export.
 pub fn run(folder: &Folder, program: &Program, effect: &Requested, rows: &[Value]) -> Ran {
     let operation = effect.kind.strip_prefix("file.").unwrap_or(&effect.kind);

@@ -13,6 +13,8 @@ use whip_core::time::Millis;
 pub struct Provenance {
     /// Where its commands run and its relative paths begin. With none, each worker's own.
     pub folder: Option<Location>,
+    /// That of its source's file.
+    pub program_folder: Option<Location>,
     /// The policy and the keys that it started under, which a worker may not know of.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub protected: Vec<Location>,

@@ -5,7 +5,7 @@ use crate::shape::shaped;
 use crate::view::{Catalog, Lifecycle};
 use crate::workspace::Stamp;
 use serde_json::Value as Json;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use whip_core::Text;
 use whip_core::ir::resources::Grant;
@@ -13,6 +13,16 @@ use whip_core::ir::{Agent, Program, Request, Target};
 use whip_core::state::{Effect, EffectId, InstanceStatus, Outcome, Settled};
 use whip_core::time::{Millis, NANOS_PER_MILLI};
 use whip_core::value::Value;
+
+/// What an instance fixed when it started, as it is found on this machine.
+pub struct Paths {
+    /// Where its commands and programs run, and its relative paths begin.
+    pub folder: PathBuf,
+    /// That of its source, which its skills are beside.
+    pub program_folder: PathBuf,
+    /// The policy and the keys that it started under.
+    pub protected: Vec<PathBuf>,
+}
 
 pub struct Job {
     pub effect: Effect,
@@ -22,14 +32,13 @@ pub struct Job {
     pub queued_at: Millis,
     /// The version in which its firing began.
     pub version: Text,
-    /// Where its commands and programs run.
-    pub directory: PathBuf,
+    pub paths: Arc<Paths>,
     pub(crate) provenance: Arc<Provenance>,
     catalog: Arc<Catalog>,
 }
 
 impl Job {
-    pub(crate) fn new(instance: &Instance, effect: Effect, directory: &Path) -> Self {
+    pub(crate) fn new(instance: &Instance, effect: Effect, paths: &Arc<Paths>) -> Self {
         let lifecycle = instance.lifecycle();
         let timeline = &lifecycle.timeline;
         let view = timeline.effect(effect.request.id).expect("the log holds every effect");
@@ -40,7 +49,7 @@ impl Job {
             key: view.work_key(),
             queued_at: view.queued_at,
             version: version.id.clone(),
-            directory: directory.into(),
+            paths: paths.clone(),
             provenance: instance.provenance.clone(),
             catalog: version.catalog.clone(),
         }

@@ -15,7 +15,7 @@ mod tracker;
 
 pub(crate) use child::start as start_child;
 pub use fixture::Fixture;
-pub use job::Job;
+pub use job::{Job, Paths};
 pub(crate) use link::TRANSCRIPT;
 pub use link::{Errand, Link, Report};
 pub use real::Real;
@@ -92,19 +92,25 @@ impl Providers {
         Location::new(path, self.store_folder.as_deref())
     }
 
-    /// Where an instance's commands run and its relative paths begin.
-    pub(crate) fn directory_of(&self, provenance: &Provenance) -> PathBuf {
-        let fixed = provenance.folder.as_ref().map(|it| it.find(self.store_folder.as_deref()));
+    pub(crate) fn paths(&self, provenance: &Provenance) -> Paths {
+        let find = |location: &Location| location.find(self.store_folder.as_deref());
         // A server's workers are on other machines, which may have the project elsewhere.
-        let fixed = fixed.filter(|folder| self.store_folder.is_some() || folder.is_dir());
-        fixed.unwrap_or_else(|| self.directory.clone())
+        let is_here = |folder: &PathBuf| self.store_folder.is_some() || folder.is_dir();
+        let fixed = |location: &Option<Location>| location.as_ref().map(find).filter(is_here);
+        let folder = fixed(&provenance.folder).unwrap_or_else(|| self.directory.clone());
+        let program_folder = fixed(&provenance.program_folder).unwrap_or_else(|| folder.clone());
+        Paths { folder, program_folder, protected: provenance.protected.iter().map(find).collect() }
     }
 
     pub(crate) fn folder(&self, provenance: &Provenance) -> Folder {
-        let (mut reserved, store_folder) = (self.reserved.clone(), self.store_folder.clone());
-        let own = provenance.protected.iter();
-        reserved.protected.extend(own.map(|it| it.find(store_folder.as_deref())));
-        Folder { path: self.directory_of(provenance), guard: Guard::new(&reserved), store_folder }
+        let (Paths { folder, protected, .. }, mut reserved) =
+            (self.paths(provenance), self.reserved.clone());
+        reserved.protected.extend(protected);
+        Folder {
+            path: folder,
+            guard: Guard::new(&reserved),
+            store_folder: self.store_folder.clone(),
+        }
     }
 }
 
@@ -153,13 +159,13 @@ impl Provider {
             None if is_real => obstacle(BlockCategory::Provider, NO_MIXING.into()),
             None => Ok(Self::Fixture),
         };
-        let in_folder = |provider| match job.directory.is_dir() {
+        let in_folder = |provider| match job.paths.folder.is_dir() {
             true => Ok(provider),
             false => obstacle(
                 BlockCategory::Provider,
                 format!(
                     "the instance's folder `{}` is gone; bring it back, or put a link there",
-                    job.directory.display()
+                    job.paths.folder.display()
                 ),
             ),
         };

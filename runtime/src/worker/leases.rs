@@ -106,7 +106,7 @@ impl Driver<'_> {
     fn running(&self, instance: &Instance) -> Vec<Job> {
         let pending = instance.kernel().pending().into_iter();
         let running = pending.filter(|effect| effect.status == EffectStatus::Running);
-        let directory = || self.providers.directory_of(&instance.provenance);
-        running.map(|effect| Job::new(instance, effect, &directory())).collect()
+        let paths = || self.providers.paths(&instance.provenance).into();
+        running.map(|effect| Job::new(instance, effect, &paths())).collect()
     }
 }

@@ -23,7 +23,9 @@ use outside::{Queue, Running};
 use room::Room;
 use runs::Decision;
 pub(crate) use runs::Run;
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use whip_core::Text;
 use whip_core::command::Command;
 use whip_core::state::{EffectStatus, InstanceStatus};
@@ -215,7 +217,8 @@ impl<'a> Driver<'a> {
 
 /// The waiting effects that are due. A scope is its own rule's to settle.
 fn due_jobs(instance: &Instance, providers: &Providers, now: Millis, pass: &mut Pass) -> Vec<Job> {
-    let (mut jobs, directory) = (vec![], providers.directory_of(&instance.provenance));
+    let (mut jobs, paths) =
+        (vec![], LazyCell::new(|| Arc::new(providers.paths(&instance.provenance))));
     for effect in instance.kernel().pending() {
         let (due, deadline) = (effect.request.due, effect.request.deadline);
         for moment in [due, deadline] {
@@ -223,7 +226,7 @@ fn due_jobs(instance: &Instance, providers: &Providers, now: Millis, pass: &mut 
         }
         let waits = effect.status != EffectStatus::Running && &*effect.request.kind != "scope";
         if waits && due.is_none_or(|due| due <= now) {
-            jobs.push(Job::new(instance, effect, &directory));
+            jobs.push(Job::new(instance, effect, &paths));
         }
     }
     jobs

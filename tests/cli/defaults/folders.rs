@@ -111,3 +111,24 @@ fn dev_reads_a_last_line_at_once_and_a_restore_or_fork_takes_the_cursor_along() 
     folder.json(&["restore", id, "cut"]);
     assert_eq!(lines(id), all);
 }
+
+#[test]
+fn an_agent_works_in_its_instances_folder_with_the_skills_beside_its_program() {
+    let (project, elsewhere) = (Folder::with(""), Folder::with(""));
+    project.append(
+        "flows/ask.whip",
+        r#"workflow Ask() -> string  agent a { provider command  profile "permissive"  skills ["tone"] }
+        rule go when started => { then turn <- tell a "Hello"  complete result turn.summary }"#,
+    );
+    project.append("flows/skills/tone/SKILL.md", "Be brief.");
+    project.write("whip.toml", "[programs.command]\ncommand = ['sh', '-c', 'touch ran; cat']");
+    elsewhere.append("skills/tone/SKILL.md", "Ramble.");
+    let id = &project.instance(&["start", "flows/ask.whip"]);
+    project.json(&["step", id]);
+    let store = project.path(".whipplescript/store.sqlite");
+    let worker = ["worker", id, "--provider", "real", "--store", store.to_str().unwrap()];
+    elsewhere.whip_with(&[], &worker).assert_fails(0, "");
+    assert!(
+        project.advance(id).as_str().unwrap().contains("Be brief.") && project.path("ran").exists()
+    );
+}
