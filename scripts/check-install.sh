@@ -9,7 +9,7 @@ set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-libraries=(whip-core whip-package whip-compiler whip-reference whip-optimized whip-runtime whip-flow whip-providers whip-postgres whip-maude whip-conformance whip-bench)
+libraries=(whip-{bench,compiler,conformance,core,engine,explore,maude,optimized,package,policy,postgres,process,providers,reference,store,suite})
 
 install_git() {
   # In the checkout's build folder, Cargo would take the checkout's own crates for these.

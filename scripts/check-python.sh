@@ -12,4 +12,4 @@ whip=$(scripts/built.sh whip)
 set -x
 "$tools/bin/ruff" check .
 "$tools/bin/mypy" --strict --exclude-gitignore .
-"$tools/bin/python" tests/adapters/check_schema.py "$whip"
+"$tools/bin/python" cli/tests/adapters/check_schema.py "$whip"

@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
 # Usage: make-golden-desk.sh WHIP NAME [URL]
-# Writes tests/golden/NAME/: a project as that binary leaves it, with a store away from its workspace.
+# Writes cli/tests/golden/NAME/: a project as that binary leaves it, with a store away from its workspace.
 # With the URL of an empty PostgreSQL database the store is there, and store.sql is its dump.
 set -euo pipefail
 binary=$(realpath "$1")
-golden=$(realpath "$(dirname "$0")/../tests/golden")
+golden=$(realpath "$(dirname "$0")/../cli/tests/golden")
 store=${3:-state/desk.sqlite}
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT

@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
 # Usage: make-golden-stores.sh WHIP VERSION
-# Writes tests/golden/errand-VERSION/ with that binary. Run it once for each new store version.
+# Writes cli/tests/golden/errand-VERSION/ with that binary. Run it once for each new store version.
 set -euo pipefail
 whip=$(realpath "$1")
-golden=$(realpath "$(dirname "$0")/../tests/golden")
+golden=$(realpath "$(dirname "$0")/../cli/tests/golden")
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cp "$golden/errand.whip" "$scratch"

@@ -9,14 +9,14 @@ use std::time::Instant;
 use whip_bench::workloads::Workload;
 use whip_core::time::Millis;
 use whip_core::value::Value;
+use whip_engine::clock::Clock;
+use whip_engine::dev::Bounds;
+use whip_engine::driver::Driver;
+use whip_engine::instance::{Environment, Instance};
+use whip_engine::providers::Providers;
 use whip_optimized::Optimized;
-use whip_runtime::clock::Clock;
-use whip_runtime::dev::Bounds;
-use whip_runtime::driver::Driver;
-use whip_runtime::instance::{Environment, Instance};
-use whip_runtime::providers::Providers;
-use whip_runtime::store::{SqliteStore, Store};
-use whip_runtime::workspace::Workspace;
+use whip_store::workspace::Workspace;
+use whip_store::{SqliteStore, Store};
 
 const RUNS: usize = 3;
 

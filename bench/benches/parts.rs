@@ -12,7 +12,7 @@ use whip_core::kernel::{Kernel, WithoutPlainCommits};
 use whip_core::value::Value;
 use whip_optimized::Optimized;
 use whip_reference::Reference;
-use whip_runtime::store::{Append, SqliteStore, Store};
+use whip_store::{Append, SqliteStore, Store};
 
 fn compile(workload: &Workload) -> Arc<Program> {
     Arc::new(whip_compiler::compile(workload.source, None).program.unwrap())

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use whip_conformance::adapter::{Source, Unjudged};
 use whip_core::ir::Program;
 use whip_core::value::Value;
-use whip_runtime::exec::{kill_group, own_group};
+use whip_process::{kill_group, own_group};
 
 /// How a peer says that it has no twin of the workload.
 const NO_TWIN: i32 = 3;

@@ -10,7 +10,7 @@ use serde::Serialize;
 use whip_compiler::{Diagnostic, RuleLowering};
 use whip_core::Text;
 use whip_core::ir::Program;
-use whip_flow::Report;
+use whip_policy::Report;
 
 #[derive(Args)]
 pub struct Arguments {

@@ -10,9 +10,9 @@ use crate::{
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use std::sync::Arc;
-use whip_conformance::lockstep::Lockstep;
 use whip_core::ir::Program;
 use whip_core::kernel::Kernel;
+use whip_engine::lockstep::Lockstep;
 use whip_optimized::Optimized;
 use whip_reference::Reference;
 

@@ -5,10 +5,10 @@ use crate::failure::{Exit, Failure};
 use crate::inspect;
 use crate::operate::on_instance;
 use clap::Args;
-use whip_runtime::Error;
-use whip_runtime::driver::Driver;
-use whip_runtime::instance::Instance;
-use whip_runtime::store::Log;
+use whip_engine::Error;
+use whip_engine::driver::Driver;
+use whip_engine::instance::Instance;
+use whip_engine::log::Log;
 
 #[derive(Args)]
 pub struct Arguments {

@@ -4,9 +4,9 @@ use crate::cli::Context;
 use crate::failure::{Exit, Failure};
 use crate::output::{abridged, table};
 use clap::Args;
-use whip_runtime::clock;
-use whip_runtime::store::StoreError;
-use whip_runtime::workspace::{Coordination, CounterRow, Hold, LedgerRow};
+use whip_core::clock;
+use whip_store::StoreError;
+use whip_store::workspace::{Coordination, CounterRow, Hold, LedgerRow};
 
 #[derive(Args)]
 pub struct Arguments {

@@ -2,8 +2,8 @@
 
 use crate::cli::Context;
 use crate::source;
-use whip_flow::Policy;
-use whip_flow::envelope::{self, PrivateKey, PublicKey, Trust};
+use whip_policy::envelope::{PrivateKey, PublicKey, Trust};
+use whip_policy::{Policy, envelope};
 
 /// The policy, and whether its crossing grants count. The error says why it is rejected.
 pub fn load(context: &Context, path: &str) -> Result<(Policy, bool), String> {

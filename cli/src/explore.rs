@@ -9,11 +9,11 @@ use clap::{Args, value_parser};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 use std::time::Duration;
-use whip_conformance::explore::{self, Bounds, Exploration, Report, Standing};
 use whip_core::command::{Command, Refusal};
 use whip_core::ir::{Program, Type};
 use whip_core::value::Value;
 use whip_core::{Text, decode, json, limits};
+use whip_explore::{Bounds, Exploration, Report, Standing};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -141,7 +141,7 @@ fn replay(program: Arc<Program>, path: &str, context: &mut Context) -> Result<Ex
     }
     let mut kernel = context.globals.kernel.unwrap_or_default().constructor()(program.clone());
     let story =
-        explore::replay(&program, &mut *kernel, &schedule).map_err(|error| match error {
+        whip_explore::replay(&program, &mut *kernel, &schedule).map_err(|error| match error {
             (_, refusal @ Refusal::Diverged { .. }) => Failure::new(Kind::Divergence, refusal),
             (number, refusal) => {
                 invalid(format!("does not fit the program: at command {number}, {refusal}"))

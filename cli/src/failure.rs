@@ -4,7 +4,7 @@ use crate::governance::Denied;
 use serde::Serialize;
 use whip_compiler::Diagnostic;
 use whip_core::command::Refusal;
-use whip_runtime::store::StoreError;
+use whip_store::StoreError;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
@@ -55,9 +55,9 @@ impl Failure {
     }
 }
 
-impl From<whip_runtime::Error> for Failure {
-    fn from(error: whip_runtime::Error) -> Self {
-        use whip_runtime::Error;
+impl From<whip_engine::Error> for Failure {
+    fn from(error: whip_engine::Error) -> Self {
+        use whip_engine::Error;
         let kind = match error {
             Error::Store(_) | Error::Unreadable { .. } => Kind::Store,
             Error::UnknownInstance(_) => Kind::UnknownInstance,

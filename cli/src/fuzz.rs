@@ -44,7 +44,7 @@ pub struct Arguments {
     non_interference: bool,
     /// Leave one rule out of the flow checker, to see the fuzzer find a leak
     #[arg(long, value_name = "RULE", requires = "non_interference")]
-    #[arg(value_parser = whip_flow::Premise::ALL.map(whip_flow::Premise::name))]
+    #[arg(value_parser = whip_policy::Premise::ALL.map(whip_policy::Premise::name))]
     without: Option<String>,
     #[command(flatten)]
     hunt: hunt::Arguments,

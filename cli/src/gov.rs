@@ -11,8 +11,8 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use tempfile::NamedTempFile;
-use whip_flow::Policy;
-use whip_flow::envelope::{self, PrivateKey, Trust};
+use whip_policy::envelope::{PrivateKey, Trust};
+use whip_policy::{Policy, envelope};
 
 const USUAL_KEY: &str = "whip-governance.key";
 

@@ -8,8 +8,8 @@ use serde::Serialize;
 use whip_compiler::{Bundle, Diagnostic};
 use whip_core::Text;
 use whip_core::ir::{Program, Workflow};
-use whip_flow::diagram::Diagram;
-use whip_flow::{
+use whip_policy::diagram::Diagram;
+use whip_policy::{
     Denial, ENVELOPE_REJECTED, Governance, Policy, Repair, Report, Source, Step, Verdict,
 };
 
@@ -78,7 +78,7 @@ impl Judgement {
         let stored =
             |program: &Program| Workflow { program: program.clone(), notes: <_>::default() };
         let earlier: Vec<_> = programs.map(stored).collect();
-        let verdict = whip_flow::check_revision(&workflows, &earlier, &governance);
+        let verdict = whip_policy::check_revision(&workflows, &earlier, &governance);
         Self { governance, workflows, verdict }
     }
 

@@ -9,7 +9,7 @@ use serde_json::json;
 use std::collections::{HashMap, HashSet};
 use whip_compiler::{RuleLowering, loaded_class, lowering, visit_waits};
 use whip_core::ir::{Ending, Program, Request, Rule, Statement, Type};
-use whip_flow::diagram::{Diagram, NodeId, Outline};
+use whip_policy::diagram::{Diagram, NodeId, Outline};
 
 #[derive(Args)]
 pub struct Arguments {

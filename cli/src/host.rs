@@ -14,15 +14,16 @@ use std::rc::Rc;
 use std::sync::Arc;
 use whip_core::ir::Program;
 use whip_core::kernel::Kernel;
-use whip_runtime::clock::{Clock, SystemClock};
-use whip_runtime::driver::Driver;
-use whip_runtime::exec::Manifest;
-use whip_runtime::files::Reserved;
-use whip_runtime::instance::Environment;
-use whip_runtime::providers::Providers;
-use whip_runtime::store::{MemoryStore, Store, StoreError};
-use whip_runtime::worker::{DEFAULT_LEASE, Signals};
-use whip_runtime::workspace::Workspace;
+use whip_engine::clock::{Clock, SystemClock};
+use whip_engine::driver::Driver;
+use whip_engine::instance::Environment;
+use whip_engine::providers::Providers;
+use whip_engine::worker::DEFAULT_LEASE;
+use whip_process::Signals;
+use whip_providers::exec::Manifest;
+use whip_providers::files::Reserved;
+use whip_store::workspace::Workspace;
+use whip_store::{MemoryStore, Store, StoreError};
 
 pub struct Host {
     /// The working directory, where every relative path begins.

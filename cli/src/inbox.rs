@@ -4,7 +4,8 @@ use crate::cli::Context;
 use crate::failure::{Exit, Failure};
 use crate::output::{abridged, columns, labelled, table};
 use clap::{ArgGroup, Args, Subcommand};
-use whip_runtime::inbox::{self, Item, Reply};
+use whip_engine::inbox;
+use whip_engine::inbox::{Item, Reply};
 
 #[derive(Args)]
 pub struct Arguments {

@@ -8,10 +8,11 @@ use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Subcommand};
 use serde_json::{Value as Json, json};
 use whip_core::{json, limits};
-use whip_runtime::ingress::{self, Admitted};
-use whip_runtime::instance::Instance;
-use whip_runtime::view::event_id;
-use whip_runtime::{Error, mailbox};
+use whip_engine::ingress::Admitted;
+use whip_engine::instance::Instance;
+use whip_engine::view::event_id;
+use whip_engine::{Error, ingress};
+use whip_providers::mailbox;
 
 #[derive(Args)]
 pub struct SignalArguments {
@@ -119,7 +120,8 @@ pub fn mailbox(command: &MailboxCommand, context: &mut Context) -> Result<Exit, 
             (mailbox::inbound_path(store, channel), None, fields)
         }
     };
-    let (mut messages, warnings) = mailbox::messages(&path)?;
+    let (mut messages, warnings) =
+        mailbox::messages(&path).map_err(|why| Failure::new(Kind::Refused, why))?;
     messages.retain(|message| only.is_none_or(|name| message["channel"] == name));
     context.output.warnings(warnings);
     let report = json!({"mailbox": path.to_string_lossy(), "messages": messages});

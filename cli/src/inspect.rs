@@ -10,10 +10,11 @@ use serde::Serialize;
 use serde_json::{Value as Json, json};
 use std::io::{self, Write};
 use std::ops::ControlFlow;
-use whip_core::Text;
-use whip_runtime::store::{Log, Store};
-use whip_runtime::view::{EffectView, EventView, Lifecycle, LiveFacts, Salvage, narrate};
-use whip_runtime::{Error, clock};
+use whip_core::{Text, clock};
+use whip_engine::Error;
+use whip_engine::log::Log;
+use whip_engine::view::{EffectView, EventView, Lifecycle, LiveFacts, Salvage, narrate};
+use whip_store::Store;
 
 #[derive(Args)]
 pub struct Arguments {

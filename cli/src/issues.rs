@@ -6,8 +6,8 @@ use crate::output::{abridged, columns, labelled, table, word};
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Subcommand, ValueEnum};
 use whip_core::time::Millis;
-use whip_runtime::store::StoreError;
-use whip_runtime::workspace::{Declined, Issue, NewIssue, Stamp, Tracker, Verdict};
+use whip_store::StoreError;
+use whip_store::workspace::{Declined, Issue, NewIssue, Stamp, Tracker, Verdict};
 
 #[derive(Subcommand)]
 pub enum IssueCommand {

@@ -82,7 +82,7 @@ fn write_lock(
         .map_err(|fault| Failure::new(Kind::Input, fault))?;
     let text = serde_json::to_string_pretty(&lock).expect("a lock has only strings") + "\n";
     let Some(path) = output else { return Ok(context.output.report(&lock, || text)?) };
-    whip_runtime::files::replace(Path::new(path), &text)
+    whip_providers::files::replace(Path::new(path), &text)
         .map_err(|error| Failure::new(Kind::Io, format!("cannot write `{path}`: {error}")))?;
     let packages = counted(lock.packages.len() as u64, "package");
     Ok(context.output.report(&lock, || format!("Locked {packages} in {path}\n"))?)

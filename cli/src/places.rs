@@ -4,13 +4,13 @@ use serde::{Deserialize, Serialize};
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use whip_engine::Error;
+use whip_engine::adoption::adopt;
 use whip_postgres::{Server, Variables, credential_files, hide_passwords, is_address};
-use whip_runtime::Error;
-use whip_runtime::adoption::adopt;
-use whip_runtime::files::{Location, STATE_FOLDER, follow_links};
-use whip_runtime::store::metadata::{change, decode};
-use whip_runtime::store::{MemoryStore, SqliteStore, Store, StoreError};
-use whip_runtime::workspace::{Part, Source, Workspace};
+use whip_providers::files::{Location, STATE_FOLDER, follow_links};
+use whip_store::metadata::{change, decode};
+use whip_store::workspace::{Part, Source, Workspace};
+use whip_store::{MemoryStore, SqliteStore, Store, StoreError};
 
 /// Each part of the workspace, its variable, and the name of its file.
 const PARTS: [(Part, &str, &str); 2] = [

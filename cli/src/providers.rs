@@ -10,12 +10,12 @@ use serde::Serialize;
 use serde_json::json;
 use std::path::PathBuf;
 use std::sync::Arc;
+use whip_engine::providers::Providers;
 use whip_providers::config::Exec;
+use whip_providers::exec::{AllowList, Manifest, Policy};
+use whip_providers::files::Reserved;
+use whip_providers::secrets::Secrets;
 use whip_providers::{Config, Health, Registry};
-use whip_runtime::exec::{AllowList, Manifest, Policy};
-use whip_runtime::files::Reserved;
-use whip_runtime::providers::Providers;
-use whip_runtime::secrets::Secrets;
 
 const DEFAULT_CONFIG: &str = "whip.toml";
 

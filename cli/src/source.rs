@@ -12,9 +12,8 @@ use whip_compiler::{Bundle, Diagnostic, Options};
 use whip_core::ir::Program;
 use whip_core::scenario::Scenario;
 use whip_core::value::Value;
-use whip_core::{decode, json, limits};
+use whip_core::{decode, document, json, limits};
 use whip_package::Package;
-use whip_runtime::document;
 
 // The flags of every command that compiles a program. A doc comment would become their help text.
 #[derive(clap::Args, Clone, Default)]

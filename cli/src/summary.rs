@@ -2,7 +2,7 @@
 
 use crate::output::counted;
 use whip_core::state::InstanceStatus;
-use whip_runtime::view::{DIAGNOSTICS_KEPT, Lifecycle};
+use whip_engine::view::{DIAGNOSTICS_KEPT, Lifecycle};
 
 /// Labels and their values.
 pub fn rows(lifecycle: &Lifecycle) -> Vec<[String; 2]> {

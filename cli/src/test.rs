@@ -11,9 +11,9 @@ use serde_json::json;
 use std::path::Path;
 use whip_core::Text;
 use whip_core::scenario::Scenario;
-use whip_runtime::Error;
-use whip_runtime::providers::Providers;
-use whip_runtime::scenario::{self, Judged};
+use whip_engine::providers::Providers;
+use whip_engine::scenario::Judged;
+use whip_engine::{Error, scenario};
 
 #[derive(Args)]
 pub struct Arguments {

@@ -1,7 +1,7 @@
-//! Embeds the suite afresh when a case is added, changed or removed.
+//! Embeds the tiers afresh when a case is added, changed or removed.
 
 fn main() {
-    for folder in ["suite", "traces", "corpus"] {
+    for folder in ["traces", "corpus"] {
         println!("cargo::rerun-if-changed={folder}");
     }
 }

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 
 /// The folder of the crate that embeds them.
 pub fn folder() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../conformance/traces")
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../conformance/kit/traces")
 }
 
 /// The text of each file, by its name.

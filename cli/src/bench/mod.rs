@@ -13,7 +13,7 @@ use std::time::Duration;
 use whip_bench::job::{Job, Measured, Unmeasured};
 use whip_bench::series::Series;
 use whip_conformance::interrupt;
-use whip_runtime::exec::own_group;
+use whip_process::own_group;
 
 #[derive(Args)]
 pub struct Arguments {

@@ -14,8 +14,8 @@ use whip_conformance::suite::{self, Case, Codes, Verdict, Whip};
 use whip_core::ir::Program;
 use whip_core::kernel::Kernel;
 use whip_core::time::Millis;
-use whip_runtime::clock::VirtualClock;
-use whip_runtime::workspace::Workspace;
+use whip_engine::clock::VirtualClock;
+use whip_store::workspace::Workspace;
 
 /// 2026-01-01T00:00:00Z, where each case's clock starts.
 const START: Millis = 1_767_225_600_000;

@@ -12,7 +12,7 @@ use whip_conformance::suite::{self, Case, Description};
 use whip_core::semantic_rule::SemanticRule;
 use whip_reference::Reference;
 
-const CASES_PAGE: &str = include_str!("../../docs/cases.md");
+const CASES_PAGE: &str = include_str!("../../../docs/cases.md");
 
 fn read(path: impl AsRef<Path>) -> String {
     std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(path)).unwrap()
@@ -64,10 +64,10 @@ fn surface_rules() -> BTreeSet<String> {
 }
 
 fn diagnostic_codes() -> BTreeSet<String> {
-    let table = read("compiler/src/diagnostic/code.rs");
-    let flows = whip_flow::Code::FROM_SOURCE.map(whip_flow::Code::text);
+    let table = read("language/compiler/src/diagnostic/code.rs");
+    let flows = whip_policy::Code::FROM_SOURCE.map(whip_policy::Code::text);
     let codes = table.split('"').skip(1).step_by(2).chain(flows);
-    codes.chain([whip_flow::ENVELOPE_REJECTED]).map(String::from).collect()
+    codes.chain([whip_policy::ENVELOPE_REJECTED]).map(String::from).collect()
 }
 
 #[test]

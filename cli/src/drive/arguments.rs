@@ -6,7 +6,7 @@ use clap::{Args, ValueEnum};
 use whip_core::ir::Program;
 use whip_core::limits;
 use whip_core::state::Settled;
-use whip_runtime::providers::Fixture;
+use whip_providers::fixture::Fixture;
 
 #[derive(Args)]
 pub struct StartArguments {

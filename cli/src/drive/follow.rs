@@ -11,10 +11,10 @@ use serde_json::json;
 use std::collections::HashSet;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
+use whip_engine::driver::Driver;
+use whip_engine::worker::{Follower, News};
 use whip_postgres::PATIENCE;
-use whip_runtime::driver::Driver;
-use whip_runtime::store::{Store, StoreError};
-use whip_runtime::worker::{Follower, News};
+use whip_store::{Store, StoreError};
 
 /// A warning that recurs is printed again only after this many others.
 const WARNINGS_REMEMBERED: usize = 10_000;

@@ -23,12 +23,12 @@ use std::sync::Arc;
 use whip_core::keys::version_key;
 use whip_core::profile::Profile;
 use whip_core::state::InstanceStatus;
-use whip_runtime::dev::Bounds;
-use whip_runtime::driver::Driver;
-use whip_runtime::instance::{Environment, Instance, Stepped};
-use whip_runtime::store::{MemoryStore, Store};
-use whip_runtime::view::{Lifecycle, event_id};
-use whip_runtime::workspace::Workspace;
+use whip_engine::dev::Bounds;
+use whip_engine::driver::Driver;
+use whip_engine::instance::{Environment, Instance, Stepped};
+use whip_engine::view::{Lifecycle, event_id};
+use whip_store::workspace::Workspace;
+use whip_store::{MemoryStore, Store};
 
 pub fn start(arguments: &StartArguments, context: &mut Context) -> Result<Exit, Failure> {
     let loaded = source::load_governed(context, &arguments.file, &arguments.source)?;

@@ -8,9 +8,9 @@ use crate::summary;
 use serde_json::json;
 use whip_core::profile::Profile;
 use whip_core::state::InstanceStatus;
-use whip_runtime::dev::{Development, Stop};
-use whip_runtime::instance::Stepped;
-use whip_runtime::view::Lifecycle;
+use whip_engine::dev::{Development, Stop};
+use whip_engine::instance::Stepped;
+use whip_engine::view::Lifecycle;
 
 pub fn development(
     lifecycle: &Lifecycle,

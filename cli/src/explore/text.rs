@@ -2,7 +2,7 @@
 
 use super::{Limits, Summary};
 use crate::output::{abridged, counted, printable};
-use whip_conformance::explore::{Bound, MOST_VALUES, Problem, Standing, Story, Why};
+use whip_explore::{Bound, MOST_VALUES, Problem, Standing, Story, Why};
 
 pub(super) fn summary(Summary { report, saved, .. }: &Summary, limits: &Limits) -> String {
     let mut lines = vec![];

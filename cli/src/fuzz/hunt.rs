@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use whip_conformance::fuzz::hunt::{Bag, Cause, Found, Hunt, Kernels, Target};
 use whip_conformance::fuzz::{Divergence, Subject};
 use whip_conformance::suite::Binary;
-use whip_runtime::document;
+use whip_core::document;
 
 #[derive(Args)]
 #[group(id = "campaign")]

@@ -9,7 +9,7 @@ use std::num::NonZero;
 use std::path::Path;
 use std::time::Instant;
 use whip_conformance::interference::{Campaign, Leak, Report};
-use whip_flow::Premise;
+use whip_policy::Premise;
 
 #[derive(Serialize)]
 struct Summary<'a> {

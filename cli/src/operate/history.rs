@@ -5,8 +5,9 @@ use crate::failure::{Exit, Failure};
 use crate::output::{abridged, table, word};
 use clap::{Args, Subcommand};
 use serde_json::json;
-use whip_runtime::store::Log;
-use whip_runtime::view::{self, ProgressionView};
+use whip_engine::log::Log;
+use whip_engine::view;
+use whip_engine::view::ProgressionView;
 
 #[derive(Args)]
 pub struct Arguments {

@@ -10,8 +10,8 @@ use crate::failure::{Exit, Failure};
 use crate::output::counted;
 use clap::{Args, Subcommand};
 use serde_json::json;
-use whip_runtime::driver::Driver;
-use whip_runtime::instance::Instance;
+use whip_engine::driver::Driver;
+use whip_engine::instance::Instance;
 
 #[derive(Args)]
 pub struct RetryArguments {

@@ -11,9 +11,9 @@ use whip_core::Text;
 use whip_core::command::{CancelPolicy, Incompatibility, Refusal};
 use whip_core::ir::Program;
 use whip_core::state::Carry;
-use whip_runtime::Error;
-use whip_runtime::instance::Cancellation;
-use whip_runtime::operator::Candidate;
+use whip_engine::Error;
+use whip_engine::instance::Cancellation;
+use whip_engine::operator::Candidate;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -148,7 +148,7 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure
     let earlier = |context: &mut Context| {
         on_instance(id, context, |_, instance| {
             let versions = instance.lifecycle().timeline.versions.iter();
-            Ok(versions.map(|version| Program::clone(&version.catalog.program)).collect())
+            Ok(versions.map(|version| Program::clone(&version.index.program)).collect())
         })
     };
     let loaded =

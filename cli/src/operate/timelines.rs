@@ -8,11 +8,11 @@ use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
 use serde_json::json;
 use whip_core::time::Millis;
-use whip_runtime::Error;
-use whip_runtime::instance::ForkPoint;
-use whip_runtime::operator::Rewound;
-use whip_runtime::store::StoreError;
-use whip_runtime::view::{Lifecycle, event_id};
+use whip_engine::Error;
+use whip_engine::cuts::Rewound;
+use whip_engine::instance::ForkPoint;
+use whip_engine::view::{Lifecycle, event_id};
+use whip_store::StoreError;
 
 #[derive(Args)]
 pub struct CheckpointArguments {

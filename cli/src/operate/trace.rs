@@ -6,10 +6,10 @@ use crate::output::{table, word};
 use clap::Args;
 use serde_json::{Value as Json, json};
 use std::ops::ControlFlow;
-use whip_conformance::audit::{Violation, audit};
-use whip_runtime::Error;
-use whip_runtime::store::Log;
-use whip_runtime::view::{EventView, Lifecycle, LiveFacts, narrate};
+use whip_engine::Error;
+use whip_engine::audit::{Violation, audit};
+use whip_engine::log::Log;
+use whip_engine::view::{EventView, Lifecycle, LiveFacts, narrate};
 
 #[derive(Args)]
 pub struct Arguments {

@@ -42,7 +42,7 @@ impl Folder {
     fn mistakes(&self, names: &[&str], timeout: &str) -> Json {
         names.iter().for_each(|name| self.case(name, RULES, json!({"status": "running"})));
         let flags = ["--cases", "cases", "--jobs", "1", "--timeout", timeout];
-        let ran = self.with_adapter("conform", &python("tests/adapters/faulty.py"), &flags);
+        let ran = self.with_adapter("conform", &python("cli/tests/adapters/faulty.py"), &flags);
         assert_eq!(ran.code, 1, "{}", ran.stderr);
         ran.json()
     }
@@ -70,7 +70,7 @@ fn assert_passes(ran: Ran, at_least: u64) -> Json {
 #[test]
 fn the_transcript_in_the_docs_is_real() {
     let side = |mark| {
-        let lines = include_str!("../../docs/adapters.md").lines();
+        let lines = include_str!("../../../docs/adapters.md").lines();
         lines.filter_map(|line| line.strip_prefix(mark)).collect::<Vec<_>>()
     };
     let mut answers = Folder::with("").served(side("→ ").join("\n"));
@@ -208,7 +208,7 @@ fn a_wrong_greeting_is_named() {
 
 #[test]
 fn the_first_adapter_in_the_docs_gets_a_verdict() {
-    let (_, rest) = include_str!("../../docs/adapters.md").split_once("```python\n").unwrap();
+    let (_, rest) = include_str!("../../../docs/adapters.md").split_once("```python\n").unwrap();
     let folder = Folder::with("");
     folder.write("mine.py", rest.split_once("```").unwrap().0);
     folder.case("Plain", "", json!({"status": "running"}));

@@ -17,14 +17,14 @@ fn research_request() {
 
 #[test]
 fn triage() {
-    let source = include_str!("../../examples/triage.whip");
+    let source = include_str!("../../../examples/triage.whip");
     assert_eq!(terminal(source, &[]), json!({"closed": 3, "escalated": 3}));
     assert_eq!(terminal(source, &["--variant", "Routine"]), json!({"closed": 3, "escalated": 0}));
 }
 
 #[test]
 fn retry() {
-    let source = include_str!("../../examples/retry.whip");
+    let source = include_str!("../../../examples/retry.whip");
     let job = r#"{"job": {"task": "notes", "tries": 2}}"#;
     assert_eq!(terminal(source, &["--input", job]), "fixture completed");
     assert_eq!(
@@ -49,7 +49,7 @@ fn approval_goes_as_the_person_says() {
         ("approve", json!({"approved_by": "kim", "change": "fixture completed"})),
         ("reject", json!({"reason": "rejected by kim"})),
     ] {
-        let folder = Folder::with(include_str!("../../examples/approval.whip"));
+        let folder = Folder::with(include_str!("../../../examples/approval.whip"));
         let id =
             &folder.instance(&["dev", "main.whip", "--input", r#"{"report": {"title": "x"}}"#]);
         folder.json(&["inbox", "answer", "Q-1", "--choice", choice, "--by", "kim"]);
@@ -59,7 +59,7 @@ fn approval_goes_as_the_person_says() {
 
 #[test]
 fn the_queue_worker_leaves_its_trace_in_the_workspace() {
-    let folder = Folder::with(include_str!("../../examples/queue-worker.whip"));
+    let folder = Folder::with(include_str!("../../../examples/queue-worker.whip"));
     folder.json(&["issue", "new", "--tracker", "backlog", "--title", "Upgrade"]);
     folder.json(&["dev", "main.whip"]);
     let (counter, entry) = (&folder.json(&["counters"])[0], &folder.json(&["ledger"])[0]);
@@ -73,7 +73,7 @@ fn the_queue_worker_leaves_its_trace_in_the_workspace() {
 
 #[test]
 fn expenses_go_from_one_sheet_to_another() {
-    let folder = Folder::with(include_str!("../../examples/expenses.whip"));
+    let folder = Folder::with(include_str!("../../../examples/expenses.whip"));
     std::fs::create_dir(folder.path("books")).unwrap();
     folder.write("books/expenses.csv", "id,what,amount\n1,Taxi,18.5\n2,Dinner,640\n1,Taxi,9\n");
     let ran = folder.whip(&["--json", "dev", "main.whip", "--kernel", "both"]);

@@ -54,7 +54,7 @@ fn a_version_1_store_opens_whole_and_runs_on() {
 /// The store and the workspace that `scripts/make-golden-stores.sh` left, for one store version.
 fn errand(version: u32) -> Folder {
     let folder = Folder::with("");
-    let golden = format!("{}/tests/golden/errand-{version}", env!("CARGO_MANIFEST_DIR"));
+    let golden = format!("{}/cli/tests/golden/errand-{version}", env!("CARGO_MANIFEST_DIR"));
     std::fs::create_dir(folder.path(".whipplescript")).unwrap();
     for file in ["store.sqlite", "items.sqlite", "coordination.sqlite"] {
         folder.write(
@@ -123,7 +123,7 @@ fn an_upgrade_that_fails_half_way_changes_nothing() {
 /// A project as `scripts/make-golden-desk.sh` left it.
 fn desk(name: &str) -> Folder {
     let folder = Folder::with("");
-    let golden = format!("{}/tests/golden/{name}/.", env!("CARGO_MANIFEST_DIR"));
+    let golden = format!("{}/cli/tests/golden/{name}/.", env!("CARGO_MANIFEST_DIR"));
     assert!(
         Command::new("cp").args(["-R", &golden]).arg(folder.path("")).status().unwrap().success()
     );

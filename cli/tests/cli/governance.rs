@@ -3,9 +3,9 @@
 use crate::{Folder, Ran, column};
 use serde_json::json;
 
-const DENIED: &str = include_str!("../../examples/support/denied.whip");
-const REPAIRED: &str = include_str!("../../examples/support/repaired.whip");
-const POLICY: &str = include_str!("../../examples/support/support.policy");
+const DENIED: &str = include_str!("../../../examples/support/denied.whip");
+const REPAIRED: &str = include_str!("../../../examples/support/repaired.whip");
+const POLICY: &str = include_str!("../../../examples/support/support.policy");
 const CUSTOMER: &str = r#"{"customer": {"id": "kim"}}"#;
 
 fn under(policy: &str, source: &str) -> Folder {

@@ -47,7 +47,7 @@ use assert_cmd::Command;
 use serde_json::Value as Json;
 use std::path::PathBuf;
 
-const RESEARCH: &str = include_str!("../../examples/research-request.whip");
+const RESEARCH: &str = include_str!("../../../examples/research-request.whip");
 const QUESTION: &str = r#"{"request": {"question": "tides"}}"#;
 
 /// An empty folder to work in, with `main.whip` in it. Under `scripts/check-postgres.sh` it also has

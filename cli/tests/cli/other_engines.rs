@@ -9,11 +9,12 @@ use whip_core::ir::Program;
 use whip_core::kernel::Kernel;
 use whip_core::state::{Outcome, Settled, Snapshot};
 use whip_core::value::Value;
+use whip_engine::clock::SystemClock;
+use whip_engine::instance::{Environment, Instance};
+use whip_engine::log::Log;
 use whip_optimized::{Optimized, Switches};
 use whip_reference::Reference;
-use whip_runtime::clock::SystemClock;
-use whip_runtime::instance::{Environment, Instance};
-use whip_runtime::store::{Log, SqliteStore};
+use whip_store::SqliteStore;
 
 const STEP: Command = Command::Step { now: 0, limit: 100 };
 
@@ -125,7 +126,7 @@ fn replay_reorders_no_completions() {
     let log = Log::open(&store, id).unwrap();
     for (length, live) in states {
         for mut kernel in kernels(&log.program) {
-            let replay = |entry: &whip_runtime::store::Entry| match entry.sequence <= *length {
+            let replay = |entry: &whip_store::Entry| match entry.sequence <= *length {
                 true => kernel.replay(&entry.event),
                 false => Ok(()),
             };

@@ -2,7 +2,7 @@
 
 use crate::{Folder, Ran, column};
 use serde_json::json;
-use whip_runtime::workspace::{NewIssue, Stamp, Workspace};
+use whip_store::workspace::{NewIssue, Stamp, Workspace};
 
 const WATCHER: &str = r#"@service workflow Watcher
     tracker chores
@@ -138,7 +138,7 @@ fn cancel_frees_claims_and_holds() {
 
 #[test]
 fn a_workspace_file_is_made_only_by_a_write() {
-    let folder = Folder::with(include_str!("../../examples/queue-worker.whip"));
+    let folder = Folder::with(include_str!("../../../examples/queue-worker.whip"));
     for words in [&["leases"][..], &["counters"], &["ledger"], &["inbox"], &["issue", "list"]] {
         assert_eq!(folder.json(words), json!([]));
     }

@@ -7,10 +7,10 @@ use std::process::Command;
 const FIVE_MILES: &str = r#"{"length": {"amount": 5, "unit": "mi", "into": "km"}}"#;
 
 fn example() -> Folder {
-    let folder = Folder::with(include_str!("../../examples/units/distance.whip"));
-    folder.write("package.json", include_str!("../../examples/units/package.json"));
-    folder.write("convert.py", include_str!("../../examples/units/convert.py"));
-    folder.write("whip.lock", include_str!("../../examples/units/whip.lock"));
+    let folder = Folder::with(include_str!("../../../examples/units/distance.whip"));
+    folder.write("package.json", include_str!("../../../examples/units/package.json"));
+    folder.write("convert.py", include_str!("../../../examples/units/convert.py"));
+    folder.write("whip.lock", include_str!("../../../examples/units/whip.lock"));
     folder
 }
 

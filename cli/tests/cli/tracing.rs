@@ -4,7 +4,7 @@ use crate::{Folder, column};
 use rusqlite::Connection;
 use serde_json::{Value as Json, json};
 use whip_core::command::Command;
-use whip_runtime::clock::{Clock, SystemClock};
+use whip_engine::clock::{Clock, SystemClock};
 
 const TALLY: &str = r#"workflow Tally
     output result int

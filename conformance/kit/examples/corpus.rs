@@ -1,4 +1,4 @@
-//! Writes `conformance/corpus/` afresh: `cargo run -p whip-conformance --example corpus`.
+//! Writes `conformance/kit/corpus/` afresh: `cargo run -p whip-conformance --example corpus`.
 
 use std::error::Error;
 use std::path::Path;

@@ -9,8 +9,7 @@ use std::sync::{OnceLock, PoisonError, RwLock, RwLockReadGuard};
 use std::{fs, io, process, thread};
 use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
 use tempfile::TempDir;
-use whip_runtime::exec::PATIENCE;
-use whip_runtime::worker::Signals;
+use whip_process::{PATIENCE, Signals};
 
 /// A process or a folder that is still there after so many tries is not ours to remove.
 const TRIES: usize = 40;

@@ -6,14 +6,11 @@
 #![doc(hidden)]
 
 pub mod adapter;
-pub mod audit;
-pub mod explore;
 pub mod features;
 pub mod fuzz;
 pub mod interference;
 pub mod interrupt;
 pub mod judge;
-pub mod lockstep;
 mod order;
 #[cfg(test)]
 mod parsers;

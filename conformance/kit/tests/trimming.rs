@@ -3,14 +3,14 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use whip_conformance::fuzz::{Campaign, Subject, optimized};
-use whip_conformance::lockstep::Lockstep;
 use whip_core::command::{Command, Refusal, Reply};
 use whip_core::event::Event;
 use whip_core::ir::Program;
 use whip_core::kernel::{Inconsistent, Kernel, Sink};
 use whip_core::state::{Effect, InstanceStatus, Snapshot};
+use whip_engine::lockstep::Lockstep;
+use whip_engine::snapshot::{needs_history, trim, wants_history};
 use whip_optimized::Switches;
-use whip_runtime::snapshot::{needs_history, trim, wants_history};
 
 static EFFECTS_LEFT_OUT: AtomicU64 = AtomicU64::new(0);
 

@@ -5,14 +5,16 @@
 //! an effect can end, `clock` when, and `canonical` which states are the same. `story` runs a
 //! schedule and says where it leads.
 
+#![doc(hidden)]
+
 mod canonical;
 mod clock;
-pub(crate) mod outcomes;
+pub mod outcomes;
 mod reads;
 mod report;
 mod search;
-pub(crate) mod story;
-pub(crate) mod values;
+pub mod story;
+pub mod values;
 mod world;
 
 pub use report::{Bound, Finding, Problem, Reached, Report, Unfired, Why, Witness};

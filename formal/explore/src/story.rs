@@ -205,7 +205,7 @@ pub(super) fn rule_of<'a>(program: &'a Program, effect: &Effect) -> &'a Rule {
     program.rules.iter().find(|rule| rule.name == effect.rule).expect("there is no revision")
 }
 
-pub(crate) fn request_of<'a>(program: &'a Program, effect: &Effect) -> &'a Request {
+pub fn request_of<'a>(program: &'a Program, effect: &Effect) -> &'a Request {
     let request = rule_of(program, effect).requests().nth(effect.request.site as usize);
     request.expect("a kernel holds only its program's effects")
 }

@@ -3,7 +3,7 @@
 use whip_core::ir::{Condition, Expr, Field, Program, Type};
 use whip_core::limits;
 use whip_core::value::Value;
-use whip_runtime::providers::sample;
+use whip_providers::sample::sample;
 
 /// For one result. A few fields multiply to more than any search could use.
 pub const MOST_VALUES: usize = 256;

@@ -1,10 +1,10 @@
 //! JSON and JSON Lines from a file or a command.
 
+use crate::json;
 use serde_json::Value as Json;
-use whip_core::json;
 
 /// A part of a document, and where it is, such as `line 3`.
-pub(crate) type Row = (String, Json);
+pub type Row = (String, Json);
 
 /// The text, without a byte-order mark.
 pub fn text(bytes: &[u8]) -> Result<&str, String> {
@@ -31,12 +31,12 @@ fn pasted(text: &str, error: &serde_json::Error) -> &'static str {
     }
 }
 
-pub(crate) fn array(text: &str) -> Result<Vec<Row>, String> {
+pub fn array(text: &str) -> Result<Vec<Row>, String> {
     let Json::Array(items) = value(text)? else { return Err("it is not a JSON array".into()) };
     Ok((1..).zip(items).map(|(number, item)| (format!("item {number}"), item)).collect())
 }
 
-pub(crate) fn lines(text: &str) -> Result<Vec<Row>, String> {
+pub fn lines(text: &str) -> Result<Vec<Row>, String> {
     let numbered = (1..).zip(split_lines(text));
     let row = |(number, line): (u64, &str)| match value(line) {
         Ok(json) => Ok((format!("line {number}"), json)),
@@ -57,7 +57,7 @@ pub fn line_end(text: &str) -> &'static str {
 }
 
 /// What to put after `old`, so that each of `lines` is a line of its own.
-pub(crate) fn lines_after(old: &str, end: &str, lines: impl Iterator<Item = String>) -> String {
+pub fn lines_after(old: &str, end: &str, lines: impl Iterator<Item = String>) -> String {
     let first = if old.ends_with(['\r', '\n']) { "" } else { end };
     lines.fold(first.into(), |text, line| text + &line + end)
 }

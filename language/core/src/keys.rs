@@ -78,3 +78,8 @@ pub fn content_key(class: &str, value: &Value) -> Text {
 pub fn version_key(workflow: &str, source: &str) -> Text {
     Digest::new("version").text(workflow).text(source).finish("ver_")
 }
+
+/// An id such as `ins_…` that is the same whenever it is derived from the same key.
+pub fn derived_id(prefix: &str, key: &str) -> String {
+    content_key(prefix, &Value::string(key)).replacen(':', "_", 1)
+}

@@ -6,9 +6,13 @@
 //! programs use the items shown here, and make and read commands and events in their JSON form.
 
 #[doc(hidden)]
+pub mod clock;
+#[doc(hidden)]
 pub mod command;
 #[doc(hidden)]
 pub mod decode;
+#[doc(hidden)]
+pub mod document;
 #[doc(hidden)]
 pub mod event;
 #[doc(hidden)]

@@ -17,3 +17,6 @@ pub const STACK_BYTES: usize = 256 << 20;
 
 /// An effect whose run is lost is not queued again once it has had this many.
 pub const ATTEMPTS: u32 = 3;
+
+/// The most that a file or a command's output may hold when it becomes one value.
+pub const TEXT_BYTES: usize = 8 << 20;

@@ -1,13 +1,12 @@
 //! Works out the metadata of instances from before store version 3, which kept none.
 
 use crate::Error;
+use crate::cuts::writers::Writers;
+use crate::cuts::{Keeper, writers};
 use crate::driver::Driver;
-use crate::files::writers::{self, Writers};
-use crate::files::{Folder, Keeper, Location};
 use crate::ingress::adopt_listeners;
-use crate::instance::{Instance, Provenance, pause_key};
-use crate::store::metadata::change;
-use crate::store::{Change, Log, Store};
+use crate::instance::{Instance, pause_key};
+use crate::log::Log;
 use crate::view::Lifecycle;
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
@@ -15,6 +14,10 @@ use std::sync::Arc;
 use whip_core::Text;
 use whip_core::ir::resources::Watched;
 use whip_core::state::InstanceStatus;
+use whip_providers::files::{Folder, Location};
+use whip_providers::job::Provenance;
+use whip_store::metadata::change;
+use whip_store::{Change, Store};
 
 /// The providers' names that are not those of real ones.
 const BUILT_IN: [&str; 10] = [
@@ -59,13 +62,13 @@ pub fn adopt(
         children.extend(invoked.map(|child| (child, provenance.below(&lifecycle.id))));
 
         let changes = &mut adoption.changes;
-        changes.push(change(Provenance::key(&id), &provenance));
+        changes.push(change(crate::instance::provenance_key(&id), &provenance));
         changes.extend(adopt_listeners(&lifecycle, &mut taken));
         if lifecycle.status == InstanceStatus::Paused {
             changes.push(change(pause_key(&id), &true));
         }
         if lifecycle.runs.iter().any(|run| !BUILT_IN.contains(&&*run.provider)) {
-            changes.push(change(provenance.real_key(&id), &true));
+            changes.push(change(crate::instance::real_key(&id, &provenance), &true));
         }
         let has_run = |provider| lifecycle.runs.iter().any(|run| &*run.provider == provider);
         adoption.uses_items |=
@@ -78,7 +81,7 @@ pub fn adopt(
                 lifecycle.runs.iter().map(|it| (&it.effect_id, it.completed_at)).collect();
             for effect in lifecycle.timeline.effects().filter(|it| it.status == "completed") {
                 let version = &lifecycle.timeline.versions[effect.revision_epoch as usize];
-                let target = keeper.target(&version.catalog.program, effect.as_write());
+                let target = keeper.target(&version.index.program, effect.as_write());
                 if let (Some((place, _)), Some(Some(at))) = (target, ends.get(&effect.effect_id)) {
                     writes.push((*at, writers::key(&keeper.folder, &place), lifecycle.id.clone()));
                 }
@@ -131,7 +134,7 @@ impl Driver<'_> {
     pub(crate) fn settle_folder(&self, instance: &mut Instance) -> Result<(), Error> {
         let here = &self.providers.directory;
         if instance.provenance.folder.is_none() && is_at_home(instance.lifecycle(), here) {
-            let key = Provenance::key(&instance.lifecycle().id);
+            let key = crate::instance::provenance_key(&instance.lifecycle().id);
             let mut provenance: Provenance = self.store().load(key.clone())?.unwrap_or_default();
             provenance.folder.get_or_insert_with(|| self.providers.locate(here));
             self.store().save(key, &provenance)?;

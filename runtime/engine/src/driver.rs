@@ -1,22 +1,22 @@
 //! The driver: moves instances, and keeps the workspace and their children in step with them.
 
-use crate::instance::{Environment, Instance, Provenance, Stepped, pause_key};
-use crate::mailbox::Outbox;
+use crate::instance::{Environment, Instance, Stepped, pause_key};
 use crate::providers::Providers;
-use crate::store::{Append, Store, StoreError};
 use crate::view::Salvage;
 use crate::worker::Worker;
-use crate::workspace::Workspace;
-use crate::{Error, fresh_id, inbox, ingress};
+use crate::{Error, inbox, ingress};
 use std::path::Path;
 use std::sync::Arc;
-use whip_core::Text;
 use whip_core::command::{Command, Refusal};
 use whip_core::event::Event;
 use whip_core::ir::Program;
-use whip_core::limits;
 use whip_core::time::Millis;
 use whip_core::value::Value;
+use whip_core::{Text, limits};
+use whip_providers::job::Provenance;
+use whip_providers::mailbox::Outbox;
+use whip_store::workspace::Workspace;
+use whip_store::{Append, Store, StoreError, fresh_id};
 
 pub struct Driver<'a> {
     environment: Environment<'a>,
@@ -196,7 +196,7 @@ impl<'a> Driver<'a> {
         if lifecycle.is_finished() {
             children.extend(instance.awaited_children());
             let versions = &lifecycle.timeline.versions;
-            let uses = |kind: &str| versions.iter().any(|it| it.catalog.requests_kind(kind));
+            let uses = |kind: &str| versions.iter().any(|it| it.index.requests_kind(kind));
             self.release_all(&lifecycle.id, uses)?;
             self.listen(instance)?;
         }

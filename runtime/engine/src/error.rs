@@ -1,7 +1,7 @@
 //! What can go wrong while driving or reading an instance.
 
-use crate::store::StoreError;
 use whip_core::command::Refusal;
+use whip_store::StoreError;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

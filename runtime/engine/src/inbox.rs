@@ -5,9 +5,8 @@
 
 use crate::Error;
 use crate::driver::Driver;
-use crate::providers::{Answer, Job, Provider};
-use crate::shape::shaped;
-use crate::store::{Log, Question, Store};
+use crate::log::Log;
+use crate::providers::{Answer, Provider};
 use crate::view::Lifecycle;
 use crate::worker::Run;
 use serde::Serialize;
@@ -20,6 +19,9 @@ use whip_core::kernel::{Kernel, Sink};
 use whip_core::state::{EffectId, InstanceStatus, Outcome, Settled};
 use whip_core::time::Millis;
 use whip_core::value::Value;
+use whip_providers::job::Job;
+use whip_providers::shape::shaped;
+use whip_store::{Question, Store};
 
 const RECEIVED: &str = "human.answer.received";
 

@@ -110,7 +110,7 @@ pub fn difference<T: Serialize + PartialEq>(
 
 type Pair<'a> = (&'a Json, &'a Json);
 
-pub(crate) fn first_differing_part((left, right): Pair<'_>) -> Option<(String, Pair<'_>)> {
+pub fn first_differing_part((left, right): Pair<'_>) -> Option<(String, Pair<'_>)> {
     let differs = |(_, (left, right)): &(String, Pair)| left != right;
     match (left, right) {
         (Json::Array(ours), Json::Array(theirs)) => (0..ours.len().max(theirs.len()))
@@ -123,15 +123,15 @@ pub(crate) fn first_differing_part((left, right): Pair<'_>) -> Option<(String, P
     }
 }
 
-pub(crate) fn to_json(thing: &impl Serialize) -> Json {
+pub fn to_json(thing: &impl Serialize) -> Json {
     serde_json::to_value(thing).expect("the vocabulary has only string keys")
 }
 
-pub(crate) fn brief(thing: &impl Serialize) -> String {
+pub fn brief(thing: &impl Serialize) -> String {
     abridged(&to_json(thing).to_string())
 }
 
-pub(crate) fn abridged(text: &str) -> String {
+pub fn abridged(text: &str) -> String {
     const SHOWN: usize = 600;
     if text.chars().nth(SHOWN).is_some() { format!("{text:.SHOWN$}…") } else { text.into() }
 }

@@ -1,6 +1,5 @@
 //! One stored instance, opened for reading.
 
-use super::{Entry, Store, StoreError, Visitor};
 use crate::Error;
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -8,6 +7,7 @@ use whip_core::Text;
 use whip_core::event::Event;
 use whip_core::ir::Program;
 use whip_core::kernel::Inconsistent;
+use whip_store::{Entry, Store, StoreError, Visitor};
 
 pub struct Log<'a> {
     pub(crate) store: &'a dyn Store,

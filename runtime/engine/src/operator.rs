@@ -1,13 +1,9 @@
 //! What an operator does to one effect, one firing or the program of an instance.
 
-mod cuts;
-
-pub use cuts::{Checkpoint, Restoration, Rewound};
-
 use crate::Error;
 use crate::driver::Driver;
 use crate::instance::{Cancellation, ForkPoint, Instance};
-use crate::store::Log;
+use crate::log::Log;
 use crate::view::{EffectView, Lifecycle, event_id, parse_firing_id};
 use std::sync::Arc;
 use whip_core::Text;

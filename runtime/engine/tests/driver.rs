@@ -5,18 +5,19 @@ use std::cell::Cell;
 use std::sync::Arc;
 use whip_core::command::Command;
 use whip_core::value::Value;
+use whip_engine::clock::{Clock, VirtualClock};
+use whip_engine::dev::Bounds;
+use whip_engine::driver::Driver;
+use whip_engine::inbox;
+use whip_engine::inbox::Reply;
+use whip_engine::instance::{Environment, Instance, Stepped};
+use whip_engine::providers::Providers;
 use whip_reference::Reference;
-use whip_runtime::clock::{Clock, VirtualClock};
-use whip_runtime::dev::Bounds;
-use whip_runtime::driver::Driver;
-use whip_runtime::inbox::{self, Reply};
-use whip_runtime::instance::{Environment, Instance, Stepped};
-use whip_runtime::providers::Providers;
-use whip_runtime::store::{
+use whip_store::workspace::{NewIssue, Stamp, Workspace};
+use whip_store::{
     Append, Change, MemoryStore, Metadata, Question, Store, StoreError, StoredProgram, Visitor,
     Workers,
 };
-use whip_runtime::workspace::{NewIssue, Stamp, Workspace};
 
 /// A store whose nth append fails, as if the process had died there.
 #[derive(Default)]

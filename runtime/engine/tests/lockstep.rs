@@ -1,10 +1,10 @@
 //! Lockstep stops at the first difference, shows it, and lets no event through.
 
 use std::sync::Arc;
-use whip_conformance::lockstep::Lockstep;
 use whip_core::command::{Command, Refusal};
 use whip_core::kernel::Kernel;
 use whip_core::value::Value;
+use whip_engine::lockstep::Lockstep;
 use whip_optimized::Optimized;
 use whip_reference::Reference;
 

@@ -5,16 +5,17 @@ use std::sync::Arc;
 use whip_core::command::Command;
 use whip_core::state::{Outcome, Settled};
 use whip_core::value::Value;
+use whip_engine::clock::VirtualClock;
+use whip_engine::driver::Driver;
+use whip_engine::instance::{Environment, Instance, Stepped};
+use whip_engine::providers::Providers;
+use whip_engine::worker::{Runner, Task, Work, Worker};
+use whip_process::Signal;
+use whip_providers::exec::Policy;
+use whip_providers::ran::Ran;
 use whip_reference::Reference;
-use whip_runtime::clock::VirtualClock;
-use whip_runtime::driver::Driver;
-use whip_runtime::exec::Policy;
-use whip_runtime::instance::{Environment, Instance, Stepped};
-use whip_runtime::providers::Providers;
-use whip_runtime::ran::Ran;
-use whip_runtime::store::MemoryStore;
-use whip_runtime::worker::{Runner, Signal, Task, Work, Worker};
-use whip_runtime::workspace::Workspace;
+use whip_store::MemoryStore;
+use whip_store::workspace::Workspace;
 
 /// While a command runs, its run is recovered and the instance restored.
 struct Rewinding<'a>(RefCell<Driver<'a>>);

@@ -4,16 +4,16 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 use whip_core::event::Event;
 use whip_core::value::Value;
+use whip_engine::clock::{Clock, VirtualClock};
+use whip_engine::dev::{Bounds, Stop};
+use whip_engine::driver::Driver;
+use whip_engine::instance::{Environment, Instance, Stepped};
+use whip_engine::providers::Providers;
+use whip_engine::worker::Pass;
 use whip_postgres::testing;
 use whip_reference::Reference;
-use whip_runtime::clock::{Clock, VirtualClock};
-use whip_runtime::dev::{Bounds, Stop};
-use whip_runtime::driver::Driver;
-use whip_runtime::instance::{Environment, Instance, Stepped};
-use whip_runtime::providers::Providers;
-use whip_runtime::store::{Append, MemoryStore, SqliteStore, Store, StoreError};
-use whip_runtime::worker::Pass;
-use whip_runtime::workspace::Workspace;
+use whip_store::workspace::Workspace;
+use whip_store::{Append, MemoryStore, SqliteStore, Store, StoreError};
 
 /// PostgreSQL is among them under `scripts/check-postgres.sh`.
 fn on_each_store(test: impl Fn(&dyn Store)) {
@@ -65,7 +65,7 @@ fn an_append_lands_only_at_the_expected_sequence() {
         append("b", 2, &[12]).unwrap();
 
         let mut seen = vec![];
-        let mut visit = |entry: &whip_runtime::store::Entry| {
+        let mut visit = |entry: &whip_store::Entry| {
             seen.push((entry.sequence, entry.occurred_at, entry.event.clone()));
             ControlFlow::Continue(())
         };

@@ -6,14 +6,15 @@ use std::sync::Arc;
 use whip_core::command::{CancelPolicy, Command};
 use whip_core::ir::Program;
 use whip_core::value::Value;
+use whip_engine::clock::VirtualClock;
+use whip_engine::driver::Driver;
+use whip_engine::instance::{Environment, Instance, Stepped};
+use whip_engine::log::Log;
+use whip_engine::providers::Providers;
+use whip_engine::view::{Lifecycle, LiveFacts, narrate, narrate_sweeping};
 use whip_reference::Reference;
-use whip_runtime::clock::VirtualClock;
-use whip_runtime::driver::Driver;
-use whip_runtime::instance::{Environment, Instance, Stepped};
-use whip_runtime::providers::Providers;
-use whip_runtime::store::{Log, MemoryStore, Store};
-use whip_runtime::view::{Lifecycle, LiveFacts, narrate, narrate_sweeping};
-use whip_runtime::workspace::Workspace;
+use whip_store::workspace::Workspace;
+use whip_store::{MemoryStore, Store};
 
 const ASK: &str = r#"@service workflow Ask
     class Answer { text string }

@@ -56,12 +56,12 @@ impl Signals {
     }
 
     /// From here on a signal is only noted.
-    pub(super) fn defer(&self) {
+    pub fn defer(&self) {
         self.fatal.store(false, SeqCst);
     }
 
     /// Ends the process if a signal was noted, and lets the next one do so.
-    pub(super) fn resume(&self) {
+    pub fn resume(&self) {
         if !self.adopted.load(SeqCst) {
             self.fatal.store(true, SeqCst);
             self.end_if_noted();
@@ -75,7 +75,7 @@ impl Signals {
         }
     }
 
-    pub(super) fn noted(&self) -> Option<Signal> {
+    pub fn noted(&self) -> Option<Signal> {
         self.received().filter(|_| !self.withheld.load(SeqCst))
     }
 
@@ -84,7 +84,7 @@ impl Signals {
     }
 
     /// Whether one was noted. It is then forgotten, unless it is another's to act on.
-    pub(super) fn take(&self) -> bool {
+    pub fn take(&self) -> bool {
         match self.adopted.load(SeqCst) {
             true => self.noted().is_some(),
             false => self.received.swap(0, SeqCst) != 0,

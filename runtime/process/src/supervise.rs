@@ -1,7 +1,5 @@
 //! Runs a command in a process group of its own, with bounds on what it prints.
 
-use super::Failure;
-use crate::ran::TEXT_BYTES;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{Errno, ioctl_fionread};
 use rustix::process::{Pid, Signal, kill_process_group};
@@ -10,6 +8,7 @@ use std::io::{self, PipeReader, Read};
 use std::os::unix::process::CommandExt;
 use std::process::ExitStatus;
 use std::time::{Duration, Instant};
+use whip_core::limits::TEXT_BYTES;
 
 /// How much of the end of stderr is kept, for a failure's summary.
 const ERROR_BYTES: usize = 2048;
@@ -22,6 +21,18 @@ pub const GRACE: Duration = Duration::from_secs(2);
 
 const TOO_LONG: &str = ". The system limits a command and each of its values, on Linux to 128 KiB; \
     `exec SCRIPT with VALUE` hands a value over on stdin";
+
+/// Why a command gave no result.
+pub struct Failure {
+    pub class: &'static str,
+    pub summary: String,
+}
+
+impl Failure {
+    pub fn new(class: &'static str, summary: impl Into<String>) -> Self {
+        Self { class, summary: summary.into() }
+    }
+}
 
 pub struct Exited {
     pub status: ExitStatus,

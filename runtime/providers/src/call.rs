@@ -1,15 +1,15 @@
 //! What a provider is given: the call before it is claimed, and the run after.
 
 use crate::environment::Environment;
+use crate::job::Job;
+use crate::link::Link;
 use crate::provider::{Failure, Message};
+use crate::secrets::Secrets;
 use serde::Serialize;
 use serde_json::Value as Json;
-use whip_core::decode;
 use whip_core::ir::Type;
 use whip_core::value::Value;
-use whip_runtime::document;
-use whip_runtime::providers::{Job, Link};
-use whip_runtime::secrets::Secrets;
+use whip_core::{decode, document};
 
 pub struct Call<'a> {
     pub job: &'a Job,

@@ -1,12 +1,12 @@
 //! The worker's folders and variables, as providers may use them.
 
 use crate::config::SecretName;
+use crate::files::Reserved;
+use crate::job::Paths;
 use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use whip_runtime::files::Reserved;
-use whip_runtime::providers::Paths;
 
 /// What any child program needs.
 const INHERITED: [&str; 8] = ["PATH", "HOME", "USER", "LOGNAME", "TMPDIR", "LANG", "LC_ALL", "TZ"];

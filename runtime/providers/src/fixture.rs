@@ -1,8 +1,9 @@
 //! The fixture: a provider that answers every turn, coercion and call at once, with a made-up
 //! result.
 
-use super::sample::sample;
-use super::{Job, failure};
+use crate::job::Job;
+use crate::ran::failure;
+use crate::sample::sample;
 use whip_core::ir::{Agent, Program, Request, Target, Type};
 use whip_core::scenario::{Answer, Stub, Surface};
 use whip_core::state::{Outcome, Requested, Settled};
@@ -26,7 +27,7 @@ impl Default for Fixture {
 
 impl Fixture {
     /// Runs a turn or a coercion.
-    pub(super) fn run(&self, job: &Job) -> Outcome {
+    pub fn run(&self, job: &Job) -> Outcome {
         self.outcome(job.program(), job.request(), &job.effect.request)
     }
 
@@ -54,7 +55,7 @@ impl Fixture {
     }
 
     /// Runs a `call` of a package's capability.
-    pub(super) fn call(&self, job: &Job) -> Outcome {
+    pub fn call(&self, job: &Job) -> Outcome {
         self.interruption("capability").unwrap_or_else(|| {
             let summary = "Fixture capability context";
             let fields = [("summary", summary), ("target", job.target())];
@@ -64,7 +65,7 @@ impl Fixture {
     }
 
     /// How a capability's run ends, if the flags say that it does not complete.
-    pub(super) fn interruption(&self, what: &str) -> Option<Outcome> {
+    pub fn interruption(&self, what: &str) -> Option<Outcome> {
         match self.status {
             Settled::Completed => None,
             Settled::Failed => Some(failure(format!("fixture {what} failure"), "fixture_failure")),

@@ -1,18 +1,44 @@
 //! An effect, with all that a provider needs to know of it.
 
-use crate::instance::{Instance, Provenance};
+use crate::files::Location;
 use crate::shape::shaped;
-use crate::view::{Catalog, Lifecycle};
-use crate::workspace::Stamp;
+use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 use std::path::PathBuf;
 use std::sync::Arc;
 use whip_core::Text;
 use whip_core::ir::resources::Grant;
-use whip_core::ir::{Agent, Program, Request, Target};
-use whip_core::state::{Effect, EffectId, InstanceStatus, Outcome, Settled};
+use whip_core::ir::{Agent, Index, Program, Request, Target};
+use whip_core::state::{Effect, EffectId, Outcome, Settled};
 use whip_core::time::{Millis, NANOS_PER_MILLI};
 use whip_core::value::Value;
+
+/// What is fixed for an instance when it starts, and is no part of its kernel's state.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Provenance {
+    /// Where its commands run and its relative paths begin. With none, each worker's own.
+    pub folder: Option<Location>,
+    /// That of its source's file.
+    pub program_folder: Option<Location>,
+    /// The policy and the keys that it started under, which a worker may not know of.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub protected: Vec<Location>,
+    /// Its parent last.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ancestors: Vec<Text>,
+    /// In a fork, when each epoch that it inherited began.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub activations: Vec<Millis>,
+}
+
+impl Provenance {
+    /// That of a child of the instance that has this one.
+    pub fn below(&self, parent: &Text) -> Self {
+        let ancestors = self.ancestors.iter().chain([parent]).cloned().collect();
+        Self { ancestors, activations: vec![], ..self.clone() }
+    }
+}
 
 /// What an instance fixed when it started, as it is found on this machine.
 pub struct Paths {
@@ -33,36 +59,11 @@ pub struct Job {
     /// The version in which its firing began.
     pub version: Text,
     pub paths: Arc<Paths>,
-    pub(crate) provenance: Arc<Provenance>,
-    catalog: Arc<Catalog>,
+    pub provenance: Arc<Provenance>,
+    pub index: Arc<Index>,
 }
 
 impl Job {
-    pub(crate) fn new(instance: &Instance, effect: Effect, paths: &Arc<Paths>) -> Self {
-        let lifecycle = instance.lifecycle();
-        let timeline = &lifecycle.timeline;
-        let view = timeline.effect(effect.request.id).expect("the log holds every effect");
-        let version = &timeline.versions[view.revision_epoch as usize];
-        Self {
-            effect,
-            instance: lifecycle.id.clone(),
-            key: view.work_key(),
-            queued_at: view.queued_at,
-            version: version.id.clone(),
-            paths: paths.clone(),
-            provenance: instance.provenance.clone(),
-            catalog: version.catalog.clone(),
-        }
-    }
-
-    /// Whether it still waits for a worker. Another process may have run, cancelled or retried it.
-    pub fn is_wanted(&self, lifecycle: &Lifecycle) -> bool {
-        lifecycle.status == InstanceStatus::Running
-            && lifecycle.timeline.effect(self.id()).is_ok_and(|effect| {
-                effect.is_pending() && effect.status != "running" && effect.work_key() == self.key
-            })
-    }
-
     pub fn id(&self) -> EffectId {
         self.effect.request.id
     }
@@ -72,18 +73,18 @@ impl Job {
     }
 
     /// Whether a run of it changes nothing outside, so that one which was lost can be made again.
-    pub(crate) fn only_reads(&self) -> bool {
+    pub fn only_reads(&self) -> bool {
         matches!(self.kind(), "file.read" | "file.import" | "schema.coerce")
     }
 
     /// Whether it is a turn, a coercion or a package's call that does not itself name the fixture.
-    pub(crate) fn wants_real_answer(&self) -> bool {
+    pub fn wants_real_answer(&self) -> bool {
         let is_call = self.kind() == "capability.call" && self.target() != "messaging.send";
         (is_call || matches!(self.kind(), "agent.tell" | "schema.coerce")) && !self.names_fixture()
     }
 
     /// Its kind, target and input.
-    pub(crate) fn as_write(&self) -> (&str, &str, &Value) {
+    pub fn as_write(&self) -> (&str, &str, &Value) {
         (self.kind(), self.target(), &self.effect.request.input)
     }
 
@@ -93,11 +94,11 @@ impl Job {
     }
 
     pub fn program(&self) -> &Program {
-        &self.catalog.program
+        &self.index.program
     }
 
     pub fn request(&self) -> &Request {
-        let request = self.catalog.request(&self.effect.rule, self.effect.request.site);
+        let request = self.index.request(&self.effect.rule, self.effect.request.site);
         request.expect("a kernel holds only its program's effects")
     }
 
@@ -125,10 +126,6 @@ impl Job {
     pub fn length(&self, field: &str) -> Option<Millis> {
         let Value::Duration(duration) = self.input(field) else { return None };
         Some((duration.nanos() / NANOS_PER_MILLI) as Millis)
-    }
-
-    pub fn stamp(&self, now: Millis) -> Stamp<'_> {
-        Stamp { now, key: Some(&self.key) }
     }
 
     pub fn completed(&self, summary: impl Into<Text>, result: &Json) -> Outcome {

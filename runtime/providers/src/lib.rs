@@ -1,4 +1,4 @@
-//! WhippleScript's real providers: agent programs, model endpoints and package subprocesses.
+//! All that performs an effect outside the store: commands, files, models, agents and packages.
 
 #![doc(hidden)]
 
@@ -6,13 +6,28 @@ pub mod authority;
 pub mod call;
 pub mod config;
 pub mod environment;
+pub mod exec;
+pub mod files;
+pub mod fixture;
+pub mod job;
+pub mod link;
+pub mod mailbox;
 mod owned;
 mod package;
+pub mod profiles;
 mod programs;
 pub mod provider;
+pub mod ran;
+pub mod real;
 mod registry;
+pub mod sample;
 pub mod schema;
+pub mod secrets;
+pub mod shape;
 mod skills;
+pub mod sources;
+pub mod thread;
+pub mod timer;
 
 pub use config::Config;
 pub use environment::Places;

@@ -1,16 +1,16 @@
 //! What a run shares with its worker while it goes on.
 
-use super::thread::Exchange;
 use crate::files::FileUse;
-use crate::worker::Signal;
+use crate::thread::Exchange;
 use serde_json::{Value as Json, json};
 use std::sync::{Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 use whip_core::value::Value;
 use whip_core::{Text, decode, json};
+use whip_process::Signal;
 
 /// How a notice's name begins if it holds a part of a transcript. The run's id follows.
-pub(crate) const TRANSCRIPT: &str = "transcript ";
+pub const TRANSCRIPT: &str = "transcript ";
 
 /// The most that is kept of one run's transcript, as JSON.
 const TRANSCRIPT_BYTES: usize = 256 << 10;
@@ -37,7 +37,7 @@ pub struct Link {
     /// The messages of the agent's earlier turns on this timeline, if the turn continues them.
     pub thread: Vec<Json>,
     /// How many turns those came from.
-    pub(crate) earlier_turns: usize,
+    pub earlier_turns: usize,
     stop: OnceLock<Signal>,
     unsaved: Mutex<Unsaved>,
     reported: Condvar,
@@ -56,7 +56,7 @@ struct Unsaved {
 }
 
 impl Link {
-    pub(crate) fn continuing(thread: Vec<Json>, earlier_turns: usize) -> Self {
+    pub fn continuing(thread: Vec<Json>, earlier_turns: usize) -> Self {
         Self { thread, earlier_turns, ..Self::default() }
     }
 
@@ -65,7 +65,7 @@ impl Link {
         self.stop.get().copied()
     }
 
-    pub(crate) fn ask_to_stop(&self, signal: Signal) {
+    pub fn ask_to_stop(&self, signal: Signal) {
         self.stop.get_or_init(|| signal);
     }
 
@@ -119,15 +119,15 @@ impl Link {
         }
     }
 
-    pub(crate) fn has_errand(&self) -> bool {
+    pub fn has_errand(&self) -> bool {
         self.unsaved().errand.is_some()
     }
 
-    pub(crate) fn take_errand(&self) -> Option<Errand> {
+    pub fn take_errand(&self) -> Option<Errand> {
         self.unsaved().errand.take()
     }
 
-    pub(crate) fn report(&self, report: Report) {
+    pub fn report(&self, report: Report) {
         self.unsaved().report = Some(report);
         self.reported.notify_one();
     }
@@ -142,11 +142,11 @@ impl Link {
         self.unsaved().exchange.is_some()
     }
 
-    pub(crate) fn take_entries(&self) -> Vec<Value> {
+    pub fn take_entries(&self) -> Vec<Value> {
         std::mem::take(&mut self.unsaved().entries)
     }
 
-    pub(crate) fn exchange(&self) -> Option<Exchange> {
+    pub fn exchange(&self) -> Option<Exchange> {
         self.unsaved().exchange.clone()
     }
 

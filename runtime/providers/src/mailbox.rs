@@ -1,13 +1,13 @@
 //! The files of `local` channels: one for all that is sent, and one for each channel's arrivals.
 
-use crate::database::open_private;
 use crate::files::sync_name;
-use crate::{Error, document};
 use serde_json::Value as Json;
 use std::collections::HashSet;
-use std::fs::OpenOptions;
+use std::fs::{DirBuilder, OpenOptions};
 use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+use whip_core::document;
 use whip_core::ir::resources::Channel;
 
 pub fn outbound_path(store: &Path) -> PathBuf {
@@ -19,7 +19,7 @@ pub fn inbound_path(store: &Path, channel: &str) -> PathBuf {
 }
 
 /// A channel's provider, as receipts and messages name it.
-pub(crate) fn provider_name(channel: &Channel) -> String {
+pub fn provider_name(channel: &Channel) -> String {
     match &*channel.provider {
         "fixture" => "fixture".into(),
         other => format!("std.messaging.{other}"),
@@ -28,7 +28,7 @@ pub(crate) fn provider_name(channel: &Channel) -> String {
 
 /// Appends to the outbound file, each `message_id` once.
 #[derive(Default)]
-pub(crate) struct Outbox {
+pub struct Outbox {
     /// The ids in the file's first `bytes_read` bytes.
     sent: HashSet<String>,
     bytes_read: u64,
@@ -36,7 +36,10 @@ pub(crate) struct Outbox {
 
 impl Outbox {
     pub fn deliver(&mut self, path: &Path, message: &Json) -> io::Result<()> {
-        let mut file = open_private(path, OpenOptions::new().read(true).append(true).create(true))?;
+        let folder = path.parent().unwrap_or(path);
+        DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+        let mut file =
+            OpenOptions::new().read(true).append(true).create(true).mode(0o600).open(path)?;
         file.lock()?;
         file.seek(SeekFrom::Start(self.bytes_read))?;
         let (mut reader, mut line, mut torn) = (BufReader::new(&file), vec![], false);
@@ -60,13 +63,11 @@ impl Outbox {
 }
 
 /// The messages in one of these files, oldest first, and a warning for each line that is none.
-pub fn messages(path: &Path) -> Result<(Vec<Json>, Vec<String>), Error> {
+pub fn messages(path: &Path) -> Result<(Vec<Json>, Vec<String>), String> {
     let (mut messages, mut warnings) = (vec![], vec![]);
     let bytes = match std::fs::read(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => vec![],
-        read => {
-            read.map_err(|why| Error::Declined(format!("cannot read `{}`: {why}", path.display())))?
-        }
+        read => read.map_err(|why| format!("cannot read `{}`: {why}", path.display()))?,
     };
     let lines = bytes.split(|byte| matches!(byte, b'\n' | b'\r')).map(document::text);
     for (number, line) in

@@ -4,6 +4,8 @@
 use crate::call::{Call, Run, misfit};
 use crate::config::SecretName;
 use crate::environment::Environment;
+use crate::exec::Pinned;
+use crate::files::{Guard, Reserved};
 use crate::provider::{Answer, Failure, Provider, blocked};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
@@ -11,13 +13,11 @@ use std::collections::BTreeMap;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
+use whip_core::document;
 use whip_core::state::{BlockCategory, Obstacle};
 use whip_package::manifest::{Manifest, Validation};
 use whip_package::{Origin, Package};
-use whip_runtime::document;
-use whip_runtime::exec::{self, Exited, Pinned};
-use whip_runtime::files::{Guard, Reserved};
-use whip_runtime::worker::Signal;
+use whip_process::{Exited, Signal};
 
 /// The provider kind that this runs.
 const KIND: &str = "subprocess";
@@ -161,7 +161,7 @@ impl Provider for Subprocesses {
         check_input(manifest, capability, &record)?;
         let Found { pinned, folder, variables } =
             self.find(bound, capability, call.environment).map_err(not_started)?;
-        let failed = |failure: exec::Failure| Failure::new(failure.class, failure.summary);
+        let failed = |failure: whip_process::Failure| Failure::new(failure.class, failure.summary);
         let (command, _copy) =
             pinned.command(capability, &[folder], &guard(call.environment)).map_err(failed)?;
         let request =
@@ -173,7 +173,7 @@ impl Provider for Subprocesses {
         let deadline = Instant::now() + Duration::from_secs(limit.into());
         let is_late = || Instant::now() >= deadline;
         let stop = || run.link.stop().or(is_late().then_some(Signal::KILL));
-        match exec::run_command(&command.stdin_bytes(format!("{request}\n")), &stop) {
+        match whip_process::run(&command.stdin_bytes(format!("{request}\n")), &stop) {
             Ok(exited) => answer(capability, &exited, run),
             Err(_) if is_late() => Err(Failure::timed_out(format!(
                 "`{capability}` did not end within `timeout_seconds` ({limit})"

@@ -7,7 +7,7 @@ use whip_package::catalog;
 
 /// How an agent stands against the profile that a package gives it.
 #[derive(Serialize)]
-pub(crate) struct Audit<'a> {
+pub struct Audit<'a> {
     name: &'a Text,
     package: &'a Text,
     enforced: bool,
@@ -16,7 +16,7 @@ pub(crate) struct Audit<'a> {
 }
 
 /// `None` unless the agent's profile is a package's.
-pub(crate) fn audit<'a>(program: &'a Program, agent: &'a Agent) -> Option<Audit<'a>> {
+pub fn audit<'a>(program: &'a Program, agent: &'a Agent) -> Option<Audit<'a>> {
     let profile = program.resources.profiles.get(&agent.profile)?;
     let beyond = agent.capabilities.iter().filter(|it| !profile.allowed_capabilities.contains(*it));
     Some(Audit {
@@ -29,7 +29,7 @@ pub(crate) fn audit<'a>(program: &'a Program, agent: &'a Agent) -> Option<Audit<
 }
 
 /// Why the agent's profile lets none of its turns run.
-pub(crate) fn objection(program: &Program, agent: &Agent) -> Option<String> {
+pub fn objection(program: &Program, agent: &Agent) -> Option<String> {
     let profile = &agent.profile;
     match audit(program, agent) {
         Some(Audit { enforced: true, package, not_allowed, .. }) if !not_allowed.is_empty() => {

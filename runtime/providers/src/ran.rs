@@ -4,9 +4,6 @@ use whip_core::Text;
 use whip_core::state::{Outcome, Settled};
 use whip_core::value::Value;
 
-/// The most that a file or a command's output may hold when it becomes one value.
-pub const TEXT_BYTES: usize = 8 << 20;
-
 #[derive(Debug)]
 pub struct Ran {
     pub outcome: Outcome,
@@ -16,12 +13,18 @@ pub struct Ran {
 }
 
 impl Ran {
-    pub(crate) fn completed(summary: String, value: Value) -> Self {
+    pub fn completed(summary: String, value: Value) -> Self {
         Self::ended(Settled::Completed, summary, value)
     }
 
-    pub(crate) fn ended(status: Settled, summary: String, value: Value) -> Self {
+    pub fn ended(status: Settled, summary: String, value: Value) -> Self {
         let outcome = Outcome { status, summary: summary.into(), value };
         Self { outcome, facts: vec![], warnings: vec![] }
     }
+}
+
+/// `class` becomes the code of the run's diagnostic.
+pub fn failure(summary: impl Into<Text>, class: &str) -> Outcome {
+    let value = Value::object([("error_class", Value::string(class))]);
+    Outcome { status: Settled::Failed, summary: summary.into(), value }
 }

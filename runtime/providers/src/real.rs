@@ -1,6 +1,7 @@
 //! The seam through which real providers answer turns, coercions and package calls.
 
-use super::{Job, Link};
+use crate::job::Job;
+use crate::link::Link;
 use std::fmt::Debug;
 use std::num::NonZero;
 use whip_core::ir::Agent;
@@ -38,7 +39,7 @@ impl Job {
     }
 
     /// Whether the source itself asks for the fixture, which no setting then replaces.
-    pub(super) fn names_fixture(&self) -> bool {
+    pub fn names_fixture(&self) -> bool {
         matches!(self.handle(), "fixture" | "native-fixture")
     }
 

@@ -3,9 +3,13 @@
 use crate::call::{Call, Run, Skill};
 use crate::config::Config;
 use crate::environment::{Environment, Places};
+use crate::job::Job;
+use crate::link::Link;
 use crate::package::Subprocesses;
 use crate::programs::Programs;
 use crate::provider::{Answer, Failure, Message, Provider, blocked};
+use crate::real::Real;
+use crate::secrets::Secrets;
 use crate::skills;
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -14,8 +18,6 @@ use std::num::NonZero;
 use std::path::PathBuf;
 use whip_core::state::{BlockCategory, Obstacle, Outcome, Settled};
 use whip_core::value::Value;
-use whip_runtime::providers::{Job, Link, Real};
-use whip_runtime::secrets::Secrets;
 
 /// The handles that a source can reach without making one up.
 const HANDLES: [&str; 6] = ["codex", "claude", "pi", "command", "owned", "model"];

@@ -7,7 +7,7 @@ use whip_core::value::Value;
 
 /// A class takes the fields that it declares, so a stored program keeps working when the runtime
 /// learns new ones. What still does not fit is left for the kernel to refuse.
-pub(crate) fn shaped(program: &Program, ty: &Type, json: &Json) -> Value {
+pub fn shaped(program: &Program, ty: &Type, json: &Json) -> Value {
     match ty {
         Type::Null => Value::Null,
         Type::String => Value::string(text_of(json)),
@@ -20,7 +20,7 @@ pub(crate) fn shaped(program: &Program, ty: &Type, json: &Json) -> Value {
 }
 
 /// A string is its own text, null has none, and any other value is compact JSON.
-pub(crate) fn text_of(json: &Json) -> String {
+pub fn text_of(json: &Json) -> String {
     match json {
         Json::String(text) => text.clone(),
         Json::Null => String::new(),
@@ -29,6 +29,6 @@ pub(crate) fn text_of(json: &Json) -> String {
 }
 
 /// Some fields of an object.
-pub(crate) fn pick(json: &Json, fields: &[&str]) -> Json {
+pub fn pick(json: &Json, fields: &[&str]) -> Json {
     fields.iter().map(|field| (*field, json[field].clone())).collect()
 }

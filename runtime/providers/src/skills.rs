@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::Read;
 use std::path::{Component, Path, PathBuf};
-use whip_runtime::document;
+use whip_core::document;
 
 const SKILL_BYTES: u64 = 1 << 20;
 

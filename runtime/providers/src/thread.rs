@@ -1,7 +1,8 @@
 //! An agent's thread. Each turn's part is a notice on its effect, and so in the kernel's state,
 //! which a cut holds and a restore or a fork takes up.
 
-use super::{Job, Link};
+use crate::job::Job;
+use crate::link::Link;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 use whip_core::json;
@@ -9,11 +10,11 @@ use whip_core::state::{Effect, EffectStatus, Settled, Snapshot};
 use whip_core::value::Value;
 
 /// A turn completes once, so one name will do for all its runs.
-pub(crate) const THREAD: &str = "thread";
+pub const THREAD: &str = "thread";
 
 /// What one completed turn said and heard.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Exchange {
+pub struct Exchange {
     /// How many turns it was told of. This orders a retried turn after those that overtook it.
     pub follows: usize,
     pub replaces: bool,
@@ -39,7 +40,7 @@ impl Exchange {
 }
 
 /// The link of a turn that continues its thread. `state` has the whole history.
-pub(crate) fn continued(state: &Snapshot, job: &Job) -> Link {
+pub fn continued(state: &Snapshot, job: &Job) -> Link {
     let mut earlier: Vec<_> = state.effects.iter().filter_map(|it| Exchange::of(it, job)).collect();
     earlier.sort_by_key(|exchange| exchange.follows);
     let turns = earlier.len();

@@ -1,6 +1,6 @@
 //! A versioned SQLite file, which any number of processes may share.
 
-use crate::store::StoreError;
+use crate::StoreError;
 use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior};
 use std::fs::{DirBuilder, File, OpenOptions};
 use std::io;
@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 const PATIENCE: Duration = Duration::from_secs(60);
 
 /// One kind of file.
-pub(crate) struct Format {
+pub struct Format {
     /// What messages call it, such as `items store`.
     pub noun: &'static str,
     /// Four letters in the file's header.
@@ -21,14 +21,14 @@ pub(crate) struct Format {
     pub steps: &'static [&'static str],
 }
 
-pub(crate) struct Database {
+pub struct Database {
     connection: Connection,
     format: &'static Format,
     location: String,
 }
 
 #[derive(Debug)]
-pub(crate) enum Cause {
+pub enum Cause {
     Sqlite(rusqlite::Error),
     Folder,
     Foreign,
@@ -160,7 +160,7 @@ impl Database {
 }
 
 /// If this makes the file or its folders, no other user has access to them.
-pub(crate) fn open_private(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
+fn open_private(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
     path.parent().map(|it| DirBuilder::new().recursive(true).mode(0o700).create(it)).transpose()?;
     options.mode(0o600).open(path)
 }

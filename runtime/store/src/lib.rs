@@ -1,7 +1,9 @@
 //! The event store: an append-only log for each instance, the program that it runs, and the inbox.
 
+#![doc(hidden)]
+
 mod agenda;
-mod log;
+pub mod database;
 mod memory;
 pub mod metadata;
 mod schema;
@@ -9,10 +11,9 @@ mod snapshots;
 mod sqlite;
 mod vault;
 mod workers;
+pub mod workspace;
 
 pub use agenda::{Agenda, Standing};
-pub use log::Log;
-pub(crate) use log::{entry_at, fold_after};
 pub use memory::MemoryStore;
 pub use metadata::{Change, Metadata, SqlStore};
 pub use snapshots::{Cached, Snapshots};
@@ -158,4 +159,9 @@ impl Append<'_> {
     fn entries(&self) -> impl Iterator<Item = (u64, &Event)> {
         (self.expected + 1..).zip(self.events)
     }
+}
+
+/// An id that no one else will make.
+pub fn fresh_id(prefix: &str) -> String {
+    format!("{prefix}_{}", uuid::Uuid::new_v4().simple())
 }

@@ -26,6 +26,11 @@ struct Log {
 }
 
 impl MemoryStore {
+    pub(super) fn length(&self, instance: &str) -> u64 {
+        let logs = self.logs.borrow();
+        logs.iter().find(|log| log.instance == instance).map_or(0, |log| log.entries.len() as u64)
+    }
+
     /// By default it keeps no snapshots.
     pub fn with_snapshots_every(events: u64) -> Self {
         Self { snapshot_interval: events, ..Self::default() }

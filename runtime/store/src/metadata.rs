@@ -18,7 +18,7 @@ pub trait Metadata {
     fn update(&self, changes: &[Change], expected: Option<&Change>) -> Result<bool, StoreError>;
 }
 
-pub(crate) fn encode(value: &impl Serialize) -> String {
+pub fn encode(value: &impl Serialize) -> String {
     serde_json::to_string(value).expect("metadata has only string keys")
 }
 
@@ -40,11 +40,11 @@ impl dyn Store + '_ {
         self.get(&key).map(|value| (key, value))
     }
 
-    pub(crate) fn load<T: DeserializeOwned>(&self, key: String) -> Result<Option<T>, StoreError> {
+    pub fn load<T: DeserializeOwned>(&self, key: String) -> Result<Option<T>, StoreError> {
         decode(&self.entry(key)?)
     }
 
-    pub(crate) fn save(&self, key: String, value: &impl Serialize) -> Result<(), StoreError> {
+    pub fn save(&self, key: String, value: &impl Serialize) -> Result<(), StoreError> {
         self.update(&[change(key, value)], None).map(drop)
     }
 }

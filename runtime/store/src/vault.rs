@@ -1,6 +1,6 @@
 //! Where a store keeps the files of cuts: their contents by hash, and a manifest for each cut.
 
-use super::{MemoryStore, SqliteStore, StoreError, entry_at};
+use super::{MemoryStore, SqliteStore, StoreError};
 use rusqlite::{OptionalExtension, Params, params, types::FromSql};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
@@ -59,6 +59,13 @@ pub struct KeptFile {
     /// The stamp of the last write that it holds. A manifest has it from store version 3 on.
     #[serde(default)]
     pub stamp: Option<Millis>,
+}
+
+impl KeptFile {
+    /// Its path from the instance's folder.
+    pub fn name(&self) -> String {
+        std::path::Path::new(&*self.root).join(&self.path).display().to_string()
+    }
 }
 
 impl SqliteStore {
@@ -185,7 +192,7 @@ impl Vault for MemoryStore {
         files: &[KeptFile],
         restoring: bool,
     ) -> Result<(), StoreError> {
-        if matches!(entry_at(self, instance, sequence), Ok(Some(_))) {
+        if self.length(instance) >= sequence {
             return Err(StoreError::Conflict);
         }
         let mut vault = self.vault.borrow_mut();

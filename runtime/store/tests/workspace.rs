@@ -3,7 +3,7 @@
 use serde_json::json;
 use whip_core::time::Millis;
 use whip_postgres::testing;
-use whip_runtime::workspace::{Declined, NewIssue, Resource, Stamp, Tracker, Workspace};
+use whip_store::workspace::{Declined, NewIssue, Resource, Stamp, Tracker, Workspace};
 
 const GATE: Resource = Resource { owner: "Main", name: "gate", key: "north" };
 

@@ -10,11 +10,11 @@ use whip_core::Command;
 use whip_core::command::{CancelPolicy, Reply};
 use whip_core::state::{Carry, Snapshot};
 use whip_core::value::Value;
+use whip_engine::Error;
+use whip_engine::clock::SystemClock;
+use whip_engine::instance::{Environment, Instance};
 use whip_postgres::{PostgresStore, testing};
-use whip_runtime::Error;
-use whip_runtime::clock::SystemClock;
-use whip_runtime::instance::{Environment, Instance};
-use whip_runtime::store::{SqliteStore, Store};
+use whip_store::{SqliteStore, Store};
 
 /// In a temporary folder, or under `scripts/check-postgres.sh` on its server.
 pub enum Database {

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use tempfile::TempDir;
 use whip_core::time::Millis;
 use whip_postgres::{PostgresStore, testing};
-use whip_runtime::workspace::{Declined, NewIssue, Resource, Stamp, Verdict, Workspace};
+use whip_store::workspace::{Declined, NewIssue, Resource, Stamp, Verdict, Workspace};
 
 const HOUR: Millis = 3_600_000;
 const LEASE: Resource = Resource { owner: "Main", name: "deploy", key: "\"east\"" };

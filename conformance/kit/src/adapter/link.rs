@@ -3,11 +3,11 @@
 use super::process::Process;
 use super::protocol::{Greeting, Hello, Loaded, PROTOCOL_VERSION, Request, line};
 use crate::judge::{Answer, Fault, FaultKind, unlike};
-use crate::lockstep::abridged;
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 use std::sync::Arc;
 use std::time::Duration;
+use whip_engine::lockstep::abridged;
 
 /// How to bring an adapter to a state: a `load`, and the commands that followed it.
 #[derive(Clone)]

@@ -6,7 +6,7 @@ use crate::judge::{Fault, FaultKind};
 use std::io::{self, BufReader, PipeReader, PipeWriter, Write};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::time::Duration;
-use whip_runtime::exec::{kill_group, last_errors, own_group};
+use whip_process::{kill_group, last_errors, own_group};
 
 /// How long a process gets to finish once its streams have closed, and they once it is killed.
 const GRACE: Duration = Duration::from_secs(2);

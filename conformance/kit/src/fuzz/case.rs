@@ -9,9 +9,8 @@ use crate::suite::read_file;
 use serde::{Deserialize, Serialize};
 use std::fs;
 use std::path::{Path, PathBuf};
-use whip_core::json;
+use whip_core::{document, json};
 use whip_optimized::Switches;
-use whip_runtime::document;
 
 /// The version of `NAME.json` that this release writes.
 const CASE_VERSION: u32 = 1;

@@ -3,10 +3,10 @@
 
 use super::case::{self, Case};
 use super::trial::DivergenceKind;
-use crate::lockstep::difference;
 use std::cell::RefCell;
 use std::sync::Arc;
 use whip_core::ir::Program;
+use whip_engine::lockstep::difference;
 
 /// Twice as many as a generated case can have.
 const REMEMBERED: usize = 8;

@@ -9,9 +9,9 @@ use whip_core::event::{Block, Event, Fault, Unhandled};
 use whip_core::ir::{BODY, Program};
 use whip_core::kernel::Kernel;
 use whip_core::state::{Effect, EffectStatus, FactId, Settled, Snapshot};
+use whip_engine::snapshot::trim;
 use whip_optimized::Optimized;
 use whip_reference::Reference;
-use whip_runtime::snapshot::trim;
 
 type NewKernel = fn(Arc<Program>) -> Box<dyn Kernel>;
 

@@ -4,7 +4,6 @@ use super::case::Restart;
 use super::checks::{Check, Checks};
 use super::trial::{Schedule, Situation, Trial, to_json};
 use super::{compiled, damage};
-use crate::lockstep::{difference, execute_on_both};
 use crate::order::Order;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -16,6 +15,7 @@ use whip_core::json;
 use whip_core::kernel::Kernel;
 use whip_core::semantic_rule::SemanticRule;
 use whip_core::state::Snapshot;
+use whip_engine::lockstep::{difference, execute_on_both};
 use whip_reference::Reference;
 
 /// A check's verdict. The error is the report.

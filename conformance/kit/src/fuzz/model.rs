@@ -2,13 +2,13 @@
 
 use super::case::Entry;
 use super::trial::{DivergenceKind, Schedule, Situation, Trial, to_json};
-use crate::lockstep::difference;
 use serde::Serialize;
 use std::sync::Arc;
 use whip_core::command::Command;
 use whip_core::ir::Program;
 use whip_core::kernel::Kernel;
 use whip_core::semantic_rule::SemanticRule;
+use whip_engine::lockstep::difference;
 use whip_maude::{Exchange, Maude};
 use whip_reference::Reference;
 

@@ -5,8 +5,8 @@
 use super::generate::Draft;
 use crate::fuzz::Dice;
 use std::collections::{BTreeMap, BTreeSet};
-use whip_flow::label::spelled;
-use whip_flow::{Code, Denial, Governance, Label, Policy, Roles};
+use whip_policy::label::spelled;
+use whip_policy::{Code, Denial, Governance, Label, Policy, Roles};
 
 pub(super) const READERS: [&str; 3] = ["Hr", "Sales", "Boss"];
 pub(super) const VOUCHERS: [&str; 2] = ["Audit", "Ops"];

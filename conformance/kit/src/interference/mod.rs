@@ -20,7 +20,7 @@ use std::io;
 use std::num::NonZero;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use whip_core::ir::Workflow;
-use whip_flow::{Axis, Governance, Premise, Verdict};
+use whip_policy::{Axis, Governance, Premise, Verdict};
 use world::World;
 
 /// How many cases run between two reports of progress.
@@ -107,8 +107,8 @@ impl Campaign {
 
     fn check(&self, workflows: &[Workflow], governance: &Governance) -> Verdict {
         match self.without {
-            Some(premise) => whip_flow::check_without(premise, workflows, governance),
-            None => whip_flow::check(workflows, governance),
+            Some(premise) => whip_policy::check_without(premise, workflows, governance),
+            None => whip_policy::check(workflows, governance),
         }
     }
 

@@ -4,8 +4,8 @@ use super::labels::{READERS, VOUCHERS};
 use super::run::Sighting;
 use crate::fuzz::Dice;
 use std::fmt;
-use whip_flow::label::spelled;
-use whip_flow::{Axis, Label, Lattice, Policy, Roles};
+use whip_policy::label::spelled;
+use whip_policy::{Axis, Label, Lattice, Policy, Roles};
 
 /// Ends each text that a marked coercion gives.
 pub(super) const CROSSED: char = '!';

@@ -2,11 +2,11 @@
 //! difference that reaches it shows.
 
 use super::observer::Observer;
-use crate::explore::values::TEXT;
 use crate::fuzz::Dice;
 use whip_core::ir::{Program, Type};
 use whip_core::value::Value;
-use whip_flow::Axis;
+use whip_explore::values::TEXT;
+use whip_policy::Axis;
 
 pub(super) struct World<'a> {
     pub observer: &'a Observer<'a>,
@@ -73,7 +73,7 @@ pub(super) fn invent(program: &Program, ty: &Type, dice: &mut Dice, ending: &str
             let fields = program.classes[name].fields.iter();
             Value::object(fields.map(|it| (it.name.clone(), invent(program, &it.ty, dice, ending))))
         }
-        other => whip_runtime::providers::sample(program, other, None).unwrap_or_default(),
+        other => whip_providers::sample::sample(program, other, None).unwrap_or_default(),
     }
 }
 

@@ -2,10 +2,10 @@
 
 use super::Fault;
 use super::answer::{Said, Told, tag};
-use crate::lockstep::{brief, difference, first_differing_part, to_json};
 use serde::Serialize;
 use serde_json::Value as Json;
 use whip_core::command::Refusal;
+use whip_engine::lockstep::{brief, difference, first_differing_part, to_json};
 
 /// Below these fields the names are the program's, and belong in no cause.
 const VALUE_FIELDS: &[&str] = &[".value", ".input", ".payload", ".rows"];

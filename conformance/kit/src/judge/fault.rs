@@ -38,7 +38,7 @@ impl Fault {
         Self {
             report: format!(
                 "in the answer to {}\n{}",
-                crate::lockstep::abridged(command),
+                whip_engine::lockstep::abridged(command),
                 self.report
             ),
             ..self

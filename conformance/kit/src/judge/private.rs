@@ -5,12 +5,12 @@
 use super::Fault;
 use super::answer::Told;
 use super::compare::unlike;
-use crate::lockstep::to_json;
 use serde::Deserialize;
 use serde_json::Value as Json;
 use std::collections::HashMap;
 use whip_core::Text;
 use whip_core::event::{Event, Origin};
+use whip_engine::lockstep::to_json;
 
 /// The summaries of `docs/semantics.md` that come from no program and no provider.
 const WORDING: &[&str] = &[

@@ -3,7 +3,6 @@
 use super::answer::{Told, tag};
 use super::compare::unlike;
 use super::{Fault, Heard, Judge, Keys};
-use crate::lockstep::{brief, to_json};
 use serde_json::{Value as Json, json};
 use whip_core::Text;
 use whip_core::command::{Command, Progress};
@@ -12,6 +11,7 @@ use whip_core::ir::{BODY, Program};
 use whip_core::kernel::Kernel;
 use whip_core::state::Tuple;
 use whip_core::time::Millis;
+use whip_engine::lockstep::{brief, to_json};
 use whip_reference::Move;
 
 impl Judge {

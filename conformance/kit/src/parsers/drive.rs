@@ -1,7 +1,6 @@
 //! A short life for a program that no compiler vouches for.
 
 use crate::fuzz::Dice;
-use crate::lockstep::Lockstep;
 use std::sync::Arc;
 use whip_core::command::{Command, Refusal};
 use whip_core::event::Event;
@@ -9,7 +8,8 @@ use whip_core::ir::{Program, Type};
 use whip_core::kernel::Kernel;
 use whip_core::state::{Outcome, Settled};
 use whip_core::value::Value;
-use whip_runtime::providers::sample;
+use whip_engine::lockstep::Lockstep;
+use whip_providers::sample::sample;
 
 /// The oracle tries every tuple, so its time is exponential in the patterns of a rule.
 const MOST_PATTERNS: usize = 5;

@@ -15,7 +15,7 @@ use whip_core::ir::Program;
 use whip_core::limits::STACK_BYTES;
 use whip_package::lock::Lock;
 use whip_package::{Origin, Package};
-use whip_runtime::exec::Manifest;
+use whip_providers::exec::Manifest;
 
 /// For one input. They take milliseconds, so no load on the machine comes near it.
 const HANG: Duration = Duration::from_secs(300);

@@ -8,9 +8,10 @@ use std::rc::Rc;
 use whip_core::state::{Outcome, Requested, Settled};
 use whip_core::time::Millis;
 use whip_core::value::Value;
-use whip_runtime::clock::Clock;
-use whip_runtime::ran::Ran;
-use whip_runtime::worker::{Runner, Signal, Task, Work};
+use whip_engine::clock::Clock;
+use whip_engine::worker::{Runner, Task, Work};
+use whip_process::Signal;
+use whip_providers::ran::Ran;
 
 /// Coarser than a real worker's, which would spend a trial on looks that find nothing.
 const SHORTEST_REST: Millis = 150;

@@ -9,8 +9,8 @@ use whip_core::Text;
 use whip_core::event::Event;
 use whip_core::ir::Program;
 use whip_core::time::Millis;
-use whip_runtime::clock::Clock;
-use whip_runtime::store::{
+use whip_engine::clock::Clock;
+use whip_store::{
     Append, Cached, Change, Metadata, Question, Snapshots, Store, StoreError, StoredProgram,
     Visitor, Workers,
 };

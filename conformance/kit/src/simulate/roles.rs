@@ -5,14 +5,14 @@ use super::process::{LEASE, Process};
 use super::trial::ROOT;
 use std::num::NonZero;
 use whip_core::state::InstanceStatus;
-use whip_runtime::Error;
-use whip_runtime::clock::Clock;
-use whip_runtime::driver::Driver;
-use whip_runtime::exec::Policy;
-use whip_runtime::instance::{Environment, Instance, Stepped};
-use whip_runtime::providers::Providers;
-use whip_runtime::store::{Store, StoreError};
-use whip_runtime::worker::{Follower, News, Worker};
+use whip_engine::Error;
+use whip_engine::clock::Clock;
+use whip_engine::driver::Driver;
+use whip_engine::instance::{Environment, Instance, Stepped};
+use whip_engine::providers::Providers;
+use whip_engine::worker::{Follower, News, Worker};
+use whip_providers::exec::Policy;
+use whip_store::{Store, StoreError};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Role {

@@ -7,9 +7,9 @@ use whip_core::command::{Command, Refusal, Reply};
 use whip_core::event::Event;
 use whip_core::kernel::{Inconsistent, Kernel, Sink};
 use whip_core::state::{Effect, InstanceStatus, Snapshot};
+use whip_engine::log::Log;
+use whip_engine::view::Lifecycle;
 use whip_reference::Reference;
-use whip_runtime::store::Log;
-use whip_runtime::view::Lifecycle;
 
 #[test]
 fn seeds_hold_and_meet_every_kind_of_trouble() {

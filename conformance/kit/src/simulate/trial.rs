@@ -14,11 +14,11 @@ use whip_core::ir::Program;
 use whip_core::kernel::Kernel;
 use whip_core::time::Millis;
 use whip_core::value::Value;
+use whip_engine::clock::VirtualClock;
+use whip_engine::instance::Environment;
 use whip_optimized::Optimized;
 use whip_reference::Reference;
-use whip_runtime::clock::VirtualClock;
-use whip_runtime::instance::Environment;
-use whip_runtime::store::{Append, Store, StoredProgram};
+use whip_store::{Append, Store, StoredProgram};
 
 /// Each ends, however its effects do.
 pub(super) const WORKFLOWS: [(&str, &str); 6] = [

@@ -10,8 +10,8 @@ use std::rc::Rc;
 use std::sync::Arc;
 use whip_core::ir::Program;
 use whip_core::time::Millis;
-use whip_runtime::store::{MemoryStore, StoredProgram};
-use whip_runtime::workspace::Workspace;
+use whip_store::workspace::Workspace;
+use whip_store::{MemoryStore, StoredProgram};
 
 /// What can go wrong at a call to the store. "After" is once a write has taken effect.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -6,8 +6,8 @@ use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use whip_core::document;
 use whip_core::limits::SOURCE_BYTES;
-use whip_runtime::document;
 
 #[derive(Clone, Debug)]
 pub struct Bundle {

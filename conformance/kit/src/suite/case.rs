@@ -2,15 +2,13 @@
 
 use super::{Bundle, Standing};
 use crate::order::Order;
-use include_dir::{Dir, include_dir};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value as Json;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use whip_core::command::Refusal;
 use whip_core::limits::SOURCE_BYTES;
-
-pub(super) static SUITE: Dir = include_dir!("$CARGO_MANIFEST_DIR/suite");
+use whip_suite::CASES;
 
 pub struct Case {
     /// Its folder and stem, such as `core/timers`.
@@ -142,21 +140,21 @@ pub fn embedded() -> Vec<Case> {
         Case::try_from(bundle)
             .unwrap_or_else(|error| panic!("the built-in case {name} is malformed: {error}"))
     };
-    Bundle::embedded(&SUITE).into_iter().map(case).collect()
+    Bundle::embedded(&CASES).into_iter().map(case).collect()
 }
 
 #[test]
 fn every_file_belongs_to_a_case() {
-    fn count(folder: &Dir) -> usize {
+    fn count(folder: &include_dir::Dir) -> usize {
         folder.files().count() + folder.dirs().map(count).sum::<usize>()
     }
     let files = |case: &Case| 2 + case.later_sources.len() + case.files.len();
-    assert_eq!(embedded().iter().map(files).sum::<usize>(), count(&SUITE));
+    assert_eq!(embedded().iter().map(files).sum::<usize>(), CASES.dirs().map(count).sum::<usize>());
 }
 
 #[test]
 fn every_case_states_its_level_and_any_basis_that_it_needs() {
-    for (bundle, Case { name, description, .. }) in Bundle::embedded(&SUITE).iter().zip(embedded())
+    for (bundle, Case { name, description, .. }) in Bundle::embedded(&CASES).iter().zip(embedded())
     {
         let written: Json = serde_json::from_str(&bundle.json).unwrap();
         assert!(written.get("level").is_some(), "{name} has no level");

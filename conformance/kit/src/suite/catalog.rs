@@ -1,6 +1,5 @@
 //! The cases of every tier, as one list.
 
-use super::case::SUITE;
 use super::{Bundle, Case, Level, write_file};
 use crate::features::Feature;
 use crate::fuzz;
@@ -9,7 +8,7 @@ use serde::Serialize;
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::OnceLock;
-use whip_runtime::document;
+use whip_core::document;
 
 static TRACES: Dir = include_dir!("$CARGO_MANIFEST_DIR/traces");
 static CORPUS: Dir = include_dir!("$CARGO_MANIFEST_DIR/corpus");
@@ -51,7 +50,7 @@ impl Tier {
     /// Its built-in cases. The names of a further tier begin with the tier's own.
     pub fn embedded(self) -> Vec<Bundle> {
         let folder = match self {
-            Self::Cases => return Bundle::embedded(&SUITE),
+            Self::Cases => return Bundle::embedded(&whip_suite::CASES),
             Self::Traces => &TRACES,
             Self::Corpus => &CORPUS,
         };

@@ -1,6 +1,6 @@
 //! The file of cases that are known to fail: a name on each line, and comments after `#`.
 
-use whip_runtime::document;
+use whip_core::document;
 
 pub struct KnownFailures {
     lines: Vec<String>,

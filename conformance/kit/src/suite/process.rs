@@ -8,7 +8,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 use tempfile::TempDir;
-use whip_runtime::exec::{Exited, supervise};
+use whip_process::{Exited, supervise};
 
 /// Where a case finds the programs that it runs with `exec`.
 pub const SEARCH_PATH: &str = "/usr/bin:/bin";

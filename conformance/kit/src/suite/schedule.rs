@@ -2,12 +2,12 @@
 
 use super::case::{Case, Scheduled};
 use super::observation::{Ending, Observation};
-use crate::lockstep::difference;
 use crate::order::NewKernel;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 use std::sync::Arc;
 use whip_core::state::Snapshot;
+use whip_engine::lockstep::difference;
 
 /// What a model can say of an instance, and any implementation shows.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]

@@ -1,6 +1,6 @@
 import Whip.Spec.State
 
-/-! Events, commands and refusals: `core/src/event.rs` and `core/src/command.rs`. -/
+/-! Events, commands and refusals: `language/core/src/event.rs` and `language/core/src/command.rs`. -/
 
 namespace Whip
 

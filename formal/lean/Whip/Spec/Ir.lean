@@ -1,6 +1,6 @@
 import Whip.Spec.Value
 
-/-! The IR, without what only providers and reports read: `core/src/ir`. -/
+/-! The IR, without what only providers and reports read: `language/core/src/ir`. -/
 
 namespace Whip
 

@@ -1,7 +1,7 @@
 import Whip.Spec.Mechanisms
 import Whip.Spec.State
 
-/-! The bytes that are hashed to make an effect's key: `core/src/keys.rs`. -/
+/-! The bytes that are hashed to make an effect's key: `language/core/src/keys.rs`. -/
 
 namespace Whip
 

@@ -1,6 +1,6 @@
 import Whip.Spec.Ir
 
-/-! An instance's state: `core/src/state.rs`. Every list is in the order of its making. -/
+/-! An instance's state: `language/core/src/state.rs`. Every list is in the order of its making. -/
 
 namespace Whip
 

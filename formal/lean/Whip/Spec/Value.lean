@@ -1,4 +1,4 @@
-/-! Values, faults and the limits on a value's size: `core/src/value.rs`. -/
+/-! Values, faults and the limits on a value's size: `language/core/src/value.rs`. -/
 
 namespace Whip
 

@@ -142,7 +142,7 @@ mod tests {
 
     #[test]
     fn both_parsers_agree_on_the_suites_entries_and_on_each_with_a_token_lost() {
-        let suite = Path::new(env!("CARGO_MANIFEST_DIR")).join("../conformance/suite");
+        let suite = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../conformance/suite");
         let mut entries = std::collections::BTreeSet::new();
         for program in programs_in(&suite) {
             let mut rest = &*program;

@@ -1,18 +1,18 @@
 //! Finds the parts of a program that events name.
 
+use crate::Text;
+use crate::ir::{Await, BlockId, Predicate, Program, Request, Rule, Site, Statement, Trigger};
 use std::collections::HashMap;
 use std::sync::Arc;
-use whip_core::Text;
-use whip_core::ir::{Await, BlockId, Predicate, Program, Request, Rule, Site, Statement, Trigger};
 
-pub struct Catalog {
+pub struct Index {
     pub program: Arc<Program>,
     positions: HashMap<Text, usize>,
     /// Each rule's requests, by site.
     requests: Vec<Vec<Request>>,
 }
 
-impl Catalog {
+impl Index {
     pub fn new(program: Arc<Program>) -> Self {
         let positions = program.rules.iter().map(|rule| rule.name.clone()).zip(0..).collect();
         let requests = program.rules.iter().map(|r| r.requests().cloned().collect()).collect();

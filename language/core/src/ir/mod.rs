@@ -1,6 +1,7 @@
 //! The intermediate representation: one workflow, checked, with no sugar left.
 
 mod expr;
+mod index;
 mod kind;
 pub mod notes;
 pub mod resources;
@@ -9,6 +10,7 @@ mod types;
 mod validate;
 
 pub use expr::{ArithmeticOp, CompareOp, Expr, Query, Source};
+pub use index::Index;
 pub use kind::Kind;
 pub use notes::Workflow;
 pub use rule::{

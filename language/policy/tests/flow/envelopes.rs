@@ -2,8 +2,8 @@
 
 use serde_json::{Value as Json, json};
 use sha2::{Digest, Sha256};
-use whip_flow::Policy;
-use whip_flow::envelope::{PrivateKey, PublicKey, Trust, open, sign};
+use whip_policy::Policy;
+use whip_policy::envelope::{PrivateKey, PublicKey, Trust, open, sign};
 
 const TEXT: &str = include_str!("golden/office.policy");
 /// Made apart from this code, with Python's `json` and `openssl pkeyutl`, from the key of sevens.

@@ -1,9 +1,9 @@
 //! The laws of acts-for and of the lattice of labels.
 
 use quickcheck::{Arbitrary, Gen, QuickCheck, Testable};
-use whip_flow::label::role_set;
-use whip_flow::policy::Delegation;
-use whip_flow::{Axis, Label, Lattice, Roles};
+use whip_policy::label::role_set;
+use whip_policy::policy::Delegation;
+use whip_policy::{Axis, Label, Lattice, Roles};
 
 const ROLES: [&str; 5] = ["A", "B", "C", "D", "public"];
 

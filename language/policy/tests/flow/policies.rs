@@ -1,6 +1,6 @@
 //! Reading a policy's text.
 
-use whip_flow::Policy;
+use whip_policy::Policy;
 
 const CLEAN: &str = "# The office\n\
     grant file_store payroll -> file:/hr readable by Hr, Legal from Audit\n\

@@ -9,7 +9,7 @@ use whip_core::kernel::Kernel;
 use whip_core::state::{EffectId, Outcome, Revision, Settled};
 use whip_core::time::Millis;
 use whip_reference::{Move, Reference};
-use whip_runtime::store::Entry;
+use whip_store::Entry;
 
 type Written = Result<VecDeque<Event>, String>;
 

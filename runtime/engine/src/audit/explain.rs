@@ -1,12 +1,12 @@
 //! Says in words how an event departs from the semantics.
 
+use crate::view::firing_id;
 use serde_json::{Value as Json, json};
 use whip_core::event::{Block, Commit, Event};
 use whip_core::ir::{BODY, Program};
 use whip_core::kernel::Kernel;
 use whip_core::state::Tuple;
 use whip_reference::{Move, Reference};
-use whip_runtime::view::firing_id;
 
 pub(super) fn name(event: &Event) -> String {
     if let Event::Committed(Commit { block, .. }) | Event::Discarded { block, .. } = event {

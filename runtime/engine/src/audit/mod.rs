@@ -6,6 +6,8 @@
 mod causes;
 mod explain;
 
+use crate::Error;
+use crate::log::Log;
 use serde::Serialize;
 use std::collections::VecDeque;
 use std::ops::ControlFlow;
@@ -16,8 +18,7 @@ use whip_core::ir::Program;
 use whip_core::kernel::Kernel;
 use whip_core::time::Millis;
 use whip_reference::Reference;
-use whip_runtime::Error;
-use whip_runtime::store::{Entry, Log};
+use whip_store::Entry;
 
 /// The first event that the semantics do not give.
 #[derive(Debug, Serialize)]

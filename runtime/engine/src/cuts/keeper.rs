@@ -4,9 +4,8 @@
 //! whoever next drives the instance puts back what a killed restore did not.
 
 use super::writers::{self, Writers};
-use super::{Folder, IMPORT_BYTES, access, disk};
 use crate::Error;
-use crate::store::{KeptFile, Log, Store, Vault, entry_at};
+use crate::log::{Log, entry_at};
 use crate::view::Lifecycle;
 use sha2::{Digest, Sha256};
 use std::collections::btree_map::{BTreeMap, Entry};
@@ -16,6 +15,8 @@ use whip_core::event::Event;
 use whip_core::ir::Program;
 use whip_core::time::Millis;
 use whip_core::value::Value;
+use whip_providers::files::{Folder, IMPORT_BYTES, access, disk};
+use whip_store::{KeptFile, Store, Vault};
 
 /// By where they really are, since two roots may lead to one file.
 pub(crate) type Files = BTreeMap<PathBuf, KeptFile>;
@@ -41,13 +42,6 @@ fn trouble(verb: &str, file: &KeptFile, problem: String) -> Error {
 
 fn sha256(content: &[u8]) -> String {
     format!("{:x}", Sha256::digest(content))
-}
-
-impl KeptFile {
-    /// Its path from the instance's folder.
-    pub fn name(&self) -> String {
-        Path::new(&*self.root).join(&self.path).display().to_string()
-    }
 }
 
 impl Keeper<'_> {
@@ -182,7 +176,7 @@ impl Keeper<'_> {
         let mut written = vec![];
         for effect in lifecycle.timeline.effects().filter(|effect| effect.status == "completed") {
             let version = &lifecycle.timeline.versions[effect.revision_epoch as usize];
-            written.extend(self.written(&version.catalog.program, effect.as_write()).transpose()?);
+            written.extend(self.written(&version.index.program, effect.as_write()).transpose()?);
         }
         self.require_roots(written.iter().chain(others.values().filter(|it| it.sha256.is_some())))?;
         let originals = self.vault.originals(self.instance)?.into_iter();

@@ -1,10 +1,13 @@
 //! Checkpoints and restores, which take in the files that an instance has written.
 
+mod keeper;
+pub(crate) mod writers;
+
+pub(crate) use keeper::{Files, Keeper};
+
 use crate::driver::Driver;
-use crate::files::{Files, Keeper};
-use crate::instance::{Instance, Operation, Provenance};
-use crate::providers::Job;
-use crate::store::{KeptFile, entry_at};
+use crate::instance::{Instance, Operation};
+use crate::log::entry_at;
 use crate::view::{Lifecycle, event_id, stream_of};
 use crate::{Error, inbox};
 use serde::Serialize;
@@ -13,6 +16,8 @@ use whip_core::Text;
 use whip_core::command::{Command, Refusal};
 use whip_core::event::Event;
 use whip_core::state::InstanceStatus;
+use whip_providers::job::{Job, Provenance};
+use whip_store::KeptFile;
 
 #[derive(Debug, Serialize)]
 pub struct Checkpoint {

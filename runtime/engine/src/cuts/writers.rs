@@ -1,14 +1,14 @@
 //! Which instances wrote a file last, so that restoring one undoes no other's work.
 
-use super::{Folder, location};
-use crate::store::metadata::{change, decode};
-use crate::store::{Change, Store, StoreError};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use whip_core::Text;
 use whip_core::time::Millis;
+use whip_providers::files::{Folder, location};
+use whip_store::metadata::{change, decode};
+use whip_store::{Change, Store, StoreError};
 
 /// The last two instances to write a file, the latest first, each with the stamp of its last write.
 /// A stamp is the time, or else one more than the stamp before: a clock may stand or go back.

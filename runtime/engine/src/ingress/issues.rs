@@ -6,14 +6,14 @@
 use super::Unit;
 use crate::Error;
 use crate::instance::Instance;
-use crate::shape::shaped;
 use crate::view::Lifecycle;
-use crate::workspace::{Issue, IssueStatus, Workspace};
 use std::collections::{HashMap, HashSet};
 use whip_core::command::Command;
 use whip_core::ir::Type;
 use whip_core::state::{InstanceStatus, Snapshot};
 use whip_core::time::Millis;
+use whip_providers::shape::shaped;
+use whip_store::workspace::{Issue, IssueStatus, Workspace};
 
 const READY: &str = "tracker.issue.ready";
 const CLOSED: &str = "tracker.issue.closed";

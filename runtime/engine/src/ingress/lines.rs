@@ -3,15 +3,15 @@
 //! A cursor is kept under the sequence of its stream's last admission. So a restore, which takes
 //! admissions back, takes the cursor back too.
 
-use super::tail::{Cursor, Tail};
 use super::{Unit, admit_all};
 use crate::Error;
 use crate::driver::Driver;
-use crate::files::Guard;
 use crate::instance::Instance;
-use crate::store::metadata::encode;
 use crate::view::Lifecycle;
 use std::path::Path;
+use whip_providers::files::Guard;
+use whip_providers::sources::tail::{Cursor, Tail};
+use whip_store::metadata::encode;
 
 pub(crate) fn cursor_key(instance: &str, stream: &str, sequence: u64) -> String {
     format!("cursor/{instance}/{stream}/{sequence}")

@@ -6,20 +6,21 @@
 
 use super::lines::present_key;
 use super::messages::stream;
-use super::tail::{Cursor, Tail};
 use crate::Error;
 use crate::driver::Driver;
-use crate::files::Guard;
 use crate::instance::Instance;
-use crate::mailbox::inbound_path;
-use crate::store::metadata::{change, decode};
-use crate::store::{Change, Log};
+use crate::log::Log;
 use crate::view::Lifecycle;
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::UNIX_EPOCH;
 use whip_core::Text;
 use whip_core::ir::Program;
+use whip_providers::files::Guard;
+use whip_providers::mailbox::inbound_path;
+use whip_providers::sources::tail::{Cursor, Tail};
+use whip_store::Change;
+use whip_store::metadata::{change, decode};
 
 /// The local channels whose messages some rule matches.
 pub(crate) fn listened(program: &Program) -> impl Iterator<Item = &Text> {

@@ -1,16 +1,18 @@
 //! Messages that arrive on a channel: from `whip message`, or as lines of a local channel's file.
 
 use super::{Admitted, Unit, admit, undeclared};
+use crate::Error;
 use crate::driver::Driver;
-use crate::files::Guard;
 use crate::instance::Instance;
-use crate::mailbox::{inbound_path, provider_name};
-use crate::shape::shaped;
-use crate::{Error, clock, derived_id, document, fresh_id};
 use serde_json::{Value as Json, json};
-use whip_core::decode;
 use whip_core::ir::{Program, Type};
+use whip_core::keys::derived_id;
 use whip_core::time::Millis;
+use whip_core::{clock, decode, document};
+use whip_providers::files::Guard;
+use whip_providers::mailbox::{inbound_path, provider_name};
+use whip_providers::shape::shaped;
+use whip_store::fresh_id;
 
 /// Admits a message, even if an equal one came before. `fields` has some of a message's.
 pub fn message(

@@ -5,9 +5,7 @@ mod issues;
 mod lines;
 mod listeners;
 mod messages;
-mod schedule;
 mod sources;
-mod tail;
 
 pub(crate) use issues::refresh_issues;
 pub(crate) use lines::cursor_key;

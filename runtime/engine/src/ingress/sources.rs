@@ -1,11 +1,9 @@
 //! Sources: lines of a file, files that match a pattern, and instants of a schedule.
 
-use super::{Unit, admit_all, schedule};
+use super::{Unit, admit_all};
+use crate::Error;
 use crate::driver::Driver;
-use crate::files::{Folder, is_refusal, spells_hidden_names};
 use crate::instance::Instance;
-use crate::shape::text_of;
-use crate::{Error, clock};
 use serde_json::{Value as Json, json};
 use sha2::{Digest, Sha256};
 use std::path::Path;
@@ -13,7 +11,10 @@ use whip_core::ir::resources::{Part, SignalSource, Watched};
 use whip_core::ir::{Program, Type};
 use whip_core::keys::content_key;
 use whip_core::time::Millis;
-use whip_core::{Text, decode};
+use whip_core::{Text, clock, decode};
+use whip_providers::files::{Folder, is_refusal, spells_hidden_names};
+use whip_providers::shape::text_of;
+use whip_providers::sources::schedule;
 
 /// What sets a unit apart from its source's others, and its observation.
 type Observed = Result<(String, Json), String>;
@@ -84,7 +85,7 @@ pub(super) fn poll(
 fn start_of(name: &str, instance: &Instance, driver: &Driver) -> Result<Millis, Error> {
     let (lifecycle, now) = (instance.lifecycle(), driver.now());
     let schedules = lifecycle.timeline.versions.iter().map(|version| {
-        match &version.catalog.program.resources.sources.get(name)?.watches {
+        match &version.index.program.resources.sources.get(name)?.watches {
             Watched::Clock { schedule, timezone, .. } => Some((schedule, timezone)),
             _ => None,
         }

@@ -2,16 +2,16 @@
 
 use super::reopening::open_log;
 use super::{Instance, Provenance};
+use crate::Error;
 use crate::ingress::cursor_key;
-use crate::store::Entry;
 use crate::view::{Lifecycle, Timeline};
-use crate::{Error, fresh_id};
 use std::ops::ControlFlow;
 use std::sync::Arc;
 use whip_core::Text;
 use whip_core::command::Command;
 use whip_core::event::{Event, Origin};
 use whip_core::state::{EffectStatus, Settled, Snapshot};
+use whip_store::{Entry, fresh_id};
 
 #[derive(Clone, Copy)]
 pub enum ForkPoint<'a> {
@@ -27,7 +27,7 @@ impl Instance<'_> {
         self.fork_as(None, cut.map_or(ForkPoint::Present, ForkPoint::Cut))
     }
 
-    /// Gives [`crate::store::StoreError::Conflict`] if the id is taken.
+    /// Gives [`whip_store::StoreError::Conflict`] if the id is taken.
     pub(crate) fn fork_as(&mut self, id: Option<Text>, point: ForkPoint) -> Result<Self, Error> {
         let id = id.unwrap_or_else(|| fresh_id("ins").into());
         let cut = match point {
@@ -52,7 +52,7 @@ impl Instance<'_> {
         timeline: &Timeline,
     ) -> Result<Self, Error> {
         let first = &timeline.versions[0];
-        let program = first.catalog.program.clone();
+        let program = first.index.program.clone();
         let mut branch = Self::blank(self.environment, id.clone(), first.id.clone(), program);
         let (source, cut) = (source.into(), cut.map(Text::from));
         let mut events = vec![];
@@ -64,7 +64,8 @@ impl Instance<'_> {
         let provenance =
             Provenance { ancestors: vec![], activations, ..(*self.provenance).clone() };
         let (own, mut stored) = (&self.lifecycle.id, vec![]);
-        let mut metadata = vec![provenance.record(&id)];
+        let mut metadata =
+            vec![(crate::instance::provenance_key(&id), whip_store::metadata::encode(&provenance))];
         if let Some(store) = self.environment.store {
             for version in &timeline.versions {
                 stored.extend(store.program(own, &version.id)?);
@@ -72,7 +73,10 @@ impl Instance<'_> {
             let cursors = timeline.streams.iter().map(|(stream, sequence)| {
                 (cursor_key(own, stream, *sequence), cursor_key(&id, stream, events.len() as u64))
             });
-            let real = (self.provenance.real_key(own), provenance.real_key(&id));
+            let real = (
+                crate::instance::real_key(own, &self.provenance),
+                crate::instance::real_key(&id, &provenance),
+            );
             for (from, to) in cursors.chain([real]) {
                 metadata.extend(store.get(&from)?.map(|value| (to, value)));
             }

@@ -5,11 +5,10 @@ mod operations;
 mod provenance;
 mod reopening;
 
+use crate::Error;
 use crate::clock::Clock;
 use crate::snapshot::{needs_history, wants_history};
-use crate::store::{Append, Entry, Store, StoreError, StoredProgram};
 use crate::view::Lifecycle;
-use crate::{Error, fresh_id};
 use reopening::{Held, Marks};
 use std::sync::Arc;
 use whip_core::Text;
@@ -20,13 +19,14 @@ use whip_core::kernel::{Inconsistent, Kernel, Sink, WithoutPlainCommits};
 use whip_core::keys::version_key;
 use whip_core::state::InstanceStatus;
 use whip_core::value::Value;
+use whip_store::{Append, Entry, Store, StoreError, StoredProgram, fresh_id};
 
 pub use crate::stepped::Stepped;
 pub use forking::ForkPoint;
 pub use operations::Cancellation;
 pub(crate) use operations::Operation;
-pub use provenance::Provenance;
-pub(crate) use provenance::pause_key;
+pub(crate) use provenance::{pause_key, provenance_key, real_key};
+use whip_providers::job::Provenance;
 
 /// Enough to spread the cost of a disk sync, and few enough to hold in memory.
 const FIRINGS_PER_TRANSACTION: u64 = 4096;
@@ -92,7 +92,8 @@ impl<'a> Instance<'a> {
         let mut instance = Self::blank(environment, id.clone(), version.clone(), program.clone());
         let stored = environment.store.map(|_| StoredProgram::new(&version, source, &program));
         let mut events = vec![];
-        let metadata = vec![provenance.record(&id)];
+        let metadata =
+            vec![(crate::instance::provenance_key(&id), whip_store::metadata::encode(&provenance))];
         instance.provenance = Arc::new(provenance);
         instance.kernel.execute(&Command::Start { instance: id, version, input }, &mut events)?;
         instance.write(stored.as_slice(), events, metadata)?;

@@ -2,7 +2,6 @@
 
 use super::{Held, Instance};
 use crate::Error;
-use crate::store::{StoreError, StoredProgram};
 use crate::view::Lifecycle;
 use serde::Serialize;
 use std::sync::Arc;
@@ -13,6 +12,7 @@ use whip_core::ir::{Program, Rule, Statement};
 use whip_core::kernel::Kernel;
 use whip_core::keys::version_key;
 use whip_core::state::{Carry, EffectId};
+use whip_store::{StoreError, StoredProgram};
 
 /// A transaction in the making. Its first event will have the sequence `next`.
 pub(crate) struct Operation<'a> {
@@ -112,7 +112,7 @@ impl Instance<'_> {
     /// What a revision would cancel, or why it would be refused. Nothing changes.
     pub fn rehearse(&mut self, revise: &Command) -> Result<Cancellation, Error> {
         self.recall()?;
-        let first = self.lifecycle.timeline.versions[0].catalog.program.clone();
+        let first = self.lifecycle.timeline.versions[0].index.program.clone();
         let mut kernel = (self.environment.kernel)(first);
         let state = self.kernel.export().expect("an instance has started");
         kernel.import(&state).expect("a kernel takes its own state");

@@ -1,54 +1,19 @@
-//! What is fixed for an instance when it starts, and is no part of its kernel's state.
+//! Where the store keeps what an instance fixed when it started, and the jobs that carry it.
 
 use super::Instance;
-use crate::files::Location;
-use crate::store::metadata::encode;
-use crate::store::{Store, StoreError};
-use serde::{Deserialize, Serialize};
-use whip_core::Text;
+use crate::view::Lifecycle;
+use std::sync::Arc;
+use whip_core::state::{Effect, InstanceStatus};
 use whip_core::time::Millis;
+use whip_providers::job::{Job, Paths, Provenance};
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Provenance {
-    /// Where its commands run and its relative paths begin. With none, each worker's own.
-    pub folder: Option<Location>,
-    /// That of its source's file.
-    pub program_folder: Option<Location>,
-    /// The policy and the keys that it started under, which a worker may not know of.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub protected: Vec<Location>,
-    /// Its parent last.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub ancestors: Vec<Text>,
-    /// In a fork, when each epoch that it inherited began.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub activations: Vec<Millis>,
+pub(crate) fn provenance_key(instance: &str) -> String {
+    format!("provenance/{instance}")
 }
 
-impl Provenance {
-    pub(crate) fn key(instance: &str) -> String {
-        format!("provenance/{instance}")
-    }
-
-    pub(super) fn of(store: &dyn Store, instance: &str) -> Result<Self, StoreError> {
-        Ok(store.load(Self::key(instance))?.unwrap_or_default())
-    }
-
-    pub(super) fn record(&self, instance: &str) -> (String, String) {
-        (Self::key(instance), encode(self))
-    }
-
-    /// That of a child of the instance that has this one.
-    pub(crate) fn below(&self, parent: &Text) -> Self {
-        let ancestors = self.ancestors.iter().chain([parent]).cloned().collect();
-        Self { ancestors, activations: vec![], ..self.clone() }
-    }
-
-    /// It is there once a real provider has been asked for any instance of the family.
-    pub(crate) fn real_key(&self, instance: &str) -> String {
-        format!("real/{}", self.ancestors.first().map_or(instance, |root| root))
-    }
+/// It is there once a real provider has been asked for any instance of the family.
+pub(crate) fn real_key(instance: &str, provenance: &Provenance) -> String {
+    format!("real/{}", provenance.ancestors.first().map_or(instance, |root| root))
 }
 
 /// Whether the instance is paused, for its descendants to see without reading its log.
@@ -62,5 +27,31 @@ impl Instance<'_> {
         let own = [self.lifecycle.created_at].into_iter().chain(revised_at.iter().copied());
         let inherited = &self.provenance.activations;
         own.enumerate().map(|(epoch, at)| inherited.get(epoch).copied().unwrap_or(at)).collect()
+    }
+
+    pub(crate) fn job(&self, effect: Effect, paths: &Arc<Paths>) -> Job {
+        let timeline = &self.lifecycle.timeline;
+        let view = timeline.effect(effect.request.id).expect("the log holds every effect");
+        let version = &timeline.versions[view.revision_epoch as usize];
+        Job {
+            effect,
+            instance: self.lifecycle.id.clone(),
+            key: view.work_key(),
+            queued_at: view.queued_at,
+            version: version.id.clone(),
+            paths: paths.clone(),
+            provenance: self.provenance.clone(),
+            index: version.index.clone(),
+        }
+    }
+}
+
+impl Lifecycle {
+    /// Whether the job still waits for a worker. Another process may have run, cancelled or retried it.
+    pub(crate) fn wants(&self, job: &Job) -> bool {
+        self.status == InstanceStatus::Running
+            && self.timeline.effect(job.id()).is_ok_and(|effect| {
+                effect.is_pending() && effect.status != "running" && effect.work_key() == job.key
+            })
     }
 }

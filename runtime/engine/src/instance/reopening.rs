@@ -1,12 +1,13 @@
 //! Rebuilding an instance from its snapshots and its log, and keeping those snapshots fresh.
 
-use super::{Environment, Instance, Own, Provenance};
+use super::{Environment, Instance, Own};
 use crate::Error;
+use crate::log::Log;
 use crate::snapshot::{Mark, Part, fold_tail, trim};
-use crate::store::{Log, Snapshots};
 use crate::view::Lifecycle;
 use std::sync::Arc;
 use whip_core::state::{InstanceStatus, Snapshot};
+use whip_store::Snapshots;
 
 /// How much of the past an instance holds.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -32,7 +33,10 @@ impl<'a> Instance<'a> {
         let log = open_log(environment, id)?;
         let instance = Self::from_snapshots(environment, &log)
             .map_or_else(|| Self::from_log(environment, &log), Ok)?;
-        Ok(Self { provenance: Arc::new(Provenance::of(log.store, id)?), ..instance })
+        Ok(Self {
+            provenance: Arc::new(log.store.load(super::provenance_key(id))?.unwrap_or_default()),
+            ..instance
+        })
     }
 
     fn from_log(environment: Environment<'a>, log: &Log) -> Result<Self, Error> {
@@ -134,7 +138,7 @@ impl<'a> Instance<'a> {
     }
 
     fn save_kernel(&mut self, snapshots: &dyn Snapshots, at_rest: bool) {
-        let first = self.lifecycle.timeline.versions[0].catalog.program.clone();
+        let first = self.lifecycle.timeline.versions[0].index.program.clone();
         let mut state = self.kernel.export().expect("an instance has started");
         let size = |state: &Snapshot| state.facts.len() + state.fired.len() + state.effects.len();
         let before = size(&state);

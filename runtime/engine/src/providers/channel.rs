@@ -1,12 +1,15 @@
 //! `send`: a message out through a channel.
 
-use super::{Job, failure};
 use crate::driver::Driver;
-use crate::mailbox::{self, provider_name};
-use crate::{clock, derived_id};
 use serde_json::json;
+use whip_core::clock;
 use whip_core::ir::resources::Channel;
+use whip_core::keys::derived_id;
 use whip_core::state::Outcome;
+use whip_providers::job::Job;
+use whip_providers::mailbox;
+use whip_providers::mailbox::provider_name;
+use whip_providers::ran::failure;
 
 fn channel(job: &Job) -> Option<&Channel> {
     job.program().resources.channels.get(job.text("channel"))

@@ -1,10 +1,9 @@
 //! `invoke`: a child is an instance of its own, which each pass of its parent drives until idle.
 
-use super::{Answer, Job, failure, targets};
 use crate::Error;
 use crate::driver::Driver;
 use crate::instance::Instance;
-use crate::store::StoreError;
+use crate::providers::{Answer, targets};
 use crate::view::Salvage;
 use std::collections::btree_map::{BTreeMap, Entry};
 use std::sync::Arc;
@@ -15,6 +14,9 @@ use whip_core::ir::resources::Grant;
 use whip_core::state::{InstanceStatus, Outcome, Settled};
 use whip_core::time::Millis;
 use whip_core::value::Value;
+use whip_providers::job::Job;
+use whip_providers::ran::failure;
+use whip_store::StoreError;
 
 /// In one pass of the parent, so that a child which never rests cannot starve its siblings.
 const ROUNDS: u64 = 1000;
@@ -148,7 +150,7 @@ fn hand_on_milestones(job: &Job, child: &Instance, parent: &mut Instance) -> Res
     }
     let facts = child.kernel().export().expect("an instance has started").facts;
     parent.transact_seeing(|kernel, sink, lifecycle| {
-        let wanted = job.is_wanted(lifecycle);
+        let wanted = lifecycle.wants(&job);
         for fact in facts.iter().filter(|fact| wanted && &*fact.name == MILESTONE) {
             let name = fact.value.field("name").as_str().unwrap_or_default().into();
             let value = fact.value.field("payload").clone();

@@ -1,14 +1,18 @@
 //! The effects on leases, counters and ledgers. Each completes, whichever variant it gives.
 
-use super::{Answer, Job, failure};
-use crate::shape::text_of;
-use crate::workspace::{Consumption, Coordination, Resource};
-use crate::{Error, clock};
+use super::stamp;
+use crate::Error;
+use crate::providers::Answer;
 use serde_json::json;
+use whip_core::clock;
 use whip_core::ir::resources::{Counter, Lease, Ledger, Period};
 use whip_core::state::Outcome;
 use whip_core::time::Millis;
 use whip_core::value::Value;
+use whip_providers::job::Job;
+use whip_providers::ran::failure;
+use whip_providers::shape::text_of;
+use whip_store::workspace::{Consumption, Coordination, Resource};
 
 /// No one tells a waiter that a slot is free, so `dev --wait` looks this often.
 const LOOK_AGAIN: Millis = 250;
@@ -35,7 +39,7 @@ fn resource<'a>(job: &'a Job, shared: bool, key: &'a str) -> Resource<'a> {
 
 fn lease(job: &Job, lease: &Lease, store: &Coordination, now: Millis) -> Result<Answer, Error> {
     let key = text_of(&job.input("key").to_plain());
-    let (slot, holder, stamp) = (resource(job, lease.shared, &key), &job.instance, job.stamp(now));
+    let (slot, holder, stamp) = (resource(job, lease.shared, &key), &job.instance, stamp(job, now));
     let ttl = job.length("ttl").unwrap_or(clock::millis(lease.ttl_seconds));
     let (variant, mut result) = match job.kind() {
         "lease.acquire" => {
@@ -79,7 +83,7 @@ fn consume(
     let key = text_of(&job.input("key").to_plain());
     let budget = resource(job, counter.shared, &key);
     let Consumption { spent, remaining, period } =
-        store.consume(budget, &period, counter.cap, amount, job.stamp(now))?;
+        store.consume(budget, &period, counter.cap, amount, stamp(job, now))?;
     let variant = if spent { "Ok" } else { "Over" };
     let result = json!({
         "variant": variant, "counter": budget.name, "key": key, "remaining": remaining,
@@ -104,7 +108,7 @@ fn append(job: &Job, ledger: &Ledger, store: &Coordination, now: Millis) -> Resu
     let partition = text_of(&entry[&*ledger.partition_by]);
     let (place, retain) =
         (resource(job, ledger.shared, &partition), clock::millis(ledger.retain_seconds));
-    let seq = store.append(place, &entry, &job.instance, retain, job.stamp(now))?;
+    let seq = store.append(place, &entry, &job.instance, retain, stamp(job, now))?;
     let result =
         json!({"variant": "Appended", "ledger": place.name, "partition": partition, "seq": seq});
     Ok(job.completed(format!("Appended: entry {seq} of {}", place.name), &result))

@@ -3,40 +3,31 @@
 mod channel;
 mod child;
 mod coordination;
-mod fixture;
-mod job;
-mod link;
-mod real;
-mod sample;
 mod signal;
-mod thread;
-mod timer;
 mod tracker;
 
 pub(crate) use child::start as start_child;
-pub use fixture::Fixture;
-pub use job::{Job, Paths};
-pub(crate) use link::TRANSCRIPT;
-pub use link::{Errand, Link, Report};
-pub use real::Real;
-pub use sample::sample;
-pub(crate) use thread::{THREAD, continued};
-pub use timer::fire as fired_timer;
 
 use crate::driver::Driver;
-use crate::files::{Folder, Guard, Location, Reserved};
-use crate::instance::{Instance, Provenance};
+use crate::instance::Instance;
 use crate::scenario::Originals;
-use crate::worker::{DEFAULT_LEASE, Signals};
-use crate::{Error, exec, inbox, profiles};
+use crate::worker::DEFAULT_LEASE;
+use crate::{Error, inbox};
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use whip_core::Text;
 use whip_core::ir::{Program, Target};
-use whip_core::state::{BlockCategory, Obstacle, Outcome, Settled};
+use whip_core::state::{BlockCategory, Obstacle, Outcome};
 use whip_core::time::Millis;
-use whip_core::value::Value;
+use whip_process::Signals;
+use whip_providers::files::{Folder, Guard, Location, Reserved};
+use whip_providers::fixture::Fixture;
+use whip_providers::job::Provenance;
+use whip_providers::job::{Job, Paths};
+use whip_providers::real::Real;
+use whip_providers::timer;
+use whip_providers::{exec, profiles};
 
 const NO_PROVIDER: &str = "the worker was given no provider; give it `--provider real`, \
     or `--provider fixture` for made-up answers";
@@ -261,8 +252,7 @@ pub(crate) fn targets(program: &Program, kind: &str) -> Vec<Text> {
     named.collect()
 }
 
-/// `class` becomes the code of the run's diagnostic.
-pub(crate) fn failure(summary: impl Into<Text>, class: &str) -> Outcome {
-    let value = Value::object([("error_class", Value::string(class))]);
-    Outcome { status: Settled::Failed, summary: summary.into(), value }
+/// The workspace deduplicates by a job's key.
+fn stamp(job: &Job, now: Millis) -> whip_store::workspace::Stamp<'_> {
+    whip_store::workspace::Stamp { now, key: Some(&job.key) }
 }

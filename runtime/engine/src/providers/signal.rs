@@ -1,12 +1,13 @@
 //! `emit signal`: admits a fact into another instance of the store, or into this one.
 
-use super::{Job, failure};
 use crate::Error;
 use crate::driver::Driver;
 use crate::instance::Instance;
 use serde_json::json;
 use whip_core::command::{Command, Refusal};
 use whip_core::state::Outcome;
+use whip_providers::job::Job;
+use whip_providers::ran::failure;
 
 pub(super) fn emit(job: &Job, sender: &mut Instance, driver: &Driver) -> Result<Outcome, Error> {
     let (signal, target) = (job.target(), job.text("instance"));

@@ -1,18 +1,19 @@
 //! The `tracker.*` effects. The holder of a claim is the instance.
 
-use super::{Job, failure};
+use super::stamp;
 use crate::Error;
-use crate::shape::pick;
-use crate::workspace::{NewIssue, Tracker};
 use whip_core::state::Outcome;
 use whip_core::time::Millis;
-use whip_core::value::Value;
+use whip_providers::job::Job;
+use whip_providers::ran::failure;
+use whip_providers::shape::pick;
+use whip_store::workspace::{NewIssue, Tracker};
 
 const CLAIM: &[&str] = &["id", "queue", "title", "claimed_by", "expires_at"];
 
 pub(super) fn run(job: &Job, tracker: &Tracker, now: Millis) -> Result<Outcome, Error> {
     let (id, holder, ttl, stamp) =
-        (job.text("id"), &*job.instance, job.length("ttl"), job.stamp(now));
+        (job.text("id"), &*job.instance, job.length("ttl"), stamp(job, now));
     let (verdict, done, fields): (_, _, &[&str]) = match job.kind() {
         "tracker.file" => {
             let new = NewIssue::of(job.target(), &job.effect.request.input);
@@ -35,19 +36,4 @@ pub(super) fn run(job: &Job, tracker: &Tracker, now: Millis) -> Result<Outcome, 
         }
         Err(declined) => failure(declined.to_string(), "tracker_declined"),
     })
-}
-
-impl NewIssue {
-    /// From the input of a `tracker.file`.
-    pub(crate) fn of(queue: &str, input: &Value) -> Self {
-        let text = |field| input.field(field).as_str().unwrap_or_default().into();
-        Self {
-            queue: queue.into(),
-            title: text("title"),
-            body: text("body"),
-            labels: serde_json::from_value(input.field("labels").to_plain()).unwrap_or_default(),
-            metadata: input.field("metadata").to_plain().as_object().cloned().unwrap_or_default(),
-            assigned_to: input.field("assigned_to").as_str().map(String::from),
-        }
-    }
 }

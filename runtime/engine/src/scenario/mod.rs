@@ -9,10 +9,8 @@ use crate::clock::VirtualClock;
 use crate::dev::Stop;
 use crate::driver::Driver;
 use crate::instance::{Environment, Instance, Stepped};
-use crate::providers::{Fixture, Providers, targets};
-use crate::store::MemoryStore;
+use crate::providers::{Providers, targets};
 use crate::view::Lifecycle;
-use crate::workspace::{NewIssue, Stamp, Workspace};
 use serde::Serialize;
 use std::sync::Arc;
 use whip_core::Text;
@@ -20,6 +18,9 @@ use whip_core::command::Command;
 use whip_core::ir::Program;
 use whip_core::scenario::{Expectation, Given, Plan};
 use whip_core::state::InstanceStatus;
+use whip_providers::fixture::Fixture;
+use whip_store::MemoryStore;
+use whip_store::workspace::{NewIssue, Stamp, Workspace};
 
 /// A service need never come to rest, so it is judged after this many steps at most.
 const SERVICE_STEPS: u64 = 1000;

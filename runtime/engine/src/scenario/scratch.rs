@@ -1,13 +1,13 @@
 //! Keeps a test's file effects away from the user's files.
 
 use crate::Error;
-use crate::files::Folder;
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 use std::{fs, io};
 use whip_core::Text;
 use whip_core::ir::Program;
 use whip_core::scenario::Given;
+use whip_providers::files::Folder;
 
 /// For each scratch root that stands in for a real one, that real one.
 #[derive(Clone, Debug, Default)]

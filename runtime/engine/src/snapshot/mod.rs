@@ -7,11 +7,12 @@ mod trim;
 pub use trim::{needs_history, trim, wants_history};
 
 use crate::Error;
-use crate::store::{Cached, Entry, Log, Snapshots, Store, fold_after};
+use crate::log::{Log, fold_after};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::ops::ControlFlow;
 use whip_core::kernel::Inconsistent;
+use whip_store::{Cached, Entry, Snapshots, Store};
 
 /// Goes into each checksum. Raise the number when a part changes its meaning within a release.
 const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), "/2");

@@ -1,10 +1,11 @@
 //! Adds to an event what it does not hold itself: a cut's files, and what a revision cancelled.
 
 use super::EventView;
-use crate::store::{Entry, Log, StoreError};
+use crate::log::Log;
 use serde_json::{Map, json};
 use std::ops::ControlFlow;
 use whip_core::event::{Event, Origin};
+use whip_store::{Entry, StoreError};
 
 pub(super) struct Annotator<'a, V> {
     log: &'a Log<'a>,

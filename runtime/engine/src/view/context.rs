@@ -31,7 +31,7 @@ impl<'a> Inherited<'a> {
     pub fn new(state: &Snapshot, lifecycle: &'a Lifecycle) -> Self {
         // The first ordinals went to the inputs of a class type, once for each content.
         let (mut keys, mut contents) = (HashMap::new(), vec![]);
-        for input in &lifecycle.timeline.versions[0].catalog.program.inputs {
+        for input in &lifecycle.timeline.versions[0].index.program.inputs {
             let Type::Class(class) = &input.ty else { continue };
             let content = content_key(class, lifecycle.input.field(&input.name));
             if !contents.contains(&content) {
@@ -45,7 +45,7 @@ impl<'a> Inherited<'a> {
 
     /// `None` if it comes from the fact's content.
     pub fn key(&self, fact: &Fact) -> Option<Text> {
-        let mut programs = self.lifecycle.timeline.versions.iter().map(|it| &it.catalog.program);
+        let mut programs = self.lifecycle.timeline.versions.iter().map(|it| &it.index.program);
         let is_outcome = !programs.any(|program| program.classes.contains_key(&fact.name));
         let effect = fact.value.field("effect_id").as_str().filter(|_| is_outcome);
         self.keys.get(&fact.id).cloned().or(effect.map(Text::from))
@@ -53,7 +53,7 @@ impl<'a> Inherited<'a> {
 
     pub fn context(&self, firing: &Firing) -> Result<Json, Inconsistent> {
         let version = self.lifecycle.timeline.versions.get(firing.epoch as usize);
-        let rule = version.and_then(|version| version.catalog.rule(&firing.rule));
+        let rule = version.and_then(|version| version.index.rule(&firing.rule));
         bindings(rule, firing.facts.iter().map(|fact| Ok(FactView::of(fact, self.key(fact)))))
     }
 }

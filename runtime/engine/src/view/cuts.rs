@@ -2,11 +2,11 @@
 
 use super::{Lifecycle, Timeline, unknown};
 use crate::Error;
-use crate::store::Entry;
 use std::collections::HashMap;
 use whip_core::Text;
 use whip_core::event::Event;
 use whip_core::kernel::Inconsistent;
+use whip_store::Entry;
 
 /// Each cut's sequence and state.
 pub(super) struct Cuts<T>(HashMap<Text, (u64, T)>);

@@ -2,12 +2,12 @@
 
 use super::{EventView, narrate};
 use crate::Error;
-use crate::providers::TRANSCRIPT;
-use crate::store::Log;
+use crate::log::Log;
 use serde::Serialize;
 use serde_json::{Value as Json, json};
 use std::collections::HashMap;
 use std::ops::ControlFlow;
+use whip_providers::link::TRANSCRIPT;
 
 #[derive(Debug, Serialize)]
 pub struct EvidenceView {

@@ -4,7 +4,7 @@ use super::context::Inherited;
 use super::cuts::Cuts;
 use super::{Lifecycle, unknown};
 use crate::Error;
-use crate::store::{Entry, Log};
+use crate::log::Log;
 use serde::Serialize;
 use serde_json::Value as Json;
 use std::collections::BTreeMap;
@@ -13,6 +13,7 @@ use whip_core::event::{Event, Origin};
 use whip_core::kernel::Inconsistent;
 use whip_core::keys::content_key;
 use whip_core::state::{Fact, FactId};
+use whip_store::Entry;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct FactView {

@@ -3,18 +3,18 @@
 use super::cuts::Cuts;
 use super::{DiagnosticView, InstanceView, RunView, TerminalView, Timeline, stored, unknown};
 use crate::Error;
-use crate::store::{Entry, Log};
+use crate::log::Log;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 use whip_core::Text;
 use whip_core::event::{Block, Event, Fault, Origin, Unhandled};
-use whip_core::ir::Program;
-use whip_core::ir::THEN_PREFIX;
+use whip_core::ir::{Program, THEN_PREFIX};
 use whip_core::kernel::Inconsistent;
 use whip_core::keys::run_key;
 use whip_core::state::{EffectId, EffectStatus, InstanceStatus, Outcome, Settled};
 use whip_core::time::Millis;
 use whip_core::value::Value;
+use whip_store::Entry;
 
 #[derive(Serialize, Deserialize)]
 pub struct Lifecycle {
@@ -90,7 +90,7 @@ impl Lifecycle {
 
     /// The active program.
     pub fn program(&self) -> &Arc<Program> {
-        &self.timeline.active().catalog.program
+        &self.timeline.active().index.program
     }
 
     pub(crate) fn apply(&mut self, entry: &Entry) -> Result<(), Inconsistent> {
@@ -264,9 +264,9 @@ impl Lifecycle {
     }
 
     fn discard_message(&self, block: &Block, subject: &str, fault: &Fault) -> String {
-        let (rule, catalog) = (&block.rule, self.timeline.catalog_of(block));
-        let place = match catalog.path(rule, block.id).last() {
-            Some(inner) => format!("`{}` in rule `{rule}`", catalog.heading(rule, inner)),
+        let (rule, index) = (&block.rule, self.timeline.catalog_of(block));
+        let place = match index.path(rule, block.id).last() {
+            Some(inner) => format!("`{}` in rule `{rule}`", index.heading(rule, inner)),
             None => format!("rule `{rule}`"),
         };
         format!("{place} committed nothing: in `{subject}`, {fault}")

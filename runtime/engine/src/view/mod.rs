@@ -1,7 +1,6 @@
 //! Projections of a log, in the shapes that the command line prints. They need no kernel.
 
 mod annotate;
-mod catalog;
 mod context;
 mod cuts;
 mod evidence;
@@ -17,7 +16,6 @@ mod shelf;
 mod stored;
 mod timeline;
 
-pub use catalog::Catalog;
 pub use evidence::{EvidenceView, evidence};
 pub use facts::{FactView, LiveFacts};
 pub use lifecycle::Lifecycle;

@@ -5,7 +5,7 @@ use super::cuts::Cuts;
 use super::log::firing_id;
 use super::{Lifecycle, LiveFacts, unknown};
 use crate::Error;
-use crate::store::{Entry, Log};
+use crate::log::Log;
 use serde::Serialize;
 use serde_json::Value as Json;
 use std::collections::BTreeMap;
@@ -14,6 +14,7 @@ use whip_core::event::Event;
 use whip_core::ir::BODY;
 use whip_core::kernel::Inconsistent;
 use whip_core::state::{EffectId, FactId, FiringId};
+use whip_store::Entry;
 
 #[derive(Debug, Serialize)]
 pub struct ProgressionView {

@@ -2,8 +2,8 @@
 
 use super::Lifecycle;
 use crate::Error;
+use crate::log::Log;
 use crate::snapshot::{Mark, Part, fold_tail};
-use crate::store::Log;
 
 /// How many diagnostics a trimmed lifecycle keeps: the first ones.
 pub const DIAGNOSTICS_KEPT: usize = 5;

@@ -1,13 +1,12 @@
 //! The rows of a [`Lifecycle`](super::Lifecycle). Their field names are those of the JSON output.
 
 use super::stored;
-use crate::{clock, derived_id};
 use serde::{Deserialize, Serialize, Serializer};
-use whip_core::Text;
-use whip_core::ir;
+use whip_core::keys::derived_id;
 use whip_core::state::{EffectStatus, InstanceStatus, Obstacle, Requested, Terminal};
 use whip_core::time::Millis;
 use whip_core::value::Value;
+use whip_core::{Text, clock, ir};
 
 #[derive(Debug, Serialize)]
 pub struct InstanceView {

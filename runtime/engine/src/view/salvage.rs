@@ -1,12 +1,12 @@
 //! What can still be told of an instance whose log or program is damaged.
 
 use super::{TerminalView, child_id};
-use crate::store::{Entry, Store, StoreError};
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use whip_core::Text;
 use whip_core::event::Event;
 use whip_core::state::{EffectId, InstanceStatus};
+use whip_store::{Entry, Store, StoreError};
 
 #[derive(Default)]
 pub struct Salvage {

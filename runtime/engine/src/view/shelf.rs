@@ -3,8 +3,6 @@
 
 use super::cuts::Cuts;
 use super::{Lifecycle, LiveFacts};
-use crate::database::{Cause, Database, Format};
-use crate::store::{Entry, StoreError};
 use rusqlite::{Connection, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -13,6 +11,8 @@ use std::collections::HashMap;
 use whip_core::event::{Commit, Event, Origin, Unhandled};
 use whip_core::ir::BODY;
 use whip_core::state::FiringId;
+use whip_store::database::{Cause, Database, Format};
+use whip_store::{Entry, StoreError};
 
 const FORMAT: Format = Format {
     noun: "scratch file",

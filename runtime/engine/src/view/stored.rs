@@ -1,11 +1,11 @@
 //! The rows as a snapshot holds them: with every field, and with values and times exact.
 
-use super::{Catalog, EffectView, RunView, TerminalView, Version};
+use super::{EffectView, RunView, TerminalView, Version};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use std::sync::Arc;
 use whip_core::Text;
-use whip_core::ir::Program;
+use whip_core::ir::{Index, Program};
 use whip_core::state::{InstanceStatus, Obstacle};
 use whip_core::time::Millis;
 use whip_core::value::Value;
@@ -86,12 +86,12 @@ pub(super) fn read_terminal<'de, D: Deserializer<'de>>(
 
 /// Without the first, which whoever opens the log has already read.
 pub(super) fn write_versions<S: Serializer>(all: &[Version], out: S) -> Result<S::Ok, S::Error> {
-    out.collect_seq(all[1..].iter().map(|version| (&version.id, &version.catalog.program)))
+    out.collect_seq(all[1..].iter().map(|version| (&version.id, &version.index.program)))
 }
 
 pub(super) fn read_versions<'de, D: Deserializer<'de>>(
     source: D,
 ) -> Result<Vec<Version>, D::Error> {
     let read = Vec::<(Text, Arc<Program>)>::deserialize(source)?.into_iter();
-    Ok(read.map(|(id, program)| Version { id, catalog: Arc::new(Catalog::new(program)) }).collect())
+    Ok(read.map(|(id, program)| Version { id, index: Arc::new(Index::new(program)) }).collect())
 }

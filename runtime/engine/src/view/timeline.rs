@@ -1,21 +1,21 @@
 //! The part of a lifecycle that a restore rewinds: the program versions, effects and admissions.
 
-use super::{Catalog, EffectView, stored, unknown};
-use crate::store::Entry;
+use super::{EffectView, stored, unknown};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use whip_core::Text;
 use whip_core::event::{Block, Commit};
-use whip_core::ir::{BODY, Program, Site};
+use whip_core::ir::{BODY, Index, Program, Site};
 use whip_core::kernel::Inconsistent;
 use whip_core::state::{EffectId, FiringId, Requested, Revision, Snapshot};
 use whip_core::time::Millis;
+use whip_store::Entry;
 
 #[derive(Clone)]
 pub struct Version {
     pub id: Text,
-    pub catalog: Arc<Catalog>,
+    pub index: Arc<Index>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -80,8 +80,8 @@ impl Timeline {
     }
 
     /// The program that a block belongs to.
-    pub(super) fn catalog_of(&self, block: &Block) -> &Catalog {
-        &self.versions[self.epoch_of(block) as usize].catalog
+    pub(super) fn catalog_of(&self, block: &Block) -> &Index {
+        &self.versions[self.epoch_of(block) as usize].index
     }
 
     /// The effects that users see, oldest first.
@@ -168,7 +168,7 @@ impl Timeline {
     }
 
     fn activate(&mut self, id: Text, program: Arc<Program>) {
-        self.versions.push(Version { id, catalog: Arc::new(Catalog::new(program)) });
+        self.versions.push(Version { id, index: Arc::new(Index::new(program)) });
     }
 
     pub(super) fn commit(&mut self, Commit { block, requested, .. }: &Commit, at: Millis) {
@@ -202,7 +202,7 @@ impl Timeline {
         epoch: u32,
         at: Millis,
     ) {
-        let statement = self.versions[epoch as usize].catalog.request(rule, request.site);
+        let statement = self.versions[epoch as usize].index.request(rule, request.site);
         let internal = statement.is_some_and(|statement| statement.internal);
         let begun = self.firings.entry(firing).or_insert(Begun { epoch, effects: BTreeMap::new() });
         begun.effects.insert(request.site, request.id);

@@ -3,12 +3,12 @@
 use crate::Error;
 use crate::driver::Driver;
 use crate::instance::Instance;
-use crate::providers::Job;
 use std::collections::BTreeSet;
 use whip_core::Text;
 use whip_core::command::Command;
 use whip_core::state::{Effect, EffectStatus};
 use whip_core::time::Millis;
+use whip_providers::job::Job;
 
 pub const DEFAULT_LEASE: Millis = 30_000;
 
@@ -107,6 +107,6 @@ impl Driver<'_> {
         let pending = instance.kernel().pending().into_iter();
         let running = pending.filter(|effect| effect.status == EffectStatus::Running);
         let paths = || self.providers.paths(&instance.provenance).into();
-        running.map(|effect| Job::new(instance, effect, &paths())).collect()
+        running.map(|effect| instance.job(effect, &paths())).collect()
     }
 }

@@ -7,18 +7,17 @@ mod outside;
 mod room;
 mod runner;
 mod runs;
-mod signals;
 mod tools;
 
 pub use follow::{Follower, News};
 pub use leases::DEFAULT_LEASE;
-pub use runner::{Runner, Signal, Task, Work};
-pub use signals::Signals;
+pub use runner::{Runner, Task, Work};
+use whip_process::Signal;
 
 use crate::driver::Driver;
 use crate::instance::Instance;
-use crate::providers::{Answer, Job, Provider, Providers};
-use crate::{Error, fresh_id, ingress};
+use crate::providers::{Answer, Provider, Providers};
+use crate::{Error, ingress};
 use outside::{Queue, Running};
 use room::Room;
 use runs::Decision;
@@ -30,6 +29,8 @@ use whip_core::Text;
 use whip_core::command::Command;
 use whip_core::state::{EffectStatus, InstanceStatus};
 use whip_core::time::Millis;
+use whip_providers::job::Job;
+use whip_store::fresh_id;
 
 /// Enough to spread the cost of a disk sync, and few enough to hold in memory.
 const RUNS_PER_TRANSACTION: usize = 1024;
@@ -170,7 +171,7 @@ impl<'a> Driver<'a> {
     ) -> Result<Queue, Error> {
         let (mut decided, mut outside) = (vec![], Queue::default());
         let may_stand_in = self.providers.real.is_none() && jobs.iter().any(Job::wants_real_answer);
-        let real_key = || instance.provenance.real_key(&instance.lifecycle().id);
+        let real_key = || crate::instance::real_key(&instance.lifecycle().id, &instance.provenance);
         let is_real = may_stand_in && self.store().get(&real_key())?.is_some();
         for job in jobs {
             let provider = Provider::of(&job, &self.providers, is_real);
@@ -198,7 +199,7 @@ impl<'a> Driver<'a> {
             }
             if !provider.is_pure() {
                 instance.catch_up()?;
-                if !job.is_wanted(instance.lifecycle()) {
+                if !instance.lifecycle().wants(&job) {
                     continue;
                 }
             }
@@ -226,7 +227,7 @@ fn due_jobs(instance: &Instance, providers: &Providers, now: Millis, pass: &mut 
         }
         let waits = effect.status != EffectStatus::Running && &*effect.request.kind != "scope";
         if waits && due.is_none_or(|due| due <= now) {
-            jobs.push(Job::new(instance, effect, &paths));
+            jobs.push(instance.job(effect, &paths));
         }
     }
     jobs

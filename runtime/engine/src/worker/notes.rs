@@ -3,7 +3,6 @@
 use super::outside::Running;
 use crate::Error;
 use crate::instance::Instance;
-use crate::providers::{THREAD, TRANSCRIPT, failure};
 use crate::view::Lifecycle;
 use whip_core::Text;
 use whip_core::command::{Command, Refusal};
@@ -12,6 +11,9 @@ use whip_core::keys::run_key;
 use whip_core::state::{Outcome, Settled, USAGE_NOTICE};
 use whip_core::time::Millis;
 use whip_core::value::Value;
+use whip_providers::link::TRANSCRIPT;
+use whip_providers::ran::failure;
+use whip_providers::thread::THREAD;
 
 /// A settled effect takes no notice, so what a cancelled or lost run leaves is what was saved by then.
 const SAVE_EVERY: Millis = 500;

@@ -5,12 +5,11 @@ use super::notes::Notes;
 use super::room::{Lines, Room};
 use super::runs::at_capacity;
 use super::tools::Children;
-use super::{Run, Signal, Task, Work};
+use super::{Run, Task, Work};
 use crate::Error;
 use crate::driver::Driver;
 use crate::instance::Instance;
-use crate::providers::{Job, Link, Provider, continued};
-use crate::ran::Ran;
+use crate::providers::Provider;
 use crate::view::Lifecycle;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -20,6 +19,11 @@ use whip_core::kernel::{Kernel, Sink};
 use whip_core::state::{InstanceStatus, Outcome, Settled};
 use whip_core::time::Millis;
 use whip_core::value::Value;
+use whip_process::Signal;
+use whip_providers::job::Job;
+use whip_providers::link::Link;
+use whip_providers::ran::Ran;
+use whip_providers::thread::continued;
 
 /// How often a pass looks at the clock and the log while it waits for a run.
 const WATCH_EVERY: Millis = 25;
@@ -148,7 +152,7 @@ impl Driver<'_> {
         if job.continues_thread() {
             instance.recall()?;
         }
-        let real_key = job.provenance.real_key(&job.instance);
+        let real_key = crate::instance::real_key(&job.instance, &job.provenance);
         if provider == Provider::Real && self.store().get(&real_key)?.is_none() {
             self.store().save(real_key, &true)?;
         }
@@ -156,7 +160,7 @@ impl Driver<'_> {
         instance.catch_up()?;
         let (began, now, name) = (self.environment().clock.now(), self.now(), &self.worker.name);
         let claimed = instance.transact_seeing(|kernel, sink, lifecycle| {
-            if !job.is_wanted(lifecycle) {
+            if !lifecycle.wants(&job) {
                 return Ok(None);
             }
             let effect = job.id();

@@ -1,9 +1,10 @@
 //! How many runs a worker has at once, and who waits for room.
 
 use crate::driver::Driver;
-use crate::providers::{Job, Provider, Providers};
+use crate::providers::{Provider, Providers};
 use std::collections::{BTreeMap, VecDeque};
 use whip_core::Text;
+use whip_providers::job::Job;
 
 /// The local runs of all instances together, unless one instance alone may have more.
 const MOST_RUNS: usize = 32;

@@ -1,10 +1,7 @@
 //! Where commands, file effects and real providers' runs happen: on threads, or in a simulation that stands in for them.
 
 use super::room::Room;
-use crate::files;
-use crate::providers::{Job, Link, Provider, Providers};
-use crate::ran::Ran;
-pub use rustix::process::Signal;
+use crate::providers::{Provider, Providers};
 use std::io;
 use std::sync::mpsc::{Receiver, TryRecvError, channel};
 use std::sync::{Arc, OnceLock};
@@ -13,6 +10,11 @@ use std::time::{Duration, Instant};
 use whip_core::state::Requested;
 use whip_core::time::Millis;
 use whip_core::value::Value;
+use whip_process::Signal;
+use whip_providers::files;
+use whip_providers::job::Job;
+use whip_providers::link::Link;
+use whip_providers::ran::Ran;
 
 /// Room for a value nested to the limit. A bigger stack for each run would use up a capped memory.
 const STACK_BYTES: usize = 16 << 20;

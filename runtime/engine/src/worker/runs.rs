@@ -2,13 +2,15 @@
 
 use crate::Error;
 use crate::instance::Instance;
-use crate::providers::{Job, Provider, failure};
+use crate::providers::Provider;
 use whip_core::Text;
 use whip_core::command::{Command, Refusal, Reply};
 use whip_core::kernel::{Kernel, Sink};
 use whip_core::state::{BlockCategory, EffectId, Obstacle, Outcome};
 use whip_core::time::Millis;
 use whip_core::value::Value;
+use whip_providers::job::Job;
+use whip_providers::ran::failure;
 
 pub(super) enum Decision {
     Run(Provider, Outcome),
@@ -88,7 +90,7 @@ pub(super) fn record(
     let decided = std::mem::take(decided);
     instance.transact_seeing(|kernel, sink, lifecycle| {
         let mut ran = 0;
-        for (job, decision) in decided.iter().filter(|(job, _)| job.is_wanted(lifecycle)) {
+        for (job, decision) in decided.iter().filter(|(job, _)| lifecycle.wants(&job)) {
             let effect = job.id();
             let obstacle = match decision {
                 Decision::Block(obstacle) => obstacle.clone(),

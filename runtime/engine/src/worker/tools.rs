@@ -5,12 +5,14 @@ use super::{Pass, Worker};
 use crate::Error;
 use crate::driver::Driver;
 use crate::instance::Instance;
-use crate::providers::{Errand, Job, Report, start_child};
+use crate::providers::start_child;
 use crate::view::child_id;
 use serde_json::json;
 use whip_core::Text;
 use whip_core::command::Refusal;
 use whip_core::state::{BlockCategory, EffectStatus, InstanceStatus};
+use whip_providers::job::Job;
+use whip_providers::link::{Errand, Report};
 
 /// The `@tool` workflows of one run.
 #[derive(Default)]
@@ -66,7 +68,10 @@ impl<'a> Driver<'a> {
                 resources.grants.push(job.grants());
                 let keeper = self.keeper(&job.instance, &job.provenance);
                 let folder = self.providers.folder(&job.provenance);
-                return Some(file_use.perform(&folder, &resources, keeper));
+                return Some(file_use.perform(&folder, &resources, &|root, file| {
+                    let kept = keeper.as_ref().map_or(Ok(()), |it| it.take_in(root, file));
+                    kept.map_err(|error| error.to_string())
+                }));
             }
         };
         let id = tool_id(&job, number);

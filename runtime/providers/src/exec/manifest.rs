@@ -1,7 +1,6 @@
 //! The hosted profile's scripts, each pinned by its hash.
 
 use super::Failure;
-use crate::document;
 use crate::files::{Folder, Guard};
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
@@ -11,6 +10,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 use tempfile::TempDir;
+use whip_core::document;
 
 #[derive(Clone, Debug, Default)]
 pub struct Manifest {

@@ -2,27 +2,22 @@
 
 mod allow;
 mod manifest;
-mod process;
 mod shell;
 
 pub use allow::AllowList;
 pub use manifest::{Manifest, Pinned};
-pub use process::run as run_command;
-pub use process::{
-    Exited, GRACE, PATIENCE, kill_group, last_errors, own_group, signal_group, supervise,
-};
 
-use crate::document;
 use crate::files::Folder;
 use crate::ran::Ran;
 use crate::secrets::Secrets;
 use rustix::process::Signal;
 use shell::Script;
 use std::collections::BTreeMap;
-use whip_core::decode;
 use whip_core::ir::{Program, Request, Type};
 use whip_core::state::{BlockCategory, Obstacle, Requested, Settled};
 use whip_core::value::Value;
+use whip_core::{decode, document};
+use whip_process::{Exited, Failure};
 
 /// How much of the end of stdout a failure has.
 const STDOUT_TAIL_BYTES: usize = 8 << 10;
@@ -44,18 +39,6 @@ impl std::fmt::Debug for Policy {
     /// The rest holds credentials.
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         out.debug_struct("Policy").field("allow", &self.allow).finish_non_exhaustive()
-    }
-}
-
-/// Why a command gave no result.
-pub struct Failure {
-    pub class: &'static str,
-    pub summary: String,
-}
-
-impl Failure {
-    fn new(class: &'static str, summary: impl Into<String>) -> Self {
-        Self { class, summary: summary.into() }
     }
 }
 
@@ -113,13 +96,13 @@ impl Policy {
         if let (Some(name), Some(manifest)) = (&effect.target, &self.manifest) {
             let (command, _copy) = manifest.verified(name, folder, &self.variables)?;
             let stdin = effect.input.field("stdin").to_plain().to_string();
-            return process::run(&command.dir(&folder.path).stdin_bytes(stdin), stop);
+            return whip_process::run(&command.dir(&folder.path).stdin_bytes(stdin), stop);
         }
         let script = Script::new(effect.input.field("parts"))?;
         script.check_allowed(&self.allow.0)?;
         let mut inherited = self.variables.clone();
         inherited.retain(|name, _| !self.withheld.contains(name));
-        process::run(&script.command(inherited).dir(&folder.path).stdin_null(), stop)
+        whip_process::run(&script.command(inherited).dir(&folder.path).stdin_null(), stop)
     }
 
     fn result(

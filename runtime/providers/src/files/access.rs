@@ -6,7 +6,7 @@ use whip_core::Text;
 use whip_core::ir::resources::{Grant, Resources};
 
 /// The file with its links followed. Both the path and what it leads to must be allowed.
-pub(super) fn resolve(
+pub fn resolve(
     folder: &Folder,
     resources: &Resources,
     store: &str,
@@ -51,7 +51,7 @@ pub(super) fn resolve(
 }
 
 /// The path in a root of a file that [`resolve`] gave.
-pub(super) fn within(directory: &Path, root: &str, file: &Path) -> Result<String, String> {
+pub fn within(directory: &Path, root: &str, file: &Path) -> Result<String, String> {
     let path = file
         .strip_prefix(follow_links(&directory.join(root))?)
         .map_err(|_| "a link leads out of the store")?;
@@ -59,12 +59,12 @@ pub(super) fn within(directory: &Path, root: &str, file: &Path) -> Result<String
 }
 
 /// [`within`], for a path as an effect gives it.
-pub(super) fn real_path(directory: &Path, root: &str, path: &str) -> Result<String, String> {
+pub fn real_path(directory: &Path, root: &str, path: &str) -> Result<String, String> {
     within(directory, root, &follow_links(&directory.join(root).join(plain(path)?))?)
 }
 
 /// The inverse of [`within`]. That path had no link in it, so one that has come since is refused.
-pub(super) fn locate(directory: &Path, root: &str, path: &str) -> Result<PathBuf, String> {
+pub fn locate(directory: &Path, root: &str, path: &str) -> Result<PathBuf, String> {
     let file = follow_links(&directory.join(root))?.join(plain(path)?);
     if follow_links(&file)? == file { Ok(file) } else { Err("a link has taken its place".into()) }
 }

@@ -9,7 +9,7 @@ use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use tempfile::{Builder, NamedTempFile};
 
-pub(super) fn read(guard: &Guard, file: &Path, limit: usize) -> Result<Vec<u8>, String> {
+pub fn read(guard: &Guard, file: &Path, limit: usize) -> Result<Vec<u8>, String> {
     let mut bytes = vec![];
     let read = guard.open(file).and_then(|it| it.take(limit as u64 + 1).read_to_end(&mut bytes));
     match read.map_err(|error| error.to_string())? > limit {
@@ -18,21 +18,17 @@ pub(super) fn read(guard: &Guard, file: &Path, limit: usize) -> Result<Vec<u8>, 
     }
 }
 
-pub(super) fn read_if_there(
-    guard: &Guard,
-    file: &Path,
-    limit: usize,
-) -> Result<Option<Vec<u8>>, String> {
+pub fn read_if_there(guard: &Guard, file: &Path, limit: usize) -> Result<Option<Vec<u8>>, String> {
     let is_there = file.try_exists().map_err(|error| error.to_string())?;
     is_there.then(|| read(guard, file, limit)).transpose()
 }
 
-pub(super) fn write(file: &Path, mode: &str, text: &str) -> Result<(), String> {
+pub fn write(file: &Path, mode: &str, text: &str) -> Result<(), String> {
     Draft::begin(file, mode)?.put(mode, text.as_bytes())
 }
 
 /// Whether the file can be written in this mode.
-pub(super) fn check_mode(file: &Path, mode: &str) -> Result<(), String> {
+pub fn check_mode(file: &Path, mode: &str) -> Result<(), String> {
     match (mode, file.metadata()) {
         (_, Ok(found)) if !found.is_file() => Err("it is not a regular file".into()),
         ("create", Ok(_)) => Err("it exists, and the mode is `create`".into()),
@@ -42,7 +38,7 @@ pub(super) fn check_mode(file: &Path, mode: &str) -> Result<(), String> {
 }
 
 /// Clears away what a killed write of this file left, unless a write is going on.
-pub(super) fn sweep(file: &Path) {
+pub fn sweep(file: &Path) {
     let is_stale = File::open(draft_path(file)).is_ok_and(|draft| draft.try_lock().is_ok());
     if is_stale {
         // The next write of the file tries again.
@@ -52,7 +48,7 @@ pub(super) fn sweep(file: &Path) {
 
 /// A write in the making. A file's draft always has one name, and its writer holds a lock on it.
 /// So writers take turns, and each finds what one that was killed has left.
-pub(super) struct Draft<'a> {
+pub struct Draft<'a> {
     file: &'a Path,
     draft: NamedTempFile,
 }
@@ -72,7 +68,7 @@ fn folder_of(file: &Path) -> &Path {
 }
 
 /// A name outlasts a power cut only once its folder is synced.
-pub(crate) fn sync_name(file: &Path) -> io::Result<()> {
+pub fn sync_name(file: &Path) -> io::Result<()> {
     File::open(folder_of(file))?.sync_all()
 }
 

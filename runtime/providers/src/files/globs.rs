@@ -14,7 +14,7 @@ fn matches_any_name(glob: &str, path: &Path) -> bool {
 }
 
 /// Whether each hidden name in the path is matched by a segment that begins with a dot.
-pub(crate) fn spells_hidden_names(glob: &str, path: &Path) -> bool {
+pub fn spells_hidden_names(glob: &str, path: &Path) -> bool {
     let has_dot = |segment: &&str| {
         segment.starts_with('.')
             || segment.starts_with('{') && (segment.contains("{.") || segment.contains(",."))

@@ -25,7 +25,7 @@ fn decode(text: &str) -> PathBuf {
 }
 
 /// What is left of two paths below the folder that they share.
-pub(super) fn apart(left: &Path, right: &Path) -> [PathBuf; 2] {
+pub fn apart(left: &Path, right: &Path) -> [PathBuf; 2] {
     let shared = left.components().zip(right.components()).take_while(|(a, b)| a == b).count();
     [left, right].map(|path| path.components().skip(shared).collect())
 }

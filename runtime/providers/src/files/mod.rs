@@ -1,34 +1,32 @@
 //! File stores: reading, writing, importing and exporting under a declared root.
 
-mod access;
-mod disk;
+pub mod access;
+pub mod disk;
 mod globs;
-mod keeper;
-mod location;
+pub mod location;
 mod reserved;
 mod rows;
 mod sheet;
 mod turn;
-pub(crate) mod writers;
 
 pub use access::follow_links;
-pub(crate) use disk::sync_name;
-pub(crate) use globs::spells_hidden_names;
-pub(crate) use keeper::{Files, Keeper};
+pub use disk::sync_name;
+pub use globs::spells_hidden_names;
 pub use location::Location;
-pub(crate) use reserved::is_refusal;
+pub use reserved::is_refusal;
 pub use reserved::{Guard, Reserved, STATE_FOLDER};
 pub use turn::FileUse;
 
-use crate::document;
-use crate::ran::{Ran, TEXT_BYTES};
+use crate::ran::Ran;
 use sha2::{Digest, Sha256};
 use std::path::{Path, PathBuf};
+use whip_core::document;
 use whip_core::ir::Program;
+use whip_core::limits::TEXT_BYTES;
 use whip_core::state::{Requested, Settled};
 use whip_core::value::Value;
 
-const IMPORT_BYTES: usize = 64 << 20;
+pub const IMPORT_BYTES: usize = 64 << 20;
 
 /// Where an instance's commands run and its relative paths begin, and what it cannot reach.
 #[derive(Clone, Debug, Default)]

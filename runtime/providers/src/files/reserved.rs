@@ -84,7 +84,7 @@ fn refusal(what: &str) -> io::Error {
 struct Refused(String);
 
 /// Whether the error is a guard's, and not the system's.
-pub(crate) fn is_refusal(error: &io::Error) -> bool {
+pub fn is_refusal(error: &io::Error) -> bool {
     error.get_ref().is_some_and(|inner| inner.is::<Refused>())
 }
 
@@ -95,7 +95,7 @@ impl Guard {
     }
 
     /// Opens a regular file to read it. Opening a pipe or a device could wait for ever.
-    pub(crate) fn open(&self, path: &Path) -> io::Result<File> {
+    pub fn open(&self, path: &Path) -> io::Result<File> {
         if Identity::of(path).is_among(&self.sealed) {
             return Err(refusal("one of whip's own files, which a workflow cannot open"));
         }
@@ -110,7 +110,7 @@ impl Guard {
     }
 
     /// `path` has its links followed.
-    pub(crate) fn may_write(&self, path: &Path) -> io::Result<()> {
+    pub fn may_write(&self, path: &Path) -> io::Result<()> {
         let is_named = |path: &Path, name: &str| {
             path.file_name().is_some_and(|found| found.eq_ignore_ascii_case(name))
         };

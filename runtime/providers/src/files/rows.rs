@@ -1,14 +1,14 @@
 //! The facts of one class as a JSON, JSON Lines or CSV document.
 
 use super::sheet;
-use crate::document::{self, Row};
 use serde_json::Value as Json;
 use std::cmp::Ordering;
 use std::collections::HashSet;
+use whip_core::document::Row;
 use whip_core::ir::{Field, Program, Type};
 use whip_core::keys::content_key;
 use whip_core::value::Value;
-use whip_core::{Text, decode};
+use whip_core::{Text, decode, document};
 
 /// How many skipped rows a warning names.
 const NAMED: usize = 20;

@@ -1,11 +1,12 @@
 //! The file operations of a turn, which its own grants narrow further.
 
-use super::{Folder, Keeper, access, disk, spells_hidden_names};
-use crate::document;
-use crate::ran::TEXT_BYTES;
+use super::{Folder, access, disk, spells_hidden_names};
 use serde::Deserialize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use whip_core::Text;
+use whip_core::document;
 use whip_core::ir::resources::Resources;
+use whip_core::limits::TEXT_BYTES;
 
 /// How many entries of a store a listing looks at.
 const LISTED_ENTRIES: usize = 10_000;
@@ -40,11 +41,11 @@ impl Mode {
 
 impl FileUse {
     /// The last of the resources' lists of grants is the turn's.
-    pub(crate) fn perform(
+    pub fn perform(
         &self,
         folder: &Folder,
         resources: &Resources,
-        keeper: Option<Keeper>,
+        before_write: &dyn Fn(&Text, &Path) -> Result<(), String>,
     ) -> Result<String, String> {
         match self {
             Self::List { store } => list(folder, resources, store),
@@ -55,10 +56,7 @@ impl FileUse {
             Self::Write { store, path, mode, content } => {
                 let file = access::resolve(folder, resources, store, "write", path)?;
                 disk::check_mode(&file, mode.name())?;
-                if let Some(keeper) = keeper {
-                    let root = &resources.file_stores[&**store].root;
-                    keeper.take_in(root, &file).map_err(|error| error.to_string())?;
-                }
+                before_write(&resources.file_stores[&**store].root, &file)?;
                 disk::write(&file, mode.name(), content)?;
                 Ok(format!("wrote {} bytes to {path}", content.len()))
             }

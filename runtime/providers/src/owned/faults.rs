@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 use ureq::http::HeaderMap;
-use whip_runtime::ran::TEXT_BYTES;
+use whip_core::limits::TEXT_BYTES;
 
 /// A server that asks for a longer wait is not asked again.
 const LONGEST_WAIT: Duration = Duration::from_secs(120);

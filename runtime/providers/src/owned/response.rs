@@ -5,8 +5,8 @@ use serde_json::{Value as Json, json};
 use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 use ureq::http::{HeaderMap, Response};
 use ureq::{Body, Error};
+use whip_core::limits::TEXT_BYTES;
 use whip_core::{json, limits};
-use whip_runtime::ran::TEXT_BYTES;
 
 /// Room for a tool's arguments, nested to the limit, inside a response.
 const NESTING: usize = limits::NESTING + 8;

@@ -3,13 +3,13 @@
 use super::api::Offer;
 use super::client::Client;
 use crate::call::Call;
+use crate::link::Errand;
 use crate::provider::{Failure, ToolCall};
 use crate::schema::{Ordered, Schema};
 use serde_json::{Value as Json, json};
 use whip_core::decode;
 use whip_core::ir::Program;
 use whip_core::ir::resources::Grant;
-use whip_runtime::providers::Errand;
 
 /// The most of one result that a model is given.
 const RESULT_BYTES: usize = 128 << 10;

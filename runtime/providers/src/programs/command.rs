@@ -11,9 +11,9 @@ use crate::schema::json_schema;
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 use std::num::NonZero;
+use whip_core::limits::TEXT_BYTES;
 use whip_core::state::{BlockCategory, Obstacle};
-use whip_runtime::ran::TEXT_BYTES;
-use whip_runtime::{clock, document};
+use whip_core::{clock, document};
 
 const NAME: &str = "command";
 const REQUEST_VERSION: u32 = 1;

@@ -13,9 +13,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
 use std::time::{Duration, Instant};
-use whip_runtime::exec::{GRACE, PATIENCE, kill_group, own_group, signal_group};
-use whip_runtime::ran::TEXT_BYTES;
-use whip_runtime::worker::Signal;
+use whip_core::limits::TEXT_BYTES;
+use whip_process::{GRACE, PATIENCE, Signal, kill_group, own_group, signal_group};
 
 /// How much of the end of stderr a failure's summary has.
 const ERROR_CHARS: usize = 2048;

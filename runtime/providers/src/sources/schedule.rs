@@ -1,12 +1,12 @@
 //! Which instants of a clock source are due.
 
-use crate::clock;
 use jiff::ToSpan;
+use whip_core::clock;
 use whip_core::ir::resources::{Missed, Schedule};
 use whip_core::time::Millis;
 
 #[derive(Debug, PartialEq)]
-pub(super) struct Due {
+pub struct Due {
     /// To admit, oldest first.
     pub instants: Vec<Millis>,
     pub missed_count: u64,
@@ -15,7 +15,7 @@ pub(super) struct Due {
 }
 
 /// `start` is when the source began, and `seen` the latest instant that it has admitted.
-pub(super) fn due(
+pub fn due(
     schedule: &Schedule,
     zone: Option<&str>,
     missed: Missed,
@@ -51,7 +51,7 @@ pub(super) fn due(
 }
 
 /// A start that is at or just before `moment`, and gives the instants that `start` would.
-pub(super) fn in_phase(schedule: &Schedule, start: Millis, moment: Millis) -> Millis {
+pub fn in_phase(schedule: &Schedule, start: Millis, moment: Millis) -> Millis {
     match schedule {
         Schedule::Every { seconds } => {
             moment - (moment - start).rem_euclid(clock::millis(*seconds).max(1))

@@ -4,7 +4,6 @@
 //! alike, since an editor, a copy and a checkout all give the same file another inode.
 
 use crate::files::Guard;
-use crate::ran::TEXT_BYTES;
 use serde::{Deserialize, Serialize};
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::fs::File;
@@ -12,6 +11,7 @@ use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::Path;
 use std::time::{Duration, SystemTime};
+use whip_core::limits::TEXT_BYTES;
 
 /// How long a file must be still before a last line with no line end counts as whole.
 const STILL_FOR: Duration = Duration::from_secs(5);
@@ -30,7 +30,7 @@ const BACKUP_ENDINGS: [&str; 3] = ["~", ".bak", ".orig"];
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct Cursor {
+pub struct Cursor {
     /// How many lines that are not blank it has passed, in all files.
     pub index: u64,
     /// Lines before this index were taken under a release that kept no cursor.
@@ -52,14 +52,14 @@ struct Position {
     recent: VecDeque<u32>,
 }
 
-pub(super) struct Line<'a> {
+pub struct Line<'a> {
     pub index: u64,
     /// As an editor counts it.
     pub number: u64,
     pub text: Result<&'a str, &'static str>,
 }
 
-pub(super) struct Tail<'a> {
+pub struct Tail<'a> {
     pub path: &'a Path,
     pub guard: &'a Guard,
     /// Whether a last line with no line end is taken at once.

@@ -4,9 +4,9 @@ use std::fs;
 use std::io::Read;
 use std::path::Path;
 use whip_core::ir::{Request, Type};
-use whip_runtime::exec::{AllowList, Manifest, Policy};
-use whip_runtime::ran::Ran;
-use whip_runtime::worker::Signal;
+use whip_process::Signal;
+use whip_providers::exec::{AllowList, Manifest, Policy};
+use whip_providers::ran::Ran;
 
 fn policy(allow: &str, manifest: Option<Manifest>) -> Policy {
     let path = ("PATH".into(), std::env::var("PATH").unwrap());

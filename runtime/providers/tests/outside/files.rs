@@ -7,8 +7,8 @@ use tempfile::TempDir;
 use whip_core::decode;
 use whip_core::ir::resources::{FileStore, Grant};
 use whip_core::ir::{Program, Type};
-use whip_runtime::files;
-use whip_runtime::ran::Ran;
+use whip_providers::files;
+use whip_providers::ran::Ran;
 
 /// A store under `data`, which reads `in/*` and `out/**`, and writes the latter.
 pub struct Shelf {

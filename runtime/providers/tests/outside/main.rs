@@ -3,13 +3,12 @@
 mod exec;
 mod files;
 mod sheets;
-mod stale;
 
 use serde_json::{Value as Json, json};
 use whip_core::decode;
 use whip_core::ir::Program;
 use whip_core::state::{Requested, Settled};
-use whip_runtime::ran::Ran;
+use whip_providers::ran::Ran;
 
 fn program(items: &str) -> Program {
     let compiled = whip_compiler::compile(&format!("@service workflow Test\n{items}"), None);

@@ -5,11 +5,11 @@ use crate::tables::Guarded;
 use serde_json::json;
 use std::rc::Rc;
 use whip_core::event::EVENT_VERSION;
-use whip_runtime::store::{
+use whip_store::workspace::Tables;
+use whip_store::{
     Agenda, Append, Cached, Entry, Question, Snapshots, Store, StoreError, StoredProgram, Vault,
     Visitor, Workers,
 };
-use whip_runtime::workspace::Tables;
 
 /// The events in a read's first page, since many readers want only one, and in its largest.
 const PAGE: (usize, usize) = (16, 1024);
@@ -67,7 +67,7 @@ impl PostgresStore {
     }
 }
 
-impl whip_runtime::store::SqlStore for PostgresStore {
+impl whip_store::SqlStore for PostgresStore {
     fn tables(&self) -> &dyn Tables {
         &self.0
     }

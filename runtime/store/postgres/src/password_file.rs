@@ -12,7 +12,7 @@ pub(crate) fn find(file: &Path, wanted: [&str; 4]) -> Result<String, String> {
         return Err(about("it is read only if it is a plain file with the mode 0600".into()));
     }
     let bytes = std::fs::read(file).map_err(unreadable)?;
-    let text = whip_runtime::document::text(&bytes).map_err(about)?;
+    let text = whip_core::document::text(&bytes).map_err(about)?;
     let found = text.lines().find_map(|line| password(line, wanted));
     found.ok_or_else(|| about(format!("no line fits `{}`", wanted.join(":"))))
 }

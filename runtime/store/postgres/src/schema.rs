@@ -3,8 +3,8 @@
 use crate::Server;
 use crate::tables::Guarded;
 use std::rc::Rc;
-use whip_runtime::store::StoreError;
-use whip_runtime::workspace::Tables;
+use whip_store::StoreError;
+use whip_store::workspace::Tables;
 
 /// The SQL that makes each version from the one before, version 1 first.
 const STEPS: &[&str] = &[include_str!("version-1.sql"), include_str!("version-2.sql")];

@@ -9,8 +9,8 @@ use postgres::error::SqlState;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
-use whip_runtime::store::StoreError;
-use whip_runtime::workspace::Transaction;
+use whip_store::StoreError;
+use whip_store::workspace::Transaction;
 
 /// How long a call waits for a server that has gone. Later calls fail until it is back.
 pub const PATIENCE: Duration = Duration::from_secs(15);

@@ -13,7 +13,7 @@ pub(crate) fn read(service: &str, settings: &Settings) -> Result<Parameters, Str
     for file in own.into_iter().chain(shared.filter(|file| file.exists())) {
         let unreadable = |cause| format!("cannot read the services `{}`: {cause}", file.display());
         let bytes = std::fs::read(&file).map_err(|error| unreadable(error.to_string()))?;
-        let text = whip_runtime::document::text(&bytes).map_err(unreadable)?;
+        let text = whip_core::document::text(&bytes).map_err(unreadable)?;
         if let Some(parameters) = section(text, service).map_err(unreadable)? {
             return Ok(parameters);
         }

@@ -5,8 +5,8 @@ use crate::cells::{Parameter, cells};
 use serde_json::Value as Json;
 use std::rc::Rc;
 use whip_core::time::Millis;
-use whip_runtime::store::StoreError;
-use whip_runtime::workspace::{Part, Source, Tables, Transaction};
+use whip_store::StoreError;
+use whip_store::workspace::{Part, Source, Tables, Transaction};
 
 /// Those tables whose transactions take one lock.
 pub(crate) struct Guarded {

@@ -2,8 +2,8 @@
 
 use crate::{PostgresStore, Server, Variables};
 use serde_json::Value as Json;
-use whip_runtime::store::StoreError;
-use whip_runtime::workspace::{Part, Source, Tables, Transaction, Workspace};
+use whip_store::StoreError;
+use whip_store::workspace::{Part, Source, Tables, Transaction, Workspace};
 
 /// A schema that no one has used, on the script's server. `None` outside the script.
 pub fn new_address() -> Option<String> {

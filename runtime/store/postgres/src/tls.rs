@@ -158,6 +158,6 @@ fn read<T>(
     parse: impl FnOnce(&[u8]) -> Result<T, String>,
 ) -> Result<T, String> {
     let bytes = std::fs::read(file).map_err(|error| error.to_string());
-    let parsed = bytes.and_then(|bytes| parse(whip_runtime::document::text(&bytes)?.as_bytes()));
+    let parsed = bytes.and_then(|bytes| parse(whip_core::document::text(&bytes)?.as_bytes()));
     parsed.map_err(|cause| format!("cannot read {what} `{}`: {cause}", file.display()))
 }

@@ -3,7 +3,7 @@
 use crate::PostgresStore;
 use crate::cells::Parameter::{Bytes, Cell};
 use serde_json::json;
-use whip_runtime::store::{KeptFile, StoreError, Vault};
+use whip_store::{KeptFile, StoreError, Vault};
 
 impl Vault for PostgresStore {
     fn keep_content(&self, sha256: &str, content: &[u8]) -> Result<(), StoreError> {

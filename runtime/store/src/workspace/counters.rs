@@ -1,7 +1,7 @@
 //! Counters: a budget for each key, which starts afresh in each period.
 
 use super::{Coordination, Resource, Stamp};
-use crate::store::StoreError;
+use crate::StoreError;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

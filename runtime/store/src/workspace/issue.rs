@@ -1,10 +1,10 @@
 //! An issue, and how it is read from the items store.
 
 use super::Tables;
-use crate::clock;
-use crate::store::StoreError;
+use crate::StoreError;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
+use whip_core::clock;
 use whip_core::time::Millis;
 
 const ID_PREFIX: &str = "WS-";
@@ -188,4 +188,19 @@ pub(super) fn update(tables: &dyn Tables, issue: &Issue) -> Result<(), StoreErro
         issue.closed_at,
     );
     tables.run(update, row).map(drop)
+}
+
+impl NewIssue {
+    /// From the input of a `tracker.file`.
+    pub fn of(queue: &str, input: &whip_core::value::Value) -> Self {
+        let text = |field| input.field(field).as_str().unwrap_or_default().into();
+        Self {
+            queue: queue.into(),
+            title: text("title"),
+            body: text("body"),
+            labels: serde_json::from_value(input.field("labels").to_plain()).unwrap_or_default(),
+            metadata: input.field("metadata").to_plain().as_object().cloned().unwrap_or_default(),
+            assigned_to: input.field("assigned_to").as_str().map(String::from),
+        }
+    }
 }

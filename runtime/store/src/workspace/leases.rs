@@ -1,9 +1,9 @@
 //! Leases: a bounded number of holders for each key, each until its time runs out.
 
 use super::{Coordination, Resource, Stamp};
-use crate::clock;
-use crate::store::StoreError;
+use crate::StoreError;
 use serde::{Deserialize, Serialize};
+use whip_core::clock;
 use whip_core::time::Millis;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,10 +1,10 @@
 //! Ledgers: numbered entries that programs append and only people read.
 
 use super::{Coordination, Resource, Stamp};
-use crate::clock;
-use crate::store::StoreError;
+use crate::StoreError;
 use serde::Serialize;
 use serde_json::Value as Json;
+use whip_core::clock;
 use whip_core::time::Millis;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]

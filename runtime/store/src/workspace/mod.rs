@@ -20,7 +20,7 @@ pub use ledgers::LedgerRow;
 pub use tables::{Tables, Transaction};
 pub use tracker::{Declined, Tracker, Verdict};
 
-use crate::store::StoreError;
+use crate::StoreError;
 use std::cell::OnceCell;
 use std::path::PathBuf;
 use whip_core::time::Millis;

@@ -1,8 +1,8 @@
 //! The workspace in SQLite: one file for issues, and one for leases, counters and ledgers.
 
 use super::{Source, Tables, Transaction};
+use crate::StoreError;
 use crate::database::{Cause, Database, Format};
-use crate::store::StoreError;
 use rusqlite::types::ValueRef;
 use rusqlite::{Row, TransactionBehavior, params_from_iter};
 use serde_json::Value as Json;

@@ -2,8 +2,7 @@
 //! SQLite and PostgreSQL share, so each operation is written once.
 
 use super::Stamp;
-use crate::fresh_id;
-use crate::store::StoreError;
+use crate::{StoreError, fresh_id};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;

@@ -4,7 +4,7 @@
 
 use super::issue::{self, Claim, Issue, IssueStatus, NewIssue, number_of};
 use super::{Stamp, Tables};
-use crate::store::StoreError;
+use crate::StoreError;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use whip_core::time::Millis;

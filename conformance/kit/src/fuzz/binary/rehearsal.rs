@@ -9,17 +9,17 @@ use crate::fuzz::trial::Exercised;
 use serde_json::{Value as Json, json};
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use whip_core::Text;
 use whip_core::command::{Command, Reply};
-use whip_core::decode;
 use whip_core::event::Event;
 use whip_core::ir::{Program, Type};
 use whip_core::kernel::Kernel;
 use whip_core::semantic_rule::SemanticRule;
 use whip_core::state::{Effect, EffectId, Outcome, Settled, Snapshot};
 use whip_core::time::Millis;
+use whip_core::{Text, decode};
+use whip_providers::fixture::Fixture;
+use whip_providers::timer::fire as fired_timer;
 use whip_reference::Reference;
-use whip_runtime::providers::{Fixture, fired_timer};
 
 /// Where the oracle's clock starts: 2026-01-01T00:00:00Z. No generated time is near it.
 const DAWN: Millis = 1_767_225_600_000;

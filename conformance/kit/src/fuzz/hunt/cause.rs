@@ -4,7 +4,7 @@ use super::marks::{Marks, known};
 use serde::{Serialize, Serializer};
 use std::fmt;
 use std::str::FromStr;
-use whip_runtime::document;
+use whip_core::document;
 
 /// How a case goes wrong, and what is left in it once it has been shrunk: `SYMPTOM+MARK+MARK`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

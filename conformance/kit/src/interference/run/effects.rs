@@ -1,8 +1,6 @@
 //! Performs effects: notes what each hands to a sink, and answers it from the world.
 
 use super::{Run, Sighting};
-use crate::explore::outcomes::results;
-use crate::explore::story::request_of;
 use crate::fuzz::Dice;
 use crate::interference::observer::CROSSED;
 use crate::interference::world::{invent, normalised, text, vary};
@@ -13,6 +11,8 @@ use whip_core::kernel::Kernel;
 use whip_core::state::{Effect, EffectStatus, Outcome, Requested, Settled};
 use whip_core::time::Millis;
 use whip_core::value::Value;
+use whip_explore::outcomes::results;
+use whip_explore::story::request_of;
 
 impl Run<'_> {
     /// Gives how many effects were started.

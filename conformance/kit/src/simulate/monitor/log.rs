@@ -9,7 +9,7 @@ use whip_core::ir::{Program, Site};
 use whip_core::kernel::Kernel;
 use whip_core::state::{EffectId, FactId, InstanceStatus, Outcome, Requested, Settled};
 use whip_reference::Reference;
-use whip_runtime::store::Append;
+use whip_store::Append;
 
 pub(super) struct Shadow {
     pub oracle: Reference,

@@ -12,9 +12,9 @@ use whip_core::Text;
 use whip_core::ir::Program;
 use whip_core::kernel::Kernel;
 use whip_core::state::{EffectId, InstanceStatus, Settled};
-use whip_runtime::instance::{Environment, Instance};
-use whip_runtime::store::Append;
-use whip_runtime::workspace::Workspace;
+use whip_engine::instance::{Environment, Instance};
+use whip_store::Append;
+use whip_store::workspace::Workspace;
 
 /// How many rows a command gives for `-> each`.
 pub(super) const ROWS: usize = 2;
@@ -158,7 +158,7 @@ impl Monitor {
 
     pub fn reopens(&self, environment: Environment) -> Verdict {
         self.instances.iter().try_for_each(|(id, shadow)| {
-            let failed = |error: whip_runtime::Error| Violation {
+            let failed = |error: whip_engine::Error| Violation {
                 invariant: "StateIsTheLog",
                 detail: error.to_string(),
             };

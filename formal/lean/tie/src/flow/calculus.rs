@@ -1,7 +1,7 @@
 //! The policies and programs of `Whip/Flow/Spec/`, in the form that `Whip/Driver/Flow.lean` reads.
 
 use serde::{Deserialize, Serialize};
-use whip_flow::Axis;
+use whip_policy::Axis;
 
 /// Role 0 is `public`.
 pub type Role = usize;

@@ -2,7 +2,7 @@
 
 use super::calculus::*;
 use fastrand::Rng;
-use whip_flow::Axis;
+use whip_policy::Axis;
 
 pub const STORES: usize = 3;
 pub const CLASSES: usize = 4;

@@ -10,7 +10,7 @@ use calculus::{Case, Denial, Handle};
 use fastrand::Rng;
 use serde_json::json;
 use std::collections::BTreeSet;
-use whip_flow::{Axis, Code, Governance, Policy};
+use whip_policy::{Axis, Code, Governance, Policy};
 
 /// Lean's checker with one mechanism off. Each must disagree somewhere, or the cases are too tame.
 const PLANTED: [&str; 12] = [
@@ -63,7 +63,7 @@ fn denials(case: &Case) -> Result<BTreeSet<Denial>, String> {
     let workflows = whip_compiler::workflows(&program)
         .map_err(|found| whip_compiler::render(&found, "generated", &program, false))?;
     let policy = Policy::parse(&source::policy(case)).map_err(|error| error.to_string())?;
-    let verdict = whip_flow::check(&workflows, &Governance::new(policy));
+    let verdict = whip_policy::check(&workflows, &Governance::new(policy));
     let number = |name: &str| {
         let digits = name.trim_start_matches(|character: char| !character.is_ascii_digit());
         digits.parse().map_err(|_| format!("`{name}` is no part of the calculus"))
@@ -79,7 +79,7 @@ fn denials(case: &Case) -> Result<BTreeSet<Denial>, String> {
         };
         number(name).map(kind)
     };
-    let denial = |it: &whip_flow::Denial| {
+    let denial = |it: &whip_policy::Denial| {
         let axis = if it.code == Code::IntegrityInjection {
             Axis::Integrity
         } else {

@@ -2,7 +2,7 @@
 
 use super::calculus::*;
 use super::generate::{CLASSES, PROVIDERS, STORES};
-use whip_flow::Axis;
+use whip_policy::Axis;
 
 pub fn policy(case: &Case) -> String {
     let role = |role: &Role| if *role == 0 { "public".into() } else { format!("Role{role}") };

@@ -9,9 +9,9 @@ use whip_core::state::Requested;
 
 impl Narrator {
     pub(super) fn block(&self, block: &Block, context: Json) -> Json {
-        let catalog = self.lifecycle.timeline.catalog_of(block);
-        let path = catalog.path(&block.rule, block.id);
-        let path: Vec<_> = path.iter().map(|inner| catalog.heading(&block.rule, inner)).collect();
+        let index = self.lifecycle.timeline.catalog_of(block);
+        let path = index.path(&block.rule, block.id);
+        let path: Vec<_> = path.iter().map(|inner| index.heading(&block.rule, inner)).collect();
         json!({
             "rule": block.rule,
             "revision_epoch": self.lifecycle.timeline.epoch_of(block),

@@ -8,17 +8,20 @@ use super::cuts::Cuts;
 use super::facts::fact_id;
 use super::shelf::{AtHand, Shelf};
 use super::{Lifecycle, LiveFacts, TerminalView, internal, unknown};
-use crate::store::{Entry, Log};
-use crate::{Error, clock, profiles};
+use crate::Error;
+use crate::log::Log;
 use serde::Serialize;
 use serde_json::{Value as Json, json};
 use std::collections::HashMap;
 use std::ops::ControlFlow;
+use whip_core::clock;
 use whip_core::event::{Block, Commit, Event};
 use whip_core::ir::BODY;
 use whip_core::kernel::Inconsistent;
 use whip_core::keys::run_key;
 use whip_core::state::{EffectId, FiringId};
+use whip_providers::profiles;
+use whip_store::Entry;
 
 #[derive(Debug, Serialize)]
 pub struct EventView {
@@ -162,7 +165,7 @@ impl Narrator {
                 let (key, run) = (key(effect)?, run_key(key(effect)?, *attempt));
                 let mut payload = json!({"effect_id": key, "run_id": run, "provider": provider});
                 let turn = timeline.effect(*effect)?;
-                let program = &timeline.versions[turn.revision_epoch as usize].catalog.program;
+                let program = &timeline.versions[turn.revision_epoch as usize].index.program;
                 let agent = turn.target.as_ref().filter(|_| &*turn.kind == "agent.tell");
                 let agent = agent.and_then(|name| program.agents.get(name));
                 if let Some(audit) = agent.and_then(|agent| profiles::audit(program, agent)) {

@@ -11,13 +11,13 @@ use super::room::{Lines, Room};
 use crate::Error;
 use crate::driver::Driver;
 use crate::instance::{Instance, Stepped};
-use crate::store::StoreError;
 use crate::view::Salvage;
 use picking::Picking;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use whip_core::Text;
 use whip_core::state::InstanceStatus;
 use whip_core::time::Millis;
+use whip_store::StoreError;
 
 /// The least and the most time between two looks at the store.
 const LOOK_EVERY: (Millis, Millis) = (100, 2000);

@@ -4,10 +4,10 @@
 use super::{Follower, LOOK_EVERY, News, Served};
 use crate::Error;
 use crate::instance::Instance;
-use crate::store::{Agenda, Standing};
 use whip_core::Text;
 use whip_core::state::{EffectStatus, InstanceStatus};
 use whip_core::time::Millis;
+use whip_store::{Agenda, Standing};
 
 /// Few, so that other workers get a share of a short queue.
 const AT_ONCE: usize = 4;

@@ -1,11 +1,10 @@
 //! A cell's text as a value of its field's type, and a value as a cell's text.
 
 use super::numbers::{Clue, Mark, Number};
-use crate::document;
 use crate::files::rows::Table;
 use serde_json::Value as Json;
-use whip_core::decode;
 use whip_core::ir::{Field, Program, Type};
+use whip_core::{decode, document};
 
 /// A spreadsheet takes a cell that starts with one of these for a formula.
 const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];

@@ -6,13 +6,14 @@ mod numbers;
 mod records;
 
 use super::rows::Table;
-use crate::document::{self, Row};
 use cells::{Column, Convention};
 use header::Header;
 use numbers::{Clue, Mark, Number};
 use records::Record;
 use serde_json::{Map, Value as Json};
 use std::cell::OnceCell;
+use whip_core::document;
+use whip_core::document::Row;
 
 /// Each row as an object.
 pub(super) fn read(table: &Table, text: &str) -> Result<Vec<Row>, String> {

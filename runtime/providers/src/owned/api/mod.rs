@@ -10,8 +10,7 @@ use crate::provider::{Failure, Message, ToolCall};
 use crate::schema::{Demands, Ordered};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
-use whip_core::{json, limits};
-use whip_runtime::document;
+use whip_core::{document, json, limits};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
