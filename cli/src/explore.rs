@@ -114,7 +114,7 @@ fn given(program: &Program, argument: &str) -> Result<(Text, Value), Failure> {
 }
 
 fn save(report: &Report, folder: &str, context: &Context) -> Result<Vec<String>, Failure> {
-    let save_one = |(number, finding): (u64, &explore::Finding)| {
+    let save_one = |(number, finding): (u64, &whip_explore::Finding)| {
         let path = format!("{}/{}-{number}.json", folder.trim_end_matches('/'), report.workflow);
         let text = format!("{:#}\n", finding.case(&report.workflow));
         std::fs::create_dir_all(context.host.path(folder))
