@@ -1,5 +1,6 @@
 //! Runs a workload on bare kernel commands, completing each turn at once.
 
+use whip_core::catalogue::Kind;
 use whip_core::command::Command;
 use whip_core::event::Event;
 use whip_core::ir::{BODY, Ending, Program};
@@ -41,7 +42,7 @@ pub fn drive(
             return Err("the workflow came to rest without completing".into());
         }
         for request in pending.extract_if(.., |_| !goes_on) {
-            if &*request.kind != "agent.tell" {
+            if !request.is(Kind::Tell) {
                 return Err(format!("it requests `{}`, and only turns are answered", request.kind));
             }
             let (effect, name) = (request.id, || "bench".into());

@@ -7,7 +7,7 @@ use clap::{Args, ValueEnum};
 use serde::Serialize;
 use serde_json::json;
 use std::collections::{HashMap, HashSet};
-use whip_compiler::{RuleLowering, loaded_class, lowering, visit_waits};
+use whip_compiler::{RuleLowering, lowering, visit_waits};
 use whip_core::ir::{Ending, Program, Request, Rule, Statement, Type};
 use whip_policy::diagram::{Diagram, NodeId, Outline};
 
@@ -138,7 +138,7 @@ impl Drawing<'_> {
         let counted = format!("effect kind {}", request.kind);
         let mut names: Vec<_> = outcomes.iter().chain([&counted]).map(String::as_str).collect();
         names.retain(|name| self.read.contains(name));
-        for name in names.into_iter().chain(loaded_class(request).map(|class| &**class)) {
+        for name in names.into_iter().chain(request.loaded_class().map(|class| &**class)) {
             let to = self.fact(name);
             self.edge(effect, to, "");
         }

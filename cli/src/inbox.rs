@@ -5,6 +5,7 @@ use crate::failure::{Exit, Failure};
 use crate::output::{abridged, columns, labelled, table};
 use clap::{ArgGroup, Args, Subcommand};
 use whip_engine::inbox;
+use whip_engine::inbox::ItemStatus;
 use whip_engine::inbox::{Item, Reply};
 
 #[derive(Args)]
@@ -48,7 +49,7 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure
         None => {
             let (mut items, warnings) = inbox::items(&*store, arguments.instance.as_deref(), now)?;
             context.output.warnings(warnings);
-            items.retain(|item| arguments.all || item.status == "pending");
+            items.retain(|item| arguments.all || item.status == ItemStatus::Pending);
             context.output.report(&items, || list(&items))?;
         }
         Some(Command::Show { id }) => {
@@ -78,10 +79,10 @@ fn show(Item { id, instance_id, prompt, choices, status, .. }: &Item) -> String 
     let answer = format!("whip inbox answer {id} {how}");
     columns(labelled([
         ("item", id.as_str()),
-        ("status", status),
+        ("status", &status.to_string()),
         ("instance", instance_id),
         ("prompt", prompt),
         ("choices", &choices.join(" | ")),
-        ("to answer", if *status == "pending" { &answer } else { "" }),
+        ("to answer", if *status == ItemStatus::Pending { &answer } else { "" }),
     ]))
 }

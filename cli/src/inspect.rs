@@ -107,7 +107,7 @@ pub fn effects(arguments: &Arguments, context: &mut Context) -> Result<Exit, Fai
         let rows = timeline.effects().map(|effect| {
             let EffectView { effect_id, kind, status, created_by_rule, .. } = effect;
             let target = effect.target.as_deref().unwrap_or("-");
-            cells([effect_id, kind, target, status, created_by_rule, &detail(effect)])
+            cells([effect_id, kind, target, &status.to_string(), created_by_rule, &detail(effect)])
         });
         table(["EFFECT", "KIND", "TARGET", "STATUS", "RULE", "DETAIL"], rows, "No effects.")
     })?;
@@ -132,7 +132,7 @@ pub fn runs(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failur
             cells([
                 &run.run_id,
                 &run.provider,
-                run.status,
+                &run.status.to_string(),
                 &clock::format(run.started_at),
                 &summary,
             ])
@@ -146,7 +146,7 @@ pub fn diagnostics(arguments: &Arguments, context: &mut Context) -> Result<Exit,
     let diagnostics = arguments.lifecycle(context)?.diagnostics;
     context.output.report(&diagnostics, || {
         let rows = diagnostics.iter().map(|one| {
-            cells([one.severity, &one.code, &one.message, one.effect_id.as_deref().unwrap_or("")])
+            cells([&one.severity, &one.code, &one.message, one.effect_id.as_deref().unwrap_or("")])
         });
         table(["SEVERITY", "CODE", "MESSAGE", "EFFECT"], rows, "No diagnostics.")
     })?;

@@ -6,11 +6,13 @@ use crate::failure::{Failure, Kind};
 use crate::output::{columns, counted};
 use crate::summary;
 use serde_json::json;
+use whip_core::catalogue;
 use whip_core::profile::Profile;
 use whip_core::state::InstanceStatus;
 use whip_engine::dev::{Development, Stop};
 use whip_engine::instance::Stepped;
 use whip_engine::view::Lifecycle;
+use whip_engine::view::Status;
 
 pub fn development(
     lifecycle: &Lifecycle,
@@ -73,7 +75,7 @@ pub fn development(
 
 fn why_stopped(lifecycle: &Lifecycle, stop: Stop) -> &'static str {
     let timeline = &lifecycle.timeline;
-    let queued = || timeline.effects().filter(|effect| effect.status == "queued");
+    let queued = || timeline.effects().filter(|effect| effect.status == Status::Queued);
     match stop {
         Stop::MaxFirings => "at the firing limit",
         Stop::MaxIterations => "after its last round; --max-iterations allows more",
@@ -84,7 +86,7 @@ fn why_stopped(lifecycle: &Lifecycle, stop: Stop) -> &'static str {
         Stop::Idle if queued().any(|effect| effect.child().is_some()) => {
             "a child is waiting; `whip effects` names it"
         }
-        Stop::Idle if queued().any(|effect| &*effect.kind == "lease.acquire") => {
+        Stop::Idle if queued().any(|effect| effect.is(catalogue::Kind::AcquireLease)) => {
             "a lease is not free yet; --wait waits for it"
         }
         Stop::Idle => "idle: no rule is ready and no effect can run",

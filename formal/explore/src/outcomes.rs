@@ -4,6 +4,8 @@
 use super::values::{TEXT, Values, guess};
 use serde_json::{Value as Json, json};
 use whip_core::Text;
+use whip_core::catalogue::input::{self, Input};
+use whip_core::catalogue::{Holds, Kind};
 use whip_core::decode::untyped;
 use whip_core::ir::{Expr, Predicate, Program, Request, Rule, Statement, Trigger, Type};
 use whip_core::state::{Outcome, Requested, Settled};
@@ -27,28 +29,24 @@ pub struct Outcomes<'a> {
 impl<'a> Outcomes<'a> {
     /// `rows` is how many facts the effect's claim selected.
     pub fn of(&mut self, request: &Request, effect: &Requested, rows: usize) -> Vec<Possible> {
-        let input = effect.input.to_plain();
-        let mut all = match (&*effect.kind, input["each"].as_str().or(input["class"].as_str())) {
-            ("workflow.invoke", _) => return self.endings(effect),
-            ("timer.wait", _) => {
-                vec![completed(untyped(&json!({"status": "completed", "fired": true})))]
-            }
-            ("human.answer", _) => self.answers(effect, &input),
-            ("file.import" | "exec.command", Some(class)) => {
-                let one = self.values(self.program, &Type::Class(class.into()));
+        let kind = effect.known_kind();
+        let mut all = match (kind, request.loaded_class()) {
+            (Some(Kind::Invoke), _) => return self.endings(effect),
+            (Some(Kind::Answer), _) => self.answers(effect),
+            (_, Some(class)) => {
+                let one = self.values(self.program, &Type::Class(class.clone()));
                 let with = |row: Option<Value>| Possible {
-                    outcome: completed(untyped(&results(effect, &input, row.iter().len())[0]))
-                        .outcome,
-                    admits: row.map(|row| (class.into(), row)),
+                    outcome: completed(results(effect, row.iter().len()).remove(0)).outcome,
+                    admits: row.map(|row| (class.clone(), row)),
                 };
                 one.into_iter().map(Some).chain([None]).map(with).collect()
             }
-            _ if request.output != Type::Json || input["parse"] == true => {
+            _ if has_declared_result(request, effect) => {
                 self.values(self.program, &request.output).into_iter().map(completed).collect()
             }
-            _ => results(effect, &input, rows).iter().map(untyped).map(completed).collect(),
+            _ => results(effect, rows).into_iter().map(completed).collect(),
         };
-        all.extend(failures(&effect.kind).iter().map(untyped).map(failed));
+        all.extend(failures(kind).iter().map(untyped).map(failed));
         all
     }
 
@@ -79,18 +77,20 @@ impl<'a> Outcomes<'a> {
         all
     }
 
-    fn answers(&self, effect: &Requested, input: &Json) -> Vec<Possible> {
-        let offered = input["choices"].as_array().filter(|choices| !choices.is_empty());
-        let answer = |choice| {
+    fn answers(&self, effect: &Requested) -> Vec<Possible> {
+        let Ok(input::Answer { prompt, choices, .. }) = Input::read(&effect.input) else {
+            return vec![failed(Value::Null)];
+        };
+        let answer = |choice: &str| {
             // Like the inbox's ids, the key sets one question's answer apart from another's.
             let value = untyped(&json!({
-                "choice": choice, "text": TEXT, "answered_by": TEXT, "prompt": input["prompt"],
+                "choice": choice, "text": TEXT, "answered_by": TEXT, "prompt": prompt,
                 "inbox_item_id": effect.key, "effect_id": effect.key,
             }));
             let admits = self.program.classes.contains_key(ANSWER);
             Possible { admits: admits.then(|| (ANSWER.into(), value.clone())), ..completed(value) }
         };
-        offered.cloned().unwrap_or(vec![json!("")]).into_iter().map(answer).collect()
+        if choices.is_empty() { vec![""] } else { choices }.into_iter().map(answer).collect()
     }
 
     fn endings(&mut self, effect: &Requested) -> Vec<Possible> {
@@ -113,89 +113,75 @@ impl<'a> Outcomes<'a> {
     }
 }
 
-/// The successes of an effect whose request names no type.
-pub fn results(effect: &Requested, input: &Json, rows: usize) -> Vec<Json> {
-    let target = effect.target.as_deref().unwrap_or_default();
-    let key = input["key"].as_str().map_or_else(|| input["key"].to_string(), String::from);
-    let id = input["id"].as_str().unwrap_or(&effect.key);
-    let issue = json!({"id": id, "queue": TEXT, "title": TEXT});
-    let lease = json!({"resource": target, "key": key});
-    let file = json!({"store": target, "path": input["path"], "format": input["format"]});
-    let expiry = input.get("ttl").map(|_| MOMENT);
-    let (common, each) = match &*effect.kind {
-        "human.ask" => (json!({"inbox_item_id": effect.key}), json!([{}])),
-        "tracker.file" => (issue, json!([{"queue": target, "title": input["title"]}])),
-        "tracker.claim" | "tracker.renew" => {
-            (issue, json!([{"claimed_by": TEXT, "expires_at": expiry}]))
-        }
-        "tracker.release" => (issue, json!([{"status": "open"}])),
-        "tracker.finish" => (
-            issue,
-            json!([{"status": "closed", "summary": input["summary"].as_str().unwrap_or("")}]),
-        ),
-        "lease.acquire" => (lease, json!([{"variant": "Held"}, {"variant": "Contended"}])),
-        "lease.renew" => {
-            (lease, json!([{"variant": "Renewed", "expires_at": MOMENT}, {"variant": "NotHeld"}]))
-        }
-        "lease.release" => (
-            json!({"variant": "Released", "resource": target, "key": key}),
-            json!([{"released": true}, {"released": false}]),
-        ),
-        "counter.consume" => (
-            json!({"counter": target, "key": key, "period": TEXT, "remaining": 0}),
-            json!([{"variant": "Ok"}, {"variant": "Over"}]),
-        ),
-        "ledger.append" => (
-            json!({"ledger": target, "partition": TEXT, "seq": 1}),
-            json!([{"variant": "Appended"}]),
-        ),
-        "signal.emit" => (json!({"event": target, "target": input["instance"]}), json!([{}])),
-        "capability.call" if target == "messaging.send" => (
-            json!({
-                "message_id": effect.key, "provider_message_id": effect.key, "provider": TEXT,
-                "channel": input["channel"], "status": "accepted", "destination": TEXT,
-                "thread_id": input["thread_id"].as_str().unwrap_or(""), "accepted_at": MOMENT,
-            }),
-            json!([{}]),
-        ),
-        "exec.command" => (json!({"exit_code": 0, "stdout": TEXT}), json!([{}])),
-        "file.read" => {
-            (file, json!([{"content": TEXT, "bytes": TEXT.len(), "content_hash": TEXT}]))
-        }
-        "file.write" => {
-            let bytes = input["body"].as_str().map_or(0, str::len);
-            (file, json!([{"mode": input["mode"], "bytes": bytes, "content_hash": TEXT}]))
-        }
-        "file.import" => (
-            file,
-            json!([{"schema": input["class"], "row_count": rows, "admitted": rows, "skipped": 0}]),
-        ),
-        "file.export" => (
-            file,
-            json!([{
-                "schema": input["class"], "row_count": rows, "mode": input["mode"],
-                "content_hash": TEXT,
-            }]),
-        ),
-        _ => (json!({"summary": TEXT, "target": target}), json!([{}])),
+fn has_declared_result(request: &Request, effect: &Requested) -> bool {
+    if effect.is(Kind::Exec) {
+        return input::Exec::read(&effect.input).is_ok_and(|exec| exec.parse);
+    }
+    request.output != Type::Json && !effect.is(Kind::Timer)
+}
+
+/// The successes of an effect whose request names no type: one for each choice of its words and truths.
+pub fn results(effect: &Requested, rows: usize) -> Vec<Value> {
+    let Some(shape) = effect.known_kind().and_then(|kind| kind.entry().result) else {
+        let target = effect.target.as_deref().unwrap_or_default();
+        return vec![untyped(&json!({"summary": TEXT, "target": target}))];
     };
-    let fields = |object: &Json| object.as_object().cloned().into_iter().flatten();
-    let each = each.as_array().into_iter().flatten();
-    each.map(|own| fields(&common).chain(fields(own)).collect()).collect()
+    let mut all: Vec<Vec<(&str, Value)>> = vec![vec![]];
+    for (name, holds) in shape.fields {
+        let extend = |earlier: &Vec<_>| {
+            let values = values_of(*holds, effect, rows, earlier).into_iter();
+            values.map(|value| [&earlier[..], &[(*name, value)]].concat()).collect::<Vec<_>>()
+        };
+        all = all.iter().flat_map(extend).collect();
+    }
+    all.into_iter().map(Value::object).collect()
+}
+
+/// What one field of a result can be, given the fields before it.
+fn values_of(
+    holds: Holds,
+    effect: &Requested,
+    rows: usize,
+    earlier: &[(&str, Value)],
+) -> Vec<Value> {
+    let earlier = |wanted| earlier.iter().find(|(name, _)| *name == wanted).map(|(_, it)| it);
+    vec![match holds {
+        Holds::Variant(words) => return words.iter().copied().map(Value::string).collect(),
+        Holds::Bool => return vec![Value::Bool(true), Value::Bool(false)],
+        Holds::Word(_) | Holds::Target | Holds::Input(_) | Holds::Key | Holds::True => {
+            holds.from_request(effect).unwrap_or_default()
+        }
+        Holds::Text | Holds::Partition => Value::string(TEXT),
+        Holds::Id => Value::String(effect.key.clone()),
+        Holds::Moment => Value::string(MOMENT),
+        Holds::Expiry => {
+            // A lease always ends, and a claim only if it was given a length.
+            let has_end = match earlier("variant") {
+                Some(variant) => variant.as_str() == Some("Renewed"),
+                None => !effect.input.field("ttl").is_null(),
+            };
+            if has_end { Value::string(MOMENT) } else { Value::Null }
+        }
+        Holds::AtLeast(least) => Value::Int(least),
+        Holds::BytesOf(name) => {
+            Value::Int(earlier(name).unwrap_or(effect.input.field(name)).as_text().len() as i64)
+        }
+        Holds::Rows => Value::Int(rows as i64),
+    }]
 }
 
 /// The details of each way in which a provider can fail an effect of this kind.
-fn failures(kind: &str) -> Vec<Json> {
-    match kind {
-        "timer.wait" | "human.ask" | "human.answer" | "tracker.file" | "tracker.release"
-        | "lease.acquire" | "lease.renew" | "lease.release" | "counter.consume"
-        | "ledger.append" => vec![],
+fn failures(kind: Option<Kind>) -> Vec<Json> {
+    if kind == Some(Kind::Exec) {
         // With no exit code, the process did not run.
-        "exec.command" => [json!(1), Json::Null]
-            .map(|code| json!({"kind": "exec", "error_class": TEXT, "exit_code": code}))
-            .into(),
-        _ => vec![json!({"error_class": TEXT})],
+        let with = |code| json!({"kind": "exec", "error_class": TEXT, "exit_code": code});
+        return [json!(1), Json::Null].map(with).into();
     }
+    Vec::from_iter(can_fail(kind).then(|| json!({"error_class": TEXT})))
+}
+
+fn can_fail(kind: Option<Kind>) -> bool {
+    kind.is_none_or(|kind| kind.entry().can_fail)
 }
 
 /// Whether some bound effect of the rule can end badly with no block for that.
@@ -208,10 +194,10 @@ fn can_auto_fail(rule: &Rule) -> bool {
             trigger => *trigger == Trigger::UnhandledFailure,
         })
     };
-    let fails = |request: &Request| match &*request.kind {
-        "scope" => (rule.statements())
+    let fails = |request: &Request| match request.known_kind() {
+        Some(Kind::Scope) => (rule.statements())
             .any(|it| matches!(it, Statement::Resolve(it) if it.fails && it.site == request.site)),
-        kind => !failures(kind).is_empty(),
+        kind => can_fail(kind),
     };
     rule.requests().filter(|request| request.binding.is_some()).any(|request| {
         (fails(request) && !taken(request, Predicate::Fails))

@@ -1,8 +1,8 @@
 //! What a program can see of a state, and what it can only get from outside.
 
-use super::values::guess;
 use std::collections::{BTreeMap, BTreeSet};
 use whip_core::Text;
+use whip_core::ir::Request;
 use whip_core::ir::{Expr, Program, Rule, Source, Statement, Type};
 use whip_core::state::Snapshot;
 
@@ -125,9 +125,5 @@ fn recorded(rule: &Rule) -> impl Iterator<Item = &Text> {
 
 /// The classes whose facts an import or a command brings in.
 fn rows(program: &Program) -> impl Iterator<Item = &Text> {
-    program.rules.iter().flat_map(Rule::requests).filter_map(|request| {
-        let field = if &*request.kind == "file.import" { "class" } else { "each" };
-        let input = guess(&request.input);
-        program.classes.get_key_value(input.field(field).as_str()?).map(|(name, _)| name)
-    })
+    program.rules.iter().flat_map(Rule::requests).filter_map(Request::loaded_class)
 }

@@ -4,6 +4,7 @@ use super::reads::Reads;
 use serde::Serialize;
 use serde_json::Value as Json;
 use whip_core::Text;
+use whip_core::catalogue::Kind;
 use whip_core::command::{Command, Refusal, Reply};
 use whip_core::event::{Block, Event};
 use whip_core::ir::{BODY, Ending, Program, Request, Rule};
@@ -74,7 +75,7 @@ impl std::fmt::Display for End {
 impl Standing {
     pub(super) fn of(program: &Program, reads: &Reads, state: &Snapshot, at_rest: bool) -> Self {
         let works = |effect: &Effect| {
-            !matches!(effect.status, EffectStatus::Settled(_)) && &*effect.request.kind != "scope"
+            !matches!(effect.status, EffectStatus::Settled(_)) && !effect.request.is(Kind::Scope)
         };
         match state.status {
             InstanceStatus::Paused => Self::Waiting,

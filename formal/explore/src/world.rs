@@ -9,6 +9,7 @@ use super::outcomes::{Outcomes, Possible};
 use super::reads::Reads;
 use super::story::{request_of, rule_of};
 use std::collections::BTreeSet;
+use whip_core::catalogue::Kind;
 use whip_core::command::{Command, Reply};
 use whip_core::event::Event;
 use whip_core::ir::Trigger;
@@ -81,7 +82,7 @@ impl World {
         let step = Command::Step { now: 0, limit: exploration.bounds.firings };
         let mut moves = Vec::from_iter((!self.at_rest).then(|| Move::of(step)));
         let pending = self.kernel.pending();
-        for effect in pending.iter().filter(|effect| &*effect.request.kind != "scope") {
+        for effect in pending.iter().filter(|effect| !effect.request.is(Kind::Scope)) {
             moves.extend(self.settlements(effect, &pending, reads, outcomes));
             moves.extend(notices(effect, outcomes));
         }
@@ -105,9 +106,9 @@ impl World {
     ) -> Vec<Move> {
         let (request, id, due) = (&effect.request, effect.request.id, effect.request.due);
         let mut others = pending.iter().map(|other| &other.request);
-        let waits = match (&*request.kind, instant(request)) {
+        let waits = match (request.known_kind(), instant(request)) {
             // A question is posted before it is answered.
-            ("human.answer", _) => others.any(|other| other.id + 1 == id),
+            (Some(Kind::Answer), _) => others.any(|other| other.id + 1 == id),
             (_, Some(own)) => others.filter_map(instant).any(|other| other < own),
             _ => due.is_some() && self.clock.alarm(id).is_some_and(|alarm| alarm.times_out),
         };
@@ -118,7 +119,8 @@ impl World {
             Ok(Reply::Claimed { rows, .. }) if !waits => (Some(claim), rows.len()),
             _ => return vec![],
         };
-        let takes_time = matches!(&*request.kind, "agent.tell" | "schema.coerce" | "exec.command");
+        let takes_time =
+            [Kind::Tell, Kind::Coerce, Kind::Exec].iter().any(|kind| request.is(*kind));
         if let Some(claim) = claim.clone().filter(|_| reads.runs && takes_time) {
             return vec![Move::of(claim)];
         }

@@ -20,7 +20,6 @@ pub use diagnostic::{Diagnostic, Severity, Span, render};
 pub use report::{Dependency, EffectLowering, RuleLowering, lowering};
 #[doc(hidden)]
 pub use {
-    graph::loaded_class,
     report::visit_waits,
     sources::{Position, tidy_path},
 };

@@ -85,6 +85,15 @@ impl Value {
         }
     }
 
+    /// A string or a time is its own text, null has none, and any other value is compact JSON.
+    pub fn as_text(&self) -> String {
+        match self.to_plain() {
+            serde_json::Value::String(text) => text,
+            serde_json::Value::Null => String::new(),
+            other => other.to_string(),
+        }
+    }
+
     /// The field's value; null if it is absent or this is no object.
     pub fn field(&self, name: &str) -> &Value {
         match self {

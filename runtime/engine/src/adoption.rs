@@ -8,6 +8,7 @@ use crate::ingress::adopt_listeners;
 use crate::instance::{Instance, pause_key};
 use crate::log::Log;
 use crate::view::Lifecycle;
+use crate::view::Status;
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use std::sync::Arc;
@@ -79,7 +80,7 @@ pub fn adopt(
             let keeper = Keeper { store, vault, folder, instance: &id, now: 0 };
             let ends: HashMap<_, _> =
                 lifecycle.runs.iter().map(|it| (&it.effect_id, it.completed_at)).collect();
-            for effect in lifecycle.timeline.effects().filter(|it| it.status == "completed") {
+            for effect in lifecycle.timeline.effects().filter(|it| it.status == Status::Completed) {
                 let version = &lifecycle.timeline.versions[effect.revision_epoch as usize];
                 let target = keeper.target(&version.index.program, effect.as_write());
                 if let (Some((place, _)), Some(Some(at))) = (target, ends.get(&effect.effect_id)) {
@@ -100,11 +101,11 @@ pub fn adopt(
 /// Whether any file or folder that the instance is known to name is in this folder.
 fn is_at_home(lifecycle: &Lifecycle, folder: &Path) -> bool {
     let resources = &lifecycle.program().resources;
-    let done = lifecycle.timeline.effects().filter(|effect| effect.status == "completed");
+    let done = lifecycle.timeline.effects().filter(|effect| effect.status == Status::Completed);
     let files = done.filter_map(|effect| {
         let (kind, store, input) = effect.as_write();
-        let root = &resources.file_stores.get(store).filter(|_| kind.starts_with("file."))?.root;
-        Some(Path::new(&**root).join(input.field("path").as_str()?))
+        let (_, path) = whip_providers::files::aim(kind, input)?;
+        Some(Path::new(&*resources.file_stores.get(store)?.root).join(path))
     });
     let feeds = resources.sources.values().filter_map(|source| match &source.watches {
         Watched::Lines { path, .. } => Some(path),
@@ -125,7 +126,10 @@ fn likeliest<'a>(lifecycle: &Lifecycle, folders: &[&'a Path]) -> Option<&'a Path
             .sources
             .values()
             .any(|it| matches!(it.watches, Watched::Lines { .. }))
-        || lifecycle.runs.iter().any(|run| &*run.provider == "files" && run.status == "completed");
+        || lifecycle
+            .runs
+            .iter()
+            .any(|run| &*run.provider == "files" && run.status == Status::Completed);
     found.or(folders.first().filter(|_| !has_used_files)).copied()
 }
 

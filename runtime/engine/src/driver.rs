@@ -7,6 +7,7 @@ use crate::worker::Worker;
 use crate::{Error, inbox, ingress};
 use std::path::Path;
 use std::sync::Arc;
+use whip_core::catalogue::Kind;
 use whip_core::command::{Command, Refusal};
 use whip_core::event::Event;
 use whip_core::ir::Program;
@@ -170,13 +171,13 @@ impl<'a> Driver<'a> {
     }
 
     /// Frees an instance's claims and leases, if it `uses` the kind of effect that takes them.
-    fn release_all(&self, instance: &str, uses: impl Fn(&str) -> bool) -> Result<(), Error> {
-        if uses("tracker.claim")
+    fn release_all(&self, instance: &str, uses: impl Fn(Kind) -> bool) -> Result<(), Error> {
+        if uses(Kind::ClaimIssue)
             && let Some(tracker) = self.workspace.existing_tracker()?
         {
             tracker.release_all(instance, self.now())?;
         }
-        if uses("lease.acquire")
+        if uses(Kind::AcquireLease)
             && let Some(coordination) = self.workspace.existing_coordination()?
         {
             coordination.release_all(instance)?;
@@ -196,7 +197,7 @@ impl<'a> Driver<'a> {
         if lifecycle.is_finished() {
             children.extend(instance.awaited_children());
             let versions = &lifecycle.timeline.versions;
-            let uses = |kind: &str| versions.iter().any(|it| it.index.requests_kind(kind));
+            let uses = |kind: Kind| versions.iter().any(|it| it.index.requests_kind(kind.name()));
             self.release_all(&lifecycle.id, uses)?;
             self.listen(instance)?;
         }

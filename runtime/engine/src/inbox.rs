@@ -8,11 +8,14 @@ use crate::driver::Driver;
 use crate::log::Log;
 use crate::providers::{Answer, Provider};
 use crate::view::Lifecycle;
+use crate::view::Status;
 use crate::worker::Run;
 use serde::Serialize;
 use serde_json::json;
 use std::collections::hash_map::{Entry, HashMap};
+use std::fmt;
 use whip_core::Text;
+use whip_core::catalogue::{Kind, input};
 use whip_core::command::{Command, Refusal};
 use whip_core::ir::Type;
 use whip_core::kernel::{Kernel, Sink};
@@ -35,8 +38,21 @@ pub struct Item {
     pub effect_id: Text,
     pub prompt: String,
     pub choices: Vec<String>,
-    /// `pending`, `answered` or `withdrawn`.
-    pub status: &'static str,
+    pub status: ItemStatus,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ItemStatus {
+    Pending,
+    Answered,
+    Withdrawn,
+}
+
+impl fmt::Display for ItemStatus {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(out)
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -50,15 +66,17 @@ impl Item {
     fn of(number: u64, question: &Question, lifecycle: &Lifecycle, now: Millis) -> Self {
         let effect = lifecycle.timeline.effect(question.effect).ok();
         let status = match effect.filter(|effect| effect.effect_id == question.key) {
-            Some(effect) if effect.status == "completed" || effect.has_notice => "answered",
+            Some(effect) if effect.status == Status::Completed || effect.has_notice => {
+                ItemStatus::Answered
+            }
             Some(effect)
                 if effect.is_pending()
                     && !lifecycle.is_finished()
                     && effect.deadline_at.is_none_or(|deadline| now < deadline) =>
             {
-                "pending"
+                ItemStatus::Pending
             }
-            _ => "withdrawn",
+            _ => ItemStatus::Withdrawn,
         };
         let Question { instance: instance_id, asked_by: effect_id, prompt, choices, .. } =
             question.clone();
@@ -67,7 +85,7 @@ impl Item {
 
     fn accepts(&self, reply: Reply) -> Result<(), Error> {
         let Self { id, status, choices, .. } = self;
-        if *status != "pending" {
+        if *status != ItemStatus::Pending {
             return Err(Error::Declined(format!("{id} is {status}, and takes no answer")));
         }
         if !choices.is_empty() && !choices.iter().any(|choice| Some(&**choice) == reply.choice) {
@@ -166,7 +184,7 @@ pub(crate) fn deliver_held_answers(
     now: Millis,
 ) -> Result<(), Refusal> {
     let mut questions = kernel.pending();
-    questions.retain(|effect| &*effect.request.kind == "human.answer");
+    questions.retain(|effect| effect.request.is(Kind::Answer));
     questions.into_iter().try_for_each(|mut effect| match effect.notices.remove(HELD) {
         Some(value) => deliver(kernel, sink, effect.request.id, value, now),
         None => Ok(()),
@@ -188,7 +206,9 @@ fn deliver(
 /// A `human.ask` posts its item and completes. Its `human.answer`, the next effect, waits; it posts
 /// the item too, because a restore or a fork gives it a new key and so a new item.
 pub(crate) fn ask(job: &Job, lifecycle: &Lifecycle, store: &dyn Store) -> Result<Answer, Error> {
-    let asks = job.kind() == "human.ask";
+    let asks = job.is(Kind::Ask);
+    // Both have the same input.
+    let input::Ask { prompt, choices, .. } = job.input();
     let effect = job.id() + u64::from(asks);
     let key_of = |effect| match lifecycle.timeline.effect(effect) {
         Ok(view) => Ok(view.effect_id.clone()),
@@ -199,8 +219,8 @@ pub(crate) fn ask(job: &Job, lifecycle: &Lifecycle, store: &dyn Store) -> Result
         effect,
         key: key_of(effect)?,
         asked_by: key_of(effect - 1)?,
-        prompt: job.text("prompt").into(),
-        choices: serde_json::from_value(job.input("choices").to_plain()).unwrap_or_default(),
+        prompt: prompt.into(),
+        choices: choices.into_iter().map(String::from).collect(),
     })?;
     if !asks {
         return Ok(Answer::Waiting { wake: None });

@@ -269,5 +269,11 @@ fn a_fork_asks_its_own_question() {
     world.driver().answer("Q-2", Reply { choice: None, text: Some("yes"), by: "kim" }).unwrap();
     let items = inbox::items(&world.store, None, 0).unwrap();
     let seen: Vec<_> = items.0.iter().map(|item| (&item.instance_id, item.status)).collect();
-    assert_eq!(seen, [(&source.lifecycle().id, "pending"), (&branch.lifecycle().id, "answered")]);
+    assert_eq!(
+        seen,
+        [
+            (&source.lifecycle().id, whip_engine::inbox::ItemStatus::Pending),
+            (&branch.lifecycle().id, whip_engine::inbox::ItemStatus::Answered)
+        ]
+    );
 }

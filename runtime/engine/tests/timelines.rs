@@ -11,6 +11,7 @@ use whip_engine::driver::Driver;
 use whip_engine::instance::{Environment, Instance, Stepped};
 use whip_engine::log::Log;
 use whip_engine::providers::Providers;
+use whip_engine::view::Status;
 use whip_engine::view::{Lifecycle, LiveFacts, narrate, narrate_sweeping};
 use whip_reference::Reference;
 use whip_store::workspace::Workspace;
@@ -83,7 +84,7 @@ fn a_restore_shows_its_own_timeline_and_the_log_shows_both() {
         let log = log(store, &instance);
         let Lifecycle { timeline, runs, .. } = Lifecycle::read(&log).unwrap();
         let effects: Vec<_> = timeline.effects().collect();
-        assert_eq!((effects.len(), effects[0].status), (1, "queued"));
+        assert_eq!((effects.len(), effects[0].status), (1, Status::Queued));
         assert_ne!(effects[0].effect_id, runs[0].effect_id);
         assert_eq!(answers(&log), [] as [Json; 0]);
         let restored = json!({"cut_id": "asked", "restored_to_sequence": 4});
@@ -130,8 +131,11 @@ fn a_lost_run_is_uncertain_unless_it_can_be_repeated() {
         let shown = Lifecycle::read(&log(store, &instance)).unwrap();
         let runs: Vec<_> = shown.runs.iter().map(|run| run.status).collect();
         let codes: Vec<_> = shown.diagnostics.iter().map(|diagnostic| &*diagnostic.code).collect();
-        assert_eq!((runs, codes), (vec!["lost", "uncertain"], vec!["runtime.recovery_uncertain"]));
-        assert_eq!(shown.timeline.effect(1).unwrap().status, "failed");
+        assert_eq!(
+            (runs, codes),
+            (vec![Status::Lost, Status::Uncertain], vec!["runtime.recovery_uncertain"])
+        );
+        assert_eq!(shown.timeline.effect(1).unwrap().status, Status::Failed);
     });
 }
 

@@ -7,6 +7,7 @@ use crate::provider::{Failure, Message};
 use crate::secrets::Secrets;
 use serde::Serialize;
 use serde_json::Value as Json;
+use whip_core::catalogue::input;
 use whip_core::ir::Type;
 use whip_core::value::Value;
 use whip_core::{decode, document};
@@ -25,8 +26,14 @@ pub struct Skill {
 }
 
 impl Call<'_> {
+    /// A package's call has none.
     pub fn prompt(&self) -> &str {
-        self.job.text("prompt")
+        let of_turn = self.job.input_if().map(|turn: input::Tell| turn.prompt);
+        of_turn.or_else(|| self.coercion().map(|it| it.prompt)).unwrap_or("")
+    }
+
+    fn coercion(&self) -> Option<input::Coerce<'_>> {
+        self.job.input_if()
     }
 
     /// A coercion has no authority.
@@ -38,7 +45,7 @@ impl Call<'_> {
     pub fn output(&self) -> Option<Type> {
         match self.job.agent() {
             Some(agent) => agent.options.get("returns").cloned().map(Type::Class),
-            None if self.job.text("form") == "prompt" => None,
+            None if self.coercion().is_some_and(|it| it.form == "prompt") => None,
             None => Some(self.job.request().output.clone()),
         }
     }

@@ -4,6 +4,7 @@
 use crate::job::Job;
 use crate::ran::failure;
 use crate::sample::sample;
+use whip_core::catalogue::input::{self, Input};
 use whip_core::ir::{Agent, Program, Request, Target, Type};
 use whip_core::scenario::{Answer, Stub, Surface};
 use whip_core::state::{Outcome, Requested, Settled};
@@ -44,8 +45,10 @@ impl Fixture {
             Some(Answer::Fails) => (Settled::Failed, None),
             Some(Answer::Returns(value)) => (Settled::Completed, Some(value)),
         };
-        let answer = || match asked.input.field("form").as_str() {
-            Some("prompt") => Some(Value::string("Fixture prompt response")),
+        let answer = || match input::Coerce::read(&asked.input) {
+            Ok(input::Coerce { form: "prompt", .. }) => {
+                Some(Value::string("Fixture prompt response"))
+            }
             _ => sample(program, &request.output, self.variant.as_deref()),
         };
         match agent {

@@ -1,17 +1,18 @@
 //! An effect, with all that a provider needs to know of it.
 
 use crate::files::Location;
-use crate::shape::shaped;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 use std::path::PathBuf;
 use std::sync::Arc;
 use whip_core::Text;
+use whip_core::catalogue::Kind;
+use whip_core::catalogue::input::{self, Input};
+use whip_core::decode;
 use whip_core::ir::resources::Grant;
 use whip_core::ir::{Agent, Index, Program, Request, Target};
 use whip_core::state::{Effect, EffectId, Outcome, Settled};
-use whip_core::time::{Millis, NANOS_PER_MILLI};
-use whip_core::value::Value;
+use whip_core::time::Millis;
 
 /// What is fixed for an instance when it starts, and is no part of its kernel's state.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -68,24 +69,22 @@ impl Job {
         self.effect.request.id
     }
 
-    pub fn kind(&self) -> &str {
-        &self.effect.request.kind
+    /// None for a kind that is not in the catalogue.
+    pub fn kind(&self) -> Option<Kind> {
+        self.effect.request.known_kind()
     }
 
-    /// Whether a run of it changes nothing outside, so that one which was lost can be made again.
-    pub fn only_reads(&self) -> bool {
-        matches!(self.kind(), "file.read" | "file.import" | "schema.coerce")
+    pub fn is(&self, kind: Kind) -> bool {
+        self.effect.request.is(kind)
+    }
+
+    pub fn is_repeatable(&self) -> bool {
+        self.kind().is_some_and(|kind| kind.entry().is_repeatable)
     }
 
     /// Whether it is a turn, a coercion or a package's call that does not itself name the fixture.
     pub fn wants_real_answer(&self) -> bool {
-        let is_call = self.kind() == "capability.call" && self.target() != "messaging.send";
-        (is_call || matches!(self.kind(), "agent.tell" | "schema.coerce")) && !self.names_fixture()
-    }
-
-    /// Its kind, target and input.
-    pub fn as_write(&self) -> (&str, &str, &Value) {
-        (self.kind(), self.target(), &self.effect.request.input)
+        matches!(self.kind(), Some(Kind::Tell | Kind::Coerce | Kind::Call)) && !self.names_fixture()
     }
 
     /// Empty if it has none.
@@ -108,28 +107,25 @@ impl Job {
         self.program().agents.get(self.target()).filter(|_| is_turn)
     }
 
-    pub fn input(&self, field: &str) -> &Value {
-        self.effect.request.input.field(field)
+    /// Its input, for the provider of its kind. A worker fails an effect whose input does not fit
+    /// before it asks any provider.
+    pub fn input<'a, T: Input<'a>>(&'a self) -> T {
+        T::read(&self.effect.request.input).expect("the worker has checked the input")
     }
 
-    /// A string of the input, or an empty one.
-    pub fn text(&self, field: &str) -> &str {
-        self.input(field).as_str().unwrap_or_default()
+    /// The input of an effect of this kind, if that is its kind and the input fits.
+    pub fn input_if<'a, T: Input<'a>>(&'a self) -> Option<T> {
+        self.is(T::KIND).then(|| T::read(&self.effect.request.input).ok())?
     }
 
-    /// Its own `with access to`. Those that bind its workflow are in the program's resources.
+    /// A turn's own `with access to`. Those that bind its workflow are in the program's resources.
     pub fn grants(&self) -> Vec<Grant> {
-        serde_json::from_value(self.input("grants").to_plain()).unwrap_or_default()
+        self.input_if().map_or(vec![], |turn: input::Tell| turn.grants)
     }
 
-    /// A duration of the input, if it is given.
-    pub fn length(&self, field: &str) -> Option<Millis> {
-        let Value::Duration(duration) = self.input(field) else { return None };
-        Some((duration.nanos() / NANOS_PER_MILLI) as Millis)
-    }
-
-    pub fn completed(&self, summary: impl Into<Text>, result: &Json) -> Outcome {
-        let value = shaped(self.program(), &self.request().output, result);
+    /// `own` has the fields of the kind's result that do not repeat the request.
+    pub fn completed(&self, summary: impl Into<Text>, own: &Json) -> Outcome {
+        let value = self.effect.request.result(|field| decode::untyped(&own[field]));
         Outcome { status: Settled::Completed, summary: summary.into(), value }
     }
 }

@@ -13,6 +13,7 @@ use std::collections::BTreeMap;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
+use whip_core::catalogue::{Kind, input};
 use whip_core::document;
 use whip_core::state::{BlockCategory, Obstacle};
 use whip_package::manifest::{Manifest, Validation};
@@ -145,17 +146,18 @@ impl Provider for Subprocesses {
     }
 
     fn admits(&self, call: &Call) -> Result<(), Obstacle> {
-        let found = match call.job.kind() {
-            "capability.call" => {
+        let found = match call.job.is(Kind::Call) {
+            true => {
                 self.bound(call).and_then(|it| self.find(it, call.job.target(), call.environment))
             }
-            _ => Err("`package` answers only a `call`".into()),
+            false => Err("`package` answers only a `call`".into()),
         };
         found.map(drop).map_err(|detail| blocked(BlockCategory::Provider, detail))
     }
 
     fn run(&self, call: &Call, run: &Run) -> Result<Answer, Failure> {
-        let (capability, record) = (call.job.target(), call.job.input("record").to_plain());
+        let (capability, record) =
+            (call.job.target(), call.job.input::<input::Call>().record.to_plain());
         let not_started = |why: String| Failure::new("not_started", why);
         let bound @ (_, manifest, _) = self.bound(call).map_err(not_started)?;
         check_input(manifest, capability, &record)?;

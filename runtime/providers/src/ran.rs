@@ -1,6 +1,7 @@
 //! The result of a run that touched the outside.
 
 use whip_core::Text;
+use whip_core::catalogue::input::Misfit;
 use whip_core::state::{Outcome, Settled};
 use whip_core::value::Value;
 
@@ -18,8 +19,7 @@ impl Ran {
     }
 
     pub fn ended(status: Settled, summary: String, value: Value) -> Self {
-        let outcome = Outcome { status, summary: summary.into(), value };
-        Self { outcome, facts: vec![], warnings: vec![] }
+        Outcome { status, summary: summary.into(), value }.into()
     }
 }
 
@@ -27,4 +27,16 @@ impl Ran {
 pub fn failure(summary: impl Into<Text>, class: &str) -> Outcome {
     let value = Value::object([("error_class", Value::string(class))]);
     Outcome { status: Settled::Failed, summary: summary.into(), value }
+}
+
+impl From<Outcome> for Ran {
+    fn from(outcome: Outcome) -> Self {
+        Self { outcome, facts: vec![], warnings: vec![] }
+    }
+}
+
+impl From<Misfit> for Ran {
+    fn from(misfit: Misfit) -> Self {
+        failure(misfit.to_string(), "invalid_input").into()
+    }
 }

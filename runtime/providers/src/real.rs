@@ -4,6 +4,7 @@ use crate::job::Job;
 use crate::link::Link;
 use std::fmt::Debug;
 use std::num::NonZero;
+use whip_core::catalogue::{Kind, input};
 use whip_core::ir::Agent;
 use whip_core::state::{Obstacle, Outcome};
 
@@ -33,8 +34,10 @@ impl Job {
     pub fn handle(&self) -> &str {
         match self.agent() {
             Some(agent) => &agent.provider,
-            None if self.kind() == "capability.call" => PACKAGE,
-            None => self.input("provider").as_str().unwrap_or(DEFAULT_MODEL),
+            None if self.is(Kind::Call) => PACKAGE,
+            None => {
+                self.input_if().and_then(|it: input::Coerce| it.provider).unwrap_or(DEFAULT_MODEL)
+            }
         }
     }
 

@@ -16,6 +16,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::num::NonZero;
 use std::path::PathBuf;
+use whip_core::catalogue::input;
 use whip_core::state::{BlockCategory, Obstacle, Outcome, Settled};
 use whip_core::value::Value;
 
@@ -142,11 +143,10 @@ impl Registry {
         let beside = places.program.iter().map(|folder| folder.join("skills"));
         let mut folders: Vec<_> = beside.chain(self.skill_folders.iter().cloned()).collect();
         folders.dedup();
-        let own: Vec<String> =
-            serde_json::from_value(job.input("skills").to_plain()).unwrap_or_default();
+        let own = job.input_if().map_or(vec![], |turn: input::Tell| turn.skills);
         let agents = job.agent().into_iter().flat_map(|agent| &agent.skills);
         let mut all: Vec<Skill> = vec![];
-        for name in agents.map(|name| name.to_string()).chain(own) {
+        for name in agents.map(|name| &**name).chain(own).map(String::from) {
             if all.iter().all(|skill| skill.name != name) {
                 all.push(Skill { text: skills::read(&folders, &name)?, name });
             }

@@ -27,8 +27,3 @@ pub fn text_of(json: &Json) -> String {
         other => other.to_string(),
     }
 }
-
-/// Some fields of an object.
-pub fn pick(json: &Json, fields: &[&str]) -> Json {
-    fields.iter().map(|field| (*field, json[field].clone())).collect()
-}

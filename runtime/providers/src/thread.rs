@@ -31,7 +31,7 @@ impl Exchange {
     /// A provider is never sent what was said to another, which a policy may have cleared for more.
     fn of(effect: &Effect, job: &Job) -> Option<Self> {
         let notice = effect.notices.get(THREAD)?;
-        let is_earlier_turn = *effect.request.kind == *job.kind()
+        let is_earlier_turn = effect.request.kind == job.effect.request.kind
             && effect.request.target.as_deref() == Some(job.target())
             && matches!(&effect.status, EffectStatus::Settled(it) if it.status == Settled::Completed)
             && notice.field("provider").as_str() == Some(job.handle());

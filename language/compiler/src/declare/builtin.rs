@@ -4,10 +4,10 @@ use crate::types::{ClosedKind, Shape, Type};
 use std::collections::HashMap;
 use std::rc::Rc;
 use whip_core::Text;
+use whip_core::catalogue::{Holds, Kind, Service};
 
 pub(crate) const AGENT_TURN: &str = "AgentTurn";
 pub(crate) const WORK_ITEM: &str = "WorkItem";
-pub(crate) const TIMER_RESULT: &str = "timer#result";
 pub(crate) const PLAIN_FAILURE: &str = "effect#failure";
 pub(crate) const TURN_FAILURE: &str = "tell#failure";
 pub(crate) const COERCE_FAILURE: &str = "coerce#failure";
@@ -33,39 +33,32 @@ pub(crate) const LAPSE: &str = "progression.region.lapsed";
 /// Each channel has a copy of it, under a name of its own.
 pub(crate) const MESSAGE: &str = "channel#message";
 
-// The values of effects, and the input of one.
 pub(crate) const NEW_ISSUE: &str = "file#issue";
-pub(crate) const FILED: &str = "tracker#filed";
-pub(crate) const CLAIMED: &str = "tracker#claimed";
-pub(crate) const REOPENED: &str = "tracker#released";
-pub(crate) const FINISHED: &str = "tracker#finished";
-pub(crate) const ACQUIRED: &str = "lease#acquired";
-pub(crate) const RENEWED: &str = "lease#renewed";
-pub(crate) const RELEASED: &str = "lease#released";
-pub(crate) const CONSUMED: &str = "counter#consumed";
-pub(crate) const APPENDED: &str = "ledger#appended";
-pub(crate) const EMITTED: &str = "signal#emitted";
-pub(crate) const RECEIPT: &str = "send#receipt";
-pub(crate) const EXITED: &str = "exec#result";
 pub(crate) const EXEC_FAILURE: &str = "exec#failure";
-pub(crate) const READ: &str = "read#result";
-pub(crate) const WRITTEN: &str = "write#result";
-pub(crate) const IMPORTED: &str = "import#result";
-pub(crate) const EXPORTED: &str = "export#result";
 
 // What sources observe.
 pub(crate) const OBSERVED_LINE: &str = "source#line";
 pub(crate) const OBSERVED_FILE: &str = "source#file";
 pub(crate) const OBSERVED_TIME: &str = "source#clock";
 
-/// The values whose `id` is that of an issue.
-pub(crate) const ISSUES: [&str; 7] =
-    [READY_ISSUE, CLOSED_ISSUE, WORK_ITEM, FILED, CLAIMED, REOPENED, FINISHED];
+/// Whether the `id` of a value of this type is that of an issue.
+pub(crate) fn is_issue(ty: &Type) -> bool {
+    let of_trackers = Kind::ALL.iter().filter(|kind| kind.service() == Service::Trackers);
+    let mut all = of_trackers
+        .map(|kind| result(*kind))
+        .chain([READY_ISSUE, CLOSED_ISSUE, WORK_ITEM].map(object));
+    all.any(|issue| issue == *ty)
+}
 
 pub(crate) const OUTCOME_TAGS: [&str; 4] = ["Completed", "Failed", "TimedOut", "Cancelled"];
 
 pub(crate) fn object(name: &str) -> Type {
     Type::Object(name.into())
+}
+
+/// The type that the catalogue gives the kind's result, or any value if it gives none.
+pub(crate) fn result(kind: Kind) -> Type {
+    kind.entry().result.map_or(Type::Any, |shape| object(shape.name))
 }
 
 pub(super) fn shapes() -> HashMap<Text, Rc<Shape>> {
@@ -79,7 +72,7 @@ pub(super) fn shapes() -> HashMap<Text, Rc<Shape>> {
     SHAPES.with(HashMap::clone)
 }
 
-fn core_shapes() -> [(&'static str, Shape); 12] {
+fn core_shapes() -> [(&'static str, Shape); 13] {
     let optional_string = || Type::String.optional();
     let tag = Type::closed(ClosedKind::Literals, OUTCOME_TAGS.map(Text::from));
     let work_item = [
@@ -88,11 +81,24 @@ fn core_shapes() -> [(&'static str, Shape); 12] {
         ("assigned_to", optional_string()),
         ("releases", Type::Int),
     ];
+    let new_issue = [
+        ("body", optional_string()),
+        ("labels", Type::Array(Type::String.into()).optional()),
+        ("metadata", Type::Any),
+        ("assigned_to", optional_string()),
+    ];
     let provider_failure = "reason summary kind effect_id run_id error_class";
     [
         (AGENT_TURN, shape("summary text agent provider status id effect_id run_id", [])),
         (WORK_ITEM, shape("id queue title body status", work_item)),
-        (TIMER_RESULT, shape("status", [("fired", Type::Bool)])),
+        (NEW_ISSUE, shape("title", new_issue)),
+        (
+            EXEC_FAILURE,
+            shape(
+                "reason summary kind effect_id run_id stdout",
+                [("exit_code", Type::Int.optional())],
+            ),
+        ),
         (PLAIN_FAILURE, shape("reason summary kind effect_id run_id", [])),
         (TURN_FAILURE, shape(provider_failure, [])),
         (COERCE_FAILURE, shape(provider_failure, [("http_status", Type::Int.optional())])),
@@ -135,49 +141,22 @@ fn fact_shapes() -> [(&'static str, Shape); 9] {
     ]
 }
 
-fn result_shapes() -> [(&'static str, Shape); 18] {
-    let variant = |names: &str| {
-        ("variant", Type::closed(ClosedKind::Literals, names.split(' ').map(Text::from)))
+fn result_shapes() -> impl Iterator<Item = (&'static str, Shape)> {
+    let type_of = |holds| match holds {
+        Holds::Text | Holds::Id | Holds::Moment => Type::String,
+        Holds::Word(_) | Holds::Target | Holds::Input(_) => Type::String,
+        Holds::Expiry => Type::String.optional(),
+        Holds::Key | Holds::Partition => Type::Any,
+        Holds::Variant(names) => {
+            Type::closed(ClosedKind::Literals, names.iter().copied().map(Text::from))
+        }
+        Holds::Bool | Holds::True => Type::Bool,
+        Holds::AtLeast(_) | Holds::BytesOf(_) | Holds::Rows => Type::Int,
     };
-    let (key, int) = (|| ("key", Type::Any), |name| (name, Type::Int));
-    let expiry = || ("expires_at", Type::String.optional());
-    let issue = [
-        ("body", Type::String.optional()),
-        ("labels", Type::Array(Type::String.into()).optional()),
-        ("metadata", Type::Any),
-        ("assigned_to", Type::String.optional()),
-    ];
-    let receipt = "message_id provider_message_id channel provider status thread_id destination \
-                   accepted_at";
-    [
-        (NEW_ISSUE, shape("title", issue)),
-        (FILED, shape("id queue title", [])),
-        (CLAIMED, shape("id queue title claimed_by", [expiry()])),
-        (REOPENED, shape("id queue title status", [])),
-        (FINISHED, shape("id queue title status summary", [])),
-        (ACQUIRED, shape("resource", [variant("Held Contended"), key()])),
-        (RENEWED, shape("resource", [variant("Renewed NotHeld"), key(), expiry()])),
-        (RELEASED, shape("resource", [variant("Released"), key(), ("released", Type::Bool)])),
-        (CONSUMED, shape("counter period", [variant("Ok Over"), key(), int("remaining")])),
-        (APPENDED, shape("ledger", [variant("Appended"), ("partition", Type::Any), int("seq")])),
-        (EMITTED, shape("event target", [])),
-        (RECEIPT, shape(receipt, [])),
-        (EXITED, shape("stdout", [int("exit_code")])),
-        (
-            EXEC_FAILURE,
-            shape(
-                "reason summary kind effect_id run_id stdout",
-                [("exit_code", Type::Int.optional())],
-            ),
-        ),
-        (READ, shape("store path format content content_hash", [int("bytes")])),
-        (WRITTEN, shape("store path format mode content_hash", [int("bytes")])),
-        (
-            IMPORTED,
-            shape("store path format schema", [int("row_count"), int("admitted"), int("skipped")]),
-        ),
-        (EXPORTED, shape("store path format mode schema content_hash", [int("row_count")])),
-    ]
+    Kind::ALL.iter().filter_map(|kind| kind.entry().result).map(move |result| {
+        let fields = result.fields.iter().map(|(name, holds)| ((*name).into(), type_of(*holds)));
+        (result.name, Shape::of(fields))
+    })
 }
 
 /// `strings` names the fields that are strings.

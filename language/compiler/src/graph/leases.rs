@@ -1,12 +1,13 @@
 //! Finds a lease that seems to keep a rule's firings apart. Its holder is the instance, so they all
 //! hold it at once.
 
-use super::{is_dotted, is_external, loaded_class};
+use super::{is_dotted, is_external};
 use crate::diagnostic::{Code, Diagnostics, Span};
 use crate::lower::Spans;
 use std::collections::{HashMap, HashSet};
+use whip_core::catalogue::Kind;
 use whip_core::ir::{
-    Await, Expr, Kind, Predicate, Program, Request, Rule, Site, Statement, Trigger, Type,
+    Await, Expr, Predicate, Program, Request, Rule, Site, Statement, Trigger, Type,
 };
 
 /// How many facts of each class a block can record.
@@ -23,7 +24,7 @@ struct Supply {
 }
 
 pub(super) fn check(program: &Program, spans: &Spans, diagnostics: &mut Diagnostics) {
-    let acquires = |request: &Request| *request.kind == *Kind::AcquireLease.text();
+    let acquires = |request: &Request| request.is(Kind::AcquireLease);
     if !program.rules.iter().flat_map(Rule::requests).any(acquires) {
         return;
     }
@@ -118,7 +119,7 @@ fn supplies(program: &Program) -> HashMap<&str, Supply> {
     for (at, rule) in program.rules.iter().enumerate() {
         let outside = rule.patterns.iter().map(|pattern| &pattern.fact);
         let outside = outside.filter(|fact| is_external(rule) || is_dotted(fact));
-        for class in outside.chain(rule.requests().filter_map(loaded_class)) {
+        for class in outside.chain(rule.requests().filter_map(Request::loaded_class)) {
             supplies.entry(class).or_default().count += 2;
         }
         // One that is given back in the first commit keeps no firing waiting.

@@ -13,8 +13,7 @@ use crate::diagnostic::{Code, Diagnostics, Span};
 use crate::lower::{RuleSpans, Spans};
 use std::collections::HashSet;
 use whip_core::Text;
-use whip_core::ir::{Expr, Program, Request, Rule, Statement, Type};
-use whip_core::value::Value;
+use whip_core::ir::{Program, Request, Rule, Statement, Type};
 
 /// After one of these a statement or a declaration is missing from the program.
 const LEAVE_GAPS: [Code; 8] = [
@@ -63,30 +62,12 @@ fn check_liveness(program: &Program, spans: &Spans, diagnostics: &mut Diagnostic
         Type::Class(class) => Some(class),
         _ => None,
     });
-    let loaded = program.rules.iter().flat_map(Rule::requests).filter_map(loaded_class);
+    let loaded = program.rules.iter().flat_map(Rule::requests).filter_map(Request::loaded_class);
     let produced: HashSet<&Text> =
         inputs.chain(program.rules.iter().flat_map(recorded)).chain(loaded).collect();
     for (rule, spans) in program.rules.iter().zip(&spans.rules) {
         check_patterns(program, rule, spans, &produced, diagnostics);
     }
-}
-
-/// The class whose facts an `import` or an `exec … -> each` adds.
-pub fn loaded_class(request: &Request) -> Option<&Text> {
-    let key = match &*request.kind {
-        "file.import" => "class",
-        "exec.command" => "each",
-        _ => return None,
-    };
-    let value = match &request.input {
-        Expr::Constant(input) => input.field(key),
-        Expr::Object(fields) => fields.iter().find_map(|(name, value)| match value {
-            Expr::Constant(value) if &**name == key => Some(value),
-            _ => None,
-        })?,
-        _ => return None,
-    };
-    if let Value::String(class) = value { Some(class) } else { None }
 }
 
 fn recorded(rule: &Rule) -> impl Iterator<Item = &Text> {

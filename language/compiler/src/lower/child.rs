@@ -8,9 +8,8 @@ use crate::diagnostic::Code;
 use crate::syntax::tree::{Grant, Name, Payload};
 use crate::types::Type;
 use std::collections::HashSet;
-use whip_core::ir::{self, Expr, Kind};
-
-const FILE_OPERATIONS: [&str; 4] = ["read", "write", "import", "export"];
+use whip_core::catalogue::{FileOperation, Kind};
+use whip_core::ir::{self, Expr};
 
 impl Lowerer<'_> {
     pub(super) fn invoke(&mut self, name: &Name, input: &Payload, grants: &[Grant]) -> Operation {
@@ -26,11 +25,10 @@ impl Lowerer<'_> {
             ("grants", self.grants(grants, child)),
         ];
         Operation {
-            word: "succeeded",
             success: child.map_or(Type::Any, |child| child.success.clone()),
             failure: child.map_or(Type::Any, |child| child.failure.clone()),
             nature: Nature::Invoke(name.text.clone()),
-            ..Operation::new(Kind::Invoke, Some(name.text.clone()), input, builtin::PLAIN_FAILURE)
+            ..Operation::new(Kind::Invoke, Some(name.text.clone()), input)
         }
     }
 
@@ -80,7 +78,7 @@ impl Lowerer<'_> {
                     one_of(
                         Code::InvalidGrantOperation,
                         operation,
-                        &FILE_OPERATIONS,
+                        &FileOperation::ALL.map(FileOperation::word),
                         self.diagnostics,
                     );
                 }

@@ -10,7 +10,8 @@ use crate::syntax::tree::{self, Construct, Effect, Modifiers, Name, Payload};
 use crate::types::Type;
 use std::rc::Rc;
 use whip_core::Text;
-use whip_core::ir::{self, Expr, Kind};
+use whip_core::catalogue::Kind;
+use whip_core::ir::{self, Expr};
 
 /// What the operand of `claim`, `renew`, `release` or `finish` stands for.
 enum Handle {
@@ -25,52 +26,37 @@ impl Lowerer<'_> {
         let fields = shape.fields.iter().map(|(name, field)| (&**name, &field.ty));
         let input =
             fields.map(|(name, ty)| (name, self.part(construct, name, ty))).collect::<Vec<_>>();
-        Operation::new(Kind::FileIssue, Some(tracker), input, builtin::FILED)
+        Operation::new(Kind::FileIssue, Some(tracker), input)
     }
 
     pub(super) fn claim(&mut self, name: &Name, modifiers: &Modifiers) -> Operation {
         let id = self.issue(name);
         let input = [("id", Some(id.clone())), ("ttl", self.duration(modifiers))];
-        Operation {
-            nature: Nature::Claim { id },
-            ..Operation::new(Kind::ClaimIssue, None, input, builtin::CLAIMED)
-        }
+        Operation { nature: Nature::Claim { id }, ..Operation::new(Kind::ClaimIssue, None, input) }
     }
 
     pub(super) fn finish_issue(&mut self, construct: &Construct) -> Operation {
         let id = construct.word("handle").map(|name| self.issue(name));
         let input = [("id", id), ("summary", self.part(construct, "summary", &Type::String))];
-        Operation::new(Kind::FinishIssue, None, input, builtin::FINISHED)
+        Operation::new(Kind::FinishIssue, None, input)
     }
 
     pub(super) fn renew(&mut self, name: &Name, modifiers: &Modifiers) -> Operation {
         let ttl = ("ttl", self.duration(modifiers));
         match self.handle(name) {
-            Handle::Issue(id) => {
-                Operation::new(Kind::RenewIssue, None, [("id", Some(id)), ttl], builtin::CLAIMED)
+            Handle::Issue(id) => Operation::new(Kind::RenewIssue, None, [("id", Some(id)), ttl]),
+            Handle::Hold { lease, key, .. } => {
+                Operation::new(Kind::RenewLease, Some(lease), [("key", Some(key)), ttl])
             }
-            Handle::Hold { lease, key, .. } => Operation::new(
-                Kind::RenewLease,
-                Some(lease),
-                [("key", Some(key)), ttl],
-                builtin::RENEWED,
-            ),
         }
     }
 
     pub(super) fn release(&mut self, construct: &Construct) -> Operation {
         match construct.word("handle").map_or(Handle::Issue(NULL), |name| self.handle(name)) {
-            Handle::Issue(id) => {
-                Operation::new(Kind::ReleaseIssue, None, [("id", Some(id))], builtin::REOPENED)
-            }
+            Handle::Issue(id) => Operation::new(Kind::ReleaseIssue, None, [("id", Some(id))]),
             Handle::Hold { acquire, lease, key } => {
                 self.end_holds(Some(&acquire.sites));
-                Operation::new(
-                    Kind::ReleaseLease,
-                    Some(lease),
-                    [("key", Some(key))],
-                    builtin::RELEASED,
-                )
+                Operation::new(Kind::ReleaseLease, Some(lease), [("key", Some(key))])
             }
         }
     }
@@ -123,10 +109,8 @@ impl Lowerer<'_> {
                 _ => {}
             }
         }
-        let is_issue =
-            |ty: &Type| builtin::ISSUES.iter().any(|shape| *ty == builtin::object(shape));
         let ty = bound.map(|binding| &binding.value.ty).or(effect.map(|effect| &effect.success));
-        if ty.is_some_and(|ty| ty.all(is_issue)) {
+        if ty.is_some_and(|ty| ty.all(builtin::is_issue)) {
             let issue = self.binding(name);
             return Handle::Issue(
                 self.field(issue, &Name { text: "id".into(), span: name.span }).ir,
@@ -150,8 +134,7 @@ impl Lowerer<'_> {
         let (lease, key) = (self.resource("lease", Some(lease)), self.operand(key));
         let input = [("key", Some(key.clone())), ("wait", self.duration(&effect.modifiers))];
         self.owe(effect.keyword.span, true, effect.modifiers.until_ttl);
-        let operation =
-            Operation::new(Kind::AcquireLease, Some(lease.clone()), input, builtin::ACQUIRED);
+        let operation = Operation::new(Kind::AcquireLease, Some(lease.clone()), input);
         Operation { nature: Nature::Acquire { lease, key }, ..operation }
     }
 
@@ -164,10 +147,7 @@ impl Lowerer<'_> {
             ("amount", amount.map(|amount| Expr::Fit(amount.into(), ir::Type::Int))),
         ];
         self.owe(construct.span, false, false);
-        Operation {
-            nature: Nature::Consume,
-            ..Operation::new(Kind::Consume, Some(counter), input, builtin::CONSUMED)
-        }
+        Operation { nature: Nature::Consume, ..Operation::new(Kind::Consume, Some(counter), input) }
     }
 
     pub(super) fn append(&mut self, class: &Name, entry: &Payload, ledger: &Name) -> Operation {
@@ -186,7 +166,7 @@ impl Lowerer<'_> {
             );
             self.report(Code::Mismatch, class.span, message, suggestion);
         }
-        Operation::new(Kind::Append, Some(target), [("entry", entry)], builtin::APPENDED)
+        Operation::new(Kind::Append, Some(target), [("entry", entry)])
     }
 
     /// A payload that its commit validates against a class of the IR.

@@ -1,4 +1,4 @@
-//! Effect statements, which become requests. `docs/effects.md` gives the input of each kind.
+//! Effect statements, which become requests. The effect catalogue gives the input of each kind.
 
 use super::scope::{BoundEffect, Unhandled};
 use super::sites::Nature;
@@ -9,14 +9,12 @@ use crate::syntax::tree::{Construct, Effect, EffectKind, Name};
 use crate::types::Type;
 use std::rc::Rc;
 use whip_core::Text;
-use whip_core::ir::{self, Expr, Family, Kind, Predicate, Target};
+use whip_core::catalogue::Kind;
+use whip_core::ir::{self, Expr, Predicate, Target};
 
 /// What differs between the kinds of effect.
 pub(super) struct Operation {
     pub kind: Kind,
-    /// The prefix of its outcome facts, and their word for success.
-    pub family: &'static str,
-    pub word: &'static str,
     pub target: Target,
     pub input: Expr,
     pub due: Option<Expr>,
@@ -29,24 +27,28 @@ pub(super) struct Operation {
 }
 
 impl Operation {
-    /// A field of the input with no value is left out. `success` names a built-in shape.
+    /// A field of the input with no value is left out.
     pub fn new<'n>(
         kind: Kind,
         target: Option<Text>,
         input: impl IntoIterator<Item = (&'n str, Option<Expr>)>,
-        success: &str,
     ) -> Self {
-        let given = input.into_iter().filter_map(|(name, value)| Some((name.into(), value?)));
+        let given = input.into_iter().filter_map(|(name, value)| {
+            let value = value?;
+            assert!(
+                kind.input_fields().contains(&name),
+                "the catalogue gives {kind:?} no `{name}`"
+            );
+            Some((name.into(), value))
+        });
         Self {
             kind,
-            family: kind.text(),
-            word: "completed",
             target: target.map_or(Target::None, Target::Named),
             input: object(given.collect()),
             due: None,
             rows: None,
             output: ir::Type::Json,
-            success: builtin::object(success),
+            success: builtin::result(kind),
             failure: builtin::object(builtin::PLAIN_FAILURE),
             nature: Nature::Plain,
         }
@@ -138,11 +140,11 @@ impl Lowerer<'_> {
         let mut request = ir::Request {
             site: self.next_site(),
             binding: binding.map(|name| name.text.clone()),
-            kind: operation.kind.text().into(),
+            kind: operation.kind.name().into(),
             target: operation.target,
             input: operation.input,
             output: operation.output,
-            family: Family { prefix: operation.family.into(), success: operation.word.into() },
+            family: operation.kind.family(),
             due: operation.due,
             timeout_seconds: effect.modifiers.timeout_seconds,
             requires: effect.modifiers.requires.iter().map(|name| name.text.clone()).collect(),
@@ -175,8 +177,7 @@ impl Lowerer<'_> {
 
     /// Requests the effect that posts an ask's item.
     fn post(&mut self, item: &ir::Request) {
-        let kind = Text::from(Kind::Ask.text());
-        let family = Family { prefix: kind.clone(), ..item.family.clone() };
+        let (kind, family) = (Kind::Ask.name().into(), Kind::Ask.family());
         let post =
             ir::Request { kind, family, binding: None, timeout_seconds: None, ..item.clone() };
         self.request(post, Nature::Post);

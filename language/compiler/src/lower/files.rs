@@ -2,11 +2,12 @@
 
 use super::effect::Operation;
 use super::{Lowerer, string};
-use crate::declare::{builtin, one_of};
+use crate::declare::one_of;
 use crate::diagnostic::Code;
 use crate::syntax::tree::{self, Construct, ExprKind};
 use crate::types::Type;
-use whip_core::ir::{self, Expr, Kind};
+use whip_core::catalogue::Kind;
+use whip_core::ir::{self, Expr};
 
 const TEXT_FORMATS: [&str; 2] = ["text", "markdown"];
 const ROW_FORMATS: [&str; 3] = ["json", "jsonl", "csv"];
@@ -15,11 +16,11 @@ const MODES: [&str; 4] = ["create", "replace", "upsert", "append"];
 impl Lowerer<'_> {
     /// `read`, `write`, `import` or `export`.
     pub(super) fn file_operation(&mut self, construct: &Construct) -> Operation {
-        let (kind, success, formats) = match construct.row.keyword {
-            "read" => (Kind::Read, builtin::READ, &TEXT_FORMATS[..]),
-            "write" => (Kind::Write, builtin::WRITTEN, &TEXT_FORMATS[..]),
-            "import" => (Kind::Import, builtin::IMPORTED, &ROW_FORMATS[..]),
-            "export" => (Kind::Export, builtin::EXPORTED, &ROW_FORMATS[..]),
+        let (kind, formats) = match construct.row.keyword {
+            "read" => (Kind::Read, &TEXT_FORMATS[..]),
+            "write" => (Kind::Write, &TEXT_FORMATS[..]),
+            "import" => (Kind::Import, &ROW_FORMATS[..]),
+            "export" => (Kind::Export, &ROW_FORMATS[..]),
             other => unreachable!("the build refuses a manifest that declares `{other}`"),
         };
         let store = self.resource("file store", construct.word("store"));
@@ -58,7 +59,7 @@ impl Lowerer<'_> {
             self.scope.rows.pop();
             Expr::Count(ir::Query { source: ir::Source::Facts(class.text.clone()), filter }.into())
         });
-        Operation { rows, ..Operation::new(kind, Some(store), input, success) }
+        Operation { rows, ..Operation::new(kind, Some(store), input) }
     }
 
     /// A path to any value but a string is written as a template would show it.

@@ -34,8 +34,6 @@ mod source;
 mod statement;
 mod variants;
 
-pub(crate) use sites::SCOPE_KIND;
-
 use crate::declare::{Declarations, Interface};
 use crate::diagnostic::{Code, Diagnostics, Span};
 use crate::expand::Budget;

@@ -8,30 +8,31 @@ use crate::diagnostic::Code;
 use crate::syntax::tree::{self, Modifiers, Name, Path, Prompt};
 use crate::types::{ClosedKind, Type};
 use whip_core::Text;
-use whip_core::ir::{self, CompareOp, Expr, Kind, Site, Target};
+use whip_core::catalogue::Kind;
+use whip_core::ir::{self, CompareOp, Expr, Site, Target};
 use whip_core::value::Value;
 
+type Fields = Vec<(&'static str, Option<Expr>)>;
+
 impl Operation {
-    fn coercion(target: Target, input: Vec<(Text, Expr)>, success: Type) -> Self {
+    fn coercion(target: Option<Text>, input: Fields, success: Type) -> Self {
         Self {
-            word: "succeeded",
-            target,
-            input: object(input),
             output: success.to_ir(),
             success,
             failure: builtin::object(builtin::COERCE_FAILURE),
             nature: Nature::Model,
-            ..Self::new(Kind::Coerce, None, [], builtin::PLAIN_FAILURE)
+            ..Self::new(Kind::Coerce, target, input)
         }
     }
 }
 
 /// The part of a request's input that tells the provider what to say, and to whom.
-fn prompt_input(text: Expr, prompt: &Prompt, provider: Option<&Name>) -> Vec<(Text, Expr)> {
-    let content_type = prompt.content_type.clone().map(|word| ("content_type", string(word)));
-    let provider = provider.map(|kind| ("provider", string(kind.text.clone())));
-    let fields = [("prompt", text)].into_iter().chain(content_type).chain(provider);
-    fields.map(|(name, value)| (name.into(), value)).collect()
+fn prompt_input(text: Expr, prompt: &Prompt, provider: Option<&Name>) -> Fields {
+    vec![
+        ("prompt", Some(text)),
+        ("content_type", prompt.content_type.clone().map(string)),
+        ("provider", provider.map(|name| string(name.text.clone()))),
+    ]
 }
 
 impl Lowerer<'_> {
@@ -80,22 +81,21 @@ impl Lowerer<'_> {
         let mut input = prompt_input(self.template(&prompt.parts), prompt, None);
         if !modifiers.skills.is_empty() {
             let skills = modifiers.skills.iter().map(|skill| string(skill.text.clone()));
-            input.push(("skills".into(), array(skills.collect())));
+            input.push(("skills", Some(array(skills.collect()))));
         }
-        input.extend(self.grants(&modifiers.grants, None).map(|grants| ("grants".into(), grants)));
+        input.push(("grants", self.grants(&modifiers.grants, None)));
         Operation {
-            family: "agent.turn",
             target: Target::Agent(target.ir),
-            input: object(input),
             output: ir::Type::Null,
+            success: builtin::object(builtin::AGENT_TURN),
             failure: builtin::object(builtin::TURN_FAILURE),
             nature: Nature::Model,
-            ..Operation::new(Kind::Tell, None, [], builtin::AGENT_TURN)
+            ..Operation::new(Kind::Tell, None, input)
         }
     }
 
     pub(super) fn coerce(&mut self, function: &Name, arguments: &[tree::Expr]) -> Operation {
-        let target = Target::Named(function.text.clone());
+        let target = Some(function.text.clone());
         let Some(coercion) = self.declarations.coercions.get(&function.text).cloned() else {
             let message = format!("there is no coercion `{function}`");
             let otherwise = format!("declare `coerce {function}(…) -> TYPE \"prompt\"`");
@@ -126,9 +126,9 @@ impl Lowerer<'_> {
         let numbered =
             fitted.into_iter().enumerate().map(|(at, value)| (format!("arg{at}").into(), value));
         let mut input = vec![
-            ("form".into(), string("coerce")),
-            ("function_name".into(), string(function.text.clone())),
-            ("arguments".into(), object(numbered.collect())),
+            ("form", Some(string("coerce"))),
+            ("function_name", Some(string(function.text.clone()))),
+            ("arguments", Some(object(numbered.collect()))),
         ];
         input.extend(prompt_input(
             text,
@@ -146,9 +146,9 @@ impl Lowerer<'_> {
         provider: Option<&Name>,
         output: Type,
     ) -> Operation {
-        let mut input = vec![("form".into(), string(form.text.clone()))];
+        let mut input = vec![("form", Some(string(form.text.clone())))];
         input.extend(prompt_input(self.prompt_for(prompt, &output, form.span), prompt, provider));
-        Operation::coercion(Target::None, input, output)
+        Operation::coercion(None, input, output)
     }
 
     /// What the turn or the model call has cost, if `alias` stands for the outcome of one. It is no
@@ -198,15 +198,9 @@ impl Lowerer<'_> {
             }
             _ => self.fit(when, ty),
         };
-        self.declarations.classes.insert(builtin::TIMER_RESULT.into());
-        let plain =
-            Operation::new(Kind::Timer, None, [(key, Some(due.clone()))], builtin::TIMER_RESULT);
-        Operation {
-            family: "timer",
-            word: "fired",
-            due: Some(due),
-            output: plain.success.to_ir(),
-            ..plain
-        }
+        // The kernel holds the result to this class.
+        self.declarations.classes.extend(Kind::Timer.entry().result.map(|shape| shape.name.into()));
+        let plain = Operation::new(Kind::Timer, None, [(key, Some(due.clone()))]);
+        Operation { due: Some(due), output: plain.success.to_ir(), ..plain }
     }
 }

@@ -12,7 +12,8 @@ use crate::syntax::tree::{
 use crate::types::{ClosedKind, Shape, Type};
 use indexmap::IndexSet;
 use whip_core::Text;
-use whip_core::ir::{Expr, Kind};
+use whip_core::catalogue::Kind;
+use whip_core::ir::Expr;
 use whip_package::manifest::Validation;
 use whip_package::schema::Schema;
 
@@ -32,7 +33,8 @@ impl Lowerer<'_> {
         let input = [("prompt", Some(self.template(&prompt.parts))), ("choices", listed)];
         let mut item = Operation {
             nature: Nature::Item,
-            ..Operation::new(Kind::Answer, None, input, builtin::ANSWER)
+            success: builtin::object(builtin::ANSWER),
+            ..Operation::new(Kind::Answer, None, input)
         };
         if !choices.is_empty() {
             let choice = Type::closed(ClosedKind::Literals, choices);
@@ -66,7 +68,7 @@ impl Lowerer<'_> {
             ("instance", Some(instance)),
             ("payload", is_known.then(|| self.fitted(&signal.text, payload))),
         ];
-        Operation::new(Kind::Signal, Some(signal.text.clone()), input, builtin::EMITTED)
+        Operation::new(Kind::Signal, Some(signal.text.clone()), input)
     }
 
     pub(super) fn send(&mut self, construct: &Construct) -> Operation {
@@ -74,10 +76,8 @@ impl Lowerer<'_> {
         let texts = ["text", "markdown", "thread_id"]
             .map(|name| (name, self.part(construct, name, &Type::String)));
         let input = [("channel", Some(channel))].into_iter().chain(texts);
-        Operation {
-            word: "succeeded",
-            ..Operation::new(Kind::Call, Some("messaging.send".into()), input, builtin::RECEIPT)
-        }
+        let target = Kind::SendMessage.entry().only_target.map(Text::from);
+        Operation::new(Kind::SendMessage, target, input)
     }
 
     pub(super) fn exec(
@@ -131,7 +131,7 @@ impl Lowerer<'_> {
             None => {}
         }
         input.push(("parse", Some(truth(parsed.is_some()))));
-        let plain = Operation::new(Kind::Exec, target, input, builtin::EXITED);
+        let plain = Operation::new(Kind::Exec, target, input);
         let plain = Operation { failure: builtin::object(builtin::EXEC_FAILURE), ..plain };
         match parsed {
             Some(ty) => Operation { output: ty.to_ir(), success: ty, ..plain },
@@ -174,9 +174,7 @@ impl Lowerer<'_> {
         record: Option<&tree::Expr>,
     ) -> Operation {
         let input = [("record", record.map(|value| self.operand(value)))];
-        let mut operation =
-            Operation::new(Kind::Call, Some(capability.text.clone()), input, builtin::RECEIPT);
-        (operation.word, operation.success) = ("succeeded", Type::Any);
+        let mut operation = Operation::new(Kind::Call, Some(capability.text.clone()), input);
         let mut contracts =
             self.declarations.packages.iter().flat_map(|manifest| manifest.contracts());
         if let Some(contract) = contracts.find(|contract| contract.id == *capability.text)

@@ -7,20 +7,15 @@ use crate::declare::builtin;
 use crate::diagnostic::Diagnostic;
 use crate::syntax::tree::{self, Name, Payload, Test, flow_rule};
 use crate::types::{Shape, Type};
+use whip_core::catalogue::Kind;
 use whip_core::decode;
 use whip_core::ir::{self, ArithmeticOp, CompareOp, Expr, Program};
 use whip_core::scenario::{Answer, Expectation, Given, Plan, Stub, Surface};
 use whip_core::time::{NANOS_PER_MILLI, Time};
 use whip_core::value::Value;
 
-const EFFECT_KINDS: &str = "agent.tell schema.coerce timer.wait workflow.invoke human.ask \
-    tracker.file tracker.claim tracker.renew tracker.release tracker.finish lease.acquire \
-    lease.renew lease.release counter.consume ledger.append signal.emit capability.call \
-    exec.command file.read file.write file.import file.export";
-
-/// The first words of the facts that the runtime makes.
-const RUNTIME_FACTS: &str = "agent schema timer workflow human tracker lease counter ledger signal \
-    capability exec file effect progression";
+/// Only the compiler's own lowerings request these, so a test cannot name them.
+const INTERNAL_KINDS: [Kind; 2] = [Kind::Answer, Kind::Scope];
 
 /// Or why the test is invalid.
 type Valid<T> = Result<T, String>;
@@ -193,7 +188,7 @@ impl Lowerer<'_> {
     ) -> Valid<Expectation> {
         let known_kind = |name: &Name| {
             let kind = effect_kind(&name.text);
-            let is_known = EFFECT_KINDS.split(' ').any(|known| known == &*kind);
+            let is_known = Kind::of(&kind, None).is_some_and(|it| !INTERNAL_KINDS.contains(&it));
             is_known.then_some(kind).ok_or_else(|| format!("`{name}` is not a kind of effect"))
         };
         Ok(match written {
@@ -249,8 +244,7 @@ impl Lowerer<'_> {
     /// The number of live facts of a name for which the filter holds.
     fn matching(&mut self, name: &Name, filter: Option<&tree::Expr>) -> Expr {
         let family = name.text.split_once('.').map(|(family, _)| family);
-        let is_untyped =
-            family.is_some_and(|family| RUNTIME_FACTS.split(' ').any(|known| known == family));
+        let is_untyped = family.is_some_and(is_runtime_family);
         let is_typed = self.declarations.is_admitted(&name.text) && &*name.text != builtin::LAPSE
             || !is_untyped && self.declarations.check_class(name, self.diagnostics);
         self.scope.rows.push(if is_typed { Type::Object(name.text.clone()) } else { Type::Any });
@@ -258,4 +252,10 @@ impl Lowerer<'_> {
         self.scope.rows.pop();
         Expr::Count(ir::Query { source: ir::Source::Facts(name.text.clone()), filter }.into())
     }
+}
+
+/// Whether the names of some facts that the runtime makes begin with this word.
+fn is_runtime_family(word: &str) -> bool {
+    let mut of_effects = Kind::ALL.iter().filter_map(|kind| kind.name().split_once('.'));
+    ["effect", "progression"].contains(&word) || of_effects.any(|(first, _)| first == word)
 }

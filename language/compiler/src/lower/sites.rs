@@ -4,9 +4,8 @@ use super::cursor::truth;
 use super::{Lowerer, NULL};
 use std::ops::Range;
 use whip_core::Text;
-use whip_core::ir::{self, Expr, Family, Predicate, Site, Statement, Target};
-
-pub(crate) const SCOPE_KIND: &str = ir::Kind::Scope.text();
+use whip_core::catalogue::Kind;
+use whip_core::ir::{self, Expr, Predicate, Site, Statement, Target};
 
 #[derive(Clone)]
 pub(super) enum Nature {
@@ -76,15 +75,15 @@ impl Lowerer<'_> {
 
     /// Requests a cell that only this rule settles.
     pub(super) fn request_scope(&mut self, nature: Nature, binding: Option<Text>) -> Site {
-        let (site, kind) = (self.next_site(), Text::from(SCOPE_KIND));
+        let site = self.next_site();
         let request = ir::Request {
             site,
             binding,
-            kind: kind.clone(),
+            kind: Kind::Scope.name().into(),
             target: Target::None,
             input: NULL,
             output: ir::Type::Json,
-            family: Family { prefix: kind, success: "completed".into() },
+            family: Kind::Scope.family(),
             due: None,
             timeout_seconds: None,
             requires: Vec::new(),

@@ -6,6 +6,7 @@ use super::{Lowerer, Typed, compare, field, string};
 use crate::diagnostic::{Code, Span};
 use crate::syntax::tree::Name;
 use crate::types::{Shape, Type};
+use whip_core::catalogue::Kind;
 use whip_core::ir::{BlockId, CompareOp, Expr, Predicate, Site};
 
 const OF_ACQUIRE: [&str; 2] = ["Held", "Contended"];
@@ -73,7 +74,7 @@ impl Lowerer<'_> {
 
     /// What a flow's `on fails` sees of a refusal: the fields of any failure.
     pub(super) fn refusal(&mut self, block: BlockId, effect: &BoundEffect, variant: &str) -> Typed {
-        let kind = if variant == OF_ACQUIRE[1] { "lease.acquire" } else { "counter.consume" };
+        let kind = if variant == OF_ACQUIRE[1] { Kind::AcquireLease } else { Kind::Consume }.name();
         // As constants, the checks would take these for literals and not for any string.
         let text = |text: &str| Expr::Template(vec![string(text)]);
         let reason = text(&variant.to_lowercase());

@@ -4,11 +4,11 @@ mod waits;
 
 pub use waits::visit_waits;
 
-use crate::graph::loaded_class;
 use indexmap::IndexSet;
 use serde::Serialize;
 use std::collections::HashMap;
 use std::fmt;
+use whip_core::catalogue::Kind;
 use whip_core::ir::{Ending, Expr, Program, Request, Rule, Source, Statement, Target};
 
 /// The most rules that one rule's `feeds` names. Naming all would take quadratic space.
@@ -99,7 +99,7 @@ fn describe(rule: &Rule) -> RuleLowering {
                 terminals.push(format!("fail {name}"))
             }
             Statement::Request(request) => {
-                records.extend(loaded_class(request).map(|class| &**class))
+                records.extend(request.loaded_class().map(|class| &**class))
             }
             _ => {}
         }
@@ -147,7 +147,7 @@ fn effect(rule: &Rule, request: &Request, all: &[&Request]) -> EffectLowering {
         Target::Agent(agent) => Some(path(rule, agent)),
     };
     // An ask's name is on its item.
-    let item = all.get(request.site as usize + 1).filter(|_| &*request.kind == "human.ask");
+    let item = all.get(request.site as usize + 1).filter(|_| request.is(Kind::Ask));
     let binding = item.unwrap_or(&request).binding.as_deref().map(String::from);
     EffectLowering { site: request.site, binding, kind: request.kind.to_string(), target }
 }

@@ -1,9 +1,9 @@
 //! Which effects each statement of a rule waits for.
 
 use super::Dependency;
-use crate::lower::SCOPE_KIND;
 use indexmap::IndexSet;
 use std::collections::HashMap;
+use whip_core::catalogue::Kind;
 use whip_core::ir::{Predicate, Request, Rule, Statement, Trigger};
 
 /// The most effects that one is shown to wait for. Showing all would take quadratic space.
@@ -74,7 +74,7 @@ impl Waits<'_, '_> {
             Trigger::Broken { .. } | Trigger::UnhandledFailure => return Vec::new(),
         };
         let of_site = |site: &u32| match self.requests[*site as usize] {
-            request if &*request.kind == SCOPE_KIND => {
+            request if request.is(Kind::Scope) => {
                 self.scopes.get(site).cloned().unwrap_or_default()
             }
             // An ask's item follows the effect that posts it.

@@ -2,7 +2,6 @@
 
 mod expr;
 mod index;
-mod kind;
 pub mod notes;
 pub mod resources;
 mod rule;
@@ -11,7 +10,6 @@ mod validate;
 
 pub use expr::{ArithmeticOp, CompareOp, Expr, Query, Source};
 pub use index::Index;
-pub use kind::Kind;
 pub use notes::Workflow;
 pub use rule::{
     Arm, Await, BODY, BlockId, Ending, Family, Pattern, Predicate, Request, Resolve, Rule, Site,

@@ -6,7 +6,8 @@ use super::value::Awaited;
 use crate::Premise;
 use crate::graph::{Node, Part};
 use std::collections::{HashMap, HashSet};
-use whip_core::ir::{Arm, Await, CompareOp, Expr, Kind, Predicate, Site, Statement, Trigger};
+use whip_core::catalogue::Kind;
+use whip_core::ir::{Arm, Await, CompareOp, Expr, Predicate, Site, Statement, Trigger};
 
 pub(super) type FrameId = usize;
 

@@ -8,7 +8,8 @@ use super::value::Value;
 use super::{Need, Shared};
 use crate::graph::{Node, Part};
 use whip_core::Text;
-use whip_core::ir::{Expr, Kind, Request, Source, Target, Type};
+use whip_core::catalogue::Kind;
+use whip_core::ir::{Expr, Request, Source, Target, Type};
 use whip_core::value::Value as Constant;
 
 /// A field of a request's input, if it is a constant.
@@ -103,7 +104,7 @@ impl RuleTracer<'_, '_> {
                 let shown = format!("signal:{target}").into();
                 self.pass_on("emits", shown, behind, &[Shared::Signal(target)]);
             }
-            Kind::Call => match word(request, "channel") {
+            Kind::SendMessage | Kind::Call => match word(request, "channel") {
                 Some(channel) => self.write("sends via", &Handle::new("channel", channel), input),
                 None => return self.exchange("calls", &Handle::new("capability", target), input),
             },

@@ -6,8 +6,9 @@ use crate::Premise;
 use crate::graph::{Node, SourceKind};
 use std::path::{Component, Path};
 use whip_core::Text;
+use whip_core::catalogue::Kind;
 use whip_core::ir::resources::Watched;
-use whip_core::ir::{CompareOp, Expr, Kind, Type};
+use whip_core::ir::{CompareOp, Expr, Type};
 
 const TURNS: &str = "agent.turn";
 /// The prefix of `effect.cancelled` and `effect.timed_out`, which any effect can leave.
@@ -138,7 +139,7 @@ impl RuleTracer<'_, '_> {
     pub fn read_effects(&mut self, kind: &Text) -> Option<Node> {
         self.all.has(Premise::OutcomeFacts).then_some(())?;
         let effects = self.all.shared(Shared::Effects(self.workflow(), kind.clone()));
-        let is_answer = Kind::named(kind) == Some(Kind::Answer);
+        let is_answer = Kind::of(kind, None) == Some(Kind::Answer);
         let human = is_answer.then(|| self.label_of(&Handle::human())).flatten();
         Some(self.take_in("queries", format!("effect:{kind}").into(), &[Some(effects), human]))
     }

@@ -16,7 +16,8 @@ use crate::graph::{Graph, Node, Step};
 use crate::{Policy, Premise};
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use whip_core::Text;
-use whip_core::ir::{Kind, Target, Workflow};
+use whip_core::catalogue::Kind;
+use whip_core::ir::{Target, Workflow};
 
 pub(crate) use facts::lies_within;
 
@@ -123,7 +124,7 @@ pub(crate) fn trace(
 fn targets(workflow: &Workflow, kind: Kind) -> impl Iterator<Item = &Text> {
     let requests = workflow.program.rules.iter().flat_map(|rule| rule.requests());
     requests.filter_map(move |request| match &request.target {
-        Target::Named(name) if *request.kind == *kind.text() => Some(name),
+        Target::Named(name) if request.is(kind) => Some(name),
         _ => None,
     })
 }

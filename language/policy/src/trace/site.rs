@@ -6,7 +6,8 @@ use super::rule::RuleTracer;
 use super::value::Uses;
 use crate::graph::Node;
 use whip_core::Text;
-use whip_core::ir::{Kind, Request, Resolve, Site, Target};
+use whip_core::catalogue::Kind;
+use whip_core::ir::{Request, Resolve, Site, Target};
 
 pub(super) struct SiteFlow {
     /// `None` in a hand-written IR, which is denied.
@@ -35,7 +36,7 @@ pub(super) struct SiteFlow {
 
 impl<'a> RuleTracer<'_, 'a> {
     pub fn site(&mut self, request: &Request) -> SiteFlow {
-        let kind = Kind::named(&request.kind);
+        let kind = request.known_kind();
         let child = match &request.target {
             Target::Named(name) if kind == Some(Kind::Invoke) => Some(name.clone()),
             _ => None,

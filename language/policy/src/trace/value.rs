@@ -5,7 +5,8 @@ use super::rule::RuleTracer;
 use crate::Premise;
 use crate::graph::{Node, Part};
 use std::collections::BTreeSet;
-use whip_core::ir::{Expr, Kind, Query, Site, Source, Type};
+use whip_core::catalogue::Kind;
+use whip_core::ir::{Expr, Query, Site, Source, Type};
 use whip_core::value::Value as Constant;
 
 /// The bindings that a value is made of.

@@ -7,15 +7,19 @@ use super::writers::{self, Writers};
 use crate::Error;
 use crate::log::{Log, entry_at};
 use crate::view::Lifecycle;
+use crate::view::Status;
 use sha2::{Digest, Sha256};
 use std::collections::btree_map::{BTreeMap, Entry};
 use std::path::{Path, PathBuf};
 use whip_core::Text;
+use whip_core::catalogue::Kind;
 use whip_core::event::Event;
 use whip_core::ir::Program;
 use whip_core::time::Millis;
 use whip_core::value::Value;
+use whip_providers::files;
 use whip_providers::files::{Folder, IMPORT_BYTES, access, disk};
+use whip_providers::job::Job;
 use whip_store::{KeptFile, Store, Vault};
 
 /// By where they really are, since two roots may lead to one file.
@@ -29,11 +33,12 @@ pub(crate) struct Keeper<'a> {
     pub now: Millis,
 }
 
-/// A file effect's kind, store and input.
-pub(crate) type Write<'a> = (&'a str, &'a str, &'a Value);
+/// An effect's kind, target and input.
+pub(crate) type Write<'a> = (Option<Kind>, &'a str, &'a Value);
 
-fn operation(kind: &str) -> Option<&str> {
-    kind.strip_prefix("file.").filter(|it| matches!(*it, "write" | "export"))
+/// The same of an effect that a worker has.
+pub(crate) fn write_of(job: &Job) -> Write<'_> {
+    (job.kind(), job.target(), &job.effect.request.input)
 }
 
 fn trouble(verb: &str, file: &KeptFile, problem: String) -> Error {
@@ -48,10 +53,9 @@ impl Keeper<'_> {
     /// The file that an effect names, if it is a write. Whether it may is not asked.
     fn written(&self, program: &Program, write: Write) -> Option<Result<KeptFile, Error>> {
         let (kind, store, input) = write;
-        operation(kind)?;
+        let (_, path) = files::aim(kind.filter(|it| it.entry().access.writes()), input)?;
         let root: Text = program.resources.file_stores.get(store)?.root.clone();
-        let path = input.field("path").as_str()?.into();
-        let given = KeptFile { root, path, sha256: None, stamp: None };
+        let given = KeptFile { root, path: path.into(), sha256: None, stamp: None };
         Some(match access::real_path(&self.folder.path, &given.root, &given.path) {
             Ok(path) => Ok(KeptFile { path, ..given }),
             Err(problem) => Err(trouble("keep", &given, problem)),
@@ -107,8 +111,8 @@ impl Keeper<'_> {
     /// Where an effect writes, unless it writes nothing or is going to be refused.
     pub fn target(&self, program: &Program, write: Write) -> Option<(PathBuf, KeptFile)> {
         let (kind, store, input) = write;
-        let path = input.field("path").as_str()?;
-        access::resolve(&self.folder, &program.resources, store, operation(kind)?, path).ok()?;
+        let (operation, path) = files::aim(kind, input)?;
+        access::resolve(&self.folder, &program.resources, store, operation.word(), path).ok()?;
         self.located([self.written(program, write)?.ok()?]).ok()?.pop_first()
     }
 
@@ -152,7 +156,7 @@ impl Keeper<'_> {
     /// Clears away what a lost run may have left of a write: its effect's, or a turn's tool's.
     pub fn sweep(&self, program: &Program, write: Write) -> Result<(), Error> {
         let mut places = Files::from_iter(self.target(program, write));
-        if write.0 == "agent.tell" {
+        if write.0 == Some(Kind::Tell) {
             places.extend(self.located(self.vault.originals(self.instance)?).unwrap_or_default());
         }
         places.keys().for_each(|place| disk::sweep(place));
@@ -174,7 +178,9 @@ impl Keeper<'_> {
     /// Keeps the present content of each file that the instance has written on any timeline.
     pub fn capture(&self, lifecycle: &Lifecycle, others: &Files) -> Result<Files, Error> {
         let mut written = vec![];
-        for effect in lifecycle.timeline.effects().filter(|effect| effect.status == "completed") {
+        for effect in
+            lifecycle.timeline.effects().filter(|effect| effect.status == Status::Completed)
+        {
             let version = &lifecycle.timeline.versions[effect.revision_epoch as usize];
             written.extend(self.written(&version.index.program, effect.as_write()).transpose()?);
         }

@@ -10,9 +10,11 @@ use crate::instance::{Instance, Operation};
 use crate::log::entry_at;
 use crate::view::{Lifecycle, event_id, stream_of};
 use crate::{Error, inbox};
+pub(crate) use keeper::write_of;
 use serde::Serialize;
 use std::collections::BTreeSet;
 use whip_core::Text;
+use whip_core::catalogue::Kind;
 use whip_core::command::{Command, Refusal};
 use whip_core::event::Event;
 use whip_core::state::InstanceStatus;
@@ -169,9 +171,12 @@ impl Driver<'_> {
     /// Between a run's claim and its start. After an error it must not start.
     pub(crate) fn ready_files(&mut self, job: &Job) -> Result<(), Error> {
         self.finish_restore(&job.instance, &job.provenance)?;
-        let keeper =
-            job.kind().starts_with("file.").then(|| self.keeper(&job.instance, &job.provenance));
-        keeper.flatten().map_or(Ok(()), |keeper| keeper.before_write(job.program(), job.as_write()))
+        let keeper = job
+            .kind()
+            .and_then(Kind::file_operation)
+            .is_some()
+            .then(|| self.keeper(&job.instance, &job.provenance));
+        keeper.flatten().map_or(Ok(()), |keeper| keeper.before_write(job.program(), write_of(job)))
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::Instance;
 use crate::view::Lifecycle;
+use crate::view::Status;
 use std::sync::Arc;
 use whip_core::state::{Effect, InstanceStatus};
 use whip_core::time::Millis;
@@ -51,7 +52,9 @@ impl Lifecycle {
     pub(crate) fn wants(&self, job: &Job) -> bool {
         self.status == InstanceStatus::Running
             && self.timeline.effect(job.id()).is_ok_and(|effect| {
-                effect.is_pending() && effect.status != "running" && effect.work_key() == job.key
+                effect.is_pending()
+                    && effect.status != Status::Running
+                    && effect.work_key() == job.key
             })
     }
 }

@@ -8,9 +8,9 @@ use crate::view::Salvage;
 use std::collections::btree_map::{BTreeMap, Entry};
 use std::sync::Arc;
 use whip_core::Text;
+use whip_core::catalogue::{Kind, input};
 use whip_core::command::{Command, Refusal};
 use whip_core::ir::Program;
-use whip_core::ir::resources::Grant;
 use whip_core::state::{InstanceStatus, Outcome, Settled};
 use whip_core::time::Millis;
 use whip_core::value::Value;
@@ -24,7 +24,6 @@ const ROUNDS: u64 = 1000;
 const CHECK_DAMAGED_EVERY: Millis = 2000;
 
 const CANCELLED: &str = "child workflow cancelled";
-const INVOKE: &str = "workflow.invoke";
 const MILESTONE: &str = "workflow.milestone";
 
 pub(super) fn drive(
@@ -86,7 +85,7 @@ fn open_or_start<'a>(
         Err(Error::UnknownInstance(_)) => {}
         opened => return opened,
     }
-    let input = match job.input("input") {
+    let input = match job.input::<input::Invoke>().input {
         Value::Null => Value::Object(Default::default()),
         given => given.clone(),
     };
@@ -121,7 +120,7 @@ fn program_of(job: &Job, workflow: &str) -> Option<Program> {
         // A package's tool is not there, nor any in a program of an earlier release.
         let tools = program.agents.values().flat_map(|agent| &agent.tools);
         let held = tools.filter(|tool| parent.children.contains_key(*tool)).cloned();
-        held.chain(targets(program, INVOKE)).collect::<Vec<_>>()
+        held.chain(targets(program, Kind::Invoke)).collect::<Vec<_>>()
     };
     let mut program = parent.children.get(workflow)?.clone();
     let (mut reached, mut unseen) = (BTreeMap::new(), below(&program));
@@ -135,11 +134,8 @@ fn program_of(job: &Job, workflow: &str) -> Option<Program> {
     program.children = reached;
     program.resources.grants = parent.resources.grants.clone();
     // A turn's grants are for its own file tools.
-    if job.kind() == INVOKE {
-        let own: Option<Vec<Grant>> =
-            serde_json::from_value(job.input("grants").to_plain()).ok()?;
-        program.resources.grants.extend(own.filter(|grants| !grants.is_empty()));
-    }
+    let own = job.input_if().map(|invoke: input::Invoke| invoke.grants);
+    program.resources.grants.extend(own.filter(|grants| !grants.is_empty()));
     Some(program)
 }
 

@@ -3,7 +3,8 @@
 use super::stamp;
 use crate::Error;
 use crate::providers::Answer;
-use serde_json::json;
+use serde_json::{Value as Json, json};
+use whip_core::catalogue::input;
 use whip_core::clock;
 use whip_core::ir::resources::{Counter, Lease, Ledger, Period};
 use whip_core::state::Outcome;
@@ -11,25 +12,40 @@ use whip_core::time::Millis;
 use whip_core::value::Value;
 use whip_providers::job::Job;
 use whip_providers::ran::failure;
-use whip_providers::shape::text_of;
 use whip_store::workspace::{Consumption, Coordination, Resource};
 
 /// No one tells a waiter that a slot is free, so `dev --wait` looks this often.
 const LOOK_AGAIN: Millis = 250;
 
-pub(super) fn ask(job: &Job, store: &Coordination, now: Millis) -> Result<Answer, Error> {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Operation {
+    Acquire,
+    Renew,
+    Release,
+    Consume,
+    Append,
+}
+
+pub(super) fn ask(
+    operation: Operation,
+    job: &Job,
+    store: &Coordination,
+    now: Millis,
+) -> Result<Answer, Error> {
     let (resources, name) = (&job.program().resources, job.target());
-    let answer = match job.kind() {
-        "counter.consume" => {
-            resources.counters.get(name).map(|it| consume(job, it, store, now).map(Answer::Ready))
-        }
-        "ledger.append" => {
-            resources.ledgers.get(name).map(|it| append(job, it, store, now).map(Answer::Ready))
-        }
-        _ => resources.leases.get(name).map(|it| lease(job, it, store, now)),
+    let lease = resources.leases.get(name);
+    let outcome = match operation {
+        Operation::Acquire => match lease {
+            Some(lease) => return acquire(job, lease, store, now),
+            None => None,
+        },
+        Operation::Renew => lease.map(|it| renew(job, it, store, now)),
+        Operation::Release => lease.map(|it| release(job, it, store, now)),
+        Operation::Consume => resources.counters.get(name).map(|it| consume(job, it, store, now)),
+        Operation::Append => resources.ledgers.get(name).map(|it| append(job, it, store, now)),
     };
-    let undeclared = || failure(format!("`{name}` is not declared"), "unknown_resource");
-    answer.unwrap_or_else(|| Ok(Answer::Ready(undeclared())))
+    let undeclared = || Ok(failure(format!("`{name}` is not declared"), "unknown_resource"));
+    outcome.unwrap_or_else(undeclared).map(Answer::Ready)
 }
 
 fn resource<'a>(job: &'a Job, shared: bool, key: &'a str) -> Resource<'a> {
@@ -37,31 +53,42 @@ fn resource<'a>(job: &'a Job, shared: bool, key: &'a str) -> Resource<'a> {
     Resource { owner, name: job.target(), key }
 }
 
-fn lease(job: &Job, lease: &Lease, store: &Coordination, now: Millis) -> Result<Answer, Error> {
-    let key = text_of(&job.input("key").to_plain());
-    let (slot, holder, stamp) = (resource(job, lease.shared, &key), &job.instance, stamp(job, now));
-    let ttl = job.length("ttl").unwrap_or(clock::millis(lease.ttl_seconds));
-    let (variant, mut result) = match job.kind() {
-        "lease.acquire" => {
-            let gives_up = job.length("wait").map_or(now, |it| job.queued_at.saturating_add(it));
-            let waiting = now < gives_up;
-            match store.acquire(slot, holder, lease.slots, ttl, waiting, stamp)? {
-                true => ("Held", json!({})),
-                false if waiting => {
-                    return Ok(Answer::Waiting { wake: Some(gives_up.min(now + LOOK_AGAIN)) });
-                }
-                false => ("Contended", json!({})),
-            }
+fn acquire(job: &Job, lease: &Lease, store: &Coordination, now: Millis) -> Result<Answer, Error> {
+    let input::AcquireLease { key, wait, .. } = job.input();
+    let (key, ttl) = (key.as_text(), clock::millis(lease.ttl_seconds));
+    let slot = resource(job, lease.shared, &key);
+    let gives_up = wait.map_or(now, |wait| job.queued_at.saturating_add(wait));
+    let is_waiting = now < gives_up;
+    let is_held =
+        store.acquire(slot, &job.instance, lease.slots, ttl, is_waiting, stamp(job, now))?;
+    if !is_held && is_waiting {
+        return Ok(Answer::Waiting { wake: Some(gives_up.min(now + LOOK_AGAIN)) });
+    }
+    Ok(Answer::Ready(of_lease(job, slot, if is_held { "Held" } else { "Contended" }, json!({}))))
+}
+
+fn renew(job: &Job, lease: &Lease, store: &Coordination, now: Millis) -> Result<Outcome, Error> {
+    let input::RenewLease { key, ttl, .. } = job.input();
+    let (key, ttl) = (key.as_text(), ttl.unwrap_or(clock::millis(lease.ttl_seconds)));
+    let slot = resource(job, lease.shared, &key);
+    Ok(match store.renew(slot, &job.instance, ttl, stamp(job, now))? {
+        Some(expiry) => {
+            of_lease(job, slot, "Renewed", json!({"expires_at": clock::format(expiry)}))
         }
-        "lease.renew" => match store.renew(slot, holder, ttl, stamp)? {
-            Some(expiry) => ("Renewed", json!({"expires_at": clock::format(expiry)})),
-            None => ("NotHeld", json!({})),
-        },
-        _ => ("Released", json!({"released": store.release(slot, holder, stamp)?})),
-    };
-    (result["variant"], result["resource"]) = (json!(variant), json!(slot.name));
-    result["key"] = json!(key);
-    Ok(Answer::Ready(job.completed(format!("{variant}: {} for {key}", slot.name), &result)))
+        None => of_lease(job, slot, "NotHeld", json!({})),
+    })
+}
+
+fn release(job: &Job, lease: &Lease, store: &Coordination, now: Millis) -> Result<Outcome, Error> {
+    let key = job.input::<input::ReleaseLease>().key.as_text();
+    let slot = resource(job, lease.shared, &key);
+    let released = store.release(slot, &job.instance, stamp(job, now))?;
+    Ok(of_lease(job, slot, "Released", json!({"released": released})))
+}
+
+fn of_lease(job: &Job, slot: Resource, variant: &str, mut own: Json) -> Outcome {
+    own["variant"] = json!(variant);
+    job.completed(format!("{variant}: {} for {}", slot.name, slot.key), &own)
 }
 
 fn consume(
@@ -70,7 +97,8 @@ fn consume(
     store: &Coordination,
     now: Millis,
 ) -> Result<Outcome, Error> {
-    let amount = match *job.input("amount") {
+    let input::Consume { key, amount, .. } = job.input();
+    let amount = match *amount {
         Value::Int(amount) => amount,
         // One past the range of an int saturates, and is over any cap.
         Value::Float(amount) if amount.fract() == 0.0 => amount as i64,
@@ -80,15 +108,12 @@ fn consume(
         Ok(period) => period,
         Err(problem) => return Ok(failure(problem, "unknown_timezone")),
     };
-    let key = text_of(&job.input("key").to_plain());
+    let key = key.as_text();
     let budget = resource(job, counter.shared, &key);
     let Consumption { spent, remaining, period } =
         store.consume(budget, &period, counter.cap, amount, stamp(job, now))?;
     let variant = if spent { "Ok" } else { "Over" };
-    let result = json!({
-        "variant": variant, "counter": budget.name, "key": key, "remaining": remaining,
-        "period": period,
-    });
+    let result = json!({"variant": variant, "remaining": remaining, "period": period});
     Ok(job.completed(format!("{variant}: {} for {key} has {remaining} left", budget.name), &result))
 }
 
@@ -104,13 +129,12 @@ fn period(counter: &Counter, now: Millis) -> Result<String, String> {
 }
 
 fn append(job: &Job, ledger: &Ledger, store: &Coordination, now: Millis) -> Result<Outcome, Error> {
-    let entry = job.input("entry").to_plain();
-    let partition = text_of(&entry[&*ledger.partition_by]);
+    let entry = job.input::<input::Append>().entry;
+    let partition = entry.field(&ledger.partition_by).as_text();
     let (place, retain) =
         (resource(job, ledger.shared, &partition), clock::millis(ledger.retain_seconds));
-    let seq = store.append(place, &entry, &job.instance, retain, stamp(job, now))?;
-    let result =
-        json!({"variant": "Appended", "ledger": place.name, "partition": partition, "seq": seq});
+    let seq = store.append(place, &entry.to_plain(), &job.instance, retain, stamp(job, now))?;
+    let result = json!({"partition": partition, "seq": seq});
     Ok(job.completed(format!("Appended: entry {seq} of {}", place.name), &result))
 }
 

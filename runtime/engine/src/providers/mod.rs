@@ -1,4 +1,4 @@
-//! Providers: what runs an effect, chosen by the effect's kind. `docs/effects.md` lists the kinds.
+//! Providers: what runs an effect, chosen by the effect's kind.
 
 mod channel;
 mod child;
@@ -17,6 +17,8 @@ use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use whip_core::Text;
+use whip_core::catalogue::Kind;
+use whip_core::catalogue::input::Misfit;
 use whip_core::ir::{Program, Target};
 use whip_core::state::{BlockCategory, Obstacle, Outcome};
 use whip_core::time::Millis;
@@ -25,6 +27,7 @@ use whip_providers::files::{Folder, Guard, Location, Reserved};
 use whip_providers::fixture::Fixture;
 use whip_providers::job::Provenance;
 use whip_providers::job::{Job, Paths};
+use whip_providers::ran::Ran;
 use whip_providers::real::Real;
 use whip_providers::timer;
 use whip_providers::{exec, profiles};
@@ -112,13 +115,15 @@ pub(crate) enum Provider {
     Real,
     Timer,
     Inbox,
-    Tracker,
-    Coordination,
+    Tracker(tracker::Operation),
+    Coordination(coordination::Operation),
     Child,
     Signal,
     Channel,
     Exec,
     Files,
+    /// It fails an effect whose input does not fit its kind.
+    Misfit(Misfit),
 }
 
 /// What a provider says when it is asked, before the effect is claimed.
@@ -140,7 +145,13 @@ impl Provider {
         if let Some(detail) = job.agent().and_then(|it| profiles::objection(job.program(), it)) {
             return obstacle(BlockCategory::Profile, detail);
         }
-        let (kind, target) = (job.kind(), job.target());
+        let (request, target) = (&job.effect.request, job.target());
+        let unknown =
+            || obstacle(BlockCategory::Provider, format!("no provider runs `{}`", request.kind));
+        let Some(kind) = job.kind() else { return unknown() };
+        if let Err(misfit) = kind.check_input(&request.input) {
+            return Ok(Self::Misfit(misfit));
+        }
         let real_or_fixture = || match &providers.real {
             _ if job.names_fixture() => Ok(Self::Fixture),
             Some(real) => real.obstacle(job).map_or(Ok(Self::Real), Err),
@@ -161,32 +172,38 @@ impl Provider {
             ),
         };
         Ok(match kind {
-            "agent.tell" | "schema.coerce" => real_or_fixture()?,
-            "timer.wait" => Self::Timer,
-            "workflow.invoke" => Self::Child,
-            "human.ask" | "human.answer" => Self::Inbox,
-            "tracker.file" | "tracker.claim" | "tracker.renew" | "tracker.release"
-            | "tracker.finish" => Self::Tracker,
-            "lease.acquire" | "lease.renew" | "lease.release" | "counter.consume"
-            | "ledger.append" => Self::Coordination,
-            "signal.emit" => Self::Signal,
-            "capability.call" if target == "messaging.send" => match channel::unusable(job) {
+            Kind::Tell | Kind::Coerce => real_or_fixture()?,
+            Kind::Timer => Self::Timer,
+            Kind::Invoke => Self::Child,
+            Kind::Ask | Kind::Answer => Self::Inbox,
+            Kind::FileIssue => Self::Tracker(tracker::Operation::File),
+            Kind::ClaimIssue => Self::Tracker(tracker::Operation::Claim),
+            Kind::RenewIssue => Self::Tracker(tracker::Operation::Renew),
+            Kind::ReleaseIssue => Self::Tracker(tracker::Operation::Release),
+            Kind::FinishIssue => Self::Tracker(tracker::Operation::Finish),
+            Kind::AcquireLease => Self::Coordination(coordination::Operation::Acquire),
+            Kind::RenewLease => Self::Coordination(coordination::Operation::Renew),
+            Kind::ReleaseLease => Self::Coordination(coordination::Operation::Release),
+            Kind::Consume => Self::Coordination(coordination::Operation::Consume),
+            Kind::Append => Self::Coordination(coordination::Operation::Append),
+            Kind::Signal => Self::Signal,
+            Kind::SendMessage => match channel::unusable(job) {
                 Some(detail) => return obstacle(BlockCategory::Provider, detail),
                 None => Self::Channel,
             },
-            "capability.call" if job.program().resources.bound_capabilities.contains(target) => {
+            Kind::Call if job.program().resources.bound_capabilities.contains(target) => {
                 real_or_fixture()?
             }
-            "capability.call" => {
+            Kind::Call => {
                 let detail = format!("no used package binds a provider to `{target}`");
                 return obstacle(BlockCategory::Capability, detail);
             }
-            "exec.command" => match providers.exec.obstacle(&job.effect.request) {
+            Kind::Exec => match providers.exec.obstacle(request) {
                 Some(obstacle) => return Err(obstacle),
                 None => in_folder(Self::Exec)?,
             },
-            "file.read" | "file.write" | "file.import" | "file.export" => in_folder(Self::Files)?,
-            _ => return obstacle(BlockCategory::Provider, format!("no provider runs `{kind}`")),
+            Kind::Read | Kind::Write | Kind::Import | Kind::Export => in_folder(Self::Files)?,
+            Kind::Scope => return unknown(),
         })
     }
 
@@ -196,13 +213,14 @@ impl Provider {
             Self::Real => "real",
             Self::Timer => "timer",
             Self::Inbox => "inbox",
-            Self::Tracker => "tracker",
-            Self::Coordination => "coordination",
+            Self::Tracker(_) => "tracker",
+            Self::Coordination(_) => "coordination",
             Self::Child => "child",
             Self::Signal => "signal",
             Self::Channel => "channel",
             Self::Exec => "exec",
             Self::Files => "files",
+            Self::Misfit(_) => "worker",
         }
     }
 
@@ -213,7 +231,7 @@ impl Provider {
 
     /// Whether asking it changes nothing anywhere.
     pub fn is_pure(self) -> bool {
-        matches!(self, Self::Fixture | Self::Timer)
+        matches!(self, Self::Fixture | Self::Timer | Self::Misfit(_))
     }
 
     /// Asking twice with one key does the work once, and gives the same outcome.
@@ -226,15 +244,18 @@ impl Provider {
         driver.fixture_answers += u64::from(self == Self::Fixture);
         let (fixture, now) = (&driver.providers.fixture, driver.now());
         Ok(Answer::Ready(match self {
-            Self::Fixture if job.kind() == "capability.call" => fixture.call(job),
+            Self::Fixture if job.is(Kind::Call) => fixture.call(job),
             Self::Fixture => fixture.run(job),
             Self::Timer => timer::fire(),
-            Self::Tracker => tracker::run(job, driver.workspace.tracker()?, now)?,
+            Self::Misfit(misfit) => Ran::from(misfit).outcome,
+            Self::Tracker(operation) => {
+                tracker::run(operation, job, driver.workspace.tracker()?, now)?
+            }
             Self::Signal => signal::emit(job, instance, driver)?,
             Self::Channel => channel::send(job, driver),
             Self::Inbox => return inbox::ask(job, instance.lifecycle(), driver.store()),
-            Self::Coordination => {
-                return coordination::ask(job, driver.workspace.coordination()?, now);
+            Self::Coordination(operation) => {
+                return coordination::ask(operation, job, driver.workspace.coordination()?, now);
             }
             Self::Child => return child::drive(job, instance, driver),
             Self::Exec | Self::Files | Self::Real => return Ok(Answer::ClaimFirst),
@@ -243,10 +264,10 @@ impl Provider {
 }
 
 /// What the program's requests of one kind name.
-pub(crate) fn targets(program: &Program, kind: &str) -> Vec<Text> {
+pub(crate) fn targets(program: &Program, kind: Kind) -> Vec<Text> {
     let requests = program.rules.iter().flat_map(|rule| rule.requests());
     let named = requests.filter_map(|request| match &request.target {
-        Target::Named(name) if &*request.kind == kind => Some(name.clone()),
+        Target::Named(name) if request.is(kind) => Some(name.clone()),
         _ => None,
     });
     named.collect()

@@ -4,22 +4,20 @@ use crate::Error;
 use crate::driver::Driver;
 use crate::instance::Instance;
 use serde_json::json;
+use whip_core::catalogue::input;
 use whip_core::command::{Command, Refusal};
 use whip_core::state::Outcome;
 use whip_providers::job::Job;
 use whip_providers::ran::failure;
 
 pub(super) fn emit(job: &Job, sender: &mut Instance, driver: &Driver) -> Result<Outcome, Error> {
-    let (signal, target) = (job.target(), job.text("instance"));
+    let (signal, target) = (job.target(), job.input::<input::Signal>().instance);
     let delivered = match *target == *job.instance {
         true => deliver(job, sender),
         false => driver.open(target).and_then(|mut receiver| deliver(job, &mut receiver)),
     };
     let problem = match delivered {
-        Ok(()) => {
-            let result = json!({"event": signal, "target": target});
-            return Ok(job.completed(format!("sent {signal} to {target}"), &result));
-        }
+        Ok(()) => return Ok(job.completed(format!("sent {signal} to {target}"), &json!({}))),
         Err(Error::UnknownInstance(_)) => format!("there is no instance `{target}`"),
         Err(damage @ Error::Unreadable { .. }) => damage.to_string(),
         Err(Error::Refused(Refusal::Finished)) => format!("instance `{target}` has finished"),
@@ -40,5 +38,6 @@ fn deliver(job: &Job, receiver: &mut Instance) -> Result<(), Error> {
     if !receiver.lifecycle().program().resources.signals.contains(&class) {
         return Err(Refusal::InvalidValue.into());
     }
-    receiver.execute(&Command::Admit { class, value: job.input("payload").clone(), key }).map(drop)
+    let value = job.input::<input::Signal>().payload.clone();
+    receiver.execute(&Command::Admit { class, value, key }).map(drop)
 }

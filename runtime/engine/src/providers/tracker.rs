@@ -2,38 +2,52 @@
 
 use super::stamp;
 use crate::Error;
+use whip_core::catalogue::input;
 use whip_core::state::Outcome;
 use whip_core::time::Millis;
 use whip_providers::job::Job;
 use whip_providers::ran::failure;
-use whip_providers::shape::pick;
 use whip_store::workspace::{NewIssue, Tracker};
 
-const CLAIM: &[&str] = &["id", "queue", "title", "claimed_by", "expires_at"];
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Operation {
+    File,
+    Claim,
+    Renew,
+    Release,
+    Finish,
+}
 
-pub(super) fn run(job: &Job, tracker: &Tracker, now: Millis) -> Result<Outcome, Error> {
-    let (id, holder, ttl, stamp) =
-        (job.text("id"), &*job.instance, job.length("ttl"), stamp(job, now));
-    let (verdict, done, fields): (_, _, &[&str]) = match job.kind() {
-        "tracker.file" => {
-            let new = NewIssue::of(job.target(), &job.effect.request.input);
-            (tracker.file(&new, stamp)?, "filed", &["id", "queue", "title"])
+pub(super) fn run(
+    operation: Operation,
+    job: &Job,
+    tracker: &Tracker,
+    now: Millis,
+) -> Result<Outcome, Error> {
+    let (holder, stamp) = (&*job.instance, stamp(job, now));
+    let (verdict, done) = match operation {
+        Operation::File => {
+            (tracker.file(&NewIssue::of(job.target(), job.input()), stamp)?, "filed")
         }
-        "tracker.claim" => (tracker.claim(id, holder, ttl, stamp)?, "claimed", CLAIM),
-        "tracker.renew" => (tracker.renew(id, Some(holder), ttl, stamp)?, "renewed", CLAIM),
-        "tracker.release" => {
-            let verdict = tracker.release(id, stamp)?;
-            (verdict, "released", &["id", "queue", "title", "status"])
+        Operation::Claim => {
+            let input::ClaimIssue { id, ttl, .. } = job.input();
+            (tracker.claim(id, holder, ttl, stamp)?, "claimed")
         }
-        _ => {
-            let verdict = tracker.finish(id, job.input("summary").as_str(), stamp)?;
-            (verdict, "finished", &["id", "queue", "title", "status", "summary"])
+        Operation::Renew => {
+            let input::RenewIssue { id, ttl, .. } = job.input();
+            (tracker.renew(id, Some(holder), ttl, stamp)?, "renewed")
+        }
+        Operation::Release => {
+            let input::ReleaseIssue { id, .. } = job.input();
+            (tracker.release(id, stamp)?, "released")
+        }
+        Operation::Finish => {
+            let input::FinishIssue { id, summary, .. } = job.input();
+            (tracker.finish(id, summary, stamp)?, "finished")
         }
     };
     Ok(match verdict {
-        Ok(issue) => {
-            job.completed(format!("{done} {}", issue.id()), &pick(&issue.to_json(), fields))
-        }
+        Ok(issue) => job.completed(format!("{done} {}", issue.id()), &issue.to_json()),
         Err(declined) => failure(declined.to_string(), "tracker_declined"),
     })
 }

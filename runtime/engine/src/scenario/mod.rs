@@ -12,8 +12,11 @@ use crate::instance::{Environment, Instance, Stepped};
 use crate::providers::{Providers, targets};
 use crate::view::Lifecycle;
 use serde::Serialize;
+use std::borrow::Borrow;
 use std::sync::Arc;
 use whip_core::Text;
+use whip_core::catalogue::Kind;
+use whip_core::catalogue::input::Input;
 use whip_core::command::Command;
 use whip_core::ir::Program;
 use whip_core::scenario::{Expectation, Given, Plan};
@@ -58,7 +61,8 @@ pub fn run(plan: &Plan, outside: Environment, providers: &Providers) -> Result<V
             }
             Given::Issue { tracker, fields } => {
                 let stamp = Stamp { now: driver.now(), key: None };
-                workspace.tracker()?.file(&NewIssue::of(tracker, fields), stamp)?.ok();
+                let input = Input::read(fields).map_err(|it| Error::Declined(it.to_string()))?;
+                workspace.tracker()?.file(&NewIssue::of(tracker, input), stamp)?.ok();
             }
             Given::File { .. } => {}
         }
@@ -85,7 +89,7 @@ fn watch_fed_trackers(program: &mut Program, givens: &[Given]) {
         Given::Issue { tracker, .. } => Some(tracker.clone()),
         _ => None,
     });
-    let filed = targets(program, "tracker.file");
+    let filed = targets(program, Kind::FileIssue);
     program.resources.watched_trackers.extend(given.chain(filed));
 }
 
@@ -112,8 +116,12 @@ impl End<'_> {
             (_, Some(reason)) => format!("it failed: {reason}"),
             _ => format!("it is {}", status.name()),
         };
-        let statuses = |kind: &Text| -> Vec<&str> {
-            timeline.effects().filter(|it| it.kind == *kind).map(|it| it.status).collect()
+        let statuses = |kind: &Text| -> Vec<String> {
+            timeline
+                .effects()
+                .filter(|it| it.kind == *kind)
+                .map(|it| it.status.to_string())
+                .collect()
         };
         match expectation {
             Expectation::Completed => (*status == InstanceStatus::Completed, ending()),
@@ -144,7 +152,7 @@ impl End<'_> {
     }
 }
 
-fn listed(what: &str, mut names: Vec<&str>) -> String {
+fn listed(what: &str, mut names: Vec<impl Borrow<str> + Ord>) -> String {
     names.sort_unstable();
     names.dedup();
     format!("{what}: {}", if names.is_empty() { "none".into() } else { names.join(", ") })

@@ -2,6 +2,7 @@
 
 use super::Timeline;
 use serde_json::{Value as Json, json};
+use whip_core::catalogue::Kind;
 use whip_core::event::Event;
 use whip_core::kernel::Inconsistent;
 
@@ -26,7 +27,7 @@ pub(super) fn describe(
         return Ok(None);
     }
     payload["rule"] = json!(effect.created_by_rule);
-    let subject = if &*effect.kind == "human.answer" {
+    let subject = if effect.is(Kind::Answer) {
         payload["effect_id"] = json!(timeline.effect(id - 1)?.effect_id);
         "question"
     } else {

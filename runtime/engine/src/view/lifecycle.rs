@@ -1,5 +1,6 @@
 //! An instance's status, effects, runs and diagnostics. It does not need the plain commits.
 
+use super::Status;
 use super::cuts::Cuts;
 use super::{DiagnosticView, InstanceView, RunView, TerminalView, Timeline, stored, unknown};
 use crate::Error;
@@ -203,13 +204,13 @@ impl Lifecycle {
             self.dropped_children.extend(effect.child());
             return Ok(());
         };
-        run.status = outcome.status.name();
+        run.status = outcome.status.into();
         run.summary = Some(outcome.summary.clone());
         run.completed_at = Some(entry.occurred_at);
         if outcome.status == Settled::Failed {
             self.diagnostics.push(DiagnosticView {
                 code: outcome.value.field("error_class").as_str().unwrap_or("effect.failed").into(),
-                severity: "error",
+                severity: "error".into(),
                 message: outcome.summary.to_string(),
                 effect_id: Some(run.effect_id.clone()),
                 run_id: Some(run.run_id.clone()),
@@ -222,13 +223,13 @@ impl Lifecycle {
         let effect = self.timeline.effect_mut(id)?;
         let run = &mut self.runs[effect.current_run.take().ok_or_else(|| unknown("a run"))?];
         run.completed_at = Some(entry.occurred_at);
-        run.status = if requeued { "lost" } else { "uncertain" };
+        run.status = if requeued { Status::Lost } else { Status::Uncertain };
         if requeued {
             effect.set_status(&EffectStatus::Queued);
         } else {
             self.diagnostics.push(DiagnosticView {
                 code: "runtime.recovery_uncertain".into(),
-                severity: "error",
+                severity: "error".into(),
                 message: "the run's worker is gone, and it may or may not have done its work"
                     .into(),
                 effect_id: Some(run.effect_id.clone()),
@@ -241,7 +242,7 @@ impl Lifecycle {
     fn diagnose(&mut self, code: &str, message: String, effect_id: Option<Text>) {
         let code = code.into();
         let diagnostic =
-            DiagnosticView { code, severity: "error", message, effect_id, run_id: None };
+            DiagnosticView { code, severity: "error".into(), message, effect_id, run_id: None };
         self.diagnostics.push(diagnostic);
     }
 

@@ -13,6 +13,7 @@ mod recent;
 mod rows;
 mod salvage;
 mod shelf;
+mod status;
 mod stored;
 mod timeline;
 
@@ -26,6 +27,7 @@ pub use recent::DIAGNOSTICS_KEPT;
 pub(crate) use rows::child_id;
 pub use rows::{DiagnosticView, EffectView, InstanceView, RunView, TerminalView};
 pub use salvage::Salvage;
+pub use status::Status;
 pub(crate) use timeline::stream_of;
 pub use timeline::{Timeline, Version};
 

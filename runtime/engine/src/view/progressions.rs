@@ -1,5 +1,6 @@
 //! The firings of the present timeline, and how far each has come.
 
+use super::Status;
 use super::context::{self, Inherited};
 use super::cuts::Cuts;
 use super::log::firing_id;
@@ -33,7 +34,7 @@ pub struct ProgressionView {
 pub struct ProgressionEffect {
     pub effect_id: Text,
     pub kind: Text,
-    pub status: &'static str,
+    pub status: Status,
 }
 
 #[derive(Clone, Default)]

@@ -1,7 +1,8 @@
 //! The rows of a [`Lifecycle`](super::Lifecycle). Their field names are those of the JSON output.
 
-use super::stored;
+use super::Status;
 use serde::{Deserialize, Serialize, Serializer};
+use whip_core::catalogue::Kind;
 use whip_core::keys::derived_id;
 use whip_core::state::{EffectStatus, InstanceStatus, Obstacle, Requested, Terminal};
 use whip_core::time::Millis;
@@ -32,7 +33,7 @@ pub struct EffectView {
     pub effect_id: Text,
     pub kind: Text,
     pub target: Option<Text>,
-    pub status: &'static str,
+    pub status: Status,
     #[serde(serialize_with = "plain")]
     pub input: Value,
     pub created_by_rule: Text,
@@ -66,7 +67,7 @@ pub struct RunView {
     pub run_id: Text,
     pub effect_id: Text,
     pub provider: Text,
-    pub status: &'static str,
+    pub status: Status,
     pub summary: Option<Text>,
     #[serde(serialize_with = "clock::serialize")]
     pub started_at: Millis,
@@ -77,8 +78,7 @@ pub struct RunView {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct DiagnosticView {
     pub code: Text,
-    #[serde(deserialize_with = "stored::word")]
-    pub severity: stored::Word,
+    pub severity: Text,
     pub message: String,
     pub effect_id: Option<Text>,
     pub run_id: Option<Text>,
@@ -126,7 +126,7 @@ impl EffectView {
             effect_id: request.key.clone(),
             kind: request.kind.clone(),
             target: request.target.clone(),
-            status: EffectStatus::Queued.name(),
+            status: Status::Queued,
             input: request.input.clone(),
             created_by_rule: rule.clone(),
             revision_epoch,
@@ -148,22 +148,33 @@ impl EffectView {
         work_key(&self.effect_id, self.retries)
     }
 
+    fn known_kind(&self) -> Option<Kind> {
+        Kind::of(&self.kind, self.target.as_deref())
+    }
+
+    pub fn is(&self, kind: Kind) -> bool {
+        self.known_kind() == Some(kind)
+    }
+
     /// The instance that it starts, if it is an `invoke`.
     pub fn child(&self) -> Option<Text> {
-        (&*self.kind == "workflow.invoke").then(|| child_id(&self.work_key()))
+        self.is(Kind::Invoke).then(|| child_id(&self.work_key()))
     }
 
     /// Its kind, target and input.
-    pub(crate) fn as_write(&self) -> (&str, &str, &Value) {
-        (&self.kind, self.target.as_deref().unwrap_or_default(), &self.input)
+    pub(crate) fn as_write(&self) -> (Option<Kind>, &str, &Value) {
+        (self.known_kind(), self.target.as_deref().unwrap_or_default(), &self.input)
     }
 
     pub fn is_pending(&self) -> bool {
-        !matches!(self.status, "completed" | "failed" | "timed_out" | "cancelled")
+        !matches!(
+            self.status,
+            Status::Completed | Status::Failed | Status::TimedOut | Status::Cancelled
+        )
     }
 
     pub(super) fn set_status(&mut self, status: &EffectStatus) {
-        self.status = status.name();
+        self.status = status.into();
         self.worker = None;
         self.policy_block = match status {
             EffectStatus::Blocked(obstacle) => Some(obstacle.clone()),

@@ -4,6 +4,7 @@ use super::{TerminalView, child_id};
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use whip_core::Text;
+use whip_core::catalogue::Kind;
 use whip_core::event::Event;
 use whip_core::state::{EffectId, InstanceStatus};
 use whip_store::{Entry, Store, StoreError};
@@ -51,7 +52,7 @@ impl Salvage {
             }
             _ => {}
         }
-        let invokes = requested.into_iter().filter(|it| &*it.kind == "workflow.invoke");
+        let invokes = requested.into_iter().filter(|it| it.is(Kind::Invoke));
         self.invokes.extend(invokes.map(|it| (it.id, (it.key.clone(), 0))));
         ControlFlow::Continue(())
     }

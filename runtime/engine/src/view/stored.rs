@@ -1,7 +1,6 @@
 //! The rows as a snapshot holds them: with every field, and with values and times exact.
 
-use super::{EffectView, RunView, TerminalView, Version};
-use serde::de::Error as _;
+use super::{EffectView, RunView, Status, TerminalView, Version};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use std::sync::Arc;
 use whip_core::Text;
@@ -9,16 +8,6 @@ use whip_core::ir::{Index, Program};
 use whip_core::state::{InstanceStatus, Obstacle};
 use whip_core::time::Millis;
 use whip_core::value::Value;
-
-/// Behind an alias, serde does not try to borrow it from the document.
-pub type Word = &'static str;
-
-pub(super) fn word<'de, D: Deserializer<'de>>(source: D) -> Result<Word, D::Error> {
-    const WORDS: &str = "queued blocked blocked_by_capacity blocked_by_profile \
-        blocked_by_capability running completed failed timed_out cancelled error";
-    let read = String::deserialize(source)?;
-    WORDS.split(' ').find(|word| *word == read).ok_or_else(|| D::Error::custom(read))
-}
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Effect(#[serde(with = "EffectFields")] pub EffectView);
@@ -29,8 +18,7 @@ struct EffectFields {
     effect_id: Text,
     kind: Text,
     target: Option<Text>,
-    #[serde(deserialize_with = "word")]
-    status: Word,
+    status: Status,
     input: Value,
     created_by_rule: Text,
     revision_epoch: u32,
@@ -55,8 +43,7 @@ struct RunFields {
     run_id: Text,
     effect_id: Text,
     provider: Text,
-    #[serde(deserialize_with = "word")]
-    status: Word,
+    status: Status,
     summary: Option<Text>,
     started_at: Millis,
     completed_at: Option<Millis>,

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use whip_core::Text;
+use whip_core::catalogue::Kind;
 use whip_core::event::{Block, Commit};
 use whip_core::ir::{BODY, Index, Program, Site};
 use whip_core::kernel::Inconsistent;
@@ -96,13 +97,14 @@ impl Timeline {
     /// How many listed effects have each status, over the whole history.
     pub fn effect_counts(&self) -> BTreeMap<String, u64> {
         let mut counts = self.left_out.clone();
-        self.effects().for_each(|effect| *counts.entry(effect.status.into()).or_default() += 1);
+        self.effects()
+            .for_each(|effect| *counts.entry(effect.status.to_string().into()).or_default() += 1);
         counts
     }
 
     /// The `human.answer` effects that wait for a person.
     pub fn open_questions(&self) -> impl Iterator<Item = &EffectView> {
-        self.all_effects().filter(|effect| &*effect.kind == "human.answer" && effect.is_pending())
+        self.all_effects().filter(|effect| effect.is(Kind::Answer) && effect.is_pending())
     }
 
     pub fn effect(&self, id: EffectId) -> Result<&EffectView, Inconsistent> {
@@ -138,7 +140,7 @@ impl Timeline {
             let effects: Vec<_> =
                 begun.effects.values().filter_map(|id| self.effects.remove_entry(id)).collect();
             for (_, effect) in effects.iter().filter(|(_, effect)| !effect.0.internal) {
-                *self.left_out.entry(effect.0.status.into()).or_default() += 1;
+                *self.left_out.entry(effect.0.status.to_string().into()).or_default() += 1;
             }
             (firing, SettledFiring { begun, effects })
         };
@@ -151,7 +153,7 @@ impl Timeline {
         SettledFiring { begun, effects }: SettledFiring,
     ) {
         for (_, effect) in effects.iter().filter(|(_, effect)| !effect.0.internal) {
-            *self.left_out.entry(effect.0.status.into()).or_default() -= 1;
+            *self.left_out.entry(effect.0.status.to_string().into()).or_default() -= 1;
         }
         self.firings.insert(id, begun);
         self.effects.extend(effects);

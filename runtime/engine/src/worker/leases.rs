@@ -82,7 +82,9 @@ impl Driver<'_> {
         for job in jobs {
             self.abandon_tools(job)?;
             let keeper = self.keeper(&job.instance, &job.provenance);
-            keeper.map(|keeper| keeper.sweep(job.program(), job.as_write())).transpose()?;
+            keeper
+                .map(|keeper| keeper.sweep(job.program(), crate::cuts::write_of(job)))
+                .transpose()?;
         }
         instance.transact(|kernel, sink| {
             let generation = kernel.export().expect("an instance has started").timeline.generation;
@@ -96,7 +98,7 @@ impl Driver<'_> {
             };
             jobs.iter().filter(is_current).try_fold(0, |lost, job| {
                 let (effect, attempt, repeatable) =
-                    (job.id(), job.effect.attempts, job.only_reads());
+                    (job.id(), job.effect.attempts, job.is_repeatable());
                 kernel.execute(&Command::Lose { effect, attempt, generation, repeatable }, sink)?;
                 Ok(lost + 1)
             })

@@ -12,6 +12,7 @@ mod tools;
 pub use follow::{Follower, News};
 pub use leases::DEFAULT_LEASE;
 pub use runner::{Runner, Task, Work};
+use whip_core::catalogue::Kind;
 use whip_process::Signal;
 
 use crate::driver::Driver;
@@ -225,7 +226,7 @@ fn due_jobs(instance: &Instance, providers: &Providers, now: Millis, pass: &mut 
         for moment in [due, deadline] {
             pass.wake_at(moment.filter(|moment| *moment > now));
         }
-        let waits = effect.status != EffectStatus::Running && &*effect.request.kind != "scope";
+        let waits = effect.status != EffectStatus::Running && !effect.request.is(Kind::Scope);
         if waits && due.is_none_or(|due| due <= now) {
             jobs.push(instance.job(effect, &paths));
         }

@@ -278,7 +278,7 @@ fn settle(instance: &mut Instance, running: &Running, worker: &Text) -> Result<(
         running.write_notes(kernel, sink, lifecycle, worker)?;
         // Stopping a worker ends no workflow that killing it would have let go on.
         let is_interrupted = running.stopped.is_none() && running.link.stop().is_some();
-        if is_interrupted && job.only_reads() && ran.outcome.status == Settled::Failed {
+        if is_interrupted && job.is_repeatable() && ran.outcome.status == Settled::Failed {
             return Ok(running.run.lose(kernel, sink)?);
         }
         let outcome = running.write_thread(kernel, sink, (lifecycle, worker), &ran.outcome)?;

@@ -62,16 +62,18 @@ impl Work {
     fn perform(&self, stop: &dyn Fn() -> Option<Signal>) -> Ran {
         let Self { job, provider, link, rows, providers } = self;
         if let (Provider::Real, Some(real)) = (provider, &providers.real) {
-            return Ran { outcome: real.run(job, link), facts: vec![], warnings: vec![] };
+            return real.run(job, link).into();
         }
         let folder = &providers.folder(&job.provenance);
         let (program, effect) = (job.program(), self.request());
-        if job.kind() == "exec.command" {
+        if *provider == Provider::Exec {
             return providers.exec.run(folder, program, job.request(), effect, stop);
         }
-        if let Some(store) = program.resources.file_stores.get(job.target()) {
+        if let Some(store) = program.resources.file_stores.get(job.target())
+            && let Some((_, path)) = files::aim(job.kind(), &effect.input)
+        {
             // With no file to copy, the effect itself says what is wrong.
-            providers.originals.fetch(folder, &store.root, job.text("path")).ok();
+            providers.originals.fetch(folder, &store.root, path).ok();
         }
         files::run(folder, program, effect, rows)
     }

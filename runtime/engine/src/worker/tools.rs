@@ -9,6 +9,7 @@ use crate::providers::start_child;
 use crate::view::child_id;
 use serde_json::json;
 use whip_core::Text;
+use whip_core::catalogue::Kind;
 use whip_core::command::Refusal;
 use whip_core::state::{BlockCategory, EffectStatus, InstanceStatus};
 use whip_providers::job::Job;
@@ -153,7 +154,7 @@ impl<'a> Driver<'a> {
             return None;
         }
         let mut cause = "no rule is ready, and it waits for nothing".into();
-        for effect in child.kernel().pending().iter().filter(|it| &*it.request.kind != "scope") {
+        for effect in child.kernel().pending().iter().filter(|it| !it.request.is(Kind::Scope)) {
             match &effect.status {
                 EffectStatus::Blocked(obstacle)
                     if obstacle.category != BlockCategory::Capacity

@@ -13,6 +13,7 @@ use crate::secrets::Secrets;
 use rustix::process::Signal;
 use shell::Script;
 use std::collections::BTreeMap;
+use whip_core::catalogue::input::{self, Input};
 use whip_core::ir::{Program, Request, Type};
 use whip_core::state::{BlockCategory, Obstacle, Requested, Settled};
 use whip_core::value::Value;
@@ -76,9 +77,13 @@ impl Policy {
         effect: &Requested,
         stop: &dyn Fn() -> Option<Signal>,
     ) -> Ran {
-        match self.execute(folder, effect, stop) {
+        let input = match input::Exec::read(&effect.input) {
+            Ok(input) => input,
+            Err(misfit) => return misfit.into(),
+        };
+        match self.execute(folder, effect, &input, stop) {
             Ok(exited) => self
-                .result(program, &request.output, effect, &exited)
+                .result(program, &request.output, &input, &exited)
                 .unwrap_or_else(|failure| self.failed(failure, Some(&exited))),
             Err(failure) => self.failed(failure, None),
         }
@@ -88,6 +93,7 @@ impl Policy {
         &self,
         folder: &Folder,
         effect: &Requested,
+        input: &input::Exec,
         stop: &dyn Fn() -> Option<Signal>,
     ) -> Result<Exited, Failure> {
         if let Some(obstacle) = self.obstacle(effect) {
@@ -95,10 +101,10 @@ impl Policy {
         }
         if let (Some(name), Some(manifest)) = (&effect.target, &self.manifest) {
             let (command, _copy) = manifest.verified(name, folder, &self.variables)?;
-            let stdin = effect.input.field("stdin").to_plain().to_string();
+            let stdin = input.stdin.to_plain().to_string();
             return whip_process::run(&command.dir(&folder.path).stdin_bytes(stdin), stop);
         }
-        let script = Script::new(effect.input.field("parts"))?;
+        let script = Script::new(&input.parts)?;
         script.check_allowed(&self.allow.0)?;
         let mut inherited = self.variables.clone();
         inherited.retain(|name, _| !self.withheld.contains(name));
@@ -109,7 +115,7 @@ impl Policy {
         &self,
         program: &Program,
         output: &Type,
-        effect: &Requested,
+        input: &input::Exec,
         exited: &Exited,
     ) -> Result<Ran, Failure> {
         if !exited.status.success() {
@@ -128,7 +134,7 @@ impl Policy {
         };
         let mut facts = vec![];
         let text = || document::text(&exited.stdout).map_err(misfit);
-        let class = effect.input.field("each").as_str().map(|it| (it, Type::Class(it.into())));
+        let class = input.each.map(|it| (it, Type::Class(it.into())));
         let value = if let Some((class, ty)) = &class {
             let text = text()?;
             let is_array = text.trim_start().starts_with('[');
@@ -138,7 +144,7 @@ impl Policy {
                 facts.push(((*class).into(), row));
             }
             plain()
-        } else if *effect.input.field("parse") == Value::Bool(true) {
+        } else if input.parse {
             let json = document::value(text()?).map_err(misfit)?;
             typed(output, json).map_err(|why| misfit(why.to_string()))?
         } else {

@@ -2,7 +2,6 @@
 
 use super::Failure;
 use std::collections::BTreeMap;
-use whip_core::value::Value;
 
 pub(super) struct Script {
     /// What the shell is given.
@@ -76,12 +75,12 @@ impl Scanner {
 
 impl Script {
     /// `parts` alternates the author's text with values.
-    pub fn new(parts: &Value) -> Result<Self, Failure> {
-        let Value::Array(parts) = parts else {
+    pub fn new(parts: &[&str]) -> Result<Self, Failure> {
+        if parts.is_empty() {
             return Err(Failure::new("invalid_command", "the effect has no command"));
-        };
+        }
         let (mut scanner, mut code, mut values) = (Scanner::default(), String::new(), vec![]);
-        let texts = parts.iter().map(|part| part.as_str().unwrap_or_default());
+        let texts = parts.iter().copied();
         for (position, text) in texts.clone().enumerate() {
             if position % 2 == 0 {
                 text.chars().for_each(|next| scanner.read(next));

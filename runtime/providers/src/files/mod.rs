@@ -17,13 +17,15 @@ pub use reserved::is_refusal;
 pub use reserved::{Guard, Reserved, STATE_FOLDER};
 pub use turn::FileUse;
 
-use crate::ran::Ran;
+use crate::ran::{Ran, failure};
 use sha2::{Digest, Sha256};
 use std::path::{Path, PathBuf};
+use whip_core::catalogue::input::{self, Input};
+use whip_core::catalogue::{FileOperation, Kind};
 use whip_core::document;
 use whip_core::ir::Program;
 use whip_core::limits::TEXT_BYTES;
-use whip_core::state::{Requested, Settled};
+use whip_core::state::Requested;
 use whip_core::value::Value;
 
 pub const IMPORT_BYTES: usize = 64 << 20;
@@ -48,101 +50,104 @@ pub fn replace(file: &Path, text: &str) -> Result<(), String> {
     disk::write(&follow_links(file)?, "upsert", text)
 }
 
-/// Runs a `file.*` effect. `rows` are the facts of an export.
+/// What a file effect does, and to which path. Any other effect has neither.
+pub fn aim(kind: Option<Kind>, input: &Value) -> Option<(FileOperation, &str)> {
+    Some((kind?.file_operation()?, input.field("path").as_str()?))
+}
+
+/// Runs a file effect. `rows` are the facts of an export.
 pub fn run(folder: &Folder, program: &Program, effect: &Requested, rows: &[Value]) -> Ran {
-    let operation = effect.kind.strip_prefix("file.").unwrap_or(&effect.kind);
-    let job = Job {
-        guard: &folder.guard,
-        program,
-        store: effect.target.as_deref().unwrap_or_default(),
-        effect,
+    let operation = effect.known_kind().and_then(Kind::file_operation);
+    let operation = operation.expect("only file effects are given to this provider");
+    let (job, input) = (Job { folder, program, effect, operation }, &effect.input);
+    let ran = match operation {
+        FileOperation::Read => {
+            input::Read::read(input).map(|it| job.at(it.path, |file| job.read(&it, file)))
+        }
+        FileOperation::Write => {
+            input::Write::read(input).map(|it| job.at(it.path, |file| job.write(&it, file)))
+        }
+        FileOperation::Import => {
+            input::Import::read(input).map(|it| job.at(it.path, |file| job.import(&it, file)))
+        }
+        FileOperation::Export => {
+            input::Export::read(input).map(|it| job.at(it.path, |file| job.export(&it, file, rows)))
+        }
     };
-    let path = job.text("path");
-    let failed = |class: &str, problem: String| {
-        let summary = format!("cannot {operation} `{path:.200}` in `{}`: {problem}", job.store);
-        Ran::ended(Settled::Failed, summary, Value::object([("error_class", Value::string(class))]))
-    };
-    let file = match access::resolve(folder, &program.resources, job.store, operation, path) {
-        Ok(file) => file,
-        Err(problem) => return failed("not_allowed", problem),
-    };
-    let done = match operation {
-        "read" => job.read(&file),
-        "write" => job.write(&file),
-        "import" => job.import(&file),
-        "export" => job.export(&file, rows),
-        _ => Err("there is no such operation".into()),
-    };
-    done.unwrap_or_else(|problem| failed("file_error", problem))
+    ran.unwrap_or_else(Ran::from)
 }
 
 struct Job<'a> {
-    guard: &'a Guard,
+    folder: &'a Folder,
     program: &'a Program,
-    store: &'a str,
     effect: &'a Requested,
+    operation: FileOperation,
 }
 
 impl Job<'_> {
-    fn text(&self, field: &str) -> &str {
-        self.effect.input.field(field).as_str().unwrap_or_default()
+    /// Does the work on the file at `path`, if the store allows it.
+    fn at(&self, path: &str, work: impl FnOnce(&Path) -> Result<Ran, String>) -> Ran {
+        let (store, operation) =
+            (self.effect.target.as_deref().unwrap_or_default(), self.operation.word());
+        let failed = |class: &str, problem: String| {
+            failure(format!("cannot {operation} `{path:.200}` in `{store}`: {problem}"), class)
+                .into()
+        };
+        match access::resolve(self.folder, &self.program.resources, store, operation, path) {
+            Ok(file) => work(&file).unwrap_or_else(|problem| failed("file_error", problem)),
+            Err(problem) => failed("not_allowed", problem),
+        }
     }
 
-    fn completed<const N: usize>(&self, verb: &str, own: [(&str, Value); N]) -> Ran {
-        let given =
-            ["path", "format", "mode"].map(|key| (key, self.effect.input.field(key).clone()));
-        let fields = [("store", Value::string(self.store))].into_iter().chain(given).chain(own);
-        Ran::completed(format!("{verb} {}", self.text("path")), Value::object(fields))
+    fn completed<const N: usize>(&self, summary: String, own: [(&str, Value); N]) -> Ran {
+        let own = Value::object(own);
+        Ran::completed(summary, self.effect.result(|field| own.field(field).clone()))
     }
 
-    fn read(&self, file: &Path) -> Result<Ran, String> {
-        let bytes = disk::read(self.guard, file, TEXT_BYTES)?;
+    fn read(&self, input: &input::Read, file: &Path) -> Result<Ran, String> {
+        let bytes = disk::read(&self.folder.guard, file, TEXT_BYTES)?;
         let content = document::text(&bytes)?;
         let fields =
             [("content", Value::string(content)), ("bytes", count(content.len())), hash(content)];
-        Ok(self.completed("read", fields))
+        Ok(self.completed(format!("read {}", input.path), fields))
     }
 
-    fn write(&self, file: &Path) -> Result<Ran, String> {
-        let body = self.text("body");
-        disk::write(file, self.text("mode"), body)?;
-        Ok(self.completed("wrote", [("bytes", count(body.len())), hash(body)]))
+    fn write(&self, input: &input::Write, file: &Path) -> Result<Ran, String> {
+        let body = input.body.unwrap_or("");
+        disk::write(file, input.mode, body)?;
+        Ok(self
+            .completed(format!("wrote {}", input.path), [("bytes", count(body.len())), hash(body)]))
     }
 
-    fn import(&self, file: &Path) -> Result<Ran, String> {
-        let bytes = disk::read(self.guard, file, IMPORT_BYTES)?;
-        let table = rows::Table::new(self.program, self.text("class"), self.text("format"))?;
+    fn import(&self, input: &input::Import, file: &Path) -> Result<Ran, String> {
+        let bytes = disk::read(&self.folder.guard, file, IMPORT_BYTES)?;
+        let table = rows::Table::new(self.program, input.class, input.format)?;
         let (kept, skipped) = table.read(document::text(&bytes)?)?;
         let counts = [
             ("row_count", count(kept.len() + skipped.len())),
             ("admitted", count(kept.len())),
             ("skipped", count(skipped.len())),
-            self.schema(),
         ];
-        let mut ran = self.completed("imported", counts);
+        let mut ran = self.completed(format!("imported {}", input.path), counts);
         ran.facts = kept.into_iter().map(|row| (table.class.clone(), row)).collect();
-        ran.warnings.extend(rows::skipped_warning(self.text("path"), &skipped));
+        ran.warnings.extend(rows::skipped_warning(input.path, &skipped));
         Ok(ran)
     }
 
-    fn export(&self, file: &Path, facts: &[Value]) -> Result<Ran, String> {
-        let table = rows::Table::new(self.program, self.text("class"), self.text("format"))?;
-        let mode = self.text("mode");
+    fn export(&self, input: &input::Export, file: &Path, facts: &[Value]) -> Result<Ran, String> {
+        let table = rows::Table::new(self.program, input.class, input.format)?;
+        let mode = input.mode;
         // Locked first, so that what is read is what is added to.
         let draft = disk::Draft::begin(file, mode)?;
         let (mode, text) = if mode == "append" && file.exists() {
-            let bytes = disk::read(self.guard, file, IMPORT_BYTES)?;
+            let bytes = disk::read(&self.folder.guard, file, IMPORT_BYTES)?;
             table.extend(document::text(&bytes)?, facts)?
         } else {
             (mode, table.write(facts))
         };
         draft.put(mode, text.as_bytes())?;
-        Ok(self
-            .completed("exported", [("row_count", count(facts.len())), self.schema(), hash(&text)]))
-    }
-
-    fn schema(&self) -> (&'static str, Value) {
-        ("schema", Value::string(self.text("class")))
+        let fields = [("row_count", count(facts.len())), hash(&text)];
+        Ok(self.completed(format!("exported {}", input.path), fields))
     }
 }
 

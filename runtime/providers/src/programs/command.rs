@@ -96,7 +96,7 @@ fn request(call: &Call, run: &Run) -> Json {
     let (job, program) = (call.job, call.job.program());
     json!({
         "request_version": REQUEST_VERSION,
-        "kind": job.kind(),
+        "kind": job.effect.request.kind,
         "target": job.effect.request.target,
         "instance_id": job.instance,
         "idempotency_key": job.key,

@@ -4,6 +4,7 @@ use super::Tables;
 use crate::StoreError;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
+use whip_core::catalogue::input::FileIssue;
 use whip_core::clock;
 use whip_core::time::Millis;
 
@@ -191,16 +192,14 @@ pub(super) fn update(tables: &dyn Tables, issue: &Issue) -> Result<(), StoreErro
 }
 
 impl NewIssue {
-    /// From the input of a `tracker.file`.
-    pub fn of(queue: &str, input: &whip_core::value::Value) -> Self {
-        let text = |field| input.field(field).as_str().unwrap_or_default().into();
+    pub fn of(queue: &str, input: FileIssue) -> Self {
         Self {
             queue: queue.into(),
-            title: text("title"),
-            body: text("body"),
-            labels: serde_json::from_value(input.field("labels").to_plain()).unwrap_or_default(),
-            metadata: input.field("metadata").to_plain().as_object().cloned().unwrap_or_default(),
-            assigned_to: input.field("assigned_to").as_str().map(String::from),
+            title: input.title.into(),
+            body: input.body.unwrap_or("").into(),
+            labels: input.labels.into_iter().map(String::from).collect(),
+            metadata: input.metadata.to_plain().as_object().cloned().unwrap_or_default(),
+            assigned_to: input.assigned_to.map(String::from),
         }
     }
 }

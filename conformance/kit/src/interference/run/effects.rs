@@ -4,9 +4,9 @@ use super::{Run, Sighting};
 use crate::fuzz::Dice;
 use crate::interference::observer::CROSSED;
 use crate::interference::world::{invent, normalised, text, vary};
+use whip_core::catalogue::Kind;
 use whip_core::command::{Command, Reply};
-use whip_core::decode::untyped;
-use whip_core::ir::{Kind, Type};
+use whip_core::ir::Type;
 use whip_core::kernel::Kernel;
 use whip_core::state::{Effect, EffectStatus, Outcome, Requested, Settled};
 use whip_core::time::Millis;
@@ -18,9 +18,7 @@ impl Run<'_> {
     /// Gives how many effects were started.
     pub(super) fn perform_all(&mut self, at: usize) -> usize {
         let mut pending = self.instances[at].kernel.pending();
-        pending.retain(|it| {
-            it.status == EffectStatus::Queued && *it.request.kind != *Kind::Scope.text()
-        });
+        pending.retain(|it| it.status == EffectStatus::Queued && !it.request.is(Kind::Scope));
         for effect in &pending {
             let (id, provider, worker) = (effect.request.id, "any".into(), "any".into());
             let claim = Command::Claim { effect: id, now: Millis::MAX, provider, worker };
@@ -38,7 +36,8 @@ impl Run<'_> {
     /// `None` for an effect that a child will settle.
     fn perform(&mut self, at: usize, effect: &Effect, rows: Vec<Value>) -> Option<Outcome> {
         let Requested { id, kind, target, input, site, .. } = &effect.request;
-        let (kind, target) = (Kind::named(kind)?, target.as_deref().unwrap_or_default());
+        let (kind, target) =
+            (Kind::of(kind, target.as_deref())?, target.as_deref().unwrap_or_default());
         let word = |name| input.field(name).as_str();
         let (mut count, given) =
             (rows.len(), Value::Array(rows.into_iter().chain([input.clone()]).collect()));
@@ -49,7 +48,7 @@ impl Run<'_> {
             Kind::ClaimIssue | Kind::RenewIssue | Kind::FinishIssue | Kind::ReleaseIssue => {
                 (tracker, tracker)
             }
-            Kind::Call if word("channel").is_some() => (None, word("channel")),
+            Kind::SendMessage => (None, word("channel")),
             Kind::Call => (Some(target), Some(target)),
             Kind::Exec => (Some("exec:raw"), Some("exec:raw")),
             Kind::Ask => (None, Some("human")),
@@ -96,9 +95,7 @@ impl Run<'_> {
                 let asked = [("prompt", word("prompt").unwrap_or_default())];
                 self.admit_invented(at, "human.answer.received", dice, &asked).unwrap_or_default()
             }
-            Type::Json => {
-                vary(&untyped(&results(&effect.request, &input.to_plain(), count)[0]), &mut dice)
-            }
+            Type::Json => vary(&results(&effect.request, count)[0], &mut dice),
             ty => {
                 let ending = if request.marks.is_empty() { String::new() } else { CROSSED.into() };
                 invent(&program, ty, &mut dice, &ending)

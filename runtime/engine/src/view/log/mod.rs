@@ -14,6 +14,7 @@ use serde::Serialize;
 use serde_json::{Value as Json, json};
 use std::collections::HashMap;
 use std::ops::ControlFlow;
+use whip_core::catalogue::Kind;
 use whip_core::clock;
 use whip_core::event::{Block, Commit, Event};
 use whip_core::ir::BODY;
@@ -166,7 +167,7 @@ impl Narrator {
                 let mut payload = json!({"effect_id": key, "run_id": run, "provider": provider});
                 let turn = timeline.effect(*effect)?;
                 let program = &timeline.versions[turn.revision_epoch as usize].index.program;
-                let agent = turn.target.as_ref().filter(|_| &*turn.kind == "agent.tell");
+                let agent = turn.target.as_ref().filter(|_| turn.is(Kind::Tell));
                 let agent = agent.and_then(|name| program.agents.get(name));
                 if let Some(audit) = agent.and_then(|agent| profiles::audit(program, agent)) {
                     payload["profile"] = json!(audit);
