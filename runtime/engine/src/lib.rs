@@ -19,6 +19,7 @@ pub mod lockstep;
 pub mod log;
 pub mod operator;
 pub mod providers;
+pub mod revision;
 pub mod scenario;
 pub mod snapshot;
 mod stepped;

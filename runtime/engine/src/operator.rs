@@ -1,26 +1,14 @@
-//! What an operator does to one effect, one firing or the program of an instance.
+//! What an operator does to one effect or one firing, and forks.
 
 use crate::Error;
 use crate::driver::Driver;
 use crate::instance::{Cancellation, ForkPoint, Instance};
 use crate::log::Log;
 use crate::view::{EffectView, Lifecycle, event_id, parse_firing_id};
-use std::sync::Arc;
 use whip_core::Text;
-use whip_core::command::{CancelPolicy, Command, Refusal};
+use whip_core::command::{Command, Refusal};
 use whip_core::event::Event;
-use whip_core::ir::Program;
-use whip_core::keys::version_key;
-use whip_core::state::{Carry, EffectId};
-
-/// A program to revise to.
-pub struct Candidate<'a> {
-    pub program: Program,
-    /// Its normalized text.
-    pub source: &'a str,
-    pub carry: Carry,
-    pub cancel: CancelPolicy,
-}
+use whip_core::state::EffectId;
 
 impl Driver<'_> {
     /// Queues the listed effect with this id again, and gives it as it then is.
@@ -92,24 +80,6 @@ impl Driver<'_> {
             ))),
             cancelled => Ok(cancelled?),
         })?;
-        self.tidy(instance).map(|()| cancelled)
-    }
-
-    pub fn revise(
-        &mut self,
-        instance: &mut Instance,
-        candidate: Candidate,
-        dry_run: bool,
-    ) -> Result<Cancellation, Error> {
-        let Candidate { mut program, source, carry, cancel } = candidate;
-        // A child stays within what its parent granted.
-        program.resources.grants.clone_from(&instance.lifecycle().program().resources.grants);
-        let (version, program) = (version_key(&program.workflow, source), Arc::new(program));
-        if dry_run {
-            return instance.rehearse(&Command::Revise { version, program, carry, cancel });
-        }
-        let cancelled = instance.revise(program, source, carry, cancel)?;
-        self.listen(instance)?;
         self.tidy(instance).map(|()| cancelled)
     }
 }

@@ -7,15 +7,12 @@ use super::{Unit, admit_all};
 use crate::Error;
 use crate::driver::Driver;
 use crate::instance::Instance;
+use crate::instance::cursor_key;
 use crate::view::Lifecycle;
 use std::path::Path;
 use whip_providers::files::Guard;
 use whip_providers::sources::tail::{Cursor, Tail};
 use whip_store::metadata::encode;
-
-pub(crate) fn cursor_key(instance: &str, stream: &str, sequence: u64) -> String {
-    format!("cursor/{instance}/{stream}/{sequence}")
-}
 
 /// Where the instance's cursor in the stream is at present.
 pub(super) fn present_key(lifecycle: &Lifecycle, stream: &str) -> String {

@@ -8,7 +8,6 @@ mod messages;
 mod sources;
 
 pub(crate) use issues::refresh_issues;
-pub(crate) use lines::cursor_key;
 pub(crate) use listeners::{adopt_listeners, listened};
 pub use messages::message;
 

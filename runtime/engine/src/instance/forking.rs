@@ -1,9 +1,8 @@
 //! Forks: a new instance from another's present, from a cut, or from any point of its log.
 
 use super::reopening::open_log;
-use super::{Instance, Provenance};
+use super::{Instance, Provenance, cursor_key, real_key};
 use crate::Error;
-use crate::ingress::cursor_key;
 use crate::view::{Lifecycle, Timeline};
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -73,10 +72,7 @@ impl Instance<'_> {
             let cursors = timeline.streams.iter().map(|(stream, sequence)| {
                 (cursor_key(own, stream, *sequence), cursor_key(&id, stream, events.len() as u64))
             });
-            let real = (
-                crate::instance::real_key(own, &self.provenance),
-                crate::instance::real_key(&id, &provenance),
-            );
+            let real = (real_key(own, &self.provenance), real_key(&id, &provenance));
             for (from, to) in cursors.chain([real]) {
                 metadata.extend(store.get(&from)?.map(|value| (to, value)));
             }

@@ -25,7 +25,7 @@ pub use crate::stepped::Stepped;
 pub use forking::ForkPoint;
 pub use operations::Cancellation;
 pub(crate) use operations::Operation;
-pub(crate) use provenance::{pause_key, provenance_key, real_key};
+pub(crate) use provenance::{cursor_key, pause_key, provenance_key, real_key};
 use whip_providers::job::Provenance;
 
 /// Enough to spread the cost of a disk sync, and few enough to hold in memory.

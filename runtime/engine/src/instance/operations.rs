@@ -110,7 +110,7 @@ impl Instance<'_> {
     }
 
     /// What a revision would cancel, or why it would be refused. Nothing changes.
-    pub fn rehearse(&mut self, revise: &Command) -> Result<Cancellation, Error> {
+    pub fn dry_run(&mut self, revise: &Command) -> Result<Cancellation, Error> {
         self.recall()?;
         let first = self.lifecycle.timeline.versions[0].index.program.clone();
         let mut kernel = (self.environment.kernel)(first);

@@ -58,3 +58,8 @@ impl Lifecycle {
             })
     }
 }
+
+/// Where a source had read to in its file when the log had this sequence.
+pub(crate) fn cursor_key(instance: &str, stream: &str, sequence: u64) -> String {
+    format!("cursor/{instance}/{stream}/{sequence}")
+}

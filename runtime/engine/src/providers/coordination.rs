@@ -26,7 +26,7 @@ pub(crate) enum Operation {
     Append,
 }
 
-pub(super) fn ask(
+pub(crate) fn ask(
     operation: Operation,
     job: &Job,
     store: &Coordination,

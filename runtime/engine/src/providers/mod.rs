@@ -1,36 +1,28 @@
-//! Providers: what runs an effect, chosen by the effect's kind.
+//! How a worker's providers are set up, and which of them runs an effect.
 
-mod channel;
-mod child;
-mod coordination;
-mod signal;
-mod tracker;
+pub(crate) mod coordination;
+pub(crate) mod tracker;
 
-pub(crate) use child::start as start_child;
-
-use crate::driver::Driver;
-use crate::instance::Instance;
-use crate::scenario::Originals;
-use crate::worker::DEFAULT_LEASE;
-use crate::{Error, inbox};
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use whip_core::Text;
 use whip_core::catalogue::Kind;
 use whip_core::catalogue::input::Misfit;
+use whip_core::catalogue::input::SendMessage;
 use whip_core::ir::{Program, Target};
 use whip_core::state::{BlockCategory, Obstacle, Outcome};
 use whip_core::time::Millis;
 use whip_process::Signals;
+use whip_providers::files::scratch::Originals;
 use whip_providers::files::{Folder, Guard, Location, Reserved};
 use whip_providers::fixture::Fixture;
 use whip_providers::job::Provenance;
 use whip_providers::job::{Job, Paths};
-use whip_providers::ran::Ran;
 use whip_providers::real::Real;
-use whip_providers::timer;
 use whip_providers::{exec, profiles};
+
+pub const DEFAULT_LEASE: Millis = 30_000;
 
 const NO_PROVIDER: &str = "the worker was given no provider; give it `--provider real`, \
     or `--provider fixture` for made-up answers";
@@ -187,7 +179,7 @@ impl Provider {
             Kind::Consume => Self::Coordination(coordination::Operation::Consume),
             Kind::Append => Self::Coordination(coordination::Operation::Append),
             Kind::Signal => Self::Signal,
-            Kind::SendMessage => match channel::unusable(job) {
+            Kind::SendMessage => match unusable_channel(job) {
                 Some(detail) => return obstacle(BlockCategory::Provider, detail),
                 None => Self::Channel,
             },
@@ -233,33 +225,15 @@ impl Provider {
     pub fn is_pure(self) -> bool {
         matches!(self, Self::Fixture | Self::Timer | Self::Misfit(_))
     }
+}
 
-    /// Asking twice with one key does the work once, and gives the same outcome.
-    pub fn ask(
-        self,
-        job: &Job,
-        instance: &mut Instance,
-        driver: &mut Driver,
-    ) -> Result<Answer, Error> {
-        driver.fixture_answers += u64::from(self == Self::Fixture);
-        let (fixture, now) = (&driver.providers.fixture, driver.now());
-        Ok(Answer::Ready(match self {
-            Self::Fixture if job.is(Kind::Call) => fixture.call(job),
-            Self::Fixture => fixture.run(job),
-            Self::Timer => timer::fire(),
-            Self::Misfit(misfit) => Ran::from(misfit).outcome,
-            Self::Tracker(operation) => {
-                tracker::run(operation, job, driver.workspace.tracker()?, now)?
-            }
-            Self::Signal => signal::emit(job, instance, driver)?,
-            Self::Channel => channel::send(job, driver),
-            Self::Inbox => return inbox::ask(job, instance.lifecycle(), driver.store()),
-            Self::Coordination(operation) => {
-                return coordination::ask(operation, job, driver.workspace.coordination()?, now);
-            }
-            Self::Child => return child::drive(job, instance, driver),
-            Self::Exec | Self::Files | Self::Real => return Ok(Answer::ClaimFirst),
-        }))
+/// Why no worker of this release can send it.
+fn unusable_channel(job: &Job) -> Option<String> {
+    let name = job.input::<SendMessage>().channel;
+    match job.program().resources.channels.get(name).map(|channel| &*channel.provider) {
+        Some("local" | "fixture") => None,
+        Some(other) => Some(format!("nothing sends through `{other}`; use `local` or `fixture`")),
+        None => Some(format!("channel `{name}` is not declared")),
     }
 }
 

@@ -18,7 +18,7 @@ pub(crate) enum Operation {
     Finish,
 }
 
-pub(super) fn run(
+pub(crate) fn run(
     operation: Operation,
     job: &Job,
     tracker: &Tracker,

@@ -16,6 +16,7 @@ mod shelf;
 mod status;
 mod stored;
 mod timeline;
+mod trace;
 
 pub use evidence::{EvidenceView, evidence};
 pub use facts::{FactView, LiveFacts};
@@ -30,6 +31,7 @@ pub use salvage::Salvage;
 pub use status::Status;
 pub(crate) use timeline::stream_of;
 pub use timeline::{Timeline, Version};
+pub use trace::trace;
 
 use whip_core::kernel::Inconsistent;
 

@@ -10,8 +10,6 @@ use whip_core::state::{Effect, EffectStatus};
 use whip_core::time::Millis;
 use whip_providers::job::Job;
 
-pub const DEFAULT_LEASE: Millis = 30_000;
-
 /// How many times a lease is renewed in its length, so that one late renewal loses nothing.
 const RENEWALS: Millis = 4;
 

@@ -1,5 +1,8 @@
 //! The worker: one pass over the effects that can run now.
 
+mod ask;
+mod channel;
+mod child;
 mod follow;
 mod leases;
 mod notes;
@@ -7,10 +10,10 @@ mod outside;
 mod room;
 mod runner;
 mod runs;
+mod signal;
 mod tools;
 
 pub use follow::{Follower, News};
-pub use leases::DEFAULT_LEASE;
 pub use runner::{Runner, Task, Work};
 use whip_core::catalogue::Kind;
 use whip_process::Signal;

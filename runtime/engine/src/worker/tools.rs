@@ -1,11 +1,11 @@
 //! A turn's tools. They need the store, so its thread sends them to the worker as errands.
 
+use super::child;
 use super::outside::Running;
 use super::{Pass, Worker};
 use crate::Error;
 use crate::driver::Driver;
 use crate::instance::Instance;
-use crate::providers::start_child;
 use crate::view::child_id;
 use serde_json::json;
 use whip_core::Text;
@@ -76,7 +76,7 @@ impl<'a> Driver<'a> {
             }
         };
         let id = tool_id(&job, number);
-        match start_child(&job, &name, id.clone(), input, self) {
+        match child::start(&job, &name, id.clone(), input, self) {
             Ok(child) => self.keep_open(child),
             Err(error) => return Some(Err(format!("the workflow cannot start: {error}"))),
         }

@@ -6,6 +6,7 @@ mod globs;
 pub mod location;
 mod reserved;
 mod rows;
+pub mod scratch;
 mod sheet;
 mod turn;
 

@@ -1,9 +1,5 @@
 //! Runs a `test` block on a store, a workspace and a clock of its own.
 
-mod scratch;
-
-pub use scratch::Originals;
-
 use crate::Error;
 use crate::clock::VirtualClock;
 use crate::dev::Stop;
@@ -21,6 +17,7 @@ use whip_core::command::Command;
 use whip_core::ir::Program;
 use whip_core::scenario::{Expectation, Given, Plan};
 use whip_core::state::InstanceStatus;
+use whip_providers::files::scratch;
 use whip_providers::fixture::Fixture;
 use whip_store::MemoryStore;
 use whip_store::workspace::{NewIssue, Stamp, Workspace};
@@ -42,7 +39,8 @@ pub struct Judged {
 pub fn run(plan: &Plan, outside: Environment, providers: &Providers) -> Result<Vec<Judged>, Error> {
     let scratch = tempfile::tempdir().map_err(no_scratch)?;
     let mut program = plan.program.clone();
-    let originals = scratch::relocate(&mut program, &plan.givens, scratch.path())?;
+    let originals =
+        scratch::relocate(&mut program, &plan.givens, scratch.path()).map_err(Error::Invalid)?;
     watch_fed_trackers(&mut program, &plan.givens);
     let steps = plan.steps.or(program.service.then_some(SERVICE_STEPS));
     let clock = VirtualClock::starting_at(outside.clock.now());

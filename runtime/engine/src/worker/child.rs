@@ -96,7 +96,7 @@ fn open_or_start<'a>(
 }
 
 /// Starts the job's child, or a tool of its turn, unless another process just has.
-pub(crate) fn start<'a>(
+pub(super) fn start<'a>(
     job: &Job,
     workflow: &str,
     id: Text,

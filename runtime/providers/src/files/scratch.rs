@@ -1,13 +1,12 @@
 //! Keeps a test's file effects away from the user's files.
 
-use crate::Error;
+use super::Folder;
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 use std::{fs, io};
 use whip_core::Text;
 use whip_core::ir::Program;
 use whip_core::scenario::Given;
-use whip_providers::files::Folder;
 
 /// For each scratch root that stands in for a real one, that real one.
 #[derive(Clone, Debug, Default)]
@@ -15,17 +14,17 @@ pub struct Originals(BTreeMap<Text, PathBuf>);
 
 /// Moves a store under `scratch` if it has a `given file`, or if it can be written. The first kind
 /// holds the given files alone, and the second copies of the real ones.
-pub(super) fn relocate(
+pub fn relocate(
     program: &mut Program,
     givens: &[Given],
     scratch: &Path,
-) -> Result<Originals, Error> {
+) -> Result<Originals, String> {
     let mut given_stores = vec![];
     for given in givens {
         let Given::File { store, path, content } = given else { continue };
         below(&scratch.join(&**store), path)
             .and_then(|file| fs::write(file, content.as_bytes()))
-            .map_err(|why| Error::Invalid(format!("cannot give the file `{path}`: {why}")))?;
+            .map_err(|why| format!("cannot give the file `{path}`: {why}"))?;
         given_stores.push(store);
     }
     let mut originals = Originals::default();
@@ -46,7 +45,7 @@ pub(super) fn relocate(
 
 impl Originals {
     /// Copies one file into a scratch root, when an effect first names it: a root may be huge.
-    pub(crate) fn fetch(&self, folder: &Folder, root: &str, path: &str) -> io::Result<()> {
+    pub fn fetch(&self, folder: &Folder, root: &str, path: &str) -> io::Result<()> {
         let Some(real) = self.0.get(root) else { return Ok(()) };
         let real = folder.path.join(real).canonicalize()?;
         let (original, copy) = (real.join(path), below(Path::new(root), path)?);

@@ -11,16 +11,6 @@ use whip_providers::mailbox;
 use whip_providers::mailbox::provider_name;
 use whip_providers::ran::failure;
 
-/// Why no worker of this release can send it.
-pub(super) fn unusable(job: &Job) -> Option<String> {
-    let name = job.input::<SendMessage>().channel;
-    match job.program().resources.channels.get(name).map(|channel| &*channel.provider) {
-        Some("local" | "fixture") => None,
-        Some(other) => Some(format!("nothing sends through `{other}`; use `local` or `fixture`")),
-        None => Some(format!("channel `{name}` is not declared")),
-    }
-}
-
 pub(super) fn send(job: &Job, driver: &mut Driver) -> Outcome {
     let SendMessage { channel: name, text, markdown, .. } = job.input();
     let (channel, id) = (&job.program().resources.channels[name], derived_id("msg", &job.key));

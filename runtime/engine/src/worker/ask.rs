@@ -1,0 +1,41 @@
+//! Asks an effect's provider for its outcome, before the effect is claimed.
+
+use super::{channel, child, signal};
+use crate::driver::Driver;
+use crate::instance::Instance;
+use crate::providers::{Answer, Provider, coordination, tracker};
+use crate::{Error, inbox};
+use whip_core::catalogue::Kind;
+use whip_providers::job::Job;
+use whip_providers::ran::Ran;
+use whip_providers::timer;
+
+impl Provider {
+    /// Asking twice with one key does the work once, and gives the same outcome.
+    pub(super) fn ask(
+        self,
+        job: &Job,
+        instance: &mut Instance,
+        driver: &mut Driver,
+    ) -> Result<Answer, Error> {
+        driver.fixture_answers += u64::from(self == Self::Fixture);
+        let (fixture, now) = (&driver.providers.fixture, driver.now());
+        Ok(Answer::Ready(match self {
+            Self::Fixture if job.is(Kind::Call) => fixture.call(job),
+            Self::Fixture => fixture.run(job),
+            Self::Timer => timer::fire(),
+            Self::Misfit(misfit) => Ran::from(misfit).outcome,
+            Self::Tracker(operation) => {
+                tracker::run(operation, job, driver.workspace.tracker()?, now)?
+            }
+            Self::Signal => signal::emit(job, instance, driver)?,
+            Self::Channel => channel::send(job, driver),
+            Self::Inbox => return inbox::ask(job, instance.lifecycle(), driver.store()),
+            Self::Coordination(operation) => {
+                return coordination::ask(operation, job, driver.workspace.coordination()?, now);
+            }
+            Self::Child => return child::drive(job, instance, driver),
+            Self::Exec | Self::Files | Self::Real => return Ok(Answer::ClaimFirst),
+        }))
+    }
+}
