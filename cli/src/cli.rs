@@ -104,6 +104,8 @@ enum Command {
     Worker(drive::WorkerArguments),
     /// End the runs of dead workers, without waiting for their leases
     Recover(drive::RecoverArguments),
+    /// Say that an older release's instances were run in this folder
+    Adopt(control::AdoptArguments),
     /// Hold an instance: no rule fires and no effect starts
     Pause(control::Arguments),
     /// Let a paused instance go on
@@ -214,6 +216,7 @@ impl Cli {
             Command::Step(arguments) => drive::step(&arguments, context),
             Command::Worker(arguments) => drive::worker(&arguments, context),
             Command::Recover(arguments) => drive::recover(&arguments, context),
+            Command::Adopt(arguments) => control::adopt(&arguments, context),
             Command::Pause(arguments) => control::pause(&arguments, context),
             Command::Resume(arguments) => control::resume(&arguments, context),
             Command::Cancel(arguments) => control::cancel(&arguments, context),

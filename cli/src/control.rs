@@ -1,10 +1,12 @@
-//! `pause`, `resume` and `cancel`.
+//! `pause`, `resume`, `cancel` and `adopt`.
 
 use crate::cli::Context;
 use crate::failure::{Exit, Failure};
 use crate::inspect;
 use crate::operate::on_instance;
+use crate::output::counted;
 use clap::Args;
+use serde_json::json;
 use whip_engine::Error;
 use whip_engine::driver::Driver;
 use whip_engine::instance::Instance;
@@ -14,6 +16,36 @@ use whip_engine::log::Log;
 pub struct Arguments {
     /// An instance id, as `whip instances` lists them
     id: String,
+}
+
+#[derive(Args)]
+pub struct AdoptArguments {
+    /// Only these, with their children and forks [default: all that have no folder, and the workspace]
+    #[arg(value_name = "ID")]
+    ids: Vec<String>,
+}
+
+pub fn adopt(
+    AdoptArguments { ids }: &AdoptArguments,
+    context: &mut Context,
+) -> Result<Exit, Failure> {
+    let store = context.host.store()?;
+    ids.iter().try_for_each(|id| Log::open(&*store, id).map(drop))?;
+    let (adoption, has_workspace) = context.host.places.claim(&*store, ids)?;
+    let report = json!({
+        "adopted": adoption.placed,
+        "unplaced_count": adoption.unplaced,
+        "workspace_found": has_workspace,
+    });
+    context.output.report(&report, || {
+        let adopted = counted(adoption.placed.len() as u64, "instance");
+        let workspace = if has_workspace { "known" } else { "not known" };
+        format!(
+            "Adopted {adopted}; {} left with no folder; the workspace is {workspace}\n",
+            adoption.unplaced
+        )
+    })?;
+    Ok(Exit::Success)
 }
 
 pub fn pause(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {

@@ -26,5 +26,5 @@ pub fn public_key(context: &Context, given: Option<&str>) -> Result<Option<Publi
 /// The text of a file. An error repeats the path, so the path must not be a private key itself.
 pub fn read(context: &Context, path: &str) -> Result<String, String> {
     PrivateKey::refuse(path)?;
-    source::read(context, path).map_err(|failure| failure.message)
+    source::read(context.host, path).map_err(|failure| failure.message)
 }

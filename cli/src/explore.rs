@@ -133,7 +133,8 @@ fn replay(program: Arc<Program>, path: &str, context: &mut Context) -> Result<Ex
         schedule: Vec<Command>,
     }
     let invalid = |problem: String| Failure::new(Kind::Input, format!("`{path}` {problem}"));
-    let text = source::read(context, path).map_err(|it| Failure::new(Kind::Input, it.message))?;
+    let text =
+        source::read(context.host, path).map_err(|it| Failure::new(Kind::Input, it.message))?;
     let Saved { schedule } = json::read(&whip_compiler::normalize(&text))
         .map_err(|error| invalid(format!("is no saved schedule: {error}")))?;
     if schedule.iter().any(|it| matches!(it, Command::Revise { .. } | Command::Fork { .. })) {

@@ -12,6 +12,7 @@ use std::io::{self, Write};
 use std::ops::ControlFlow;
 use whip_core::{Text, clock};
 use whip_engine::Error;
+use whip_engine::instance::provenance_of;
 use whip_engine::log::Log;
 use whip_engine::view::{EffectView, EventView, Lifecycle, LiveFacts, Salvage, narrate};
 use whip_store::Store;
@@ -37,7 +38,9 @@ pub fn instances(context: &mut Context) -> Result<Exit, Failure> {
     let (mut instances, mut warnings) = (vec![], vec![]);
     for id in store.instances()? {
         instances.push(
-            match Log::open_listed(&*store, &id).and_then(|log| Lifecycle::read_recent(&log)) {
+            match provenance_of(&*store, &id)
+                .and_then(|_| Lifecycle::read_recent(&Log::open_listed(&*store, &id)?))
+            {
                 Err(damage @ Error::Unreadable { .. }) => {
                     warnings.push(damage.to_string());
                     damaged(&*store, &id, &damage)?

@@ -2,6 +2,7 @@
 
 use crate::cli::Context;
 use crate::failure::{Exit, Failure, Kind};
+use crate::host::Host;
 use crate::output::{counted, table};
 use crate::source;
 use clap::Subcommand;
@@ -43,7 +44,7 @@ pub fn run(command: &Command, context: &mut Context) -> Result<Exit, Failure> {
 
 fn read_all(context: &Context, paths: &[String]) -> Result<Vec<Package>, Failure> {
     let read = |path: &String| {
-        let text = source::read(context, path).map_err(|failure| failure.message)?;
+        let text = source::read(context.host, path).map_err(|failure| failure.message)?;
         Package::read(&text, Origin::ThirdParty).map_err(|fault| format!("in `{path}`: {fault}"))
     };
     let packages = paths.iter().map(read).collect::<Result<_, String>>();
@@ -121,7 +122,7 @@ pub fn locked(
     let path = match (given, used.first()) {
         (Some(path), _) => path.into(),
         (None, None) => return Ok(Vec::new()),
-        (None, Some(name)) => nearest_lock(context, program).ok_or_else(|| {
+        (None, Some(name)) => nearest_lock(context.host, program).ok_or_else(|| {
             let message = format!(
                 "`{program}` uses the package `{name}`, and has no lock; \
                  run `whip package lock --output whip.lock MANIFEST`"
@@ -130,7 +131,7 @@ pub fn locked(
         })?,
     };
     let refuse = |why| Failure::new(Kind::PackageLock, format!("the lock `{path}`: {why}"));
-    let read = |path: &str| source::read(context, path).map_err(|failure| failure.message);
+    let read = |path: &str| source::read(context.host, path).map_err(|failure| failure.message);
     let beside = |manifest: &str| read(&folder_of(&path).join(manifest).to_string_lossy());
     let lock = read(&path).and_then(|text| Lock::read(&text)).map_err(refuse)?;
     let mut packages = lock.packages(beside).map_err(refuse)?;
@@ -143,20 +144,20 @@ pub fn locked(
 }
 
 /// The path of each manifest in that lock. A lock that cannot be read has none.
-pub fn manifests(context: &Context, program: &str, given: Option<&str>) -> Vec<PathBuf> {
+pub fn manifests(host: &Host, program: &str, given: Option<&str>) -> Vec<PathBuf> {
     let listed = |path: String| {
-        let lock = Lock::read(&source::read(context, &path).ok()?).ok()?;
+        let lock = Lock::read(&source::read(host, &path).ok()?).ok()?;
         let beside = |entry: &lock::Entry| {
             let lock::Source::Path { path: manifest } = &entry.source;
             folder_of(&path).join(manifest)
         };
         Some(lock.packages.iter().map(beside).collect())
     };
-    let path = given.map(String::from).or_else(|| nearest_lock(context, program));
+    let path = given.map(String::from).or_else(|| nearest_lock(host, program));
     path.and_then(listed).unwrap_or_default()
 }
 
-fn nearest_lock(context: &Context, program: &str) -> Option<String> {
+fn nearest_lock(host: &Host, program: &str) -> Option<String> {
     let here = absolute(Path::new(""));
     let folder = absolute(folder_of(program));
     let candidates = folder.ancestors().chain(here.ancestors()).map(|folder| {
@@ -165,8 +166,8 @@ fn nearest_lock(context: &Context, program: &str) -> Option<String> {
         folder.join(lock::FILE_NAME).to_string_lossy().into_owned()
     });
     // While Codex may write, a folder stands in for a lock that is missing.
-    let mut files = candidates.filter(|path| !context.host.path(path).is_dir());
-    files.find(|path| context.host.open(path).is_ok())
+    let mut files = candidates.filter(|path| !host.path(path).is_dir());
+    files.find(|path| host.open(path).is_ok())
 }
 
 pub fn folder_of(path: &str) -> &Path {

@@ -2,14 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 use std::cell::OnceCell;
+use std::env;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use whip_engine::Error;
-use whip_engine::adoption::adopt;
+use whip_engine::adoption::{Adoption, Search, adopt};
 use whip_postgres::{Server, Variables, credential_files, hide_passwords, is_address};
 use whip_providers::files::{Location, STATE_FOLDER, follow_links};
 use whip_store::metadata::{change, decode};
-use whip_store::workspace::{Part, Source, Workspace};
+use whip_store::workspace::{Part, Source, Tables, Workspace};
 use whip_store::{MemoryStore, SqliteStore, Store, StoreError};
 
 /// Each part of the workspace, its variable, and the name of its file.
@@ -24,22 +25,29 @@ enum Place {
     Server(Rc<Server>),
 }
 
-/// What a store records of its surroundings when it is first opened.
+/// What a store records of its surroundings.
 #[derive(Default, Serialize, Deserialize)]
 struct Home {
-    /// None for a part that an older store has used, and that has not been found yet.
-    parts: [Option<Recorded>; 2],
+    parts: [Recorded; 2],
     /// For a store on a server, the folder that has the files of its local channels.
     folder: Option<Location>,
+    /// Where the store's own file last was.
+    file: Option<Location>,
+    /// While instances of an older release have no folder, those that are not theirs.
+    searched: Option<Vec<Location>>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Recorded {
+    #[default]
     Beside,
     File(Location),
     /// Without its password, so only the variable can reach it.
     Server(String),
+    /// Before store version 3, a workspace was in the working directory wherever the store was.
+    /// These are the keys of effects that were run on it.
+    Sought(Vec<String>),
 }
 
 pub struct Places {
@@ -60,7 +68,7 @@ impl Places {
             Some(address) => Place::Server(Server::new(address, variables)),
             None => Place::File(given.into()),
         };
-        let set = |name| std::env::var_os(name).filter(|it| !it.is_empty());
+        let set = |name| env::var_os(name).filter(|it| !it.is_empty());
         let given = PARTS.map(|(_, name, _)| set(name).map(|it| place(it.as_ref())));
         let own = place(store.as_ref());
         let has_server =
@@ -112,73 +120,135 @@ impl Places {
             }
             Place::File(path) => Rc::new(SqliteStore::open(path)?),
         };
-        let home = self.settle_in(&*store)?;
+        let (home, _) = self.settle_in(&*store, None)?;
         Ok(Some(self.opened.get_or_init(|| (store, home)).0.clone()))
     }
 
-    /// Reads the store's home, and records what it does not have yet.
-    fn settle_in(&self, store: &dyn Store) -> Result<Home, StoreError> {
+    /// Takes the user's word that these instances, or else all and the workspace, belong here.
+    /// Also says whether the whole workspace is known now.
+    pub fn claim(&self, store: &dyn Store, ids: &[String]) -> Result<(Adoption, bool), StoreError> {
+        let (home, adoption) = self.settle_in(store, Some(ids))?;
+        Ok((adoption, !home.parts.iter().any(|part| matches!(part, Recorded::Sought(_)))))
+    }
+
+    /// Reads the store's home, and records what there is evidence for.
+    fn settle_in(
+        &self,
+        store: &dyn Store,
+        claimed: Option<&[String]>,
+    ) -> Result<(Home, Adoption), StoreError> {
+        let (here, store_folder) = (Location::new(&self.directory, None), self.store_folder());
+        // A store in the user's own folder is likely to be that of many projects.
+        let is_shared =
+            |it: &PathBuf| *it != self.directory && env::home_dir().as_ref() == Some(it);
+        let project = self.project().filter(|it| !is_shared(it));
+        let claims_all = claimed.is_some_and(<[_]>::is_empty);
         loop {
             let seen = store.entry("home".into())?;
-            let (mut home, mut changes, mut is_used) = (Home::default(), vec![], [true; 2]);
-            let mut is_new = false;
-            match decode(&seen)? {
-                Some(recorded) => home = recorded,
-                None => {
-                    let (project, store_folder) = (self.project(), self.store_folder());
-                    let folders: Vec<_> =
-                        project.iter().chain([&self.directory]).map(|it| &**it).collect();
-                    let adoption = adopt(store, &folders, store_folder.as_deref()).map_err(
-                        |error| match error {
-                            Error::Store(error) => error,
-                            other => self.unusable(other.to_string()),
-                        },
-                    )?;
-                    is_new = adoption.changes.is_empty();
-                    is_used = [adoption.uses_items, adoption.uses_coordination];
-                    changes = adoption.changes;
-                    home.folder =
-                        store_folder.is_none().then(|| Location::new(&self.directory, None));
+            // One that is damaged is worked out again.
+            let recorded: Option<Home> = decode(&seen).unwrap_or_default();
+            let (is_first, mut home) = (recorded.is_none(), recorded.unwrap_or_default());
+            let is_old = is_first && !store.instances()?.is_empty();
+            let mut adoption = Adoption::default();
+            if is_old
+                || claimed.is_some()
+                || home.searched.as_ref().is_some_and(|it| !it.contains(&here))
+            {
+                let (project, store_folder) = (project.as_deref(), store_folder.as_deref());
+                let search =
+                    Search { here: &self.directory, project, store_folder, claimed, is_first };
+                adoption = adopt(store, &search).map_err(|error| match error {
+                    Error::Store(error) => error,
+                    other => self.unusable(other.to_string()),
+                })?;
+                let searched = home.searched.into_iter().flatten().chain([here.clone()]);
+                home.searched = (adoption.unplaced > 0).then(|| searched.collect());
+            }
+            for (at, part) in home.parts.iter_mut().enumerate() {
+                if is_first && (self.given[at].is_some() || is_old && store_folder.is_some()) {
+                    *part = Recorded::Sought(adoption.receipts[at].clone());
                 }
+                let found = match part {
+                    Recorded::Sought(keys) => self.seek(at, keys, project.is_some(), claims_all),
+                    Recorded::Beside => home.file.as_ref().and_then(|it| self.left_behind(at, it)),
+                    _ => None,
+                };
+                found.into_iter().for_each(|found| *part = found);
             }
-            for (at, part) in home.parts.iter_mut().enumerate().filter(|(_, part)| part.is_none()) {
-                *part = self.first_place(at, is_new).or((!is_used[at]).then_some(Recorded::Beside));
+            home.file = self.store_file().map(|it| Location::new(&it, None));
+            let is_at_home = is_first && !is_old || claims_all || !adoption.placed.is_empty();
+            if store_folder.is_none() && is_at_home {
+                home.folder.get_or_insert(here.clone());
             }
+
+            let mut changes = std::mem::take(&mut adoption.changes);
             changes.push(change("home".into(), &home));
-            if changes.last() == Some(&seen) || store.update(&changes, Some(&seen))? {
-                return Ok(home);
+            let is_kept = changes == [seen.clone()]
+                || match store.update(&changes, Some(&seen)) {
+                    // Whoever may only read has seen the same as the next to write will.
+                    Err(_) if !is_first && claimed.is_none() && changes.len() == 1 => true,
+                    updated => updated?,
+                };
+            if is_kept {
+                return Ok((home, adoption));
             }
         }
     }
 
-    /// Before store version 3, a workspace was in the working directory wherever the store was.
-    fn first_place(&self, at: usize, is_new: bool) -> Option<Recorded> {
-        let store_folder = self.store_folder();
-        let file = |path: &Path| {
-            Recorded::File(Location::new(&self.directory.join(path), store_folder.as_deref()))
+    /// Where a part is that a variable names, that has a receipt of this store's, or that has none
+    /// to have and is vouched for.
+    fn seek(
+        &self,
+        at: usize,
+        keys: &[String],
+        is_default: bool,
+        is_claimed: bool,
+    ) -> Option<Recorded> {
+        match &self.given[at] {
+            Some(Place::File(path)) => return Some(self.record(&self.directory.join(path))),
+            Some(Place::Server(server)) => return Some(Recorded::Server(server.shown().into())),
+            None => {}
+        }
+        let (beside, here) = (self.store_folder()?.join(PARTS[at].2), self.in_directory(at));
+        let has_receipt = |path: &PathBuf| {
+            let tables = (!keys.is_empty()).then(|| PARTS[at].0.file(path.clone())(false).ok()?);
+            let has =
+                |it: Box<dyn Tables>| keys.iter().any(|key| it.has_receipt(key).unwrap_or(false));
+            tables.flatten().is_some_and(has)
         };
-        let (beside, here) = match (&self.given[at], &store_folder) {
-            (Some(Place::File(path)), _) => return Some(file(path)),
-            (Some(Place::Server(server)), _) => {
-                return Some(Recorded::Server(server.shown().into()));
-            }
-            (None, Some(folder)) if !is_new => {
-                (folder.join(PARTS[at].2), Path::new(STATE_FOLDER).join(PARTS[at].2))
-            }
-            (None, _) => return Some(Recorded::Beside),
-        };
-        let is_here = self.directory.join(&here).exists();
-        match beside.exists() && (self.project().is_some() || !is_here) {
-            true => Some(Recorded::Beside),
-            false => is_here.then(|| file(&here)),
+        if has_receipt(&beside) || keys.is_empty() && is_default && beside.exists() {
+            Some(Recorded::Beside)
+        } else if has_receipt(&here) || is_claimed && here.exists() {
+            Some(self.record(&here))
+        } else {
+            (is_claimed && keys.is_empty()).then_some(Recorded::Beside)
         }
     }
 
-    /// Where a part of the workspace is. What the store records counts once that is open.
-    fn part(&self, at: usize) -> Result<Place, StoreError> {
-        let (_, variable, name) = PARTS[at];
-        let recorded = self.opened.get().and_then(|(_, home)| home.parts[at].as_ref());
-        Ok(match (&self.given[at], recorded, self.store_folder()) {
+    /// The part, if the store was moved from beside it.
+    fn left_behind(&self, at: usize, store_was: &Location) -> Option<Recorded> {
+        let (store_was, name) = (store_was.find(None), PARTS[at].2);
+        let left = store_was.with_file_name(name);
+        let is_left =
+            !store_was.exists() && left.exists() && !self.store_folder()?.join(name).exists();
+        is_left.then(|| self.record(&left))
+    }
+
+    fn record(&self, file: &Path) -> Recorded {
+        Recorded::File(Location::new(file, self.store_folder().as_deref()))
+    }
+
+    /// Where an older release would look for a part.
+    fn in_directory(&self, at: usize) -> PathBuf {
+        self.directory.join(STATE_FOLDER).join(PARTS[at].2)
+    }
+
+    /// Where a part of the workspace is, or none if there is nothing to read. What the store records
+    /// counts once that is open.
+    fn part(&self, at: usize, create: bool) -> Result<Option<Place>, StoreError> {
+        let (part, variable, name) = PARTS[at];
+        let recorded = self.opened.get().map(|(_, home)| &home.parts[at]);
+        Ok(Some(match (&self.given[at], recorded, self.store_folder()) {
             (Some(given), _, _) => given.clone(),
             (_, Some(Recorded::File(location)), folder) => {
                 Place::File(location.find(folder.as_deref()))
@@ -188,9 +258,27 @@ impl Places {
                     self.unusable(format!("its workspace is on `{address}`; set {variable}"))
                 );
             }
+            (_, Some(Recorded::Sought(keys)), Some(folder)) => {
+                // One that no other store is beside is used as it always was, and not recorded.
+                let here = self.in_directory(at);
+                let is_free = here.exists() && !here.with_file_name("store.sqlite").exists();
+                match (keys.is_empty(), part) {
+                    (true, _) if is_free => Place::File(here),
+                    (true, _) if self.project().is_some() => Place::File(folder.join(name)),
+                    (true, Part::Coordination) if !create => return Ok(None),
+                    _ => {
+                        return Err(StoreError::Unplaced(format!(
+                            "the store `{}` is from an older release, and its {name} was not \
+                             found; run `whip adopt` in the folder where its workers ran, or set \
+                             {variable}",
+                            self.store_name()
+                        )));
+                    }
+                }
+            }
             (_, _, Some(folder)) => Place::File(folder.join(name)),
             (_, _, None) => self.store.clone(),
-        })
+        }))
     }
 
     pub fn workspace(self: &Rc<Self>) -> Workspace {
@@ -198,9 +286,10 @@ impl Places {
             let (places, part) = (self.clone(), PARTS[at].0);
             Box::new(move |create| {
                 places.given[at].is_none().then(|| places.store(false)).transpose()?;
-                match places.part(at)? {
-                    Place::File(path) => part.file(path)(create),
-                    Place::Server(server) => server.part(part)(create),
+                match places.part(at, create)? {
+                    Some(Place::File(path)) => part.file(path)(create),
+                    Some(Place::Server(server)) => server.part(part)(create),
+                    None => Ok(None),
                 }
             })
         });
@@ -209,7 +298,7 @@ impl Places {
 
     /// The SQLite files of the store and the workspace, whether or not they exist.
     pub fn databases(&self) -> impl Iterator<Item = PathBuf> {
-        let parts = (0..PARTS.len()).filter_map(|at| self.part(at).ok());
+        let parts = (0..PARTS.len()).filter_map(|at| self.part(at, true).ok()?);
         parts.chain([self.store.clone()]).filter_map(|place| match place {
             Place::File(path) => Some(self.directory.join(path)),
             Place::Server(_) => None,
@@ -217,10 +306,14 @@ impl Places {
     }
 
     /// Where the store's file really is, if it has one.
-    pub fn store_folder(&self) -> Option<PathBuf> {
+    fn store_file(&self) -> Option<PathBuf> {
         let Place::File(path) = &self.store else { return None };
         let path = self.directory.join(path);
-        follow_links(&path).unwrap_or(path).parent().map(PathBuf::from)
+        Some(follow_links(&path).unwrap_or(path))
+    }
+
+    pub fn store_folder(&self) -> Option<PathBuf> {
+        self.store_file()?.parent().map(PathBuf::from)
     }
 
     /// The folder whose default store this is.

@@ -11,9 +11,11 @@ use serde_json::json;
 use std::path::PathBuf;
 use std::sync::Arc;
 use whip_engine::providers::Providers;
+use whip_engine::worker::{Configure, Setup};
 use whip_providers::config::Exec;
 use whip_providers::exec::{AllowList, Manifest, Policy};
 use whip_providers::files::Reserved;
+use whip_providers::job::Paths;
 use whip_providers::secrets::Secrets;
 use whip_providers::{Config, Health, Registry};
 
@@ -73,24 +75,57 @@ impl Choice {
         source: Source,
         answerer: Option<Answerer>,
     ) -> Result<Providers, Failure> {
-        let host = context.host;
-        let mut providers = host.providers()?;
-        let (registry, exec) = self.file.load(context, source, &mut providers.reserved)?;
-        providers.exec = exec_policy(host, &registry, &exec, host.manifest(source.1)?)?;
-        providers.fixture_stands_in = answerer == Some(Answerer::Fixture);
-        if answerer == Some(Answerer::Real) {
-            providers.real = Some(Arc::new(registry));
-        } else if self.file.provider_config.is_some() {
+        let mut providers = context.host.providers()?;
+        let setup = self.setup(context.host, source, answerer, &mut providers.reserved, None)?;
+        if setup.real.is_none() && self.file.provider_config.is_some() {
             let warning = "the providers of --provider-config answer only with `--provider real`";
             context.output.warn(format_args!("warning: {warning}"));
         }
-        Ok(providers)
+        let (Setup { real, exec }, fixture_stands_in) =
+            (setup, answerer == Some(Answerer::Fixture));
+        Ok(Providers { real, exec, fixture_stands_in, ..providers })
+    }
+
+    /// For a worker, whose instances may have been started in other folders.
+    pub fn by_folder<'a>(
+        &'a self,
+        host: &'a Host,
+        source: Source<'a>,
+        answerer: Option<Answerer>,
+    ) -> Option<Configure<'a>> {
+        Some(Box::new(move |paths| {
+            let reserved = &mut host.surroundings().reserved;
+            self.setup(host, source, answerer, reserved, Some(paths)).map_err(|it| it.message)
+        }))
+    }
+
+    fn setup(
+        &self,
+        host: &Host,
+        source: Source,
+        answerer: Option<Answerer>,
+        reserved: &mut Reserved,
+        instance: Option<&Paths>,
+    ) -> Result<Setup, Failure> {
+        let (registry, exec) = self.file.load(host, source, reserved, instance)?;
+        // A key stays one when the file that names it is not the one that is obeyed.
+        let folders = [&host.directory].into_iter().chain(instance.map(|it| &it.folder));
+        let files = folders.map(|folder| folder.join(DEFAULT_CONFIG));
+        let files = files.chain(instance.into_iter().flat_map(|it| it.protected.clone()));
+        let others = files.filter(|file| file.is_file()).filter_map(|file| {
+            let config = Config::read(&source::read(host, file.to_str()?).ok()?).ok()?;
+            Some(registry.credentials_of(config))
+        });
+        let others: Vec<_> = others.flatten().collect();
+        let exec = exec_policy(host, (&registry, &others), &exec, host.manifest(source.1)?)?;
+        let real = (answerer == Some(Answerer::Real)).then(|| Arc::new(registry) as _);
+        Ok(Setup { real, exec })
     }
 }
 
 fn exec_policy(
     host: &Host,
-    registry: &Registry,
+    (registry, others): (&Registry, &[String]),
     exec: &Exec,
     manifest: Option<Manifest>,
 ) -> Result<Policy, Failure> {
@@ -102,8 +137,9 @@ fn exec_policy(
             .map_err(|why| format!("in `allow` of the configuration's [exec], {why}")),
     };
     let passed = || exec.pass_env.iter().map(|name| name.as_str());
-    let values = registry.credentials().chain(passed()).filter_map(|name| host.variables.get(name));
-    let withheld = registry.credentials().chain(["WHIPPLESCRIPT_GOV_KEY"]);
+    let credentials = || registry.credentials().chain(others.iter().map(String::as_str));
+    let values = credentials().chain(passed()).filter_map(|name| host.variables.get(name));
+    let withheld = credentials().chain(["WHIPPLESCRIPT_GOV_KEY"]);
     Ok(Policy {
         allow: allow.map_err(|problem| Failure::new(Kind::Input, problem))?,
         manifest,
@@ -122,10 +158,12 @@ fn exec_policy(
 }
 
 impl ConfigFile {
-    /// The one that is named, or else that of the working directory or of the store's project.
-    fn path(&self, host: &Host) -> Option<String> {
+    /// The one that is named, or else that of the instance's folder, of the working directory or of
+    /// the store's project.
+    fn path(&self, host: &Host, instance: Option<&Paths>) -> Option<String> {
         let given = self.provider_config.as_deref().or(host.setting("PROVIDER_CONFIG"));
-        let mut usual = [PathBuf::new()].into_iter().chain(host.places.project());
+        let own = instance.map(|it| it.folder.clone());
+        let mut usual = own.into_iter().chain([PathBuf::new()]).chain(host.places.project());
         given.map(String::from).or_else(|| {
             let folder = usual.find(|folder| host.path(folder).join(DEFAULT_CONFIG).is_file())?;
             Some(folder.join(DEFAULT_CONFIG).to_str()?.into())
@@ -135,21 +173,23 @@ impl ConfigFile {
     /// Adds the files that the worker is set up by to those that are reserved.
     fn load(
         &self,
-        context: &Context,
+        host: &Host,
         (program, flags): Source,
         reserved: &mut Reserved,
+        instance: Option<&Paths>,
     ) -> Result<(Registry, Exec), Failure> {
-        let (host, path) = (context.host, self.path(context.host));
+        let path = self.path(host, instance);
         let mut config = match &path {
             None => Config::default(),
-            Some(path) => Config::read(&source::read(context, path)?)
+            Some(path) => Config::read(&source::read(host, path)?)
                 .map_err(|problem| Failure::new(Kind::Input, format!("in `{path}`, {problem}")))?,
         };
         let named = [&path, &flags.script_manifest, &flags.package_lock].into_iter().flatten();
         reserved.protected.extend(named.map(|path| host.path(path)));
         let folder = |file: Option<&str>| host.path(package::folder_of(file.unwrap_or_default()));
-        let manifests =
-            package::manifests(context, program.unwrap_or_default(), flags.package_lock.as_deref());
+        let started = instance.map(|it| it.program_folder.join(DEFAULT_CONFIG));
+        let beside = program.or(started.as_ref().and_then(|it| it.to_str())).unwrap_or_default();
+        let manifests = package::manifests(host, beside, flags.package_lock.as_deref());
         let places = whip_providers::Places {
             work: host.directory.clone(),
             config: folder(path.as_deref()),
@@ -165,9 +205,10 @@ impl ConfigFile {
 
 pub fn doctor(arguments: &DoctorArguments, context: &mut Context) -> Result<Exit, Failure> {
     let (source, mut reserved) = (source::Args::default(), context.host.surroundings().reserved);
-    let (registry, exec) = arguments.file.load(context, (None, &source), &mut reserved)?;
-    exec_policy(context.host, &registry, &exec, None)?;
-    let (path, all) = (arguments.file.path(context.host), registry.health());
+    let (registry, exec) =
+        arguments.file.load(context.host, (None, &source), &mut reserved, None)?;
+    exec_policy(context.host, (&registry, &[]), &exec, None)?;
+    let (path, all) = (arguments.file.path(context.host, None), registry.health());
     context.output.report(&json!({"config": path, "providers": all}), || {
         let rows = all.iter().map(|Health { provider, status, detail }| {
             [provider.clone(), status.name().replace('_', " "), detail.clone()]

@@ -3,6 +3,7 @@
 use crate::cli::Context;
 use crate::failure::{Failure, Kind};
 use crate::governance::{self, Judgement};
+use crate::host::Host;
 use crate::output::counted;
 use crate::package;
 use clap::ValueEnum;
@@ -58,8 +59,8 @@ struct Gathered {
 
 impl Gathered {
     fn read(context: &Context, path: &str, args: &Args) -> Result<Self, Failure> {
-        let include = |path: &str| read_text(context, path);
-        let bundle = Bundle::read(&read(context, path)?, path, &include);
+        let include = |path: &str| read_text(context.host, path);
+        let bundle = Bundle::read(&read(context.host, path)?, path, &include);
         let used = bundle.third_party_packages();
         let packages = package::locked(context, path, args.package_lock.as_deref(), &used)?;
         Ok(Self { bundle, packages, hosted_scripts: hosted_scripts(context, args)? })
@@ -168,7 +169,7 @@ fn hosted_scripts(context: &Context, args: &Args) -> Result<Option<BTreeSet<Stri
         (ExecProfile::Dev, _) => Ok(None),
         (ExecProfile::Hosted, None) => Ok(Some(BTreeSet::new())),
         (ExecProfile::Hosted, Some(path)) => {
-            let text = read(context, path)?;
+            let text = read(context.host, path)?;
             let scripts = document::text(text.as_bytes()).and_then(document::value);
             let scripts: BTreeMap<String, serde_json::Value> = scripts
                 .and_then(|json| serde_json::from_value(json).map_err(|error| error.to_string()))
@@ -181,14 +182,14 @@ fn hosted_scripts(context: &Context, args: &Args) -> Result<Option<BTreeSet<Stri
 }
 
 /// The text of a file.
-pub fn read(context: &Context, path: &str) -> Result<String, Failure> {
-    read_text(context, path)
+pub fn read(host: &Host, path: &str) -> Result<String, Failure> {
+    read_text(host, path)
         .map_err(|cause| Failure::new(Kind::Io, format!("cannot read `{path}`: {cause}")))
 }
 
-fn read_text(context: &Context, path: &str) -> Result<String, String> {
+fn read_text(host: &Host, path: &str) -> Result<String, String> {
     let mut bytes = vec![];
-    let limited = context.host.open(path).map(|file| file.take(limits::SOURCE_BYTES as u64 + 1));
+    let limited = host.open(path).map(|file| file.take(limits::SOURCE_BYTES as u64 + 1));
     limited.and_then(|mut file| file.read_to_end(&mut bytes)).map_err(|e| e.to_string())?;
     if bytes.len() > limits::SOURCE_BYTES {
         let limit = limits::SOURCE_BYTES >> 20;

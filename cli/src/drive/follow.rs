@@ -45,6 +45,7 @@ pub(super) fn follow(arguments: &WorkerArguments, context: &mut Context) -> Resu
     let mut providers = choice.providers(context, source, answerer)?;
     providers.fixture = arguments.provider.fixture_for_any();
     let mut driver = Driver::new(host.environment(Some(&*store)), &host.workspace, providers);
+    driver.worker.configure = choice.by_folder(host, source, answerer);
     driver.max_firings = arguments.max_firings;
     let mut follower = Follower::new(driver);
     let output = &mut context.output;

@@ -174,6 +174,7 @@ pub fn worker(arguments: &WorkerArguments, context: &mut Context) -> Result<Exit
     let mut providers = choice.providers(context, (program, &arguments.source), answerer)?;
     providers.fixture = arguments.provider.fixture(instance.lifecycle().program(), context);
     let mut driver = Driver::new(environment, &host.workspace, providers);
+    driver.worker.configure = choice.by_folder(host, (program, &arguments.source), answerer);
     driver.max_firings = arguments.max_firings;
     let pass = driver.work(&mut instance);
     context.output.warnings(std::mem::take(&mut driver.warnings));

@@ -112,7 +112,8 @@ impl<'a> Driver<'a> {
             }
             return self.tidy(instance);
         }
-        ingress::refresh_issues(instance, self.workspace, self.now())?;
+        let refreshed = ingress::refresh_issues(instance, self.workspace, self.now());
+        self.put_off_if_unplaced(refreshed)?;
         instance.step(self.max_firings, total)?;
         self.tidy(instance)
     }
@@ -165,7 +166,7 @@ impl<'a> Driver<'a> {
                 appended => break appended.map(|()| salvage)?,
             }
         };
-        self.release_all(instance, |_| true)?;
+        self.put_off_if_unplaced(self.release_all(instance, |_| true))?;
         salvage.children().try_for_each(|child| self.abandon(&child).map(drop))?;
         salvage.ending.map_or(Ok(()), |_| Err(Refusal::Finished.into()))
     }
@@ -198,11 +199,18 @@ impl<'a> Driver<'a> {
             children.extend(instance.awaited_children());
             let versions = &lifecycle.timeline.versions;
             let uses = |kind: Kind| versions.iter().any(|it| it.index.requests_kind(kind.name()));
-            self.release_all(&lifecycle.id, uses)?;
+            self.put_off_if_unplaced(self.release_all(&lifecycle.id, uses))?;
             self.listen(instance)?;
         }
         instance.own.children_cancelled = instance.lifecycle().dropped_children.len();
         children.iter().try_for_each(|id| self.abandon(id).map(drop))
+    }
+
+    /// For what a later step or pass does again, once the workspace is found.
+    fn put_off_if_unplaced(&mut self, done: Result<(), Error>) -> Result<(), Error> {
+        let Err(Error::Store(StoreError::Unplaced(cause))) = done else { return done };
+        self.warn(cause);
+        Ok(())
     }
 
     pub(crate) fn warn(&mut self, warning: String) {

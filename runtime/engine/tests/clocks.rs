@@ -7,13 +7,14 @@ use whip_core::ir::Program;
 use whip_core::kernel::Kernel;
 use whip_core::time::Millis;
 use whip_core::value::Value;
+use whip_engine::adoption::{Search, adopt};
 use whip_engine::clock::Clock;
 use whip_engine::driver::Driver;
 use whip_engine::instance::{Environment, Instance};
 use whip_engine::providers::Providers;
 use whip_reference::Reference;
-use whip_store::MemoryStore;
 use whip_store::workspace::Workspace;
+use whip_store::{MemoryStore, Store};
 
 const MINUTE: Millis = 60_000;
 const YEAR: Millis = 365 * 24 * 60;
@@ -114,4 +115,22 @@ fn a_clock_that_was_ahead_for_a_pass_or_at_the_start_silences_nothing() {
 
     let instance = &mut world.start(YEAR + 3, Some("every 10m"));
     assert_eq!([world.pass(instance, 47), world.pass(instance, 64)], [vec![], vec![53, 63]]);
+}
+
+#[test]
+fn a_fork_of_an_older_release_keeps_the_phase_too() {
+    let world = World::default();
+    let source = &mut world.start(0, None);
+    world.revise(source, 3, "every 10m");
+    assert_eq!(world.pass(source, 17), [13]);
+    let fork = source.fork(None).unwrap().fork(None).unwrap().lifecycle().id.clone();
+    let store: &dyn Store = &world.store;
+    let ids = store.instances().unwrap();
+    let rows: Vec<_> = ids.iter().map(|id| (format!("provenance/{id}"), None)).collect();
+    store.update(&rows, None).unwrap();
+
+    let here = "/".as_ref();
+    let search = Search { here, project: None, store_folder: None, claimed: None, is_first: true };
+    store.update(&adopt(store, &search).unwrap().changes, None).unwrap();
+    assert_eq!(world.pass(&mut Instance::open(world.environment(), &fork).unwrap(), 28), [23]);
 }

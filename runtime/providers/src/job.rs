@@ -20,6 +20,9 @@ use whip_core::time::Millis;
 pub struct Provenance {
     /// Where its commands run and its relative paths begin. With none, each worker's own.
     pub folder: Option<Location>,
+    /// Whether it has a folder that the store does not know, as an older release recorded none.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_unplaced: bool,
     /// That of its source's file.
     pub program_folder: Option<Location>,
     /// The policy and the keys that it started under, which a worker may not know of.
@@ -42,6 +45,7 @@ impl Provenance {
 }
 
 /// What an instance fixed when it started, as it is found on this machine.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct Paths {
     /// Where its commands and programs run, and its relative paths begin.
     pub folder: PathBuf,

@@ -88,6 +88,12 @@ impl Registry {
         self.providers.values().flat_map(|provider| provider.secrets()).map(|name| name.as_str())
     }
 
+    /// Those that another configuration names.
+    pub fn credentials_of(&self, config: Config) -> Vec<String> {
+        let other = Self::new(config, self.environment.places.clone(), BTreeMap::new());
+        other.credentials().map(String::from).collect()
+    }
+
     /// The logins of proxies, which every child inherits.
     pub fn proxy_logins(&self) -> impl Iterator<Item = &str> {
         self.environment.proxy_logins()

@@ -3,7 +3,7 @@
 use crate::StoreError;
 use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior};
 use std::fs::{DirBuilder, File, OpenOptions};
-use std::io;
+use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -165,6 +165,13 @@ fn open_private(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
     options.mode(0o600).open(path)
 }
 
+/// Any other folder is the user's, and may hold what is to be committed.
+pub fn keep_out_of_git(folder: &Path) {
+    if folder.ends_with(".whipplescript") {
+        File::create_new(folder.join(".gitignore")).and_then(|mut it| it.write_all(b"*\n")).ok();
+    }
+}
+
 fn connect(path: &Path, format: &Format) -> Result<Connection, Cause> {
     // An absolute path is never one of SQLite's special names, such as `:memory:`.
     let path = std::path::absolute(path)?;
@@ -205,6 +212,9 @@ fn connect(path: &Path, format: &Format) -> Result<Connection, Cause> {
         upgrade()?;
     }
     let found = version()?;
+    if pages == 0 || found < format.version() {
+        path.parent().inspect(|folder| keep_out_of_git(folder));
+    }
     if found < format.version() {
         upgrade().map_err(|cause| Cause::Upgrade(found, Box::new(cause)))?;
     }

@@ -126,6 +126,9 @@ pub enum StoreError {
     /// Its server does not answer, and may come back.
     #[error("cannot reach the {location}: {cause}")]
     Unreachable { location: String, cause: String },
+    /// A part of the workspace was not found where an older release may have left it.
+    #[error("{0}")]
+    Unplaced(String),
     /// One event cannot be read, and the rest of the store may be sound.
     #[error("event {sequence} {cause}")]
     Damaged { sequence: u64, cause: String },

@@ -1,6 +1,6 @@
 //! No made-up answer drives real work, and a crash ends no workflow that can go on.
 
-use super::Folder;
+use super::{ALLOW, Folder};
 use crate::column;
 use crate::standin::{Reply, Response, StandIn};
 use rustix::process::Signal;
@@ -75,4 +75,24 @@ fn a_model_call_whose_worker_is_killed_or_interrupted_is_made_again() {
     folder.json(&["worker", id, "--provider", "real"]);
     assert_eq!(column(&folder.json(&["runs", id]), "status"), json!(["lost", "lost", "completed"]));
     folder.assert_lawful(id);
+}
+
+#[test]
+fn an_answer_that_was_made_up_drives_nothing_under_another_worker() {
+    let folder = Folder::with(
+        r#"use std.script  workflow Pay() -> bool
+        rule go when started => { then it <- decide "Pay?" -> { yes bool }
+          then paid <- exec "touch paid"  complete result it.yes }"#,
+    );
+    let id = folder.instance(&["dev", "main.whip"]);
+    let fork = folder.instance(&["fork", &id]);
+    let work = |id: &str, provider: &[&str]| {
+        folder.whip_with(&[(ALLOW, "*")], &[&["worker", id], provider].concat());
+        folder.json(&["effects", id])[1].take()
+    };
+    for (id, provider) in [(&id, &["--provider", "real"][..]), (&fork, &[])] {
+        assert!(work(id, provider)["policy_block"].to_string().contains("made up answers"));
+    }
+    assert!(!folder.path("paid").exists());
+    assert_eq!(work(&id, &["--provider", "fixture"])["status"], "completed");
 }

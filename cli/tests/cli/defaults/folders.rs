@@ -5,7 +5,7 @@ use crate::{Ran, column};
 use serde_json::json;
 use std::fs;
 
-const BUDGET: &str = r#"workflow Spend() -> string
+pub(super) const BUDGET: &str = r#"workflow Spend() -> string
     class Key { name string }
     counter budget { key Key  cap 1  reset monthly }
     rule go when started => { consume budget for "k" amount 1 as it
@@ -131,4 +131,62 @@ fn an_agent_works_in_its_instances_folder_with_the_skills_beside_its_program() {
     assert!(
         project.advance(id).as_str().unwrap().contains("Be brief.") && project.path("ran").exists()
     );
+}
+
+#[test]
+fn each_instance_has_its_own_folders_configuration_under_any_worker() {
+    let top = Folder::with(
+        r#"use std.script  workflow W() -> string
+        rule go when started => { then it <- exec "echo ${OWN:-unset} ${WORKERS:-unset}"  complete result it.stdout }"#,
+    );
+    let keyed = |name| format!("[programs.claude]\napi_key_env = '{name}'\n");
+    top.write("whip.toml", keyed("WORKERS"));
+    top.append("a/whip.toml", &(keyed("OWN") + "[exec]\nallow = ['echo *']"));
+    top.write("other.toml", "[exec]\nallow = ['echo *']");
+    for flags in [&[][..], &["--provider-config", "other.toml"]] {
+        let id = &top.within("a", &["start", "../main.whip"]).json()["instance_id"].take();
+        let id = id.as_str().unwrap();
+        top.within(".", &["step", id]);
+        let worker = [&["worker", id, "--store", "s.db"], flags].concat();
+        top.whip_with(&[("OWN", "one"), ("WORKERS", "two")], &worker).assert_fails(0, "");
+        top.within(".", &["step", id]);
+        let status = top.within(".", &["status", id]).json();
+        assert_eq!(status["workflow_terminal"]["payload"], "unset unset\n");
+    }
+}
+
+#[test]
+fn a_store_that_is_moved_alone_takes_neither_files_nor_workspace_along() {
+    for place in ["project/db", "elsewhere"] {
+        let top = Folder::with(BUDGET);
+        top.append("project/clerk.whip", CLERK);
+        top.append("project/feed.txt", "a\n");
+        let whip = |store: &str, words: &[&str]| {
+            let mut command = top.command();
+            command.current_dir(top.path("project")).args(words).args(["--json", "--store"]);
+            Ran::of(command.arg(top.path(store))).json()
+        };
+        let id = whip("project/s.db", &["start", "clerk.whip", "--root", "Clerk"]);
+        let id = id["instance_id"].as_str().unwrap();
+        assert_eq!(whip("project/s.db", &["dev", "../main.whip"])["terminal"], "spent");
+
+        let store = &format!("{place}/s.db");
+        fs::create_dir(top.path(place)).unwrap();
+        fs::rename(top.path("project/s.db"), top.path(store)).unwrap();
+        for command in ["worker", "step", "worker"] {
+            whip(store, &[command, id]);
+        }
+        assert_eq!(top.read("project/out/copy"), "line");
+        assert_eq!(whip(store, &["dev", "../main.whip"])["terminal"], "over");
+    }
+}
+
+#[test]
+fn the_default_store_is_ignored_by_git_and_no_folder_of_the_users_is() {
+    let folder = Folder::with(BUDGET);
+    for store in [".whipplescript/store.sqlite", "data/s.db"] {
+        folder.json(&["dev", "main.whip", "--store", store]);
+    }
+    assert_eq!(folder.read(".whipplescript/.gitignore"), "*\n");
+    assert!(!folder.path("data/.gitignore").exists());
 }

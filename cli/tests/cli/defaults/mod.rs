@@ -8,6 +8,7 @@ mod forking;
 mod operators;
 mod own_files;
 mod printing;
+mod upgrading;
 
 use crate::{Folder, Ran};
 
@@ -20,6 +21,14 @@ impl Folder {
         Ran::of(
             command.env("PATH", "/usr/bin:/bin").envs(variables.iter().copied()).args(arguments),
         )
+    }
+
+    /// With `--json` in a folder below this one, on the store `s.db` of this one.
+    fn within(&self, folder: &str, arguments: &[&str]) -> Ran {
+        std::fs::create_dir_all(self.path(folder)).unwrap();
+        let mut command = self.command();
+        command.current_dir(self.path(folder)).env("PATH", "/usr/bin:/bin").args(arguments);
+        Ran::of(command.args(["--json", "--store"]).arg(self.path("s.db")))
     }
 
     pub fn append(&self, name: &str, text: &str) {

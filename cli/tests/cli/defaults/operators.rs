@@ -50,6 +50,7 @@ fn a_damaged_instance_hides_no_other_and_can_be_cancelled() {
         "DELETE FROM events WHERE instance = 2 AND sequence = 2",
         "UPDATE events SET event = CAST(x'ff' AS TEXT) WHERE instance = 2 AND sequence = 1",
         "UPDATE programs SET ir = '' WHERE instance = 2",
+        "UPDATE metadata SET value = '{' WHERE json_array_length(value, '$.ancestors') = 1",
     ] {
         let (folder, [top, middle, _]) = &family();
         let statuses = || column(&folder.json(&["instances"]), "status");

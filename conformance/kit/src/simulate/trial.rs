@@ -178,7 +178,7 @@ impl Simulator {
             occurred_at: 0,
             programs,
             events: &events,
-            metadata: &[],
+            metadata: &[(format!("provenance/{ROOT}"), "{}".into())],
         };
         world.store.append(&append).expect("the store is empty");
         world.judge(world.monitor.borrow_mut().appended(

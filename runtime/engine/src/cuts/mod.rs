@@ -5,6 +5,7 @@ pub(crate) mod writers;
 
 pub(crate) use keeper::{Files, Keeper};
 
+use crate::adoption::NO_FOLDER;
 use crate::driver::Driver;
 use crate::instance::{Instance, Operation};
 use crate::log::entry_at;
@@ -54,7 +55,8 @@ impl Driver<'_> {
         instance: &'k str,
         provenance: &Provenance,
     ) -> Option<Keeper<'k>> {
-        let (store, vault) = (self.store(), self.store().vault()?);
+        let (store, vault) =
+            (self.store(), self.store().vault().filter(|_| !provenance.is_unplaced)?);
         let (folder, now) = (self.providers.folder(provenance), self.now());
         Some(Keeper { store, vault, folder, instance, now })
     }
@@ -65,7 +67,7 @@ impl Driver<'_> {
         instance: &mut Instance,
         name: Option<&str>,
     ) -> Result<Checkpoint, Error> {
-        self.settle_folder(instance)?;
+        require_folder(instance)?;
         let provenance = &instance.provenance.clone();
         instance.operate(&[], |mut operation| {
             let Operation { lifecycle, next, .. } = operation;
@@ -93,7 +95,7 @@ impl Driver<'_> {
     }
 
     pub fn restore(&mut self, instance: &mut Instance, cut: &str) -> Result<Restoration, Error> {
-        self.settle_folder(instance)?;
+        require_folder(instance)?;
         let provenance = &instance.provenance.clone();
         let restoration = instance.operate(&[], |mut operation| {
             let Operation { lifecycle, next, .. } = operation;
@@ -177,6 +179,16 @@ impl Driver<'_> {
             .is_some()
             .then(|| self.keeper(&job.instance, &job.provenance));
         keeper.flatten().map_or(Ok(()), |keeper| keeper.before_write(job.program(), write_of(job)))
+    }
+}
+
+/// A cut of an instance that may have written files would lack them.
+fn require_folder(instance: &Instance) -> Result<(), Error> {
+    let mut programs = instance.lifecycle().timeline.versions.iter().map(|it| &it.index.program);
+    match instance.provenance.is_unplaced && programs.any(|it| !it.resources.file_stores.is_empty())
+    {
+        true => Err(Error::Declined(NO_FOLDER.into())),
+        false => Ok(()),
     }
 }
 

@@ -13,7 +13,7 @@ use whip_store::{Change, Store, StoreError};
 /// The last two instances to write a file, the latest first, each with the stamp of its last write.
 /// A stamp is the time, or else one more than the stamp before: a clock may stand or go back.
 #[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Writers(Vec<(Text, Millis)>);
+pub(crate) struct Writers(pub Vec<(Text, Millis)>);
 
 /// It goes by the way from the store to the file, which stays the same when the project moves.
 pub(crate) fn key(folder: &Folder, file: &Path) -> String {

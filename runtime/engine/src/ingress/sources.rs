@@ -2,6 +2,7 @@
 
 use super::{Unit, admit_all};
 use crate::Error;
+use crate::adoption::NO_FOLDER;
 use crate::driver::Driver;
 use crate::instance::Instance;
 use serde_json::{Value as Json, json};
@@ -42,6 +43,9 @@ pub(super) fn poll(
         Ok(Unit { class: source.signal.clone(), value, key })
     };
     let (observed, dedup, next) = match &source.watches {
+        Watched::Lines { .. } | Watched::Files { .. } if instance.provenance.is_unplaced => {
+            (vec![Err(NO_FOLDER.into())], None, None)
+        }
         Watched::Lines { path, dedup } => {
             let folder = driver.providers.folder(&instance.provenance);
             let file = (&*folder.path.join(&**path), &folder.guard);

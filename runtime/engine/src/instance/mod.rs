@@ -25,6 +25,7 @@ pub use crate::stepped::Stepped;
 pub use forking::ForkPoint;
 pub use operations::Cancellation;
 pub(crate) use operations::Operation;
+pub use provenance::provenance_of;
 pub(crate) use provenance::{cursor_key, pause_key, provenance_key, real_key};
 use whip_providers::job::Provenance;
 

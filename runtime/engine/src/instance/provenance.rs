@@ -1,18 +1,31 @@
 //! Where the store keeps what an instance fixed when it started, and the jobs that carry it.
 
 use super::Instance;
+use crate::Error;
 use crate::view::Lifecycle;
 use crate::view::Status;
 use std::sync::Arc;
 use whip_core::state::{Effect, InstanceStatus};
 use whip_core::time::Millis;
 use whip_providers::job::{Job, Paths, Provenance};
+use whip_store::metadata::decode;
+use whip_store::{Store, StoreError};
 
 pub(crate) fn provenance_key(instance: &str) -> String {
     format!("provenance/{instance}")
 }
 
-/// It is there once a real provider has been asked for any instance of the family.
+/// A row that is missing leaves the instance with no folder, and one that is damaged unreadable.
+pub fn provenance_of(store: &dyn Store, instance: &str) -> Result<Provenance, Error> {
+    let found = decode(&store.entry(provenance_key(instance))?).map_err(|error| {
+        let StoreError::Unusable { cause, .. } = error else { return error.into() };
+        Error::Unreadable { instance: instance.into(), cause }
+    })?;
+    Ok(found.unwrap_or(Provenance { is_unplaced: true, ..Provenance::default() }))
+}
+
+/// True once a real provider has been asked for any instance of the family, and false once the
+/// fixture has answered in the place of one.
 pub(crate) fn real_key(instance: &str, provenance: &Provenance) -> String {
     format!("real/{}", provenance.ancestors.first().map_or(instance, |root| root))
 }
@@ -25,9 +38,7 @@ pub(crate) fn pause_key(instance: &str) -> String {
 impl Instance<'_> {
     /// When each epoch began, in this instance or in the one that it is a fork of.
     pub(crate) fn activations(&self, revised_at: &[Millis]) -> Vec<Millis> {
-        let own = [self.lifecycle.created_at].into_iter().chain(revised_at.iter().copied());
-        let inherited = &self.provenance.activations;
-        own.enumerate().map(|(epoch, at)| inherited.get(epoch).copied().unwrap_or(at)).collect()
+        self.lifecycle.activations(revised_at, &self.provenance.activations)
     }
 
     pub(crate) fn job(&self, effect: Effect, paths: &Arc<Paths>) -> Job {
@@ -48,6 +59,11 @@ impl Instance<'_> {
 }
 
 impl Lifecycle {
+    pub(crate) fn activations(&self, revised_at: &[Millis], inherited: &[Millis]) -> Vec<Millis> {
+        let own = [self.created_at].into_iter().chain(revised_at.iter().copied());
+        own.enumerate().map(|(epoch, at)| inherited.get(epoch).copied().unwrap_or(at)).collect()
+    }
+
     /// Whether the job still waits for a worker. Another process may have run, cancelled or retried it.
     pub(crate) fn wants(&self, job: &Job) -> bool {
         self.status == InstanceStatus::Running

@@ -33,10 +33,7 @@ impl<'a> Instance<'a> {
         let log = open_log(environment, id)?;
         let instance = Self::from_snapshots(environment, &log)
             .map_or_else(|| Self::from_log(environment, &log), Ok)?;
-        Ok(Self {
-            provenance: Arc::new(log.store.load(super::provenance_key(id))?.unwrap_or_default()),
-            ..instance
-        })
+        Ok(Self { provenance: Arc::new(super::provenance_of(log.store, id)?), ..instance })
     }
 
     fn from_log(environment: Environment<'a>, log: &Log) -> Result<Self, Error> {

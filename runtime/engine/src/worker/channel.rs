@@ -38,6 +38,10 @@ pub(super) fn send(job: &Job, driver: &mut Driver) -> Outcome {
                 "provider_error",
             );
         }
+        // With the store on a server, the mailbox is the first file in its folder.
+        if driver.providers.store_folder.is_none() {
+            path.parent().inspect(|folder| whip_store::database::keep_out_of_git(folder));
+        }
     }
     sent
 }

@@ -10,11 +10,13 @@ mod outside;
 mod room;
 mod runner;
 mod runs;
+mod setup;
 mod signal;
 mod tools;
 
 pub use follow::{Follower, News};
 pub use runner::{Runner, Task, Work};
+pub use setup::{Configure, Setup};
 use whip_core::catalogue::Kind;
 use whip_process::Signal;
 
@@ -33,8 +35,9 @@ use whip_core::Text;
 use whip_core::command::Command;
 use whip_core::state::{EffectStatus, InstanceStatus};
 use whip_core::time::Millis;
-use whip_providers::job::Job;
-use whip_store::fresh_id;
+use whip_providers::job::{Job, Paths};
+use whip_store::metadata::change;
+use whip_store::{StoreError, fresh_id};
 
 /// Enough to spread the cost of a disk sync, and few enough to hold in memory.
 const RUNS_PER_TRANSACTION: usize = 1024;
@@ -57,6 +60,9 @@ pub struct Worker<'a> {
     renewed_at: Option<Millis>,
     /// A follower's open instances, or the children of the runs that a pass waits for.
     kept: Option<BTreeMap<Text, Instance<'a>>>,
+    /// With none, the driver's own providers serve every folder.
+    pub configure: Option<Configure<'a>>,
+    setups: BTreeMap<Paths, Setup>,
 }
 
 impl Default for Worker<'_> {
@@ -67,7 +73,8 @@ impl Default for Worker<'_> {
 
 impl<'a> Worker<'a> {
     pub fn new(name: Text, runner: &'a dyn Runner) -> Self {
-        Self { name, runner, running: vec![], renewed_at: None, kept: None }
+        let (running, renewed_at, kept, configure, setups) = Default::default();
+        Self { name, runner, running, renewed_at, kept, configure, setups }
     }
 
     /// Whether its passes wait for no run and drive no child: it is a [`Follower`]'s, or it is in a
@@ -144,7 +151,7 @@ impl<'a> Driver<'a> {
         }
         self.tidy(instance)?;
         if instance.lifecycle().status == InstanceStatus::Running && !is_held {
-            self.settle_folder(instance)?;
+            self.set_up_for(instance)?;
             pass.wake_at(ingress::poll(instance, self)?);
             let jobs = due_jobs(instance, &self.providers, now, &mut pass);
             let mut outside = self.ask_providers(instance, jobs, &mut pass)?;
@@ -174,12 +181,19 @@ impl<'a> Driver<'a> {
         pass: &mut Pass,
     ) -> Result<Queue, Error> {
         let (mut decided, mut outside) = (vec![], Queue::default());
-        let may_stand_in = self.providers.real.is_none() && jobs.iter().any(Job::wants_real_answer);
-        let real_key = || crate::instance::real_key(&instance.lifecycle().id, &instance.provenance);
-        let is_real = may_stand_in && self.store().get(&real_key())?.is_some();
+        let real_key = crate::instance::real_key(&instance.lifecycle().id, &instance.provenance);
+        let mut is_real =
+            if jobs.is_empty() { None } else { self.store().load(real_key.clone())? };
         for job in jobs {
-            let provider = Provider::of(&job, &self.providers, is_real);
-            if provider.is_err() && self.providers.real.is_some() && self.worker.follows() {
+            let provider = Provider::of(&job, &self.providers, is_real == Some(true))
+                .and_then(|provider| self.vet(&job, provider, is_real == Some(false)));
+            if provider == Ok(Provider::Fixture) && job.wants_real_answer() && is_real.is_none() {
+                let unanswered = (real_key.clone(), None);
+                self.store().update(&[change(real_key.clone(), &false)], Some(&unanswered))?;
+                is_real = Some(false);
+            }
+            let may_clear = self.providers.real.is_some() || job.provenance.is_unplaced;
+            if provider.is_err() && may_clear && self.worker.follows() {
                 pass.wake_at(Some(self.now() + CHECK_OBSTACLES_EVERY));
             }
             let provider = match provider {
@@ -207,7 +221,17 @@ impl<'a> Driver<'a> {
                     continue;
                 }
             }
-            match provider.ask(&job, instance, self)? {
+            let answer = match provider.ask(&job, instance, self) {
+                Err(Error::Store(StoreError::Unplaced(cause))) => {
+                    if job.effect.status == EffectStatus::Queued || !self.worker.follows() {
+                        decided.push((job, Decision::Block(setup::lacking(&cause))));
+                    }
+                    self.warn(cause);
+                    continue;
+                }
+                answer => answer?,
+            };
+            match answer {
                 Answer::Ready(outcome) => decided.push((job, Decision::Run(provider, outcome))),
                 Answer::Waiting { wake } => pass.wake_at(wake),
                 Answer::ClaimFirst => {

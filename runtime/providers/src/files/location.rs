@@ -9,11 +9,18 @@ use std::path::{Path, PathBuf};
 /// A path need not be UTF-8.
 const ENCODED: &AsciiSet = &CONTROLS.add(b'%');
 
+/// Every start looks, and a folder may be huge.
+const ENTRIES_SEEN: usize = 256;
+const LANDMARKS: usize = 8;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Location {
     path: String,
     /// Where the store was at the time. A store on a server is nowhere.
     store_folder: Option<String>,
+    /// Some of the folder's entries, which a copy of the project has and a lone store does not.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    landmarks: Vec<String>,
 }
 
 fn encode(path: &Path) -> String {
@@ -30,10 +37,24 @@ pub fn apart(left: &Path, right: &Path) -> [PathBuf; 2] {
     [left, right].map(|path| path.components().skip(shared).collect())
 }
 
+/// Folders, programs and configurations, since none of those is a file of the store.
+fn landmarks(folder: &Path, store_folder: &Path) -> Vec<String> {
+    let entries = folder.read_dir().into_iter().flatten().flatten().take(ENTRIES_SEEN);
+    let entries = entries.filter(|entry| {
+        let (name, path) = (entry.file_name(), entry.path());
+        let is_source = path.extension().is_some_and(|it| it == "whip" || it == "toml");
+        let is_folder = entry.file_type().is_ok_and(|it| it.is_dir());
+        !name.as_bytes().starts_with(b".")
+            && (is_source || is_folder && !store_folder.starts_with(path))
+    });
+    entries.take(LANDMARKS).map(|entry| encode(entry.file_name().as_ref())).collect()
+}
+
 impl Location {
     /// Both are absolute.
     pub fn new(path: &Path, store_folder: Option<&Path>) -> Self {
-        Self { path: encode(path), store_folder: store_folder.map(encode) }
+        let landmarks = store_folder.map(|it| landmarks(path, it)).unwrap_or_default();
+        Self { path: encode(path), store_folder: store_folder.map(encode), landmarks }
     }
 
     /// If the store has moved along with the folder that held both, the path has moved with them.
@@ -43,9 +64,21 @@ impl Location {
             let [to_path, to_store] = apart(&path, &decode(then));
             let shared = now.ancestors().nth(to_store.components().count())?;
             let moved: PathBuf = shared.join(to_path).components().collect();
-            (now.ends_with(to_store) && (moved.exists() || !path.exists())).then_some(moved)
+            (now.ends_with(to_store) && (!path.exists() || self.is_copy(&path, &moved)))
+                .then_some(moved)
         });
         moved.unwrap_or(path)
+    }
+
+    /// Whether `other` is a copy of the path, and not only where the store was put.
+    fn is_copy(&self, path: &Path, other: &Path) -> bool {
+        let seen = |folder: &Path| {
+            self.landmarks.iter().filter(|name| folder.join(decode(name)).exists()).count()
+        };
+        match seen(path) {
+            0 => other.exists() && !other.starts_with(path),
+            here => 2 * seen(other) > here,
+        }
     }
 }
 
@@ -61,6 +94,14 @@ fn a_path_moves_with_its_project_and_not_with_a_lone_copy_of_the_store() {
     assert_eq!(location.find(Some(&at("new/.whipplescript"))), at("new/app"));
     assert_eq!(location.find(Some(&at("backup"))), at("old/app"));
     assert_eq!(location.find(Some(&at("backup/.whipplescript"))), at("old/app"));
+
+    // With the store in the folder itself, only what else is there tells a copy from a lone store.
+    let location = Location::new(&at("old"), Some(&at("old")));
+    assert_eq!(location.find(Some(&at("new"))), at("new"));
+    assert_eq!(location.find(Some(&at("backup"))), at("old"));
+    let bare = Location::new(&at("backup"), Some(&at("backup")));
+    std::fs::create_dir(at("backup/db")).unwrap();
+    assert_eq!(bare.find(Some(&at("backup/db"))), at("backup"));
 
     let odd = PathBuf::from(OsString::from_vec(b"/100%/caf\xe9".into()));
     assert_eq!(Location::new(&odd, None).find(None), odd);

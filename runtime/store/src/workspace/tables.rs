@@ -57,6 +57,11 @@ impl dyn Tables + '_ {
         Ok(!self.rows::<Json>(statement, given)?.is_empty())
     }
 
+    /// Whether the effect with this key was run on these tables.
+    pub fn has_receipt(&self, key: &str) -> Result<bool, StoreError> {
+        self.run("SELECT key FROM receipts WHERE key = ?1", [key])
+    }
+
     /// Reads a cell that holds JSON.
     pub fn parse<T: DeserializeOwned>(&self, json: &str) -> Result<T, StoreError> {
         self.sound(whip_core::json::read(json))
