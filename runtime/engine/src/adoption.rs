@@ -95,7 +95,8 @@ pub fn adopt(store: &dyn Store, search: &Search) -> Result<Adoption, Error> {
         if !provenance.is_unplaced {
             continue;
         }
-        let fork = match entry_at(store, &id, 2)?.map(|entry| entry.event) {
+        // It follows the creation and the input.
+        let fork = match entry_at(store, &id, 3)?.map(|entry| entry.event) {
             Some(Event::Forked { source, cut, state }) => {
                 Some((source, cut, state.revisions.len()))
             }
