@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use whip_core::catalogue::{Access, Kind};
 
 fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -102,4 +103,34 @@ fn every_link_leads_somewhere() {
             assert!(alive || link.contains("://"), "{}: {link}", page.display());
         }
     }
+}
+
+#[test]
+fn the_table_of_effect_kinds_is_the_catalogue() {
+    let listed =
+        |names: Vec<&str>| Vec::from_iter(names.iter().map(|it| format!("`{it}`"))).join(", ");
+    let row = |kind: &Kind| {
+        let (entry, family) = (kind.entry(), kind.family());
+        let name = entry
+            .only_target
+            .map_or(listed(vec![entry.name]), |to| format!("`{}` to `{to}`", entry.name));
+        let input = listed(kind.input_fields().into());
+        let result = listed(kind.result_fields().iter().map(|(name, _)| *name).collect());
+        let access = match entry.access {
+            Access::Neither => "",
+            Access::Reads => "reads",
+            Access::Writes => "writes",
+            Access::ReadsAndWrites => "both",
+        };
+        let repeats = if entry.is_repeatable { "yes" } else { "" };
+        let (fact, tag) =
+            (format!("{}.{}", family.prefix, family.success), entry.service.feature());
+        format!("| {name} | {input} | {result} | `{fact}` | `{tag}` | {access} | {repeats} |\n")
+            .replace("  ", " ")
+    };
+    let table: String = Kind::ALL.iter().map(row).collect();
+    assert!(
+        read("docs/effects.md").contains(&format!("--- |\n{table}\n")),
+        "the rows must be:\n{table}"
+    );
 }

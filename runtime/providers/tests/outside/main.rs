@@ -15,7 +15,11 @@ fn program(items: &str) -> Program {
     compiled.program.unwrap_or_else(|| panic!("{:?}", compiled.diagnostics))
 }
 
-fn effect(kind: &str, target: Option<&str>, input: Json) -> Requested {
+/// As the compiler does, it gives a command `parse` and a file effect a `format`.
+fn effect(kind: &str, target: Option<&str>, mut input: Json) -> Requested {
+    for (field, usual) in [("parse", json!(false)), ("format", json!("text"))] {
+        input.as_object_mut().unwrap().entry(field).or_insert(usual);
+    }
     let effect =
         json!({"id": 1, "site": 0, "key": "k", "kind": kind, "target": target, "input": null});
     Requested { input: decode::untyped(&input), ..serde_json::from_value(effect).unwrap() }
