@@ -142,12 +142,38 @@ fn a_sheet_that_cannot_be_read_fails_with_its_cause() {
         ("\"name,n,ok\na,1,true\n".into(), "row 1 has a quote that is never closed"),
         ("a,1,true\nname,n,ok\nz,2,true\n".into(), "row 1 reads as data"),
         ("name,n,ok\na,1,true\nb,5,true\nTotal,6,true\n".into(), "row 4 holds the totals"),
+        ("name,n,ok\na,1,true\nSubtotal,1,true\nb,5,true\n".into(), "row 3 holds the totals"),
+        (
+            "name,n,ok\na,1,true\na Total,1,true\nb,5,true\nTotal sales,6,true\n".into(),
+            "row 5 holds the totals",
+        ),
+        ("name,n,ok\na,1,true\nname,n,ok\n".into(), "row 3 repeats the header"),
+        ("\"name\",n,ok\n\u{feff}\"name\",n,ok\n".into(), "row 2 repeats the header"),
+        ("name,n,ok,unit_price,\na,1,true,1,5\n".into(), "row 2 has more cells"),
         (String::new(), "it is empty"),
     ] {
         assert_fails(shelf.import("csv", saved), cause);
     }
     assert_fails(shelf.import("csv", b"name,n,ok\ncaf\xe9,1,true\n"), "line 2 is not UTF-8");
     assert_eq!(facts(&shelf.import("csv", "name,n,ok\na,1,true\nTotal,6,true\n"))[1]["n"], 6);
+}
+
+#[test]
+fn the_whole_file_says_what_its_numbers_are() {
+    let shelf = Shelf::new("n float");
+    for (saved, n) in [
+        ("n\n1,5\n2,25\n", 1.5),
+        ("n\n1.234,5\n", 1234.5),
+        ("n\trate\n1,250\t2,5\n", 1.25),
+        ("n;version\n1,250;2.5\n1;2.5.1\n", 1.25),
+        ("name,n\nShell,5\nTotal Energies,5\n", 5.0),
+    ] {
+        assert_eq!(facts(&shelf.import("csv", saved))[0]["n"], n, "{saved:?}");
+    }
+    for saved in ["n\n1,234\n", "n\trate\n1.000\t2,5\n", "n;tax\n1,250;2.50\n", "n;v\n1.250;2.5\n"]
+    {
+        assert_fails(shelf.import("csv", saved), "ambiguous");
+    }
 }
 
 #[test]
@@ -209,6 +235,7 @@ fn appended_rows_are_written_as_the_file_is() {
         ("csv", "item_name,cost\n", &row, "no column for `price`"),
         ("csv", "item_name,price\n\"c,1\n", &row, "never closed"),
         ("csv", "item_name;price\nc;1.234\n", &row, "ambiguous"),
+        ("csv", "item_name,price\nc\n", &row, "row 2 has 1 of the header's 2 cells"),
         ("jsonl", array, &row, "a JSON array"),
     ] {
         assert_fails(*shelf.append(format, old, rows).unwrap_err(), cause);

@@ -58,11 +58,22 @@ impl<'a> Header<'a> {
             }
         }
         match (best, broken) {
-            (Some((_, header)), broken) if broken.is_none() || !header.columns.is_empty() => {
+            (Some((_, mut header)), broken) if broken.is_none() || !header.columns.is_empty() => {
+                if declared.is_none() && header.has_commas_in_its_one_number() {
+                    // No number holds a tab, and it suggests no decimal mark.
+                    header.below.separator = '\t';
+                }
                 header.checked(table)
             }
             (_, broken) => Err(broken.unwrap_or("it is empty; a row must name the columns".into())),
         }
+    }
+
+    /// A file of one column needs no separator, so a spreadsheet leaves `1,5` unquoted.
+    fn has_commas_in_its_one_number(&self) -> bool {
+        self.record.cells.len() == 1
+            && self.columns.iter().all(Column::holds_numbers)
+            && self.below.clone().flatten().any(|record| record.filled().count() > 1)
     }
 
     fn checked(self, table: &Table<'a>) -> Result<Self, String> {

@@ -19,22 +19,33 @@ use whip_core::document::Row;
 pub(super) fn read(table: &Table, text: &str) -> Result<Vec<Row>, String> {
     let sheet = Sheet::open(table, text)?;
     sheet.check_above()?;
-    let (mut rows, mut previous) = (vec![], None);
+    let (mut rows, mut previous, mut has_label) = (vec![], None, false);
     for record in sheet.records() {
         let record = record?;
         sheet.check_width(&record, previous.as_ref())?;
+        if record.repeats(&sheet.header.record) {
+            return Err(format!(
+                "{} repeats the header; remove it, or if it is data, quote it otherwise",
+                record.place
+            ));
+        }
+        has_label |= total_label(&record).is_some();
         rows.push((record.place.to_string(), sheet.object(&record)?));
         previous = Some(record);
     }
-    previous.map_or(Ok(()), |last| sheet.check_is_no_total(&last, rows.len() - 1))?;
+    has_label.then(|| sheet.check_has_no_totals()).transpose()?;
     Ok(rows)
 }
 
 pub(super) fn write(table: &Table, rows: &[Json]) -> String {
     let names: Vec<_> = table.fields.iter().map(|field| field.name.to_string()).collect();
-    let texts = |row: &Json| names.iter().map(|it| cells::text_of(&row[it], Mark::Point)).collect();
-    let lines = [names.clone()].into_iter().chain(rows.iter().map(texts));
-    lines.map(|texts| records::join(&texts, ',') + "\n").collect()
+    let first = records::join(&names, ',', None) + "\n";
+    let header = records::Records::new(&first, ',').flatten().next();
+    let line = |row: &Json| {
+        let texts: Vec<_> = names.iter().map(|it| cells::text_of(&row[it], Mark::Point)).collect();
+        records::join(&texts, ',', header.as_ref()) + "\n"
+    };
+    [first.clone()].into_iter().chain(rows.iter().map(line)).collect()
 }
 
 /// What to put after `old`, with its separator, columns, decimal mark and line ends.
@@ -49,22 +60,25 @@ pub(super) fn continuation(table: &Table, old: &str, rows: &[Json]) -> Result<St
             ));
         }
     }
-    let mut width = header.cells.len();
+    let mut previous = None;
     for record in sheet.records() {
         let record = record?;
-        width = record.cells.len().max(header.cells.len());
+        // No import could read the new rows, and a row that was cut off would be buried.
+        sheet.check_width(&record, previous.as_ref())?;
         // A new number would decide how a doubtful one is read.
         for (column, text) in sheet.numbers(&record) {
             column.number(text, || sheet.convention()).map_err(|why| at(&record, column, why))?;
         }
+        previous = Some(record);
     }
+    let width = previous.map_or(0, |last| last.cells.len()).max(header.cells.len());
     let mark = sheet.convention().decimal.unwrap_or(Mark::usual_with(below.separator));
     let line = |row: &Json| {
         let mut texts = vec![String::new(); width];
         for column in columns {
             texts[column.at] = cells::text_of(&row[&*column.field.name], mark);
         }
-        records::join(&texts, below.separator)
+        records::join(&texts, below.separator, Some(header))
     };
     let line_end = Some(header.line_end).filter(|it| !it.is_empty());
     let line_end = line_end.unwrap_or_else(|| document::line_end(old));
@@ -91,6 +105,24 @@ impl<'a> Sheet<'a> {
         columns.filter_map(|column| Some((column, record.cells.get(column.at)?.text.trim())))
     }
 
+    /// The marks that show in the columns which the class lacks, and which hold only numbers.
+    fn marks_elsewhere(&self) -> Vec<Mark> {
+        let mut columns = vec![Some(vec![]); self.header.record.cells.len()];
+        self.header.columns.iter().for_each(|column| columns[column.at] = None);
+        for record in self.records().map_while(Result::ok) {
+            for (column, cell) in columns.iter_mut().zip(&record.cells) {
+                let Some(marks) = column else { continue };
+                match Number::parse(cell.text.trim()).map(|number| number.clue) {
+                    Some(Clue::Shows(mark)) if !marks.contains(&mark) => marks.push(mark),
+                    // A dash or `n/a` stands for no number.
+                    None if cell.text.contains(char::is_numeric) => *column = None,
+                    _ => {}
+                }
+            }
+        }
+        columns.into_iter().flatten().flatten().collect()
+    }
+
     /// The mark that the numbers show, or else the one that is usual with the separator.
     fn convention(&self) -> Convention {
         *self.convention.get_or_init(|| {
@@ -110,6 +142,14 @@ impl<'a> Sheet<'a> {
                 }
             }
             let separator = self.header.below.separator;
+            if shown.is_empty() {
+                // Those may be versions or lists, so they cannot outweigh a comma or a semicolon.
+                shown = self.marks_elsewhere();
+                if !shown.is_empty() && [',', ';'].contains(&separator) {
+                    shown.push(Mark::usual_with(separator));
+                }
+                shown.dedup();
+            }
             let (decimal, thousands) = match shown[..] {
                 [mark] => (Some(mark), Some(mark.other())),
                 [] if separator == ',' => (Some(Mark::Point), Some(Mark::Comma)),
@@ -141,7 +181,7 @@ impl<'a> Sheet<'a> {
             ));
         }
         let header = self.header.record.cells.len();
-        let is_spilt = record.cells.iter().skip(header).any(|cell| !cell.text.is_empty());
+        let is_spilt = record.cells.iter().skip(named).any(|cell| !cell.text.is_empty());
         let wide = match previous {
             _ if is_spilt => record,
             Some(previous) if previous.cells.len() > has.max(header) => previous,
@@ -149,7 +189,8 @@ impl<'a> Sheet<'a> {
             _ => return Ok(()),
         };
         Err(format!(
-            "{} has more cells than the header; put quotes around a cell that holds {:?}",
+            "{} has more cells than the header names; name each column, and put quotes around a \
+             cell that holds {:?}",
             wide.place, self.header.below.separator
         ))
     }
@@ -171,33 +212,45 @@ impl<'a> Sheet<'a> {
     }
 
     /// A row of totals fits most classes, and would count everything twice.
-    fn check_is_no_total(&self, last: &Record, rows_above: usize) -> Result<(), String> {
-        let label = last.filled().next().unwrap_or_default().to_lowercase();
-        let mut words = label.split(|it: char| !it.is_alphabetic());
-        if !words.any(|word| ["total", "totals", "subtotal", "sum"].contains(&word)) {
-            return Ok(());
-        }
+    fn check_has_no_totals(&self) -> Result<(), String> {
         let mark = self.convention().decimal.unwrap_or(Mark::Point);
         let value = |text: &str| Number::with(mark, text).or(Number::parse(text))?.float();
-        let mut sums = vec![0.0; last.cells.len()];
-        for record in self.records().map_while(Result::ok).take(rows_above) {
-            for (sum, cell) in sums.iter_mut().zip(&record.cells) {
-                *sum += value(cell.text.trim()).unwrap_or(0.0);
+        // For each column, the sum and count of all numbers so far, and of those with no label.
+        let mut columns = vec![[(0.0f64, 0); 2]; self.header.named_width()];
+        for record in self.records().map_while(Result::ok) {
+            let label = total_label(&record);
+            for (sums, cell) in columns.iter_mut().zip(&record.cells) {
+                let Some(number) = value(cell.text.trim()).filter(|it| *it != 0.0) else {
+                    continue;
+                };
+                // `Total Energies` may well have the same number as the one row above it.
+                let is_sum = |(sum, count): &(f64, usize)| {
+                    label.is_some_and(|is_plain| is_plain || *count > 1)
+                        && (number - sum).abs() <= sum.abs() * 1e-9
+                };
+                if sums.iter().any(is_sum) {
+                    return Err(format!(
+                        "{} holds the totals of the rows above it; remove it, or if it is data, \
+                         make it the first row",
+                        record.place
+                    ));
+                }
+                for (sum, count) in &mut sums[..if label.is_some() { 1 } else { 2 }] {
+                    (*sum, *count) = (*sum + number, *count + 1);
+                }
             }
         }
-        let is_sum = |(sum, cell): (&f64, &records::Cell)| {
-            let is_near = |total: f64| (total - sum).abs() <= sum.abs() * 1e-9;
-            *sum != 0.0 && value(cell.text.trim()).is_some_and(is_near)
-        };
-        match sums.iter().zip(&last.cells).any(is_sum) {
-            true => Err(format!(
-                "{} holds the totals of the rows above it; remove it, or if it is data, do not \
-                 let it be the last row",
-                last.place
-            )),
-            false => Ok(()),
-        }
+        Ok(())
     }
+}
+
+/// If the row's first text has a word such as `Total`, whether it says no more than that.
+fn total_label(record: &Record) -> Option<bool> {
+    let words = record.filled().next()?.split(|it: char| !it.is_alphabetic());
+    let is_among = |word: &str, all: &[&str]| all.iter().any(|it| it.eq_ignore_ascii_case(word));
+    let is_total = |word: &str| is_among(word, &["total", "totals", "subtotal", "sum"]);
+    let is_plain = |word| is_total(word) || is_among(word, &["", "grand", "sub"]);
+    words.clone().any(is_total).then(|| words.clone().all(is_plain))
 }
 
 fn at(record: &Record, column: &Column, problem: String) -> String {

@@ -51,6 +51,17 @@ impl Record<'_> {
         self.cells.iter().map(|cell| cell.text.trim()).filter(|text| !text.is_empty())
     }
 
+    /// As where two files were joined, and the second may have a byte-order mark. Other quotes
+    /// than the header's mark a row of data.
+    pub fn repeats(&self, header: &Record) -> bool {
+        let (first, name) = (&self.cells[0], &header.cells[0]);
+        let is_alike = match first.text.strip_prefix('\u{feff}') {
+            Some(text) => text.trim_matches('"') == name.text,
+            None => first.text == name.text && first.is_quoted == name.is_quoted,
+        };
+        is_alike && self.filled().skip(1).eq(header.filled().skip(1)) && self.filled().count() > 0
+    }
+
     /// Quotes around the first cell alone mark a row whose values are all empty.
     pub fn is_blank(&self) -> bool {
         let is_marked = self.cells[0].is_quoted && !self.cells[1..].iter().any(|it| it.is_quoted);
@@ -153,13 +164,21 @@ fn line_breaks(text: &str) -> usize {
 }
 
 /// A record that reads back as these texts, without its line end.
-pub(super) fn join(texts: &[String], separator: char) -> String {
-    let is_all_empty = texts.iter().all(String::is_empty);
+pub(super) fn join(texts: &[String], separator: char, header: Option<&Record>) -> String {
+    let record = joined(texts, separator, texts.iter().all(String::is_empty));
+    let repeats = |header: &&Record| {
+        header.cells[0].text == texts[0]
+            && Records::new(&record, separator).flatten().any(|it| it.repeats(header))
+    };
+    header.filter(repeats).map_or(record, |_| joined(texts, separator, true))
+}
+
+fn joined(texts: &[String], separator: char, quotes_the_first: bool) -> String {
     let mut record = String::new();
     for (at, text) in texts.iter().enumerate() {
         record.extend((at > 0).then_some(separator));
         let needs_quotes = text.contains([separator, '"', '\r', '\n']) || text.trim() != text;
-        match needs_quotes || is_all_empty && at == 0 {
+        match needs_quotes || quotes_the_first && at == 0 {
             true => record.extend(["\"", &text.replace('"', "\"\""), "\""]),
             false => record.push_str(text),
         }
