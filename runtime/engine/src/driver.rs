@@ -15,6 +15,7 @@ use whip_core::value::Value;
 use whip_core::{Text, limits};
 use whip_providers::job::Provenance;
 use whip_providers::mailbox::Outbox;
+use whip_providers::sources::stillness::Stillness;
 use whip_store::workspace::Workspace;
 use whip_store::{Append, Store, StoreError, fresh_id};
 
@@ -37,6 +38,7 @@ pub struct Driver<'a> {
     pub fixture_answers: u64,
     /// Whether a source takes a last line that has no line end at once, as no later pass may come.
     pub(crate) reads_to_the_end: bool,
+    pub(crate) stillness: Stillness,
     /// What went wrong without stopping anything, each thing once.
     pub warnings: Vec<String>,
 }
@@ -62,6 +64,7 @@ impl<'a> Driver<'a> {
             descendant_movements: 0,
             fixture_answers: 0,
             reads_to_the_end: false,
+            stillness: Stillness::default(),
             warnings: vec![],
         }
     }

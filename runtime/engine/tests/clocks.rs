@@ -115,3 +115,12 @@ fn a_clock_that_was_ahead_for_a_pass_or_at_the_start_silences_nothing() {
     let instance = &mut world.start(YEAR + 3, Some("every 10m"));
     assert_eq!([world.pass(instance, 47), world.pass(instance, 64)], [vec![], vec![53, 63]]);
 }
+
+#[test]
+fn a_clock_that_is_set_back_gives_no_instant_from_before_the_start() {
+    let world = World::default();
+    let instance = &mut world.start(YEAR + 3, Some("every 10m"));
+    assert_eq!(world.pass(instance, YEAR + 14), [YEAR + 13]);
+    assert!([47, 64].iter().all(|at| world.pass(instance, *at).is_empty()));
+    assert_eq!(world.pass(instance, YEAR + 24), [YEAR + 23]);
+}

@@ -8,6 +8,7 @@ mod forking;
 mod operators;
 mod own_files;
 mod printing;
+mod sources;
 
 use crate::{Folder, Ran};
 

@@ -10,7 +10,8 @@ use crate::instance::Instance;
 use crate::view::Lifecycle;
 use std::path::Path;
 use whip_providers::files::Guard;
-use whip_providers::sources::tail::{Cursor, Tail};
+use whip_providers::sources::stillness::Stamp;
+use whip_providers::sources::tail::{Cursor, STILL_FOR, Tail, Taken};
 use whip_store::metadata::encode;
 
 pub(crate) fn cursor_key(instance: &str, stream: &str, sequence: u64) -> String {
@@ -25,19 +26,28 @@ pub(super) fn present_key(lifecycle: &Lifecycle, stream: &str) -> String {
 
 impl Driver<'_> {
     /// `unit` is given a line's index and text. A line that gives none is reported, and passed.
+    /// `taken` is asked only if there is no cursor.
     pub(super) fn admit_lines(
         &mut self,
         instance: &mut Instance,
         stream: &str,
         (path, guard): (&Path, &Guard),
+        taken: impl Fn(&Lifecycle) -> Result<Taken, Error>,
         unit: impl Fn(u64, &str) -> Result<Unit, String>,
     ) -> Result<(), Error> {
         let (store, lifecycle) = (self.store(), instance.lifecycle());
         let (key, epoch) = (present_key(lifecycle, stream), lifecycle.timeline.epoch());
-        let before: Cursor = store.load(key.clone())?.unwrap_or_default();
-        let (mut cursor, mut units, mut problems) = (before.clone(), vec![], vec![]);
-        let tail = Tail { path, guard, reads_to_the_end: self.reads_to_the_end };
         let shown = path.strip_prefix(&self.providers.directory).unwrap_or(path).display();
+        let is_whole = &mut |path: &Path| {
+            self.reads_to_the_end
+                || Stamp::of(path).is_some_and(|stamp| self.is_still(path, stamp, STILL_FOR))
+        };
+        let mut tail = Tail { path, guard, is_whole };
+        let before: Cursor = match store.load(key.clone())? {
+            Some(cursor) => cursor,
+            None => tail.resume(&taken(lifecycle)?),
+        };
+        let (mut cursor, mut units, mut problems) = (before.clone(), vec![], vec![]);
         let followed = tail.follow(&mut cursor, &mut |line| match line
             .text
             .map_err(String::from)

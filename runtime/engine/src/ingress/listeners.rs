@@ -18,7 +18,8 @@ use whip_core::Text;
 use whip_core::ir::Program;
 use whip_providers::files::Guard;
 use whip_providers::mailbox::inbound_path;
-use whip_providers::sources::tail::{Cursor, Tail};
+use whip_providers::sources::stillness::Stamp;
+use whip_providers::sources::tail::{Cursor, STILL_FOR, Tail};
 use whip_store::Change;
 use whip_store::metadata::{change, decode};
 
@@ -66,7 +67,8 @@ pub(crate) fn adopt_listeners(
 /// The cursor past all that the file has. If that cannot be read, whoever polls it is told.
 fn at_end(path: &Path, from: &Cursor) -> Cursor {
     let (mut cursor, guard) = (from.clone(), &Guard::default());
-    let followed = Tail { path, guard, reads_to_the_end: false }.follow(&mut cursor, &mut |_| {});
+    let is_whole = &mut |path: &Path| Stamp::of(path).is_some_and(|it| it.age() >= STILL_FOR);
+    let followed = Tail { path, guard, is_whole }.follow(&mut cursor, &mut |_| {});
     followed.map_or_else(|_| from.clone(), |()| cursor)
 }
 

@@ -45,9 +45,15 @@ pub(super) fn poll(
     let (path, guard) = (inbound_path(store, channel), Guard::new(&driver.providers.reserved));
     let (program, stream, now) =
         (instance.lifecycle().program().clone(), stream(channel), driver.now());
-    driver.admit_lines(instance, &stream, (&path, &guard), |index, line| {
-        unit(&program, channel, format!("{stream}:{}", index + 1), document::value(line)?, now)
-    })
+    driver.admit_lines(
+        instance,
+        &stream,
+        (&path, &guard),
+        |_| Ok(Default::default()),
+        |index, line| {
+            unit(&program, channel, format!("{stream}:{}", index + 1), document::value(line)?, now)
+        },
+    )
 }
 
 fn unit(

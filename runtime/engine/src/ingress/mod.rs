@@ -6,6 +6,8 @@ mod lines;
 mod listeners;
 mod messages;
 mod sources;
+mod taken;
+mod watch;
 
 pub(crate) use issues::refresh_issues;
 pub(crate) use lines::cursor_key;

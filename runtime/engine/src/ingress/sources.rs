@@ -1,26 +1,27 @@
 //! Sources: lines of a file, files that match a pattern, and instants of a schedule.
 
-use super::{Unit, admit_all};
+use super::{Unit, admit_all, taken, watch};
 use crate::Error;
 use crate::driver::Driver;
 use crate::instance::Instance;
+use crate::view::Lifecycle;
 use serde_json::{Value as Json, json};
-use sha2::{Digest, Sha256};
-use std::path::Path;
+use whip_core::ir::Type;
 use whip_core::ir::resources::{Part, SignalSource, Watched};
-use whip_core::ir::{Program, Type};
 use whip_core::keys::content_key;
 use whip_core::time::Millis;
 use whip_core::{Text, clock, decode};
-use whip_providers::files::{Folder, is_refusal, spells_hidden_names};
 use whip_providers::shape::text_of;
 use whip_providers::sources::schedule;
 
 /// What sets a unit apart from its source's others, and its observation.
-type Observed = Result<(String, Json), String>;
+pub(super) type Observed = Result<(String, Json), String>;
 
-/// A clock source that begins later than this from now was started under a wrong clock.
+/// A clock source that begins later than this from now shows that the clock was or is wrong.
 const CLOCK_SKEW: Millis = 60_000;
+
+/// Later than any instant, and with as many digits as an instant's key.
+const LAST_MOMENT: Millis = 900_000_000_000_000;
 
 /// Admits the units that the instance has not seen. Gives when the next is due, if that is known.
 pub(super) fn poll(
@@ -37,22 +38,33 @@ pub(super) fn poll(
             }
             None => format!("{stream}:{place}").into(),
         };
-        let value = payload(&program, source, &observation)
-            .map_err(|misfit| format!("it does not fit {}: {misfit}", source.signal))?;
+        let value = decode::typed(
+            &program,
+            &Type::Class(source.signal.clone()),
+            &emitted(source, &observation),
+        )
+        .map_err(|misfit| format!("it does not fit {}: {misfit}", source.signal))?;
         Ok(Unit { class: source.signal.clone(), value, key })
     };
     let (observed, dedup, next) = match &source.watches {
         Watched::Lines { path, dedup } => {
             let folder = driver.providers.folder(&instance.provenance);
             let file = (&*folder.path.join(&**path), &folder.guard);
-            driver.admit_lines(instance, &stream, file, |index, line| {
-                let observation = json!({"line": line, "line_index": index, "path": path});
-                unit(&format!("line:{index}"), observation, dedup.as_ref())
+            let observe =
+                |index, line: &str| json!({"line": line, "line_index": index, "path": path});
+            let store = driver.store();
+            let taken = |lifecycle: &Lifecycle| {
+                let emitted = |index, line: &str| emitted(source, &observe(index, line));
+                taken::recall(store, lifecycle, (&stream, dedup.is_some()), emitted)
+            };
+            driver.admit_lines(instance, &stream, file, taken, |index, line| {
+                unit(&format!("line:{index}"), observe(index, line), dedup.as_ref())
             })?;
             return Ok(None);
         }
         Watched::Files { glob, dedup } => {
-            (files(&driver.providers.folder(&instance.provenance), glob), dedup.as_ref(), None)
+            let folder = driver.providers.folder(&instance.provenance);
+            (watch::files(driver, &folder, glob), dedup.as_ref(), None)
         }
         Watched::Clock { schedule, timezone, missed } => {
             let (now, start) = (driver.now(), start_of(name, instance, driver)?);
@@ -82,7 +94,7 @@ pub(super) fn poll(
 }
 
 /// The moment from which a clock source counts: when its schedule came into the program.
-fn start_of(name: &str, instance: &Instance, driver: &Driver) -> Result<Millis, Error> {
+fn start_of(name: &str, instance: &Instance, driver: &mut Driver) -> Result<Millis, Error> {
     let (lifecycle, now) = (instance.lifecycle(), driver.now());
     let schedules = lifecycle.timeline.versions.iter().map(|version| {
         match &version.index.program.resources.sources.get(name)?.watches {
@@ -97,14 +109,18 @@ fn start_of(name: &str, instance: &Instance, driver: &Driver) -> Result<Millis, 
     if start <= now + CLOCK_SKEW {
         return Ok(start);
     }
-    // It counts from the first pass that finds the start ahead, and not from whenever that comes.
     let key = format!("clock/{}/{name}/{start}", lifecycle.id);
-    let noticed: Option<Millis> = driver.store().load(key.clone())?;
-    let noticed = match noticed.filter(|noticed| *noticed <= now + CLOCK_SKEW) {
-        Some(noticed) => noticed,
-        None => driver.store().save(key, &now).map(|()| now)?,
-    };
-    Ok(schedules[epoch].map_or(noticed, |(it, _)| schedule::in_phase(it, start, noticed)))
+    let mut from: Millis = driver.store().load(key.clone())?.unwrap_or(start);
+    if from > now + CLOCK_SKEW {
+        // Either clock may be the wrong one. An instant that has come since vouches for the start.
+        if latest_instant(instance, &format!("source:{name}"), from, LAST_MOMENT).is_some() {
+            let began = clock::format(from);
+            driver.warn(format!("source `{name}` waits: the clock is behind its start, {began}"));
+        } else {
+            from = driver.store().save(key, &now).map(|()| now)?;
+        }
+    }
+    Ok(schedules[epoch].map_or(from, |(it, _)| schedule::in_phase(it, start, from)))
 }
 
 /// The latest instant admitted since the start. One that is still to come was admitted under a
@@ -121,11 +137,7 @@ fn instant_place(at: Millis) -> String {
     format!("at:{at:015}")
 }
 
-fn payload(
-    program: &Program,
-    source: &SignalSource,
-    observation: &Json,
-) -> Result<whip_core::value::Value, decode::Misfit> {
+fn emitted(source: &SignalSource, observation: &Json) -> Json {
     let value = |part: &Part| match part {
         Part::Constant(value) => value.to_plain(),
         Part::Observed(field) => observation[&**field].clone(),
@@ -134,33 +146,7 @@ fn payload(
         [only] => (&**name, value(only)),
         _ => (&**name, parts.iter().map(|part| text_of(&value(part))).collect::<String>().into()),
     });
-    decode::typed(program, &Type::Class(source.signal.clone()), &fields.collect())
-}
-
-fn files(folder: &Folder, watch: &str) -> Vec<Observed> {
-    let base = glob::Pattern::escape(&folder.path.to_string_lossy());
-    let matches = match glob::glob(&Path::new(&base).join(watch).to_string_lossy()) {
-        Ok(matches) => matches.flatten(),
-        Err(problem) => return vec![Err(format!("`{watch}` is not a pattern: {}", problem.msg))],
-    };
-    let observe = |file: std::path::PathBuf| {
-        let relative =
-            file.strip_prefix(&folder.path).ok().filter(|_| Path::new(watch).is_relative());
-        let (path, mut digest) = (relative.unwrap_or(&file), Sha256::new());
-        if !spells_hidden_names(watch, path) || !file.is_file() {
-            return None;
-        }
-        let path = path.to_string_lossy();
-        match folder.guard.open(&file).and_then(|mut it| std::io::copy(&mut it, &mut digest)) {
-            Err(error) if is_refusal(&error) => return None,
-            Err(error) => return Some(Err(format!("cannot read `{path}`: {error}"))),
-            Ok(_) => {}
-        }
-        let hash = format!("{:x}", digest.finalize());
-        let observation = json!({"path": path, "content_hash": hash, "watch": watch});
-        Some(Ok((format!("file:{path}:{hash}"), observation)))
-    };
-    matches.filter_map(observe).collect()
+    fields.collect()
 }
 
 fn instant(source: &str, at: Millis, missed_count: u64, now: Millis) -> (String, Json) {

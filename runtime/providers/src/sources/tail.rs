@@ -9,21 +9,18 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
 use std::os::unix::fs::{FileExt, MetadataExt};
-use std::path::Path;
-use std::time::{Duration, SystemTime};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, UNIX_EPOCH};
 use whip_core::limits::TEXT_BYTES;
 
 /// How long a file must be still before a last line with no line end counts as whole.
-const STILL_FOR: Duration = Duration::from_secs(5);
-
-/// A file that was changed later than this from now has its time from a wrong clock.
-const CLOCK_SKEW: Duration = Duration::from_secs(60);
+pub const STILL_FOR: Duration = Duration::from_secs(5);
 
 /// How much of each end of what was read goes into a fingerprint.
 const FINGERPRINT_BYTES: u64 = 1024;
 
 /// How many of the last lines are remembered, to find the place again after an edit.
-const REMEMBERED: usize = 64;
+pub const REMEMBERED: usize = 64;
 
 /// An editor or `sed -i` keeps the old file under such a name. That is no rotation.
 const BACKUP_ENDINGS: [&str; 3] = ["~", ".bak", ".orig"];
@@ -38,12 +35,18 @@ pub struct Cursor {
     current: Position,
     /// The file that was last rotated away, by name. Its writer may still have it open.
     rotated: Option<(String, Position)>,
+    /// The path and where it led, if that was through a link.
+    link: Option<(String, String)>,
+    /// Whether the last pass found no file.
+    is_gone: bool,
 }
 
 /// How far one file has been read.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 struct Position {
     inode: Option<u64>,
+    /// When the file was made and last written.
+    times: [Option<Duration>; 2],
     offset: u64,
     line_ends: u64,
     fingerprint: String,
@@ -59,17 +62,25 @@ pub struct Line<'a> {
     pub text: Result<&'a str, &'static str>,
 }
 
+/// What a release that kept no cursor has taken.
+#[derive(Default)]
+pub struct Taken {
+    pub count: u64,
+    /// The last lines, each with its index if that is known.
+    pub last: Vec<(Option<u64>, String)>,
+}
+
 pub struct Tail<'a> {
     pub path: &'a Path,
     pub guard: &'a Guard,
-    /// Whether a last line with no line end is taken at once.
-    pub reads_to_the_end: bool,
+    /// Whether a file's last line, which has no line end, is whole.
+    pub is_whole: &'a mut dyn FnMut(&Path) -> bool,
 }
 
 impl Tail<'_> {
     /// Hands on each new line that is not blank. A missing file has none.
-    pub fn follow(&self, cursor: &mut Cursor, visit: &mut dyn FnMut(Line)) -> io::Result<()> {
-        let Cursor { index, first_index, current, rotated } = cursor;
+    pub fn follow(&mut self, cursor: &mut Cursor, visit: &mut dyn FnMut(Line)) -> io::Result<()> {
+        let Cursor { index, first_index, current, rotated, link, is_gone } = cursor;
         let mut hand_on = |number, text: Result<&str, &'static str>| {
             if *index >= *first_index {
                 visit(Line { index: *index, number, text });
@@ -77,55 +88,94 @@ impl Tail<'_> {
             *index += 1;
         };
         if let Some((name, mut position)) = rotated.take()
-            && let Ok(file) = self.guard.open(&self.path.with_file_name(&name))
-            && position.is_inode_of(&file)
-            && position.fits(&file)
+            && let path = self.path.with_file_name(&name)
+            && let Ok(file) = self.guard.open(&path)
+            && position.is_in(&file)
         {
-            position.read(&file, self.is_whole(&file), &mut hand_on)?;
+            position.read(&file, &mut || (self.is_whole)(&path), &mut hand_on)?;
             *rotated = Some((name, position));
         }
         let file = match self.guard.open(self.path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => None,
             opened => Some(opened?),
         };
-        let fits = file.as_ref().is_some_and(|file| current.fits(file));
-        if !(fits && file.as_ref().is_some_and(|file| current.is_inode_of(file))) {
-            for (name, old) in self.rotated_away(current, fits) {
-                current.read(&old, true, &mut hand_on)?;
-                *rotated = Some((name, std::mem::take(current)));
+        if !file.as_ref().is_some_and(|file| current.is_in(file)) {
+            let fits = file.as_ref().is_some_and(|file| current.fits(file));
+            let target = link.as_ref().filter(|it| self.path == Path::new(&it.0)).map(|it| &it.1);
+            let back = rotated.take_if(|it| file.as_ref().is_some_and(|file| it.1.is_in(file)));
+            let places = target.map(Path::new).into_iter().chain([self.path]);
+            let mut found = places.map(|place| self.rotated_away(place, current, fits));
+            for (name, old) in found.find(|it| !it.is_empty()).unwrap_or_default() {
+                current.read(&old, &mut || true, &mut hand_on)?;
+                // A link that now leads to a copy of the whole file goes on in the copy.
+                let is_copy = target == Some(&name)
+                    && current.is_varied()
+                    && file.as_ref().is_some_and(|file| current.fits(file));
+                if !is_copy {
+                    *rotated = Some((name, std::mem::take(current)));
+                }
             }
+            *current = back.map_or(std::mem::take(current), |(_, position)| position);
         }
+        let was_gone = std::mem::replace(is_gone, file.is_none() && current.inode.is_some());
         let Some(file) = file else { return Ok(()) };
+        // One that was only out of sight, as on an unmounted disk, still has one of its times.
+        if was_gone && !times(&file).iter().zip(current.times).any(|(a, b)| b.is_some() && *a == b)
+        {
+            *current = Position::default();
+        }
+        let target = self.path.canonicalize().ok().filter(|target| target != self.path);
+        *link = target.and_then(|it| Some((self.path.to_str()?.into(), it.to_str()?.into())));
+        let is_whole = &mut || (self.is_whole)(self.path);
         if current.fits(&file) {
-            return current.read(&file, self.is_whole(&file), &mut hand_on);
+            return current.read(&file, is_whole, &mut hand_on);
         }
         let mut is_old = std::mem::take(current).lines_kept_in(&file)?;
-        current.read(&file, self.is_whole(&file), &mut |number, text| {
+        current.read(&file, is_whole, &mut |number, text| {
             if !text.is_ok_and(&mut is_old) {
                 hand_on(number, text);
             }
         })
     }
 
-    fn is_whole(&self, file: &File) -> bool {
-        let changed = file.metadata().and_then(|it| it.modified());
-        self.reads_to_the_end
-            || changed.is_ok_and(|changed| match SystemTime::now().duration_since(changed) {
-                Ok(age) => age >= STILL_FOR,
-                Err(ahead) => ahead.duration() > CLOCK_SKEW,
-            })
+    /// A cursor at the start of the file that has the taken lines in their places, so that they get
+    /// the indexes that they had. With no such file, one for which the file is edited or replaced.
+    pub fn resume(&self, Taken { count, last }: &Taken) -> Cursor {
+        let has_them = |file: &File| {
+            let (mut index, mut missing) = (0, last.iter().peekable());
+            let read = Position::default().read(file, &mut || true, &mut |_, text| {
+                missing.next_if(|(at, line)| at.is_none_or(|at| at == index) && text == Ok(line));
+                index += 1;
+            });
+            read.is_ok() && index >= *count && missing.peek().is_none()
+        };
+        if *count == 0 && last.is_empty()
+            || self.guard.open(self.path).is_ok_and(|it| has_them(&it))
+        {
+            return Cursor::default();
+        }
+        let mut cursor = Cursor::default();
+        let place = self.path.canonicalize().unwrap_or(self.path.into());
+        let siblings = self.siblings(&place, &cursor.current).into_iter().rev();
+        let mut siblings = siblings.filter_map(|(path, _)| self.guard.open(&path).ok());
+        if let Some(file) = siblings.find(|file| !last.is_empty() && has_them(file)) {
+            cursor.current.inode = file.metadata().ok().map(|it| it.ino());
+            cursor.link = self.path.to_str().zip(place.to_str()).map(|(a, b)| (a.into(), b.into()));
+        } else {
+            let recent = last.iter().map(|(_, line)| hash(line)).collect();
+            // With no fingerprint, it fits no file.
+            cursor.current =
+                Position { offset: 1, lines: *count as usize, recent, ..cursor.current };
+            cursor.index = *count;
+        }
+        cursor
     }
 
-    /// The file that was being read, if it has been renamed or copied beside its old name, and then
-    /// each that has been rotated after it. `fits` says whether the name still has that content.
-    fn rotated_away(&self, position: &Position, fits: bool) -> Vec<(String, File)> {
-        let (Some(folder), Some(stem)) = (self.path.parent(), self.path.file_stem()) else {
-            return vec![];
-        };
-        if position.inode.is_none() {
-            return vec![];
-        }
-        let mut siblings = vec![];
+    /// The files beside `place` that may have been rotated away from it, oldest first, and whether
+    /// each is the very one that was being read.
+    fn siblings(&self, place: &Path, position: &Position) -> Vec<(PathBuf, bool)> {
+        let (Some(folder), Some(stem)) = (place.parent(), place.file_stem()) else { return vec![] };
+        let (present, mut siblings) = (self.path.metadata().ok().map(|it| it.ino()), vec![]);
         for entry in folder.read_dir().into_iter().flatten().flatten() {
             let (Ok(name), Ok(found)) = (entry.file_name().into_string(), entry.metadata()) else {
                 continue;
@@ -137,24 +187,45 @@ impl Tail<'_> {
             let is_renamed =
                 position.inode == Some(found.ino()) && (rest.is_some() || position.offset > 0);
             let is_backup = BACKUP_ENDINGS.iter().any(|ending| name.ends_with(ending));
-            if (is_renamed || is_numbered) && !is_backup && entry.path() != self.path {
-                siblings.push((found.modified().ok(), name, is_renamed));
+            let is_present = entry.path().metadata().ok().map(|it| it.ino()) == present;
+            if (is_renamed || is_numbered) && !is_backup && !is_present {
+                siblings.push((found.modified().ok(), entry.path(), is_renamed));
             }
         }
         // Of two that are as old, `log.2` was rotated before `log.1`.
         siblings.sort_by(|left, right| left.0.cmp(&right.0).then(right.1.cmp(&left.1)));
-        let open = |name: &String| self.guard.open(&self.path.with_file_name(name)).ok();
-        let is_old = |(_, name, is_renamed): &(_, String, bool)| {
-            (*is_renamed || !fits && position.offset > 0)
-                && open(name).is_some_and(|file| position.fits(&file))
-        };
-        let renamed = siblings.iter().position(|it| it.2 && is_old(it));
-        let Some(at) = renamed.or_else(|| siblings.iter().rposition(is_old)) else { return vec![] };
-        let shape = |name: &str| name.replace(char::is_numeric, "");
-        let names = siblings[at..].iter().map(|(_, name, _)| name);
-        let names = names.filter(|name| shape(name) == shape(&siblings[at].1));
-        names.map_while(|name| Some((name.clone(), open(name)?))).collect()
+        siblings.into_iter().map(|(_, path, is_renamed)| (path, is_renamed)).collect()
     }
+
+    /// The file that was being read, if it is at `place` or has been renamed or copied beside it,
+    /// and then each that has been rotated after it. `fits` says whether the path still has that
+    /// content.
+    fn rotated_away(&self, place: &Path, position: &Position, fits: bool) -> Vec<(String, File)> {
+        if position.inode.is_none() {
+            return vec![];
+        }
+        let siblings = self.siblings(place, position);
+        let is_old = |(path, is_renamed): &(PathBuf, bool)| {
+            (*is_renamed || !fits && position.offset > 0)
+                && self.guard.open(path).is_ok_and(|file| position.fits(&file))
+        };
+        let renamed = siblings.iter().position(|it| it.1 && is_old(it));
+        let Some(at) = renamed.or_else(|| siblings.iter().rposition(is_old)) else { return vec![] };
+        let old = &siblings[at].0;
+        let shape = |path: &Path| path.to_string_lossy().replace(char::is_numeric, "");
+        let paths = siblings[at..].iter().map(|(path, _)| path);
+        let paths = paths.filter(|path| *path == old || old != place && shape(path) == shape(old));
+        let named = |path: &PathBuf| {
+            let name = if place == self.path { path.file_name()? } else { path.as_os_str() };
+            Some((name.to_str()?.into(), self.guard.open(path).ok()?))
+        };
+        paths.map_while(named).collect()
+    }
+}
+
+fn times(file: &File) -> [Option<Duration>; 2] {
+    let Ok(found) = file.metadata() else { return [None; 2] };
+    [found.created(), found.modified()].map(|time| time.ok()?.duration_since(UNIX_EPOCH).ok())
 }
 
 fn hash(line: &str) -> u32 {
@@ -175,8 +246,14 @@ fn fingerprint(file: &File, length: u64) -> io::Result<String> {
 type Visitor<'a> = dyn FnMut(u64, Result<&str, &'static str>) + 'a;
 
 impl Position {
-    fn is_inode_of(&self, file: &File) -> bool {
-        file.metadata().is_ok_and(|it| self.inode == Some(it.ino()))
+    /// Whether it is the very file that has been read.
+    fn is_in(&self, file: &File) -> bool {
+        file.metadata().is_ok_and(|it| self.inode == Some(it.ino())) && self.fits(file)
+    }
+
+    /// One line over and over, as in a heartbeat, tells no file from the next.
+    fn is_varied(&self) -> bool {
+        self.recent.iter().any(|it| *it != self.recent[0])
     }
 
     /// Whether the file begins with what has been read.
@@ -184,8 +261,13 @@ impl Position {
         self.offset == 0 || fingerprint(file, self.offset).is_ok_and(|it| it == self.fingerprint)
     }
 
-    /// Reads on to the last line end, or with `is_whole` to the end. A line ends in LF, CRLF or CR.
-    fn read(&mut self, mut file: &File, is_whole: bool, visit: &mut Visitor) -> io::Result<()> {
+    /// Reads on to the last line end, or if `is_whole` to the end. A line ends in LF, CRLF or CR.
+    fn read(
+        &mut self,
+        mut file: &File,
+        is_whole: &mut dyn FnMut() -> bool,
+        visit: &mut Visitor,
+    ) -> io::Result<()> {
         let found = file.metadata()?;
         let mut start = [0; 2];
         if file.read_exact_at(&mut start, 0).is_ok() && matches!(start, [0xff, 0xfe] | [0xfe, 0xff])
@@ -194,18 +276,20 @@ impl Position {
         }
         let (from, mut line, mut length) = (self.offset, vec![], 0);
         file.seek(SeekFrom::Start(from))?;
-        // What is written from here on was not there when the file was judged to be still.
         let mut reader = BufReader::new(io::Read::take(file, found.len().saturating_sub(from)));
         let mut follows_cr = false;
         loop {
             let bytes = reader.fill_buf()?;
             let end = bytes.iter().position(|byte| matches!(byte, b'\n' | b'\r'));
             let (part, ending) = (&bytes[..end.unwrap_or(bytes.len())], end.map(|at| bytes[at]));
-            line.extend(&part[..part.len().min(TEXT_BYTES + 1 - line.len())]);
+            // A writer that keeps its offset after a truncation leaves a hole, which reads as NULs.
+            let hole = part.iter().take_while(|byte| line.is_empty() && **byte == 0).count();
+            line.extend(&part[hole..part.len().min(hole + TEXT_BYTES + 1 - line.len())]);
             let used = part.len() + usize::from(ending.is_some());
             reader.consume(used);
             length += used as u64;
-            if ending.is_some() || used == 0 && is_whole {
+            let has_grown = || file.metadata().is_ok_and(|it| it.len() > found.len());
+            if ending.is_some() || used == 0 && length > 0 && is_whole() && !has_grown() {
                 self.take(&line, visit);
                 let is_crlf = follows_cr && line.is_empty() && ending == Some(b'\n');
                 self.line_ends += u64::from(ending.is_some() && !is_crlf);
@@ -217,7 +301,7 @@ impl Position {
                 break;
             }
         }
-        self.inode = Some(found.ino());
+        (self.inode, self.times) = (Some(found.ino()), times(file));
         if self.offset > from {
             self.fingerprint = fingerprint(file, self.offset)?;
         }
@@ -242,20 +326,27 @@ impl Position {
     }
 
     /// For a file that no longer begins with what was read: says of each line in turn whether it
-    /// was read before. If most of the remembered lines are gone it is a new file, and none was.
+    /// was read before. If it does not look like an edit it is a new file, and none was.
     fn lines_kept_in(self, file: &File) -> io::Result<impl FnMut(&str) -> bool + use<>> {
         let mut found = vec![];
-        Self::default().read(file, true, &mut |_, text| found.extend(text.map(hash)))?;
-        let known: HashSet<_> = self.recent.iter().collect();
-        let kept = found.iter().filter(|it| known.contains(it)).collect::<HashSet<_>>().len();
-        // One line over and over, as in a heartbeat, tells no file from the next.
-        let is_edit = 2 * kept > known.len() && (known.len() > 1 || self.lines == 1);
+        Self::default().read(file, &mut || true, &mut |_, text| found.extend(text.map(hash)))?;
         let (mut earlier, mut unmatched) = (0, HashMap::new());
-        if is_edit {
-            self.recent.iter().for_each(|it| *unmatched.entry(*it).or_insert(0) += 1);
+        self.recent.iter().for_each(|it| *unmatched.entry(*it).or_insert(0) += 1);
+        // A line that repeats, such as `on` or `off`, is likely in the next file too. Such lines
+        // show an edit only by their order.
+        let once = unmatched.values().filter(|times| **times == 1).count();
+        let kept: HashSet<_> = found.iter().filter(|it| unmatched.get(it) == Some(&1)).collect();
+        let is_run = |lines: &[u32]| {
+            lines.iter().zip(&self.recent).filter(|(a, b)| a != b).count() <= lines.len() / 8
+        };
+        let is_edit = 2 * kept.len() > once && (kept.len() > 1 || self.lines == 1)
+            || self.is_varied() && found.windows(self.recent.len()).any(is_run);
+        if !is_edit {
+            unmatched.clear();
         }
         if is_edit && self.lines > REMEMBERED {
-            let overlap = |lines: &[u32]| lines.iter().filter(|it| known.contains(it)).count();
+            let overlap =
+                |lines: &[u32]| lines.iter().filter(|it| unmatched.contains_key(it)).count();
             let drift = |at: usize| at.abs_diff(self.lines - REMEMBERED);
             let windows = found.windows(REMEMBERED).enumerate();
             let best = windows.max_by_key(|(at, it)| (overlap(it), std::cmp::Reverse(drift(*at))));

@@ -1,6 +1,7 @@
 use super::*;
 use std::fs;
 use std::io::Write;
+use std::time::SystemTime;
 
 struct Feed(tempfile::TempDir, Cursor);
 
@@ -39,7 +40,9 @@ impl Feed {
     /// The new lines, with a bad one as its number.
     fn poll(&mut self) -> String {
         let (path, guard, mut lines) = (self.path("feed.txt"), Guard::default(), vec![]);
-        let tail = Tail { path: &path, guard: &guard, reads_to_the_end: false };
+        let age = |path: &Path| path.metadata().unwrap().modified().unwrap().elapsed();
+        let is_whole = &mut |path: &Path| age(path).is_ok_and(|age| age >= STILL_FOR);
+        let mut tail = Tail { path: &path, guard: &guard, is_whole };
         let show = |line: Line| line.text.map_or(format!("#{}", line.number), String::from);
         tail.follow(&mut self.1, &mut |line| lines.push(show(line))).unwrap();
         lines.join(" ")
@@ -88,6 +91,58 @@ fn a_truncated_file_is_read_from_its_start() {
     feed.add("feed.txt", "c\n");
     fs::copy(feed.path("feed.txt"), feed.path("feed-20270102.txt")).unwrap();
     assert_eq!(feed.rewrite("b\na\n"), "c b a");
+}
+
+#[test]
+fn lines_that_repeat_show_an_edit_only_by_their_order() {
+    assert_eq!(Feed::after("on\noff\non\n").rewrite("off\non\n"), "off on");
+    assert_eq!(Feed::after("on\noff\non\n").rewrite("off\noff\non\non\n"), "off off on on");
+    assert_eq!(Feed::after("on\noff\non\n").rewrite("top\non\noff\non\noff\n"), "top off");
+}
+
+#[test]
+fn a_file_that_was_seen_gone_is_new_unless_it_is_the_same_one() {
+    let mut feed = Feed::after("go\n");
+    fs::create_dir(feed.path("away")).unwrap();
+    feed.rename("feed.txt", "away/feed.txt");
+    feed.poll();
+    feed.rename("away/feed.txt", "feed.txt");
+    assert_eq!(feed.poll(), "");
+    fs::remove_file(feed.path("feed.txt")).unwrap();
+    feed.poll();
+    // A file's times move in ticks.
+    std::thread::sleep(Duration::from_millis(20));
+    assert_eq!(feed.rewrite("go\n"), "go");
+}
+
+#[test]
+fn a_hole_is_no_part_of_a_line() {
+    let hole = "\0".repeat(TEXT_BYTES + 1);
+    assert_eq!(Feed::after("a\nb\n").rewrite(&format!("{hole}c\n")), "c");
+}
+
+#[test]
+fn a_link_is_followed_through_rotation_and_repointing() {
+    let mut feed = Feed::after("");
+    let point = |feed: &mut Feed, target: &str| {
+        fs::remove_file(feed.path("feed.txt")).unwrap();
+        std::os::unix::fs::symlink(target, feed.path("feed.txt")).unwrap();
+        feed.poll()
+    };
+    fs::create_dir(feed.path("logs")).unwrap();
+    feed.add("logs/x.log", "a\n");
+    assert_eq!(point(&mut feed, "logs/x.log"), "a");
+    feed.add("logs/x.log", "b\n");
+    feed.rename("logs/x.log", "logs/x.log.1");
+    feed.add("logs/x.log", "c\n");
+    assert_eq!(feed.poll(), "b c");
+    feed.add("logs/x.log", "d\n");
+    feed.add("logs/y.log", "e\n");
+    assert_eq!(point(&mut feed, "logs/y.log"), "d e");
+    feed.add("logs/x.log", "f\n");
+    assert_eq!(point(&mut feed, "logs/x.log"), "f");
+    feed.add("copy.log", "c\nd\nf\ng\n");
+    assert_eq!(point(&mut feed, "copy.log"), "g");
 }
 
 #[test]
