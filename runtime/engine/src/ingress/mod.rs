@@ -10,7 +10,6 @@ mod taken;
 mod watch;
 
 pub(crate) use issues::refresh_issues;
-pub(crate) use lines::cursor_key;
 pub(crate) use listeners::{adopt_listeners, listened};
 pub use messages::message;
 
