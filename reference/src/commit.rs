@@ -1,38 +1,16 @@
-//! One block, evaluated against the state before it and applied whole or not at all.
+//! A commit: a block's intents are applied all together, or not at all.
 
 use crate::Reference;
-use crate::compare::equal;
-use crate::effects::{agent_named, deadline_from};
-use crate::eval::Scope;
+use crate::evaluate::Scope;
+use crate::intent::{Intent, deadline_of};
+use crate::value::equal;
 use whip_core::Text;
 use whip_core::event::{Block, Commit, Event, Fault};
-use whip_core::ir::{Arm, Ending, Expr, Request, Resolve, Site, Statement, Target, Type};
+use whip_core::ir::{Request, Site, Statement};
 use whip_core::semantic_rule::SemanticRule;
-use whip_core::state::{Fact, Requested, Terminal};
-use whip_core::time::{Millis, NANOS_PER_MILLI};
+use whip_core::state::{Fact, FiringId, Requested, Settled};
+use whip_core::time::Millis;
 use whip_core::value::Value;
-
-/// A commit being put together.
-struct Draft<'a> {
-    commit: Commit,
-    scope: Scope<'a>,
-    now: Millis,
-    /// Every content that a `record` gave, new or not.
-    contents: Vec<(Text, Value)>,
-    settlements: Vec<Settlement<'a>>,
-}
-
-/// What a block does to an effect once its commit is applied.
-enum Settlement<'a> {
-    Cancel(&'a [Site]),
-    Resolve(&'a Resolve, Value),
-}
-
-/// Whether a statement could be added to the draft.
-type Drafted = Result<(), Fault>;
-
-/// A fault, and the subject of the statement that had it.
-type Refused = (Text, Fault);
 
 impl Reference {
     pub(crate) fn commit(
@@ -42,7 +20,8 @@ impl Reference {
         scope: Scope,
         now: Millis,
     ) -> Vec<Event> {
-        let commit = Commit {
+        let intents = self.intents(body, scope, now);
+        let mut commit = Commit {
             block: block.clone(),
             recorded: vec![],
             consumed: vec![],
@@ -50,74 +29,42 @@ impl Reference {
             armed: vec![],
             terminal: None,
         };
-        let mut draft = Draft { commit, scope, now, contents: vec![], settlements: vec![] };
-        if let Err(refused) = self.run(body, &mut draft) {
-            return self.discard(block, refused);
+        for intent in &intents {
+            match intent {
+                Intent::Faults(subject, fault) => return self.discard(block, subject, fault),
+                Intent::Records(class, value) => self.record(class, value, &mut commit),
+                Intent::Consumes(pattern) => self.consume(&scope.facts[*pattern], &mut commit),
+                Intent::Requests { request, target, input, due } => {
+                    self.request(request, target, input, *due, now, &mut commit)
+                }
+                Intent::Arms(block) => commit.armed.push(*block),
+                Intent::Ends(first) if commit.terminal.is_none() => {
+                    commit.terminal = Some(first.clone())
+                }
+                Intent::Ends(_) | Intent::Cancels(_) | Intent::Resolves(..) => {}
+            }
         }
-        let Draft { mut commit, contents, settlements, .. } = draft;
-        commit.consumed.retain(|id| !self.keep(&self.state.facts[id], &contents));
+        commit.consumed.retain(|id| !self.keep(&self.state.facts[id], &intents));
         let ended = commit.terminal.clone().map(|t| Event::Ended { rule: block.rule, terminal: t });
         let mut events = vec![Event::Committed(commit)];
-        for settlement in settlements {
-            self.then(&mut events, |later| match settlement {
-                Settlement::Cancel(sites) => later.cancel(block.firing, sites),
-                Settlement::Resolve(resolve, value) => later.resolve(block.firing, resolve, value),
-            });
-        }
+        self.settle_all(intents, block.firing, &mut events);
         events.extend(ended);
         events
     }
 
-    fn run<'a>(&self, body: &'a [Statement], draft: &mut Draft<'a>) -> Result<(), Refused> {
-        for statement in body {
-            match statement {
-                Statement::Record { class, fields } => {
-                    self.record(class, fields, draft).map_err(|fault| (class.clone(), fault))?
-                }
-                Statement::Consume(pattern) => self.consume(*pattern, draft),
-                Statement::Request(request) => {
-                    self.request(request, draft).map_err(|fault| (request.kind.clone(), fault))?
-                }
-                Statement::Cancel(sites) => draft.settlements.push(Settlement::Cancel(sites)),
-                Statement::Resolve(resolve) => {
-                    let value = self.limited(&resolve.value, draft.scope);
-                    let value = value.map_err(|fault| ("resolve".into(), fault))?;
-                    draft.settlements.push(Settlement::Resolve(resolve, value));
-                }
-                Statement::Await(inner) => draft.commit.armed.push(inner.block),
-                Statement::Branch(arms) => self.run(self.branch(arms, draft.scope), draft)?,
-                Statement::Terminal { ending, name, payload } => {
-                    self.terminal(*ending, name, payload, draft).map_err(|f| (name.clone(), f))?
-                }
-            }
-        }
-        Ok(())
-    }
-
     /// `discard`: a fault commits nothing, and uses up the block.
-    fn discard(&self, block: Block, (subject, fault): Refused) -> Vec<Event> {
+    fn discard(&self, block: Block, subject: &Text, fault: &Fault) -> Vec<Event> {
         self.note(SemanticRule::Discard);
-        vec![Event::Discarded { block, subject, fault }]
-    }
-
-    /// `branch`: the statements of the first arm that holds.
-    fn branch<'a>(&self, arms: &'a [Arm], scope: Scope) -> &'a [Statement] {
-        self.note(SemanticRule::Branch);
-        arms.iter().find(|arm| self.holds(&arm.guard, scope)).map_or(&[], |arm| &arm.body)
+        vec![Event::Discarded { block, subject: subject.clone(), fault: fault.clone() }]
     }
 
     /// `record`: new content becomes a new fact.
-    fn record(&self, class: &Text, fields: &[(Text, Expr)], draft: &mut Draft) -> Drafted {
-        let given = self.object(fields, draft.scope)?;
-        let value = self.fit(draft.scope.program, &given, &Type::Class(class.clone()))?;
-        draft.contents.push((class.clone(), value.clone()));
-        let recorded = &mut draft.commit.recorded;
-        if !self.record_live(class, &value, recorded) {
+    fn record(&self, class: &Text, value: &Value, commit: &mut Commit) {
+        if !self.record_live(class, value, &commit.recorded) {
             self.note(SemanticRule::Record);
-            let id = self.state.last_fact + recorded.len() as u64 + 1;
-            recorded.push(Fact { id, name: class.clone(), value });
+            let id = self.state.last_fact + commit.recorded.len() as u64 + 1;
+            commit.recorded.push(Fact { id, name: class.clone(), value: value.clone() });
         }
-        Ok(())
     }
 
     /// `record-live`: facts are a set.
@@ -127,11 +74,10 @@ impl Reference {
     }
 
     /// `consume`: removes the very fact that was matched.
-    fn consume(&self, pattern: usize, draft: &mut Draft) {
-        let fact = &draft.scope.facts[pattern];
-        if !self.consume_gone(fact) && !draft.commit.consumed.contains(&fact.id) {
+    fn consume(&self, fact: &Fact, commit: &mut Commit) {
+        if !self.consume_gone(fact) && !commit.consumed.contains(&fact.id) {
             self.note(SemanticRule::Consume);
-            draft.commit.consumed.push(fact.id);
+            commit.consumed.push(fact.id);
         }
     }
 
@@ -141,66 +87,60 @@ impl Reference {
     }
 
     /// `keep`: content that one commit consumes and records stays, as the same fact.
-    fn keep(&self, fact: &Fact, contents: &[(Text, Value)]) -> bool {
-        let again = contents.iter().any(|(class, value)| has_content(fact, class, value));
+    fn keep(&self, fact: &Fact, intents: &[Intent]) -> bool {
+        let again = intents.iter().any(|intent| {
+            matches!(intent, Intent::Records(class, value) if has_content(fact, class, value))
+        });
         self.noting(SemanticRule::Keep, again)
     }
 
     /// `request`: queues an effect under a key that only this firing and site can have.
-    fn request(&self, request: &Request, draft: &mut Draft) -> Drafted {
-        let eval = |expr| self.eval(expr, draft.scope);
-        let target = match &request.target {
-            Target::None => None,
-            Target::Named(name) => Some(name.clone()),
-            Target::Agent(name) => Some(agent_named(draft.scope.program, &eval(name)?)?.0.clone()),
-        };
-        let input = self.limited(&request.input, draft.scope)?;
-        let now = i128::from(draft.now) * NANOS_PER_MILLI;
-        let due = match request.due.as_ref().map(eval).transpose()? {
-            None => None,
-            Some(Value::Duration(delay)) => Some(clock_reading(now + delay.nanos())),
-            Some(Value::Time(time)) => Some(clock_reading(time.nanos())),
-            Some(_) => return Err(Fault::WrongOperand),
-        };
-        let deadline = deadline_from(draft.now, request);
+    fn request(
+        &self,
+        request: &Request,
+        target: &Option<Text>,
+        input: &Value,
+        due: Option<Millis>,
+        now: Millis,
+        commit: &mut Commit,
+    ) {
         self.note(SemanticRule::Request);
-        let Commit { block, requested, .. } = &mut draft.commit;
+        let Commit { block, requested, .. } = commit;
+        let earlier =
+            self.state.effects_left_out + (self.state.effects.len() + requested.len()) as u64;
         requested.push(Requested {
-            id: self.state.effects_left_out
-                + (self.state.effects.len() + requested.len() + 1) as u64,
+            id: earlier + 1,
             site: request.site,
             key: self.state.key(block.firing, &block.rule, &block.facts, request.site),
             kind: request.kind.clone(),
-            target,
-            input,
+            target: target.clone(),
+            input: input.clone(),
             due,
-            deadline,
+            deadline: deadline_of(now, request),
         });
-        Ok(())
     }
 
-    fn limited(&self, expr: &Expr, scope: Scope) -> Result<Value, Fault> {
-        Some(self.eval(expr, scope)?).filter(Value::within_limits).ok_or(Fault::TooLarge)
+    /// Each `cancel` and `resolve` sees the commit, and the settlements before its own.
+    fn settle_all(&self, intents: Vec<Intent>, firing: FiringId, events: &mut Vec<Event>) {
+        for intent in intents {
+            match intent {
+                Intent::Cancels(sites) => self.then(events, |later| later.cancel(firing, sites)),
+                Intent::Resolves(resolve, value) => {
+                    self.then(events, |later| later.resolve(firing, resolve, value))
+                }
+                _ => {}
+            }
+        }
     }
 
-    /// `terminal`: each one is validated, and the first one wins.
-    fn terminal(&self, ending: Ending, name: &Text, payload: &Expr, draft: &mut Draft) -> Drafted {
-        let mut contracts = draft.scope.program.contracts(ending).iter();
-        let contract = contracts.find(|c| c.name == *name).expect("the IR declares its terminals");
-        let payload =
-            self.fit(draft.scope.program, &self.eval(payload, draft.scope)?, &contract.ty)?;
-        self.note(SemanticRule::Terminal);
-        draft.commit.terminal.get_or_insert(Terminal { ending, name: name.clone(), payload });
-        Ok(())
+    /// `cancel`: settles the firing's effect, if it is pending.
+    fn cancel(&self, firing: FiringId, sites: &[Site]) -> Vec<Event> {
+        let Some(effect) = self.state.pending_at(firing, sites) else { return vec![] };
+        self.note(SemanticRule::Cancel);
+        self.interrupt(effect, Settled::Cancelled, "cancelled by rule")
     }
 }
 
-fn has_content(fact: &Fact, class: &Text, value: &Value) -> bool {
+pub fn has_content(fact: &Fact, class: &Text, value: &Value) -> bool {
     fact.name == *class && equal(&fact.value, value)
-}
-
-/// The first reading of the clock at or after an instant.
-fn clock_reading(nanos: i128) -> Millis {
-    let millis = (nanos + NANOS_PER_MILLI - 1).div_euclid(NANOS_PER_MILLI);
-    millis.clamp(Millis::MIN.into(), Millis::MAX.into()) as Millis
 }

@@ -1,7 +1,7 @@
 //! Validation of values against declared types.
 
 use crate::Reference;
-use crate::compare::equal;
+use crate::value::equal;
 use whip_core::event::Fault;
 use whip_core::ir::{Field, Program, Type, Variant};
 use whip_core::semantic_rule::SemanticRule;
@@ -14,20 +14,20 @@ impl Reference {
         if !value.within_limits() {
             return Err(Fault::TooLarge);
         }
-        fitted(program, value, ty).ok_or_else(|| {
-            let culprit = match (ty, value) {
+        conform(program, value, ty).ok_or_else(|| {
+            let misfit = match (ty, value) {
                 (Type::Class(class), Value::Object(object)) => {
                     let mut fields = program.classes[class].fields.iter();
-                    fields.find(|field| fitted_field(program, object, field).is_none())
+                    fields.find(|field| fit_field(program, object, field).is_none())
                 }
                 _ => None,
             };
-            Fault::InvalidPayload { field: culprit.map(|field| field.name.clone()) }
+            Fault::InvalidPayload { field: misfit.map(|field| field.name.clone()) }
         })
     }
 }
 
-fn fitted(program: &Program, value: &Value, ty: &Type) -> Option<Value> {
+fn conform(program: &Program, value: &Value, ty: &Type) -> Option<Value> {
     match (ty, value) {
         (Type::Null, Value::Null)
         | (Type::Json, _)
@@ -44,48 +44,48 @@ fn fitted(program: &Program, value: &Value, ty: &Type) -> Option<Value> {
         (Type::Float, Value::Int(int)) => Some(Value::Float(*int as f64)),
         (Type::Literal(literal), Value::String(text)) if literal == text => Some(value.clone()),
         (Type::Class(class), Value::Object(object)) => {
-            fitted_fields(program, object, &program.classes[class].fields)
+            fit_fields(program, object, &program.classes[class].fields)
         }
         (Type::Enum(name), _) => {
-            program.enums[name].iter().find_map(|each| fitted_variant(program, value, each))
+            program.enums[name].iter().find_map(|each| fit_variant(program, value, each))
         }
         (Type::Array(item), Value::Array(items)) => {
-            let items = items.iter().map(|value| fitted(program, value, item));
+            let items = items.iter().map(|value| conform(program, value, item));
             items.collect::<Option<_>>().map(Value::Array)
         }
         (Type::Map(item), Value::Object(entries)) => (entries.fields().iter())
-            .map(|(key, value)| Some((key.clone(), fitted(program, value, item)?)))
+            .map(|(key, value)| Some((key.clone(), conform(program, value, item)?)))
             .collect::<Option<_>>()
             .map(Value::Object),
-        (Type::Union(members), _) => members.iter().find_map(|each| fitted(program, value, each)),
+        (Type::Union(members), _) => members.iter().find_map(|each| conform(program, value, each)),
         _ => None,
     }
 }
 
-fn fitted_variant(program: &Program, value: &Value, variant: &Variant) -> Option<Value> {
+fn fit_variant(program: &Program, value: &Value, variant: &Variant) -> Option<Value> {
     let name = Type::Literal(variant.name.clone());
     match (&variant.fields, value) {
-        (None, _) => fitted(program, value, &name),
+        (None, _) => conform(program, value, &name),
         (Some(fields), Value::Object(object)) => {
             let tag = Field { name: "variant".into(), ty: name, key: false, when: None };
-            fitted_fields(program, object, &[&[tag], fields.as_slice()].concat())
+            fit_fields(program, object, &[&[tag], fields.as_slice()].concat())
         }
         _ => None,
     }
 }
 
-pub(crate) fn fitted_fields(program: &Program, object: &Object, fields: &[Field]) -> Option<Value> {
+pub(crate) fn fit_fields(program: &Program, object: &Object, fields: &[Field]) -> Option<Value> {
     let declared = |name| fields.iter().any(|field| field.name == name);
     if !object.fields().iter().all(|(name, _)| declared(name.clone())) {
         return None;
     }
-    let fitted = |field: &Field| Some((field.name.clone(), fitted_field(program, object, field)?));
+    let fitted = |field: &Field| Some((field.name.clone(), fit_field(program, object, field)?));
     fields.iter().map(fitted).collect::<Option<_>>().map(Value::Object)
 }
 
-fn fitted_field(program: &Program, object: &Object, field: &Field) -> Option<Value> {
+fn fit_field(program: &Program, object: &Object, field: &Field) -> Option<Value> {
     let value = object.get(&field.name);
     let optional = (field.when.as_ref())
         .is_some_and(|when| object.get(&when.field).as_str() != Some(&when.literal));
-    if optional && value.is_null() { Some(Value::Null) } else { fitted(program, value, &field.ty) }
+    if optional && value.is_null() { Some(Value::Null) } else { conform(program, value, &field.ty) }
 }

@@ -1,16 +1,15 @@
 //! What an operator can do to an instance or an effect, and what becomes of a lost run.
 
-use crate::effects::deadline_from;
+use crate::intent::deadline_of;
 use crate::state::outcome_of;
 use crate::{Reference, Written};
-use whip_core::Text;
 use whip_core::command::Refusal;
 use whip_core::event::Event;
-use whip_core::limits;
 use whip_core::semantic_rule::SemanticRule;
 use whip_core::state::{Effect, EffectId, FiringId, InstanceStatus, Outcome, Settled};
 use whip_core::time::Millis;
 use whip_core::value::Value;
+use whip_core::{Text, limits};
 
 impl Reference {
     /// `hold`: only a running instance moves, or starts a run.
@@ -69,7 +68,7 @@ impl Reference {
         self.retry_final(effect)?;
         self.still_open(effect.firing)?;
         self.note(SemanticRule::Retry);
-        let deadline = deadline_from(now, self.request_of(effect));
+        let deadline = deadline_of(now, self.request_of(effect));
         Ok(vec![Event::Retried { effect: id, key: self.state.fresh_key(effect), deadline }])
     }
 

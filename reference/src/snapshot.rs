@@ -28,7 +28,8 @@ impl State {
         })
     }
 
-    /// The snapshot's state. Of this one it takes only the first program.
+    /// The state that the snapshot describes. A snapshot lacks the program of epoch 0, so that is
+    /// taken from `self`.
     pub fn import(&self, snapshot: &Snapshot) -> Result<Self, Inconsistent> {
         let version = snapshot.snapshot_version;
         if version != SNAPSHOT_VERSION {

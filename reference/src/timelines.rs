@@ -38,7 +38,7 @@ impl Reference {
         let then = self.state.cuts.get(cut).ok_or(Refusal::UnknownCut)?;
         self.note(SemanticRule::Restore);
         let generation = self.state.timeline().generation + 1;
-        let (_, keys) = branch(then, &self.state.timeline().instance, generation);
+        let (_, keys) = on_timeline(then, &self.state.timeline().instance, generation);
         Ok(vec![
             Event::Checkpointed { cut: self.undo_name(cut) },
             Event::Restored { cut: cut.clone(), generation, keys },
@@ -63,7 +63,7 @@ impl Reference {
         };
         let source = source.timeline.instance.clone();
         let then = self.state.import(then).ok().filter(|_| *instance != source);
-        let (state, _) = branch(&then.ok_or(Refusal::InvalidValue)?, instance, 0);
+        let (state, _) = on_timeline(&then.ok_or(Refusal::InvalidValue)?, instance, 0);
         self.note(SemanticRule::Fork);
         let snapshot = Box::new(state.export().expect("an imported state has started"));
         Ok(vec![
@@ -74,7 +74,7 @@ impl Reference {
 }
 
 /// A state on another timeline, and the keys that its pending effects have there.
-fn branch(then: &State, instance: &Text, generation: u32) -> (State, Vec<(EffectId, Text)>) {
+fn on_timeline(then: &State, instance: &Text, generation: u32) -> (State, Vec<(EffectId, Text)>) {
     let timeline = Timeline { instance: instance.clone(), generation, ..then.timeline().clone() };
     let mut state = State { timeline: Some(timeline), ..then.without_cuts() };
     let keys: Vec<_> = then.unsettled().map(|e| (e.request.id, state.fresh_key(e))).collect();

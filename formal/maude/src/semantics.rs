@@ -11,7 +11,7 @@ macro_rules! files {
 
 /// Each file's name and text, in the order of `all.maude`.
 pub(crate) const FILES: &[(&str, &str)] = files! {
-    "text" "value" "json" "operator" "ir" "fit" "vocabulary" "shelf" "state" "evaluate" "outcome"
+    "text" "value" "json" "operator" "ir" "fit" "vocabulary" "facts" "state" "evaluate" "outcome"
     "intent" "commit" "trigger" "move" "kernel" "transcript"
 };
 

@@ -1,13 +1,12 @@
-//! How an effect ends: by a run's report, its deadline or a rule.
+//! What is written when an effect settles: its alias, and its outcome fact.
 
 use crate::{Reference, Written};
 use whip_core::command::Refusal;
 use whip_core::event::{Event, Origin};
-use whip_core::ir::{Family, Resolve, Site};
+use whip_core::ir::{Family, Resolve};
 use whip_core::keys::run_key;
 use whip_core::semantic_rule::SemanticRule;
-use whip_core::state::{Effect, EffectId, EffectStatus, Fact, FiringId, Outcome, Settled};
-use whip_core::time::Millis;
+use whip_core::state::{Effect, EffectStatus, Fact, FiringId, Outcome, Settled};
 use whip_core::value::Value;
 
 impl Reference {
@@ -17,52 +16,13 @@ impl Reference {
         let alias = self.settle_invalid(self.alias(effect, report, &turn))?;
         self.note(SemanticRule::Settle);
         let name = self.fact_name(effect, report.status);
-        Ok(self.ending(effect, Outcome { value: alias, ..report.clone() }, name, turn))
-    }
-
-    /// `settle-stale`: only an effect's current run may report its outcome.
-    pub(crate) fn settle_stale(
-        &self,
-        id: EffectId,
-        attempt: u32,
-        generation: u32,
-    ) -> Result<&Effect, Refusal> {
-        let effect = self.effect(id)?;
-        let current =
-            current_run(effect) == Some(attempt) && self.state.timeline().generation == generation;
-        self.refuse(SemanticRule::SettleStale, !current, Refusal::StaleRun)?;
-        Ok(effect)
+        Ok(self.conclude(effect, Outcome { value: alias, ..report.clone() }, name, turn))
     }
 
     /// `settle-invalid`: a report from which no alias can be made is refused.
     fn settle_invalid(&self, alias: Option<Value>) -> Result<Value, Refusal> {
         self.noting(SemanticRule::SettleInvalid, alias.is_none());
         alias.ok_or(Refusal::InvalidValue)
-    }
-
-    /// `deadline`: a timeout counts from the request, unless the effect was due first.
-    pub(crate) fn deadline(&self, now: Millis) -> Vec<Event> {
-        let mut events = vec![];
-        for effect in self.state.unsettled() {
-            if let Some(deadline) = effect.request.deadline
-                && deadline <= now
-                && effect.request.due.is_none_or(|due| deadline < due)
-                && self.hold().is_ok()
-            {
-                self.note(SemanticRule::Deadline);
-                self.then(&mut events, |later| {
-                    later.interrupt(effect, Settled::TimedOut, "deadline exceeded")
-                });
-            }
-        }
-        events
-    }
-
-    /// `cancel`: settles the firing's effect, if it is pending.
-    pub(crate) fn cancel(&self, firing: FiringId, sites: &[Site]) -> Vec<Event> {
-        let Some(effect) = self.state.pending_at(firing, sites) else { return vec![] };
-        self.note(SemanticRule::Cancel);
-        self.interrupt(effect, Settled::Cancelled, "cancelled by rule")
     }
 
     /// `resolve`: a rule reports the outcome of its own effect, if that is pending.
@@ -77,14 +37,14 @@ impl Reference {
             Outcome { status: Settled::Completed, summary: "resolved by rule".into(), value }
         };
         let name = self.fact_name(effect, outcome.status);
-        self.ending(effect, outcome, name, None)
+        self.conclude(effect, outcome, name, None)
     }
 
     /// Settles a pending effect with no report.
     pub(crate) fn interrupt(&self, effect: &Effect, status: Settled, summary: &str) -> Vec<Event> {
         let value = Value::object(common_fields(effect, summary));
         let outcome = Outcome { status, summary: summary.into(), value };
-        self.ending(effect, outcome, format!("effect.{}", status.name()), None)
+        self.conclude(effect, outcome, format!("effect.{}", status.name()), None)
     }
 
     fn fact_name(&self, effect: &Effect, status: Settled) -> String {
@@ -97,8 +57,9 @@ impl Reference {
         self.noting(SemanticRule::Internal, self.request_of(effect).internal)
     }
 
-    /// The events of a settlement. The fact holds `record`, or else the general form.
-    fn ending(
+    /// The events of a settlement. The outcome fact holds `record` if one is given, and otherwise
+    /// the status, the alias and the common fields.
+    fn conclude(
         &self,
         effect: &Effect,
         outcome: Outcome,
@@ -148,7 +109,7 @@ impl Reference {
     }
 }
 
-fn current_run(effect: &Effect) -> Option<u32> {
+pub fn current_run(effect: &Effect) -> Option<u32> {
     (effect.status == EffectStatus::Running).then_some(effect.attempts)
 }
 

@@ -1,4 +1,4 @@
-//! When an armed block is ready.
+//! When an armed block is ready, and what it then sees.
 
 use crate::Reference;
 use crate::state::{State, outcome_of};
@@ -8,23 +8,18 @@ use whip_core::semantic_rule::SemanticRule;
 use whip_core::state::{Effect, Firing, FiringId, Outcome, Settled};
 
 impl Reference {
-    /// The firing's ready blocks in source order, or only the first that cannot wait.
-    pub(crate) fn ready_blocks(&self, firing: &Firing) -> Vec<BlockId> {
-        let ready = self.armed(firing).filter(|inner| match &inner.trigger {
+    pub(crate) fn is_ready(&self, firing: &Firing, trigger: &Trigger) -> bool {
+        match trigger {
             Trigger::Outcome { .. } | Trigger::Notice { .. } => {
-                self.state.sighting(firing.id, &inner.trigger).is_some()
+                self.state.observation(firing.id, trigger).is_some()
             }
             Trigger::UnhandledFailure => self.on_failure(firing.id),
             Trigger::Quiet { sites, blocks } => self.quiet(firing, sites, blocks),
             Trigger::Broken { site, condition } => self.lapse(firing.id, *site, condition),
-        });
-        let (patient, urgent): (Vec<&Await>, _) = ready.partition(|inner| {
-            matches!(inner.trigger, Trigger::Outcome { .. } | Trigger::UnhandledFailure)
-        });
-        urgent.get(..1).unwrap_or(&patient).iter().map(|inner| inner.block).collect()
+        }
     }
 
-    fn armed(&self, firing: &Firing) -> impl Iterator<Item = &Await> {
+    pub(crate) fn armed(&self, firing: &Firing) -> impl Iterator<Item = &Await> {
         self.rule_of(firing.id).awaits().filter(|inner| firing.armed.contains(&inner.block))
     }
 
@@ -42,7 +37,7 @@ impl Reference {
         });
         let expecting = self.armed(firing).any(|Await { block, trigger, .. }| {
             blocks.contains(block)
-                && (self.state.sighting(firing.id, trigger).is_some()
+                && (self.state.observation(firing.id, trigger).is_some()
                     || self.state.pending_at(firing.id, awaited(trigger)).is_some())
         });
         self.noting(SemanticRule::Quiet, !busy && !expecting)
@@ -73,7 +68,7 @@ impl Reference {
 
 impl State {
     /// The outcome that an `after` or notice block reads, once it is ready.
-    pub fn sighting(&self, firing: FiringId, trigger: &Trigger) -> Option<Outcome> {
+    pub fn observation(&self, firing: FiringId, trigger: &Trigger) -> Option<Outcome> {
         let effect = self.effect_at(firing, awaited(trigger))?;
         match trigger {
             Trigger::Outcome { predicate, .. } => {

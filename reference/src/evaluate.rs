@@ -1,25 +1,23 @@
-//! Evaluation of expressions.
+//! Expressions and guards. Evaluation gives a value or a fault, and changes nothing.
 
 use crate::Reference;
-use crate::arithmetic::arithmetic;
-use crate::compare::{equal, order};
-use crate::effects::agent_named;
-use crate::state::outcome_of;
+use crate::operator::{arithmetic, contains, index, order};
+use crate::state::{declared_agent, outcome_of};
+use crate::value::equal;
 use std::cmp::Ordering;
-use whip_core::Text;
 use whip_core::event::Fault;
 use whip_core::ir::{BlockId, CompareOp, Expr, Program, Query, Site, Source};
-use whip_core::limits;
 use whip_core::semantic_rule::SemanticRule;
-use whip_core::state::{Effect, Fact, FiringId, Outcome, USAGE_NOTICE};
+use whip_core::state::{Effect, Fact, Firing, FiringId, Outcome, USAGE_NOTICE};
 use whip_core::value::Value;
+use whip_core::{Text, limits};
 
 /// What an expression's positions refer to.
 #[derive(Clone, Copy)]
 pub struct Scope<'a> {
-    /// Whose types, contracts and agents.
+    /// The program whose types, contracts and agents the expression means.
     pub program: &'a Program,
-    /// Whose effects: 0 where there can be none yet.
+    /// The firing whose effects the expression can read. It is 0 before a firing has any.
     pub firing: FiringId,
     pub facts: &'a [Fact],
     pub rows: &'a [Value],
@@ -35,14 +33,21 @@ impl<'a> Scope<'a> {
 type Evaluated = Result<Value, Fault>;
 
 impl Reference {
+    /// What the blocks of a kept firing read.
+    pub(crate) fn scope_of(&self, firing: FiringId) -> Scope<'_> {
+        let Firing { facts, observed, .. } = &self.state.firings[&firing];
+        Scope { firing, outcomes: observed, ..Scope::new(self.keep_version(firing), facts) }
+    }
+
     /// `guard-error`: a guard holds when it is true, and a fault means that it does not.
     pub(crate) fn holds(&self, guard: &Expr, scope: Scope) -> bool {
-        let verdict = self.eval(guard, scope).inspect_err(|_| self.note(SemanticRule::GuardError));
+        let verdict =
+            self.evaluate(guard, scope).inspect_err(|_| self.note(SemanticRule::GuardError));
         verdict == Ok(Value::Bool(true))
     }
 
-    pub(crate) fn eval(&self, expr: &Expr, scope: Scope) -> Evaluated {
-        let eval = |operand| self.eval(operand, scope);
+    pub(crate) fn evaluate(&self, expr: &Expr, scope: Scope) -> Evaluated {
+        let evaluate = |operand| self.evaluate(operand, scope);
         match expr {
             Expr::Constant(value) => Ok(value.clone()),
             Expr::Fact(pattern) => Ok(scope.facts[*pattern].value.clone()),
@@ -52,34 +57,38 @@ impl Reference {
                 Ok(seen.map_or(Value::Null, |(_, outcome)| Value::object(outcome_fields(outcome))))
             }
             Expr::Effect(sites) => Ok(self.effect_state(scope.firing, sites)),
-            Expr::Field(owner, name) => match eval(owner)?.field(name) {
+            Expr::Field(owner, name) => match evaluate(owner)?.field(name) {
                 Value::Null => self.collection(Some(Value::Null)),
                 present => Ok(present.clone()),
             },
             Expr::Array(items) => {
-                items.iter().map(eval).collect::<Result<_, _>>().map(Value::Array)
+                items.iter().map(evaluate).collect::<Result<_, _>>().map(Value::Array)
             }
             Expr::Object(fields) => self.object(fields, scope),
-            Expr::Index(map, key) => self.collection(index(&eval(map)?, &eval(key)?)),
-            Expr::In(item, within) => self.collection(contains(&eval(item)?, &eval(within)?)),
-            Expr::Length(operand) => self.collection(length(&eval(operand)?)),
+            Expr::Index(map, key) => self.collection(index(&evaluate(map)?, &evaluate(key)?)),
+            Expr::In(item, within) => {
+                self.collection(contains(&evaluate(item)?, &evaluate(within)?))
+            }
+            Expr::Length(operand) => self.collection(length(&evaluate(operand)?)),
             Expr::Template(parts) => self.template(parts, scope),
             Expr::Not(operand) => Ok(Value::Bool(!self.logic(operand, scope)?)),
-            Expr::And(operands) => self.decided_by(false, operands, scope),
-            Expr::Or(operands) => self.decided_by(true, operands, scope),
+            Expr::And(operands) => self.decide(false, operands, scope),
+            Expr::Or(operands) => self.decide(true, operands, scope),
             Expr::Arithmetic(op, left, right) => {
                 self.note(SemanticRule::Arithmetic);
-                arithmetic(*op, &eval(left)?, &eval(right)?)
+                arithmetic(*op, &evaluate(left)?, &evaluate(right)?)
             }
-            Expr::Compare(op, left, right) => self.compare(*op, &eval(left)?, &eval(right)?),
-            Expr::Count(query) => Ok(Value::Int(self.rows(query, scope).len() as i64)),
-            Expr::Available(agent) => self.available(scope.program, &eval(agent)?),
-            Expr::Fit(operand, ty) => self.fit(scope.program, &eval(operand)?, ty),
+            Expr::Compare(op, left, right) => {
+                self.compare(*op, &evaluate(left)?, &evaluate(right)?)
+            }
+            Expr::Count(query) => Ok(Value::Int(self.counted(query, scope).len() as i64)),
+            Expr::Available(agent) => self.available(scope.program, &evaluate(agent)?),
+            Expr::Fit(operand, ty) => self.fit(scope.program, &evaluate(operand)?, ty),
         }
     }
 
     pub(crate) fn object(&self, fields: &[(Text, Expr)], scope: Scope) -> Evaluated {
-        let field = |(name, expr): &(Text, Expr)| Ok((name.clone(), self.eval(expr, scope)?));
+        let field = |(name, expr): &(Text, Expr)| Ok((name.clone(), self.evaluate(expr, scope)?));
         fields.iter().map(field).collect::<Result<_, _>>().map(Value::Object)
     }
 
@@ -105,19 +114,19 @@ impl Reference {
     /// `logic`: the operands of `not`, `and` and `or` are bools.
     fn logic(&self, operand: &Expr, scope: Scope) -> Result<bool, Fault> {
         self.note(SemanticRule::Logic);
-        match self.eval(operand, scope)? {
+        match self.evaluate(operand, scope)? {
             Value::Bool(truth) => Ok(truth),
             _ => Err(Fault::WrongOperand),
         }
     }
 
-    fn decided_by(&self, deciding: bool, operands: &[Expr], scope: Scope) -> Evaluated {
+    fn decide(&self, decisive: bool, operands: &[Expr], scope: Scope) -> Evaluated {
         for operand in operands {
-            if self.logic(operand, scope)? == deciding {
-                return Ok(Value::Bool(deciding));
+            if self.logic(operand, scope)? == decisive {
+                return Ok(Value::Bool(decisive));
             }
         }
-        Ok(Value::Bool(!deciding))
+        Ok(Value::Bool(!decisive))
     }
 
     /// `collection`: absent fields, indexing, membership and length, each of which takes null as empty.
@@ -131,7 +140,7 @@ impl Reference {
         self.note(SemanticRule::Template);
         let mut text = String::new();
         for part in parts {
-            let plain = self.eval(part, scope)?.to_plain();
+            let plain = self.evaluate(part, scope)?.to_plain();
             text += &plain.as_str().map_or_else(|| plain.to_string(), String::from);
             if text.len() > limits::VALUE_BYTES {
                 return Err(Fault::TooLarge);
@@ -155,12 +164,14 @@ impl Reference {
 
     /// `usage`: the sums of the effect's notices of usage, or null if it has none.
     fn usage(&self, effect: &Effect) -> Value {
-        let bills = || effect.notices.iter().filter(|(name, _)| name.starts_with(USAGE_NOTICE));
-        if !self.noting(SemanticRule::Usage, bills().next().is_some()) {
+        let usage_notices =
+            || effect.notices.iter().filter(|(name, _)| name.starts_with(USAGE_NOTICE));
+        if !self.noting(SemanticRule::Usage, usage_notices().next().is_some()) {
             return Value::Null;
         }
         let sum = |fields: &[&str]| {
-            let counts = bills().flat_map(|(_, bill)| fields.iter().map(|name| bill.field(name)));
+            let counts = usage_notices()
+                .flat_map(|(_, notice)| fields.iter().map(|name| notice.field(name)));
             let counts =
                 counts.filter_map(|it| if let Value::Int(n @ 0..) = it { Some(*n) } else { None });
             Value::Int(counts.fold(0, i64::saturating_add))
@@ -173,7 +184,7 @@ impl Reference {
     }
 
     /// The rows that a query counts.
-    pub(crate) fn rows(&self, query: &Query, scope: Scope) -> Vec<Value> {
+    pub(crate) fn counted(&self, query: &Query, scope: Scope) -> Vec<Value> {
         let rows = match &query.source {
             Source::Facts(name) => self.query(name),
             Source::Effects(kind) => self.effect_query(kind),
@@ -210,8 +221,8 @@ impl Reference {
     /// `available`: the agent's unsettled turns are fewer than its capacity.
     fn available(&self, program: &Program, name: &Value) -> Evaluated {
         self.note(SemanticRule::Available);
-        let (name, agent) = agent_named(program, name)?;
-        Ok(Value::Bool((self.turns(name).count() as u64) < agent.capacity))
+        let (name, agent) = declared_agent(program, name)?;
+        Ok(Value::Bool((self.turns_of(name).count() as u64) < agent.capacity))
     }
 }
 
@@ -222,23 +233,6 @@ fn outcome_fields(outcome: &Outcome) -> [(&'static str, Value); 4] {
         ("summary", Value::String(outcome.summary.clone())),
         ("value", outcome.value.clone()),
     ]
-}
-
-fn index(map: &Value, key: &Value) -> Option<Value> {
-    match (map, key) {
-        (Value::Object(map), Value::String(key)) => Some(map.get(key).clone()),
-        (Value::Null, _) | (Value::Object(_), Value::Null) => Some(Value::Null),
-        _ => None,
-    }
-}
-
-fn contains(item: &Value, within: &Value) -> Option<Value> {
-    Some(Value::Bool(match within {
-        Value::Array(items) => items.iter().any(|each| equal(each, item)),
-        Value::Object(map) => item.as_str().is_some_and(|key| !map.get(key).is_null()),
-        Value::Null => false,
-        _ => return None,
-    }))
 }
 
 fn length(value: &Value) -> Option<Value> {

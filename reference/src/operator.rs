@@ -1,9 +1,51 @@
-//! Arithmetic on numbers and durations.
+//! The binary operators, on operands that are already evaluated.
 
+use crate::value::equal;
+use std::cmp::Ordering;
 use whip_core::event::Fault;
 use whip_core::ir::ArithmeticOp::{self, Add, Divide, Multiply, Subtract};
 use whip_core::time::Duration;
 use whip_core::value::Value;
+
+/// `order`: `None` when either side is null, which makes every ordering operator false.
+pub fn order(left: &Value, right: &Value) -> Result<Option<Ordering>, Fault> {
+    Ok(match (left, right) {
+        (Value::Null, _) | (_, Value::Null) => None,
+        (Value::Int(left), Value::Int(right)) => Some(left.cmp(right)),
+        (Value::Float(left), Value::Float(right)) => left.partial_cmp(right),
+        (Value::Int(int), Value::Float(float)) => int_against_float(*int, *float),
+        (Value::Float(float), Value::Int(int)) => {
+            int_against_float(*int, *float).map(Ordering::reverse)
+        }
+        (Value::String(left), Value::String(right)) => Some(left.chars().cmp(right.chars())),
+        (Value::Time(left), Value::Time(right)) => Some(left.nanos().cmp(&right.nanos())),
+        (Value::Duration(left), Value::Duration(right)) => Some(left.nanos().cmp(&right.nanos())),
+        _ => return Err(Fault::WrongOperand),
+    })
+}
+
+/// Converting the int to a float could round it, so the whole parts are compared first and then the
+/// fraction. The cast to `i128` is exact, or saturates far beyond any int.
+fn int_against_float(int: i64, float: f64) -> Option<Ordering> {
+    Some(i128::from(int).cmp(&(float.trunc() as i128)).then(0.0.partial_cmp(&float.fract())?))
+}
+
+pub fn index(map: &Value, key: &Value) -> Option<Value> {
+    match (map, key) {
+        (Value::Object(map), Value::String(key)) => Some(map.get(key).clone()),
+        (Value::Null, _) | (Value::Object(_), Value::Null) => Some(Value::Null),
+        _ => None,
+    }
+}
+
+pub fn contains(item: &Value, within: &Value) -> Option<Value> {
+    Some(Value::Bool(match within {
+        Value::Array(items) => items.iter().any(|each| equal(each, item)),
+        Value::Object(map) => item.as_str().is_some_and(|key| !map.get(key).is_null()),
+        Value::Null => false,
+        _ => return None,
+    }))
+}
 
 /// `arithmetic`: exact on ints and durations, in doubles once a float takes part.
 pub fn arithmetic(op: ArithmeticOp, left: &Value, right: &Value) -> Result<Value, Fault> {
