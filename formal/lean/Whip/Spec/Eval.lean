@@ -3,7 +3,7 @@ import Whip.Spec.Compare
 import Whip.Spec.Fit
 import Whip.Spec.State
 
-/-! Evaluation of expressions: `reference/src/eval.rs`. -/
+/-! Evaluation of expressions: `reference/src/evaluate.rs`. -/
 
 namespace Whip
 

@@ -1,6 +1,6 @@
 import Whip.Spec.Step
 
-/-! A kernel's commands: `reference/src/lib.rs` and `reference/src/outside.rs`. -/
+/-! A kernel's commands: `reference/src/kernel.rs`. -/
 
 namespace Whip
 

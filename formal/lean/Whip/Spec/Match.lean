@@ -1,6 +1,6 @@
 import Whip.Spec.Eval
 
-/-! The oldest ready tuple of a rule, by nested loops: `reference/src/step.rs`. -/
+/-! The oldest ready tuple of a rule, by nested loops: `reference/src/move.rs`. -/
 
 namespace Whip
 

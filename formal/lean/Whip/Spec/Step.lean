@@ -1,7 +1,7 @@
 import Whip.Spec.Commit
 import Whip.Spec.Match
 
-/-! Which move is next, and what it does: `reference/src/step.rs`. -/
+/-! Which move is next, and what it does: `reference/src/move.rs`. -/
 
 namespace Whip
 
