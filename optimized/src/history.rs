@@ -11,7 +11,7 @@ pub(crate) type Epoch = u32;
 
 pub(crate) struct History {
     pub timeline: Timeline,
-    /// The nth begins epoch n.
+    /// The first revision begins epoch 1, the second epoch 2, and so on.
     pub revisions: Vec<Revision>,
 }
 
@@ -28,7 +28,8 @@ impl History {
         self.revisions.get(epoch as usize).map_or(&self.timeline.version, |next| &next.replaces)
     }
 
-    /// `keep-version`: the instance and generation are the present ones, the rest is the firing's.
+    /// An effect's key. By `keep-version`, it has the present instance and generation, but the
+    /// version and epoch in which the firing began.
     pub(crate) fn key(&self, epoch: Epoch, rule: &str, facts: &[FactId], site: Site) -> Text {
         let version = self.version_of(epoch).clone();
         let instance = self.timeline.instance.clone();

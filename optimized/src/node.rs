@@ -1,7 +1,6 @@
 //! Compiled expressions: fields are columns, and queries know their tallies and indexes.
 
 use crate::history::Epoch;
-use crate::store::{Lookup, TallyId};
 use crate::value::word::Word;
 use std::sync::Arc;
 use whip_core::Text;
@@ -11,9 +10,13 @@ use whip_core::value::Value;
 /// A row that an expression can read: the patterns' facts, then the enclosing queries' rows.
 pub(crate) type Variable = usize;
 
-/// The other variants are those of [`whip_core::ir::Expr`].
+/// A position in the store's list of queries.
+pub(crate) type QueryId = usize;
+
+/// A compiled expression. A variant with no comment means what it does in [`whip_core::ir::Expr`].
 #[derive(Clone, Debug)]
-// A tag of its own is quicker to match on than one that is folded into a `Value`.
+// An explicit tag is quicker to match on than one that the compiler packs into the spare values of
+// a `Value`.
 #[repr(u8)]
 pub(crate) enum Node {
     /// A constant, unless it is an array or object.
@@ -42,30 +45,16 @@ pub(crate) enum Node {
     Compare(CompareOp, Box<[Node; 2]>),
     In(Box<[Node; 2]>),
     Length(Box<Node>),
-    Count(Box<Query>),
+    Count(QueryId),
     /// `count > 0`, which can stop at the first row.
-    Exists(Box<Query>),
+    Exists(QueryId),
     /// These two name the epoch whose agents and types they mean.
     Available(Box<Node>, Epoch),
     Fit(Box<Node>, Box<Type>, Epoch),
 }
 
-#[derive(Clone, Debug)]
-pub(crate) struct Query {
-    pub tally: TallyId,
-    /// What the tally's keys must equal.
-    pub key: Vec<Node>,
-    /// Set when the filter says more than the tally knows. The tally then only tells of changes.
-    pub scan: Option<Scan>,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct Scan {
-    pub lookup: Lookup,
-    pub tests: Vec<Node>,
-}
-
-/// A comparison between something of one row and something known before that row is chosen.
+/// A comparison that an index can serve: one side reads only the candidate row, and the other is
+/// known before that row is chosen.
 #[derive(Clone, Debug)]
 pub(crate) struct Link {
     /// Reads only the row, as variable 0.
@@ -77,7 +66,8 @@ pub(crate) struct Link {
     pub needs: Vec<Variable>,
 }
 
-/// A text that two compiled things share only if they mean the same, so that one can serve for both.
+/// A text that two compiled things share only if they mean the same. It lets equal filters and keys
+/// share one memory, tally or index.
 pub(crate) fn signature(compiled: impl std::fmt::Debug) -> String {
     format!("{compiled:?}")
 }

@@ -1,4 +1,5 @@
-//! When to clear the dead entries out of a collection that is not told of deaths.
+//! Decides when to clear the dead entries out of a collection that is not told when facts are
+//! removed.
 
 /// A sweep is due each time a collection has doubled, so it costs a constant for each entry, and
 /// the collection stays within twice what was alive at the last one.
@@ -20,7 +21,7 @@ impl Sweep {
     }
 }
 
-/// The room worth keeping for a collection of this size after a sweep.
-pub(crate) fn room_for(size: usize) -> usize {
+/// The capacity that is worth keeping for a collection of this size after a sweep.
+pub(crate) fn capacity_for(size: usize) -> usize {
     4 * size + 32
 }

@@ -4,13 +4,15 @@ use crate::node::Variable;
 use std::collections::BTreeSet;
 use whip_core::ir::{CompareOp, Expr, Site};
 
-/// Stands for the firing's outcomes and effects, which like a row are fixed while a query runs.
+/// A pseudo-variable for the firing's outcomes and effects. They are treated like a row because
+/// they cannot change while a query runs.
 const OUTCOMES: Variable = Variable::MAX;
 
 #[derive(Default)]
 pub(super) struct Reads {
     pub variables: BTreeSet<Variable>,
-    /// Whether the value can change while its rows stay the same.
+    /// Whether the expression reads a query or an agent's availability, so that its value can
+    /// change while its rows stay the same.
     pub is_volatile: bool,
 }
 
@@ -32,15 +34,15 @@ impl Reads {
         reads
     }
 
-    /// The one row that decides the value, if one does.
+    /// The variable whose row alone decides the value, if there is such a variable.
     pub(super) fn subject(&self) -> Option<Variable> {
         let is_sole = !self.is_volatile && self.variables.len() == 1;
         self.variables.first().copied().filter(|_| is_sole)
     }
 }
 
-/// A guard holds just when each of these does: a fault in one means no, as `false` does. So they
-/// can be tested in any order, and at different times.
+/// Splits a guard at each `and`. A guard holds exactly when all of its parts do, because a fault in
+/// a part counts as false. The parts can therefore be tested in any order, and at different times.
 pub(super) fn conjuncts(guard: &Expr) -> Vec<&Expr> {
     match guard {
         Expr::And(parts) => parts.iter().flat_map(conjuncts).collect(),
@@ -71,7 +73,7 @@ pub(super) fn sites_read(expr: &Expr) -> BTreeSet<Site> {
     }
 }
 
-/// A comparison read from each side, if an index could serve it.
+/// If an index could serve this comparison, gives it in both directions: `a < b` and `b > a`.
 pub(super) fn sides(conjunct: &Expr) -> Option<[(&Expr, CompareOp, &Expr); 2]> {
     let Expr::Compare(op, left, right) = conjunct else { return None };
     let mirrored = match op {
@@ -85,7 +87,8 @@ pub(super) fn sides(conjunct: &Expr) -> Option<[(&Expr, CompareOp, &Expr); 2]> {
     Some([(left, *op, right), (right, mirrored, left)])
 }
 
-/// The paths through which an expression reads the patterns' facts, and outcomes and effects.
+/// The field paths, such as `job.owner.name`, through which an expression reads the matched facts
+/// and the firing's outcomes and effects.
 pub(super) fn given_paths(expr: &Expr) -> Vec<&Expr> {
     paths_from(expr, &|root| matches!(root, Expr::Fact(_) | Expr::Outcome(_) | Expr::Effect(_)))
 }

@@ -1,12 +1,14 @@
-//! Compiles a rule's statements, block by block.
+//! Compiles a rule's statements, and works out which blocks each effect can make ready.
 
+use super::analysis::{given_paths, requirements, sites_read};
 use super::expression::Variables;
-use super::{Compiler, Part, Record};
-use crate::matcher::Rank;
-use crate::node::{Node, Scan};
+use super::{Compiler, Record};
+use crate::node::Node;
+use crate::store::Scan;
 use std::collections::BTreeSet;
+use std::ops::Range;
 use whip_core::Text;
-use whip_core::ir::{self, BODY, BlockId, Ending, Predicate, Target, Trigger, Type};
+use whip_core::ir::{self, BODY, BlockId, Ending, Expr, Predicate, Target, Trigger, Type};
 use whip_core::state::Settled;
 
 #[derive(Default)]
@@ -16,13 +18,13 @@ pub(crate) struct Body {
     /// By [`ir::Site`].
     pub sites: Vec<Site>,
     /// The `on failure` blocks.
-    pub rescues: Vec<BlockId>,
+    pub failure_handlers: Vec<BlockId>,
     /// The sites that a `resolve` names.
     pub resolved: BTreeSet<ir::Site>,
 }
 
 pub(crate) struct Block {
-    /// `None` for the body.
+    /// What makes the block ready. The rule's body has no trigger.
     pub trigger: Option<Trigger>,
     /// The block that arms this one.
     pub parent: BlockId,
@@ -42,7 +44,7 @@ pub(crate) struct Site {
     pub rows: Option<Scan>,
     /// The block that requests it.
     pub block: BlockId,
-    /// Those of the `after` blocks that list this site.
+    /// The predicates of the `after` blocks that wait for this site.
     pub predicates: Vec<Predicate>,
     /// The `after`, notice and `broken` blocks that are about its effect.
     pub dependents: Vec<BlockId>,
@@ -74,6 +76,14 @@ impl Body {
             Predicate::Completes => true,
         }
     }
+}
+
+/// Orders the ready blocks of one firing, as `priority` prescribes.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Rank {
+    /// A `quiet`, `broken` or notice block.
+    Early,
+    Late,
 }
 
 impl Block {
@@ -193,4 +203,61 @@ impl Compiler<'_> {
             scopes: vec![],
         }
     }
+}
+
+/// One part of a `broken` block's condition. The condition holds exactly when all of its parts do.
+pub(crate) struct Part {
+    pub condition: Node,
+    /// The values that the part reads from the firing. Firings that agree in them share a watch.
+    pub inputs: Vec<Node>,
+}
+
+impl Compiler<'_> {
+    pub(super) fn parts(&mut self, condition: &Expr, variables: &mut Variables) -> Vec<Part> {
+        let compile = |part: &Expr| Part {
+            condition: self.node(part, variables),
+            inputs: given_paths(part).into_iter().map(|path| self.node(path, variables)).collect(),
+        };
+        requirements(condition).iter().map(compile).collect()
+    }
+}
+
+impl Body {
+    pub(super) fn link_triggers(&mut self) {
+        let mut enclosed = vec![];
+        for (block, id) in self.blocks.iter().zip(0..) {
+            match &block.trigger {
+                Some(Trigger::Outcome { sites, predicate }) => {
+                    for site in sites {
+                        self.sites[*site as usize].predicates.push(*predicate);
+                        self.sites[*site as usize].dependents.push(id);
+                    }
+                }
+                Some(Trigger::Notice { sites, .. }) => {
+                    sites.iter().for_each(|site| self.sites[*site as usize].dependents.push(id));
+                }
+                Some(Trigger::Broken { site, condition }) => {
+                    self.sites[*site as usize].dependents.push(id);
+                    for read in sites_read(condition) {
+                        self.sites[read as usize].readers.push(id);
+                    }
+                }
+                Some(Trigger::Quiet { sites, blocks }) => {
+                    within(&mut self.sites, sites).for_each(|site| site.scopes.push(id));
+                    enclosed.push((id, blocks.clone()));
+                }
+                Some(Trigger::UnhandledFailure) => self.failure_handlers.push(id),
+                None => {}
+            }
+        }
+        for (id, blocks) in enclosed {
+            within(&mut self.blocks, &blocks).for_each(|block| block.scopes.push(id));
+        }
+    }
+}
+
+/// The items in a range. Slicing could panic, since the IR allows a range that is backwards or
+/// reaches past the end.
+fn within<'a, T>(items: &'a mut [T], range: &Range<u32>) -> impl Iterator<Item = &'a mut T> {
+    items.iter_mut().take(range.end as usize).skip(range.start as usize)
 }

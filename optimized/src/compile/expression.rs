@@ -2,9 +2,8 @@
 
 use super::Compiler;
 use super::analysis::{Reads, conjuncts, paths_from, sides};
-use crate::evaluate::Scope;
-use crate::node::{Link, Node, Query, Scan, Variable, signature};
-use crate::store::{Interest, Lookup, RelationId, Trait};
+use crate::node::{Link, Node, QueryId, Variable, signature};
+use crate::store::{Interest, Lookup, Query, RelationId, Scan, Scope, TestedField};
 use crate::value::word::Word;
 use whip_core::ir::{self, CompareOp, Expr};
 use whip_core::profile::{Method, Read};
@@ -39,7 +38,7 @@ impl Variables {
     }
 }
 
-/// A query's filter, in parts.
+/// A query's condition, divided by how each part of it can be served.
 struct Split {
     relation: RelationId,
     /// The parts that read only the row.
@@ -47,12 +46,13 @@ struct Split {
     tests: Vec<Node>,
     /// How some of the tests narrow the choice of the row.
     links: Vec<Link>,
-    /// All that the tests read of the row.
-    traits: Vec<Trait>,
+    /// The fields of the row that the tests read.
+    tested_fields: Vec<TestedField>,
 }
 
 impl Compiler<'_> {
-    /// What is made of constants alone becomes one: source spells -1 as `0 - 1`.
+    /// Compiles an expression. One that is made only of constants is folded, which matters because
+    /// the IR spells -1 as `0 - 1`.
     pub(super) fn node(&mut self, expr: &Expr, variables: &mut Variables) -> Node {
         let node = self.translate(expr, variables);
         let is_constant = |node: &Node| matches!(node, Node::Scalar(_) | Node::Constant(_));
@@ -63,13 +63,13 @@ impl Compiler<'_> {
             Node::Fit(inner, ..) => is_constant(inner),
             _ => false,
         };
-        let folded = is_foldable.then(|| Scope::new(self.world, &[]).owned(&node).ok()).flatten();
+        let folded = is_foldable.then(|| Scope::new(self.store, &[]).owned(&node).ok()).flatten();
         folded.map_or(node, |value| self.constant(value))
     }
 
     /// Scalars that are spelled alike share a word, so that comparing them is comparing two numbers.
     fn constant(&mut self, value: Value) -> Node {
-        let pool = &mut self.world.arena.pool;
+        let pool = &mut self.store.arena.pool;
         match value {
             Value::Array(_) | Value::Object(_) => Node::Constant(value),
             Value::Int(_) => Node::Scalar(pool.add(value)),
@@ -86,7 +86,7 @@ impl Compiler<'_> {
         if let Expr::Compare(op @ (CompareOp::Greater | CompareOp::Equal), count, zero) = expr
             && let (Expr::Count(query), Expr::Constant(Value::Int(0))) = (&**count, &**zero)
         {
-            let exists = Node::Exists(Box::new(self.query(query, true, variables)));
+            let exists = Node::Exists(self.query(query, true, variables));
             return if *op == CompareOp::Greater { exists } else { Node::Not(Box::new(exists)) };
         }
         let mut node = |expr: &Expr| self.node(expr, variables);
@@ -109,7 +109,7 @@ impl Compiler<'_> {
             Expr::Compare(op, l, r) => Node::Compare(*op, [node(l), node(r)].into()),
             Expr::In(item, collection) => Node::In([node(item), node(collection)].into()),
             Expr::Length(inner) => Node::Length(node(inner).into()),
-            Expr::Count(query) => Node::Count(self.query(query, false, variables).into()),
+            Expr::Count(query) => Node::Count(self.query(query, false, variables)),
             Expr::Available(agent) => Node::Available(node(agent).into(), self.epoch),
             Expr::Fit(inner, ty) => Node::Fit(node(inner).into(), ty.clone().into(), self.epoch),
         }
@@ -119,13 +119,13 @@ impl Compiler<'_> {
     fn row_access(&self, expr: &Expr, variables: &Variables) -> Option<Node> {
         let Expr::Field(row, name) = expr else {
             let (variable, relation) = variables.row(expr)?;
-            return Some(match self.world.relations[relation].columns.clone() {
+            return Some(match self.store.relations[relation].columns.clone() {
                 Some(columns) => Node::Row { variable, columns },
                 None => Node::Cell { variable, column: 0 },
             });
         };
         let (variable, relation) = variables.row(row)?;
-        self.world.relations[relation].columns.as_ref()?;
+        self.store.relations[relation].columns.as_ref()?;
         Some(match self.column_ids.get(&(relation, name.clone())) {
             Some(&column) => Node::Cell { variable, column },
             None => Node::Scalar(Word::NULL),
@@ -140,7 +140,8 @@ impl Compiler<'_> {
         node
     }
 
-    /// The ways in which a conjunct can narrow the choice of a row, each with that row's variable.
+    /// The ways in which an index could serve a conjunct, each with the variable whose rows it
+    /// would find.
     pub(super) fn links(
         &mut self,
         conjunct: &Expr,
@@ -168,33 +169,33 @@ impl Compiler<'_> {
         let row = variables.relations.len();
         variables.relations.push(relation);
         let (mut filter, mut links, mut tests) = (vec![], vec![], vec![]);
-        let (mut traits, own) = (vec![], Expr::Row(row - variables.patterns));
+        let (mut tested_fields, own) = (vec![], Expr::Row(row - variables.patterns));
         for conjunct in query.filter.iter().flat_map(conjuncts) {
-            if self.world.switches.filters && variables.reads(conjunct).subject() == Some(row) {
+            if self.store.switches.filters && variables.reads(conjunct).subject() == Some(row) {
                 filter.push(self.node_of_one_row(conjunct, variables));
             } else {
                 let mut found = self.links(conjunct, variables).into_iter();
                 if let Some((_, link)) = found.find(|(subject, _)| *subject == row) {
-                    traits.push((link.key.clone(), Some(link.op)));
+                    tested_fields.push((link.key.clone(), Some(link.op)));
                     links.push(link);
                 } else {
                     for path in paths_from(conjunct, &|root| *root == own) {
-                        traits.push((self.node_of_one_row(path, variables), None));
+                        tested_fields.push((self.node_of_one_row(path, variables), None));
                     }
                 }
                 tests.push(self.node(conjunct, variables));
             }
         }
         variables.relations.pop();
-        Split { relation, filter, tests, links, traits }
+        Split { relation, filter, tests, links, tested_fields }
     }
 
-    /// A query whose rows are wanted, and not their number.
+    /// Compiles a query whose rows are handed to an effect, so that a count would not do.
     pub(super) fn selection(&mut self, query: &ir::Query, variables: &mut Variables) -> Scan {
         let Split { relation, filter, tests, links, .. } = self.split(query, variables);
         let memory = self.memory(relation, filter);
-        let lookup = Lookup::new(self.world, memory, &links);
-        self.queries.push(Read { query: true, ..lookup.describe(self.world, !tests.is_empty()) });
+        let lookup = Lookup::new(self.store, memory, &links);
+        self.queries.push(Read { query: true, ..lookup.describe(self.store, !tests.is_empty()) });
         Scan { lookup, tests }
     }
 
@@ -203,19 +204,19 @@ impl Compiler<'_> {
         query: &ir::Query,
         presence_only: bool,
         variables: &mut Variables,
-    ) -> Query {
-        let Split { relation, filter, tests, links, traits } = self.split(query, variables);
+    ) -> QueryId {
+        let Split { relation, filter, tests, links, tested_fields } = self.split(query, variables);
         let equalities = links.iter().filter(|link| link.op == CompareOp::Equal);
         let (row_key, key): (Vec<_>, Vec<_>) =
             equalities.map(|link| (link.key.clone(), link.probe.clone())).unzip();
-        let is_exact = self.world.switches.tallies && key.len() == tests.len();
+        let is_exact = self.store.switches.tallies && key.len() == tests.len();
         let scan = (!is_exact).then(|| {
             let memory = self.memory(relation, filter.clone());
-            Scan { lookup: Lookup::new(self.world, memory, &links), tests }
+            Scan { lookup: Lookup::new(self.store, memory, &links), tests }
         });
         let read = match &scan {
-            Some(scan) => scan.lookup.describe(self.world, true),
-            None => self.world.relations[relation].read(Method::Tally, &row_key),
+            Some(scan) => scan.lookup.describe(self.store, true),
+            None => self.store.relations[relation].read(Method::Tally, &row_key),
         };
         self.queries.push(Read { query: true, ..read });
         let interest = match (presence_only, is_exact) {
@@ -223,10 +224,11 @@ impl Compiler<'_> {
             (true, true) => Interest::Presence,
             (true, false) => Interest::Witness,
         };
-        let traits =
-            (interest == Interest::Witness && self.world.switches.successors).then_some(traits);
-        let tally = self.tally(relation, filter, row_key, interest, traits);
-        self.world.tallies[tally].is_scanned |= !is_exact;
-        Query { tally, key, scan }
+        let tested_fields = (interest == Interest::Witness && self.store.switches.successors)
+            .then_some(tested_fields);
+        let tally = self.tally(relation, filter, row_key, interest, tested_fields);
+        self.store.tallies[tally].is_scanned |= !is_exact;
+        self.store.queries.push(Query { tally, key, scan });
+        self.store.queries.len() - 1
     }
 }

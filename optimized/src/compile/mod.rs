@@ -5,23 +5,18 @@ mod analysis;
 mod body;
 mod expression;
 mod guards;
-mod layout;
 mod record;
 mod shortcut;
-mod slope;
-mod triggers;
 
-pub(crate) use body::{Body, Site, Statement};
+pub(crate) use body::{Body, Part, Rank, Site, Statement};
 pub(crate) use guards::{Guard, Guards};
-pub(crate) use record::{Column, Record};
-pub(crate) use shortcut::{MOST_CELLS, NewRow, Plain, Routes, Shortcut, Update};
-pub(crate) use slope::Slope;
-pub(crate) use triggers::Part;
+pub(crate) use record::Record;
+pub(crate) use shortcut::{NewRow, Plain, Shortcut};
 
 use crate::history::{Epoch, heir, rule_in};
 use crate::node::{Node, signature};
 use crate::store::{
-    Dispatch, Interest, Memory, MemoryId, RelationId, Tally, TallyId, Trait, World,
+    Dispatch, Interest, Memory, MemoryId, Relation, RelationId, Store, Tally, TallyId, TestedField,
 };
 use crate::value::hash::mix;
 use crate::value::word::Word;
@@ -31,7 +26,7 @@ use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use whip_core::Text;
-use whip_core::ir::{self, Family, Program, Source};
+use whip_core::ir::{self, Family, Field, Program, Source, Type};
 use whip_core::profile::Read;
 use whip_core::state::{Firing, Revision, Settled};
 use whip_core::value::Value;
@@ -39,22 +34,25 @@ use whip_core::value::Value;
 /// A position in [`Compiled::rules`]. For a rule of the active program it is the priority.
 pub(crate) type RuleId = usize;
 
-/// Never fires. It makes the moves of the firings that have lost their heir, before all rules.
-pub(crate) const GUARDIAN: RuleId = 0;
+/// A revision can remove a rule whose firings are still open. Their moves come before those of all
+/// other rules, so they are listed under this stand-in rule, which is first and never fires.
+pub(crate) const STAND_IN: RuleId = 0;
 
 /// The columns of the rows that an effect query counts.
 pub(crate) const EFFECT_COLUMNS: [&str; 4] = ["kind", "status", "target", "profile"];
 
 pub(crate) struct Compiled {
-    /// The guardian, the active program's rules, and then the older rules that firings keep.
+    /// The stand-in rule, then the active program's rules, then the older rules that open firings
+    /// still run.
     pub rules: Vec<Rule>,
-    /// How many of them come before the older ones.
+    /// How many of `rules` come before the older ones.
     active: usize,
     pub rule_ids: HashMap<(Epoch, Text), RuleId>,
     /// For each relation, the active rules that match its facts.
     pub rules_over: Vec<Vec<RuleId>>,
     pub assertions: Vec<Node>,
-    /// Has every class and every outcome fact, but only the effect kinds that a query counts.
+    /// There is a relation for every class and every outcome fact, and for each effect kind that
+    /// some query counts.
     pub relation_ids: HashMap<Source, RelationId>,
     pub outcome_names: HashSet<Text>,
 }
@@ -63,12 +61,14 @@ pub(crate) struct Rule {
     pub name: Text,
     pub epoch: Epoch,
     pub program: Arc<Program>,
-    /// The rule whose priority its firings' moves have: itself, if it is active.
+    /// The active rule at whose priority this rule's firings continue. An active rule is its own
+    /// heir.
     pub heir: RuleId,
     pub is_table: bool,
     pub guards: Guards,
     pub body: Body,
-    /// Worked out at its first firing.
+    /// How to commit the body without a draft. It is worked out at the first firing, so that a rule
+    /// which never fires does not pay for it.
     pub shortcut: OnceCell<Shortcut>,
     pub queries: Vec<Read>,
 }
@@ -95,15 +95,15 @@ pub(crate) fn kernel_family() -> Family {
     Family { prefix: "effect".into(), success: Settled::Completed.name().into() }
 }
 
-/// Compiles the world's programs, and gives the empty world its relations, memories and tallies.
-/// Of the rules of earlier epochs it takes only those of `firings`.
-pub(crate) fn compile(world: &mut World, revisions: &[Revision], firings: &[Firing]) -> Compiled {
-    let (programs, program) = (world.programs.clone(), world.active().clone());
-    let (epoch, outcome_names) = (revisions.len() as Epoch, layout::outcome_names(&programs));
+/// Compiles the store's programs, and gives the empty store its relations, memories and tallies. A
+/// rule of an earlier epoch is compiled only if one of `firings` runs it.
+pub(crate) fn compile(store: &mut Store, revisions: &[Revision], firings: &[Firing]) -> Compiled {
+    let (programs, program) = (store.programs.clone(), store.active().clone());
+    let (epoch, outcome_names) = (revisions.len() as Epoch, outcome_names(&programs));
     let mut compiler = Compiler {
         program: &program,
         epoch,
-        world,
+        store,
         outcome_names: &outcome_names,
         relation_ids: HashMap::new(),
         column_ids: HashMap::new(),
@@ -117,7 +117,7 @@ pub(crate) fn compile(world: &mut World, revisions: &[Revision], firings: &[Firi
     for name in programs.iter().flat_map(|each| each.classes.keys()).chain(&outcome_names) {
         compiler.relation(&Source::Facts(name.clone()));
     }
-    let (mut rules, mut rule_ids) = (vec![compiler.guardian()], HashMap::new());
+    let (mut rules, mut rule_ids) = (vec![compiler.stand_in()], HashMap::new());
     for rule in &program.rules {
         rule_ids.insert((epoch, rule.name.clone()), rules.len());
         rules.push(compiler.rule(rule, &rule.guards, rules.len()));
@@ -131,17 +131,17 @@ pub(crate) fn compile(world: &mut World, revisions: &[Revision], firings: &[Firi
         (compiler.program, compiler.epoch) = (&programs[began as usize], began);
         let Some(rule) = rule_in(compiler.program, name) else { continue };
         let last = revisions[began as usize..].iter().try_fold(rule, |r, next| heir(next, &r.name));
-        let heir = last.map_or(GUARDIAN, |last| rule_ids[&(epoch, last.name.clone())]);
+        let heir = last.map_or(STAND_IN, |last| rule_ids[&(epoch, last.name.clone())]);
         rule_ids.insert((began, name.clone()), rules.len());
         // It will not fire again, so it needs no guards.
         rules.push(compiler.rule(rule, &[], heir));
     }
     let relation_ids = compiler.relation_ids;
     let [to_memories, to_tallies] = [compiler.memory_filters, compiler.tally_filters].map(|all| {
-        let dispatch = |filters| Dispatch::new(filters, world.switches, &world.arena.pool);
+        let dispatch = |filters| Dispatch::new(filters, store.switches, &store.arena.pool);
         all.into_iter().map(dispatch).collect()
     });
-    (world.to_memories, world.to_tallies) = (to_memories, to_tallies);
+    (store.to_memories, store.to_tallies) = (to_memories, to_tallies);
     let mut rules_over = vec![vec![]; relation_ids.len()];
     for (id, rule) in rules[..active].iter().enumerate() {
         rule.guards.patterns.iter().for_each(|pattern| rules_over[pattern.relation].push(id));
@@ -154,7 +154,7 @@ struct Compiler<'a> {
     /// The program whose rule is in hand, and its epoch.
     program: &'a Arc<Program>,
     epoch: Epoch,
-    world: &'a mut World,
+    store: &'a mut Store,
     outcome_names: &'a HashSet<Text>,
     relation_ids: HashMap<Source, RelationId>,
     column_ids: HashMap<(RelationId, Text), usize>,
@@ -164,7 +164,7 @@ struct Compiler<'a> {
     memory_filters: Vec<Vec<(Vec<Node>, MemoryId)>>,
     tally_filters: Vec<Vec<(Vec<Node>, TallyId)>>,
     scalars: HashMap<String, Word>,
-    /// Those of the rule in hand.
+    /// The queries of the rule that is being compiled, for the profile.
     queries: Vec<Read>,
 }
 
@@ -187,13 +187,13 @@ impl Compiler<'_> {
         }
     }
 
-    fn guardian(&mut self) -> Rule {
+    fn stand_in(&mut self) -> Rule {
         let never = ir::Expr::Constant(Value::Bool(false));
         Rule {
             name: Text::default(),
             epoch: self.epoch,
             program: self.program.clone(),
-            heir: GUARDIAN,
+            heir: STAND_IN,
             is_table: false,
             guards: self.guards(&[never], &mut Variables::default()),
             body: Body::default(),
@@ -203,10 +203,10 @@ impl Compiler<'_> {
     }
 
     fn memory(&mut self, relation: RelationId, filter: Vec<Node>) -> MemoryId {
-        let world = &mut *self.world;
+        let store = &mut *self.store;
         *self.memory_ids.entry(signature((relation, &filter))).or_insert_with(|| {
-            let id = world.memories.len();
-            world.memories.push(Memory::new(relation));
+            let id = store.memories.len();
+            store.memories.push(Memory::new(relation));
             self.memory_filters[relation].push((filter, id));
             id
         })
@@ -218,17 +218,72 @@ impl Compiler<'_> {
         filter: Vec<Node>,
         key: Vec<Node>,
         interest: Interest,
-        traits: Option<Vec<Trait>>,
+        tested_fields: Option<Vec<TestedField>>,
     ) -> TallyId {
-        let world = &mut *self.world;
-        let signature = signature((relation, &filter, &key, interest, &traits));
+        let store = &mut *self.store;
+        let signature = signature((relation, &filter, &key, interest, &tested_fields));
         *self.tally_ids.entry(signature).or_insert_with(|| {
-            let id = world.tallies.len();
-            let seed = world.switches.keyed_wakes.then(|| mix(0, id as u64));
-            world.relations[relation].has_witnesses |= interest == Interest::Witness;
-            world.tallies.push(Tally::new(key, interest, seed, traits));
+            let id = store.tallies.len();
+            let seed = store.switches.keyed_wakes.then(|| mix(0, id as u64));
+            store.relations[relation].has_witnesses |= interest == Interest::Witness;
+            store.tallies.push(Tally::new(key, interest, seed, tested_fields));
             self.tally_filters[relation].push((filter, id));
             id
         })
+    }
+}
+
+fn outcome_names(programs: &[Arc<Program>]) -> HashSet<Text> {
+    let own = kernel_family();
+    let rules = programs.iter().flat_map(|program| &program.rules);
+    let families = rules.flat_map(|rule| rule.requests()).map(|each| &each.family);
+    let statuses = [Settled::Completed, Settled::Failed, Settled::TimedOut, Settled::Cancelled];
+    families.chain([&own]).flat_map(|family| statuses.map(|s| outcome_name(family, s))).collect()
+}
+
+impl Compiler<'_> {
+    fn relation(&mut self, source: &Source) -> RelationId {
+        if let Some(id) = self.relation_ids.get(source) {
+            return *id;
+        }
+        let id = self.store.relations.len();
+        let (name, columns) = match source {
+            Source::Facts(name) => (name, self.columns_of(name)),
+            Source::Effects(kind) => {
+                let column = |name: &str| Field {
+                    name: name.into(),
+                    ty: Type::String,
+                    key: false,
+                    when: None,
+                };
+                (kind, Some(EFFECT_COLUMNS.map(column).into()))
+            }
+        };
+        for (column, field) in columns.iter().flat_map(|columns| columns.iter()).enumerate() {
+            self.column_ids.insert((id, field.name.clone()), column);
+        }
+        let mut relation = Relation::new(name.clone(), columns, self.store.switches);
+        relation.shares_slots = matches!(source, Source::Facts(_));
+        self.store.relations.push(relation);
+        self.memory_filters.push(vec![]);
+        self.tally_filters.push(vec![]);
+        self.relation_ids.insert(source.clone(), id);
+        id
+    }
+
+    /// The columns must hold the facts of every epoch. The fields of the newest version of the
+    /// class come first, so that its records need no rearranging. Fields that only older versions
+    /// have follow.
+    fn columns_of(&self, name: &Text) -> Option<Arc<[Field]>> {
+        // An outcome fact need not fit a class that happens to have its name.
+        if self.outcome_names.contains(name) {
+            return None;
+        }
+        let programs = self.store.programs.iter().rev();
+        let mut classes = programs.filter_map(|program| program.classes.get(name)).peekable();
+        classes.peek()?;
+        let mut seen = HashSet::new();
+        let fields = classes.flat_map(|class| &class.fields);
+        Some(fields.filter(|field| seen.insert(&field.name)).cloned().collect())
     }
 }

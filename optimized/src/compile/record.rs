@@ -2,11 +2,10 @@
 
 use super::Compiler;
 use super::expression::Variables;
-use crate::evaluate::Scope;
 use crate::node::Node;
-use crate::store::RelationId;
+use crate::store::{Column, RelationId};
 use crate::value::compare::identical;
-use crate::value::fit::{conform, is_plainly, overhead, payload};
+use crate::value::fit::{conform, overhead_bytes};
 use crate::value::word::Word;
 use hashbrown::HashMap;
 use std::sync::Arc;
@@ -22,35 +21,11 @@ pub(crate) struct Record {
     pub is_in_place: bool,
     /// The given fields in the order of evaluation, each with its position in `declared`.
     pub given: Vec<(usize, Node)>,
-    /// Set if the row can be written one word after another: one for each of `declared`.
+    /// If the row can be written word by word, with no object built, this has a column for each of
+    /// `declared`.
     pub direct: Option<Vec<Column>>,
-    /// What the size limit leaves for the payloads of its fields.
-    pub room: usize,
-}
-
-#[derive(Clone)]
-pub(crate) struct Column {
-    pub value: Node,
-    pub ty: Type,
-    /// Whether its type takes an int as it is.
-    pub takes_ints: bool,
-    /// Whether its type takes as it is whatever `value` gives.
-    pub is_proven: bool,
-}
-
-impl Column {
-    /// Its value and the room that is left after it, if the short way gives a word that fits as it is.
-    #[inline(always)]
-    pub(crate) fn word(&self, scope: &Scope, room: usize) -> Option<(Word, usize)> {
-        let word = scope.word(&self.value)?;
-        match scope.world.arena.pool.pooled(word) {
-            None if self.takes_ints => Some((word, room)),
-            Some(value) if self.is_proven || is_plainly(&self.ty, value) => {
-                Some((word, room.checked_sub(payload(value))?))
-            }
-            _ => None,
-        }
-    }
+    /// How many bytes the size limit leaves for the text in its fields.
+    pub bytes_left: usize,
 }
 
 impl Compiler<'_> {
@@ -63,17 +38,17 @@ impl Compiler<'_> {
         let relation = self.relation(&Source::Facts(class.clone()));
         let declared: Arc<[Field]> = self.program.classes[class].fields[..].into();
         let name = |field: &Field| field.name.clone();
-        let is_in_place = (self.world.relations[relation].columns.as_ref())
+        let is_in_place = (self.store.relations[relation].columns.as_ref())
             .is_some_and(|columns| columns.iter().map(name).eq(declared.iter().map(name)));
         let positions: HashMap<_, _> = declared.iter().map(|field| &field.name).zip(0..).collect();
         let given: Vec<_> = fields
             .iter()
             .map(|(name, value)| (positions[name], self.node(value, variables)))
             .collect();
-        let room = limits::VALUE_BYTES.checked_sub(overhead(&declared));
-        let is_direct = self.world.switches.direct_records
+        let bytes_left = limits::VALUE_BYTES.checked_sub(overhead_bytes(&declared));
+        let is_direct = self.store.switches.direct_records
             && is_in_place
-            && room.is_some()
+            && bytes_left.is_some()
             && declared.iter().all(|field| is_flat(&field.ty));
         let direct = is_direct.then(|| self.columns(&declared, &given, variables)).flatten();
         Record {
@@ -82,7 +57,7 @@ impl Compiler<'_> {
             is_in_place,
             given,
             direct,
-            room: room.unwrap_or(0),
+            bytes_left: bytes_left.unwrap_or(0),
         }
     }
 
@@ -108,10 +83,10 @@ impl Compiler<'_> {
 
     fn always_fits(&self, ty: &Type, value: &Node, variables: &Variables) -> bool {
         match *value {
-            Node::Scalar(word) => self.fits_as_is(ty, &self.world.arena.pool.value(word)),
+            Node::Scalar(word) => self.fits_as_is(ty, &self.store.arena.pool.value(word)),
             // After a revision, a fact may have been fitted to another program's types.
-            Node::Cell { variable, column } if self.world.programs.len() == 1 => {
-                let columns = self.world.relations[variables.relations[variable]].columns.as_ref();
+            Node::Cell { variable, column } if self.store.programs.len() == 1 => {
+                let columns = self.store.relations[variables.relations[variable]].columns.as_ref();
                 columns.is_some_and(|all| all[column].ty == *ty && all[column].when.is_none())
             }
             _ => false,
@@ -123,7 +98,8 @@ impl Compiler<'_> {
     }
 }
 
-/// Whether its values are mostly scalars. Any other value makes a direct record start over.
+/// Whether values of this type are normally scalars. If one turns out not to be, the record falls
+/// back to the general path.
 fn is_flat(ty: &Type) -> bool {
     match ty {
         Type::Json | Type::Class(_) | Type::Array(_) | Type::Map(_) => false,

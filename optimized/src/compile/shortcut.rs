@@ -1,14 +1,11 @@
 //! Recognizes the bodies that need no draft: they only record scalars and consume facts.
 
 use super::guards::Pattern;
-use super::{Column, Record, Rule, Statement};
+use super::{Record, Rule, Statement};
 use crate::node::Node;
-use crate::store::{RelationId, Route, World};
+use crate::store::{Column, MAX_CELLS, RelationId, Route, Routes, Store, Update};
 use crate::value::word::Word;
 use whip_core::ir::{BODY, Type};
-
-/// The most cells that a shortcut works out, so that they fit in an array.
-pub(crate) const MOST_CELLS: usize = 8;
 
 pub(crate) enum Shortcut {
     Update(Update),
@@ -16,24 +13,8 @@ pub(crate) enum Shortcut {
     None,
 }
 
-/// `done x -> record` of the same class, and nothing else.
-pub(crate) struct Update {
-    pub pattern: usize,
-    pub relation: RelationId,
-    /// The columns that are not copied from the old row.
-    pub changes: Vec<(usize, Column)>,
-    /// A bit for each of the others.
-    pub kept: u64,
-    /// The copied columns that can have a payload.
-    pub sized: Vec<usize>,
-    /// What the size limit leaves for payloads.
-    pub room: usize,
-    pub arrival: Routes,
-    /// The tallies that the old row leaves.
-    pub departure: Route,
-}
-
-/// It consumes no fact of a class that it records, so no record can keep one.
+/// A body that only records scalars and consumes facts of other classes. Since it never records a
+/// class that it consumes, `keep` cannot apply.
 #[derive(Default)]
 pub(crate) struct Plain {
     pub records: Vec<NewRow>,
@@ -43,7 +24,7 @@ pub(crate) struct Plain {
 pub(crate) struct NewRow {
     pub relation: RelationId,
     pub columns: Vec<Column>,
-    pub room: usize,
+    pub bytes_left: usize,
     pub arrival: Routes,
 }
 
@@ -53,16 +34,9 @@ pub(crate) struct OldRow {
     pub departure: Route,
 }
 
-/// Where a new row goes.
-#[derive(Default)]
-pub(crate) struct Routes {
-    pub memories: Route,
-    pub tallies: Route,
-}
-
 impl Shortcut {
     #[cold]
-    pub(crate) fn of(rule: &Rule, world: &World) -> Self {
+    pub(crate) fn of(rule: &Rule, store: &Store) -> Self {
         let (mut records, mut consumed) = (vec![], vec![]);
         for statement in &rule.body.blocks[BODY as usize].statements {
             match statement {
@@ -73,19 +47,20 @@ impl Shortcut {
         }
         let shortcut = match (&*records, &*consumed) {
             ([record], &[(at, pattern)]) if record.relation == pattern.relation => {
-                Update::of(record, at, pattern, world).map(Self::Update)
+                Update::of(record, at, pattern, store).map(Self::Update)
             }
-            _ => Plain::of(&records, &consumed, world).map(Self::Plain),
+            _ => Plain::of(&records, &consumed, store).map(Self::Plain),
         };
         shortcut.unwrap_or(Self::None)
     }
 }
 
 impl Update {
-    fn of(record: &Record, pattern: usize, old: &Pattern, world: &World) -> Option<Self> {
-        let Record { relation, room, .. } = *record;
-        // A row can only succeed a witness that is still there.
-        if !world.switches.updates || world.relations[relation].has_witnesses {
+    fn of(record: &Record, pattern: usize, old: &Pattern, store: &Store) -> Option<Self> {
+        let Record { relation, bytes_left, .. } = *record;
+        // A new row can take over from a witness only while both are live, which an update in place
+        // does not allow.
+        if !store.switches.updates || store.relations[relation].has_witnesses {
             return None;
         }
         let (mut changes, mut kept, mut sized) = (vec![], 0, vec![]);
@@ -104,18 +79,19 @@ impl Update {
         let is_kept = |column| kept & bit(column) != 0;
         let mut known = constants(record.direct.as_ref()?);
         known.extend(old.constants.iter().filter(|(column, _)| is_kept(*column)));
-        let mut arrival = Routes::of(relation, &known, world);
-        let mut departure = world.to_tallies[relation].foresee(&old.constants, world);
-        departure.cancel(&mut arrival.tallies, |tally| world.tallies[tally].reads_only(is_kept));
-        // A mask of all ones would stand for the columns past it too.
-        let is_short = changes.len() <= MOST_CELLS && kept != u64::MAX;
+        let mut arrival = Routes::of(relation, &known, store);
+        let mut departure = store.to_tallies[relation].route_for(&old.constants, store);
+        departure.cancel(&mut arrival.tallies, |tally| store.tallies[tally].reads_only(is_kept));
+        // A mask of all ones means the whole row, which would wrongly include any columns past the
+        // 64th.
+        let is_short = changes.len() <= MAX_CELLS && kept != u64::MAX;
         is_short.then_some(Self {
             pattern,
             relation,
             changes,
             kept,
             sized,
-            room,
+            bytes_left,
             arrival,
             departure,
         })
@@ -123,34 +99,27 @@ impl Update {
 }
 
 impl Plain {
-    fn of(records: &[&Record], consumed: &[(usize, &Pattern)], world: &World) -> Option<Self> {
+    fn of(records: &[&Record], consumed: &[(usize, &Pattern)], store: &Store) -> Option<Self> {
         let (mut plain, mut cells) = (Self::default(), 0);
         for record in records {
-            let (relation, room, columns) = (record.relation, record.room, simple_columns(record)?);
+            let (relation, bytes_left, columns) =
+                (record.relation, record.bytes_left, simple_columns(record)?);
             cells += columns.len().max(1);
-            if cells > MOST_CELLS || consumed.iter().any(|(_, old)| old.relation == relation) {
+            if cells > MAX_CELLS || consumed.iter().any(|(_, old)| old.relation == relation) {
                 return None;
             }
-            let arrival = Routes::of(relation, &constants(columns), world);
-            plain.records.push(NewRow { relation, columns: columns.to_vec(), room, arrival });
+            let arrival = Routes::of(relation, &constants(columns), store);
+            plain.records.push(NewRow { relation, columns: columns.to_vec(), bytes_left, arrival });
         }
         for &(pattern, Pattern { relation, constants, .. }) in consumed {
-            let departure = world.to_tallies[*relation].foresee(constants, world);
+            let departure = store.to_tallies[*relation].route_for(constants, store);
             plain.consumes.push(OldRow { pattern, relation: *relation, departure });
         }
-        world.switches.plain_bodies.then_some(plain)
+        store.switches.plain_bodies.then_some(plain)
     }
 }
 
-impl Routes {
-    fn of(relation: RelationId, known: &[(usize, Word)], world: &World) -> Self {
-        let [memories, tallies] =
-            [&world.to_memories, &world.to_tallies].map(|all| all[relation].foresee(known, world));
-        Self { memories, tallies }
-    }
-}
-
-/// `None` unless each of them may have a word by the short way.
+/// The record's columns, if the fast path can evaluate all of them.
 fn simple_columns(record: &Record) -> Option<&[Column]> {
     let is_simple = |column: &Column| {
         matches!(column.value, Node::Cell { .. } | Node::Scalar(_) | Node::Arithmetic(..))
@@ -166,7 +135,7 @@ fn constants(columns: &[Column]) -> Vec<(usize, Word)> {
     columns.iter().enumerate().filter_map(constant).collect()
 }
 
-/// Columns past the width of the mask have none.
+/// The column's bit in a mask. Columns past the 64th have none.
 fn bit(column: usize) -> u64 {
     1u64.unbounded_shl(column.min(64) as u32)
 }

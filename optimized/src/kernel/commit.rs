@@ -1,10 +1,11 @@
 //! Applies the draft of a block, or discards it.
 
 use super::Instance;
-use super::draft::{Draft, Settlement, Spoiled};
-use super::step::{Run, Stepper};
+use super::draft::{BlockFault, Draft, Settlement};
+use super::step::{BlockRun, Stepper};
+use crate::arena::Place;
 use crate::compile::Rule;
-use crate::store::{Arrival, Place, RelationId, World};
+use crate::store::{Arrival, RelationId, Store};
 use whip_core::Text;
 use whip_core::command::Progress;
 use whip_core::event::{Commit, Event, Fault};
@@ -14,25 +15,25 @@ use whip_core::state::{FactId, FiringId, Settled};
 
 impl Stepper<'_> {
     #[inline(always)]
-    pub(super) fn conclude(&mut self, run: Run, evaluated: Result<(), Spoiled>) {
+    pub(super) fn conclude(&mut self, run: BlockRun, evaluated: Result<(), BlockFault>) {
         match evaluated {
-            Ok(()) if run.block == BODY && !self.draft.is_eventful => {
+            Ok(()) if run.block == BODY && !self.draft.is_complex => {
                 self.change_facts(run.rule);
                 self.write_commit(run);
             }
-            Ok(()) => self.commit_eventful(run),
-            Err(spoiled) => self.discard(run, *spoiled),
+            Ok(()) => self.commit_complex(run),
+            Err(fault) => self.discard(run, *fault),
         }
     }
 
     #[cold]
-    fn discard(&mut self, run: Run, (fault, subject): (Fault, Text)) {
+    fn discard(&mut self, run: BlockRun, (fault, subject): (Fault, Text)) {
         self.instance.disarm(run);
         self.sink.event(Event::Discarded { block: run.name(&self.tuple), subject, fault });
     }
 
     #[inline(never)]
-    fn commit_eventful(&mut self, run: Run) {
+    fn commit_complex(&mut self, run: BlockRun) {
         let Draft { requests, armed, .. } = &self.draft;
         let is_tracked = run.block != BODY || !requests.is_empty();
         if is_tracked {
@@ -50,7 +51,7 @@ impl Stepper<'_> {
         }
     }
 
-    /// `cancel` and `resolve`.
+    /// Applies the block's `cancel` and `resolve` statements, in order.
     fn settle_effects(&mut self, firing: FiringId) {
         let Self { instance, compiled, sink, draft, .. } = self;
         for settlement in draft.settlements.drain(..) {
@@ -73,12 +74,12 @@ impl Stepper<'_> {
     /// `record` and `consume`. Records come first, since they are judged by what was live before.
     #[inline(always)]
     fn change_facts(&mut self, rule: &Rule) {
-        let Instance { world, matcher, last_fact, .. } = &mut *self.instance;
+        let Instance { store, matcher, last_fact, .. } = &mut *self.instance;
         let Draft { records, consumes, .. } = &mut self.draft;
         self.recorded.clear();
         self.consumed.clear();
         self.repeats.clear();
-        records.add_to(&mut world.arena.pool);
+        records.add_to(&mut store.arena.pool);
         for (relation, cells) in &records.rows {
             let replaces = match **consumes {
                 [only]
@@ -86,13 +87,13 @@ impl Stepper<'_> {
                         && rule.guards.patterns[only].relation == *relation =>
                 {
                     Some(self.tuple[only])
-                        .filter(|old| world.arena.is_live(*old))
+                        .filter(|old| store.arena.is_live(*old))
                         .map(|old| old.slot())
                 }
                 _ => None,
             };
             let arrival = Arrival { row: &records.words[cells.clone()], replaces };
-            match world.insert_new(*relation, *last_fact + 1, arrival, matcher) {
+            match store.insert_new(*relation, *last_fact + 1, arrival, matcher) {
                 Some(slot) => {
                     *last_fact += 1;
                     self.recorded.push((*relation, Place::at(*last_fact, slot)));
@@ -101,9 +102,10 @@ impl Stepper<'_> {
                 None => self.repeats.push((*relation, cells.clone())),
             }
         }
-        // Before any fact goes, since a record may have words that only that fact holds.
+        // `keep` is decided before any fact is removed, because a record may use a pooled word that
+        // only a consumed fact holds.
         for (relation, cells) in &self.repeats {
-            let (arena, row) = (&world.arena, &records.words[cells.clone()]);
+            let (arena, row) = (&store.arena, &records.words[cells.clone()]);
             consumes.retain(|&pattern| {
                 let place = self.tuple[pattern];
                 let is_kept = rule.guards.patterns[pattern].relation == *relation
@@ -112,27 +114,27 @@ impl Stepper<'_> {
                 !is_kept
             });
         }
-        records.release_from(&mut world.arena.pool);
+        records.release_from(&mut store.arena.pool);
         for &pattern in &*consumes {
             let place = self.tuple[pattern];
-            if world.arena.is_live(place) {
-                world.remove(rule.guards.patterns[pattern].relation, place.slot(), matcher);
+            if store.arena.is_live(place) {
+                store.remove(rule.guards.patterns[pattern].relation, place.slot(), matcher);
                 self.consumed.push(place.id);
             }
         }
     }
 
     #[inline(always)]
-    fn write_commit(&mut self, run: Run) {
+    fn write_commit(&mut self, run: BlockRun) {
         let Self { instance, tuple, recorded, consumed, draft, progress, sink, .. } = self;
-        let changes = Changes { world: &instance.world, tuple, recorded, consumed };
+        let changes = Changes { store: &instance.store, tuple, recorded, consumed };
         changes.write(&run, Some(draft), progress, *sink);
     }
 }
 
 /// What a commit has done to the facts.
 pub(super) struct Changes<'a> {
-    pub world: &'a World,
+    pub store: &'a Store,
     pub tuple: &'a [Place],
     pub recorded: &'a [(RelationId, Place)],
     pub consumed: &'a [FactId],
@@ -142,7 +144,7 @@ impl Changes<'_> {
     #[inline(always)]
     pub(super) fn write(
         self,
-        run: &Run,
+        run: &BlockRun,
         draft: Option<&Draft>,
         progress: &mut Progress,
         sink: &mut dyn Sink,
@@ -158,8 +160,8 @@ impl Changes<'_> {
         }
     }
 
-    fn commit(&self, run: &Run, draft: Option<&Draft>) -> Commit {
-        let fact = |&(relation, place): &(RelationId, Place)| self.world.fact(relation, place);
+    fn commit(&self, run: &BlockRun, draft: Option<&Draft>) -> Commit {
+        let fact = |&(relation, place): &(RelationId, Place)| self.store.fact(relation, place);
         Commit {
             block: run.name(self.tuple),
             recorded: self.recorded.iter().map(fact).collect(),

@@ -1,8 +1,8 @@
 //! The life of an effect, from its request until it settles.
 
 use super::Instance;
+use crate::arena::Slot;
 use crate::compile::{Compiled, Rule, RuleId, Site};
-use crate::store::Slot;
 use std::collections::BTreeSet;
 use whip_core::Text;
 use whip_core::command::Refusal;
@@ -15,12 +15,12 @@ use whip_core::value::Value;
 
 #[derive(Default)]
 pub(super) struct Effects {
-    /// By ordinal.
+    /// Every effect, sorted by ordinal.
     all: Vec<Kept>,
     /// How many ordinals an imported state skipped.
     pub left_out: u64,
     unsettled: BTreeSet<EffectId>,
-    /// Of the unsettled effects that can time out.
+    /// The deadline of each unsettled effect that can time out.
     deadlines: BTreeSet<(Millis, EffectId)>,
     /// Each change of status makes a new row for the effect queries, and rows need ordinals.
     last_row: u64,
@@ -41,7 +41,8 @@ impl std::ops::Index<EffectId> for Effects {
     }
 }
 
-/// For what nothing is derived from: not the status, nor the deadline of an unsettled effect.
+/// Callers must not change the status, or the deadline of an unsettled effect, through this. The
+/// sets of unsettled effects and deadlines would go out of date.
 impl std::ops::IndexMut<EffectId> for Effects {
     fn index_mut(&mut self, id: EffectId) -> &mut Effect {
         let position = self.position(id).expect("the effect is kept");
@@ -54,7 +55,8 @@ impl Effects {
         self.left_out + self.all.len() as EffectId
     }
 
-    /// Past the last gap in the ordinals, there is no search.
+    /// Ordinals have gaps only where an imported state left effects out. An effect after the last
+    /// gap is found by subtraction, and any other by binary search.
     fn position(&self, id: EffectId) -> Option<usize> {
         let guess = id.wrapping_sub(self.left_out + 1) as usize;
         match self.all.get(guess) {
@@ -123,6 +125,11 @@ impl Instance {
     /// Adds the effect with the next ordinal, in any status. Its firing is already kept.
     pub(super) fn add_effect(&mut self, compiled: &Compiled, rule: RuleId, effect: Effect) {
         let id = effect.request.id;
+        debug_assert!(
+            id == self.effects.last() + 1,
+            "effects are added in the order of their ordinals"
+        );
+
         self.effects.all.push(Kept { effect, rule, row: None });
         self.follow_status(compiled, id, None);
     }
@@ -138,11 +145,11 @@ impl Instance {
     /// Updates all that depends on an effect's status.
     fn follow_status(&mut self, compiled: &Compiled, id: EffectId, before: Option<&EffectStatus>) {
         let (rule, agent) = (self.rule_of(compiled, id), self.agent_of(compiled, id));
-        let Self { effects, world, matcher, .. } = self;
+        let Self { effects, store, matcher, .. } = self;
         let position = effects.position(id).expect("the effect is kept");
         let Kept { effect, row, .. } = &mut effects.all[position];
         if let Some(agent) = &agent {
-            world.agents.shift(agent, (before, &effect.status), matcher);
+            store.agents.shift(agent, (before, &effect.status), matcher);
         }
         let kind = &effect.request.kind;
         if let Some(&relation) = compiled.relation_ids.get(&Source::Effects(kind.clone())) {
@@ -152,9 +159,9 @@ impl Instance {
             let cells = [Some(kind.clone()), Some(status), effect.request.target.clone(), profile];
             let cells = cells.map(|cell| cell.map_or(Value::Null, Value::String));
             effects.last_row += 1;
-            let new = world.insert(relation, effects.last_row, cells, matcher);
+            let new = store.insert(relation, effects.last_row, cells, matcher);
             if let Some(old) = row.replace(new) {
-                world.remove(relation, old, matcher);
+                store.remove(relation, old, matcher);
             }
         }
         let is_pending = |status: &EffectStatus| !matches!(status, EffectStatus::Settled(_));
@@ -168,6 +175,10 @@ impl Instance {
             effects.unsettled.insert(id);
             effects.deadlines.extend(deadline(effect));
         }
+        debug_assert!(
+            effects.deadlines.len() <= effects.unsettled.len(),
+            "only unsettled effects have deadlines"
+        );
         self.follow_effect(&rule.body, id, before);
     }
 
@@ -183,7 +194,7 @@ impl Instance {
             return Err(Refusal::NotDue);
         }
         let (epoch, agent) = (self.rule_of(compiled, id).epoch, self.agent_of(compiled, id));
-        if agent.is_some_and(|agent| self.world.agents.is_at_capacity(&agent, epoch)) {
+        if agent.is_some_and(|agent| self.store.agents.is_at_capacity(&agent, epoch)) {
             return Err(Refusal::AtCapacity);
         }
         let rows = self.select(compiled, id);

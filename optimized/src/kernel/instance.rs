@@ -1,14 +1,13 @@
 //! The state of an instance, its start and its end.
 
-use super::admissions::{Admissions, Home};
-use super::dormant::Dormant;
+use super::admissions::{Admissions, Dormant, Location};
 use super::effects::Effects;
 use super::firings::Firings;
+use crate::arena::Place;
 use crate::compile::Compiled;
-use crate::evaluate::Scope;
 use crate::history::History;
 use crate::matcher::Matcher;
-use crate::store::{Place, RelationId, World};
+use crate::store::{RelationId, Scope, Store};
 use crate::value::fit::fit;
 use whip_core::Text;
 use whip_core::command::Refusal;
@@ -18,7 +17,7 @@ use whip_core::kernel::Sink;
 use whip_core::state::{Fact, FactId, FiringId, InstanceStatus, Terminal};
 use whip_core::value::Value;
 
-/// All that changes, but for the cuts.
+/// All of an instance's mutable state, except for its checkpoints.
 pub(super) struct Instance {
     /// `None` before the start.
     pub status: Option<InstanceStatus>,
@@ -27,17 +26,17 @@ pub(super) struct Instance {
     pub last_fact: FactId,
     pub last_firing: FiringId,
     pub admissions: Admissions,
-    pub world: World,
+    pub store: Store,
     pub matcher: Matcher,
     pub dormant: Dormant,
     pub effects: Effects,
     pub firings: Firings,
-    /// By rule. Zero between steps.
+    /// How often each rule has fired in the present step. All counts are zero between steps.
     pub fired_in_step: Vec<u64>,
 }
 
 impl Instance {
-    pub(super) fn new(compiled: &Compiled, world: World) -> Self {
+    pub(super) fn new(compiled: &Compiled, store: Store) -> Self {
         let rules = compiled.active_rules().len();
         Self {
             status: None,
@@ -46,8 +45,8 @@ impl Instance {
             last_fact: 0,
             last_firing: 0,
             admissions: Admissions::default(),
-            matcher: Matcher::new(compiled, &world),
-            world,
+            matcher: Matcher::new(compiled, &store),
+            store,
             dormant: Dormant::default(),
             effects: Effects::default(),
             firings: Firings::default(),
@@ -62,7 +61,7 @@ impl Instance {
         input: &Value,
         sink: &mut dyn Sink,
     ) -> Result<(), Refusal> {
-        let program = self.world.active().clone();
+        let program = self.store.active().clone();
         let input = fit_input(&program, input).ok_or(Refusal::InvalidValue)?;
         let (instance, version) =
             (history.timeline.instance.clone(), history.version_of(0).clone());
@@ -73,11 +72,11 @@ impl Instance {
             let Type::Class(class) = &contract.ty else { continue };
             let Some(relation) = compiled.facts_named(class) else { continue };
             let value = input.field(&contract.name);
-            let row = self.world.relations[relation].to_row(value);
+            let row = self.store.relations[relation].to_row(value);
             let (id, matcher) = (self.last_fact + 1, &mut self.matcher);
             let slot = self
-                .world
-                .with_words(row, |world, row| world.insert_new(relation, id, row.into(), matcher));
+                .store
+                .with_words(row, |store, row| store.insert_new(relation, id, row.into(), matcher));
             if slot.is_some() {
                 self.last_fact = id;
                 let fact = Fact { id, name: class.clone(), value: value.clone() };
@@ -94,24 +93,26 @@ impl Instance {
         value: Value,
         origin: Origin,
         sink: &mut dyn Sink,
-    ) -> Home {
+    ) -> Location {
         let relation = compiled.facts_named(&name).expect("it is a class or an outcome");
         let fact = Fact { id: self.last_fact + 1, name, value };
-        let home = self.add_fact(relation, &fact);
+        let location = self.add_fact(relation, &fact);
         sink.event(Event::Derived { fact, origin });
-        home
+        location
     }
 
     /// Adds a fact, even if equal content is live.
-    pub(super) fn add_fact(&mut self, relation: RelationId, fact: &Fact) -> Home {
-        let row = self.world.relations[relation].to_row(&fact.value);
-        let slot = self.world.insert(relation, fact.id, row, &mut self.matcher);
+    pub(super) fn add_fact(&mut self, relation: RelationId, fact: &Fact) -> Location {
+        debug_assert!(self.last_fact < fact.id, "an ordinal is never given out twice");
+
+        let row = self.store.relations[relation].to_row(&fact.value);
+        let slot = self.store.insert(relation, fact.id, row, &mut self.matcher);
         self.last_fact = fact.id;
         (relation, Place::at(fact.id, slot))
     }
 
     pub(super) fn assert(&self, compiled: &Compiled, sink: &mut dyn Sink) -> Vec<bool> {
-        let scope = Scope::new(&self.world, &[]);
+        let scope = Scope::new(&self.store, &[]);
         let verdicts: Vec<bool> =
             compiled.assertions.iter().map(|each| scope.holds(each)).collect();
         for assertion in (0..verdicts.len()).filter(|at| !verdicts[*at]) {

@@ -1,27 +1,26 @@
-//! Pausing and cancelling, and the second chances that `retry` and `lose` give an effect.
+//! Pausing and cancelling an instance, and queueing an effect again after `retry` or `lose`.
 
 use super::Instance;
 use super::draft::deadline_from;
 use crate::compile::Compiled;
 use crate::matcher::Move;
 use std::collections::BTreeSet;
-use whip_core::Text;
 use whip_core::command::Refusal;
 use whip_core::event::Event;
 use whip_core::kernel::Sink;
-use whip_core::limits;
 use whip_core::state::{
     Effect, EffectId, EffectStatus, FiringId, InstanceStatus, Outcome, Settled,
 };
 use whip_core::time::Millis;
 use whip_core::value::Value;
+use whip_core::{Text, limits};
 
 impl Instance {
     pub(super) fn is_running(&self) -> bool {
         self.status == Some(InstanceStatus::Running)
     }
 
-    /// `final`.
+    /// Applies `final`: a finished instance refuses new work.
     pub(super) fn require_unfinished(&self) -> Result<(), Refusal> {
         match self.status {
             Some(InstanceStatus::Running | InstanceStatus::Paused) => Ok(()),
@@ -29,7 +28,7 @@ impl Instance {
         }
     }
 
-    /// `final` and `hold`.
+    /// Applies `final` and `hold`: a finished or paused instance neither moves nor starts a run.
     pub(super) fn require_running(&self) -> Result<(), Refusal> {
         self.require_unfinished()?;
         if self.is_running() { Ok(()) } else { Err(Refusal::Paused) }
@@ -56,7 +55,7 @@ impl Instance {
         Ok(Event::Cancelled)
     }
 
-    /// `cancel-firing`.
+    /// Applies `cancel-firing`: closes the firing, and cancels its pending effects.
     pub(super) fn cancel_firing(
         &mut self,
         compiled: &Compiled,
@@ -101,7 +100,7 @@ impl Instance {
         Ok(Event::Retried { effect: id, key, deadline })
     }
 
-    /// `retry-final`.
+    /// Applies `retry-final`: only a failure or a timeout can be retried.
     pub(super) fn require_retryable(&self, id: EffectId) -> Result<(), Refusal> {
         self.require_unfinished()?;
         let effect = self.effects.get(id)?;
@@ -156,7 +155,7 @@ impl Instance {
         self.settle(compiled, id, &report, sink)
     }
 
-    /// `settle-stale`.
+    /// Applies `settle-stale`: only an effect's current run may report.
     pub(super) fn require_current_run(
         &self,
         id: EffectId,

@@ -1,19 +1,12 @@
 //! An instance, and the commands that it takes.
 
 mod admissions;
-mod checks;
 mod commit;
-mod continuations;
-mod dormant;
 mod draft;
 mod effects;
 mod firings;
 mod instance;
 mod lifecycle;
-mod meter;
-mod outcome;
-mod recall;
-mod records;
 mod replay;
 mod revision;
 mod settlement;
@@ -22,10 +15,10 @@ mod snapshot;
 mod step;
 mod timelines;
 
-use crate::Switches;
 use crate::compile::{Compiled, compile};
 use crate::history::{History, programs};
-use crate::store::World;
+use crate::store::Store;
+use crate::switches::Switches;
 use instance::Instance;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -41,7 +34,7 @@ use whip_core::state::{Effect, Firing, InstanceStatus, Revision, Snapshot};
 pub struct Optimized {
     compiled: Compiled,
     instance: Instance,
-    /// Each of them can be imported.
+    /// The checkpoints by name. Each has been checked, so importing one cannot fail.
     cuts: BTreeMap<Text, Snapshot>,
     profile: Option<Profile>,
 }
@@ -64,10 +57,10 @@ impl Optimized {
         revisions: &[Revision],
         firings: &[Firing],
     ) -> Self {
-        let mut world = World::new(programs(first, revisions), switches);
-        let compiled = compile(&mut world, revisions, firings);
+        let mut store = Store::new(programs(first, revisions), switches);
+        let compiled = compile(&mut store, revisions, firings);
         Self {
-            instance: Instance::new(&compiled, world),
+            instance: Instance::new(&compiled, store),
             compiled,
             cuts: BTreeMap::new(),
             profile: None,

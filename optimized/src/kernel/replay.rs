@@ -1,19 +1,22 @@
-//! Folds in logged events, after checking that each could have happened.
+//! Folds in logged events, after checking that each could have happened. Importing a snapshot uses
+//! the same checks.
 
-use super::admissions::Home;
-use super::checks::{Checked, check_awaits, check_request, ensure, rule_named};
+use super::admissions::Location;
+use super::instance::fit_class;
 use super::lifecycle::may_run_again;
-use super::step::Run;
+use super::step::BlockRun;
 use super::{Instance, Optimized};
-use crate::compile::Compiled;
-use crate::history::{History, rule_in};
+use crate::compile::{Compiled, Rule, RuleId};
+use crate::history::{Epoch, History, rule_in};
 use crate::matcher::{Move, Tuple};
+use crate::store::RelationId;
 use hashbrown::HashSet;
+use whip_core::Text;
 use whip_core::command::Refusal;
 use whip_core::event::{Block, Commit, Event, Origin, Unhandled};
-use whip_core::ir::BODY;
+use whip_core::ir::{BODY, BlockId};
 use whip_core::kernel::Inconsistent;
-use whip_core::state::{EffectId, EffectStatus, Fact, InstanceStatus};
+use whip_core::state::{EffectId, EffectStatus, Fact, FactId, InstanceStatus, Requested};
 
 /// An event cannot follow where its command would have been refused.
 fn allowed<T>(event: &str, result: Result<T, Refusal>) -> Checked<T> {
@@ -76,7 +79,7 @@ impl Optimized {
                 instance.set_status(compiled, *effect, EffectStatus::Settled(outcome.clone()));
             }
             Event::Ended { rule, terminal } => {
-                let is_known = instance.world.programs.iter().any(|p| rule_in(p, rule).is_some());
+                let is_known = instance.store.programs.iter().any(|p| rule_in(p, rule).is_some());
                 ensure!(is_known, "the program has no rule `{rule}`");
                 allowed("ended", instance.require_running())?;
                 instance.end(terminal.clone());
@@ -158,19 +161,23 @@ impl Instance {
         Ok(())
     }
 
-    pub(super) fn replay_fact(&mut self, compiled: &Compiled, fact: &Fact) -> Checked<Home> {
+    pub(super) fn replay_fact(&mut self, compiled: &Compiled, fact: &Fact) -> Checked<Location> {
         ensure!(fact.id == self.last_fact + 1, "fact {} is out of turn", fact.id);
         Ok(self.add_fact(self.check_fact(compiled, fact)?, fact))
     }
 
     /// Begins a block, which must be a new firing's body or a ready continuation.
-    fn enter<'a>(&mut self, compiled: &'a Compiled, block: &Block) -> Checked<(Run<'a>, Tuple)> {
+    fn enter<'a>(
+        &mut self,
+        compiled: &'a Compiled,
+        block: &Block,
+    ) -> Checked<(BlockRun<'a>, Tuple)> {
         let Block { firing, id, .. } = *block;
         ensure!(self.is_running(), "firing {firing} moves while the instance is not running");
         let kept = self.firings.by_id.get(&firing).filter(|_| id != BODY);
         let epoch = kept.map_or(self.history.timeline.epoch, |k| compiled.rules[k.rule].epoch);
         let (rule_id, rule) = rule_named(compiled, epoch, &block.rule)?;
-        let run = Run { rule_id, rule, firing, block: id };
+        let run = BlockRun { rule_id, rule, firing, block: id };
         if id == BODY {
             ensure!(firing == self.last_firing + 1, "firing {firing} is out of turn");
             self.last_firing = firing;
@@ -181,9 +188,9 @@ impl Instance {
         Ok((run, self.firings[firing].tuple.clone()))
     }
 
-    fn leave(&mut self, run: Run, tuple: &Tuple) {
+    fn leave(&mut self, run: BlockRun, tuple: &Tuple) {
         if run.block == BODY {
-            self.matcher.mark_fired(run.rule_id, &run.rule.guards, &self.world, tuple);
+            self.matcher.mark_fired(run.rule_id, &run.rule.guards, &self.store, tuple);
         }
     }
 
@@ -207,12 +214,77 @@ impl Instance {
             let relations = run.rule.guards.patterns.iter().map(|pattern| pattern.relation);
             let matched = relations
                 .zip(&tuple)
-                .find(|(_, place)| place.id == *id && self.world.arena.is_live(**place));
+                .find(|(_, place)| place.id == *id && self.store.arena.is_live(**place));
             let gone = || Inconsistent(format!("firing {} has no live fact {id}", run.firing));
             let (relation, place) = matched.ok_or_else(gone)?;
-            self.world.remove(relation, place.slot(), &mut self.matcher);
+            self.store.remove(relation, place.slot(), &mut self.matcher);
         }
         self.leave(run, &tuple);
         Ok(())
     }
+}
+
+pub(super) type Checked<T = ()> = Result<T, Inconsistent>;
+
+/// Gives `Inconsistent`, with a formatted reason, unless the condition holds.
+macro_rules! ensure {
+    ($condition:expr, $($reason:tt)*) => {
+        if !$condition {
+            return Err(whip_core::kernel::Inconsistent(format!($($reason)*)));
+        }
+    };
+}
+pub(super) use ensure;
+
+pub(super) fn rule_named<'a>(
+    compiled: &'a Compiled,
+    epoch: Epoch,
+    name: &Text,
+) -> Checked<(RuleId, &'a Rule)> {
+    let id = compiled.rule_ids.get(&(epoch, name.clone()));
+    let id = *id.ok_or_else(|| Inconsistent(format!("the program has no rule `{name}`")))?;
+    Ok((id, &compiled.rules[id]))
+}
+
+pub(super) fn check_awaits(rule: &Rule, blocks: impl IntoIterator<Item = BlockId>) -> Checked {
+    for block in blocks {
+        let is_await = block != BODY && (block as usize) < rule.body.blocks.len();
+        ensure!(is_await, "rule `{}` has no block {block} to wait", rule.name);
+    }
+    Ok(())
+}
+
+impl Instance {
+    /// The relation of a fact that some epoch's program could have made.
+    pub(super) fn check_fact(&self, compiled: &Compiled, fact: &Fact) -> Checked<RelationId> {
+        let Fact { id, name, value } = fact;
+        let mut programs = self.store.programs.iter().rev();
+        let fits = compiled.outcome_names.contains(name)
+            || programs.any(|program| fit_class(program, name, value).as_ref() == Some(value));
+        let relation = compiled.facts_named(name).filter(|_| fits);
+        relation.ok_or_else(|| Inconsistent(format!("fact {id} is no `{name}` of this program")))
+    }
+
+    /// The places of a tuple that is live and has not fired.
+    pub(super) fn unfired(&self, rule_id: RuleId, rule: &Rule, facts: &[FactId]) -> Checked<Tuple> {
+        let patterns = &rule.guards.patterns;
+        let places = patterns.iter().zip(facts).map(|(each, id)| self.store.find(each.memory, *id));
+        let tuple = places.collect::<Option<Tuple>>().filter(|_| facts.len() == patterns.len());
+        let tuple = tuple.filter(|tuple| !self.matcher.has_fired(rule_id, tuple));
+        tuple.ok_or_else(|| {
+            Inconsistent(format!("rule `{}` cannot fire on facts {facts:?}", rule.name))
+        })
+    }
+}
+
+/// Checks that the request could be the effect of this ordinal, made by this rule.
+pub(super) fn check_request(rule: &Rule, request: &Requested, id: EffectId) -> Checked {
+    ensure!(request.id == id, "effect {} is out of turn", request.id);
+    let agents = &rule.program.agents;
+    let is_agent = request.target.as_ref().is_some_and(|target| agents.contains_key(target));
+    let fits = rule.body.sites.get(request.site as usize).is_some_and(|site| {
+        site.request.kind == request.kind && (site.agent.is_none() || is_agent)
+    });
+    ensure!(fits, "rule `{}` has no such request as effect {id}", rule.name);
+    Ok(())
 }

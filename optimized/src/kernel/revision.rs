@@ -1,4 +1,4 @@
-//! `revise`: exports the state, hands it down to the new program, and imports it.
+//! Applies `revise`: exports the state, adapts it to the new program, and imports it again.
 
 use super::{Instance, Optimized};
 use crate::compile::Compiled;
@@ -27,7 +27,7 @@ impl Optimized {
 
     pub(super) fn begin_epoch(&mut self, revision: &Revision) -> Result<(), Refusal> {
         self.instance.require_unfinished()?;
-        let old = self.instance.world.active();
+        let old = self.instance.store.active();
         if !is_well_formed(old, revision) {
             return Err(Refusal::InvalidValue);
         }
@@ -47,7 +47,8 @@ impl Optimized {
 }
 
 impl Instance {
-    /// `revise-cancel`.
+    /// Applies `revise-cancel`: waiting effects are cancelled, and running ones may be asked to
+    /// stop.
     fn cancel_pending(&mut self, compiled: &Compiled, policy: CancelPolicy, sink: &mut dyn Sink) {
         if policy == CancelPolicy::Keep {
             return;

@@ -1,19 +1,19 @@
 //! The ways in which an effect settles: by a report, a deadline, `cancel` or `resolve`.
 
 use super::Instance;
-use super::outcome::Ending;
 use crate::compile::{Compiled, kernel_family, outcome_name};
 use crate::value::fit::fit;
 use whip_core::Text;
 use whip_core::command::Refusal;
 use whip_core::event::{Event, Origin};
 use whip_core::kernel::Sink;
-use whip_core::state::{EffectId, EffectStatus, Outcome, Settled};
+use whip_core::keys::run_key;
+use whip_core::state::{Effect, EffectId, EffectStatus, Outcome, Settled};
 use whip_core::time::Millis;
 use whip_core::value::Value;
 
 impl Instance {
-    /// The effect is running.
+    /// Settles a running effect as its run reports.
     pub(super) fn settle(
         &mut self,
         compiled: &Compiled,
@@ -26,25 +26,26 @@ impl Instance {
         }
         let (effect, program) = (&self.effects[id], &self.rule_of(compiled, id).program);
         let request = &self.site_of(compiled, id).request;
-        let ending = Ending::new(effect, report.status, report.summary.clone());
+        let settling = Settling::new(effect, report.status, report.summary.clone());
         let agent = self.agent_of(compiled, id);
-        let turn = agent.map(|agent| ending.turn_record(&agent, &program.agents[&agent].provider));
+        let turn =
+            agent.map(|agent| settling.turn_record(&agent, &program.agents[&agent].provider));
         let alias = match (report.status, &turn, &report.value) {
             (Settled::Completed, Some(turn), _) => turn.clone(),
             (Settled::Completed, None, value) => {
                 fit(program, &request.output, value).map_err(|_| Refusal::InvalidValue)?
             }
-            (Settled::Failed, _, Value::Null) => ending.failure(&effect.request.kind, &[]),
+            (Settled::Failed, _, Value::Null) => settling.failure(&effect.request.kind, &[]),
             (Settled::Failed, _, Value::Object(details)) => {
-                ending.failure(&effect.request.kind, details.fields())
+                settling.failure(&effect.request.kind, details.fields())
             }
             (Settled::Failed, ..) => return Err(Refusal::InvalidValue),
-            (Settled::TimedOut | Settled::Cancelled, ..) => ending.interruption(),
+            (Settled::TimedOut | Settled::Cancelled, ..) => settling.interruption(),
         };
-        let fact = turn.unwrap_or_else(|| ending.fact(alias.clone()));
+        let fact = turn.unwrap_or_else(|| settling.fact(alias.clone()));
         self.conclude(
             compiled,
-            ending,
+            settling,
             alias,
             (outcome_name(&request.family, report.status), fact),
             sink,
@@ -69,14 +70,14 @@ impl Instance {
         sink: &mut dyn Sink,
     ) {
         if self.effects.is_unsettled(id) {
-            let ending = Ending::new(&self.effects[id], status, summary.into());
-            let alias = ending.interruption();
-            let fact = (outcome_name(&kernel_family(), status), ending.fact(alias.clone()));
-            self.conclude(compiled, ending, alias, fact, sink);
+            let settling = Settling::new(&self.effects[id], status, summary.into());
+            let alias = settling.interruption();
+            let fact = (outcome_name(&kernel_family(), status), settling.fact(alias.clone()));
+            self.conclude(compiled, settling, alias, fact, sink);
         }
     }
 
-    /// `resolve`.
+    /// Applies `resolve`: a rule settles its own effect, unless that has settled already.
     pub(super) fn resolve(
         &mut self,
         compiled: &Compiled,
@@ -88,24 +89,24 @@ impl Instance {
             return;
         }
         let effect = &self.effects[id];
-        let (ending, alias) = if fails {
+        let (settling, alias) = if fails {
             let summary = value.field("summary").as_str().unwrap_or("failed by rule");
-            let ending = Ending::new(effect, Settled::Failed, summary.into());
+            let settling = Settling::new(effect, Settled::Failed, summary.into());
             let details = if let Value::Object(object) = &value { object.fields() } else { &[] };
-            let alias = ending.failure(&effect.request.kind, details);
-            (ending, alias)
+            let alias = settling.failure(&effect.request.kind, details);
+            (settling, alias)
         } else {
-            (Ending::new(effect, Settled::Completed, "resolved by rule".into()), value)
+            (Settling::new(effect, Settled::Completed, "resolved by rule".into()), value)
         };
-        let name = outcome_name(&self.site_of(compiled, id).request.family, ending.status);
-        let fact = (name, ending.fact(alias.clone()));
-        self.conclude(compiled, ending, alias, fact, sink);
+        let name = outcome_name(&self.site_of(compiled, id).request.family, settling.status);
+        let fact = (name, settling.fact(alias.clone()));
+        self.conclude(compiled, settling, alias, fact, sink);
     }
 
     fn conclude(
         &mut self,
         compiled: &Compiled,
-        Ending { effect, attempt, status, summary, .. }: Ending,
+        Settling { effect, attempt, status, summary, .. }: Settling,
         alias: Value,
         (name, fact): (Text, Value),
         sink: &mut dyn Sink,
@@ -117,4 +118,72 @@ impl Instance {
             self.derive(compiled, name, fact, Origin::Outcome(effect), sink);
         }
     }
+}
+
+/// An effect that is about to settle.
+struct Settling {
+    effect: EffectId,
+    /// The run that ends with it.
+    attempt: Option<u32>,
+    status: Settled,
+    summary: Text,
+    effect_key: Text,
+    run_key: Text,
+}
+
+impl Settling {
+    fn new(effect: &Effect, status: Settled, summary: Text) -> Self {
+        let attempt = (effect.status == EffectStatus::Running).then_some(effect.attempts);
+        let effect_key = effect.request.key.clone();
+        let run_key = attempt.map(|attempt| run_key(&effect_key, attempt)).unwrap_or_default();
+        Self { effect: effect.request.id, attempt, status, summary, effect_key, run_key }
+    }
+
+    /// The alias of an effect that timed out or was cancelled.
+    fn interruption(&self) -> Value {
+        self.object(&[], &[])
+    }
+
+    /// The alias of an effect that failed.
+    fn failure(&self, kind: &Text, details: &[(Text, Value)]) -> Value {
+        self.object(&[("reason", &self.summary), ("kind", kind)], details)
+    }
+
+    fn turn_record(&self, agent: &Text, provider: &Text) -> Value {
+        let texts = [
+            ("text", &self.summary),
+            ("agent", agent),
+            ("provider", provider),
+            ("status", &self.status.name().into()),
+            ("id", &self.run_key),
+        ];
+        self.object(&texts, &[])
+    }
+
+    /// The outcome fact, where that is not a turn record.
+    fn fact(&self, alias: Value) -> Value {
+        self.object(&[("status", &self.status.name().into())], &[("value".into(), alias)])
+    }
+
+    /// The fields that all of these values have, then `texts`, overlaid with `others`.
+    fn object(&self, texts: &[(&str, &Text)], others: &[(Text, Value)]) -> Value {
+        let common = [
+            ("summary", &self.summary),
+            ("effect_id", &self.effect_key),
+            ("run_id", &self.run_key),
+        ];
+        let texts = common.iter().chain(texts);
+        let texts = texts.map(|(name, text)| (Text::from(*name), Value::String((*text).clone())));
+        Value::object(texts.chain(others.iter().cloned()))
+    }
+}
+
+/// An outcome as a continuation reads it.
+pub(super) fn as_seen(outcome: &Outcome) -> Value {
+    Value::object([
+        ("tag", Value::string(outcome.status.tag())),
+        ("status", Value::string(outcome.status.name())),
+        ("summary", Value::String(outcome.summary.clone())),
+        ("value", outcome.value.clone()),
+    ])
 }

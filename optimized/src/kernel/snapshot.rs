@@ -1,15 +1,15 @@
 //! `export` and `import`. A snapshot holds no cursor, so after an import every search starts afresh.
 
-use super::admissions::Home;
-use super::checks::{Checked, check_awaits, check_request, ensure, rule_named};
+use super::admissions::Location;
 use super::firings::Firing;
+use super::replay::{Checked, check_awaits, check_request, ensure, rule_named};
 use super::revision::is_well_formed;
 use super::timelines::require_idle;
 use super::{Instance, Optimized};
+use crate::arena::Place;
 use crate::compile::Compiled;
 use crate::history::History;
 use crate::matcher::Tuple;
-use crate::store::Place;
 use hashbrown::HashMap;
 use std::collections::BTreeMap;
 use whip_core::command::Refusal;
@@ -29,8 +29,9 @@ impl Optimized {
 
     pub(super) fn import_with_cuts(&mut self, snapshot: &Snapshot) -> Checked {
         if self.instance.status.is_none() && snapshot.revisions.is_empty() {
-            // What is compiled already will do.
-            check_outline(self.instance.world.active(), snapshot)?;
+            // With no revisions, the snapshot is of the program that this kernel has already
+            // compiled.
+            check_header(self.instance.store.active(), snapshot)?;
             self.instance.import(&self.compiled, snapshot)?;
         } else {
             self.adopt(self.imported(snapshot)?);
@@ -47,15 +48,16 @@ impl Optimized {
         Ok(())
     }
 
-    /// A kernel like this one, in a state that came from outside, and with no cuts.
+    /// Checks a state that came from outside, and builds a kernel in it with this kernel's first
+    /// program and switches. It has no checkpoints.
     pub(super) fn imported(&self, state: &Snapshot) -> Checked<Self> {
-        check_outline(&self.instance.world.programs[0], state)?;
+        check_header(&self.instance.store.programs[0], state)?;
         self.rebuilt(state)
     }
 
-    /// The same for a state whose outline is known to be sound.
+    /// Like [`Self::imported`], for a state that is known to pass [`check_header`].
     pub(super) fn rebuilt(&self, state: &Snapshot) -> Checked<Self> {
-        let (first, switches) = (&self.instance.world.programs[0], self.instance.world.switches);
+        let (first, switches) = (&self.instance.store.programs[0], self.instance.store.switches);
         let mut kernel = Self::unstarted(first, switches, &state.revisions, &state.firings);
         kernel.instance.import(&kernel.compiled, state)?;
         Ok(kernel)
@@ -68,7 +70,7 @@ impl Optimized {
 }
 
 /// Checks what must hold before anything is compiled for a state.
-fn check_outline(first: &Program, state: &Snapshot) -> Checked {
+fn check_header(first: &Program, state: &Snapshot) -> Checked {
     let version = state.snapshot_version;
     ensure!(
         version == SNAPSHOT_VERSION,
@@ -93,7 +95,7 @@ impl Instance {
         let named =
             compiled.relation_ids.iter().filter(|(each, _)| matches!(each, Source::Facts(_)));
         let mut facts: Vec<_> =
-            named.flat_map(|(_, id)| self.world.relations[*id].facts(&self.world.arena)).collect();
+            named.flat_map(|(_, id)| self.store.relations[*id].facts(&self.store.arena)).collect();
         facts.sort_unstable_by_key(|fact| fact.id);
 
         let mut fired = vec![];
@@ -104,7 +106,7 @@ impl Instance {
             }
         }
         for (id, rule) in compiled.active_rules().iter().enumerate() {
-            let tuples = self.matcher.fired(id, &rule.guards, &self.world).into_iter();
+            let tuples = self.matcher.fired(id, &rule.guards, &self.store).into_iter();
             fired.extend(tuples.map(|facts| state::Tuple { rule: rule.name.clone(), facts }));
         }
         fired.sort_unstable();
@@ -136,7 +138,7 @@ impl Instance {
     fn export_firing(&self, compiled: &Compiled, id: FiringId, firing: &Firing) -> state::Firing {
         let rule = &compiled.rules[firing.rule];
         let matched = rule.guards.patterns.iter().zip(&firing.rows);
-        let facts = matched.map(|(pattern, row)| self.world.fact(pattern.relation, *row));
+        let facts = matched.map(|(pattern, row)| self.store.fact(pattern.relation, *row));
         let mut observed = firing.observed.clone();
         observed.sort_by_key(|(block, _)| *block);
         let armed = firing.armed.iter().copied().collect();
@@ -145,23 +147,24 @@ impl Instance {
         state::Firing { id, rule, epoch, facts: facts.collect(), armed, observed, cancelled }
     }
 
-    /// The instance has not started, and is compiled for the snapshot.
+    /// Loads a snapshot into an instance that has not started, and that was compiled for that
+    /// snapshot.
     fn import(&mut self, compiled: &Compiled, snapshot: &Snapshot) -> Checked {
         self.status = Some(snapshot.status);
         self.history =
             History { timeline: snapshot.timeline.clone(), revisions: snapshot.revisions.clone() };
         self.terminal = snapshot.terminal.clone();
         self.last_firing = snapshot.last_firing;
-        let mut homes = HashMap::with_capacity(snapshot.facts.len());
+        let mut locations = HashMap::with_capacity(snapshot.facts.len());
         for fact in &snapshot.facts {
             let is_in_turn = self.last_fact < fact.id && fact.id <= snapshot.last_fact;
             ensure!(is_in_turn, "fact {} is out of turn", fact.id);
-            homes.insert(fact.id, self.add_fact(self.check_fact(compiled, fact)?, fact));
+            locations.insert(fact.id, self.add_fact(self.check_fact(compiled, fact)?, fact));
         }
         self.last_fact = snapshot.last_fact;
-        self.import_admissions(compiled, snapshot, &mut homes)?;
+        self.import_admissions(compiled, snapshot, &mut locations)?;
         for fired in &snapshot.fired {
-            self.import_fired(compiled, fired, &homes)?;
+            self.import_fired(compiled, fired, &locations)?;
         }
         snapshot.firings.iter().try_for_each(|firing| self.import_firing(compiled, firing))?;
         for effect in &snapshot.effects {
@@ -177,21 +180,21 @@ impl Instance {
         &mut self,
         compiled: &Compiled,
         fired: &state::Tuple,
-        homes: &HashMap<FactId, Home>,
+        locations: &HashMap<FactId, Location>,
     ) -> Checked {
         let epoch = self.history.timeline.epoch;
         let (id, rule) = rule_named(compiled, epoch, &fired.rule)?;
         match self.unfired(id, rule, &fired.facts) {
-            Ok(tuple) => self.matcher.mark_fired(id, &rule.guards, &self.world, &tuple),
+            Ok(tuple) => self.matcher.mark_fired(id, &rule.guards, &self.store, &tuple),
             Err(why) => {
                 let facts = rule.guards.patterns.iter().zip(&fired.facts);
-                let homes = facts.clone().map_while(|(pattern, id)| {
-                    homes.get(id).filter(|(relation, _)| *relation == pattern.relation)
+                let locations = facts.clone().map_while(|(pattern, id)| {
+                    locations.get(id).filter(|(relation, _)| *relation == pattern.relation)
                 });
-                let tuple: Tuple = homes.map(|(_, place)| *place).collect();
+                let tuple: Tuple = locations.map(|(_, place)| *place).collect();
                 let is_whole = [fired.facts.len(), rule.guards.patterns.len()] == [tuple.len(); 2];
                 let is_hidden =
-                    facts.clone().any(|(p, id)| self.world.find(p.memory, *id).is_none());
+                    facts.clone().any(|(p, id)| self.store.find(p.memory, *id).is_none());
                 if !(is_whole && is_hidden && self.dormant.insert(id, &tuple)) {
                     return Err(why);
                 }
@@ -215,11 +218,11 @@ impl Instance {
         for (pattern, fact) in patterns.iter().zip(&firing.facts) {
             let is_matched = self.check_fact(compiled, fact)? == pattern.relation;
             ensure!(is_matched, "firing {id} cannot have matched fact {}", fact.id);
-            tuple.push(self.world.find(pattern.memory, fact.id).unwrap_or(Place::gone(fact.id)));
-            let row = self.world.relations[pattern.relation].to_row(&fact.value);
+            tuple.push(self.store.find(pattern.memory, fact.id).unwrap_or(Place::gone(fact.id)));
+            let row = self.store.relations[pattern.relation].to_row(&fact.value);
             rows.push(Place::at(
                 fact.id,
-                self.world.with_words(row, |world, row| world.arena.keep(row)),
+                self.store.with_words(row, |store, row| store.arena.keep(row)),
             ));
         }
         let mut kept = Firing::new(rule_id, rule.heir, tuple, rows);

@@ -1,14 +1,14 @@
 //! `checkpoint`, `restore` and `fork`. A cut is a snapshot, and going to one is an import.
 
 use super::Optimized;
-use super::checks::{Checked, ensure};
+use super::replay::{Checked, ensure};
 use whip_core::Text;
 use whip_core::command::Refusal;
 use whip_core::event::Event;
 use whip_core::kernel::{Inconsistent, Sink};
 use whip_core::state::{Effect, EffectId, EffectStatus, Snapshot};
 
-/// `timeline-busy`.
+/// Applies `timeline-busy`: no effect may be running when the timeline changes.
 pub(super) fn require_idle<'a>(
     effects: impl IntoIterator<Item = &'a Effect>,
 ) -> Result<(), Refusal> {

@@ -9,7 +9,8 @@ const WORD: usize = u64::BITS as usize;
 pub(super) struct Awake {
     /// A bit for each rule.
     words: Vec<u64>,
-    /// The words that are not zero.
+    /// The positions of the words that are not zero, so that the first awake rule is found without
+    /// a scan.
     in_use: BinaryHeap<Reverse<usize>>,
     first: Option<RuleId>,
 }
@@ -45,6 +46,11 @@ impl Awake {
     #[inline]
     pub(super) fn remove_first(&mut self) {
         let Some(rule) = self.first else { return };
+        debug_assert!(
+            self.in_use.peek() == Some(&Reverse(rule / WORD)),
+            "no earlier rule is awake"
+        );
+
         let word = &mut self.words[rule / WORD];
         *word &= !bit(rule);
         if *word == 0 {

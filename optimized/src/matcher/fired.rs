@@ -1,31 +1,34 @@
 //! The tuples of one rule that have fired.
 
 use super::Tuple;
-use super::scattered::Scattered;
+use crate::arena::Place;
 use crate::compile::Guards;
-use crate::store::{Place, World};
+use crate::store::{Chains, Store};
 use crate::sweep::Sweep;
-use hashbrown::HashMap;
+use crate::value::hash::{Digest, hash_key};
+use hashbrown::{HashMap, HashSet};
 use smallvec::SmallVec;
 use std::cmp::Ordering;
 use whip_core::state::FactId;
 
 pub(crate) type Ids = SmallVec<[FactId; 3]>;
 
-/// Tuples mostly fire in order, so most need only be appended, and a new one is known to be new
-/// by one comparison with the last.
+/// Tuples mostly fire in ascending order, so most are just appended to a sorted list. One
+/// comparison with the last entry then shows that a new tuple has not fired.
 #[derive(Default)]
 pub(super) struct Fired {
-    /// Tuples end to end, each later than the one before. Those with a larger ordinal are `others`.
+    /// The sorted list, with its tuples end to end. It holds only ordinals that fit in 32 bits.
     ascending: Vec<u32>,
-    others: Scattered,
+    others: UnorderedTuples,
     /// No fact in `ascending` is younger.
     youngest: FactId,
     count: usize,
     sweep: Sweep,
-    /// The removals from the rule's relations, as of the last sweep.
+    /// How many facts the rule's relations had lost at the last sweep. If that has not changed, no
+    /// tuple can have died.
     removals: u64,
-    /// Made at the first withdrawal, and again after each sweep that moves tuples.
+    /// Only withdrawals need this index. It is built at the first one, and again after a sweep has
+    /// moved tuples.
     index: Option<Box<Index>>,
 }
 
@@ -33,7 +36,7 @@ pub(super) struct Fired {
 #[derive(Default)]
 struct Index {
     by_fact: HashMap<FactId, Vec<Ids>>,
-    /// How much of `ascending` it has.
+    /// The length of the part of `ascending` that is indexed.
     covered: usize,
 }
 
@@ -63,9 +66,10 @@ impl Fired {
         with_ids(tuple, |ids| self.others.contains(ids))
     }
 
-    /// The tuple has not fired before.
+    /// Records that a tuple has fired.
     #[inline(always)]
-    pub(super) fn insert(&mut self, tuple: &[Place], guards: &Guards, world: &World) {
+    pub(super) fn insert(&mut self, tuple: &[Place], guards: &Guards, store: &Store) {
+        debug_assert!(!self.contains(tuple), "a tuple fires at most once");
         let youngest = youngest(tuple);
         if !tuple.is_empty() && u32::try_from(youngest).is_ok() && self.is_past_ascending(tuple) {
             self.youngest = self.youngest.max(youngest);
@@ -77,7 +81,7 @@ impl Fired {
         }
         self.count += 1;
         if self.sweep.is_due(self.count) {
-            self.prune(guards, world);
+            self.prune(guards, store);
         }
     }
 
@@ -91,8 +95,9 @@ impl Fired {
         });
     }
 
-    /// The live tuples with a fact that is about to go. A sweep drops them once it has.
-    pub(super) fn with(&mut self, fact: FactId, guards: &Guards, world: &World) -> Vec<Tuple> {
+    /// The live fired tuples that contain a fact which is about to be withdrawn. They stay in the
+    /// set until a sweep.
+    pub(super) fn with(&mut self, fact: FactId, guards: &Guards, store: &Store) -> Vec<Tuple> {
         let index = self.index.get_or_insert_with(|| {
             let mut index = Box::<Index>::default();
             self.others.tuples(guards.patterns.len()).for_each(|tuple| index.add(tuple));
@@ -104,16 +109,16 @@ impl Fired {
             .for_each(|tuple| index.add(&widened(tuple)));
         let places = |tuple: Ids| {
             let facts = guards.patterns.iter().zip(tuple);
-            facts.map(|(pattern, id)| world.find(pattern.memory, id)).collect()
+            facts.map(|(pattern, id)| store.find(pattern.memory, id)).collect()
         };
         index.by_fact.remove(&fact).into_iter().flatten().filter_map(places).collect()
     }
 
-    pub(super) fn live(&self, guards: &Guards, world: &World) -> Vec<Vec<FactId>> {
+    pub(super) fn live(&self, guards: &Guards, store: &Store) -> Vec<Vec<FactId>> {
         let ascending = self.ascending.chunks(guards.patterns.len().max(1));
         let all =
             ascending.map(widened).chain(self.others.tuples(guards.patterns.len()).map(Ids::from));
-        all.filter(|tuple| is_live(tuple, guards, world)).map(Ids::into_vec).collect()
+        all.filter(|tuple| is_live(tuple, guards, store)).map(Ids::into_vec).collect()
     }
 
     #[inline(always)]
@@ -149,20 +154,20 @@ impl Fired {
     }
 
     #[cold]
-    fn prune(&mut self, guards: &Guards, world: &World) {
-        let relations = guards.patterns.iter().map(|pattern| &world.relations[pattern.relation]);
+    fn prune(&mut self, guards: &Guards, store: &Store) {
+        let relations = guards.patterns.iter().map(|pattern| &store.relations[pattern.relation]);
         let removals = relations.map(|relation| relation.removals).sum();
         if std::mem::replace(&mut self.removals, removals) != removals {
             let width = guards.patterns.len();
             let mut kept = 0;
             for start in (0..self.ascending.len()).step_by(width) {
-                if is_live(&widened(&self.ascending[start..][..width]), guards, world) {
+                if is_live(&widened(&self.ascending[start..][..width]), guards, store) {
                     self.ascending.copy_within(start..start + width, kept * width);
                     kept += 1;
                 }
             }
             self.ascending.truncate(kept * width);
-            self.others.retain(width, |tuple| is_live(tuple, guards, world));
+            self.others.retain(width, |tuple| is_live(tuple, guards, store));
             self.count = kept + self.others.len();
             self.index = None;
         }
@@ -188,6 +193,74 @@ fn widened(tuple: &[u32]) -> Ids {
     tuple.iter().copied().map(FactId::from).collect()
 }
 
-fn is_live(tuple: &[FactId], guards: &Guards, world: &World) -> bool {
-    guards.patterns.iter().zip(tuple).all(|(pattern, id)| world.find(pattern.memory, *id).is_some())
+fn is_live(tuple: &[FactId], guards: &Guards, store: &Store) -> bool {
+    guards.patterns.iter().zip(tuple).all(|(pattern, id)| store.find(pattern.memory, *id).is_some())
+}
+
+/// The fired tuples that came out of order. They are hashed by their youngest fact, which is
+/// usually a recent one, so the entries that are in use lie close together in memory.
+#[derive(Default)]
+struct UnorderedTuples {
+    /// The tuples end to end, one for each position in `chains`.
+    chained: Vec<FactId>,
+    chains: Chains,
+    /// The tuples that arrived when their chain was full.
+    overflow: HashSet<Ids>,
+}
+
+impl UnorderedTuples {
+    const MAX_CHAIN_LENGTH: usize = 4;
+
+    fn len(&self) -> usize {
+        self.chains.len() + self.overflow.len()
+    }
+
+    #[inline]
+    fn is_empty(&self) -> bool {
+        self.chains.len() == 0
+    }
+
+    #[inline]
+    fn contains(&self, tuple: &[FactId]) -> bool {
+        let mut length = 0;
+        for position in self.chains.positions(youngest_digest(tuple)) {
+            if self.at(position, tuple.len()).iter().eq(tuple) {
+                return true;
+            }
+            length += 1;
+        }
+        length == Self::MAX_CHAIN_LENGTH && self.overflow.contains(tuple)
+    }
+
+    /// The tuple is not in the set yet.
+    #[inline]
+    fn insert(&mut self, tuple: &[FactId]) {
+        let digest = youngest_digest(tuple);
+        if self.chains.positions(digest).count() == Self::MAX_CHAIN_LENGTH {
+            self.overflow.insert(tuple.into());
+        } else {
+            self.chains.push(Some(digest));
+            tuple.iter().for_each(|id| self.chained.push(*id));
+        }
+    }
+
+    fn tuples(&self, width: usize) -> impl Iterator<Item = &[FactId]> {
+        let chained = (0..self.chains.len()).map(move |position| self.at(position, width));
+        chained.chain(self.overflow.iter().map(Ids::as_slice))
+    }
+
+    fn retain(&mut self, width: usize, keeps: impl Fn(&[FactId]) -> bool) {
+        let all = std::mem::take(self);
+        all.tuples(width).filter(|tuple| keeps(tuple)).for_each(|tuple| self.insert(tuple));
+    }
+
+    #[inline]
+    fn at(&self, position: usize, width: usize) -> &[FactId] {
+        &self.chained[position * width..][..width]
+    }
+}
+
+#[inline]
+fn youngest_digest(tuple: &[FactId]) -> Digest {
+    Digest::new(hash_key(tuple.iter().copied().max()))
 }

@@ -1,37 +1,32 @@
 //! Finds the next move. `docs/matcher.md` explains how.
 
-mod agenda;
 mod awake;
 mod fired;
 mod gates;
-mod join;
-mod ladders;
-mod moves;
-mod partners;
 mod plan;
 mod queue;
-mod scattered;
 mod search;
 mod seek;
 mod waiting;
 mod watches;
 
 pub(crate) use fired::Ids;
-pub(crate) use join::pass;
-pub(crate) use moves::{Move, Rank};
-pub(crate) use seek::Tuple;
+pub(crate) use seek::{Tuple, pass};
 pub(crate) use watches::Region;
 
-use crate::compile::{Compiled, Guards, RuleId};
-use crate::store::{MemoryId, Observer, Place, Signal, World};
+use crate::arena::Place;
+use crate::compile::{Compiled, Guards, Rank, RuleId};
+use crate::evaluate::Signal;
+use crate::store::{MemoryId, Observer, Store};
 use awake::Awake;
 use search::{Found, Search};
-use seek::Terrain;
+use seek::MatchContext;
 use std::collections::BTreeSet;
 use waiting::{Barrier, Waiting};
 use watches::Watches;
+use whip_core::ir::BlockId;
 use whip_core::profile::Read;
-use whip_core::state::FactId;
+use whip_core::state::{EffectId, FactId, FiringId};
 
 pub(crate) struct Matcher {
     searches: Vec<Search>,
@@ -39,22 +34,22 @@ pub(crate) struct Matcher {
     /// For each memory, the patterns whose rules wake at its next fact.
     listeners: Vec<Vec<(RuleId, usize)>>,
     waiting: Waiting,
-    /// By the heir of the firing's rule.
+    /// For each active rule, the continuations and failure reports that have its priority.
     moves: Vec<BTreeSet<Move>>,
     watches: Watches,
 }
 
 impl Matcher {
-    pub(crate) fn new(compiled: &Compiled, world: &World) -> Self {
+    pub(crate) fn new(compiled: &Compiled, store: &Store) -> Self {
         let rules = compiled.active_rules().len();
         Self {
             searches: compiled
                 .active_rules()
                 .iter()
-                .map(|rule| Search::new(&rule.guards, world))
+                .map(|rule| Search::new(&rule.guards, store))
                 .collect(),
             awake: Awake::all(rules),
-            listeners: vec![vec![]; world.memories.len()],
+            listeners: vec![vec![]; store.memories.len()],
             waiting: Waiting::default(),
             moves: vec![BTreeSet::new(); rules],
             watches: Watches::default(),
@@ -91,16 +86,29 @@ impl Matcher {
         &mut self,
         rule: RuleId,
         guards: &Guards,
-        world: &World,
+        store: &Store,
         tuple: &mut Vec<Place>,
     ) -> bool {
+        debug_assert!(self.first_awake() == Some(rule), "only the first awake rule is searched");
+        debug_assert!(self.moves[rule].is_empty(), "a rule's listed moves come before its tuples");
         self.waiting.sweep(|waiter| match waiter.barrier {
             Barrier::Watch(id) => self.watches.is_closed_by(id, waiter.closing),
             _ => self.searches[waiter.rule].gates.is_closed_for(waiter),
         });
         let search = &mut self.searches[rule];
-        let patterns = match search.take(rule, guards, world, &mut self.waiting, tuple) {
-            Found::Tuple => return true,
+        let patterns = match search.take(rule, guards, store, &mut self.waiting, tuple) {
+            Found::Tuple => {
+                debug_assert!(
+                    tuple.len() == guards.patterns.len(),
+                    "a tuple has a fact for each pattern"
+                );
+                debug_assert!(
+                    tuple.iter().all(|fact| store.arena.is_live(*fact)),
+                    "a ready tuple is live"
+                );
+                debug_assert!(!search.fired.contains(tuple), "a ready tuple has not fired");
+                return true;
+            }
             Found::Nothing { until_fact_for } => until_fact_for,
         };
         for pattern in patterns {
@@ -112,47 +120,50 @@ impl Matcher {
         false
     }
 
-    /// A burst takes this cursor, moves it with [`Self::advance`] and [`pass`], and puts it back.
+    /// The cursor with which the rule can fire in a burst, if it can. The caller copies it, moves
+    /// the copy with [`Self::advance`] and [`pass`], and writes it back.
     #[inline(always)]
-    pub(crate) fn lone_cursor(&mut self, rule: RuleId) -> Option<&mut [Place]> {
-        self.searches[rule].lone_cursor()
+    pub(crate) fn burst_cursor(&mut self, rule: RuleId) -> Option<&mut [Place]> {
+        self.searches[rule].burst_cursor()
     }
 
-    /// Whether the next move is surely a firing of this rule, on the tuple that the cursor then has.
+    /// Moves a burst's cursor to the next ready tuple. Gives true only if firing that tuple is
+    /// certainly the next move.
     #[inline(always)]
     pub(crate) fn advance(
         &self,
         rule: RuleId,
         guards: &Guards,
-        world: &World,
+        store: &Store,
         cursor: &mut [Place],
     ) -> bool {
         self.first_awake() == Some(rule)
             && self.moves[rule].is_empty()
-            && self.searches[rule].advance(cursor, Terrain { guards, world })
+            && self.searches[rule].advance(cursor, MatchContext { guards, store })
     }
 
     pub(crate) fn put_back(
         &mut self,
         rule: RuleId,
         guards: &Guards,
-        world: &World,
+        store: &Store,
         tuple: &[Place],
     ) {
-        self.searches[rule].put_back(guards, world, tuple);
+        self.searches[rule].put_back(guards, store, tuple);
     }
 
-    /// `refract`. A tuple that has lost a fact needs no record.
+    /// Records a firing for `refract`. A tuple that has lost a fact can never match again, so it is
+    /// not recorded.
     #[inline(always)]
     pub(crate) fn mark_fired(
         &mut self,
         rule: RuleId,
         guards: &Guards,
-        world: &World,
+        store: &Store,
         tuple: &[Place],
     ) {
-        if tuple.iter().all(|place| world.arena.is_live(*place)) {
-            self.mark_live_fired(rule, guards, world, tuple);
+        if tuple.iter().all(|place| store.arena.is_live(*place)) {
+            self.mark_live_fired(rule, guards, store, tuple);
         }
     }
 
@@ -161,15 +172,15 @@ impl Matcher {
         &mut self,
         rule: RuleId,
         guards: &Guards,
-        world: &World,
+        store: &Store,
         tuple: &[Place],
     ) {
-        self.searches[rule].fired.insert(tuple, guards, world);
+        self.searches[rule].fired.insert(tuple, guards, store);
     }
 
     /// How the rule's searches so far have found the facts of its patterns.
-    pub(crate) fn reads(&self, rule: RuleId, guards: &Guards, world: &World) -> Vec<Read> {
-        self.searches[rule].reads(guards, world)
+    pub(crate) fn reads(&self, rule: RuleId, guards: &Guards, store: &Store) -> Vec<Read> {
+        self.searches[rule].reads(guards, store)
     }
 
     pub(crate) fn has_fired(&self, rule: RuleId, tuple: &[Place]) -> bool {
@@ -182,22 +193,22 @@ impl Matcher {
         rule: RuleId,
         fact: FactId,
         guards: &Guards,
-        world: &World,
+        store: &Store,
     ) -> Vec<Tuple> {
-        self.searches[rule].fired.with(fact, guards, world)
+        self.searches[rule].fired.with(fact, guards, store)
     }
 
     /// The rule's fired tuples whose facts are all live, in no order.
-    pub(crate) fn fired(&self, rule: RuleId, guards: &Guards, world: &World) -> Vec<Vec<FactId>> {
-        self.searches[rule].fired.live(guards, world)
+    pub(crate) fn fired(&self, rule: RuleId, guards: &Guards, store: &Store) -> Vec<Vec<FactId>> {
+        self.searches[rule].fired.live(guards, store)
     }
 }
 
 impl Observer for Matcher {
     #[inline]
-    fn arrived(&mut self, memory: MemoryId, fact: Place, world: &World) {
+    fn arrived(&mut self, memory: MemoryId, fact: Place, store: &Store) {
         if !self.listeners[memory].is_empty() {
-            self.wake_listeners(memory, fact, world);
+            self.wake_listeners(memory, fact, store);
         }
     }
 
@@ -211,11 +222,11 @@ impl Observer for Matcher {
 
 impl Matcher {
     #[inline(never)]
-    fn wake_listeners(&mut self, memory: MemoryId, fact: Place, world: &World) {
+    fn wake_listeners(&mut self, memory: MemoryId, fact: Place, store: &Store) {
         self.listeners[memory].retain(|&(rule, pattern)| {
             let search = &mut self.searches[rule];
             let sleeps_on =
-                !self.awake.has(rule) && search.partners.lacks_one(pattern, fact, world);
+                !self.awake.has(rule) && search.partners.lacks_partner(pattern, fact, store);
             if !sleeps_on {
                 search.is_listening[pattern] = false;
                 self.awake.add(rule);
@@ -229,12 +240,20 @@ impl Matcher {
         let mut rest = self.waiting.take(signal);
         while let Some(waiter) = self.waiting.next(&mut rest) {
             if let Barrier::Watch(id) = waiter.barrier {
-                if let Some(suspect) = self.watches.open(id, waiter.closing) {
-                    self.list(waiter.rule, suspect, true);
+                if let Some(pending_move) = self.watches.open(id, waiter.closing) {
+                    self.list(waiter.rule, pending_move, true);
                 }
             } else if self.searches[waiter.rule].open(&waiter) {
                 self.awake.add(waiter.rule);
             }
         }
     }
+}
+
+/// A move other than a firing. Moves sort in the order in which a rule makes them.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Move {
+    /// A `broken` block is listed as soon as it may be ready, and tested when its turn comes.
+    Continue(FiringId, Rank, BlockId),
+    Report(EffectId),
 }

@@ -1,9 +1,9 @@
 //! How to complete a tuple of which some facts are given. Plans are made when first needed.
 
-use super::seek::Terrain;
+use super::seek::MatchContext;
 use crate::compile::Guards;
 use crate::node::Link;
-use crate::store::{Lookup, World};
+use crate::store::{Lookup, Store};
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 use std::collections::{BTreeSet, VecDeque};
@@ -25,8 +25,8 @@ pub(super) struct Plan {
     pub fork: Option<Step>,
     /// Whether no test of the rule can change its verdict on the same facts.
     pub is_stable: bool,
-    /// What [`Plans::after`] has given, by depth.
-    sequels: Vec<Option<PlanId>>,
+    /// Caches the results of [`Plans::after`], by depth.
+    next_plans: Vec<Option<PlanId>>,
 }
 
 pub(super) struct Step {
@@ -40,7 +40,7 @@ pub(super) struct Step {
 pub(super) struct Plans {
     plans: Vec<Plan>,
     by_pins: HashMap<Pins, PlanId>,
-    /// What [`Self::for_arrival`] has given, by pattern.
+    /// Caches the results of [`Self::for_arrival`], by pattern.
     arrivals: Vec<Option<PlanId>>,
 }
 
@@ -53,60 +53,61 @@ impl std::ops::Index<PlanId> for Plans {
 }
 
 impl Plans {
-    pub(super) fn pinning(&mut self, pins: Pins, guards: &Guards, world: &World) -> PlanId {
+    pub(super) fn pinning(&mut self, pins: Pins, guards: &Guards, store: &Store) -> PlanId {
         *self.by_pins.entry(pins).or_insert_with_key(|pins| {
-            self.plans.push(Plan::new(pins.clone(), guards, world));
+            self.plans.push(Plan::new(pins.clone(), guards, store));
             (self.plans.len() - 1) as PlanId
         })
     }
 
     /// The plan that pins this pattern alone.
     #[inline]
-    pub(super) fn for_arrival(&mut self, pattern: usize, terrain: Terrain) -> PlanId {
+    pub(super) fn for_arrival(&mut self, pattern: usize, context: MatchContext) -> PlanId {
         if let Some(&Some(plan)) = self.arrivals.get(pattern) {
             return plan;
         }
-        let count = terrain.guards.patterns.len();
+        let count = context.guards.patterns.len();
         let pins = (0..count).map(|each| each == pattern).collect();
-        let plan = self.pinning(pins, terrain.guards, terrain.world);
+        let plan = self.pinning(pins, context.guards, context.store);
         self.arrivals.resize(count, None);
         *self.arrivals[pattern].insert(plan)
     }
 
-    pub(super) fn reads(&self, Terrain { guards, world }: Terrain) -> Vec<Read> {
+    pub(super) fn reads(&self, MatchContext { guards, store }: MatchContext) -> Vec<Read> {
         let steps = self.plans.iter().flat_map(|plan| plan.steps.iter().chain(&plan.fork));
         let is_join = |test: &usize| guards.tests[*test].patterns.len() > 1;
-        steps.map(|step| step.lookup.describe(world, step.tests.iter().any(is_join))).collect()
+        steps.map(|step| step.lookup.describe(store, step.tests.iter().any(is_join))).collect()
     }
 
-    /// The plan that also pins the facts of this one's first steps. The fork counts as the last.
-    pub(super) fn after(&mut self, id: PlanId, depth: usize, terrain: Terrain) -> PlanId {
+    /// The plan that pins what this one does, and also the facts of its first `depth` steps. The
+    /// fork counts as the last step.
+    pub(super) fn after(&mut self, id: PlanId, depth: usize, context: MatchContext) -> PlanId {
         let plan = &self[id];
-        if let Some(sequel) = plan.sequels[depth] {
-            return sequel;
+        if let Some(next_plan) = plan.next_plans[depth] {
+            return next_plan;
         }
         let mut pins = plan.pins.clone();
         plan.steps.iter().chain(&plan.fork).take(depth).for_each(|step| pins[step.pattern] = true);
-        let sequel = self.pinning(pins, terrain.guards, terrain.world);
-        *self.plans[id as usize].sequels[depth].insert(sequel)
+        let next_plan = self.pinning(pins, context.guards, context.store);
+        *self.plans[id as usize].next_plans[depth].insert(next_plan)
     }
 }
 
 impl Plan {
-    fn new(pins: Pins, guards: &Guards, world: &World) -> Self {
-        let planner = Planner { guards, world, known: pins.clone() };
+    fn new(pins: Pins, guards: &Guards, store: &Store) -> Self {
+        let planner = Planner { guards, store, known: pins.clone() };
         let pinned = (0..pins.len()).filter(|pattern| pins[*pattern]).collect();
         let tests = (0..guards.tests.len()).filter(|test| planner.can_test(*test)).collect();
         let (steps, fork) = planner.steps();
-        let sequels = vec![None; steps.len() + 2];
+        let next_plans = vec![None; steps.len() + 2];
         let is_stable = guards.tests.iter().all(|test| test.inputs.is_none());
-        Self { pins, pinned, tests, steps, fork, is_stable, sequels }
+        Self { pins, pinned, tests, steps, fork, is_stable, next_plans }
     }
 }
 
 struct Planner<'a> {
     guards: &'a Guards,
-    world: &'a World,
+    store: &'a Store,
     known: Pins,
 }
 
@@ -127,7 +128,7 @@ impl Planner<'_> {
 
     fn step(&mut self, pattern: usize) -> Step {
         let own = &self.guards.patterns[pattern];
-        let lookup = Lookup::new(self.world, own.memory, self.usable_links(pattern));
+        let lookup = Lookup::new(self.store, own.memory, self.usable_links(pattern));
         self.known[pattern] = true;
         let tests = own.tests.iter().copied().filter(|test| self.can_test(*test)).collect();
         Step { pattern, lookup, tests }
@@ -139,7 +140,7 @@ impl Planner<'_> {
 
     fn links(&self, pattern: usize) -> impl Iterator<Item = &Link> {
         let links = self.guards.patterns[pattern].links.iter();
-        links.filter(|link| Lookup::can_use(link, self.world.switches))
+        links.filter(|link| Lookup::can_use(link, self.store.switches))
     }
 
     fn usable_links(&self, pattern: usize) -> impl Iterator<Item = &Link> {

@@ -2,10 +2,10 @@
 
 use super::fired::Fired;
 use super::gates::GateId;
-use super::plan::{Plan, PlanId};
+use super::plan::{Plan, PlanId, Step};
+use crate::arena::Place;
 use crate::compile::Guards;
-use crate::evaluate::Scope;
-use crate::store::{Place, World};
+use crate::store::{Scope, Store};
 use smallvec::SmallVec;
 use std::cmp::Ordering;
 
@@ -13,13 +13,14 @@ use std::cmp::Ordering;
 pub(crate) type Tuple = SmallVec<[Place; 3]>;
 
 pub(super) struct Seek {
-    /// The pinned facts, and how far the walk has come. No tuple that is left is older than this.
+    /// The pinned facts, and how far the walk has come. Every tuple that the seek has yet to visit
+    /// is at or after this one.
     pub cursor: Tuple,
     pub plan: PlanId,
-    /// The gate that let this seek out, and will let out another once this one has had its turn.
-    pub scout_of: Option<GateId>,
+    /// The gate that released this seek. It releases its next one when this one has run.
+    pub released_from: Option<GateId>,
     /// Whether it last stopped at a ready tuple that had to wait for an older one.
-    pub was_outrun: bool,
+    pub was_overtaken: bool,
 }
 
 pub(super) enum Stop {
@@ -35,14 +36,14 @@ pub(super) enum Stop {
     Exhausted,
 }
 
-/// What a seek reads.
+/// The rule's guards, and the store against which they are matched.
 #[derive(Clone, Copy)]
-pub(super) struct Terrain<'a> {
+pub(super) struct MatchContext<'a> {
     pub guards: &'a Guards,
-    pub world: &'a World,
+    pub store: &'a Store,
 }
 
-impl Terrain<'_> {
+impl MatchContext<'_> {
     #[inline(always)]
     #[expect(
         clippy::manual_find,
@@ -50,7 +51,7 @@ impl Terrain<'_> {
     )]
     fn first_failing(&self, tests: &[usize], cursor: &[Place]) -> Option<usize> {
         for &test in tests {
-            if !Scope::new(self.world, cursor).holds(&self.guards.tests[test].condition) {
+            if !Scope::new(self.store, cursor).holds(&self.guards.tests[test].condition) {
                 return Some(test);
             }
         }
@@ -64,14 +65,15 @@ impl Terrain<'_> {
 
 impl Seek {
     pub(super) fn new(cursor: Tuple, plan: PlanId) -> Self {
-        Self { cursor, plan, scout_of: None, was_outrun: false }
+        Self { cursor, plan, released_from: None, was_overtaken: false }
     }
 
-    pub(super) fn has_live_pins(&self, plan: &Plan, terrain: Terrain) -> bool {
-        plan.pinned.iter().all(|pattern| terrain.world.arena.is_live(self.cursor[*pattern]))
+    pub(super) fn has_live_pins(&self, plan: &Plan, context: MatchContext) -> bool {
+        plan.pinned.iter().all(|pattern| context.store.arena.is_live(self.cursor[*pattern]))
     }
 
-    /// Copies out the ready tuple that it stands on, and moves past it. False if it has no more.
+    /// Copies out the ready tuple that the seek stands on, and moves past it. Gives false if the
+    /// seek has nothing more to visit.
     #[inline(always)]
     pub(super) fn hand_over(&mut self, plan: &Plan, tuple: &mut Vec<Place>) -> bool {
         let cursor = self.cursor.as_mut_slice();
@@ -84,11 +86,11 @@ impl Seek {
     pub(super) fn run(
         &mut self,
         plan: &Plan,
-        terrain: Terrain,
+        context: MatchContext,
         fired: &Fired,
         end: Option<&[Place]>,
     ) -> Stop {
-        if !self.has_live_pins(plan, terrain) {
+        if !self.has_live_pins(plan, context) {
             return Stop::Exhausted;
         }
         let cursor = self.cursor.as_mut_slice();
@@ -97,7 +99,7 @@ impl Seek {
         // The facts that the cursor was left on have passed their tests.
         while plan.is_stable
             && let Some(step) = plan.steps.get(depth)
-            && terrain.world.arena.is_live(cursor[step.pattern])
+            && context.store.arena.is_live(cursor[step.pattern])
         {
             (depth, tests) = (depth + 1, &[]);
         }
@@ -105,8 +107,8 @@ impl Seek {
             if end.is_some_and(|end| compare(cursor, end).is_ge()) {
                 return Stop::Exhausted;
             }
-            match (terrain.first_failing(tests, cursor), plan.steps.get(depth)) {
-                (Some(test), _) if terrain.may_pass_later(test) => {
+            match (context.first_failing(tests, cursor), plan.steps.get(depth)) {
+                (Some(test), _) if context.may_pass_later(test) => {
                     return Stop::Blocked { depth, test };
                 }
                 (Some(_), _) => {}
@@ -115,8 +117,8 @@ impl Seek {
                 (None, None) => {}
                 (None, Some(step)) => {
                     let place = cursor[step.pattern];
-                    let is_filled = terrain.world.arena.is_live(place) || {
-                        let next = step.lookup.next(&Scope::new(terrain.world, cursor), place);
+                    let is_filled = context.store.arena.is_live(place) || {
+                        let next = step.lookup.next(&Scope::new(context.store, cursor), place);
                         next.map(|next| move_to(cursor, plan, depth, next)).is_some()
                     };
                     if is_filled {
@@ -177,3 +179,93 @@ impl PartialEq for Seek {
 }
 
 impl Eq for Seek {}
+
+/// Moves the cursor to the first ready tuple at or after it, by plain nested loops. This is the
+/// short join, which serves the frontier of a rule whose tests never change their verdicts. `steps`
+/// has one step for each pattern, in order.
+#[inline(always)]
+pub(super) fn join_next(
+    cursor: &mut [Place],
+    steps: &[Step],
+    context: MatchContext,
+    fired: &Fired,
+) -> bool {
+    let (store, steps) = (context.store, &steps[..cursor.len()]);
+    // The facts that the cursor was left on have passed their tests.
+    let mut depth = 0;
+    while depth + 1 < cursor.len() && store.arena.is_live(cursor[depth]) {
+        depth += 1;
+    }
+    if depth + 1 < cursor.len() {
+        cursor[depth + 1..].fill(Place::START);
+    }
+    loop {
+        let step = &steps[depth];
+        let Some(place) = step.lookup.next(&Scope::new(store, cursor), cursor[depth]) else {
+            if depth == 0 {
+                return false;
+            }
+            cursor[depth] = Place::START;
+            depth -= 1;
+            cursor[depth] = cursor[depth].past();
+            continue;
+        };
+        cursor[depth] = place;
+        if passes(step, cursor, context) {
+            if depth + 1 < cursor.len() {
+                depth += 1;
+                continue;
+            }
+            if !fired.contains(cursor) {
+                return true;
+            }
+        }
+        cursor[depth] = place.past();
+    }
+}
+
+/// [`join_next`], for a rule with one pattern and no test.
+#[inline(always)]
+pub(super) fn walk(
+    cursor: &mut Place,
+    MatchContext { guards, store }: MatchContext,
+    fired: &Fired,
+) -> bool {
+    let memory = &store.memories[guards.patterns[0].memory];
+    while let Some(place) = memory.next(*cursor, &store.arena) {
+        store.tried.update(|tried| tried + 1);
+        if !fired.contains(&[place]) {
+            *cursor = place;
+            return true;
+        }
+        *cursor = place.past();
+    }
+    false
+}
+
+#[inline(always)]
+fn passes(step: &Step, cursor: &[Place], MatchContext { guards, store }: MatchContext) -> bool {
+    for test in &step.tests {
+        let guard = &guards.tests[*test];
+        let holds = match guard.equated {
+            Some(cells) => {
+                let [left, right] =
+                    cells.map(|(at, column)| store.arena.cell(cursor[at].slot(), column));
+                store.arena.pool.equal(left, right)
+            }
+            None => Scope::new(store, cursor).holds(&guard.condition),
+        };
+        if !holds {
+            return false;
+        }
+    }
+    true
+}
+
+/// Moves the cursor past the tuple that it stands on.
+#[inline(always)]
+pub(crate) fn pass(cursor: &mut [Place]) {
+    if let Some(last) = cursor.last_mut() {
+        *last = last.past();
+    }
+}

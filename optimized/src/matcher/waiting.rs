@@ -1,17 +1,17 @@
-//! Who waits for which signal.
+//! Which closed gates, ladders and watches wait for which signal.
 
-use super::gates::GateId;
-use super::ladders::LadderId;
+use super::gates::{GateId, LadderId};
 use super::watches::WatchId;
 use crate::compile::RuleId;
-use crate::evaluate::Signals;
-use crate::store::Signal;
-use crate::sweep::{Sweep, room_for};
+use crate::evaluate::{Signal, Signals};
+use crate::sweep::{Sweep, capacity_for};
 use crate::value::hash::ByHash;
 use std::iter::successors;
 use std::num::NonZeroU64;
 
-/// Tells one closing of a barrier from every other.
+/// A number that is new each time a barrier closes. A waiter whose number is no longer its
+/// barrier's is out of date and is ignored, so opening a barrier need not find and remove its other
+/// waiters.
 pub(super) type Closing = NonZeroU64;
 
 #[derive(Clone, Copy)]
@@ -25,7 +25,7 @@ pub(super) struct Waiter {
 #[derive(Clone, Copy)]
 pub(super) enum Barrier {
     /// The rule's preconditions.
-    Entrance,
+    Preconditions,
     Gate(GateId),
     Ladder(LadderId),
     Watch(WatchId),
@@ -34,10 +34,11 @@ pub(super) enum Barrier {
 /// The closed barriers of all rules, by the signals that open them.
 #[derive(Default)]
 pub(super) struct Waiting {
-    /// Each signal's latest waiter. A table is read at random, so its entries are kept small.
+    /// The position in `entries` of each signal's latest waiter. The table is read at random, so it
+    /// holds only positions in order to stay small.
     latest: ByHash<u32>,
     entries: Vec<Entry>,
-    /// How many of them still wait.
+    /// How many of the entries have not been taken.
     count: usize,
     closings: u64,
     sweep: Sweep,
@@ -49,7 +50,8 @@ struct Entry {
     earlier: Option<u32>,
 }
 
-/// The waiters for a signal that has been raised, to be gone through before the next sweep.
+/// The waiters for a signal that has been raised. They must be read before the next sweep, which
+/// moves the entries.
 pub(super) struct Taken(Option<u32>);
 
 impl Waiting {
@@ -86,8 +88,8 @@ impl Waiting {
         Some(entry.waiter)
     }
 
-    /// Now and then drops the waiters that were taken, and those whose barriers were opened by
-    /// another signal or are gone.
+    /// When a sweep is due, drops the waiters that were taken, and those whose barriers are gone or
+    /// were opened by another signal.
     #[inline]
     pub(super) fn sweep(&mut self, is_current: impl Fn(&Waiter) -> bool) {
         if self.sweep.is_due(self.entries.len()) {
@@ -109,7 +111,7 @@ impl Waiting {
                 }
                 earlier.is_some()
             });
-            self.latest.shrink_to(room_for(self.latest.len()));
+            self.latest.shrink_to(capacity_for(self.latest.len()));
             self.count = self.entries.len();
         }
         self.sweep.done(self.count);

@@ -4,11 +4,12 @@
 //! share a watch. While that part is not known to hold, the oldest of them has a move listed.
 
 use super::waiting::{Barrier, Closing};
-use super::{Matcher, Move, Rank};
-use crate::compile::RuleId;
-use crate::evaluate::{Key, Signals};
+use super::{Matcher, Move};
+use crate::compile::{Rank, RuleId};
+use crate::evaluate::Signals;
 use crate::value::compare::identical;
 use crate::value::hash::hash;
+use crate::value::key::Key;
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 use std::collections::BTreeSet;
@@ -39,15 +40,15 @@ struct Watch {
     /// The rule, the block and the part of its condition.
     part: (RuleId, BlockId, usize),
     inputs: Key,
-    /// Never empty.
+    /// A watch is removed when its last firing leaves, so this is never empty.
     firings: BTreeSet<FiringId>,
     /// Set while the part is known to hold.
     closing: Option<Closing>,
 }
 
 impl Watch {
-    /// The move that must be listed.
-    fn suspect(&self) -> Option<Move> {
+    /// While the part is not known to hold, the move of its oldest firing must be on the list.
+    fn pending_move(&self) -> Option<Move> {
         let oldest = self.firings.first().filter(|_| self.closing.is_none())?;
         Some(Move::Continue(*oldest, Rank::Early, self.part.1))
     }
@@ -62,7 +63,7 @@ impl Watches {
     pub(super) fn open(&mut self, id: WatchId, closing: Closing) -> Option<Move> {
         let watch = self.by_id.get_mut(&id)?;
         watch.closing.take_if(|each| *each == closing)?;
-        watch.suspect()
+        watch.pending_move()
     }
 
     fn find_or_add(
@@ -84,15 +85,16 @@ impl Watches {
 }
 
 impl Matcher {
-    /// `inputs` has, for each part of the condition, all that it takes from the firing.
+    /// Starts watching a region. `inputs` has the values that each part of its condition reads from
+    /// the firing.
     pub(crate) fn watch(&mut self, region: Region, inputs: Vec<Key>) {
         let mut ids = SmallVec::new();
         for (part, inputs) in inputs.into_iter().enumerate() {
             let (id, watch) = self.watches.find_or_add((region.rule, region.block, part), inputs);
             watch.firings.insert(region.firing);
             ids.push(id);
-            if let Some(suspect) = watch.suspect() {
-                self.list(region.heir, suspect, true);
+            if let Some(pending_move) = watch.pending_move() {
+                self.list(region.heir, pending_move, true);
             }
         }
         self.watches.by_region.insert((region.firing, region.block), ids);
@@ -106,21 +108,23 @@ impl Matcher {
             watch.firings.remove(&firing);
             if watch.firings.is_empty() {
                 self.watches.by_id.remove(&id);
-            } else if let Some(suspect) = watch.suspect() {
-                self.list(heir, suspect, true);
+            } else if let Some(pending_move) = watch.pending_move() {
+                self.list(heir, pending_move, true);
             }
         }
     }
 
-    /// The parts of the condition that are not known to hold. None, unless the region is watched.
-    pub(crate) fn doubts(&self, region: Region) -> impl Iterator<Item = usize> {
+    /// The parts of the region's condition that are not known to hold. There are none if the region
+    /// is not watched.
+    pub(crate) fn untested_parts(&self, region: Region) -> impl Iterator<Item = usize> {
         let ids = self.watches.by_region.get(&(region.firing, region.block)).into_iter().flatten();
         let watches = ids.map(|id| &self.watches.by_id[id]);
         watches.filter(|watch| watch.closing.is_none()).map(|watch| watch.part.2)
     }
 
-    /// Takes a region's move off the list. Each part that was in doubt holds until one of its signals.
-    pub(crate) fn uphold(&mut self, region: Region, parts: Vec<(usize, Signals)>) {
+    /// Takes a region's move off the list, because its untested parts have been found to hold. Each
+    /// now waits for its signals.
+    pub(crate) fn mark_holding(&mut self, region: Region, parts: Vec<(usize, Signals)>) {
         for (part, signals) in parts {
             let id = self.watches.by_region[&(region.firing, region.block)][part];
             let watch = self.watches.by_id.get_mut(&id).expect("a watch outlasts its firings");

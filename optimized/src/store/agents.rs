@@ -1,8 +1,9 @@
 //! How busy each agent is.
 
-use super::{Observer, Signal};
-use crate::Switches;
+use super::Observer;
+use crate::evaluate::Signal;
 use crate::history::Epoch;
+use crate::switches::Switches;
 use crate::value::hash::hash;
 use hashbrown::HashMap;
 use std::sync::Arc;
@@ -14,7 +15,8 @@ use whip_core::value::Value;
 pub(crate) struct Agents(HashMap<Text, Load>);
 
 pub(crate) struct Load {
-    /// By epoch, where that program declares the agent. Turns of all epochs count against each.
+    /// The agent's capacity in each epoch whose program declares it. The turns of all epochs count
+    /// against each capacity.
     capacities: Vec<Option<u64>>,
     unsettled: u64,
     running: u64,
@@ -68,7 +70,10 @@ impl Agents {
         let before = load.unsettled;
         load.unsettled = load.unsettled + unsettled(to) - from.map_or(0, unsettled);
         load.running = load.running + running(to) - from.map_or(0, running);
-        // An open region reads the capacity of its own epoch.
+        debug_assert!(load.running <= load.unsettled, "a running turn is unsettled");
+
+        // An open region tests availability against the capacity of its own epoch, so crossing any
+        // epoch's capacity raises the signal.
         if load.unsettled != before && load.capacities.contains(&Some(load.unsettled.max(before))) {
             observer.raised(load.signal);
         }

@@ -32,11 +32,11 @@ impl Chains {
         self.links.len()
     }
 
-    pub(super) fn clear(&mut self, room: usize) {
+    pub(super) fn clear(&mut self, capacity: usize) {
         self.links.clear();
-        self.links.shrink_to(room);
+        self.links.shrink_to(capacity);
         self.ends.clear();
-        self.ends.shrink_to(room, |ends| ends.digest.spread());
+        self.ends.shrink_to(capacity, |ends| ends.digest.spread());
     }
 
     /// Adds the next position. Without a digest no search finds it.
@@ -75,7 +75,8 @@ impl Chains {
                 (false, None) => break None,
             }
         };
-        // The dead positions that were passed lead straight to the end from now on.
+        // The dead positions that were passed are linked straight to the end, so that no later
+        // search walks them again.
         let mut passed = start;
         while passed < end {
             passed = std::mem::replace(&mut self.links[passed].next, end as u32) as usize;
@@ -90,7 +91,8 @@ impl Chains {
             let link = self.links.get(position);
             link.is_some_and(|link| link.digest == digest && link.next != UNCHAINED)
         };
-        // A search that resumes stands just after its last find, or on one that has died.
+        // A search that resumes usually stands just after its last result, or on a result that has
+        // died. Either one is on the chain, which spares the walk from its start.
         if from > 0 && is_on_chain(from - 1) {
             return self.after(from - 1);
         }

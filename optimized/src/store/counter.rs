@@ -1,52 +1,9 @@
 //! A multiset of keys, under the language's equality.
 
-use crate::evaluate::Key;
-use crate::value::compare::{equal_rows, exact_int};
+use crate::value::compare::equal_rows;
 use crate::value::hash::{Digest, hash_key, hash_values};
+use crate::value::key::{Counted, FewInts, Key};
 use hashbrown::HashTable;
-use whip_core::value::Value;
-
-/// A short key of ints, filled up with zeros.
-pub(crate) type FewInts = [i64; 3];
-
-/// What a count is kept under. The usual keys have forms that need no `Value`.
-pub(crate) enum Counted {
-    /// The empty key.
-    All,
-    Int(i64),
-    Ints(FewInts),
-    Values(Key),
-}
-
-impl Counted {
-    pub(crate) fn new(key: Key) -> Self {
-        let mut ints = FewInts::default();
-        for (at, value) in key.iter().enumerate() {
-            let int = match *value {
-                Value::Int(int) => Some(int),
-                Value::Float(float) => exact_int(float),
-                _ => None,
-            };
-            let Some((cell, int)) = ints.get_mut(at).zip(int) else { return Self::Values(key) };
-            *cell = int;
-        }
-        match key.len() {
-            0 => Self::All,
-            1 => Self::Int(ints[0]),
-            _ => Self::Ints(ints),
-        }
-    }
-
-    #[inline]
-    pub(super) fn hash(&self) -> u64 {
-        match self {
-            Self::All => 0,
-            Self::Int(int) => hash_key([*int as u64]),
-            Self::Ints(ints) => hash_key(ints.map(|int| int as u64)),
-            Self::Values(key) => hash_values(key),
-        }
-    }
-}
 
 /// The keys of one counter all have the same length.
 #[derive(Default)]

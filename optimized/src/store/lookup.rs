@@ -5,10 +5,10 @@
 use super::chains::Chains;
 use super::memory::Member;
 use super::ranges::{Extent, Limit, Ranges};
-use super::{MemoryId, Place, World};
-use crate::Switches;
-use crate::evaluate::Scope;
+use super::{MemoryId, Scope, Store};
+use crate::arena::Place;
 use crate::node::{Link, Node};
+use crate::switches::Switches;
 use crate::value::hash::Digest;
 use whip_core::ir::CompareOp;
 use whip_core::profile::{Method, Read};
@@ -17,9 +17,10 @@ use whip_core::profile::{Method, Read};
 #[derive(Clone, Debug, Default)]
 pub(super) struct Keys {
     equal: Vec<Node>,
-    /// The row's must be below the probe's.
+    /// The row's value of this must be below the probe's.
     low: Option<Node>,
-    /// The row's must be above the probe's. For a band this is `low` again; for an interval, its other end.
+    /// The row's value of this must be above the probe's. When one field is bounded on both sides,
+    /// it is the same as `low`. When the row is an interval, it is the other end.
     high: Option<Node>,
 }
 
@@ -60,13 +61,13 @@ impl Lookup {
 
     /// Uses every equality, and one comparison in each direction.
     pub(crate) fn new<'a>(
-        world: &World,
+        store: &Store,
         memory: MemoryId,
         links: impl IntoIterator<Item = &'a Link>,
     ) -> Self {
         let (mut keys, mut probe, mut limits) =
             (Keys::default(), Keys::default(), [Limit::None; 2]);
-        for link in links.into_iter().filter(|link| Self::can_use(link, world.switches)) {
+        for link in links.into_iter().filter(|link| Self::can_use(link, store.switches)) {
             let (key, value) = (link.key.clone(), link.probe.clone());
             let is_strict = matches!(link.op, CompareOp::Less | CompareOp::Greater);
             let limit = if is_strict { Limit::Exclusive } else { Limit::Inclusive };
@@ -85,13 +86,13 @@ impl Lookup {
             }
         }
         let is_useful = !keys.equal.is_empty() || keys.has_range();
-        let index = is_useful.then(|| world.memories[memory].index_on(keys));
+        let index = is_useful.then(|| store.memories[memory].index_on(keys));
         Self { memory, index, probe, limits }
     }
 
     /// `is_joined` says that the candidates are tested against other facts.
-    pub(crate) fn describe(&self, world: &World, is_joined: bool) -> Read {
-        let memory = &world.memories[self.memory];
+    pub(crate) fn describe(&self, store: &Store, is_joined: bool) -> Read {
+        let memory = &store.memories[self.memory];
         let keys = self.index.map(|index| memory.keys_of(index)).unwrap_or_default();
         let method = match self.index {
             None if is_joined => Method::Scan,
@@ -99,7 +100,7 @@ impl Lookup {
             Some(_) if keys.has_range() => Method::Ordered,
             Some(_) => Method::Hash,
         };
-        world.relations[memory.relation]
+        store.relations[memory.relation]
             .read(method, keys.equal.iter().chain(&keys.low).chain(&keys.high))
     }
 
@@ -112,18 +113,18 @@ impl Lookup {
     /// The oldest live candidate at or after `from`.
     #[inline(always)]
     pub(crate) fn next(&self, scope: &Scope, from: Place) -> Option<Place> {
-        self.find(scope, from).inspect(|_| scope.world.tried.update(|tried| tried + 1))
+        self.find(scope, from).inspect(|_| scope.store.tried.update(|tried| tried + 1))
     }
 
     #[inline(always)]
     fn find(&self, scope: &Scope, from: Place) -> Option<Place> {
-        let memory = &scope.world.memories[self.memory];
-        let Some(index) = self.index else { return memory.next(from, &scope.world.arena) };
+        let memory = &scope.store.memories[self.memory];
+        let Some(index) = self.index else { return memory.next(from, &scope.store.arena) };
         let digest = Digest::new(scope.hash(&self.probe.equal)?);
         if self.probe.has_range() {
             return self.next_in_range(index, digest, scope, from);
         }
-        memory.search(index, Probe { digest, range: None }, from, scope.world)
+        memory.search(index, Probe { digest, range: None }, from, scope.store)
     }
 
     #[inline(never)]
@@ -135,11 +136,12 @@ impl Lookup {
         from: Place,
     ) -> Option<Place> {
         let probe = Probe { digest, range: Some((&self.probe.extent(scope)?, self.limits)) };
-        scope.world.memories[self.memory].search(index, probe, from, scope.world)
+        scope.store.memories[self.memory].search(index, probe, from, scope.store)
     }
 }
 
-/// Covers a memory's members up to some position, and catches up when it is read.
+/// An index on a memory. It covers the members up to some position and catches up only when it is
+/// read, so an index that is never read costs nothing.
 pub(super) struct Index {
     pub keys: Keys,
     chains: Chains,
@@ -157,27 +159,29 @@ impl Index {
         Self { keys, chains: Chains::default(), ranges: Ranges::default() }
     }
 
-    pub(super) fn clear(&mut self, room: usize) {
-        self.chains.clear(room);
+    pub(super) fn clear(&mut self, capacity: usize) {
+        self.chains.clear(capacity);
         self.ranges = Ranges::default();
     }
 
     #[inline]
-    pub(super) fn catch_up(&mut self, members: &[Member], world: &World) {
+    pub(super) fn catch_up(&mut self, members: &[Member], store: &Store) {
+        debug_assert!(self.chains.len() <= members.len(), "compacting a memory clears its indexes");
         if self.chains.len() < members.len() {
-            self.extend(&members[self.chains.len()..], world);
+            self.extend(&members[self.chains.len()..], store);
         }
     }
 
     #[inline(never)]
-    fn extend(&mut self, members: &[Member], world: &World) {
+    fn extend(&mut self, members: &[Member], store: &Store) {
         for member in members {
             let rows = [Place::at(member.id, member.slot)];
-            let scope = member.is_live(&world.arena).then(|| Scope::new(world, &rows));
+            let scope = member.is_live(&store.arena).then(|| Scope::new(store, &rows));
+            let scope = scope.as_ref();
             let digest = scope.and_then(|scope| scope.hash(&self.keys.equal)).map(Digest::new);
             self.chains.push(digest);
             if self.keys.has_range() {
-                self.ranges.push(digest.zip(scope.and_then(|scope| self.keys.extent(&scope))));
+                self.ranges.push(digest.zip(scope.and_then(|scope| self.keys.extent(scope))));
             }
         }
     }

@@ -1,59 +1,20 @@
 //! The facts that pass one filter, oldest first. Patterns with the same filter share a memory.
 
 use super::lookup::{Index, Keys, Probe};
-use super::{Arena, RelationId, Slot, World};
+use super::{RelationId, Store};
+use crate::arena::{Arena, Place, Slot};
 use crate::node::signature;
-use crate::sweep::{Sweep, room_for};
+use crate::sweep::{Sweep, capacity_for};
 use hashbrown::HashMap;
 use std::cell::{Cell, RefCell};
 use whip_core::state::FactId;
-
-/// A fact in a memory or, if there is no such live fact, the lowest ordinal still to be tried.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Place {
-    pub id: FactId,
-    /// The slot and the position. As one word they are stored and loaded at the same width, which spares the CPU a stall.
-    whereabouts: u64,
-}
-
-impl Place {
-    /// Before every fact.
-    pub(crate) const START: Self = Self::gone(0);
-
-    pub(crate) const fn gone(id: FactId) -> Self {
-        Self::at(id, Slot::MAX)
-    }
-
-    pub(crate) const fn at(id: FactId, slot: Slot) -> Self {
-        Self::seen(id, slot, 0)
-    }
-
-    const fn seen(id: FactId, slot: Slot, position: usize) -> Self {
-        Self { id, whereabouts: (position as u64) << Slot::BITS | slot as u64 }
-    }
-
-    #[inline(always)]
-    pub(crate) fn slot(self) -> Slot {
-        self.whereabouts as Slot
-    }
-
-    /// Where in the memory this was last seen. Only a hint, as compaction moves the members.
-    #[inline(always)]
-    fn position(self) -> usize {
-        (self.whereabouts >> Slot::BITS) as usize
-    }
-
-    /// Just after this fact.
-    pub(crate) fn past(self) -> Self {
-        Self::seen(self.id + 1, Slot::MAX, self.position() + 1)
-    }
-}
 
 #[derive(Clone, Copy)]
 pub(super) struct Member {
     pub id: FactId,
     pub slot: Slot,
-    /// Zero until the member is found dead. Then a later position, with only the dead in between.
+    /// This is zero until the member is found to be dead. It then points to a later position with
+    /// only dead members in between, so that readers can jump over them.
     skip: u32,
 }
 
@@ -64,18 +25,19 @@ impl Member {
     }
 }
 
-/// Reading a memory also tidies it and extends its indexes, hence the cell.
+/// Reading a memory also drops dead members and extends its indexes, which is why its fields are in
+/// cells.
 pub(crate) struct Memory {
     pub relation: RelationId,
-    /// The oldest live fact, if it still is live.
+    /// Caches the oldest live fact. It is stale if that fact has since been removed.
     oldest: Cell<Place>,
     /// The last to arrive, live or not.
     newest: Cell<Place>,
-    contents: RefCell<Contents>,
+    list: RefCell<MemberList>,
 }
 
 #[derive(Default)]
-struct Contents {
+struct MemberList {
     members: Vec<Member>,
     known_dead: usize,
     sweep: Sweep,
@@ -86,54 +48,58 @@ struct Contents {
 impl Memory {
     pub(crate) fn new(relation: RelationId) -> Self {
         let none = Cell::new(Place::START);
-        Self { relation, oldest: none.clone(), newest: none, contents: RefCell::default() }
+        Self { relation, oldest: none.clone(), newest: none, list: RefCell::default() }
     }
 
     /// The members, of which some may be dead.
     pub(crate) fn size(&self) -> usize {
-        self.contents.borrow().members.len()
+        self.list.borrow().members.len()
     }
 
     #[inline(always)]
     pub(super) fn push(&self, id: FactId, slot: Slot, arena: &Arena) {
-        let contents = &mut *self.contents.borrow_mut();
-        if contents.sweep.is_due(contents.members.len()) {
-            contents.sweep(arena);
+        debug_assert!(self.newest.get().id < id, "a memory is sorted by ordinal");
+
+        let list = &mut *self.list.borrow_mut();
+        if list.sweep.is_due(list.members.len()) {
+            list.sweep(arena);
         }
-        self.newest.set(Place::seen(id, slot, contents.members.len()));
-        contents.members.push(Member { id, slot, skip: 0 });
+        self.newest.set(Place::seen(id, slot, list.members.len()));
+        list.members.push(Member { id, slot, skip: 0 });
     }
 
     pub(super) fn find(&self, id: FactId) -> Option<Place> {
-        let contents = self.contents.borrow();
-        let position = contents.members.binary_search_by_key(&id, |member| member.id).ok()?;
-        contents.place(position)
+        let list = self.list.borrow();
+        let position = list.members.binary_search_by_key(&id, |member| member.id).ok()?;
+        list.place(position)
     }
 
     /// The oldest live fact.
     #[inline]
     pub(crate) fn first(&self, arena: &Arena) -> Option<Place> {
-        Some(self.oldest.get()).filter(|place| arena.is_live(*place)).or_else(|| self.refind(arena))
+        Some(self.oldest.get())
+            .filter(|place| arena.is_live(*place))
+            .or_else(|| self.find_first(arena))
     }
 
     #[inline(never)]
-    fn refind(&self, arena: &Arena) -> Option<Place> {
-        let contents = &mut *self.contents.borrow_mut();
+    fn find_first(&self, arena: &Arena) -> Option<Place> {
+        let list = &mut *self.list.borrow_mut();
         let mut end = 0;
-        while let Some(member) = contents.members.get(end)
+        while let Some(member) = list.members.get(end)
             && !member.is_live(arena)
         {
             end = (end + 1).max(member.skip as usize);
         }
         if end > 0 {
-            contents.members[0].skip = end as u32;
+            list.members[0].skip = end as u32;
         }
-        let first = contents.place(end);
-        if contents.known_dead.max(end) > contents.members.len() / 2 + 8 {
+        let first = list.place(end);
+        if list.known_dead.max(end) > list.members.len() / 2 + 8 {
             if first.is_none() {
-                contents.members.clear();
+                list.members.clear();
             }
-            contents.compact(arena);
+            list.compact(arena);
         }
         first.inspect(|place| self.oldest.set(*place))
     }
@@ -141,12 +107,12 @@ impl Memory {
     /// The oldest live fact at or after `from`.
     #[inline(always)]
     pub(crate) fn next(&self, from: Place, arena: &Arena) -> Option<Place> {
-        let contents = &mut *self.contents.borrow_mut();
-        let position = contents.position(from);
-        if contents.members.get(position)?.is_live(arena) {
-            contents.place(position)
+        let list = &mut *self.list.borrow_mut();
+        let position = list.position(from);
+        if list.members.get(position)?.is_live(arena) {
+            list.place(position)
         } else {
-            contents.live_from(position, arena)
+            list.live_from(position, arena)
         }
     }
 
@@ -158,7 +124,7 @@ impl Memory {
 
     /// An index costs nothing until it is first read.
     pub(super) fn index_on(&self, keys: Keys) -> usize {
-        let Contents { indexes, index_by_keys, .. } = &mut *self.contents.borrow_mut();
+        let MemberList { indexes, index_by_keys, .. } = &mut *self.list.borrow_mut();
         *index_by_keys.entry(signature(&keys)).or_insert_with(|| {
             indexes.push(Index::new(keys));
             indexes.len() - 1
@@ -166,7 +132,7 @@ impl Memory {
     }
 
     pub(super) fn keys_of(&self, index: usize) -> Keys {
-        self.contents.borrow().indexes[index].keys.clone()
+        self.list.borrow().indexes[index].keys.clone()
     }
 
     /// Like [`Self::next`], but skips facts that the index shows cannot meet the probe.
@@ -176,19 +142,19 @@ impl Memory {
         index: usize,
         probe: Probe,
         from: Place,
-        world: &World,
+        store: &Store,
     ) -> Option<Place> {
-        let contents = &mut *self.contents.borrow_mut();
-        let (from, arena) = (contents.position(from), &world.arena);
-        let index = &mut contents.indexes[index];
-        index.catch_up(&contents.members, world);
-        let is_live = |position: usize| contents.members[position].is_live(arena);
+        let list = &mut *self.list.borrow_mut();
+        let (from, arena) = (list.position(from), &store.arena);
+        let index = &mut list.indexes[index];
+        index.catch_up(&list.members, store);
+        let is_live = |position: usize| list.members[position].is_live(arena);
         let position = index.next(probe, from, &is_live)?;
-        contents.place(position)
+        list.place(position)
     }
 }
 
-impl Contents {
+impl MemberList {
     #[inline]
     fn place(&self, position: usize) -> Option<Place> {
         let member = self.members.get(position)?;
@@ -235,7 +201,8 @@ impl Contents {
         self.place(end)
     }
 
-    /// A sample spares a growing memory the count. At worst it keeps seven members for each live one.
+    /// Checks every seventh member first, so that a memory which only grows is not counted in full.
+    /// At worst, it then keeps seven members for each live one.
     #[cold]
     fn sweep(&mut self, arena: &Arena) {
         if self.members.iter().step_by(7).all(|member| member.is_live(arena)) {
@@ -245,17 +212,18 @@ impl Contents {
         }
     }
 
-    /// Indexes go by position and must start again, so a few dead members are not worth dropping.
+    /// Drops the dead members, if they are more than a quarter. Fewer are not worth it, because the
+    /// indexes refer to positions and must be rebuilt.
     #[cold]
     fn compact(&mut self, arena: &Arena) {
         let live = self.members.iter().filter(|member| member.is_live(arena)).count();
         if live == 0 || 4 * live < 3 * self.members.len() {
             self.members.retain(|member| member.is_live(arena));
             // Shrinking in place would leave a hole too small for the next list of this size.
-            if self.members.capacity() > room_for(live) {
+            if self.members.capacity() > capacity_for(live) {
                 self.members = self.members.clone();
             }
-            self.indexes.iter_mut().for_each(|index| index.clear(room_for(live)));
+            self.indexes.iter_mut().for_each(|index| index.clear(capacity_for(live)));
             self.known_dead = 0;
         }
         self.sweep.done(self.members.len());

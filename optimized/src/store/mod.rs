@@ -1,38 +1,32 @@
 //! The live facts, and all that is derived from them for the sake of matching.
 
 mod agents;
-mod arena;
-mod bands;
-mod ceilings;
 mod chains;
 mod contents;
 mod counter;
 mod dispatch;
-mod filter;
 mod lookup;
 mod memory;
+mod query;
 mod ranges;
 mod relation;
-mod succession;
-mod table;
 mod tally;
 mod update;
 
 pub(crate) use agents::Agents;
-pub(crate) use arena::{Arena, Slot};
 pub(crate) use chains::Chains;
 pub(crate) use contents::Arrival;
-pub(crate) use counter::{Counted, FewInts};
-pub(crate) use dispatch::{Dispatch, Route};
-pub(crate) use filter::equated_cells;
+pub(crate) use dispatch::{Dispatch, Route, Routes, equated_cells};
 pub(crate) use lookup::Lookup;
-pub(crate) use memory::{Memory, Place};
+pub(crate) use memory::Memory;
+pub(crate) use query::{Query, Scan};
 pub(crate) use relation::Relation;
-pub(crate) use succession::Trait;
-pub(crate) use tally::{Interest, Tally};
+pub(crate) use tally::{Interest, Tally, TestedField};
+pub(crate) use update::{Column, MAX_CELLS, Update};
 
-use crate::Switches;
-use crate::compile::Routes;
+use crate::arena::{Arena, Place, Slot};
+use crate::evaluate::{Evaluator, Signal};
+use crate::switches::Switches;
 use crate::value::word::Word;
 use std::cell::Cell;
 use std::sync::Arc;
@@ -40,21 +34,22 @@ use whip_core::ir::Program;
 use whip_core::state::{Fact, FactId};
 use whip_core::value::Value;
 
+/// An evaluator that reads this store.
+pub(crate) type Scope<'a> = Evaluator<'a, Store>;
+
 pub(crate) type RelationId = usize;
 pub(crate) type MemoryId = usize;
 pub(crate) type TallyId = usize;
 
-/// Stands for "this count has changed". It is a hash: a collision only wakes a guard for nothing.
-pub(crate) type Signal = u64;
-
 /// Is told of the changes that can make a tuple ready.
 pub(crate) trait Observer {
-    fn arrived(&mut self, memory: MemoryId, fact: Place, world: &World);
+    fn arrived(&mut self, memory: MemoryId, fact: Place, store: &Store);
     fn raised(&mut self, signal: Signal);
 }
 
-pub(crate) struct World {
-    /// By epoch.
+/// The live facts of one instance, with their memories, indexes and tallies.
+pub(crate) struct Store {
+    /// The program of each epoch.
     pub programs: Vec<Arc<Program>>,
     pub switches: Switches,
     pub arena: Arena,
@@ -65,12 +60,13 @@ pub(crate) struct World {
     pub to_tallies: Vec<Dispatch>,
     pub memories: Vec<Memory>,
     pub tallies: Vec<Tally>,
+    pub queries: Vec<Query>,
     pub agents: Agents,
     /// How many candidates have been looked at, for the profile.
     pub tried: Cell<u64>,
 }
 
-impl World {
+impl Store {
     pub(crate) fn new(programs: Vec<Arc<Program>>, switches: Switches) -> Self {
         Self {
             agents: Agents::new(&programs, switches),
@@ -82,6 +78,7 @@ impl World {
             to_tallies: vec![],
             memories: vec![],
             tallies: vec![],
+            queries: vec![],
             tried: Cell::new(0),
         }
     }
@@ -99,7 +96,7 @@ impl World {
         self.memories[memory].find(id).filter(|place| self.arena.is_live(*place))
     }
 
-    /// Lends the values to `work` as words.
+    /// Converts the values to words, calls `work` with them, and releases them again.
     pub(crate) fn with_words<T>(
         &mut self,
         values: impl IntoIterator<Item = Value>,
@@ -119,10 +116,10 @@ impl World {
         row: impl IntoIterator<Item = Value>,
         observer: &mut impl Observer,
     ) -> Slot {
-        let slot = self.with_words(row, |world, row| {
-            world.relations[relation].insert(id, row, &mut world.arena)
+        let slot = self.with_words(row, |store, row| {
+            store.relations[relation].insert(id, row, &mut store.arena)
         });
-        self.announce(relation, &Routes::default(), Place::at(id, slot), observer);
+        self.distribute(relation, &Routes::default(), Place::at(id, slot), observer);
         slot
     }
 
@@ -147,11 +144,12 @@ impl World {
         observer: &mut impl Observer,
     ) -> Option<Slot> {
         let slot = self.relations[relation].insert_new(id, arrival, &mut self.arena)?;
-        self.announce(relation, routes, Place::at(id, slot), observer);
+        self.distribute(relation, routes, Place::at(id, slot), observer);
         Some(slot)
     }
 
-    /// Memories and their indexes are not told: they skip the row when they next come upon it.
+    /// Removes a row, and updates the tallies. Memories and their indexes are not updated: they
+    /// skip the row when they next meet it.
     pub(crate) fn remove(
         &mut self,
         relation: RelationId,
@@ -170,12 +168,13 @@ impl World {
         row: Place,
         observer: &mut impl Observer,
     ) {
-        self.discount(relation, tallies, row, observer);
+        debug_assert!(self.arena.is_live(row), "only a live row is removed");
+        self.leave_tallies(relation, tallies, row, observer);
         self.relations[relation].remove(row.slot(), &mut self.arena);
     }
 
     #[inline(always)]
-    fn discount(
+    fn leave_tallies(
         &self,
         relation: RelationId,
         route: &Route,
@@ -194,7 +193,7 @@ impl World {
     }
 
     #[inline(always)]
-    fn announce(
+    fn distribute(
         &self,
         relation: RelationId,
         routes: &Routes,

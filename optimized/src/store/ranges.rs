@@ -48,8 +48,8 @@ pub(super) struct Ranges {
 struct Block {
     /// By digest and then by `low`.
     sorted: Vec<Ranked>,
-    /// How often a dead member has kept a search from skipping the block.
-    misleads: usize,
+    /// How often the block could not be skipped only because of a member that has died.
+    false_hits: usize,
 }
 
 struct Ranked {
@@ -106,9 +106,10 @@ impl Ranges {
         });
         let Some(witness) = block.witness(&self.keys, wanted) else { return false };
         if !is_live(witness) {
-            block.misleads += 1;
-            // By now the detours have cost as much as sorting the block again will.
-            if block.misleads << LEVEL_BITS >= 1 << bits {
+            block.false_hits += 1;
+            // These false hits have now cost as much as sorting the block again without its dead
+            // members.
+            if block.false_hits << LEVEL_BITS >= 1 << bits {
                 *kept = None;
             }
         }
@@ -133,14 +134,14 @@ impl Block {
         for group in members.chunk_by(|(_, a), (_, b)| a.0 == b.0) {
             let mut highest = &group[0];
             for member in group {
-                // Of equals the youngest, which is likely to live the longest.
+                // Among equals the youngest is chosen, since it is likely to live the longest.
                 if total_order(&member.1.1.high, &highest.1.1.high).is_ge() {
                     highest = member;
                 }
                 sorted.push(Ranked { position: member.0, highest: highest.0 });
             }
         }
-        Self { sorted, misleads: 0 }
+        Self { sorted, false_hits: 0 }
     }
 
     /// A member that meets the probe, though it may have died since the block was sorted.

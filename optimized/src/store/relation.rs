@@ -1,10 +1,9 @@
 //! The live facts of one name. Their rows are in the arena.
 
-use super::Slot;
-use super::arena::{Arena, VACANT};
 use super::contents::{Arrival, Contents};
-use crate::Switches;
+use crate::arena::{Arena, Slot, VACANT};
 use crate::node::Node;
+use crate::switches::Switches;
 use crate::value::fit::assemble;
 use crate::value::word::Word;
 use std::sync::Arc;
@@ -20,7 +19,7 @@ pub(crate) struct Relation {
     /// cell for the whole value.
     pub columns: Option<Arc<[Field]>>,
     pub width: usize,
-    /// Live or vacant.
+    /// Every slot that the relation owns, whether live or vacant.
     slots: Vec<Slot>,
     vacant: Vec<Slot>,
     contents: Contents,
@@ -28,15 +27,17 @@ pub(crate) struct Relation {
     pub removals: u64,
     /// Whether a query waits for one of its rows to leave.
     pub has_witnesses: bool,
-    /// Whether its ordinals are those of facts. Only then can a slot pass between it and another
-    /// relation, with no stale place taking the new row for its own.
+    /// Whether its slots can be passed to other relations. That is safe only for facts, whose
+    /// ordinals are unique. The rows of effects are numbered apart, so a stale place could mistake
+    /// one for its fact.
     pub shares_slots: bool,
     has_ceilings: bool,
 }
 
 impl Relation {
-    /// A smaller relation may be emptied at every turn, and keeps its slots.
-    const FEWEST_TO_SHARE: usize = 8;
+    /// A relation with fewer slots than this keeps them when it is emptied, since that may happen
+    /// at every firing.
+    const MIN_SLOTS_TO_SHARE: usize = 8;
 
     pub(crate) fn new(name: Text, columns: Option<Arc<[Field]>>, switches: Switches) -> Self {
         let width = columns.as_ref().map_or(1, |columns| columns.len());
@@ -74,31 +75,31 @@ impl Relation {
         live.map(|slot| self.to_fact(arena.id(*slot), *slot, arena))
     }
 
-    /// Describes a pattern's way to these facts. Each key reads one row.
+    /// Describes for the profile how a pattern finds these facts. Each key reads one row.
     pub(crate) fn read<'a>(
         &self,
         method: Method,
         keys: impl IntoIterator<Item = &'a Node>,
     ) -> Read {
-        let mut keys: Vec<_> = keys.into_iter().map(|key| self.spell(key)).collect();
+        let mut keys: Vec<_> = keys.into_iter().map(|key| self.key_name(key)).collect();
         keys.dedup();
         Read { query: false, facts: self.name.clone(), method, keys }
     }
 
-    fn spell(&self, key: &Node) -> String {
+    fn key_name(&self, key: &Node) -> String {
         match (key, &self.columns) {
             (Node::Cell { column, .. }, Some(columns)) => columns[*column].name.to_string(),
             (Node::Field(row, name), None) if matches!(**row, Node::Cell { .. }) => {
                 name.to_string()
             }
-            (Node::Field(object, name), _) => format!("{}.{name}", self.spell(object)),
+            (Node::Field(object, name), _) => format!("{}.{name}", self.key_name(object)),
             _ => "(expression)".into(),
         }
     }
 
     pub(super) fn insert(&mut self, id: FactId, row: &[Word], arena: &mut Arena) -> Slot {
         self.insert_new(id, row.into(), arena).unwrap_or_else(|| {
-            self.contents.add_twin(row, &self.slots, arena);
+            self.contents.add_duplicate(row, &self.slots, arena);
             self.fill(id, row, arena)
         })
     }
@@ -137,7 +138,8 @@ impl Relation {
         slot
     }
 
-    /// Whether a row that keeps these columns and changes another is plainly new. If so, it counts as removed.
+    /// Gives whether a row that keeps the `kept` columns and changes another cannot be a duplicate.
+    /// If so, the old row is counted as removed.
     #[inline(always)]
     pub(super) fn begin_update(&mut self, kept: u64, arena: &Arena) -> bool {
         let is_new = self.contents.narrow_to(kept, self.width, &self.slots, arena);
@@ -165,15 +167,21 @@ impl Relation {
         self.contents.remove(slot, self.width, arena);
         arena.vacate(slot, self.width);
         self.vacant.push(slot);
+        debug_assert!(
+            self.vacant.len() <= self.slots.len(),
+            "a relation vacates only its own slots"
+        );
+
         self.removals += 1;
-        if self.vacant.len() == self.slots.len() && self.slots.len() >= Self::FEWEST_TO_SHARE {
-            self.start_afresh(arena);
+        if self.vacant.len() == self.slots.len() && self.slots.len() >= Self::MIN_SLOTS_TO_SHARE {
+            self.release_slots(arena);
         }
     }
 
-    /// It has no row left, so what one stage of a pipeline took serves the next.
+    /// Hands the slots of an empty relation back to the arena, so that the next stage of a pipeline
+    /// reuses the memory of the last.
     #[cold]
-    fn start_afresh(&mut self, arena: &mut Arena) {
+    fn release_slots(&mut self, arena: &mut Arena) {
         if self.shares_slots {
             arena.spare(self.width, std::mem::take(&mut self.slots));
             (self.vacant, self.contents) = (vec![], Contents::new(self.width, self.has_ceilings));

@@ -1,12 +1,16 @@
 //! The count of a query, kept up to date for each value of its key.
 
-use super::counter::{Counted, Counter};
-use super::succession::{Succession, Trait};
-use super::{Observer, Place, Signal, World};
-use crate::evaluate::Scope;
+use super::counter::Counter;
+use super::{Observer, Scope, Store};
+use crate::arena::Place;
+use crate::evaluate::Signal;
 use crate::node::Node;
+use crate::value::compare::{equal, identical, order};
 use crate::value::hash::hash_key;
+use crate::value::key::Counted;
+use hashbrown::HashMap;
 use std::cell::{Cell, RefCell};
+use whip_core::ir::CompareOp;
 use whip_core::state::FactId;
 
 /// What a tally's readers ask, and so which changes they must hear of.
@@ -16,8 +20,9 @@ pub(crate) enum Interest {
     Count,
     /// A key's first row arriving, and its last leaving.
     Presence,
-    /// They look for a row themselves. One who found none must hear of each arrival under its key,
-    /// and one who found a row must hear only of that row leaving.
+    /// The readers scan for a matching row, which is their *witness*. A reader that found none must
+    /// hear of each arrival under its key. One that found a witness must hear only of that row
+    /// leaving.
     Witness,
 }
 
@@ -25,33 +30,36 @@ pub(crate) struct Tally {
     /// Reads the counted row as variable 0.
     key: Vec<Node>,
     interest: Interest,
-    /// Sets this tally's signals apart. Without one, all tallies and keys share a signal.
+    /// Makes this tally's signals differ from those of the others. Without a seed, all tallies and
+    /// keys share one signal.
     seed: Option<u64>,
     counts: RefCell<Counter>,
-    /// Until someone has asked for one of its signals, nobody can be waiting for it.
-    is_heeded: Cell<bool>,
+    /// Whether any of its signals has been handed out. Until then nothing can be waiting, so none
+    /// is raised.
+    has_subscribers: Cell<bool>,
     succession: Option<Succession>,
     /// Whether a reader tests more of a row than the filter and the key do.
     pub is_scanned: bool,
 }
 
 impl Tally {
-    /// `traits` is all that the readers of a witness test in it, if another row may succeed it.
+    /// `tested_fields` lists what the readers test in a witness. Without it, no row can succeed
+    /// another.
     pub(crate) fn new(
         key: Vec<Node>,
         interest: Interest,
         seed: Option<u64>,
-        traits: Option<Vec<Trait>>,
+        tested_fields: Option<Vec<TestedField>>,
     ) -> Self {
-        // Where all share a signal, it may have been asked of another.
-        let is_heeded = Cell::new(seed.is_none());
+        // When all tallies share one signal, a waiter may have got it from another tally.
+        let has_subscribers = Cell::new(seed.is_none());
         Self {
             key,
             interest,
             seed,
             counts: RefCell::default(),
-            is_heeded,
-            succession: traits.map(Succession::new),
+            has_subscribers,
+            succession: tested_fields.map(Succession::new),
             is_scanned: false,
         }
     }
@@ -67,12 +75,12 @@ impl Tally {
     }
 
     pub(crate) fn signal(&self, key: &Counted) -> Signal {
-        self.is_heeded.set(true);
+        self.has_subscribers.set(true);
         self.seed.map_or(0, |seed| seed ^ key.hash())
     }
 
     pub(crate) fn loss_of(&self, witness: FactId) -> Signal {
-        self.is_heeded.set(true);
+        self.has_subscribers.set(true);
         self.loss_of_name(self.succession.as_ref().map_or(witness, |it| it.name_of(witness)))
     }
 
@@ -81,31 +89,31 @@ impl Tally {
     }
 
     #[inline(always)]
-    pub(super) fn enter(&self, row: Place, world: &World, observer: &mut impl Observer) {
+    pub(super) fn enter(&self, row: Place, store: &Store, observer: &mut impl Observer) {
         if let Some(succession) = &self.succession {
             succession.enter(row);
         }
-        self.change::<true>(row, world, observer);
+        self.change::<true>(row, store, observer);
     }
 
     #[inline(always)]
-    pub(super) fn leave(&self, row: Place, world: &World, observer: &mut impl Observer) {
+    pub(super) fn leave(&self, row: Place, store: &Store, observer: &mut impl Observer) {
         if self.interest != Interest::Witness {
-            self.change::<false>(row, world, observer);
-        } else if self.is_heeded.get()
+            self.change::<false>(row, store, observer);
+        } else if self.has_subscribers.get()
             && let Some(name) =
-                self.succession.as_ref().map_or(Some(row.id), |it| it.leave(row, world))
+                self.succession.as_ref().map_or(Some(row.id), |it| it.leave(row, store))
         {
             observer.raised(self.loss_of_name(name));
         }
     }
 
     #[inline(always)]
-    fn change<const ADDS: bool>(&self, row: Place, world: &World, observer: &mut impl Observer) {
+    fn change<const ADDS: bool>(&self, row: Place, store: &Store, observer: &mut impl Observer) {
         if self.key.is_empty() {
             self.change_under::<ADDS>(&Counted::All, observer);
         } else {
-            self.change_keyed::<ADDS>(row, world, observer);
+            self.change_keyed::<ADDS>(row, store, observer);
         }
     }
 
@@ -113,10 +121,10 @@ impl Tally {
     fn change_keyed<const ADDS: bool>(
         &self,
         row: Place,
-        world: &World,
+        store: &Store,
         observer: &mut impl Observer,
     ) {
-        if let Some(key) = Scope::new(world, &[row]).counted(&self.key) {
+        if let Some(key) = Scope::new(store, &[row]).counted(&self.key) {
             self.change_under::<ADDS>(&key, observer);
         }
     }
@@ -128,8 +136,71 @@ impl Tally {
             _ if ADDS => self.counts.borrow_mut().add(key),
             _ => self.counts.borrow_mut().subtract(key),
         };
-        if self.is_heeded.get() && (others == 0 || self.interest == Interest::Count) {
+        if self.has_subscribers.get() && (others == 0 || self.interest == Interest::Count) {
             observer.raised(self.signal(key));
         }
+    }
+}
+
+/// A value that a query's tests read from a row, as variable 0. If a test only compares it with
+/// something from outside the row, the operator is given too.
+pub(crate) type TestedField = (Node, Option<CompareOp>);
+
+/// Lets a new row take over the waiters of the witness that it replaces. If the new row passes
+/// every test that the old one passed, they would wake only to find the new one, so they are left
+/// asleep.
+struct Succession {
+    tested_fields: Vec<TestedField>,
+    /// The last row to arrive, which may become a successor as long as nothing waits for it to
+    /// leave.
+    candidate: Cell<Option<Place>>,
+    /// For each live successor, the ordinal under which its waiters are filed.
+    names: RefCell<HashMap<FactId, FactId>>,
+}
+
+impl Succession {
+    fn new(tested_fields: Vec<TestedField>) -> Self {
+        Self { tested_fields, candidate: Cell::new(None), names: RefCell::default() }
+    }
+
+    fn enter(&self, row: Place) {
+        self.candidate.set(Some(row));
+    }
+
+    /// The ordinal under which to wait for a row to leave.
+    fn name_of(&self, row: FactId) -> FactId {
+        self.candidate.update(|candidate| candidate.filter(|it| it.id != row));
+        self.names.borrow().get(&row).copied().unwrap_or(row)
+    }
+
+    /// The ordinal whose waiters must wake because this row leaves, or `None` if a successor takes
+    /// them over.
+    fn leave(&self, row: Place, store: &Store) -> Option<FactId> {
+        let names = &mut *self.names.borrow_mut();
+        let name = names.remove(&row.id).unwrap_or(row.id);
+        let can_succeed = |new: &Place| {
+            new.id != row.id && store.arena.is_live(*new) && self.covers(*new, row, store)
+        };
+        let Some(successor) = self.candidate.get().filter(can_succeed) else { return Some(name) };
+        self.candidate.set(None);
+        names.insert(successor.id, name);
+        None
+    }
+
+    fn covers(&self, new: Place, old: Place, store: &Store) -> bool {
+        self.tested_fields.iter().all(|(part, op)| {
+            let [new, old] = [new, old].map(|row| Scope::new(store, &[row]).owned(part));
+            let (Ok(new), Ok(old)) = (new, old) else { return false };
+            match op {
+                Some(CompareOp::Equal) => equal(&new, &old),
+                Some(CompareOp::Less | CompareOp::LessOrEqual) => {
+                    order(&new, &old).is_some_and(|ordering| ordering.is_le())
+                }
+                Some(CompareOp::Greater | CompareOp::GreaterOrEqual) => {
+                    order(&new, &old).is_some_and(|ordering| ordering.is_ge())
+                }
+                Some(CompareOp::NotEqual) | None => identical(&new, &old),
+            }
+        })
     }
 }

@@ -1,4 +1,4 @@
-//! `arithmetic`.
+//! Arithmetic on numbers and durations.
 
 use whip_core::event::Fault;
 use whip_core::ir::ArithmeticOp::{self, Add, Divide, Multiply, Subtract};

@@ -22,8 +22,8 @@ pub(crate) fn fit(program: &Program, ty: &Type, value: &Value) -> Result<Value, 
 /// Fits, in place, an object that is laid out as one cell for each declared field.
 #[inline]
 pub(crate) fn fit_row(program: &Program, fields: &[Field], row: &mut [Value]) -> Result<(), Fault> {
-    let is_small = plainly_small(fields, row);
-    if is_small && fields.iter().zip(&*row).all(|(field, cell)| is_plainly(&field.ty, cell)) {
+    let is_small = is_surely_small(fields, row);
+    if is_small && fields.iter().zip(&*row).all(|(field, cell)| fits_unchanged(&field.ty, cell)) {
         return Ok(());
     }
     if !is_small && !Value::Object(assemble(fields, row.iter().cloned())).within_limits() {
@@ -37,19 +37,20 @@ pub(crate) fn assemble(fields: &[Field], row: impl IntoIterator<Item = Value>) -
 }
 
 /// Spares a row of scalars from being built into an object just to be measured.
-fn plainly_small(fields: &[Field], row: &[Value]) -> bool {
-    let payloads = row.iter().take(fields.len()).map(|cell| payload(cell) as u64);
-    overhead(fields) as u64 + payloads.sum::<u64>() <= limits::VALUE_BYTES as u64
+fn is_surely_small(fields: &[Field], row: &[Value]) -> bool {
+    let payloads = row.iter().take(fields.len()).map(|cell| payload_bytes(cell) as u64);
+    overhead_bytes(fields) as u64 + payloads.sum::<u64>() <= limits::VALUE_BYTES as u64
 }
 
 /// The most that an object with these fields takes of the size limit, apart from their payloads.
-pub(crate) fn overhead(fields: &[Field]) -> usize {
+pub(crate) fn overhead_bytes(fields: &[Field]) -> usize {
     8 + fields.iter().map(|field| 8 + field.name.len()).sum::<usize>()
 }
 
-/// What a scalar adds to [`overhead`]. Anything else is taken to fill the limit.
+/// How many bytes a scalar adds to [`overhead_bytes`]. An array or object counts as the whole
+/// limit, which sends it to the general path to be measured.
 #[inline]
-pub(crate) fn payload(cell: &Value) -> usize {
+pub(crate) fn payload_bytes(cell: &Value) -> usize {
     match cell {
         Value::String(text) => text.len(),
         Value::Array(_) | Value::Object(_) => limits::VALUE_BYTES,
@@ -84,9 +85,10 @@ fn fit_object(program: &Program, fields: &[Field], object: &Object) -> Result<Ob
     if all_declared { Ok(fitted) } else { Err(Fault::InvalidPayload { field: None }) }
 }
 
-/// Whether it is clear at a glance that the type takes the value unchanged.
+/// A quick test of whether the type takes the value unchanged. After false, the value may still
+/// fit.
 #[inline]
-pub(crate) fn is_plainly(ty: &Type, value: &Value) -> bool {
+pub(crate) fn fits_unchanged(ty: &Type, value: &Value) -> bool {
     match (ty, value) {
         // No member of a union changes a string, so any that takes it will do.
         (Type::Union(members), Value::String(_)) => {

@@ -5,8 +5,8 @@ use foldhash::fast::FixedState;
 use std::hash::{BuildHasher, BuildHasherDefault, Hasher};
 use whip_core::value::Value;
 
-/// The bits of a key's first value that go into its hash unmixed. Keys that count up or down then
-/// share cache lines in a table, sixteen at a time.
+/// These bits of a key's first value go into its hash unmixed. Sixteen consecutive ids then land
+/// next to each other in a table, and share cache lines.
 const UNMIXED: u64 = 0b1111;
 
 /// Stands for a value in a hash. An int stands for itself.
@@ -71,7 +71,7 @@ pub(crate) fn hash_values(key: &[Value]) -> u64 {
     hash_key(key.iter().map(fingerprint))
 }
 
-/// Half of a hash, for tables that keep one beside every fact.
+/// The low half of a hash. Tables that keep a hash beside every fact use it to save memory.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Digest(u32);
 

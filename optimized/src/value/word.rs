@@ -100,6 +100,10 @@ impl Pool {
     #[inline]
     pub(crate) fn hold(&mut self, word: Word) -> Word {
         if let Some(at) = word.entry() {
+            debug_assert!(
+                self.entries[at].holders > 0,
+                "a word is not used after its last release"
+            );
             self.entries[at].holders += 1;
         }
         word

@@ -1,64 +1,83 @@
 //! Evaluates compiled expressions.
+//!
+//! There are two paths. The fast one handles cells, scalar constants and the arithmetic of ints as
+//! words, and builds no `Value`. Anything else, including every fault, is left to the general one.
 
-mod inputs;
-mod words;
-
-pub(crate) use inputs::Inputs;
-
-use crate::node::{Node, Query, Scan};
-use crate::store::{Place, Signal, World};
+use crate::arena::{Arena, Place};
+use crate::history::Epoch;
+use crate::node::{Node, QueryId};
 use crate::value::arithmetic::calculate;
 use crate::value::compare::{equal, order};
 use crate::value::fit::{assemble, fit};
+use crate::value::hash::{fingerprint, hash_key};
+use crate::value::key::{Counted, FewInts, Inputs, Key};
+use crate::value::word::Word;
 use smallvec::SmallVec;
 use std::borrow::Cow;
 use std::cell::RefCell;
 use std::cmp::Ordering;
 use whip_core::event::Fault;
-use whip_core::ir::{BlockId, CompareOp, Site};
+use whip_core::ir::{ArithmeticOp, BlockId, CompareOp, Program, Site};
 use whip_core::limits;
 use whip_core::value::Value;
 
-pub(crate) type Key = SmallVec<[Value; 1]>;
+/// Names one change that a guard can wait for, such as that of a count under one key. It is a hash,
+/// and a collision only causes a guard to be tested again needlessly.
+pub(crate) type Signal = u64;
 pub(crate) type Signals = SmallVec<[Signal; 2]>;
 
 /// What a firing has seen and requested so far.
-pub(crate) trait Past {
+pub(crate) trait FiringView {
     fn outcome(&self, block: BlockId) -> &Value;
     fn effect(&self, sites: &[Site]) -> Value;
 }
 
-/// All that an expression can read.
-#[derive(Clone, Copy)]
-pub(crate) struct Scope<'a> {
-    pub world: &'a World,
+/// What the evaluator needs from the store. The store evaluates its own filters and keys, so it
+/// depends on this module, and this trait keeps the dependency from going both ways.
+pub(crate) trait Environment: Sized {
+    fn arena(&self) -> &Arena;
+    fn program(&self, epoch: Epoch) -> &Program;
+    fn count(scope: &Evaluator<Self>, query: QueryId) -> u64;
+    fn exists(scope: &Evaluator<Self>, query: QueryId) -> bool;
+    /// Gives `None` if the value names no agent of that epoch's program.
+    fn is_available(scope: &Evaluator<Self>, agent: &Value, epoch: Epoch) -> Option<bool>;
+}
+
+/// Evaluates expressions against one choice of rows.
+pub(crate) struct Evaluator<'a, E> {
+    pub store: &'a E,
     /// The row of each variable.
-    rows: &'a [Place],
-    past: Option<&'a dyn Past>,
+    pub rows: &'a [Place],
+    firing: Option<&'a dyn FiringView>,
     /// Collects the signal of each count that is read.
     signals: Option<&'a RefCell<Signals>>,
 }
 
-impl<'a> Scope<'a> {
-    pub(crate) fn new(world: &'a World, rows: &'a [Place]) -> Self {
-        Self { world, rows, past: None, signals: None }
+impl<'a, E: Environment> Evaluator<'a, E> {
+    pub(crate) fn new(store: &'a E, rows: &'a [Place]) -> Self {
+        Self { store, rows, firing: None, signals: None }
     }
 
-    pub(crate) fn with_past(self, past: &'a dyn Past) -> Self {
-        Self { past: Some(past), ..self }
+    pub(crate) fn with_firing(self, firing: &'a dyn FiringView) -> Self {
+        Self { firing: Some(firing), ..self }
     }
 
-    /// Whether a guard holds. That stays so until one of the signals is raised.
+    pub(crate) fn with_rows(&self, rows: &'a [Place]) -> Self {
+        Self { rows, ..*self }
+    }
+
+    /// Gives whether a guard holds, and some signals. The verdict cannot change until one of them
+    /// is raised.
     pub(crate) fn verdict(&self, guard: &Node) -> (bool, Signals) {
         let signals = RefCell::default();
-        let holds = Scope { signals: Some(&signals), ..*self }.holds(guard);
+        let holds = Evaluator { signals: Some(&signals), ..*self }.holds(guard);
         let mut signals = signals.into_inner();
         signals.sort_unstable();
         signals.dedup();
         (holds, signals)
     }
 
-    /// `None` on a fault, since nothing then compares equal to the key.
+    /// Evaluates a key. A fault gives `None`, since a comparison that faults matches no row.
     pub(crate) fn key(&self, parts: &[Node]) -> Option<Key> {
         let mut key = Key::new();
         for part in parts {
@@ -74,7 +93,7 @@ impl<'a> Scope<'a> {
     #[inline]
     fn operand<'v>(&'v self, node: &'v Node) -> Result<Cow<'v, Value>, Fault> {
         match self.word(node) {
-            Some(word) => Ok(self.world.arena.pool.value(word)),
+            Some(word) => Ok(self.store.arena().pool.value(word)),
             None => self.value(node),
         }
     }
@@ -89,7 +108,7 @@ impl<'a> Scope<'a> {
     }
 
     fn value<'v>(&'v self, node: &'v Node) -> Result<Cow<'v, Value>, Fault> {
-        let arena = &self.world.arena;
+        let arena = self.store.arena();
         let made = match node {
             Node::Scalar(word) => return Ok(arena.pool.value(*word)),
             Node::Constant(value) => return Ok(Cow::Borrowed(value)),
@@ -102,10 +121,10 @@ impl<'a> Scope<'a> {
             }
             Node::Outcome(block) => {
                 return Ok(Cow::Borrowed(
-                    self.past.map_or(&Value::Null, |past| past.outcome(*block)),
+                    self.firing.map_or(&Value::Null, |firing| firing.outcome(*block)),
                 ));
             }
-            Node::Effect(sites) => self.past.map_or(Value::Null, |past| past.effect(sites)),
+            Node::Effect(sites) => self.firing.map_or(Value::Null, |firing| firing.effect(sites)),
             Node::Field(object, name) => match self.value(object)? {
                 Cow::Borrowed(object) => return Ok(Cow::Borrowed(object.field(name))),
                 Cow::Owned(object) => object.field(name).clone(),
@@ -122,9 +141,9 @@ impl<'a> Scope<'a> {
             Node::Template(parts) => self.template(parts)?,
             Node::Arithmetic(op, pair) => self.binary(pair, |l, r| calculate(*op, l, r))?,
             Node::Length(inner) => Value::Int(length(&*self.value(inner)?)? as i64),
-            Node::Count(query) => Value::Int(self.count(query) as i64),
+            Node::Count(query) => Value::Int(E::count(self, *query) as i64),
             Node::Fit(inner, ty, epoch) => {
-                fit(&self.world.programs[*epoch as usize], ty, &*self.value(inner)?)?
+                fit(self.store.program(*epoch), ty, &*self.value(inner)?)?
             }
             Node::Not(_)
             | Node::And(_)
@@ -145,12 +164,9 @@ impl<'a> Scope<'a> {
             Node::And(parts) => Ok(!self.any_is(false, parts)?),
             Node::Or(parts) => self.any_is(true, parts),
             Node::In(pair) => self.binary(pair, contains),
-            Node::Exists(query) => Ok(self.exists(query)),
+            Node::Exists(query) => Ok(E::exists(self, *query)),
             Node::Available(agent, epoch) => {
-                let agent = self.value(agent)?;
-                let load = self.world.agents.load(&agent).ok_or(Fault::WrongOperand)?;
-                self.note(|| load.signal);
-                load.is_available(*epoch).ok_or(Fault::WrongOperand)
+                E::is_available(self, &*self.value(agent)?, *epoch).ok_or(Fault::WrongOperand)
             }
             _ => match *self.value(node)? {
                 Value::Bool(truth) => Ok(truth),
@@ -184,34 +200,8 @@ impl<'a> Scope<'a> {
         Ok(Value::string(text))
     }
 
-    /// `query`.
-    fn count(&self, query: &Query) -> u64 {
-        let Some(key) = self.counted(&query.key) else { return 0 };
-        let tally = &self.world.tallies[query.tally];
-        self.note(|| tally.signal(&key));
-        query.scan.as_ref().map_or_else(|| tally.count(&key), |scan| self.scan(scan).count() as u64)
-    }
-
-    /// Once a scan has found a row, only the loss of that very row can change the answer.
-    fn exists(&self, query: &Query) -> bool {
-        let Some(scan) = &query.scan else { return self.count(query) > 0 };
-        let Some(key) = self.counted(&query.key) else { return false };
-        let (tally, witness) = (&self.world.tallies[query.tally], self.scan(scan).next());
-        self.note(|| witness.map_or_else(|| tally.signal(&key), |row| tally.loss_of(row.id)));
-        witness.is_some()
-    }
-
-    /// The rows that pass a scan's tests, oldest first.
-    pub(crate) fn scan(&self, scan: &Scan) -> impl Iterator<Item = Place> {
-        let mut rows = SmallVec::<[Place; 4]>::from_slice(self.rows);
-        scan.lookup.all(self).filter(move |place| {
-            rows.truncate(self.rows.len());
-            rows.push(*place);
-            scan.tests.iter().all(|test| Scope { rows: &rows, ..*self }.holds(test))
-        })
-    }
-
-    fn note(&self, signal: impl FnOnce() -> Signal) {
+    /// Records a signal on which the verdict in hand depends.
+    pub(crate) fn depend_on(&self, signal: impl FnOnce() -> Signal) {
         if let Some(signals) = self.signals {
             signals.borrow_mut().push(signal());
         }
@@ -232,7 +222,8 @@ fn compare(op: CompareOp, left: &Value, right: &Value) -> Option<bool> {
 
 #[inline]
 fn accepts(op: CompareOp, ordering: Ordering) -> bool {
-    // A bit for each of less, equal and greater, since a table is quicker than a branch.
+    // Each operator has one bit for each of less, equal and greater, since a table is quicker than
+    // a branch.
     let accepted: u8 = match op {
         CompareOp::Less => 0b001,
         CompareOp::Equal => 0b010,
@@ -268,5 +259,115 @@ fn length(value: &Value) -> Result<usize, Fault> {
         Value::String(text) => Ok(text.chars().count()),
         Value::Null => Ok(0),
         _ => Err(Fault::WrongOperand),
+    }
+}
+
+impl<E: Environment> Evaluator<'_, E> {
+    /// Evaluates on the fast path, or gives `None` if the general path is needed. The caller gets
+    /// no reference to a pooled word: a row or the program already holds it.
+    #[inline(always)]
+    pub(crate) fn word(&self, node: &Node) -> Option<Word> {
+        match node {
+            Node::Cell { variable, column } => {
+                Some(self.store.arena().cell(self.rows[*variable].slot(), *column))
+            }
+            Node::Scalar(word) => Some(*word),
+            Node::Arithmetic(op, operands) => self.calculated(*op, operands),
+            _ => None,
+        }
+    }
+
+    #[inline(never)]
+    fn calculated(&self, op: ArithmeticOp, [left, right]: &[Node; 2]) -> Option<Word> {
+        self.word(left)?.calculate(op, self.word(right)?)
+    }
+
+    /// `guard-error`: a fault means no.
+    #[inline(always)]
+    pub(crate) fn holds(&self, guard: &Node) -> bool {
+        if let Node::Compare(op, operands) = guard
+            && let Some(left) = self.word(&operands[0])
+            && let Some(right) = self.word(&operands[1])
+        {
+            return match (left.as_int(), right.as_int(), op) {
+                (Some(left), Some(right), _) => accepts(*op, left.cmp(&right)),
+                (_, _, CompareOp::Equal) => self.store.arena().pool.equal(left, right),
+                (_, _, CompareOp::NotEqual) => !self.store.arena().pool.equal(left, right),
+                _ => self.is_true(guard),
+            };
+        }
+        self.is_true(guard)
+    }
+
+    #[inline(never)]
+    fn is_true(&self, guard: &Node) -> bool {
+        self.truth(guard).unwrap_or(false)
+    }
+
+    /// The hash of [`Self::key`], without a copy of its values.
+    #[inline(always)]
+    pub(crate) fn hash(&self, parts: &[Node]) -> Option<u64> {
+        match parts {
+            [only] => Some(hash_key([self.fingerprint(only)?])),
+            _ => self.hash_several(parts),
+        }
+    }
+
+    #[inline(never)]
+    fn hash_several(&self, parts: &[Node]) -> Option<u64> {
+        let mut faults = false;
+        let hash = hash_key(parts.iter().map(|part| {
+            let fingerprint = self.fingerprint(part);
+            faults |= fingerprint.is_none();
+            fingerprint.unwrap_or(0)
+        }));
+        (!faults).then_some(hash)
+    }
+
+    #[inline(always)]
+    fn fingerprint(&self, part: &Node) -> Option<u64> {
+        match self.word(part) {
+            Some(word) => Some(self.store.arena().pool.fingerprint(word)),
+            None => self.fingerprint_computed(part),
+        }
+    }
+
+    #[inline(never)]
+    fn fingerprint_computed(&self, part: &Node) -> Option<u64> {
+        Some(fingerprint(&*self.value(part).ok()?))
+    }
+
+    /// [`Self::key`], as a tally takes it.
+    #[inline(always)]
+    pub(crate) fn counted(&self, parts: &[Node]) -> Option<Counted> {
+        match parts {
+            [] => return Some(Counted::All),
+            [only] => {
+                if let Some(int) = self.word(only).and_then(Word::as_int) {
+                    return Some(Counted::Int(int));
+                }
+            }
+            _ => {
+                if let Some(ints) = self.few_ints(parts) {
+                    return Some(Counted::Ints(ints));
+                }
+            }
+        }
+        self.key(parts).map(Counted::new)
+    }
+
+    /// The parts as ints, if there are few enough and the fast path gives an int for each.
+    fn few_ints(&self, parts: &[Node]) -> Option<FewInts> {
+        let mut ints = FewInts::default();
+        for (int, part) in ints.get_mut(..parts.len())?.iter_mut().zip(parts) {
+            *int = self.word(part)?.as_int()?;
+        }
+        Some(ints)
+    }
+
+    #[inline]
+    pub(crate) fn inputs(&self, paths: &[Node]) -> Inputs {
+        let values = || Inputs::Values(self.key(paths).expect("a path never faults"));
+        self.few_ints(paths).map_or_else(values, Inputs::Ints)
     }
 }
