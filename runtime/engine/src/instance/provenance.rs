@@ -2,6 +2,7 @@
 
 use super::Instance;
 use crate::view::Lifecycle;
+use crate::view::Status;
 use std::sync::Arc;
 use whip_core::state::{Effect, InstanceStatus};
 use whip_core::time::Millis;
@@ -51,7 +52,14 @@ impl Lifecycle {
     pub(crate) fn wants(&self, job: &Job) -> bool {
         self.status == InstanceStatus::Running
             && self.timeline.effect(job.id()).is_ok_and(|effect| {
-                effect.is_pending() && effect.status != "running" && effect.work_key() == job.key
+                effect.is_pending()
+                    && effect.status != Status::Running
+                    && effect.work_key() == job.key
             })
     }
+}
+
+/// Where a source had read to in its file when the log had this sequence.
+pub(crate) fn cursor_key(instance: &str, stream: &str, sequence: u64) -> String {
+    format!("cursor/{instance}/{stream}/{sequence}")
 }
