@@ -4,13 +4,7 @@ use crate::Row;
 use std::collections::BTreeSet;
 use whip_package::construct::{Binding, Grammar, Part, PartKind};
 
-/// The name and the text of each.
-const GRAMMAR_FILES: [(&str, &str); 4] = [
-    ("grammar", include_str!("../src/syntax/grammar.pest")),
-    ("composition", include_str!("../src/syntax/composition.pest")),
-    ("outside", include_str!("../src/syntax/outside.pest")),
-    ("keywords", include_str!("../src/syntax/keywords.pest")),
-];
+const GRAMMAR_FILES: [&str; 4] = ["grammar", "composition", "outside", "keywords"];
 
 /// `DECLARATIONS` and `OPERATIONS`, as `src/syntax/table.rs` includes them.
 pub fn table(rows: &[Row]) -> String {
@@ -79,15 +73,10 @@ pub fn rules(rows: &[Row]) -> String {
     )
 }
 
-/// The whole grammar, given the manifests' `rules`.
-pub fn grammar(rules: &str) -> String {
-    GRAMMAR_FILES.map(|(_, text)| text).concat() + rules
-}
-
-/// Pest's parser of that grammar.
+/// Declares pest's parser of the `.pest` files together with the manifests' `rules`.
 pub fn parser(rules: &str) -> String {
     let files =
-        GRAMMAR_FILES.map(|(file, _)| format!("#[grammar = \"syntax/{file}.pest\"]\n")).concat();
+        GRAMMAR_FILES.map(|file| format!("#[grammar = \"syntax/{file}.pest\"]\n")).concat();
     format!(
         "#[derive(pest_derive::Parser)]\n{files}#[grammar_inline = {rules:?}]\n\
          pub(super) struct Grammar;\n"

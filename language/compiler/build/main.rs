@@ -1,8 +1,7 @@
-//! Turns the manifests in `std/` into the construct table and grammar rules, and writes the parsers.
+//! Turns the manifests in `std/` into the construct table and grammar rules, and declares the parser.
 
 mod drift;
 mod generate;
-mod quick;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -43,7 +42,6 @@ fn build() -> Result<(), Box<dyn std::error::Error>> {
     fs::write(out.join("table.rs"), generate::table(&rows))?;
     let rules = generate::rules(&rows);
     fs::write(out.join("grammar.rs"), generate::parser(&rules))?;
-    fs::write(out.join("quick.rs"), quick::parser(&generate::grammar(&rules))?)?;
     // The tests run this very program on damaged manifests.
     println!("cargo::rustc-env=WHIP_BUILD_SCRIPT={}", env::current_exe()?.display());
     Ok(())

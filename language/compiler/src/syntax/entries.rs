@@ -1,10 +1,9 @@
 //! Runs the parser over one text, an item at a time, so that it can go on after a bad one.
 
-use super::node::{Built, Grammar, Match, Node, Rule};
-use super::{errors, quick, scan};
+use super::node::{Built, Grammar, Node, Rule};
+use super::{errors, scan};
 use crate::sources::Placed;
 use pest::Parser;
-use pest::iterators::Pair;
 
 /// The parser takes time in the length of the line to report one, and a line can be the whole file.
 const MOST_PARSER_FAILURES: usize = 20;
@@ -15,10 +14,9 @@ pub(super) fn entries(placed: &Placed) -> impl Iterator<Item = Built<Node<'_>>> 
     let (mut next, mut failures) = (Some(0), 0);
     std::iter::from_fn(move || {
         let offset = next.take().filter(|_| failures < MOST_PARSER_FAILURES)?;
-        let rest = &source[offset..];
-        Some(match quick::parse(rest).map_or_else(|| with_pest(rest), Ok) {
-            Ok(matches) => {
-                let entry = Node::root(rest, base + offset, matches);
+        Some(match Grammar::parse(Rule::entry, &source[offset..]) {
+            Ok(mut pairs) => {
+                let entry = Node::new(pairs.next().expect("an entry is an item or the end"), base + offset);
                 if entry.rule() == Rule::EOI {
                     return Some(Ok(entry));
                 }
@@ -33,20 +31,6 @@ pub(super) fn entries(placed: &Placed) -> impl Iterator<Item = Built<Node<'_>>> 
             }
         })
     })
-}
-
-/// The first entry of `text`, by the parser that can say what is wrong with it.
-pub(super) fn with_pest(text: &str) -> Result<Vec<Match>, pest::error::Error<Rule>> {
-    fn add(pair: Pair<Rule>, matches: &mut Vec<Match>) {
-        let (index, span) = (matches.len(), pair.as_span());
-        let (start, end) = (span.start() as u32, span.end() as u32);
-        matches.push(Match { rule: pair.as_rule(), start, end, inside: 0 });
-        pair.into_inner().for_each(|inner| add(inner, matches));
-        matches[index].inside = (matches.len() - index - 1) as u32;
-    }
-    let mut matches = vec![];
-    Grammar::parse(Rule::entry, text)?.for_each(|pair| add(pair, &mut matches));
-    Ok(matches)
 }
 
 /// Where to go on after an error at `error` in the item that starts at `start`.

@@ -8,7 +8,6 @@ mod include;
 mod items;
 mod node;
 mod pattern;
-mod quick;
 mod rename;
 mod scan;
 mod source;

@@ -1,8 +1,8 @@
-//! Pest's parser, and a small view of what a parser matched.
+//! Pest's parser, and a small view of what it matched.
 
 use super::tree::{Name, Path};
 use crate::diagnostic::{Code, Diagnostic, Span};
-use std::rc::Rc;
+use pest::iterators::Pair;
 
 // `Grammar` and its `Rule`: the `.pest` files, with the rules that the build makes of the manifests.
 include!(concat!(env!("OUT_DIR"), "/grammar.rs"));
@@ -10,77 +10,43 @@ include!(concat!(env!("OUT_DIR"), "/grammar.rs"));
 /// A tree that was built, or the reason why its item is dropped.
 pub(super) type Built<T> = Result<T, Diagnostic>;
 
-/// What one rule matched. In a list of them, each is followed by those inside it.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Match {
-    pub rule: Rule,
-    pub start: u32,
-    pub end: u32,
-    /// How many are inside it.
-    pub inside: u32,
-}
-
-/// What one run of a parser matched.
-struct Parsed<'s> {
-    text: &'s str,
-    /// Where the text starts, as spans count.
-    offset: usize,
-    matches: Vec<Match>,
-}
-
+/// What one rule matched, placed among all the sources.
 #[derive(Clone)]
 pub(super) struct Node<'s> {
-    parsed: Rc<Parsed<'s>>,
-    index: usize,
+    pair: Pair<'s, Rule>,
+    /// The position, as spans count, of the text that the parser was given.
+    offset: usize,
 }
 
 impl<'s> Node<'s> {
-    /// The first of the matches in `text`, which starts at `offset`.
-    pub fn root(text: &'s str, offset: usize, matches: Vec<Match>) -> Self {
-        Self { parsed: Rc::new(Parsed { text, offset, matches }), index: 0 }
-    }
-
-    fn matched(&self) -> Match {
-        self.parsed.matches[self.index]
-    }
-
-    fn at(&self, index: usize) -> Self {
-        Self { parsed: self.parsed.clone(), index }
-    }
-
-    /// The position after the node at `index` and all inside it.
-    fn after(&self, index: usize) -> usize {
-        index + 1 + self.parsed.matches[index].inside as usize
+    pub fn new(pair: Pair<'s, Rule>, offset: usize) -> Self {
+        Self { pair, offset }
     }
 
     pub fn rule(&self) -> Rule {
-        self.matched().rule
+        self.pair.as_rule()
     }
 
     pub fn text(&self) -> &'s str {
-        let Match { start, end, .. } = self.matched();
-        &self.parsed.text[start as usize..end as usize]
+        self.pair.as_str()
     }
 
     /// A rule whose last part is optional may also cover the white space after it.
     pub fn span(&self) -> Span {
-        let Match { start, end, .. } = self.matched();
-        Span::new(self.parsed.offset + start as usize, (end - start) as usize)
+        let span = self.pair.as_span();
+        Span::new(self.offset + span.start(), span.end() - span.start())
     }
 
-    pub fn children(&self) -> impl Iterator<Item = Self> + use<'s> {
-        let (parent, mut next, end) = (self.clone(), self.index + 1, self.after(self.index));
-        std::iter::from_fn(move || {
-            let child = (next < end).then(|| parent.at(next))?;
-            next = parent.after(next);
-            Some(child)
-        })
+    pub fn children(&self) -> impl DoubleEndedIterator<Item = Self> + use<'s> {
+        let offset = self.offset;
+        self.pair.clone().into_inner().map(move |pair| Self { pair, offset })
     }
 
     /// This node and all those inside it.
     pub fn descendants(&self) -> impl Iterator<Item = Self> + use<'s> {
-        let top = self.clone();
-        (self.index..self.after(self.index)).map(move |index| top.at(index))
+        let offset = self.offset;
+        let inside = self.pair.clone().into_inner().flatten();
+        std::iter::once(self.clone()).chain(inside.map(move |pair| Self { pair, offset }))
     }
 
     /// The span of its keyword.
@@ -93,7 +59,7 @@ impl<'s> Node<'s> {
     }
 
     pub fn last(&self) -> Self {
-        self.children().last().expect("the grammar gives this rule a child")
+        self.children().next_back().expect("the grammar gives this rule a child")
     }
 
     pub fn all(&self, rule: Rule) -> impl Iterator<Item = Self> + use<'s> {
