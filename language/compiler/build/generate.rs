@@ -75,8 +75,7 @@ pub fn rules(rows: &[Row]) -> String {
 
 /// Declares pest's parser of the `.pest` files together with the manifests' `rules`.
 pub fn parser(rules: &str) -> String {
-    let files =
-        GRAMMAR_FILES.map(|file| format!("#[grammar = \"syntax/{file}.pest\"]\n")).concat();
+    let files = GRAMMAR_FILES.map(|file| format!("#[grammar = \"syntax/{file}.pest\"]\n")).concat();
     format!(
         "#[derive(pest_derive::Parser)]\n{files}#[grammar_inline = {rules:?}]\n\
          pub(super) struct Grammar;\n"

@@ -1,23 +1,24 @@
-//! Bounds what sugar may grow into.
+//! Limits on how large a program may become once its actions, patterns and `from` are written out.
 
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Span};
 use crate::syntax::tree::{Name, Statement};
 pub(crate) use whip_core::ir::THEN_PREFIX;
 
 /// The most fields, expressions and declarations that a program may have the compiler copy.
-const MOST_COPIES: usize = 4_000_000;
+const MAX_COPIED_PARTS: usize = 4_000_000;
 
 /// The most statements of a program, with its actions written out.
-pub(crate) const MOST_STATEMENTS: usize = 1_000_000;
+pub(crate) const MAX_STATEMENTS: usize = 1_000_000;
 
-/// Roughly the text of an action that one copied part stands for.
+/// About this much of an action's text counts as one copied part.
 const BYTES_PER_PART: usize = 16;
 
-/// What a block grows into. It is known before anything is copied.
+/// The size that a block will have with its calls written out. It is computed before anything is
+/// copied, so that a program that doubles at each call is refused at once.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Weight {
     pub statements: usize,
-    /// Of the source of the actions that it calls.
+    /// The length of the source of the actions that it calls.
     pub bytes: usize,
 }
 
@@ -68,7 +69,7 @@ impl Budget {
         self.copies = self.copies.saturating_add(copies);
         if self.is_exhausted() && !was_exhausted {
             let message =
-                format!("the program expands past the limit of {MOST_COPIES} copied parts");
+                format!("the program expands past the limit of {MAX_COPIED_PARTS} copied parts");
             let suggestion = "`from` copies its fields, `coerce` its prompt and types, a call its \
                               action, and each workflow the shared declarations: make those \
                               smaller or fewer";
@@ -93,12 +94,12 @@ impl Budget {
     }
 
     pub(crate) fn is_exhausted(&self) -> bool {
-        self.copies > MOST_COPIES || self.statements > MOST_STATEMENTS
+        self.copies > MAX_COPIED_PARTS || self.statements > MAX_STATEMENTS
     }
 }
 
 pub(crate) fn too_many_statements(span: Span) -> Diagnostic {
-    let message = format!("the program expands past the limit of {MOST_STATEMENTS} statements");
+    let message = format!("the program expands past the limit of {MAX_STATEMENTS} statements");
     let suggestion = "each call copies its action, and each `apply` its pattern; to repeat work, \
                       record a fact for each piece and let a rule match it";
     Diagnostic::new(Code::ExpansionLimit, span, message, suggestion)

@@ -1,10 +1,9 @@
 //! The WhippleScript compiler: source to checked IR.
 //!
-//! The passes, in order: `syntax` reads the text with its includes and applies patterns, `bundle`
+//! The passes, in order: `syntax` reads the text with its includes and applies patterns, `passes`
 //! gives each workflow its items, `declare` resolves their types, `lower` checks and translates the
 //! rules, and `graph` checks how rules and workflows feed each other.
 
-mod bundle;
 mod declare;
 mod diagnostic;
 mod expand;

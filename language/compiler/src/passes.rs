@@ -1,12 +1,13 @@
-//! Takes every workflow of a parsed bundle through the passes.
+//! Chooses the root workflow, gives each workflow its items, and takes each through the passes.
 
+use crate::Options;
 use crate::declare::{self, Interface, report_duplicate};
-use crate::diagnostic::{Code, Diagnostics};
+use crate::diagnostic::wording::quoted;
+use crate::diagnostic::{Code, Diagnostics, Span};
 use crate::expand::Budget;
 use crate::graph::{self, Links, Liveness};
 use crate::lower::{self, Spans, Surroundings};
-use crate::syntax::tree::{File, Item, ItemKind, Test};
-use crate::{Options, bundle};
+use crate::syntax::tree::{File, Item, ItemKind, Name, Test};
 use indexmap::IndexMap;
 use std::collections::{BTreeMap, HashSet};
 use whip_core::Text;
@@ -19,12 +20,12 @@ struct Lowered {
     programs: IndexMap<Text, Program>,
     links: Vec<Links>,
     spans: Vec<Spans>,
-    /// Each with its place in the source. Their programs have no children yet.
+    /// Each scenario has the `order` of its test. Their programs have no children yet.
     scenarios: Vec<(usize, Scenario)>,
 }
 
 /// A test, and the workflow that it runs.
-struct Placed<'f> {
+struct TargetedTest<'f> {
     test: &'f Test,
     workflow: Option<&'f str>,
     order: usize,
@@ -57,8 +58,8 @@ fn lower_for_root(
     options: &Options,
     diagnostics: &mut Diagnostics,
 ) -> Option<(Lowered, usize)> {
-    let is_well_formed = bundle::check(file, diagnostics);
-    let root = is_well_formed.then(|| bundle::root(file, options.root, diagnostics))?;
+    let is_well_formed = check_workflows(file, diagnostics);
+    let root = is_well_formed.then(|| find_root(file, options.root, diagnostics))?;
     tests(file, options.root, diagnostics);
     lower_all(file, options, &[], Liveness::Checked, diagnostics).zip(root)
 }
@@ -68,9 +69,9 @@ pub(crate) fn scenarios(
     options: &Options,
     diagnostics: &mut Diagnostics,
 ) -> Option<Vec<Scenario>> {
-    bundle::check(file, diagnostics).then_some(())?;
+    check_workflows(file, diagnostics).then_some(())?;
     if options.root.is_some() {
-        bundle::root(file, options.root, diagnostics);
+        find_root(file, options.root, diagnostics);
     }
     let tests = tests(file, options.root, diagnostics);
     let mut lowered = lower_all(file, options, &tests, Liveness::Skipped, diagnostics)?;
@@ -80,7 +81,7 @@ pub(crate) fn scenarios(
             plan.program.children = lowered.children(lowered.programs.get_index_of(workflow)?);
         }
     }
-    for Placed { test, workflow, order } in tests {
+    for TargetedTest { test, workflow, order } in tests {
         let why = match workflow {
             Some(name) if lowered.programs.contains_key(name) => continue,
             Some(name) => format!("there is no workflow `{name}`"),
@@ -97,11 +98,11 @@ fn tests<'f>(
     file: &'f File,
     root: Option<&'f str>,
     diagnostics: &mut Diagnostics,
-) -> Vec<Placed<'f>> {
+) -> Vec<TargetedTest<'f>> {
     let only = file.workflows.first().filter(|_| file.workflows.len() == 1);
     let default = root.or(only.map(|workflow| &*workflow.name.text));
     let own = file.workflows.iter().map(|workflow| (&workflow.items, Some(&*workflow.name.text)));
-    let (mut placed, mut seen) = (Vec::new(), HashSet::new());
+    let (mut targeted, mut seen) = (Vec::new(), HashSet::new());
     for (items, owner) in [(&file.shared, default)].into_iter().chain(own) {
         for Item { kind, order, .. } in items {
             let ItemKind::Test(test) = kind else { continue };
@@ -109,16 +110,16 @@ fn tests<'f>(
             if !seen.insert((workflow, &test.name.text)) {
                 report_duplicate("test", &test.name, diagnostics);
             }
-            placed.push(Placed { test, workflow, order: *order });
+            targeted.push(TargetedTest { test, workflow, order: *order });
         }
     }
-    placed
+    targeted
 }
 
 fn lower_all(
     file: &File,
     options: &Options,
-    tests: &[Placed],
+    tests: &[TargetedTest],
     liveness: Liveness,
     diagnostics: &mut Diagnostics,
 ) -> Option<Lowered> {
@@ -126,7 +127,7 @@ fn lower_all(
     let mut declared = Vec::new();
     let mut workflows: IndexMap<Text, Interface> = IndexMap::new();
     for (position, workflow) in file.workflows.iter().enumerate() {
-        let items = bundle::items(file, position, &mut budget, diagnostics)?;
+        let items = items_of(file, position, &mut budget, diagnostics)?;
         let declarations = declare::declare(&items, options.packages, diagnostics);
         workflows.insert(workflow.name.text.clone(), declarations.interface(workflow, &items));
         declared.push((items, declarations));
@@ -145,11 +146,11 @@ fn lower_all(
         let (mut program, spans, links) = lowerer.program(workflow, &items);
         let pin = |it: &Package| (it.manifest.name.as_str().into(), it.sha256.as_str().into());
         program.resources.packages = options.packages.iter().map(pin).collect();
-        for placed in tests.iter().filter(|placed| placed.workflow == Some(name)) {
-            let plan = lowerer.plan(placed.test, &program);
+        for targeted in tests.iter().filter(|targeted| targeted.workflow == Some(name)) {
+            let plan = lowerer.plan(targeted.test, &program);
             let scenario =
-                Scenario { workflow: name.clone(), name: placed.test.name.text.clone(), plan };
-            lowered.scenarios.push((placed.order, scenario));
+                Scenario { workflow: name.clone(), name: targeted.test.name.text.clone(), plan };
+            lowered.scenarios.push((targeted.order, scenario));
         }
         graph::check(&program, &spans, liveness, diagnostics);
         lowered.programs.insert(name.clone(), program);
@@ -180,4 +181,68 @@ impl Lowered {
         }
         children
     }
+}
+
+/// Each workflow gets a copy of the shared items. About this much of their text counts as one part
+/// against the limit on copies.
+const BYTES_PER_PART: usize = 4;
+
+/// Reports a missing or repeated workflow, or items with no clear owner. It is true if all is well.
+fn check_workflows(file: &File, diagnostics: &mut Diagnostics) -> bool {
+    if file.workflows.is_empty() {
+        let suggestion = "start the file with `workflow Name`";
+        let message = "the file declares no workflow";
+        diagnostics.report(Code::MissingWorkflow, Span::default(), message, suggestion);
+    } else if let Some(second) = file.workflows.get(1)
+        && file.workflows.iter().any(|workflow| !workflow.braced)
+    {
+        let message = "a workflow without braces must be the only one in its program";
+        let suggestion = "write each as `workflow Name { … }`";
+        diagnostics.report(Code::CardinalityConflict, second.name.span, message, suggestion);
+    } else {
+        let mut seen = HashSet::new();
+        for workflow in file.workflows.iter().filter(|workflow| !seen.insert(&workflow.name.text)) {
+            crate::declare::report_duplicate("workflow", &workflow.name, diagnostics);
+        }
+    }
+    !diagnostics.has_errors()
+}
+
+/// The position of the workflow named `wanted`, or of the only one.
+fn find_root(file: &File, wanted: Option<&str>, diagnostics: &mut Diagnostics) -> Option<usize> {
+    let first = file.workflows.first()?;
+    let names = || file.workflows.iter().map(|workflow| &workflow.name.text);
+    if let (Some(second), None) = (file.workflows.get(1), wanted) {
+        let message = "the file has several workflows, and none is chosen as the root";
+        let suggestion = format!("pass `--root` with {}", quoted(names(), "or"));
+        diagnostics.report(Code::AmbiguousRootWorkflow, second.name.span, message, suggestion);
+    }
+    let wanted = wanted.unwrap_or(&first.name.text);
+    let position = names().position(|name| **name == *wanted);
+    if position.is_none() {
+        let name = Name { text: wanted.into(), span: first.name.span };
+        let message = format!("the root `{name}` is not a workflow of this file");
+        diagnostics.unknown(Code::UnknownWorkflow, &name, message, names(), "");
+    }
+    position
+}
+
+/// The shared items and the workflow's own, in source order. `None` if checking must stop.
+fn items_of<'f>(
+    file: &'f File,
+    position: usize,
+    budget: &mut Budget,
+    diagnostics: &mut Diagnostics,
+) -> Option<Vec<&'f Item>> {
+    let workflow = &file.workflows[position];
+    if diagnostics.is_full() {
+        return None;
+    }
+    if position > 0 {
+        let bytes: usize = file.shared.iter().map(|item| item.span.end - item.span.start).sum();
+        budget.spend(bytes / BYTES_PER_PART, workflow.name.span, diagnostics).then_some(())?;
+    }
+    let mut items: Vec<&Item> = file.shared.iter().chain(&workflow.items).collect();
+    items.sort_by_key(|item| item.order);
+    Some(items)
 }

@@ -7,7 +7,7 @@ use whip_core::ir::notes::Place;
 
 /// A text, and the offset that spans give its first byte.
 #[derive(Clone)]
-pub(crate) struct Placed {
+pub(crate) struct SourceText {
     pub text: Rc<str>,
     pub base: usize,
 }
@@ -28,19 +28,20 @@ enum Origin {
     Copy(Vec<(usize, usize)>),
 }
 
-/// The first is the program's own file.
+/// The files and the copies of patterns, in the order of their offsets. The first text is the
+/// program's own file.
 #[derive(Default)]
 pub(crate) struct Sources {
-    texts: Vec<(Placed, Origin)>,
+    texts: Vec<(SourceText, Origin)>,
 }
 
 impl Sources {
-    pub(crate) fn add_file(&mut self, path: &str, text: &str) -> Placed {
+    pub(crate) fn add_file(&mut self, path: &str, text: &str) -> SourceText {
         self.add(&crate::normalize(text), Origin::File(path.into()))
     }
 
     /// Adds a copy of `original` with some spans, given in order, replaced.
-    pub(crate) fn add_copy(&mut self, original: &Placed, edits: &[(Span, &str)]) -> Placed {
+    pub(crate) fn add_copy(&mut self, original: &SourceText, edits: &[(Span, &str)]) -> SourceText {
         let (mut text, mut origins, mut from) = (String::new(), vec![(0, original.base)], 0);
         for (span, replacement) in edits {
             text.push_str(&original.text[from..span.start - original.base]);
@@ -52,17 +53,17 @@ impl Sources {
         self.add(&text, Origin::Copy(origins))
     }
 
-    fn add(&mut self, text: &str, origin: Origin) -> Placed {
+    fn add(&mut self, text: &str, origin: Origin) -> SourceText {
         // The gap gives the end of each text an offset of its own.
         let base = self.texts.last().map_or(0, |(last, _)| last.base + last.text.len() + 1);
-        let placed = Placed { text: text.into(), base };
-        self.texts.push((placed.clone(), origin));
-        placed
+        let source = SourceText { text: text.into(), base };
+        self.texts.push((source.clone(), origin));
+        source
     }
 
     fn files(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.texts.iter().filter_map(|(placed, origin)| match origin {
-            Origin::File(path) => Some((&**path, &*placed.text)),
+        self.texts.iter().filter_map(|(source, origin)| match origin {
+            Origin::File(path) => Some((&**path, &*source.text)),
             Origin::Copy(_) => None,
         })
     }
@@ -72,21 +73,21 @@ impl Sources {
     }
 
     /// The position of the file that an offset leads back to, and the offset in that file.
-    fn trace(&self, offset: usize) -> (usize, usize) {
-        let position = self.texts.partition_point(|(placed, _)| placed.base <= offset) - 1;
-        let (placed, origin) = &self.texts[position];
-        let local = offset - placed.base;
+    fn origin_of(&self, offset: usize) -> (usize, usize) {
+        let position = self.texts.partition_point(|(source, _)| source.base <= offset) - 1;
+        let (source, origin) = &self.texts[position];
+        let local = offset - source.base;
         let Origin::Copy(origins) = origin else { return (position, local) };
         let next = origins.partition_point(|(start, _)| *start <= local);
         let (start, from) = origins[next - 1];
         let limit = origins.get(next).map_or(usize::MAX, |(_, from)| *from);
-        self.trace((from + local - start).min(limit))
+        self.origin_of((from + local - start).min(limit))
     }
 
     pub(crate) fn position(&self, place: Place) -> Position {
-        let ((file, start), (_, end)) = (self.trace(place.start), self.trace(place.end));
-        let (Placed { text, .. }, Origin::File(path)) = &self.texts[file] else {
-            unreachable!("a trace ends in a file")
+        let ((file, start), (_, end)) = (self.origin_of(place.start), self.origin_of(place.end));
+        let (SourceText { text, .. }, Origin::File(path)) = &self.texts[file] else {
+            unreachable!("every copy leads back to a file")
         };
         let before = &text.as_bytes()[..start.min(text.len())];
         let mut lines = before.rsplit(|byte| *byte == b'\n');
@@ -101,12 +102,13 @@ impl Sources {
         }
     }
 
-    /// Gives each diagnostic its file and its span there. Copies of one pattern then say a thing once.
+    /// Gives each diagnostic its file and its span there. A fault in a pattern is found in
+    /// every copy, so equal diagnostics are then dropped.
     pub(crate) fn locate(&self, diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
         let mut located: Vec<Diagnostic> = Vec::new();
         for mut diagnostic in diagnostics {
-            let (position, start) = self.trace(diagnostic.source_span.start);
-            let (_, end) = self.trace(diagnostic.source_span.end);
+            let (position, start) = self.origin_of(diagnostic.source_span.start);
+            let (_, end) = self.origin_of(diagnostic.source_span.end);
             diagnostic.source_span = Span { start, end: end.max(start) };
             if let (1.., (_, Origin::File(path))) = (position, &self.texts[position]) {
                 diagnostic.path = Some(path.clone());

@@ -10,8 +10,8 @@ use std::path::{Component, Path};
 const RESERVED_CAPABILITIES: &str = "messaging.send human model stream owned fixture \
     native-fixture command codex claude pi";
 
-/// What a third party's manifest claims that is not its own.
-pub(crate) fn trespasses(manifest: &Manifest) -> Vec<String> {
+/// Describes each built-in name, and each file outside the package, that a third party claims.
+pub(crate) fn reserved_claims(manifest: &Manifest) -> Vec<String> {
     let profiles = manifest.profiles.iter().map(|profile| &profile.name);
     let profiles = profiles.filter(|name| catalog::PROFILES.contains(&name.as_str()));
     let is_reserved = |id: &&String| {

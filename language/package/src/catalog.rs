@@ -8,7 +8,7 @@ pub struct Family {
     pub scope: &'static str,
     /// The lowerings that any package may name.
     pub open_lowerings: &'static [&'static str],
-    /// Those kept for the built-in packages.
+    /// The lowerings that only a built-in package may name.
     pub reserved_lowerings: &'static [&'static str],
 }
 

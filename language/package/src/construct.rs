@@ -61,7 +61,7 @@ pub enum Binding {
 pub struct Part {
     pub name: String,
     pub kind: PartKind,
-    /// A slot always is.
+    /// A slot is always required, whatever this says.
     #[serde(default)]
     pub required: bool,
     #[serde(default)]

@@ -25,7 +25,7 @@ pub enum Origin {
 #[derive(Clone, Debug)]
 pub struct Package {
     pub manifest: Manifest,
-    /// Of the file's bytes, in hexadecimal.
+    /// The hash of the file's bytes, in hexadecimal.
     pub sha256: String,
 }
 

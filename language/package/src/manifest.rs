@@ -87,7 +87,7 @@ pub struct Provider {
 #[serde(deny_unknown_fields)]
 pub struct Binding {
     pub id: String,
-    /// With none, every program.
+    /// If no program is named, the binding holds for every program.
     pub program_id: Option<String>,
     pub capability: String,
     /// A provider kind.

@@ -18,7 +18,7 @@ pub enum Schema {
 }
 
 impl Schema {
-    /// Names the first misfit, below `path`. A field that is left out is null.
+    /// Reports the first value below `path` that does not match. A field that is left out is null.
     pub fn check(&self, json: &Json, path: &str) -> Result<(), String> {
         let (fits, expected) = match (self, json) {
             (Self::Array(item), Json::Array(items)) => {

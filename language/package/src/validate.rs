@@ -51,7 +51,7 @@ pub(crate) fn faults(manifest: &Manifest, origin: Origin) -> Vec<String> {
     faults.distinct("tool name", manifest.workflow_tools.iter().map(|tool| &tool.name));
     check_references(manifest, &mut faults);
     if origin == Origin::ThirdParty {
-        faults.0.extend(authority::trespasses(manifest));
+        faults.0.extend(authority::reserved_claims(manifest));
     }
     for construct in manifest.constructs() {
         let mut own = Faults::default();

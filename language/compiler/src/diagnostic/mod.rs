@@ -11,7 +11,7 @@ use serde::Serialize;
 use whip_core::limits::NESTING;
 
 /// The most errors, and the most warnings, that one run reports.
-const MOST_REPORTED: usize = 100;
+const MAX_REPORTED: usize = 100;
 
 /// Byte offsets into the [normalized](crate::normalize) source.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -108,7 +108,7 @@ impl Diagnostics {
         let kept = if new.is_error() { &mut self.errors } else { &mut self.warnings };
         // A shared declaration is checked once for each workflow.
         let repeats = |old: &Diagnostic| old.source_span == new.source_span && old.code == new.code;
-        if kept.len() < MOST_REPORTED && !kept.iter().any(repeats) {
+        if kept.len() < MAX_REPORTED && !kept.iter().any(repeats) {
             kept.push(new);
         }
     }
@@ -158,7 +158,7 @@ impl Diagnostics {
 
     /// Whether further errors would be dropped.
     pub(crate) fn is_full(&self) -> bool {
-        self.errors.len() == MOST_REPORTED
+        self.errors.len() == MAX_REPORTED
     }
 
     pub(crate) fn into_sorted(mut self) -> Vec<Diagnostic> {

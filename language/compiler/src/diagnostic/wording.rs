@@ -1,10 +1,10 @@
 //! Phrases that many diagnostics share.
 
 /// The most names that a message lists.
-const MOST_LISTED: usize = 12;
+const MAX_LISTED_NAMES: usize = 12;
 
 /// Longer names are not compared, since that takes time quadratic in their length.
-const LONGEST_COMPARED: usize = 64;
+const MAX_COMPARED_BYTES: usize = 64;
 
 /// "`a`, `b` or `c`", cut short if there are many.
 pub(crate) fn quoted(names: impl IntoIterator<Item = impl AsRef<str>>, last: &str) -> String {
@@ -13,8 +13,8 @@ pub(crate) fn quoted(names: impl IntoIterator<Item = impl AsRef<str>>, last: &st
 
 /// "a, b or c", cut short if there are many.
 pub(crate) fn listed(phrases: impl IntoIterator<Item = String>, last: &str) -> String {
-    let mut phrases: Vec<String> = phrases.into_iter().take(MOST_LISTED + 1).collect();
-    if let Some(excess) = phrases.get_mut(MOST_LISTED) {
+    let mut phrases: Vec<String> = phrases.into_iter().take(MAX_LISTED_NAMES + 1).collect();
+    if let Some(excess) = phrases.get_mut(MAX_LISTED_NAMES) {
         *excess = "others".into();
     }
     match phrases.split_last() {
@@ -33,7 +33,7 @@ pub(crate) fn suggest(
     let tolerance = (name.len() + 1) / 3;
     let lowercase = name.to_lowercase();
     let nearest = (known.iter().map(AsRef::as_ref))
-        .filter(|other| name.len() <= LONGEST_COMPARED && other.len() <= name.len() + tolerance)
+        .filter(|other| name.len() <= MAX_COMPARED_BYTES && other.len() <= name.len() + tolerance)
         .map(|other| (strsim::osa_distance(&lowercase, &other.to_lowercase()), other))
         .filter(|(distance, other)| *distance <= tolerance && *other != name)
         .min_by_key(|(distance, _)| *distance);

@@ -1,11 +1,11 @@
 //! The parser's failures, in plain words.
 
-use super::node::Rule;
+use super::constructs::{DECLARATIONS, OPERATIONS, Row};
+use super::parser::Rule;
 use super::scan::{Token, TokenKind, tokens};
-use super::table::{DECLARATIONS, OPERATIONS, Row};
 use crate::diagnostic::wording::{listed, suggest};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Span};
-use crate::sources::Placed;
+use crate::sources::SourceText;
 use pest::error::{Error, ErrorVariant, InputLocation};
 
 const ITEM_KEYWORDS: &str = "workflow rule class enum table agent harness coerce \
@@ -48,7 +48,11 @@ pub(super) fn explain(error: &Error<Rule>, source: &str, offset: usize) -> Diagn
 
 /// Passes on an error in a pattern that has no copy as a warning, since the program does not use
 /// it. A name where a literal must stand may be a parameter, and is no error.
-pub(super) fn warn_of_unapplied(error: Diagnostic, body: &Placed, diagnostics: &mut Diagnostics) {
+pub(super) fn warn_of_unapplied(
+    error: Diagnostic,
+    body: &SourceText,
+    diagnostics: &mut Diagnostics,
+) {
     let found = &body.text[error.source_span.start - body.base..];
     let is_name = found.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_');
     let (wanted, _) = error.message.split_once(", found ").unwrap_or_default();

@@ -1,7 +1,7 @@
 //! Builds the tree of an expression, giving the operators their precedence.
 
-use super::node::{Built, Node, Rule};
-use super::text::prompt;
+use super::parser::{Built, Node, Rule};
+use super::template::prompt;
 use super::tree::{Expr, ExprKind, Payload, Query, QuerySource, TemplatePart};
 use crate::diagnostic::{Code, Diagnostic, Span};
 use std::iter::Peekable;

@@ -1,8 +1,8 @@
 //! `include`: reads each file once, where it is first named.
 
-use super::node::Built;
+use super::parser::Built;
 use super::tree::Name;
-use super::{Place, Reader};
+use super::{Context, Reader};
 use crate::Loader;
 use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::sources::tidy_path;
@@ -49,7 +49,7 @@ impl Reader<'_> {
         let identity = identity(path);
         self.includes.loaded.insert(identity.clone());
         self.includes.open.push(OpenFile { path: path.into(), identity, named: HashSet::new() });
-        self.read_text(&text, Place::default());
+        self.read_text(&text, Context::default());
         self.includes.open.pop();
     }
 

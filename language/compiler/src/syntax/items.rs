@@ -1,9 +1,9 @@
 //! Builds the tree of a declaration.
 
 use super::expressions::{expr, guard};
-use super::node::{Built, Node, Rule};
+use super::parser::{Built, Node, Rule};
 use super::statements::{block, payload};
-use super::text::prompt;
+use super::template::prompt;
 use super::tree::{self, *};
 use crate::diagnostic::{Code, Diagnostic, Span};
 use std::mem::take;
@@ -61,7 +61,7 @@ pub(super) fn item(node: &Node, annotations: &mut Annotations) -> Built<ItemKind
         Rule::action => ItemKind::Action(action(node)?),
         Rule::signal => signal(node)?,
         Rule::source => ItemKind::Source(super::source::source(node)?.into()),
-        Rule::declaration => ItemKind::Resource(node.name(), super::table::declaration(node)?),
+        Rule::declaration => ItemKind::Resource(node.name(), super::constructs::declaration(node)?),
         Rule::test => ItemKind::Test(super::test_block::test(node)?),
         other => unreachable!("{other:?} is not a declaration"),
     })

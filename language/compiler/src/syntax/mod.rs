@@ -1,28 +1,24 @@
 //! Source text to a syntax tree, with includes read and patterns applied.
 
-mod effects;
-mod entries;
+mod constructs;
 mod errors;
 mod expressions;
 mod include;
 mod items;
-mod node;
+mod parser;
 mod pattern;
-mod rename;
 mod scan;
 mod source;
 mod statements;
-pub(crate) mod substitute;
-mod table;
+mod template;
 mod test_block;
-mod text;
 pub(crate) mod tree;
 
 use crate::Loader;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Span};
-use crate::sources::{Placed, Sources};
+use crate::sources::{SourceText, Sources};
 use include::Includes;
-use node::{Built, Node, Rule};
+use parser::{Built, Node, Rule};
 use pattern::Patterns;
 use tree::{Annotations, File, Item};
 
@@ -58,30 +54,30 @@ struct Reader<'a> {
     diagnostics: &'a mut Diagnostics,
 }
 
-/// Where the reader is in one text.
+/// What the reader remembers between the items of one text.
 #[derive(Default)]
-struct Place {
-    /// Those read since the last item.
+struct Context {
+    /// The tags and the description that wait for the next item.
     annotations: Annotations,
-    /// The workflows whose braces are open. More than one is an error that has been reported.
+    /// How many workflows have their braces open. More than one is an error, already reported.
     open_workflows: usize,
     /// The position of the workflow that items go to.
     owner: Option<usize>,
-    /// In the copy of a pattern, the place of its `apply`.
+    /// In the copy of a pattern, the `order` of its `apply`, which all its items share.
     applied_at: Option<usize>,
 }
 
 impl Reader<'_> {
-    fn read_text(&mut self, text: &Placed, mut place: Place) {
-        let mut unfit = Diagnostics::default();
-        scan::check(&text.text, &mut unfit);
-        if unfit.has_errors() {
-            let found = unfit.into_sorted().into_iter();
+    fn read_text(&mut self, text: &SourceText, mut context: Context) {
+        let mut lexical = Diagnostics::default();
+        scan::check(&text.text, &mut lexical);
+        if lexical.has_errors() {
+            let found = lexical.into_sorted().into_iter();
             return found.for_each(|found| self.diagnostics.push(found.shifted(text.base)));
         }
-        for entry in entries::entries(text) {
-            if let Err(diagnostic) = entry.and_then(|node| self.read_entry(&node, &mut place)) {
-                place.annotations = Annotations::default();
+        for entry in parser::entries(text) {
+            if let Err(diagnostic) = entry.and_then(|node| self.read_entry(&node, &mut context)) {
+                context.annotations = Annotations::default();
                 self.diagnostics.push(diagnostic);
             }
             if self.diagnostics.is_full() {
@@ -90,24 +86,24 @@ impl Reader<'_> {
         }
     }
 
-    fn read_entry(&mut self, node: &Node, place: &mut Place) -> Built<()> {
+    fn read_entry(&mut self, node: &Node, context: &mut Context) -> Built<()> {
         match node.rule() {
             Rule::tag => {
-                place.annotations.tags.push(node.first().to_name());
+                context.annotations.tags.push(node.first().to_name());
                 return Ok(());
             }
             Rule::description => {
-                let earlier = place.annotations.description.replace(node.last().to_name());
+                let earlier = context.annotations.description.replace(node.last().to_name());
                 return earlier.map_or(Ok(()), |earlier| Err(misplaced(earlier.span)));
             }
             _ => {}
         }
-        let mut annotations = std::mem::take(&mut place.annotations);
+        let mut annotations = std::mem::take(&mut context.annotations);
         self.items_read += 1;
-        let order = place.applied_at.unwrap_or(self.items_read);
+        let order = context.applied_at.unwrap_or(self.items_read);
         match node.rule() {
             Rule::EOI => {}
-            Rule::pattern_input if place.applied_at.is_some() => {}
+            Rule::pattern_input if context.applied_at.is_some() => {}
             Rule::pattern_input => {
                 let (message, suggestion) =
                     ("only a pattern has such an input", "write `input NAME TYPE`");
@@ -118,18 +114,21 @@ impl Reader<'_> {
                     suggestion,
                 ));
             }
-            _ if place.applied_at.is_some() && !pattern::may_hold(node) => {
+            _ if context.applied_at.is_some() && !pattern::may_hold(node) => {
                 return Err(pattern::forbidden(node.first_token()));
             }
-            Rule::workflow => self.open_workflow(node, std::mem::take(&mut annotations), place)?,
-            Rule::workflow_end => {
-                place.open_workflows = place.open_workflows.checked_sub(1).ok_or_else(|| {
-                    let message = "this `}` closes nothing";
-                    Diagnostic::new(Code::UnexpectedToken, node.span(), message, "remove it")
-                })?;
-                place.owner = place.owner.filter(|_| place.open_workflows > 0);
+            Rule::workflow => {
+                self.open_workflow(node, std::mem::take(&mut annotations), context)?
             }
-            Rule::include if place.open_workflows > 0 => {
+            Rule::workflow_end => {
+                context.open_workflows =
+                    context.open_workflows.checked_sub(1).ok_or_else(|| {
+                        let message = "this `}` closes nothing";
+                        Diagnostic::new(Code::UnexpectedToken, node.span(), message, "remove it")
+                    })?;
+                context.owner = context.owner.filter(|_| context.open_workflows > 0);
+            }
+            Rule::include if context.open_workflows > 0 => {
                 let message = "an `include` cannot be inside a workflow's braces";
                 let suggestion = "move it to the top level";
                 return Err(Diagnostic::new(
@@ -140,12 +139,12 @@ impl Reader<'_> {
                 ));
             }
             Rule::include => self.include(&node.last().to_name())?,
-            Rule::pattern_item => self.patterns.declare(node, place.owner, self.diagnostics),
-            Rule::apply => self.patterns.note_application(node, place.owner, order),
+            Rule::pattern_item => self.patterns.declare(node, context.owner, self.diagnostics),
+            Rule::apply => self.patterns.note_application(node, context.owner, order),
             _ => {
                 let kind = items::item(node, &mut annotations)?;
                 let item = Item { kind, span: node.span(), order };
-                match place.owner {
+                match context.owner {
                     Some(position) => self.file.workflows[position].items.push(item),
                     None => self.file.shared.push(item),
                 }
@@ -159,10 +158,10 @@ impl Reader<'_> {
         &mut self,
         node: &Node,
         annotations: Annotations,
-        place: &mut Place,
+        context: &mut Context,
     ) -> Built<()> {
-        let nested = place.open_workflows > 0;
-        place.open_workflows += usize::from(node.find(Rule::open_brace).is_some());
+        let nested = context.open_workflows > 0;
+        context.open_workflows += usize::from(node.find(Rule::open_brace).is_some());
         if nested {
             let message = "a workflow cannot be declared inside another";
             let suggestion = "close the enclosing workflow with `}` first";
@@ -174,7 +173,7 @@ impl Reader<'_> {
             ));
         }
         let workflow = items::workflow(node, annotations, self.items_read)?;
-        place.owner = workflow.braced.then_some(self.file.workflows.len());
+        context.owner = workflow.braced.then_some(self.file.workflows.len());
         self.file.workflows.push(workflow);
         Ok(())
     }

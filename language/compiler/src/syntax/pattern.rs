@@ -1,18 +1,19 @@
 //! Patterns. `apply` copies a pattern's text with its arguments in place, and reads the copy.
+//!
+//! What the copy declares gets the alias of the `apply` as a prefix, so that two copies do not clash.
 
-use super::entries::entries;
-use super::node::{Built, Node, Rule};
-use super::scan::tokens;
-use super::substitute::substitutions;
+use super::parser::{Built, Node, Rule, entries};
+use super::scan::{Token, TokenKind, tokens};
+use super::template::placeholder;
 use super::tree::Name;
-use super::{Place, Reader, errors, rename};
+use super::{Context, Reader, errors};
 use crate::declare::{report_duplicate, report_repeated};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Span};
-use crate::expand::{MOST_STATEMENTS, too_many_statements};
+use crate::expand::{MAX_STATEMENTS, too_many_statements};
 use crate::graph::cyclic_edges;
-use crate::sources::Placed;
+use crate::sources::SourceText;
 use indexmap::IndexMap;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use whip_core::Text;
 use whip_core::limits::SOURCE_BYTES;
 
@@ -27,7 +28,7 @@ pub(super) struct Patterns {
 
 struct Pattern {
     parameters: Vec<Name>,
-    body: Placed,
+    body: SourceText,
 }
 
 struct Application {
@@ -63,7 +64,7 @@ impl Patterns {
         let inside = &body.text()[1..body.text().len() - 1];
         let pattern = Pattern {
             parameters: parameters.map(|parameter| parameter.to_name()).collect(),
-            body: Placed { text: inside.into(), base: body.span().start + 1 },
+            body: SourceText { text: inside.into(), base: body.span().start + 1 },
         };
         if self.find(owner, &name).is_some() {
             return report_duplicate("pattern", &name, diagnostics);
@@ -98,10 +99,10 @@ impl Patterns {
         let (mut bytes, mut statements) = (0, 0);
         self.applied().try_for_each(|(position, Application { pattern: name, .. })| {
             statements += statements_of[position];
-            if statements > MOST_STATEMENTS {
+            if statements > MAX_STATEMENTS {
                 return Err(too_many_statements(name.span));
             }
-            spend(&mut bytes, self.declared[position].body.text.len(), name)
+            count_bytes(&mut bytes, self.declared[position].body.text.len(), name)
         })
     }
 
@@ -145,8 +146,8 @@ impl Patterns {
     }
 }
 
-/// `bytes` counts the text of all the copies.
-fn spend(bytes: &mut usize, more: usize, pattern: &Name) -> Built<()> {
+/// Adds to `bytes`, the length of all the copies so far, and refuses to pass the source limit.
+fn count_bytes(bytes: &mut usize, more: usize, pattern: &Name) -> Built<()> {
     *bytes = bytes.saturating_add(more);
     if *bytes <= SOURCE_BYTES {
         return Ok(());
@@ -220,19 +221,129 @@ impl Reader<'_> {
         }
         let edits = substitutions(&pattern.body, &arguments);
         let inserted: usize = edits.iter().map(|(_, text)| text.len()).sum();
-        spend(bytes, pattern.body.text.len() + inserted, name)?;
+        count_bytes(bytes, pattern.body.text.len() + inserted, name)?;
         let filled = self.sources.add_copy(&pattern.body, &edits);
         let items: Vec<Node> = entries(&filled).flatten().collect();
         items.iter().for_each(|item| refuse_terminals(item, self.diagnostics));
         let prefix = format!("{alias}_");
-        let renamed = rename::declared_and_used(&items).into_iter();
+        let renamed = names_to_prefix(&items).into_iter();
         let edits: Vec<_> = renamed.map(|start| (Span::new(start, 0), &*prefix)).collect();
-        spend(bytes, edits.len() * prefix.len(), name)?;
+        count_bytes(bytes, edits.len() * prefix.len(), name)?;
         let copy = self.sources.add_copy(&filled, &edits);
         self.read_text(
             &copy,
-            Place { owner: *owner, applied_at: Some(*order), ..Place::default() },
+            Context { owner: *owner, applied_at: Some(*order), ..Context::default() },
         );
         Ok(())
     }
+}
+
+fn is_literal(argument: &str) -> bool {
+    argument.starts_with(|first: char| first == '"' || first.is_ascii_digit())
+        || matches!(argument, "true" | "false" | "null")
+}
+
+/// Where each parameter stands in `body`, with what replaces it.
+fn substitutions<'a>(
+    body: &SourceText,
+    arguments: &HashMap<&str, &'a str>,
+) -> Vec<(Span, &'a str)> {
+    let words: Vec<Token> = tokens(&body.text, 0).collect();
+    let text_at = |at: Option<usize>| at.and_then(|at| words.get(at)).map(|token| token.text);
+    let mut edits = Vec::new();
+    for (at, token) in words.iter().enumerate() {
+        let start = body.base + token.span.start;
+        if token.kind == TokenKind::String {
+            let braces = token.text.match_indices('{');
+            for (offset, _) in braces {
+                let found = placeholder(&token.text[offset..], start + offset);
+                let Some((path, length)) = found else { continue };
+                match arguments.get(&*path.root.text) {
+                    Some(value) if is_literal(value) && path.fields.is_empty() => {
+                        let inside =
+                            value.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+                        edits.push((Span::new(start + offset, length), inside.unwrap_or(value)));
+                    }
+                    Some(value) if !is_literal(value) => edits.push((path.root.span, *value)),
+                    _ => {}
+                }
+            }
+        } else if let Some(value) = arguments.get(token.text) {
+            // A field may share its name with a literal's parameter: `limit limit`, `limit int`.
+            let next = text_at(Some(at + 1)).unwrap_or_default();
+            let names_field = text_at(at.checked_sub(1)) == Some(".")
+                || next == token.text
+                || matches!(next, "string" | "int" | "float" | "bool" | "duration" | "time");
+            if !(names_field && is_literal(value)) {
+                edits.push((Span::new(start, token.text.len()), *value));
+            }
+        }
+    }
+    edits
+}
+
+/// What a declared name refers to. A class and an agent may share a name, so a reference is renamed
+/// only where a name of that kind can stand.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Namespace {
+    Type,
+    Agent,
+    Signal,
+    /// A coercion, an action, a harness or a resource.
+    Other,
+    /// Nothing refers to a rule, a table or a source.
+    Unreferenced,
+}
+
+fn declared<'s>(item: &Node<'s>) -> Option<(Namespace, Node<'s>)> {
+    let kind = match item.rule() {
+        Rule::class | Rule::enumeration => Namespace::Type,
+        Rule::agent => Namespace::Agent,
+        Rule::coercion | Rule::action | Rule::harness | Rule::declaration => Namespace::Other,
+        Rule::rule_item | Rule::flow | Rule::table => Namespace::Unreferenced,
+        Rule::signal => return Some((Namespace::Signal, item.one(Rule::path))),
+        Rule::source => return Some((Namespace::Unreferenced, item.one(Rule::alias).last())),
+        _ => return None,
+    };
+    Some((kind, item.one(Rule::name)))
+}
+
+/// What the nth child of `parent` may refer to.
+fn referable(parent: &Node, position: usize, child: &Node) -> &'static [Namespace] {
+    use Rule::*;
+    match (parent.rule(), child.rule()) {
+        (granted | fact_clause | capability_call | import | paths, _) => &[],
+        (query, path) if position > 0 => &[],
+        (_, path) => &[Namespace::Type, Namespace::Agent, Namespace::Signal],
+        (declaration, label) => &[Namespace::Type],
+        (action_call, callee) => &[Namespace::Other],
+        (operation, name) if matches!(parent.first().text(), "release" | "finish") => &[],
+        (operation | append, name) => &[Namespace::Type, Namespace::Other],
+        (coerce | using | acquire | issue_clause | message_clause | grant, name) => {
+            &[Namespace::Other]
+        }
+        (agent_type | turn_clause | pattern, name) => &[Namespace::Agent],
+        (
+            single_type | table | class_clause | record | object | milestone | each | setting,
+            name,
+        ) => &[Namespace::Type],
+        _ => &[],
+    }
+}
+
+/// The offsets of the names that the items declare, and of the references to those names.
+fn names_to_prefix(items: &[Node]) -> BTreeSet<usize> {
+    let declarations: Vec<_> = items.iter().filter_map(declared).collect();
+    let names: HashSet<_> =
+        declarations.iter().map(|(kind, at)| (*kind, at.to_name().text)).collect();
+    let mut starts: BTreeSet<_> = declarations.iter().map(|(_, at)| at.span().start).collect();
+    for parent in items.iter().flat_map(Node::descendants) {
+        for (position, child) in parent.children().enumerate() {
+            let mut kinds = referable(&parent, position, &child).iter();
+            if kinds.any(|kind| names.contains(&(*kind, child.to_name().text))) {
+                starts.insert(child.span().start);
+            }
+        }
+    }
+    starts
 }

@@ -1,10 +1,10 @@
-//! A look at the text before parsing: its characters, strings and brackets.
+//! A tokenizer, and the lexical checks that run before the parser: characters, strings and brackets.
 
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Span};
 use whip_core::limits::NESTING;
 
 /// Bounds the parser's recursion. Blocks and expressions each nest, and a `case` takes two braces.
-const MOST_OPEN_BRACKETS: usize = 4 * NESTING;
+const MAX_OPEN_BRACKETS: usize = 4 * NESTING;
 
 const LONG_QUOTE: &str = "\"\"\"";
 
@@ -16,7 +16,7 @@ pub(super) enum TokenKind {
     String,
     UnterminatedString,
     Punctuation,
-    Foreign,
+    Invalid,
 }
 
 #[derive(Clone, Copy)]
@@ -54,7 +54,7 @@ fn first_token(text: &str) -> Option<(TokenKind, usize)> {
             (TokenKind::Punctuation, 2)
         }
         first if "{}[]()<>,.:?!|@+-*/".contains(first) => (TokenKind::Punctuation, 1),
-        first => (TokenKind::Foreign, first.len_utf8()),
+        first => (TokenKind::Invalid, first.len_utf8()),
     })
 }
 
@@ -76,14 +76,15 @@ fn string_token(text: &str) -> (TokenKind, usize) {
     (TokenKind::UnterminatedString, text.len())
 }
 
-/// Reports what makes the text unfit for the parser.
+/// Reports stray characters, unclosed strings and brackets, and brackets that nest too deeply.
+/// The parser could only say what it expected there, which would not name the cause.
 pub(super) fn check(source: &str, diagnostics: &mut Diagnostics) {
     let mut open: Vec<Token> = Vec::new();
     // One bad character often brings others, such as a closing typographic quote.
     let mut quiet_until = 0;
     for token in tokens(source, 0) {
         match (token.kind, token.text) {
-            (TokenKind::Foreign | TokenKind::UnterminatedString, _)
+            (TokenKind::Invalid | TokenKind::UnterminatedString, _)
                 if token.span.start >= quiet_until =>
             {
                 diagnostics.push(malformed(token));
@@ -93,7 +94,7 @@ pub(super) fn check(source: &str, diagnostics: &mut Diagnostics) {
                 let rest = &source[token.span.end..];
                 quiet_until = token.span.end + rest.find('\n').unwrap_or(rest.len());
             }
-            (_, "{" | "[" | "(") if open.len() == MOST_OPEN_BRACKETS => {
+            (_, "{" | "[" | "(") if open.len() == MAX_OPEN_BRACKETS => {
                 return diagnostics.push(Diagnostic::too_deep("brackets", token.span));
             }
             (_, "{" | "[" | "(") => open.push(token),

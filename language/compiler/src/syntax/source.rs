@@ -1,8 +1,8 @@
 //! Builds the tree of a `source`, and checks that its clauses go together.
 
-use super::effects::seconds;
-use super::node::{Built, Node, Rule};
+use super::parser::{Built, Node, Rule};
 use super::statements::optional_payload;
+use super::statements::seconds;
 use super::tree::{Name, Source, Watches};
 use crate::diagnostic::wording::suggest;
 use crate::diagnostic::{Code, Diagnostic};
@@ -13,7 +13,7 @@ const DAYS: [&str; 7] =
 
 struct Clauses<'s> {
     source: Name,
-    /// Those not yet taken.
+    /// The clauses that have not been taken yet.
     left: Vec<Node<'s>>,
 }
 

@@ -1,7 +1,7 @@
 //! Builds the tree of a `test`.
 
 use super::expressions::{expr, guard};
-use super::node::{Built, Node, Rule};
+use super::parser::{Built, Node, Rule};
 use super::statements::payload;
 use super::tree::{Expectation, Given, Stub, Test};
 use crate::diagnostic::{Code, Diagnostic};

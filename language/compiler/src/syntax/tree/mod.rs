@@ -79,7 +79,7 @@ pub(crate) fn flow_rule(flow: &str) -> Text {
 pub(crate) struct Item {
     pub kind: ItemKind,
     pub span: Span,
-    /// Its place once includes and patterns are written out.
+    /// Its position among all items, once includes and patterns are written out.
     pub order: usize,
 }
 
@@ -123,7 +123,7 @@ pub(crate) enum ItemKind {
 pub(crate) struct Action {
     pub name: Name,
     pub parameters: Vec<Field>,
-    /// With none, the action is inline.
+    /// An action that declares no result is inline.
     pub result: Option<Type>,
     pub failure: Option<Type>,
     pub body: Vec<Statement>,

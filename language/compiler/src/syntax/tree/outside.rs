@@ -2,14 +2,14 @@
 
 use super::{Expr, Name, Payload};
 use crate::diagnostic::Span;
-use crate::syntax::table::Row;
+use crate::syntax::constructs::Row;
 use whip_core::Text;
 use whip_core::ir::resources::{Missed, Schedule};
 
 /// A declaration or an effect, as its row of the construct table has read it.
 pub(crate) struct Construct {
     pub row: &'static Row,
-    /// Of the keyword.
+    /// The span of the keyword.
     pub span: Span,
     /// Under the names that the manifest gives. The required ones are all here.
     pub parts: Vec<(&'static str, Part)>,
@@ -67,9 +67,9 @@ pub(crate) struct Test {
     pub workflow: Option<Name>,
     pub givens: Vec<Given>,
     pub stubs: Vec<Stub>,
-    /// With none, until nothing moves.
+    /// How many steps to run. With `None`, the test runs until the workflow is idle.
     pub steps: Option<u64>,
-    /// Each with its text.
+    /// Each expectation comes with its text, for the report.
     pub expectations: Vec<(Text, Expectation)>,
 }
 
@@ -94,7 +94,7 @@ pub(crate) struct Stub {
 pub(crate) enum Expectation {
     Completed,
     Failed(Option<Name>),
-    /// With no number of times, at least once.
+    /// If no number of times is given, the rule must fire at least once.
     Fired(Name, Option<u64>),
     Effect {
         kind: Name,
@@ -102,7 +102,7 @@ pub(crate) enum Expectation {
     },
     NoEffect(Name),
     Diagnostic(Name),
-    /// With no count, at least one.
+    /// If no count is given, at least one fact must match.
     Facts {
         name: Name,
         filter: Option<Expr>,

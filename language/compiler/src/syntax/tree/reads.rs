@@ -7,7 +7,7 @@ use super::*;
 pub(crate) struct Reads<'t>(pub Vec<&'t Name>);
 
 impl<'t> Reads<'t> {
-    /// Those of the statement and of the blocks inside it.
+    /// Collects the names that the statement and the blocks inside it read.
     pub(crate) fn of(statement: &'t Statement) -> Self {
         let mut reads = Self::default();
         descendants(std::slice::from_ref(statement)).for_each(|inner| reads.statement(inner));

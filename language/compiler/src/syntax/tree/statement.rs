@@ -69,7 +69,7 @@ impl Statement {
         }
     }
 
-    /// Where to point at it.
+    /// The span that a diagnostic about this statement points at.
     pub(crate) fn span(&self) -> Span {
         match self {
             Self::Record { class: name, .. }
@@ -152,7 +152,7 @@ pub(crate) struct Arm {
     pub binding: Option<Name>,
     pub guard: Option<Expr>,
     pub body: Vec<Statement>,
-    /// Of the pattern.
+    /// The span of the pattern.
     pub span: Span,
 }
 
@@ -161,7 +161,8 @@ pub(crate) enum Pattern {
     Some,
     Quoted(Name),
     Bare(Name),
-    /// Never valid, but the type of the scrutinee says best why.
+    /// A number is never a valid pattern. Lowering refuses it, because the message needs the type
+    /// of the scrutinee.
     Number,
 }
 
@@ -188,7 +189,7 @@ impl TerminalValue {
 
 /// An effect or the call of an action, with its modifiers.
 pub(crate) struct Effect {
-    /// For a call, the action.
+    /// The word that starts the effect, or the name of the action that is called.
     pub keyword: Name,
     pub kind: EffectKind,
     pub modifiers: Modifiers,
@@ -210,7 +211,7 @@ pub(crate) struct Modifiers {
 
 pub(crate) struct Grant {
     pub resource: Name,
-    /// Each with its globs.
+    /// Each operation that is granted, with the globs that limit it.
     pub operations: Vec<(Name, Vec<Name>)>,
 }
 
@@ -263,7 +264,7 @@ pub(crate) enum EffectKind {
         capability: Name,
         record: Option<Expr>,
     },
-    /// One of the construct table.
+    /// An effect that a built-in package declares.
     Construct(Construct),
 }
 

@@ -1,8 +1,8 @@
 //! The construct table, which the build makes of the manifests, and a parser for each of its shapes.
 
-use super::effects::seconds;
 use super::expressions::expr;
-use super::node::{Built, Node, Rule};
+use super::parser::{Built, Node, Rule};
+use super::statements::seconds;
 use super::tree::{Construct, Name, Part};
 use crate::diagnostic::wording::suggest;
 use crate::diagnostic::{Code, Diagnostic, Span};

@@ -1,7 +1,12 @@
-//! Pest's parser, and a small view of what it matched.
+//! Runs pest's parser over a text, and gives the tree builders a small view of what it matched.
+//!
+//! The parser reads one item at a time, so that it can go on after a bad one.
 
 use super::tree::{Name, Path};
+use super::{errors, scan};
 use crate::diagnostic::{Code, Diagnostic, Span};
+use crate::sources::SourceText;
+use pest::Parser;
 use pest::iterators::Pair;
 
 // `Grammar` and its `Rule`: the `.pest` files, with the rules that the build makes of the manifests.
@@ -10,7 +15,7 @@ include!(concat!(env!("OUT_DIR"), "/grammar.rs"));
 /// A tree that was built, or the reason why its item is dropped.
 pub(super) type Built<T> = Result<T, Diagnostic>;
 
-/// What one rule matched, placed among all the sources.
+/// What one rule matched, text among all the sources.
 #[derive(Clone)]
 pub(super) struct Node<'s> {
     pair: Pair<'s, Rule>,
@@ -49,7 +54,7 @@ impl<'s> Node<'s> {
         std::iter::once(self.clone()).chain(inside.map(move |pair| Self { pair, offset }))
     }
 
-    /// The span of its keyword.
+    /// The span of the first child, which for an item or a statement is its keyword.
     pub fn first_token(&self) -> Span {
         self.children().next().map_or(self.span(), |first| first.span())
     }
@@ -110,7 +115,7 @@ impl<'s> Node<'s> {
         self.all(Rule::string).map(|string| string.to_name()).collect()
     }
 
-    /// This `int` token.
+    /// Reads an `int` token as a count.
     pub fn to_count(&self) -> Built<u64> {
         self.text().parse::<i64>().map(i64::unsigned_abs).map_err(|_| {
             let message = "this number is too large";
@@ -118,7 +123,7 @@ impl<'s> Node<'s> {
         })
     }
 
-    /// The children of one rule, each of which but the first must start a line.
+    /// The children that match `rule`. It is an error for two of them to share a line.
     pub fn lines(&self, rule: Rule, what: &str) -> Built<Vec<Self>> {
         let children: Vec<Self> = self.all(rule).collect();
         let shares_a_line = |child: &&Self| {
@@ -135,4 +140,59 @@ impl<'s> Node<'s> {
             None => Ok(children),
         }
     }
+}
+
+/// Pest copies the whole line into each error, and one line can be the whole file. Stopping after
+/// this many errors keeps the time linear.
+const MAX_PARSE_ERRORS: usize = 20;
+
+/// Yields each item of the text, or the reason why it cannot be read, and then an `EOI` node.
+pub(super) fn entries(text: &SourceText) -> impl Iterator<Item = Built<Node<'_>>> {
+    let (source, base) = (&*text.text, text.base);
+    let (mut next, mut failures) = (Some(0), 0);
+    std::iter::from_fn(move || {
+        let offset = next.take().filter(|_| failures < MAX_PARSE_ERRORS)?;
+        Some(match Grammar::parse(Rule::entry, &source[offset..]) {
+            Ok(mut pairs) => {
+                let entry =
+                    Node::new(pairs.next().expect("an entry is an item or the end"), base + offset);
+                if entry.rule() == Rule::EOI {
+                    return Some(Ok(entry));
+                }
+                next = Some(entry.span().end - base);
+                Ok(entry.first())
+            }
+            Err(error) => {
+                let diagnostic = errors::explain(&error, source, offset);
+                next = Some(next_item(source, offset, diagnostic.source_span.start));
+                failures += 1;
+                Err(diagnostic.shifted(base))
+            }
+        })
+    })
+}
+
+/// Where to go on after an error at `error` in the item that starts at `start`.
+fn next_item(source: &str, start: usize, error: usize) -> usize {
+    let mut depth = 0usize;
+    let mut previous_end = start;
+    for token in scan::tokens(source, start) {
+        let starts_item =
+            token.text == "@" || errors::item_keywords().any(|keyword| keyword == token.text);
+        // In the middle of a line, a keyword is more likely to be a name.
+        let follows_break = source[previous_end..token.span.start].contains('\n')
+            || source[..previous_end].ends_with(['}', ']']);
+        let closes_workflow = token.text == "}";
+        let is_later = token.span.start >= error && previous_end > start;
+        if depth == 0 && is_later && (starts_item && follows_break || closes_workflow) {
+            return token.span.start;
+        }
+        match token.text {
+            "{" => depth += 1,
+            "}" => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        previous_end = token.span.end;
+    }
+    source.len()
 }

@@ -1,6 +1,6 @@
 //! The inside of strings: content types and `{{ path }}` placeholders.
 
-use super::node::{Node, Rule};
+use super::parser::{Node, Rule};
 use super::scan::is_name_part;
 use super::tree::{Name, Path, Prompt, TemplatePart};
 use crate::diagnostic::Span;
