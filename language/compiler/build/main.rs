@@ -1,19 +1,23 @@
-//! Turns the manifests in `std/` into the construct table and grammar rules, and declares the parser.
+//! Generates code from the manifests in `std/`: grammar rules, a table for the parser, and enums.
+//!
+//! The lowering sees a construct only through those enums. A manifest that drifts from it, in a
+//! keyword, a lowering target or a part, is therefore a type error, and no list has to repeat it.
 
-mod drift;
-mod generate;
+mod enums;
+mod parser;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::{env, fs};
-use whip_package::construct::Grammar;
+use whip_package::construct::{Grammar, Part, PartKind};
 use whip_package::{Origin, Package};
 
 const MANIFESTS: &str = "std";
 
 /// A construct of a built-in package.
-struct Row {
+struct Construct {
     package: String,
+    lowering_target: String,
     grammar: Grammar,
 }
 
@@ -33,31 +37,42 @@ fn build() -> Result<(), Box<dyn std::error::Error>> {
     let mut paths = entries.collect::<std::io::Result<Vec<PathBuf>>>()?;
     paths.retain(|path| path.extension().is_some_and(|extension| extension == "json"));
     paths.sort();
-    let mut rows = Vec::new();
+    let mut constructs = Vec::new();
     for path in &paths {
-        rows.extend(read(path).map_err(|fault| format!("{}: {fault}", path.display()))?);
+        constructs.extend(read(path).map_err(|fault| format!("{}: {fault}", path.display()))?);
     }
-    drift::check_none_is_missing(&rows)?;
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    fs::write(out.join("table.rs"), generate::table(&rows))?;
-    let rules = generate::rules(&rows);
-    fs::write(out.join("grammar.rs"), generate::parser(&rules))?;
+    fs::write(out.join("table.rs"), parser::table(&constructs))?;
+    fs::write(out.join("grammar.rs"), parser::grammar(&constructs))?;
+    fs::write(out.join("enums.rs"), enums::enums(&constructs))?;
     // The tests run this very program on damaged manifests.
     println!("cargo::rustc-env=WHIP_BUILD_SCRIPT={}", env::current_exe()?.display());
     Ok(())
 }
 
-fn read(path: &Path) -> Result<Vec<Row>, String> {
+fn read(path: &Path) -> Result<Vec<Construct>, String> {
     let text = fs::read_to_string(path).map_err(|error| error.to_string())?;
     let manifest = Package::read(&text, Origin::Standard)?.manifest;
-    if path != drift::file_of(&manifest.name) {
+    if path.file_stem() != manifest.name.strip_prefix("std.").map(AsRef::as_ref) {
         return Err(format!("it declares `{}`, which is not its file's name", manifest.name));
     }
-    let rows = manifest.constructs().map(|construct| {
+    let constructs = manifest.constructs().map(|construct| {
         let grammar = construct.grammar.clone();
         let grammar = grammar.ok_or_else(|| format!("`{}` has no grammar", construct.id))?;
-        let row = Row { package: manifest.name.clone(), grammar };
-        drift::check(&row, &construct.lowering_target).map(|()| row)
+        grammar.parts().into_iter().try_for_each(check_readable)?;
+        let lowering_target = construct.lowering_target.clone();
+        Ok(Construct { package: manifest.name.clone(), lowering_target, grammar })
     });
-    rows.collect()
+    constructs.collect()
+}
+
+/// Refuses what a manifest can say about a part, but the parser would ignore.
+fn check_readable(Part { name, kind, list, required, .. }: &Part) -> Result<(), String> {
+    if *list != (*kind == PartKind::Glob) {
+        return Err(format!("`{name}` must be a list if it holds globs, and not otherwise"));
+    }
+    if *required && *kind == PartKind::Flag {
+        return Err(format!("the flag `{name}` cannot be required"));
+    }
+    Ok(())
 }

@@ -3,6 +3,7 @@
 use super::imports::INGRESS;
 use super::{Declarations, builtin};
 use crate::diagnostic::{Code, Diagnostics};
+use crate::syntax::constructs::{DeclarationBlock, MetadataOnly, Scalar};
 use crate::syntax::tree::{Construct, Field, Name};
 use whip_core::Text;
 use whip_core::ir::resources::{Channel, Counter, FileStore, Lease, Ledger, Period};
@@ -28,7 +29,7 @@ const RUNTIME_FAMILIES: [&str; 6] = [
 
 /// The two spellings of a tracker are one kind of declaration.
 pub(super) fn kind_of(construct: &Construct) -> &'static str {
-    if construct.row.keyword == "queue" { "tracker" } else { construct.row.keyword }
+    if construct.definition.keyword == "queue" { "tracker" } else { construct.definition.keyword }
 }
 
 pub(crate) fn message_fact(channel: &str) -> Text {
@@ -42,50 +43,43 @@ impl Declarations<'_> {
         construct: &Construct,
         diagnostics: &mut Diagnostics,
     ) {
-        self.require_import(construct.row.package, construct.span, diagnostics);
+        self.require_import(construct.definition.package, construct.span, diagnostics);
         let name = name.text.clone();
-        let text = |part| construct.word(part).map(|word| word.text.clone());
-        let shared = construct.part("shared").is_some();
-        // A key may be of any type, so its class only has to exist.
-        if let Some(class) = construct.word("key") {
-            self.named_type(class, diagnostics);
-        }
-        match kind_of(construct) {
-            "tracker" => {
-                let provider = construct.word("provider").or(construct.word("tracker"));
+        let DeclarationBlock::MetadataOnly(declaration) = construct.declaration_block();
+        match declaration {
+            MetadataOnly::Tracker { provider } | MetadataOnly::Queue { tracker: provider } => {
                 if let Some(word) = provider {
                     one_of(Code::FeatureUnavailable, word, &["builtin"], diagnostics);
                 }
                 self.trackers.insert(name);
                 self.classes.extend([builtin::READY_ISSUE, builtin::CLOSED_ISSUE].map(Text::from));
             }
-            "lease" => {
-                let slots = construct.word("slots").map_or(1, |word| number(word, 1, diagnostics));
-                let ttl_seconds = construct.seconds("ttl").unwrap_or_default();
+            MetadataOnly::Lease { shared, key, slots, ttl: ttl_seconds } => {
+                // A key may be of any type, so its class only has to exist.
+                self.named_type(key, diagnostics);
+                let slots = slots.map_or(1, |Scalar(word)| number(word, 1, diagnostics));
                 self.resources
                     .leases
                     .insert(name, Lease { shared, slots: slots.unsigned_abs(), ttl_seconds });
             }
-            "counter" => {
-                let cap = construct.word("cap").map_or(0, |word| number(word, 0, diagnostics));
+            MetadataOnly::Counter { shared, key, cap: Scalar(cap), reset, timezone: zone } => {
+                self.named_type(key, diagnostics);
+                let cap = number(cap, 0, diagnostics);
                 let known = PERIODS.map(|(word, _)| word);
-                let reset = construct
-                    .word("reset")
-                    .and_then(|word| one_of(Code::UnknownOption, word, &known, diagnostics));
+                let reset = one_of(Code::UnknownOption, reset, &known, diagnostics);
                 let reset = PERIODS[reset.unwrap_or_default()].1;
-                let timezone = construct.word("timezone").map(|name| timezone(name, diagnostics));
+                let timezone = zone.map(|Scalar(name)| timezone(name, diagnostics));
                 self.resources.counters.insert(name, Counter { shared, cap, reset, timezone });
             }
-            "ledger" => {
-                self.declare_entry(&name, construct, diagnostics);
-                let partition_by = text("partition").unwrap_or_default();
-                let retain_seconds = construct.seconds("retain").unwrap_or_default();
+            MetadataOnly::Ledger { shared, entry, partition, retain: retain_seconds } => {
+                self.declare_entry(&name, entry, partition, diagnostics);
+                let partition_by = partition.text.clone();
                 self.resources
                     .ledgers
                     .insert(name, Ledger { shared, partition_by, retain_seconds });
             }
-            "channel" => {
-                let provider = construct.word("provider").and_then(|word| {
+            MetadataOnly::Channel { provider, workspace, destination } => {
+                let provider = provider.and_then(|word| {
                     let text = word.text.trim_start_matches("std.messaging.").into();
                     one_of(
                         Code::UnknownProvider,
@@ -99,34 +93,35 @@ impl Declarations<'_> {
                 self.classes.insert(message_fact(&name));
                 let channel = Channel {
                     provider,
-                    workspace: text("workspace"),
-                    destination: text("destination"),
+                    workspace: workspace.map(|word| word.text.clone()),
+                    destination: destination.map(|Scalar(word)| word.text.clone()),
                 };
                 self.resources.channels.insert(name, channel);
             }
-            "file store" => {
-                if let Some(word) = construct.word("provider") {
+            MetadataOnly::FileStore { root: Scalar(root), allow_read, allow_write, provider } => {
+                if let Some(word) = provider {
                     one_of(Code::UnknownProvider, word, &["local"], diagnostics);
                 }
                 let store = FileStore {
-                    root: text("root").unwrap_or_default(),
-                    read: construct.globs("allow read"),
-                    write: construct.globs("allow write").unwrap_or_default(),
+                    root: root.text.clone(),
+                    read: allow_read,
+                    write: allow_write.unwrap_or_default(),
                 };
                 self.resources.file_stores.insert(name, store);
             }
-            other => unreachable!("the build refuses a manifest that declares `{other}`"),
         }
     }
 
     fn declare_entry(
         &mut self,
         ledger: &Text,
-        construct: &Construct,
+        class: &Name,
+        field: &Name,
         diagnostics: &mut Diagnostics,
     ) {
-        let class = construct.word("entry").filter(|class| self.check_class(class, diagnostics));
-        let (Some(class), Some(field)) = (class, construct.word("partition")) else { return };
+        if !self.check_class(class, diagnostics) {
+            return;
+        }
         self.ledger_entries.insert(ledger.clone(), class.text.clone());
         let fields = &self.shapes[&class.text].fields;
         if !fields.contains_key(&field.text) {

@@ -3,10 +3,11 @@
 use super::effect::Operation;
 use super::scope::{BoundEffect, Role};
 use super::sites::Nature;
-use super::{Lowerer, NULL, cursor::value_at, field, object};
+use super::{Lowerer, cursor::value_at, field, object};
 use crate::declare::builtin;
-use crate::diagnostic::Code;
-use crate::syntax::tree::{self, Construct, Effect, Modifiers, Name, Payload};
+use crate::diagnostic::{Code, Span};
+use crate::syntax::constructs::ResourceEffect;
+use crate::syntax::tree::{self, Effect, Modifiers, Name, Payload};
 use crate::types::Type;
 use std::rc::Rc;
 use whip_core::Text;
@@ -19,12 +20,34 @@ enum Handle {
 }
 
 impl Lowerer<'_> {
-    pub(super) fn file_issue(&mut self, construct: &Construct) -> Operation {
-        let tracker = self.resource("tracker", construct.word("tracker"));
+    pub(super) fn resource_effect(&mut self, effect: ResourceEffect, span: Span) -> Operation {
+        use ResourceEffect::{Consume, FileIssue, FileItem, Finish, Release};
+        match effect {
+            FileIssue { tracker, title, body, labels, metadata, assigned_to }
+            | FileItem { tracker, title, body, labels, metadata, assigned_to } => {
+                let fields = [
+                    ("title", Some(title)),
+                    ("body", body),
+                    ("labels", labels),
+                    ("metadata", metadata),
+                    ("assigned_to", assigned_to),
+                ];
+                self.file_issue(tracker, fields)
+            }
+            Finish { handle, summary } => self.finish_issue(handle, summary),
+            Release { handle } => self.release(handle),
+            Consume { counter, key, amount } => self.consume(counter, key, amount, span),
+        }
+    }
+
+    fn file_issue(
+        &mut self,
+        tracker: &Name,
+        fields: [(&str, Option<&tree::Expr>); 5],
+    ) -> Operation {
+        let tracker = self.resource("tracker", Some(tracker));
         let shape = self.declarations.shapes[builtin::NEW_ISSUE].clone();
-        let fields = shape.fields.iter().map(|(name, field)| (&**name, &field.ty));
-        let input =
-            fields.map(|(name, ty)| (name, self.part(construct, name, ty))).collect::<Vec<_>>();
+        let input = fields.map(|(name, value)| (name, self.part(value, &shape.fields[name].ty)));
         Operation::new(Kind::FileIssue, Some(tracker), input, builtin::FILED)
     }
 
@@ -37,9 +60,9 @@ impl Lowerer<'_> {
         }
     }
 
-    pub(super) fn finish_issue(&mut self, construct: &Construct) -> Operation {
-        let id = construct.word("handle").map(|name| self.issue(name));
-        let input = [("id", id), ("summary", self.part(construct, "summary", &Type::String))];
+    fn finish_issue(&mut self, handle: &Name, summary: Option<&tree::Expr>) -> Operation {
+        let id = Some(self.issue(handle));
+        let input = [("id", id), ("summary", self.part(summary, &Type::String))];
         Operation::new(Kind::FinishIssue, None, input, builtin::FINISHED)
     }
 
@@ -58,8 +81,8 @@ impl Lowerer<'_> {
         }
     }
 
-    pub(super) fn release(&mut self, construct: &Construct) -> Operation {
-        match construct.word("handle").map_or(Handle::Issue(NULL), |name| self.handle(name)) {
+    fn release(&mut self, handle: &Name) -> Operation {
+        match self.handle(handle) {
             Handle::Issue(id) => {
                 Operation::new(Kind::ReleaseIssue, None, [("id", Some(id))], builtin::REOPENED)
             }
@@ -155,15 +178,21 @@ impl Lowerer<'_> {
         Operation { nature: Nature::Acquire { lease, key }, ..operation }
     }
 
-    pub(super) fn consume(&mut self, construct: &Construct) -> Operation {
-        let counter = self.resource("counter", construct.word("counter"));
-        let key = construct.expr("key").map(|key| self.operand(key));
-        let amount = self.part(construct, "amount", &Type::Int);
+    fn consume(
+        &mut self,
+        counter: &Name,
+        key: &tree::Expr,
+        amount: &tree::Expr,
+        span: Span,
+    ) -> Operation {
+        let counter = self.resource("counter", Some(counter));
+        let key = Some(self.operand(key));
+        let amount = self.part(Some(amount), &Type::Int);
         let input = [
             ("key", key),
             ("amount", amount.map(|amount| Expr::Fit(amount.into(), ir::Type::Int))),
         ];
-        self.owe(construct.span, false, false);
+        self.owe(span, false, false);
         Operation {
             nature: Nature::Consume,
             ..Operation::new(Kind::Consume, Some(counter), input, builtin::CONSUMED)

@@ -5,7 +5,8 @@ use super::sites::Nature;
 use super::{Lowerer, object};
 use crate::declare::builtin;
 use crate::diagnostic::Code;
-use crate::syntax::tree::{Construct, Effect, EffectKind, Name};
+use crate::syntax::constructs::EffectOperation;
+use crate::syntax::tree::{self, Construct, Effect, EffectKind, Name};
 use crate::types::Type;
 use std::rc::Rc;
 use whip_core::Text;
@@ -118,14 +119,15 @@ impl Lowerer<'_> {
     }
 
     fn construct(&mut self, construct: &Construct) -> Operation {
-        self.declarations.require_import(construct.row.package, construct.span, self.diagnostics);
-        match construct.row.keyword {
-            "file issue" | "file item" => self.file_issue(construct),
-            "finish" => self.finish_issue(construct),
-            "release" => self.release(construct),
-            "consume" => self.consume(construct),
-            "send" => self.send(construct),
-            _ => self.file_operation(construct),
+        self.declarations.require_import(
+            construct.definition.package,
+            construct.span,
+            self.diagnostics,
+        );
+        match construct.effect_operation() {
+            EffectOperation::ResourceEffect(effect) => self.resource_effect(effect, construct.span),
+            EffectOperation::TypedEffectCall(call) => self.file_operation(call, construct.span),
+            EffectOperation::CapabilityCall(call) => self.send(call),
         }
     }
 
@@ -190,20 +192,15 @@ impl Lowerer<'_> {
     }
 
     /// An expression of a construct, if it is given.
-    pub(super) fn part(
-        &mut self,
-        construct: &Construct,
-        name: &str,
-        wanted: &Type,
-    ) -> Option<Expr> {
-        construct.expr(name).map(|value| self.fit(value, wanted))
+    pub(super) fn part(&mut self, value: Option<&tree::Expr>, wanted: &Type) -> Option<Expr> {
+        value.map(|value| self.fit(value, wanted))
     }
 }
 
 fn needs_name(kind: &EffectKind) -> bool {
     use EffectKind::{Acquire, Construct, Prompt, Timer, TimerUntil};
     match kind {
-        Construct(construct) => construct.row.needs_binding,
+        Construct(construct) => construct.definition.needs_binding,
         other => matches!(other, Prompt { .. } | Timer(_) | TimerUntil(_) | Acquire { .. }),
     }
 }

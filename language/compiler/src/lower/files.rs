@@ -3,8 +3,9 @@
 use super::effect::Operation;
 use super::{Lowerer, string};
 use crate::declare::{builtin, one_of};
-use crate::diagnostic::Code;
-use crate::syntax::tree::{self, Construct, ExprKind};
+use crate::diagnostic::{Code, Span};
+use crate::syntax::constructs::TypedEffectCall;
+use crate::syntax::tree::{self, ExprKind, Name};
 use crate::types::Type;
 use whip_core::ir::{self, Expr, Kind};
 
@@ -14,47 +15,51 @@ const MODES: [&str; 4] = ["create", "replace", "upsert", "append"];
 
 impl Lowerer<'_> {
     /// `read`, `write`, `import` or `export`.
-    pub(super) fn file_operation(&mut self, construct: &Construct) -> Operation {
-        let (kind, success, formats) = match construct.row.keyword {
-            "read" => (Kind::Read, builtin::READ, &TEXT_FORMATS[..]),
-            "write" => (Kind::Write, builtin::WRITTEN, &TEXT_FORMATS[..]),
-            "import" => (Kind::Import, builtin::IMPORTED, &ROW_FORMATS[..]),
-            "export" => (Kind::Export, builtin::EXPORTED, &ROW_FORMATS[..]),
-            other => unreachable!("the build refuses a manifest that declares `{other}`"),
+    pub(super) fn file_operation(&mut self, call: TypedEffectCall, span: Span) -> Operation {
+        use TypedEffectCall::{Export, Import, Read, Write};
+        let (kind, success, formats) = match call {
+            Read { .. } => (Kind::Read, builtin::READ, &TEXT_FORMATS[..]),
+            Write { .. } => (Kind::Write, builtin::WRITTEN, &TEXT_FORMATS[..]),
+            Import { .. } => (Kind::Import, builtin::IMPORTED, &ROW_FORMATS[..]),
+            Export { .. } => (Kind::Export, builtin::EXPORTED, &ROW_FORMATS[..]),
         };
-        let store = self.resource("file store", construct.word("store"));
+        let (Read { format, store, path }
+        | Write { format, store, path, .. }
+        | Import { format, store, path, .. }
+        | Export { format, store, path, .. }) = call;
+        let (class, mode, body, filter) = match call {
+            Read { .. } => (None, None, None, None),
+            Write { mode, body, .. } => (None, Some(mode), Some(body), None),
+            Import { class, .. } => (Some(class), None, None, None),
+            Export { class, mode, r#where, .. } => (Some(class), Some(mode), None, r#where),
+        };
+        let store = self.resource("file store", Some(store));
         let is_read_only = self
             .declarations
             .resources
             .file_stores
             .get(&store)
             .is_some_and(|store| store.write.is_empty());
-        if is_read_only && construct.word("mode").is_some() {
+        if is_read_only && mode.is_some() {
             let message = format!("the store `{store}` allows no writing");
-            self.report(
-                Code::NotGranted,
-                construct.span,
-                message,
-                "add `allow write [\"GLOB\"]` to it",
-            );
+            self.report(Code::NotGranted, span, message, "add `allow write [\"GLOB\"]` to it");
         }
-        let mut option = |name: &str, known: &[&str]| {
-            let word = construct.word(name)?;
+        let mut option = |word: &Name, known: &[&str]| {
             one_of(Code::UnknownOption, word, known, self.diagnostics);
             Some(string(word.text.clone()))
         };
-        let (format, mode) = (option("format", formats), option("mode", &MODES));
-        let class = construct.word("class").filter(|class| self.check_recordable(class));
+        let (format, mode) = (option(format, formats), mode.and_then(|mode| option(mode, &MODES)));
+        let class = class.filter(|class| self.check_recordable(class));
         let input = [
-            ("path", self.part(construct, "path", &Type::String)),
+            ("path", self.part(Some(path), &Type::String)),
             ("format", format),
             ("class", class.map(|class| string(class.text.clone()))),
-            ("body", construct.expr("body").map(|body| self.file_body(body))),
+            ("body", body.map(|body| self.file_body(body))),
             ("mode", mode),
         ];
         let rows = class.filter(|_| kind == Kind::Export).map(|class| {
             self.scope.rows.push(Type::Object(class.text.clone()));
-            let filter = construct.expr("where").map(|filter| self.condition(filter));
+            let filter = filter.map(|filter| self.condition(filter));
             self.scope.rows.pop();
             Expr::Count(ir::Query { source: ir::Source::Facts(class.text.clone()), filter }.into())
         });

@@ -6,9 +6,8 @@ use super::sites::Nature;
 use super::{Lowerer, Typed, array, string};
 use crate::declare::{INGRESS, SCRIPT, builtin, report_repeated};
 use crate::diagnostic::{Code, Span};
-use crate::syntax::tree::{
-    self, Command, Construct, Effect, ExecOutput, Name, Payload, Prompt, TemplatePart,
-};
+use crate::syntax::constructs::CapabilityCall;
+use crate::syntax::tree::{self, Command, Effect, ExecOutput, Name, Payload, Prompt, TemplatePart};
 use crate::types::{ClosedKind, Shape, Type};
 use indexmap::IndexSet;
 use whip_core::Text;
@@ -69,10 +68,11 @@ impl Lowerer<'_> {
         Operation::new(Kind::Signal, Some(signal.text.clone()), input, builtin::EMITTED)
     }
 
-    pub(super) fn send(&mut self, construct: &Construct) -> Operation {
-        let channel = string(self.resource("channel", construct.word("channel")));
-        let texts = ["text", "markdown", "thread_id"]
-            .map(|name| (name, self.part(construct, name, &Type::String)));
+    pub(super) fn send(&mut self, call: CapabilityCall) -> Operation {
+        let CapabilityCall::Send { channel, text, markdown, thread_id } = call;
+        let channel = string(self.resource("channel", Some(channel)));
+        let texts = [("text", Some(text)), ("markdown", markdown), ("thread_id", thread_id)]
+            .map(|(name, value)| (name, self.part(value, &Type::String)));
         let input = [("channel", Some(channel))].into_iter().chain(texts);
         Operation {
             word: "succeeded",

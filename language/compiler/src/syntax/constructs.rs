@@ -1,24 +1,27 @@
-//! The construct table, which the build makes of the manifests, and a parser for each of its shapes.
+//! The constructs of the built-in packages: a table and enums, which the build generates from the
+//! manifests, and a reader for each of the two shapes that a construct can have.
 
 use super::expressions::expr;
 use super::parser::{Built, Node, Rule};
 use super::statements::seconds;
-use super::tree::{Construct, Name, Part};
+use super::tree::{Expr, Name};
 use crate::diagnostic::wording::suggest;
 use crate::diagnostic::{Code, Diagnostic, Span};
+use whip_core::Text;
 use whip_package::construct::PartKind;
 
-pub(crate) struct Row {
+/// What a manifest says about one construct.
+pub(crate) struct Definition {
     pub package: &'static str,
     pub keyword: &'static str,
     /// What follows the keyword of an operation, in order.
-    slots: &'static [Entry],
+    slots: &'static [PartDefinition],
     /// What its braces may hold, in any order.
-    clauses: &'static [Entry],
+    clauses: &'static [PartDefinition],
     pub needs_binding: bool,
 }
 
-struct Entry {
+struct PartDefinition {
     name: &'static str,
     kind: PartKind,
     required: bool,
@@ -29,16 +32,66 @@ struct Entry {
 
 include!(concat!(env!("OUT_DIR"), "/table.rs"));
 
-impl Row {
+impl Definition {
     pub(super) fn first_word(&self) -> &'static str {
         self.keyword.split(' ').next().unwrap_or_default()
     }
 }
 
-impl Entry {
+impl PartDefinition {
     /// The words that come before its value in a declaration.
     fn words(&self) -> impl Iterator<Item = &'static str> {
         self.name.split(' ').chain(self.connective.into_iter().flat_map(|words| words.split(' ')))
+    }
+}
+
+/// A declaration or an effect, read as its manifest describes it.
+pub(crate) struct Construct {
+    pub definition: &'static Definition,
+    /// The span of the keyword.
+    pub span: Span,
+    /// Each part has the name that the manifest gives it. The required ones are all here.
+    parts: Vec<(&'static str, Part)>,
+}
+
+enum Part {
+    Flag,
+    /// An identifier, a number, or the inside of a string.
+    Word(Name),
+    Globs(Vec<Name>),
+    Seconds(u64),
+    Expr(Expr),
+}
+
+/// A number, or the inside of a string.
+pub(crate) struct Scalar<'c>(pub &'c Name);
+
+include!(concat!(env!("OUT_DIR"), "/enums.rs"));
+
+impl Construct {
+    pub(super) fn expressions(&self) -> impl Iterator<Item = &Expr> {
+        self.parts.iter().filter_map(|(name, _)| self.expr(name))
+    }
+
+    fn part(&self, name: &str) -> Option<&Part> {
+        self.parts.iter().find(|(given, _)| *given == name).map(|(_, part)| part)
+    }
+
+    fn word(&self, name: &str) -> Option<&Name> {
+        if let Some(Part::Word(word)) = self.part(name) { Some(word) } else { None }
+    }
+
+    fn expr(&self, name: &str) -> Option<&Expr> {
+        if let Some(Part::Expr(expr)) = self.part(name) { Some(expr) } else { None }
+    }
+
+    fn seconds(&self, name: &str) -> Option<u64> {
+        if let Some(Part::Seconds(seconds)) = self.part(name) { Some(*seconds) } else { None }
+    }
+
+    fn globs(&self, name: &str) -> Option<Vec<Text>> {
+        let Some(Part::Globs(globs)) = self.part(name) else { return None };
+        Some(globs.iter().map(|glob| glob.text.clone()).collect())
     }
 }
 
@@ -48,11 +101,12 @@ fn starts_with<'w>(nodes: &[Node], words: impl Iterator<Item = &'w str>) -> bool
 }
 
 /// A construct with no parts yet. The children of `node` start with its keyword.
-fn start(table: &'static [Row], node: &Node) -> Construct {
+fn start(table: &'static [Definition], node: &Node) -> Construct {
     let words: Vec<Node> = node.children().collect();
-    let row = table.iter().find(|row| starts_with(&words, row.keyword.split(' ')));
-    let row = row.expect("the grammar is made of the same table");
-    Construct { row, span: words[0].span(), parts: Vec::new() }
+    let definition =
+        table.iter().find(|definition| starts_with(&words, definition.keyword.split(' ')));
+    let definition = definition.expect("the grammar is made of the same table");
+    Construct { definition, span: words[0].span(), parts: Vec::new() }
 }
 
 /// `KEYWORD NAME { clauses }`.
@@ -64,7 +118,7 @@ pub(super) fn declaration(node: &Node) -> Built<Construct> {
     let words: Vec<Node> = node.children().filter(is_word).collect();
     let mut rest = words.as_slice();
     while let Some(first) = rest.first() {
-        let clauses = construct.row.clauses;
+        let clauses = construct.definition.clauses;
         let Some(entry) = clauses.iter().find(|entry| starts_with(rest, entry.words())) else {
             let known = clauses.iter().map(|entry| entry.words().collect::<Vec<_>>().join(" "));
             return Err(unknown(Code::UnknownClause, &construct, &first.to_name(), known));
@@ -89,7 +143,7 @@ pub(super) fn declaration(node: &Node) -> Built<Construct> {
 /// `KEYWORD SLOT… { payload }`.
 pub(super) fn operation(node: &Node) -> Built<Construct> {
     let mut construct = start(OPERATIONS, node);
-    let Row { slots, clauses, .. } = construct.row;
+    let Definition { slots, clauses, .. } = construct.definition;
     let values = node.children().filter(|child| matches!(child.rule(), Rule::name | Rule::head));
     for (slot, value) in slots.iter().zip(values) {
         let part = match slot.kind {
@@ -115,7 +169,7 @@ pub(super) fn operation(node: &Node) -> Built<Construct> {
     check_complete(construct, span)
 }
 
-fn add(construct: &mut Construct, entry: &Entry, part: Part, span: Span) -> Built<()> {
+fn add(construct: &mut Construct, entry: &PartDefinition, part: Part, span: Span) -> Built<()> {
     match (construct.parts.iter_mut().find(|(name, _)| *name == entry.name), part) {
         (None, part) => construct.parts.push((entry.name, part)),
         (Some((_, Part::Globs(earlier))), Part::Globs(more)) => earlier.extend(more),
@@ -128,9 +182,12 @@ fn add(construct: &mut Construct, entry: &Entry, part: Part, span: Span) -> Buil
 }
 
 fn check_complete(construct: Construct, span: Span) -> Built<Construct> {
-    let is_missing = |entry: &&Entry| entry.required && construct.part(entry.name).is_none();
-    let Some(missing) = construct.row.clauses.iter().find(is_missing) else { return Ok(construct) };
-    let message = format!("this `{}` has no `{}`", construct.row.keyword, missing.name);
+    let is_missing =
+        |entry: &&PartDefinition| entry.required && construct.part(entry.name).is_none();
+    let Some(missing) = construct.definition.clauses.iter().find(is_missing) else {
+        return Ok(construct);
+    };
+    let message = format!("this `{}` has no `{}`", construct.definition.keyword, missing.name);
     Err(Diagnostic::new(
         Code::MissingRequirement,
         span,
@@ -145,11 +202,12 @@ fn unknown(
     name: &Name,
     known: impl Iterator<Item = String>,
 ) -> Diagnostic {
-    let message = format!("`{:.40}` is not a part of `{}`", name.text, construct.row.keyword);
+    let message =
+        format!("`{:.40}` is not a part of `{}`", name.text, construct.definition.keyword);
     Diagnostic::new(code, name.span, message, suggest(&name.text, known, ""))
 }
 
-fn wrong_kind(entry: &Entry, span: Span) -> Diagnostic {
+fn wrong_kind(entry: &PartDefinition, span: Span) -> Diagnostic {
     let wanted = match entry.kind {
         PartKind::Scalar => "a string or a number",
         PartKind::Duration => "a duration, such as `10m`",

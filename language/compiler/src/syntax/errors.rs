@@ -1,6 +1,6 @@
 //! The parser's failures, in plain words.
 
-use super::constructs::{DECLARATIONS, OPERATIONS, Row};
+use super::constructs::{DECLARATIONS, Definition, OPERATIONS};
 use super::parser::Rule;
 use super::scan::{Token, TokenKind, tokens};
 use crate::diagnostic::wording::{listed, suggest};
@@ -22,11 +22,11 @@ const GHERKIN_KEYWORDS: &str = "Feature Scenario Background Examples Rule Given 
 
 /// The words that start a declaration.
 pub(super) fn item_keywords() -> impl Iterator<Item = &'static str> {
-    ITEM_KEYWORDS.split(' ').chain(DECLARATIONS.iter().map(Row::first_word))
+    ITEM_KEYWORDS.split(' ').chain(DECLARATIONS.iter().map(Definition::first_word))
 }
 
 fn effect_keywords() -> impl Iterator<Item = &'static str> {
-    EFFECT_KEYWORDS.split(' ').chain(OPERATIONS.iter().map(Row::first_word))
+    EFFECT_KEYWORDS.split(' ').chain(OPERATIONS.iter().map(Definition::first_word))
 }
 
 /// Explains an error of the parser, which started at `offset`.

@@ -1,6 +1,6 @@
 //! Source text to a syntax tree, with includes read and patterns applied.
 
-mod constructs;
+pub(crate) mod constructs;
 mod errors;
 mod expressions;
 mod include;

@@ -5,6 +5,7 @@ mod outside;
 mod reads;
 mod statement;
 
+pub(crate) use super::constructs::Construct;
 pub(crate) use expr::*;
 pub(crate) use outside::*;
 pub(crate) use reads::Reads;

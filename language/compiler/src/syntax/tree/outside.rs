@@ -1,51 +1,8 @@
-//! What faces the outside: the constructs of the built-in packages, sources and tests.
+//! Sources and tests.
 
 use super::{Expr, Name, Payload};
-use crate::diagnostic::Span;
-use crate::syntax::constructs::Row;
 use whip_core::Text;
 use whip_core::ir::resources::{Missed, Schedule};
-
-/// A declaration or an effect, as its row of the construct table has read it.
-pub(crate) struct Construct {
-    pub row: &'static Row,
-    /// The span of the keyword.
-    pub span: Span,
-    /// Under the names that the manifest gives. The required ones are all here.
-    pub parts: Vec<(&'static str, Part)>,
-}
-
-pub(crate) enum Part {
-    Flag,
-    /// An identifier, a number, or the inside of a string.
-    Word(Name),
-    Globs(Vec<Name>),
-    Seconds(u64),
-    Expr(Expr),
-}
-
-impl Construct {
-    pub(crate) fn part(&self, name: &str) -> Option<&Part> {
-        self.parts.iter().find(|(given, _)| *given == name).map(|(_, part)| part)
-    }
-
-    pub(crate) fn word(&self, name: &str) -> Option<&Name> {
-        if let Some(Part::Word(word)) = self.part(name) { Some(word) } else { None }
-    }
-
-    pub(crate) fn expr(&self, name: &str) -> Option<&Expr> {
-        if let Some(Part::Expr(expr)) = self.part(name) { Some(expr) } else { None }
-    }
-
-    pub(crate) fn seconds(&self, name: &str) -> Option<u64> {
-        if let Some(Part::Seconds(seconds)) = self.part(name) { Some(*seconds) } else { None }
-    }
-
-    pub(crate) fn globs(&self, name: &str) -> Option<Vec<Text>> {
-        let Some(Part::Globs(globs)) = self.part(name) else { return None };
-        Some(globs.iter().map(|glob| glob.text.clone()).collect())
-    }
-}
 
 pub(crate) struct Source {
     pub name: Name,

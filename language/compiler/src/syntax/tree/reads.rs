@@ -1,6 +1,7 @@
 //! The names that a statement reads.
 
 use super::*;
+use crate::syntax::constructs::{EffectOperation, ResourceEffect};
 
 /// The root of each path, and each other name that may stand for an effect.
 #[derive(Default)]
@@ -64,8 +65,13 @@ impl<'t> Reads<'t> {
             Kind::Exec { command: Command::Script { stdin: value, .. }, .. }
             | Kind::Call { record: value, .. } => self.exprs(value),
             Kind::Construct(construct) => {
-                self.0.extend(construct.word("handle"));
-                self.exprs(construct.parts.iter().filter_map(|(name, _)| construct.expr(name)));
+                if let EffectOperation::ResourceEffect(
+                    ResourceEffect::Release { handle } | ResourceEffect::Finish { handle, .. },
+                ) = construct.effect_operation()
+                {
+                    self.0.push(handle);
+                }
+                self.exprs(construct.expressions());
             }
         }
     }

@@ -1,15 +1,15 @@
-//! Writes the Rust source of the construct table, and of the parser.
+//! Writes what the parser needs to read the constructs: their table and their grammar rules.
 
-use crate::Row;
+use crate::Construct;
 use std::collections::BTreeSet;
 use whip_package::construct::{Binding, Grammar, Part, PartKind};
 
 const GRAMMAR_FILES: [&str; 4] = ["grammar", "composition", "outside", "keywords"];
 
-/// `DECLARATIONS` and `OPERATIONS`, as `src/syntax/table.rs` includes them.
-pub fn table(rows: &[Row]) -> String {
+/// `DECLARATIONS` and `OPERATIONS`, as `src/syntax/constructs.rs` includes them.
+pub fn table(constructs: &[Construct]) -> String {
     let (mut declarations, mut operations) = (String::new(), String::new());
-    for Row { package, grammar } in rows {
+    for Construct { package, grammar, .. } in constructs {
         let (table, slots, clauses, needs_binding) = match grammar {
             Grammar::DeclarationBlock { clauses, .. } => {
                 (&mut declarations, &[][..], &clauses[..], false)
@@ -21,13 +21,13 @@ pub fn table(rows: &[Row]) -> String {
         };
         let (keyword, slots, clauses) = (grammar.keyword(), parts(slots), parts(clauses));
         table.push_str(&format!(
-            "Row {{ package: {package:?}, keyword: {keyword:?}, slots: &[{slots}], \
+            "Definition {{ package: {package:?}, keyword: {keyword:?}, slots: &[{slots}], \
              clauses: &[{clauses}], needs_binding: {needs_binding} }},\n"
         ));
     }
     format!(
-        "pub(crate) static DECLARATIONS: &[Row] = &[\n{declarations}];\n\
-         pub(crate) static OPERATIONS: &[Row] = &[\n{operations}];\n"
+        "pub(crate) static DECLARATIONS: &[Definition] = &[\n{declarations}];\n\
+         pub(crate) static OPERATIONS: &[Definition] = &[\n{operations}];\n"
     )
 }
 
@@ -35,7 +35,7 @@ fn parts(parts: &[Part]) -> String {
     let part =
         |Part { name, kind, required, connective, missing_summary, unknown_hint, .. }: &Part| {
             format!(
-                "Entry {{ name: {name:?}, kind: PartKind::{kind:?}, required: {required}, \
+                "PartDefinition {{ name: {name:?}, kind: PartKind::{kind:?}, required: {required}, \
              connective: {connective:?}, missing_summary: {missing_summary:?}, \
              unknown_hint: {unknown_hint:?} }}, "
             )
@@ -44,14 +44,14 @@ fn parts(parts: &[Part]) -> String {
 }
 
 /// The parser must know where an operation ends, so each gets an alternative of its own.
-pub fn rules(rows: &[Row]) -> String {
+fn rules(constructs: &[Construct]) -> String {
     let mut words = BTreeSet::new();
     let mut spell = |text: &str| -> Vec<String> {
         words.extend(text.split(' ').map(String::from));
         text.split(' ').map(|word| format!("word_{word}")).collect()
     };
     let (mut declarations, mut operations) = (Vec::new(), Vec::new());
-    for Row { grammar, .. } in rows {
+    for Construct { grammar, .. } in constructs {
         let mut sequence = spell(grammar.keyword());
         let Grammar::EffectOperation { slots, payload, .. } = grammar else {
             declarations.push(sequence.join(" ~ "));
@@ -73,8 +73,9 @@ pub fn rules(rows: &[Row]) -> String {
     )
 }
 
-/// Declares pest's parser of the `.pest` files together with the manifests' `rules`.
-pub fn parser(rules: &str) -> String {
+/// Declares pest's parser of the `.pest` files together with the constructs' rules.
+pub fn grammar(constructs: &[Construct]) -> String {
+    let rules = rules(constructs);
     let files = GRAMMAR_FILES.map(|file| format!("#[grammar = \"syntax/{file}.pest\"]\n")).concat();
     format!(
         "#[derive(pest_derive::Parser)]\n{files}#[grammar_inline = {rules:?}]\n\
