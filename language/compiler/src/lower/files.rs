@@ -2,12 +2,13 @@
 
 use super::effect::Operation;
 use super::{Lowerer, string};
-use crate::declare::{builtin, one_of};
+use crate::declare::one_of;
 use crate::diagnostic::{Code, Span};
 use crate::syntax::constructs::TypedEffectCall;
 use crate::syntax::tree::{self, ExprKind, Name};
 use crate::types::Type;
-use whip_core::ir::{self, Expr, Kind};
+use whip_core::catalogue::Kind;
+use whip_core::ir::{self, Expr};
 
 const TEXT_FORMATS: [&str; 2] = ["text", "markdown"];
 const ROW_FORMATS: [&str; 3] = ["json", "jsonl", "csv"];
@@ -17,11 +18,11 @@ impl Lowerer<'_> {
     /// `read`, `write`, `import` or `export`.
     pub(super) fn file_operation(&mut self, call: TypedEffectCall, span: Span) -> Operation {
         use TypedEffectCall::{Export, Import, Read, Write};
-        let (kind, success, formats) = match call {
-            Read { .. } => (Kind::Read, builtin::READ, &TEXT_FORMATS[..]),
-            Write { .. } => (Kind::Write, builtin::WRITTEN, &TEXT_FORMATS[..]),
-            Import { .. } => (Kind::Import, builtin::IMPORTED, &ROW_FORMATS[..]),
-            Export { .. } => (Kind::Export, builtin::EXPORTED, &ROW_FORMATS[..]),
+        let (kind, formats) = match call {
+            Read { .. } => (Kind::Read, &TEXT_FORMATS[..]),
+            Write { .. } => (Kind::Write, &TEXT_FORMATS[..]),
+            Import { .. } => (Kind::Import, &ROW_FORMATS[..]),
+            Export { .. } => (Kind::Export, &ROW_FORMATS[..]),
         };
         let (Read { format, store, path }
         | Write { format, store, path, .. }
@@ -63,7 +64,7 @@ impl Lowerer<'_> {
             self.scope.rows.pop();
             Expr::Count(ir::Query { source: ir::Source::Facts(class.text.clone()), filter }.into())
         });
-        Operation { rows, ..Operation::new(kind, Some(store), input, success) }
+        Operation { rows, ..Operation::new(kind, Some(store), input) }
     }
 
     /// A path to any value but a string is written as a template would show it.
