@@ -8,7 +8,7 @@ use whip_core::ir;
 use whip_core::value::Value;
 
 /// The most members of a union that a message shows.
-const MOST_SHOWN: usize = 8;
+const MAX_SHOWN: usize = 8;
 
 #[derive(Clone, PartialEq, Eq)]
 pub(crate) enum Type {
@@ -255,8 +255,8 @@ impl Type {
 impl fmt::Display for Type {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         fn alternatives(members: impl Iterator<Item = String>) -> String {
-            let mut shown: Vec<String> = members.take(MOST_SHOWN + 1).collect();
-            if let Some(excess) = shown.get_mut(MOST_SHOWN) {
+            let mut shown: Vec<String> = members.take(MAX_SHOWN + 1).collect();
+            if let Some(excess) = shown.get_mut(MAX_SHOWN) {
                 *excess = "…".into();
             }
             shown.join(" | ")

@@ -18,7 +18,7 @@ use whip_core::Text;
 use whip_core::ir::{Expr, Program, Rule, Statement};
 
 /// The most counters tried for one cycle. Each try reads all of the cycle's rules.
-const MOST_COUNTERS: usize = 8;
+const MAX_COUNTERS: usize = 8;
 
 /// A rule, as far as cycles go.
 struct Step<'p> {
@@ -178,7 +178,7 @@ fn has_bounded_counter<'p>(cycle: &[&Step<'p>], state_fields: &StateFields<'p>) 
         })
     });
     let limits: IndexSet<_> = limits.filter(|(class, ..)| written.contains(class)).collect();
-    limits.into_iter().take(MOST_COUNTERS).any(|(class, field, direction)| {
+    limits.into_iter().take(MAX_COUNTERS).any(|(class, field, direction)| {
         let counter = Counter::follow(cycle, class, field, direction);
         let none_left = |follows: &dyn Fn(&Step<'p>, Record<'p>) -> bool| {
             effect_cycles(cycle, state_fields, follows).is_empty()

@@ -12,7 +12,7 @@ use whip_core::catalogue::Kind;
 use whip_core::ir::{Ending, Expr, Program, Request, Rule, Source, Statement, Target};
 
 /// The most rules that one rule's `feeds` names. Naming all would take quadratic space.
-const MOST_FED: usize = 16;
+const MAX_FED: usize = 16;
 
 /// One rule or table, as it was lowered.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -73,13 +73,13 @@ pub fn lowering(program: &Program) -> Vec<RuleLowering> {
         let written = lowered.records.iter().map(String::as_str).chain(families);
         let fed = written
             .filter_map(|name| readers.get(name))
-            .flat_map(|rules| rules.iter().take(MOST_FED + 1));
+            .flat_map(|rules| rules.iter().take(MAX_FED + 1));
         let mut fed: Vec<usize> = fed.copied().collect();
         fed.sort_unstable();
         fed.dedup();
-        lowered.feeds_more = fed.len() > MOST_FED;
+        lowered.feeds_more = fed.len() > MAX_FED;
         lowered.feeds =
-            fed.iter().take(MOST_FED).map(|at| program.rules[*at].name.to_string()).collect();
+            fed.iter().take(MAX_FED).map(|at| program.rules[*at].name.to_string()).collect();
         lowered
     };
     program.rules.iter().map(describe).collect()

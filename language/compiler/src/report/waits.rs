@@ -7,7 +7,7 @@ use whip_core::catalogue::Kind;
 use whip_core::ir::{Predicate, Request, Rule, Statement, Trigger};
 
 /// The most effects that one is shown to wait for. Showing all would take quadratic space.
-const MOST_CAUSES: usize = 16;
+const MAX_CAUSES: usize = 16;
 
 pub(super) fn dependencies(rule: &Rule) -> Vec<Dependency> {
     let mut found = vec![];
@@ -69,7 +69,7 @@ impl Waits<'_, '_> {
             Trigger::Notice { sites, .. } => (sites, "reaches"),
             Trigger::Quiet { sites, .. } => {
                 let listed = sites.clone().filter(|site| !self.requests[*site as usize].internal);
-                return listed.take(MOST_CAUSES).map(|site| (site, "completes")).collect();
+                return listed.take(MAX_CAUSES).map(|site| (site, "completes")).collect();
             }
             Trigger::Broken { .. } | Trigger::UnhandledFailure => return Vec::new(),
         };
@@ -81,7 +81,7 @@ impl Waits<'_, '_> {
             request => vec![(site.saturating_sub(request.internal.into()), outcome)],
         };
         let causes: IndexSet<_> = sites.iter().flat_map(of_site).collect();
-        causes.into_iter().take(MOST_CAUSES).collect()
+        causes.into_iter().take(MAX_CAUSES).collect()
     }
 }
 

@@ -98,7 +98,7 @@ impl Timeline {
     pub fn effect_counts(&self) -> BTreeMap<String, u64> {
         let mut counts = self.left_out.clone();
         self.effects()
-            .for_each(|effect| *counts.entry(effect.status.to_string().into()).or_default() += 1);
+            .for_each(|effect| *counts.entry(effect.status.to_string()).or_default() += 1);
         counts
     }
 
@@ -140,7 +140,7 @@ impl Timeline {
             let effects: Vec<_> =
                 begun.effects.values().filter_map(|id| self.effects.remove_entry(id)).collect();
             for (_, effect) in effects.iter().filter(|(_, effect)| !effect.0.internal) {
-                *self.left_out.entry(effect.0.status.to_string().into()).or_default() += 1;
+                *self.left_out.entry(effect.0.status.to_string()).or_default() += 1;
             }
             (firing, SettledFiring { begun, effects })
         };
@@ -153,7 +153,7 @@ impl Timeline {
         SettledFiring { begun, effects }: SettledFiring,
     ) {
         for (_, effect) in effects.iter().filter(|(_, effect)| !effect.0.internal) {
-            *self.left_out.entry(effect.0.status.to_string().into()).or_default() -= 1;
+            *self.left_out.entry(effect.0.status.to_string()).or_default() -= 1;
         }
         self.firings.insert(id, begun);
         self.effects.extend(effects);

@@ -146,7 +146,7 @@ fn hand_on_milestones(job: &Job, child: &Instance, parent: &mut Instance) -> Res
     }
     let facts = child.kernel().export().expect("an instance has started").facts;
     parent.transact_seeing(|kernel, sink, lifecycle| {
-        let wanted = lifecycle.wants(&job);
+        let wanted = lifecycle.wants(job);
         for fact in facts.iter().filter(|fact| wanted && &*fact.name == MILESTONE) {
             let name = fact.value.field("name").as_str().unwrap_or_default().into();
             let value = fact.value.field("payload").clone();

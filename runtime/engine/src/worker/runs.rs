@@ -90,7 +90,7 @@ pub(super) fn record(
     let decided = std::mem::take(decided);
     instance.transact_seeing(|kernel, sink, lifecycle| {
         let mut ran = 0;
-        for (job, decision) in decided.iter().filter(|(job, _)| lifecycle.wants(&job)) {
+        for (job, decision) in decided.iter().filter(|(job, _)| lifecycle.wants(job)) {
             let effect = job.id();
             let obstacle = match decision {
                 Decision::Block(obstacle) => obstacle.clone(),
