@@ -2,7 +2,6 @@
 
 mod arguments;
 mod sandbox;
-mod target;
 mod text;
 
 pub use arguments::Arguments;
@@ -12,14 +11,15 @@ use crate::failure::{Exit, Failure, Kind};
 use crate::output::{counted, printable, progress_bar};
 use serde_json::json;
 use std::io::ErrorKind;
-use std::num::NonZero;
 use std::path::Path;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::time::Instant;
-use target::Target;
-use whip_conformance::interrupt;
-use whip_conformance::report::{Judged, Listed, Report};
-use whip_conformance::suite::{self, Bundle, Codes, Entry, KnownFailures, Tier};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use whip_conformance::adapter::Pool;
+use whip_conformance::differential::{self, MakeKernel};
+use whip_conformance::report::{Listed, Report};
+use whip_conformance::runner::{Implementation, OwnKernel, Runner};
+use whip_conformance::suite::{self, Binary, Bundle, Codes, Entry, KnownFailures, Tier};
+use whip_conformance::{interrupt, parallel};
 
 pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
     let bundles = match &arguments.cases {
@@ -43,17 +43,21 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure
     }
 
     let mut known = read_known(arguments)?;
-    let target = Target::new(arguments, context.globals.kernel).map_err(usage)?;
-    let judged = judge_all(&selected, &target, arguments, context.globals.kernel)?;
-    if arguments.update {
-        for case in judged.iter().filter(|case| !case.is_skipped()) {
-            match case.problems().next() {
-                Some((_, first)) => known.add(case.entry.name(), &first.problem),
-                None => known.remove(case.entry.name()),
-            }
+    let kernel = context.globals.kernel;
+    let runner = runner(arguments, kernel).map_err(usage)?;
+    let (bar, failed) = (progress_bar(selected.len() as u64), AtomicUsize::new(0));
+    let rerun = |it: &Entry| arguments.rerun(kernel.map(KernelChoice::name), it.tier(), it.name());
+    let judged = runner.run(&selected, rerun, move |judged| {
+        if judged.problems().next().is_some() {
+            bar.set_message(format!("({} failed)", failed.fetch_add(1, Relaxed) + 1));
         }
+        bar.inc(1);
+    });
+    let judged = judged.map_err(|problem| Failure::new(Kind::Io, problem))?;
+    if arguments.update {
+        known.update(&judged);
     }
-    let report = Report::new(target.name(), &judged, &known, &all);
+    let report = Report::new(runner.implementation.name(), &judged, &known, &all);
 
     // A file that cannot be written costs neither the other files nor the printed report.
     let saved = [
@@ -85,29 +89,36 @@ fn read_known(arguments: &Arguments) -> Result<KnownFailures, Failure> {
         .map_err(|problem| usage(format!("cannot read {}: {problem}", path.display())))
 }
 
-fn judge_all<'a>(
-    entries: &[&'a Entry],
-    target: &Target,
-    arguments: &Arguments,
-    kernel: Option<KernelChoice>,
-) -> Result<Vec<Judged<'a>>, Failure> {
-    let codes = if arguments.exact_codes { Codes::Exact } else { Codes::Any };
-    let cores = std::thread::available_parallelism().unwrap_or(NonZero::<usize>::MIN);
-    let (bar, failed) = (progress_bar(entries.len() as u64), AtomicUsize::new(0));
-    let judged = suite::in_parallel(entries, arguments.jobs.unwrap_or(cores), |adapter, entry| {
-        let started = Instant::now();
-        let verdicts = target.judge(entry, codes, adapter);
-        let rerun = arguments.rerun(kernel.map(KernelChoice::name), entry.tier(), entry.name());
-        let judged = Judged { entry, verdicts, took: started.elapsed(), rerun };
-        // The report needs them, and here they are worked out on every core.
-        entry.features();
-        if judged.problems().next().is_some() {
-            bar.set_message(format!("({} failed)", failed.fetch_add(1, Relaxed) + 1));
+fn runner(arguments: &Arguments, kernel: Option<KernelChoice>) -> Result<Runner, String> {
+    let implementation = match (&arguments.whip, &arguments.adapter, kernel) {
+        (None, None, Some(chosen)) => Implementation::Kernels(vec![own_kernel(chosen)]),
+        (None, None, None) => {
+            let both = [KernelChoice::Reference, KernelChoice::Optimized];
+            Implementation::Kernels(both.map(own_kernel).into())
         }
-        bar.inc(1);
-        judged
-    });
-    judged.map_err(|error| Failure::new(Kind::Io, format!("cannot start a thread: {error}")))
+        (_, _, Some(_)) => return Err("--kernel cannot be used with --whip or --adapter".into()),
+        (Some(path), _, None) => Implementation::Binary {
+            given: path.display().to_string(),
+            binary: Binary::locate(path, arguments.timeout)?,
+        },
+        (None, Some(command), None) => {
+            Implementation::Adapter(Pool::start(command, arguments.timeout)?)
+        }
+    };
+    Ok(Runner {
+        implementation,
+        sandbox: |case, kernel| sandbox::examine(case, move |program| kernel(program)),
+        codes: if arguments.exact_codes { Codes::Exact } else { Codes::Any },
+        jobs: arguments.jobs.map_or_else(parallel::cores, usize::from),
+    })
+}
+
+fn own_kernel(choice: KernelChoice) -> OwnKernel {
+    let compared: MakeKernel = match choice {
+        KernelChoice::Reference => |program, _| KernelChoice::Reference.constructor()(program),
+        KernelChoice::Optimized | KernelChoice::Both => differential::optimized,
+    };
+    OwnKernel { name: choice.name(), new: choice.constructor(), compared }
 }
 
 fn save(path: Option<&Path>, contents: impl FnOnce() -> String) -> Result<(), Failure> {

@@ -1,6 +1,6 @@
 //! `whip fuzz`: generated programs and schedules, run on the oracle and on a second semantics.
 
-mod hunt;
+mod campaign;
 mod interference;
 
 use crate::cli::Context;
@@ -8,12 +8,11 @@ use crate::failure::{Exit, Failure, Kind};
 use crate::output::{columns, counted, progress_bar};
 use clap::{Args, ValueEnum, value_parser};
 use serde::Serialize;
-use std::cell::Cell;
 use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
-use std::thread::available_parallelism;
 use std::time::{Duration, Instant};
-use whip_conformance::fuzz::{self, Campaign, Case, Divergence, Finding, Report, Subject};
+use whip_conformance::differential::{Divergence, Recording, optimized};
+use whip_fuzz::{Driver, Finding, Kernels, Report, Target};
 use whip_maude::Maude;
 
 #[derive(Args)]
@@ -47,7 +46,7 @@ pub struct Arguments {
     #[arg(value_parser = whip_policy::Premise::ALL.map(whip_policy::Premise::name))]
     without: Option<String>,
     #[command(flatten)]
-    hunt: hunt::Arguments,
+    campaign: campaign::Arguments,
 }
 
 impl Arguments {
@@ -61,8 +60,9 @@ impl Arguments {
         })
     }
 
-    fn jobs(&self) -> usize {
-        self.jobs.map_or_else(|| available_parallelism().map_or(1, usize::from), usize::from)
+    fn driver(&self, cases: u64, context: &mut Context) -> Driver {
+        let driver = Driver::new(self.seed(context), self.cases.unwrap_or(cases));
+        Driver { jobs: self.jobs.map_or(driver.jobs, usize::from), ..driver }
     }
 }
 
@@ -94,7 +94,7 @@ struct Saved<'a> {
     path: String,
     replay: String,
     #[serde(skip)]
-    case: &'a Case,
+    case: &'a Recording,
     /// The file of each program.
     #[serde(skip)]
     paths: Vec<PathBuf>,
@@ -108,36 +108,34 @@ struct Replayed {
 }
 
 pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
-    let Arguments { cases, against, ref out, ref replay, simulate, .. } = *arguments;
-    let maude;
-    let (subject, command) = match against {
-        Against::Reference => (Subject::Kernel(fuzz::optimized), "whip fuzz"),
+    let Arguments { against, ref out, ref replay, simulate, .. } = *arguments;
+    let (target, command) = match against {
+        Against::Reference => (Kernels::Kernel(optimized), "whip fuzz"),
         Against::Maude => {
-            maude = Maude::start().map_err(|error| Failure::new(Kind::Io, error))?;
-            (Subject::Maude(&maude), "whip fuzz --against maude")
+            let maude = Maude::start().map_err(|error| Failure::new(Kind::Io, error))?;
+            (Kernels::Maude(maude), "whip fuzz --against maude")
         }
     };
-    if arguments.hunt.is_asked_for() {
-        return hunt::run(arguments, (subject, command), context);
+    if arguments.campaign.is_asked_for() {
+        return campaign::run(arguments, (&target, command), context);
     }
     if let Some(path) = replay {
-        return run_saved(path, subject, context);
+        return run_saved(&target, path, context);
     }
-    let (seed, cases) = (arguments.seed(context), cases.unwrap_or(USUAL_CASES));
+    let driver @ Driver { seed, cases, .. } = arguments.driver(USUAL_CASES, context);
     if simulate {
         return crate::simulate::run(seed, cases, context);
     }
     if arguments.non_interference {
-        return interference::run(arguments, seed, cases, context);
+        return interference::run(arguments, driver, context);
     }
-    let campaign = Campaign { seed, cases, subject };
-    let (report, elapsed) = with_progress_bar(&campaign, arguments.jobs())?;
+    let (report, elapsed) = with_progress_bar(&target, driver)?;
 
     let name = format!("seed-{seed}-case-{}", report.cases);
     let saved = report.finding.as_ref().map(|finding| save(finding, out, &name, command));
     let summary = Summary {
         report: &report,
-        programs: campaign.programs(report.cases),
+        programs: target.programs(report.cases),
         cases_per_second: per_second(report.cases, elapsed),
         finding: saved.transpose()?,
     };
@@ -152,21 +150,19 @@ fn per_second(cases: u64, elapsed: Duration) -> f64 {
 
 /// Also gives the time that the cases took, without the shrinking. The bar draws on stderr, and only
 /// if that is a terminal.
-fn with_progress_bar(campaign: &Campaign, jobs: usize) -> Result<(Report, Duration), Failure> {
-    let bar = progress_bar(campaign.cases);
-    let (began, elapsed) = (Instant::now(), Cell::default());
+fn with_progress_bar(target: &Kernels, driver: Driver) -> Result<(Report, Duration), Failure> {
+    let bar = progress_bar(driver.cases);
+    let (began, mut elapsed) = (Instant::now(), Duration::ZERO);
     let show = |report: &Report| {
-        elapsed.set(began.elapsed());
+        elapsed = began.elapsed();
         bar.set_position(report.cases);
         if report.divergences > 0 {
             bar.set_message("(shrinking a divergence)");
             bar.force_draw();
         }
     };
-    campaign
-        .run_on(jobs, show)
-        .map(|report| (report, elapsed.get()))
-        .map_err(|error| Failure::new(Kind::Io, format!("cannot start a thread: {error}")))
+    let report = target.first_divergence(driver, show);
+    Ok((report.map_err(|problem| Failure::new(Kind::Io, problem))?, elapsed))
 }
 
 fn save<'a>(
@@ -180,27 +176,28 @@ fn save<'a>(
         |error| Failure::new(Kind::Io, format!("cannot save {name}, which diverges: {error}"));
     let paths = case.save(directory, name).map_err(unsaved)?;
     let path = paths[0].display().to_string();
-    let word = shlex::try_quote(&path).expect("a path that was written holds no NUL");
-    let replay = format!("{command} --replay {word}");
+    let replay = format!("{command} --replay {}", quoted(&path));
     Ok(Saved { divergence, source: &case.sources[0], path, replay, case, paths })
 }
 
-fn run_saved(path: &Path, subject: Subject, context: &mut Context) -> Result<Exit, Failure> {
-    let case = Case::load(path).map_err(|error| Failure::new(Kind::Input, error))?;
-    tell_replay(path, case.replay(subject), context)
-}
-
-fn tell_replay(
-    path: &Path,
-    finding: Option<Divergence>,
-    context: &mut Context,
-) -> Result<Exit, Failure> {
+fn run_saved(target: &impl Target, path: &Path, context: &mut Context) -> Result<Exit, Failure> {
+    let verdict = target.load(path).and_then(|case| target.run(&case)).map_err(bad_input)?;
+    let finding = verdict.fault.map(|it| Divergence { kind: it.kind, report: it.report });
     let replayed = Replayed { cases: 1, divergences: finding.is_some().into(), finding };
     context.output.report(&replayed, || match &replayed.finding {
         Some(divergence) => format!("{} diverges: {}\n", path.display(), divergence.report),
         None => format!("{} does not diverge\n", path.display()),
     })?;
     Ok(exit(replayed.divergences))
+}
+
+fn bad_input(problem: String) -> Failure {
+    Failure::new(Kind::Input, problem)
+}
+
+fn quoted(word: impl AsRef<Path>) -> String {
+    let word = word.as_ref().to_string_lossy();
+    shlex::try_quote(&word).expect("an argument holds no NUL").into()
 }
 
 fn exit(divergences: u64) -> Exit {

@@ -4,14 +4,14 @@ use crate::cli::Context;
 use crate::failure::{Exit, Failure};
 use crate::output::{columns, counted};
 use indicatif::{ProgressBar, ProgressFinish};
-use whip_conformance::simulate::{self, Finding, Report};
+use whip_simulation::{Finding, Report};
 
 /// How much of a failing seed's history the text shows. `--json` has all of it.
 const LAST_LINES: usize = 30;
 
 pub fn run(seed: u64, cases: u64, context: &mut Context) -> Result<Exit, Failure> {
     let bar = ProgressBar::new(cases).with_finish(ProgressFinish::AndClear);
-    let report = simulate::run(seed, cases, move |done| bar.set_position(done));
+    let report = whip_simulation::run(seed, cases, move |done| bar.set_position(done));
     context.output.report(&report, || text(&report))?;
     Ok(if report.finding.is_none() { Exit::Success } else { Exit::Refused })
 }

@@ -125,7 +125,7 @@ class Tree:
 
     def build(self) -> Path:
         """Gives the folder of the binaries."""
-        packages = ["--package=whip-cli", "--package=whip-conformance"]
+        packages = ["--package=whip-cli", "--package=whip-fuzz"]
         built = self.cargo("build", *packages, "--bin=whip", "--example=first_divergence")
         if built.returncode:
             raise SystemExit(built.stderr)

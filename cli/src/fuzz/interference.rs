@@ -5,10 +5,9 @@ use crate::cli::Context;
 use crate::failure::{Exit, Failure, Kind};
 use crate::output::{counted, progress_bar};
 use serde::Serialize;
-use std::num::NonZero;
-use std::path::Path;
 use std::time::Instant;
-use whip_conformance::interference::{Campaign, Leak, Report};
+use whip_fuzz::Driver;
+use whip_fuzz::interference::{Checker, Leak, Report};
 use whip_policy::Premise;
 
 #[derive(Serialize)]
@@ -20,34 +19,21 @@ struct Summary<'a> {
     saved: Vec<String>,
 }
 
-pub fn run(
-    arguments: &Arguments,
-    seed: u64,
-    cases: u64,
-    context: &mut Context,
-) -> Result<Exit, Failure> {
-    let without = arguments.without.as_deref().and_then(Premise::named);
-    let jobs = NonZero::new(arguments.jobs()).unwrap_or(NonZero::<usize>::MIN);
-    let (bar, began) = (progress_bar(cases), Instant::now());
-    let report = (Campaign { seed, cases, without }.run(jobs, |done| bar.set_position(done)))
-        .map_err(|error| Failure::new(Kind::Io, format!("cannot start a thread: {error}")))?;
+pub fn run(arguments: &Arguments, driver: Driver, context: &mut Context) -> Result<Exit, Failure> {
+    let checker = Checker { without: arguments.without.as_deref().and_then(Premise::named) };
+    let (bar, began) = (progress_bar(driver.cases), Instant::now());
+    let report = checker.first_leak(driver, |done| bar.set_position(done));
+    let report = report.map_err(|problem| Failure::new(Kind::Io, problem))?;
     drop(bar);
     let cases_per_second = per_second(report.cases, began.elapsed());
-    let name = format!("leak-seed-{seed}-case-{}", report.cases);
-    let saved = report.leak.as_ref().map(|leak| save(leak, &arguments.out, &name)).transpose()?;
-    let summary = Summary { report: &report, cases_per_second, saved: saved.unwrap_or_default() };
+    let name = format!("leak-seed-{}-case-{}", report.seed, report.cases);
+    let saved = report.leak.as_ref().map_or(Ok(vec![]), |leak| leak.save(&arguments.out, &name));
+    let saved = saved
+        .map_err(|problem| Failure::new(Kind::Io, format!("cannot save {name}: {problem}")))?;
+    let saved = saved.iter().map(|path| path.display().to_string()).collect();
+    let summary = Summary { report: &report, cases_per_second, saved };
     context.output.report(&summary, || summary.text())?;
     Ok(exit(report.leak.is_some().into()))
-}
-
-fn save(leak: &Leak, directory: &Path, name: &str) -> Result<Vec<String>, Failure> {
-    let write = |(extension, text): (&str, &String)| {
-        let path = directory.join(format!("{name}.{extension}"));
-        (std::fs::create_dir_all(directory).and_then(|()| std::fs::write(&path, text)))
-            .map_err(|error| Failure::new(Kind::Io, format!("cannot save {name}: {error}")))?;
-        Ok(path.display().to_string())
-    };
-    [("whip", &leak.source), ("policy", &leak.policy)].into_iter().map(write).collect()
 }
 
 impl Summary<'_> {

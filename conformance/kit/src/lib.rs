@@ -1,19 +1,19 @@
-//! The WhippleScript conformance suite and differential fuzzer.
+//! The WhippleScript conformance kit: the case format, the runner, adapters, the judge and reports.
 //!
-//! Its items serve the `whip` command, and are not a stable interface: other programs use
-//! `whip conform` and `whip fuzz`.
+//! Its items serve the `whip` command and the fuzzer, and are not a stable interface: other programs
+//! use `whip conform`.
 
 #![doc(hidden)]
 
 pub mod adapter;
+pub mod dice;
+pub mod differential;
 pub mod features;
-pub mod fuzz;
-pub mod interference;
 pub mod interrupt;
 pub mod judge;
-mod order;
-#[cfg(test)]
-mod parsers;
+pub mod order;
+pub mod panics;
+pub mod parallel;
 pub mod report;
-pub mod simulate;
+pub mod runner;
 pub mod suite;

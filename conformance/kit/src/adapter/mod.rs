@@ -33,6 +33,45 @@ pub struct Adapter {
     shared: Arc<Mutex<Shared>>,
 }
 
+/// Processes of one adapter, so that each thread can have its own.
+pub struct Pool {
+    command: String,
+    timeout: Duration,
+    features: BTreeSet<Feature>,
+    idle: Mutex<Vec<Adapter>>,
+}
+
+impl Pool {
+    /// Starts the first process at once, so that a wrong command is reported before any case runs.
+    pub fn start(command: &str, timeout: Duration) -> Result<Self, String> {
+        let first = Adapter::start(command, timeout).map_err(Self::not_started)?;
+        let features = first.features().clone();
+        Ok(Self { command: command.into(), timeout, features, idle: vec![first].into() })
+    }
+
+    pub fn not_started(fault: Fault) -> String {
+        format!("the adapter does not start: {fault}")
+    }
+
+    pub fn command(&self) -> &str {
+        &self.command
+    }
+
+    pub fn features(&self) -> &BTreeSet<Feature> {
+        &self.features
+    }
+
+    /// Lends `work` an idle process, or a new one if all are busy.
+    pub fn with<T>(&self, work: impl FnOnce(&Adapter) -> T) -> Result<T, Fault> {
+        let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let adapter = idle().pop();
+        let adapter = adapter.map_or_else(|| Adapter::start(&self.command, self.timeout), Ok)?;
+        let result = work(&adapter);
+        idle().push(adapter);
+        Ok(result)
+    }
+}
+
 /// The link, and what the kernels of the present case have in common.
 struct Shared {
     link: Link,

@@ -66,6 +66,21 @@ impl Bundle {
     }
 }
 
+/// The extension and the text of each file of a case.
+pub type Files = Vec<(String, String)>;
+
+/// Gives the path of each file. A signal waits for the last, so that no half of a case is left.
+pub fn write_case(folder: &Path, name: &str, files: &Files) -> Result<Vec<PathBuf>, String> {
+    let write = |(extension, text): &(String, String)| {
+        let path = folder.join(format!("{name}.{extension}"));
+        write_file(&path, text.as_bytes())
+            .map_err(|error| format!("cannot write {}: {error}", path.display()))?;
+        Ok(path)
+    };
+    let _whole = crate::interrupt::gate();
+    files.iter().map(write).collect()
+}
+
 /// Writes a file, and the folders above it.
 pub fn write_file(path: &Path, contents: &[u8]) -> io::Result<()> {
     path.parent().map(fs::create_dir_all).transpose()?;

@@ -1,6 +1,7 @@
 //! A case, and the cases that are built into the binary.
 
 use super::{Bundle, Standing};
+use crate::differential::{Recording, Restart};
 use crate::order::Order;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value as Json;
@@ -51,7 +52,15 @@ pub struct Description {
     pub script: Vec<Vec<String>>,
     #[serde(default)]
     pub schedule: Vec<Scheduled>,
+    #[serde(default)]
     pub expect: Expectation,
+    /// It marks a [`Recording`], which expects whatever the oracle does.
+    pub fuzz_case_version: Option<u32>,
+    /// How many programs a recording has, if more than one.
+    pub programs: Option<usize>,
+    /// The optimizations that a recording runs without.
+    #[serde(default)]
+    pub switches_off: Vec<String>,
     /// What the original implementation does instead, where that is known to differ.
     pub original: Option<String>,
     /// The TLA+ model that gave the schedule and its expectations.
@@ -83,6 +92,8 @@ impl Level {
 pub struct Scheduled {
     /// How the instance must stand afterwards.
     pub then: Option<Standing>,
+    /// In a recording, the kernel that is rebuilt after the command.
+    pub restart: Option<Restart>,
     #[serde(flatten)]
     pub order: Order,
     #[serde(flatten)]
@@ -118,7 +129,7 @@ impl TryFrom<Bundle> for Case {
 
     fn try_from(Bundle { name, json, mut sources, mut files }: Bundle) -> Result<Self, String> {
         let description: Description = whip_core::json::read(&json).map_err(|e| e.to_string())?;
-        if description.expect == Expectation::default() {
+        if description.expect == Expectation::default() && description.fuzz_case_version.is_none() {
             return Err("the case expects nothing".into());
         }
         for (path, bytes) in &description.padding {
@@ -129,7 +140,17 @@ impl TryFrom<Bundle> for Case {
             }
             contents.append(&mut vec![b' '; bytes - contents.len()]);
         }
-        Ok(Self { name, source: sources.remove(0), later_sources: sources, files, description })
+        let case =
+            Self { name, source: sources.remove(0), later_sources: sources, files, description };
+        case.recording().map_or(Ok(()), |recording| recording.validate(&json))?;
+        Ok(case)
+    }
+}
+
+impl Case {
+    /// The case as a recording, if it is one.
+    pub fn recording(&self) -> Option<Recording> {
+        self.description.fuzz_case_version.map(|_| Recording::of(self))
     }
 }
 

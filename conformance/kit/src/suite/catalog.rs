@@ -1,8 +1,7 @@
 //! The cases of every tier, as one list.
 
-use super::{Bundle, Case, Level, write_file};
+use super::{Bundle, Case, Description, Level, write_file};
 use crate::features::Feature;
-use crate::fuzz;
 use include_dir::{Dir, include_dir};
 use serde::Serialize;
 use std::collections::BTreeSet;
@@ -27,13 +26,8 @@ pub enum Tier {
 
 pub struct Entry {
     pub bundle: Bundle,
-    pub body: Body,
+    pub case: Case,
     features: OnceLock<BTreeSet<Feature>>,
-}
-
-pub enum Body {
-    Written(Box<Case>),
-    Fuzzed(fuzz::Case),
 }
 
 impl Tier {
@@ -63,15 +57,9 @@ impl TryFrom<Bundle> for Entry {
     type Error = String;
 
     fn try_from(bundle: Bundle) -> Result<Self, String> {
-        let read = || {
-            let json = document::value(&bundle.json)?;
-            Ok(match json.get("fuzz_case_version") {
-                Some(_) => Body::Fuzzed(fuzz::Case::parse(&bundle.json, &bundle.sources)?),
-                None => Body::Written(Box::new(bundle.clone().try_into()?)),
-            })
-        };
-        let body = read().map_err(|problem: String| format!("{}.json: {problem}", bundle.name))?;
-        Ok(Self { bundle, body, features: OnceLock::new() })
+        let case = document::value(&bundle.json).and_then(|_| Case::try_from(bundle.clone()));
+        let case = case.map_err(|problem| format!("{}.json: {problem}", bundle.name))?;
+        Ok(Self { bundle, case, features: OnceLock::new() })
     }
 }
 
@@ -81,33 +69,23 @@ impl Entry {
     }
 
     pub fn about(&self) -> &str {
-        match &self.body {
-            Body::Written(case) => &case.description.about,
-            Body::Fuzzed(case) => &case.about,
-        }
+        &self.case.description.about
     }
 
     pub fn tier(&self) -> Tier {
-        match &self.body {
-            Body::Written(case) if case.description.model.is_some() => Tier::Traces,
-            Body::Written(_) => Tier::Cases,
-            Body::Fuzzed(_) => Tier::Corpus,
+        match &self.case.description {
+            Description { fuzz_case_version: Some(_), .. } => Tier::Corpus,
+            Description { model: Some(_), .. } => Tier::Traces,
+            _ => Tier::Cases,
         }
     }
 
-    /// A generated program may depend on any of our rulings, so it is never required.
     pub fn level(&self) -> Level {
-        match &self.body {
-            Body::Written(case) => case.description.level,
-            Body::Fuzzed(_) => Level::Extension,
-        }
+        self.case.description.level
     }
 
     pub fn features(&self) -> &BTreeSet<Feature> {
-        self.features.get_or_init(|| match &self.body {
-            Body::Written(case) => case.features(),
-            Body::Fuzzed(case) => case.features(),
-        })
+        self.features.get_or_init(|| self.case.features())
     }
 }
 
@@ -123,18 +101,4 @@ pub fn export(entries: &[&Entry], folder: &Path) -> Result<(), String> {
     files.iter().try_for_each(|(path, contents)| {
         write_file(path, contents).map_err(|e| format!("cannot write {}: {e}", path.display()))
     })
-}
-
-#[test]
-fn the_corpus_applies_every_semantic_rule() {
-    let case = |it: Bundle| fuzz::Case::parse(&it.json, &it.sources).unwrap();
-    let cases = Tier::Corpus.embedded().into_iter().map(case);
-    let covered: BTreeSet<_> = cases.flat_map(|case| case.coverage()).collect();
-    for rule in whip_core::semantic_rule::SemanticRule::ALL {
-        let advice = "run `cargo run -p whip-conformance --example corpus`";
-        assert!(
-            covered.contains(&format!("rule {}", rule.name())),
-            "{rule:?} is left out: {advice}"
-        );
-    }
 }

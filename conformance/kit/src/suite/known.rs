@@ -1,5 +1,6 @@
 //! The file of cases that are known to fail: a name on each line, and comments after `#`.
 
+use crate::report::Judged;
 use whip_core::document;
 
 pub struct KnownFailures {
@@ -14,6 +15,16 @@ impl Default for KnownFailures {
 }
 
 impl KnownFailures {
+    /// Makes the list agree with a run. A case that was skipped keeps its place, or its absence.
+    pub fn update(&mut self, run: &[Judged]) {
+        for case in run.iter().filter(|case| !case.is_skipped()) {
+            match case.problems().next() {
+                Some((_, first)) => self.add(case.entry.name(), &first.problem),
+                None => self.remove(case.entry.name()),
+            }
+        }
+    }
+
     pub fn parse(bytes: &[u8]) -> Result<Self, String> {
         let text = document::text(bytes)?;
         let lines: Vec<String> = document::split_lines(text).map(String::from).collect();

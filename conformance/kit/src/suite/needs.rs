@@ -12,6 +12,9 @@ impl Case {
     /// Those of its programs' IR, and those of its script, schedule and expectation.
     /// It compiles the programs, so keep the answer.
     pub fn features(&self) -> BTreeSet<Feature> {
+        if let Some(recording) = self.recording() {
+            return recording.features();
+        }
         let description = &self.description;
         let mut needed = BTreeSet::new();
         for source in [&self.source].into_iter().chain(&self.later_sources) {

@@ -1,6 +1,6 @@
 //! Any binary with the `whip` command line, run as a process in a scratch folder.
 
-use super::{Body, Case, Codes, Entry, Output, Verdict, Whip, command_line};
+use super::{Case, Codes, Entry, Output, Verdict, Whip, command_line};
 use crate::interrupt;
 use std::collections::BTreeMap;
 use std::io;
@@ -58,10 +58,10 @@ impl Binary {
     }
 
     pub fn examine(&self, entry: &Entry, codes: Codes) -> Verdict {
-        let case = match &entry.body {
-            Body::Written(case) if case.description.schedule.is_empty() => case,
-            _ => return Verdict::Skipped("a command line cannot give kernel commands".into()),
-        };
+        let case = &entry.case;
+        if case.recording().is_some() || !case.description.schedule.is_empty() {
+            return Verdict::Skipped("a command line cannot give kernel commands".into());
+        }
         if seconds_asleep(case) > LONGEST_SLEEP_SECONDS {
             let reason = format!("on a real clock it would wait over {LONGEST_SLEEP_SECONDS} s");
             return Verdict::Skipped(reason);

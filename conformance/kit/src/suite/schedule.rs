@@ -42,7 +42,7 @@ pub fn observe(case: &Case, new_kernel: NewKernel) -> Result<Observation, String
     }
     let mut kernel = new_kernel(programs[0].clone());
     for (number, scheduled) in (1..).zip(&case.description.schedule) {
-        let Scheduled { order, refusal: expected, then } = scheduled;
+        let Scheduled { order, refusal: expected, then, .. } = scheduled;
         let seen = (order.give(&mut kernel, &programs, new_kernel))
             .ok_or(format!("command {number}: there is no such program, or nothing to fork"))?
             .err();

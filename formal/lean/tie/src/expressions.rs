@@ -5,7 +5,7 @@ use crate::driver::Driver;
 use crate::generate::{self, ARITHMETIC, EQUALITIES, ORDERINGS};
 use crate::stage::{Evaluated, Stage};
 use crate::values::Kind;
-use fastrand::Rng;
+use whip_conformance::dice::Dice;
 use whip_core::event::Fault;
 use whip_core::ir::{CompareOp, Expr, Type};
 use whip_core::limits::{NESTING, VALUE_BYTES};
@@ -16,26 +16,26 @@ const BATCH: usize = 16;
 
 pub fn edges(lean: &mut Driver, options: &Options) -> Result<String, String> {
     let expressions = [unary(), binary(), limits()].concat();
-    let evaluated = evaluate(lean, &mut Rng::with_seed(options.seed), &expressions)?;
+    let evaluated = evaluate(lean, &mut Dice::new(options.seed), &expressions)?;
     require(&evaluated, &[Fault::TooLarge])?;
     Ok(summary(&evaluated))
 }
 
 pub fn generated(lean: &mut Driver, options: &Options) -> Result<String, String> {
-    let rng = &mut Rng::with_seed(options.seed);
+    let dice = &mut Dice::new(options.seed);
     let mut evaluated = vec![];
     for _ in 0..options.scale {
-        let expressions: Vec<_> = (0..10_000).map(|_| generate::any(rng)).collect();
-        evaluated.extend(evaluate(lean, rng, &expressions)?);
+        let expressions: Vec<_> = (0..10_000).map(|_| generate::any(dice)).collect();
+        evaluated.extend(evaluate(lean, dice, &expressions)?);
     }
     require(&evaluated, &[])?;
     Ok(summary(&evaluated))
 }
 
-fn evaluate(lean: &mut Driver, rng: &mut Rng, all: &[Expr]) -> Result<Vec<Evaluated>, String> {
+fn evaluate(lean: &mut Driver, dice: &mut Dice, all: &[Expr]) -> Result<Vec<Evaluated>, String> {
     let mut evaluated = vec![];
     for batch in all.chunks(BATCH) {
-        evaluated.extend(Stage::new(rng).evaluate(lean, batch)?);
+        evaluated.extend(Stage::new(dice).evaluate(lean, batch)?);
     }
     Ok(evaluated)
 }

@@ -1,8 +1,8 @@
 //! Random expressions for the stage. Most operands are of the kind that their operator takes.
 
 use crate::stage::{FIELDS, OUTCOME};
-use crate::values::{Kind, pick};
-use fastrand::Rng;
+use crate::values::Kind;
+use whip_conformance::dice::Dice;
 use whip_core::ir::{ArithmeticOp, CompareOp, Expr, Query, Source, Type};
 use whip_core::value::Value;
 
@@ -27,40 +27,40 @@ pub fn types() -> Vec<Type> {
     types
 }
 
-pub fn any(rng: &mut Rng) -> Expr {
-    let depth = rng.u8(1..5);
-    Generator { rng, rows: 0 }.any(depth)
+pub fn any(dice: &mut Dice) -> Expr {
+    let depth = dice.within(1..5);
+    Generator { dice, rows: 0 }.any(depth)
 }
 
 struct Generator<'a> {
-    rng: &'a mut Rng,
+    dice: &'a mut Dice,
     /// The queries that are around the expression being made.
     rows: usize,
 }
 
 impl Generator<'_> {
-    fn any(&mut self, depth: u8) -> Expr {
+    fn any(&mut self, depth: usize) -> Expr {
         use Kind::*;
-        let kind = pick(self.rng, &[Bool, Bool, Int, Float, String, Duration, Array, Object]);
+        let kind = self.dice.pick(&[Bool, Bool, Int, Float, String, Duration, Array, Object]);
         self.of(kind, depth)
     }
 
-    fn one_of(&mut self, kinds: &[Kind], depth: u8) -> Box<Expr> {
-        let kind = pick(self.rng, kinds);
+    fn one_of(&mut self, kinds: &[Kind], depth: usize) -> Box<Expr> {
+        let kind = self.dice.pick(kinds);
         self.of(kind, depth).into()
     }
 
-    fn several(&mut self, kinds: &[Kind], depth: u8) -> Vec<Expr> {
-        (0..self.rng.u8(..4)).map(|_| *self.one_of(kinds, depth)).collect()
+    fn several(&mut self, kinds: &[Kind], depth: usize) -> Vec<Expr> {
+        (0..self.dice.below(4)).map(|_| *self.one_of(kinds, depth)).collect()
     }
 
-    fn of(&mut self, kind: Kind, depth: u8) -> Expr {
+    fn of(&mut self, kind: Kind, depth: usize) -> Expr {
         use Kind::*;
-        let kind = if self.rng.u8(..25) == 0 { pick(self.rng, &Kind::ALL) } else { kind };
+        let kind = if self.dice.below(25) == 0 { self.dice.pick(&Kind::ALL) } else { kind };
         let Some(depth) = depth.checked_sub(1) else { return self.leaf(kind) };
-        let op = pick(self.rng, &ARITHMETIC);
-        let key = pick(self.rng, &KEYS);
-        match (kind, self.rng.u8(..8)) {
+        let op = self.dice.pick(&ARITHMETIC);
+        let key = self.dice.pick(&KEYS);
+        match (kind, self.dice.below(8)) {
             (Bool, _) => self.condition(depth),
             (Int, 0) => Expr::Length(self.one_of(&[Array, Object, String, Null], depth)),
             (Int, 1 | 2) => self.count(depth),
@@ -75,16 +75,17 @@ impl Generator<'_> {
                 self.one_of(&[Int, Float], depth),
             ),
             (Duration, _) => {
-                let op = pick(self.rng, &ARITHMETIC[..3]);
+                let op = self.dice.pick(&ARITHMETIC[..3]);
                 let others: &[_] =
                     if op == ArithmeticOp::Multiply { &[Int, Float] } else { &[Duration] };
                 let (left, right) = (self.one_of(&[Duration], depth), self.one_of(others, depth));
-                let (left, right) = if self.rng.bool() { (left, right) } else { (right, left) };
+                let (left, right) =
+                    if self.dice.chance(50) { (left, right) } else { (right, left) };
                 Expr::Arithmetic(op, left, right)
             }
             (String, _) => Expr::Template(self.several(&Kind::ALL, depth)),
             (Array | Object, 0) => {
-                Expr::Fit(self.of(kind, depth).into(), pick(self.rng, &types()[8..]))
+                Expr::Fit(self.of(kind, depth).into(), self.dice.pick(&types()[8..]))
             }
             (Array, _) => Expr::Array(self.several(&Kind::ALL, depth)),
             (Object, 1) => Expr::Field(self.of(Object, depth).into(), key.into()),
@@ -94,15 +95,15 @@ impl Generator<'_> {
             ),
             (Object, _) => {
                 let values = self.several(&Kind::ALL, depth).into_iter();
-                Expr::Object(values.map(|value| (pick(self.rng, &KEYS).into(), value)).collect())
+                Expr::Object(values.map(|value| (self.dice.pick(&KEYS).into(), value)).collect())
             }
             (Null | Time, _) => self.leaf(kind),
         }
     }
 
-    fn condition(&mut self, depth: u8) -> Expr {
+    fn condition(&mut self, depth: usize) -> Expr {
         use Kind::*;
-        match self.rng.u8(..10) {
+        match self.dice.below(10) {
             0 => Expr::Not(self.of(Bool, depth).into()),
             1 => Expr::And(self.several(&[Bool], depth)),
             2 => Expr::Or(self.several(&[Bool], depth)),
@@ -110,24 +111,24 @@ impl Generator<'_> {
                 Expr::In(self.one_of(&Kind::ALL, depth), self.one_of(&[Array, Object, Null], depth))
             }
             4 => Expr::Available(
-                Expr::Constant(Value::string(pick(self.rng, &["a", "b", "z"]))).into(),
+                Expr::Constant(Value::string(self.dice.pick(&["a", "b", "z"]))).into(),
             ),
             choice => {
-                let op = pick(self.rng, if choice < 7 { &EQUALITIES } else { &ORDERINGS });
+                let op = self.dice.pick(if choice < 7 { &EQUALITIES } else { &ORDERINGS });
                 let ordered: [&[_]; 5] = [&[Int, Float], &[Int], &[String], &[Time], &[Duration]];
-                let kinds = if choice == 5 { &[Array, Object] } else { pick(self.rng, &ordered) };
+                let kinds = if choice == 5 { &[Array, Object] } else { self.dice.pick(&ordered) };
                 Expr::Compare(op, self.one_of(kinds, depth), self.one_of(kinds, depth))
             }
         }
     }
 
-    fn count(&mut self, depth: u8) -> Expr {
-        let source = match pick(self.rng, &["Item", "Item", "Point", "turn"]) {
+    fn count(&mut self, depth: usize) -> Expr {
+        let source = match self.dice.pick(&["Item", "Item", "Point", "turn"]) {
             "turn" => Source::Effects("turn".into()),
             class => Source::Facts(class.into()),
         };
         self.rows += 1;
-        let filter = (self.rng.u8(..6) > 0).then(|| self.condition(depth));
+        let filter = (self.dice.below(6) > 0).then(|| self.condition(depth));
         self.rows -= 1;
         Expr::Count(Query { source, filter }.into())
     }
@@ -135,20 +136,20 @@ impl Generator<'_> {
     fn leaf(&mut self, kind: Kind) -> Expr {
         let owner = match self.rows {
             0 => Expr::Fact(0),
-            rows => Expr::Row(self.rng.usize(..rows)),
+            rows => Expr::Row(self.dice.below(rows)),
         };
         let field = |owner: Expr, name: &str| Expr::Field(owner.into(), name.into());
         let optional = FIELDS.iter().find(|(_, holds)| *holds == kind);
-        match (kind, self.rng.u8(..6), optional) {
+        match (kind, self.dice.below(6), optional) {
             (_, 0 | 1, Some((name, _))) => field(owner, name),
             (Kind::Int, 0 | 1, _) => field(owner, "n"),
             (Kind::Float, 2, _) => field(Expr::Fact(1), "x"),
             (Kind::String, 2, _) => {
-                field(owner, pick(self.rng, &["mode", "kind", "status", "target", "profile"]))
+                field(owner, self.dice.pick(&["mode", "kind", "status", "target", "profile"]))
             }
             (Kind::Object, 0 | 1, _) => owner,
             (Kind::Object, 2, _) => Expr::Outcome(OUTCOME),
-            _ => Expr::Constant(kind.any(self.rng)),
+            _ => Expr::Constant(kind.any(self.dice)),
         }
     }
 }

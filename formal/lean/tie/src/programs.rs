@@ -5,17 +5,17 @@ use crate::driver::Driver;
 use crate::run::{events, on_both};
 use serde_json::json;
 use std::sync::{Arc, Mutex};
-use whip_conformance::fuzz::{Campaign, Subject};
 use whip_core::command::{Refusal, Reply};
 use whip_core::ir::Type;
 use whip_core::kernel::{Inconsistent, Sink};
 use whip_core::state::{Effect, InstanceStatus, Snapshot};
 use whip_core::{Command, Event, Kernel, Program};
+use whip_fuzz::Kernels;
 use whip_reference::Reference;
 
 type Case = (Arc<Program>, Vec<Command>);
 
-/// A campaign takes a plain function as its subject, so there is nowhere else to keep these.
+/// The fuzzer takes a plain function as its subject, so there is nowhere else to keep these.
 static RECORDED: Mutex<Vec<Case>> = Mutex::new(vec![]);
 
 pub fn fuzzed(lean: &mut Driver, options: &Options) -> Result<String, String> {
@@ -45,14 +45,10 @@ pub fn fuzzed(lean: &mut Driver, options: &Options) -> Result<String, String> {
 }
 
 fn record(seed: u64, cases: u64) -> Result<Vec<Case>, String> {
-    let campaign = Campaign {
-        seed,
-        cases,
-        subject: Subject::CoreKernel(|program, _| {
-            Box::new(Recorder(Reference::new(program.clone()), program))
-        }),
-    };
-    let report = campaign.run(|_| {}).map_err(|error| error.to_string())?;
+    let recorder = Kernels::CoreKernel(|program, _| {
+        Box::new(Recorder(Reference::new(program.clone()), program))
+    });
+    let report = recorder.first_divergence(whip_fuzz::Driver::new(seed, cases), |_| {})?;
     if let Some(finding) = report.finding {
         return Err(format!("the fuzzer fails on the oracle alone\n{}", finding.divergence.report));
     }

@@ -6,10 +6,10 @@
 
 use crate::driver::Driver;
 use crate::run::{events, on_both};
-use crate::values::{Kind, pick};
-use fastrand::Rng;
+use crate::values::Kind;
 use serde_json::{Value as Json, from_value, json};
 use std::sync::Arc;
+use whip_conformance::dice::Dice;
 use whip_core::event::Fault;
 use whip_core::ir::{Expr, IR_VERSION, Type};
 use whip_core::value::Value;
@@ -39,18 +39,18 @@ pub struct Stage {
 }
 
 impl Stage {
-    pub fn new(rng: &mut Rng) -> Self {
+    pub fn new(dice: &mut Dice) -> Self {
         let start = json!({ "command": "start", "instance": "tie", "version": "1", "input": {} });
         let mut commands = vec![start];
-        for key in 0..rng.u8(2..7) {
+        for key in 0..dice.within(2..7) {
             let (class, value) =
-                if key % 3 == 1 { ("Point", point(rng)) } else { ("Item", item(rng)) };
+                if key % 3 == 1 { ("Point", point(dice)) } else { ("Item", item(dice)) };
             let key = key.to_string();
             commands
                 .push(json!({ "command": "admit", "class": class, "value": value, "key": key }));
         }
-        let status = pick(rng, &["completed", "failed", "timed_out", "cancelled"]);
-        let outcome = json!({ "status": status, "summary": Kind::String.any(rng) });
+        let status = dice.pick(&["completed", "failed", "timed_out", "cancelled"]);
+        let outcome = json!({ "status": status, "summary": Kind::String.any(dice) });
         commands.extend([
             json!({ "command": "step", "now": 0, "limit": 1 }),
             json!({ "command": "claim", "effect": 1, "now": 0, "provider": "p", "worker": "w" }),
@@ -102,18 +102,18 @@ impl Stage {
     }
 }
 
-fn point(rng: &mut Rng) -> Value {
-    let y = pick(rng, &[Kind::Int, Kind::Null]).any(rng);
-    Value::object([("x", Kind::Float.any(rng)), ("y", y)])
+fn point(dice: &mut Dice) -> Value {
+    let y = dice.pick(&[Kind::Int, Kind::Null]).any(dice);
+    Value::object([("x", Kind::Float.any(dice)), ("y", y)])
 }
 
-fn item(rng: &mut Rng) -> Value {
-    let mut fields = vec![("n", Kind::Int.any(rng)), ("mode", Value::string("b"))];
-    if rng.bool() {
-        fields.extend([("mode", Value::string("a")), ("point", point(rng))]);
+fn item(dice: &mut Dice) -> Value {
+    let mut fields = vec![("n", Kind::Int.any(dice)), ("mode", Value::string("b"))];
+    if dice.chance(50) {
+        fields.extend([("mode", Value::string("a")), ("point", point(dice))]);
     }
     for (name, kind) in FIELDS {
-        fields.push((name, pick(rng, &[kind, kind, kind, Kind::Null]).any(rng)));
+        fields.push((name, dice.pick(&[kind, kind, kind, Kind::Null]).any(dice)));
     }
     Value::object(fields)
 }

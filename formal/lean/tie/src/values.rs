@@ -1,6 +1,6 @@
 //! Values at the edges of each kind, and random ones between them.
 
-use fastrand::Rng;
+use whip_conformance::dice::Dice;
 use whip_core::time::{Duration, Time};
 use whip_core::value::Value;
 
@@ -87,24 +87,20 @@ impl Kind {
         }
     }
 
-    pub fn any(self, rng: &mut Rng) -> Value {
-        match (self, rng.u8(..4)) {
-            (Self::Int, 0) => Value::Int(rng.i64(..) >> rng.u32(..64)),
-            (Self::Int, 1) => Value::Int(rng.i64(-3..10)),
+    pub fn any(self, dice: &mut Dice) -> Value {
+        match (self, dice.below(4)) {
+            (Self::Int, 0) => Value::Int(dice.roll() as i64 >> dice.below(64)),
+            (Self::Int, 1) => Value::Int(dice.below(13) as i64 - 3),
             (Self::Float, 0) => {
-                let magnitude = f64::from_bits(rng.u64(..=f64::MAX.to_bits()));
-                Value::Float(if rng.bool() { magnitude } else { -magnitude })
+                let magnitude = f64::from_bits(dice.roll() % (f64::MAX.to_bits() + 1));
+                Value::Float(if dice.chance(50) { magnitude } else { -magnitude })
             }
-            (Self::Float, 1) => Value::Float(f64::from(rng.i32(-4000..4000)) / 40.0),
+            (Self::Float, 1) => Value::Float((dice.below(8000) as f64 - 4000.0) / 40.0),
             (Self::Duration, 0) => {
-                let nanos = i128::from(rng.i64(..) >> rng.u32(..64));
+                let nanos = i128::from(dice.roll() as i64 >> dice.below(64));
                 Duration::from_nanos(nanos).expect("64 bits are in range").into()
             }
-            _ => pick(rng, &self.edges()),
+            _ => dice.pick(&self.edges()),
         }
     }
-}
-
-pub fn pick<T: Clone>(rng: &mut Rng, options: &[T]) -> T {
-    options[rng.usize(..options.len())].clone()
 }

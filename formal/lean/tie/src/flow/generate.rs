@@ -1,7 +1,7 @@
 //! Random policies, and random programs of the calculus that are also well typed as source.
 
 use super::calculus::*;
-use fastrand::Rng;
+use whip_conformance::dice::Dice;
 use whip_policy::Axis;
 
 pub const STORES: usize = 3;
@@ -12,46 +12,48 @@ const ROLES: usize = 4;
 /// The guard or filter that is not written.
 const ALWAYS: Expr = Expr::Constant(1);
 
-pub fn case(rng: &mut Rng) -> Case {
+pub fn case(dice: &mut Dice) -> Case {
     let handles = (0..STORES).map(Handle::Store).chain((0..CLASSES).map(Handle::Fact));
-    let (mut grants, density) = (vec![], rng.u8(1..=8));
+    let (mut grants, density) = (vec![], dice.within(1..9));
     for (own, handle) in handles.chain((0..PROVIDERS).map(Handle::Provider)).enumerate() {
-        let address = if rng.u8(..10) == 0 { rng.usize(..=own) } else { own };
-        for _ in 0..usize::from(rng.u8(..10) < density) * (1 + rng.usize(..5) / 4) {
-            let mut roles = || (0..rng.usize(..4) * 2 / 3).map(|_| rng.usize(1..ROLES)).collect();
+        let address = if dice.below(10) == 0 { dice.below(own + 1) } else { own };
+        for _ in 0..usize::from(dice.below(10) < density) * (1 + dice.below(5) / 4) {
+            let mut roles = || (0..dice.below(4) * 2 / 3).map(|_| dice.within(1..ROLES)).collect();
             grants.push(Grant { handle, address, readers: roles(), vouchers: roles() });
         }
     }
     let delegation = |_| Delegation {
-        actor: rng.usize(..ROLES),
-        subject: rng.usize(1..ROLES),
-        axis: [None, Some(Axis::Confidentiality), Some(Axis::Integrity)][rng.usize(..3)],
+        actor: dice.below(ROLES),
+        subject: dice.within(1..ROLES),
+        axis: [None, Some(Axis::Confidentiality), Some(Axis::Integrity)][dice.below(3)],
     };
     let mut delegations: Vec<_> = (0..4).map(delegation).collect();
-    delegations.truncate(rng.usize(..=4));
-    Case { grants, delegations, rules: (0..rng.usize(1..=3)).map(|_| rule(rng)).collect() }
+    delegations.truncate(dice.below(5));
+    Case { grants, delegations, rules: (0..dice.within(1..4)).map(|_| rule(dice)).collect() }
 }
 
 struct Writer<'r> {
-    rng: &'r mut Rng,
+    dice: &'r mut Dice,
     /// For each binding, oldest first, whether it is a number. An outcome fact has no type.
     bound: Vec<bool>,
     /// The first class that may be recorded, so that rules form no cycle.
     rank: usize,
 }
 
-fn rule(rng: &mut Rng) -> Rule {
-    let mut writer = Writer { rng, bound: vec![], rank: 0 };
-    let patterns: Vec<_> = (0..writer.rng.usize(..3)).map(|_| writer.name(CLASSES - 1)).collect();
+fn rule(dice: &mut Dice) -> Rule {
+    let mut writer = Writer { dice, bound: vec![], rank: 0 };
+    let patterns: Vec<_> = (0..writer.dice.below(3)).map(|_| writer.name(CLASSES - 1)).collect();
     for pattern in patterns.iter().rev() {
         writer.bound.push(matches!(pattern, Name::Class(_)));
         if let Name::Class(class) = pattern {
             writer.rank = writer.rank.max(class + 1);
         }
     }
-    let guard = if writer.rng.u8(..4) == 0 { writer.condition(1) } else { ALWAYS };
+    let guard = if writer.dice.below(4) == 0 { writer.condition(1) } else { ALWAYS };
     let mut body = writer.block(3, 1);
-    if let Some(name @ Name::Class(_)) = patterns.first().copied().filter(|_| writer.rng.bool()) {
+    if let Some(name @ Name::Class(_)) =
+        patterns.first().copied().filter(|_| writer.dice.chance(50))
+    {
         body.push(Statement::Consume { name, pattern: 0 });
     }
     Rule { patterns, guard, body }
@@ -59,9 +61,9 @@ fn rule(rng: &mut Rng) -> Rule {
 
 impl Writer<'_> {
     fn name(&mut self, classes: usize) -> Name {
-        match self.rng.u8(..4) {
-            0 => Name::Outcome([Kind::Read, Kind::Write, Kind::Turn][self.rng.usize(..3)]),
-            _ => Name::Class(self.rng.usize(..classes)),
+        match self.dice.below(4) {
+            0 => Name::Outcome([Kind::Read, Kind::Write, Kind::Turn][self.dice.below(3)]),
+            _ => Name::Class(self.dice.below(classes)),
         }
     }
 
@@ -75,7 +77,7 @@ impl Writer<'_> {
     fn leaf(&mut self) -> Expr {
         let indexes = self.bound.iter().rev().enumerate().filter(|(_, is_number)| **is_number);
         let indexes: Vec<_> = indexes.map(|(index, _)| index).collect();
-        let index = self.rng.choice(indexes).filter(|_| self.rng.u8(..4) > 0);
+        let index = self.dice.among(indexes).filter(|_| self.dice.below(4) > 0);
         index.map_or(Expr::Constant(7), Expr::Bound)
     }
 
@@ -84,11 +86,11 @@ impl Writer<'_> {
     }
 
     fn number(&mut self, depth: usize) -> Expr {
-        match self.rng.u8(..8) {
+        match self.dice.below(8) {
             0 if depth > 0 => self.binary(Operator::Add, |it| it.number(depth - 1)),
             1 if depth > 0 => {
                 let name = self.name(CLASSES);
-                let is_filtered = matches!(name, Name::Class(_)) && self.rng.bool();
+                let is_filtered = matches!(name, Name::Class(_)) && self.dice.chance(50);
                 let filter = if is_filtered { self.binding(|it| it.condition(0)) } else { ALWAYS };
                 Expr::Count { name, filter: filter.into() }
             }
@@ -97,7 +99,7 @@ impl Writer<'_> {
     }
 
     fn condition(&mut self, depth: usize) -> Expr {
-        match self.rng.u8(..8) {
+        match self.dice.below(8) {
             0 if depth > 0 => Expr::Not(self.condition(depth - 1).into()),
             1 if depth > 0 => self.binary(Operator::Both, |it| it.condition(depth)),
             2..5 => self.binary(Operator::Equal, |it| it.number(depth)),
@@ -106,28 +108,28 @@ impl Writer<'_> {
     }
 
     fn block(&mut self, depth: usize, fewest: usize) -> Vec<Statement> {
-        (0..fewest + self.rng.usize(..3) / 2).map(|_| self.statement(depth)).collect()
+        (0..fewest + self.dice.below(3) / 2).map(|_| self.statement(depth)).collect()
     }
 
     fn statement(&mut self, depth: usize) -> Statement {
-        let effect = match self.rng.u8(..10) {
+        let effect = match self.dice.below(10) {
             0..2 if depth > 0 => {
                 let selector = self.condition(1);
                 let (chosen, otherwise) = (self.block(depth - 1, 1), self.block(depth - 1, 0));
                 return Statement::Branch { selector, chosen, otherwise };
             }
             0..4 => {
-                let class = self.rng.usize(self.rank..CLASSES);
+                let class = self.dice.within(self.rank..CLASSES);
                 return Statement::Record { class, value: self.number(2) };
             }
-            4..6 => Effect::Read(self.rng.usize(..STORES)),
-            6..8 => Effect::Write(self.rng.usize(..STORES)),
-            _ => Effect::Ask(self.rng.usize(..PROVIDERS)),
+            4..6 => Effect::Read(self.dice.below(STORES)),
+            6..8 => Effect::Write(self.dice.below(STORES)),
+            _ => Effect::Ask(self.dice.below(PROVIDERS)),
         };
         let input = match effect {
             Effect::Ask(_) => self.number(1),
             // A path or a body is a template, whose holes hold only names.
-            _ if self.rng.u8(..5) == 0 => self.binary(Operator::Add, Self::leaf),
+            _ if self.dice.below(5) == 0 => self.binary(Operator::Add, Self::leaf),
             _ => self.leaf(),
         };
         let (mut succeeded, mut failed) = (vec![], vec![]);

@@ -7,9 +7,9 @@ mod source;
 use crate::Options;
 use crate::driver::Driver;
 use calculus::{Case, Denial, Handle};
-use fastrand::Rng;
 use serde_json::json;
 use std::collections::BTreeSet;
+use whip_conformance::dice::Dice;
 use whip_policy::{Axis, Code, Governance, Policy};
 
 /// Lean's checker with one mechanism off. Each must disagree somewhere, or the cases are too tame.
@@ -29,11 +29,11 @@ const PLANTED: [&str; 12] = [
 ];
 
 pub fn generated(lean: &mut Driver, options: &Options) -> Result<String, String> {
-    let rng = &mut Rng::with_seed(options.seed);
+    let dice = &mut Dice::new(options.seed);
     let (count, mut accepted) = (1000 * usize::from(options.scale), 0);
     let mut unnoticed = PLANTED.to_vec();
     for _ in 0..count {
-        let case = generate::case(rng);
+        let case = generate::case(dice);
         let ours = denials(&case)?;
         let mut ask = |checker| -> Result<BTreeSet<Denial>, String> {
             lean.ask(json!({ "flow": { "checker": checker, "case": case } }))

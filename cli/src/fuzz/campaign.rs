@@ -1,0 +1,172 @@
+//! A campaign of `whip fuzz`: it goes on after a finding, and reports causes.
+
+use super::{USUAL_CASES, bad_input, exit, per_second, quoted, run_saved};
+use crate::cli::Context;
+use crate::failure::{Exit, Failure};
+use crate::output::counted;
+use clap::Args;
+use indicatif::{ProgressBar, ProgressFinish};
+use serde::Serialize;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+use whip_conformance::adapter::Pool;
+use whip_conformance::suite::Binary;
+use whip_fuzz::campaign::{Campaign, Cause, Findings, Found};
+use whip_fuzz::{Driver, Kernels, Report, Target};
+
+#[derive(Args)]
+#[group(id = "campaign")]
+#[command(next_help_heading = "Campaigns, which go on after a finding")]
+pub struct Arguments {
+    /// Test a binary that has the `whip` command line
+    #[arg(long, value_name = "PATH", conflicts_with_all = ["against", "adapter"])]
+    whip: Option<PathBuf>,
+    /// Test an adapter: a shell command that speaks the adapter protocol
+    #[arg(long, value_name = "CMD", conflicts_with = "against")]
+    adapter: Option<String>,
+    /// Begin no case after this long, such as 90s, 10m or 2h
+    #[arg(long, value_name = "LENGTH", value_parser = length, conflicts_with = "replay")]
+    time: Option<Duration>,
+    /// Run only every Nth case, from the Ith; give all shards one seed
+    #[arg(long, value_name = "I/N", value_parser = shard, conflicts_with = "replay")]
+    shard: Option<(u64, u64)>,
+    /// Run the cases in this folder first, and add those that reach something new
+    #[arg(long, value_name = "DIR", conflicts_with = "replay")]
+    corpus: Option<PathBuf>,
+    /// Count the cases of this cause, but do not shrink them or fail for them
+    #[arg(long, value_name = "CAUSE", conflicts_with = "replay")]
+    mute: Vec<Cause>,
+    /// Mute the causes in this file, one a line
+    #[arg(long, value_name = "FILE", conflicts_with = "replay")]
+    mute_file: Option<PathBuf>,
+    /// How many runs one shrinking may make [default: 60 for a binary, 400 for Maude, else 2000]
+    #[arg(long, value_name = "N", conflicts_with = "replay")]
+    shrink_runs: Option<u64>,
+    /// How long a binary or an adapter may take over one answer
+    #[arg(long, value_name = "LENGTH", default_value = "10s", value_parser = length)]
+    timeout: Duration,
+}
+
+#[derive(Serialize)]
+struct Summary<'a> {
+    #[serde(flatten)]
+    findings: &'a Findings,
+    cases_per_second: f64,
+    /// The first cause, under the key that a run which stops at a finding has.
+    finding: Option<First<'a>>,
+}
+
+#[derive(Serialize)]
+struct First<'a> {
+    #[serde(flatten)]
+    found: &'a Found,
+    replay: String,
+}
+
+impl Arguments {
+    pub fn is_asked_for(&self) -> bool {
+        let Self { whip, adapter, time, shard, corpus, mute, mute_file, shrink_runs, .. } = self;
+        [whip, corpus, mute_file].iter().any(|path| path.is_some())
+            || adapter.is_some()
+            || time.is_some()
+            || shard.is_some()
+            || shrink_runs.is_some()
+            || !mute.is_empty()
+    }
+
+    fn mutes(&self) -> Result<Vec<Cause>, Failure> {
+        let listed = self.mute_file.as_deref().map_or(Ok(vec![]), Cause::read_file);
+        Ok([self.mute.clone(), listed.map_err(bad_input)?].concat())
+    }
+}
+
+/// `kernels` is what is tested if neither a binary nor an adapter is, and `command` names it.
+pub fn run(
+    all: &super::Arguments,
+    (kernels, command): (&Kernels, &str),
+    context: &mut Context,
+) -> Result<Exit, Failure> {
+    let Arguments { ref whip, ref adapter, timeout, .. } = all.campaign;
+    match (whip, adapter) {
+        (Some(path), _) => {
+            let binary = Binary::locate(path, timeout).map_err(bad_input)?;
+            campaign(&binary, &format!("whip fuzz --whip {}", quoted(path)), all, context)
+        }
+        (_, Some(adapter)) => {
+            let adapters = Kernels::Adapters(Pool::start(adapter, timeout).map_err(bad_input)?);
+            campaign(&adapters, &format!("whip fuzz --adapter {}", quoted(adapter)), all, context)
+        }
+        _ => campaign(kernels, command, all, context),
+    }
+}
+
+fn campaign(
+    target: &impl Target,
+    command: &str,
+    all: &super::Arguments,
+    context: &mut Context,
+) -> Result<Exit, Failure> {
+    if let Some(path) = &all.replay {
+        return run_saved(target, path, context);
+    }
+    let Arguments { time, shard, ref corpus, shrink_runs, .. } = all.campaign;
+    let mutes = all.campaign.mutes()?;
+    let driver = Driver {
+        deadline: time.and_then(|time| Instant::now().checked_add(time)),
+        shard: shard.unwrap_or((1, 1)),
+        ..all.driver(if time.is_some() { u64::MAX } else { USUAL_CASES }, context)
+    };
+    let campaign =
+        Campaign { driver, mutes, shrink_runs, corpus: corpus.clone(), out: all.out.clone() };
+    let bar = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
+    let began = Instant::now();
+    let findings =
+        campaign.run(target, &|findings| bar.set_message(totals(findings))).map_err(bad_input);
+    drop(bar);
+    let findings = &findings?;
+    let cases_per_second = per_second(findings.report.cases, began.elapsed());
+    let replay = |found: &Found| format!("{command} --replay {}", quoted(&found.path));
+    let finding = findings.causes.first().map(|found| First { found, replay: replay(found) });
+    context.output.report(&Summary { findings, cases_per_second, finding }, || {
+        let cause = |found: &Found| {
+            let Found { cause, cases, report, source, .. } = found;
+            let cases = counted(*cases, "case");
+            let (source, replay) = (source.trim(), replay(found));
+            format!("{cause} ({cases})\n{report}\n\n{source}\n\nTo run it again: {replay}\n\n")
+        };
+        let mute = |(cause, cases): (&Cause, &u64)| {
+            format!("muted: {cause} ({})\n", counted(*cases, "case"))
+        };
+        let text: String =
+            findings.causes.iter().map(cause).chain(findings.muted.iter().map(mute)).collect();
+        format!("{text}{cases_per_second} cases a second\n{}\n", totals(findings))
+    })?;
+    let skipped = |why: &String| format!("skipped {}", why.lines().next().unwrap_or_default());
+    context.output.warnings(findings.corpus.skipped.iter().map(skipped).collect());
+    Ok(exit(findings.report.divergences))
+}
+
+fn totals(Findings { report, causes, muted, .. }: &Findings) -> String {
+    let Report { seed, cases, divergences, .. } = report;
+    format!(
+        "seed {seed}: {}, {} of {}, {} muted",
+        counted(*cases, "case"),
+        counted(*divergences, "divergence"),
+        counted(causes.len() as u64, "cause"),
+        muted.values().sum::<u64>(),
+    )
+}
+
+fn length(text: &str) -> Result<Duration, String> {
+    let units = [("s", 1.0), ("m", 60.0), ("h", 3600.0), ("", 1.0)];
+    let seconds = units
+        .iter()
+        .find_map(|(unit, seconds)| Some(text.strip_suffix(unit)?.parse::<f64>().ok()? * seconds));
+    let length = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    length.filter(|it| !it.is_zero()).ok_or("write a length above 0, such as 90s, 10m or 2h".into())
+}
+
+fn shard(text: &str) -> Result<(u64, u64), String> {
+    let parts = text.split_once('/').and_then(|(i, n)| Some((i.parse().ok()?, n.parse().ok()?)));
+    parts.filter(|(i, n)| (1..=*n).contains(i)).ok_or("write I/N, with I from 1 to N".into())
+}

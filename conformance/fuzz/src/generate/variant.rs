@@ -1,0 +1,252 @@
+//! The programs of a case: the plan's own, and the variants that revisions switch to.
+//!
+//! A variant is an edit of the outline and not of the text, so it is well typed as any plan is.
+
+use super::declarations::Declarations;
+use super::features::Feature;
+use super::types::{CLASSES, FILLED, Field, Type};
+use super::{ClausePlan, Plan, RulePlan};
+use whip_conformance::dice::Dice;
+
+/// All that decides the text of one program.
+#[derive(Clone)]
+pub(super) struct Variant {
+    pub workflow: &'static str,
+    /// Whether it is a service even if it has endings.
+    pub service: bool,
+    pub declared: Declarations,
+    pub inputs: Vec<Type>,
+    pub declarations: Dice,
+    pub providers: Dice,
+    /// The name of each class's table, and the dice of its rows.
+    pub tables: Vec<(String, Dice)>,
+    pub rules: Vec<Named>,
+    pub assertions: Vec<Dice>,
+}
+
+#[derive(Clone)]
+pub(super) struct Named {
+    pub name: String,
+    /// Its place in the plan. Its text depends on that, and must survive a move.
+    pub position: usize,
+    pub plan: RulePlan,
+}
+
+/// A rule's name without what renaming adds to it.
+pub(super) fn stem(name: &str) -> &str {
+    name.split('_').next().unwrap_or(name)
+}
+
+impl Plan {
+    pub(super) fn programs(&self) -> Vec<Variant> {
+        let mut variants = vec![Variant::first(self)];
+        let mut parent = 0;
+        for edits in self.variants.iter().filter(|_| self.features.has(Feature::Revisions)) {
+            let mut variant = variants[parent].clone();
+            edits.iter().for_each(|dice| variant.edit(*dice, variants.len() + 1));
+            // The descendants of a variant that is always refused would all be refused too.
+            if variant.keeps_contracts_of(&variants[parent]) {
+                parent = variants.len();
+            }
+            variants.push(variant);
+        }
+        variants
+    }
+}
+
+impl Variant {
+    fn first(plan: &Plan) -> Self {
+        let Plan { features, declarations, .. } = *plan;
+        let declared = Declarations::new(features, declarations);
+        let table = |class: &&str| {
+            (format!("{}s", class.to_lowercase()), declarations.fork(&format!("table of {class}")))
+        };
+        let named = |(position, plan): (usize, &RulePlan)| Named {
+            name: format!("rule{}", position + 1),
+            position,
+            plan: plan.clone(),
+        };
+        Self {
+            workflow: "Fuzz",
+            service: false,
+            inputs: inputs(&declared, declarations.fork("inputs")),
+            declared,
+            declarations,
+            providers: declarations.fork("providers"),
+            tables: CLASSES.iter().map(table).collect(),
+            rules: plan.rules.iter().enumerate().map(named).collect(),
+            assertions: plan.assertions.clone(),
+        }
+    }
+
+    fn keeps_contracts_of(&self, old: &Self) -> bool {
+        let (ours, theirs) = (&self.declared, &old.declared);
+        (self.workflow, &self.inputs) == (old.workflow, &old.inputs)
+            && (&ours.output, &ours.failure) == (&theirs.output, &theirs.failure)
+            && (ours.has_endings() || !theirs.has_endings())
+    }
+
+    /// Makes one change, on the way to the case's program of this `number`.
+    fn edit(&mut self, mut dice: Dice, number: usize) {
+        match dice.percent() {
+            0..58 => self.edit_rules(dice, number),
+            58..68 => self.providers = dice,
+            68..82 => self.edit_fields(dice),
+            82..86 => self.edit_classes(dice),
+            86..89 => self.edit_table(dice, number),
+            89..93 => self.edit_features(dice),
+            93..95 => self.declared.verdict = dice.pick(&self.declared.pool).ty,
+            95..96 => self.assertions = vec![dice],
+            _ => self.edit_contracts(dice),
+        }
+    }
+
+    fn edit_rules(&mut self, mut dice: Dice, number: usize) {
+        let rules = &mut self.rules;
+        let Some(at) = dice.among(0..rules.len()) else { return };
+        let place = dice.below(rules.len());
+        match dice.percent() {
+            0..18 => drop(rules.remove(at)),
+            18..30 => {
+                let fresh = |serial| format!("new{number}{serial}");
+                let name =
+                    (1..).map(fresh).find(|name| rules.iter().all(|it| stem(&it.name) != name));
+                let mut rule =
+                    Named { name: name.expect("names never run out"), ..rules[at].clone() };
+                // A twin that is left as it is fires on the tuples that its model has used up.
+                if dice.chance(70) {
+                    rule.plan.clauses.iter_mut().for_each(|clause| clause.reroll(&mut dice));
+                    rule.plan.statements.iter_mut().for_each(|it| *it = dice.split());
+                }
+                rules.insert(place, rule);
+            }
+            30..38 => rules.swap(at, place),
+            38..44 => rules.reverse(),
+            44..62 => rules[at].name = format!("{}_{number}", stem(&rules[at].name)),
+            62..66 => {
+                rules.iter_mut().for_each(|it| it.name = format!("{}_{number}", stem(&it.name)))
+            }
+            66..86 => rules[at].plan.edit_body(dice),
+            _ => rules[at].plan.edit_clauses(dice),
+        }
+    }
+
+    /// Adds, removes or retypes a field. Live facts may or may not fit the class afterwards.
+    fn edit_fields(&mut self, mut dice: Dice) {
+        let Declarations { classes, pool, .. } = &mut self.declared;
+        let class = dice.below(classes.len());
+        let fields = &mut classes[class];
+        // A conditional field depends on `way`, and neither of the two can be optional.
+        let is_free = |at: &usize| !fields[*at].conditional && fields[*at].ty != Type::Way;
+        match (dice.percent(), dice.among((0..fields.len()).filter(is_free))) {
+            (0..15, Some(at)) => drop(fields.remove(at)),
+            (15..55, Some(at)) => fields[at].ty = retyped(&fields[at].ty, dice),
+            _ => {
+                let optional = Field::of(Type::Optional(Type::Int.into()));
+                let field = if dice.chance(70) { optional } else { dice.pick(pool) };
+                let nests = matches!(field.ty.base(), Type::Class(inner) if *inner >= class);
+                if !nests && fields.iter().all(|it| it.name != field.name) {
+                    fields.insert(dice.below(fields.len() + 1), field);
+                }
+            }
+        }
+    }
+
+    /// Adds a class, or removes the last one if no field can hold it.
+    fn edit_classes(&mut self, mut dice: Dice) {
+        let Declarations { classes, pool, output, failure, verdict, .. } = &mut self.declared;
+        let last = Type::Class(classes.len() - 1);
+        if classes.len() < CLASSES.len() && dice.chance(30) {
+            classes.push(vec![Field::new("n", Type::Int)]);
+        } else if classes.len() > FILLED && pool.iter().all(|it| *it.ty.base() != last) {
+            classes.pop();
+            let users = self.inputs.iter_mut().chain([output, failure, verdict]);
+            users.filter(|ty| **ty == last).for_each(|ty| *ty = Type::Int);
+        }
+    }
+
+    fn edit_table(&mut self, mut dice: Dice, number: usize) {
+        let (name, rows) = &mut self.tables[dice.below(self.declared.classes.len())];
+        if dice.chance(60) {
+            *name = format!("{}_{number}", stem(name));
+        }
+        *rows = dice;
+    }
+
+    /// Adds or removes the agents, a kind of effect or the endings, or makes a service.
+    fn edit_features(&mut self, mut dice: Dice) {
+        let Declarations { features, pool, .. } = &mut self.declared;
+        let needs_agents = pool.iter().any(|it| *it.ty.base() == Type::Agent);
+        match dice.percent() {
+            0..35 if !needs_agents => features.flip(Feature::Turns),
+            0..50 => features.flip(Feature::Coercions),
+            50..75 => features.flip(Feature::Endings),
+            _ => self.service = !self.service,
+        }
+    }
+
+    fn edit_contracts(&mut self, mut dice: Dice) {
+        let ty = dice.pick(&[Type::Int, Type::String, Type::Class(0), Type::Class(1)]);
+        match (dice.percent(), self.inputs.len()) {
+            (0..15, _) => self.workflow = "Other",
+            (15..35, 1..) => drop(self.inputs.pop()),
+            (35..50, 1..) => self.inputs[0] = ty,
+            (15..65, ..3) => self.inputs.push(ty),
+            (65..85, _) => self.declared.output = ty,
+            _ => self.declared.failure = ty,
+        }
+    }
+}
+
+fn inputs(declared: &Declarations, mut dice: Dice) -> Vec<Type> {
+    let count = if declared.has(Feature::Inputs) { 1 + dice.below(3) } else { 0 };
+    let mut input = || match dice.chance(85) {
+        true => Type::Class(dice.below(declared.classes.len())),
+        false => dice.pick(&declared.pool).ty,
+    };
+    (0..count).map(|_| input()).collect()
+}
+
+/// Mostly a type that takes the old one's values.
+fn retyped(ty: &Type, mut dice: Dice) -> Type {
+    match (ty, dice.percent()) {
+        (_, 0..20) => dice.pick(&[Type::Int, Type::String]),
+        (Type::Int, 20..55) => Type::Float,
+        (Type::Float, 20..70) | (Type::IntOrString | Type::Null, _) => Type::Int,
+        (Type::Int | Type::String, ..75) => Type::IntOrString,
+        (Type::Optional(inner), _) => (**inner).clone(),
+        _ => Type::Optional(ty.clone().into()),
+    }
+}
+
+impl RulePlan {
+    fn edit_body(&mut self, mut dice: Dice) {
+        let statements = &mut self.statements;
+        match (dice.percent(), dice.among(0..statements.len())) {
+            (0..20, Some(at)) => drop(statements.remove(at)),
+            (20..45, Some(at)) => statements[at] = dice,
+            (45..60, _) => statements.reverse(),
+            (60..75, _) => statements.iter_mut().for_each(|it| *it = dice.split()),
+            // In front, so that the sites and blocks of the others get new numbers.
+            _ => statements.insert(0, dice),
+        }
+    }
+
+    fn edit_clauses(&mut self, mut dice: Dice) {
+        let clauses = &mut self.clauses;
+        match (dice.percent(), dice.among(0..clauses.len())) {
+            (0..15, Some(at)) => drop(clauses.remove(at)),
+            (15..40, Some(at)) => clauses[at].pattern = dice,
+            (40..55, Some(at)) => clauses[at].guards = vec![dice],
+            (55..70, Some(at)) => clauses[at].guards.clear(),
+            (70..85, _) => clauses.reverse(),
+            _ => clauses.push(ClausePlan { pattern: dice.split(), guards: vec![dice] }),
+        }
+    }
+}
+
+impl ClausePlan {
+    fn reroll(&mut self, dice: &mut Dice) {
+        self.guards.iter_mut().chain([&mut self.pattern]).for_each(|it| *it = dice.split());
+    }
+}

@@ -1,0 +1,117 @@
+//! A policy under which a program only just passes. A few sources are made secret and most handles
+//! vouched, and then each denial is lifted by the least change. So any flow that the checker misses
+//! ends at a sink that should not have it.
+
+use super::generate::Draft;
+use std::collections::{BTreeMap, BTreeSet};
+use whip_conformance::dice::Dice;
+use whip_policy::label::spelled;
+use whip_policy::{Code, Denial, Governance, Label, Policy, Roles};
+
+pub(super) const READERS: [&str; 3] = ["Hr", "Sales", "Boss"];
+pub(super) const VOUCHERS: [&str; 2] = ["Audit", "Ops"];
+
+const DELEGATIONS: [&str; 4] = [
+    "delegate Boss acts-for Hr",
+    "delegate Sales acts-for Hr for integrity",
+    "delegate Ops acts-for Audit for integrity",
+    "delegate Audit acts-for Ops for confidentiality",
+];
+
+/// A robust crossing needs vouchers that a sink may have to give up, so repairs can go round.
+const MOST_REPAIRS: usize = 12;
+
+struct Labels {
+    of: BTreeMap<String, Label>,
+    other_lines: BTreeSet<String>,
+    dice: Dice,
+}
+
+/// The policy as text and as read, unless none was found.
+pub(super) fn tight_policy(
+    draft: &Draft,
+    dice: Dice,
+    check: impl Fn(&Governance) -> Vec<Denial>,
+) -> Option<(String, Governance)> {
+    let mut labels = Labels::first(draft, dice)?;
+    for _ in 0..MOST_REPAIRS {
+        let text = labels.text();
+        let governance = Governance::new(Policy::parse(&text).expect("a policy is well formed"));
+        let denials = check(&governance);
+        if denials.is_empty() {
+            return Some((text, governance));
+        }
+        denials.iter().for_each(|denial| labels.lift(denial));
+    }
+    None
+}
+
+fn is_field(handle: &str) -> bool {
+    handle.starts_with(char::is_uppercase)
+}
+
+impl Labels {
+    fn first(draft: &Draft, dice: Dice) -> Option<Self> {
+        let mut labels = Self { of: BTreeMap::new(), other_lines: BTreeSet::new(), dice };
+        let dice = &mut labels.dice;
+        let mut secrets = vec![dice.among(&draft.inlets)?];
+        secrets.extend(draft.inlets.iter().filter(|_| dice.chance(25)));
+        secrets.extend(draft.handles.iter().filter(|_| dice.chance(4)));
+        let mut untrusted = Vec::from_iter(dice.among(draft.inlets.iter().chain(&draft.models)));
+        untrusted.extend(draft.handles.iter().filter(|_| dice.chance(15)));
+        for handle in &draft.handles {
+            let mut roles = |is_given, names: &[&str]| -> Roles {
+                let count = if is_given { 1 + usize::from(dice.chance(20)) } else { 0 };
+                (0..count).map(|_| dice.pick(names).into()).collect()
+            };
+            let readers = roles(secrets.contains(&handle), &READERS);
+            let vouchers = roles(
+                !untrusted.contains(&handle) && !is_field(handle),
+                &["Audit", "Audit", "Ops"],
+            );
+            let label = Label { readers, vouchers };
+            // A class with no label passes on what it is given, and one that is `from public` taints.
+            if label != Label::default() || (!is_field(handle) && dice.chance(50)) {
+                labels.of.insert(handle.clone(), label);
+            }
+        }
+        labels
+            .other_lines
+            .extend(DELEGATIONS.iter().filter(|_| dice.chance(30)).map(|it| it.to_string()));
+        Some(labels)
+    }
+
+    fn text(&self) -> String {
+        let grants = self.of.iter().map(|(handle, Label { readers, vouchers })| {
+            let readers = spelled(readers);
+            match is_field(handle) {
+                true => format!("grant field part -> {handle} readable by {readers}\n"),
+                false => format!(
+                    "grant any {handle} -> at:{handle} readable by {readers} from {}\n",
+                    spelled(vouchers)
+                ),
+            }
+        });
+        grants.chain(self.other_lines.iter().map(|line| format!("{line}\n"))).collect()
+    }
+
+    fn lift(&mut self, Denial { code, source, sink, repair, .. }: &Denial) {
+        let is_crossing = |line: &String| {
+            ["grant declassify", "grant endorse"].iter().any(|it| line.starts_with(it))
+        };
+        if repair.lines.iter().any(is_crossing) && self.dice.chance(75) {
+            return self.other_lines.extend(repair.lines.iter().cloned());
+        }
+        let own = self.of.get(&*source.name).cloned().unwrap_or_default();
+        if *code == Code::UntrustedSelector {
+            self.of.entry(source.name.to_string()).or_default().vouchers.insert("Audit".into());
+        } else if *code != Code::IntegrityInjection {
+            self.of.entry(sink.to_string()).or_default().readers.extend(own.readers);
+        } else if let Some(label) = self.of.get_mut(&**sink) {
+            label.vouchers.retain(|role| own.vouchers.contains(role));
+            if *label == Label::default() && self.dice.chance(70) {
+                self.of.remove(&**sink);
+            }
+        }
+    }
+}

@@ -1,0 +1,255 @@
+//! One run of a program on the optimized kernel, with its children: in each round the rules come to
+//! rest, and then every pending effect is performed.
+
+mod effects;
+
+use super::environment::{Environment, invent, normalised};
+use super::generate::ROOT;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use whip_conformance::dice::Dice;
+use whip_core::Text;
+use whip_core::command::{Command, Refusal, Reply};
+use whip_core::event::Event;
+use whip_core::ir::{Class, Ending, Expr, Field, Program, Statement, Type, Workflow};
+use whip_core::kernel::Kernel;
+use whip_core::state::{EffectId, Fact, Outcome, Settled};
+use whip_core::value::Value;
+use whip_optimized::Optimized;
+
+/// The class that stands in for terminals.
+const ENDING: &str = "#ending";
+
+/// A run that goes on for longer feeds on its own outcomes, and is not compared.
+const MOST_FIRINGS: u64 = 200;
+
+/// Likewise one with a longer payload. Texts that double would take most of a campaign's time.
+const MOST_BYTES: usize = 1 << 16;
+
+/// Few enough for a text not to grow far past [`MOST_BYTES`] unnoticed.
+const FIRINGS_AT_ONCE: u64 = 4;
+
+/// Something that reached a sink.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Observation {
+    pub sink: String,
+    pub payload: String,
+    /// The door of the child in which it stays. Only who sees that knows of the child.
+    pub behind: Option<String>,
+    pub is_prompt: bool,
+}
+
+/// Programs that never end early, since that is a channel which the checker does not track: none
+/// auto-fails, and a terminal only records what it would have given.
+pub(super) struct Prepared(BTreeMap<Text, Arc<Program>>);
+
+struct Instance {
+    program: Arc<Program>,
+    kernel: Optimized,
+    /// The root's effect that waits for it.
+    invoked_by: Option<EffectId>,
+    /// What each agent that continues a thread has been told.
+    threads: BTreeMap<Text, String>,
+}
+
+struct Run<'a> {
+    prepared: &'a Prepared,
+    environment: &'a Environment<'a>,
+    /// The root first.
+    instances: Vec<Instance>,
+    sightings: Vec<Observation>,
+    admissions: u64,
+    firings: u64,
+}
+
+fn record_endings(statements: &mut [Statement]) {
+    for statement in statements {
+        match statement {
+            Statement::Await(inner) => record_endings(&mut inner.body),
+            Statement::Branch(arms) => {
+                arms.iter_mut().for_each(|arm| record_endings(&mut arm.body))
+            }
+            Statement::Terminal { ending, name, payload } => {
+                let fields = vec![
+                    ("name".into(), Expr::Constant(Value::String(name.clone()))),
+                    ("fails".into(), Expr::Constant(Value::Bool(*ending == Ending::Fail))),
+                    ("payload".into(), payload.clone()),
+                ];
+                *statement = Statement::Record { class: ENDING.into(), fields };
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Prepared {
+    /// `None` if shrinking has removed the root or its input.
+    pub fn of(workflows: &[Workflow]) -> Option<Self> {
+        let endless = workflows.iter().map(|workflow| {
+            let mut program = Program { service: true, ..workflow.program.clone() };
+            let field =
+                |name: &str| Field { name: name.into(), ty: Type::Json, key: false, when: None };
+            let fields = ["name", "fails", "payload"].map(field).into();
+            program.classes.insert(ENDING.into(), Class { fields });
+            program.rules.iter_mut().for_each(|rule| record_endings(&mut rule.body));
+            (program.workflow.clone(), Arc::new(program))
+        });
+        Some(Self(endless.collect()))
+            .filter(|it| it.0.get(ROOT).is_some_and(|root| !root.inputs.is_empty()))
+    }
+
+    /// All that reached any sink, in no order of time.
+    pub fn run(&self, environment: &Environment) -> Option<Vec<Observation>> {
+        let mut run = Run {
+            prepared: self,
+            environment,
+            instances: vec![],
+            sightings: vec![],
+            admissions: 0,
+            firings: 0,
+        };
+        run.start(ROOT, environment.seed(&self.0[ROOT]), None);
+        run.let_in();
+        loop {
+            for at in (0..run.instances.len()).rev() {
+                run.come_to_rest(at)?;
+            }
+            if (0..run.instances.len()).map(|at| run.perform_all(at)).sum::<usize>() == 0 {
+                run.sightings.sort();
+                return Some(run.sightings);
+            }
+        }
+    }
+}
+
+impl Run<'_> {
+    fn start(&mut self, workflow: &str, input: Value, invoked_by: Option<EffectId>) {
+        let program = self.prepared.0[workflow].clone();
+        let kernel = Optimized::new(program.clone());
+        self.instances.push(Instance { program, kernel, invoked_by, threads: BTreeMap::new() });
+        let (at, instance) = (self.instances.len() - 1, self.instances.len().to_string().into());
+        let started = self.execute(at, &Command::Start { instance, version: "1".into(), input });
+        started.expect("the input fits");
+    }
+
+    fn execute(&mut self, at: usize, command: &Command) -> Result<Reply, Refusal> {
+        self.instances[at].kernel.execute(command, &mut vec![])
+    }
+
+    /// Admits the messages, signals and issues that the root can match.
+    fn let_in(&mut self) {
+        let program = self.instances[0].program.clone();
+        let resources = &program.resources;
+        let channels =
+            resources.channels.keys().map(|it| (it.to_string(), format!("message.{it}")));
+        let signals = resources.signals.iter().map(|it| (format!("signal:{it}"), it.to_string()));
+        let issues = resources.watched_trackers.iter().flat_map(|tracker| {
+            ["ready", "closed"].map(|state| (tracker.to_string(), format!("tracker.issue.{state}")))
+        });
+        for (handle, class) in channels.chain(signals).chain(issues) {
+            for number in 0..self.environment.arrivals(&handle) {
+                let dice = self.environment.source(&handle).fork(&class).nth(number);
+                self.admit_invented(
+                    0,
+                    &class,
+                    dice,
+                    &[("queue", &handle), ("id", &format!("{handle}/{number}"))],
+                );
+            }
+        }
+    }
+
+    /// A fact of a class, if the program has that class. It has the `fixed` fields that its class has.
+    fn admit_invented(
+        &mut self,
+        at: usize,
+        class: &str,
+        mut dice: Dice,
+        fixed: &[(&str, &str)],
+    ) -> Option<Value> {
+        let program = &self.instances[at].program;
+        let fields = program.classes.get(class)?.fields.iter().map(|field| {
+            let fixed = fixed.iter().find(|(name, _)| **name == *field.name);
+            let invented = || invent(program, &field.ty, &mut dice, "");
+            (field.name.clone(), fixed.map_or_else(invented, |(_, text)| Value::string(*text)))
+        });
+        let value = Value::object(fields);
+        self.admit(at, class, value.clone());
+        Some(value)
+    }
+
+    fn admit(&mut self, at: usize, class: &str, value: Value) {
+        self.admissions += 1;
+        let key = self.admissions.to_string().into();
+        let admitted = self.execute(at, &Command::Admit { class: class.into(), value, key });
+        admitted.expect("the fact fits its class");
+    }
+
+    /// `None` if the run has grown past its bounds.
+    fn come_to_rest(&mut self, at: usize) -> Option<()> {
+        loop {
+            let (step, mut events) = (Command::Step { now: 0, limit: FIRINGS_AT_ONCE }, vec![]);
+            let Ok(Reply::Stepped(progress)) =
+                self.instances[at].kernel.execute(&step, &mut events)
+            else {
+                unreachable!("no instance ends")
+            };
+            for event in &events {
+                if let Event::Committed(commit) = event {
+                    commit.recorded.iter().for_each(|fact| self.recorded(at, fact));
+                }
+            }
+            self.firings += progress.firings.iter().map(|(_, count)| count).sum::<u64>();
+            let is_long = |sighting: &Observation| sighting.payload.len() > MOST_BYTES;
+            if self.firings >= MOST_FIRINGS || self.sightings.iter().any(is_long) {
+                return None;
+            }
+            if progress.at_rest {
+                return Some(());
+            }
+        }
+    }
+
+    fn recorded(&mut self, at: usize, Fact { name: class, value, .. }: &Fact) {
+        let (name, payload) =
+            (value.field("name").as_str().unwrap_or_default(), value.field("payload"));
+        let (sink, for_parent) = match &**class {
+            "progression.region.lapsed" => return,
+            "workflow.milestone" => {
+                let notify =
+                    |effect| Command::Notify { effect, name: name.into(), value: payload.clone() };
+                (format!("milestone:{name}"), self.instances[at].invoked_by.map(notify))
+            }
+            ENDING => {
+                self.door(at).into_iter().for_each(|door| self.see(door, payload));
+                let status = if *value.field("fails") == Value::Bool(true) {
+                    Settled::Failed
+                } else {
+                    Settled::Completed
+                };
+                let outcome = Outcome { status, summary: "ended".into(), value: payload.clone() };
+                let settle =
+                    |effect| Command::Settle { effect, attempt: 1, generation: 0, outcome };
+                (name.into(), self.instances[at].invoked_by.map(settle))
+            }
+            _ => (format!("fact:{class}"), None),
+        };
+        self.see_inside(at, sink, value);
+        // The root refuses all that comes after the first ending, or after it has cancelled the child.
+        for_parent.map(|command| self.execute(0, &command));
+    }
+
+    fn door(&self, at: usize) -> Option<String> {
+        (at > 0).then(|| format!("invoke:{}", self.instances[at].program.workflow))
+    }
+
+    fn see(&mut self, sink: impl Into<String>, payload: &Value) {
+        let (sink, payload) = (sink.into(), normalised(payload));
+        self.sightings.push(Observation { sink, payload, behind: None, is_prompt: false });
+    }
+
+    fn see_inside(&mut self, at: usize, sink: String, payload: &Value) {
+        let (payload, behind) = (normalised(payload), self.door(at));
+        self.sightings.push(Observation { sink, payload, behind, is_prompt: false });
+    }
+}

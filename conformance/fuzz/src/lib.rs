@@ -1,0 +1,27 @@
+//! The WhippleScript fuzzer. `docs/fuzzing.md` is its manual.
+//!
+//! `generate` makes programs and schedules, the `driver` runs a seed's numbered cases on every core,
+//! and `shrink` makes a failing case small. What is tested is one of `kernels` (ours, `maude` or an
+//! adapter), a `binary` with the `whip` command line, or the flow checker, in `interference`. A run
+//! stops at its first finding unless it is a `campaign`, which groups findings by cause.
+//!
+//! Its items serve the `whip` command, and are not a stable interface.
+
+#![doc(hidden)]
+
+mod binary;
+pub mod campaign;
+mod distil;
+mod driver;
+mod expectation;
+mod generate;
+pub mod interference;
+mod kernels;
+mod maude;
+mod shrink;
+mod target;
+
+pub use distil::distil;
+pub use driver::{Driver, Report};
+pub use kernels::{Finding, Kernels};
+pub use target::Target;

@@ -1,0 +1,90 @@
+//! A kernel that goes on from a trimmed state writes what one with the whole history writes.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use whip_conformance::differential::optimized;
+use whip_core::command::{Command, Refusal, Reply};
+use whip_core::event::Event;
+use whip_core::ir::Program;
+use whip_core::kernel::{Inconsistent, Kernel, Sink};
+use whip_core::state::{Effect, InstanceStatus, Snapshot};
+use whip_engine::lockstep::Lockstep;
+use whip_engine::snapshot::{needs_history, trim, wants_history};
+use whip_fuzz::{Driver, Kernels};
+use whip_optimized::Switches;
+
+static EFFECTS_LEFT_OUT: AtomicU64 = AtomicU64::new(0);
+
+/// Answers from both kernels in a trimmed state, as the runtime would, and reads from a whole one.
+/// If `HASTY`, it trims as if at rest when it is not.
+struct Trimmed<const HASTY: bool> {
+    first: Arc<Program>,
+    whole: Box<dyn Kernel>,
+    recent: Option<Lockstep>,
+}
+
+fn trimmed<const HASTY: bool>(first: Arc<Program>, switches: Switches) -> Box<dyn Kernel> {
+    Box::new(Trimmed::<HASTY> { whole: optimized(first.clone(), switches), first, recent: None })
+}
+
+impl<const HASTY: bool> Kernel for Trimmed<HASTY> {
+    fn execute(&mut self, command: &Command, sink: &mut dyn Sink) -> Result<Reply, Refusal> {
+        let mut events = vec![];
+        let mut answer = self.whole.execute(command, &mut events);
+        if let Some(mut recent) = self.recent.take() {
+            let mut own_events = vec![];
+            let own = recent.execute(command, &mut own_events);
+            if !own_events.iter().any(needs_history) && !own.as_ref().is_err_and(wants_history) {
+                (answer, events, self.recent) = (own, own_events, Some(recent));
+            }
+        }
+        let is_paused = self.whole.status() == Some(InstanceStatus::Paused);
+        if let (Ok(Reply::Stepped(progress)), false) = (&answer, is_paused) {
+            let mut state =
+                self.recent.as_ref().map_or(self.whole.export(), Kernel::export).unwrap();
+            trim(&mut state, &self.first, progress.at_rest || HASTY);
+            EFFECTS_LEFT_OUT
+                .fetch_add(state.effects_left_out * u64::from(!HASTY), Ordering::Relaxed);
+            self.recent.insert(Lockstep::new(self.first.clone())).import(&state).unwrap();
+        }
+        events.into_iter().for_each(|event| sink.event(event));
+        answer
+    }
+
+    fn replay(&mut self, event: &Event) -> Result<(), Inconsistent> {
+        self.whole.replay(event)
+    }
+
+    fn status(&self) -> Option<InstanceStatus> {
+        self.whole.status()
+    }
+
+    fn pending(&self) -> Vec<Effect> {
+        self.recent.as_ref().map_or(self.whole.pending(), Kernel::pending)
+    }
+
+    fn export(&self) -> Option<Snapshot> {
+        self.whole.export()
+    }
+
+    fn import(&mut self, snapshot: &Snapshot) -> Result<(), Inconsistent> {
+        self.whole.import(snapshot)
+    }
+}
+
+#[test]
+fn trimming_changes_no_event() {
+    let cases = std::env::var("TRIMMING_CASES").map_or(100, |count| count.parse().unwrap());
+    let subject = Kernels::Kernel(trimmed::<false>);
+    let report = subject.first_divergence(Driver::new(5, cases), |_| {}).unwrap();
+    if let Some(finding) = report.finding {
+        panic!("{}\n{}", finding.divergence.report, finding.case.sources.join("\n"));
+    }
+    assert!(EFFECTS_LEFT_OUT.load(Ordering::Relaxed) > cases);
+}
+
+#[test]
+fn trimming_a_firing_that_can_still_continue_is_found() {
+    let subject = Kernels::Kernel(trimmed::<true>);
+    assert!(subject.first_divergence(Driver::new(5, 400), |_| {}).unwrap().finding.is_some());
+}

@@ -1,0 +1,164 @@
+//! Runs cases on an implementation: our kernels, a binary or an adapter.
+
+use crate::adapter::{Adapter, Fault, FaultKind, Pool, Source};
+use crate::differential::{MakeKernel, Recording, Subject};
+use crate::features::Feature;
+use crate::parallel;
+use crate::report::Judged;
+use crate::suite::{Binary, Case, Codes, Entry, Verdict};
+use std::ops::ControlFlow;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Instant;
+use whip_core::ir::Program;
+use whip_core::kernel::Kernel;
+
+pub type SharedKernel = Rc<dyn Fn(Arc<Program>) -> Box<dyn Kernel>>;
+
+/// Runs a case through our own command line, on the given kernel. Only the `whip` command can
+/// supply it, since the command line is above this crate.
+pub type Sandbox = fn(&Case, SharedKernel) -> Verdict;
+
+pub enum Implementation {
+    Kernels(Vec<OwnKernel>),
+    /// `given` is the path as the user wrote it.
+    Binary {
+        given: String,
+        binary: Binary,
+    },
+    Adapter(Pool),
+}
+
+pub struct OwnKernel {
+    pub name: &'static str,
+    pub new: fn(Arc<Program>) -> Box<dyn Kernel>,
+    /// What a recording compares with the oracle.
+    pub compared: MakeKernel,
+}
+
+impl Implementation {
+    pub fn name(&self) -> String {
+        match self {
+            Self::Kernels(kernels) => {
+                kernels.iter().map(|kernel| kernel.name).collect::<Vec<_>>().join(" and ")
+            }
+            Self::Binary { given, .. } => given.clone(),
+            Self::Adapter(pool) => pool.command().into(),
+        }
+    }
+}
+
+pub struct Runner {
+    pub implementation: Implementation,
+    pub sandbox: Sandbox,
+    pub codes: Codes,
+    pub jobs: usize,
+}
+
+impl Runner {
+    /// Judges the cases, and shows each to `progress`. `rerun` gives the command that runs one again.
+    pub fn run<'a>(
+        &self,
+        entries: &[&'a Entry],
+        rerun: impl Fn(&Entry) -> String + Sync,
+        progress: impl Fn(&Judged) + Sync,
+    ) -> Result<Vec<Judged<'a>>, String> {
+        let judge = |entry: &'a Entry| {
+            let started = Instant::now();
+            let verdicts = self.verdicts(entry);
+            let judged = Judged { entry, verdicts, took: started.elapsed(), rerun: rerun(entry) };
+            // The report needs the features, and here they are worked out on every core.
+            entry.features();
+            progress(&judged);
+            judged
+        };
+        let mut all = vec![];
+        parallel::in_order(entries.iter().copied(), self.jobs, judge, |judged| {
+            all.push(judged);
+            ControlFlow::Continue(())
+        })?;
+        Ok(all)
+    }
+
+    /// There is a verdict for each kernel, under its name.
+    fn verdicts(&self, entry: &Entry) -> Vec<(&'static str, Verdict)> {
+        match &self.implementation {
+            Implementation::Kernels(kernels) => {
+                let judge = |kernel: &OwnKernel| match entry.case.recording() {
+                    Some(recording) => replayed(&recording, Subject::Kernel(kernel.compared)),
+                    None => (self.sandbox)(&entry.case, Rc::new(kernel.new)),
+                };
+                kernels.iter().map(|kernel| (kernel.name, judge(kernel))).collect()
+            }
+            Implementation::Binary { binary, .. } => {
+                vec![("whip", binary.examine(entry, self.codes))]
+            }
+            Implementation::Adapter(pool) => {
+                let verdict = pool.with(|adapter| on_adapter(self, entry, adapter)).flatten();
+                vec![("adapter", verdict.unwrap_or_else(of_fault))]
+            }
+        }
+    }
+}
+
+fn replayed(case: &Recording, subject: Subject) -> Verdict {
+    case.replay(subject).map_or(Verdict::Passed, |divergence| Verdict::failed(divergence.report))
+}
+
+fn on_adapter(runner: &Runner, entry: &Entry, adapter: &Adapter) -> Result<Verdict, Fault> {
+    adapter.require(entry.features().clone())?;
+    let case = &entry.case;
+    if let Some(recording) = case.recording() {
+        return Ok(replayed(&recording, Subject::Adapter(adapter)));
+    }
+    let source = source(case);
+    if case.is_about_checking() {
+        return checked(case, entry, adapter, source, runner.codes);
+    }
+    let shared = adapter.clone();
+    let verdict =
+        (runner.sandbox)(case, Rc::new(move |program| shared.kernel(program, source.clone())));
+    match adapter.conclude(verdict.clone().into_result()) {
+        Ok(()) => Ok(Verdict::Passed),
+        // The case's own verdict says the same, and has a diff.
+        Err(fault) if fault.cause == "expectation" => Ok(verdict),
+        Err(fault) => Err(fault),
+    }
+}
+
+/// It is the adapter's compiler that must accept or reject the program, not ours.
+fn checked(
+    case: &Case,
+    entry: &Entry,
+    adapter: &Adapter,
+    source: Source,
+    codes: Codes,
+) -> Result<Verdict, Fault> {
+    if !case.description.check_args.is_empty()
+        || [Feature::Packages, Feature::Policies].iter().any(|it| entry.features().contains(it))
+    {
+        let reason = "the protocol's `check` takes no flags and no packages";
+        return Ok(Verdict::Skipped(reason.into()));
+    }
+    Ok(case.examine_check(adapter.check(source)?, codes))
+}
+
+fn source(case: &Case) -> Source {
+    let texts = case.files.iter().filter_map(|(path, contents)| {
+        Some((path.to_str()?.into(), str::from_utf8(contents).ok()?.into()))
+    });
+    Source {
+        text: case.source.clone(),
+        root: case.description.root.clone(),
+        path: case.file_name(),
+        files: texts.collect(),
+        later: case.later_sources.clone(),
+    }
+}
+
+fn of_fault(fault: Fault) -> Verdict {
+    match fault.kind {
+        FaultKind::Unsupported => Verdict::Skipped(fault.report),
+        _ => Verdict::failed(fault.to_string()),
+    }
+}
