@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 use whip_conformance::differential::{DivergenceKind, MakeKernel, Recording, Subject, optimized};
-use whip_conformance::suite::{Binary, Bundle};
+use whip_conformance::suite::{Binary, Bundle, Case};
 use whip_core::command::{Command, Refusal, Reply};
 use whip_core::event::Event;
 use whip_core::ir::Program;
@@ -272,9 +272,13 @@ fn the_findings_and_the_corpus_of_the_last_release_still_load() {
         );
         assert_eq!(case.replay(OPTIMIZED), None, "{}", bundle.name);
     }
-    let findings = repository.join("docs/original/findings");
+    let findings = Bundle::read(&repository.join("docs/original/findings")).unwrap();
     let binary = Binary::locate(&std::env::current_exe().unwrap(), Duration::ZERO).unwrap();
-    for bundle in Bundle::read(&findings).unwrap() {
-        binary.load(&findings.join(format!("{}.whip", bundle.name))).unwrap();
+    for bundle in findings {
+        let path = repository.join(format!("docs/original/findings/{}.whip", bundle.name));
+        // A finding about checking is only a case of the suite: it has no commands to replay.
+        if Case::try_from(bundle).unwrap().description.start_only {
+            binary.load(&path).unwrap();
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! The one source of randomness of the fuzzer, the simulation and the Lean tie.
+//! The source of randomness of the fuzzer, the simulation and the Lean tie.
 //!
 //! It is written out here because a seed must name the same cases whatever version of a library is
 //! installed.

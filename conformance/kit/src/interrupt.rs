@@ -22,7 +22,7 @@ static GATE: RwLock<()> = RwLock::new(());
 pub struct Watch(Option<TempDir>);
 
 impl Watch {
-    /// Once in a process.
+    /// Call this only once in a process.
     pub fn start() -> io::Result<Self> {
         let signals = Signals::adopt(!ignores_hang_ups())?;
         let signals = SIGNALS.get_or_init(|| signals);
@@ -57,7 +57,8 @@ pub fn check() {
     drop(gate());
 }
 
-/// As under `nohup`. Safe Rust cannot ask for a signal's disposition, but a child inherits it.
+/// Whether SIGHUP is ignored, as under `nohup`. Safe Rust cannot ask for a signal's disposition,
+/// but a child inherits it.
 fn ignores_hang_ups() -> bool {
     let probe = process::Command::new("/bin/sh").args(["-c", "kill -HUP $$"]).status();
     probe.is_ok_and(|status| status.success())
@@ -82,7 +83,7 @@ fn tidy_at_a_signal(signals: &Signals, scratch: Option<&Path>) {
     signals.end_if_noted();
 }
 
-/// With the groups that they lead. Says whether any was alive.
+/// Kills every descendant, and the groups that they lead. Says whether any was alive.
 fn kill_descendants() -> bool {
     let mut system = System::new();
     let bare = ProcessRefreshKind::nothing().without_tasks();

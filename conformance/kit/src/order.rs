@@ -89,7 +89,7 @@ impl Order {
     }
 }
 
-/// By hand, because serde would hide why a plain command cannot be read.
+/// This is written by hand, because serde would hide why a plain command cannot be read.
 impl TryFrom<Json> for Order {
     type Error = serde_json::Error;
 

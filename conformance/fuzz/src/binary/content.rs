@@ -12,7 +12,7 @@ pub(super) struct Change {
     pub recorded: Vec<Json>,
     pub consumed: Vec<Json>,
     pub requested: Vec<Json>,
-    /// At most one.
+    /// A commit has at most one terminal.
     pub ended: Vec<Json>,
 }
 

@@ -23,9 +23,9 @@ use whip_reference::Reference;
 /// Where the oracle's clock starts: 2026-01-01T00:00:00Z. No generated time is near it.
 const START_MILLIS: Millis = 1_767_225_600_000;
 
-/// What a sleep is sure to have let pass, and what no run of a case takes.
-const SLEPT: Millis = 1000;
-const FAR_OFF: Millis = 600_000;
+/// A sleep is sure to have let the first of these pass, and no run of a case takes the second.
+const SLEPT_MILLIS: Millis = 1000;
+const FAR_OFF_MILLIS: Millis = 600_000;
 
 /// A binary may be slow on many firings, and a long run makes a poor reproducer.
 const MOST_MOVES: usize = 24;
@@ -46,7 +46,7 @@ pub(crate) struct DryRun {
     pub(crate) moved: Vec<bool>,
     /// Each commit or discard of a rule other than a table.
     pub(crate) commits: Vec<(Text, String)>,
-    /// As a suite case's `expect`.
+    /// How the run ends, in the form of a suite case's `expect`.
     pub(super) ending: Json,
     pub(super) exercised: Exercised,
 }
@@ -87,7 +87,7 @@ impl Stage {
         let command = match action {
             Action::Step | Action::Worker(_) => unreachable!("those leave choices open"),
             Action::Sleep => {
-                self.now += SLEPT;
+                self.now += SLEPT_MILLIS;
                 return Some(vec![]);
             }
             Action::Signal { name, data, delivery } => {
@@ -122,7 +122,8 @@ impl Stage {
         let (program, pending) = (self.program.clone(), self.oracle.pending());
         for effect in content::listed(&program, &pending) {
             let moments = [effect.request.due, effect.request.deadline].into_iter().flatten();
-            if { moments }.any(|moment| (self.now + 1..self.now + FAR_OFF).contains(&moment)) {
+            if { moments }.any(|moment| (self.now + 1..self.now + FAR_OFF_MILLIS).contains(&moment))
+            {
                 return None;
             }
             let Some(settle) = self.claim(effect.request.id) else { continue };

@@ -96,8 +96,8 @@ impl<'a> Judge<'a> {
             LogEntry::Ended(ended) => !ended.ran && ended.status == Settled::Cancelled,
             other => matches!(other, LogEntry::Commit(_)),
         };
-        while let Some(happening) = self.log.next_if(is_a_rules) {
-            if let LogEntry::Commit(seen) = happening {
+        while let Some(log_entry) = self.log.next_if(is_a_rules) {
+            if let LogEntry::Commit(seen) = log_entry {
                 self.advance(|it| it.commit(seen))?;
             }
         }
@@ -111,8 +111,8 @@ impl<'a> Judge<'a> {
         })?;
         let is_a_workers =
             |it: &&LogEntry| matches!(it, LogEntry::Ended(_) | LogEntry::AtCapacity(_));
-        while let Some(happening) = self.log.next_if(is_a_workers) {
-            match happening {
+        while let Some(log_entry) = self.log.next_if(is_a_workers) {
+            match log_entry {
                 LogEntry::Ended(ended) => {
                     let asked = Some(asked).filter(|_| !self.delayed.contains(&&*ended.effect));
                     self.advance(|it| {

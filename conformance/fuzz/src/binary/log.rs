@@ -37,22 +37,22 @@ pub(super) struct Ended {
 }
 
 /// The error says what is malformed.
-pub(super) fn happenings(
+pub(super) fn log_entries(
     log: &Json,
     is_signal: impl Fn(&str) -> bool,
 ) -> Result<Vec<LogEntry>, String> {
     let events = log.as_array().ok_or("`log` printed no array")?;
-    let (mut happenings, mut facts, mut running) = (vec![], BTreeMap::new(), BTreeSet::new());
+    let (mut log_entries, mut facts, mut running) = (vec![], BTreeMap::new(), BTreeSet::new());
     for event in events {
         let payload = &event["payload"];
         let text = |name: &str| text_of(payload, name);
-        happenings.push(match text_of(event, "event_type")? {
+        log_entries.push(match text_of(event, "event_type")? {
             "rule.committed" => LogEntry::Commit(commit(payload, &mut facts)?),
             "fact.derived" if is_signal(text("name")?) => LogEntry::Operated,
             "fact.derived" => {
                 facts.insert(text("fact_id")?, content::fact(text("name")?, &payload["value"]));
                 let value = &payload["value"];
-                for earlier in &mut happenings {
+                for earlier in &mut log_entries {
                     if let LogEntry::Ended(ended) = earlier
                         && value["effect_id"] == ended.effect
                     {
@@ -88,7 +88,7 @@ pub(super) fn happenings(
             _ => continue,
         });
     }
-    Ok(happenings)
+    Ok(log_entries)
 }
 
 fn commit<'a>(

@@ -50,7 +50,7 @@ impl Target for Binary {
                     exercised,
                 })
             }
-            // The error that is missed says all that there is to say.
+            // The symptom names the error that the binary missed, so the case needs no marks.
             Err(Unrunnable::Rejected(codes)) => Ok(Verdict {
                 fault: run::invalid(whip, codes[0]).err(),
                 marks: Default::default(),

@@ -53,7 +53,7 @@ impl Action {
         !matches!(self, Self::Step | Self::Worker(_) | Self::Sleep)
     }
 
-    /// As a line of a case's `script`.
+    /// The action, written as a line of a case's `script`.
     pub(super) fn words(&self) -> Vec<String> {
         let line = |command: &str, more: &[&str]| {
             [command, "{id}"].iter().chain(more).map(|word| word.to_string()).collect()

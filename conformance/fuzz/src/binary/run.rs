@@ -4,7 +4,7 @@ use super::content::{self, difference};
 use super::differing;
 use super::dry_run::Stage;
 use super::judge::Judge;
-use super::log::happenings;
+use super::log::log_entries;
 use super::probe::{Action, Probe, SLEEP};
 use crate::campaign::gist;
 use crate::target::Fault;
@@ -50,7 +50,7 @@ pub(super) fn valid(whip: &mut dyn Whip, probe: &Probe, stage: Stage) -> Result<
 
     let log = command_line::json(whip, "log", &[id]).map_err(broken)?;
     let signals = stage.program.resources.signals.clone();
-    let log = happenings(&log, |name| signals.contains(name)).map_err(broken)?;
+    let log = log_entries(&log, |name| signals.contains(name)).map_err(broken)?;
     let mut judge = Judge::new(stage, &log);
     let mut done = probe.script.iter().zip(outcomes);
     while let Some((action, succeeded)) = done.next() {

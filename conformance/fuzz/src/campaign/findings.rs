@@ -15,7 +15,7 @@ pub struct Findings {
     #[serde(flatten)]
     pub report: Report,
     pub corpus: CorpusCounts,
-    /// By name.
+    /// The causes are sorted by name.
     pub causes: Vec<Found>,
     /// How many cases each mute took.
     pub muted: BTreeMap<Cause, u64>,

@@ -53,7 +53,7 @@ const OF_WORDS: &[(&str, &[&str])] = &[
 
 type IsIn = fn(&str) -> bool;
 
-/// Those that take more than a word to see.
+/// These marks take more than one word to see.
 const OF_SHAPES: &[(&str, IsIn)] = &[
     ("huge-number", |source| {
         source.split(|it: char| !it.is_ascii_digit()).any(|digits| digits.len() > 15)

@@ -176,7 +176,7 @@ impl<T: Target> Running<'_, T> {
     }
 }
 
-/// With no dot, which would be taken for an extension, and short enough for any file system. An
+/// The name has no dot, which would be taken for an extension, and fits any file system. An
 /// earlier run's finding may be another fault with the same cause, so it is not replaced.
 fn free_stem(folder: &Path, cause: &Cause) -> String {
     let stem = format!("{:.200}", cause.to_string().replace('.', "~"));

@@ -1,10 +1,10 @@
 //! Actions, inline and typed, and the calls of them.
 
 use super::declarations::Declarations;
+use super::effect::{Request, Yield};
 use super::expression::{DEPTH, Writer};
 use super::features::Feature;
-use super::request::{Request, Yield};
-use super::rule::{Temper, Usage};
+use super::rule::{Restraint, Usage};
 use super::scope::{Context, Scope};
 use super::statement::{BLOCK_DEPTH, Body, block};
 use super::types::{Field, Type};
@@ -19,7 +19,7 @@ pub(super) enum Host {
     #[default]
     Rule,
     InlineAction,
-    /// With the type that it returns.
+    /// A typed action, with the type that it returns.
     TypedAction(Type),
 }
 
@@ -50,7 +50,8 @@ pub(super) fn declare(declared: &Declarations, dice: Dice) -> Vec<Action> {
 fn write(mut writer: Writer, name: &'static str, typed: bool, earlier: &[Action]) -> Action {
     let Writer { declared, dice } = &mut writer;
     let mut parameters = vec![Field::new("size", Type::Int)];
-    let mut usage = Usage { host: Host::InlineAction, temper: Temper::Mild, ..Usage::default() };
+    let mut usage =
+        Usage { host: Host::InlineAction, restraint: Restraint::Mild, ..Usage::default() };
     if dice.chance(30) {
         parameters.push(Field::new("job", Type::Class(TAKEN)));
         usage.matched.push(("job", TAKEN));
@@ -100,7 +101,7 @@ impl Body<'_> {
         let callable = |action: &&Action| {
             wanted(&action.usage.host)
                 && (action.usage.matched.is_empty() || fact.is_some())
-                && (action.usage.consumed.is_empty() || usage.temper != Temper::Meek)
+                && (action.usage.consumed.is_empty() || usage.restraint != Restraint::Meek)
         };
         let action = writer.dice.among(actions.iter().filter(callable))?;
         let argument = |parameter: &Field| match (&parameter.ty, fact) {

@@ -4,7 +4,7 @@ use super::features::Feature;
 use super::resource::{MILESTONES, QUEUE};
 use super::schedule::Turn;
 use super::types::CLASSES;
-use super::values::spoiled;
+use super::values::damaged;
 use whip_core::Text;
 use whip_core::command::Command;
 use whip_core::ir::{Trigger, Type};
@@ -14,7 +14,7 @@ use whip_core::value::Value;
 impl Turn<'_> {
     /// Admits a few facts, or a burst of one class.
     pub fn admit_some(&mut self) -> Vec<Command> {
-        let burst = if self.outside.features.has(Feature::Crowds) { 12 } else { 2 };
+        let burst = if self.outside.features.has(Feature::ManyFacts) { 12 } else { 2 };
         let (class, count) =
             (self.dice.below(CLASSES.len()), self.dice.pick(&[0, 0, 1, 1, 1, burst]));
         (0..count).filter_map(|_| self.admit(class)).collect()
@@ -109,7 +109,7 @@ impl Turn<'_> {
             let count = |name| (name, self.outside.fitting(&Type::Int, dice.split()));
             let value = Value::object(["input_tokens", "output_tokens"].map(count));
             let misused = features.has(Feature::Misuse) && dice.chance(30);
-            let value = if misused { spoiled(&value, dice.split()) } else { value };
+            let value = if misused { damaged(&value, dice.split()) } else { value };
             let name = dice.pick(&["usage a", "usage b", "usage ", "usage"]).into();
             Command::Notify { effect: effect.request.id, name, value }
         };
@@ -136,7 +136,7 @@ impl Turn<'_> {
         let notice = |turn: &mut Self| {
             let value = Value::object([("n", turn.outside.fitting(&Type::Int, turn.dice.split()))]);
             let misused = turn.outside.features.has(Feature::Misuse) && turn.dice.chance(30);
-            let value = if misused { spoiled(&value, turn.dice) } else { value };
+            let value = if misused { damaged(&value, turn.dice) } else { value };
             Command::Notify { effect, name: turn.dice.pick(MILESTONES).into(), value }
         };
         let mut commands: Vec<_> = (0..1 + self.dice.below(2)).map(|_| notice(self)).collect();

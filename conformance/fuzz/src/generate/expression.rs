@@ -199,7 +199,7 @@ fn quoted(text: &str) -> String {
     format!("\"{text}\"")
 }
 
-/// Source has no sign.
+/// Source has no negative literals, so a negative number is written as a subtraction.
 fn spell_int(int: i64) -> String {
     match int.checked_abs() {
         None => format!("(0 - {} - 1)", i64::MAX),

@@ -60,7 +60,7 @@ features! {
     FailureHandlers 0.4
     RuntimeFacts 0.35
     Availability 0.5
-    /// Without it the workflow is a service.
+    /// The workflow has a terminal. Without this feature it is a service.
     Endings 0.4
     /// Terminals in any block, and not only in a last rule.
     EarlyTerminals 0.4
@@ -71,7 +71,7 @@ features! {
     Misuse 0.5
     Restarts 0.6
     /// Many more facts and firings than usual.
-    Crowds 0.08
+    ManyFacts 0.08
 
     Pauses 0.2
     /// The `cancel` command, as opposed to the statement.
@@ -87,7 +87,7 @@ features! {
 
     Flows 0.25
     InlineActions 0.2
-    /// With these comes value style: an effect's result is read outside its block.
+    /// Typed actions also bring value style, in which an effect's result is read outside its block.
     TypedActions 0.25
     Regions 0.3
     Asks 0.2
@@ -148,7 +148,7 @@ const COORDINATION: &[Feature] = {
 /// The features that need a provider other than the fixture, or commands of a kernel.
 const BEYOND_THE_COMMAND_LINE: &[Feature] = {
     use Feature::*;
-    &[Asks, Children, Queues, Leases, Counters, Exports, Crowds, Revisions]
+    &[Asks, Children, Queues, Leases, Counters, Exports, ManyFacts, Revisions]
 };
 
 /// What the cases of a campaign may hold.
@@ -194,10 +194,10 @@ impl Features {
     pub fn maybe_pipeline(self, mut dice: Dice) -> Self {
         let is_allowed = match self.repertoire {
             Repertoire::Full => true,
-            Repertoire::Supported(declared) => {
+            Repertoire::Supported(supported) => {
                 [Feature::Joins, Feature::Queries, Feature::Arithmetic]
                     .iter()
-                    .all(|it| declared.allows(*it))
+                    .all(|it| supported.allows(*it))
             }
             Repertoire::Basic | Repertoire::Core | Repertoire::CommandLine => false,
         };
@@ -245,6 +245,6 @@ impl Features {
 
     /// Whether the implementation under test lacks a part of the language.
     pub fn lacks(self, part: whip_conformance::features::Feature) -> bool {
-        matches!(self.repertoire, Repertoire::Supported(declared) if !declared.has(part))
+        matches!(self.repertoire, Repertoire::Supported(supported) if !supported.has(part))
     }
 }

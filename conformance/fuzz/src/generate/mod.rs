@@ -6,20 +6,13 @@
 
 mod action;
 mod arrival;
-mod branch;
-mod budget;
 mod condition;
 mod declarations;
 mod effect;
 mod expression;
 mod features;
-mod flow;
-mod opening;
 mod pipeline;
 mod probe;
-mod program;
-mod region;
-mod request;
 mod resource;
 mod rule;
 mod schedule;
@@ -119,7 +112,7 @@ impl Planner {
         Self { seed, strategy: plans(repertoire).boxed(), config, rounds: 1 }
     }
 
-    /// A function of the seed and `number` alone.
+    /// The case depends on the seed and `number` alone, so cases can run in any order.
     pub fn plan(&self, number: u64) -> Plan {
         self.in_round_of(number, self.tree(&mut self.runner(number)).current())
     }
@@ -142,6 +135,7 @@ impl Planner {
         Plan { round: (number - 1) % self.rounds, ..plan }
     }
 
+    /// Proptest draws only the outline of a plan, and its seed comes from our own dice.
     fn runner(&self, number: u64) -> TestRunner {
         let mut dice = Dice::new(self.seed).fork(&number.div_ceil(self.rounds).to_string());
         let seed = [dice.roll().to_le_bytes(), dice.roll().to_le_bytes()].concat();
@@ -158,7 +152,7 @@ fn plans(repertoire: Repertoire) -> impl Strategy<Value = Plan> {
     unfiltered_plans(repertoire).prop_filter(
         "the declared features",
         move |plan| match repertoire {
-            Repertoire::Supported(declared) => declared.covers(plan),
+            Repertoire::Supported(supported) => supported.covers(plan),
             _ => true,
         },
     )

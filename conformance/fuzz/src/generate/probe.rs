@@ -2,7 +2,7 @@
 //! small: a rule or two, few features, and nothing that the run does not use.
 
 use super::features::{Feature, Features, Repertoire};
-use super::values::Outside;
+use super::values::ValueSource;
 use super::{Plan, Planner};
 use crate::binary::{Action, Probe, Unrunnable};
 use crate::shrink;
@@ -13,7 +13,7 @@ use whip_core::ir::Type;
 use whip_core::state::Settled;
 use whip_core::value::Value;
 
-/// A function of the seed and `number` alone.
+/// The case depends on the seed and `number` alone, so cases can run in any order.
 pub(crate) fn probe(seed: u64, number: u64) -> Probe {
     let mut dice = Dice::new(seed).fork(&format!("probe {number}"));
     let planner = Planner::new(dice.roll(), Repertoire::CommandLine);
@@ -50,7 +50,7 @@ fn draft_of(mut plan: Plan, wants_effects: bool, mut dice: Dice) -> Option<Probe
     let source = variant.source();
 
     let program = whip_compiler::compile(&source, root(&source)).program?;
-    let outside = Outside { program: &program, features: plan.features };
+    let outside = ValueSource { program: &program, features: plan.features };
     let input = program.inputs.iter().map(|it| (&*it.name, outside.fitting(&it.ty, dice.split())));
     let input = Value::object(input).to_plain();
     let has_effects = program.rules.iter().any(|rule| rule.requests().next().is_some());
@@ -61,10 +61,10 @@ fn draft_of(mut plan: Plan, wants_effects: bool, mut dice: Dice) -> Option<Probe
     }
     let probe = shrink::without_idle_parts(&probe, |_| true);
     probe.dry_run().ok()?;
-    if dice.chance(12) { spoiled(probe, dice) } else { Some(probe) }
+    if dice.chance(12) { damaged(probe, dice) } else { Some(probe) }
 }
 
-fn script(outside: Outside, has_short_delays: bool, dice: &mut Dice) -> Vec<Action> {
+fn script(outside: ValueSource, has_short_delays: bool, dice: &mut Dice) -> Vec<Action> {
     let mut script = vec![Action::Step];
     for _ in 0..3 {
         script.extend(operations(outside, dice));
@@ -77,7 +77,7 @@ fn script(outside: Outside, has_short_delays: bool, dice: &mut Dice) -> Vec<Acti
 }
 
 /// What an operator or a sender does between a step and a pass.
-fn operations(outside: Outside, dice: &mut Dice) -> Vec<Action> {
+fn operations(outside: ValueSource, dice: &mut Dice) -> Vec<Action> {
     let mut actions = vec![];
     for name in &outside.program.resources.signals {
         for _ in 0..dice.below(3) {
@@ -101,16 +101,16 @@ fn operations(outside: Outside, dice: &mut Dice) -> Vec<Action> {
 }
 
 /// One edit that leaves the program well formed, and with one kind of error.
-fn spoiled(probe: Probe, mut dice: Dice) -> Option<Probe> {
+fn damaged(probe: Probe, mut dice: Dice) -> Option<Probe> {
     let mut edited = shrink::edits::smaller(&probe.source);
     (0..edited.len().min(60)).find_map(|_| {
         let source = edited.swap_remove(dice.below(edited.len()));
-        let spoiled = Probe { source, input: json!({}), script: vec![] };
-        match spoiled.dry_run() {
+        let damaged = Probe { source, input: json!({}), script: vec![] };
+        match damaged.dry_run() {
             Err(Unrunnable::Rejected(codes))
                 if codes.len() == 1 && !codes[0].starts_with("parse.") =>
             {
-                Some(spoiled)
+                Some(damaged)
             }
             _ => None,
         }

@@ -3,10 +3,9 @@
 use super::action::Host;
 use super::condition::filtered;
 use super::declarations::Declarations;
-use super::effect::outcome_fields;
+use super::effect::{Request, Yield, outcome_fields};
 use super::expression::DEPTH;
 use super::features::Feature;
-use super::request::{Request, Yield};
 use super::scope::Scope;
 use super::statement::{Body, block};
 use super::types::{CLASSES, Field, Type, WAYS};
@@ -16,7 +15,7 @@ pub(super) const QUEUE: &str = "chores";
 /// The milestones of the child. The first has a payload.
 pub(super) const MILESTONES: &[&str] = &["half", "near"];
 
-/// Never run: the schedule stands in for it.
+/// The child workflow is never run, because the schedule gives its notices and its outcome.
 const CHILD: &str = "class Stage { n int }
 workflow Kid(size: int) -> int {
   rule go when started => {

@@ -52,12 +52,12 @@ pub(super) struct Usage {
     pub is_flow: bool,
     pub host: Host,
     pub handles_failure: bool,
-    pub temper: Temper,
+    pub restraint: Restraint,
 }
 
 /// How much a rule may do to keep other rules from firing.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub(super) enum Temper {
+pub(super) enum Restraint {
     /// It has few patterns, of classes that tables fill, and neither loops nor ends the workflow.
     Mild,
     /// As `Mild`, and it consumes nothing.
@@ -88,26 +88,26 @@ pub(super) fn write(
 ) -> Rule {
     let mut writer = Writer::new(declared, plan.heading);
     // The rules of highest priority hold back, so that most cases get going.
-    let temper = match (position, writer.dice.percent()) {
-        (0, 0..65) | (1, 0..25) => Temper::Meek,
-        (0 | 1, 0..95) | (2, 0..25) => Temper::Mild,
-        _ => Temper::Free,
+    let restraint = match (position, writer.dice.percent()) {
+        (0, 0..65) | (1, 0..25) => Restraint::Meek,
+        (0 | 1, 0..95) | (2, 0..25) => Restraint::Mild,
+        _ => Restraint::Free,
     };
-    let most = match temper {
+    let most = match restraint {
         _ if !declared.has(Feature::Joins) => 1,
-        Temper::Free if declared.has(Feature::Crowds) => 3,
-        Temper::Free => BINDINGS.len(),
+        Restraint::Free if declared.has(Feature::ManyFacts) => 3,
+        Restraint::Free => BINDINGS.len(),
         _ if plan.is_join => 3,
         _ => 2,
     };
-    let filled = temper != Temper::Free || plan.is_join;
+    let filled = restraint != Restraint::Free || plan.is_join;
     let patterns: Vec<Pattern> = (plan.clauses.iter().zip(&BINDINGS[..most]))
         .map(|(clause, binding)| Writer::new(declared, clause.pattern).pattern(binding, filled))
         .collect();
 
     let mut clauses = vec![];
     for (at, (pattern, clause)) in patterns.iter().zip(&plan.clauses).enumerate() {
-        let unguarded = at == 0 && temper != Temper::Free && writer.dice.chance(50);
+        let unguarded = at == 0 && restraint != Restraint::Free && writer.dice.chance(50);
         let guards = clause.guards.iter().filter(|_| !unguarded).map(|dice| {
             let mut writer = Writer::new(declared, *dice);
             // Guards are one conjunction, so one may read the bindings of later clauses too.
@@ -143,7 +143,7 @@ pub(super) fn write(
         is_flow,
         matched: patterns.iter().filter_map(class_of).collect(),
         handles_failure: !is_flow && writer.uses(Feature::FailureHandlers, 30),
-        temper,
+        restraint,
         ..Usage::default()
     };
     let scope = scope_of(declared, &patterns, Context::Body);

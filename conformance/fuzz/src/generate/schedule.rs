@@ -1,9 +1,8 @@
 //! Schedules: abstract moves, each made into commands by looking at the state that it meets.
 
-use super::budget::Budget;
-use super::features::{Feature, Features};
-use super::opening::{opening, start};
-use super::values::{Outside, START_MILLIS, spoiled};
+use super::features::{Feature, Features, Repertoire};
+use super::types::CLASSES;
+use super::values::{START_MILLIS, ValueSource, damaged};
 use super::{Plan, any_dice};
 use proptest::prelude::*;
 use std::sync::Arc;
@@ -11,7 +10,7 @@ use whip_conformance::dice::Dice;
 use whip_conformance::differential::{Entry, Restart, Schedule, Situation};
 use whip_conformance::order::Order;
 use whip_core::command::Command;
-use whip_core::ir::{Program, Rule};
+use whip_core::ir::{Expr, Program, Rule, Source};
 use whip_core::state::{
     BlockCategory, Effect, EffectStatus, InstanceStatus, Obstacle, Outcome, Settled, Snapshot,
 };
@@ -33,11 +32,12 @@ struct Bounds {
     work: u64,
 }
 
-/// Of the rounds after a program's first. The oracle's cost grows faster than a case's length.
-const BRIEF: Bounds = Bounds { moves: 10, effects: 40, work: 2000 };
+/// The rounds after a program's first are kept short, because the oracle's cost grows faster than a
+/// case's length.
+const LATER_ROUNDS: Bounds = Bounds { moves: 10, effects: 40, work: 2000 };
 
 /// The last `choice` of a move, with which it may act on a scope.
-const MEDDLING: usize = 11;
+const SCOPE_CHOICE: usize = 11;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Move {
@@ -48,12 +48,12 @@ pub(super) struct Move {
 
 impl Move {
     pub fn strategy() -> impl Strategy<Value = Self> {
-        (0..=MEDDLING, any_dice()).prop_map(|(choice, dice)| Self { choice, dice })
+        (0..=SCOPE_CHOICE, any_dice()).prop_map(|(choice, dice)| Self { choice, dice })
     }
 
     fn in_round(&self, round: u64) -> Self {
         let mut dice = self.dice.nth(round);
-        if round == 0 { *self } else { Self { choice: dice.below(MEDDLING + 1), dice } }
+        if round == 0 { *self } else { Self { choice: dice.below(SCOPE_CHOICE + 1), dice } }
     }
 }
 
@@ -74,7 +74,7 @@ pub(super) struct Scheduler<'p> {
 pub(super) struct Turn<'a> {
     /// The case's programs, and with `outside` the active one.
     pub programs: &'a [Arc<Program>],
-    pub outside: Outside<'a>,
+    pub outside: ValueSource<'a>,
     pub state: &'a Snapshot,
     pub now: &'a mut Millis,
     pub admissions: &'a mut usize,
@@ -89,7 +89,7 @@ impl<'p> Scheduler<'p> {
             opening = opening.nth(round);
             features = features.rescheduled(opening.fork("features"));
         }
-        let played = if round > 0 { moves.len().min(BRIEF.moves) } else { moves.len() };
+        let played = if round > 0 { moves.len().min(LATER_ROUNDS.moves) } else { moves.len() };
         let (opening, moves) = (Some(opening), moves[..played].iter());
         Self {
             features,
@@ -117,10 +117,12 @@ impl Schedule for Scheduler<'_> {
         let entry = |order| Entry { order, restart: None };
         let Some(state) = state else {
             let commands =
-                opening(Outside { program: &programs[0], features }, self.opening.take()?);
+                opening(ValueSource { program: &programs[0], features }, self.opening.take()?);
             return Some(commands.into_iter().map(Order::Plain).map(entry).collect());
         };
-        if self.round > 0 && (state.effects.len() > BRIEF.effects || work > BRIEF.work) {
+        if self.round > 0
+            && (state.effects.len() > LATER_ROUNDS.effects || work > LATER_ROUNDS.work)
+        {
             return None;
         }
         let steered = self.steered.take();
@@ -131,7 +133,7 @@ impl Schedule for Scheduler<'_> {
 
         let dice = if steered.is_some() { dice } else { dice.fork("steering") };
         let (outside, now, admissions) =
-            (Outside { program, features }, &mut self.now, &mut self.admissions);
+            (ValueSource { program, features }, &mut self.now, &mut self.admissions);
         let mut turn = Turn { programs, outside, state, now, admissions, choice, dice };
         let orders = match steered {
             Some(_) => turn.commands(limit).into_iter().map(Order::Plain).collect(),
@@ -188,9 +190,10 @@ impl<'a> Turn<'a> {
 
     pub fn effect(&self, suits: impl Fn(&EffectStatus) -> bool) -> Option<&'a Effect> {
         // No worker touches a scope, but a kernel must cope with one that does.
-        let meddles = self.outside.features.has(Feature::Misuse) && self.choice == MEDDLING;
+        let acts_on_scopes =
+            self.outside.features.has(Feature::Misuse) && self.choice == SCOPE_CHOICE;
         let effects =
-            self.state.effects.iter().filter(|it| meddles || *it.request.kind != *"scope");
+            self.state.effects.iter().filter(|it| acts_on_scopes || *it.request.kind != *"scope");
         let suitable: Vec<_> = effects.filter(|it| suits(&it.status)).collect();
         suitable.get(self.choice % suitable.len().max(1)).copied()
     }
@@ -225,7 +228,7 @@ impl<'a> Turn<'a> {
         let Self { programs, state, dice, .. } = self;
         let firing = state.firings.iter().find(|firing| firing.id == effect.firing);
         let program = program_of(firing.map_or(0, |firing| firing.epoch), programs, state);
-        let outside = Outside { program, ..self.outside };
+        let outside = ValueSource { program, ..self.outside };
         let status = match dice.chance(45) && outside.features.has(Feature::Failures) {
             true => dice.pick(&[
                 Settled::Failed,
@@ -246,7 +249,7 @@ impl<'a> Turn<'a> {
                 Value::object([("error_class", Value::string("p")), detail])
             }
         };
-        let value = if ill_typed { spoiled(&value, *dice) } else { value };
+        let value = if ill_typed { damaged(&value, *dice) } else { value };
         let summary = dice.pick(&["p", "q", "é", "", "{{ a.n }}"]).into();
         let outcome = Outcome { status, summary, value };
         let generation = state.timeline.generation;
@@ -309,10 +312,118 @@ impl<'a> Turn<'a> {
                     Command::Admit { class, value, key }
                 }
                 Some(Command::Admit { class, value, key }) => {
-                    Command::Admit { class, value: spoiled(&value, self.dice), key }
+                    Command::Admit { class, value: damaged(&value, self.dice), key }
                 }
                 _ => start(Value::Null),
             },
         }
     }
+}
+
+/// `start`, perhaps after commands that must be refused.
+pub(super) fn opening(outside: ValueSource, mut dice: Dice) -> Vec<Command> {
+    let inputs = outside.program.inputs.iter();
+    let input =
+        Value::object(inputs.map(|it| (&*it.name, outside.fitting(&it.ty, dice.fork(&it.name)))));
+    let mut commands = vec![];
+    if outside.features.has(Feature::Misuse) && dice.chance(25) {
+        commands.push(dice.pick(&[
+            start(damaged(&input, dice)),
+            start(damaged(&input, dice.fork("again"))),
+            Command::Step { now: START_MILLIS, limit: 1 },
+            Command::Tick { now: START_MILLIS },
+            Command::Assert,
+            Command::Admit { class: CLASSES[0].into(), value: Value::Null, key: "key0".into() },
+            claim(1, START_MILLIS),
+        ]));
+    }
+    if outside.features.has(Feature::Misuse) && dice.chance(10) {
+        let early = [
+            (Feature::Withdrawals, Command::Withdraw { key: "key0".into() }),
+            (Feature::Children, Command::Notify { effect: 1, name: "".into(), value: Value::Null }),
+            (Feature::Pauses, Command::Resume),
+            (Feature::Cancellation, Command::Cancel),
+            (Feature::Retries, Command::Retry { effect: 1, now: START_MILLIS }),
+            (Feature::Cuts, Command::Checkpoint { cut: "a".into() }),
+            (Feature::Cuts, Command::Restore { cut: "a".into() }),
+        ];
+        let early = early.into_iter().filter(|(feature, _)| outside.features.has(*feature));
+        commands.extend(dice.among(early).map(|(_, command)| command));
+    }
+    commands.push(start(input));
+    commands
+}
+
+pub(super) fn start(input: Value) -> Command {
+    Command::Start { instance: "fuzz".into(), version: "1".into(), input }
+}
+
+pub(super) struct Budget {
+    /// The firing limits that a step may have, in ascending order.
+    limits: &'static [u64],
+    firings: u64,
+    /// How often the oracle may apply a semantic rule.
+    work: u64,
+    /// How many effects there may be, if every firing requests all that its rule can.
+    effects: u64,
+}
+
+impl Budget {
+    pub fn of(features: Features) -> Self {
+        // Maude looks through all effects for each block at each move, which is cubic.
+        let effects = if features.repertoire == Repertoire::Basic { 200 } else { u64::MAX };
+        match features.has(Feature::ManyFacts) {
+            _ if features.is_pipeline => {
+                Self { limits: &[1, 7, 25, 60], firings: 200, work: 40_000, effects }
+            }
+            true => Self { limits: &[1, 5, 10, 20, 40], firings: 200, work: 40_000, effects },
+            false => {
+                Self { limits: &[0, 1, 1, 2, 3, 3, 5, 8, 14], firings: 60, work: 6_000, effects }
+            }
+        }
+    }
+
+    /// A firing limit for the next step, or `None` if the case has cost enough.
+    pub fn limit(
+        &self,
+        program: &Program,
+        state: &Snapshot,
+        work: u64,
+        mut dice: Dice,
+    ) -> Option<u64> {
+        if work > self.work || state.last_firing > self.firings {
+            return None;
+        }
+        // A long first step gets several rules going before a failure can end the instance.
+        let is_long = state.last_firing == 0 && dice.chance(70);
+        let wished =
+            if is_long { self.limits[self.limits.len() - 1] } else { dice.pick(self.limits) };
+        let requests = program.rules.iter().map(|rule| rule.requests().count() as u64).max();
+        let affordable = |limit: &u64| {
+            longest_search(program, state, *limit) <= 4 * self.work
+                && (state.firings.len() as u64 + limit) * requests.unwrap_or(0) <= self.effects
+        };
+        [wished, wished.div_ceil(4)].into_iter().find(affordable)
+    }
+}
+
+/// About how many rows a search for a ready tuple can visit, once each class has `growth` more.
+fn longest_search(program: &Program, state: &Snapshot, growth: u64) -> u64 {
+    let facts =
+        |name: &str| state.facts.iter().filter(|fact| *fact.name == *name).count() as u64 + growth;
+    let rows = |source: &Source| match source {
+        Source::Facts(name) => facts(name),
+        Source::Effects(_) => state.effects.len() as u64 + growth,
+    };
+    let of_rules = program.rules.iter().map(|rule| {
+        let tuples: u64 = rule.patterns.iter().map(|pattern| facts(&pattern.fact)).product();
+        tuples * (1 + rule.guards.iter().map(|guard| visits(guard, &rows)).sum::<u64>())
+    });
+    of_rules.sum()
+}
+
+/// The rows that the queries in an expression visit.
+fn visits(expression: &Expr, rows: &dyn Fn(&Source) -> u64) -> u64 {
+    let inside: u64 = expression.operands().into_iter().map(|it| visits(it, rows)).sum();
+    if let Expr::Count(query) = expression { rows(&query.source) * (1 + inside) } else { inside }
 }

@@ -8,12 +8,12 @@ use std::rc::Rc;
 pub(super) struct Place {
     pub path: String,
     pub ty: Type,
-    proviso: Proviso,
+    precondition: Precondition,
 }
 
 /// What must be known before a path is read.
 #[derive(Clone, Debug, PartialEq)]
-enum Proviso {
+enum Precondition {
     None,
     /// The optional at this path is present.
     Present(String),
@@ -37,12 +37,12 @@ pub(super) struct Scope {
     /// Where the places of the latest binding or row begin.
     latest: usize,
     context: Context,
-    known: Vec<Proviso>,
+    known: Vec<Precondition>,
 }
 
 impl Place {
     pub fn is_conditional(&self) -> bool {
-        matches!(self.proviso, Proviso::Card(_))
+        matches!(self.precondition, Precondition::Card(_))
     }
 }
 
@@ -58,7 +58,7 @@ impl Scope {
     /// Adds a name for a value, and the paths into it.
     pub fn bind(&mut self, declared: &Declarations, name: &str, ty: &Type) {
         self.latest = self.places.len();
-        self.add(declared, name.into(), ty, Proviso::None);
+        self.add(declared, name.into(), ty, Precondition::None);
     }
 
     /// Adds the fields of a record whose own type has no name here.
@@ -70,7 +70,7 @@ impl Scope {
                 && matches!(&*field.name, "id" | "effect_id" | "run_id")
         };
         let fields: Vec<_> = fields.iter().filter(|field| !is_opaque(field)).cloned().collect();
-        self.add_fields(declared, name, &fields, &Proviso::None);
+        self.add_fields(declared, name, &fields, &Precondition::None);
     }
 
     /// Removes a name, and the paths into it.
@@ -85,7 +85,8 @@ impl Scope {
         scope.places.retain(|place| fields.iter().all(|field| field.name != place.path));
         scope.latest = scope.places.len();
         for Field { name, ty, .. } in fields.iter().filter(|field| !field.conditional) {
-            let place = Place { path: name.clone(), ty: ty.clone(), proviso: Proviso::None };
+            let place =
+                Place { path: name.clone(), ty: ty.clone(), precondition: Precondition::None };
             scope.places.push(place.into());
         }
         scope
@@ -95,24 +96,24 @@ impl Scope {
     pub fn of_asserted_row(declared: &Declarations, fields: &[Field]) -> Self {
         let mut scope = Self::new(Context::Filter);
         for field in fields.iter().filter(|field| !field.conditional) {
-            scope.add(declared, field.name.clone(), &field.ty, Proviso::None);
+            scope.add(declared, field.name.clone(), &field.ty, Precondition::None);
         }
         scope
     }
 
     /// The scope to the right of `exists PATH and`, in which what is inside it counts as latest.
     pub fn knowing_present(&self, path: &str) -> Self {
-        let proof = Proviso::Present(path.into());
+        let proof = Precondition::Present(path.into());
         let mut scope = self.clone();
-        scope.places.sort_by_key(|place| place.proviso == proof);
-        scope.latest = scope.places.partition_point(|place| place.proviso != proof);
+        scope.places.sort_by_key(|place| place.precondition == proof);
+        scope.latest = scope.places.partition_point(|place| place.precondition != proof);
         scope.known.push(proof);
         scope
     }
 
     /// Enters the `"card"` arm of a `case` on this path.
     pub fn learn_card(&mut self, path: &str) {
-        self.known.push(Proviso::Card(path.into()));
+        self.known.push(Precondition::Card(path.into()));
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Place> {
@@ -128,28 +129,36 @@ impl Scope {
     }
 
     fn readable<'s>(&'s self, places: &'s [Rc<Place>]) -> impl Iterator<Item = &'s Place> {
-        places.iter().map(|place| &**place).filter(|place| match (&place.proviso, self.context) {
-            (Proviso::None, _)
-            | (Proviso::Present(_), Context::Body)
-            | (Proviso::Card(_), Context::Clause) => true,
-            (proviso, _) => self.known.contains(proviso),
+        places.iter().map(|place| &**place).filter(|place| {
+            match (&place.precondition, self.context) {
+                (Precondition::None, _)
+                | (Precondition::Present(_), Context::Body)
+                | (Precondition::Card(_), Context::Clause) => true,
+                (precondition, _) => self.known.contains(precondition),
+            }
         })
     }
 
-    fn add(&mut self, declared: &Declarations, path: String, ty: &Type, proviso: Proviso) {
+    fn add(
+        &mut self,
+        declared: &Declarations,
+        path: String,
+        ty: &Type,
+        precondition: Precondition,
+    ) {
         match ty {
             Type::Class(class) => {
-                self.add_fields(declared, &path, &declared.classes[*class], &proviso)
+                self.add_fields(declared, &path, &declared.classes[*class], &precondition)
             }
-            Type::Optional(inner) if proviso == Proviso::None => {
+            Type::Optional(inner) if precondition == Precondition::None => {
                 if let Type::Class(class) = **inner {
-                    let present = Proviso::Present(path.clone());
+                    let present = Precondition::Present(path.clone());
                     self.add_fields(declared, &path, &declared.classes[class], &present);
                 }
             }
             _ => {}
         }
-        self.places.push(Place { path, ty: ty.clone(), proviso }.into());
+        self.places.push(Place { path, ty: ty.clone(), precondition }.into());
     }
 
     fn add_fields(
@@ -157,15 +166,15 @@ impl Scope {
         declared: &Declarations,
         owner: &str,
         fields: &[Field],
-        proviso: &Proviso,
+        precondition: &Precondition,
     ) {
         for field in fields {
-            let proviso = match (field.conditional, proviso) {
-                (false, _) => proviso.clone(),
-                (true, Proviso::None) => Proviso::Card(format!("{owner}.way")),
+            let precondition = match (field.conditional, precondition) {
+                (false, _) => precondition.clone(),
+                (true, Precondition::None) => Precondition::Card(format!("{owner}.way")),
                 (true, _) => continue,
             };
-            self.add(declared, format!("{owner}.{}", field.name), &field.ty, proviso);
+            self.add(declared, format!("{owner}.{}", field.name), &field.ty, precondition);
         }
     }
 }

@@ -12,7 +12,7 @@ use whip_core::ir::{Contract, Program, Type};
 use whip_core::state::{Carry, Effect, EffectStatus, InstanceStatus, Outcome, Settled};
 use whip_core::value::Value;
 
-/// Few, so that names repeat. The last two are also names that restores give their undo cuts.
+/// There are few names for cuts, so that they repeat. A restore gives the last two to its undo cuts.
 const CUTS: &[&str] = &["a", "a", "a", "b", "b", "c", "auto-before-a", "auto-before-a-2"];
 
 fn plain(commands: impl IntoIterator<Item = Command>) -> Option<Vec<Order>> {
@@ -27,7 +27,7 @@ impl<'a> Turn<'a> {
         let is_open = state.effects.iter().any(|it| !matches!(it.status, EffectStatus::Settled(_)));
         let is_paused = state.status == InstanceStatus::Paused;
         type Choice<'a> = (Feature, usize, fn(&mut Turn<'a>) -> Option<Vec<Order>>);
-        // Each with its chance in a hundred. The first that comes up and can be made is taken.
+        // Each command has a chance in a hundred. The first that comes up and can be made is taken.
         let choices: [Choice; 10] = [
             (Feature::Pauses, if is_paused { 35 } else { 8 }, Self::pause_or_resume),
             (Feature::ClosedFirings, 22, Self::cancel_firing),

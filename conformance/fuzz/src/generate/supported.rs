@@ -75,10 +75,10 @@ fn most_plans_keep_to_what_is_declared_without_being_drawn_again() {
     use proptest::strategy::{Strategy, ValueTree};
     let mut runner = proptest::test_runner::TestRunner::deterministic();
     for parts in [&[][..], &[Joins, Queries, Arithmetic], &[Effects, Agents, Floats, Revisions]] {
-        let declared = Supported::new(&parts.iter().copied().collect());
-        let plans = unfiltered_plans(Repertoire::Supported(declared));
+        let supported = Supported::new(&parts.iter().copied().collect());
+        let plans = unfiltered_plans(Repertoire::Supported(supported));
         let covered =
-            (0..30).filter(|_| declared.covers(&plans.new_tree(&mut runner).unwrap().current()));
+            (0..30).filter(|_| supported.covers(&plans.new_tree(&mut runner).unwrap().current()));
         let covered = covered.count();
         assert!(covered >= 20, "{covered} of 30 with {parts:?}");
     }

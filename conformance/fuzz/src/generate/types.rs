@@ -70,7 +70,7 @@ impl Type {
             Self::Bool => "flag".into(),
             Self::Int => "k".into(),
             Self::Float => "x".into(),
-            // A keyword elsewhere.
+            // This name is a keyword elsewhere, which the parser must allow here.
             Self::String => "source".into(),
             Self::Time => "at".into(),
             Self::Duration => "span".into(),
@@ -150,7 +150,7 @@ impl Type {
     }
 }
 
-/// With no white space, so that the shrinker takes a type for one word.
+/// A type is written with no white space, so that the shrinker takes it for one word.
 impl fmt::Display for Type {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {

@@ -86,7 +86,7 @@ impl<T: Clone> Domain<T> {
 }
 
 pub(super) fn int(features: Features, dice: &mut Dice) -> i64 {
-    if features.has(Feature::Crowds) && dice.chance(60) {
+    if features.has(Feature::ManyFacts) && dice.chance(60) {
         return dice.below(24) as i64;
     }
     INTS.draw(features, dice)
@@ -110,12 +110,12 @@ pub(super) fn duration(features: Features, dice: &mut Dice) -> &'static str {
 
 /// Makes the values that arrive in commands, from a compiled program's types.
 #[derive(Clone, Copy)]
-pub(super) struct Outside<'a> {
+pub(super) struct ValueSource<'a> {
     pub program: &'a Program,
     pub features: Features,
 }
 
-impl Outside<'_> {
+impl ValueSource<'_> {
     /// A value that fits `ty`, though not always in that type's own form.
     pub fn fitting(self, ty: &Type, mut dice: Dice) -> Value {
         let features = self.features;
@@ -173,16 +173,16 @@ impl Outside<'_> {
 }
 
 /// `value` with one part of it changed, so that it probably fits its type no longer.
-pub(super) fn spoiled(value: &Value, mut dice: Dice) -> Value {
+pub(super) fn damaged(value: &Value, mut dice: Dice) -> Value {
     match value {
         Value::Object(object) if dice.chance(85) => {
             let field = dice.among(object.fields()).filter(|_| dice.chance(80));
             let name = field.map_or("stray".into(), |(name, _)| name.clone());
-            let changed = spoiled(object.get(&name), dice);
+            let changed = damaged(object.get(&name), dice);
             Value::object(object.fields().iter().cloned().chain([(name, changed)]))
         }
         Value::Array(items) if !items.is_empty() && dice.chance(70) => {
-            Value::Array(items.iter().cloned().chain([spoiled(&items[0], dice)]).collect())
+            Value::Array(items.iter().cloned().chain([damaged(&items[0], dice)]).collect())
         }
         _ if dice.chance(5) => {
             let wrap = |inner, _| Value::Array([inner].into());

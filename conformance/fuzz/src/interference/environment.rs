@@ -11,11 +11,11 @@ use whip_policy::Axis;
 pub(super) struct Environment<'a> {
     pub observer: &'a Observer<'a>,
     pub dice: Dice,
-    /// Which of the two this is.
+    /// Which of the two compared runs this is.
     pub side: u64,
     /// Only contents differ: the same things arrive and the same effects fail. A crossing needs that,
     /// since nothing tracks whether its rule is triggered or its waits end.
-    pub is_calm: bool,
+    pub only_contents_differ: bool,
 }
 
 impl Environment<'_> {
@@ -33,7 +33,8 @@ impl Environment<'_> {
 
     /// How many messages, signals or issues come in.
     pub fn arrivals(&self, handle: &str) -> u64 {
-        let mut dice = if self.is_calm { self.dice.fork(handle) } else { self.source(handle) };
+        let mut dice =
+            if self.only_contents_differ { self.dice.fork(handle) } else { self.source(handle) };
         dice.pick(&[0, 1, 1, 1, 1, 2, 2])
     }
 
@@ -50,7 +51,7 @@ impl Environment<'_> {
     /// the input, only `source` has a say.
     pub fn fails(&self, site: &str, source: Option<&str>, answer: Dice) -> bool {
         let dice = match (self.observer.axis, source) {
-            _ if self.is_calm => self.dice,
+            _ if self.only_contents_differ => self.dice,
             (Axis::Confidentiality, _) => answer,
             (Axis::Integrity, source) => source.map_or(self.dice, |it| self.source(it)),
         };
@@ -58,7 +59,7 @@ impl Environment<'_> {
     }
 }
 
-/// Half of them are below `~8`, which is what the programs test.
+/// Half of all texts sort below `~8`, so the programs' tests against that go both ways.
 pub(super) fn text(dice: &mut Dice, ending: &str) -> String {
     format!("~{:08x}{ending}", dice.roll() as u32)
 }
@@ -91,7 +92,8 @@ pub(super) fn vary(result: &Value, dice: &mut Dice) -> Value {
     Value::object(varied)
 }
 
-/// As text, without the keys of effects and runs, which are made of ordinals.
+/// The value as text. Keys of effects and runs are left out, since they depend on how many came
+/// before.
 pub(super) fn normalised(value: &Value) -> String {
     const KEY_DIGITS: usize = 32;
     let text = value.to_plain().to_string();

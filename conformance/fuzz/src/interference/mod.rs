@@ -37,7 +37,7 @@ pub struct Report {
     pub refused: u64,
     /// The cases in which a secret changed what went to some sink that may have it.
     pub read_a_secret: u64,
-    /// Likewise, an untrusted input.
+    /// The cases in which an untrusted input changed what went to some sink that may have it.
     pub read_untrusted: u64,
     pub crossings: u64,
     pub leak: Option<Leak>,
@@ -150,8 +150,9 @@ impl Case {
         for (at, axis) in [Axis::Confidentiality, Axis::Integrity].into_iter().enumerate() {
             let observer = Observer::draw(&self.governance.policy, axis, self.dice.nth(at as u64));
             let [one, other] = [1, 2].map(|side| {
-                let (observer, dice, is_calm) = (&observer, self.dice, self.has_crossing);
-                prepared.run(&Environment { observer, dice, side, is_calm })
+                let (observer, dice, only_contents_differ) =
+                    (&observer, self.dice, self.has_crossing);
+                prepared.run(&Environment { observer, dice, side, only_contents_differ })
             });
             let (Some(one), Some(other)) = (one, other) else { continue };
             comparison.is_influenced[at] = one != other;

@@ -14,7 +14,7 @@ pub(super) struct Observer<'a> {
     policy: &'a Policy,
     lattice: Lattice,
     pub axis: Axis,
-    /// Those that it holds, or those whose word it takes.
+    /// The roles that the observer holds or, for integrity, those that it trusts.
     roles: Roles,
     /// What has a crossing grant is meant to get through. So either it is the same in both runs, or
     /// the outputs of marked coercions are left out of the view.
@@ -58,7 +58,8 @@ impl<'a> Observer<'a> {
             || self.is_granted(field)
     }
 
-    /// A model's output is no secret in itself. Whoever endorses a source accepts the models on its way.
+    /// A model's output is no secret in itself. Whoever endorses a source accepts the models on its
+    /// way.
     pub fn knows_model(&self, provider: &str) -> bool {
         let is_endorsing = self.knows_granted && !self.policy.endorsements.is_empty();
         self.axis == Axis::Confidentiality || is_endorsing || self.knows(provider)

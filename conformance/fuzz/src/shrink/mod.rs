@@ -2,7 +2,6 @@
 //! every target draws on. A generated case is shrunk first as a plan, and then as text and commands.
 
 pub(super) mod edits;
-mod outline;
 mod probe;
 
 pub(super) use probe::{probe, without_idle_parts};
@@ -16,7 +15,8 @@ use whip_core::command::{CancelPolicy, Command};
 /// Runs a case under a schedule. Gives the commands that it took, if it still goes wrong.
 type Failing<'a> = &'a dyn Fn(&Recording, &mut dyn Schedule) -> Option<Vec<Entry>>;
 
-/// Shrinks `case`, which the planner made for this number, until nothing helps or the budget `is_spent`.
+/// Shrinks `case`, which the planner made for this number, until nothing helps or the budget
+/// `is_spent`.
 pub(super) fn generated(
     case: Recording,
     (planner, number): (&Planner, u64),

@@ -1,6 +1,7 @@
 //! Another implementation, reached through the protocol of `docs/adapters.md`.
 //!
-//! `process` runs it, `link` talks to it, and `judged` makes a kernel of it. `serve` is the other end.
+//! `process` runs it, `link` talks to it, and `judged` makes a kernel of it. `serve` is the other
+//! end.
 
 mod judged;
 mod link;

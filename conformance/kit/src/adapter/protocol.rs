@@ -16,7 +16,7 @@ pub const PROTOCOL_VERSION: u32 = 1;
 /// The protocol's JSON Schema.
 pub const SCHEMA: &str = include_str!("schema.json");
 
-/// Room for several values at their limit.
+/// A line has room for several values of the largest size.
 pub const LINE_BYTES: usize = 256 << 20;
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -47,7 +47,7 @@ pub(super) struct Load {
 pub(super) struct KernelCommand {
     #[serde(flatten)]
     pub command: Command,
-    /// Of a revision's program.
+    /// The source of a revision's program.
     #[serde(flatten)]
     pub source: Option<Source>,
 }
@@ -123,7 +123,7 @@ impl Source {
     }
 }
 
-/// By hand, because serde would hide why a kernel command cannot be read.
+/// This is written by hand, because serde would hide why a kernel command cannot be read.
 impl TryFrom<Json> for Request {
     type Error = serde_json::Error;
 

@@ -7,10 +7,10 @@ use std::sync::Arc;
 use whip_core::ir::Program;
 use whip_engine::lockstep::difference;
 
-/// Twice as many as a generated case can have.
+/// A thread remembers twice as many programs as a generated case can have.
 const REMEMBERED: usize = 8;
 
-/// In the report of a program that does not compile, after its number.
+/// This follows the program's number in the report of one that does not compile.
 pub(super) const REJECTED: &str = " is rejected\n";
 
 thread_local! {

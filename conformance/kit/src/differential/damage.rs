@@ -15,7 +15,8 @@ use whip_reference::Reference;
 
 type NewKernel = fn(Arc<Program>) -> Box<dyn Kernel>;
 
-/// Always these two, since how much a kernel must refuse is no part of the language.
+/// Damage is tried on our own two kernels only, since how much a kernel must refuse is no part of the
+/// language.
 const KERNELS: [(&str, NewKernel); 2] = [
     ("reference", |program| Box::new(Reference::new(program))),
     ("optimized", |program| Box::new(Optimized::new(program))),

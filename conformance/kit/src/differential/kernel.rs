@@ -1,4 +1,5 @@
-//! Compares a kernel in this process with the oracle: its answers, events, states, replays and restarts.
+//! Compares a kernel in this process with the oracle: its answers, events, states, replays and
+//! restarts.
 
 use super::{Check, Checks, Restart, Schedule, Situation, Trial, compiled, damage, to_json};
 use crate::order::Order;
@@ -34,7 +35,7 @@ struct Instance {
     /// Kernels that are given no command, and see only the log.
     replayed: Option<(Reference, Box<dyn Kernel>)>,
     events_replayed: usize,
-    /// The oracle's, when the log had `events_exported`.
+    /// The oracle's state at the time when the log had `events_exported` events.
     state: Option<Snapshot>,
     events_exported: usize,
 }
@@ -217,7 +218,7 @@ impl<'a> DifferentialRun<'a> {
             return Ok(());
         }
         let Instance { subject, log, state, .. } = &self.live;
-        // As text, because `==` on values cannot see the sign of a zero.
+        // The states are compared as text, because `==` on values cannot see the sign of a zero.
         let (expected, seen) = (to_json(state), to_json(&subject.export()));
         agree("the text of the last state", ("reference", &expected), ("optimized", &seen))?;
         damage::check_log(&self.programs[0], log)?;

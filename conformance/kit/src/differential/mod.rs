@@ -7,6 +7,7 @@ mod kernel;
 mod recording;
 
 pub use compiled::programs;
+pub(crate) use recording::program_count;
 pub use recording::{Entry, Recording, Restart, root};
 
 use crate::adapter::{Adapter, Fault, FaultKind, Source};

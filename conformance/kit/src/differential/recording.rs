@@ -5,6 +5,7 @@ use crate::features::{Feature, of_program};
 use crate::order::{Order, Revise, extension};
 use crate::suite::{Bundle, Case, Files, Scheduled, read_file, write_case};
 use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use whip_core::{document, json};
@@ -134,11 +135,9 @@ impl Recording {
         self.switches_off.iter().fold(Switches::default(), without)
     }
 
-    /// Checks what the case format cannot. `json` is the text that the case was read from.
-    pub(crate) fn validate(&self, json: &str) -> Result<(), String> {
+    /// Checks what the case format cannot. `json` is what the case was read from.
+    pub(crate) fn validate(&self, json: &Json) -> Result<(), String> {
         let Self { sources, about, switches_off, schedule } = self;
-        program_count(json)?;
-        let json = document::value(json)?;
         let mut keys = json.as_object().into_iter().flatten().map(|(key, _)| key.as_str());
         if let Some(key) = keys.find(|key| !KEYS.contains(key)) {
             return Err(format!("a case with `fuzz_case_version` cannot have `{key}`"));
@@ -166,7 +165,7 @@ impl Recording {
 
 /// How many programs a recording says that it has. It fails for another version, whose other keys
 /// could mean anything.
-fn program_count(text: &str) -> Result<usize, String> {
+pub(crate) fn program_count(text: &str) -> Result<usize, String> {
     #[derive(Deserialize)]
     struct Header {
         fuzz_case_version: u32,

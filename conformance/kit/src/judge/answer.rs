@@ -94,7 +94,8 @@ impl From<&Reply> for Said {
     }
 }
 
-// These three are by hand, because serde would hide why an untagged variant cannot be read.
+// These three readers are written by hand, because serde would hide why an untagged variant cannot
+// be read.
 
 impl TryFrom<Json> for Answer {
     type Error = serde_json::Error;

@@ -56,7 +56,8 @@ impl Judge {
         let result = moved.execute(command, &mut expected);
         match (&result, answer) {
             (Ok(right), Answer::Accepted { events, reply }) => {
-                // What a provider reports is not the implementation's to word.
+                // A provider's summary is given in the command, so the implementation may not
+                // reword it.
                 let may_word = !matches!(command, Command::Settle { .. });
                 let heard = Heard { events, before: 0, may_word };
                 log.extend(self.accept(moved, expected, heard, keys)?);
@@ -84,7 +85,8 @@ impl Judge {
         keys.adopt(&mut expected, got)?;
         compare::events(&expected.iter().map(Told::from).collect::<Vec<_>>(), got, before)?;
         if expected != written {
-            // Through a snapshot, so that `moved` keeps its count of the rules that it applied.
+            // The state is copied through a snapshot, so that `moved` keeps its count of the rules
+            // that it applied.
             let followed = "keys and summaries are free text";
             expected.iter().try_for_each(|event| self.oracle.replay(event)).expect(followed);
             moved.import(&self.oracle.export().expect(followed)).expect(followed);

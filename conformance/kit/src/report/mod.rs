@@ -32,7 +32,7 @@ pub struct Report<'a> {
     pub total: Counts,
     pub groups: Vec<Group>,
     pub features: Vec<FeatureRow>,
-    /// Those that are not known, once for each kernel.
+    /// The failures that are not listed as known. A case appears once for each kernel that fails it.
     pub failures: Vec<Failure<'a>>,
     pub known_failures: Vec<Failure<'a>>,
     /// The names among the known failures that no case has.

@@ -1,7 +1,7 @@
 //! A case, and the cases that are built into the binary.
 
-use super::{Bundle, Standing};
-use crate::differential::{Recording, Restart};
+use super::{Bundle, InstanceSummary};
+use crate::differential::{Recording, Restart, program_count};
 use crate::order::Order;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value as Json;
@@ -91,7 +91,7 @@ impl Level {
 #[derive(Debug, Deserialize)]
 pub struct Scheduled {
     /// How the instance must stand afterwards.
-    pub then: Option<Standing>,
+    pub then: Option<InstanceSummary>,
     /// In a recording, the kernel that is rebuilt after the command.
     pub restart: Option<Restart>,
     #[serde(flatten)]
@@ -128,6 +128,10 @@ impl TryFrom<Bundle> for Case {
     type Error = String;
 
     fn try_from(Bundle { name, json, mut sources, mut files }: Bundle) -> Result<Self, String> {
+        let keys = whip_core::document::value(&json)?;
+        if keys.get("fuzz_case_version").is_some() {
+            program_count(&json)?;
+        }
         let description: Description = whip_core::json::read(&json).map_err(|e| e.to_string())?;
         if description.expect == Expectation::default() && description.fuzz_case_version.is_none() {
             return Err("the case expects nothing".into());
@@ -142,7 +146,7 @@ impl TryFrom<Bundle> for Case {
         }
         let case =
             Self { name, source: sources.remove(0), later_sources: sources, files, description };
-        case.recording().map_or(Ok(()), |recording| recording.validate(&json))?;
+        case.recording().map_or(Ok(()), |recording| recording.validate(&keys))?;
         Ok(case)
     }
 }

@@ -7,7 +7,6 @@ use serde::Serialize;
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::OnceLock;
-use whip_core::document;
 
 static TRACES: Dir = include_dir!("$CARGO_MANIFEST_DIR/traces");
 static CORPUS: Dir = include_dir!("$CARGO_MANIFEST_DIR/corpus");
@@ -57,7 +56,7 @@ impl TryFrom<Bundle> for Entry {
     type Error = String;
 
     fn try_from(bundle: Bundle) -> Result<Self, String> {
-        let case = document::value(&bundle.json).and_then(|_| Case::try_from(bundle.clone()));
+        let case = Case::try_from(bundle.clone());
         let case = case.map_err(|problem| format!("{}.json: {problem}", bundle.name))?;
         Ok(Self { bundle, case, features: OnceLock::new() })
     }

@@ -44,7 +44,7 @@ impl KnownFailures {
         self.names().any(|name| name == case)
     }
 
-    /// Every other line stays as it is.
+    /// Every other line of the file stays as it is.
     pub fn remove(&mut self, case: &str) {
         self.lines.retain(|line| name(line) != case);
     }

@@ -20,7 +20,7 @@ pub use command_line::{Output, Whip};
 pub use known::KnownFailures;
 pub use observation::{canonical, request};
 pub use process::{Binary, Process, SEARCH_PATH};
-pub use schedule::Standing;
+pub use schedule::InstanceSummary;
 pub use selection::Selection;
 pub use verdict::{Codes, Problem, Verdict};
 
@@ -45,7 +45,8 @@ impl Case {
         }
     }
 
-    /// The same with our own codes. The error says what went otherwise than the case expects.
+    /// Runs the case, and demands our own diagnostic codes. The error says what went otherwise than
+    /// the case expects.
     pub fn judge(
         &self,
         whip: &mut dyn Whip,

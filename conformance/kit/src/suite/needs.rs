@@ -9,7 +9,7 @@ use whip_compiler::{Bundle, Options};
 use whip_package::{Origin, Package};
 
 impl Case {
-    /// Those of its programs' IR, and those of its script, schedule and expectation.
+    /// The features that the case's programs, script, schedule and expectation need.
     /// It compiles the programs, so keep the answer.
     pub fn features(&self) -> BTreeSet<Feature> {
         if let Some(recording) = self.recording() {

@@ -40,7 +40,7 @@ impl Ending {
         *self.effects.entry(format!("{kind} {status}")).or_default() += 1;
     }
 
-    /// Only of the parts that the case expects.
+    /// It holds only the parts that the case has an expectation for.
     fn diff(&self, expect: &Expectation) -> Option<String> {
         let (mut expected, mut seen) = (json!({}), json!({}));
         let facts = expect.facts.as_ref().map(|facts| json!(unordered(facts)));

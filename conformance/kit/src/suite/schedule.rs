@@ -12,7 +12,7 @@ use whip_engine::lockstep::difference;
 /// What a model can say of an instance, and any implementation shows.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Standing {
+pub struct InstanceSummary {
     pub status: String,
     /// The class of each live fact of a declared class, sorted.
     pub facts: Vec<String>,
@@ -20,7 +20,7 @@ pub struct Standing {
     pub effects: Vec<(String, u32)>,
 }
 
-impl From<Snapshot> for Standing {
+impl From<Snapshot> for InstanceSummary {
     fn from(state: Snapshot) -> Self {
         let classes = state.facts.iter().map(|fact| fact.name.to_string());
         let mut facts: Vec<_> = classes.filter(|class| !class.contains('.')).collect();
@@ -52,7 +52,7 @@ pub fn observe(case: &Case, new_kernel: NewKernel) -> Result<Observation, String
             ));
         }
         if then.is_some() {
-            let seen = kernel.export().map(Standing::from);
+            let seen = kernel.export().map(InstanceSummary::from);
             let what = format!("command {number}: the instance");
             difference(&what, ("expected", then), ("seen", &seen)).map_or(Ok(()), Err)?;
         }

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 /// How much of an implementation's text a report keeps, in characters.
-const SHOWN: usize = 8000;
+const SHOWN_CHARACTERS: usize = 8000;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Verdict {
@@ -43,8 +43,8 @@ impl Verdict {
     }
 
     pub(super) fn differs(problem: String, diff: Option<String>) -> Self {
-        let bounded = |text: String| match text.chars().nth(SHOWN) {
-            Some(_) => format!("{text:.SHOWN$}…"),
+        let bounded = |text: String| match text.chars().nth(SHOWN_CHARACTERS) {
+            Some(_) => format!("{text:.SHOWN_CHARACTERS$}…"),
             None => text,
         };
         Self::Failed(Problem { problem: bounded(problem), diff: diff.map(bounded) })

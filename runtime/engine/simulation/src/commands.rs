@@ -13,8 +13,9 @@ use whip_engine::worker::{Runner, Task, Work};
 use whip_process::Signal;
 use whip_providers::ran::Ran;
 
-/// Coarser than a real worker's, which would spend a trial on looks that find nothing.
-const SHORTEST_REST: Millis = 150;
+/// A simulated worker rests longer than a real one, or a trial would be spent on polls that find
+/// nothing.
+const SHORTEST_REST_MILLIS: Millis = 150;
 
 struct Command {
     world: Rc<World>,
@@ -46,7 +47,7 @@ impl Runner for Process<'_> {
     }
 
     fn rest(&self, longest: Millis) {
-        let wake = self.now() + longest.max(SHORTEST_REST);
+        let wake = self.now() + longest.max(SHORTEST_REST_MILLIS);
         self.sleep_until(self.next_end().map_or(wake, |end| end.min(wake)));
     }
 }

@@ -25,7 +25,8 @@ pub(super) enum Role {
     Operator,
     /// A follower that never stops or crashes, so nothing makes up for a change that it misses.
     Steady,
-    /// The rest come in the calm. This one resumes whatever is paused.
+    /// This role and those after it begin once the faults have stopped. This one resumes whatever
+    /// is paused.
     Resumer,
     Recoverer,
     /// Steps and works every instance once.

@@ -106,9 +106,9 @@ fn a_fault_at_any_one_write_changes_the_result_only_through_an_uncertain_run() {
                 snapshot_interval: 8,
                 faults: Faults::At(number, fault),
                 commands_vary: false,
-                storm: 20_000,
-                cast: &[Role::Dev],
-                healer: Role::Sweeper,
+                faulty_millis: 20_000,
+                roles: &[Role::Dev],
+                finisher: Role::Sweeper,
                 ..Plan::of(0)
             };
             let world = simulator.run(&plan);

@@ -1,4 +1,5 @@
-//! One seed's run: a storm of processes and faults, and then a calm in which all must end.
+//! One seed's run. Processes first compete while faults strike, and then the faults stop and all work
+//! must end.
 
 use super::monitor::ensure;
 use super::process::{Pause, Process};
@@ -21,7 +22,7 @@ use whip_optimized::Optimized;
 use whip_reference::Reference;
 use whip_store::{Append, Store, StoredProgram};
 
-/// Each ends, however its effects do.
+/// Each of these workflows ends, whatever the outcomes of its effects.
 pub(super) const WORKFLOWS: [(&str, &str); 6] = [
     ("commands", include_str!("workflows/commands.whip")),
     ("files", include_str!("workflows/files.whip")),
@@ -33,8 +34,9 @@ pub(super) const WORKFLOWS: [(&str, &str); 6] = [
 
 pub(super) const ROOT: &str = "ins_root";
 
-/// Longer than a follower ever waits after errors.
-const LONGEST_CALM: Millis = 200_000;
+/// Work must end this soon after the faults stop. It is longer than a follower ever waits after
+/// errors.
+const LONGEST_RECOVERY_MILLIS: Millis = 200_000;
 
 /// More moves than this at one moment are a livelock.
 const MOST_MOVES: u32 = 20_000;
@@ -51,10 +53,10 @@ pub(super) struct Plan {
     pub commands_vary: bool,
     /// A bit for each operation that operators use.
     pub operations: u64,
-    pub storm: Millis,
-    pub cast: &'static [Role],
-    /// Who must end all that the storm leaves.
-    pub healer: Role,
+    pub faulty_millis: Millis,
+    pub roles: &'static [Role],
+    /// The role that must finish all that the faults have left undone.
+    pub finisher: Role,
     pub narrated: bool,
     /// The store says that a claim is written before it is.
     #[cfg(test)]
@@ -65,7 +67,7 @@ impl Plan {
     pub fn of(seed: u64) -> Self {
         use Role::*;
         let mut dice = Dice::new(seed).split();
-        let casts: [&[Role]; 5] = [
+        let role_sets: [&[Role]; 5] = [
             &[Stepper, Stepper, Worker, Worker, Worker, Operator],
             &[Dev, Dev, Operator],
             &[Follower, Follower, Operator],
@@ -81,9 +83,9 @@ impl Plan {
             faults: Faults::Among(dice.roll() | dice.roll()),
             commands_vary: true,
             operations: dice.roll(),
-            storm: dice.pick(&[1000, 3000, 5000]),
-            cast: dice.pick(&casts),
-            healer: dice.pick(&[Steady, Sweeper, Recoverer]),
+            faulty_millis: dice.pick(&[1000, 3000, 5000]),
+            roles: dice.pick(&role_sets),
+            finisher: dice.pick(&[Steady, Sweeper, Recoverer]),
             narrated: false,
             #[cfg(test)]
             claims_late: false,
@@ -104,14 +106,14 @@ impl Plan {
     }
 }
 
-/// A place in the cast. When its process ends, another takes it.
-struct Seat {
+/// A place for one process of a role. When its process ends, another takes it.
+struct Slot {
     role: Role,
     wake: Millis,
     process: Option<(Text, Coroutine<(), Pause, ()>)>,
 }
 
-impl Seat {
+impl Slot {
     fn new(role: Role) -> Self {
         Self { role, wake: 0, process: None }
     }
@@ -142,18 +144,18 @@ impl Simulator {
     pub fn run(&mut self, plan: &Plan) -> Rc<World> {
         let world = &Rc::new(World::new(*plan, self.programs.clone()));
         self.start(world);
-        let steady = (plan.healer == Role::Steady).then_some(&Role::Steady);
-        let mut seats: Vec<_> = plan.cast.iter().chain(steady).copied().map(Seat::new).collect();
-        self.play(world, &mut seats, plan.storm);
+        let steady = (plan.finisher == Role::Steady).then_some(&Role::Steady);
+        let mut slots: Vec<_> = plan.roles.iter().chain(steady).copied().map(Slot::new).collect();
+        self.play(world, &mut slots, plan.faulty_millis);
 
         world.is_calm.set(true);
         world.narrate("everyone", || "the calm begins".into());
-        seats.drain(..plan.cast.len()).for_each(|mut seat| self.kill(world, &mut seat));
-        seats.push(Seat::new(Role::Resumer));
-        seats.extend((plan.healer == Role::Recoverer).then(|| Seat::new(Role::Recoverer)));
-        seats.extend(steady.is_none().then(|| Seat::new(Role::Sweeper)));
-        self.play(world, &mut seats, plan.storm + LONGEST_CALM);
-        seats.iter_mut().for_each(|seat| self.kill(world, seat));
+        slots.drain(..plan.roles.len()).for_each(|mut slot| self.kill(world, &mut slot));
+        slots.push(Slot::new(Role::Resumer));
+        slots.extend((plan.finisher == Role::Recoverer).then(|| Slot::new(Role::Recoverer)));
+        slots.extend(steady.is_none().then(|| Slot::new(Role::Sweeper)));
+        self.play(world, &mut slots, plan.faulty_millis + LONGEST_RECOVERY_MILLIS);
+        slots.iter_mut().for_each(|slot| self.kill(world, slot));
 
         world.judge(world.monitor.borrow().all_has_ended(&world.workspace));
         let clock = &VirtualClock::starting_at(world.now.get());
@@ -189,11 +191,11 @@ impl Simulator {
         ));
     }
 
-    /// Until that moment, a violation, or the end of all work.
-    fn play(&mut self, world: &Rc<World>, seats: &mut [Seat], until: Millis) {
+    /// Runs the processes until that moment, a violation, or the end of all work.
+    fn play(&mut self, world: &Rc<World>, slots: &mut [Slot], until: Millis) {
         let mut moves = 0;
         while world.violation.borrow().is_none() {
-            let next = seats.iter().map(|seat| seat.wake).min().unwrap_or(Millis::MAX);
+            let next = slots.iter().map(|slot| slot.wake).min().unwrap_or(Millis::MAX);
             if next > world.now.get() {
                 if next > until || world.monitor.borrow().is_over(&world.workspace) {
                     return;
@@ -202,15 +204,15 @@ impl Simulator {
             }
             moves += 1;
             world.judge(ensure(moves < MOST_MOVES, "RunsEnd", || "the clock stands still".into()));
-            let awake = seats.iter_mut().filter(|seat| seat.wake <= world.now.get());
-            let seat = world.dice.borrow_mut().among(awake).expect("one woke first");
-            self.resume(world, seat);
+            let awake = slots.iter_mut().filter(|slot| slot.wake <= world.now.get());
+            let slot = world.dice.borrow_mut().among(awake).expect("one woke first");
+            self.resume(world, slot);
         }
     }
 
-    fn resume(&mut self, world: &Rc<World>, seat: &mut Seat) {
-        let role = seat.role;
-        let (name, process) = seat.process.get_or_insert_with(|| {
+    fn resume(&mut self, world: &Rc<World>, slot: &mut Slot) {
+        let role = slot.role;
+        let (name, process) = slot.process.get_or_insert_with(|| {
             let name = Text::from(format!("{role:?} {}", world.count("processes")));
             let stack = self.stacks.pop().map_or_else(|| DefaultStack::new(STACK_BYTES), Ok);
             let (world, own) = (world.clone(), name.clone());
@@ -220,20 +222,20 @@ impl Simulator {
             (name, Coroutine::with_stack(stack.expect("there is memory for a stack"), live))
         });
         match catch(|| process.resume(())) {
-            Ok(CoroutineResult::Yield(Pause::Until(moment))) => return seat.wake = moment,
+            Ok(CoroutineResult::Yield(Pause::Until(moment))) => return slot.wake = moment,
             Ok(_) => {}
             Err(panic) => world.judge(ensure(false, "NoError", || format!("{name}: {panic}"))),
         }
-        self.kill(world, seat);
-        seat.wake = match role {
+        self.kill(world, slot);
+        slot.wake = match role {
             Role::Resumer | Role::Recoverer => Millis::MAX,
             _ => world.next_beat(&[1, 2, 4, 6]),
         };
     }
 
-    /// As `kill -9` does: the runtime writes nothing as it unwinds.
-    fn kill(&mut self, world: &World, seat: &mut Seat) {
-        if let Some((name, mut process)) = seat.process.take() {
+    /// Ends a process as `kill -9` does: the runtime writes nothing as it unwinds.
+    fn kill(&mut self, world: &World, slot: &mut Slot) {
+        if let Some((name, mut process)) = slot.process.take() {
             world.monitor.borrow_mut().troubled.insert(name);
             process.force_unwind();
             self.stacks.push(process.into_stack());

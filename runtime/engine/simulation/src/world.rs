@@ -47,7 +47,7 @@ pub(super) struct World {
     /// Nothing goes wrong any more.
     pub is_calm: Cell<bool>,
     pub counts: RefCell<Counts>,
-    /// The first one.
+    /// The first violation of an invariant.
     pub violation: RefCell<Option<Violation>>,
     pub history: RefCell<Vec<String>>,
     programs: Programs,

@@ -2,8 +2,6 @@
 //!
 //! A statement has a line of its own and a block is indented, which is all that shrinking relies on.
 
-mod crossing;
-mod effect;
 mod rule;
 mod statement;
 mod value;

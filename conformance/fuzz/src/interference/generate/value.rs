@@ -130,7 +130,7 @@ impl Writer {
         format!("{{ text {}  n {}  flag {flag} }}", self.string(), self.number())
     }
 
-    /// Likewise, or a copy of a record that is in scope.
+    /// The braces of a record, or a copy of a record that is in scope.
     pub(super) fn payload(&mut self) -> String {
         match self.dice.chance(25).then(|| self.path(Kind::Record)).flatten() {
             Some(record) if self.dice.chance(50) => format!("from {record} {{ }}"),

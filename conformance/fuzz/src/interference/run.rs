@@ -1,20 +1,23 @@
 //! One run of a program on the optimized kernel, with its children: in each round the rules come to
 //! rest, and then every pending effect is performed.
 
-mod effects;
-
-use super::environment::{Environment, invent, normalised};
+use super::environment::{Environment, invent, normalised, text, vary};
 use super::generate::ROOT;
+use super::observer::CROSSED;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use whip_conformance::dice::Dice;
 use whip_core::Text;
 use whip_core::command::{Command, Refusal, Reply};
+use whip_core::decode::untyped;
 use whip_core::event::Event;
-use whip_core::ir::{Class, Ending, Expr, Field, Program, Statement, Type, Workflow};
+use whip_core::ir::{Class, Ending, Expr, Field, Kind, Program, Statement, Type, Workflow};
 use whip_core::kernel::Kernel;
-use whip_core::state::{EffectId, Fact, Outcome, Settled};
+use whip_core::state::{Effect, EffectId, EffectStatus, Fact, Outcome, Requested, Settled};
+use whip_core::time::Millis;
 use whip_core::value::Value;
+use whip_explore::outcomes::results;
+use whip_explore::story::request_of;
 use whip_optimized::Optimized;
 
 /// The class that stands in for terminals.
@@ -23,10 +26,12 @@ const ENDING: &str = "#ending";
 /// A run that goes on for longer feeds on its own outcomes, and is not compared.
 const MOST_FIRINGS: u64 = 200;
 
-/// Likewise one with a longer payload. Texts that double would take most of a campaign's time.
+/// A run with a longer payload is not compared either. Texts that double would take most of a
+/// campaign's time.
 const MOST_BYTES: usize = 1 << 16;
 
-/// Few enough for a text not to grow far past [`MOST_BYTES`] unnoticed.
+/// Sizes are checked between steps, so a step is short enough that no text grows far past
+/// [`MOST_BYTES`].
 const FIRINGS_AT_ONCE: u64 = 4;
 
 /// Something that reached a sink.
@@ -55,9 +60,9 @@ struct Instance {
 struct Run<'a> {
     prepared: &'a Prepared,
     environment: &'a Environment<'a>,
-    /// The root first.
+    /// The root instance comes first, and then its children.
     instances: Vec<Instance>,
-    sightings: Vec<Observation>,
+    observations: Vec<Observation>,
     admissions: u64,
     firings: u64,
 }
@@ -104,19 +109,19 @@ impl Prepared {
             prepared: self,
             environment,
             instances: vec![],
-            sightings: vec![],
+            observations: vec![],
             admissions: 0,
             firings: 0,
         };
         run.start(ROOT, environment.seed(&self.0[ROOT]), None);
-        run.let_in();
+        run.admit_arrivals();
         loop {
             for at in (0..run.instances.len()).rev() {
                 run.come_to_rest(at)?;
             }
             if (0..run.instances.len()).map(|at| run.perform_all(at)).sum::<usize>() == 0 {
-                run.sightings.sort();
-                return Some(run.sightings);
+                run.observations.sort();
+                return Some(run.observations);
             }
         }
     }
@@ -137,7 +142,7 @@ impl Run<'_> {
     }
 
     /// Admits the messages, signals and issues that the root can match.
-    fn let_in(&mut self) {
+    fn admit_arrivals(&mut self) {
         let program = self.instances[0].program.clone();
         let resources = &program.resources;
         let channels =
@@ -159,7 +164,8 @@ impl Run<'_> {
         }
     }
 
-    /// A fact of a class, if the program has that class. It has the `fixed` fields that its class has.
+    /// A fact of a class, if the program has that class. It has the `fixed` fields that its class
+    /// has.
     fn admit_invented(
         &mut self,
         at: usize,
@@ -200,8 +206,8 @@ impl Run<'_> {
                 }
             }
             self.firings += progress.firings.iter().map(|(_, count)| count).sum::<u64>();
-            let is_long = |sighting: &Observation| sighting.payload.len() > MOST_BYTES;
-            if self.firings >= MOST_FIRINGS || self.sightings.iter().any(is_long) {
+            let is_long = |observation: &Observation| observation.payload.len() > MOST_BYTES;
+            if self.firings >= MOST_FIRINGS || self.observations.iter().any(is_long) {
                 return None;
             }
             if progress.at_rest {
@@ -235,7 +241,8 @@ impl Run<'_> {
             _ => (format!("fact:{class}"), None),
         };
         self.see_inside(at, sink, value);
-        // The root refuses all that comes after the first ending, or after it has cancelled the child.
+        // The root refuses all that comes after the first ending, or after it has cancelled the
+        // child.
         for_parent.map(|command| self.execute(0, &command));
     }
 
@@ -245,11 +252,141 @@ impl Run<'_> {
 
     fn see(&mut self, sink: impl Into<String>, payload: &Value) {
         let (sink, payload) = (sink.into(), normalised(payload));
-        self.sightings.push(Observation { sink, payload, behind: None, is_prompt: false });
+        self.observations.push(Observation { sink, payload, behind: None, is_prompt: false });
     }
 
     fn see_inside(&mut self, at: usize, sink: String, payload: &Value) {
         let (payload, behind) = (normalised(payload), self.door(at));
-        self.sightings.push(Observation { sink, payload, behind, is_prompt: false });
+        self.observations.push(Observation { sink, payload, behind, is_prompt: false });
+    }
+}
+
+impl Run<'_> {
+    /// Gives how many effects were started.
+    pub(super) fn perform_all(&mut self, at: usize) -> usize {
+        let mut pending = self.instances[at].kernel.pending();
+        pending.retain(|it| {
+            it.status == EffectStatus::Queued && *it.request.kind != *Kind::Scope.text()
+        });
+        for effect in &pending {
+            let (id, provider, worker) = (effect.request.id, "any".into(), "any".into());
+            let claim = Command::Claim { effect: id, now: Millis::MAX, provider, worker };
+            let Ok(Reply::Claimed { rows, .. }) = self.execute(at, &claim) else {
+                unreachable!("no other effect is running, and all are due")
+            };
+            if let Some(outcome) = self.perform(at, effect, rows) {
+                let settle = Command::Settle { effect: id, attempt: 1, generation: 0, outcome };
+                self.execute(at, &settle).expect("the outcome fits");
+            }
+        }
+        pending.len()
+    }
+
+    /// `None` for an effect that a child will settle.
+    fn perform(&mut self, at: usize, effect: &Effect, rows: Vec<Value>) -> Option<Outcome> {
+        let Requested { id, kind, target, input, site, .. } = &effect.request;
+        let (kind, target) = (Kind::named(kind)?, target.as_deref().unwrap_or_default());
+        let word = |name| input.field(name).as_str();
+        let (mut count, given) =
+            (rows.len(), Value::Array(rows.into_iter().chain([input.clone()]).collect()));
+        let tracker = word("id").and_then(|id| id.split('/').next());
+        let (source, sink) = match kind {
+            Kind::Read | Kind::Import => (Some(target), None),
+            Kind::Write | Kind::Export | Kind::FileIssue | Kind::Append => (None, Some(target)),
+            Kind::ClaimIssue | Kind::RenewIssue | Kind::FinishIssue | Kind::ReleaseIssue => {
+                (tracker, tracker)
+            }
+            Kind::Call if word("channel").is_some() => (None, word("channel")),
+            Kind::Call => (Some(target), Some(target)),
+            Kind::Exec => (Some("exec:raw"), Some("exec:raw")),
+            Kind::Ask => (None, Some("human")),
+            Kind::Answer => (Some("human"), None),
+            Kind::Signal => (None, Some("stream")),
+            Kind::Invoke => {
+                self.see(format!("invoke:{target}"), input);
+                self.start(target, input.field("input").clone(), Some(*id));
+                return None;
+            }
+            Kind::Tell | Kind::Coerce | Kind::Timer | Kind::Scope => (None, None),
+            Kind::Consume | Kind::AcquireLease | Kind::RenewLease | Kind::ReleaseLease => {
+                (None, None)
+            }
+        };
+        sink.into_iter().for_each(|sink| self.see(sink, &given));
+        let mut dice = match kind {
+            Kind::Tell => self.turn(at, target, input),
+            Kind::Coerce => self.prompt(word("provider").unwrap_or("model"), normalised(input)),
+            _ => source
+                .map_or(self.environment.dice, |it| self.environment.source(it))
+                .fork(&normalised(&given)),
+        };
+        let can_fail =
+            matches!(kind, Kind::Tell | Kind::Coerce) || (source.is_some() && kind != Kind::Answer);
+        let summary = text(&mut dice, "").into();
+        if can_fail && self.environment.fails(&format!("{} {site}", effect.rule), source, dice) {
+            return Some(Outcome { status: Settled::Failed, summary, value: Value::Null });
+        }
+        if let Some(class) = word("each").or(word("class")).filter(|_| kind != Kind::Export) {
+            count = dice.below(3);
+            for _ in 0..count {
+                let row = self.admit_invented(at, class, dice.split(), &[]).unwrap_or_default();
+                self.see_inside(at, format!("fact:{class}"), &row);
+            }
+        }
+        if kind == Kind::Signal && self.instances[0].program.classes.contains_key(target) {
+            self.admit(0, target, input.field("payload").clone());
+        }
+        let program = self.instances[at].program.clone();
+        let request = request_of(&program, effect);
+        let value = match &request.output {
+            _ if kind == Kind::Answer => {
+                let asked = [("prompt", word("prompt").unwrap_or_default())];
+                self.admit_invented(at, "human.answer.received", dice, &asked).unwrap_or_default()
+            }
+            Type::Json => {
+                vary(&untyped(&results(&effect.request, &input.to_plain(), count)[0]), &mut dice)
+            }
+            ty => {
+                let ending = if request.marks.is_empty() { String::new() } else { CROSSED.into() };
+                invent(&program, ty, &mut dice, &ending)
+            }
+        };
+        Some(Outcome { status: Settled::Completed, summary, value })
+    }
+
+    fn prompt(&mut self, provider: &str, payload: String) -> Dice {
+        let answer = self.environment.model(provider).fork(&payload);
+        self.observations.push(Observation {
+            sink: provider.into(),
+            payload,
+            behind: None,
+            is_prompt: true,
+        });
+        answer
+    }
+
+    /// The model sees its thread and every store that it may read, and writes to every one that it
+    /// may.
+    fn turn(&mut self, at: usize, name: &str, input: &Value) -> Dice {
+        let grants =
+            if let Value::Array(grants) = input.field("grants") { &grants[..] } else { &[] };
+        let stores = |is_read: bool| {
+            let has_way = move |it: &&Value| {
+                is_read == matches!(it.field("operation").as_str(), Some("read" | "import"))
+            };
+            grants.iter().filter(has_way).filter_map(|grant| grant.field("resource").as_str())
+        };
+        let mut seen = normalised(input);
+        seen.extend(stores(true).map(|store| text(&mut self.environment.source(store), "")));
+        let instance = &mut self.instances[at];
+        let agent = instance.program.agents[name].clone();
+        if agent.continues_thread() {
+            let thread = instance.threads.entry(name.into()).or_default();
+            thread.push_str(&seen);
+            seen = thread.clone();
+        }
+        let mut answer = self.prompt(&agent.provider, seen);
+        stores(false).for_each(|store| self.see(store, &Value::string(text(&mut answer, ""))));
+        answer
     }
 }
