@@ -5,9 +5,10 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use std::collections::BTreeSet;
 use std::fmt;
 use std::str::FromStr;
+use whip_core::catalogue::Kind;
 use whip_core::command::Command;
 use whip_core::ir::{
-    ArithmeticOp, Expr, Field, Program, Request, Rule, Source, Statement, Target, Trigger, Type,
+    ArithmeticOp, Expr, Field, Program, Request, Rule, Source, Statement, Trigger, Type,
 };
 use whip_core::value::Value;
 
@@ -130,25 +131,20 @@ impl<'de> Deserialize<'de> for Feature {
     }
 }
 
-/// By how the name of an effect's kind, or of a fact of the runtime's, begins.
-const FAMILIES: &[(&str, &[Feature])] = &[
-    ("agent.", &[Effects, Agents]),
-    ("effect.", &[Effects]),
-    ("timer.", &[Effects, Timers]),
-    ("schema.", &[Effects, Coercions]),
-    ("workflow.invoke", &[Effects, Children]),
-    ("workflow.milestone", &[Notices]),
-    ("progression.region.", &[Regions]),
-    ("human.", &[Inbox]),
-    ("tracker.", &[Trackers]),
-    ("lease.", &[Effects, Coordination]),
-    ("counter.", &[Effects, Coordination]),
-    ("ledger.", &[Effects, Coordination]),
-    ("signal.", &[Signals]),
-    ("message.", &[Channels]),
-    ("exec.", &[Effects, Exec]),
-    ("file.", &[Effects, Files]),
+/// How the names of the runtime's facts begin, for those that need no effect of a known kind.
+const OTHER_FACTS: &[(&str, Feature)] = &[
+    ("effect.", Effects),
+    ("workflow.milestone", Notices),
+    ("progression.region.", Regions),
+    ("human.", Inbox),
+    ("tracker.", Trackers),
+    ("signal.", Signals),
+    ("message.", Channels),
 ];
+
+fn of_kind(kind: Kind) -> Feature {
+    kind.service().feature().parse().expect("a test shows that each service has its feature")
+}
 
 /// Everything in the program and in its children counts, whether or not a run reaches it.
 pub fn of_program(program: &Program) -> BTreeSet<Feature> {
@@ -208,19 +204,26 @@ impl Used {
         }
     }
 
-    fn family(&mut self, name: &str) {
-        let families = FAMILIES.iter().filter(|(start, _)| name.starts_with(start));
-        families.for_each(|(_, features)| self.add(features));
+    fn fact(&mut self, name: &str) {
+        if let Some((_, feature)) = OTHER_FACTS.iter().find(|(start, _)| name.starts_with(start)) {
+            return self.add(&[*feature]);
+        }
+        let Some((prefix, _)) = name.rsplit_once('.') else { return };
+        // If several kinds leave this fact, only the request can tell which is meant.
+        let mut kinds = Kind::ALL.iter().filter(|kind| *kind.family().prefix == *prefix);
+        if let (Some(kind), None) = (kinds.next(), kinds.next()) {
+            self.add(&[Effects, of_kind(*kind)]);
+        }
     }
 
     fn rule(&mut self, rule: &Rule) {
         self.add_if(rule.patterns.len() > 1, Joins);
-        rule.patterns.iter().for_each(|pattern| self.family(&pattern.fact));
+        rule.patterns.iter().for_each(|pattern| self.fact(&pattern.fact));
         rule.guards.iter().for_each(|guard| self.expr(guard));
         for statement in rule.statements() {
             statement.expressions().into_iter().for_each(|expr| self.expr(expr));
             match statement {
-                Statement::Record { class, .. } => self.family(class),
+                Statement::Record { class, .. } => self.fact(class),
                 Statement::Request(request) => self.request(request),
                 Statement::Resolve(_) => self.add(&[Scopes]),
                 Statement::Await(inner) => self.add(match inner.trigger {
@@ -237,14 +240,10 @@ impl Used {
 
     fn request(&mut self, request: &Request) {
         self.add(&[Effects]);
-        self.family(&request.kind);
+        self.0.extend(request.known_kind().map(of_kind));
         self.ty(&request.output);
         self.add_if(request.due.is_some() || request.timeout_seconds.is_some(), Timers);
         self.add_if(request.internal, Scopes);
-        if &*request.kind == "capability.call" {
-            let sends = request.target == Target::Named("messaging.send".into());
-            self.add(&[if sends { Channels } else { Packages }]);
-        }
     }
 
     fn expr(&mut self, expr: &Expr) {
@@ -280,5 +279,12 @@ impl Used {
             Value::Object(object) => object.fields().iter().for_each(|(_, item)| self.value(item)),
             Value::Null | Value::Bool(_) | Value::Int(_) | Value::String(_) => {}
         }
+    }
+}
+
+#[test]
+fn each_kind_of_effect_has_a_feature() {
+    for kind in Kind::ALL {
+        assert_eq!(of_kind(*kind).name(), kind.service().feature());
     }
 }

@@ -8,6 +8,7 @@ use serde_json::{Value as Json, json};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use whip_conformance::differential::{Exercised, root};
+use whip_core::catalogue::Kind;
 use whip_core::command::{Command, Reply};
 use whip_core::event::Event;
 use whip_core::ir::{Program, Type};
@@ -135,13 +136,11 @@ impl Stage {
     /// How our own worker ends a run, unless that takes another provider.
     pub fn fixture_outcome(&self, effect: &Effect, status: Settled) -> Option<Outcome> {
         let (fixture, program) = (Fixture { status, ..Fixture::default() }, &self.program);
-        match &*effect.request.kind {
-            "timer.wait" => Some(fired_timer()),
-            "agent.tell" | "schema.coerce" => {
-                Some(fixture.outcome(program, request_of(program, effect), &effect.request))
-            }
-            _ => None,
+        let request = &effect.request;
+        if request.is(Kind::Tell) || request.is(Kind::Coerce) {
+            return Some(fixture.outcome(program, request_of(program, effect), request));
         }
+        request.is(Kind::Timer).then(fired_timer)
     }
 
     fn ending(&self) -> Json {

@@ -7,6 +7,7 @@ use super::probe::Action;
 use super::{content, differing, request_of};
 use crate::target::Fault;
 use std::iter::Peekable;
+use whip_core::catalogue::Kind;
 use whip_core::command::Command;
 use whip_core::decode;
 use whip_core::kernel::Kernel;
@@ -174,15 +175,15 @@ impl Follower {
         asked: Option<Settled>,
     ) -> Result<(), (&'static str, String)> {
         let (program, seen) = (self.stage.program.clone(), status.name());
-        let right = match (&effect.status, &*effect.request.kind) {
-            (EffectStatus::Settled(outcome), _) if outcome.status == *status && !ran => {
+        let right = match &effect.status {
+            EffectStatus::Settled(outcome) if outcome.status == *status && !ran => {
                 return Ok(());
             }
-            (EffectStatus::Settled(outcome), _) => {
+            EffectStatus::Settled(outcome) => {
                 let what = format!("ends as {seen}, but it is {}", outcome.status.name());
                 return Err(("settled-twice", what));
             }
-            (_, "timer.wait") => Settled::Completed,
+            _ if effect.request.is(Kind::Timer) => Settled::Completed,
             _ => asked.unwrap_or(*status),
         };
         let early = ("not-due", format!("ends as {seen}, but it may not run yet"));
@@ -190,8 +191,8 @@ impl Follower {
         if *status != right {
             return Err(("wrong-outcome", format!("ends as {seen}, not as {}", right.name())));
         }
-        let value = match (status, &*effect.request.kind) {
-            (Settled::Completed, "schema.coerce") => {
+        let value = match status {
+            Settled::Completed if effect.request.is(Kind::Coerce) => {
                 let value =
                     decode::typed(&program, &request_of(&program, effect).output, &fact["value"]);
                 value.map_err(|misfit| ("ill-typed-result", format!("succeeds, but {misfit}")))?

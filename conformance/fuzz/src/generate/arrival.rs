@@ -6,6 +6,7 @@ use super::schedule::Turn;
 use super::types::CLASSES;
 use super::values::damaged;
 use whip_core::Text;
+use whip_core::catalogue::Kind;
 use whip_core::command::Command;
 use whip_core::ir::{Trigger, Type};
 use whip_core::state::{Effect, EffectStatus};
@@ -104,7 +105,7 @@ impl Turn<'_> {
     /// Tells what a turn has cost, if the case has a use for that.
     pub fn bill(&self, effect: &Effect) -> Vec<Command> {
         let (features, mut dice) = (self.outside.features, self.dice.fork("bill"));
-        let is_billed = features.has_usage() && *effect.request.kind == *"agent.tell";
+        let is_billed = features.has_usage() && effect.request.is(Kind::Tell);
         let notice = |_| {
             let count = |name| (name, self.outside.fitting(&Type::Int, dice.split()));
             let value = Value::object(["input_tokens", "output_tokens"].map(count));

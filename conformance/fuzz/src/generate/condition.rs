@@ -6,12 +6,9 @@ use super::features::Feature;
 use super::scope::{Place, Scope};
 use super::types::{CLASSES, Type};
 use whip_conformance::features::Feature as Part;
+use whip_core::catalogue::Kind;
 
-const EFFECT_KINDS: &[(Feature, &str)] = &[
-    (Feature::Turns, "agent.tell"),
-    (Feature::Coercions, "schema.coerce"),
-    (Feature::Timers, "timer.wait"),
-];
+const QUERIED_KINDS: [Kind; 3] = [Kind::Tell, Kind::Coerce, Kind::Timer];
 
 const EFFECT_STATUSES: &[&str] = &[
     "queued",
@@ -85,7 +82,8 @@ impl Writer<'_> {
 
     fn effect_query(&mut self, scope: &Scope) -> Option<String> {
         let declared = self.declared;
-        let (_, kind) = self.dice.among(EFFECT_KINDS.iter().filter(|(it, _)| declared.has(*it)))?;
+        let kinds = QUERIED_KINDS.into_iter().filter(|kind| declared.features.requests(*kind));
+        let kind = self.dice.among(kinds)?.name();
         let mut tests = vec![];
         if self.dice.chance(75) {
             tests.push(format!("status {} {}", self.equality(), self.dice.pick(EFFECT_STATUSES)));
@@ -96,8 +94,10 @@ impl Writer<'_> {
             tests.push(format!("target {} {target}", self.equality()));
         }
         if self.dice.chance(10) {
-            tests
-                .push(self.dice.pick(&["profile == \"no-repo\"", "kind != \"timer.wait\""]).into());
+            tests.push(self.dice.pick(&[
+                "profile == \"no-repo\"".into(),
+                format!("kind != \"{}\"", Kind::Timer.name()),
+            ]));
         }
         Some(filtered(&format!("effect kind {kind}"), tests))
     }

@@ -2,6 +2,7 @@
 
 use proptest::prelude::*;
 use whip_conformance::dice::Dice;
+use whip_core::catalogue::Kind;
 
 macro_rules! features {
     ($($(#[$about:meta])* $name:ident $chance:literal)*) => {
@@ -99,6 +100,30 @@ features! {
     Counters 0.12
     Exports 0.2
     Withdrawals 0.3
+}
+
+impl Feature {
+    /// The feature with which programs request a kind of effect, if they ever do.
+    pub fn of(kind: Kind) -> Option<Self> {
+        match kind {
+            Kind::Tell => Some(Self::Turns),
+            Kind::Coerce => Some(Self::Coercions),
+            Kind::Timer => Some(Self::Timers),
+            Kind::Invoke => Some(Self::Children),
+            Kind::Ask | Kind::Answer => Some(Self::Asks),
+            Kind::FileIssue | Kind::ClaimIssue | Kind::ReleaseIssue | Kind::FinishIssue => {
+                Some(Self::Queues)
+            }
+            Kind::AcquireLease | Kind::ReleaseLease => Some(Self::Leases),
+            Kind::Consume => Some(Self::Counters),
+            Kind::Signal => Some(Self::Signals),
+            Kind::Export => Some(Self::Exports),
+            Kind::Scope => Some(Self::TypedActions),
+            // These are not generated. A kernel has no rule of its own for any of them.
+            Kind::RenewIssue | Kind::RenewLease | Kind::Append | Kind::SendMessage => None,
+            Kind::Call | Kind::Exec | Kind::Read | Kind::Write | Kind::Import => None,
+        }
+    }
 }
 
 /// The features behind the lifecycle, timeline and revision commands.
@@ -241,6 +266,10 @@ impl Features {
     pub fn has(self, feature: Feature) -> bool {
         let is_barred = matches!(self.repertoire, Repertoire::Supported(it) if !it.allows(feature));
         self.bits & (1 << feature as u64) != 0 && !is_barred
+    }
+
+    pub fn requests(self, kind: Kind) -> bool {
+        Feature::of(kind).is_some_and(|feature| self.has(feature))
     }
 
     /// Whether the implementation under test lacks a part of the language.

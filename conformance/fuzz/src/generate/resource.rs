@@ -116,7 +116,7 @@ impl Body<'_> {
                 );
                 Request::bound(head, Yield::Verdict { arms: ["ok", "over"], needs_release: false })
             }
-            _ => {
+            Feature::Exports => {
                 let class = writer.dice.below(declared.classes.len());
                 let row = scope.with_row(&declared.classes[class]);
                 let tests = (0..writer.dice.pick(&[0, 1, 1, 2])).map(|_| writer.condition(&row, 1));
@@ -127,6 +127,7 @@ impl Body<'_> {
                 let head = format!("export jsonl {} to shelf at \"out\" {clauses}", CLASSES[class]);
                 Request::bound(head, Yield::Record(vec![Field::new("row_count", Type::Int)]))
             }
+            other => unreachable!("{other:?} brings no effect of a resource"),
         })
     }
 

@@ -11,21 +11,24 @@ use super::resource::{QUEUE, arrivals};
 use super::scope::{Context, Scope};
 use super::statement::{Body, block};
 use super::types::{AGENTS, CLASSES, FILLED, Field, Type};
+use whip_core::catalogue::Kind;
+use whip_core::state::Settled;
 
 const BINDINGS: &[&str] = &["a", "b", "c", "d"];
 
 /// The facts that the runtime derives, by the feature that can bring them about.
-const RUNTIME_FACTS: &[(Feature, &str)] = &[
-    (Feature::Turns, "agent.turn.completed"),
-    (Feature::Turns, "agent.turn.failed"),
-    (Feature::Turns, "agent.turn.timed_out"),
-    (Feature::Turns, "agent.turn.cancelled"),
-    (Feature::Coercions, "schema.coerce.succeeded"),
-    (Feature::Coercions, "schema.coerce.failed"),
-    (Feature::Timers, "timer.fired"),
-    (Feature::Timeouts, "effect.timed_out"),
-    (Feature::Cancels, "effect.cancelled"),
-];
+fn runtime_facts() -> Vec<(Feature, String)> {
+    let bad = [Settled::Failed, Settled::TimedOut, Settled::Cancelled];
+    let mut facts = vec![];
+    for (kind, bad) in [(Kind::Tell, &bad[..]), (Kind::Coerce, &bad[..1]), (Kind::Timer, &[])] {
+        let (feature, family) = (Feature::of(kind).expect("it is generated"), kind.family());
+        let words = [&*family.success].into_iter().chain(bad.iter().map(|status| status.name()));
+        facts.extend(words.map(|word| (feature, format!("{}.{word}", family.prefix))));
+    }
+    facts.push((Feature::Timeouts, "effect.timed_out".into()));
+    facts.push((Feature::Cancels, "effect.cancelled".into()));
+    facts
+}
 
 pub(super) struct Rule {
     /// `rule` or `flow`.
@@ -188,7 +191,7 @@ impl Writer<'_> {
         let declared = self.declared;
         let pattern = |text, binds| Pattern { text, binding, binds };
         let runtime_fact =
-            self.dice.among(RUNTIME_FACTS.iter().filter(|(it, _)| declared.has(*it)));
+            self.dice.among(runtime_facts().into_iter().filter(|(it, _)| declared.has(*it)));
         let runtime = !filled && declared.has(Feature::RuntimeFacts);
         let arrival = self.dice.among(arrivals().into_iter().filter(|(it, ..)| declared.has(*it)));
         if let Some((_, clause, fields)) = arrival.filter(|_| !filled && self.dice.chance(30)) {

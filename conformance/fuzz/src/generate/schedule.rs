@@ -9,6 +9,7 @@ use std::sync::Arc;
 use whip_conformance::dice::Dice;
 use whip_conformance::differential::{Entry, Restart, Schedule, Situation};
 use whip_conformance::order::Order;
+use whip_core::catalogue::Kind;
 use whip_core::command::Command;
 use whip_core::ir::{Expr, Program, Rule, Source};
 use whip_core::state::{
@@ -193,7 +194,7 @@ impl<'a> Turn<'a> {
         let acts_on_scopes =
             self.outside.features.has(Feature::Misuse) && self.choice == SCOPE_CHOICE;
         let effects =
-            self.state.effects.iter().filter(|it| acts_on_scopes || *it.request.kind != *"scope");
+            self.state.effects.iter().filter(|it| acts_on_scopes || !it.request.is(Kind::Scope));
         let suitable: Vec<_> = effects.filter(|it| suits(&it.status)).collect();
         suitable.get(self.choice % suitable.len().max(1)).copied()
     }

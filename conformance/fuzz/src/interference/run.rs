@@ -8,10 +8,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use whip_conformance::dice::Dice;
 use whip_core::Text;
+use whip_core::catalogue::input::{self, Input};
+use whip_core::catalogue::{FileOperation, Kind};
 use whip_core::command::{Command, Refusal, Reply};
-use whip_core::decode::untyped;
 use whip_core::event::Event;
-use whip_core::ir::{Class, Ending, Expr, Field, Kind, Program, Statement, Type, Workflow};
+use whip_core::ir::resources::Grant;
+use whip_core::ir::{Class, Ending, Expr, Field, Program, Statement, Type, Workflow};
 use whip_core::kernel::Kernel;
 use whip_core::state::{Effect, EffectId, EffectStatus, Fact, Outcome, Requested, Settled};
 use whip_core::time::Millis;
@@ -265,9 +267,7 @@ impl Run<'_> {
     /// Gives how many effects were started.
     pub(super) fn perform_all(&mut self, at: usize) -> usize {
         let mut pending = self.instances[at].kernel.pending();
-        pending.retain(|it| {
-            it.status == EffectStatus::Queued && *it.request.kind != *Kind::Scope.text()
-        });
+        pending.retain(|it| it.status == EffectStatus::Queued && !it.request.is(Kind::Scope));
         for effect in &pending {
             let (id, provider, worker) = (effect.request.id, "any".into(), "any".into());
             let claim = Command::Claim { effect: id, now: Millis::MAX, provider, worker };
@@ -284,19 +284,22 @@ impl Run<'_> {
 
     /// `None` for an effect that a child will settle.
     fn perform(&mut self, at: usize, effect: &Effect, rows: Vec<Value>) -> Option<Outcome> {
-        let Requested { id, kind, target, input, site, .. } = &effect.request;
-        let (kind, target) = (Kind::named(kind)?, target.as_deref().unwrap_or_default());
-        let word = |name| input.field(name).as_str();
+        let Requested { id, target, input, site, .. } = &effect.request;
+        let (kind, target) = (effect.request.known_kind()?, target.as_deref().unwrap_or_default());
         let (mut count, given) =
             (rows.len(), Value::Array(rows.into_iter().chain([input.clone()]).collect()));
-        let tracker = word("id").and_then(|id| id.split('/').next());
+        // An issue's id begins with the name of its tracker.
+        fn tracker_of(id: &str) -> (Option<&str>, Option<&str>) {
+            (id.split('/').next(), id.split('/').next())
+        }
         let (source, sink) = match kind {
             Kind::Read | Kind::Import => (Some(target), None),
             Kind::Write | Kind::Export | Kind::FileIssue | Kind::Append => (None, Some(target)),
-            Kind::ClaimIssue | Kind::RenewIssue | Kind::FinishIssue | Kind::ReleaseIssue => {
-                (tracker, tracker)
-            }
-            Kind::Call if word("channel").is_some() => (None, word("channel")),
+            Kind::ClaimIssue => tracker_of(typed::<input::ClaimIssue>(input).id),
+            Kind::RenewIssue => tracker_of(typed::<input::RenewIssue>(input).id),
+            Kind::FinishIssue => tracker_of(typed::<input::FinishIssue>(input).id),
+            Kind::ReleaseIssue => tracker_of(typed::<input::ReleaseIssue>(input).id),
+            Kind::SendMessage => (None, Some(typed::<input::SendMessage>(input).channel)),
             Kind::Call => (Some(target), Some(target)),
             Kind::Exec => (Some("exec:raw"), Some("exec:raw")),
             Kind::Ask => (None, Some("human")),
@@ -304,7 +307,7 @@ impl Run<'_> {
             Kind::Signal => (None, Some("stream")),
             Kind::Invoke => {
                 self.see(format!("invoke:{target}"), input);
-                self.start(target, input.field("input").clone(), Some(*id));
+                self.start(target, typed::<input::Invoke>(input).input.clone(), Some(*id));
                 return None;
             }
             Kind::Tell | Kind::Coerce | Kind::Timer | Kind::Scope => (None, None),
@@ -313,12 +316,14 @@ impl Run<'_> {
             }
         };
         sink.into_iter().for_each(|sink| self.see(sink, &given));
-        let mut dice = match kind {
-            Kind::Tell => self.turn(at, target, input),
-            Kind::Coerce => self.prompt(word("provider").unwrap_or("model"), normalised(input)),
-            _ => source
-                .map_or(self.environment.dice, |it| self.environment.source(it))
-                .fork(&normalised(&given)),
+        let mut dice = if kind == Kind::Tell {
+            self.turn(at, target, input)
+        } else if kind == Kind::Coerce {
+            let provider = typed::<input::Coerce>(input).provider.unwrap_or("model");
+            self.prompt(provider, normalised(input))
+        } else {
+            let dice = source.map_or(self.environment.dice, |it| self.environment.source(it));
+            dice.fork(&normalised(&given))
         };
         let can_fail =
             matches!(kind, Kind::Tell | Kind::Coerce) || (source.is_some() && kind != Kind::Answer);
@@ -326,7 +331,7 @@ impl Run<'_> {
         if can_fail && self.environment.fails(&format!("{} {site}", effect.rule), source, dice) {
             return Some(Outcome { status: Settled::Failed, summary, value: Value::Null });
         }
-        if let Some(class) = word("each").or(word("class")).filter(|_| kind != Kind::Export) {
+        if let Some(class) = kind.loads().and_then(|field| input.field(field).as_str()) {
             count = dice.below(3);
             for _ in 0..count {
                 let row = self.admit_invented(at, class, dice.split(), &[]).unwrap_or_default();
@@ -334,18 +339,16 @@ impl Run<'_> {
             }
         }
         if kind == Kind::Signal && self.instances[0].program.classes.contains_key(target) {
-            self.admit(0, target, input.field("payload").clone());
+            self.admit(0, target, typed::<input::Signal>(input).payload.clone());
         }
         let program = self.instances[at].program.clone();
         let request = request_of(&program, effect);
         let value = match &request.output {
             _ if kind == Kind::Answer => {
-                let asked = [("prompt", word("prompt").unwrap_or_default())];
+                let asked = [("prompt", typed::<input::Answer>(input).prompt)];
                 self.admit_invented(at, "human.answer.received", dice, &asked).unwrap_or_default()
             }
-            Type::Json => {
-                vary(&untyped(&results(&effect.request, &input.to_plain(), count)[0]), &mut dice)
-            }
+            Type::Json => vary(&results(&effect.request, count)[0], &mut dice),
             ty => {
                 let ending = if request.marks.is_empty() { String::new() } else { CROSSED.into() };
                 invent(&program, ty, &mut dice, &ending)
@@ -368,13 +371,11 @@ impl Run<'_> {
     /// The model sees its thread and every store that it may read, and writes to every one that it
     /// may.
     fn turn(&mut self, at: usize, name: &str, input: &Value) -> Dice {
-        let grants =
-            if let Value::Array(grants) = input.field("grants") { &grants[..] } else { &[] };
+        let grants = typed::<input::Tell>(input).grants;
+        let reads = [FileOperation::Read, FileOperation::Import].map(FileOperation::word);
         let stores = |is_read: bool| {
-            let has_way = move |it: &&Value| {
-                is_read == matches!(it.field("operation").as_str(), Some("read" | "import"))
-            };
-            grants.iter().filter(has_way).filter_map(|grant| grant.field("resource").as_str())
+            let has_way = move |grant: &&Grant| is_read == reads.contains(&&*grant.operation);
+            grants.iter().filter(has_way).map(|grant| &*grant.resource)
         };
         let mut seen = normalised(input);
         seen.extend(stores(true).map(|store| text(&mut self.environment.source(store), "")));
@@ -389,4 +390,8 @@ impl Run<'_> {
         stores(false).for_each(|store| self.see(store, &Value::string(text(&mut answer, ""))));
         answer
     }
+}
+
+fn typed<'a, T: Input<'a>>(input: &'a Value) -> T {
+    T::read(input).expect("the generator puts no untyped value in an effect's input")
 }

@@ -5,6 +5,8 @@ use super::process::Process;
 use super::world::World;
 use std::cell::Cell;
 use std::rc::Rc;
+use whip_core::catalogue::Kind;
+use whip_core::catalogue::input::{Exec, Input};
 use whip_core::state::{Outcome, Requested, Settled};
 use whip_core::time::Millis;
 use whip_core::value::Value;
@@ -78,16 +80,13 @@ impl Task for Command {
 }
 
 fn result(request: &Requested, summary: whip_core::Text, fails: bool) -> Ran {
-    let text = |field| (field, Value::string("text"));
-    let (file, size) =
-        (["store", "path", "format", "content_hash"].map(text), ("bytes", Value::Int(4)));
-    let value = match &*request.kind {
-        _ if fails => Value::Null,
-        "file.read" => Value::object(file.into_iter().chain([size, text("content")])),
-        "file.write" => Value::object(file.into_iter().chain([size, text("mode")])),
-        _ => Value::object([("exit_code", Value::Int(0)), text("stdout")]),
+    let own = |field: &str| match field {
+        "bytes" => Value::Int(4),
+        "exit_code" => Value::Int(0),
+        _ => Value::string("text"),
     };
-    let class = request.input.field("each").as_str().filter(|_| !fails);
+    let value = if fails { Value::Null } else { request.result(own) };
+    let class = listed_class(request).filter(|_| !fails);
     let rows = |class: &str| {
         Vec::from_iter(
             (0..ROWS).map(|n| (class.into(), Value::object([("n", Value::Int(n as i64))]))),
@@ -96,4 +95,10 @@ fn result(request: &Requested, summary: whip_core::Text, fails: bool) -> Ran {
     let status = if fails { Settled::Failed } else { Settled::Completed };
     let facts = class.map(rows).unwrap_or_default();
     Ran { outcome: Outcome { status, summary, value }, facts, warnings: vec![] }
+}
+
+/// The class of the rows that a command with `-> each` gives.
+pub(super) fn listed_class(request: &Requested) -> Option<&str> {
+    let is_command = request.is(Kind::Exec);
+    is_command.then(|| Exec::read(&request.input).expect("the workflows are well typed").each)?
 }

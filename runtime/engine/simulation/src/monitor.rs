@@ -3,9 +3,11 @@
 //! Those in `formal/tla/` have the same names there.
 
 use super::Violation;
+use super::commands::listed_class;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use whip_core::Text;
+use whip_core::catalogue::Kind;
 use whip_core::event::{Event, Origin};
 use whip_core::ir::{Program, Site};
 use whip_core::kernel::Kernel;
@@ -253,7 +255,7 @@ impl Monitor {
             self.event(model, by, append, event, &check)?;
             match event {
                 Event::Settled { effect, outcome, .. } if outcome.status == Settled::Completed => {
-                    let lists = model.effect(effect).request.input.field("each").as_str().is_some();
+                    let lists = listed_class(&model.effect(effect).request).is_some();
                     rows += if lists && !model.is_finished() { ROWS as i64 } else { 0 };
                 }
                 Event::Derived { origin: Origin::Admitted(_), .. } => rows -= 1,
@@ -301,7 +303,7 @@ impl Monitor {
                 check(*phase == Phase::Waiting, "OneRunAtATime")?;
                 check(request.due.is_none_or(|due| due <= append.occurred_at), "NeverEarly")?;
                 *runs += 1;
-                let allowed = if &*request.kind == "file.read" { 3 } else { 1 };
+                let allowed = if request.is(Kind::Read) { 3 } else { 1 };
                 check(*runs <= allowed, "NeverRepeatedUnasked")?;
                 *phase = Phase::Running(self.claims.len());
                 let (instance, worker) = (append.instance.into(), worker.clone());
@@ -354,7 +356,7 @@ impl Monitor {
     /// A request, a retry and a restore each ask for the work to be done.
     fn ask(&mut self, effect: &mut Tracked) {
         (effect.phase, effect.runs) = (Phase::Waiting, 0);
-        self.entries.0 += usize::from(&*effect.request.kind == "ledger.append");
+        self.entries.0 += usize::from(effect.request.is(Kind::Append));
     }
 
     fn settle(
@@ -378,7 +380,7 @@ impl Monitor {
         };
         check(is_current, "StaleRunNeverSettles")?;
         *phase = Phase::Settled(*status);
-        self.entries.1 += usize::from(&*request.kind == "ledger.append");
+        self.entries.1 += usize::from(request.is(Kind::Append));
         Ok(())
     }
 }

@@ -4,6 +4,7 @@
 use super::Writer;
 use super::value::{Kind, Name, RECORD, Shape};
 use super::vocabulary::{CHAIN, CHANNELS, ECHO, STORES, TRACKERS, provider_of};
+use whip_core::catalogue::Kind as EffectKind;
 
 impl Writer {
     pub(super) fn statements(&mut self) {
@@ -124,7 +125,7 @@ impl Writer {
         let (store, binding) = (self.declare(&STORES), self.fresh("e"));
         self.inlet(store);
         self.line(format!("import json {class} from {store} at {text} as {binding}"));
-        self.requested("file.import", "fact file.import.completed");
+        self.requested(EffectKind::Import);
         self.continuations(&binding, &[(".row_count", Kind::Int)]);
     }
 
@@ -165,7 +166,7 @@ impl Writer {
         self.declared.insert("Kid");
         self.touch("invoke:Kid");
         self.line(format!("invoke Kid {{ ask {fields} }} as {binding}"));
-        self.requested("workflow.invoke", "fact workflow.invoke.succeeded");
+        self.requested(EffectKind::Invoke);
         if self.dice.chance(40) {
             self.after(&binding, "reaches \"half\"", RECORD, Self::statement);
         }
@@ -290,7 +291,7 @@ impl Writer {
             64..70 => self.exec(),
             70..76 => self.capability(),
             76..78 => {
-                self.requested("timer.wait", "fact timer.fired");
+                self.requested(EffectKind::Timer);
                 Effect::new("timer 5m".into(), &[])
             }
             _ => self.output(),
@@ -304,9 +305,15 @@ impl Writer {
         self.line(effect.bound(&binding));
     }
 
-    /// Notes an effect that later rules can query, or react to with this clause.
-    pub(super) fn requested(&mut self, kind: &'static str, clause: &str) {
-        self.workflow.kinds.push(kind);
+    /// Notes an effect that later rules can query, and whose success they can react to.
+    fn requested(&mut self, kind: EffectKind) {
+        self.requested_with(kind, kind.entry().success);
+    }
+
+    /// The same, but later rules react to the outcome fact whose last word is `outcome`.
+    fn requested_with(&mut self, kind: EffectKind, outcome: &str) {
+        let clause = &format!("fact {}.{outcome}", kind.family().prefix);
+        self.workflow.kinds.push(kind.name());
         self.leave_trace(clause, &["summary", "value"]);
     }
 
@@ -340,17 +347,17 @@ impl Writer {
                     true => (text, "\"fixed\""),
                     false => ("\"out.txt\"", text),
                 };
-                self.requested("file.write", "fact file.write.completed");
+                self.requested(EffectKind::Write);
                 (store, format!("write text to {store} at {path} {{ body {body}  mode append }}"))
             }
             50..75 => {
                 let channel = self.declare(&CHANNELS);
-                self.requested("capability.call", "fact capability.call.succeeded");
+                self.requested(EffectKind::SendMessage);
                 (channel, format!("send via {channel} {{ text {text} }}"))
             }
             75..90 => {
                 let tracker = self.declare(&TRACKERS);
-                self.requested("tracker.file", "fact tracker.file.completed");
+                self.requested(EffectKind::FileIssue);
                 (tracker, format!("file issue into {tracker} {{ title {text} }}"))
             }
             _ => {
@@ -375,7 +382,7 @@ impl Writer {
         let (store, class) = (self.declare(&STORES), self.live_class());
         let filter = self.row_filter().unwrap_or_default();
         self.touch(store);
-        self.requested("file.export", "fact file.export.completed");
+        self.requested(EffectKind::Export);
         let head = format!("export json {class} to {store} at \"rows\" {{ {filter} mode append }}");
         Effect::new(head, &[(".row_count", Kind::Int), (".content_hash", Kind::Text)])
     }
@@ -385,7 +392,7 @@ impl Writer {
         let path = if self.dice.chance(25) { self.string() } else { "\"in.txt\"".into() };
         self.inlet(store);
         let clause = self.dice.pick(&["completed", "completed", "completed", "failed"]);
-        self.requested("file.read", &format!("fact file.read.{clause}"));
+        self.requested_with(EffectKind::Read, clause);
         let shape = &[(".bytes", Kind::Int), (".content", Kind::Text)];
         Effect::new(format!("read text from {store} at {path}"), shape)
     }
@@ -403,7 +410,7 @@ impl Writer {
             }
             tail = format!(" with access to {store} {{ {operation} [\"**\"] }}{tail}");
         }
-        self.workflow.kinds.push("agent.tell");
+        self.workflow.kinds.push(EffectKind::Tell.name());
         let who = self.dice.pick(&[agent, agent, "worker"]);
         self.leave_trace(format!("{who} completed turn"), &["summary"]);
         Effect { head: format!("tell {agent}"), tail, shape: &[(".summary", Kind::Text)] }
@@ -415,7 +422,7 @@ impl Writer {
             return self.coercion(&argument);
         }
         let text = self.text();
-        self.requested("schema.coerce", "fact schema.coerce.succeeded");
+        self.requested(EffectKind::Coerce);
         if self.dice.chance(50) {
             self.consult("model");
             return Effect::new(
@@ -430,7 +437,7 @@ impl Writer {
     pub(super) fn coercion(&mut self, argument: &str) -> Effect {
         let function = self.declare(&["distil", "weigh"]);
         self.consult(provider_of(function));
-        self.requested("schema.coerce", "fact schema.coerce.succeeded");
+        self.requested(EffectKind::Coerce);
         Effect::new(format!("coerce {function}({argument})"), RECORD)
     }
 
@@ -448,7 +455,7 @@ impl Writer {
 
     fn exec(&mut self) -> Effect {
         self.inlet("exec:raw");
-        self.requested("exec.command", "fact exec.command.completed");
+        self.requested(EffectKind::Exec);
         let command = format!("exec {}", self.text());
         match self.dice.chance(50) {
             true => Effect::new(format!("{command} -> Reply"), RECORD),
@@ -459,7 +466,7 @@ impl Writer {
     fn capability(&mut self) -> Effect {
         let capability = self.dice.pick(&["atlas.locate", "atlas.route"]);
         self.inlet(capability);
-        self.requested("capability.call", "fact capability.call.succeeded");
+        self.requested(EffectKind::Call);
         let record = self.name(|kind| matches!(kind, Kind::Record | Kind::Text));
         let record = record.map(|it| format!(" for {}", it.path)).unwrap_or_default();
         Effect::new(format!("call {capability}{record}"), &[(".text", Kind::Untyped)])
