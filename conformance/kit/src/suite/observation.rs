@@ -6,6 +6,7 @@ use super::{Codes, Verdict};
 use serde::Serialize;
 use serde_json::{Value as Json, json};
 use std::collections::BTreeMap;
+use whip_core::catalogue::Kind;
 
 pub enum Observation {
     /// The codes of the errors that `check` reported.
@@ -40,7 +41,7 @@ impl Ending {
         *self.effects.entry(format!("{kind} {status}")).or_default() += 1;
     }
 
-    /// Only of the parts that the case expects.
+    /// It holds only the parts that the case has an expectation for.
     fn diff(&self, expect: &Expectation) -> Option<String> {
         let (mut expected, mut seen) = (json!({}), json!({}));
         let facts = expect.facts.as_ref().map(|facts| json!(unordered(facts)));
@@ -135,12 +136,12 @@ fn sorted(rows: &[Json]) -> Vec<Json> {
 
 /// Of an effect's input, only a turn's prompt and a named coercion's arguments are specified.
 pub fn request(kind: &str, target: &Json, input: &Json) -> Json {
-    canonical(&match kind {
-        "agent.tell" => json!({"kind": kind, "target": target, "prompt": input["prompt"]}),
-        _ if input["function_name"] != "decide" && input["arguments"].get("arg0").is_some() => {
-            json!({"kind": kind, "arguments": input["arguments"]})
-        }
-        _ => json!({"kind": kind}),
+    canonical(&if kind == Kind::Tell.name() {
+        json!({"kind": kind, "target": target, "prompt": input["prompt"]})
+    } else if input["function_name"] != "decide" && input["arguments"].get("arg0").is_some() {
+        json!({"kind": kind, "arguments": input["arguments"]})
+    } else {
+        json!({"kind": kind})
     })
 }
 

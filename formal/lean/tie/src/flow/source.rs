@@ -2,6 +2,7 @@
 
 use super::calculus::*;
 use super::generate::{CLASSES, PROVIDERS, STORES};
+use whip_core::catalogue;
 use whip_policy::Axis;
 
 pub fn policy(case: &Case) -> String {
@@ -62,11 +63,12 @@ struct Writer {
 impl Kind {
     /// The kind of effect, and the last word of its fact on success.
     fn names(self) -> (&'static str, &'static str) {
-        match self {
-            Self::Read => ("file.read", "completed"),
-            Self::Write => ("file.write", "completed"),
-            Self::Turn => ("schema.coerce", "succeeded"),
-        }
+        let kind = match self {
+            Self::Read => catalogue::Kind::Read,
+            Self::Write => catalogue::Kind::Write,
+            Self::Turn => catalogue::Kind::Coerce,
+        };
+        (kind.name(), kind.entry().success)
     }
 }
 
