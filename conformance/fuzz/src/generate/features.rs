@@ -249,10 +249,9 @@ impl Features {
         self
     }
 
-    /// Whether rules read what turns cost, and schedules tell them. It goes with the other budgets.
+    /// Whether rules read what turns cost, and schedules tell them.
     pub fn has_usage(self) -> bool {
         matches!(self.repertoire, Repertoire::Full | Repertoire::Basic)
-            && (self.has(Feature::Counters) || self.has(Feature::Leases))
     }
 
     pub fn is_for_command_line(self) -> bool {
