@@ -134,3 +134,12 @@ fn a_fork_of_an_older_release_keeps_the_phase_too() {
     store.update(&adopt(store, &search).unwrap().changes, None).unwrap();
     assert_eq!(world.pass(&mut Instance::open(world.environment(), &fork).unwrap(), 28), [23]);
 }
+
+#[test]
+fn a_clock_that_is_set_back_gives_no_instant_from_before_the_start() {
+    let world = World::default();
+    let instance = &mut world.start(YEAR + 3, Some("every 10m"));
+    assert_eq!(world.pass(instance, YEAR + 14), [YEAR + 13]);
+    assert!([47, 64].iter().all(|at| world.pass(instance, *at).is_empty()));
+    assert_eq!(world.pass(instance, YEAR + 24), [YEAR + 23]);
+}

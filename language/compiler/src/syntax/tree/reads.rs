@@ -1,13 +1,14 @@
 //! The names that a statement reads.
 
 use super::*;
+use crate::syntax::constructs::{EffectOperation, ResourceEffect};
 
 /// The root of each path, and each other name that may stand for an effect.
 #[derive(Default)]
 pub(crate) struct Reads<'t>(pub Vec<&'t Name>);
 
 impl<'t> Reads<'t> {
-    /// Those of the statement and of the blocks inside it.
+    /// Collects the names that the statement and the blocks inside it read.
     pub(crate) fn of(statement: &'t Statement) -> Self {
         let mut reads = Self::default();
         descendants(std::slice::from_ref(statement)).for_each(|inner| reads.statement(inner));
@@ -64,8 +65,13 @@ impl<'t> Reads<'t> {
             Kind::Exec { command: Command::Script { stdin: value, .. }, .. }
             | Kind::Call { record: value, .. } => self.exprs(value),
             Kind::Construct(construct) => {
-                self.0.extend(construct.word("handle"));
-                self.exprs(construct.parts.iter().filter_map(|(name, _)| construct.expr(name)));
+                if let EffectOperation::ResourceEffect(
+                    ResourceEffect::Release { handle } | ResourceEffect::Finish { handle, .. },
+                ) = construct.effect_operation()
+                {
+                    self.0.push(handle);
+                }
+                self.exprs(construct.expressions());
             }
         }
     }
