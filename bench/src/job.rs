@@ -10,10 +10,13 @@ use std::time::{Duration, Instant};
 use whip_conformance::adapter::{Source, Unjudged};
 use whip_core::ir::Program;
 use whip_core::value::Value;
-use whip_process::{kill_group, own_group};
+use whip_process::{Error, Limits};
 
 /// How a peer says that it has no twin of the workload.
 const NO_TWIN: i32 = 3;
+
+/// A run prints its result, which may grow with its size. This only stops one that never ends.
+pub const OUTPUT_BYTES: usize = 1 << 30;
 
 /// The unit of `ru_maxrss`.
 const RSS_BYTES: u64 = if cfg!(target_os = "macos") { 1 } else { 1024 };
@@ -66,7 +69,7 @@ impl From<String> for Unmeasured {
 }
 
 impl Job {
-    /// In a process that has had no other child.
+    /// Call it in a process that has had no other child, or that one would be counted too.
     pub fn perform(self) -> Result<Measured, Unmeasured> {
         let Printed { terminal, firings, cpu_seconds } = match self.work {
             Work::Command(words) => run_command(&words, self.timeout)?,
@@ -79,7 +82,7 @@ impl Job {
         Ok(Measured {
             terminal,
             firings,
-            // A logarithm is taken of it.
+            // It must not be 0, since the growth rate and the plot take its logarithm.
             cpu_seconds: cpu_seconds.unwrap_or(whole).max(1e-6),
             peak_bytes: used.max_rss() as u64 * RSS_BYTES,
         })
@@ -91,21 +94,20 @@ fn too_slow(timeout: Duration) -> String {
 }
 
 fn run_command(words: &[String], timeout: Duration) -> Result<Printed, Unmeasured> {
-    let command =
-        duct::cmd(&words[0], &words[1..]).stdin_null().unchecked().before_spawn(own_group);
-    let failed = |error| format!("it cannot run: {error}");
-    let running = command.stdout_capture().stderr_capture().start().map_err(failed)?;
-    let Some(output) = running.wait_timeout(timeout).map_err(failed)? else {
-        kill_group(&running);
-        return Err(too_slow(timeout).into());
-    };
-    let complaint = String::from_utf8_lossy(&output.stderr);
+    let command = duct::cmd(&words[0], &words[1..]).stdin_null();
+    let limits = Limits { timeout, output_bytes: OUTPUT_BYTES };
+    let output =
+        whip_process::run(&command, b"", limits, &|| None).map_err(|error| match error {
+            Error::TimedOut => too_slow(timeout),
+            Error::NotStarted(error) => format!("it cannot run: {error}"),
+            error => error.to_string(),
+        })?;
     match output.status.code() {
         Some(0) => whip_core::json::read(&String::from_utf8_lossy(&output.stdout))
             .map_err(|error| format!("what it printed is no result: {error}").into()),
         Some(NO_TWIN) => Err(Unmeasured::Skipped("it has no twin of this workload".into())),
         _ => {
-            let last = complaint.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default();
+            let last = output.stderr_tail.trim_end().lines().next_back().unwrap_or_default();
             Err(format!("it ended with {}: {last}", output.status).into())
         }
     }

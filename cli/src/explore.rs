@@ -47,8 +47,8 @@ struct Limits {
     #[arg(long, value_name = "N", default_value_t = 1000, value_parser = value_parser!(u64).range(1..))]
     max_firings: u64,
     /// Seconds of search
-    #[arg(long, value_name = "N", default_value_t = 45, value_parser = value_parser!(u64).range(1..))]
-    max_seconds: u64,
+    #[arg(long, value_name = "N", default_value = "45", value_parser = crate::duration::or_seconds)]
+    max_seconds: Duration,
     /// Resident memory, in MiB
     #[arg(long, value_name = "MIB", default_value_t = 1024, value_parser = value_parser!(u64).range(1..))]
     max_memory: u64,
@@ -77,7 +77,7 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure
             states: max_states,
             depth: max_depth,
             firings: max_firings,
-            time: Duration::from_secs(max_seconds),
+            time: max_seconds,
             memory: max_memory.saturating_mul(1 << 20),
         },
     };

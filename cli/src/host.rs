@@ -1,8 +1,8 @@
 //! What commands need from outside. `whip conform` runs them on a host of its own.
 
 use crate::cli::Globals;
+use crate::duration;
 use crate::failure::{Failure, Kind};
-use crate::issues::duration;
 use crate::places::Places;
 use crate::source::{self, ExecProfile};
 use std::collections::BTreeMap;
@@ -134,7 +134,7 @@ impl Host {
         };
         let lease = match self.setting("WORKER_LEASE") {
             None => DEFAULT_LEASE,
-            Some(given) => duration(given.trim()).map_err(|expected| {
+            Some(given) => duration::millis(given.trim()).map_err(|expected| {
                 let name = "WHIPPLESCRIPT_WORKER_LEASE";
                 Failure::new(Kind::Input, format!("{name} is `{given}`: {expected}"))
             })?,

@@ -1,6 +1,7 @@
 //! `whip issue`: the built-in tracker.
 
 use crate::cli::Context;
+use crate::duration;
 use crate::failure::{Exit, Failure, Kind};
 use crate::output::{abridged, columns, labelled, table, word};
 use clap::builder::NonEmptyStringValueParser;
@@ -26,7 +27,7 @@ pub enum IssueCommand {
         #[arg(long, default_value = "cli", value_parser = NonEmptyStringValueParser::new())]
         actor: String,
         /// How long the claim lasts, such as 30m [default: until it is released]
-        #[arg(long, value_name = "DURATION", value_parser = duration)]
+        #[arg(long, value_name = "DURATION", value_parser = duration::millis)]
         ttl: Option<Millis>,
     },
     /// Start a claim's time afresh
@@ -36,7 +37,7 @@ pub enum IssueCommand {
         #[arg(long)]
         actor: Option<String>,
         /// How long from now [default: as long as last time]
-        #[arg(long, value_name = "DURATION", value_parser = duration)]
+        #[arg(long, value_name = "DURATION", value_parser = duration::millis)]
         ttl: Option<Millis>,
     },
     /// End an issue's claim, whoever holds it
@@ -104,14 +105,6 @@ enum Status {
     InProgress,
     Closed,
     Canceled,
-}
-
-pub fn duration(text: &str) -> Result<Millis, &'static str> {
-    let units = [("s", 1000), ("m", 60_000), ("h", 3_600_000), ("d", 86_400_000)];
-    let read =
-        |(unit, length)| text.strip_suffix(unit)?.parse::<Millis>().ok()?.checked_mul(length);
-    let length = units.into_iter().find_map(read).filter(|length| *length > 0);
-    length.ok_or("expected a number above 0 and one of s, m, h and d, such as 30m")
 }
 
 pub fn issue(command: IssueCommand, context: &mut Context) -> Result<Exit, Failure> {

@@ -8,6 +8,7 @@ mod conform;
 mod control;
 mod coordination;
 mod drive;
+mod duration;
 mod envelope;
 mod explain;
 mod explore;
@@ -36,7 +37,7 @@ mod test;
 
 use std::io::{BufWriter, IsTerminal};
 use std::process::ExitCode;
-use whip_conformance::interrupt::Watch;
+use whip_process::interrupt::Watch;
 
 fn main() -> ExitCode {
     let cli = help::parse();

@@ -4,16 +4,16 @@ mod plan;
 mod report;
 
 use crate::cli::Context;
+use crate::duration;
 use crate::failure::{Exit, Failure, Kind};
 use clap::Args;
 use indicatif::ProgressBar;
 use plan::{Program, Subject};
 use std::num::NonZero;
 use std::time::Duration;
-use whip_bench::job::{Job, Measured, Unmeasured};
+use whip_bench::job::{Job, Measured, OUTPUT_BYTES, Unmeasured};
 use whip_bench::series::Series;
-use whip_conformance::interrupt;
-use whip_process::own_group;
+use whip_process::{Exited, Limits, interrupt};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -37,8 +37,8 @@ pub struct Arguments {
     #[arg(long, value_name = "NAME=CMD")]
     peer: Vec<String>,
     /// The most that one run may take
-    #[arg(long, value_name = "SECONDS", default_value = "120")]
-    timeout: NonZero<u32>,
+    #[arg(long, value_name = "DURATION", default_value = "120s", value_parser = duration::or_seconds)]
+    timeout: Duration,
     /// Write a plot to this file
     #[arg(long, value_name = "PATH")]
     svg: Option<String>,
@@ -82,7 +82,7 @@ struct Bench<'a> {
 }
 
 impl Bench<'_> {
-    /// The subjects take turns at each size, so that a machine's moods touch them alike.
+    /// The subjects take turns at each size, so that other load on the machine slows them alike.
     fn series(&self, program: &Program) -> Vec<Series> {
         let named = |subject: &Subject| Series::new(&program.name, subject.name());
         let mut all: Vec<_> = self.subjects.iter().map(named).collect();
@@ -115,20 +115,14 @@ impl Bench<'_> {
         size: u64,
         baseline: Option<&Measured>,
     ) -> Result<Measured, Unmeasured> {
-        let timeout = Duration::from_secs(self.arguments.timeout.get().into());
+        let timeout = self.arguments.timeout;
         let job = Job { timeout, work: subject.work(self.whip, program, size)? };
         let job = serde_json::to_string(&job).expect("a job has only string keys");
         let expected = program.built_in.map(|workload| workload.terminal(size));
         let expected = expected.as_ref().or(baseline.map(|first| &first.terminal));
         let mut runs = vec![];
         for _ in 0..self.arguments.runs.get() {
-            let performer = duct::cmd!(self.whip, "--json", "bench", "--job").stdin_bytes(&*job);
-            // A Ctrl-C must not end it first, or no one would know what it had started.
-            let printed = performer.before_spawn(own_group).read();
-            interrupt::check();
-            let printed = printed.map_err(|error| error.to_string())?;
-            let run: Measured = whip_core::json::read::<Result<_, Unmeasured>>(&printed)
-                .map_err(|error| error.to_string())??;
+            let run = self.perform(&job)?;
             if let Some(expected) = expected.filter(|expected| **expected != run.terminal) {
                 return Err(format!("its result is {}, and not {expected}", run.terminal).into());
             }
@@ -136,5 +130,19 @@ impl Bench<'_> {
         }
         let fastest = runs.into_iter().min_by(|a, b| a.cpu_seconds.total_cmp(&b.cpu_seconds));
         Ok(fastest.expect("there is at least one run"))
+    }
+
+    /// Has another `whip` perform the job, so that the system counts its time and memory apart.
+    fn perform(&self, job: &str) -> Result<Measured, Unmeasured> {
+        // The job enforces `--timeout` itself, which an adapter gets anew for its greeting, its
+        // program, its run and its last answer. This limit only ends a `whip` that is stuck.
+        let timeout = self.arguments.timeout.saturating_mul(5).max(Duration::from_secs(60));
+        let limits = Limits { timeout, output_bytes: OUTPUT_BYTES };
+        let command = duct::cmd!(self.whip, "--json", "bench", "--job");
+        let exited = whip_process::run(&command, job.as_bytes(), limits, &|| None);
+        interrupt::check();
+        let Exited { status, stdout, stderr_tail } = exited.map_err(|error| error.to_string())?;
+        whip_core::json::read(&String::from_utf8_lossy(&stdout))
+            .map_err(|_| format!("its measurement ended with {status}: {}", stderr_tail.trim()))?
     }
 }

@@ -24,7 +24,7 @@ pub struct Arguments {
     #[arg(long)]
     pub exact_codes: bool,
     /// How long a binary or an adapter may take over one answer
-    #[arg(long, value_name = "SECONDS", default_value = TIMEOUT, value_parser = seconds)]
+    #[arg(long, value_name = "DURATION", default_value = TIMEOUT, value_parser = seconds)]
     pub timeout: Duration,
     /// How many cases run at once [default: one for each core]
     #[arg(short, long, value_name = "N")]
@@ -75,9 +75,11 @@ pub struct Arguments {
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
-    let length = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    let length = crate::duration::or_seconds(text).ok();
     let allowed = Duration::from_millis(1)..=Duration::from_secs(86_400);
-    length.filter(|it| allowed.contains(it)).ok_or("it must be a number from 0.001 to 86400")
+    length
+        .filter(|it| allowed.contains(it))
+        .ok_or("it must be from 0.001 to 86400 seconds, such as 90s or 10m")
 }
 
 fn level() -> impl TypedValueParser<Value = Level> {

@@ -10,16 +10,13 @@ use clap::Args;
 use serde_json::json;
 use std::collections::HashSet;
 use std::rc::Rc;
-use std::time::{Duration, Instant};
 use whip_engine::driver::Driver;
 use whip_engine::worker::{Follower, News};
-use whip_postgres::PATIENCE;
+use whip_postgres::{OUTAGE_TIMEOUT, RECONNECT_BACKOFF};
 use whip_store::{Store, StoreError};
 
 /// A warning that recurs is printed again only after this many others.
 const WARNINGS_REMEMBERED: usize = 10_000;
-
-const BETWEEN_TRIES: Duration = Duration::from_millis(250);
 
 #[derive(Args)]
 pub struct RecoverArguments {
@@ -72,16 +69,15 @@ pub(super) fn follow(arguments: &WorkerArguments, context: &mut Context) -> Resu
 
 /// A follower may be started along with its server, or while that restarts.
 fn wait_for_store(host: &Host, output: &mut Output) -> Result<Rc<dyn Store>, StoreError> {
-    let mut opened = host.create_store();
-    if let Err(error @ StoreError::Unreachable { .. }) = &opened {
-        output.warnings(vec![format!("{error}; waiting up to {} s", PATIENCE.as_secs())]);
-    }
-    let since = Instant::now();
-    while matches!(opened, Err(StoreError::Unreachable { .. })) && since.elapsed() < PATIENCE {
-        std::thread::sleep(BETWEEN_TRIES);
-        opened = host.create_store();
-    }
-    opened
+    let mut has_warned = false;
+    let is_transient = |error: &StoreError| {
+        let is_unreachable = matches!(error, StoreError::Unreachable { .. });
+        if is_unreachable && !std::mem::replace(&mut has_warned, true) {
+            output.warnings(vec![format!("{error}; waiting up to {} s", OUTAGE_TIMEOUT.as_secs())]);
+        }
+        is_unreachable
+    };
+    RECONNECT_BACKOFF.retry_for(OUTAGE_TIMEOUT, || host.create_store(), is_transient)
 }
 
 fn tell(news: News, warned: &mut HashSet<String>, output: &mut Output) {

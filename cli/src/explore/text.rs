@@ -71,7 +71,7 @@ impl Limits {
             Bound::States => format!("--max-states {}", self.max_states),
             Bound::Depth => format!("--max-depth {}", self.max_depth),
             Bound::Firings => format!("--max-firings {}", self.max_firings),
-            Bound::Seconds => format!("--max-seconds {}", self.max_seconds),
+            Bound::Seconds => format!("--max-seconds {}", self.max_seconds.as_secs_f64()),
             Bound::Memory => format!("--max-memory {}", self.max_memory),
             Bound::Values => format!("the limit of {MOST_VALUES} values for one result"),
         }

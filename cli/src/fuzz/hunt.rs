@@ -2,6 +2,7 @@
 
 use super::{USUAL_CASES, exit, per_second, tell_replay};
 use crate::cli::Context;
+use crate::duration;
 use crate::failure::{Exit, Failure, Kind};
 use crate::output::counted;
 use clap::Args;
@@ -25,7 +26,7 @@ pub struct Arguments {
     #[arg(long, value_name = "CMD", conflicts_with = "against")]
     adapter: Option<String>,
     /// Begin no case after this long, such as 90s, 10m or 2h
-    #[arg(long, value_name = "LENGTH", value_parser = length, conflicts_with = "replay")]
+    #[arg(long, value_name = "DURATION", value_parser = duration::or_seconds, conflicts_with = "replay")]
     time: Option<Duration>,
     /// Run only every Nth case, from the Ith; give all shards one seed
     #[arg(long, value_name = "I/N", value_parser = shard, conflicts_with = "replay")]
@@ -43,7 +44,7 @@ pub struct Arguments {
     #[arg(long, value_name = "N", conflicts_with = "replay")]
     shrink_runs: Option<u64>,
     /// How long a binary or an adapter may take over one answer
-    #[arg(long, value_name = "LENGTH", default_value = "10s", value_parser = length)]
+    #[arg(long, value_name = "DURATION", default_value = "10s", value_parser = duration::or_seconds)]
     timeout: Duration,
 }
 
@@ -170,15 +171,6 @@ fn bad_input(problem: String) -> Failure {
 fn quoted(word: impl AsRef<Path>) -> String {
     let word = word.as_ref().to_string_lossy();
     shlex::try_quote(&word).expect("an argument holds no NUL").into()
-}
-
-fn length(text: &str) -> Result<Duration, String> {
-    let units = [("s", 1.0), ("m", 60.0), ("h", 3600.0), ("", 1.0)];
-    let seconds = units
-        .iter()
-        .find_map(|(unit, seconds)| Some(text.strip_suffix(unit)?.parse::<f64>().ok()? * seconds));
-    let length = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    length.filter(|it| !it.is_zero()).ok_or("write a length above 0, such as 90s, 10m or 2h".into())
 }
 
 fn shard(text: &str) -> Result<(u64, u64), String> {

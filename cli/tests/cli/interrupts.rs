@@ -11,7 +11,7 @@ use std::{fs::File, sync::mpsc::channel, thread, time::Duration};
 const WHIP: &str = env!("CARGO_BIN_EXE_whip");
 
 /// Only a test that fails waits this long.
-const PATIENCE: Duration = Duration::from_secs(120);
+const TEST_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// Opens a pipe, which is closed once it and its child, in a session of its own, have both ended.
 const STUCK: &str = "#!/bin/sh
@@ -67,7 +67,7 @@ impl Campaign {
 fn in_time<T: Send + 'static>(wait: impl FnOnce() -> T + Send + 'static) -> T {
     let (sender, receiver) = channel();
     thread::spawn(move || drop(sender.send(wait())));
-    receiver.recv_timeout(PATIENCE).unwrap()
+    receiver.recv_timeout(TEST_TIMEOUT).unwrap()
 }
 
 #[test]

@@ -9,7 +9,6 @@ pub mod adapter;
 pub mod features;
 pub mod fuzz;
 pub mod interference;
-pub mod interrupt;
 pub mod judge;
 mod order;
 #[cfg(test)]
@@ -17,3 +16,5 @@ mod parsers;
 pub mod report;
 pub mod simulate;
 pub mod suite;
+
+pub use whip_process::interrupt;

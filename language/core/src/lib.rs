@@ -28,6 +28,8 @@ pub mod limits;
 #[doc(hidden)]
 pub mod profile;
 #[doc(hidden)]
+pub mod retry;
+#[doc(hidden)]
 pub mod scenario;
 #[doc(hidden)]
 pub mod semantic_rule;

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, Mutex};
 
-/// The default gets no signal.
+/// A record of the signals that have come. The default one never gets any.
 #[derive(Clone, Debug, Default)]
 pub struct Signals {
     /// The number of the last one, or 0.
@@ -22,7 +22,7 @@ pub struct Signals {
 }
 
 impl Signals {
-    /// Those that this process gets.
+    /// The signals that this process gets.
     pub fn of_process() -> io::Result<Self> {
         static LISTENING: Mutex<Option<Signals>> = Mutex::new(None);
         let mut listening = LISTENING.lock().expect("no holder panics");
@@ -37,21 +37,21 @@ impl Signals {
         Ok(listening.insert(signals).clone())
     }
 
-    /// For a process that has more to tidy than a worker's commands. A signal never ends it, and
-    /// workers hear of one only after [`Signals::pass_on`]. SIGHUP is one too if `hang_ups`.
-    pub fn adopt(hang_ups: bool) -> io::Result<Self> {
+    /// Takes over the signals of a process that has more to clean up than a worker's commands. A
+    /// signal then never ends it, and workers hear of one only after [`Signals::pass_on`].
+    pub(crate) fn adopt(with_sighup: bool) -> io::Result<Self> {
         let signals = Self::of_process()?;
         signals.adopted.store(true, SeqCst);
         signals.withheld.store(true, SeqCst);
         signals.defer();
-        if hang_ups {
+        if with_sighup {
             let signal = Signal::HUP.as_raw();
             flag::register_usize(signal, signals.received.clone(), signal as usize)?;
         }
         Ok(signals)
     }
 
-    pub fn pass_on(&self) {
+    pub(crate) fn pass_on(&self) {
         self.withheld.store(false, SeqCst);
     }
 
@@ -68,7 +68,7 @@ impl Signals {
         }
     }
 
-    /// As the signal would have, so that a shell sees why.
+    /// Ends the process as the signal would have, so that a shell sees why.
     pub fn end_if_noted(&self) {
         if let Some(signal) = self.noted() {
             low_level::emulate_default_handler(signal.as_raw()).expect("it is a known signal");

@@ -4,10 +4,9 @@ use crate::files::FileUse;
 use crate::thread::Exchange;
 use serde_json::{Value as Json, json};
 use std::sync::{Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
-use std::time::Duration;
 use whip_core::value::Value;
 use whip_core::{Text, decode, json};
-use whip_process::Signal;
+use whip_process::{POLL_INTERVAL, Signal};
 
 /// How a notice's name begins if it holds a part of a transcript. The run's id follows.
 pub const TRANSCRIPT: &str = "transcript ";
@@ -18,9 +17,6 @@ const TRANSCRIPT_BYTES: usize = 256 << 10;
 /// A longer or deeper entry is kept as the beginning of its text.
 const ENTRY_BYTES: usize = 16 << 10;
 const ENTRY_NESTING: usize = 64;
-
-/// How often a run that waits for a report asks whether it should go on.
-const PATIENCE: Duration = Duration::from_millis(25);
 
 /// A tool call, which only the worker can carry out.
 #[derive(Debug)]
@@ -111,7 +107,7 @@ impl Link {
         loop {
             let waited = self
                 .reported
-                .wait_timeout_while(self.unsaved(), PATIENCE, |it| it.report.is_none());
+                .wait_timeout_while(self.unsaved(), POLL_INTERVAL, |it| it.report.is_none());
             if let Some(report) = waited.unwrap_or_else(PoisonError::into_inner).0.report.take() {
                 return Ok(report);
             }

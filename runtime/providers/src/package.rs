@@ -12,12 +12,12 @@ use serde_json::{Value as Json, json};
 use std::collections::BTreeMap;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use whip_core::document;
 use whip_core::state::{BlockCategory, Obstacle};
 use whip_package::manifest::{Manifest, Validation};
 use whip_package::{Origin, Package};
-use whip_process::{Exited, Signal};
+use whip_process::{Exited, Limits};
 
 /// The provider kind that this runs.
 const KIND: &str = "subprocess";
@@ -161,24 +161,21 @@ impl Provider for Subprocesses {
         check_input(manifest, capability, &record)?;
         let Found { pinned, folder, variables } =
             self.find(bound, capability, call.environment).map_err(not_started)?;
-        let failed = |failure: whip_process::Failure| Failure::new(failure.class, failure.summary);
-        let (command, _copy) =
-            pinned.command(capability, &[folder], &guard(call.environment)).map_err(failed)?;
+        let (command, _copy) = pinned.command(capability, &[folder], &guard(call.environment))?;
         let request =
             json!({"capability": capability, "idempotency_key": call.job.key, "record": record});
         let command = command.full_env(variables).dir(&call.environment.places.work);
 
         let limit = self.settings.get(&manifest.name).and_then(|it| it.timeout_seconds);
         let limit = limit.map_or(TIMEOUT_SECONDS, NonZero::get);
-        let deadline = Instant::now() + Duration::from_secs(limit.into());
-        let is_late = || Instant::now() >= deadline;
-        let stop = || run.link.stop().or(is_late().then_some(Signal::KILL));
-        match whip_process::run(&command.stdin_bytes(format!("{request}\n")), &stop) {
+        let limits = Limits::within(Duration::from_secs(limit.into()));
+        let stdin = format!("{request}\n");
+        match whip_process::run(&command, stdin.as_bytes(), limits, &|| run.link.stop()) {
             Ok(exited) => answer(capability, &exited, run),
-            Err(_) if is_late() => Err(Failure::timed_out(format!(
+            Err(whip_process::Error::TimedOut) => Err(Failure::timed_out(format!(
                 "`{capability}` did not end within `timeout_seconds` ({limit})"
             ))),
-            Err(failure) => Err(failed(failure)),
+            Err(error) => Err(error.into()),
         }
     }
 }
@@ -203,7 +200,7 @@ fn check_input(manifest: &Manifest, capability: &str, record: &Json) -> Result<(
 }
 
 fn answer(capability: &str, exited: &Exited, run: &Run) -> Result<Answer, Failure> {
-    let errors = exited.whole_last_errors().trim();
+    let errors = exited.whole_words_of_stderr().trim();
     if !errors.is_empty() {
         run.record(&json!({"type": "stderr", "text": errors}));
     }

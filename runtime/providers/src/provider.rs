@@ -74,6 +74,20 @@ impl Failure {
     }
 }
 
+impl From<whip_process::Error> for Failure {
+    fn from(error: whip_process::Error) -> Self {
+        use whip_process::Error;
+        let class = match error {
+            Error::NotStarted(_) => "not_started",
+            Error::Io(_) => "io_error",
+            Error::OutputTooLarge { .. } => "output_too_large",
+            Error::TimedOut => return Self::timed_out(error.to_string()),
+            Error::Stopped => "stopped",
+        };
+        Self::new(class, error.to_string())
+    }
+}
+
 /// One message of a thread, in a form that belongs to no API. Logs hold these.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "role", rename_all = "snake_case")]

@@ -6,10 +6,11 @@ use std::fs::{DirBuilder, File, OpenOptions};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Duration;
+use whip_core::retry::Backoff;
 
 /// How long to wait for another process's transaction.
-const PATIENCE: Duration = Duration::from_secs(60);
+const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// One kind of file.
 pub struct Format {
@@ -76,7 +77,7 @@ impl Format {
                 Some(ErrorCode::DatabaseCorrupt) => "it is truncated or damaged".into(),
                 Some(ErrorCode::DatabaseBusy) => format!(
                     "another process has kept it to itself for {} s; that one may be suspended",
-                    PATIENCE.as_secs()
+                    BUSY_TIMEOUT.as_secs()
                 ),
                 Some(ErrorCode::DiskFull) => {
                     "the disk is full; all that was stored is intact".into()
@@ -177,7 +178,7 @@ fn connect(path: &Path, format: &Format) -> Result<Connection, Cause> {
         _ => {}
     }
     let connection = Connection::open(&path)?;
-    connection.busy_timeout(PATIENCE)?;
+    connection.busy_timeout(BUSY_TIMEOUT)?;
     // A commit is on the disk before it returns. On macOS a plain `fsync` stops at the drive's cache.
     connection.pragma_update(None, "synchronous", "FULL")?;
     connection.pragma_update(None, "fullfsync", true)?;
@@ -214,16 +215,10 @@ fn connect(path: &Path, format: &Format) -> Result<Connection, Cause> {
 
 /// When two processes switch a new file at once, SQLite fails one of them without waiting.
 fn use_write_ahead_log(connection: &Connection) -> rusqlite::Result<()> {
-    let since = Instant::now();
-    loop {
-        match connection.pragma_update(None, "journal_mode", "WAL") {
-            Err(error)
-                if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
-                    && since.elapsed() < PATIENCE =>
-            {
-                std::thread::sleep(Duration::from_millis(5))
-            }
-            result => return result,
-        }
-    }
+    let backoff = Backoff { first: Duration::from_millis(5), longest: Duration::from_millis(100) };
+    backoff.retry_for(
+        BUSY_TIMEOUT,
+        || connection.pragma_update(None, "journal_mode", "WAL"),
+        |error| error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy),
+    )
 }

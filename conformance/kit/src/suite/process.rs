@@ -6,9 +6,9 @@ use std::collections::BTreeMap;
 use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use tempfile::TempDir;
-use whip_process::{Exited, supervise};
+use whip_process::{Error, Exited, Limits};
 
 /// Where a case finds the programs that it runs with `exec`.
 pub const SEARCH_PATH: &str = "/usr/bin:/bin";
@@ -104,23 +104,21 @@ impl Whip for Process<'_> {
         let command = duct::cmd(path, [&["--store", "store.sqlite"], arguments].concat());
         let command = command.dir(self.folder()).full_env(&self.variables).stdin_null();
         let name = arguments.iter().find(|word| **word != "--json").unwrap_or(&"");
-        let started = Instant::now();
-        let is_late = || started.elapsed() > *timeout;
         interrupt::check();
-        let exited = supervise(&command, &is_late);
+        let exited = whip_process::run(&command, b"", Limits::within(*timeout), &|| None);
         interrupt::check();
-        let Exited { status, stdout, last_errors } = match exited {
+        let Exited { status, stdout, stderr_tail } = match exited {
             Ok(exited) => exited,
-            Err(_) if is_late() => return Err(format!("`{name}` gave no answer in {timeout:?}")),
+            Err(Error::TimedOut) => return Err(format!("`{name}` gave no answer in {timeout:?}")),
             Err(problem) => return Err(format!("`{name}`: {problem}")),
         };
         // So that a report is the same from one run to the next.
-        let last_errors = last_errors.replace(&*self.folder().to_string_lossy(), ".");
+        let stderr_tail = stderr_tail.replace(&*self.folder().to_string_lossy(), ".");
         match status.code() {
             Some(code @ ..=HIGHEST_REFUSAL) => {
-                Ok(Output { succeeded: code == 0, stdout, stderr: last_errors.into() })
+                Ok(Output { succeeded: code == 0, stdout, stderr: stderr_tail.into() })
             }
-            _ => Err(format!("`{name}` crashed ({status})\n{last_errors}").trim_end().into()),
+            _ => Err(format!("`{name}` crashed ({status})\n{stderr_tail}").trim_end().into()),
         }
     }
 

@@ -8,16 +8,17 @@ pub use allow::AllowList;
 pub use manifest::{Manifest, Pinned};
 
 use crate::files::Folder;
+use crate::provider::Failure;
 use crate::ran::Ran;
 use crate::secrets::Secrets;
-use rustix::process::Signal;
 use shell::Script;
 use std::collections::BTreeMap;
+use std::time::Duration;
 use whip_core::ir::{Program, Request, Type};
 use whip_core::state::{BlockCategory, Obstacle, Requested, Settled};
 use whip_core::value::Value;
 use whip_core::{decode, document};
-use whip_process::{Exited, Failure};
+use whip_process::{Exited, Limits, Signal};
 
 /// How much of the end of stdout a failure has.
 const STDOUT_TAIL_BYTES: usize = 8 << 10;
@@ -93,16 +94,24 @@ impl Policy {
         if let Some(obstacle) = self.obstacle(effect) {
             return Err(Failure::new("not_allowed", &*obstacle.detail));
         }
+        // The worker enforces the effect's deadline, through `stop`.
+        let limits = Limits::within(Duration::MAX);
         if let (Some(name), Some(manifest)) = (&effect.target, &self.manifest) {
             let (command, _copy) = manifest.verified(name, folder, &self.variables)?;
             let stdin = effect.input.field("stdin").to_plain().to_string();
-            return whip_process::run(&command.dir(&folder.path).stdin_bytes(stdin), stop);
+            return Ok(whip_process::run(
+                &command.dir(&folder.path),
+                stdin.as_bytes(),
+                limits,
+                stop,
+            )?);
         }
         let script = Script::new(effect.input.field("parts"))?;
         script.check_allowed(&self.allow.0)?;
         let mut inherited = self.variables.clone();
         inherited.retain(|name, _| !self.withheld.contains(name));
-        whip_process::run(&script.command(inherited).dir(&folder.path).stdin_null(), stop)
+        let command = script.command(inherited).dir(&folder.path).stdin_null();
+        Ok(whip_process::run(&command, b"", limits, stop)?)
     }
 
     fn result(
@@ -113,8 +122,11 @@ impl Policy {
         exited: &Exited,
     ) -> Result<Ran, Failure> {
         if !exited.status.success() {
-            let summary =
-                format!("the command ended with {}\n{}", exited.status, exited.whole_last_errors());
+            let summary = format!(
+                "the command ended with {}\n{}",
+                exited.status,
+                exited.whole_words_of_stderr()
+            );
             return Err(Failure::new("nonzero_exit", summary.trim_end()));
         }
         let misfit = |problem: String| {
@@ -151,7 +163,7 @@ impl Policy {
         self.secrets.scrub(&String::from_utf8_lossy(&exited.stdout))
     }
 
-    fn failed(&self, Failure { class, summary }: Failure, exited: Option<&Exited>) -> Ran {
+    fn failed(&self, Failure { class, summary, .. }: Failure, exited: Option<&Exited>) -> Ran {
         let stdout = exited.map(|exited| self.scrubbed_stdout(exited)).unwrap_or_default();
         let from = stdout.len().saturating_sub(STDOUT_TAIL_BYTES);
         let tail = (from..=stdout.len()).find_map(|at| stdout.get(at..)).unwrap_or_default();

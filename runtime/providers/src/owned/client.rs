@@ -16,9 +16,8 @@ use std::thread;
 use std::time::{Duration, Instant};
 use ureq::http::{HeaderMap, Response};
 use ureq::{Agent, Body, RequestBuilder};
-
-/// How often a wait asks whether the run should stop.
-const PATIENCE: Duration = Duration::from_millis(25);
+use whip_core::retry::retry;
+use whip_process::POLL_INTERVAL;
 
 /// The server may still be working on, and charging for, each request that timed out.
 const RETRIES_AFTER_TIMEOUTS: u32 = 2;
@@ -106,13 +105,11 @@ impl<'a> Client<'a> {
         &self,
         send: impl Fn() -> Result<Result<T, Fault>, Failure>,
     ) -> Result<T, Failure> {
-        let (mut retries, mut timeouts) = (0, 0);
+        let mut timeouts = 0;
         let first_wait = Duration::from_millis(self.endpoint.retry_wait_ms.into());
-        loop {
-            let fault = match send()? {
-                Ok(answer) => return Ok(answer),
-                Err(fault) => fault,
-            };
+        // A fault may be retried, but a failure, such as a stopped run, is final.
+        let attempt = || send().map_or_else(|failure| Ok(Err(failure)), |sent| sent.map(Ok));
+        retry(attempt, |fault, retries| {
             timeouts += u32::from(fault.is_timeout());
             let wait = fault.wait(first_wait, retries).filter(|wait| {
                 retries < self.endpoint.retries
@@ -125,9 +122,8 @@ impl<'a> Client<'a> {
                 "http_status": fault.status,
                 "retry_in_ms": wait.map(|wait| wait.as_millis() as u64),
             }));
-            retries += 1;
-            self.rest(wait.ok_or_else(|| fault.failure(retries))?)?;
-        }
+            self.sleep(wait.ok_or_else(|| fault.failure(retries + 1))?)
+        })?
     }
 
     pub fn record_usage(&self) {
@@ -141,11 +137,11 @@ impl<'a> Client<'a> {
         }));
     }
 
-    fn rest(&self, length: Duration) -> Result<(), Failure> {
+    fn sleep(&self, length: Duration) -> Result<(), Failure> {
         let until = Instant::now() + length;
         while let Some(left) = until.checked_duration_since(Instant::now()) {
             self.go_on()?;
-            thread::sleep(left.min(PATIENCE));
+            thread::sleep(left.min(POLL_INTERVAL));
         }
         Ok(())
     }
@@ -160,7 +156,7 @@ impl<'a> Client<'a> {
         self.go_on()?;
         let (in_flight, most) = (&self.endpoint.in_flight, self.endpoint.concurrency.get());
         while in_flight.fetch_update(Relaxed, Relaxed, |it| (it < most).then(|| it + 1)).is_err() {
-            self.rest(PATIENCE)?;
+            self.sleep(POLL_INTERVAL)?;
         }
         self.requests.update(|requests| requests + 1);
         let url = self.endpoint.base_url.with_path(self.api.path());
@@ -181,7 +177,7 @@ impl<'a> Client<'a> {
             |why: String| Failure::new("io_error", format!("cannot send a request: {why}"));
         thread::Builder::new().spawn(exchange).map_err(|error| broken(error.to_string()))?;
         loop {
-            match response.recv_timeout(PATIENCE) {
+            match response.recv_timeout(POLL_INTERVAL) {
                 Err(RecvTimeoutError::Timeout) => self.go_on()?,
                 received => return received.map_err(|error| broken(error.to_string())),
             }

@@ -8,12 +8,13 @@ use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 use ureq::http::HeaderMap;
 use whip_core::limits::TEXT_BYTES;
+use whip_core::retry::Backoff;
 
 /// A server that asks for a longer wait is not asked again.
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
 
-/// How many times the wait doubles.
-const DOUBLINGS: u32 = 4;
+/// The wait between tries doubles until it is this many times the first.
+const LONGEST_BACKOFF_FACTOR: u32 = 16;
 
 /// How much of a server's words a summary quotes.
 const QUOTED_CHARS: usize = 500;
@@ -118,7 +119,8 @@ impl Fault {
     pub fn wait(&self, first: Duration, retries_so_far: u32) -> Option<Duration> {
         // Up to a quarter less, so that workers which failed together do not return together.
         let jitter = 1.0 - (RandomState::new().hash_one(()) % 250) as f64 / 1000.0;
-        let own = (first * (1 << retries_so_far.min(DOUBLINGS))).mul_f64(jitter);
+        let backoff = Backoff { first, longest: first * LONGEST_BACKOFF_FACTOR };
+        let own = backoff.wait(retries_so_far).mul_f64(jitter);
         self.is_passing.then(|| self.asked_wait.unwrap_or(own))
     }
 

@@ -81,7 +81,8 @@ impl Provider for Command {
         let exited = launch.supervise(run, &mut |line| {
             printed.extend_from_slice(line);
             let fits = printed.len() <= TEXT_BYTES;
-            fits.then_some(()).ok_or_else(|| super::process::too_large(NAME))
+            fits.then_some(())
+                .ok_or(whip_process::Error::OutputTooLarge { limit_bytes: TEXT_BYTES })
         })?;
         run.record(&json!({"type": "stdout", "text": String::from_utf8_lossy(&printed)}));
         exited.check()?;

@@ -110,14 +110,11 @@ impl Settings {
             variables: environment.for_child(self.pass_env.iter().map(|it| &**it).chain(secrets)),
             directory: environment.places.work.clone(),
             stdin: String::new(),
-            // The worker enforces the effect's own deadline.
-            timeout: call
-                .job
-                .effect
-                .request
-                .deadline
-                .is_none()
-                .then(|| Duration::from_secs(seconds)),
+            timeout: match call.job.effect.request.deadline {
+                // The worker enforces the effect's own deadline.
+                Some(_) => Duration::MAX,
+                None => Duration::from_secs(seconds),
+            },
         })
     }
 }

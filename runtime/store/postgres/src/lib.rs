@@ -25,6 +25,6 @@ mod url;
 mod vault;
 
 pub use log::PostgresStore;
-pub use server::{PATIENCE, Server};
+pub use server::{OUTAGE_TIMEOUT, RECONNECT_BACKOFF, Server};
 pub use settings::Variables;
 pub use url::{credential_files, hide_passwords, is_address};

@@ -9,14 +9,15 @@ use postgres::error::SqlState;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
+use whip_core::retry::{Backoff, retry};
 use whip_store::StoreError;
 use whip_store::workspace::Transaction;
 
 /// How long a call waits for a server that has gone. Later calls fail until it is back.
-pub const PATIENCE: Duration = Duration::from_secs(15);
+pub const OUTAGE_TIMEOUT: Duration = Duration::from_secs(15);
 
-/// The least and the most time between two tries.
-const BACK_OFF: (Duration, Duration) = (Duration::from_millis(10), Duration::from_secs(1));
+pub const RECONNECT_BACKOFF: Backoff =
+    Backoff { first: Duration::from_millis(10), longest: Duration::from_secs(1) };
 
 pub struct Server {
     address: Result<Address, String>,
@@ -34,6 +35,12 @@ struct Outage {
     since: Instant,
     last_try: Instant,
     cause: String,
+}
+
+impl Outage {
+    fn has_timed_out(&self) -> bool {
+        self.since.elapsed() >= OUTAGE_TIMEOUT
+    }
 }
 
 impl Server {
@@ -87,7 +94,7 @@ impl Server {
         &self,
         mut work: impl FnMut(&mut Session) -> Result<T, postgres::Error>,
     ) -> Result<T, StoreError> {
-        self.persist(|| self.attempt(&mut work))
+        self.retrying(|| self.attempt(&mut work))
     }
 
     /// Runs `work`, which may make calls, as one transaction that holds the named lock.
@@ -96,7 +103,7 @@ impl Server {
         let lock =
             format!("SELECT pg_advisory_xact_lock(hashtext('{schema}'), hashtext('{lock}'))");
         let end = |word| self.attempt(|session| session.end(word));
-        self.persist(|| {
+        self.retrying(|| {
             let begun = self.attempt(|session| session.begin(&lock));
             self.in_transaction.set(true);
             let done = begun.and_then(|()| work()).and_then(|()| end("COMMIT"));
@@ -142,33 +149,54 @@ impl Server {
     }
 
     /// A server that has never answered gets one try, and so does a statement within a transaction.
-    fn persist<T>(&self, mut work: impl FnMut() -> Result<T, StoreError>) -> Result<T, StoreError> {
+    fn retrying<T>(
+        &self,
+        mut work: impl FnMut() -> Result<T, StoreError>,
+    ) -> Result<T, StoreError> {
         if self.in_transaction.get() {
             return work();
         }
-        loop {
-            if let Some(Outage { since, last_try, cause }) = &*self.outage.borrow() {
-                let wait = (since.elapsed() / 2).clamp(BACK_OFF.0, BACK_OFF.1);
-                if since.elapsed() < PATIENCE {
-                    std::thread::sleep(wait);
-                } else if last_try.elapsed() < wait {
+        retry(
+            || self.track_outage(&mut work),
+            |error, retries| match &*self.outage.borrow() {
+                None => Err(error),
+                Some(outage) if outage.has_timed_out() => {
                     let cause = format!(
-                        "{cause}; it has been away for over {} s, and a write that was under way \
-                         may have taken effect",
-                        PATIENCE.as_secs()
+                        "{}; it has been away for over {} s, and a write that was under way may \
+                         have taken effect",
+                        outage.cause,
+                        OUTAGE_TIMEOUT.as_secs()
                     );
-                    return Err(self.error(Trouble::passing(cause)));
+                    Err(self.error(Trouble::passing(cause)))
                 }
-            }
-            let (done, earlier) = (work(), self.outage.take());
-            match done {
-                Err(StoreError::Unreachable { cause, .. }) if self.has_answered.get() => {
-                    let last_try = Instant::now();
-                    let since = earlier.map_or(last_try, |outage| outage.since);
-                    self.outage.replace(Some(Outage { since, last_try, cause }));
+                Some(_) => {
+                    std::thread::sleep(RECONNECT_BACKOFF.wait(retries));
+                    Ok(())
                 }
-                done => return done,
-            }
+            },
+        )
+    }
+
+    /// Tries `work` once, and notes whether the server is away. Once an outage has timed out, a
+    /// call that comes soon after the last try fails untried, so that the server is not flooded.
+    fn track_outage<T>(
+        &self,
+        work: impl FnOnce() -> Result<T, StoreError>,
+    ) -> Result<T, StoreError> {
+        if let Some(outage) = &*self.outage.borrow()
+            && outage.has_timed_out()
+            && outage.last_try.elapsed() < RECONNECT_BACKOFF.longest
+        {
+            return Err(self.error(Trouble::passing(outage.cause.clone())));
         }
+        let (done, earlier) = (work(), self.outage.take());
+        if let Err(StoreError::Unreachable { cause, .. }) = &done
+            && self.has_answered.get()
+        {
+            let last_try = Instant::now();
+            let since = earlier.map_or(last_try, |outage| outage.since);
+            self.outage.replace(Some(Outage { since, last_try, cause: cause.clone() }));
+        }
+        done
     }
 }

@@ -14,7 +14,9 @@ use crate::instance::{Instance, Stepped};
 use crate::view::Salvage;
 use picking::Picking;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::time::Duration;
 use whip_core::Text;
+use whip_core::retry::Backoff;
 use whip_core::state::InstanceStatus;
 use whip_core::time::Millis;
 use whip_store::StoreError;
@@ -25,8 +27,9 @@ const LOOK_EVERY: (Millis, Millis) = (100, 2000);
 /// With many instances a look takes long, and the wait for the next is this many times as long.
 const REST_PER_LOOK: Millis = 20;
 
-/// The wait after an instance's first error in a row. It doubles with each, this many times.
-const BACK_OFF: (Millis, u32) = (1000, 6);
+/// The wait after an instance's first error in a row. It doubles with each.
+const BACKOFF: Backoff =
+    Backoff { first: Duration::from_secs(1), longest: Duration::from_secs(64) };
 
 /// The errors in a row after which an instance's results are not kept for another try.
 const TRIES_TO_SETTLE: u32 = 3;
@@ -235,13 +238,14 @@ impl<'a> Follower<'a> {
             return self.give_up(id);
         }
         let now = self.now();
+        let next_try = |retries| Some(now + BACKOFF.wait(retries).as_millis() as Millis);
         if let (Err(error), Some(served)) = (done, self.served.get_mut(id)) {
             // An outage is no fault of the instance, whose results wait for its end.
             if matches!(error, Error::Store(StoreError::Unreachable { .. })) && !self.stopping {
-                (served.wake, served.failures) = (Some(now + BACK_OFF.0), 1);
+                (served.wake, served.failures) = (next_try(0), 1);
                 return self.news.push(News::Failed(None, error));
             }
-            served.wake = Some(now + (BACK_OFF.0 << served.failures.min(BACK_OFF.1)));
+            served.wake = next_try(served.failures);
             served.failures += 1;
             if served.failures >= TRIES_TO_SETTLE {
                 self.driver.worker.running.retain(|run| run.job.instance != *id);

@@ -1,18 +1,18 @@
-//! Ends a campaign that gets SIGINT, SIGTERM or SIGHUP, with all that it has started.
+//! Ends `conform`, `fuzz` or `bench` at SIGINT, SIGTERM or SIGHUP, with all that it has started.
 //!
 //! A target has a process group of its own, which a Ctrl-C does not reach, and so may its commands.
 //! One thread kills them and removes the scratch folders, while the others stop at a [`gate`].
 
+use crate::{POLL_INTERVAL, Signals};
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use std::path::{Path, PathBuf};
 use std::sync::{OnceLock, PoisonError, RwLock, RwLockReadGuard};
 use std::{fs, io, process, thread};
 use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
 use tempfile::TempDir;
-use whip_process::{PATIENCE, Signals};
 
 /// A process or a folder that is still there after so many tries is not ours to remove.
-const TRIES: usize = 40;
+const CLEANUP_TRIES: usize = 80;
 
 static SIGNALS: OnceLock<Signals> = OnceLock::new();
 
@@ -22,7 +22,7 @@ static GATE: RwLock<()> = RwLock::new(());
 pub struct Watch(Option<TempDir>);
 
 impl Watch {
-    /// Once in a process.
+    /// Call it only once in a process.
     pub fn start() -> io::Result<Self> {
         let signals = Signals::adopt(!ignores_hang_ups())?;
         let signals = SIGNALS.get_or_init(|| signals);
@@ -31,7 +31,7 @@ impl Watch {
         let root: Option<PathBuf> = scratch.as_ref().map(|it| it.path().into());
         root.iter().for_each(|root| drop(tempfile::env::override_temp_dir(root)));
         let watch = Self(scratch);
-        thread::Builder::new().spawn(move || tidy_at_a_signal(signals, root.as_deref()))?;
+        thread::Builder::new().spawn(move || clean_up_on_signal(signals, root.as_deref()))?;
         Ok(watch)
     }
 }
@@ -57,23 +57,24 @@ pub fn check() {
     drop(gate());
 }
 
-/// As under `nohup`. Safe Rust cannot ask for a signal's disposition, but a child inherits it.
+/// It is so under `nohup`. Safe Rust cannot ask for a signal's disposition, but a child inherits it.
 fn ignores_hang_ups() -> bool {
     let probe = process::Command::new("/bin/sh").args(["-c", "kill -HUP $$"]).status();
     probe.is_ok_and(|status| status.success())
 }
 
-fn tidy_at_a_signal(signals: &Signals, scratch: Option<&Path>) {
+fn clean_up_on_signal(signals: &Signals, scratch: Option<&Path>) {
     while signals.received().is_none() {
-        thread::sleep(PATIENCE);
+        thread::sleep(POLL_INTERVAL);
     }
     let _closed = GATE.write();
-    for _ in 0..TRIES {
+    for _ in 0..CLEANUP_TRIES {
         kill_descendants();
-        // Sooner, a worker would end its command, whose children then could not be found.
+        // If a worker heard sooner, it would end its command, whose children would then be orphans
+        // that no search for descendants finds.
         signals.pass_on();
         // A thread that had just passed the gate may still start a process or make a folder.
-        thread::sleep(PATIENCE);
+        thread::sleep(POLL_INTERVAL);
         let is_removed = |root: &Path| fs::remove_dir_all(root).is_ok() || !root.exists();
         if scratch.is_none_or(is_removed) && !kill_descendants() {
             break;
@@ -82,7 +83,7 @@ fn tidy_at_a_signal(signals: &Signals, scratch: Option<&Path>) {
     signals.end_if_noted();
 }
 
-/// With the groups that they lead. Says whether any was alive.
+/// Kills every descendant with the process group that it leads, and says whether any was alive.
 fn kill_descendants() -> bool {
     let mut system = System::new();
     let bare = ProcessRefreshKind::nothing().without_tasks();
