@@ -6,7 +6,7 @@ use whip_core::ir::{BODY, Ending, Program};
 use whip_core::state::{Outcome, Settled};
 use whip_core::value::Value;
 
-/// Few enough that their events fit one line of the adapter protocol.
+/// A step fires few enough rules that its events fit one line of the adapter protocol.
 const FIRINGS_PER_STEP: u64 = 4096;
 
 /// The events that a command wrote, and whether it left a move ready.

@@ -11,7 +11,7 @@ const COLUMNS: usize = 3;
 const LEGEND_LINE: u32 = 20;
 const FONT: &str = "sans-serif";
 
-/// Told apart with the common kinds of colour blindness too.
+/// People with the common kinds of colour blindness can tell these apart too.
 const COLORS: [RGBColor; 5] = [
     RGBColor(0, 114, 178),
     RGBColor(213, 94, 0),

@@ -23,7 +23,7 @@ pub struct Point {
     pub cpu_seconds: f64,
     pub firings_per_second: f64,
     pub peak_bytes: u64,
-    /// Its time over the first subject's, at this size.
+    /// This subject's time divided by the first subject's, at this size.
     pub time_ratio: Option<f64>,
 }
 
@@ -55,7 +55,7 @@ impl Series {
     }
 }
 
-/// By least squares. `None` unless the points differ in `x`.
+/// The slope of the least-squares line, or `None` unless the points differ in `x`.
 fn slope(points: &[(f64, f64)]) -> Option<f64> {
     let mean = points.iter().map(|(x, _)| x).sum::<f64>() / points.len() as f64;
     let spread: f64 = points.iter().map(|(x, _)| (x - mean).powi(2)).sum();

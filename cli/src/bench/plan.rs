@@ -20,7 +20,7 @@ pub struct Program {
     pub sizes: Vec<u64>,
     path: String,
     loaded: Loaded,
-    /// With `N` for the size.
+    /// The start input, with `N` standing for the size.
     input: String,
 }
 

@@ -1,10 +1,10 @@
 //! One run's requests to its endpoint: retried, bounded in time and number, and quick to stop.
 
-use super::api::{Api, End, Question, Reply, Usage};
+use super::api::{Api, End, ModelRequest, Reply, Usage};
 use super::faults::Fault;
 use super::response::Received;
 use super::route::Route;
-use super::{Endpoint, llama, ollama};
+use super::{Endpoint, quirks};
 use crate::call::Run;
 use crate::environment::Environment;
 use crate::provider::Failure;
@@ -52,7 +52,7 @@ impl<'a> Client<'a> {
     }
 
     /// Fails once the run is stopped or out of time.
-    pub fn go_on(&self) -> Result<(), Failure> {
+    pub fn check_running(&self) -> Result<(), Failure> {
         if self.run.is_stopped() {
             return Err(Failure::stopped());
         }
@@ -65,12 +65,12 @@ impl<'a> Client<'a> {
         Ok(())
     }
 
-    /// The reply's words are scrubbed.
-    pub fn ask(&self, question: &Question) -> Result<Reply, Failure> {
+    /// Sends a request, with retries. Secrets are scrubbed from the text of the reply.
+    pub fn ask(&self, request: &ModelRequest) -> Result<Reply, Failure> {
         let (mut reply, received) = self.retrying(|| {
             loop {
-                let mut body = self.api.body(self.endpoint, question);
-                self.endpoint.extra_body.add_to(&mut body, !question.tools.is_empty());
+                let mut body = self.api.body(self.endpoint, request);
+                self.endpoint.extra_body.add_to(&mut body, !request.tools.is_empty());
                 match self.post(body.text())? {
                     Err(error) => return Ok(Err(Fault::of_transport(&error))),
                     Ok(received) if self.api.adapts(self.endpoint, &body, &received) => {}
@@ -78,11 +78,7 @@ impl<'a> Client<'a> {
                 }
             }
         })?;
-        if received.header("server") == Some(llama::SERVER) {
-            llama::correct(self, question, &mut reply)?;
-        } else if received.body["system_fingerprint"] == ollama::FINGERPRINT {
-            ollama::correct(self, question, &mut reply)?;
-        }
+        quirks::correct(self, request, &received, &mut reply)?;
         Ok(reply)
     }
 
@@ -140,7 +136,7 @@ impl<'a> Client<'a> {
     fn sleep(&self, length: Duration) -> Result<(), Failure> {
         let until = Instant::now() + length;
         while let Some(left) = until.checked_duration_since(Instant::now()) {
-            self.go_on()?;
+            self.check_running()?;
             thread::sleep(left.min(POLL_INTERVAL));
         }
         Ok(())
@@ -153,7 +149,7 @@ impl<'a> Client<'a> {
     /// The worker starts no more runs than the endpoint takes. But it starts others while a turn
     /// waits for a tool, and that turn then waits here.
     fn post(&self, body: String) -> Result<Exchange, Failure> {
-        self.go_on()?;
+        self.check_running()?;
         let (in_flight, most) = (&self.endpoint.in_flight, self.endpoint.concurrency.get());
         while in_flight.fetch_update(Relaxed, Relaxed, |it| (it < most).then(|| it + 1)).is_err() {
             self.sleep(POLL_INTERVAL)?;
@@ -166,7 +162,7 @@ impl<'a> Client<'a> {
         exchanged
     }
 
-    /// On a thread of its own, since nothing interrupts a name's lookup or a connect.
+    /// Sends on a thread of its own, since nothing can interrupt a name's lookup or a connect.
     fn exchange(
         &self,
         send: impl FnOnce() -> Result<Response<Body>, ureq::Error> + Send + 'static,
@@ -178,13 +174,14 @@ impl<'a> Client<'a> {
         thread::Builder::new().spawn(exchange).map_err(|error| broken(error.to_string()))?;
         loop {
             match response.recv_timeout(POLL_INTERVAL) {
-                Err(RecvTimeoutError::Timeout) => self.go_on()?,
+                Err(RecvTimeoutError::Timeout) => self.check_running()?,
                 received => return received.map_err(|error| broken(error.to_string())),
             }
         }
     }
 
-    /// It is scrubbed only once it is understood, since a key may be one of the API's own words.
+    /// The body is scrubbed only after it is parsed, since a key may equal one of the API's own
+    /// words.
     fn read(&self, Received { status, headers, body, broken }: &Received) -> Result<Reply, Fault> {
         // Even a response that is of no use has been paid for.
         let Usage { input, output } = self.api.usage(&body["usage"]);

@@ -1,6 +1,6 @@
 //! Shortening a thread that has outgrown its endpoint's `thread_bytes`, as its agent says.
 
-use super::api::Question;
+use super::api::ModelRequest;
 use super::client::Client;
 use crate::call::Call;
 use crate::provider::{Failure, Message, ToolCall};
@@ -9,7 +9,7 @@ use serde_json::json;
 const SUMMARIZE: &str = "Summarize this conversation for your own later use. Keep the tasks, \
     decisions, facts and file names that further work may need.";
 
-/// The thread to go on with, if it is not the run's own.
+/// Gives a shorter thread to go on with, or `None` if the run's own will do.
 pub fn compact(client: &Client, call: &Call) -> Result<Option<Vec<Message>>, Failure> {
     let thread = &client.run.thread;
     let chosen = call.job.agent().and_then(|agent| agent.options.get("compaction"));
@@ -63,7 +63,8 @@ fn without_result(mut message: Message) -> Message {
 fn summary(client: &Client, thread: &[Message]) -> Result<Vec<Message>, Failure> {
     let asked = [Message::User { text: format!("{SUMMARIZE}\n\n{}", json!(thread)) }];
     let messages = &client.api.messages(&asked);
-    let reply = client.ask(&Question { instructions: "", messages, tools: &[], format: None })?;
+    let reply =
+        client.ask(&ModelRequest { instructions: "", messages, tools: &[], format: None })?;
     reply.usable()?;
     if reply.text.trim().is_empty() {
         return Err(Failure::new("malformed_response", "the summary of the thread is empty"));

@@ -47,7 +47,7 @@ impl ExtraBody {
     }
 
     /// The field that would keep a model from calling its tools, if there is one.
-    pub fn bar_to_tools(&self) -> Option<String> {
+    pub fn field_that_blocks_tools(&self) -> Option<String> {
         let choice = &self.0["tool_choice"];
         let forbids = (choice == "none" || choice["type"] == "none").then_some("/tool_choice");
         let grammar = GRAMMARS.into_iter().find(|path| self.0.pointer(path).is_some());
@@ -107,7 +107,7 @@ impl Headers {
         })
     }
 
-    /// Each replaces any of its name.
+    /// Each configured header replaces any that has the same name.
     pub fn add_to(&self, headers: &mut HeaderMap, environment: &Environment) -> Result<(), String> {
         for (name, source) in &self.0 {
             let text = match source {
@@ -120,7 +120,7 @@ impl Headers {
     }
 }
 
-/// It can be the value of a header.
+/// The value of a secret, checked to be valid in a header.
 pub fn credential<'a>(name: &SecretName, environment: &'a Environment) -> Result<&'a str, String> {
     Some(environment.secret(name)?)
         .filter(|key| header_value(key).is_some())

@@ -11,7 +11,7 @@ use whip_core::limits::TEXT_BYTES;
 use whip_core::retry::Backoff;
 
 /// A server that asks for a longer wait is not asked again.
-const LONGEST_WAIT: Duration = Duration::from_secs(120);
+const MAX_RETRY_AFTER: Duration = Duration::from_secs(120);
 
 /// The wait between tries doubles until it is this many times the first.
 const LONGEST_BACKOFF_FACTOR: u32 = 16;
@@ -20,7 +20,7 @@ const LONGEST_BACKOFF_FACTOR: u32 = 16;
 const QUOTED_CHARS: usize = 500;
 
 /// How servers say that the context is full. Most have no code for it.
-const FULL: [&str; 9] = [
+const CONTEXT_FULL_PHRASES: [&str; 9] = [
     "context_length_exceeded",
     "exceed_context_size",
     "context length",
@@ -32,8 +32,8 @@ const FULL: [&str; 9] = [
     "input is too long",
 ];
 
-/// And that there is nothing left to spend.
-const SPENT: [&str; 5] = [
+/// How servers say that the account has nothing left to spend.
+const QUOTA_SPENT_PHRASES: [&str; 5] = [
     "insufficient_quota",
     "spend_limit_reached",
     "billing_error",
@@ -45,13 +45,13 @@ pub struct Fault {
     class: &'static str,
     pub summary: String,
     pub status: Option<u16>,
-    is_passing: bool,
-    asked_wait: Option<Duration>,
+    is_transient: bool,
+    retry_after: Option<Duration>,
 }
 
 impl Fault {
-    fn new(class: &'static str, summary: String, is_passing: bool) -> Self {
-        Self { class, summary, status: None, is_passing, asked_wait: None }
+    fn new(class: &'static str, summary: String, is_transient: bool) -> Self {
+        Self { class, summary, status: None, is_transient, retry_after: None }
     }
 
     pub fn of_transport(error: &ureq::Error) -> Self {
@@ -86,27 +86,29 @@ impl Fault {
     pub fn of_report(body: &Json) -> Self {
         let words = words(body);
         let known = [("rate_limit", 429), ("authentication", 401), ("invalid_", 400)];
-        let mut known = known.into_iter().chain(FULL.map(|phrase| (phrase, 400)));
+        let mut known = known.into_iter().chain(CONTEXT_FULL_PHRASES.map(|phrase| (phrase, 400)));
         let given = body["error"]["code"].as_u64().filter(|code| (400..600).contains(code));
         let status = given.map(|code| code as u16);
         let status = status.or_else(|| Some(known.find(|(word, _)| words.contains(word))?.1));
-        let (class, is_passing) = classify(status.unwrap_or(500), body);
-        Self::new(class, format!("the server reports an error: {}", quote(body)), is_passing)
+        let (class, is_transient) = classify(status.unwrap_or(500), body);
+        Self::new(class, format!("the server reports an error: {}", quote(body)), is_transient)
     }
 
     pub fn of_status(status: u16, headers: &HeaderMap, body: &Json) -> Self {
-        let (class, is_passing) = classify(status, body);
-        let said = match class {
+        let (class, is_transient) = classify(status, body);
+        let message = match class {
             "redirect" => "no redirect is followed; correct `base_url`".into(),
             _ => quote(body),
         };
-        let is_passing =
-            header(headers, "x-should-retry").and_then(|it| it.parse().ok()).unwrap_or(is_passing);
-        let mut fault = Self::new(class, format!("HTTP {status}: {said}"), is_passing);
-        (fault.status, fault.asked_wait) = (Some(status), asked_wait(headers, Timestamp::now()));
-        if let Some(wait) = fault.asked_wait.filter(|wait| is_passing && *wait > LONGEST_WAIT) {
+        let is_transient = header(headers, "x-should-retry")
+            .and_then(|it| it.parse().ok())
+            .unwrap_or(is_transient);
+        let mut fault = Self::new(class, format!("HTTP {status}: {message}"), is_transient);
+        (fault.status, fault.retry_after) = (Some(status), retry_after(headers, Timestamp::now()));
+        if let Some(wait) = fault.retry_after.filter(|wait| is_transient && *wait > MAX_RETRY_AFTER)
+        {
             fault.summary += &format!("; it asks for a wait of {} s", wait.as_secs());
-            fault.is_passing = false;
+            fault.is_transient = false;
         }
         fault
     }
@@ -121,7 +123,7 @@ impl Fault {
         let jitter = 1.0 - (RandomState::new().hash_one(()) % 250) as f64 / 1000.0;
         let backoff = Backoff { first, longest: first * LONGEST_BACKOFF_FACTOR };
         let own = backoff.wait(retries_so_far).mul_f64(jitter);
-        self.is_passing.then(|| self.asked_wait.unwrap_or(own))
+        self.is_transient.then(|| self.retry_after.unwrap_or(own))
     }
 
     pub fn failure(self, tries: u32) -> Failure {
@@ -131,15 +133,15 @@ impl Fault {
     }
 }
 
-/// The class, and whether it may pass.
+/// Gives the error's class, and whether the error is transient.
 fn classify(status: u16, body: &Json) -> (&'static str, bool) {
     let words = words(body);
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
     match status {
-        _ if status == 402 || says(&SPENT) => ("quota_exhausted", false),
-        400 | 413 | 422 if says(&FULL) => ("context_exceeded", false),
+        _ if status == 402 || says(&QUOTA_SPENT_PHRASES) => ("quota_exhausted", false),
+        400 | 413 | 422 if says(&CONTEXT_FULL_PHRASES) => ("context_exceeded", false),
         // In llama.cpp, requests that run together share one context.
-        500 if says(&FULL) => ("context_exceeded", true),
+        500 if says(&CONTEXT_FULL_PHRASES) => ("context_exceeded", true),
         400 if says(&["content_filter"]) => ("content_filter", false),
         300..400 => ("redirect", false),
         401 | 403 => ("unauthorized", false),
@@ -164,15 +166,15 @@ fn message(body: &Json) -> Option<&str> {
 }
 
 fn quote(body: &Json) -> String {
-    let said = message(body);
-    format!("{:.QUOTED_CHARS$}", said.map_or_else(|| body.to_string(), |it| it.trim().into()))
+    let message = message(body);
+    format!("{:.QUOTED_CHARS$}", message.map_or_else(|| body.to_string(), |it| it.trim().into()))
 }
 
 fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     headers.get(name)?.to_str().ok()
 }
 
-fn asked_wait(headers: &HeaderMap, now: Timestamp) -> Option<Duration> {
+fn retry_after(headers: &HeaderMap, now: Timestamp) -> Option<Duration> {
     let number = |name| header(headers, name)?.parse::<f64>().ok();
     let date = || {
         let moment = DateTimeParser::new().parse_timestamp(header(headers, "retry-after")?).ok()?;
@@ -198,7 +200,7 @@ fn a_wait_is_read_in_each_of_its_forms() {
         (&[("retry-after", "soon")], None),
     ] {
         let headers = given.iter().map(|(name, it)| (name.parse().unwrap(), it.parse().unwrap()));
-        assert_eq!(asked_wait(&headers.collect(), now).map(|it| it.as_millis()), millis);
+        assert_eq!(retry_after(&headers.collect(), now).map(|it| it.as_millis()), millis);
     }
 }
 

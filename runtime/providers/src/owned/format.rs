@@ -9,13 +9,13 @@ use whip_core::ir::Type;
 pub struct Format {
     ty: Type,
     schema: Ordered,
-    /// By the endpoint, in its strict form.
+    /// Whether the endpoint enforces the schema, which is then in its strict form.
     is_enforced: bool,
 }
 
 impl Format {
-    /// Beside tools it is never enforced: a server's grammar holds from the first token, and would
-    /// leave the model no way to call one.
+    /// The schema is never enforced beside tools: a server's grammar holds from the first token, and
+    /// would leave the model no way to call one.
     pub fn new(client: &Client, call: &Call, ty: Type, has_tools: bool) -> Result<Self, Failure> {
         let program = call.job.program();
         let unfit = |why| Failure::new("not_started", format!("the answer has no schema: {why}"));
@@ -31,7 +31,8 @@ impl Format {
         self.is_enforced.then_some(&self.schema)
     }
 
-    /// A model is always told, since a server may make only a grammar of the schema, or drop it.
+    /// The schema in words for the prompt. It is sent even when it is enforced, since a server may
+    /// only turn it into a grammar that the model never sees, or drop it.
     pub fn description(&self) -> String {
         let schema = self.schema.text();
         format!(

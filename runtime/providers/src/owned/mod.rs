@@ -7,9 +7,7 @@ mod conversation;
 mod extras;
 mod faults;
 mod format;
-mod llama;
-mod ollama;
-mod proxy;
+mod quirks;
 mod response;
 mod route;
 mod socket;
@@ -30,7 +28,7 @@ use tools::Toolbox;
 use ureq::http::HeaderMap;
 use whip_core::state::{BlockCategory, Obstacle};
 
-/// Those that an agent's `requires` may list.
+/// The features that an agent's `requires` may list.
 const FEATURES: [&str; 8] = [
     "context.compact",
     "context.auto_compact",
@@ -73,10 +71,10 @@ pub struct Endpoint {
     extra_body: ExtraBody,
     #[serde(default)]
     headers: Headers,
-    /// The requests that wait for its answer now.
+    /// How many requests are waiting for this endpoint's answer.
     #[serde(skip)]
     in_flight: AtomicU32,
-    /// Set once the server has asked for the newer name of that limit.
+    /// Set once the server has refused `max_tokens` and asked for `max_completion_tokens`.
     #[serde(skip)]
     refuses_max_tokens: AtomicBool,
 }
@@ -133,8 +131,8 @@ impl Provider for Endpoint {
             return Err(blocked(BlockCategory::Capability, detail));
         }
         let lacks = |detail| blocked(BlockCategory::Capability, detail);
-        let has_tools = !Toolbox::of(call).map_err(lacks)?.offers.is_empty();
-        match self.extra_body.bar_to_tools().filter(|_| has_tools) {
+        let has_tools = !Toolbox::of(call).map_err(lacks)?.definitions.is_empty();
+        match self.extra_body.field_that_blocks_tools().filter(|_| has_tools) {
             Some(field) => Err(lacks(format!(
                 "`{field}` in the endpoint's `extra_body` would keep the model from its tools"
             ))),
@@ -145,7 +143,7 @@ impl Provider for Endpoint {
     fn run(&self, call: &Call, run: &Run) -> Result<Answer, Failure> {
         let not_started = |why: String| Failure::new("not_started", why);
         let client = Client::new(self, call.environment, run).map_err(not_started)?;
-        let answer = conversation::hold(&client, call, &Toolbox::of(call).map_err(not_started)?);
+        let answer = conversation::run(&client, call, &Toolbox::of(call).map_err(not_started)?);
         client.record_usage();
         answer
     }

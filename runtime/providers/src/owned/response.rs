@@ -12,12 +12,12 @@ use whip_core::{json, limits};
 const NESTING: usize = limits::NESTING + 8;
 
 /// The events are far larger than what they add up to, which is measured after this many bytes of them.
-const MEASURE_EVERY: usize = 1 << 20;
+const MEASURE_EVERY_BYTES: usize = 1 << 20;
 
 pub struct Received {
     pub status: u16,
     pub headers: HeaderMap,
-    /// As much as came. A string if it is not JSON.
+    /// As much of the body as arrived. It is a string if it is not JSON.
     pub body: Json,
     /// What ended a stream early.
     pub broken: Option<Error>,
@@ -59,7 +59,7 @@ fn gather(mut stream: impl BufRead, api: &dyn Api, whole: &mut Json) -> Result<(
         };
         let event = parse(&data);
         if !event.is_object() {
-            // To pass over it could leave a hole in the answer.
+            // Skipping an unreadable event could leave a hole in the answer.
             *whole = event;
             return Ok(());
         }
@@ -69,7 +69,7 @@ fn gather(mut stream: impl BufRead, api: &dyn Api, whole: &mut Json) -> Result<(
         }
         is_complete |= api.gather(whole, event);
         unmeasured += data.len();
-        if unmeasured > MEASURE_EVERY {
+        if unmeasured > MEASURE_EVERY_BYTES {
             unmeasured = 0;
             if whole.to_string().len() > TEXT_BYTES {
                 return Err(Error::BodyExceedsLimit(TEXT_BYTES as u64));

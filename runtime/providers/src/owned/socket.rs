@@ -11,13 +11,13 @@ use ureq::unversioned::transport::{
 };
 use ureq::{Error, Timeout};
 
-pub const CONNECT_WITHIN: Duration = Duration::from_secs(15);
+pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 
 /// The silence before the first probe, and between two.
-const PROBE_EVERY: Duration = Duration::from_secs(60);
+const KEEP_ALIVE_INTERVAL: Duration = Duration::from_secs(60);
 
 #[derive(Debug)]
-pub struct KeptAlive;
+pub struct KeepAliveConnector;
 
 #[derive(Debug)]
 pub struct Socket {
@@ -25,7 +25,7 @@ pub struct Socket {
     buffers: LazyBuffers,
 }
 
-impl<Tunnel: Transport> Connector<Tunnel> for KeptAlive {
+impl<Tunnel: Transport> Connector<Tunnel> for KeepAliveConnector {
     type Out = Either<Tunnel, Socket>;
 
     fn connect(
@@ -36,7 +36,7 @@ impl<Tunnel: Transport> Connector<Tunnel> for KeptAlive {
         if tunnel.is_some() {
             return Ok(tunnel.map(Either::A));
         }
-        let share = CONNECT_WITHIN / (details.addrs.len() as u32).clamp(1, 4);
+        let share = CONNECT_TIMEOUT / (details.addrs.len() as u32).clamp(1, 4);
         let mut connected = Err(io::Error::from(ErrorKind::AddrNotAvailable));
         for address in &details.addrs {
             connected = connected.or_else(|_| TcpStream::connect_timeout(address, share));
@@ -52,7 +52,8 @@ impl<Tunnel: Transport> Connector<Tunnel> for KeptAlive {
 
 fn keep_alive(stream: &TcpStream) -> io::Result<()> {
     stream.set_nodelay(true)?;
-    let probes = TcpKeepalive::new().with_time(PROBE_EVERY).with_interval(PROBE_EVERY);
+    let probes =
+        TcpKeepalive::new().with_time(KEEP_ALIVE_INTERVAL).with_interval(KEEP_ALIVE_INTERVAL);
     SockRef::from(stream).set_tcp_keepalive(&probes)
 }
 
@@ -89,7 +90,7 @@ impl Transport for Socket {
         Ok(amount > 0)
     }
 
-    /// So that it serves one request. A server may close it just as the next is sent.
+    /// A connection serves only one request, since a server may close it just as the next is sent.
     fn is_open(&mut self) -> bool {
         false
     }

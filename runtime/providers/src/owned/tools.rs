@@ -1,6 +1,6 @@
 //! What a turn may call: its agent's `@tool` workflows, and the file operations that it is granted.
 
-use super::api::Offer;
+use super::api::ToolDefinition;
 use super::client::Client;
 use crate::call::Call;
 use crate::link::Errand;
@@ -26,8 +26,8 @@ const FILE_TOOLS: [(&str, &str, &str); 3] = [
 
 #[derive(Default)]
 pub struct Toolbox<'a> {
-    pub offers: Vec<Offer>,
-    /// In the order of the offers.
+    pub definitions: Vec<ToolDefinition>,
+    /// What each definition runs, in the same order.
     tools: Vec<Tool<'a>>,
 }
 
@@ -53,7 +53,7 @@ impl<'a> Toolbox<'a> {
         for (action, operation, purpose) in FILE_TOOLS {
             let granted: Vec<_> = grants.iter().filter(|it| *it.operation == *operation).collect();
             if !granted.is_empty() {
-                toolbox.offers.push(file_offer(action, purpose, &granted));
+                toolbox.definitions.push(file_offer(action, purpose, &granted));
                 toolbox.tools.push(Tool::Files { action });
             }
         }
@@ -70,7 +70,7 @@ impl<'a> Toolbox<'a> {
             String::from,
         );
         let parameters = Schema::of_inputs(program)?.document;
-        self.offers.push(Offer { name, description, parameters });
+        self.definitions.push(ToolDefinition { name, description, parameters });
         self.tools.push(Tool::Workflow(program));
         Ok(())
     }
@@ -78,7 +78,7 @@ impl<'a> Toolbox<'a> {
     /// The inner error is for the model, and the turn goes on.
     pub fn run(&self, client: &Client, call: &ToolCall) -> Result<Result<String, String>, Failure> {
         let report = match self.errand(&call.name, client.run.scrub_json(&call.arguments)) {
-            Ok(errand) => client.run.link.send(errand, &|| client.go_on())?,
+            Ok(errand) => client.run.link.send(errand, &|| client.check_running())?,
             Err(problem) => Err(problem),
         };
         let told = |text: String| abridged(client.run.scrub(&text));
@@ -86,8 +86,10 @@ impl<'a> Toolbox<'a> {
     }
 
     fn errand(&self, name: &str, mut arguments: Json) -> Result<Errand, String> {
-        let Some(at) = self.offers.iter().position(|offer| offer.name == name) else {
-            let names: Vec<_> = self.offers.iter().map(|offer| &*offer.name).collect();
+        let Some(at) = self.definitions.iter().position(|definition| definition.name == name)
+        else {
+            let names: Vec<_> =
+                self.definitions.iter().map(|definition| &*definition.name).collect();
             return Err(format!("there is no tool `{name}` (tools: {})", names.join(", ")));
         };
         let Some(given) = arguments.as_object_mut() else {
@@ -106,7 +108,7 @@ impl<'a> Toolbox<'a> {
     }
 }
 
-fn file_offer(action: &str, purpose: &str, granted: &[&Grant]) -> Offer {
+fn file_offer(action: &str, purpose: &str, granted: &[&Grant]) -> ToolDefinition {
     let scope = |Grant { resource, globs, .. }: &&Grant| match globs.is_empty() {
         true => format!(" In `{resource}`, any path that the store allows."),
         false => format!(" In `{resource}`, paths that match {}.", globs.join(" or ")),
@@ -127,7 +129,7 @@ fn file_offer(action: &str, purpose: &str, granted: &[&Grant]) -> Offer {
     }
     let required = Ordered::Plain(properties.iter().map(|(name, _)| *name).collect());
     let properties = properties.into_iter().map(|(name, schema)| (name, Ordered::Plain(schema)));
-    Offer {
+    ToolDefinition {
         name: format!("files-{action}"),
         description: purpose.to_string() + &granted.iter().map(scope).collect::<String>(),
         parameters: Ordered::closed_object(Ordered::object(properties), required),

@@ -1,16 +1,16 @@
 //! `claude --print --output-format stream-json`.
 
 use super::settings::{Settings, Source};
-use super::{Bounds, Dialect, Heard, Launch, Protection, Turn, reported, words};
+use super::{Bounds, Dialect, Launch, Protection, Turn, TurnOutput, reported, words};
 use serde_json::{Value as Json, json};
 use std::io;
 use std::path::PathBuf;
 
-const ALWAYS: &str = "--print --output-format stream-json --verbose --no-session-persistence
+const BASE_FLAGS: &str = "--print --output-format stream-json --verbose --no-session-persistence
     --permission-prompts none";
 
 /// Without the first, `@path` anywhere in a prompt sends that file, even with no tool to read it.
-const SWITCHES: [&str; 5] = [
+const SWITCH_VARIABLES: [&str; 5] = [
     "CLAUDE_CODE_DISABLE_ATTACHMENTS",
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
     "DISABLE_AUTOUPDATER",
@@ -18,10 +18,11 @@ const SWITCHES: [&str; 5] = [
     "DISABLE_ERROR_REPORTING",
 ];
 
-/// How it asks its model to go on with an answer. Its `result` then has only the last piece.
-const RESUME: &str = "Output token limit hit";
+/// Claude Code's words when it asks its model to continue an answer that was cut off. Its `result`
+/// then has only the last piece.
+const CONTINUATION_PROMPT: &str = "Output token limit hit";
 
-const AS_ROOT: &str = "it refuses that to root; run the worker as another user or, in a container, \
+const ROOT_REFUSAL: &str = "it refuses that to root; run the worker as another user or, in a container, \
     set IS_SANDBOX=1 and list that variable in `pass_env`";
 
 pub(super) struct Claude;
@@ -37,7 +38,7 @@ impl Dialect for Claude {
         let is_contained = passed.get("IS_SANDBOX").is_some_and(|it| it == "1");
         let permissions = if authority.unbounded {
             if rustix::process::getuid().is_root() && !is_contained {
-                return Err(AS_ROOT.into());
+                return Err(ROOT_REFUSAL.into());
             }
             "--permission-mode bypassPermissions"
         } else if authority.commands {
@@ -60,39 +61,39 @@ impl Dialect for Claude {
             Source::User => "--setting-sources=user,project,local",
         };
         let model = settings.model.iter().map(|model| format!("--model={model}"));
-        let chosen = [ALWAYS, permissions, sources].into_iter().flat_map(words);
+        let chosen = [BASE_FLAGS, permissions, sources].into_iter().flat_map(words);
         Ok(chosen.chain(model).chain(denials(protection)).collect())
     }
 
     fn prepare(&self, turn: &mut Turn, launch: &mut Launch) -> io::Result<()> {
         launch.variables.extend(turn.bounds.environment.for_child(["CLAUDE_CONFIG_DIR"]));
-        SWITCHES.iter().for_each(|switch| launch.set(switch, 1));
+        SWITCH_VARIABLES.iter().for_each(|switch| launch.set(switch, 1));
         turn.key.iter().for_each(|key| launch.set("ANTHROPIC_API_KEY", key));
         turn.settings.base_url.iter().for_each(|url| launch.set("ANTHROPIC_BASE_URL", url));
         Ok(())
     }
 
-    fn hear(&self, event: &Json, heard: &mut Heard) -> bool {
+    fn read_event(&self, event: &Json, output: &mut TurnOutput) -> bool {
         let parts = event["message"]["content"].as_array().into_iter().flatten();
         let text: String = parts.filter_map(|part| part["text"].as_str()).collect();
         let is_own = event["parent_tool_use_id"].is_null();
         if is_own && event["type"] == "assistant" {
-            heard.said += &text;
+            output.last_message += &text;
         } else if is_own && event["type"] == "user" {
-            let said = std::mem::take(&mut heard.said);
-            match event["isSynthetic"] == true && text.starts_with(RESUME) {
-                true => heard.beginning += &said,
-                false => heard.beginning.clear(),
+            let last_message = std::mem::take(&mut output.last_message);
+            match event["isSynthetic"] == true && text.starts_with(CONTINUATION_PROMPT) {
+                true => output.beginning += &last_message,
+                false => output.beginning.clear(),
             }
         } else if event["type"] == "result" {
             let inputs = ["inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens"];
             for (_model, usage) in event["modelUsage"].as_object().into_iter().flatten() {
-                heard.count(usage, &inputs, "outputTokens");
+                output.count(usage, &inputs, "outputTokens");
             }
             // An error of the API comes with the subtype `success`.
             let succeeded = event["subtype"] == "success" && event["is_error"] == false;
-            heard.said = event["result"].as_str().unwrap_or_default().into();
-            heard.ending = Some(succeeded.then_some(()).ok_or_else(|| {
+            output.last_message = event["result"].as_str().unwrap_or_default().into();
+            output.ending = Some(succeeded.then_some(()).ok_or_else(|| {
                 let reasons = [&event["result"], &event["errors"][0], &event["subtype"]];
                 let reason = reasons.into_iter().find(|it| it.is_string()).unwrap_or(&Json::Null);
                 let mut failure = reported(self.name(), reason);

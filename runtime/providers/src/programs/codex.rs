@@ -1,18 +1,18 @@
 //! `codex exec --json`.
 
 use super::settings::{Settings, Source};
-use super::{Bounds, Dialect, Heard, Launch, Turn, reported, words};
+use super::{Bounds, Dialect, Launch, Turn, TurnOutput, reported, words};
 use serde_json::{Value as Json, json};
 use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
-const KEY: &str = "CODEX_API_KEY";
+const KEY_VARIABLE: &str = "CODEX_API_KEY";
 
 /// Where it keeps its settings, its login, and an `AGENTS.md` that no setting keeps it from sending.
-const FOLDER: &str = "CODEX_HOME";
+const HOME_VARIABLE: &str = "CODEX_HOME";
 
-const ALWAYS: &str = r#"exec --json --ephemeral --skip-git-repo-check
+const BASE_FLAGS: &str = r#"exec --json --ephemeral --skip-git-repo-check
     -c approval_policy="never"
     -c check_for_update_on_startup=false -c analytics.enabled=false -c feedback.enabled=false
     -c otel.metrics_exporter="none" -c shell_environment_policy.exclude=["CODEX_API_KEY"]
@@ -22,7 +22,7 @@ const ALWAYS: &str = r#"exec --json --ephemeral --skip-git-repo-check
 const WITHOUT_USER_SETTINGS: &str = "--ignore-user-config --ignore-rules --strict-config
     --disable plugins --disable apps --disable hooks --disable tool_suggest";
 
-/// Its tools that the sandbox does not hold.
+/// These flags turn off the tools that Codex's sandbox does not confine.
 const WITHIN_SANDBOX: &str = "-c agents.enabled=false --disable multi_agent --disable goals
     --disable browser_use --disable computer_use --disable image_generation";
 
@@ -41,7 +41,7 @@ impl Dialect for Codex {
         };
         let web = if authority.web { "live" } else { "disabled" };
         let parts = [
-            (true, ALWAYS),
+            (true, BASE_FLAGS),
             (true, &format!("-c web_search=\"{web}\"")),
             (source != Source::User, WITHOUT_USER_SETTINGS),
             (source == Source::None, "-c project_doc_max_bytes=0"),
@@ -57,8 +57,8 @@ impl Dialect for Codex {
 
     fn prepare(&self, turn: &mut Turn, launch: &mut Launch) -> io::Result<()> {
         let Turn { bounds, settings, key, scratch, placeholders } = turn;
-        launch.variables.extend(bounds.environment.for_child([FOLDER]));
-        launch.variables.extend(key.map(|key| (KEY.into(), key.into())));
+        launch.variables.extend(bounds.environment.for_child([HOME_VARIABLE]));
+        launch.variables.extend(key.map(|key| (KEY_VARIABLE.into(), key.into())));
         let mut own_folder = |variable, name| {
             std::fs::create_dir(scratch.join(name))?;
             let users = launch.variables.remove(variable).map(PathBuf::from);
@@ -70,8 +70,9 @@ impl Dialect for Codex {
         if bounds.source != Source::User {
             let usual =
                 || Some(Path::new(bounds.environment.variables.get("HOME")?).join(".codex"));
-            let users = own_folder(FOLDER, "codex")?.or_else(usual);
-            // It renews a login in place, and so through the link.
+            let users = own_folder(HOME_VARIABLE, "codex")?.or_else(usual);
+            // Codex rewrites the file in place when it renews a login, so the link keeps the
+            // user's own copy up to date.
             for users in users.iter().filter(|_| settings.own_login) {
                 for name in ["auth.json", "auth.lock"] {
                     let file = bounds.environment.places.work.join(users).join(name);
@@ -88,7 +89,7 @@ impl Dialect for Codex {
         }
         if let Some(url) = &settings.base_url {
             let url = json!(url.to_string());
-            let server = format!(r#"{{name="whip",base_url={url},env_key="{KEY}"}}"#);
+            let server = format!(r#"{{name="whip",base_url={url},env_key="{KEY_VARIABLE}"}}"#);
             launch.arguments.extend(words(r#"-c model_provider="whip" -c"#));
             launch.arguments.push(format!("model_providers.whip={server}"));
         }
@@ -96,25 +97,25 @@ impl Dialect for Codex {
         Ok(())
     }
 
-    fn hear(&self, event: &Json, heard: &mut Heard) -> bool {
+    fn read_event(&self, event: &Json, output: &mut TurnOutput) -> bool {
         let item = &event["item"];
         match event["type"].as_str() {
             Some("item.completed") if item["type"] == "agent_message" => {
-                heard.said = item["text"].as_str().unwrap_or_default().into();
+                output.last_message = item["text"].as_str().unwrap_or_default().into();
             }
             // Where its sandbox cannot start, the model would answer without having seen a file.
             Some("item.completed") if item["status"] == "failed" => {
-                let output = &item["aggregated_output"];
-                if output.as_str().is_some_and(|it| it.starts_with("bwrap: ")) {
-                    heard.ending = Some(Err(reported("codex's sandbox", output)));
+                let printed = &item["aggregated_output"];
+                if printed.as_str().is_some_and(|it| it.starts_with("bwrap: ")) {
+                    output.ending = Some(Err(reported("codex's sandbox", printed)));
                 }
             }
             Some("turn.completed") => {
-                heard.count(&event["usage"], &["input_tokens"], "output_tokens");
-                heard.ending.get_or_insert(Ok(()));
+                output.count(&event["usage"], &["input_tokens"], "output_tokens");
+                output.ending.get_or_insert(Ok(()));
             }
             Some("turn.failed") => {
-                heard.ending = Some(Err(reported(self.name(), &event["error"]["message"])));
+                output.ending = Some(Err(reported(self.name(), &event["error"]["message"])));
             }
             _ => {}
         }

@@ -22,7 +22,7 @@ const REQUEST_VERSION: u32 = 1;
 #[serde(try_from = "Written")]
 pub(super) struct Command {
     settings: Settings,
-    /// Those that the operator says it keeps to. Any program keeps to `permissive`.
+    /// The profiles that the operator says the command enforces. `permissive` needs no enforcing.
     profiles: Vec<String>,
 }
 

@@ -1,6 +1,5 @@
 //! Agents that are programs of their own: Codex, Claude Code, Pi, and any other command.
 
-mod brief;
 mod claude;
 mod codex;
 mod command;
@@ -16,7 +15,8 @@ use crate::authority::Authority;
 use crate::call::{Call, Run};
 use crate::config::SecretName;
 use crate::environment::Environment;
-use crate::provider::{Answer, Failure, Provider, blocked};
+use crate::provider::{Answer, Failure, Message, Provider, blocked};
+use crate::schema::json_schema;
 use placeholder::Placeholders;
 use process::Launch;
 use protection::Protection;
@@ -38,7 +38,7 @@ const FEATURES: [&str; 6] = [
 
 /// What differs between the programs that whip knows.
 trait Dialect: Send + Sync {
-    /// Its handle, and the name of its executable.
+    /// The provider's handle, which is also the name of the program's executable.
     fn name(&self) -> &'static str;
 
     /// Why this file of the program will not do, if that shows without running it.
@@ -54,11 +54,11 @@ trait Dialect: Send + Sync {
     /// The arguments that hold it to these bounds, or why none can.
     fn arguments(&self, bounds: &Bounds, settings: &Settings) -> Result<Vec<String>, String>;
 
-    /// Gives it its server, its credential and the files that it needs.
+    /// Gives the program its server, its credential and the files that it needs.
     fn prepare(&self, turn: &mut Turn, launch: &mut Launch) -> io::Result<()>;
 
     /// Takes in one line of its output, and says whether that belongs in the transcript.
-    fn hear(&self, event: &Json, heard: &mut Heard) -> bool;
+    fn read_event(&self, event: &Json, output: &mut TurnOutput) -> bool;
 }
 
 struct Bounds<'a> {
@@ -79,9 +79,9 @@ struct Turn<'a> {
 }
 
 #[derive(Default)]
-struct Heard {
+struct TurnOutput {
     /// The last thing that the agent said.
-    said: String,
+    last_message: String,
     /// What came before that, if it goes on from an answer that was cut off.
     beginning: String,
     /// How the program says that the turn ended.
@@ -90,7 +90,7 @@ struct Heard {
     usage: (u64, u64),
 }
 
-impl Heard {
+impl TurnOutput {
     /// `inputs` are the fields of `usage` that add up to its input.
     fn count(&mut self, usage: &Json, inputs: &[&str], output: &str) {
         let add = |sum: u64, field: &&str| sum.saturating_add(usage[field].as_u64().unwrap_or(0));
@@ -167,11 +167,11 @@ impl<D: Dialect> Provider for Native<D> {
         let (bounds, arguments) = self.arguments(call).map_err(not_started)?;
         let mut launch = settings.launch(dialect.name(), call).map_err(not_started)?;
         launch.arguments.extend(arguments);
-        launch.stdin = brief::text(call, &run.thread);
+        launch.stdin = prompt_text(call, &run.thread);
 
         let scratch = tempfile::tempdir().map_err(not_started)?;
         if !bounds.authority.read {
-            // Each of them tells its model something of the folder that it runs in.
+            // Each program tells its model something of its working folder, so that must be empty.
             launch.directory = scratch.path().join("empty");
             std::fs::create_dir(&launch.directory).map_err(not_started)?;
         }
@@ -180,27 +180,47 @@ impl<D: Dialect> Provider for Native<D> {
         let mut turn = Turn { bounds, settings, key, scratch: scratch.path(), placeholders };
         dialect.prepare(&mut turn, &mut launch).map_err(not_started)?;
 
-        let mut heard = Heard::default();
+        let mut output = TurnOutput::default();
         let exited = launch.supervise(run, &mut |line| {
             let event = serde_json::from_slice(line);
             let text = || json!({"type": "stdout", "text": String::from_utf8_lossy(line).trim()});
             let event: Json = event.unwrap_or_else(|_| text());
-            if dialect.hear(&event, &mut heard) {
+            if dialect.read_event(&event, &mut output) {
                 run.record(&event);
             }
-            let (input, output) = std::mem::take(&mut heard.usage);
-            run.add_usage(input, output);
+            let (input_tokens, output_tokens) = std::mem::take(&mut output.usage);
+            run.add_usage(input_tokens, output_tokens);
             Ok(())
         })?;
-        match heard.ending {
+        match output.ending {
             Some(Err(failure)) => Err(failure),
-            Some(Ok(())) => exited.check().map(|()| Answer::Text(heard.beginning + &heard.said)),
+            Some(Ok(())) => {
+                exited.check().map(|()| Answer::Text(output.beginning + &output.last_message))
+            }
             None => exited.check().and(Err(Failure::new(
                 "invalid_output",
                 format!("{} ended without reporting the end of its turn", dialect.name()),
             ))),
         }
     }
+}
+
+/// What the program reads on stdin. It always begins with a heading, since these programs take a
+/// leading `/` for a command.
+fn prompt_text(call: &Call, thread: &[Message]) -> String {
+    let mut sections = vec![call.context()];
+    if !thread.is_empty() {
+        let lines: Vec<_> = thread.iter().map(|message| json!(message).to_string()).collect();
+        sections.push(format!("# Our conversation so far\n\n{}", lines.join("\n")));
+    }
+    sections.push(format!("# Task\n\n{}", call.prompt()));
+    if let Some(output) = call.output() {
+        let schema = json_schema(call.job.program(), &output);
+        let request = "End with a message that is only a JSON value of this JSON Schema:";
+        sections.push(format!("# Answer\n\n{request}\n\n{schema}"));
+    }
+    sections.retain(|section| !section.is_empty());
+    sections.join("\n\n")
 }
 
 /// Refuses what only the runtime's own loop can give an agent.

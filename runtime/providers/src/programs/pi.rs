@@ -1,26 +1,27 @@
 //! `pi --print --mode json`.
 
 use super::settings::{Settings, Source};
-use super::{Bounds, Dialect, Heard, Launch, Turn, reported, words};
+use super::{Bounds, Dialect, Launch, Turn, TurnOutput, reported, words};
 use crate::environment::Environment;
 use crate::provider::Failure;
 use serde_json::{Value as Json, json};
 use std::io;
 use std::path::{Path, PathBuf};
 
-const ALWAYS: &str = "--print --mode json --no-session --offline";
+const BASE_FLAGS: &str = "--print --mode json --no-session --offline";
 
 const WITHOUT_EXTRAS: &str = "--no-extensions --no-skills --no-prompt-templates --no-themes";
 
 /// Where it keeps its settings, its logins and its list of servers.
-const FOLDER: &str = "PI_CODING_AGENT_DIR";
+const HOME_VARIABLE: &str = "PI_CODING_AGENT_DIR";
 
 /// Its tools that run another program, with that program's package and the names it goes by.
 const HELPERS: [(&str, &str, &[&str]); 2] =
     [("grep", "ripgrep", &["rg"]), ("find", "fd", &["fd", "fdfind"])];
 
-/// Each repeats a part of some `message_end`, and a part may hold half of a secret.
-const REPEATS: [&str; 5] =
+/// These events stay out of the transcript. Each repeats a part of some `message_end`, and a part
+/// may hold half of a secret, which could not be scrubbed.
+const PARTIAL_EVENTS: [&str; 5] =
     ["message_start", "message_update", "tool_execution_update", "turn_end", "agent_end"];
 
 pub(super) struct Pi;
@@ -80,7 +81,7 @@ impl Dialect for Pi {
         let prompts = ["--system-prompt", "", "--append-system-prompt", ""].map(String::from);
         let prompts = prompts.into_iter().filter(|_| !is_trusted);
         let model = settings.model.iter().flat_map(|model| ["--model".into(), model.clone()]);
-        let chosen = [ALWAYS, tools, trust].into_iter().chain(sources).flat_map(words);
+        let chosen = [BASE_FLAGS, tools, trust].into_iter().chain(sources).flat_map(words);
         Ok(chosen.chain(prompts).chain(model).collect())
     }
 
@@ -95,7 +96,7 @@ impl Dialect for Pi {
             let hidden = protection.hidden.iter().map(|path| path.to_string_lossy());
             launch.set("WHIP_HIDDEN_PATHS", Json::from_iter(hidden.chain(["/proc".into()])));
         }
-        launch.variables.extend(environment.for_child([FOLDER]));
+        launch.variables.extend(environment.for_child([HOME_VARIABLE]));
         launch.set("PI_TELEMETRY", 0);
         // Each vendor's key has a variable of its own, so the name is kept.
         let name = settings.api_key_env.as_ref().map(|name| name.as_str());
@@ -112,37 +113,37 @@ impl Dialect for Pi {
             if let Some(downloads) = downloads(environment) {
                 std::os::unix::fs::symlink(downloads, scratch.join("bin"))?;
             }
-            launch.set(FOLDER, scratch.display());
+            launch.set(HOME_VARIABLE, scratch.display());
             launch.arguments.extend(words("--provider whip"));
         }
         Ok(())
     }
 
     /// In this mode it exits 0 after an error too. It may also try again, so the last message counts.
-    fn hear(&self, event: &Json, heard: &mut Heard) -> bool {
+    fn read_event(&self, event: &Json, output: &mut TurnOutput) -> bool {
         let message = &event["message"];
         let inputs = ["input", "cacheRead", "cacheWrite"];
         match event["type"].as_str() {
-            Some("message_end") => heard.count(&message["usage"], &inputs, "output"),
-            Some("compaction_end") => heard.count(&event["result"]["usage"], &inputs, "output"),
+            Some("message_end") => output.count(&message["usage"], &inputs, "output"),
+            Some("compaction_end") => output.count(&event["result"]["usage"], &inputs, "output"),
             _ => {}
         }
         if event["type"] == "message_end" && message["role"] == "assistant" {
             let parts = message["content"].as_array().into_iter().flatten();
-            heard.said = parts.filter_map(|part| part["text"].as_str()).collect();
-            heard.ending = match message["stopReason"].as_str() {
+            output.last_message = parts.filter_map(|part| part["text"].as_str()).collect();
+            output.ending = match message["stopReason"].as_str() {
                 Some("stop") => Some(Ok(())),
                 Some("toolUse") => None,
                 Some("length") => Some(Err(Failure::new("cut_off", "pi's answer was cut off"))),
                 _ => Some(Err(reported(self.name(), &message["errorMessage"]))),
             };
         }
-        !REPEATS.iter().any(|kind| event["type"] == *kind)
+        !PARTIAL_EVENTS.iter().any(|kind| event["type"] == *kind)
     }
 }
 
 /// Where it has put the helpers that it fetched for the user's own sessions.
 fn downloads(environment: &Environment) -> Option<PathBuf> {
     let folder = |variable| environment.variables.get(variable).map(PathBuf::from);
-    Some(folder(FOLDER).or_else(|| Some(folder("HOME")?.join(".pi/agent")))?.join("bin"))
+    Some(folder(HOME_VARIABLE).or_else(|| Some(folder("HOME")?.join(".pi/agent")))?.join("bin"))
 }

@@ -9,16 +9,17 @@ use std::path::{Component, Path, PathBuf};
 const PROJECT_SETTINGS: [&str; 7] =
     [".agents", ".aws", ".claude", ".codex", ".git", ".mcp.json", ".pi"];
 
-/// As many as Linux follows in one path.
-const MOST_LINKS: usize = 40;
+/// Linux follows this many symbolic links in one path.
+const MAX_LINKS: usize = 40;
 
 /// No path here passes through a symbolic link, and in each list none is inside another.
 #[derive(Default)]
 pub(super) struct Protection {
     pub work: PathBuf,
-    /// Neither read nor changed.
+    /// The program may neither read nor change these.
     pub hidden: Vec<PathBuf>,
-    /// Not changed. They are in `work`, and only a profile that writes has any.
+    /// The program may not change these. They are in `work`, and only a profile that writes has
+    /// any.
     pub read_only: Vec<PathBuf>,
     /// The symbolic links in `work` that lead to any of these, if the profile writes.
     pub links: Vec<PathBuf>,
@@ -56,7 +57,7 @@ impl Protection {
         Ok(all)
     }
 
-    /// All that it protects in `work`, from there.
+    /// Every protected path that is in `work`, relative to `work`.
     pub fn in_work(&self) -> impl Iterator<Item = &Path> {
         self.hidden.iter().chain(&self.read_only).filter_map(|it| it.strip_prefix(&self.work).ok())
     }
@@ -76,7 +77,7 @@ fn resolve(path: &Path, links: &mut Vec<PathBuf>) -> PathBuf {
                 Component::ParentDir => drop(reached.pop()),
                 _ => reached.push(part),
             }
-            if let Some(target) = reached.read_link().ok().filter(|_| followed.len() < MOST_LINKS) {
+            if let Some(target) = reached.read_link().ok().filter(|_| followed.len() < MAX_LINKS) {
                 followed.push(reached.clone());
                 reached.pop();
                 walk(&target, reached, followed);

@@ -28,7 +28,7 @@ pub(crate) struct Address {
 pub(crate) struct Endpoint {
     /// A name, an IP address, or the folder of a socket.
     pub host: String,
-    /// Spares looking the host up.
+    /// The host's address, if it was given, so that the name need not be looked up.
     pub ip: Option<IpAddr>,
     pub port: u16,
 }

@@ -21,7 +21,7 @@ pub(crate) enum Parameter<'a> {
 }
 
 impl Parameter<'_> {
-    /// The server infers that of a null.
+    /// The type to declare for this parameter. The server infers the type of a null.
     pub fn own_type(&self) -> Type {
         match self {
             Self::Bytes(_) => Type::BYTEA,

@@ -36,7 +36,7 @@ impl Trusted {
 
 #[derive(Debug)]
 pub(crate) struct Verifier {
-    /// With none, any certificate will do.
+    /// If there are no trusted roots, any certificate will do.
     pub trusted: Option<Trusted>,
     pub checks_name: bool,
     pub algorithms: WebPkiSupportedAlgorithms,

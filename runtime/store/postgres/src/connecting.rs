@@ -1,10 +1,10 @@
 //! Trying the servers of an address in turn, as libpq does, until one will do.
 
 use crate::address::{Address, Endpoint, Target};
+use crate::error::DriverError;
 use crate::password_file;
 use crate::session::{Role, Session, Setup};
 use crate::tls::Tls;
-use crate::trouble::Trouble;
 use postgres::config::SslMode;
 use postgres::error::SqlState;
 use postgres::{Client, Config};
@@ -15,7 +15,7 @@ use std::time::Duration;
 const USUAL_FOLDERS: [&str; 3] = ["/var/run/postgresql", "/run/postgresql", "/tmp"];
 
 /// With `must_write`, only a server that takes writes will do.
-pub(crate) fn connect(address: &Address, must_write: bool) -> Result<(Session, Role), Trouble> {
+pub(crate) fn connect(address: &Address, must_write: bool) -> Result<(Session, Role), DriverError> {
     let (mut causes, mut second_best) = (vec![], None);
     for endpoint in in_order(address, address.endpoints.iter().collect()) {
         let mut note =
@@ -23,23 +23,23 @@ pub(crate) fn connect(address: &Address, must_write: bool) -> Result<(Session, R
         let ips = endpoint.ips().map_err(|error| note(error.to_string())).unwrap_or_default();
         for ip in in_order(address, ips) {
             match open(address, endpoint, ip) {
-                Ok((session, role)) => match misfit(&role, address.target, must_write) {
+                Ok((session, role)) => match why_unsuitable(&role, address.target, must_write) {
                     Some(cause) => note(cause.into()),
                     None if address.target == Target::PreferStandby && !role.is_standby => {
                         second_best.get_or_insert((session, role));
                     }
                     None => return Ok((session, role)),
                 },
-                Err(Trouble { cause, may_pass: true }) => note(cause),
-                Err(Trouble { cause, may_pass: false }) => {
+                Err(DriverError { cause, is_transient: true }) => note(cause),
+                Err(DriverError { cause, is_transient: false }) => {
                     note(cause);
-                    return Err(Trouble::lasting(causes.join("; ")));
+                    return Err(DriverError::permanent(causes.join("; ")));
                 }
             }
         }
     }
     causes.dedup();
-    second_best.ok_or_else(|| Trouble::passing(causes.join("; ")))
+    second_best.ok_or_else(|| DriverError::transient(causes.join("; ")))
 }
 
 fn in_order<T>(address: &Address, mut items: Vec<T>) -> Vec<T> {
@@ -49,7 +49,7 @@ fn in_order<T>(address: &Address, mut items: Vec<T>) -> Vec<T> {
     items
 }
 
-fn misfit(role: &Role, target: Target, must_write: bool) -> Option<&'static str> {
+fn why_unsuitable(role: &Role, target: Target, must_write: bool) -> Option<&'static str> {
     let must_write = must_write || target == Target::ReadWrite;
     match target {
         _ if must_write && role.is_read_only => Some("the server takes no writes"),
@@ -61,7 +61,7 @@ fn misfit(role: &Role, target: Target, must_write: bool) -> Option<&'static str>
 }
 
 impl Endpoint {
-    /// `None` stands for its socket.
+    /// The host's addresses, where `None` stands for a Unix socket.
     fn ips(&self) -> std::io::Result<Vec<Option<IpAddr>>> {
         if self.ip.is_some() || self.host.starts_with('/') {
             return Ok(vec![self.ip]);
@@ -70,7 +70,7 @@ impl Endpoint {
     }
 
     /// The file is read for each connection, so that a password can change under a follower.
-    fn filed_password(&self, address: &Address) -> Result<String, String> {
+    fn password_from_file(&self, address: &Address) -> Result<String, String> {
         let file = address.password_file.as_ref().ok_or("set PGPASSWORD, or write ~/.pgpass")?;
         let user = address.config.get_user().map(String::from).or_else(|| whoami::username().ok());
         let (user, port) = (user.unwrap_or_default(), self.port.to_string());
@@ -87,7 +87,7 @@ fn open(
     address: &Address,
     endpoint: &Endpoint,
     ip: Option<IpAddr>,
-) -> Result<(Session, Role), Trouble> {
+) -> Result<(Session, Role), DriverError> {
     let mut config = address.config.clone();
     config.host(&endpoint.host).port(endpoint.port);
     let mut tls = address.tls.clone();
@@ -96,16 +96,16 @@ fn open(
         // A socket never has TLS, whatever `sslmode` says.
         None => tls.modes = (SslMode::Disable, None),
     }
-    let filed = config.get_password().is_none().then(|| endpoint.filed_password(address));
+    let filed = config.get_password().is_none().then(|| endpoint.password_from_file(address));
     let advice = filed.and_then(|filed| filed.map(|password| config.password(password)).err());
     let (setup, longest) = (Setup::new(address), config.get_connect_timeout().copied());
     let opened =
-        within(longest.unwrap_or(Duration::MAX), move || setup.open(log_in(config, &tls)?));
-    opened.map_err(|trouble| match advice {
-        Some(advice) if trouble.cause.ends_with("password missing") => {
-            Trouble::lasting(format!("the server asks for a password; {advice}"))
+        with_timeout(longest.unwrap_or(Duration::MAX), move || setup.open(log_in(config, &tls)?));
+    opened.map_err(|error| match advice {
+        Some(advice) if error.cause.ends_with("password missing") => {
+            DriverError::permanent(format!("the server asks for a password; {advice}"))
         }
-        _ => trouble,
+        _ => error,
     })
 }
 
@@ -124,16 +124,17 @@ fn log_in(mut config: Config, tls: &Tls) -> Result<Client, postgres::Error> {
     })
 }
 
-/// On a thread, since the driver's timeout ends once the socket is open, answer or no answer.
-fn within<T: Send + 'static>(
+/// Runs `work` on a thread, since the driver's own timeout covers only the opening of the socket,
+/// and not a server that then stays silent.
+fn with_timeout<T: Send + 'static>(
     longest: Duration,
-    work: impl FnOnce() -> Result<T, Trouble> + Send + 'static,
-) -> Result<T, Trouble> {
+    work: impl FnOnce() -> Result<T, DriverError> + Send + 'static,
+) -> Result<T, DriverError> {
     let (report, result) = std::sync::mpsc::channel();
     std::thread::Builder::new()
         .spawn(move || report.send(work()).ok())
-        .map_err(|error| Trouble::passing(format!("cannot start a thread: {error}")))?;
+        .map_err(|error| DriverError::transient(format!("cannot start a thread: {error}")))?;
     let silent =
-        |_| Trouble::passing(format!("the server gave no answer in {} s", longest.as_secs()));
+        |_| DriverError::transient(format!("the server gave no answer in {} s", longest.as_secs()));
     result.recv_timeout(longest).map_err(silent)?
 }

@@ -10,6 +10,7 @@ mod agenda;
 mod cells;
 mod certificate;
 mod connecting;
+mod error;
 mod log;
 mod password_file;
 mod schema;
@@ -20,7 +21,6 @@ mod settings;
 mod tables;
 pub mod testing;
 mod tls;
-mod trouble;
 mod url;
 mod vault;
 

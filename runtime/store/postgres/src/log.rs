@@ -1,7 +1,7 @@
 //! The logs, their programs and snapshots, and the inbox.
 
 use crate::Server;
-use crate::tables::Guarded;
+use crate::tables::LockedTables;
 use serde_json::json;
 use std::rc::Rc;
 use whip_core::event::EVENT_VERSION;
@@ -51,12 +51,12 @@ const EXTEND_LOG: &str = append!(
      WHERE id = ?1 AND sequence = ?2"
 );
 
-pub struct PostgresStore(pub(crate) Guarded);
+pub struct PostgresStore(pub(crate) LockedTables);
 
 impl Server {
     /// The store, which with `create` is made if there is none.
     pub fn store(self: &Rc<Self>, create: bool) -> Result<Option<PostgresStore>, StoreError> {
-        let store = PostgresStore(Guarded { server: self.clone(), lock: "store" });
+        let store = PostgresStore(LockedTables { server: self.clone(), lock: "store" });
         Ok(self.find_schema(create)?.then_some(store))
     }
 }
@@ -157,7 +157,7 @@ impl Store for PostgresStore {
         if let Some(number) = find()? {
             return Ok(number);
         }
-        // Under the lock, so that the numbers have no gap.
+        // Notices are written under the lock, so that their numbers have no gap.
         let insert = "INSERT INTO inbox SELECT coalesce(max(number), 0) + 1, ?1, ?2 FROM inbox
             ON CONFLICT (key) DO NOTHING";
         tables.write(|| {
@@ -199,7 +199,7 @@ impl Snapshots for PostgresStore {
     }
 
     fn save(&self, instance: &str, part: &str, cached: &Cached) -> Result<(), StoreError> {
-        // One that is past the end of its log is damaged, and must not stay for good.
+        // A snapshot that is past the end of its log is damaged, and must not stay for good.
         let replace = "INSERT INTO snapshots AS kept VALUES (?1, ?2, ?3, ?4, ?5)
             ON CONFLICT (instance, part) DO UPDATE SET sequence = ?3, checksum = ?4, state = ?5
             WHERE kept.sequence <= ?3 OR kept.sequence > (SELECT sequence FROM instances WHERE id = ?1)";

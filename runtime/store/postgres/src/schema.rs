@@ -1,7 +1,7 @@
 //! Finding, making and upgrading the schema. A released step never changes: a later one is added.
 
 use crate::Server;
-use crate::tables::Guarded;
+use crate::tables::LockedTables;
 use std::rc::Rc;
 use whip_store::StoreError;
 use whip_store::workspace::Tables;
@@ -16,7 +16,7 @@ impl Server {
         if self.is_ready.get() {
             return Ok(true);
         }
-        let tables: &dyn Tables = &Guarded { server: self.clone(), lock: "schema" };
+        let tables: &dyn Tables = &LockedTables { server: self.clone(), lock: "schema" };
         let schema = &self.address()?.schema;
         match version(tables, schema)?.unwrap_or(0) {
             0 if !create => return Ok(false),

@@ -2,9 +2,9 @@
 
 use crate::address::Address;
 use crate::connecting::connect;
+use crate::error::DriverError;
 use crate::session::Session;
 use crate::settings::Variables;
-use crate::trouble::Trouble;
 use postgres::error::SqlState;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -23,7 +23,8 @@ pub struct Server {
     address: Result<Address, String>,
     session: RefCell<Option<Session>>,
     has_answered: Cell<bool>,
-    /// From then on a standby is no substitute: it would show an older store, and refuse results.
+    /// Once a server has taken writes, a standby is no substitute: it would show an older store,
+    /// and refuse results.
     has_been_writable: Cell<bool>,
     outage: RefCell<Option<Outage>>,
     in_transaction: Cell<bool>,
@@ -78,12 +79,12 @@ impl Server {
     }
 
     pub(crate) fn unusable(&self, cause: String) -> StoreError {
-        self.error(Trouble::lasting(cause))
+        self.error(DriverError::permanent(cause))
     }
 
-    fn error(&self, Trouble { cause, may_pass }: Trouble) -> StoreError {
+    fn error(&self, DriverError { cause, is_transient }: DriverError) -> StoreError {
         let location = format!("store `{}`", self.shown());
-        match may_pass {
+        match is_transient {
             true => StoreError::Unreachable { location, cause },
             false => StoreError::Unusable { location, cause },
         }
@@ -124,11 +125,11 @@ impl Server {
             Some(session) => session,
             None if self.in_transaction.get() => {
                 let cause = "the connection was lost".into();
-                return Err(self.error(Trouble::passing(cause)));
+                return Err(self.error(DriverError::transient(cause)));
             }
             None => {
                 let (session, role) = connect(self.address()?, self.has_been_writable.get())
-                    .map_err(|trouble| self.error(trouble))?;
+                    .map_err(|error| self.error(error))?;
                 self.has_answered.set(true);
                 self.has_been_writable.set(!role.is_read_only);
                 session
@@ -138,14 +139,14 @@ impl Server {
         // After a failover, a new connection may reach a server that takes writes.
         let is_read_only =
             done.as_ref().is_err_and(|it| it.code() == Some(&SqlState::READ_ONLY_SQL_TRANSACTION));
-        let done = done.map_err(Trouble::from).map_err(|mut trouble| {
-            trouble.may_pass |= is_read_only && self.has_been_writable.get();
-            trouble
+        let done = done.map_err(DriverError::from).map_err(|mut error| {
+            error.is_transient |= is_read_only && self.has_been_writable.get();
+            error
         });
-        if !is_read_only && !done.as_ref().is_err_and(|trouble| trouble.may_pass) {
+        if !is_read_only && !done.as_ref().is_err_and(|error| error.is_transient) {
             *kept = Some(session);
         }
-        done.map_err(|trouble| self.error(trouble))
+        done.map_err(|error| self.error(error))
     }
 
     /// A server that has never answered gets one try, and so does a statement within a transaction.
@@ -167,7 +168,7 @@ impl Server {
                         outage.cause,
                         OUTAGE_TIMEOUT.as_secs()
                     );
-                    Err(self.error(Trouble::passing(cause)))
+                    Err(self.error(DriverError::transient(cause)))
                 }
                 Some(_) => {
                     std::thread::sleep(RECONNECT_BACKOFF.wait(retries));
@@ -187,7 +188,7 @@ impl Server {
             && outage.has_timed_out()
             && outage.last_try.elapsed() < RECONNECT_BACKOFF.longest
         {
-            return Err(self.error(Trouble::passing(outage.cause.clone())));
+            return Err(self.error(DriverError::transient(outage.cause.clone())));
         }
         let (done, earlier) = (work(), self.outage.take());
         if let Err(StoreError::Unreachable { cause, .. }) = &done

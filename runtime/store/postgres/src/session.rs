@@ -5,7 +5,7 @@
 
 use crate::address::Address;
 use crate::cells::Parameter;
-use crate::trouble::Trouble;
+use crate::error::DriverError;
 use postgres::{Client, Error, Row, SimpleQueryMessage, Statement};
 use std::collections::HashMap;
 
@@ -43,10 +43,10 @@ pub(crate) struct Role {
 
 pub(crate) struct Session {
     client: Client,
-    /// Begins a transaction.
+    /// The SQL that begins a transaction.
     opening: String,
     in_transaction: bool,
-    /// `None` behind a pooler.
+    /// The prepared statements, or `None` behind a pooler, where none may be kept.
     prepared: Option<HashMap<String, Statement>>,
 }
 
@@ -71,7 +71,7 @@ impl Setup {
         format!("SELECT {}", Vec::from_iter(self.settings.iter().map(set)).join(", "))
     }
 
-    pub fn open(&self, mut client: Client) -> Result<(Session, Role), Trouble> {
+    pub fn open(&self, mut client: Client) -> Result<(Session, Role), DriverError> {
         // Only a session that was started for this client had its name from the start.
         let answers = client.simple_query(&format!(
             "SELECT current_setting('server_encoding'), pg_is_in_recovery(),
@@ -89,7 +89,7 @@ impl Setup {
         if encoding != "UTF8" {
             let advice = "make one with `CREATE DATABASE … ENCODING 'UTF8' TEMPLATE template0`";
             let cause = format!("the database's encoding is {encoding}, not UTF8; {advice}");
-            return Err(Trouble::lasting(cause));
+            return Err(DriverError::permanent(cause));
         }
         let [is_standby, is_read_only, is_own] = [1, 2, 3].map(|at| cell(at) == Some("t"));
         let opening = if is_own {
@@ -106,10 +106,12 @@ impl Setup {
 }
 
 /// A pooler that allows none says so and hangs up, and the driver may notice only the latter.
-fn try_transaction(client: &mut Client) -> Result<(), Trouble> {
+fn try_transaction(client: &mut Client) -> Result<(), DriverError> {
     let tried = client.batch_execute(BEGIN).and_then(|()| client.batch_execute("COMMIT"));
     tried.map_err(|error| match error.is_closed() {
-        true => Trouble::passing("the pooler hung up at BEGIN, as in statement pooling".into()),
+        true => {
+            DriverError::transient("the pooler hung up at BEGIN, as in statement pooling".into())
+        }
         false => error.into(),
     })
 }
@@ -121,7 +123,7 @@ impl Session {
         self.client.batch_execute(&format!("{}; {first}", self.opening))
     }
 
-    /// With `COMMIT` or `ROLLBACK`.
+    /// Ends the transaction with the given word, which is `COMMIT` or `ROLLBACK`.
     pub fn end(&mut self, word: &str) -> Result<(), Error> {
         self.in_transaction = false;
         self.client.batch_execute(word)

@@ -17,7 +17,7 @@ use Support::{Honoured, Only};
 
 const REFUSED: Support = Only(&[]);
 
-/// All those of libpq 18, each with its variable.
+/// Every parameter of libpq 18, each with its environment variable.
 const PARAMETERS: [(&str, Option<&str>, Support); 50] = [
     ("application_name", Some("PGAPPNAME"), Honoured),
     ("channel_binding", Some("PGCHANNELBINDING"), Honoured),

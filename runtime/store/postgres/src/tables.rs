@@ -8,8 +8,8 @@ use whip_core::time::Millis;
 use whip_store::StoreError;
 use whip_store::workspace::{Part, Source, Tables, Transaction};
 
-/// Those tables whose transactions take one lock.
-pub(crate) struct Guarded {
+/// The tables whose transactions all take the same advisory lock.
+pub(crate) struct LockedTables {
     pub server: Rc<Server>,
     pub lock: &'static str,
 }
@@ -23,13 +23,14 @@ impl Server {
             Part::Coordination => "coordination",
         };
         Box::new(move |create| {
-            let tables = || Box::new(Guarded { server: server.clone(), lock }) as Box<dyn Tables>;
+            let tables =
+                || Box::new(LockedTables { server: server.clone(), lock }) as Box<dyn Tables>;
             Ok(server.find_schema(create)?.then(tables))
         })
     }
 }
 
-impl Tables for Guarded {
+impl Tables for LockedTables {
     fn query(&self, statement: &str, given: &[Json]) -> Result<Vec<Json>, StoreError> {
         let given: Vec<_> = given.iter().map(Parameter::Cell).collect();
         self.server.call(|session| session.query(statement, &given)?.iter().map(cells).collect())

@@ -35,7 +35,7 @@ const MODES: [(&str, Mode); 6] = [
 
 #[derive(Clone)]
 pub(crate) struct Tls {
-    /// The first to try, and one for when the server's rules refuse that.
+    /// The mode to try first, and another for when the server's rules refuse that one.
     pub modes: (SslMode, Option<SslMode>),
     pub negotiation: SslNegotiation,
     pub connector: MakeRustlsConnect,
@@ -101,7 +101,7 @@ fn versions(settings: &Settings) -> Result<Vec<&'static SupportedProtocolVersion
     Ok(allowed.map(|(_, version)| version).collect())
 }
 
-/// `None` if any certificate will do.
+/// The trusted roots, or `None` if any certificate will do.
 fn trusted(settings: &Settings, mode: Mode, is_system: bool) -> Result<Option<Trusted>, String> {
     let certificates = match (mode, settings.file("sslrootcert", ".postgresql/root.crt")) {
         (Mode::VerifyFull, _) if is_system => rustls_native_certs::load_native_certs().certs,

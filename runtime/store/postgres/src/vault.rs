@@ -1,4 +1,4 @@
-//! The files of cuts.
+//! The copies of files that a checkpoint keeps, so that a restore can bring them back.
 
 use crate::PostgresStore;
 use crate::cells::Parameter::{Bytes, Cell};

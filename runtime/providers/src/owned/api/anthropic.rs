@@ -1,6 +1,6 @@
-//! Messages.
+//! Anthropic's Messages API.
 
-use super::{Api, End, Endpoint, Question, Reply, Usage};
+use super::{Api, End, Endpoint, ModelRequest, Reply, Usage};
 use super::{append, arguments, fields, message, numbered, string, unnumbered};
 use crate::provider::{Message, ToolCall};
 use crate::schema::{Demands, Ordered};
@@ -8,8 +8,8 @@ use serde_json::{Value as Json, json};
 
 const VERSION: &str = "2026-10-21";
 
-/// A request must give some limit.
-const OUTPUT_TOKENS: u32 = 8192;
+/// This API requires a limit on output, so this one is sent when none is configured.
+const DEFAULT_OUTPUT_TOKENS: u32 = 8192;
 
 pub struct Messages;
 
@@ -29,16 +29,16 @@ impl Api for Messages {
         !demands.is_open && !demands.is_recursive && demands.unions <= 16
     }
 
-    fn body(&self, endpoint: &Endpoint, question: &Question) -> Ordered {
-        let Question { instructions, messages, tools, format } = *question;
-        let most = endpoint.max_output_tokens.map_or(OUTPUT_TOKENS, u32::from);
+    fn body(&self, endpoint: &Endpoint, request: &ModelRequest) -> Ordered {
+        let ModelRequest { instructions, messages, tools, format } = *request;
+        let most = endpoint.max_output_tokens.map_or(DEFAULT_OUTPUT_TOKENS, u32::from);
         let mut body = endpoint.opening();
         body.extend([("max_tokens", Ordered::plain(most)), ("messages", Ordered::plain(messages))]);
         if !instructions.is_empty() {
             body.push(("system", Ordered::plain(instructions)));
         }
         if !tools.is_empty() {
-            let tools = tools.iter().map(|offer| offer.written("input_schema"));
+            let tools = tools.iter().map(|definition| definition.written("input_schema"));
             body.push(("tools", Ordered::Array(tools.collect())));
         }
         body.extend(format.map(|schema| {
@@ -95,7 +95,7 @@ impl Api for Messages {
             None if endpoint.is_at_limit(usage, &["max_tokens"]) => End::CutOff,
             None | Some("end_turn" | "stop_sequence" | "tool_use") => End::Done,
             Some("pause_turn") => End::Paused,
-            Some("schema_enforcement_failed") => End::Misfit,
+            Some("schema_enforcement_failed") => End::SchemaMismatch,
             Some("max_tokens") => End::CutOff,
             Some("model_context_window_exceeded") => End::ContextFull,
             Some("refusal") => {

@@ -31,7 +31,7 @@ impl Style {
 }
 
 pub trait Api: Sync {
-    /// What follows the base URL.
+    /// The path that follows the base URL.
     fn path(&self) -> &'static str;
 
     fn headers(&self, key: Option<&str>) -> Vec<(&'static str, String)> {
@@ -41,7 +41,7 @@ pub trait Api: Sync {
     /// Whether it takes such a schema as the answer's format.
     fn can_enforce(&self, demands: &Demands) -> bool;
 
-    fn body(&self, endpoint: &Endpoint, question: &Question) -> Ordered;
+    fn body(&self, endpoint: &Endpoint, request: &ModelRequest) -> Ordered;
 
     /// Whether the request was refused for a reason that the next [`Self::body`] avoids.
     fn adapts(&self, _: &Endpoint, _sent: &Ordered, _refusal: &Received) -> bool {
@@ -58,28 +58,28 @@ pub trait Api: Sync {
     /// Reads the body of a success. The error says what is malformed.
     fn reply(&self, endpoint: &Endpoint, body: &Json) -> Result<Reply, String>;
 
-    /// In the endpoint's own form.
+    /// Translates messages into the endpoint's own form.
     fn messages(&self, messages: &[Message]) -> Vec<Json>;
 }
 
-/// One request.
-pub struct Question<'a> {
+/// What one request asks of the model.
+pub struct ModelRequest<'a> {
     pub instructions: &'a str,
-    /// In the endpoint's own form.
+    /// The conversation so far, in the endpoint's own form.
     pub messages: &'a [Json],
-    pub tools: &'a [Offer],
+    pub tools: &'a [ToolDefinition],
     /// The schema that the endpoint is to enforce on the answer.
     pub format: Option<&'a Ordered>,
 }
 
 /// A tool, as the model sees it.
-pub struct Offer {
+pub struct ToolDefinition {
     pub name: String,
     pub description: String,
     pub parameters: Ordered,
 }
 
-impl Offer {
+impl ToolDefinition {
     /// `schema` is the style's name for the parameters.
     fn written(&self, schema: &str) -> Ordered {
         Ordered::object([
@@ -94,12 +94,12 @@ pub struct Reply {
     pub text: String,
     pub calls: Vec<ToolCall>,
     pub end: End,
-    /// To send back in later requests, with whatever else the endpoint put in them.
+    /// The reply as later requests must repeat it, with whatever else the endpoint put in it.
     pub messages: Vec<Json>,
     pub usage: Usage,
 }
 
-/// In tokens.
+/// How many tokens a request used.
 #[derive(Clone, Copy)]
 pub struct Usage {
     pub input: u64,
@@ -135,7 +135,7 @@ impl Reply {
     /// Fails unless the loop can go on from it. The calls of such a reply may be incomplete.
     pub fn usable(&self) -> Result<&End, Failure> {
         let (class, summary) = match &self.end {
-            End::Done | End::Paused | End::Misfit => return Ok(&self.end),
+            End::Done | End::Paused | End::SchemaMismatch => return Ok(&self.end),
             End::Refused(why) if why.is_empty() => ("refusal", "the model refused".into()),
             End::Refused(why) => ("refusal", format!("the model refused: {why:.500}")),
             End::Filtered => ("content_filter", "a content filter withheld the answer".into()),
@@ -152,13 +152,13 @@ impl Reply {
 /// Why the model stopped.
 #[derive(PartialEq)]
 pub enum End {
-    /// With an answer, or with calls.
+    /// The model finished, with an answer or with tool calls.
     Done,
     /// It goes on when it is sent its own message.
     Paused,
     /// The endpoint found that the reply misses a schema, so none of it may be used.
-    Misfit,
-    /// With its explanation, which may be empty.
+    SchemaMismatch,
+    /// The model refused. The text is its explanation, which may be empty.
     Refused(String),
     Filtered,
     CutOff,
@@ -215,7 +215,7 @@ fn unnumbered(item: &Json) -> Json {
     fields(item.clone()).filter(|(name, _)| name != "index").collect()
 }
 
-/// None, unless it is an object.
+/// The fields of a JSON object. Any other value has none.
 fn fields(json: Json) -> impl Iterator<Item = (String, Json)> {
     if let Json::Object(fields) = json { fields } else { Default::default() }.into_iter()
 }

@@ -1,6 +1,6 @@
-//! Chat completions.
+//! OpenAI's Chat Completions API, which most other servers speak too.
 
-use super::{Api, End, Endpoint, Question, Received, Reply, Usage};
+use super::{Api, End, Endpoint, ModelRequest, Received, Reply, Usage};
 use super::{append, fields, message, numbered, tool_call, unnumbered};
 use crate::provider::{Message, ToolCall};
 use crate::schema::{Demands, Ordered};
@@ -22,8 +22,8 @@ impl Api for ChatCompletions {
         !is_open && depth <= 10 && properties <= 5000 && literals <= 1000
     }
 
-    fn body(&self, endpoint: &Endpoint, question: &Question) -> Ordered {
-        let Question { instructions, messages, tools, format } = *question;
+    fn body(&self, endpoint: &Endpoint, request: &ModelRequest) -> Ordered {
+        let ModelRequest { instructions, messages, tools, format } = *request;
         let system = (!instructions.is_empty()).then(|| message("system", instructions));
         let mut body = endpoint.opening();
         body.push(("messages", Ordered::Plain(system.iter().chain(messages).cloned().collect())));
@@ -38,7 +38,8 @@ impl Api for ChatCompletions {
             body.push((name, Ordered::plain(most.get())));
         }
         if !tools.is_empty() {
-            let tools = tools.iter().map(|offer| tagged("function", offer.written("parameters")));
+            let tools =
+                tools.iter().map(|definition| tagged("function", definition.written("parameters")));
             body.push(("tools", Ordered::Array(tools.collect())));
         }
         body.extend(format.map(|it| ("response_format", tagged("json_schema", self::format(it)))));
@@ -105,7 +106,7 @@ impl Api for ChatCompletions {
             ("", _) if endpoint.is_at_limit(usage, &LIMITS) => End::CutOff,
             ("" | "stop" | "eos" | "eos_token" | "end_turn" | "stop_sequence", _) => End::Done,
             ("tool_calls" | "tool_call" | "tool_use" | "function_call", _) => End::Done,
-            // Such as `error` and `abort`, which leave a part of an answer.
+            // Other reasons, such as `error` and `abort`, leave only a part of an answer.
             _ => return Err(format!("its finish_reason is {}", choice["finish_reason"])),
         };
         let text = text(&said["content"])?;
@@ -166,7 +167,7 @@ fn has_own_limit(endpoint: &Endpoint) -> bool {
     LIMITS.iter().any(|name| endpoint.extra_body.get(name).is_some())
 }
 
-/// Of a list of parts, those that are not reasoning.
+/// The text of a message. If it is a list of parts, those that hold reasoning are left out.
 fn text(content: &Json) -> Result<String, String> {
     match content {
         Json::Null => Ok(String::new()),

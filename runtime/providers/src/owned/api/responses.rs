@@ -1,7 +1,9 @@
-//! Responses. The server is asked to store nothing, so each request holds the whole conversation.
+//! OpenAI's Responses API. The server is asked to store nothing, so each request holds the whole
+//! conversation.
 
 use super::{
-    Api, End, Endpoint, Offer, Question, Reply, Usage, message, openai, string, tool_call,
+    Api, End, Endpoint, ModelRequest, Reply, ToolDefinition, Usage, message, openai, string,
+    tool_call,
 };
 use crate::provider::{Message, ToolCall};
 use crate::schema::{Demands, Ordered};
@@ -20,8 +22,8 @@ impl Api for Responses {
         openai::ChatCompletions.can_enforce(demands)
     }
 
-    fn body(&self, endpoint: &Endpoint, question: &Question) -> Ordered {
-        let Question { instructions, messages, tools, format } = *question;
+    fn body(&self, endpoint: &Endpoint, request: &ModelRequest) -> Ordered {
+        let ModelRequest { instructions, messages, tools, format } = *request;
         let mut body = endpoint.opening();
         body.extend([("input", Ordered::plain(messages)), ("store", Ordered::plain(false))]);
         body.extend(endpoint.max_output_tokens.map(|most| (LIMIT, Ordered::plain(most.get()))));
@@ -112,8 +114,8 @@ impl Api for Responses {
     }
 }
 
-fn tool(offer: &Offer) -> Ordered {
-    let mut tool = offer.written("parameters");
+fn tool(definition: &ToolDefinition) -> Ordered {
+    let mut tool = definition.written("parameters");
     // Here a tool is strict unless it says otherwise, and then no parameter could be left out.
     tool.merge(json!({"type": "function", "strict": false}));
     tool
