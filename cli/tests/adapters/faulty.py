@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parents[2] / "adapters" / "python"))
+sys.path.insert(0, str(Path(__file__).parents[3] / "adapters" / "python"))
 
 import adapter
 from state import State
