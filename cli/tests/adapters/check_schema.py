@@ -11,7 +11,7 @@ from typing import Any
 
 from jsonschema import Draft202012Validator
 
-EXAMPLE = Path(__file__).parents[2] / "adapters" / "python" / "adapter.py"
+EXAMPLE = Path(__file__).parents[3] / "adapters" / "python" / "adapter.py"
 
 # Enough to meet each construct several times; the validator is slow.
 LINES_OF_ONE_SHAPE = 3

@@ -109,7 +109,7 @@ pub fn follow(
     stdin: &[u8],
     limits: Limits,
     is_stopped: &dyn Fn() -> bool,
-    listener: &mut dyn FnMut(Stream, &[u8]) -> Result<(), Error>,
+    mut listener: impl FnMut(Stream, &[u8]) -> Result<(), Error>,
 ) -> Result<ExitStatus, Error> {
     let mut child = start(command, stdin)?;
     let (mut stdout_line, mut stderr_line) = (vec![], vec![]);

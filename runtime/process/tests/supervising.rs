@@ -61,7 +61,7 @@ fn a_conversation_takes_its_whole_group_with_it() {
 fn a_line_may_come_in_pieces_and_the_last_needs_no_newline() {
     let command = shell("printf a; sleep 0.1; printf 'b\\nc\\n'; printf d >&2; sleep 600 &");
     let mut lines = vec![];
-    let status = follow(&command, b"", Limits::within(LONG), &|| false, &mut |stream, line| {
+    let status = follow(&command, b"", Limits::within(LONG), &|| false, |stream, line| {
         lines.push((stream, String::from_utf8_lossy(line).into_owned()));
         Ok(())
     });

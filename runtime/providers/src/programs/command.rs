@@ -78,7 +78,7 @@ impl Provider for Command {
         let mut launch = self.settings.launch(NAME, call).map_err(not_started)?;
         launch.stdin = format!("{}\n", request(call, run));
         let mut printed = vec![];
-        let exited = launch.supervise(run, &mut |line| {
+        let exited = launch.supervise(run, |line| {
             printed.extend_from_slice(line);
             let fits = printed.len() <= TEXT_BYTES;
             fits.then_some(())

@@ -181,7 +181,7 @@ impl<D: Dialect> Provider for Native<D> {
         dialect.prepare(&mut turn, &mut launch).map_err(not_started)?;
 
         let mut output = TurnOutput::default();
-        let exited = launch.supervise(run, &mut |line| {
+        let exited = launch.supervise(run, |line| {
             let event = serde_json::from_slice(line);
             let text = || json!({"type": "stdout", "text": String::from_utf8_lossy(line).trim()});
             let event: Json = event.unwrap_or_else(|_| text());

@@ -40,13 +40,13 @@ impl Launch {
     pub fn supervise(
         &self,
         run: &Run,
-        listener: &mut dyn FnMut(&[u8]) -> Result<(), Error>,
+        mut listener: impl FnMut(&[u8]) -> Result<(), Error>,
     ) -> Result<Exited, Failure> {
         let command = duct::cmd(&self.program, &self.arguments);
         let command = command.full_env(&self.variables).dir(&self.directory);
         let (stdin, limits) = (self.stdin.as_bytes(), Limits::within(self.timeout));
         let mut stderr_tail = String::new();
-        let mut on_line = |stream, line: &[u8]| {
+        let on_line = |stream, line: &[u8]| {
             if stream == Stream::Stdout {
                 return listener(line);
             }
@@ -57,7 +57,7 @@ impl Launch {
             stderr_tail.drain(..kept.map_or(0, |(at, _)| at));
             Ok(())
         };
-        match whip_process::follow(&command, stdin, limits, &|| run.is_stopped(), &mut on_line) {
+        match whip_process::follow(&command, stdin, limits, &|| run.is_stopped(), on_line) {
             Ok(status) => Ok(Exited { name: self.name, status, stderr_tail }),
             Err(error) => Err(self.failure(error)),
         }
