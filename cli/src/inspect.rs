@@ -12,6 +12,7 @@ use std::io::{self, Write};
 use std::ops::ControlFlow;
 use whip_core::{Text, clock};
 use whip_engine::Error;
+use whip_engine::instance::provenance_of;
 use whip_engine::log::Log;
 use whip_engine::view::{EffectView, EventView, Lifecycle, LiveFacts, Salvage, narrate};
 use whip_store::Store;
@@ -37,7 +38,9 @@ pub fn instances(context: &mut Context) -> Result<Exit, Failure> {
     let (mut instances, mut warnings) = (vec![], vec![]);
     for id in store.instances()? {
         instances.push(
-            match Log::open_listed(&*store, &id).and_then(|log| Lifecycle::read_recent(&log)) {
+            match provenance_of(&*store, &id)
+                .and_then(|_| Lifecycle::read_recent(&Log::open_listed(&*store, &id)?))
+            {
                 Err(damage @ Error::Unreadable { .. }) => {
                     warnings.push(damage.to_string());
                     damaged(&*store, &id, &damage)?
@@ -107,7 +110,7 @@ pub fn effects(arguments: &Arguments, context: &mut Context) -> Result<Exit, Fai
         let rows = timeline.effects().map(|effect| {
             let EffectView { effect_id, kind, status, created_by_rule, .. } = effect;
             let target = effect.target.as_deref().unwrap_or("-");
-            cells([effect_id, kind, target, status, created_by_rule, &detail(effect)])
+            cells([effect_id, kind, target, &status.to_string(), created_by_rule, &detail(effect)])
         });
         table(["EFFECT", "KIND", "TARGET", "STATUS", "RULE", "DETAIL"], rows, "No effects.")
     })?;
@@ -132,7 +135,7 @@ pub fn runs(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failur
             cells([
                 &run.run_id,
                 &run.provider,
-                run.status,
+                &run.status.to_string(),
                 &clock::format(run.started_at),
                 &summary,
             ])
@@ -146,7 +149,7 @@ pub fn diagnostics(arguments: &Arguments, context: &mut Context) -> Result<Exit,
     let diagnostics = arguments.lifecycle(context)?.diagnostics;
     context.output.report(&diagnostics, || {
         let rows = diagnostics.iter().map(|one| {
-            cells([one.severity, &one.code, &one.message, one.effect_id.as_deref().unwrap_or("")])
+            cells([&one.severity, &one.code, &one.message, one.effect_id.as_deref().unwrap_or("")])
         });
         table(["SEVERITY", "CODE", "MESSAGE", "EFFECT"], rows, "No diagnostics.")
     })?;

@@ -7,6 +7,7 @@ use crate::worker::Worker;
 use crate::{Error, inbox, ingress};
 use std::path::Path;
 use std::sync::Arc;
+use whip_core::catalogue::Kind;
 use whip_core::command::{Command, Refusal};
 use whip_core::event::Event;
 use whip_core::ir::Program;
@@ -15,6 +16,7 @@ use whip_core::value::Value;
 use whip_core::{Text, limits};
 use whip_providers::job::Provenance;
 use whip_providers::mailbox::Outbox;
+use whip_providers::sources::stillness::Stillness;
 use whip_store::workspace::Workspace;
 use whip_store::{Append, Store, StoreError, fresh_id};
 
@@ -37,6 +39,7 @@ pub struct Driver<'a> {
     pub fixture_answers: u64,
     /// Whether a source takes a last line that has no line end at once, as no later pass may come.
     pub(crate) reads_to_the_end: bool,
+    pub(crate) stillness: Stillness,
     /// What went wrong without stopping anything, each thing once.
     pub warnings: Vec<String>,
 }
@@ -62,6 +65,7 @@ impl<'a> Driver<'a> {
             descendant_movements: 0,
             fixture_answers: 0,
             reads_to_the_end: false,
+            stillness: Stillness::default(),
             warnings: vec![],
         }
     }
@@ -111,7 +115,8 @@ impl<'a> Driver<'a> {
             }
             return self.tidy(instance);
         }
-        ingress::refresh_issues(instance, self.workspace, self.now())?;
+        let refreshed = ingress::refresh_issues(instance, self.workspace, self.now());
+        self.put_off_if_unplaced(refreshed)?;
         instance.step(self.max_firings, total)?;
         self.tidy(instance)
     }
@@ -164,19 +169,19 @@ impl<'a> Driver<'a> {
                 appended => break appended.map(|()| salvage)?,
             }
         };
-        self.release_all(instance, |_| true)?;
+        self.put_off_if_unplaced(self.release_all(instance, |_| true))?;
         salvage.children().try_for_each(|child| self.abandon(&child).map(drop))?;
         salvage.ending.map_or(Ok(()), |_| Err(Refusal::Finished.into()))
     }
 
     /// Frees an instance's claims and leases, if it `uses` the kind of effect that takes them.
-    fn release_all(&self, instance: &str, uses: impl Fn(&str) -> bool) -> Result<(), Error> {
-        if uses("tracker.claim")
+    fn release_all(&self, instance: &str, uses: impl Fn(Kind) -> bool) -> Result<(), Error> {
+        if uses(Kind::ClaimIssue)
             && let Some(tracker) = self.workspace.existing_tracker()?
         {
             tracker.release_all(instance, self.now())?;
         }
-        if uses("lease.acquire")
+        if uses(Kind::AcquireLease)
             && let Some(coordination) = self.workspace.existing_coordination()?
         {
             coordination.release_all(instance)?;
@@ -196,12 +201,19 @@ impl<'a> Driver<'a> {
         if lifecycle.is_finished() {
             children.extend(instance.awaited_children());
             let versions = &lifecycle.timeline.versions;
-            let uses = |kind: &str| versions.iter().any(|it| it.index.requests_kind(kind));
-            self.release_all(&lifecycle.id, uses)?;
+            let uses = |kind: Kind| versions.iter().any(|it| it.index.requests_kind(kind.name()));
+            self.put_off_if_unplaced(self.release_all(&lifecycle.id, uses))?;
             self.listen(instance)?;
         }
         instance.own.children_cancelled = instance.lifecycle().dropped_children.len();
         children.iter().try_for_each(|id| self.abandon(id).map(drop))
+    }
+
+    /// For what a later step or pass does again, once the workspace is found.
+    fn put_off_if_unplaced(&mut self, done: Result<(), Error>) -> Result<(), Error> {
+        let Err(Error::Store(StoreError::Unplaced(cause))) = done else { return done };
+        self.warn(cause);
+        Ok(())
     }
 
     pub(crate) fn warn(&mut self, warning: String) {

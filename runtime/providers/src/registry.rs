@@ -16,6 +16,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::num::NonZero;
 use std::path::PathBuf;
+use whip_core::catalogue::input;
 use whip_core::state::{BlockCategory, Obstacle, Outcome, Settled};
 use whip_core::value::Value;
 
@@ -87,6 +88,12 @@ impl Registry {
         self.providers.values().flat_map(|provider| provider.secrets()).map(|name| name.as_str())
     }
 
+    /// Those that another configuration names.
+    pub fn credentials_of(&self, config: Config) -> Vec<String> {
+        let other = Self::new(config, self.environment.places.clone(), BTreeMap::new());
+        other.credentials().map(String::from).collect()
+    }
+
     /// The logins of proxies, which every child inherits.
     pub fn proxy_logins(&self) -> impl Iterator<Item = &str> {
         self.environment.proxy_logins()
@@ -142,11 +149,10 @@ impl Registry {
         let beside = places.program.iter().map(|folder| folder.join("skills"));
         let mut folders: Vec<_> = beside.chain(self.skill_folders.iter().cloned()).collect();
         folders.dedup();
-        let own: Vec<String> =
-            serde_json::from_value(job.input("skills").to_plain()).unwrap_or_default();
+        let own = job.input_if().map_or(vec![], |turn: input::Tell| turn.skills);
         let agents = job.agent().into_iter().flat_map(|agent| &agent.skills);
         let mut all: Vec<Skill> = vec![];
-        for name in agents.map(|name| name.to_string()).chain(own) {
+        for name in agents.map(|name| &**name).chain(own).map(String::from) {
             if all.iter().all(|skill| skill.name != name) {
                 all.push(Skill { text: skills::read(&folders, &name)?, name });
             }

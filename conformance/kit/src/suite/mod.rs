@@ -8,21 +8,19 @@ mod diff;
 mod known;
 mod needs;
 mod observation;
-mod parallel;
 mod process;
 mod schedule;
 mod selection;
 mod verdict;
 
-pub use bundle::{Bundle, read_file, write_file};
-pub use case::{Case, Description, Level, embedded};
-pub use catalog::{Body, Entry, Tier, export};
+pub use bundle::{Bundle, Files, read_file, write_case, write_file};
+pub use case::{Case, Description, Level, Scheduled, embedded};
+pub use catalog::{Entry, Tier, export};
 pub use command_line::{Output, Whip};
 pub use known::KnownFailures;
-pub(crate) use observation::{canonical, request};
-pub use parallel::in_parallel;
+pub use observation::{canonical, request};
 pub use process::{Binary, Process, SEARCH_PATH};
-pub use schedule::Standing;
+pub use schedule::InstanceSummary;
 pub use selection::Selection;
 pub use verdict::{Codes, Problem, Verdict};
 
@@ -47,7 +45,8 @@ impl Case {
         }
     }
 
-    /// The same with our own codes. The error says what went otherwise than the case expects.
+    /// Runs the case, and demands our own diagnostic codes. The error says what went otherwise than
+    /// the case expects.
     pub fn judge(
         &self,
         whip: &mut dyn Whip,

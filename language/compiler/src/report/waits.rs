@@ -1,13 +1,13 @@
 //! Which effects each statement of a rule waits for.
 
 use super::Dependency;
-use crate::lower::SCOPE_KIND;
 use indexmap::IndexSet;
 use std::collections::HashMap;
+use whip_core::catalogue::Kind;
 use whip_core::ir::{Predicate, Request, Rule, Statement, Trigger};
 
 /// The most effects that one is shown to wait for. Showing all would take quadratic space.
-const MOST_CAUSES: usize = 16;
+const MAX_CAUSES: usize = 16;
 
 pub(super) fn dependencies(rule: &Rule) -> Vec<Dependency> {
     let mut found = vec![];
@@ -69,19 +69,19 @@ impl Waits<'_, '_> {
             Trigger::Notice { sites, .. } => (sites, "reaches"),
             Trigger::Quiet { sites, .. } => {
                 let listed = sites.clone().filter(|site| !self.requests[*site as usize].internal);
-                return listed.take(MOST_CAUSES).map(|site| (site, "completes")).collect();
+                return listed.take(MAX_CAUSES).map(|site| (site, "completes")).collect();
             }
             Trigger::Broken { .. } | Trigger::UnhandledFailure => return Vec::new(),
         };
         let of_site = |site: &u32| match self.requests[*site as usize] {
-            request if &*request.kind == SCOPE_KIND => {
+            request if request.is(Kind::Scope) => {
                 self.scopes.get(site).cloned().unwrap_or_default()
             }
             // An ask's item follows the effect that posts it.
             request => vec![(site.saturating_sub(request.internal.into()), outcome)],
         };
         let causes: IndexSet<_> = sites.iter().flat_map(of_site).collect();
-        causes.into_iter().take(MOST_CAUSES).collect()
+        causes.into_iter().take(MAX_CAUSES).collect()
     }
 }
 

@@ -5,14 +5,17 @@ pub(crate) mod writers;
 
 pub(crate) use keeper::{Files, Keeper};
 
+use crate::adoption::NO_FOLDER;
 use crate::driver::Driver;
 use crate::instance::{Instance, Operation};
 use crate::log::entry_at;
 use crate::view::{Lifecycle, event_id, stream_of};
 use crate::{Error, inbox};
+pub(crate) use keeper::write_of;
 use serde::Serialize;
 use std::collections::BTreeSet;
 use whip_core::Text;
+use whip_core::catalogue::Kind;
 use whip_core::command::{Command, Refusal};
 use whip_core::event::Event;
 use whip_core::state::InstanceStatus;
@@ -52,7 +55,8 @@ impl Driver<'_> {
         instance: &'k str,
         provenance: &Provenance,
     ) -> Option<Keeper<'k>> {
-        let (store, vault) = (self.store(), self.store().vault()?);
+        let (store, vault) =
+            (self.store(), self.store().vault().filter(|_| !provenance.is_unplaced)?);
         let (folder, now) = (self.providers.folder(provenance), self.now());
         Some(Keeper { store, vault, folder, instance, now })
     }
@@ -63,7 +67,7 @@ impl Driver<'_> {
         instance: &mut Instance,
         name: Option<&str>,
     ) -> Result<Checkpoint, Error> {
-        self.settle_folder(instance)?;
+        require_folder(instance)?;
         let provenance = &instance.provenance.clone();
         instance.operate(&[], |mut operation| {
             let Operation { lifecycle, next, .. } = operation;
@@ -91,7 +95,7 @@ impl Driver<'_> {
     }
 
     pub fn restore(&mut self, instance: &mut Instance, cut: &str) -> Result<Restoration, Error> {
-        self.settle_folder(instance)?;
+        require_folder(instance)?;
         let provenance = &instance.provenance.clone();
         let restoration = instance.operate(&[], |mut operation| {
             let Operation { lifecycle, next, .. } = operation;
@@ -169,9 +173,22 @@ impl Driver<'_> {
     /// Between a run's claim and its start. After an error it must not start.
     pub(crate) fn ready_files(&mut self, job: &Job) -> Result<(), Error> {
         self.finish_restore(&job.instance, &job.provenance)?;
-        let keeper =
-            job.kind().starts_with("file.").then(|| self.keeper(&job.instance, &job.provenance));
-        keeper.flatten().map_or(Ok(()), |keeper| keeper.before_write(job.program(), job.as_write()))
+        let keeper = job
+            .kind()
+            .and_then(Kind::file_operation)
+            .is_some()
+            .then(|| self.keeper(&job.instance, &job.provenance));
+        keeper.flatten().map_or(Ok(()), |keeper| keeper.before_write(job.program(), write_of(job)))
+    }
+}
+
+/// A cut of an instance that may have written files would lack them.
+fn require_folder(instance: &Instance) -> Result<(), Error> {
+    let mut programs = instance.lifecycle().timeline.versions.iter().map(|it| &it.index.program);
+    match instance.provenance.is_unplaced && programs.any(|it| !it.resources.file_stores.is_empty())
+    {
+        true => Err(Error::Declined(NO_FOLDER.into())),
+        false => Ok(()),
     }
 }
 

@@ -6,9 +6,10 @@ mod lines;
 mod listeners;
 mod messages;
 mod sources;
+mod taken;
+mod watch;
 
 pub(crate) use issues::refresh_issues;
-pub(crate) use lines::cursor_key;
 pub(crate) use listeners::{adopt_listeners, listened};
 pub use messages::message;
 

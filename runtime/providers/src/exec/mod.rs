@@ -14,6 +14,7 @@ use crate::secrets::Secrets;
 use shell::Script;
 use std::collections::BTreeMap;
 use std::time::Duration;
+use whip_core::catalogue::input::{self, Input};
 use whip_core::ir::{Program, Request, Type};
 use whip_core::state::{BlockCategory, Obstacle, Requested, Settled};
 use whip_core::value::Value;
@@ -77,9 +78,13 @@ impl Policy {
         effect: &Requested,
         stop: &dyn Fn() -> Option<Signal>,
     ) -> Ran {
-        match self.execute(folder, effect, stop) {
+        let input = match input::Exec::read(&effect.input) {
+            Ok(input) => input,
+            Err(misfit) => return misfit.into(),
+        };
+        match self.execute(folder, effect, &input, stop) {
             Ok(exited) => self
-                .result(program, &request.output, effect, &exited)
+                .result(program, &request.output, &input, &exited)
                 .unwrap_or_else(|failure| self.failed(failure, Some(&exited))),
             Err(failure) => self.failed(failure, None),
         }
@@ -89,6 +94,7 @@ impl Policy {
         &self,
         folder: &Folder,
         effect: &Requested,
+        input: &input::Exec,
         stop: &dyn Fn() -> Option<Signal>,
     ) -> Result<Exited, Failure> {
         if let Some(obstacle) = self.obstacle(effect) {
@@ -98,15 +104,10 @@ impl Policy {
         let limits = Limits::within(Duration::MAX);
         if let (Some(name), Some(manifest)) = (&effect.target, &self.manifest) {
             let (command, _copy) = manifest.verified(name, folder, &self.variables)?;
-            let stdin = effect.input.field("stdin").to_plain().to_string();
-            return Ok(whip_process::run(
-                &command.dir(&folder.path),
-                stdin.as_bytes(),
-                limits,
-                stop,
-            )?);
+            let (command, stdin) = (command.dir(&folder.path), input.stdin.to_plain().to_string());
+            return Ok(whip_process::run(&command, stdin.as_bytes(), limits, stop)?);
         }
-        let script = Script::new(effect.input.field("parts"))?;
+        let script = Script::new(&input.parts)?;
         script.check_allowed(&self.allow.0)?;
         let mut inherited = self.variables.clone();
         inherited.retain(|name, _| !self.withheld.contains(name));
@@ -118,7 +119,7 @@ impl Policy {
         &self,
         program: &Program,
         output: &Type,
-        effect: &Requested,
+        input: &input::Exec,
         exited: &Exited,
     ) -> Result<Ran, Failure> {
         if !exited.status.success() {
@@ -140,7 +141,7 @@ impl Policy {
         };
         let mut facts = vec![];
         let text = || document::text(&exited.stdout).map_err(misfit);
-        let class = effect.input.field("each").as_str().map(|it| (it, Type::Class(it.into())));
+        let class = input.each.map(|it| (it, Type::Class(it.into())));
         let value = if let Some((class, ty)) = &class {
             let text = text()?;
             let is_array = text.trim_start().starts_with('[');
@@ -150,7 +151,7 @@ impl Policy {
                 facts.push(((*class).into(), row));
             }
             plain()
-        } else if *effect.input.field("parse") == Value::Bool(true) {
+        } else if input.parse {
             let json = document::value(text()?).map_err(misfit)?;
             typed(output, json).map_err(|why| misfit(why.to_string()))?
         } else {

@@ -1,0 +1,157 @@
+//! `invoke`: a child is an instance of its own, which each pass of its parent drives until idle.
+
+use crate::Error;
+use crate::driver::Driver;
+use crate::instance::Instance;
+use crate::providers::{Answer, targets};
+use crate::view::Salvage;
+use std::collections::btree_map::{BTreeMap, Entry};
+use std::sync::Arc;
+use whip_core::Text;
+use whip_core::catalogue::{Kind, input};
+use whip_core::command::{Command, Refusal};
+use whip_core::ir::Program;
+use whip_core::state::{InstanceStatus, Outcome, Settled};
+use whip_core::time::Millis;
+use whip_core::value::Value;
+use whip_providers::job::Job;
+use whip_providers::ran::failure;
+use whip_store::StoreError;
+
+/// In one pass of the parent, so that a child which never rests cannot starve its siblings.
+const ROUNDS: u64 = 1000;
+
+const CHECK_DAMAGED_EVERY: Millis = 2000;
+
+const CANCELLED: &str = "child workflow cancelled";
+const MILESTONE: &str = "workflow.milestone";
+
+pub(super) fn drive(
+    job: &Job,
+    parent: &mut Instance,
+    driver: &mut Driver,
+) -> Result<Answer, Error> {
+    let mut child = match open_or_start(job, parent, driver) {
+        Err(Error::Refused(Refusal::InvalidValue)) => {
+            let summary = format!("the input does not fit workflow {}", job.target());
+            return Ok(Answer::Ready(failure(summary, "invalid_input")));
+        }
+        // Its siblings and its parent go on.
+        Err(damage @ Error::Unreadable { .. }) => {
+            let child = crate::view::child_id(&job.key);
+            if Salvage::read(driver.store(), &child)?.ending == Some(InstanceStatus::Cancelled) {
+                let (status, summary) = (Settled::Cancelled, CANCELLED.into());
+                return Ok(Answer::Ready(Outcome { status, summary, value: Value::Null }));
+            }
+            driver.warn(format!("{damage}; `whip cancel {child}` ends it"));
+            return Ok(Answer::Waiting { wake: Some(driver.now() + CHECK_DAMAGED_EVERY) });
+        }
+        child => child?,
+    };
+    // A follower gives the child turns of its own.
+    let wake =
+        if driver.worker.follows() { None } else { driver.drive_child(&mut child, ROUNDS)? };
+    hand_on_milestones(job, &child, parent)?;
+    let answer = answer(&child, wake);
+    if !child.lifecycle().is_finished() {
+        driver.keep_open(child);
+    }
+    Ok(answer)
+}
+
+fn answer(child: &Instance, wake: Option<Millis>) -> Answer {
+    let lifecycle = child.lifecycle();
+    let payload = lifecycle.terminal.as_ref().map(|it| it.payload.clone()).unwrap_or_default();
+    let (status, summary, value) = match lifecycle.status {
+        InstanceStatus::Running | InstanceStatus::Paused => return Answer::Waiting { wake },
+        InstanceStatus::Completed => (Settled::Completed, "child workflow completed", payload),
+        InstanceStatus::Cancelled => (Settled::Cancelled, CANCELLED, Value::Null),
+        InstanceStatus::Failed => {
+            let fields = Some(payload).filter(|payload| matches!(payload, Value::Object(_)));
+            (Settled::Failed, "child workflow failed", fields.unwrap_or_default())
+        }
+    };
+    Answer::Ready(Outcome { status, summary: summary.into(), value })
+}
+
+/// The id comes from the effect's key, so a repeat finds the child that is there.
+fn open_or_start<'a>(
+    job: &Job,
+    parent: &mut Instance,
+    driver: &mut Driver<'a>,
+) -> Result<Instance<'a>, Error> {
+    let id = crate::view::child_id(&job.key);
+    match driver.take_open(&id) {
+        Err(Error::UnknownInstance(_)) => {}
+        opened => return opened,
+    }
+    let input = match job.input::<input::Invoke>().input {
+        Value::Null => Value::Object(Default::default()),
+        given => given.clone(),
+    };
+    let child = start(job, job.target(), id, input, driver)?;
+    // Whoever ended the `invoke` meanwhile found no child to cancel.
+    parent.catch_up()?;
+    driver.tidy(parent).map(|()| child)
+}
+
+/// Starts the job's child, or a tool of its turn, unless another process just has.
+pub(super) fn start<'a>(
+    job: &Job,
+    workflow: &str,
+    id: Text,
+    input: Value,
+    driver: &Driver<'a>,
+) -> Result<Instance<'a>, Error> {
+    let program = Arc::new(program_of(job, workflow).ok_or(Refusal::InvalidValue)?);
+    let stored = driver.store().program(&job.instance, &job.version)?;
+    let source = stored.map(|stored| stored.source).unwrap_or_default();
+    let identity = (id.clone(), job.provenance.below(&job.instance));
+    match Instance::start_as(identity, driver.environment(), program, &source, input) {
+        Err(Error::Store(StoreError::Conflict)) => driver.open(&id),
+        started => started.and_then(|child| driver.listen(&child).map(|()| child)),
+    }
+}
+
+/// The child's program, with the workflows that it can reach and the grants that bind it.
+fn program_of(job: &Job, workflow: &str) -> Option<Program> {
+    let parent = job.program();
+    let below = |program: &Program| {
+        // A package's tool is not there, nor any in a program of an earlier release.
+        let tools = program.agents.values().flat_map(|agent| &agent.tools);
+        let held = tools.filter(|tool| parent.children.contains_key(*tool)).cloned();
+        held.chain(targets(program, Kind::Invoke)).collect::<Vec<_>>()
+    };
+    let mut program = parent.children.get(workflow)?.clone();
+    let (mut reached, mut unseen) = (BTreeMap::new(), below(&program));
+    while let Some(name) = unseen.pop() {
+        if let Entry::Vacant(place) = reached.entry(name) {
+            let descendant = parent.children.get(place.key())?;
+            unseen.extend(below(descendant));
+            place.insert(descendant.clone());
+        }
+    }
+    program.children = reached;
+    program.resources.grants = parent.resources.grants.clone();
+    // A turn's grants are for its own file tools.
+    let own = job.input_if().map(|invoke: input::Invoke| invoke.grants);
+    program.resources.grants.extend(own.filter(|grants| !grants.is_empty()));
+    Some(program)
+}
+
+/// The kernel keeps the first notice of each name, and the facts come oldest first.
+fn hand_on_milestones(job: &Job, child: &Instance, parent: &mut Instance) -> Result<(), Error> {
+    if !child.lifecycle().program().classes.contains_key(MILESTONE) {
+        return Ok(());
+    }
+    let facts = child.kernel().export().expect("an instance has started").facts;
+    parent.transact_seeing(|kernel, sink, lifecycle| {
+        let wanted = lifecycle.wants(job);
+        for fact in facts.iter().filter(|fact| wanted && &*fact.name == MILESTONE) {
+            let name = fact.value.field("name").as_str().unwrap_or_default().into();
+            let value = fact.value.field("payload").clone();
+            kernel.execute(&Command::Notify { effect: job.id(), name, value }, sink)?;
+        }
+        Ok(())
+    })
+}
