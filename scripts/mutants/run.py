@@ -17,7 +17,7 @@ from tree import KERNELS, Mutant, Tree
 ROOT = Path(__file__).resolve().parents[2]
 MEMORY_KIB = 4 << 20
 # A run is stopped at this multiple of the CPU time that it takes with no mutant.
-PATIENCE = 4
+TIMEOUT_FACTOR = 4
 FIRST_CASES = 100
 
 
@@ -44,7 +44,7 @@ class Judge:
             self.seconds[name] = round(sum(os.times()[2:4]) - before, 1)
 
     def verdict(self, name: str, mutant: Mutant) -> str:
-        return run(self.commands[name], mutant.number, self.seconds[name] * PATIENCE)
+        return run(self.commands[name], mutant.number, self.seconds[name] * TIMEOUT_FACTOR)
 
     def verdicts(self, mutant: Mutant) -> tuple[str, str]:
         """The suite's and the fuzzer's, cheapest first. The long run is for what survives both."""

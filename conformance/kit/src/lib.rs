@@ -9,7 +9,6 @@ pub mod adapter;
 pub mod dice;
 pub mod differential;
 pub mod features;
-pub mod interrupt;
 pub mod judge;
 pub mod order;
 pub mod panics;
@@ -17,3 +16,5 @@ pub mod parallel;
 pub mod report;
 pub mod runner;
 pub mod suite;
+
+pub use whip_process::interrupt;

@@ -1,10 +1,10 @@
 //! One run's requests to its endpoint: retried, bounded in time and number, and quick to stop.
 
-use super::api::{Api, End, Question, Reply, Usage};
+use super::api::{Api, End, ModelRequest, Reply, Usage};
 use super::faults::Fault;
 use super::response::Received;
 use super::route::Route;
-use super::{Endpoint, llama, ollama};
+use super::{Endpoint, quirks};
 use crate::call::Run;
 use crate::environment::Environment;
 use crate::provider::Failure;
@@ -16,9 +16,8 @@ use std::thread;
 use std::time::{Duration, Instant};
 use ureq::http::{HeaderMap, Response};
 use ureq::{Agent, Body, RequestBuilder};
-
-/// How often a wait asks whether the run should stop.
-const PATIENCE: Duration = Duration::from_millis(25);
+use whip_core::retry::retry;
+use whip_process::POLL_INTERVAL;
 
 /// The server may still be working on, and charging for, each request that timed out.
 const RETRIES_AFTER_TIMEOUTS: u32 = 2;
@@ -53,7 +52,7 @@ impl<'a> Client<'a> {
     }
 
     /// Fails once the run is stopped or out of time.
-    pub fn go_on(&self) -> Result<(), Failure> {
+    pub fn check_running(&self) -> Result<(), Failure> {
         if self.run.is_stopped() {
             return Err(Failure::stopped());
         }
@@ -66,12 +65,12 @@ impl<'a> Client<'a> {
         Ok(())
     }
 
-    /// The reply's words are scrubbed.
-    pub fn ask(&self, question: &Question) -> Result<Reply, Failure> {
+    /// Sends a request, with retries. Secrets are scrubbed from the text of the reply.
+    pub fn ask(&self, request: &ModelRequest) -> Result<Reply, Failure> {
         let (mut reply, received) = self.retrying(|| {
             loop {
-                let mut body = self.api.body(self.endpoint, question);
-                self.endpoint.extra_body.add_to(&mut body, !question.tools.is_empty());
+                let mut body = self.api.body(self.endpoint, request);
+                self.endpoint.extra_body.add_to(&mut body, !request.tools.is_empty());
                 match self.post(body.text())? {
                     Err(error) => return Ok(Err(Fault::of_transport(&error))),
                     Ok(received) if self.api.adapts(self.endpoint, &body, &received) => {}
@@ -79,11 +78,7 @@ impl<'a> Client<'a> {
                 }
             }
         })?;
-        if received.header("server") == Some(llama::SERVER) {
-            llama::correct(self, question, &mut reply)?;
-        } else if received.body["system_fingerprint"] == ollama::FINGERPRINT {
-            ollama::correct(self, question, &mut reply)?;
-        }
+        quirks::correct(self, request, &received, &mut reply)?;
         Ok(reply)
     }
 
@@ -106,13 +101,11 @@ impl<'a> Client<'a> {
         &self,
         send: impl Fn() -> Result<Result<T, Fault>, Failure>,
     ) -> Result<T, Failure> {
-        let (mut retries, mut timeouts) = (0, 0);
+        let mut timeouts = 0;
         let first_wait = Duration::from_millis(self.endpoint.retry_wait_ms.into());
-        loop {
-            let fault = match send()? {
-                Ok(answer) => return Ok(answer),
-                Err(fault) => fault,
-            };
+        // A fault may be retried, but a failure, such as a stopped run, is final.
+        let attempt = || send().map_or_else(|failure| Ok(Err(failure)), |sent| sent.map(Ok));
+        retry(attempt, |fault, retries| {
             timeouts += u32::from(fault.is_timeout());
             let wait = fault.wait(first_wait, retries).filter(|wait| {
                 retries < self.endpoint.retries
@@ -125,9 +118,8 @@ impl<'a> Client<'a> {
                 "http_status": fault.status,
                 "retry_in_ms": wait.map(|wait| wait.as_millis() as u64),
             }));
-            retries += 1;
-            self.rest(wait.ok_or_else(|| fault.failure(retries))?)?;
-        }
+            self.sleep(wait.ok_or_else(|| fault.failure(retries + 1))?)
+        })?
     }
 
     pub fn record_usage(&self) {
@@ -141,11 +133,11 @@ impl<'a> Client<'a> {
         }));
     }
 
-    fn rest(&self, length: Duration) -> Result<(), Failure> {
+    fn sleep(&self, length: Duration) -> Result<(), Failure> {
         let until = Instant::now() + length;
         while let Some(left) = until.checked_duration_since(Instant::now()) {
-            self.go_on()?;
-            thread::sleep(left.min(PATIENCE));
+            self.check_running()?;
+            thread::sleep(left.min(POLL_INTERVAL));
         }
         Ok(())
     }
@@ -157,10 +149,10 @@ impl<'a> Client<'a> {
     /// The worker starts no more runs than the endpoint takes. But it starts others while a turn
     /// waits for a tool, and that turn then waits here.
     fn post(&self, body: String) -> Result<Exchange, Failure> {
-        self.go_on()?;
+        self.check_running()?;
         let (in_flight, most) = (&self.endpoint.in_flight, self.endpoint.concurrency.get());
         while in_flight.fetch_update(Relaxed, Relaxed, |it| (it < most).then(|| it + 1)).is_err() {
-            self.rest(PATIENCE)?;
+            self.sleep(POLL_INTERVAL)?;
         }
         self.requests.update(|requests| requests + 1);
         let url = self.endpoint.base_url.with_path(self.api.path());
@@ -170,7 +162,7 @@ impl<'a> Client<'a> {
         exchanged
     }
 
-    /// On a thread of its own, since nothing interrupts a name's lookup or a connect.
+    /// Sends on a thread of its own, since nothing can interrupt a name's lookup or a connect.
     fn exchange(
         &self,
         send: impl FnOnce() -> Result<Response<Body>, ureq::Error> + Send + 'static,
@@ -181,14 +173,15 @@ impl<'a> Client<'a> {
             |why: String| Failure::new("io_error", format!("cannot send a request: {why}"));
         thread::Builder::new().spawn(exchange).map_err(|error| broken(error.to_string()))?;
         loop {
-            match response.recv_timeout(PATIENCE) {
-                Err(RecvTimeoutError::Timeout) => self.go_on()?,
+            match response.recv_timeout(POLL_INTERVAL) {
+                Err(RecvTimeoutError::Timeout) => self.check_running()?,
                 received => return received.map_err(|error| broken(error.to_string())),
             }
         }
     }
 
-    /// It is scrubbed only once it is understood, since a key may be one of the API's own words.
+    /// The body is scrubbed only after it is parsed, since a key may equal one of the API's own
+    /// words.
     fn read(&self, Received { status, headers, body, broken }: &Received) -> Result<Reply, Fault> {
         // Even a response that is of no use has been paid for.
         let Usage { input, output } = self.api.usage(&body["usage"]);

@@ -22,7 +22,7 @@ const REQUEST_VERSION: u32 = 1;
 #[serde(try_from = "Written")]
 pub(super) struct Command {
     settings: Settings,
-    /// Those that the operator says it keeps to. Any program keeps to `permissive`.
+    /// The profiles that the operator says the command enforces. `permissive` needs no enforcing.
     profiles: Vec<String>,
 }
 
@@ -78,10 +78,11 @@ impl Provider for Command {
         let mut launch = self.settings.launch(NAME, call).map_err(not_started)?;
         launch.stdin = format!("{}\n", request(call, run));
         let mut printed = vec![];
-        let exited = launch.supervise(run, &mut |line| {
+        let exited = launch.supervise(run, |line| {
             printed.extend_from_slice(line);
             let fits = printed.len() <= TEXT_BYTES;
-            fits.then_some(()).ok_or_else(|| super::process::too_large(NAME))
+            fits.then_some(())
+                .ok_or(whip_process::Error::OutputTooLarge { limit_bytes: TEXT_BYTES })
         })?;
         run.record(&json!({"type": "stdout", "text": String::from_utf8_lossy(&printed)}));
         exited.check()?;

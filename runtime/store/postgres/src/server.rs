@@ -2,27 +2,29 @@
 
 use crate::address::Address;
 use crate::connecting::connect;
+use crate::error::DriverError;
 use crate::session::Session;
 use crate::settings::Variables;
-use crate::trouble::Trouble;
 use postgres::error::SqlState;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
+use whip_core::retry::{Backoff, retry};
 use whip_store::StoreError;
 use whip_store::workspace::Transaction;
 
 /// How long a call waits for a server that has gone. Later calls fail until it is back.
-pub const PATIENCE: Duration = Duration::from_secs(15);
+pub const OUTAGE_TIMEOUT: Duration = Duration::from_secs(15);
 
-/// The least and the most time between two tries.
-const BACK_OFF: (Duration, Duration) = (Duration::from_millis(10), Duration::from_secs(1));
+pub const RECONNECT_BACKOFF: Backoff =
+    Backoff { first: Duration::from_millis(10), longest: Duration::from_secs(1) };
 
 pub struct Server {
     address: Result<Address, String>,
     session: RefCell<Option<Session>>,
     has_answered: Cell<bool>,
-    /// From then on a standby is no substitute: it would show an older store, and refuse results.
+    /// Once a server has taken writes, a standby is no substitute: it would show an older store,
+    /// and refuse results.
     has_been_writable: Cell<bool>,
     outage: RefCell<Option<Outage>>,
     in_transaction: Cell<bool>,
@@ -34,6 +36,12 @@ struct Outage {
     since: Instant,
     last_try: Instant,
     cause: String,
+}
+
+impl Outage {
+    fn has_timed_out(&self) -> bool {
+        self.since.elapsed() >= OUTAGE_TIMEOUT
+    }
 }
 
 impl Server {
@@ -71,12 +79,12 @@ impl Server {
     }
 
     pub(crate) fn unusable(&self, cause: String) -> StoreError {
-        self.error(Trouble::lasting(cause))
+        self.error(DriverError::permanent(cause))
     }
 
-    fn error(&self, Trouble { cause, may_pass }: Trouble) -> StoreError {
+    fn error(&self, DriverError { cause, is_transient }: DriverError) -> StoreError {
         let location = format!("store `{}`", self.shown());
-        match may_pass {
+        match is_transient {
             true => StoreError::Unreachable { location, cause },
             false => StoreError::Unusable { location, cause },
         }
@@ -87,7 +95,7 @@ impl Server {
         &self,
         mut work: impl FnMut(&mut Session) -> Result<T, postgres::Error>,
     ) -> Result<T, StoreError> {
-        self.persist(|| self.attempt(&mut work))
+        self.retrying(|| self.attempt(&mut work))
     }
 
     /// Runs `work`, which may make calls, as one transaction that holds the named lock.
@@ -96,7 +104,7 @@ impl Server {
         let lock =
             format!("SELECT pg_advisory_xact_lock(hashtext('{schema}'), hashtext('{lock}'))");
         let end = |word| self.attempt(|session| session.end(word));
-        self.persist(|| {
+        self.retrying(|| {
             let begun = self.attempt(|session| session.begin(&lock));
             self.in_transaction.set(true);
             let done = begun.and_then(|()| work()).and_then(|()| end("COMMIT"));
@@ -117,11 +125,11 @@ impl Server {
             Some(session) => session,
             None if self.in_transaction.get() => {
                 let cause = "the connection was lost".into();
-                return Err(self.error(Trouble::passing(cause)));
+                return Err(self.error(DriverError::transient(cause)));
             }
             None => {
                 let (session, role) = connect(self.address()?, self.has_been_writable.get())
-                    .map_err(|trouble| self.error(trouble))?;
+                    .map_err(|error| self.error(error))?;
                 self.has_answered.set(true);
                 self.has_been_writable.set(!role.is_read_only);
                 session
@@ -131,44 +139,65 @@ impl Server {
         // After a failover, a new connection may reach a server that takes writes.
         let is_read_only =
             done.as_ref().is_err_and(|it| it.code() == Some(&SqlState::READ_ONLY_SQL_TRANSACTION));
-        let done = done.map_err(Trouble::from).map_err(|mut trouble| {
-            trouble.may_pass |= is_read_only && self.has_been_writable.get();
-            trouble
+        let done = done.map_err(DriverError::from).map_err(|mut error| {
+            error.is_transient |= is_read_only && self.has_been_writable.get();
+            error
         });
-        if !is_read_only && !done.as_ref().is_err_and(|trouble| trouble.may_pass) {
+        if !is_read_only && !done.as_ref().is_err_and(|error| error.is_transient) {
             *kept = Some(session);
         }
-        done.map_err(|trouble| self.error(trouble))
+        done.map_err(|error| self.error(error))
     }
 
     /// A server that has never answered gets one try, and so does a statement within a transaction.
-    fn persist<T>(&self, mut work: impl FnMut() -> Result<T, StoreError>) -> Result<T, StoreError> {
+    fn retrying<T>(
+        &self,
+        mut work: impl FnMut() -> Result<T, StoreError>,
+    ) -> Result<T, StoreError> {
         if self.in_transaction.get() {
             return work();
         }
-        loop {
-            if let Some(Outage { since, last_try, cause }) = &*self.outage.borrow() {
-                let wait = (since.elapsed() / 2).clamp(BACK_OFF.0, BACK_OFF.1);
-                if since.elapsed() < PATIENCE {
-                    std::thread::sleep(wait);
-                } else if last_try.elapsed() < wait {
+        retry(
+            || self.track_outage(&mut work),
+            |error, retries| match &*self.outage.borrow() {
+                None => Err(error),
+                Some(outage) if outage.has_timed_out() => {
                     let cause = format!(
-                        "{cause}; it has been away for over {} s, and a write that was under way \
-                         may have taken effect",
-                        PATIENCE.as_secs()
+                        "{}; it has been away for over {} s, and a write that was under way may \
+                         have taken effect",
+                        outage.cause,
+                        OUTAGE_TIMEOUT.as_secs()
                     );
-                    return Err(self.error(Trouble::passing(cause)));
+                    Err(self.error(DriverError::transient(cause)))
                 }
-            }
-            let (done, earlier) = (work(), self.outage.take());
-            match done {
-                Err(StoreError::Unreachable { cause, .. }) if self.has_answered.get() => {
-                    let last_try = Instant::now();
-                    let since = earlier.map_or(last_try, |outage| outage.since);
-                    self.outage.replace(Some(Outage { since, last_try, cause }));
+                Some(_) => {
+                    std::thread::sleep(RECONNECT_BACKOFF.wait(retries));
+                    Ok(())
                 }
-                done => return done,
-            }
+            },
+        )
+    }
+
+    /// Tries `work` once, and notes whether the server is away. Once an outage has timed out, a
+    /// call that comes soon after the last try fails untried, so that the server is not flooded.
+    fn track_outage<T>(
+        &self,
+        work: impl FnOnce() -> Result<T, StoreError>,
+    ) -> Result<T, StoreError> {
+        if let Some(outage) = &*self.outage.borrow()
+            && outage.has_timed_out()
+            && outage.last_try.elapsed() < RECONNECT_BACKOFF.longest
+        {
+            return Err(self.error(DriverError::transient(outage.cause.clone())));
         }
+        let (done, earlier) = (work(), self.outage.take());
+        if let Err(StoreError::Unreachable { cause, .. }) = &done
+            && self.has_answered.get()
+        {
+            let last_try = Instant::now();
+            let since = earlier.map_or(last_try, |outage| outage.since);
+            self.outage.replace(Some(Outage { since, last_try, cause: cause.clone() }));
+        }
+        done
     }
 }
