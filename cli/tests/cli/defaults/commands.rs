@@ -44,3 +44,18 @@ fn a_command_inherits_no_credential_and_prints_none() {
     let failure = "failed: unset kept\n[secret] the command ended with exit status: 1\n[secret]";
     assert_eq!(printed("1", ""), failure);
 }
+
+#[test]
+fn an_assignment_lets_no_other_program_through() {
+    let dev = |command, list| running(command).whip_with(&[(ALLOW, list)], &["dev", "main.whip"]);
+    dev("CI=1 id", "CI=1 *").assert_fails(2, "would allow other programs");
+    assert!(dev("CI=1 echo ran", "CI=1 echo *").stdout.contains("ran"));
+    let folder = Folder::with(
+        r#"use std.script  workflow W() -> string  class Word { text string }
+        table words as Word [ { text "1 echo" } ]
+        rule go when Word as word => { exec "CI={{ word.text }} touch made" as it
+          after it fails as f { complete result f.reason } }"#,
+    );
+    let ran = folder.whip_with(&[(ALLOW, "CI=1 echo *")], &["dev", "main.whip", "--json"]);
+    assert!(ran.stdout.contains("does not allow") && !folder.path("made").exists());
+}

@@ -1,6 +1,7 @@
 //! A command for `sh -c`. Its values travel as variables, so the shell never parses one.
 
 use super::Failure;
+use super::allow::program;
 use std::collections::BTreeMap;
 use whip_core::value::Value;
 
@@ -101,6 +102,10 @@ impl Script {
                 Some(Nest::DoubleQuotes) => "\"",
                 _ => "",
             };
+            // In an assignment, such a value would show the allow-list a program that does not run.
+            scanner.has_operators |= text
+                .contains(|it: char| it.is_whitespace() || "'\"\\".contains(it))
+                && program(&format!("{code}x{quote}")).is_none();
             code += &format!("{quote}\"${}\"{quote}", variable(values.len()));
             values.push(text.into());
         }
