@@ -95,10 +95,15 @@ fn keep_from_git(file: &Path) -> io::Result<()> {
         pattern.push(if character.is_control() { '?' } else { character });
     }
     let ignores = file.with_file_name(".gitignore");
+    if ignores.is_symlink() {
+        return Err(io::Error::other("that is a link, which git does not follow"));
+    }
     let mut ignores = File::options().read(true).append(true).create(true).open(ignores)?;
     let mut old = vec![];
     ignores.read_to_end(&mut old)?;
-    if String::from_utf8_lossy(&old).lines().any(|line| line == pattern) {
+    // The last line that matches decides, and one with `!` may match.
+    let text = String::from_utf8_lossy(&old);
+    if text.lines().rev().take_while(|line| !line.starts_with('!')).any(|line| line == pattern) {
         return Ok(());
     }
     let lead = if old.last().is_some_and(|byte| *byte != b'\n') { "\n" } else { "" };

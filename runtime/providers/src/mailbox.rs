@@ -18,6 +18,12 @@ pub fn inbound_path(store: &Path, channel: &str) -> PathBuf {
     store.with_extension(format!("inbox.{channel}.jsonl"))
 }
 
+/// The inverse of those two: the file stem of the store that would have a file of this name.
+pub fn store_stem(name: &str) -> Option<&str> {
+    let name = name.strip_suffix(".jsonl")?;
+    name.rsplit_once(".inbox.").map(|(stem, _)| stem).or(name.strip_suffix(".mailbox"))
+}
+
 /// A channel's provider, as receipts and messages name it.
 pub fn provider_name(channel: &Channel) -> String {
     match &*channel.provider {

@@ -2,12 +2,37 @@
 
 use serde_json::Value as Json;
 use std::cmp::Reverse;
+use std::ops::Range;
 
 const MASK: &str = "[secret]";
 
-/// It has no `Debug`, since it holds credentials.
+const KEY_DIGITS: usize = 64;
+
 #[derive(Clone, Default)]
 pub struct Secrets(Vec<String>);
+
+impl std::fmt::Debug for Secrets {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.write_str(MASK)
+    }
+}
+
+pub(crate) fn is_key_digits(digits: &[u8]) -> bool {
+    digits.len() == KEY_DIGITS && digits.iter().all(u8::is_ascii_hexdigit)
+}
+
+/// Where the digits of each key of `whip gov keygen` are.
+pub(crate) fn private_keys(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let starts = text.match_indices("ed25519-private:").map(|(at, prefix)| at + prefix.len());
+    let places = starts.map(|start| start..start + KEY_DIGITS);
+    places.filter(|place| text.as_bytes().get(place.clone()).is_some_and(is_key_digits))
+}
+
+/// The secret part of `Bearer TOKEN`, `user:PASSWORD` or `session=TOKEN`.
+fn without_label(value: &str) -> Option<&str> {
+    let rest = value.split_once([' ', ':', '='])?.1.trim();
+    (!rest.contains(' ')).then_some(rest)
+}
 
 /// Local servers take a placeholder for a key, such as `ollama` or `not-needed`. Masking that would
 /// protect nothing, and would damage ordinary text.
@@ -23,6 +48,8 @@ impl Secrets {
             let lines = value.lines().map(|line| line.trim().to_string());
             lines.chain([quoted[1..quoted.len() - 1].to_string()])
         };
+        let values =
+            values.flat_map(|value| [value].into_iter().chain(without_label(value.trim())));
         let mut all: Vec<_> = values.flat_map(forms).filter(|form| can_be_secret(form)).collect();
         // Otherwise a secret that holds another would lose only that part.
         all.sort_by_key(|form| (Reverse(form.len()), form.clone()));
@@ -31,7 +58,12 @@ impl Secrets {
     }
 
     pub fn scrub(&self, text: &str) -> String {
-        self.0.iter().fold(text.into(), |text, secret| text.replace(secret, MASK))
+        let (mut kept, mut from) = (String::new(), 0);
+        for key in private_keys(text) {
+            kept.extend([&text[from..key.start], MASK]);
+            from = key.end;
+        }
+        self.0.iter().fold(kept + &text[from..], |text, secret| text.replace(secret, MASK))
     }
 
     pub fn scrub_json(&self, json: &Json) -> Json {
@@ -59,6 +91,17 @@ fn every_form_of_a_secret_is_masked() {
         json!({"key-0001": [json!({"key": "quote\"inside"}).to_string(), 47114711, 47, null]});
     let kept = json!({"[secret]": [r#"{"key":"[secret]"}"#, "[secret]", 47, null]});
     assert_eq!(secrets.scrub_json(&said), kept);
+}
+
+#[test]
+fn a_token_is_masked_without_its_label_and_a_private_key_unasked() {
+    let values = ["Bearer token-0001", "me:password-2", "session=cookie-03", "Bearer none"];
+    let secrets = Secrets::new(values.into_iter());
+    let masked = secrets.scrub("Bearer token-0001, token-0001, password-2, cookie-03, me, none");
+    assert_eq!(masked, "[secret], [secret], [secret], [secret], me, none");
+    let keys = format!("ed25519-private:{}\n", "a1".repeat(32)).repeat(2);
+    assert_eq!(secrets.scrub(&keys), "ed25519-private:[secret]\n".repeat(2));
+    assert_eq!(secrets.scrub("ed25519-private: é"), "ed25519-private: é");
 }
 
 #[test]

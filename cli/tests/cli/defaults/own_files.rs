@@ -46,12 +46,50 @@ fn no_file_effect_opens_a_database_or_a_key_or_writes_what_whip_obeys() {
         "whip.lock",
         "mine.pub",
         "other.db",
+        "other.db-wal",
+        "other.db-SHM",
+        "other.db-journal",
+        "other.mailbox.jsonl",
+        "data/s.mailbox.jsonl",
+        "linked/s.inbox.desk.jsonl",
         ".whipplescript/x",
     ];
     for path in obeyed {
         assert!(reach(&folder, "write", path).contains("a workflow cannot write"), "{path}");
     }
     assert_eq!(reach(&folder, "read", "settings.toml"), "done");
+    folder.write("curve.md", "ed25519: is a curve");
+    folder.write("prefix.md", "ed25519-private: begins a key");
+    for path in ["curve.md", "prefix.md", "curve.md-wal", "curve.mailbox.jsonl"] {
+        assert_eq!(reach(&folder, "write", path), "done", "{path}");
+    }
+    for lines in [1, 1000] {
+        folder.write("noted", "# a comment\n".repeat(lines) + &folder.read("mine"));
+        assert!(reach(&folder, "read", "noted").contains("a private key"), "{lines}");
+    }
+}
+
+#[test]
+fn no_file_brings_a_credential_into_the_log() {
+    let folder = Folder::with(
+        r#"use std.files  use std.ingress  @service workflow W
+        class Row { text string }  signal line.seen { text string }
+        file store here { root "." }
+        source file as lines { path "a.jsonl"  observe as o  emit line.seen { text o.line } }
+        rule keep when line.seen as seen => { }
+        rule go when started => {
+          read text from here at "a.jsonl" as whole  after whole fails { }
+          import jsonl Row from here at "a.jsonl" as rows  after rows fails { }
+        }"#,
+    );
+    folder.write("whip.toml", "[exec]\npass_env = ['HEADER']");
+    folder.write("a.jsonl", "{\"text\": \"token-0001\"}\n");
+    let ran = folder.whip_with(&[("HEADER", "Bearer token-0001")], &["dev", "main.whip", "--json"]);
+    let id = ran.json()["instance_id"].as_str().unwrap().to_string();
+    assert!(!folder.whip(&["log", &id, "--json"]).stdout.contains("token-0001"));
+    let summaries = column(&folder.json(&["runs", &id]), "summary").to_string();
+    assert_eq!(summaries.matches("a configured credential").count(), 2, "{summaries}");
+    assert_eq!(folder.facts(&id, "line.seen"), json!([{"text": "{\"text\": \"[secret]\"}"}]));
 }
 
 #[test]
@@ -102,7 +140,11 @@ fn what_whip_stores_is_private_to_its_user() {
 #[test]
 fn git_adds_a_public_key_and_not_its_private_one() {
     let folder = Folder::with("");
-    folder.append("keys/.gitignore", "*.log");
+    folder.append("keys/.gitignore", "*.log\n/#2\n!/#*");
+    fs::create_dir(folder.path("linked")).unwrap();
+    symlink("../keys/.gitignore", folder.path("linked/.gitignore")).unwrap();
+    folder.whip(&["gov", "keygen", "linked/key"]).assert_fails(1, "git does not follow");
+    fs::remove_file(folder.path("linked/.gitignore")).unwrap();
     for key in ["whip-governance.key", "keys/my [new]* key ", "keys/#2"] {
         folder.json(&["gov", "keygen", key]);
     }

@@ -41,7 +41,7 @@ impl Driver<'_> {
         let followed = tail.follow(&mut cursor, &mut |line| match line
             .text
             .map_err(String::from)
-            .and_then(|text| unit(line.index, text))
+            .and_then(|text| unit(line.index, &self.providers.exec.secrets.scrub(text)))
         {
             Ok(unit) if lifecycle.timeline.admitted.contains_key(&unit.key) => {}
             Ok(unit) => units.push(unit),

@@ -99,7 +99,7 @@ impl Providers {
         reserved.protected.extend(protected);
         Folder {
             path: folder,
-            guard: Guard::new(&reserved),
+            guard: Guard::new(&reserved).with_secrets(&self.exec.secrets),
             store_folder: self.store_folder.clone(),
         }
     }

@@ -97,7 +97,7 @@ impl Job<'_> {
 
     fn read(&self, file: &Path) -> Result<Ran, String> {
         let bytes = disk::read(self.guard, file, TEXT_BYTES)?;
-        let content = document::text(&bytes)?;
+        let content = self.guard.text(&bytes)?;
         let fields =
             [("content", Value::string(content)), ("bytes", count(content.len())), hash(content)];
         Ok(self.completed("read", fields))
@@ -112,7 +112,7 @@ impl Job<'_> {
     fn import(&self, file: &Path) -> Result<Ran, String> {
         let bytes = disk::read(self.guard, file, IMPORT_BYTES)?;
         let table = rows::Table::new(self.program, self.text("class"), self.text("format"))?;
-        let (kept, skipped) = table.read(document::text(&bytes)?)?;
+        let (kept, skipped) = table.read(self.guard.text(&bytes)?)?;
         let counts = [
             ("row_count", count(kept.len() + skipped.len())),
             ("admitted", count(kept.len())),

@@ -1,10 +1,14 @@
 //! whip's own files, which no source, file effect or tool may reach.
 
 use super::access::follow_links;
+use crate::mailbox;
+use crate::secrets::{Secrets, is_key_digits, private_keys};
+use std::ffi::OsStr;
 use std::fs::{File, Metadata};
 use std::io;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
+use whip_core::document;
 
 /// The folder of the default store.
 pub const STATE_FOLDER: &str = ".whipplescript";
@@ -12,6 +16,12 @@ pub const STATE_FOLDER: &str = ".whipplescript";
 /// Wherever one of these is, a later command that runs there obeys it.
 const OBEYED_NAMES: [&str; 4] =
     ["whip.toml", "whip.lock", "whip-governance.key", "whip-governance.key.pub"];
+
+/// SQLite keeps files with these endings beside a database.
+const JOURNAL_SUFFIXES: [&str; 3] = ["-wal", "-shm", "-journal"];
+
+/// How much of a file is looked at to tell what it is.
+const HEAD_BYTES: usize = 4096;
 
 /// Absolute paths, which need not exist yet.
 #[derive(Clone, Debug, Default)]
@@ -27,7 +37,7 @@ impl Reserved {
     /// let others checkpoint under it, and its commits would be lost.
     pub fn seal_database(&mut self, path: &Path) {
         let real = follow_links(path).unwrap_or_else(|_| path.into());
-        self.sealed.extend(["", "-wal", "-shm", "-journal"].map(|suffix| {
+        self.sealed.extend([""].into_iter().chain(JOURNAL_SUFFIXES).map(|suffix| {
             let mut name = real.clone().into_os_string();
             name.push(suffix);
             PathBuf::from(name)
@@ -52,6 +62,7 @@ impl Reserved {
 pub struct Guard {
     sealed: Vec<Identity>,
     protected: Vec<Identity>,
+    secrets: Secrets,
 }
 
 #[derive(Clone, Debug)]
@@ -91,7 +102,11 @@ pub fn is_refusal(error: &io::Error) -> bool {
 impl Guard {
     pub fn new(Reserved { sealed, protected }: &Reserved) -> Self {
         let identities = |paths: &[PathBuf]| paths.iter().map(|it| Identity::of(it)).collect();
-        Self { sealed: identities(sealed), protected: identities(protected) }
+        Self { sealed: identities(sealed), protected: identities(protected), ..Self::default() }
+    }
+
+    pub fn with_secrets(self, secrets: &Secrets) -> Self {
+        Self { secrets: secrets.clone(), ..self }
     }
 
     /// Opens a regular file to read it. Opening a pipe or a device could wait for ever.
@@ -103,10 +118,21 @@ impl Guard {
             return Err(io::Error::other("it is not a regular file"));
         }
         let file = File::open(path)?;
-        if head(&file).starts_with(b"ed25519-private:") {
+        if private_keys(&String::from_utf8_lossy(&head(&file))).next().is_some() {
             return Err(refusal("a private key, which a workflow cannot open"));
         }
         Ok(file)
+    }
+
+    /// A file's text, to go into the log. Scrubbed, it would damage the file if it were written back.
+    pub fn text<'a>(&self, bytes: &'a [u8]) -> Result<&'a str, String> {
+        let text = document::text(bytes)?;
+        match self.secrets.scrub(text) == text {
+            true => Ok(text),
+            false => Err("it holds a private key or the value of a configured credential, \
+                 which the log must not keep"
+                .into()),
+        }
     }
 
     /// `path` has its links followed.
@@ -122,19 +148,46 @@ impl Guard {
         let is_own = Identity::of(path).is_among(&self.protected)
             || OBEYED_NAMES.iter().any(|name| is_named(path, name))
             || path.parent().is_some_and(|folder| is_named(folder, STATE_FOLDER))
-            || head.starts_with(b"ed25519:")
-            || head.starts_with(b"SQLite format 3\0")
-                && matches!(head.get(68..72), Some(b"whip" | b"whpi" | b"whpc"));
+            || is_public_key(&head)
+            || is_database(&head)
+            || self.belongs_to_a_store(path);
         match is_own {
             true => Err(refusal("one of whip's own files, which a workflow cannot write")),
             false => Ok(()),
         }
     }
+
+    /// Whether it has the name of a journal or a channel's file of a store in its folder.
+    fn belongs_to_a_store(&self, path: &Path) -> bool {
+        let lower =
+            |name: Option<&OsStr>| name.unwrap_or_default().to_string_lossy().to_lowercase();
+        let name = lower(path.file_name());
+        let database = JOURNAL_SUFFIXES.iter().find_map(|suffix| name.strip_suffix(suffix));
+        let stem = mailbox::store_stem(&name);
+        let is_owner = |other: &PathBuf| {
+            database == Some(&lower(other.file_name())) || stem == Some(&lower(other.file_stem()))
+        };
+        let is_store = |other: PathBuf| {
+            Identity::of(&other).is_among(&self.sealed)
+                || self.open(&other).is_ok_and(|file| is_database(&head(&file)))
+        };
+        let folder = database.or(stem).and(path.parent()).and_then(|it| it.read_dir().ok());
+        folder.into_iter().flatten().flatten().map(|it| it.path()).filter(is_owner).any(is_store)
+    }
 }
 
-/// As far as SQLite's application id.
 fn head(file: &File) -> Vec<u8> {
-    let mut bytes = [0; 72];
+    let mut bytes = [0; HEAD_BYTES];
     let length = file.read_at(&mut bytes, 0).unwrap_or(0);
     bytes[..length].strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes[..length]).into()
+}
+
+fn is_public_key(head: &[u8]) -> bool {
+    head.trim_ascii().strip_prefix(b"ed25519:").is_some_and(is_key_digits)
+}
+
+/// By SQLite's application id.
+fn is_database(head: &[u8]) -> bool {
+    head.starts_with(b"SQLite format 3\0")
+        && matches!(head.get(68..72), Some(b"whip" | b"whpi" | b"whpc"))
 }
