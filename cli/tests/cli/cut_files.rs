@@ -4,6 +4,7 @@ use crate::{Folder, column};
 use rusqlite::Connection;
 use serde_json::json;
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 
 const SCRIBE: &str = r#"use std.files  use std.ingress
     @service workflow Scribe
@@ -262,6 +263,46 @@ fn a_restore_refuses_to_undo_what_another_instance_wrote_after_the_cut() {
     desk.add(&[("early.txt", ", more")]);
     desk.json(&["restore", "d"]);
     assert_eq!(desk.folder.read("data/early.txt"), "one, two, theirs, ours");
+}
+
+#[test]
+fn a_restore_refuses_to_undo_what_an_instance_of_another_store_wrote() {
+    for mode in ["append", "upsert"] {
+        let desk = Desk::new();
+        let write = format!(r#"write text to shelf at "new.txt" {{ body "theirs"  mode {mode} }}"#);
+        let source = format!(
+            r#"use std.files  @service workflow Other
+            file store shelf {{ root "data"  allow write ["*"] }}
+            rule go when started => {{ {write} as it }}"#
+        );
+        desk.folder.write("other.whip", source);
+        let other = desk.folder.instance(&["dev", "other.whip", "--store", "other.db"]);
+        desk.add(&[("new.txt", ", ours")]);
+        desk.whip(&["restore", "c"])
+            .assert_fails(1, &format!("{other} has written `data/new.txt`"));
+        desk.json(&["checkpoint", "--cut-id", "d"]);
+        desk.add(&[("new.txt", ", more")]);
+        desk.json(&["restore", "d"]);
+        assert!(desk.folder.read("data/new.txt").ends_with("theirs, ours"));
+    }
+}
+
+#[test]
+fn a_restore_shows_a_private_file_to_no_one() {
+    let desk = Desk::new();
+    let path = |name| desk.folder.path(name);
+    let chmod =
+        |name, bits| fs::set_permissions(path(name), PermissionsExt::from_mode(bits)).unwrap();
+    let bits = |name| path(name).metadata().unwrap().permissions().mode() & 0o777;
+    desk.set("data/late.txt", Some("private"));
+    ["data/late.txt", "data/new.txt", "data/early.txt"].into_iter().for_each(|it| chmod(it, 0o600));
+    desk.add(&[("late.txt", "!")]);
+    desk.set("data/late.txt", Some("public"));
+    chmod("data/late.txt", 0o644);
+    desk.json(&["restore", "c"]);
+    assert_eq!(["data/late.txt", "data/early.txt"].map(bits), [0o600; 2]);
+    desk.json(&["restore", "auto-before-c"]);
+    assert_eq!(bits("data/new.txt"), 0o600);
 }
 
 #[test]

@@ -59,6 +59,9 @@ pub struct KeptFile {
     /// The stamp of the last write that it holds. A manifest has it from store version 3 on.
     #[serde(default)]
     pub stamp: Option<Millis>,
+    /// Its permission bits, likewise.
+    #[serde(default)]
+    pub mode: Option<u32>,
 }
 
 impl KeptFile {
@@ -139,7 +142,7 @@ impl Vault for SqliteStore {
             )?;
             let files = query.query_map([instance], |row| {
                 let (root, path, sha256): (String, _, _) = row.try_into()?;
-                Ok(KeptFile { root: root.into(), path, sha256, stamp: None })
+                Ok(KeptFile { root: root.into(), path, sha256, stamp: None, mode: None })
             })?;
             Ok(files.collect::<Result<_, _>>()?)
         })

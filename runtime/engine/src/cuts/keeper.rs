@@ -51,7 +51,7 @@ impl Keeper<'_> {
         operation(kind)?;
         let root: Text = program.resources.file_stores.get(store)?.root.clone();
         let path = input.field("path").as_str()?.into();
-        let given = KeptFile { root, path, sha256: None, stamp: None };
+        let given = KeptFile { root, path, sha256: None, stamp: None, mode: None };
         Some(match access::real_path(&self.folder.path, &given.root, &given.path) {
             Ok(path) => Ok(KeptFile { path, ..given }),
             Err(problem) => Err(trouble("keep", &given, problem)),
@@ -90,7 +90,7 @@ impl Keeper<'_> {
     fn keep(&self, place: &Path, file: &mut KeptFile) -> Result<(), Error> {
         file.stamp = Some(Writers::of(self.store, &self.folder, place)?.stamp());
         let content = disk::read_if_there(&self.folder.guard, place, IMPORT_BYTES);
-        file.sha256 = None;
+        (file.sha256, file.mode) = (None, disk::permission_bits(place));
         if let Some(content) = content.map_err(|problem| trouble("keep", file, problem))? {
             self.vault.keep_content(file.sha256.insert(sha256(&content)), &content)?;
         }
@@ -129,7 +129,7 @@ impl Keeper<'_> {
         let path = access::within(&self.folder.path, root, place).map_err(Error::Declined)?;
         let originals = self.vault.originals(self.instance)?;
         if !originals.iter().any(|kept| (&kept.root, &kept.path) == (root, &path)) {
-            let file = KeptFile { root: root.clone(), path, sha256: None, stamp: None };
+            let file = KeptFile { root: root.clone(), path, sha256: None, stamp: None, mode: None };
             self.keep_original(place, file)?;
         }
         self.record_write(place)
@@ -137,7 +137,7 @@ impl Keeper<'_> {
 
     fn keep_original(&self, place: &Path, mut file: KeptFile) -> Result<(), Error> {
         self.keep(place, &mut file)?;
-        self.store.save(self.original_key(place), &file.stamp)?;
+        self.store.save(self.original_key(place), &(file.stamp, file.mode))?;
         Ok(self.vault.keep_original(self.instance, &file)?)
     }
 
@@ -146,7 +146,7 @@ impl Keeper<'_> {
     }
 
     fn record_write(&self, place: &Path) -> Result<(), Error> {
-        Ok(Writers::record(self.store, writers::key(&self.folder, place), self.instance, self.now)?)
+        Ok(Writers::record(self.store, (&self.folder, place), self.instance, self.now)?)
     }
 
     /// Clears away what a lost run may have left of a write: its effect's, or a turn's tool's.
@@ -164,8 +164,9 @@ impl Keeper<'_> {
         let mut files = self.located(self.vault.manifest(self.instance, sequence)?)?;
         for (place, file) in self.located(self.vault.originals(self.instance)?)? {
             if let Entry::Vacant(free) = files.entry(place) {
-                let stamp = self.store.load(self.original_key(free.key()))?;
-                free.insert(KeptFile { stamp, ..file });
+                let (stamp, mode) =
+                    self.store.load(self.original_key(free.key()))?.unwrap_or_default();
+                free.insert(KeptFile { stamp, mode, ..file });
             }
         }
         Ok(files)
@@ -254,7 +255,7 @@ impl Keeper<'_> {
         if present == saved.sha256 {
             let (content, draft) = (self.content(wanted)?, disk::Draft::begin(place, "upsert"));
             let put = draft.and_then(|draft| match content {
-                Some(content) => draft.put("upsert", &content),
+                Some(content) => draft.put_back(&content, wanted.mode),
                 None => draft.remove(),
             });
             put.map_err(failed)?;

@@ -2,12 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
+use std::cmp::Reverse;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use whip_core::Text;
 use whip_core::time::Millis;
-use whip_providers::files::{Folder, location};
-use whip_store::metadata::{change, decode};
+use whip_providers::files::{Folder, disk, location};
+use whip_store::metadata::{change, decode, encode};
 use whip_store::{Change, Store, StoreError};
 
 /// The last two instances to write a file, the latest first, each with the stamp of its last write.
@@ -24,7 +25,15 @@ pub(crate) fn key(folder: &Folder, file: &Path) -> String {
 
 impl Writers {
     pub fn of(store: &dyn Store, folder: &Folder, file: &Path) -> Result<Self, StoreError> {
-        Ok(store.load(key(folder, file))?.unwrap_or_default())
+        Ok(store.load::<Self>(key(folder, file))?.unwrap_or_default().with_mark_of(file))
+    }
+
+    /// Adds the instances of other stores, which only the file itself can name.
+    fn with_mark_of(mut self, file: &Path) -> Self {
+        let marked = disk::mark_of(file).and_then(|mark| serde_json::from_slice(&mark).ok());
+        self.0.extend(marked.into_iter().flat_map(|Self(writers)| writers));
+        self.0.sort_by_key(|(_, stamp)| Reverse(*stamp));
+        self
     }
 
     pub fn stamp(&self) -> Millis {
@@ -37,7 +46,7 @@ impl Writers {
     }
 
     pub fn add(&mut self, instance: &str, now: Millis) {
-        let stamp = now.max(self.stamp() + 1);
+        let stamp = now.max(self.stamp().saturating_add(1));
         self.0.retain(|(writer, _)| **writer != *instance);
         self.0.insert(0, (instance.into(), stamp));
         self.0.truncate(2);
@@ -46,15 +55,17 @@ impl Writers {
     /// Before the write, so that a kill cannot leave it unrecorded.
     pub fn record(
         store: &dyn Store,
-        key: String,
+        (folder, file): (&Folder, &Path),
         instance: &str,
         now: Millis,
     ) -> Result<(), StoreError> {
+        let key = key(folder, file);
         loop {
             let seen: Change = store.entry(key.clone())?;
-            let mut writers: Self = decode(&seen)?.unwrap_or_default();
+            let mut writers = decode::<Self>(&seen)?.unwrap_or_default().with_mark_of(file);
             writers.add(instance, now);
             if store.update(&[change(key.clone(), &writers)], Some(&seen))? {
+                disk::set_mark(file, encode(&writers).as_bytes());
                 return Ok(());
             }
         }

@@ -1,6 +1,7 @@
 //! Bounded reads, and writes that are whole or absent.
 
 use super::Guard;
+use rustix::fs::{XattrFlags, getxattr, setxattr};
 use sha2::{Digest, Sha256};
 use std::fs::{self, File, OpenOptions, Permissions};
 use std::io::{self, ErrorKind, Read, Write};
@@ -8,6 +9,20 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use tempfile::{Builder, NamedTempFile};
+
+/// The extended attribute in which a file says who wrote it last, for stores that know nothing of each other.
+const MARK: &str = "user.whip.writers";
+
+pub fn mark_of(file: &Path) -> Option<Vec<u8>> {
+    let mut bytes = [0; 4096];
+    let length = getxattr(file, MARK, &mut bytes).ok()?;
+    Some(bytes[..length].into())
+}
+
+/// Does nothing if there is no such file, or its file system has no extended attributes.
+pub fn set_mark(file: &Path, mark: &[u8]) {
+    setxattr(file, MARK, mark, XattrFlags::empty()).ok();
+}
 
 pub fn read(guard: &Guard, file: &Path, limit: usize) -> Result<Vec<u8>, String> {
     let mut bytes = vec![];
@@ -21,6 +36,10 @@ pub fn read(guard: &Guard, file: &Path, limit: usize) -> Result<Vec<u8>, String>
 pub fn read_if_there(guard: &Guard, file: &Path, limit: usize) -> Result<Option<Vec<u8>>, String> {
     let is_there = file.try_exists().map_err(|error| error.to_string())?;
     is_there.then(|| read(guard, file, limit)).transpose()
+}
+
+pub fn permission_bits(file: &Path) -> Option<u32> {
+    Some(file.metadata().ok()?.mode() & 0o777)
 }
 
 pub fn write(file: &Path, mode: &str, text: &str) -> Result<(), String> {
@@ -127,12 +146,20 @@ impl<'a> Draft<'a> {
         done.map_err(|error| error.to_string())
     }
 
+    /// Puts back content that had these permissions. No one gains access to it, or to the file.
+    pub fn put_back(self, content: &[u8], then: Option<u32>) -> Result<(), String> {
+        let now = permission_bits(self.file);
+        let bits = now.zip(then).map(|(now, then)| now & (then | 0o700)).or(now).or(then);
+        self.rename(bits.map(Permissions::from_mode), "upsert", content).map_err(|e| e.to_string())
+    }
+
     pub fn remove(self) -> Result<(), String> {
         fs::remove_file(self.file).and_then(|()| sync_name(self.file)).map_err(|e| e.to_string())
     }
 
     fn rename(self, old: Option<Permissions>, mode: &str, content: &[u8]) -> io::Result<()> {
         let Self { file, mut draft } = self;
+        mark_of(file).inspect(|mark| set_mark(draft.path(), mark));
         old.map(|permissions| draft.as_file().set_permissions(permissions)).transpose()?;
         draft.write_all(content)?;
         draft.as_file().sync_all()?;
@@ -171,6 +198,7 @@ fn roll_back(file: &Path, failed: bool) -> io::Result<()> {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
         read => read?,
     };
+    let mut synced = Ok(());
     if let Some((length, content)) = journal.split_first_chunk()
         && let Ok(written) = OpenOptions::new().read(true).write(true).open(file)
     {
@@ -182,11 +210,12 @@ fn roll_back(file: &Path, failed: bool) -> io::Result<()> {
             // Otherwise another program has written there since.
             if content.starts_with(&tail) {
                 written.set_len(length)?;
-                written.sync_all()?;
+                synced = written.sync_all();
             }
         }
     }
-    fs::remove_file(path)
+    // A journal that outlived its append could take back a later one.
+    fs::remove_file(path).and(synced)
 }
 
 #[cfg(test)]
