@@ -76,3 +76,20 @@ fn a_model_call_whose_worker_is_killed_or_interrupted_is_made_again() {
     assert_eq!(column(&folder.json(&["runs", id]), "status"), json!(["lost", "lost", "completed"]));
     folder.assert_lawful(id);
 }
+
+#[test]
+fn no_number_of_orderly_stops_fails_a_model_call() {
+    let (folder, id, server) =
+        &asking([Reply::Hang, Reply::Hang, Reply::Hang, Reply::Hang, says("one")]);
+    for _ in 0..4 {
+        let mut worker = folder.spawn("1h", &["worker", id, "--provider", "real"]);
+        server.wait_until_one_hangs();
+        worker.signal(Signal::TERM);
+        worker.end();
+        server.wait_until_none_hangs();
+        folder.json(&["step", id]);
+    }
+    folder.json(&["worker", id, "--provider", "real"]);
+    assert_eq!(column(&folder.json(&["effects", id]), "status"), json!(["completed"]));
+    folder.assert_lawful(id);
+}

@@ -220,7 +220,7 @@ impl Driver<'_> {
             if let Some(child) = self.worker.running[at].children.awaited.clone() {
                 self.abandon(&child)?;
             }
-            settle(instance, &self.worker.running[at], &self.worker.name)?;
+            settle(instance, &self.worker.running[at], &self.worker.name, self.now())?;
             let ran = self.worker.running.remove(at).result.take();
             ran.into_iter().flat_map(|ran| ran.warnings).for_each(|warning| self.warn(warning));
         }
@@ -272,14 +272,21 @@ fn end(
 }
 
 /// Ends the run, with its transcript, its part of a thread and its rows, all or none.
-fn settle(instance: &mut Instance, running: &Running, worker: &Text) -> Result<(), Error> {
+fn settle(
+    instance: &mut Instance,
+    running: &Running,
+    worker: &Text,
+    now: Millis,
+) -> Result<(), Error> {
     let (job, ran) = (&running.job, running.result.as_ref().expect("it is over"));
     instance.transact_seeing(|kernel, sink, lifecycle| {
         running.write_notes(kernel, sink, lifecycle, worker)?;
         // Stopping a worker ends no workflow that killing it would have let go on.
         let is_interrupted = running.stopped.is_none() && running.link.stop().is_some();
         if is_interrupted && job.only_reads() && ran.outcome.status == Settled::Failed {
-            return Ok(running.run.lose(kernel, sink)?);
+            let is_wanted =
+                lifecycle.timeline.effect(job.id()).is_ok_and(|it| !it.cancel_requested);
+            return Ok(running.run.hand_back(kernel, sink, is_wanted, now)?);
         }
         let outcome = running.write_thread(kernel, sink, (lifecycle, worker), &ran.outcome)?;
         let taken = end(kernel, sink, running.run, &outcome)?;

@@ -6,6 +6,7 @@ use crate::providers::Provider;
 use whip_core::Text;
 use whip_core::command::{Command, Refusal, Reply};
 use whip_core::kernel::{Kernel, Sink};
+use whip_core::limits::ATTEMPTS;
 use whip_core::state::{BlockCategory, EffectId, Obstacle, Outcome};
 use whip_core::time::Millis;
 use whip_core::value::Value;
@@ -45,12 +46,25 @@ impl Run {
         }
     }
 
-    /// Queues its effect again, unless the run is stale.
-    pub fn lose(self, kernel: &mut dyn Kernel, sink: &mut dyn Sink) -> Result<(), Refusal> {
+    /// Queues its effect again, unless the run is stale. The limit on lost runs is for work that
+    /// kills its workers, so past it the effect is retried, if it `is_wanted`.
+    pub fn hand_back(
+        self,
+        kernel: &mut dyn Kernel,
+        sink: &mut dyn Sink,
+        is_wanted: bool,
+        now: Millis,
+    ) -> Result<(), Refusal> {
         let Self { effect, attempt, generation } = self;
         match kernel.execute(&Command::Lose { effect, attempt, generation, repeatable: true }, sink)
         {
             Err(Refusal::StaleRun | Refusal::UnknownEffect) => Ok(()),
+            Ok(_) if is_wanted && attempt >= ATTEMPTS => {
+                match kernel.execute(&Command::Retry { effect, now }, sink) {
+                    Err(Refusal::Finished | Refusal::FiringCancelled) => Ok(()),
+                    retried => retried.map(drop),
+                }
+            }
             lost => lost.map(drop),
         }
     }
