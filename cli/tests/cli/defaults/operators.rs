@@ -105,3 +105,20 @@ fn a_revision_is_refused_if_it_changes_a_table_whose_rows_are_recorded() {
     folder.advance(&fresh);
     assert_eq!(folder.facts(&fresh, "Price"), json!([{"cents": 350}]));
 }
+
+#[test]
+fn a_table_is_the_same_however_its_fields_are_ordered() {
+    let shop = |row: &str| {
+        format!(
+            "@service workflow Shop  class Size {{ w int  h int }}
+            class Item {{ cents int  sizes Size[]  note string? }}
+            table items as Item [ {{ {row} }} ]  rule see when Item as item => {{ }}"
+        )
+    };
+    let folder = Folder::with(shop("cents 3  sizes [{ w 1  h 2 }]"));
+    let id = folder.instance(&["dev", "main.whip"]);
+    folder.write("next.whip", shop("sizes [{ h 1  w 2 }]  cents 3"));
+    assert!(folder.whip(&["revise", &id, "next.whip"]).stdout.contains("the table `items`"));
+    folder.write("next.whip", shop("note null  sizes [{ h 2  w 1 }]  cents 3"));
+    folder.json(&["revise", &id, "next.whip"]);
+}

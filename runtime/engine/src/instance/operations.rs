@@ -8,10 +8,11 @@ use std::sync::Arc;
 use whip_core::Text;
 use whip_core::command::{CancelPolicy, Command, Refusal};
 use whip_core::event::Event;
-use whip_core::ir::{Program, Rule, Statement};
+use whip_core::ir::{Expr, Program, Rule, Statement};
 use whip_core::kernel::Kernel;
 use whip_core::keys::version_key;
 use whip_core::state::{Carry, EffectId};
+use whip_core::value::Value;
 use whip_store::{StoreError, StoredProgram};
 
 /// A transaction in the making. Its first event will have the sequence `next`.
@@ -30,6 +31,29 @@ pub struct Cancellation {
     pub request_cancel_effects: Vec<Text>,
 }
 
+/// A table's rows, in one form however their fields are ordered, and with no null field.
+fn rows(table: &Rule) -> impl Iterator<Item = (&Text, Expr)> {
+    table.body.iter().filter_map(|row| {
+        let Statement::Record { class, fields } = row else { return None };
+        let given = fields.iter().filter(|(_, value)| *value != Expr::Constant(Value::Null));
+        let mut row = Expr::Object(given.cloned().collect());
+        sort_fields(&mut row);
+        Some((class, row))
+    })
+}
+
+fn sort_fields(value: &mut Expr) {
+    match value {
+        Expr::Object(fields) => {
+            fields.sort_by(|left, right| left.0.cmp(&right.0));
+            fields.iter_mut().for_each(|(_, field)| sort_fields(field));
+        }
+        Expr::Array(items) => items.iter_mut().for_each(sort_fields),
+        Expr::Fit(inner, _) => sort_fields(inner),
+        _ => {}
+    }
+}
+
 impl Operation<'_> {
     /// A table's rows are recorded once, so a revision that changed them would be ignored.
     fn revise(&mut self, revise: &Command) -> Result<Cancellation, Error> {
@@ -37,7 +61,7 @@ impl Operation<'_> {
         let state = self.kernel.export().expect("an instance has started");
         let is_stale = |table: &&Rule| {
             match new.rules.iter().find(|it| it.name == table.name) {
-            Some(successor) => successor.body != table.body,
+            Some(successor) => !rows(successor).eq(rows(table)),
             None => table.body.iter().any(|row| {
                 matches!(row, Statement::Record { class, .. } if state.facts.iter().any(|it| it.name == *class))
             }),
