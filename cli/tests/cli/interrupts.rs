@@ -79,6 +79,8 @@ fn a_signal_ends_every_kind_of_target() {
         ("conform --cases main.json", Signal::INT),
         ("fuzz --whip STUCK --timeout 600 --jobs 1", Signal::HUP),
         ("fuzz --adapter STUCK --timeout 600", Signal::INT),
+        ("fuzz --adapter STUCK --timeout 600", Signal::QUIT),
+        ("conform --cases main.json", Signal::QUIT),
         ("fuzz --against maude", Signal::TERM),
         ("bench join --sizes 1 --runs 1 --peer other=STUCK", Signal::INT),
     ] {

@@ -38,14 +38,15 @@ impl Signals {
     }
 
     /// For a process that has more to tidy than a worker's commands. A signal never ends it, and
-    /// workers hear of one only after [`Signals::pass_on`]. SIGHUP is one too if `hang_ups`.
+    /// workers hear of one only after [`Signals::pass_on`]. SIGQUIT is one too, and so is
+    /// SIGHUP if `hang_ups`.
     pub fn adopt(hang_ups: bool) -> io::Result<Self> {
         let signals = Self::of_process()?;
         signals.adopted.store(true, SeqCst);
         signals.withheld.store(true, SeqCst);
         signals.defer();
-        if hang_ups {
-            let signal = Signal::HUP.as_raw();
+        for signal in hang_ups.then_some(Signal::HUP).into_iter().chain([Signal::QUIT]) {
+            let signal = signal.as_raw();
             flag::register_usize(signal, signals.received.clone(), signal as usize)?;
         }
         Ok(signals)
