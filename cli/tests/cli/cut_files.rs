@@ -202,6 +202,20 @@ fn a_write_does_not_begin_unless_the_cuts_can_keep_its_file() {
 }
 
 #[test]
+fn an_append_that_cannot_be_synced_leaves_nothing() {
+    let desk = Desk::new();
+    desk.json(&["signal", "--name", "page.add", "--data", r#"{"path": "new.txt", "text": "!"}"#]);
+    desk.json(&["step"]);
+    let mut worker = std::process::Command::new("strace");
+    worker.args(["-f", "-e", "trace=fsync", "-e", "inject=fsync:error=EIO", "-P"]);
+    worker.arg(desk.folder.path("data/new.txt")).current_dir(desk.folder.path(""));
+    worker.args([env!("CARGO_BIN_EXE_whip"), "worker", &desk.id]).output().unwrap();
+    assert_eq!(desk.json(&["runs"])[4]["status"], "failed");
+    desk.assert_files(LATER);
+    assert_eq!(desk.folder.path("data").read_dir().unwrap().count(), NAMES.len());
+}
+
+#[test]
 fn a_fork_touches_no_file() {
     let desk = Desk::new();
     let branch = desk.folder.instance(&["fork", &desk.id, "--from", "c"]);
