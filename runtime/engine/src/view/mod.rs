@@ -13,8 +13,10 @@ mod recent;
 mod rows;
 mod salvage;
 mod shelf;
+mod status;
 mod stored;
 mod timeline;
+mod trace;
 
 pub use evidence::{EvidenceView, evidence};
 pub use facts::{FactView, LiveFacts};
@@ -26,8 +28,10 @@ pub use recent::DIAGNOSTICS_KEPT;
 pub(crate) use rows::child_id;
 pub use rows::{DiagnosticView, EffectView, InstanceView, RunView, TerminalView};
 pub use salvage::Salvage;
+pub use status::Status;
 pub(crate) use timeline::stream_of;
 pub use timeline::{Timeline, Version};
+pub use trace::trace;
 
 use whip_core::kernel::Inconsistent;
 

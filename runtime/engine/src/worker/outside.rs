@@ -283,7 +283,7 @@ fn settle(
         running.write_notes(kernel, sink, lifecycle, worker)?;
         // Stopping a worker ends no workflow that killing it would have let go on.
         let is_interrupted = running.stopped.is_none() && running.link.stop().is_some();
-        if is_interrupted && job.only_reads() && ran.outcome.status == Settled::Failed {
+        if is_interrupted && job.is_repeatable() && ran.outcome.status == Settled::Failed {
             let is_wanted =
                 lifecycle.timeline.effect(job.id()).is_ok_and(|it| !it.cancel_requested);
             return Ok(running.run.hand_back(kernel, sink, is_wanted, now)?);

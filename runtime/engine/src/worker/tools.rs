@@ -1,14 +1,15 @@
 //! A turn's tools. They need the store, so its thread sends them to the worker as errands.
 
+use super::child;
 use super::outside::Running;
 use super::{Pass, Worker};
 use crate::Error;
 use crate::driver::Driver;
 use crate::instance::Instance;
-use crate::providers::start_child;
 use crate::view::child_id;
 use serde_json::json;
 use whip_core::Text;
+use whip_core::catalogue::Kind;
 use whip_core::command::Refusal;
 use whip_core::state::{BlockCategory, EffectStatus, InstanceStatus};
 use whip_providers::job::Job;
@@ -75,7 +76,7 @@ impl<'a> Driver<'a> {
             }
         };
         let id = tool_id(&job, number);
-        match start_child(&job, &name, id.clone(), input, self) {
+        match child::start(&job, &name, id.clone(), input, self) {
             Ok(child) => self.keep_open(child),
             Err(error) => return Some(Err(format!("the workflow cannot start: {error}"))),
         }
@@ -153,7 +154,7 @@ impl<'a> Driver<'a> {
             return None;
         }
         let mut cause = "no rule is ready, and it waits for nothing".into();
-        for effect in child.kernel().pending().iter().filter(|it| &*it.request.kind != "scope") {
+        for effect in child.kernel().pending().iter().filter(|it| !it.request.is(Kind::Scope)) {
             match &effect.status {
                 EffectStatus::Blocked(obstacle)
                     if obstacle.category != BlockCategory::Capacity

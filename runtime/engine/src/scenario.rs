@@ -1,9 +1,5 @@
 //! Runs a `test` block on a store, a workspace and a clock of its own.
 
-mod scratch;
-
-pub use scratch::Originals;
-
 use crate::Error;
 use crate::clock::VirtualClock;
 use crate::dev::Stop;
@@ -12,12 +8,16 @@ use crate::instance::{Environment, Instance, Stepped};
 use crate::providers::{Providers, targets};
 use crate::view::Lifecycle;
 use serde::Serialize;
+use std::borrow::Borrow;
 use std::sync::Arc;
 use whip_core::Text;
+use whip_core::catalogue::Kind;
+use whip_core::catalogue::input::Input;
 use whip_core::command::Command;
 use whip_core::ir::Program;
 use whip_core::scenario::{Expectation, Given, Plan};
 use whip_core::state::InstanceStatus;
+use whip_providers::files::scratch;
 use whip_providers::fixture::Fixture;
 use whip_store::MemoryStore;
 use whip_store::workspace::{NewIssue, Stamp, Workspace};
@@ -39,7 +39,8 @@ pub struct Judged {
 pub fn run(plan: &Plan, outside: Environment, providers: &Providers) -> Result<Vec<Judged>, Error> {
     let scratch = tempfile::tempdir().map_err(no_scratch)?;
     let mut program = plan.program.clone();
-    let originals = scratch::relocate(&mut program, &plan.givens, scratch.path())?;
+    let originals =
+        scratch::relocate(&mut program, &plan.givens, scratch.path()).map_err(Error::Invalid)?;
     watch_fed_trackers(&mut program, &plan.givens);
     let steps = plan.steps.or(program.service.then_some(SERVICE_STEPS));
     let clock = VirtualClock::starting_at(outside.clock.now());
@@ -58,7 +59,8 @@ pub fn run(plan: &Plan, outside: Environment, providers: &Providers) -> Result<V
             }
             Given::Issue { tracker, fields } => {
                 let stamp = Stamp { now: driver.now(), key: None };
-                workspace.tracker()?.file(&NewIssue::of(tracker, fields), stamp)?.ok();
+                let input = Input::read(fields).map_err(|it| Error::Declined(it.to_string()))?;
+                workspace.tracker()?.file(&NewIssue::of(tracker, input), stamp)?.ok();
             }
             Given::File { .. } => {}
         }
@@ -85,7 +87,7 @@ fn watch_fed_trackers(program: &mut Program, givens: &[Given]) {
         Given::Issue { tracker, .. } => Some(tracker.clone()),
         _ => None,
     });
-    let filed = targets(program, "tracker.file");
+    let filed = targets(program, Kind::FileIssue);
     program.resources.watched_trackers.extend(given.chain(filed));
 }
 
@@ -112,8 +114,12 @@ impl End<'_> {
             (_, Some(reason)) => format!("it failed: {reason}"),
             _ => format!("it is {}", status.name()),
         };
-        let statuses = |kind: &Text| -> Vec<&str> {
-            timeline.effects().filter(|it| it.kind == *kind).map(|it| it.status).collect()
+        let statuses = |kind: &Text| -> Vec<String> {
+            timeline
+                .effects()
+                .filter(|it| it.kind == *kind)
+                .map(|it| it.status.to_string())
+                .collect()
         };
         match expectation {
             Expectation::Completed => (*status == InstanceStatus::Completed, ending()),
@@ -144,7 +150,7 @@ impl End<'_> {
     }
 }
 
-fn listed(what: &str, mut names: Vec<&str>) -> String {
+fn listed(what: &str, mut names: Vec<impl Borrow<str> + Ord>) -> String {
     names.sort_unstable();
     names.dedup();
     format!("{what}: {}", if names.is_empty() { "none".into() } else { names.join(", ") })
