@@ -39,13 +39,14 @@ impl Signals {
 
     /// Takes over the signals of a process that has more to clean up than a worker's commands. A
     /// signal then never ends it, and workers hear of one only after [`Signals::pass_on`].
+    /// SIGQUIT is among them.
     pub(crate) fn adopt(with_sighup: bool) -> io::Result<Self> {
         let signals = Self::of_process()?;
         signals.adopted.store(true, SeqCst);
         signals.withheld.store(true, SeqCst);
         signals.defer();
-        if with_sighup {
-            let signal = Signal::HUP.as_raw();
+        for signal in with_sighup.then_some(Signal::HUP).into_iter().chain([Signal::QUIT]) {
+            let signal = signal.as_raw();
             flag::register_usize(signal, signals.received.clone(), signal as usize)?;
         }
         Ok(signals)

@@ -107,7 +107,7 @@ impl Job<'_> {
 
     fn read(&self, input: &input::Read, file: &Path) -> Result<Ran, String> {
         let bytes = disk::read(&self.folder.guard, file, TEXT_BYTES)?;
-        let content = document::text(&bytes)?;
+        let content = self.folder.guard.text(&bytes)?;
         let fields =
             [("content", Value::string(content)), ("bytes", count(content.len())), hash(content)];
         Ok(self.completed(format!("read {}", input.path), fields))
@@ -123,7 +123,7 @@ impl Job<'_> {
     fn import(&self, input: &input::Import, file: &Path) -> Result<Ran, String> {
         let bytes = disk::read(&self.folder.guard, file, IMPORT_BYTES)?;
         let table = rows::Table::new(self.program, input.class, input.format)?;
-        let (kept, skipped) = table.read(document::text(&bytes)?)?;
+        let (kept, skipped) = table.read(self.folder.guard.text(&bytes)?)?;
         let counts = [
             ("row_count", count(kept.len() + skipped.len())),
             ("admitted", count(kept.len())),
