@@ -250,9 +250,9 @@ fn note_writes(
     (path, search): (&Path, &Search),
     writes: &mut BTreeMap<String, Vec<(Text, Millis)>>,
 ) {
-    let Some(vault) = store.vault() else { return };
+    let Some(blobs) = store.blobs() else { return };
     let folder = Folder { store_folder: search.store_folder.map(Into::into), ..path.into() };
-    let keeper = Keeper { store, vault, folder, instance: &lifecycle.id, now: 0 };
+    let keeper = Keeper { store, blobs, folder, instance: &lifecycle.id, now: 0 };
     let ends: HashMap<_, _> =
         lifecycle.runs.iter().map(|it| (&it.effect_id, it.completed_at)).collect();
     for effect in lifecycle.timeline.effects().filter(|it| it.status == Status::Completed) {

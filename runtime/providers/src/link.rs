@@ -20,12 +20,12 @@ const ENTRY_NESTING: usize = 64;
 
 /// A tool call, which only the worker can carry out.
 #[derive(Debug)]
-pub enum Errand {
+pub enum ToolRequest {
     Workflow { name: Text, input: Value },
     File(FileUse),
 }
 
-/// What came of an errand, in words for a model.
+/// What came of a tool request, in words for a model.
 pub type Report = Result<String, String>;
 
 #[derive(Debug, Default)]
@@ -45,7 +45,7 @@ struct Unsaved {
     /// Of all entries so far, the saved ones too.
     bytes: usize,
     exchange: Option<Exchange>,
-    errand: Option<Errand>,
+    tool_request: Option<ToolRequest>,
     report: Option<Report>,
     /// Input and output tokens.
     usage: (u64, u64),
@@ -101,9 +101,13 @@ impl Link {
     }
 
     /// Waits for the worker's report. After `go_on` fails, the run must end.
-    pub fn send<E>(&self, errand: Errand, go_on: &dyn Fn() -> Result<(), E>) -> Result<Report, E> {
+    pub fn send<E>(
+        &self,
+        tool_request: ToolRequest,
+        go_on: &dyn Fn() -> Result<(), E>,
+    ) -> Result<Report, E> {
         go_on()?;
-        self.unsaved().errand = Some(errand);
+        self.unsaved().tool_request = Some(tool_request);
         loop {
             let waited = self
                 .reported
@@ -115,12 +119,12 @@ impl Link {
         }
     }
 
-    pub fn has_errand(&self) -> bool {
-        self.unsaved().errand.is_some()
+    pub fn has_tool_request(&self) -> bool {
+        self.unsaved().tool_request.is_some()
     }
 
-    pub fn take_errand(&self) -> Option<Errand> {
-        self.unsaved().errand.take()
+    pub fn take_tool_request(&self) -> Option<ToolRequest> {
+        self.unsaved().tool_request.take()
     }
 
     pub fn report(&self, report: Report) {

@@ -28,12 +28,12 @@ pub trait Agenda {
         wait: Option<Millis>,
     ) -> Result<(), StoreError>;
 
-    /// Notes whose children these are. If that is new, the parent is stirred, since they may have
+    /// Notes whose children these are. If that is new, the parent is notified, since they may have
     /// moved before.
     fn adopt(&self, parent: &str, children: &[Text]) -> Result<(), StoreError>;
 
     /// Makes the parent due, if there is one.
-    fn stir_parent(&self, child: &str) -> Result<(), StoreError>;
+    fn notify_parent(&self, child: &str) -> Result<(), StoreError>;
 }
 
 /// How much has happened to an instance.
@@ -43,5 +43,5 @@ pub struct Standing {
     /// The length of its log.
     pub sequence: u64,
     /// How often its children have made it due.
-    pub stirs: u64,
+    pub notifications: u64,
 }

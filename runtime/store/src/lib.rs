@@ -3,22 +3,22 @@
 #![doc(hidden)]
 
 mod agenda;
+mod blobs;
 pub mod database;
 mod memory;
 pub mod metadata;
 mod schema;
 mod snapshots;
 mod sqlite;
-mod vault;
 mod workers;
 pub mod workspace;
 
 pub use agenda::{Agenda, Standing};
+pub use blobs::{BlobStore, KeptFile};
 pub use memory::MemoryStore;
 pub use metadata::{Change, Metadata, SqlStore};
 pub use snapshots::{Cached, Snapshots};
 pub use sqlite::SqliteStore;
-pub use vault::{KeptFile, Vault};
 pub use workers::Workers;
 
 use serde::{Deserialize, Serialize};
@@ -70,7 +70,7 @@ pub trait Store: Workers + Metadata {
     }
 
     /// With none, cuts have no files.
-    fn vault(&self) -> Option<&dyn Vault> {
+    fn blobs(&self) -> Option<&dyn BlobStore> {
         None
     }
 }

@@ -1,7 +1,8 @@
 //! A store that lasts as long as the process.
 
 use super::{
-    Append, Cached, Entry, Question, Snapshots, Store, StoreError, StoredProgram, Vault, Visitor,
+    Append, BlobStore, Cached, Entry, Question, Snapshots, Store, StoreError, StoredProgram,
+    Visitor,
 };
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
@@ -11,7 +12,7 @@ pub struct MemoryStore {
     logs: RefCell<Vec<Log>>,
     inbox: RefCell<Vec<Question>>,
     pub(super) metadata: RefCell<BTreeMap<String, String>>,
-    pub(super) vault: RefCell<super::vault::Vaulted>,
+    pub(super) blobs: RefCell<super::blobs::MemoryBlobs>,
     pub(super) snapshots: RefCell<HashMap<(String, String), Cached>>,
     /// 0 for none.
     pub(super) snapshot_interval: u64,
@@ -38,7 +39,7 @@ impl MemoryStore {
 }
 
 impl Store for MemoryStore {
-    fn vault(&self) -> Option<&dyn Vault> {
+    fn blobs(&self) -> Option<&dyn BlobStore> {
         Some(self)
     }
 

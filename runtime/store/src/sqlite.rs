@@ -1,7 +1,9 @@
 //! The store in one SQLite file.
 
 use super::schema::FORMAT;
-use super::{Append, Entry, Question, Snapshots, Store, StoreError, StoredProgram, Vault, Visitor};
+use super::{
+    Append, BlobStore, Entry, Question, Snapshots, Store, StoreError, StoredProgram, Visitor,
+};
 use crate::database::{Cause, Database};
 use rusqlite::{Connection, OptionalExtension, params};
 use std::path::Path;
@@ -48,7 +50,7 @@ fn insert(write: &Connection, append: &Append) -> Result<bool, Cause> {
 }
 
 impl Store for SqliteStore {
-    fn vault(&self) -> Option<&dyn Vault> {
+    fn blobs(&self) -> Option<&dyn BlobStore> {
         Some(self)
     }
 

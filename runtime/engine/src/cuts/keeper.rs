@@ -20,14 +20,14 @@ use whip_core::value::Value;
 use whip_providers::files;
 use whip_providers::files::{Folder, IMPORT_BYTES, access, disk};
 use whip_providers::job::Job;
-use whip_store::{KeptFile, Store, Vault};
+use whip_store::{BlobStore, KeptFile, Store};
 
 /// By where they really are, since two roots may lead to one file.
 pub(crate) type Files = BTreeMap<PathBuf, KeptFile>;
 
 pub(crate) struct Keeper<'a> {
     pub store: &'a dyn Store,
-    pub vault: &'a dyn Vault,
+    pub blobs: &'a dyn BlobStore,
     pub folder: Folder,
     pub instance: &'a str,
     pub now: Millis,
@@ -96,14 +96,14 @@ impl Keeper<'_> {
         let content = disk::read_if_there(&self.folder.guard, place, IMPORT_BYTES);
         (file.sha256, file.mode) = (None, disk::permission_bits(place));
         if let Some(content) = content.map_err(|problem| trouble("keep", file, problem))? {
-            self.vault.keep_content(file.sha256.insert(sha256(&content)), &content)?;
+            self.blobs.keep_content(file.sha256.insert(sha256(&content)), &content)?;
         }
         Ok(())
     }
 
     fn content(&self, file: &KeptFile) -> Result<Option<Vec<u8>>, Error> {
         let Some(hash) = &file.sha256 else { return Ok(None) };
-        let sound = self.vault.content(hash)?.filter(|content| sha256(content) == *hash);
+        let sound = self.blobs.content(hash)?.filter(|content| sha256(content) == *hash);
         let damaged = || trouble("restore", file, "the store's copy is missing or damaged".into());
         sound.map(Some).ok_or_else(damaged)
     }
@@ -122,7 +122,7 @@ impl Keeper<'_> {
         // A write that is going to be refused changes nothing, and says why itself.
         let target = self.target(program, write).filter(|it| disk::check_mode(&it.0, mode).is_ok());
         let Some((place, file)) = target else { return Ok(()) };
-        if self.vault.lacks_original(self.instance, &file.root, &file.path)? {
+        if self.blobs.lacks_original(self.instance, &file.root, &file.path)? {
             self.keep_original(&place, file)?;
         }
         self.record_write(&place)
@@ -131,7 +131,7 @@ impl Keeper<'_> {
     /// Before a turn's write. No effect names that file, so its original is how cuts know of it.
     pub fn take_in(&self, root: &Text, place: &Path) -> Result<(), Error> {
         let path = access::within(&self.folder.path, root, place).map_err(Error::Declined)?;
-        let originals = self.vault.originals(self.instance)?;
+        let originals = self.blobs.originals(self.instance)?;
         if !originals.iter().any(|kept| (&kept.root, &kept.path) == (root, &path)) {
             let file = KeptFile { root: root.clone(), path, sha256: None, stamp: None, mode: None };
             self.keep_original(place, file)?;
@@ -142,7 +142,7 @@ impl Keeper<'_> {
     fn keep_original(&self, place: &Path, mut file: KeptFile) -> Result<(), Error> {
         self.keep(place, &mut file)?;
         self.store.save(self.original_key(place), &(file.stamp, file.mode))?;
-        Ok(self.vault.keep_original(self.instance, &file)?)
+        Ok(self.blobs.keep_original(self.instance, &file)?)
     }
 
     fn original_key(&self, place: &Path) -> String {
@@ -157,7 +157,7 @@ impl Keeper<'_> {
     pub fn sweep(&self, program: &Program, write: Write) -> Result<(), Error> {
         let mut places = Files::from_iter(self.target(program, write));
         if write.0 == Some(Kind::Tell) {
-            places.extend(self.located(self.vault.originals(self.instance)?).unwrap_or_default());
+            places.extend(self.located(self.blobs.originals(self.instance)?).unwrap_or_default());
         }
         places.keys().for_each(|place| disk::sweep(place));
         Ok(())
@@ -165,8 +165,8 @@ impl Keeper<'_> {
 
     /// The files as they were at the checkpoint with this sequence.
     pub fn at_cut(&self, sequence: u64) -> Result<Files, Error> {
-        let mut files = self.located(self.vault.manifest(self.instance, sequence)?)?;
-        for (place, file) in self.located(self.vault.originals(self.instance)?)? {
+        let mut files = self.located(self.blobs.manifest(self.instance, sequence)?)?;
+        for (place, file) in self.located(self.blobs.originals(self.instance)?)? {
             if let Entry::Vacant(free) = files.entry(place) {
                 let (stamp, mode) =
                     self.store.load(self.original_key(free.key()))?.unwrap_or_default();
@@ -186,7 +186,7 @@ impl Keeper<'_> {
             written.extend(self.written(&version.index.program, effect.as_write()).transpose()?);
         }
         self.require_roots(written.iter().chain(others.values().filter(|it| it.sha256.is_some())))?;
-        let originals = self.vault.originals(self.instance)?.into_iter();
+        let originals = self.blobs.originals(self.instance)?.into_iter();
         let mut files = self.located(originals.chain(written).chain(others.values().cloned()))?;
         files.iter_mut().try_for_each(|(place, file)| self.keep(place, file))?;
         Ok(files)
@@ -228,7 +228,7 @@ impl Keeper<'_> {
             None => return Ok(vec![]),
             Some(Event::Restored { cut, .. }) => {
                 let lifecycle = Lifecycle::read(&Log::open(self.store, self.instance)?)?;
-                saved = self.located(self.vault.manifest(self.instance, undo)?)?;
+                saved = self.located(self.blobs.manifest(self.instance, undo)?)?;
                 changes = self.changes(&saved, self.at_cut(lifecycle.cut_sequence(&cut)?)?)?;
                 self.require_roots(saved.values().filter(|file| file.sha256.is_some()))?;
             }
@@ -236,7 +236,7 @@ impl Keeper<'_> {
             Some(_) => {}
         }
         let mut warnings = Ok(vec![]);
-        self.vault.finish_restore(self.instance, undo, &mut || {
+        self.blobs.finish_restore(self.instance, undo, &mut || {
             let put = |(place, file): (&PathBuf, _)| self.put_back(place, &saved[place], file);
             warnings = changes.iter().map(put).filter_map(Result::transpose).collect();
             warnings.is_ok()

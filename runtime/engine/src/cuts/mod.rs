@@ -55,10 +55,10 @@ impl Driver<'_> {
         instance: &'k str,
         provenance: &Provenance,
     ) -> Option<Keeper<'k>> {
-        let (store, vault) =
-            (self.store(), self.store().vault().filter(|_| !provenance.is_unplaced)?);
+        let (store, blobs) =
+            (self.store(), self.store().blobs().filter(|_| !provenance.is_unplaced)?);
         let (folder, now) = (self.providers.folder(provenance), self.now());
-        Some(Keeper { store, vault, folder, instance, now })
+        Some(Keeper { store, blobs, folder, instance, now })
     }
 
     /// With no name, the cut is named after its sequence.
@@ -84,7 +84,7 @@ impl Driver<'_> {
             if let Some(keeper) = self.keeper(&lifecycle.id, provenance) {
                 files = keeper.capture(lifecycle, &files)?;
                 if is_new {
-                    keeper.vault.keep_manifest(&lifecycle.id, next, &listed(&files), false)?;
+                    keeper.blobs.keep_manifest(&lifecycle.id, next, &listed(&files), false)?;
                 } else if !keeper.changes(&files, keeper.at_cut(sequence)?)?.is_empty() {
                     return Err(taken());
                 }
@@ -117,7 +117,7 @@ impl Driver<'_> {
                 let cut_at = entry_at(keeper.store, &lifecycle.id, sequence)?;
                 keeper.claim(&changes, cut_at.map_or(0, |entry| entry.occurred_at))?;
                 let restoring = !changes.is_empty();
-                keeper.vault.keep_manifest(&lifecycle.id, next, &listed(&present), restoring)?;
+                keeper.blobs.keep_manifest(&lifecycle.id, next, &listed(&present), restoring)?;
             }
             let names = |is_there| {
                 let files = changes.values().filter(|file| file.sha256.is_some() == is_there);
@@ -163,8 +163,8 @@ impl Driver<'_> {
         instance: &str,
         provenance: &Provenance,
     ) -> Result<(), Error> {
-        let Some(vault) = self.store().vault() else { return Ok(()) };
-        let Some(undo) = vault.unfinished_restore(instance)? else { return Ok(()) };
+        let Some(blobs) = self.store().blobs() else { return Ok(()) };
+        let Some(undo) = blobs.unfinished_restore(instance)? else { return Ok(()) };
         let finished = self.keeper(instance, provenance).map(|keeper| keeper.finish_restore(undo));
         finished.transpose()?.into_iter().flatten().for_each(|warning| self.warn(warning));
         Ok(())

@@ -35,6 +35,7 @@ impl Driver<'_> {
         let (store, lifecycle) = (self.store(), instance.lifecycle());
         let (key, epoch) = (present_key(lifecycle, stream), lifecycle.timeline.epoch());
         let shown = path.strip_prefix(&self.providers.directory).unwrap_or(path).display();
+        let secrets = self.providers.exec.secrets.clone();
         let is_whole = &mut |path: &Path| {
             self.reads_to_the_end
                 || Stamp::of(path).is_some_and(|stamp| self.is_still(path, stamp, STILL_FOR))
@@ -48,7 +49,7 @@ impl Driver<'_> {
         let followed = tail.follow(&mut cursor, &mut |line| match line
             .text
             .map_err(String::from)
-            .and_then(|text| unit(line.index, &self.providers.exec.secrets.scrub(text)))
+            .and_then(|text| unit(line.index, &secrets.scrub(text)))
         {
             Ok(unit) if lifecycle.timeline.admitted.contains_key(&unit.key) => {}
             Ok(unit) => units.push(unit),

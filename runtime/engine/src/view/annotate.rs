@@ -40,13 +40,13 @@ impl<'a, V: FnMut(EventView) -> ControlFlow<()>> Annotator<'a, V> {
         if self.flush().is_break() {
             return Ok(ControlFlow::Break(()));
         }
-        match (&entry.event, self.log.store.vault()) {
+        match (&entry.event, self.log.store.blobs()) {
             (Event::Revised(_), _) => {
                 self.held.push(told);
                 return Ok(ControlFlow::Continue(()));
             }
-            (Event::Checkpointed { .. }, Some(vault)) => {
-                let files = vault.manifest(&self.log.instance, entry.sequence)?;
+            (Event::Checkpointed { .. }, Some(blobs)) => {
+                let files = blobs.manifest(&self.log.instance, entry.sequence)?;
                 let files =
                     files.iter().filter_map(|it| Some((it.name(), json!(it.sha256.as_ref()?))));
                 told.payload["manifest"] = files.collect::<Map<_, _>>().into();

@@ -1,4 +1,4 @@
-//! A turn's tools. They need the store, so its thread sends them to the worker as errands.
+//! A turn's tools. They need the store, so its thread sends them to the worker as requests.
 
 use super::child;
 use super::outside::Running;
@@ -13,7 +13,7 @@ use whip_core::catalogue::Kind;
 use whip_core::command::Refusal;
 use whip_core::state::{BlockCategory, EffectStatus, InstanceStatus};
 use whip_providers::job::Job;
-use whip_providers::link::{Errand, Report};
+use whip_providers::link::{Report, ToolRequest};
 
 /// The `@tool` workflows of one run.
 #[derive(Default)]
@@ -37,7 +37,7 @@ impl Worker<'_> {
 }
 
 impl<'a> Driver<'a> {
-    /// Takes up the errands of the instance's runs, and reports the children that have ended.
+    /// Takes up the tool requests of the instance's runs, and reports the children that have ended.
     pub(super) fn serve_tools(&mut self, instance: &str) -> Result<(), Error> {
         for at in 0..self.worker.running.len() {
             let running = &self.worker.running[at];
@@ -45,8 +45,8 @@ impl<'a> Driver<'a> {
                 continue;
             }
             let link = running.link.clone();
-            let report = match (running.children.awaited.clone(), link.take_errand()) {
-                (_, Some(errand)) => self.begin(at, errand),
+            let report = match (running.children.awaited.clone(), link.take_tool_request()) {
+                (_, Some(tool_request)) => self.begin(at, tool_request),
                 (Some(child), None) => self.result_of(&child)?,
                 (None, None) => None,
             };
@@ -59,12 +59,12 @@ impl<'a> Driver<'a> {
     }
 
     /// `None` if it has started a child.
-    fn begin(&mut self, at: usize, errand: Errand) -> Option<Report> {
+    fn begin(&mut self, at: usize, tool_request: ToolRequest) -> Option<Report> {
         let Running { job, link, children, .. } = &self.worker.running[at];
         let (job, link, number) = (job.clone(), link.clone(), children.started + 1);
-        let (name, input) = match errand {
-            Errand::Workflow { name, input } => (name, input),
-            Errand::File(file_use) => {
+        let (name, input) = match tool_request {
+            ToolRequest::Workflow { name, input } => (name, input),
+            ToolRequest::File(file_use) => {
                 let mut resources = job.program().resources.clone();
                 resources.grants.push(job.grants());
                 let keeper = self.keeper(&job.instance, &job.provenance);

@@ -3,7 +3,7 @@
 use super::api::ToolDefinition;
 use super::client::Client;
 use crate::call::Call;
-use crate::link::Errand;
+use crate::link::ToolRequest;
 use crate::provider::{Failure, ToolCall};
 use crate::schema::{Ordered, Schema};
 use serde_json::{Value as Json, json};
@@ -77,15 +77,15 @@ impl<'a> Toolbox<'a> {
 
     /// The inner error is for the model, and the turn goes on.
     pub fn run(&self, client: &Client, call: &ToolCall) -> Result<Result<String, String>, Failure> {
-        let report = match self.errand(&call.name, client.run.scrub_json(&call.arguments)) {
-            Ok(errand) => client.run.link.send(errand, &|| client.check_running())?,
+        let report = match self.tool_request(&call.name, client.run.scrub_json(&call.arguments)) {
+            Ok(tool_request) => client.run.link.send(tool_request, &|| client.check_running())?,
             Err(problem) => Err(problem),
         };
         let told = |text: String| abridged(client.run.scrub(&text));
         Ok(report.map(told).map_err(told))
     }
 
-    fn errand(&self, name: &str, mut arguments: Json) -> Result<Errand, String> {
+    fn tool_request(&self, name: &str, mut arguments: Json) -> Result<ToolRequest, String> {
         let Some(at) = self.definitions.iter().position(|definition| definition.name == name)
         else {
             let names: Vec<_> =
@@ -95,16 +95,18 @@ impl<'a> Toolbox<'a> {
         let Some(given) = arguments.as_object_mut() else {
             return Err("the arguments are not a JSON object with distinct keys".into());
         };
-        let errand = match self.tools[at] {
+        let tool_request = match self.tools[at] {
             Tool::Workflow(program) => decode::input(program, &arguments)
-                .map(|input| Errand::Workflow { name: program.workflow.clone(), input })
+                .map(|input| ToolRequest::Workflow { name: program.workflow.clone(), input })
                 .map_err(|misfit| misfit.to_string()),
             Tool::Files { action } => {
                 given.insert("action".into(), action.into());
-                serde_json::from_value(arguments).map(Errand::File).map_err(|it| it.to_string())
+                serde_json::from_value(arguments)
+                    .map(ToolRequest::File)
+                    .map_err(|it| it.to_string())
             }
         };
-        errand.map_err(|why| format!("the arguments do not fit: {why}"))
+        tool_request.map_err(|why| format!("the arguments do not fit: {why}"))
     }
 }
 

@@ -1,4 +1,6 @@
 //! Workers' leases and their holds on instances, all by the server's clock.
+//!
+//! The column `stirs` counts the times that an instance was notified of a change in a child.
 
 use crate::PostgresStore;
 use whip_core::Text;
@@ -109,9 +111,9 @@ impl Agenda for PostgresStore {
             WHERE id = ?2 AND worker = ?1 AND ",
             unflushed!()
         );
-        let Standing { instance, sequence, stirs } = served;
+        let Standing { instance, sequence, notifications } = served;
         self.tables()
-            .run(put_back, (worker, instance, sequence, stirs, wait.map(bounded)))
+            .run(put_back, (worker, instance, sequence, notifications, wait.map(bounded)))
             .map(drop)
     }
 
@@ -125,10 +127,10 @@ impl Agenda for PostgresStore {
         self.tables().run(adopt, (parent, children)).map(drop)
     }
 
-    fn stir_parent(&self, child: &str) -> Result<(), StoreError> {
-        let stir = "UPDATE instances SET stirs = stirs + 1,
+    fn notify_parent(&self, child: &str) -> Result<(), StoreError> {
+        let notify = "UPDATE instances SET stirs = stirs + 1,
                 due_at = CASE WHEN worker IS NULL THEN least(due_at, now_ms()) ELSE due_at END
             WHERE number = (SELECT parent FROM instances WHERE id = ?1)";
-        self.tables().run(stir, [child]).map(drop)
+        self.tables().run(notify, [child]).map(drop)
     }
 }

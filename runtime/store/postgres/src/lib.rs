@@ -7,6 +7,7 @@
 
 mod address;
 mod agenda;
+mod blobs;
 mod cells;
 mod certificate;
 mod connecting;
@@ -22,7 +23,6 @@ mod tables;
 pub mod testing;
 mod tls;
 mod url;
-mod vault;
 
 pub use log::PostgresStore;
 pub use server::{OUTAGE_TIMEOUT, RECONNECT_BACKOFF, Server};

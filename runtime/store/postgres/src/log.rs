@@ -7,8 +7,8 @@ use std::rc::Rc;
 use whip_core::event::EVENT_VERSION;
 use whip_store::workspace::Tables;
 use whip_store::{
-    Agenda, Append, Cached, Entry, Question, Snapshots, Store, StoreError, StoredProgram, Vault,
-    Visitor, Workers,
+    Agenda, Append, BlobStore, Cached, Entry, Question, Snapshots, Store, StoreError,
+    StoredProgram, Visitor, Workers,
 };
 
 /// The events in a read's first page, since many readers want only one, and in its largest.
@@ -180,7 +180,7 @@ impl Store for PostgresStore {
         Some(self)
     }
 
-    fn vault(&self) -> Option<&dyn Vault> {
+    fn blobs(&self) -> Option<&dyn BlobStore> {
         Some(self)
     }
 }

@@ -71,7 +71,7 @@ struct Served {
     /// How long its log was when its last turn ended.
     sequence: u64,
     /// What the agenda last said of its children's moves.
-    stirs: u64,
+    notifications: u64,
     is_ready: bool,
     wake: Option<Millis>,
     /// What has fired since its rules were last at rest.
@@ -158,7 +158,7 @@ impl<'a> Follower<'a> {
         let backs_off = |id: &Text| served[id].failures > 0 && served[id].wake > Some(now);
         let runs = self.driver.worker.running.iter_mut();
         let due = runs.filter_map(|run| {
-            (all || run.is_over() || run.link.has_errand()).then(|| run.job.instance.clone())
+            (all || run.is_over() || run.link.has_tool_request()).then(|| run.job.instance.clone())
         });
         for id in due.filter(|id| !backs_off(id)).collect::<BTreeSet<_>>() {
             self.attempt(&id, |follower, instance| {

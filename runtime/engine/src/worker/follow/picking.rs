@@ -71,10 +71,12 @@ impl Follower<'_> {
         Ok(())
     }
 
-    fn note(&mut self, Standing { instance, sequence, stirs }: Standing) {
+    fn note(&mut self, Standing { instance, sequence, notifications }: Standing) {
         let Some(served) = self.served.get_mut(&instance) else { return };
-        if served.failures == 0 && (served.sequence, served.stirs) != (sequence, stirs) {
-            served.stirs = stirs;
+        if served.failures == 0
+            && (served.sequence, served.notifications) != (sequence, notifications)
+        {
+            served.notifications = notifications;
             self.wake(&instance);
         }
     }
@@ -91,7 +93,7 @@ impl Follower<'_> {
             agenda.adopt(id, children)?;
         }
         if self.served[id].sequence < instance.sequence() {
-            agenda.stir_parent(id)?;
+            agenda.notify_parent(id)?;
         }
         Ok(())
     }
@@ -153,5 +155,9 @@ impl Follower<'_> {
 }
 
 fn standing(id: &Text, served: &Served) -> Standing {
-    Standing { instance: id.clone(), sequence: served.sequence, stirs: served.stirs }
+    Standing {
+        instance: id.clone(),
+        sequence: served.sequence,
+        notifications: served.notifications,
+    }
 }

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use whip_core::Text;
 use whip_core::time::Millis;
 
-pub trait Vault {
+pub trait BlobStore {
     fn keep_content(&self, sha256: &str, content: &[u8]) -> Result<(), StoreError>;
 
     fn content(&self, sha256: &str) -> Result<Option<Vec<u8>>, StoreError>;
@@ -83,7 +83,7 @@ impl SqliteStore {
     }
 }
 
-impl Vault for SqliteStore {
+impl BlobStore for SqliteStore {
     fn keep_content(&self, sha256: &str, content: &[u8]) -> Result<(), StoreError> {
         self.change("INSERT OR IGNORE INTO file_contents VALUES (?, ?)", params![sha256, content])
     }
@@ -171,21 +171,21 @@ impl Vault for SqliteStore {
 }
 
 #[derive(Default)]
-pub(super) struct Vaulted {
+pub(super) struct MemoryBlobs {
     contents: HashMap<String, Vec<u8>>,
     manifests: HashMap<(String, u64), Vec<KeptFile>>,
     originals: HashMap<String, Vec<KeptFile>>,
     restores: HashMap<String, u64>,
 }
 
-impl Vault for MemoryStore {
+impl BlobStore for MemoryStore {
     fn keep_content(&self, sha256: &str, content: &[u8]) -> Result<(), StoreError> {
-        self.vault.borrow_mut().contents.insert(sha256.into(), content.into());
+        self.blobs.borrow_mut().contents.insert(sha256.into(), content.into());
         Ok(())
     }
 
     fn content(&self, sha256: &str) -> Result<Option<Vec<u8>>, StoreError> {
-        Ok(self.vault.borrow().contents.get(sha256).cloned())
+        Ok(self.blobs.borrow().contents.get(sha256).cloned())
     }
 
     fn keep_manifest(
@@ -198,35 +198,35 @@ impl Vault for MemoryStore {
         if self.length(instance) >= sequence {
             return Err(StoreError::Conflict);
         }
-        let mut vault = self.vault.borrow_mut();
-        vault.manifests.insert((instance.into(), sequence), files.into());
-        vault.restores.extend(restoring.then(|| (instance.into(), sequence)));
+        let mut blobs = self.blobs.borrow_mut();
+        blobs.manifests.insert((instance.into(), sequence), files.into());
+        blobs.restores.extend(restoring.then(|| (instance.into(), sequence)));
         Ok(())
     }
 
     fn manifest(&self, instance: &str, sequence: u64) -> Result<Vec<KeptFile>, StoreError> {
         let key = (instance.into(), sequence);
-        Ok(self.vault.borrow().manifests.get(&key).cloned().unwrap_or_default())
+        Ok(self.blobs.borrow().manifests.get(&key).cloned().unwrap_or_default())
     }
 
     fn lacks_original(&self, instance: &str, root: &str, path: &str) -> Result<bool, StoreError> {
-        let vault = self.vault.borrow();
-        let mut originals = vault.originals.get(instance).into_iter().flatten();
-        Ok(vault.manifests.keys().any(|(of, _)| of == instance)
+        let blobs = self.blobs.borrow();
+        let mut originals = blobs.originals.get(instance).into_iter().flatten();
+        Ok(blobs.manifests.keys().any(|(of, _)| of == instance)
             && !originals.any(|file| (&*file.root, &*file.path) == (root, path)))
     }
 
     fn keep_original(&self, instance: &str, file: &KeptFile) -> Result<(), StoreError> {
-        self.vault.borrow_mut().originals.entry(instance.into()).or_default().push(file.clone());
+        self.blobs.borrow_mut().originals.entry(instance.into()).or_default().push(file.clone());
         Ok(())
     }
 
     fn originals(&self, instance: &str) -> Result<Vec<KeptFile>, StoreError> {
-        Ok(self.vault.borrow().originals.get(instance).cloned().unwrap_or_default())
+        Ok(self.blobs.borrow().originals.get(instance).cloned().unwrap_or_default())
     }
 
     fn unfinished_restore(&self, instance: &str) -> Result<Option<u64>, StoreError> {
-        Ok(self.vault.borrow().restores.get(instance).copied())
+        Ok(self.blobs.borrow().restores.get(instance).copied())
     }
 
     fn finish_restore(
@@ -236,7 +236,7 @@ impl Vault for MemoryStore {
         work: &mut dyn FnMut() -> bool,
     ) -> Result<(), StoreError> {
         if self.unfinished_restore(instance)? == Some(sequence) && work() {
-            self.vault.borrow_mut().restores.remove(instance);
+            self.blobs.borrow_mut().restores.remove(instance);
         }
         Ok(())
     }

@@ -3,9 +3,9 @@
 use crate::PostgresStore;
 use crate::cells::Parameter::{Bytes, Cell};
 use serde_json::json;
-use whip_store::{KeptFile, StoreError, Vault};
+use whip_store::{BlobStore, KeptFile, StoreError};
 
-impl Vault for PostgresStore {
+impl BlobStore for PostgresStore {
     fn keep_content(&self, sha256: &str, content: &[u8]) -> Result<(), StoreError> {
         // Most files are as they were at the last cut, and need not cross the network.
         if self.tables().run("SELECT 1 FROM file_contents WHERE sha256 = ?1", [sha256])? {
