@@ -1,4 +1,4 @@
-"""A part of WhippleScript, run from the IR, behind the protocol of docs/adapters.md."""
+"""A part of WhippleScript, run from the IR, behind the protocol of docs/implementer/adapters.md."""
 
 import json
 import sys

@@ -7,7 +7,7 @@ use clap::Args;
 use serde::Serialize;
 use whip_conformance::suite;
 
-const PAGE: &str = include_str!("../../docs/diagnostics.md");
+const PAGE: &str = include_str!("../../docs/workflow-author/diagnostics.md");
 
 /// A longer program would hide its one fault.
 const EXAMPLE_BYTES: usize = 2000;

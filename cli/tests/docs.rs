@@ -34,7 +34,7 @@ type Bites = BTreeSet<(String, String)>;
 
 /// Each property and mechanism in the table of that model, and the tests that it names.
 fn guarantees(model: &str) -> (Bites, Vec<String>) {
-    let page = read("docs/guarantees.md");
+    let page = read("docs/researcher/guarantees.md");
     let table = page.lines().skip_while(|line| !line.starts_with(&format!("| Promise | {model} ")));
     let (mut bites, mut tests) = (Bites::new(), vec![]);
     for row in table.take_while(|line| line.starts_with('|')).skip(2) {
@@ -78,7 +78,7 @@ fn the_worked_example_quotes_the_tree() {
     let sources = [files(root(), "maude"), files(&root().join("reference"), "rs")].concat();
     let tree: String =
         sources.into_iter().map(read).chain([read("formal/maude/bites.txt")]).collect();
-    let page = read("docs/formal.md");
+    let page = read("docs/researcher/formal.md");
     let blocks: Vec<_> = page.split("   ```").skip(1).step_by(2).collect();
     assert!(!blocks.is_empty());
     for line in blocks.iter().flat_map(|block| block.lines().skip(1)) {
@@ -130,7 +130,7 @@ fn the_table_of_effect_kinds_is_the_catalogue() {
     };
     let table: String = Kind::ALL.iter().map(row).collect();
     assert!(
-        read("docs/effects.md").contains(&format!("--- |\n{table}\n")),
+        read("docs/implementer/effects.md").contains(&format!("--- |\n{table}\n")),
         "the rows must be:\n{table}"
     );
 }

@@ -1,4 +1,4 @@
-//! The cases of the WhippleScript conformance suite, built in. `docs/cases.md` has their format.
+//! The cases of the WhippleScript conformance suite, built in. `docs/implementer/cases.md` has their format.
 
 #![doc(hidden)]
 

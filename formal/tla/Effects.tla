@@ -1,5 +1,5 @@
 ------------------------------- MODULE Effects ------------------------------
-(* "Effects" of docs/semantics.md. A run is [effect, attempt, generation].   *)
+(* "Effects" of docs/implementer/semantics.md. A run is [effect, attempt, generation].   *)
 EXTENDS State
 
 CurrentRun(s, e) == [effect |-> e, attempt |-> s.effects[e].attempts, generation |-> s.generation]

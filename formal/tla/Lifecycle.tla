@@ -1,5 +1,5 @@
 ------------------------------ MODULE Lifecycle -----------------------------
-(* "Lifecycle" of docs/semantics.md. `Hold` and `Final` are in State.        *)
+(* "Lifecycle" of docs/implementer/semantics.md. `Hold` and `Final` are in State.        *)
 EXTENDS Stepping, Effects
 
 Pause(s) ==

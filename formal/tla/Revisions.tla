@@ -1,5 +1,5 @@
 ------------------------------ MODULE Revisions -----------------------------
-(* "Revisions" of docs/semantics.md. `KeepVersion` and `Heir` are in State.  *)
+(* "Revisions" of docs/implementer/semantics.md. `KeepVersion` and `Heir` are in State.  *)
 (* A carry is a set of <<old name, new name>>.                               *)
 EXTENDS State
 

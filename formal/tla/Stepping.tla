@@ -1,5 +1,5 @@
 ------------------------------ MODULE Stepping ------------------------------
-(* "Stepping" and "Commits" of docs/semantics.md, as far as effects need     *)
+(* "Stepping" and "Commits" of docs/implementer/semantics.md, as far as effects need     *)
 (* them. Matching and expressions are in the Maude model.                    *)
 EXTENDS State
 

@@ -1,5 +1,5 @@
 ------------------------------ MODULE Timelines -----------------------------
-(* "Timelines" of docs/semantics.md. A cut is [name, state].                 *)
+(* "Timelines" of docs/implementer/semantics.md. A cut is [name, state].                 *)
 EXTENDS State
 LOCAL INSTANCE TLC
 

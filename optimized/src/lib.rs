@@ -1,4 +1,4 @@
-//! The indexed, lazy WhippleScript kernel. `docs/matcher.md` says how it finds the next firing.
+//! The indexed, lazy WhippleScript kernel. `docs/benchmarker/matcher.md` says how it finds the next firing.
 //!
 //! The modules form layers, and each uses only those that are listed before it. `tests/layers.rs`
 //! checks that. `switches`, `sweep`, `history` and `value` know nothing of facts. `arena` holds

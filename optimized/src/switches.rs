@@ -1,4 +1,4 @@
-//! The optimizations, each of which can be turned off. `docs/matcher.md` describes them.
+//! The optimizations, each of which can be turned off. `docs/benchmarker/matcher.md` describes them.
 
 macro_rules! switches {
     ($($name:ident)*) => {

@@ -1,4 +1,4 @@
-//! The WhippleScript oracle: `docs/semantics.md`, function by function.
+//! The WhippleScript oracle: `docs/implementer/semantics.md`, function by function.
 //!
 //! It uses nested loops and keeps no cache. A rule only reads the state and returns events, and
 //! `State::apply_event` is the one place where the state changes.

@@ -16,7 +16,7 @@ checked_by() {
   sed -En 's/^(INVARIANT|PROPERTY) //p' "$@" | sort -u
 }
 
-# The rules of docs/semantics.md from "Lifecycle" on, in PascalCase, that no module defines.
+# The rules of docs/implementer/semantics.md from "Lifecycle" on, in PascalCase, that no module defines.
 undefined_rules() {
   local rules rule
   rules=$(awk -F '`' '/^## / { wanted = /^## (Lifecycle|Timelines|Revisions)$/ }
@@ -24,7 +24,7 @@ undefined_rules() {
       for (i = 1; i <= split($2, words, "-"); i++)
         printf "%s%s", toupper(substr(words[i], 1, 1)), substr(words[i], 2)
       print ""
-    }' docs/semantics.md)
+    }' docs/implementer/semantics.md)
   for rule in ${rules:-NoRulesInTheDocs}; do
     grep -Eq "^$rule\(.*\) ==" "$spec"/*.tla || echo "$rule"
   done

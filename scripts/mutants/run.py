@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs the suite and the fuzzer on a seeded sample of the kernels' mutants: see docs/mutants.md."""
+"""Runs the suite and the fuzzer on a seeded sample of the kernels' mutants: see docs/ci-owner/mutants.md."""
 
 import argparse
 import hashlib

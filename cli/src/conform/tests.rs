@@ -12,7 +12,7 @@ use whip_conformance::suite::{self, Case, Description};
 use whip_core::semantic_rule::SemanticRule;
 use whip_reference::Reference;
 
-const CASES_PAGE: &str = include_str!("../../../docs/cases.md");
+const CASES_PAGE: &str = include_str!("../../../docs/implementer/cases.md");
 
 fn read(path: impl AsRef<Path>) -> String {
     std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(path)).unwrap()
@@ -36,7 +36,7 @@ fn marked(text: &str, before: &str, after: &str) -> BTreeSet<String> {
 #[test]
 fn every_rule_has_a_doc_entry_and_an_oracle_function() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    assert_eq!(marked(&read("docs/semantics.md"), "### `", "`"), named_rules());
+    assert_eq!(marked(&read("docs/implementer/semantics.md"), "### `", "`"), named_rules());
     let files = root.join("reference/src").read_dir().unwrap();
     let oracle: String = files.map(|file| read(file.unwrap().path())).collect();
     assert_eq!(marked(&oracle, "/// `", "`:"), named_rules());
@@ -57,7 +57,7 @@ fn every_rule_has_a_maude_label_or_a_tla_definition() {
     }
 }
 
-/// The rules of the compiler and the providers, which `docs/cases.md` names in a table.
+/// The rules of the compiler and the providers, which `docs/implementer/cases.md` names in a table.
 fn surface_rules() -> BTreeSet<String> {
     let (_, section) = CASES_PAGE.split_once("## Rules outside the kernel").unwrap();
     marked(section.split("\n## ").next().unwrap(), "| `", "`")
@@ -91,7 +91,7 @@ fn every_feature_is_documented_and_has_a_case() {
     for feature in Feature::ALL {
         assert!(needed.contains(feature), "no case needs `{feature}`");
         let row = format!("| `{feature}` | {} |", feature.description());
-        assert!(CASES_PAGE.contains(&row), "docs/cases.md lacks {row}");
+        assert!(CASES_PAGE.contains(&row), "docs/implementer/cases.md lacks {row}");
     }
 }
 

@@ -70,7 +70,7 @@ fn assert_passes(ran: Ran, at_least: u64) -> Json {
 #[test]
 fn the_transcript_in_the_docs_is_real() {
     let side = |mark| {
-        let lines = include_str!("../../../docs/adapters.md").lines();
+        let lines = include_str!("../../../docs/implementer/adapters.md").lines();
         lines.filter_map(|line| line.strip_prefix(mark)).collect::<Vec<_>>()
     };
     let mut answers = Folder::with("").served(side("→ ").join("\n"));
@@ -208,7 +208,8 @@ fn a_wrong_greeting_is_named() {
 
 #[test]
 fn the_first_adapter_in_the_docs_gets_a_verdict() {
-    let (_, rest) = include_str!("../../../docs/adapters.md").split_once("```python\n").unwrap();
+    let (_, rest) =
+        include_str!("../../../docs/implementer/adapters.md").split_once("```python\n").unwrap();
     let folder = Folder::with("");
     folder.write("mine.py", rest.split_once("```").unwrap().0);
     folder.case("Plain", "", json!({"status": "running"}));

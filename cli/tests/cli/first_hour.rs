@@ -20,7 +20,9 @@ fn fits(line: &str, pattern: &str) -> bool {
 fn the_tutorial_prints_what_it_says() {
     const NEXT: &str = "@@ next block";
     let (mut script, mut expected) = (String::from("set -e; exec 2>&1\n"), vec![]);
-    for block in include_str!("../../../docs/tutorial.md").split("```").skip(1).step_by(2) {
+    for block in
+        include_str!("../../../docs/workflow-author/tutorial.md").split("```").skip(1).step_by(2)
+    {
         match block.split_once('\n').unwrap() {
             ("sh", commands) => script += &format!("{commands}echo {NEXT}\n"),
             ("text", lines) => expected.push(lines),
@@ -69,8 +71,9 @@ fn explain_knows_every_code_of_the_compiler_once() {
     let listed = column(&Folder::with("").json(&["explain"]), "code");
     let listed: Vec<_> = listed.as_array().unwrap().iter().map(|it| it.as_str().unwrap()).collect();
     assert_eq!(BTreeSet::from_iter(&listed).len(), listed.len());
-    let rows =
-        include_str!("../../../docs/diagnostics.md").lines().filter(|it| it.starts_with("| `"));
+    let rows = include_str!("../../../docs/workflow-author/diagnostics.md")
+        .lines()
+        .filter(|it| it.starts_with("| `"));
     assert_eq!(rows.count(), listed.len(), "a row is malformed");
     let compiler = include_str!("../../../language/compiler/src/diagnostic/code.rs");
     for code in compiler.split('"').skip(1).step_by(2) {

@@ -1,4 +1,4 @@
-//! Faults that other workflow and rule engines have had. `docs/operations.md` lists them.
+//! Faults that other workflow and rule engines have had. `docs/operator/operations.md` lists them.
 
 use crate::{Folder, Ran, column};
 use serde_json::json;

@@ -1,4 +1,4 @@
-//! The WhippleScript fuzzer. `docs/fuzzing.md` is its manual.
+//! The WhippleScript fuzzer. `docs/ci-owner/fuzzing.md` is its manual.
 //!
 //! `generate` makes programs and schedules, the `driver` runs a seed's numbered cases on every core,
 //! and `shrink` makes a failing case small. What is tested is one of `kernels` (ours, `maude` or an

@@ -1,4 +1,4 @@
-//! The parts of the language that an implementation may lack. `docs/cases.md` lists them.
+//! The parts of the language that an implementation may lack. `docs/implementer/cases.md` lists them.
 
 use Feature::*;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};

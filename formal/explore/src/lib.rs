@@ -1,5 +1,5 @@
 //! The explorer: every outcome and settlement order of one workflow, on the oracle.
-//! `docs/explore.md` is its manual.
+//! `docs/workflow-author/explore.md` is its manual.
 //!
 //! `search` walks the graph whose nodes and edges `world` defines. `outcomes` and `values` say how
 //! an effect can end, `clock` when, and `canonical` which states are the same. `story` runs a

@@ -1,6 +1,6 @@
 //! The WhippleScript vocabulary: IR, values, commands, events, keys and the effect catalogue.
 //!
-//! Nothing here evaluates anything. `docs/semantics.md` says what the kernels do with these types.
+//! Nothing here evaluates anything. `docs/implementer/semantics.md` says what the kernels do with these types.
 //!
 //! The hidden modules are shared between the `whip-*` crates and grow with the language. Other
 //! programs use the items shown here, and make and read commands and events in their JSON form.

@@ -1,4 +1,4 @@
-//! The names of the semantic rules. `docs/semantics.md` defines each one.
+//! The names of the semantic rules. `docs/implementer/semantics.md` defines each one.
 
 macro_rules! semantic_rules {
     ($($variant:ident $name:literal)*) => {

@@ -1,4 +1,4 @@
-//! Finds the next move. `docs/matcher.md` explains how.
+//! Finds the next move. `docs/benchmarker/matcher.md` explains how.
 
 mod awake;
 mod fired;

@@ -1,4 +1,4 @@
-//! Results worked out from `docs/semantics.md`, under every switch. Facts are numbered from 1.
+//! Results worked out from `docs/implementer/semantics.md`, under every switch. Facts are numbered from 1.
 
 use crate::{Session, check_program, program};
 use whip_core::state::Settled;

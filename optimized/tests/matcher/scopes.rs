@@ -1,4 +1,4 @@
-//! Scopes, regions, notices and selection, with results worked out from `docs/semantics.md`.
+//! Scopes, regions, notices and selection, with results worked out from `docs/implementer/semantics.md`.
 
 use crate::ir::*;
 use crate::{Session, check_program};

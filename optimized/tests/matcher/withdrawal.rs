@@ -1,4 +1,4 @@
-//! `withdraw` and `readmit`, with results worked out from `docs/semantics.md`.
+//! `withdraw` and `readmit`, with results worked out from `docs/implementer/semantics.md`.
 
 use crate::ir::*;
 use crate::{Session, check_program};

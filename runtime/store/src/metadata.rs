@@ -1,4 +1,4 @@
-//! What the runtime keeps beside the logs, as JSON under a key. `docs/store.md` lists the keys.
+//! What the runtime keeps beside the logs, as JSON under a key. `docs/operator/store.md` lists the keys.
 
 use super::{MemoryStore, SqliteStore, Store, StoreError};
 use crate::workspace::Tables;

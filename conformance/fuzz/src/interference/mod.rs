@@ -1,5 +1,5 @@
 //! The two-run fuzzer: a program that the flow checker accepts must look the same to an observer,
-//! whatever that observer may not know. `docs/non-interference.md` is its manual.
+//! whatever that observer may not know. `docs/researcher/non-interference.md` is its manual.
 //!
 //! `generate` writes a program and `labels` a policy that only just allows it. `run` plays it in an
 //! `environment` whose answers depend on all that they may depend on.

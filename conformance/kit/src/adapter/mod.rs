@@ -1,4 +1,4 @@
-//! Another implementation, reached through the protocol of `docs/adapters.md`.
+//! Another implementation, reached through the protocol of `docs/implementer/adapters.md`.
 //!
 //! `process` runs it, `link` talks to it, and `judged` makes a kernel of it. `serve` is the other
 //! end.

@@ -12,7 +12,7 @@ use whip_core::Text;
 use whip_core::event::{Event, Origin};
 use whip_engine::lockstep::to_json;
 
-/// The summaries of `docs/semantics.md` that come from no program and no provider.
+/// The summaries of `docs/implementer/semantics.md` that come from no program and no provider.
 const WORDING: &[&str] = &[
     "cancelled by rule",
     "cancelled by revision",

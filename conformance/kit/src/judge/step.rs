@@ -1,4 +1,4 @@
-//! Follows a step move by move: `priority` and `firing-limit` in `docs/semantics.md`.
+//! Follows a step move by move: `priority` and `firing-limit` in `docs/implementer/semantics.md`.
 
 use super::answer::{Told, tag};
 use super::compare::unlike;

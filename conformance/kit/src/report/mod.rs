@@ -1,4 +1,4 @@
-//! What a run of the suite came to. Its JSON form is the one that `docs/conformance.md` describes.
+//! What a run of the suite came to. Its JSON form is the one that `docs/implementer/conformance.md` describes.
 
 mod html;
 mod junit;

@@ -1,4 +1,4 @@
-//! The suite: small programs with their right results. `docs/cases.md` has the format.
+//! The suite: small programs with their right results. `docs/implementer/cases.md` has the format.
 
 mod bundle;
 mod case;

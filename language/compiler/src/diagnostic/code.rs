@@ -1,4 +1,4 @@
-//! Every diagnostic code. `docs/diagnostics.md` says what raises each.
+//! Every diagnostic code. `docs/workflow-author/diagnostics.md` says what raises each.
 
 use super::Severity;
 

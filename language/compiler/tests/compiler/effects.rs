@@ -1,4 +1,4 @@
-//! The requests and resources that providers get, as `docs/effects.md` states them.
+//! The requests and resources that providers get, as `docs/implementer/effects.md` states them.
 
 use crate::lowering::show;
 use crate::{RESOURCES, items, parent, program, shared};

@@ -44,7 +44,7 @@ fn a_redacted_customer() {
 /// Each `whip` block of the language's pages is a whole program.
 #[test]
 fn the_samples_of_the_docs() {
-    let docs = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs");
+    let docs = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/workflow-author");
     for page in ["language.md", "composition.md", "coordination.md", "testing.md"] {
         let text = std::fs::read_to_string(docs.join(page)).unwrap();
         let samples: Vec<_> =

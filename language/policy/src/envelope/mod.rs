@@ -1,4 +1,4 @@
-//! Signed policies. `docs/signing.md` describes the format.
+//! Signed policies. `docs/operator/signing.md` describes the format.
 
 mod form;
 mod keys;

@@ -1,4 +1,4 @@
-//! Deterministic simulation of the runtime. `docs/workers.md` is its manual.
+//! Deterministic simulation of the runtime. `docs/operator/workers.md` is its manual.
 //!
 //! Each `process` runs the real runtime in a coroutine, as one of the `roles`. The `world` picks
 //! who moves at every call to the store and what goes wrong there, and the `monitor` judges every

@@ -1,4 +1,4 @@
-//! `owned`: our own bounded loop over a model endpoint. `docs/models.md` describes it.
+//! `owned`: our own bounded loop over a model endpoint. `docs/operator/models.md` describes it.
 
 mod api;
 mod client;

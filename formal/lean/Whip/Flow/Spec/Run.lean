@@ -1,7 +1,7 @@
 import Whip.Flow.Spec.Label
 import Whip.Flow.Spec.Syntax
 
-/-! How the calculus runs. Labels play no part. The names in backticks are those of docs/semantics.md. -/
+/-! How the calculus runs. Labels play no part. The names in backticks are those of docs/implementer/semantics.md. -/
 
 namespace Whip.Flow
 
