@@ -49,10 +49,7 @@ impl Child {
         let (stderr, its_stderr) = io::pipe()?;
         ioctl_fionbio(&stdin, true)?;
         let command = command.stdin_file(its_stdin).stdout_file(its_stdout).stderr_file(its_stderr);
-        let command = command.unchecked().before_spawn(|child| {
-            child.process_group(0);
-            Ok(())
-        });
+        let command = command.unchecked().before_spawn(own_group);
         let output = |pipe| Output { pipe: Some(pipe), unread: VecDeque::new() };
         Ok(Self {
             handle: command.start()?,
@@ -134,6 +131,11 @@ impl Child {
     }
 }
 
+fn own_group(child: &mut std::process::Command) -> io::Result<()> {
+    child.process_group(0);
+    Ok(())
+}
+
 impl Drop for Child {
     fn drop(&mut self) {
         if !self.is_detached {
@@ -181,12 +183,14 @@ impl Output {
     }
 
     /// If the pipe were closed, a process that still holds it would die of SIGPIPE when it printed.
+    /// That process may outlive this one, so its reader must too. `cat` ends with the last writer.
     fn discard_the_rest(&mut self) {
-        let Some(mut pipe) = self.pipe.take() else { return };
+        let Some(pipe) = self.pipe.take() else { return };
         let mut polled = [PollFd::new(&pipe, PollFlags::IN)];
         poll(&mut polled, Some(&Timespec::default())).ok();
         if !polled[0].revents().contains(PollFlags::HUP) {
-            std::thread::Builder::new().spawn(move || io::copy(&mut pipe, &mut io::sink())).ok();
+            let reader = duct::cmd!("cat").stdin_file(pipe).stdout_null().stderr_null().dir("/");
+            reader.before_spawn(own_group).start().ok();
         }
     }
 }

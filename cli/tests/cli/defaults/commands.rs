@@ -59,3 +59,14 @@ fn an_assignment_lets_no_other_program_through() {
     let ran = folder.whip_with(&[(ALLOW, "CI=1 echo *")], &["dev", "main.whip", "--json"]);
     assert!(ran.stdout.contains("does not allow") && !folder.path("made").exists());
 }
+
+#[test]
+fn what_a_command_left_in_the_background_may_print_after_whip_has_exited() {
+    let folder = running("sh up.sh");
+    let child = "(exec 3> done; cat go; echo out; echo error >&2; echo alive >&3) &";
+    folder.write("up.sh", format!("mkfifo go done; {child}"));
+    assert_eq!(folder.whip_with(&[(ALLOW, "sh up.sh")], &["dev", "main.whip"]).code, 0);
+    let done = std::fs::File::open(folder.path("done")).unwrap();
+    folder.write("go", "");
+    assert_eq!(std::io::read_to_string(done).unwrap(), "alive\n");
+}
