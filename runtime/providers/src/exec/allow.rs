@@ -10,13 +10,14 @@ pub(super) fn program(command: &str) -> Option<String> {
     shlex::Shlex::new(command).find(|word| word != "!" && !is_assignment(word))
 }
 
-/// An entry that ends in `*`, and that may as well be the rest of an argument with a colon in it.
+/// An entry that ends in `*`, and that may as well be the rest of a name with a colon in it.
+/// Scripts and images have such names, and they follow `run`, as in `npm run lint:sh *`.
 fn doubtful_entry(text: &str) -> Option<&str> {
-    let mut is_in_argument = false;
+    let mut is_in_name = false;
     text.split(':').find(|entry| {
-        let is_doubtful = is_in_argument && entry.trim_end().ends_with('*');
-        is_in_argument |= entry.trim().contains(char::is_whitespace);
-        is_in_argument &= !entry.ends_with(['*', ' ']);
+        let is_doubtful = is_in_name && entry.trim_end().ends_with('*');
+        is_in_name |= entry.contains(" run ") || entry.contains(" run-script ");
+        is_in_name &= !entry.ends_with(['*', ' ']);
         is_doubtful
     })
 }
@@ -70,13 +71,19 @@ fn a_list_that_would_widen_by_accident_is_refused() {
         assert!(AllowList::split(list).is_ok(), "{list}");
     }
     for list in
-        ["CI=1 *", "CI=*", "A='x y' B=2 m*", "A=\"x *", "! *", "npm run a:sh *", "a b:c:sh *"]
+        ["CI=1 *", "CI=*", "A='x y' B=2 m*", "A=\"x *", "! *", "npm run a:sh *", "a run b:c:sh *"]
     {
         assert!(AllowList::split(list).is_err(), "{list}");
     }
-    for list in
-        ["CI=1 make *", "ls:make *", "a *:b *", "git status :make *", "a b:c d", "echo \"a*"]
-    {
+    for list in [
+        "CI=1 make *",
+        "ls:make *",
+        "a *:b *",
+        "git status:make *",
+        "npm run a :make *",
+        "a b:c d",
+        "echo \"a*",
+    ] {
         assert!(AllowList::split(list).is_ok(), "{list}");
     }
     assert_eq!(AllowList::new(["npm run test:*"]).unwrap().0, ["npm run test:*"]);
