@@ -6,6 +6,7 @@ use crate::replay::Replayer;
 use crate::trace::Replay;
 use crate::workspace::WorkspaceReplayer;
 use anyhow::{Context, Result, ensure};
+use rayon::prelude::*;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -68,18 +69,14 @@ pub fn replay_trace(text: &str) -> Result<String> {
     }
 }
 
-/// Replays the traces that cover each graph, a model to a thread.
+/// Replays the traces that cover each graph.
 pub fn replay_graphs() -> Result<Vec<Verdict>> {
     let models = models()?;
     let replay = |model: &str| match is_of_workspace(model) {
         true => replay_graph(&WorkspaceReplayer, model),
         false => replay_graph(&replayer()?, model),
     };
-    std::thread::scope(|scope| {
-        let threads: Vec<_> = models.iter().map(|m| scope.spawn(|| replay(m))).collect();
-        let accounts = threads.into_iter().map(|t| t.join().ok().context("the replay panicked")?);
-        Ok(models.iter().map(|model| file(GRAPH, model)).zip(accounts).collect())
-    })
+    Ok(models.par_iter().map(|model| (file(GRAPH, model), replay(model))).collect())
 }
 
 fn replay_graph(replayer: &impl Replay, model: &str) -> Result<String> {

@@ -5,6 +5,7 @@ mod channels;
 mod commands;
 mod folders;
 mod forking;
+mod inputs;
 mod operators;
 mod own_files;
 mod printing;

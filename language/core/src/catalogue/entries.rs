@@ -104,9 +104,10 @@ catalogue! {
         ..entry("human.answer", Service::Inbox, Reads)
     };
 
+    /// A title that is null is empty, and a label that is null is left out.
     FileIssue {
-        title: &'a str, body: Option<&'a str>, labels: Vec<&'a str>, metadata: &'a Value,
-        assigned_to: Option<&'a str>,
+        title: Option<&'a str>, body: Option<&'a str>, labels: Vec<Option<&'a str>>,
+        metadata: &'a Value, assigned_to: Option<&'a str>,
     } => Entry {
         result: shape(
             "tracker#filed",

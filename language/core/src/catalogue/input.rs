@@ -6,7 +6,7 @@ use crate::ir::resources::Grant;
 use crate::time::{Millis, NANOS_PER_MILLI};
 use crate::value::Value;
 
-/// A value of type `json`, or a program from another compiler, can put anything in a field.
+/// An optional value can be null, and the result of an untyped `call` can be anything.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the effect's `{field}` must be {wanted}")]
 pub struct Misfit {

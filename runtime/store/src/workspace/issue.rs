@@ -195,9 +195,9 @@ impl NewIssue {
     pub fn of(queue: &str, input: FileIssue) -> Self {
         Self {
             queue: queue.into(),
-            title: input.title.into(),
+            title: input.title.unwrap_or("").into(),
             body: input.body.unwrap_or("").into(),
-            labels: input.labels.into_iter().map(String::from).collect(),
+            labels: input.labels.into_iter().flatten().map(String::from).collect(),
             metadata: input.metadata.to_plain().as_object().cloned().unwrap_or_default(),
             assigned_to: input.assigned_to.map(String::from),
         }
