@@ -20,9 +20,6 @@ use whip_providers::job::Provenance;
 use whip_store::metadata::change;
 use whip_store::{Change, Store};
 
-pub(crate) const NO_FOLDER: &str = "the instance is from an older release, and its folder is not \
-    known; run `whip adopt` in the folder where its workers ran";
-
 /// The providers' names that are not those of real ones.
 const BUILT_IN: [&str; 10] = [
     "fixture",

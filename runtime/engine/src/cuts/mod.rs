@@ -5,10 +5,10 @@ pub(crate) mod writers;
 
 pub(crate) use keeper::{Files, Keeper};
 
-use crate::adoption::NO_FOLDER;
 use crate::driver::Driver;
 use crate::instance::{Instance, Operation};
 use crate::log::entry_at;
+use crate::providers::NO_FOLDER;
 use crate::view::{Lifecycle, event_id, stream_of};
 use crate::{Error, inbox};
 pub(crate) use keeper::write_of;

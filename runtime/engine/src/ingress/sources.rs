@@ -2,9 +2,9 @@
 
 use super::{Unit, admit_all, taken, watch};
 use crate::Error;
-use crate::adoption::NO_FOLDER;
 use crate::driver::Driver;
 use crate::instance::Instance;
+use crate::providers::NO_FOLDER;
 use crate::view::Lifecycle;
 use serde_json::{Value as Json, json};
 use whip_core::ir::Type;

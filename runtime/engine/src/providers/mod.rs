@@ -24,6 +24,9 @@ use whip_providers::{exec, profiles};
 
 pub const DEFAULT_LEASE: Millis = 30_000;
 
+pub(crate) const NO_FOLDER: &str = "the instance is from an older release, and its folder is not \
+    known; run `whip adopt` in the folder where its workers ran";
+
 const NO_PROVIDER: &str = "the worker was given no provider; give it `--provider real`, \
     or `--provider fixture` for made-up answers";
 

@@ -1,10 +1,9 @@
 //! What a worker may do for one instance: that depends on its folder, and on who has answered for it.
 
 use crate::Error;
-use crate::adoption::NO_FOLDER;
 use crate::driver::Driver;
 use crate::instance::{Instance, provenance_of};
-use crate::providers::Provider;
+use crate::providers::{NO_FOLDER, Provider};
 use std::collections::btree_map::Entry;
 use std::sync::Arc;
 use whip_core::state::{BlockCategory, Obstacle};
