@@ -4,7 +4,7 @@ use super::Folder;
 use serde_json::json;
 
 fn run(statement: &str) -> (Folder, String) {
-    let folder = Folder::with(&format!(
+    let folder = Folder::with(format!(
         r#"use std.tracker  use std.files  workflow Main(x: X) -> int
         class X {{ absent string? }}  tracker jobs  file store shelf {{ root "." }}
         rule go when X as x => {{ {statement} as it  after it completes {{ complete result 1 }} }}"#
