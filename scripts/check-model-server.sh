@@ -16,7 +16,7 @@ if [ ! -f "$model" ]; then
   python3 -m venv "$prefix/python"
   "$prefix/python/bin/pip" install --quiet --disable-pip-version-check \
     gguf==0.19.0 huggingface_hub==2.9.0 ml_dtypes==0.7.0 numpy==2.4.6 safetensors==0.8.0
-  "$prefix/python/bin/python" scripts/model-server/convert.py "$model.part"
+  "$prefix/python/bin/python" scripts/model-server/to_gguf.py "$model.part"
   mv "$model.part" "$model"
 fi
 

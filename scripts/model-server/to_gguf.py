@@ -1,4 +1,4 @@
-"""Usage: convert.py FILE
+"""Usage: to_gguf.py FILE
 
 Downloads SmolLM2-135M-Instruct and writes it as GGUF. conda-forge's llama.cpp has no converter.
 """
