@@ -209,6 +209,7 @@ fn an_append_that_cannot_be_synced_leaves_nothing() {
     let mut worker = std::process::Command::new("strace");
     worker.args(["-f", "-e", "trace=fsync", "-e", "inject=fsync:error=EIO", "-P"]);
     worker.arg(desk.folder.path("data/new.txt")).current_dir(desk.folder.path(""));
+    worker.envs(desk.folder.store());
     worker.args([env!("CARGO_BIN_EXE_whip"), "worker", &desk.id]).output().unwrap();
     assert_eq!(desk.json(&["runs"])[4]["status"], "failed");
     desk.assert_files(LATER);
