@@ -176,7 +176,11 @@ fn a_version_1_project_on_postgres_keeps_them_too() {
     let project = desk("desk-postgres-1");
     let address = project.1.as_ref().unwrap().split("&schema=").next().unwrap();
     let mut load = Command::new("psql");
-    load.args(["--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1", address, "--file"]);
+    // The dump changes its session's settings, which a pooler would hand to other tests.
+    let port = std::env::var("WHIP_TEST_POSTGRES_DIRECT").unwrap();
+    let direct = format!("postgres://whip@127.0.0.1:{port}/whip?sslmode=disable");
+    load.args(["--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1", &direct]);
+    load.args(["--command", "DROP SCHEMA IF EXISTS whip CASCADE", "--file"]);
     assert!(load.arg(project.path("store.sql")).output().unwrap().status.success());
     run_desk(&project, address);
 }
