@@ -202,6 +202,7 @@ fn a_write_does_not_begin_unless_the_cuts_can_keep_its_file() {
 }
 
 #[test]
+#[ignore = "it needs strace; .ci/run runs it"]
 fn an_append_that_cannot_be_synced_leaves_nothing() {
     let desk = Desk::new();
     desk.json(&["signal", "--name", "page.add", "--data", r#"{"path": "new.txt", "text": "!"}"#]);
