@@ -65,6 +65,15 @@ impl<K: Into<Text>> FromIterator<(K, Value)> for Object {
     }
 }
 
+/// A string is its own text, null has none, and any other value is compact JSON.
+pub fn text_of(json: &serde_json::Value) -> String {
+    match json {
+        serde_json::Value::String(text) => text.clone(),
+        serde_json::Value::Null => String::new(),
+        other => other.to_string(),
+    }
+}
+
 impl Value {
     pub fn string(text: impl Into<Text>) -> Self {
         Self::String(text.into())
@@ -85,13 +94,9 @@ impl Value {
         }
     }
 
-    /// A string or a time is its own text, null has none, and any other value is compact JSON.
+    /// The [`text_of`] its plain form.
     pub fn as_text(&self) -> String {
-        match self.to_plain() {
-            serde_json::Value::String(text) => text,
-            serde_json::Value::Null => String::new(),
-            other => other.to_string(),
-        }
+        text_of(&self.to_plain())
     }
 
     /// The field's value; null if it is absent or this is no object.

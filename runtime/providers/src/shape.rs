@@ -3,7 +3,7 @@
 use serde_json::Value as Json;
 use whip_core::decode;
 use whip_core::ir::{Program, Type};
-use whip_core::value::Value;
+use whip_core::value::{Value, text_of};
 
 /// A class takes the fields that it declares, so a stored program keeps working when the runtime
 /// learns new ones. What still does not fit is left for the kernel to refuse.
@@ -16,14 +16,5 @@ pub fn shaped(program: &Program, ty: &Type, json: &Json) -> Value {
             Value::object(fields.map(|it| (&*it.name, shaped(program, &it.ty, &json[&*it.name]))))
         }
         _ => decode::typed(program, ty, json).unwrap_or_else(|_| decode::untyped(json)),
-    }
-}
-
-/// A string is its own text, null has none, and any other value is compact JSON.
-pub fn text_of(json: &Json) -> String {
-    match json {
-        Json::String(text) => text.clone(),
-        Json::Null => String::new(),
-        other => other.to_string(),
     }
 }

@@ -11,8 +11,8 @@ use whip_core::ir::Type;
 use whip_core::ir::resources::{Part, SignalSource, Watched};
 use whip_core::keys::content_key;
 use whip_core::time::Millis;
+use whip_core::value::text_of;
 use whip_core::{Text, clock, decode};
-use whip_providers::shape::text_of;
 use whip_providers::sources::schedule;
 
 /// What sets a unit apart from its source's others, and its observation.
