@@ -55,7 +55,10 @@ pub fn in_force(context: &mut Context) -> Result<Option<Governance>, Failure> {
             }
             let user = || context.host.variables.get("USER").map(String::as_str);
             let principal = context.host.setting("PRINCIPAL").or_else(user).map(String::from);
-            Ok(Some(Governance { policy, honours_crossings, principal }))
+            let folder = context.host.path(".");
+            let policy_folder = context.host.path(path).parent().map(Into::into);
+            let plain = Governance::new(policy);
+            Ok(Some(Governance { honours_crossings, principal, folder, policy_folder, ..plain }))
         }
         Err(cause) => {
             let message = format!("the policy `{path}` is rejected: {}", printable(&cause));

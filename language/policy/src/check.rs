@@ -1,8 +1,11 @@
 //! The checker's entry points.
 
+use crate::graph::Part;
 use crate::label::PUBLIC;
 use crate::trace::{Flows, trace};
-use crate::{Denial, Policy, Premise, judge};
+use crate::{Denial, Policy, Premise, fit, judge};
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 use whip_core::ir::Workflow;
 
 /// A policy, and the circumstances in which it is applied.
@@ -12,11 +15,25 @@ pub struct Governance {
     /// It is signed, or need not be.
     pub honours_crossings: bool,
     pub principal: Option<String>,
+    /// The project's folder, where the relative paths of programs and addresses begin.
+    pub folder: PathBuf,
+    /// That of the policy's file. A relative address also names what it leads to from there.
+    pub policy_folder: Option<PathBuf>,
+    /// The roots that other programs have declared under the policy's handles.
+    pub roots: BTreeSet<(String, PathBuf)>,
 }
 
 impl Governance {
     pub fn new(policy: Policy) -> Self {
-        Self { policy, honours_crossings: true, principal: None }
+        let (folder, roots) = (".".into(), BTreeSet::new());
+        Self {
+            policy,
+            honours_crossings: true,
+            principal: None,
+            folder,
+            policy_folder: None,
+            roots,
+        }
     }
 
     /// The principal's role, if the policy has any party.
@@ -62,6 +79,12 @@ fn run(
 ) -> Verdict {
     let all: Vec<_> = workflows.iter().chain(earlier).collect();
     let flows = trace(&all, workflows.len(), &governance.policy, without);
-    let (denials, unlisted) = judge::judge(&flows, &all, governance);
+    let (mut denials, unlisted) = judge::judge(&flows, &all, governance);
+    let steps = flows.graph.parts().filter_map(|(_, part)| match part {
+        Part::Step(step) => Some(step),
+        _ => None,
+    });
+    let steps = flows.demands.iter().map(|demand| &demand.step).chain(steps);
+    denials.splice(..0, fit::denials(&flows.surface, steps, workflows, governance));
     Verdict { denials, unlisted, flows }
 }

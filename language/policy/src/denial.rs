@@ -13,6 +13,7 @@ pub enum Code {
     ProjectionLeak,
     UntrustedSelector,
     PrincipalCeilingExceeded,
+    GrantMismatch,
     /// Only an IR that the compiler did not write can have one.
     UnknownEffect,
 }
@@ -22,13 +23,14 @@ pub const ENVELOPE_REJECTED: &str = "security.envelope_rejected";
 
 impl Code {
     /// Those that a program written as source can get.
-    pub const FROM_SOURCE: [Self; 6] = [
+    pub const FROM_SOURCE: [Self; 7] = [
         Self::ConfidentialityLeak,
         Self::IntegrityInjection,
         Self::ProviderEgressLeak,
         Self::ProjectionLeak,
         Self::UntrustedSelector,
         Self::PrincipalCeilingExceeded,
+        Self::GrantMismatch,
     ];
 
     pub fn text(self) -> &'static str {
@@ -39,6 +41,7 @@ impl Code {
             Self::ProjectionLeak => "security.projection_leak",
             Self::UntrustedSelector => "security.untrusted_selector",
             Self::PrincipalCeilingExceeded => "security.principal_ceiling_exceeded",
+            Self::GrantMismatch => "security.grant_mismatch",
             Self::UnknownEffect => "security.unknown_effect",
         }
     }

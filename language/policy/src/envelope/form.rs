@@ -5,7 +5,8 @@ use crate::policy::{self, CrossingGrant, Policy};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 
-pub(super) const VERSION: u64 = 1;
+/// Version 1 has no `kinds`.
+pub(super) const VERSION: u64 = 2;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -13,6 +14,7 @@ pub(super) struct Form {
     /// Envelopes that have only a hash predate it.
     envelope_version: Option<u64>,
     bindings: BTreeMap<String, String>,
+    kinds: BTreeMap<String, BTreeSet<String>>,
     resources: BTreeMap<String, Resource>,
     delegations: Vec<Delegation>,
     declassifications: Vec<Grant>,
@@ -70,6 +72,7 @@ impl Form {
         Self {
             envelope_version: Some(VERSION),
             bindings: policy.bindings,
+            kinds: policy.kinds,
             resources: policy.resources.into_iter().map(resource).collect(),
             delegations: policy.delegations.into_iter().map(delegation).collect(),
             declassifications: grants(policy.declassifications),
@@ -85,6 +88,9 @@ impl Form {
         if let Some((handle, address)) = bindings.find(|it| !self.resources.contains_key(it.1)) {
             return Err(format!("`{handle}` is bound to `{address}`, which `resources` lacks"));
         }
+        if let Some(handle) = self.kinds.keys().find(|it| !self.bindings.contains_key(*it)) {
+            return Err(format!("`{handle}` has a kind, and `bindings` lacks it"));
+        }
         let roles = |listed: Roles| listed.iter().flat_map(|role| role_set(role)).collect();
         let resource = |(address, Resource { reader, writer, principal })| {
             let label = Label { readers: roles(reader), vouchers: roles(writer) };
@@ -98,6 +104,7 @@ impl Form {
         };
         Ok(Policy {
             bindings: self.bindings,
+            kinds: self.kinds,
             resources: self.resources.into_iter().map(resource).collect(),
             delegations: self.delegations.into_iter().map(delegation).collect(),
             declassifications: grants(self.declassifications),

@@ -59,8 +59,9 @@ fn open_json(text: &str, key: Option<&PublicKey>) -> Result<(Policy, Trust), Str
     let malformed = |error| format!("it is not an envelope: {error}");
     serde_json::from_str::<DistinctKeys>(text).map_err(malformed)?;
     let mut fields: serde_json::Map<_, _> = serde_json::from_str(text).map_err(malformed)?;
-    if let Some(version) = fields.get("envelope_version").filter(|version| **version != VERSION) {
-        return Err(format!("it has version {version}, and this release reads version {VERSION}"));
+    let is_known = |version: &Json| version.as_u64().is_some_and(|it| (1..=VERSION).contains(&it));
+    if let Some(version) = fields.get("envelope_version").filter(|version| !is_known(version)) {
+        return Err(format!("it has version {version}, and this release reads up to {VERSION}"));
     }
     let form: Form = serde_json::from_str(text).map_err(malformed)?;
     fields.remove(ATTESTATION);

@@ -44,7 +44,9 @@ impl Judge<'_> {
             (Code::UntrustedSelector, _) => {
                 format!("{source}, which has no voucher, decides whether something is {sink}")
             }
-            (Code::UnknownEffect, _) => format!("nothing says what a {source} reads and writes"),
+            (Code::UnknownEffect | Code::GrantMismatch, _) => {
+                format!("nothing says what a {source} reads and writes")
+            }
         }
     }
 

@@ -1,8 +1,10 @@
 //! What a policy says, whether it was written as text or signed as JSON.
 
+mod kinds;
 mod parse;
 mod words;
 
+pub(crate) use kinds::{FILE_STORE, known_kind};
 pub use parse::PolicyError;
 
 use crate::label::{Axis, Label, Lattice};
@@ -12,6 +14,8 @@ use std::collections::{BTreeMap, BTreeSet};
 pub struct Policy {
     /// Handle to address. A `field` grant binds none: `Car.model` must not clear the handle `model`.
     pub bindings: BTreeMap<String, String>,
+    /// The words that each handle's grants give as its kind. An envelope of version 1 has none.
+    pub kinds: BTreeMap<String, BTreeSet<String>>,
     /// By address. That of a field is `Class.field`.
     pub resources: BTreeMap<String, Resource>,
     pub delegations: BTreeSet<Delegation>,

@@ -83,6 +83,7 @@ impl Parser {
             self.fields.entry(handle.into()).or_default().insert(address.into());
         } else {
             self.bind(handle, address)?;
+            self.policy.kinds.entry(handle.into()).or_default().insert(kind.into());
         }
         self.mention(Mention::Address(address.into()));
         let resource = self.policy.resources.entry(address.into()).or_default();

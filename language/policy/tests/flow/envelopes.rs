@@ -7,7 +7,7 @@ use whip_policy::envelope::{PrivateKey, PublicKey, Trust, open, sign};
 
 const TEXT: &str = include_str!("golden/office.policy");
 /// Made apart from this code, with Python's `json` and `openssl pkeyutl`, from the key of sevens.
-const GOLDEN: &str = include_str!("golden/version-1.json");
+const GOLDEN: &str = include_str!("golden/version-2.json");
 
 fn key(byte: &str) -> PrivateKey {
     PrivateKey::parse(&format!("ed25519-private:{}", byte.repeat(32))).unwrap()
@@ -48,14 +48,20 @@ fn the_golden_envelope_is_written_and_read() {
 }
 
 #[test]
+fn an_envelope_of_version_1_has_all_but_the_kinds() {
+    let policy = Policy { kinds: Default::default(), ..policy() };
+    assert_eq!(verify(include_str!("golden/version-1.json")), Ok((policy, Trust::Verified)));
+}
+
+#[test]
 fn a_copy_with_the_same_meaning_verifies() {
     for copy in [
         format!("\u{feff}{}", GOLDEN.replace('\n', "\r\n")),
         format!("\n{}  \n\n", GOLDEN.replace("  ", "\t")),
         GOLDEN.replace('é', "\\u00e9").replace('/', "\\/"),
-        GOLDEN.replacen("\"envelope_version\": 1,", "", 1).replacen(
+        GOLDEN.replacen("\"envelope_version\": 2,", "", 1).replacen(
             '{',
-            "{\"envelope_version\":1,",
+            "{\"envelope_version\":2,",
             1,
         ),
         edited(|_| ()),
@@ -85,7 +91,7 @@ fn each_kind_of_tampering_is_named() {
         (rehashed(|it| it["declassifications"] = grant.clone()), "signature does not match"),
         (rehashed(|it| drop(remove(it, "parties"))), "signature does not match"),
         (rehashed(|it| drop(remove(it, "envelope_version"))), "signature does not match"),
-        (rehashed(|it| it["envelope_version"] = json!(2)), "has version 2"),
+        (rehashed(|it| it["envelope_version"] = json!(3)), "has version 3"),
         (rehashed(|it| it["note"] = json!("")), "unknown field `note`"),
         (edited(|it| it["attestation"]["note"] = json!("")), "unknown field `note`"),
         (GOLDEN.replace("\"ida\":", "\"ida\": \"Hr\", \"ida\":"), "`ida` is given twice"),

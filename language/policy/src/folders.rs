@@ -1,0 +1,196 @@
+//! The folders that a policy labels, and which of them a file store or a `source` can reach.
+//!
+//! A grant names a folder by its address, by its handle, and by the root of a store that is declared
+//! under that handle. Paths are compared by where they really lead.
+
+use crate::Governance;
+use crate::paths::{Pattern, lies_in, links_under, real};
+use crate::policy::FILE_STORE;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use whip_core::Text;
+use whip_core::ir::Program;
+use whip_core::ir::resources::{FileStore, Watched};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    Read,
+    Write,
+}
+
+/// The labelled folders, as the disk is at one moment.
+#[derive(Clone, Debug)]
+pub struct Folders<'g> {
+    governance: &'g Governance,
+    folders: BTreeSet<Labelled>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Labelled {
+    handle: Text,
+    path: PathBuf,
+    /// The policy's owner chose the place. A program chose any other, so that clears no other store.
+    is_addressed: bool,
+}
+
+impl Governance {
+    /// `programs` are all that is judged together, with earlier versions.
+    pub fn folders<'p>(&self, programs: impl IntoIterator<Item = &'p Program>) -> Folders<'_> {
+        let programs = programs.into_iter().flat_map(|root| root.children.values().chain([root]));
+        let stores: Vec<_> = programs.flat_map(|it| &it.resources.file_stores).collect();
+        let mut folders = BTreeSet::new();
+        for handle in self.policy.bindings.keys() {
+            let declared = stores.iter().filter(|(name, _)| ***name == **handle);
+            let mut chosen: Vec<_> = declared.flat_map(|(_, store)| self.extent(store)).collect();
+            let roots = self.roots.iter().filter(|(known, _)| known == handle);
+            chosen.extend(roots.map(|(_, root)| real(&self.folder.join(root))));
+            let addressed = self.addressed(handle);
+            let is_found = addressed.iter().any(|path| path.exists());
+            let named = Some(real(&self.folder.join(handle))).filter(|path| path.is_dir());
+            let is_seen = is_found || named.is_some();
+            if !self.policy.may_be_folder(handle, !chosen.is_empty(), is_seen) {
+                continue;
+            }
+            let at = |is_addressed| {
+                move |path| Labelled { handle: handle.as_str().into(), path, is_addressed }
+            };
+            folders.extend(addressed.into_iter().map(at(true)));
+            if !is_found {
+                folders.extend(chosen.into_iter().chain(named).map(at(false)));
+            }
+        }
+        Folders { governance: self, folders }
+    }
+
+    /// Where a handle's address leads, read as a path after its scheme.
+    fn addressed(&self, handle: &str) -> Vec<PathBuf> {
+        let address = self.policy.address(handle);
+        let path = address.split_once(':').map_or(address, |(_, path)| path);
+        if path.is_empty() {
+            return vec![];
+        }
+        let path = Pattern::new(path).fixed;
+        let beside = self.policy_folder.iter().map(|folder| real(&folder.join(&path)));
+        beside.filter(|it| it.exists()).chain([real(&self.folder.join(&path))]).collect()
+    }
+
+    /// What a store's globs allow, each from the real place at which it begins.
+    fn patterns(&self, store: &FileStore, access: Access) -> Vec<Pattern> {
+        let (root, all) = (real(&self.folder.join(&*store.root)), ["**".into()]);
+        let globs = match access {
+            Access::Read => store.read.as_deref().unwrap_or(&all),
+            Access::Write => &store.write,
+        };
+        globs.iter().map(|glob| Pattern::within(&root, glob)).collect()
+    }
+
+    /// The places that hold all that a store can read or write.
+    fn extent(&self, store: &FileStore) -> Vec<PathBuf> {
+        let patterns = [Access::Read, Access::Write].map(|access| self.patterns(store, access));
+        patterns.into_iter().flatten().map(|pattern| pattern.fixed).collect()
+    }
+}
+
+impl Folders<'_> {
+    /// The handle of every labelled folder.
+    pub fn all(&self) -> Vec<Text> {
+        sorted(self.folders.iter().map(|folder| &folder.handle))
+    }
+
+    /// Each labelled folder that exists or may come to, with its handle.
+    pub fn places(&self) -> impl Iterator<Item = (&Text, &Path)> {
+        self.folders.iter().map(|folder| (&folder.handle, &*folder.path))
+    }
+
+    /// The places that only a program's declaration labels.
+    pub fn chosen(&self) -> impl Iterator<Item = (&Text, &Path)> {
+        let chosen = self.folders.iter().filter(|folder| !folder.is_addressed);
+        chosen.map(|folder| (&folder.handle, &*folder.path))
+    }
+
+    /// The handles that a read or a write of the store counts as. There is always one.
+    ///
+    /// No link is looked for inside it, since a file effect follows none out of its root and globs.
+    pub fn of_store(&self, name: &str, store: &FileStore, access: Access) -> Vec<Text> {
+        let mut handles = vec![];
+        for pattern in self.governance.patterns(store, access) {
+            handles.extend(self.of_file(Some(name), &pattern.fixed));
+            handles.extend(self.inside(&pattern));
+        }
+        if handles.is_empty() { vec![name.into()] } else { sorted(&handles) }
+    }
+
+    /// The labelled folders in which a `source` may find a file.
+    pub fn of_source(&self, watched: &Watched) -> Vec<Text> {
+        let folder = &self.governance.folder;
+        let mut pattern = match watched {
+            Watched::Clock { .. } => return vec![],
+            Watched::Lines { path, .. } => return self.of_file(None, &real(&folder.join(&**path))),
+            Watched::Files { glob, .. } => Pattern::new(glob),
+        };
+        if pattern.may_leave() {
+            return self.all();
+        }
+        pattern.fixed = real(&folder.join(&pattern.fixed));
+        let mut handles = vec![];
+        for reach in links_under(&pattern).iter().chain([&pattern]) {
+            handles.extend(self.of_file(None, &reach.fixed));
+            handles.extend(self.inside(reach));
+        }
+        sorted(&handles)
+    }
+
+    /// The handles whose labels hold for one real path, as it is reached through a store or without.
+    pub fn of_file(&self, store: Option<&str>, path: &Path) -> Vec<Text> {
+        let around: Vec<_> = self.folders.iter().filter(|it| lies_in(path, &it.path)).collect();
+        let holding =
+            around.iter().filter(|outer| !around.iter().any(|it| self.refines(it, outer)));
+        let is_own = |name: &&str| {
+            self.governance.policy.bindings.contains_key(*name)
+                || !around.iter().any(|folder| folder.is_addressed)
+        };
+        let own = store.filter(is_own).map(Text::from);
+        sorted(holding.map(|folder| &folder.handle).chain(&own))
+    }
+
+    /// Whether `inner` lies in `outer` and asks at least as much, so that its label alone holds there.
+    fn refines(&self, inner: &Labelled, outer: &Labelled) -> bool {
+        let policy = &self.governance.policy;
+        let (own, other) = (policy.label(&inner.handle), policy.label(&outer.handle));
+        inner.handle != outer.handle
+            && !lies_in(&outer.path, &inner.path)
+            && own.readers.is_superset(&other.readers)
+            && own.vouchers.is_superset(&other.vouchers)
+    }
+
+    fn inside(&self, pattern: &Pattern) -> Vec<Text> {
+        let reached = self.folders.iter().filter(|folder| pattern.reaches(&folder.path));
+        sorted(reached.map(|folder| &folder.handle))
+    }
+
+    /// The folder that a store's grant addresses, if that exists and the store reaches outside it.
+    pub(crate) fn missed(&self, name: &str, store: &FileStore, access: Access) -> Option<&Path> {
+        let own = self.folders.iter().filter(|it| *it.handle == *name && it.is_addressed);
+        let found: Vec<_> = own.map(|it| &*it.path).filter(|path| path.exists()).collect();
+        let is_inside = |it: &Pattern| found.iter().any(|folder| lies_in(&it.fixed, folder));
+        let strays = !self.governance.patterns(store, access).iter().all(is_inside);
+        found.first().copied().filter(|_| strays)
+    }
+}
+
+impl crate::Policy {
+    /// A grant of an unknown kind, like any of a version 1 envelope, is a folder's if it looks so.
+    fn may_be_folder(&self, handle: &str, is_declared: bool, is_seen: bool) -> bool {
+        let address = self.address(handle);
+        let mut kinds = self.known_kinds(handle).peekable();
+        if kinds.peek().is_some() {
+            return kinds.any(|kind| kind == FILE_STORE);
+        }
+        let is_path = ["fs:", "file:"].iter().any(|scheme| address.starts_with(scheme));
+        !handle.contains(':') && (is_declared || is_path || is_seen)
+    }
+}
+
+fn sorted<'t>(handles: impl IntoIterator<Item = &'t Text>) -> Vec<Text> {
+    BTreeSet::from_iter(handles).into_iter().cloned().collect()
+}
