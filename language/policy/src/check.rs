@@ -2,7 +2,7 @@
 
 use crate::graph::Part;
 use crate::label::PUBLIC;
-use crate::trace::{Flows, trace};
+use crate::trace::{Flows, Unit, Variation, trace};
 use crate::{Denial, Policy, Premise, fit, judge};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -54,32 +54,56 @@ pub struct Verdict {
 
 /// Checks every workflow of a bundle. Their programs must be valid.
 pub fn check(workflows: &[Workflow], governance: &Governance) -> Verdict {
-    run(workflows, &[], governance, None)
+    check_revision(workflows, &[], governance)
 }
 
-/// Like [`check`], for an instance that has run the `earlier` programs and may still have their facts.
+/// Like [`check`], for an instance that has run the `earlier` programs and may still have their facts
+/// and their open firings.
 pub fn check_revision(
     workflows: &[Workflow],
     earlier: &[Workflow],
     governance: &Governance,
 ) -> Verdict {
-    run(workflows, earlier, governance, None)
+    check_beside(workflows, earlier, &[], governance)
+}
+
+/// Like [`check_revision`], in a workspace whose `others` have workflows of the same names, and so
+/// the same leases, counters and ledgers.
+pub fn check_beside(
+    workflows: &[Workflow],
+    earlier: &[Workflow],
+    others: &[Vec<Workflow>],
+    governance: &Governance,
+) -> Verdict {
+    run(workflows, earlier, others, governance, Variation::default())
 }
 
 /// An unsound checker, with which a test can show that the premise is needed.
 pub fn check_without(premise: Premise, workflows: &[Workflow], governance: &Governance) -> Verdict {
-    run(workflows, &[], governance, Some(premise))
+    let variation = Variation { without: Some(premise), ..Variation::default() };
+    run(workflows, &[], &[], governance, variation)
+}
+
+/// A stricter checker, which does not rely on the priority of rules. The proof's calculus has none.
+pub fn check_in_any_order(workflows: &[Workflow], governance: &Governance) -> Verdict {
+    run(workflows, &[], &[], governance, Variation { ignores_order: true, ..Variation::default() })
 }
 
 fn run(
     workflows: &[Workflow],
     earlier: &[Workflow],
+    others: &[Vec<Workflow>],
     governance: &Governance,
-    without: Option<Premise>,
+    variation: Variation,
 ) -> Verdict {
-    let all: Vec<_> = workflows.iter().chain(earlier).collect();
-    let flows = trace(&all, workflows.len(), &governance.policy, without);
-    let (mut denials, unlisted) = judge::judge(&flows, &all, governance);
+    let bundles = [(workflows, 0), (earlier, 0)].into_iter();
+    let bundles = bundles.chain(others.iter().map(Vec::as_slice).zip(1..));
+    let all = bundles.flat_map(|(all, bundle)| all.iter().map(move |workflow| (workflow, bundle)));
+    let unit =
+        |(at, (workflow, bundle))| Unit { workflow, bundle, is_judged: at < workflows.len() };
+    let units: Vec<_> = all.enumerate().map(unit).collect();
+    let flows = trace(&units, governance, variation);
+    let (mut denials, unlisted) = judge::judge(&flows, &units, governance);
     let steps = flows.graph.parts().filter_map(|(_, part)| match part {
         Part::Step(step) => Some(step),
         _ => None,

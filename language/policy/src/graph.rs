@@ -5,7 +5,7 @@ use petgraph::Direction::Incoming;
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::{VisitMap, Visitable};
 use serde::Serialize;
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::{HashMap, VecDeque};
 use std::fmt;
 use whip_core::Text;
 use whip_core::ir::notes::Place;
@@ -28,7 +28,7 @@ pub enum SourceKind {
     KeptField,
     /// What a provider's model says. It has vouchers and no readers.
     Output,
-    /// A file store in whose folder a `source` watches files. The signal has its own vouchers.
+    /// The state of something that takes whatever it is given. It has readers and no vouchers.
     Observed,
 }
 
@@ -56,10 +56,25 @@ pub(crate) enum Part {
     Plain,
     Source(Source),
     Step(Step),
-    /// Waiting for an effect does not use its output, so none passes here.
-    Waiting,
+    /// A step that most statements take and few programs mean. A picture shows it only if it is denied.
+    SideStep(Step),
+    Gate(Gate),
     /// A read whose path is the value of that node.
     ReadAt(Node),
+}
+
+/// A place that some sources do not pass.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Gate {
+    /// Waiting for a model's answer does not use it. The provider can withhold one, which is only a
+    /// long wait.
+    Waiting,
+    /// That something came at all, and not what it says. Anyone may set off a crossing in that way.
+    Arrival,
+    Declassified,
+    Endorsed {
+        carried: Node,
+    },
 }
 
 pub(crate) type Marked = <DiGraph<Part, ()> as Visitable>::Map;
@@ -75,6 +90,7 @@ pub(crate) struct Reach {
 pub(crate) struct Graph {
     parts: DiGraph<Part, ()>,
     sources: HashMap<Source, Node>,
+    has_crossing: bool,
 }
 
 impl Graph {
@@ -101,6 +117,15 @@ impl Graph {
         if inputs.len() > 1 { Some(self.add(Part::Plain, inputs)) } else { inputs.pop().flatten() }
     }
 
+    pub fn gate(&mut self, gate: Gate, input: Option<Node>) -> Option<Node> {
+        self.has_crossing |= matches!(gate, Gate::Declassified | Gate::Endorsed { .. });
+        input.map(|_| self.add(Part::Gate(gate), [input]))
+    }
+
+    pub fn has_crossing(&self) -> bool {
+        self.has_crossing
+    }
+
     pub fn source(&mut self, kind: SourceKind, name: &Text) -> Node {
         let entry = self.sources.entry(Source { name: name.clone(), kind });
         *entry.or_insert_with_key(|source| self.parts.add_node(Part::Source(source.clone())))
@@ -118,52 +143,50 @@ impl Graph {
         if let Part::Source(source) = &self.parts[node] { Some(source) } else { None }
     }
 
-    fn is_output(&self, node: Node) -> bool {
+    pub fn is_output(&self, node: Node) -> bool {
         self.source_at(node).is_some_and(|source| source.kind == SourceKind::Output)
     }
 
-    /// Goes forward from `start` through each node that `enter` accepts.
-    fn flood(&self, start: Node, mut enter: impl FnMut(Node) -> bool) {
-        let (is_output, mut pending) = (self.is_output(start), vec![start]);
+    /// Goes forward from `start` through each gate that is open and each node that `enter` accepts.
+    fn flood(
+        &self,
+        start: Node,
+        is_shut: impl Fn(Gate) -> bool,
+        mut enter: impl FnMut(Node) -> bool,
+    ) {
+        let mut pending = vec![start];
         while let Some(node) = pending.pop() {
-            if !(is_output && matches!(self.parts[node], Part::Waiting)) && enter(node) {
+            if !matches!(self.parts[node], Part::Gate(gate) if is_shut(gate)) && enter(node) {
                 pending.extend(self.parts.neighbors(node));
             }
         }
     }
 
     /// The nodes that depend on any of `seeds`.
-    pub fn spread(&self, mut seeds: Vec<Node>) -> Marked {
-        // Outputs go last, as a node that they mark might not pass the mark on.
-        seeds.sort_by_key(|seed| self.is_output(*seed));
+    pub fn spread(&self, seeds: &[Node], is_shut: impl Fn(Gate) -> bool) -> Marked {
         let mut marked = self.parts.visit_map();
-        seeds.into_iter().for_each(|seed| self.flood(seed, |node| marked.visit(node)));
+        seeds.iter().for_each(|seed| self.flood(*seed, &is_shut, |node| marked.visit(node)));
         marked
     }
 
     /// Up to `most` of the seeds that marked `end`, the nearest first, each with the steps from it.
     pub fn origins(&self, end: Node, marked: &Marked, most: usize) -> Vec<(Node, Vec<Step>)> {
-        // Each entry is a node, whether a wait lies after it, and the entry that follows it.
-        let mut trail = vec![(end, false, None)];
-        let (mut pending, mut seen) = (VecDeque::from([0]), HashSet::from([(end, false)]));
-        let mut found: Vec<(Node, Vec<Step>)> = Vec::new();
-        while let Some(at) = pending.pop_front().filter(|_| found.len() < most) {
-            let (node, is_waited, _) = trail[at];
-            let is_seed = matches!(self.parts[node], Part::Source(_) | Part::ReadAt(_));
-            let is_stopped = is_waited && self.is_output(node);
-            if is_seed && !is_stopped && found.iter().all(|(known, _)| *known != node) {
-                let way = std::iter::successors(Some(at), |at| trail[*at].2);
-                let steps = way.filter_map(|at| match &self.parts[trail[at].0] {
-                    Part::Step(step) => Some(step.clone()),
+        // Each node that is reached, with the one that follows it.
+        let mut trail = HashMap::from([(end, None)]);
+        let (mut pending, mut found) = (VecDeque::from([end]), Vec::new());
+        while let Some(node) = pending.pop_front().filter(|_| found.len() < most) {
+            if matches!(self.parts[node], Part::Source(_) | Part::ReadAt(_)) {
+                let way = std::iter::successors(Some(node), |node| trail[node]);
+                let steps = way.filter_map(|node| match &self.parts[node] {
+                    Part::Step(step) | Part::SideStep(step) => Some(step.clone()),
                     _ => None,
                 });
                 found.push((node, steps.collect()));
             }
-            let is_waited = is_waited || matches!(self.parts[node], Part::Waiting);
             for input in self.parts.neighbors_directed(node, Incoming) {
-                if marked.is_visited(&input) && seen.insert((input, is_waited)) {
-                    pending.push_back(trail.len());
-                    trail.push((input, is_waited, Some(at)));
+                if marked.is_visited(&input) && !trail.contains_key(&input) {
+                    trail.insert(input, Some(node));
+                    pending.push_back(input);
                 }
             }
         }
@@ -180,7 +203,8 @@ impl Graph {
         sources.sort_by_key(|(source, node)| (self.is_output(*node), *source));
         let mut reaches = vec![Reach::default(); self.parts.node_count()];
         for (_, source) in sources {
-            self.flood(source, |node| {
+            let is_shut = |gate| gate == Gate::Waiting && self.is_output(source);
+            self.flood(source, is_shut, |node| {
                 let reach = &mut reaches[node.index()];
                 if reach.has_more || reach.sources.last() == Some(&source) {
                     return false;

@@ -1,6 +1,7 @@
 //! Information-flow policies for WhippleScript, and the checker that enforces them.
 //!
-//! `trace` reads the IR into a `graph` of dependencies, and `judge` holds that against the labels.
+//! `trace` reads the IR into a `graph` of dependencies, leaving out those that `order` rules out, and
+//! `judge` holds that against the labels.
 
 #![doc(hidden)]
 
@@ -13,6 +14,7 @@ mod folders;
 mod graph;
 mod judge;
 pub mod label;
+mod order;
 pub mod paths;
 mod picture;
 pub mod policy;
@@ -21,7 +23,9 @@ mod report;
 mod risks;
 mod trace;
 
-pub use check::{Governance, Verdict, check, check_revision, check_without};
+pub use check::{
+    Governance, Verdict, check, check_beside, check_in_any_order, check_revision, check_without,
+};
 pub use denial::{Code, Denial, ENVELOPE_REJECTED, Repair};
 pub use folders::{Access, Folders};
 pub use graph::{Source, SourceKind, Step};

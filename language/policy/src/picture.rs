@@ -18,23 +18,23 @@ impl Verdict {
         let denied: HashSet<_> = self.denials.iter().flat_map(|it| &it.path).map(edge_of).collect();
         let passed = flows.graph.parts().filter_map(|(_, part)| match part {
             Part::Step(step) => Some(step),
+            Part::SideStep(step) => Some(step).filter(|step| denied.contains(&edge_of(step))),
             _ => None,
         });
-        // Every effect leaves an outcome, and few are read.
-        let is_shown = |step: &&Step| {
-            !step.is_write || !step.handle.starts_with("effect:") || denied.contains(&edge_of(step))
-        };
-        let sinks =
-            flows.demands.iter().filter(|it| matches!(it.need, Need::Sink(_) | Need::Seeing));
+        let sinks = flows.demands.iter().filter(|demand| match demand.need {
+            Need::Sink | Need::Seeing => true,
+            Need::Readers => denied.contains(&edge_of(&demand.step)),
+            Need::Ceiling | Need::Trusted | Need::TrustedPaths | Need::KnownKind => false,
+        });
         let mut diagram = Diagram::default();
-        for step in passed.filter(is_shown).chain(sinks.map(|demand| &demand.step)) {
+        for step in passed.chain(sinks.map(|demand| &demand.step)) {
             let Step { rule, handle, verb, .. } = step;
             let workflow = &workflows[step.unit].program.workflow;
             let name = format!("{workflow}.{rule}");
             let rule = diagram.node(&format!("rule {name}"), Outline::Rounded, &name);
             let is = |kind| flows.surface.get(handle).is_some_and(|kinds| kinds.contains(kind));
             let (outline, owner) = match handle.split_once(':') {
-                Some(("fact" | "effect" | "thread", _)) => (Outline::Box, &**workflow),
+                Some(("fact" | "effect" | "thread" | "capacity", _)) => (Outline::Box, &**workflow),
                 _ if is("provider") => (Outline::Hexagon, ""),
                 _ => (Outline::Cylinder, ""),
             };

@@ -1,53 +1,71 @@
 //! The checker's rules that a test can leave out, to show that each is needed.
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Premise {
-    /// A class passes on the sources of the rules that record it.
-    Reach,
+macro_rules! premises {
+    ($($(#[$about:meta])* $premise:ident $name:literal,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum Premise {
+            $($(#[$about])* $premise,)*
+        }
+
+        impl Premise {
+            pub const ALL: [Self; [$($name),*].len()] = [$(Self::$premise),*];
+
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$premise => $name,)*
+                }
+            }
+        }
+    };
+}
+
+premises! {
+    /// A class passes on what decides the statements that record it.
+    Reach "reach",
     /// A query in a rule's guard reads its class.
-    GuardQueries,
-    /// An outcome fact or an effect query passes on the sources of the rules that request it.
-    OutcomeFacts,
-    /// A provider must be cleared for what its rule reads.
-    Seeing,
+    GuardQueries "guard-queries",
+    /// An outcome fact or an effect query passes on what decides such effects.
+    OutcomeFacts "outcome-facts",
+    /// A provider must be cleared for its prompt, and for what decides it.
+    Seeing "seeing",
     /// A model's output has only its provider's vouchers.
-    Shaping,
-    FieldLabels,
+    Shaping "shaping",
+    FieldLabels "field-labels",
     /// What crosses between a child and its parent passes the door.
-    Children,
-    /// A crossing also judges the guards and selectors around it.
-    CrossingSelectors,
+    Children "children",
+    /// What decides a crossing is released only if it has a grant.
+    CrossingSelectors "crossing-selectors",
     /// Untrusted data may not decide a crossing.
-    Robustness,
+    Robustness "robustness",
+    /// What decides a `done` flows to whatever looks for the fact.
+    Done "done",
+    /// What can make a statement fault decides its whole commit.
+    Discards "discards",
+    Counters "counters",
+    Leases "leases",
+    Ledgers "ledgers",
+    Capacity "capacity",
+    /// The outcome of a write, and the number or id that it gets, read what is written to.
+    Acceptance "acceptance",
+    /// A failure's reason holds the effect's input, and what the effect met.
+    FailureReasons "failure-reasons",
+    /// A provider decides that its call fails.
+    Failures "failures",
+    /// What decides a terminal decides each write that it can cut short.
+    Terminals "terminals",
+    /// So does what decides an automatic failure, which the caller sees too.
+    AutoFail "auto-fail",
+    /// A raw command reads and writes every labelled folder.
+    RawCommands "raw-commands",
+    /// A folder has its label by whichever name it is reached.
+    Folders "folders",
+    /// Emitting a signal is a write to it.
+    Signals "signals",
+    /// An input is untrusted unless the policy vouches for it.
+    Inputs "inputs",
 }
 
 impl Premise {
-    pub const ALL: [Self; 9] = [
-        Self::Reach,
-        Self::GuardQueries,
-        Self::OutcomeFacts,
-        Self::Seeing,
-        Self::Shaping,
-        Self::FieldLabels,
-        Self::Children,
-        Self::CrossingSelectors,
-        Self::Robustness,
-    ];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Reach => "reach",
-            Self::GuardQueries => "guard-queries",
-            Self::OutcomeFacts => "outcome-facts",
-            Self::Seeing => "seeing",
-            Self::Shaping => "shaping",
-            Self::FieldLabels => "field-labels",
-            Self::Children => "children",
-            Self::CrossingSelectors => "crossing-selectors",
-            Self::Robustness => "robustness",
-        }
-    }
-
     pub fn named(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|premise| premise.name() == name)
     }

@@ -13,16 +13,7 @@ use whip_core::ir::Workflow;
 /// A chain of rules that each add a source would otherwise make the report quadratic.
 const MOST_SOURCES: usize = 32;
 
-pub const UNTRACKED: [&str; 8] = [
-    "timing and order",
-    "a run ending early: a terminal, an auto-fail, a limit",
-    "the disappearance of a fact through `done`",
-    "agent capacity (`is available`)",
-    "leases, counters and private ledgers",
-    "whether a write, a send or a new issue is accepted, and the number that it gets",
-    "whether a crossing happens, as far as its rule's trigger or a wait decides that",
-    "what a model, a command or a package reaches by its own means",
-];
+pub const UNTRACKED: [&str; 2] = ["elapsed time", "whether a run ends at all"];
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Report {

@@ -1,8 +1,9 @@
 //! What a policy leaves out, and the statements in it that may not do what their author meant.
 
+use crate::graph::Part;
 use crate::label::{Axis, PUBLIC};
 use crate::policy::Mention;
-use crate::trace::{Flows, lies_within};
+use crate::trace::Flows;
 use crate::{Governance, Policy};
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
@@ -11,6 +12,9 @@ use whip_core::ir::Workflow;
 
 /// Comparing every name with every other is quadratic, so longer lists get no suggestions.
 const MOST_COMPARED: usize = 200;
+
+/// The kinds of resource that keep data, which someone may have forgotten to label.
+const HOLDERS: [&str; 4] = ["file_store", "tracker", "source", "capability"];
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Risk {
@@ -46,7 +50,6 @@ pub(crate) fn all(flows: &Flows, workflows: &[Workflow], governance: &Governance
     risks.addresses();
     risks.roles();
     risks.crossings(governance.honours_crossings);
-    risks.overlapping_stores(workflows);
     risks.found.into_iter().collect()
 }
 
@@ -56,34 +59,34 @@ impl Risks<'_> {
         self.found.insert(Risk { line, subject: subject.into(), message: message.into() });
     }
 
+    /// One policy serves many programs, so a grant that this one does not use is no risk, unless it
+    /// looks like a misspelling. A sink with no grant is none either, since no secret may reach it.
     fn handles(&mut self) {
         let (surface, bindings) = (&self.flows.surface, &self.policy.bindings);
-        let mut omitted = Vec::new();
-        for (handle, kinds) in surface.iter().filter(|(_, kinds)| !kinds.contains("field")) {
-            if !bindings.contains_key(&**handle) {
-                let meaning = match kinds.contains("factbase") {
-                    true => "has no grant, so it is public, and as trusted as whatever fills it",
-                    false => "has no grant, so it is public and untrusted",
-                };
-                self.flag(None, handle, meaning);
-                omitted.push(handle);
-            } else if kinds.len() > 1 {
-                let message =
-                    format!("has one label as a {}", Vec::from_iter(kinds.clone()).join(" and a "));
-                self.flag(Some(Mention::Handle(handle.to_string())), handle, message);
+        let omitted = surface.iter().filter(|(it, _)| !bindings.contains_key(&***it));
+        let omitted: Vec<_> = omitted.filter(|(_, kinds)| !kinds.contains("field")).collect();
+        let read: HashSet<_> = (self.flows.graph.parts())
+            .filter_map(|(_, part)| if let Part::Step(step) = part { Some(step) } else { None })
+            .filter_map(|step| (!step.is_write).then_some(&step.handle))
+            .collect();
+        for (handle, kinds) in &omitted {
+            if read.contains(handle) && HOLDERS.iter().any(|kind| kinds.contains(kind)) {
+                self.flag(
+                    None,
+                    handle,
+                    "is read and has no grant, so what it holds counts as public",
+                );
             }
         }
-        omitted.truncate(MOST_COMPARED);
         for (handle, address) in bindings.iter().filter(|(it, _)| !surface.contains_key(&***it)) {
             let is_near = |known: &str| {
                 strsim::osa_distance(&known.to_lowercase(), &handle.to_lowercase()) <= 2
                     || known.rsplit(':').next() == Some(handle)
             };
-            let mut message = "is no handle that the program touches".to_string();
-            if let Some(known) = omitted.iter().find(|known| is_near(known)) {
-                message += &format!("; did you mean `{known}`?");
-            }
-            if !self.fields.contains(address) {
+            let near = omitted.iter().take(MOST_COMPARED).find(|(known, _)| is_near(known));
+            if let Some((known, _)) = near.filter(|_| !self.fields.contains(address)) {
+                let message =
+                    format!("is no handle that the program touches; did you mean `{known}`?");
                 self.flag(Some(Mention::Handle(handle.clone())), handle, message);
             }
         }
@@ -145,27 +148,6 @@ impl Risks<'_> {
                     _ => continue,
                 };
                 self.flag(Some(Mention::Crossing(axis, grant.clone())), resource, message);
-            }
-        }
-    }
-
-    /// Labels belong to handles, so a second store over the same files is a way round the first.
-    fn overlapping_stores(&mut self, workflows: &[Workflow]) {
-        let stores = workflows.iter().flat_map(|workflow| &workflow.program.resources.file_stores);
-        let stores: BTreeSet<_> = stores.map(|(name, store)| (name, &store.root)).collect();
-        let labelled =
-            stores.iter().filter(|(name, _)| self.policy.bindings.contains_key(&***name));
-        for (name, root) in labelled.take(MOST_COMPARED).collect::<Vec<_>>() {
-            for (other, other_root) in &stores {
-                if self.policy.label(name) != self.policy.label(other)
-                    && (lies_within(root, other_root) || lies_within(other_root, root))
-                {
-                    self.flag(
-                        None,
-                        other,
-                        format!("shares files with `{name}`, and not its label"),
-                    );
-                }
             }
         }
     }

@@ -1,37 +1,34 @@
 //! Holds each demand of a program against the policy's labels.
 
+mod marking;
 mod repair;
 mod test;
 
 use crate::denial::{Code, Denial};
 use crate::graph::{Marked, Node, Source, SourceKind, Step};
 use crate::label::{Lattice, role_set};
-use crate::trace::{Crossing, Demand, Flows, Need};
+use crate::trace::{Demand, Flows, Need, Unit};
 use crate::{Governance, Policy};
+use marking::Marking;
 use petgraph::visit::VisitMap;
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 use test::Test;
 use whip_core::Text;
-use whip_core::ir::Workflow;
 
 /// Finding a path can take a walk over the whole program, so only this many are found.
 const MOST_DENIALS: usize = 200;
 
-/// Each costs a bit for every node.
-const MOST_KEPT_MARKINGS: usize = 512;
-
 pub(crate) struct Judge<'a> {
     flows: &'a Flows,
-    workflows: &'a [&'a Workflow],
+    units: &'a [Unit<'a>],
     governance: &'a Governance,
     policy: &'a Policy,
     lattice: Lattice,
-    /// The nodes that depend on a source which fails each test, if any source does.
-    markings: HashMap<Test, Option<Rc<Marked>>>,
+    markings: HashMap<Test, Rc<[Marking]>>,
     searches: usize,
     denials: Vec<Denial>,
-    denied: HashSet<(Code, usize, Text, Source, Text)>,
+    denied: HashSet<(Code, usize, Text, String, Text)>,
     /// Each rule's sinks that fail, and whether a denial shows that.
     failed: HashMap<(usize, Text, Text), bool>,
 }
@@ -39,12 +36,12 @@ pub(crate) struct Judge<'a> {
 /// The denials, and the number of further sinks that fail.
 pub(crate) fn judge(
     flows: &Flows,
-    workflows: &[&Workflow],
+    units: &[Unit],
     governance: &Governance,
 ) -> (Vec<Denial>, usize) {
     let mut judge = Judge {
         flows,
-        workflows,
+        units,
         governance,
         policy: &governance.policy,
         lattice: governance.policy.lattice(),
@@ -60,92 +57,49 @@ pub(crate) fn judge(
 
 impl Judge<'_> {
     fn demand(&mut self, demand: &Demand) {
-        let Demand { step, judged, need } = demand;
-        let (label, judged) = (self.policy.label(&step.handle), Some(*judged));
-        match need {
-            Need::Sink(crossing) => {
-                self.confidentiality(demand, crossing.as_ref().filter(|it| it.is_declassified));
-                self.integrity(demand, crossing.as_ref().filter(|it| it.is_endorsed));
-            }
-            Need::Seeing => self.hold(demand, judged, &Test::readers(&label.readers)),
-            Need::Ceiling => {
-                if let Some(role) = self.governance.ceiling() {
-                    self.hold(demand, judged, &Test::readers(&role_set(role)));
+        let label = self.policy.label(&demand.step.handle);
+        match demand.need {
+            Need::Sink => {
+                self.hold(demand, &Test::Readers(label.readers.clone()));
+                if !label.vouchers.is_empty() {
+                    self.hold(demand, &Test::Vouchers(label.vouchers.clone()));
                 }
             }
-            Need::Trusted => self.hold(demand, judged, &Test::Trusted),
-            Need::TrustedPaths => self.hold(demand, judged, &Test::TrustedPath),
-            Need::KnownKind => {
-                let source = Source { name: step.handle.clone(), kind: SourceKind::Handle };
-                self.deny(demand, &Test::Trusted, source, Vec::new());
+            Need::Readers | Need::Seeing => {
+                self.hold(demand, &Test::Readers(label.readers.clone()))
             }
-        }
-    }
-
-    fn confidentiality(&mut self, demand: &Demand, crossing: Option<&Crossing>) {
-        let readers = self.policy.label(&demand.step.handle).readers.clone();
-        let test = Test::Readers { readers, is_crossing: crossing.is_some() };
-        match crossing {
-            None => self.hold(demand, Some(demand.judged), &test),
-            Some(crossing) => {
-                self.hold(demand, crossing.carried, &test);
-                self.hold(demand, crossing.selectors, &test);
+            Need::Ceiling => {
+                if let Some(role) = self.governance.ceiling() {
+                    self.hold(demand, &Test::Readers(role_set(role)));
+                }
             }
-        }
-    }
-
-    fn integrity(&mut self, demand: &Demand, crossing: Option<&Crossing>) {
-        let vouchers = &self.policy.label(&demand.step.handle).vouchers;
-        let test = |excused| Test::Vouchers {
-            vouchers: vouchers.clone(),
-            is_crossing: crossing.is_some(),
-            excused,
-        };
-        match crossing {
-            _ if vouchers.is_empty() => {}
-            None => self.hold(demand, Some(demand.judged), &test(BTreeSet::new())),
-            Some(crossing) => {
-                // Whoever endorses a source for the sink has accepted the models that it goes through.
-                let endorsed = self.marking(&Test::NotEndorsed(vouchers.clone()));
-                let is_endorsed =
-                    endorsed.zip(crossing.carried).is_some_and(|(it, node)| it.is_visited(&node));
-                let excused = |providers: &BTreeSet<Text>| {
-                    test(if is_endorsed { providers.clone() } else { BTreeSet::new() })
-                };
-                self.hold(demand, crossing.carried, &excused(&crossing.providers));
-                self.hold(demand, crossing.selectors, &excused(&crossing.endorsers));
+            Need::Trusted => self.hold(demand, &Test::Trusted),
+            Need::TrustedPaths => self.hold(demand, &Test::TrustedPath),
+            Need::KnownKind if self.units[demand.step.unit].is_judged => {
+                let source = Source { name: demand.step.handle.clone(), kind: SourceKind::Handle };
+                self.deny(demand, (&Test::Trusted, false), source, Vec::new());
             }
+            Need::KnownKind => {}
         }
     }
 
-    fn marking(&mut self, test: &Test) -> Option<Rc<Marked>> {
-        if let Some(known) = self.markings.get(test) {
-            return known.clone();
-        }
-        let seeds = self.failing(test);
-        let marked = (!seeds.is_empty()).then(|| Rc::new(self.flows.graph.spread(seeds)));
-        if self.markings.len() == MOST_KEPT_MARKINGS {
-            self.markings.clear();
-        }
-        self.markings.insert(test.clone(), marked.clone());
-        marked
-    }
-
-    /// Denies each source of `node` that fails the test.
-    fn hold(&mut self, demand: &Demand, node: Option<Node>, test: &Test) {
-        let Some((node, marked)) = node.and_then(|node| Some((node, self.marking(test)?))) else {
-            return;
-        };
-        if !marked.is_visited(&node) {
-            return;
-        }
+    /// Denies each source of the demand that fails the test.
+    fn hold(&mut self, demand: &Demand, test: &Test) {
         let Step { unit, rule, handle, .. } = &demand.step;
-        let room = MOST_DENIALS.saturating_sub(self.denials.len().max(self.searches));
-        *self.failed.entry((*unit, rule.clone(), handle.clone())).or_default() |= room > 0;
-        self.searches += 1;
-        for (seed, steps) in self.origins(node, &marked, room) {
-            let source = self.flows.graph.source_at(seed).expect("an origin is a source");
-            self.deny(demand, test, source.clone(), steps);
+        let (markings, units) = (self.markings(test), self.units);
+        for marking in markings.iter().filter(|it| it.marked.is_visited(&demand.judged)) {
+            let room = MOST_DENIALS.saturating_sub(self.denials.len().max(self.searches));
+            if units[*unit].is_judged {
+                *self.failed.entry((*unit, rule.clone(), handle.clone())).or_default() |= room > 0;
+                self.searches += 1;
+            }
+            for (seed, steps) in self.origins(demand.judged, &marking.marked, room) {
+                // A flow that lies wholly in what was admitted before is not this program's doing.
+                if steps.iter().chain([&demand.step]).any(|step| units[step.unit].is_judged) {
+                    let source = self.flows.graph.source_at(seed).expect("an origin is a source");
+                    self.deny(demand, (test, marking.is_crossing), source.clone(), steps);
+                }
+            }
         }
     }
 
@@ -157,20 +111,32 @@ impl Judge<'_> {
                 found.push((seed, steps));
                 continue;
             };
-            let untrusted = self.marking(&Test::Trusted).expect("the path is untrusted");
-            for (source, earlier) in graph.origins(path, &untrusted, most - found.len()) {
-                found.push((source, [earlier, steps.clone()].concat()));
+            let untrusted = self.markings(&Test::Trusted);
+            for Marking { marked, .. } in untrusted.iter().filter(|it| it.marked.is_visited(&path))
+            {
+                for (source, earlier) in
+                    graph.origins(path, marked, most.saturating_sub(found.len()))
+                {
+                    found.push((source, [earlier, steps.clone()].concat()));
+                }
             }
         }
         found
     }
 
-    fn deny(&mut self, demand: &Demand, test: &Test, source: Source, mut path: Vec<Step>) {
+    /// With the test comes whether the source reaches the demand only through a marked coercion.
+    fn deny(
+        &mut self,
+        demand: &Demand,
+        (test, is_crossing): (&Test, bool),
+        source: Source,
+        mut path: Vec<Step>,
+    ) {
         let Demand { step, need, .. } = demand;
         let code = match (need, test) {
-            (Need::Sink(_), Test::Vouchers { .. }) => Code::IntegrityInjection,
-            (Need::Sink(_), _) if source.kind == SourceKind::KeptField => Code::ProjectionLeak,
-            (Need::Sink(_), _) => Code::ConfidentialityLeak,
+            (Need::Sink, Test::Vouchers(_)) => Code::IntegrityInjection,
+            (Need::Sink, _) if source.kind == SourceKind::KeptField => Code::ProjectionLeak,
+            (Need::Sink | Need::Readers, _) => Code::ConfidentialityLeak,
             (Need::Seeing, _) => Code::ProviderEgressLeak,
             (Need::Ceiling, _) => Code::PrincipalCeilingExceeded,
             (Need::Trusted | Need::TrustedPaths, _) => Code::UntrustedSelector,
@@ -182,13 +148,14 @@ impl Judge<'_> {
         } else {
             path.push(step.clone());
         }
-        if self.denied.insert((code, step.unit, step.rule.clone(), source.clone(), sink.clone())) {
+        let key = (code, step.unit, step.rule.clone(), source.to_string(), sink.clone());
+        if self.denied.insert(key) {
             self.denials.push(Denial {
                 code,
-                workflow: self.workflows[step.unit].program.workflow.clone(),
+                workflow: self.units[step.unit].workflow.program.workflow.clone(),
                 rule: step.rule.clone(),
                 message: self.message(code, test, &source, &sink),
-                repair: self.repair(code, test, &source, &sink),
+                repair: self.repair(code, (test, is_crossing), &source, &sink),
                 source,
                 sink,
                 path,

@@ -12,14 +12,12 @@ const ANY_VOUCHER: &str = "Trusted";
 impl Judge<'_> {
     pub(super) fn message(&self, code: Code, test: &Test, source: &Source, sink: &str) -> String {
         let own = match test {
-            Test::Readers { .. } => self.readers_of(source),
+            Test::Readers(_) => self.readers_of(source),
             _ => self.vouchers_of(source),
         };
         let own = own.map(spelled).unwrap_or_default();
         let wanted = match test {
-            Test::Readers { readers: roles, .. } | Test::Vouchers { vouchers: roles, .. } => {
-                spelled(roles)
-            }
+            Test::Readers(roles) | Test::Vouchers(roles) => spelled(roles),
             _ => String::new(),
         };
         match (code, test) {
@@ -63,33 +61,41 @@ impl Judge<'_> {
         format!("grant {kind} {handle} -> {address} {clause} {}", spelled(roles))
     }
 
-    pub(super) fn repair(&self, code: Code, test: &Test, source: &Source, sink: &str) -> Repair {
+    pub(super) fn repair(
+        &self,
+        code: Code,
+        (test, is_crossing): (&Test, bool),
+        source: &Source,
+        sink: &str,
+    ) -> Repair {
         let (name, none) = (&source.name, Roles::new());
         let (lines, otherwise) = match test {
             _ if code == Code::UnknownEffect => {
                 (Vec::new(), "compile the program from source".into())
             }
-            Test::Readers { readers, is_crossing: true } => {
+            Test::Readers(readers) if is_crossing => {
                 let role = readers.first().map_or(PUBLIC, |role| role);
                 let line = format!("grant declassify {name} to {role}");
                 return self.crossing_repair(Axis::Confidentiality, source, vec![line]);
             }
-            Test::Readers { readers, .. } => {
+            Test::Readers(readers) => {
                 let own = self.readers_of(source).unwrap_or(&none);
                 let missing = self.lattice.confidentiality.missing(readers, own);
                 let otherwise = match code {
                     Code::PrincipalCeilingExceeded => return self.raise_ceiling(sink, &missing),
                     Code::ProjectionLeak => format!("leave `{name}` out of what is kept"),
-                    Code::ProviderEgressLeak => "prompt from a rule that does not read it".into(),
+                    Code::ProviderEgressLeak => {
+                        "keep it out of the prompt and of what decides it".into()
+                    }
                     _ => "write only the output of a `declassified` coercion, with a grant".into(),
                 };
                 (vec![self.grant(sink, "readable by", &missing)], otherwise)
             }
-            Test::Vouchers { vouchers, is_crossing, .. } => {
+            Test::Vouchers(vouchers) => {
                 let own = self.vouchers_of(source).unwrap_or(&none);
-                let held = own | &self.endorsed_roles(source, *is_crossing);
+                let held = own | &self.endorsed_roles(source, is_crossing);
                 let missing = self.lattice.integrity.missing(&held, vouchers);
-                if *is_crossing {
+                if is_crossing {
                     let lines =
                         missing.iter().map(|role| format!("grant endorse {name} to {role}"));
                     return self.crossing_repair(Axis::Integrity, source, lines.collect());

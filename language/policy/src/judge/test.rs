@@ -1,31 +1,22 @@
 //! What a single source can be asked.
 
 use super::Judge;
-use crate::graph::{Node, Part, Source, SourceKind};
+use crate::graph::{Source, SourceKind};
 use crate::label::{Axis, Roles, role_set};
 use crate::policy::CrossingGrant;
-use petgraph::visit::VisitMap;
-use std::collections::BTreeSet;
-use whip_core::Text;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Test {
     /// These roles may read it.
-    Readers { readers: Roles, is_crossing: bool },
-    /// It is vouched by these roles, or is the output of an excused provider.
-    Vouchers { vouchers: Roles, is_crossing: bool, excused: BTreeSet<Text> },
-    /// It does not owe those vouchers to an endorse grant.
-    NotEndorsed(Roles),
+    Readers(Roles),
+    /// It is vouched by these roles.
+    Vouchers(Roles),
+    /// It does not owe those vouchers, or with `None` any, to an endorse grant.
+    NotEndorsed(Option<Roles>),
     /// It has some voucher.
     Trusted,
     /// Of a read, not a source: its path is trusted.
     TrustedPath,
-}
-
-impl Test {
-    pub fn readers(readers: &Roles) -> Self {
-        Self::Readers { readers: readers.clone(), is_crossing: false }
-    }
 }
 
 impl<'a> Judge<'a> {
@@ -68,43 +59,29 @@ impl<'a> Judge<'a> {
         self.granted_roles(Axis::Integrity, source, is_crossing).into_iter().flatten().collect()
     }
 
-    fn passes(&self, test: &Test, source: &Source) -> bool {
+    /// Its grants count only where it `is_crossing`.
+    pub(super) fn passes(&self, test: &Test, source: &Source, is_crossing: bool) -> bool {
         let (may_read, vouches) = (&self.lattice.confidentiality, &self.lattice.integrity);
+        let held = |own: &Roles| own | &self.endorsed_roles(source, is_crossing);
         match test {
-            Test::Readers { readers, is_crossing } => self.readers_of(source).is_none_or(|own| {
-                let granted = || self.granted_roles(Axis::Confidentiality, source, *is_crossing);
+            Test::Readers(readers) => self.readers_of(source).is_none_or(|own| {
+                let granted = || self.granted_roles(Axis::Confidentiality, source, is_crossing);
                 may_read.covers(readers, own)
                     || granted().iter().any(|role| may_read.covers(readers, role))
             }),
-            Test::Vouchers { vouchers, is_crossing, excused } => {
-                let endorsed = |own| own | &self.endorsed_roles(source, *is_crossing);
-                source.kind == SourceKind::Output && excused.contains(&source.name)
-                    || self
-                        .vouchers_of(source)
-                        .is_none_or(|own| vouches.covers(&endorsed(own), vouchers))
+            Test::Vouchers(vouchers) => {
+                self.vouchers_of(source).is_none_or(|own| vouches.covers(&held(own), vouchers))
             }
             Test::NotEndorsed(vouchers) => self.vouchers_of(source).is_none_or(|own| {
                 let granted = self.endorsed_roles(source, true);
+                let Some(vouchers) = vouchers else { return granted.is_empty() };
                 let is_needed =
                     !vouches.covers(own, vouchers) && vouches.covers(&(own | &granted), vouchers);
                 !(is_needed || vouches.covers(&granted, vouchers))
             }),
             Test::Trusted | Test::TrustedPath => {
-                self.vouchers_of(source).is_none_or(|own| !own.is_empty())
+                self.vouchers_of(source).is_none_or(|own| !held(own).is_empty())
             }
         }
-    }
-
-    /// The leaves that fail.
-    pub(super) fn failing(&mut self, test: &Test) -> Vec<Node> {
-        let graph = &self.flows.graph;
-        if *test != Test::TrustedPath {
-            let failing = graph.sources().filter(|(source, _)| !self.passes(test, source));
-            return failing.map(|(_, node)| node).collect();
-        }
-        let Some(untrusted) = self.marking(&Test::Trusted) else { return Vec::new() };
-        let is_steered =
-            |part: &Part| matches!(part, Part::ReadAt(path) if untrusted.is_visited(path));
-        graph.parts().filter(|(_, part)| is_steered(part)).map(|(node, _)| node).collect()
     }
 }

@@ -1,4 +1,4 @@
-//! What decides whether a statement runs: the arms and the awaits around it.
+//! What decides whether a statement runs: the trigger, the arms and awaits around it, and faults.
 
 use super::Shared;
 use super::rule::{Handle, RuleTracer};
@@ -12,19 +12,31 @@ use whip_core::ir::{Arm, Await, CompareOp, Expr, Predicate, Site, Statement, Tri
 pub(super) type FrameId = usize;
 
 /// An arm or an await. The rule's body is frame 0.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub(super) struct Frame {
-    parent: FrameId,
-    /// What it adds to its parent's selectors.
+    /// All that decides whether its statements run.
+    pub control: Node,
+    /// What the `case`s around it read.
+    pub selectors: Option<Node>,
+    /// What decides that the commit which it is part of is discarded.
+    discard: Node,
+    /// What it adds to its parent's control.
     own: Option<Node>,
-    /// The first frame of its branch, and the number of arms there.
+    entry: Entry,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Entry {
+    is_arm: bool,
+    /// The first frame of its branch, and the number of arms there, if it is a real choice.
     branch: Option<(FrameId, usize)>,
     /// It waits for an outcome that need not come.
     may_stall: bool,
-    /// What the `case`s and conditions around it read.
-    pub selectors: Option<Node>,
-    /// What decides how the effects that it has waited for end.
-    pub waited: Option<Node>,
+    /// It is behind a crossing, and what it adds stands for all that is around it too.
+    is_released: bool,
+    /// For a lapse, what decides that its region is still open. The effects in the region are
+    /// pending only then, so their cancellation does not depend on it.
+    while_open: Option<Node>,
 }
 
 /// The await whose outcome an arm's guard tests, and whether that must have succeeded.
@@ -43,9 +55,18 @@ fn narrowed(guard: &Expr) -> Option<(u32, bool)> {
 }
 
 /// Whether it only reads the state of scopes, as the compiler's tests of a region do.
-fn is_bookkeeping(guard: &Expr) -> bool {
+pub(super) fn is_bookkeeping(guard: &Expr) -> bool {
     !matches!(guard, Expr::Fact(_) | Expr::Outcome(_) | Expr::Count(_))
         && guard.operands().into_iter().all(is_bookkeeping)
+}
+
+/// Whether it can overflow, or divide by zero. A fault in a query's filter only leaves a row out.
+fn computes(expr: &Expr) -> bool {
+    match expr {
+        Expr::Arithmetic(..) => true,
+        Expr::Count(_) => false,
+        _ => expr.operands().into_iter().any(computes),
+    }
 }
 
 impl<'a> RuleTracer<'_, 'a> {
@@ -53,30 +74,57 @@ impl<'a> RuleTracer<'_, 'a> {
         self.frames[self.frame]
     }
 
-    fn enter(&mut self, mut frame: Frame, body: &'a [Statement]) {
-        let outer = self.here();
-        frame.parent = self.frame;
-        frame.selectors = self.graph().join([outer.selectors, frame.own]);
-        frame.waited = self.graph().join([outer.waited, frame.waited]);
-        self.frames.push(frame);
+    pub fn begin(&mut self, mut trigger: Vec<Option<Node>>) {
+        let discard = self.graph().empty();
+        trigger.push(Some(discard));
+        let control = self.graph().add(Part::Plain, trigger);
+        self.frames.push(Frame {
+            control,
+            selectors: None,
+            discard,
+            own: None,
+            entry: <_>::default(),
+        });
+    }
+
+    fn enter(&mut self, entry: Entry, tested: Option<Node>, body: &'a [Statement]) {
+        let (outer, parent, everything) = (self.here(), self.frame, self.everything);
+        let discard = if entry.is_arm { outer.discard } else { self.graph().empty() };
+        let own = self.graph().join([tested, Some(discard).filter(|_| !entry.is_arm)]);
+        let inherited = Some(outer.control).filter(|_| !entry.is_released);
+        let control = self.graph().add(Part::Plain, [inherited, own, entry.while_open]);
+        let selectors = self.graph().join([outer.selectors, tested.filter(|_| entry.is_arm)]);
+        self.graph().feed(everything, [own]);
+        self.frames.push(Frame { control, selectors, discard, own, entry });
         self.frame = self.frames.len() - 1;
         self.block(body);
-        self.frame = frame.parent;
+        self.frame = parent;
+    }
+
+    /// A fault discards the whole commit, so it decides every other statement there.
+    pub fn note_faults(&mut self, statement: &Statement) {
+        let exprs = statement.expressions();
+        if self.all.has(Premise::Discards) && exprs.iter().any(|expr| computes(expr)) {
+            let Frame { control, discard, .. } = self.here();
+            let causes = [self.payload(exprs).node, Some(control)];
+            let fault = self.learn("may be discarded for a", "fault".into(), &causes);
+            self.graph().feed(discard, [Some(fault)]);
+        }
     }
 
     pub fn branch(&mut self, arms: &'a [Arm]) {
-        let (first, mut own) = (self.frames.len(), None);
+        let (first, mut tested) = (self.frames.len(), None);
         for Arm { guard, body } in arms {
             self.look_ahead();
             self.projections = &[];
-            let tested = self.whole(guard).node;
-            own = self.graph().join([own, tested]);
-            let is_choice = own.is_some() && (arms.len() > 1 || !is_bookkeeping(guard));
+            let own = self.whole(guard).node;
+            tested = self.graph().join([tested, own]);
+            let is_choice = tested.is_some() && (arms.len() > 1 || !is_bookkeeping(guard));
             let branch = is_choice.then_some((first, arms.len()));
             let before = narrowed(guard).and_then(|(block, succeeded)| {
                 Some((block, self.blocks.get_mut(&block)?.succeeded.replace(succeeded)))
             });
-            self.enter(Frame { own, branch, ..Frame::default() }, body);
+            self.enter(Entry { is_arm: true, branch, ..Entry::default() }, tested, body);
             if let Some((block, succeeded)) = before {
                 self.blocks.entry(block).and_modify(|awaited| awaited.succeeded = succeeded);
             }
@@ -85,88 +133,94 @@ impl<'a> RuleTracer<'_, 'a> {
 
     pub fn continuation(&mut self, Await { block, trigger, body }: &'a Await) {
         self.look_ahead();
-        let frame = match trigger {
+        let mut entry = Entry { may_stall: true, ..Entry::default() };
+        let tested = match trigger {
             Trigger::Outcome { sites, predicate } => {
-                let succeeded = Some(*predicate == Predicate::Succeeds)
-                    .filter(|_| *predicate != Predicate::Completes);
+                entry.may_stall = *predicate != Predicate::Completes;
+                let succeeded = entry.may_stall.then_some(*predicate == Predicate::Succeeds);
                 self.blocks.insert(*block, Awaited { sites, succeeded, notice: None });
-                Frame { may_stall: succeeded.is_some(), ..self.wait_for(sites) }
+                self.note_handler(sites, succeeded);
+                let waited = self.wait_for(sites, succeeded);
+                let released = self.release_wait(sites, waited);
+                entry.is_released = released.is_some();
+                released.or(waited)
             }
             Trigger::Notice { sites, name } => {
                 let notice = Some(self.notice(sites, name));
                 self.blocks.insert(*block, Awaited { sites, succeeded: Some(true), notice });
-                Frame { may_stall: true, ..self.wait_for(sites) }
+                let waited = self.wait_for(sites, None);
+                self.graph().join([waited, notice])
             }
             Trigger::UnhandledFailure => {
-                let can_fail = |site: &Site| {
-                    let site = &self.sites[*site as usize];
-                    site.kind != Some(Kind::Answer) || site.has_timeout
-                };
-                let sites: Vec<_> = (0..self.sites.len() as Site).filter(can_fail).collect();
-                let frame = self.wait_for(&sites);
-                // Any one of them can set it off, so arms do not make up for each other.
-                let chosen = self.selectors_since(&self.frames_of(&sites), self.frame, false);
-                Frame { own: self.graph().join([frame.own, chosen]), ..frame }
+                let causes: Vec<_> = (0..self.sites.len() as Site)
+                    .flat_map(|site| [self.unmatched(site), Some(self.site(site).cancelled)])
+                    .collect();
+                self.graph().join(causes)
             }
-            Trigger::Quiet { .. } => Frame::default(),
-            Trigger::Broken { condition, .. } => {
-                Frame { own: self.whole(condition).node, ..Frame::default() }
+            Trigger::Quiet { sites, .. } => {
+                let causes: Vec<_> = (sites.clone())
+                    .flat_map(|site| [self.unmatched(site), self.stalling(site)])
+                    .collect();
+                self.graph().join(causes)
+            }
+            Trigger::Broken { site, condition } => {
+                let (condition, region) = (self.whole(condition).node, self.site(*site));
+                let lapse = region.lapse;
+                entry.while_open = Some(region.end);
+                lapse.inspect(|lapse| self.graph().feed(*lapse, [condition]));
+                condition
             }
         };
-        self.enter(frame, body);
+        self.enter(entry, tested, body);
     }
 
     /// A milestone passes no door, so the parent reads what went into it.
     fn notice(&mut self, sites: &[Site], name: &str) -> Node {
-        let children = sites.iter().filter_map(|site| self.sites[*site as usize].child.clone());
-        let keys: Vec<_> = children.map(|child| Shared::Milestone(child, name.into())).collect();
-        let keys = keys.into_iter().filter(|_| self.all.has(Premise::Children)).collect::<Vec<_>>();
+        let children = sites.iter().filter_map(|site| self.site(*site).child);
+        let keys = children.map(|child| Shared::Milestone(child, name.into()));
+        let keys = keys.filter(|_| self.all.has(Premise::Children)).collect::<Vec<_>>();
         let inputs: Vec<_> = keys.into_iter().map(|key| Some(self.all.shared(key))).collect();
         self.take_in("waits for", format!("milestone:{name}").into(), &inputs)
     }
 
-    fn wait_for(&mut self, sites: &[Site]) -> Frame {
+    /// What decides that one of these effects succeeds, or does not, or with `None` ends at all.
+    pub fn wait_for(&mut self, sites: &[Site], succeeded: Option<bool>) -> Option<Node> {
         self.hear_answers(sites);
-        let chosen = self.selectors_since(&self.frames_of(sites), self.frame, true);
-        let flows = || sites.iter().map(|site| &self.sites[*site as usize]);
-        let own: Vec<_> = flows().map(|site| Some(site.settled)).chain([chosen]).collect();
-        let given: Vec<_> = flows().flat_map(|site| [site.given, site.failure]).map(Some).collect();
-        let waited = Some(self.graph().add(Part::Waiting, given));
-        Frame { own: self.graph().join(own), waited, ..Frame::default() }
+        let outcome = |site: &Site| match (self.site(*site), succeeded) {
+            (site, Some(true)) => Some(site.success),
+            (site, Some(false)) => Some(site.failure),
+            (site, None) => Some(site.end),
+        };
+        let mut causes: Vec<_> = sites.iter().map(outcome).collect();
+        // Either of two effects ends, but they need not end alike.
+        let is_any = succeeded.is_none() || sites.iter().all(|it| self.site(*it).is(Kind::Scope));
+        causes.push(self.requested(sites, is_any));
+        self.graph().join(causes)
     }
 
     /// An ask reads `human` only in a rule that looks at what became of it.
     pub fn hear_answers(&mut self, sites: &[Site]) {
-        for site in sites.iter().map(|site| *site as usize) {
-            if self.sites[site].kind == Some(Kind::Answer) {
-                let (answer, value) =
-                    (self.read("hears", &Handle::human()), self.sites[site].value);
-                self.graph().feed(value, [answer]);
-            }
+        if sites.iter().any(|site| self.site(*site).is(Kind::Answer)) {
+            self.read("hears", &Handle::human());
         }
     }
 
-    pub fn frames_of(&self, sites: &[Site]) -> Vec<FrameId> {
-        sites.iter().filter_map(|site| self.sites[*site as usize].frame).collect()
+    /// What decides which of these effects is requested, beyond what decides the present statement.
+    pub fn requested(&mut self, sites: &[Site], any: bool) -> Option<Node> {
+        let frames: Vec<_> = sites.iter().map(|site| self.site(*site).frame).collect();
+        self.selectors_since(&frames, self.frame, any)
     }
 
     /// The frames from `inner` outwards that are not around `base` too.
-    fn apart(&self, mut inner: FrameId, mut base: FrameId) -> Vec<FrameId> {
-        let mut apart = Vec::new();
-        // A frame comes after its parent.
-        while inner != base {
-            if inner > base {
-                apart.push(inner);
-                inner = self.frames[inner].parent;
-            } else {
-                base = self.frames[base].parent;
-            }
-        }
-        apart
+    pub fn apart(&self, inner: FrameId, base: FrameId) -> Vec<FrameId> {
+        let body = self.order.rule(self.id).body;
+        self.order.apart(body + inner, body + base).map(|moment| moment - body).collect()
     }
 
     /// What selects these frames, beyond what selects `base`. If it only matters that `any` of them
     /// is reached, a branch with one in every arm decides nothing, unless an arm can stall on the way.
+    ///
+    /// A statement can name an effect below it, so the answer is filled in at the rule's end.
     pub fn selectors_since(
         &mut self,
         frames: &[FrameId],
@@ -174,21 +228,39 @@ impl<'a> RuleTracer<'_, 'a> {
         any: bool,
     ) -> Option<Node> {
         let ways: Vec<_> = frames.iter().map(|frame| self.apart(*frame, base)).collect();
-        let mut reached = HashMap::<_, HashSet<_>>::new();
-        for frame in ways.iter().flatten() {
-            reached.entry(self.frames[*frame].branch).or_default().insert(*frame);
-        }
-        let mut selectors = Vec::new();
-        for way in &ways {
-            let mut is_certain = any;
-            for Frame { own, branch, may_stall, .. } in way.iter().map(|frame| self.frames[*frame])
-            {
-                is_certain &= !may_stall;
-                is_certain &=
-                    branch.is_none_or(|(_, arms)| arms > 1 && reached[&branch].len() == arms);
-                selectors.push(own.filter(|_| branch.is_none() || !is_certain));
-            }
-        }
-        self.graph().join(selectors)
+        ways.iter().any(|way| !way.is_empty()).then(|| {
+            let node = self.graph().empty();
+            self.ways.push(Ways { node, ways, any });
+            node
+        })
     }
+
+    pub fn follow_ways(&mut self) {
+        for Ways { node, ways, any } in std::mem::take(&mut self.ways) {
+            let mut reached = HashMap::<_, HashSet<_>>::new();
+            for frame in ways.iter().flatten() {
+                reached.entry(self.frames[*frame].entry.branch).or_default().insert(*frame);
+            }
+            let mut selectors = Vec::new();
+            for way in &ways {
+                let mut is_certain = any;
+                for Frame { own, entry, .. } in way.iter().map(|frame| self.frames[*frame]) {
+                    let is_covered = |(_, arms)| arms > 1 && reached[&entry.branch].len() == arms;
+                    is_certain &= !entry.may_stall && entry.branch.is_none_or(is_covered);
+                    selectors.push(own.filter(|_| entry.branch.is_none() || !is_certain));
+                    if entry.is_released {
+                        break;
+                    }
+                }
+            }
+            self.graph().feed(node, selectors);
+        }
+    }
+}
+
+/// A question for `selectors_since`: each way is the frames from one place outwards.
+pub(super) struct Ways {
+    node: Node,
+    ways: Vec<Vec<FrameId>>,
+    any: bool,
 }

@@ -1,12 +1,15 @@
 //! What each kind of effect reads and writes.
 
+use super::crossing::Marks;
 use super::facts::INTERRUPTIONS;
 use super::fields::Shape;
 use super::rule::{Handle, RuleTracer};
 use super::site::SiteFlow;
 use super::value::Value;
 use super::{Need, Shared};
-use crate::graph::{Node, Part};
+use crate::graph::{Gate, Node, Part, SourceKind};
+use crate::order::Lasts;
+use crate::{Access, Premise};
 use whip_core::Text;
 use whip_core::catalogue::Kind;
 use whip_core::ir::{Expr, Request, Source, Target, Type};
@@ -14,9 +17,9 @@ use whip_core::value::Value as Constant;
 
 /// A field of a request's input, if it is a constant.
 pub(super) fn setting<'r>(request: &'r Request, name: &str) -> Option<&'r Constant> {
-    match (&request.input, part(request, name)) {
-        (Expr::Constant(input), _) => Some(input.field(name)),
-        (_, Some(Expr::Constant(value))) => Some(value),
+    match (part(request, name), &request.input) {
+        (_, Expr::Constant(input)) => Some(input.field(name)),
+        (Some(Expr::Constant(value)), _) => Some(value),
         _ => None,
     }
 }
@@ -25,116 +28,152 @@ pub(super) fn word(request: &Request, name: &str) -> Option<Text> {
     setting(request, name)?.as_str().map(Text::from)
 }
 
-fn part<'r>(request: &'r Request, name: &str) -> Option<&'r Expr> {
+pub(super) fn part<'r>(request: &'r Request, name: &str) -> Option<&'r Expr> {
+    let fields = request.known_kind().map_or(&[][..], Kind::input_fields);
+    assert!(fields.contains(&name), "the catalogue gives {} no `{name}`", request.kind);
     let Expr::Object(fields) = &request.input else { return None };
     fields.iter().find(|(key, _)| &**key == name).map(|(_, expr)| expr)
 }
 
+/// What an effect meets, apart from its input.
+#[derive(Default)]
+pub(super) struct Met {
+    /// It decides whether the effect succeeds, and what it gives.
+    pub deciding: Option<Node>,
+    /// It decides only what the effect gives.
+    pub shaping: Option<Node>,
+}
+
+impl Met {
+    pub fn deciding(node: Option<Node>) -> Self {
+        Self { deciding: node, shaping: None }
+    }
+}
+
 impl RuleTracer<'_, '_> {
     pub fn request(&mut self, request: &Request) {
-        let site = request.site as usize;
-        self.sites[site].frame = Some(self.frame);
+        let &SiteFlow { kind, cancelled, .. } = self.site(request.site);
         let agent = if let Target::Agent(agent) = &request.target { Some(agent) } else { None };
         let input = self.payload([&request.input].into_iter().chain(agent).chain(&request.due));
-        let SiteFlow { kind, given, value, settled, .. } = self.sites[site];
-        self.cancelling = Some(settled);
-        let mut outcomes = vec![Shared::Effects(self.workflow(), request.kind.clone())];
-        let result = match kind {
+        self.cancelling = Some(cancelled);
+        self.cutting = match kind {
+            Some(Kind::Scope | Kind::Timer | Kind::Answer) => None,
+            Some(Kind::Invoke | Kind::Tell | Kind::AcquireLease) => {
+                self.cut_short(self.moment(), Lasts::Outcome(request.site))
+            }
+            _ => self.cut_short(self.moment(), Lasts::Pass(request.site)),
+        };
+        let mut outcomes = vec![Shared::Effects(self.workflow, request.kind.clone())];
+        let met = match kind {
             Some(kind) => self.perform(kind, request, &input, &mut outcomes),
             None => {
-                self.demand("requests", request.kind.clone(), value, Need::KnownKind);
-                None
+                self.demand("requests", request.kind.clone(), cancelled, Need::KnownKind);
+                Met::default()
             }
         };
-        if kind != Some(Kind::Scope) {
-            let waited = self.here().waited;
-            self.graph().feed(given, [input.node, waited]);
-            // Many results repeat a part of their input.
-            self.graph().feed(value, [input.node, result]);
-        }
+        self.note_outcome(request, input.node, met);
         self.leave_outcomes(request, outcomes);
-        self.cancelling = None;
+        self.auto_fail(request.site);
     }
 
-    /// Gives what the result depends on, apart from the input. It must have no wildcard arm.
+    /// It must have no wildcard arm.
     fn perform(
         &mut self,
         kind: Kind,
         request: &Request,
         input: &Value,
         outcomes: &mut Vec<Shared>,
-    ) -> Option<Node> {
+    ) -> Met {
         let named = if let Target::Named(name) = &request.target { Some(name) } else { None };
         let target = named.cloned().unwrap_or_default();
-        let store = Handle::new("file_store", target.clone());
-        match kind {
+        let met = match kind {
             Kind::Tell => return self.turn(request, input, outcomes),
-            Kind::Coerce => return self.coercion(request, input),
+            Kind::Coerce => self.coercion(request, input),
             Kind::Invoke => {
-                // A crossing has released the invocation itself.
-                if self.crossing(input).is_none() {
-                    let matched = self.matched.iter().map(|matched| matched.node);
-                    let frame = self.here();
-                    let around = [self.guards, frame.selectors, frame.waited, self.cancelling];
-                    let deciding: Vec<_> = matched.chain(around).collect();
-                    self.start_child(&target, deciding);
-                }
-                return self.exchange("invokes", &Handle::door(&target), input);
+                // A child that fails by itself withholds its answer, as its providers can.
+                let (answer, failed) = self.call_child("invokes", &target, input, None);
+                let failure = self.site(request.site).failure;
+                self.graph().feed(failure, [failed]);
+                answer
             }
-            Kind::Ask => self.write("asks", &Handle::human(), input),
-            // It is read by the blocks that wait for it.
-            Kind::Answer => {}
-            Kind::FileIssue => {
-                self.write("files into", &Handle::new("tracker", target.clone()), input);
-                self.sites[request.site as usize].trackers = vec![target];
+            Kind::Ask => {
+                self.write("asks", &Handle::human(), input);
+                None
             }
-            Kind::ClaimIssue | Kind::RenewIssue | Kind::FinishIssue => {
-                return self.change_issue(request, input, true);
+            Kind::Answer => {
+                let label = self.graph().source(SourceKind::Handle, &Handle::human().name);
+                Some(self.learn("hears", Handle::human().name, &[Some(label)]))
             }
-            Kind::ReleaseIssue => return self.change_issue(request, input, false),
-            Kind::Append => {
-                if self.program.resources.ledgers.get(&target).is_none_or(|ledger| ledger.shared) {
-                    self.write("appends to", &Handle::new("ledger", target), input);
-                }
+            Kind::FileIssue => return self.file_issue(request, target, input),
+            Kind::ClaimIssue | Kind::RenewIssue | Kind::FinishIssue | Kind::ReleaseIssue => {
+                self.change_issue(request, input)
             }
-            Kind::Signal => {
-                self.write("emits into", &Handle::new("stream", "stream"), input);
-                let (start, behind) = (self.start(), self.behind(input.node));
-                self.graph().feed(behind, [start]);
-                let shown = format!("signal:{target}").into();
-                self.pass_on("emits", shown, behind, &[Shared::Signal(target)]);
+            Kind::AcquireLease | Kind::RenewLease | Kind::ReleaseLease => {
+                return self.use_lease(request, &target, input);
             }
-            Kind::SendMessage | Kind::Call => match word(request, "channel") {
-                Some(channel) => self.write("sends via", &Handle::new("channel", channel), input),
-                None => return self.exchange("calls", &Handle::new("capability", target), input),
-            },
-            Kind::Exec => {
-                let script = named.map_or("raw", |name| name);
-                let output =
-                    self.exchange("runs", &Handle::new("exec", format!("exec:{script}")), input);
-                self.admit(word(request, "each"), [output, input.node]);
-                return output;
+            Kind::Consume => return self.spend(&target, input),
+            Kind::Append => return self.append(&target, input),
+            Kind::Signal => self.emit(&target, input),
+            Kind::SendMessage => {
+                let channel = word(request, "channel").unwrap_or(target);
+                self.deliver("sends via", &Handle::new("channel", channel), input)
             }
-            Kind::Read => return self.read_file("reads", &store, input),
-            Kind::Import => {
-                let rows = self.read_file("imports from", &store, input);
-                self.admit(word(request, "class"), [rows, input.node]);
-                return rows;
-            }
-            Kind::Write => self.write("writes", &store, input),
+            Kind::Call => self.exchange("calls", &Handle::new("capability", target), input),
+            Kind::Exec => self.command(named, input),
+            Kind::Read => self.read_file("reads", &target, input),
+            Kind::Import => self.read_file("imports from", &target, input),
+            Kind::Write => self.write_file("writes", &target, input),
             Kind::Export => {
                 let rows = self.exported_rows(request);
                 let payload = self.combine(vec![input.clone(), rows]);
-                self.write("exports to", &store, &payload);
-                return payload.node;
+                let accepted = self.write_file("exports to", &target, &payload);
+                self.graph().join([accepted, payload.node])
             }
-            // These are among the channels that are not tracked.
-            Kind::Timer | Kind::Consume => {}
-            Kind::AcquireLease | Kind::RenewLease | Kind::ReleaseLease => {}
-            // Its value comes from its resolves.
-            Kind::Scope => {}
+            // The input of the one, and the resolves of the other, are all there is to them.
+            Kind::Timer | Kind::Scope => None,
+        };
+        Met::deciding(met)
+    }
+
+    /// Notes what decides how the effect ends, and what it then gives.
+    fn note_outcome(&mut self, request: &Request, input: Option<Node>, met: Met) {
+        let site = self.site(request.site);
+        let (kind, leads_to, can_stall) = (site.kind, site.leads_to, site.can_stall);
+        let &SiteFlow { input: given, cancelled, success, failure, end, value, details, .. } = site;
+        self.graph().feed(given, [input]);
+        let deciding_input = match kind {
+            // These are taken whatever they say.
+            Some(Kind::SendMessage | Kind::Ask | Kind::Answer | Kind::FileIssue | Kind::Append) => {
+                let unused = self.graph().gate(Gate::Waiting, input);
+                self.graph().gate(Gate::Arrival, unused)
+            }
+            _ => input,
+        };
+        let arrived = self.graph().gate(Gate::Arrival, met.deciding);
+        let mut succeeding = self.graph().join([deciding_input, arrived]);
+        let mut failing = self.graph().join([deciding_input, met.deciding]);
+        if matches!(kind, Some(Kind::Tell | Kind::Coerce)) {
+            succeeding = self.graph().gate(Gate::Waiting, succeeding);
+            failing = if self.all.has(Premise::Failures) { failing } else { succeeding };
         }
-        None
+        let ending = succeeding.filter(|_| can_stall);
+        for (node, cause) in [(success, succeeding), (failure, failing), (end, ending)] {
+            let is_cancellable = node != end || can_stall;
+            let cause = self.graph().join([cause, Some(cancelled).filter(|_| is_cancellable)]);
+            let cause = self.release(leads_to, cause);
+            self.graph().feed(node, [cause]);
+        }
+        // Many results repeat a part of their input.
+        let given = self.graph().join([input, met.deciding, met.shaping]);
+        let released = self.release(Marks::of(request), given);
+        self.graph().feed(value, [released]);
+        if self.all.has(Premise::FailureReasons) {
+            self.graph().feed(details, [given]);
+        }
+        if let Some(class) = request.loaded_class() {
+            let loaded = self.graph().join([released, Some(success)]);
+            self.load(class, leads_to, loaded);
+        }
     }
 
     pub fn exchange(&mut self, verb: &'static str, handle: &Handle, input: &Value) -> Option<Node> {
@@ -142,24 +181,78 @@ impl RuleTracer<'_, '_> {
         self.read(verb, handle)
     }
 
-    pub fn start_child(&mut self, child: &Text, mut deciding: Vec<Option<Node>>) {
-        deciding.push(self.start());
-        let deciding = self.graph().add(Part::Plain, deciding);
-        let start = Shared::Start(child.clone());
-        self.pass_on("decides to start", Handle::door(child).name, deciding, &[start]);
+    /// Writes to something that takes whatever it is given. Only its readers may know whether it did.
+    pub fn deliver(&mut self, verb: &'static str, handle: &Handle, input: &Value) -> Option<Node> {
+        self.write(verb, handle, input);
+        self.acceptance(SourceKind::Observed, handle.name.clone())
     }
 
-    fn read_file(&mut self, verb: &'static str, store: &Handle, path: &Value) -> Option<Node> {
-        let label = self.label_of(store);
-        let path = path.node.map(|path| self.graph().add(Part::ReadAt(path), []));
-        Some(self.take_in(verb, store.name.clone(), &[label, path]))
+    pub fn acceptance(&mut self, kind: SourceKind, handle: Text) -> Option<Node> {
+        self.all.has(Premise::Acceptance).then_some(())?;
+        let label = self.graph().source(kind, &handle);
+        Some(self.learn("learns the outcome of a write to", handle, &[Some(label)]))
     }
 
-    fn admit(&mut self, class: Option<Text>, rows: [Option<Node>; 2]) {
-        if let Some(class) = class {
-            let rows = Value::opaque(self.graph().join(rows));
-            self.add_facts("imports", &class, &rows);
+    /// Any program may receive a signal, and it knows only the signal's label.
+    fn emit(&mut self, signal: &str, input: &Value) -> Option<Node> {
+        if self.all.policy.bindings.contains_key("stream") {
+            self.write("emits into", &Handle::new("stream", "stream"), input);
         }
+        self.all.has(Premise::Signals).then_some(())?;
+        self.deliver("emits", &Handle::new("signal", format!("signal:{signal}")), input)
+    }
+
+    /// `caller` is what decides the call besides the statement itself. Gives what decides the
+    /// child's answer, and what decides that it fails by itself.
+    pub fn call_child(
+        &mut self,
+        verb: &'static str,
+        name: &Text,
+        input: &Value,
+        caller: Option<Node>,
+    ) -> (Option<Node>, Option<Node>) {
+        let door = Handle::door(name);
+        let answer = self.exchange(verb, &door, input);
+        let Some((child, _)) = self.sibling(name) else { return (answer, None) };
+        let deciding = self.leaving(caller);
+        self.leave("decides to start", door.name, deciding, &[Shared::Start(child)]);
+        (answer, Some(self.all.shared(Shared::AutoFail(child))))
+    }
+
+    /// A raw command can open any file. Only a label on `exec:raw` says that it will not.
+    fn command(&mut self, script: Option<&Text>, input: &Value) -> Option<Node> {
+        let handle = Handle::new("exec", format!("exec:{}", script.map_or("raw", |name| name)));
+        let is_bounded = script.is_some() || self.all.policy.bindings.contains_key(&*handle.name);
+        if is_bounded || !self.all.has(Premise::RawCommands) {
+            return self.exchange("runs", &handle, input);
+        }
+        let folders: Vec<_> = self.all.folders.all().into_iter().map(Handle::folder).collect();
+        let mut known = vec![input.node, self.read("runs", &handle)];
+        known.extend(folders.iter().map(|it| self.read("runs a command that can read", it)));
+        let known = Value::of(self.graph().join(known));
+        self.write("runs", &handle, &known);
+        folders.iter().for_each(|it| self.write("runs a command that can write", it, &known));
+        known.node
+    }
+
+    pub fn read_file(&mut self, verb: &'static str, store: &Text, path: &Value) -> Option<Node> {
+        let path = path.node.map(|path| self.graph().add(Part::ReadAt(path), []));
+        let mut read = Vec::new();
+        for folder in self.all.store(self.unit, store, Access::Read) {
+            let label = self.label_of(&Handle::folder(folder.clone()));
+            read.push(Some(self.take_in(verb, folder, &[label, path])));
+        }
+        self.graph().join(read)
+    }
+
+    /// Gives what decides that the write is accepted: in every mode, the files that are there.
+    pub fn write_file(&mut self, verb: &'static str, store: &Text, input: &Value) -> Option<Node> {
+        let mut accepted = Vec::new();
+        for folder in self.all.store(self.unit, store, Access::Write) {
+            self.write(verb, &Handle::folder(folder.clone()), input);
+            accepted.push(self.acceptance(SourceKind::Handle, folder));
+        }
+        self.graph().join(accepted)
     }
 
     fn exported_rows(&mut self, request: &Request) -> Value {
@@ -171,56 +264,24 @@ impl RuleTracer<'_, '_> {
         self.hand_on(rows)
     }
 
-    /// An issue that cannot be traced to its tracker may be in any of the bundle's. Even a `release`
-    /// then reads it, since the result has its title.
-    fn change_issue(&mut self, request: &Request, input: &Value, is_read: bool) -> Option<Node> {
-        let traced = part(request, "id").and_then(|id| self.trackers_behind(id));
-        let is_read = is_read || traced.is_none();
-        let mut trackers = traced.unwrap_or_else(|| self.all.trackers.iter().cloned().collect());
-        if trackers.is_empty() {
-            trackers.push("tracker".into());
-        }
-        let mut read = Vec::new();
-        for tracker in &trackers {
-            let handle = Handle::new("tracker", tracker.clone());
-            self.write("changes an issue of", &handle, input);
-            read.push(is_read.then(|| self.read("takes an issue of", &handle)).flatten());
-        }
-        self.sites[request.site as usize].trackers = trackers;
-        self.graph().join(read)
-    }
-
-    fn trackers_behind(&self, id: &Expr) -> Option<Vec<Text>> {
-        let Expr::Field(issue, _) = id else { return None };
-        let lists: Vec<&Vec<Text>> = match &**issue {
-            Expr::Fact(at) => vec![&self.matched[*at].trackers],
-            result => {
-                let sites = self.sites_behind(result)?.into_iter();
-                sites.map(|site| &self.sites[site as usize].trackers).collect()
-            }
-        };
-        let is_traced = lists.iter().all(|trackers| !trackers.is_empty());
-        is_traced.then(|| lists.into_iter().flatten().cloned().collect())
-    }
-
-    /// Passes the rule's sources on to whoever matches the effect's outcome facts or queries it.
+    /// Passes all that is known of the effect on to whoever matches its outcome facts or queries it.
     fn leave_outcomes(&mut self, request: &Request, mut outcomes: Vec<Shared>) {
-        let flow = &self.sites[request.site as usize];
+        let flow = self.site(request.site);
         let mut shape = flow.shape.clone();
         shape.add(flow.failure_shape.clone());
-        let mut parts = vec![Some(flow.value), Some(flow.given), Some(flow.settled)];
+        let mut parts = [flow.value, flow.details, flow.failure].map(Some).to_vec();
         if !request.internal {
             let prefixes = [request.family.prefix.clone(), INTERRUPTIONS.into()];
-            outcomes.extend(prefixes.map(|prefix| Shared::Family(self.workflow(), prefix)));
+            outcomes.extend(prefixes.map(|prefix| Shared::Family(self.workflow, prefix)));
             // An outcome fact is untyped, so whoever matches it gets all the fields of its value.
             let was_projecting = std::mem::replace(&mut self.is_projecting, true);
             let unread = self.graph().empty();
             let everything = std::mem::replace(&mut self.everything, unread);
-            parts.push(self.hand_on(Value { shape, ..Value::default() }).node);
+            parts.push(self.hand_on(Value { shape, node: None }).node);
             (self.is_projecting, self.everything) = (was_projecting, everything);
         }
         let payload = self.graph().join(parts);
         let behind = self.behind(payload);
-        self.pass_on("requests", format!("effect:{}", request.kind).into(), behind, &outcomes);
+        self.leave("requests", format!("effect:{}", request.kind).into(), behind, &outcomes);
     }
 }

@@ -3,8 +3,8 @@
 use super::Shared;
 use super::rule::{Handle, Matched, RuleTracer};
 use crate::Premise;
-use crate::graph::{Node, SourceKind};
-use std::path::{Component, Path};
+use crate::graph::{Gate, Node};
+use crate::order::Consumption;
 use whip_core::Text;
 use whip_core::catalogue::Kind;
 use whip_core::ir::resources::Watched;
@@ -42,29 +42,19 @@ fn narrow(conditions: &mut Vec<&Expr>, subject: &Expr, field: &str) -> Option<Te
     text
 }
 
-/// Whether a path or a glob is in the folder `root`, as far as their spelling shows.
-pub(crate) fn lies_within(path: &str, root: &str) -> bool {
-    let parts = |text| {
-        let mut parts = Vec::new();
-        for part in Path::new(text).components() {
-            match part {
-                Component::CurDir => {}
-                Component::ParentDir if matches!(parts.last(), Some(Component::Normal(_))) => {
-                    parts.pop();
-                }
-                other => parts.push(other),
-            }
-        }
-        parts
-    };
-    let (path, root) = (parts(path), parts(root));
-    let leaves = |part: &Component| !matches!(part, Component::Normal(_));
-    path.starts_with(&root) && !path.get(root.len()).is_some_and(leaves)
-}
-
 impl RuleTracer<'_, '_> {
-    pub fn match_facts(&mut self, name: &Text, at: usize, guards: &mut Vec<&Expr>) -> Matched {
-        self.read_facts("matches", name, &Expr::Fact(at), guards)
+    pub fn match_facts(&mut self, at: usize, guards: &mut Vec<&Expr>) -> Matched {
+        let class = &self.rule.patterns[at].fact;
+        let gone = self.gone(class, self.order.before_pattern(self.id, at));
+        self.read_facts("matches", class, &Expr::Fact(at), guards, gone)
+    }
+
+    /// What decides these `done`s of a class, or with `None` any of them.
+    pub fn gone(&mut self, class: &Text, some: Option<Vec<Consumption>>) -> Option<Node> {
+        let keys = some.map_or(vec![None], |some| some.into_iter().map(Some).collect());
+        let node = |key| Some(self.all.shared(Shared::Gone(self.workflow, class.clone(), key)));
+        let nodes: Vec<_> = keys.into_iter().map(node).collect();
+        self.graph().join(nodes)
     }
 
     /// `subject` is how `conditions` name the fact.
@@ -74,71 +64,90 @@ impl RuleTracer<'_, '_> {
         name: &Text,
         subject: &Expr,
         conditions: &mut Vec<&Expr>,
+        gone: Option<Node>,
     ) -> Matched {
-        let (resources, workflow) = (&self.program.resources, self.workflow());
-        let (prefix, last) = name.rsplit_once('.').unwrap_or_default();
-        let (mut handles, mut trackers, mut inputs) = (Vec::new(), Vec::new(), Vec::new());
+        let (prefix, workflow) = (name.rsplit_once('.').unwrap_or_default().0, self.workflow);
+        let mut trackers = Vec::new();
         if prefix == "tracker.issue" {
             trackers = match narrow(conditions, subject, "queue") {
                 Some(tracker) => vec![tracker],
-                None => resources.watched_trackers.iter().cloned().collect(),
+                None => self.program.resources.watched_trackers.iter().cloned().collect(),
             };
-            handles.extend(trackers.iter().map(|name| Handle::new("tracker", name.clone())));
-        } else if prefix == "message" && resources.channels.contains_key(last) {
+        }
+        let mut outcomes = None;
+        if !prefix.is_empty() && self.all.has(Premise::OutcomeFacts) {
+            let agent = (prefix == TURNS).then(|| narrow(conditions, subject, "agent")).flatten();
+            outcomes = Some(self.all.shared(match agent {
+                Some(agent) => Shared::Turns(workflow, agent),
+                None => Shared::Family(workflow, prefix.into()),
+            }));
+        }
+        let handles = self.origins(name, &trackers);
+        let shown = handles.first().cloned().unwrap_or(Handle::class(name)).name;
+        let labels: Vec<_> = handles.iter().map(|handle| self.label_of(handle)).collect();
+        let labels = self.graph().join(labels);
+        let arrival = labels.filter(|_| !self.order.is_sole_input(name));
+        let arrival = self.graph().gate(Gate::Arrival, arrival);
+        let [made, filled] = [Shared::Presence, Shared::Content]
+            .map(|key| Some(self.all.shared(key(workflow, name.clone()))));
+        let presence = self.take_in(verb, shown.clone(), &[arrival, made, outcomes, gone]);
+        let content = self.take_in(verb, shown, &[labels, filled, outcomes]);
+        if self.is_judged {
+            let key = (self.program.workflow.clone(), name.clone());
+            self.all.flows.provenance.entry(key).or_default().extend([presence, content]);
+        }
+        Matched { fact: name.clone(), presence, content, trackers }
+    }
+
+    /// The handles whose labels the facts of a class have, whatever the rules do.
+    fn origins(&mut self, name: &Text, trackers: &[Text]) -> Vec<Handle> {
+        let (program, class) = (self.program, Handle::class(name));
+        let (prefix, last) = name.rsplit_once('.').unwrap_or_default();
+        let mut handles: Vec<_> =
+            trackers.iter().map(|it| Handle::new("tracker", it.clone())).collect();
+        if prefix == "message" && program.resources.channels.contains_key(last) {
             handles.push(Handle::new("channel", last));
         } else if &**name == "human.answer.received" {
             handles.push(Handle::human());
         }
-        if resources.signals.contains(name) {
+        if program.resources.signals.contains(name) {
             handles.push(Handle::new("signal", format!("signal:{name}")));
-            inputs.push(Some(self.all.shared(Shared::Signal(name.clone()))));
-            inputs.extend(self.observed_stores(name));
+            handles.extend(self.watched_folders(name));
         }
-        if !prefix.is_empty() && self.all.has(Premise::OutcomeFacts) {
-            let agent = (prefix == TURNS).then(|| narrow(conditions, subject, "agent")).flatten();
-            inputs.push(Some(self.all.shared(match agent {
-                Some(agent) => Shared::Turns(workflow.clone(), agent),
-                None => Shared::Family(workflow.clone(), prefix.into()),
-            })));
+        let is_input = |ty: &Type| matches!(ty, Type::Class(class) if class == name);
+        if self.is_child() && program.inputs.iter().any(|input| is_input(&input.ty)) {
+            handles.push(Handle::door(&program.workflow));
         }
-        let class = Handle::class(name);
-        let shown = if let [only] = handles.as_slice() { &only.name } else { &class.name }.clone();
-        if self.all.policy.bindings.contains_key(&*class.name) {
+        // What is given from outside is trusted only as far as the policy says.
+        let is_given = self.order.is_given(name) && self.all.has(Premise::Inputs);
+        let is_unlabelled_input = prefix.is_empty() && is_given && handles.is_empty();
+        if is_unlabelled_input || self.all.policy.bindings.contains_key(&*class.name) {
             handles.push(class);
         } else if prefix.is_empty() {
             self.touch(&class);
         }
-        let is_input = |ty: &Type| matches!(ty, Type::Class(class) if class == name);
-        if self.is_child() && self.program.inputs.iter().any(|input| is_input(&input.ty)) {
-            handles.push(Handle::door(&workflow));
-        }
-        inputs.push(Some(self.all.shared(Shared::Class(workflow.clone(), name.clone()))));
-        inputs.extend(handles.iter().map(|handle| self.label_of(handle)).collect::<Vec<_>>());
-        let node = self.take_in(verb, shown, &inputs);
-        if self.is_judged {
-            self.all.flows.provenance.entry((workflow, name.clone())).or_default().push(node);
-        }
-        Matched { fact: name.clone(), node: Some(node), trackers }
+        handles
     }
 
-    /// A `source` needs no store to read a file, so it could go round the label of one.
-    fn observed_stores(&mut self, signal: &Text) -> Vec<Option<Node>> {
-        let resources = &self.program.resources;
-        let sources = resources.sources.values().filter(|source| source.signal == *signal);
-        let paths = sources.filter_map(|source| match &source.watches {
-            Watched::Lines { path, .. } | Watched::Files { glob: path, .. } => Some(path),
-            Watched::Clock { .. } => None,
-        });
-        let stores = paths.flat_map(|path| {
-            resources.file_stores.iter().filter(|(_, store)| lies_within(path, &store.root))
-        });
-        stores.map(|(name, _)| Some(self.graph().source(SourceKind::Observed, name))).collect()
+    /// A `source` needs no store to read a file. Its signal is no better than that file.
+    fn watched_folders(&self, signal: &Text) -> Vec<Handle> {
+        let mut handles = Vec::new();
+        for (name, source) in &self.program.resources.sources {
+            let reads_files = !matches!(source.watches, Watched::Clock { .. });
+            if source.signal == *signal && reads_files && self.all.has(Premise::Folders) {
+                let folders = self.all.folders.of_source(&source.watches);
+                let unlabelled = Handle::new("source", format!("source:{name}"));
+                handles.extend(folders.is_empty().then_some(unlabelled));
+                handles.extend(folders.into_iter().map(Handle::folder));
+            }
+        }
+        handles
     }
 
     /// An `effect kind` query.
     pub fn read_effects(&mut self, kind: &Text) -> Option<Node> {
         self.all.has(Premise::OutcomeFacts).then_some(())?;
-        let effects = self.all.shared(Shared::Effects(self.workflow(), kind.clone()));
+        let effects = self.all.shared(Shared::Effects(self.workflow, kind.clone()));
         let is_answer = Kind::of(kind, None) == Some(Kind::Answer);
         let human = is_answer.then(|| self.label_of(&Handle::human())).flatten();
         Some(self.take_in("queries", format!("effect:{kind}").into(), &[Some(effects), human]))

@@ -2,7 +2,7 @@
 
 use super::rule::RuleTracer;
 use super::value::Value;
-use crate::graph::{Node, Part, SourceKind};
+use crate::graph::{Node, SourceKind};
 use crate::{Policy, Premise};
 use std::collections::{BTreeSet, HashMap, HashSet};
 use whip_core::Text;
@@ -119,21 +119,19 @@ impl<'a> LabelledFields<'a> {
 impl RuleTracer<'_, '_> {
     fn read_field(&mut self, verb: &'static str, address: &Text) -> Option<Node> {
         self.touch(&super::rule::Handle::new("field", address.clone()));
-        if !self.is_projecting {
-            let label = self.graph().source(SourceKind::Field, address);
-            return Some(self.take_in(verb, address.clone(), &[Some(label)]));
-        }
-        let label = self.graph().source(SourceKind::KeptField, address);
-        let (step, everything) = (self.step("keeps", address.clone(), false), self.everything);
-        let node = self.graph().add(Part::Step(step), [Some(label)]);
-        self.graph().feed(everything, [Some(node)]);
-        Some(node)
+        let (kind, verb) = if self.is_projecting {
+            (SourceKind::KeptField, "keeps")
+        } else {
+            (SourceKind::Field, verb)
+        };
+        let label = self.graph().source(kind, address);
+        Some(self.take_in(verb, address.clone(), &[Some(label)]))
     }
 
     pub fn field(&mut self, holder: Value, name: &Text) -> Value {
         let (mut shape, mut nodes) = (holder.shape.any_part(), vec![holder.node]);
         for (unit, ty) in &holder.shape.own {
-            let program = &self.all.workflows[*unit].program;
+            let program = &self.all.units[*unit].workflow.program;
             for member in members(ty) {
                 if let Type::Map(item) = member {
                     shape.add(Shape::of(*unit, item));
@@ -146,7 +144,7 @@ impl RuleTracer<'_, '_> {
                 }
             }
         }
-        Value { node: self.graph().join(nodes), shape, uses: holder.uses }
+        Value { node: self.graph().join(nodes), shape }
     }
 
     /// `map[key]`. Anything but a map could give any of its fields.
@@ -164,16 +162,16 @@ impl RuleTracer<'_, '_> {
     }
 
     /// Reads every labelled field that the value holds.
-    pub fn hand_on(&mut self, Value { node, shape, uses }: Value) -> Value {
+    pub fn hand_on(&mut self, Value { node, shape }: Value) -> Value {
         let mut addresses = BTreeSet::new();
         if !self.all.fields.labelled.is_empty() {
             for typed in shape.own.into_iter().chain(shape.nested) {
-                let program = &self.all.workflows[typed.0].program;
+                let program = &self.all.units[typed.0].workflow.program;
                 addresses.extend(self.all.fields.within(program, typed).iter().cloned());
             }
         }
         let read = addresses.iter().map(|address| self.read_field("hands on", address));
         let nodes: Vec<_> = read.chain([node]).collect();
-        Value { node: self.graph().join(nodes), shape: Shape::default(), uses }
+        Value::of(self.graph().join(nodes))
     }
 }

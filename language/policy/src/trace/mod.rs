@@ -3,7 +3,9 @@
 //! Nothing here compares labels: that is for `judge`.
 
 mod control;
+mod crossing;
 mod effect;
+mod ending;
 mod facts;
 mod fields;
 mod model;
@@ -11,15 +13,32 @@ mod rule;
 mod sink;
 mod site;
 mod value;
+mod workspace;
 
 use crate::graph::{Graph, Node, Step};
-use crate::{Policy, Premise};
+use crate::order::{Consumption, MomentId, Order};
+use crate::{Access, Folders, Governance, Policy, Premise};
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use whip_core::Text;
 use whip_core::catalogue::Kind;
 use whip_core::ir::{Target, Workflow};
 
-pub(crate) use facts::lies_within;
+/// One version of one workflow.
+#[derive(Clone, Copy)]
+pub(crate) struct Unit<'a> {
+    pub workflow: &'a Workflow,
+    /// The versions of an instance's bundle have one number, and each other program its own.
+    pub bundle: usize,
+    /// Otherwise it was admitted before, and only matters where it meets one that is judged.
+    pub is_judged: bool,
+}
+
+/// The ways in which a test can weaken the checker.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Variation {
+    pub without: Option<Premise>,
+    pub ignores_order: bool,
+}
 
 /// What a program does, whatever the labels are.
 #[derive(Default)]
@@ -43,8 +62,11 @@ pub(crate) struct Demand {
     pub need: Need,
 }
 
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Need {
-    Sink(Option<Crossing>),
+    Sink,
+    /// The handle's readers learn of it, and nobody takes it for the handle's content.
+    Readers,
     Seeing,
     Ceiling,
     Trusted,
@@ -53,69 +75,88 @@ pub(crate) enum Need {
     KnownKind,
 }
 
-/// What is judged in place of the whole rule, when a payload is a marked output.
-#[derive(Clone)]
-pub(crate) struct Crossing {
-    pub is_declassified: bool,
-    pub is_endorsed: bool,
-    pub carried: Option<Node>,
-    pub selectors: Option<Node>,
-    /// The providers of the marked coercion.
-    pub endorsers: BTreeSet<Text>,
-    /// Those that the rule has asked so far.
-    pub providers: BTreeSet<Text>,
-}
+/// A workflow of one bundle, in all its versions.
+type WorkflowId = usize;
 
-/// Something that several rules reach. The first name is a workflow's, so that versions share it.
+/// Something that several rules reach.
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Shared {
-    Class(Text, Text),
+    /// What decides which facts of a class there are.
+    Presence(WorkflowId, Text),
+    Content(WorkflowId, Text),
+    /// What decides some `done`s of a class, or with `None` any of them.
+    Gone(WorkflowId, Text, Option<Consumption>),
     /// Outcome facts, by their prefix.
-    Family(Text, Text),
-    Turns(Text, Text),
-    Effects(Text, Text),
-    Thread(Text, Text),
-    Milestone(Text, Text),
-    /// What decides that a child runs at all.
-    Start(Text),
-    Signal(Text),
+    Family(WorkflowId, Text),
+    Turns(WorkflowId, Text),
+    Effects(WorkflowId, Text),
+    Thread(WorkflowId, Text),
+    Capacity(WorkflowId, Text),
+    Milestone(WorkflowId, Text),
+    /// What decides that a child runs, and for how long.
+    Start(WorkflowId),
+    /// What decides one ending, or with `None` any of them.
+    Ending(WorkflowId, Option<MomentId>),
+    AutoFail(WorkflowId),
+    /// A private lease, counter or ledger. The workspace keeps it under its workflow's name.
+    Private {
+        kind: &'static str,
+        workflow: Text,
+        name: Text,
+    },
 }
 
 struct Tracer<'a> {
-    workflows: &'a [&'a Workflow],
-    by_name: HashMap<&'a str, usize>,
+    units: &'a [Unit<'a>],
+    /// For each bundle and name, the workflow and the unit of its present version.
+    by_name: HashMap<(usize, &'a str), (WorkflowId, usize)>,
+    orders: &'a [Order<'a>],
     policy: &'a Policy,
+    folders: Folders<'a>,
+    /// The handles that each unit's stores count as.
+    stores: HashMap<(usize, Text, bool), Vec<Text>>,
     without: Option<Premise>,
     /// The workflows that are invoked, or are an agent's tools.
-    children: HashSet<&'a str>,
-    trackers: BTreeSet<Text>,
+    children: HashSet<(usize, &'a str)>,
+    trackers: HashMap<usize, BTreeSet<Text>>,
     fields: fields::LabelledFields<'a>,
     shared: HashMap<Shared, Node>,
     flows: Flows,
 }
 
-/// Only the first `judged` workflows make demands. The others are earlier versions, whose facts remain.
-pub(crate) fn trace(
-    workflows: &[&Workflow],
-    judged: usize,
-    policy: &Policy,
-    without: Option<Premise>,
-) -> Flows {
-    let names = workflows.iter().enumerate().map(|(at, unit)| (&*unit.program.workflow, at));
+/// Of the units of one bundle that have one name, the first is the present version.
+pub(crate) fn trace(units: &[Unit], governance: &Governance, variation: Variation) -> Flows {
+    let (mut by_name, mut versions, mut places) = (HashMap::new(), Vec::new(), Vec::new());
+    let (mut children, mut trackers) = (HashSet::new(), HashMap::<_, BTreeSet<_>>::new());
+    for (at, Unit { workflow, bundle, .. }) in units.iter().enumerate() {
+        let name = (*bundle, &*workflow.program.workflow);
+        let (id, _) = *by_name.entry(name).or_insert((versions.len(), at));
+        versions.resize_with(versions.len().max(id + 1), Vec::new);
+        places.push((id, versions[id].len()));
+        versions[id].push(&workflow.program);
+        children.extend(children_of(workflow).map(|child| (*bundle, child)));
+        trackers.entry(*bundle).or_default().extend(trackers_of(workflow).cloned());
+    }
+    let orders: Vec<_> =
+        versions.iter().map(|it| Order::of(it, !variation.ignores_order)).collect();
     let mut tracer = Tracer {
-        workflows,
-        by_name: names.rev().collect(),
-        policy,
-        without,
-        children: workflows[..judged].iter().flat_map(|unit| children_of(unit)).collect(),
-        trackers: workflows.iter().flat_map(|unit| trackers_of(unit)).cloned().collect(),
-        fields: fields::LabelledFields::of(policy, without),
+        units,
+        by_name,
+        orders: &orders,
+        policy: &governance.policy,
+        folders: governance.folders(units.iter().map(|unit| &unit.workflow.program)),
+        stores: HashMap::new(),
+        without: variation.without,
+        children,
+        trackers,
+        fields: fields::LabelledFields::of(&governance.policy, variation.without),
         shared: HashMap::new(),
         flows: Flows::default(),
     };
-    for (unit, workflow) in workflows.iter().enumerate() {
-        for position in 0..workflow.program.rules.len() {
-            rule::RuleTracer::trace(&mut tracer, unit, position, unit < judged);
+    for (unit, (id, version)) in places.into_iter().enumerate() {
+        for position in 0..units[unit].workflow.program.rules.len() {
+            let rule = orders[id].rule_id(version, position);
+            rule::RuleTracer::trace(&mut tracer, unit, position, id, rule);
         }
     }
     tracer.flows
@@ -146,5 +187,15 @@ impl Tracer<'_> {
 
     fn shared(&mut self, key: Shared) -> Node {
         *self.shared.entry(key).or_insert_with(|| self.flows.graph.empty())
+    }
+
+    /// The handles whose labels hold for what a unit reaches through a file store.
+    fn store(&mut self, unit: usize, name: &Text, access: Access) -> Vec<Text> {
+        let declared = self.units[unit].workflow.program.resources.file_stores.get(name);
+        let Some(store) = declared.filter(|_| self.has(Premise::Folders)) else {
+            return vec![name.clone()];
+        };
+        let known = self.stores.entry((unit, name.clone(), access == Access::Write));
+        known.or_insert_with(|| self.folders.of_store(name, store, access)).clone()
     }
 }

@@ -1,8 +1,7 @@
-//! Turns and coercions: what a provider sees, and what its output may shape.
+//! Turns and coercions: what a provider sees, what its output may shape, and an agent's capacity.
 
-use super::effect::{setting, word};
+use super::effect::{Met, setting, word};
 use super::rule::{Handle, RuleTracer};
-use super::sink::DECLASSIFIED;
 use super::value::Value;
 use super::{Need, Shared};
 use crate::Premise;
@@ -15,13 +14,11 @@ use whip_core::value::Value as Constant;
 const DEFAULT_PROVIDER: &str = "model";
 
 impl<'a> RuleTracer<'_, 'a> {
-    /// Shows the provider the input, and gives its output.
-    fn consult(&mut self, provider: &Text, input: &Value) -> Option<Node> {
+    /// Shows the provider something, and gives its output.
+    fn consult(&mut self, provider: &Text, shown: Option<Node>) -> Option<Node> {
         self.touch(&Handle::new("provider", provider.clone()));
-        self.providers.insert(provider.clone());
         if self.all.has(Premise::Seeing) {
-            let (start, seen) = (self.start(), self.behind(input.node));
-            self.graph().feed(seen, [start]);
+            let seen = self.leaving(shown);
             self.demand("prompts", provider.clone(), seen, Need::Seeing);
         }
         self.all.has(Premise::Shaping).then_some(())?;
@@ -32,99 +29,108 @@ impl<'a> RuleTracer<'_, 'a> {
 
     pub fn coercion(&mut self, request: &Request, input: &Value) -> Option<Node> {
         let provider = word(request, "provider").unwrap_or(DEFAULT_PROVIDER.into());
-        let output = self.consult(&provider, input);
-        self.sites[request.site as usize].provider = Some(provider);
-        if request.marks.is_empty() {
-            return output;
-        }
-        if self.is_judged {
-            let name = word(request, "function_name").or(word(request, "form"));
-            let step = self.step("marks", name.unwrap_or_default(), false);
-            self.all.flows.marked.push((step, request.marks.clone(), input.node));
-        }
-        if self.all.has(Premise::Robustness) {
-            request.marks.iter().for_each(|mark| self.demand_robustness(mark, input));
-        }
-        output
+        self.note_crossing(request, input);
+        self.consult(&provider, input.node)
     }
 
-    fn demand_robustness(&mut self, mark: &Text, input: &Value) {
-        let is_release = &**mark == DECLASSIFIED;
-        let deciding = [self.here().selectors, self.guards.filter(|_| is_release)];
-        if let Some(deciding) = self.graph().join(deciding) {
-            self.demand("has a coercion marked", mark.clone(), deciding, Need::Trusted);
-        }
-        if let Some(carried) = input.node.filter(|_| is_release) {
-            self.demand("has a coercion marked", mark.clone(), carried, Need::TrustedPaths);
-        }
-    }
-
-    /// The agents that a turn can go to.
-    fn agents(&mut self, target: &Target) -> Vec<(&'a Text, &'a Agent)> {
+    /// The agents that an expression can name, and what decides among them.
+    fn agents(&mut self, chosen: &Expr) -> (Vec<(&'a Text, &'a Agent)>, Option<Node>) {
         let all = &self.program.agents;
-        match target {
-            Target::Agent(Expr::Constant(name)) => {
-                name.as_str().and_then(|name| all.get_key_value(name)).into_iter().collect()
-            }
-            Target::Agent(chosen) => match self.value(chosen).shape.literals() {
-                Some(names) => {
-                    names.into_iter().filter_map(|name| all.get_key_value(name)).collect()
-                }
-                None => all.iter().collect(),
-            },
-            Target::None | Target::Named(_) => all.iter().collect(),
+        if let Expr::Constant(name) = chosen {
+            return (
+                name.as_str().and_then(|it| all.get_key_value(it)).into_iter().collect(),
+                None,
+            );
         }
+        let Value { node, shape } = self.value(chosen);
+        let agents = match shape.literals() {
+            Some(names) => names.into_iter().filter_map(|name| all.get_key_value(name)).collect(),
+            None => all.iter().collect(),
+        };
+        (agents, node)
     }
 
-    /// A turn's output cannot be traced, so it depends on every source of the rule.
-    pub fn turn(
-        &mut self,
-        request: &Request,
-        input: &Value,
-        outcomes: &mut Vec<Shared>,
-    ) -> Option<Node> {
-        let known = [input.node, Some(self.sources)];
-        let output = self.graph().add(Part::Plain, known);
-        let doing = Value::opaque(Some(output));
-        for (name, agent) in self.agents(&request.target) {
-            let said = self.consult(&agent.provider, input);
-            self.graph().feed(output, [said]);
-            outcomes.push(Shared::Turns(self.workflow(), name.clone()));
+    pub fn available(&mut self, chosen: &Expr) -> Option<Node> {
+        let (agents, choice) = self.agents(chosen);
+        let mut read = vec![choice];
+        for (name, _) in agents {
+            let busy = self.all.shared(Shared::Capacity(self.workflow, name.clone()));
+            read.push(Some(self.take_in(
+                "tests",
+                format!("capacity:{name}").into(),
+                &[Some(busy)],
+            )));
+        }
+        self.graph().join(read)
+    }
+
+    /// A turn's output cannot be traced, so it depends on all that the turn is told or may look at.
+    pub fn turn(&mut self, request: &Request, input: &Value, outcomes: &mut Vec<Shared>) -> Met {
+        let known = self.graph().add(Part::Plain, [input.node]);
+        let (doing, mut queue) = (Value::of(Some(known)), Vec::new());
+        let (agents, choice) = match &request.target {
+            Target::Agent(chosen) => self.agents(chosen),
+            Target::None | Target::Named(_) => (self.program.agents.iter().collect(), None),
+        };
+        for (name, agent) in agents {
+            let mut learnt = vec![self.consult(&agent.provider, Some(known))];
+            outcomes.push(Shared::Turns(self.workflow, name.clone()));
             for tool in &agent.tools {
-                self.exchange("lets a turn call", &Handle::door(tool), &doing);
-                let deciding = self.behind(Some(output));
-                self.start_child(tool, vec![Some(deciding)]);
+                let (answer, failed) =
+                    self.call_child("lets a turn call", tool, &doing, Some(known));
+                learnt.extend([answer, failed]);
             }
             if agent.continues_thread() {
-                self.continue_thread(name, input);
+                learnt.push(Some(self.continue_thread(name, known)));
             }
+            self.graph().feed(known, learnt);
+            queue.push(self.occupy(name, choice));
         }
         if let Some(Constant::Array(grants)) = setting(request, "grants") {
-            grants.iter().for_each(|grant| self.grant(grant, &doing));
+            let learnt: Vec<_> = grants.iter().map(|grant| self.grant(grant, &doing)).collect();
+            self.graph().feed(known, learnt);
         }
-        Some(output)
+        // Other turns decide whether it is queued or running, and whether it starts before its deadline.
+        let (queue, status) = (self.graph().join(queue), outcomes[0].clone());
+        let status = self.all.shared(status);
+        self.graph().feed(status, [queue]);
+        let late = queue.filter(|_| request.timeout_seconds.is_some());
+        Met::deciding(self.graph().join([Some(known), late]))
+    }
+
+    /// Notes that a turn takes a place of the agent's, and gives what decides the other places.
+    fn occupy(&mut self, agent: &Text, choice: Option<Node>) -> Option<Node> {
+        self.all.has(Premise::Capacity).then_some(())?;
+        let (shown, key) =
+            (format!("capacity:{agent}"), Shared::Capacity(self.workflow, agent.clone()));
+        let (busy, taken) = (self.all.shared(key.clone()), self.behind(choice));
+        self.leave("takes up", shown.as_str().into(), taken, &[key]);
+        Some(self.learn("waits for", shown.into(), &[Some(busy)]))
     }
 
     /// The agent remembers what any rule has told it.
-    fn continue_thread(&mut self, agent: &Text, input: &Value) {
+    fn continue_thread(&mut self, agent: &Text, known: Node) -> Node {
         let shown = Text::from(format!("thread:{agent}"));
-        let thread = Shared::Thread(self.workflow(), agent.clone());
-        let (earlier, told) = (self.all.shared(thread.clone()), self.behind(input.node));
-        self.take_in("continues", shown.clone(), &[Some(earlier)]);
-        self.pass_on("adds to", shown, told, &[thread]);
+        let thread = Shared::Thread(self.workflow, agent.clone());
+        let (earlier, told) = (self.all.shared(thread.clone()), self.behind(Some(known)));
+        self.pass_on("adds to", shown.clone(), told, &[thread]);
+        self.take_in("continues", shown, &[Some(earlier)])
     }
 
-    /// An operation that is not known to go one way is taken to go both.
-    fn grant(&mut self, grant: &Constant, doing: &Value) {
+    /// Gives what the turn learns by it. An operation that is not known to go one way goes both.
+    fn grant(&mut self, grant: &Constant, doing: &Value) -> Option<Node> {
         let [resource, operation] =
             ["resource", "operation"].map(|name| grant.field(name).as_str().unwrap_or_default());
-        let is_store = self.program.resources.file_stores.contains_key(resource);
-        let handle = Handle::new(if is_store { "file_store" } else { "resource" }, resource);
-        if !matches!(operation, "write" | "export" | "learn") {
-            self.read("lets a turn read", &handle);
-        }
-        if !matches!(operation, "read" | "import" | "recall") {
-            self.write("lets a turn write", &handle, doing);
-        }
+        let reads = !matches!(operation, "write" | "export" | "learn");
+        let writes = !matches!(operation, "read" | "import" | "recall");
+        let (name, handle) = (Text::from(resource), Handle::new("resource", resource));
+        let learnt = if self.program.resources.file_stores.contains_key(resource) {
+            let read = reads.then(|| self.read_file("lets a turn read", &name, doing));
+            [read, writes.then(|| self.write_file("lets a turn write", &name, doing))]
+        } else {
+            let read = reads.then(|| self.read("lets a turn read", &handle));
+            [read, writes.then(|| self.deliver("lets a turn write", &handle, doing))]
+        };
+        self.graph().join(learnt.map(Option::flatten))
     }
 }

@@ -1,16 +1,17 @@
 //! One rule: its triggers, its guards and its statements.
 
-use super::control::{Frame, FrameId};
+use super::control::{Frame, FrameId, Ways};
 use super::site::SiteFlow;
 use super::value::Awaited;
-use super::{Demand, Need, Shared, Tracer};
+use super::{Demand, Need, Shared, Tracer, Unit, WorkflowId};
 use crate::Premise;
 use crate::graph::{Graph, Node, Part, SourceKind, Step};
-use std::collections::{BTreeSet, HashMap};
+use crate::order::{MomentId, Order, RuleId};
+use std::collections::HashMap;
 use std::sync::Arc;
 use whip_core::Text;
 use whip_core::ir::notes::{Place, StatementNotes};
-use whip_core::ir::{BlockId, Expr, Program, Statement};
+use whip_core::ir::{BlockId, Expr, Program, Rule, Statement};
 
 /// Something that a rule touches, and the word that a policy's grant would use for it.
 #[derive(Clone)]
@@ -32,90 +33,108 @@ impl Handle {
         Self::new("invoke", format!("invoke:{child}"))
     }
 
+    pub fn folder(name: Text) -> Self {
+        Self::new("file_store", name)
+    }
+
     pub fn human() -> Self {
         Self::new("human", "human")
     }
 }
 
-/// What a pattern matched.
+/// What a pattern or a query matched.
 pub(super) struct Matched {
     pub fact: Text,
-    pub node: Option<Node>,
+    /// What decides that there is such a fact.
+    pub presence: Node,
+    /// What decides its fields.
+    pub content: Node,
     pub trackers: Vec<Text>,
 }
 
 pub(super) struct RuleTracer<'t, 'a> {
     pub all: &'t mut Tracer<'a>,
     pub unit: usize,
+    pub workflow: WorkflowId,
     pub program: &'a Program,
-    name: Text,
+    pub order: &'a Order<'a>,
+    pub rule: &'a Rule,
+    pub id: RuleId,
     pub is_judged: bool,
-    /// Every source of the rule, each of which is taken to flow to each of its sinks.
-    pub sources: Node,
-    /// Those, and the fields that count only where they are fed.
+    /// All that the rule learns.
     pub everything: Node,
     pub matched: Vec<Matched>,
-    pub guards: Option<Node>,
     pub sites: Vec<SiteFlow>,
     pub blocks: HashMap<BlockId, Awaited<'a>>,
     /// The classes of the enclosing queries' rows, the outermost first, with what they depend on.
     pub rows: Vec<(Text, Option<Node>)>,
     pub frames: Vec<Frame>,
     pub frame: FrameId,
-    pub providers: BTreeSet<Text>,
+    pub ways: Vec<Ways>,
     notes: std::slice::Iter<'a, StatementNotes>,
     pub place: Place,
     /// Those of the present statement.
     pub projections: &'a [Arc<[Expr]>],
-    /// A labelled field counts only where its value goes.
+    /// The labelled fields that are read now are kept by a `redact` or copied by a `from`.
     pub is_projecting: bool,
     pub is_in_guard: bool,
     /// While a request is traced, what decides that it is cancelled.
     pub cancelling: Option<Node>,
+    /// While a statement is traced, what decides that the instance ends before it takes effect.
+    pub cutting: Option<Node>,
 }
 
 impl<'t, 'a> RuleTracer<'t, 'a> {
-    pub fn trace(all: &'t mut Tracer<'a>, unit: usize, position: usize, is_judged: bool) {
-        let workflow = all.workflows[unit];
-        let (rule, notes) = (&workflow.program.rules[position], workflow.notes.rules.get(position));
-        let sources = all.flows.graph.empty();
-        let everything = all.flows.graph.add(Part::Plain, [Some(sources)]);
+    pub fn trace(
+        all: &'t mut Tracer<'a>,
+        unit: usize,
+        position: usize,
+        workflow: WorkflowId,
+        id: RuleId,
+    ) {
+        let Unit { workflow: version, is_judged, .. } = all.units[unit];
+        let (rule, notes) = (&version.program.rules[position], version.notes.rules.get(position));
+        let (everything, order) = (all.flows.graph.empty(), &all.orders[workflow]);
         let head = notes.map(|notes| notes.name).unwrap_or_default();
         let mut this = Self {
             all,
             unit,
-            program: &workflow.program,
-            name: rule.name.clone(),
+            workflow,
+            program: &version.program,
+            order,
+            rule,
+            id,
             is_judged,
-            sources,
             everything,
             matched: Vec::new(),
-            guards: None,
             sites: Vec::new(),
             blocks: HashMap::new(),
             rows: Vec::new(),
-            frames: vec![Frame::default()],
+            frames: Vec::new(),
             frame: 0,
-            providers: BTreeSet::new(),
+            ways: Vec::new(),
             notes: notes.map(|notes| notes.statements.iter()).unwrap_or_default(),
             place: head,
             projections: &[],
-            // A stored version has lost the notes that tell a redaction from a named field.
-            is_projecting: !is_judged,
+            is_projecting: false,
             is_in_guard: true,
             cancelling: None,
+            cutting: None,
         };
         let mut guards: Vec<&Expr> = rule.guards.iter().collect();
-        for (at, pattern) in rule.patterns.iter().enumerate() {
+        for at in 0..rule.patterns.len() {
             this.place = notes.and_then(|notes| notes.patterns.get(at)).copied().unwrap_or(head);
-            let matched = this.match_facts(&pattern.fact, at, &mut guards);
+            let matched = this.match_facts(at, &mut guards);
             this.matched.push(matched);
         }
         this.place = head;
-        let guards: Vec<_> = guards.into_iter().map(|guard| this.whole(guard).node).collect();
-        (this.guards, this.is_in_guard) = (this.graph().join(guards), false);
-        this.sites = rule.requests().map(|request| this.site(request)).collect();
+        let mut trigger: Vec<_> = guards.into_iter().map(|guard| this.whole(guard).node).collect();
+        trigger.extend(this.matched.iter().map(|matched| Some(matched.presence)));
+        this.is_in_guard = false;
+        this.begin(trigger);
+        this.declare_sites();
         this.block(&rule.body);
+        this.settle_scopes();
         this.place = head;
         this.demand("runs for", "the principal".into(), everything, Need::Ceiling);
     }
@@ -124,30 +143,36 @@ impl<'t, 'a> RuleTracer<'t, 'a> {
         &mut self.all.flows.graph
     }
 
+    /// The order counts the same arms and awaits as the frames do.
+    pub fn moment(&self) -> MomentId {
+        self.order.rule(self.id).body + self.frame
+    }
+
     pub fn block(&mut self, statements: &'a [Statement]) {
         for statement in statements {
             self.projections = &[];
             match statement {
                 Statement::Await(inner) => self.continuation(inner),
                 Statement::Branch(arms) => self.branch(arms),
-                Statement::Record { class, fields } => self.noted().record(class, fields),
-                Statement::Consume(_) => _ = self.noted(),
-                Statement::Request(request) => self.noted().request(request),
-                Statement::Cancel(sites) => self.noted().cancel(sites),
-                Statement::Resolve(resolve) => self.noted().resolve(resolve),
-                Statement::Terminal { name, payload, .. } => self.noted().terminal(name, payload),
+                Statement::Record { class, fields } => self.noted(statement).record(class, fields),
+                Statement::Consume(at) => self.noted(statement).consume(*at),
+                Statement::Request(request) => self.noted(statement).request(request),
+                Statement::Cancel(sites) => self.noted(statement).cancel(sites),
+                Statement::Resolve(resolve) => self.noted(statement).resolve(resolve),
+                Statement::Terminal { name, payload, .. } => {
+                    self.noted(statement).terminal(name, payload)
+                }
             }
-        }
-        if self.frame == 0 {
-            self.settle_scopes();
+            (self.cancelling, self.cutting) = (None, None);
         }
     }
 
-    /// Moves on to the notes of the next statement.
-    fn noted(&mut self) -> &mut Self {
+    /// Begins a statement that holds no other.
+    fn noted(&mut self, statement: &Statement) -> &mut Self {
         if let Some(notes) = self.notes.next() {
             (self.place, self.projections) = (notes.place, &notes.projections);
         }
+        self.note_faults(statement);
         self
     }
 
@@ -157,7 +182,8 @@ impl<'t, 'a> RuleTracer<'t, 'a> {
     }
 
     pub fn step(&self, verb: &'static str, handle: Text, is_write: bool) -> Step {
-        Step { unit: self.unit, rule: self.name.clone(), verb, handle, is_write, place: self.place }
+        let (unit, rule) = (self.unit, self.rule.name.clone());
+        Step { unit, rule, verb, handle, is_write, place: self.place }
     }
 
     pub fn touch(&mut self, handle: &Handle) {
@@ -167,18 +193,22 @@ impl<'t, 'a> RuleTracer<'t, 'a> {
     }
 
     pub fn demand(&mut self, verb: &'static str, handle: Text, judged: Node, need: Need) {
-        if self.is_judged {
-            let step = self.step(verb, handle, true);
-            self.all.flows.demands.push(Demand { step, judged, need });
-        }
+        let step = self.step(verb, handle, true);
+        self.all.flows.demands.push(Demand { step, judged, need });
     }
 
-    /// Makes `inputs` sources of the rule, and gives what stands for them in it.
+    /// The rule reads `inputs`. Gives what stands for them in it.
     pub fn take_in(&mut self, verb: &'static str, shown: Text, inputs: &[Option<Node>]) -> Node {
-        let (step, sources) = (self.step(verb, shown, false), self.sources);
+        let (step, everything) = (self.step(verb, shown, false), self.everything);
         let node = self.graph().add(Part::Step(step), inputs.iter().copied());
-        self.graph().feed(sources, [Some(node)]);
+        self.graph().feed(everything, [Some(node)]);
         node
+    }
+
+    /// Like `take_in`, for what the rule learns only if it looks at an outcome.
+    pub fn learn(&mut self, verb: &'static str, shown: Text, inputs: &[Option<Node>]) -> Node {
+        let step = self.step(verb, shown, false);
+        self.graph().add(Part::SideStep(step), inputs.iter().copied())
     }
 
     /// The leaf of a handle's own label.
@@ -195,6 +225,16 @@ impl<'t, 'a> RuleTracer<'t, 'a> {
     /// Passes `node` on to the rules that read `shared`.
     pub fn pass_on(&mut self, verb: &'static str, shown: Text, node: Node, shared: &[Shared]) {
         let step = Part::Step(self.step(verb, shown, true));
+        self.pass(step, node, shared);
+    }
+
+    /// Like `pass_on`, for a trace that a statement leaves in passing.
+    pub fn leave(&mut self, verb: &'static str, shown: Text, node: Node, shared: &[Shared]) {
+        let step = Part::SideStep(self.step(verb, shown, true));
+        self.pass(step, node, shared);
+    }
+
+    fn pass(&mut self, step: Part, node: Node, shared: &[Shared]) {
         let step = self.graph().add(step, [Some(node)]);
         for key in shared {
             let target = self.all.shared(key.clone());
@@ -202,11 +242,17 @@ impl<'t, 'a> RuleTracer<'t, 'a> {
         }
     }
 
-    pub fn workflow(&self) -> Text {
-        self.program.workflow.clone()
+    pub fn bundle(&self) -> usize {
+        self.all.units[self.unit].bundle
+    }
+
+    /// A workflow of the same bundle, and the unit of its present version.
+    pub fn sibling(&self, name: &str) -> Option<(WorkflowId, usize)> {
+        self.all.by_name.get(&(self.bundle(), name)).copied()
     }
 
     pub fn is_child(&self) -> bool {
-        self.all.has(Premise::Children) && self.all.children.contains(&*self.program.workflow)
+        let name = (self.bundle(), &*self.program.workflow);
+        self.all.has(Premise::Children) && self.all.children.contains(&name)
     }
 }

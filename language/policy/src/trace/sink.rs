@@ -1,10 +1,12 @@
-//! Writes, and the statements that write without an effect.
+//! Writes, and the statements that make and consume facts.
 
+use super::crossing::Marks;
 use super::rule::{Handle, RuleTracer};
-use super::value::{Uses, Value};
-use super::{Crossing, Need, Shared};
+use super::value::Value;
+use super::{Need, Shared};
 use crate::Premise;
-use crate::graph::{Node, Part};
+use crate::graph::{Gate, Node, Part};
+use crate::order::Lasts;
 use whip_core::Text;
 use whip_core::ir::Expr;
 use whip_core::value::Value as Constant;
@@ -12,105 +14,121 @@ use whip_core::value::Value as Constant;
 const MILESTONE: &str = "workflow.milestone";
 const LAPSE: &str = "progression.region.lapsed";
 
-pub(super) const DECLASSIFIED: &str = "declassified";
-pub(super) const ENDORSED: &str = "endorsed";
-
 impl RuleTracer<'_, '_> {
-    /// All that is taken to flow into a statement that has this payload.
+    /// All that flows into a statement with this payload, as the instance itself sees it.
     pub fn behind(&mut self, payload: Option<Node>) -> Node {
-        let (frame, sources, cancelling) = (self.here(), Some(self.sources), self.cancelling);
-        self.graph().add(Part::Plain, [frame.waited, frame.selectors, cancelling, payload, sources])
+        let causes = [payload, Some(self.here().control), self.cancelling];
+        self.graph().add(Part::Plain, causes)
     }
 
-    /// In a child, what decided that it runs: whoever sees it act learns that.
-    pub fn start(&mut self) -> Option<Node> {
-        self.is_child().then(|| self.all.shared(Shared::Start(self.workflow())))
+    /// That, and in a child what decided that it runs: whoever sees it act learns that.
+    pub fn as_child(&mut self, payload: Option<Node>) -> Node {
+        let start = self.is_child().then(|| self.all.shared(Shared::Start(self.workflow)));
+        let payload = self.graph().join([payload, start]);
+        self.behind(payload)
     }
 
-    pub fn crossing(&mut self, payload: &Value) -> Option<Crossing> {
-        let Uses::Only(sites) = &payload.uses else { return None };
-        let sites = || sites.iter().map(|site| &self.sites[*site as usize]);
-        let has = |mark: &str| sites().all(|site| site.marks.iter().any(|given| &**given == mark));
-        let (is_declassified, is_endorsed) = (has(DECLASSIFIED), has(ENDORSED));
-        (is_declassified || is_endorsed).then_some(())?;
-        let endorsers = sites().filter_map(|site| site.provider.clone()).collect();
-        let around = [self.guards, self.here().selectors];
-        let selectors =
-            self.graph().join(around).filter(|_| self.all.has(Premise::CrossingSelectors));
-        let (carried, providers) = (payload.node, self.providers.clone());
-        Some(Crossing { is_declassified, is_endorsed, carried, selectors, endorsers, providers })
+    /// As the instance's caller sees it, who can tell that an ending came first.
+    pub fn outward(&mut self, payload: Option<Node>) -> Node {
+        let (behind, cutting) = (self.behind(payload), self.cutting);
+        self.graph().add(Part::Plain, [Some(behind), cutting])
     }
 
-    fn sink(&mut self, verb: &'static str, handle: &Handle, payload: &Value, judged: Node) {
+    /// As anyone else sees it.
+    pub fn leaving(&mut self, payload: Option<Node>) -> Node {
+        let (behind, cutting) = (self.as_child(payload), self.cutting);
+        // An ending can only withhold, like a message that is not sent.
+        let cutting = self.graph().gate(Gate::Arrival, cutting);
+        self.graph().add(Part::Plain, [Some(behind), cutting])
+    }
+
+    pub fn sink(&mut self, verb: &'static str, handle: &Handle, judged: Node) {
         self.touch(handle);
-        let crossing = self.crossing(payload);
-        self.demand(verb, handle.name.clone(), judged, Need::Sink(crossing));
+        self.demand(verb, handle.name.clone(), judged, Need::Sink);
     }
 
-    /// A write that leaves the instance by another way than its own door.
     pub fn write(&mut self, verb: &'static str, handle: &Handle, payload: &Value) {
-        let (start, judged) = (self.start(), self.behind(payload.node));
-        self.graph().feed(judged, [start]);
-        self.sink(verb, handle, payload, judged);
+        let judged = self.leaving(payload.node);
+        self.sink(verb, handle, judged);
     }
 
-    /// A write of facts of a class.
-    pub fn add_facts(&mut self, verb: &'static str, class: &Text, payload: &Value) {
-        let (handle, judged) = (Handle::class(class), self.behind(payload.node));
-        self.sink(verb, &handle, payload, judged);
-        self.extend_reach(verb, class, judged);
-    }
-
-    fn extend_reach(&mut self, verb: &'static str, class: &Text, node: Node) {
+    /// Passes on what makes some facts of a class, and gives all that decides them.
+    fn make(
+        &mut self,
+        verb: &'static str,
+        class: &Text,
+        control: Node,
+        rows: Option<Node>,
+    ) -> Node {
+        let content = self.graph().add(Part::Plain, [rows, Some(control)]);
         if self.all.has(Premise::Reach) {
-            let reach = Shared::Class(self.workflow(), class.clone());
-            self.pass_on(verb, Handle::class(class).name, node, &[reach]);
+            // Equal content makes one fact, so the content also decides how many there are.
+            let rows = self.graph().gate(Gate::Arrival, rows);
+            let presence = self.graph().add(Part::Plain, [rows, Some(control)]);
+            let (shown, workflow) = (Handle::class(class).name, self.workflow);
+            self.pass_on(verb, shown.clone(), content, &[Shared::Content(workflow, class.clone())]);
+            self.pass_on(verb, shown, presence, &[Shared::Presence(workflow, class.clone())]);
         }
+        content
+    }
+
+    /// The facts of an `import` or an `each`.
+    pub fn load(&mut self, class: &Text, marks: Marks, rows: Option<Node>) {
+        let control = self.behind(None);
+        let control = self.release(marks, Some(control)).unwrap_or(control);
+        let judged = self.make("imports", class, control, rows);
+        self.sink("imports", &Handle::class(class), judged);
     }
 
     pub fn record(&mut self, class: &Text, fields: &[(Text, Expr)]) {
-        let exprs = fields.iter().map(|(_, expr)| expr);
+        let (exprs, control) = (fields.iter().map(|(_, expr)| expr), self.here().control);
         match (&**class, fields) {
             // The compiler writes this one, and like an outcome fact it is no sink.
             (LAPSE, _) => {
                 let parts = exprs.map(|expr| self.projected(expr)).collect();
                 let payload = self.combine(parts).node;
-                let behind = self.behind(payload);
-                self.extend_reach("records", class, behind);
+                self.make("records", class, control, payload);
             }
             (MILESTONE, [(_, Expr::Constant(Constant::String(name))), (_, fields)]) => {
                 self.milestone(class, name, fields)
             }
             _ => {
-                let payload = self.payload(exprs);
-                self.add_facts("records", class, &payload);
+                let payload = self.payload(exprs).node;
+                let judged = self.make("records", class, control, payload);
+                self.sink("records", &Handle::class(class), judged);
             }
+        }
+        // Content that is still live adds nothing, so a `done` decides whether this makes a fact.
+        if let Some(gone) = self.gone(class, self.order.before_record(class, self.moment())) {
+            let presence = Shared::Presence(self.workflow, class.clone());
+            self.leave("may record again", Handle::class(class).name, gone, &[presence]);
+        }
+    }
+
+    /// It is no sink: a fact's going tells only the rules that look for it.
+    pub fn consume(&mut self, at: usize) {
+        if self.all.has(Premise::Done) {
+            let (class, own) =
+                (&self.rule.patterns[at].fact, self.order.consumption(self.moment()));
+            let keys = [Some(own), None].map(|it| Shared::Gone(self.workflow, class.clone(), it));
+            self.pass_on("consumes", Handle::class(class).name, self.here().control, &keys);
         }
     }
 
     fn milestone(&mut self, class: &Text, name: &Text, fields: &Expr) {
         let handle = Handle::new("milestone", format!("milestone:{name}"));
-        let payload = self.payload([fields]);
-        let judged = self.behind(payload.node);
-        self.sink("emits", &handle, &payload, judged);
+        self.cutting = self.cut_short(self.moment(), Lasts::Commit);
+        let payload = self.payload([fields]).node;
+        let judged = self.outward(payload);
+        self.sink("emits", &handle, judged);
         self.sign(&handle.name, fields);
-        self.extend_reach("emits", class, judged);
-        let notice = Shared::Milestone(self.workflow(), name.clone());
+        self.make("emits", class, self.here().control, payload);
+        let notice = Shared::Milestone(self.workflow, name.clone());
         self.pass_on("emits", handle.name, judged, &[notice]);
     }
 
-    pub fn terminal(&mut self, name: &Text, fields: &Expr) {
-        let payload = self.payload([fields]);
-        let judged = self.behind(payload.node);
-        self.sink("ends with", &Handle::new("output", name.clone()), &payload, judged);
-        if self.is_child() {
-            self.sink("answers through", &Handle::door(&self.workflow()), &payload, judged);
-        }
-        self.sign(name, fields);
-    }
-
     /// Notes what is behind each field of a result, for the report.
-    fn sign(&mut self, name: &str, payload: &Expr) {
+    pub fn sign(&mut self, name: &str, payload: &Expr) {
         let part = |field: &str| format!("{name}.{field}");
         let parts: Vec<_> = match payload {
             Expr::Fit(inner, _) => return self.sign(name, inner),
@@ -123,7 +141,7 @@ impl RuleTracer<'_, '_> {
             scalar => vec![(name.into(), self.whole(scalar).node)],
         };
         for (part, value) in parts.into_iter().filter(|_| self.is_judged).collect::<Vec<_>>() {
-            let (key, behind) = ((self.workflow(), part), self.behind(value));
+            let (key, behind) = ((self.program.workflow.clone(), part), self.outward(value));
             self.all.flows.signature.entry(key).or_default().push(behind);
         }
     }

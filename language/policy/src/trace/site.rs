@@ -1,68 +1,136 @@
 //! What is known of each effect of a rule, and the scopes that the rule settles itself.
 
+use super::WorkflowId;
 use super::control::FrameId;
+use super::crossing::{Marks, spread_marks};
+use super::effect::part;
 use super::fields::Shape;
 use super::rule::RuleTracer;
-use super::value::Uses;
 use crate::graph::Node;
 use whip_core::Text;
 use whip_core::catalogue::Kind;
-use whip_core::ir::{Request, Resolve, Site, Target};
+use whip_core::ir::{Await, Expr, Request, Resolve, Site, Statement, Target, Trigger};
 
 pub(super) struct SiteFlow {
     /// `None` in a hand-written IR, which is denied.
     pub kind: Option<Kind>,
-    pub has_timeout: bool,
-    pub marks: Vec<Text>,
-    pub child: Option<Text>,
-    pub provider: Option<Text>,
+    /// Where it is requested.
+    pub frame: FrameId,
+    pub can_fail: bool,
+    pub can_time_out: bool,
+    /// Whether it ends at all is for a child, a person or the rule itself to decide.
+    pub can_stall: bool,
+    /// Its own marks, and those of the coercions that wait for it.
+    pub leads_to: Marks,
+    pub child: Option<WorkflowId>,
     /// Those that its issue may be in.
     pub trackers: Vec<Text>,
-    /// Where it is requested, once that has been seen.
-    pub frame: Option<FrameId>,
-    /// Its input, and what was waited for before it.
-    pub given: Node,
-    /// What selects the statements that cancel or resolve it.
-    pub settled: Node,
+    pub input: Node,
+    // Once it is requested, these decide its course.
+    pub cancelled: Node,
+    pub success: Node,
+    pub failure: Node,
+    pub end: Node,
+    /// What decides that a block for its failure is armed.
+    pub stranded: Node,
+    /// For a region, what its condition reads.
+    pub lapse: Option<Node>,
+    // These decide what its outcome holds.
     pub value: Node,
     pub shape: Shape,
-    pub uses: Uses,
-    /// The same as `value`, except for a scope.
-    pub failure: Node,
+    /// A failure's value, a summary and the count of tokens, which no crossing releases.
+    pub details: Node,
     pub failure_shape: Shape,
     /// The frames that complete a scope.
     resolved_in: Vec<FrameId>,
 }
 
+impl SiteFlow {
+    pub fn is(&self, kind: Kind) -> bool {
+        self.kind == Some(kind)
+    }
+}
+
+/// Whether it can fail, for all that the text shows.
+fn can_fail(request: &Request, kind: Kind) -> bool {
+    let is_text = |expr: &Expr| matches!(expr, Expr::Constant(_) | Expr::Template(_));
+    match kind {
+        // The id may be that of no issue.
+        Kind::ReleaseIssue => true,
+        // An untyped value may be no string.
+        Kind::FileIssue => {
+            !kind.input_fields().iter().filter_map(|name| part(request, name)).all(is_text)
+        }
+        // A resolve that fails it says so.
+        Kind::Scope => false,
+        _ => kind.entry().can_fail,
+    }
+}
+
 impl<'a> RuleTracer<'_, 'a> {
-    pub fn site(&mut self, request: &Request) -> SiteFlow {
+    pub fn site(&self, site: Site) -> &SiteFlow {
+        &self.sites[site as usize]
+    }
+
+    /// A statement can name an effect that is requested below it, so all are made first.
+    pub fn declare_sites(&mut self) {
+        let (rule, outline) = (self.rule, self.order.rule(self.id));
+        let mut marks = vec![Marks::default(); outline.effects.len()];
+        spread_marks(&rule.body, &mut marks);
+        for ((request, effect), leads_to) in rule.requests().zip(&outline.effects).zip(marks) {
+            let site = self.declare(request, effect.requested - outline.body, leads_to);
+            self.sites.push(site);
+        }
+        for statement in rule.statements() {
+            match statement {
+                Statement::Resolve(it) => self.sites[it.site as usize].can_fail |= it.fails,
+                Statement::Await(Await { trigger: Trigger::Broken { site, .. }, .. }) => {
+                    self.sites[*site as usize].lapse = Some(self.graph().empty());
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn declare(&mut self, request: &Request, frame: FrameId, leads_to: Marks) -> SiteFlow {
         let kind = request.known_kind();
         let child = match &request.target {
-            Target::Named(name) if kind == Some(Kind::Invoke) => Some(name.clone()),
+            Target::Named(name) if kind == Some(Kind::Invoke) => self.sibling(name),
             _ => None,
         };
         let (mut shape, mut failure_shape) =
             (Shape::of(self.unit, &request.output), Shape::default());
-        if let Some(unit) = child.as_ref().and_then(|name| self.all.by_name.get(&**name)) {
-            let program = &self.all.workflows[*unit].program;
-            program.outputs.iter().for_each(|end| shape.add(Shape::of(*unit, &end.ty)));
-            program.failures.iter().for_each(|end| failure_shape.add(Shape::of(*unit, &end.ty)));
+        if let Some((_, unit)) = child {
+            let program = &self.all.units[unit].workflow.program;
+            program.outputs.iter().for_each(|end| shape.add(Shape::of(unit, &end.ty)));
+            program.failures.iter().for_each(|end| failure_shape.add(Shape::of(unit, &end.ty)));
         }
-        let (is_scope, value) = (kind == Some(Kind::Scope), self.graph().empty());
+        let [input, cancelled, success, failure, end, stranded, value, details] =
+            [(); 8].map(|()| self.graph().empty());
+        // A provider has a timeout of its own.
+        let is_provided = matches!(kind, Some(Kind::Tell | Kind::Coerce | Kind::Call));
         SiteFlow {
             kind,
-            has_timeout: request.timeout_seconds.is_some(),
-            marks: if kind == Some(Kind::Coerce) { request.marks.clone() } else { Vec::new() },
-            child,
-            provider: None,
+            frame,
+            can_fail: kind.is_none_or(|kind| can_fail(request, kind)),
+            can_time_out: request.timeout_seconds.is_some() || is_provided,
+            can_stall: matches!(
+                kind,
+                Some(Kind::Invoke | Kind::Answer | Kind::Timer | Kind::Scope)
+            ),
+            leads_to,
+            child: child.map(|(workflow, _)| workflow),
             trackers: Vec::new(),
-            frame: None,
-            given: self.graph().empty(),
-            settled: self.graph().empty(),
+            input,
+            cancelled,
+            success,
+            failure,
+            end,
+            stranded,
+            lapse: None,
             value,
             shape,
-            uses: if is_scope { Uses::Nothing } else { Uses::Only([request.site].into()) },
-            failure: if is_scope { self.graph().empty() } else { value },
+            details,
             failure_shape,
             resolved_in: Vec::new(),
         }
@@ -70,16 +138,14 @@ impl<'a> RuleTracer<'_, 'a> {
 
     /// What selects this statement, beyond what selects the request at `site`.
     fn selectors_after(&mut self, site: Site) -> Option<Node> {
-        let requested = self.sites[site as usize].frame.unwrap_or_default();
-        self.selectors_since(&[self.frame], requested, false)
+        self.selectors_since(&[self.frame], self.site(site).frame, false)
     }
 
     pub fn cancel(&mut self, sites: &[Site]) {
         for site in sites {
-            let (selectors, waited) = (self.selectors_after(*site), self.here().waited);
-            let SiteFlow { settled, given, .. } = self.sites[*site as usize];
-            self.graph().feed(settled, [selectors]);
-            self.graph().feed(given, [waited]);
+            let (selectors, cancelled) = (self.selectors_after(*site), self.site(*site).cancelled);
+            let step = self.learn("cancels", "an effect".into(), &[selectors]);
+            self.graph().feed(cancelled, [Some(step)]);
         }
     }
 
@@ -88,17 +154,14 @@ impl<'a> RuleTracer<'_, 'a> {
         let (resolved, kept) = (self.value(value), self.kept_fields());
         let (selectors, frame) = (self.selectors_after(*site), self.frame);
         let flow = &mut self.sites[*site as usize];
-        let (target, given) = (if *fails { flow.failure } else { flow.value }, flow.given);
+        let (target, cancelled) = (if *fails { flow.details } else { flow.value }, flow.cancelled);
         if *fails {
             flow.failure_shape.add(resolved.shape);
-            self.cancel(&[*site]);
+            self.graph().feed(cancelled, [selectors]);
         } else {
             flow.shape.add(resolved.shape);
-            flow.uses = std::mem::take(&mut flow.uses).or(resolved.uses);
             flow.resolved_in.push(frame);
         }
-        let waited = self.here().waited;
-        self.graph().feed(given, [waited]);
         self.graph().feed(target, [resolved.node, kept, selectors]);
     }
 
@@ -106,9 +169,10 @@ impl<'a> RuleTracer<'_, 'a> {
     pub fn settle_scopes(&mut self) {
         for site in 0..self.sites.len() {
             let frames = std::mem::take(&mut self.sites[site].resolved_in);
-            let SiteFlow { frame, settled, .. } = self.sites[site];
-            let selectors = self.selectors_since(&frames, frame.unwrap_or_default(), true);
-            self.graph().feed(settled, [selectors]);
+            let SiteFlow { frame, success, failure, end, .. } = self.sites[site];
+            let selectors = self.selectors_since(&frames, frame, true);
+            [success, failure, end].into_iter().for_each(|it| self.graph().feed(it, [selectors]));
         }
+        self.follow_ways();
     }
 }

@@ -3,54 +3,20 @@
 use super::fields::Shape;
 use super::rule::RuleTracer;
 use crate::Premise;
-use crate::graph::{Node, Part};
-use std::collections::BTreeSet;
-use whip_core::catalogue::Kind;
-use whip_core::ir::{Expr, Query, Site, Source, Type};
+use crate::graph::Node;
+use whip_core::ir::{CompareOp, Expr, Query, Site, Source, Type};
 use whip_core::value::Value as Constant;
-
-/// The bindings that a value is made of.
-#[derive(Clone, Default, PartialEq)]
-pub(super) enum Uses {
-    #[default]
-    Nothing,
-    /// The result of whichever of these effects was requested.
-    Only(BTreeSet<Site>),
-    Others,
-}
-
-impl Uses {
-    /// For a value made of both.
-    pub fn and(self, other: Self) -> Self {
-        match (self, other) {
-            (Self::Nothing, only) | (only, Self::Nothing) => only,
-            (left, right) if left == right => left,
-            _ => Self::Others,
-        }
-    }
-
-    /// For a value that is one or the other.
-    pub fn or(self, other: Self) -> Self {
-        match (self, other) {
-            (Self::Only(mut left), Self::Only(right)) => {
-                left.extend(right);
-                Self::Only(left)
-            }
-            (left, right) => left.and(right),
-        }
-    }
-}
 
 #[derive(Clone, Default)]
 pub(super) struct Value {
     pub node: Option<Node>,
     pub shape: Shape,
-    pub uses: Uses,
 }
 
 impl Value {
-    pub fn opaque(node: Option<Node>) -> Self {
-        Self { node, shape: Shape::default(), uses: Uses::Others }
+    /// One that holds no record with labelled fields.
+    pub fn of(node: Option<Node>) -> Self {
+        Self { node, shape: Shape::default() }
     }
 }
 
@@ -73,7 +39,7 @@ impl RuleTracer<'_, '_> {
     /// The present statement's payload. It also has the fields that its redactions keep.
     pub fn payload<'e>(&mut self, exprs: impl IntoIterator<Item = &'e Expr>) -> Value {
         let mut parts: Vec<_> = exprs.into_iter().map(|expr| self.whole(expr)).collect();
-        parts.push(Value { node: self.kept_fields(), ..Value::default() });
+        parts.push(Value::of(self.kept_fields()));
         self.combine(parts)
     }
 
@@ -92,11 +58,8 @@ impl RuleTracer<'_, '_> {
 
     pub fn combine(&mut self, parts: Vec<Value>) -> Value {
         let node = self.graph().join(parts.iter().map(|part| part.node));
-        let mut whole = Value { node, ..Value::default() };
-        for part in parts {
-            whole.shape.nest(part.shape);
-            whole.uses = whole.uses.and(part.uses);
-        }
+        let mut whole = Value::of(node);
+        parts.into_iter().for_each(|part| whole.shape.nest(part.shape));
         whole
     }
 
@@ -107,15 +70,12 @@ impl RuleTracer<'_, '_> {
         match expr {
             Expr::Constant(_) => Value::default(),
             Expr::Fact(at) => {
-                self.record_of(self.matched[*at].fact.clone(), self.matched[*at].node)
+                self.record_of(self.matched[*at].fact.clone(), Some(self.matched[*at].content))
             }
             Expr::Row(level) => self.record_of(self.rows[*level].0.clone(), self.rows[*level].1),
             Expr::Field(holder, name) => match &**holder {
                 Expr::Outcome(block) => self.outcome(self.blocks[block], name),
                 Expr::Effect(sites) => self.effect_state(sites, name),
-                _ if &**name == "variant" && self.is_grant_or_refusal(holder) => {
-                    Value::opaque(None)
-                }
                 _ => {
                     let holder = self.value(holder);
                     self.field(holder, name)
@@ -136,17 +96,17 @@ impl RuleTracer<'_, '_> {
             }
             Expr::Fit(inner, _) => self.value(inner),
             Expr::Count(query) => self.query(query, "queries"),
-            Expr::Length(inner) => Value { shape: Shape::default(), ..self.value(inner) },
+            Expr::Length(inner) => Value::of(self.value(inner).node),
             Expr::Compare(_, left, right) if is_null(left) || is_null(right) => {
                 match if is_null(left) { &**right } else { &**left } {
-                    Expr::Effect(sites) => Value::opaque(self.selectors_since(
-                        &self.frames_of(sites),
-                        self.frame,
-                        false,
-                    )),
-                    tested => Value { shape: Shape::default(), ..self.value(tested) },
+                    Expr::Effect(sites) => Value::of(self.requested(sites, false)),
+                    tested => Value::of(self.value(tested).node),
                 }
             }
+            Expr::Compare(..) if let Some(lapse) = self.lapse_tested(expr) => {
+                Value::of(Some(lapse))
+            }
+            Expr::Available(agent) => Value::of(self.available(agent)),
             Expr::Array(_) | Expr::Object(_) => {
                 let parts = expr.operands().into_iter().map(|part| self.value(part)).collect();
                 self.combine(parts)
@@ -157,8 +117,7 @@ impl RuleTracer<'_, '_> {
             | Expr::Or(_)
             | Expr::Arithmetic(..)
             | Expr::Compare(..)
-            | Expr::In(..)
-            | Expr::Available(_) => {
+            | Expr::In(..) => {
                 let parts = expr.operands().into_iter().map(|part| self.whole(part)).collect();
                 self.combine(parts)
             }
@@ -166,15 +125,15 @@ impl RuleTracer<'_, '_> {
     }
 
     fn record_of(&self, class: whip_core::Text, node: Option<Node>) -> Value {
-        Value { shape: Shape::of(self.unit, &Type::Class(class)), ..Value::opaque(node) }
+        Value { node, shape: Shape::of(self.unit, &Type::Class(class)) }
     }
 
-    /// Whether it is the result of a lease or a counter, whose verdicts are not tracked.
-    fn is_grant_or_refusal(&self, result: &Expr) -> bool {
-        let is_untracked = |site: &Site| {
-            matches!(self.sites[*site as usize].kind, Some(Kind::AcquireLease | Kind::Consume))
-        };
-        self.sites_behind(result).is_some_and(|sites| sites.iter().all(is_untracked))
+    /// Each block of a region first tests that it has not lapsed. The region cannot have exited by
+    /// then, so only its condition decides that.
+    fn lapse_tested(&self, test: &Expr) -> Option<Node> {
+        let Expr::Compare(CompareOp::NotEqual, state, lapsed) = test else { return None };
+        let [region] = *self.sites_behind(state)? else { return None };
+        self.site(region).lapse.filter(|_| **lapsed == Expr::Constant(Constant::Bool(false)))
     }
 
     /// The effects whose value this is.
@@ -188,48 +147,37 @@ impl RuleTracer<'_, '_> {
     }
 
     fn outcome(&mut self, Awaited { sites, succeeded, notice }: Awaited, part: &str) -> Value {
-        let flows = || sites.iter().map(|site| &self.sites[*site as usize]);
-        if matches!(part, "tag" | "status") {
-            let behind: Vec<_> =
-                flows().flat_map(|site| [site.given, site.failure]).map(Some).collect();
-            // A scope's outcome is decided by its resolves, which the await has already counted.
-            let is_scope = flows().all(|site| site.kind == Some(Kind::Scope));
-            return Value::opaque((!is_scope).then(|| self.graph().add(Part::Waiting, behind)));
-        }
-        let (mut nodes, mut value) = (vec![notice], Value::default());
-        for site in flows() {
-            if succeeded != Some(false) && part == "value" {
-                nodes.push(Some(site.value));
-                value.shape.add(site.shape.clone());
-                value.uses = value.uses.or(site.uses.clone());
-            }
-            if succeeded != Some(true) || part != "value" {
+        let (mut nodes, mut shape) = (vec![notice], Shape::default());
+        for site in sites.iter().map(|site| self.site(*site)) {
+            let (is_status, is_value) = (matches!(part, "tag" | "status"), part == "value");
+            if is_status || succeeded.is_none() {
                 nodes.push(Some(site.failure));
-                value.shape.add(site.failure_shape.clone());
-                value.uses = Uses::Others;
+            }
+            if succeeded != Some(false) && is_value {
+                nodes.push(Some(site.value));
+                shape.add(site.shape.clone());
+            }
+            if !is_status && (succeeded != Some(true) || !is_value) {
+                nodes.push(Some(site.details));
+                shape.add(site.failure_shape.clone());
             }
         }
-        if part != "value" || notice.is_some() {
-            value.shape = Shape::default();
-        }
-        nodes.push(self.selectors_since(&self.frames_of(sites), self.frame, false));
-        Value { node: self.graph().join(nodes), ..value }
+        // The wait has counted that one of them was requested, but not which.
+        nodes.push((sites.len() > 1).then(|| self.requested(sites, false)).flatten());
+        let shape = if part == "value" && notice.is_none() { shape } else { Shape::default() };
+        Value { node: self.graph().join(nodes), shape }
     }
 
     /// The compiler reads an effect's `value` in this way only once it has succeeded.
     fn effect_state(&mut self, sites: &[Site], part: &str) -> Value {
-        self.hear_answers(sites);
-        let awaited = Awaited { sites, succeeded: Some(true), notice: None };
-        let value = self.outcome(awaited, part);
-        if part == "value" {
-            return value;
-        }
-        let settled = sites.iter().map(|site| Some(self.sites[*site as usize].settled)).collect();
-        let chosen = self.selectors_since(&self.frames_of(sites), self.frame, true);
-        let node = self.graph().join([vec![value.node, chosen], settled].concat());
-        // Token counts tell of the input, so a crossing does not release them with the output.
-        let uses = if part == "usage" { Uses::Others } else { self.outcome(awaited, "value").uses };
-        Value { node, shape: Shape::default(), uses }
+        let Value { node, shape } =
+            self.outcome(Awaited { sites, succeeded: Some(true), notice: None }, part);
+        let waited = self.wait_for(sites, Some(true));
+        let waited = match *sites {
+            [site] => self.release(self.site(site).leads_to, waited),
+            _ => waited,
+        };
+        Value { node: self.graph().join([node, waited]), shape }
     }
 
     /// The value has the shape of no record: a count hands on none of its rows.
@@ -239,14 +187,16 @@ impl RuleTracer<'_, '_> {
             Source::Facts(name) | Source::Effects(name) if !is_seen => (name.clone(), None),
             Source::Facts(name) => {
                 let (row, mut filter) = (Expr::Row(self.rows.len()), Vec::from_iter(filter));
-                (name.clone(), self.read_facts(verb, name, &row, &mut filter).node)
+                let gone = self.gone(name, None);
+                let rows = self.read_facts(verb, name, &row, &mut filter, gone);
+                (name.clone(), self.graph().join([Some(rows.presence), Some(rows.content)]))
             }
             Source::Effects(kind) => (Default::default(), self.read_effects(kind)),
         };
         self.rows.push((class, node));
         let filter = filter.as_ref().and_then(|filter| self.whole(filter).node);
         self.rows.pop();
-        Value::opaque(self.graph().join([node, filter]))
+        Value::of(self.graph().join([node, filter]))
     }
 }
 

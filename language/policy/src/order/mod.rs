@@ -1,0 +1,263 @@
+//! What is certain of the order in which one workflow's blocks commit, whatever the data is.
+//!
+//! A `done` or an ending tells nothing to what is already over. Without this, consuming a job or
+//! failing on a secret would forbid everything public that came before it.
+
+mod consumption;
+mod endings;
+mod outline;
+
+pub(crate) use consumption::Consumption;
+pub(crate) use endings::Lasts;
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+use whip_core::ir::{Expr, Pattern, Predicate, Program, Rule, Site};
+use whip_core::value::Value;
+
+/// A rule's body, an arm or an await, in source order; and after those, outcomes that have no block.
+pub(crate) type MomentId = usize;
+
+/// A rule that several versions have in the same words has one of these.
+pub(crate) type RuleId = usize;
+
+struct Moment<'a> {
+    rule: RuleId,
+    parent: Option<MomentId>,
+    /// The nearest body or await, with which it commits.
+    commit: MomentId,
+    /// It follows the outcome of one of these effects, so a worker's pass comes between.
+    waits_for: Vec<Site>,
+    /// It follows the outcomes of all these.
+    outlasts: Range<Site>,
+    /// It, or a moment around it, waits for a worker.
+    is_late: bool,
+    choices: Vec<(Question<'a>, Answer<'a>)>,
+}
+
+/// Something that goes one way in a firing. Two moments that answer it differently exclude each other.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Question<'a> {
+    /// Which arm runs, in the branch whose first arm this is.
+    Arm(MomentId),
+    Status(RuleId, Vec<Site>),
+    /// The value at a path in a fact of a class.
+    Fact(&'a str, Vec<&'a str>),
+    /// The value at a path in an outcome.
+    Outcome(RuleId, &'a [Site], Vec<&'a str>),
+    /// Which version of a rule fires on a tuple.
+    Version(&'a str, Vec<&'a str>),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Answer<'a> {
+    Numbered(usize),
+    Value(&'a Value),
+    Status(Predicate),
+    FailsOrTimesOut,
+}
+
+impl Answer<'_> {
+    fn excludes(self, other: Self) -> bool {
+        match (self, other) {
+            (Self::FailsOrTimesOut, Self::Status(status))
+            | (Self::Status(status), Self::FailsOrTimesOut) => {
+                matches!(status, Predicate::Succeeds | Predicate::Cancelled)
+            }
+            _ => self != other,
+        }
+    }
+}
+
+pub(crate) struct Outline<'a> {
+    rule: &'a Rule,
+    /// Its place in the present version.
+    priority: Option<usize>,
+    pub body: MomentId,
+    pub effects: Vec<Effect>,
+    /// Every version has it, with the same clauses. So it has had its turn at every fact.
+    is_constant: bool,
+    /// It fires at most once in an instance.
+    is_single: bool,
+    /// It fires in the first step, or never.
+    is_initial: bool,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Effect {
+    pub requested: MomentId,
+    /// A block for that outcome is armed no later than the request.
+    pub handles_failure: bool,
+    pub handles_timeout: bool,
+    /// The moment at which it fails the instance, if it can.
+    pub auto_fail: Option<MomentId>,
+    /// For a scope, the moments that complete it.
+    resolved: Vec<MomentId>,
+}
+
+/// Where the facts of a class come from, and where they go.
+#[derive(Default)]
+struct Class {
+    inputs: usize,
+    /// The runtime admits them, at any time.
+    is_outside: bool,
+    /// One for each `record`, and for each effect that loads some.
+    makers: Vec<MomentId>,
+    is_loaded: bool,
+    /// It never has more than one fact.
+    is_single: bool,
+    /// All its facts come in the first step.
+    is_initial: bool,
+    consumptions: Vec<Consumption>,
+    matched_by: Vec<RuleId>,
+}
+
+pub(crate) struct Order<'a> {
+    /// With false, nothing is taken to be certain.
+    is_trusted: bool,
+    moments: Vec<Moment<'a>>,
+    rules: Vec<Outline<'a>>,
+    /// For each version, its rules.
+    versions: Vec<Vec<RuleId>>,
+    classes: HashMap<&'a str, Class>,
+    endings: Vec<MomentId>,
+    needs: endings::Needs,
+}
+
+fn classes_of(patterns: &[Pattern]) -> Vec<&str> {
+    patterns.iter().map(|pattern| &*pattern.fact).collect()
+}
+
+/// Whether its value can change while the facts that the rule matched stay.
+fn is_changeable(guard: &Expr) -> bool {
+    matches!(guard, Expr::Count(_) | Expr::Available(_))
+        || guard.operands().into_iter().any(is_changeable)
+}
+
+impl<'a> Order<'a> {
+    /// `versions` are those of one workflow, the present one first.
+    pub fn of(versions: &[&'a Program], is_trusted: bool) -> Self {
+        let mut order = Self {
+            is_trusted,
+            moments: Vec::new(),
+            rules: Vec::new(),
+            versions: Vec::new(),
+            classes: HashMap::new(),
+            endings: Vec::new(),
+            needs: endings::Needs::default(),
+        };
+        order.outline(versions);
+        if is_trusted {
+            order.find_single();
+            order.find_initial();
+        }
+        order.needs = endings::Needs::of(&order);
+        order
+    }
+
+    pub fn rule_id(&self, version: usize, position: usize) -> RuleId {
+        self.versions[version][position]
+    }
+
+    pub fn rule(&self, rule: RuleId) -> &Outline<'a> {
+        &self.rules[rule]
+    }
+
+    /// Whether the class has one fact from the start, so that its being there tells nothing.
+    pub fn is_sole_input(&self, class: &str) -> bool {
+        let class = self.classes.get(class);
+        class.is_some_and(|it| it.inputs == 1 && !it.is_outside && it.makers.is_empty())
+    }
+
+    /// Whether some facts of the class are given by whoever starts or drives the instance.
+    pub fn is_given(&self, class: &str) -> bool {
+        self.classes.get(class).is_some_and(|it| it.inputs > 0 || it.is_outside)
+    }
+
+    /// The moments from `inner` out to its rule's body.
+    fn around(&self, inner: MomentId) -> impl Iterator<Item = MomentId> {
+        std::iter::successors(Some(inner), |moment| self.moments[*moment].parent)
+    }
+
+    /// The moments from `inner` outwards that are not around `base` too.
+    pub fn apart(&self, inner: MomentId, base: MomentId) -> impl Iterator<Item = MomentId> {
+        // A moment comes after its parent.
+        let mut outer = self.around(base).peekable();
+        self.around(inner).take_while(move |moment| {
+            while outer.next_if(|other| other > moment).is_some() {}
+            outer.peek() != Some(moment)
+        })
+    }
+
+    fn is_initial(&self, moment: MomentId) -> bool {
+        let Moment { rule, commit, .. } = self.moments[moment];
+        self.rules[rule].is_initial && commit == self.rules[rule].body
+    }
+
+    /// Whether at most one of the class's makers can run, if each one's rule fires once.
+    fn has_one_maker(&self, class: &Class) -> bool {
+        let rules = || class.makers.iter().map(|moment| self.moments[*moment].rule);
+        let heir = |rule: RuleId| {
+            let rule = self.rules[rule].rule;
+            (&rule.name, classes_of(&rule.patterns))
+        };
+        let is_one_rule = rules().map(heir).collect::<HashSet<_>>().len() <= 1;
+        let is_once_each = rules().collect::<HashSet<_>>().len() == class.makers.len();
+        let ways = class.inputs + usize::from(!class.makers.is_empty());
+        !class.is_outside && !class.is_loaded && ways <= 1 && is_one_rule && is_once_each
+    }
+
+    /// A rule is single if all its classes are, and a class if its one maker's rule is.
+    fn find_single(&mut self) {
+        let mut lacking: Vec<_> = self.rules.iter().map(|it| it.rule.patterns.len()).collect();
+        let (mut makers_left, mut made) = (HashMap::new(), vec![Vec::new(); self.rules.len()]);
+        for (name, class) in self.classes.iter().filter(|(_, it)| self.has_one_maker(it)) {
+            makers_left.insert(*name, class.makers.len());
+            class.makers.iter().for_each(|it| made[self.moments[*it].rule].push(*name));
+        }
+        let mut rules: Vec<_> = (0..lacking.len()).filter(|rule| lacking[*rule] == 0).collect();
+        let unmade = makers_left.iter().filter(|(_, left)| **left == 0);
+        let mut classes: Vec<_> = unmade.map(|(name, _)| *name).collect();
+        while !(rules.is_empty() && classes.is_empty()) {
+            for rule in std::mem::take(&mut rules) {
+                self.rules[rule].is_single = true;
+                for name in &made[rule] {
+                    makers_left.entry(name).and_modify(|left| *left -= 1);
+                    classes.extend((makers_left[name] == 0).then_some(*name));
+                }
+            }
+            for name in std::mem::take(&mut classes) {
+                let class = self.classes.entry(name).or_default();
+                class.is_single = true;
+                for rule in &class.matched_by {
+                    lacking[*rule] -= 1;
+                    rules.extend((lacking[*rule] == 0).then_some(*rule));
+                }
+            }
+        }
+    }
+
+    /// All is initial, but for what depends on something that can come later.
+    fn find_initial(&mut self) {
+        let (mut later, mut made) = (Vec::new(), vec![Vec::new(); self.rules.len()]);
+        for outline in &mut self.rules {
+            outline.is_initial = !outline.rule.guards.iter().any(is_changeable);
+        }
+        for (name, class) in &self.classes {
+            let is_initial =
+                !class.is_outside && class.makers.iter().all(|it| self.is_initial(*it));
+            later.extend((!is_initial).then_some(*name));
+            class.makers.iter().for_each(|it| made[self.moments[*it].rule].push(*name));
+        }
+        self.classes.values_mut().for_each(|class| class.is_initial = true);
+        while let Some(name) = later.pop() {
+            let class = self.classes.entry(name).or_default();
+            if std::mem::take(&mut class.is_initial) {
+                for rule in &class.matched_by {
+                    self.rules[*rule].is_initial = false;
+                    later.append(&mut made[*rule]);
+                }
+            }
+        }
+    }
+}
