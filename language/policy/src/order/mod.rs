@@ -103,6 +103,7 @@ struct Class {
     is_outside: bool,
     /// One for each `record`, and for each effect that loads some.
     makers: Vec<MomentId>,
+    is_recorded: bool,
     is_loaded: bool,
     /// It never has more than one fact.
     is_single: bool,
@@ -172,6 +173,13 @@ impl<'a> Order<'a> {
     /// Whether some facts of the class are given by whoever starts or drives the instance.
     pub fn is_given(&self, class: &str) -> bool {
         self.classes.get(class).is_some_and(|it| it.inputs > 0 || it.is_outside)
+    }
+
+    /// Whether a fact from outside can keep another from being made, by having equal content.
+    pub fn can_collide(&self, class: &str) -> bool {
+        self.classes.get(class).is_some_and(|it| {
+            it.inputs > 1 || it.is_recorded && (it.inputs > 0 || it.is_outside || it.is_loaded)
+        })
     }
 
     /// The moments from `inner` out to its rule's body.

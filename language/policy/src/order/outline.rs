@@ -4,7 +4,7 @@ use super::{
     Answer, Class, Consumption, Effect, Moment, MomentId, Order, Outline, Question, RuleId,
     classes_of,
 };
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use whip_core::catalogue::Kind;
 use whip_core::ir::{
     Await, BlockId, CompareOp, Expr, Predicate, Program, Request, Rule, Site, Statement, Trigger,
@@ -70,6 +70,7 @@ struct Reader<'o, 'a> {
     id: RuleId,
     rule: &'a Rule,
     requests: Vec<&'a Request>,
+    cancelled: HashSet<Site>,
     awaited: HashMap<BlockId, &'a [Site]>,
     /// Each `after`, with the moment that arms it.
     handlers: Vec<(MomentId, &'a [Site], Predicate)>,
@@ -102,7 +103,12 @@ impl<'a> Reader<'_, 'a> {
             class.is_outside |= rule.tags.iter().any(|tag| &**tag == "external");
         }
         let (awaited, handlers) = (HashMap::new(), Vec::new());
-        let mut reader = Reader { order, id, rule, requests, awaited, handlers };
+        let cancels = rule.statements().filter_map(|statement| match statement {
+            Statement::Cancel(sites) => Some(sites),
+            _ => None,
+        });
+        let cancelled = cancels.flatten().copied().collect();
+        let mut reader = Reader { order, id, rule, requests, cancelled, awaited, handlers };
         let version = Question::Version(&rule.name, classes_of(&rule.patterns));
         let mut choices = vec![(version, Answer::Numbered(id))];
         rule.guards.iter().for_each(|guard| reader.note_choices(guard, &mut choices));
@@ -135,7 +141,11 @@ impl<'a> Reader<'_, 'a> {
     fn block(&mut self, here: MomentId, statements: &'a [Statement]) {
         for statement in statements {
             match statement {
-                Statement::Record { class, .. } => self.order.class(class).makers.push(here),
+                Statement::Record { class, .. } => {
+                    let class = self.order.class(class);
+                    class.makers.push(here);
+                    class.is_recorded = true;
+                }
                 Statement::Consume(at) => {
                     let consumption = self.order.consumption(here);
                     let known = &mut self.order.class(&self.rule.patterns[*at].fact).consumptions;
@@ -170,8 +180,13 @@ impl<'a> Reader<'_, 'a> {
             Trigger::Outcome { sites, predicate } => {
                 self.awaited.insert(*block, sites);
                 self.handlers.push((here, sites, *predicate));
-                // A scope can settle in the very step that requests it.
-                if !sites.iter().any(|site| self.requests[*site as usize].is(Kind::Scope)) {
+                // A rule can settle an effect in the very step that requests it.
+                let takes_cancel = matches!(predicate, Predicate::Cancelled | Predicate::Completes);
+                let is_at_once = |site: &Site| {
+                    self.requests[*site as usize].is(Kind::Scope)
+                        || takes_cancel && self.cancelled.contains(site)
+                };
+                if !sites.iter().any(is_at_once) {
                     waits_for = sites.clone();
                 }
                 if *predicate != Predicate::Completes {

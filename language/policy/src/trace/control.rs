@@ -152,15 +152,18 @@ impl<'a> RuleTracer<'_, 'a> {
                 self.graph().join([waited, notice])
             }
             Trigger::UnhandledFailure => {
-                let causes: Vec<_> = (0..self.sites.len() as Site)
-                    .flat_map(|site| [self.unmatched(site), Some(self.site(site).cancelled)])
-                    .collect();
+                let cause = |site| match self.site(site).can_be_cancelled {
+                    true => self.wait_for(&[site], Some(false)),
+                    false => self.unmatched(site),
+                };
+                let causes: Vec<_> = (0..self.rule.requests().count() as Site).map(cause).collect();
                 self.graph().join(causes)
             }
+            // Whether there is an effect to wait for decides in which step the block runs, and a
+            // race with another rule would show that.
             Trigger::Quiet { sites, .. } => {
-                let causes: Vec<_> = (sites.clone())
-                    .flat_map(|site| [self.unmatched(site), self.stalling(site)])
-                    .collect();
+                let causes = sites.clone().flat_map(|it| [self.unmatched(it), self.ended(it)]);
+                let causes: Vec<_> = causes.collect();
                 self.graph().join(causes)
             }
             Trigger::Broken { site, condition } => {

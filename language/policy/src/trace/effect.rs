@@ -97,8 +97,9 @@ impl RuleTracer<'_, '_> {
                 answer
             }
             Kind::Ask => {
-                self.write("asks", &Handle::human(), input);
-                None
+                // A question's id counts those before it.
+                let shaping = self.deliver("asks", &Handle::human(), input);
+                return Met { deciding: None, shaping };
             }
             Kind::Answer => {
                 let label = self.graph().source(SourceKind::Handle, &Handle::human().name);
@@ -158,8 +159,7 @@ impl RuleTracer<'_, '_> {
         }
         let ending = succeeding.filter(|_| can_stall);
         for (node, cause) in [(success, succeeding), (failure, failing), (end, ending)] {
-            let is_cancellable = node != end || can_stall;
-            let cause = self.graph().join([cause, Some(cancelled).filter(|_| is_cancellable)]);
+            let cause = self.graph().join([cause, Some(cancelled)]);
             let cause = self.release(leads_to, cause);
             self.graph().feed(node, [cause]);
         }

@@ -85,9 +85,10 @@ impl RuleTracer<'_, '_> {
         self.graph().join([Some(failure), Some(stranded), requested])
     }
 
-    /// What decides that an effect never ends, if it can go on for ever.
-    pub fn stalling(&mut self, site: Site) -> Option<Node> {
-        self.site(site).can_stall.then(|| self.wait_for(&[site], None))?
+    /// What decides that a scope has to wait for an effect in it, and whether that is for ever.
+    pub fn ended(&mut self, site: Site) -> Option<Node> {
+        let waited = self.wait_for(&[site], None);
+        self.release(self.site(site).leads_to, waited)
     }
 
     /// A block for a failure that is armed later than its request may never be, and the failure is

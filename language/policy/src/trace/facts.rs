@@ -90,7 +90,10 @@ impl RuleTracer<'_, '_> {
         let arrival = self.graph().gate(Gate::Arrival, arrival);
         let [made, filled] = [Shared::Presence, Shared::Content]
             .map(|key| Some(self.all.shared(key(workflow, name.clone()))));
-        let presence = self.take_in(verb, shown.clone(), &[arrival, made, outcomes, gone]);
+        // To record a guess and count the facts would test every field at once.
+        let record = self.order.can_collide(name).then(|| self.record_of(name.clone(), None));
+        let fields = record.and_then(|record| self.hand_on(record).node);
+        let presence = self.take_in(verb, shown.clone(), &[arrival, made, outcomes, gone, fields]);
         let content = self.take_in(verb, shown, &[labels, filled, outcomes]);
         if self.is_judged {
             let key = (self.program.workflow.clone(), name.clone());

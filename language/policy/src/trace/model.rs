@@ -5,7 +5,7 @@ use super::rule::{Handle, RuleTracer};
 use super::value::Value;
 use super::{Need, Shared};
 use crate::Premise;
-use crate::graph::{Node, Part, SourceKind};
+use crate::graph::{Gate, Node, Part, SourceKind};
 use whip_core::Text;
 use whip_core::ir::{Agent, Expr, Request, Target};
 use whip_core::value::Value as Constant;
@@ -125,7 +125,9 @@ impl<'a> RuleTracer<'_, 'a> {
         let writes = !matches!(operation, "read" | "import" | "recall");
         let (name, handle) = (Text::from(resource), Handle::new("resource", resource));
         let learnt = if self.program.resources.file_stores.contains_key(resource) {
-            let read = reads.then(|| self.read_file("lets a turn read", &name, doing));
+            // The policy has cleared the model to choose files, and not whoever prompts it.
+            let path = Value::of(self.graph().gate(Gate::Waiting, doing.node));
+            let read = reads.then(|| self.read_file("lets a turn read", &name, &path));
             [read, writes.then(|| self.write_file("lets a turn write", &name, doing))]
         } else {
             let read = reads.then(|| self.read("lets a turn read", &handle));

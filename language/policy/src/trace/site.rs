@@ -18,6 +18,7 @@ pub(super) struct SiteFlow {
     pub frame: FrameId,
     pub can_fail: bool,
     pub can_time_out: bool,
+    pub can_be_cancelled: bool,
     /// Whether it ends at all is for a child, a person or the rule itself to decide.
     pub can_stall: bool,
     /// Its own marks, and those of the coercions that wait for it.
@@ -84,6 +85,9 @@ impl<'a> RuleTracer<'_, 'a> {
         for statement in rule.statements() {
             match statement {
                 Statement::Resolve(it) => self.sites[it.site as usize].can_fail |= it.fails,
+                Statement::Cancel(sites) => {
+                    sites.iter().for_each(|it| self.sites[*it as usize].can_be_cancelled = true)
+                }
                 Statement::Await(Await { trigger: Trigger::Broken { site, .. }, .. }) => {
                     self.sites[*site as usize].lapse = Some(self.graph().empty());
                 }
@@ -114,6 +118,7 @@ impl<'a> RuleTracer<'_, 'a> {
             frame,
             can_fail: kind.is_none_or(|kind| can_fail(request, kind)),
             can_time_out: request.timeout_seconds.is_some() || is_provided,
+            can_be_cancelled: is_provided || kind == Some(Kind::Invoke),
             can_stall: matches!(
                 kind,
                 Some(Kind::Invoke | Kind::Answer | Kind::Timer | Kind::Scope)

@@ -124,7 +124,7 @@ impl RuleTracer<'_, '_> {
         }
     }
 
-    fn record_of(&self, class: whip_core::Text, node: Option<Node>) -> Value {
+    pub fn record_of(&self, class: whip_core::Text, node: Option<Node>) -> Value {
         Value { node, shape: Shape::of(self.unit, &Type::Class(class)) }
     }
 
