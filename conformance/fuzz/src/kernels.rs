@@ -2,11 +2,10 @@
 
 use crate::campaign::{gist, marks};
 use crate::expectation::{ending, laid_out};
-use crate::generate::{Planner, Repertoire, Supported};
+use crate::generate::{Plan, Planner, Repertoire, Supported};
 use crate::maude::MaudeModel;
-use crate::shrink;
 use crate::target::{Budget, Fault, Reproducer, Target, Verdict};
-use crate::{Driver, Report};
+use crate::{Driver, Report, shrink};
 use serde_json::{Value as Json, json};
 use std::ops::ControlFlow;
 use std::path::Path;
@@ -40,9 +39,9 @@ pub struct Finding {
     pub divergence: Divergence,
 }
 
-/// A case, and the seed and number of its plan, if that is known.
+/// A case, with its plan if it was generated in this run.
 #[derive(Clone)]
-pub struct Drawn(Recording, Option<(u64, u64)>);
+pub struct Drawn(Recording, Option<Plan>);
 
 impl Kernels {
     /// Runs the driver's cases up to the first that goes wrong, and shrinks that one. `progress` sees
@@ -97,9 +96,7 @@ impl Kernels {
             Self::Maude(_) => Repertoire::Basic,
             Self::Adapters(pool) => Repertoire::Supported(Supported::new(pool.features())),
         };
-        let mut planner = Planner::new(seed, repertoire);
-        planner.rounds = self.rounds();
-        planner
+        Planner { seed, repertoire, rounds: self.rounds() }
     }
 
     fn trial(&self, case: &Recording, schedule: &mut dyn Schedule) -> Result<Trial, String> {
@@ -139,8 +136,7 @@ impl Kernels {
 
     /// Shrinks the case with this number, which goes wrong.
     fn finding(&self, seed: u64, number: u64) -> Result<Finding, String> {
-        let planner = self.planner(seed);
-        let plan = planner.plan(number);
+        let plan = self.planner(seed).plan(number);
         let first = self.trial(&plan.case(), &mut plan.schedule())?;
         let original = Recording { schedule: first.schedule, ..plan.case() };
         // Each smaller case that still failed would cost the whole wait again.
@@ -156,8 +152,7 @@ impl Kernels {
             (trial.divergence.map(|it| it.kind) == wanted).then_some(trial.schedule)
         };
         let is_rejection = wanted == Some(DivergenceKind::Rejection);
-        let mut case =
-            shrink::generated(original, (&planner, number), is_rejection, &failing, &|| false);
+        let mut case = shrink::generated(original, plan, is_rejection, &failing, &|| false);
 
         let again = self.trial(&case, &mut Some(case.schedule.clone()))?;
         let divergence = again.divergence.unwrap_or_else(|| Divergence {
@@ -185,7 +180,7 @@ impl Target for Kernels {
         }
         let verdict = verdict(&case, &trial);
         case.schedule = trial.schedule;
-        Ok((Drawn(case, Some((seed, number))), verdict))
+        Ok((Drawn(case, Some(plan)), verdict))
     }
 
     fn run(&self, Drawn(case, _): &Drawn) -> Result<Verdict, String> {
@@ -196,7 +191,7 @@ impl Target for Kernels {
         if matches!(self, Self::Maude(_)) { 400 } else { 2000 }
     }
 
-    fn shrink(&self, Drawn(case, origin): &Drawn, fault: &Fault, budget: &Budget) -> Drawn {
+    fn shrink(&self, Drawn(case, plan): &Drawn, fault: &Fault, budget: &Budget) -> Drawn {
         let is_rejection = fault.kind == DivergenceKind::Rejection;
         let failing = |case: &Recording, schedule: &mut dyn Schedule| {
             // Most edits break the program, and that needs no run to see.
@@ -211,10 +206,9 @@ impl Target for Kernels {
             taken.filter(|_| shows).map(|trial| trial.schedule)
         };
         let is_spent = || budget.is_spent();
-        let shrunk = match *origin {
-            Some((seed, number)) => {
-                let origin = (&self.planner(seed), number);
-                shrink::generated(case.clone(), origin, is_rejection, &failing, &is_spent)
+        let shrunk = match plan {
+            Some(plan) => {
+                shrink::generated(case.clone(), plan.clone(), is_rejection, &failing, &is_spent)
             }
             None if is_rejection => case.clone(),
             None => shrink::written(case.clone(), &failing, &is_spent),

@@ -4,13 +4,14 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 use whip_conformance::differential::{DivergenceKind, MakeKernel, Recording, Subject, optimized};
+use whip_conformance::intercept::Interceptor;
 use whip_conformance::suite::{Binary, Bundle, Case};
 use whip_core::command::{Command, Refusal, Reply};
 use whip_core::event::Event;
 use whip_core::ir::Program;
-use whip_core::kernel::{Inconsistent, Kernel, Sink};
+use whip_core::kernel::{Kernel, Sink};
 use whip_core::semantic_rule::SemanticRule;
-use whip_core::state::{Effect, InstanceStatus, Settled, Snapshot};
+use whip_core::state::{Settled, Snapshot};
 use whip_fuzz::{Driver, Finding, Kernels, Report, Target};
 use whip_optimized::Switches;
 
@@ -66,14 +67,19 @@ const HIDES_A_RESOLUTION: u8 = 8;
 const FORGETS_THE_WITHDRAWN: u8 = 9;
 
 /// The optimized kernel with one fault.
-struct Faulty<const FAULT: u8>(Box<dyn Kernel>);
+struct Faulty<const FAULT: u8>;
 
 fn faulty<const FAULT: u8>(program: Arc<Program>, switches: Switches) -> Box<dyn Kernel> {
-    Box::new(Faulty::<FAULT>(optimized(program, switches)))
+    Faulty::<FAULT>.around(optimized(program, switches))
 }
 
-impl<const FAULT: u8> Kernel for Faulty<FAULT> {
-    fn execute(&mut self, command: &Command, sink: &mut dyn Sink) -> Result<Reply, Refusal> {
+impl<const FAULT: u8> Interceptor for Faulty<FAULT> {
+    fn execute(
+        &mut self,
+        kernel: &mut dyn Kernel,
+        command: &Command,
+        sink: &mut dyn Sink,
+    ) -> Result<Reply, Refusal> {
         let mut events = vec![];
         let mut command = command.clone();
         if let (FORKS_NO_KEYS, Command::Fork { source, cut: Some(cut), .. }) = (FAULT, &mut command)
@@ -81,21 +87,21 @@ impl<const FAULT: u8> Kernel for Faulty<FAULT> {
         {
             state.admitted.retain(|key, _| state.withdrawn.contains_key(key));
         }
-        let mut answer = self.0.execute(&command, &mut events);
+        let mut answer = kernel.execute(&command, &mut events);
         if let (SELECTS_NOTHING, Ok(Reply::Claimed { rows, .. })) = (FAULT, &mut answer) {
             rows.clear();
         }
         if let (FORGETS_THE_WITHDRAWN, [Event::Withdrawn { fact, .. }]) = (FAULT, &events[..]) {
-            let mut state = self.0.export().unwrap();
+            let mut state = kernel.export().unwrap();
             state.fired.retain(|tuple| !tuple.facts.contains(fact));
-            self.0.import(&state).unwrap();
+            kernel.import(&state).unwrap();
         }
         if let (CARRIES_NOTHING, Command::Revise { carry, .. }, Ok(_)) = (FAULT, &command, &answer)
         {
-            let mut state = self.0.export().unwrap();
+            let mut state = kernel.export().unwrap();
             let is_carried = |rule| carry.values().any(|heir| *heir == rule);
             state.fired.retain(|tuple| tuple.facts.is_empty() || !is_carried(tuple.rule.clone()));
-            self.0.import(&state).unwrap();
+            kernel.import(&state).unwrap();
         }
         for mut event in events {
             if let (HIDES_A_CONSUMPTION, Event::Committed(commit)) = (FAULT, &mut event) {
@@ -114,32 +120,17 @@ impl<const FAULT: u8> Kernel for Faulty<FAULT> {
         answer
     }
 
-    fn replay(&mut self, event: &Event) -> Result<(), Inconsistent> {
+    fn before_replay(&self, event: &Event) {
         if let (PANICS_IN_REPLAY, Event::Settled { outcome, .. }) = (FAULT, event) {
             assert!(outcome.status != Settled::TimedOut, "a planted panic");
         }
-        self.0.replay(event)
     }
 
-    fn status(&self) -> Option<InstanceStatus> {
-        self.0.status()
-    }
-
-    fn pending(&self) -> Vec<Effect> {
-        self.0.pending()
-    }
-
-    fn export(&self) -> Option<Snapshot> {
-        self.0.export()
-    }
-
-    fn import(&mut self, snapshot: &Snapshot) -> Result<(), Inconsistent> {
-        let mut snapshot = snapshot.clone();
+    fn before_import(&self, snapshot: &mut Snapshot) {
         snapshot.fired.retain(|tuple| FAULT != IMPORTS_NO_REFRACTION || tuple.facts.is_empty());
         if FAULT == IMPORTS_NO_NOTICES {
             snapshot.effects.iter_mut().for_each(|effect| effect.notices.clear());
         }
-        self.0.import(&snapshot)
     }
 }
 
@@ -174,8 +165,19 @@ fn a_wrong_event_is_found_at_the_first_case_that_shows_it() {
 }
 
 #[test]
-fn a_wrong_import_is_found() {
-    find(faulty::<IMPORTS_NO_REFRACTION>, DivergenceKind::Difference, "first at .fired[0]");
+fn a_difference_is_found_in_each_part_of_a_kernel() {
+    for (subject, in_report) in [
+        (faulty::<IMPORTS_NO_REFRACTION> as MakeKernel, "first at .fired[0]"),
+        (faulty::<HIDES_NEW_KEYS>, ".restored.keys[0]"),
+        (faulty::<FORKS_NO_KEYS>, ".admitted.key"),
+        (faulty::<SELECTS_NOTHING>, ".claimed.rows"),
+        (faulty::<IMPORTS_NO_NOTICES>, ".notices"),
+        (faulty::<HIDES_A_RESOLUTION>, "resolved by rule"),
+        (faulty::<FORGETS_THE_WITHDRAWN>, ".fired["),
+    ] {
+        println!("looking for `{in_report}`");
+        find(subject, DivergenceKind::Difference, in_report);
+    }
 }
 
 #[test]
@@ -184,39 +186,9 @@ fn a_panic_is_found() {
 }
 
 #[test]
-fn a_wrong_restore_is_found() {
-    find(faulty::<HIDES_NEW_KEYS>, DivergenceKind::Difference, ".restored.keys[0]");
-}
-
-#[test]
-fn a_wrong_fork_is_found() {
-    find(faulty::<FORKS_NO_KEYS>, DivergenceKind::Difference, ".admitted.key");
-}
-
-#[test]
 fn a_wrong_carry_is_found_and_saved_with_both_programs() {
     let report = find(faulty::<CARRIES_NOTHING>, DivergenceKind::Difference, ".fired[");
     assert_eq!(report.finding.unwrap().case.sources.len(), 2);
-}
-
-#[test]
-fn wrong_rows_are_found() {
-    find(faulty::<SELECTS_NOTHING>, DivergenceKind::Difference, ".claimed.rows");
-}
-
-#[test]
-fn a_lost_notice_is_found() {
-    find(faulty::<IMPORTS_NO_NOTICES>, DivergenceKind::Difference, ".notices");
-}
-
-#[test]
-fn a_lost_resolution_is_found() {
-    find(faulty::<HIDES_A_RESOLUTION>, DivergenceKind::Difference, "resolved by rule");
-}
-
-#[test]
-fn a_wrong_withdrawal_is_found() {
-    find(faulty::<FORGETS_THE_WITHDRAWN>, DivergenceKind::Difference, ".fired[");
 }
 
 fn load(source: &str, schedule: &str) -> Result<Recording, String> {

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use whip_conformance::differential::optimized;
+use whip_conformance::intercept::Interceptor;
 use whip_core::command::{Command, Refusal, Reply};
-use whip_core::event::Event;
 use whip_core::ir::Program;
-use whip_core::kernel::{Inconsistent, Kernel, Sink};
-use whip_core::state::{Effect, InstanceStatus, Snapshot};
+use whip_core::kernel::{Kernel, Sink};
+use whip_core::state::{Effect, InstanceStatus};
 use whip_engine::lockstep::Lockstep;
 use whip_engine::snapshot::{needs_history, trim, wants_history};
 use whip_fuzz::{Driver, Kernels};
@@ -19,18 +19,22 @@ static EFFECTS_LEFT_OUT: AtomicU64 = AtomicU64::new(0);
 /// If `HASTY`, it trims as if at rest when it is not.
 struct Trimmed<const HASTY: bool> {
     first: Arc<Program>,
-    whole: Box<dyn Kernel>,
     recent: Option<Lockstep>,
 }
 
 fn trimmed<const HASTY: bool>(first: Arc<Program>, switches: Switches) -> Box<dyn Kernel> {
-    Box::new(Trimmed::<HASTY> { whole: optimized(first.clone(), switches), first, recent: None })
+    Trimmed::<HASTY> { first: first.clone(), recent: None }.around(optimized(first, switches))
 }
 
-impl<const HASTY: bool> Kernel for Trimmed<HASTY> {
-    fn execute(&mut self, command: &Command, sink: &mut dyn Sink) -> Result<Reply, Refusal> {
+impl<const HASTY: bool> Interceptor for Trimmed<HASTY> {
+    fn execute(
+        &mut self,
+        whole: &mut dyn Kernel,
+        command: &Command,
+        sink: &mut dyn Sink,
+    ) -> Result<Reply, Refusal> {
         let mut events = vec![];
-        let mut answer = self.whole.execute(command, &mut events);
+        let mut answer = whole.execute(command, &mut events);
         if let Some(mut recent) = self.recent.take() {
             let mut own_events = vec![];
             let own = recent.execute(command, &mut own_events);
@@ -38,10 +42,9 @@ impl<const HASTY: bool> Kernel for Trimmed<HASTY> {
                 (answer, events, self.recent) = (own, own_events, Some(recent));
             }
         }
-        let is_paused = self.whole.status() == Some(InstanceStatus::Paused);
+        let is_paused = whole.status() == Some(InstanceStatus::Paused);
         if let (Ok(Reply::Stepped(progress)), false) = (&answer, is_paused) {
-            let mut state =
-                self.recent.as_ref().map_or(self.whole.export(), Kernel::export).unwrap();
+            let mut state = self.recent.as_ref().map_or(whole.export(), Kernel::export).unwrap();
             trim(&mut state, &self.first, progress.at_rest || HASTY);
             EFFECTS_LEFT_OUT
                 .fetch_add(state.effects_left_out * u64::from(!HASTY), Ordering::Relaxed);
@@ -51,24 +54,8 @@ impl<const HASTY: bool> Kernel for Trimmed<HASTY> {
         answer
     }
 
-    fn replay(&mut self, event: &Event) -> Result<(), Inconsistent> {
-        self.whole.replay(event)
-    }
-
-    fn status(&self) -> Option<InstanceStatus> {
-        self.whole.status()
-    }
-
-    fn pending(&self) -> Vec<Effect> {
-        self.recent.as_ref().map_or(self.whole.pending(), Kernel::pending)
-    }
-
-    fn export(&self) -> Option<Snapshot> {
-        self.whole.export()
-    }
-
-    fn import(&mut self, snapshot: &Snapshot) -> Result<(), Inconsistent> {
-        self.whole.import(snapshot)
+    fn pending(&self, whole: &dyn Kernel) -> Vec<Effect> {
+        self.recent.as_ref().map_or(whole.pending(), Kernel::pending)
     }
 }
 

@@ -6,9 +6,9 @@
 #![doc(hidden)]
 
 pub mod adapter;
-pub mod dice;
 pub mod differential;
 pub mod features;
+pub mod intercept;
 pub mod judge;
 pub mod order;
 pub mod panics;
@@ -18,3 +18,5 @@ pub mod runner;
 pub mod suite;
 
 pub use whip_process::interrupt;
+
+pub use whip_core::dice;

@@ -1,21 +1,16 @@
 //! Laws of values and keys, on seeded random samples, and the vectors that pin the stored keys.
 
-use quickcheck::{Arbitrary, Gen, QuickCheck, Testable};
+use whip_core::dice::Dice;
 use whip_core::keys::{content_key, effect_key, run_key, version_key};
 use whip_core::state::Timeline;
 use whip_core::time::{Duration, Time};
 use whip_core::value::Value;
 
-fn holds(law: impl Testable) {
-    QuickCheck::new().rng(Gen::from_size_and_seed(8, 1)).tests(3000).quickcheck(law);
-}
-
-fn pick<T: Clone>(random: &mut Gen, choices: &[T]) -> T {
-    random.choose(choices).unwrap().clone()
+fn samples() -> impl Iterator<Item = Dice> {
+    (0..3000).map(|number| Dice::new(1).nth(number))
 }
 
 /// A value, and another spelling of the same content. Distinct contents have distinct `identity`.
-#[derive(Clone, Debug)]
 struct Spelled {
     value: Value,
     respelled: Value,
@@ -23,7 +18,7 @@ struct Spelled {
 }
 
 impl Spelled {
-    fn of_depth(random: &mut Gen, depth: u32) -> Self {
+    fn of_depth(dice: &mut Dice, depth: u32) -> Self {
         let time = |text| Value::from(Time::parse(text).unwrap());
         let duration = |text| Value::from(Duration::parse(text).unwrap());
         let same = |value: Value| (value.clone(), value);
@@ -44,14 +39,14 @@ impl Spelled {
             (duration("PT1S"), duration("PT0M1S")),
             (time("1970-01-01T00:00:01Z"), time("1970-01-01T02:00:01+02:00")),
         ];
-        let shape = if depth == 0 { 0 } else { pick(random, &[0, 0, 1, 2]) };
+        let shape = if depth == 0 { 0 } else { dice.pick(&[0, 0, 1, 2]) };
         if shape == 0 {
-            let (value, respelled) = pick(random, &scalars);
+            let (value, respelled) = dice.pick(&scalars);
             return Self { identity: format!("{value:?}"), value, respelled };
         }
         let mut keys = vec!["$time", "$$", "a", "é"];
-        keys.retain(|_| pick(random, &[true, false, false]));
-        let parts: Vec<_> = keys.iter().map(|_| Self::of_depth(random, depth - 1)).collect();
+        keys.retain(|_| dice.pick(&[true, false, false]));
+        let parts: Vec<_> = keys.iter().map(|_| Self::of_depth(dice, depth - 1)).collect();
         let identities: Vec<_> = parts.iter().map(|part| &part.identity).collect();
         let values = parts.iter().map(|part| part.value.clone());
         let respelled = parts.iter().map(|part| part.respelled.clone());
@@ -69,32 +64,27 @@ impl Spelled {
     }
 }
 
-impl Arbitrary for Spelled {
-    fn arbitrary(random: &mut Gen) -> Self {
-        Self::of_depth(random, 2)
-    }
-}
-
 #[test]
 fn content_keys_are_equal_exactly_when_the_content_is() {
-    fn law(left: Spelled, right: Spelled) -> bool {
-        let equal = content_key("C", &left.value) == content_key("C", &right.respelled);
-        equal == (left.identity == right.identity)
-            && content_key("C", &left.value) == content_key("C", &left.respelled)
-            && content_key("C", &left.value) != content_key("D", &left.value)
+    for mut dice in samples() {
+        let [left, right] = [(); 2].map(|()| Spelled::of_depth(&mut dice, 2));
+        let key = content_key("C", &left.value);
+        let equal = key == content_key("C", &right.respelled);
+        assert_eq!(equal, left.identity == right.identity, "{} {}", left.identity, right.identity);
+        assert_eq!(key, content_key("C", &left.respelled), "{}", left.identity);
+        assert_ne!(key, content_key("D", &left.value));
     }
-    holds(law as fn(_, _) -> bool);
 }
 
 #[test]
 fn the_stored_form_loses_nothing() {
-    fn law(spelled: Spelled) -> bool {
-        [spelled.value, spelled.respelled].iter().all(|value| {
-            let stored = serde_json::to_string(value).unwrap();
-            format!("{:?}", serde_json::from_str::<Value>(&stored).unwrap()) == format!("{value:?}")
-        })
+    for spelled in samples().map(|mut dice| Spelled::of_depth(&mut dice, 2)) {
+        for value in [spelled.value, spelled.respelled] {
+            let read: Value =
+                serde_json::from_str(&serde_json::to_string(&value).unwrap()).unwrap();
+            assert_eq!(format!("{read:?}"), format!("{value:?}"));
+        }
     }
-    holds(law as fn(_) -> bool);
 }
 
 /// What an effect's key is derived from, drawn from parts that would run together if they could.
@@ -106,6 +96,15 @@ struct Origin {
 }
 
 impl Origin {
+    fn draw(dice: &mut Dice) -> Self {
+        let facts: [&[u64]; 7] = [&[], &[0], &[1], &[1, 1], &[1, 2], &[2, 1], &[11]];
+        Self {
+            texts: std::array::from_fn(|_| dice.pick(&["", "1", "11"])),
+            numbers: std::array::from_fn(|_| dice.pick(&[0, 1])),
+            facts: dice.pick(&facts).into(),
+        }
+    }
+
     fn key(&self) -> whip_core::Text {
         let ([instance, version, rule], [generation, epoch, site]) = (self.texts, self.numbers);
         let timeline =
@@ -114,22 +113,10 @@ impl Origin {
     }
 }
 
-impl Arbitrary for Origin {
-    fn arbitrary(random: &mut Gen) -> Self {
-        Self {
-            texts: std::array::from_fn(|_| pick(random, &["", "1", "11"])),
-            numbers: std::array::from_fn(|_| pick(random, &[0, 1])),
-            facts: pick(
-                random,
-                &[vec![], vec![0], vec![1], vec![1, 1], vec![1, 2], vec![2, 1], vec![11]],
-            ),
-        }
-    }
-}
-
 #[test]
 fn effect_keys_are_equal_exactly_when_their_origins_are() {
-    fn law(origins: Vec<Origin>, first: Origin) -> bool {
+    for mut dice in samples() {
+        let [first, origins @ ..] = [(); 5].map(|()| Origin::draw(&mut dice));
         // Origins that differ in one part alone are the likeliest to collide.
         let near = origins.iter().flat_map(|other| {
             [
@@ -138,9 +125,10 @@ fn effect_keys_are_equal_exactly_when_their_origins_are() {
                 Origin { facts: other.facts.clone(), ..first.clone() },
             ]
         });
-        near.chain(origins.clone()).all(|other| (other.key() == first.key()) == (other == first))
+        for other in near.chain(origins.clone()) {
+            assert_eq!(other.key() == first.key(), other == first, "{first:?} {other:?}");
+        }
     }
-    holds(law as fn(_, _) -> bool);
 }
 
 /// Stored instances hold these keys: a release that derives others needs a migration.

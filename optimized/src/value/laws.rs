@@ -3,8 +3,8 @@
 use super::compare::{equal, identical, order, total_order};
 use super::hash::hash;
 use super::word::Pool;
-use quickcheck::{Arbitrary, Gen};
 use std::cmp::Ordering;
+use whip_core::dice::Dice;
 use whip_core::time::{Duration, Time};
 use whip_core::value::Value;
 
@@ -14,33 +14,33 @@ const FLOATS: [f64; 7] = [0.0, -0.0, 0.5, -0.25, 1.5, 1e19, -1e19];
 const TIMES: [&str; 3] =
     ["2030-01-01T09:00:00Z", "2030-01-01T11:00:00+02:00", "1969-01-01T00:00:00Z"];
 
-fn number(source: &mut Gen) -> Value {
-    let int = *source.choose(&INTS).unwrap();
-    match u8::arbitrary(source) % 3 {
+fn number(dice: &mut Dice) -> Value {
+    let int = dice.pick(&INTS);
+    match dice.below(3) {
         0 => Value::Int(int),
         1 => Value::Float(int as f64),
-        _ => Value::Float(*source.choose(&FLOATS).unwrap()),
+        _ => Value::Float(dice.pick(&FLOATS)),
     }
 }
 
-fn value(source: &mut Gen, depth: u32) -> Value {
-    let length = u8::arbitrary(source) % 3;
-    match u8::arbitrary(source) % if depth == 0 { 8 } else { 10 } {
+fn value(dice: &mut Dice, depth: u32) -> Value {
+    let length = dice.below(3);
+    match dice.below(if depth == 0 { 8 } else { 10 }) {
         0 => Value::Null,
-        1 => Value::Bool(bool::arbitrary(source)),
-        2 => Value::string(*source.choose(&["", "a", "\u{ff5e}", "\u{1f600}"]).unwrap()),
-        3 => Time::parse(source.choose(&TIMES).unwrap()).unwrap().into(),
-        4 => Duration::parse(source.choose(&["PT1H", "PT3600S", "PT0S"]).unwrap()).unwrap().into(),
-        5..8 => number(source),
-        8 => Value::Array((0..length).map(|_| value(source, depth - 1)).collect()),
-        _ => Value::object((0..length).map(|at| (at.to_string(), value(source, depth - 1)))),
+        1 => Value::Bool(dice.chance(50)),
+        2 => Value::string(dice.pick(&["", "a", "\u{ff5e}", "\u{1f600}"])),
+        3 => Time::parse(dice.pick(&TIMES)).unwrap().into(),
+        4 => Duration::parse(dice.pick(&["PT1H", "PT3600S", "PT0S"])).unwrap().into(),
+        5..8 => number(dice),
+        8 => Value::Array((0..length).map(|_| value(dice, depth - 1)).collect()),
+        _ => Value::object((0..length).map(|at| (at.to_string(), value(dice, depth - 1)))),
     }
 }
 
 /// Checks every pair and triple of a seeded sample, so that equal values do meet.
 fn for_all(law: impl Fn(&Value, &Value, &Value) -> bool) {
-    let mut source = Gen::from_size_and_seed(8, 1);
-    let sample: Vec<Value> = (0..90).map(|_| value(&mut source, 2)).collect();
+    let mut dice = Dice::new(1);
+    let sample: Vec<Value> = (0..90).map(|_| value(&mut dice, 2)).collect();
     let respelled = |a: &Value| sample.iter().any(|b| equal(a, b) && a != b);
     assert!(sample.iter().filter(|a| respelled(a)).count() >= 10);
     for a in &sample {

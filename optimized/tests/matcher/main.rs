@@ -12,9 +12,9 @@ mod scopes;
 mod updates;
 mod withdrawal;
 
-use quickcheck::Gen;
 use std::sync::Arc;
 use whip_core::command::{Command, Progress, Reply};
+use whip_core::dice::Dice;
 use whip_core::event::Event;
 use whip_core::ir::Program;
 use whip_core::kernel::Kernel;
@@ -53,23 +53,6 @@ fn check_program(program: &Arc<Program>, scenario: impl Fn(&mut Session)) {
         imported.import(&state).unwrap();
         assert_eq!(replayed.export().unwrap(), state);
         assert_eq!(imported.export().unwrap(), state);
-    }
-}
-
-struct Dice(Gen);
-
-impl Dice {
-    fn new(seed: u64) -> Self {
-        Self(Gen::from_size_and_seed(8, seed))
-    }
-
-    fn below(&mut self, bound: usize) -> usize {
-        // The library favours the extremes of a number, so this picks from a list instead.
-        *self.0.choose(&Vec::from_iter(0..bound)).unwrap()
-    }
-
-    fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
-        choices[self.below(choices.len())].clone()
     }
 }
 

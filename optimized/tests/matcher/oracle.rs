@@ -2,7 +2,6 @@
 //! into play only at sizes that whole generated programs seldom reach.
 
 use crate::{Dice, program, settings, start};
-use quickcheck::Arbitrary;
 use whip_core::command::Command;
 use whip_core::kernel::Kernel;
 use whip_core::value::Value;
@@ -46,37 +45,34 @@ const BODIES: [&str; 7] = [
     "done a record A { k b.k  v a.v } record C { k b.k  v a.v / b.k }",
 ];
 
-impl Dice {
-    fn class(&mut self) -> &'static str {
-        ["A", "B", "C"][self.below(3)]
-    }
+fn class(dice: &mut Dice) -> &'static str {
+    ["A", "B", "C"][dice.below(3)]
+}
 
-    fn rule(&mut self, number: usize, guards: usize) -> String {
-        let (guard, also) = (self.below(guards), GUARDS[self.below(PAIR_GUARDS)]);
-        let also = if bool::arbitrary(&mut self.0) { also } else { "true" };
-        let names = if guard < PAIR_GUARDS { &["a", "b"][..] } else { &["a", "b", "c"] };
-        let mut clauses: Vec<_> =
-            names.iter().map(|n| format!("when {} as {n}", self.class())).collect();
-        clauses.rotate_left(self.below(names.len()));
-        let (clauses, body) = (clauses.join(" "), BODIES[self.below(BODIES.len())]);
-        format!(
-            "@external rule r{number} {clauses} where ({}) and ({also}) => {{ {body} }}\n",
-            GUARDS[guard]
-        )
-    }
+fn rule(dice: &mut Dice, number: usize, guards: usize) -> String {
+    let (guard, also) = (dice.below(guards), GUARDS[dice.below(PAIR_GUARDS)]);
+    let also = if dice.chance(50) { also } else { "true" };
+    let names = if guard < PAIR_GUARDS { &["a", "b"][..] } else { &["a", "b", "c"] };
+    let mut clauses: Vec<_> =
+        names.iter().map(|n| format!("when {} as {n}", class(dice))).collect();
+    clauses.rotate_left(dice.below(names.len()));
+    let (clauses, body) = (clauses.join(" "), BODIES[dice.below(BODIES.len())]);
+    format!(
+        "@external rule r{number} {clauses} where ({}) and ({also}) => {{ {body} }}\n",
+        GUARDS[guard]
+    )
+}
 
-    /// Enough filters on constant ranges of one class for them to be indexed.
-    fn banded_rules(&mut self, values: usize) -> String {
-        let bounds = ["a.v >= LOW and a.v < HIGH", "LOW.5 < a.v and a.v <= HIGH", "a.v > HIGH"];
-        let (class, bounds) = (self.class(), self.pick(&bounds));
-        let rule = |number| {
-            let low = self.below(values);
-            let guard =
-                bounds.replace("LOW", &low.to_string()).replace("HIGH", &(low + 3).to_string());
-            format!("@external rule band{number} when {class} as a where {guard} => {{ }}\n")
-        };
-        (0..6).map(rule).collect()
-    }
+/// Enough filters on constant ranges of one class for them to be indexed.
+fn banded_rules(dice: &mut Dice, values: usize) -> String {
+    let bounds = ["a.v >= LOW and a.v < HIGH", "LOW.5 < a.v and a.v <= HIGH", "a.v > HIGH"];
+    let (class, bounds) = (class(dice), dice.pick(&bounds));
+    let rule = |number| {
+        let low = dice.below(values);
+        let guard = bounds.replace("LOW", &low.to_string()).replace("HIGH", &(low + 3).to_string());
+        format!("@external rule band{number} when {class} as a where {guard} => {{ }}\n")
+    };
+    (0..6).map(rule).collect()
 }
 
 fn run(seed: u64) -> usize {
@@ -86,14 +82,14 @@ fn run(seed: u64) -> usize {
         if seed.is_multiple_of(2) { (PAIR_GUARDS, 40) } else { (GUARDS.len(), 10) };
     let mut items =
         ["A", "B", "C"].map(|name| format!("class {name} {{ k int  v int }}\n")).concat();
-    items.extend((0..=dice.below(3)).map(|number| dice.rule(number, guards)));
+    items.extend((0..=dice.below(3)).map(|number| rule(&mut dice, number, guards)));
     if seed.is_multiple_of(3) {
-        items += &dice.banded_rules(batch);
+        items += &banded_rules(&mut dice, batch);
     }
 
     let mut commands = vec![start()];
     for _ in 0..10 {
-        let class = dice.class();
+        let class = class(&mut dice);
         for _ in 0..dice.below(batch) {
             let fields = [("k", dice.below(3)), ("v", dice.below(batch))];
             let value = Value::object(fields.map(|(name, int)| (name, Value::Int(int as i64))));

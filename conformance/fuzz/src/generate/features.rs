@@ -1,6 +1,5 @@
 //! Swarm testing: each case goes without some features, so that the others meet more often.
 
-use proptest::prelude::*;
 use whip_conformance::dice::Dice;
 use whip_core::catalogue::Kind;
 
@@ -11,95 +10,95 @@ macro_rules! features {
             $($(#[$about])* $name,)*
         }
 
-        /// Each feature, with the share of cases that have it.
-        const CHANCES: &[(Feature, f64)] = &[$((Feature::$name, $chance),)*];
+        /// Each feature, with the percentage of cases that have it.
+        const CHANCES: &[(Feature, usize)] = &[$((Feature::$name, $chance),)*];
     };
 }
 
 features! {
-    Floats 0.6
-    Bools 0.3
-    Strings 0.5
-    Times 0.3
-    Durations 0.3
+    Floats 60
+    Bools 30
+    Strings 50
+    Times 30
+    Durations 30
     /// Literal unions and bare enums.
-    ClosedSets 0.5
-    SumEnums 0.3
+    ClosedSets 50
+    SumEnums 30
     /// `int | string`, and the type `null`.
-    Unions 0.15
-    NestedClasses 0.35
-    Optionals 0.5
-    Arrays 0.35
-    Maps 0.3
-    ConditionalFields 0.2
+    Unions 15
+    NestedClasses 35
+    Optionals 50
+    Arrays 35
+    Maps 30
+    ConditionalFields 20
     /// Values that a careless comparison confuses, such as 2^53 + 1 and the double beside it.
-    Confusables 0.2
+    Confusables 20
     /// The ends of each type's range.
-    Extremes 0.2
+    Extremes 20
 
-    Inputs 0.4
-    Joins 0.85
-    Ranges 0.7
+    Inputs 40
+    Joins 85
+    Ranges 70
     /// Nearly every comparison is an ordering, so that bands and intervals arise.
-    MostlyRanges 0.15
-    Arithmetic 0.6
-    Logic 0.5
-    Queries 0.65
+    MostlyRanges 15
+    Arithmetic 60
+    Logic 50
+    Queries 65
     /// Most guards are queries, so that many tuples wait on them.
-    MostlyQueries 0.2
-    EffectQueries 0.35
-    Templates 0.5
-    Consumption 0.8
+    MostlyQueries 20
+    EffectQueries 35
+    Templates 50
+    Consumption 80
     /// Rules may record the classes that they, or rules before them in a chain, match.
-    Loops 0.65
-    Cases 0.55
-    Turns 0.5
-    Coercions 0.4
-    Timers 0.4
-    Timeouts 0.5
-    Cancels 0.5
-    FailureHandlers 0.4
-    RuntimeFacts 0.35
-    Availability 0.5
+    Loops 65
+    Cases 55
+    Turns 50
+    Coercions 40
+    Timers 40
+    Timeouts 50
+    Cancels 50
+    FailureHandlers 40
+    RuntimeFacts 35
+    Availability 50
     /// The workflow has a terminal. Without this feature it is a service.
-    Endings 0.4
+    Endings 40
     /// Terminals in any block, and not only in a last rule.
-    EarlyTerminals 0.4
+    EarlyTerminals 40
 
-    Failures 0.7
-    Obstacles 0.5
+    Failures 70
+    Obstacles 50
     /// Commands that a kernel should refuse.
-    Misuse 0.5
-    Restarts 0.6
+    Misuse 50
+    Restarts 60
     /// Many more facts and firings than usual.
-    ManyFacts 0.08
+    ManyFacts 8
 
-    Pauses 0.2
+    Pauses 20
     /// The `cancel` command, as opposed to the statement.
-    Cancellation 0.12
+    Cancellation 12
     /// The `cancel_firing` command.
-    ClosedFirings 0.15
-    Retries 0.3
-    Losses 0.25
+    ClosedFirings 15
+    Retries 30
+    Losses 25
     /// Checkpoints and restores.
-    Cuts 0.3
-    Forks 0.2
-    Revisions 0.35
+    Cuts 30
+    Forks 20
+    Revisions 35
 
-    Flows 0.25
-    InlineActions 0.2
+    Flows 25
+    InlineActions 20
     /// Typed actions also bring value style, in which an effect's result is read outside its block.
-    TypedActions 0.25
-    Regions 0.3
-    Asks 0.2
+    TypedActions 25
+    Regions 30
+    Asks 20
     /// Child workflows, and their milestones as notices.
-    Children 0.25
-    Signals 0.15
-    Queues 0.2
-    Leases 0.12
-    Counters 0.12
-    Exports 0.2
-    Withdrawals 0.3
+    Children 25
+    Signals 15
+    Queues 20
+    Leases 12
+    Counters 12
+    Exports 20
+    Withdrawals 30
 }
 
 impl Feature {
@@ -190,7 +189,7 @@ pub(crate) enum Repertoire {
     CommandLine,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Features {
     bits: u64,
     pub repertoire: Repertoire,
@@ -199,7 +198,7 @@ pub(super) struct Features {
 }
 
 impl Features {
-    pub fn strategy(repertoire: Repertoire) -> impl Strategy<Value = Self> {
+    pub fn draw(repertoire: Repertoire, dice: &mut Dice) -> Self {
         let barred = match repertoire {
             Repertoire::Full | Repertoire::Supported(_) => &[],
             Repertoire::Basic => STEERING,
@@ -207,17 +206,9 @@ impl Features {
             Repertoire::CommandLine => BEYOND_THE_COMMAND_LINE,
         };
         let allowed = CHANCES.iter().filter(|(feature, _)| !barred.contains(feature));
-        let bits: Vec<_> =
-            allowed.map(|&(feature, chance)| (chance, Just(1 << feature as u64))).collect();
-        super::parts(bits).prop_map(move |bits| Self {
-            bits: bits.into_iter().sum(),
-            repertoire,
-            is_pipeline: false,
-        })
-    }
-
-    pub fn maybe_pipeline(self, mut dice: Dice) -> Self {
-        let is_allowed = match self.repertoire {
+        let drawn = allowed.filter(|(_, percent)| dice.chance(*percent));
+        let bits = drawn.map(|(feature, _)| 1 << *feature as u64).sum();
+        let may_be_pipeline = match repertoire {
             Repertoire::Full => true,
             Repertoire::Supported(supported) => {
                 [Feature::Joins, Feature::Queries, Feature::Arithmetic]
@@ -226,7 +217,13 @@ impl Features {
             }
             Repertoire::Basic | Repertoire::Core | Repertoire::CommandLine => false,
         };
-        Self { is_pipeline: is_allowed && dice.chance(8), ..self }
+        Self { bits, repertoire, is_pipeline: may_be_pipeline && dice.chance(8) }
+    }
+
+    /// Gives each set that has one feature fewer.
+    pub fn fewer(self) -> impl Iterator<Item = Self> {
+        let present = CHANCES.iter().filter(move |(feature, _)| self.has(*feature));
+        present.map(move |(feature, _)| Self { bits: self.bits ^ (1 << *feature as u64), ..self })
     }
 
     /// Keeps each feature `percent` times in 100, so that few meet and one fault hides few others.
@@ -242,7 +239,7 @@ impl Features {
     /// Draws again the features that only a schedule has, from the full repertoire.
     pub fn rescheduled(mut self, mut dice: Dice) -> Self {
         for &(feature, chance) in CHANCES.iter().filter(|(it, _)| OF_SCHEDULES.contains(it)) {
-            if self.has(feature) != dice.chance((chance * 100.0) as usize) {
+            if self.has(feature) != dice.chance(chance) {
                 self.flip(feature);
             }
         }

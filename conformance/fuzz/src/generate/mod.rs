@@ -1,8 +1,8 @@
-//! Generation: a proptest strategy for plans, each of which stands for a program and a schedule.
+//! The generator. It draws plans, each of which stands for a program and a schedule.
 //!
 //! A plan gives the outline: the features, and how many rules, patterns, guards, statements and
 //! moves there are. Each part holds the dice that decide its details, which are chosen by type from
-//! what is in scope. So every plan is a well-typed program, however proptest shrinks it.
+//! what is in scope. So every plan is a well-typed program, whatever the shrinker takes out of it.
 
 mod action;
 mod arrival;
@@ -28,17 +28,15 @@ pub(super) use features::Repertoire;
 pub(super) use probe::probe;
 pub(super) use supported::Supported;
 
+use crate::shrink::{Pass, changed};
 use features::Features;
-use proptest::prelude::*;
-use proptest::strategy::ValueTree;
-use proptest::test_runner::{Config, RngAlgorithm, TestError, TestRng, TestRunner};
 use schedule::{Move, Scheduler};
 use variant::Variant;
 use whip_conformance::dice::Dice;
 use whip_conformance::differential::{Recording, Schedule};
 use whip_optimized::Switches;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(super) struct Plan {
     features: Features,
     /// The optimizations that are switched off.
@@ -54,7 +52,7 @@ pub(super) struct Plan {
     round: u64,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 struct RulePlan {
     /// Whether its patterns match full classes, and its guards mostly relate two of them.
     is_join: bool,
@@ -63,7 +61,7 @@ struct RulePlan {
     statements: Vec<Dice>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 struct ClausePlan {
     pattern: Dice,
     guards: Vec<Dice>,
@@ -98,138 +96,110 @@ impl Plan {
 
 /// Makes the plan of each case number.
 pub(super) struct Planner {
-    seed: u64,
-    strategy: BoxedStrategy<Plan>,
-    config: Config,
+    pub seed: u64,
+    pub repertoire: Repertoire,
     /// How many cases in a row have the same programs.
     pub rounds: u64,
 }
 
 impl Planner {
     pub fn new(seed: u64, repertoire: Repertoire) -> Self {
-        let config =
-            Config { failure_persistence: None, max_shrink_iters: 4000, ..Config::default() };
-        Self { seed, strategy: plans(repertoire).boxed(), config, rounds: 1 }
+        Self { seed, repertoire, rounds: 1 }
     }
 
-    /// The case depends on the seed and `number` alone, so cases can run in any order.
+    /// The plan depends on the seed and `number` alone, so cases can run in any order.
     pub fn plan(&self, number: u64) -> Plan {
-        self.in_round_of(number, self.tree(&mut self.runner(number)).current())
+        let mut dice = Dice::new(self.seed).nth(number.div_ceil(self.rounds));
+        let mut plans = std::iter::repeat_with(|| Plan::draw(self.repertoire, &mut dice));
+        let plan = plans.find(Plan::is_supported).expect("the plans have no end");
+        Plan { round: (number - 1) % self.rounds, ..plan }
     }
+}
 
-    /// The simplest plan that proptest reaches from case `number` and that still `fails`.
-    pub fn simplest(&self, number: u64, fails: impl Fn(&Plan) -> bool) -> Plan {
-        let mut runner = self.runner(number);
-        let tree = self.tree(&mut runner);
-        let test = |plan| match fails(&self.in_round_of(number, plan)) {
-            true => Err(TestCaseError::fail("")),
-            false => Ok(()),
-        };
-        match runner.run_one(tree, test) {
-            Err(TestError::Fail(_, plan)) => self.in_round_of(number, plan),
-            _ => self.plan(number),
+impl Plan {
+    fn draw(repertoire: Repertoire, dice: &mut Dice) -> Self {
+        // The switches are our optimized kernel's, and no adapter's.
+        let switches =
+            if matches!(repertoire, Repertoire::Supported(_)) { &[] } else { Switches::NAMES };
+        Self {
+            features: Features::draw(repertoire, dice),
+            switches_off: switches.iter().copied().filter(|_| dice.chance(15)).collect(),
+            declarations: dice.split(),
+            rules: some_of(&[100, 100, 100, 100, 60, 30, 10], dice, RulePlan::draw),
+            assertions: some_of(&[40, 20], dice, Dice::split),
+            variants: some_of(&[95, 50, 15], dice, |dice| {
+                some_of(&[100, 70, 50, 30], dice, Dice::split)
+            }),
+            opening: dice.split(),
+            moves: some_of(&[70; 28], dice, Move::draw),
+            round: 0,
         }
     }
 
-    fn in_round_of(&self, number: u64, plan: Plan) -> Plan {
-        Plan { round: (number - 1) % self.rounds, ..plan }
-    }
-
-    /// Proptest draws only the outline of a plan, and its seed comes from our own dice.
-    fn runner(&self, number: u64) -> TestRunner {
-        let mut dice = Dice::new(self.seed).fork(&number.div_ceil(self.rounds).to_string());
-        let seed = [dice.roll().to_le_bytes(), dice.roll().to_le_bytes()].concat();
-        let random = TestRng::from_seed(RngAlgorithm::XorShift, &seed);
-        TestRunner::new_with_rng(self.config.clone(), random)
-    }
-
-    fn tree(&self, runner: &mut TestRunner) -> Box<dyn ValueTree<Value = Plan>> {
-        self.strategy.new_tree(runner).expect("most plans pass the filter")
-    }
-}
-
-fn plans(repertoire: Repertoire) -> impl Strategy<Value = Plan> {
-    unfiltered_plans(repertoire).prop_filter(
-        "the declared features",
-        move |plan| match repertoire {
-            Repertoire::Supported(supported) => supported.covers(plan),
+    /// Whether the implementation under test has all that the plan's programs use.
+    pub fn is_supported(&self) -> bool {
+        match self.features.repertoire {
+            Repertoire::Supported(supported) => supported.covers(self),
             _ => true,
+        }
+    }
+
+    /// The ways to make a plan smaller. Those that save most come first.
+    pub const SMALLER: [Pass<Self>; 7] = [
+        |plan| plan.without_each(|it| &mut it.variants),
+        |plan| {
+            let edits = |at: usize| plan.without_each(move |it| &mut it.variants[at]);
+            (0..plan.variants.len()).flat_map(edits).collect()
         },
-    )
+        |plan| plan.without_each(|it| &mut it.rules),
+        |plan| (0..plan.rules.len()).flat_map(|at| plan.with_smaller_rule(at)).collect(),
+        |plan| {
+            let assertions = plan.without_each(|it| &mut it.assertions);
+            let moves = plan.without_each(|it| &mut it.moves);
+            [assertions, moves, plan.without_each(|it| &mut it.switches_off)].concat()
+        },
+        |plan| {
+            let later = (0..plan.moves.len()).filter(|at| plan.moves[*at].choice > 0);
+            later.map(|at| changed(plan, |it| it.moves[at].choice = 0)).collect()
+        },
+        |plan| plan.features.fewer().map(|features| Self { features, ..plan.clone() }).collect(),
+    ];
+
+    fn with_smaller_rule(&self, at: usize) -> Vec<Self> {
+        let mut plans = self.without_each(|it| &mut it.rules[at].statements);
+        plans.extend(self.without_each(|it| &mut it.rules[at].clauses));
+        for clause in 0..self.rules[at].clauses.len() {
+            plans.extend(self.without_each(|it| &mut it.rules[at].clauses[clause].guards));
+        }
+        plans
+    }
+
+    /// Gives a plan for each item of a list, in which that item is missing.
+    fn without_each<T>(&self, list: impl Fn(&mut Self) -> &mut Vec<T>) -> Vec<Self> {
+        let length = list(&mut self.clone()).len();
+        (0..length).map(|at| changed(self, |plan| drop(list(plan).remove(at)))).collect()
+    }
 }
 
-fn unfiltered_plans(repertoire: Repertoire) -> impl Strategy<Value = Plan> {
-    // The switches are our optimized kernel's, and no adapter's.
-    let switches =
-        if matches!(repertoire, Repertoire::Supported(_)) { &[] } else { Switches::NAMES };
-    // Proptest shrinks a tuple from the left, so the parts whose removal saves most come first.
-    (
-        parts([0.95, 0.5, 0.15].map(|chance| (chance, dice([1.0, 0.7, 0.5, 0.3])))),
-        parts([1.0, 1.0, 1.0, 1.0, 0.6, 0.3, 0.1].map(|chance| (chance, rules()))),
-        dice([0.4, 0.2]),
-        parts((0..28).map(|_| (0.7, Move::strategy()))),
-        parts(switches.iter().map(|switch| (0.15, Just(*switch)))),
-        Features::strategy(repertoire),
-        any_dice(),
-        any_dice(),
-    )
-        .prop_map(
-            |(
-                variants,
-                rules,
-                assertions,
-                moves,
-                switches_off,
-                features,
-                declarations,
-                opening,
-            )| Plan {
-                features: features.maybe_pipeline(declarations.fork("pipeline")),
-                switches_off,
-                declarations,
-                rules,
-                assertions,
-                variants,
-                opening,
-                moves,
-                round: 0,
-            },
-        )
+impl RulePlan {
+    fn draw(dice: &mut Dice) -> Self {
+        // Each clause has its own chance in a hundred, and so has each of its two guards.
+        let narrow = [(95, [35, 10]), (45, [80, 20]), (12, [90, 30]), (3, [90, 30])];
+        let wide = [(100, [10, 5]), (100, [50, 20]), (90, [100, 80]), (20, [100, 80])];
+        let is_join = dice.chance(15);
+        let mut clauses = vec![];
+        for (percent, guards) in if is_join { wide } else { narrow } {
+            if dice.chance(percent) {
+                let guards = some_of(&guards, dice, Dice::split);
+                clauses.push(ClausePlan { pattern: dice.split(), guards });
+            }
+        }
+        let statements = some_of(&[100, 60, 40, 20], dice, Dice::split);
+        Self { is_join, heading: dice.split(), clauses, statements }
+    }
 }
 
-fn rules() -> impl Strategy<Value = RulePlan> {
-    // For each clause: its chance, and those of its guards.
-    let narrow = [(0.95, [0.35, 0.1]), (0.45, [0.8, 0.2]), (0.12, [0.9, 0.3]), (0.03, [0.9, 0.3])];
-    let wide = [(1.0, [0.1, 0.05]), (1.0, [0.5, 0.2]), (0.9, [1.0, 0.8]), (0.2, [1.0, 0.8])];
-    prop_oneof![85 => rules_with(narrow, false), 15 => rules_with(wide, true)]
-}
-
-fn rules_with(clauses: [(f64, [f64; 2]); 4], is_join: bool) -> impl Strategy<Value = RulePlan> {
-    let clause = |guards: [f64; 2]| {
-        (dice(guards), any_dice()).prop_map(|(guards, pattern)| ClausePlan { pattern, guards })
-    };
-    let clauses = parts(clauses.map(|(chance, guards)| (chance, clause(guards))));
-    (dice([1.0, 0.6, 0.4, 0.2]), clauses, any_dice()).prop_map(
-        move |(statements, clauses, heading)| RulePlan { is_join, heading, clauses, statements },
-    )
-}
-
-/// A smaller seed makes nothing simpler, so dice do not shrink.
-fn any_dice() -> impl Strategy<Value = Dice> {
-    any::<u64>().no_shrink().prop_map(Dice::new)
-}
-
-fn dice<const N: usize>(chances: [f64; N]) -> impl Strategy<Value = Vec<Dice>> {
-    parts(chances.map(|chance| (chance, any_dice())))
-}
-
-/// A list in which each part is present by its own chance. Shrinking may drop any of them.
-fn parts<S: Strategy>(
-    parts: impl IntoIterator<Item = (f64, S)>,
-) -> impl Strategy<Value = Vec<S::Value>> {
-    let optional = |(chance, part)| (proptest::bool::weighted(chance), part);
-    let parts: Vec<_> = parts.into_iter().map(optional).collect();
-    parts.prop_map(|parts| {
-        parts.into_iter().filter_map(|(present, part)| present.then_some(part)).collect()
-    })
+/// Draws a list in which each item is present by its own chance in a hundred.
+fn some_of<T>(percents: &[usize], dice: &mut Dice, item: impl Fn(&mut Dice) -> T) -> Vec<T> {
+    percents.iter().filter_map(|percent| dice.chance(*percent).then(|| item(dice))).collect()
 }

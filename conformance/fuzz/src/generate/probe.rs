@@ -13,13 +13,23 @@ use whip_core::ir::Type;
 use whip_core::state::Settled;
 use whip_core::value::Value;
 
+/// One case in this many has a program that must be rejected, and so runs nothing. They come by
+/// number and not by chance, so that even the shortest campaign runs a program.
+const REJECTED_EVERY: u64 = 8;
+
 /// The case depends on the seed and `number` alone, so cases can run in any order.
 pub(crate) fn probe(seed: u64, number: u64) -> Probe {
     let mut dice = Dice::new(seed).fork(&format!("probe {number}"));
     let planner = Planner::new(dice.roll(), Repertoire::CommandLine);
     let wants_effects = dice.chance(55);
-    let mut drafts =
-        (1..).filter_map(|draft| draft_of(planner.plan(draft), wants_effects, dice.split()));
+    let mut drafts = (1..).filter_map(|draft| {
+        let probe = draft_of(planner.plan(draft), wants_effects, dice.split())?;
+        if number.is_multiple_of(REJECTED_EVERY) {
+            damaged(probe, dice.split())
+        } else {
+            Some(probe)
+        }
+    });
     drafts.next().expect("some plan does something")
 }
 
@@ -60,8 +70,7 @@ fn draft_of(mut plan: Plan, wants_effects: bool, mut dice: Dice) -> Option<Probe
         return None;
     }
     let probe = shrink::without_idle_parts(&probe, |_| true);
-    probe.dry_run().ok()?;
-    if dice.chance(12) { damaged(probe, dice) } else { Some(probe) }
+    probe.dry_run().is_ok().then_some(probe)
 }
 
 fn script(outside: ValueSource, has_short_delays: bool, dice: &mut Dice) -> Vec<Action> {

@@ -1,10 +1,9 @@
 //! Schedules: abstract moves, each made into commands by looking at the state that it meets.
 
+use super::Plan;
 use super::features::{Feature, Features, Repertoire};
 use super::types::CLASSES;
 use super::values::{START_MILLIS, ValueSource, damaged};
-use super::{Plan, any_dice};
-use proptest::prelude::*;
 use std::sync::Arc;
 use whip_conformance::dice::Dice;
 use whip_conformance::differential::{Entry, Restart, Schedule, Situation};
@@ -40,16 +39,16 @@ const LATER_ROUNDS: Bounds = Bounds { moves: 10, effects: 40, work: 2000 };
 /// The last `choice` of a move, with which it may act on a scope.
 const SCOPE_CHOICE: usize = 11;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Move {
-    /// The effect to act on, counted among those that suit. Shrinks towards the oldest.
-    choice: usize,
+    /// The effect to act on, counted among those that suit. The oldest is 0.
+    pub choice: usize,
     dice: Dice,
 }
 
 impl Move {
-    pub fn strategy() -> impl Strategy<Value = Self> {
-        (0..=SCOPE_CHOICE, any_dice()).prop_map(|(choice, dice)| Self { choice, dice })
+    pub fn draw(dice: &mut Dice) -> Self {
+        Self { choice: dice.below(SCOPE_CHOICE + 1), dice: dice.split() }
     }
 
     fn in_round(&self, round: u64) -> Self {

@@ -70,16 +70,13 @@ impl Supported {
 
 #[test]
 fn most_plans_keep_to_what_is_declared_without_being_drawn_again() {
-    use super::{Repertoire, unfiltered_plans};
+    use super::Repertoire;
     use Part::*;
-    use proptest::strategy::{Strategy, ValueTree};
-    let mut runner = proptest::test_runner::TestRunner::deterministic();
+    let mut dice = whip_conformance::dice::Dice::new(1);
     for parts in [&[][..], &[Joins, Queries, Arithmetic], &[Effects, Agents, Floats, Revisions]] {
         let supported = Supported::new(&parts.iter().copied().collect());
-        let plans = unfiltered_plans(Repertoire::Supported(supported));
-        let covered =
-            (0..30).filter(|_| supported.covers(&plans.new_tree(&mut runner).unwrap().current()));
-        let covered = covered.count();
+        let mut draw = || Plan::draw(Repertoire::Supported(supported), &mut dice);
+        let covered = (0..30).filter(|_| draw().is_supported()).count();
         assert!(covered >= 20, "{covered} of 30 with {parts:?}");
     }
 }

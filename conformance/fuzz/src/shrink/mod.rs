@@ -6,7 +6,7 @@ mod probe;
 
 pub(super) use probe::{probe, without_idle_parts};
 
-use crate::generate::{Plan, Planner};
+use crate::generate::Plan;
 use std::cell::RefCell;
 use whip_conformance::differential::{Entry, Recording, Schedule};
 use whip_conformance::order::{Fork, Order, Revise};
@@ -15,23 +15,24 @@ use whip_core::command::{CancelPolicy, Command};
 /// Runs a case under a schedule. Gives the commands that it took, if it still goes wrong.
 type Failing<'a> = &'a dyn Fn(&Recording, &mut dyn Schedule) -> Option<Vec<Entry>>;
 
-/// Shrinks `case`, which the planner made for this number, until nothing helps or the budget
-/// `is_spent`.
+/// Shrinks `case`, which was made from `plan`, until nothing helps or the budget `is_spent`.
 pub(super) fn generated(
     case: Recording,
-    (planner, number): (&Planner, u64),
+    plan: Plan,
     is_rejection: bool,
     failing: Failing,
     is_spent: &dyn Fn() -> bool,
 ) -> Recording {
     // The best is kept as it goes, since a spent budget cannot pay for a run to get its commands.
-    let best = RefCell::new(case);
-    let plan = planner.simplest(number, |plan| {
-        let schedule = failing(&plan.case(), &mut plan.schedule());
-        schedule.map(|schedule| best.replace(Recording { schedule, ..plan.case() })).is_some()
-    });
+    let mut best = case;
+    let fails = |_: &Plan, plan: &Plan| {
+        let case = plan.case();
+        let schedule = plan.is_supported().then(|| failing(&case, &mut plan.schedule())).flatten();
+        schedule.map(|schedule| best = Recording { schedule, ..case }).is_some()
+    };
+    let plan = sweep(plan, &Plan::SMALLER, fails, is_spent);
     // Only a plan is sure to be well typed: an edit of the text could earn a rejection honestly.
-    if is_rejection || is_spent() { best.into_inner() } else { planned(&plan, failing, is_spent) }
+    if is_rejection || is_spent() { best } else { planned(&plan, failing, is_spent) }
 }
 
 fn planned(plan: &Plan, failing: Failing, is_spent: &dyn Fn() -> bool) -> Recording {
@@ -205,7 +206,7 @@ fn smaller_schedules(case: &Recording) -> Vec<Recording> {
     smaller
 }
 
-fn changed(case: &Recording, change: impl FnOnce(&mut Recording)) -> Recording {
+pub(crate) fn changed<T: Clone>(case: &T, change: impl FnOnce(&mut T)) -> T {
     let mut case = case.clone();
     change(&mut case);
     case

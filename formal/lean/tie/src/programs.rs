@@ -5,11 +5,11 @@ use crate::driver::Driver;
 use crate::run::{events, on_both};
 use serde_json::json;
 use std::sync::{Arc, Mutex};
+use whip_conformance::intercept::Interceptor;
 use whip_core::command::{Refusal, Reply};
 use whip_core::ir::Type;
-use whip_core::kernel::{Inconsistent, Sink};
-use whip_core::state::{Effect, InstanceStatus, Snapshot};
-use whip_core::{Command, Event, Kernel, Program};
+use whip_core::kernel::Sink;
+use whip_core::{Command, Kernel, Program};
 use whip_fuzz::Kernels;
 use whip_reference::Reference;
 
@@ -46,7 +46,7 @@ pub fn fuzzed(lean: &mut Driver, options: &Options) -> Result<String, String> {
 
 fn record(seed: u64, cases: u64) -> Result<Vec<Case>, String> {
     let recorder = Kernels::CoreKernel(|program, _| {
-        Box::new(Recorder(Reference::new(program.clone()), program))
+        Recorder(program.clone()).around(Box::new(Reference::new(program)))
     });
     let report = recorder.first_divergence(whip_fuzz::Driver::new(seed, cases), |_| {})?;
     if let Some(finding) = report.finding {
@@ -76,38 +76,23 @@ fn is_modelled(command: &Command) -> bool {
     )
 }
 
-/// The oracle, noting its commands under its program, since a restart replaces the kernel.
-struct Recorder(Reference, Arc<Program>);
+/// Notes the commands under its program, since a restart replaces the kernel.
+struct Recorder(Arc<Program>);
 
-impl Kernel for Recorder {
-    fn execute(&mut self, command: &Command, sink: &mut dyn Sink) -> Result<Reply, Refusal> {
+impl Interceptor for Recorder {
+    fn execute(
+        &mut self,
+        kernel: &mut dyn Kernel,
+        command: &Command,
+        sink: &mut dyn Sink,
+    ) -> Result<Reply, Refusal> {
         if is_modelled(command) {
             let mut cases = RECORDED.lock().expect("no case panicked");
-            match cases.iter_mut().rfind(|(program, _)| Arc::ptr_eq(program, &self.1)) {
+            match cases.iter_mut().rfind(|(program, _)| Arc::ptr_eq(program, &self.0)) {
                 Some((_, commands)) => commands.push(command.clone()),
-                None => cases.push((self.1.clone(), vec![command.clone()])),
+                None => cases.push((self.0.clone(), vec![command.clone()])),
             }
         }
-        self.0.execute(command, sink)
-    }
-
-    fn replay(&mut self, event: &Event) -> Result<(), Inconsistent> {
-        self.0.replay(event)
-    }
-
-    fn status(&self) -> Option<InstanceStatus> {
-        self.0.status()
-    }
-
-    fn pending(&self) -> Vec<Effect> {
-        self.0.pending()
-    }
-
-    fn export(&self) -> Option<Snapshot> {
-        self.0.export()
-    }
-
-    fn import(&mut self, snapshot: &Snapshot) -> Result<(), Inconsistent> {
-        self.0.import(snapshot)
+        kernel.execute(command, sink)
     }
 }

@@ -1,6 +1,6 @@
 //! The laws of acts-for and of the lattice of labels.
 
-use quickcheck::{Arbitrary, Gen, QuickCheck, Testable};
+use whip_core::dice::Dice;
 use whip_policy::label::role_set;
 use whip_policy::policy::Delegation;
 use whip_policy::{Axis, Label, Lattice, Roles};
@@ -13,44 +13,43 @@ struct World {
     labels: [Label; 3],
 }
 
-impl Arbitrary for World {
-    fn arbitrary(dice: &mut Gen) -> Self {
-        let role = |dice: &mut Gen| dice.choose(&ROLES).unwrap().to_string();
-        let roles = |dice: &mut Gen| -> Roles {
-            (0..u8::arbitrary(dice) % 3).flat_map(|_| role_set(&role(dice))).collect()
+impl World {
+    fn draw(dice: &mut Dice) -> Self {
+        let role = |dice: &mut Dice| dice.pick(&ROLES).to_string();
+        let roles = |dice: &mut Dice| -> Roles {
+            (0..dice.below(3)).flat_map(|_| role_set(&role(dice))).collect()
         };
         let axes = [None, Some(Axis::Confidentiality), Some(Axis::Integrity)];
-        let delegation = |dice: &mut Gen| Delegation {
+        let delegation = |dice: &mut Dice| Delegation {
             actor: role(dice),
             acts_for: role(dice),
-            axis: *dice.choose(&axes).unwrap(),
+            axis: dice.pick(&axes),
         };
         Self {
-            delegations: (0..u8::arbitrary(dice) % 8).map(|_| delegation(dice)).collect(),
+            delegations: (0..dice.below(8)).map(|_| delegation(dice)).collect(),
             labels: [(); 3].map(|()| Label { readers: roles(dice), vouchers: roles(dice) }),
         }
     }
-}
 
-impl World {
     fn lattice(&self) -> Lattice {
         Lattice::new(&self.delegations.iter().cloned().collect())
     }
 }
 
-fn holds(law: impl Testable) {
-    QuickCheck::new().rng(Gen::from_size_and_seed(100, 8)).tests(2000).quickcheck(law);
+fn holds(law: impl Fn(World) -> bool) {
+    for world in (0..2000).map(|number| World::draw(&mut Dice::new(8).nth(number))) {
+        assert!(law(world.clone()), "{world:?}");
+    }
 }
 
 macro_rules! laws {
     ($($name:ident: |$lattice:ident, $a:pat_param, $b:pat_param, $c:pat_param| $law:expr;)*) => {$(
         #[test]
         fn $name() {
-            fn law(world: World) -> bool {
+            holds(|world| {
                 let ($lattice, [$a, $b, $c]) = (world.lattice(), &world.labels);
                 $law
-            }
-            holds(law as fn(World) -> bool);
+            });
         }
     )*};
 }
@@ -79,7 +78,7 @@ laws! {
 
 #[test]
 fn a_delegation_only_adds_flows_and_only_on_its_axis() {
-    fn law(mut world: World) -> bool {
+    holds(|mut world| {
         let after = world.lattice();
         let Some(added) = world.delegations.pop() else { return true };
         let (before, [a, b, _]) = (world.lattice(), &world.labels);
@@ -89,6 +88,5 @@ fn a_delegation_only_adds_flows_and_only_on_its_axis() {
             None => Roles::new(),
         };
         (!before.flows(a, b) || after.flows(a, b)) && other(&before) == other(&after)
-    }
-    holds(law as fn(World) -> bool);
+    });
 }

@@ -3,10 +3,9 @@
 use super::roles::Role;
 use super::trial::{Plan, ROOT, Simulator, WORKFLOWS};
 use super::world::{Fault, Faults, World};
+use whip_conformance::intercept::Interceptor;
 use whip_core::command::{Command, Refusal, Reply};
-use whip_core::event::Event;
-use whip_core::kernel::{Inconsistent, Kernel, Sink};
-use whip_core::state::{Effect, InstanceStatus, Snapshot};
+use whip_core::kernel::{Kernel, Sink};
 use whip_engine::log::Log;
 use whip_engine::view::Lifecycle;
 use whip_reference::Reference;
@@ -50,44 +49,29 @@ fn it_fails_if_a_command_starts_before_its_claim_is_written() {
 }
 
 /// Takes any report on a running effect as that of its current run.
-struct Unfenced(Reference);
+struct Unfenced;
 
-impl Kernel for Unfenced {
-    fn execute(&mut self, command: &Command, sink: &mut dyn Sink) -> Result<Reply, Refusal> {
+impl Interceptor for Unfenced {
+    fn execute(
+        &mut self,
+        kernel: &mut dyn Kernel,
+        command: &Command,
+        sink: &mut dyn Sink,
+    ) -> Result<Reply, Refusal> {
         let mut command = command.clone();
         if let Command::Settle { effect, attempt, generation, .. } = &mut command
-            && let Some(current) = self.pending().iter().find(|it| it.request.id == *effect)
+            && let Some(current) = kernel.pending().iter().find(|it| it.request.id == *effect)
         {
             (*attempt, *generation) =
-                (current.attempts, self.export().unwrap().timeline.generation);
+                (current.attempts, kernel.export().unwrap().timeline.generation);
         }
-        self.0.execute(&command, sink)
-    }
-
-    fn replay(&mut self, event: &Event) -> Result<(), Inconsistent> {
-        self.0.replay(event)
-    }
-
-    fn status(&self) -> Option<InstanceStatus> {
-        self.0.status()
-    }
-
-    fn pending(&self) -> Vec<Effect> {
-        self.0.pending()
-    }
-
-    fn export(&self) -> Option<Snapshot> {
-        self.0.export()
-    }
-
-    fn import(&mut self, snapshot: &Snapshot) -> Result<(), Inconsistent> {
-        self.0.import(snapshot)
+        kernel.execute(&command, sink)
     }
 }
 
 #[test]
 fn it_fails_without_fencing() {
-    let kernel = |program| Box::new(Unfenced(Reference::new(program))) as _;
+    let kernel = |program| Unfenced.around(Box::new(Reference::new(program)));
     assert_eq!(first_violation(|plan| Plan { kernel, ..plan }), Some("StaleRunNeverSettles"));
 }
 

@@ -1,4 +1,4 @@
-//! The source of randomness of the fuzzer, the simulation and the Lean tie.
+//! The source of randomness of the fuzzer, the simulation, the Lean tie and the tests of laws.
 //!
 //! It is written out here because a seed must name the same cases whatever version of a library is
 //! installed.
