@@ -5,11 +5,12 @@
 
 use crate::Error;
 use crate::driver::Driver;
+use crate::instance::Instance;
 use crate::log::Log;
 use crate::providers::{Answer, Provider};
+use crate::runs::Run;
 use crate::view::Lifecycle;
 use crate::view::Status;
-use crate::worker::Run;
 use serde::Serialize;
 use serde_json::json;
 use std::collections::hash_map::{Entry, HashMap};
@@ -141,6 +142,15 @@ fn find(store: &dyn Store, id: &str) -> Result<(u64, Question), Error> {
 }
 
 impl Driver<'_> {
+    /// Also delivers the answers that came during the pause.
+    pub fn resume(&mut self, instance: &mut Instance) -> Result<(), Error> {
+        let now = self.now();
+        instance.transact_seeing(|kernel, sink, _| {
+            kernel.execute(&Command::Resume, sink)?;
+            Ok(deliver_held_answers(kernel, sink, now)?)
+        })
+    }
+
     /// Settles the item's effect and admits the answer's fact, in one transaction.
     pub fn answer(&self, id: &str, reply: Reply) -> Result<Item, Error> {
         let ((number, question), now) = (find(self.store(), id)?, self.now());

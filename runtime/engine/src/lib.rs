@@ -20,6 +20,7 @@ pub mod log;
 pub mod operator;
 pub mod providers;
 pub mod revision;
+mod runs;
 pub mod scenario;
 pub mod snapshot;
 mod stepped;

@@ -1,16 +1,50 @@
-//! What an operator does to one effect or one firing, and forks.
+//! What an operator does: starts, forks and restores, and steps in on one effect or one firing.
 
 use crate::Error;
+use crate::cuts::Restoration;
 use crate::driver::Driver;
-use crate::instance::{Cancellation, ForkPoint, Instance};
+use crate::instance::{Cancellation, Environment, ForkPoint, Instance};
 use crate::log::Log;
+use crate::providers::Providers;
 use crate::view::{EffectView, Lifecycle, event_id, parse_firing_id};
+use std::path::Path;
+use std::sync::Arc;
 use whip_core::Text;
 use whip_core::command::{Command, Refusal};
 use whip_core::event::Event;
+use whip_core::ir::Program;
 use whip_core::state::EffectId;
+use whip_core::value::Value;
+use whip_providers::job::Provenance;
+use whip_store::fresh_id;
 
-impl Driver<'_> {
+impl<'a> Driver<'a> {
+    /// Creates an instance whose folder is the working directory. No rule fires.
+    pub fn start(
+        &self,
+        environment: Environment<'a>,
+        program: Arc<Program>,
+        (source, file): (&str, &Path),
+        input: Value,
+    ) -> Result<Instance<'a>, Error> {
+        let Providers { directory, reserved, .. } = &self.providers;
+        let protected = reserved.protected.iter().filter(|path| path.exists());
+        let provenance = Provenance {
+            folder: Some(self.providers.locate(directory)),
+            program_folder: directory.join(file).parent().map(|it| self.providers.locate(it)),
+            protected: protected.map(|path| self.providers.locate(path)).collect(),
+            ..Provenance::default()
+        };
+        let identity = (fresh_id("ins").into(), provenance);
+        let instance = Instance::start_as(identity, environment, program, source, input)?;
+        self.listen(&instance).map(|()| instance)
+    }
+
+    pub fn restore(&mut self, instance: &mut Instance, cut: &str) -> Result<Restoration, Error> {
+        let restoration = self.rewind(instance, cut)?;
+        self.tidy(instance).map(|()| restoration)
+    }
+
     /// Queues the listed effect with this id again, and gives it as it then is.
     pub fn retry(&mut self, instance: &mut Instance, id: &str) -> Result<EffectView, Error> {
         let effect = instance.operate(&[], |mut operation| {

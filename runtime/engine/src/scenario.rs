@@ -17,7 +17,7 @@ use whip_core::command::Command;
 use whip_core::ir::Program;
 use whip_core::scenario::{Expectation, Given, Plan};
 use whip_core::state::InstanceStatus;
-use whip_providers::files::scratch;
+use whip_providers::files::{Files, scratch};
 use whip_providers::fixture::Fixture;
 use whip_store::MemoryStore;
 use whip_store::workspace::{NewIssue, Stamp, Workspace};
@@ -47,7 +47,8 @@ pub fn run(plan: &Plan, outside: Environment, providers: &Providers) -> Result<V
     let (store, workspace) = (MemoryStore::default(), Workspace::default());
     let environment = Environment { store: Some(&store), clock: &clock, kernel: outside.kernel };
     let fixture = Fixture { stubs: plan.stubs.clone(), ..Fixture::default() };
-    let providers = Providers { fixture, originals, mail_beside: None, ..providers.clone() };
+    let providers =
+        Providers { fixture, files: Files { originals }, mail_beside: None, ..providers.clone() };
     let mut driver = Driver::new(environment, &workspace, providers);
     driver.given_time = plan.clock;
     let mut instance = Instance::start(environment, Arc::new(program), "", plan.input.clone())?;

@@ -1,47 +1,69 @@
-//! The modules of `src` form layers, so that none depends on a higher one.
+//! The modules of `src` form layers, so that none depends on another which depends on it.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::collections::BTreeMap;
+use std::path::Path;
 
-/// Lowest first. The modules of one layer may use each other: those that extend `Driver` have to.
-const LAYERS: [&[&str]; 8] = [
-    &["error", "clock", "stepped", "lockstep", "log"],
-    &["snapshot"],
-    &["view"],
-    &["audit", "instance"],
-    &["providers"],
-    &["driver", "worker", "ingress", "inbox", "cuts"],
-    &["adoption", "dev", "operator", "revision"],
-    &["scenario"],
-];
-
-fn files_under(path: &Path) -> Vec<PathBuf> {
-    if path.is_file() {
-        return vec![path.into()];
-    }
-    path.read_dir().unwrap().flat_map(|entry| files_under(&entry.unwrap().path())).collect()
-}
+/// Each module may use only those before it.
+const LAYERS: &str = "error clock stepped lockstep log snapshot view audit instance providers runs \
+    driver inbox cuts ingress worker adoption dev operator revision scenario";
 
 fn layer(module: &str) -> Option<usize> {
-    LAYERS.iter().position(|layer| layer.contains(&module))
+    LAYERS.split(' ').position(|name| name == module)
+}
+
+/// Each file's path, layer and text.
+fn files() -> Vec<(String, usize, String)> {
+    let src = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let all = glob::glob(&format!("{}/**/*.rs", glob::Pattern::escape(src.to_str().unwrap())));
+    let read = |file: std::path::PathBuf| {
+        let path = file.strip_prefix(&src).unwrap().to_str().unwrap().to_string();
+        let own = layer(words(&path).next().unwrap());
+        let own = own.unwrap_or_else(|| panic!("`{path}` is in no layer"));
+        (path, own, std::fs::read_to_string(file).unwrap())
+    };
+    all.unwrap().map(Result::unwrap).filter(|file| *file != src.join("lib.rs")).map(read).collect()
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|it: char| !it.is_alphanumeric() && it != '_')
 }
 
 #[test]
-fn no_module_uses_a_higher_layer() {
-    let src = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+fn no_module_imports_a_higher_layer() {
     let mut uses = 0;
-    for file in files_under(&src).iter().filter(|file| **file != src.join("lib.rs")) {
-        let path = file.strip_prefix(&src).unwrap().with_extension("");
-        let module = path.iter().next().unwrap().to_str().unwrap();
-        let own = layer(module).unwrap_or_else(|| panic!("`{module}` is in no layer"));
-        for path in fs::read_to_string(file).unwrap().split("crate::").skip(1) {
-            let words = path.split(';').next().unwrap().split(|c: char| !c.is_alphanumeric());
+    for (file, own, text) in files() {
+        for path in text.split("crate::").skip(1) {
             let count = if path.starts_with('{') { usize::MAX } else { 1 };
-            for (name, used) in words.take(count).filter_map(|it| Some((it, layer(it)?))) {
-                assert!(used <= own, "{} may not use `{name}`", file.display());
-                uses += 1;
+            for name in words(path.split(';').next().unwrap()).take(count) {
+                assert!(layer(name) <= Some(own), "{file} may not use `{name}`");
+                uses += usize::from(layer(name).is_some());
             }
         }
     }
     assert!(uses > 0, "no import was found");
+}
+
+/// The blocks of a file that add methods to `Driver`.
+fn driver_blocks(text: &str) -> impl Iterator<Item = &str> {
+    let blocks = text.split("\nimpl").map(|block| block.split("\n}").next().unwrap());
+    blocks.filter(|block| block.lines().next().is_some_and(|head| head.contains(" Driver<")))
+}
+
+/// A call of a method needs no import, and many layers add methods to the driver.
+#[test]
+fn no_module_calls_a_method_that_a_higher_layer_gives_the_driver() {
+    let (files, mut methods, mut calls) = (files(), BTreeMap::new(), 0);
+    for (_, own, text) in &files {
+        let defined = driver_blocks(text).flat_map(|block| block.split(" fn ").skip(1));
+        methods.extend(defined.map(|rest| (words(rest).next().unwrap(), own)));
+    }
+    for (file, own, text) in &files {
+        let on_self = driver_blocks(text).flat_map(|block| block.split("self").skip(1));
+        let after = on_self.chain(text.split("driver").skip(1));
+        for name in after.filter_map(|rest| words(rest.trim_start().strip_prefix('.')?).next()) {
+            assert!(methods.get(name) <= Some(&own), "{file} may not call `{name}`");
+            calls += usize::from(methods.contains_key(name));
+        }
+    }
+    assert!(calls > 0, "no call was found");
 }

@@ -2,8 +2,10 @@
 //! result.
 
 use crate::job::Job;
-use crate::ran::failure;
+use crate::provider::{Claim, Provider};
+use crate::ran::{Ran, failure};
 use crate::sample::sample;
+use whip_core::catalogue::Kind;
 use whip_core::catalogue::input::{self, Input};
 use whip_core::ir::{Agent, Program, Request, Target, Type};
 use whip_core::scenario::{Answer, Stub, Surface};
@@ -26,12 +28,16 @@ impl Default for Fixture {
     }
 }
 
-impl Fixture {
-    /// Runs a turn or a coercion.
-    pub fn run(&self, job: &Job) -> Outcome {
-        self.outcome(job.program(), job.request(), &job.effect.request)
+impl Provider for Fixture {
+    fn perform(&self, job: &Job, _: &Claim) -> Ran {
+        Ran::from(match job.is(Kind::Call) {
+            true => self.call(job),
+            false => self.outcome(job.program(), job.request(), &job.effect.request),
+        })
     }
+}
 
+impl Fixture {
     /// How a turn or a coercion ends, given its statement and what that requested.
     pub fn outcome(&self, program: &Program, request: &Request, asked: &Requested) -> Outcome {
         let target = asked.target.as_deref().unwrap_or_default();
@@ -58,7 +64,7 @@ impl Fixture {
     }
 
     /// Runs a `call` of a package's capability.
-    pub fn call(&self, job: &Job) -> Outcome {
+    fn call(&self, job: &Job) -> Outcome {
         self.interruption("capability").unwrap_or_else(|| {
             let summary = "Fixture capability context";
             let fields = [("summary", summary), ("target", job.target())];

@@ -14,6 +14,12 @@ use whip_core::ir::{Agent, Index, Program, Request, Target};
 use whip_core::state::{Effect, EffectId, Outcome, Settled};
 use whip_core::time::Millis;
 
+/// The handle of a coercion that names no provider.
+const DEFAULT_MODEL: &str = "model";
+
+/// What a package's capability has in place of a handle.
+const PACKAGE: &str = "package";
+
 /// What is fixed for an instance when it starts, and is no part of its kernel's state.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -89,6 +95,27 @@ impl Job {
     /// Whether it is a turn, a coercion or a package's call that does not itself name the fixture.
     pub fn wants_real_answer(&self) -> bool {
         matches!(self.kind(), Some(Kind::Tell | Kind::Coerce | Kind::Call)) && !self.names_fixture()
+    }
+
+    /// The provider that the source names, which is also the one that a policy judges.
+    pub fn handle(&self) -> &str {
+        match self.agent() {
+            Some(agent) => &agent.provider,
+            None if self.is(Kind::Call) => PACKAGE,
+            None => {
+                self.input_if().and_then(|it: input::Coerce| it.provider).unwrap_or(DEFAULT_MODEL)
+            }
+        }
+    }
+
+    /// Whether the source itself asks for the fixture, which no setting then replaces.
+    pub fn names_fixture(&self) -> bool {
+        matches!(self.handle(), "fixture" | "native-fixture")
+    }
+
+    /// Whether it is a turn that follows on from its agent's earlier ones.
+    pub fn continues_thread(&self) -> bool {
+        self.agent().is_some_and(Agent::continues_thread)
     }
 
     /// Empty if it has none.

@@ -18,7 +18,6 @@ pub mod profiles;
 mod programs;
 pub mod provider;
 pub mod ran;
-pub mod real;
 mod registry;
 pub mod sample;
 pub mod schema;

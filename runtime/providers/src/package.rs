@@ -6,7 +6,7 @@ use crate::config::SecretName;
 use crate::environment::Environment;
 use crate::exec::Pinned;
 use crate::files::{Guard, Reserved};
-use crate::provider::{Answer, Failure, Provider, blocked};
+use crate::provider::{Answer, Backend, Failure, blocked};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 use std::collections::BTreeMap;
@@ -117,7 +117,7 @@ impl Subprocesses {
     }
 }
 
-impl Provider for Subprocesses {
+impl Backend for Subprocesses {
     fn secrets(&self) -> Vec<&SecretName> {
         self.settings.values().flat_map(|settings| &settings.secret_env).collect()
     }

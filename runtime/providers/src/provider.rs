@@ -1,14 +1,50 @@
-//! What each real provider does, and what it gives back.
+//! The trait behind which every effect is performed, and what the configured providers give back.
 
 use crate::call::{Call, Run};
 use crate::config::SecretName;
 use crate::environment::Environment;
+use crate::files::Folder;
+use crate::job::Job;
+use crate::link::Link;
+use crate::ran::Ran;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
+use std::fmt::Debug;
 use std::num::NonZero;
+use std::sync::Arc;
 use whip_core::state::{BlockCategory, Obstacle, Settled};
+use whip_core::value::Value;
 
-pub trait Provider: Send + Sync {
+/// Performs effects. A worker knows the fixture, timers, commands, files and its real providers by
+/// this alone.
+pub trait Provider: Debug + Send + Sync {
+    /// What this worker lacks to run the job. Every pass asks again, so it must be quick and change nothing.
+    fn obstacle(&self, _job: &Job) -> Option<Obstacle> {
+        None
+    }
+
+    /// How many runs like this one it takes at once, if they only wait on the network. Any other
+    /// counts as a command does.
+    fn concurrency(&self, _job: &Job) -> Option<NonZero<u32>> {
+        None
+    }
+
+    /// It must return soon after [`Link::stop`] gives a signal.
+    fn perform(&self, job: &Job, claim: &Claim) -> Ran;
+}
+
+/// What a run has besides its job. The fixture and timers answer before any claim, and need none of it.
+#[derive(Default)]
+pub struct Claim {
+    pub link: Arc<Link>,
+    pub folder: Folder,
+    /// The facts that the request selects.
+    pub rows: Vec<Value>,
+}
+
+/// One table of the configuration. Only the [`crate::Registry`] calls it, so that no answer reaches
+/// a worker unscrubbed or unchecked.
+pub(crate) trait Backend: Send + Sync {
     /// Every variable whose value is to be scrubbed.
     fn secrets(&self) -> Vec<&SecretName>;
 

@@ -7,8 +7,8 @@ use crate::job::Job;
 use crate::link::Link;
 use crate::package::Subprocesses;
 use crate::programs::Programs;
-use crate::provider::{Answer, Failure, Message, Provider, blocked};
-use crate::real::Real;
+use crate::provider::{Answer, Backend, Claim, Failure, Message, Provider, blocked};
+use crate::ran::Ran;
 use crate::secrets::Secrets;
 use crate::skills;
 use serde::Serialize;
@@ -17,14 +17,14 @@ use std::fmt;
 use std::num::NonZero;
 use std::path::PathBuf;
 use whip_core::catalogue::input;
-use whip_core::state::{BlockCategory, Obstacle, Outcome, Settled};
+use whip_core::state::{BlockCategory, Obstacle};
 use whip_core::value::Value;
 
 /// The handles that a source can reach without making one up.
 const HANDLES: [&str; 6] = ["codex", "claude", "pi", "command", "owned", "model"];
 
 pub struct Registry {
-    providers: BTreeMap<String, Box<dyn Provider>>,
+    providers: BTreeMap<String, Box<dyn Backend>>,
     environment: Environment,
     secrets: Secrets,
     /// Those that follow the one beside the program.
@@ -122,7 +122,7 @@ impl Registry {
     }
 
     /// No handle falls back on another: a policy clears each by its own name.
-    fn provider(&self, handle: &str) -> Result<&dyn Provider, String> {
+    fn provider(&self, handle: &str) -> Result<&dyn Backend, String> {
         self.providers.get(handle).map(|provider| &**provider).ok_or_else(|| {
             let table = if Programs::HANDLES.contains(&handle) { "programs" } else { "endpoints" };
             format!("the configuration has no [{table}.{handle}]")
@@ -133,7 +133,7 @@ impl Registry {
         &'a self,
         job: &'a Job,
         environment: &'a Environment,
-    ) -> Result<(&'a dyn Provider, Call<'a>), Obstacle> {
+    ) -> Result<(&'a dyn Backend, Call<'a>), Obstacle> {
         let lacks = |detail| blocked(BlockCategory::Provider, detail);
         let provider = self.provider(job.handle()).map_err(lacks)?;
         provider.ready(environment).map_err(lacks)?;
@@ -193,26 +193,24 @@ impl Registry {
     }
 }
 
-impl Real for Registry {
+impl Provider for Registry {
     fn obstacle(&self, job: &Job) -> Option<Obstacle> {
         let Obstacle { category, detail } =
             self.admit(job, &self.environment.within(&job.paths)).err()?;
         Some(blocked(category, self.secrets.scrub(&detail)))
     }
 
-    fn concurrency(&self, handle: &str) -> Option<NonZero<u32>> {
-        self.providers.get(handle)?.concurrency()
+    fn concurrency(&self, job: &Job) -> Option<NonZero<u32>> {
+        self.providers.get(job.handle())?.concurrency()
     }
 
-    fn run(&self, job: &Job, link: &Link) -> Outcome {
-        match self.answer(job, link) {
-            Ok((summary, value)) => {
-                Outcome { status: Settled::Completed, summary: summary.into(), value }
-            }
+    fn perform(&self, job: &Job, claim: &Claim) -> Ran {
+        match self.answer(job, &claim.link) {
+            Ok((summary, value)) => Ran::completed(summary, value),
             Err(Failure { status, class, summary, fields }) => {
                 let fields = fields.into_iter().map(|(name, number)| (name, Value::Int(number)));
                 let value = Value::object(fields.chain([("error_class", Value::string(class))]));
-                Outcome { status, summary: self.secrets.scrub(&summary).into(), value }
+                Ran::ended(status, self.secrets.scrub(&summary), value)
             }
         }
     }

@@ -94,10 +94,15 @@ impl Driver<'_> {
         })
     }
 
-    pub fn restore(&mut self, instance: &mut Instance, cut: &str) -> Result<Restoration, Error> {
+    /// A restore, up to its commit point. It puts no file back.
+    pub(crate) fn rewind(
+        &mut self,
+        instance: &mut Instance,
+        cut: &str,
+    ) -> Result<Restoration, Error> {
         require_folder(instance)?;
         let provenance = &instance.provenance.clone();
-        let restoration = instance.operate(&[], |mut operation| {
+        instance.operate(&[], |mut operation| {
             let Operation { lifecycle, next, .. } = operation;
             let sequence = lifecycle.cut_sequence(cut)?;
             self.finish_restore(&lifecycle.id, provenance)?;
@@ -132,8 +137,7 @@ impl Driver<'_> {
                 files_removed: names(false),
                 rewound_signals: self.rewound(lifecycle, cut)?,
             })
-        })?;
-        self.tidy(instance).map(|()| restoration)
+        })
     }
 
     /// What the present has had from senders and the cut has not. A worker polls the rest again.

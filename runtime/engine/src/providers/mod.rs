@@ -13,11 +13,12 @@ use whip_core::ir::{Program, Target};
 use whip_core::state::{BlockCategory, Obstacle, Outcome};
 use whip_core::time::Millis;
 use whip_process::Signals;
-use whip_providers::files::scratch::Originals;
-use whip_providers::files::{Folder, Guard, Location, Reserved};
+use whip_providers::files::{Files, Folder, Guard, Location, Reserved};
 use whip_providers::fixture::Fixture;
 use whip_providers::job::{Job, Paths, Provenance};
-use whip_providers::real::Real;
+use whip_providers::provider::{self, Provider as _};
+use whip_providers::ran::Ran;
+use whip_providers::timer::Timer;
 use whip_providers::{exec, profiles};
 
 pub const DEFAULT_LEASE: Millis = 30_000;
@@ -35,7 +36,7 @@ const NO_MIXING: &str = "a real provider has answered for this instance, so the 
 #[derive(Clone, Debug)]
 pub struct Providers {
     pub fixture: Fixture,
-    pub real: Option<Arc<dyn Real>>,
+    pub real: Option<Arc<dyn provider::Provider>>,
     /// With no real providers: whether the fixture answers for every agent, model and package.
     pub fixture_stands_in: bool,
     pub exec: exec::Policy,
@@ -46,8 +47,7 @@ pub struct Providers {
     pub reserved: Reserved,
     /// The store's path, beside which local channels keep their files. With none they keep none.
     pub mail_beside: Option<PathBuf>,
-    /// In a test, the real roots behind the scratch ones.
-    pub originals: Originals,
+    pub files: Files,
     /// How many commands and file effects of one instance may run at once.
     pub concurrency: NonZero<usize>,
     /// How long after its last sign of life the worker counts as dead.
@@ -66,7 +66,7 @@ impl Default for Providers {
             exec: exec::Policy::default(),
             directory: ".".into(),
             mail_beside: None,
-            originals: Originals::default(),
+            files: Files::default(),
             concurrency: NonZero::<usize>::MIN,
             lease: DEFAULT_LEASE,
             signals: Signals::default(),
@@ -75,6 +75,23 @@ impl Default for Providers {
 }
 
 impl Providers {
+    /// `None` for those that need the store, which the engine runs itself.
+    pub(crate) fn get(&self, provider: Provider) -> Option<&dyn provider::Provider> {
+        match provider {
+            Provider::Fixture => Some(&self.fixture),
+            Provider::Timer => Some(&Timer),
+            Provider::Real => self.real.as_deref(),
+            Provider::Exec => Some(&self.exec),
+            Provider::Files => Some(&self.files),
+            Provider::Inbox | Provider::Child | Provider::Signal | Provider::Channel => None,
+            Provider::Tracker(_) | Provider::Coordination(_) | Provider::Misfit(_) => None,
+        }
+    }
+
+    pub(crate) fn perform(&self, provider: Provider, job: &Job, claim: &provider::Claim) -> Ran {
+        self.get(provider).expect("it needs no store").perform(job, claim)
+    }
+
     pub fn locate(&self, path: &Path) -> Location {
         Location::new(path, self.store_folder.as_deref())
     }
@@ -191,7 +208,7 @@ impl Provider {
                 let detail = format!("no used package binds a provider to `{target}`");
                 return obstacle(BlockCategory::Capability, detail);
             }
-            Kind::Exec => match providers.exec.obstacle(request) {
+            Kind::Exec => match providers.exec.obstacle(job) {
                 Some(obstacle) => return Err(obstacle),
                 None => in_folder(Self::Exec)?,
             },

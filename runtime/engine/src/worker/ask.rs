@@ -5,10 +5,9 @@ use crate::driver::Driver;
 use crate::instance::Instance;
 use crate::providers::{Answer, Provider, coordination, tracker};
 use crate::{Error, inbox};
-use whip_core::catalogue::Kind;
 use whip_providers::job::Job;
+use whip_providers::provider::Claim;
 use whip_providers::ran::Ran;
-use whip_providers::timer;
 
 impl Provider {
     /// Asking twice with one key does the work once, and gives the same outcome.
@@ -19,11 +18,11 @@ impl Provider {
         driver: &mut Driver,
     ) -> Result<Answer, Error> {
         driver.fixture_answers += u64::from(self == Self::Fixture);
-        let (fixture, now) = (&driver.providers.fixture, driver.now());
+        let now = driver.now();
         Ok(Answer::Ready(match self {
-            Self::Fixture if job.is(Kind::Call) => fixture.call(job),
-            Self::Fixture => fixture.run(job),
-            Self::Timer => timer::fire(),
+            Self::Fixture | Self::Timer => {
+                driver.providers.perform(self, job, &Claim::default()).outcome
+            }
             Self::Misfit(misfit) => Ran::from(misfit).outcome,
             Self::Tracker(operation) => {
                 tracker::run(operation, job, driver.workspace.tracker()?, now)?

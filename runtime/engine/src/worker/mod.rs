@@ -5,39 +5,30 @@ mod channel;
 mod child;
 mod follow;
 mod leases;
-mod notes;
 mod outside;
-mod room;
-mod runner;
-mod runs;
 mod setup;
 mod signal;
+mod tidy;
 mod tools;
 
+pub use crate::runs::{Configure, Runner, Setup, Task, Work, Worker};
 pub use follow::{Follower, News};
-pub use runner::{Runner, Task, Work};
-pub use setup::{Configure, Setup};
 use whip_core::catalogue::Kind;
-use whip_process::Signal;
 
 use crate::driver::Driver;
 use crate::instance::Instance;
 use crate::providers::{Answer, Provider, Providers};
+use crate::runs::{self, Decision, Room};
 use crate::{Error, ingress};
-use outside::{Queue, Running};
-use room::Room;
-use runs::Decision;
-pub(crate) use runs::Run;
+use outside::Queue;
 use std::cell::LazyCell;
-use std::collections::BTreeMap;
 use std::sync::Arc;
-use whip_core::Text;
 use whip_core::command::Command;
 use whip_core::state::{EffectStatus, InstanceStatus};
 use whip_core::time::Millis;
-use whip_providers::job::{Job, Paths};
+use whip_providers::job::Job;
+use whip_store::StoreError;
 use whip_store::metadata::change;
-use whip_store::{StoreError, fresh_id};
 
 /// Enough to spread the cost of a disk sync, and few enough to hold in memory.
 const RUNS_PER_TRANSACTION: usize = 1024;
@@ -50,51 +41,6 @@ const CHECK_OBSTACLES_EVERY: Millis = 2000;
 
 /// How often a follower asks whether the pause that holds a child is over.
 const CHECK_HOLD_EVERY: Millis = 1000;
-
-/// What a driver has as one worker among others.
-pub struct Worker<'a> {
-    /// On its claims and its lease. No other worker ever has it.
-    name: Text,
-    runner: &'a dyn Runner,
-    running: Vec<Running>,
-    renewed_at: Option<Millis>,
-    /// A follower's open instances, or the children of the runs that a pass waits for.
-    kept: Option<BTreeMap<Text, Instance<'a>>>,
-    /// With none, the driver's own providers serve every folder.
-    pub configure: Option<Configure<'a>>,
-    setups: BTreeMap<Paths, Setup>,
-}
-
-impl Default for Worker<'_> {
-    fn default() -> Self {
-        Self::new(fresh_id("wrk").into(), &runner::Threads)
-    }
-}
-
-impl<'a> Worker<'a> {
-    pub fn new(name: Text, runner: &'a dyn Runner) -> Self {
-        let (running, renewed_at, kept, configure, setups) = Default::default();
-        Self { name, runner, running, renewed_at, kept, configure, setups }
-    }
-
-    /// Whether its passes wait for no run and drive no child: it is a [`Follower`]'s, or it is in a
-    /// pass that waits already.
-    pub(crate) fn follows(&self) -> bool {
-        self.kept.is_some()
-    }
-
-    fn runs_of(&self, instance: &str) -> impl Iterator<Item = &Running> {
-        self.running.iter().filter(move |running| *running.job.instance == *instance)
-    }
-
-    fn is_running(&self, job: &Job) -> bool {
-        self.runs_of(&job.instance).any(|running| running.job.key == job.key)
-    }
-
-    fn interrupt(&self, signal: Signal) {
-        self.running.iter().for_each(|running| running.signal(signal));
-    }
-}
 
 /// What one pass did.
 #[derive(Debug, Default)]

@@ -1,16 +1,11 @@
 //! Commands, file effects and real providers' runs. Each is claimed durably, run, and then settled,
 //! so that of any number of workers one runs it, once.
 
-use super::notes::Notes;
-use super::room::{Lines, Room};
-use super::runs::at_capacity;
-use super::tools::Children;
-use super::{Run, Task, Work};
 use crate::Error;
 use crate::driver::Driver;
 use crate::instance::Instance;
 use crate::providers::Provider;
-use crate::view::Lifecycle;
+use crate::runs::{Lines, Room, Run, Running, Work, at_capacity};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use whip_core::Text;
@@ -19,75 +14,18 @@ use whip_core::kernel::{Kernel, Sink};
 use whip_core::state::{InstanceStatus, Outcome, Settled};
 use whip_core::time::Millis;
 use whip_core::value::Value;
-use whip_process::Signal;
 use whip_providers::job::Job;
-use whip_providers::link::Link;
 use whip_providers::ran::Ran;
 use whip_providers::thread::continued;
 
 /// How often a pass looks at the clock and the log while it waits for a run.
 const WATCH_EVERY: Millis = 25;
 
+/// The local runs of all instances together, unless one instance alone may have more.
+const MOST_RUNS: usize = 32;
+
 /// Jobs to claim.
 pub(super) type Queue = Lines<(Job, Provider)>;
-
-pub(super) struct Running {
-    pub job: Arc<Job>,
-    pub provider: Provider,
-    pub room: Room,
-    pub run: Run,
-    began: Millis,
-    task: Box<dyn Task>,
-    pub link: Arc<Link>,
-    pub notes: Notes,
-    pub children: Children,
-    /// How it ends, if it was stopped because no one wants its result.
-    stopped: Option<Settled>,
-    /// Kept until it is in the log.
-    result: Option<Ran>,
-}
-
-impl Running {
-    pub fn is_over(&mut self) -> bool {
-        if let Some(mut ran) = self.task.poll() {
-            if let (Some(status), Settled::Failed) = (self.stopped, ran.outcome.status) {
-                let summary = "the run was stopped".into();
-                ran.outcome = Outcome { status, summary, value: Value::Null };
-            }
-            self.gather_notes();
-            self.result = Some(ran);
-        }
-        self.result.is_some()
-    }
-
-    fn stop(&mut self, status: Settled) {
-        self.stopped.get_or_insert(status);
-        self.signal(Signal::KILL);
-    }
-
-    pub fn signal(&self, signal: Signal) {
-        self.link.ask_to_stop(signal);
-        self.task.stop(signal);
-    }
-
-    pub fn is_overdue(&self, now: Millis) -> bool {
-        self.job.effect.request.deadline.is_some_and(|deadline| deadline <= now)
-    }
-
-    /// Whether its effect still waits for this very run.
-    pub fn is_current(&self, lifecycle: &Lifecycle, worker: &Text) -> bool {
-        lifecycle.timeline.effect(self.job.id()).is_ok_and(|effect| {
-            effect.worker.as_ref() == Some(worker) && effect.work_key() == self.job.key
-        })
-    }
-}
-
-impl Drop for Running {
-    /// Dropping its task waits for the run to end.
-    fn drop(&mut self) {
-        self.link.ask_to_stop(Signal::KILL);
-    }
-}
 
 impl Driver<'_> {
     /// Runs the jobs to their ends, and counts them. A signal is passed on to the commands, and ends
@@ -137,6 +75,26 @@ impl Driver<'_> {
             started += u64::from(self.start_run(instance, job, provider)?);
         }
         Ok(started)
+    }
+
+    fn may_start(&self, room: &Room, job: &Job, provider: Provider) -> bool {
+        let siblings = || self.worker.runs_of(&job.instance).filter(|it| it.room == Room::Local);
+        // File effects keep their order, since two may name one file.
+        let files = |provider| provider == Provider::Files;
+        self.has_room(room)
+            && self.providers.signals.noted().is_none()
+            && (*room != Room::Local || siblings().count() < self.providers.concurrency.get())
+            && !(files(provider) && siblings().any(|sibling| files(sibling.provider)))
+    }
+
+    pub(super) fn has_room(&self, room: &Room) -> bool {
+        let most = match room {
+            Room::Local => MOST_RUNS.max(self.providers.concurrency.get()),
+            Room::Endpoint { most, .. } => *most,
+        };
+        // Otherwise the turns could take all the room that their tools need.
+        let busy = self.worker.running.iter().filter(|it| it.children.awaited.is_none());
+        busy.filter(|it| it.room == *room).count() < most
     }
 
     /// False if another process got there first, or the agent is at its capacity.

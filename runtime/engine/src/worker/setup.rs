@@ -4,25 +4,14 @@ use crate::Error;
 use crate::driver::Driver;
 use crate::instance::{Instance, provenance_of};
 use crate::providers::{NO_FOLDER, Provider};
+use crate::runs::Setup;
 use std::collections::btree_map::Entry;
 use std::sync::Arc;
 use whip_core::state::{BlockCategory, Obstacle};
-use whip_providers::exec;
-use whip_providers::job::{Job, Paths};
-use whip_providers::real::Real;
+use whip_providers::job::Job;
 
 const MADE_UP: &str = "the fixture has made up answers for this instance, so it does no real work; \
     start a new instance, or go on with `--provider fixture`";
-
-/// The providers that a configuration sets up.
-#[derive(Clone)]
-pub struct Setup {
-    pub real: Option<Arc<dyn Real>>,
-    pub exec: exec::Policy,
-}
-
-/// Reads the configuration of an instance's folder.
-pub type Configure<'a> = Box<dyn Fn(&Paths) -> Result<Setup, String> + 'a>;
 
 pub(super) fn lacking(detail: &str) -> Obstacle {
     Obstacle { category: BlockCategory::Provider, detail: detail.into() }
@@ -65,7 +54,7 @@ impl Driver<'_> {
             // An endpoint reaches the folder only through a turn's tools.
             Provider::Real => {
                 let real = self.providers.real.as_ref();
-                real.and_then(|real| real.concurrency(job.handle())).is_none()
+                real.and_then(|real| real.concurrency(job)).is_none()
                     || job.agent().is_some() && !job.program().resources.file_stores.is_empty()
             }
             // A store on a server has nowhere else for the files of local channels.

@@ -1,39 +1,23 @@
 //! A turn's tools. They need the store, so its thread sends them to the worker as requests.
 
+use super::Pass;
 use super::child;
-use super::outside::Running;
-use super::{Pass, Worker};
 use crate::Error;
 use crate::driver::Driver;
 use crate::instance::Instance;
+use crate::runs::{Children, Running};
 use crate::view::child_id;
 use serde_json::json;
 use whip_core::Text;
 use whip_core::catalogue::Kind;
-use whip_core::command::Refusal;
 use whip_core::state::{BlockCategory, EffectStatus, InstanceStatus};
 use whip_providers::job::Job;
 use whip_providers::link::{Report, ToolRequest};
-
-/// The `@tool` workflows of one run.
-#[derive(Default)]
-pub(super) struct Children {
-    started: u32,
-    /// The latest, until the turn has its result.
-    pub awaited: Option<Text>,
-}
 
 /// From the effect's key and the call's number, so that no call is started twice, and whoever
 /// finds the run lost can find its children.
 fn tool_id(job: &Job, number: u32) -> Text {
     child_id(&format!("{}/tool/{number}", job.key))
-}
-
-impl Worker<'_> {
-    /// Whether one of its runs waits for this child.
-    pub(super) fn is_awaited(&self, child: &str) -> bool {
-        self.running.iter().any(|it| it.children.awaited.as_deref() == Some(child))
-    }
 }
 
 impl<'a> Driver<'a> {
@@ -177,21 +161,5 @@ impl<'a> Driver<'a> {
             }
         }
         Ok(())
-    }
-
-    /// Cancels a child that no one waits for, and says whether it had been started.
-    pub(crate) fn abandon(&mut self, id: &str) -> Result<bool, Error> {
-        let cancelled = match self.open(id) {
-            Err(Error::UnknownInstance(_)) => return Ok(false),
-            Err(Error::Unreadable { .. }) => self.cancel_damaged(id),
-            // No pass of its parent will drive it again.
-            opened => opened.and_then(|mut child| {
-                self.lose_expired(&mut child).and_then(|_| self.cancel(&mut child))
-            }),
-        };
-        match cancelled {
-            Ok(()) | Err(Error::Refused(Refusal::Finished)) => Ok(true),
-            Err(error) => Err(error),
-        }
     }
 }

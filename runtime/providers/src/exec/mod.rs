@@ -8,7 +8,8 @@ pub use allow::AllowList;
 pub use manifest::{Manifest, Pinned};
 
 use crate::files::Folder;
-use crate::provider::Failure;
+use crate::job::Job;
+use crate::provider::{Claim, Failure, Provider};
 use crate::ran::Ran;
 use crate::secrets::Secrets;
 use shell::Script;
@@ -44,6 +45,16 @@ impl std::fmt::Debug for Policy {
     }
 }
 
+impl Provider for Policy {
+    fn obstacle(&self, job: &Job) -> Option<Obstacle> {
+        self.lack(&job.effect.request)
+    }
+
+    fn perform(&self, job: &Job, Claim { link, folder, .. }: &Claim) -> Ran {
+        self.run(folder, job.program(), job.request(), &job.effect.request, &|| link.stop())
+    }
+}
+
 impl Policy {
     /// Any shell command, with an empty environment.
     pub fn allowing_all() -> Self {
@@ -51,7 +62,7 @@ impl Policy {
     }
 
     /// What this worker lacks to run the effect at all. Another worker may have it.
-    pub fn obstacle(&self, effect: &Requested) -> Option<Obstacle> {
+    pub fn lack(&self, effect: &Requested) -> Option<Obstacle> {
         let detail = match (&effect.target, &self.manifest) {
             (None, Some(_)) => "the hosted profile runs no shell command".into(),
             (None, None) if self.allow.0.is_empty() => {
@@ -97,7 +108,7 @@ impl Policy {
         input: &input::Exec,
         stop: &dyn Fn() -> Option<Signal>,
     ) -> Result<Exited, Failure> {
-        if let Some(obstacle) = self.obstacle(effect) {
+        if let Some(obstacle) = self.lack(effect) {
             return Err(Failure::new("not_allowed", &*obstacle.detail));
         }
         // The worker enforces the effect's deadline, through `stop`.

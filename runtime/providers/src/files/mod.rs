@@ -18,6 +18,7 @@ pub use reserved::is_refusal;
 pub use reserved::{Guard, Reserved, STATE_FOLDER};
 pub use turn::FileUse;
 
+use crate::provider::{Claim, Provider};
 use crate::ran::{Ran, failure};
 use sha2::{Digest, Sha256};
 use std::path::{Path, PathBuf};
@@ -54,6 +55,25 @@ pub fn replace(file: &Path, text: &str) -> Result<(), String> {
 /// What a file effect does, and to which path. Any other effect has neither.
 pub fn aim(kind: Option<Kind>, input: &Value) -> Option<(FileOperation, &str)> {
     Some((kind?.file_operation()?, input.field("path").as_str()?))
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Files {
+    /// In a test, the real roots behind the scratch ones.
+    pub originals: scratch::Originals,
+}
+
+impl Provider for Files {
+    fn perform(&self, job: &crate::job::Job, Claim { folder, rows, .. }: &Claim) -> Ran {
+        let (program, effect) = (job.program(), &job.effect.request);
+        if let Some(store) = program.resources.file_stores.get(job.target())
+            && let Some((_, path)) = aim(job.kind(), &effect.input)
+        {
+            // With no file to copy, the effect itself says what is wrong.
+            self.originals.fetch(folder, &store.root, path).ok();
+        }
+        run(folder, program, effect, rows)
+    }
 }
 
 /// Runs a file effect. `rows` are the facts of an export.

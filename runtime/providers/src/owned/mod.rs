@@ -16,7 +16,7 @@ mod tools;
 use crate::call::{Call, Run};
 use crate::config::{EndpointUrl, SecretName};
 use crate::environment::Environment;
-use crate::provider::{Answer, Failure, Provider, blocked};
+use crate::provider::{Answer, Backend, Failure, blocked};
 use api::Style;
 use client::Client;
 use extras::{ExtraBody, Headers};
@@ -108,7 +108,7 @@ impl Endpoint {
     }
 }
 
-impl Provider for Endpoint {
+impl Backend for Endpoint {
     fn secrets(&self) -> Vec<&SecretName> {
         self.api_key_env.iter().chain(self.headers.secrets()).collect()
     }

@@ -6,7 +6,7 @@ use crate::authority::Authority;
 use crate::call::{Call, Run};
 use crate::config::SecretName;
 use crate::environment::Environment;
-use crate::provider::{Answer, Failure, Provider, blocked};
+use crate::provider::{Answer, Backend, Failure, blocked};
 use crate::schema::json_schema;
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
@@ -53,7 +53,7 @@ impl TryFrom<Written> for Command {
     }
 }
 
-impl Provider for Command {
+impl Backend for Command {
     fn secrets(&self) -> Vec<&SecretName> {
         self.settings.secrets()
     }

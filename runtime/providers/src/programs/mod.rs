@@ -15,7 +15,7 @@ use crate::authority::Authority;
 use crate::call::{Call, Run};
 use crate::config::SecretName;
 use crate::environment::Environment;
-use crate::provider::{Answer, Failure, Message, Provider, blocked};
+use crate::provider::{Answer, Backend, Failure, Message, blocked};
 use crate::schema::json_schema;
 use placeholder::Placeholders;
 use process::Launch;
@@ -126,7 +126,7 @@ impl<D: Dialect> Native<D> {
     }
 }
 
-impl<D: Dialect> Provider for Native<D> {
+impl<D: Dialect> Backend for Native<D> {
     fn secrets(&self) -> Vec<&SecretName> {
         self.1.secrets()
     }

@@ -6,7 +6,7 @@ use super::{Native, claude::Claude, codex::Codex, pi::Pi};
 use crate::call::Call;
 use crate::config::{BaseUrl, SecretName};
 use crate::environment::Environment;
-use crate::provider::Provider;
+use crate::provider::Backend;
 use serde::{Deserialize, Serialize};
 use std::num::NonZero;
 use std::path::PathBuf;
@@ -26,8 +26,8 @@ pub(crate) struct Programs {
 impl Programs {
     pub const HANDLES: [&str; 4] = ["codex", "claude", "pi", "command"];
 
-    pub fn providers(self) -> impl Iterator<Item = (String, Box<dyn Provider>)> {
-        let all: [Option<Box<dyn Provider>>; 4] = [
+    pub fn providers(self) -> impl Iterator<Item = (String, Box<dyn Backend>)> {
+        let all: [Option<Box<dyn Backend>>; 4] = [
             self.codex.map(|it| Box::new(Native(Codex, it.0)) as _),
             self.claude.map(|it| Box::new(Native(Claude, it.0)) as _),
             self.pi.map(|it| Box::new(Native(Pi, it.0)) as _),

@@ -94,7 +94,7 @@ fn a_prefix_allows_no_second_command() {
 #[test]
 fn a_worker_that_may_run_nothing_blocks() {
     let blocks =
-        |allow, script| policy(allow, None).obstacle(&effect("exec.command", script, json!({})));
+        |allow, script| policy(allow, None).lack(&effect("exec.command", script, json!({})));
     assert!(blocks("", None).is_some() && blocks("*", Some("pinned")).is_some());
     assert_eq!(blocks("ls", None), None);
 }

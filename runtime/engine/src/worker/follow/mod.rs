@@ -7,10 +7,10 @@
 mod picking;
 mod serving;
 
-use super::room::{Lines, Room};
 use crate::Error;
 use crate::driver::Driver;
 use crate::instance::{Instance, Stepped};
+use crate::runs::{Lines, Room};
 use crate::view::Salvage;
 use picking::Picking;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};

@@ -1,17 +1,13 @@
 //! How many runs a worker has at once, and who waits for room.
 
-use crate::driver::Driver;
 use crate::providers::{Provider, Providers};
 use std::collections::{BTreeMap, VecDeque};
 use whip_core::Text;
 use whip_providers::job::Job;
 
-/// The local runs of all instances together, unless one instance alone may have more.
-const MOST_RUNS: usize = 32;
-
 /// What a run takes up. Each room has its own bound and its own line, so a full one holds up no other.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Room {
+pub(crate) enum Room {
     /// This machine's cores and files.
     Local,
     /// A provider whose runs only wait on the network.
@@ -20,8 +16,7 @@ pub(super) enum Room {
 
 impl Room {
     pub fn of(job: &Job, provider: Provider, providers: &Providers) -> Self {
-        let real = providers.real.as_ref().filter(|_| provider == Provider::Real);
-        match real.and_then(|real| real.concurrency(job.handle())) {
+        match providers.get(provider).and_then(|it| it.concurrency(job)) {
             Some(most) => Self::Endpoint { handle: job.handle().into(), most: most.get() as usize },
             None => Self::Local,
         }
@@ -29,7 +24,7 @@ impl Room {
 }
 
 /// Those that wait for each room, in order.
-pub(super) struct Lines<T>(BTreeMap<Room, VecDeque<T>>);
+pub(crate) struct Lines<T>(BTreeMap<Room, VecDeque<T>>);
 
 impl<T> Default for Lines<T> {
     fn default() -> Self {
@@ -76,27 +71,5 @@ impl Lines<Text> {
 
     pub fn remove(&mut self, id: &Text) {
         self.0.values_mut().for_each(|line| line.retain(|other| other != id));
-    }
-}
-
-impl Driver<'_> {
-    pub(super) fn may_start(&self, room: &Room, job: &Job, provider: Provider) -> bool {
-        let siblings = || self.worker.runs_of(&job.instance).filter(|it| it.room == Room::Local);
-        // File effects keep their order, since two may name one file.
-        let files = |provider| provider == Provider::Files;
-        self.has_room(room)
-            && self.providers.signals.noted().is_none()
-            && (*room != Room::Local || siblings().count() < self.providers.concurrency.get())
-            && !(files(provider) && siblings().any(|sibling| files(sibling.provider)))
-    }
-
-    pub(super) fn has_room(&self, room: &Room) -> bool {
-        let most = match room {
-            Room::Local => MOST_RUNS.max(self.providers.concurrency.get()),
-            Room::Endpoint { most, .. } => *most,
-        };
-        // Otherwise the turns could take all the room that their tools need.
-        let busy = self.worker.running.iter().filter(|it| it.children.awaited.is_none());
-        busy.filter(|it| it.room == *room).count() < most
     }
 }

@@ -3,17 +3,17 @@
 use super::room::Room;
 use crate::providers::{Provider, Providers};
 use std::io;
+use std::sync::Arc;
 use std::sync::mpsc::{Receiver, TryRecvError, channel};
-use std::sync::{Arc, OnceLock};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 use whip_core::state::Requested;
 use whip_core::time::Millis;
 use whip_core::value::Value;
 use whip_process::Signal;
-use whip_providers::files;
 use whip_providers::job::Job;
 use whip_providers::link::Link;
+use whip_providers::provider::Claim;
 use whip_providers::ran::Ran;
 
 /// Room for a value nested to the limit. A bigger stack for each run would use up a capped memory.
@@ -43,11 +43,11 @@ pub trait Task {
 
 /// What a claim lets its worker do.
 pub struct Work {
-    pub(super) job: Arc<Job>,
-    pub(super) provider: Provider,
-    pub(super) link: Arc<Link>,
-    pub(super) rows: Vec<Value>,
-    pub(super) providers: Providers,
+    pub(crate) job: Arc<Job>,
+    pub(crate) provider: Provider,
+    pub(crate) link: Arc<Link>,
+    pub(crate) rows: Vec<Value>,
+    pub(crate) providers: Providers,
 }
 
 impl Work {
@@ -59,49 +59,35 @@ impl Work {
         &self.job.effect.request
     }
 
-    fn perform(&self, stop: &dyn Fn() -> Option<Signal>) -> Ran {
+    fn perform(self) -> Ran {
         let Self { job, provider, link, rows, providers } = self;
-        if let (Provider::Real, Some(real)) = (provider, &providers.real) {
-            return real.run(job, link).into();
-        }
-        let folder = &providers.folder(&job.provenance);
-        let (program, effect) = (job.program(), self.request());
-        if *provider == Provider::Exec {
-            return providers.exec.run(folder, program, job.request(), effect, stop);
-        }
-        if let Some(store) = program.resources.file_stores.get(job.target())
-            && let Some((_, path)) = files::aim(job.kind(), &effect.input)
-        {
-            // With no file to copy, the effect itself says what is wrong.
-            providers.originals.fetch(folder, &store.root, path).ok();
-        }
-        files::run(folder, program, effect, rows)
+        let folder = providers.folder(&job.provenance);
+        providers.perform(provider, &job, &Claim { link, folder, rows })
     }
 }
 
 /// A thread for each run.
-pub(super) struct Threads;
+pub(crate) struct Threads;
 
 struct Thread {
     handle: Option<JoinHandle<()>>,
     result: Receiver<Ran>,
-    stop: Arc<OnceLock<Signal>>,
+    link: Arc<Link>,
     began: Instant,
 }
 
 impl Runner for Threads {
     fn start(&self, work: Work) -> io::Result<Box<dyn Task>> {
-        let ((report, result), stop) = (channel(), Arc::new(OnceLock::new()));
-        let (worker, stopped) = (thread::current(), stop.clone());
+        let ((report, result), worker, link) = (channel(), thread::current(), work.link.clone());
         let stack_bytes = match Room::of(&work.job, work.provider, &work.providers) {
             Room::Local => STACK_BYTES,
             Room::Endpoint { .. } => WAITING_STACK_BYTES,
         };
         let handle = thread::Builder::new().stack_size(stack_bytes).spawn(move || {
-            report.send(work.perform(&|| stopped.get().copied())).ok();
+            report.send(work.perform()).ok();
             worker.unpark();
         })?;
-        Ok(Box::new(Thread { handle: Some(handle), result, stop, began: Instant::now() }))
+        Ok(Box::new(Thread { handle: Some(handle), result, link, began: Instant::now() }))
     }
 
     fn rest(&self, longest: Millis) {
@@ -121,7 +107,7 @@ impl Task for Thread {
     }
 
     fn stop(&self, signal: Signal) {
-        self.stop.get_or_init(|| signal);
+        self.link.ask_to_stop(signal);
     }
 
     fn elapsed(&self) -> Millis {

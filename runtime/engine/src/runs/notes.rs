@@ -1,6 +1,6 @@
 //! Writing a real run's transcript, usage and thread to the log, as notices on its effect.
 
-use super::outside::Running;
+use super::Running;
 use crate::Error;
 use crate::instance::Instance;
 use crate::view::Lifecycle;
@@ -19,7 +19,7 @@ use whip_providers::thread::THREAD;
 const SAVE_EVERY: Millis = 500;
 
 #[derive(Default)]
-pub(super) struct Notes {
+pub(crate) struct Notes {
     /// Kept until they are in the log.
     entries: Vec<Value>,
     /// Input and output tokens: so far, and those of them that are in the log.
@@ -30,14 +30,14 @@ pub(super) struct Notes {
 }
 
 impl Running {
-    pub(super) fn gather_notes(&mut self) {
+    pub(crate) fn gather_notes(&mut self) {
         self.notes.entries.extend(self.link.take_entries());
         self.notes.usage = self.link.usage();
     }
 
     /// Saves what the transcript has gained, unless it did so a moment ago and has time left.
     /// Usage never waits, since a rule may cancel the effect and then read it.
-    pub(super) fn save_notes(
+    pub(crate) fn save_notes(
         &mut self,
         instance: &mut Instance,
         worker: &Text,
@@ -58,7 +58,7 @@ impl Running {
         Ok(())
     }
 
-    pub(super) fn write_notes(
+    pub(crate) fn write_notes(
         &self,
         kernel: &mut dyn Kernel,
         sink: &mut dyn Sink,
@@ -88,7 +88,7 @@ impl Running {
     }
 
     /// Adds a completed turn to its thread, and gives the outcome to settle it with.
-    pub(super) fn write_thread(
+    pub(crate) fn write_thread(
         &self,
         kernel: &mut dyn Kernel,
         sink: &mut dyn Sink,

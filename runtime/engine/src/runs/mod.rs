@@ -1,4 +1,14 @@
-//! Starting and ending runs on a kernel.
+//! Runs: starting and ending them on a kernel, and what a worker keeps of those that go on.
+
+mod notes;
+mod room;
+mod runner;
+mod running;
+
+pub(crate) use room::{Lines, Room};
+pub use runner::{Runner, Task, Work};
+pub(crate) use running::{Children, Running};
+pub use running::{Configure, Setup, Worker};
 
 use crate::Error;
 use crate::instance::Instance;
@@ -13,7 +23,7 @@ use whip_core::value::Value;
 use whip_providers::job::Job;
 use whip_providers::ran::failure;
 
-pub(super) enum Decision {
+pub(crate) enum Decision {
     Run(Provider, Outcome),
     Block(Obstacle),
 }
@@ -90,12 +100,12 @@ impl Run {
     }
 }
 
-pub(super) fn at_capacity() -> Obstacle {
+pub(crate) fn at_capacity() -> Obstacle {
     Obstacle { category: BlockCategory::Capacity, detail: Refusal::AtCapacity.to_string().into() }
 }
 
 /// Writes the decisions in one transaction, empties the list, and counts the listed effects run.
-pub(super) fn record(
+pub(crate) fn record(
     instance: &mut Instance,
     decided: &mut Vec<(Job, Decision)>,
     worker: &Text,
