@@ -58,18 +58,9 @@ pub fn resume(arguments: &Arguments, context: &mut Context) -> Result<Exit, Fail
 
 pub fn cancel(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
     let (id, store) = (&arguments.id, context.host.store()?);
-    let mut driver = context.host.driver(&*store);
-    let opened = match driver.open(id) {
-        Err(Error::UnknownInstance(_)) if store.instances()?.contains(id) => {
-            Log::open_listed(&*store, id).map(drop)
-        }
-        opened => opened.map(drop),
-    };
-    let Err(damage @ Error::Unreadable { .. }) = opened else {
+    let Some(shown) = context.host.driver(&*store).cancel_if_damaged(id)? else {
         return change(arguments, context, |driver, instance| driver.cancel(instance));
     };
-    driver.cancel_damaged(id)?;
-    let shown = inspect::damaged(&*store, id, &damage)?;
     context.output.report(&shown, || format!("{id} is cancelled\n"))?;
     Ok(Exit::Success)
 }

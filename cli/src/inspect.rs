@@ -14,6 +14,7 @@ use whip_core::{Text, clock};
 use whip_engine::Error;
 use whip_engine::instance::provenance_of;
 use whip_engine::log::Log;
+use whip_engine::operator;
 use whip_engine::view::{EffectView, EventView, Lifecycle, LiveFacts, Salvage, narrate};
 use whip_store::Store;
 
@@ -34,21 +35,7 @@ fn cells<const N: usize>(texts: [&str; N]) -> [String; N] {
 }
 
 pub fn instances(context: &mut Context) -> Result<Exit, Failure> {
-    let store = context.host.store()?;
-    let (mut instances, mut warnings) = (vec![], vec![]);
-    for id in store.instances()? {
-        instances.push(
-            match provenance_of(&*store, &id)
-                .and_then(|_| Lifecycle::read_recent(&Log::open_listed(&*store, &id)?))
-            {
-                Err(damage @ Error::Unreadable { .. }) => {
-                    warnings.push(damage.to_string());
-                    damaged(&*store, &id, &damage)?
-                }
-                read => json!(read?.instance()),
-            },
-        );
-    }
+    let (instances, warnings) = operator::instances(&*context.host.store()?)?;
     context.output.report(&instances, || {
         let rows = instances.iter().map(|one| {
             let [id, workflow, status] =
@@ -61,25 +48,12 @@ pub fn instances(context: &mut Context) -> Result<Exit, Failure> {
     Ok(Exit::Success)
 }
 
-/// The entry of `instances` for one that cannot be read.
-pub fn damaged(store: &dyn Store, id: &str, damage: &Error) -> Result<Json, Failure> {
-    Ok(json!({
-        "instance_id": id,
-        "workflow": Log::open(store, id).ok().map(|log| log.program.workflow.clone()),
-        "status": Salvage::read(store, id)?.ending.map_or("damaged", |status| status.name()),
-        "version_id": null,
-        "revision_epoch": null,
-        "input": null,
-        "damage": damage.to_string(),
-    }))
-}
-
 pub fn status(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
     let lifecycle = Lifecycle::read_recent(&Log::open(&*context.host.store()?, &arguments.id)?)?;
     let report = json!({
         "instance": lifecycle.instance(),
         "workflow_terminal": lifecycle.terminal,
-        "failure_reason": summary::failure(&lifecycle),
+        "failure_reason": lifecycle.failure_reason(),
     });
     context.output.report(&report, || columns(summary::rows(&lifecycle)))?;
     Ok(Exit::Success)

@@ -76,7 +76,8 @@ fn write_lock(
     context: &mut Context,
 ) -> Result<(), Failure> {
     let folder = absolute(folder_of(output.unwrap_or_default()));
-    let relative_paths = paths.iter().map(|path| relative(&absolute(Path::new(path)), &folder));
+    let relative_paths =
+        paths.iter().map(|path| lock::relative(&absolute(Path::new(path)), &folder));
     let packages = read_all(context, paths)?;
     let lock = check_apart(&packages)
         .and_then(|()| Lock::of(packages.into_iter().zip(relative_paths)))
@@ -134,13 +135,7 @@ pub fn locked(
     let read = |path: &str| source::read(context.host, path).map_err(|failure| failure.message);
     let beside = |manifest: &str| read(&folder_of(&path).join(manifest).to_string_lossy());
     let lock = read(&path).and_then(|text| Lock::read(&text)).map_err(refuse)?;
-    let mut packages = lock.packages(beside).map_err(refuse)?;
-    packages.retain(|package| used.contains(&*package.manifest.name));
-    check_apart(&packages).map_err(refuse)?;
-    match used.iter().find(|name| packages.iter().all(|package| package.manifest.name != **name)) {
-        Some(name) => Err(refuse(format!("it has no package `{name}`; lock its manifest too"))),
-        None => Ok(packages),
-    }
+    lock.used(used, beside).map_err(refuse)
 }
 
 /// The path of each manifest in that lock. A lock that cannot be read has none.
@@ -158,16 +153,9 @@ pub fn manifests(host: &Host, program: &str, given: Option<&str>) -> Vec<PathBuf
 }
 
 fn nearest_lock(host: &Host, program: &str) -> Option<String> {
-    let here = absolute(Path::new(""));
-    let folder = absolute(folder_of(program));
-    let candidates = folder.ancestors().chain(here.ancestors()).map(|folder| {
-        // A host in memory knows its files by their paths from the working directory.
-        let folder = folder.strip_prefix(&here).unwrap_or(folder);
-        folder.join(lock::FILE_NAME).to_string_lossy().into_owned()
-    });
+    let places = lock::places(&absolute(folder_of(program)), &absolute(Path::new("")));
     // While Codex may write, a folder stands in for a lock that is missing.
-    let mut files = candidates.filter(|path| !host.path(path).is_dir());
-    files.find(|path| host.open(path).is_ok())
+    places.into_iter().find(|path| !host.path(path).is_dir() && host.open(path).is_ok())
 }
 
 pub fn folder_of(path: &str) -> &Path {
@@ -176,12 +164,4 @@ pub fn folder_of(path: &str) -> &Path {
 
 fn absolute(path: &Path) -> PathBuf {
     tidy_path(&std::env::current_dir().unwrap_or_default().join(path))
-}
-
-/// The way from `folder` to `path`, with `/` on every system. Both are absolute.
-fn relative(path: &Path, folder: &Path) -> String {
-    let shared = path.iter().zip(folder).take_while(|(left, right)| left == right).count();
-    let up = folder.iter().skip(shared).map(|_| "..".into());
-    let down = path.iter().skip(shared).map(|name| name.to_string_lossy());
-    up.chain(down).collect::<Vec<_>>().join("/")
 }

@@ -6,7 +6,7 @@
 
 mod check;
 mod denial;
-pub mod diagram;
+pub use whip_core::diagram;
 pub mod envelope;
 mod graph;
 mod judge;

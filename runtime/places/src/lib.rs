@@ -1,4 +1,8 @@
 //! Where the store and its workspace are: in SQLite files, or on PostgreSQL servers.
+//!
+//! Its items serve the `whip` command, and are not a stable interface.
+
+#![doc(hidden)]
 
 use serde::{Deserialize, Serialize};
 use std::cell::OnceCell;
