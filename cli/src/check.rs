@@ -62,7 +62,7 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure
     let emits = |form| arguments.emit == Some(form);
     let mut entries = vec![];
     for path in &arguments.files {
-        let judged = source::judge(context, (path, &arguments.source), |_| Ok(vec![]));
+        let judged = source::judge(context, path, &arguments.source);
         let judgement = judged.as_ref().ok().and_then(|judged| judged.judgement.as_ref());
         let guarantee_report = judgement.map(Judgement::report);
         let loaded = judged.and_then(|judged| judged.admit(context, path));

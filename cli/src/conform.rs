@@ -27,7 +27,12 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure
         None => Tier::ALL.into_iter().flat_map(Tier::embedded).collect(),
     };
     let all: Result<Vec<Entry>, _> = bundles.into_iter().map(Entry::try_from).collect();
-    let all = all.map_err(usage)?;
+    let mut all = all.map_err(usage)?;
+    // A case from outside can name any file, and any policy of its own.
+    if arguments.cases.is_some() {
+        let policy = crate::governance::variables(context)?;
+        all.iter_mut().for_each(|it| it.case.description.env.extend(policy.clone()));
+    }
     let selected = arguments.selection().apply(&all).map_err(usage)?;
     if arguments.list {
         let listed: Vec<Listed> = selected.into_iter().map(Listed::from).collect();

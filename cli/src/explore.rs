@@ -64,7 +64,8 @@ struct Summary {
 }
 
 pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
-    let program = Arc::new(source::load(context, &arguments.file, &arguments.source)?.program);
+    let program =
+        Arc::new(source::load_governed(context, &arguments.file, &arguments.source)?.program);
     if let Some(path) = &arguments.replay {
         return replay(program, path, context);
     }

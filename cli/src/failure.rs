@@ -1,6 +1,6 @@
 //! How a command ends: its exit code, and the error that it reports.
 
-use crate::governance::Denied;
+use crate::governance::{Denied, worded};
 use serde::Serialize;
 use whip_compiler::Diagnostic;
 use whip_core::command::Refusal;
@@ -64,6 +64,10 @@ impl From<whip_engine::Error> for Failure {
             Error::Refused(Refusal::Diverged { .. }) => Kind::Divergence,
             Error::Refused(_) | Error::Declined(_) | Error::TablesChanged(_) => Kind::Refused,
             Error::Invalid(_) => Kind::Input,
+            Error::Denied { ref denials, .. } => {
+                let (diagnostics, denials) = worded(denials, None);
+                return Self { diagnostics, denials, ..Self::new(Kind::Diagnostics, error) };
+            }
         };
         Self::new(kind, error)
     }

@@ -1,8 +1,10 @@
-//! `whip gov`: keys, and signed policies.
+//! `whip gov`: keys, signed policies, and the policy that an instance keeps.
 
 use crate::cli::Context;
-use crate::envelope::{public_key, read};
+use crate::envelope::{private_key, public_key, read};
 use crate::failure::{Exit, Failure, Kind};
+use crate::governance;
+use crate::operate::on_instance;
 use crate::output::printable;
 use clap::Subcommand;
 use serde_json::json;
@@ -11,6 +13,8 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use tempfile::NamedTempFile;
+use whip_engine::governed::{Terms, kept_by};
+use whip_engine::log::Log;
 use whip_policy::envelope::{PrivateKey, Trust};
 use whip_policy::{Policy, envelope};
 
@@ -39,6 +43,21 @@ pub enum Command {
         #[arg(long, value_name = "KEY")]
         public_key: Option<String>,
     },
+    /// Print the policy that an instance keeps
+    Show {
+        /// An instance id, as `whip instances` lists them
+        id: String,
+    },
+    /// Put an instance under another policy, if that accepts all that it can still run
+    Replace {
+        /// An instance id, as `whip instances` lists them
+        id: String,
+        #[arg(value_name = "POLICY")]
+        policy: String,
+        /// The private key that signed the old policy, if another has signed the new one
+        #[arg(long, value_name = "PATH")]
+        key: Option<String>,
+    },
     /// Draw where a program's data can go under the policy in force, with denied paths marked
     Graph(crate::graph::Arguments),
 }
@@ -48,6 +67,8 @@ pub fn run(command: &Command, context: &mut Context) -> Result<Exit, Failure> {
         Command::Keygen { path } => keygen(path, context)?,
         Command::Sign { policy, key } => sign(policy, key.as_deref(), context)?,
         Command::Verify { file, public_key } => verify(file, public_key.as_deref(), context)?,
+        Command::Show { id } => show(id, context)?,
+        Command::Replace { id, policy, key } => replace(id, policy, key.as_deref(), context)?,
         Command::Graph(arguments) => return crate::graph::flows(arguments, context),
     }
     Ok(Exit::Success)
@@ -122,13 +143,7 @@ fn create(path: &Path, text: &str, mode: u32) -> io::Result<()> {
 
 fn sign(path: &str, key_path: Option<&str>, context: &mut Context) -> Result<(), Failure> {
     let key_path = key_path.or(context.host.setting("GOV_KEY")).unwrap_or(USUAL_KEY);
-    let key =
-        read(context, key_path).and_then(|text| PrivateKey::parse(&text)).map_err(|cause| {
-            Failure::new(
-                Kind::Input,
-                format!("the private key: {cause}; `whip gov keygen` makes one"),
-            )
-        })?;
+    let key = private_key(context, key_path)?;
     let metadata = context.host.path(key_path).metadata();
     if metadata.is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o077 != 0) {
         context.output.warnings(vec![format!("others have access to `{key_path}`; chmod 600 it")]);
@@ -159,6 +174,35 @@ fn verify(path: &str, given: Option<&str>, context: &mut Context) -> Result<(), 
     };
     let report = json!({"status": "ok", "path": path, "signer": key.to_string()});
     Ok(context.output.report(&report, || format!("{path}: signed by {key}\n"))?)
+}
+
+fn show(id: &str, context: &mut Context) -> Result<(), Failure> {
+    let store = context.host.store()?;
+    Log::open(&*store, id)?;
+    let ungoverned = || Failure::new(Kind::Refused, format!("no policy governs {id}"));
+    let kept = kept_by(&*store, id)?.ok_or_else(ungoverned)?;
+    let (mut report, text) = (kept.terms().summary(), &kept.terms().text);
+    report["text"] = json!(text);
+    Ok(context.output.report(&report, || text.clone())?)
+}
+
+fn replace(id: &str, path: &str, key: Option<&str>, context: &mut Context) -> Result<(), Failure> {
+    let key = key.map(|path| private_key(context, path)).transpose()?;
+    let (mut terms, host) = (governance::load(context, path)?, context.host);
+    if terms.hash == Terms::new("").map(|empty| empty.hash).unwrap_or_default() {
+        return Err(rejected(path, "it has no statement"));
+    }
+    if let Some(kept) =
+        kept_by(&*host.store()?, id)?.filter(|_| host.setting("PRINCIPAL").is_none())
+    {
+        terms.principal.clone_from(&kept.terms().principal);
+    }
+    on_instance(id, context, |driver, instance| {
+        Ok(driver.replace_policy(instance, &terms, key.as_ref())?)
+    })?;
+    let policy = kept_by(&*host.store()?, id)?.map(|kept| kept.terms().summary());
+    let report = json!({"instance_id": id, "policy": policy});
+    Ok(context.output.report(&report, || format!("{id} is now under {}\n", printable(path)))?)
 }
 
 fn rejected(path: &str, cause: &str) -> Failure {

@@ -7,7 +7,8 @@ use crate::output::{counted, printable};
 use serde::Serialize;
 use whip_compiler::{Bundle, Diagnostic};
 use whip_core::Text;
-use whip_core::ir::{Program, Workflow};
+use whip_core::ir::Workflow;
+use whip_engine::governed::{Terms, roots_in};
 use whip_policy::diagram::Diagram;
 use whip_policy::{
     Denial, ENVELOPE_REJECTED, Governance, Policy, Repair, Report, Source, Step, Verdict,
@@ -40,26 +41,49 @@ struct Waypoint {
     rule: Text,
     does: &'static str,
     handle: Text,
-    /// `None` in a version that the instance ran earlier, whose text is not at hand.
+    /// `None` in a stored program, whose text is not at hand.
     at: Option<String>,
 }
 
+/// The policy that a command's new instances get, and how it applies in the working directory.
+pub struct InForce {
+    pub terms: Terms,
+    pub governance: Governance,
+}
+
 /// `None` if no policy is named.
-pub fn in_force(context: &mut Context) -> Result<Option<Governance>, Failure> {
+pub fn in_force(context: &mut Context) -> Result<Option<InForce>, Failure> {
     let Some(path) = context.host.setting("IFC_ENVELOPE") else { return Ok(None) };
+    let (host, mut terms) = (context.host, load(context, path)?);
+    // A command that needs no store works without one. The engine reads them again for a start.
+    if let Ok(Some(store)) = host.places.store(false) {
+        terms.roots = roots_in(&*store)?;
+    }
+    let governance = terms.governance(&host.directory, host.places.store_folder().as_deref())?;
+    if governance.policy == Policy::default() {
+        let warning = format!("the policy `{path}` has no statement, so it labels nothing");
+        context.output.warnings(vec![warning]);
+    }
+    Ok(Some(InForce { terms, governance }))
+}
+
+/// The variables that give this shell's policy to a command in another folder.
+pub fn variables(context: &mut Context) -> Result<Vec<(String, String)>, Failure> {
+    let Some(InForce { terms, .. }) = in_force(context)? else { return Ok(vec![]) };
+    let path = context.host.setting("IFC_ENVELOPE").map(|path| context.host.path(path));
+    let settings = [
+        ("IFC_ENVELOPE", path.unwrap_or_default().to_string_lossy().into_owned()),
+        ("IFC_PUBLIC_KEY", String::new()),
+        ("IFC_ALLOW_UNSIGNED", u8::from(terms.honours_crossings).to_string()),
+        ("PRINCIPAL", terms.principal.unwrap_or_default()),
+    ];
+    Ok(settings.map(|(name, value)| (format!("WHIPPLESCRIPT_{name}"), value)).into())
+}
+
+/// Shows on stderr why a policy is rejected.
+pub fn load(context: &mut Context, path: &str) -> Result<Terms, Failure> {
     match envelope::load(context, path) {
-        Ok((policy, honours_crossings)) => {
-            if policy == Policy::default() {
-                let warning = format!("the policy `{path}` has no statement, so it labels nothing");
-                context.output.warnings(vec![warning]);
-            }
-            let user = || context.host.variables.get("USER").map(String::as_str);
-            let principal = context.host.setting("PRINCIPAL").or_else(user).map(String::from);
-            let folder = context.host.path(".");
-            let policy_folder = context.host.path(path).parent().map(Into::into);
-            let plain = Governance::new(policy);
-            Ok(Some(Governance { honours_crossings, principal, folder, policy_folder, ..plain }))
-        }
+        Ok(terms) => Ok(terms),
         Err(cause) => {
             let message = format!("the policy `{path}` is rejected: {}", printable(&cause));
             let advice = "correct the file that WHIPPLESCRIPT_IFC_ENVELOPE names, or sign it again";
@@ -75,13 +99,8 @@ pub fn in_force(context: &mut Context) -> Result<Option<Governance>, Failure> {
 }
 
 impl Judgement {
-    /// `earlier` are the versions that the instance has run, whose facts it may still hold.
-    pub fn of(workflows: Vec<Workflow>, earlier: &[Program], governance: Governance) -> Self {
-        let programs = earlier.iter().flat_map(|root| root.children.values().chain([root]));
-        let stored =
-            |program: &Program| Workflow { program: program.clone(), notes: <_>::default() };
-        let earlier: Vec<_> = programs.map(stored).collect();
-        let verdict = whip_policy::check_revision(&workflows, &earlier, &governance);
+    pub fn of(workflows: Vec<Workflow>, governance: Governance) -> Self {
+        let verdict = whip_policy::check(&workflows, &governance);
         Self { governance, workflows, verdict }
     }
 
@@ -100,29 +119,50 @@ impl Judgement {
         bundle: &Bundle,
         path: &str,
     ) -> Result<(), Failure> {
-        let Verdict { denials, unlisted, .. } = &self.verdict;
-        if denials.is_empty() {
-            return Ok(());
+        match &self.verdict {
+            Verdict { denials, .. } if denials.is_empty() => Ok(()),
+            Verdict { denials, unlisted, .. } => {
+                Err(refusal(context, (bundle, self.workflows.len()), path, denials, *unlisted))
+            }
         }
-        let (diagnostics, denials): (Vec<_>, Vec<_>) =
-            denials.iter().map(|denial| self.word(denial, bundle)).unzip();
-        context.output.diagnostics(|color| bundle.render(&diagnostics, color));
-        let count = counted((denials.len() + unlisted) as u64, "flow");
-        let failure =
-            Failure::new(Kind::Diagnostics, format!("the policy denies {count} in `{path}`"));
-        Err(Failure { diagnostics, denials, ..failure })
     }
 
-    fn word(&self, denial: &Denial, bundle: &Bundle) -> (Diagnostic, Denied) {
+    pub fn into_workflows(self) -> Vec<Workflow> {
+        self.workflows
+    }
+}
+
+/// Shows each denial on stderr. The first `units` workflows that were judged are the bundle's.
+pub fn refusal(
+    context: &mut Context,
+    (bundle, units): (&Bundle, usize),
+    path: &str,
+    denials: &[Denial],
+    unlisted: usize,
+) -> Failure {
+    let (diagnostics, denials) = worded(denials, Some((bundle, units)));
+    context.output.diagnostics(|color| bundle.render(&diagnostics, color));
+    let count = counted((denials.len() + unlisted) as u64, "flow");
+    let failure = Failure::new(Kind::Diagnostics, format!("the policy denies {count} in `{path}`"));
+    Failure { diagnostics, denials, ..failure }
+}
+
+/// With no bundle, they are all of stored programs.
+pub fn worded(
+    denials: &[Denial],
+    text: Option<(&Bundle, usize)>,
+) -> (Vec<Diagnostic>, Vec<Denied>) {
+    let position = |step: &Step| {
+        text.filter(|(_, units)| step.unit < *units).map(|(bundle, _)| bundle.position(step.place))
+    };
+    let waypoint = |step: &Step| Waypoint {
+        rule: step.rule.clone(),
+        does: step.verb,
+        handle: step.handle.clone(),
+        at: position(step).map(|it| format!("{}:{}:{}", it.path, it.line, it.column)),
+    };
+    let word = |denial: &Denial| {
         let Denial { code, workflow, rule, source, sink, message, path, repair } = denial.clone();
-        let position =
-            |step: &Step| (step.unit < self.workflows.len()).then(|| bundle.position(step.place));
-        let waypoint = |step: &Step| Waypoint {
-            rule: step.rule.clone(),
-            does: step.verb,
-            handle: step.handle.clone(),
-            at: position(step).map(|it| format!("{}:{}:{}", it.path, it.line, it.column)),
-        };
         let waypoints: Vec<_> = path.iter().map(waypoint).collect();
         let advice = format!("it flows this way:\n{}to allow it, {repair}", listed(&waypoints));
         let mut diagnostic = Diagnostic::error(code.text(), printable(&message), advice);
@@ -132,7 +172,8 @@ impl Judgement {
         }
         let code = code.text();
         (diagnostic, Denied { code, workflow, rule, source, sink, path: waypoints, repair })
-    }
+    };
+    denials.iter().map(word).unzip()
 }
 
 fn listed(path: &[Waypoint]) -> String {

@@ -47,7 +47,7 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure
 
 /// `whip gov graph`. A denied program is drawn too.
 pub fn flows(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
-    let judged = source::judge(context, (&arguments.file, &arguments.source), |_| Ok(vec![]))?;
+    let judged = source::judge(context, &arguments.file, &arguments.source)?;
     let no_policy =
         || Failure::new(Kind::Input, "set WHIPPLESCRIPT_IFC_ENVELOPE to a policy's file");
     let diagram = judged.judgement.ok_or_else(no_policy)?.diagram();

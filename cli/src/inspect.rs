@@ -12,6 +12,7 @@ use std::io::{self, Write};
 use std::ops::ControlFlow;
 use whip_core::{Text, clock};
 use whip_engine::Error;
+use whip_engine::governed::{Kept, Terms, kept_by};
 use whip_engine::instance::provenance_of;
 use whip_engine::log::Log;
 use whip_engine::operator;
@@ -50,12 +51,17 @@ pub fn instances(context: &mut Context) -> Result<Exit, Failure> {
 
 pub fn status(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
     let lifecycle = Lifecycle::read_recent(&Log::open(&*context.host.store()?, &arguments.id)?)?;
+    let kept = kept_by(&*context.host.store()?, &arguments.id)?;
+    let terms = kept.as_ref().map(Kept::terms);
     let report = json!({
+        "policy": terms.map(Terms::summary),
         "instance": lifecycle.instance(),
         "workflow_terminal": lifecycle.terminal,
         "failure_reason": lifecycle.failure_reason(),
     });
-    context.output.report(&report, || columns(summary::rows(&lifecycle)))?;
+    context.output.report(&report, || {
+        columns(summary::rows(&lifecycle).into_iter().chain(terms.map(summary::policy)))
+    })?;
     Ok(Exit::Success)
 }
 

@@ -3,6 +3,7 @@
 use crate::cli::Context;
 use crate::duration;
 use crate::failure::{Exit, Failure, Kind};
+use crate::governance::in_force;
 use crate::output::{abridged, columns, labelled, table, word};
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Subcommand, ValueEnum};
@@ -125,7 +126,9 @@ pub fn issue(command: IssueCommand, context: &mut Context) -> Result<Exit, Failu
         IssueCommand::Ready { tracker } => return list(Some(&tracker), context, Issue::is_ready),
         IssueCommand::New(New { tracker: queue, title, body, labels }) => {
             let body = body.unwrap_or_default();
-            let new = NewIssue { queue, title, body, labels, ..NewIssue::default() };
+            let is_labelled =
+                in_force(context)?.is_some_and(|it| it.governance.policy.labels(&queue));
+            let new = NewIssue { queue, title, body, labels, is_labelled, ..NewIssue::default() };
             workspace.tracker()?.file(&new, stamp)
         }
         IssueCommand::Show { id } => on(&id, &|it| it.show(&id, now)),

@@ -9,12 +9,18 @@ use crate::package;
 use clap::ValueEnum;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
+use std::path::Path;
+use std::sync::Arc;
 use whip_compiler::{Bundle, Diagnostic, Options};
-use whip_core::ir::Program;
+use whip_core::ir::{Program, Workflow};
 use whip_core::scenario::Scenario;
 use whip_core::value::Value;
 use whip_core::{decode, document, json, limits};
+use whip_engine::driver::Driver;
+use whip_engine::governed::Terms;
+use whip_engine::instance::{Environment, Instance};
 use whip_package::Package;
+use whip_policy::{Fence, Governance};
 
 // The flags of every command that compiles a program. A doc comment would become their help text.
 #[derive(clap::Args, Clone, Default)]
@@ -48,6 +54,29 @@ pub struct Loaded {
     /// As [`whole_text`] gives it.
     pub source: String,
     pub warnings: Vec<Diagnostic>,
+    pub policy: Option<Admitted>,
+}
+
+/// A policy, and the workflows that it has accepted.
+pub type Admitted = (Terms, Vec<Workflow>);
+
+impl Loaded {
+    /// Creates an instance, which keeps the policy that accepted its program.
+    pub fn start<'a>(
+        self,
+        driver: &Driver<'a>,
+        environment: Environment<'a>,
+        file: &str,
+        input: Value,
+    ) -> Result<Instance<'a>, Failure> {
+        let (program, text) = (Arc::new(self.program), (&*self.source, Path::new(file)));
+        Ok(match &self.policy {
+            Some((terms, all)) => {
+                driver.start_under((terms, all), environment, program, text, input)
+            }
+            None => driver.start(environment, program, text, input),
+        }?)
+    }
 }
 
 /// All that the compiler needs from outside.
@@ -58,8 +87,18 @@ struct Gathered {
 }
 
 impl Gathered {
-    fn read(context: &Context, path: &str, args: &Args) -> Result<Self, Failure> {
-        let include = |path: &str| read_text(context.host, path);
+    fn read(
+        context: &Context,
+        path: &str,
+        args: &Args,
+        governance: Option<&Governance>,
+    ) -> Result<Self, Failure> {
+        let (host, main) = (context.host, context.host.path(path));
+        let fence = governance.map(|it| Fence::new(it.clone(), <_>::default(), <_>::default()));
+        let include = |path: &str| {
+            fence.iter().try_for_each(|fence| fence.admit_text(&host.path(path), &main))?;
+            read_text(host, path)
+        };
         let bundle = Bundle::read(&read(context.host, path)?, path, &include);
         let used = bundle.third_party_packages();
         let packages = package::locked(context, path, args.package_lock.as_deref(), &used)?;
@@ -82,7 +121,7 @@ impl Gathered {
         let compiled = self.bundle.compile(&self.options(args));
         let (program, warnings) =
             self.accept(context, path, (compiled.program, compiled.diagnostics))?;
-        Ok(Loaded { program, source: self.text(), warnings })
+        Ok(Loaded { program, source: self.text(), warnings, policy: None })
     }
 
     /// Shows the diagnostics on stderr, and fails if nothing was compiled.
@@ -109,6 +148,7 @@ pub struct Judged {
     loaded: Loaded,
     /// `None` with no policy.
     pub judgement: Option<Judgement>,
+    terms: Option<Terms>,
     bundle: Bundle,
 }
 
@@ -116,52 +156,73 @@ impl Judged {
     /// The program, unless the policy denies it. That is shown on stderr.
     pub fn admit(self, context: &mut Context, path: &str) -> Result<Loaded, Failure> {
         self.judgement.iter().try_for_each(|it| it.enforce(context, &self.bundle, path))?;
-        Ok(self.loaded)
+        let policy = self.terms.zip(self.judgement.map(Judgement::into_workflows));
+        Ok(Loaded { policy, ..self.loaded })
     }
 }
 
-/// Compiles a file, and shows its diagnostics on stderr. `earlier` gives the programs that it follows
-/// in one instance, and is called only under a policy.
-pub fn judge(
+/// Compiles a file, and shows its diagnostics on stderr. Under a policy, it gives all its workflows too.
+pub fn compile(
     context: &mut Context,
     (path, args): (&str, &Args),
-    earlier: impl FnOnce(&mut Context) -> Result<Vec<Program>, Failure>,
-) -> Result<Judged, Failure> {
-    let governance = governance::in_force(context)?;
-    let gathered = Gathered::read(context, path, args)?;
-    let Some(governance) = governance else {
-        let loaded = gathered.load(context, path, args)?;
-        return Ok(Judged { loaded, judgement: None, bundle: gathered.bundle });
-    };
+    governance: Option<&Governance>,
+) -> Result<(Loaded, Vec<Workflow>, Bundle), Failure> {
+    let gathered = Gathered::read(context, path, args, governance)?;
+    if governance.is_none() {
+        return Ok((gathered.load(context, path, args)?, vec![], gathered.bundle));
+    }
     let compiled = gathered.bundle.compile_all(&gathered.options(args));
     let ((program, workflows), warnings) = gathered.accept(context, path, compiled)?;
-    Ok(Judged {
-        loaded: Loaded { program, source: gathered.text(), warnings },
-        judgement: Some(Judgement::of(workflows, &earlier(context)?, governance)),
-        bundle: gathered.bundle,
-    })
+    let loaded = Loaded { program, source: gathered.text(), warnings, policy: None };
+    Ok((loaded, workflows, gathered.bundle))
 }
 
-/// Compiles a program that is to start, and so must pass the policy in force.
+/// Compiles a file, and holds it against the policy in force.
+pub fn judge(context: &mut Context, path: &str, args: &Args) -> Result<Judged, Failure> {
+    let (terms, governance) =
+        governance::in_force(context)?.map(|it| (it.terms, it.governance)).unzip();
+    let (loaded, workflows, bundle) = compile(context, (path, args), governance.as_ref())?;
+    let judgement = governance.map(|governance| Judgement::of(workflows, governance));
+    Ok(Judged { loaded, judgement, terms, bundle })
+}
+
+/// Compiles a program that is to run, and so must pass the policy in force.
 pub fn load_governed(context: &mut Context, path: &str, args: &Args) -> Result<Loaded, Failure> {
-    judge(context, (path, args), |_| Ok(vec![]))?.admit(context, path)
+    judge(context, path, args)?.admit(context, path)
 }
 
-/// Compiles a program whose effects will not run, and shows its diagnostics on stderr.
+/// Compiles a program that will not run, and shows its diagnostics on stderr.
 pub fn load(context: &mut Context, path: &str, args: &Args) -> Result<Loaded, Failure> {
-    Gathered::read(context, path, args)?.load(context, path, args)
+    Gathered::read(context, path, args, None)?.load(context, path, args)
 }
 
-/// Compiles the `test` blocks of a file, and shows its diagnostics on stderr.
-pub fn scenarios(context: &mut Context, path: &str, args: &Args) -> Result<Vec<Scenario>, Failure> {
-    let gathered = Gathered::read(context, path, args)?;
+/// Compiles the `test` blocks of a file, and shows its diagnostics on stderr. A file that has any
+/// must pass the policy in force.
+pub fn scenarios(
+    context: &mut Context,
+    path: &str,
+    args: &Args,
+) -> Result<(Vec<Scenario>, Option<Admitted>), Failure> {
+    let (terms, governance) =
+        governance::in_force(context)?.map(|it| (it.terms, it.governance)).unzip();
+    let gathered = Gathered::read(context, path, args, governance.as_ref())?;
     let compiled = gathered.bundle.scenarios(&gathered.options(args));
-    Ok(gathered.accept(context, path, compiled)?.0)
+    let (scenarios, _) = gathered.accept(context, path, compiled)?;
+    let Some((first, governance)) = scenarios.first().zip(governance) else {
+        return Ok((scenarios, None));
+    };
+    let options = Options { root: Some(&first.workflow), ..gathered.options(args) };
+    let (compiled, mut diagnostics) = gathered.bundle.compile_all(&options);
+    diagnostics.retain(Diagnostic::is_error);
+    let ((_, workflows), _) = gathered.accept(context, path, (compiled, diagnostics))?;
+    let judgement = Judgement::of(workflows, governance);
+    judgement.enforce(context, &gathered.bundle, path)?;
+    Ok((scenarios, terms.map(|terms| (terms, judgement.into_workflows()))))
 }
 
 /// What a version's key hashes: the normalized file, its includes and the hashes of its packages.
 pub fn whole_text(context: &Context, path: &str, args: &Args) -> Result<String, Failure> {
-    Ok(Gathered::read(context, path, args)?.text())
+    Ok(Gathered::read(context, path, args, None)?.text())
 }
 
 fn hosted_scripts(context: &Context, args: &Args) -> Result<Option<BTreeSet<String>>, Failure> {

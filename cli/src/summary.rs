@@ -1,6 +1,7 @@
 //! An instance at a glance, as `status`, `dev`, `step` and `worker` print it.
 
 use crate::output::counted;
+use whip_engine::governed::Terms;
 use whip_engine::view::{DIAGNOSTICS_KEPT, Lifecycle};
 
 /// Labels and their values.
@@ -35,4 +36,10 @@ pub fn rows(lifecycle: &Lifecycle) -> Vec<[String; 2]> {
         row("diagnostic", format!("and {more} more"));
     }
     rows
+}
+
+/// The row of the policy that an instance keeps.
+pub fn policy(Terms { hash, signer, .. }: &Terms) -> [String; 2] {
+    let signed = signer.as_ref().map_or("unsigned".into(), |key| format!("signed by {key}"));
+    ["policy".into(), format!("{hash:.16}, {signed}")]
 }

@@ -4,7 +4,7 @@ use crate::cli::Context;
 use crate::failure::{Exit, Failure, Kind};
 use crate::output::{counted, printable};
 use crate::providers::{Answerer, Choice};
-use crate::source;
+use crate::source::{self, Admitted};
 use clap::Args;
 use serde::Serialize;
 use serde_json::json;
@@ -67,10 +67,10 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure
     }
     for path in files {
         match source::scenarios(context, &path, &arguments.source) {
-            Ok(scenarios) => {
+            Ok((scenarios, policy)) => {
                 for scenario in scenarios.into_iter().filter(|it| arguments.selects(it)) {
                     let providers = (!arguments.list).then_some(&providers);
-                    tests.push(test(&path, scenario, providers, context)?);
+                    tests.push(test(&path, scenario, providers, policy.as_ref(), context)?);
                 }
             }
             Err(error) => {
@@ -158,10 +158,17 @@ fn test(
     path: &str,
     Scenario { workflow, name, plan }: Scenario,
     providers: Option<&Providers>,
+    policy: Option<&Admitted>,
     context: &Context,
 ) -> Result<Tested, Failure> {
     let run = |providers| {
-        scenario::run(&plan.map_err(Error::Invalid)?, context.host.environment(None), providers)
+        let policy = policy.map(|(terms, workflows)| (terms, &workflows[..]));
+        scenario::run(
+            &plan.map_err(Error::Invalid)?,
+            context.host.environment(None),
+            providers,
+            policy,
+        )
     };
     let (status, reason, expectations) = match providers.map(run) {
         None => (Status::Listed, None, vec![]),

@@ -85,7 +85,7 @@ fn program(
     sizes.sort_unstable();
     sizes.dedup();
     let input = input.to_string();
-    let loaded = source::load(context, &path, &source::Args::default())?;
+    let loaded = source::load_governed(context, &path, &source::Args::default())?;
     source::parse_input(Some(&workloads::input(&input, sizes[0])), &loaded.program)?;
     Ok(Program { name: name.into(), built_in, sizes, path, loaded, input })
 }

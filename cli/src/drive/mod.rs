@@ -19,12 +19,12 @@ use arguments::{LoopArguments, Until};
 use report::{refuse_if_limited, warn_if_failed};
 use serde_json::json;
 use std::rc::Rc;
-use std::sync::Arc;
 use whip_core::keys::version_key;
 use whip_core::profile::Profile;
 use whip_core::state::InstanceStatus;
 use whip_engine::dev::Bounds;
 use whip_engine::driver::Driver;
+use whip_engine::governed::split_version;
 use whip_engine::instance::{Environment, Instance, Stepped};
 use whip_engine::view::{Lifecycle, event_id};
 use whip_store::workspace::Workspace;
@@ -36,12 +36,7 @@ pub fn start(arguments: &StartArguments, context: &mut Context) -> Result<Exit, 
     let store = context.host.create_store()?;
     let (driver, environment) =
         (context.host.driver(&*store), context.host.environment(Some(&*store)));
-    let instance = driver.start(
-        environment,
-        Arc::new(loaded.program),
-        (&loaded.source, arguments.file.as_ref()),
-        input,
-    )?;
+    let instance = loaded.start(&driver, environment, &arguments.file, input)?;
     let instance = instance.lifecycle().instance();
     let (workflow, id) = (&instance.workflow, &instance.instance_id);
     let text = || format!("Started {workflow} as {id}\nNext: whip step {id}\n");
@@ -87,12 +82,7 @@ pub fn dev(arguments: &DevArguments, context: &mut Context) -> Result<Exit, Fail
     let mut driver = Driver::new(environment, workspace, providers);
     driver.max_firings = max_firings;
     let environment = Environment { store: (!no_store).then_some(&*store), ..environment };
-    let mut instance = driver.start(
-        environment,
-        Arc::new(loaded.program),
-        (&loaded.source, arguments.start.file.as_ref()),
-        input,
-    )?;
+    let mut instance = loaded.start(&driver, environment, &arguments.start.file, input)?;
     let done = driver.develop(&mut instance, &Bounds { max_iterations, wait });
     context.output.warnings(std::mem::take(&mut driver.warnings));
 
@@ -154,7 +144,7 @@ fn refuse_stale_program(
     let Some(path) = &arguments.program else { return Ok(()) };
     let workflow = arguments.source.root.as_deref().unwrap_or(&lifecycle.program().workflow);
     let text = source::whole_text(context, path, &arguments.source)?;
-    if version_key(workflow, &text) == lifecycle.timeline.active().id {
+    if *version_key(workflow, &text) == *split_version(&lifecycle.timeline.active().id).0 {
         return Ok(());
     }
     let message = format!(

@@ -4,12 +4,14 @@ use super::on_instance;
 use crate::cli::Context;
 use crate::failure::{Exit, Failure, Kind};
 use crate::output::{columns, counted};
-use crate::source;
+use crate::{envelope, governance, source};
 use clap::{Args, ValueEnum};
 use whip_core::Text;
 use whip_core::command::CancelPolicy;
-use whip_core::ir::Program;
+use whip_engine::Error;
 use whip_engine::revision::{Candidate, Report, Rules};
+use whip_policy::Governance;
+use whip_policy::envelope::hash_of;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -49,14 +51,16 @@ fn rename(given: &str) -> Result<(Text, Text), &'static str> {
 
 pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
     let Arguments { id, file, dry_run, .. } = arguments;
-    let earlier = |context: &mut Context| {
-        on_instance(id, context, |_, instance| {
-            let versions = instance.lifecycle().timeline.versions.iter();
-            Ok(versions.map(|version| Program::clone(&version.index.program)).collect())
-        })
+    let kept = on_instance(id, context, |driver, instance| Ok(driver.kept_governance(instance)?))?;
+    let (terms, governance) = match kept {
+        Some(kept) => {
+            warn_of_another_policy(&kept, context);
+            (None, Some(kept))
+        }
+        None => governance::in_force(context)?.map(|it| (it.terms, it.governance)).unzip(),
     };
-    let loaded =
-        source::judge(context, (file, &arguments.source), earlier)?.admit(context, file)?;
+    let (loaded, workflows, bundle) =
+        source::compile(context, (file, &arguments.source), governance.as_ref())?;
     let cancel = match arguments.cancel {
         Policy::Keep => CancelPolicy::Keep,
         Policy::Queued => CancelPolicy::Queued,
@@ -67,9 +71,18 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure
         source: &loaded.source,
         renames: &arguments.carry,
         cancel,
+        workflows: &workflows,
+        terms: terms.as_ref(),
+        principal: context.host.setting("PRINCIPAL"),
     };
-    let report = on_instance(id, context, |driver, instance| {
-        Ok(driver.revise(instance, candidate, *dry_run)?)
+    let revised = on_instance(id, context, |driver, instance| {
+        Ok(driver.revise(instance, candidate, *dry_run))
+    })?;
+    let report = revised.map_err(|error| match error {
+        Error::Denied { denials, unlisted } => {
+            governance::refusal(context, (&bundle, workflows.len()), file, &denials, unlisted)
+        }
+        other => other.into(),
     })?;
     context.output.report(&report, || text(&report, arguments))?;
     if !dry_run && report.revision.is_none() {
@@ -77,6 +90,16 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure
         return Err(Failure::new(Kind::Refused, message));
     }
     Ok(Exit::Success)
+}
+
+fn warn_of_another_policy(kept: &Governance, context: &mut Context) {
+    let Some(path) = context.host.setting("IFC_ENVELOPE") else { return };
+    if !envelope::load(context, path).is_ok_and(|it| *it.hash == hash_of(&kept.policy)) {
+        context.output.warnings(vec![format!(
+            "the instance keeps the policy that admitted it, and `{path}` is not that one; \
+             `whip gov replace` changes it"
+        )]);
+    }
 }
 
 fn text(report: &Report, Arguments { id, file, dry_run, .. }: &Arguments) -> String {

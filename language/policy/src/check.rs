@@ -71,6 +71,19 @@ pub fn check_without(premise: Premise, workflows: &[Workflow], governance: &Gove
     run(workflows, &[], governance, Some(premise))
 }
 
+/// The engine's check. `others` are the store's other programs that share a private counter, lease
+/// or ledger with these.
+pub fn check_in_store(
+    workflows: &[Workflow],
+    earlier: &[Workflow],
+    others: &[Vec<Workflow>],
+    governance: &Governance,
+    without: Option<Premise>,
+) -> Verdict {
+    let _ = others;
+    run(workflows, earlier, governance, without)
+}
+
 fn run(
     workflows: &[Workflow],
     earlier: &[Workflow],

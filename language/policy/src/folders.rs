@@ -21,7 +21,7 @@ pub enum Access {
 /// The labelled folders, as the disk is at one moment.
 #[derive(Clone, Debug)]
 pub struct Folders<'g> {
-    governance: &'g Governance,
+    pub(crate) governance: &'g Governance,
     folders: BTreeSet<Labelled>,
 }
 
@@ -122,22 +122,27 @@ impl Folders<'_> {
 
     /// The labelled folders in which a `source` may find a file.
     pub fn of_source(&self, watched: &Watched) -> Vec<Text> {
-        let folder = &self.governance.folder;
+        let Some(reaches) = self.reaches(watched) else { return self.all() };
+        let handles =
+            reaches.iter().flat_map(|it| [self.of_file(None, &it.fixed), self.inside(it)]);
+        sorted(&handles.flatten().collect::<Vec<_>>())
+    }
+
+    /// Whether a `source` may also find a file that is in none of them.
+    pub fn source_strays(&self, watched: &Watched) -> bool {
+        let is_unlabelled = |reach: &Pattern| self.of_file(None, &reach.fixed).is_empty();
+        self.reaches(watched).is_none_or(|reaches| reaches.iter().any(is_unlabelled))
+    }
+
+    /// What a `source` matches, from each real place at which it begins. `None` for anywhere.
+    fn reaches(&self, watched: &Watched) -> Option<Vec<Pattern>> {
         let mut pattern = match watched {
-            Watched::Clock { .. } => return vec![],
-            Watched::Lines { path, .. } => return self.of_file(None, &real(&folder.join(&**path))),
-            Watched::Files { glob, .. } => Pattern::new(glob),
+            Watched::Clock { .. } => return Some(vec![]),
+            Watched::Lines { path, .. } => Pattern::exactly(path),
+            Watched::Files { glob, .. } => Some(Pattern::new(glob)).filter(|it| !it.may_leave())?,
         };
-        if pattern.may_leave() {
-            return self.all();
-        }
-        pattern.fixed = real(&folder.join(&pattern.fixed));
-        let mut handles = vec![];
-        for reach in links_under(&pattern).iter().chain([&pattern]) {
-            handles.extend(self.of_file(None, &reach.fixed));
-            handles.extend(self.inside(reach));
-        }
-        sorted(&handles)
+        pattern.fixed = real(&self.governance.folder.join(&pattern.fixed));
+        Some(links_under(&pattern).into_iter().chain([pattern]).collect())
     }
 
     /// The handles whose labels hold for one real path, as it is reached through a store or without.
@@ -151,6 +156,11 @@ impl Folders<'_> {
         };
         let own = store.filter(is_own).map(Text::from);
         sorted(holding.map(|folder| &folder.handle).chain(&own))
+    }
+
+    /// The handles that hold for the project's own folder. `name` stands for it if no address does.
+    pub(crate) fn of_project(&self, name: &str) -> Vec<Text> {
+        self.of_file(Some(name), &real(&self.governance.folder))
     }
 
     /// Whether `inner` lies in `outer` and asks at least as much, so that its label alone holds there.

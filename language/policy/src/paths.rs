@@ -48,6 +48,20 @@ pub fn lies_in(path: &Path, folder: &Path) -> bool {
     below(path, folder).is_some()
 }
 
+/// The file at a real path, or those below it. No link is followed.
+pub(crate) fn files_under(place: &Path) -> impl Iterator<Item = PathBuf> {
+    let mut pending = vec![place.to_path_buf()];
+    std::iter::from_fn(move || {
+        loop {
+            let next = pending.pop()?;
+            let Ok(entries) = next.read_dir() else { return Some(next) };
+            let own =
+                entries.flatten().filter(|it| it.file_type().is_ok_and(|it| !it.is_symlink()));
+            pending.extend(own.map(|entry| entry.path()));
+        }
+    })
+}
+
 /// A glob, split where its first wildcard is.
 #[derive(Clone, Debug)]
 pub(crate) struct Pattern {
@@ -61,6 +75,10 @@ impl Pattern {
         let cut = wild.map_or(glob.len(), |at| glob[..at].rfind('/').map_or(0, |slash| slash + 1));
         let rest = glob[cut..].split('/').filter(|segment| !matches!(*segment, "" | "."));
         Self { fixed: glob[..cut].into(), rest: rest.map(String::from).collect() }
+    }
+
+    pub fn exactly(path: &str) -> Self {
+        Self { fixed: path.into(), rest: vec![] }
     }
 
     /// A store's glob, which matches nothing outside the root.

@@ -32,6 +32,8 @@ pub struct Driver<'a> {
     /// Whether a source takes a last line that has no line end at once, as no later pass may come.
     pub(crate) reads_to_the_end: bool,
     pub(crate) stillness: Stillness,
+    /// The rule that its policy checks leave out, so that a test can show that the rule is needed.
+    pub without: Option<whip_policy::Premise>,
     /// What went wrong without stopping anything, each thing once.
     pub warnings: Vec<String>,
 }
@@ -58,6 +60,7 @@ impl<'a> Driver<'a> {
             fixture_answers: 0,
             reads_to_the_end: false,
             stillness: Stillness::default(),
+            without: None,
             warnings: vec![],
         }
     }

@@ -1,6 +1,7 @@
 //! What can go wrong while driving or reading an instance.
 
 use whip_core::command::Refusal;
+use whip_policy::Denial;
 use whip_store::StoreError;
 
 #[derive(Debug, thiserror::Error)]
@@ -16,9 +17,23 @@ pub enum Error {
     Declined(String),
     #[error("the revision changes tables whose rows are recorded already: {}", .0.join(", "))]
     TablesChanged(Vec<String>),
+    /// `unlisted` counts those past the most that are listed.
+    #[error("the policy denies {}", listed(denials, *unlisted))]
+    Denied { denials: Vec<Denial>, unlisted: usize },
     /// A value from outside that does not fit its declaration.
     #[error("{0}")]
     Invalid(String),
     #[error(transparent)]
     Refused(#[from] Refusal),
+}
+
+fn listed(denials: &[Denial], unlisted: usize) -> String {
+    let Some(Denial { code, workflow, rule, message, .. }) = denials.first() else {
+        return "it".into();
+    };
+    let first = format!("the rule `{rule}` of {workflow} ({}: {message})", code.text());
+    match denials.len() - 1 + unlisted {
+        0 => first,
+        more => format!("{first}, and {more} more"),
+    }
 }

@@ -3,7 +3,8 @@
 use crate::Error;
 use crate::cuts::Restoration;
 use crate::driver::Driver;
-use crate::instance::{Cancellation, Environment, ForkPoint, Instance, provenance_of};
+use crate::instance::{Cancellation, Environment, ForkPoint, Identity, Instance, provenance_of};
+use crate::kept::{Terms, salted_version};
 use crate::log::Log;
 use crate::providers::Providers;
 use crate::view::{EffectView, Lifecycle, Salvage, event_id, parse_firing_id};
@@ -13,7 +14,7 @@ use std::sync::Arc;
 use whip_core::Text;
 use whip_core::command::{Command, Refusal};
 use whip_core::event::Event;
-use whip_core::ir::Program;
+use whip_core::ir::{Program, Workflow};
 use whip_core::state::EffectId;
 use whip_core::value::Value;
 use whip_providers::job::Provenance;
@@ -28,6 +29,35 @@ impl<'a> Driver<'a> {
         (source, file): (&str, &Path),
         input: Value,
     ) -> Result<Instance<'a>, Error> {
+        let identity = self.identity(&program, source, file);
+        let instance = Instance::start_as(identity, environment, program, source, input)?;
+        self.listen(&instance).map(|()| instance)
+    }
+
+    /// Like [`Self::start`], if the policy accepts the program's `workflows`. The instance keeps it.
+    pub fn start_under(
+        &self,
+        (terms, workflows): (&Terms, &[Workflow]),
+        environment: Environment<'a>,
+        program: Arc<Program>,
+        (source, file): (&str, &Path),
+        input: Value,
+    ) -> Result<Instance<'a>, Error> {
+        let mut identity = self.identity(&program, source, file);
+        let starting = (&*identity.id, &identity.provenance);
+        identity.metadata = self.admit_start(starting, (terms, workflows), &program)?;
+        identity.version = salted_version(&program.workflow, source);
+        if environment.store.is_none() {
+            let rows = identity.metadata.drain(..).map(|(key, value)| (key, Some(value)));
+            self.store().update(&Vec::from_iter(rows), None)?;
+        }
+        self.remember_roots(terms, &identity.provenance, &program)?;
+        let mut instance = Instance::start_as(identity, environment, program, source, input)?;
+        self.raise_fence(&mut instance)?;
+        self.listen(&instance).map(|()| instance)
+    }
+
+    fn identity(&self, program: &Program, source: &str, file: &Path) -> Identity {
         let Providers { directory, reserved, .. } = &self.providers;
         let protected = reserved.protected.iter().filter(|path| path.exists());
         let provenance = Provenance {
@@ -36,9 +66,7 @@ impl<'a> Driver<'a> {
             protected: protected.map(|path| self.providers.locate(path)).collect(),
             ..Provenance::default()
         };
-        let identity = (fresh_id("ins").into(), provenance);
-        let instance = Instance::start_as(identity, environment, program, source, input)?;
-        self.listen(&instance).map(|()| instance)
+        Identity::new(fresh_id("ins").into(), provenance, program, source)
     }
 
     pub fn restore(&mut self, instance: &mut Instance, cut: &str) -> Result<Restoration, Error> {
@@ -63,6 +91,7 @@ impl<'a> Driver<'a> {
 
     /// Queues the listed effect with this id again, and gives it as it then is.
     pub fn retry(&mut self, instance: &mut Instance, id: &str) -> Result<EffectView, Error> {
+        let provenance = instance.provenance.clone();
         let effect = instance.operate(&[], |mut operation| {
             let lifecycle = operation.lifecycle;
             let (effect, found) = lifecycle.timeline.effect_named(id).ok_or_else(|| {
@@ -74,7 +103,11 @@ impl<'a> Driver<'a> {
                     Err(Error::Declined(format!("`{id}` is {}, and {why}", found.status)))
                 }
                 Err(Refusal::Finished) => Err(self.how_to_go_on(lifecycle, effect)?),
-                retried => Ok(retried.map(|_| effect)?),
+                retried => {
+                    retried?;
+                    self.admit_return(&mut operation, &provenance, &lifecycle.timeline)
+                        .map(|()| effect)
+                }
             }
         })?;
         Ok(instance.lifecycle().timeline.effect(effect).expect("it is pending").clone())
@@ -110,7 +143,11 @@ impl<'a> Driver<'a> {
         id: Option<Text>,
         point: ForkPoint,
     ) -> Result<Instance<'i>, Error> {
-        let fork = source.fork_as(id, point)?;
+        let (own, provenance) = (source.lifecycle().id.clone(), source.provenance.clone());
+        let fork = source.fork_as(id, point, &|fork, timeline| {
+            let id = &*fork.lifecycle().id;
+            self.admit_state((&own, &provenance), (timeline, fork.kernel()), Some(id))
+        })?;
         self.listen(&fork).map(|()| fork)
     }
 

@@ -2,12 +2,15 @@
 
 use crate::Error;
 use crate::driver::Driver;
-use crate::instance::{Cancellation, Instance};
+use crate::governed::{Change, workflows_of};
+use crate::instance::{Cancellation, Instance, Operation, root_of};
+use crate::kept::{Kept, Terms, salted_version};
 use serde::Serialize;
+use std::cell::LazyCell;
 use std::sync::Arc;
 use whip_core::Text;
 use whip_core::command::{CancelPolicy, Command, Incompatibility, Refusal};
-use whip_core::ir::Program;
+use whip_core::ir::{Program, Workflow};
 use whip_core::keys::version_key;
 use whip_core::state::Carry;
 
@@ -20,6 +23,12 @@ pub struct Candidate<'a> {
     /// The old and the new name of each rule that keeps its firings.
     pub renames: &'a [(Text, Text)],
     pub cancel: CancelPolicy,
+    /// Those of its bundle. They are needed only under a policy.
+    pub workflows: &'a [Workflow],
+    /// A policy for an instance that has none yet. One that has keeps its own.
+    pub terms: Option<&'a Terms>,
+    /// Who asks, if that is not the principal that the instance's policy was given.
+    pub principal: Option<&'a str>,
 }
 
 /// Its field names are those of the JSON output.
@@ -109,11 +118,28 @@ impl Driver<'_> {
             (candidate.program.clone(), candidate);
         // A child stays within what its parent granted.
         program.resources.grants.clone_from(&instance.lifecycle().program().resources.grants);
-        let (version, program) = (version_key(&program.workflow, source), Arc::new(program));
+        let (kept, provenance) = (self.kept(instance)?, instance.provenance.clone());
+        let terms = kept.as_ref().map(Kept::terms).or(candidate.terms);
+        let version = if terms.is_some() { salted_version } else { version_key };
+        let (version, program) = (version(&program.workflow, source), Arc::new(program));
+        let revise = Command::Revise { version, program: program.clone(), carry, cancel };
+        // A caller that knew of no policy has compiled no bundle for one.
+        let stored = LazyCell::new(|| Vec::from_iter(workflows_of(&program)));
+        let admit = |operation: &Operation| {
+            let kept = Kept::load(self.store(), root_of(&operation.lifecycle.id, &provenance))?;
+            let (terms, principal) =
+                (candidate.terms.filter(|_| kept.is_none()), candidate.principal);
+            let workflows = match candidate.workflows {
+                [] if kept.is_some() || terms.is_some() => Some(&stored[..]),
+                given => Some(given),
+            };
+            self.admit_change(operation, &provenance, Change { workflows, terms, principal })
+        };
         if dry_run {
-            return instance.dry_run(&Command::Revise { version, program, carry, cancel });
+            return instance.dry_run(&revise, &admit);
         }
-        let cancelled = instance.revise(program, source, carry, cancel)?;
+        let cancelled = instance.revise_if(&revise, source, &admit)?;
+        terms.iter().try_for_each(|terms| self.remember_roots(terms, &provenance, &program))?;
         self.listen(instance)?;
         self.tidy(instance).map(|()| cancelled)
     }

@@ -5,6 +5,7 @@ use crate::clock::VirtualClock;
 use crate::dev::Stop;
 use crate::driver::Driver;
 use crate::instance::{Environment, Instance, Stepped};
+use crate::kept::Terms;
 use crate::providers::{Providers, targets};
 use crate::view::Lifecycle;
 use serde::Serialize;
@@ -14,7 +15,7 @@ use whip_core::Text;
 use whip_core::catalogue::Kind;
 use whip_core::catalogue::input::Input;
 use whip_core::command::Command;
-use whip_core::ir::Program;
+use whip_core::ir::{Program, Workflow};
 use whip_core::scenario::{Expectation, Given, Plan};
 use whip_core::state::InstanceStatus;
 use whip_providers::files::{Files, scratch};
@@ -36,7 +37,12 @@ pub struct Judged {
 
 /// Of `outside`, only the kernel and the present time are used. [`Error::Invalid`] means that the
 /// test cannot be set up.
-pub fn run(plan: &Plan, outside: Environment, providers: &Providers) -> Result<Vec<Judged>, Error> {
+pub fn run(
+    plan: &Plan,
+    outside: Environment,
+    providers: &Providers,
+    policy: Option<(&Terms, &[Workflow])>,
+) -> Result<Vec<Judged>, Error> {
     let scratch = tempfile::tempdir().map_err(no_scratch)?;
     let mut program = plan.program.clone();
     let originals =
@@ -51,7 +57,13 @@ pub fn run(plan: &Plan, outside: Environment, providers: &Providers) -> Result<V
         Providers { fixture, files: Files { originals }, mail_beside: None, ..providers.clone() };
     let mut driver = Driver::new(environment, &workspace, providers);
     driver.given_time = plan.clock;
-    let mut instance = Instance::start(environment, Arc::new(program), "", plan.input.clone())?;
+    let (program, input) = (Arc::new(program), plan.input.clone());
+    let mut instance = match policy {
+        Some(policy) => {
+            driver.start_under(policy, environment, program, ("", "".as_ref()), input)?
+        }
+        None => Instance::start(environment, program, "", input)?,
+    };
     for (number, given) in plan.givens.iter().enumerate() {
         match given {
             Given::Fact { class, value } => {

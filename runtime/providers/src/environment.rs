@@ -1,12 +1,14 @@
 //! The worker's folders and variables, as providers may use them.
 
+use crate::authority::confinement;
 use crate::config::SecretName;
 use crate::files::Reserved;
-use crate::job::Paths;
+use crate::job::{Job, Paths};
 use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use whip_policy::Withheld;
 
 /// What any child program needs.
 const INHERITED: [&str; 8] = ["PATH", "HOME", "USER", "LOGNAME", "TMPDIR", "LANG", "LC_ALL", "TZ"];
@@ -58,12 +60,17 @@ pub struct Environment {
 
 impl Environment {
     /// The worker's, in an instance's own folder.
-    pub(crate) fn within(&self, Paths { folder, program_folder, protected }: &Paths) -> Self {
+    pub(crate) fn within(&self, job: &Job) -> Self {
+        let Paths { folder, program_folder, protected } = &*job.paths;
         let mut places = Places { work: folder.clone(), ..self.places.clone() };
         let own = Reserved { sealed: vec![], protected: protected.clone() };
         places.program.get_or_insert_with(|| program_folder.clone());
         places.protected.extend(own.paths_from(folder));
         places.readable.extend(own.readable_from(folder));
+        // A turn that cannot be confined is blocked.
+        let Withheld { secret, trusted } = confinement(job).unwrap_or_default();
+        places.protected.extend(secret.into_iter().chain(trusted.clone()));
+        places.readable.extend(trusted);
         Self { places, variables: self.variables.clone() }
     }
 

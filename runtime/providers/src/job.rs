@@ -13,6 +13,7 @@ use whip_core::ir::resources::Grant;
 use whip_core::ir::{Agent, Index, Program, Request, Target};
 use whip_core::state::{Effect, EffectId, Outcome, Settled};
 use whip_core::time::Millis;
+use whip_policy::Fence;
 
 /// The handle of a coercion that names no provider.
 const DEFAULT_MODEL: &str = "model";
@@ -40,6 +41,9 @@ pub struct Provenance {
     /// In a fork, when each epoch that it inherited began.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub activations: Vec<Millis>,
+    /// What its policy holds its effects to. A worker reads that from the store before each pass.
+    #[serde(skip)]
+    pub fence: Option<Fence>,
 }
 
 impl Provenance {

@@ -24,6 +24,16 @@ pub fn store_stem(name: &str) -> Option<&str> {
     name.rsplit_once(".inbox.").map(|(stem, _)| stem).or(name.strip_suffix(".mailbox"))
 }
 
+/// The files of this store's channels that exist.
+pub fn files(store: &Path) -> Vec<PathBuf> {
+    let folder = std::path::absolute(store).ok().and_then(|it| it.parent()?.read_dir().ok());
+    let is_own = |file: &PathBuf| {
+        let stem = file.file_name().and_then(|name| store_stem(name.to_str()?));
+        stem.is_some_and(|stem| store.file_stem().is_some_and(|own| own == stem))
+    };
+    folder.into_iter().flatten().flatten().map(|entry| entry.path()).filter(is_own).collect()
+}
+
 /// A channel's provider, as receipts and messages name it.
 pub fn provider_name(channel: &Channel) -> String {
     match &*channel.provider {

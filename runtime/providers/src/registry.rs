@@ -1,5 +1,6 @@
 //! The configured providers, by handle. Whatever one of them says passes through here.
 
+use crate::authority::confinement;
 use crate::call::{Call, Run, Skill};
 use crate::config::{Config, Exec};
 use crate::environment::{Environment, Places};
@@ -16,7 +17,7 @@ use serde::Serialize;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::num::NonZero;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use whip_core::catalogue::input;
 use whip_core::state::{BlockCategory, Obstacle};
 use whip_core::value::Value;
@@ -150,6 +151,7 @@ impl Registry {
     ) -> Result<(&'a dyn Backend, Call<'a>), Obstacle> {
         let lacks = |detail| blocked(BlockCategory::Provider, detail);
         let provider = self.provider(job.handle()).map_err(lacks)?;
+        confinement(job).map_err(|detail| blocked(BlockCategory::Profile, detail))?;
         provider.ready(environment).map_err(lacks)?;
         let call = Call {
             job,
@@ -165,17 +167,20 @@ impl Registry {
         folders.dedup();
         let own = job.input_if().map_or(vec![], |turn: input::Tell| turn.skills);
         let agents = job.agent().into_iter().flat_map(|agent| &agent.skills);
-        let mut all: Vec<Skill> = vec![];
+        let (mut all, fence) = (Vec::<Skill>::new(), job.provenance.fence.clone());
+        let admit = |file: &Path| {
+            fence.iter().try_for_each(|fence| fence.admit_text(file, &job.paths.program_folder))
+        };
         for name in agents.map(|name| &**name).chain(own).map(String::from) {
             if all.iter().all(|skill| skill.name != name) {
-                all.push(Skill { text: skills::read(&folders, &name)?, name });
+                all.push(Skill { text: skills::read(&folders, &name, admit)?, name });
             }
         }
         Ok(all)
     }
 
     fn answer(&self, job: &Job, link: &Link) -> Result<(String, Value), Failure> {
-        let environment = self.environment.within(&job.paths);
+        let environment = self.environment.within(job);
         let (provider, call) = self
             .admit(job, &environment)
             .map_err(|obstacle| Failure::new("not_started", &*obstacle.detail))?;
@@ -209,8 +214,7 @@ impl Registry {
 
 impl Provider for Registry {
     fn obstacle(&self, job: &Job) -> Option<Obstacle> {
-        let Obstacle { category, detail } =
-            self.admit(job, &self.environment.within(&job.paths)).err()?;
+        let Obstacle { category, detail } = self.admit(job, &self.environment.within(job)).err()?;
         Some(blocked(category, self.secrets.scrub(&detail)))
     }
 

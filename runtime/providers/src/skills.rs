@@ -8,7 +8,11 @@ use whip_core::document;
 const SKILL_BYTES: u64 = 1 << 20;
 
 /// The text of `NAME/SKILL.md` in the first of the folders that has it.
-pub(crate) fn read(folders: &[PathBuf], name: &str) -> Result<String, String> {
+pub(crate) fn read(
+    folders: &[PathBuf],
+    name: &str,
+    admit: impl Fn(&Path) -> Result<(), String>,
+) -> Result<String, String> {
     let is_plain = |part| matches!(part, Component::Normal(_));
     if name.is_empty() || !Path::new(name).components().all(is_plain) {
         return Err(format!("the skill `{name}` is not the name of a folder under skills/"));
@@ -18,7 +22,9 @@ pub(crate) fn read(folders: &[PathBuf], name: &str) -> Result<String, String> {
         let folders: Vec<_> = folders.iter().map(|folder| folder.display().to_string()).collect();
         format!("the skill `{name}` is missing: no {name}/SKILL.md in {}", folders.join(", "))
     })?;
-    text(&file).map_err(|why| format!("cannot read the skill `{}`: {why}", file.display()))
+    admit(&file)
+        .and_then(|()| text(&file))
+        .map_err(|why| format!("cannot read the skill `{}`: {why}", file.display()))
 }
 
 fn text(file: &Path) -> Result<String, String> {

@@ -55,6 +55,18 @@ pub fn open(text: &str, key: Option<&PublicKey>) -> Result<(Policy, Trust), Stri
     }
 }
 
+/// The hash that its envelope has, or would have. It is equal for policies that say the same.
+pub fn hash_of(policy: &Policy) -> String {
+    hash(&json!(Form::of(policy.clone())))
+}
+
+/// The key that has signed a text which [`open`] accepts.
+pub fn signer(text: &str) -> Option<String> {
+    let form: Form = serde_json::from_str(text.strip_prefix('\u{feff}').unwrap_or(text)).ok()?;
+    let Attestation { signer, .. } = form.attestation.filter(|it| it.signature.is_some())?;
+    PublicKey::parse(&signer).ok().map(|key| key.to_string())
+}
+
 fn open_json(text: &str, key: Option<&PublicKey>) -> Result<(Policy, Trust), String> {
     let malformed = |error| format!("it is not an envelope: {error}");
     serde_json::from_str::<DistinctKeys>(text).map_err(malformed)?;

@@ -89,6 +89,11 @@ impl Policy {
         self.bindings.get(handle).map_or(&UNLABELLED, |address| self.label_at(address))
     }
 
+    /// Whether a handle has any reader or voucher.
+    pub fn labels(&self, handle: &str) -> bool {
+        *self.label(handle) != UNLABELLED
+    }
+
     pub fn label_at(&self, address: &str) -> &Label {
         self.resources.get(address).map_or(&UNLABELLED, |resource| &resource.label)
     }

@@ -110,6 +110,8 @@ impl Driver<'_> {
             let Some(Event::Checkpointed { cut: undo }) = operation.events.first().cloned() else {
                 unreachable!("a restore begins with its undo cut")
             };
+            let then = lifecycle.timeline_at(cut).unwrap_or(&lifecycle.timeline);
+            self.admit_return(&mut operation, provenance, then)?;
             // The cut may be of a pause, and no `resume` is to come.
             if lifecycle.status == InstanceStatus::Running {
                 inbox::deliver_held_answers(operation.kernel, operation.events, self.now())?;

@@ -13,6 +13,7 @@ use whip_core::keys::content_key;
 use whip_core::time::Millis;
 use whip_core::value::text_of;
 use whip_core::{Text, clock, decode};
+use whip_providers::files::Folder;
 use whip_providers::sources::schedule;
 
 /// What sets a unit apart from its source's others, and its observation.
@@ -47,12 +48,17 @@ pub(super) fn poll(
         .map_err(|misfit| format!("it does not fit {}: {misfit}", source.signal))?;
         Ok(Unit { class: source.signal.clone(), value, key })
     };
+    let provenance = instance.provenance.clone();
+    let folder = |driver: &Driver| {
+        let folder = driver.providers.folder(&provenance);
+        Folder { guard: folder.guard.for_source(&source.watches), ..folder }
+    };
     let (observed, dedup, next) = match &source.watches {
         Watched::Lines { .. } | Watched::Files { .. } if instance.provenance.is_unplaced => {
             (vec![Err(NO_FOLDER.into())], None, None)
         }
         Watched::Lines { path, dedup } => {
-            let folder = driver.providers.folder(&instance.provenance);
+            let folder = folder(driver);
             let file = (&*folder.path.join(&**path), &folder.guard);
             let observe =
                 |index, line: &str| json!({"line": line, "line_index": index, "path": path});
@@ -67,7 +73,7 @@ pub(super) fn poll(
             return Ok(None);
         }
         Watched::Files { glob, dedup } => {
-            let folder = driver.providers.folder(&instance.provenance);
+            let folder = folder(driver);
             (watch::files(driver, &folder, glob), dedup.as_ref(), None)
         }
         Watched::Clock { schedule, timezone, missed } => {

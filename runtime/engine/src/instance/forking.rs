@@ -1,7 +1,7 @@
 //! Forks: a new instance from another's present, from a cut, or from any point of its log.
 
 use super::reopening::open_log;
-use super::{Instance, Provenance, cursor_key, real_key};
+use super::{Instance, Metadata, Provenance, cursor_key, real_key};
 use crate::Error;
 use crate::view::{Lifecycle, Timeline};
 use std::ops::ControlFlow;
@@ -20,27 +20,36 @@ pub enum ForkPoint<'a> {
     Event(u64),
 }
 
+/// Refuses a fork that has its state and no log yet, or gives what must be written with it.
+type Admit<'a> = &'a dyn Fn(&Instance, &Timeline) -> Result<Metadata, Error>;
+
 impl Instance<'_> {
-    /// Creates an instance in this one's present state, or in that of a cut.
+    /// Creates an instance in this one's present state, or in that of a cut. Only a driver's fork
+    /// hands on a policy.
     pub fn fork(&mut self, cut: Option<&str>) -> Result<Self, Error> {
-        self.fork_as(None, cut.map_or(ForkPoint::Present, ForkPoint::Cut))
+        self.fork_as(None, cut.map_or(ForkPoint::Present, ForkPoint::Cut), &|_, _| Ok(vec![]))
     }
 
     /// Gives [`whip_store::StoreError::Conflict`] if the id is taken.
-    pub(crate) fn fork_as(&mut self, id: Option<Text>, point: ForkPoint) -> Result<Self, Error> {
+    pub(crate) fn fork_as(
+        &mut self,
+        id: Option<Text>,
+        point: ForkPoint,
+        admit: Admit,
+    ) -> Result<Self, Error> {
         let id = id.unwrap_or_else(|| fresh_id("ins").into());
         let cut = match point {
             ForkPoint::Present => None,
             ForkPoint::Cut(cut) => Some(cut),
             ForkPoint::Event(sequence) => {
                 let (state, timeline) = self.as_of(sequence)?;
-                return self.branch(id, (state, None), &timeline);
+                return self.branch(id, (state, None), &timeline, admit);
             }
         };
         self.recall()?;
         let state = self.kernel.export().expect("an instance has started");
         let timeline = cut.and_then(|cut| self.lifecycle.timeline_at(cut));
-        self.branch(id, (state, cut), timeline.unwrap_or(&self.lifecycle.timeline))
+        self.branch(id, (state, cut), timeline.unwrap_or(&self.lifecycle.timeline), admit)
     }
 
     /// `timeline` is that of the point at which it begins.
@@ -49,6 +58,7 @@ impl Instance<'_> {
         id: Text,
         (source, cut): (Snapshot, Option<&str>),
         timeline: &Timeline,
+        admit: Admit,
     ) -> Result<Self, Error> {
         let first = &timeline.versions[0];
         let program = first.index.program.clone();
@@ -77,6 +87,7 @@ impl Instance<'_> {
                 metadata.extend(store.get(&from)?.map(|value| (to, value)));
             }
         }
+        metadata.extend(admit(&branch, timeline)?);
         branch.provenance = Arc::new(provenance);
         branch.write(&stored, events, metadata)?;
         Ok(branch)

@@ -4,6 +4,7 @@ mod forking;
 mod operations;
 mod provenance;
 mod reopening;
+mod stopping;
 
 use crate::Error;
 use crate::clock::Clock;
@@ -26,11 +27,28 @@ pub use forking::ForkPoint;
 pub use operations::Cancellation;
 pub(crate) use operations::Operation;
 pub use provenance::provenance_of;
-pub(crate) use provenance::{cursor_key, pause_key, provenance_key, real_key};
+pub(crate) use provenance::{cursor_key, pause_key, provenance_key, real_key, root_of};
 use whip_providers::job::Provenance;
 
 /// Enough to spread the cost of a disk sync, and few enough to hold in memory.
 const FIRINGS_PER_TRANSACTION: u64 = 4096;
+
+/// Keys and their values, to be written with some events.
+pub(crate) type Metadata = Vec<(String, String)>;
+
+/// What a new instance begins with, apart from its program and its input.
+pub(crate) struct Identity {
+    pub id: Text,
+    pub version: Text,
+    pub provenance: Provenance,
+    pub metadata: Metadata,
+}
+
+impl Identity {
+    pub fn new(id: Text, provenance: Provenance, program: &Program, source: &str) -> Self {
+        Self { id, version: version_key(&program.workflow, source), provenance, metadata: vec![] }
+    }
+}
 
 /// All that an instance needs from outside.
 #[derive(Clone, Copy)]
@@ -62,6 +80,8 @@ pub(crate) struct Own {
     requests: u64,
     /// How many of the lifecycle's dropped children have been cancelled.
     pub children_cancelled: usize,
+    /// The hash of the rows that its fence was made from.
+    pub fenced: Option<blake3::Hash>,
 }
 
 impl<'a> Instance<'a> {
@@ -72,29 +92,22 @@ impl<'a> Instance<'a> {
         source: &str,
         input: Value,
     ) -> Result<Self, Error> {
-        Self::start_as(
-            (fresh_id("ins").into(), Provenance::default()),
-            environment,
-            program,
-            source,
-            input,
-        )
+        let identity = Identity::new(fresh_id("ins").into(), <_>::default(), &program, source);
+        Self::start_as(identity, environment, program, source, input)
     }
 
     /// Gives [`StoreError::Conflict`] if the id is taken.
     pub(crate) fn start_as(
-        (id, provenance): (Text, Provenance),
+        Identity { id, version, provenance, mut metadata }: Identity,
         environment: Environment<'a>,
         program: Arc<Program>,
         source: &str,
         input: Value,
     ) -> Result<Self, Error> {
-        let version = version_key(&program.workflow, source);
         let mut instance = Self::blank(environment, id.clone(), version.clone(), program.clone());
         let stored = environment.store.map(|_| StoredProgram::new(&version, source, &program));
         let mut events = vec![];
-        let metadata =
-            vec![(crate::instance::provenance_key(&id), whip_store::metadata::encode(&provenance))];
+        metadata.push((provenance_key(&id), whip_store::metadata::encode(&provenance)));
         instance.provenance = Arc::new(provenance);
         instance.kernel.execute(&Command::Start { instance: id, version, input }, &mut events)?;
         instance.write(stored.as_slice(), events, metadata)?;
@@ -170,9 +183,11 @@ impl<'a> Instance<'a> {
                 continue;
             }
             let result = result?;
+            let is_stopped = self.stop_if_oversized(&mut kept.0)?;
             let metadata = metadata(self.sequence + kept.0.len() as u64);
             match self.write(&[], kept.0, metadata) {
                 Err(Error::Store(StoreError::Conflict)) => self.reopen(self.held)?,
+                Ok(()) if is_stopped => return self.take_back_the_rest().map(|()| result),
                 written => return written.map(|()| result),
             }
         }

@@ -1,6 +1,6 @@
 //! What needs an instance's whole history: an operator's transactions, and revisions.
 
-use super::{Held, Instance};
+use super::{Held, Instance, Metadata};
 use crate::Error;
 use crate::view::Lifecycle;
 use serde::Serialize;
@@ -22,7 +22,12 @@ pub(crate) struct Operation<'a> {
     /// As it was before the transaction.
     pub lifecycle: &'a Lifecycle,
     pub next: u64,
+    /// Written with the events.
+    pub metadata: &'a mut Metadata,
 }
+
+/// Refuses an operation, or gives what must be written with it.
+type Admit<'a> = &'a dyn Fn(&Operation) -> Result<Metadata, Error>;
 
 /// The listed effects that an operation cancels, and those whose runs it asks to stop.
 #[derive(Debug, Default, Serialize)]
@@ -107,11 +112,19 @@ impl Instance<'_> {
         loop {
             let (mut events, next) = (vec![], self.sequence + 1);
             let (kernel, lifecycle) = (&mut *self.kernel, &self.lifecycle);
-            let worked = work(Operation { kernel, events: &mut events, lifecycle, next });
+            let mut metadata = vec![];
+            let worked = work(Operation {
+                kernel,
+                events: &mut events,
+                lifecycle,
+                next,
+                metadata: &mut metadata,
+            });
             if events.is_empty() {
                 return worked;
             }
-            match worked.and_then(|result| self.write(programs, events, vec![]).map(|()| result)) {
+            match worked.and_then(|result| self.write(programs, events, metadata).map(|()| result))
+            {
                 Ok(result) => return Ok(result),
                 Err(Error::Store(StoreError::Conflict)) => self.reopen(Held::Recalled)?,
                 Err(error) => return self.reopen(Held::Recalled).and(Err(error)),
@@ -128,19 +141,41 @@ impl Instance<'_> {
         cancel: CancelPolicy,
     ) -> Result<Cancellation, Error> {
         let version = version_key(&program.workflow, source);
-        let stored = [StoredProgram::new(&version, source, &program)];
-        let revise = Command::Revise { version, program, carry, cancel };
-        self.operate(&stored, |mut operation| operation.revise(&revise))
+        self.revise_if(&Command::Revise { version, program, carry, cancel }, source, &|_| {
+            Ok(vec![])
+        })
+    }
+
+    /// `admit` sees the state just before, and is asked again if another process gets in between.
+    pub(crate) fn revise_if(
+        &mut self,
+        revise: &Command,
+        source: &str,
+        admit: Admit,
+    ) -> Result<Cancellation, Error> {
+        let Command::Revise { version, program, .. } = revise else {
+            unreachable!("it is a revision")
+        };
+        self.operate(&[StoredProgram::new(version, source, program)], |mut operation| {
+            *operation.metadata = admit(&operation)?;
+            operation.revise(revise)
+        })
     }
 
     /// What a revision would cancel, or why it would be refused. Nothing changes.
-    pub fn dry_run(&mut self, revise: &Command) -> Result<Cancellation, Error> {
+    pub(crate) fn dry_run(
+        &mut self,
+        revise: &Command,
+        admit: Admit,
+    ) -> Result<Cancellation, Error> {
         self.recall()?;
         let first = self.lifecycle.timeline.versions[0].index.program.clone();
         let mut kernel = (self.environment.kernel)(first);
         let state = self.kernel.export().expect("an instance has started");
         kernel.import(&state).expect("a kernel takes its own state");
         let (lifecycle, next) = (&self.lifecycle, self.sequence + 1);
-        Operation { kernel: &mut *kernel, events: &mut vec![], lifecycle, next }.revise(revise)
+        let (events, metadata) = (&mut vec![], &mut vec![]);
+        let mut operation = Operation { kernel: &mut *kernel, events, lifecycle, next, metadata };
+        admit(&operation).and_then(|_| operation.revise(revise))
     }
 }

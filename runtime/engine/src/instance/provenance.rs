@@ -27,7 +27,12 @@ pub fn provenance_of(store: &dyn Store, instance: &str) -> Result<Provenance, Er
 /// True once a real provider has been asked for any instance of the family, and false once the
 /// fixture has answered in the place of one.
 pub(crate) fn real_key(instance: &str, provenance: &Provenance) -> String {
-    format!("real/{}", provenance.ancestors.first().map_or(instance, |root| root))
+    format!("real/{}", root_of(instance, provenance))
+}
+
+/// Its first ancestor, or itself.
+pub(crate) fn root_of<'a>(instance: &'a str, provenance: &'a Provenance) -> &'a str {
+    provenance.ancestors.first().map_or(instance, |root| root)
 }
 
 /// Whether the instance is paused, for its descendants to see without reading its log.

@@ -19,7 +19,7 @@ use whip_providers::job::{Job, Paths, Provenance};
 use whip_providers::provider::{self, Provider as _};
 use whip_providers::ran::Ran;
 use whip_providers::timer::Timer;
-use whip_providers::{exec, profiles};
+use whip_providers::{exec, mailbox, profiles};
 
 pub const DEFAULT_LEASE: Millis = 30_000;
 
@@ -110,9 +110,13 @@ impl Providers {
         let (Paths { folder, protected, .. }, mut reserved) =
             (self.paths(provenance), self.reserved.clone());
         reserved.protected.extend(protected);
+        let fence = provenance.fence.clone();
+        if let Some(store) = self.mail_beside.as_ref().filter(|_| fence.is_some()) {
+            reserved.sealed.extend(mailbox::files(store));
+        }
         Folder {
             path: folder,
-            guard: Guard::new(&reserved).with_secrets(&self.exec.secrets),
+            guard: Guard::new(&reserved).with_secrets(&self.exec.secrets).with_fence(fence),
             store_folder: self.store_folder.clone(),
         }
     }

@@ -7,7 +7,7 @@ use whip_core::state::Outcome;
 use whip_core::time::Millis;
 use whip_providers::job::Job;
 use whip_providers::ran::failure;
-use whip_store::workspace::{NewIssue, Tracker};
+use whip_store::workspace::{Declined, NewIssue, Tracker};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Operation {
@@ -25,9 +25,19 @@ pub(crate) fn run(
     now: Millis,
 ) -> Result<Outcome, Error> {
     let (holder, stamp) = (&*job.instance, stamp(job, now));
+    let (fence, id) =
+        (job.provenance.fence.as_ref(), job.effect.request.input.field("id").as_str());
+    // An id can be made up. One of a tracker that the policy's check did not count is as no one's.
+    if let Some((fence, id)) = fence.zip(id)
+        && !tracker.show(id, now)?.is_ok_and(|it| fence.counted.trackers.contains(&*it.queue))
+    {
+        return Ok(declined(Declined::Unknown(id.into())));
+    }
     let (verdict, done) = match operation {
         Operation::File => {
-            (tracker.file(&NewIssue::of(job.target(), job.input()), stamp)?, "filed")
+            let is_labelled = fence.is_some_and(|it| it.governance.policy.labels(job.target()));
+            let new = NewIssue { is_labelled, ..NewIssue::of(job.target(), job.input()) };
+            (tracker.file(&new, stamp)?, "filed")
         }
         Operation::Claim => {
             let input::ClaimIssue { id, ttl, .. } = job.input();
@@ -48,6 +58,10 @@ pub(crate) fn run(
     };
     Ok(match verdict {
         Ok(issue) => job.completed(format!("{done} {}", issue.id()), &issue.to_json()),
-        Err(declined) => failure(declined.to_string(), "tracker_declined"),
+        Err(why) => declined(why),
     })
+}
+
+fn declined(why: Declined) -> Outcome {
+    failure(why.to_string(), "tracker_declined")
 }

@@ -1,6 +1,7 @@
 //! Adds to an event what it does not hold itself: a cut's files, and what a revision cancelled.
 
 use super::EventView;
+use crate::kept::Kept;
 use crate::log::Log;
 use serde_json::{Map, json};
 use std::ops::ControlFlow;
@@ -39,6 +40,14 @@ impl<'a, V: FnMut(EventView) -> ControlFlow<()>> Annotator<'a, V> {
         }
         if self.flush().is_break() {
             return Ok(ControlFlow::Break(()));
+        }
+        if matches!(entry.event, Event::Created { .. } | Event::Revised(_)) {
+            // A record that cannot be read stops the instance, and should not hide its log.
+            let kept = Kept::load(self.log.store, &self.log.instance).ok().flatten();
+            if let Some((since, terms)) = kept.as_ref().and_then(|it| it.terms_at(entry.sequence)) {
+                told.payload["policy"] = terms.summary();
+                told.payload["policy"]["is_new"] = json!(*since == entry.sequence);
+            }
         }
         match (&entry.event, self.log.store.blobs()) {
             (Event::Revised(_), _) => {

@@ -2,7 +2,8 @@
 
 use crate::Error;
 use crate::driver::Driver;
-use crate::instance::Instance;
+use crate::instance::{Identity, Instance};
+use crate::kept::split_version;
 use crate::providers::{Answer, targets};
 use crate::view::Salvage;
 use std::collections::btree_map::{BTreeMap, Entry};
@@ -106,7 +107,9 @@ pub(super) fn start<'a>(
     let program = Arc::new(program_of(job, workflow).ok_or(Refusal::InvalidValue)?);
     let stored = driver.store().program(&job.instance, &job.version)?;
     let source = stored.map(|stored| stored.source).unwrap_or_default();
-    let identity = (id.clone(), job.provenance.below(&job.instance));
+    let provenance = job.provenance.below(&job.instance);
+    let mut identity = Identity::new(id.clone(), provenance, &program, &source);
+    identity.version = [&identity.version, split_version(&job.version).1].concat().into();
     match Instance::start_as(identity, driver.environment(), program, &source, input) {
         Err(Error::Store(StoreError::Conflict)) => driver.open(&id),
         started => started.and_then(|child| driver.listen(&child).map(|()| child)),

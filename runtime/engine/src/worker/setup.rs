@@ -23,6 +23,7 @@ impl Driver<'_> {
         if instance.provenance.is_unplaced {
             instance.provenance = Arc::new(provenance_of(self.store(), &instance.lifecycle().id)?);
         }
+        self.raise_fence(instance)?;
         let Some(configure) = &self.worker.configure else { return Ok(()) };
         let setup = match self.worker.setups.entry(self.providers.paths(&instance.provenance)) {
             Entry::Occupied(known) => known.into_mut(),

@@ -14,12 +14,16 @@ pub(super) fn emit(job: &Job, sender: &mut Instance, driver: &Driver) -> Result<
     let (signal, target) = (job.target(), job.input::<input::Signal>().instance);
     let delivered = match *target == *job.instance {
         true => deliver(job, sender),
-        false => driver.open(target).and_then(|mut receiver| deliver(job, &mut receiver)),
+        false => driver.open(target).and_then(|mut receiver| {
+            driver.raise_fence(&mut receiver)?;
+            keep_label(job, &receiver).and_then(|()| deliver(job, &mut receiver))
+        }),
     };
     let problem = match delivered {
         Ok(()) => return Ok(job.completed(format!("sent {signal} to {target}"), &json!({}))),
         Err(Error::UnknownInstance(_)) => format!("there is no instance `{target}`"),
         Err(damage @ Error::Unreadable { .. }) => damage.to_string(),
+        Err(Error::Declined(cause)) => format!("instance `{target}` {cause}"),
         Err(Error::Refused(Refusal::Finished)) => format!("instance `{target}` has finished"),
         Err(Error::Refused(Refusal::InvalidValue)) => {
             format!("instance `{target}` declares no signal `{signal}` that takes this payload")
@@ -27,6 +31,25 @@ pub(super) fn emit(job: &Job, sender: &mut Instance, driver: &Driver) -> Result<
         Err(other) => return Err(other),
     };
     Ok(failure(problem, "signal_undelivered"))
+}
+
+/// Only the sender's own policy knows a signal's label, and only the receiver's can vouch for it.
+fn keep_label(job: &Job, receiver: &Instance) -> Result<(), Error> {
+    let signal = job.target();
+    let cause = match (&job.provenance.fence, &receiver.provenance.fence) {
+        (None, None) => return Ok(()),
+        (Some(own), Some(other)) if own.hash == other.hash => return Ok(()),
+        (Some(_), _) => "is not under the sender's policy".into(),
+        (None, Some(other)) => {
+            let vouchers =
+                |kind| &other.governance.policy.label(&format!("{kind}:{signal}")).vouchers;
+            if vouchers("signal").is_empty() && vouchers("fact").is_empty() {
+                return Ok(());
+            }
+            format!("has a policy that vouches for `{signal}`, and the sender has none")
+        }
+    };
+    Err(Error::Declined(cause))
 }
 
 fn deliver(job: &Job, receiver: &mut Instance) -> Result<(), Error> {

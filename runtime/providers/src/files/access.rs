@@ -4,6 +4,7 @@ use super::{Folder, globs, is_refusal};
 use std::path::{Component, Path, PathBuf};
 use whip_core::Text;
 use whip_core::ir::resources::{Grant, Resources};
+use whip_policy::{Access, Way};
 
 /// The file with its links followed. Both the path and what it leads to must be allowed.
 pub fn resolve(
@@ -40,6 +41,8 @@ pub fn resolve(
     let root = follow_links(&folder.path.join(&*declared.root))?;
     let file = follow_links(&root.join(relative))?;
     check(file.strip_prefix(&root).map_err(|_| "a link leads out of the store")?)?;
+    let access = if list == "read" { Access::Read } else { Access::Write };
+    folder.guard.admit(Way::Store(store, declared, access), &file)?;
     let guarded = match list {
         "read" => folder.guard.open(&file).map(drop),
         _ => folder.guard.may_write(&file),

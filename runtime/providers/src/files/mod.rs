@@ -70,7 +70,7 @@ impl Provider for Files {
             && let Some((_, path)) = aim(job.kind(), &effect.input)
         {
             // With no file to copy, the effect itself says what is wrong.
-            self.originals.fetch(folder, &store.root, path).ok();
+            self.originals.fetch(folder, (job.target(), store), path).ok();
         }
         run(folder, program, effect, rows)
     }

@@ -9,6 +9,8 @@ use std::io;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use whip_core::document;
+use whip_core::ir::resources::Watched;
+use whip_policy::{Fence, Way};
 
 /// The folder of the default store.
 pub const STATE_FOLDER: &str = ".whipplescript";
@@ -63,6 +65,9 @@ pub struct Guard {
     sealed: Vec<Identity>,
     protected: Vec<Identity>,
     secrets: Secrets,
+    fence: Option<Fence>,
+    /// What the `source` that opens files through it declares.
+    watched: Option<Watched>,
 }
 
 #[derive(Clone, Debug)]
@@ -109,8 +114,37 @@ impl Guard {
         Self { secrets: secrets.clone(), ..self }
     }
 
-    /// Opens a regular file to read it. Opening a pipe or a device could wait for ever.
+    pub fn with_fence(self, fence: Option<Fence>) -> Self {
+        Self { fence, ..self }
+    }
+
+    pub fn for_source(self, watched: &Watched) -> Self {
+        Self { watched: Some(watched.clone()), ..self }
+    }
+
+    /// Whether the instance's policy, if it has one, lets the file be reached this way.
+    pub fn admit(&self, way: Way, path: &Path) -> Result<(), String> {
+        self.fence.as_ref().map_or(Ok(()), |fence| fence.admit(way, path))
+    }
+
+    /// Opens a regular file to read it.
     pub fn open(&self, path: &Path) -> io::Result<File> {
+        let file = self.open_any(path)?;
+        if self.fence.is_some() {
+            // Logs and messages have the data of every label, and none of their own.
+            let real = follow_links(path).unwrap_or_else(|_| path.into());
+            if is_database(&head(&file)) || self.belongs_to_a_store(&real) {
+                return Err(refusal(
+                    "a store's own file, which no workflow under a policy can open",
+                ));
+            }
+        }
+        let admitted = self.watched.as_ref().map_or(Ok(()), |it| self.admit(Way::Source(it), path));
+        admitted.map(|()| file).map_err(io::Error::other)
+    }
+
+    /// Whatever the policy says. Opening a pipe or a device could wait for ever.
+    fn open_any(&self, path: &Path) -> io::Result<File> {
         if Identity::of(path).is_among(&self.sealed) {
             return Err(refusal("one of whip's own files, which a workflow cannot open"));
         }
@@ -141,7 +175,7 @@ impl Guard {
             path.file_name().is_some_and(|found| found.eq_ignore_ascii_case(name))
         };
         // Keys and other stores can be anywhere, and are known by how they begin.
-        let head = match self.open(path) {
+        let head = match self.open_any(path) {
             Err(error) if is_refusal(&error) => return Err(error),
             opened => opened.map(|file| head(&file)).unwrap_or_default(),
         };
@@ -169,7 +203,7 @@ impl Guard {
         };
         let is_store = |other: PathBuf| {
             Identity::of(&other).is_among(&self.sealed)
-                || self.open(&other).is_ok_and(|file| is_database(&head(&file)))
+                || self.open_any(&other).is_ok_and(|file| is_database(&head(&file)))
         };
         let folder = database.or(stem).and(path.parent()).and_then(|it| it.read_dir().ok());
         folder.into_iter().flatten().flatten().map(|it| it.path()).filter(is_owner).any(is_store)

@@ -6,7 +6,9 @@ use std::path::{Component, Path, PathBuf};
 use std::{fs, io};
 use whip_core::Text;
 use whip_core::ir::Program;
+use whip_core::ir::resources::FileStore;
 use whip_core::scenario::Given;
+use whip_policy::{Access, Way};
 
 /// For each scratch root that stands in for a real one, that real one.
 #[derive(Clone, Debug, Default)]
@@ -45,12 +47,20 @@ pub fn relocate(
 
 impl Originals {
     /// Copies one file into a scratch root, when an effect first names it: a root may be huge.
-    pub fn fetch(&self, folder: &Folder, root: &str, path: &str) -> io::Result<()> {
+    pub fn fetch(
+        &self,
+        folder: &Folder,
+        (name, store): (&str, &FileStore),
+        path: &str,
+    ) -> io::Result<()> {
+        let root = &*store.root;
         let Some(real) = self.0.get(root) else { return Ok(()) };
         let real = folder.path.join(real).canonicalize()?;
         let (original, copy) = (real.join(path), below(Path::new(root), path)?);
         // Through a link, a copy would get round the store's `allow` lists.
         if original.canonicalize()? == original && !copy.exists() {
+            let way = Way::Store(name, store, Access::Read);
+            folder.guard.admit(way, &original).map_err(io::Error::other)?;
             io::copy(&mut folder.guard.open(&original)?, &mut fs::File::create(copy)?)?;
         }
         Ok(())

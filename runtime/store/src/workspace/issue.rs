@@ -18,6 +18,8 @@ pub struct NewIssue {
     pub labels: Vec<String>,
     pub metadata: serde_json::Map<String, Json>,
     pub assigned_to: Option<String>,
+    /// Whether its tracker has a label, and so must have numbers of its own from now on.
+    pub is_labelled: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -200,6 +202,7 @@ impl NewIssue {
             labels: input.labels.into_iter().flatten().map(String::from).collect(),
             metadata: input.metadata.to_plain().as_object().cloned().unwrap_or_default(),
             assigned_to: input.assigned_to.map(String::from),
+            is_labelled: false,
         }
     }
 }

@@ -7,7 +7,11 @@ use super::{Stamp, Tables};
 use crate::StoreError;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use sha2::{Digest, Sha256};
 use whip_core::time::Millis;
+
+/// How many numbers a labelled tracker has before it goes on in the next range.
+const RANGE_NUMBERS: i64 = 1_000_000;
 
 pub struct Tracker(pub(super) Box<dyn Tables>);
 
@@ -33,7 +37,7 @@ pub enum Declined {
 pub type Verdict = Result<Issue, Declined>;
 
 impl Tracker {
-    /// The issues of one tracker, or of all, in filing order.
+    /// The issues of one tracker, or of all, by number.
     pub fn list(&self, queue: Option<&str>, now: Millis) -> Result<Vec<Issue>, StoreError> {
         let now = self.0.now(now)?;
         match queue {
@@ -47,11 +51,10 @@ impl Tracker {
     }
 
     pub fn file(&self, new: &NewIssue, stamp: Stamp) -> Result<Verdict, StoreError> {
-        let NewIssue { queue, title, body, labels, metadata, assigned_to } = new;
+        let NewIssue { queue, title, body, labels, metadata, assigned_to, is_labelled } = new;
         let (labels, metadata) = (json!(labels).to_string(), json!(metadata).to_string());
         self.0.once(stamp, |now| {
-            let last = self.0.cell::<Option<i64>>("SELECT max(number) FROM issues", ())?;
-            let number = last.flatten().unwrap_or(0) + 1;
+            let number = self.next_number(queue, *is_labelled)?;
             self.0.run(
                 "INSERT INTO issues (number, queue, title, body, labels, metadata, assigned_to)
                  VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)",
@@ -59,6 +62,26 @@ impl Tracker {
             )?;
             self.find(&issue::id_of(number), now)
         })
+    }
+
+    /// In one sequence for all trackers, a gap would show how many issues another has.
+    fn next_number(&self, queue: &str, is_labelled: bool) -> Result<i64, StoreError> {
+        let hash = Sha256::digest(queue);
+        let range = u32::from_be_bytes([hash[0], hash[1], hash[2], hash[3]]) % 900_000 + 100_000;
+        let mut first = i64::from(range) * RANGE_NUMBERS;
+        let has_range =
+            "SELECT 1 FROM issues WHERE number >= ?1 AND number < ?2 AND queue = ?3 LIMIT 1";
+        let mut end = first + RANGE_NUMBERS;
+        if !is_labelled && !self.0.run(has_range, (first, end, queue))? {
+            (first, end) = (0, 100_000 * RANGE_NUMBERS);
+        }
+        loop {
+            let last = "SELECT max(number) FROM issues WHERE number >= ?1 AND number < ?2";
+            match self.0.cell::<Option<i64>>(last, [first, end])?.flatten().unwrap_or(first) + 1 {
+                next if next < end => return Ok(next),
+                _ => (first, end) = (end, end + RANGE_NUMBERS),
+            }
+        }
     }
 
     /// Takes an open issue that no one holds, not even `holder`.

@@ -1,0 +1,139 @@
+//! Judges programs under a policy, and notes in the store what later checks must know of them.
+
+use super::Programs;
+use crate::Error;
+use crate::driver::Driver;
+use crate::instance::Metadata;
+use crate::kept::{ROOTS_KEY, Roots, Terms, roots_in};
+use sha2::{Digest, Sha256};
+use std::collections::BTreeMap;
+use whip_core::ir::{Program, Workflow};
+use whip_policy::{Counted, Governance, Turns, Verdict};
+use whip_providers::authority::file_tools;
+use whip_providers::job::Provenance;
+use whip_store::metadata::{change, decode, encode};
+
+impl Driver<'_> {
+    pub(super) fn governance(
+        &self,
+        terms: &Terms,
+        provenance: &Provenance,
+    ) -> Result<Governance, Error> {
+        let mut terms = terms.clone();
+        terms.roots.extend(roots_in(self.store())?);
+        let folder = self.providers.paths(provenance).folder;
+        terms.governance(&folder, self.providers.store_folder.as_deref())
+    }
+
+    /// Fails if the policy denies a flow, and otherwise brings `counted` up to date. With
+    /// `is_whole`, these are all the programs that share it.
+    pub(super) fn judge(
+        &self,
+        governance: &Governance,
+        Programs { mut judged, earlier }: Programs,
+        counted: &mut Counted,
+        is_whole: bool,
+    ) -> Result<(), Error> {
+        // An issue of any tracker that the runtime allows may be behind an id.
+        judged[0].notes.trackers.extend(counted.trackers.iter().cloned());
+        let others = self.sharers(&judged)?;
+        let check = |judged: &[Workflow], earlier: &[Workflow]| {
+            let verdict =
+                whip_policy::check_in_store(judged, earlier, &others, governance, self.without);
+            match verdict {
+                Verdict { denials, unlisted, .. } if !denials.is_empty() => {
+                    Err(Error::Denied { denials, unlisted })
+                }
+                accepted => Ok(accepted),
+            }
+        };
+        let verdict = check(&judged, &earlier)?;
+        let all = [&judged[..], &earlier].concat();
+        let folders = governance.folders(all.iter().map(|it| &it.program));
+        let check_turns = |turns: Turns| {
+            let granted = turns.granted(&all, &folders, &file_tools)?;
+            Some(check(&granted[..judged.len()], &granted[judged.len()..]).map(drop))
+        };
+        // What agents were free to read may be in their answers already.
+        counted.turns.and_then(check_turns).transpose()?;
+        if is_whole || counted.turns.is_none() {
+            for turns in [Turns::Open, Turns::Writing, Turns::Reading, Turns::Blind] {
+                match (Some(turns) > counted.turns).then(|| check_turns(turns)).flatten() {
+                    Some(Err(_)) if turns != Turns::Blind => {}
+                    Some(_) => counted.turns = Some(turns),
+                    None => break,
+                }
+            }
+        }
+        counted.add(&judged, &folders, &verdict);
+        Ok(())
+    }
+
+    /// The other governed programs that use the private counters, leases or ledgers of these.
+    fn sharers(&self, workflows: &[Workflow]) -> Result<Vec<Vec<Workflow>>, Error> {
+        let (store, mut found) = (self.store(), BTreeMap::new());
+        for (own, _) in sharer_rows(workflows) {
+            let (prefix, own) = own.split_at(own.rfind('/').map_or(0, |at| at + 1));
+            let mut key = prefix.to_string();
+            while let Some(next) = store.key_after(&key)?.filter(|it| it.starts_with(prefix)) {
+                key = next;
+                if key[prefix.len()..] != *own {
+                    let programs: Vec<String> = store.load(key.clone())?.unwrap_or_default();
+                    found.insert(key[prefix.len()..].to_string(), programs);
+                }
+            }
+        }
+        let read = |ir: &String| match Program::from_json(ir) {
+            Ok(program) => Ok(Workflow { program, notes: <_>::default() }),
+            Err(why) => Err(Error::Declined(format!("a program in the store is damaged: {why}"))),
+        };
+        found.values().map(|programs| programs.iter().map(read).collect()).collect()
+    }
+
+    /// Remembers the folders that these programs have put under a handle, so that they have its
+    /// label for every other program too.
+    pub(crate) fn remember_roots(
+        &self,
+        terms: &Terms,
+        provenance: &Provenance,
+        program: &Program,
+    ) -> Result<(), Error> {
+        let (store, governance) = (self.store(), self.governance(terms, provenance)?);
+        let (folders, store_folder) =
+            (governance.folders([program]), self.providers.store_folder.as_deref());
+        loop {
+            let seen = store.entry(ROOTS_KEY.into())?;
+            let mut roots: Roots = decode(&seen)?.unwrap_or_default();
+            let known = roots.len();
+            for (handle, path) in folders.chosen() {
+                let address = governance.policy.address(handle);
+                if !roots.iter().any(|it| it.0 == address && it.1.find(store_folder) == path) {
+                    roots.push((address.into(), self.providers.locate(path)));
+                }
+            }
+            if roots.len() == known
+                || store.update(&[change(seen.0.clone(), &roots)], Some(&seen))?
+            {
+                return Ok(());
+            }
+        }
+    }
+}
+
+/// A bundle, under the name of each of its workflows that has a private counter, lease or ledger.
+pub(super) fn sharer_rows(workflows: &[Workflow]) -> Metadata {
+    let shares = |it: &&Workflow| {
+        let resources = &it.program.resources;
+        resources.counters.values().any(|it| !it.shared)
+            || resources.leases.values().any(|it| !it.shared)
+            || resources.ledgers.values().any(|it| !it.shared)
+    };
+    let names: Vec<_> = workflows.iter().filter(shares).map(|it| &it.program.workflow).collect();
+    if names.is_empty() {
+        return vec![];
+    }
+    let bundle = encode(&Vec::from_iter(workflows.iter().map(|it| it.program.to_json())));
+    let hash = Sha256::digest(&bundle);
+    let rows = names.iter().map(|name| (format!("sharers/{name}/{hash:.32x}"), bundle.clone()));
+    BTreeMap::from_iter(rows).into_iter().collect()
+}

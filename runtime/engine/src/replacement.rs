@@ -1,0 +1,70 @@
+//! Puts a running instance under another policy.
+
+use crate::Error;
+use crate::driver::Driver;
+use crate::governed::Change;
+use crate::instance::Instance;
+use crate::kept::{Terms, salted_version};
+use whip_core::command::{CancelPolicy, Command};
+use whip_policy::envelope::PrivateKey;
+
+impl Driver<'_> {
+    /// Judges all that the instance and its descendants can still run, and logs the change as a
+    /// revision to the same program.
+    ///
+    /// A signed policy gives way only to one with the same signer, or to the holder of that `key`.
+    pub fn replace_policy(
+        &mut self,
+        instance: &mut Instance,
+        terms: &Terms,
+        key: Option<&PrivateKey>,
+    ) -> Result<(), Error> {
+        if let Some(root) = instance.provenance.ancestors.first() {
+            return Err(Error::Declined(format!(
+                "a child has the policy of the instance at its root; replace that of {root}"
+            )));
+        }
+        let (lifecycle, provenance) = (instance.lifecycle(), instance.provenance.clone());
+        let (program, active) =
+            (lifecycle.program().clone(), lifecycle.timeline.active().id.clone());
+        let stored = self.store().program(&lifecycle.id, &active)?;
+        let source = stored.map(|stored| stored.source).unwrap_or_default();
+        let revise = Command::Revise {
+            version: salted_version(&program.workflow, &source),
+            program: program.clone(),
+            carry: <_>::default(),
+            cancel: CancelPolicy::Keep,
+        };
+        instance.revise_if(&revise, &source, &|operation| {
+            let lifecycle = operation.lifecycle;
+            if lifecycle.timeline.active().id != active {
+                return Err(Error::Declined(
+                    "the instance was revised meanwhile; try again".into(),
+                ));
+            }
+            let kept = crate::kept::Kept::load(self.store(), &lifecycle.id)?;
+            let mut terms = terms.clone();
+            if let Some(old) = kept.as_ref().map(|kept| kept.terms()) {
+                authorize(old, &mut terms, key)?;
+            }
+            let change = Change { workflows: None, terms: Some(&terms), principal: None };
+            self.admit_change(operation, &provenance, change)
+        })?;
+        self.remember_roots(terms, &provenance, &program)
+    }
+}
+
+/// A signer whose crossing grants counted keeps that trust, whatever key the shell has.
+fn authorize(old: &Terms, new: &mut Terms, key: Option<&PrivateKey>) -> Result<(), Error> {
+    let Some(owner) = &old.signer else { return Ok(()) };
+    if new.signer == old.signer {
+        new.honours_crossings |= old.honours_crossings;
+    } else if key.is_none_or(|key| key.public().to_string() != *owner) {
+        let signer = new.signer.as_deref().unwrap_or("no one");
+        return Err(Error::Declined(format!(
+            "the instance's policy is signed by {owner}, and this one by {signer}; sign it with \
+             that key, or give that key with --key"
+        )));
+    }
+    Ok(())
+}
