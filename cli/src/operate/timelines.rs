@@ -3,6 +3,7 @@
 use super::on_instance;
 use crate::cli::Context;
 use crate::failure::{Exit, Failure, Kind};
+use crate::governance;
 use crate::output::{abridged, columns, counted, printable};
 use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
@@ -10,6 +11,7 @@ use serde_json::json;
 use whip_core::time::Millis;
 use whip_engine::Error;
 use whip_engine::cuts::Rewound;
+use whip_engine::governed::kept_by;
 use whip_engine::instance::ForkPoint;
 use whip_engine::view::{Lifecycle, event_id};
 use whip_store::StoreError;
@@ -125,6 +127,10 @@ pub fn restore(arguments: &RestoreArguments, context: &mut Context) -> Result<Ex
 pub fn fork(arguments: &ForkArguments, context: &mut Context) -> Result<Exit, Failure> {
     let ForkArguments { id, from, at, branch_id } = arguments;
     let now = context.host.clock.now();
+    let terms = match kept_by(&*context.host.store()?, id)? {
+        Some(_) => None,
+        None => governance::in_force(context)?.map(|it| it.terms),
+    };
     let (branch, overdue) = on_instance(id, context, |driver, source| {
         let point = match (from, at) {
             (Some(cut), _) => {
@@ -136,7 +142,7 @@ pub fn fork(arguments: &ForkArguments, context: &mut Context) -> Result<Exit, Fa
         };
         // Stores share a workspace, in which an id must be no other instance's.
         let named = branch_id.as_ref().map(|name| format!("{id}.{name}"));
-        match (driver.fork(source, named.as_deref().map(Into::into), point), named) {
+        match (driver.fork(source, named.as_deref().map(Into::into), point, terms.as_ref()), named) {
             (Err(Error::Store(StoreError::Conflict)), Some(named)) => Err(Failure::new(
                 Kind::Refused,
                 format!("that branch exists already, as `{named}`"),

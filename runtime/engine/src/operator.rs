@@ -136,17 +136,18 @@ impl<'a> Driver<'a> {
         )))
     }
 
-    /// With no id, the fork gets a fresh one.
+    /// With no id, the fork gets a fresh one. It has its source's policy, or else `terms`.
     pub fn fork<'i>(
         &self,
         source: &mut Instance<'i>,
         id: Option<Text>,
         point: ForkPoint,
+        terms: Option<&Terms>,
     ) -> Result<Instance<'i>, Error> {
         let (own, provenance) = (source.lifecycle().id.clone(), source.provenance.clone());
         let fork = source.fork_as(id, point, &|fork, timeline| {
             let id = &*fork.lifecycle().id;
-            self.admit_state((&own, &provenance), (timeline, fork.kernel()), Some(id))
+            self.admit_state((&own, &provenance), (timeline, fork.kernel()), Some(id), terms)
         })?;
         self.listen(&fork).map(|()| fork)
     }

@@ -129,15 +129,18 @@ impl Driver<'_> {
     }
 
     /// For a state that an operator goes back to, which may be from before the policy came. `fork`
-    /// is the new instance, if it is not this one that goes on from there.
+    /// is the new instance, if it is not this one that goes on from there. It gets `terms` if this
+    /// one has no policy.
     pub(crate) fn admit_state(
         &self,
         (id, provenance): (&str, &Provenance),
         (timeline, kernel): (&Timeline, &dyn Kernel),
         fork: Option<&str>,
+        terms: Option<&Terms>,
     ) -> Result<Metadata, Error> {
         let root = root_of(id, provenance);
-        let Some(kept) = Kept::load(self.store(), root)? else { return Ok(vec![]) };
+        let given = || terms.map(|terms| Kept::new(1, terms.clone(), vec![]));
+        let Some(kept) = Kept::load(self.store(), root)?.or_else(given) else { return Ok(vec![]) };
         let (callers, mut counted) = (callers(&kept, provenance), self.counted(root)?);
         let own = Programs::running(timeline, &kernel.export().expect("an instance has started"));
         let all = self.add_family(own, timeline, &callers)?;
@@ -156,7 +159,7 @@ impl Driver<'_> {
         timeline: &Timeline,
     ) -> Result<(), Error> {
         let (own, state) = ((&*operation.lifecycle.id, provenance), (timeline, &*operation.kernel));
-        *operation.metadata = self.admit_state(own, state, None)?;
+        *operation.metadata = self.admit_state(own, state, None, None)?;
         Ok(())
     }
 
