@@ -1,7 +1,7 @@
 //! An instance at a glance, as `status`, `dev`, `step` and `worker` print it.
 
 use crate::output::counted;
-use whip_core::state::InstanceStatus;
+use whip_engine::governed::Terms;
 use whip_engine::view::{DIAGNOSTICS_KEPT, Lifecycle};
 
 /// Labels and their values.
@@ -11,7 +11,7 @@ pub fn rows(lifecycle: &Lifecycle) -> Vec<[String; 2]> {
     row("workflow", lifecycle.program().workflow.to_string());
     row("instance", lifecycle.id.to_string());
     row("status", lifecycle.status.name().into());
-    if let Some(reason) = failure(lifecycle) {
+    if let Some(reason) = lifecycle.failure_reason() {
         row("reason", reason);
     } else if let Some(terminal) = &lifecycle.terminal {
         row("result", format!("{} {}", terminal.name, terminal.payload.to_plain()));
@@ -38,9 +38,8 @@ pub fn rows(lifecycle: &Lifecycle) -> Vec<[String; 2]> {
     rows
 }
 
-/// Why the instance failed, if it did.
-pub fn failure(lifecycle: &Lifecycle) -> Option<String> {
-    let declared = lifecycle.terminal.as_ref().filter(|t| t.status == InstanceStatus::Failed);
-    let declared = declared.map(|t| format!("{} {}", t.name, t.payload.to_plain()));
-    declared.or_else(|| lifecycle.failure.clone())
+/// The row of the policy that an instance keeps.
+pub fn policy(Terms { hash, signer, .. }: &Terms) -> [String; 2] {
+    let signed = signer.as_ref().map_or("unsigned".into(), |key| format!("signed by {key}"));
+    ["policy".into(), format!("{hash:.16}, {signed}")]
 }

@@ -89,6 +89,17 @@ pub fn check_in_any_order(workflows: &[Workflow], governance: &Governance) -> Ve
     run(workflows, &[], &[], governance, Variation { ignores_order: true, ..Variation::default() })
 }
 
+/// The engine's check: [`check_beside`], from which a test can leave out a premise.
+pub fn check_in_store(
+    workflows: &[Workflow],
+    earlier: &[Workflow],
+    others: &[Vec<Workflow>],
+    governance: &Governance,
+    without: Option<Premise>,
+) -> Verdict {
+    run(workflows, earlier, others, governance, Variation { without, ..Variation::default() })
+}
+
 fn run(
     workflows: &[Workflow],
     earlier: &[Workflow],

@@ -7,8 +7,9 @@
 
 mod check;
 mod denial;
-pub mod diagram;
+pub use whip_core::diagram;
 pub mod envelope;
+mod fence;
 mod fit;
 mod folders;
 mod graph;
@@ -22,14 +23,18 @@ mod premise;
 mod report;
 mod risks;
 mod trace;
+mod turns;
 
 pub use check::{
-    Governance, Verdict, check, check_beside, check_in_any_order, check_revision, check_without,
+    Governance, Verdict, check, check_beside, check_in_any_order, check_in_store, check_revision,
+    check_without,
 };
 pub use denial::{Code, Denial, ENVELOPE_REJECTED, Repair};
+pub use fence::{Counted, Fence, Way, Withheld};
 pub use folders::{Access, Folders};
 pub use graph::{Source, SourceKind, Step};
 pub use label::{Axis, Label, Lattice, Roles};
 pub use policy::{Policy, PolicyError};
 pub use premise::Premise;
 pub use report::Report;
+pub use turns::Turns;

@@ -1,18 +1,97 @@
-//! What an operator does to one effect or one firing, and forks.
+//! What an operator does: lists, starts, forks and restores, and steps in on one effect or one firing.
 
 use crate::Error;
+use crate::cuts::Restoration;
 use crate::driver::Driver;
-use crate::instance::{Cancellation, ForkPoint, Instance};
+use crate::instance::{Cancellation, Environment, ForkPoint, Identity, Instance, provenance_of};
+use crate::kept::{Terms, salted_version};
 use crate::log::Log;
-use crate::view::{EffectView, Lifecycle, event_id, parse_firing_id};
+use crate::providers::Providers;
+use crate::view::{EffectView, Lifecycle, Salvage, event_id, parse_firing_id};
+use serde_json::{Value as Json, json};
+use std::path::Path;
+use std::sync::Arc;
 use whip_core::Text;
 use whip_core::command::{Command, Refusal};
 use whip_core::event::Event;
+use whip_core::ir::{Program, Workflow};
 use whip_core::state::EffectId;
+use whip_core::value::Value;
+use whip_providers::job::Provenance;
+use whip_store::{Store, fresh_id};
 
-impl Driver<'_> {
+impl<'a> Driver<'a> {
+    /// Creates an instance whose folder is the working directory. No rule fires.
+    pub fn start(
+        &self,
+        environment: Environment<'a>,
+        program: Arc<Program>,
+        (source, file): (&str, &Path),
+        input: Value,
+    ) -> Result<Instance<'a>, Error> {
+        let identity = self.identity(&program, source, file);
+        let instance = Instance::start_as(identity, environment, program, source, input)?;
+        self.listen(&instance).map(|()| instance)
+    }
+
+    /// Like [`Self::start`], if the policy accepts the program's `workflows`. The instance keeps it.
+    pub fn start_under(
+        &self,
+        (terms, workflows): (&Terms, &[Workflow]),
+        environment: Environment<'a>,
+        program: Arc<Program>,
+        (source, file): (&str, &Path),
+        input: Value,
+    ) -> Result<Instance<'a>, Error> {
+        let mut identity = self.identity(&program, source, file);
+        let starting = (&*identity.id, &identity.provenance);
+        identity.metadata = self.admit_start(starting, (terms, workflows), &program)?;
+        identity.version = salted_version(&program.workflow, source);
+        if environment.store.is_none() {
+            let rows = identity.metadata.drain(..).map(|(key, value)| (key, Some(value)));
+            self.store().update(&Vec::from_iter(rows), None)?;
+        }
+        self.remember_roots(terms, &identity.provenance, &program)?;
+        let mut instance = Instance::start_as(identity, environment, program, source, input)?;
+        self.raise_fence(&mut instance)?;
+        self.listen(&instance).map(|()| instance)
+    }
+
+    fn identity(&self, program: &Program, source: &str, file: &Path) -> Identity {
+        let Providers { directory, reserved, .. } = &self.providers;
+        let protected = reserved.protected.iter().filter(|path| path.exists());
+        let provenance = Provenance {
+            folder: Some(self.providers.locate(directory)),
+            program_folder: directory.join(file).parent().map(|it| self.providers.locate(it)),
+            protected: protected.map(|path| self.providers.locate(path)).collect(),
+            ..Provenance::default()
+        };
+        Identity::new(fresh_id("ins").into(), provenance, program, source)
+    }
+
+    pub fn restore(&mut self, instance: &mut Instance, cut: &str) -> Result<Restoration, Error> {
+        let restoration = self.rewind(instance, cut)?;
+        self.tidy(instance).map(|()| restoration)
+    }
+
+    /// If the instance is damaged, cancels it and gives its entry of [`instances`].
+    pub fn cancel_if_damaged(&mut self, id: &str) -> Result<Option<Json>, Error> {
+        let opened = match self.open(id) {
+            Err(Error::UnknownInstance(_))
+                if self.store().instances()?.iter().any(|it| it == id) =>
+            {
+                Log::open_listed(self.store(), id).map(drop)
+            }
+            opened => opened.map(drop),
+        };
+        let Err(damage @ Error::Unreadable { .. }) = opened else { return Ok(None) };
+        self.cancel_damaged(id)?;
+        damaged(self.store(), id, &damage).map(Some)
+    }
+
     /// Queues the listed effect with this id again, and gives it as it then is.
     pub fn retry(&mut self, instance: &mut Instance, id: &str) -> Result<EffectView, Error> {
+        let provenance = instance.provenance.clone();
         let effect = instance.operate(&[], |mut operation| {
             let lifecycle = operation.lifecycle;
             let (effect, found) = lifecycle.timeline.effect_named(id).ok_or_else(|| {
@@ -24,7 +103,11 @@ impl Driver<'_> {
                     Err(Error::Declined(format!("`{id}` is {}, and {why}", found.status)))
                 }
                 Err(Refusal::Finished) => Err(self.how_to_go_on(lifecycle, effect)?),
-                retried => Ok(retried.map(|_| effect)?),
+                retried => {
+                    retried?;
+                    self.admit_return(&mut operation, &provenance, &lifecycle.timeline)
+                        .map(|()| effect)
+                }
             }
         })?;
         Ok(instance.lifecycle().timeline.effect(effect).expect("it is pending").clone())
@@ -53,14 +136,19 @@ impl Driver<'_> {
         )))
     }
 
-    /// With no id, the fork gets a fresh one.
+    /// With no id, the fork gets a fresh one. It has its source's policy, or else `terms`.
     pub fn fork<'i>(
         &self,
         source: &mut Instance<'i>,
         id: Option<Text>,
         point: ForkPoint,
+        terms: Option<&Terms>,
     ) -> Result<Instance<'i>, Error> {
-        let fork = source.fork_as(id, point)?;
+        let (own, provenance) = (source.lifecycle().id.clone(), source.provenance.clone());
+        let fork = source.fork_as(id, point, &|fork, timeline| {
+            let id = &*fork.lifecycle().id;
+            self.admit_state((&own, &provenance), (timeline, fork.kernel()), Some(id), terms)
+        })?;
         self.listen(&fork).map(|()| fork)
     }
 
@@ -82,4 +170,33 @@ impl Driver<'_> {
         })?;
         self.tidy(instance).map(|()| cancelled)
     }
+}
+
+/// An entry for each instance of the store, and a warning for each that is damaged.
+pub fn instances(store: &dyn Store) -> Result<(Vec<Json>, Vec<String>), Error> {
+    let (mut entries, mut warnings) = (vec![], vec![]);
+    for id in store.instances()? {
+        let log = provenance_of(store, &id).and_then(|_| Log::open_listed(store, &id));
+        entries.push(match log.and_then(|log| Lifecycle::read_recent(&log)) {
+            Err(damage @ Error::Unreadable { .. }) => {
+                warnings.push(damage.to_string());
+                damaged(store, &id, &damage)?
+            }
+            read => json!(read?.instance()),
+        });
+    }
+    Ok((entries, warnings))
+}
+
+/// The entry of `instances` for one that cannot be read.
+fn damaged(store: &dyn Store, id: &str, damage: &Error) -> Result<Json, Error> {
+    Ok(json!({
+        "instance_id": id,
+        "workflow": Log::open(store, id).ok().map(|log| log.program.workflow.clone()),
+        "status": Salvage::read(store, id)?.ending.map_or("damaged", |status| status.name()),
+        "version_id": null,
+        "revision_epoch": null,
+        "input": null,
+        "damage": damage.to_string(),
+    }))
 }

@@ -94,10 +94,15 @@ impl Driver<'_> {
         })
     }
 
-    pub fn restore(&mut self, instance: &mut Instance, cut: &str) -> Result<Restoration, Error> {
+    /// A restore, up to its commit point. It puts no file back.
+    pub(crate) fn rewind(
+        &mut self,
+        instance: &mut Instance,
+        cut: &str,
+    ) -> Result<Restoration, Error> {
         require_folder(instance)?;
         let provenance = &instance.provenance.clone();
-        let restoration = instance.operate(&[], |mut operation| {
+        instance.operate(&[], |mut operation| {
             let Operation { lifecycle, next, .. } = operation;
             let sequence = lifecycle.cut_sequence(cut)?;
             self.finish_restore(&lifecycle.id, provenance)?;
@@ -105,6 +110,8 @@ impl Driver<'_> {
             let Some(Event::Checkpointed { cut: undo }) = operation.events.first().cloned() else {
                 unreachable!("a restore begins with its undo cut")
             };
+            let then = lifecycle.timeline_at(cut).unwrap_or(&lifecycle.timeline);
+            self.admit_return(&mut operation, provenance, then)?;
             // The cut may be of a pause, and no `resume` is to come.
             if lifecycle.status == InstanceStatus::Running {
                 inbox::deliver_held_answers(operation.kernel, operation.events, self.now())?;
@@ -132,8 +139,7 @@ impl Driver<'_> {
                 files_removed: names(false),
                 rewound_signals: self.rewound(lifecycle, cut)?,
             })
-        })?;
-        self.tidy(instance).map(|()| restoration)
+        })
     }
 
     /// What the present has had from senders and the cut has not. A worker polls the rest again.
