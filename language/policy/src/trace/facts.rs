@@ -140,7 +140,8 @@ impl RuleTracer<'_, '_> {
             if source.signal == *signal && reads_files && self.all.has(Premise::Folders) {
                 let folders = self.all.folders.of_source(&source.watches);
                 let unlabelled = Handle::new("source", format!("source:{name}"));
-                handles.extend(folders.is_empty().then_some(unlabelled));
+                handles
+                    .extend(self.all.folders.source_strays(&source.watches).then_some(unlabelled));
                 handles.extend(folders.into_iter().map(Handle::folder));
             }
         }
