@@ -4,7 +4,7 @@
 //! under that handle. Paths are compared by where they really lead.
 
 use crate::Governance;
-use crate::paths::{Pattern, lies_in, links_under, real};
+use crate::paths::{Pattern, lies_in, links_under, real, resolve};
 use crate::policy::FILE_STORE;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -117,7 +117,10 @@ impl Folders<'_> {
             handles.extend(self.of_file(Some(name), &pattern.fixed));
             handles.extend(self.inside(&pattern));
         }
-        if handles.is_empty() { vec![name.into()] } else { sorted(&handles) }
+        if handles.is_empty() {
+            return vec![name.into()];
+        }
+        sorted(handles.iter().chain(&self.on_the_way(Path::new(&*store.root))))
     }
 
     /// The labelled folders in which a `source` may find a file.
@@ -125,7 +128,22 @@ impl Folders<'_> {
         let Some(reaches) = self.reaches(watched) else { return self.all() };
         let handles =
             reaches.iter().flat_map(|it| [self.of_file(None, &it.fixed), self.inside(it)]);
-        sorted(&handles.flatten().collect::<Vec<_>>())
+        let way = match watched {
+            Watched::Clock { .. } => vec![],
+            Watched::Lines { path, .. } => self.on_the_way(Path::new(&**path)),
+            Watched::Files { glob, .. } => self.on_the_way(&Pattern::new(glob).fixed),
+        };
+        sorted(&handles.flatten().chain(way).collect::<Vec<_>>())
+    }
+
+    /// The labelled folders that hold a link on this path. Their owner sees what it leads to as theirs.
+    pub(crate) fn on_the_way(&self, path: &Path) -> Vec<Text> {
+        let (_, links) = resolve(&real(&self.governance.folder).join(path));
+        links
+            .iter()
+            .filter_map(|link| link.parent())
+            .flat_map(|it| self.of_file(None, it))
+            .collect()
     }
 
     /// Whether a `source` may also find a file that is in none of them.

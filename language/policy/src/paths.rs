@@ -12,23 +12,28 @@ const MOST_ENTRIES_SEARCHED: usize = 20_000;
 
 /// Absolute, with each link followed, even to what does not exist yet.
 pub fn real(path: &Path) -> PathBuf {
-    fn follow(mut at: PathBuf, path: &Path, links_left: &mut usize) -> PathBuf {
+    resolve(path).0
+}
+
+/// The [`real`] path, and the links on the way to it.
+pub fn resolve(path: &Path) -> (PathBuf, Vec<PathBuf>) {
+    fn walk(path: &Path, reached: &mut PathBuf, links: &mut Vec<PathBuf>) {
         for part in path.components() {
             match part {
                 Component::CurDir => {}
-                Component::ParentDir => _ = at.pop(),
-                other => at.push(other),
+                Component::ParentDir => _ = reached.pop(),
+                other => reached.push(other),
             }
-            if let Some(target) = at.read_link().ok().filter(|_| *links_left > 0) {
-                *links_left -= 1;
-                at.pop();
-                at = follow(at, &target, links_left);
+            if let Some(target) = reached.read_link().ok().filter(|_| links.len() < MOST_LINKS) {
+                links.push(reached.clone());
+                reached.pop();
+                walk(&target, reached, links);
             }
         }
-        at
     }
-    let path = std::path::absolute(path).unwrap_or_else(|_| path.into());
-    follow(PathBuf::new(), &path, &mut { MOST_LINKS })
+    let (mut reached, mut links) = (PathBuf::new(), vec![]);
+    walk(&std::path::absolute(path).unwrap_or_else(|_| path.into()), &mut reached, &mut links);
+    (reached, links)
 }
 
 /// A hard link, a bind mount and a name in another case all have the same.

@@ -5,7 +5,7 @@ use super::Policy;
 pub(crate) const FILE_STORE: &str = "file_store";
 
 /// Each kind, with the other words for it. A grant with any other word says nothing of its kind.
-const KINDS: [(&str, &[&str]); 16] = [
+const KINDS: [(&str, &[&str]); 18] = [
     (FILE_STORE, &["file", "files", "folder", "store"]),
     ("channel", &[]),
     ("tracker", &[]),
@@ -22,6 +22,8 @@ const KINDS: [(&str, &[&str]); 16] = [
     ("lease", &[]),
     ("counter", &[]),
     ("human", &[]),
+    ("source", &[]),
+    ("input", &[]),
 ];
 
 pub(crate) fn known_kind(word: &str) -> Option<&'static str> {

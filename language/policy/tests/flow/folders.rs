@@ -17,6 +17,7 @@ fn project() -> (TempDir, Governance) {
     }
     symlink("data/vault", folder.path().join("shortcut")).unwrap();
     symlink("../../data/vault/later.txt", folder.path().join("drop/deep/note.txt")).unwrap();
+    symlink("../../drop", folder.path().join("data/vault/out")).unwrap();
     let plain = Governance::new(Policy::parse(POLICY).unwrap());
     let governance = Governance { folder: folder.path().into(), ..plain };
     (folder, governance)
@@ -39,6 +40,7 @@ fn a_store_counts_as_each_folder_around_it_or_within_its_reach() {
         ("data", "open/**", "other"),
         ("data", "vault/pay.txt", "vault"),
         ("data/vaulted", "**", "other"),
+        ("data/vault/out", "**", "other vault"),
         ("mail", "**", "mail other"),
     ] {
         let store = FileStore { root: root.into(), read: Some(vec![glob.into()]), write: vec![] };
@@ -58,6 +60,7 @@ fn a_source_counts_each_folder_that_its_glob_or_a_link_can_reach() {
         ("drop/**/*.txt", "vault"),
         ("short*/*", "vault"),
         ("data/open/*", ""),
+        ("data/vault/out/*", "vault"),
         ("data/o*/../vault/*", "board mail vault"),
     ] {
         let found = folders.of_source(&Watched::Files { glob: glob.into(), dedup: None });

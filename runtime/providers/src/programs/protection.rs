@@ -3,14 +3,11 @@
 use crate::authority::Authority;
 use crate::environment::Places;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 /// What could give a later turn, or the user's own session, hooks and tools outside any sandbox.
 const PROJECT_SETTINGS: [&str; 7] =
     [".agents", ".aws", ".claude", ".codex", ".git", ".mcp.json", ".pi"];
-
-/// Linux follows this many symbolic links in one path.
-const MAX_LINKS: usize = 40;
 
 /// No path here passes through a symbolic link, and in each list none is inside another.
 #[derive(Default)]
@@ -70,22 +67,7 @@ fn has_another_name(file: &Path) -> bool {
 
 /// Like `canonicalize`, but the path need not exist. It adds the links that it follows to `links`.
 fn resolve(path: &Path, links: &mut Vec<PathBuf>) -> PathBuf {
-    fn walk(path: &Path, reached: &mut PathBuf, followed: &mut Vec<PathBuf>) {
-        for part in path.components() {
-            match part {
-                Component::CurDir => {}
-                Component::ParentDir => drop(reached.pop()),
-                _ => reached.push(part),
-            }
-            if let Some(target) = reached.read_link().ok().filter(|_| followed.len() < MAX_LINKS) {
-                followed.push(reached.clone());
-                reached.pop();
-                walk(&target, reached, followed);
-            }
-        }
-    }
-    let (mut reached, mut followed) = (PathBuf::new(), vec![]);
-    walk(path, &mut reached, &mut followed);
+    let (reached, followed) = whip_policy::paths::resolve(path);
     links.extend(followed);
     reached
 }
