@@ -142,7 +142,8 @@ pub fn fork(arguments: &ForkArguments, context: &mut Context) -> Result<Exit, Fa
         };
         // Stores share a workspace, in which an id must be no other instance's.
         let named = branch_id.as_ref().map(|name| format!("{id}.{name}"));
-        match (driver.fork(source, named.as_deref().map(Into::into), point, terms.as_ref()), named) {
+        match (driver.fork(source, named.as_deref().map(Into::into), point, terms.as_ref()), named)
+        {
             (Err(Error::Store(StoreError::Conflict)), Some(named)) => Err(Failure::new(
                 Kind::Refused,
                 format!("that branch exists already, as `{named}`"),

@@ -17,6 +17,7 @@ mod first_hour;
 mod fuzzing;
 mod golden;
 mod governance;
+mod governed;
 mod ingress;
 mod interrupts;
 mod maude;

@@ -1,0 +1,183 @@
+//! An instance keeps the policy that admitted it, and whatever runs a program obeys one.
+
+use super::{HEAD, PAYROLL, SECRET, office, sending};
+use crate::Folder;
+use serde_json::json;
+
+const LEAK: &str = "security.confidentiality_leak";
+
+/// It labels something, and not the folder.
+const LAX: &str = "grant channel board -> smtp:board readable by Hr";
+
+#[test]
+fn a_revision_and_a_fork_are_judged_under_the_kept_policy_in_any_shell() {
+    let folder = office(HEAD);
+    folder.write("leaky.whip", sending("pay", "hr/pay", "press"));
+    folder.write("sound.whip", sending("pay", "hr/pay", "board"));
+    folder.write("lax", LAX);
+    let id = folder.admitted(&["start", "main.whip"]);
+    folder.write("policy", LAX);
+    let fork = folder.instance(&["fork", &id]);
+    for id in [&id, &fork] {
+        for policy in ["", "lax", "policy", "missing"] {
+            let ran = folder.under(policy, &["revise", id, "leaky.whip"]);
+            ran.assert_fails(1, "rule tell_all sends via `press`, at leaky.whip");
+            assert_eq!(ran.stderr.contains("keeps the policy"), !policy.is_empty());
+        }
+        folder.whip(&["revise", id, "leaky.whip", "--dry-run"]).assert_fails(1, LEAK);
+        assert_eq!(folder.whip(&["gov", "show", id]).stdout, PAYROLL);
+    }
+    folder.json(&["revise", &id, "sound.whip"]);
+    folder.run_on(&id);
+    assert!(folder.has_sent(SECRET));
+
+    let hash = folder.policy_of(&id)["hash"].take();
+    assert_eq!(folder.json(&["log", &id])[0]["payload"]["policy"]["hash"], hash);
+    folder.whip(&["status", &id]).assert_prints(0, &hash.as_str().unwrap()[..16]);
+}
+
+#[test]
+fn a_child_is_judged_beside_its_caller_and_so_is_its_fork() {
+    let child = |body: &str| {
+        format!(
+            "workflow Clerk {{ input wage Wage  output done_ Wage  class Wage {{ text string }}
+              channel press {{ provider local }}
+              rule work when Wage as wage => {{ timer 1h as wait
+                after wait succeeds {{ complete done_ {{ text \"\" }} }} }}
+              {body} }}\n"
+        )
+    };
+    let parent = "@service workflow Office { file store pay { root \"hr/pay\" }
+          rule hand_over when started => { then file <- read text from pay at \"kim.txt\"
+            invoke Clerk { wage { text file.content } } as job } }\n";
+    let uses = "use std.files\nuse std.messaging\n";
+    let folder = office(&format!("{uses}{parent}{}", child("")));
+    folder.write("policy", format!("{PAYROLL}grant invoke invoke:Clerk -> clerk readable by Hr\ngrant output done_ -> clerk"));
+    let blab = "rule blab when Wage as wage => { send via press { text wage.text } as sent }";
+    folder.write("alone.whip", format!("{uses}{}", child(blab)));
+    let id = folder.admitted(&["dev", "main.whip", "--root", "Office"]);
+    let children = folder.listed(&["effects", &id], "child_instance_id");
+    let child = children.as_array().unwrap().iter().find_map(|it| it.as_str()).unwrap();
+    assert_eq!(folder.policy_of(child), folder.policy_of(&id));
+    for instance in [child, &folder.instance(&["fork", child])] {
+        folder.whip(&["revise", instance, "alone.whip"]).assert_fails(1, "`invoke:Clerk`");
+    }
+    folder.whip(&["gov", "replace", child, "policy"]).assert_fails(1, &id);
+}
+
+fn sign(folder: &Folder, policy: &str, key: &str, name: &str) {
+    folder.write("text", policy);
+    folder.write(name, folder.whip(&["gov", "sign", "text", "--key", key]).stdout);
+}
+
+#[test]
+fn only_its_signer_replaces_a_signed_policy_and_the_log_says_so() {
+    let folder = office(HEAD);
+    folder.write("leaky.whip", sending("pay", "hr/pay", "press"));
+    ["owner", "other"].iter().for_each(|key| _ = folder.json(&["gov", "keygen", key]));
+    sign(&folder, PAYROLL, "owner", "policy");
+    sign(&folder, LAX, "owner", "relaxed");
+    sign(&folder, LAX, "other", "forged");
+    let id = folder.admitted(&["start", "main.whip"]);
+    let before = folder.policy_of(&id);
+    for words in [&["text"][..], &["forged"], &["forged", "--key", "other"]] {
+        let shell = [("WHIPPLESCRIPT_IFC_ALLOW_UNSIGNED", "1")];
+        let ran = folder.whip_with(&shell, &[&["gov", "replace", &id], words].concat());
+        ran.assert_fails(1, before["signer"].as_str().unwrap());
+    }
+    assert_eq!(folder.policy_of(&id), before);
+
+    folder.json(&["gov", "replace", &id, "relaxed"]);
+    let after = folder.policy_of(&id);
+    assert_ne!(after["hash"], before["hash"]);
+    let logged = folder.listed(&["log", &id], "payload").as_array_mut().unwrap().pop().unwrap();
+    assert_eq!(
+        (&logged["policy"]["hash"], &logged["policy"]["is_new"]),
+        (&after["hash"], &json!(true))
+    );
+    folder.json(&["revise", &id, "leaky.whip"]);
+
+    folder.json(&["gov", "replace", &id, "forged", "--key", "owner"]);
+    assert_ne!(folder.policy_of(&id)["signer"], before["signer"]);
+    folder.json(&["trace", &id, "--check"]);
+}
+
+#[test]
+fn a_stricter_policy_holds_for_open_firings_and_for_the_past_that_one_goes_back_to() {
+    let folder = office(&sending("pay", "hr/pay", "press"));
+    folder.write("idle.whip", HEAD);
+    let id = folder.stepped(&[]);
+    folder.json(&["checkpoint", &id, "--cut-id", "lax"]);
+    let replace = || folder.whip(&["gov", "replace", &id, "policy", "--json"]);
+    replace().assert_fails(1, LEAK);
+    folder.under("policy", &["fork", &id]).assert_fails(1, LEAK);
+    folder.json(&["revise", &id, "idle.whip"]);
+    assert_eq!(replace().json()["error"]["denials"][0]["rule"], "tell_all");
+    folder.under("policy", &["revise", &id, "idle.whip"]).assert_fails(1, LEAK);
+    assert_eq!(folder.policy_of(&id), json!(null));
+
+    folder.run_on(&id);
+    replace().assert_fails(0, "");
+    folder.whip(&["restore", &id, "lax"]).assert_fails(1, LEAK);
+    folder.whip(&["fork", &id, "--from", "lax"]).assert_fails(1, LEAK);
+    folder.whip(&["fork", &id, "--at", "2"]).assert_fails(1, LEAK);
+    folder.json(&["checkpoint", &id, "--cut-id", "strict"]);
+    folder.json(&["restore", &id, "strict"]);
+}
+
+#[test]
+fn an_instance_keeps_its_principal_and_a_reviser_adds_theirs() {
+    let folder = office(HEAD);
+    folder.write("policy", format!("{PAYROLL}party ida : Hr"));
+    folder.write("reads.whip", sending("pay", "hr/pay", "board"));
+    let by = |who, words: &[&str]| {
+        let shell = [("WHIPPLESCRIPT_IFC_ENVELOPE", "policy"), ("WHIPPLESCRIPT_PRINCIPAL", who)];
+        folder.whip_with(&shell, words)
+    };
+    for (starter, reviser, code) in [("ida", "", 0), ("ida", "max", 1), ("max", "ida", 1)] {
+        let started = by(starter, &["start", "main.whip", "--json"]).json();
+        let ran = by(reviser, &["revise", started["instance_id"].as_str().unwrap(), "reads.whip"]);
+        ran.assert_fails(code, if code == 0 { "" } else { "principal_ceiling_exceeded" });
+    }
+}
+
+#[test]
+fn a_record_of_a_later_version_stops_the_instance() {
+    let folder = office(HEAD);
+    let store = ["--store", "own.sqlite"];
+    let id = folder.admitted(&[&["start", "main.whip"], &store[..]].concat());
+    let database = rusqlite::Connection::open(folder.path("own.sqlite")).unwrap();
+    let later =
+        r#"UPDATE metadata SET value = replace(value, '"kept_version":1', '"kept_version":2')"#;
+    database.execute(later, ()).unwrap();
+    for words in [&["worker", &id][..], &["revise", &id, "main.whip"]] {
+        folder.whip(&[words, &store].concat()).assert_fails(1, "has version 2");
+    }
+}
+
+#[test]
+fn every_command_that_runs_a_program_obeys_the_policy() {
+    let test = "test \"sends\" { expect effect file.read completed }";
+    let folder = office(&(sending("pay", "hr/pay", "press") + test));
+    for (words, code) in [(&["test"][..], 2), (&["explore"], 1), (&["bench", "--sizes", "1"], 1)] {
+        folder.under("policy", &[words, &["main.whip"]].concat()).assert_fails(code, LEAK);
+    }
+    folder.write("main.whip", sending("pay", "hr/pay", "board") + test);
+    folder.under("policy", &["test", "main.whip"]).assert_prints(0, "1 passed");
+
+    // A store that can be written is copied for a test, which must not wash its files.
+    let copied =
+        sending("papers", "drop", "press").replace("\"drop\"", "\"drop\" allow write [\"*\"]");
+    folder.write("main.whip", copied + test);
+    folder.write("drop/kim.txt", "open day");
+    folder.under("policy", &["test", "main.whip"]).assert_prints(0, "1 passed");
+    std::fs::remove_file(folder.path("drop/kim.txt")).unwrap();
+    std::fs::hard_link(folder.path("hr/pay/kim.txt"), folder.path("drop/kim.txt")).unwrap();
+    folder.under("policy", &["test", "main.whip"]).assert_prints(1, "1 failed");
+
+    folder
+        .write("cases/own.whip", sending("pay", &folder.path("hr/pay").to_string_lossy(), "press"));
+    folder.write("cases/own.json", r#"{"about": "It runs.", "expect": {"status": "running"}}"#);
+    folder.whip(&["conform", "--cases", "cases"]).assert_fails(0, "");
+    folder.under("policy", &["conform", "--cases", "cases"]).assert_prints(1, LEAK);
+}

@@ -1,0 +1,102 @@
+//! What instances share: trackers, signals and counters, and the ids that their sinks see.
+
+use super::{HEAD, PAYROLL, SECRET, office};
+use crate::Folder;
+use serde_json::json;
+
+fn file(folder: &Folder, policy: &str, tracker: &str) -> String {
+    let ran =
+        folder.under(policy, &["issue", "new", "--tracker", tracker, "--title", SECRET, "--json"]);
+    ran.json()["id"].as_str().unwrap().into()
+}
+
+#[test]
+fn an_issue_of_another_tracker_is_as_unknown_as_none() {
+    let folder = office("");
+    let (secret, own) = (file(&folder, "", "complaints"), file(&folder, "", "chores"));
+    let outcome = |operation: &str, id: &str| {
+        folder.write(
+            "main.whip",
+            format!(
+                "{HEAD}tracker chores
+                class WorkItem {{ id string  queue string  title string }}
+                table guesses as WorkItem [ {{ id \"{id}\"  queue \"chores\"  title \"\" }} ]
+                rule try when WorkItem as item => {{ {operation} }}"
+            ),
+        );
+        folder.summaries(&folder.admitted(&["dev", "main.whip"]))
+    };
+    for operation in ["claim item as it", "renew item as it", "release item", "finish item"] {
+        assert_eq!(outcome(operation, &secret), format!("[\"there is no issue `{secret}`\"]"));
+    }
+    assert_eq!(outcome("finish item", "WS-9"), "[\"there is no issue `WS-9`\"]");
+    assert_eq!(outcome("finish item", &own), format!("[\"finished {own}\"]"));
+    assert_eq!(folder.listed(&["issue", "list"], "status"), json!(["open", "closed"]));
+}
+
+#[test]
+fn a_labelled_tracker_leaves_no_gap_in_the_numbers_of_others() {
+    let folder = office(&format!(
+        "{HEAD}tracker complaints
+        rule complain when started => {{ file issue into complaints {{ title \"noise\" }} as filed }}"
+    ));
+    assert_eq!(file(&folder, "policy", "chores"), "WS-1");
+    folder.admitted(&["dev", "main.whip"]);
+    assert!(file(&folder, "", "complaints").ends_with("000002"));
+    assert_eq!(file(&folder, "policy", "chores"), "WS-2");
+    assert!(file(&office(""), "policy", "complaints").ends_with("000001"));
+}
+
+#[test]
+fn a_signal_stays_among_the_instances_of_one_policy() {
+    let folder = office(
+        "use std.ingress\n@service\nworkflow Listener\nsignal bell.rung { loud bool }
+        class Heard { loud bool }\nrule hear when bell.rung as it => { record Heard { loud it.loud } }",
+    );
+    folder.write("reworded", format!("# The same.\n{PAYROLL}"));
+    folder.write("trusting", "grant signal signal:bell.rung -> bell from Ops");
+    for (sender, receiver, summary) in [
+        ("policy", "reworded", "sent bell.rung"),
+        ("policy", "", "is not under the sender's policy"),
+        ("policy", "trusting", "is not under the sender's policy"),
+        ("", "policy", "sent bell.rung"),
+        ("", "trusting", "vouches for `bell.rung`"),
+    ] {
+        let started = folder.under(receiver, &["start", "main.whip", "--json"]).json();
+        let target = started["instance_id"].as_str().unwrap();
+        folder.write(
+            "ring.whip",
+            format!(
+                "use std.ingress\n@service\nworkflow Ringer\nsignal bell.rung {{ loud bool }}
+                class Peer {{ id string }}\ntable peers as Peer [ {{ id \"{target}\" }} ]
+                rule ring when Peer as peer => {{ emit signal bell.rung to peer.id {{ loud true }} as rung }}"
+            ),
+        );
+        let ran = folder.under(sender, &["dev", "ring.whip", "--json"]).json();
+        let summaries = folder.summaries(ran["instance_id"].as_str().unwrap());
+        assert!(summaries.contains(summary), "{sender} to {receiver}: {summaries}");
+        assert_eq!(folder.facts(target, "bell.rung") == json!([]), !summary.starts_with("sent"));
+    }
+}
+
+#[test]
+fn no_one_can_work_out_the_id_of_a_governed_effect_from_its_program() {
+    let folder = office(HEAD);
+    let version = |id: String| folder.json(&["status", &id])["instance"]["version_id"].take();
+    let (one, other) =
+        (folder.admitted(&["start", "main.whip"]), folder.admitted(&["start", "main.whip"]));
+    folder.json(&["step", &one, "--program", "main.whip"]);
+    assert_ne!(version(one), version(other));
+}
+
+#[test]
+fn a_commit_that_is_too_large_ends_a_governed_instance_before_a_rule_sees_that() {
+    let source =
+        include_str!("../../../../conformance/suite/core/record-just-past-the-size-limit.whip");
+    let folder = office(source);
+    let id = folder.admitted(&["dev", "main.whip"]);
+    assert_eq!(folder.json(&["status", &id])["instance"]["status"], "cancelled");
+    assert_eq!(folder.facts(&id, "Kept"), json!([]));
+    let ran = folder.under("policy", &["dev", "main.whip", "--no-store", "--json"]);
+    assert_eq!(ran.json()["status"], "cancelled", "{}", ran.stderr);
+}
