@@ -152,11 +152,12 @@ impl<'a> RuleTracer<'_, 'a> {
                 self.graph().join([waited, notice])
             }
             Trigger::UnhandledFailure => {
+                let sites = 0..self.sites.len() as Site;
                 let cause = |site| match self.site(site).can_be_cancelled {
                     true => self.wait_for(&[site], Some(false)),
                     false => self.unmatched(site),
                 };
-                let causes: Vec<_> = (0..self.rule.requests().count() as Site).map(cause).collect();
+                let causes: Vec<_> = sites.map(cause).collect();
                 self.graph().join(causes)
             }
             // Whether there is an effect to wait for decides in which step the block runs, and a
