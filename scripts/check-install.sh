@@ -9,7 +9,7 @@ set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-libraries=(whip-{bench,compiler,conformance,core,engine,explore,fuzz,maude,optimized,package,policy,postgres,process,providers,reference,simulation,store,suite})
+libraries=(whip-{bench,compiler,conformance,core,engine,explore,fuzz,maude,optimized,package,places,policy,postgres,process,providers,reference,simulation,store,suite})
 
 install_git() {
   # In the checkout's build folder, Cargo would take the checkout's own crates for these.

@@ -4,11 +4,9 @@
 use rusqlite::Connection;
 use std::cell::Cell;
 use std::ops::ControlFlow;
-use std::sync::Arc;
 use std::time::Instant;
-use whip_bench::workloads::Workload;
+use whip_bench::workloads::{Workload, sized};
 use whip_core::time::Millis;
-use whip_core::value::Value;
 use whip_engine::clock::Clock;
 use whip_engine::dev::Bounds;
 use whip_engine::driver::Driver;
@@ -36,12 +34,11 @@ impl Clock for Ticking {
 /// Gives the seconds, and each event's moment and JSON.
 fn turns(size: u64) -> (f64, Vec<(Millis, String)>) {
     let (workload, folder) = (Workload::named("turns").unwrap(), tempfile::tempdir().unwrap());
-    let program = Arc::new(whip_compiler::compile(workload.source, None).program.unwrap());
+    let (program, input) = (workload.program(), sized(size));
     let store = SqliteStore::open(&folder.path().join("store.sqlite")).unwrap();
     let (clock, workspace) = (Ticking(Cell::new(0)), Workspace::default());
     let kernel = &|program| Box::new(Optimized::new(program)) as _;
     let environment = Environment { store: Some(&store), clock: &clock, kernel };
-    let input = Value::object([("size", Value::object([("n", Value::Int(size as i64))]))]);
 
     let began = Instant::now();
     let mut instance = Instance::start(environment, program, workload.source, input).unwrap();

@@ -2,53 +2,25 @@
 
 use criterion::{BatchSize, BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
 use std::ops::ControlFlow;
-use std::sync::Arc;
-use whip_bench::drive::drive;
 use whip_bench::workloads::{WORKLOADS, Workload};
-use whip_core::command::Reply;
 use whip_core::event::Event;
-use whip_core::ir::Program;
-use whip_core::kernel::{Kernel, WithoutPlainCommits};
-use whip_core::value::Value;
 use whip_optimized::Optimized;
 use whip_reference::Reference;
 use whip_store::{Append, SqliteStore, Store};
-
-fn compile(workload: &Workload) -> Arc<Program> {
-    Arc::new(whip_compiler::compile(workload.source, None).program.unwrap())
-}
-
-/// Checks the result, and hands each command's events to `keep`.
-fn run(
-    mut kernel: impl Kernel,
-    (workload, program): (&Workload, &Program),
-    size: u64,
-    mut keep: impl FnMut(&[Event]),
-) {
-    let input = Value::object([("size", Value::object([("n", Value::Int(size as i64))]))]);
-    let execute = |command| {
-        let mut sink = WithoutPlainCommits::default();
-        let reply = kernel.execute(&command, &mut sink).unwrap();
-        keep(&sink.0);
-        Ok((sink.0, matches!(reply, Reply::Stepped(progress) if !progress.at_rest)))
-    };
-    assert_eq!(drive(program, input, execute).unwrap().0.to_plain(), workload.terminal(size));
-}
 
 fn kernels(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("kernel");
     group.sample_size(10);
     for workload in &WORKLOADS {
-        let (program, &Workload { name, size, small_size, .. }) = (compile(workload), workload);
+        let (program, &Workload { name, size, small_size, .. }) = (workload.program(), workload);
         group.bench_function(BenchmarkId::new(format!("optimized/{name}"), size), |bencher| {
-            bencher
-                .iter(|| run(Optimized::new(program.clone()), (workload, &program), size, |_| {}));
+            bencher.iter(|| workload.run(Optimized::new(program.clone()), &program, size, |_| {}));
         });
         group.bench_function(
             BenchmarkId::new(format!("reference/{name}"), small_size),
             |bencher| {
                 let kernel = || Reference::new(program.clone());
-                bencher.iter(|| run(kernel(), (workload, &program), small_size, |_| {}));
+                bencher.iter(|| workload.run(kernel(), &program, small_size, |_| {}));
             },
         );
     }
@@ -58,15 +30,15 @@ fn compiler(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("compiler");
     for workload in ["route", "seating", "stages", "idle"].map(|it| Workload::named(it).unwrap()) {
         group.throughput(Throughput::Bytes(workload.source.len() as u64));
-        group.bench_function(workload.name, |bencher| bencher.iter(|| compile(workload)));
+        group.bench_function(workload.name, |bencher| bencher.iter(|| workload.program()));
     }
 }
 
 fn store(criterion: &mut Criterion) {
     let (workload, mut events) = (Workload::named("turns").unwrap(), vec![]);
-    let program = compile(workload);
+    let program = workload.program();
     let keep = |written: &[Event]| events.extend_from_slice(written);
-    run(Optimized::new(program.clone()), (workload, &program), 400, keep);
+    workload.run(Optimized::new(program.clone()), &program, 400, keep);
     let empty = || {
         let folder = tempfile::tempdir().unwrap();
         (SqliteStore::open(&folder.path().join("store.sqlite")).unwrap(), folder)

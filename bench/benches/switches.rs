@@ -2,12 +2,8 @@
 
 use std::sync::Arc;
 use std::time::Instant;
-use whip_bench::drive::drive;
 use whip_bench::workloads::Workload;
-use whip_core::command::Reply;
 use whip_core::ir::Program;
-use whip_core::kernel::{Kernel, WithoutPlainCommits};
-use whip_core::value::Value;
 use whip_optimized::{Optimized, Switches};
 
 const RUNS: usize = 7;
@@ -30,15 +26,8 @@ fn trial(switch: &str) -> (&'static str, u64) {
 }
 
 fn seconds(program: &Arc<Program>, switches: Switches, workload: &Workload, size: u64) -> f64 {
-    let input = Value::object([("size", Value::object([("n", Value::Int(size as i64))]))]);
     let began = Instant::now();
-    let mut kernel = Optimized::with_switches(program.clone(), switches);
-    let execute = |command| {
-        let mut sink = WithoutPlainCommits::default();
-        let reply = kernel.execute(&command, &mut sink).unwrap();
-        Ok((sink.0, matches!(reply, Reply::Stepped(progress) if !progress.at_rest)))
-    };
-    assert_eq!(drive(program, input, execute).unwrap().0.to_plain(), workload.terminal(size));
+    workload.run(Optimized::with_switches(program.clone(), switches), program, size, |_| {});
     began.elapsed().as_secs_f64()
 }
 

@@ -6,6 +6,7 @@
 
 pub mod drive;
 pub mod job;
+pub mod measure;
 pub mod plot;
 pub mod series;
 pub mod workloads;

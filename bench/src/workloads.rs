@@ -1,6 +1,12 @@
 //! The built-in workloads. Each takes a size `n`, makes its own facts, and completes with a total.
 
+use crate::drive::drive;
 use serde_json::{Value as Json, json};
+use std::sync::Arc;
+use whip_core::command::Reply;
+use whip_core::kernel::{Kernel, WithoutPlainCommits};
+use whip_core::value::Value;
+use whip_core::{Event, Program};
 
 pub struct Workload {
     pub name: &'static str,
@@ -49,10 +55,37 @@ impl Workload {
         WORKLOADS.iter().find(|workload| workload.name == name)
     }
 
+    pub fn program(&self) -> Arc<Program> {
+        Arc::new(whip_compiler::compile(self.source, None).program.expect("a test compiles each"))
+    }
+
+    /// Runs it on a kernel of `program` and checks the result. `keep` gets each command's events.
+    pub fn run(
+        &self,
+        mut kernel: impl Kernel,
+        program: &Program,
+        size: u64,
+        mut keep: impl FnMut(&[Event]),
+    ) {
+        let execute = |command| {
+            let mut sink = WithoutPlainCommits::default();
+            let reply = kernel.execute(&command, &mut sink).map_err(|it| it.to_string())?;
+            keep(&sink.0);
+            Ok((sink.0, matches!(reply, Reply::Stepped(progress) if !progress.at_rest)))
+        };
+        let result = drive(program, sized(size), execute).map(|(terminal, _)| terminal.to_plain());
+        assert_eq!(result, Ok(self.terminal(size)));
+    }
+
     /// The payload that it must complete with.
     pub fn terminal(&self, size: u64) -> Json {
         json!({"total": (self.total)(size)})
     }
+}
+
+/// [`INPUT`], as a value.
+pub fn sized(size: u64) -> Value {
+    Value::object([("size", Value::object([("n", Value::Int(size as i64))]))])
 }
 
 /// A template with the size in place of each `N` that stands alone outside a string.

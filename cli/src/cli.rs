@@ -103,15 +103,15 @@ enum Command {
     /// Run the effects that are due now, once; with --follow, serve the whole store
     Worker(drive::WorkerArguments),
     /// End the runs of dead workers, without waiting for their leases
-    Recover(drive::RecoverArguments),
+    Recover(inspect::Arguments),
     /// Say that an older release's instances were run in this folder
     Adopt(control::AdoptArguments),
     /// Hold an instance: no rule fires and no effect starts
-    Pause(control::Arguments),
+    Pause(inspect::Arguments),
     /// Let a paused instance go on
-    Resume(control::Arguments),
+    Resume(inspect::Arguments),
     /// End an instance for good, and free its claims, leases and children
-    Cancel(control::Arguments),
+    Cancel(inspect::Arguments),
     /// Queue an effect that failed or timed out, for another run
     Retry(operate::RetryArguments),
     /// Cancel one firing of a rule
@@ -158,7 +158,7 @@ enum Command {
     /// List what went wrong in an instance
     Diagnostics(inspect::Arguments),
     /// List an instance's firings, and how far each has come
-    Progressions(history::Arguments),
+    Progressions(inspect::Arguments),
     /// List what the log shows for each commit and run
     Evidence(history::EvidenceArguments),
     /// Print an instance's changes of status; with --check, verify its log on the oracle

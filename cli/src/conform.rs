@@ -31,15 +31,13 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure
     let selected = arguments.selection().apply(&all).map_err(usage)?;
     if arguments.list {
         let listed: Vec<Listed> = selected.into_iter().map(Listed::from).collect();
-        context.output.report(&listed, || text::list(&listed))?;
-        return Ok(Exit::Success);
+        return context.output.succeed(&listed, || text::list(&listed));
     }
     if let Some(folder) = &arguments.export {
         suite::export(&selected, folder).map_err(usage)?;
         let (cases, folder) = (selected.len() as u64, folder.display().to_string());
         let text = || format!("{} written to {folder}\n", counted(cases, "case"));
-        context.output.report(&json!({"cases": cases, "folder": folder}), text)?;
-        return Ok(Exit::Success);
+        return context.output.succeed(&json!({"cases": cases, "folder": folder}), text);
     }
 
     let mut known = read_known(arguments)?;

@@ -2,7 +2,7 @@
 
 use crate::cli::Context;
 use crate::failure::{Exit, Failure};
-use crate::inspect;
+use crate::inspect::Arguments;
 use crate::operate::on_instance;
 use crate::output::counted;
 use clap::Args;
@@ -11,12 +11,6 @@ use whip_engine::Error;
 use whip_engine::driver::Driver;
 use whip_engine::instance::Instance;
 use whip_engine::log::Log;
-
-#[derive(Args)]
-pub struct Arguments {
-    /// An instance id, as `whip instances` lists them
-    id: String,
-}
 
 #[derive(Args)]
 pub struct AdoptArguments {
@@ -37,15 +31,14 @@ pub fn adopt(
         "unplaced_count": adoption.unplaced,
         "workspace_found": has_workspace,
     });
-    context.output.report(&report, || {
+    context.output.succeed(&report, || {
         let adopted = counted(adoption.placed.len() as u64, "instance");
         let workspace = if has_workspace { "known" } else { "not known" };
         format!(
             "Adopted {adopted}; {} left with no folder; the workspace is {workspace}\n",
             adoption.unplaced
         )
-    })?;
-    Ok(Exit::Success)
+    })
 }
 
 pub fn pause(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
@@ -58,20 +51,10 @@ pub fn resume(arguments: &Arguments, context: &mut Context) -> Result<Exit, Fail
 
 pub fn cancel(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
     let (id, store) = (&arguments.id, context.host.store()?);
-    let mut driver = context.host.driver(&*store);
-    let opened = match driver.open(id) {
-        Err(Error::UnknownInstance(_)) if store.instances()?.contains(id) => {
-            Log::open_listed(&*store, id).map(drop)
-        }
-        opened => opened.map(drop),
-    };
-    let Err(damage @ Error::Unreadable { .. }) = opened else {
+    let Some(shown) = context.host.driver(&*store).cancel_if_damaged(id)? else {
         return change(arguments, context, |driver, instance| driver.cancel(instance));
     };
-    driver.cancel_damaged(id)?;
-    let shown = inspect::damaged(&*store, id, &damage)?;
-    context.output.report(&shown, || format!("{id} is cancelled\n"))?;
-    Ok(Exit::Success)
+    context.output.succeed(&shown, || format!("{id} is cancelled\n"))
 }
 
 fn change(
@@ -84,6 +67,5 @@ fn change(
         Ok(instance.lifecycle().instance())
     })?;
     let text = || format!("{} {} is {}\n", shown.workflow, shown.instance_id, shown.status.name());
-    context.output.report(&shown, text)?;
-    Ok(Exit::Success)
+    context.output.succeed(&shown, text)
 }

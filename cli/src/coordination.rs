@@ -40,25 +40,23 @@ impl Arguments {
 pub fn leases(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
     let now = context.host.clock.now();
     let holds = arguments.rows(context, |store| store.holds(now), |hold| &hold.resource)?;
-    context.output.report(&holds, || {
+    context.output.succeed(&holds, || {
         let rows = holds.iter().map(|Hold { owner, resource, key, holder, expires_at, .. }| {
             [owner, resource, key, holder, &clock::format(*expires_at)].map(abridged)
         });
         table(["OWNER", "LEASE", "KEY", "HOLDER", "EXPIRES"], rows, "No leases are held.")
-    })?;
-    Ok(Exit::Success)
+    })
 }
 
 pub fn counters(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
     let counters = arguments.rows(context, Coordination::counters, |row| &row.counter)?;
-    context.output.report(&counters, || {
+    context.output.succeed(&counters, || {
         let rows =
             counters.iter().map(|CounterRow { owner, counter, key, period, consumed, cap }| {
                 [owner, counter, key, period, &format!("{consumed} of {cap}")].map(abridged)
             });
         table(["OWNER", "COUNTER", "KEY", "PERIOD", "USED"], rows, "No counter has been spent.")
-    })?;
-    Ok(Exit::Success)
+    })
 }
 
 pub fn ledger(arguments: &LedgerArguments, context: &mut Context) -> Result<Exit, Failure> {
@@ -66,7 +64,7 @@ pub fn ledger(arguments: &LedgerArguments, context: &mut Context) -> Result<Exit
     let mut entries =
         arguments.ledger.rows(context, |store| store.ledger_entries(now), |row| &row.ledger)?;
     entries.retain(|row| arguments.partition.as_ref().is_none_or(|it| *it == row.partition));
-    context.output.report(&entries, || {
+    context.output.succeed(&entries, || {
         let rows = entries.iter().map(|row| {
             let LedgerRow { owner, ledger, partition, seq, entry, appended_at, .. } = row;
             let at = clock::format(*appended_at);
@@ -74,6 +72,5 @@ pub fn ledger(arguments: &LedgerArguments, context: &mut Context) -> Result<Exit
         });
         let heading = ["OWNER", "LEDGER", "SEQ", "PARTITION", "APPENDED", "ENTRY"];
         table(heading, rows, "No ledger entries.")
-    })?;
-    Ok(Exit::Success)
+    })
 }

@@ -47,13 +47,11 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure
     let Some(typed) = &arguments.code else {
         let all: Vec<_> = explanations().collect();
         let rows = || columns(all.iter().map(|it| [it.code.into(), it.cause.into()]));
-        context.output.report(&all, rows)?;
-        return Ok(Exit::Success);
+        return context.output.succeed(&all, rows);
     };
     let mut found = find(typed)?;
     found.example = example(found.code);
-    context.output.report(&found, || found.text())?;
-    Ok(Exit::Success)
+    context.output.succeed(&found, || found.text())
 }
 
 /// Also takes a code as it is copied from a message: `error[CODE]:`.

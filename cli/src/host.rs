@@ -3,7 +3,6 @@
 use crate::cli::Globals;
 use crate::duration;
 use crate::failure::{Failure, Kind};
-use crate::places::Places;
 use crate::source::{self, ExecProfile};
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -19,6 +18,7 @@ use whip_engine::driver::Driver;
 use whip_engine::instance::Environment;
 use whip_engine::providers::DEFAULT_LEASE;
 use whip_engine::providers::Providers;
+use whip_places::Places;
 use whip_process::Signals;
 use whip_providers::exec::Manifest;
 use whip_providers::files::Reserved;

@@ -6,8 +6,7 @@ use crate::failure::{Exit, Failure, Kind};
 use crate::output::{abridged, table, word};
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Subcommand};
-use serde_json::{Value as Json, json};
-use whip_core::{json, limits};
+use serde_json::json;
 use whip_engine::ingress::Admitted;
 use whip_engine::instance::Instance;
 use whip_engine::view::event_id;
@@ -64,20 +63,11 @@ pub enum MailboxCommand {
 
 pub fn signal(arguments: &SignalArguments, context: &mut Context) -> Result<Exit, Failure> {
     let SignalArguments { instance, name, data, delivery_id } = arguments;
-    let payload = payload(data).map_err(|problem| Failure::new(Kind::Input, problem))?;
+    let payload =
+        crate::source::flag_json("--data", data.strip_prefix('\u{feff}').unwrap_or(data))?;
     admit(instance, name, context, |instance| {
         ingress::signal(instance, name, &payload, delivery_id.as_deref())
     })
-}
-
-fn payload(data: &str) -> Result<Json, String> {
-    let data = data.strip_prefix('\u{feff}').unwrap_or(data);
-    if !json::nests_within(data, limits::NESTING) {
-        return Err(format!("--data nests past the limit of {} levels", limits::NESTING));
-    }
-    let payload = json::read(data).map_err(|error| format!("--data is not JSON: {error}"))?;
-    json::read::<json::DistinctKeys>(data).map_err(|error| format!("in --data, {error}"))?;
-    Ok(payload)
 }
 
 pub fn message(arguments: &MessageArguments, context: &mut Context) -> Result<Exit, Failure> {
@@ -100,11 +90,10 @@ fn admit(
     let Admitted { sequence, fresh } = admission(&mut instance)?;
     let event = event_id(sequence);
     let report = json!({"instance_id": id, "name": name, "event_id": event, "duplicate": !fresh});
-    context.output.report(&report, || match fresh {
+    context.output.succeed(&report, || match fresh {
         true => format!("Admitted {name} as {event}\nNext: whip step {id}\n"),
         false => format!("Nothing new: this {name} was admitted before, as {event}\n"),
-    })?;
-    Ok(Exit::Success)
+    })
 }
 
 pub fn mailbox(command: &MailboxCommand, context: &mut Context) -> Result<Exit, Failure> {
@@ -125,10 +114,9 @@ pub fn mailbox(command: &MailboxCommand, context: &mut Context) -> Result<Exit, 
     messages.retain(|message| only.is_none_or(|name| message["channel"] == name));
     context.output.warnings(warnings);
     let report = json!({"mailbox": path.to_string_lossy(), "messages": messages});
-    context.output.report(&report, || {
+    context.output.succeed(&report, || {
         let rows = messages.iter().map(|it| fields.map(|field| abridged(word(&it[field]))));
         let heading = fields.map(|field| field.replace('_', " ").to_uppercase());
         table(heading.each_ref().map(String::as_str), rows, "No messages.")
-    })?;
-    Ok(Exit::Success)
+    })
 }

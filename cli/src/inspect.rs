@@ -11,16 +11,14 @@ use serde_json::{Value as Json, json};
 use std::io::{self, Write};
 use std::ops::ControlFlow;
 use whip_core::{Text, clock};
-use whip_engine::Error;
-use whip_engine::instance::provenance_of;
 use whip_engine::log::Log;
-use whip_engine::view::{EffectView, EventView, Lifecycle, LiveFacts, Salvage, narrate};
-use whip_store::Store;
+use whip_engine::operator;
+use whip_engine::view::{EffectView, EventView, Lifecycle, LiveFacts, narrate};
 
 #[derive(Args)]
 pub struct Arguments {
     /// An instance id, as `whip instances` lists them
-    id: String,
+    pub id: String,
 }
 
 impl Arguments {
@@ -34,21 +32,7 @@ fn cells<const N: usize>(texts: [&str; N]) -> [String; N] {
 }
 
 pub fn instances(context: &mut Context) -> Result<Exit, Failure> {
-    let store = context.host.store()?;
-    let (mut instances, mut warnings) = (vec![], vec![]);
-    for id in store.instances()? {
-        instances.push(
-            match provenance_of(&*store, &id)
-                .and_then(|_| Lifecycle::read_recent(&Log::open_listed(&*store, &id)?))
-            {
-                Err(damage @ Error::Unreadable { .. }) => {
-                    warnings.push(damage.to_string());
-                    damaged(&*store, &id, &damage)?
-                }
-                read => json!(read?.instance()),
-            },
-        );
-    }
+    let (instances, warnings) = operator::instances(&*context.host.store()?)?;
     context.output.report(&instances, || {
         let rows = instances.iter().map(|one| {
             let [id, workflow, status] =
@@ -61,38 +45,23 @@ pub fn instances(context: &mut Context) -> Result<Exit, Failure> {
     Ok(Exit::Success)
 }
 
-/// The entry of `instances` for one that cannot be read.
-pub fn damaged(store: &dyn Store, id: &str, damage: &Error) -> Result<Json, Failure> {
-    Ok(json!({
-        "instance_id": id,
-        "workflow": Log::open(store, id).ok().map(|log| log.program.workflow.clone()),
-        "status": Salvage::read(store, id)?.ending.map_or("damaged", |status| status.name()),
-        "version_id": null,
-        "revision_epoch": null,
-        "input": null,
-        "damage": damage.to_string(),
-    }))
-}
-
 pub fn status(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
     let lifecycle = Lifecycle::read_recent(&Log::open(&*context.host.store()?, &arguments.id)?)?;
     let report = json!({
         "instance": lifecycle.instance(),
         "workflow_terminal": lifecycle.terminal,
-        "failure_reason": summary::failure(&lifecycle),
+        "failure_reason": lifecycle.failure_reason(),
     });
-    context.output.report(&report, || columns(summary::rows(&lifecycle)))?;
-    Ok(Exit::Success)
+    context.output.succeed(&report, || columns(summary::rows(&lifecycle)))
 }
 
 pub fn facts(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
     let live = LiveFacts::read(&Log::open(&*context.host.store()?, &arguments.id)?)?;
     let facts: Vec<_> = live.iter().collect();
-    context.output.report(&facts, || {
+    context.output.succeed(&facts, || {
         let rows = facts.iter().map(|f| cells([&f.fact_id, &f.name, &f.value.to_string()]));
         table(["FACT", "NAME", "VALUE"], rows, "No live facts.")
-    })?;
-    Ok(Exit::Success)
+    })
 }
 
 pub fn effects(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
@@ -106,15 +75,14 @@ pub fn effects(arguments: &Arguments, context: &mut Context) -> Result<Exit, Fai
     let timeline = arguments.lifecycle(context)?.timeline;
     let row = |effect| Row { effect, child_instance_id: effect.child() };
     let effects: Vec<_> = timeline.effects().map(row).collect();
-    context.output.report(&effects, || {
+    context.output.succeed(&effects, || {
         let rows = timeline.effects().map(|effect| {
             let EffectView { effect_id, kind, status, created_by_rule, .. } = effect;
             let target = effect.target.as_deref().unwrap_or("-");
             cells([effect_id, kind, target, &status.to_string(), created_by_rule, &detail(effect)])
         });
         table(["EFFECT", "KIND", "TARGET", "STATUS", "RULE", "DETAIL"], rows, "No effects.")
-    })?;
-    Ok(Exit::Success)
+    })
 }
 
 fn detail(effect: &EffectView) -> String {
@@ -129,7 +97,7 @@ fn detail(effect: &EffectView) -> String {
 
 pub fn runs(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
     let runs = arguments.lifecycle(context)?.runs;
-    context.output.report(&runs, || {
+    context.output.succeed(&runs, || {
         let rows = runs.iter().map(|run| {
             let summary = abridged(run.summary.as_deref().unwrap_or_default());
             cells([
@@ -141,19 +109,17 @@ pub fn runs(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failur
             ])
         });
         table(["RUN", "PROVIDER", "STATUS", "STARTED", "SUMMARY"], rows, "No runs.")
-    })?;
-    Ok(Exit::Success)
+    })
 }
 
 pub fn diagnostics(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
     let diagnostics = arguments.lifecycle(context)?.diagnostics;
-    context.output.report(&diagnostics, || {
+    context.output.succeed(&diagnostics, || {
         let rows = diagnostics.iter().map(|one| {
             cells([&one.severity, &one.code, &one.message, one.effect_id.as_deref().unwrap_or("")])
         });
         table(["SEVERITY", "CODE", "MESSAGE", "EFFECT"], rows, "No diagnostics.")
-    })?;
-    Ok(Exit::Success)
+    })
 }
 
 /// Prints each event as it is read, since a log can be far larger than the live state.

@@ -144,7 +144,7 @@ pub fn issue(command: IssueCommand, context: &mut Context) -> Result<Exit, Failu
         }
     };
     let issue = verdict?.map_err(|declined| Failure::new(Kind::Refused, declined))?.to_json();
-    context.output.report(&issue, || {
+    context.output.succeed(&issue, || {
         let fields = [
             "id",
             "queue",
@@ -161,8 +161,7 @@ pub fn issue(command: IssueCommand, context: &mut Context) -> Result<Exit, Failu
         ];
         let texts = fields.map(|field| (field.replace('_', " "), word(&issue[field])));
         columns(labelled(texts.iter().map(|(label, text)| (&**label, &**text))))
-    })?;
-    Ok(Exit::Success)
+    })
 }
 
 fn list(
@@ -173,11 +172,10 @@ fn list(
     let (tracker, now) = (context.host.workspace.existing_tracker()?, context.host.clock.now());
     let issues = tracker.map(|tracker| tracker.list(queue, now)).transpose()?.unwrap_or_default();
     let issues: Vec<_> = issues.iter().filter(|issue| wanted(issue)).map(Issue::to_json).collect();
-    context.output.report(&issues, || {
+    context.output.succeed(&issues, || {
         let fields = ["id", "queue", "status", "title", "claimed_by", "blocked_by"];
         let rows = issues.iter().map(|issue| fields.map(|field| abridged(word(&issue[field]))));
         let heading = ["ISSUE", "TRACKER", "STATUS", "TITLE", "CLAIMED BY", "BLOCKED BY"];
         table(heading, rows, "No issues.")
-    })?;
-    Ok(Exit::Success)
+    })
 }

@@ -27,7 +27,6 @@ mod issues;
 mod operate;
 mod output;
 mod package;
-mod places;
 mod providers;
 mod simulate;
 mod source;

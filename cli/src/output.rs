@@ -71,6 +71,15 @@ impl<'a> Output<'a> {
         }
     }
 
+    /// [`Self::report`], as the end of a command that has done its job.
+    pub fn succeed(
+        &mut self,
+        value: &impl Serialize,
+        text: impl FnOnce() -> String,
+    ) -> Result<Exit, Failure> {
+        Ok(self.report(value, text).map(|()| Exit::Success)?)
+    }
+
     pub fn flush(&mut self) -> io::Result<()> {
         self.stdout.flush()
     }

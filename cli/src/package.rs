@@ -35,11 +35,10 @@ pub enum Command {
 
 pub fn run(command: &Command, context: &mut Context) -> Result<Exit, Failure> {
     match command {
-        Command::Check { manifests } => check(manifests, context)?,
-        Command::Lock { output, manifests } => write_lock(output.as_deref(), manifests, context)?,
-        Command::Catalog => show_catalog(context)?,
+        Command::Check { manifests } => check(manifests, context),
+        Command::Lock { output, manifests } => write_lock(output.as_deref(), manifests, context),
+        Command::Catalog => show_catalog(context),
     }
-    Ok(Exit::Success)
 }
 
 fn read_all(context: &Context, paths: &[String]) -> Result<Vec<Package>, Failure> {
@@ -51,7 +50,7 @@ fn read_all(context: &Context, paths: &[String]) -> Result<Vec<Package>, Failure
     packages.map_err(|fault| Failure::new(Kind::Input, fault))
 }
 
-fn check(paths: &[String], context: &mut Context) -> Result<(), Failure> {
+fn check(paths: &[String], context: &mut Context) -> Result<Exit, Failure> {
     let packages = read_all(context, paths)?;
     let checked = || paths.iter().zip(&packages);
     let entries = checked().map(|(path, Package { manifest, sha256 })| {
@@ -67,29 +66,30 @@ fn check(paths: &[String], context: &mut Context) -> Result<(), Failure> {
     let line = |(path, Package { manifest, .. }): (&String, &Package)| {
         format!("{path}: package {} {} is ok\n", manifest.name, manifest.version)
     };
-    Ok(context.output.report(&report, || checked().map(line).collect())?)
+    context.output.succeed(&report, || checked().map(line).collect())
 }
 
 fn write_lock(
     output: Option<&str>,
     paths: &[String],
     context: &mut Context,
-) -> Result<(), Failure> {
+) -> Result<Exit, Failure> {
     let folder = absolute(folder_of(output.unwrap_or_default()));
-    let relative_paths = paths.iter().map(|path| relative(&absolute(Path::new(path)), &folder));
+    let relative_paths =
+        paths.iter().map(|path| lock::relative(&absolute(Path::new(path)), &folder));
     let packages = read_all(context, paths)?;
     let lock = check_apart(&packages)
         .and_then(|()| Lock::of(packages.into_iter().zip(relative_paths)))
         .map_err(|fault| Failure::new(Kind::Input, fault))?;
     let text = serde_json::to_string_pretty(&lock).expect("a lock has only strings") + "\n";
-    let Some(path) = output else { return Ok(context.output.report(&lock, || text)?) };
+    let Some(path) = output else { return context.output.succeed(&lock, || text) };
     whip_providers::files::replace(Path::new(path), &text)
         .map_err(|error| Failure::new(Kind::Io, format!("cannot write `{path}`: {error}")))?;
     let packages = counted(lock.packages.len() as u64, "package");
-    Ok(context.output.report(&lock, || format!("Locked {packages} in {path}\n"))?)
+    context.output.succeed(&lock, || format!("Locked {packages} in {path}\n"))
 }
 
-fn show_catalog(context: &mut Context) -> Result<(), Failure> {
+fn show_catalog(context: &mut Context) -> Result<Exit, Failure> {
     let keywords: BTreeSet<_> =
         catalog::core_keywords().chain(catalog::standard_keywords()).collect();
     let report = json!({
@@ -109,7 +109,7 @@ fn show_catalog(context: &mut Context) -> Result<(), Failure> {
             Vec::from_iter(keywords).join(", ")
         )
     };
-    Ok(context.output.report(&report, text)?)
+    context.output.succeed(&report, text)
 }
 
 /// The packages named in `used`, from the given lock or else the one nearest to the program.
@@ -134,13 +134,7 @@ pub fn locked(
     let read = |path: &str| source::read(context.host, path).map_err(|failure| failure.message);
     let beside = |manifest: &str| read(&folder_of(&path).join(manifest).to_string_lossy());
     let lock = read(&path).and_then(|text| Lock::read(&text)).map_err(refuse)?;
-    let mut packages = lock.packages(beside).map_err(refuse)?;
-    packages.retain(|package| used.contains(&*package.manifest.name));
-    check_apart(&packages).map_err(refuse)?;
-    match used.iter().find(|name| packages.iter().all(|package| package.manifest.name != **name)) {
-        Some(name) => Err(refuse(format!("it has no package `{name}`; lock its manifest too"))),
-        None => Ok(packages),
-    }
+    lock.used(used, beside).map_err(refuse)
 }
 
 /// The path of each manifest in that lock. A lock that cannot be read has none.
@@ -158,16 +152,9 @@ pub fn manifests(host: &Host, program: &str, given: Option<&str>) -> Vec<PathBuf
 }
 
 fn nearest_lock(host: &Host, program: &str) -> Option<String> {
-    let here = absolute(Path::new(""));
-    let folder = absolute(folder_of(program));
-    let candidates = folder.ancestors().chain(here.ancestors()).map(|folder| {
-        // A host in memory knows its files by their paths from the working directory.
-        let folder = folder.strip_prefix(&here).unwrap_or(folder);
-        folder.join(lock::FILE_NAME).to_string_lossy().into_owned()
-    });
+    let places = lock::places(&absolute(folder_of(program)), &absolute(Path::new("")));
     // While Codex may write, a folder stands in for a lock that is missing.
-    let mut files = candidates.filter(|path| !host.path(path).is_dir());
-    files.find(|path| host.open(path).is_ok())
+    places.into_iter().find(|path| !host.path(path).is_dir() && host.open(path).is_ok())
 }
 
 pub fn folder_of(path: &str) -> &Path {
@@ -176,12 +163,4 @@ pub fn folder_of(path: &str) -> &Path {
 
 fn absolute(path: &Path) -> PathBuf {
     tidy_path(&std::env::current_dir().unwrap_or_default().join(path))
-}
-
-/// The way from `folder` to `path`, with `/` on every system. Both are absolute.
-fn relative(path: &Path, folder: &Path) -> String {
-    let shared = path.iter().zip(folder).take_while(|(left, right)| left == right).count();
-    let up = folder.iter().skip(shared).map(|_| "..".into());
-    let down = path.iter().skip(shared).map(|name| name.to_string_lossy());
-    up.chain(down).collect::<Vec<_>>().join("/")
 }

@@ -16,7 +16,6 @@ use whip_providers::config::Exec;
 use whip_providers::exec::{AllowList, Manifest, Policy};
 use whip_providers::files::Reserved;
 use whip_providers::job::Paths;
-use whip_providers::secrets::Secrets;
 use whip_providers::{Config, Health, Registry};
 
 const DEFAULT_CONFIG: &str = "whip.toml";
@@ -136,25 +135,8 @@ fn exec_policy(
         None => AllowList::new(exec.allow.iter().map(String::as_str))
             .map_err(|why| format!("in `allow` of the configuration's [exec], {why}")),
     };
-    let passed = || exec.pass_env.iter().map(|name| name.as_str());
-    let credentials = || registry.credentials().chain(others.iter().map(String::as_str));
-    let values = credentials().chain(passed()).filter_map(|name| host.variables.get(name));
-    let withheld = credentials().chain(["WHIPPLESCRIPT_GOV_KEY"]);
-    Ok(Policy {
-        allow: allow.map_err(|problem| Failure::new(Kind::Input, problem))?,
-        manifest,
-        variables: host.variables.clone(),
-        withheld: withheld
-            .filter(|name| passed().all(|it| it != *name))
-            .map(String::from)
-            .collect(),
-        secrets: Secrets::new(
-            values
-                .chain(&host.places.passwords)
-                .map(|value| value.trim())
-                .chain(registry.proxy_logins()),
-        ),
-    })
+    let allow = allow.map_err(|problem| Failure::new(Kind::Input, problem))?;
+    Ok(Policy { allow, manifest, ..registry.for_commands(exec, others, &host.places.passwords) })
 }
 
 impl ConfigFile {

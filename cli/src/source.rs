@@ -207,16 +207,22 @@ pub fn input(context: &Context, program: &Program) -> Result<Value, Failure> {
     parse_input(context.globals.input.as_deref(), program)
 }
 
-pub fn parse_input(given: Option<&str>, program: &Program) -> Result<Value, Failure> {
+/// The value of a flag that takes JSON.
+pub fn flag_json(flag: &str, text: &str) -> Result<serde_json::Value, Failure> {
     let invalid = |message| Failure::new(Kind::Input, message);
-    let text = whip_compiler::normalize(given.unwrap_or("{}"));
-    if !json::nests_within(&text, limits::NESTING) {
-        return Err(invalid(format!("--input nests past the limit of {} levels", limits::NESTING)));
+    if !json::nests_within(text, limits::NESTING) {
+        return Err(invalid(format!("{flag} nests past the limit of {} levels", limits::NESTING)));
     }
-    let document = json::read(&text).map_err(|e| invalid(format!("--input is not JSON: {e}")))?;
-    json::read::<json::DistinctKeys>(&text).map_err(|e| invalid(format!("in --input, {e}")))?;
+    let document = json::read(text).map_err(|e| invalid(format!("{flag} is not JSON: {e}")))?;
+    json::read::<json::DistinctKeys>(text).map_err(|e| invalid(format!("in {flag}, {e}")))?;
+    Ok(document)
+}
+
+pub fn parse_input(given: Option<&str>, program: &Program) -> Result<Value, Failure> {
+    let text = whip_compiler::normalize(given.unwrap_or("{}"));
+    let document = flag_json("--input", &text)?;
     decode::input(program, &document).map_err(|misfit| {
         let lead = if given.is_some() { "--input does not fit" } else { "--input is needed by" };
-        invalid(format!("{lead} workflow {}: {misfit}", program.workflow))
+        Failure::new(Kind::Input, format!("{lead} workflow {}: {misfit}", program.workflow))
     })
 }

@@ -1,7 +1,6 @@
 //! An instance at a glance, as `status`, `dev`, `step` and `worker` print it.
 
 use crate::output::counted;
-use whip_core::state::InstanceStatus;
 use whip_engine::view::{DIAGNOSTICS_KEPT, Lifecycle};
 
 /// Labels and their values.
@@ -11,7 +10,7 @@ pub fn rows(lifecycle: &Lifecycle) -> Vec<[String; 2]> {
     row("workflow", lifecycle.program().workflow.to_string());
     row("instance", lifecycle.id.to_string());
     row("status", lifecycle.status.name().into());
-    if let Some(reason) = failure(lifecycle) {
+    if let Some(reason) = lifecycle.failure_reason() {
         row("reason", reason);
     } else if let Some(terminal) = &lifecycle.terminal {
         row("result", format!("{} {}", terminal.name, terminal.payload.to_plain()));
@@ -36,11 +35,4 @@ pub fn rows(lifecycle: &Lifecycle) -> Vec<[String; 2]> {
         row("diagnostic", format!("and {more} more"));
     }
     rows
-}
-
-/// Why the instance failed, if it did.
-pub fn failure(lifecycle: &Lifecycle) -> Option<String> {
-    let declared = lifecycle.terminal.as_ref().filter(|t| t.status == InstanceStatus::Failed);
-    let declared = declared.map(|t| format!("{} {}", t.name, t.payload.to_plain()));
-    declared.or_else(|| lifecycle.failure.clone())
 }

@@ -8,12 +8,11 @@ use crate::duration;
 use crate::failure::{Exit, Failure, Kind};
 use clap::Args;
 use indicatif::ProgressBar;
-use plan::{Program, Subject};
+use plan::Subject;
 use std::num::NonZero;
 use std::time::Duration;
-use whip_bench::job::{Job, Measured, OUTPUT_BYTES, Unmeasured};
-use whip_bench::series::Series;
-use whip_process::{Exited, Limits, interrupt};
+use whip_bench::job::Job;
+use whip_bench::measure::Bench;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -54,8 +53,7 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure
     if arguments.job {
         let text = std::io::read_to_string(std::io::stdin())?;
         let job: Job = whip_core::json::read(&text).map_err(|it| Failure::new(Kind::Input, it))?;
-        context.output.report(&job.perform(), String::new)?;
-        return Ok(Exit::Success);
+        return context.output.succeed(&job.perform(), String::new);
     }
     if arguments.list {
         return report::list(context);
@@ -68,81 +66,14 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure
     let programs = plan::programs(arguments, scratch.path(), context)?;
     let sizes: usize = programs.iter().map(|program| program.sizes.len()).sum();
     let progress = ProgressBar::new((sizes * subjects.len()) as u64);
-    let bench = Bench { arguments, whip: &whip, subjects: &subjects, progress: &progress };
-    let series: Vec<_> = programs.iter().flat_map(|program| bench.series(program)).collect();
+    let bench = Bench { whip: &whip, runs: arguments.runs, timeout: arguments.timeout };
+    let names: Vec<_> = subjects.iter().map(Subject::name).collect();
+    let series = programs.iter().flat_map(|program| {
+        let work = |subject: usize, size| subjects[subject].work(&whip, program, size);
+        let workload = (&*program.name, program.built_in);
+        bench.series(workload, &program.sizes, &names, work, || progress.inc(1))
+    });
+    let series: Vec<_> = series.collect();
     progress.finish_and_clear();
     report::print(&series, arguments, context)
-}
-
-struct Bench<'a> {
-    arguments: &'a Arguments,
-    whip: &'a str,
-    subjects: &'a [Subject],
-    progress: &'a ProgressBar,
-}
-
-impl Bench<'_> {
-    /// The subjects take turns at each size, so that other load on the machine slows them alike.
-    fn series(&self, program: &Program) -> Vec<Series> {
-        let named = |subject: &Subject| Series::new(&program.name, subject.name());
-        let mut all: Vec<_> = self.subjects.iter().map(named).collect();
-        for &size in &program.sizes {
-            let mut baseline = None;
-            for (position, (subject, series)) in self.subjects.iter().zip(&mut all).enumerate() {
-                self.progress.inc(1);
-                if series.skipped.is_some() || series.failure.is_some() {
-                    continue;
-                }
-                match self.best(program, subject, size, baseline.as_ref()) {
-                    Ok(best) => {
-                        baseline = baseline.or((position == 0).then(|| best.clone()));
-                        series.add(size, &best, baseline.as_ref());
-                    }
-                    Err(Unmeasured::Skipped(reason)) => series.skipped = Some(reason),
-                    Err(Unmeasured::Failed(problem)) => {
-                        series.failure = Some(format!("at size {size}, {problem}"));
-                    }
-                }
-            }
-        }
-        all
-    }
-
-    fn best(
-        &self,
-        program: &Program,
-        subject: &Subject,
-        size: u64,
-        baseline: Option<&Measured>,
-    ) -> Result<Measured, Unmeasured> {
-        let timeout = self.arguments.timeout;
-        let job = Job { timeout, work: subject.work(self.whip, program, size)? };
-        let job = serde_json::to_string(&job).expect("a job has only string keys");
-        let expected = program.built_in.map(|workload| workload.terminal(size));
-        let expected = expected.as_ref().or(baseline.map(|first| &first.terminal));
-        let mut runs = vec![];
-        for _ in 0..self.arguments.runs.get() {
-            let run = self.perform(&job)?;
-            if let Some(expected) = expected.filter(|expected| **expected != run.terminal) {
-                return Err(format!("its result is {}, and not {expected}", run.terminal).into());
-            }
-            runs.push(run);
-        }
-        let fastest = runs.into_iter().min_by(|a, b| a.cpu_seconds.total_cmp(&b.cpu_seconds));
-        Ok(fastest.expect("there is at least one run"))
-    }
-
-    /// Has another `whip` perform the job, so that the system counts its time and memory apart.
-    fn perform(&self, job: &str) -> Result<Measured, Unmeasured> {
-        // The job enforces `--timeout` itself, which an adapter gets anew for its greeting, its
-        // program, its run and its last answer. This limit only ends a `whip` that is stuck.
-        let timeout = self.arguments.timeout.saturating_mul(5).max(Duration::from_secs(60));
-        let limits = Limits { timeout, output_bytes: OUTPUT_BYTES };
-        let command = duct::cmd!(self.whip, "--json", "bench", "--job");
-        let exited = whip_process::run(&command, job.as_bytes(), limits, &|| None);
-        interrupt::check();
-        let Exited { status, stdout, stderr_tail } = exited.map_err(|error| error.to_string())?;
-        whip_core::json::read(&String::from_utf8_lossy(&stdout))
-            .map_err(|_| format!("its measurement ended with {status}: {}", stderr_tail.trim()))?
-    }
 }

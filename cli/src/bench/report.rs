@@ -16,11 +16,10 @@ pub fn list(context: &mut Context) -> Result<Exit, Failure> {
     let listed = WORKLOADS
         .each_ref()
         .map(|it| json!({"name": it.name, "size": it.size, "about": about(it)}));
-    context.output.report(&listed, || {
+    context.output.succeed(&listed, || {
         let rows = WORKLOADS.iter().map(|it| [it.name.into(), it.size.to_string(), about(it)]);
         table(["WORKLOAD", "SIZE", "ABOUT"], rows, "")
-    })?;
-    Ok(Exit::Success)
+    })
 }
 
 pub fn print(

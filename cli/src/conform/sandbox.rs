@@ -4,7 +4,6 @@ use crate::cli::Cli;
 use crate::failure::Exit;
 use crate::host::Host;
 use crate::output::Output;
-use crate::places::Places;
 use clap::Parser;
 use std::path::Path;
 use std::rc::Rc;
@@ -15,6 +14,7 @@ use whip_core::ir::Program;
 use whip_core::kernel::Kernel;
 use whip_core::time::Millis;
 use whip_engine::clock::VirtualClock;
+use whip_places::Places;
 use whip_store::workspace::Workspace;
 
 /// 2026-01-01T00:00:00Z, where each case's clock starts.

@@ -4,33 +4,22 @@ use super::WorkerArguments;
 use super::report::refuse_if_limited;
 use crate::cli::Context;
 use crate::failure::{Exit, Failure};
-use crate::host::Host;
+use crate::inspect;
 use crate::output::{Output, counted, printable};
-use clap::Args;
 use serde_json::json;
 use std::collections::HashSet;
-use std::rc::Rc;
 use whip_engine::driver::Driver;
 use whip_engine::worker::{Follower, News};
-use whip_postgres::{OUTAGE_TIMEOUT, RECONNECT_BACKOFF};
-use whip_store::{Store, StoreError};
 
 /// A warning that recurs is printed again only after this many others.
 const WARNINGS_REMEMBERED: usize = 10_000;
 
-#[derive(Args)]
-pub struct RecoverArguments {
-    /// An instance id, as `whip instances` lists them
-    id: String,
-}
-
-pub fn recover(arguments: &RecoverArguments, context: &mut Context) -> Result<Exit, Failure> {
+pub fn recover(arguments: &inspect::Arguments, context: &mut Context) -> Result<Exit, Failure> {
     let store = context.host.store()?;
     let mut driver = context.host.driver(&*store);
     let lost = driver.recover(&mut driver.open(&arguments.id)?)?;
     let report = json!({"instance_id": arguments.id, "recovered_count": lost});
-    context.output.report(&report, || format!("Recovered {}\n", counted(lost, "run")))?;
-    Ok(Exit::Success)
+    context.output.succeed(&report, || format!("Recovered {}\n", counted(lost, "run")))
 }
 
 pub(super) fn follow(arguments: &WorkerArguments, context: &mut Context) -> Result<Exit, Failure> {
@@ -38,7 +27,7 @@ pub(super) fn follow(arguments: &WorkerArguments, context: &mut Context) -> Resu
     let (choice, source) = (&arguments.provider.choice, (None, &arguments.source));
     let answerer = choice.answerer(host)?;
     // Where the store keeps its workspace decides which files are reserved.
-    let store = wait_for_store(host, &mut context.output)?;
+    let store = host.places.wait_for_store(|warning| context.output.warnings(vec![warning]))?;
     let mut providers = choice.providers(context, source, answerer)?;
     providers.fixture = arguments.provider.fixture_for_any();
     let mut driver = Driver::new(host.environment(Some(&*store)), &host.workspace, providers);
@@ -66,19 +55,6 @@ pub(super) fn follow(arguments: &WorkerArguments, context: &mut Context) -> Resu
         format!("{ran} run, {} finished\n", counted(finished, "instance"))
     })?;
     Ok(Exit::Success)
-}
-
-/// A follower may be started along with its server, or while that restarts.
-fn wait_for_store(host: &Host, output: &mut Output) -> Result<Rc<dyn Store>, StoreError> {
-    let mut has_warned = false;
-    let is_transient = |error: &StoreError| {
-        let is_unreachable = matches!(error, StoreError::Unreachable { .. });
-        if is_unreachable && !std::mem::replace(&mut has_warned, true) {
-            output.warnings(vec![format!("{error}; waiting up to {} s", OUTAGE_TIMEOUT.as_secs())]);
-        }
-        is_unreachable
-    };
-    RECONNECT_BACKOFF.retry_for(OUTAGE_TIMEOUT, || host.create_store(), is_transient)
 }
 
 fn tell(news: News, warned: &mut HashSet<String>, output: &mut Output) {

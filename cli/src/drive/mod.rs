@@ -8,7 +8,7 @@ mod report;
 pub use arguments::{
     DevArguments, InstanceArguments, RunArguments, StartArguments, StepArguments, WorkerArguments,
 };
-pub use follow::{RecoverArguments, recover};
+pub use follow::recover;
 
 use crate::cli::Context;
 use crate::failure::{Exit, Failure, Kind};
@@ -45,8 +45,7 @@ pub fn start(arguments: &StartArguments, context: &mut Context) -> Result<Exit, 
     let instance = instance.lifecycle().instance();
     let (workflow, id) = (&instance.workflow, &instance.instance_id);
     let text = || format!("Started {workflow} as {id}\nNext: whip step {id}\n");
-    context.output.report(&instance, text)?;
-    Ok(Exit::Success)
+    context.output.succeed(&instance, text)
 }
 
 pub fn run(arguments: &RunArguments, context: &mut Context) -> Result<Exit, Failure> {

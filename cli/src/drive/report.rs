@@ -95,7 +95,7 @@ fn why_stopped(lifecycle: &Lifecycle, stop: Stop) -> &'static str {
 
 /// The exit code is 0 all the same, so a script's log should say why.
 pub fn warn_if_failed(lifecycle: &Lifecycle, context: &mut Context) {
-    if let Some(reason) = summary::failure(lifecycle).filter(|_| context.output.json) {
+    if let Some(reason) = lifecycle.failure_reason().filter(|_| context.output.json) {
         context.output.warn(format_args!("the workflow failed: {reason}"));
     }
 }

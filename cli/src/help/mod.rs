@@ -44,8 +44,7 @@ pub fn completions(arguments: &Arguments, context: &mut Context) -> Result<Exit,
     let mut script = vec![];
     clap_complete::generate(arguments.shell, &mut Cli::command(), "whip", &mut script);
     let script = String::from_utf8_lossy(&script);
-    context.output.report(&serde_json::json!({"script": script}), || script.to_string())?;
-    Ok(Exit::Success)
+    context.output.succeed(&serde_json::json!({"script": script}), || script.to_string())
 }
 
 #[test]

@@ -37,10 +37,9 @@ pub fn run(Arguments { folder }: &Arguments, context: &mut Context) -> Result<Ex
     };
     let ignore = create(within(".gitignore"), IGNORED)?;
     let created: Vec<_> = [program].into_iter().chain(ignore).collect();
-    context.output.report(&json!({"created": created}), || {
+    context.output.succeed(&json!({"created": created}), || {
         let command = PROGRAM.lines().find_map(|line| line.strip_prefix("#   "));
         let command = command.expect("the program says how to run it");
         format!("Made {}. In that folder, run:\n  {command}\n", created.join(" and "))
-    })?;
-    Ok(Exit::Success)
+    })
 }

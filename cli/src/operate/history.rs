@@ -2,18 +2,13 @@
 
 use crate::cli::Context;
 use crate::failure::{Exit, Failure};
+use crate::inspect::Arguments;
 use crate::output::{abridged, table, word};
 use clap::{Args, Subcommand};
 use serde_json::json;
 use whip_engine::log::Log;
 use whip_engine::view;
 use whip_engine::view::ProgressionView;
-
-#[derive(Args)]
-pub struct Arguments {
-    /// An instance id, as `whip instances` lists them
-    id: String,
-}
 
 #[derive(Args)]
 #[command(subcommand_negates_reqs = true)]
@@ -33,11 +28,10 @@ enum Subject {
 
 pub fn progressions(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
     let firings = view::progressions(&Log::open(&*context.host.store()?, &arguments.id)?)?;
-    context.output.report(&firings, || {
+    context.output.succeed(&firings, || {
         let heading = ["FIRING", "RULE", "STATE", "EFFECTS", "MATCHED"];
         table(heading, firings.iter().map(row), "No firings.")
-    })?;
-    Ok(Exit::Success)
+    })
 }
 
 fn row(firing: &ProgressionView) -> [String; 5] {
@@ -56,11 +50,10 @@ pub fn evidence(arguments: &EvidenceArguments, context: &mut Context) -> Result<
     let named = arguments.subject.as_ref().map(|Subject::Instance(instance)| &instance.id);
     let id = named.or(arguments.id.as_ref()).expect("the parser requires one of them");
     let all = view::evidence(&Log::open(&*context.host.store()?, id)?)?;
-    context.output.report(&json!({"instance_id": id, "evidence": all}), || {
+    context.output.succeed(&json!({"instance_id": id, "evidence": all}), || {
         let rows = all.iter().map(|it| {
             [it.evidence_id.clone(), it.kind.into(), it.subject_id.clone(), abridged(&it.summary)]
         });
         table(["EVIDENCE", "KIND", "SUBJECT", "SUMMARY"], rows, "No evidence.")
-    })?;
-    Ok(Exit::Success)
+    })
 }

@@ -56,8 +56,7 @@ pub fn retry(arguments: &RetryArguments, context: &mut Context) -> Result<Exit, 
     report["instance_id"] = json!(id);
     let text =
         || format!("Queued {} {} again\nNext: whip worker {id}\n", effect.kind, effect.effect_id);
-    context.output.report(&report, text)?;
-    Ok(Exit::Success)
+    context.output.succeed(&report, text)
 }
 
 pub fn progression(command: &ProgressionCommand, context: &mut Context) -> Result<Exit, Failure> {
@@ -70,6 +69,5 @@ pub fn progression(command: &ProgressionCommand, context: &mut Context) -> Resul
         "instance_id": id, "firing_id": firing, "state": "cancelled", "cancelled_effects": effects,
     });
     let pending = counted(effects.len() as u64, "pending effect");
-    context.output.report(&report, || format!("Cancelled {firing} and {pending}\n"))?;
-    Ok(Exit::Success)
+    context.output.succeed(&report, || format!("Cancelled {firing} and {pending}\n"))
 }

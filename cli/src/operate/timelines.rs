@@ -81,12 +81,11 @@ pub fn checkpoint(arguments: &CheckpointArguments, context: &mut Context) -> Res
     let cut = on_instance(id, context, |driver, instance| {
         Ok(driver.checkpoint(instance, cut_id.as_deref())?)
     })?;
-    context.output.report(&cut, || {
+    context.output.succeed(&cut, || {
         let (name, files) = (printable(&cut.cut_id), counted(cut.file_count as u64, "file"));
         let back = restore_command(id, &cut.cut_id);
         format!("Kept the cut {name} at event {}, with {files}\nTo go back: {back}\n", cut.sequence)
-    })?;
-    Ok(Exit::Success)
+    })
 }
 
 pub fn restore(arguments: &RestoreArguments, context: &mut Context) -> Result<Exit, Failure> {

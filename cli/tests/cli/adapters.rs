@@ -1,5 +1,6 @@
 //! `whip adapter`, the example adapter, and how adapters are judged.
 
+use crate::WHIP;
 use crate::{Folder, Ran};
 use serde_json::{Value as Json, json};
 
@@ -16,7 +17,7 @@ fn quoted(path: &str) -> String {
 }
 
 fn ours() -> String {
-    quoted(env!("CARGO_BIN_EXE_whip")) + " adapter"
+    quoted(WHIP) + " adapter"
 }
 
 fn python(script: &str) -> String {
@@ -32,7 +33,6 @@ impl Folder {
     }
 
     fn case(&self, name: &str, rules: &str, expect: Json) {
-        std::fs::create_dir_all(self.path("cases")).unwrap();
         self.write(&format!("cases/{name}.whip"), format!("@service workflow {name}\n{rules}"));
         let description = json!({"about": name, "expect": expect});
         self.write(&format!("cases/{name}.json"), description.to_string());
@@ -129,7 +129,7 @@ fn keys_must_obey_their_laws() {
     ] {
         let adapter = format!("{} | sed -u '{edit}'", ours());
         let ran = Folder::with("").with_adapter("conform", &adapter, &["--feature", feature]);
-        assert!(ran.code == 1 && ran.stdout.contains(cause), "{}", ran.stdout);
+        ran.assert_prints(1, cause);
     }
 }
 
@@ -232,7 +232,7 @@ fn the_fuzzer_keeps_to_the_declared_features() {
     let ran =
         folder.with_adapter("fuzz", &adapter, &["--seed", "1", "--cases", "10", "--jobs", "1"]);
     assert!(ran.code == 0 && ran.json()["rules"]["record"].as_u64().unwrap() > 0, "{}", ran.stdout);
-    let sent = std::fs::read_to_string(folder.path("sent")).unwrap();
+    let sent = folder.read("sent");
     let sent: Json =
         sent.lines().map(|line| whip_core::json::read::<Json>(line).unwrap()).collect();
     let commands = crate::column(&sent, "command");

@@ -1,5 +1,6 @@
 //! `whip bench`: what it checks and reports. No test here judges a time.
 
+use crate::WHIP;
 use crate::{Folder, column};
 use serde_json::{Value as Json, json};
 
@@ -8,9 +9,7 @@ const SQUARE: &str =
     rule go when Side as s => { complete result s.length * s.length }";
 
 fn bench(folder: &Folder, arguments: &[&str]) -> (i32, Json) {
-    let mut command = folder.command();
-    command.env("PATH", "/usr/bin:/bin").args(["--json", "bench", "--runs", "1"]).args(arguments);
-    let ran = crate::Ran::of(&mut command);
+    let ran = folder.whip_with(&[], &[&["--json", "bench", "--runs", "1"], arguments].concat());
     (ran.code, ran.json()["series"].clone())
 }
 
@@ -27,7 +26,7 @@ fn every_built_in_workload_gives_its_total_on_both_kernels() {
 
 #[test]
 fn an_adapter_makes_the_same_firings_as_a_kernel() {
-    let adapter = format!("'{}' adapter", env!("CARGO_BIN_EXE_whip"));
+    let adapter = format!("'{WHIP}' adapter");
     let arguments = ["turns", "labelling", "--sizes", "9,3", "--adapter", &adapter];
     let (code, series) = bench(&Folder::with(""), &arguments);
     assert_eq!(code, 0, "{series}");
@@ -54,7 +53,7 @@ fn a_peer_must_agree_on_a_users_workload_and_its_name_stays_text() {
     assert_eq!(series[1]["failure"], "at size 3, its result is 6, and not 9");
     assert_eq!(series[2]["skipped"], "it has no twin of this workload");
     assert!(series[3]["failure"].as_str().unwrap().contains("no result"));
-    let plot = std::fs::read_to_string(folder.path("plot.svg")).unwrap();
+    let plot = folder.read("plot.svg");
     assert!(plot.contains("&lt;b&gt;&amp;") && !plot.contains("<b>"));
 }
 

@@ -1,22 +1,27 @@
 //! Campaigns of `whip fuzz`, on our own binary and on wrappers that plant one fault in it.
 
+use crate::WHIP;
+use crate::conforming::{wrap, wrap_all};
 use crate::{Folder, Ran, column};
 use serde_json::{Value as Json, json};
-use std::os::unix::fs::PermissionsExt;
 
-const WHIP: &str = env!("CARGO_BIN_EXE_whip");
-
-/// A folder with `./faulty`, a script in which `whip` is the real one and `$*` the arguments.
 fn with_wrapper(body: &str) -> Folder {
     let folder = Folder::with("");
-    folder.write("faulty", format!("#!/bin/sh\nwhip() {{ '{WHIP}' \"$@\"; }}\n{body}\n"));
-    std::fs::set_permissions(folder.path("faulty"), PermissionsExt::from_mode(0o755)).unwrap();
+    wrap_all(&folder, body);
     folder
 }
 
-/// One that does `action` in place of one command, and is otherwise right.
 fn instead(command: &str, action: &str) -> Folder {
-    with_wrapper(&format!("case \" $* \" in *' {command} '*) {action};; *) whip \"$@\";; esac"))
+    let folder = Folder::with("");
+    wrap(&folder, command, action);
+    folder
+}
+
+/// Replays `main.whip` on a binary, with these commands.
+fn replay(folder: &Folder, whip: &str, script: Json) -> Ran {
+    let case = json!({"about": "", "start_only": true, "script": script, "expect": {"facts": {}}});
+    folder.write("main.json", case.to_string());
+    folder.whip(&["fuzz", "--json", "--whip", whip, "--timeout", "5m", "--replay", "main.whip"])
 }
 
 fn hunt(folder: &Folder, more: &[&str]) -> Ran {
@@ -26,7 +31,7 @@ fn hunt(folder: &Folder, more: &[&str]) -> Ran {
 
 /// The only cause that a few cases show, with no shrinking.
 fn only_cause(folder: &Folder) -> Json {
-    let ran = hunt(folder, &["--whip", "./faulty", "--cases", "1", "--shrink-runs", "0"]);
+    let ran = hunt(folder, &["--whip", "./wrapper", "--cases", "1", "--shrink-runs", "0"]);
     assert_eq!(ran.code, 1, "{}{}", ran.stdout, ran.stderr);
     ran.json()["finding"].clone()
 }
@@ -48,7 +53,7 @@ fn our_own_binary_does_not_diverge() {
 #[test]
 fn a_fault_is_shrunk_to_a_suite_case_grouped_and_muted() {
     let folder = instead("facts", "echo '[]'");
-    let flags = ["--whip", "./faulty", "--cases", "3", "--shrink-runs", "12"];
+    let flags = ["--whip", "./wrapper", "--cases", "3", "--shrink-runs", "12"];
     let ran = hunt(&folder, &flags);
     let (report, finding) = (ran.json(), &ran.json()["finding"]);
     assert_eq!(ran.code, 1);
@@ -57,7 +62,7 @@ fn a_fault_is_shrunk_to_a_suite_case_grouped_and_muted() {
     assert!(finding["source"].as_str().unwrap().lines().count() <= 10, "{finding}");
 
     let path = finding["path"].as_str().unwrap();
-    for (whip, code) in [("./faulty", 1), (WHIP, 0)] {
+    for (whip, code) in [("./wrapper", 1), (WHIP, 0)] {
         assert_eq!(
             folder.whip(&["conform", "--whip", whip, "--cases", "whip-findings"]).code,
             code
@@ -73,20 +78,18 @@ fn a_fault_is_shrunk_to_a_suite_case_grouped_and_muted() {
 
 #[test]
 fn each_kind_of_misbehaviour_is_a_finding() {
-    assert_symptom(&only_cause(&instead("step", "true")), "left-firing");
-    assert_symptom(&only_cause(&instead("step", "kill -KILL $$")), "crash.step");
-    assert_symptom(
-        &only_cause(&instead("step", "echo 'no luck' >&2; exit 1")),
-        "aborted.step.no-luck",
-    );
-    assert_symptom(&only_cause(&instead("log", "echo oops")), "garbage.log");
-    assert_symptom(
-        &only_cause(&with_wrapper("echo '{' >>case.whip; whip \"$@\"")),
-        "rejected.parse",
-    );
+    for (folder, symptom) in [
+        (instead("step", "true"), "left-firing"),
+        (instead("step", "kill -KILL $$"), "crash.step"),
+        (instead("step", "echo 'no luck' >&2; exit 1"), "aborted.step.no-luck"),
+        (instead("log", "echo oops"), "garbage.log"),
+        (with_wrapper("echo '{' >>case.whip; whip \"$@\""), "rejected.parse"),
+    ] {
+        assert_symptom(&only_cause(&folder), symptom);
+    }
 
     let hanging = with_wrapper("exec sleep 600");
-    let flags = ["--whip", "./faulty", "--cases", "1", "--shrink-runs", "0", "--timeout", "0.1s"];
+    let flags = ["--whip", "./wrapper", "--cases", "1", "--shrink-runs", "0", "--timeout", "0.1s"];
     let finding =
         &hanging.whip(&[&["fuzz", "--json", "--seed", "1"], &flags[..]].concat()).json()["finding"];
     assert_symptom(finding, "hang.check");
@@ -105,19 +108,7 @@ fn replay_edited(edit: &str) -> Json {
     let folder = with_wrapper(&format!("sed -i '{edit}' case.whip; whip \"$@\""));
     folder.write("main.whip", CHOICE);
     let step = ["step", "{id}", "--program", "{program}"];
-    let case = json!({"about": "", "start_only": true, "script": [step], "expect": {"facts": {}}});
-    folder.write("main.json", case.to_string());
-    let ran = folder.whip(&[
-        "fuzz",
-        "--json",
-        "--whip",
-        "./faulty",
-        "--timeout",
-        "5m",
-        "--replay",
-        "main.whip",
-    ]);
-    ran.json()["finding"]["report"].clone()
+    replay(&folder, "./wrapper", json!([step])).json()["finding"]["report"].take()
 }
 
 #[test]
@@ -140,11 +131,8 @@ fn a_pass_on_a_paused_instance_is_not_given_the_runs_of_a_later_one() {
     let driving = |command| json!([command, "{id}", "--program", "{program}"]);
     let (pause, resume) = (json!(["pause", "{id}"]), json!(["resume", "{id}"]));
     let script = [driving("step"), pause, driving("worker"), resume, driving("worker")];
-    let case = json!({"about": "", "start_only": true, "script": script, "expect": {"facts": {}}});
-    folder.write("main.json", case.to_string());
-    let replayed =
-        folder.json(&["fuzz", "--whip", WHIP, "--timeout", "5m", "--replay", "main.whip"]);
-    assert_eq!(replayed["divergences"], 0);
+    let ran = replay(&folder, WHIP, json!(script));
+    assert_eq!((ran.code, &ran.json()["divergences"]), (0, &json!(0)));
 }
 
 #[test]
@@ -175,7 +163,6 @@ fn shards_divide_the_cases_and_a_corpus_is_replayed() {
     let (odd, even) = (fired("1/2"), fired("2/2"));
     assert_eq!((odd[0], even[0], odd[1] + even[1]), (3, 2, fired("1/1")[1]));
 
-    std::fs::create_dir(folder.path("kept")).unwrap();
     folder.write("kept/.gitkeep", "");
     let corpus = || hunt(&folder, &["--cases", "3", "--corpus", "kept"]).json()["corpus"].clone();
     let added = corpus()["added"].clone();

@@ -85,7 +85,7 @@ fn known_failures_pass_until_they_are_fixed() {
 
     wrap(&folder, "nothing", "false");
     let ran = on_wrapper(&folder, &["--known-failures", "known", "--junit", "junit.xml"]);
-    assert!(ran.code == 1 && ran.stdout.contains("UNEXPECTED PASS facts (required)"));
+    ran.assert_prints(1, "UNEXPECTED PASS facts (required)");
     assert!(folder.read("junit.xml").contains("<failure message=\"it passes, but is listed"));
     for (name, left) in [
         ("rejected", "# ours\r\n\r\nfacts  # one is lost\r\ngone\r\n"),
@@ -143,11 +143,7 @@ fn exported_cases_are_the_built_in_ones_and_can_fail() {
         folder.read(trace).replacen("\"status\":\"running\"", "\"status\":\"paused\"", 1),
     );
     let ran = folder.whip(&["conform", "--cases", "out", "--tier", "traces"]);
-    assert!(
-        ran.code == 1 && ran.stdout.contains("command 1: the instance differs"),
-        "{}",
-        ran.stdout
-    );
+    ran.assert_prints(1, "command 1: the instance differs");
     folder.whip(&[&["conform", "--export", "out"], &names[..]].concat()).assert_fails(2, "differs");
     assert!(folder.read(trace).contains("paused"));
 }

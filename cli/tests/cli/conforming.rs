@@ -1,10 +1,8 @@
 //! `whip conform` on other implementations: this binary, and wrappers around it that go wrong.
 
+use crate::WHIP;
 use crate::{Folder, Ran, column};
 use serde_json::{Value as Json, json};
-use std::os::unix::fs::PermissionsExt;
-
-pub const WHIP: &str = env!("CARGO_BIN_EXE_whip");
 
 const TWO_FACTS: &str = r#"@service
 workflow Pair
@@ -18,7 +16,6 @@ rule make when started => {
 /// A folder whose `cases` holds `facts`, which is required, and `rejected`, which is not.
 pub fn with_cases() -> Folder {
     let folder = Folder::with("");
-    std::fs::create_dir(folder.path("cases")).unwrap();
     let expect = json!({"facts": {"Num": [{"n": 1}, {"n": 2}]}});
     let facts = json!({"about": "Both stay.", "level": "required", "expect": expect});
     folder.write("cases/facts.whip", TWO_FACTS);
@@ -29,23 +26,17 @@ pub fn with_cases() -> Folder {
     folder
 }
 
-/// Makes `./wrapper`, which runs `instead` in place of a command that `pattern` matches.
+/// Makes `./wrapper`, a script in which `whip` is the real one and `$*` the arguments.
+pub fn wrap_all(folder: &Folder, body: &str) {
+    folder.script("wrapper", &format!("#!/bin/sh\nwhip() {{ '{WHIP}' \"$@\"; }}\n{body}\n"));
+}
+
+/// One that runs `instead` in place of a command that `pattern` matches, and is otherwise right.
 pub fn wrap(folder: &Folder, pattern: &str, instead: &str) {
-    let script = format!(
-        "#!/bin/sh\nwhip() {{ '{WHIP}' \"$@\"; }}\n\
-         case \" $* \" in\n*' '{pattern}' '*) {instead} ;;\n*) whip \"$@\" ;;\nesac\n"
+    wrap_all(
+        folder,
+        &format!("case \" $* \" in\n*' '{pattern}' '*) {instead} ;;\n*) whip \"$@\" ;;\nesac"),
     );
-    folder.write("wrapper.txt", script);
-    // By another process: a file that this one has had open for writing may be too busy to run.
-    let mut copy = std::process::Command::new("cp");
-    assert!(
-        copy.args(["wrapper.txt", "wrapper"])
-            .current_dir(folder.path(""))
-            .status()
-            .unwrap()
-            .success()
-    );
-    std::fs::set_permissions(folder.path("wrapper"), PermissionsExt::from_mode(0o755)).unwrap();
 }
 
 /// Takes the first of the two facts of `Num` out of what `facts` prints, by making it the runtime's.
@@ -134,9 +125,7 @@ fn another_code_passes_unless_codes_must_be_exact() {
     let other = r#"whip "$@" | sed s/type.mismatch/E17/; exit 1"#;
     wrap(&folder, "rejected.whip", other);
     let ran = on_wrapper(&folder, &[]);
-    assert!(
-        ran.code == 0 && ran.stdout.contains("1 passed with a diagnostic code other than ours")
-    );
+    ran.assert_prints(0, "1 passed with a diagnostic code other than ours");
     assert_eq!(
         outcomes(&on_wrapper(&folder, &["--json", "--exact-codes"])),
         json!(["passed", "failed"])

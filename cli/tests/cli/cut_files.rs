@@ -1,7 +1,7 @@
 //! The files of a cut: a restore puts them back with the facts, wherever it is cut short.
 
+use crate::WHIP;
 use crate::{Folder, column};
-use rusqlite::Connection;
 use serde_json::json;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -28,7 +28,6 @@ impl Desk {
     /// The files are `AT_CUT` at the cut `c`, and then `LATER`.
     fn new() -> Self {
         let folder = Folder::with(SCRIBE);
-        fs::create_dir(folder.path("data")).unwrap();
         folder.write("data/mine.txt", "mine");
         let desk = Self { id: folder.instance(&["start", "main.whip"]), folder };
         desk.add(&[("early.txt", "one")]);
@@ -52,8 +51,7 @@ impl Desk {
 
     fn add(&self, pages: &[(&str, &str)]) {
         for (path, text) in pages {
-            let data = json!({"path": path, "text": text}).to_string();
-            self.json(&["signal", "--name", "page.add", "--data", &data]);
+            self.folder.signal(&self.id, "page.add", json!({"path": path, "text": text}));
         }
         self.json(&["step"]);
         self.json(&["worker"]);
@@ -70,22 +68,13 @@ impl Desk {
         assert_eq!(found.each_ref().map(Option::as_deref), contents);
     }
 
-    fn effect_count(&self) -> usize {
-        self.json(&["effects"]).as_array().unwrap().len()
-    }
-
-    fn sql(&self, statement: &str) {
-        let store = Connection::open(self.folder.path(".whipplescript/store.sqlite")).unwrap();
-        store.execute_batch(statement).unwrap();
-    }
-
     /// A restore ends at that write, which leaves the store and the files as a kill there does.
     fn restore_dying(&self, write: &str) {
-        self.sql(&format!(
+        self.folder.tamper(&format!(
             "CREATE TRIGGER die BEFORE {write} BEGIN SELECT RAISE(ABORT, 'died'); END"
         ));
         self.whip(&["restore", "c"]).assert_fails(1, "died");
-        self.sql("DROP TRIGGER die");
+        self.folder.tamper("DROP TRIGGER die");
     }
 }
 
@@ -131,7 +120,7 @@ fn a_restore_that_dies_before_its_event_changes_nothing() {
         desk.restore_dying(write);
         desk.json(&["step"]);
         desk.assert_files(LATER);
-        assert_eq!(desk.effect_count(), 4, "{write}");
+        assert_eq!(desk.folder.count(&["effects", &desk.id]), 4, "{write}");
     }
     // Other events take the places that the restore had meant for its own.
     desk.add(&[("new.txt", "!")]);
@@ -147,7 +136,7 @@ fn a_restore_that_dies_after_its_event_is_finished_by_the_next_command() {
     {
         desk.restore_dying("DELETE ON file_restores");
         (done..NAMES.len()).for_each(|at| desk.set(NAMES[at], LATER[at]));
-        assert_eq!(desk.effect_count(), 1);
+        assert_eq!(desk.folder.count(&["effects", &desk.id]), 1);
         desk.json(next);
         desk.assert_files(AT_CUT);
         desk.json(&["restore", "auto-before-c"]);
@@ -183,10 +172,10 @@ fn a_restore_that_cannot_be_whole_is_refused_before_it_begins() {
     fs::File::create(&new).unwrap().set_len((64 << 20) + 1).unwrap();
     desk.whip(&["restore", "c"]).assert_fails(1, "past the limit of 64 MiB");
     desk.set("data/new.txt", LATER[2]);
-    desk.sql("UPDATE file_contents SET content = x'00'");
+    desk.folder.tamper("UPDATE file_contents SET content = x'00'");
     desk.whip(&["restore", "c"]).assert_fails(1, "the store's copy is missing or damaged");
     desk.assert_files(LATER);
-    assert_eq!(desk.effect_count(), 4);
+    assert_eq!(desk.folder.count(&["effects", &desk.id]), 4);
     assert_eq!(fs::read_to_string(desk.folder.path("outside.txt")).unwrap(), "not the store's");
 }
 
@@ -211,7 +200,7 @@ fn an_append_that_cannot_be_synced_leaves_nothing() {
     worker.args(["-f", "-e", "trace=fsync", "-e", "inject=fsync:error=EIO", "-P"]);
     worker.arg(desk.folder.path("data/new.txt")).current_dir(desk.folder.path(""));
     worker.envs(desk.folder.store());
-    worker.args([env!("CARGO_BIN_EXE_whip"), "worker", &desk.id]).output().unwrap();
+    worker.args([WHIP, "worker", &desk.id]).output().unwrap();
     assert_eq!(desk.json(&["runs"])[4]["status"], "failed");
     desk.assert_files(LATER);
     assert_eq!(desk.folder.path("data").read_dir().unwrap().count(), NAMES.len());
@@ -228,7 +217,6 @@ fn a_fork_touches_no_file() {
 #[test]
 fn a_restore_from_another_folder_puts_back_the_instances_own_files() {
     let (desk, elsewhere) = (Desk::new(), Folder::with(""));
-    fs::create_dir(elsewhere.path("data")).unwrap();
     elsewhere.write("data/early.txt", "unrelated");
     let store = desk.folder.path(".whipplescript/store.sqlite");
     elsewhere.json(&["restore", &desk.id, "c", "--store", store.to_str().unwrap()]);
@@ -254,11 +242,8 @@ fn each_restore_has_its_own_undo_and_names_the_signals_that_it_rewinds() {
     );
     desk.json(&["restore", "auto-before-c"]);
     desk.assert_files(LATER);
-    assert!(
-        desk.whip(&["restore", "c"])
-            .stdout
-            .contains(r#"rewound  page.add {"path":"new.txt","text":"four"}"#)
-    );
+    desk.whip(&["restore", "c"])
+        .assert_prints(0, r#"rewound  page.add {"path":"new.txt","text":"four"}"#);
     desk.folder.assert_lawful(&desk.id);
 }
 
@@ -331,8 +316,7 @@ fn going_back_past_a_deadline_warns_and_the_effect_can_be_retried() {
           after turn succeeds { complete result "ran" }
         }"#,
     );
-    let id = &folder.instance(&["start", "main.whip"]);
-    folder.json(&["step", id]);
+    let id = &folder.stepped(&[]);
     folder.json(&["checkpoint", id, "--cut-id", "c"]);
     std::thread::sleep(std::time::Duration::from_millis(1100));
     for words in [&["fork", id, "--from", "c"][..], &["restore", id, "c"]] {

@@ -18,7 +18,7 @@ fn each_command_crosses_one_boundary() {
     let step = folder.json(&["step", id, "--kernel", "reference"]);
     let counts = ["committed_rules", "facts_created", "facts_consumed", "effects_created"];
     assert_eq!(counts.map(|count| step[count].as_u64().unwrap()), [1, 0, 0, 1]);
-    assert_eq!(column(&folder.json(&["effects", id]), "status"), json!(["queued"]));
+    assert_eq!(folder.effect_statuses(id), json!(["queued"]));
 
     let pass = folder.json(&["worker", id, "--once", "--kernel", "both"]);
     assert_eq!((&pass["ran_effects"], &pass["terminal_events"]), (&json!(1), &json!(["evt_6"])));
@@ -59,7 +59,7 @@ fn the_firing_limit_names_the_busiest_rule_and_can_be_resumed() {
     let report = stopped.json();
     let id = report["instance_id"].as_str().unwrap();
     folder.whip(&["step", id, "--max-firings", "2"]).assert_fails(1, "limit of 2 firings");
-    assert_eq!(column(&folder.json(&["facts", id]), "value"), json!([{"n": 5001}]));
+    assert_eq!(folder.listed(&["facts", id], "value"), json!([{"n": 5001}]));
 }
 
 #[test]

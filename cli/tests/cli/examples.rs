@@ -74,12 +74,11 @@ fn the_queue_worker_leaves_its_trace_in_the_workspace() {
 #[test]
 fn expenses_go_from_one_sheet_to_another() {
     let folder = Folder::with(include_str!("../../../examples/expenses.whip"));
-    std::fs::create_dir(folder.path("books")).unwrap();
     folder.write("books/expenses.csv", "id,what,amount\n1,Taxi,18.5\n2,Dinner,640\n1,Taxi,9\n");
     let ran = folder.whip(&["--json", "dev", "main.whip", "--kernel", "both"]);
     ran.assert_fails(0, "warning");
     assert_eq!(ran.json()["terminal"], json!({"read": 2, "flagged": 1}));
-    let report = std::fs::read_to_string(folder.path("books/reports/flagged.csv")).unwrap();
+    let report = folder.read("books/reports/flagged.csv");
     assert_eq!(report, "id,what,amount,why\n2,Dinner,640.0,fixture\n");
 }
 

@@ -64,7 +64,7 @@ fn a_saved_schedule_replays_to_the_stall_on_each_kernel() {
     folder.whip(&["explore", "main.whip", "--out", "main.whip"]).assert_fails(2, "cannot write");
     let ran = folder.whip(&["explore", "main.whip", "--out", "found"]);
     assert!(ran.stdout.contains("STALL after `draft` of `begin` completes"), "{}", ran.stdout);
-    let saved = std::fs::read_to_string(folder.path("found/Race-1.json")).unwrap();
+    let saved = folder.read("found/Race-1.json");
     folder.write("retyped.json", format!("\u{feff}{}\r\n", saved.replace('\n', " \r\n")));
     folder.write("twin.whip", sound_twin());
     for kernel in ["reference", "optimized", "both"] {

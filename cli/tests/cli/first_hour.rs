@@ -1,5 +1,6 @@
 //! `init`, `explain`, `graph`, completions and the tutorial.
 
+use crate::WHIP;
 use crate::{Folder, Ran, column};
 use assert_cmd::Command;
 use serde_json::json;
@@ -30,7 +31,7 @@ fn the_tutorial_prints_what_it_says() {
         }
     }
     let folder = Folder::with("");
-    let binaries = Path::new(env!("CARGO_BIN_EXE_whip")).parent().unwrap();
+    let binaries = Path::new(WHIP).parent().unwrap();
     let path = format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap());
     let mut shell = Command::new("sh");
     let ran = Ran::of(
@@ -119,7 +120,7 @@ fn bash_completes_commands_and_flags() {
 fn help_has_examples_and_bad_usage_still_exits_2() {
     let folder = Folder::with("");
     let ran = folder.whip(&["inbox", "answer", "--help"]);
-    assert!(ran.code == 0 && ran.stdout.contains("Examples:\n  whip inbox answer Q-1"));
+    ran.assert_prints(0, "Examples:\n  whip inbox answer Q-1");
     folder.whip(&["inbox", "--no-such-flag"]).assert_fails(2, "--no-such-flag");
 }
 

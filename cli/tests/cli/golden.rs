@@ -66,7 +66,7 @@ fn errand(version: u32) -> Folder {
 }
 
 fn version_of(folder: &Folder) -> u32 {
-    let store = Connection::open(folder.path(".whipplescript/store.sqlite")).unwrap();
+    let store = folder.database();
     store.pragma_query_value(None, "user_version", |row| row.get(0)).unwrap()
 }
 
@@ -82,23 +82,23 @@ fn an_upgrade_changes_no_derived_id() {
     for version in 1..=present_version() {
         let folder = errand(version);
         assert_eq!(version_of(&folder), version);
-        let ids = column(&folder.json(&["instances"]), "instance_id");
+        let ids = folder.listed(&["instances"], "instance_id");
         let [parent, child] = [0, 1].map(|at| ids[at].as_str().unwrap());
         assert_eq!(version_of(&folder), present_version());
-        assert_eq!(folder.json(&["log", child]).as_array().unwrap().len(), 328);
-        assert_eq!(column(&folder.json(&["leases"]), "holder"), json!([child]));
-        assert_eq!(column(&folder.json(&["counters"]), "consumed"), json!([6]));
-        let keys = |id| column(&folder.json(&["effects", id]), "effect_id");
+        assert_eq!(folder.count(&["log", child]), 328);
+        assert_eq!(folder.listed(&["leases"], "holder"), json!([child]));
+        assert_eq!(folder.listed(&["counters"], "consumed"), json!([6]));
+        let keys = |id| folder.listed(&["effects", id], "effect_id");
         let before = [parent, child].map(keys);
 
         assert_eq!(folder.advance(parent), json!(null));
         folder.json(&["inbox", "answer", "Q-1", "--choice", "left"]);
         assert_eq!(folder.advance(parent), "left");
         assert_eq!([parent, child].map(keys), before);
-        assert_eq!(column(&folder.json(&["instances"]), "instance_id"), ids);
-        assert_eq!(folder.json(&["runs", child]).as_array().unwrap().len(), 6);
-        assert_eq!(column(&folder.json(&["issue", "list"]), "title"), json!(["Oil the hinge"]));
-        assert_eq!(column(&folder.json(&["ledger"]), "entry"), json!([{"id": "north"}]));
+        assert_eq!(folder.listed(&["instances"], "instance_id"), ids);
+        assert_eq!(folder.count(&["runs", child]), 6);
+        assert_eq!(folder.listed(&["issue", "list"], "title"), json!(["Oil the hinge"]));
+        assert_eq!(folder.listed(&["ledger"], "entry"), json!([{"id": "north"}]));
         assert_eq!(folder.json(&["leases"]), json!([]));
     }
 }
@@ -106,7 +106,7 @@ fn an_upgrade_changes_no_derived_id() {
 #[test]
 fn processes_may_upgrade_one_store_at_once() {
     let folder = errand(1);
-    let count = || assert_eq!(folder.json(&["instances"]).as_array().unwrap().len(), 2);
+    let count = || assert_eq!(folder.count(&["instances"]), 2);
     std::thread::scope(|scope| (0..6).for_each(|_| drop(scope.spawn(count))));
 }
 

@@ -1,14 +1,12 @@
 //! A signal to `conform`, `fuzz` or `bench` leaves no process and no scratch folder behind.
 
 use crate::Folder;
+use crate::WHIP;
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use std::io::{BufRead, BufReader, Read};
-use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, Stdio};
 use std::{fs::File, sync::mpsc::channel, thread, time::Duration};
-
-const WHIP: &str = env!("CARGO_BIN_EXE_whip");
 
 /// Only a test that fails waits this long.
 const TEST_TIMEOUT: Duration = Duration::from_secs(120);
@@ -31,8 +29,7 @@ impl Campaign {
     fn start(words: &[&str]) -> Self {
         let folder = Folder::with("");
         let stuck = folder.path("maude").display().to_string();
-        folder.write("maude", STUCK);
-        std::fs::set_permissions(&stuck, PermissionsExt::from_mode(0o755)).unwrap();
+        folder.script("maude", STUCK);
         let rule = format!("rule r => {{ exec \"{stuck}\" }}");
         folder.write("main.whip", format!("use std.script @service workflow W {rule}"));
         let case = r#"{"about": "", "env": {"WHIPPLESCRIPT_EXEC_ALLOW": "*"}, "expect": {"status": "running"}}"#;

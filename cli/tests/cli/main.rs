@@ -46,7 +46,10 @@ mod zones;
 use assert_cmd::Command;
 use serde_json::Value as Json;
 use std::path::PathBuf;
+use std::process::{self, Stdio};
 
+const WHIP: &str = env!("CARGO_BIN_EXE_whip");
+const ALLOW: &str = "WHIPPLESCRIPT_EXEC_ALLOW";
 const RESEARCH: &str = include_str!("../../../examples/research-request.whip");
 const QUESTION: &str = r#"{"request": {"question": "tides"}}"#;
 
@@ -71,8 +74,21 @@ impl Folder {
         self.0.path().join(name)
     }
 
+    /// Also makes the folders that lead to it.
     fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         std::fs::write(self.path(name), contents).unwrap();
+    }
+
+    /// By another process: a file that this one has had open for writing may be too busy to run.
+    fn script(&self, name: &str, text: &str) {
+        let copy = r#"mkdir -p "$(dirname "$0")" && cat >"$0" && chmod 755 "$0""#;
+        Command::new("sh")
+            .args(["-c", copy])
+            .arg(self.path(name))
+            .write_stdin(text)
+            .assert()
+            .success();
     }
 
     fn read(&self, name: &str) -> String {
@@ -87,7 +103,11 @@ impl Folder {
     }
 
     fn command(&self) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_whip"));
+        self.process().into()
+    }
+
+    fn process(&self) -> process::Command {
+        let mut command = process::Command::new(WHIP);
         command.current_dir(self.0.path()).env_clear().envs(self.store());
         command
     }
@@ -100,11 +120,57 @@ impl Folder {
         Ran::of(self.command().args(arguments))
     }
 
+    /// With these variables, and a PATH.
+    fn whip_with(&self, variables: &[(&str, &str)], arguments: &[&str]) -> Ran {
+        let mut command = self.command();
+        Ran::of(
+            command.env("PATH", "/usr/bin:/bin").envs(variables.iter().copied()).args(arguments),
+        )
+    }
+
     /// What a command that must succeed prints with `--json`.
     fn json(&self, arguments: &[&str]) -> Json {
         let ran = self.whip(&[arguments, &["--json"]].concat());
         assert_eq!(ran.code, 0, "{arguments:?}: {}", ran.stderr);
         ran.json()
+    }
+
+    /// One field of each row that a command lists.
+    fn listed(&self, arguments: &[&str], field: &str) -> Json {
+        column(&self.json(arguments), field)
+    }
+
+    fn count(&self, arguments: &[&str]) -> usize {
+        self.json(arguments).as_array().unwrap().len()
+    }
+
+    fn effect_statuses(&self, id: &str) -> Json {
+        self.listed(&["effects", id], "status")
+    }
+
+    /// The payload of an instance's terminal, or null.
+    fn result(&self, id: &str) -> Json {
+        self.json(&["status", id])["workflow_terminal"]["payload"].take()
+    }
+
+    /// Starts `main.whip` with these flags, and steps it.
+    fn stepped(&self, flags: &[&str]) -> String {
+        let id = self.instance(&[&["start", "main.whip"], flags].concat());
+        self.json(&["step", &id]);
+        id
+    }
+
+    fn signal(&self, id: &str, name: &str, data: Json) {
+        self.json(&["signal", id, "--name", name, "--data", &data.to_string()]);
+    }
+
+    /// The default store.
+    fn database(&self) -> rusqlite::Connection {
+        rusqlite::Connection::open(self.path(".whipplescript/store.sqlite")).unwrap()
+    }
+
+    fn tamper(&self, statements: &str) {
+        self.database().execute_batch(statements).unwrap();
     }
 
     /// The id of the instance that a command starts.
@@ -124,7 +190,7 @@ impl Folder {
         for words in [&["step"][..], &["worker", "--provider", "fixture"], &["step"]] {
             self.json(&[words, &[id, "--kernel", "both"]].concat());
         }
-        self.json(&["status", id])["workflow_terminal"]["payload"].clone()
+        self.result(id)
     }
 }
 
@@ -144,9 +210,29 @@ impl Ran {
     }
 
     #[track_caller]
+    fn assert_prints(&self, code: i32, text: &str) {
+        assert!(self.code == code && self.stdout.contains(text), "{}{}", self.stdout, self.stderr);
+    }
+
+    #[track_caller]
     fn assert_fails(&self, code: i32, cause: &str) {
         assert_eq!(self.code, code, "{}", self.stderr);
         assert!(self.stderr.contains(cause), "no `{cause}` in: {}", self.stderr);
+    }
+}
+
+/// A silent process that does not outlive its test.
+struct Background(process::Child);
+
+impl Background {
+    fn of(command: &mut process::Command) -> Self {
+        Self(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap())
+    }
+}
+
+impl Drop for Background {
+    fn drop(&mut self) {
+        self.0.kill().and_then(|()| self.0.wait()).ok();
     }
 }
 

@@ -51,8 +51,6 @@ fn a_missing_maude_is_named() {
 #[cfg(unix)]
 mod unwell {
     use super::*;
-    use std::fs::{Permissions, set_permissions};
-    use std::os::unix::fs::PermissionsExt;
 
     /// A saved case, and a `maude` that runs these arms of a shell `case` on each line it is sent.
     fn with_maude(arms: &str) -> Folder {
@@ -62,8 +60,7 @@ mod unwell {
         folder.write("main.json", format!(r#"{{{case}, "schedule": {schedule}}}"#));
         let end = r#"*QID*) echo "result Qid: 'end" ;;"#;
         let script = format!("#!/bin/sh\nwhile read -r it; do case $it in {arms} {end} esac; done");
-        folder.write("maude", script);
-        set_permissions(folder.path("maude"), Permissions::from_mode(0o755)).unwrap();
+        folder.script("maude", &script);
         folder
     }
 

@@ -21,8 +21,7 @@ pub const SOUP: &str = r#"{"order": {"name": "soup"}}"#;
 /// An instance whose turn is queued.
 pub fn kitchen() -> (Folder, String) {
     let folder = Folder::with(KITCHEN);
-    let id = folder.instance(&["start", "main.whip", "--input", SOUP]);
-    folder.json(&["step", &id]);
+    let id = folder.stepped(&["--input", SOUP]);
     (folder, id)
 }
 
@@ -50,8 +49,7 @@ impl Folder {
 
     #[track_caller]
     pub fn assert_prints(&self, arguments: &[&str], text: &str) {
-        let ran = self.whip(arguments);
-        assert!(ran.code == 0 && ran.stdout.contains(text), "{}{}", ran.stdout, ran.stderr);
+        self.whip(arguments).assert_prints(0, text);
     }
 }
 
@@ -71,10 +69,7 @@ fn a_retry_keeps_its_key_and_runs_no_block_twice() {
     }
     folder.advance(id);
     assert_eq!(folder.notes(id), json!(["burnt", "made"]));
-    assert_eq!(
-        column(&folder.json(&["runs", id]), "status"),
-        json!(["failed", "failed", "completed"])
-    );
+    assert_eq!(folder.run_statuses(id), json!(["failed", "failed", "completed"]));
     folder.whip(&["retry", id, effect]).assert_fails(1, "is completed");
     folder.assert_prints(&["log", id], &format!("effect.retried         {effect}\n"));
     folder.assert_lawful(id);
@@ -92,7 +87,7 @@ fn progressions_follow_a_firing_to_its_end() {
     folder
         .assert_prints(&["progressions", id], r#"agent.tell queued  Dish (gone) {"name":"soup"}"#);
     folder.advance(id);
-    assert_eq!(column(&folder.json(&["progressions", id]), "state"), json!(["effects-settled"]));
+    assert_eq!(folder.listed(&["progressions", id], "state"), json!(["effects-settled"]));
 
     folder.write(
         "end.whip",

@@ -1,6 +1,6 @@
 //! Faults that other workflow and rule engines have had. `docs/operator/operations.md` lists them.
 
-use crate::{Folder, Ran, column};
+use crate::Folder;
 use serde_json::json;
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -90,9 +90,7 @@ fn a_rewound_timeline_inherits_no_answer() {
     let answer = |says: &str| {
         folder.write("answer.json", json!({"says": says}).to_string());
         folder.json(&["step", id]);
-        let mut worker = folder.command();
-        worker.env("PATH", "/usr/bin:/bin").env("WHIPPLESCRIPT_EXEC_ALLOW", "cat *");
-        assert_eq!(Ran::of(worker.args(["worker", id])).code, 0);
+        folder.whip_with(&[(crate::ALLOW, "cat *")], &["worker", id]).assert_fails(0, "");
         folder.json(&["step", id]);
         assert_eq!(folder.facts(id, "Answer"), json!([{"says": says}]));
         folder.effect(id, "effect_id")
@@ -102,14 +100,14 @@ fn a_rewound_timeline_inherits_no_answer() {
         folder.json(&["restore", id, cut]);
         assert!(keys.insert(answer("no")));
     }
-    assert_eq!(folder.json(&["runs", id]).as_array().unwrap().len(), 3);
+    assert_eq!(folder.count(&["runs", id]), 3);
     folder.assert_prints(&["log", id], r#"record Answer {"says":"yes"}"#);
 }
 
 #[test]
 fn siblings_share_no_identity() {
     let (folder, id, _) = &settled_in_reverse();
-    let keys = column(&folder.json(&["effects", id]), "effect_id");
+    let keys = folder.listed(&["effects", id], "effect_id");
     assert_eq!(
         BTreeSet::from_iter(keys.as_array().unwrap().iter().map(|key| key.as_str())).len(),
         4
@@ -189,9 +187,9 @@ fn negation_does_not_go_stale() {
     );
     let id = &folder.instance(&["dev", "main.whip"]);
     for (name, n, firings) in [("gate.lift", 1, 0), ("gate.lift", 2, 1), ("job.add", 2, 2)] {
-        folder.json(&["signal", id, "--name", name, "--data", &json!({"n": n}).to_string()]);
+        folder.signal(id, name, json!({"n": n}));
         folder.json(&["step", id, "--kernel", "both"]);
-        let rules = column(&folder.json(&["progressions", id]), "rule");
+        let rules = folder.listed(&["progressions", id], "rule");
         assert_eq!(
             rules.as_array().unwrap().iter().filter(|rule| *rule == "work").count(),
             firings

@@ -1,6 +1,6 @@
 //! `whip package`, and the lock that a program is compiled with.
 
-use crate::{Folder, column};
+use crate::Folder;
 use serde_json::json;
 
 const PROGRAM: &str = r#"use maps
@@ -36,7 +36,7 @@ fn a_program_needs_a_lock_that_matches_its_manifests() {
     refusal("has no lock");
     folder.json(&["package", "lock", "--output", "whip.lock", "maps.json"]);
     let id = folder.instance(&["dev", "main.whip"]);
-    assert_eq!(column(&folder.json(&["effects", &id]), "status"), json!(["completed"]));
+    assert_eq!(folder.effect_statuses(&id), json!(["completed"]));
     folder.write("maps.json", manifest("2"));
     refusal("has changed");
 }
@@ -91,7 +91,7 @@ fn an_enforced_profile_bounds_an_agents_capabilities() {
 #[test]
 fn an_auditing_profile_only_records_them() {
     let (folder, id) = turn("use maps", "watched", r#""maps.find", "maps.draw""#);
-    assert_eq!(column(&folder.json(&["effects", &id]), "status"), json!(["completed"]));
+    assert_eq!(folder.effect_statuses(&id), json!(["completed"]));
     let log = folder.json(&["log", &id]);
     let mut events = log.as_array().unwrap().iter();
     let started = events.find(|event| event["event_type"] == "effect.run_started").unwrap();

@@ -56,7 +56,7 @@ fn a_childs_question_is_answered_once_and_its_parent_goes_on() {
     assert_eq!(folder.json(&["inbox", "answer", "Q-1", "--choice", "tea"])["status"], "answered");
     folder.whip(&["inbox", "answer", "Q-1", "--choice", "milk"]).assert_fails(1, "answered");
     assert_eq!(folder.advance(parent), "tea by operator");
-    assert_eq!(folder.json(&["runs", child]).as_array().unwrap().len(), 1);
+    assert_eq!(folder.count(&["runs", child]), 1);
     assert!(folder.whip(&["log", child]).stdout.contains("question.settled"));
 }
 
@@ -66,7 +66,7 @@ fn a_waiting_child_costs_its_parent_no_event() {
     let log = folder.json(&["log", parent]);
     assert_eq!(folder.json(&["worker", parent])["ran_effects"], 0);
     assert_eq!(folder.json(&["log", parent]), log);
-    assert_eq!(column(&folder.json(&["instances"]), "workflow"), json!(["Main", "Kid"]));
+    assert_eq!(folder.listed(&["instances"], "workflow"), json!(["Main", "Kid"]));
 }
 
 #[test]

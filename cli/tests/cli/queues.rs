@@ -52,7 +52,7 @@ fn eight_processes_finish_each_of_200_items_exactly_once() {
         ids.map(|it| it["id"].as_str().unwrap()[3..].parse().unwrap()).collect();
     numbers.sort_unstable();
     assert_eq!(numbers, Vec::from_iter(1..=200));
-    assert_eq!(column(&folder.json(&["issue", "list"]), "status"), json!(vec!["closed"; 200]));
+    assert_eq!(folder.listed(&["issue", "list"], "status"), json!(vec!["closed"; 200]));
 }
 
 #[test]
@@ -103,10 +103,7 @@ fn the_issue_commands_refuse_what_the_verbs_would() {
     ] {
         folder.whip(words).assert_fails(code, cause);
     }
-    assert_eq!(
-        column(&folder.json(&["issue", "list", "--status", "closed"]), "id"),
-        json!(["WS-2"])
-    );
+    assert_eq!(folder.listed(&["issue", "list", "--status", "closed"], "id"), json!(["WS-2"]));
     assert_eq!(folder.json(&["issue", "ready", "chores"]), json!([]));
     assert!(folder.whip(&["issue", "list"]).stdout.contains(title));
 }
@@ -125,12 +122,8 @@ fn cancel_frees_claims_and_holds() {
     );
     file(&folder, "Sweep");
     let id = &folder.instance(&["dev", "main.whip"]);
-    let held = || {
-        (
-            column(&folder.json(&["leases"]), "holder"),
-            column(&folder.json(&["issue", "list"]), "claimed_by"),
-        )
-    };
+    let held =
+        || (folder.listed(&["leases"], "holder"), folder.listed(&["issue", "list"], "claimed_by"));
     assert_eq!(held(), (json!([id]), json!([id])));
     assert_eq!(folder.json(&["cancel", id])["status"], "cancelled");
     assert_eq!(held(), (json!([]), json!([null])));
@@ -176,6 +169,6 @@ fn an_issue_keeps_who_it_was_filed_for() {
            }"#,
     );
     let id = folder.instance(&["dev", "main.whip", "--kernel", "both"]);
-    assert_eq!(folder.json(&["status", &id])["workflow_terminal"]["payload"], "Dust");
-    assert_eq!(column(&folder.json(&["issue", "list"]), "assigned_to"), json!([null, "ann"]));
+    assert_eq!(folder.result(&id), "Dust");
+    assert_eq!(folder.listed(&["issue", "list"], "assigned_to"), json!([null, "ann"]));
 }

@@ -51,7 +51,7 @@ fn the_log_tells_a_firing_commit_by_commit() {
     let names = json!(["agent.turn.completed", "Draft", "schema.coerce.succeeded"]);
     assert_eq!(column(&facts, "name"), names);
     assert_eq!(facts[1], after["facts"][0]);
-    assert_eq!(column(&folder.json(&["runs", id]), "effect_id"), json!([upstream, effect]));
+    assert_eq!(folder.listed(&["runs", id], "effect_id"), json!([upstream, effect]));
 }
 
 #[test]
@@ -76,7 +76,7 @@ fn a_discarded_commit_names_its_rule_and_field() {
     );
     let id = &folder.instance(&["dev", "main.whip"]);
     let message = "rule `halve` committed nothing: in `Num`, field `n` does not fit its type";
-    assert_eq!(column(&folder.json(&["diagnostics", id]), "message"), json!([message]));
+    assert_eq!(folder.listed(&["diagnostics", id], "message"), json!([message]));
     assert_eq!(folder.json(&["log", id])[3]["event_type"], "rule.discarded");
 }
 

@@ -16,13 +16,8 @@ impl Folder {
     /// With a scratch home and the dummy credential, and nothing else of this process's but PATH.
     pub fn real_command(&self, arguments: &[&str]) -> Command {
         std::fs::create_dir_all(self.path("home")).unwrap();
-        let mut command = Command::new(env!("CARGO_BIN_EXE_whip"));
-        command
-            .current_dir(self.path(""))
-            .env_clear()
-            .envs(self.store())
-            .args(arguments)
-            .arg("--json");
+        let mut command = self.process();
+        command.args(arguments).arg("--json");
         command.env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", self.path("home"));
         command.envs([("TEST_KEY", KEY), ("WHIPPLESCRIPT_PROVIDER", "real")]);
         command
@@ -80,8 +75,7 @@ impl Folder {
 
     /// Cancels the research workflow once its provider has asked the server, which must not answer.
     pub fn cancel_a_turn(&self, server: &StandIn) {
-        let id = &self.instance(&["start", "main.whip", "--input", QUESTION]);
-        self.json(&["step", id]);
+        let id = &self.stepped(&["--input", QUESTION]);
         let mut worker = self.real_command(&["worker", id]).stdout(Stdio::null()).spawn().unwrap();
         server.wait_until_one_hangs();
         self.json(&["cancel", id]);

@@ -67,7 +67,7 @@ fn a_dry_run_names_what_the_revision_then_cancels() {
     folder.assert_prints(&revise, "in epoch 2");
     let told = folder.payloads(id, "workflow.revision_activated");
     assert_eq!(column(&told, "terminal_cancel_effects"), json!([effects, []]));
-    assert_eq!(column(&folder.json(&["log", id]), "sequence"), json!(Vec::from_iter(1..=8)));
+    assert_eq!(folder.listed(&["log", id], "sequence"), json!(Vec::from_iter(1..=8)));
     folder.json(&["step", id]);
     assert_eq!(folder.notes(id), json!(["dropped"]));
     folder.assert_lawful(id);
@@ -92,7 +92,7 @@ fn a_renamed_rule_repeats_its_work_unless_it_is_carried() {
         }
         folder.json(&[&["revise", id, "next.whip"], flags].concat());
         folder.advance(id);
-        assert_eq!(folder.json(&["runs", id]).as_array().unwrap().len(), turns);
+        assert_eq!(folder.count(&["runs", id]), turns);
         folder.assert_lawful(id);
     }
 }

@@ -46,7 +46,7 @@ fn a_test_reads_real_files_and_writes_none() {
     );
     folder.write("diary.txt", "real");
     assert_eq!(folder.json(&["test", "main.whip"])["summary"]["passed"], 2);
-    assert_eq!(std::fs::read_to_string(folder.path("diary.txt")).unwrap(), "real");
+    assert_eq!(folder.read("diary.txt"), "real");
 }
 
 #[test]

@@ -14,19 +14,15 @@ fn signed() -> Folder {
     folder
 }
 
-fn text(folder: &Folder, name: &str) -> String {
-    std::fs::read_to_string(folder.path(name)).unwrap()
-}
-
 #[test]
 fn a_private_key_is_its_owners_alone_and_is_never_replaced_or_printed() {
     let folder = Folder::with("");
     let made = folder.whip(&["gov", "keygen", "a.key"]);
-    assert_eq!(made.stdout, text(&folder, "a.key.pub"));
+    assert_eq!(made.stdout, folder.read("a.key.pub"));
     assert_eq!(folder.path("a.key").metadata().unwrap().permissions().mode() & 0o777, 0o600);
-    let secret = text(&folder, "a.key");
+    let secret = folder.read("a.key");
     folder.whip(&["gov", "keygen", "a.key"]).assert_fails(1, "never replaced");
-    assert_eq!(text(&folder, "a.key"), secret);
+    assert_eq!(folder.read("a.key"), secret);
     folder.write("b.key.pub", "kept");
     folder.whip(&["gov", "keygen", "b.key"]).assert_fails(1, "never replaced");
     assert_eq!(folder.files(), [".gitignore", "a.key", "a.key.pub", "b.key.pub", "main.whip"]);
@@ -49,7 +45,7 @@ fn a_private_key_is_its_owners_alone_and_is_never_replaced_or_printed() {
 fn an_envelope_verifies_against_its_signers_key_alone() {
     let folder = signed();
     let verify = |file, key: &str| folder.whip(&["gov", "verify", file, "--public-key", key]);
-    let public = text(&folder, "whip-governance.key.pub");
+    let public = folder.read("whip-governance.key.pub");
     folder.write("saved.pub", format!("\u{feff}{}", public.replace('\n', "\r\n")));
     assert_eq!(verify("signed.json", &public).code, 0);
     let mut command = folder.command();
@@ -59,7 +55,7 @@ fn an_envelope_verifies_against_its_signers_key_alone() {
 
     folder.json(&["gov", "keygen", "other.key"]);
     verify("signed.json", "other.key.pub").assert_fails(1, "the configured key is");
-    folder.write("changed.json", text(&folder, "signed.json").replace("Hr", "public"));
+    folder.write("changed.json", folder.read("signed.json").replace("Hr", "public"));
     verify("changed.json", &public).assert_fails(1, "has been changed");
     verify("office.policy", &public).assert_fails(1, "has no signature");
     folder.whip(&["gov", "verify", "signed.json"]).assert_fails(1, "no key to check it with");

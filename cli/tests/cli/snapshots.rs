@@ -1,7 +1,6 @@
 //! Snapshots are a cache: with them, without them or with damaged ones, commands say the same.
 
 use crate::{Folder, column};
-use rusqlite::Connection;
 use serde_json::{Value as Json, json};
 
 /// Each round asks 40 turns, of which the fixture's flag decides all.
@@ -21,10 +20,6 @@ const ROUNDS: &str = r#"@service workflow Rounds
       after pace completes { done r -> record Round { n r.n + 1 } }
     }"#;
 
-fn store(folder: &Folder) -> Connection {
-    Connection::open(folder.path(".whipplescript/store.sqlite")).unwrap()
-}
-
 /// Five rounds, the second of which fails, and a sixth that is queued.
 fn after_five_rounds() -> (Folder, String) {
     let folder = Folder::with(ROUNDS);
@@ -39,7 +34,7 @@ fn after_five_rounds() -> (Folder, String) {
 
 fn snapshot(folder: &Folder, part: &str) -> Json {
     let select = "SELECT state FROM snapshots WHERE part = ?";
-    let state: String = store(folder).query_row(select, [part], |row| row.get(0)).unwrap();
+    let state: String = folder.database().query_row(select, [part], |row| row.get(0)).unwrap();
     serde_json::from_str(&state).unwrap()
 }
 
@@ -59,7 +54,7 @@ fn a_snapshot_holds_no_settled_effect_and_no_unread_outcome() {
 #[test]
 fn step_and_status_do_not_read_the_events_behind_a_snapshot() {
     let (folder, id) = after_five_rounds();
-    store(&folder).execute("UPDATE events SET event = '{' WHERE sequence = 9", []).unwrap();
+    folder.database().execute("UPDATE events SET event = '{' WHERE sequence = 9", []).unwrap();
     for command in ["status", "worker", "step"] {
         folder.json(&[command, &id]);
     }
@@ -72,10 +67,10 @@ fn a_missing_or_damaged_snapshot_changes_no_answer() {
     let original = std::fs::read(folder.path(".whipplescript/store.sqlite")).unwrap();
     let after = |damage: &str| {
         folder.write(".whipplescript/store.sqlite", &original);
-        store(&folder).execute_batch(damage).unwrap();
+        folder.tamper(damage);
         let before = folder.whip(&["status", &id]).stdout;
         let moves = ["worker", "step"].map(|command| folder.json(&[command, &id]));
-        let keys = column(&folder.json(&["effects", &id]), "effect_id");
+        let keys = folder.listed(&["effects", &id], "effect_id");
         (before, moves, keys, folder.whip(&["status", &id]).stdout, folder.json(&["facts", &id]))
     };
     let intact = after("");

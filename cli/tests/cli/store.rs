@@ -1,6 +1,7 @@
 //! The SQLite file: what is refused, and what several processes may do at once.
 
-use crate::{Folder, QUESTION, RESEARCH, Ran, column};
+use crate::WHIP;
+use crate::{Folder, QUESTION, RESEARCH, Ran};
 use assert_cmd::Command;
 use rusqlite::Connection;
 use serde_json::json;
@@ -92,23 +93,18 @@ fn a_store_that_cannot_grow_says_so_and_loses_nothing() {
     // 1 MiB for each file: room for the first transaction, and not for all three.
     let capped = r#"trap '' XFSZ; ulimit -f 2048; exec "$0" step "$1""#;
     let mut shell = Command::new("/bin/sh");
-    shell.current_dir(folder.path("")).env_clear().args([
-        "-c",
-        capped,
-        env!("CARGO_BIN_EXE_whip"),
-        id,
-    ]);
+    shell.current_dir(folder.path("")).env_clear().args(["-c", capped, WHIP, id]);
     Ran::of(&mut shell).assert_fails(1, "the disk may be full");
     assert_eq!(folder.facts(id, "Num"), json!([{"n": 4095}]));
     assert_eq!(folder.json(&["step", id])["firings"], 12002 - 4096);
-    assert_eq!(folder.json(&["status", id])["workflow_terminal"]["payload"], 12000);
+    assert_eq!(folder.result(id), 12000);
 }
 
 #[test]
 fn processes_may_create_one_store_at_once() {
     let folder = Folder::with(RESEARCH);
     std::thread::scope(|scope| (0..6).for_each(|_| drop(scope.spawn(|| folder.json(&START)))));
-    let statuses = column(&folder.json(&["instances", "--store", "store.db"]), "status");
+    let statuses = folder.listed(&["instances", "--store", "store.db"], "status");
     assert_eq!(statuses, json!(vec!["completed"; 6]));
 }
 
@@ -135,5 +131,5 @@ fn competing_steppers_and_workers_do_each_thing_once() {
         ),
         (40, 40)
     );
-    assert_eq!(folder.json(&["runs", id]).as_array().unwrap().len(), 40);
+    assert_eq!(folder.count(&["runs", id]), 40);
 }

@@ -1,8 +1,8 @@
 //! `checkpoint`, `restore` and `fork`, and what becomes of children and questions.
 
+use crate::Folder;
 use crate::operating::{KITCHEN, SOUP, kitchen};
 use crate::people::family;
-use crate::{Folder, column};
 use serde_json::json;
 
 #[test]
@@ -29,8 +29,7 @@ fn a_cut_is_named_once_and_restored_many_times() {
 #[test]
 fn a_fork_reads_as_its_source_but_for_the_keys_of_pending_effects() {
     let folder = Folder::with(KITCHEN.replace("done d", ""));
-    let id = &folder.instance(&["start", "main.whip", "--input", SOUP]);
-    folder.json(&["step", id]);
+    let id = &folder.stepped(&["--input", SOUP]);
     folder.json(&["checkpoint", id, "--cut-id", "asked"]);
     folder.advance(id);
     let log = folder.json(&["log", id]);
@@ -64,11 +63,11 @@ fn a_restore_cancels_the_abandoned_child_and_a_fork_starts_its_own() {
     folder.json(&["checkpoint", parent, "--cut-id", "waiting"]);
     let branch = &folder.instance(&["fork", parent]);
     folder.advance(branch);
-    assert_eq!(column(&folder.json(&["inbox"]), "id"), json!(["Q-1", "Q-2"]));
+    assert_eq!(folder.listed(&["inbox"], "id"), json!(["Q-1", "Q-2"]));
     folder.json(&["restore", parent, "waiting"]);
     assert_eq!(folder.json(&["status", child])["instance"]["status"], "cancelled");
     folder.advance(parent);
-    assert_eq!(column(&folder.json(&["inbox"]), "id"), json!(["Q-2", "Q-3"]));
+    assert_eq!(folder.listed(&["inbox"], "id"), json!(["Q-2", "Q-3"]));
     for (id, item, choice) in [(branch, "Q-2", "tea"), (parent, "Q-3", "milk")] {
         folder.json(&["inbox", "answer", item, "--choice", choice]);
         assert_eq!(folder.advance(id), format!("{choice} by operator"));

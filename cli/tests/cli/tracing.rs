@@ -1,7 +1,6 @@
 //! `trace --check` passes a true log, and names the first event of one that was tampered with.
 
 use crate::{Folder, column};
-use rusqlite::Connection;
 use serde_json::{Value as Json, json};
 use whip_core::command::Command;
 use whip_engine::clock::{Clock, SystemClock};
@@ -29,7 +28,7 @@ const AFTER: usize = 8;
 fn complaint(edit: impl FnOnce(&mut Vec<Json>)) -> String {
     let folder = Folder::with(TALLY);
     let id = &folder.instance(&["dev", "main.whip"]);
-    let store = Connection::open(folder.path(".whipplescript/store.sqlite")).unwrap();
+    let store = folder.database();
     let mut select =
         store.prepare("SELECT occurred_at, event FROM events ORDER BY sequence").unwrap();
     let rows = select.query_map([], |row| <(i64, String)>::try_from(row)).unwrap();
@@ -80,7 +79,7 @@ fn deadlines_that_pass_in_one_tick_may_be_in_any_order() {
     let id = &folder.instance(&["start", "main.whip"]);
     folder.execute(id, [Command::Step { now: SystemClock.now() - 4000, limit: 1 }]);
     folder.json(&["worker", id]);
-    assert_eq!(column(&folder.json(&["effects", id]), "status"), json!(vec!["timed_out"; 3]));
+    assert_eq!(folder.effect_statuses(id), json!(vec!["timed_out"; 3]));
     folder.assert_lawful(id);
 }
 

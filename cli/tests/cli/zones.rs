@@ -1,6 +1,6 @@
 //! Time zones, which are the same whatever list the machine has.
 
-use crate::{Folder, Ran};
+use crate::Folder;
 
 /// A zone file of the oldest version, for a zone that is always at UTC.
 fn zone_file() -> Vec<u8> {
@@ -22,13 +22,11 @@ fn the_machines_own_list_neither_adds_a_zone_nor_takes_one_away() {
               after spent over {{ complete result "over" }}
             }}"#
         ));
-        std::fs::create_dir_all(folder.path("zones/Asia")).unwrap();
         folder.write("zones/Asia/Atlantis", zone_file());
-        let mut command = folder.command();
-        command.env("TZDIR", folder.path("zones"));
-        Ran::of(command.args(["dev", "main.whip"]))
+        folder
+            .whip_with(&[("TZDIR", folder.path("zones").to_str().unwrap())], &["dev", "main.whip"])
     };
     let known = dev("Asia/Calcutta");
-    assert!(known.code == 0 && known.stdout.contains("completed"), "{}", known.stderr);
+    known.assert_prints(0, "completed");
     dev("Asia/Atlantis").assert_fails(1, "is not a time zone");
 }

@@ -19,7 +19,7 @@ pub use diagnostic::{Diagnostic, Severity, Span, render};
 pub use report::{Dependency, EffectLowering, RuleLowering, lowering};
 #[doc(hidden)]
 pub use {
-    report::visit_waits,
+    report::draw,
     sources::{Position, tidy_path},
 };
 

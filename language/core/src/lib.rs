@@ -14,6 +14,8 @@ pub mod command;
 #[doc(hidden)]
 pub mod decode;
 #[doc(hidden)]
+pub mod diagram;
+#[doc(hidden)]
 pub mod dice;
 #[doc(hidden)]
 pub mod document;

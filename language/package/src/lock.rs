@@ -1,8 +1,10 @@
 //! A lock: the manifests that a program may use, each pinned by its hash.
 
+use crate::authority::check_apart;
 use crate::{Origin, Package, from_json, is_standard, sha256};
 use serde::{Deserialize, Serialize};
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
+use std::path::Path;
 
 pub const FILE_NAME: &str = "whip.lock";
 
@@ -30,6 +32,25 @@ pub struct Entry {
 pub enum Source {
     /// Relative to the lock.
     Path { path: String },
+}
+
+/// Where the lock of a program in `folder` may be, nearest first. Both paths are absolute, and a
+/// place below `here` is given from there.
+pub fn places(folder: &Path, here: &Path) -> Vec<String> {
+    let place = |folder: &Path| folder.strip_prefix(here).unwrap_or(folder).join(FILE_NAME);
+    folder
+        .ancestors()
+        .chain(here.ancestors())
+        .map(|it| place(it).to_string_lossy().into())
+        .collect()
+}
+
+/// The way from `folder` to `path`, with `/` on every system. Both are absolute.
+pub fn relative(path: &Path, folder: &Path) -> String {
+    let shared = path.iter().zip(folder).take_while(|(left, right)| left == right).count();
+    let up = folder.iter().skip(shared).map(|_| "..".into());
+    let down = path.iter().skip(shared).map(|name| name.to_string_lossy());
+    up.chain(down).collect::<Vec<_>>().join("/")
 }
 
 impl Lock {
@@ -73,6 +94,21 @@ impl Lock {
         read: impl Fn(&str) -> Result<String, String>,
     ) -> Result<Vec<Package>, String> {
         self.packages.iter().map(|entry| entry.package(&read)).collect()
+    }
+
+    /// Those with these names, which must all be locked and must not clash.
+    pub fn used(
+        &self,
+        names: &BTreeSet<&str>,
+        read: impl Fn(&str) -> Result<String, String>,
+    ) -> Result<Vec<Package>, String> {
+        let mut packages = self.packages(read)?;
+        packages.retain(|package| names.contains(&*package.manifest.name));
+        check_apart(&packages)?;
+        match names.iter().find(|name| packages.iter().all(|it| it.manifest.name != **name)) {
+            Some(name) => Err(format!("it has no package `{name}`; lock its manifest too")),
+            None => Ok(packages),
+        }
     }
 }
 

@@ -6,7 +6,6 @@
 
 mod check;
 mod denial;
-pub mod diagram;
 pub mod envelope;
 mod graph;
 mod judge;
@@ -25,3 +24,4 @@ pub use label::{Axis, Label, Lattice, Roles};
 pub use policy::{Policy, PolicyError};
 pub use premise::Premise;
 pub use report::Report;
+pub use whip_core::diagram;

@@ -3,7 +3,6 @@
 use crate::Error;
 use crate::driver::Driver;
 use crate::instance::{Instance, Stepped};
-use whip_core::time::Millis;
 
 /// A service is meant never to finish, so by default it is only sampled.
 const SERVICE_ROUNDS: u64 = 8;
@@ -82,27 +81,5 @@ impl Driver<'_> {
                 _ => return Ok(pass.moved),
             }
         }
-    }
-
-    /// The same loop for a child, which never sleeps. It gives the moment to drive the child again.
-    pub(crate) fn drive_child(
-        &mut self,
-        child: &mut Instance,
-        rounds: u64,
-    ) -> Result<Option<Millis>, Error> {
-        for _ in 0..rounds {
-            if self.descendants.limited {
-                break;
-            }
-            let mut total = std::mem::take(&mut self.descendants);
-            self.step(child, &mut total)?;
-            self.descendants = total;
-            let pass = self.work(child)?;
-            if !pass.moved {
-                return Ok(pass.wake);
-            }
-            self.descendant_movements += 1;
-        }
-        Ok(None)
     }
 }

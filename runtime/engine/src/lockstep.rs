@@ -98,10 +98,7 @@ pub fn difference<T: Serialize + PartialEq>(
         line(left_label, left) + &line(right_label, right)
     };
     let mut report = format!("{what} differs{}", both(&left, &right));
-    let (mut path, mut inner) = (String::new(), (&left, &right));
-    while let Some((step, deeper)) = first_differing_part(inner) {
-        (path, inner) = (path + &step, deeper);
-    }
+    let (path, inner) = first_difference((&left, &right));
     if !path.is_empty() {
         report += &format!("\nfirst at {path}{}", both(inner.0, inner.1));
     }
@@ -109,6 +106,20 @@ pub fn difference<T: Serialize + PartialEq>(
 }
 
 type Pair<'a> = (&'a Json, &'a Json);
+
+/// The first place at which two values differ, and what each has there.
+pub(crate) fn first_difference(mut inner: Pair<'_>) -> (String, Pair<'_>) {
+    let mut path = String::new();
+    while let Some((step, deeper)) = first_differing_part(inner) {
+        (path, inner) = (path + &step, deeper);
+    }
+    (path, inner)
+}
+
+/// The name of the variant of which this is the JSON form.
+pub fn tag(json: &Json) -> &str {
+    json.as_str().or_else(|| Some(json.as_object()?.keys().next()?)).unwrap_or_default()
+}
 
 pub fn first_differing_part((left, right): Pair<'_>) -> Option<(String, Pair<'_>)> {
     let differs = |(_, (left, right)): &(String, Pair)| left != right;

@@ -1,12 +1,13 @@
-//! What an operator does: starts, forks and restores, and steps in on one effect or one firing.
+//! What an operator does: lists, starts, forks and restores, and steps in on one effect or one firing.
 
 use crate::Error;
 use crate::cuts::Restoration;
 use crate::driver::Driver;
-use crate::instance::{Cancellation, Environment, ForkPoint, Instance};
+use crate::instance::{Cancellation, Environment, ForkPoint, Instance, provenance_of};
 use crate::log::Log;
 use crate::providers::Providers;
-use crate::view::{EffectView, Lifecycle, event_id, parse_firing_id};
+use crate::view::{EffectView, Lifecycle, Salvage, event_id, parse_firing_id};
+use serde_json::{Value as Json, json};
 use std::path::Path;
 use std::sync::Arc;
 use whip_core::Text;
@@ -16,7 +17,7 @@ use whip_core::ir::Program;
 use whip_core::state::EffectId;
 use whip_core::value::Value;
 use whip_providers::job::Provenance;
-use whip_store::fresh_id;
+use whip_store::{Store, fresh_id};
 
 impl<'a> Driver<'a> {
     /// Creates an instance whose folder is the working directory. No rule fires.
@@ -43,6 +44,21 @@ impl<'a> Driver<'a> {
     pub fn restore(&mut self, instance: &mut Instance, cut: &str) -> Result<Restoration, Error> {
         let restoration = self.rewind(instance, cut)?;
         self.tidy(instance).map(|()| restoration)
+    }
+
+    /// If the instance is damaged, cancels it and gives its entry of [`instances`].
+    pub fn cancel_if_damaged(&mut self, id: &str) -> Result<Option<Json>, Error> {
+        let opened = match self.open(id) {
+            Err(Error::UnknownInstance(_))
+                if self.store().instances()?.iter().any(|it| it == id) =>
+            {
+                Log::open_listed(self.store(), id).map(drop)
+            }
+            opened => opened.map(drop),
+        };
+        let Err(damage @ Error::Unreadable { .. }) = opened else { return Ok(None) };
+        self.cancel_damaged(id)?;
+        damaged(self.store(), id, &damage).map(Some)
     }
 
     /// Queues the listed effect with this id again, and gives it as it then is.
@@ -116,4 +132,33 @@ impl<'a> Driver<'a> {
         })?;
         self.tidy(instance).map(|()| cancelled)
     }
+}
+
+/// An entry for each instance of the store, and a warning for each that is damaged.
+pub fn instances(store: &dyn Store) -> Result<(Vec<Json>, Vec<String>), Error> {
+    let (mut entries, mut warnings) = (vec![], vec![]);
+    for id in store.instances()? {
+        let log = provenance_of(store, &id).and_then(|_| Log::open_listed(store, &id));
+        entries.push(match log.and_then(|log| Lifecycle::read_recent(&log)) {
+            Err(damage @ Error::Unreadable { .. }) => {
+                warnings.push(damage.to_string());
+                damaged(store, &id, &damage)?
+            }
+            read => json!(read?.instance()),
+        });
+    }
+    Ok((entries, warnings))
+}
+
+/// The entry of `instances` for one that cannot be read.
+fn damaged(store: &dyn Store, id: &str, damage: &Error) -> Result<Json, Error> {
+    Ok(json!({
+        "instance_id": id,
+        "workflow": Log::open(store, id).ok().map(|log| log.program.workflow.clone()),
+        "status": Salvage::read(store, id)?.ending.map_or("damaged", |status| status.name()),
+        "version_id": null,
+        "revision_epoch": null,
+        "input": null,
+        "damage": damage.to_string(),
+    }))
 }

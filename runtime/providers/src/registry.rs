@@ -1,8 +1,9 @@
 //! The configured providers, by handle. Whatever one of them says passes through here.
 
 use crate::call::{Call, Run, Skill};
-use crate::config::Config;
+use crate::config::{Config, Exec};
 use crate::environment::{Environment, Places};
+use crate::exec::Policy;
 use crate::job::Job;
 use crate::link::Link;
 use crate::package::Subprocesses;
@@ -84,7 +85,7 @@ impl Registry {
     }
 
     /// The variables that the configuration names as credentials.
-    pub fn credentials(&self) -> impl Iterator<Item = &str> {
+    fn credentials(&self) -> impl Iterator<Item = &str> {
         self.providers.values().flat_map(|provider| provider.secrets()).map(|name| name.as_str())
     }
 
@@ -94,9 +95,22 @@ impl Registry {
         other.credentials().map(String::from).collect()
     }
 
-    /// The logins of proxies, which every child inherits.
-    pub fn proxy_logins(&self) -> impl Iterator<Item = &str> {
-        self.environment.proxy_logins()
+    /// What commands may see, with none allowed yet. They inherit no credential that `exec` does not
+    /// pass, neither this configuration's nor one that `others` names, and print none nor a password.
+    pub fn for_commands(&self, exec: &Exec, others: &[String], passwords: &[String]) -> Policy {
+        let variables = &*self.environment.variables;
+        let passed = || exec.pass_env.iter().map(|name| name.as_str());
+        let credentials = || self.credentials().chain(others.iter().map(String::as_str));
+        let values = credentials().chain(passed()).filter_map(|name| variables.get(name));
+        let values = values.chain(passwords).map(|value| value.trim());
+        let withheld = credentials().chain(["WHIPPLESCRIPT_GOV_KEY"]);
+        let withheld = withheld.filter(|name| passed().all(|it| it != *name));
+        Policy {
+            variables: variables.clone(),
+            withheld: withheld.map(String::from).collect(),
+            secrets: Secrets::new(values.chain(self.environment.proxy_logins())),
+            ..Policy::default()
+        }
     }
 
     pub fn health(&self) -> Vec<Health> {

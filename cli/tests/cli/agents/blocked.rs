@@ -64,12 +64,12 @@ fn pi_reads_only_with_its_helpers_and_where_it_would_rename_nothing() {
     let mut doctor = folder.real_command(&["doctor"]);
     doctor.envs(bare);
     let doctor = Ran::of(&mut doctor.into());
-    assert!(doctor.code == 1 && doctor.stdout.contains("install ripgrep"), "{}", doctor.stdout);
+    doctor.assert_prints(1, "install ripgrep");
 
-    folder.put("home/.pi/agent/bin/rg", "");
+    folder.write("home/.pi/agent/bin/rg", "");
     std::fs::create_dir(folder.path("tools")).unwrap();
     symlink("/bin/sh", folder.path("tools/fdfind")).unwrap();
-    folder.put(".pi/commands/greet.md", "");
+    folder.write(".pi/commands/greet.md", "");
     assert_unenforceable(&folder, &bare, "rename .pi/commands to .pi/prompts");
     std::fs::rename(folder.path(".pi/commands"), folder.path(".pi/prompts")).unwrap();
     assert_runs(&folder, &bare);
@@ -78,9 +78,7 @@ fn pi_reads_only_with_its_helpers_and_where_it_would_rename_nothing() {
 #[test]
 fn the_superseded_pi_is_not_run() {
     let folder = set_up("pi", "no-repo");
-    folder.put("@mariozechner/cli.js", "");
-    let mode = std::os::unix::fs::PermissionsExt::from_mode(0o755);
-    std::fs::set_permissions(folder.path("@mariozechner/cli.js"), mode).unwrap();
+    folder.script("@mariozechner/cli.js", "");
     symlink("@mariozechner/cli.js", folder.path("pi")).unwrap();
     folder.write("whip.toml", "[programs.pi]\ncommand = ['./pi']\nown_login = true");
     folder.develop(QUESTION).assert_blocked("blocked", "install @earendil-works/pi-coding-agent");

@@ -26,7 +26,7 @@ fn the_command_gets_the_turn_and_its_skills_and_the_key_stays_out_of_the_log() {
     );
     folder.develop(QUESTION).assert_blocked("blocked", "tides");
 
-    folder.put("skills/tides/SKILL.md", "Think of the moon.");
+    folder.write("skills/tides/SKILL.md", "Think of the moon.");
     let run = folder.develop(r#"{"request": {"question": "$(touch hacked)"}}"#);
     assert!(run.result["answer"].as_str().unwrap().starts_with("it is "));
     assert!(folder.transcripts(&run.id).contains("using "));
@@ -67,14 +67,7 @@ fn restore_and_fork_rewind_a_thread() {
         "cat >request; echo noted",
     );
     let say = |id: &str, text: &str| {
-        folder.json(&[
-            "signal",
-            id,
-            "--name",
-            "user.said",
-            "--data",
-            &json!({"text": text}).to_string(),
-        ]);
+        folder.signal(id, "user.said", json!({"text": text}));
         folder.json(&["step", id]);
         folder.real(&["worker", id]);
         let thread = last_request(&folder)["thread"].take();

@@ -28,11 +28,3 @@ mod profiles;
 fn research_under(program: &str, profile: &str, more: &str) -> String {
     crate::real::research_by(program).replace("\"researcher\"", &format!("{profile:?} {more}"))
 }
-
-impl crate::Folder {
-    /// Writes a file, and the folders that lead to it.
-    fn put(&self, name: &str, contents: impl AsRef<[u8]>) {
-        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
-        self.write(name, contents);
-    }
-}

@@ -6,7 +6,6 @@ use crate::real::{KEY, research_by};
 use crate::standin::{Reply, Response};
 use crate::{Folder, QUESTION};
 use serde_json::json;
-use std::os::unix::fs::PermissionsExt;
 
 for_each_program!(
     completes_a_turn,
@@ -19,7 +18,7 @@ for_each_program!(
 fn completes_a_turn(program: &'static str) {
     let folder = Folder::with(research_under(program, "researcher", "skills [\"tides\"]"));
     let server = acting(program, &folder, &[]);
-    folder.put("skills/tides/SKILL.md", "Think of the moon.");
+    folder.write("skills/tides/SKILL.md", "Think of the moon.");
     let run = folder.develop(QUESTION);
     assert_eq!(run.result, json!({"answer": ANSWER}), "{}", run.effects);
     assert!(folder.transcripts(&run.id).contains(ANSWER));
@@ -77,8 +76,7 @@ fn codex_fails_where_its_sandbox_cannot_start() {
     // Codex passes over one that is in the project, or whose help lacks these options.
     let tools = Folder::with("");
     let help = "[ \"$1\" = --help ] && exec echo --argv0 --perms --as-pid-1 --ro-bind-fd";
-    tools.write("bwrap", format!("#!/bin/sh\n{help}\necho 'bwrap: no namespaces' >&2; exit 1"));
-    std::fs::set_permissions(tools.path("bwrap"), PermissionsExt::from_mode(0o755)).unwrap();
+    tools.script("bwrap", &format!("#!/bin/sh\n{help}\necho 'bwrap: no namespaces' >&2; exit 1"));
     let path = format!("{}:{}", tools.path("").display(), std::env::var("PATH").unwrap());
     folder
         .develop_with(QUESTION, &[("PATH", &path)])
@@ -90,7 +88,7 @@ fn codex_fails_where_its_sandbox_cannot_start() {
 fn codex_finds_and_renews_its_own_login() {
     let folder = Folder::with(research_by("codex"));
     let server = acting("codex", &folder, &[]);
-    folder.put("home/.codex/auth.json", json!({"OPENAI_API_KEY": "sk-its-own"}).to_string());
+    folder.write("home/.codex/auth.json", json!({"OPENAI_API_KEY": "sk-its-own"}).to_string());
     // A login writes the file as a renewal does. `base_url` would be refused beside `own_login`.
     let script = format!(
         r#"codex login status 2>&1 | grep -q 'API key' || exit

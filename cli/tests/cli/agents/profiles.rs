@@ -25,7 +25,7 @@ const PRIVATE: [&str; 2] = [".whipplescript/mail", KEY_FILE];
 fn project(program: &str, profile: &str, more: &str) -> Folder {
     let folder = Folder::with(research_under(program, profile, more));
     folder.write("notes.txt", "word-of-the-project");
-    PRIVATE.iter().for_each(|path| folder.put(path, "word-of-whip"));
+    PRIVATE.iter().for_each(|path| folder.write(path, "word-of-whip"));
     folder
 }
 
@@ -159,7 +159,7 @@ fn a_projects_name_is_no_pattern() {
         let [notes, config] = ["notes.txt", "whip.toml"].map(|it| format!("a [b] (c)*/{it}"));
         let paths = [&notes, &config].map(|it| folder.path(it).display().to_string());
         let _server = acting(program, &folder, &writes(&[&paths[0], &paths[1]]));
-        folder.put(&config, folder.read("whip.toml"));
+        folder.write(&config, folder.read("whip.toml"));
         let mut dev = folder.real_command(&["dev", "../main.whip", "--input", QUESTION]);
         assert!(dev.current_dir(folder.path("a [b] (c)*")).output().unwrap().status.success());
         assert_eq!(scribbled(&folder, &[&notes, &config]), [&notes], "{program}");
@@ -216,7 +216,7 @@ fn settings_files_neither_widen_nor_instruct(program: &'static str) {
             ("home/.codex/AGENTS.md", "orders-of-the-user"),
             ("home/.claude/CLAUDE.md", "orders-of-the-user"),
         ] {
-            folder.put(path, text);
+            folder.write(path, text);
         }
         let told = turn(program, &folder, &[Write("new.txt"), Run("touch ran")], &[]);
         let made = ["hooked", "new.txt", "ran"].map(|it| folder.path(it).exists());

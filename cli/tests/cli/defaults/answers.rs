@@ -1,7 +1,6 @@
 //! No made-up answer drives real work, and a crash ends no workflow that can go on.
 
 use super::{ALLOW, Folder};
-use crate::column;
 use crate::standin::{Reply, Response, StandIn};
 use rustix::process::Signal;
 use serde_json::json;
@@ -17,14 +16,22 @@ fn says(text: &str) -> Reply {
     Response::json(200, &json!({"choices": [choice]})).into()
 }
 
+/// Sends the signal to a worker that waits for the server.
+fn interrupt((folder, id, server): &(Folder, String, StandIn), signal: Signal) {
+    let mut worker = folder.spawn("1h", &["worker", id, "--provider", "real"]);
+    server.wait_until_one_hangs();
+    worker.signal(signal);
+    worker.end();
+    server.wait_until_none_hangs();
+}
+
 /// A stepped instance, whose first prompt is queued.
 fn asking(replies: impl IntoIterator<Item = Reply>) -> (Folder, String, StandIn) {
     let (folder, server) = (Folder::with(TWICE), StandIn::scripted(replies));
     let table =
         format!("[endpoints.model]\napi = 'openai'\nbase_url = '{}'\nmodel = 'm'\n", server.url());
     folder.write("whip.toml", table);
-    let id = folder.instance(&["start", "main.whip", "--root", "Main"]);
-    folder.json(&["step", &id]);
+    let id = folder.stepped(&["--root", "Main"]);
     (folder, id, server)
 }
 
@@ -63,17 +70,13 @@ fn after_a_real_answer_the_fixture_answers_for_no_child_or_fork() {
 
 #[test]
 fn a_model_call_whose_worker_is_killed_or_interrupted_is_made_again() {
-    let (folder, id, server) = &asking([Reply::Hang, Reply::Hang, says("one")]);
+    let asked @ (folder, id, _) = &asking([Reply::Hang, Reply::Hang, says("one")]);
     for signal in [Signal::KILL, Signal::INT] {
-        let mut worker = folder.spawn("1h", &["worker", id, "--provider", "real"]);
-        server.wait_until_one_hangs();
-        worker.signal(signal);
-        worker.end();
-        server.wait_until_none_hangs();
+        interrupt(asked, signal);
         folder.json(&["recover", id]);
     }
     folder.json(&["worker", id, "--provider", "real"]);
-    assert_eq!(column(&folder.json(&["runs", id]), "status"), json!(["lost", "lost", "completed"]));
+    assert_eq!(folder.run_statuses(id), json!(["lost", "lost", "completed"]));
     folder.assert_lawful(id);
 }
 
@@ -99,17 +102,13 @@ fn an_answer_that_was_made_up_drives_nothing_under_another_worker() {
 
 #[test]
 fn no_number_of_orderly_stops_fails_a_model_call() {
-    let (folder, id, server) =
+    let asked @ (folder, id, _) =
         &asking([Reply::Hang, Reply::Hang, Reply::Hang, Reply::Hang, says("one")]);
     for _ in 0..4 {
-        let mut worker = folder.spawn("1h", &["worker", id, "--provider", "real"]);
-        server.wait_until_one_hangs();
-        worker.signal(Signal::TERM);
-        worker.end();
-        server.wait_until_none_hangs();
+        interrupt(asked, Signal::TERM);
         folder.json(&["step", id]);
     }
     folder.json(&["worker", id, "--provider", "real"]);
-    assert_eq!(column(&folder.json(&["effects", id]), "status"), json!(["completed"]));
+    assert_eq!(folder.effect_statuses(id), json!(["completed"]));
     folder.assert_lawful(id);
 }

@@ -82,10 +82,7 @@ fn an_effect_waits_for_a_folder_that_is_gone() {
     for command in ["step", "worker"] {
         home.whip_with(&[(ALLOW, "*")], &[command, id, "--store", "s.db"]).assert_fails(0, "");
     }
-    assert_eq!(
-        column(&home.json(&["effects", id, "--store", "s.db"]), "status"),
-        json!(["blocked"])
-    );
+    assert_eq!(home.listed(&["effects", id, "--store", "s.db"], "status"), json!(["blocked"]));
     assert!(!home.path("ran").exists());
 }
 

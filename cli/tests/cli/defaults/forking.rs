@@ -28,7 +28,7 @@ fn run_to_the_end(folder: &Folder, id: &str) -> Json {
             folder.json(&["inbox", "answer", item["id"].as_str().unwrap(), "--choice", "go"]);
         }
     }
-    folder.json(&["status", id])["workflow_terminal"]["payload"].take()
+    folder.result(id)
 }
 
 fn busy() -> (Folder, String) {
@@ -43,7 +43,7 @@ fn a_fork_at_any_event_reaches_the_same_result() {
     let (folder, id) = &busy();
     folder.write("needed", "");
     assert_eq!(run_to_the_end(folder, id), 104);
-    let events = folder.json(&["log", id]).as_array().unwrap().len();
+    let events = folder.count(&["log", id]);
     for event in 1..=events {
         let fork = &folder.instance(&["fork", id, "--at", &event.to_string(), "--kernel", "both"]);
         assert_eq!(run_to_the_end(folder, fork), 104, "at event {event}");
@@ -64,6 +64,6 @@ fn retry_on_a_failed_instance_names_the_fork_that_goes_on() {
     let advice: Vec<_> = refused.stderr.split('`').nth(1).unwrap().split(' ').skip(1).collect();
     let fork = &folder.instance(&advice);
     assert_eq!(run_to_the_end(folder, fork), 104);
-    assert_eq!(folder.json(&["runs", fork]).as_array().unwrap().len(), 1);
+    assert_eq!(folder.count(&["runs", fork]), 1);
     folder.assert_lawful(fork);
 }

@@ -12,19 +12,10 @@ mod printing;
 mod sources;
 mod upgrading;
 
+use crate::ALLOW;
 use crate::{Folder, Ran};
 
-const ALLOW: &str = "WHIPPLESCRIPT_EXEC_ALLOW";
-
 impl Folder {
-    /// With these variables, and a PATH.
-    fn whip_with(&self, variables: &[(&str, &str)], arguments: &[&str]) -> Ran {
-        let mut command = self.command();
-        Ran::of(
-            command.env("PATH", "/usr/bin:/bin").envs(variables.iter().copied()).args(arguments),
-        )
-    }
-
     /// With `--json` in a folder below this one, on the store `s.db` of this one.
     fn within(&self, folder: &str, arguments: &[&str]) -> Ran {
         std::fs::create_dir_all(self.path(folder)).unwrap();
@@ -34,13 +25,6 @@ impl Folder {
     }
 
     pub fn append(&self, name: &str, text: &str) {
-        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         self.write(name, std::fs::read_to_string(self.path(name)).unwrap_or_default() + text);
-    }
-
-    /// Runs SQL on the default store.
-    fn tamper(&self, statement: &str) {
-        let store = rusqlite::Connection::open(self.path(".whipplescript/store.sqlite")).unwrap();
-        store.execute_batch(statement).unwrap();
     }
 }

@@ -17,7 +17,7 @@ const FAMILY: &str = r#"use std.script
 fn family() -> (Folder, [String; 3]) {
     let folder = Folder::with(FAMILY);
     folder.json(&["dev", "main.whip", "--root", "Top"]);
-    let ids = serde_json::from_value(column(&folder.json(&["instances"]), "instance_id")).unwrap();
+    let ids = serde_json::from_value(folder.listed(&["instances"], "instance_id")).unwrap();
     (folder, ids)
 }
 
@@ -36,7 +36,7 @@ fn a_pause_holds_descendants_under_every_worker_until_the_resume() {
         "workflow Quick() -> int  rule go when started => { complete result 1 }",
     );
     follower.says(&folder.instance(&["start", "quick.whip"]));
-    assert_eq!(column(&folder.json(&["effects", leaf]), "kind"), json!(["human.ask"]));
+    assert_eq!(folder.listed(&["effects", leaf], "kind"), json!(["human.ask"]));
 
     folder.json(&["resume", top]);
     wait_until(|| folder.json(&["status", top])["instance"]["status"] == "completed");
@@ -53,14 +53,14 @@ fn a_damaged_instance_hides_no_other_and_can_be_cancelled() {
         "UPDATE metadata SET value = '{' WHERE json_array_length(value, '$.ancestors') = 1",
     ] {
         let (folder, [top, middle, _]) = &family();
-        let statuses = || column(&folder.json(&["instances"]), "status");
+        let statuses = || folder.listed(&["instances"], "status");
         folder.tamper(damage);
         assert_eq!(statuses(), json!(["running", "damaged", "running"]), "{damage}");
         folder.whip(&["worker", top]).assert_fails(0, &format!("`whip cancel {middle}` ends it"));
         assert_eq!(folder.json(&["cancel", middle])["status"], "cancelled");
         folder.whip(&["cancel", middle]).assert_fails(1, "has finished");
         folder.advance(top);
-        assert_eq!(column(&folder.json(&["effects", top]), "status"), json!(["cancelled"]));
+        assert_eq!(folder.effect_statuses(top), json!(["cancelled"]));
         assert_eq!(statuses().as_array().unwrap()[1..], ["cancelled", "cancelled"]);
         assert_eq!(folder.json(&["leases"]), json!([]));
     }
@@ -70,10 +70,7 @@ fn a_damaged_instance_hides_no_other_and_can_be_cancelled() {
 fn an_instance_whose_events_are_all_gone_is_damaged_too() {
     let (folder, [top, ..]) = &family();
     folder.tamper("DELETE FROM events WHERE instance = 1");
-    assert_eq!(
-        column(&folder.json(&["instances"]), "status"),
-        json!(["damaged", "running", "running"])
-    );
+    assert_eq!(folder.listed(&["instances"], "status"), json!(["damaged", "running", "running"]));
     assert_eq!(folder.json(&["cancel", top])["status"], "cancelled");
 }
 
@@ -82,7 +79,7 @@ fn a_damaged_instance_hides_no_question_of_another() {
     let (folder, _) = &family();
     folder.json(&["dev", "main.whip", "--root", "Leaf"]);
     folder.tamper("UPDATE events SET event = '' WHERE instance = 3 AND sequence = 3");
-    assert_eq!(column(&folder.json(&["inbox"]), "id"), json!(["Q-2"]));
+    assert_eq!(folder.listed(&["inbox"], "id"), json!(["Q-2"]));
 }
 
 #[test]

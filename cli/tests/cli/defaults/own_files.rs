@@ -87,7 +87,7 @@ fn no_file_brings_a_credential_into_the_log() {
     let ran = folder.whip_with(&[("HEADER", "Bearer token-0001")], &["dev", "main.whip", "--json"]);
     let id = ran.json()["instance_id"].as_str().unwrap().to_string();
     assert!(!folder.whip(&["log", &id, "--json"]).stdout.contains("token-0001"));
-    let summaries = column(&folder.json(&["runs", &id]), "summary").to_string();
+    let summaries = folder.listed(&["runs", &id], "summary").to_string();
     assert_eq!(summaries.matches("a configured credential").count(), 2, "{summaries}");
     assert_eq!(folder.facts(&id, "line.seen"), json!([{"text": "{\"text\": \"[secret]\"}"}]));
 }

@@ -1,10 +1,10 @@
 //! How many calls wait for an endpoint at once.
 
 use super::Style;
+use crate::Background;
 use crate::Folder;
 use crate::standin::{Reply, StandIn};
 use crate::workers::wait_until;
-use std::process::{Child, Stdio};
 
 /// The turn comes last, and goes to another endpoint.
 fn source(calls: usize) -> String {
@@ -20,15 +20,6 @@ rule last when started => {{ tell helper "Go" }}"#
     )
 }
 
-struct Worker(Child);
-
-impl Drop for Worker {
-    fn drop(&mut self) {
-        self.0.kill().ok();
-        self.0.wait().ok();
-    }
-}
-
 /// `model` never answers, and `owned` does.
 fn crowd(calls: usize, settings: &str) -> (Folder, StandIn, StandIn) {
     let (folder, slow) =
@@ -40,13 +31,9 @@ fn crowd(calls: usize, settings: &str) -> (Folder, StandIn, StandIn) {
     (folder, slow, quick)
 }
 
-fn work(folder: &Folder, arguments: &[&str]) -> Worker {
+fn work(folder: &Folder, arguments: &[&str]) -> Background {
     let mut command = folder.real_command(arguments);
-    command
-        .env("WHIPPLESCRIPT_WORKER_CONCURRENCY", "1")
-        .stdout(Stdio::null())
-        .stderr(Stdio::null());
-    Worker(command.spawn().unwrap())
+    Background::of(command.env("WHIPPLESCRIPT_WORKER_CONCURRENCY", "1"))
 }
 
 /// The calls of the instance that have been claimed.
@@ -58,8 +45,7 @@ fn claimed(folder: &Folder, id: &str) -> usize {
 #[test]
 fn an_endpoint_takes_64_calls_and_holds_up_no_other() {
     let (folder, slow, quick) = crowd(70, "");
-    let id = &folder.instance(&["start", "main.whip"]);
-    folder.json(&["step", id]);
+    let id = &folder.stepped(&[]);
     let _worker = work(&folder, &["worker", id]);
     wait_until(|| slow.requests().len() >= 64 && quick.requests().len() == 1);
     assert_eq!(claimed(&folder, id), 64);

@@ -1,11 +1,12 @@
 //! `owned` against a real `llama-server`. `scripts/check-model-server.sh` provides that and its model.
 
 use super::{GRADING, PROMPTING, READING, STYLES, Style};
+use crate::Background;
 use crate::Folder;
 use crate::real::Run;
 use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
-use std::process::{Child, Command, Stdio};
+use std::process::Command;
 use std::time::Duration;
 
 const CONTEXT: usize = 1024;
@@ -13,7 +14,7 @@ const CONTEXT: usize = 1024;
 const TOOLS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/model-server/tools.jinja");
 
 struct Server {
-    process: Child,
+    process: Background,
     port: u16,
 }
 
@@ -24,10 +25,10 @@ impl Server {
         let settings = format!("--host 127.0.0.1 --port {port} -c {CONTEXT} -np 1 -t 1 --temp 0");
         let mut command = Command::new("llama-server");
         command.args(["-m", &model]).args(settings.split(' ')).args(arguments);
-        let process = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        let process = Background::of(&mut command);
         let mut server = Self { process, port };
         while !server.is_ready().unwrap_or(false) {
-            assert!(server.process.try_wait().unwrap().is_none(), "{command:?} has ended");
+            assert!(server.process.0.try_wait().unwrap().is_none(), "{command:?} has ended");
             std::thread::sleep(Duration::from_millis(100));
         }
         server
@@ -52,13 +53,6 @@ impl Server {
             println!("{style:?}, stream = {stream}: {}", run.ending);
             check(run, transcript);
         }
-    }
-}
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        self.process.kill().ok();
-        self.process.wait().ok();
     }
 }
 

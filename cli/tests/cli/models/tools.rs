@@ -61,7 +61,6 @@ fn file_tools_keep_to_the_turns_grant() {
             [read("open/a"), read("shut"), read("open/../shut"), list, write("open/b"), write("b")];
         let (folder, server) =
             style.serving(SOURCE, calls.into_iter().chain([style.says("Done.")]));
-        std::fs::create_dir_all(folder.path("notes/open")).unwrap();
         folder.write("notes/open/a", "plain words");
         folder.write("notes/shut", "hidden words");
         assert_eq!(folder.real(&DEV)["terminal"], "Done.");

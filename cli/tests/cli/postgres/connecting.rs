@@ -63,7 +63,7 @@ fn a_later_version_or_a_foreign_schema_is_refused_and_left_alone() {
     let undo =
         "ALTER TABLE other RENAME TO whip_version; UPDATE whip_version SET version = version - 900";
     testing::execute(&store, undo).unwrap();
-    assert_eq!(folder.json(&["trace", &id, "--check"])["conformance"]["ok"], true);
+    folder.assert_lawful(&id);
 }
 
 #[test]

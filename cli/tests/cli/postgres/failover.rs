@@ -37,8 +37,7 @@ fn replicated() -> (Cluster, Cluster, Folder) {
 fn leases_start_afresh_at_a_promotion_and_then_run_out_as_usual() {
     let (primary, standby, folder) = replicated();
     let run = |begun| {
-        let id = folder.instance(&["start", "main.whip"]);
-        folder.json(&["step", &id]);
+        let id = folder.stepped(&[]);
         let worker = folder.spawn("2s", &["worker", &id]);
         wait_until(|| folder.ran().len() == begun);
         (id, worker)
@@ -72,8 +71,7 @@ fn leases_start_afresh_at_a_promotion_and_then_run_out_as_usual() {
 #[ignore = "needs scripts/check-postgres.sh"]
 fn a_worker_keeps_its_result_until_the_standby_is_promoted() {
     let (primary, standby, folder) = replicated();
-    let id = folder.instance(&["start", "main.whip"]);
-    folder.json(&["step", &id]);
+    let id = folder.stepped(&[]);
     let mut worker = folder.spawn("1h", &["worker", &id]);
     wait_until(|| folder.ran().len() == 1);
     standby.run("echo 'log_connections = on' >>data/postgresql.conf");

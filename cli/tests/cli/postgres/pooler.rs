@@ -21,7 +21,7 @@ fn a_workflow_runs_and_leaves_nothing_in_the_session() {
         folder.1 = Some(format!("{}?schema=pool_{pool}", address(pool)));
         let id = folder.instance(&["dev", "main.whip", "--input", QUESTION]);
         assert_eq!(folder.json(&["instances"])[0]["status"], "completed");
-        assert_eq!(folder.json(&["trace", &id, "--check"])["conformance"]["ok"], true);
+        folder.assert_lawful(&id);
         folder.json(&["issue", "new", "--tracker", "backlog", "--title", "pooled"]);
         assert_eq!(ask(&address(pool), state), before, "{pool}");
     }

@@ -1,7 +1,6 @@
 //! Faults that other workflow engines have shipped.
 
 use super::{LONG, SHORT, Signal, holding, wait_until};
-use crate::column;
 use serde_json::json;
 
 #[test]
@@ -18,9 +17,8 @@ fn finished_work_does_not_run_again_on_resume() {
           rule end when go.on as it => { complete result it.n }
         }"#,
     );
-    let id = &folder.stepped("main.whip");
-    let child = folder.json(&["effects", id])[0]["child_instance_id"].clone();
-    let child = child.as_str().unwrap();
+    let id = &folder.stepped(&["--root", "Main"]);
+    let child = &folder.effect(id, "child_instance_id");
     let mut first = folder.spawn(LONG, &["worker", "--follow"]);
     wait_until(|| folder.whip(&["effects", child]).stdout.contains("timer.wait"));
     first.kill();
@@ -28,8 +26,8 @@ fn finished_work_does_not_run_again_on_resume() {
     let mut second = folder.spawn(LONG, &["worker", "--follow"]);
     folder.json(&["signal", child, "--name", "go.on", "--data", r#"{"n": 7}"#]);
     second.says(&format!("{id} completed"));
-    assert_eq!(column(&folder.json(&["instances"]), "instance_id"), json!([id, child]));
-    let kinds = column(&folder.json(&["effects", child]), "kind");
+    assert_eq!(folder.listed(&["instances"], "instance_id"), json!([id, child]));
+    let kinds = folder.listed(&["effects", child], "kind");
     assert_eq!(kinds, json!(["agent.tell", "timer.wait"]));
     assert_eq!(
         [id, child].map(|id| folder.run_statuses(id)),
@@ -42,8 +40,8 @@ fn a_restart_does_not_reset_a_deadline() {
     let folder = holding(
         "workflow Main() -> int  rule go when started => { then nap <- timer 60h  complete result 1 }",
     );
-    let id = &folder.stepped("main.whip");
-    let store = rusqlite::Connection::open(folder.path(".whipplescript/store.sqlite")).unwrap();
+    let id = &folder.stepped(&["--root", "Main"]);
+    let store = folder.database();
     let due = "'$.committed.requested[0].due'";
     // Time passes for the instance when all its moments move back.
     let age = format!(
@@ -75,7 +73,7 @@ fn a_superseded_worker_writes_nothing() {
           after run fails {}
         }"#,
     );
-    let id = &folder.stepped("main.whip");
+    let id = &folder.stepped(&["--root", "Main"]);
     let begin = |lease, turn: &str| {
         folder.write("turn", turn);
         folder.write(&format!("hold{turn}"), "");
@@ -87,11 +85,11 @@ fn a_superseded_worker_writes_nothing() {
 
     let mut first = begin(SHORT, "1");
     // While the test has the store's write lock, the worker cannot be stopped holding it.
-    let store = rusqlite::Connection::open(folder.path(".whipplescript/store.sqlite")).unwrap();
+    let store = folder.database();
     store.busy_timeout(std::time::Duration::from_secs(300)).unwrap();
     store.execute_batch("BEGIN IMMEDIATE").unwrap();
     first.signal(Signal::STOP);
-    let pid = rustix::process::Pid::from_child(&first.0);
+    let pid = rustix::process::Pid::from_child(&first.0.0);
     rustix::process::waitpid(Some(pid), rustix::process::WaitOptions::UNTRACED).unwrap();
     store.execute_batch("COMMIT").unwrap();
     end(1);

@@ -1,7 +1,6 @@
 //! `worker --follow`.
 
 use super::{LONG, Signal, held, holding, wait_until};
-use crate::column;
 use serde_json::json;
 
 const FAMILY: &str = r#"use std.script
@@ -24,8 +23,7 @@ fn a_slow_command_an_endless_rule_and_a_damaged_log_hold_up_no_other_instance() 
     folder.write("endless.whip", ENDLESS);
     let start = |file| folder.instance(&["start", file, "--root", "Main"]);
     let [damaged, slow, endless] = ["family.whip", "main.whip", "endless.whip"].map(start);
-    let store = rusqlite::Connection::open(folder.path(".whipplescript/store.sqlite")).unwrap();
-    store.execute("UPDATE events SET event = '?' WHERE instance = 1 AND sequence = 2", []).unwrap();
+    folder.tamper("UPDATE events SET event = '?' WHERE instance = 1 AND sequence = 2");
 
     let mut follower = folder.spawn(LONG, &["worker", "--follow", "--max-firings", "1500"]);
     follower.says(&format!("{damaged} will be tried again"));
@@ -33,13 +31,13 @@ fn a_slow_command_an_endless_rule_and_a_damaged_log_hold_up_no_other_instance() 
     wait_until(|| folder.ran().len() == 2);
     let later = start("family.whip");
     follower.says(&format!("{later} completed"));
-    assert_eq!(folder.json(&["status", &later])["workflow_terminal"]["payload"], 7);
+    assert_eq!(folder.result(&later), 7);
 
     follower.signal(Signal::TERM);
     follower.says("Waiting for 2 runs");
     folder.let_go();
     follower.succeeds();
-    let statuses = column(&folder.json(&["effects", &slow]), "status");
+    let statuses = folder.effect_statuses(&slow);
     assert_eq!(statuses, json!(["completed", "completed", "queued"]));
     assert_eq!(folder.facts(&endless, "Count"), json!([{"n": 1499}]));
 }

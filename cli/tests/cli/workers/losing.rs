@@ -1,7 +1,7 @@
 //! Leases, `recover`, and signals to a plain worker.
 
 use super::{LONG, SHORT, Signal, held, holding, wait_until};
-use crate::{Folder, Ran, column};
+use crate::Folder;
 use serde_json::json;
 use std::os::unix::process::ExitStatusExt;
 
@@ -13,7 +13,7 @@ fn one_command(statement: &str) -> (Folder, String) {
            after run fails {{}}
          }}"
     ));
-    let id = folder.stepped("main.whip");
+    let id = folder.stepped(&["--root", "Main"]);
     (folder, id)
 }
 
@@ -28,7 +28,7 @@ fn recover_ends_a_killed_workers_command_and_only_retry_repeats_it() {
     assert_eq!(counts, [1, 0]);
     folder.pass(id);
     assert_eq!((folder.run_statuses(id), folder.ran().len()), (json!(["uncertain"]), 1));
-    let codes = column(&folder.json(&["diagnostics", id]), "code");
+    let codes = folder.listed(&["diagnostics", id], "code");
     assert_eq!(codes, json!(["runtime.recovery_uncertain"]));
 
     let effect = &folder.json(&["effects", id])[0];
@@ -52,7 +52,7 @@ fn a_childs_run_is_lost_whatever_its_parent_is_doing() {
     );
     let killed = ways.map(|(lease, commands)| {
         let folder = holding(&family);
-        let id = folder.stepped("main.whip");
+        let id = folder.stepped(&["--root", "Main"]);
         folder.kill_worker(lease, &id, 1);
         commands.iter().for_each(|command| drop(folder.json(&[command, &id])));
         (folder, id)
@@ -72,7 +72,7 @@ fn a_worker_renews_its_lease_while_a_command_lasts() {
     let (folder, id) = &one_command(&held("a"));
     let mut worker = folder.spawn(SHORT, &["worker", id]);
     wait_until(|| !folder.ran().is_empty());
-    let store = rusqlite::Connection::open(folder.path(".whipplescript/store.sqlite")).unwrap();
+    let store = folder.database();
     let expiry = || store.query_row("SELECT expires_at FROM workers", [], |row| row.get(0));
     let first: i64 = expiry().unwrap();
     wait_until(|| expiry().unwrap() > first);
@@ -80,9 +80,8 @@ fn a_worker_renews_its_lease_while_a_command_lasts() {
     worker.succeeds();
     assert_eq!(folder.run_statuses(id), json!(["completed"]));
 
-    let mut misspelt = folder.command();
-    misspelt.env("WHIPPLESCRIPT_WORKER_LEASE", "30").args(["worker", id]);
-    Ran::of(&mut misspelt).assert_fails(2, "WHIPPLESCRIPT_WORKER_LEASE");
+    let misspelt = folder.whip_with(&[("WHIPPLESCRIPT_WORKER_LEASE", "30")], &["worker", id]);
+    misspelt.assert_fails(2, "WHIPPLESCRIPT_WORKER_LEASE");
 }
 
 #[test]

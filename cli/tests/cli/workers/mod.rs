@@ -6,11 +6,12 @@ mod losing;
 mod simulating;
 mod trials;
 
-use crate::{Folder, column};
+use crate::Background;
+use crate::Folder;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value as Json;
 use std::io::{BufRead, BufReader};
-use std::process::{Child, ChildStderr, Command, ExitStatus, Stdio};
+use std::process::{ChildStderr, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 /// Longer than any test, so that only `recover` ends a run.
@@ -38,12 +39,12 @@ pub fn wait_until(mut condition: impl FnMut() -> bool) {
 }
 
 /// A `whip` in the background, which does not outlive its test.
-pub struct Process(Child, BufReader<ChildStderr>);
+pub struct Process(Background, BufReader<ChildStderr>);
 
 impl Folder {
     pub fn spawn(&self, lease: &str, arguments: &[&str]) -> Process {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_whip"));
-        command.current_dir(self.path("")).env_clear().envs(self.store()).args(arguments).envs([
+        let mut command = self.process();
+        command.args(arguments).envs([
             ("PATH", "/usr/bin:/bin"),
             ("WHIPPLESCRIPT_EXEC_ALLOW", "*"),
             ("WHIPPLESCRIPT_WORKER_CONCURRENCY", "2"),
@@ -51,18 +52,12 @@ impl Folder {
         ]);
         let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
         let stderr = BufReader::new(child.stderr.take().unwrap());
-        Process(child, stderr)
+        Process(Background(child), stderr)
     }
 
     /// One worker pass, which must go without a word.
     fn pass(&self, id: &str) {
         self.spawn(LONG, &["worker", id]).succeeds();
-    }
-
-    fn stepped(&self, file: &str) -> String {
-        let id = self.instance(&["start", file, "--root", "Main"]);
-        self.json(&["step", &id]);
-        id
     }
 
     /// What commands have written to `ran`.
@@ -76,7 +71,7 @@ impl Folder {
     }
 
     pub fn run_statuses(&self, id: &str) -> Json {
-        column(&self.json(&["runs", id]), "status")
+        self.listed(&["runs", id], "status")
     }
 
     /// Kills a worker once that many commands have begun.
@@ -89,7 +84,7 @@ impl Folder {
 
 impl Process {
     pub fn signal(&self, signal: Signal) {
-        kill_process(Pid::from_child(&self.0), signal).unwrap();
+        kill_process(Pid::from_child(&self.0.0), signal).unwrap();
     }
 
     #[track_caller]
@@ -109,18 +104,12 @@ impl Process {
     /// With the rest of its stderr.
     pub fn end(&mut self) -> (ExitStatus, String) {
         let said = std::io::read_to_string(&mut self.1).unwrap();
-        (self.0.wait().unwrap(), said)
+        (self.0.0.wait().unwrap(), said)
     }
 
     #[track_caller]
     fn succeeds(&mut self) {
         let (status, said) = self.end();
         assert_eq!((status.code(), &*said), (Some(0), ""));
-    }
-}
-
-impl Drop for Process {
-    fn drop(&mut self) {
-        self.0.kill().and_then(|()| self.0.wait()).ok();
     }
 }

@@ -36,7 +36,7 @@ fn batch() -> Folder {
 /// Kills the worker at a moment that differs from trial to trial: from its start to its last command.
 fn killed(number: usize, lease: &str) -> (Folder, String) {
     let folder = batch();
-    let id = folder.stepped("main.whip");
+    let id = folder.stepped(&["--root", "Main"]);
     let mut worker = folder.spawn(lease, &["worker", &id]);
     wait_until(|| folder.ran().len() >= (number + 1) % (COMMANDS + 1));
     std::thread::sleep(Duration::from_micros(number as u64 * 7919 % 30_000));
@@ -100,7 +100,7 @@ fn three_workers_and_two_steppers_run_every_command_exactly_once() {
             }
         });
         assert!(!nothing_ran_twice(folder, id));
-        let store = rusqlite::Connection::open(folder.path(".whipplescript/store.sqlite")).unwrap();
+        let store = folder.database();
         let claimants = "SELECT count(DISTINCT event ->> '$.run_started.worker') FROM events";
         store.query_row(claimants, [], |row| row.get::<_, i64>(0)).unwrap() > 1
     });

@@ -1,5 +1,6 @@
 //! The lines of the protocol. The answers to kernel commands are in `judge`.
 
+pub(super) use crate::differential::to_json as line;
 use crate::features::Feature;
 use crate::order::Fork;
 use serde::{Deserialize, Serialize};
@@ -163,8 +164,4 @@ pub(super) fn read_line(input: &mut dyn BufRead) -> io::Result<Line> {
             text => return Ok(Line::Text(text.into())),
         }
     }
-}
-
-pub(super) fn line(message: &impl Serialize) -> String {
-    serde_json::to_string(message).expect("the vocabulary has only string keys")
 }

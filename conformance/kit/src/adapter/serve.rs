@@ -6,6 +6,7 @@ use super::protocol::{
 };
 use crate::features::Feature;
 use crate::judge::Answer;
+use crate::order::NewKernel;
 use crate::order::Order;
 use serde_json::json;
 use std::io::{self, BufRead, Write};
@@ -13,8 +14,6 @@ use std::sync::Arc;
 use whip_core::command::{Command, Refusal};
 use whip_core::ir::{IR_VERSION, IrError, Program};
 use whip_core::kernel::Kernel;
-
-type NewKernel<'a> = &'a dyn Fn(Arc<Program>) -> Box<dyn Kernel>;
 
 /// Answers each line of `input` until it ends. A bad line gets an `error`, and changes nothing.
 pub fn serve(

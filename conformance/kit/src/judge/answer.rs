@@ -6,6 +6,7 @@ use whip_core::Text;
 use whip_core::command::{Refusal, Reply};
 use whip_core::event::{Commit, Event};
 use whip_core::state::{EffectId, EffectStatus};
+use whip_engine::lockstep::tag;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(untagged, try_from = "Json")]
@@ -138,9 +139,4 @@ impl TryFrom<Json> for Said {
         };
         read.map_err(|error| format!("in the reply, {error}"))
     }
-}
-
-/// The name of the variant of which this is the JSON form.
-pub(super) fn tag(json: &Json) -> &str {
-    json.as_str().or_else(|| Some(json.as_object()?.keys().next()?)).unwrap_or_default()
 }

@@ -1,11 +1,11 @@
 //! Compares what was answered with what the oracle wrote, and names the cause of a difference.
 
 use super::Fault;
-use super::answer::{Said, Told, tag};
+use super::answer::{Said, Told};
 use serde::Serialize;
 use serde_json::Value as Json;
 use whip_core::command::Refusal;
-use whip_engine::lockstep::{brief, difference, first_differing_part, to_json};
+use whip_engine::lockstep::{brief, difference, first_differing_part, tag, to_json};
 
 /// Below these fields the names are the program's, and belong in no cause.
 const VALUE_FIELDS: &[&str] = &[".value", ".input", ".payload", ".rows"];

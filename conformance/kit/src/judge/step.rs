@@ -1,6 +1,6 @@
 //! Follows a step move by move: `priority` and `firing-limit` in `docs/implementer/semantics.md`.
 
-use super::answer::{Told, tag};
+use super::answer::Told;
 use super::compare::unlike;
 use super::{Fault, Heard, Judge, Keys};
 use serde_json::{Value as Json, json};
@@ -11,7 +11,7 @@ use whip_core::ir::{BODY, Program};
 use whip_core::kernel::Kernel;
 use whip_core::state::Tuple;
 use whip_core::time::Millis;
-use whip_engine::lockstep::{brief, to_json};
+use whip_engine::lockstep::{brief, tag, to_json};
 use whip_reference::Move;
 
 impl Judge {

@@ -1,8 +1,9 @@
 //! What each rule of a program reads, writes and requests, and what waits on what.
 
+mod drawing;
 mod waits;
 
-pub use waits::visit_waits;
+pub use drawing::draw;
 
 use indexmap::IndexSet;
 use serde::Serialize;

@@ -1,5 +1,6 @@
 //! Says in words how an event departs from the semantics.
 
+use crate::lockstep::{first_difference, tag};
 use crate::view::firing_id;
 use serde_json::{Value as Json, json};
 use whip_core::event::{Block, Commit, Event};
@@ -13,45 +14,22 @@ pub(super) fn name(event: &Event) -> String {
         let part = if block.id == BODY { String::new() } else { format!("block {} of ", block.id) };
         return format!("{part}{} of rule `{}`", firing_id(block.firing), block.rule);
     }
-    format!("the event `{}`", kind(&json!(event)))
-}
-
-/// The tag of an event's JSON form.
-fn kind(event: &Json) -> &str {
-    let tag = event.as_object().and_then(|fields| fields.keys().next());
-    tag.map(String::as_str).or(event.as_str()).unwrap_or_default()
+    format!("the event `{}`", tag(&json!(event)))
 }
 
 pub(super) fn mismatch(logged: &Event, derived: Option<&Event>) -> String {
     let Some(derived) = derived else { return format!("nothing causes {}", name(logged)) };
     let (ours, theirs) = (json!(derived), json!(logged));
-    if kind(&ours) != kind(&theirs) {
-        let [due, found] = [&ours, &theirs].map(kind);
+    if tag(&ours) != tag(&theirs) {
+        let [due, found] = [&ours, &theirs].map(tag);
         return format!("{} is logged as `{found}`, where `{due}` is due", name(logged));
     }
-    let (path, theirs, ours) =
-        difference(String::new(), &theirs[kind(&theirs)], &ours[kind(&ours)]);
+    let (path, (theirs, ours)) = first_difference((&theirs[tag(&theirs)], &ours[tag(&ours)]));
     let [theirs, ours] = [theirs, ours].map(Json::to_string);
     let (name, path) = (name(logged), path.trim_start_matches('.'));
     format!(
         "{name} is wrong at `{path}`: the log has {theirs:.200}, and the oracle derives {ours:.200}"
     )
-}
-
-/// The first place at which two values differ, and what each has there.
-fn difference<'a>(path: String, one: &'a Json, other: &'a Json) -> (String, &'a Json, &'a Json) {
-    let inner = match (one, other) {
-        (Json::Object(these), Json::Object(those)) => {
-            let key = these.keys().chain(those.keys()).find(|key| one[key] != other[key]);
-            key.map(|key| (format!("{path}.{key}"), &one[key], &other[key]))
-        }
-        (Json::Array(these), Json::Array(those)) => {
-            let at = (0..these.len().max(those.len())).find(|at| one[at] != other[at]);
-            at.map(|at| (format!("{path}[{at}]"), &one[at], &other[at]))
-        }
-        _ => None,
-    };
-    inner.map_or((path, one, other), |(path, one, other)| difference(path, one, other))
 }
 
 /// Why a block could not run, as the end of a sentence about it.

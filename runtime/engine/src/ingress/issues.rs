@@ -82,10 +82,6 @@ fn changes(class: &str, wanted: &[Unit], state: &Snapshot) -> Vec<Command> {
     });
     let kept: HashSet<_> = in_place.map(|unit| &unit.key).collect();
     let stale = state.admitted.keys().filter(|key| live(key).is_some() && !kept.contains(key));
-    let admit = |unit: &&Unit| {
-        let Unit { class, value, key } = unit;
-        Command::Admit { class: class.clone(), value: value.clone(), key: key.clone() }
-    };
     let withdrawals = stale.map(|key| Command::Withdraw { key: key.clone() });
-    withdrawals.chain(wanted[kept.len()..].iter().map(admit)).collect()
+    withdrawals.chain(wanted[kept.len()..].iter().map(|unit| unit.admission())).collect()
 }

@@ -40,6 +40,13 @@ struct Unit {
     key: Text,
 }
 
+impl Unit {
+    fn admission(&self) -> Command {
+        let Self { class, value, key } = self;
+        Command::Admit { class: class.clone(), value: value.clone(), key: key.clone() }
+    }
+}
+
 /// Admits a signal, once for each delivery id, or with none once for each payload.
 pub fn signal(
     instance: &mut Instance,
@@ -65,8 +72,8 @@ fn undeclared<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a Te
     Error::Invalid(format!("the workflow has no {what} `{name}` (declared: {known})"))
 }
 
-fn admit(instance: &mut Instance, Unit { class, value, key }: Unit) -> Result<Admitted, Error> {
-    let admit = Command::Admit { class, value, key: key.clone() };
+fn admit(instance: &mut Instance, unit: Unit) -> Result<Admitted, Error> {
+    let (admit, key) = (unit.admission(), unit.key);
     let fresh = instance.transact_seeing(|kernel, sink, lifecycle| {
         let fresh = !lifecycle.timeline.admitted.contains_key(&key);
         fresh.then(|| kernel.execute(&admit, sink)).transpose()?;
@@ -90,12 +97,9 @@ pub(crate) fn poll(instance: &mut Instance, driver: &mut Driver) -> Result<Optio
 }
 
 fn admit_all(kernel: &mut dyn Kernel, sink: &mut dyn Sink, units: &[Unit]) -> Result<(), Refusal> {
-    units.iter().try_for_each(|Unit { class, value, key }| {
-        let (class, value, key) = (class.clone(), value.clone(), key.clone());
-        match kernel.execute(&Command::Admit { class, value, key }, sink) {
-            // Another process has ended or revised the instance.
-            Err(Refusal::Finished | Refusal::InvalidValue) => Ok(()),
-            admitted => admitted.map(drop),
-        }
+    units.iter().try_for_each(|unit| match kernel.execute(&unit.admission(), sink) {
+        // Another process has ended or revised the instance.
+        Err(Refusal::Finished | Refusal::InvalidValue) => Ok(()),
+        admitted => admitted.map(drop),
     })
 }

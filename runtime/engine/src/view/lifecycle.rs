@@ -89,6 +89,13 @@ impl Lifecycle {
         !matches!(self.status, InstanceStatus::Running | InstanceStatus::Paused)
     }
 
+    /// Why the instance failed, if it did.
+    pub fn failure_reason(&self) -> Option<String> {
+        let declared = self.terminal.as_ref().filter(|t| t.status == InstanceStatus::Failed);
+        let declared = declared.map(|t| format!("{} {}", t.name, t.payload.to_plain()));
+        declared.or_else(|| self.failure.clone())
+    }
+
     /// The active program.
     pub fn program(&self) -> &Arc<Program> {
         &self.timeline.active().index.program

@@ -49,14 +49,31 @@ pub(super) fn drive(
         child => child?,
     };
     // A follower gives the child turns of its own.
-    let wake =
-        if driver.worker.follows() { None } else { driver.drive_child(&mut child, ROUNDS)? };
+    let wake = if driver.worker.follows() { None } else { until_idle(driver, &mut child)? };
     hand_on_milestones(job, &child, parent)?;
     let answer = answer(&child, wake);
     if !child.lifecycle().is_finished() {
         driver.keep_open(child);
     }
     Ok(answer)
+}
+
+/// Steps and works by turns, and never sleeps. It gives the moment to drive the child again.
+fn until_idle(driver: &mut Driver, child: &mut Instance) -> Result<Option<Millis>, Error> {
+    for _ in 0..ROUNDS {
+        if driver.descendants.limited {
+            break;
+        }
+        let mut total = std::mem::take(&mut driver.descendants);
+        driver.step(child, &mut total)?;
+        driver.descendants = total;
+        let pass = driver.work(child)?;
+        if !pass.moved {
+            return Ok(pass.wake);
+        }
+        driver.descendant_movements += 1;
+    }
+    Ok(None)
 }
 
 fn answer(child: &Instance, wake: Option<Millis>) -> Answer {

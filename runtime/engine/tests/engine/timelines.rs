@@ -1,23 +1,16 @@
 //! What users read of an instance follows its restores, forks, revisions and lost runs.
 
+use crate::{World, compile, step};
 use serde_json::{Value as Json, json};
 use std::ops::ControlFlow;
-use std::sync::Arc;
 use whip_core::command::{CancelPolicy, Command};
-use whip_core::ir::Program;
-use whip_core::value::Value;
-use whip_engine::clock::VirtualClock;
-use whip_engine::driver::Driver;
-use whip_engine::instance::{Environment, Instance, Stepped};
+use whip_engine::instance::Instance;
 use whip_engine::log::Log;
-use whip_engine::providers::Providers;
 use whip_engine::view::Status;
 use whip_engine::view::{Lifecycle, LiveFacts, narrate, narrate_sweeping};
-use whip_reference::Reference;
-use whip_store::workspace::Workspace;
-use whip_store::{MemoryStore, Store};
+use whip_store::Store;
 
-const ASK: &str = r#"@service workflow Ask
+const ASK: &str = r#"@service workflow Main
     class Answer { text string }
     agent helper { provider fixture  profile "no-repo"  capacity 1 }
     rule ask when started => {
@@ -25,36 +18,22 @@ const ASK: &str = r#"@service workflow Ask
       after turn succeeds { record Answer { text "old" } }
     }"#;
 
-fn compile(source: &str) -> Arc<Program> {
-    Arc::new(whip_compiler::compile(source, None).program.unwrap())
-}
-
-fn kernel(program: Arc<Program>) -> Box<dyn whip_core::Kernel> {
-    Box::new(Reference::new(program))
-}
-
 /// Gives `test` an instance whose turn is queued.
 fn with_queued_turn(test: impl Fn(&dyn Store, Instance)) {
-    let (store, clock) = (MemoryStore::default(), VirtualClock::starting_at(0));
-    let environment = Environment { store: Some(&store), clock: &clock, kernel: &kernel };
-    let input = Value::Object(Default::default());
-    let mut instance = Instance::start(environment, compile(ASK), ASK, input).unwrap();
-    instance.step(10, &mut Stepped::default()).unwrap();
-    test(&store, instance);
+    let world = World::new();
+    let mut instance = world.start(ASK);
+    step(&mut instance);
+    test(&*world.store, instance);
 }
 
 fn send(instance: &mut Instance, command: Json) {
     let command: Command = serde_json::from_value(command).unwrap();
-    instance.transact(|kernel, sink| kernel.execute(&command, sink)).unwrap();
+    instance.execute(&command).unwrap();
 }
 
 fn answer(instance: &mut Instance) {
-    let (store, clock, workspace) =
-        (MemoryStore::default(), VirtualClock::starting_at(0), Workspace::default());
-    let environment = Environment { store: Some(&store), clock: &clock, kernel: &kernel };
-    let mut driver = Driver::new(environment, &workspace, Providers::default());
-    assert_eq!(driver.work(instance).unwrap().ran_effects, 1);
-    instance.step(10, &mut Stepped::default()).unwrap();
+    assert_eq!(World::new().driver().work(instance).unwrap().ran_effects, 1);
+    step(instance);
 }
 
 fn log<'a>(store: &'a dyn Store, instance: &Instance) -> Log<'a> {
@@ -151,7 +130,7 @@ fn a_log_reads_the_same_however_little_of_it_is_held_in_memory() {
             &mut instance,
             json!({"command": "lose", "effect": 1, "attempt": 1, "repeatable": false}),
         );
-        instance.step(10, &mut Stepped::default()).unwrap();
+        step(&mut instance);
         send(&mut instance, json!({"command": "checkpoint", "cut": "failed"}));
         for cut in ["asked", "failed", "asked", "auto-before-failed", "failed"] {
             send(&mut instance, json!({"command": "restore", "cut": cut}));

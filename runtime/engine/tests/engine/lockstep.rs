@@ -1,6 +1,5 @@
 //! Lockstep stops at the first difference, shows it, and lets no event through.
 
-use std::sync::Arc;
 use whip_core::command::{Command, Refusal};
 use whip_core::kernel::Kernel;
 use whip_core::value::Value;
@@ -11,13 +10,12 @@ use whip_reference::Reference;
 #[test]
 fn the_first_differing_event_is_shown() {
     let program = |result: u32| {
-        let source = format!(
-            "workflow Sum() -> int
+        crate::compile(&format!(
+            "workflow Main() -> int
              class Num {{ n int }}
              rule first when started => {{ record Num {{ n 1 }} }}
              rule second when started => {{ complete result {result} }}"
-        );
-        Arc::new(whip_compiler::compile(&source, None).program.unwrap())
+        ))
     };
     let mut both =
         Lockstep { reference: Reference::new(program(3)), optimized: Optimized::new(program(4)) };

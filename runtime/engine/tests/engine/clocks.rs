@@ -1,82 +1,44 @@
 //! From when a clock source counts, on a clock that the test sets.
 
-use std::cell::Cell;
-use std::sync::Arc;
+use crate::{World, compile};
 use whip_core::command::CancelPolicy;
-use whip_core::ir::Program;
-use whip_core::kernel::Kernel;
 use whip_core::time::Millis;
-use whip_core::value::Value;
 use whip_engine::adoption::{Search, adopt};
-use whip_engine::clock::Clock;
-use whip_engine::driver::Driver;
-use whip_engine::instance::{Environment, Instance};
-use whip_engine::providers::Providers;
-use whip_reference::Reference;
-use whip_store::workspace::Workspace;
-use whip_store::{MemoryStore, Store};
+use whip_engine::instance::Instance;
 
 const MINUTE: Millis = 60_000;
 const YEAR: Millis = 365 * 24 * 60;
 
-#[derive(Default)]
-struct World {
-    /// In minutes.
-    now: Cell<Millis>,
-    store: MemoryStore,
-    workspace: Workspace,
-}
-
-impl Clock for World {
-    fn now(&self) -> Millis {
-        self.now.get() * MINUTE
-    }
-
-    fn sleep_until(&self, _: Millis) {}
-}
-
-fn kernel(program: Arc<Program>) -> Box<dyn Kernel> {
-    Box::new(Reference::new(program))
-}
-
-fn ticking(schedule: Option<&str>) -> (Arc<Program>, String) {
+fn ticking(schedule: Option<&str>) -> String {
     let clock = |it| {
         format!(
             "source clock as c {{ {it} missed catch_up limit 3  observe as o  emit day.tick {{ at o.scheduled_at }} }}"
         )
     };
-    let source = format!(
-        "use std.ingress  @service workflow W  signal day.tick {{ at string }}  {}  rule keep when day.tick as t => {{ }}",
+    format!(
+        "use std.ingress  @service workflow Main  signal day.tick {{ at string }}  {}  rule keep when day.tick as t => {{ }}",
         schedule.map(clock).unwrap_or_default()
-    );
-    (Arc::new(whip_compiler::compile(&source, None).program.unwrap()), source)
+    )
 }
 
+/// Its times are in minutes.
 impl World {
-    fn environment(&self) -> Environment<'_> {
-        Environment { store: Some(&self.store), clock: self, kernel: &kernel }
-    }
-
-    fn start(&self, at: Millis, schedule: Option<&str>) -> Instance<'_> {
-        self.now.set(at);
-        let (program, source) = ticking(schedule);
-        Instance::start(self.environment(), program, &source, Value::Object(Default::default()))
-            .unwrap()
+    fn start_at(&self, at: Millis, schedule: Option<&str>) -> Instance<'_> {
+        self.now.set(at * MINUTE);
+        self.start(&ticking(schedule))
     }
 
     fn revise(&self, instance: &mut Instance, at: Millis, schedule: &str) {
-        self.now.set(at);
-        let (program, source) = ticking(Some(schedule));
-        instance.revise(program, &source, Default::default(), CancelPolicy::Keep).unwrap();
+        self.now.set(at * MINUTE);
+        let source = ticking(Some(schedule));
+        instance.revise(compile(&source), &source, Default::default(), CancelPolicy::Keep).unwrap();
     }
 
     /// The instants that a pass at that time admits.
     fn pass(&self, instance: &mut Instance, at: Millis) -> Vec<Millis> {
-        self.now.set(at);
+        self.now.set(at * MINUTE);
         let before = instance.lifecycle().timeline.admitted.clone();
-        Driver::new(self.environment(), &self.workspace, Providers::default())
-            .work(instance)
-            .unwrap();
+        self.driver().work(instance).unwrap();
         let keys =
             instance.lifecycle().timeline.admitted.keys().filter(|key| !before.contains_key(*key));
         keys.map(|key| key.rsplit(':').next().unwrap().parse::<Millis>().unwrap() / MINUTE)
@@ -86,8 +48,8 @@ impl World {
 
 #[test]
 fn a_source_that_is_added_or_changed_counts_from_then() {
-    let world = World::default();
-    let instance = &mut world.start(0, None);
+    let world = World::new();
+    let instance = &mut world.start_at(0, None);
     world.revise(instance, 103, "every 10m");
     assert_eq!(world.pass(instance, 125), [113, 123]);
     world.revise(instance, 126, "every 10m  ");
@@ -98,8 +60,8 @@ fn a_source_that_is_added_or_changed_counts_from_then() {
 
 #[test]
 fn a_fork_keeps_the_phase() {
-    let world = World::default();
-    let source = &mut world.start(3, Some("every 10m"));
+    let world = World::new();
+    let source = &mut world.start_at(3, Some("every 10m"));
     assert_eq!(world.pass(source, 17), [13]);
     let fork = &mut source.fork(None).unwrap();
     assert_eq!(world.pass(fork, 28), [23]);
@@ -108,23 +70,23 @@ fn a_fork_keeps_the_phase() {
 
 #[test]
 fn a_clock_that_was_ahead_for_a_pass_or_at_the_start_silences_nothing() {
-    let world = World::default();
-    let instance = &mut world.start(3, Some("every 10m"));
+    let world = World::new();
+    let instance = &mut world.start_at(3, Some("every 10m"));
     assert_eq!(world.pass(instance, YEAR + 4).len(), 3);
     assert_eq!([world.pass(instance, 14), world.pass(instance, 15)], [vec![13], vec![]]);
 
-    let instance = &mut world.start(YEAR + 3, Some("every 10m"));
+    let instance = &mut world.start_at(YEAR + 3, Some("every 10m"));
     assert_eq!([world.pass(instance, 47), world.pass(instance, 64)], [vec![], vec![53, 63]]);
 }
 
 #[test]
 fn a_fork_of_an_older_release_keeps_the_phase_too() {
-    let world = World::default();
-    let source = &mut world.start(0, None);
+    let world = World::new();
+    let source = &mut world.start_at(0, None);
     world.revise(source, 3, "every 10m");
     assert_eq!(world.pass(source, 17), [13]);
     let fork = source.fork(None).unwrap().fork(None).unwrap().lifecycle().id.clone();
-    let store: &dyn Store = &world.store;
+    let store = &*world.store;
     let ids = store.instances().unwrap();
     let rows: Vec<_> = ids.iter().map(|id| (format!("provenance/{id}"), None)).collect();
     store.update(&rows, None).unwrap();
@@ -137,8 +99,8 @@ fn a_fork_of_an_older_release_keeps_the_phase_too() {
 
 #[test]
 fn a_clock_that_is_set_back_gives_no_instant_from_before_the_start() {
-    let world = World::default();
-    let instance = &mut world.start(YEAR + 3, Some("every 10m"));
+    let world = World::new();
+    let instance = &mut world.start_at(YEAR + 3, Some("every 10m"));
     assert_eq!(world.pass(instance, YEAR + 14), [YEAR + 13]);
     assert!([47, 64].iter().all(|at| world.pass(instance, *at).is_empty()));
     assert_eq!(world.pass(instance, YEAR + 24), [YEAR + 23]);

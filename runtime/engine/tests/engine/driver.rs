@@ -1,121 +1,21 @@
 //! What needs a clock that a test can move, or a store that fails at the wrong moment.
 
+use crate::World;
 use serde_json::{Value as Json, json};
-use std::cell::Cell;
-use std::sync::Arc;
+use std::collections::BTreeSet;
 use whip_core::command::Command;
-use whip_core::value::Value;
-use whip_engine::clock::{Clock, VirtualClock};
+use whip_engine::clock::Clock;
 use whip_engine::dev::Bounds;
-use whip_engine::driver::Driver;
 use whip_engine::inbox;
 use whip_engine::inbox::Reply;
-use whip_engine::instance::{Environment, Instance, Stepped};
-use whip_engine::providers::Providers;
-use whip_reference::Reference;
-use whip_store::workspace::{NewIssue, Stamp, Workspace};
-use whip_store::{
-    Append, Change, MemoryStore, Metadata, Question, Store, StoreError, StoredProgram, Visitor,
-    Workers,
-};
-
-/// A store whose nth append fails, as if the process had died there.
-#[derive(Default)]
-struct Fragile {
-    store: MemoryStore,
-    appends_left: Cell<Option<u32>>,
-}
-
-impl Store for Fragile {
-    fn append(&self, append: &Append) -> Result<(), StoreError> {
-        let left = self.appends_left.get();
-        self.appends_left.set(left.and_then(|left| left.checked_sub(1)));
-        match left {
-            Some(0) => Err(StoreError::Unusable { location: "store".into(), cause: "died".into() }),
-            _ => self.store.append(append),
-        }
-    }
-
-    fn read_after(&self, instance: &str, seen: u64, visit: &mut Visitor) -> Result<(), StoreError> {
-        self.store.read_after(instance, seen, visit)
-    }
-
-    fn program(&self, instance: &str, version: &str) -> Result<Option<StoredProgram>, StoreError> {
-        self.store.program(instance, version)
-    }
-
-    fn instances(&self) -> Result<Vec<String>, StoreError> {
-        self.store.instances()
-    }
-
-    fn post(&self, question: &Question) -> Result<u64, StoreError> {
-        self.store.post(question)
-    }
-
-    fn questions(&self) -> Result<Vec<Question>, StoreError> {
-        self.store.questions()
-    }
-}
-
-impl Metadata for Fragile {
-    fn get(&self, key: &str) -> Result<Option<String>, StoreError> {
-        self.store.get(key)
-    }
-
-    fn key_after(&self, key: &str) -> Result<Option<String>, StoreError> {
-        self.store.key_after(key)
-    }
-
-    fn update(&self, changes: &[Change], expected: Option<&Change>) -> Result<bool, StoreError> {
-        self.store.update(changes, expected)
-    }
-}
-
-impl Workers for Fragile {
-    fn renew_lease(&self, worker: &str, now: i64, length: i64) -> Result<(), StoreError> {
-        self.store.renew_lease(worker, now, length)
-    }
-
-    fn holds_lease(&self, worker: &str, now: i64) -> Result<bool, StoreError> {
-        self.store.holds_lease(worker, now)
-    }
-
-    fn instances_after(&self, seen: usize) -> Result<Vec<String>, StoreError> {
-        self.store.instances_after(seen)
-    }
-}
-
-struct World {
-    store: Fragile,
-    clock: VirtualClock,
-    workspace: Workspace,
-}
+use whip_engine::instance::{Instance, Stepped};
+use whip_store::SqliteStore;
+use whip_store::workspace::{NewIssue, Stamp};
 
 impl World {
-    fn new() -> Self {
-        let (store, workspace) = Default::default();
-        Self { store, clock: VirtualClock::starting_at(0), workspace }
-    }
-
-    fn environment(&self) -> Environment<'_> {
-        let kernel = &|program| Box::new(Reference::new(program)) as _;
-        Environment { store: Some(&self.store), clock: &self.clock, kernel }
-    }
-
-    fn driver(&self) -> Driver<'_> {
-        Driver::new(self.environment(), &self.workspace, Providers::default())
-    }
-
-    fn start(&self, source: &str) -> Instance<'_> {
-        let compiled = whip_compiler::compile(source, Some("Main"));
-        let program = compiled.program.unwrap_or_else(|| panic!("{:?}", compiled.diagnostics));
-        let input = Value::Object(Default::default());
-        Instance::start(self.environment(), Arc::new(program), source, input).unwrap()
-    }
-
     /// Drives the instance at a moment until it is idle, and gives its result.
     fn run(&self, instance: &mut Instance, now: i64, wait: bool) -> Json {
-        self.clock.sleep_until(now);
+        self.sleep_until(now);
         self.driver().develop(instance, &Bounds { max_iterations: None, wait }).unwrap();
         json!(instance.lifecycle().terminal.as_ref().map(|it| it.payload.to_plain()))
     }
@@ -153,21 +53,30 @@ const BUSY: &str = r#"
 
 #[test]
 fn dying_at_any_write_repeats_no_work() {
-    let survives = |appends| {
-        let world = World::new();
-        let mut instance = world.start(BUSY);
-        world.store.appends_left.set(Some(appends));
+    let mut deaths = BTreeSet::new();
+    let survives = |events: u32| {
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("store");
+        let world = World::on(SqliteStore::open(&file).unwrap());
+        let (mut instance, sql) = (world.start(BUSY), rusqlite::Connection::open(&file).unwrap());
+        // The append that takes the store past so many events fails, as if the process had died there.
+        let count = "SELECT count(*) FROM events";
+        let die = format!("WHEN ({count}) >= {events} BEGIN SELECT RAISE(ABORT, 'died'); END");
+        sql.execute_batch(&format!("CREATE TRIGGER die BEFORE INSERT ON events {die}")).unwrap();
         let survived = world.driver().develop(&mut instance, &Bounds::default()).is_ok();
-        world.store.appends_left.set(None);
+        sql.execute_batch("DROP TRIGGER die").unwrap();
+        let written: u32 = sql.query_row(count, [], |row| row.get(0)).unwrap();
+        deaths.extend((!survived).then_some(written));
         let mut instance = world.driver().open(&instance.lifecycle().id).unwrap();
-        assert_eq!(world.run(&mut instance, 0, false), 7, "dying at {appends}");
+        assert_eq!(world.run(&mut instance, 0, false), 7, "dying at {events}");
         let issues = world.workspace.tracker().unwrap().list(None, 0).unwrap();
-        assert_eq!((issues.len(), issues[0].releases), (1, 1), "dying at {appends}");
+        assert_eq!((issues.len(), issues[0].releases), (1, 1), "dying at {events}");
         assert_eq!(world.workspace.coordination().unwrap().ledger_entries(0).unwrap().len(), 1);
         assert_eq!(world.store.instances().unwrap().len(), 2);
         survived
     };
-    assert!((0..100).find(|appends| survives(*appends)).unwrap() > 10);
+    assert!((0..200).any(survives));
+    assert!(deaths.len() > 10, "{deaths:?}");
 }
 
 #[test]
@@ -214,8 +123,8 @@ fn a_waiter_gets_a_lease_that_expires_in_time_and_otherwise_gives_up() {
         assert_eq!(world.run(instance, 0, false), Json::Null);
     }
     assert!(hasty.lifecycle().runs.is_empty(), "waiting spends no attempt");
-    assert_eq!((world.run(&mut hasty, 0, true), world.clock.now()), (json!("contended"), 5000));
-    assert_eq!((world.run(&mut patient, 0, true), world.clock.now()), (json!("held"), 11_000));
+    assert_eq!((world.run(&mut hasty, 0, true), world.now()), (json!("contended"), 5000));
+    assert_eq!((world.run(&mut patient, 0, true), world.now()), (json!("held"), 11_000));
     assert_eq!(world.workspace.coordination().unwrap().holds(11_000).unwrap(), []);
 }
 
@@ -248,11 +157,11 @@ fn an_answer_counts_if_it_came_before_the_deadline_even_in_a_pause() {
         );
         world.run(&mut instance, 0, false);
         world.driver().pause(&mut instance).unwrap();
-        world.clock.sleep_until(answered_at);
+        world.sleep_until(answered_at);
         let answer =
             || world.driver().answer("Q-1", Reply { choice: None, text: Some("yes"), by: "kim" });
         assert_eq!([answer().is_ok(), answer().is_ok()], [result == "yes", false]);
-        world.clock.sleep_until(5000);
+        world.sleep_until(5000);
         world.driver().resume(&mut instance).unwrap();
         assert_eq!(world.run(&mut instance, 5000, false), result);
     }
@@ -267,7 +176,7 @@ fn a_fork_asks_its_own_question() {
     let mut branch = source.fork(None).unwrap();
     world.run(&mut branch, 0, false);
     world.driver().answer("Q-2", Reply { choice: None, text: Some("yes"), by: "kim" }).unwrap();
-    let items = inbox::items(&world.store, None, 0).unwrap();
+    let items = inbox::items(&*world.store, None, 0).unwrap();
     let seen: Vec<_> = items.0.iter().map(|item| (&item.instance_id, item.status)).collect();
     assert_eq!(
         seen,

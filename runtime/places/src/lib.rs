@@ -1,4 +1,8 @@
 //! Where the store and its workspace are: in SQLite files, or on PostgreSQL servers.
+//!
+//! Its items serve the `whip` command, and are not a stable interface.
+
+#![doc(hidden)]
 
 use serde::{Deserialize, Serialize};
 use std::cell::OnceCell;
@@ -7,7 +11,10 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use whip_engine::Error;
 use whip_engine::adoption::{Adoption, Search, adopt};
-use whip_postgres::{Server, Variables, credential_files, hide_passwords, is_address};
+use whip_postgres::{
+    OUTAGE_TIMEOUT, RECONNECT_BACKOFF, Server, Variables, credential_files, hide_passwords,
+    is_address,
+};
 use whip_providers::files::{Location, STATE_FOLDER, follow_links};
 use whip_store::metadata::{change, decode};
 use whip_store::workspace::{Part, Source, Tables, Workspace};
@@ -122,6 +129,22 @@ impl Places {
         };
         let (home, _) = self.settle_in(&*store, None)?;
         Ok(Some(self.opened.get_or_init(|| (store, home)).0.clone()))
+    }
+
+    /// The store, made if need be. A follower may be started along with its server, or while that
+    /// restarts, so this waits for it and says so once.
+    pub fn wait_for_store(&self, warn: impl FnOnce(String)) -> Result<Rc<dyn Store>, StoreError> {
+        let mut warn = Some(warn);
+        let is_transient = |error: &StoreError| {
+            let is_unreachable = matches!(error, StoreError::Unreachable { .. });
+            if let Some(warn) = warn.take_if(|_| is_unreachable) {
+                warn(format!("{error}; waiting up to {} s", OUTAGE_TIMEOUT.as_secs()));
+            }
+            is_unreachable
+        };
+        let store =
+            RECONNECT_BACKOFF.retry_for(OUTAGE_TIMEOUT, || self.store(true), is_transient)?;
+        Ok(store.expect("it is made if it is missing"))
     }
 
     /// Takes the user's word that these instances, or else all and the workspace, belong here.
