@@ -1,13 +1,13 @@
 //! Where a store keeps the files of cuts: their contents by hash, and a manifest for each cut.
 
-use super::{MemoryStore, SqliteStore, StoreError};
-use rusqlite::{OptionalExtension, Params, params, types::FromSql};
+use super::{MemoryStore, SqlStore, SqliteStore, StoreError};
+use rusqlite::{OptionalExtension, params};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 use whip_core::Text;
 use whip_core::time::Millis;
 
-pub trait BlobStore {
+pub trait BlobStore: Manifests {
     fn keep_content(&self, sha256: &str, content: &[u8]) -> Result<(), StoreError>;
 
     fn content(&self, sha256: &str) -> Result<Option<Vec<u8>>, StoreError>;
@@ -22,7 +22,10 @@ pub trait BlobStore {
         files: &[KeptFile],
         restoring: bool,
     ) -> Result<(), StoreError>;
+}
 
+/// What a [`BlobStore`] knows of its cuts' files. It is the same SQL on every database.
+pub trait Manifests {
     /// Empty if there is none.
     fn manifest(&self, instance: &str, sequence: u64) -> Result<Vec<KeptFile>, StoreError>;
 
@@ -71,25 +74,15 @@ impl KeptFile {
     }
 }
 
-impl SqliteStore {
-    fn cell<T: FromSql>(&self, query: &str, given: impl Params) -> Result<Option<T>, StoreError> {
-        self.0.read(|it| {
-            Ok(it.prepare_cached(query)?.query_row(given, |row| row.get(0)).optional()?)
-        })
-    }
-
-    fn change(&self, statement: &str, given: impl Params) -> Result<(), StoreError> {
-        self.0.read(|connection| Ok(connection.execute(statement, given).map(drop)?))
-    }
-}
-
 impl BlobStore for SqliteStore {
     fn keep_content(&self, sha256: &str, content: &[u8]) -> Result<(), StoreError> {
-        self.change("INSERT OR IGNORE INTO file_contents VALUES (?, ?)", params![sha256, content])
+        let keep = "INSERT OR IGNORE INTO file_contents VALUES (?, ?)";
+        self.0.read(|connection| Ok(connection.execute(keep, (sha256, content)).map(drop)?))
     }
 
     fn content(&self, sha256: &str) -> Result<Option<Vec<u8>>, StoreError> {
-        self.cell("SELECT content FROM file_contents WHERE sha256 = ?", [sha256])
+        let find = "SELECT content FROM file_contents WHERE sha256 = ?";
+        self.0.read(|it| Ok(it.query_row(find, [sha256], |row| row.get(0)).optional()?))
     }
 
     fn keep_manifest(
@@ -117,40 +110,37 @@ impl BlobStore for SqliteStore {
         })?;
         if kept { Ok(()) } else { Err(StoreError::Conflict) }
     }
+}
 
+impl<T: SqlStore> Manifests for T {
     fn manifest(&self, instance: &str, sequence: u64) -> Result<Vec<KeptFile>, StoreError> {
-        let query = "SELECT files FROM file_manifests WHERE instance = ? AND sequence = ?";
-        let json: Option<String> = self.cell(query, params![instance, sequence as i64])?;
-        self.0.read(|_| Ok(serde_json::from_str(json.as_deref().unwrap_or("[]"))?))
+        let find = "SELECT files FROM file_manifests WHERE instance = ?1 AND sequence = ?2";
+        let json: Option<String> = self.tables().cell(find, (instance, sequence))?;
+        self.tables().parse(json.as_deref().unwrap_or("[]"))
     }
 
     fn lacks_original(&self, instance: &str, root: &str, path: &str) -> Result<bool, StoreError> {
-        let query = "SELECT 1 FROM file_manifests WHERE instance = ?1 AND NOT EXISTS (
-            SELECT 1 FROM file_originals WHERE instance = ?1 AND root = ?2 AND path = ?3)";
-        Ok(self.cell::<i64>(query, [instance, root, path])?.is_some())
+        let lacks = "SELECT 1 FROM file_manifests WHERE instance = ?1 AND NOT EXISTS (
+            SELECT 1 FROM file_originals WHERE instance = ?1 AND root = ?2 AND path = ?3) LIMIT 1";
+        self.tables().run(lacks, [instance, root, path])
     }
 
     fn keep_original(&self, instance: &str, file: &KeptFile) -> Result<(), StoreError> {
-        let row = params![instance, &*file.root, file.path, file.sha256];
-        self.change("INSERT OR IGNORE INTO file_originals VALUES (NULL, ?, ?, ?, ?)", row)
+        let keep = "INSERT INTO file_originals (instance, root, path, sha256)
+            SELECT ?1, ?2, ?3, ?4 WHERE NOT EXISTS (
+                SELECT 1 FROM file_originals WHERE instance = ?1 AND root = ?2 AND path = ?3)";
+        let row = (instance, &file.root, &file.path, &file.sha256);
+        self.tables().write(|| self.tables().run(keep, row).map(drop))
     }
 
     fn originals(&self, instance: &str) -> Result<Vec<KeptFile>, StoreError> {
-        self.0.read(|connection| {
-            let mut query = connection.prepare(
-                "SELECT root, path, sha256 FROM file_originals WHERE instance = ? ORDER BY number",
-            )?;
-            let files = query.query_map([instance], |row| {
-                let (root, path, sha256): (String, _, _) = row.try_into()?;
-                Ok(KeptFile { root: root.into(), path, sha256, stamp: None, mode: None })
-            })?;
-            Ok(files.collect::<Result<_, _>>()?)
-        })
+        let all =
+            "SELECT root, path, sha256 FROM file_originals WHERE instance = ?1 ORDER BY number";
+        self.tables().rows(all, [instance])
     }
 
     fn unfinished_restore(&self, instance: &str) -> Result<Option<u64>, StoreError> {
-        let query = "SELECT sequence FROM file_restores WHERE instance = ?";
-        Ok(self.cell::<i64>(query, [instance])?.map(|sequence| sequence as u64))
+        self.tables().cell("SELECT sequence FROM file_restores WHERE instance = ?1", [instance])
     }
 
     fn finish_restore(
@@ -159,11 +149,10 @@ impl BlobStore for SqliteStore {
         sequence: u64,
         work: &mut dyn FnMut() -> bool,
     ) -> Result<(), StoreError> {
-        self.0.write(|write| {
-            let place = params![instance, sequence as i64];
-            let row = "FROM file_restores WHERE instance = ? AND sequence = ?";
-            if write.prepare(&format!("SELECT 1 {row}"))?.exists(place)? && work() {
-                write.execute(&format!("DELETE {row}"), place)?;
+        self.tables().write(|| {
+            if self.unfinished_restore(instance)? == Some(sequence) && work() {
+                let finish = "DELETE FROM file_restores WHERE instance = ?1 AND sequence = ?2";
+                self.tables().run(finish, (instance, sequence))?;
             }
             Ok(())
         })
@@ -203,7 +192,9 @@ impl BlobStore for MemoryStore {
         blobs.restores.extend(restoring.then(|| (instance.into(), sequence)));
         Ok(())
     }
+}
 
+impl Manifests for MemoryStore {
     fn manifest(&self, instance: &str, sequence: u64) -> Result<Vec<KeptFile>, StoreError> {
         let key = (instance.into(), sequence);
         Ok(self.blobs.borrow().manifests.get(&key).cloned().unwrap_or_default())

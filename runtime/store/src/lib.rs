@@ -14,9 +14,9 @@ mod workers;
 pub mod workspace;
 
 pub use agenda::{Agenda, Standing};
-pub use blobs::{BlobStore, KeptFile};
+pub use blobs::{BlobStore, KeptFile, Manifests};
 pub use memory::MemoryStore;
-pub use metadata::{Change, Metadata, SqlStore};
+pub use metadata::{Change, Metadata};
 pub use snapshots::{Cached, Snapshots};
 pub use sqlite::SqliteStore;
 pub use workers::Workers;
@@ -51,7 +51,9 @@ pub trait Store: Workers + Metadata {
     }
 
     /// The ids of all instances, oldest first.
-    fn instances(&self) -> Result<Vec<String>, StoreError>;
+    fn instances(&self) -> Result<Vec<String>, StoreError> {
+        self.instances_after(0)
+    }
 
     /// Puts a question in the inbox, unless its key is there, and gives its number, from 1.
     fn post(&self, question: &Question) -> Result<u64, StoreError>;
@@ -72,6 +74,30 @@ pub trait Store: Workers + Metadata {
     /// With none, cuts have no files.
     fn blobs(&self) -> Option<&dyn BlobStore> {
         None
+    }
+}
+
+/// A store in SQL tables. What is the same in SQLite and PostgreSQL is written once, on this trait.
+pub trait SqlStore {
+    fn tables(&self) -> &dyn workspace::Tables;
+
+    fn stored_program(
+        &self,
+        instance: &str,
+        version: &str,
+    ) -> Result<Option<StoredProgram>, StoreError> {
+        let mut found = self.tables().rows(
+            "SELECT source, ir FROM programs
+             WHERE instance = (SELECT number FROM instances WHERE id = ?1) AND version = ?2",
+            [instance, version],
+        )?;
+        Ok(found.pop().map(|(source, ir)| StoredProgram { version: version.into(), source, ir }))
+    }
+
+    fn posted_questions(&self) -> Result<Vec<Question>, StoreError> {
+        let rows =
+            self.tables().rows::<(String,)>("SELECT question FROM inbox ORDER BY number", ())?;
+        rows.iter().map(|(json,)| self.tables().parse(json)).collect()
     }
 }
 

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, HashMap};
 
 #[derive(Default)]
 pub struct MemoryStore {
-    logs: RefCell<Vec<Log>>,
+    pub(super) logs: RefCell<Vec<Log>>,
     inbox: RefCell<Vec<Question>>,
     pub(super) metadata: RefCell<BTreeMap<String, String>>,
     pub(super) blobs: RefCell<super::blobs::MemoryBlobs>,
@@ -20,8 +20,8 @@ pub struct MemoryStore {
     pub(super) leases: RefCell<HashMap<String, whip_core::time::Millis>>,
 }
 
-struct Log {
-    instance: String,
+pub(super) struct Log {
+    pub instance: String,
     programs: Vec<StoredProgram>,
     entries: Vec<Entry>,
 }
@@ -79,10 +79,6 @@ impl Store for MemoryStore {
         let logs = self.logs.borrow();
         let own = logs.iter().filter(|log| log.instance == instance);
         Ok(own.flat_map(|log| &log.programs).find(|program| program.version == version).cloned())
-    }
-
-    fn instances(&self) -> Result<Vec<String>, StoreError> {
-        Ok(self.logs.borrow().iter().map(|log| log.instance.clone()).collect())
     }
 
     fn post(&self, question: &Question) -> Result<u64, StoreError> {

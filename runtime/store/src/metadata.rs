@@ -1,7 +1,6 @@
 //! What the runtime keeps beside the logs, as JSON under a key. `docs/operator/store.md` lists the keys.
 
-use super::{MemoryStore, SqliteStore, Store, StoreError};
-use crate::workspace::Tables;
+use super::{MemoryStore, SqlStore, Store, StoreError};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -46,17 +45,6 @@ impl dyn Store + '_ {
 
     pub fn save(&self, key: String, value: &impl Serialize) -> Result<(), StoreError> {
         self.update(&[change(key, value)], None).map(drop)
-    }
-}
-
-/// A store that has the table `metadata`.
-pub trait SqlStore {
-    fn tables(&self) -> &dyn Tables;
-}
-
-impl SqlStore for SqliteStore {
-    fn tables(&self) -> &dyn Tables {
-        &self.0
     }
 }
 

@@ -1,7 +1,7 @@
 //! Where a store keeps snapshots. They are a cache: any of them may be deleted at any time.
 
-use super::{MemoryStore, SqliteStore, StoreError};
-use rusqlite::{OptionalExtension, params};
+use super::{MemoryStore, SqlStore, SqliteStore, StoreError};
+use rusqlite::params;
 
 pub trait Snapshots {
     /// The fewest events between two snapshots of one part.
@@ -14,7 +14,7 @@ pub trait Snapshots {
 }
 
 /// One part of an instance's state, as it was after the event `sequence`.
-#[derive(Clone)]
+#[derive(Clone, serde::Deserialize)]
 pub struct Cached {
     pub sequence: u64,
     pub checksum: String,
@@ -28,19 +28,9 @@ impl Snapshots for SqliteStore {
     }
 
     fn load(&self, instance: &str, part: &str) -> Result<Option<Cached>, StoreError> {
-        self.0.read(|connection| {
-            let found = connection.query_row(
-                "SELECT sequence, checksum, state FROM snapshots
-                 WHERE instance = (SELECT number FROM instances WHERE id = ?1) AND part = ?2",
-                [instance, part],
-                |row| row.try_into(),
-            );
-            Ok(found.optional()?.map(|(sequence, checksum, state): (i64, _, _)| Cached {
-                sequence: sequence as u64,
-                checksum,
-                state,
-            }))
-        })
+        let find = "SELECT sequence, checksum, state FROM snapshots
+            WHERE instance = (SELECT number FROM instances WHERE id = ?1) AND part = ?2";
+        Ok(self.tables().rows(find, [instance, part])?.pop())
     }
 
     fn save(&self, instance: &str, part: &str, cached: &Cached) -> Result<(), StoreError> {

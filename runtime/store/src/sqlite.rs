@@ -4,7 +4,9 @@ use super::schema::FORMAT;
 use super::{
     Append, BlobStore, Entry, Question, Snapshots, Store, StoreError, StoredProgram, Visitor,
 };
+use crate::SqlStore;
 use crate::database::{Cause, Database};
+use crate::workspace::Tables;
 use rusqlite::{Connection, OptionalExtension, params};
 use std::path::Path;
 use whip_core::event::EVENT_VERSION;
@@ -16,6 +18,12 @@ impl SqliteStore {
     /// that is not a store of this or an earlier version is refused and left as it is.
     pub fn open(path: &Path) -> Result<Self, StoreError> {
         Database::open(path, &FORMAT).map(Self)
+    }
+}
+
+impl SqlStore for SqliteStore {
+    fn tables(&self) -> &dyn Tables {
+        &self.0
     }
 }
 
@@ -83,23 +91,7 @@ impl Store for SqliteStore {
     }
 
     fn program(&self, instance: &str, version: &str) -> Result<Option<StoredProgram>, StoreError> {
-        self.0.read(|connection| {
-            let found = connection.query_row(
-                "SELECT source, ir FROM programs
-                 WHERE instance = (SELECT number FROM instances WHERE id = ?1) AND version = ?2",
-                [instance, version],
-                |row| row.try_into(),
-            );
-            let program = |(source, ir)| StoredProgram { version: version.into(), source, ir };
-            Ok(found.optional()?.map(program))
-        })
-    }
-
-    fn instances(&self) -> Result<Vec<String>, StoreError> {
-        self.0.read(|connection| {
-            let mut query = connection.prepare("SELECT id FROM instances ORDER BY number")?;
-            Ok(query.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
-        })
+        self.stored_program(instance, version)
     }
 
     fn post(&self, question: &Question) -> Result<u64, StoreError> {
@@ -117,10 +109,6 @@ impl Store for SqliteStore {
     }
 
     fn questions(&self) -> Result<Vec<Question>, StoreError> {
-        self.0.read(|connection| {
-            let mut query = connection.prepare("SELECT question FROM inbox ORDER BY number")?;
-            let rows = query.query_map([], |row| row.get::<_, String>(0))?;
-            rows.map(|json| Ok(serde_json::from_str(&json?)?)).collect()
-        })
+        self.posted_questions()
     }
 }

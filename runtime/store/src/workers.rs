@@ -53,6 +53,6 @@ impl Workers for MemoryStore {
     }
 
     fn instances_after(&self, seen: usize) -> Result<Vec<String>, StoreError> {
-        Ok(super::Store::instances(self)?.into_iter().skip(seen).collect())
+        Ok(self.logs.borrow().iter().skip(seen).map(|log| log.instance.clone()).collect())
     }
 }

@@ -133,10 +133,6 @@ impl Store for Process<'_> {
         Ok(self.world.program(stored))
     }
 
-    fn instances(&self) -> Result<Vec<String>, StoreError> {
-        self.instances_after(0)
-    }
-
     fn post(&self, question: &Question) -> Result<u64, StoreError> {
         self.call(true, || self.world.store.post(question))
     }

@@ -5,7 +5,7 @@
 use crate::PostgresStore;
 use whip_core::Text;
 use whip_core::time::Millis;
-use whip_store::{Agenda, Standing, StoreError, Workers};
+use whip_store::{Agenda, SqlStore, Standing, StoreError, Workers};
 
 /// No one can renew while no server takes writes, so every lease starts afresh when one starts,
 /// recovers from a crash or is promoted.

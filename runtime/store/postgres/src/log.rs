@@ -7,8 +7,8 @@ use std::rc::Rc;
 use whip_core::event::EVENT_VERSION;
 use whip_store::workspace::Tables;
 use whip_store::{
-    Agenda, Append, BlobStore, Cached, Entry, Question, Snapshots, Store, StoreError,
-    StoredProgram, Visitor, Workers,
+    Agenda, Append, BlobStore, Cached, Entry, Question, Snapshots, SqlStore, Store, StoreError,
+    StoredProgram, Visitor,
 };
 
 /// The events in a read's first page, since many readers want only one, and in its largest.
@@ -61,13 +61,7 @@ impl Server {
     }
 }
 
-impl PostgresStore {
-    pub fn tables(&self) -> &dyn Tables {
-        &self.0
-    }
-}
-
-impl whip_store::SqlStore for PostgresStore {
+impl SqlStore for PostgresStore {
     fn tables(&self) -> &dyn Tables {
         &self.0
     }
@@ -138,16 +132,7 @@ impl Store for PostgresStore {
     }
 
     fn program(&self, instance: &str, version: &str) -> Result<Option<StoredProgram>, StoreError> {
-        let mut found = self.tables().rows(
-            "SELECT source, ir FROM programs
-             WHERE instance = (SELECT number FROM instances WHERE id = ?1) AND version = ?2",
-            [instance, version],
-        )?;
-        Ok(found.pop().map(|(source, ir)| StoredProgram { version: version.into(), source, ir }))
-    }
-
-    fn instances(&self) -> Result<Vec<String>, StoreError> {
-        self.instances_after(0)
+        self.stored_program(instance, version)
     }
 
     fn post(&self, question: &Question) -> Result<u64, StoreError> {
@@ -167,9 +152,7 @@ impl Store for PostgresStore {
     }
 
     fn questions(&self) -> Result<Vec<Question>, StoreError> {
-        let rows =
-            self.tables().rows::<(String,)>("SELECT question FROM inbox ORDER BY number", ())?;
-        rows.iter().map(|(json,)| self.tables().parse(json)).collect()
+        self.posted_questions()
     }
 
     fn snapshots(&self) -> Option<&dyn Snapshots> {
@@ -191,11 +174,9 @@ impl Snapshots for PostgresStore {
     }
 
     fn load(&self, instance: &str, part: &str) -> Result<Option<Cached>, StoreError> {
-        let mut found = self.tables().rows(
-            "SELECT sequence, checksum, state FROM snapshots WHERE instance = ?1 AND part = ?2",
-            [instance, part],
-        )?;
-        Ok(found.pop().map(|(sequence, checksum, state)| Cached { sequence, checksum, state }))
+        let find =
+            "SELECT sequence, checksum, state FROM snapshots WHERE instance = ?1 AND part = ?2";
+        Ok(self.tables().rows(find, [instance, part])?.pop())
     }
 
     fn save(&self, instance: &str, part: &str, cached: &Cached) -> Result<(), StoreError> {
