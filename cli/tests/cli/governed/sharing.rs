@@ -100,3 +100,25 @@ fn a_commit_that_is_too_large_ends_a_governed_instance_before_a_rule_sees_that()
     let ran = folder.under("policy", &["dev", "main.whip", "--no-store", "--json"]);
     assert_eq!(ran.json()["status"], "cancelled", "{}", ran.stderr);
 }
+
+#[test]
+fn two_programs_of_one_name_are_judged_together_for_the_counter_that_they_share() {
+    let head = format!(
+        "use std.coord\n{HEAD}class Team {{ id string }}\ntable teams as Team [ {{ id \"all\" }} ]
+        counter budget {{ key Team  cap 100  reset daily }}\n"
+    );
+    let spending = "file store pay { root \"hr/pay\" }
+        rule spend when Team as team => { then file <- read text from pay at \"kim.txt\"
+          consume budget for team.id amount file.bytes as spent
+          after spent ok { }  after spent over { } }";
+    let telling = "rule report when Team as team => { consume budget for team.id amount 1 as spent
+          after spent ok as left { send via press { text \"{{ left.remaining }}\" } as sent }
+          after spent over { } }";
+    for [first, second] in [[spending, telling], [telling, spending]] {
+        let folder = office(&format!("{head}{first}"));
+        folder.write("second.whip", format!("{head}{second}"));
+        folder.admitted(&["start", "main.whip"]);
+        folder.under("policy", &["check", "second.whip"]).assert_fails(0, "");
+        folder.under("policy", &["start", "second.whip"]).assert_fails(1, "confidentiality_leak");
+    }
+}
