@@ -76,9 +76,9 @@ impl RuleTracer<'_, '_> {
     pub fn unmatched(&mut self, site: Site) -> Option<Node> {
         let effect = &self.order.rule(self.id).effects[site as usize];
         let &SiteFlow { can_fail, can_time_out, failure, stranded, leads_to, .. } = self.site(site);
-        if !(can_fail && !effect.handles_failure || can_time_out && !effect.handles_timeout) {
-            return None;
-        }
+        let fails = can_fail && !effect.handles_failure;
+        let times_out = can_time_out && !effect.handles_timeout;
+        (fails || times_out).then_some(())?;
         self.hear_answers(&[site]);
         let requested = self.requested(&[site], false);
         let requested = self.release(leads_to, requested);
