@@ -60,9 +60,10 @@ struct Checked<'a> {
 
 pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
     let emits = |form| arguments.emit == Some(form);
+    let args = source::Args { without_lines: true, ..arguments.source.clone() };
     let mut entries = vec![];
     for path in &arguments.files {
-        let judged = source::judge(context, (path, &arguments.source), |_| Ok(vec![]));
+        let judged = source::judge(context, (path, &args), |_| Ok(vec![]));
         let judgement = judged.as_ref().ok().and_then(|judged| judged.judgement.as_ref());
         let guarantee_report = judgement.map(Judgement::report);
         let loaded = judged.and_then(|judged| judged.admit(context, path));

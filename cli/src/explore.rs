@@ -11,9 +11,10 @@ use std::sync::Arc;
 use std::time::Duration;
 use whip_core::command::{Command, Refusal};
 use whip_core::ir::{Program, Type};
+use whip_core::standing::Standing;
 use whip_core::value::Value;
 use whip_core::{Text, decode, json, limits};
-use whip_explore::{Bounds, Exploration, Report, Standing};
+use whip_explore::{Bounds, Exploration, Report};
 
 #[derive(Args)]
 pub struct Arguments {

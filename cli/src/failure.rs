@@ -62,7 +62,7 @@ impl From<whip_engine::Error> for Failure {
             Error::Store(_) | Error::Unreadable { .. } => Kind::Store,
             Error::UnknownInstance(_) => Kind::UnknownInstance,
             Error::Refused(Refusal::Diverged { .. }) => Kind::Divergence,
-            Error::Refused(_) | Error::Declined(_) | Error::TablesChanged(_) => Kind::Refused,
+            Error::Refused(_) | Error::Declined(_) | Error::Unrevisable { .. } => Kind::Refused,
             Error::Invalid(_) => Kind::Input,
         };
         Self::new(kind, error)

@@ -12,7 +12,7 @@ use std::io::{self, Write};
 use std::ops::ControlFlow;
 use whip_core::{Text, clock};
 use whip_engine::Error;
-use whip_engine::instance::provenance_of;
+use whip_engine::instance::{Outlook, provenance_of};
 use whip_engine::log::Log;
 use whip_engine::view::{EffectView, EventView, Lifecycle, LiveFacts, Salvage, narrate};
 use whip_store::Store;
@@ -75,13 +75,17 @@ pub fn damaged(store: &dyn Store, id: &str, damage: &Error) -> Result<Json, Fail
 }
 
 pub fn status(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
-    let lifecycle = Lifecycle::read_recent(&Log::open(&*context.host.store()?, &arguments.id)?)?;
+    let store = context.host.store()?;
+    let lifecycle = Lifecycle::read_recent(&Log::open(&*store, &arguments.id)?)?;
+    let outlook = Outlook::read(context.host.environment(Some(&*store)), &lifecycle)?;
     let report = json!({
         "instance": lifecycle.instance(),
+        "standing": outlook.standing,
+        "stalled_after": outlook.stalled_after,
         "workflow_terminal": lifecycle.terminal,
         "failure_reason": summary::failure(&lifecycle),
     });
-    context.output.report(&report, || columns(summary::rows(&lifecycle)))?;
+    context.output.report(&report, || columns(summary::with_standing(&lifecycle, &outlook)))?;
     Ok(Exit::Success)
 }
 

@@ -32,6 +32,9 @@ pub struct Args {
     /// The JSON file that pins the scripts of the hosted profile
     #[arg(long, value_name = "PATH")]
     pub script_manifest: Option<String>,
+    /// Leaves the lines of statements out of the IR, which then does not depend on the layout.
+    #[arg(skip)]
+    pub without_lines: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
@@ -68,7 +71,12 @@ impl Gathered {
 
     fn options<'a>(&'a self, args: &'a Args) -> Options<'a> {
         let hosted_scripts = self.hosted_scripts.as_ref();
-        Options { root: args.root.as_deref(), packages: &self.packages, hosted_scripts }
+        Options {
+            root: args.root.as_deref(),
+            packages: &self.packages,
+            hosted_scripts,
+            lines: !args.without_lines,
+        }
     }
 
     fn text(&self) -> String {

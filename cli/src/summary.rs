@@ -2,6 +2,7 @@
 
 use crate::output::counted;
 use whip_core::state::InstanceStatus;
+use whip_engine::instance::Outlook;
 use whip_engine::view::{DIAGNOSTICS_KEPT, Lifecycle};
 
 /// Labels and their values.
@@ -34,6 +35,15 @@ pub fn rows(lifecycle: &Lifecycle) -> Vec<[String; 2]> {
     let diagnostics = lifecycle.diagnostics.len() + lifecycle.diagnostics_left_out;
     if let Some(more @ 1..) = diagnostics.checked_sub(DIAGNOSTICS_KEPT) {
         row("diagnostic", format!("and {more} more"));
+    }
+    rows
+}
+
+/// The same, with the standing of an instance that has not finished after its status.
+pub fn with_standing(lifecycle: &Lifecycle, outlook: &Outlook) -> Vec<[String; 2]> {
+    let mut rows = rows(lifecycle);
+    if !lifecycle.is_finished() {
+        rows.insert(3, ["standing".into(), outlook.to_string()]);
     }
     rows
 }

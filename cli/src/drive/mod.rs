@@ -96,14 +96,23 @@ pub fn dev(arguments: &DevArguments, context: &mut Context) -> Result<Exit, Fail
     let done = driver.develop(&mut instance, &Bounds { max_iterations, wait });
     context.output.warnings(std::mem::take(&mut driver.warnings));
 
-    let (done, lifecycle) = (done?, instance.lifecycle());
-    report::development(lifecycle, (&done, driver.fixture_answers), profile.as_ref(), context)?;
+    let (done, outlook) = (done?, instance.outlook(driver.environment())?);
+    let lifecycle = instance.lifecycle();
+    report::development(
+        (lifecycle, &outlook),
+        (&done, driver.fixture_answers),
+        profile.as_ref(),
+        context,
+    )?;
     refuse_if_limited(&done.stepped, (!no_store).then_some(&lifecycle.id))?;
     refuse_if_limited(&driver.descendants, None)?;
     let false_assertions = done.verdicts.iter().filter(|holds| !**holds).count() as u64;
     if false_assertions > 0 {
         let failed = counted(false_assertions, "assertion");
         return Err(Failure::new(Kind::Refused, format!("{failed} did not hold")));
+    }
+    if outlook.follows_discard {
+        return Err(Failure::new(Kind::Refused, format!("the workflow has {outlook}")));
     }
     if require_completed && lifecycle.status != InstanceStatus::Completed {
         let status = lifecycle.status.name();

@@ -10,12 +10,12 @@ use whip_core::catalogue;
 use whip_core::profile::Profile;
 use whip_core::state::InstanceStatus;
 use whip_engine::dev::{Development, Stop};
-use whip_engine::instance::Stepped;
+use whip_engine::instance::{Outlook, Stepped};
 use whip_engine::view::Lifecycle;
 use whip_engine::view::Status;
 
 pub fn development(
-    lifecycle: &Lifecycle,
+    (lifecycle, outlook): (&Lifecycle, &Outlook),
     (done, fixture_answers): (&Development, u64),
     profile: Option<&Profile>,
     context: &mut Context,
@@ -37,6 +37,8 @@ pub fn development(
         "workflow": program.workflow,
         "version_id": lifecycle.timeline.active().id,
         "status": lifecycle.status,
+        "standing": outlook.standing,
+        "stalled_after": outlook.stalled_after,
         "terminal": lifecycle.terminal.as_ref().map(|terminal| terminal.payload.to_plain()),
         "firings": done.stepped.firings,
         "fixture_answers": fixture_answers,
@@ -54,7 +56,7 @@ pub fn development(
     let made_up =
         (fixture_answers > 0).then(|| format!("made up {}", counted(fixture_answers, "answer")));
     context.output.report(&report, || {
-        let mut rows = summary::rows(lifecycle);
+        let mut rows = summary::with_standing(lifecycle, outlook);
         rows.extend(made_up.clone().map(|made_up| ["fixture".into(), made_up]));
         rows.push(["firings".into(), done.stepped.firings.to_string()]);
         rows.extend(judged().map(|(assertion, holds)| {

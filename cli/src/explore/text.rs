@@ -2,7 +2,8 @@
 
 use super::{Limits, Summary};
 use crate::output::{abridged, counted, printable};
-use whip_explore::{Bound, MOST_VALUES, Problem, Standing, Story, Why};
+use whip_core::standing::Standing;
+use whip_explore::{Bound, MOST_VALUES, Problem, Story, Why};
 
 pub(super) fn summary(Summary { report, saved, .. }: &Summary, limits: &Limits) -> String {
     let mut lines = vec![];

@@ -18,7 +18,7 @@ pub mod values;
 mod world;
 
 pub use report::{Bound, Finding, Problem, Reached, Report, Unfired, Why, Witness};
-pub use story::{End, Standing, Story, replay};
+pub use story::{End, Story, replay};
 pub use values::MOST_VALUES;
 
 use std::panic::resume_unwind;

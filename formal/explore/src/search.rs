@@ -6,7 +6,7 @@ use super::clock::{Timing, moments};
 use super::outcomes::Outcomes;
 use super::reads::Reads;
 use super::report::{Bound, Finding, Problem, Progress, Reached, Witness};
-use super::story::{End, Standing, false_assertions, label, replay, verb};
+use super::story::{End, false_assertions, label, replay, standing};
 use super::world::{Halt, Move, World};
 use std::collections::{HashMap, VecDeque};
 use std::rc::Rc;
@@ -14,6 +14,7 @@ use std::sync::{Mutex, Weak};
 use whip_core::command::Command;
 use whip_core::event::Event;
 use whip_core::kernel::Kernel;
+use whip_core::standing::{Cause, Standing};
 use whip_core::state::{EffectId, EffectStatus, Snapshot};
 use whip_reference::Reference;
 
@@ -25,8 +26,8 @@ struct Trail {
     before: Option<Rc<Trail>>,
     commands: Vec<Command>,
     timing: Timing,
-    /// The last commit that the move discarded, in words.
-    discard: Option<String>,
+    /// The last commit that the move discarded.
+    discard: Option<Cause>,
 }
 
 struct Search<'a> {
@@ -80,7 +81,7 @@ impl Search<'_> {
         };
         let discard = events.iter().rev().find_map(|event| {
             let Event::Discarded { block, subject, .. } = event else { return None };
-            Some(format!("`{}` is discarded at `{subject}`", block.rule))
+            Some(Cause::Discard { rule: block.rule.clone(), subject: subject.clone() })
         });
         let trail = Rc::new(Trail { before, commands: chosen.commands, timing, discard });
         let state = world.kernel.export().expect("it has started");
@@ -96,7 +97,7 @@ impl Search<'_> {
             return None;
         }
         self.update(|progress| progress.states += 1)?;
-        let standing = Standing::of(program, self.reads, &state, world.at_rest);
+        let standing = standing(program, &state, world.at_rest);
         if standing == Standing::Busy || !world.arrivals.is_empty() {
             self.frontier.push_back((world, trail));
             return Some(());
@@ -176,10 +177,11 @@ impl Search<'_> {
         let effect = state.effects.iter().find(|it| Some(it.request.id) == settled);
         let outcome = effect.and_then(|effect| {
             let EffectStatus::Settled(outcome) = &effect.status else { return None };
-            Some(format!("{} {}", label(&self.exploration.program, effect), verb(outcome.status)))
+            let effect = label(&self.exploration.program, effect);
+            Some(Cause::Outcome { effect, status: outcome.status })
         });
         let discard = trail.backwards().find_map(|made| made.discard.clone());
-        discard.or(outcome).unwrap_or("the start".into())
+        discard.or(outcome).unwrap_or_default().to_string()
     }
 
     fn hit(&self, bound: Bound) -> Option<()> {

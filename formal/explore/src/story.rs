@@ -1,6 +1,5 @@
 //! Runs a schedule on any kernel, tells it in words, and says where it has led.
 
-use super::reads::Reads;
 use serde::Serialize;
 use serde_json::Value as Json;
 use whip_core::Text;
@@ -9,19 +8,9 @@ use whip_core::command::{Command, Refusal, Reply};
 use whip_core::event::{Block, Event};
 use whip_core::ir::{BODY, Ending, Program, Request, Rule};
 use whip_core::kernel::Kernel;
+use whip_core::standing::{self, Standing, as_written, verb};
 use whip_core::state::{Effect, EffectStatus, InstanceStatus, Outcome, Settled, Snapshot};
 use whip_core::time::Millis;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Standing {
-    /// A rule is ready, or an effect is pending.
-    Busy,
-    /// Idle, but a service, or a fact from outside could wake it.
-    Waiting,
-    Stalled,
-    Finished,
-}
 
 /// How an instance finished.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -72,21 +61,12 @@ impl std::fmt::Display for End {
     }
 }
 
-impl Standing {
-    pub(super) fn of(program: &Program, reads: &Reads, state: &Snapshot, at_rest: bool) -> Self {
-        let works = |effect: &Effect| {
-            !matches!(effect.status, EffectStatus::Settled(_)) && !effect.request.is(Kind::Scope)
-        };
-        match state.status {
-            InstanceStatus::Paused => Self::Waiting,
-            InstanceStatus::Running if !at_rest || state.effects.iter().any(works) => Self::Busy,
-            InstanceStatus::Running if program.service || reads.awaits_outside(program, state) => {
-                Self::Waiting
-            }
-            InstanceStatus::Running => Self::Stalled,
-            _ => Self::Finished,
-        }
-    }
+pub(super) fn standing(program: &Program, state: &Snapshot, at_rest: bool) -> Standing {
+    let works = |effect: &Effect| {
+        !matches!(effect.status, EffectStatus::Settled(_)) && !effect.request.is(Kind::Scope)
+    };
+    let live_names = || state.facts.iter().map(|fact| fact.name.clone()).collect();
+    Standing::of(program, state.status, !at_rest || state.effects.iter().any(works), live_names)
 }
 
 pub(super) fn false_assertions(
@@ -114,10 +94,8 @@ pub fn replay(
     }
     let last = |refusal| (schedule.len(), refusal);
     let state = kernel.export().ok_or(last(Refusal::NotStarted))?;
-    let mut more = vec![];
-    let probe = kernel.execute(&Command::Step { now: 0, limit: 0 }, &mut more).map_err(last)?;
-    let at_rest = more.is_empty() && matches!(probe, Reply::Stepped(progress) if progress.at_rest);
-    let standing = Standing::of(program, &Reads::of(program), &state, at_rest);
+    let at_rest = standing::is_at_rest(kernel).map_err(last)?;
+    let standing = standing(program, &state, at_rest);
     let false_assertions = match standing {
         Standing::Busy => vec![],
         _ => false_assertions(program, kernel).map_err(last)?,
@@ -153,7 +131,7 @@ fn tell(
     };
     let told = events.iter().filter_map(|event| match event {
         Event::Committed(commit) => Some(block(&commit.block)),
-        Event::Discarded { block: it, subject, fault } => {
+        Event::Discarded { block: it, subject, fault, .. } => {
             Some(format!("{} and is discarded at `{subject}`: {fault}", block(it)))
         }
         Event::Settled { effect, outcome: Outcome { status, .. }, .. } => {
@@ -185,21 +163,7 @@ fn tell(
 }
 
 pub(super) fn label(program: &Program, effect: &Effect) -> String {
-    let name = request_of(program, effect).binding.as_ref().unwrap_or(&effect.request.kind);
-    format!("`{}` of `{}`", as_written(name), effect.rule)
-}
-
-fn as_written(binding: &str) -> &str {
-    binding.strip_prefix(whip_core::ir::THEN_PREFIX).unwrap_or(binding)
-}
-
-pub(super) fn verb(status: Settled) -> &'static str {
-    match status {
-        Settled::Completed => "completes",
-        Settled::Failed => "fails",
-        Settled::TimedOut => "times out",
-        Settled::Cancelled => "is cancelled",
-    }
+    standing::label(&effect.rule, request_of(program, effect))
 }
 
 pub(super) fn rule_of<'a>(program: &'a Program, effect: &Effect) -> &'a Rule {

@@ -77,6 +77,8 @@ pub struct Options<'a> {
     pub packages: &'a [Package],
     /// Under the hosted profile, the names in the script manifest.
     pub hosted_scripts: Option<&'a BTreeSet<String>>,
+    /// Whether the rules say where their statements were written.
+    pub lines: bool,
 }
 
 /// A program's file and those that it includes, parsed.
@@ -111,7 +113,8 @@ impl Bundle {
     }
 
     pub fn compile(&self, options: &Options) -> Compiled {
-        let (program, diagnostics) = self.run(|file, found| passes::program(file, options, found));
+        let (program, diagnostics) =
+            self.run(|file, found| passes::program(file, &self.sources, options, found));
         Compiled { program, diagnostics }
     }
 
@@ -120,7 +123,7 @@ impl Bundle {
         &self,
         options: &Options,
     ) -> (Option<(Program, Vec<Workflow>)>, Vec<Diagnostic>) {
-        self.run(|file, found| passes::program_and_workflows(file, options, found))
+        self.run(|file, found| passes::program_and_workflows(file, &self.sources, options, found))
     }
 
     /// Where a place of its workflows' notes is.

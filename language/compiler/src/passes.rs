@@ -7,6 +7,7 @@ use crate::diagnostic::{Code, Diagnostics, Span};
 use crate::expand::Budget;
 use crate::graph::{self, Links, Liveness};
 use crate::lower::{self, Spans, Surroundings};
+use crate::sources::Sources;
 use crate::syntax::tree::{File, Item, ItemKind, Name, Test};
 use indexmap::IndexMap;
 use std::collections::{BTreeMap, HashSet};
@@ -33,10 +34,11 @@ struct TargetedTest<'f> {
 
 pub(crate) fn program(
     file: &File,
+    sources: &Sources,
     options: &Options,
     diagnostics: &mut Diagnostics,
 ) -> Option<Program> {
-    let (mut lowered, root) = lower_for_root(file, options, diagnostics)?;
+    let (mut lowered, root) = lower_for_root(file, sources, options, diagnostics)?;
     let children = lowered.children(root);
     let (_, program) = lowered.programs.swap_remove_index(root)?;
     Some(Program { children, ..program })
@@ -44,10 +46,11 @@ pub(crate) fn program(
 
 pub(crate) fn program_and_workflows(
     file: &File,
+    sources: &Sources,
     options: &Options,
     diagnostics: &mut Diagnostics,
 ) -> Option<(Program, Vec<Workflow>)> {
-    let (lowered, root) = lower_for_root(file, options, diagnostics)?;
+    let (lowered, root) = lower_for_root(file, sources, options, diagnostics)?;
     let program = Program { children: lowered.children(root), ..lowered.programs[root].clone() };
     let noted = |(program, spans): (_, Spans)| Workflow { program, notes: spans.into() };
     Some((program, lowered.programs.into_values().zip(lowered.spans).map(noted).collect()))
@@ -55,13 +58,23 @@ pub(crate) fn program_and_workflows(
 
 fn lower_for_root(
     file: &File,
+    sources: &Sources,
     options: &Options,
     diagnostics: &mut Diagnostics,
 ) -> Option<(Lowered, usize)> {
     let is_well_formed = check_workflows(file, diagnostics);
     let root = is_well_formed.then(|| find_root(file, options.root, diagnostics))?;
     tests(file, options.root, diagnostics);
-    lower_all(file, options, &[], Liveness::Checked, diagnostics).zip(root)
+    let mut lowered = lower_all(file, options, &[], Liveness::Checked, diagnostics)?;
+    if options.lines {
+        let line_of = sources.lines();
+        for (program, spans) in lowered.programs.values_mut().zip(&lowered.spans) {
+            for (rule, spans) in program.rules.iter_mut().zip(&spans.rules) {
+                rule.lines = spans.statements.iter().map(|it| line_of(it.place)).collect();
+            }
+        }
+    }
+    Some((lowered, root?))
 }
 
 pub(crate) fn scenarios(

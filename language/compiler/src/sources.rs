@@ -3,6 +3,7 @@
 use crate::diagnostic::{self, Diagnostic, Span};
 use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
+use whip_core::Text;
 use whip_core::ir::notes::Place;
 
 /// A text, and the offset that spans give its first byte.
@@ -99,6 +100,26 @@ impl Sources {
             span,
             line: lines.count() + 1,
             column,
+        }
+    }
+
+    /// Says where places begin, as `line 7` or `line 7 of shared.whip`. It reads each file once.
+    pub(crate) fn lines(&self) -> impl Fn(Place) -> Text {
+        let line_ends = |(source, origin): &(SourceText, Origin)| match origin {
+            Origin::File(_) => source.text.match_indices('\n').map(|(at, _)| at).collect(),
+            Origin::Copy(_) => vec![],
+        };
+        let ends: Vec<Vec<usize>> = self.texts.iter().map(line_ends).collect();
+        move |place| {
+            let (file, start) = self.origin_of(place.start);
+            let line = ends[file].partition_point(|end| *end < start) + 1;
+            match (file, &self.texts[file].1) {
+                (1.., Origin::File(path)) => {
+                    let name = Path::new(path).file_name().unwrap_or_default();
+                    format!("line {line} of {}", name.display()).into()
+                }
+                _ => format!("line {line}").into(),
+            }
         }
     }
 

@@ -38,6 +38,8 @@ pub mod scenario;
 #[doc(hidden)]
 pub mod semantic_rule;
 #[doc(hidden)]
+pub mod standing;
+#[doc(hidden)]
 pub mod state;
 #[doc(hidden)]
 pub mod time;

@@ -40,6 +40,7 @@ pub fn rule(name: &str, classes: &[&str], guards: Vec<Expr>, body: Vec<Statement
         patterns: patterns.collect(),
         guards,
         body,
+        lines: vec![],
     }
 }
 

@@ -225,7 +225,7 @@ impl<'a> Driver<'a> {
         }
     }
 
-    pub(crate) fn environment(&self) -> Environment<'a> {
+    pub fn environment(&self) -> Environment<'a> {
         self.environment
     }
 

@@ -1,5 +1,6 @@
 //! What can go wrong while driving or reading an instance.
 
+use crate::open_firings::Misrecord;
 use whip_core::command::Refusal;
 use whip_store::StoreError;
 
@@ -14,8 +15,9 @@ pub enum Error {
     /// A request that is well formed, and that the present state does not allow.
     #[error("{0}")]
     Declined(String),
-    #[error("the revision changes tables whose rows are recorded already: {}", .0.join(", "))]
-    TablesChanged(Vec<String>),
+    /// The tables whose rows are recorded already, and what open firings could record.
+    #[error("the revision changes a recorded table, or a class that an open firing records")]
+    Unrevisable { tables: Vec<String>, misrecords: Vec<Misrecord> },
     /// A value from outside that does not fit its declaration.
     #[error("{0}")]
     Invalid(String),

@@ -24,7 +24,16 @@ impl Driver<'_> {
                     Err(Error::Declined(format!("`{id}` is {}, and {why}", found.status)))
                 }
                 Err(Refusal::Finished) => Err(self.how_to_go_on(lifecycle, effect)?),
-                retried => Ok(retried.map(|_| effect)?),
+                Err(refusal) => Err(refusal.into()),
+                // A revision was checked against the firing as it was without this retry.
+                Ok(_) => {
+                    let (epoch, program) =
+                        (lifecycle.timeline.epoch() as usize, lifecycle.program());
+                    match operation.misrecords(epoch, program, Some(effect)).first() {
+                        Some(why) => Err(Error::Declined(format!("if `{id}` ran again, {why}"))),
+                        None => Ok(effect),
+                    }
+                }
             }
         })?;
         Ok(instance.lifecycle().timeline.effect(effect).expect("it is pending").clone())

@@ -3,6 +3,7 @@
 use crate::Error;
 use crate::driver::Driver;
 use crate::instance::{Cancellation, Instance};
+use crate::open_firings::Misrecord;
 use serde::Serialize;
 use std::sync::Arc;
 use whip_core::Text;
@@ -78,8 +79,12 @@ impl Driver<'_> {
                     let problems = problems.iter().flat_map(|problem| diagnose(problem, &old, new));
                     (Cancellation::default(), problems.collect())
                 }
-                Err(Error::TablesChanged(tables)) => {
-                    (Cancellation::default(), tables.iter().map(|it| table_changed(it)).collect())
+                Err(Error::Unrevisable { tables, misrecords }) => {
+                    let tables = tables.iter().map(|it| table_changed(it));
+                    (
+                        Cancellation::default(),
+                        tables.chain(misrecords.iter().map(open_firing)).collect(),
+                    )
                 }
                 revised => (revised?, vec![]),
             };
@@ -200,6 +205,11 @@ fn diagnose(
         }
     };
     vec![(code, message)]
+}
+
+fn open_firing(misrecord: &Misrecord) -> (&'static str, String) {
+    let advice = "keep the class as it was until the firing ends, or cancel the firing";
+    ("open_firing_incompatible", format!("{misrecord}; {advice}"))
 }
 
 fn table_changed(table: &str) -> (&'static str, String) {

@@ -37,6 +37,7 @@ impl Writer<'_> {
                 let not = self.dice.pick(&["not ", "!"]);
                 Some(format!("{not}({})", self.condition(scope, inner)))
             }
+            80..100 if self.declared.has(Feature::Aggregates) => self.aggregate_test(scope, depth),
             13..40 if depth > 0 => self.query_test(scope, inner),
             40..80 if depth == DEPTH && self.declared.has(Feature::MostlyQueries) => {
                 self.query_test(scope, inner)
@@ -227,7 +228,7 @@ impl Writer<'_> {
         }
     }
 
-    fn compare(&mut self, subject: &str, ordered: bool, partner: &str) -> String {
+    pub fn compare(&mut self, subject: &str, ordered: bool, partner: &str) -> String {
         let operator = match ordered && self.dice.chance(60) {
             true => self.dice.pick(&["<", "<=", ">", ">="]),
             false => self.equality(),

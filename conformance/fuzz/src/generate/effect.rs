@@ -5,7 +5,8 @@ use super::expression::{DEPTH, Writer, braced};
 use super::features::Feature;
 use super::scope::Scope;
 use super::statement::{Body, block};
-use super::types::{AGENTS, Field, Type};
+use super::types::{AGENTS, CLASSES, Field, Type};
+use whip_conformance::features::Feature as Part;
 
 /// A bound effect that a later statement may await or cancel.
 #[derive(Clone)]
@@ -46,12 +47,24 @@ impl Body<'_> {
                 let count = if depth > 0 { self.writer.dice.pick(&[0, 1, 1, 1, 2, 3]) } else { 0 };
                 let mut statements = vec![request.bound_as(&effect.name)];
                 statements.extend((0..count).map(|_| self.continuation(&effect, scope, depth)));
+                if depth > 0 && self.writer.uses(Feature::LateHandlers, 50) {
+                    statements.push(self.late_handler(&effect, scope, depth));
+                }
                 if self.writer.uses(Feature::TypedActions, 25) {
                     self.bind_value(scope, &effect);
                 }
                 statements.join("\n")
             }
         })
+    }
+
+    /// A block for the effect, inside one that waits for any effect of the rule.
+    fn late_handler(&mut self, effect: &Pending, scope: &Scope, depth: usize) -> String {
+        let outer = self.writer.dice.among(&self.usage.effects).unwrap_or(effect).name.clone();
+        let mut scope = scope.clone();
+        scope.forget(&outer);
+        let predicate = self.writer.dice.pick(&["fails", "succeeds"]);
+        format!("after {outer} {predicate} {}", block(&[self.continuation(effect, &scope, depth)]))
     }
 
     /// An effect or a typed action's call, of any kind that the case has.
@@ -109,7 +122,8 @@ impl Body<'_> {
     /// An `after` for any effect that is bound earlier in the rule's text.
     pub fn later_continuation(&mut self, scope: &Scope, depth: usize) -> Option<String> {
         let effect = self.writer.dice.among(&self.usage.effects)?.clone();
-        Some(self.continuation(&effect, scope, depth))
+        let is_supported = !self.writer.declared.features.lacks(Part::LateHandlers);
+        is_supported.then(|| self.continuation(&effect, scope, depth))
     }
 
     pub fn continuation(&mut self, effect: &Pending, scope: &Scope, depth: usize) -> String {
@@ -283,6 +297,11 @@ impl Writer<'_> {
     fn coercion(&mut self, scope: &Scope) -> Request {
         let declared = self.declared;
         let (head, result, must_be_bound) = match self.dice.percent() {
+            0..40 if declared.has(Feature::FanOut) => {
+                let class = self.dice.below(declared.classes.len());
+                let head = format!("decide {} -> each {}", self.prompt(scope), CLASSES[class]);
+                (head, Yield::Decision(vec![]), false)
+            }
             0..50 => {
                 let arguments =
                     declared.parameters.iter().map(|it| self.value(&it.ty, scope, DEPTH));

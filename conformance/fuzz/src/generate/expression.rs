@@ -43,6 +43,11 @@ impl<'w> Writer<'w> {
         if let Some(path) = path {
             return path;
         }
+        if self.uses(Feature::Aggregates, 25)
+            && let Some(aggregate) = self.aggregate(ty, scope, depth)
+        {
+            return aggregate;
+        }
         match ty {
             Type::Int | Type::Float => self.number(ty, scope, depth),
             Type::Bool if depth > 0 && self.dice.chance(50) => {
@@ -128,6 +133,9 @@ impl<'w> Writer<'w> {
             53..59 => (self.path(scope, |found| matches!(found, Type::Map(item) if item.fits(ty))))
                 .map(|map| self.index(&map, scope)),
             59..72 => self.path(scope, |found| found.fits(ty)),
+            72..87 if depth > 0 && self.declared.has(Feature::Rounding) => {
+                Some(self.rounded(scope, depth - 1))
+            }
             _ => None,
         };
         let kind = if self.dice.chance(75) { ty } else { &Type::Int };

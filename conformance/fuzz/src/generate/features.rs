@@ -42,11 +42,14 @@ features! {
     /// Nearly every comparison is an ordering, so that bands and intervals arise.
     MostlyRanges 15
     Arithmetic 60
+    /// `%`, `floor` and `round`.
+    Rounding 40
     Logic 50
     Queries 65
     /// Most guards are queries, so that many tuples wait on them.
     MostlyQueries 20
     EffectQueries 35
+    Aggregates 40
     Templates 50
     Consumption 80
     /// Rules may record the classes that they, or rules before them in a chain, match.
@@ -58,6 +61,10 @@ features! {
     Timeouts 50
     Cancels 50
     FailureHandlers 40
+    /// A block for a failure, inside one that may never run.
+    LateHandlers 40
+    /// `-> each` on a model call.
+    FanOut 20
     RuntimeFacts 35
     Availability 50
     /// The workflow has a terminal. Without this feature it is a service.
@@ -172,7 +179,7 @@ const COORDINATION: &[Feature] = {
 /// The features that need a provider other than the fixture, or commands of a kernel.
 const BEYOND_THE_COMMAND_LINE: &[Feature] = {
     use Feature::*;
-    &[Asks, Children, Queues, Leases, Counters, Exports, ManyFacts, Revisions]
+    &[Asks, Children, Queues, Leases, Counters, Exports, FanOut, ManyFacts, Revisions]
 };
 
 /// What the cases of a campaign may hold.
@@ -191,7 +198,7 @@ pub(crate) enum Repertoire {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Features {
-    bits: u64,
+    bits: u128,
     pub repertoire: Repertoire,
     /// Whether the program is a [pipeline](super::pipeline). Then only a schedule's features count.
     pub is_pipeline: bool,

@@ -5,6 +5,7 @@
 //! what is in scope. So every plan is a well-typed program, whatever the shrinker takes out of it.
 
 mod action;
+mod aggregate;
 mod arrival;
 mod condition;
 mod declarations;

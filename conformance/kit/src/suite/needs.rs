@@ -42,7 +42,7 @@ impl Case {
         let manifests = texts.clone().map(|(_, text)| Package::read(&text, Origin::ThirdParty));
         let packages: Vec<Package> = manifests.flatten().collect();
         let root = self.description.root.as_deref();
-        let compiled = bundle.compile(&Options { root, packages: &packages, hosted_scripts: None });
+        let compiled = bundle.compile(&Options { root, packages: &packages, ..Options::default() });
         // A rejected program has no IR.
         let program = compiled.program.filter(|_| self.description.expect.error.is_none());
         let mut needed = program.as_ref().map(of_program).unwrap_or_default();

@@ -153,7 +153,7 @@ impl<'a> Lowerer<'a> {
         };
         let (first_site, first_block) = (self.next_site(), self.scope.cursor.blocks + 1);
         self.body(action, arguments, name.span, Some(call.clone()));
-        self.catch_the_rest(&call, first_site);
+        let stranded = self.catch_the_rest(&call, first_site);
         let quiet = Trigger::Quiet {
             sites: first_site..self.next_site(),
             blocks: first_block..self.scope.cursor.blocks + 1,
@@ -161,7 +161,7 @@ impl<'a> Lowerer<'a> {
         self.scope.sites[site as usize].nature = Nature::Call(returned..self.next_site());
         self.enclosed(|this| {
             this.open_await(quiet);
-            this.finish(&call, name);
+            this.finish(&call, name, stranded);
         });
         let failure = self.failure_of_call(name, action.failure.as_ref());
         BoundEffect { sites: vec![site], success: result, failure }

@@ -85,7 +85,11 @@ impl Lowerer<'_> {
             let suggestion = format!("remove `as {alias}`, and read `{name}`");
             self.report(Code::RedundantSuccessAlias, alias.span, message, suggestion);
         }
+        let is_late = !effect.sites.iter().all(|site| self.scope.cursor.covers(*site));
         let block = self.open_outcome(&effect.sites, predicate);
+        if is_late && !succeeds && predicate != Predicate::Cancelled {
+            self.mark_handled(&effect.sites, predicate);
+        }
         let role = match predicate {
             Predicate::Completes => Role::Completion(block, effect.clone()),
             _ => Role::Result(effect.clone()),

@@ -2,6 +2,7 @@
 
 use super::cursor::{truth, value_at};
 use super::path::select;
+use super::sites::takes;
 use super::{Lowerer, NULL, array, compare, field, object, string};
 use crate::diagnostic::{Code, Span};
 use crate::syntax::tree::{self, Name, Statement, TerminalValue};
@@ -61,9 +62,28 @@ impl Lowerer<'_> {
         });
     }
 
-    /// A failure or timeout with no arm of its own fails the call.
-    pub(super) fn catch_the_rest(&mut self, call: &Call, first: Site) {
-        for outcome in [Predicate::Fails, Predicate::TimesOut] {
+    /// In a typed action, a block that may never be armed leaves a mark when it runs.
+    pub(super) fn mark_handled(&mut self, sites: &[Site], predicate: Predicate) {
+        if self.scope.names.call.is_some() {
+            let mark = (predicate, self.keep(truth(true)));
+            sites.iter().for_each(|site| self.scope.sites[*site as usize].marks.push(mark));
+        }
+    }
+
+    /// A failure or timeout with no arm of its own fails the call. So does one whose arms never ran,
+    /// which is known only at the call's end: gives the site and the test of each.
+    pub(super) fn catch_the_rest(&mut self, call: &Call, first: Site) -> Vec<(Site, Expr)> {
+        let mut stranded = Vec::new();
+        for (outcome, tag) in [(Predicate::Fails, "Failed"), (Predicate::TimesOut, "TimedOut")] {
+            for site in self.shelter(outcome, first) {
+                let marks = self.scope.sites[site as usize].marks.iter();
+                let marks = marks.filter(|(predicate, _)| takes(&[*predicate], outcome));
+                let unrun = marks
+                    .map(|(_, mark)| compare(CompareOp::Equal, Expr::Effect(vec![*mark]), NULL));
+                let ended =
+                    compare(CompareOp::Equal, field(Expr::Effect(vec![site]), "tag"), string(tag));
+                stranded.push((site, Expr::And([ended].into_iter().chain(unrun).collect())));
+            }
             for site in self.exposed_to(outcome, first) {
                 self.scope.unhandled.swap_remove(&site);
                 self.enclosed(|this| {
@@ -77,7 +97,9 @@ impl Lowerer<'_> {
             for site in self.exposed_to(Predicate::Cancelled, first) {
                 self.enclosed(|this| this.open_outcome(&[site], Predicate::Cancelled));
             }
+            self.shelter(Predicate::Cancelled, first);
         }
+        stranded
     }
 
     fn fail_call(&mut self, call: &Call, value: Expr) {
@@ -85,7 +107,13 @@ impl Lowerer<'_> {
         self.resolve(call.returned, NULL);
     }
 
-    pub(super) fn finish(&mut self, call: &Call, name: &Name) {
+    pub(super) fn finish(&mut self, call: &Call, name: &Name, stranded: Vec<(Site, Expr)>) {
+        for (site, guard) in stranded {
+            self.enclosed(|this| {
+                this.scope.cursor.open_guard(guard);
+                this.fail_call(call, failure(field(Expr::Effect(vec![site]), "summary")));
+            });
+        }
         let tag = field(Expr::Effect(vec![call.returned]), "tag");
         let returned = self.detached(|this| this.resolve(call.site, value_at(&[call.returned])));
         let summary = string(format!("the action `{name}` ended without a result"));

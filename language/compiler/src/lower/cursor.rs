@@ -17,6 +17,8 @@ struct Frame {
     statements: Vec<Statement>,
     /// The acquires whose `held` block it is.
     holds: Vec<Site>,
+    /// The sites from this one on are requested inside it.
+    first_site: Site,
 }
 
 #[derive(Default)]
@@ -24,6 +26,8 @@ pub(super) struct Cursor {
     frames: Vec<Frame>,
     /// The awaits so far.
     pub blocks: BlockId,
+    /// The requests so far.
+    sites: Site,
 }
 
 impl Cursor {
@@ -32,11 +36,18 @@ impl Cursor {
     }
 
     pub fn emit(&mut self, statement: Statement) {
+        self.sites += Site::from(matches!(statement, Statement::Request(_)));
         self.frames.last_mut().expect("statements are in a block").statements.push(statement);
     }
 
     fn open(&mut self, opener: Opener) {
-        self.frames.push(Frame { opener, statements: Vec::new(), holds: Vec::new() });
+        let first_site = self.sites;
+        self.frames.push(Frame { opener, statements: Vec::new(), holds: Vec::new(), first_site });
+    }
+
+    /// Whether an await that is opened here is armed by the time that the site is requested.
+    pub fn covers(&self, site: Site) -> bool {
+        self.frames.last().is_some_and(|frame| frame.first_site <= site)
     }
 
     /// What follows runs only if `guard` holds.
@@ -151,7 +162,9 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn open_outcome(&mut self, sites: &[Site], predicate: Predicate) -> BlockId {
-        sites.iter().for_each(|site| self.scope.sites[*site as usize].watch(predicate));
+        for site in sites {
+            self.scope.sites[*site as usize].watch(predicate, self.scope.cursor.covers(*site));
+        }
         self.open_await(Trigger::Outcome { sites: sites.into(), predicate })
     }
 

@@ -88,6 +88,7 @@ impl Lowerer<'_> {
         if self.scope.failure_handler.is_none() || self.scope.names.call.is_some() {
             return;
         }
+        self.shelter(Predicate::Cancelled, first);
         for site in self.exposed_to(Predicate::Cancelled, first) {
             self.enclosed(|this| {
                 this.open_outcome(&[site], Predicate::Cancelled);

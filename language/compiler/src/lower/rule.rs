@@ -52,7 +52,7 @@ impl Lowerer<'_> {
             self.links.waits.push((tag.span, "facts from outside"));
         }
         let (name, tags) = (rule.lowered_name(), self.tags(&rule.annotations));
-        (ir::Rule { name, table: false, tags, patterns, guards, body }, spans)
+        (ir::Rule { name, table: false, tags, patterns, guards, body, lines: Vec::new() }, spans)
     }
 
     /// The name of the facts that a clause matches, if it matches any.
@@ -178,6 +178,7 @@ impl Lowerer<'_> {
             patterns: Vec::new(),
             guards: Vec::new(),
             body,
+            lines: Vec::new(),
         };
         (rule, RuleSpans::of(&table.name))
     }

@@ -37,12 +37,19 @@ pub(super) struct SiteInfo {
     pub nature: Nature,
     /// The outcomes that some block of the rule waits for.
     watched: Vec<Predicate>,
+    /// Those of them whose blocks are sure to be armed.
+    covered: Vec<Predicate>,
+    /// In a typed action, the cell with which each other block says that it has run.
+    pub marks: Vec<(Predicate, Site)>,
 }
 
 impl SiteInfo {
-    pub fn watch(&mut self, predicate: Predicate) {
+    pub fn watch(&mut self, predicate: Predicate, is_covered: bool) {
         if !self.watched.contains(&predicate) {
             self.watched.push(predicate);
+        }
+        if is_covered && !self.covered.contains(&predicate) {
+            self.covered.push(predicate);
         }
     }
 
@@ -53,9 +60,12 @@ impl SiteInfo {
             Nature::Call(_) => outcome != Predicate::TimesOut,
             _ => true,
         };
-        can_have
-            && !self.watched.iter().any(|watched| [outcome, Predicate::Completes].contains(watched))
+        can_have && !takes(&self.watched, outcome)
     }
+}
+
+pub(super) fn takes(predicates: &[Predicate], outcome: Predicate) -> bool {
+    predicates.iter().any(|predicate| [outcome, Predicate::Completes].contains(predicate))
 }
 
 impl Lowerer<'_> {
@@ -69,7 +79,12 @@ impl Lowerer<'_> {
 
     /// Emits a request, whose site must be the next.
     pub(super) fn request(&mut self, request: ir::Request, nature: Nature) {
-        self.scope.sites.push(SiteInfo { nature, watched: Vec::new() });
+        self.scope.sites.push(SiteInfo {
+            nature,
+            watched: Vec::new(),
+            covered: Vec::new(),
+            marks: Vec::new(),
+        });
         self.emit(Statement::Request(request.into()));
     }
 
@@ -118,6 +133,21 @@ impl Lowerer<'_> {
                 _ => self.emit(Statement::Cancel(vec![site])),
             }
         }
+    }
+
+    /// Keeps this outcome from being stranded at the sites from `first` on, with an empty block for
+    /// each site whose own blocks may never be armed. Gives those sites.
+    pub(super) fn shelter(&mut self, outcome: Predicate, first: Site) -> Vec<Site> {
+        let is_at_risk = |site: &Site| {
+            let SiteInfo { watched, covered, .. } = &self.scope.sites[*site as usize];
+            takes(watched, outcome) && !takes(covered, outcome)
+        };
+        let sites: Vec<_> = (first..self.next_site()).filter(is_at_risk).collect();
+        for site in &sites {
+            self.enclosed(|this| this.open_outcome(&[*site], outcome));
+            self.scope.sites[*site as usize].watch(outcome, true);
+        }
+        sites
     }
 
     /// The sites from `first` on that can have this outcome, with no block for it.

@@ -53,7 +53,7 @@ fn first_token(text: &str) -> Option<(TokenKind, usize)> {
         _ if OPERATORS.iter().any(|operator| text.starts_with(operator)) => {
             (TokenKind::Punctuation, 2)
         }
-        first if "{}[]()<>,.:?!|@+-*/".contains(first) => (TokenKind::Punctuation, 1),
+        first if "{}[]()<>,.:?!|@+-*/%".contains(first) => (TokenKind::Punctuation, 1),
         first => (TokenKind::Invalid, first.len_utf8()),
     })
 }

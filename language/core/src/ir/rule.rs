@@ -32,6 +32,10 @@ pub struct Rule {
     /// Each must be true. Any of them may read any pattern's fact.
     pub guards: Vec<Expr>,
     pub body: Vec<Statement>,
+    /// Where each of its leaves was written, such as `line 7`. It is only for messages, and only a
+    /// program that is compiled to be run has it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lines: Vec<Text>,
 }
 
 /// Matches each live fact of one name: a class, or a dotted name of the runtime's.
@@ -226,6 +230,11 @@ impl Rule {
             }
             Some(next)
         })
+    }
+
+    /// The statements that hold no other, in source order.
+    pub fn leaves(&self) -> impl Iterator<Item = &Statement> {
+        self.statements().filter(|it| !matches!(it, Statement::Await(_) | Statement::Branch(_)))
     }
 
     /// Every request, in the order of their sites.

@@ -115,7 +115,10 @@ impl Audit<'_> {
 
     fn follow(&self, chosen: &Move, now: Millis) -> Option<VecDeque<Event>> {
         let mut events = vec![];
-        self.oracle.clone().follow(chosen, now, &mut events).then(|| events.into())
+        self.oracle
+            .clone()
+            .follow(chosen, now, &mut events)
+            .then(|| events.into_iter().map(Event::bare).collect())
     }
 
     fn commit(&self, block: &Block, now: Millis, event: &Event) -> Written {

@@ -4,6 +4,7 @@ mod forking;
 mod operations;
 mod provenance;
 mod reopening;
+mod standing;
 
 use crate::Error;
 use crate::clock::Clock;
@@ -27,6 +28,7 @@ pub use operations::Cancellation;
 pub(crate) use operations::Operation;
 pub use provenance::provenance_of;
 pub(crate) use provenance::{cursor_key, pause_key, provenance_key, real_key};
+pub use standing::Outlook;
 use whip_providers::job::Provenance;
 
 /// Enough to spread the cost of a disk sync, and few enough to hold in memory.

@@ -2,6 +2,7 @@
 
 use super::{Held, Instance};
 use crate::Error;
+use crate::open_firings::{Misrecord, misrecords};
 use crate::view::Lifecycle;
 use serde::Serialize;
 use std::sync::Arc;
@@ -73,7 +74,28 @@ impl Operation<'_> {
             recorded.filter(is_stale).map(|it| it.name["table.".len()..].into()).collect();
         // The kernel's own objections come first.
         let cancelled = self.execute(revise)?;
-        if stale.is_empty() { Ok(cancelled) } else { Err(Error::TablesChanged(stale)) }
+        drop(state);
+        let misrecords = self.misrecords(self.lifecycle.timeline.versions.len(), new, None);
+        match stale.is_empty() && misrecords.is_empty() {
+            true => Ok(cancelled),
+            false => Err(Error::Unrevisable { tables: stale, misrecords }),
+        }
+    }
+
+    /// What the firings from before an epoch could add that its program does not take. With `only`,
+    /// that is asked of one effect's firing.
+    pub fn misrecords(
+        &self,
+        epoch: usize,
+        program: &Program,
+        only: Option<EffectId>,
+    ) -> Vec<Misrecord> {
+        let earlier = self.lifecycle.timeline.versions[..epoch].iter().map(|it| &*it.index);
+        let mut state = self.kernel.export().expect("an instance has started");
+        if let Some(effect) = state.effects.iter().find(|it| Some(it.request.id) == only) {
+            state.firings.retain(|firing| firing.id == effect.firing);
+        }
+        misrecords(&state, &Vec::from_iter(earlier), program)
     }
 
     pub fn execute(&mut self, command: &Command) -> Result<Cancellation, Refusal> {

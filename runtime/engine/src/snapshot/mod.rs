@@ -15,7 +15,7 @@ use whip_core::kernel::Inconsistent;
 use whip_store::{Cached, Entry, Snapshots, Store};
 
 /// Goes into each checksum. Raise the number when a part changes its meaning within a release.
-const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), "/2");
+const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), "/3");
 
 /// Making this much of a snapshot costs about a quarter of what making one event does.
 const BYTES_PER_EVENT: u64 = 64;

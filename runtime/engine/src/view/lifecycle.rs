@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 use whip_core::Text;
 use whip_core::event::{Block, Event, Fault, Origin, Unhandled};
-use whip_core::ir::{Program, THEN_PREFIX};
+use whip_core::ir::{Predicate, Program, Rule, THEN_PREFIX, Trigger};
 use whip_core::kernel::Inconsistent;
 use whip_core::keys::run_key;
 use whip_core::state::{EffectId, EffectStatus, InstanceStatus, Outcome, Settled};
@@ -114,8 +114,10 @@ impl Lifecycle {
             }
             Event::Started { input } => self.input = input.clone(),
             Event::Committed(commit) => self.timeline.commit(commit, entry.occurred_at),
-            Event::Discarded { block, subject, fault } => {
-                self.diagnose("rule.discarded", self.discard_message(block, subject, fault), None);
+            Event::Discarded { block, subject, fault, statement } => {
+                let message = self.discard_message(block, *statement, subject, fault);
+                self.diagnose("rule.discarded", message, None);
+                self.timeline.last_discard = Some((block.rule.clone(), subject.clone()));
             }
             Event::RunStarted { effect, attempt, provider, worker } => {
                 let effect = self.timeline.effect_mut(*effect)?;
@@ -140,7 +142,12 @@ impl Lifecycle {
                     .effect_mut(*effect)?
                     .set_status(&EffectStatus::Blocked(obstacle.clone()));
             }
-            Event::Settled { effect, outcome, .. } => self.settle(entry, *effect, outcome)?,
+            Event::Settled { effect, attempt, outcome } => {
+                self.settle(entry, *effect, outcome)?;
+                if attempt.is_some() || outcome.status == Settled::TimedOut {
+                    self.timeline.note_outcome(*effect, outcome.status);
+                }
+            }
             Event::Ended { terminal, .. } => {
                 let terminal = TerminalView::of(terminal);
                 self.status = terminal.status;
@@ -248,28 +255,47 @@ impl Lifecycle {
 
     fn report_unhandled(&mut self, unhandled: &Unhandled) -> Result<String, Inconsistent> {
         let Unhandled { effect, rule, binding, status } = unhandled;
-        let (ended, predicate) = match status {
-            Settled::TimedOut => ("timed out", "times out"),
-            _ => ("failed", "fails"),
+        let (ended, predicate, taking) = match status {
+            Settled::TimedOut => ("timed out", "times out", Predicate::TimesOut),
+            _ => ("failed", "fails", Predicate::Fails),
         };
-        let message = match binding.strip_prefix(THEN_PREFIX) {
-            Some(step) => format!("`then {step}` {ended} in rule `{rule}`, with no `on failure`"),
-            None => format!(
+        let effect = self.timeline.effect(*effect)?;
+        let index = &self.timeline.versions[effect.revision_epoch as usize].index;
+        let stranded = index.rule(rule).into_iter().flat_map(Rule::awaits).find(|inner| {
+            matches!(&inner.trigger, Trigger::Outcome { sites, predicate }
+                if sites.contains(&effect.site) && [taking, Predicate::Completes].contains(predicate))
+        });
+        let message = match (binding.strip_prefix(THEN_PREFIX), stranded) {
+            (Some(step), _) => {
+                format!("`then {step}` {ended} in rule `{rule}`, with no `on failure`")
+            }
+            (None, Some(inner)) => format!(
+                "`{binding}` {ended} in rule `{rule}`, and its `{}` block can no longer run",
+                index.heading(rule, inner)
+            ),
+            (None, None) => format!(
                 "`{binding}` {ended} in rule `{rule}`, with no `after {binding} {predicate}` block"
             ),
         };
-        let effect = self.timeline.effect(*effect)?;
         let effect_id = (!effect.internal).then(|| effect.effect_id.clone());
         self.diagnose("workflow.unhandled_failure", message.clone(), effect_id);
         Ok(message)
     }
 
-    fn discard_message(&self, block: &Block, subject: &str, fault: &Fault) -> String {
+    fn discard_message(
+        &self,
+        block: &Block,
+        statement: Option<u32>,
+        subject: &str,
+        fault: &Fault,
+    ) -> String {
         let (rule, index) = (&block.rule, self.timeline.catalog_of(block));
         let place = match index.path(rule, block.id).last() {
             Some(inner) => format!("`{}` in rule `{rule}`", index.heading(rule, inner)),
             None => format!("rule `{rule}`"),
         };
-        format!("{place} committed nothing: in `{subject}`, {fault}")
+        let line = statement.and_then(|at| index.rule(rule)?.lines.get(at as usize));
+        let line = line.map(|line| format!(" at {line}")).unwrap_or_default();
+        format!("{place} committed nothing: in `{subject}`{line}, {fault}")
     }
 }

@@ -3,6 +3,7 @@
 use super::Status;
 use serde::{Deserialize, Serialize, Serializer};
 use whip_core::catalogue::Kind;
+use whip_core::ir::Site;
 use whip_core::keys::derived_id;
 use whip_core::state::{EffectStatus, InstanceStatus, Obstacle, Requested, Terminal};
 use whip_core::time::Millis;
@@ -47,6 +48,8 @@ pub struct EffectView {
     /// Part of a lowering, which users do not see.
     #[serde(skip)]
     pub internal: bool,
+    #[serde(skip)]
+    pub site: Site,
     /// When it was requested, or last retried.
     #[serde(skip)]
     pub queued_at: Millis,
@@ -135,6 +138,7 @@ impl EffectView {
             due_at: request.due,
             deadline_at: request.deadline,
             internal,
+            site: request.site,
             queued_at,
             retries: 0,
             has_notice: false,

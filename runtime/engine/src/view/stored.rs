@@ -4,7 +4,7 @@ use super::{EffectView, RunView, Status, TerminalView, Version};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use std::sync::Arc;
 use whip_core::Text;
-use whip_core::ir::{Index, Program};
+use whip_core::ir::{Index, Program, Site};
 use whip_core::state::{InstanceStatus, Obstacle};
 use whip_core::time::Millis;
 use whip_core::value::Value;
@@ -27,6 +27,7 @@ struct EffectFields {
     due_at: Option<Millis>,
     deadline_at: Option<Millis>,
     internal: bool,
+    site: Site,
     queued_at: Millis,
     retries: u32,
     has_notice: bool,

@@ -9,7 +9,8 @@ use whip_core::catalogue::Kind;
 use whip_core::event::{Block, Commit};
 use whip_core::ir::{BODY, Index, Program, Site};
 use whip_core::kernel::Inconsistent;
-use whip_core::state::{EffectId, FiringId, Requested, Revision, Snapshot};
+use whip_core::standing::{Cause, label};
+use whip_core::state::{EffectId, EffectStatus, FiringId, Requested, Revision, Settled, Snapshot};
 use whip_core::time::Millis;
 use whip_store::Entry;
 
@@ -36,6 +37,10 @@ pub struct Timeline {
     pub(crate) revised_at: Vec<Millis>,
     /// The firings that have effects.
     firings: BTreeMap<FiringId, Begun>,
+    /// The rule and the subject of the last commit that was discarded.
+    pub(super) last_discard: Option<(Text, Text)>,
+    /// The label and the status of the last effect that a run or a deadline settled.
+    last_outcome: Option<(String, Settled)>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -100,6 +105,28 @@ impl Timeline {
         self.effects()
             .for_each(|effect| *counts.entry(effect.status.to_string()).or_default() += 1);
         counts
+    }
+
+    /// The pending effects that someone other than their own rule will settle.
+    pub(crate) fn work(&self) -> impl Iterator<Item = &EffectView> {
+        self.all_effects().filter(|effect| effect.is_pending() && !effect.is(Kind::Scope))
+    }
+
+    /// What the instance has stalled after, if it has.
+    pub(crate) fn cause(&self) -> Cause {
+        match (self.last_discard.clone(), self.last_outcome.clone()) {
+            (Some((rule, subject)), _) => Cause::Discard { rule, subject },
+            (None, Some((effect, status))) => Cause::Outcome { effect, status },
+            (None, None) => Cause::Start,
+        }
+    }
+
+    pub(super) fn note_outcome(&mut self, id: EffectId, status: Settled) {
+        let Ok(effect) = self.effect(id) else { return };
+        let (rule, version) =
+            (&effect.created_by_rule, &self.versions[effect.revision_epoch as usize]);
+        let request = version.index.request(rule, effect.site);
+        self.last_outcome = request.map(|request| (label(rule, request), status));
     }
 
     /// The `human.answer` effects that wait for a person.
@@ -192,6 +219,9 @@ impl Timeline {
             view.set_status(&effect.status);
             view.cancel_requested = effect.cancel_requested;
             view.has_notice = !effect.notices.is_empty();
+            if let (EffectStatus::Settled(outcome), 1..) = (&effect.status, effect.attempts) {
+                self.note_outcome(effect.request.id, outcome.status);
+            }
         }
         Ok(())
     }
