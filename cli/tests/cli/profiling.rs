@@ -50,3 +50,16 @@ fn the_text_marks_scans_and_the_oracle_says_that_it_has_no_profile() {
     let ran = folder.whip(&["dev", "main.whip", "--profile", "--kernel", "reference"]);
     assert!(ran.code == 0 && ran.stderr.contains("keeps a profile"), "{}", ran.stderr);
 }
+
+#[test]
+fn a_sum_reads_each_new_fact_once() {
+    let folder = Folder::with(
+        "workflow Grow() -> int
+        class Num { n int }
+        table first as Num [{ n 1 }]
+        rule enough when started where sum(n for Num) >= 125250 => { complete result count(Num) }
+        rule grow when Num as x where x.n < 1000 => { record Num { n x.n + 1 } }",
+    );
+    let report = folder.json(&["dev", "main.whip", "--profile", "--no-store"]);
+    assert_eq!([&report["terminal"], &cost(&report, "enough")["tried"]], [500, 500]);
+}

@@ -5,8 +5,10 @@ use crate::ir::*;
 use whip_core::ir::CompareOp::{Equal, Greater, Less, NotEqual};
 use whip_core::ir::Predicate::{Cancelled, Completes, Fails, Succeeds, TimesOut};
 use whip_core::ir::{
-    Arm, BlockId, Expr, Program, Query, Rule, Site, Source, Statement, Target, Trigger,
+    ArithmeticOp, Arm, BlockId, Expr, Fold, Program, Query, Rule, Site, Source, Statement, Target,
+    Trigger,
 };
+use whip_core::value::Value;
 
 pub const NOTICES: [&str; 2] = ["m", "n"];
 
@@ -72,9 +74,23 @@ impl Writer<'_> {
         count(self.dice.pick(&CLASSES), Some(filter).filter(|_| self.dice.below(4) > 0))
     }
 
+    fn aggregate(&mut self) -> Expr {
+        let query = self.query().query().expect("it is a count").clone();
+        let fold = self.dice.pick(&[Fold::Sum(Value::Int(0)), Fold::Min, Fold::Max]);
+        let own = field(Expr::Row(0), "k");
+        let value = match self.dice.below(3) {
+            0 => Expr::Arithmetic(ArithmeticOp::Remainder, self.value().into(), own.into()),
+            _ => own,
+        };
+        Expr::Aggregate(fold, query.into(), value.into())
+    }
+
     fn condition(&mut self) -> Expr {
         let status = text(self.dice.pick(&["running", "completed", "failed", "blocked"]));
-        match self.dice.below(10) {
+        match self.dice.below(12) {
+            10 | 11 => {
+                compare(self.aggregate(), self.dice.pick(&[Equal, Less, Greater]), self.value())
+            }
             0 | 1 => is_zero(self.query()),
             2 => compare(self.query(), Greater, int(0)),
             3 => compare(self.query(), Less, int(3)),
