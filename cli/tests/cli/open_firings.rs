@@ -10,7 +10,7 @@ const RULE: &str = "rule ask when started => {
   tell scribe as turn \"work\"
   after turn succeeds { record Note { n 1  mood Calm  by { name turn }  kind \"memo\" } }
   after turn fails { }
-  on failure as f { record Note { n 0  mood Calm  by { name f.summary }  kind \"memo\" } }
+  on failure as f { record Note { n 0  mood Loud { level 2 }  by { name f.summary }  kind \"memo\" } }
 }";
 
 /// An instance whose turn is queued.

@@ -75,7 +75,7 @@ fn a_discarded_commit_names_its_rule_and_field() {
          rule halve when Num as x => { record Num { n x.n / 2 } }",
     );
     let id = &folder.instance(&["dev", "main.whip"]);
-    let message = "rule `halve` committed nothing: in `Num`, field `n` does not fit its type";
+    let message = "rule `halve` committed nothing: in `Num` at line 4, field `n` is 1.5, which does not fit `int`";
     assert_eq!(column(&folder.json(&["diagnostics", id]), "message"), json!([message]));
     assert_eq!(folder.json(&["log", id])[3]["event_type"], "rule.discarded");
 }

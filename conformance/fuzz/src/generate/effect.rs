@@ -58,13 +58,16 @@ impl Body<'_> {
         })
     }
 
-    /// A block for the effect, inside one that waits for any effect of the rule.
+    /// A block for the effect's failure, inside one that waits for any effect of the rule.
     fn late_handler(&mut self, effect: &Pending, scope: &Scope, depth: usize) -> String {
         let outer = self.writer.dice.among(&self.usage.effects).unwrap_or(effect).name.clone();
         let mut scope = scope.clone();
         scope.forget(&outer);
-        let predicate = self.writer.dice.pick(&["fails", "succeeds"]);
-        format!("after {outer} {predicate} {}", block(&[self.continuation(effect, &scope, depth)]))
+        scope.forget(&effect.name);
+        let taken = if matches!(effect.result, Yield::Returned(_)) { "fails" } else { "completes" };
+        let handler = format!("after {} {taken} {}", effect.name, self.inner_block(&scope, depth));
+        let predicate = self.writer.dice.pick(&["fails", "succeeds", "succeeds"]);
+        format!("after {outer} {predicate} {}", block(&[handler]))
     }
 
     /// An effect or a typed action's call, of any kind that the case has.
