@@ -202,5 +202,6 @@ impl RulePlan {
 
 /// Draws a list in which each item is present by its own chance in a hundred.
 fn some_of<T>(percents: &[usize], dice: &mut Dice, item: impl Fn(&mut Dice) -> T) -> Vec<T> {
-    percents.iter().filter_map(|percent| dice.chance(*percent).then(|| item(dice))).collect()
+    let draw = |percent: &usize| dice.chance(*percent).then(|| item(dice));
+    percents.iter().filter_map(draw).collect()
 }
