@@ -12,6 +12,7 @@ use std::io::{self, Write};
 use std::ops::ControlFlow;
 use whip_core::{Text, clock};
 use whip_engine::governed::{Kept, Terms, kept_by};
+use whip_engine::instance::Outlook;
 use whip_engine::log::Log;
 use whip_engine::operator;
 use whip_engine::view::{EffectView, EventView, Lifecycle, LiveFacts, narrate};
@@ -47,17 +48,22 @@ pub fn instances(context: &mut Context) -> Result<Exit, Failure> {
 }
 
 pub fn status(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
-    let lifecycle = Lifecycle::read_recent(&Log::open(&*context.host.store()?, &arguments.id)?)?;
-    let kept = kept_by(&*context.host.store()?, &arguments.id)?;
+    let store = context.host.store()?;
+    let lifecycle = Lifecycle::read_recent(&Log::open(&*store, &arguments.id)?)?;
+    let outlook = Outlook::read(context.host.environment(Some(&*store)), &lifecycle)?;
+    let kept = kept_by(&*store, &arguments.id)?;
     let terms = kept.as_ref().map(Kept::terms);
     let report = json!({
         "policy": terms.map(Terms::summary),
         "instance": lifecycle.instance(),
+        "standing": outlook.standing,
+        "stalled_after": outlook.stalled_after,
         "workflow_terminal": lifecycle.terminal,
         "failure_reason": lifecycle.failure_reason(),
     });
     context.output.succeed(&report, || {
-        columns(summary::rows(&lifecycle).into_iter().chain(terms.map(summary::policy)))
+        let rows = summary::with_standing(&lifecycle, &outlook);
+        columns(rows.into_iter().chain(terms.map(summary::policy)))
     })
 }
 

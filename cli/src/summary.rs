@@ -2,6 +2,7 @@
 
 use crate::output::counted;
 use whip_engine::governed::Terms;
+use whip_engine::instance::Outlook;
 use whip_engine::view::{DIAGNOSTICS_KEPT, Lifecycle};
 
 /// Labels and their values.
@@ -42,4 +43,13 @@ pub fn rows(lifecycle: &Lifecycle) -> Vec<[String; 2]> {
 pub fn policy(Terms { hash, signer, .. }: &Terms) -> [String; 2] {
     let signed = signer.as_ref().map_or("unsigned".into(), |key| format!("signed by {key}"));
     ["policy".into(), format!("{hash:.16}, {signed}")]
+}
+
+/// The same, with the standing of an instance that has not finished after its status.
+pub fn with_standing(lifecycle: &Lifecycle, outlook: &Outlook) -> Vec<[String; 2]> {
+    let mut rows = rows(lifecycle);
+    if !lifecycle.is_finished() {
+        rows.insert(3, ["standing".into(), outlook.to_string()]);
+    }
+    rows
 }

@@ -105,6 +105,12 @@ impl<'a> Driver<'a> {
                 Err(Refusal::Finished) => Err(self.how_to_go_on(lifecycle, effect)?),
                 retried => {
                     retried?;
+                    // A revision was checked against the firing as it was without this retry.
+                    let (epoch, program) =
+                        (lifecycle.timeline.epoch() as usize, lifecycle.program());
+                    if let Some(why) = operation.misrecords(epoch, program, Some(effect)).first() {
+                        return Err(Error::Declined(format!("if `{id}` ran again, {why}")));
+                    }
                     self.admit_return(&mut operation, &provenance, &lifecycle.timeline)
                         .map(|()| effect)
                 }

@@ -4,6 +4,7 @@ mod forking;
 mod operations;
 mod provenance;
 mod reopening;
+mod standing;
 mod stopping;
 
 use crate::Error;
@@ -28,6 +29,7 @@ pub use operations::Cancellation;
 pub(crate) use operations::Operation;
 pub use provenance::provenance_of;
 pub(crate) use provenance::{cursor_key, pause_key, provenance_key, real_key, root_of};
+pub use standing::Outlook;
 use whip_providers::job::Provenance;
 
 /// Enough to spread the cost of a disk sync, and few enough to hold in memory.

@@ -4,6 +4,7 @@
 use crate::Error;
 use crate::driver::Driver;
 use crate::instance::Instance;
+use crate::loaded;
 use crate::providers::Provider;
 use crate::runs::{Lines, Room, Run, Running, Work, at_capacity};
 use std::collections::BTreeMap;
@@ -249,14 +250,7 @@ fn settle(
         let outcome = running.write_thread(kernel, sink, (lifecycle, worker), &ran.outcome)?;
         let taken = end(kernel, sink, running.run, &outcome)?;
         if taken && !lifecycle.is_finished() {
-            for (number, (class, value)) in ran.facts.iter().cloned().enumerate() {
-                let key = format!("row:{}:{number}", job.key).into();
-                match kernel.execute(&Command::Admit { class, value, key }, sink) {
-                    // A revision has dropped or changed the class since the run began.
-                    Err(Refusal::InvalidValue) => {}
-                    admitted => drop(admitted?),
-                }
-            }
+            loaded::admit(kernel, sink, job, &outcome, &ran.facts)?;
         }
         Ok(())
     })
