@@ -86,6 +86,8 @@ enum Command {
     Init(crate::init::Arguments),
     /// Compile programs, and show each rule's reads, writes, effects and dependencies
     Check(check::Arguments),
+    /// Lay out source files, and keep their comments
+    Fmt(crate::fmt::Arguments),
     /// Say what a diagnostic code means, and how to mend its cause
     Explain(crate::explain::Arguments),
     /// Draw a workflow's facts, rules and effects, as Mermaid or DOT
@@ -208,6 +210,7 @@ impl Cli {
             Command::Explain(arguments) => crate::explain::run(&arguments, context),
             Command::Completions(arguments) => crate::help::completions(&arguments, context),
             Command::Check(arguments) => check::run(&arguments, context),
+            Command::Fmt(arguments) => crate::fmt::run(&arguments, context),
             Command::Graph(arguments) => crate::graph::run(&arguments, context),
             Command::Dev(arguments) => drive::dev(&arguments, context),
             Command::Test(arguments) => test::run(&arguments, context),

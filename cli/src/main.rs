@@ -13,6 +13,7 @@ mod envelope;
 mod explain;
 mod explore;
 mod failure;
+mod fmt;
 mod fuzz;
 mod gov;
 mod governance;

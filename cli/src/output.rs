@@ -6,7 +6,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 use serde_json::Value as Json;
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use tabwriter::TabWriter;
 
 pub struct Output<'a> {
@@ -44,6 +44,15 @@ impl<'a> Output<'a> {
             writeln!(self.stdout)
         } else {
             self.stdout().write_all(text().as_bytes())
+        }
+    }
+
+    /// Prints a text that may be saved as a file. Only a terminal gets it with escapes.
+    pub fn document(&mut self, text: &str) -> io::Result<()> {
+        self.printed = true;
+        match io::stdout().is_terminal() {
+            true => self.stdout.write_all(text.as_bytes()),
+            false => self.stdout.0.write_all(text.as_bytes()),
         }
     }
 

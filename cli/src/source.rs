@@ -9,6 +9,7 @@ use crate::package;
 use clap::ValueEnum;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
+use std::path::Path;
 use whip_compiler::{Bundle, Diagnostic, Options};
 use whip_core::ir::Program;
 use whip_core::scenario::Scenario;
@@ -95,13 +96,16 @@ impl Gathered {
         if !diagnostics.is_empty() {
             context.output.diagnostics(|color| self.bundle.render(&diagnostics, color));
         }
-        let Some(compiled) = compiled else {
-            let errors = diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).count();
-            let message = format!("`{path}` has {}", counted(errors as u64, "error"));
-            return Err(Failure { diagnostics, ..Failure::new(Kind::Diagnostics, message) });
-        };
+        let Some(compiled) = compiled else { return Err(rejection(path, diagnostics)) };
         Ok((compiled, diagnostics))
     }
+}
+
+/// The failure of a file whose diagnostics have been shown.
+pub fn rejection(path: &str, diagnostics: Vec<Diagnostic>) -> Failure {
+    let errors = diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).count();
+    let message = format!("`{path}` has {}", counted(errors as u64, "error"));
+    Failure { diagnostics, ..Failure::new(Kind::Diagnostics, message) }
 }
 
 /// A compiled file, and what the policy in force says of it.
@@ -181,16 +185,53 @@ fn hosted_scripts(context: &Context, args: &Args) -> Result<Option<BTreeSet<Stri
     }
 }
 
+/// A file as it is given; of a folder, each `.whip` file below it that is not hidden, by name.
+pub fn find_programs(
+    context: &Context,
+    path: &Path,
+    found: &mut Vec<String>,
+) -> Result<(), Failure> {
+    let place = context.host.path(path);
+    if !place.is_dir() {
+        found.push(path.to_string_lossy().into());
+        return Ok(());
+    }
+    let unreadable = |e| Failure::new(Kind::Io, format!("cannot read `{}`: {e}", path.display()));
+    let entries = place.read_dir().and_then(Iterator::collect::<Result<Vec<_>, _>>);
+    let mut entries = entries.map_err(unreadable)?;
+    entries.sort_by_key(|entry| entry.file_name());
+    for entry in entries {
+        let (name, below) = (entry.file_name(), path.join(entry.file_name()));
+        // A link to a folder is not followed, since it may lead in a circle.
+        let wanted = entry.file_type().map_err(unreadable)?.is_dir()
+            || (below.extension().is_some_and(|end| end == "whip") && entry.path().is_file());
+        if wanted && !name.to_string_lossy().starts_with('.') {
+            find_programs(context, &below, found)?;
+        }
+    }
+    Ok(())
+}
+
 /// The text of a file.
 pub fn read(host: &Host, path: &str) -> Result<String, Failure> {
     read_text(host, path)
         .map_err(|cause| Failure::new(Kind::Io, format!("cannot read `{path}`: {cause}")))
 }
 
+pub fn read_stdin() -> Result<String, Failure> {
+    text_of(std::io::stdin())
+        .map_err(|cause| Failure::new(Kind::Io, format!("cannot read stdin: {cause}")))
+}
+
 fn read_text(host: &Host, path: &str) -> Result<String, String> {
+    text_of(host.open(path).map_err(|e| e.to_string())?)
+}
+
+fn text_of(file: impl Read) -> Result<String, String> {
     let mut bytes = vec![];
-    let limited = host.open(path).map(|file| file.take(limits::SOURCE_BYTES as u64 + 1));
-    limited.and_then(|mut file| file.read_to_end(&mut bytes)).map_err(|e| e.to_string())?;
+    file.take(limits::SOURCE_BYTES as u64 + 1)
+        .read_to_end(&mut bytes)
+        .map_err(|e| e.to_string())?;
     if bytes.len() > limits::SOURCE_BYTES {
         let limit = limits::SOURCE_BYTES >> 20;
         return Err(format!("it is past the limit of {limit} MiB of source"));

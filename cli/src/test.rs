@@ -63,7 +63,7 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure
     let providers = Choice::default().providers(context, (None, &arguments.source), answerer)?;
     let (mut files, mut tests, mut errors) = (vec![], vec![], vec![]);
     for path in &arguments.paths {
-        find_programs(context, Path::new(path), &mut files)?;
+        source::find_programs(context, Path::new(path), &mut files)?;
     }
     for path in files {
         match source::scenarios(context, &path, &arguments.source) {
@@ -104,29 +104,6 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure
         format!("{}{total}\n", tests.iter().map(Tested::text).collect::<String>())
     })?;
     Ok(exit)
-}
-
-/// A file as it is given; of a folder, each `.whip` file below it that is not hidden, by name.
-fn find_programs(context: &Context, path: &Path, found: &mut Vec<String>) -> Result<(), Failure> {
-    let place = context.host.path(path);
-    if !place.is_dir() {
-        found.push(path.to_string_lossy().into());
-        return Ok(());
-    }
-    let unreadable = |e| Failure::new(Kind::Io, format!("cannot read `{}`: {e}", path.display()));
-    let entries = place.read_dir().and_then(Iterator::collect::<Result<Vec<_>, _>>);
-    let mut entries = entries.map_err(unreadable)?;
-    entries.sort_by_key(|entry| entry.file_name());
-    for entry in entries {
-        let (name, below) = (entry.file_name(), path.join(entry.file_name()));
-        // A link to a folder is not followed, since it may lead in a circle.
-        let wanted = entry.file_type().map_err(unreadable)?.is_dir()
-            || (below.extension().is_some_and(|end| end == "whip") && entry.path().is_file());
-        if wanted && !name.to_string_lossy().starts_with('.') {
-            find_programs(context, &below, found)?;
-        }
-    }
-    Ok(())
 }
 
 impl Arguments {

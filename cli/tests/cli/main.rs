@@ -14,6 +14,7 @@ mod examples;
 mod exploring;
 mod exploring_outcomes;
 mod first_hour;
+mod formatting;
 mod fuzzing;
 mod golden;
 mod governance;

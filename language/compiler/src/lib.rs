@@ -21,6 +21,7 @@ pub use report::{Dependency, EffectLowering, RuleLowering, lowering};
 pub use {
     report::visit_waits,
     sources::{Position, tidy_path},
+    syntax::outline::Parsed,
 };
 
 use diagnostic::Diagnostics;
@@ -56,9 +57,22 @@ pub fn compile(source: &str, root: Option<&str>) -> Compiled {
 #[doc(hidden)]
 pub fn workflows(source: &str) -> Result<Vec<Workflow>, Vec<Diagnostic>> {
     let bundle = Bundle::read(source, "", &no_files);
-    let root = bundle.file.workflows.first().map(|workflow| &*workflow.name.text);
+    let root = bundle.first_workflow();
     let (compiled, diagnostics) = bundle.compile_all(&Options { root, ..Options::default() });
     compiled.map(|(_, workflows)| workflows).ok_or(diagnostics)
+}
+
+/// Lays `source` out as `whip fmt` does, or gives its errors of syntax.
+///
+/// The result compiles to the same program. Names and types are not checked, and no file is read.
+pub fn format(source: &str) -> Result<String, Vec<Diagnostic>> {
+    with_stack(|| syntax::format(source))
+}
+
+/// The grammar's parse of each item of a [normalized](normalize) text, if all of it parses.
+#[doc(hidden)]
+pub fn outline(text: &str) -> Option<Vec<Parsed>> {
+    with_stack(|| syntax::outline::outline(text))
 }
 
 fn no_files(_: &str) -> Result<String, String> {
@@ -99,6 +113,10 @@ impl Bundle {
     /// The normalized text of all its files. With no include, that is `normalize(source)`.
     pub fn text(&self) -> String {
         self.sources.whole_text()
+    }
+
+    pub fn first_workflow(&self) -> Option<&str> {
+        self.file.workflows.first().map(|workflow| &*workflow.name.text)
     }
 
     /// The packages that it uses and that are not built in.

@@ -109,13 +109,31 @@ fn start(table: &'static [Definition], node: &Node) -> Construct {
     Construct { definition, span: words[0].span(), parts: Vec::new() }
 }
 
-/// `KEYWORD NAME { clauses }`.
-pub(super) fn declaration(node: &Node) -> Built<Construct> {
-    let mut construct = start(DECLARATIONS, &node.first());
+/// What stands between the braces of a declaration.
+fn clause_words<'s>(node: &Node<'s>) -> Vec<Node<'s>> {
     let is_word = |child: &Node| {
         matches!(child.rule(), Rule::label | Rule::string | Rule::strings | Rule::delay)
     };
-    let words: Vec<Node> = node.children().filter(is_word).collect();
+    node.children().filter(is_word).collect()
+}
+
+/// The offset of each clause of a declaration, as far as its manifest knows them.
+pub(super) fn clause_starts(node: &Node) -> impl Iterator<Item = usize> {
+    let (clauses, words) =
+        (start(DECLARATIONS, &node.first()).definition.clauses, clause_words(node));
+    let mut at = 0;
+    std::iter::from_fn(move || {
+        let first = words.get(at)?.span().start;
+        let entry = clauses.iter().find(|entry| starts_with(&words[at..], entry.words()))?;
+        at += entry.words().count() + usize::from(entry.kind != PartKind::Flag);
+        Some(first)
+    })
+}
+
+/// `KEYWORD NAME { clauses }`.
+pub(super) fn declaration(node: &Node) -> Built<Construct> {
+    let mut construct = start(DECLARATIONS, &node.first());
+    let words = clause_words(node);
     let mut rest = words.as_slice();
     while let Some(first) = rest.first() {
         let clauses = construct.definition.clauses;

@@ -3,8 +3,10 @@
 pub(crate) mod constructs;
 mod errors;
 mod expressions;
+mod format;
 mod include;
 mod items;
+pub(crate) mod outline;
 mod parser;
 mod pattern;
 mod scan;
@@ -30,19 +32,28 @@ pub(crate) fn read(
     sources: &mut Sources,
     diagnostics: &mut Diagnostics,
 ) -> File {
-    let mut reader = Reader {
-        file: File::default(),
-        includes: Includes::new(loader),
-        patterns: Patterns::default(),
-        items_read: 0,
-        sources,
-        diagnostics,
-    };
+    let mut reader = Reader::new(loader, sources, diagnostics);
     reader.read_file(path.as_ref(), source, Span::default());
     if !reader.diagnostics.has_errors() {
         reader.apply_patterns();
     }
     reader.file
+}
+
+/// Lays out one file, whose includes are not read, or gives its errors of syntax.
+pub(crate) fn format(source: &str) -> Result<String, Vec<Diagnostic>> {
+    let (mut sources, mut diagnostics) = (Sources::default(), Diagnostics::default());
+    let loader = |_: &str| Ok(String::new());
+    Reader::new(&loader, &mut sources, &mut diagnostics).read_file(
+        "".as_ref(),
+        source,
+        Span::default(),
+    );
+    if diagnostics.has_errors() {
+        return Err(diagnostics.into_sorted());
+    }
+    let text = SourceText { text: crate::normalize(source).into(), base: 0 };
+    format::format(&text).map_err(|too_large| vec![too_large])
 }
 
 struct Reader<'a> {
@@ -67,7 +78,13 @@ struct Context {
     applied_at: Option<usize>,
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
+    fn new(loader: Loader<'a>, sources: &'a mut Sources, diagnostics: &'a mut Diagnostics) -> Self {
+        let (file, patterns, includes) =
+            (File::default(), Patterns::default(), Includes::new(loader));
+        Self { file, includes, patterns, items_read: 0, sources, diagnostics }
+    }
+
     fn read_text(&mut self, text: &SourceText, mut context: Context) {
         let mut lexical = Diagnostics::default();
         scan::check(&text.text, &mut lexical);

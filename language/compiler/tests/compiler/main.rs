@@ -5,6 +5,7 @@ mod bundles;
 mod construct_table;
 mod diagnostics;
 mod effects;
+mod format;
 mod limits;
 mod lowering;
 mod report;
