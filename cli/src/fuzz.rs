@@ -2,6 +2,7 @@
 
 mod campaign;
 mod interference;
+mod metamorphic;
 
 use crate::cli::Context;
 use crate::failure::{Exit, Failure, Kind};
@@ -45,6 +46,9 @@ pub struct Arguments {
     #[arg(long, value_name = "RULE", requires = "non_interference")]
     #[arg(value_parser = whip_policy::Premise::ALL.map(whip_policy::Premise::name))]
     without: Option<String>,
+    /// Rewrite the suite's programs and generated ones in ways that must not change their events
+    #[arg(long, conflicts_with_all = ["against", "replay", "simulate", "non_interference", "campaign"])]
+    metamorphic: bool,
     #[command(flatten)]
     campaign: campaign::Arguments,
 }
@@ -128,6 +132,9 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure
     }
     if arguments.non_interference {
         return interference::run(arguments, driver, context);
+    }
+    if arguments.metamorphic {
+        return metamorphic::run(arguments, driver, context);
     }
     let (report, elapsed) = with_progress_bar(&target, driver)?;
 

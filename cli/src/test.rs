@@ -1,7 +1,7 @@
 //! `whip test`: runs the `test` blocks of programs.
 
 use crate::cli::Context;
-use crate::failure::{Exit, Failure, Kind};
+use crate::failure::{Exit, Failure};
 use crate::output::{counted, printable};
 use crate::providers::{Answerer, Choice};
 use crate::source;

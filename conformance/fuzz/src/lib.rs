@@ -4,6 +4,7 @@
 //! and `shrink` makes a failing case small. What is tested is one of `kernels` (ours, `maude` or an
 //! adapter), a `binary` with the `whip` command line, or the flow checker, in `interference`. A run
 //! stops at its first finding unless it is a `campaign`, which groups findings by cause.
+//! `metamorphic` tests the compiler, by rewriting programs.
 //!
 //! Its items serve the `whip` command, and are not a stable interface.
 
@@ -18,6 +19,7 @@ mod generate;
 pub mod interference;
 mod kernels;
 mod maude;
+pub mod metamorphic;
 mod shrink;
 mod target;
 

@@ -98,6 +98,12 @@ features! {
     Leases 12
     Counters 12
     Exports 20
+    Ledgers 10
+    /// `exec`.
+    Commands 12
+    Channels 10
+    Sources 8
+    Patterns 12
     Withdrawals 30
 }
 
@@ -117,10 +123,13 @@ impl Feature {
             Kind::Consume => Some(Self::Counters),
             Kind::Signal => Some(Self::Signals),
             Kind::Export => Some(Self::Exports),
+            Kind::Append => Some(Self::Ledgers),
+            Kind::Exec => Some(Self::Commands),
+            Kind::SendMessage => Some(Self::Channels),
             Kind::Scope => Some(Self::TypedActions),
             // These are not generated. A kernel has no rule of its own for any of them.
-            Kind::RenewIssue | Kind::RenewLease | Kind::Append | Kind::SendMessage => None,
-            Kind::Call | Kind::Exec | Kind::Read | Kind::Write | Kind::Import => None,
+            Kind::RenewIssue | Kind::RenewLease => None,
+            Kind::Call | Kind::Read | Kind::Write | Kind::Import => None,
         }
     }
 }
@@ -165,6 +174,11 @@ const COORDINATION: &[Feature] = {
         Leases,
         Counters,
         Exports,
+        Ledgers,
+        Commands,
+        Channels,
+        Sources,
+        Patterns,
         Withdrawals,
     ]
 };
@@ -172,7 +186,10 @@ const COORDINATION: &[Feature] = {
 /// The features that need a provider other than the fixture, or commands of a kernel.
 const BEYOND_THE_COMMAND_LINE: &[Feature] = {
     use Feature::*;
-    &[Asks, Children, Queues, Leases, Counters, Exports, ManyFacts, Revisions]
+    &[
+        Asks, Children, Queues, Leases, Counters, Exports, Ledgers, Commands, Channels, Sources,
+        ManyFacts, Revisions,
+    ]
 };
 
 /// What the cases of a campaign may hold.
@@ -191,13 +208,15 @@ pub(crate) enum Repertoire {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Features {
-    bits: u64,
+    bits: u128,
     pub repertoire: Repertoire,
     /// Whether the program is a [pipeline](super::pipeline). Then only a schedule's features count.
     pub is_pipeline: bool,
 }
 
 impl Features {
+    pub const NONE: Self = Self { bits: 0, repertoire: Repertoire::Core, is_pipeline: false };
+
     pub fn draw(repertoire: Repertoire, dice: &mut Dice) -> Self {
         let barred = match repertoire {
             Repertoire::Full | Repertoire::Supported(_) => &[],

@@ -11,6 +11,9 @@ mod declarations;
 mod effect;
 mod expression;
 mod features;
+mod include;
+mod outside;
+mod pattern;
 mod pipeline;
 mod probe;
 mod resource;
@@ -25,8 +28,10 @@ mod values;
 mod variant;
 
 pub(super) use features::Repertoire;
+pub(super) use include::split_into_files;
 pub(super) use probe::probe;
 pub(super) use supported::Supported;
+pub(super) use values::{START_MILLIS, fitting};
 
 use crate::shrink::{Pass, changed};
 use features::Features;

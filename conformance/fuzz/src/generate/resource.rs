@@ -6,6 +6,7 @@ use super::declarations::Declarations;
 use super::effect::{Request, Yield, outcome_fields};
 use super::expression::DEPTH;
 use super::features::Feature;
+use super::outside;
 use super::scope::Scope;
 use super::statement::{Body, block};
 use super::types::{CLASSES, Field, Type, WAYS};
@@ -37,13 +38,17 @@ const DECLARATIONS: &[(Feature, &str)] = &[
 /// The features that bring a kind of effect.
 const KINDS: &[Feature] = {
     use Feature::*;
-    &[Asks, Children, Signals, Queues, Leases, Counters, Exports]
+    &[Asks, Children, Signals, Queues, Leases, Counters, Exports, Ledgers, Commands, Channels]
 };
 
 pub(super) fn declarations(declared: &Declarations) -> impl Iterator<Item = String> {
     let wanted = DECLARATIONS.iter().filter(|(feature, _)| declared.has(*feature));
     let trace = declared.may_use_values().then_some("class Trace { text string }");
-    wanted.map(|(_, text)| *text).chain(trace).map(String::from)
+    wanted
+        .map(|(_, text)| *text)
+        .chain(outside::declarations(declared))
+        .chain(trace)
+        .map(String::from)
 }
 
 /// A clause for facts that the runtime admits, by the feature that declares them, and their fields.
@@ -127,6 +132,9 @@ impl Body<'_> {
                 let head = format!("export jsonl {} to shelf at \"out\" {clauses}", CLASSES[class]);
                 Request::bound(head, Yield::Record(vec![Field::new("row_count", Type::Int)]))
             }
+            Feature::Ledgers => writer.append(scope),
+            Feature::Commands => writer.exec(scope),
+            Feature::Channels => writer.send(scope),
             other => unreachable!("{other:?} brings no effect of a resource"),
         })
     }

@@ -193,7 +193,8 @@ impl Writer<'_> {
         let runtime_fact =
             self.dice.among(runtime_facts().into_iter().filter(|(it, _)| declared.has(*it)));
         let runtime = !filled && declared.has(Feature::RuntimeFacts);
-        let arrival = self.dice.among(arrivals().into_iter().filter(|(it, ..)| declared.has(*it)));
+        let arrivals = arrivals().into_iter().chain(super::outside::arrivals());
+        let arrival = self.dice.among(arrivals.filter(|(it, ..)| declared.has(*it)));
         if let Some((_, clause, fields)) = arrival.filter(|_| !filled && self.dice.chance(30)) {
             return pattern(format!("{clause} as {binding}"), Binds::Fields(fields));
         }

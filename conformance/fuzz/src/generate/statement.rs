@@ -294,7 +294,7 @@ impl Body<'_> {
         let mut arm = self.inner_statements(scope, depth);
         self.usage.effects.truncate(outside);
         let mut lapse = "on lapse".to_string();
-        if let Some(step) = step.map(|effect| effect.name) {
+        if let Some(step) = step.filter(|_| self.writer.dice.chance(60)).map(|effect| effect.name) {
             let view = self.fresh("v");
             let text = format!("{{{{ {view}.steps.{step} }}}} {{{{ {view}.{step} }}}}");
             arm.insert(0, format!("record Trace {{ text \"{text}\" }}"));

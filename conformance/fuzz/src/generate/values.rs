@@ -7,7 +7,7 @@ use whip_core::time::{Duration, Millis, Time};
 use whip_core::value::Value;
 
 /// Where every schedule's clock starts: 2030-01-01T00:00:00Z.
-pub(super) const START_MILLIS: Millis = 1_893_456_000_000;
+pub(crate) const START_MILLIS: Millis = 1_893_456_000_000;
 
 pub(super) const MAP_KEYS: &[&str] = &["p", "q", "é", "$time"];
 
@@ -106,6 +106,11 @@ pub(super) fn time(features: Features, dice: &mut Dice) -> &'static str {
 
 pub(super) fn duration(features: Features, dice: &mut Dice) -> &'static str {
     DURATIONS.draw(features, dice)
+}
+
+/// A value of this type, among the usual ones.
+pub(crate) fn fitting(program: &Program, ty: &Type, dice: Dice) -> Value {
+    ValueSource { program, features: Features::NONE }.fitting(ty, dice)
 }
 
 /// Makes the values that arrive in commands, from a compiled program's types.

@@ -9,7 +9,7 @@ use super::rule::{self, Rule};
 use super::scope::{Context, Scope};
 use super::statement::block;
 use super::types::{AGENTS, CLASSES, COLOR_DECLARATION, FILLED, Field, SHAPE_DECLARATION, Type};
-use super::{ClausePlan, Plan, RulePlan, action, pipeline, resource};
+use super::{ClausePlan, Plan, RulePlan, action, pattern, pipeline, resource};
 use whip_conformance::dice::Dice;
 use whip_conformance::features::Feature as Part;
 
@@ -292,6 +292,7 @@ impl Variant {
             let tag = if external { "@external " } else { "" };
             lines.push(format!("{tag}{} {name}\n{}", rule.keyword, rule.text));
         }
+        lines.extend(pattern::items(declared, self.declarations.fork("pattern")));
         let assertions =
             self.assertions.iter().filter(|_| !declared.features.lacks(Part::Assertions));
         lines.extend(assertions.map(|dice| assertion(declared, *dice)));
