@@ -51,6 +51,7 @@ impl Reference {
         match expr {
             Expr::Constant(value) => Ok(value.clone()),
             Expr::Fact(pattern) => Ok(scope.facts[*pattern].value.clone()),
+            Expr::Input(name) => Ok(self.input(name)),
             Expr::Row(level) => Ok(scope.rows[*level].clone()),
             Expr::Outcome(block) => {
                 let seen = scope.outcomes.iter().find(|(observer, _)| observer == block);
@@ -85,6 +86,12 @@ impl Reference {
             Expr::Available(agent) => self.available(scope.program, &evaluate(agent)?),
             Expr::Fit(operand, ty) => self.fit(scope.program, &evaluate(operand)?, ty),
         }
+    }
+
+    /// `input`: what the start gave an input that is no fact.
+    fn input(&self, name: &str) -> Value {
+        self.note(SemanticRule::Input);
+        self.state.input.get(name).cloned().unwrap_or_default()
     }
 
     pub(crate) fn object(&self, fields: &[(Text, Expr)], scope: Scope) -> Evaluated {

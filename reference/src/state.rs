@@ -3,6 +3,7 @@
 use crate::Reference;
 use crate::trigger::awaited;
 use imbl::{OrdMap, OrdSet, Vector};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use whip_core::Text;
 use whip_core::command::Refusal;
@@ -23,6 +24,7 @@ pub struct State {
     pub timeline: Option<Timeline>,
     pub status: Option<InstanceStatus>,
     pub terminal: Option<Terminal>,
+    pub input: BTreeMap<Text, Value>,
     pub last_fact: FactId,
     pub last_firing: FiringId,
     pub facts: OrdMap<FactId, Fact>,
@@ -63,6 +65,7 @@ impl State {
             timeline: None,
             status: None,
             terminal: None,
+            input: BTreeMap::new(),
             last_fact: 0,
             last_firing: 0,
             facts: OrdMap::new(),
@@ -163,7 +166,12 @@ impl State {
             }
             Event::Created { .. } => return None,
             _ if self.status.is_none() => return None,
-            Event::Started { .. } | Event::AssertionFailed { .. } => {}
+            Event::Started { input } => {
+                let kept = self.first.inputs.iter().filter(|contract| !contract.is_fact());
+                let kept = kept.map(|it| (it.name.clone(), input.field(&it.name).clone()));
+                self.input = kept.filter(|(_, value)| !value.is_null()).collect();
+            }
+            Event::AssertionFailed { .. } => {}
             Event::Derived { fact, origin } => {
                 if let Origin::Admitted(key) = origin {
                     self.record_admission(key, fact.id);

@@ -50,6 +50,7 @@ features! {
     Templates "templates" "Text with values filled in"
     Collections "collections" "Arrays, maps and `json`, with indexing, `in` and lengths"
     Variants "variants" "Enum variants with fields, and conditional fields"
+    Inputs "inputs" "Reading an input that is no fact"
     Assertions "assertions" "`assert`"
     Effects "effects" "Requests and their outcomes: `after`, `cancel`, `on failure`"
     Timers "timers" "Due times, timeouts and `tick`"
@@ -259,6 +260,7 @@ impl Used {
                 Source::Facts(_) => &[Queries],
                 Source::Effects(_) => &[Queries, Effects],
             }),
+            Expr::Input(_) => self.add(&[Inputs]),
             Expr::Available(_) => self.add(&[Agents]),
             Expr::Effect(_) => self.add(&[Scopes]),
             Expr::Fit(_, ty) => self.ty(ty),

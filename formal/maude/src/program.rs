@@ -169,6 +169,7 @@ fn expr(it: &Expr) -> String {
     match it {
         Expr::Constant(constant) => call!("constant", value(constant)),
         Expr::Fact(at) => call!("matched", at),
+        Expr::Input(name) => call!("given", string(name)),
         Expr::Row(level) => call!("row", level),
         Expr::Outcome(block) => call!("outcomeOf", block),
         Expr::Effect(sites) => call!("effectAt", list(sites)),

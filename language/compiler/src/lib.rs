@@ -2,7 +2,8 @@
 //!
 //! The passes, in order: `syntax` reads the text with its includes and applies patterns, `passes`
 //! gives each workflow its items, `declare` resolves their types, `lower` checks and translates the
-//! rules, and `graph` checks how rules and workflows feed each other.
+//! rules, `graph` checks how rules and workflows feed each other, and `sure` warns of each value for
+//! which a commit may be discarded.
 
 mod declare;
 mod diagnostic;
@@ -12,6 +13,8 @@ mod lower;
 mod passes;
 mod report;
 mod sources;
+#[doc(hidden)]
+pub mod sure;
 mod syntax;
 mod types;
 

@@ -7,6 +7,7 @@ use crate::diagnostic::{Code, Diagnostics, Span};
 use crate::expand::Budget;
 use crate::graph::{self, Links, Liveness};
 use crate::lower::{self, Spans, Surroundings};
+use crate::sure;
 use crate::syntax::tree::{File, Item, ItemKind, Name, Test};
 use indexmap::IndexMap;
 use std::collections::{BTreeMap, HashSet};
@@ -161,6 +162,12 @@ fn lower_all(
         }
     }
     graph::workflows::check(&workflows, &lowered.links, diagnostics);
+    if !diagnostics.has_errors() {
+        for (program, spans) in lowered.programs.values().zip(&lowered.spans) {
+            let risks = sure::analyse_among(program, &|name| lowered.programs.get(name)).risks;
+            sure::warn(&risks, program, spans, diagnostics);
+        }
+    }
     Some(lowered)
 }
 

@@ -33,6 +33,7 @@ semantic_rules! {
     Fit "fit"
     GuardError "guard-error"
     Start "start"
+    Input "input"
     Admit "admit"
     AdmitRepeat "admit-repeat"
     Priority "priority"

@@ -26,6 +26,9 @@ pub struct Snapshot {
     pub timeline: Timeline,
     pub status: InstanceStatus,
     pub terminal: Option<Terminal>,
+    /// The inputs that are no facts, without those that are null.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub input: BTreeMap<Text, Value>,
     /// The last ordinals given out, or 0.
     pub last_fact: FactId,
     pub last_firing: FiringId,

@@ -1,6 +1,7 @@
 //! Times and durations: the text that was written, and the quantity that it stands for.
 
 use crate::Text;
+use jiff::SignedDuration;
 use jiff::civil::{DateTime, date};
 use jiff::fmt::temporal::{Pieces, SpanParser};
 use jiff::tz::{TimeZone, TimeZoneDatabase};
@@ -17,6 +18,12 @@ pub fn zone(name: &str) -> Option<TimeZone> {
     TimeZoneDatabase::bundled().get(name).ok()
 }
 
+const EPOCH: DateTime = date(1970, 1, 1).at(0, 0, 0, 0);
+
+fn has_second_sixty(time: &str) -> bool {
+    time.get(17..19) == Some("60")
+}
+
 /// An RFC 3339 time. `==` compares the spelling too; the language compares [`Time::nanos`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Time {
@@ -25,9 +32,20 @@ pub struct Time {
 }
 
 impl Time {
-    /// Reads `2030-01-01T09:00:00+02:00`. The seconds and the zone are required.
+    /// Reads `2030-01-01T09:00:00+02:00`. The seconds and the zone are required. Second 60 is a
+    /// leap second, which can only end a month of UTC.
     pub fn parse(text: &str) -> Option<Self> {
-        const EPOCH: DateTime = date(1970, 1, 1).at(0, 0, 0, 0);
+        let time = Self::parse_stored(text)?;
+        let ends_month = || {
+            let seconds = (time.nanos + 1) / NANOS_PER_SECOND;
+            let next = EPOCH.checked_add(SignedDuration::from_secs(seconds as i64));
+            next.is_ok_and(|next| next.day() == 1 && next.time() == jiff::civil::Time::midnight())
+        };
+        (!has_second_sixty(text) || ends_month()).then_some(time)
+    }
+
+    /// Like [`Self::parse`], but takes second 60 in any minute, as a stored value may have it.
+    pub(crate) fn parse_stored(text: &str) -> Option<Self> {
         let pieces = Pieces::parse(text).ok()?;
         // The library reads all of ISO 8601, of which RFC 3339 is the fully punctuated form.
         let byte = |at: usize| text.as_bytes().get(at).copied();
@@ -36,7 +54,11 @@ impl Time {
         if byte(4) != Some(b'-') || byte(16) != Some(b':') || text.contains(',') || !zoned {
             return None;
         }
-        let local = pieces.date().to_datetime(pieces.time()?).duration_since(EPOCH).as_nanos();
+        let mut local = pieces.date().to_datetime(pieces.time()?).duration_since(EPOCH).as_nanos();
+        // The library reads it as second 59. It goes after all of that, and before the next minute.
+        if has_second_sixty(text) {
+            local += NANOS_PER_SECOND - 1 - local.rem_euclid(NANOS_PER_SECOND);
+        }
         let offset = i128::from(pieces.to_numeric_offset()?.seconds()) * NANOS_PER_SECOND;
         Some(Self { text: text.into(), nanos: local - offset })
     }
@@ -120,6 +142,18 @@ mod tests {
             "2030-01-01T09:00:00Z[UTC]",
         ] {
             assert_eq!(seconds(text), None, "{text}");
+        }
+    }
+
+    #[test]
+    fn second_sixty_only_ends_a_month_of_utc() {
+        let nanos = |text| Time::parse(text).map(|time| time.nanos());
+        let leap = nanos("2016-12-31T23:59:60Z");
+        assert!(nanos("2016-12-31T23:59:59.9Z") < leap && leap < nanos("2017-01-01T00:00:00Z"));
+        assert_eq!(nanos("2016-12-31T15:59:60.5-08:00"), leap);
+        for text in ["2030-06-01T12:30:60Z", "2016-12-30T23:59:60Z", "2016-12-31T23:59:60+01:00"] {
+            assert_eq!(nanos(text), None, "{text}");
+            assert!(Time::parse_stored(text).is_some(), "{text}");
         }
     }
 

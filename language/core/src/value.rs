@@ -231,7 +231,7 @@ impl<'de> Visitor<'de> for StoredForm {
         let fields: Vec<(String, Value)> =
             std::iter::from_fn(|| source.next_entry().transpose()).collect::<Result<_, _>>()?;
         let tagged = match fields.as_slice() {
-            [(tag, Value::String(text))] if tag == TIME_TAG => Time::parse(text).map(Value::from),
+            [(tag, Value::String(text))] if tag == TIME_TAG => Time::parse_stored(text).map(Value::from),
             [(tag, Value::String(text))] if tag == DURATION_TAG => {
                 Duration::parse(text).map(Value::from)
             }

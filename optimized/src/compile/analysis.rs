@@ -2,7 +2,7 @@
 
 use crate::node::Variable;
 use std::collections::BTreeSet;
-use whip_core::ir::{CompareOp, Expr, Site};
+use whip_core::ir::{Await, BlockId, CompareOp, Expr, Site, Statement, Trigger};
 
 /// A pseudo-variable for the firing's outcomes and effects. They are treated like a row because
 /// they cannot change while a query runs.
@@ -71,6 +71,28 @@ pub(super) fn sites_read(expr: &Expr) -> BTreeSet<Site> {
         Expr::Effect(sites) => sites.iter().copied().collect(),
         _ => expr.operands().into_iter().flat_map(sites_read).collect(),
     }
+}
+
+/// The blocks whose outcomes an await reads, in its trigger or in what commits with it.
+pub(super) fn outcomes_read(inner: &Await) -> BTreeSet<BlockId> {
+    let (mut statements, mut exprs) = (Vec::from_iter(&inner.body), vec![]);
+    if let Trigger::Broken { condition, .. } = &inner.trigger {
+        exprs.push(condition);
+    }
+    while let Some(statement) = statements.pop() {
+        exprs.extend(statement.expressions());
+        if let Statement::Branch(arms) = statement {
+            statements.extend(arms.iter().flat_map(|arm| &arm.body));
+        }
+    }
+    let mut blocks = BTreeSet::new();
+    while let Some(expr) = exprs.pop() {
+        match expr {
+            Expr::Outcome(block) => blocks.extend([*block]),
+            _ => exprs.extend(expr.operands()),
+        }
+    }
+    blocks
 }
 
 /// If an index could serve this comparison, gives it in both directions: `a < b` and `b > a`.

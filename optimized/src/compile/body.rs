@@ -1,6 +1,6 @@
 //! Compiles a rule's statements, and works out which blocks each effect can make ready.
 
-use super::analysis::{given_paths, requirements, sites_read};
+use super::analysis::{given_paths, outcomes_read, requirements, sites_read};
 use super::expression::Variables;
 use super::{Compiler, Record};
 use crate::node::Node;
@@ -8,7 +8,7 @@ use crate::store::Scan;
 use std::collections::BTreeSet;
 use std::ops::Range;
 use whip_core::Text;
-use whip_core::ir::{self, BODY, BlockId, Ending, Expr, Predicate, Target, Trigger, Type};
+use whip_core::ir::{self, BlockId, Ending, Expr, Predicate, Target, Trigger, Type};
 use whip_core::state::Settled;
 
 #[derive(Default)]
@@ -26,9 +26,9 @@ pub(crate) struct Body {
 pub(crate) struct Block {
     /// What makes the block ready. The rule's body has no trigger.
     pub trigger: Option<Trigger>,
-    /// The block that arms this one.
-    pub parent: BlockId,
     pub statements: Vec<Statement>,
+    /// The blocks whose outcomes it reads.
+    pub outcomes: BTreeSet<BlockId>,
     /// The condition of a `broken` block.
     pub parts: Vec<Part>,
     /// The `quiet` blocks that have it in their range.
@@ -108,7 +108,7 @@ impl Site {
 impl Compiler<'_> {
     pub(super) fn body(&mut self, rule: &ir::Rule, variables: &mut Variables) -> Body {
         let mut body = Body::default();
-        self.block(None, &rule.body, BODY, &mut body, variables);
+        self.block(None, &rule.body, BTreeSet::new(), &mut body, variables);
         body.link_triggers();
         body
     }
@@ -118,7 +118,7 @@ impl Compiler<'_> {
         &mut self,
         trigger: Option<Trigger>,
         statements: &[ir::Statement],
-        parent: BlockId,
+        outcomes: BTreeSet<BlockId>,
         body: &mut Body,
         variables: &mut Variables,
     ) {
@@ -127,7 +127,7 @@ impl Compiler<'_> {
             Some(Trigger::Broken { condition, .. }) => self.parts(condition, variables),
             _ => vec![],
         };
-        body.blocks.push(Block { trigger, parent, statements: vec![], parts, scopes: vec![] });
+        body.blocks.push(Block { trigger, outcomes, statements: vec![], parts, scopes: vec![] });
         body.blocks[id].statements = self.statements(statements, id as BlockId, body, variables);
     }
 
@@ -157,7 +157,8 @@ impl Compiler<'_> {
                 }
             }
             ir::Statement::Await(inner) => {
-                self.block(Some(inner.trigger.clone()), &inner.body, block, body, variables);
+                let (trigger, outcomes) = (Some(inner.trigger.clone()), outcomes_read(inner));
+ self.block(trigger, &inner.body, outcomes, body, variables);
                 Statement::Arm(inner.block)
             }
             ir::Statement::Branch(arms) => {

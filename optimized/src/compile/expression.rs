@@ -92,6 +92,9 @@ impl Compiler<'_> {
         let mut node = |expr: &Expr| self.node(expr, variables);
         match expr {
             Expr::Constant(value) => self.constant(value.clone()),
+            Expr::Input(name) => {
+                self.constant(self.store.input.get(name).cloned().unwrap_or_default())
+            }
             Expr::Fact(_) | Expr::Row(_) => unreachable!("a row is an access to itself"),
             Expr::Outcome(block) => Node::Outcome(*block),
             Expr::Effect(sites) => Node::Effect(sites[..].into()),

@@ -410,11 +410,9 @@ impl Instance {
         read: impl FnOnce(Scope) -> T,
     ) -> T {
         let firing = &self.firings[firing];
-        let outward =
-            std::iter::successors(Some(block), |at| Some(body.blocks[*at as usize].parent));
-        let observed = outward.take_while(|at| *at != BODY).filter_map(|at| {
-            let seen = firing.observed.iter().rev().find(|(each, _)| *each == at);
-            seen.map(|(_, outcome)| (at, outcome))
+        let observed = body.blocks[block as usize].outcomes.iter().filter_map(|at| {
+            let seen = firing.observed.iter().rev().find(|(each, _)| each == at);
+            seen.map(|(_, outcome)| (*at, outcome))
         });
         let outcomes = own.map(|outcome| (block, outcome)).into_iter().chain(observed);
         let outcomes = outcomes.map(|(at, outcome)| (at, as_seen(outcome))).collect();

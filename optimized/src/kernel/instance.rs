@@ -10,7 +10,6 @@ use crate::matcher::Matcher;
 use crate::store::{RelationId, Scope, Store};
 use crate::value::fit::fit;
 use whip_core::Text;
-use whip_core::command::Refusal;
 use whip_core::event::{Event, Origin};
 use whip_core::ir::{Ending, Program, Type};
 use whip_core::kernel::Sink;
@@ -54,15 +53,15 @@ impl Instance {
         }
     }
 
+    /// The input has been fitted.
     pub(super) fn start(
         &mut self,
         compiled: &Compiled,
         history: History,
         input: &Value,
         sink: &mut dyn Sink,
-    ) -> Result<(), Refusal> {
+    ) {
         let program = self.store.active().clone();
-        let input = fit_input(&program, input).ok_or(Refusal::InvalidValue)?;
         let (instance, version) =
             (history.timeline.instance.clone(), history.version_of(0).clone());
         sink.event(Event::Created { instance, version });
@@ -83,7 +82,6 @@ impl Instance {
                 sink.event(Event::Derived { fact, origin: Origin::Input(contract.name.clone()) });
             }
         }
-        Ok(())
     }
 
     pub(super) fn derive(
@@ -136,7 +134,7 @@ pub(super) fn fit_class(program: &Program, class: &Text, value: &Value) -> Optio
     fit(program, &Type::Class(class.clone()), value).ok()
 }
 
-fn fit_input(program: &Program, input: &Value) -> Option<Value> {
+pub(super) fn fit_input(program: &Program, input: &Value) -> Option<Value> {
     let Value::Object(given) = input else { return None };
     if !input.within_limits() {
         return None;

@@ -19,7 +19,7 @@ use crate::compile::{Compiled, compile};
 use crate::history::{History, programs};
 use crate::store::Store;
 use crate::switches::Switches;
-use instance::Instance;
+use instance::{Instance, fit_input};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use whip_core::Text;
@@ -29,6 +29,7 @@ use whip_core::ir::Program;
 use whip_core::kernel::{Inconsistent, Kernel, Sink};
 use whip_core::profile::Profile;
 use whip_core::state::{Effect, Firing, InstanceStatus, Revision, Snapshot};
+use whip_core::value::Value;
 
 /// One instance of one program, on the indexed kernel.
 pub struct Optimized {
@@ -47,23 +48,45 @@ impl Optimized {
 
     /// A kernel with some optimizations off.
     pub fn with_switches(program: Arc<Program>, switches: Switches) -> Self {
-        Self::unstarted(&program, switches, &[], &[])
+        Self::unstarted(&program, switches, BTreeMap::new(), &[], &[])
     }
 
-    /// A kernel that is compiled for these revisions and firings, and does not hold them yet.
+    /// A kernel that is compiled for this input and for these revisions and firings, which it
+    /// does not hold yet.
     fn unstarted(
         first: &Arc<Program>,
         switches: Switches,
+        input: BTreeMap<Text, Value>,
         revisions: &[Revision],
         firings: &[Firing],
     ) -> Self {
         let mut store = Store::new(programs(first, revisions), switches);
+        store.input = input;
         let compiled = compile(&mut store, revisions, firings);
         Self {
             instance: Instance::new(&compiled, store),
             compiled,
             cuts: BTreeMap::new(),
             profile: None,
+        }
+    }
+
+    /// Applies `input`. The rules of an instance that holds nothing yet are compiled again, so that
+    /// an input is indexed and folded as any constant is.
+    fn take_input(&mut self, given: &Value) {
+        let Store { programs, switches, .. } = &self.instance.store;
+        let mut input = BTreeMap::new();
+        for contract in programs[0].inputs.iter().filter(|contract| !contract.is_fact()) {
+            match given.field(&contract.name) {
+                Value::Null => {}
+                value => drop(input.insert(contract.name.clone(), value.clone())),
+            }
+        }
+        if !input.is_empty() {
+            let mut next = Self::unstarted(&programs[0], *switches, input, &[], &[]);
+            next.instance.status = self.instance.status;
+            std::mem::swap(&mut next.instance.history, &mut self.instance.history);
+            self.adopt(next);
         }
     }
 }
@@ -76,7 +99,10 @@ impl Kernel for Optimized {
                 return Err(Refusal::AlreadyStarted);
             }
             Command::Start { instance: id, version, input } => {
-                instance.start(compiled, History::new(id, version), input, sink)?;
+                let input = fit_input(instance.store.active(), input);
+                let input = input.ok_or(Refusal::InvalidValue)?;
+                self.take_input(&input);
+                self.instance.start(&self.compiled, History::new(id, version), &input, sink);
             }
             Command::Fork { instance, source, cut } => {
                 self.fork(instance, source, cut.as_ref(), sink)?;

@@ -36,7 +36,13 @@ impl Optimized {
                 instance.history = History::new(id, version);
                 instance.status = Some(InstanceStatus::Running);
             }
-            Event::Started { .. } | Event::AssertionFailed { .. } => {}
+            Event::Started { input } => {
+                let epoch = instance.history.timeline.epoch;
+                let is_new = (instance.last_fact, instance.last_firing, epoch) == (0, 0, 0);
+                ensure!(is_new, "an instance is started before it holds anything");
+                self.take_input(input);
+            }
+            Event::AssertionFailed { .. } => {}
             Event::Derived { fact, origin: Origin::Admitted(key) } => {
                 instance.replay_admission(compiled, key, fact)?;
             }

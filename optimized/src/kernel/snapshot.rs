@@ -28,9 +28,12 @@ impl Optimized {
     }
 
     pub(super) fn import_with_cuts(&mut self, snapshot: &Snapshot) -> Checked {
-        if self.instance.status.is_none() && snapshot.revisions.is_empty() {
-            // With no revisions, the snapshot is of the program that this kernel has already
-            // compiled.
+        if self.instance.status.is_none()
+            && snapshot.revisions.is_empty()
+            && snapshot.input.is_empty()
+        {
+            // With no revisions and no input, the snapshot is of the program that this kernel has
+            // already compiled.
             check_header(self.instance.store.active(), snapshot)?;
             self.instance.import(&self.compiled, snapshot)?;
         } else {
@@ -58,7 +61,8 @@ impl Optimized {
     /// Like [`Self::imported`], for a state that is known to pass [`check_header`].
     pub(super) fn rebuilt(&self, state: &Snapshot) -> Checked<Self> {
         let (first, switches) = (&self.instance.store.programs[0], self.instance.store.switches);
-        let mut kernel = Self::unstarted(first, switches, &state.revisions, &state.firings);
+        let input = state.input.clone();
+        let mut kernel = Self::unstarted(first, switches, input, &state.revisions, &state.firings);
         kernel.instance.import(&kernel.compiled, state)?;
         Ok(kernel)
     }
@@ -121,6 +125,7 @@ impl Instance {
             timeline: self.history.timeline.clone(),
             status: self.status?,
             terminal: self.terminal.clone(),
+            input: self.store.input.clone(),
             last_fact: self.last_fact,
             last_firing: self.last_firing,
             facts,

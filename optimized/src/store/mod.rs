@@ -29,10 +29,12 @@ use crate::evaluate::{Evaluator, Signal};
 use crate::switches::Switches;
 use crate::value::word::Word;
 use std::cell::Cell;
+use std::collections::BTreeMap;
 use std::sync::Arc;
+use whip_core::Text;
+use whip_core::value::Value;
 use whip_core::ir::Program;
 use whip_core::state::{Fact, FactId};
-use whip_core::value::Value;
 
 /// An evaluator that reads this store.
 pub(crate) type Scope<'a> = Evaluator<'a, Store>;
@@ -51,6 +53,8 @@ pub(crate) trait Observer {
 pub(crate) struct Store {
     /// The program of each epoch.
     pub programs: Vec<Arc<Program>>,
+    /// The inputs that are no facts. They are compiled as constants.
+    pub input: BTreeMap<Text, Value>,
     pub switches: Switches,
     pub arena: Arena,
     pub relations: Vec<Relation>,
@@ -71,6 +75,7 @@ impl Store {
         Self {
             agents: Agents::new(&programs, switches),
             programs,
+            input: BTreeMap::new(),
             switches,
             arena: Arena::default(),
             relations: vec![],

@@ -50,6 +50,17 @@ pub(crate) fn is_issue(ty: &Type) -> bool {
     all.any(|issue| issue == *ty)
 }
 
+/// The strings of a turn, and those that every failure has.
+pub(crate) const TURN_FIELDS: &str = "summary text agent provider status id effect_id run_id";
+pub(crate) const FAILURE_FIELDS: &str = "reason summary kind effect_id run_id";
+
+/// Whether a failure may lack a field of its shape. One with no report, such as that of a run that
+/// was lost, has only the kernel's own.
+pub(crate) fn may_lack(shape: &str, field: &str) -> bool {
+    (shape.ends_with("#failure") || shape.ends_with("::failure"))
+        && !FAILURE_FIELDS.split(' ').any(|own| own == field)
+}
+
 pub(crate) const OUTCOME_TAGS: [&str; 4] = ["Completed", "Failed", "TimedOut", "Cancelled"];
 
 pub(crate) fn object(name: &str) -> Type {
@@ -89,7 +100,7 @@ fn core_shapes() -> [(&'static str, Shape); 13] {
     ];
     let provider_failure = "reason summary kind effect_id run_id error_class";
     [
-        (AGENT_TURN, shape("summary text agent provider status id effect_id run_id", [])),
+        (AGENT_TURN, shape(TURN_FIELDS, [])),
         (WORK_ITEM, shape("id queue title body status", work_item)),
         (NEW_ISSUE, shape("title", new_issue)),
         (
@@ -99,7 +110,7 @@ fn core_shapes() -> [(&'static str, Shape); 13] {
                 [("exit_code", Type::Int.optional())],
             ),
         ),
-        (PLAIN_FAILURE, shape("reason summary kind effect_id run_id", [])),
+        (PLAIN_FAILURE, shape(FAILURE_FIELDS, [])),
         (TURN_FAILURE, shape(provider_failure, [])),
         (COERCE_FAILURE, shape(provider_failure, [("http_status", Type::Int.optional())])),
         (INTERRUPTION, shape("summary effect_id run_id", [])),

@@ -35,7 +35,9 @@ pub(crate) struct Declarations<'f> {
     /// The shapes that are classes of the IR.
     pub classes: IndexSet<Text>,
     /// The variants of every enum.
-    variants: HashSet<Text>,
+    pub variants: IndexSet<Text>,
+    /// The members of every literal union.
+    pub members: IndexSet<Text>,
     pub agents: IndexMap<Text, ir::Agent>,
     pub coercions: IndexMap<Text, Rc<Coercion<'f>>>,
     pub inputs: IndexMap<Text, Type>,

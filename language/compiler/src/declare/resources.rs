@@ -6,6 +6,7 @@ use crate::diagnostic::{Code, Diagnostics};
 use crate::syntax::constructs::{DeclarationBlock, MetadataOnly, Scalar};
 use crate::syntax::tree::{Construct, Field, Name};
 use whip_core::Text;
+use whip_core::catalogue::Kind;
 use whip_core::ir::resources::{Channel, Counter, FileStore, Lease, Ledger, Period};
 
 const PERIODS: [(&str, Period); 4] = [
@@ -26,6 +27,15 @@ const RUNTIME_FAMILIES: [&str; 6] = [
     "progression.region.",
     builtin::MILESTONE,
 ];
+
+/// Whether an effect leaves a fact of this name when it settles.
+fn is_outcome(name: &str) -> bool {
+    let Some((prefix, last)) = name.rsplit_once('.') else { return false };
+    let is_mishap = ["failed", "timed_out", "cancelled"].contains(&last);
+    let mut families = Kind::ALL.iter().filter(|kind| **kind != Kind::Scope).map(|it| it.family());
+    prefix == "effect" && is_mishap
+        || families.any(|it| *it.prefix == *prefix && (is_mishap || *it.success == *last))
+}
 
 /// The two spellings of a tracker are one kind of declaration.
 pub(super) fn kind_of(construct: &Construct) -> &'static str {
@@ -140,7 +150,7 @@ impl Declarations<'_> {
         self.require_import(INGRESS, keyword.span, diagnostics);
         let channel = name.text.strip_prefix("message.");
         let is_message = channel.is_some_and(|name| self.resources.channels.contains_key(name));
-        if is_message || RUNTIME_FAMILIES.iter().any(|family| name.text.starts_with(family)) {
+        if is_message || is_outcome(&name.text) || RUNTIME_FAMILIES.iter().any(|family| name.text.starts_with(family)) {
             let message = format!("`{name}` is among the facts that the runtime makes");
             return diagnostics.report(
                 Code::ReservedName,

@@ -129,7 +129,10 @@ impl Declarations<'_> {
     pub(crate) fn resolve(&mut self, written: &tree::Type, diagnostics: &mut Diagnostics) -> Type {
         match &written.kind {
             TypeKind::Named(name) => self.named_type(name, diagnostics),
-            TypeKind::Literal(text) => Type::closed(ClosedKind::Literals, [text.clone()]),
+            TypeKind::Literal(text) => {
+                self.members.insert(text.clone());
+                Type::closed(ClosedKind::Literals, [text.clone()])
+            }
             TypeKind::Agents(names) => {
                 let known = names.iter().filter(|name| self.check_agent(name, diagnostics)).count();
                 let agents = names.iter().map(|name| name.text.clone());

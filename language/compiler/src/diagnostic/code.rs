@@ -41,6 +41,8 @@ codes! {
     AmbiguousRootWorkflow = "construct.ambiguous_root_workflow",
     DuplicateDeclaration = "construct.duplicate_declaration",
     DuplicateField = "construct.duplicate_field",
+    DuplicateBinding = "construct.duplicate_binding",
+    ShadowedBinding = "construct.shadowed_binding",
     ReservedName = "construct.reserved_name",
     UnknownClause = "construct.unknown_clause",
     InvalidClauseValue = "construct.invalid_clause_value",
@@ -87,6 +89,7 @@ codes! {
     UnknownEnumVariant = "type.unknown_enum_variant",
     InvalidLiteral = "type.invalid_literal",
     Mismatch = "type.mismatch",
+    UnsureValue = "type.unsure_value",
     UnsupportedPayloadContract = "type.unsupported_payload_contract",
     UnknownPattern = "type.unknown_pattern",
     UnknownMilestone = "type.unknown_milestone",
@@ -98,6 +101,7 @@ codes! {
     NonBooleanCondition = "expr.non_boolean_condition",
     NonBooleanOperand = "expr.non_boolean_operand",
     NonNumericOperand = "expr.non_numeric_operand",
+    UnsureOperand = "expr.unsure_operand",
     IncomparableTypes = "expr.incomparable_types",
     UnorderableTypes = "expr.unorderable_types",
     NonCollectionMembership = "expr.non_collection_membership",
@@ -149,6 +153,9 @@ impl Code {
     pub(crate) fn severity(self) -> Severity {
         match self {
             Self::NearMissTag
+            | Self::ShadowedBinding
+            | Self::UnsureValue
+            | Self::UnsureOperand
             | Self::UnhandledFailure
             | Self::InUnappliedPattern
             | Self::LeaseHeldByEveryFiring => Severity::Warning,

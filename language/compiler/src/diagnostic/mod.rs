@@ -107,7 +107,11 @@ impl Diagnostics {
     pub(crate) fn push(&mut self, new: Diagnostic) {
         let kept = if new.is_error() { &mut self.errors } else { &mut self.warnings };
         // A shared declaration is checked once for each workflow.
-        let repeats = |old: &Diagnostic| old.source_span == new.source_span && old.code == new.code;
+        // One `from` can copy several fields that are not sure.
+        let repeats = |old: &Diagnostic| {
+            (old.source_span, old.code) == (new.source_span, new.code)
+                && (new.is_error() || old.message == new.message)
+        };
         if kept.len() < MAX_REPORTED && !kept.iter().any(repeats) {
             kept.push(new);
         }
@@ -159,6 +163,11 @@ impl Diagnostics {
     /// Whether further errors would be dropped.
     pub(crate) fn is_full(&self) -> bool {
         self.errors.len() == MAX_REPORTED
+    }
+
+    /// Whether further warnings would be dropped.
+    pub(crate) fn has_all_warnings(&self) -> bool {
+        self.warnings.len() == MAX_REPORTED
     }
 
     pub(crate) fn into_sorted(mut self) -> Vec<Diagnostic> {

@@ -30,17 +30,22 @@ pub(crate) fn suggest(
     otherwise: &str,
 ) -> String {
     let known: Vec<_> = known.into_iter().collect();
-    let tolerance = (name.len() + 1) / 3;
-    let lowercase = name.to_lowercase();
-    let nearest = (known.iter().map(AsRef::as_ref))
-        .filter(|other| name.len() <= MAX_COMPARED_BYTES && other.len() <= name.len() + tolerance)
-        .map(|other| (strsim::osa_distance(&lowercase, &other.to_lowercase()), other))
-        .filter(|(distance, other)| *distance <= tolerance && *other != name)
-        .min_by_key(|(distance, _)| *distance);
-    match nearest {
-        Some((_, other)) => format!("did you mean `{other}`?"),
+    match nearest(name, known.iter().map(AsRef::as_ref)) {
+        Some(offer) => offer,
         None if known.is_empty() => otherwise.into(),
         None if otherwise.is_empty() => format!("use {}", quoted(known, "or")),
         None => format!("use {}; or {otherwise}", quoted(known, "or")),
     }
+}
+
+/// Offers the known name that `name` most likely misspells, if there is one.
+pub(crate) fn nearest<'k>(name: &str, known: impl Iterator<Item = &'k str>) -> Option<String> {
+    let tolerance = (name.len() + 1) / 3;
+    let lowercase = name.to_lowercase();
+    let nearest = known
+        .filter(|other| name.len() <= MAX_COMPARED_BYTES && other.len() <= name.len() + tolerance)
+        .map(|other| (strsim::osa_distance(&lowercase, &other.to_lowercase()), other))
+        .filter(|(distance, other)| *distance <= tolerance && *other != name)
+        .min_by_key(|(distance, _)| *distance);
+    nearest.map(|(_, other)| format!("did you mean `{other}`?"))
 }

@@ -12,7 +12,7 @@ use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::syntax::tree::{self, Effect, EffectKind, Name};
 use crate::types::Type;
 use std::rc::Rc;
-use whip_core::ir::{Expr, Trigger};
+use whip_core::ir::{Expr, Predicate, Trigger};
 use whip_core::limits::NESTING;
 
 type Argument = (Typed, Role, Projections);
@@ -105,7 +105,7 @@ impl<'a> Lowerer<'a> {
             if height(&ir) > NESTING {
                 self.diagnostics.push(Diagnostic::too_deep("arguments", value.span));
             }
-            let bound = value.lone_name().and_then(|name| self.scope.names.lookup(&name.text));
+            let bound = value.lone_name().and_then(|name| self.lookup(&name.text));
             let role = match bound.map(|binding| &binding.role) {
                 Some(role @ (Role::Fact(_) | Role::RuntimeFact)) => role.clone(),
                 _ => Role::Value,
@@ -143,6 +143,10 @@ impl<'a> Lowerer<'a> {
         };
         let site = self.request_scope(Nature::Cell, Some(binding.unwrap_or(name).text.clone()));
         let returned = self.request_scope(Nature::Returned, None);
+        // To the rule's `on failure`, only the call's own outcome counts.
+        if self.scope.failure_handler.is_some() {
+            self.enclosed(|this| this.open_outcome(&[returned], Predicate::Cancelled));
+        }
         let handler = handler_of(action).map(|(alias, _)| alias.span);
         let call = Call {
             site,
@@ -164,7 +168,7 @@ impl<'a> Lowerer<'a> {
             this.finish(&call, name);
         });
         let failure = self.failure_of_call(name, action.failure.as_ref());
-        BoundEffect { sites: vec![site], success: result, failure }
+        BoundEffect::at(site, result, failure)
     }
 
     /// Lowers the body, which sees its parameters and none of the caller's names.
@@ -192,7 +196,6 @@ impl<'a> Lowerer<'a> {
                 this.recover(first, alias, body);
             }
         });
-        self.check_early_reads();
         self.scope.names = callers;
     }
 }

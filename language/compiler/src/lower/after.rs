@@ -42,6 +42,7 @@ impl Lowerer<'_> {
     pub(super) fn after(&mut self, after: &After) {
         let After { effect: name, awaited, alias, body } = after;
         let effect = self.effect_named(name, Code::UnsatisfiableDependency);
+        let point = effect.point;
         let (value, role) = match awaited {
             Awaited::Outcome(predicate) => self.await_outcome(&effect, *predicate, after),
             Awaited::Variant(word) => (self.await_variant(&effect, word), Role::Result(effect)),
@@ -51,6 +52,7 @@ impl Lowerer<'_> {
         };
         self.scoped(|this| {
             this.scope.is_stepping = false;
+            this.scope.names.trail.join(point);
             // A milestone is not the child's result, which its name may still be read for.
             if !matches!(awaited, Awaited::Milestone(_)) {
                 this.scope.names.bind(name.text.clone(), Binding::new(value.clone(), role.clone()));
@@ -131,13 +133,21 @@ impl Lowerer<'_> {
     /// The value style: the statement that reads `name` waits for that effect's success.
     pub(super) fn await_value(&mut self, name: &Name) -> Typed {
         let effect = self.effect_named(name, Code::UnknownBinding);
-        if self.scope.cursor.depth() > FRAMES_PER_LEVEL * NESTING {
-            self.diagnostics.push(Diagnostic::too_deep("waits for results", name.span));
+        if !self.has_room(name) {
             return Typed::reported();
         }
         let open = self.scope.cursor.success_of(&effect.sites);
         let block = open.unwrap_or_else(|| self.open_outcome(&effect.sites, Predicate::Succeeds));
         self.outcome(block, &effect, Predicate::Succeeds)
+    }
+
+    /// Whether reading `name` may open one more block. Reports it if not.
+    pub(super) fn has_room(&mut self, name: &Name) -> bool {
+        let has_room = self.scope.cursor.depth() <= FRAMES_PER_LEVEL * NESTING;
+        if !has_room {
+            self.diagnostics.push(Diagnostic::too_deep("waits for results", name.span));
+        }
+        has_room
     }
 
     /// Outside the value style, that is so in a rule with `on failure`.

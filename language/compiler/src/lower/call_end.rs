@@ -1,13 +1,13 @@
 //! How the call of a typed action ends: `return`, `fail`, and what goes wrong inside it.
 
-use super::cursor::{truth, value_at};
+use super::cursor::{has_completed, truth, value_at};
 use super::path::select;
-use super::{Lowerer, NULL, array, compare, field, object, string};
+use super::{Lowerer, NULL, array, field, object, string};
 use crate::diagnostic::{Code, Span};
 use crate::syntax::tree::{self, Name, Statement, TerminalValue};
 use crate::types::{Shape, Type};
 use indexmap::IndexMap;
-use whip_core::ir::{self, CompareOp, Expr, Predicate, Site};
+use whip_core::ir::{self, Expr, Predicate, Site};
 
 /// The typed call that a body belongs to.
 #[derive(Clone)]
@@ -82,16 +82,15 @@ impl Lowerer<'_> {
 
     fn fail_call(&mut self, call: &Call, value: Expr) {
         self.reject(call.site, value);
-        self.resolve(call.returned, NULL);
+        self.emit(ir::Statement::Cancel(vec![call.returned]));
     }
 
     pub(super) fn finish(&mut self, call: &Call, name: &Name) {
-        let tag = field(Expr::Effect(vec![call.returned]), "tag");
         let returned = self.detached(|this| this.resolve(call.site, value_at(&[call.returned])));
         let summary = string(format!("the action `{name}` ended without a result"));
         let ran_out = self.detached(|this| this.fail_call(call, failure(summary)));
         self.emit(ir::Statement::Branch(vec![
-            ir::Arm { guard: compare(CompareOp::NotEqual, tag, NULL), body: returned },
+            ir::Arm { guard: has_completed(&[call.returned]), body: returned },
             ir::Arm { guard: truth(true), body: ran_out },
         ]));
     }

@@ -20,7 +20,13 @@ use whip_core::ir::{self, Expr};
 
 impl Lowerer<'_> {
     pub(super) fn case(&mut self, written: &tree::Expr, arms: &[Arm], end: End) -> Rest {
-        let scrutinee = self.scrutinee(written);
+        self.scoped(|this| {
+            let scrutinee = this.scrutinee(written);
+            this.arms(scrutinee, written.span, arms, end)
+        })
+    }
+
+    fn arms(&mut self, scrutinee: Scrutinee, span: Span, arms: &[Arm], end: End) -> Rest {
         let mut covered = HashSet::new();
         let matches: Vec<_> = arms.iter().map(|arm| self.match_pattern(&scrutinee, arm)).collect();
         for (arm, matched) in arms.iter().zip(&matches) {
@@ -33,7 +39,7 @@ impl Lowerer<'_> {
             }
         }
         if matches.iter().all(Option::is_some) {
-            self.check_exhaustive(&scrutinee, &covered, written.span);
+            self.check_exhaustive(&scrutinee, &covered, span);
         }
         self.branch(arms.len(), end, |this, position| {
             let arm = &arms[position];
@@ -103,6 +109,10 @@ impl Lowerer<'_> {
         self.scope.names.rewind_effects(history);
         for (name, effects) in bound_in_arms {
             let merged = BoundEffect {
+                point: match effects.as_slice() {
+                    [only] => only.point,
+                    _ => self.scope.names.trail.here,
+                },
                 sites: effects.iter().flat_map(|effect| effect.sites.iter().copied()).collect(),
                 success: Type::union(effects.iter().map(|effect| effect.success.clone())),
                 failure: Type::union(effects.iter().map(|effect| effect.failure.clone())),
@@ -120,6 +130,7 @@ impl Lowerer<'_> {
         {
             let effect = self.effect_named(name, Code::UnsatisfiableDependency);
             effect.sites.iter().for_each(|site| drop(self.scope.unhandled.swap_remove(site)));
+            self.scope.names.trail.join(effect.point);
             return Scrutinee::Outcome(
                 self.open_outcome(&effect.sites, ir::Predicate::Completes),
                 effect,
@@ -130,7 +141,7 @@ impl Lowerer<'_> {
             return self.listable(value, "this", written.span);
         };
         let name = &path.root;
-        let role = self.scope.names.lookup(&name.text).map(|binding| &binding.role);
+        let role = self.lookup(&name.text).map(|binding| &binding.role);
         let is_lone = path.fields.is_empty();
         let value = match role {
             Some(Role::Completion(block, effect)) if is_lone => {
@@ -157,7 +168,9 @@ impl Lowerer<'_> {
         let is_listable = value.ty.all(|member| matches!(member, Type::Bool | Type::Closed(_)));
         let is_open =
             self.is_value_style && (value.ty == Type::String || value.ty.members().len() > 1);
-        if is_listable || is_open || value.ty.is_optional() || value.may_be_absent {
+        let is_class = |member: &Type| matches!(member, Type::Object(_));
+        let has_classes = value.ty.members().len() > 1 && value.ty.members().iter().any(is_class);
+        if is_listable || is_open || has_classes || value.ty.is_optional() || value.may_be_absent {
             return Scrutinee::Value(value);
         }
         let message = format!("{what} is `{}`, whose values cannot be listed", value.ty);
@@ -225,7 +238,11 @@ impl Lowerer<'_> {
             _ if covered.contains(&Covers::Present) => Vec::new(),
             Type::Bool => vec![named("true".into()), named("false".into())],
             Type::Closed(closed) => closed.names.iter().cloned().map(named).collect(),
-            Type::Object(class) if self.is_value_style => vec![named(class.clone())],
+            Type::Object(class)
+                if self.is_value_style || covered.contains(&Covers::Named(class.clone())) =>
+            {
+                vec![named(class.clone())]
+            }
             _ if self.is_value_style => vec![(Covers::Present, "_".into())],
             _ => vec![(Covers::Present, "Some v".into())],
         };

@@ -73,7 +73,9 @@ impl Lowerer<'_> {
         let is_variant = |expr: &tree::Expr| matches!(expr.kind, ExprKind::Object(Some(_), _));
         let is_row_field =
             right.lone_name().is_some_and(|name| self.row_with(&name.text).is_some());
-        if is_variant(left) || is_row_field {
+        // In a query, a name on the left is more likely a field.
+        let is_symbol = self.scope.rows.is_empty() && self.as_symbol(left).is_some();
+        if is_variant(left) || is_row_field || is_symbol && self.as_symbol(right).is_none() {
             let second = self.expr(right);
             (self.compared_with(left, &second.ty), second)
         } else {
@@ -91,8 +93,15 @@ impl Lowerer<'_> {
             {
                 Typed::new(self.fit(expr, other), other.clone())
             }
-            _ => self.comparand(expr),
+            _ => match self.as_symbol(expr) {
+                Some(name) => self.compared_symbol(name, other),
+                None => self.comparand(expr),
+            },
         }
+    }
+
+    fn as_symbol<'e>(&self, expr: &'e tree::Expr) -> Option<&'e Name> {
+        expr.lone_name().filter(|name| !self.is_bound(&name.text) && !self.is_leak(&name.text))
     }
 
     /// Reads a string literal as a time or a duration if that is what it is compared with.

@@ -106,7 +106,7 @@ impl Lowerer<'_> {
     }
 
     fn handle(&mut self, name: &Name) -> Handle {
-        let bound = self.scope.names.lookup(&name.text);
+        let bound = self.lookup(&name.text);
         let effect = match bound.map(|binding| &binding.role) {
             Some(Role::Result(effect) | Role::Completion(_, effect)) => Some(effect),
             Some(_) => None,

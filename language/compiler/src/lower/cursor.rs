@@ -1,8 +1,10 @@
 //! Where the next statement goes: the blocks of the IR that are still open.
 
 use super::sites::Nature;
-use super::{Lowerer, compare, field, join};
+use super::{Lowerer, compare, field, join, string};
+use std::collections::HashMap;
 use whip_core::ir::{self, BODY, BlockId, CompareOp, Expr, Predicate, Site, Statement, Trigger};
+use whip_core::state::Settled;
 use whip_core::value::Value;
 
 enum Opener {
@@ -24,6 +26,8 @@ pub(super) struct Cursor {
     frames: Vec<Frame>,
     /// The awaits so far.
     pub blocks: BlockId,
+    /// The sites of each `after` so far.
+    pub awaited: HashMap<BlockId, Vec<Site>>,
 }
 
 impl Cursor {
@@ -42,6 +46,11 @@ impl Cursor {
     /// What follows runs only if `guard` holds.
     pub fn open_guard(&mut self, guard: Expr) {
         self.open(Opener::Guard(guard));
+    }
+
+    /// Whether what follows already runs only if `guard` has held.
+    pub fn is_under(&self, guard: &Expr) -> bool {
+        self.frames.iter().any(|frame| matches!(&frame.opener, Opener::Guard(own) if own == guard))
     }
 
     pub fn close_to(&mut self, depth: usize) {
@@ -80,14 +89,6 @@ impl Cursor {
         })
     }
 
-    /// The effects whose outcome an open block has seen.
-    pub fn sites_of(&self, wanted: BlockId) -> Option<Vec<Site>> {
-        self.awaits().find_map(|(block, trigger)| match trigger {
-            Trigger::Outcome { sites, .. } if block == wanted => Some(sites.clone()),
-            _ => None,
-        })
-    }
-
     /// Whether every outcome that `expr` reads is that of an open block.
     pub fn can_read(&self, expr: &Expr) -> bool {
         match expr {
@@ -113,6 +114,11 @@ pub(super) fn truth(value: bool) -> Expr {
 /// The value of the effect from these sites as it stands, or null.
 pub(super) fn value_at(sites: &[Site]) -> Expr {
     field(Expr::Effect(sites.into()), "value")
+}
+
+pub(super) fn has_completed(sites: &[Site]) -> Expr {
+    let tag = field(Expr::Effect(sites.into()), "tag");
+    compare(CompareOp::Equal, tag, string(Settled::Completed.tag()))
 }
 
 impl Lowerer<'_> {
@@ -152,7 +158,9 @@ impl Lowerer<'_> {
 
     pub(super) fn open_outcome(&mut self, sites: &[Site], predicate: Predicate) -> BlockId {
         sites.iter().for_each(|site| self.scope.sites[*site as usize].watch(predicate));
-        self.open_await(Trigger::Outcome { sites: sites.into(), predicate })
+        let block = self.open_await(Trigger::Outcome { sites: sites.into(), predicate });
+        self.scope.cursor.awaited.insert(block, sites.into());
+        block
     }
 
     pub(super) fn resolve(&mut self, site: Site, value: Expr) {

@@ -59,16 +59,17 @@ impl Operation {
 impl Lowerer<'_> {
     /// Requests an effect, or calls an action, under the name `binding`.
     pub(super) fn effect(&mut self, effect: &Effect, binding: Option<&Name>) -> Rc<BoundEffect> {
-        let bound = Rc::new(match &effect.kind {
+        let bound = match &effect.kind {
             EffectKind::Action(arguments) => self.call_action(&effect.keyword, arguments, binding),
             _ => {
                 let operation = self.operation(effect);
                 self.submit(operation, effect, binding)
             }
-        });
+        };
+        let bound = Rc::new(BoundEffect { point: self.scope.names.trail.here, ..bound });
         match binding {
             Some(name) => {
-                self.check_not_reserved(name);
+                self.check_chosen(name);
                 self.scope.names.set_effect(name.text.clone(), Some(bound.clone()));
             }
             None if needs_name(&effect.kind) => {
@@ -174,7 +175,7 @@ impl Lowerer<'_> {
         if let Some(post) = posted.filter(|_| self.scope.failure_handler.is_some()) {
             self.enclosed(|this| this.open_outcome(&[post], Predicate::Cancelled));
         }
-        BoundEffect { sites: vec![site], success: operation.success, failure: operation.failure }
+        BoundEffect::at(site, operation.success, operation.failure)
     }
 
     /// Requests the effect that posts an ask's item.

@@ -1,5 +1,6 @@
 //! Expressions whose type comes from their parts: logic, arithmetic, arrays and indexing.
 
+use super::scope::Context;
 use super::{Lowerer, Typed, array};
 use crate::diagnostic::{Code, Span};
 use crate::syntax::tree::{self, ExprKind};
@@ -31,6 +32,19 @@ pub(super) fn advice(ty: &Type, otherwise: &'static str) -> &'static str {
 
 impl Lowerer<'_> {
     pub(super) fn expr(&mut self, expr: &tree::Expr) -> Typed {
+        let value = self.expr_by_kind(expr);
+        self.note_value(&value.ir, expr.span);
+        value
+    }
+
+    /// A guard discards nothing, so no warning needs the places of its values.
+    pub(super) fn note_value(&mut self, value: &Expr, span: Span) {
+        if self.scope.context == Context::Body {
+            self.scope.noted.value(value, None, span);
+        }
+    }
+
+    fn expr_by_kind(&mut self, expr: &tree::Expr) -> Typed {
         let truth = |ir| Typed::new(ir, Type::Bool);
         match &expr.kind {
             ExprKind::Literal(value) => Typed::literal(value.clone()),

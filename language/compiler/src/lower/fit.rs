@@ -11,6 +11,9 @@ use whip_core::ir::Expr;
 use whip_core::time::{Duration, Time};
 use whip_core::value::Value;
 
+/// The field that holds the name of a variant.
+const TAG: &str = "variant";
+
 /// The literal in the form that `member` takes, if it fits.
 fn literal_as(value: &Value, member: &Type) -> Option<Value> {
     let fits = match (value, member) {
@@ -19,7 +22,10 @@ fn literal_as(value: &Value, member: &Type) -> Option<Value> {
         (Value::String(text), Type::Closed(closed)) => {
             closed.kind == ClosedKind::Literals && closed.names.contains(text)
         }
-        (Value::Float(float), Type::Int) => float.fract() == 0.0 && *float < i64::MAX as f64,
+        (Value::Float(float), Type::Int) => {
+            let is_whole = float.fract() == 0.0 && *float < i64::MAX as f64;
+            return is_whole.then_some(Value::Int(*float as i64));
+        }
         (Value::Int(_), Type::Float) | (_, Type::Any) => true,
         _ => Type::of_literal(value) == *member,
     };
@@ -45,6 +51,9 @@ impl Lowerer<'_> {
         if let Some(name) = expr.lone_name().filter(|name| !self.is_bound(&name.text)) {
             return self.fit_symbol(name, wanted);
         }
+        if let Some(variant) = self.variant_in_json(expr, wanted) {
+            return variant;
+        }
         match &expr.kind {
             ExprKind::Literal(value) => self.fit_literal(value, wanted, expr.span),
             ExprKind::Array(items) => self.fit_array(items, wanted, expr.span),
@@ -59,6 +68,36 @@ impl Lowerer<'_> {
                 value.ir
             }
         }
+    }
+
+    /// `stub-variant`: in a test, `"Warm"` or `{ variant "Square"  side 2 }` for an enum.
+    fn variant_in_json(&mut self, expr: &tree::Expr, wanted: &Type) -> Option<Expr> {
+        let is_enum = |closed: &&Closed| self.scope.is_test && closed.is_enum();
+        let first = closed_members(wanted).find(is_enum)?;
+        let bare = Payload { from: None, fields: Vec::new(), span: expr.span };
+        let (tag, payload) = match &expr.kind {
+            ExprKind::Literal(Value::String(_)) => (expr, &bare),
+            ExprKind::Object(None, payload) => {
+                let (_, tag) = payload.fields.iter().find(|(name, _)| &*name.text == TAG)?;
+                (tag.as_ref()?, &**payload)
+            }
+            _ => return None,
+        };
+        let name = match &tag.kind {
+            ExprKind::Literal(Value::String(text)) => Name { text: text.clone(), span: tag.span },
+            _ => tag.lone_name()?.clone(),
+        };
+        let has_it = |closed: &&Closed| closed.is_enum() && closed.names.contains(&name.text);
+        match closed_members(wanted).find(has_it) {
+            Some(closed) => Some(self.variant(closed, &name, payload, Some(TAG))),
+            None => wanted.as_closed().map(|_| self.report_no_variant(first, wanted, &name)),
+        }
+    }
+
+    fn report_no_variant(&mut self, closed: &Closed, wanted: &Type, name: &Name) -> Expr {
+        let message = format!("`{wanted}` has no variant `{name}`");
+        self.diagnostics.unknown(Code::UnknownEnumVariant, name, message, &closed.names, "");
+        NULL
     }
 
     fn fit_array(&mut self, items: &[tree::Expr], wanted: &Type, span: Span) -> Expr {
@@ -127,6 +166,7 @@ impl Lowerer<'_> {
                 closed,
                 name,
                 &Payload { from: None, fields: Vec::new(), span: name.span },
+                None,
             );
         }
         if self.is_leak(&name.text)
@@ -151,22 +191,17 @@ impl Lowerer<'_> {
             }
             None => {
                 let otherwise = format!("give a value of type `{wanted}`");
-                self.diagnostics.unknown(
-                    Code::InvalidLiteral,
-                    name,
-                    message,
-                    self.scope.names.all(),
-                    &otherwise,
-                );
+                let known: Vec<_> = self.readable().cloned().collect();
+                self.diagnostics.unknown(Code::InvalidLiteral, name, message, known, &otherwise);
             }
         }
         NULL
     }
 
-    /// The value of `name`, which is one of `closed`.
-    fn variant(&mut self, closed: &Closed, name: &Name, payload: &Payload) -> Expr {
+    /// The value of `name`, which is one of `closed`. `tag` is the field that has given the name.
+    fn variant(&mut self, closed: &Closed, name: &Name, payload: &Payload, tag: Option<&str>) -> Expr {
         let Some(shape) = closed.payloads.get(&name.text) else {
-            if let Some((field, _)) = payload.fields.first() {
+            if let Some((field, _)) = payload.fields.iter().find(|(it, _)| Some(&*it.text) != tag) {
                 self.report(
                     Code::UnknownField,
                     field.span,
@@ -176,15 +211,15 @@ impl Lowerer<'_> {
             }
             return string(name.text.clone());
         };
-        let mut fields = vec![("variant".into(), string(name.text.clone()))];
-        fields.extend(self.fields(shape, payload));
+        let mut fields = vec![(TAG.into(), string(name.text.clone()))];
+        fields.extend(self.fields_but(shape, payload, tag));
         object(fields)
     }
 
     fn fit_named_object(&mut self, name: &Name, payload: &Payload, wanted: &Type) -> Expr {
         let enums = || closed_members(wanted).filter(|closed| closed.is_enum());
         if let Some(closed) = enums().find(|closed| closed.names.contains(&name.text)) {
-            return self.variant(closed, name, payload);
+            return self.variant(closed, name, payload, None);
         }
         // A child's own class is `Child::Class` here.
         let is_named = |class: &Text| class.rsplit("::").next() == Some(&*name.text);
@@ -198,16 +233,14 @@ impl Lowerer<'_> {
         if *wanted == Type::Any {
             let mut fields = self.entries(payload, wanted);
             if !self.declarations.is_class(&name.text) {
-                fields.push(("variant".into(), string(name.text.clone())));
+                fields.push((TAG.into(), string(name.text.clone())));
             }
             return object(fields);
         }
         let Some(closed) = enums().next() else {
             return self.report_misfit(&format!("`{name}`"), wanted, name.span);
         };
-        let message = format!("`{wanted}` has no variant `{name}`");
-        self.diagnostics.unknown(Code::UnknownEnumVariant, name, message, &closed.names, "");
-        NULL
+        self.report_no_variant(closed, wanted, name)
     }
 
     fn fit_object(&mut self, payload: &Payload, wanted: &Type) -> Expr {

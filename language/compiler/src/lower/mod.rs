@@ -11,6 +11,7 @@ mod child;
 mod compare;
 mod coordination;
 mod cursor;
+mod earlier;
 mod effect;
 mod expr;
 mod files;
@@ -32,6 +33,7 @@ mod sequence;
 mod sites;
 mod source;
 mod statement;
+mod symbol;
 mod variants;
 
 use crate::declare::{Declarations, Interface};
@@ -41,8 +43,8 @@ use crate::graph::Links;
 use crate::syntax::tree::Annotations;
 use crate::types::{Shape, Type};
 use expr::join;
-use indexmap::IndexMap;
-use scope::Scope;
+use indexmap::{IndexMap, IndexSet};
+use scope::{Binding, Scope};
 use std::collections::{BTreeSet, HashMap};
 use whip_core::Text;
 use whip_core::ir::notes::StatementNotes;
@@ -67,6 +69,7 @@ pub(crate) struct RuleSpans {
     pub name: Span,
     pub patterns: Vec<Span>,
     pub statements: Vec<StatementNotes>,
+    values: Vec<notes::Written>,
 }
 
 /// What lies outside the workflow.
@@ -83,6 +86,10 @@ pub(crate) struct Lowerer<'a> {
     budget: &'a mut Budget,
     /// The prompt of each coercion, in which `Expr::Fact(n)` stands for the nth argument.
     prompts: HashMap<Text, Expr>,
+    /// The inputs that are no facts.
+    inputs: IndexMap<Text, Binding>,
+    /// The members of the literal unions that the declarations have.
+    members: IndexSet<Text>,
     scope: Scope,
     /// The workflow has a typed action or a region, so an effect's name is its value.
     is_value_style: bool,
@@ -130,6 +137,12 @@ fn field(object: Expr, name: impl Into<Text>) -> Expr {
 
 fn compare(op: ir::CompareOp, left: Expr, right: Expr) -> Expr {
     Expr::Compare(op, left.into(), right.into())
+}
+
+/// The IR has no conditional expression, so this looks the answer up in an object.
+fn choose(condition: Expr, then: Expr, otherwise: Expr) -> Expr {
+    let either = Expr::Object(vec![("true".into(), then), ("false".into(), otherwise)]);
+    Expr::Index(either.into(), Expr::Template(vec![condition]).into())
 }
 
 fn constant(expr: &Expr) -> Option<&Value> {

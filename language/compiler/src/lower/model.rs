@@ -2,7 +2,7 @@
 
 use super::effect::Operation;
 use super::sites::Nature;
-use super::{Lowerer, NULL, Typed, array, compare, field, object, string};
+use super::{Lowerer, NULL, Typed, array, choose, compare, field, object, string};
 use crate::declare::builtin;
 use crate::diagnostic::Code;
 use crate::syntax::tree::{self, Modifiers, Name, Path, Prompt};
@@ -43,7 +43,7 @@ impl Lowerer<'_> {
                 || ty.as_closed().is_some_and(|closed| closed.kind == ClosedKind::Agents)
         };
         let name = &path.root;
-        let bound = self.scope.names.lookup(&name.text);
+        let bound = self.lookup(&name.text);
         if path.fields.is_empty() && !bound.is_some_and(|binding| is_agent(&binding.value.ty)) {
             if !self.declarations.check_agent(name, self.diagnostics) {
                 return Typed::reported();
@@ -160,13 +160,9 @@ impl Lowerer<'_> {
         }
         let told = field(Expr::Effect(sites), "usage");
         let zeros = Value::object(builtin::TOKEN_COUNTS.map(|name| (name, Value::Int(0))));
-        let is_told = Expr::Template(vec![compare(CompareOp::NotEqual, told.clone(), NULL)]);
-        let either =
-            Expr::Object(vec![("true".into(), told), ("false".into(), Expr::Constant(zeros))]);
-        Some(Typed::new(
-            Expr::Index(either.into(), is_told.into()),
-            builtin::object(builtin::USAGE),
-        ))
+        let is_told = compare(CompareOp::NotEqual, told.clone(), NULL);
+        let counts = choose(is_told, told, Expr::Constant(zeros));
+        Some(Typed::new(counts, builtin::object(builtin::USAGE)))
     }
 
     /// The effects whose outcome `alias` is, in each form that [`Self::outcome`] gives.
@@ -182,7 +178,7 @@ impl Lowerer<'_> {
             _ => return None,
         };
         match (&**holder, part) {
-            (Expr::Outcome(block), "value") => self.scope.cursor.sites_of(*block),
+            (Expr::Outcome(block), "value") => self.scope.cursor.awaited.get(block).cloned(),
             (Expr::Effect(sites), "value") => Some(sites.clone()),
             (turn, "summary") if self.turns_are_strings() => self.sites_behind(turn),
             _ => None,

@@ -1,13 +1,27 @@
-//! Notes for the flow checker: where each statement was written, and the redactions that feed it.
+//! Notes for the passes that read the IR: where each statement and each of its values was written,
+//! and the redactions that feed it.
 
 use super::{RuleSpans, Spans};
 use crate::diagnostic::Span;
+use crate::sure::{Culprit, fingerprint};
 use crate::syntax::tree::Name;
 use std::sync::Arc;
+use whip_core::Text;
 use whip_core::ir::notes::{Notes, Place, RuleNotes, StatementNotes};
 use whip_core::ir::{Expr, Statement};
 
 pub(super) type Projections = Vec<Arc<[Expr]>>;
+
+/// Where an expression was written.
+pub(super) struct Written {
+    /// The position of the first statement that was emitted after it.
+    statement: usize,
+    /// The statement of the source that it is in.
+    within: Span,
+    expr: u64,
+    field: Option<Text>,
+    span: Span,
+}
 
 #[derive(Default)]
 pub(super) struct Noted {
@@ -16,6 +30,7 @@ pub(super) struct Noted {
     /// What it has read so far.
     projections: Projections,
     pub statements: Vec<StatementNotes>,
+    pub values: Vec<Written>,
 }
 
 impl Noted {
@@ -30,6 +45,14 @@ impl Noted {
             if !self.projections.iter().any(|old| Arc::ptr_eq(old, new)) {
                 self.projections.push(new.clone());
             }
+        }
+    }
+
+    pub fn value(&mut self, expr: &Expr, field: Option<&Text>, span: Span) {
+        if !matches!(expr, Expr::Constant(_)) {
+            let (statement, within) = (self.statements.len(), self.at);
+            let (expr, field) = (fingerprint(expr), field.cloned());
+            self.values.push(Written { statement, within, expr, field, span });
         }
     }
 
@@ -51,13 +74,24 @@ fn place(Span { start, end }: Span) -> Place {
 
 impl RuleSpans {
     pub(super) fn of(name: &Name) -> Self {
-        Self { name: name.span, patterns: Vec::new(), statements: Vec::new() }
+        Self { name: name.span, patterns: Vec::new(), statements: Vec::new(), values: Vec::new() }
+    }
+
+    /// Where a value of the nth statement that holds no other was written, or else the statement.
+    pub(crate) fn span_of(&self, statement: usize, culprit: &Culprit) -> Span {
+        let at = self.statements.get(statement).map(|notes| notes.place);
+        let before = &self.values[..self.values.partition_point(|it| it.statement <= statement)];
+        let own = before.iter().rev().take_while(|it| Some(place(it.within)) == at);
+        let mut same = own.filter(|it| it.expr == culprit.expr);
+        let written = same.clone().find(|it| it.field == culprit.field).or_else(|| same.next());
+        let whole = at.map_or(self.name, |Place { start, end }| Span { start, end });
+        written.map_or(whole, |it| it.span)
     }
 }
 
 impl From<Spans> for Notes {
     fn from(spans: Spans) -> Self {
-        let noted = |RuleSpans { name, patterns, statements }| RuleNotes {
+        let noted = |RuleSpans { name, patterns, statements, .. }| RuleNotes {
             name: place(name),
             patterns: patterns.into_iter().map(place).collect(),
             statements,

@@ -1,8 +1,7 @@
 //! In the value style a statement may read an effect that is written below it.
 
 use super::Lowerer;
-use crate::diagnostic::Code;
-use crate::syntax::tree::{Name, Reads, Statement};
+use crate::syntax::tree::{Reads, Statement};
 use std::collections::HashMap;
 
 /// The statements after one of these are in its scope, so none can move above it.
@@ -17,25 +16,6 @@ impl Lowerer<'_> {
             return statements.iter().collect();
         }
         statements.split_inclusive(opens_scope).flat_map(|group| self.hoisted(group)).collect()
-    }
-
-    pub(super) fn note_taken_as_text(&mut self, name: &Name) {
-        if self.awaits_values() && !self.declarations.is_symbol(&name.text) {
-            self.scope.names.taken_as_text.push(name.clone());
-        }
-    }
-
-    /// At the end of a body: reports each name that was read above a result that it cannot wait for.
-    pub(super) fn check_early_reads(&mut self) {
-        for name in std::mem::take(&mut self.scope.names.taken_as_text) {
-            if self.is_result(&name.text) {
-                let message = format!("`{name}` is read above its effect, and cannot wait for it");
-                let suggestion = format!(
-                    "move this below the effect, or rename the effect if `{name}` is meant as text"
-                );
-                self.report(Code::OutputScopeLeak, name.span, message, suggestion);
-            }
-        }
     }
 
     fn hoisted<'s>(&self, group: &'s [Statement]) -> Vec<&'s Statement> {

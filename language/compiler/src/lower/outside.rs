@@ -153,14 +153,11 @@ impl Lowerer<'_> {
         let (mut parts, mut literal) = (Vec::new(), String::new());
         for part in &command.parts {
             match part {
-                TemplatePart::Placeholder { path, .. } if self.is_placeholder(path) => {
-                    let value = self.path(path);
+                TemplatePart::Placeholder(path) => {
                     parts.push(string(std::mem::take(&mut literal)));
-                    parts.push(Expr::Template(vec![self.as_text(value).ir]));
+                    parts.push(Expr::Template(vec![self.placeholder(path)]));
                 }
-                TemplatePart::Text(text) | TemplatePart::Placeholder { written: text, .. } => {
-                    literal.push_str(text)
-                }
+                TemplatePart::Text(text) => literal.push_str(text),
             }
         }
         parts.push(string(literal));

@@ -1,12 +1,14 @@
 //! Names and paths, and the proofs that reading a field may need.
 
-use super::cursor::value_at;
-use super::scope::{Context, Proof};
-use super::{Lowerer, Typed, field, string};
+use super::cursor::{has_completed, value_at};
+use super::scope::{Binding, Context, Proof, Role};
+use super::{Lowerer, Typed, field};
 use crate::declare::builtin;
+use crate::diagnostic::wording::suggest;
 use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::syntax::tree::{Name, Path};
 use crate::types::Type;
+use std::rc::Rc;
 use whip_core::Text;
 use whip_core::ir::{Condition, Expr};
 use whip_core::limits::NESTING;
@@ -21,6 +23,35 @@ fn origin(mut path: &Expr) -> (&Expr, usize) {
 }
 
 impl Lowerer<'_> {
+    /// What a name reads: a binding of an open block, one of an earlier block, or an input.
+    pub(super) fn lookup(&self, name: &str) -> Option<&Binding> {
+        let own = self.scope.names.lookup(name);
+        own.or_else(|| self.earlier(name)).or_else(|| self.input(name))
+    }
+
+    fn earlier(&self, name: &str) -> Option<&Binding> {
+        let names = &self.scope.names;
+        // In the value style, the name of an effect always waits for its success.
+        if self.can_await(name) || names.hidden.contains(name) {
+            return None;
+        }
+        names.trail.find(name).filter(|found| match (names.effects.get(name), &found.role) {
+            (None, _) => true,
+            (Some(nearest), Role::Result(own) | Role::Completion(_, own)) => Rc::ptr_eq(nearest, own),
+            (Some(_), _) => false,
+        })
+    }
+
+    fn input(&self, name: &str) -> Option<&Binding> {
+        let is_hidden = self.scope.names.effects.contains_key(name);
+        self.inputs.get(name).filter(|_| !is_hidden && self.scope.context != Context::TableRow)
+    }
+
+    /// The names that a misspelling may stand for.
+    pub(super) fn readable(&self) -> impl Iterator<Item = &Text> {
+        self.scope.names.all().chain(self.inputs.keys().filter(|name| self.input(name).is_some()))
+    }
+
     /// Whether `name` is an effect's or an outcome's, even if it cannot be read here.
     pub(super) fn is_result(&self, name: &str) -> bool {
         let names = &self.scope.names;
@@ -56,7 +87,9 @@ impl Lowerer<'_> {
     pub(super) fn is_bound(&self, name: &str) -> bool {
         self.scope.names.lookup(name).is_some()
             || self.row_with(name).is_some()
-            || self.can_await(name) && !self.declarations.is_symbol(name)
+            || self.input(name).is_some()
+            || (self.can_await(name) || self.earlier(name).is_some())
+                && !self.declarations.is_symbol(name)
     }
 
     /// A lone name, where a symbol is less likely than a mistake.
@@ -74,10 +107,7 @@ impl Lowerer<'_> {
         match self.row_with(&name.text) {
             Some(level) => self.row_field(level, name),
             None if self.is_bound(&name.text) || self.is_leak(&name.text) => self.binding(name),
-            None => {
-                self.note_taken_as_text(name);
-                Typed::new(string(name.text.clone()), Type::String)
-            }
+            None => self.symbol(name),
         }
     }
 
@@ -91,15 +121,22 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn binding(&mut self, name: &Name) -> Typed {
-        if let Some(binding) = self.scope.names.lookup(&name.text) {
-            let (value, size) = match binding.kept {
-                Some((block, cell)) if block != self.scope.cursor.commit() => {
-                    (Typed::new(value_at(&[cell]), binding.value.ty.clone()), 0)
-                }
-                _ if self.budget.is_exhausted() => return Typed::reported(),
-                _ => (binding.value.clone(), binding.size),
+        if let Some(binding) = self.lookup(&name.text) {
+            let cell = binding.kept.filter(|(block, _)| *block != self.scope.cursor.commit());
+            let (value, size) = match cell {
+                Some((_, cell)) => (Typed::new(value_at(&[cell]), binding.value.ty.clone()), 0),
+                None if self.budget.is_exhausted() => return Typed::reported(),
+                None => (binding.value.clone(), binding.size),
             };
-            self.scope.noted.read(&binding.projections);
+            let projections = binding.projections.clone();
+            self.scope.noted.read(&projections);
+            // It always has, and the test lets its value be read as sure.
+            if let Some(guard) = cell.map(|(_, cell)| has_completed(&[cell]))
+                && !self.scope.cursor.is_under(&guard)
+                && self.has_room(name)
+            {
+                self.scope.cursor.open_guard(guard);
+            }
             self.spend(size, name.span);
             return value;
         }
@@ -123,20 +160,23 @@ impl Lowerer<'_> {
             Context::CoercionPrompt => "add it as a parameter",
             _ => "bind it with `as`",
         };
+        self.report_unbound(name, otherwise)
+    }
+
+    pub(super) fn report_unbound(&mut self, name: &Name, otherwise: &str) -> Typed {
+        if self.diagnostics.is_full() {
+            return Typed::reported();
+        }
+        let suggestion = self.about_input(name);
+        let suggestion = suggestion.unwrap_or_else(|| suggest(&name.text, self.readable(), otherwise));
         let message = format!("nothing here is named `{name}`");
-        self.diagnostics.unknown(
-            Code::UnknownBinding,
-            name,
-            message,
-            self.scope.names.all(),
-            otherwise,
-        );
-        Typed::reported()
+        self.report(Code::UnknownBinding, name.span, message, suggestion)
     }
 
     pub(super) fn path(&mut self, path: &Path) -> Typed {
         let in_assertion = self.scope.context == Context::Assertion;
-        let innermost = self.scope.rows.len().checked_sub(1);
+        let is_input = self.input(&path.root.text).is_some();
+        let innermost = self.scope.rows.len().checked_sub(1).filter(|_| !is_input);
         let mut value = match self.row_with(&path.root.text).or(innermost).filter(|_| in_assertion)
         {
             Some(level) => self.row_field(level, &path.root),
@@ -152,6 +192,7 @@ impl Lowerer<'_> {
             self.check_present(&value, path.root.span.through(read.span));
             (value, read) = (self.field(value, name), name);
         }
+        self.note_value(&value.ir, path.span());
         value
     }
 
@@ -207,8 +248,13 @@ impl Lowerer<'_> {
             }
             several => (Type::union(several.iter().map(|field| field.ty.clone())), None),
         };
+        let is_lacking =
+            |it: &Type| matches!(it, Type::Object(shape) if builtin::may_lack(shape, &name.text));
         let may_be_absent =
-            holder.may_be_absent || condition.is_some() || found.len() < holder.ty.members().len();
+            holder.may_be_absent
+            || condition.is_some()
+            || found.len() < holder.ty.members().len()
+            || holder.ty.members().iter().any(is_lacking);
         if let Some(condition) = condition {
             self.check_condition_holds(&holder.ir, name, &condition);
         }

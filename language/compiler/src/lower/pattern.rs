@@ -138,6 +138,11 @@ impl Lowerer<'_> {
             is_spelled && (ty.takes_null() || *may_be_absent && set_with(name).is_none())
         };
         let takes_bool = is_untyped || ty.members().contains(&Type::Bool);
+        let may_be_class = |name: &Name| {
+            let (declared, class) = (&self.declarations, &name.text);
+            ty.members().contains(&Type::Object(class.clone()))
+                || is_untyped && declared.is_class(class) && !declared.is_symbol(class)
+        };
         match &arm.pattern {
             Pattern::Some if can_be_null => {
                 let payload = Typed::new(ir.clone(), ty.present());
@@ -150,6 +155,17 @@ impl Lowerer<'_> {
                 let truth = Expr::Constant(Value::Bool(&*name.text == "true"));
                 return Some(Match::equal(name, ir.clone(), truth, None));
             }
+            Pattern::Bare(name) if may_be_class(name) => {
+                // A value of another class faults here, and a guard that faults does not hold.
+                let class = Type::Object(name.text.clone());
+                let fitted = Expr::Fit(ir.clone().into(), class.to_ir());
+                self.declarations.classes.insert(name.text.clone());
+                return Some(Match {
+                    covers: Covers::Named(name.text.clone()),
+                    test: Some(compare(CompareOp::NotEqual, fitted.clone(), NULL)),
+                    payload: Some(Typed::new(fitted, class)),
+                });
+            }
             Pattern::Bare(name) | Pattern::Quoted(name) if is_untyped => {
                 return Some(by_name(name));
             }
@@ -160,22 +176,6 @@ impl Lowerer<'_> {
                 if self.is_value_style && ty.members().contains(&Type::String) =>
             {
                 return Some(by_name(name));
-            }
-            Pattern::Bare(name)
-                if self.is_value_style
-                    && ty.members().contains(&Type::Object(name.text.clone())) =>
-            {
-                // A value of another class faults here, and a guard that faults does not hold.
-                let class = Type::Object(name.text.clone());
-                let test =
-                    compare(CompareOp::NotEqual, Expr::Fit(ir.clone().into(), class.to_ir()), NULL);
-                let covers = Covers::Named(name.text.clone());
-                self.declarations.classes.insert(name.text.clone());
-                return Some(Match {
-                    covers,
-                    test: Some(test),
-                    payload: Some(Typed::new(ir.clone(), class)),
-                });
             }
             Pattern::Bare(name) => {
                 if let Some(closed) =

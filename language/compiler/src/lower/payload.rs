@@ -15,6 +15,15 @@ use whip_core::value::Value;
 impl Lowerer<'_> {
     /// The fields of a payload for the class or variant named `owner`, with `from` written out.
     pub(super) fn fields(&mut self, owner: &Text, payload: &Payload) -> Vec<(Text, Expr)> {
+        self.fields_but(owner, payload, None)
+    }
+
+    pub(super) fn fields_but(
+        &mut self,
+        owner: &Text,
+        payload: &Payload,
+        skipped: Option<&str>,
+    ) -> Vec<(Text, Expr)> {
         let shape = self.declarations.shapes[owner].clone();
         let source = payload.from.as_ref().map(|name| (name, self.copy_source(name)));
         let mut fields = IndexMap::new();
@@ -33,7 +42,7 @@ impl Lowerer<'_> {
         }
         let mut copied: Vec<Expr> = fields.values().cloned().collect();
         let mut is_misspelled = false;
-        for (name, value) in &payload.fields {
+        for (name, value) in payload.fields.iter().filter(|(it, _)| Some(&*it.text) != skipped) {
             let Some(field) = shape.fields.get(&name.text) else {
                 let message = format!("`{owner}` has no field `{name}`");
                 self.diagnostics.unknown(
@@ -47,7 +56,11 @@ impl Lowerer<'_> {
                 continue;
             };
             let value = match (value, &source) {
-                (Some(value), _) => self.fit(value, &field.ty),
+                (Some(written), _) => {
+                    let value = self.fit(written, &field.ty);
+                    self.scope.noted.value(&value, Some(&name.text), written.span);
+                    value
+                }
                 (None, Some((_, source))) => {
                     let value = self.copy(source, name, &field.ty);
                     copied.push(value.clone());
@@ -95,6 +108,7 @@ impl Lowerer<'_> {
                 format!("give `{name}` a value of its own"),
             );
         }
+        self.scope.noted.value(&ir, Some(&name.text), name.span);
         ir
     }
 

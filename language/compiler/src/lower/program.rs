@@ -1,7 +1,7 @@
 //! A whole workflow: each of its items, and the program that they make.
 
-use super::scope::Scope;
-use super::{Lowerer, Spans, Surroundings};
+use super::scope::{Binding, Role, Scope};
+use super::{Lowerer, Spans, Surroundings, Typed};
 use crate::declare::Declarations;
 use crate::diagnostic::Diagnostics;
 use crate::expand::Budget;
@@ -23,12 +23,19 @@ fn sets_value_style(item: &&Item) -> bool {
 
 impl<'a> Lowerer<'a> {
     pub(crate) fn new(
-        declarations: Declarations<'a>,
+        mut declarations: Declarations<'a>,
         surroundings: Surroundings<'a>,
         budget: &'a mut Budget,
         diagnostics: &'a mut Diagnostics,
     ) -> Self {
+        let read = |(name, ty): (&Text, &Type)| {
+            let value = Typed::new(ir::Expr::Input(name.clone()), ty.clone());
+            (name.clone(), Binding::new(value, Role::Value))
+        };
+        let inputs = declarations.inputs.iter().filter(|(_, ty)| !matches!(ty, Type::Object(_)));
         Self {
+            inputs: inputs.map(read).collect(),
+            members: std::mem::take(&mut declarations.members),
             surroundings,
             declarations,
             diagnostics,

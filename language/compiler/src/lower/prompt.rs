@@ -22,19 +22,14 @@ impl Lowerer<'_> {
         let mut plain = String::new();
         for part in written {
             match part {
-                TemplatePart::Placeholder { path, .. } if self.is_placeholder(path) => {
-                    let value = self.path(path);
-                    let value = self.as_text(value).ir;
+                TemplatePart::Placeholder(path) => {
+                    let value = self.placeholder(path);
                     if let Some(text) = constant(&value).and_then(Value::as_str) {
                         plain.push_str(text);
                         continue;
                     }
                     parts.extend((!plain.is_empty()).then(|| string(std::mem::take(&mut plain))));
                     parts.push(value);
-                }
-                TemplatePart::Placeholder { path, written } => {
-                    self.note_taken_as_text(&path.root);
-                    plain.push_str(written)
                 }
                 TemplatePart::Text(text) => plain.push_str(text),
             }
@@ -46,17 +41,22 @@ impl Lowerer<'_> {
         Expr::Template(parts)
     }
 
-    /// Braces around a lone word that names nothing are plain text.
-    pub(super) fn is_placeholder(&self, path: &Path) -> bool {
-        !path.fields.is_empty()
-            || self.scope.names.lookup(&path.root.text).is_some()
-            || self.is_result(&path.root.text)
+    /// `placeholder-bound`: the value of `{{ path }}`.
+    pub(super) fn placeholder(&mut self, path: &Path) -> Expr {
+        let name = &path.root;
+        if path.fields.is_empty() && self.lookup(&name.text).is_none() && !self.is_result(&name.text)
+        {
+            let otherwise = format!("write `{{{{ '{{{{' }}}} {name} }}}}` if the braces are text");
+            return self.report_unbound(name, &otherwise).ir;
+        }
+        let value = self.path(path);
+        self.as_text(value).ir
     }
 
     /// A prompt that may read `ctx.output_format`, unless the author has another `ctx`.
     pub(super) fn prompt_for(&mut self, prompt: &Prompt, output: &Type, span: Span) -> Expr {
         let is_context = |part: &&TemplatePart| match part {
-            TemplatePart::Placeholder { path, .. } => {
+            TemplatePart::Placeholder(path) => {
                 &*path.root.text == CONTEXT && !path.fields.is_empty()
             }
             TemplatePart::Text(_) => false,

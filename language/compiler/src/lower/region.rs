@@ -1,10 +1,10 @@
 //! Regions: `during` and `until`.
 
-use super::cursor::{truth, value_at};
+use super::cursor::{has_completed, truth, value_at};
 use super::scope::{BoundEffect, Role};
 use super::sequence::{End, then_name};
 use super::sites::Nature;
-use super::{Lowerer, NULL, Typed, compare, field, join, object, string};
+use super::{Lowerer, NULL, Typed, choose, compare, field, join, object, string};
 use crate::declare::builtin;
 use crate::diagnostic::Span;
 use crate::expand::THEN_PREFIX;
@@ -16,15 +16,9 @@ use std::rc::Rc;
 use whip_core::Text;
 use whip_core::ir::{self, CompareOp, Expr, Predicate, Site, Trigger};
 
-/// A step's status at a lapse, by whether it is requested and by its outcome's tag.
-const STATUSES: [(&str, &str); 6] = [
-    ("true Completed", "completed"),
-    ("true Failed", "failed"),
-    ("true TimedOut", "timed_out"),
-    ("true Cancelled", "cancelled"),
-    ("true null", "cancelled_by_lapse"),
-    ("false null", "not_requested"),
-];
+/// What a step's status can be at a lapse.
+const STATUSES: [&str; 6] =
+    ["completed", "failed", "timed_out", "cancelled", "cancelled_by_lapse", "not_requested"];
 
 type Steps = IndexMap<Text, Rc<BoundEffect>>;
 
@@ -144,10 +138,10 @@ impl Lowerer<'_> {
         if is_entered {
             self.stop(inside.sites.clone());
         }
-        let for_each_step = |read: fn(Expr) -> Expr| -> Vec<(Text, Expr)> {
+        let for_each_step = |read: fn(&[Site]) -> Expr| -> Vec<(Text, Expr)> {
             let steps = inside.steps.iter();
             steps
-                .map(|(name, step)| (name.clone(), read(Expr::Effect(step.sites.clone()))))
+                .map(|(name, step)| (name.clone(), read(&step.sites)))
                 .collect()
         };
         let (mut values, statuses) =
@@ -177,7 +171,7 @@ impl Lowerer<'_> {
     }
 
     fn view_type(&mut self, site: Site, steps: &Steps) -> Type {
-        let status = Type::closed(ClosedKind::Literals, STATUSES.map(|(_, status)| status.into()));
+        let status = Type::closed(ClosedKind::Literals, STATUSES.map(Text::from));
         let statuses = Shape::of(steps.keys().map(|name| (name.clone(), status.clone())));
         let statuses = self.anonymous_type(format!("steps#{site}"), statuses);
         let values =
@@ -206,7 +200,10 @@ impl Lowerer<'_> {
         self.open_outcome(&[region], Predicate::Succeeds);
         let has_ended = end.map(|end| compare(CompareOp::NotEqual, Expr::Effect(vec![end]), NULL));
         let has_exited = value_at(&[region]);
-        self.scope.cursor.open_guard(join(Expr::And, [has_exited].into_iter().chain(has_ended)));
+        // These hold once it has ended, and let the chain's values be read as sure.
+        let has_values = chain.iter().map(|(_, effect)| has_completed(&effect.sites));
+        let guards = [has_exited].into_iter().chain(has_ended).chain(has_values);
+        self.scope.cursor.open_guard(join(Expr::And, guards));
         for (name, effect) in chain {
             let value = Typed::new(value_at(&effect.sites), effect.success.clone());
             self.bind(&name, value, Role::Result(effect));
@@ -214,16 +211,13 @@ impl Lowerer<'_> {
     }
 }
 
-// The IR has no conditional expression, so these two look the answer up in an object.
-
-fn success_or_null(effect: Expr) -> Expr {
-    let by_tag = Expr::Object(vec![("Completed".into(), field(effect.clone(), "value"))]);
-    Expr::Index(by_tag.into(), field(effect, "tag").into())
+fn success_or_null(sites: &[Site]) -> Expr {
+    choose(has_completed(sites), value_at(sites), NULL)
 }
 
-fn status(effect: Expr) -> Expr {
-    let is_requested = compare(CompareOp::NotEqual, effect.clone(), NULL);
-    let key = Expr::Template(vec![is_requested, string(" "), field(effect, "tag")]);
-    let statuses = object(STATUSES.map(|(key, status)| (key.into(), string(status))).into());
-    Expr::Index(statuses.into(), key.into())
+fn status(sites: &[Site]) -> Expr {
+    let (effect, [.., pending, unrequested]) = (Expr::Effect(sites.into()), STATUSES);
+    let is_there = |part: Expr| compare(CompareOp::NotEqual, part, NULL);
+    let unsettled = choose(is_there(effect.clone()), string(pending), string(unrequested));
+    choose(is_there(field(effect.clone(), "tag")), field(effect, "status"), unsettled)
 }

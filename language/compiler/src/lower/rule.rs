@@ -45,7 +45,7 @@ impl Lowerer<'_> {
         let written = if is_affordable { rule.body.as_slice() } else { &[] };
         let body = self.detached(|this| _ = this.sequence(written, End::Free));
         spans.statements = std::mem::take(&mut self.scope.noted.statements);
-        self.check_early_reads();
+        spans.values = std::mem::take(&mut self.scope.noted.values);
         self.warn_of_unhandled_failures();
         self.check_duties();
         if let Some(tag) = rule.annotations.tag("external") {
@@ -103,7 +103,12 @@ impl Lowerer<'_> {
         };
         self.links.waits.extend(awaited.map(|awaited| (fact.span, awaited)));
         if let Some(binding) = &clause.binding {
+            if self.scope.names.patterns.swap_remove(&binding.text) {
+                let message = format!("an earlier pattern of this rule is named `{binding}` too");
+                self.report(Code::DuplicateBinding, binding.span, message, "rename one of them");
+            }
             self.bind(binding, Typed::new(Expr::Fact(position), ty), role);
+            self.scope.names.patterns.insert(binding.text.clone());
         }
         Some(fact)
     }

@@ -7,6 +7,7 @@ use crate::declare::builtin;
 use crate::diagnostic::Diagnostic;
 use crate::syntax::tree::{self, Name, Payload, Test, flow_rule};
 use crate::types::{Shape, Type};
+use std::collections::HashSet;
 use whip_core::catalogue::Kind;
 use whip_core::decode;
 use whip_core::ir::{self, ArithmeticOp, CompareOp, Expr, Program};
@@ -43,6 +44,26 @@ fn evaluate(expr: &Expr) -> Valid<Value> {
 
 const NOT_CONSTANT: &str = "the values of a given or a stub must be constants";
 
+/// With no `given input`, the inputs that `program` reads are null, which their types must allow.
+fn inputs_left_out(program: &Program, declared: &[ir::Contract]) -> Valid<Vec<ir::Contract>> {
+    let of_rules = program.rules.iter().flat_map(|rule| {
+        rule.guards.iter().chain(rule.statements().flat_map(ir::Statement::expressions))
+    });
+    let conditions = program.assertions.iter().map(|assertion| &assertion.condition);
+    let (mut pending, mut read) = (Vec::from_iter(of_rules.chain(conditions)), HashSet::new());
+    while let Some(expr) = pending.pop() {
+        match expr {
+            Expr::Input(name) => drop(read.insert(name)),
+            _ => pending.extend(expr.operands()),
+        }
+    }
+    let left_out = |input: &ir::Contract| match &input.ty {
+        ir::Type::Union(members) if members.contains(&ir::Type::Null) => Ok(input.clone()),
+        _ => Err(format!("the workflow reads its input `{}`; add `given input`", input.name)),
+    };
+    declared.iter().filter(|input| read.contains(&input.name)).map(left_out).collect()
+}
+
 fn explain(Diagnostic { message, suggestion, .. }: &Diagnostic) -> String {
     format!("{message}; {suggestion}")
 }
@@ -67,15 +88,18 @@ impl Lowerer<'_> {
             expectations: Vec::new(),
         };
         self.scope = Scope::default();
-        self.scope.context = Context::TableRow;
+        (self.scope.context, self.scope.is_test) = (Context::TableRow, true);
         for given in &test.givens {
             self.given(given, program, &mut plan)?;
         }
         plan.stubs = test.stubs.iter().map(|stub| self.stub(stub)).collect::<Valid<_>>()?;
-        self.scope.context = Context::Assertion;
+        (self.scope.context, self.scope.is_test) = (Context::Assertion, false);
         for (text, written) in &test.expectations {
             let expectation = self.expectation(written, text, &mut plan.program)?;
             plan.expectations.push((text.clone(), expectation));
+        }
+        if plan.program.inputs.is_empty() {
+            plan.program.inputs = inputs_left_out(&plan.program, &program.inputs)?;
         }
         Ok(plan)
     }

@@ -2,6 +2,7 @@
 
 use super::call_end::Call;
 use super::cursor::Cursor;
+use super::earlier::{Point, Trail};
 use super::notes::{Noted, Projections};
 use super::prompt::size;
 use super::sites::SiteInfo;
@@ -17,8 +18,8 @@ use whip_core::Text;
 use whip_core::ir::{BlockId, CompareOp, Expr, Site};
 use whip_core::value::Value;
 
-const RESERVED_BINDINGS: [&str; 13] = [
-    "record", "done", "tell", "coerce", "call", "invoke", "emit", "complete", "fail", "after",
+const RESERVED_BINDINGS: [&str; 12] = [
+    "record", "done", "tell", "coerce", "invoke", "emit", "complete", "fail", "after",
     "case", "consume", "when",
 ];
 
@@ -58,11 +59,17 @@ pub(super) struct BoundEffect {
     pub sites: Vec<Site>,
     pub success: Type,
     pub failure: Type,
+    /// Where it was requested, or where the `case` stands.
+    pub point: Point,
 }
 
 impl BoundEffect {
+    pub fn at(site: Site, success: Type, failure: Type) -> Self {
+        Self { sites: vec![site], success, failure, point: None }
+    }
+
     pub fn reported() -> Self {
-        Self { sites: Vec::new(), success: Type::Any, failure: Type::Any }
+        Self { sites: Vec::new(), success: Type::Any, failure: Type::Any, point: None }
     }
 }
 
@@ -126,6 +133,8 @@ pub(super) struct Scope {
     pub is_stepping: bool,
     /// An action is being checked by itself, so its calls are not written out.
     pub is_trial: bool,
+    /// A test's constants may give a variant in its JSON form.
+    pub is_test: bool,
 }
 
 /// The names of a rule, or of one call of an action.
@@ -143,8 +152,9 @@ pub(super) struct Names {
     pub aliases: IndexSet<Text>,
     /// In a lapse arm, those of its region.
     pub hidden: IndexSet<Text>,
-    /// The lone names that named nothing yet, where a result can be awaited.
-    pub taken_as_text: Vec<Name>,
+    pub trail: Trail,
+    /// Those of the rule's patterns.
+    pub patterns: IndexSet<Text>,
     /// The innermost typed call.
     pub call: Option<Call>,
     pub in_action: bool,
@@ -164,6 +174,7 @@ impl Names {
     }
 
     pub fn bind(&mut self, name: Text, binding: Binding) {
+        self.trail.bind(&name, &binding);
         self.bound.push(name.clone());
         self.bindings.entry(name).or_default().push(binding);
     }
@@ -226,7 +237,9 @@ impl Lowerer<'_> {
     pub(super) fn scoped<T>(&mut self, inner: impl FnOnce(&mut Self) -> T) -> T {
         let Scope { context, depth, is_stepping, .. } = self.scope;
         let (bound, proofs) = (self.scope.names.bound.len(), self.scope.proofs.len());
+        let point = self.scope.names.trail.here;
         let result = inner(self);
+        self.scope.names.trail.here = point;
         for name in self.scope.names.bound.drain(bound..) {
             self.scope.names.bindings[&name].pop();
         }
@@ -251,14 +264,23 @@ impl Lowerer<'_> {
     }
 
     fn bind_chosen(&mut self, name: &Name, binding: Binding) {
-        self.check_not_reserved(name);
+        self.check_chosen(name);
         if let Err(diagnostic) = refuse_generated_name(name) {
             self.diagnostics.push(diagnostic);
         }
         self.scope.names.bind(name.text.clone(), binding);
     }
 
-    pub(super) fn check_not_reserved(&mut self, name: &Name) {
+    /// Checks the name of a binding or of an effect.
+    pub(super) fn check_chosen(&mut self, name: &Name) {
+        let names = &self.scope.names;
+        let is_in_rule = !names.in_action && self.scope.context != Context::TableRow;
+        let is_input = is_in_rule && self.inputs.contains_key(&name.text);
+        if is_input || names.patterns.contains(&name.text) {
+            let hidden = if is_input { "the input" } else { "the matched fact" };
+            let message = format!("this hides {hidden} `{name}`");
+            self.report(Code::ShadowedBinding, name.span, message, "choose another name");
+        }
         if RESERVED_BINDINGS.contains(&&*name.text) {
             let message = format!("`{name}` is a keyword, and cannot be a binding");
             self.report(Code::ReservedName, name.span, message, "choose another name");

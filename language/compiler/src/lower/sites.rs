@@ -107,13 +107,12 @@ impl Lowerer<'_> {
         }
     }
 
-    /// Settles whatever is pending at these sites. Bookkeeping is resolved, since a cancellation
-    /// would set off `on failure`.
+    /// Settles whatever is pending at these sites. A region is resolved, since a cancellation would
+    /// set off `on failure`.
     pub(super) fn stop(&mut self, sites: Range<Site>) {
         for site in sites {
             match self.nature(site) {
                 Nature::Cell => {}
-                Nature::Returned => self.resolve(site, NULL),
                 Nature::Region => self.resolve(site, truth(false)),
                 _ => self.emit(Statement::Cancel(vec![site])),
             }

@@ -48,16 +48,27 @@ fn is_content_type(word: &str) -> bool {
 /// Splits text that starts at the offset `start`. There is always a last part, of plain text.
 fn template(text: &str, start: usize) -> Vec<TemplatePart> {
     let mut parts = Vec::new();
-    let mut plain_from = 0;
+    let (mut plain, mut plain_from) = (String::new(), 0);
     for (at, _) in text.match_indices('{') {
+        if at < plain_from {
+            continue;
+        }
         if let Some((path, length)) = placeholder(&text[at..], start + at) {
-            parts.push(TemplatePart::Text(text[plain_from..at].into()));
+            let before = std::mem::take(&mut plain) + &text[plain_from..at];
+            parts.extend([TemplatePart::Text(before.into()), TemplatePart::Placeholder(path)]);
             plain_from = at + length;
-            parts.push(TemplatePart::Placeholder { path, written: text[at..plain_from].into() });
+        } else if let Some(rest) = after_escape(&text[at..]) {
+            plain.extend([&text[plain_from..at], "{{"]);
+            plain_from = text.len() - rest.len();
         }
     }
-    parts.push(TemplatePart::Text(text[plain_from..].into()));
+    parts.push(TemplatePart::Text((plain + &text[plain_from..]).into()));
     parts
+}
+
+/// `brace-escape`: what follows `{{ '{{' }}`, if `text` starts with that.
+fn after_escape(text: &str) -> Option<&str> {
+    text.strip_prefix("{{")?.trim_start().strip_prefix("'{{'")?.trim_start().strip_prefix("}}")
 }
 
 /// The path and the length of the placeholder that `text` starts with, if it does.

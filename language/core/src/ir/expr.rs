@@ -11,9 +11,11 @@ pub enum Expr {
     Constant(Value),
     /// The value of the fact that the rule's nth pattern matched.
     Fact(usize),
+    /// What the start gave the input of this name. One of a class type is a fact instead.
+    Input(Text),
     /// The row that an enclosing query is looking at; the outermost query is 0.
     Row(usize),
-    /// The outcome that an enclosing await saw: `{tag, status, summary, value}`.
+    /// The outcome that an await saw, which must have run by now: `{tag, status, summary, value}`.
     Outcome(BlockId),
     /// The firing's effect from the first of these sites that it has requested, as it stands now.
     Effect(Vec<Site>),
@@ -83,6 +85,7 @@ impl Expr {
         match self {
             Self::Constant(_)
             | Self::Fact(_)
+            | Self::Input(_)
             | Self::Row(_)
             | Self::Outcome(_)
             | Self::Effect(_) => vec![],

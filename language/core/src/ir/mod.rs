@@ -1,5 +1,6 @@
 //! The intermediate representation: one workflow, checked, with no sugar left.
 
+mod earlier;
 mod expr;
 mod index;
 pub mod notes;
@@ -58,6 +59,13 @@ pub struct Contract {
     pub name: Text,
     #[serde(rename = "type")]
     pub ty: Type,
+}
+
+impl Contract {
+    /// Whether, as an input, it becomes a fact. Rules read any other input by its name.
+    pub fn is_fact(&self) -> bool {
+        matches!(self.ty, Type::Class(_))
+    }
 }
 
 /// An agent. Kernels read `provider`, `profile` and `capacity`; the rest is for providers.

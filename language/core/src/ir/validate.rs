@@ -1,6 +1,7 @@
 //! Well-formedness: every name and position in a program refers to something. Kernels rely on it.
 
-use super::{BlockId, Expr, Field, IrError, Program, Rule, Source, Statement, Trigger, Type};
+use super::earlier::Precedence;
+use super::{BODY, BlockId, Expr, Field, IrError, Program, Rule, Source, Statement, Trigger, Type};
 use std::collections::BTreeSet;
 
 type Checked = Result<(), String>;
@@ -14,7 +15,8 @@ fn require(holds: bool, otherwise: impl FnOnce() -> String) -> Checked {
 struct Scope<'a> {
     patterns: usize,
     rows: usize,
-    outcomes: &'a [BlockId],
+    /// In a rule's body, the block that it is in.
+    block: Option<(BlockId, &'a Precedence)>,
     /// The rule's requests, in a block. A guard or an assertion belongs to no firing.
     sites: usize,
 }
@@ -79,12 +81,13 @@ impl Program {
         require(numbered, || "sites or blocks are not numbered in source order".into())?;
         let scope = Scope { patterns: rule.patterns.len(), ..Scope::default() };
         rule.guards.iter().try_for_each(|guard| self.check_expr(guard, scope))?;
-        self.check_block(&rule.body, Scope { sites: rule.requests().count(), ..scope })
+        let precedence = Precedence::of(rule);
+        let (sites, block) = (rule.requests().count(), Some((BODY, &precedence)));
+        self.check_block(&rule.body, Scope { sites, block, ..scope })
     }
 
     fn check_block(&self, block: &[Statement], scope: Scope) -> Checked {
         for statement in block {
-            let mut outcomes = scope.outcomes.to_vec();
             match statement {
                 Statement::Record { class, fields } => {
                     let declared = self.classes.get(class).ok_or(format!("no class {class}"))?;
@@ -102,8 +105,7 @@ impl Program {
                 Statement::Cancel(sites) => scope.knows(sites)?,
                 Statement::Await(inner) => match &inner.trigger {
                     Trigger::Outcome { sites, .. } | Trigger::Notice { sites, .. } => {
-                        scope.knows(sites)?;
-                        outcomes.push(inner.block);
+                        scope.knows(sites)?
                     }
                     Trigger::Broken { site, .. } => scope.knows(&[*site])?,
                     Trigger::UnhandledFailure | Trigger::Quiet { .. } => {}
@@ -117,8 +119,12 @@ impl Program {
             for expr in statement.expressions() {
                 self.check_expr(expr, scope)?;
             }
+            let block = match statement {
+                Statement::Await(inner) => scope.block.map(|(_, all)| (inner.block, all)),
+                _ => scope.block,
+            };
             for body in statement.bodies() {
-                self.check_block(body, Scope { outcomes: &outcomes, ..scope })?;
+                self.check_block(body, Scope { block, ..scope })?;
             }
         }
         Ok(())
@@ -129,7 +135,12 @@ impl Program {
         match expr {
             Expr::Fact(at) => require(*at < scope.patterns, unbound)?,
             Expr::Row(level) => require(*level < scope.rows, unbound)?,
-            Expr::Outcome(block) => require(scope.outcomes.contains(block), unbound)?,
+            Expr::Input(name) => {
+                require(self.inputs.iter().any(|it| it.name == *name && !it.is_fact()), unbound)?
+            }
+            Expr::Outcome(earlier) => {
+                require(scope.block.is_some_and(|(at, all)| all.has_seen(*earlier, at)), unbound)?
+            }
             Expr::Effect(sites) => require(!sites.is_empty(), unbound).and(scope.knows(sites))?,
             Expr::Count(_) => scope.rows += 1,
             Expr::Fit(_, ty) => self.check_type(ty)?,

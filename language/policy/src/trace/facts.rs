@@ -1,7 +1,9 @@
 //! What matching or querying a kind of fact brings in.
 
 use super::Shared;
+use super::fields::Shape;
 use super::rule::{Handle, Matched, RuleTracer};
+use super::value::Value;
 use crate::Premise;
 use crate::graph::{Node, SourceKind};
 use std::path::{Component, Path};
@@ -119,6 +121,16 @@ impl RuleTracer<'_, '_> {
             self.all.flows.provenance.entry((workflow, name.clone())).or_default().push(node);
         }
         Matched { fact: name.clone(), node: Some(node), trackers }
+    }
+
+    /// An input that is no fact. It comes through a child's door, as one of a class does.
+    pub fn read_input(&mut self, name: &Text) -> Value {
+        let door = self.is_child().then(|| Handle::door(&self.workflow()));
+        let label = door.and_then(|door| self.label_of(&door));
+        let node = self.take_in("reads", format!("input:{name}").into(), &[label]);
+        let mut declared = self.program.inputs.iter().filter(|input| input.name == *name);
+        let shape = declared.next().map(|input| Shape::of(self.unit, &input.ty));
+        Value { shape: shape.unwrap_or_default(), ..Value::opaque(Some(node)) }
     }
 
     /// A `source` needs no store to read a file, so it could go round the label of one.

@@ -109,6 +109,7 @@ impl RuleTracer<'_, '_> {
             Expr::Fact(at) => {
                 self.record_of(self.matched[*at].fact.clone(), self.matched[*at].node)
             }
+            Expr::Input(name) => self.read_input(name),
             Expr::Row(level) => self.record_of(self.rows[*level].0.clone(), self.rows[*level].1),
             Expr::Field(holder, name) => match &**holder {
                 Expr::Outcome(block) => self.outcome(self.blocks[block], name),

@@ -14,11 +14,7 @@ pub(crate) struct Prompt {
 
 pub(crate) enum TemplatePart {
     Text(Text),
-    /// `written` is the whole `{{ … }}`, which is plain text if the path names nothing.
-    Placeholder {
-        path: Path,
-        written: Text,
-    },
+    Placeholder(Path),
 }
 
 pub(crate) struct Path {

@@ -83,7 +83,7 @@ impl<'t> Reads<'t> {
 
     fn template(&mut self, parts: &'t [TemplatePart]) {
         for part in parts {
-            if let TemplatePart::Placeholder { path, .. } = part {
+            if let TemplatePart::Placeholder(path) = part {
                 self.0.push(&path.root);
             }
         }
