@@ -5,8 +5,8 @@
 
 use crate::arena::{Arena, Place};
 use crate::history::Epoch;
-use crate::node::{Node, QueryId};
-use crate::value::arithmetic::calculate;
+use crate::node::{AggregateId, Node, QueryId};
+use crate::value::arithmetic::{calculate, to_int};
 use crate::value::compare::{equal, order};
 use crate::value::fit::{assemble, fit};
 use crate::value::hash::{fingerprint, hash_key};
@@ -39,6 +39,7 @@ pub(crate) trait Environment: Sized {
     fn program(&self, epoch: Epoch) -> &Program;
     fn count(scope: &Evaluator<Self>, query: QueryId) -> u64;
     fn exists(scope: &Evaluator<Self>, query: QueryId) -> bool;
+    fn aggregate(scope: &Evaluator<Self>, aggregate: AggregateId) -> Result<Value, Fault>;
     /// Gives `None` if the value names no agent of that epoch's program.
     fn is_available(scope: &Evaluator<Self>, agent: &Value, epoch: Epoch) -> Option<bool>;
 }
@@ -134,12 +135,15 @@ impl<'a, E: Environment> Evaluator<'a, E> {
                 Value::Array(items.iter().map(|item| self.owned(item)).collect::<Result<_, _>>()?)
             }
             Node::Object(fields) => {
-                let fields =
-                    fields.iter().map(|(name, item)| Ok((name.clone(), self.owned(item)?)));
+                let fields = fields.iter().map(|(name, item)| {
+                    Ok((name.clone(), self.owned(item).map_err(|fault| fault.in_field(name))?))
+                });
                 Value::Object(fields.collect::<Result<_, Fault>>()?)
             }
             Node::Template(parts) => self.template(parts)?,
             Node::Arithmetic(op, pair) => self.binary(pair, |l, r| calculate(*op, l, r))?,
+            Node::Round(rounding, inner) => Value::Int(to_int(*rounding, &*self.operand(inner)?)?),
+            Node::Aggregate(aggregate) => E::aggregate(self, *aggregate)?,
             Node::Length(inner) => Value::Int(length(&*self.value(inner)?)? as i64),
             Node::Count(query) => Value::Int(E::count(self, *query) as i64),
             Node::Fit(inner, ty, epoch) => {

@@ -4,7 +4,7 @@ use crate::history::Epoch;
 use crate::value::word::Word;
 use std::sync::Arc;
 use whip_core::Text;
-use whip_core::ir::{ArithmeticOp, BlockId, CompareOp, Field, Site, Type};
+use whip_core::ir::{ArithmeticOp, BlockId, CompareOp, Field, Rounding, Site, Type};
 use whip_core::value::Value;
 
 /// A row that an expression can read: the patterns' facts, then the enclosing queries' rows.
@@ -12,6 +12,9 @@ pub(crate) type Variable = usize;
 
 /// A position in the store's list of queries.
 pub(crate) type QueryId = usize;
+
+/// A position in the store's list of aggregates.
+pub(crate) type AggregateId = usize;
 
 /// A compiled expression. A variant with no comment means what it does in [`whip_core::ir::Expr`].
 #[derive(Clone, Debug)]
@@ -42,12 +45,14 @@ pub(crate) enum Node {
     And(Vec<Node>),
     Or(Vec<Node>),
     Arithmetic(ArithmeticOp, Box<[Node; 2]>),
+    Round(Rounding, Box<Node>),
     Compare(CompareOp, Box<[Node; 2]>),
     In(Box<[Node; 2]>),
     Length(Box<Node>),
     Count(QueryId),
     /// `count > 0`, which can stop at the first row.
     Exists(QueryId),
+    Aggregate(AggregateId),
     /// These two name the epoch whose agents and types they mean.
     Available(Box<Node>, Epoch),
     Fit(Box<Node>, Box<Type>, Epoch),

@@ -3,6 +3,7 @@
 use crate::Reference;
 use crate::evaluate::Scope;
 use crate::intent::{Intent, deadline_of};
+use crate::state::rule_named;
 use crate::value::equal;
 use whip_core::Text;
 use whip_core::event::{Block, Commit, Event, Fault};
@@ -31,7 +32,9 @@ impl Reference {
         };
         for intent in &intents {
             match intent {
-                Intent::Faults(subject, fault) => return self.discard(block, subject, fault),
+                Intent::Faults(at, subject, fault) => {
+                    return self.discard(block, at, subject.clone(), fault.clone());
+                }
                 Intent::Records(class, value) => self.record(class, value, &mut commit),
                 Intent::Consumes(pattern) => self.consume(&scope.facts[*pattern], &mut commit),
                 Intent::Requests { request, target, input, due } => {
@@ -53,9 +56,11 @@ impl Reference {
     }
 
     /// `discard`: a fault commits nothing, and uses up the block.
-    fn discard(&self, block: Block, subject: &Text, fault: &Fault) -> Vec<Event> {
+    fn discard(&self, block: Block, at: &Statement, subject: Text, fault: Fault) -> Vec<Event> {
         self.note(SemanticRule::Discard);
-        vec![Event::Discarded { block, subject: subject.clone(), fault: fault.clone() }]
+        let rule = rule_named(self.state.program_at(self.state.epoch_of(block.firing)), &block.rule);
+        let statement = rule.and_then(|rule| rule.leaves().position(|it| std::ptr::eq(it, at)));
+        vec![Event::Discarded { block, subject, fault, statement: statement.map(|it| it as u32) }]
     }
 
     /// `record`: new content becomes a new fact.

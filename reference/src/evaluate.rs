@@ -1,12 +1,12 @@
 //! Expressions and guards. Evaluation gives a value or a fault, and changes nothing.
 
 use crate::Reference;
-use crate::operator::{arithmetic, contains, index, order};
+use crate::operator::{arithmetic, contains, fold_in, index, order, round};
 use crate::state::{declared_agent, outcome_of};
 use crate::value::equal;
 use std::cmp::Ordering;
 use whip_core::event::Fault;
-use whip_core::ir::{BlockId, CompareOp, Expr, Program, Query, Site, Source};
+use whip_core::ir::{BlockId, CompareOp, Expr, Fold, Program, Query, Site, Source};
 use whip_core::semantic_rule::SemanticRule;
 use whip_core::state::{Effect, Fact, Firing, FiringId, Outcome, USAGE_NOTICE};
 use whip_core::value::Value;
@@ -78,17 +78,24 @@ impl Reference {
                 self.note(SemanticRule::Arithmetic);
                 arithmetic(*op, &evaluate(left)?, &evaluate(right)?)
             }
+            Expr::Round(rounding, number) => {
+                self.note(SemanticRule::Round);
+                round(*rounding, &evaluate(number)?)
+            }
             Expr::Compare(op, left, right) => {
                 self.compare(*op, &evaluate(left)?, &evaluate(right)?)
             }
             Expr::Count(query) => Ok(Value::Int(self.counted(query, scope).len() as i64)),
+            Expr::Aggregate(fold, query, value) => self.aggregate(fold, query, value, scope),
             Expr::Available(agent) => self.available(scope.program, &evaluate(agent)?),
             Expr::Fit(operand, ty) => self.fit(scope.program, &evaluate(operand)?, ty),
         }
     }
 
     pub(crate) fn object(&self, fields: &[(Text, Expr)], scope: Scope) -> Evaluated {
-        let field = |(name, expr): &(Text, Expr)| Ok((name.clone(), self.evaluate(expr, scope)?));
+        let field = |(name, expr): &(Text, Expr)| {
+            Ok((name.clone(), self.evaluate(expr, scope).map_err(|fault| fault.in_field(name))?))
+        };
         fields.iter().map(field).collect::<Result<_, _>>().map(Value::Object)
     }
 
@@ -194,6 +201,16 @@ impl Reference {
             query.filter.iter().all(|filter| self.holds(filter, Scope { rows, ..scope }))
         };
         rows.into_iter().filter(matches).collect()
+    }
+
+    /// `aggregate`: folds a value of each row that the query counts, oldest first.
+    fn aggregate(&self, fold: &Fold, query: &Query, value: &Expr, scope: Scope) -> Evaluated {
+        self.note(SemanticRule::Aggregate);
+        let of_none = if let Fold::Sum(zero) = fold { zero.clone() } else { Value::Null };
+        self.counted(query, scope).into_iter().try_fold(of_none, |so_far, row| {
+            let rows = &[scope.rows, &[row]].concat();
+            fold_in(fold, so_far, self.evaluate(value, Scope { rows, ..scope })?)
+        })
     }
 
     /// `query`: the rows are the live facts of one name.

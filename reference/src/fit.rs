@@ -22,7 +22,10 @@ impl Reference {
                 }
                 _ => None,
             };
-            Fault::InvalidPayload { field: misfit.map(|field| field.name.clone()) }
+            match misfit {
+                Some(Field { name, ty, .. }) => Fault::misfit(Some(name), value.field(name), ty),
+                None => Fault::misfit(None, value, ty),
+            }
         })
     }
 }

@@ -25,8 +25,8 @@ pub enum Intent<'a> {
     Resolves(&'a Resolve, Value),
     Arms(BlockId),
     Ends(Terminal),
-    /// Holds the subject of the statement, and its fault.
-    Faults(Text, Fault),
+    /// Holds the statement, its subject and its fault.
+    Faults(&'a Statement, Text, Fault),
 }
 
 impl Reference {
@@ -67,7 +67,7 @@ impl Reference {
                 (&**name, self.terminal(*ending, name, payload, scope).map(Intent::Ends))
             }
         };
-        vec![intent.unwrap_or_else(|fault| Intent::Faults(subject.into(), fault))]
+        vec![intent.unwrap_or_else(|fault| Intent::Faults(statement, subject.into(), fault))]
     }
 
     /// `branch`: the statements of the first arm that holds.

@@ -25,7 +25,7 @@ mod trigger;
 mod value;
 
 #[doc(hidden)]
-pub use {r#move::Move, operator::order, value::equal};
+pub use {r#move::Move, operator::order, trigger::prospects, value::equal};
 
 use state::State;
 use std::cell::Cell;
@@ -44,6 +44,9 @@ type Written = Result<Vec<Event>, Refusal>;
 #[derive(Clone)]
 pub struct Reference {
     state: State,
+    /// Turns `stranded` off, to audit a log that was written without that rule.
+    #[doc(hidden)]
+    pub matches_by_text: bool,
     /// How often each semantic rule has applied. No rule reads it.
     uses: [Cell<u64>; SemanticRule::ALL.len()],
 }
@@ -51,7 +54,8 @@ pub struct Reference {
 impl Reference {
     /// An instance of `program` that has not started.
     pub fn new(program: Arc<Program>) -> Self {
-        Self { state: State::new(program), uses: std::array::from_fn(|_| Cell::new(0)) }
+        let uses = std::array::from_fn(|_| Cell::new(0));
+        Self { state: State::new(program), matches_by_text: false, uses }
     }
 
     /// How often `rule` has applied in this kernel.

@@ -1,9 +1,10 @@
-//! The binary operators, on operands that are already evaluated.
+//! The operators, on operands that are already evaluated.
 
 use crate::value::equal;
 use std::cmp::Ordering;
 use whip_core::event::Fault;
-use whip_core::ir::ArithmeticOp::{self, Add, Divide, Multiply, Subtract};
+use whip_core::ir::ArithmeticOp::{self, Add, Divide, Multiply, Remainder, Subtract};
+use whip_core::ir::{Fold, Rounding};
 use whip_core::time::Duration;
 use whip_core::value::Value;
 
@@ -51,6 +52,7 @@ pub fn contains(item: &Value, within: &Value) -> Option<Value> {
 pub fn arithmetic(op: ArithmeticOp, left: &Value, right: &Value) -> Result<Value, Fault> {
     match (op, left, right) {
         (_, Value::Int(left), Value::Int(right)) => on_ints(op, (*left).into(), (*right).into()),
+        (Remainder, ..) => Err(Fault::WrongOperand),
         (Add, Value::Duration(a), Value::Duration(b)) => duration(a.nanos() + b.nanos()),
         (Subtract, Value::Duration(a), Value::Duration(b)) => duration(a.nanos() - b.nanos()),
         (Multiply, Value::Duration(length), factor)
@@ -70,6 +72,8 @@ fn on_ints(op: ArithmeticOp, left: i128, right: i128) -> Result<Value, Fault> {
         Multiply => left * right,
         Divide if right != 0 && left % right == 0 => left / right,
         Divide => return on_doubles(op, left as f64, right as f64),
+        Remainder if right == 0 => return Err(Fault::DivisionByZero),
+        Remainder => (left % right + right) % right,
     };
     exact.try_into().map(Value::Int).map_err(|_| Fault::Overflow)
 }
@@ -81,8 +85,31 @@ fn on_doubles(op: ArithmeticOp, left: f64, right: f64) -> Result<Value, Fault> {
         Multiply => left * right,
         Divide if right == 0.0 => return Err(Fault::DivisionByZero),
         Divide => left / right,
+        Remainder => unreachable!("it takes only ints"),
     };
     if result.is_finite() { Ok(Value::Float(result)) } else { Err(Fault::Overflow) }
+}
+
+/// `round`: a number becomes an int. The cast to `i128` is exact, or saturates far beyond any int.
+pub fn round(rounding: Rounding, number: &Value) -> Result<Value, Fault> {
+    let whole = match (rounding, number) {
+        (_, Value::Int(_)) => return Ok(number.clone()),
+        (Rounding::Floor, _) => double(number)?.floor(),
+        (Rounding::Nearest, _) => double(number)?.round(),
+    };
+    (whole as i128).try_into().map(Value::Int).map_err(|_| Fault::Overflow)
+}
+
+/// One step of an aggregate. The first value of a `min` or `max` is compared with itself.
+pub fn fold_in(fold: &Fold, so_far: Value, next: Value) -> Result<Value, Fault> {
+    let better = match fold {
+        _ if next.is_null() => return Ok(so_far),
+        Fold::Sum(_) => return arithmetic(Add, &so_far, &next),
+        Fold::Min => Ordering::Less,
+        Fold::Max => Ordering::Greater,
+    };
+    let best = if so_far.is_null() { next.clone() } else { so_far };
+    Ok(if order(&next, &best)? == Some(better) { next } else { best })
 }
 
 fn double(number: &Value) -> Result<f64, Fault> {

@@ -3,7 +3,7 @@
 use crate::Reference;
 use crate::state::{State, outcome_of};
 use std::ops::Range;
-use whip_core::ir::{Await, BlockId, Expr, Predicate, Site, Trigger};
+use whip_core::ir::{Await, BlockId, Expr, Nested, Nesting, Predicate, Rule, Site, Trigger};
 use whip_core::semantic_rule::SemanticRule;
 use whip_core::state::{Effect, Firing, FiringId, Outcome, Settled};
 
@@ -25,8 +25,8 @@ impl Reference {
 
     /// `on-failure`: ready once an effect of the firing has ended badly with no block for that.
     fn on_failure(&self, firing: FiringId) -> bool {
-        let mut causes = self.state.effects_of(firing).filter_map(|effect| self.unmatched(effect));
-        self.noting(SemanticRule::OnFailure, causes.any(|status| status != Settled::Completed))
+        let mut effects = self.state.effects_of(firing);
+        self.noting(SemanticRule::OnFailure, effects.any(|it| self.unmatched(it).is_some()))
     }
 
     /// `quiet`: ready once nothing more is to come from these sites and blocks.
@@ -49,14 +49,28 @@ impl Reference {
         self.noting(SemanticRule::Lapse, open && !self.holds(condition, self.scope_of(firing)))
     }
 
-    /// How the effect settled, if no `after` in its rule's text takes that outcome.
+    /// How the effect ended badly, if each `after` that takes that outcome is stranded.
     fn unmatched(&self, effect: &Effect) -> Option<Settled> {
-        let status = outcome_of(effect)?.status;
-        let matched = self.rule_of(effect.firing).awaits().any(|inner| {
-            matches!(&inner.trigger, Trigger::Outcome { sites, predicate }
+        let status = Some(outcome_of(effect)?.status).filter(|it| *it != Settled::Completed)?;
+        let mut handlers = self.rule_of(effect.firing).nesting().awaits;
+        handlers.retain(|it| {
+            matches!(&it.inner.trigger, Trigger::Outcome { sites, predicate }
                 if sites.contains(&effect.request.site) && takes(*predicate, status))
         });
-        (!matched).then_some(status)
+        (handlers.is_empty() || self.stranded(effect, &handlers)).then_some(status)
+    }
+
+    /// `stranded`: none of these blocks covers the effect, is armed, has run or can still be armed.
+    fn stranded(&self, effect: &Effect, handlers: &[Nested]) -> bool {
+        let (firing, rule) = (&self.state.firings[&effect.firing], self.rule_of(effect.firing));
+        let effects = || self.state.effects_of(firing.id).collect::<Vec<_>>();
+        let stands = |Nested { inner, holder, covers }: &Nested| {
+            covers.contains(&effect.request.site)
+                || firing.armed.contains(&inner.block)
+                || firing.observed.iter().any(|(block, _)| *block == inner.block)
+                || prospects(rule, firing, &effects(), false).contains(holder)
+        };
+        self.noting(SemanticRule::Stranded, !self.matches_by_text && !handlers.iter().any(stands))
     }
 
     /// How a bound effect failed or timed out, if that is unmatched.
@@ -69,18 +83,43 @@ impl Reference {
 impl State {
     /// The outcome that an `after` or notice block reads, once it is ready.
     pub fn observation(&self, firing: FiringId, trigger: &Trigger) -> Option<Outcome> {
-        let effect = self.effect_at(firing, awaited(trigger))?;
-        match trigger {
-            Trigger::Outcome { predicate, .. } => {
-                outcome_of(effect).filter(|outcome| takes(*predicate, outcome.status)).cloned()
-            }
-            Trigger::Notice { name, .. } => {
-                let value = effect.notices.get(name)?.clone();
-                Some(Outcome { status: Settled::Completed, summary: name.clone(), value })
-            }
-            _ => None,
+        seen(self.effect_at(firing, awaited(trigger))?, trigger)
+    }
+}
+
+fn seen(effect: &Effect, trigger: &Trigger) -> Option<Outcome> {
+    match trigger {
+        Trigger::Outcome { predicate, .. } => {
+            outcome_of(effect).filter(|outcome| takes(*predicate, outcome.status)).cloned()
+        }
+        Trigger::Notice { name, .. } => {
+            let value = effect.notices.get(name)?.clone();
+            Some(Outcome { status: Settled::Completed, summary: name.clone(), value })
+        }
+        _ => None,
+    }
+}
+
+/// The blocks of a firing that can still run, given its effects and whether `on failure` counts.
+pub fn prospects(rule: &Rule, firing: &Firing, effects: &[&Effect], fails: bool) -> Vec<BlockId> {
+    let (Nesting { awaits, requesters }, mut found) = (rule.nesting(), vec![]);
+    for Nested { inner: Await { block, trigger, .. }, holder, .. } in awaits {
+        let is_to_come = |sites: &[Site]| {
+            let first = sites.iter().find_map(|at| effects.iter().find(|e| e.request.site == *at));
+            first.is_some_and(|it| outcome_of(it).is_none() || seen(it, trigger).is_some())
+                || sites.iter().any(|site| found.contains(&requesters[*site as usize]))
+        };
+        let can_come = match trigger {
+            Trigger::Outcome { sites, .. } | Trigger::Notice { sites, .. } => is_to_come(sites),
+            Trigger::Broken { site, .. } => is_to_come(&[*site]),
+            Trigger::Quiet { .. } => true,
+            Trigger::UnhandledFailure => fails,
+        };
+        if can_come && (firing.armed.contains(block) || found.contains(&holder)) {
+            found.push(*block);
         }
     }
+    found
 }
 
 /// The sites that an `after` or notice block is about.

@@ -6,6 +6,7 @@ use whip_conformance::differential::{
     DivergenceKind, Entry, Model, Played, Schedule, Situation, Trial, to_json,
 };
 use whip_core::command::Command;
+use whip_core::event::Event;
 use whip_core::ir::Program;
 use whip_core::kernel::Kernel;
 use whip_core::semantic_rule::SemanticRule;
@@ -62,6 +63,7 @@ fn on_the_oracle(
             let answer = oracle.execute(&command, &mut events);
             answer.iter().for_each(|reply| trial.count_firings(reply));
             commands.push(command);
+            let events = events.into_iter().map(Event::bare).collect();
             exchanges.push(Exchange { events, answer });
         }
     }

@@ -8,7 +8,7 @@ use std::str::FromStr;
 use whip_core::catalogue::Kind;
 use whip_core::command::Command;
 use whip_core::ir::{
-    ArithmeticOp, Expr, Field, Program, Request, Rule, Source, Statement, Trigger, Type,
+    ArithmeticOp, Expr, Field, Fold, Program, Request, Rule, Source, Statement, Trigger, Type,
 };
 use whip_core::value::Value;
 
@@ -45,6 +45,8 @@ features! {
     Joins "joins" "Rules with more than one pattern"
     Queries "queries" "`count`, `exists` and `empty` over facts or effects"
     Arithmetic "arithmetic" "`+`, `-`, `*` and `/`"
+    Rounding "rounding" "`%`, `floor` and `round`"
+    Aggregates "aggregates" "`sum`, `min` and `max` over facts"
     Floats "floats" "Floats, and division, which can give one"
     TimeValues "time-values" "Times and durations"
     Templates "templates" "Text with values filled in"
@@ -52,12 +54,14 @@ features! {
     Variants "variants" "Enum variants with fields, and conditional fields"
     Assertions "assertions" "`assert`"
     Effects "effects" "Requests and their outcomes: `after`, `cancel`, `on failure`"
+    LateHandlers "late-handlers" "A block for a failure that may be armed later than its effect is requested, or never"
     Timers "timers" "Due times, timeouts and `tick`"
     Agents "agents" "Turns, capacity and `is available`"
     Scopes "scopes" "Internal effects, `resolve` and `quiet`: typed actions and flows"
     Regions "regions" "`during` and `until`"
     Notices "notices" "Milestones and `notify`"
     Coercions "coercions" "`coerce`, `decide` and `prompt`"
+    FanOut "fan-out" "`-> each` on a model call"
     Children "children" "`invoke`"
     Inbox "inbox" "Questions to a person"
     Trackers "trackers" "Issues, and their claims"
@@ -218,6 +222,7 @@ impl Used {
 
     fn rule(&mut self, rule: &Rule) {
         self.add_if(rule.patterns.len() > 1, Joins);
+        self.add_if(rule.has_late_handler(), LateHandlers);
         rule.patterns.iter().for_each(|pattern| self.fact(&pattern.fact));
         rule.guards.iter().for_each(|guard| self.expr(guard));
         for statement in rule.statements() {
@@ -242,6 +247,7 @@ impl Used {
         self.add(&[Effects]);
         self.0.extend(request.known_kind().map(of_kind));
         self.ty(&request.output);
+        self.add_if(request.is(Kind::Coerce) && request.loaded_class().is_some(), FanOut);
         self.add_if(request.due.is_some() || request.timeout_seconds.is_some(), Timers);
         self.add_if(request.internal, Scopes);
     }
@@ -254,6 +260,15 @@ impl Used {
             }
             Expr::Template(_) => self.add(&[Templates]),
             Expr::Arithmetic(ArithmeticOp::Divide, ..) => self.add(&[Arithmetic, Floats]),
+            Expr::Arithmetic(ArithmeticOp::Remainder, ..) | Expr::Round(..) => {
+                self.add(&[Arithmetic, Rounding])
+            }
+            Expr::Aggregate(fold, ..) => {
+                self.add(&[Queries, Aggregates]);
+                if let Fold::Sum(zero) = fold {
+                    self.value(zero);
+                }
+            }
             Expr::Arithmetic(..) => self.add(&[Arithmetic]),
             Expr::Count(query) => self.add(match query.source {
                 Source::Facts(_) => &[Queries],

@@ -35,8 +35,12 @@ impl<'a> Outcomes<'a> {
             (Some(Kind::Answer), _) => self.answers(effect),
             (_, Some(class)) => {
                 let one = self.values(self.program, &Type::Class(class.clone()));
+                let result = |row: &Option<Value>| match kind {
+                    Some(Kind::Coerce) => Value::Array(row.iter().cloned().collect()),
+                    _ => results(effect, row.iter().len()).remove(0),
+                };
                 let with = |row: Option<Value>| Possible {
-                    outcome: completed(results(effect, row.iter().len()).remove(0)).outcome,
+                    outcome: completed(result(&row)).outcome,
                     admits: row.map(|row| (class.clone(), row)),
                 };
                 one.into_iter().map(Some).chain([None]).map(with).collect()

@@ -24,7 +24,7 @@ impl Reads {
         let assertions = program.assertions.iter().map(|assertion| &assertion.condition);
         for expr in parts(program.rules.iter().flat_map(expressions).chain(assertions)) {
             match expr {
-                Expr::Count(query) => match &query.source {
+                Expr::Count(query) | Expr::Aggregate(_, query, _) => match &query.source {
                     Source::Facts(name) => _ = reads.facts.entry(name.clone()).or_default(),
                     Source::Effects(kind) => _ = reads.effects.insert(kind.clone()),
                 },
@@ -109,8 +109,7 @@ fn needs<'a>(
     exprs: impl Iterator<Item = &'a Expr>,
 ) -> impl Iterator<Item = &'a Text> {
     let counted = parts(exprs).filter_map(|expr| {
-        let Expr::Count(query) = expr else { return None };
-        let (Source::Facts(name) | Source::Effects(name)) = &query.source;
+        let (Source::Facts(name) | Source::Effects(name)) = &expr.query()?.source;
         Some(name)
     });
     rule.patterns.iter().map(|pattern| &pattern.fact).chain(counted)
@@ -123,7 +122,7 @@ fn recorded(rule: &Rule) -> impl Iterator<Item = &Text> {
     })
 }
 
-/// The classes whose facts an import or a command brings in.
+/// The classes whose facts an import or a `-> each` brings in.
 fn rows(program: &Program) -> impl Iterator<Item = &Text> {
     program.rules.iter().flat_map(Rule::requests).filter_map(Request::loaded_class)
 }

@@ -153,7 +153,7 @@ fn tell(
     };
     let told = events.iter().filter_map(|event| match event {
         Event::Committed(commit) => Some(block(&commit.block)),
-        Event::Discarded { block: it, subject, fault } => {
+        Event::Discarded { block: it, subject, fault, .. } => {
             Some(format!("{} and is discarded at `{subject}`: {fault}", block(it)))
         }
         Event::Settled { effect, outcome: Outcome { status, .. }, .. } => {

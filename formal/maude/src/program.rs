@@ -3,7 +3,7 @@
 use crate::term::{call, list, set, string, value};
 use std::ops::Range;
 use whip_core::Text;
-use whip_core::ir::{
+use whip_core::ir::{Fold, Query, Rounding, 
     ArithmeticOp, CompareOp, Ending, Expr, Field, Predicate, Program, Request, Resolve, Rule,
     Source, Statement, Target, Trigger, Type,
 };
@@ -189,12 +189,26 @@ fn expr(it: &Expr) -> String {
                 Source::Facts(name) => call!("factsNamed", string(name)),
                 Source::Effects(kind) => call!("effectsOfKind", string(kind)),
             };
-            let every_row = Expr::Constant(Value::Bool(true));
-            call!("count", source, expr(query.filter.as_ref().unwrap_or(&every_row)))
+            call!("count", source, filter(query))
         }
+        Expr::Aggregate(fold, query, each) => {
+            let fold = match fold {
+                Fold::Sum(zero) => call!("total", value(zero)),
+                Fold::Min => call!("extreme", "less"),
+                Fold::Max => call!("extreme", "greater"),
+            };
+            let (Source::Facts(name) | Source::Effects(name)) = &query.source;
+            call!("aggregate", fold, string(name), filter(query), expr(each))
+        }
+        Expr::Round(Rounding::Floor, inner) => call!("rounding", "down", expr(inner)),
+        Expr::Round(Rounding::Nearest, inner) => call!("rounding", "nearest", expr(inner)),
         Expr::Available(agent) => call!("available", expr(agent)),
         Expr::Fit(inner, wanted) => call!("fitted", expr(inner), ty(wanted)),
     }
+}
+
+fn filter(query: &Query) -> String {
+    expr(query.filter.as_ref().unwrap_or(&Expr::Constant(Value::Bool(true))))
 }
 
 fn arithmetic(operator: ArithmeticOp) -> &'static str {
@@ -203,6 +217,7 @@ fn arithmetic(operator: ArithmeticOp) -> &'static str {
         ArithmeticOp::Subtract => "subtract",
         ArithmeticOp::Multiply => "multiply",
         ArithmeticOp::Divide => "divide",
+        ArithmeticOp::Remainder => "remainder",
     }
 }
 

@@ -1,7 +1,7 @@
 //! Events: the log of an instance, and all that is needed to rebuild it.
 
 use crate::Text;
-use crate::ir::BlockId;
+use crate::ir::{BlockId, Type};
 use crate::state::{
     EffectId, Fact, FactId, FiringId, Obstacle, Outcome, Requested, Revision, Settled, Snapshot,
     Terminal,
@@ -42,6 +42,9 @@ pub enum Event {
         block: Block,
         subject: Text,
         fault: Fault,
+        /// The position of the statement among its rule's leaves. It is only for messages.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        statement: Option<u32>,
     },
     RunStarted {
         effect: EffectId,
@@ -162,8 +165,73 @@ pub enum Fault {
     #[error("a value is past the limit of 16 MiB or 128 levels of nesting")]
     TooLarge,
     /// For a record, `field` is the first field in the class's order that does not fit.
-    #[error("{} does not fit its type", field.as_ref().map_or("a value".into(), |f| format!("field `{f}`")))]
-    InvalidPayload { field: Option<Text> },
+    #[error("{}", misfit_in_words(field, misfit))]
+    InvalidPayload {
+        field: Option<Text>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        misfit: Option<Box<Misfit>>,
+    },
+}
+
+/// A value that did not fit. It is only for messages.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Misfit {
+    /// The innermost field that the value was for, of a class or of an effect's input.
+    pub field: Option<Text>,
+    pub value: Value,
+    #[serde(rename = "type")]
+    pub ty: Type,
+}
+
+/// How many characters of a value a message shows.
+const SHOWN: usize = 200;
+
+fn misfit_in_words(field: &Option<Text>, misfit: &Option<Box<Misfit>>) -> String {
+    let field = misfit.as_ref().map_or(field, |misfit| &misfit.field);
+    let place = field.as_ref().map_or("the value".into(), |name| format!("field `{name}`"));
+    let Some(Misfit { value, ty, .. }) = misfit.as_deref() else {
+        return format!("{place} does not fit its type");
+    };
+    let mut text = value.to_plain().to_string();
+    if let Some((end, _)) = text.char_indices().nth(SHOWN) {
+        text.replace_range(end.., "…");
+    }
+    format!("{place} is {text}, which does not fit `{ty}`")
+}
+
+impl Fault {
+    pub fn misfit(field: Option<&Text>, value: &Value, ty: &Type) -> Self {
+        let misfit = Misfit { field: field.cloned(), value: value.clone(), ty: ty.clone() };
+        Self::InvalidPayload { field: field.cloned(), misfit: Some(misfit.into()) }
+    }
+
+    /// The same fault, met while computing the field of this name.
+    pub fn in_field(mut self, name: &Text) -> Self {
+        if let Self::InvalidPayload { misfit: Some(misfit), .. } = &mut self {
+            misfit.field.get_or_insert_with(|| name.clone());
+        }
+        self
+    }
+
+    /// Without what is only for messages.
+    pub fn bare(self) -> Self {
+        match self {
+            Self::InvalidPayload { field, .. } => Self::InvalidPayload { field, misfit: None },
+            other => other,
+        }
+    }
+}
+
+impl Event {
+    /// Without what is only for messages, which no model, adapter or older log need have.
+    pub fn bare(self) -> Self {
+        match self {
+            Self::Discarded { block, subject, fault, .. } => {
+                Self::Discarded { block, subject, fault: fault.bare(), statement: None }
+            }
+            other => other,
+        }
+    }
 }
 
 /// A failure or timeout that no block of its rule matches.

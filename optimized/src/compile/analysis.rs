@@ -26,7 +26,7 @@ impl Reads {
                 Expr::Fact(pattern) => reads.variables.extend([*pattern]),
                 Expr::Row(level) => reads.variables.extend([patterns + level]),
                 Expr::Outcome(_) | Expr::Effect(_) => reads.variables.extend([OUTCOMES]),
-                Expr::Count(_) | Expr::Available(_) => reads.is_volatile = true,
+                Expr::Count(_) | Expr::Aggregate(..) | Expr::Available(_) => reads.is_volatile = true,
                 _ => {}
             }
             pending.extend(expr.operands());

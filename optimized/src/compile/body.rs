@@ -19,6 +19,8 @@ pub(crate) struct Body {
     pub sites: Vec<Site>,
     /// The `on failure` blocks.
     pub failure_handlers: Vec<BlockId>,
+    /// The sites that have late handlers.
+    pub exposed: BTreeSet<ir::Site>,
     /// The sites that a `resolve` names.
     pub resolved: BTreeSet<ir::Site>,
 }
@@ -28,6 +30,8 @@ pub(crate) struct Block {
     pub trigger: Option<Trigger>,
     /// The block that arms this one.
     pub parent: BlockId,
+    /// The sites that cannot be requested before it is armed.
+    covered: Range<usize>,
     pub statements: Vec<Statement>,
     /// The condition of a `broken` block.
     pub parts: Vec<Part>,
@@ -44,8 +48,10 @@ pub(crate) struct Site {
     pub rows: Option<Scan>,
     /// The block that requests it.
     pub block: BlockId,
-    /// The predicates of the `after` blocks that wait for this site.
-    pub predicates: Vec<Predicate>,
+    /// The predicates of the `after` blocks that cover this site.
+    predicates: Vec<Predicate>,
+    /// The other `after` blocks that wait for more than its success.
+    pub late_handlers: Vec<(Predicate, BlockId)>,
     /// The `after`, notice and `broken` blocks that are about its effect.
     pub dependents: Vec<BlockId>,
     /// The `broken` blocks whose conditions read its effect.
@@ -67,6 +73,24 @@ pub(crate) enum Statement {
 }
 
 impl Body {
+    /// How many statements that hold no other come before this one, in source order.
+    #[cold]
+    pub(crate) fn position_of(&self, wanted: &Statement) -> u32 {
+        let (mut pending, mut before) = (vec![self.blocks[BODY as usize].statements.iter()], 0);
+        while let Some(list) = pending.last_mut() {
+            match list.next() {
+                None => drop(pending.pop()),
+                Some(Statement::Arm(id)) => pending.push(self.blocks[*id as usize].statements.iter()),
+                Some(Statement::Branch(arms)) => {
+                    pending.extend(arms.iter().rev().map(|(_, arm)| arm.iter()))
+                }
+                Some(other) if std::ptr::eq(other, wanted) => break,
+                Some(_) => before += 1,
+            }
+        }
+        before
+    }
+
     pub(crate) fn takes(predicate: Predicate, status: Settled) -> bool {
         match predicate {
             Predicate::Succeeds => status == Settled::Completed,
@@ -98,8 +122,8 @@ impl Block {
 }
 
 impl Site {
-    /// Whether the outcome is no success, and no `after` in the rule's text takes it.
-    pub(crate) fn is_unmatched_failure(&self, status: Settled) -> bool {
+    /// Whether the outcome is no success, and no `after` that covers the site takes it.
+    pub(crate) fn is_uncovered_failure(&self, status: Settled) -> bool {
         status != Settled::Completed
             && !self.predicates.iter().any(|predicate| Body::takes(*predicate, status))
     }
@@ -127,7 +151,7 @@ impl Compiler<'_> {
             Some(Trigger::Broken { condition, .. }) => self.parts(condition, variables),
             _ => vec![],
         };
-        body.blocks.push(Block { trigger, parent, statements: vec![], parts, scopes: vec![] });
+        body.blocks.push(Block { trigger, parent, covered: 0..0, statements: vec![], parts, scopes: vec![] });
         body.blocks[id].statements = self.statements(statements, id as BlockId, body, variables);
     }
 
@@ -138,6 +162,7 @@ impl Compiler<'_> {
         body: &mut Body,
         variables: &mut Variables,
     ) -> Vec<Statement> {
+        let first_site = body.sites.len();
         let compile = |statement: &ir::Statement| match statement {
             ir::Statement::Record { class, fields } => {
                 Statement::Record(self.record(class, fields, variables))
@@ -178,7 +203,13 @@ impl Compiler<'_> {
                 }
             }
         };
-        statements.iter().map(compile).collect()
+        let compiled: Vec<_> = statements.iter().map(compile).collect();
+        for statement in &compiled {
+            if let Statement::Arm(inner) = statement {
+                body.blocks[*inner as usize].covered = first_site..body.sites.len();
+            }
+        }
+        compiled
     }
 
     fn site(&mut self, request: &ir::Request, block: BlockId, variables: &mut Variables) -> Site {
@@ -198,6 +229,7 @@ impl Compiler<'_> {
             rows,
             block,
             predicates: vec![],
+            late_handlers: vec![],
             dependents: vec![],
             readers: vec![],
             scopes: vec![],
@@ -229,8 +261,14 @@ impl Body {
             match &block.trigger {
                 Some(Trigger::Outcome { sites, predicate }) => {
                     for site in sites {
-                        self.sites[*site as usize].predicates.push(*predicate);
-                        self.sites[*site as usize].dependents.push(id);
+                        let own = &mut self.sites[*site as usize];
+                        own.dependents.push(id);
+                        if block.covered.contains(&(*site as usize)) {
+                            own.predicates.push(*predicate);
+                        } else if *predicate != Predicate::Succeeds {
+                            own.late_handlers.push((*predicate, id));
+                            self.exposed.insert(*site);
+                        }
                     }
                 }
                 Some(Trigger::Notice { sites, .. }) => {

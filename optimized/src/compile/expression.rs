@@ -2,10 +2,10 @@
 
 use super::Compiler;
 use super::analysis::{Reads, conjuncts, paths_from, sides};
-use crate::node::{Link, Node, QueryId, Variable, signature};
-use crate::store::{Interest, Lookup, Query, RelationId, Scan, Scope, TestedField};
+use crate::node::{AggregateId, Link, Node, QueryId, Variable, signature};
+use crate::store::{Aggregate, Interest, Lookup, Query, RelationId, Scan, Scope, TestedField};
 use crate::value::word::Word;
-use whip_core::ir::{self, CompareOp, Expr};
+use whip_core::ir::{self, CompareOp, Expr, Fold};
 use whip_core::profile::{Method, Read};
 use whip_core::value::Value;
 
@@ -106,10 +106,14 @@ impl Compiler<'_> {
             Expr::And(parts) => Node::And(parts.iter().map(node).collect()),
             Expr::Or(parts) => Node::Or(parts.iter().map(node).collect()),
             Expr::Arithmetic(op, l, r) => Node::Arithmetic(*op, [node(l), node(r)].into()),
+            Expr::Round(rounding, inner) => Node::Round(*rounding, node(inner).into()),
             Expr::Compare(op, l, r) => Node::Compare(*op, [node(l), node(r)].into()),
             Expr::In(item, collection) => Node::In([node(item), node(collection)].into()),
             Expr::Length(inner) => Node::Length(node(inner).into()),
             Expr::Count(query) => Node::Count(self.query(query, false, variables)),
+            Expr::Aggregate(fold, query, value) => {
+                Node::Aggregate(self.aggregate(fold, query, value, variables))
+            }
             Expr::Available(agent) => Node::Available(node(agent).into(), self.epoch),
             Expr::Fit(inner, ty) => Node::Fit(node(inner).into(), ty.clone().into(), self.epoch),
         }
@@ -193,10 +197,45 @@ impl Compiler<'_> {
     /// Compiles a query whose rows are handed to an effect, so that a count would not do.
     pub(super) fn selection(&mut self, query: &ir::Query, variables: &mut Variables) -> Scan {
         let Split { relation, filter, tests, links, .. } = self.split(query, variables);
+        self.scan(relation, filter, tests, &links)
+    }
+
+    fn scan(&mut self, relation: RelationId, filter: Vec<Node>, tests: Vec<Node>, links: &[Link]) -> Scan {
         let memory = self.memory(relation, filter);
-        let lookup = Lookup::new(self.store, memory, &links);
+        let lookup = Lookup::new(self.store, memory, links);
         self.queries.push(Read { query: true, ..lookup.describe(self.store, !tests.is_empty()) });
         Scan { lookup, tests }
+    }
+
+    fn aggregate(
+        &mut self,
+        fold: &Fold,
+        query: &ir::Query,
+        value: &Expr,
+        variables: &mut Variables,
+    ) -> AggregateId {
+        let Split { relation, filter, tests, links, .. } = self.split(query, variables);
+        let scan = self.scan(relation, filter.clone(), tests, &links);
+        let (row_key, key) = equated(&links);
+        let tally = self.tally(relation, filter, row_key, Interest::Rows, None);
+        self.store.tallies[tally].is_scanned = true;
+
+        let parts = || query.filter.iter().chain([value]);
+        let own = variables.relations.len() - variables.patterns;
+        let is_outer = |root: &Expr| match root {
+            Expr::Row(level) => *level < own,
+            _ => matches!(root, Expr::Fact(_) | Expr::Outcome(_) | Expr::Effect(_)),
+        };
+        let is_stable = parts().all(|part| !variables.reads(part).is_volatile);
+        let paths = parts().flat_map(|part| paths_from(part, &is_outer));
+        let inputs = is_stable.then(|| paths.map(|path| self.node(path, variables)).collect());
+
+        variables.relations.push(relation);
+        let value = self.node(value, variables);
+        variables.relations.pop();
+        let (fold, remembered) = (fold.clone(), Default::default());
+        self.store.aggregates.push(Aggregate { fold, scan, value, tally, key, inputs, remembered });
+        self.store.aggregates.len() - 1
     }
 
     fn query(
@@ -206,9 +245,7 @@ impl Compiler<'_> {
         variables: &mut Variables,
     ) -> QueryId {
         let Split { relation, filter, tests, links, tested_fields } = self.split(query, variables);
-        let equalities = links.iter().filter(|link| link.op == CompareOp::Equal);
-        let (row_key, key): (Vec<_>, Vec<_>) =
-            equalities.map(|link| (link.key.clone(), link.probe.clone())).unzip();
+        let (row_key, key) = equated(&links);
         let is_exact = self.store.switches.tallies && key.len() == tests.len();
         let scan = (!is_exact).then(|| {
             let memory = self.memory(relation, filter.clone());
@@ -231,4 +268,10 @@ impl Compiler<'_> {
         self.store.queries.push(Query { tally, key, scan });
         self.store.queries.len() - 1
     }
+}
+
+/// The two sides of the equalities: what they read from the row, and what that must equal.
+fn equated(links: &[Link]) -> (Vec<Node>, Vec<Node>) {
+    let equalities = links.iter().filter(|link| link.op == CompareOp::Equal);
+    equalities.map(|link| (link.key.clone(), link.probe.clone())).unzip()
 }

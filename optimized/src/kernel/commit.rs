@@ -27,9 +27,10 @@ impl Stepper<'_> {
     }
 
     #[cold]
-    fn discard(&mut self, run: BlockRun, (fault, subject): (Fault, Text)) {
+    fn discard(&mut self, run: BlockRun, (fault, subject, at): (Fault, Text, u32)) {
         self.instance.disarm(run);
-        self.sink.event(Event::Discarded { block: run.name(&self.tuple), subject, fault });
+        let block = run.name(&self.tuple);
+        self.sink.event(Event::Discarded { block, subject, fault, statement: Some(at) });
     }
 
     #[inline(never)]

@@ -45,8 +45,8 @@ pub(super) struct BlockContext<'a, 'b> {
     pub now: Millis,
 }
 
-/// `discard`: the first fault, and its subject.
-pub(super) type BlockFault = Box<(Fault, Text)>;
+/// `discard`: the first fault, its subject, and the position of its statement.
+pub(super) type BlockFault = Box<(Fault, Text, u32)>;
 
 impl<'a> Draft<'a> {
     #[inline(always)]
@@ -76,7 +76,10 @@ impl<'a> Draft<'a> {
         for statement in statements {
             match statement {
                 Statement::Record(record) => {
-                    let class = |fault| about(&scope.store.relations[record.relation].name)(fault);
+                    let class = |fault| {
+                        let name = &scope.store.relations[record.relation].name;
+                        about(name, statement, context.rule)(fault)
+                    };
                     self.records.add(record, &context.rule.program, scope).map_err(class)?;
                 }
                 Statement::Consume(pattern) => self.consumes.push(*pattern),
@@ -102,11 +105,11 @@ impl<'a> Draft<'a> {
             }
             Statement::Request(site) => {
                 let site = &context.rule.body.sites[*site as usize];
-                self.request(site, context).map_err(about(&site.request.kind))?;
+                self.request(site, context).map_err(about(&site.request.kind, statement, context.rule))?;
             }
             Statement::Cancel(sites) => self.settlements.push(Settlement::Cancel(sites)),
             Statement::Resolve { site, fails, value } => {
-                let value = limited(scope, value).map_err(|fault| (fault, "resolve".into()))?;
+                let value = limited(scope, value).map_err(about("resolve", statement, context.rule))?;
                 self.settlements.push(Settlement::Resolve { site: *site, fails: *fails, value });
             }
             Statement::Arm(block) => self.armed.push(*block),
@@ -117,7 +120,7 @@ impl<'a> Draft<'a> {
             }
             Statement::Terminal { ending, name, payload, contract } => {
                 let fitted = |payload| fit(&context.rule.program, contract, &payload);
-                let payload = scope.owned(payload).and_then(fitted).map_err(about(name))?;
+                let payload = scope.owned(payload).and_then(fitted).map_err(about(name, statement, context.rule))?;
                 let terminal = Terminal { ending: *ending, name: name.clone(), payload };
                 self.terminal.get_or_insert(terminal);
             }
@@ -161,8 +164,8 @@ fn limited(scope: &Scope, node: &Node) -> Result<Value, Fault> {
     Some(scope.owned(node)?).filter(Value::within_limits).ok_or(Fault::TooLarge)
 }
 
-fn about(subject: &Text) -> impl FnOnce(Fault) -> BlockFault {
-    move |fault| Box::new((fault, subject.clone()))
+fn about(subject: &str, statement: &Statement, rule: &Rule) -> impl FnOnce(Fault) -> BlockFault {
+    move |fault| Box::new((fault, subject.into(), rule.body.position_of(statement)))
 }
 
 pub(super) fn deadline_from(now: Millis, request: &ir::Request) -> Option<Millis> {
@@ -257,7 +260,8 @@ impl Records {
         self.computed.truncate(self.computed.partition_point(|(at, _)| *at < start));
         let mut row = vec![Value::Null; record.declared.len()];
         for (column, value) in &record.given {
-            row[*column] = scope.owned(value)?;
+            let name = &record.declared[*column].name;
+            row[*column] = scope.owned(value).map_err(|fault| fault.in_field(name))?;
         }
         fit_row(program, &record.declared, &mut row)?;
         if !record.is_in_place {

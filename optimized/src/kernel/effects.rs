@@ -179,7 +179,7 @@ impl Instance {
             effects.deadlines.len() <= effects.unsettled.len(),
             "only unsettled effects have deadlines"
         );
-        self.follow_effect(&rule.body, id, before);
+        self.follow_effect(&rule.body, id);
     }
 
     /// Gives the new run's attempt, and its rows.

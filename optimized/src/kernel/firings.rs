@@ -49,7 +49,8 @@ pub(super) struct Firing {
     pub armed: BTreeSet<BlockId>,
     pub observed: Vec<(BlockId, Outcome)>,
     pub effects: BTreeMap<Site, EffectId>,
-    pub unmatched_failures: usize,
+    /// The sites whose effects have ended badly, with no block for that.
+    pub unmatched: BTreeSet<Site>,
     pub is_cancelled: bool,
     /// Only sites and blocks that lie within some `quiet` block are tracked here.
     outstanding: BTreeSet<Outstanding>,
@@ -65,7 +66,7 @@ impl Firing {
             armed: BTreeSet::new(),
             observed: vec![],
             effects: BTreeMap::new(),
-            unmatched_failures: 0,
+            unmatched: BTreeSet::new(),
             is_cancelled: false,
             outstanding: BTreeSet::new(),
         }
@@ -170,6 +171,7 @@ impl Instance {
     pub(super) fn arm(&mut self, body: &Body, firing: FiringId, blocks: &[BlockId]) {
         self.firings[firing].armed.extend(blocks);
         blocks.iter().for_each(|block| self.reconsider(body, firing, *block));
+        self.find_stranded(body, firing);
     }
 
     /// Whether committed or discarded, a block is not tried again.
@@ -177,32 +179,33 @@ impl Instance {
         if let Some(firing) = self.firings.by_id.get_mut(&run.firing) {
             firing.armed.remove(&run.block);
             self.reconsider(&run.rule.body, run.firing, run.block);
+            self.find_stranded(&run.rule.body, run.firing);
         }
     }
 
     /// Updates the firing and the list of moves for an effect that is new, has just settled or is
     /// retried.
-    pub(super) fn follow_effect(
-        &mut self,
-        body: &Body,
-        id: EffectId,
-        before: Option<&EffectStatus>,
-    ) {
+    pub(super) fn follow_effect(&mut self, body: &Body, id: EffectId) {
         let effect = &self.effects[id];
-        let (firing_id, site) = (effect.firing, &body.sites[effect.request.site as usize]);
-        let firing = &mut self.firings[firing_id];
-        firing.effects.insert(effect.request.site, id);
-        let unmatched = |status: &EffectStatus| match status {
-            EffectStatus::Settled(outcome) if site.is_unmatched_failure(outcome.status) => {
-                Some(outcome.status)
-            }
-            _ => None,
-        };
-        let failure = unmatched(&effect.status);
+        let (firing, site) = (effect.firing, &body.sites[effect.request.site as usize]);
+        self.firings[firing].effects.insert(effect.request.site, id);
+        let failure = self.uncovered_failure(body, id);
+        self.set_unmatched(body, id, failure.filter(|_| site.late_handlers.is_empty()));
+        for blocks in [&site.dependents, &site.readers] {
+            self.reconsider_all(body, firing, blocks);
+        }
+        self.find_stranded(body, firing);
+    }
+
+    /// Notes how an effect has ended badly with no block for that, or else that it has not.
+    pub(super) fn set_unmatched(&mut self, body: &Body, id: EffectId, failure: Option<Settled>) {
+        let effect = &self.effects[id];
+        let (firing_id, at) = (effect.firing, effect.request.site);
+        let (firing, site) = (&mut self.firings[firing_id], &body.sites[at as usize]);
         let is_unanswered = site.request.binding.is_some()
             && failure.is_some_and(|status| status != Settled::Cancelled);
         if failure.is_some() {
-            firing.unmatched_failures += 1;
+            firing.unmatched.insert(at);
             if is_unanswered
                 && body.failure_handlers.is_empty()
                 && !effect.reported
@@ -210,18 +213,14 @@ impl Instance {
             {
                 self.matcher.list(firing.heir, Move::Report(id), true);
             }
-        } else if before.and_then(unmatched).is_some() {
-            firing.unmatched_failures -= 1;
+        } else if firing.unmatched.remove(&at) {
             self.matcher.list(firing.heir, Move::Report(id), false);
         }
         if !site.scopes.is_empty() {
             let is_pending = !matches!(effect.status, EffectStatus::Settled(_));
-            firing.set_outstanding(
-                Outstanding::Site(effect.request.site),
-                is_pending || is_unanswered,
-            );
+            firing.set_outstanding(Outstanding::Site(at), is_pending || is_unanswered);
         }
-        for blocks in [&site.dependents, &site.readers, &site.scopes, &body.failure_handlers] {
+        for blocks in [&site.scopes, &body.failure_handlers] {
             self.reconsider_all(body, firing_id, blocks);
         }
     }
@@ -273,7 +272,7 @@ impl Instance {
                 }
                 is_ready
             }
-            Some(Trigger::UnhandledFailure) => is_armed && firing.unmatched_failures > 0,
+            Some(Trigger::UnhandledFailure) => is_armed && !firing.unmatched.is_empty(),
             Some(Trigger::Quiet { sites, blocks }) => is_armed && firing.is_quiet(sites, blocks),
             Some(Trigger::Broken { site, .. }) => {
                 let region = self.region(id, block);
@@ -288,7 +287,7 @@ impl Instance {
         self.matcher.list(heir, Move::Continue(id, own.rank(), block), is_ready);
     }
 
-    fn is_pending(&self, firing: FiringId, sites: &[Site]) -> bool {
+    pub(super) fn is_pending(&self, firing: FiringId, sites: &[Site]) -> bool {
         self.firings[firing].effect_of(sites).is_some_and(|id| self.effects.is_unsettled(id))
     }
 

@@ -13,6 +13,7 @@ mod settlement;
 mod shortcut;
 mod snapshot;
 mod step;
+mod stranded;
 mod timelines;
 
 use crate::compile::{Compiled, compile};

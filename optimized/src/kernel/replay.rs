@@ -183,7 +183,7 @@ impl Instance {
             self.last_firing = firing;
             return Ok((run, self.unfired(rule_id, rule, &block.facts)?));
         }
-        let is_ready = kept.is_some_and(|kept| kept.rule == rule_id) && self.confirm(run);
+        let is_ready = kept.is_some_and(|kept| kept.rule == rule_id) && (self.confirm(run) || self.is_held_by_stranded(run));
         ensure!(is_ready, "block {id} of firing {firing} is not ready");
         Ok((run, self.firings[firing].tuple.clone()))
     }

@@ -106,7 +106,10 @@ impl Lookup {
 
     /// Every live candidate, oldest first.
     pub(crate) fn all(&self, scope: &Scope) -> impl Iterator<Item = Place> {
-        let mut from = Place::START;
+        self.onward(scope, Place::START)
+    }
+
+    pub(super) fn onward(&self, scope: &Scope, mut from: Place) -> impl Iterator<Item = Place> {
         std::iter::from_fn(move || self.next(scope, from).inspect(|place| from = place.past()))
     }
 

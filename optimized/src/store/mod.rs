@@ -1,6 +1,7 @@
 //! The live facts, and all that is derived from them for the sake of matching.
 
 mod agents;
+mod aggregate;
 mod chains;
 mod contents;
 mod counter;
@@ -17,6 +18,7 @@ pub(crate) use agents::Agents;
 pub(crate) use chains::Chains;
 pub(crate) use contents::Arrival;
 pub(crate) use dispatch::{Dispatch, Route, Routes, equated_cells};
+pub(crate) use aggregate::Aggregate;
 pub(crate) use lookup::Lookup;
 pub(crate) use memory::Memory;
 pub(crate) use query::{Query, Scan};
@@ -61,6 +63,7 @@ pub(crate) struct Store {
     pub memories: Vec<Memory>,
     pub tallies: Vec<Tally>,
     pub queries: Vec<Query>,
+    pub aggregates: Vec<Aggregate>,
     pub agents: Agents,
     /// How many candidates have been looked at, for the profile.
     pub tried: Cell<u64>,
@@ -79,6 +82,7 @@ impl Store {
             memories: vec![],
             tallies: vec![],
             queries: vec![],
+            aggregates: vec![],
             tried: Cell::new(0),
         }
     }

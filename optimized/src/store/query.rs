@@ -4,8 +4,9 @@ use super::{Lookup, Scope, Store, TallyId};
 use crate::arena::{Arena, Place};
 use crate::evaluate::Environment;
 use crate::history::Epoch;
-use crate::node::{Node, QueryId};
+use crate::node::{AggregateId, Node, QueryId};
 use smallvec::SmallVec;
+use whip_core::event::Fault;
 use whip_core::ir::Program;
 use whip_core::value::Value;
 
@@ -26,8 +27,12 @@ pub(crate) struct Scan {
 impl Scan {
     /// The rows that pass its tests, oldest first.
     pub(crate) fn rows(&self, scope: &Scope) -> impl Iterator<Item = Place> {
+        self.rows_from(scope, Place::START)
+    }
+
+    pub(super) fn rows_from(&self, scope: &Scope, from: Place) -> impl Iterator<Item = Place> {
         let mut rows = SmallVec::<[Place; 4]>::from_slice(scope.rows);
-        self.lookup.all(scope).filter(move |place| {
+        self.lookup.onward(scope, from).filter(move |place| {
             rows.truncate(scope.rows.len());
             rows.push(*place);
             self.tests.iter().all(|test| scope.with_rows(&rows).holds(test))
@@ -64,6 +69,10 @@ impl Environment for Store {
         let (tally, witness) = (&scope.store.tallies[query.tally], scan.rows(scope).next());
         scope.depend_on(|| witness.map_or_else(|| tally.signal(&key), |row| tally.loss_of(row.id)));
         witness.is_some()
+    }
+
+    fn aggregate(scope: &Scope, id: AggregateId) -> Result<Value, Fault> {
+        scope.store.aggregates[id].evaluate(scope)
     }
 
     fn is_available(scope: &Scope, agent: &Value, epoch: Epoch) -> Option<bool> {

@@ -24,6 +24,8 @@ pub(crate) enum Interest {
     /// hear of each arrival under its key. One that found a witness must hear only of that row
     /// leaving.
     Witness,
+    /// The readers fold the rows, so they must hear of every change, and need no count.
+    Rows,
 }
 
 pub(crate) struct Tally {
@@ -40,6 +42,8 @@ pub(crate) struct Tally {
     succession: Option<Succession>,
     /// Whether a reader tests more of a row than the filter and the key do.
     pub is_scanned: bool,
+    /// How many rows have left, if its interest is in [`Interest::Rows`].
+    pub departures: Cell<u64>,
 }
 
 impl Tally {
@@ -61,6 +65,7 @@ impl Tally {
             has_subscribers,
             succession: tested_fields.map(Succession::new),
             is_scanned: false,
+            departures: Cell::new(0),
         }
     }
 
@@ -133,6 +138,10 @@ impl Tally {
     fn change_under<const ADDS: bool>(&self, key: &Counted, observer: &mut impl Observer) {
         let others = match self.interest {
             Interest::Witness => 0,
+            Interest::Rows => {
+                self.departures.update(|count| count + u64::from(!ADDS));
+                0
+            }
             _ if ADDS => self.counts.borrow_mut().add(key),
             _ => self.counts.borrow_mut().subtract(key),
         };

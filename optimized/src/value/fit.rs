@@ -13,9 +13,10 @@ pub(crate) fn fit(program: &Program, ty: &Type, value: &Value) -> Result<Value, 
     match (ty, value) {
         _ if !value.within_limits() => Err(Fault::TooLarge),
         (Type::Class(name), Value::Object(object)) => {
-            fit_object(program, &program.classes[name].fields, object).map(Value::Object)
+            let fitted = fit_object(program, &program.classes[name].fields, object)?;
+            fitted.map(Value::Object).ok_or_else(|| Fault::misfit(None, value, ty))
         }
-        _ => conform(program, ty, value).ok_or(Fault::InvalidPayload { field: None }),
+        _ => conform(program, ty, value).ok_or_else(|| Fault::misfit(None, value, ty)),
     }
 }
 
@@ -64,7 +65,7 @@ fn fit_cells(program: &Program, fields: &[Field], row: &mut [Value]) -> Result<(
         if cell.is_null() && is_waived(field, fields, row) {
             continue;
         }
-        let misfit = || Fault::InvalidPayload { field: Some(field.name.clone()) };
+        let misfit = || Fault::misfit(Some(&field.name), cell, &field.ty);
         row[column] = conform(program, &field.ty, cell).ok_or_else(misfit)?;
     }
     Ok(())
@@ -77,12 +78,13 @@ fn is_waived(field: &Field, fields: &[Field], row: &[Value]) -> bool {
     })
 }
 
-fn fit_object(program: &Program, fields: &[Field], object: &Object) -> Result<Object, Fault> {
+/// Gives `None` if the declared fields fit, and the object has others too.
+fn fit_object(program: &Program, fields: &[Field], object: &Object) -> Result<Option<Object>, Fault> {
     let mut row: Vec<Value> = fields.iter().map(|field| object.get(&field.name).clone()).collect();
     fit_cells(program, fields, &mut row)?;
     let fitted = assemble(fields, row);
     let all_declared = fitted.fields().len() == object.fields().len();
-    if all_declared { Ok(fitted) } else { Err(Fault::InvalidPayload { field: None }) }
+    Ok(all_declared.then_some(fitted))
 }
 
 /// A quick test of whether the type takes the value unchanged. After false, the value may still
@@ -123,7 +125,7 @@ pub(crate) fn conform(program: &Program, ty: &Type, value: &Value) -> Option<Val
         (Type::Float, Value::Float(float)) => Some(Value::Float(float + 0.0)),
         (Type::Float, Value::Int(int)) => Some(Value::Float(*int as f64)),
         (Type::Class(name), Value::Object(object)) => {
-            fit_object(program, &program.classes[name].fields, object).ok().map(Value::Object)
+            fit_object(program, &program.classes[name].fields, object).ok()?.map(Value::Object)
         }
         (Type::Enum(name), Value::String(text)) => {
             let mut bare = program.enums[name].iter().filter(|variant| variant.fields.is_none());
@@ -148,6 +150,6 @@ fn conform_variant(program: &Program, name: &Text, object: &Object) -> Option<Va
     let mut named = program.enums[name].iter().filter(|each| tag.as_str() == Some(&each.name));
     let fields = named.find_map(|variant| variant.fields.as_ref())?;
     let others = object.fields().iter().filter(|(key, _)| &**key != TAG).cloned().collect();
-    let fitted = fit_object(program, fields, &others).ok()?;
+    let fitted = fit_object(program, fields, &others).ok()??;
     Some(Value::object(fitted.fields().iter().cloned().chain([(TAG.into(), tag.clone())])))
 }

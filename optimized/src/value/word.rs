@@ -39,7 +39,7 @@ impl Word {
             ArithmeticOp::Add => self.0.checked_add(other.0).map(Self),
             ArithmeticOp::Subtract => self.0.checked_sub(other.0).map(Self),
             ArithmeticOp::Multiply => self.0.checked_mul(right).map(Self),
-            ArithmeticOp::Divide => Self::int(exactly(op, left, right)?),
+            ArithmeticOp::Divide | ArithmeticOp::Remainder => Self::int(exactly(op, left, right)?),
         }
     }
 

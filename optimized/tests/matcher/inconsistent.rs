@@ -146,7 +146,7 @@ fn a_withdrawal_notice_or_lapse_that_cannot_follow_is_refused() {
         (derived("work.done", Origin::Outcome(1)), "internal"),
         (noticed(1), "has the notice"),
         (noticed(3), "no such effect"),
-        (Event::Discarded { block, subject: "C".into(), fault: Fault::Overflow }, "not ready"),
+        (Event::Discarded { block, subject: "C".into(), fault: Fault::Overflow, statement: None }, "not ready"),
     ];
     let (program, session) = regions();
     for (event, reason) in events {

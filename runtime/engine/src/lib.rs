@@ -15,6 +15,7 @@ mod error;
 pub mod inbox;
 pub mod ingress;
 pub mod instance;
+mod loaded;
 pub mod lockstep;
 pub mod log;
 pub mod operator;

@@ -426,5 +426,5 @@ fn longest_search(program: &Program, state: &Snapshot, growth: u64) -> u64 {
 /// The rows that the queries in an expression visit.
 fn visits(expression: &Expr, rows: &dyn Fn(&Source) -> u64) -> u64 {
     let inside: u64 = expression.operands().into_iter().map(|it| visits(it, rows)).sum();
-    if let Expr::Count(query) = expression { rows(&query.source) * (1 + inside) } else { inside }
+    expression.query().map_or(inside, |query| rows(&query.source) * (1 + inside))
 }

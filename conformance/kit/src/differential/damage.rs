@@ -45,7 +45,7 @@ const EVENTS: [(&str, RefusedBy, EventDamage); 12] = [
     ("a block that runs twice", Both, |event| {
         let Event::Committed(commit) = event else { return None };
         let (block, subject) = (commit.block.clone(), "damage".into());
-        let again = Event::Discarded { block, subject, fault: Fault::Overflow };
+        let again = Event::Discarded { block, subject, fault: Fault::Overflow, statement: None };
         (commit.block.id != BODY).then(|| vec![event.clone(), again])
     }),
     ("a fact out of turn", Both, |event| {

@@ -80,7 +80,7 @@ impl From<&Event> for Told {
             Event::Committed(commit) => {
                 Self::Plain(Event::Committed(Commit { armed: vec![], ..commit }))
             }
-            event => Self::Plain(event),
+            event => Self::Plain(event.bare()),
         }
     }
 }

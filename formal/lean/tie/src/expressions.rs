@@ -42,7 +42,7 @@ fn evaluate(lean: &mut Driver, dice: &mut Dice, all: &[Expr]) -> Result<Vec<Eval
 
 /// Agreement says little unless there are typed values, the usual faults and these too.
 fn require(evaluated: &[Evaluated], more: &[Fault]) -> Result<(), String> {
-    let unfit = |field: Option<&str>| Fault::InvalidPayload { field: field.map(Into::into) };
+    let unfit = |field: Option<&str>| Fault::InvalidPayload { field: field.map(Into::into), misfit: None };
     let usual = [
         Fault::DivisionByZero,
         Fault::Overflow,

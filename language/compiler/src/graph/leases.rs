@@ -66,7 +66,7 @@ fn key(input: &Expr) -> &Expr {
 fn is_constant(value: &Expr, is_single: &dyn Fn(usize) -> bool) -> bool {
     match value {
         Expr::Fact(position) => is_single(*position),
-        Expr::Outcome(_) | Expr::Effect(_) | Expr::Count(_) | Expr::Available(_) => false,
+        Expr::Outcome(_) | Expr::Effect(_) | Expr::Count(_) | Expr::Aggregate(..) | Expr::Available(_) => false,
         _ => value.operands().into_iter().all(|operand| is_constant(operand, is_single)),
     }
 }

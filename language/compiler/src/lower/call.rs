@@ -1,5 +1,6 @@
-//! `count`, `exists` and `empty`, over a value or a query.
+//! `count`, `exists` and `empty`, over a value or a query, and `floor` and `round`.
 
+use super::expr::advice;
 use super::scope::Context;
 use super::{Lowerer, NULL, Typed, compare};
 use crate::declare::builtin;
@@ -7,7 +8,7 @@ use crate::diagnostic::{Code, Span};
 use crate::syntax::tree::{self, Name, QuerySource};
 use crate::types::Type;
 use whip_core::Text;
-use whip_core::ir::{self, CompareOp, Expr};
+use whip_core::ir::{self, CompareOp, Expr, Rounding};
 use whip_core::value::Value;
 
 #[derive(Clone, Copy)]
@@ -42,18 +43,33 @@ impl Lowerer<'_> {
             "empty" => return Some(Function::Empty),
             _ => {}
         }
-        let message = format!("there is no function `{name}`");
-        self.diagnostics.unknown(
-            Code::UnsupportedFunction,
-            name,
-            message,
-            ["count", "exists", "empty"],
-            "",
-        );
+        self.refuse_call(name);
         None
     }
 
+    /// Reports a function that does not exist, or is not called in its own form.
+    pub(super) fn refuse_call(&mut self, name: &Name) -> Typed {
+        let form = match &*name.text {
+            "count" | "exists" | "empty" => "Class where …",
+            "sum" | "min" | "max" => "field for Class where …",
+            "floor" | "round" => "number",
+            _ => {
+                let message = format!("there is no function `{name}`");
+                let known = ["count", "exists", "empty", "sum", "min", "max", "floor", "round"];
+                self.diagnostics.unknown(Code::UnsupportedFunction, name, message, known, "");
+                return Typed::reported();
+            }
+        };
+        let message = format!("`{name}` does not take these arguments");
+        self.report(Code::UnsupportedArgumentType, name.span, message, format!("write `{name}({form})`"))
+    }
+
     pub(super) fn call(&mut self, name: &Name, arguments: &[tree::Expr], span: Span) -> Typed {
+        match (&*name.text, arguments) {
+            ("floor", [number]) => return self.round(name, Rounding::Floor, number),
+            ("round", [number]) => return self.round(name, Rounding::Nearest, number),
+            _ => {}
+        }
         let Some(function) = self.function(name) else { return Typed::reported() };
         let [argument] = arguments else {
             let message = format!("`{name}` takes one argument, and is given {}", arguments.len());
@@ -112,16 +128,22 @@ impl Lowerer<'_> {
         filter: Option<&tree::Expr>,
     ) -> Typed {
         let Some(function) = self.function(name) else { return Typed::reported() };
+        let Some((source, row)) = self.rows_of(name, source) else { return Typed::reported() };
+        self.scope.rows.push(row);
+        let filter = filter.map(|filter| self.condition(filter));
+        self.scope.rows.pop();
+        function.of_size(Expr::Count(ir::Query { source, filter }.into()))
+    }
+
+    /// What a query reads, and the type of its rows.
+    pub(super) fn rows_of(&mut self, name: &Name, source: &QuerySource) -> Option<(ir::Source, Type)> {
         if self.scope.context == Context::TableRow {
             let message = "the rows of a table are constants, and cannot hold a query";
-            return self.report(
-                Code::InvalidLiteral,
-                name.span,
-                message,
-                "record this fact in a rule instead",
-            );
+            let suggestion = "record this fact in a rule instead";
+            self.report(Code::InvalidLiteral, name.span, message, suggestion);
+            return None;
         }
-        let (source, row) = match source {
+        Some(match source {
             QuerySource::Effects(kind) => {
                 (ir::Source::Effects(effect_kind(&kind.text)), builtin::object(builtin::EFFECT_ROW))
             }
@@ -131,11 +153,17 @@ impl Lowerer<'_> {
             {
                 (ir::Source::Facts(class.text.clone()), Type::Object(class.text.clone()))
             }
-            QuerySource::Class(_) => return Typed::reported(),
-        };
-        self.scope.rows.push(row);
-        let filter = filter.map(|filter| self.condition(filter));
-        self.scope.rows.pop();
-        function.of_size(Expr::Count(ir::Query { source, filter }.into()))
+            QuerySource::Class(_) => return None,
+        })
+    }
+
+    fn round(&mut self, name: &Name, rounding: Rounding, number: &tree::Expr) -> Typed {
+        let Typed { ir, ty, .. } = self.expr(number);
+        if !ty.all(Type::is_number) {
+            let message = format!("`{name}` does not apply to `{ty}`");
+            let suggestion = advice(&ty, "give it a number");
+            return self.report(Code::UnsupportedArgumentType, number.span, message, suggestion);
+        }
+        Typed::new(Expr::Round(rounding, ir.into()), Type::Int)
     }
 }

@@ -23,7 +23,7 @@ fn is_plain(expr: &Expr) -> bool {
     match expr {
         Expr::Field(inner, _) => is_plain(inner),
         Expr::Index(map, key) => is_plain(map) && is_plain(key),
-        _ => expr.operands().is_empty() && !matches!(expr, Expr::Count(_)),
+        _ => expr.operands().is_empty() && expr.query().is_none(),
     }
 }
 

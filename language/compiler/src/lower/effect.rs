@@ -87,14 +87,20 @@ impl Lowerer<'_> {
         let Effect { keyword, modifiers, .. } = effect;
         match &effect.kind {
             EffectKind::Tell { agent, prompt } => self.tell(agent, prompt, modifiers),
-            EffectKind::Coerce { function, arguments } => self.coerce(function, arguments),
-            EffectKind::Decide { prompt, fields } => {
+            EffectKind::Coerce { function, arguments, each } => {
+                self.coerce(function, arguments, each.as_ref())
+            }
+            EffectKind::Decide { prompt, each: Some(class), .. } => {
+                let list = self.list_of(class);
+                self.ask(keyword, prompt, None, list, Some(class))
+            }
+            EffectKind::Decide { prompt, fields, each: None } => {
                 let class = format!("decide#{}#{}", self.scope.rule, self.next_site()).into();
                 let output = self.declarations.declare_class(class, fields, self.diagnostics);
-                self.ask(keyword, prompt, None, output)
+                self.ask(keyword, prompt, None, output, None)
             }
             EffectKind::Prompt { prompt, provider } => {
-                self.ask(keyword, prompt, provider.as_ref(), Type::String)
+                self.ask(keyword, prompt, provider.as_ref(), Type::String, None)
             }
             EffectKind::Timer(delay) => self.timer("duration", delay, &Type::Duration),
             EffectKind::TimerUntil(time) => self.timer("until", time, &Type::Time),

@@ -76,6 +76,7 @@ impl Lowerer<'_> {
             ExprKind::Query(function, query) => {
                 self.query(function, &query.source, query.filter.as_ref())
             }
+            ExprKind::Aggregate(function, value, query) => self.aggregate(function, value, query),
         }
     }
 
@@ -107,10 +108,18 @@ impl Lowerer<'_> {
         right: &tree::Expr,
         span: Span,
     ) -> Typed {
-        use ArithmeticOp::{Add, Divide, Multiply, Subtract};
+        use ArithmeticOp::{Add, Divide, Multiply, Remainder, Subtract};
         let (left, right) = (self.expr(left), self.expr(right));
         let is_quantity = |ty: &Type| ty.is_number() || *ty == Type::Duration;
         let ty = match (&left.ty, op, &right.ty) {
+            (Type::Int, Remainder, Type::Int) => Type::Int,
+            (Type::Int | Type::Any, Remainder, Type::Int | Type::Any) => Type::Any,
+            (left, Remainder, right) => {
+                let culprit = if *left == Type::Int { right } else { left };
+                let suggestion = advice(culprit, "make a float an int with `floor` or `round`");
+                let message = format!("`%` takes two ints, and these are `{left}` and `{right}`");
+                return self.report(Code::NonNumericOperand, span, message, suggestion);
+            }
             (Type::Any, _, other) | (other, _, Type::Any) if is_quantity(other) => Type::Any,
             (Type::Int, Add | Subtract | Multiply, Type::Int) => Type::Int,
             (left, _, right) if left.is_number() && right.is_number() => Type::Float,
@@ -125,7 +134,7 @@ impl Lowerer<'_> {
                     Add => "added",
                     Subtract => "subtracted",
                     Multiply => "multiplied",
-                    Divide => "divided",
+                    Divide | Remainder => "divided",
                 };
                 let culprit = if is_quantity(left) { right } else { left };
                 let suggestion = match culprit {

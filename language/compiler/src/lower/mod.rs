@@ -4,6 +4,7 @@
 
 mod action;
 mod after;
+mod aggregate;
 mod call;
 mod call_end;
 mod case;

@@ -35,7 +35,19 @@ fn prompt_input(text: Expr, prompt: &Prompt, provider: Option<&Name>) -> Fields 
     ]
 }
 
+fn each_input(class: Option<&Name>) -> (&'static str, Option<Expr>) {
+    ("each", class.map(|name| string(name.text.clone())))
+}
+
 impl Lowerer<'_> {
+    /// The output of a model call whose items become facts of this class.
+    pub(super) fn list_of(&mut self, class: &Name) -> Type {
+        match self.check_recordable(class) {
+            true => Type::Array(Type::Object(class.text.clone()).into()),
+            false => Type::Any,
+        }
+    }
+
     /// Checks the name of an agent, or a path to an `AgentRef`.
     pub(super) fn agent(&mut self, path: &Path) -> Typed {
         let is_agent = |ty: &Type| {
@@ -94,7 +106,7 @@ impl Lowerer<'_> {
         }
     }
 
-    pub(super) fn coerce(&mut self, function: &Name, arguments: &[tree::Expr]) -> Operation {
+    pub(super) fn coerce(&mut self, function: &Name, arguments: &[tree::Expr], each: Option<&Name>) -> Operation {
         let target = Some(function.text.clone());
         let Some(coercion) = self.declarations.coercions.get(&function.text).cloned() else {
             let message = format!("there is no coercion `{function}`");
@@ -103,6 +115,14 @@ impl Lowerer<'_> {
             self.diagnostics.unknown(Code::UnknownCoerce, function, message, known, &otherwise);
             return Operation::coercion(target, Vec::new(), Type::Any);
         };
+        if let Some(class) = each
+            && ![&coercion.output, &Type::Any].contains(&&self.list_of(class))
+            && coercion.output != Type::Any
+        {
+            let message = format!("`{function}` gives `{}`, and not `{class}[]`", coercion.output);
+            let suggestion = format!("declare it with `-> {class}[]`");
+            self.report(Code::Mismatch, class.span, message, suggestion);
+        }
         let parameters = &coercion.parameters.fields;
         let wanted = coercion.written.parameters.len();
         if arguments.len() != wanted {
@@ -129,6 +149,7 @@ impl Lowerer<'_> {
             ("form", Some(string("coerce"))),
             ("function_name", Some(string(function.text.clone()))),
             ("arguments", Some(object(numbered.collect()))),
+            each_input(each),
         ];
         input.extend(prompt_input(
             text,
@@ -145,8 +166,9 @@ impl Lowerer<'_> {
         prompt: &Prompt,
         provider: Option<&Name>,
         output: Type,
+        each: Option<&Name>,
     ) -> Operation {
-        let mut input = vec![("form", Some(string(form.text.clone())))];
+        let mut input = vec![("form", Some(string(form.text.clone()))), each_input(each)];
         input.extend(prompt_input(self.prompt_for(prompt, &output, form.span), prompt, provider));
         Operation::coercion(None, input, output)
     }

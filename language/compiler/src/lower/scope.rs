@@ -272,7 +272,7 @@ fn can_change(expr: &Expr) -> bool {
         Expr::Field(holder, name) if matches!(**holder, Expr::Effect(_)) && &**name == "value" => {
             false
         }
-        Expr::Count(_) | Expr::Effect(_) => true,
+        Expr::Count(_) | Expr::Aggregate(..) | Expr::Effect(_) => true,
         _ => expr.operands().into_iter().any(can_change),
     }
 }

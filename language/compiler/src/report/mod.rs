@@ -128,7 +128,7 @@ fn queries(rule: &Rule) -> Vec<String> {
         rule.guards.iter().chain(rule.statements().flat_map(Statement::expressions)).collect();
     pending.reverse();
     while let Some(expr) = pending.pop() {
-        if let Expr::Count(query) = expr {
+        if let Some(query) = expr.query() {
             sources.insert(&query.source);
         }
         pending.extend(expr.operands().into_iter().rev());

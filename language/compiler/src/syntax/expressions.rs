@@ -44,6 +44,7 @@ impl Operator {
             "-" => Self::Arithmetic(ArithmeticOp::Subtract),
             "*" => Self::Arithmetic(ArithmeticOp::Multiply),
             "/" => Self::Arithmetic(ArithmeticOp::Divide),
+            "%" => Self::Arithmetic(ArithmeticOp::Remainder),
             membership => Self::In { negated: membership != "in" },
         }
     }
@@ -185,7 +186,12 @@ pub(super) fn atom(node: &Node, depth: usize) -> Built<Expr> {
             nest(ExprKind::Array(items), span, height)
         }
         Rule::object => object(node, depth),
-        _ => match node.find(Rule::query) {
+        _ => match node.find(Rule::query).or_else(|| node.find(Rule::over)) {
+            Some(written) if written.rule() == Rule::over => {
+                let (value, query) = (inner()?.remove(0), query(&written, depth)?);
+                let height = tallest(query.filter.iter().chain([&value]));
+                nest(ExprKind::Aggregate(node.name(), value.into(), query.into()), span, height)
+            }
             Some(written) => {
                 let query = query(&written, depth)?;
                 let height = tallest(&query.filter);

@@ -276,12 +276,13 @@ fn effect_kind(node: &Node) -> Built<EffectKind> {
     let arguments = || node.all(Rule::expr).map(|value| expr(&value, 0)).collect::<Built<_>>();
     let operand = || node.find(Rule::head).map(|value| expr(&value, 0)).transpose();
     let fields_or_none = || optional_payload(node, node.first().span());
+    let each = || node.find(Rule::each).map(|each| each.name());
     Ok(match node.rule() {
         Rule::tell => {
             EffectKind::Tell { agent: node.one(Rule::path).to_path(), prompt: prompt(&text()) }
         }
-        Rule::coerce => EffectKind::Coerce { function: node.name(), arguments: arguments()? },
-        Rule::decide => EffectKind::Decide { prompt: prompt(&text()), fields: fields(node)? },
+        Rule::coerce => EffectKind::Coerce { function: node.name(), arguments: arguments()?, each: each() },
+        Rule::decide => EffectKind::Decide { prompt: prompt(&text()), fields: fields(node)?, each: each() },
         Rule::prompt => EffectKind::Prompt {
             prompt: prompt(&text()),
             provider: node.find(Rule::kind).map(|kind| kind.to_name()),

@@ -70,7 +70,7 @@ catalogue! {
     /// `coerce`, `decide` or `prompt`, which is its `form`.
     Coerce {
         form: &'a str, prompt: &'a str, content_type: Option<&'a str>, provider: Option<&'a str>,
-        function_name: Option<&'a str>, arguments: &'a Value,
+        function_name: Option<&'a str>, arguments: &'a Value, each: Option<&'a str>,
     } => Entry {
         success: "succeeded",
         is_repeatable: true,

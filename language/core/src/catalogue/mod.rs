@@ -201,7 +201,7 @@ impl Kind {
 
     /// The field of its input that names a class, if the effect adds facts of that class.
     pub fn loads(self) -> Option<&'static str> {
-        [(Self::Import, "class"), (Self::Exec, "each")]
+        [(Self::Import, "class"), (Self::Exec, "each"), (Self::Coerce, "each")]
             .into_iter()
             .find_map(|(kind, field)| (kind == self).then_some(field))
     }
@@ -217,7 +217,7 @@ impl Request {
         *self.kind == *kind.name() && self.known_kind() == Some(kind)
     }
 
-    /// The class whose facts an `import` or an `exec … -> each` adds.
+    /// The class whose facts an `import` or a `-> each` adds.
     pub fn loaded_class(&self) -> Option<&Text> {
         let field = self.known_kind()?.loads()?;
         let value = match &self.input {

@@ -29,6 +29,8 @@ pub enum Expr {
     And(Vec<Expr>),
     Or(Vec<Expr>),
     Arithmetic(ArithmeticOp, Box<Expr>, Box<Expr>),
+    /// A number, made an int.
+    Round(Rounding, Box<Expr>),
     Compare(CompareOp, Box<Expr>, Box<Expr>),
     /// `item in collection`.
     In(Box<Expr>, Box<Expr>),
@@ -36,6 +38,9 @@ pub enum Expr {
     Length(Box<Expr>),
     /// The rows that a query matches. `exists` is `count > 0`, and `empty` is `count == 0`.
     Count(Box<Query>),
+    /// Folds a value of each fact that a query matches, oldest first. The value reads the fact as
+    /// the filter does.
+    Aggregate(Fold, Box<Query>, Box<Expr>),
     /// Whether the agent of that name has fewer unsettled turns than its capacity.
     Available(Box<Expr>),
     /// The value, validated against a type.
@@ -49,6 +54,25 @@ pub enum ArithmeticOp {
     Subtract,
     Multiply,
     Divide,
+    /// Of two ints, with the sign of the divisor.
+    Remainder,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Rounding {
+    Floor,
+    /// Halves go away from zero.
+    Nearest,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fold {
+    /// Holds the sum of no values, which is the zero of their type.
+    Sum(Value),
+    Min,
+    Max,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -78,6 +102,14 @@ pub enum Source {
 }
 
 impl Expr {
+    /// The query, if this is a count or an aggregate. Its operands then have one more row in scope.
+    pub fn query(&self) -> Option<&Query> {
+        match self {
+            Self::Count(query) | Self::Aggregate(_, query, _) => Some(query),
+            _ => None,
+        }
+    }
+
     /// The expressions directly inside this one, a query's filter among them.
     pub fn operands(&self) -> Vec<&Expr> {
         match self {
@@ -88,6 +120,7 @@ impl Expr {
             | Self::Effect(_) => vec![],
             Self::Field(inner, _)
             | Self::Not(inner)
+            | Self::Round(_, inner)
             | Self::Length(inner)
             | Self::Available(inner)
             | Self::Fit(inner, _) => vec![inner],
@@ -100,6 +133,7 @@ impl Expr {
             }
             Self::Object(fields) => fields.iter().map(|(_, value)| value).collect(),
             Self::Count(query) => query.filter.iter().collect(),
+            Self::Aggregate(_, query, value) => query.filter.iter().chain([&**value]).collect(),
         }
     }
 }

@@ -2,14 +2,16 @@
 
 mod expr;
 mod index;
+mod nesting;
 pub mod notes;
 pub mod resources;
 mod rule;
 mod types;
 mod validate;
 
-pub use expr::{ArithmeticOp, CompareOp, Expr, Query, Source};
+pub use expr::{ArithmeticOp, CompareOp, Expr, Fold, Query, Rounding, Source};
 pub use index::Index;
+pub use nesting::{Nested, Nesting};
 pub use notes::Workflow;
 pub use rule::{
     Arm, Await, BODY, BlockId, Ending, Family, Pattern, Predicate, Request, Resolve, Rule, Site,

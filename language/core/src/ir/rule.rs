@@ -228,6 +228,11 @@ impl Rule {
         })
     }
 
+    /// The statements that hold no other, in source order.
+    pub fn leaves(&self) -> impl Iterator<Item = &Statement> {
+        self.statements().filter(|it| !matches!(it, Statement::Await(_) | Statement::Branch(_)))
+    }
+
     /// Every request, in the order of their sites.
     pub fn requests(&self) -> impl Iterator<Item = &Request> {
         self.statements().filter_map(|statement| match statement {

@@ -132,6 +132,11 @@ impl Program {
             Expr::Outcome(block) => require(scope.outcomes.contains(block), unbound)?,
             Expr::Effect(sites) => require(!sites.is_empty(), unbound).and(scope.knows(sites))?,
             Expr::Count(_) => scope.rows += 1,
+            Expr::Aggregate(_, query, _) => {
+                let is_over_facts = matches!(query.source, Source::Facts(_));
+                require(is_over_facts, || "an aggregate is not over facts".into())?;
+                scope.rows += 1;
+            }
             Expr::Fit(_, ty) => self.check_type(ty)?,
             _ => {}
         }

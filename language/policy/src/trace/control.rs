@@ -44,7 +44,7 @@ fn narrowed(guard: &Expr) -> Option<(u32, bool)> {
 
 /// Whether it only reads the state of scopes, as the compiler's tests of a region do.
 fn is_bookkeeping(guard: &Expr) -> bool {
-    !matches!(guard, Expr::Fact(_) | Expr::Outcome(_) | Expr::Count(_))
+    !matches!(guard, Expr::Fact(_) | Expr::Outcome(_) | Expr::Count(_) | Expr::Aggregate(..))
         && guard.operands().into_iter().all(is_bookkeeping)
 }
 

@@ -69,7 +69,11 @@ impl RuleTracer<'_, '_> {
         let store = Handle::new("file_store", target.clone());
         match kind {
             Kind::Tell => return self.turn(request, input, outcomes),
-            Kind::Coerce => return self.coercion(request, input),
+            Kind::Coerce => {
+                let output = self.coercion(request, input);
+                self.admit(word(request, "each"), [output, input.node]);
+                return output;
+            }
             Kind::Invoke => {
                 // A crossing has released the invocation itself.
                 if self.crossing(input).is_none() {

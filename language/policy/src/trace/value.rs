@@ -136,6 +136,7 @@ impl RuleTracer<'_, '_> {
             }
             Expr::Fit(inner, _) => self.value(inner),
             Expr::Count(query) => self.query(query, "queries"),
+            Expr::Aggregate(_, query, each) => self.fold(query, Some(each), "queries"),
             Expr::Length(inner) => Value { shape: Shape::default(), ..self.value(inner) },
             Expr::Compare(_, left, right) if is_null(left) || is_null(right) => {
                 match if is_null(left) { &**right } else { &**left } {
@@ -156,6 +157,7 @@ impl RuleTracer<'_, '_> {
             | Expr::And(_)
             | Expr::Or(_)
             | Expr::Arithmetic(..)
+            | Expr::Round(..)
             | Expr::Compare(..)
             | Expr::In(..)
             | Expr::Available(_) => {
@@ -233,7 +235,13 @@ impl RuleTracer<'_, '_> {
     }
 
     /// The value has the shape of no record: a count hands on none of its rows.
-    pub fn query(&mut self, Query { source, filter }: &Query, verb: &'static str) -> Value {
+    pub fn query(&mut self, query: &Query, verb: &'static str) -> Value {
+        self.fold(query, None, verb)
+    }
+
+    /// A query, with what an aggregate reads of each row.
+    fn fold(&mut self, query: &Query, each: Option<&Expr>, verb: &'static str) -> Value {
+        let Query { source, filter } = query;
         let is_seen = !self.is_in_guard || self.all.has(Premise::GuardQueries);
         let (class, node) = match source {
             Source::Facts(name) | Source::Effects(name) if !is_seen => (name.clone(), None),
@@ -245,8 +253,9 @@ impl RuleTracer<'_, '_> {
         };
         self.rows.push((class, node));
         let filter = filter.as_ref().and_then(|filter| self.whole(filter).node);
+        let each = each.and_then(|each| self.whole(each).node);
         self.rows.pop();
-        Value::opaque(self.graph().join([node, filter]))
+        Value::opaque(self.graph().join([node, filter, each]))
     }
 }
 

@@ -40,7 +40,8 @@ struct Audit<'a> {
 }
 
 pub fn audit(log: &Log) -> Result<Option<Violation>, Error> {
-    let oracle = Reference::new(log.program.clone());
+    let mut oracle = Reference::new(log.program.clone());
+    oracle.matches_by_text = true;
     let mut audit = Audit {
         log,
         oracle,
@@ -73,6 +74,7 @@ impl Audit<'_> {
     }
 
     fn take(&mut self, entry: &Entry) -> Result<(), String> {
+        let entry = &Entry { event: entry.event.clone().bare(), ..entry.clone() };
         let event = &entry.event;
         match event {
             Event::Created { instance, .. } if entry.sequence == 1 => {
@@ -91,7 +93,13 @@ impl Audit<'_> {
             _ => {
                 let goes_on = self.awaited.iter().any(|rest| rest.front() == Some(event));
                 if !goes_on && self.due().is_none() {
-                    self.awaited = self.causes(entry)?;
+                    let mut causes = self.causes(entry);
+                    // A release without `stranded` may have begun the log. Once an event needs
+                    // that rule, it holds for the rest.
+                    if causes.is_err() && std::mem::take(&mut self.oracle.matches_by_text) {
+                        causes = self.causes(entry);
+                    }
+                    self.awaited = causes?;
                 }
                 self.meet(event)?;
             }

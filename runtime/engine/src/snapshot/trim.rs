@@ -55,7 +55,7 @@ fn sources(program: &Program) -> Vec<Source> {
         pending.extend(rule.statements().flat_map(Statement::expressions).chain(&rule.guards));
     }
     while let Some(expression) = pending.pop() {
-        if let Expr::Count(query) = expression {
+        if let Some(query) = expression.query() {
             found.push(query.source.clone());
         }
         pending.extend(expression.operands());

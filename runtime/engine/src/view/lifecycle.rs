@@ -114,7 +114,7 @@ impl Lifecycle {
             }
             Event::Started { input } => self.input = input.clone(),
             Event::Committed(commit) => self.timeline.commit(commit, entry.occurred_at),
-            Event::Discarded { block, subject, fault } => {
+            Event::Discarded { block, subject, fault, .. } => {
                 self.diagnose("rule.discarded", self.discard_message(block, subject, fault), None);
             }
             Event::RunStarted { effect, attempt, provider, worker } => {

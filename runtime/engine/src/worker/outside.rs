@@ -6,6 +6,7 @@ use super::room::{Lines, Room};
 use super::runs::at_capacity;
 use super::tools::Children;
 use super::{Run, Task, Work};
+use crate::loaded;
 use crate::Error;
 use crate::driver::Driver;
 use crate::instance::Instance;
@@ -291,14 +292,7 @@ fn settle(
         let outcome = running.write_thread(kernel, sink, (lifecycle, worker), &ran.outcome)?;
         let taken = end(kernel, sink, running.run, &outcome)?;
         if taken && !lifecycle.is_finished() {
-            for (number, (class, value)) in ran.facts.iter().cloned().enumerate() {
-                let key = format!("row:{}:{number}", job.key).into();
-                match kernel.execute(&Command::Admit { class, value, key }, sink) {
-                    // A revision has dropped or changed the class since the run began.
-                    Err(Refusal::InvalidValue) => {}
-                    admitted => drop(admitted?),
-                }
-            }
+            loaded::admit(kernel, sink, job, &outcome, &ran.facts)?;
         }
         Ok(())
     })

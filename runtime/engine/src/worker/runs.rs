@@ -2,6 +2,7 @@
 
 use crate::Error;
 use crate::instance::Instance;
+use crate::loaded;
 use crate::providers::Provider;
 use whip_core::Text;
 use whip_core::command::{Command, Refusal, Reply};
@@ -111,7 +112,9 @@ pub(super) fn record(
                 Decision::Run(provider, outcome) => {
                     match Run::claim(kernel, sink, effect, provider.name(), worker, now) {
                         Ok((run, _)) => {
-                            run.settle(kernel, sink, outcome)?;
+                            if run.settle(kernel, sink, outcome)? {
+                                loaded::admit(kernel, sink, job, outcome, &[])?;
+                            }
                             ran += u64::from(!job.request().internal);
                             continue;
                         }

@@ -68,6 +68,8 @@ pub(crate) enum ExprKind {
     /// `exists x` is a call too. `count(Class)` is one until its name is resolved.
     Call(Name, Vec<Expr>),
     Query(Name, Box<Query>),
+    /// `sum(value for Class where …)`.
+    Aggregate(Name, Box<Expr>, Box<Query>),
 }
 
 impl Expr {

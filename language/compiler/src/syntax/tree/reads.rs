@@ -109,6 +109,9 @@ impl<'t> Reads<'t> {
             | ExprKind::Compare(_, left, right)
             | ExprKind::In { item: left, collection: right, .. } => self.exprs([&**left, &**right]),
             ExprKind::Query(_, query) => self.exprs(&query.filter),
+            ExprKind::Aggregate(_, value, query) => {
+                self.exprs(query.filter.iter().chain([&**value]))
+            }
         }
     }
 }

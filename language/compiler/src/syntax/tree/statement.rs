@@ -223,10 +223,13 @@ pub(crate) enum EffectKind {
     Coerce {
         function: Name,
         arguments: Vec<Expr>,
+        each: Option<Name>,
     },
     Decide {
         prompt: Prompt,
+        /// With `each`, there are none.
         fields: Vec<Field>,
+        each: Option<Name>,
     },
     Prompt {
         prompt: Prompt,
