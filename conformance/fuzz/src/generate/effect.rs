@@ -12,6 +12,8 @@ use super::types::{AGENTS, Field, Type};
 pub(super) struct Pending {
     pub name: String,
     result: Yield,
+    /// Where it was requested.
+    scope: Scope,
 }
 
 /// Each outcome's predicate in `after`, and its pattern in `case`.
@@ -30,7 +32,7 @@ impl Body<'_> {
     /// An effect, if the case has any kind, mostly followed by blocks that wait for it.
     pub fn request(&mut self, scope: &mut Scope, depth: usize) -> Option<String> {
         let request = self.any_request(scope)?;
-        let effect = Pending { name: self.fresh("e"), result: request.result.clone() };
+        let effect = Pending { name: self.fresh("e"), result: request.result.clone(), scope: scope.clone() };
         if let Yield::Verdict { arms, needs_release } = request.result {
             let blocks = self.verdict_blocks(&effect.name, arms, needs_release, scope, depth);
             return Some(format!("{}\n{blocks}", request.bound_as(&effect.name)));
@@ -99,7 +101,7 @@ impl Body<'_> {
         self.writer.add_modifiers(&mut request);
         self.usage.has_effects = true;
         let name = self.fresh("e");
-        Some((request.bound_as(&name), Pending { name, result: request.result }))
+        Some((request.bound_as(&name), Pending { name, result: request.result, scope: scope.clone() }))
     }
 
     pub fn cancel(&mut self) -> Option<String> {
@@ -128,6 +130,10 @@ impl Body<'_> {
         let mut scope = scope.clone();
         // An outer `succeeds` block may have given the name a meaning that it now loses.
         scope.forget(&effect.name);
+        // With `on failure`, an alias may be bound and yet have no path here.
+        if self.writer.declared.features.has_usage() && !self.usage.handles_failure {
+            scope.inherit(&effect.scope);
+        }
         let alias_is_refused = predicate == "succeeds" && self.usage.handles_failure;
         if self.writer.dice.chance(70) && !alias_is_refused {
             let alias = self.fresh("r");

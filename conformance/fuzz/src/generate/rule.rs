@@ -174,7 +174,7 @@ fn scope_of<'p>(
     patterns: impl IntoIterator<Item = &'p Pattern>,
     context: Context,
 ) -> Scope {
-    let mut scope = Scope::new(context);
+    let mut scope = Scope::of_inputs(declared, context);
     for Pattern { binding, binds, .. } in patterns {
         match binds {
             Binds::Nothing => {}

@@ -3,14 +3,14 @@
 use super::cursor::truth;
 use super::expr::join;
 use super::pattern::{Covers, Match, Scrutinee};
-use super::scope::{BoundEffect, Context, Proof, Role};
+use super::scope::{Binding, BoundEffect, Context, Proof, Role, can_change};
 use super::sequence::{End, Rest};
 use super::sites::Nature;
 use super::{Lowerer, Typed};
 use crate::declare::builtin::OUTCOME_TAGS;
 use crate::diagnostic::wording::quoted;
 use crate::diagnostic::{Code, Span};
-use crate::syntax::tree::{self, Arm, Name, Statement};
+use crate::syntax::tree::{self, Arm, Name, Statement, descendants};
 use crate::types::Type;
 use indexmap::{IndexMap, IndexSet};
 use std::collections::HashSet;
@@ -43,7 +43,8 @@ impl Lowerer<'_> {
         }
         self.branch(arms.len(), end, |this, position| {
             let arm = &arms[position];
-            (this.enter_arm(&scrutinee, arm, matches[position].clone()), &arm.body, arm.span)
+            let guard = this.enter_arm(&scrutinee, arm, matches[position].clone());
+            (guard, arm.binding.as_ref(), &arm.body, arm.span)
         })
     }
 
@@ -63,16 +64,17 @@ impl Lowerer<'_> {
         let arms = if bodies[1].is_empty() && end == End::Free { 1 } else { 2 };
         self.branch(arms, end, |this, position| {
             this.scope.assume(&guards[position]);
-            (guards[position].clone(), bodies[position], keyword.span)
+            (guards[position].clone(), None, bodies[position], keyword.span)
         })
     }
 
-    /// Emits a branch. `enter` binds the names of the nth arm, and gives its guard and its body.
+    /// Emits a branch. `enter` binds the names of the nth arm, and gives its guard, the name that
+    /// it binds and its body.
     fn branch<'s>(
         &mut self,
         arms: usize,
         end: End,
-        enter: impl Fn(&mut Self, usize) -> (Expr, &'s [Statement], Span),
+        enter: impl Fn(&mut Self, usize) -> (Expr, Option<&'s Name>, &'s [Statement], Span),
     ) -> Rest {
         let (history, first_site) = (self.scope.names.effect_history.len(), self.next_site());
         let mut bound_in_arms: IndexMap<Text, Vec<Rc<BoundEffect>>> = IndexMap::new();
@@ -80,11 +82,12 @@ impl Lowerer<'_> {
         for position in 0..arms {
             let start = self.scope.names.effect_history.len();
             lowered.push(self.scoped(|this| {
-                let (guard, body, span) = enter(this, position);
-                ir::Arm {
-                    guard,
-                    body: this.detached(|this| marks.extend(this.block(body, end, span))),
-                }
+                let (guard, name, body, span) = enter(this, position);
+                let body = this.detached(|this| {
+                    name.into_iter().for_each(|name| this.keep_matched(name, body));
+                    marks.extend(this.block(body, end, span));
+                });
+                ir::Arm { guard, body }
             }));
             let names = &mut self.scope.names;
             let bound: IndexSet<_> =
@@ -121,6 +124,18 @@ impl Lowerer<'_> {
         }
         self.emit(ir::Statement::Branch(lowered));
         if marks.is_empty() { Rest::Nothing } else { Rest::Join(marks) }
+    }
+
+    /// An arm's name has the value that matched, though a later block would find another `min`.
+    fn keep_matched(&mut self, name: &Name, body: &[Statement]) {
+        let Some(Binding { value, role, .. }) = self.scope.names.lookup(&name.text) else { return };
+        let commits_at_once = |statement: &Statement| {
+            use Statement::{Cancel, Case, Done, Milestone, Record, Terminal, When};
+            matches!(statement, Record { .. } | Done(_) | Terminal { .. } | Cancel(_) | Milestone { .. } | Case { .. } | When { .. })
+        };
+        if can_change(&value.ir) && (self.awaits_values() || !descendants(body).all(commits_at_once)) {
+            self.bind_as_it_stands(name, value.clone(), role.clone());
+        }
     }
 
     fn scrutinee(&mut self, written: &tree::Expr) -> Scrutinee {

@@ -7,7 +7,6 @@ use crate::declare::builtin;
 use crate::diagnostic::Diagnostic;
 use crate::syntax::tree::{self, Name, Payload, Test, flow_rule};
 use crate::types::{Shape, Type};
-use std::collections::HashSet;
 use whip_core::catalogue::Kind;
 use whip_core::decode;
 use whip_core::ir::{self, ArithmeticOp, CompareOp, Expr, Program};
@@ -44,24 +43,12 @@ fn evaluate(expr: &Expr) -> Valid<Value> {
 
 const NOT_CONSTANT: &str = "the values of a given or a stub must be constants";
 
-/// With no `given input`, the inputs that `program` reads are null, which their types must allow.
-fn inputs_left_out(program: &Program, declared: &[ir::Contract]) -> Valid<Vec<ir::Contract>> {
-    let of_rules = program.rules.iter().flat_map(|rule| {
-        rule.guards.iter().chain(rule.statements().flat_map(ir::Statement::expressions))
-    });
-    let conditions = program.assertions.iter().map(|assertion| &assertion.condition);
-    let (mut pending, mut read) = (Vec::from_iter(of_rules.chain(conditions)), HashSet::new());
-    while let Some(expr) = pending.pop() {
-        match expr {
-            Expr::Input(name) => drop(read.insert(name)),
-            _ => pending.extend(expr.operands()),
-        }
-    }
-    let left_out = |input: &ir::Contract| match &input.ty {
+/// With no `given input`, an input that the workflow reads is null, which its type must allow.
+fn left_out(input: &ir::Contract) -> Valid<ir::Contract> {
+    match &input.ty {
         ir::Type::Union(members) if members.contains(&ir::Type::Null) => Ok(input.clone()),
         _ => Err(format!("the workflow reads its input `{}`; add `given input`", input.name)),
-    };
-    declared.iter().filter(|input| read.contains(&input.name)).map(left_out).collect()
+    }
 }
 
 fn explain(Diagnostic { message, suggestion, .. }: &Diagnostic) -> String {
@@ -99,7 +86,9 @@ impl Lowerer<'_> {
             plan.expectations.push((text.clone(), expectation));
         }
         if plan.program.inputs.is_empty() {
-            plan.program.inputs = inputs_left_out(&plan.program, &program.inputs)?;
+            plan.program.inputs.clone_from(&program.inputs);
+            let read = plan.program.inputs_read().into_iter().map(left_out);
+            plan.program.inputs = read.collect::<Valid<_>>()?;
         }
         Ok(plan)
     }

@@ -288,13 +288,13 @@ impl Lowerer<'_> {
     }
 }
 
-fn can_change(expr: &Expr) -> bool {
+pub(super) fn can_change(expr: &Expr) -> bool {
     match expr {
         // A value is read only once its effect has settled.
         Expr::Field(holder, name) if matches!(**holder, Expr::Effect(_)) && &**name == "value" => {
             false
         }
-        Expr::Count(_) | Expr::Effect(_) => true,
+        Expr::Count(_) | Expr::Aggregate(..) | Expr::Effect(_) => true,
         _ => expr.operands().into_iter().any(can_change),
     }
 }

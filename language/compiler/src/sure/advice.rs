@@ -11,6 +11,8 @@ use whip_core::Text;
 use whip_core::ir::{Expr, Program, Statement};
 use whip_core::value::Value;
 
+pub(super) const AN_INT: &str = "an int";
+
 const BY_LIST: &str = "test it first, in a guard or a `case`: `x in [\"a\", \"b\"]`";
 const BY_TEMPLATE: &str = "make text of it with a template: \"{{ x }}\"";
 
@@ -46,7 +48,7 @@ impl Culprit {
     fn cause(&self) -> (String, &'static str) {
         let wants = |test: fn(&Member) -> bool| match &self.wanted {
             Wanted::Type(ty) => ty.members().any(test),
-            Wanted::Words(_) => false,
+            Wanted::Words(words) => words == AN_INT && test(&Member::Int),
         };
         let may_be = |test: fn(&Member) -> bool| self.odd.members().any(test);
         if may_be(|it| *it == Member::Json) {

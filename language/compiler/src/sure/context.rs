@@ -66,7 +66,7 @@ struct Atom {
 fn lasts_after(expr: &Expr) -> Option<Vec<Site>> {
     match expr {
         Expr::Effect(sites) => (sites.len() == 1).then(|| sites.clone()),
-        Expr::Count(_) | Expr::Available(_) => None,
+        Expr::Count(_) | Expr::Aggregate(..) | Expr::Available(_) => None,
         _ => expr.operands().into_iter().try_fold(Vec::new(), |mut all, operand| {
             all.extend(lasts_after(operand)?);
             Some(all)

@@ -1,13 +1,15 @@
 //! The type of an expression, and the risks of evaluating it.
 
 use super::RiskKind;
-use super::advice::Culprit;
+use super::advice::{AN_INT, Culprit};
 use super::given::{SiteTyping, interruption, usage};
 use super::statement::Checker;
 use super::types::{Member, Type};
 use whip_core::Text;
-use whip_core::ir::{ArithmeticOp, CompareOp, Expr, Predicate, Site, Trigger};
+use whip_core::ir::{ArithmeticOp, CompareOp, Expr, Fold, Predicate, Query, Site, Trigger};
 use whip_core::state::Settled;
+
+const A_QUANTITY: &str = "a number or a duration";
 
 const STATUSES: [(Predicate, Settled); 4] = [
     (Predicate::Succeeds, Settled::Completed),
@@ -24,9 +26,10 @@ fn outcome(status: Settled, value: Type) -> impl Iterator<Item = (&'static str, 
 
 /// `type-arithmetic`, for one pair of members. `None` if the operator does not take them.
 fn arithmetic(op: ArithmeticOp, left: &Member, right: &Member) -> Option<Member> {
-    use ArithmeticOp::{Add, Multiply, Subtract};
+    use ArithmeticOp::{Add, Multiply, Remainder, Subtract};
     match (left, op, right) {
-        (Member::Int, Add | Subtract | Multiply, Member::Int) => Some(Member::Int),
+        (Member::Int, Add | Subtract | Multiply | Remainder, Member::Int) => Some(Member::Int),
+        (_, Remainder, _) => None,
         _ if left.is_number() && right.is_number() => Some(Member::Float),
         (Member::Duration, Add | Subtract, Member::Duration) => Some(Member::Duration),
         (Member::Duration, Multiply, factor) | (factor, Multiply, Member::Duration) => {
@@ -88,7 +91,13 @@ impl Checker<'_, '_, '_> {
                 });
                 Member::Int.into()
             }
+            // `type-round`.
+            Expr::Round(_, inner) => {
+                self.operand(inner, "a number", Member::is_number);
+                Member::Int.into()
+            }
             Expr::Count(_) => Member::Int.into(),
+            Expr::Aggregate(fold, query, value) => self.aggregate(fold, query, value),
             Expr::Available(agent) => {
                 self.check_agent(agent);
                 Member::Bool.into()
@@ -253,13 +262,41 @@ impl Checker<'_, '_, '_> {
         let (lefts, rights) = (kinds(&self.type_of(left)), kinds(&self.type_of(right)));
         let takes = |left: &Member, right: &Member| arithmetic(op, left, right).is_some();
         let sides = [(left, &lefts), (right, &rights)];
-        self.check_pairs(sides, ("a number or a duration", is_quantity), takes);
+        if op == ArithmeticOp::Remainder {
+            self.check_pairs(sides, (AN_INT, |member| *member == Member::Int), takes);
+            return Member::Int.into();
+        }
+        self.check_pairs(sides, (A_QUANTITY, is_quantity), takes);
         let pairs = lefts.members().flat_map(|left| rights.members().map(move |it| (left, it)));
         let results = |(left, right): (&Member, &Member)| match (left, right) {
             (Member::Json, _) | (_, Member::Json) => vec![Member::Float, Member::Duration],
             _ => Vec::from_iter(arithmetic(op, left, right)),
         };
         pairs.flat_map(results).collect()
+    }
+
+    /// `type-aggregate`. A value that is null is skipped.
+    fn aggregate(&mut self, fold: &Fold, query: &Query, value: &Expr) -> Type {
+        self.rows.push(self.given.row(&query.source));
+        let each = self.scoped(|this| {
+            // Inside a query, an equal query has other rows.
+            this.context.advance(&[]);
+            query.filter.iter().for_each(|filter| this.context.holds(filter));
+            this.type_of(value).present()
+        });
+        self.rows.pop();
+        let Fold::Sum(zero) = fold else {
+            self.check_order([(value, &each), (value, &each)]);
+            return each.optional();
+        };
+        let terms = Type::union([Member::of_constant(zero).into(), kinds(&each)]);
+        let adds = |left: &Member, right: &Member| arithmetic(ArithmeticOp::Add, left, right).is_some();
+        self.check_pairs([(value, &terms), (value, &terms)], (A_QUANTITY, is_quantity), adds);
+        let sums = |member: &Member| match member {
+            Member::Json => vec![Member::Float, Member::Duration],
+            _ => Vec::from_iter(is_quantity(member).then(|| member.clone())),
+        };
+        terms.members().flat_map(sums).collect()
     }
 
     /// `type-equal` and `type-order`.

@@ -1,16 +1,17 @@
 //! The intermediate representation: one workflow, checked, with no sugar left.
 
-mod earlier;
 mod expr;
 mod index;
+mod nesting;
 pub mod notes;
 pub mod resources;
 mod rule;
 mod types;
 mod validate;
 
-pub use expr::{ArithmeticOp, CompareOp, Expr, Query, Source};
+pub use expr::{ArithmeticOp, CompareOp, Expr, Fold, Query, Rounding, Source};
 pub use index::Index;
+pub use nesting::{Nested, Nesting};
 pub use notes::Workflow;
 pub use rule::{
     Arm, Await, BODY, BlockId, Ending, Family, Pattern, Predicate, Request, Resolve, Rule, Site,
@@ -22,7 +23,7 @@ use crate::Text;
 use crate::json::is_default;
 use resources::Resources;
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// The version of the IR's JSON form that this release writes.
 pub const IR_VERSION: u32 = 1;
@@ -128,6 +129,22 @@ impl Program {
         let program: Self = crate::json::read(text).map_err(malformed)?;
         program.validate()?;
         Ok(program)
+    }
+
+    /// The inputs that some expression names.
+    pub fn inputs_read(&self) -> Vec<&Contract> {
+        let of_rules = self.rules.iter().flat_map(|rule| {
+            rule.guards.iter().chain(rule.statements().flat_map(Statement::expressions))
+        });
+        let conditions = self.assertions.iter().map(|assertion| &assertion.condition);
+        let (mut pending, mut read) = (Vec::from_iter(of_rules.chain(conditions)), BTreeSet::new());
+        while let Some(expr) = pending.pop() {
+            match expr {
+                Expr::Input(name) => read.extend([name]),
+                _ => pending.extend(expr.operands()),
+            }
+        }
+        self.inputs.iter().filter(|input| read.contains(&input.name)).collect()
     }
 
     /// The outputs or the failures.

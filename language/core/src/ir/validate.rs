@@ -1,6 +1,6 @@
 //! Well-formedness: every name and position in a program refers to something. Kernels rely on it.
 
-use super::earlier::Precedence;
+use super::Nesting;
 use super::{BODY, BlockId, Expr, Field, IrError, Program, Rule, Source, Statement, Trigger, Type};
 use std::collections::BTreeSet;
 
@@ -16,7 +16,7 @@ struct Scope<'a> {
     patterns: usize,
     rows: usize,
     /// In a rule's body, the block that it is in.
-    block: Option<(BlockId, &'a Precedence)>,
+    block: Option<(BlockId, &'a Nesting<'a>)>,
     /// The rule's requests, in a block. A guard or an assertion belongs to no firing.
     sites: usize,
 }
@@ -81,8 +81,8 @@ impl Program {
         require(numbered, || "sites or blocks are not numbered in source order".into())?;
         let scope = Scope { patterns: rule.patterns.len(), ..Scope::default() };
         rule.guards.iter().try_for_each(|guard| self.check_expr(guard, scope))?;
-        let precedence = Precedence::of(rule);
-        let (sites, block) = (rule.requests().count(), Some((BODY, &precedence)));
+        let nesting = rule.nesting();
+        let (sites, block) = (nesting.requesters.len(), Some((BODY, &nesting)));
         self.check_block(&rule.body, Scope { sites, block, ..scope })
     }
 
@@ -143,6 +143,11 @@ impl Program {
             }
             Expr::Effect(sites) => require(!sites.is_empty(), unbound).and(scope.knows(sites))?,
             Expr::Count(_) => scope.rows += 1,
+            Expr::Aggregate(_, query, _) => {
+                let is_over_facts = matches!(query.source, Source::Facts(_));
+                require(is_over_facts, || "an aggregate is not over facts".into())?;
+                scope.rows += 1;
+            }
             Expr::Fit(_, ty) => self.check_type(ty)?,
             _ => {}
         }
