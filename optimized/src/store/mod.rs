@@ -1,6 +1,7 @@
 //! The live facts, and all that is derived from them for the sake of matching.
 
 mod agents;
+mod aggregate;
 mod chains;
 mod contents;
 mod counter;
@@ -17,6 +18,7 @@ pub(crate) use agents::Agents;
 pub(crate) use chains::Chains;
 pub(crate) use contents::Arrival;
 pub(crate) use dispatch::{Dispatch, Route, Routes, equated_cells};
+pub(crate) use aggregate::Aggregate;
 pub(crate) use lookup::Lookup;
 pub(crate) use memory::Memory;
 pub(crate) use query::{Query, Scan};
@@ -29,10 +31,12 @@ use crate::evaluate::{Evaluator, Signal};
 use crate::switches::Switches;
 use crate::value::word::Word;
 use std::cell::Cell;
+use std::collections::BTreeMap;
 use std::sync::Arc;
+use whip_core::Text;
+use whip_core::value::Value;
 use whip_core::ir::Program;
 use whip_core::state::{Fact, FactId};
-use whip_core::value::Value;
 
 /// An evaluator that reads this store.
 pub(crate) type Scope<'a> = Evaluator<'a, Store>;
@@ -51,6 +55,8 @@ pub(crate) trait Observer {
 pub(crate) struct Store {
     /// The program of each epoch.
     pub programs: Vec<Arc<Program>>,
+    /// The inputs that are no facts. They are compiled as constants.
+    pub input: BTreeMap<Text, Value>,
     pub switches: Switches,
     pub arena: Arena,
     pub relations: Vec<Relation>,
@@ -61,6 +67,7 @@ pub(crate) struct Store {
     pub memories: Vec<Memory>,
     pub tallies: Vec<Tally>,
     pub queries: Vec<Query>,
+    pub aggregates: Vec<Aggregate>,
     pub agents: Agents,
     /// How many candidates have been looked at, for the profile.
     pub tried: Cell<u64>,
@@ -71,6 +78,7 @@ impl Store {
         Self {
             agents: Agents::new(&programs, switches),
             programs,
+            input: BTreeMap::new(),
             switches,
             arena: Arena::default(),
             relations: vec![],
@@ -79,6 +87,7 @@ impl Store {
             memories: vec![],
             tallies: vec![],
             queries: vec![],
+            aggregates: vec![],
             tried: Cell::new(0),
         }
     }

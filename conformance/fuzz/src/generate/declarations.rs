@@ -18,6 +18,8 @@ pub(super) struct Declarations {
     pub verdict: Type,
     /// The fields that the classes draw on.
     pub pool: Vec<Field>,
+    /// The inputs that rules may read by name.
+    pub inputs: Vec<Field>,
 }
 
 impl Declarations {
@@ -43,7 +45,7 @@ impl Declarations {
         let (output, failure, answer) = (payload(), payload(), payload());
         let verdict = if dice.chance(60) { answer } else { dice.pick(&pool).ty };
         let parameters = pool.iter().filter(|_| dice.chance(30)).cloned().collect();
-        Self { features, classes, output, failure, parameters, verdict, pool }
+        Self { features, classes, output, failure, parameters, verdict, pool, inputs: vec![] }
     }
 
     pub fn has(&self, feature: Feature) -> bool {

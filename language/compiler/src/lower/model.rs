@@ -2,7 +2,7 @@
 
 use super::effect::Operation;
 use super::sites::Nature;
-use super::{Lowerer, NULL, Typed, array, compare, field, object, string};
+use super::{Lowerer, NULL, Typed, array, choose, compare, field, object, string};
 use crate::declare::builtin;
 use crate::diagnostic::Code;
 use crate::syntax::tree::{self, Modifiers, Name, Path, Prompt};
@@ -35,7 +35,19 @@ fn prompt_input(text: Expr, prompt: &Prompt, provider: Option<&Name>) -> Fields 
     ]
 }
 
+fn each_input(class: Option<&Name>) -> (&'static str, Option<Expr>) {
+    ("each", class.map(|name| string(name.text.clone())))
+}
+
 impl Lowerer<'_> {
+    /// The output of a model call whose items become facts of this class.
+    pub(super) fn list_of(&mut self, class: &Name) -> Type {
+        match self.check_recordable(class) {
+            true => Type::Array(Type::Object(class.text.clone()).into()),
+            false => Type::Any,
+        }
+    }
+
     /// Checks the name of an agent, or a path to an `AgentRef`.
     pub(super) fn agent(&mut self, path: &Path) -> Typed {
         let is_agent = |ty: &Type| {
@@ -43,7 +55,7 @@ impl Lowerer<'_> {
                 || ty.as_closed().is_some_and(|closed| closed.kind == ClosedKind::Agents)
         };
         let name = &path.root;
-        let bound = self.scope.names.lookup(&name.text);
+        let bound = self.lookup(&name.text);
         if path.fields.is_empty() && !bound.is_some_and(|binding| is_agent(&binding.value.ty)) {
             if !self.declarations.check_agent(name, self.diagnostics) {
                 return Typed::reported();
@@ -94,7 +106,7 @@ impl Lowerer<'_> {
         }
     }
 
-    pub(super) fn coerce(&mut self, function: &Name, arguments: &[tree::Expr]) -> Operation {
+    pub(super) fn coerce(&mut self, function: &Name, arguments: &[tree::Expr], each: Option<&Name>) -> Operation {
         let target = Some(function.text.clone());
         let Some(coercion) = self.declarations.coercions.get(&function.text).cloned() else {
             let message = format!("there is no coercion `{function}`");
@@ -103,6 +115,14 @@ impl Lowerer<'_> {
             self.diagnostics.unknown(Code::UnknownCoerce, function, message, known, &otherwise);
             return Operation::coercion(target, Vec::new(), Type::Any);
         };
+        if let Some(class) = each
+            && ![&coercion.output, &Type::Any].contains(&&self.list_of(class))
+            && coercion.output != Type::Any
+        {
+            let message = format!("`{function}` gives `{}`, and not `{class}[]`", coercion.output);
+            let suggestion = format!("declare it with `-> {class}[]`");
+            self.report(Code::Mismatch, class.span, message, suggestion);
+        }
         let parameters = &coercion.parameters.fields;
         let wanted = coercion.written.parameters.len();
         if arguments.len() != wanted {
@@ -129,6 +149,7 @@ impl Lowerer<'_> {
             ("form", Some(string("coerce"))),
             ("function_name", Some(string(function.text.clone()))),
             ("arguments", Some(object(numbered.collect()))),
+            each_input(each),
         ];
         input.extend(prompt_input(
             text,
@@ -145,8 +166,9 @@ impl Lowerer<'_> {
         prompt: &Prompt,
         provider: Option<&Name>,
         output: Type,
+        each: Option<&Name>,
     ) -> Operation {
-        let mut input = vec![("form", Some(string(form.text.clone())))];
+        let mut input = vec![("form", Some(string(form.text.clone()))), each_input(each)];
         input.extend(prompt_input(self.prompt_for(prompt, &output, form.span), prompt, provider));
         Operation::coercion(None, input, output)
     }
@@ -160,13 +182,9 @@ impl Lowerer<'_> {
         }
         let told = field(Expr::Effect(sites), "usage");
         let zeros = Value::object(builtin::TOKEN_COUNTS.map(|name| (name, Value::Int(0))));
-        let is_told = Expr::Template(vec![compare(CompareOp::NotEqual, told.clone(), NULL)]);
-        let either =
-            Expr::Object(vec![("true".into(), told), ("false".into(), Expr::Constant(zeros))]);
-        Some(Typed::new(
-            Expr::Index(either.into(), is_told.into()),
-            builtin::object(builtin::USAGE),
-        ))
+        let is_told = compare(CompareOp::NotEqual, told.clone(), NULL);
+        let counts = choose(is_told, told, Expr::Constant(zeros));
+        Some(Typed::new(counts, builtin::object(builtin::USAGE)))
     }
 
     /// The effects whose outcome `alias` is, in each form that [`Self::outcome`] gives.
@@ -182,7 +200,7 @@ impl Lowerer<'_> {
             _ => return None,
         };
         match (&**holder, part) {
-            (Expr::Outcome(block), "value") => self.scope.cursor.sites_of(*block),
+            (Expr::Outcome(block), "value") => self.scope.cursor.awaited.get(block).cloned(),
             (Expr::Effect(sites), "value") => Some(sites.clone()),
             (turn, "summary") if self.turns_are_strings() => self.sites_behind(turn),
             _ => None,

@@ -43,6 +43,14 @@ fn evaluate(expr: &Expr) -> Valid<Value> {
 
 const NOT_CONSTANT: &str = "the values of a given or a stub must be constants";
 
+/// With no `given input`, an input that the workflow reads is null, which its type must allow.
+fn left_out(input: &ir::Contract) -> Valid<ir::Contract> {
+    match &input.ty {
+        ir::Type::Union(members) if members.contains(&ir::Type::Null) => Ok(input.clone()),
+        _ => Err(format!("the workflow reads its input `{}`; add `given input`", input.name)),
+    }
+}
+
 fn explain(Diagnostic { message, suggestion, .. }: &Diagnostic) -> String {
     format!("{message}; {suggestion}")
 }
@@ -67,15 +75,20 @@ impl Lowerer<'_> {
             expectations: Vec::new(),
         };
         self.scope = Scope::default();
-        self.scope.context = Context::TableRow;
+        (self.scope.context, self.scope.is_test) = (Context::TableRow, true);
         for given in &test.givens {
             self.given(given, program, &mut plan)?;
         }
         plan.stubs = test.stubs.iter().map(|stub| self.stub(stub)).collect::<Valid<_>>()?;
-        self.scope.context = Context::Assertion;
+        (self.scope.context, self.scope.is_test) = (Context::Assertion, false);
         for (text, written) in &test.expectations {
             let expectation = self.expectation(written, text, &mut plan.program)?;
             plan.expectations.push((text.clone(), expectation));
+        }
+        if plan.program.inputs.is_empty() {
+            plan.program.inputs.clone_from(&program.inputs);
+            let read = plan.program.inputs_read().into_iter().map(left_out);
+            plan.program.inputs = read.collect::<Valid<_>>()?;
         }
         Ok(plan)
     }

@@ -83,7 +83,7 @@ impl<'t> Reads<'t> {
 
     fn template(&mut self, parts: &'t [TemplatePart]) {
         for part in parts {
-            if let TemplatePart::Placeholder { path, .. } = part {
+            if let TemplatePart::Placeholder(path) = part {
                 self.0.push(&path.root);
             }
         }
@@ -109,6 +109,9 @@ impl<'t> Reads<'t> {
             | ExprKind::Compare(_, left, right)
             | ExprKind::In { item: left, collection: right, .. } => self.exprs([&**left, &**right]),
             ExprKind::Query(_, query) => self.exprs(&query.filter),
+            ExprKind::Aggregate(_, value, query) => {
+                self.exprs(query.filter.iter().chain([&**value]))
+            }
         }
     }
 }
