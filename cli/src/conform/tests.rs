@@ -1,6 +1,7 @@
 //! Ties each named rule to its doc entry, its model, its oracle function and the cases that pin it.
 
 mod contrary;
+mod specification;
 
 use super::sandbox;
 use crate::cli::NewKernel;
@@ -57,17 +58,22 @@ fn every_rule_has_a_maude_label_or_a_tla_definition() {
     }
 }
 
-/// The rules of the compiler and the providers, which `docs/implementer/cases.md` names in a table.
+/// The rules of the compiler and the providers, from `docs/implementer/cases.md` and the specification.
 fn surface_rules() -> BTreeSet<String> {
     let (_, section) = CASES_PAGE.split_once("## Rules outside the kernel").unwrap();
-    marked(section.split("\n## ").next().unwrap(), "| `", "`")
+    let listed = marked(section.split("\n## ").next().unwrap(), "| `", "`");
+    listed.into_iter().chain(specification::static_rules().into_keys()).collect()
+}
+
+fn compiler_codes() -> BTreeSet<String> {
+    let table = read("language/compiler/src/diagnostic/code.rs");
+    table.split('"').skip(1).step_by(2).map(String::from).collect()
 }
 
 fn diagnostic_codes() -> BTreeSet<String> {
-    let table = read("language/compiler/src/diagnostic/code.rs");
     let flows = whip_policy::Code::FROM_SOURCE.map(whip_policy::Code::text);
-    let codes = table.split('"').skip(1).step_by(2).chain(flows);
-    codes.chain([whip_policy::ENVELOPE_REJECTED]).map(String::from).collect()
+    let flows = flows.into_iter().chain([whip_policy::ENVELOPE_REJECTED]);
+    flows.map(String::from).chain(compiler_codes()).collect()
 }
 
 #[test]

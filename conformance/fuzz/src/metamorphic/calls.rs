@@ -177,7 +177,8 @@ fn is_plain_body(body: Node) -> bool {
             .all(|after| requests(after.name()))
     };
     body.has("effect")
-        && !["then", "region", "on_failure", "each"].into_iter().any(|rule| body.has(rule))
+        && !body.has_unnameable()
+        && !["then", "region", "on_failure"].into_iter().any(|rule| body.has(rule))
         && !body.text().contains("outcome(")
         && body
             .descendants()

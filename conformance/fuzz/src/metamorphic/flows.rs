@@ -102,7 +102,7 @@ impl Flow<'_> {
         let chained = step.is("then").then(|| step.name());
         let (name, request) = match effect.alias() {
             Some(name) => (name.into(), effect.text().into()),
-            None if effect.has("each") => return None,
+            None if effect.has_unnameable() => return None,
             None => {
                 let name = chained.map_or_else(|| markers::step(self.fresh()), markers::then);
                 (name.clone(), effect.bound_as(&name))

@@ -71,7 +71,7 @@ fn is_plain(rule: Node, region: Node, rest: &[Node]) -> bool {
         effect.alias().zip(region.find("head")).is_some_and(|(name, head)| mentions(head, name))
     };
     region.within("region").count() == 1
-        && !["callee", "acquire", "redact", "each"].into_iter().any(|part| region.has(part))
+        && !["callee", "acquire", "redact"].into_iter().any(|part| region.has(part))
         && bound.all(|it| is_bound_once(rule, it.word))
         && !region.within("then").any(is_read_later)
         && !rule.within("effect").any(is_awaited)

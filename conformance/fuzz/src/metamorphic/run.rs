@@ -64,7 +64,8 @@ impl Original {
 fn exchange(kernel: &mut Optimized, command: Command) -> Exchange {
     let mut events = vec![];
     let answer = kernel.execute(&command, &mut events);
-    (command, answer, events)
+    // The place of a discard counts statements, which a rewrite may add.
+    (command, answer, events.into_iter().map(Event::bare).collect())
 }
 
 /// A schedule that gets as deep into a program's blocks as it can. The kernel is not under test.

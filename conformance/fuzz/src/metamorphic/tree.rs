@@ -126,6 +126,11 @@ impl<'t> Node<'t> {
         text + &self.source[from..self.parsed.bytes.end]
     }
 
+    /// Whether this is, or holds, an effect that can have no name.
+    pub fn has_unnameable(self) -> bool {
+        self.within("exec").any(|exec| exec.has("each"))
+    }
+
     /// This effect, which has no name yet, with `as name`.
     pub fn bound_as(self, name: &str) -> String {
         match self.first().find("path").filter(|_| self.first().is("tell")) {

@@ -27,7 +27,7 @@ pub(super) fn sequence(item: Node, statements: &[Node], last: Option<String>) ->
     // In a rule with `on failure`, `succeeds` takes no alias, so the effect itself gets the name.
     let takes_alias = !(item.is("rule_item") && item.has("on_failure"));
     let is_link = |it: &Node| {
-        it.is("then") && !it.has("each") && (takes_alias || is_bound_once(item, it.name()))
+        it.is("then") && !it.has_unnameable() && (takes_alias || is_bound_once(item, it.name()))
     };
     let Some(at) = statements.iter().position(is_link) else {
         return statements.iter().map(plain).chain(last).collect();

@@ -6,6 +6,7 @@ mod construct_table;
 mod diagnostics;
 mod effects;
 mod format;
+mod grammar;
 mod limits;
 mod lowering;
 mod report;

@@ -134,7 +134,7 @@ fn complete(site: Site, value: Expr) -> Statement {
 
 fn fail(call: Site, fields: Vec<(Text, Expr)>) -> Vec<Statement> {
     let failure = Resolve { site: call, fails: true, value: Expr::Object(fields) };
-    vec![Statement::Resolve(failure), complete(call + 1, NULL)]
+    vec![Statement::Resolve(failure), Statement::Cancel(vec![call + 1])]
 }
 
 fn fail_because(call: Site, summary: Expr) -> Vec<Statement> {
@@ -241,11 +241,8 @@ impl Walk<'_> {
             }
             _ => {
                 let returned = Expr::Effect(vec![call + 1]);
-                let has_returned = Expr::Compare(
-                    CompareOp::NotEqual,
-                    field(returned.clone(), "tag").into(),
-                    NULL.into(),
-                );
+                let completed = Expr::Constant(Value::string("Completed"));
+let has_returned = Expr::Compare(CompareOp::Equal, field(returned.clone(), "tag").into(), completed.into());
                 let summary =
                     Value::string(format!("the action `{action}` ended without a result"));
                 vec![Statement::Branch(vec![
