@@ -87,7 +87,7 @@ impl Lowerer<'_> {
         let known = self.readable().chain(fields.flatten()).chain(symbols).map(|name| &**name);
         let nearest = wording::nearest(&name.text, known.chain(words.iter().copied()));
         let suggestion = self.about_input(name).or(nearest).unwrap_or_else(|| {
-            format!("bind it with `as`; or write \"{name}\" if it is meant as text")
+            format!("bind it above with `as`; or write \"{name}\" if it is meant as text")
         });
         self.report(Code::UnknownBinding, name.span, format!("nothing here is named `{name}`"), suggestion)
     }

@@ -13,8 +13,12 @@ use whip_core::value::Value;
 
 pub(super) const AN_INT: &str = "an int";
 
-const BY_LIST: &str = "test it first, in a guard or a `case`: `x in [\"a\", \"b\"]`";
+/// The most members that a remedy lists.
+const MAX_LISTED: usize = 4;
+
 const BY_TEMPLATE: &str = "make text of it with a template: \"{{ x }}\"";
+
+static LEFT_OUT: Expr = Expr::Constant(Value::Null);
 
 #[derive(Clone, Debug)]
 pub(crate) struct Culprit {
@@ -29,7 +33,8 @@ pub(crate) struct Culprit {
 
 #[derive(Clone, Debug)]
 pub(super) enum Wanted {
-    Type(Type),
+    /// With its name, if it is an enum.
+    Type(Type, Option<String>),
     Words(String),
 }
 
@@ -45,48 +50,58 @@ impl Culprit {
     }
 
     /// What may be wrong with it, and what to do about that.
-    fn cause(&self) -> (String, &'static str) {
+    fn cause(&self) -> (String, String) {
         let wants = |test: fn(&Member) -> bool| match &self.wanted {
-            Wanted::Type(ty) => ty.members().any(test),
+            Wanted::Type(ty, _) => ty.members().any(test),
             Wanted::Words(words) => words == AN_INT && test(&Member::Int),
         };
         let may_be = |test: fn(&Member) -> bool| self.odd.members().any(test);
-        if may_be(|it| *it == Member::Json) {
+        let is_literal = |it: &Member| matches!(it, Member::Literal(_));
+        let by_list = self.by_list();
+        let (cause, remedy) = if may_be(|it| *it == Member::Json) {
             let remedy = if wants(|it| *it == Member::String) {
                 BY_TEMPLATE
-            } else if wants(|it| matches!(it, Member::Literal(_))) {
-                BY_LIST
+            } else if wants(is_literal) {
+                &by_list
             } else if wants(|it| *it == Member::Bool) {
                 "compare it: `x == true`"
             } else {
                 "test it first: a guard such as `x >= 0` shows that it is a number, and a `case` \
                  with the arm `Class as v` gives it, or what holds it, a class"
             };
-            return ("has no known type".into(), remedy);
-        }
-        if may_be(|it| *it == Member::Null) {
+            ("has no known type".into(), remedy)
+        } else if self.odd.only() == Some(&Member::Null) && self.expr == fingerprint(&LEFT_OUT) {
+            ("is absent".into(), "give it a value, or set its condition in each arm of a `case`")
+        } else if may_be(|it| *it == Member::Null) {
             let remedy = "read it in the `Some v` arm of a `case` on it, or test it with `exists` \
                           in a guard";
-            return ("may be absent".into(), remedy);
-        }
-        if may_be(|it| *it == Member::Float) && wants(|it| *it == Member::Int) {
-            return ("may not be whole".into(), "make it whole with `floor(…)` or `round(…)`");
-        }
-        if may_be(|it| *it == Member::String) && wants(|it| matches!(it, Member::Literal(_))) {
-            return ("may be any string".into(), BY_LIST);
-        }
-        let remedy = if may_be(|it| matches!(it, Member::Literal(_))) {
-            BY_LIST
-        } else if wants(|it| *it == Member::String) {
-            BY_TEMPLATE
-        } else if may_be(|it| matches!(it, Member::Array(_) | Member::Map(_))) {
-            "make each item sure where it is written out, or declare the same items for both"
-        } else if may_be(Member::has_fields) {
-            "give its fields one by one, or tell its class or variant with `case`"
+            ("may be absent".into(), remedy)
+        } else if may_be(|it| *it == Member::Float) && wants(|it| *it == Member::Int) {
+            ("may not be whole".into(), "make it whole with `floor(…)` or `round(…)`")
+        } else if may_be(|it| *it == Member::String) && wants(is_literal) {
+            ("may be any string".into(), &*by_list)
         } else {
-            "declare one type for both; a guard such as `x >= 0` also shows which kind it is"
+            let remedy = if may_be(is_literal) && wants(is_literal) {
+                &by_list
+            } else if wants(|it| *it == Member::String) {
+                BY_TEMPLATE
+            } else if may_be(|it| matches!(it, Member::Array(_) | Member::Map(_))) {
+                "make each item sure where it is written out, or declare the same items for both"
+            } else if may_be(Member::has_fields) {
+                "give its fields one by one, or tell its class or variant with `case`"
+            } else {
+                "declare one type for both; a guard such as `x >= 0` also shows which kind it is"
+            };
+            (format!("may be `{}`", self.odd), remedy)
         };
-        (format!("may be `{}`", self.odd), remedy)
+        (cause, remedy.into())
+    }
+
+    fn by_list(&self) -> String {
+        let Wanted::Type(ty, _) = &self.wanted else { return String::new() };
+        let literals = ty.members().filter(|it| matches!(it, Member::Literal(_)));
+        let listed: Vec<_> = literals.take(MAX_LISTED).map(Member::to_string).collect();
+        format!("test it first, in a guard or a `case`: `x in [{}]`", listed.join(", "))
     }
 }
 
@@ -99,7 +114,7 @@ impl Checker<'_, '_, '_> {
             return;
         }
         let odd = ty.those(|member| !self.given.classes.takes(wanted, member));
-        let culprit = Culprit::new(expr, field, odd, Wanted::Type(wanted.clone()));
+        let culprit = Culprit::new(expr, field, odd, Wanted::Type(wanted.clone(), self.given.enum_named(wanted)));
         self.found.push((RiskKind::Fit, culprit));
     }
 
@@ -122,7 +137,7 @@ impl Checker<'_, '_, '_> {
         for (name, wanted) in wants {
             let ty = classes.field(object, name);
             if !classes.fits(&ty, &wanted) {
-                let value = values.get(name).copied().unwrap_or(&Expr::Constant(Value::Null));
+                let value = values.get(name).copied().unwrap_or(&LEFT_OUT);
                 self.blame(value, Some(name), &ty, &wanted);
             }
         }
@@ -149,7 +164,8 @@ pub(crate) fn warn(risks: &[Risk], program: &Program, spans: &Spans, diagnostics
                     (RiskKind::Fit, Some(name)) => (Code::UnsureValue, format!("`{name}`")),
                 };
                 let wanted = match &culprit.wanted {
-                    Wanted::Type(ty) => format!("`{ty}`"),
+                    Wanted::Type(_, Some(name)) => format!("`{name}`"),
+                    Wanted::Type(ty, None) => format!("`{ty}`"),
                     Wanted::Words(words) => words.clone(),
                 };
                 let (cause, remedy) = culprit.cause();

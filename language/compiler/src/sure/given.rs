@@ -191,6 +191,13 @@ impl<'p, 'w> Given<'p, 'w> {
         self.naming.convert(ty)
     }
 
+    /// How source spells the type, if it is an enum or an optional one.
+    pub fn enum_named(&self, ty: &Type) -> Option<String> {
+        let (present, mark) = (ty.present(), if ty.has(&Member::Null) { "?" } else { "" });
+        let name = self.program.enums.keys().find(|name| self.naming.enums[*name] == present)?;
+        Some(format!("{name}{mark}"))
+    }
+
     /// A name that is no class can only be that of an effect's outcome.
     pub fn fact(&self, name: &Text) -> Type {
         if self.program.classes.contains_key(name) {

@@ -199,6 +199,7 @@ impl fmt::Display for Member {
             Self::Json => out.write_str("any"),
             Self::Literal(text) => write!(out, "\"{text:.40}\""),
             Self::Class(name) if !name.contains('#') => out.write_str(name),
+            Self::Array(item) if item.present().0.len() > 1 => write!(out, "({item})[]"),
             Self::Array(item) => write!(out, "{item}[]"),
             Self::Map(item) => write!(out, "map<{item}>"),
             Self::Class(_) | Self::Object(_) => out.write_str("{ … }"),

@@ -21,10 +21,30 @@ fn a_misspelling_is_marked_and_corrected() {
         (body("tell an \"a\""), "an", "ann"),
         (body("record Any { tone warm }"), "warm", "Warm"),
         (items("class K { a strng }"), "strng", "string"),
+        (body("then reply <- prompt \"a\" record Note { text repyl }"), "repyl", "reply"),
+        (items("input topic string rule r => { tell ann \"{{ topc }}\" }"), "topc", "topic"),
+        (guard("exists(effect kind agent.tell where status == faled)"), "faled", "failed"),
     ] {
         let Diagnostic { source_span, suggestion, .. } = only(&source);
         assert_eq!(&source[source_span.start..source_span.end], wrong);
         assert_eq!(suggestion, format!("did you mean `{right}`?"));
+    }
+}
+
+#[test]
+fn an_unsure_value_is_marked_with_its_cause_and_its_remedy() {
+    for (statement, marked, cause, remedy) in [
+        ("record Slim { s x.s n x.f * 2 }", "x.f * 2", "`n` may not be whole", "`floor(…)`"),
+        ("record Any { num { n x.level } n x.level }", "x.level", "`n` may be absent", "`Some v`"),
+        ("record Any { n 1 + x.sizes[\"a\"] }", "x.sizes[\"a\"]", "this may be absent", "`exists`"),
+        ("record Any { tone x.s }", "x.s", "unless it is `Tone?`", "`x in [\"Warm\", \"Cold\"]`"),
+        ("record Any { s x.shape }", "x.shape", "may be `Shape.Square`", "a template"),
+    ] {
+        let source = body(statement);
+        let Diagnostic { source_span, message, suggestion, .. } = only(&source);
+        assert_eq!(source_span.start, source.rfind(statement).unwrap() + statement.find(&format!("{marked} }}")).unwrap());
+        assert_eq!(&source[source_span.start..source_span.end], marked);
+        assert!(message.contains(cause) && suggestion.contains(remedy), "{message}; {suggestion}");
     }
 }
 

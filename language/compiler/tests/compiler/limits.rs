@@ -71,7 +71,9 @@ fn nesting_past_the_limit_is_refused() {
 #[test]
 fn the_bindings_of_arms_count_toward_the_length_of_a_path() {
     let arm = format!("case {} {{ None => {{ }} Some t => {{", nested("", "t", ".next", 100));
-    expect(&in_tree(&nested(&arm, "", "} }", 2)), &[TOO_DEEP]);
+    let (outer, inner) = (arm.replace("Some t", "Some u"), arm.replace("case t", "case u"));
+    let inner = inner.replace("Some t", "Some v");
+    expect(&in_tree(&format!("{outer} {inner} }} }} }} }}")), &[TOO_DEEP]);
 }
 
 #[test]

@@ -90,7 +90,7 @@ fn expressions() {
             r#"Or(In($0.shape ["Square"]) And(NotEqual($0.shape.variant null) In($0.shape.variant ["Square"])))"#,
         ),
         (
-            r#"x.s == "{{x.n}}{{{ x.b }}} {{ y }} {{ 1 + 1 }}\n""#,
+            r#"x.s == "{{x.n}}{{{ x.b }}} {{ '{{' }} y }} {{ 1 + 1 }}\n""#,
             r#"Equal($0.s Template($0.n "{" $0.b "} {{ y }} {{ 1 + 1 }}\\n"))"#,
         ),
     ] {

@@ -20,11 +20,13 @@ const PRELUDE: &str = include_str!("cases/prelude.whip");
 /// More of them, for the fragments that use resources.
 const RESOURCES: &str = include_str!("cases/resources.whip");
 
-const CASES: [&str; 7] = [
+const CASES: [&str; 9] = [
     include_str!("cases/syntax.txt"),
     include_str!("cases/declarations.txt"),
     include_str!("cases/expressions.txt"),
     include_str!("cases/statements.txt"),
+    include_str!("cases/names.txt"),
+    include_str!("cases/sureness.txt"),
     include_str!("cases/graph.txt"),
     include_str!("cases/composition.txt"),
     include_str!("cases/coordination.txt"),

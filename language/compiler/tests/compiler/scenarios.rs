@@ -21,6 +21,42 @@ fn plan(clauses: &str) -> Result<Plan, String> {
 }
 
 #[test]
+fn a_constant_may_give_a_variant_in_its_json_form() {
+    let stubbed = |value: &str| {
+        let source = format!(
+            "workflow W enum Shape {{ Square {{ side int }}\n Dot }} coerce all() -> Shape[] \"All\"
+             test \"t\" {{ stub coerce all returns [{value}] expect workflow failed }}"
+        );
+        let Answer::Returns(value) = scenarios(&source).remove(0).plan?.stubs.remove(0).answer else {
+            panic!("it returns a value")
+        };
+        Ok::<_, String>(value.to_plain()[0].clone())
+    };
+    let square = Ok(json!({"variant": "Square", "side": 2}));
+    assert_eq!(stubbed(r#"{ variant "Square" side 2 }"#), square);
+    assert_eq!(stubbed("{ side 2, variant Square }"), square);
+    assert_eq!(stubbed(r#""Dot""#), Ok(json!("Dot")));
+    assert_eq!(stubbed(r#"{ variant "Dot" }"#), Ok(json!("Dot")));
+    for wrong in [r#"{ variant "Disc" }"#, r#""Square""#, r#"{ variant "Dot" side 2 }"#, "{ side 2 }"] {
+        assert!(stubbed(wrong).is_err(), "{wrong}");
+    }
+}
+
+#[test]
+fn a_test_gives_each_required_input_that_is_read() {
+    let plan = |ty: &str, given: &str| {
+        let source = format!(
+            "workflow W(k: {ty}, unread: int) -> string rule r => {{ complete result \"{{{{ k }}}}\" }}
+             test \"t\" {{ {given} expect workflow completed }}"
+        );
+        scenarios(&source).remove(0).plan.map(|plan| plan.program.validate().unwrap())
+    };
+    assert!(plan("int", "").unwrap_err().contains("reads its input `k`"));
+    assert_eq!(plan("int", "given input { k 1 unread 2 }"), Ok(()));
+    assert_eq!(plan("int?", ""), Ok(()));
+}
+
+#[test]
 fn a_test_becomes_a_plan() {
     let plan = plan(
         r#"given input { seed { n 0 - 4 } } given fact Job { n 1 } given signal bell.rang { n 2 }
