@@ -3,9 +3,9 @@
 use crate::term::{call, list, set, string, value};
 use std::ops::Range;
 use whip_core::Text;
-use whip_core::ir::{Fold, Query, Rounding, 
-    ArithmeticOp, CompareOp, Ending, Expr, Field, Predicate, Program, Request, Resolve, Rule,
-    Source, Statement, Target, Trigger, Type,
+use whip_core::ir::{
+    ArithmeticOp, CompareOp, Ending, Expr, Field, Fold, Predicate, Program, Query, Request,
+    Resolve, Rounding, Rule, Source, Statement, Target, Trigger, Type,
 };
 use whip_core::value::Value;
 

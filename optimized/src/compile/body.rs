@@ -82,7 +82,9 @@ impl Body {
         while let Some(list) = pending.last_mut() {
             match list.next() {
                 None => drop(pending.pop()),
-                Some(Statement::Arm(id)) => pending.push(self.blocks[*id as usize].statements.iter()),
+                Some(Statement::Arm(id)) => {
+                    pending.push(self.blocks[*id as usize].statements.iter())
+                }
                 Some(Statement::Branch(arms)) => {
                     pending.extend(arms.iter().rev().map(|(_, arm)| arm.iter()))
                 }
@@ -153,7 +155,15 @@ impl Compiler<'_> {
             Some(Trigger::Broken { condition, .. }) => self.parts(condition, variables),
             _ => vec![],
         };
-        body.blocks.push(Block { trigger, parent, covered: 0..0, statements: vec![], outcomes: BTreeSet::new(), parts, scopes: vec![] });
+        body.blocks.push(Block {
+            trigger,
+            parent,
+            covered: 0..0,
+            statements: vec![],
+            outcomes: BTreeSet::new(),
+            parts,
+            scopes: vec![],
+        });
         body.blocks[id].statements = self.statements(statements, id as BlockId, body, variables);
     }
 

@@ -79,7 +79,11 @@ fn is_waived(field: &Field, fields: &[Field], row: &[Value]) -> bool {
 }
 
 /// Gives `None` if the declared fields fit, and the object has others too.
-fn fit_object(program: &Program, fields: &[Field], object: &Object) -> Result<Option<Object>, Fault> {
+fn fit_object(
+    program: &Program,
+    fields: &[Field],
+    object: &Object,
+) -> Result<Option<Object>, Fault> {
     let mut row: Vec<Value> = fields.iter().map(|field| object.get(&field.name).clone()).collect();
     fit_cells(program, fields, &mut row)?;
     let fitted = assemble(fields, row);

@@ -268,7 +268,8 @@ impl Variant {
                 && !features.lacks(Part::Inputs)
         };
         let named = INPUTS.iter().zip(inputs).map(|(name, ty)| Field::new(name, ty.clone()));
-        let declared = &Declarations { inputs: named.filter(is_readable).collect(), ..self.declared.clone() };
+        let declared =
+            &Declarations { inputs: named.filter(is_readable).collect(), ..self.declared.clone() };
         if declared.features.is_pipeline {
             return pipeline::source(self);
         }

@@ -199,7 +199,13 @@ impl Lowerer<'_> {
     }
 
     /// The value of `name`, which is one of `closed`. `tag` is the field that has given the name.
-    fn variant(&mut self, closed: &Closed, name: &Name, payload: &Payload, tag: Option<&str>) -> Expr {
+    fn variant(
+        &mut self,
+        closed: &Closed,
+        name: &Name,
+        payload: &Payload,
+        tag: Option<&str>,
+    ) -> Expr {
         let Some(shape) = closed.payloads.get(&name.text) else {
             if let Some((field, _)) = payload.fields.iter().find(|(it, _)| Some(&*it.text) != tag) {
                 self.report(

@@ -37,7 +37,9 @@ impl Lowerer<'_> {
         }
         names.trail.find(name).filter(|found| match (names.effects.get(name), &found.role) {
             (None, _) => true,
-            (Some(nearest), Role::Result(own) | Role::Completion(_, own)) => Rc::ptr_eq(nearest, own),
+            (Some(nearest), Role::Result(own) | Role::Completion(_, own)) => {
+                Rc::ptr_eq(nearest, own)
+            }
             (Some(_), _) => false,
         })
     }
@@ -168,7 +170,8 @@ impl Lowerer<'_> {
             return Typed::reported();
         }
         let suggestion = self.about_input(name);
-        let suggestion = suggestion.unwrap_or_else(|| suggest(&name.text, self.readable(), otherwise));
+        let suggestion =
+            suggestion.unwrap_or_else(|| suggest(&name.text, self.readable(), otherwise));
         let message = format!("nothing here is named `{name}`");
         self.report(Code::UnknownBinding, name.span, message, suggestion)
     }
@@ -250,8 +253,7 @@ impl Lowerer<'_> {
         };
         let is_lacking =
             |it: &Type| matches!(it, Type::Object(shape) if builtin::may_lack(shape, &name.text));
-        let may_be_absent =
-            holder.may_be_absent
+        let may_be_absent = holder.may_be_absent
             || condition.is_some()
             || found.len() < holder.ty.members().len()
             || holder.ty.members().iter().any(is_lacking);

@@ -89,7 +89,12 @@ impl Lowerer<'_> {
         let suggestion = self.about_input(name).or(nearest).unwrap_or_else(|| {
             format!("bind it above with `as`; or write \"{name}\" if it is meant as text")
         });
-        self.report(Code::UnknownBinding, name.span, format!("nothing here is named `{name}`"), suggestion)
+        self.report(
+            Code::UnknownBinding,
+            name.span,
+            format!("nothing here is named `{name}`"),
+            suggestion,
+        )
     }
 
     /// What to do about the name of an input that cannot be read here.

@@ -114,12 +114,22 @@ impl Checker<'_, '_, '_> {
             return;
         }
         let odd = ty.those(|member| !self.given.classes.takes(wanted, member));
-        let culprit = Culprit::new(expr, field, odd, Wanted::Type(wanted.clone(), self.given.enum_named(wanted)));
+        let culprit = Culprit::new(
+            expr,
+            field,
+            odd,
+            Wanted::Type(wanted.clone(), self.given.enum_named(wanted)),
+        );
         self.found.push((RiskKind::Fit, culprit));
     }
 
     /// It is false if no one field is the cause.
-    pub(super) fn blame_fields(&mut self, given: &[(Text, Expr)], ty: &Type, wanted: &Type) -> bool {
+    pub(super) fn blame_fields(
+        &mut self,
+        given: &[(Text, Expr)],
+        ty: &Type,
+        wanted: &Type,
+    ) -> bool {
         let (classes, found) = (&self.given.classes, self.found.len());
         let Some(object) = ty.only() else { return false };
         let mut meant: Vec<&Member> = wanted.members().filter(|it| it.has_fields()).collect();
@@ -146,7 +156,12 @@ impl Checker<'_, '_, '_> {
 }
 
 /// `risks` are those of `program`, in source order.
-pub(crate) fn warn(risks: &[Risk], program: &Program, spans: &Spans, diagnostics: &mut Diagnostics) {
+pub(crate) fn warn(
+    risks: &[Risk],
+    program: &Program,
+    spans: &Spans,
+    diagnostics: &mut Diagnostics,
+) {
     let mut risks = risks.iter().peekable();
     for (rule, spans) in program.rules.iter().zip(&spans.rules) {
         // Only a statement that holds no other has risks, and only those have notes.

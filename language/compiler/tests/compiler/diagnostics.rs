@@ -42,7 +42,10 @@ fn an_unsure_value_is_marked_with_its_cause_and_its_remedy() {
     ] {
         let source = body(statement);
         let Diagnostic { source_span, message, suggestion, .. } = only(&source);
-        assert_eq!(source_span.start, source.rfind(statement).unwrap() + statement.find(&format!("{marked} }}")).unwrap());
+        assert_eq!(
+            source_span.start,
+            source.rfind(statement).unwrap() + statement.find(&format!("{marked} }}")).unwrap()
+        );
         assert_eq!(&source[source_span.start..source_span.end], marked);
         assert!(message.contains(cause) && suggestion.contains(remedy), "{message}; {suggestion}");
     }
