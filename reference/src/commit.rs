@@ -58,7 +58,8 @@ impl Reference {
     /// `discard`: a fault commits nothing, and uses up the block.
     fn discard(&self, block: Block, at: &Statement, subject: Text, fault: Fault) -> Vec<Event> {
         self.note(SemanticRule::Discard);
-        let rule = rule_named(self.state.program_at(self.state.epoch_of(block.firing)), &block.rule);
+        let rule =
+            rule_named(self.state.program_at(self.state.epoch_of(block.firing)), &block.rule);
         let statement = rule.and_then(|rule| rule.leaves().position(|it| std::ptr::eq(it, at)));
         vec![Event::Discarded { block, subject, fault, statement: statement.map(|it| it as u32) }]
     }

@@ -15,10 +15,10 @@ mod tally;
 mod update;
 
 pub(crate) use agents::Agents;
+pub(crate) use aggregate::Aggregate;
 pub(crate) use chains::Chains;
 pub(crate) use contents::Arrival;
 pub(crate) use dispatch::{Dispatch, Route, Routes, equated_cells};
-pub(crate) use aggregate::Aggregate;
 pub(crate) use lookup::Lookup;
 pub(crate) use memory::Memory;
 pub(crate) use query::{Query, Scan};
@@ -34,9 +34,9 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use whip_core::Text;
-use whip_core::value::Value;
 use whip_core::ir::Program;
 use whip_core::state::{Fact, FactId};
+use whip_core::value::Value;
 
 /// An evaluator that reads this store.
 pub(crate) type Scope<'a> = Evaluator<'a, Store>;

@@ -15,7 +15,8 @@ fn text() -> String {
 pub fn static_rules() -> BTreeMap<String, BTreeSet<String>> {
     let rule = |section: &str| {
         let (name, rest) = section.split_once('`').unwrap();
-        let (_, codes) = rest.split_once("\n\nCode").unwrap_or_else(|| panic!("`{name}` has no codes"));
+        let (_, codes) =
+            rest.split_once("\n\nCode").unwrap_or_else(|| panic!("`{name}` has no codes"));
         let codes = codes.split("\n\n").next().unwrap().split('`').skip(1).step_by(2);
         (name.into(), codes.map(String::from).collect())
     };

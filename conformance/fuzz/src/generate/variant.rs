@@ -268,7 +268,8 @@ impl Variant {
                 && !features.lacks(Part::Inputs)
         };
         let named = INPUTS.iter().zip(inputs).map(|(name, ty)| Field::new(name, ty.clone()));
-        let declared = &Declarations { inputs: named.filter(is_readable).collect(), ..self.declared.clone() };
+        let declared =
+            &Declarations { inputs: named.filter(is_readable).collect(), ..self.declared.clone() };
         if declared.features.is_pipeline {
             return pipeline::source(self);
         }
@@ -301,7 +302,9 @@ impl Variant {
             let tag = if external { "@external " } else { "" };
             lines.push(format!("{tag}{} {name}\n{}", rule.keyword, rule.text));
         }
-        lines.extend(pattern::items(declared, self.declarations.fork("pattern")));
+        // A copy's rules have the priority of their `apply`.
+        let place = lines.len() - self.declarations.fork("place").below(rules.len() + 1);
+        lines.splice(place..place, pattern::items(declared, self.declarations.fork("pattern")));
         let assertions =
             self.assertions.iter().filter(|_| !declared.features.lacks(Part::Assertions));
         lines.extend(assertions.map(|dice| assertion(declared, *dice)));

@@ -150,7 +150,10 @@ impl Declarations<'_> {
         self.require_import(INGRESS, keyword.span, diagnostics);
         let channel = name.text.strip_prefix("message.");
         let is_message = channel.is_some_and(|name| self.resources.channels.contains_key(name));
-        if is_message || is_outcome(&name.text) || RUNTIME_FAMILIES.iter().any(|family| name.text.starts_with(family)) {
+        if is_message
+            || is_outcome(&name.text)
+            || RUNTIME_FAMILIES.iter().any(|family| name.text.starts_with(family))
+        {
             let message = format!("`{name}` is among the facts that the runtime makes");
             return diagnostics.report(
                 Code::ReservedName,

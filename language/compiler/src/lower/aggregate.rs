@@ -9,7 +9,12 @@ use whip_core::time::Duration;
 use whip_core::value::Value;
 
 impl Lowerer<'_> {
-    pub(super) fn aggregate(&mut self, name: &Name, written: &tree::Expr, query: &tree::Query) -> Typed {
+    pub(super) fn aggregate(
+        &mut self,
+        name: &Name,
+        written: &tree::Expr,
+        query: &tree::Query,
+    ) -> Typed {
         let extreme = match &*name.text {
             "sum" => None,
             "min" => Some(Fold::Min),

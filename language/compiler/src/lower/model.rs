@@ -106,7 +106,12 @@ impl Lowerer<'_> {
         }
     }
 
-    pub(super) fn coerce(&mut self, function: &Name, arguments: &[tree::Expr], each: Option<&Name>) -> Operation {
+    pub(super) fn coerce(
+        &mut self,
+        function: &Name,
+        arguments: &[tree::Expr],
+        each: Option<&Name>,
+    ) -> Operation {
         let target = Some(function.text.clone());
         let Some(coercion) = self.declarations.coercions.get(&function.text).cloned() else {
             let message = format!("there is no coercion `{function}`");

@@ -44,7 +44,9 @@ impl Lowerer<'_> {
     /// `placeholder-bound`: the value of `{{ path }}`.
     pub(super) fn placeholder(&mut self, path: &Path) -> Expr {
         let name = &path.root;
-        if path.fields.is_empty() && self.lookup(&name.text).is_none() && !self.is_result(&name.text)
+        if path.fields.is_empty()
+            && self.lookup(&name.text).is_none()
+            && !self.is_result(&name.text)
         {
             let otherwise = format!("write `{{{{ '{{{{' }}}} {name} }}}}` if the braces are text");
             return self.report_unbound(name, &otherwise).ir;

@@ -13,6 +13,11 @@ use whip_core::ir::{self, CompareOp, Expr};
 /// In `worker completed turn`, stands for every agent.
 const ANY_AGENT: &str = "worker";
 
+const STATEMENT_WORDS: [&str; 13] = [
+    "record", "done", "tell", "coerce", "call", "invoke", "emit", "complete", "fail", "after",
+    "case", "consume", "when",
+];
+
 impl Lowerer<'_> {
     pub(super) fn rule(&mut self, rule: &tree::Rule) -> (ir::Rule, RuleSpans) {
         self.scope.rule = rule.lowered_name();
@@ -52,7 +57,7 @@ impl Lowerer<'_> {
             self.links.waits.push((tag.span, "facts from outside"));
         }
         let (name, tags) = (rule.lowered_name(), self.tags(&rule.annotations));
-        (ir::Rule { name, table: false, tags, patterns, guards, body }, spans)
+        (ir::Rule { name, table: false, tags, patterns, guards, body, lines: Vec::new() }, spans)
     }
 
     /// The name of the facts that a clause matches, if it matches any.
@@ -103,6 +108,10 @@ impl Lowerer<'_> {
         };
         self.links.waits.extend(awaited.map(|awaited| (fact.span, awaited)));
         if let Some(binding) = &clause.binding {
+            if STATEMENT_WORDS.contains(&&*binding.text) {
+                let message = format!("`{binding}` is a keyword, and cannot name a pattern");
+                self.report(Code::ReservedName, binding.span, message, "choose another name");
+            }
             if self.scope.names.patterns.swap_remove(&binding.text) {
                 let message = format!("an earlier pattern of this rule is named `{binding}` too");
                 self.report(Code::DuplicateBinding, binding.span, message, "rename one of them");
@@ -183,6 +192,7 @@ impl Lowerer<'_> {
             patterns: Vec::new(),
             guards: Vec::new(),
             body,
+            lines: Vec::new(),
         };
         (rule, RuleSpans::of(&table.name))
     }

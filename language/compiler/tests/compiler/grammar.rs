@@ -33,7 +33,12 @@ fn rules() -> Vec<(String, bool, Vec<String>)> {
     }
     let words = |body: &str| {
         let inside = body.trim().strip_suffix('}').unwrap().trim();
-        inside.replace("\" \"", "␣").split_whitespace().filter(|it| *it != "~").map(Into::into).collect()
+        inside
+            .replace("\" \"", "␣")
+            .split_whitespace()
+            .filter(|it| *it != "~")
+            .map(Into::into)
+            .collect()
     };
     rules.into_iter().map(|(name, is_atomic, body)| (name, is_atomic, words(&body))).collect()
 }
@@ -44,7 +49,10 @@ fn published() -> String {
     let token = |name: &str| {
         let (_, is_atomic, words) = rules.iter().find(|(known, ..)| known == name)?;
         match &words[..] {
-            [text, end] if end == "!name_part" && (name.starts_with("kw_") || name.starts_with("word_")) => {
+            [text, end]
+                if end == "!name_part"
+                    && (name.starts_with("kw_") || name.starts_with("word_")) =>
+            {
                 Some(text.replace('"', "'"))
             }
             [text] if !is_atomic && text.starts_with('"') => Some(text.clone()),

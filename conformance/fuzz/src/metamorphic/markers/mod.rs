@@ -242,7 +242,11 @@ impl Walk<'_> {
             _ => {
                 let returned = Expr::Effect(vec![call + 1]);
                 let completed = Expr::Constant(Value::string("Completed"));
-let has_returned = Expr::Compare(CompareOp::Equal, field(returned.clone(), "tag").into(), completed.into());
+                let has_returned = Expr::Compare(
+                    CompareOp::Equal,
+                    field(returned.clone(), "tag").into(),
+                    completed.into(),
+                );
                 let summary =
                     Value::string(format!("the action `{action}` ended without a result"));
                 vec![Statement::Branch(vec![
