@@ -170,3 +170,17 @@ impl<'p> Run<'p> {
         self.give(Command::Settle { effect, attempt: 1, generation: 0, outcome });
     }
 }
+
+#[test]
+fn a_change_in_a_block_that_waits_for_a_failure_is_seen() {
+    let program = |n: u8| {
+        let source = format!(
+            "@service workflow W class Out {{ n int }} class Job {{ n int }} agent a \
+             @external rule r when Job as j => {{ tell a as t \"go\" after t fails {{ record Out {{ n {n} }} }} }}"
+        );
+        whip_compiler::compile(&source, None).program.unwrap()
+    };
+    let mut original = Original::new(program(1), Dice::new(1));
+    assert_eq!(original.compare(program(1)), Ok(()));
+    assert!(original.compare(program(2)).is_err());
+}
