@@ -2,8 +2,8 @@
 //!
 //! The passes, in order: `syntax` reads the text with its includes and applies patterns, `passes`
 //! gives each workflow its items, `declare` resolves their types, `lower` checks and translates the
-//! rules, `graph` checks how rules and workflows feed each other, and `sure` warns of each value for
-//! which a commit may be discarded.
+//! rules, `graph` checks how rules and workflows feed each other, `sure` finds each value for
+//! which a commit may be discarded, and `unsure` warns of those.
 
 mod declare;
 mod diagnostic;
@@ -17,6 +17,7 @@ mod sources;
 pub mod sure;
 mod syntax;
 mod types;
+mod unsure;
 
 pub use diagnostic::{Diagnostic, Severity, Span, render};
 pub use report::{Dependency, EffectLowering, RuleLowering, lowering};

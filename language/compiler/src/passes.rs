@@ -8,8 +8,8 @@ use crate::expand::Budget;
 use crate::graph::{self, Links, Liveness};
 use crate::lower::{self, Spans, Surroundings};
 use crate::sources::Sources;
-use crate::sure;
 use crate::syntax::tree::{File, Item, ItemKind, Name, Test};
+use crate::{sure, unsure};
 use indexmap::IndexMap;
 use std::collections::{BTreeMap, HashSet};
 use whip_core::Text;
@@ -178,7 +178,7 @@ fn lower_all(
     if !diagnostics.has_errors() {
         for (program, spans) in lowered.programs.values().zip(&lowered.spans) {
             let risks = sure::analyse_among(program, &|name| lowered.programs.get(name)).risks;
-            sure::warn(&risks, program, spans, diagnostics);
+            unsure::warn(&risks, program, spans, diagnostics);
         }
     }
     Some(lowered)

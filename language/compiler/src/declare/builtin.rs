@@ -6,6 +6,8 @@ use std::rc::Rc;
 use whip_core::Text;
 use whip_core::catalogue::{Holds, Kind, Service};
 
+pub(crate) use crate::sure::{ANSWER, FAILURE_FIELDS, MILESTONE, TOKEN_COUNTS, TURN_FIELDS};
+
 pub(crate) const AGENT_TURN: &str = "AgentTurn";
 pub(crate) const WORK_ITEM: &str = "WorkItem";
 pub(crate) const PLAIN_FAILURE: &str = "effect#failure";
@@ -17,7 +19,6 @@ pub(crate) const INTERRUPTION: &str = "effect#interruption";
 pub(crate) const COMPLETION: &str = "effect#completion";
 /// What a turn or a model call has cost.
 pub(crate) const USAGE: &str = "effect#usage";
-pub(crate) const TOKEN_COUNTS: [&str; 3] = ["input_tokens", "output_tokens", "total_tokens"];
 /// The alias of `on failure`.
 pub(crate) const RULE_FAILURE: &str = "rule#failure";
 pub(crate) const EFFECT_ROW: &str = "effect#row";
@@ -27,8 +28,6 @@ pub(crate) const PROMPT_CONTEXT: &str = "prompt#context";
 // Facts that the runtime admits, or that a lowering records.
 pub(crate) const READY_ISSUE: &str = "tracker.issue.ready";
 pub(crate) const CLOSED_ISSUE: &str = "tracker.issue.closed";
-pub(crate) const ANSWER: &str = "human.answer.received";
-pub(crate) const MILESTONE: &str = "workflow.milestone";
 pub(crate) const LAPSE: &str = "progression.region.lapsed";
 /// Each channel has a copy of it, under a name of its own.
 pub(crate) const MESSAGE: &str = "channel#message";
@@ -49,10 +48,6 @@ pub(crate) fn is_issue(ty: &Type) -> bool {
         .chain([READY_ISSUE, CLOSED_ISSUE, WORK_ITEM].map(object));
     all.any(|issue| issue == *ty)
 }
-
-/// The strings of a turn, and those that every failure has.
-pub(crate) const TURN_FIELDS: &str = "summary text agent provider status id effect_id run_id";
-pub(crate) const FAILURE_FIELDS: &str = "reason summary kind effect_id run_id";
 
 /// Whether a failure may lack a field of its shape. One with no report, such as that of a run that
 /// was lost, has only the kernel's own.

@@ -14,7 +14,7 @@ use whip_core::value::Value;
 const SAMPLED: usize = 4;
 
 /// Equal expressions have equal fingerprints.
-pub(crate) fn fingerprint(expr: &Expr) -> u64 {
+pub fn fingerprint(expr: &Expr) -> u64 {
     fn sample(expr: &Expr, levels: usize, state: &mut DefaultHasher) {
         std::mem::discriminant(expr).hash(state);
         match expr {

@@ -1,7 +1,7 @@
 //! The type of an expression, and the risks of evaluating it.
 
 use super::RiskKind;
-use super::advice::{AN_INT, Culprit};
+use super::blame::{AN_INT, Culprit};
 use super::given::{SiteTyping, interruption, usage};
 use super::statement::Checker;
 use super::types::{Member, Type};

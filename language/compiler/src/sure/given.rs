@@ -5,13 +5,23 @@
 
 use super::relations::Classes;
 use super::types::{Field, Member, Object, Type};
-use crate::declare::builtin::{ANSWER, FAILURE_FIELDS, MILESTONE, TOKEN_COUNTS, TURN_FIELDS};
 use serde::Serialize;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use whip_core::Text;
 use whip_core::catalogue::{Holds, Kind};
 use whip_core::ir::{self, Expr, Program, Request, Source, Statement, Target};
 use whip_core::value::Value;
+
+/// The facts of an answer and of a milestone.
+pub const ANSWER: &str = "human.answer.received";
+pub const MILESTONE: &str = "workflow.milestone";
+
+/// The strings of a turn, and those that every failure has.
+pub const TURN_FIELDS: &str = "summary text agent provider status id effect_id run_id";
+pub const FAILURE_FIELDS: &str = "reason summary kind effect_id run_id";
+
+/// The ints of `usage`.
+pub const TOKEN_COUNTS: [&str; 3] = ["input_tokens", "output_tokens", "total_tokens"];
 
 /// All that was taken for granted or inferred, so that another checker can go over it.
 #[derive(Clone, Debug, Serialize)]

@@ -4,7 +4,7 @@
 //! It is one pass over the IR, and trusts nothing that the lowering knew. The names in backticks are
 //! those of its rules, which the checker in `formal/lean` follows too.
 
-mod advice;
+mod blame;
 mod context;
 mod expr;
 mod given;
@@ -12,11 +12,11 @@ mod relations;
 mod statement;
 mod types;
 
+pub use blame::{AN_INT, Culprit, LEFT_OUT, Wanted};
+pub use context::fingerprint;
+pub use given::{ANSWER, FAILURE_FIELDS, MILESTONE, TOKEN_COUNTS, TURN_FIELDS};
 pub use given::{RuleTyping, SiteTyping, Typing};
 pub use types::{Field, Member, Object, Type};
-
-pub(crate) use advice::{Culprit, warn};
-pub(crate) use context::fingerprint;
 
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -37,7 +37,7 @@ pub struct Risk {
     pub statement: usize,
     pub kind: RiskKind,
     #[serde(skip)]
-    culprit: Culprit,
+    pub culprit: Culprit,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -59,7 +59,8 @@ pub fn analyse_with(program: &Program, children: &BTreeMap<Text, Program>) -> An
     analyse_among(program, &|name| children.get(name))
 }
 
-pub(crate) fn analyse_among<'p>(
+/// Like [`analyse`], where `workflows` finds a child by its name.
+pub fn analyse_among<'p>(
     program: &'p Program,
     workflows: &dyn Fn(&str) -> Option<&'p Program>,
 ) -> Analysis {

@@ -1,6 +1,6 @@
 //! The places of a rule: its statements, each with what is known there.
 
-use super::advice::Culprit;
+use super::blame::Culprit;
 use super::context::{Context, Memory};
 use super::given::{Given, RuleTyping, SiteTyping};
 use super::types::{Member, Type};

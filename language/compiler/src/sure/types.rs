@@ -87,7 +87,7 @@ impl Member {
         Self::Object(Object { fields, open: false }.into())
     }
 
-    pub(super) fn is_number(&self) -> bool {
+    pub fn is_number(&self) -> bool {
         matches!(self, Self::Int | Self::Float)
     }
 
@@ -95,7 +95,7 @@ impl Member {
         matches!(self, Self::String | Self::Literal(_))
     }
 
-    pub(super) fn has_fields(&self) -> bool {
+    pub fn has_fields(&self) -> bool {
         matches!(self, Self::Map(_) | Self::Class(_) | Self::Object(_))
     }
 
@@ -152,7 +152,7 @@ impl Type {
         self.0.iter()
     }
 
-    pub(super) fn only(&self) -> Option<&Member> {
+    pub fn only(&self) -> Option<&Member> {
         self.0.first().filter(|_| self.0.len() == 1)
     }
 
@@ -161,11 +161,11 @@ impl Type {
         Arc::ptr_eq(&self.0, &other.0)
     }
 
-    pub(super) fn is_empty(&self) -> bool {
+    pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
-    pub(super) fn has(&self, member: &Member) -> bool {
+    pub fn has(&self, member: &Member) -> bool {
         self.0.contains(member)
     }
 

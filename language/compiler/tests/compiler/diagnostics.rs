@@ -35,7 +35,7 @@ fn a_misspelling_is_marked_and_corrected() {
 fn an_unsure_value_is_marked_with_its_cause_and_its_remedy() {
     for (statement, marked, cause, remedy) in [
         ("record Slim { s x.s n x.f * 2 }", "x.f * 2", "`n` may not be whole", "`floor(…)`"),
-        ("record Any { num { n x.level } n x.level }", "x.level", "`n` may be absent", "`Some v`"),
+        ("record Any { num { n x.level } f x.level }", "x.level", "`n` may be absent", "`Some v`"),
         ("record Any { n 1 + x.sizes[\"a\"] }", "x.sizes[\"a\"]", "this may be absent", "`exists`"),
         ("record Any { tone x.s }", "x.s", "unless it is `Tone?`", "`x in [\"Warm\", \"Cold\"]`"),
         ("record Any { s x.shape }", "x.shape", "may be `Shape.Square`", "a template"),
