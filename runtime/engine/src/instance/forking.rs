@@ -56,7 +56,7 @@ impl Instance<'_> {
         let (source, cut) = (source.into(), cut.map(Text::from));
         let mut events = vec![];
         branch.kernel.execute(&Command::Fork { instance: id.clone(), source, cut }, &mut events)?;
-        // No kernel keeps the input, and those who read the fork's log want it.
+        // A kernel keeps only part of the input, and those who read the log want all of it.
         events.insert(1, Event::Started { input: self.lifecycle.input.clone() });
 
         let activations = self.activations(&timeline.revised_at);
