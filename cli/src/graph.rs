@@ -6,9 +6,9 @@ use crate::source;
 use clap::{Args, ValueEnum};
 use serde::Serialize;
 use serde_json::json;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use whip_compiler::{RuleLowering, lowering, visit_waits};
-use whip_core::ir::{Ending, Program, Request, Rule, Statement, Type};
+use whip_core::ir::{Ending, Expr, Program, Request, Rule, Statement, Type};
 use whip_policy::diagram::{Diagram, NodeId, Outline};
 
 #[derive(Args)]
@@ -102,6 +102,19 @@ impl Drawing<'_> {
         for (fact, text) in matched.chain(lowered.queries.iter().map(|fact| (fact, "queried"))) {
             let from = self.fact(fact);
             self.edge(from, own, text);
+        }
+        let mut parts = Vec::from_iter(rule.statements().flat_map(Statement::expressions));
+        parts.extend(&rule.guards);
+        let mut inputs = BTreeSet::new();
+        while let Some(part) = parts.pop() {
+            match part {
+                Expr::Input(name) => inputs.extend([name]),
+                _ => parts.extend(part.operands()),
+            }
+        }
+        for name in inputs {
+            let from = self.named(Outline::Rounded, &format!("input {name}"));
+            self.edge(from, own, "");
         }
         let effects = lowered.effects.iter().map(|effect| {
             let text = format!("{} {}", effect.kind, effect.target.as_deref().unwrap_or_default());

@@ -221,7 +221,12 @@ impl<'a> Turn<'a> {
 
     fn report(&mut self) -> Option<Vec<Command>> {
         let effect = self.effect(|status| *status == EffectStatus::Running)?;
-        Some([self.bill(effect), vec![self.settle(effect, effect.attempts, false)]].concat())
+        let mut commands = self.bill(effect);
+        if self.dice.chance(15) && self.outside.features.has(Feature::Misuse) {
+            commands.push(self.settle(effect, effect.attempts, true));
+        }
+        commands.push(self.settle(effect, effect.attempts, false));
+        Some(commands)
     }
 
     pub fn settle(&mut self, effect: &Effect, attempt: u32, ill_typed: bool) -> Command {
