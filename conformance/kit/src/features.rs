@@ -52,6 +52,7 @@ features! {
     Templates "templates" "Text with values filled in"
     Collections "collections" "Arrays, maps and `json`, with indexing, `in` and lengths"
     Variants "variants" "Enum variants with fields, and conditional fields"
+    Inputs "inputs" "Reading an input that is no fact"
     Assertions "assertions" "`assert`"
     Effects "effects" "Requests and their outcomes: `after`, `cancel`, `on failure`"
     LateHandlers "late-handlers" "A block for a failure that may be armed later than its effect is requested, or never"
@@ -274,6 +275,7 @@ impl Used {
                 Source::Facts(_) => &[Queries],
                 Source::Effects(_) => &[Queries, Effects],
             }),
+            Expr::Input(_) => self.add(&[Inputs]),
             Expr::Available(_) => self.add(&[Agents]),
             Expr::Effect(_) => self.add(&[Scopes]),
             Expr::Fit(_, ty) => self.ty(ty),

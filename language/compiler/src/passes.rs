@@ -9,6 +9,7 @@ use crate::graph::{self, Links, Liveness};
 use crate::lower::{self, Spans, Surroundings};
 use crate::sources::Sources;
 use crate::syntax::tree::{File, Item, ItemKind, Name, Test};
+use crate::{sure, unsure};
 use indexmap::IndexMap;
 use std::collections::{BTreeMap, HashSet};
 use whip_core::Text;
@@ -174,6 +175,12 @@ fn lower_all(
         }
     }
     graph::workflows::check(&workflows, &lowered.links, diagnostics);
+    if !diagnostics.has_errors() {
+        for (program, spans) in lowered.programs.values().zip(&lowered.spans) {
+            let risks = sure::analyse_among(program, &|name| lowered.programs.get(name)).risks;
+            unsure::warn(&risks, program, spans, diagnostics);
+        }
+    }
     Some(lowered)
 }
 

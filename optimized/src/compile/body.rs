@@ -1,6 +1,6 @@
 //! Compiles a rule's statements, and works out which blocks each effect can make ready.
 
-use super::analysis::{given_paths, requirements, sites_read};
+use super::analysis::{given_paths, outcomes_read, requirements, sites_read};
 use super::expression::Variables;
 use super::{Compiler, Record};
 use crate::node::Node;
@@ -33,6 +33,8 @@ pub(crate) struct Block {
     /// The sites that cannot be requested before it is armed.
     covered: Range<usize>,
     pub statements: Vec<Statement>,
+    /// The blocks whose outcomes it reads.
+    pub outcomes: BTreeSet<BlockId>,
     /// The condition of a `broken` block.
     pub parts: Vec<Part>,
     /// The `quiet` blocks that have it in their range.
@@ -158,6 +160,7 @@ impl Compiler<'_> {
             parent,
             covered: 0..0,
             statements: vec![],
+            outcomes: BTreeSet::new(),
             parts,
             scopes: vec![],
         });
@@ -192,6 +195,7 @@ impl Compiler<'_> {
             }
             ir::Statement::Await(inner) => {
                 self.block(Some(inner.trigger.clone()), &inner.body, block, body, variables);
+                body.blocks[inner.block as usize].outcomes = outcomes_read(inner);
                 Statement::Arm(inner.block)
             }
             ir::Statement::Branch(arms) => {

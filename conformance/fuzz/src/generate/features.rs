@@ -105,6 +105,12 @@ features! {
     Leases 12
     Counters 12
     Exports 20
+    Ledgers 10
+    /// `exec`.
+    Commands 12
+    Channels 10
+    Sources 8
+    Patterns 12
     Withdrawals 30
 }
 
@@ -124,10 +130,13 @@ impl Feature {
             Kind::Consume => Some(Self::Counters),
             Kind::Signal => Some(Self::Signals),
             Kind::Export => Some(Self::Exports),
+            Kind::Append => Some(Self::Ledgers),
+            Kind::Exec => Some(Self::Commands),
+            Kind::SendMessage => Some(Self::Channels),
             Kind::Scope => Some(Self::TypedActions),
             // These are not generated. A kernel has no rule of its own for any of them.
-            Kind::RenewIssue | Kind::RenewLease | Kind::Append | Kind::SendMessage => None,
-            Kind::Call | Kind::Exec | Kind::Read | Kind::Write | Kind::Import => None,
+            Kind::RenewIssue | Kind::RenewLease => None,
+            Kind::Call | Kind::Read | Kind::Write | Kind::Import => None,
         }
     }
 }
@@ -172,6 +181,11 @@ const COORDINATION: &[Feature] = {
         Leases,
         Counters,
         Exports,
+        Ledgers,
+        Commands,
+        Channels,
+        Sources,
+        Patterns,
         Withdrawals,
     ]
 };
@@ -179,7 +193,10 @@ const COORDINATION: &[Feature] = {
 /// The features that need a provider other than the fixture, or commands of a kernel.
 const BEYOND_THE_COMMAND_LINE: &[Feature] = {
     use Feature::*;
-    &[Asks, Children, Queues, Leases, Counters, Exports, FanOut, ManyFacts, Revisions]
+    &[
+        Asks, Children, Queues, Leases, Counters, Exports, Ledgers, Commands, Channels, Sources,
+        FanOut, ManyFacts, Revisions,
+    ]
 };
 
 /// What the cases of a campaign may hold.
@@ -205,6 +222,8 @@ pub(super) struct Features {
 }
 
 impl Features {
+    pub const NONE: Self = Self { bits: 0, repertoire: Repertoire::Core, is_pipeline: false };
+
     pub fn draw(repertoire: Repertoire, dice: &mut Dice) -> Self {
         let barred = match repertoire {
             Repertoire::Full | Repertoire::Supported(_) => &[],

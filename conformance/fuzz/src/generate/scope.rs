@@ -51,6 +51,26 @@ impl Scope {
         Self { places: vec![], latest: 0, context, known: vec![] }
     }
 
+    /// What every rule and assertion can read.
+    pub fn of_inputs(declared: &Declarations, context: Context) -> Self {
+        let mut scope = Self::new(context);
+        declared.inputs.iter().for_each(|input| scope.bind(declared, &input.name, &input.ty));
+        scope
+    }
+
+    /// Adds the aliases and the arms' names of the place that requested an effect.
+    pub fn inherit(&mut self, requester: &Self) {
+        let root = |place: &Place| place.path.split('.').next().map(String::from);
+        let is_alias =
+            |name: &str| name.strip_prefix(['r', 'v']).is_some_and(|n| n.parse::<u32>().is_ok());
+        let own: Vec<_> = self.places.iter().filter_map(|place| root(place)).collect();
+        let earlier = requester.places.iter().filter(|place| {
+            place.precondition == Precondition::None
+                && root(place).is_some_and(|name| is_alias(&name) && !own.contains(&name))
+        });
+        self.places.extend(earlier.cloned());
+    }
+
     pub fn within(&self, context: Context) -> Self {
         Self { context, ..self.clone() }
     }

@@ -1,8 +1,10 @@
 //! Where the next statement goes: the blocks of the IR that are still open.
 
 use super::sites::Nature;
-use super::{Lowerer, compare, field, join};
+use super::{Lowerer, compare, field, join, string};
+use std::collections::HashMap;
 use whip_core::ir::{self, BODY, BlockId, CompareOp, Expr, Predicate, Site, Statement, Trigger};
+use whip_core::state::Settled;
 use whip_core::value::Value;
 
 enum Opener {
@@ -26,6 +28,8 @@ pub(super) struct Cursor {
     frames: Vec<Frame>,
     /// The awaits so far.
     pub blocks: BlockId,
+    /// The sites of each `after` so far.
+    pub awaited: HashMap<BlockId, Vec<Site>>,
     /// The requests so far.
     sites: Site,
 }
@@ -53,6 +57,11 @@ impl Cursor {
     /// What follows runs only if `guard` holds.
     pub fn open_guard(&mut self, guard: Expr) {
         self.open(Opener::Guard(guard));
+    }
+
+    /// Whether what follows already runs only if `guard` has held.
+    pub fn is_under(&self, guard: &Expr) -> bool {
+        self.frames.iter().any(|frame| matches!(&frame.opener, Opener::Guard(own) if own == guard))
     }
 
     pub fn close_to(&mut self, depth: usize) {
@@ -91,14 +100,6 @@ impl Cursor {
         })
     }
 
-    /// The effects whose outcome an open block has seen.
-    pub fn sites_of(&self, wanted: BlockId) -> Option<Vec<Site>> {
-        self.awaits().find_map(|(block, trigger)| match trigger {
-            Trigger::Outcome { sites, .. } if block == wanted => Some(sites.clone()),
-            _ => None,
-        })
-    }
-
     /// Whether every outcome that `expr` reads is that of an open block.
     pub fn can_read(&self, expr: &Expr) -> bool {
         match expr {
@@ -124,6 +125,11 @@ pub(super) fn truth(value: bool) -> Expr {
 /// The value of the effect from these sites as it stands, or null.
 pub(super) fn value_at(sites: &[Site]) -> Expr {
     field(Expr::Effect(sites.into()), "value")
+}
+
+pub(super) fn has_completed(sites: &[Site]) -> Expr {
+    let tag = field(Expr::Effect(sites.into()), "tag");
+    compare(CompareOp::Equal, tag, string(Settled::Completed.tag()))
 }
 
 impl Lowerer<'_> {
@@ -165,7 +171,9 @@ impl Lowerer<'_> {
         for site in sites {
             self.scope.sites[*site as usize].watch(predicate, self.scope.cursor.covers(*site));
         }
-        self.open_await(Trigger::Outcome { sites: sites.into(), predicate })
+        let block = self.open_await(Trigger::Outcome { sites: sites.into(), predicate });
+        self.scope.cursor.awaited.insert(block, sites.into());
+        block
     }
 
     pub(super) fn resolve(&mut self, site: Site, value: Expr) {

@@ -13,6 +13,11 @@ use whip_core::ir::{self, CompareOp, Expr};
 /// In `worker completed turn`, stands for every agent.
 const ANY_AGENT: &str = "worker";
 
+const STATEMENT_WORDS: [&str; 13] = [
+    "record", "done", "tell", "coerce", "call", "invoke", "emit", "complete", "fail", "after",
+    "case", "consume", "when",
+];
+
 impl Lowerer<'_> {
     pub(super) fn rule(&mut self, rule: &tree::Rule) -> (ir::Rule, RuleSpans) {
         self.scope.rule = rule.lowered_name();
@@ -45,7 +50,7 @@ impl Lowerer<'_> {
         let written = if is_affordable { rule.body.as_slice() } else { &[] };
         let body = self.detached(|this| _ = this.sequence(written, End::Free));
         spans.statements = std::mem::take(&mut self.scope.noted.statements);
-        self.check_early_reads();
+        spans.values = std::mem::take(&mut self.scope.noted.values);
         self.warn_of_unhandled_failures();
         self.check_duties();
         if let Some(tag) = rule.annotations.tag("external") {
@@ -103,7 +108,16 @@ impl Lowerer<'_> {
         };
         self.links.waits.extend(awaited.map(|awaited| (fact.span, awaited)));
         if let Some(binding) = &clause.binding {
+            if STATEMENT_WORDS.contains(&&*binding.text) {
+                let message = format!("`{binding}` is a keyword, and cannot name a pattern");
+                self.report(Code::ReservedName, binding.span, message, "choose another name");
+            }
+            if self.scope.names.patterns.swap_remove(&binding.text) {
+                let message = format!("an earlier pattern of this rule is named `{binding}` too");
+                self.report(Code::DuplicateBinding, binding.span, message, "rename one of them");
+            }
             self.bind(binding, Typed::new(Expr::Fact(position), ty), role);
+            self.scope.names.patterns.insert(binding.text.clone());
         }
         Some(fact)
     }

@@ -2,9 +2,9 @@
 
 use super::waits::visit_waits;
 use super::{RuleLowering, lowering};
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use whip_core::diagram::{Diagram, NodeId, Outline};
-use whip_core::ir::{Ending, Program, Request, Rule, Statement, Type};
+use whip_core::ir::{Ending, Expr, Program, Request, Rule, Statement, Type};
 
 pub fn draw(program: &Program) -> Diagram {
     let rules = lowering(program);
@@ -50,6 +50,19 @@ impl Drawing<'_> {
         for (fact, text) in matched.chain(lowered.queries.iter().map(|fact| (fact, "queried"))) {
             let from = self.fact(fact);
             self.edge(from, own, text);
+        }
+        let mut parts = Vec::from_iter(rule.statements().flat_map(Statement::expressions));
+        parts.extend(&rule.guards);
+        let mut inputs = BTreeSet::new();
+        while let Some(part) = parts.pop() {
+            match part {
+                Expr::Input(name) => inputs.extend([name]),
+                _ => parts.extend(part.operands()),
+            }
+        }
+        for name in inputs {
+            let from = self.named(Outline::Rounded, &format!("input {name}"));
+            self.edge(from, own, "");
         }
         let effects = lowered.effects.iter().map(|effect| {
             let text = format!("{} {}", effect.kind, effect.target.as_deref().unwrap_or_default());

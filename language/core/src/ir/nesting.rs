@@ -37,6 +37,36 @@ impl Rule {
 }
 
 impl<'a> Nesting<'a> {
+    /// Whether the block `earlier` must have seen an outcome by the time that `block` runs. A block
+    /// follows the one that holds it, and one of those that request its effect.
+    pub fn has_seen(&self, earlier: BlockId, block: BlockId) -> bool {
+        let at = |block: BlockId| &self.awaits[block as usize - 1];
+        let sites = |block: BlockId| match &at(block).inner.trigger {
+            Trigger::Outcome { sites, .. } | Trigger::Notice { sites, .. } => Some(sites),
+            _ => None,
+        };
+        if !(1..=block).contains(&earlier) || sites(earlier).is_none() {
+            return false;
+        }
+        let holder = |block: &BlockId| (*block > earlier).then(|| at(*block).holder);
+        if std::iter::successors(Some(block), holder).last() == Some(earlier) {
+            return true;
+        }
+        // Only the blocks before one can count as its causes, so one pass decides each.
+        let mut follows = vec![true];
+        for later in earlier + 1..=block {
+            let is_after = |cause: BlockId| {
+                cause.checked_sub(earlier).is_some_and(|it| follows.get(it as usize) == Some(&true))
+            };
+            let is_late =
+                |site: &Site| self.requesters.get(*site as usize).is_some_and(|it| is_after(*it));
+            let by_request =
+                sites(later).is_some_and(|it| !it.is_empty() && it.iter().all(is_late));
+            follows.push(by_request || is_after(at(later).holder));
+        }
+        follows.ends_with(&[true])
+    }
+
     fn visit(&mut self, statements: &'a [Statement], holder: BlockId) {
         let (first, mut own) = (self.requesters.len() as Site, vec![]);
         for statement in statements {
