@@ -1,35 +1,41 @@
 //! Who compares two runs: which sources may differ between them, and which sinks must not.
 
+use super::generate::vocabulary::{INNER, PROVIDERS};
 use super::labels::{READERS, VOUCHERS};
-use super::run::Observation;
+use super::trace::{Manner, Observation};
 use std::fmt;
-use whip_conformance::dice::Dice;
-use whip_policy::label::spelled;
+use whip_core::dice::Dice;
+use whip_policy::label::{role_set, spelled};
 use whip_policy::{Axis, Label, Lattice, Policy, Roles};
 
-/// Ends each text that a marked coercion gives.
-pub(super) const CROSSED: char = '!';
-
 pub(super) struct Observer<'a> {
-    policy: &'a Policy,
+    pub policy: &'a Policy,
     lattice: Lattice,
     pub axis: Axis,
     /// The roles that the observer holds or, for integrity, those that it trusts.
     roles: Roles,
-    /// What has a crossing grant is meant to get through. So either it is the same in both runs, or
-    /// the outputs of marked coercions are left out of the view.
+    /// The sources that a grant lets cross to it.
+    granted: Vec<&'a str>,
+    /// Whether those are the same in both runs. If not, what the marked coercions give is.
     knows_granted: bool,
 }
 
 impl<'a> Observer<'a> {
     pub fn draw(policy: &'a Policy, axis: Axis, mut dice: Dice) -> Self {
         let role = match axis {
-            Axis::Confidentiality => dice.chance(25).then(|| dice.pick(&READERS)),
-            Axis::Integrity => Some(VOUCHERS[usize::from(dice.chance(25))]),
+            Axis::Confidentiality => dice.chance(20).then(|| dice.pick(&READERS)),
+            Axis::Integrity => Some(VOUCHERS[usize::from(dice.chance(20))]),
         };
         let roles = role.into_iter().map(String::from).collect();
-        let knows_granted = policy.crossings(axis).is_empty() || dice.chance(50);
-        Self { policy, lattice: policy.lattice(), axis, roles, knows_granted }
+        let (lattice, knows_granted) = (policy.lattice(), dice.chance(50));
+        let mut observer = Self { policy, lattice, axis, roles, granted: vec![], knows_granted };
+        for grant in policy.crossings(axis) {
+            let roles = role_set(&grant.role);
+            if observer.admits(&Label { readers: roles.clone(), vouchers: roles }) {
+                observer.granted.push(policy.address(&grant.resource));
+            }
+        }
+        observer
     }
 
     fn admits(&self, label: &Label) -> bool {
@@ -41,39 +47,51 @@ impl<'a> Observer<'a> {
         }
     }
 
-    fn is_granted(&self, source: &str) -> bool {
-        self.knows_granted
-            && self.policy.crossings(self.axis).iter().any(|it| it.resource == source)
+    pub fn is_labelled(&self, handle: &str) -> bool {
+        self.policy.bindings.contains_key(handle)
+    }
+
+    /// The handle whose label holds for this one.
+    fn holder<'h>(&self, handle: &'h str) -> &'h str {
+        if handle == INNER.0 && !self.is_labelled(handle) { "books" } else { handle }
+    }
+
+    fn may_see(&self, handle: &str) -> bool {
+        self.admits(self.policy.label(self.holder(handle)))
+    }
+
+    fn knows_by_grant(&self, source: &str) -> bool {
+        self.knows_granted && self.granted.contains(&self.policy.address(self.holder(source)))
+    }
+
+    /// Whether something that may cross to it differs between the runs.
+    pub fn relies_on_crossings(&self) -> bool {
+        !self.knows_granted && !self.granted.is_empty()
     }
 
     pub fn knows(&self, handle: &str) -> bool {
-        let is_plain_class =
-            handle.starts_with("fact:") && !self.policy.bindings.contains_key(handle);
-        is_plain_class || self.admits(self.policy.label(handle)) || self.is_granted(handle)
+        self.may_see(handle) || self.knows_by_grant(handle)
     }
 
     pub fn knows_field(&self, field: &str) -> bool {
         self.axis == Axis::Integrity
             || self.admits(self.policy.label_at(field))
-            || self.is_granted(field)
+            || self.knows_by_grant(field)
     }
 
-    /// A model's output is no secret in itself. Whoever endorses a source accepts the models on its
-    /// way.
+    /// A model's output is no secret in itself.
     pub fn knows_model(&self, provider: &str) -> bool {
-        let is_endorsing = self.knows_granted && !self.policy.endorsements.is_empty();
-        self.axis == Axis::Confidentiality || is_endorsing || self.knows(provider)
+        self.axis == Axis::Confidentiality || self.knows(provider)
     }
 
-    pub fn view<'s>(&self, all: &'s [Observation]) -> Vec<&'s Observation> {
-        let sees = |handle: &str| self.admits(self.policy.label(handle));
-        let is_seen = |it: &&Observation| {
-            sees(&it.sink)
-                && it.behind.as_deref().is_none_or(sees)
-                && !(it.is_prompt && self.axis == Axis::Integrity)
-                && (self.knows_granted || !it.payload.contains(CROSSED))
-        };
-        all.iter().filter(is_seen).collect()
+    pub fn knows_every_model(&self) -> bool {
+        PROVIDERS.iter().all(|provider| self.knows_model(provider))
+    }
+
+    pub fn sees(&self, observation: &Observation) -> bool {
+        self.may_see(&observation.sink)
+            && observation.behind.as_deref().is_none_or(|door| self.may_see(door))
+            && (observation.manner != Manner::Shown || self.axis == Axis::Confidentiality)
     }
 }
 

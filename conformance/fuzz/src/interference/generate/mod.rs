@@ -1,21 +1,25 @@
-//! Random programs over a fixed vocabulary, with every kind of source and sink.
+//! Random programs over a fixed vocabulary, with every kind of source and sink. Half of them are
+//! written freely, and the others are `aimed` at one channel.
 //!
 //! A statement has a line of its own and a block is indented, which is all that shrinking relies on.
 
+mod aimed;
+mod crossing;
+mod effect;
 mod rule;
 mod statement;
 mod value;
-mod vocabulary;
+pub(super) mod vocabulary;
 
+use super::Sources;
 use std::collections::BTreeSet;
+use std::mem::take;
 use value::Name;
 use whip_conformance::dice::Dice;
 
-/// The workflow that is started.
-pub(super) const ROOT: &str = "Main";
-
+#[derive(Default)]
 pub(super) struct Draft {
-    pub source: String,
+    pub sources: Sources,
     /// Every handle that it touches.
     pub handles: BTreeSet<String>,
     /// Those that bring something in from outside, once for each use.
@@ -25,36 +29,23 @@ pub(super) struct Draft {
     pub has_crossing: bool,
 }
 
-pub(super) fn draft(dice: Dice) -> Draft {
-    let mut writer = Writer {
-        dice,
-        draft: Draft {
-            source: String::new(),
-            handles: BTreeSet::new(),
-            inlets: vec![],
-            models: vec![],
-            has_crossing: false,
-        },
-        declared: BTreeSet::new(),
-        depth: 0,
-        numbered: 0,
-        names: vec![],
-        workflow: Workflow::default(),
-        rule: Rule::default(),
-    };
-    writer.root();
-    if writer.declared.contains("Kid") {
-        writer.child();
-    }
-    let Writer { mut draft, declared, .. } = writer;
-    draft.source = vocabulary::declarations(&declared) + &draft.source;
-    draft
+pub(super) fn draft(mut dice: Dice) -> Draft {
+    let (is_aimed, is_hosted) = (dice.chance(50), dice.chance(25));
+    let (draft, text, program, depth, numbered, names, workflow, rule) = Default::default();
+    let mut writer =
+        Writer { dice, is_hosted, draft, text, program, depth, numbered, names, workflow, rule };
+    if is_aimed { writer.aimed() } else { writer.free() }
+    writer.draft
 }
 
 struct Writer {
     dice: Dice,
+    /// Whether commands are pinned scripts. No worker runs both those and raw ones.
+    is_hosted: bool,
     draft: Draft,
-    declared: BTreeSet<&'static str>,
+    /// The lines that are being written.
+    text: String,
+    program: Program,
     depth: usize,
     numbered: usize,
     /// What is in scope, oldest first.
@@ -63,10 +54,31 @@ struct Writer {
     rule: Rule,
 }
 
+/// What a file has besides the rules of its root.
+#[derive(Default)]
+struct Program {
+    /// Whether the root is no service.
+    ends: bool,
+    declared: BTreeSet<&'static str>,
+    /// Declarations that the root must not share with its child or its tool.
+    own: BTreeSet<String>,
+    /// The rules of each, once something calls for it. Those that let it end are added last.
+    child: Option<String>,
+    tool: Option<String>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Role {
+    #[default]
+    Root,
+    Child,
+    Tool,
+}
+
 /// What the rules so far have made, and later rules can react to.
 #[derive(Default)]
 struct Workflow {
-    is_child: bool,
+    role: Role,
     /// Positions in [`vocabulary::CHAIN`].
     recorded: Vec<usize>,
     /// `when` clauses that match a fact of the runtime's.
@@ -87,43 +99,101 @@ struct Rule {
     rank: usize,
     /// How many more statements it may have.
     budget: usize,
-    /// Whether it has crossings. What decides only *whether* one happens is not tracked, so such a
-    /// rule waits for nothing that a secret can hold back.
-    crosses: bool,
-    /// A matched fact that each of its crossings must carry, for the same reason.
-    carries: Option<String>,
+    /// The facts that it matches.
+    matched: Vec<String>,
+    /// A rule may acquire only once.
+    has_acquired: bool,
 }
 
 impl Writer {
-    fn root(&mut self) {
-        self.line("@service");
-        self.block(format!("workflow {ROOT}"), |writer| {
-            writer.line("input seed Seed");
-            writer.line("output result Reply");
-            writer.line("failure error Why");
-            for _ in 0..1 + writer.dice.below(4) {
-                writer.rule();
+    fn free(&mut self) {
+        self.program.ends = self.dice.chance(35);
+        let rules = self.rules(1..5);
+        self.draft.sources.program = self.file("Main", &rules);
+        match self.dice.percent() {
+            0..12 => {
+                let kept = if self.dice.chance(50) { rules } else { String::new() };
+                let rules = kept + &self.rules(1..3);
+                self.draft.sources.revision = Some(self.file("Main", &rules));
             }
-        });
+            12..27 => {
+                self.begin_peer();
+                let rules = self.rules(1..3);
+                self.finish_peer(&rules);
+            }
+            _ => {}
+        }
     }
 
-    fn child(&mut self) {
-        self.workflow = Workflow { is_child: true, ..Workflow::default() };
-        self.block("workflow Kid", |writer| {
-            writer.line("input ask Ask");
-            writer.line("output answer Reply");
-            writer.line("failure trouble Why");
-            if writer.dice.chance(60) {
-                writer.rule();
+    fn rules(&mut self, counts: std::ops::Range<usize>) -> String {
+        let count = self.dice.within(counts);
+        self.aside(|writer| (0..count).for_each(|_| writer.rule()))
+    }
+
+    /// The lines of a workflow's rules.
+    fn aside(&mut self, write: impl FnOnce(&mut Self)) -> String {
+        let outer = (take(&mut self.text), std::mem::replace(&mut self.depth, 1));
+        write(self);
+        self.depth = outer.1;
+        std::mem::replace(&mut self.text, outer.0)
+    }
+
+    /// The same, for a workflow that knows nothing of the root's facts.
+    fn below(&mut self, role: Role, write: impl FnOnce(&mut Self)) -> String {
+        let root = std::mem::replace(&mut self.workflow, Workflow { role, ..Workflow::default() });
+        let rules = self.aside(write);
+        self.workflow = root;
+        rules
+    }
+
+    fn begin_peer(&mut self) {
+        self.program = Program { ends: self.dice.chance(25), ..Program::default() };
+        self.workflow = Workflow::default();
+    }
+
+    /// Two workflows of one name share even the counters, leases and ledgers that are not `shared`.
+    fn finish_peer(&mut self, rules: &str) {
+        let name = self.dice.pick(&["Peer", "Peer", "Peer", "Main"]);
+        self.draft.sources.peer = Some(self.file(name, rules));
+    }
+
+    /// A whole program, whose root has these rules.
+    fn file(&mut self, name: &str, rules: &str) -> String {
+        let ending = self.aside(|writer| {
+            if writer.program.ends {
+                writer.ending_rule();
             }
-            writer.answering_rule();
         });
+        let mut below = String::new();
+        let workflows = [
+            (Role::Child, self.program.child.clone(), "workflow Kid"),
+            (Role::Tool, self.program.tool.clone(), "@tool\nworkflow Aide"),
+        ];
+        for (role, given, head) in workflows {
+            let Some(given) = given else { continue };
+            let more = self.below(role, |writer| {
+                if given.is_empty() && writer.dice.chance(50) {
+                    writer.rule();
+                }
+                writer.answering_rule();
+            });
+            let contracts = "  input ask Ask\n  output answer Reply\n  failure trouble Why\n";
+            below += &format!("{head} {{\n{contracts}{given}{more}}}\n");
+        }
+        let tag = if self.program.ends { "" } else { "@service\n" };
+        let contracts = "  input seed Seed\n  output result Reply\n  failure error Why\n";
+        let own: String = self.program.own.iter().map(|it| format!("  {it}\n")).collect();
+        let declarations = vocabulary::declarations(&self.program.declared);
+        format!("{declarations}{tag}workflow {name} {{\n{contracts}{own}{rules}{ending}}}\n{below}")
+    }
+
+    fn is_root(&self) -> bool {
+        self.workflow.role == Role::Root
     }
 
     fn line(&mut self, text: impl AsRef<str>) {
-        let source = &mut self.draft.source;
-        source.extend(std::iter::repeat_n("  ", self.depth));
-        source.extend([text.as_ref(), "\n"]);
+        self.text.extend(std::iter::repeat_n("  ", self.depth));
+        self.text.extend([text.as_ref(), "\n"]);
     }
 
     /// Lines one level deeper, whose names end with them.
@@ -149,7 +219,7 @@ impl Writer {
     /// One of these names, declared.
     fn declare(&mut self, options: &[&'static str]) -> &'static str {
         let name = self.dice.pick(options);
-        self.declared.insert(name);
+        self.program.declared.insert(name);
         name
     }
 
@@ -164,7 +234,7 @@ impl Writer {
     }
 
     fn class(&mut self, class: &'static str) {
-        self.declared.insert(class);
+        self.program.declared.insert(class);
         self.touch(format!("fact:{class}"));
     }
 

@@ -1,99 +1,189 @@
 //! Rules, flows and actions, and what triggers them.
 
+use super::effect::Arms;
 use super::value::{Kind, Name, RECORD};
-use super::vocabulary::{ASKED, CHAIN, CHANNELS, TRACKERS};
-use super::{Rule, Writer};
+use super::vocabulary::{ASKED, CHAIN, CHANNELS, FED, FOLDERS, LINK, TOKEN, TRACKERS};
+use super::{Role, Rule, Writer};
 
 impl Writer {
     pub(super) fn rule(&mut self) {
-        let crosses = !self.workflow.is_child && self.dice.chance(12);
-        self.rule = Rule { budget: 2 + self.dice.below(4), crosses, ..Rule::default() };
+        self.rule = Rule { budget: 2 + self.dice.below(4), ..Rule::default() };
+        let crosses = self.is_root() && self.dice.chance(12);
         let action = (!crosses && self.dice.chance(12)).then(|| self.action());
         let is_flow = !crosses && action.is_none() && self.dice.chance(15);
         let mut clauses = self.trigger();
-        if self.dice.chance(15) {
+        if self.dice.chance(20) {
             clauses = format!("{clauses} {}", self.trigger());
+        }
+        if self.dice.chance(8) {
+            clauses = format!("{clauses} when {} is available", self.declare(&["clerk", "scout"]));
         }
         if let Some(guard) = self.dice.chance(30).then(|| self.condition()).flatten() {
             clauses = format!("{clauses} where {guard}");
         }
-        let name = self.fresh("r");
         if is_flow {
+            let name = self.fresh("r");
             self.block(format!("flow {name} {clauses}"), Self::steps);
-        } else {
-            self.block(format!("rule {name} {clauses} =>"), |writer| match action {
-                Some((action, is_typed)) => writer.call(&action, is_typed),
-                None if crosses => writer.approach_crossing(),
-                None => writer.statements(),
-            });
+            return self.forget();
         }
-        self.names.clear();
+        self.rule_when(&clauses, |writer| match action {
+            Some((action, is_typed)) => writer.call(&action, is_typed),
+            None if crosses => writer.approach_crossing(),
+            None if writer.dice.chance(5) => writer.handled(),
+            None => writer.statements(),
+        });
     }
 
-    /// The rule that lets a child end.
+    pub(super) fn rule_when(&mut self, clauses: &str, body: impl FnOnce(&mut Self)) {
+        let name = self.fresh("r");
+        self.block(format!("rule {name} {clauses} =>"), body);
+        self.forget();
+    }
+
+    fn forget(&mut self) {
+        self.names.clear();
+        self.rule = Rule::default();
+    }
+
+    /// The rule that lets a root end, mostly once the others have had some time.
+    pub(super) fn ending_rule(&mut self) {
+        let clause = if self.dice.chance(30) { self.trigger() } else { "when started".into() };
+        self.rule_when(&clause, |writer| {
+            let seconds = writer.dice.pick(&[2, 4, 8, 8, 8]);
+            writer.pause(seconds);
+            writer.terminal();
+        });
+    }
+
+    /// The rule that lets a child or a tool end.
     pub(super) fn answering_rule(&mut self) {
-        self.rule = Rule { budget: 2, ..Rule::default() };
-        self.class("Ask");
-        self.bind("ask", RECORD);
-        self.block("rule answering when Ask as ask =>", |writer| {
+        let clause = self.matching_input();
+        self.rule_when(&clause, |writer| {
             if writer.dice.chance(50) {
                 writer.step();
             }
-            writer.milestone();
+            if writer.workflow.role == Role::Child {
+                writer.milestone();
+            }
             if writer.dice.chance(50) {
                 writer.step();
             }
             writer.terminal();
         });
-        self.names.clear();
     }
 
     fn trigger(&mut self) -> String {
-        let name = self.fresh("m");
-        let is_root = !self.workflow.is_child;
-        let is_free = !self.rule.crosses;
         let recorded = self.dice.among(self.workflow.recorded.iter().copied());
         let trace = self.dice.among(&self.workflow.traces).cloned();
-        let clause = match (self.dice.percent(), recorded, trace) {
-            (0..40, Some(rank), _) if self.rule.carries.is_none() => {
+        match (self.dice.percent(), recorded, trace) {
+            (0..35, Some(rank), _) => {
                 self.rule.rank = self.rule.rank.max(rank + 1);
-                self.rule.carries = Some(name.clone());
-                self.bind(&name, RECORD);
-                CHAIN[rank].to_string()
+                self.matching(CHAIN[rank])
             }
-            (30..60, _, Some(trace)) if is_free => {
-                let untyped = |it| Name { path: format!("{name}.{it}"), kind: Kind::Untyped };
-                self.names.extend(trace.fields.iter().map(untyped));
-                trace.clause
-            }
+            (30..55, _, Some(trace)) => self.matching_trace(&trace.clause, trace.fields),
             _ => match self.dice.percent() {
-                0..30 => return "when started".into(),
-                30..45 if is_root => {
-                    let channel = self.declare(&CHANNELS);
-                    self.inlet(channel);
-                    self.bind(&name, &[(".text", Kind::Text)]);
-                    format!("message from {channel}")
-                }
-                45..57 if is_root => {
-                    let signal = self.declare(&[ASKED]);
-                    self.inlet(format!("signal:{signal}"));
-                    self.bind(&name, RECORD);
-                    signal.into()
-                }
-                57..70 if is_root => {
-                    let tracker = self.declare(&TRACKERS);
-                    self.inlet(tracker);
-                    self.names.push(Name { path: name.clone(), kind: Kind::Issue(tracker) });
-                    self.bind(&name, &[(".title", Kind::Text)]);
-                    format!("{tracker} has {} issue", self.dice.pick(&["ready", "ready", "closed"]))
-                }
-                _ => {
-                    self.bind(&name, RECORD);
-                    self.input_class().into()
-                }
+                0..22 => "when started".into(),
+                22..36 => self.matching(TOKEN),
+                36..38 => self.matching_guess(),
+                _ => self.matching_arrival(),
             },
-        };
+        }
+    }
+
+    /// A clause for something that comes from outside.
+    pub(super) fn matching_arrival(&mut self) -> String {
+        match self.dice.percent() {
+            0..18 if self.is_root() => {
+                let channel = self.declare(&CHANNELS);
+                self.inlet(channel);
+                self.pattern(&format!("message from {channel}"), &[(".text", Kind::Text)])
+            }
+            18..32 if self.is_root() => {
+                let signal = self.declare(&[ASKED]);
+                self.inlet(format!("signal:{signal}"));
+                self.pattern(signal, RECORD)
+            }
+            32..46 if self.workflow.role != Role::Tool => {
+                let tracker = self.dice.pick(&TRACKERS);
+                self.matching_issue(tracker)
+            }
+            46..56 if self.is_root() => {
+                let (owner, _) = self.dice.pick(&FOLDERS);
+                self.matching_source(owner)
+            }
+            56..58 if self.is_root() => {
+                self.source("clock", "every 8s  missed skip", "occurrence_id");
+                self.pattern(FED, &[(".text", Kind::Text)])
+            }
+            _ => self.matching_input(),
+        }
+    }
+
+    fn pattern(&mut self, clause: &str, shape: &[(&str, Kind)]) -> String {
+        let name = self.fresh("m");
+        self.bind(&name, shape);
+        self.rule.matched.push(name.clone());
         format!("when {clause} as {name}")
+    }
+
+    pub(super) fn matching(&mut self, class: &'static str) -> String {
+        self.class(class);
+        self.pattern(class, RECORD)
+    }
+
+    pub(super) fn matching_input(&mut self) -> String {
+        let class = self.input_class();
+        self.pattern(class, RECORD)
+    }
+
+    pub(super) fn matching_trace(&mut self, clause: &str, fields: &[&str]) -> String {
+        let name = self.fresh("m");
+        let untyped = |it| Name { path: format!("{name}.{it}"), kind: Kind::Untyped };
+        self.names.extend(fields.iter().map(untyped));
+        format!("when {clause} as {name}")
+    }
+
+    pub(super) fn matching_issue(&mut self, tracker: &'static str) -> String {
+        self.declare(&[tracker]);
+        self.inlet(tracker);
+        let (issue, id, title) = (("", Kind::Issue), (".id", Kind::Text), (".title", Kind::Text));
+        match self.dice.chance(75) {
+            true => {
+                let clause = format!("{tracker} has ready issue");
+                self.pattern(&clause, &[issue, (".releases", Kind::Int), id, title])
+            }
+            false => self.pattern(&format!("{tracker} has closed issue"), &[issue, id, title]),
+        }
+    }
+
+    /// A clause for an issue that the program has made up.
+    pub(super) fn matching_guess(&mut self) -> String {
+        self.class("WorkItem");
+        self.declare(&TRACKERS);
+        TRACKERS.into_iter().for_each(|tracker| self.inlet(tracker));
+        self.pattern("WorkItem", &[("", Kind::Issue)])
+    }
+
+    /// A clause for what a source sees in the folder of this store.
+    pub(super) fn matching_source(&mut self, owner: &str) -> String {
+        let (_, folder) = FOLDERS.into_iter().find(|it| it.0 == owner).expect("it has a folder");
+        let folder = if folder == LINK.1 && self.dice.chance(50) { LINK.0 } else { folder };
+        let file = self.file_name();
+        self.inlet(owner);
+        match self.dice.percent() {
+            0..50 => self.source("file", &format!("path \"{folder}/{file}\""), "line"),
+            50..80 => self.source("file", &format!("watch \"{folder}/*.txt\""), "content_hash"),
+            _ => self.source("file", &format!("watch \"*/*/{file}\""), "content_hash"),
+        }
+        self.pattern(FED, &[(".text", Kind::Text)])
+    }
+
+    fn source(&mut self, kind: &str, watches: &str, field: &str) {
+        let (name, signal) = (self.fresh("feed"), self.declare(&[FED]));
+        self.touch(format!("signal:{signal}"));
+        let emit = format!("emit {signal} {{ text seen.{field} }}");
+        let source = format!("source {kind} as {name} {{ {watches}  observe as seen  {emit} }}");
+        self.program.own.insert(source);
     }
 
     /// Declares an action. Gives its name, and whether it has a result.
@@ -107,6 +197,9 @@ impl Writer {
                 return writer.step();
             }
             let give = |writer: &mut Self| {
+                if writer.dice.chance(25) {
+                    writer.step();
+                }
                 let text = writer.text();
                 writer.line(format!("return {text}"));
             };
@@ -125,7 +218,20 @@ impl Writer {
         }
         let binding = self.fresh("e");
         self.line(format!("{call} as {binding}"));
-        self.continuations(&binding, &[("", Kind::Text)]);
+        self.continuations(&binding, &[("", Kind::Text)], Self::statements);
+    }
+
+    /// The body of a rule that has `on failure`, in which no `succeeds` has an alias.
+    fn handled(&mut self) {
+        for _ in 0..1 + self.dice.below(2) {
+            let (effect, binding) = (self.plain_effect(), self.fresh("e"));
+            self.line(effect.bound(&binding));
+        }
+        let name = self.fresh("v");
+        self.block(format!("on failure as {name}"), |writer| {
+            writer.bind(&name, &[(".summary", Kind::Text)]);
+            writer.tell_someone();
+        });
     }
 
     /// The body of a flow.
@@ -139,6 +245,7 @@ impl Writer {
                     self.indented(Self::record);
                     self.line("}");
                 }
+                None if self.dice.chance(10) => self.consume(),
                 None => self.flow_step(),
             }
         }
@@ -147,8 +254,12 @@ impl Writer {
     fn flow_step(&mut self) {
         let (effect, binding) = (self.effect(), self.fresh("e"));
         self.line(effect.bound(&binding));
-        if self.dice.chance(30) {
+        if effect.arms != Arms::Plain || self.dice.chance(30) {
             self.block("on fails", Self::record);
+        }
+        if effect.arms == Arms::Lease {
+            let released = self.fresh("e");
+            self.line(format!("release {binding} as {released}"));
         }
         self.bind(&binding, effect.shape);
     }

@@ -1,9 +1,9 @@
-//! Writes a rule's body: its statements, each kind of effect that reads from the outside or writes to
-//! it, and the marked coercions that let information cross.
+//! The statements of a rule's body.
 
-use super::Writer;
+use super::effect::{Arms, Effect};
 use super::value::{Kind, Name, RECORD, Shape};
-use super::vocabulary::{CHAIN, CHANNELS, ECHO, STORES, TRACKERS, provider_of};
+use super::vocabulary::CHAIN;
+use super::{Role, Writer};
 use whip_core::catalogue::Kind as EffectKind;
 
 impl Writer {
@@ -19,48 +19,115 @@ impl Writer {
             return if self.dice.chance(25) { self.record() } else { self.egress() };
         }
         self.rule.budget -= 1;
-        let is_free = !self.rule.crosses;
-        let is_root = !self.workflow.is_child;
         match self.dice.percent() {
-            0..16 => self.record(),
-            16..28 => self.branch(Self::statements),
-            28..34 => {
+            0..12 => self.record(),
+            12..19 => self.consume(),
+            19..31 => self.branch(Self::statements),
+            31..37 => {
                 self.step();
                 self.statement();
             }
-            34..39 => self.redact(),
-            39..44 => self.admit_rows(),
-            44..47 => self.milestone(),
-            47..50 if self.depth > 2 => self.terminal(),
-            50..56 if is_free && is_root => self.invoke(),
-            56..59 if is_free && self.depth == 2 => self.region(),
-            59..62 if is_free => self.cancel(),
-            62..70 => self.egress(),
+            37..40 => self.redact(),
+            40..44 => self.admit_rows(),
+            44..46 if self.workflow.role != Role::Tool => self.milestone(),
+            46..50 if self.depth > 2 => self.terminal(),
+            50..55 if self.is_root() => self.invoke(Self::statements),
+            55..58 if self.depth == 2 => self.region(),
+            58..61 => self.cancel(),
+            61..68 => self.egress(),
             _ => {
-                let (effect, binding) = (self.effect(), self.fresh("e"));
-                self.line(effect.bound(&binding));
-                self.continuations(&binding, effect.shape);
+                let effect = self.effect();
+                self.request(&effect, Self::statements);
             }
         }
     }
 
     /// An effect that the rest of the block waits for.
     pub(super) fn step(&mut self) {
-        let (effect, name) = (self.effect(), self.fresh("v"));
+        let effect = self.plain_effect();
+        self.then(&effect);
+    }
+
+    pub(super) fn then(&mut self, effect: &Effect) {
+        let name = self.fresh("v");
         self.line(format!("then {name} <- {}{}", effect.head, effect.tail));
         self.bind(&name, effect.shape);
     }
 
-    pub(super) fn continuations(&mut self, binding: &str, success: Shape) {
-        if self.dice.chance(8) {
+    pub(super) fn pause(&mut self, seconds: usize) {
+        let timer = self.timer(seconds);
+        self.then(&timer);
+    }
+
+    /// An effect that nothing waits for.
+    pub(super) fn egress(&mut self) {
+        let effect = if self.dice.chance(75) { self.output() } else { self.effect() };
+        self.launch(&effect);
+    }
+
+    /// Hands something that is in scope to a sink.
+    pub(super) fn tell_someone(&mut self) {
+        let text = format!("\"{}{}\"", self.fresh("t"), self.hole());
+        let effect = self.deliver(&text);
+        self.launch(&effect);
+    }
+
+    pub(super) fn launch(&mut self, effect: &Effect) {
+        match effect.arms {
+            Arms::Plain => {
+                let binding = self.fresh("e");
+                self.line(effect.bound(&binding));
+            }
+            _ => self.request(effect, |_| {}),
+        }
+    }
+
+    /// An effect, with `body` in the blocks that wait for it.
+    pub(super) fn request(&mut self, effect: &Effect, body: fn(&mut Self)) {
+        let (binding, shape) = (self.fresh("e"), effect.shape);
+        self.line(effect.bound(&binding));
+        match effect.arms {
+            Arms::Plain => self.continuations(&binding, shape, body),
+            Arms::Counter => {
+                self.after(&binding, "ok", shape, body);
+                self.after(&binding, "over", shape, body);
+            }
+            Arms::Hold => {
+                self.after(&binding, "held", shape, body);
+                self.after(&binding, "contended", shape, body);
+            }
+            Arms::Lease => {
+                self.after(&binding, "held", shape, |writer| writer.hold(&binding, body));
+                self.after(&binding, "contended", shape, body);
+            }
+        }
+    }
+
+    /// What a rule does while it holds a lease.
+    fn hold(&mut self, lease: &str, body: fn(&mut Self)) {
+        if self.dice.chance(50) {
+            self.pause(3);
+        }
+        if self.dice.chance(25) {
+            self.then(&Effect::new(format!("renew {lease}"), &[(".variant", Kind::Text)]));
+        }
+        self.then(&Effect::new(format!("release {lease}"), &[(".released", Kind::Bool)]));
+        body(self);
+    }
+
+    pub(super) fn continuations(&mut self, binding: &str, success: Shape, body: fn(&mut Self)) {
+        if self.dice.chance(12) {
             let completion = &[(".status", Kind::Text), (".summary", Kind::Text)];
-            return self.after(binding, "completes", completion, Self::statements);
+            return self.after(binding, "completes", completion, body);
         }
         if self.dice.chance(85) {
-            self.after(binding, "succeeds", success, Self::statements);
+            self.after(binding, "succeeds", success, body);
         }
-        if self.dice.chance(15) {
-            self.after(binding, "fails", &[(".reason", Kind::Text)], Self::statement);
+        if self.dice.chance(25) {
+            self.after(binding, "fails", &[("", Kind::Untyped), (".reason", Kind::Text)], body);
+        }
+        if self.dice.chance(5) {
+            self.after(binding, "times out", &[(".summary", Kind::Text)], body);
         }
     }
 
@@ -69,7 +136,7 @@ impl Writer {
         binding: &str,
         outcome: &str,
         shape: Shape,
-        body: fn(&mut Self),
+        body: impl FnOnce(&mut Self),
     ) {
         let name = self.fresh("v");
         self.block(format!("after {binding} {outcome} as {name}"), |writer| {
@@ -115,18 +182,25 @@ impl Writer {
         }
     }
 
+    pub(super) fn consume(&mut self) {
+        match self.dice.among(self.rule.matched.clone()) {
+            Some(fact) => self.line(format!("done {fact}")),
+            None => self.record(),
+        }
+    }
+
     fn admit_rows(&mut self) {
         let Some(class) = self.later_class() else { return self.egress() };
-        let text = self.text();
         if self.dice.chance(30) {
-            self.inlet("exec:raw");
-            return self.line(format!("exec {text} -> each {class}"));
+            let command = self.command();
+            return self.line(format!("{command} -> each {class}"));
         }
-        let (store, binding) = (self.declare(&STORES), self.fresh("e"));
-        self.inlet(store);
-        self.line(format!("import json {class} from {store} at {text} as {binding}"));
+        let store = self.store(None);
+        self.inlet(store.owner);
         self.requested(EffectKind::Import);
-        self.continuations(&binding, &[(".row_count", Kind::Int)]);
+        let from = format!("{} at \"{}rows.json\"", store.name, store.prefix);
+        let import = format!("import json {class} from {from}");
+        self.request(&Effect::new(import, &[(".row_count", Kind::Int)]), Self::statements);
     }
 
     fn redact(&mut self) {
@@ -143,7 +217,7 @@ impl Writer {
     }
 
     pub(super) fn milestone(&mut self) {
-        let name = if self.workflow.is_child { "half" } else { "seen" };
+        let name = if self.is_root() { "seen" } else { "half" };
         let fields = self.fields();
         self.touch(format!("milestone:{name}"));
         self.line(format!("emit milestone \"{name}\" of Reply {fields}"));
@@ -152,7 +226,7 @@ impl Writer {
 
     pub(super) fn terminal(&mut self) {
         let (output, failure) =
-            if self.workflow.is_child { ("answer", "trouble") } else { ("result", "error") };
+            if self.is_root() { ("result", "error") } else { ("answer", "trouble") };
         let (name, line) = match self.dice.chance(75) {
             true => (output, format!("complete {output} {}", self.payload())),
             false => (failure, format!("fail {failure} {{ text {} }}", self.string())),
@@ -161,30 +235,45 @@ impl Writer {
         self.line(line);
     }
 
-    fn invoke(&mut self) {
+    pub(super) fn invoke(&mut self, body: fn(&mut Self)) {
         let (fields, binding) = (self.fields(), self.fresh("e"));
-        self.declared.insert("Kid");
+        self.program.child.get_or_insert_default();
+        self.class("Ask");
         self.touch("invoke:Kid");
-        self.line(format!("invoke Kid {{ ask {fields} }} as {binding}"));
+        let timeout = self.timeout();
+        self.line(format!("invoke Kid {{ ask {fields} }} as {binding}{timeout}"));
         self.requested(EffectKind::Invoke);
         if self.dice.chance(40) {
-            self.after(&binding, "reaches \"half\"", RECORD, Self::statement);
+            self.after(&binding, "reaches \"half\"", RECORD, body);
         }
-        self.continuations(&binding, RECORD);
+        self.continuations(&binding, RECORD, body);
+        if self.dice.chance(10) {
+            self.pause(1);
+            self.branch(|writer| writer.line(format!("cancel {binding}")));
+        }
     }
 
     fn cancel(&mut self) {
-        let (effect, binding) = (self.effect(), self.fresh("e"));
+        let (effect, binding) = (self.plain_effect(), self.fresh("e"));
         self.line(effect.bound(&binding));
-        self.branch(|writer| writer.line(format!("cancel {binding}")));
-        self.leave_trace("fact effect.cancelled", &["status"]);
         if self.dice.chance(50) {
             self.after(&binding, "cancelled", &[], Self::statement);
         }
+        if self.dice.chance(30) {
+            self.step();
+        }
+        self.branch(|writer| writer.line(format!("cancel {binding}")));
+        self.leave_trace("fact effect.cancelled", &["status"]);
     }
 
     fn region(&mut self) {
-        let Some(query) = self.query() else { return self.egress() };
+        match self.query() {
+            Some(query) => self.region_on(&query),
+            None => self.egress(),
+        }
+    }
+
+    pub(super) fn region_on(&mut self, query: &str) {
         let (keyword, seen) = (self.dice.pick(&["until", "during"]), self.fresh("seen"));
         self.line(format!("{keyword} exists({query}) {{"));
         self.indented(|writer| (0..2).for_each(|_| writer.step()));
@@ -197,278 +286,5 @@ impl Writer {
         self.leave_trace("fact progression.region.lapsed", &["got", "steps"]);
         self.leave_trace("fact effect.cancelled", &["status"]);
         self.egress();
-    }
-}
-
-impl Writer {
-    /// Reads and branches, with a crossing inside them.
-    pub(super) fn approach_crossing(&mut self) {
-        if self.rule.budget == 0 {
-            return self.crossing();
-        }
-        self.rule.budget -= 1;
-        match self.dice.percent() {
-            0..35 => {
-                let (read, binding) = (self.read(), self.fresh("e"));
-                self.line(read.bound(&binding));
-                self.after(&binding, "succeeds", read.shape, Self::approach_crossing);
-            }
-            35..55 => {
-                self.step();
-                self.approach_crossing();
-            }
-            55..70 => self.branch(Self::crossing),
-            _ => self.crossing(),
-        }
-    }
-
-    fn crossing(&mut self) {
-        let carried = self.rule.carries.as_ref().map(|fact| format!(" {{{{ {fact}.text }}}}"));
-        let argument = format!("\"{}{}\"", self.hole(), carried.unwrap_or_default());
-        let (coercion, binding) = (self.coercion(&argument), self.fresh("e"));
-        let marks = self.dice.pick(&["declassified", "endorsed", "declassified endorsed"]);
-        self.draft.has_crossing = true;
-        self.line(format!("{} {marks}", coercion.bound(&binding)));
-        // The output stays out of scope, so that every sink of a release shows its `text`.
-        let mut output = self.fresh("v");
-        self.block(format!("after {binding} succeeds as {output}"), |writer| {
-            if writer.dice.chance(20) {
-                let card = writer.fresh("card");
-                writer.line(format!("redact {output} keep [text] as {card}"));
-                output = card;
-            }
-            match writer.dice.chance(25) {
-                true => writer.branch(|writer| writer.release(&output)),
-                false => writer.release(&output),
-            }
-            if writer.dice.chance(30) {
-                writer.egress();
-            }
-        });
-    }
-
-    fn release(&mut self, output: &str) {
-        let other = if self.dice.chance(25) { self.hole() } else { String::new() };
-        let text = format!("\"out {{{{ {output}.text }}}}{other}\"");
-        let fields = format!("{{ text {text}  n 1  flag true }}");
-        if let Some(class) = self.dice.chance(20).then(|| self.later_class()).flatten() {
-            self.line(format!("record {class} {fields}"));
-        } else if self.dice.chance(10) {
-            self.touch("result");
-            self.line(format!("complete result {fields}"));
-        } else {
-            let (effect, binding) = (self.deliver(&text), self.fresh("e"));
-            self.line(effect.bound(&binding));
-        }
-    }
-}
-
-pub(super) struct Effect {
-    /// What goes before the binding, and what goes after it.
-    pub head: String,
-    pub tail: String,
-    /// The type of the effect's value.
-    pub shape: Shape,
-}
-
-impl Effect {
-    fn new(head: String, shape: Shape) -> Self {
-        Self { head, tail: String::new(), shape }
-    }
-
-    pub fn bound(&self, binding: &str) -> String {
-        format!("{} as {binding}{}", self.head, self.tail)
-    }
-}
-
-impl Writer {
-    pub(super) fn effect(&mut self) -> Effect {
-        match self.dice.percent() {
-            0..28 => self.read(),
-            28..42 => self.turn(),
-            42..58 => self.model_call(),
-            58..64 => self.ask(),
-            64..70 => self.exec(),
-            70..76 => self.capability(),
-            76..78 => {
-                self.requested(EffectKind::Timer);
-                Effect::new("timer 5m".into(), &[])
-            }
-            _ => self.output(),
-        }
-    }
-
-    /// An effect that nothing waits for.
-    pub(super) fn egress(&mut self) {
-        let effect = if self.dice.chance(75) { self.output() } else { self.effect() };
-        let binding = self.fresh("e");
-        self.line(effect.bound(&binding));
-    }
-
-    /// Notes an effect that later rules can query, and whose success they can react to.
-    fn requested(&mut self, kind: EffectKind) {
-        self.requested_with(kind, kind.entry().success);
-    }
-
-    /// The same, but later rules react to the outcome fact whose last word is `outcome`.
-    fn requested_with(&mut self, kind: EffectKind, outcome: &str) {
-        let clause = &format!("fact {}.{outcome}", kind.family().prefix);
-        self.workflow.kinds.push(kind.name());
-        self.leave_trace(clause, &["summary", "value"]);
-    }
-
-    fn output(&mut self) -> Effect {
-        let issue = self.name(|kind| matches!(kind, Kind::Issue(_)));
-        match (self.dice.percent(), issue) {
-            (0..30, Some(Name { path, kind: Kind::Issue(_) })) => self.change_issue(&path),
-            (30..40, _) => self.export(),
-            (40..48, _) => {
-                let (signal, fields) = (self.declare(&[ECHO]), self.fields());
-                self.touch("stream");
-                self.touch(format!("signal:{signal}"));
-                if !self.workflow.is_child {
-                    self.leave_trace(signal, &["text", "flag"]);
-                }
-                Effect::new(format!("emit signal {signal} to \"root\" {fields}"), &[])
-            }
-            _ => {
-                let text = self.string();
-                self.deliver(&text)
-            }
-        }
-    }
-
-    /// An effect that takes a string to a resource, and brings nothing back.
-    pub(super) fn deliver(&mut self, text: &str) -> Effect {
-        let (handle, head) = match self.dice.percent() {
-            0..50 => {
-                let store = self.declare(&STORES);
-                let (path, body) = match self.dice.chance(15) {
-                    true => (text, "\"fixed\""),
-                    false => ("\"out.txt\"", text),
-                };
-                self.requested(EffectKind::Write);
-                (store, format!("write text to {store} at {path} {{ body {body}  mode append }}"))
-            }
-            50..75 => {
-                let channel = self.declare(&CHANNELS);
-                self.requested(EffectKind::SendMessage);
-                (channel, format!("send via {channel} {{ text {text} }}"))
-            }
-            75..90 => {
-                let tracker = self.declare(&TRACKERS);
-                self.requested(EffectKind::FileIssue);
-                (tracker, format!("file issue into {tracker} {{ title {text} }}"))
-            }
-            _ => {
-                let ledger = self.declare(&["diary"]);
-                (ledger, format!("append Reply {{ text {text}  n 1  flag true }} to {ledger}"))
-            }
-        };
-        self.touch(handle);
-        Effect::new(head, &[])
-    }
-
-    fn change_issue(&mut self, issue: &str) -> Effect {
-        let head = match self.dice.below(3) {
-            0 => format!("claim {issue}"),
-            1 => format!("release {issue}"),
-            _ => format!("finish {issue} {{ summary {} }}", self.string()),
-        };
-        Effect::new(head, &[(".title", Kind::Text)])
-    }
-
-    fn export(&mut self) -> Effect {
-        let (store, class) = (self.declare(&STORES), self.live_class());
-        let filter = self.row_filter().unwrap_or_default();
-        self.touch(store);
-        self.requested(EffectKind::Export);
-        let head = format!("export json {class} to {store} at \"rows\" {{ {filter} mode append }}");
-        Effect::new(head, &[(".row_count", Kind::Int), (".content_hash", Kind::Text)])
-    }
-
-    pub(super) fn read(&mut self) -> Effect {
-        let store = self.declare(&STORES);
-        let path = if self.dice.chance(25) { self.string() } else { "\"in.txt\"".into() };
-        self.inlet(store);
-        let clause = self.dice.pick(&["completed", "completed", "completed", "failed"]);
-        self.requested_with(EffectKind::Read, clause);
-        let shape = &[(".bytes", Kind::Int), (".content", Kind::Text)];
-        Effect::new(format!("read text from {store} at {path}"), shape)
-    }
-
-    fn turn(&mut self) -> Effect {
-        let agent = self.declare(&["clerk", "clerk", "scout", "scout", "keeper"]);
-        self.consult(provider_of(agent));
-        let mut tail = format!(" {}", self.text());
-        if self.dice.chance(30) {
-            let store = self.declare(&STORES);
-            let operation = self.dice.pick(&["read", "write", "import", "export"]);
-            match operation {
-                "read" | "import" => self.inlet(store),
-                _ => self.touch(store),
-            }
-            tail = format!(" with access to {store} {{ {operation} [\"**\"] }}{tail}");
-        }
-        self.workflow.kinds.push(EffectKind::Tell.name());
-        let who = self.dice.pick(&[agent, agent, "worker"]);
-        self.leave_trace(format!("{who} completed turn"), &["summary"]);
-        Effect { head: format!("tell {agent}"), tail, shape: &[(".summary", Kind::Text)] }
-    }
-
-    fn model_call(&mut self) -> Effect {
-        if self.dice.chance(50) {
-            let argument = self.string();
-            return self.coercion(&argument);
-        }
-        let text = self.text();
-        self.requested(EffectKind::Coerce);
-        if self.dice.chance(50) {
-            self.consult("model");
-            return Effect::new(
-                format!("decide {text} -> {{ flag bool }}"),
-                &[(".flag", Kind::Bool)],
-            );
-        }
-        self.consult("claude");
-        Effect::new(format!("prompt {text} using claude"), &[("", Kind::Text)])
-    }
-
-    pub(super) fn coercion(&mut self, argument: &str) -> Effect {
-        let function = self.declare(&["distil", "weigh"]);
-        self.consult(provider_of(function));
-        self.requested(EffectKind::Coerce);
-        Effect::new(format!("coerce {function}({argument})"), RECORD)
-    }
-
-    fn consult(&mut self, provider: &str) {
-        self.touch(provider);
-        self.draft.models.push(provider.into());
-    }
-
-    fn ask(&mut self) -> Effect {
-        self.inlet("human");
-        self.leave_trace("human answered", &["text", "prompt"]);
-        let tail = format!(" {}", self.text());
-        Effect { head: "askHuman".into(), tail, shape: &[(".text", Kind::Text)] }
-    }
-
-    fn exec(&mut self) -> Effect {
-        self.inlet("exec:raw");
-        self.requested(EffectKind::Exec);
-        let command = format!("exec {}", self.text());
-        match self.dice.chance(50) {
-            true => Effect::new(format!("{command} -> Reply"), RECORD),
-            false => Effect::new(command, &[(".stdout", Kind::Text)]),
-        }
-    }
-
-    fn capability(&mut self) -> Effect {
-        let capability = self.dice.pick(&["atlas.locate", "atlas.route"]);
-        self.inlet(capability);
-        self.requested(EffectKind::Call);
-        let record = self.name(|kind| matches!(kind, Kind::Record | Kind::Text));
-        let record = record.map(|it| format!(" for {}", it.path)).unwrap_or_default();
-        Effect::new(format!("call {capability}{record}"), &[(".text", Kind::Untyped)])
     }
 }

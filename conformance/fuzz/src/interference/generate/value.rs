@@ -1,7 +1,7 @@
 //! The names in scope, and expressions over them.
 
 use super::Writer;
-use super::vocabulary::CHAIN;
+use super::vocabulary::{CHAIN, TOKEN};
 
 #[derive(Clone)]
 pub(super) struct Name {
@@ -18,8 +18,7 @@ pub(super) enum Kind {
     Untyped,
     /// An object with `text`, `n` and `flag`.
     Record,
-    /// An issue of this tracker.
-    Issue(&'static str),
+    Issue,
 }
 
 /// The fields of a value, by their paths from it. The empty path is the value itself.
@@ -29,7 +28,7 @@ pub(super) const RECORD: Shape =
     &[("", Kind::Record), (".text", Kind::Text), (".n", Kind::Int), (".flag", Kind::Bool)];
 
 impl Writer {
-    pub(super) fn bind(&mut self, name: &str, shape: Shape) {
+    pub(super) fn bind(&mut self, name: &str, shape: &[(&str, Kind)]) {
         let named =
             |(path, kind): &(&str, Kind)| Name { path: format!("{name}{path}"), kind: *kind };
         self.names.extend(shape.iter().map(named));
@@ -54,7 +53,7 @@ impl Writer {
     }
 
     pub(super) fn hole(&mut self) -> String {
-        let name = self.name(|kind| !matches!(kind, Kind::Issue(_)));
+        let name = self.name(|kind| kind != Kind::Issue);
         name.map(|name| format!(" {{{{ {} }}}}", name.path)).unwrap_or_default()
     }
 
@@ -68,9 +67,16 @@ impl Writer {
         let number = match self.dice.percent() {
             0..20 => self.query().map(|query| format!("count({query})")),
             20..55 => self.path(Kind::Int),
+            55..60 => Some(self.overflow()),
             _ => None,
         };
         number.unwrap_or_else(|| self.dice.below(4).to_string())
+    }
+
+    /// A product that overflows from a factor of 2 on, and so discards its block.
+    pub(super) fn overflow(&mut self) -> String {
+        let factor = self.path(Kind::Int).unwrap_or_else(|| "count(Seed) * 2".into());
+        format!("{factor} * {}", 1_i64 << 62)
     }
 
     /// A condition that depends on something, if anything is at hand.
@@ -78,8 +84,13 @@ impl Writer {
         if self.dice.chance(25)
             && let Some(query) = self.query()
         {
-            return Some(format!("exists({query})"));
+            return Some(format!("{}({query})", self.dice.pick(&["exists", "exists", "empty"])));
         }
+        self.test()
+    }
+
+    /// A condition on a name that is in scope.
+    pub(super) fn test(&mut self) -> Option<String> {
         let Name { path, kind } =
             self.name(|kind| matches!(kind, Kind::Text | Kind::Int | Kind::Bool))?;
         Some(match kind {
@@ -107,13 +118,17 @@ impl Writer {
     /// A class that this workflow can hold facts of.
     pub(super) fn live_class(&mut self) -> &'static str {
         match self.dice.among(self.workflow.recorded.iter().copied()) {
+            _ if self.dice.chance(20) => {
+                self.class(TOKEN);
+                TOKEN
+            }
             Some(rank) if self.dice.chance(75) => CHAIN[rank],
             _ => self.input_class(),
         }
     }
 
     pub(super) fn input_class(&mut self) -> &'static str {
-        if self.workflow.is_child {
+        if !self.is_root() {
             self.class("Ask");
             return "Ask";
         }

@@ -1,0 +1,392 @@
+//! Programs that aim at a leak: one rule modulates something shared by what an observer may not
+//! know, and another probes it and tells what it finds. The prober is in the same workflow, a child,
+//! a tool, a revision or another program.
+
+use super::effect::Effect;
+use super::value::Kind;
+use super::vocabulary::{
+    CHAIN, COUNTERS, ECHO, FOLDERS, INSTANCES, LEASES, LEDGERS, TOKEN, TRACKERS,
+};
+use super::{Role, Writer};
+
+/// What the two rules share.
+#[derive(Clone, Copy)]
+enum Medium {
+    /// The rows of a table, which the first consumes.
+    Tokens,
+    /// A class that the first records.
+    Notes,
+    /// The first's effects and their outcome facts.
+    Outcomes,
+    /// The ordinals of facts, from which effects get their ids.
+    Ordinals,
+    Capacity,
+    Thread,
+    /// Whether the block that both are in commits, and whether an effect of it is cancelled.
+    Block,
+    /// How the instance ends.
+    Ending,
+    /// Whether a crossing happens.
+    Crossing,
+    Counter(&'static str),
+    Lease(&'static str),
+    Ledger(&'static str),
+    Tracker(&'static str),
+    Folder(&'static str),
+    Signal,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    Workflow,
+    Revision,
+    Below(Role),
+    Peer,
+}
+
+impl Writer {
+    pub(super) fn aimed(&mut self) {
+        let medium = self.medium();
+        let place = self.prober_place(medium);
+        self.program.ends = matches!(medium, Medium::Ending) || self.dice.chance(15);
+        let mut secrets = vec![];
+        let mut rules = self.aside(|writer| secrets = writer.modulator(medium, place));
+        let probe = move |writer: &mut Self| writer.prober(medium);
+        match place {
+            Place::Workflow if self.dice.chance(25) => rules.insert_str(0, &self.aside(probe)),
+            Place::Workflow => rules += &self.aside(probe),
+            Place::Below(role) => {
+                let below = Some(self.below(role, probe));
+                *if role == Role::Child { &mut self.program.child } else { &mut self.program.tool } =
+                    below;
+                rules += &self.aside(|writer| writer.caller(role));
+            }
+            Place::Revision | Place::Peer => {}
+        }
+        if self.dice.chance(15) {
+            rules += &self.rules(1..2);
+        }
+        self.draft.sources.program = self.file("Main", &rules);
+        if place == Place::Revision {
+            let rules = self.aside(probe);
+            self.draft.sources.revision = Some(self.file("Main", &rules));
+        } else if place == Place::Peer {
+            self.begin_peer();
+            let rules = self.aside(probe);
+            self.finish_peer(&rules);
+        }
+        (self.draft.inlets, self.draft.models) = (secrets, vec![]);
+    }
+
+    fn medium(&mut self) -> Medium {
+        use Medium::*;
+        let dice = &mut self.dice;
+        let media = [
+            Counter(dice.pick(&COUNTERS)),
+            Lease(dice.pick(&LEASES)),
+            Ledger(dice.pick(&LEDGERS)),
+            Tracker(dice.pick(&TRACKERS)),
+            Tracker(dice.pick(&TRACKERS)),
+            Folder(dice.pick(&FOLDERS).0),
+            Folder(dice.pick(&FOLDERS).0),
+            Signal,
+            Tokens,
+            Tokens,
+            Notes,
+            Outcomes,
+            Ordinals,
+            Capacity,
+            Thread,
+            Block,
+            Ending,
+            Crossing,
+        ];
+        dice.pick(&media)
+    }
+
+    fn prober_place(&mut self, medium: Medium) -> Place {
+        use Place::*;
+        let (child, tool) = (Below(Role::Child), Below(Role::Tool));
+        match medium {
+            Medium::Block | Medium::Ending | Medium::Crossing => Workflow,
+            Medium::Signal => self.dice.pick(&[Workflow, Revision, Peer, Peer]),
+            // An instance never keeps itself out of a lease.
+            Medium::Lease(_) => self.dice.pick(&[Workflow, Workflow, child, tool, Peer, Peer]),
+            Medium::Counter(_) | Medium::Ledger(_) | Medium::Tracker(_) | Medium::Folder(_) => {
+                self.dice.pick(&[Workflow, Workflow, Workflow, Revision, child, tool, Peer, Peer])
+            }
+            _ => self.dice.pick(&[Workflow, Workflow, Workflow, Revision]),
+        }
+    }
+
+    /// Gives the handles from which its secret may come.
+    fn modulator(&mut self, medium: Medium, place: Place) -> Vec<String> {
+        let is_matched = self.dice.chance(55);
+        let mut clauses = if is_matched { self.matching_arrival() } else { "when started".into() };
+        let (secret, mut secrets) = (self.names.clone(), self.draft.inlets.clone());
+        clauses += &match medium {
+            Medium::Tokens => format!(" {}", self.matching(TOKEN)),
+            Medium::Tracker(tracker) if self.dice.chance(60) => {
+                format!(" {}", self.matching_issue(tracker))
+            }
+            _ => String::new(),
+        };
+        let target = self.rule.matched.last().cloned();
+        self.names.extend(secret);
+        let guard = (is_matched && self.dice.chance(40)).then(|| self.test()).flatten();
+        clauses.extend(guard.iter().map(|guard| format!(" where {guard}")));
+        self.rule_when(&clauses, |writer| {
+            let earlier = matches!(medium, Medium::Block).then(|| writer.precede());
+            if !is_matched {
+                secrets = writer.fetch_secret();
+            }
+            let modulate = |writer: &mut Self| {
+                writer.modulate(medium, place, earlier.as_deref().or(target.as_deref()));
+            };
+            let is_selected = guard.is_none() && writer.dice.chance(80);
+            match is_selected.then(|| writer.test()).flatten() {
+                Some(test) => writer.block(format!("case {test}"), modulate),
+                None => modulate(writer),
+            }
+            if matches!(medium, Medium::Block) {
+                writer.announce();
+            }
+        });
+        secrets
+    }
+
+    /// Waits for a secret, and gives the handles from which it may come.
+    fn fetch_secret(&mut self) -> Vec<String> {
+        let (inlets, models) = (self.draft.inlets.len(), self.draft.models.len());
+        let effect = match self.dice.percent() {
+            0..60 => self.read(None),
+            60..70 => self.ask(),
+            70..85 => self.exec(),
+            _ => self.model_call(),
+        };
+        self.then(&effect);
+        [&self.draft.inlets[inlets..], &self.draft.models[models..]].concat()
+    }
+
+    /// A public effect that is requested before any secret is read. Gives its name.
+    fn precede(&mut self) -> String {
+        let (timer, binding) = (self.timer(4), self.fresh("e"));
+        self.line(timer.bound(&binding));
+        let outcome = self.dice.pick(&["succeeds", "cancelled", "completes"]);
+        self.after(&binding, outcome, &[], Self::announce);
+        binding
+    }
+
+    /// `target` is the name of what the rule has matched or requested in order to change it.
+    fn modulate(&mut self, medium: Medium, place: Place, target: Option<&str>) {
+        let text = self.text();
+        let effect = match (medium, target) {
+            (Medium::Tokens, Some(token)) => return self.line(format!("done {token}")),
+            (Medium::Block, Some(timer)) if self.dice.chance(50) => {
+                return self.line(format!("cancel {timer}"));
+            }
+            (Medium::Block, _) => {
+                self.class(CHAIN[0]);
+                let overflow = self.overflow();
+                return self.line(format!("record Note {{ text \"\"  n {overflow}  flag true }}"));
+            }
+            (Medium::Tokens | Medium::Notes | Medium::Ordinals | Medium::Crossing, _) => {
+                return self.record();
+            }
+            (Medium::Ending, _) if self.dice.chance(35) => return self.terminal(),
+            (Medium::Outcomes | Medium::Ending, _) => self.effect(),
+            (Medium::Capacity, _) => self.turn_of("clerk", None),
+            (Medium::Thread, _) => self.turn_of("keeper", None),
+            (Medium::Counter(counter), _) => self.spend(&[counter]),
+            (Medium::Lease(lease), _) => self.acquire(&[lease]),
+            (Medium::Ledger(ledger), _) => self.append(&text, &[ledger]),
+            (Medium::Tracker(tracker), _) => match self.path(Kind::Issue) {
+                Some(issue) => self.change_issue(&issue),
+                None => self.file_issue(&text, &[tracker]),
+            },
+            (Medium::Folder(owner), _) => match self.dice.percent() {
+                0..70 => self.write(&text, Some(owner)),
+                70..85 => self.exec(),
+                _ => {
+                    let store = self.store(Some(owner));
+                    self.turn_of("clerk", Some(store))
+                }
+            },
+            (Medium::Signal, _) => self.signal(INSTANCES[if place == Place::Peer { 2 } else { 0 }]),
+        };
+        self.launch(&effect);
+    }
+
+    fn prober(&mut self, medium: Medium) {
+        let noted = self.workflow.recorded.first().map_or(TOKEN, |rank| CHAIN[*rank]);
+        match medium {
+            Medium::Tokens => self.probe_class(TOKEN),
+            Medium::Notes => self.probe_class(noted),
+            Medium::Outcomes => self.probe_outcomes(),
+            Medium::Ordinals => {
+                self.class("Slip");
+                self.later(|writer| writer.line("record Slip { text \"\"  n 1  flag true }"));
+                let clause = self.matching("Slip");
+                self.rule_when(&clause, |writer| {
+                    let effect = writer.plain_effect();
+                    writer.request(&effect, Self::report);
+                });
+            }
+            Medium::Capacity => {
+                let wait = self.dice.pick(&["", " when fact timer.fired as tick"]);
+                // Whichever fires first takes the token from the other.
+                for also in [" when clerk is available", ""] {
+                    let mut clauses = self.matching(TOKEN) + also;
+                    clauses += wait;
+                    self.rule_when(&clauses, |writer| {
+                        writer.consume();
+                        writer.report();
+                    });
+                }
+                self.later(|_| {});
+            }
+            Medium::Thread => self.probe_by(|writer| writer.turn_of("keeper", None)),
+            Medium::Block => {}
+            Medium::Ending => self.later(Self::announce),
+            Medium::Crossing => {
+                let clause = self.matching(noted);
+                self.rule_when(&clause, |writer| {
+                    let read = writer.read(None);
+                    writer.then(&read);
+                    writer.crossing();
+                });
+            }
+            Medium::Counter(counter) => self.probe_by(|writer| writer.spend(&[counter])),
+            Medium::Lease(lease) => self.probe_by(|writer| writer.acquire(&[lease])),
+            Medium::Ledger(ledger) => self.probe_by(|writer| writer.append("\"\"", &[ledger])),
+            Medium::Tracker(tracker) => self.probe_tracker(tracker),
+            Medium::Folder(owner) if self.is_root() && self.dice.chance(25) => {
+                let clause = self.matching_source(owner);
+                self.rule_when(&clause, Self::report);
+            }
+            Medium::Folder(owner) => self.probe_by(|writer| match writer.dice.percent() {
+                0..40 => writer.read(Some(owner)),
+                40..60 => writer.write("\"\"", Some(owner)),
+                60..70 => {
+                    writer.class(TOKEN);
+                    writer.export(TOKEN, Some(owner))
+                }
+                70..85 => writer.exec(),
+                _ => {
+                    let store = writer.store(Some(owner));
+                    writer.turn_of("scout", Some(store))
+                }
+            }),
+            Medium::Signal => {
+                self.declare(&[ECHO]);
+                let clause = self.matching_trace(ECHO, &["text"]);
+                self.rule_when(&clause, Self::report);
+            }
+        }
+    }
+
+    /// A rule that waits until the modulator has had its turn. A tool cannot wait.
+    fn later(&mut self, body: impl FnOnce(&mut Self)) {
+        self.rule_when("when started", |writer| {
+            if writer.is_root() {
+                let seconds = 2 + writer.dice.below(3);
+                writer.pause(seconds);
+            }
+            body(writer);
+        });
+    }
+
+    fn probe_by(&mut self, effect: impl FnOnce(&mut Self) -> Effect) {
+        self.later(|writer| {
+            let effect = effect(writer);
+            writer.request(&effect, Self::report);
+        });
+    }
+
+    fn probe_class(&mut self, class: &'static str) {
+        self.class(class);
+        match self.dice.below(6) {
+            0 => {
+                let clause = self.matching(class);
+                self.rule_when(&clause, Self::report);
+            }
+            1 => {
+                let test = self.dice.pick(&["< 2", "> 0"]);
+                self.rule_when(&format!("when started where count({class}) {test}"), Self::report);
+            }
+            2 => self.later(|writer| writer.report_count(class)),
+            3 => self.probe_by(|writer| writer.export(class, None)),
+            4 => self.rule_when("when started", |writer| writer.region_on(class)),
+            // Recording what is live does nothing.
+            _ => self.later(|writer| {
+                writer.line(format!("record {class} {{ text \"~4\"  n 1  flag true }}"));
+            }),
+        }
+    }
+
+    fn probe_outcomes(&mut self) {
+        let trace = self.dice.among(&self.workflow.traces).cloned();
+        match (self.workflow.kinds.last().copied(), trace) {
+            (Some(kind), _) if self.dice.chance(50) => {
+                self.later(|writer| writer.report_count(&format!("effect kind {kind}")));
+            }
+            (_, Some(trace)) => {
+                let clause = self.matching_trace(&trace.clause, trace.fields);
+                self.rule_when(&clause, Self::report);
+            }
+            _ => {}
+        }
+    }
+
+    fn probe_tracker(&mut self, tracker: &'static str) {
+        let clause = match self.dice.percent() {
+            0..35 => return self.probe_by(|writer| writer.file_issue("\"\"", &TRACKERS)),
+            35..80 if self.workflow.role != Role::Tool => self.matching_issue(tracker),
+            _ => self.matching_guess(),
+        };
+        self.rule_when(&clause, |writer| match writer.path(Kind::Issue) {
+            Some(issue) if writer.dice.chance(70) => {
+                if writer.is_root() {
+                    writer.pause(3);
+                }
+                let change = writer.change_issue(&issue);
+                writer.request(&change, Self::report);
+            }
+            _ => writer.report(),
+        });
+    }
+
+    /// The rule of the root that sets a prober going.
+    fn caller(&mut self, role: Role) {
+        match role {
+            Role::Child => self.later(|writer| writer.invoke(Self::report)),
+            _ => self.probe_by(|writer| writer.turn_of("handyman", None)),
+        }
+    }
+
+    fn report_count(&mut self, query: &str) {
+        let least = self.dice.below(2);
+        self.block(format!("case count({query}) > {least}"), Self::report);
+    }
+
+    /// Tells all that the nearest effect or pattern has given.
+    fn report(&mut self) {
+        let holes = self.names.iter().rev().take(2).filter(|name| name.kind != Kind::Issue);
+        let holes: String = holes.map(|name| format!(" {{{{ {} }}}}", name.path)).collect();
+        let text = format!("\"{}{holes}\"", self.fresh("t"));
+        if self.dice.chance(if self.is_root() { 8 } else { 40 }) {
+            let name = if self.is_root() { "result" } else { "answer" };
+            self.touch(name);
+            return self.line(format!("complete {name} {{ text {text}  n 1  flag true }}"));
+        }
+        let effect = self.deliver(&text);
+        self.launch(&effect);
+    }
+
+    /// Tells only that it has come this far.
+    fn announce(&mut self) {
+        let text = format!("\"{}\"", self.fresh("t"));
+        let effect = self.deliver(&text);
+        self.launch(&effect);
+    }
+}

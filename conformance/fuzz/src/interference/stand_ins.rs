@@ -1,0 +1,334 @@
+//! What stands in for models, commands and packages. Each answer is a hash of all that its maker has
+//! seen, so any difference that reaches it shows. File effects are really performed.
+
+use super::folder::Folder;
+use super::generate::vocabulary::ALIASES;
+use super::trace::{Manner, Trace};
+use super::world::{World, invent, text};
+use serde_json::json;
+use std::cell::{Cell, RefCell};
+use std::num::NonZero;
+use std::rc::Rc;
+use std::{fs, io};
+use whip_core::Text;
+use whip_core::catalogue::{Kind, input};
+use whip_core::dice::Dice;
+use whip_core::ir::Type;
+use whip_core::state::{Obstacle, Outcome, Settled};
+use whip_core::time::Millis;
+use whip_core::value::Value;
+use whip_engine::worker::{Runner, Signal, Task, Work};
+use whip_providers::files;
+use whip_providers::job::Job;
+use whip_providers::link::{Link, ToolRequest};
+use whip_providers::ran::Ran;
+use whip_providers::real::Real;
+
+/// How often a model looks for its tool's result. The clock stands still meanwhile, so a tool that
+/// waits for a timer gives none.
+const MOST_POLLS: u32 = 48;
+
+/// Tells the engine that every model and package is there. [`StandIns`] answers for them.
+#[derive(Debug)]
+pub(super) struct Everything;
+
+impl Real for Everything {
+    fn obstacle(&self, _: &Job) -> Option<Obstacle> {
+        None
+    }
+
+    /// Turns then overlap, and so meet their agents' capacity.
+    fn concurrency(&self, _: &str) -> Option<NonZero<u32>> {
+        Some(NonZero::<u32>::MAX)
+    }
+
+    fn run(&self, _: &Job, _: &Link) -> Outcome {
+        unreachable!("the runner answers in its place")
+    }
+}
+
+pub(super) struct StandIns<'a> {
+    pub world: &'a World<'a>,
+    pub shared: Rc<Shared>,
+}
+
+pub(super) struct Shared {
+    pub folder: Rc<Folder>,
+    pub trace: RefCell<Trace>,
+    /// The instance and key of each turn that is going on, oldest first.
+    turns: RefCell<Vec<(Text, String)>>,
+    /// How often the worker has rested since it last started a run.
+    rests: Cell<u32>,
+}
+
+impl Shared {
+    pub fn new(folder: Rc<Folder>) -> Self {
+        let (trace, turns, rests) = Default::default();
+        Self { folder, trace, turns, rests }
+    }
+
+    /// Notes what a write through a store has done, for whoever reads the folder.
+    fn wrote(&self, job: &Job, store: &str, path: &str, what: &Value) {
+        let root = &job.program().resources.file_stores[store].root;
+        let (file, handle) = self.folder.locate(root, path).expect("a path begins with a folder");
+        let mut trace = self.trace.borrow_mut();
+        trace.ids.note(&fs::read_to_string(file).unwrap_or_default());
+        trace.see(handle, what, Manner::Written);
+    }
+}
+
+impl Runner for StandIns<'_> {
+    fn start(&self, work: Work) -> io::Result<Box<dyn Task>> {
+        self.shared.rests.set(0);
+        let job = work.job();
+        Ok(Box::new(Done(Some(match job.kind() {
+            Some(Kind::Tell) => return Ok(Box::new(self.turn(work))),
+            Some(Kind::Coerce) => self.coercion(job, work.link()),
+            Some(Kind::Call) => {
+                let dice = self.tell(job.target(), job);
+                answer(job, dice, dice)
+            }
+            Some(Kind::Exec) => self.command(job)?,
+            _ => self.file_effect(&work),
+        }))))
+    }
+
+    fn rest(&self, _: Millis) {
+        self.shared.rests.update(|rests| rests + 1);
+    }
+}
+
+impl StandIns<'_> {
+    /// Gives the dice of what a command or a package answers to the job's input.
+    fn tell(&self, handle: &str, job: &Job) -> Dice {
+        let mut trace = self.shared.trace.borrow_mut();
+        self.world.source(handle).fork(trace.see(handle, &job.effect.request.input, Manner::Written))
+    }
+
+    /// Dice that depend only on where the effect is in its program.
+    fn at_site(&self, job: &Job) -> Dice {
+        self.world.dice.fork(&job.effect.rule).nth(job.effect.request.site.into())
+    }
+
+    /// A provider can always withhold an answer, which is a run that does not end. So where a prompt
+    /// may hold an untrusted model's words, both runs get answers to the same calls.
+    fn fixed_fate(&self, job: &Job) -> Option<Dice> {
+        (!self.world.observer.knows_every_model()).then(|| self.at_site(job))
+    }
+
+    fn coercion(&self, job: &Job, link: &Link) -> Ran {
+        let mut trace = self.shared.trace.borrow_mut();
+        let prompt = trace.see(job.handle(), &job.effect.request.input, Manner::Shown);
+        let mut dice = self.world.model(job.handle()).fork(prompt);
+        link.add_usage(dice.below(4) as u64, 0);
+        let mut ran = answer(job, self.fixed_fate(job).unwrap_or(dice), dice);
+        // Its output and how it ends are released, and its usage and its reason are not.
+        if self.world.observer.relies_on_crossings() && !job.request().marks.is_empty() {
+            let summary = ran.outcome.summary;
+            ran = answer(job, self.at_site(job), self.at_site(job));
+            if ran.outcome.status != Settled::Completed {
+                ran.outcome.summary = summary;
+            }
+        }
+        ran
+    }
+
+    /// A raw command that has no label opens every folder, and may write to one.
+    fn command(&self, job: &Job) -> io::Result<Ran> {
+        let handle = format!("exec:{}", job.effect.request.target.as_deref().unwrap_or("raw"));
+        let mut dice = self.tell(&handle, job);
+        if handle == "exec:raw" && !self.world.observer.is_labelled(&handle) {
+            let mut trace = self.shared.trace.borrow_mut();
+            let file = |place: &str| self.shared.folder.path.join(place).join("a.txt");
+            for (_, place) in self.world.places() {
+                let content = fs::read_to_string(file(place)).unwrap_or_default();
+                dice = dice.fork(&trace.ids.erase(&content));
+            }
+            let mut site = self.at_site(job);
+            if let Some((handle, place)) = site.among(self.world.places()).filter(|_| site.chance(50)) {
+                let line = text(&mut dice) + "\n";
+                files::replace(&file(place), &line).map_err(io::Error::other)?;
+                trace.see(handle, &Value::string(line), Manner::Written);
+            }
+        }
+        let (mut ran, input::Exec { parse, each, .. }) = (answer(job, dice, dice), job.input());
+        if ran.outcome.status == Settled::Completed && !parse {
+            let own = json!({"exit_code": 0, "stdout": text(&mut dice)});
+            ran.outcome = job.completed("the command succeeded", &own);
+            for class in each.iter().flat_map(|class| vec![Text::from(*class); dice.clone().below(3)]) {
+                let row = invent(job.program(), &Type::Class(class.clone()), &mut dice.split());
+                ran.facts.push((class, row));
+            }
+        }
+        Ok(ran)
+    }
+
+    fn file_effect(&self, work: &Work) -> Ran {
+        let (ran, job) = (work.perform(&|| None), work.job());
+        let (input, is_write) = (&job.effect.request.input, job.is(Kind::Write) || job.is(Kind::Export));
+        if is_write && ran.outcome.status == Settled::Completed {
+            let what = Value::Array([input].into_iter().chain(work.rows()).cloned().collect());
+            let hash = ran.outcome.value.field("content_hash").as_str().unwrap_or_default();
+            self.shared.trace.borrow_mut().ids.note_hash(hash, &what.to_plain().to_string());
+            let path = input.field("path").as_str().unwrap_or_default();
+            self.shared.wrote(job, job.target(), path, &what);
+        }
+        ran
+    }
+
+    fn turn(&self, work: Work) -> Turn {
+        let job = work.job();
+        self.shared.turns.borrow_mut().push((job.instance.clone(), job.key.clone()));
+        let grants = job.grants().into_iter().map(|it| Use::File(it.resource, it.operation));
+        let tools = job.agent().into_iter().flat_map(|it| &it.tools).cloned().map(Use::Tool);
+        let mut uses: Vec<_> = grants.chain(tools).collect();
+        uses.reverse();
+        let mut turn = Turn {
+            dice: self.world.model(job.handle()),
+            fate: self.fixed_fate(job),
+            shared: self.shared.clone(),
+            heard: vec![],
+            uses,
+            polls: 0,
+            writing: None,
+            is_waiting: false,
+            work,
+        };
+        let earlier = json!(turn.work.link().thread).to_string();
+        turn.hear(format!("{earlier} {}", turn.work.request().input.to_plain()));
+        turn
+    }
+}
+
+/// `fate` says whether it succeeds, and `dice` all else.
+fn answer(job: &Job, fate: Dice, mut dice: Dice) -> Ran {
+    let summary = text(&mut dice);
+    if fate.fork("fate").chance(12) {
+        let status = dice.pick(&[Settled::Failed, Settled::Failed, Settled::TimedOut]);
+        return Ran::ended(status, summary, Value::Null);
+    }
+    match job.is(Kind::Tell) {
+        true => Ran::completed(summary, Value::Null),
+        false => {
+            let value = invent(job.program(), &job.request().output, &mut dice);
+            Ran::completed("it succeeded".into(), value)
+        }
+    }
+}
+
+struct Done(Option<Ran>);
+
+impl Task for Done {
+    fn poll(&mut self) -> Option<Ran> {
+        self.0.take()
+    }
+
+    fn stop(&self, _: Signal) {}
+
+    fn elapsed(&self) -> Millis {
+        0
+    }
+}
+
+enum Use {
+    /// A store, and the operation that is granted on it.
+    File(Text, Text),
+    Tool(Text),
+}
+
+/// A model that tries each thing that its turn is granted, and then answers.
+struct Turn {
+    work: Work,
+    shared: Rc<Shared>,
+    /// They depend on all that it has heard.
+    dice: Dice,
+    fate: Option<Dice>,
+    heard: Vec<serde_json::Value>,
+    /// The next one last.
+    uses: Vec<Use>,
+    polls: u32,
+    is_waiting: bool,
+    /// The store, path and content of the write that it waits for.
+    writing: Option<(Text, String, String)>,
+}
+
+impl Turn {
+    fn hear(&mut self, words: String) {
+        let mut trace = self.shared.trace.borrow_mut();
+        let words = trace.see(self.work.job().handle(), &Value::string(words), Manner::Shown);
+        self.dice = self.dice.fork(words);
+        // A thread that held the words would double with each turn.
+        self.heard.push(text(&mut self.dice.fork("gist")).into());
+    }
+
+    /// Turns go one at a time, once no other run is left to start. So no secret run changes the order
+    /// of the others.
+    fn is_next(&self) -> bool {
+        let (job, turns) = (self.work.job(), self.shared.turns.borrow());
+        let first = turns.iter().find(|(instance, _)| *instance == job.instance);
+        self.polls > 0 || self.shared.rests.get() > 1 && first.is_some_and(|it| it.1 == job.key)
+    }
+
+    fn request(&mut self, next: Use) -> ToolRequest {
+        let (store, operation) = match next {
+            Use::File(store, operation) => (store, operation),
+            Use::Tool(name) => {
+                let tool = &self.work.job().program().children[&name];
+                let inputs = tool.inputs.iter();
+                let input = inputs.map(|it| (it.name.clone(), invent(tool, &it.ty, &mut self.dice)));
+                return ToolRequest::Workflow { input: Value::object(input), name };
+            }
+            };
+        let ways = ALIASES.iter().filter(|alias| *alias.name == *store);
+        let path = format!("{}a.txt", self.dice.among(ways).map_or("", |alias| alias.prefix));
+        let file_use = match &*operation {
+            "read" | "import" if self.dice.chance(20) => json!({"action": "list", "store": store}),
+            "read" | "import" => json!({"action": "read", "store": store, "path": path}),
+            _ => {
+                let content = text(&mut self.dice) + "\n";
+                let mode = self.dice.pick(&["create", "replace", "upsert", "append"]);
+                self.writing = Some((store.clone(), path.clone(), content.clone()));
+                json!({"action": "write", "store": store, "path": path, "mode": mode, "content": content})
+            }
+        };
+        ToolRequest::File(serde_json::from_value(file_use).expect("it is a file tool's call"))
+    }
+}
+
+impl Task for Turn {
+    fn poll(&mut self) -> Option<Ran> {
+        if !self.is_next() {
+            return None;
+        }
+        self.polls += 1;
+        if self.is_waiting {
+            match self.work.link().take_report() {
+                None if self.polls < MOST_POLLS => return None,
+                None => self.uses.clear(),
+                Some(report) => {
+                    if let Some((store, path, content)) = self.writing.take().filter(|_| report.is_ok()) {
+                        self.shared.wrote(self.work.job(), &store, &path, &Value::string(content));
+                    }
+                    self.hear(format!("{report:?}"));
+                }
+            }
+        }
+        if let Some(next) = self.uses.pop() {
+            let request = self.request(next);
+            self.work.link().post(request);
+            self.is_waiting = true;
+            return None;
+        }
+        let (job, link) = (self.work.job(), self.work.link());
+        self.shared.turns.borrow_mut().retain(|(_, key)| *key != job.key);
+        link.add_usage(self.dice.below(4) as u64, 0);
+        link.extend_thread(std::mem::take(&mut self.heard), false);
+        Some(answer(job, self.fate.unwrap_or(self.dice), self.dice))
+    }
+
+    fn stop(&self, _: Signal) {}
+
+    fn elapsed(&self) -> Millis {
+        0
+    }
+}

@@ -1,0 +1,174 @@
+//! What a run takes from outside: its input, its files, the workspace, what arrives and what people
+//! answer. Each is drawn from its source's dice, which are the same in both runs only if the
+//! observer knows that source.
+
+use super::folder::{Folder, places};
+use super::generate::vocabulary::{ASKED, INNER, TRACKERS};
+use super::observer::Observer;
+use serde_json::json;
+use std::collections::BTreeSet;
+use std::fs;
+use whip_core::dice::Dice;
+use whip_core::ir::{Program, Type};
+use whip_core::time::Millis;
+use whip_core::value::Value;
+use whip_engine::instance::Instance;
+use whip_engine::{Error, ingress};
+use whip_store::workspace::{NewIssue, Resource, Stamp, Workspace};
+
+/// Things arrive in this many ticks at the start of a run.
+pub(super) const ARRIVAL_TICKS: usize = 3;
+
+pub(super) struct World<'a> {
+    pub observer: &'a Observer<'a>,
+    /// Those that the case touches.
+    pub handles: &'a BTreeSet<String>,
+    pub dice: Dice,
+    /// Which of the two compared runs this is.
+    pub side: u64,
+}
+
+impl World<'_> {
+    fn dice_of(&self, name: &str, is_known: bool) -> Dice {
+        self.dice.fork(name).nth(if is_known { 0 } else { self.side })
+    }
+
+    pub fn source(&self, handle: &str) -> Dice {
+        self.dice_of(handle, self.observer.knows(handle))
+    }
+
+    pub fn model(&self, provider: &str) -> Dice {
+        self.dice_of(provider, self.observer.knows_model(provider))
+    }
+
+    pub fn input(&self, program: &Program, instance: &str) -> Value {
+        let fields = program.classes.get("Seed").into_iter().flat_map(|class| &class.fields);
+        let fields = fields.map(|field| {
+            let name = format!("Seed.{}", field.name);
+            let is_known = self.observer.knows("fact:Seed") && self.observer.knows_field(&name);
+            let mut dice = self.dice_of(&name, is_known).fork(instance);
+            (field.name.clone(), invent(program, &field.ty, &mut dice))
+        });
+        let seed = Value::object(fields);
+        Value::object(program.inputs.iter().map(|input| (input.name.clone(), seed.clone())))
+    }
+
+    /// The folders that the case touches, each with its handle.
+    pub fn places(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
+        let outer = |handle| if handle == INNER.0 { "books" } else { handle };
+        places().filter(move |(handle, _)| self.handles.contains(outer(*handle)))
+    }
+
+    /// Even whether a file exists is its folder's secret.
+    pub fn fill(&self, folder: &Folder) -> std::io::Result<()> {
+        folder.clear(self.places().next().is_some())?;
+        for (handle, place) in self.places() {
+            let mut dice = self.source(handle);
+            let lines = (0..dice.within(1..3)).map(|_| text(&mut dice) + "\n").collect();
+            let rows = (0..dice.below(3)).map(|_| row(&mut dice)).collect::<serde_json::Value>();
+            let files = [("a.txt", 85, lines), ("b.txt", 50, text(&mut dice) + "\n")];
+            for (name, odds, content) in [("rows.json", 80, rows.to_string())].into_iter().chain(files) {
+                if dice.chance(odds) {
+                    fs::write(folder.path.join(place).join(name), content)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// What others have done to the counters, leases and ledgers that have a label or are `shared`.
+    pub fn stock(&self, program: &Program, workspace: &Workspace, now: Millis) -> Result<(), Error> {
+        let (resources, stamp) = (&program.resources, Stamp { now, key: None });
+        let used = |name, shared| {
+            let owner = if shared { Resource::SHARED } else { &program.workflow };
+            let amount = self.source(name).pick(&[0, 0, 1, 2]);
+            let is_used = amount > 0 && (shared || self.observer.is_labelled(name));
+            is_used.then_some((Resource { owner, name, key: "k" }, amount))
+        };
+        let today = &whip_core::clock::format(now)[.."2030-01-01".len()];
+        for (name, counter) in &resources.counters {
+            if let Some((budget, amount)) = used(name, counter.shared) {
+                workspace.coordination()?.consume(budget, today, counter.cap, amount, stamp)?;
+            }
+        }
+        for (name, lease) in &resources.leases {
+            if let Some((slot, seconds)) = used(name, lease.shared) {
+                workspace.coordination()?.acquire(slot, "other", 1, seconds * 1500, false, stamp)?;
+            }
+        }
+        for (name, ledger) in &resources.ledgers {
+            if let Some((place, _)) = used(name, ledger.shared) {
+                workspace.coordination()?.append(place, &json!({}), "other", 1 << 30, stamp)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The dice of each thing that comes from this source in this tick.
+    fn arrivals(&self, handle: &str, to: &str, tick: usize) -> impl Iterator<Item = Dice> {
+        let mut dice = self.source(handle).fork(to);
+        let count = dice.pick(&[0, 1, 1, 1, 1, 2, 2]);
+        let ticks = (0..count).map(move |_| (dice.pick(&[0, 0, 0, 1, ARRIVAL_TICKS - 1]), dice.split()));
+        ticks.filter(move |(due, _)| *due == tick).map(|(_, dice)| dice)
+    }
+
+    pub fn file_issues(&self, workspace: &Workspace, tick: usize, now: Millis) -> Result<(), Error> {
+        let stamp = Stamp { now, key: None };
+        for queue in TRACKERS.into_iter().filter(|it| self.handles.contains(*it)) {
+            for mut dice in self.arrivals(queue, "", tick) {
+                let new = NewIssue { queue: queue.into(), title: text(&mut dice), ..NewIssue::default() };
+                let filed = workspace.tracker()?.file(&new, stamp)?;
+                if let Some(issue) = filed.ok().filter(|_| dice.chance(20)) {
+                    workspace.tracker()?.finish(&issue.id(), None, stamp)?.ok();
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The messages and signals of this tick.
+    pub fn deliver(&self, instance: &mut Instance, tick: usize, now: Millis) -> Result<(), Error> {
+        let (program, id) = (instance.lifecycle().program().clone(), instance.lifecycle().id.clone());
+        let is_matched = |class: &str| {
+            program.rules.iter().flat_map(|rule| &rule.patterns).any(|it| *it.fact == *class)
+        };
+        let channels = program.resources.channels.keys();
+        for channel in channels.filter(|it| is_matched(&format!("message.{it}"))) {
+            for mut dice in self.arrivals(channel, &id, tick) {
+                ingress::message(instance, channel, json!({"text": text(&mut dice)}), now)?;
+            }
+        }
+        // Anyone may send any signal, but mostly those of rules and sources are left to them.
+        let is_sent = |signal: &str| signal == ASKED || self.dice.fork(signal).chance(15);
+        for signal in program.resources.signals.iter().filter(|it| is_sent(it)) {
+            for mut dice in self.arrivals(&format!("signal:{signal}"), &id, tick) {
+                let payload = invent(&program, &Type::Class(signal.clone()), &mut dice);
+                ingress::signal(instance, signal, &payload.to_plain(), None)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Half of all texts sort below `~8`, so the programs' tests against that go both ways.
+pub(super) fn text(dice: &mut Dice) -> String {
+    format!("~{:08x}", dice.roll() as u32)
+}
+
+fn row(dice: &mut Dice) -> serde_json::Value {
+    json!({"text": text(dice), "n": dice.below(4), "flag": dice.chance(50)})
+}
+
+pub(super) fn invent(program: &Program, ty: &Type, dice: &mut Dice) -> Value {
+    match ty {
+        Type::Bool => Value::Bool(dice.chance(50)),
+        Type::Int => Value::Int(dice.below(4) as i64),
+        Type::String => Value::string(text(dice)),
+        Type::Json => Value::object([("text", Value::string(text(dice)))]),
+        Type::Class(name) => {
+            let fields = program.classes[name].fields.iter();
+            Value::object(fields.map(|it| (it.name.clone(), invent(program, &it.ty, dice))))
+        }
+        other => whip_providers::sample::sample(program, other, None).unwrap_or_default(),
+    }
+}
