@@ -6,11 +6,14 @@
 
 mod check;
 mod denial;
-pub mod diagram;
+pub use whip_core::diagram;
 pub mod envelope;
+mod fit;
+mod folders;
 mod graph;
 mod judge;
 pub mod label;
+pub mod paths;
 mod picture;
 pub mod policy;
 mod premise;
@@ -20,6 +23,7 @@ mod trace;
 
 pub use check::{Governance, Verdict, check, check_revision, check_without};
 pub use denial::{Code, Denial, ENVELOPE_REJECTED, Repair};
+pub use folders::{Access, Folders};
 pub use graph::{Source, SourceKind, Step};
 pub use label::{Axis, Label, Lattice, Roles};
 pub use policy::{Policy, PolicyError};
