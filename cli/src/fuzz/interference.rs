@@ -7,7 +7,7 @@ use crate::output::{counted, progress_bar};
 use serde::Serialize;
 use std::time::Instant;
 use whip_fuzz::Driver;
-use whip_fuzz::interference::{Checker, Leak, Report};
+use whip_fuzz::interference::{Checker, Report};
 use whip_policy::Premise;
 
 #[derive(Serialize)]
@@ -15,7 +15,7 @@ struct Summary<'a> {
     #[serde(flatten)]
     report: &'a Report,
     cases_per_second: f64,
-    /// The leaking program and its policy.
+    /// The leaking programs and their policy.
     saved: Vec<String>,
 }
 
@@ -38,14 +38,12 @@ pub fn run(arguments: &Arguments, driver: Driver, context: &mut Context) -> Resu
 
 impl Summary<'_> {
     fn text(&self) -> String {
-        let Report { seed, cases, refused, read_a_secret, read_untrusted, crossings, leak } =
+        let Report { seed, cases, refused, read_a_secret, read_untrusted, crossings, leak, .. } =
             self.report;
         let found = leak.as_ref().map_or(String::new(), |leak| {
-            let Leak { difference, source, policy } = leak;
-            format!(
-                "{difference}\n\n{}:\n\n{source}\n{}:\n\n{policy}\n",
-                self.saved[0], self.saved[1]
-            )
+            let files = self.saved.iter().zip(leak.files());
+            let files: String = files.map(|(path, (_, text))| format!("{path}:\n\n{text}\n")).collect();
+            format!("{}\n\n{files}", leak.difference)
         });
         let share = |count: &u64| count * 100 / cases;
         format!(

@@ -21,6 +21,8 @@ pub struct Driver<'a> {
     /// A test's `given clock`: the time for providers, timers and deadlines. Rules still request
     /// their effects at the present time, so a later moment makes a `timer 1h` due.
     pub(crate) given_time: Option<Millis>,
+    /// The id of the next instance that it starts, in place of a fresh one.
+    pub given_id: Option<Text>,
     /// For the instance that is driven, and again for all its descendants together.
     pub max_firings: u64,
     /// What the rules of descendants have done.
@@ -52,6 +54,7 @@ impl<'a> Driver<'a> {
             outbox: Outbox::default(),
             worker: Worker::default(),
             given_time: None,
+            given_id: None,
             max_firings: limits::FIRINGS,
             descendants: Stepped::default(),
             descendant_movements: 0,

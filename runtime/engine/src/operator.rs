@@ -36,7 +36,7 @@ impl<'a> Driver<'a> {
             protected: protected.map(|path| self.providers.locate(path)).collect(),
             ..Provenance::default()
         };
-        let identity = (fresh_id("ins").into(), provenance);
+        let identity = (self.given_id.clone().unwrap_or_else(|| fresh_id("ins").into()), provenance);
         let instance = Instance::start_as(identity, environment, program, source, input)?;
         self.listen(&instance).map(|()| instance)
     }

@@ -107,7 +107,7 @@ impl Link {
         go_on: &dyn Fn() -> Result<(), E>,
     ) -> Result<Report, E> {
         go_on()?;
-        self.unsaved().tool_request = Some(tool_request);
+        self.post(tool_request);
         loop {
             let waited = self
                 .reported
@@ -117,6 +117,15 @@ impl Link {
             }
             go_on()?;
         }
+    }
+
+    /// [`Self::send`] for a run that has no thread to wait on. It calls [`Self::take_report`] later.
+    pub fn post(&self, tool_request: ToolRequest) {
+        self.unsaved().tool_request = Some(tool_request);
+    }
+
+    pub fn take_report(&self) -> Option<Report> {
+        self.unsaved().report.take()
     }
 
     pub fn has_tool_request(&self) -> bool {

@@ -1,11 +1,15 @@
 //! The real folder in which a thread's runs keep their files.
 
 use super::generate::vocabulary::{FOLDERS, INNER, LINK, SCRIPTS};
+use super::run::moment;
+use super::trace::Tick;
 use serde_json::{Map, json};
 use std::cell::{Cell, OnceCell};
+use std::fs::{self, File};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
-use std::{fs, io};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use tempfile::TempDir;
 use whip_providers::exec::Manifest;
 use whip_providers::files::follow_links;
@@ -24,6 +28,21 @@ pub(super) struct Folder {
 /// Each folder in it that may hold files, with the handle that can label it. Inner ones come first.
 pub(super) fn places() -> impl Iterator<Item = (&'static str, &'static str)> {
     [INNER].into_iter().chain(FOLDERS)
+}
+
+/// Gives a file the simulated time. A `source` would wait for one that is new in real time.
+pub(super) fn date(file: &Path, tick: Tick) -> io::Result<()> {
+    File::open(file)?.set_modified(time_of(tick))
+}
+
+pub(super) fn put(file: &Path, text: &str, tick: Tick) -> io::Result<()> {
+    let mut file = File::create(file)?;
+    file.write_all(text.as_bytes())?;
+    file.set_modified(time_of(tick))
+}
+
+fn time_of(tick: Tick) -> SystemTime {
+    UNIX_EPOCH + Duration::from_millis(moment(tick) as u64)
 }
 
 impl Folder {

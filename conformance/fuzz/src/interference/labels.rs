@@ -3,10 +3,11 @@
 //! ends at a sink that should not have it.
 
 use super::generate::Draft;
+use super::generate::vocabulary::{ALIASES, FOLDERS, INNER, kind_of};
 use std::collections::{BTreeMap, BTreeSet};
 use whip_conformance::dice::Dice;
 use whip_policy::label::spelled;
-use whip_policy::{Code, Denial, Governance, Label, Policy, Roles};
+use whip_policy::{Code, Denial, Label, Roles};
 
 pub(super) const READERS: [&str; 3] = ["Hr", "Sales", "Boss"];
 pub(super) const VOUCHERS: [&str; 2] = ["Audit", "Ops"];
@@ -27,27 +28,31 @@ struct Labels {
     dice: Dice,
 }
 
-/// The policy as text and as read, unless none was found.
+/// The policy's text, unless none was found.
 pub(super) fn tight_policy(
     draft: &Draft,
     dice: Dice,
-    check: impl Fn(&Governance) -> Vec<Denial>,
-) -> Option<(String, Governance)> {
+    check: impl Fn(&str) -> Vec<Denial>,
+) -> Option<String> {
     let mut labels = Labels::first(draft, dice)?;
+    let mut earlier = String::new();
     for _ in 0..MOST_REPAIRS {
         let text = labels.text();
-        let governance = Governance::new(Policy::parse(&text).expect("a policy is well formed"));
-        let denials = check(&governance);
-        if denials.is_empty() {
-            return Some((text, governance));
+        if text == earlier {
+            break;
         }
+        let denials = check(&text);
+        if denials.is_empty() {
+            return Some(text);
+        }
+        earlier = text;
         denials.iter().for_each(|denial| labels.lift(denial));
     }
     None
 }
 
 fn is_field(handle: &str) -> bool {
-    handle.starts_with(char::is_uppercase)
+    kind_of(handle) == "field"
 }
 
 impl Labels {
@@ -60,6 +65,11 @@ impl Labels {
         let mut untrusted = Vec::from_iter(dice.among(draft.inlets.iter().chain(&draft.models)));
         untrusted.extend(draft.handles.iter().filter(|_| dice.chance(15)));
         for handle in &draft.handles {
+            // With no grant, each of these is judged in another way.
+            let is_optional = ["counter", "lease", "ledger", "stream"].contains(&kind_of(handle));
+            if (is_optional || handle == "exec:raw") && dice.chance(60) {
+                continue;
+            }
             let mut roles = |is_given, names: &[&str]| -> Roles {
                 let count = if is_given { 1 + usize::from(dice.chance(20)) } else { 0 };
                 (0..count).map(|_| dice.pick(names).into()).collect()
@@ -82,14 +92,21 @@ impl Labels {
     }
 
     fn text(&self) -> String {
-        let grants = self.of.iter().map(|(handle, Label { readers, vouchers })| {
-            let readers = spelled(readers);
-            match is_field(handle) {
-                true => format!("grant field part -> {handle} readable by {readers}\n"),
-                false => format!(
-                    "grant any {handle} -> at:{handle} readable by {readers} from {}\n",
-                    spelled(vouchers)
-                ),
+        let mut labels = self.of.clone();
+        // A folder with no grant of its own would take that of a store around it.
+        if ALIASES.iter().any(|alias| labels.contains_key(alias.name)) {
+            for (handle, _) in FOLDERS {
+                labels.entry(handle.into()).or_default();
+            }
+        }
+        let grants = labels.iter().map(|(handle, label)| {
+            let place = FOLDERS.iter().chain([&INNER]).find(|(name, _)| name == handle);
+            let address = place.map_or(format!("at:{handle}"), |(_, path)| format!("fs:{path}"));
+            match kind_of(handle) {
+                "field" => {
+                    format!("grant field part -> {handle} readable by {}\n", spelled(&label.readers))
+                }
+                kind => format!("grant {kind} {handle} -> {address} {label}\n"),
             }
         });
         grants.chain(self.other_lines.iter().map(|line| format!("{line}\n"))).collect()

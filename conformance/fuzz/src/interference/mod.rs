@@ -1,26 +1,36 @@
 //! The two-run fuzzer: a program that the flow checker accepts must look the same to an observer,
 //! whatever that observer may not know. `docs/researcher/non-interference.md` is its manual.
 //!
-//! `generate` writes a program and `labels` a policy that only just allows it. `run` plays it in an
-//! `environment` whose answers depend on all that they may depend on.
+//! `generate` writes the `programs` of a case, and `labels` a policy that only just allows them. `run`
+//! plays them on the real engine, in a `world` and with `stand_ins` whose answers depend on all that
+//! they may depend on. Each run leaves a `trace`, and `compare` holds two of those together.
 
-mod environment;
+mod compare;
+mod folder;
 mod generate;
+mod ids;
 mod labels;
 mod observer;
+mod programs;
 mod run;
+mod stand_ins;
+mod trace;
+mod world;
+
+pub use programs::Sources;
 
 use crate::{Driver, shrink};
-use environment::Environment;
+use folder::Folder;
+use generate::Draft;
 use observer::Observer;
-use run::{Observation, Prepared};
+use programs::Programs;
 use serde::Serialize;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
-use whip_conformance::dice::Dice;
 use whip_conformance::suite::write_case;
-use whip_core::ir::Workflow;
-use whip_policy::{Axis, Governance, Premise, Verdict};
+use whip_core::dice::Dice;
+use whip_policy::{Axis, Denial, Governance, Policy, Premise};
+use world::World;
 
 /// The flow checker, as the fuzzer's target.
 pub struct Checker {
@@ -40,41 +50,43 @@ pub struct Report {
     /// The cases in which an untrusted input changed what went to some sink that may have it.
     pub read_untrusted: u64,
     pub crossings: u64,
+    /// The cases whose runs look different only once time, an end or a crossing has parted them.
+    pub cut_short: u64,
     pub leak: Option<Leak>,
 }
 
 #[derive(Serialize)]
 pub struct Leak {
     pub difference: String,
-    pub source: String,
+    #[serde(flatten)]
+    pub sources: Sources,
     pub policy: String,
 }
 
 impl Leak {
-    /// Writes the program and its policy, and gives their paths in that order.
+    /// The extension and text of each program, and then of the policy.
+    pub fn files(&self) -> impl Iterator<Item = (&'static str, &String)> {
+        self.sources.files().chain([("policy", &self.policy)])
+    }
+
+    /// Writes its files, and gives their paths.
     pub fn save(&self, folder: &Path, name: &str) -> Result<Vec<PathBuf>, String> {
-        let files = [("whip", &self.source), ("policy", &self.policy)];
-        write_case(
-            folder,
-            name,
-            &files.map(|(extension, text)| (extension.into(), text.clone())).into(),
-        )
+        let files = self.files().map(|(extension, text)| (extension.into(), text.clone()));
+        write_case(folder, name, &files.collect())
     }
 }
 
 struct Case {
-    source: String,
-    workflows: Vec<Workflow>,
+    draft: Draft,
     policy: String,
-    governance: Governance,
-    has_crossing: bool,
     dice: Dice,
 }
 
 #[derive(Default)]
-struct Comparison {
+struct Outcome {
     /// For each axis, whether the runs differ at any sink at all.
     is_influenced: [bool; 2],
+    is_cut_short: bool,
     difference: Option<String>,
 }
 
@@ -88,90 +100,104 @@ impl Checker {
     ) -> Result<Report, String> {
         let mut report = Report { seed: driver.seed, ..Report::default() };
         let run = |number| {
-            let (case, refused) = self.case(driver.seed, number);
-            Ok((case.compare(&case.workflows), case, refused))
+            let (case, programs, refused) = self.case(driver.seed, number)?;
+            let outcome = self.compare(&case, &programs).map_err(|problem| {
+                format!("case {number} cannot be run: {problem}")
+            })?;
+            Ok((outcome, case, refused))
         };
-        driver.run(run, |(Comparison { is_influenced, difference }, case, refused)| {
+        driver.run(run, |(Outcome { is_influenced, is_cut_short, difference }, case, refused)| {
             report.cases += 1;
             report.refused += refused;
             report.read_a_secret += u64::from(is_influenced[0]);
             report.read_untrusted += u64::from(is_influenced[1]);
-            report.crossings += u64::from(case.has_crossing);
+            report.crossings += u64::from(case.draft.has_crossing);
+            report.cut_short += u64::from(is_cut_short);
             progress(report.cases);
-            report.leak = difference.map(|difference| self.smallest(case, difference));
-            Ok(if report.leak.is_some() {
-                ControlFlow::Break(())
-            } else {
-                ControlFlow::Continue(())
-            })
+            let Some(difference) = difference else { return Ok(ControlFlow::Continue(())) };
+            report.leak = Some(self.smallest(case, difference)?);
+            Ok(ControlFlow::Break(()))
         })?;
         Ok(report)
     }
 
-    fn check(&self, workflows: &[Workflow], governance: &Governance) -> Verdict {
-        match self.without {
-            Some(premise) => whip_policy::check_without(premise, workflows, governance),
-            None => whip_policy::check(workflows, governance),
-        }
+    /// What keeps any of the programs from starting, or from being revised to.
+    fn denials(&self, programs: &Programs, policy: &str, folder: &Folder) -> Vec<Denial> {
+        let policy = Policy::parse(policy).expect("a policy is well formed");
+        let governance = Governance { folder: folder.path.clone(), ..Governance::new(policy) };
+        let Programs { program, revision, peer, .. } = programs;
+        let check = |it: &programs::Compiled| match self.without {
+            Some(premise) => whip_policy::check_without(premise, &it.workflows, &governance),
+            None => whip_policy::check(&it.workflows, &governance),
+        };
+        let revised = revision.iter().map(|it| whip_policy::check_revision(&it.workflows, &program.workflows, &governance));
+        [program].into_iter().chain(peer).map(check).chain(revised).flat_map(|it| it.denials).collect()
     }
 
     /// Also gives how many programs were refused before this one.
-    fn case(&self, seed: u64, number: u64) -> (Case, u64) {
-        let mut dice = Dice::new(seed).nth(number);
+    fn case(&self, seed: u64, number: u64) -> Result<(Case, Programs, u64), String> {
+        let (mut dice, folder) = (Dice::new(seed).nth(number), Folder::of_this_thread()?);
         let mut draw = || {
             let draft = generate::draft(dice.split());
-            let workflows = whip_compiler::workflows(&draft.source).ok()?;
-            let check = |governance: &Governance| self.check(&workflows, governance).denials;
-            let (policy, governance) = labels::tight_policy(&draft, dice.split(), check)?;
-            let (source, has_crossing) = (draft.source, draft.has_crossing);
-            Some(Case { source, workflows, policy, governance, has_crossing, dice: dice.split() })
+            let programs = Programs::of(&draft.sources).ok()?;
+            let check = |policy: &str| self.denials(&programs, policy, &folder);
+            let policy = labels::tight_policy(&draft, dice.split(), check)?;
+            Some((Case { draft, policy, dice: dice.split() }, programs))
         };
-        (0..).find_map(|refused| Some((draw()?, refused))).expect("there is no last attempt")
+        let drawn = (0..).find_map(|refused| draw().map(|(case, it)| (case, it, refused)));
+        Ok(drawn.expect("there is no last attempt"))
     }
 
-    fn smallest(&self, case: Case, mut difference: String) -> Leak {
-        let source = shrink::source(case.source.clone(), |source| {
-            let workflows = whip_compiler::workflows(source).ok();
-            let accepted =
-                workflows.filter(|it| self.check(it, &case.governance).denials.is_empty());
-            let still = accepted.and_then(|workflows| case.compare(&workflows).difference);
-            still.map(|still| difference = still).is_some()
-        });
-        Leak { difference, source, policy: case.policy }
-    }
-}
-
-impl Case {
-    fn compare(&self, workflows: &[Workflow]) -> Comparison {
-        let (mut comparison, Some(prepared)) = (Comparison::default(), Prepared::of(workflows))
-        else {
-            return Comparison::default();
-        };
+    /// Runs the programs twice for an observer on each axis.
+    fn compare(&self, case: &Case, programs: &Programs) -> Result<Outcome, String> {
+        let (mut outcome, folder) = (Outcome::default(), Folder::of_this_thread()?);
+        let policy = Policy::parse(&case.policy).expect("a policy is well formed");
         for (at, axis) in [Axis::Confidentiality, Axis::Integrity].into_iter().enumerate() {
-            let observer = Observer::draw(&self.governance.policy, axis, self.dice.nth(at as u64));
+            let observer = &Observer::draw(&policy, axis, case.dice.nth(at as u64));
             let [one, other] = [1, 2].map(|side| {
-                let (observer, dice, only_contents_differ) =
-                    (&observer, self.dice, self.has_crossing);
-                prepared.run(&Environment { observer, dice, side, only_contents_differ })
+                let world = World { observer, handles: &case.draft.handles, dice: case.dice, side };
+                run::run(programs, &world, &folder)
             });
-            let (Some(one), Some(other)) = (one, other) else { continue };
-            comparison.is_influenced[at] = one != other;
-            let [one, other] = [&one, &other].map(|all| observer.view(all));
-            if one != other {
-                comparison.difference = Some(describe(&observer, &one, &other));
+            let comparison = compare::compare(observer, [&one?, &other?]);
+            outcome.is_influenced[at] = comparison.is_influenced;
+            outcome.is_cut_short |= comparison.is_cut_short;
+            outcome.difference = comparison.difference;
+            if outcome.difference.is_some() {
                 break;
             }
         }
-        comparison
+        Ok(outcome)
+    }
+
+    /// Drops the revision and the peer if it can, and shrinks each program that is left.
+    fn smallest(&self, case: Case, mut difference: String) -> Result<Leak, String> {
+        let (folder, mut sources) = (Folder::of_this_thread()?, case.draft.sources.clone());
+        let mut leaks = |sources: &Sources| {
+            let programs = Programs::of(sources).ok();
+            let accepted = programs.filter(|it| self.denials(it, &case.policy, &folder).is_empty());
+            let still = accepted.and_then(|it| self.compare(&case, &it).ok()?.difference);
+            still.map(|still| difference = still).is_some()
+        };
+        let alone = Sources { program: sources.program.clone(), ..Sources::default() };
+        if leaks(&alone) {
+            sources = alone;
+        }
+        for at in 0..sources.files().count() {
+            let text = sources.text_mut(at).clone();
+            *sources.text_mut(at) = shrink::source(text, |smaller| {
+                let mut sources = sources.clone();
+                *sources.text_mut(at) = smaller.into();
+                leaks(&sources)
+            });
+        }
+        Ok(Leak { difference, sources, policy: case.policy })
     }
 }
 
-fn describe(observer: &Observer, one: &[&Observation], other: &[&Observation]) -> String {
-    let only = |own: &[&Observation], theirs: &[&Observation]| {
-        let count = |all: &[&Observation], it| all.iter().filter(|each| **each == it).count();
-        let extra = own.iter().find(|it| count(own, **it) > count(theirs, **it));
-        extra.map_or("nothing more".into(), |it| format!("`{}` gets {}", it.sink, it.payload))
-    };
-    let (first, second) = (only(one, other), only(other, one));
-    format!("{observer} can tell two runs apart\n  in one:       {first}\n  in the other: {second}")
+#[test]
+fn nearly_every_draft_compiles() {
+    let drafts = (0..150).map(|number| generate::draft(Dice::new(1).nth(number)));
+    let problems: Vec<_> = drafts.filter_map(|draft| Programs::of(&draft.sources).err()).collect();
+    assert!(problems.len() <= 3, "{}", problems.concat());
 }
+#[cfg(test)] mod scratch;

@@ -28,6 +28,12 @@ impl Sources {
         let others = others.into_iter().filter_map(|(name, text)| Some((name, text.as_ref()?)));
         [("whip", &self.program)].into_iter().chain(others)
     }
+
+    /// The text of the nth of its files.
+    pub(super) fn text_mut(&mut self, at: usize) -> &mut String {
+        let mut texts = [&mut self.program].into_iter().chain(&mut self.revision).chain(&mut self.peer);
+        texts.nth(at).expect("it has that many files")
+    }
 }
 
 pub(super) struct Compiled {

@@ -1,7 +1,7 @@
 //! What stands in for models, commands and packages. Each answer is a hash of all that its maker has
 //! seen, so any difference that reaches it shows. File effects are really performed.
 
-use super::folder::Folder;
+use super::folder::{Folder, date, put};
 use super::generate::vocabulary::ALIASES;
 use super::trace::{Manner, Trace};
 use super::world::{World, invent, text};
@@ -14,15 +14,15 @@ use whip_core::Text;
 use whip_core::catalogue::{Kind, input};
 use whip_core::dice::Dice;
 use whip_core::ir::Type;
-use whip_core::state::{Obstacle, Outcome, Settled};
+use whip_core::state::Settled;
 use whip_core::time::Millis;
 use whip_core::value::Value;
-use whip_engine::worker::{Runner, Signal, Task, Work};
-use whip_providers::files;
+use whip_engine::worker::{Runner, Task, Work};
+use whip_process::Signal;
 use whip_providers::job::Job;
 use whip_providers::link::{Link, ToolRequest};
+use whip_providers::provider::{Claim, Provider};
 use whip_providers::ran::Ran;
-use whip_providers::real::Real;
 
 /// How often a model looks for its tool's result. The clock stands still meanwhile, so a tool that
 /// waits for a timer gives none.
@@ -32,17 +32,13 @@ const MOST_POLLS: u32 = 48;
 #[derive(Debug)]
 pub(super) struct Everything;
 
-impl Real for Everything {
-    fn obstacle(&self, _: &Job) -> Option<Obstacle> {
-        None
-    }
-
+impl Provider for Everything {
     /// Turns then overlap, and so meet their agents' capacity.
-    fn concurrency(&self, _: &str) -> Option<NonZero<u32>> {
+    fn concurrency(&self, _: &Job) -> Option<NonZero<u32>> {
         Some(NonZero::<u32>::MAX)
     }
 
-    fn run(&self, _: &Job, _: &Link) -> Outcome {
+    fn perform(&self, _: &Job, _: &Claim) -> Ran {
         unreachable!("the runner answers in its place")
     }
 }
@@ -72,7 +68,8 @@ impl Shared {
         let root = &job.program().resources.file_stores[store].root;
         let (file, handle) = self.folder.locate(root, path).expect("a path begins with a folder");
         let mut trace = self.trace.borrow_mut();
-        trace.ids.note(&fs::read_to_string(file).unwrap_or_default());
+        trace.ids.note(&fs::read_to_string(&file).unwrap_or_default());
+        date(&file, trace.now).expect("it has just been written");
         trace.see(handle, what, Manner::Written);
     }
 }
@@ -80,16 +77,16 @@ impl Shared {
 impl Runner for StandIns<'_> {
     fn start(&self, work: Work) -> io::Result<Box<dyn Task>> {
         self.shared.rests.set(0);
-        let job = work.job();
+        let job = &*work.job.clone();
         Ok(Box::new(Done(Some(match job.kind() {
             Some(Kind::Tell) => return Ok(Box::new(self.turn(work))),
-            Some(Kind::Coerce) => self.coercion(job, work.link()),
+            Some(Kind::Coerce) => self.coercion(job, &work.link),
             Some(Kind::Call) => {
                 let dice = self.tell(job.target(), job);
                 answer(job, dice, dice)
             }
             Some(Kind::Exec) => self.command(job)?,
-            _ => self.file_effect(&work),
+            _ => self.file_effect(work),
         }))))
     }
 
@@ -147,7 +144,7 @@ impl StandIns<'_> {
             let mut site = self.at_site(job);
             if let Some((handle, place)) = site.among(self.world.places()).filter(|_| site.chance(50)) {
                 let line = text(&mut dice) + "\n";
-                files::replace(&file(place), &line).map_err(io::Error::other)?;
+                put(&file(place), &line, trace.now)?;
                 trace.see(handle, &Value::string(line), Manner::Written);
             }
         }
@@ -155,7 +152,7 @@ impl StandIns<'_> {
         if ran.outcome.status == Settled::Completed && !parse {
             let own = json!({"exit_code": 0, "stdout": text(&mut dice)});
             ran.outcome = job.completed("the command succeeded", &own);
-            for class in each.iter().flat_map(|class| vec![Text::from(*class); dice.clone().below(3)]) {
+            for class in each.map_or(vec![], |class| vec![Text::from(class); dice.below(3)]) {
                 let row = invent(job.program(), &Type::Class(class.clone()), &mut dice.split());
                 ran.facts.push((class, row));
             }
@@ -163,11 +160,12 @@ impl StandIns<'_> {
         Ok(ran)
     }
 
-    fn file_effect(&self, work: &Work) -> Ran {
-        let (ran, job) = (work.perform(&|| None), work.job());
+    fn file_effect(&self, work: Work) -> Ran {
+        let (job, rows) = (&*work.job.clone(), work.rows.clone());
+        let ran = work.perform();
         let (input, is_write) = (&job.effect.request.input, job.is(Kind::Write) || job.is(Kind::Export));
         if is_write && ran.outcome.status == Settled::Completed {
-            let what = Value::Array([input].into_iter().chain(work.rows()).cloned().collect());
+            let what = Value::Array([input].into_iter().chain(&rows).cloned().collect());
             let hash = ran.outcome.value.field("content_hash").as_str().unwrap_or_default();
             self.shared.trace.borrow_mut().ids.note_hash(hash, &what.to_plain().to_string());
             let path = input.field("path").as_str().unwrap_or_default();
@@ -177,7 +175,7 @@ impl StandIns<'_> {
     }
 
     fn turn(&self, work: Work) -> Turn {
-        let job = work.job();
+        let job = work.job.clone();
         self.shared.turns.borrow_mut().push((job.instance.clone(), job.key.clone()));
         let grants = job.grants().into_iter().map(|it| Use::File(it.resource, it.operation));
         let tools = job.agent().into_iter().flat_map(|it| &it.tools).cloned().map(Use::Tool);
@@ -185,7 +183,7 @@ impl StandIns<'_> {
         uses.reverse();
         let mut turn = Turn {
             dice: self.world.model(job.handle()),
-            fate: self.fixed_fate(job),
+            fate: self.fixed_fate(&job),
             shared: self.shared.clone(),
             heard: vec![],
             uses,
@@ -194,7 +192,7 @@ impl StandIns<'_> {
             is_waiting: false,
             work,
         };
-        let earlier = json!(turn.work.link().thread).to_string();
+        let earlier = json!(turn.work.link.thread).to_string();
         turn.hear(format!("{earlier} {}", turn.work.request().input.to_plain()));
         turn
     }
@@ -255,7 +253,7 @@ struct Turn {
 impl Turn {
     fn hear(&mut self, words: String) {
         let mut trace = self.shared.trace.borrow_mut();
-        let words = trace.see(self.work.job().handle(), &Value::string(words), Manner::Shown);
+        let words = trace.see(self.work.job.handle(), &Value::string(words), Manner::Shown);
         self.dice = self.dice.fork(words);
         // A thread that held the words would double with each turn.
         self.heard.push(text(&mut self.dice.fork("gist")).into());
@@ -264,7 +262,7 @@ impl Turn {
     /// Turns go one at a time, once no other run is left to start. So no secret run changes the order
     /// of the others.
     fn is_next(&self) -> bool {
-        let (job, turns) = (self.work.job(), self.shared.turns.borrow());
+        let (job, turns) = (&self.work.job, self.shared.turns.borrow());
         let first = turns.iter().find(|(instance, _)| *instance == job.instance);
         self.polls > 0 || self.shared.rests.get() > 1 && first.is_some_and(|it| it.1 == job.key)
     }
@@ -273,7 +271,7 @@ impl Turn {
         let (store, operation) = match next {
             Use::File(store, operation) => (store, operation),
             Use::Tool(name) => {
-                let tool = &self.work.job().program().children[&name];
+                let tool = &self.work.job.program().children[&name];
                 let inputs = tool.inputs.iter();
                 let input = inputs.map(|it| (it.name.clone(), invent(tool, &it.ty, &mut self.dice)));
                 return ToolRequest::Workflow { input: Value::object(input), name };
@@ -302,12 +300,12 @@ impl Task for Turn {
         }
         self.polls += 1;
         if self.is_waiting {
-            match self.work.link().take_report() {
+            match self.work.link.take_report() {
                 None if self.polls < MOST_POLLS => return None,
                 None => self.uses.clear(),
                 Some(report) => {
                     if let Some((store, path, content)) = self.writing.take().filter(|_| report.is_ok()) {
-                        self.shared.wrote(self.work.job(), &store, &path, &Value::string(content));
+                        self.shared.wrote(&self.work.job, &store, &path, &Value::string(content));
                     }
                     self.hear(format!("{report:?}"));
                 }
@@ -315,11 +313,11 @@ impl Task for Turn {
         }
         if let Some(next) = self.uses.pop() {
             let request = self.request(next);
-            self.work.link().post(request);
+            self.work.link.post(request);
             self.is_waiting = true;
             return None;
         }
-        let (job, link) = (self.work.job(), self.work.link());
+        let Work { job, link, .. } = &self.work;
         self.shared.turns.borrow_mut().retain(|(_, key)| *key != job.key);
         link.add_usage(self.dice.below(4) as u64, 0);
         link.extend_thread(std::mem::take(&mut self.heard), false);

@@ -2,12 +2,11 @@
 //! answer. Each is drawn from its source's dice, which are the same in both runs only if the
 //! observer knows that source.
 
-use super::folder::{Folder, places};
+use super::folder::{Folder, places, put};
 use super::generate::vocabulary::{ASKED, INNER, TRACKERS};
 use super::observer::Observer;
 use serde_json::json;
 use std::collections::BTreeSet;
-use std::fs;
 use whip_core::dice::Dice;
 use whip_core::ir::{Program, Type};
 use whip_core::time::Millis;
@@ -69,7 +68,7 @@ impl World<'_> {
             let files = [("a.txt", 85, lines), ("b.txt", 50, text(&mut dice) + "\n")];
             for (name, odds, content) in [("rows.json", 80, rows.to_string())].into_iter().chain(files) {
                 if dice.chance(odds) {
-                    fs::write(folder.path.join(place).join(name), content)?;
+                    put(&folder.path.join(place).join(name), &content, 0)?;
                 }
             }
         }

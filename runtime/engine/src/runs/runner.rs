@@ -43,10 +43,10 @@ pub trait Task {
 
 /// What a claim lets its worker do.
 pub struct Work {
-    pub(crate) job: Arc<Job>,
+    pub job: Arc<Job>,
     pub(crate) provider: Provider,
-    pub(crate) link: Arc<Link>,
-    pub(crate) rows: Vec<Value>,
+    pub link: Arc<Link>,
+    pub rows: Vec<Value>,
     pub(crate) providers: Providers,
 }
 
@@ -59,7 +59,7 @@ impl Work {
         &self.job.effect.request
     }
 
-    fn perform(self) -> Ran {
+    pub fn perform(self) -> Ran {
         let Self { job, provider, link, rows, providers } = self;
         let folder = providers.folder(&job.provenance);
         providers.perform(provider, &job, &Claim { link, folder, rows })

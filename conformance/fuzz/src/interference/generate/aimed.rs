@@ -68,6 +68,7 @@ impl Writer {
         }
         self.draft.sources.program = self.file("Main", &rules);
         if place == Place::Revision {
+            self.program.is_revision = true;
             let rules = self.aside(probe);
             self.draft.sources.revision = Some(self.file("Main", &rules));
         } else if place == Place::Peer {

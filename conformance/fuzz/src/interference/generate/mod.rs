@@ -59,6 +59,7 @@ struct Writer {
 struct Program {
     /// Whether the root is no service.
     ends: bool,
+    is_revision: bool,
     declared: BTreeSet<&'static str>,
     /// Declarations that the root must not share with its child or its tool.
     own: BTreeSet<String>,
@@ -112,6 +113,7 @@ impl Writer {
         self.draft.sources.program = self.file("Main", &rules);
         match self.dice.percent() {
             0..12 => {
+                self.program.is_revision = true;
                 let kept = if self.dice.chance(50) { rules } else { String::new() };
                 let rules = kept + &self.rules(1..3);
                 self.draft.sources.revision = Some(self.file("Main", &rules));

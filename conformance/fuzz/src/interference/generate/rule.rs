@@ -22,8 +22,8 @@ impl Writer {
             clauses = format!("{clauses} where {guard}");
         }
         if is_flow {
-            let name = self.fresh("r");
-            self.block(format!("flow {name} {clauses}"), Self::steps);
+            let head = self.head("flow");
+            self.block(format!("{head} {clauses}"), Self::steps);
             return self.forget();
         }
         self.rule_when(&clauses, |writer| match action {
@@ -35,9 +35,15 @@ impl Writer {
     }
 
     pub(super) fn rule_when(&mut self, clauses: &str, body: impl FnOnce(&mut Self)) {
-        let name = self.fresh("r");
-        self.block(format!("rule {name} {clauses} =>"), body);
+        let head = self.head("rule");
+        self.block(format!("{head} {clauses} =>"), body);
         self.forget();
+    }
+
+    /// A revision's rule may match facts that only the first version makes.
+    fn head(&mut self, keyword: &str) -> String {
+        let is_revised = self.is_root() && self.program.is_revision;
+        format!("{}{keyword} {}", if is_revised { "@external " } else { "" }, self.fresh("r"))
     }
 
     fn forget(&mut self) {
@@ -76,10 +82,7 @@ impl Writer {
         let recorded = self.dice.among(self.workflow.recorded.iter().copied());
         let trace = self.dice.among(&self.workflow.traces).cloned();
         match (self.dice.percent(), recorded, trace) {
-            (0..35, Some(rank), _) => {
-                self.rule.rank = self.rule.rank.max(rank + 1);
-                self.matching(CHAIN[rank])
-            }
+            (0..35, Some(rank), _) => self.matching(CHAIN[rank]),
             (30..55, _, Some(trace)) => self.matching_trace(&trace.clause, trace.fields),
             _ => match self.dice.percent() {
                 0..22 => "when started".into(),
@@ -127,6 +130,8 @@ impl Writer {
     }
 
     pub(super) fn matching(&mut self, class: &'static str) -> String {
+        let rank = CHAIN.iter().position(|it| *it == class);
+        self.rule.rank = self.rule.rank.max(rank.map_or(0, |rank| rank + 1));
         self.class(class);
         self.pattern(class, RECORD)
     }
