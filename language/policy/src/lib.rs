@@ -1,6 +1,7 @@
 //! Information-flow policies for WhippleScript, and the checker that enforces them.
 //!
-//! `trace` reads the IR into a `graph` of dependencies, and `judge` holds that against the labels.
+//! `trace` reads the IR into a `graph` of dependencies, leaving out those that `order` rules out, and
+//! `judge` holds that against the labels.
 
 #![doc(hidden)]
 
@@ -8,11 +9,13 @@ mod check;
 mod denial;
 pub use whip_core::diagram;
 pub mod envelope;
+mod fence;
 mod fit;
 mod folders;
 mod graph;
 mod judge;
 pub mod label;
+mod order;
 pub mod paths;
 mod picture;
 pub mod policy;
@@ -20,12 +23,18 @@ mod premise;
 mod report;
 mod risks;
 mod trace;
+mod turns;
 
-pub use check::{Governance, Verdict, check, check_revision, check_without};
+pub use check::{
+    Governance, Verdict, check, check_beside, check_in_any_order, check_in_store, check_revision,
+    check_without,
+};
 pub use denial::{Code, Denial, ENVELOPE_REJECTED, Repair};
+pub use fence::{Counted, Fence, Way, Withheld};
 pub use folders::{Access, Folders};
 pub use graph::{Source, SourceKind, Step};
 pub use label::{Axis, Label, Lattice, Roles};
 pub use policy::{Policy, PolicyError};
 pub use premise::Premise;
 pub use report::Report;
+pub use turns::Turns;

@@ -33,7 +33,11 @@ pub struct Driver<'a> {
     pub fixture_answers: u64,
     /// Whether a source takes a last line that has no line end at once, as no later pass may come.
     pub(crate) reads_to_the_end: bool,
+    /// Whether no other process writes the files that sources watch, so that none is waited for.
+    pub files_are_whole: bool,
     pub(crate) stillness: Stillness,
+    /// The rule that its policy checks leave out, so that a test can show that the rule is needed.
+    pub without: Option<whip_policy::Premise>,
     /// What went wrong without stopping anything, each thing once.
     pub warnings: Vec<String>,
 }
@@ -60,7 +64,9 @@ impl<'a> Driver<'a> {
             descendant_movements: 0,
             fixture_answers: 0,
             reads_to_the_end: false,
+            files_are_whole: false,
             stillness: Stillness::default(),
+            without: None,
             warnings: vec![],
         }
     }

@@ -19,7 +19,8 @@ pub(super) struct Comparison {
 pub(super) fn compare(observer: &Observer, runs: [&Trace; 2]) -> Comparison {
     let [one, other] = runs;
     let parting = [given_up(runs), delayed(runs), ended(runs), released(observer, runs)];
-    let parting = parting.into_iter().flatten().min().unwrap_or(Tick::MAX);
+    let parting = parting.into_iter().chain([steered(observer, runs)]);
+    let parting = parting.flatten().min().unwrap_or(Tick::MAX);
     // A class is inside its instance, and gets nothing once that has ended.
     let is_alive = |seen: &Observation| match &seen.manner {
         Manner::Recorded(name) => first_end(runs, name).is_none_or(|end| seen.tick < end),
@@ -86,6 +87,21 @@ fn ended(runs: [&Trace; 2]) -> Option<Tick> {
         if life.has_held { Some(end) } else { turned_away }
     });
     felt.min()
+}
+
+/// When untrusted contents first change what arrives, or whether an instance is there for it. Their
+/// author could as well have sent or withheld that.
+fn steered(observer: &Observer, runs: [&Trace; 2]) -> Option<Tick> {
+    let runs = observer.tests_robustness.then_some(runs)?;
+    let written = |it: &&Observation| it.manner == Manner::Written;
+    let mut balance = BTreeMap::<_, i32>::new();
+    for (run, weight) in runs.into_iter().zip([1, -1]) {
+        for seen in run.observations.iter().filter(written) {
+            *balance.entry((seen.tick, &seen.sink)).or_default() += weight;
+        }
+    }
+    let sent = balance.into_iter().find(|(_, extra)| *extra != 0).map(|((tick, _), _)| tick + 1);
+    runs[0].lives.keys().filter_map(|name| first_end(runs, name)).chain(sent).min()
 }
 
 /// When a crossing first lets out more than its output: whether it runs, and how it ends.

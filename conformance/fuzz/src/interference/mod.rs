@@ -23,13 +23,15 @@ use crate::{Driver, shrink};
 use folder::Folder;
 use generate::Draft;
 use observer::Observer;
-use programs::Programs;
+use programs::{Compiled, Programs};
 use serde::Serialize;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use whip_conformance::suite::write_case;
 use whip_core::dice::Dice;
-use whip_policy::{Axis, Denial, Governance, Policy, Premise};
+use whip_core::ir::Workflow;
+use whip_engine::governed::Terms;
+use whip_policy::{Axis, Denial, Governance, Policy, Premise, check_in_store};
 use world::World;
 
 /// The flow checker, as the fuzzer's target.
@@ -126,12 +128,14 @@ impl Checker {
         let policy = Policy::parse(policy).expect("a policy is well formed");
         let governance = Governance { folder: folder.path.clone(), ..Governance::new(policy) };
         let Programs { program, revision, peer, .. } = programs;
-        let check = |it: &programs::Compiled| match self.without {
-            Some(premise) => whip_policy::check_without(premise, &it.workflows, &governance),
-            None => whip_policy::check(&it.workflows, &governance),
+        let check = |judged: &Compiled, earlier: &[Workflow], other: Option<&Compiled>| {
+            let others = Vec::from_iter(other.map(|it| it.workflows.clone()));
+            check_in_store(&judged.workflows, earlier, &others, &governance, self.without).denials
         };
-        let revised = revision.iter().map(|it| whip_policy::check_revision(&it.workflows, &program.workflows, &governance));
-        [program].into_iter().chain(peer).map(check).chain(revised).flat_map(|it| it.denials).collect()
+        let mut denials = check(program, &[], None);
+        denials.extend(peer.iter().flat_map(|peer| check(peer, &[], Some(program))));
+        denials.extend(revision.iter().flat_map(|it| check(it, &program.workflows, peer.as_ref())));
+        denials
     }
 
     /// Also gives how many programs were refused before this one.
@@ -148,18 +152,21 @@ impl Checker {
         Ok(drawn.expect("there is no last attempt"))
     }
 
-    /// Runs the programs twice for an observer on each axis.
+    /// Runs the programs twice for an observer on each axis, and for one of declassifications.
     fn compare(&self, case: &Case, programs: &Programs) -> Result<Outcome, String> {
         let (mut outcome, folder) = (Outcome::default(), Folder::of_this_thread()?);
         let policy = Policy::parse(&case.policy).expect("a policy is well formed");
-        for (at, axis) in [Axis::Confidentiality, Axis::Integrity].into_iter().enumerate() {
-            let observer = &Observer::draw(&policy, axis, case.dice.nth(at as u64));
+        let (terms, handles, dice) = (&Terms::new(&case.policy)?, &case.draft.handles, case.dice);
+        let axes = [(Axis::Confidentiality, 0), (Axis::Integrity, 1)];
+        let observers = axes.map(|(axis, at)| Observer::draw(&policy, axis, dice.nth(at)));
+        let robustness = (!programs.declassified.is_empty()).then(|| Observer::of_robustness(&policy));
+        for (at, observer) in observers.iter().chain(&robustness).enumerate() {
             let [one, other] = [1, 2].map(|side| {
-                let world = World { observer, handles: &case.draft.handles, dice: case.dice, side };
+                let world = World { observer, terms, without: self.without, handles, dice, side };
                 run::run(programs, &world, &folder)
             });
             let comparison = compare::compare(observer, [&one?, &other?]);
-            outcome.is_influenced[at] = comparison.is_influenced;
+            outcome.is_influenced[at.min(1)] |= comparison.is_influenced;
             outcome.is_cut_short |= comparison.is_cut_short;
             outcome.difference = comparison.difference;
             if outcome.difference.is_some() {

@@ -18,6 +18,9 @@ pub(super) struct Observer<'a> {
     granted: Vec<&'a str>,
     /// Whether those are the same in both runs. If not, what the marked coercions give is.
     knows_granted: bool,
+    /// It trusts whatever has a voucher, and watches only which declassifications are requested. The
+    /// same things arrive in both runs, since an arrival may decide one, and only their contents differ.
+    pub tests_robustness: bool,
 }
 
 impl<'a> Observer<'a> {
@@ -28,7 +31,8 @@ impl<'a> Observer<'a> {
         };
         let roles = role.into_iter().map(String::from).collect();
         let (lattice, knows_granted) = (policy.lattice(), dice.chance(50));
-        let mut observer = Self { policy, lattice, axis, roles, granted: vec![], knows_granted };
+        let (granted, tests_robustness) = Default::default();
+        let mut observer = Self { policy, lattice, axis, roles, granted, knows_granted, tests_robustness };
         for grant in policy.crossings(axis) {
             let roles = role_set(&grant.role);
             if observer.admits(&Label { readers: roles.clone(), vouchers: roles }) {
@@ -38,11 +42,18 @@ impl<'a> Observer<'a> {
         observer
     }
 
+    pub fn of_robustness(policy: &'a Policy) -> Self {
+        let granted = policy.endorsements.iter().map(|it| policy.address(&it.resource)).collect();
+        let (lattice, axis, roles) = (policy.lattice(), Axis::Integrity, Roles::new());
+        Self { policy, lattice, axis, roles, granted, knows_granted: true, tests_robustness: true }
+    }
+
     fn admits(&self, label: &Label) -> bool {
         match self.axis {
             Axis::Confidentiality => {
                 self.lattice.confidentiality.covers(&self.roles, &label.readers)
             }
+            Axis::Integrity if self.tests_robustness => !label.vouchers.is_empty(),
             Axis::Integrity => self.lattice.integrity.covers(&label.vouchers, &self.roles),
         }
     }
@@ -79,9 +90,11 @@ impl<'a> Observer<'a> {
             || self.knows_by_grant(field)
     }
 
-    /// A model's output is no secret in itself.
+    /// A model's output is no secret in itself. Whoever endorses a source accepts the models on its
+    /// way.
     pub fn knows_model(&self, provider: &str) -> bool {
-        self.axis == Axis::Confidentiality || self.knows(provider)
+        let is_endorsing = self.knows_granted && !self.granted.is_empty();
+        self.axis == Axis::Confidentiality || is_endorsing || self.knows(provider)
     }
 
     pub fn knows_every_model(&self) -> bool {
@@ -89,6 +102,9 @@ impl<'a> Observer<'a> {
     }
 
     pub fn sees(&self, observation: &Observation) -> bool {
+        if self.tests_robustness || observation.manner == Manner::Declassified {
+            return self.tests_robustness && observation.manner == Manner::Declassified;
+        }
         self.may_see(&observation.sink)
             && observation.behind.as_deref().is_none_or(|door| self.may_see(door))
             && (observation.manner != Manner::Shown || self.axis == Axis::Confidentiality)
@@ -101,6 +117,7 @@ impl fmt::Display for Observer<'_> {
             Axis::Confidentiality => {
                 write!(out, "a reader with the roles {}", spelled(&self.roles))
             }
+            Axis::Integrity if self.tests_robustness => write!(out, "one who watches for crossings"),
             Axis::Integrity => write!(out, "one who trusts {}", spelled(&self.roles)),
         }
     }

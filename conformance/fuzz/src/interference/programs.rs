@@ -8,6 +8,7 @@ use whip_core::Text;
 use whip_core::catalogue::Kind;
 use whip_core::ir::{Predicate, Program, Rule, Site, Statement, Target, Trigger, Workflow};
 use whip_core::keys::version_key;
+use whip_engine::governed::split_version;
 
 #[derive(Clone, Default, Serialize)]
 pub struct Sources {
@@ -50,6 +51,7 @@ pub(super) struct Programs {
     versions: BTreeMap<Text, (usize, usize)>,
     /// The marked coercions, each by its rule and site. No two rules of a case have one name.
     pub marked: BTreeSet<(Text, Site)>,
+    pub declassified: BTreeSet<(Text, Site)>,
     /// The effects that they wait for.
     pub before_marked: BTreeSet<(Text, Site)>,
     /// The effects that always end, and that a `completes` block waits for.
@@ -89,8 +91,8 @@ impl Programs {
                 program.rules.iter().for_each(|rule| sites.gather(rule, &rule.body, &[]));
             }
         }
-        let Sites { marked, before_marked, awaited_anyway } = sites;
-        Ok(Self { program, revision, peer, versions, marked, before_marked, awaited_anyway })
+        let Sites { marked, declassified, before_marked, awaited_anyway } = sites;
+        Ok(Self { program, revision, peer, versions, marked, declassified, before_marked, awaited_anyway })
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Compiled> {
@@ -98,7 +100,7 @@ impl Programs {
     }
 
     pub fn version(&self, version: &str) -> &Program {
-        let (file, at) = self.versions[version];
+        let (file, at) = self.versions[split_version(version).0];
         &self.all().nth(file).expect("it was counted").workflows[at].program
     }
 
@@ -112,6 +114,7 @@ impl Programs {
 #[derive(Default)]
 struct Sites {
     marked: BTreeSet<(Text, Site)>,
+    declassified: BTreeSet<(Text, Site)>,
     before_marked: BTreeSet<(Text, Site)>,
     awaited_anyway: BTreeSet<(Text, Site)>,
 }
@@ -124,6 +127,9 @@ impl Sites {
             match statement {
                 Statement::Request(request) if !request.marks.is_empty() => {
                     self.marked.insert(place(&request.site));
+                    if request.marks.iter().any(|mark| &**mark == "declassified") {
+                        self.declassified.insert(place(&request.site));
+                    }
                     self.before_marked.extend(awaited.iter().map(place));
                 }
                 Statement::Await(block) => {

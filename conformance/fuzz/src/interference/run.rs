@@ -30,7 +30,7 @@ use whip_providers::exec;
 use whip_store::workspace::Workspace;
 use whip_store::{MemoryStore, Store};
 
-/// 2020-01-01T09:00:00Z. It is in the past, so that files which are written then look long finished.
+/// 2020-01-01T09:00:00Z.
 const START: Millis = 1_577_869_200_000;
 const BEAT: Millis = 1000;
 const LAST_TICK: Tick = 24;
@@ -43,7 +43,7 @@ const MOST_BYTES: usize = 1 << 14;
 const FIRINGS_AT_ONCE: u64 = 8;
 const DESCENDANTS_FIRINGS_IN_A_TICK: u64 = 16;
 
-pub(super) fn moment(tick: Tick) -> Millis {
+fn moment(tick: Tick) -> Millis {
     START + tick as Millis * BEAT
 }
 
@@ -82,6 +82,7 @@ fn play(programs: &Programs, stand_ins: &StandIns) -> Result<(), Error> {
     };
     let mut driver = Driver::new(environment, workspace, providers);
     driver.worker = Worker::new("worker".into(), stand_ins);
+    (driver.without, driver.files_are_whole) = (world.without, true);
     let (roots, stepped, questions_read) = Default::default();
     let mut run =
         Run { programs, world, store, workspace, shared, driver, roots, stepped, questions_read };
@@ -110,10 +111,12 @@ impl<'a> Run<'a> {
             programs.try_for_each(|it| self.world.stock(it, self.workspace, START))?;
         }
         for (id, compiled) in INSTANCES.into_iter().zip([Some(program), twin, peer.as_ref()]) {
-            let Some(Compiled { source, root, .. }) = compiled else { continue };
+            let Some(Compiled { source, root, workflows }) = compiled else { continue };
             let (input, file) = (self.world.input(root, id), Path::new("main.whip"));
             self.driver.given_id = Some(id.into());
-            self.roots.push(self.driver.start(environment, root.clone(), (source, file), input)?);
+            let terms = (self.world.terms, &workflows[..]);
+            let started = self.driver.start_under(terms, environment, root.clone(), (source, file), input);
+            self.roots.push(started?);
         }
         Ok(())
     }
@@ -154,12 +157,13 @@ impl<'a> Run<'a> {
         }
         let mut dice = self.world.dice.fork("revision");
         let revised_at = dice.within(1..5);
-        let Some(Compiled { source, root, .. }) = &self.programs.revision else {
+        let Some(Compiled { source, root: program, workflows }) = &self.programs.revision else {
             return Ok(has_answers || tick + 1 < ARRIVAL_TICKS);
         };
         if tick == revised_at && !self.roots[0].lifecycle().is_finished() {
             let cancel = dice.pick(&[CancelPolicy::Keep, CancelPolicy::Keep, CancelPolicy::Queued]);
-            let candidate = Candidate { program: root, source, renames: &[], cancel };
+            let (renames, terms, principal) = (&[], None, None);
+            let candidate = Candidate { program, source, renames, cancel, workflows, terms, principal };
             self.driver.revise(&mut self.roots[0], candidate, false)?;
         }
         Ok(has_answers || tick < revised_at.max(ARRIVAL_TICKS))
@@ -172,9 +176,10 @@ impl<'a> Run<'a> {
         for (number, question) in (1..).zip(&questions).skip(read) {
             let prompt = self.shared.trace.borrow().ids.erase(&question.prompt);
             let mut dice = self.world.source("human").fork(&prompt);
+            let mut fate = if self.world.observer.tests_robustness { self.world.dice } else { dice };
             let (choice, text) = (dice.among(&question.choices), text(&mut dice));
             let reply = Reply { choice: choice.map(|it| &**it), text: Some(&text), by: "someone" };
-            match dice.chance(85).then(|| self.driver.answer(&format!("Q-{number}"), reply)) {
+            match fate.chance(85).then(|| self.driver.answer(&format!("Q-{number}"), reply)) {
                 // It has been withdrawn.
                 None | Some(Ok(_) | Err(Error::Declined(_))) => {}
                 Some(Err(error)) => return Err(error),

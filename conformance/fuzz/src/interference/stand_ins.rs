@@ -1,13 +1,14 @@
 //! What stands in for models, commands and packages. Each answer is a hash of all that its maker has
 //! seen, so any difference that reaches it shows. File effects are really performed.
 
-use super::folder::{Folder, date, put};
+use super::folder::{Folder, Place};
 use super::generate::vocabulary::ALIASES;
 use super::trace::{Manner, Trace};
 use super::world::{World, invent, text};
 use serde_json::json;
 use std::cell::{Cell, RefCell};
 use std::num::NonZero;
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::{fs, io};
 use whip_core::Text;
@@ -19,6 +20,8 @@ use whip_core::time::Millis;
 use whip_core::value::Value;
 use whip_engine::worker::{Runner, Task, Work};
 use whip_process::Signal;
+use whip_policy::{Access, Turns, Withheld};
+use whip_providers::authority::file_tools;
 use whip_providers::job::Job;
 use whip_providers::link::{Link, ToolRequest};
 use whip_providers::provider::{Claim, Provider};
@@ -63,13 +66,25 @@ impl Shared {
         Self { folder, trace, turns, rests }
     }
 
+    /// What a program finds that opens these folders by itself.
+    fn read_all(&self, places: impl IntoIterator<Item = Place>) -> String {
+        let read = |(_, place)| fs::read_to_string(self.folder.path.join::<&str>(place).join("a.txt"));
+        let contents: String = places.into_iter().filter_map(|it| read(it).ok()).collect();
+        self.trace.borrow().ids.erase(&contents)
+    }
+
+    fn overwrite(&self, place: Option<Place>, text: String) -> io::Result<()> {
+        let Some((handle, place)) = place else { return Ok(()) };
+        self.trace.borrow_mut().see(handle, &Value::string(&*text), Manner::Written);
+        fs::write(self.folder.path.join(place).join("a.txt"), text + "\n")
+    }
+
     /// Notes what a write through a store has done, for whoever reads the folder.
     fn wrote(&self, job: &Job, store: &str, path: &str, what: &Value) {
         let root = &job.program().resources.file_stores[store].root;
         let (file, handle) = self.folder.locate(root, path).expect("a path begins with a folder");
         let mut trace = self.trace.borrow_mut();
         trace.ids.note(&fs::read_to_string(&file).unwrap_or_default());
-        date(&file, trace.now).expect("it has just been written");
         trace.see(handle, what, Manner::Written);
     }
 }
@@ -83,7 +98,7 @@ impl Runner for StandIns<'_> {
             Some(Kind::Coerce) => self.coercion(job, &work.link),
             Some(Kind::Call) => {
                 let dice = self.tell(job.target(), job);
-                answer(job, dice, dice)
+                answer(job, self.fate(job, dice), dice)
             }
             Some(Kind::Exec) => self.command(job)?,
             _ => self.file_effect(work),
@@ -107,10 +122,16 @@ impl StandIns<'_> {
         self.world.dice.fork(&job.effect.rule).nth(job.effect.request.site.into())
     }
 
+    /// What says whether a command or a package answers.
+    fn fate(&self, job: &Job, own: Dice) -> Dice {
+        if self.world.observer.tests_robustness { self.at_site(job) } else { own }
+    }
+
     /// A provider can always withhold an answer, which is a run that does not end. So where a prompt
     /// may hold an untrusted model's words, both runs get answers to the same calls.
     fn fixed_fate(&self, job: &Job) -> Option<Dice> {
-        (!self.world.observer.knows_every_model()).then(|| self.at_site(job))
+        let observer = self.world.observer;
+        (observer.tests_robustness || !observer.knows_every_model()).then(|| self.at_site(job))
     }
 
     fn coercion(&self, job: &Job, link: &Link) -> Ran {
@@ -130,29 +151,43 @@ impl StandIns<'_> {
         ran
     }
 
+    /// The folder that a program with its own access to files writes to, if any.
+    fn target(&self, job: &Job) -> Option<Place> {
+        let mut site = self.at_site(job);
+        site.among(self.world.places()).filter(|_| site.chance(50))
+    }
+
+    /// What an agent that is a program can open with its own tools: the folders that it reads, and
+    /// the one that it writes. It keeps out of those that the engine withholds.
+    fn reach(&self, job: &Job) -> (Vec<Place>, Option<Place>) {
+        let fence = job.provenance.fence.as_ref().filter(|it| it.counted.turns > Some(Turns::Blind));
+        let Some((access, fence)) = job.agent().and_then(file_tools).zip(fence) else {
+            return Default::default();
+        };
+        let Withheld { secret, trusted } = fence.withheld();
+        let is_outside = |withheld: &[PathBuf], (_, place): &Place| {
+            !withheld.iter().any(|it| self.shared.folder.path.join(place).starts_with(it))
+        };
+        let may_write = access == Access::Write && fence.counted.turns >= Some(Turns::Writing);
+        let is_written = |it: &Place| may_write && is_outside(&secret, it) && is_outside(&trusted, it);
+        let read = self.world.places().filter(|it| is_outside(&secret, it));
+        (read.collect(), self.target(job).filter(is_written))
+    }
+
     /// A raw command that has no label opens every folder, and may write to one.
     fn command(&self, job: &Job) -> io::Result<Ran> {
         let handle = format!("exec:{}", job.effect.request.target.as_deref().unwrap_or("raw"));
         let mut dice = self.tell(&handle, job);
         if handle == "exec:raw" && !self.world.observer.is_labelled(&handle) {
-            let mut trace = self.shared.trace.borrow_mut();
-            let file = |place: &str| self.shared.folder.path.join(place).join("a.txt");
-            for (_, place) in self.world.places() {
-                let content = fs::read_to_string(file(place)).unwrap_or_default();
-                dice = dice.fork(&trace.ids.erase(&content));
-            }
-            let mut site = self.at_site(job);
-            if let Some((handle, place)) = site.among(self.world.places()).filter(|_| site.chance(50)) {
-                let line = text(&mut dice) + "\n";
-                put(&file(place), &line, trace.now)?;
-                trace.see(handle, &Value::string(line), Manner::Written);
-            }
+            dice = dice.fork(&self.shared.read_all(self.world.places()));
+            self.shared.overwrite(self.target(job), text(&mut dice))?;
         }
-        let (mut ran, input::Exec { parse, each, .. }) = (answer(job, dice, dice), job.input());
+        let (mut fate, input::Exec { parse, each, .. }) = (self.fate(job, dice), job.input());
+        let mut ran = answer(job, fate, dice);
         if ran.outcome.status == Settled::Completed && !parse {
             let own = json!({"exit_code": 0, "stdout": text(&mut dice)});
             ran.outcome = job.completed("the command succeeded", &own);
-            for class in each.map_or(vec![], |class| vec![Text::from(class); dice.below(3)]) {
+            for class in each.map_or(vec![], |class| vec![Text::from(class); fate.below(3)]) {
                 let row = invent(job.program(), &Type::Class(class.clone()), &mut dice.split());
                 ran.facts.push((class, row));
             }
@@ -190,6 +225,7 @@ impl StandIns<'_> {
             polls: 0,
             writing: None,
             is_waiting: false,
+            reach: self.reach(&job),
             work,
         };
         let earlier = json!(turn.work.link.thread).to_string();
@@ -244,6 +280,8 @@ struct Turn {
     heard: Vec<serde_json::Value>,
     /// The next one last.
     uses: Vec<Use>,
+    /// What it reads and writes with tools of its own.
+    reach: (Vec<Place>, Option<Place>),
     polls: u32,
     is_waiting: bool,
     /// The store, path and content of the write that it waits for.
@@ -317,6 +355,11 @@ impl Task for Turn {
             self.is_waiting = true;
             return None;
         }
+        let (read, written) = std::mem::take(&mut self.reach);
+        if !read.is_empty() {
+            self.hear(self.shared.read_all(read));
+        }
+        self.shared.overwrite(written, text(&mut self.dice)).expect("the folder is there");
         let Work { job, link, .. } = &self.work;
         self.shared.turns.borrow_mut().retain(|(_, key)| *key != job.key);
         link.add_usage(self.dice.below(4) as u64, 0);

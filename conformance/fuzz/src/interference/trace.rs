@@ -34,6 +34,8 @@ pub(super) enum Manner {
     Written,
     /// A prompt or an automatic failure, which no one relies on.
     Shown,
+    /// The first request of a coercion that is marked so.
+    Declassified,
     /// A content that the instance of this name has not recorded before.
     Recorded(String),
 }
@@ -225,6 +227,11 @@ impl<'a> Reader<'a> {
             }
             if self.programs.marked.contains(&place) {
                 self.trace.releases.insert((self.trace.now, format!("{occasion:?}")));
+            }
+            let is_first = || !self.log.effects.iter().any(|(_, it)| (&it.1, it.2) == (&place.0, place.1));
+            if self.programs.declassified.contains(&place) && is_first() {
+                let which = format!("a request from site {} of `{}`", place.1, place.0);
+                self.trace.push("declassified", which, None, Manner::Declassified);
             }
             self.log.effects.push((request.clone(), occasion));
         }

@@ -2,17 +2,20 @@
 //! answer. Each is drawn from its source's dice, which are the same in both runs only if the
 //! observer knows that source.
 
-use super::folder::{Folder, places, put};
+use super::folder::{Folder, Place, places};
 use super::generate::vocabulary::{ASKED, INNER, TRACKERS};
 use super::observer::Observer;
 use serde_json::json;
 use std::collections::BTreeSet;
+use std::fs;
 use whip_core::dice::Dice;
 use whip_core::ir::{Program, Type};
 use whip_core::time::Millis;
 use whip_core::value::Value;
+use whip_engine::governed::Terms;
 use whip_engine::instance::Instance;
 use whip_engine::{Error, ingress};
+use whip_policy::Premise;
 use whip_store::workspace::{NewIssue, Resource, Stamp, Workspace};
 
 /// Things arrive in this many ticks at the start of a run.
@@ -20,6 +23,9 @@ pub(super) const ARRIVAL_TICKS: usize = 3;
 
 pub(super) struct World<'a> {
     pub observer: &'a Observer<'a>,
+    pub terms: &'a Terms,
+    /// The rule that the engine's checks do without.
+    pub without: Option<Premise>,
     /// Those that the case touches.
     pub handles: &'a BTreeSet<String>,
     pub dice: Dice,
@@ -34,6 +40,12 @@ impl World<'_> {
 
     pub fn source(&self, handle: &str) -> Dice {
         self.dice_of(handle, self.observer.knows(handle))
+    }
+
+    /// Those that say what a source has, and when, apart from the contents.
+    pub fn presence(&self, handle: &str) -> Dice {
+        let is_known = self.observer.tests_robustness || self.observer.knows(handle);
+        self.dice_of(handle, is_known).fork("presence")
     }
 
     pub fn model(&self, provider: &str) -> Dice {
@@ -52,8 +64,8 @@ impl World<'_> {
         Value::object(program.inputs.iter().map(|input| (input.name.clone(), seed.clone())))
     }
 
-    /// The folders that the case touches, each with its handle.
-    pub fn places(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
+    /// The folders that the case touches.
+    pub fn places(&self) -> impl Iterator<Item = Place> {
         let outer = |handle| if handle == INNER.0 { "books" } else { handle };
         places().filter(move |(handle, _)| self.handles.contains(outer(*handle)))
     }
@@ -62,13 +74,13 @@ impl World<'_> {
     pub fn fill(&self, folder: &Folder) -> std::io::Result<()> {
         folder.clear(self.places().next().is_some())?;
         for (handle, place) in self.places() {
-            let mut dice = self.source(handle);
-            let lines = (0..dice.within(1..3)).map(|_| text(&mut dice) + "\n").collect();
-            let rows = (0..dice.below(3)).map(|_| row(&mut dice)).collect::<serde_json::Value>();
+            let (mut dice, mut presence) = (self.source(handle), self.presence(handle));
+            let lines = (0..presence.within(1..3)).map(|_| text(&mut dice) + "\n").collect();
+            let rows = (0..presence.below(3)).map(|_| row(&mut dice)).collect::<serde_json::Value>();
             let files = [("a.txt", 85, lines), ("b.txt", 50, text(&mut dice) + "\n")];
             for (name, odds, content) in [("rows.json", 80, rows.to_string())].into_iter().chain(files) {
-                if dice.chance(odds) {
-                    put(&folder.path.join(place).join(name), &content, 0)?;
+                if presence.chance(odds) {
+                    fs::write(folder.path.join(place).join(name), content)?;
                 }
             }
         }
@@ -105,19 +117,21 @@ impl World<'_> {
 
     /// The dice of each thing that comes from this source in this tick.
     fn arrivals(&self, handle: &str, to: &str, tick: usize) -> impl Iterator<Item = Dice> {
-        let mut dice = self.source(handle).fork(to);
-        let count = dice.pick(&[0, 1, 1, 1, 1, 2, 2]);
-        let ticks = (0..count).map(move |_| (dice.pick(&[0, 0, 0, 1, ARRIVAL_TICKS - 1]), dice.split()));
+        let (mut dice, mut presence) = (self.source(handle).fork(to), self.presence(handle).fork(to));
+        let count = presence.pick(&[0, 1, 1, 1, 1, 2, 2]);
+        let ticks = (0..count).map(move |_| (presence.pick(&[0, 0, 0, 1, ARRIVAL_TICKS - 1]), dice.split()));
         ticks.filter(move |(due, _)| *due == tick).map(|(_, dice)| dice)
     }
 
     pub fn file_issues(&self, workspace: &Workspace, tick: usize, now: Millis) -> Result<(), Error> {
         let stamp = Stamp { now, key: None };
         for queue in TRACKERS.into_iter().filter(|it| self.handles.contains(*it)) {
+            let mut presence = self.presence(queue).nth(tick as u64);
             for mut dice in self.arrivals(queue, "", tick) {
-                let new = NewIssue { queue: queue.into(), title: text(&mut dice), ..NewIssue::default() };
+                let (title, is_labelled) = (text(&mut dice), self.observer.policy.labels(queue));
+                let new = NewIssue { queue: queue.into(), title, is_labelled, ..NewIssue::default() };
                 let filed = workspace.tracker()?.file(&new, stamp)?;
-                if let Some(issue) = filed.ok().filter(|_| dice.chance(20)) {
+                if let Some(issue) = filed.ok().filter(|_| presence.chance(20)) {
                     workspace.tracker()?.finish(&issue.id(), None, stamp)?.ok();
                 }
             }

@@ -25,7 +25,7 @@ pub(super) fn files(driver: &mut Driver, folder: &Folder, watch: &str) -> Vec<Ob
     let found = found.filter(|file| !folder.guard.open(file).is_err_and(|it| is_refusal(&it)));
     let found: Vec<_> = found.filter_map(|file| Some((Stamp::of(&file)?, file))).collect();
     let mut wait = if driver.reads_to_the_end { Duration::ZERO } else { STILL_FOR };
-    if !driver.worker.follows() {
+    if !driver.worker.follows() && !driver.files_are_whole {
         // No later pass may come, so this one waits. A file that changes meanwhile is left out.
         let youngest = found.iter().map(|(stamp, _)| stamp.age()).min();
         std::thread::sleep(std::mem::take(&mut wait).saturating_sub(youngest.unwrap_or(STILL_FOR)));
@@ -66,6 +66,6 @@ impl Driver<'_> {
     pub(super) fn is_still(&mut self, path: &Path, stamp: Stamp, wait: Duration) -> bool {
         let still_for =
             if self.worker.follows() { self.stillness.observe(path, stamp) } else { stamp.age() };
-        still_for >= wait && !self.stillness.has_writer(path, still_for)
+        self.files_are_whole || still_for >= wait && !self.stillness.has_writer(path, still_for)
     }
 }

@@ -241,13 +241,13 @@ impl Writer {
     pub(super) fn turn(&mut self) -> Effect {
         let agent = match self.is_root() && self.dice.chance(20) {
             true => "handyman",
-            false => self.dice.pick(&["clerk", "clerk", "scout", "scout", "keeper"]),
+            false => self.dice.pick(&["clerk", "clerk", "scout", "scout", "keeper", "rover"]),
         };
         let store = self.dice.chance(30).then(|| self.store(None));
         self.turn_of(agent, store)
     }
 
-    /// The `handyman` has a tool.
+    /// The `handyman` has a tool, and the `rover` opens files by itself.
     pub(super) fn turn_of(&mut self, agent: &'static str, store: Option<Store>) -> Effect {
         let provider = provider_of(agent);
         if agent == "handyman" {
@@ -258,6 +258,10 @@ impl Writer {
             self.touch("invoke:Aide");
         } else {
             self.declare(&[agent]);
+        }
+        if agent == "rover" {
+            let folder = self.dice.pick(&STORES).owner;
+            self.inlet(folder);
         }
         self.consult(provider);
         let mut tail = format!(" {}", self.text());

@@ -77,7 +77,7 @@ pub const PROVIDERS: [&str; 3] = ["owned", "claude", "model"];
 pub(super) fn provider_of(name: &str) -> &'static str {
     match name {
         "clerk" | "keeper" | "handyman" => "owned",
-        "scout" | "weigh" => "claude",
+        "scout" | "rover" | "weigh" => "claude",
         _ => "model",
     }
 }
@@ -116,6 +116,7 @@ fn declaration(name: &str) -> String {
     match name {
         "clerk" => format!("agent {name} {{ provider {provider} }}"),
         "scout" => format!("agent {name} {{ provider {provider}  capacity 2 }}"),
+        "rover" => format!("agent {name} {{ provider {provider}  profile \"repo-writer\" }}"),
         "keeper" => format!("agent {name} {{ provider {provider}  thread continue }}"),
         "distil" => r#"coerce distil(text string) -> Reply "Distil {{ text }}""#.into(),
         "weigh" => format!(
