@@ -4,8 +4,9 @@
 //! under that handle. Paths are compared by where they really lead.
 
 use crate::Governance;
-use crate::paths::{Pattern, lies_in, links_under, real, resolve};
+use crate::paths::{Pattern, inode, lies_in, links_under, real, resolve};
 use crate::policy::FILE_STORE;
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use whip_core::Text;
@@ -39,23 +40,24 @@ impl Governance {
         let programs = programs.into_iter().flat_map(|root| root.children.values().chain([root]));
         let stores: Vec<_> = programs.flat_map(|it| &it.resources.file_stores).collect();
         let mut folders = BTreeSet::new();
-        for handle in self.policy.bindings.keys() {
+        // Each file effect asks, so the disk is spared for what cannot be a folder.
+        let handles = self.policy.bindings.keys();
+        for handle in handles.filter(|handle| self.policy.may_be_folder(handle, true, true)) {
+            let at = |is_addressed| {
+                move |path| Labelled { handle: handle.as_str().into(), path, is_addressed }
+            };
+            let addressed = self.addressed(handle);
+            if addressed.iter().any(|path| path.exists()) {
+                folders.extend(addressed.into_iter().map(at(true)));
+                continue;
+            }
             let declared = stores.iter().filter(|(name, _)| ***name == **handle);
             let mut chosen: Vec<_> = declared.flat_map(|(_, store)| self.extent(store)).collect();
             let roots = self.roots.iter().filter(|(known, _)| known == handle);
             chosen.extend(roots.map(|(_, root)| real(&self.folder.join(root))));
-            let addressed = self.addressed(handle);
-            let is_found = addressed.iter().any(|path| path.exists());
             let named = Some(real(&self.folder.join(handle))).filter(|path| path.is_dir());
-            let is_seen = is_found || named.is_some();
-            if !self.policy.may_be_folder(handle, !chosen.is_empty(), is_seen) {
-                continue;
-            }
-            let at = |is_addressed| {
-                move |path| Labelled { handle: handle.as_str().into(), path, is_addressed }
-            };
-            folders.extend(addressed.into_iter().map(at(true)));
-            if !is_found {
+            if self.policy.may_be_folder(handle, !chosen.is_empty(), named.is_some()) {
+                folders.extend(addressed.into_iter().map(at(true)));
                 folders.extend(chosen.into_iter().chain(named).map(at(false)));
             }
         }
@@ -165,7 +167,11 @@ impl Folders<'_> {
 
     /// The handles whose labels hold for one real path, as it is reached through a store or without.
     pub fn of_file(&self, store: Option<&str>, path: &Path) -> Vec<Text> {
-        let around: Vec<_> = self.folders.iter().filter(|it| lies_in(path, &it.path)).collect();
+        let above = LazyCell::new(|| Vec::from_iter(path.ancestors().filter_map(inode)));
+        let holds = |folder: &Path| {
+            path.starts_with(folder) || inode(folder).is_some_and(|it| above.contains(&it))
+        };
+        let around: Vec<_> = self.folders.iter().filter(|it| holds(&it.path)).collect();
         let holding =
             around.iter().filter(|outer| !around.iter().any(|it| self.refines(it, outer)));
         let is_own = |name: &&str| {
