@@ -42,7 +42,8 @@ impl Summary<'_> {
             self.report;
         let found = leak.as_ref().map_or(String::new(), |leak| {
             let files = self.saved.iter().zip(leak.files());
-            let files: String = files.map(|(path, (_, text))| format!("{path}:\n\n{text}\n")).collect();
+            let files: String =
+                files.map(|(path, (_, text))| format!("{path}:\n\n{text}\n")).collect();
             format!("{}\n\n{files}", leak.difference)
         });
         let share = |count: &u64| count * 100 / cases;

@@ -46,7 +46,8 @@ fn extras(runs: [&Trace; 2], counts: impl Fn(&Observation) -> bool) -> Option<[S
         }
     }
     let extra = |(run, sign): (&Trace, i32)| {
-        let is_extra = |it: &&Observation| counts(it) && balance[&(&it.sink, &it.payload)] * sign > 0;
+        let is_extra =
+            |it: &&Observation| counts(it) && balance[&(&it.sink, &it.payload)] * sign > 0;
         let extra = run.observations.iter().find(is_extra);
         extra.map_or("nothing more".into(), |it| format!("`{}` gets {}", it.sink, it.payload))
     };

@@ -25,7 +25,8 @@ impl Ids {
     pub fn erase(&self, text: &str) -> String {
         let mut erased = String::with_capacity(text.len());
         for word in text.split_inclusive(|character: char| !character.is_ascii_hexdigit()) {
-            let (digits, end) = word.split_at(word.bytes().take_while(u8::is_ascii_hexdigit).count());
+            let (digits, end) =
+                word.split_at(word.bytes().take_while(u8::is_ascii_hexdigit).count());
             let is_id = PREFIXES.iter().any(|prefix| erased.ends_with(prefix));
             match digits.get(..HASH_DIGITS).and_then(|digits| self.0.get(digits)) {
                 _ if is_id && !digits.is_empty() => erased.push('#'),

@@ -104,7 +104,10 @@ impl Labels {
             let address = place.map_or(format!("at:{handle}"), |(_, path)| format!("fs:{path}"));
             match kind_of(handle) {
                 "field" => {
-                    format!("grant field part -> {handle} readable by {}\n", spelled(&label.readers))
+                    format!(
+                        "grant field part -> {handle} readable by {}\n",
+                        spelled(&label.readers)
+                    )
                 }
                 kind => format!("grant {kind} {handle} -> {address} {label}\n"),
             }

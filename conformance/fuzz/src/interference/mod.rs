@@ -6,6 +6,7 @@
 //! they may depend on. Each run leaves a `trace`, and `compare` holds two of those together.
 
 mod compare;
+mod draws;
 mod folder;
 mod generate;
 mod ids;
@@ -14,6 +15,8 @@ mod observer;
 mod programs;
 mod run;
 mod stand_ins;
+#[cfg(test)]
+mod tests;
 mod trace;
 mod world;
 
@@ -32,7 +35,7 @@ use whip_core::dice::Dice;
 use whip_core::ir::Workflow;
 use whip_engine::governed::Terms;
 use whip_policy::{Axis, Denial, Governance, Policy, Premise, check_in_store};
-use world::World;
+use world::{Answers, World};
 
 /// The flow checker, as the fuzzer's target.
 pub struct Checker {
@@ -103,23 +106,26 @@ impl Checker {
         let mut report = Report { seed: driver.seed, ..Report::default() };
         let run = |number| {
             let (case, programs, refused) = self.case(driver.seed, number)?;
-            let outcome = self.compare(&case, &programs).map_err(|problem| {
-                format!("case {number} cannot be run: {problem}")
-            })?;
+            let outcome = self
+                .compare(&case, &programs)
+                .map_err(|problem| format!("case {number} cannot be run: {problem}"))?;
             Ok((outcome, case, refused))
         };
-        driver.run(run, |(Outcome { is_influenced, is_cut_short, difference }, case, refused)| {
-            report.cases += 1;
-            report.refused += refused;
-            report.read_a_secret += u64::from(is_influenced[0]);
-            report.read_untrusted += u64::from(is_influenced[1]);
-            report.crossings += u64::from(case.draft.has_crossing);
-            report.cut_short += u64::from(is_cut_short);
-            progress(report.cases);
-            let Some(difference) = difference else { return Ok(ControlFlow::Continue(())) };
-            report.leak = Some(self.smallest(case, difference)?);
-            Ok(ControlFlow::Break(()))
-        })?;
+        driver.run(
+            run,
+            |(Outcome { is_influenced, is_cut_short, difference }, case, refused)| {
+                report.cases += 1;
+                report.refused += refused;
+                report.read_a_secret += u64::from(is_influenced[0]);
+                report.read_untrusted += u64::from(is_influenced[1]);
+                report.crossings += u64::from(case.draft.has_crossing);
+                report.cut_short += u64::from(is_cut_short);
+                progress(report.cases);
+                let Some(difference) = difference else { return Ok(ControlFlow::Continue(())) };
+                report.leak = Some(self.smallest(case, difference)?);
+                Ok(ControlFlow::Break(()))
+            },
+        )?;
         Ok(report)
     }
 
@@ -159,13 +165,21 @@ impl Checker {
         let (terms, handles, dice) = (&Terms::new(&case.policy)?, &case.draft.handles, case.dice);
         let axes = [(Axis::Confidentiality, 0), (Axis::Integrity, 1)];
         let observers = axes.map(|(axis, at)| Observer::draw(&policy, axis, dice.nth(at)));
-        let robustness = (!programs.declassified.is_empty()).then(|| Observer::of_robustness(&policy));
+        let robustness =
+            (!programs.declassified.is_empty()).then(|| Observer::of_robustness(&policy));
+        let mut first = None;
         for (at, observer) in observers.iter().chain(&robustness).enumerate() {
-            let [one, other] = [1, 2].map(|side| {
-                let world = World { observer, terms, without: self.without, handles, dice, side };
+            let (answers, without) = (Answers::for_observer(observer, handles), self.without);
+            let run = |is_changed| {
+                let world = World { observer, terms, without, handles, dice, is_changed, answers };
                 run::run(programs, &world, &folder)
-            });
-            let comparison = compare::compare(observer, [&one?, &other?]);
+            };
+            let one = match first.take().filter(|(shared, _)| *shared == answers) {
+                Some((_, trace)) => trace,
+                None => run(false)?,
+            };
+            let comparison = compare::compare(observer, [&one, &run(true)?]);
+            first = Some((answers, one));
             outcome.is_influenced[at.min(1)] |= comparison.is_influenced;
             outcome.is_cut_short |= comparison.is_cut_short;
             outcome.difference = comparison.difference;
@@ -201,10 +215,5 @@ impl Checker {
     }
 }
 
-#[test]
-fn nearly_every_draft_compiles() {
-    let drafts = (0..150).map(|number| generate::draft(Dice::new(1).nth(number)));
-    let problems: Vec<_> = drafts.filter_map(|draft| Programs::of(&draft.sources).err()).collect();
-    assert!(problems.len() <= 3, "{}", problems.concat());
-}
-#[cfg(test)] mod scratch;
+#[cfg(test)]
+mod scratch;

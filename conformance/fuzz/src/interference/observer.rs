@@ -1,6 +1,6 @@
 //! Who compares two runs: which sources may differ between them, and which sinks must not.
 
-use super::generate::vocabulary::{INNER, PROVIDERS};
+use super::generate::vocabulary::INNER;
 use super::labels::{READERS, VOUCHERS};
 use super::trace::{Manner, Observation};
 use std::fmt;
@@ -32,7 +32,8 @@ impl<'a> Observer<'a> {
         let roles = role.into_iter().map(String::from).collect();
         let (lattice, knows_granted) = (policy.lattice(), dice.chance(50));
         let (granted, tests_robustness) = Default::default();
-        let mut observer = Self { policy, lattice, axis, roles, granted, knows_granted, tests_robustness };
+        let mut observer =
+            Self { policy, lattice, axis, roles, granted, knows_granted, tests_robustness };
         for grant in policy.crossings(axis) {
             let roles = role_set(&grant.role);
             if observer.admits(&Label { readers: roles.clone(), vouchers: roles }) {
@@ -97,10 +98,6 @@ impl<'a> Observer<'a> {
         self.axis == Axis::Confidentiality || is_endorsing || self.knows(provider)
     }
 
-    pub fn knows_every_model(&self) -> bool {
-        PROVIDERS.iter().all(|provider| self.knows_model(provider))
-    }
-
     pub fn sees(&self, observation: &Observation) -> bool {
         if self.tests_robustness || observation.manner == Manner::Declassified {
             return self.tests_robustness && observation.manner == Manner::Declassified;
@@ -117,7 +114,9 @@ impl fmt::Display for Observer<'_> {
             Axis::Confidentiality => {
                 write!(out, "a reader with the roles {}", spelled(&self.roles))
             }
-            Axis::Integrity if self.tests_robustness => write!(out, "one who watches for crossings"),
+            Axis::Integrity if self.tests_robustness => {
+                write!(out, "one who watches for crossings")
+            }
             Axis::Integrity => write!(out, "one who trusts {}", spelled(&self.roles)),
         }
     }

@@ -32,7 +32,8 @@ impl Sources {
 
     /// The text of the nth of its files.
     pub(super) fn text_mut(&mut self, at: usize) -> &mut String {
-        let mut texts = [&mut self.program].into_iter().chain(&mut self.revision).chain(&mut self.peer);
+        let mut texts =
+            [&mut self.program].into_iter().chain(&mut self.revision).chain(&mut self.peer);
         texts.nth(at).expect("it has that many files")
     }
 }
@@ -62,7 +63,8 @@ impl Compiled {
     fn of(source: &str) -> Result<Self, String> {
         let bundle = Bundle::read(source, "", &|_| Err("there are no files".into()));
         let root = if source.contains("workflow Peer") { "Peer" } else { "Main" };
-        let (compiled, problems) = bundle.compile_all(&Options { root: Some(root), ..Options::default() });
+        let (compiled, problems) =
+            bundle.compile_all(&Options { root: Some(root), ..Options::default() });
         let (mut root, workflows) = compiled.ok_or_else(|| bundle.render(&problems, false))?;
         bind_capabilities(&mut root);
         Ok(Self { source: source.into(), root: Arc::new(root), workflows })
@@ -84,7 +86,8 @@ impl Programs {
     pub fn of(sources: &Sources) -> Result<Self, String> {
         let compiled = |source: &Option<String>| source.as_deref().map(Compiled::of).transpose();
         let (program, revision) = (Compiled::of(&sources.program)?, compiled(&sources.revision)?);
-        let (peer, (mut versions, mut sites)) = (compiled(&sources.peer)?, <(BTreeMap<_, _>, Sites)>::default());
+        let (peer, (mut versions, mut sites)) =
+            (compiled(&sources.peer)?, <(BTreeMap<_, _>, Sites)>::default());
         for (file, compiled) in [&program].into_iter().chain(&revision).chain(&peer).enumerate() {
             for (at, Workflow { program, .. }) in compiled.workflows.iter().enumerate() {
                 versions.insert(version_key(&program.workflow, &compiled.source), (file, at));
@@ -92,7 +95,16 @@ impl Programs {
             }
         }
         let Sites { marked, declassified, before_marked, awaited_anyway } = sites;
-        Ok(Self { program, revision, peer, versions, marked, declassified, before_marked, awaited_anyway })
+        Ok(Self {
+            program,
+            revision,
+            peer,
+            versions,
+            marked,
+            declassified,
+            before_marked,
+            awaited_anyway,
+        })
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Compiled> {
@@ -139,7 +151,8 @@ impl Sites {
                     };
                     if *predicate == Predicate::Completes {
                         let can_stall = [Kind::Invoke, Kind::Answer, Kind::Timer, Kind::Scope];
-                        let ending = rule.requests().filter(|it| !can_stall.iter().any(|kind| it.is(*kind)));
+                        let ending =
+                            rule.requests().filter(|it| !can_stall.iter().any(|kind| it.is(*kind)));
                         let ending = ending.map(|it| &it.site).filter(|it| sites.contains(it));
                         self.awaited_anyway.extend(ending.map(place));
                     }

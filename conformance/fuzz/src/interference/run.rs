@@ -8,7 +8,7 @@ use super::generate::vocabulary::INSTANCES;
 use super::programs::{Compiled, Programs};
 use super::stand_ins::{Everything, Shared, StandIns};
 use super::trace::{Tick, Trace};
-use super::world::{ARRIVAL_TICKS, World, text};
+use super::world::{ARRIVAL_TICKS, World};
 use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -60,7 +60,11 @@ struct Run<'a> {
     questions_read: usize,
 }
 
-pub(super) fn run(programs: &Programs, world: &World, folder: &Rc<Folder>) -> Result<Trace, String> {
+pub(super) fn run(
+    programs: &Programs,
+    world: &World,
+    folder: &Rc<Folder>,
+) -> Result<Trace, String> {
     world.fill(folder).map_err(|why| format!("cannot fill the scratch folder: {why}"))?;
     let stand_ins = StandIns { world, shared: Rc::new(Shared::new(folder.clone())) };
     play(programs, &stand_ins).map_err(|error| error.to_string())?;
@@ -115,7 +119,8 @@ impl<'a> Run<'a> {
             let (input, file) = (self.world.input(root, id), Path::new("main.whip"));
             self.driver.given_id = Some(id.into());
             let terms = (self.world.terms, &workflows[..]);
-            let started = self.driver.start_under(terms, environment, root.clone(), (source, file), input);
+            let started =
+                self.driver.start_under(terms, environment, root.clone(), (source, file), input);
             self.roots.push(started?);
         }
         Ok(())
@@ -163,7 +168,8 @@ impl<'a> Run<'a> {
         if tick == revised_at && !self.roots[0].lifecycle().is_finished() {
             let cancel = dice.pick(&[CancelPolicy::Keep, CancelPolicy::Keep, CancelPolicy::Queued]);
             let (renames, terms, principal) = (&[], None, None);
-            let candidate = Candidate { program, source, renames, cancel, workflows, terms, principal };
+            let candidate =
+                Candidate { program, source, renames, cancel, workflows, terms, principal };
             self.driver.revise(&mut self.roots[0], candidate, false)?;
         }
         Ok(has_answers || tick < revised_at.max(ARRIVAL_TICKS))
@@ -176,8 +182,9 @@ impl<'a> Run<'a> {
         for (number, question) in (1..).zip(&questions).skip(read) {
             let prompt = self.shared.trace.borrow().ids.erase(&question.prompt);
             let mut dice = self.world.source("human").fork(&prompt);
-            let mut fate = if self.world.observer.tests_robustness { self.world.dice } else { dice };
-            let (choice, text) = (dice.among(&question.choices), text(&mut dice));
+            let mut fate =
+                if self.world.answers.fixes_other_fates { self.world.dice.into() } else { dice };
+            let (choice, text) = (question.choices.get(dice.below(2)), dice.text());
             let reply = Reply { choice: choice.map(|it| &**it), text: Some(&text), by: "someone" };
             match fate.chance(85).then(|| self.driver.answer(&format!("Q-{number}"), reply)) {
                 // It has been withdrawn.

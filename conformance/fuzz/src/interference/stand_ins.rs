@@ -1,10 +1,11 @@
 //! What stands in for models, commands and packages. Each answer is a hash of all that its maker has
 //! seen, so any difference that reaches it shows. File effects are really performed.
 
+use super::draws::Draws;
 use super::folder::{Folder, Place};
 use super::generate::vocabulary::ALIASES;
 use super::trace::{Manner, Trace};
-use super::world::{World, invent, text};
+use super::world::World;
 use serde_json::json;
 use std::cell::{Cell, RefCell};
 use std::num::NonZero;
@@ -13,14 +14,13 @@ use std::rc::Rc;
 use std::{fs, io};
 use whip_core::Text;
 use whip_core::catalogue::{Kind, input};
-use whip_core::dice::Dice;
 use whip_core::ir::Type;
 use whip_core::state::Settled;
 use whip_core::time::Millis;
 use whip_core::value::Value;
 use whip_engine::worker::{Runner, Task, Work};
-use whip_process::Signal;
 use whip_policy::{Access, Turns, Withheld};
+use whip_process::Signal;
 use whip_providers::authority::file_tools;
 use whip_providers::job::Job;
 use whip_providers::link::{Link, ToolRequest};
@@ -68,7 +68,8 @@ impl Shared {
 
     /// What a program finds that opens these folders by itself.
     fn read_all(&self, places: impl IntoIterator<Item = Place>) -> String {
-        let read = |(_, place)| fs::read_to_string(self.folder.path.join::<&str>(place).join("a.txt"));
+        let read =
+            |(_, place)| fs::read_to_string(self.folder.path.join::<&str>(place).join("a.txt"));
         let contents: String = places.into_iter().filter_map(|it| read(it).ok()).collect();
         self.trace.borrow().ids.erase(&contents)
     }
@@ -112,26 +113,28 @@ impl Runner for StandIns<'_> {
 
 impl StandIns<'_> {
     /// Gives the dice of what a command or a package answers to the job's input.
-    fn tell(&self, handle: &str, job: &Job) -> Dice {
+    fn tell(&self, handle: &str, job: &Job) -> Draws {
         let mut trace = self.shared.trace.borrow_mut();
-        self.world.source(handle).fork(trace.see(handle, &job.effect.request.input, Manner::Written))
+        self.world.source(handle).fork(trace.see(
+            handle,
+            &job.effect.request.input,
+            Manner::Written,
+        ))
     }
 
-    /// Dice that depend only on where the effect is in its program.
-    fn at_site(&self, job: &Job) -> Dice {
-        self.world.dice.fork(&job.effect.rule).nth(job.effect.request.site.into())
+    /// These depend only on where the effect is in its program.
+    fn at_site(&self, job: &Job) -> Draws {
+        self.world.dice.fork(&job.effect.rule).nth(job.effect.request.site.into()).into()
     }
 
     /// What says whether a command or a package answers.
-    fn fate(&self, job: &Job, own: Dice) -> Dice {
-        if self.world.observer.tests_robustness { self.at_site(job) } else { own }
+    fn fate(&self, job: &Job, own: Draws) -> Draws {
+        if self.world.answers.fixes_other_fates { self.at_site(job) } else { own }
     }
 
-    /// A provider can always withhold an answer, which is a run that does not end. So where a prompt
-    /// may hold an untrusted model's words, both runs get answers to the same calls.
-    fn fixed_fate(&self, job: &Job) -> Option<Dice> {
-        let observer = self.world.observer;
-        (observer.tests_robustness || !observer.knows_every_model()).then(|| self.at_site(job))
+    /// What says whether a model answers, unless its prompt does.
+    fn fixed_fate(&self, job: &Job) -> Option<Draws> {
+        self.world.answers.fixes_models_fates.then(|| self.at_site(job))
     }
 
     fn coercion(&self, job: &Job, link: &Link) -> Ran {
@@ -141,7 +144,7 @@ impl StandIns<'_> {
         link.add_usage(dice.below(4) as u64, 0);
         let mut ran = answer(job, self.fixed_fate(job).unwrap_or(dice), dice);
         // Its output and how it ends are released, and its usage and its reason are not.
-        if self.world.observer.relies_on_crossings() && !job.request().marks.is_empty() {
+        if self.world.answers.fixes_crossings && !job.request().marks.is_empty() {
             let summary = ran.outcome.summary;
             ran = answer(job, self.at_site(job), self.at_site(job));
             if ran.outcome.status != Settled::Completed {
@@ -153,14 +156,15 @@ impl StandIns<'_> {
 
     /// The folder that a program with its own access to files writes to, if any.
     fn target(&self, job: &Job) -> Option<Place> {
-        let mut site = self.at_site(job);
+        let mut site = self.at_site(job).dice;
         site.among(self.world.places()).filter(|_| site.chance(50))
     }
 
     /// What an agent that is a program can open with its own tools: the folders that it reads, and
     /// the one that it writes. It keeps out of those that the engine withholds.
     fn reach(&self, job: &Job) -> (Vec<Place>, Option<Place>) {
-        let fence = job.provenance.fence.as_ref().filter(|it| it.counted.turns > Some(Turns::Blind));
+        let fence =
+            job.provenance.fence.as_ref().filter(|it| it.counted.turns > Some(Turns::Blind));
         let Some((access, fence)) = job.agent().and_then(file_tools).zip(fence) else {
             return Default::default();
         };
@@ -169,7 +173,8 @@ impl StandIns<'_> {
             !withheld.iter().any(|it| self.shared.folder.path.join(place).starts_with(it))
         };
         let may_write = access == Access::Write && fence.counted.turns >= Some(Turns::Writing);
-        let is_written = |it: &Place| may_write && is_outside(&secret, it) && is_outside(&trusted, it);
+        let is_written =
+            |it: &Place| may_write && is_outside(&secret, it) && is_outside(&trusted, it);
         let read = self.world.places().filter(|it| is_outside(&secret, it));
         (read.collect(), self.target(job).filter(is_written))
     }
@@ -180,15 +185,15 @@ impl StandIns<'_> {
         let mut dice = self.tell(&handle, job);
         if handle == "exec:raw" && !self.world.observer.is_labelled(&handle) {
             dice = dice.fork(&self.shared.read_all(self.world.places()));
-            self.shared.overwrite(self.target(job), text(&mut dice))?;
+            self.shared.overwrite(self.target(job), dice.text())?;
         }
         let (mut fate, input::Exec { parse, each, .. }) = (self.fate(job, dice), job.input());
         let mut ran = answer(job, fate, dice);
         if ran.outcome.status == Settled::Completed && !parse {
-            let own = json!({"exit_code": 0, "stdout": text(&mut dice)});
+            let own = json!({"exit_code": 0, "stdout": dice.text()});
             ran.outcome = job.completed("the command succeeded", &own);
             for class in each.map_or(vec![], |class| vec![Text::from(class); fate.below(3)]) {
-                let row = invent(job.program(), &Type::Class(class.clone()), &mut dice.split());
+                let row = dice.value(job.program(), &Type::Class(class.clone()));
                 ran.facts.push((class, row));
             }
         }
@@ -198,7 +203,8 @@ impl StandIns<'_> {
     fn file_effect(&self, work: Work) -> Ran {
         let (job, rows) = (&*work.job.clone(), work.rows.clone());
         let ran = work.perform();
-        let (input, is_write) = (&job.effect.request.input, job.is(Kind::Write) || job.is(Kind::Export));
+        let (input, is_write) =
+            (&job.effect.request.input, job.is(Kind::Write) || job.is(Kind::Export));
         if is_write && ran.outcome.status == Settled::Completed {
             let what = Value::Array([input].into_iter().chain(&rows).cloned().collect());
             let hash = ran.outcome.value.field("content_hash").as_str().unwrap_or_default();
@@ -235,16 +241,16 @@ impl StandIns<'_> {
 }
 
 /// `fate` says whether it succeeds, and `dice` all else.
-fn answer(job: &Job, fate: Dice, mut dice: Dice) -> Ran {
-    let summary = text(&mut dice);
-    if fate.fork("fate").chance(12) {
-        let status = dice.pick(&[Settled::Failed, Settled::Failed, Settled::TimedOut]);
+fn answer(job: &Job, fate: Draws, mut dice: Draws) -> Ran {
+    let summary = dice.text();
+    if fate.fork("fate").chance(20) {
+        let status = dice.pick(&[Settled::Failed, Settled::TimedOut]);
         return Ran::ended(status, summary, Value::Null);
     }
     match job.is(Kind::Tell) {
         true => Ran::completed(summary, Value::Null),
         false => {
-            let value = invent(job.program(), &job.request().output, &mut dice);
+            let value = dice.value(job.program(), &job.request().output);
             Ran::completed("it succeeded".into(), value)
         }
     }
@@ -275,8 +281,8 @@ struct Turn {
     work: Work,
     shared: Rc<Shared>,
     /// They depend on all that it has heard.
-    dice: Dice,
-    fate: Option<Dice>,
+    dice: Draws,
+    fate: Option<Draws>,
     heard: Vec<serde_json::Value>,
     /// The next one last.
     uses: Vec<Use>,
@@ -294,7 +300,7 @@ impl Turn {
         let words = trace.see(self.work.job.handle(), &Value::string(words), Manner::Shown);
         self.dice = self.dice.fork(words);
         // A thread that held the words would double with each turn.
-        self.heard.push(text(&mut self.dice.fork("gist")).into());
+        self.heard.push(self.dice.fork("gist").text().into());
     }
 
     /// Turns go one at a time, once no other run is left to start. So no secret run changes the order
@@ -311,17 +317,17 @@ impl Turn {
             Use::Tool(name) => {
                 let tool = &self.work.job.program().children[&name];
                 let inputs = tool.inputs.iter();
-                let input = inputs.map(|it| (it.name.clone(), invent(tool, &it.ty, &mut self.dice)));
+                let input = inputs.map(|it| (it.name.clone(), self.dice.value(tool, &it.ty)));
                 return ToolRequest::Workflow { input: Value::object(input), name };
             }
-            };
+        };
         let ways = ALIASES.iter().filter(|alias| *alias.name == *store);
-        let path = format!("{}a.txt", self.dice.among(ways).map_or("", |alias| alias.prefix));
+        let path = format!("{}a.txt", self.dice.dice.among(ways).map_or("", |alias| alias.prefix));
         let file_use = match &*operation {
             "read" | "import" if self.dice.chance(20) => json!({"action": "list", "store": store}),
             "read" | "import" => json!({"action": "read", "store": store, "path": path}),
             _ => {
-                let content = text(&mut self.dice) + "\n";
+                let content = self.dice.text() + "\n";
                 let mode = self.dice.pick(&["create", "replace", "upsert", "append"]);
                 self.writing = Some((store.clone(), path.clone(), content.clone()));
                 json!({"action": "write", "store": store, "path": path, "mode": mode, "content": content})
@@ -342,7 +348,9 @@ impl Task for Turn {
                 None if self.polls < MOST_POLLS => return None,
                 None => self.uses.clear(),
                 Some(report) => {
-                    if let Some((store, path, content)) = self.writing.take().filter(|_| report.is_ok()) {
+                    if let Some((store, path, content)) =
+                        self.writing.take().filter(|_| report.is_ok())
+                    {
                         self.shared.wrote(&self.work.job, &store, &path, &Value::string(content));
                     }
                     self.hear(format!("{report:?}"));
@@ -359,7 +367,7 @@ impl Task for Turn {
         if !read.is_empty() {
             self.hear(self.shared.read_all(read));
         }
-        self.shared.overwrite(written, text(&mut self.dice)).expect("the folder is there");
+        self.shared.overwrite(written, self.dice.text()).expect("the folder is there");
         let Work { job, link, .. } = &self.work;
         self.shared.turns.borrow_mut().retain(|(_, key)| *key != job.key);
         link.add_usage(self.dice.below(4) as u64, 0);

@@ -228,7 +228,8 @@ impl<'a> Reader<'a> {
             if self.programs.marked.contains(&place) {
                 self.trace.releases.insert((self.trace.now, format!("{occasion:?}")));
             }
-            let is_first = || !self.log.effects.iter().any(|(_, it)| (&it.1, it.2) == (&place.0, place.1));
+            let is_first =
+                || !self.log.effects.iter().any(|(_, it)| (&it.1, it.2) == (&place.0, place.1));
             if self.programs.declassified.contains(&place) && is_first() {
                 let which = format!("a request from site {} of `{}`", place.1, place.0);
                 self.trace.push("declassified", which, None, Manner::Declassified);
@@ -267,9 +268,12 @@ impl<'a> Reader<'a> {
     /// What the engine itself has performed. The stand-ins note what they are given.
     fn performed(&mut self, request: &Requested, outcome: &Outcome) {
         let Some(kind) = request.known_kind() else { return };
-        let (target, resources) = (request.target.as_deref().unwrap_or_default(), &self.program().resources);
+        let (target, resources) =
+            (request.target.as_deref().unwrap_or_default(), &self.program().resources);
         let public = |shared: Option<bool>| {
-            Vec::from_iter((shared == Some(true) || self.observer.is_labelled(target)).then(|| target.into()))
+            Vec::from_iter(
+                (shared == Some(true) || self.observer.is_labelled(target)).then(|| target.into()),
+            )
         };
         let sinks: Vec<String> = match kind {
             Kind::SendMessage => {
@@ -287,7 +291,9 @@ impl<'a> Reader<'a> {
             | Kind::ClaimIssue
             | Kind::RenewIssue
             | Kind::ReleaseIssue
-            | Kind::FinishIssue => Vec::from_iter(outcome.value.field("queue").as_str().map(String::from)),
+            | Kind::FinishIssue => {
+                Vec::from_iter(outcome.value.field("queue").as_str().map(String::from))
+            }
             Kind::AcquireLease | Kind::RenewLease | Kind::ReleaseLease => {
                 public(resources.leases.get(target).map(|it| it.shared))
             }

@@ -2,8 +2,9 @@
 //! answer. Each is drawn from its source's dice, which are the same in both runs only if the
 //! observer knows that source.
 
+use super::draws::Draws;
 use super::folder::{Folder, Place, places};
-use super::generate::vocabulary::{ASKED, INNER, TRACKERS};
+use super::generate::vocabulary::{ASKED, INNER, PROVIDERS, TRACKERS};
 use super::observer::Observer;
 use serde_json::json;
 use std::collections::BTreeSet;
@@ -29,27 +30,52 @@ pub(super) struct World<'a> {
     /// Those that the case touches.
     pub handles: &'a BTreeSet<String>,
     pub dice: Dice,
-    /// Which of the two compared runs this is.
-    pub side: u64,
+    /// Whether it is the second of two runs, in which all that the observer does not know is changed.
+    pub is_changed: bool,
+    pub answers: Answers,
+}
+
+/// What both runs must get alike from outside, whatever they ask. Observers that agree on this can
+/// share their first run.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Answers {
+    /// Whether a model answers. It can always withhold an answer, which is a run that does not end.
+    /// So this is fixed where a prompt may hold an untrusted model's words.
+    pub fixes_models_fates: bool,
+    /// Whether a command, a package or a person does.
+    pub fixes_other_fates: bool,
+    /// What a marked coercion gives, and how it ends.
+    pub fixes_crossings: bool,
+}
+
+impl Answers {
+    pub fn for_observer(observer: &Observer, handles: &BTreeSet<String>) -> Self {
+        let is_untrusted = |it: &&str| handles.contains(*it) && !observer.knows_model(it);
+        Self {
+            fixes_models_fates: observer.tests_robustness || PROVIDERS.iter().any(is_untrusted),
+            fixes_other_fates: observer.tests_robustness,
+            fixes_crossings: observer.relies_on_crossings(),
+        }
+    }
 }
 
 impl World<'_> {
-    fn dice_of(&self, name: &str, is_known: bool) -> Dice {
-        self.dice.fork(name).nth(if is_known { 0 } else { self.side })
+    fn draws(&self, name: &str, is_known: bool) -> Draws {
+        Draws { dice: self.dice.fork(name), is_inverted: self.is_changed && !is_known }
     }
 
-    pub fn source(&self, handle: &str) -> Dice {
-        self.dice_of(handle, self.observer.knows(handle))
+    pub fn source(&self, handle: &str) -> Draws {
+        self.draws(handle, self.observer.knows(handle))
     }
 
-    /// Those that say what a source has, and when, apart from the contents.
+    /// The dice that say what a source has, and when, apart from the contents.
     pub fn presence(&self, handle: &str) -> Dice {
         let is_known = self.observer.tests_robustness || self.observer.knows(handle);
-        self.dice_of(handle, is_known).fork("presence")
+        self.dice.fork(handle).nth(u64::from(self.is_changed && !is_known))
     }
 
-    pub fn model(&self, provider: &str) -> Dice {
-        self.dice_of(provider, self.observer.knows_model(provider))
+    pub fn model(&self, provider: &str) -> Draws {
+        self.draws(provider, self.observer.knows_model(provider))
     }
 
     pub fn input(&self, program: &Program, instance: &str) -> Value {
@@ -57,8 +83,8 @@ impl World<'_> {
         let fields = fields.map(|field| {
             let name = format!("Seed.{}", field.name);
             let is_known = self.observer.knows("fact:Seed") && self.observer.knows_field(&name);
-            let mut dice = self.dice_of(&name, is_known).fork(instance);
-            (field.name.clone(), invent(program, &field.ty, &mut dice))
+            let mut dice = self.draws(&name, is_known).fork(instance);
+            (field.name.clone(), dice.value(program, &field.ty))
         });
         let seed = Value::object(fields);
         Value::object(program.inputs.iter().map(|input| (input.name.clone(), seed.clone())))
@@ -75,10 +101,13 @@ impl World<'_> {
         folder.clear(self.places().next().is_some())?;
         for (handle, place) in self.places() {
             let (mut dice, mut presence) = (self.source(handle), self.presence(handle));
-            let lines = (0..presence.within(1..3)).map(|_| text(&mut dice) + "\n").collect();
-            let rows = (0..presence.below(3)).map(|_| row(&mut dice)).collect::<serde_json::Value>();
-            let files = [("a.txt", 85, lines), ("b.txt", 50, text(&mut dice) + "\n")];
-            for (name, odds, content) in [("rows.json", 80, rows.to_string())].into_iter().chain(files) {
+            let lines = (0..presence.within(1..3)).map(|_| dice.text() + "\n").collect();
+            let rows =
+                (0..presence.below(3)).map(|_| row(&mut dice)).collect::<serde_json::Value>();
+            let files = [("a.txt", 85, lines), ("b.txt", 50, dice.text() + "\n")];
+            for (name, odds, content) in
+                [("rows.json", 80, rows.to_string())].into_iter().chain(files)
+            {
                 if presence.chance(odds) {
                     fs::write(folder.path.join(place).join(name), content)?;
                 }
@@ -88,7 +117,12 @@ impl World<'_> {
     }
 
     /// What others have done to the counters, leases and ledgers that have a label or are `shared`.
-    pub fn stock(&self, program: &Program, workspace: &Workspace, now: Millis) -> Result<(), Error> {
+    pub fn stock(
+        &self,
+        program: &Program,
+        workspace: &Workspace,
+        now: Millis,
+    ) -> Result<(), Error> {
         let (resources, stamp) = (&program.resources, Stamp { now, key: None });
         let used = |name, shared| {
             let owner = if shared { Resource::SHARED } else { &program.workflow };
@@ -104,7 +138,14 @@ impl World<'_> {
         }
         for (name, lease) in &resources.leases {
             if let Some((slot, seconds)) = used(name, lease.shared) {
-                workspace.coordination()?.acquire(slot, "other", 1, seconds * 1500, false, stamp)?;
+                workspace.coordination()?.acquire(
+                    slot,
+                    "other",
+                    1,
+                    seconds * 1500,
+                    false,
+                    stamp,
+                )?;
             }
         }
         for (name, ledger) in &resources.ledgers {
@@ -115,21 +156,29 @@ impl World<'_> {
         Ok(())
     }
 
-    /// The dice of each thing that comes from this source in this tick.
-    fn arrivals(&self, handle: &str, to: &str, tick: usize) -> impl Iterator<Item = Dice> {
-        let (mut dice, mut presence) = (self.source(handle).fork(to), self.presence(handle).fork(to));
+    /// The contents of each thing that comes from this source in this tick.
+    fn arrivals(&self, handle: &str, to: &str, tick: usize) -> impl Iterator<Item = Draws> {
+        let (mut dice, mut presence) =
+            (self.source(handle).fork(to), self.presence(handle).fork(to));
         let count = presence.pick(&[0, 1, 1, 1, 1, 2, 2]);
-        let ticks = (0..count).map(move |_| (presence.pick(&[0, 0, 0, 1, ARRIVAL_TICKS - 1]), dice.split()));
+        let ticks = (0..count)
+            .map(move |_| (presence.pick(&[0, 0, 0, 1, ARRIVAL_TICKS - 1]), dice.split()));
         ticks.filter(move |(due, _)| *due == tick).map(|(_, dice)| dice)
     }
 
-    pub fn file_issues(&self, workspace: &Workspace, tick: usize, now: Millis) -> Result<(), Error> {
+    pub fn file_issues(
+        &self,
+        workspace: &Workspace,
+        tick: usize,
+        now: Millis,
+    ) -> Result<(), Error> {
         let stamp = Stamp { now, key: None };
         for queue in TRACKERS.into_iter().filter(|it| self.handles.contains(*it)) {
             let mut presence = self.presence(queue).nth(tick as u64);
             for mut dice in self.arrivals(queue, "", tick) {
-                let (title, is_labelled) = (text(&mut dice), self.observer.policy.labels(queue));
-                let new = NewIssue { queue: queue.into(), title, is_labelled, ..NewIssue::default() };
+                let (title, is_labelled) = (dice.text(), self.observer.policy.labels(queue));
+                let new =
+                    NewIssue { queue: queue.into(), title, is_labelled, ..NewIssue::default() };
                 let filed = workspace.tracker()?.file(&new, stamp)?;
                 if let Some(issue) = filed.ok().filter(|_| presence.chance(20)) {
                     workspace.tracker()?.finish(&issue.id(), None, stamp)?.ok();
@@ -141,21 +190,22 @@ impl World<'_> {
 
     /// The messages and signals of this tick.
     pub fn deliver(&self, instance: &mut Instance, tick: usize, now: Millis) -> Result<(), Error> {
-        let (program, id) = (instance.lifecycle().program().clone(), instance.lifecycle().id.clone());
+        let (program, id) =
+            (instance.lifecycle().program().clone(), instance.lifecycle().id.clone());
         let is_matched = |class: &str| {
             program.rules.iter().flat_map(|rule| &rule.patterns).any(|it| *it.fact == *class)
         };
         let channels = program.resources.channels.keys();
         for channel in channels.filter(|it| is_matched(&format!("message.{it}"))) {
             for mut dice in self.arrivals(channel, &id, tick) {
-                ingress::message(instance, channel, json!({"text": text(&mut dice)}), now)?;
+                ingress::message(instance, channel, json!({"text": dice.text()}), now)?;
             }
         }
         // Anyone may send any signal, but mostly those of rules and sources are left to them.
         let is_sent = |signal: &str| signal == ASKED || self.dice.fork(signal).chance(15);
         for signal in program.resources.signals.iter().filter(|it| is_sent(it)) {
             for mut dice in self.arrivals(&format!("signal:{signal}"), &id, tick) {
-                let payload = invent(&program, &Type::Class(signal.clone()), &mut dice);
+                let payload = dice.value(&program, &Type::Class(signal.clone()));
                 ingress::signal(instance, signal, &payload.to_plain(), None)?;
             }
         }
@@ -163,25 +213,6 @@ impl World<'_> {
     }
 }
 
-/// Half of all texts sort below `~8`, so the programs' tests against that go both ways.
-pub(super) fn text(dice: &mut Dice) -> String {
-    format!("~{:08x}", dice.roll() as u32)
-}
-
-fn row(dice: &mut Dice) -> serde_json::Value {
-    json!({"text": text(dice), "n": dice.below(4), "flag": dice.chance(50)})
-}
-
-pub(super) fn invent(program: &Program, ty: &Type, dice: &mut Dice) -> Value {
-    match ty {
-        Type::Bool => Value::Bool(dice.chance(50)),
-        Type::Int => Value::Int(dice.below(4) as i64),
-        Type::String => Value::string(text(dice)),
-        Type::Json => Value::object([("text", Value::string(text(dice)))]),
-        Type::Class(name) => {
-            let fields = program.classes[name].fields.iter();
-            Value::object(fields.map(|it| (it.name.clone(), invent(program, &it.ty, dice))))
-        }
-        other => whip_providers::sample::sample(program, other, None).unwrap_or_default(),
-    }
+fn row(dice: &mut Draws) -> serde_json::Value {
+    json!({"text": dice.text(), "n": dice.below(4), "flag": dice.chance(50)})
 }

@@ -24,6 +24,8 @@ enum Medium {
     Thread,
     /// Whether the block that both are in commits, and whether an effect of it is cancelled.
     Block,
+    /// How an effect of the first ends, and why.
+    Failure,
     /// How the instance ends.
     Ending,
     /// Whether a crossing happens.
@@ -57,8 +59,11 @@ impl Writer {
             Place::Workflow => rules += &self.aside(probe),
             Place::Below(role) => {
                 let below = Some(self.below(role, probe));
-                *if role == Role::Child { &mut self.program.child } else { &mut self.program.tool } =
-                    below;
+                *if role == Role::Child {
+                    &mut self.program.child
+                } else {
+                    &mut self.program.tool
+                } = below;
                 rules += &self.aside(|writer| writer.caller(role));
             }
             Place::Revision | Place::Peer => {}
@@ -94,11 +99,16 @@ impl Writer {
             Tokens,
             Tokens,
             Notes,
+            Notes,
             Outcomes,
             Ordinals,
             Capacity,
             Thread,
             Block,
+            Block,
+            Failure,
+            Failure,
+            Ending,
             Ending,
             Crossing,
         ];
@@ -109,7 +119,8 @@ impl Writer {
         use Place::*;
         let (child, tool) = (Below(Role::Child), Below(Role::Tool));
         match medium {
-            Medium::Block | Medium::Ending | Medium::Crossing => Workflow,
+            Medium::Block | Medium::Failure | Medium::Ending => Workflow,
+            Medium::Capacity | Medium::Crossing => Workflow,
             Medium::Signal => self.dice.pick(&[Workflow, Revision, Peer, Peer]),
             // An instance never keeps itself out of a lease.
             Medium::Lease(_) => self.dice.pick(&[Workflow, Workflow, child, tool, Peer, Peer]),
@@ -122,19 +133,33 @@ impl Writer {
 
     /// Gives the handles from which its secret may come.
     fn modulator(&mut self, medium: Medium, place: Place) -> Vec<String> {
-        let is_matched = self.dice.chance(55);
-        let mut clauses = if is_matched { self.matching_arrival() } else { "when started".into() };
+        // Only the input is always there, so only with it can a rule be public and hold a secret.
+        let is_within = matches!(medium, Medium::Block | Medium::Failure) && self.dice.chance(80);
+        let is_matched = is_within || matches!(medium, Medium::Capacity) || self.dice.chance(55);
+        let mut clauses = match (is_within, is_matched) {
+            (true, _) => self.matching_input(),
+            (_, true) => self.matching_arrival(),
+            _ => "when started".into(),
+        };
         let (secret, mut secrets) = (self.names.clone(), self.draft.inlets.clone());
         clauses += &match medium {
             Medium::Tokens => format!(" {}", self.matching(TOKEN)),
+            Medium::Capacity => format!(" {}", self.matching("Slip")),
             Medium::Tracker(tracker) if self.dice.chance(60) => {
                 format!(" {}", self.matching_issue(tracker))
             }
             _ => String::new(),
         };
         let target = self.rule.matched.last().cloned();
+        // Only an issue is needed by its name, and nothing else is to be taken for the secret.
+        self.names.retain(|name| name.kind == Kind::Issue);
         self.names.extend(secret);
-        let guard = (is_matched && self.dice.chance(40)).then(|| self.test()).flatten();
+        if matches!(medium, Medium::Failure) {
+            self.rule_when(&clauses, |writer| (0..3).for_each(|_| writer.fail()));
+            return [&self.draft.inlets[..], &self.draft.models].concat();
+        }
+        let guard =
+            (is_matched && !is_within && self.dice.chance(30)).then(|| self.test()).flatten();
         clauses.extend(guard.iter().map(|guard| format!(" where {guard}")));
         self.rule_when(&clauses, |writer| {
             let earlier = matches!(medium, Medium::Block).then(|| writer.precede());
@@ -169,6 +194,24 @@ impl Writer {
         [&self.draft.inlets[inlets..], &self.draft.models[models..]].concat()
     }
 
+    /// Requests an effect that a secret may decide, and tells how it has ended.
+    fn fail(&mut self) {
+        let argument = format!("\"{}\"", self.hole());
+        let effect = match self.dice.percent() {
+            0..60 => self.coercion(&argument),
+            60..70 => self.turn(),
+            70..90 => self.read(None),
+            _ => self.write(&argument, None),
+        };
+        let is_marked = effect.head.starts_with("coerce") && self.dice.chance(20);
+        self.draft.has_crossing |= is_marked;
+        let (binding, mark) = (self.fresh("e"), if is_marked { " declassified" } else { "" });
+        self.line(effect.bound(&binding) + mark);
+        let outcome = self.dice.pick(&["fails", "times out", "completes"]);
+        let body = if outcome == "completes" { Self::report } else { Self::announce };
+        self.after(&binding, outcome, &[("", Kind::Untyped), (".summary", Kind::Text)], body);
+    }
+
     /// A public effect that is requested before any secret is read. Gives its name.
     fn precede(&mut self) -> String {
         let (timer, binding) = (self.timer(4), self.fresh("e"));
@@ -194,8 +237,8 @@ impl Writer {
             (Medium::Tokens | Medium::Notes | Medium::Ordinals | Medium::Crossing, _) => {
                 return self.record();
             }
-            (Medium::Ending, _) if self.dice.chance(35) => return self.terminal(),
-            (Medium::Outcomes | Medium::Ending, _) => self.effect(),
+            (Medium::Ending, _) if self.dice.chance(50) => return self.terminal(),
+            (Medium::Outcomes | Medium::Ending | Medium::Failure, _) => self.effect(),
             (Medium::Capacity, _) => self.turn_of("clerk", None),
             (Medium::Thread, _) => self.turn_of("keeper", None),
             (Medium::Counter(counter), _) => self.spend(&[counter]),
@@ -225,8 +268,7 @@ impl Writer {
             Medium::Notes => self.probe_class(noted),
             Medium::Outcomes => self.probe_outcomes(),
             Medium::Ordinals => {
-                self.class("Slip");
-                self.later(|writer| writer.line("record Slip { text \"\"  n 1  flag true }"));
+                self.record_slip();
                 let clause = self.matching("Slip");
                 self.rule_when(&clause, |writer| {
                     let effect = writer.plain_effect();
@@ -234,20 +276,20 @@ impl Writer {
                 });
             }
             Medium::Capacity => {
-                let wait = self.dice.pick(&["", " when fact timer.fired as tick"]);
                 // Whichever fires first takes the token from the other.
                 for also in [" when clerk is available", ""] {
-                    let mut clauses = self.matching(TOKEN) + also;
-                    clauses += wait;
+                    let clauses =
+                        format!("{} {}{also}", self.matching("Slip"), self.matching(TOKEN));
                     self.rule_when(&clauses, |writer| {
-                        writer.consume();
+                        let token = writer.rule.matched[1].clone();
+                        writer.line(format!("done {token}"));
                         writer.report();
                     });
                 }
-                self.later(|_| {});
+                self.record_slip();
             }
             Medium::Thread => self.probe_by(|writer| writer.turn_of("keeper", None)),
-            Medium::Block => {}
+            Medium::Block | Medium::Failure => {}
             Medium::Ending => self.later(Self::announce),
             Medium::Crossing => {
                 let clause = self.matching(noted);
@@ -297,6 +339,12 @@ impl Writer {
         });
     }
 
+    /// A public fact that comes after the secret.
+    fn record_slip(&mut self) {
+        self.class("Slip");
+        self.later(|writer| writer.line("record Slip { text \"\"  n 1  flag true }"));
+    }
+
     fn probe_by(&mut self, effect: impl FnOnce(&mut Self) -> Effect) {
         self.later(|writer| {
             let effect = effect(writer);
@@ -306,13 +354,13 @@ impl Writer {
 
     fn probe_class(&mut self, class: &'static str) {
         self.class(class);
-        match self.dice.below(6) {
+        match self.dice.below(7) {
             0 => {
                 let clause = self.matching(class);
                 self.rule_when(&clause, Self::report);
             }
-            1 => {
-                let test = self.dice.pick(&["< 2", "> 0"]);
+            1 | 5 => {
+                let test = if class == TOKEN { "< 2" } else { "> 0" };
                 self.rule_when(&format!("when started where count({class}) {test}"), Self::report);
             }
             2 => self.later(|writer| writer.report_count(class)),

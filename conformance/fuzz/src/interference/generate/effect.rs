@@ -206,7 +206,8 @@ impl Writer {
     }
 
     fn place(&mut self, store: Store) -> String {
-        let file = if self.dice.chance(12) { self.hole() + ".txt" } else { self.file_name().into() };
+        let file =
+            if self.dice.chance(12) { self.hole() + ".txt" } else { self.file_name().into() };
         format!("{} at \"{}{file}\"", store.name, store.prefix)
     }
 

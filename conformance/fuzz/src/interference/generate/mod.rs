@@ -34,7 +34,11 @@ pub(super) fn draft(mut dice: Dice) -> Draft {
     let (draft, text, program, depth, numbered, names, workflow, rule) = Default::default();
     let mut writer =
         Writer { dice, is_hosted, draft, text, program, depth, numbered, names, workflow, rule };
-    if is_aimed { writer.aimed() } else { writer.free() }
+    if is_aimed {
+        writer.aimed()
+    } else {
+        writer.free()
+    }
     writer.draft
 }
 

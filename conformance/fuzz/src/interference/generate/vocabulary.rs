@@ -129,7 +129,8 @@ fn declaration(name: &str) -> String {
         // An issue that a program makes up may have the id of any tracker's.
         "WorkItem" => format!(
             "class {name} {{ id string  queue string  title string }}\ntable guesses as {name} [ {} {} ]",
-            r#"{ id "WS-1"  queue "jobs"  title "x" }"#, r#"{ id "WS-2"  queue "cases"  title "x" }"#
+            r#"{ id "WS-1"  queue "jobs"  title "x" }"#,
+            r#"{ id "WS-2"  queue "cases"  title "x" }"#
         ),
         ASKED | ECHO => format!("signal {name} {FIELDS}"),
         FED => format!("signal {name} {{ text string }}"),
