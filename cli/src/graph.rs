@@ -41,8 +41,7 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure
     let program = source::load(context, &arguments.file, &arguments.source)?.program;
     let (format, text) = (arguments.format, arguments.format.write(&draw(&program)));
     let report = json!({"workflow": program.workflow, "format": format, "diagram": text});
-    context.output.report(&report, || text.clone())?;
-    Ok(Exit::Success)
+    context.output.succeed(&report, || text.clone())
 }
 
 /// `whip gov graph`. A denied program is drawn too.
@@ -52,6 +51,5 @@ pub fn flows(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failu
         || Failure::new(Kind::Input, "set WHIPPLESCRIPT_IFC_ENVELOPE to a policy's file");
     let diagram = judged.judgement.ok_or_else(no_policy)?.diagram();
     let (format, text) = (arguments.format, arguments.format.write(&diagram));
-    context.output.report(&json!({"format": format, "diagram": text}), || text.clone())?;
-    Ok(Exit::Success)
+    context.output.succeed(&json!({"format": format, "diagram": text}), || text.clone())
 }

@@ -11,18 +11,15 @@ use serde_json::{Value as Json, json};
 use std::io::{self, Write};
 use std::ops::ControlFlow;
 use whip_core::{Text, clock};
-use whip_engine::Error;
 use whip_engine::governed::{Kept, Terms, kept_by};
-use whip_engine::instance::provenance_of;
 use whip_engine::log::Log;
 use whip_engine::operator;
-use whip_engine::view::{EffectView, EventView, Lifecycle, LiveFacts, Salvage, narrate};
-use whip_store::Store;
+use whip_engine::view::{EffectView, EventView, Lifecycle, LiveFacts, narrate};
 
 #[derive(Args)]
 pub struct Arguments {
     /// An instance id, as `whip instances` lists them
-    id: String,
+    pub id: String,
 }
 
 impl Arguments {
@@ -59,20 +56,18 @@ pub fn status(arguments: &Arguments, context: &mut Context) -> Result<Exit, Fail
         "workflow_terminal": lifecycle.terminal,
         "failure_reason": lifecycle.failure_reason(),
     });
-    context.output.report(&report, || {
+    context.output.succeed(&report, || {
         columns(summary::rows(&lifecycle).into_iter().chain(terms.map(summary::policy)))
-    })?;
-    Ok(Exit::Success)
+    })
 }
 
 pub fn facts(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
     let live = LiveFacts::read(&Log::open(&*context.host.store()?, &arguments.id)?)?;
     let facts: Vec<_> = live.iter().collect();
-    context.output.report(&facts, || {
+    context.output.succeed(&facts, || {
         let rows = facts.iter().map(|f| cells([&f.fact_id, &f.name, &f.value.to_string()]));
         table(["FACT", "NAME", "VALUE"], rows, "No live facts.")
-    })?;
-    Ok(Exit::Success)
+    })
 }
 
 pub fn effects(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
@@ -86,15 +81,14 @@ pub fn effects(arguments: &Arguments, context: &mut Context) -> Result<Exit, Fai
     let timeline = arguments.lifecycle(context)?.timeline;
     let row = |effect| Row { effect, child_instance_id: effect.child() };
     let effects: Vec<_> = timeline.effects().map(row).collect();
-    context.output.report(&effects, || {
+    context.output.succeed(&effects, || {
         let rows = timeline.effects().map(|effect| {
             let EffectView { effect_id, kind, status, created_by_rule, .. } = effect;
             let target = effect.target.as_deref().unwrap_or("-");
             cells([effect_id, kind, target, &status.to_string(), created_by_rule, &detail(effect)])
         });
         table(["EFFECT", "KIND", "TARGET", "STATUS", "RULE", "DETAIL"], rows, "No effects.")
-    })?;
-    Ok(Exit::Success)
+    })
 }
 
 fn detail(effect: &EffectView) -> String {
@@ -109,7 +103,7 @@ fn detail(effect: &EffectView) -> String {
 
 pub fn runs(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
     let runs = arguments.lifecycle(context)?.runs;
-    context.output.report(&runs, || {
+    context.output.succeed(&runs, || {
         let rows = runs.iter().map(|run| {
             let summary = abridged(run.summary.as_deref().unwrap_or_default());
             cells([
@@ -121,19 +115,17 @@ pub fn runs(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failur
             ])
         });
         table(["RUN", "PROVIDER", "STATUS", "STARTED", "SUMMARY"], rows, "No runs.")
-    })?;
-    Ok(Exit::Success)
+    })
 }
 
 pub fn diagnostics(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
     let diagnostics = arguments.lifecycle(context)?.diagnostics;
-    context.output.report(&diagnostics, || {
+    context.output.succeed(&diagnostics, || {
         let rows = diagnostics.iter().map(|one| {
             cells([&one.severity, &one.code, &one.message, one.effect_id.as_deref().unwrap_or("")])
         });
         table(["SEVERITY", "CODE", "MESSAGE", "EFFECT"], rows, "No diagnostics.")
-    })?;
-    Ok(Exit::Success)
+    })
 }
 
 /// Prints each event as it is read, since a log can be far larger than the live state.

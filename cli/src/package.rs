@@ -35,11 +35,10 @@ pub enum Command {
 
 pub fn run(command: &Command, context: &mut Context) -> Result<Exit, Failure> {
     match command {
-        Command::Check { manifests } => check(manifests, context)?,
-        Command::Lock { output, manifests } => write_lock(output.as_deref(), manifests, context)?,
-        Command::Catalog => show_catalog(context)?,
+        Command::Check { manifests } => check(manifests, context),
+        Command::Lock { output, manifests } => write_lock(output.as_deref(), manifests, context),
+        Command::Catalog => show_catalog(context),
     }
-    Ok(Exit::Success)
 }
 
 fn read_all(context: &Context, paths: &[String]) -> Result<Vec<Package>, Failure> {
@@ -51,7 +50,7 @@ fn read_all(context: &Context, paths: &[String]) -> Result<Vec<Package>, Failure
     packages.map_err(|fault| Failure::new(Kind::Input, fault))
 }
 
-fn check(paths: &[String], context: &mut Context) -> Result<(), Failure> {
+fn check(paths: &[String], context: &mut Context) -> Result<Exit, Failure> {
     let packages = read_all(context, paths)?;
     let checked = || paths.iter().zip(&packages);
     let entries = checked().map(|(path, Package { manifest, sha256 })| {
@@ -67,14 +66,14 @@ fn check(paths: &[String], context: &mut Context) -> Result<(), Failure> {
     let line = |(path, Package { manifest, .. }): (&String, &Package)| {
         format!("{path}: package {} {} is ok\n", manifest.name, manifest.version)
     };
-    Ok(context.output.report(&report, || checked().map(line).collect())?)
+    context.output.succeed(&report, || checked().map(line).collect())
 }
 
 fn write_lock(
     output: Option<&str>,
     paths: &[String],
     context: &mut Context,
-) -> Result<(), Failure> {
+) -> Result<Exit, Failure> {
     let folder = absolute(folder_of(output.unwrap_or_default()));
     let relative_paths =
         paths.iter().map(|path| lock::relative(&absolute(Path::new(path)), &folder));
@@ -83,14 +82,14 @@ fn write_lock(
         .and_then(|()| Lock::of(packages.into_iter().zip(relative_paths)))
         .map_err(|fault| Failure::new(Kind::Input, fault))?;
     let text = serde_json::to_string_pretty(&lock).expect("a lock has only strings") + "\n";
-    let Some(path) = output else { return Ok(context.output.report(&lock, || text)?) };
+    let Some(path) = output else { return context.output.succeed(&lock, || text) };
     whip_providers::files::replace(Path::new(path), &text)
         .map_err(|error| Failure::new(Kind::Io, format!("cannot write `{path}`: {error}")))?;
     let packages = counted(lock.packages.len() as u64, "package");
-    Ok(context.output.report(&lock, || format!("Locked {packages} in {path}\n"))?)
+    context.output.succeed(&lock, || format!("Locked {packages} in {path}\n"))
 }
 
-fn show_catalog(context: &mut Context) -> Result<(), Failure> {
+fn show_catalog(context: &mut Context) -> Result<Exit, Failure> {
     let keywords: BTreeSet<_> =
         catalog::core_keywords().chain(catalog::standard_keywords()).collect();
     let report = json!({
@@ -110,7 +109,7 @@ fn show_catalog(context: &mut Context) -> Result<(), Failure> {
             Vec::from_iter(keywords).join(", ")
         )
     };
-    Ok(context.output.report(&report, text)?)
+    context.output.succeed(&report, text)
 }
 
 /// The packages named in `used`, from the given lock or else the one nearest to the program.

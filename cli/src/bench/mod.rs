@@ -53,8 +53,7 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure
     if arguments.job {
         let text = std::io::read_to_string(std::io::stdin())?;
         let job: Job = whip_core::json::read(&text).map_err(|it| Failure::new(Kind::Input, it))?;
-        context.output.report(&job.perform(), String::new)?;
-        return Ok(Exit::Success);
+        return context.output.succeed(&job.perform(), String::new);
     }
     if arguments.list {
         return report::list(context);

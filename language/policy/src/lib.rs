@@ -7,7 +7,6 @@
 
 mod check;
 mod denial;
-pub use whip_core::diagram;
 pub mod envelope;
 mod fence;
 mod fit;
@@ -38,3 +37,4 @@ pub use policy::{Policy, PolicyError};
 pub use premise::Premise;
 pub use report::Report;
 pub use turns::Turns;
+pub use whip_core::diagram;
