@@ -155,25 +155,19 @@ fn two_runs_show_no_leak_and_most_programs_read_a_secret() {
 
 #[test]
 fn without_a_rule_of_the_checker_the_fuzzer_finds_a_leak_that_the_whole_checker_denies() {
-    for rule in ["reach", "guard-queries", "outcome-facts", "seeing", "shaping", "field-labels"] {
-        let folder = Folder::with("");
-        let ran = folder.whip(&[
-            "fuzz",
-            "--non-interference",
-            "--seed",
-            "1",
-            "--cases",
-            "3000",
-            "--without",
-            rule,
-            "--json",
-        ]);
-        assert_eq!(ran.code, 1, "{rule}");
-        let leak = &ran.json()["leak"];
-        folder.write("main.whip", leak["source"].as_str().unwrap());
-        folder.write("policy", leak["policy"].as_str().unwrap());
-        folder
-            .governed(&["check", "main.whip", "--root", "Main"])
-            .assert_fails(1, "error[security.");
-    }
+    let folder = Folder::with("");
+    let ran = folder.whip(&[
+        "fuzz",
+        "--non-interference",
+        "--seed",
+        "1",
+        "--without",
+        "counters",
+        "--json",
+    ]);
+    assert_eq!(ran.code, 1);
+    let leak = &ran.json()["leak"];
+    folder.write("main.whip", leak["source"].as_str().unwrap());
+    folder.write("policy", leak["policy"].as_str().unwrap());
+    folder.governed(&["check", "main.whip", "--root", "Main"]).assert_fails(1, "error[security.");
 }

@@ -214,6 +214,3 @@ impl Checker {
         Ok(Leak { difference, sources, policy: case.policy })
     }
 }
-
-#[cfg(test)]
-mod scratch;

@@ -8,25 +8,46 @@ fn every_draft_compiles() {
     }
 }
 
-/// The number of the first case that leaks. Those that the whole checker accepts too are not run.
-fn first_leak_without(premise: Premise, most: u64) -> Option<u64> {
-    let (checker, whole) = (Checker { without: Some(premise) }, Checker { without: None });
-    let folder = Folder::of_this_thread().unwrap();
-    (1..=most).find(|number| {
-        let (case, programs, _) = checker.case(1, *number).unwrap();
-        !whole.denials(&programs, &case.policy, &folder).is_empty()
-            && checker.compare(&case, &programs).unwrap().difference.is_some()
-    })
-}
+/// The first case of seed 1 that leaked without each premise, when this was written. It is tried
+/// first, so one that is out of date only makes the test slower.
+const LIKELY_CASES: &[(Premise, u64)] = &[
+    (Premise::Reach, 231),
+    (Premise::GuardQueries, 45),
+    (Premise::OutcomeFacts, 196),
+    (Premise::Seeing, 8),
+    (Premise::Shaping, 11),
+    (Premise::FieldLabels, 12),
+    (Premise::Children, 43),
+    (Premise::CrossingSelectors, 410),
+    (Premise::Robustness, 241),
+    (Premise::Done, 97),
+    (Premise::Discards, 19),
+    (Premise::Counters, 2),
+    (Premise::Leases, 51),
+    (Premise::Ledgers, 64),
+    (Premise::Capacity, 23),
+    (Premise::Acceptance, 244),
+    (Premise::FailureReasons, 993),
+    (Premise::Failures, 934),
+    (Premise::Terminals, 53),
+    (Premise::AutoFail, 41),
+    (Premise::RawCommands, 115),
+    (Premise::Folders, 8),
+    (Premise::Signals, 30),
+    (Premise::Inputs, 74),
+];
 
 #[test]
 fn without_each_premise_a_program_leaks_that_the_whole_checker_denies() {
-    std::thread::scope(|scope| {
-        for premise in Premise::ALL {
-            scope.spawn(move || {
-                let found = first_leak_without(premise, 3000);
-                println!("{}: case {}", premise.name(), found.expect(premise.name()));
-            });
-        }
-    });
+    let (whole, folder) = (Checker { without: None }, Folder::of_this_thread().unwrap());
+    for premise in Premise::ALL {
+        let checker = Checker { without: Some(premise) };
+        let leaks = |number| {
+            let (case, programs, _) = checker.case(1, number).unwrap();
+            !whole.denials(&programs, &case.policy, &folder).is_empty()
+                && checker.compare(&case, &programs).unwrap().difference.is_some()
+        };
+        let likely = LIKELY_CASES.iter().filter(|it| it.0 == premise).map(|it| it.1);
+        assert!(likely.chain(1..=3000).any(leaks), "{}", premise.name());
+    }
 }
