@@ -21,6 +21,8 @@ pub struct Driver<'a> {
     /// A test's `given clock`: the time for providers, timers and deadlines. Rules still request
     /// their effects at the present time, so a later moment makes a `timer 1h` due.
     pub(crate) given_time: Option<Millis>,
+    /// The id of the next instance that it starts, in place of a fresh one.
+    pub given_id: Option<Text>,
     /// For the instance that is driven, and again for all its descendants together.
     pub max_firings: u64,
     /// What the rules of descendants have done.
@@ -31,6 +33,8 @@ pub struct Driver<'a> {
     pub fixture_answers: u64,
     /// Whether a source takes a last line that has no line end at once, as no later pass may come.
     pub(crate) reads_to_the_end: bool,
+    /// Whether no other process writes the files that sources watch, so that none is waited for.
+    pub files_are_whole: bool,
     pub(crate) stillness: Stillness,
     /// The rule that its policy checks leave out, so that a test can show that the rule is needed.
     pub without: Option<whip_policy::Premise>,
@@ -54,11 +58,13 @@ impl<'a> Driver<'a> {
             outbox: Outbox::default(),
             worker: Worker::default(),
             given_time: None,
+            given_id: None,
             max_firings: limits::FIRINGS,
             descendants: Stepped::default(),
             descendant_movements: 0,
             fixture_answers: 0,
             reads_to_the_end: false,
+            files_are_whole: false,
             stillness: Stillness::default(),
             without: None,
             warnings: vec![],

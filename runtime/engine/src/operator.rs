@@ -66,7 +66,8 @@ impl<'a> Driver<'a> {
             protected: protected.map(|path| self.providers.locate(path)).collect(),
             ..Provenance::default()
         };
-        Identity::new(fresh_id("ins").into(), provenance, program, source)
+        let id = self.given_id.clone().unwrap_or_else(|| fresh_id("ins").into());
+        Identity::new(id, provenance, program, source)
     }
 
     pub fn restore(&mut self, instance: &mut Instance, cut: &str) -> Result<Restoration, Error> {
