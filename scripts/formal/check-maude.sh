@@ -186,15 +186,15 @@ check_recursion() {
 
 check_crossings() {
   local sources all=everyCrossing
-  write_sources CROSSING "$all"
-  lines_of CROSSING 'policy(12)' >"$scratch/crossings.policy"
+  write_sources CROSSING-SOURCE "$all"
+  lines_of CROSSING-SOURCE 'policy(12)' >"$scratch/crossings.policy"
   expect "compiler: whip gives the ${#sources[@]} crossings the model's denials" "" "$(
     WHIPPLESCRIPT_IFC_ENVELOPE=$scratch/crossings.policy WHIPPLESCRIPT_IFC_ALLOW_UNSIGNED=1 \
       "$whip" check "${sources[@]}" 2>&1 >/dev/null | awk -F '[][]' '
         /^error\[security.untrusted_selector/ { steered = " " $2; next }
         /^error\[/ { if (!index(leaks, $2)) leaks = leaks " " $2 }
         /^guarantee report/ { print "codes" leaks steered; leaks = steered = "" }' |
-      diff <(lines_of CROSSING "verdicts($all)") - 2>&1
+      diff <(lines_of CROSSING-SOURCE "verdicts($all)") - 2>&1
   )"
 }
 
