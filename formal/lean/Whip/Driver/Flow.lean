@@ -9,9 +9,10 @@ open Lean (Json FromJson fromJson? toJson)
 
 instance : FromJson Axis := named [("confidentiality", .confidentiality), ("integrity", .integrity)]
 
-instance : FromJson Kind := named [("read", .read), ("write", .write), ("turn", .turn)]
+instance : FromJson Kind := named [("read", .use .read), ("write", .use .write), ("spend", .use .spend), ("turn", .turn)]
 
-instance : FromJson Operator := named [("add", .add), ("equal", .equal), ("less", .less), ("both", .both)]
+instance : FromJson Operator :=
+  named [("add", .add), ("join", .join), ("equal", .equal), ("less", .less), ("both", .both)]
 
 /-- An enum whose variants each hold a number. -/
 @[instance_reducible] def numbered {α : Type} (options : List (String × (Nat → α))) : FromJson α where
@@ -19,9 +20,11 @@ instance : FromJson Operator := named [("add", .add), ("equal", .equal), ("less"
     let (variant, id) ← variantOf json
     return (← (named options).fromJson? variant) (← fromJson? id)
 
-instance : FromJson Handle := numbered [("store", .store), ("fact", .fact), ("provider", .provider)]
+instance : FromJson Handle := numbered [("store", .store), ("counter", .counter), ("fact", .fact), ("provider", .provider)]
 
-instance : FromJson Effect := numbered [("read", .read), ("write", .write), ("ask", .ask)]
+instance : FromJson Effect := numbered [
+  ("read", (.use .read <| .store ·)), ("write", (.use .write <| .store ·)), ("ask", .ask),
+  ("spend_shared", (.use .spend <| .sharedCounter ·)), ("spend_private", (.use .spend <| .privateCounter ·))]
 
 instance : FromJson Name where
   fromJson? json := (.cls <$> get json "class") <|> (.outcome <$> get json "outcome")
@@ -47,7 +50,8 @@ partial def decodeBlock (json : Json) : Decoded Stmt := (·.foldr .both .skip) <
   | "record" => return .record (← get it "class") (← get it "value")
   | "consume" => return .consume (← get it "name") (← get it "pattern")
   | "branch" => return .branch (← get it "selector") (← inner "chosen") (← inner "otherwise")
-  | "request" => return .request (← get it "effect") (← get it "input") (← inner "succeeded") (← inner "failed")
+  | "request" =>
+    return .request (← get it "effect") (← get it "input") (← inner "succeeded") (← inner "failed") (← inner "completed")
   | other => throw s!"unknown statement: {other}"
 
 instance : FromJson Rule where
@@ -61,6 +65,7 @@ instance : FromJson Delegation where
 
 def Handle.json : Handle → Json
   | .store id => json% { store: $id }
+  | .counter id => json% { counter: $id }
   | .fact cls => json% { fact: $cls }
   | .provider id => json% { provider: $id }
 
@@ -70,16 +75,27 @@ def Denial.json (it : Denial) : Json :=
 
 /-- The checker, whole or with a difference planted in it. -/
 instance : FromJson Mechanisms := named [
-  ("whole", {}), ("followsChains", { followsChains := false }), ("coversEach", { coversEach := false }),
-  ("ownAxis", { ownAxis := false }), ("guardsAreSources", { guardsAreSources := false }),
-  ("queriesAreSources", { queriesAreSources := false }), ("labelsInReach", { labelsInReach := false }),
-  ("recordsInReach", { recordsInReach := false }), ("outcomesInReach", { outcomesInReach := false }),
-  ("promptsAreSinks", { promptsAreSinks := false }), ("payloadsShape", { payloadsShape := false }),
-  ("selectorsShape", { selectorsShape := false }), ("inputsShape", { inputsShape := false })]
+  ("whole", {}), ("followsChains", { followsChains := false }), ("publicIsLeast", { publicIsLeast := false }),
+  ("coversEach", { coversEach := false }), ("ownAxis", { ownAxis := false }),
+  ("checksReaders", { checksReaders := false }), ("checksVouchers", { checksVouchers := false }),
+  ("patternsDecide", { patternsDecide := false }), ("guardsDecide", { guardsDecide := false }),
+  ("selectorsDecide", { selectorsDecide := false }), ("successDecides", { successDecides := false }),
+  ("failureDecides", { failureDecides := false }), ("promptsDecide", { promptsDecide := false }),
+  ("faultsDecide", { faultsDecide := false }), ("selectedFaultsDecide", { selectedFaultsDecide := false }),
+  ("payloadsFlow", { payloadsFlow := false }), ("queriesAreSources", { queriesAreSources := false }),
+  ("rowsAreSources", { rowsAreSources := false }), ("readsAreSources", { readsAreSources := false }),
+  ("writesAreSources", { writesAreSources := false }), ("countersAreSources", { countersAreSources := false }),
+  ("outputsAreSources", { outputsAreSources := false }), ("inputsShape", { inputsShape := false }),
+  ("labelsInReach", { labelsInReach := false }), ("inputsInReach", { inputsInReach := false }),
+  ("recordsInReach", { recordsInReach := false }), ("doneInReach", { doneInReach := false }),
+  ("outcomesInReach", { outcomesInReach := false }), ("contentDecides", { contentDecides := false }),
+  ("writesAreSinks", { writesAreSinks := false }), ("countersAreSinks", { countersAreSinks := false }),
+  ("recordsAreSinks", { recordsAreSinks := false }), ("promptsAreSinks", { promptsAreSinks := false })]
 
 def judge (question : Json) : Decoded Json := do
   let case := question.getObjValD "case"
   let policy : Policy := ⟨← get case "grants", ← get case "delegations"⟩
-  return toJson ((denials (← get question "checker") policy (← get case "rules")).map (·.json))
+  let program : Program := ⟨← get case "inputs", ← get case "rules"⟩
+  return toJson ((denials (← get question "checker") policy program).eraseDups.map (·.json))
 
 end Whip.Flow

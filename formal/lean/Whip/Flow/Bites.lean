@@ -18,22 +18,30 @@ theorem bite_coversEach : ¬LatticeLaws { coversEach := false } := fun laws =>
   absurd ((laws {} .integrity).1 [1] [1] [2]) (by decide)
 
 /-- An accepted program that shows whether the handle gives 0 or 1, under every premise that is left. -/
-theorem leak {m : Mechanisms} (observer : Observer) (varied : Handle) (program : Program)
-    (areFussy := false) (schedule' := inOrder program)
-    (witness : accepts m observer.policy program observer.axis ∧ mayVary m observer varied ∧
-      (m.sameFailures → areFussy = false) ∧ (m.sameSchedule → inOrder program = schedule') ∧
-      (m.harmlessDone → observer.doneIsHarmless program) ∧
-      observer.view (run program (world varied 0 areFussy) (inOrder program)) ≠
-        observer.view (run program (world varied 1 areFussy) schedule') := by decide +kernel) :
+theorem leak {m : Mechanisms} (observer : Observer) (varied : Handle) (rules : List Rule) (inputs : List Nat := [])
+    (said : Nat → Outcome := (.succeeded ·.succ)) (schedule := inOrder { inputs, rules }) (schedule' := schedule)
+    (witness :
+      let (program, one, other) := (Program.mk inputs rules, world varied 0 said, world varied 1 said)
+      accepts m observer.policy program observer.axis ∧ mayVary m observer varied ∧
+      (m.sameSchedule → schedule = schedule') ∧
+      (m.sameCallsAnswered → varied.isProvider = false ∨
+        answerAlike program one other (one.start program) (other.start program) schedule) ∧
+      observer.view (run program one schedule) ≠ observer.view (run program other schedule') := by
+        decide +kernel) :
     ¬NonInterference m observer.axis := fun holds =>
-  have ⟨accepted, free, calm, same, harmless, differs⟩ := witness
-  differs (holds _ _ _ _ _ _ _ accepted (alike free calm) same harmless)
+  have ⟨accepted, free, same, answers, differs⟩ := witness
+  differs (holds _ _ _ _ _ _ _ accepted (alike free) same fun premise => (answers premise).imp_left same_replies)
 
-def copy (source sink : Nat) : Program := [{ body := read source (write sink (.bound 0)) }]
+def copy (source sink : Nat) : List Rule := [{ body := read source (write sink (.bound 0)) }]
 
 def publish (name : Name) (sink := website) : Rule := { patterns := [name], body := write sink (.bound 0) }
 
-def paidWages : Expr := .count (.cls wage) (.bound 0)
+/-- Only a constant is written. -/
+def announce (sink := website) : Stmt := write sink (.constant 1)
+
+def whenPaid (body : Stmt) : Rule := { body := read payroll (.branch (.bound 0) body .skip) }
+
+def consult (succeeded : Stmt) : List Rule := [{ body := ask stranger (.constant 7) succeeded }]
 
 /-- Audit acts for Hr in integrity alone, and yet a store that Audit reads gets the payroll. -/
 theorem bite_ownAxis : ¬Confidentiality { ownAxis := false } :=
@@ -46,29 +54,97 @@ theorem bite_checksReaders : ¬Confidentiality { checksReaders := false } :=
 theorem bite_checksVouchers : ¬Integrity { checksVouchers := false } :=
   leak auditor (.store website) (copy website books)
 
+theorem bite_patternsDecide : ¬Confidentiality { patternsDecide := false } :=
+  leak outsider (.store payroll) [whenPaid (.record wage (.constant 1)), { patterns := [.cls wage], body := announce }]
+
+theorem bite_guardsDecide : ¬Confidentiality { guardsDecide := false } :=
+  leak outsider (.fact wage) [{ patterns := [.cls wage], guard := .bound 0, body := announce }] [wage]
+
+theorem bite_selectorsDecide : ¬Confidentiality { selectorsDecide := false } :=
+  leak outsider (.fact wage) [{ patterns := [.cls wage], body := .branch (.bound 0) announce .skip }] [wage]
+
+/-- The clerk fails on one wage, and answers the other. -/
+def announceAnswer : List Rule := [{ patterns := [.cls wage], body := ask clerk (.bound 0) announce }]
+
+theorem bite_successDecides : ¬Confidentiality { successDecides := false } :=
+  leak outsider (.fact wage) announceAnswer [wage]
+
+theorem bite_promptsDecide : ¬Confidentiality { promptsDecide := false } :=
+  leak outsider (.fact wage) announceAnswer [wage]
+
+/-- The stranger answers in neither run, but chooses between failing and timing out. -/
+theorem bite_failureDecides : ¬Integrity { failureDecides := false } :=
+  leak auditor (.provider stranger) [{ body := .request (.ask stranger) (.constant 7) .skip (announce books) .skip }]
+    (said := fun value => if value = 0 then .failed 0 else .timedOut)
+
+/-- A sum that overflows takes a public write with it. -/
+def announceBeside (risky : Stmt) : List Rule := [{ patterns := [.cls wage], body := .both risky announce }]
+
+def raise (amount : Expr) : Stmt := write archive (.binary .add (.constant largest) amount)
+
+theorem bite_faultsDecide : ¬Confidentiality { faultsDecide := false } :=
+  leak outsider (.fact wage) (announceBeside (raise (.bound 0))) [wage]
+
+theorem bite_selectedFaultsDecide : ¬Confidentiality { selectedFaultsDecide := false } :=
+  leak outsider (.fact wage) (announceBeside (.branch (.bound 0) (raise (.constant 1)) .skip)) [wage]
+
+theorem bite_payloadsFlow : ¬Confidentiality { payloadsFlow := false } :=
+  leak outsider (.fact wage) [publish (.cls wage)] [wage]
+
+theorem bite_queriesAreSources : ¬Confidentiality { queriesAreSources := false } :=
+  leak outsider (.store payroll)
+    [whenPaid (.record wage (.constant 1)), { body := write website (.count (.cls wage) (.constant 1)) }]
+
+theorem bite_rowsAreSources : ¬Confidentiality { rowsAreSources := false } :=
+  leak outsider (.fact wage) [publish (.cls wage)] [wage]
+
 theorem bite_readsAreSources : ¬Confidentiality { readsAreSources := false } :=
   leak outsider (.store payroll) (copy payroll website)
 
-theorem bite_patternsAreSources : ¬Confidentiality { patternsAreSources := false } :=
-  leak outsider (.fact wage) [publish (.cls wage)]
+/-- The write is declined if the payroll has that file. -/
+theorem bite_writesAreSources : ¬Confidentiality { writesAreSources := false } :=
+  leak outsider (.store payroll) [{ body := write payroll (.constant 0) announce }]
 
-/-- Only a constant is written. -/
-theorem bite_guardsAreSources : ¬Confidentiality { guardsAreSources := false } :=
-  leak outsider (.fact wage) [{ guard := .not paidWages, body := write website (.constant 1) }]
+/-- What remains of a private counter gives away what was spent. -/
+def spendPayroll : List Rule :=
+  [{ body := read payroll (spend (.bound 0)) }, { body := spend (.constant 0) (write website (.bound 0)) }]
 
-theorem bite_queriesAreSources : ¬Confidentiality { queriesAreSources := false } :=
-  leak outsider (.fact wage) [{ body := write website paidWages }]
+theorem bite_countersAreSources : ¬Confidentiality { countersAreSources := false } :=
+  leak outsider (.store payroll) spendPayroll
+
+theorem bite_countersAreSinks : ¬Confidentiality { countersAreSinks := false } :=
+  leak outsider (.store payroll) spendPayroll
+
+theorem bite_outputsAreSources : ¬Integrity { outputsAreSources := false } :=
+  leak auditor (.provider stranger) (consult (write books (.bound 0)))
+
+/-- The vouched clerk repeats what the stranger said. -/
+theorem bite_inputsShape : ¬Integrity { inputsShape := false } :=
+  leak auditor (.provider stranger) (consult (ask clerk (.bound 0) (write books (.bound 0))))
 
 theorem bite_labelsInReach : ¬Confidentiality { labelsInReach := false } :=
-  leak outsider (.fact wage) [publish (.cls wage)]
+  leak outsider (.fact wage) [publish (.cls wage)] [wage]
+
+theorem bite_inputsInReach : ¬Integrity { inputsInReach := false } :=
+  leak auditor (.fact note) [publish (.cls note) books] [note]
 
 /-- An unlabelled class launders the website's choice, though only a constant is recorded. -/
 theorem bite_recordsInReach : ¬Integrity { recordsInReach := false } :=
   leak auditor (.store website)
     [{ body := read website (.branch (.bound 0) (.record note (.constant 1)) .skip) }, publish (.cls note) books]
 
+/-- The payroll decides whether a public note is still there. -/
+theorem bite_doneInReach : ¬Confidentiality { doneInReach := false } :=
+  leak outsider (.store payroll)
+    [{ whenPaid (.consume (.cls note) 0) with patterns := [.cls note] }, publish (.cls note)] [note]
+
 theorem bite_outcomesInReach : ¬Confidentiality { outcomesInReach := false } :=
-  leak outsider (.store payroll) [{ body := read payroll .skip }, publish (.outcome .read)]
+  leak outsider (.store payroll) [{ body := read payroll .skip }, publish (.outcome (.use .read))]
+
+/-- A guess at the sole input makes a second fact only if it is wrong. -/
+theorem bite_contentDecides : ¬Confidentiality { contentDecides := false } :=
+  leak outsider (.fact wage) [{ body := .record wage (.constant 1) }, { patterns := [.cls wage], body := announce }] [wage]
+    (schedule := [(⟨0, []⟩, .fire), (⟨1, [1]⟩, .fire), (⟨1, [1]⟩, .perform [])])
 
 theorem bite_writesAreSinks : ¬Confidentiality { writesAreSinks := false } :=
   leak outsider (.store payroll) (copy payroll website)
@@ -79,42 +155,19 @@ theorem bite_recordsAreSinks : ¬Confidentiality { recordsAreSinks := false } :=
 theorem bite_promptsAreSinks : ¬Confidentiality { promptsAreSinks := false } :=
   leak outsider (.store payroll) [{ body := read payroll (ask stranger (.bound 0)) }]
 
-def consult (succeeded : Stmt) : Program := [{ body := ask stranger (.constant 7) succeeded }]
-
-theorem bite_payloadsShape : ¬Integrity { payloadsShape := false } :=
-  leak auditor (.provider stranger) (consult (write books (.bound 0)))
-
-theorem bite_selectorsShape : ¬Integrity { selectorsShape := false } :=
-  leak auditor (.provider stranger) (consult (.branch (.bound 0) (write books (.constant 1)) .skip))
-
-/-- The vouched clerk repeats what the stranger said. -/
-theorem bite_inputsShape : ¬Integrity { inputsShape := false } :=
-  leak auditor (.provider stranger) (consult (ask clerk (.bound 0) (write books (.bound 0))))
-
-theorem bite_sameStores : ¬Confidentiality { sameStores := false } :=
+theorem bite_sameContents : ¬Confidentiality { sameContents := false } :=
   leak outsider (.store books) (copy books website)
 
-/-- An unlabelled class that only the input fills has no sources, so it is trusted. -/
-theorem bite_sameFacts : ¬Integrity { sameFacts := false } :=
-  leak auditor (.fact note) [publish (.cls note) books]
-
 /-- A cleared provider that remembers a secret could tell it to a public rule. -/
-theorem bite_sameAnswers : ¬Confidentiality { sameAnswers := false } :=
+theorem bite_sameReplies : ¬Confidentiality { sameReplies := false } :=
   leak outsider (.provider clerk) [{ body := ask clerk (.constant 7) (write website (.bound 0)) }]
 
 /-- The stranger's words make the clerk fail, and so keep a constant out of the books. -/
-theorem bite_sameFailures : ¬Integrity { sameFailures := false } :=
-  leak auditor (.provider stranger) (consult (ask clerk (.bound 0) (write books (.constant 1)))) (areFussy := true)
+theorem bite_sameCallsAnswered : ¬Integrity { sameCallsAnswered := false } :=
+  leak auditor (.provider stranger) (consult (ask clerk (.bound 0) (announce books))) (said := .succeeded)
 
 /-- With one payroll, the public rule never gets its turn. -/
 theorem bite_sameSchedule : ¬Confidentiality { sameSchedule := false } :=
-  leak outsider (.store payroll) [{ body := write website (.constant 1) }] (schedule' := [])
-
-/-- The payroll decides whether a public note is still there. -/
-theorem bite_harmlessDone : ¬Confidentiality { harmlessDone := false } :=
-  leak outsider (.store payroll) [
-    { body := .record note (.constant 1) },
-    { patterns := [.cls note], body := read payroll (.branch (.bound 0) (.consume (.cls note) 0) .skip) },
-    publish (.cls note)]
+  leak outsider (.store payroll) [{ body := announce }] (schedule' := [])
 
 end Whip.Flow

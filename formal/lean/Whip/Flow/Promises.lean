@@ -26,12 +26,15 @@ def LatticeLaws (m : Mechanisms) : Prop :=
     (∀ first middle last, flowsTo first middle → flowsTo middle last → flowsTo first last)
 
 /-- If the checker accepts a program, then no observer can tell apart its runs from two worlds that look
-alike, after any number of moves. -/
+alike, after any number of moves. Every provider is known to one who only reads, so the premise on
+answers asks nothing of confidentiality. -/
 def NonInterference (m : Mechanisms) (axis : Axis) : Prop :=
   ∀ policy program roles one other schedule schedule',
     let observer : Observer := { policy, axis, roles }
     accepts m policy program axis → observer.Alike m one other →
-    (m.sameSchedule → schedule = schedule') → (m.harmlessDone → observer.doneIsHarmless program) →
+    (m.sameSchedule → schedule = schedule') →
+    (m.sameCallsAnswered → one.reply = other.reply ∨
+      answerAlike program one other (one.start program) (other.start program) schedule) →
     observer.view (run program one schedule) = observer.view (run program other schedule')
 
 /-- What one may not read changes nothing that one may read. -/

@@ -5,93 +5,83 @@ import Whip.Flow.Proofs.Similar
 namespace Whip.Flow.Cut
 
 variable {cut : Cut} {firing : Firing} {rule : Rule} {site : Site} {stmt : Stmt} {facts facts' : Facts}
-  {env env' : Env} (isRule : cut.program[firing.rule]? = some rule)
+  {env env' : Env} {one other : State} (isRule : cut.program.rules[firing.rule]? = some rule)
 include isRule
 
-theorem commit_hidden (found : rule.body.at site = some stmt)
-    (apart : ¬cut.InStep firing.rule (rule.body.contextAt site)) :
-    cut.Hidden (commit facts firing env site · stmt) := by
+theorem apply_hidden (found : rule.body.at site = some stmt) (apart : ¬cut.InStep rule site) :
+    cut.Hidden (apply facts firing env site · stmt) := by
   induction stmt generalizing site with
     (intro one other similar; have respects := respects_at isRule found
-     have inner part : ¬cut.InStep firing.rule (rule.body.contextAt (part :: site)) := (apart ·.outer))
+     have inner part : ¬cut.InStep rule (part :: site) := (apart ·.outer))
   | skip => exact similar
-  | both _ _ first second =>
-    exact second (at_cons found _) (inner _) (first (at_cons found _) (inner _) similar)
+  | both _ _ first second => exact second (at_cons found _) (inner _) (first (at_cons found _) (inner _) similar)
   | record =>
-    exact (similar.change_high fun low => apart (respects.left.right.writes low).1).emit_high
-      fun seen => apart (respects.right.writes (cut.sink seen)).1
-  | consume => exact similar.change_high fun low => apart (respects.writes (cut.gone low)).1
+    exact (similar.change_high fun low => apart (respects.left.right.into low).left).emit_high
+      fun low => apart (respects.right.into low).left
+  | consume => exact similar.change_high fun low => apart (respects.into low)
   | branch _ _ _ chosen otherwise =>
-    simp only [commit]
+    simp only [apply]
     split
     · exact chosen (at_cons found _) (inner _) similar
     · exact otherwise (at_cons found _) (inner _) similar
   | request => exact similar.setFrame_high isRule (inner _)
 
-theorem commit_similar {one other} (found : rule.body.at site = some stmt) (low : cut.low (.rule firing.rule))
-    (same : cut.SameFacts facts facts') (agree : cut.Agree (rule.body.contextAt site).bindings env env')
-    (similar : cut.Similar one other) :
-    cut.Similar (commit facts firing env site one stmt) (commit facts' firing env' site other stmt) := by
+theorem apply_similar (found : rule.body.at site = some stmt) (same : cut.SameFacts facts facts')
+    (agree : cut.Agree (rule.contextAt site).bindings env env') (similar : cut.Similar one other) :
+    cut.Similar (apply facts firing env site one stmt) (apply facts' firing env' site other stmt) := by
   induction stmt generalizing site one other with (have respects := respects_at isRule found)
   | skip => exact similar
   | both _ _ first second =>
     exact second (at_cons found _) (contextAt_cons found _ ▸ agree)
       (first (at_cons found _) (contextAt_cons found _ ▸ agree) similar)
   | record =>
-    have equal := agree.eval same (respects.left.left.reads low)
-    exact (similar.change fun low => congrArg _ (equal (respects.left.right.writes low).2)).emit
-      fun seen => equal (respects.right.writes (cut.sink seen)).2
-  | consume => exact similar.change fun _ => rfl
+    refine (similar.change fun low _ _ rows => .of_eq ?_).emit fun low => ?_
+    · rw [agree.eval same (respects.left.right.into low).right, rows.content (respects _ (.head _) low)]
+    · rw [agree.eval same (respects.right.into low).right]
+  | consume => exact similar.change fun _ _ _ rows => rows.without _
   | branch selector _ _ chosen otherwise =>
-    by_cases clean : cut.Clean (selector.shapers (rule.body.contextAt site).bindings)
-    · simp only [commit, agree.eval same (respects.left.reads low) clean]
+    by_cases low : cut.Low (selector.reads {} (rule.contextAt site).bindings)
+    · simp only [apply, agree.eval same low]
       split
       · exact chosen (at_cons found _) (contextAt_cons found _ ▸ agree) similar
       · exact otherwise (at_cons found _) (contextAt_cons found _ ▸ agree) similar
-    -- An untrusted output selects, so the runs may take different arms.
-    · have apart part : ¬cut.InStep firing.rule (rule.body.contextAt (part :: site)) :=
-        contextAt_cons found _ ▸ fun inStep => clean (clean_append.mp inStep.2).1
-      simp only [commit]
-      split <;> split <;> exact Hidden.apart (commit_hidden isRule (at_cons found _) (apart _))
-        (commit_hidden isRule (at_cons found _) (apart _)) similar
+    -- The runs may take different arms.
+    · have apart part : ¬cut.InStep rule (part :: site) := fun inStep => low (inStep.inside found).left
+      simp only [apply]
+      split <;> split <;> exact Hidden.apart (apply_hidden isRule (at_cons found _) (apart _))
+        (apply_hidden isRule (at_cons found _) (apart _)) similar
   | request =>
-    exact similar.setFrame isRule <| .some <|
-      contextAt_cons found _ ▸ agree.push (agree.eval same (respects.left.left.left.reads low))
+    exact similar.setFrame isRule fun _ => .some <|
+      contextAt_cons found _ ▸ agree.push fun low => congrArg (·.getD 0) (agree.eval same low)
 
-omit isRule in
-theorem matched_same (same : cut.SameFacts facts facts') {patterns tuple}
-    (low : ∀ name ∈ patterns, cut.low (.name name)) : matched facts patterns tuple = matched facts' patterns tuple := by
-  induction patterns generalizing tuple with
-  | nil => cases tuple <;> rfl
-  | cons name _ rest =>
-    have low := List.forall_mem_cons.mp low
-    cases tuple
-    · rfl
-    · simp only [matched, same name low.1, rest low.2]
+theorem commit_hidden (found : rule.body.at site = some stmt) (apart : ¬cut.InStep rule site) :
+    cut.Hidden (commit firing env site stmt) := by
+  intro one other similar
+  unfold commit
+  split
+  · exact similar
+  · exact apply_hidden isRule found apart similar
 
-omit isRule in
-theorem clean_of_unshaped {expr : Expr} {bindings} (clean : ∀ index, cut.Clean (bindings index)) :
-    cut.Clean (expr.shapers bindings) := by
-  induction expr generalizing bindings with
-  | constant => exact nofun
-  | bound index => exact clean index
-  | not _ operand => exact operand clean
-  | binary _ _ _ left right => exact clean_append.mpr ⟨left clean, right clean⟩
-  | count _ _ filter => exact filter fun | 0 => nofun | index + 1 => clean index
+theorem commit_similar (found : rule.body.at site = some stmt) (inStep : cut.InStep rule site)
+    (agree : cut.Agree (rule.contextAt site).bindings env env') (similar : cut.Similar one other) :
+    cut.Similar (commit firing env site stmt one) (commit firing env' site stmt other) := by
+  unfold commit
+  rw [agree.faults similar.facts (inStep.risks found)]
+  split
+  · exact similar
+  · exact apply_similar isRule found similar.facts agree similar
 
-theorem fire_similar {one other} (similar : cut.Similar one other) :
-    cut.Similar (fire rule firing one) (fire rule firing other) := by
-  by_cases low : cut.low (.rule firing.rule)
-  · have respects : cut.Respects _ := cut.closed isRule
+theorem fire_similar (similar : cut.Similar one other) : cut.Similar (fire rule firing one) (fire rule firing other) := by
+  by_cases inStep : cut.InStep rule []
+  · have related := matched_related (tuple := firing.tuple) similar.facts (Low.right inStep).right
     unfold fire
-    rw [matched_same similar.facts (respects.left.left.reads low), similar.fired firing low]
-    split
-    next => exact similar
-    next env _ =>
-      have agree : cut.Agree (fun _ => []) env env := fun _ _ => rfl
-      rw [agree.eval similar.facts (respects.left.right.reads low) (clean_of_unshaped fun _ => nofun)]
+    generalize matched one.facts _ _ = env, matched other.facts _ _ = env' at related
+    cases related with
+    | none => exact similar
+    | some agree =>
+      simp only [agree.eval similar.facts (Low.right inStep).left, similar.fired firing rule isRule inStep]
       split
-      · exact commit_similar isRule rfl low similar.facts agree similar.markFired
+      · exact commit_similar isRule rfl inStep agree similar.markFired
       · exact similar
   · suffices hidden : cut.Hidden (fire rule firing) from Hidden.apart hidden hidden similar
     intro one other similar
@@ -99,12 +89,12 @@ theorem fire_similar {one other} (similar : cut.Similar one other) :
     split
     · exact similar
     split
-    · exact commit_hidden isRule rfl (low ·.1) (similar.markFired_high low)
+    · exact commit_hidden isRule rfl inStep (similar.markFired_high isRule inStep)
     · exact similar
 
-theorem resume_similar {one other} (similar : cut.Similar one other) :
+theorem resume_similar (similar : cut.Similar one other) :
     cut.Similar (resume rule firing site one) (resume rule firing site other) := by
-  by_cases inStep : cut.InStep firing.rule (rule.body.contextAt site)
+  by_cases inStep : cut.InStep rule site
   · have related := similar.frames firing rule site isRule inStep
     unfold resume
     generalize one.frames firing site = frame, other.frames firing site = frame' at related
@@ -112,7 +102,7 @@ theorem resume_similar {one other} (similar : cut.Similar one other) :
     · exact similar
     cases related with
     | none => exact similar
-    | some agree => exact commit_similar isRule found inStep.1 similar.facts agree (similar.setFrame isRule .none)
+    | some agree => exact commit_similar isRule found inStep agree (similar.setFrame isRule fun _ => .none)
   · suffices hidden : cut.Hidden (resume rule firing site) from Hidden.apart hidden hidden similar
     intro one other similar
     unfold resume

@@ -9,12 +9,9 @@ structure Cut where
   observer : Observer
   program : Program
   low : Node → Prop
-  closed : ∀ {position : Nat} {rule : Rule}, program[position]? = some rule →
-    ∀ edge ∈ rule.edges {} position, low edge.2 → low edge.1
-  source : ∀ {handle}, low (.source handle) → observer.knows handle
+  closed : ∀ edge ∈ graph {} observer.policy program, low edge.2 → low edge.1
+  source : ∀ {handle}, handle.isProvider = false → low (.source handle) → observer.knows handle
   sink : ∀ {handle}, observer.sees handle → low (.sink handle)
-  gone : ∀ {name}, low (.name name) → low (.gone name)
-  labelled : ∀ {cls}, low (.name (.cls cls)) → observer.policy.labels (.fact cls) → observer.knows (.fact cls)
 
 theorem mem_sources {edges : List Edge} {node handle} :
     handle ∈ sources (closure edges) node ↔ Leads edges (.source handle) node := by
@@ -23,17 +20,25 @@ theorem mem_sources {edges : List Edge} {node handle} :
   cases origin <;> cases isSource
   exact member
 
-variable {observer : Observer} {program : Program}
+variable {observer : Observer} {program : Program} {walk : Walk}
 
-theorem rule_of_sink {origin sink} (member : (origin, .sink sink) ∈ graph {} observer.policy program) :
-    ∃ it ∈ program.zipIdx, (origin, .sink sink) ∈ it.1.edges {} it.2 := by
-  rcases List.mem_append.mp member with labelled | ruled
-  · have ⟨grant, _, isEdge⟩ := List.mem_filterMap.mp labelled
-    split at isEdge <;> cases isEdge
-  · exact List.mem_flatMap.mp ruled
+theorem Walk.mem_edges {edges : List Edge} {drawn} :
+    drawn ∈ walk.edges edges ↔ ∃ edge ∈ edges, (edge.1.on walk, edge.2.on walk) = drawn :=
+  List.mem_eraseDups.trans List.mem_map
+
+theorem rule_of_sink {origin sink} (member : (origin, .sink sink) ∈ walk.edges (graph {} observer.policy program)) :
+    ∃ it ∈ program.rules.zipIdx, (origin, .sink sink) ∈ walk.edges (it.1.edges {}) := by
+  have ⟨edge, member, drawn⟩ := Walk.mem_edges.mp member
+  rw [graph, List.mem_append, List.mem_flatMap, List.mem_flatMap] at member
+  rcases member with ⟨cls, _, member⟩ | ⟨rule, isRule, member⟩
+  · simp [classEdges, given] at member
+    rcases member with rfl | ⟨_, rfl⟩ <;> cases drawn
+  · have ⟨position, found⟩ := List.getElem?_of_mem isRule
+    exact ⟨(rule, position), List.mem_zipIdx_iff_getElem?.mpr found, Walk.mem_edges.mpr ⟨edge, member, drawn⟩⟩
 
 theorem knows_of_sees {source sink} (accepted : accepts {} observer.policy program observer.axis)
-    (path : Leads (graph {} observer.policy program) (.source source) (.sink sink))
+    (followed : walk.follows source)
+    (path : Leads (walk.edges (graph {} observer.policy program)) (.source source) (.sink sink))
     (seen : observer.sees sink) : observer.knows source := by
   obtain _ | ⟨path, edge⟩ := path
   have ⟨it, isRule, edge⟩ := rule_of_sink edge
@@ -43,28 +48,21 @@ theorem knows_of_sees {source sink} (accepted : accepts {} observer.policy progr
     cases observer.axis <;> exact id
   refine Decidable.byContradiction fun denied => ?_
   refine of_decide_eq_true (List.all_eq_true.mp accepted ⟨observer.axis, it.2, source, sink⟩ ?_) rfl
+  refine List.mem_flatMap.mpr ⟨walk, by cases walk <;> simp, ?_⟩
   refine List.mem_flatMap.mpr ⟨it, isRule, List.mem_flatMap.mpr ⟨_, edge, ?_⟩⟩
-  refine List.mem_flatMap.mpr ⟨source, mem_sources.mpr path, List.mem_map.mpr ⟨observer.axis, ?_, rfl⟩⟩
-  exact List.mem_filter.mpr ⟨by cases observer.axis <;> decide, by simpa using denied⟩
+  refine List.mem_flatMap.mpr ⟨source, List.mem_filter.mpr ⟨mem_sources.mpr path, followed⟩, ?_⟩
+  refine List.mem_map.mpr ⟨observer.axis, List.mem_filter.mpr ⟨?_, by simpa using denied⟩, rfl⟩
+  cases observer.axis <;> decide
 
-/-- A node is low when the observer knows every source that leads to it. -/
-def Cut.of (accepted : accepts {} observer.policy program observer.axis)
-    (harmless : observer.doneIsHarmless program) : Cut where
+/-- A node is low when the observer knows every source that leads to it on that walk. -/
+def Cut.of (walk : Walk) (accepted : accepts {} observer.policy program observer.axis) : Cut where
   observer := observer
   program := program
-  low node := ∀ handle, Leads (graph {} observer.policy program) (.source handle) node → observer.knows handle
-  closed {position rule} found _ member low handle path := low handle <| path.step <| List.mem_append_right _ <|
-    List.mem_flatMap.mpr ⟨(rule, position), List.mem_zipIdx_iff_getElem?.mpr found, member⟩
-  source low := low _ (.refl _)
-  sink seen _ path := knows_of_sees accepted path seen
-  gone low handle path := by
-    obtain _ | ⟨path, edge⟩ := path
-    have := List.all_eq_true.mp (List.all_eq_true.mp harmless _ edge) handle (mem_sources.mpr path)
-    exact (Bool.or_eq_true_iff.mp this).elim id fun inReach => low _ (mem_sources.mp (of_decide_eq_true inReach))
-  labelled low labelled := by
-    have ⟨grant, member, names⟩ := List.any_eq_true.mp labelled
-    refine low _ (.step (.refl _) (List.mem_append_left _ (List.mem_filterMap.mpr ⟨grant, member, ?_⟩)))
-    rw [of_decide_eq_true names]
+  low node := ∀ handle, walk.follows handle →
+    Leads (walk.edges (graph {} observer.policy program)) (.source handle) (node.on walk) → observer.knows handle
+  closed edge member low handle followed path := low handle followed (path.step (Walk.mem_edges.mpr ⟨edge, member, rfl⟩))
+  source isData low := low _ (by cases walk <;> simp [Walk.follows, isData]) (.refl _)
+  sink seen _ followed path := knows_of_sees accepted followed path seen
 
 namespace Cut
 
@@ -73,68 +71,41 @@ variable (cut : Cut)
 /-- No edge goes from high to low. -/
 def Respects (edges : List Edge) : Prop := ∀ edge ∈ edges, cut.low edge.2 → cut.low edge.1
 
-/-- The observer knows the outputs of all these providers. -/
-def Clean (providers : List Nat) : Prop := ∀ provider ∈ providers, cut.observer.knows (.provider provider)
+def Low (nodes : List Node) : Prop := ∀ node ∈ nodes, cut.low node
 
-/-- Both runs come to a place in this context, or neither does. -/
-def InStep (rule : Nat) (context : Context) : Prop := cut.low (.rule rule) ∧ cut.Clean context.selectors
+variable {cut}
 
-variable {cut} {one other : List Edge} {rule : Nat} {context : Context}
+theorem Respects.left {one other} (both : cut.Respects (one ++ other)) : cut.Respects one :=
+  (List.forall_mem_append.mp both).1
 
-theorem Respects.left (both : cut.Respects (one ++ other)) : cut.Respects one := (List.forall_mem_append.mp both).1
+theorem Respects.right {one other} (both : cut.Respects (one ++ other)) : cut.Respects other :=
+  (List.forall_mem_append.mp both).2
 
-theorem Respects.right (both : cut.Respects (one ++ other)) : cut.Respects other := (List.forall_mem_append.mp both).2
-
-theorem clean_append {one other} : cut.Clean (one ++ other) ↔ cut.Clean one ∧ cut.Clean other := List.forall_mem_append
-
-theorem Respects.reads {names} (respects : cut.Respects (reading rule names)) (low : cut.low (.rule rule)) :
-    ∀ name ∈ names, cut.low (.name name) :=
+theorem Respects.into {origins target} (respects : cut.Respects (into origins target)) (low : cut.low target) :
+    cut.Low origins :=
   fun _ member => respects _ (List.mem_map_of_mem member) low
 
-theorem Respects.writes {payload target} (respects : cut.Respects (into {} rule context payload target))
-    (low : cut.low target) : cut.InStep rule context ∧ cut.Clean payload :=
-  have clean := clean_append.mp fun _ member => cut.source (respects _ (.tail _ (List.mem_map_of_mem member)) low)
-  ⟨⟨respects _ (.head _) low, clean.1⟩, clean.2⟩
+theorem Low.left {one other} (both : cut.Low (one ++ other)) : cut.Low one := (List.forall_mem_append.mp both).1
 
-theorem InStep.outer {stmt part} (inner : cut.InStep rule (context.inside {} stmt part)) : cut.InStep rule context := by
-  unfold Context.inside at inner
-  split at inner
-  · exact ⟨inner.1, (clean_append.mp inner.2).2⟩
-  all_goals exact inner
+theorem Low.right {one other} (both : cut.Low (one ++ other)) : cut.Low other := (List.forall_mem_append.mp both).2
+
+theorem Low.append {one other} (left : cut.Low one) (right : cut.Low other) : cut.Low (one ++ other) :=
+  List.forall_mem_append.mpr ⟨left, right⟩
+
+theorem Low.head {node nodes} (low : cut.Low (node :: nodes)) : cut.low node := low _ (.head _)
+
+theorem Low.tail {node nodes} (low : cut.Low (node :: nodes)) : cut.Low nodes := (List.forall_mem_cons.mp low).2
+
+/-- Whoever learns from a resource also sees all that goes into it. -/
+theorem low_target {resource : Resource} (low : cut.low resource.origin) : cut.low resource.target :=
+  match resource with
+  | .store _ | .sharedCounter _ => cut.sink (cut.source rfl low)
+  | .privateCounter _ => low
+
+theorem respects_inputs {cls} (isInput : cls ∈ cut.program.inputs) :
+    cut.Respects (classEdges {} cut.observer.policy cut.program cls) :=
+  fun edge member => Respects.left cut.closed edge (List.mem_flatMap.mpr ⟨cls, List.mem_append_left _ isInput, member⟩)
 
 end Cut
-
-def Stmt.contextAt (body : Stmt) : Site → Context
-  | [] => {}
-  | part :: site => (body.contextAt site).inside {} ((body.at site).getD .skip) part
-
-theorem contextAt_cons {body stmt : Stmt} {site} (found : body.at site = some stmt) (part) :
-    body.contextAt (part :: site) = (body.contextAt site).inside {} stmt part := by
-  rw [Stmt.contextAt, found]
-  rfl
-
-theorem at_cons {body stmt : Stmt} {site} (found : body.at site = some stmt) (part) :
-    body.at (part :: site) = stmt.part part := by
-  rw [Stmt.at, found]
-  rfl
-
-theorem Cut.respects_at {cut : Cut} {position : Nat} {rule : Rule} {site : Site} {stmt : Stmt}
-    (isRule : cut.program[position]? = some rule)
-    (found : rule.body.at site = some stmt) : cut.Respects (stmt.edges {} position (rule.body.contextAt site)) := by
-  induction site generalizing stmt with
-  | nil =>
-    cases found
-    exact Respects.right (cut.closed isRule)
-  | cons part site around =>
-    have ⟨outer, isOuter, isPart⟩ := Option.bind_eq_some_iff.mp found
-    have respects := around isOuter
-    rw [contextAt_cons isOuter]
-    cases outer <;> cases part <;> cases isPart
-    · exact respects.left
-    · exact respects.right
-    · exact respects.right.left
-    · exact respects.right.right
-    · exact respects.right.left
-    · exact respects.right.right
 
 end Whip.Flow

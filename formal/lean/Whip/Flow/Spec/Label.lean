@@ -14,8 +14,12 @@ inductive Axis where
   deriving DecidableEq
 
 inductive Handle where
-  | store (id : Nat) | fact (cls : Nat) | provider (id : Nat)
+  | store (id : Nat) | counter (id : Nat) | fact (cls : Nat) | provider (id : Nat)
   deriving DecidableEq
+
+def Handle.isProvider : Handle → Bool
+  | .provider _ => true
+  | _ => false
 
 structure Label where
   readers : List Role := []
@@ -65,8 +69,6 @@ def flowsOn (source sink : Label) : Axis → Bool
 
 def flowsTo (source sink : Label) : Bool :=
   policy.flowsOn m source sink .confidentiality && policy.flowsOn m source sink .integrity
-
-def labels (handle : Handle) : Bool := policy.grants.any (·.handle = handle)
 
 /-- The union of the grants on the handle's address. `public` adds no role. -/
 def label (handle : Handle) : Label :=

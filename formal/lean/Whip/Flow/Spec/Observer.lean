@@ -23,29 +23,33 @@ def knows (source : Handle) : Bool := observer.admits (observer.policy.sourceLab
 
 def sees (sink : Handle) : Bool := observer.admits (observer.policy.sinkLabel sink)
 
-/-- Every write, record and prompt whose sink the observer sees, with its value, in one order. -/
+/-- Every write, amount, record and prompt whose sink the observer sees, with its value, in one order. -/
 def view (state : State) : List (Handle × Nat) := state.trace.filter (observer.sees ·.1)
 
 /-- The worlds may differ in all else. -/
 structure Alike (one other : World) : Prop where
-  stores : m.sameStores → ∀ store, observer.knows (.store store) → one.stores store = other.stores store
-  facts : m.sameFacts → ∀ cls, (observer.policy.labels (.fact cls) → observer.knows (.fact cls)) →
-    one.facts cls = other.facts cls
-  answers : m.sameAnswers → ∀ provider, observer.knows (.provider provider) →
-    one.answer provider = other.answer provider
-  /-- Waiting for an effect is not using its output. So for integrity, where an untrusted output may be
-  in the prompt, a failure may not depend on the prompt either. -/
-  failures : m.sameFailures → ∀ provider prompt prompt', (observer.axis = .confidentiality → prompt = prompt') →
-    one.fails provider prompt = other.fails provider prompt'
-
-/-- Whatever decides a `done` is known to the observer, or is in the reach of that class anyway. -/
-def doneIsHarmless (program : Program) : Bool :=
-  let edges := graph {} observer.policy program
-  edges.all fun
-    | (origin, .gone name) => (sources (closure edges) origin).all fun source =>
-      observer.knows source || source ∈ sources (closure edges) (.name name)
-    | _ => true
+  contents : m.sameContents → ∀ handle, handle.isProvider = false → observer.knows handle →
+    one.contents handle = other.contents handle
+  replies : m.sameReplies → ∀ provider, observer.knows (.provider provider) → one.reply provider = other.reply provider
 
 end Observer
+
+/-- If the move calls a model, whether that answers. -/
+def isAnswered (program : Program) (world : World) (state : State) : Move → Option Bool
+  | (firing, .perform site false) =>
+    match program.rules[firing.rule]?.bind (pending · firing site state) with
+    | some (.ask provider, frame) => (world.reply provider (frame 0)).value?.isSome
+    | _ => none
+  | _ => none
+
+def answeredAlike (program : Program) (world world' : World) (one other : State) (move : Move) : Bool :=
+  (isAnswered program world one move).all fun it => (isAnswered program world' other move).all (it == ·)
+
+/-- No call that both runs make is answered in only one. The prompts may differ, and so may the answers,
+and whether a call with none fails or times out. -/
+def answerAlike (program : Program) (world world' : World) (one other : State) : Schedule → Bool
+  | [] => true
+  | move :: later => answeredAlike program world world' one other move
+    && answerAlike program world world' (step program world one move) (step program world' other move) later
 
 end Whip.Flow

@@ -2,8 +2,13 @@
 
 namespace Whip.Flow
 
+/-- `spend` is `consume`, of a counter. -/
+inductive Operation where
+  | read | write | spend
+  deriving DecidableEq
+
 inductive Kind where
-  | read | write | turn
+  | use (operation : Operation) | turn
   deriving DecidableEq
 
 /-- What a pattern or a query names: a class, or the outcome facts of one kind of effect. -/
@@ -11,8 +16,10 @@ inductive Name where
   | cls (id : Nat) | outcome (kind : Kind)
   deriving DecidableEq
 
+/-- `join` stands for a template. Only `add` can fault. -/
 inductive Operator where
-  | add | equal | less | both
+  | add | join | equal | less | both
+  deriving DecidableEq
 
 inductive Expr where
   | constant (value : Nat)
@@ -22,13 +29,17 @@ inductive Expr where
   /-- The filter binds the row. -/
   | count (name : Name) (filter : Expr)
 
-/-- An effect's input is a path to read, a body to append or a prompt. -/
+/-- A counter is `shared` if it is declared so, or if the policy labels it. -/
+inductive Resource where
+  | store (id : Nat) | sharedCounter (id : Nat) | privateCounter (id : Nat)
+  deriving DecidableEq
+
+/-- An effect's input is a path to read, a body to write, an amount to spend or a prompt. -/
 inductive Effect where
-  | read (store : Nat) | write (store : Nat) | ask (provider : Nat)
+  | use (operation : Operation) (resource : Resource) | ask (provider : Nat)
 
 def Effect.kind : Effect → Kind
-  | .read _ => .read
-  | .write _ => .write
+  | .use operation _ => .use operation
   | .ask _ => .turn
 
 inductive Stmt where
@@ -39,8 +50,8 @@ inductive Stmt where
   | consume (name : Name) (pattern : Nat)
   /-- `case`. -/
   | branch (selector : Expr) (chosen otherwise : Stmt)
-  /-- An effect with `after … succeeds`, which binds its result, and `after … fails`. -/
-  | request (effect : Effect) (input : Expr) (succeeded failed : Stmt)
+  /-- An effect with its `after` blocks: `succeeds` binds the result, `fails` the reason, and `completes` nothing. -/
+  | request (effect : Effect) (input : Expr) (succeeded failed completed : Stmt)
 
 /-- The first pattern binds variable 0. -/
 structure Rule where
@@ -48,19 +59,23 @@ structure Rule where
   guard : Expr := .constant 1
   body : Stmt
 
-abbrev Program := List Rule
+structure Program where
+  /-- The class of each input. -/
+  inputs : List Nat := []
+  rules : List Rule
 
-/-- The first or second statement inside another, or a request's input. -/
+/-- A statement inside another, or a request's input. -/
 inductive Part where
-  | first | second | input
+  | first | second | third | input
   deriving DecidableEq
 
 /-- A place in a rule's body, as the parts that lead to it, innermost first. -/
 abbrev Site := List Part
 
 def Stmt.part : Stmt → Part → Option Stmt
-  | .both inner _, .first | .branch _ inner _, .first | .request _ _ inner _, .first => inner
-  | .both _ inner, .second | .branch _ _ inner, .second | .request _ _ _ inner, .second => inner
+  | .both inner _, .first | .branch _ inner _, .first | .request _ _ inner _ _, .first => inner
+  | .both _ inner, .second | .branch _ _ inner, .second | .request _ _ _ inner _, .second => inner
+  | .request _ _ _ _ inner, .third => inner
   | _, _ => none
 
 def Stmt.at (body : Stmt) : Site → Option Stmt

@@ -10,6 +10,8 @@ pub type Role = usize;
 pub struct Case {
     pub grants: Vec<Grant>,
     pub delegations: Vec<Delegation>,
+    /// The class of each input.
+    pub inputs: Vec<usize>,
     pub rules: Vec<Rule>,
 }
 
@@ -32,6 +34,7 @@ pub struct Delegation {
 #[serde(rename_all = "snake_case")]
 pub enum Handle {
     Store(usize),
+    Counter(usize),
     Fact(usize),
     Provider(usize),
 }
@@ -63,6 +66,7 @@ pub enum Name {
 pub enum Kind {
     Read,
     Write,
+    Spend,
     Turn,
 }
 
@@ -70,6 +74,8 @@ pub enum Kind {
 #[serde(rename_all = "snake_case")]
 pub enum Operator {
     Add,
+    /// A template.
+    Join,
     Equal,
     Less,
     Both,
@@ -98,14 +104,32 @@ pub enum Expr {
 pub enum Effect {
     Read(usize),
     Write(usize),
+    SpendShared(usize),
+    SpendPrivate(usize),
     Ask(usize),
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Statement {
-    Record { class: usize, value: Expr },
-    Consume { name: Name, pattern: usize },
-    Branch { selector: Expr, chosen: Vec<Statement>, otherwise: Vec<Statement> },
-    Request { effect: Effect, input: Expr, succeeded: Vec<Statement>, failed: Vec<Statement> },
+    Record {
+        class: usize,
+        value: Expr,
+    },
+    Consume {
+        name: Name,
+        pattern: usize,
+    },
+    Branch {
+        selector: Expr,
+        chosen: Vec<Statement>,
+        otherwise: Vec<Statement>,
+    },
+    Request {
+        effect: Effect,
+        input: Expr,
+        succeeded: Vec<Statement>,
+        failed: Vec<Statement>,
+        completed: Vec<Statement>,
+    },
 }

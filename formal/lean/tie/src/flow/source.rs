@@ -1,7 +1,7 @@
 //! A case of the calculus as WhippleScript source, and as the text of a policy.
 
 use super::calculus::*;
-use super::generate::{CLASSES, PROVIDERS, STORES};
+use super::generate::{CLASSES, COUNTERS, PROVIDERS, STORES};
 use whip_core::catalogue;
 use whip_policy::Axis;
 
@@ -14,11 +14,12 @@ pub fn policy(case: &Case) -> String {
     let grants = case.grants.iter().map(|Grant { handle, address, readers, vouchers }| {
         let handle = match handle {
             Handle::Store(id) => format!("file_store store{id}"),
+            Handle::Counter(id) => format!("counter counter{id}"),
             Handle::Fact(id) => format!("factbase fact:Class{id}"),
             Handle::Provider(id) => format!("provider model{id}"),
         };
         format!(
-            "grant {handle} -> at:{address} readable by {} from {}\n",
+            "grant {handle} -> at:place{address} readable by {} from {}\n",
             roles(readers),
             roles(vouchers)
         )
@@ -37,8 +38,16 @@ pub fn policy(case: &Case) -> String {
 pub fn program(case: &Case) -> String {
     let stores = (0..STORES)
         .map(|id| format!("file store store{id} {{ root \"{id}\"  allow write [\"**\"] }}\n"));
-    let classes =
-        (0..CLASSES).map(|id| format!("class Class{id} {{ n int }}\ninput first{id} Class{id}\n"));
+    let counters = (0..COUNTERS).map(|id| {
+        // A label shares a counter as the word does.
+        let is_labelled = case.grants.iter().any(|grant| grant.handle == Handle::Counter(id));
+        let shared = if is_labelled && id == 0 { "" } else { "shared" };
+        let rest = "key Answer  cap 100  reset daily";
+        format!("counter counter{id} {{ {shared} {rest} }}\ncounter private{id} {{ {rest} }}\n")
+    });
+    let classes = (0..CLASSES).map(|id| format!("class Class{id} {{ n int }}\n"));
+    let inputs =
+        case.inputs.iter().enumerate().map(|(at, id)| format!("input first{at} Class{id}\n"));
     let coercions = (0..PROVIDERS).map(|id| {
         format!(
             "coerce ask{id}(n int) -> Answer {{ prompt \"{{{{ n }}}}\"  provider model{id} }}\n"
@@ -50,12 +59,13 @@ pub fn program(case: &Case) -> String {
         .enumerate()
         .map(|(position, rule)| Writer::default().rule(position, rule));
     let head = "use std.files\n@service\nworkflow Calculus\nclass Answer { n int }\n".to_string();
-    [head].into_iter().chain(stores).chain(classes).chain(coercions).chain(rules).collect()
+    let declarations = stores.chain(counters).chain(classes).chain(inputs).chain(coercions);
+    [head].into_iter().chain(declarations).chain(rules).collect()
 }
 
 #[derive(Default)]
 struct Writer {
-    /// How each binding's number is spelled, oldest first.
+    /// How each binding's value is spelled, oldest first.
     bound: Vec<String>,
     effects: usize,
 }
@@ -66,6 +76,7 @@ impl Kind {
         let kind = match self {
             Self::Read => catalogue::Kind::Read,
             Self::Write => catalogue::Kind::Write,
+            Self::Spend => catalogue::Kind::Consume,
             Self::Turn => catalogue::Kind::Coerce,
         };
         (kind.name(), kind.entry().success)
@@ -112,6 +123,7 @@ impl Writer {
             Expr::Not(operand) => format!("(not {})", self.expr(operand)),
             Expr::Binary { operator, left, right } => {
                 let sign = match operator {
+                    Operator::Join => return format!("\"{}\"", self.template(expr)),
                     Operator::Add => "+",
                     Operator::Equal => "==",
                     Operator::Less => "<",
@@ -153,31 +165,43 @@ impl Writer {
                     self.block(otherwise)
                 )
             }
-            Statement::Request { effect, input, succeeded, failed } => {
+            Statement::Request { effect, input, succeeded, failed, completed } => {
                 self.effects += 1;
                 let name = self.effects;
-                let (request, field) = match effect {
-                    Effect::Read(id) => (
-                        format!("read text from store{id} at \"{}\"", self.template(input)),
-                        "bytes",
-                    ),
-                    Effect::Write(id) => {
-                        let body = self.template(input);
-                        (
-                            format!(
-                                "write text to store{id} at \"log\" {{ body \"{body}\"  mode append }}"
-                            ),
-                            "bytes",
-                        )
+                let request = self.request(*effect, input);
+                let blocks = match effect {
+                    Effect::Read(_) | Effect::Write(_) => {
+                        [("succeeds", "bytes"), ("fails", "reason")]
                     }
-                    Effect::Ask(id) => (format!("coerce ask{id}({})", self.expr(input)), "n"),
+                    Effect::Ask(_) => [("succeeds", "n"), ("fails", "reason")],
+                    Effect::SpendShared(_) | Effect::SpendPrivate(_) => {
+                        [("ok", "remaining"), ("over", "remaining")]
+                    }
                 };
-                let succeeded = self.binding(format!("v{name}.{field}"), |it| it.block(succeeded));
-                format!(
-                    "{request} as e{name}\nafter e{name} succeeds as v{name} {{\n{succeeded}}}\nafter e{name} fails {{\n{}}}\n",
-                    self.block(failed)
-                )
+                let mut text = format!("{request} as e{name}\n");
+                for ((word, field), block) in blocks.into_iter().zip([succeeded, failed]) {
+                    let block = self.binding(format!("v{name}.{field}"), |it| it.block(block));
+                    text += &format!("after e{name} {word} as v{name} {{\n{block}}}\n");
+                }
+                text + &format!("after e{name} completes {{\n{}}}\n", self.block(completed))
             }
+        }
+    }
+
+    fn request(&mut self, effect: Effect, input: &Expr) -> String {
+        match effect {
+            Effect::Read(id) => format!("read text from store{id} at \"{}\"", self.template(input)),
+            Effect::Write(id) => {
+                let body = self.template(input);
+                format!("write text to store{id} at \"log\" {{ body \"{body}\"  mode append }}")
+            }
+            Effect::SpendShared(id) => {
+                format!("consume counter{id} for \"all\" amount {}", self.expr(input))
+            }
+            Effect::SpendPrivate(id) => {
+                format!("consume private{id} for \"all\" amount {}", self.expr(input))
+            }
+            Effect::Ask(id) => format!("coerce ask{id}({})", self.expr(input)),
         }
     }
 }
