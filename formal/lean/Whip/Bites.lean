@@ -1,44 +1,12 @@
 import Whip.Promises
-import Whip.Proofs.Members
 
-/-! For each mechanism, a witness that breaks a promise once that mechanism is off. -/
+/-! For each mechanism, a witness that breaks a promise once that mechanism is off. `TypeSoundness` has its own file. -/
 
 namespace Whip
 
-/-- Lets a witness be checked by computation, since values have no decidable equality. -/
-def isWrongOperand (result : Except Fault Value) : Bool := result matches .error .wrongOperand
-
-theorem emptyProgram_wellFormed : Program.IsWellFormed {} := ⟨nofun, nofun⟩
+theorem emptyProgram_wellFormed : Program.IsWellFormed {} := ⟨nofun, nofun, fun _ => .nil, .nil, nofun⟩
 
 def State.blank : State := { timeline := { instanceId := "", version := "" } }
-
-/-- A closed expression that checks and yet has a wrong operand. -/
-theorem unsound_of {m : Mechanisms} (expr : Expr)
-    (witness : (typeOf m {} {} expr).isSome ∧ isWrongOperand (eval m {} .blank {} expr)) :
-    ¬TypeSoundness m := fun sound => by
-  have ⟨type, checked⟩ := Option.isSome_iff_exists.mp witness.1
-  have := sound {} .blank {} {} expr type emptyProgram_wellFormed ⟨nofun, nofun, nofun⟩ checked
-  grind [isWrongOperand]
-
-/-- `null + 1` checks. -/
-theorem bite_presentOperands : ¬TypeSoundness { presentOperands := false } :=
-  unsound_of (.arithmetic .add (.constant .null) (.constant (.int 1))) (by decide)
-
-/-- `null < 1` faults. -/
-theorem bite_nullOrdersFalse : ¬TypeSoundness { nullOrdersFalse := false } :=
-  unsound_of (.compare .less (.constant .null) (.constant (.int 1))) (by decide)
-
-/-- `7 / 2` is taken for an int. -/
-theorem bite_inexactQuotient : ¬TypeSoundness { inexactQuotient := false } := fun sound => by
-  let half : Expr := .arithmetic .divide (.constant (.int 7)) (.constant (.int 2))
-  have typed := sound {} .blank {} {} half .int emptyProgram_wellFormed ⟨nofun, nofun, nofun⟩ rfl
-  have isFloat : (eval { inexactQuotient := false } {} .blank {} half).toOption.map (·.kind)
-      = some .float := by decide +kernel
-  generalize eval _ _ _ _ half = result at typed isFloat
-  cases result
-  · cases isFloat
-  · cases typed
-    cases isFloat
 
 /-- `1` stays an int in a float's place. -/
 theorem bite_fitWidens : ¬FitSoundness { fitWidens := false } := fun sound =>
@@ -48,14 +16,17 @@ theorem bite_fitWidens : ¬FitSoundness { fitWidens := false } := fun sound =>
 theorem bite_fitRefusesUndeclared : ¬FitSoundness { fitRefusesUndeclared := false } := fun sound => by
   let program : Program := { classes := [("Empty", [])] }
   let value : Value := .object [("extra", .bool true)]
-  have wellFormed : program.IsWellFormed := ⟨by grind, nofun⟩
-  have typed := (sound program value (.class "Empty") value wellFormed rfl).field "extra"
-  exact absurd (typed.kind (kinds := [.null]) (by decide)) (by decide)
+  have wellFormed : program.IsWellFormed := ⟨by grind, nofun, fun _ => .nil, .nil, nofun⟩
+  cases sound program value (.class "Empty") (.object [("extra", .bool true)]) wellFormed rfl
+  next fields found =>
+    cases found
+    have ⟨known, _⟩ := fields
+    nomatch known "extra" nofun
 
 /-- One rule that fires on an admitted fact, after which a count differs between log and kernel. -/
-theorem unfaithful_of {m : Mechanisms} (body : Statement) (count : State → Nat)
+theorem unfaithful_of {m : Mechanisms} (action : Action) (count : State → Nat)
     (witness :
-      let program := { classes := [("A", [])], rules := [{ name := "r", patterns := ["A"], body := [body] }] }
+      let program := { classes := [("A", [])], rules := [{ name := "r", patterns := ["A"], body := [.act 0 action] }] }
       let commands := [.start "" "" (.object []), .admit "A" (.object []) "key", .step 0 1]
       (Kernel.run ⟨m, program, fun _ => ""⟩ commands).any fun live =>
         (rebuild program live.events).any (count · != count live.state)) :

@@ -29,7 +29,10 @@ def variantOf (json : Json) : Decoded (String × Json) := do
   fromJson? json := do (options.lookup (← json.getStr?)).elim (throw s!"unknown name: {json}") pure
 
 instance : FromJson ArithmeticOp :=
-  named [("add", .add), ("subtract", .subtract), ("multiply", .multiply), ("divide", .divide)]
+  named [("add", .add), ("subtract", .subtract), ("multiply", .multiply), ("divide", .divide),
+    ("remainder", .remainder)]
+
+instance : FromJson Rounding := named [("floor", .floor), ("nearest", .nearest)]
 
 instance : FromJson CompareOp :=
   named [("equal", .equal), ("not_equal", .notEqual), ("less", .less), ("greater", .greater),
@@ -68,6 +71,7 @@ partial def decodeType (json : Json) : Decoded Ty := do
   | ("string", _) => return .string
   | ("time", _) => return .time
   | ("duration", _) => return .duration
+  | ("json", _) => return .json
   | ("literal", .str text) => return .literal text
   | ("class", .str name) => return .class name
   | ("enum", .str name) => return .enum name
@@ -81,16 +85,22 @@ instance : FromJson Ty := ⟨decodeType⟩
 instance : FromJson Source where
   fromJson? json := .facts <$> get json "facts" <|> .effects <$> get json "effects"
 
+instance : FromJson Fold where
+  fromJson? json := .sum <$> get json "sum" <|> (named [("min", Fold.min), ("max", .max)]).fromJson? json
+
 partial def decodeExpr (json : Json) : Decoded Expr := do
   let _ : FromJson Expr := ⟨decodeExpr⟩
   let (name, inner) ← variantOf json
   let whole {α} [FromJson α] : Decoded α := fromJson? inner
   let part {α} [FromJson α] (position : Nat) : Decoded α := inner.getArrVal? position >>= fromJson?
+  let filterOf (query : Json) : Decoded Expr := do return Option.getD (← get query "filter") (.constant (.bool true))
   match name with
   | "constant" => .constant <$> whole
   | "fact" => .fact <$> whole
   | "row" => .row <$> whole
+  | "input" => .input <$> whole
   | "outcome" => .outcome <$> whole
+  | "effect" => .effect <$> whole
   | "field" => .field <$> part 0 <*> part 1
   | "index" => .index <$> part 0 <*> part 1
   | "array" => .array <$> whole
@@ -103,8 +113,9 @@ partial def decodeExpr (json : Json) : Decoded Expr := do
   | "compare" => .compare <$> part 0 <*> part 1 <*> part 2
   | "in" => .within <$> part 0 <*> part 1
   | "length" => .length <$> whole
-  | "count" =>
-    return .count (← get inner "source") (Option.getD (← get inner "filter") (.constant (.bool true)))
+  | "count" => .count <$> get inner "source" <*> filterOf inner
+  | "aggregate" => return .aggregate (← part 0) (← get (← part 1) "source") (← filterOf (← part 1)) (← part 2)
+  | "round" => .round <$> part 0 <*> part 1
   | "available" => .available <$> whole
   | "fit" => .fit <$> part 0 <*> part 1
   | _ => throw s!"not an expression: {json}"
@@ -126,39 +137,51 @@ instance : FromJson Request where
       site := ← get json "site", binding := ← get json "binding", kind := ← get json "kind"
       target := ← get json "target", input := ← get json "input", output := ← get json "output"
       familyPrefix := ← get family "prefix", familySuccess := ← get family "success"
-      due := ← get json "due", timeoutSeconds := ← get json "timeout_seconds" }
+      due := ← get json "due", timeoutSeconds := ← get json "timeout_seconds"
+      internal := Option.getD (← get json "internal") false, rows := ← get json "rows" }
+
+def decodeRange (json : Json) : Decoded (List Nat) := do
+  let start ← get json "start"
+  return List.range' start ((← get json "end") - start)
 
 instance : FromJson Trigger where
   fromJson? json := do
     match ← variantOf json with
     | ("outcome", inner) => .outcome <$> get inner "sites" <*> get inner "predicate"
     | ("unhandled_failure", _) => return .unhandledFailure
+    | ("notice", inner) => .notice <$> get inner "sites" <*> get inner "name"
+    | ("quiet", inner) => .quiet <$> (get inner "sites" >>= decodeRange) <*> (get inner "blocks" >>= decodeRange)
+    | ("broken", inner) => .broken <$> get inner "site" <*> get inner "condition"
     | _ => throw s!"not a trigger: {json}"
 
-partial def decodeStatement (json : Json) : Decoded Statement := do
-  let _ : FromJson Statement := ⟨decodeStatement⟩
-  match ← variantOf json with
+def decodeAction : String × Json → Decoded Action
   | ("record", inner) => .record <$> get inner "class" <*> get inner "fields"
   | ("consume", pattern) => .consume <$> fromJson? pattern
   | ("request", request) => .request <$> fromJson? request
   | ("cancel", sites) => .cancel <$> fromJson? sites
-  | ("await", inner) => .await <$> get inner "block" <*> get inner "trigger" <*> get inner "body"
-  | ("branch", arms) => .branch <$> each (fun arm => Prod.mk <$> get arm "guard" <*> get arm "body") arms
+  | ("resolve", inner) => .resolve <$> get inner "site" <*> get inner "fails" <*> get inner "value"
   | ("terminal", inner) => .terminal <$> get inner "ending" <*> get inner "name" <*> get inner "payload"
-  | _ => throw s!"not a statement: {json}"
+  | (other, _) => throw s!"not a statement: {other}"
 
-instance : FromJson Statement := ⟨decodeStatement⟩
+/-- The state is the position of the next action. -/
+partial def decodeBody (body : Json) : StateT Nat Decoded (List Statement) := do
+  (← each variantOf body).mapM fun
+    | ("await", inner) => return .await (← Whip.get inner "block") (← Whip.get inner "trigger") (← decodeBody (inner.getObjValD "body"))
+    | ("branch", arms) => do
+      return .branch (← (← each pure arms).mapM fun arm => return (← Whip.get arm "guard", ← decodeBody (arm.getObjValD "body")))
+    | action => return .act (← getModify (· + 1)) (← decodeAction action)
 
 instance : FromJson Rule where
   fromJson? json := return {
     name := ← get json "name", table := Option.getD (← get json "table") false
     patterns := ← each (get · "fact") (← get json "patterns")
-    guards := ← get json "guards", body := ← get json "body" }
+    guards := ← get json "guards", body := ← (decodeBody (json.getObjValD "body")).run' 0 }
+
+def decodeCondition (field : Json) : Decoded (Option (String × String)) := do
+  Option.mapM (fun it => Prod.mk <$> get it "field" <*> get it "literal") (← get field "when")
 
 instance : FromJson Field where
-  fromJson? json := do
-    let condition ← Option.mapM (fun it => Prod.mk <$> get it "field" <*> get it "literal") (← get json "when")
-    return { name := ← get json "name", type := ← get json "type", condition }
+  fromJson? json := Field.mk <$> get json "name" <*> get json "type" <*> decodeCondition json
 
 deriving instance FromJson for Variant, Agent, Obstacle, Outcome
 
@@ -180,6 +203,7 @@ instance : FromJson Command where
     | "claim" => .claim <$> get json "effect" <*> get json "now" <*> get json "provider" <*> get json "worker"
     | "block" => .block <$> get json "effect" <*> get json "obstacle"
     | "settle" => .settle <$> get json "effect" <*> get json "attempt" <*> get json "outcome"
+    | "notify" => .notify <$> get json "effect" <*> get json "name" <*> get json "value"
     | "tick" => .tick <$> get json "now"
     | "admit" => .admit <$> get json "class" <*> get json "value" <*> get json "key"
     | "assert" => return .assert

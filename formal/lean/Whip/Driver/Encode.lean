@@ -34,7 +34,12 @@ instance : ToJson EffectStatus where
     | .running => "running"
     | .settled outcome => json% { settled: $outcome }
 
-deriving instance ToJson for Effect
+instance : ToJson Effect where
+  toJson effect :=
+    let notices := if effect.notices.isEmpty then Json.null else .mkObj (effect.notices.map fun (name, value) => (name, toJson value))
+    json% {
+      request: $(effect.request), firing: $(effect.firing), rule: $(effect.rule), status: $(effect.status),
+      attempts: $(effect.attempts), reported: $(effect.reported), notices: $notices }
 
 instance : ToJson Fault where
   toJson
@@ -56,11 +61,12 @@ instance : ToJson Event where
     | .started input => json% { started: { input: $input } }
     | .derived fact origin => json% { derived: { fact: $fact, origin: $origin } }
     | .committed commit => json% { committed: $commit }
-    | .discarded block subject fault =>
-      json% { discarded: { block: $block, subject: $subject, fault: $fault } }
+    | .discarded block statement subject fault =>
+      json% { discarded: { block: $block, statement: $statement, subject: $subject, fault: $fault } }
     | .runStarted effect attempt provider worker =>
       json% { run_started: { effect: $effect, attempt: $attempt, provider: $provider, worker: $worker } }
     | .blocked effect obstacle => json% { blocked: { effect: $effect, obstacle: $obstacle } }
+    | .noticed effect name value => json% { noticed: { effect: $effect, name: $name, value: $value } }
     | .settled effect attempt outcome =>
       json% { settled: { effect: $effect, attempt: $attempt, outcome: $outcome } }
     | .ended rule terminal => json% { ended: { rule: $rule, terminal: $terminal } }

@@ -1,8 +1,7 @@
-import Whip.Driver.Decode
+import Whip.Driver.Certify
 import Whip.Driver.Encode
 import Whip.Driver.Flow
 import Whip.Spec.Execute
-import Whip.Spec.Typing
 
 /-! Answers one JSON question a line, with the very definitions that the theorems are about. -/
 
@@ -31,9 +30,7 @@ def answer (question : Json) : Decoded Json := do
   | ("run", run) =>
     let kernel := { mechanisms := {}, program := ← get run "program", keyOf := keyFrom (← get run "keys") }
     return transcript kernel (← get run "commands")
-  | ("check", check) =>
-    let (program, facts) := (← get check "program", ← get check "facts")
-    return toJson (List.map (typeOf {} program { facts } · |>.isSome) (← get check "expressions"))
+  | ("certify", stated) => certify stated
   | ("preimage", parts) => return toJson ((KeyParts.preimage {} (← Lean.fromJson? parts)).map (·.toNat))
   | ("flow", flow) => Flow.judge flow
   | (other, _) => throw s!"unknown question: {other}"

@@ -27,22 +27,30 @@ theorem Draft.Tells.record (tells : draft.Tells before block) {name : String} {v
   · refine ⟨sameBlock, ?_, by simp [State.add, changes, Nat.add_assoc]⟩
     simp [State.add, changes, numbered, List.range'_concat, Nat.add_right_comm]
 
-theorem Draft.Tells.perform (tells : draft.Tells before block) {scope now statement next}
-    (done : kernel.perform before scope now draft statement = .ok next) : next.Tells before block := by
+theorem Draft.Tells.act (tells : draft.Tells before block) {state scope now action next}
+    (done : kernel.act state scope now draft action = .ok next) : next.Tells before block := by
   have ⟨sameBlock, numbered, changes⟩ := tells
-  cases statement
+  cases action
   case record =>
     obtain ⟨_, _, ⟨⟩⟩ := bind_eq_ok.mp done
     exact tells.record
   case request =>
     obtain ⟨_, _, ⟨⟩⟩ := bind_eq_ok.mp done
     exact ⟨sameBlock, numbered, by simp [Draft.request, changes, sameBlock]⟩
-  case terminal =>
+  case terminal | resolve =>
     obtain ⟨_, _, ⟨⟩⟩ := bind_eq_ok.mp done
     exact ⟨sameBlock, numbered, changes⟩
   all_goals
     cases done
     exact ⟨sameBlock, numbered, changes⟩
+
+theorem Draft.Tells.perform (tells : draft.Tells before block) {state scope now statement next}
+    (done : kernel.perform state scope now draft statement = .ok next) : next.Tells before block := by
+  cases statement
+  case act => exact tells.act (mapError_eq_ok.mp done)
+  all_goals
+    cases done
+    exact ⟨tells.sameBlock, tells.numbered, tells.changes⟩
 
 theorem replayFacts {recorded : List Fact} {state : State}
     (numbered : recorded.map (·.id) = List.range' (state.lastFact + 1) recorded.length) :
@@ -98,11 +106,21 @@ theorem Draft.Tells.replays (tells : draft.Tells before block) (fresh : before.I
 
 variable {program : Program} {live : Live}
 
-theorem Faithful.cancel (faithful : Faithful program live) {firing sites} :
-    Faithful program (live.cancel firing sites) := by
-  fun_cases Live.cancel firing live sites
-  · exact faithful.interrupt
-  · exact faithful
+theorem Faithful.settleOwn (faithful : Faithful program live) {firing settlement} :
+    Faithful program (live.settleOwn program firing settlement) := by
+  cases settlement <;> simp only [Live.settleOwn]
+  case cancel sites =>
+    cases live.state.effectAt firing sites
+    · exact faithful
+    · exact faithful.interrupt
+  case resolve site _ _ =>
+    cases pending : live.state.pendingAt firing [site]
+    · exact faithful
+    next effect =>
+      have member := (State.effectAt_mem (Option.filter_eq_some_iff.mp pending).1).1
+      have ⟨_, found⟩ := Option.isSome_iff_exists.mp <|
+        (List.find?_isSome (p := (·.request.id == effect.request.id))).mpr ⟨effect, member, by simp⟩
+      exact faithful.conclude found
 
 theorem Faithful.finish (faithful : Faithful program live) {rule} :
     ∀ {terminal}, Faithful program (live.finish rule terminal)
@@ -113,14 +131,14 @@ theorem Faithful.commit (faithful : Faithful program live) {keyOf scope now body
     (fresh : before.IsFresh) (attempted : replayAttempt live.state block = some before)
     (remembered : ∀ commit, commit.block = block →
       replayFirings program before commit = some (firings commit)) :
-    Faithful program (Kernel.commit ⟨{}, program, keyOf⟩ before scope now live block body firings) := by
+    Faithful program (Kernel.commit ⟨{}, program, keyOf⟩ scope now live before block body firings) := by
   simp only [Kernel.commit, if_true]
   split
   next => exact faithful.write attempted fresh
   next draft folded =>
     have tells : draft.Tells before block := foldlM_keeps (invariant := (·.Tells before block)) folded
-      ⟨rfl, rfl, by simp⟩ fun _ _ _ tells => tells.perform
-    refine .finish (foldl_keeps _ ?_ fun _ _ faithful => faithful.cancel)
+      ⟨rfl, rfl, by simp⟩ fun _ _ _ _ tells => tells.perform
+    refine .finish (foldl_keeps _ ?_ fun _ _ faithful => faithful.settleOwn)
     exact faithful.write (tells.replays fresh attempted (remembered _ tells.sameBlock)) (tells.fresh fresh)
 
 end Whip

@@ -48,19 +48,23 @@ theorem Faithful.derive (faithful : Faithful program live) {name : String} {valu
     {origin : Origin} : Faithful program (live.derive name value origin) :=
   faithful.write (by cases origin <;> simp [replay, replayFact]) (faithful.fresh.add name value)
 
-theorem Faithful.conclude (faithful : Faithful program live) {id effect outcome name record}
-    (found : live.state.effect? id = some effect) :
-    Faithful program (live.conclude id effect outcome name record) := by
-  unfold Live.conclude
-  refine .derive (faithful.write ?_ (by exact faithful.fresh))
-  simp [replay, replayOnEffect, found]
+theorem Faithful.conclude (faithful : Faithful program live) {id effect known outcome name record}
+    (found : live.state.effect? id = some known) :
+    Faithful program (live.conclude program id effect outcome name record) := by
+  have settled : Faithful program (live.write (live.state.withEffect id ({ · with status := .settled outcome }))
+      (.settled id effect.currentRun outcome)) :=
+    faithful.write (by simp [replay, replayOnEffect, found]) faithful.fresh
+  simp only [Live.conclude]
+  split
+  · exact settled
+  · exact settled.derive
 
 theorem Faithful.interrupt (faithful : Faithful program live) {status summary id} :
-    Faithful program (live.interrupt status summary id) := by
-  fun_cases Live.interrupt status summary live id <;> first | assumption | exact faithful.conclude ‹_›
+    Faithful program (live.interrupt program status summary id) := by
+  fun_cases Live.interrupt program status summary live id <;> first | assumption | exact faithful.conclude ‹_›
 
 theorem Faithful.tick (faithful : Faithful program live) {now : Int} :
-    Faithful program (live.tick now) := by
+    Faithful program (live.tick program now) := by
   simp only [Live.tick]
   split
   · exact foldl_keeps _ faithful fun _ _ faithful => faithful.interrupt
@@ -79,6 +83,20 @@ theorem Faithful.block (faithful : Faithful program live) {id obstacle}
   dsimp only at done
   (repeat' split at done) <;> cases done <;> assumption
 
+theorem Faithful.notify (faithful : Faithful program live) {id name value}
+    (done : live.notify id name value = .ok next) : Faithful program next := by
+  unfold Live.notify at done
+  (repeat' split at done) <;> cases done
+  · exact faithful
+  · exact faithful.write (Option.map_eq_some_iff.mpr ⟨_, ‹_›, rfl⟩) faithful.fresh
+
+theorem State.effectAt_mem {state : State} {firing : Nat} {sites : List Nat} {effect : Effect}
+    (found : state.effectAt firing sites = some effect) :
+    effect ∈ state.effects ∧ effect.firing = firing ∧ effect.request.site ∈ sites := by
+  have ⟨site, listed, found⟩ := List.exists_of_findSome?_eq_some found
+  have := List.find?_some found
+  exact ⟨List.mem_of_find?_eq_some found, by grind⟩
+
 variable {kernel : Kernel}
 
 theorem Faithful.claim (faithful : Faithful program live) {id now provider worker}
@@ -88,8 +106,8 @@ theorem Faithful.claim (faithful : Faithful program live) {id now provider worke
   (repeat' split at done) <;> cases done
   exact faithful.write (by simp [replay, replayOnEffect, State.waiting_found waits]) faithful.fresh
 
-theorem Faithful.settle (faithful : Faithful program live) {id attempt report}
-    (done : kernel.settle live id attempt report = .ok next) : Faithful program next := by
+theorem Faithful.settle (faithful : Faithful kernel.program live) {id attempt report}
+    (done : kernel.settle live id attempt report = .ok next) : Faithful kernel.program next := by
   unfold Kernel.settle at done
   (repeat' split at done) <;> cases done
   exact faithful.conclude ‹_›

@@ -13,6 +13,10 @@ theorem read_mem {fields : Fields} {name : String} (present : fields.read name �
     (name, fields.read name) ∈ fields := by
   fun_induction read fields name <;> simp_all
 
+theorem mem_names {fields : Fields} {name : String} : name ∈ fields.names ↔ fields.read name ≠ .null := by
+  simp only [names, List.mem_filter, Bool.not_eq_true', ← Bool.not_eq_true, Value.isNull_iff]
+  exact ⟨(·.2), fun present => ⟨List.mem_map_of_mem (f := (·.1)) (read_mem present), present⟩⟩
+
 theorem read_place (fields : Fields) (name wanted : String) (value : Value) :
     (fields.place name value).read wanted = if name = wanted then value else fields.read wanted := by
   fun_induction place name value fields <;> grind [Fields.read]
@@ -37,6 +41,31 @@ theorem read_collect (given : List (String × Value)) (name : String) :
     simp only [collect, List.reverse_cons, List.foldl_append, List.foldl_cons, List.foldl_nil,
       read_assign] at hypothesis ⊢
     grind
+
+/-- The last of a name is read. -/
+theorem read_collect_eq (given : List (String × Value)) (name : String) :
+    (collect given).read name = read given.reverse name := by
+  rw [← given.reverse_reverse]
+  induction given.reverse with
+  | nil => rfl
+  | cons last earlier hypothesis =>
+    simp only [collect, List.reverse_cons, List.foldl_append, List.foldl_cons, List.foldl_nil,
+      read_assign] at hypothesis ⊢
+    rw [hypothesis]
+    simp [read]
+
+theorem field_overlaid (under : Fields) (over : Value) (name : String) :
+    (under.overlaid over).field name = if (over.field name).isNull then under.read name else over.field name := by
+  cases over <;> try rfl
+  next over =>
+    simp only [overlaid, Value.ofFields, Value.field]
+    obtain listed | ⟨absent, unlisted⟩ := read_collect ((under.names ++ names over).map fun name =>
+      (name, if (read over name).isNull then under.read name else read over name)) name
+    · obtain ⟨_, _, same⟩ := List.mem_map.mp listed
+      grind
+    · have : name ∉ under.names ++ names over := fun member => unlisted _ (List.mem_map_of_mem member)
+      simp only [List.mem_append, mem_names, not_or, ne_eq, Classical.not_not] at this
+      exact absent.trans (by simp [this.1, this.2])
 
 end Fields
 

@@ -47,13 +47,14 @@ theorem fittedFields_sound (sound : FitsWell program inner) {object : Fields} {d
     obtain ⟨field, _, rfl, fits⟩ | ⟨absent, undeclared⟩ := origin name
     · exact (fittedField_sound sound fits).2
     · have : object.read name = .null := Classical.byContradiction fun present => by
-        have := List.all_eq_true.mp known _ (Fields.read_mem present)
+        have := List.all_eq_true.mp known _ (Fields.mem_names.mpr present)
         grind
       rw [absent, this]
   refine ⟨fun name present => by grind, fun field member needed => ?_⟩
   obtain ⟨other, listed, named, fits⟩ | ⟨_, undeclared⟩ := origin field.name
   · cases eq_of_name_eq distinct other listed field member named
-    simp only [Field.isWaived, sameText] at needed
+    have same : (Fields.collect given).belies = object.belies := by funext; simp only [Fields.belies, sameText]
+    simp only [Field.isWaived, same] at needed
     exact (fittedField_sound sound fits).1.resolve_left needed
   · exact absurd rfl (undeclared field member)
 

@@ -10,7 +10,8 @@ variable {program : Program} {keyOf : KeyParts → String} {live next : Live} {n
 theorem Faithful.fire (faithful : Faithful program live) {rule ids}
     (done : Kernel.fire ⟨{}, program, keyOf⟩ live now rule ids = some next) :
     Faithful program next := by
-  obtain ⟨facts, found, ⟨⟩⟩ := Option.bind_eq_some_iff.mp done
+  simp only [Kernel.fire, Option.bind_eq_bind, Option.bind_eq_some_iff] at done
+  obtain ⟨_, _, facts, found, _, _, ⟨⟩⟩ := done
   refine faithful.commit faithful.fresh (by simp [replayAttempt, found, guard]) fun commit same => ?_
   simp only [replayFirings, same, if_true]
   exact Option.bind_eq_some_iff.mpr ⟨facts, found, rfl⟩
@@ -19,11 +20,12 @@ theorem Faithful.resume (faithful : Faithful program live) {id block}
     (done : Kernel.resume ⟨{}, program, keyOf⟩ live now id block = some next) :
     Faithful program next := by
   simp only [Kernel.resume, Option.bind_eq_bind, Option.bind_eq_some_iff] at done
-  obtain ⟨firing, found, _, guarded, rule, named, ⟨trigger, body⟩, awaited, seen, observed, ⟨⟩⟩ := done
-  have ⟨later, armed⟩ : block ≠ 0 ∧ block ∈ firing.armed := by simpa [guard] using guarded
+  obtain ⟨firing, found, rule, named, ⟨trigger, body⟩, awaited, _, guarded, ⟨⟩⟩ := done
+  have ⟨later, armed, _⟩ := guard_eq_some.mp guarded
   refine faithful.commit faithful.fresh ?_ fun commit same => ?_
   · simp [replayAttempt, later, found, armed, guard]
-  · simp [replayFirings, same, later, named, awaited, observed]
+  · simp only [replayFirings, same, later, if_false, named, awaited, Option.bind_eq_bind, Option.bind_some]
+    rfl
 
 theorem Faithful.report (faithful : Faithful program live) {kernel : Kernel} {failure}
     (done : kernel.report live failure = some next) : Faithful program next := by
@@ -38,18 +40,19 @@ theorem Faithful.make (faithful : Faithful program live) :
   | .resume .. => faithful.resume
   | .unhandled _ => faithful.report
 
-theorem Faithful.step (faithful : Faithful program live) {moves limit} :
-    Faithful program (Kernel.step ⟨{}, program, keyOf⟩ now moves limit live) := by
+/-- A step keeps whatever each move keeps. -/
+theorem Kernel.step_keeps {kernel : Kernel} {invariant : Live → Prop} {moves limit} (initially : invariant live)
+    (kept : ∀ {live next move}, invariant live → kernel.make live now move = some next → invariant next) :
+    invariant (kernel.step now moves limit live) := by
   induction moves generalizing live limit with
-  | zero => exact faithful
+  | zero => exact initially
   | succ moves hypothesis =>
-    have moved move limit : Faithful program <| (Kernel.make ⟨{}, program, keyOf⟩ live now move).elim
-        live (Kernel.step ⟨{}, program, keyOf⟩ now moves limit) := by
-      cases made : Kernel.make _ live now move
-      · exact faithful
-      · exact hypothesis (faithful.make made)
+    have moved move limit : invariant <| (kernel.make live now move).elim live (kernel.step now moves limit) := by
+      cases made : kernel.make live now move
+      · exact initially
+      · exact hypothesis (kept initially made)
     simp only [Kernel.step]
-    (repeat' split) <;> first | exact faithful | apply moved
+    (repeat' split) <;> first | exact initially | apply moved
 
 theorem Faithful.seed (faithful : Faithful program live) {input contract} :
     Faithful program (live.seed input contract) := by
@@ -78,10 +81,11 @@ theorem Faithful.execute {current : Option Live} (faithful : ∀ live ∈ curren
   · cases command <;> first | exact .start done | cases done
   have faithful := faithful live rfl
   cases command <;> simp only [Kernel.execute, Except.ok.injEq, reduceCtorEq] at done
-  case step => exact done ▸ faithful.step
+  case step => exact done ▸ Kernel.step_keeps faithful fun faithful => faithful.make
   case claim => exact faithful.claim done
   case block => exact faithful.block done
-  case settle => exact faithful.settle done
+  case settle => exact Faithful.settle (kernel := ⟨{}, program, keyOf⟩) faithful done
+  case notify => exact faithful.notify done
   case tick => exact done ▸ faithful.tick
   case admit => exact faithful.admit done
   case assert => exact done ▸ foldl_keeps _ faithful fun _ _ faithful => faithful.write rfl faithful.fresh

@@ -21,6 +21,7 @@ def onDoubles : ArithmeticOp → Float → Float → Except Fault Value
   | .multiply, left, right => checkedFloat (left * right)
   | .divide, left, right =>
     if floatUnits right = 0 then .error .divisionByZero else checkedFloat (left / right)
+  | .remainder, _, _ => .error .wrongOperand
 
 def onInts : ArithmeticOp → Int → Int → Except Fault Value
   | .add, left, right => checkedInt (left + right)
@@ -29,6 +30,7 @@ def onInts : ArithmeticOp → Int → Int → Except Fault Value
   | .divide, left, right =>
     if right ≠ 0 ∧ left % right = 0 then checkedInt (left / right)
     else onDoubles .divide (.ofInt left) (.ofInt right)
+  | .remainder, left, right => if right = 0 then .error .divisionByZero else checkedInt (left.fmod right)
 
 def scaled (nanos : Int) (factor : Float) : Except Fault Value :=
   let product := Float.ofInt nanos * factor
@@ -46,5 +48,12 @@ def arithmetic : ArithmeticOp → Value → Value → Except Fault Value
   | .multiply, .duration _ nanos, .float factor | .multiply, .float factor, .duration _ nanos =>
     scaled nanos factor
   | _, _, _ => .error .wrongOperand
+
+/-- The rule `round`. -/
+def rounded : Rounding → Value → Except Fault Value
+  | _, .int number => .ok (.int number)
+  | .floor, .float number => checkedInt (floatUnits number / unitsInOne)
+  | .nearest, .float number => checkedInt (nearestWhole number)
+  | _, _ => .error .wrongOperand
 
 end Whip

@@ -12,31 +12,51 @@ def Effect.commonFields (effect : Effect) (summary : String) : List (String × V
   [("summary", .string summary), ("effect_id", .string effect.request.key),
     ("run_id", .string effect.runKey)]
 
-/-- The two events of every settlement. The fact holds `record`, or else the general form. -/
-def Live.conclude (live : Live) (id : Nat) (effect : Effect) (outcome : Outcome) (name : String)
-    (record : Option Value) : Live :=
+def Effect.failureAlias (effect : Effect) (summary : String) (details : Value) : Value :=
+  let own := [("reason", .string summary), ("kind", .string effect.request.kind)]
+  (Fields.collect (effect.commonFields summary ++ own)).overlaid details
+
+/-- The events of every settlement. The fact holds `record`, or else the general form. -/
+def Live.conclude (program : Program) (live : Live) (id : Nat) (effect : Effect) (outcome : Outcome)
+    (name : String) (record : Option Value) : Live :=
   let general := effect.commonFields outcome.summary
     ++ [("status", .string outcome.status.name), ("value", outcome.value)]
-  let settled := live.state.withEffect id ({ · with status := .settled outcome })
-  (live.write settled (.settled id effect.currentRun outcome)).derive
-    name (record.getD (.ofFields general)) (.outcome id)
+  let settled := live.write (live.state.withEffect id ({ · with status := .settled outcome }))
+    (.settled id effect.currentRun outcome)
+  if (program.requestOf effect).any (·.internal) then settled
+  else settled.derive name (record.getD (.ofFields general)) (.outcome id)
+
+def Settled.factName (status : Settled) : String := "effect." ++ status.name
 
 /-- Settles an effect with no report from a run. A settled one is left alone. -/
-def Live.interrupt (status : Settled) (summary : String) (live : Live) (id : Nat) : Live :=
+def Live.interrupt (program : Program) (status : Settled) (summary : String) (live : Live) (id : Nat) : Live :=
   match live.state.effect? id with
   | none => live
   | some effect =>
     if effect.outcome?.isSome then live else
     let outcome := { status, summary, value := .ofFields (effect.commonFields summary) }
-    live.conclude id effect outcome s!"effect.{status.name}" none
+    live.conclude program id effect outcome status.factName none
 
 /-- `deadline`: a timeout counts from the request, unless the effect was due first. -/
-def Live.tick (live : Live) (now : Int) : Live :=
+def Live.tick (program : Program) (live : Live) (now : Int) : Live :=
   let isLate (request : Requested) :=
     request.deadline.any fun deadline => deadline ≤ now && request.due.all (deadline < ·)
   let late := ((live.state.effects.map (·.request)).filter isLate).map (·.id)
-  if live.state.status = .running then late.foldl (interrupt .timedOut "deadline exceeded") live
+  if live.state.status = .running then late.foldl (interrupt program .timedOut "deadline exceeded") live
   else live
+
+def Effect.noticed (effect : Effect) (name : String) (value : Value) : Effect :=
+  { effect with notices := effect.notices ++ [(name, value)] }
+
+/-- `notice`. -/
+def Live.notify (live : Live) (id : Nat) (name : String) (value : Value) : Except Refusal Live :=
+  if live.state.status ≠ .running then .error .finished else
+  match live.state.effect? id with
+  | none => .error .unknownEffect
+  | some effect =>
+    if !value.withinLimits then .error .invalidValue
+    else if effect.outcome?.isSome || (effect.notices.lookup name).isSome then .ok live
+    else .ok (live.write (live.state.withEffect id (·.noticed name value)) (.noticed id name value))
 
 /-- `claim-taken`: only an effect that is still waiting can be claimed or blocked. -/
 def State.waiting (state : State) (id : Nat) : Except Refusal Effect :=
@@ -74,23 +94,20 @@ def turnRecord (effect : Effect) (report : Outcome) : Option Value :=
       [("text", .string report.summary), ("agent", .string name), ("id", .string effect.runKey),
         ("provider", .string agent.provider), ("status", .string report.status.name)]
 
-def aliasOf (effect : Effect) (request : Request) (report : Outcome) : Option Value := do
-  guard report.value.withinLimits
-  let common := effect.commonFields report.summary
-  let failure := common ++ [("reason", .string report.summary), ("kind", .string request.kind)]
-  match report.status, report.value with
-  | .completed, value =>
-    kernel.turnRecord effect report <|> fitted kernel.mechanisms kernel.program value request.output
-  | .failed, .null => some (.ofFields failure)
-  | .failed, .object details => some (.ofFields (failure ++ details))
-  | .failed, _ => none
-  | .timedOut, _ | .cancelled, _ => some (.ofFields common)
+def aliasOf (effect : Effect) (request : Request) (report : Outcome) : Option Value :=
+  if !report.value.withinLimits then none else
+  match report.status with
+  | .completed =>
+    kernel.turnRecord effect report <|> fitted kernel.mechanisms kernel.program report.value request.output
+  | .failed =>
+    if report.value matches .null | .object _ then some (effect.failureAlias report.summary report.value)
+    else none
+  | .timedOut | .cancelled => some (.ofFields (effect.commonFields report.summary))
 
 /-- The alias of a report, and the name of its outcome fact. -/
 def accept (effect : Effect) (report : Outcome) : Option (Value × String) := do
   let request ← kernel.program.requestOf effect
-  let word := if report.status = .completed then request.familySuccess else report.status.name
-  return (← kernel.aliasOf effect request report, s!"{request.familyPrefix}.{word}")
+  return (← kernel.aliasOf effect request report, request.factName report.status)
 
 def settle (live : Live) (id attempt : Nat) (report : Outcome) : Except Refusal Live :=
   match live.state.effect? id with
@@ -100,7 +117,7 @@ def settle (live : Live) (id attempt : Nat) (report : Outcome) : Except Refusal 
     match kernel.accept effect report with
     | none => .error .invalidValue
     | some (value, name) =>
-      .ok (live.conclude id effect { report with value } name (kernel.turnRecord effect report))
+      .ok (live.conclude kernel.program id effect { report with value } name (kernel.turnRecord effect report))
 
 end Kernel
 

@@ -29,7 +29,7 @@ def start (instanceId version : String) (input : Value) : Except Refusal Live :=
   | some input =>
     let state := { timeline := { instanceId, version } }
     let created : Live := { state, log := [(.created instanceId version, state)] }
-    .ok (kernel.program.inputs.foldl (Live.seed input) (created.write state (.started input)))
+    .ok (kernel.program.inputs.foldl (Live.seed input) (created.write { state with input } (.started input)))
 
 def admit (live : Live) (name : String) (value : Value) (key : String) : Except Refusal Live :=
   if live.state.status ≠ .running then .error .finished
@@ -51,7 +51,8 @@ def execute : Option Live → Command → Except Refusal Live
   | some live, .claim effect now provider worker => kernel.claim live effect now provider worker
   | some live, .block effect obstacle => live.block effect obstacle
   | some live, .settle effect attempt report => kernel.settle live effect attempt report
-  | some live, .tick now => .ok (live.tick now)
+  | some live, .notify effect name value => live.notify effect name value
+  | some live, .tick now => .ok (live.tick kernel.program now)
   | some live, .admit name value key => kernel.admit live name value key
   | some live, .assert => .ok (kernel.assert live)
 

@@ -8,9 +8,11 @@ namespace Whip
 
 variable (m : Mechanisms) (program : Program)
 
+def Fields.belies (object : Fields) (condition : String × String) : Bool :=
+  (object.read condition.1).text? != some condition.2
+
 /-- Whether the field's condition lets this object leave it out. -/
-def Field.isWaived (field : Field) (object : Fields) : Bool :=
-  field.condition.any fun (name, literal) => (object.read name).text? != some literal
+def Field.isWaived (field : Field) (object : Fields) : Bool := field.condition.any object.belies
 
 section Level
 
@@ -23,7 +25,7 @@ def fittedField (object : Fields) (field : Field) : Option Value :=
 
 def fittedFields (object : Fields) (declared : List Field) : Option Value :=
   let isDeclared (name : String) := declared.any (·.name == name)
-  if object.all (isDeclared ·.1) then
+  if object.names.all isDeclared then
     let fitted (field : Field) := (fittedField inner object field).map (field.name, ·)
     (declared.mapM fitted).map .ofFields
   else if m.fitRefusesUndeclared then none
@@ -38,7 +40,7 @@ def fittedVariant (value : Value) (variant : Variant) : Option Value :=
 def fittedMember (value : Value) (member : Ty) : Option Value :=
   match member, value with
   | .null, .null | .bool, .bool _ | .int, .int _ | .string, .string _ => some value
-  | .time, .time .. | .duration, .duration .. => some value
+  | .time, .time .. | .duration, .duration .. | .json, _ => some value
   | .int, .float number => (exactInt number).map .int
   | .float, .float number => some (.float (if floatUnits number = 0 then .ofBits 0 else number))
   | .float, .int number => some (if m.fitWidens then .float (.ofInt number) else value)
@@ -47,7 +49,7 @@ def fittedMember (value : Value) (member : Ty) : Option Value :=
   | .enum name, _ => (program.variants name).findSome? (fittedVariant m inner value)
   | .array item, .array items => (items.mapM (inner · item)).map .array
   | .map item, .object entries =>
-    (entries.mapM fun entry => (inner entry.2 item).map (entry.1, ·)).map .ofFields
+    ((Fields.names entries).mapM fun key => (inner (Fields.read entries key) item).map (key, ·)).map .ofFields
   | _, _ => none
 
 end Level

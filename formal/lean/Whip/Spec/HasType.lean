@@ -1,6 +1,6 @@
-import Whip.Spec.Eval
+import Whip.Spec.Fit
 
-/-! What it means for a value to have a type, and for a scope to have a context's types. -/
+/-! What it means for a value to have a type of the IR. -/
 
 namespace Whip
 
@@ -13,6 +13,7 @@ inductive HasType (program : Program) : Value → Ty → Prop where
   | string {text} : HasType program (.string text) .string
   | time {text nanos} : HasType program (.time text nanos) .time
   | duration {text nanos} : HasType program (.duration text nanos) .duration
+  | json {value} : HasType program value .json
   | literal {text} : HasType program (.string text) (.literal text)
   | instance {name declared object} : program.classes.lookup name = some declared →
     HasFields program object declared → HasType program (.object object) (.class name)
@@ -38,25 +39,13 @@ inductive HasFields (program : Program) : Fields → List Field → Prop where
     HasFields program object declared
 end
 
-/-- No class or variant names a field twice, and no variant has a field named `variant`. -/
+/-- No name is declared twice in one list, no variant has a field named `variant`, and no input is conditional. -/
 structure Program.IsWellFormed (program : Program) : Prop where
   classes : ∀ name declared, program.classes.lookup name = some declared →
     (declared.map (·.name)).Nodup
   variants : ∀ name, ∀ variant ∈ program.variants name, ∀ declared, variant.fields = some declared →
     ((variant.tag :: declared).map (·.name)).Nodup
-
-/-- The types of what an expression's positions refer to. -/
-structure Context where
-  facts : List Ty := []
-  rows : List Ty := []
-  outcomes : List (Nat × Ty) := []
-
-structure Scope.Matches (program : Program) (scope : Scope) (context : Context) : Prop where
-  facts : ∀ (pattern : Nat) type, context.facts[pattern]? = some type →
-    ∃ fact, scope.facts[pattern]? = some fact ∧ HasType program fact.value type
-  rows : ∀ (level : Nat) type, context.rows[level]? = some type →
-    ∃ row, scope.rows[level]? = some row ∧ HasType program row type
-  outcomes : ∀ block type, context.outcomes.lookup block = some type →
-    HasType program (scope.outcome block) type
+  enums : ∀ name, ((program.variants name).map (·.name)).Nodup
+  inputs : (program.inputs.map (·.name)).Nodup ∧ ∀ input ∈ program.inputs, input.condition = none
 
 end Whip

@@ -5,7 +5,7 @@ import Whip.Spec.Value
 namespace Whip
 
 inductive Ty where
-  | null | bool | int | float | string | time | duration
+  | null | bool | int | float | string | time | duration | json
   | literal (text : String)
   | class (name : String)
   | enum (name : String)
@@ -24,7 +24,7 @@ structure Variant where
   fields : Option (List Field)
 
 inductive ArithmeticOp where
-  | add | subtract | multiply | divide
+  | add | subtract | multiply | divide | remainder
   deriving DecidableEq
 
 inductive CompareOp where
@@ -34,12 +34,24 @@ inductive CompareOp where
 inductive Source where
   | facts (name : String)
   | effects (kind : String)
+  deriving DecidableEq
+
+inductive Rounding where
+  | floor | nearest
+  deriving DecidableEq
+
+inductive Fold where
+  | sum (zero : Value)
+  | min
+  | max
 
 inductive Expr where
   | constant (value : Value)
   | fact (pattern : Nat)
   | row (level : Nat)
+  | input (name : String)
   | outcome (block : Nat)
+  | effect (sites : List Nat)
   | field (owner : Expr) (name : String)
   | index (map key : Expr)
   | array (items : List Expr)
@@ -54,6 +66,8 @@ inductive Expr where
   | length (operand : Expr)
   /-- A query with no filter has the filter `true`. -/
   | count (source : Source) (filter : Expr)
+  | aggregate (fold : Fold) (source : Source) (filter value : Expr)
+  | round (rounding : Rounding) (operand : Expr)
   | available (agent : Expr)
   | fit (operand : Expr) (type : Ty)
 
@@ -67,15 +81,18 @@ inductive Target where
 
 structure Request where
   site : Nat
-  binding : Option String
+  binding : Option String := none
   kind : String
-  target : Target
-  input : Expr
-  output : Ty
+  target : Target := .nothing
+  input : Expr := .constant .null
+  output : Ty := .json
   familyPrefix : String
-  familySuccess : String
-  due : Option Expr
-  timeoutSeconds : Option Nat
+  familySuccess : String := "completed"
+  due : Option Expr := none
+  timeoutSeconds : Option Nat := none
+  internal : Bool := false
+  /-- The query whose rows each run is handed. Only a reply holds them, and replies are not modelled. -/
+  rows : Option Expr := none
 
 inductive Predicate where
   | succeeds | fails | timesOut | cancelled | completes
@@ -83,15 +100,24 @@ inductive Predicate where
 inductive Trigger where
   | outcome (sites : List Nat) (predicate : Predicate)
   | unhandledFailure
+  | notice (sites : List Nat) (name : String)
+  | quiet (sites blocks : List Nat)
+  | broken (site : Nat) (condition : Expr)
 
-inductive Statement where
+/-- A statement that holds no other. -/
+inductive Action where
   | record (className : String) (fields : List (String × Expr))
   | consume (pattern : Nat)
   | request (request : Request)
   | cancel (sites : List Nat)
+  | resolve (site : Nat) (fails : Bool) (value : Expr)
+  | terminal (ending : Ending) (name : String) (payload : Expr)
+
+inductive Statement where
+  /-- A rule's actions have positions from 0, in source order. -/
+  | act (position : Nat) (action : Action)
   | await (block : Nat) (trigger : Trigger) (body : List Statement)
   | branch (arms : List (Expr × List Statement))
-  | terminal (ending : Ending) (name : String) (payload : Expr)
 
 structure Rule where
   name : String
@@ -121,7 +147,7 @@ mutual
 /-- This statement and those inside it, in source order. -/
 def Statement.flatten : Statement → List Statement
   | .await block trigger body => .await block trigger body :: flattenBody body
-  | .branch arms => flattenArms arms
+  | .branch arms => .branch arms :: flattenArms arms
   | other => [other]
 def flattenBody : List Statement → List Statement
   | [] => []
@@ -131,15 +157,42 @@ def flattenArms : List (Expr × List Statement) → List Statement
   | (_, body) :: rest => flattenBody body ++ flattenArms rest
 end
 
-def Rule.requests (rule : Rule) : List Request :=
-  (flattenBody rule.body).filterMap fun
-    | .request request => some request
-    | _ => none
+mutual
+/-- This statement and those in its arms, which are of the same block. -/
+def Statement.direct : Statement → List Statement
+  | .branch arms => .branch arms :: directInArms arms
+  | other => [other]
+def directInBody : List Statement → List Statement
+  | [] => []
+  | first :: rest => first.direct ++ directInBody rest
+def directInArms : List (Expr × List Statement) → List Statement
+  | [] => []
+  | (_, body) :: rest => directInBody body ++ directInArms rest
+end
+
+def Statement.request? : Statement → Option Request
+  | .act _ (.request request) => some request
+  | _ => none
+
+def Statement.await? : Statement → Option (Nat × Trigger × List Statement)
+  | .await block trigger body => some (block, trigger, body)
+  | _ => none
+
+def Rule.requests (rule : Rule) : List Request := (flattenBody rule.body).filterMap (·.request?)
 
 def Rule.awaits (rule : Rule) : List (Nat × Trigger × List Statement) :=
-  (flattenBody rule.body).filterMap fun
-    | .await block trigger body => some (block, trigger, body)
-    | _ => none
+  (flattenBody rule.body).filterMap (·.await?)
+
+def Request.isTurn (request : Request) : Bool := request.target matches .agent _
+
+/-- The sites of the effect whose outcome or notice the block reads, if it reads one. -/
+def Trigger.awaited : Trigger → Option (List Nat)
+  | .outcome sites _ | .notice sites _ => some sites
+  | _ => none
+
+def Program.contract (program : Program) (ending : Ending) (name : String) : Ty :=
+  let contracts := if ending matches .complete then program.outputs else program.failures
+  (contracts.find? (·.name == name)).elim (.union []) (·.type)
 
 def Program.rule? (program : Program) (name : String) : Option Rule :=
   program.rules.find? (·.name == name)

@@ -35,7 +35,7 @@ def replayFirings (state : State) (commit : Commit) : Option (List Firing) :=
       else state.firings ++ [⟨block.firing, block.rule, facts, commit.armed, []⟩]
   else do
     let (trigger, _) ← (← program.rule? block.rule).awaits.lookup block.id
-    let seen ← state.observation block.firing block.id trigger
+    let seen := state.seen block.firing block.id trigger
     (state.withFiring block.firing fun each =>
       { each with armed := each.armed ++ commit.armed, observed := each.observed ++ seen }).firings
 
@@ -49,13 +49,16 @@ def replayCommit (state : State) (commit : Commit) : Option State := do
 
 def replay (state : State) : Event → Option State
   | .created .. => none
-  | .started _ | .assertionFailed _ => some state
+  | .started input => some { state with input }
+  | .assertionFailed _ => some state
   | .derived fact (.admitted key) => replayFact { state with admitted := state.admitted ++ [key] } fact
   | .derived fact _ => replayFact state fact
   | .committed commit => replayCommit program state commit
   | .discarded block .. => replayAttempt state block
   | .runStarted id attempts .. => replayOnEffect state id ({ · with status := .running, attempts })
   | .blocked id obstacle => replayOnEffect state id ({ · with status := .blocked obstacle })
+  | .noticed id name value =>
+    replayOnEffect state id fun effect => { effect with notices := effect.notices ++ [(name, value)] }
   | .settled id _ outcome => replayOnEffect state id ({ · with status := .settled outcome })
   | .ended _ terminal => some { state with terminal, status := terminal.ending.status }
   | .autoFailed failure =>

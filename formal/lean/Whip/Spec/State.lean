@@ -68,11 +68,13 @@ structure Effect where
   status : EffectStatus := .queued
   attempts : Nat := 0
   reported : Bool := false
+  notices : List (String × Value) := []
 
 structure State where
   timeline : Timeline
   status : InstanceStatus := .running
   terminal : Option Terminal := none
+  input : Value := .null
   lastFact : Nat := 0
   lastFiring : Nat := 0
   facts : List Fact := []
@@ -98,6 +100,15 @@ def Settled.tag : Settled → String
   | .timedOut => "TimedOut"
   | .cancelled => "Cancelled"
 
+def Predicate.takes : Predicate → Settled → Bool
+  | .succeeds, .completed | .fails, .failed | .timesOut, .timedOut | .cancelled, .cancelled => true
+  | .completes, _ => true
+  | _, _ => false
+
+/-- The name of the fact that a report or a `resolve` leaves. -/
+def Request.factName (request : Request) (status : Settled) : String :=
+  request.familyPrefix ++ "." ++ if status = .completed then request.familySuccess else status.name
+
 def EffectStatus.name : EffectStatus → String
   | .queued => "queued"
   | .blocked { category, .. } => if category = "provider" then "blocked" else s!"blocked_by_{category}"
@@ -116,7 +127,7 @@ def Program.requestOf (program : Program) (effect : Effect) : Option Request := 
 
 /-- The effect's agent, if it is a turn. -/
 def Program.agentOf (program : Program) (effect : Effect) : Option (String × Agent) := do
-  let .agent _ := (← program.requestOf effect).target | none
+  guard (← program.requestOf effect).isTurn
   program.agents.find? (some ·.1 == effect.request.target)
 
 namespace State
@@ -138,14 +149,23 @@ def effectAt (firing : Nat) (sites : List Nat) : Option Effect :=
   sites.findSome? fun site =>
     state.effects.find? fun effect => effect.firing == firing && effect.request.site == site
 
+def pendingAt (firing : Nat) (sites : List Nat) : Option Effect :=
+  (state.effectAt firing sites).filter (·.outcome?.isNone)
+
 def unsettledTurns (program : Program) (agent : String) : List Effect :=
   state.effects.filter fun effect =>
     effect.outcome?.isNone && (program.agentOf effect).any (·.1 == agent)
 
-/-- What a block with this trigger sees: nothing for `on failure`, and `none` if it is too early. -/
-def observation (firing block : Nat) : Trigger → Option (List (Nat × Outcome))
-  | .outcome sites _ => do [(block, ← (← state.effectAt firing sites).outcome?)]
-  | .unhandledFailure => some []
+/-- The outcome that an `after` or a notice block reads, once it is ready. -/
+def observation (firing : Nat) : Trigger → Option Outcome
+  | .outcome sites predicate => do (← state.effectAt firing sites).outcome?.filter (predicate.takes ·.status)
+  | .notice sites name => do
+    return { status := .completed, summary := name, value := ← (← state.effectAt firing sites).notices.lookup name }
+  | _ => none
+
+/-- What a block adds to its firing's observations. -/
+def seen (firing block : Nat) (trigger : Trigger) : List (Nat × Outcome) :=
+  (state.observation firing trigger).toList.map (block, ·)
 
 def withEffect (id : Nat) (change : Effect → Effect) : State :=
   { state with effects := state.effects.map fun each =>

@@ -36,6 +36,10 @@ def Fields.read : Fields → String → Value
   | [], _ => .null
   | (key, value) :: rest, name => if key = name then value else read rest name
 
+/-- The names that read as something. -/
+def Fields.names (fields : Fields) : List String :=
+  (fields.map (·.1)).filter fun name => !(fields.read name).isNull
+
 /-- Puts a field before the first one whose name is not less. -/
 def Fields.place (name : String) (value : Value) : Fields → Fields
   | [] => [(name, value)]
@@ -55,6 +59,13 @@ def Value.ofFields (given : List (String × Value)) : Value := .object (Fields.c
 def Value.field : Value → String → Value
   | .object fields, name => Fields.read fields name
   | _, _ => .null
+
+/-- These fields, overlaid with those of a value that may be an object. -/
+def Fields.overlaid (under : Fields) : Value → Value
+  | .object over =>
+    .ofFields <| (under.names ++ Fields.names over).map fun name =>
+      (name, if (Fields.read over name).isNull then under.read name else Fields.read over name)
+  | _ => .object under
 
 def nestingLimit : Nat := 128
 
