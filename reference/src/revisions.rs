@@ -40,7 +40,7 @@ impl Reference {
         Ok(events)
     }
 
-    /// `revise-incompatible`: the contracts stay, and every live fact still fits.
+    /// `revise-incompatible`: the contracts stay, and each live fact and input that is read still fits.
     fn revise_incompatible(&self, new: &Program) -> Result<(), Refusal> {
         let (old, mut problems) = (self.state.program(), BTreeSet::new());
         if new.workflow != old.workflow {
@@ -61,6 +61,12 @@ impl Reference {
                     }
                 }
             }));
+        }
+        for Contract { name, ty } in new.inputs_read() {
+            let given = self.state.input.get(name).cloned().unwrap_or_default();
+            if named(&old.inputs, name).is_some() && self.fit(new, &given, ty).is_err() {
+                problems.insert(Incompatibility::ContractChanged(name.clone()));
+            }
         }
         for fact in self.state.facts.values() {
             let class = fact.name.clone();

@@ -36,7 +36,13 @@ impl Optimized {
                 instance.history = History::new(id, version);
                 instance.status = Some(InstanceStatus::Running);
             }
-            Event::Started { .. } | Event::AssertionFailed { .. } => {}
+            Event::Started { input } => {
+                let epoch = instance.history.timeline.epoch;
+                let is_new = (instance.last_fact, instance.last_firing, epoch) == (0, 0, 0);
+                ensure!(is_new, "an instance is started before it holds anything");
+                self.take_input(input);
+            }
+            Event::AssertionFailed { .. } => {}
             Event::Derived { fact, origin: Origin::Admitted(key) } => {
                 instance.replay_admission(compiled, key, fact)?;
             }
@@ -183,7 +189,7 @@ impl Instance {
             self.last_firing = firing;
             return Ok((run, self.unfired(rule_id, rule, &block.facts)?));
         }
-        let is_ready = kept.is_some_and(|kept| kept.rule == rule_id) && self.confirm(run);
+        let is_ready = kept.is_some_and(|kept| kept.rule == rule_id) && (self.confirm(run) || self.is_held_by_stranded(run));
         ensure!(is_ready, "block {id} of firing {firing} is not ready");
         Ok((run, self.firings[firing].tuple.clone()))
     }

@@ -11,6 +11,7 @@ use whip_core::event::Event;
 use whip_core::ir::{IR_VERSION, Program, Type};
 use whip_core::kernel::Sink;
 use whip_core::state::{EffectStatus, Fact, FactId, Revision, Settled, Snapshot, Tuple};
+use whip_core::value::Value;
 
 impl Optimized {
     pub(super) fn revise(
@@ -34,6 +35,7 @@ impl Optimized {
         let mut state = self.state()?;
         let mut problems = interface_problems(old, &revision.program);
         problems.extend(state.facts.iter().filter_map(|f| fact_problem(old, &revision.program, f)));
+        problems.extend(input_problems(old, &revision.program, &state));
         if !problems.is_empty() {
             return Err(Refusal::Incompatible { problems: problems.into_iter().collect() });
         }
@@ -103,6 +105,14 @@ fn interface_problems(old: &Program, new: &Program) -> BTreeSet<Incompatibility>
         }));
     }
     problems
+}
+
+/// A type keeps its name when its variants or fields change, so a kept input may stop fitting it.
+fn input_problems(old: &Program, new: &Program, state: &Snapshot) -> Vec<Incompatibility> {
+    let mut read = new.inputs_read();
+    read.retain(|input| old.inputs.iter().any(|each| each.name == input.name));
+    read.retain(|it| fit(new, &it.ty, state.input.get(&it.name).unwrap_or(&Value::Null)).is_err());
+    read.iter().map(|input| Incompatibility::ContractChanged(input.name.clone())).collect()
 }
 
 fn fact_problem(old: &Program, new: &Program, fact: &Fact) -> Option<Incompatibility> {

@@ -13,6 +13,8 @@ use super::{ClausePlan, Plan, RulePlan, action, pipeline, resource};
 use whip_conformance::dice::Dice;
 use whip_conformance::features::Feature as Part;
 
+const INPUTS: [&str; 3] = ["first", "second", "third"];
+
 /// All that decides the text of one program.
 #[derive(Clone)]
 pub(super) struct Variant {
@@ -205,7 +207,7 @@ impl Variant {
 
 fn inputs(declared: &Declarations, mut dice: Dice) -> Vec<Type> {
     let count = if declared.has(Feature::Inputs) { 1 + dice.below(3) } else { 0 };
-    let mut input = || match dice.chance(85) {
+    let mut input = || match dice.chance(65) {
         true => Type::Class(dice.below(declared.classes.len())),
         false => dice.pick(&declared.pool).ty,
     };
@@ -259,7 +261,14 @@ impl ClausePlan {
 
 impl Variant {
     pub fn source(&self) -> String {
-        let Self { declared, inputs, .. } = self;
+        let (inputs, features) = (&self.inputs, self.declared.features);
+        let is_readable = |input: &Field| {
+            !matches!(input.ty, Type::Class(_))
+                && !features.is_for_command_line()
+                && !features.lacks(Part::Inputs)
+        };
+        let named = INPUTS.iter().zip(inputs).map(|(name, ty)| Field::new(name, ty.clone()));
+        let declared = &Declarations { inputs: named.filter(is_readable).collect(), ..self.declared.clone() };
         if declared.features.is_pipeline {
             return pipeline::source(self);
         }
@@ -324,14 +333,14 @@ fn feeds_itself(start: &Rule, rules: &[Rule]) -> bool {
 
 fn assertion(declared: &Declarations, dice: Dice) -> String {
     let mut writer = Writer::new(declared, dice);
-    let nothing = Scope::new(Context::Filter);
+    let inputs = Scope::of_inputs(declared, Context::Filter);
     if writer.dice.chance(30) || declared.features.lacks(Part::Queries) {
-        return format!("assert {}", writer.condition(&nothing, DEPTH));
+        return format!("assert {}", writer.condition(&inputs, DEPTH));
     }
     let class = writer.dice.below(declared.classes.len());
     let query =
         writer.class_query(class, &Scope::of_asserted_row(declared, &declared.classes[class]), 0);
-    format!("assert {}", writer.about_query(&query, &nothing))
+    format!("assert {}", writer.about_query(&query, &inputs))
 }
 
 impl Writer<'_> {
@@ -339,7 +348,7 @@ impl Writer<'_> {
     fn header(&mut self, variant: &Variant) -> Vec<String> {
         let Variant { workflow, inputs, service, .. } = variant;
         let Declarations { output, failure, .. } = self.declared;
-        let inputs = ["first", "second", "third"].iter().zip(inputs);
+        let inputs = INPUTS.iter().zip(inputs);
         let ends = self.declared.has(Feature::Endings);
         let tag = if ends && !service { "" } else { "@service " };
         if ends && self.dice.chance(25) {

@@ -3,14 +3,14 @@
 use super::cursor::truth;
 use super::expr::join;
 use super::pattern::{Covers, Match, Scrutinee};
-use super::scope::{BoundEffect, Context, Proof, Role};
+use super::scope::{Binding, BoundEffect, Context, Proof, Role, can_change};
 use super::sequence::{End, Rest};
 use super::sites::Nature;
 use super::{Lowerer, Typed};
 use crate::declare::builtin::OUTCOME_TAGS;
 use crate::diagnostic::wording::quoted;
 use crate::diagnostic::{Code, Span};
-use crate::syntax::tree::{self, Arm, Name, Statement};
+use crate::syntax::tree::{self, Arm, Name, Statement, descendants};
 use crate::types::Type;
 use indexmap::{IndexMap, IndexSet};
 use std::collections::HashSet;
@@ -20,7 +20,13 @@ use whip_core::ir::{self, Expr};
 
 impl Lowerer<'_> {
     pub(super) fn case(&mut self, written: &tree::Expr, arms: &[Arm], end: End) -> Rest {
-        let scrutinee = self.scrutinee(written);
+        self.scoped(|this| {
+            let scrutinee = this.scrutinee(written);
+            this.arms(scrutinee, written.span, arms, end)
+        })
+    }
+
+    fn arms(&mut self, scrutinee: Scrutinee, span: Span, arms: &[Arm], end: End) -> Rest {
         let mut covered = HashSet::new();
         let matches: Vec<_> = arms.iter().map(|arm| self.match_pattern(&scrutinee, arm)).collect();
         for (arm, matched) in arms.iter().zip(&matches) {
@@ -33,11 +39,12 @@ impl Lowerer<'_> {
             }
         }
         if matches.iter().all(Option::is_some) {
-            self.check_exhaustive(&scrutinee, &covered, written.span);
+            self.check_exhaustive(&scrutinee, &covered, span);
         }
         self.branch(arms.len(), end, |this, position| {
             let arm = &arms[position];
-            (this.enter_arm(&scrutinee, arm, matches[position].clone()), &arm.body, arm.span)
+            let guard = this.enter_arm(&scrutinee, arm, matches[position].clone());
+            (guard, arm.binding.as_ref(), &arm.body, arm.span)
         })
     }
 
@@ -57,16 +64,17 @@ impl Lowerer<'_> {
         let arms = if bodies[1].is_empty() && end == End::Free { 1 } else { 2 };
         self.branch(arms, end, |this, position| {
             this.scope.assume(&guards[position]);
-            (guards[position].clone(), bodies[position], keyword.span)
+            (guards[position].clone(), None, bodies[position], keyword.span)
         })
     }
 
-    /// Emits a branch. `enter` binds the names of the nth arm, and gives its guard and its body.
+    /// Emits a branch. `enter` binds the names of the nth arm, and gives its guard, the name that
+    /// it binds and its body.
     fn branch<'s>(
         &mut self,
         arms: usize,
         end: End,
-        enter: impl Fn(&mut Self, usize) -> (Expr, &'s [Statement], Span),
+        enter: impl Fn(&mut Self, usize) -> (Expr, Option<&'s Name>, &'s [Statement], Span),
     ) -> Rest {
         let (history, first_site) = (self.scope.names.effect_history.len(), self.next_site());
         let mut bound_in_arms: IndexMap<Text, Vec<Rc<BoundEffect>>> = IndexMap::new();
@@ -74,11 +82,12 @@ impl Lowerer<'_> {
         for position in 0..arms {
             let start = self.scope.names.effect_history.len();
             lowered.push(self.scoped(|this| {
-                let (guard, body, span) = enter(this, position);
-                ir::Arm {
-                    guard,
-                    body: this.detached(|this| marks.extend(this.block(body, end, span))),
-                }
+                let (guard, name, body, span) = enter(this, position);
+                let body = this.detached(|this| {
+                    name.into_iter().for_each(|name| this.keep_matched(name, body));
+                    marks.extend(this.block(body, end, span));
+                });
+                ir::Arm { guard, body }
             }));
             let names = &mut self.scope.names;
             let bound: IndexSet<_> =
@@ -103,6 +112,10 @@ impl Lowerer<'_> {
         self.scope.names.rewind_effects(history);
         for (name, effects) in bound_in_arms {
             let merged = BoundEffect {
+                point: match effects.as_slice() {
+                    [only] => only.point,
+                    _ => self.scope.names.trail.here,
+                },
                 sites: effects.iter().flat_map(|effect| effect.sites.iter().copied()).collect(),
                 success: Type::union(effects.iter().map(|effect| effect.success.clone())),
                 failure: Type::union(effects.iter().map(|effect| effect.failure.clone())),
@@ -113,6 +126,18 @@ impl Lowerer<'_> {
         if marks.is_empty() { Rest::Nothing } else { Rest::Join(marks) }
     }
 
+    /// An arm's name has the value that matched, though a later block would find another `min`.
+    fn keep_matched(&mut self, name: &Name, body: &[Statement]) {
+        let Some(Binding { value, role, .. }) = self.scope.names.lookup(&name.text) else { return };
+        let commits_at_once = |statement: &Statement| {
+            use Statement::{Cancel, Case, Done, Milestone, Record, Terminal, When};
+            matches!(statement, Record { .. } | Done(_) | Terminal { .. } | Cancel(_) | Milestone { .. } | Case { .. } | When { .. })
+        };
+        if can_change(&value.ir) && (self.awaits_values() || !descendants(body).all(commits_at_once)) {
+            self.bind_as_it_stands(name, value.clone(), role.clone());
+        }
+    }
+
     fn scrutinee(&mut self, written: &tree::Expr) -> Scrutinee {
         if let tree::ExprKind::Call(function, arguments) = &written.kind
             && let ("outcome", [argument]) = (&*function.text, arguments.as_slice())
@@ -120,6 +145,7 @@ impl Lowerer<'_> {
         {
             let effect = self.effect_named(name, Code::UnsatisfiableDependency);
             effect.sites.iter().for_each(|site| drop(self.scope.unhandled.swap_remove(site)));
+            self.scope.names.trail.join(effect.point);
             return Scrutinee::Outcome(
                 self.open_outcome(&effect.sites, ir::Predicate::Completes),
                 effect,
@@ -130,7 +156,7 @@ impl Lowerer<'_> {
             return self.listable(value, "this", written.span);
         };
         let name = &path.root;
-        let role = self.scope.names.lookup(&name.text).map(|binding| &binding.role);
+        let role = self.lookup(&name.text).map(|binding| &binding.role);
         let is_lone = path.fields.is_empty();
         let value = match role {
             Some(Role::Completion(block, effect)) if is_lone => {
@@ -157,7 +183,9 @@ impl Lowerer<'_> {
         let is_listable = value.ty.all(|member| matches!(member, Type::Bool | Type::Closed(_)));
         let is_open =
             self.is_value_style && (value.ty == Type::String || value.ty.members().len() > 1);
-        if is_listable || is_open || value.ty.is_optional() || value.may_be_absent {
+        let is_class = |member: &Type| matches!(member, Type::Object(_));
+        let has_classes = value.ty.members().len() > 1 && value.ty.members().iter().any(is_class);
+        if is_listable || is_open || has_classes || value.ty.is_optional() || value.may_be_absent {
             return Scrutinee::Value(value);
         }
         let message = format!("{what} is `{}`, whose values cannot be listed", value.ty);
@@ -225,7 +253,11 @@ impl Lowerer<'_> {
             _ if covered.contains(&Covers::Present) => Vec::new(),
             Type::Bool => vec![named("true".into()), named("false".into())],
             Type::Closed(closed) => closed.names.iter().cloned().map(named).collect(),
-            Type::Object(class) if self.is_value_style => vec![named(class.clone())],
+            Type::Object(class)
+                if self.is_value_style || covered.contains(&Covers::Named(class.clone())) =>
+            {
+                vec![named(class.clone())]
+            }
             _ if self.is_value_style => vec![(Covers::Present, "_".into())],
             _ => vec![(Covers::Present, "Some v".into())],
         };

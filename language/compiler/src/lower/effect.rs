@@ -59,16 +59,17 @@ impl Operation {
 impl Lowerer<'_> {
     /// Requests an effect, or calls an action, under the name `binding`.
     pub(super) fn effect(&mut self, effect: &Effect, binding: Option<&Name>) -> Rc<BoundEffect> {
-        let bound = Rc::new(match &effect.kind {
+        let bound = match &effect.kind {
             EffectKind::Action(arguments) => self.call_action(&effect.keyword, arguments, binding),
             _ => {
                 let operation = self.operation(effect);
                 self.submit(operation, effect, binding)
             }
-        });
+        };
+        let bound = Rc::new(BoundEffect { point: self.scope.names.trail.here, ..bound });
         match binding {
             Some(name) => {
-                self.check_not_reserved(name);
+                self.check_chosen(name);
                 self.scope.names.set_effect(name.text.clone(), Some(bound.clone()));
             }
             None if needs_name(&effect.kind) => {
@@ -87,14 +88,20 @@ impl Lowerer<'_> {
         let Effect { keyword, modifiers, .. } = effect;
         match &effect.kind {
             EffectKind::Tell { agent, prompt } => self.tell(agent, prompt, modifiers),
-            EffectKind::Coerce { function, arguments } => self.coerce(function, arguments),
-            EffectKind::Decide { prompt, fields } => {
+            EffectKind::Coerce { function, arguments, each } => {
+                self.coerce(function, arguments, each.as_ref())
+            }
+            EffectKind::Decide { prompt, each: Some(class), .. } => {
+                let list = self.list_of(class);
+                self.ask(keyword, prompt, None, list, Some(class))
+            }
+            EffectKind::Decide { prompt, fields, each: None } => {
                 let class = format!("decide#{}#{}", self.scope.rule, self.next_site()).into();
                 let output = self.declarations.declare_class(class, fields, self.diagnostics);
-                self.ask(keyword, prompt, None, output)
+                self.ask(keyword, prompt, None, output, None)
             }
             EffectKind::Prompt { prompt, provider } => {
-                self.ask(keyword, prompt, provider.as_ref(), Type::String)
+                self.ask(keyword, prompt, provider.as_ref(), Type::String, None)
             }
             EffectKind::Timer(delay) => self.timer("duration", delay, &Type::Duration),
             EffectKind::TimerUntil(time) => self.timer("until", time, &Type::Time),
@@ -174,7 +181,7 @@ impl Lowerer<'_> {
         if let Some(post) = posted.filter(|_| self.scope.failure_handler.is_some()) {
             self.enclosed(|this| this.open_outcome(&[post], Predicate::Cancelled));
         }
-        BoundEffect { sites: vec![site], success: operation.success, failure: operation.failure }
+        BoundEffect::at(site, operation.success, operation.failure)
     }
 
     /// Requests the effect that posts an ask's item.

@@ -2,14 +2,16 @@
 
 mod expr;
 mod index;
+mod nesting;
 pub mod notes;
 pub mod resources;
 mod rule;
 mod types;
 mod validate;
 
-pub use expr::{ArithmeticOp, CompareOp, Expr, Query, Source};
+pub use expr::{ArithmeticOp, CompareOp, Expr, Fold, Query, Rounding, Source};
 pub use index::Index;
+pub use nesting::{Nested, Nesting};
 pub use notes::Workflow;
 pub use rule::{
     Arm, Await, BODY, BlockId, Ending, Family, Pattern, Predicate, Request, Resolve, Rule, Site,
@@ -21,7 +23,7 @@ use crate::Text;
 use crate::json::is_default;
 use resources::Resources;
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// The version of the IR's JSON form that this release writes.
 pub const IR_VERSION: u32 = 1;
@@ -58,6 +60,13 @@ pub struct Contract {
     pub name: Text,
     #[serde(rename = "type")]
     pub ty: Type,
+}
+
+impl Contract {
+    /// Whether, as an input, it becomes a fact. Rules read any other input by its name.
+    pub fn is_fact(&self) -> bool {
+        matches!(self.ty, Type::Class(_))
+    }
 }
 
 /// An agent. Kernels read `provider`, `profile` and `capacity`; the rest is for providers.
@@ -120,6 +129,22 @@ impl Program {
         let program: Self = crate::json::read(text).map_err(malformed)?;
         program.validate()?;
         Ok(program)
+    }
+
+    /// The inputs that some expression names.
+    pub fn inputs_read(&self) -> Vec<&Contract> {
+        let of_rules = self.rules.iter().flat_map(|rule| {
+            rule.guards.iter().chain(rule.statements().flat_map(Statement::expressions))
+        });
+        let conditions = self.assertions.iter().map(|assertion| &assertion.condition);
+        let (mut pending, mut read) = (Vec::from_iter(of_rules.chain(conditions)), BTreeSet::new());
+        while let Some(expr) = pending.pop() {
+            match expr {
+                Expr::Input(name) => read.extend([name]),
+                _ => pending.extend(expr.operands()),
+            }
+        }
+        self.inputs.iter().filter(|input| read.contains(&input.name)).collect()
     }
 
     /// The outputs or the failures.

@@ -14,11 +14,7 @@ pub(crate) struct Prompt {
 
 pub(crate) enum TemplatePart {
     Text(Text),
-    /// `written` is the whole `{{ … }}`, which is plain text if the path names nothing.
-    Placeholder {
-        path: Path,
-        written: Text,
-    },
+    Placeholder(Path),
 }
 
 pub(crate) struct Path {
@@ -68,6 +64,8 @@ pub(crate) enum ExprKind {
     /// `exists x` is a call too. `count(Class)` is one until its name is resolved.
     Call(Name, Vec<Expr>),
     Query(Name, Box<Query>),
+    /// `sum(value for Class where …)`.
+    Aggregate(Name, Box<Expr>, Box<Query>),
 }
 
 impl Expr {
