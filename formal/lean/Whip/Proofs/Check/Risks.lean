@@ -130,9 +130,7 @@ theorem risksUntil_sound {scope : Scope} {context : Context} {deciding : Bool}
   refine (risksOf_sound situated operand).bind fun _ evaluated =>
     ((typeOf_sound situated operand evaluated).needs truthOf_needs).bind fun truth found => ?_
   cases truthOf_eq_ok.mp found
-  split
-  case isTrue => exact .ok
-  cases deciding <;> cases truth <;> try contradiction
+  cases deciding <;> cases truth <;> try exact .ok
   · exact risksUntil_sound (situated.assume (when_sound _ evaluated)) rest
   · exact risksUntil_sound (situated.assume (whenNot_sound (by simp [evaluated]))) rest
 termination_by sizeOf operands

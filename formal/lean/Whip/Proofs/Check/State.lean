@@ -126,7 +126,9 @@ theorem State.IsTyped.withEffect {id : Nat} {change : Effect → Effect} (typed 
     List.forall_mem_map.mpr fun each listed => ⟨each, listed, by simp [show _ = _ ∧ _ from same each, changed]⟩, rfl, rfl⟩
   · have ⟨rule, request, source, before⟩ := typed.effects each listed
     have ⟨requests, _, rules⟩ := same each
-    refine ⟨rule, request, ⟨rules ▸ source.named, requests ▸ source.requested, source.expected, requests ▸ source.agent⟩, ?_⟩
+    have still : (changed each).IsFrom cert rule request :=
+      ⟨rules ▸ source.named, by rw [requests]; exact source.requested, source.expected, by rw [requests]; exact source.agent⟩
+    refine ⟨rule, request, still, ?_⟩
     split
     next named => cases only listed named; exact stillTyped _ _ source before
     · exact before
