@@ -70,6 +70,8 @@ relay "against Rust" "$(../../scripts/built.sh whip-lean-tie)" .lake/build/bin/w
 against Rust, edges
 against Rust, expressions
 against Rust, programs
+against Rust, warnings
+against Rust, near-misses
 against Rust, keys
 against Rust, flows
 EXPECTED

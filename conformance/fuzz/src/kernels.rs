@@ -26,7 +26,7 @@ const ROUNDS: u64 = 8;
 pub enum Kernels {
     /// The kernel that this function makes.
     Kernel(MakeKernel),
-    /// The same, on programs of the core language alone.
+    /// The same, with a new program for each case, and no command of the lifecycle, timelines or revisions.
     CoreKernel(MakeKernel),
     Maude(Maude),
     Adapters(Pool),
@@ -92,8 +92,7 @@ impl Kernels {
     fn planner(&self, seed: u64) -> Planner {
         let repertoire = match self {
             Self::Kernel(_) => Repertoire::Full,
-            Self::CoreKernel(_) => Repertoire::Core,
-            Self::Maude(_) => Repertoire::Basic,
+            Self::CoreKernel(_) | Self::Maude(_) => Repertoire::Basic,
             Self::Adapters(pool) => Repertoire::Supported(Supported::new(pool.features())),
         };
         Planner { seed, repertoire, rounds: self.rounds() }

@@ -25,5 +25,6 @@ mod target;
 
 pub use distil::distil;
 pub use driver::{Driver, Report};
+pub use generate::generated_source;
 pub use kernels::{Finding, Kernels};
 pub use target::Target;

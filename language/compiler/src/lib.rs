@@ -144,6 +144,16 @@ impl Bundle {
         self.run(|file, found| passes::program_and_workflows(file, options, found))
     }
 
+    /// Every workflow as it was lowered, errors or not, so that another checker can judge a refused
+    /// program. After an error the IR may be invalid, or lack parts. It must never be run.
+    pub fn lower_in_spite_of_errors(&self, options: &Options) -> (Vec<Workflow>, Vec<Diagnostic>) {
+        let mut lowered = Vec::new();
+        let (_, diagnostics) = self.run(|file, found| {
+            passes::program_and_workflows(file, options, found).map(|(_, all)| lowered = all)
+        });
+        (lowered, diagnostics)
+    }
+
     /// Where a place of its workflows' notes is.
     pub fn position(&self, place: Place) -> Position {
         self.sources.position(place)

@@ -121,6 +121,11 @@ impl Planner {
     }
 }
 
+/// The program of a numbered case, which may use any part of the language.
+pub fn generated_source(seed: u64, number: u64) -> String {
+    Planner::new(seed, Repertoire::Full).plan(number).case().sources.remove(0)
+}
+
 impl Plan {
     fn draw(repertoire: Repertoire, dice: &mut Dice) -> Self {
         // The switches are our optimized kernel's, and no adapter's.

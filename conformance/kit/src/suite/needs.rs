@@ -31,7 +31,8 @@ impl Case {
         needed
     }
 
-    fn of_source(&self, source: &str) -> BTreeSet<Feature> {
+    /// Parses a source beside the case's files, and gives it to `compile` with the case's options.
+    pub fn with_bundle<T>(&self, source: &str, compile: impl FnOnce(&Bundle, &Options) -> T) -> T {
         let texts = self.files.iter().map(|(path, bytes)| (path, String::from_utf8_lossy(bytes)));
         let load = |wanted: &str| {
             let found = texts.clone().find(|(path, _)| *path == Path::new(wanted));
@@ -42,11 +43,17 @@ impl Case {
         let manifests = texts.clone().map(|(_, text)| Package::read(&text, Origin::ThirdParty));
         let packages: Vec<Package> = manifests.flatten().collect();
         let root = self.description.root.as_deref();
-        let compiled = bundle.compile(&Options { root, packages: &packages, hosted_scripts: None });
+        compile(&bundle, &Options { root, packages: &packages, hosted_scripts: None })
+    }
+
+    fn of_source(&self, source: &str) -> BTreeSet<Feature> {
+        let (compiled, has_packages) = self.with_bundle(source, |bundle, options| {
+            (bundle.compile(options), !bundle.third_party_packages().is_empty())
+        });
         // A rejected program has no IR.
         let program = compiled.program.filter(|_| self.description.expect.error.is_none());
         let mut needed = program.as_ref().map(of_program).unwrap_or_default();
-        needed.extend((!bundle.third_party_packages().is_empty()).then_some(Packages));
+        needed.extend(has_packages.then_some(Packages));
         needed
     }
 }

@@ -1,5 +1,5 @@
 import Whip.Driver.Decode
-import Whip.Spec.Check.Program
+import Whip.Driver.Hopeless
 
 /-! Reads a program with the types that the compiler states for it, and gives the checker's verdict. -/
 
@@ -40,6 +40,6 @@ def certify (json : Json) : Decoded Json := do
   let cert ← decodeCertificate json
   let warnings := (cert.warnings {}).map fun { rule, position, risk } =>
     json% { rule: $rule, position: $position, risk: $(if risk matches .fit then "fit" else "operand") }
-  return json% { accepted: $(cert.isAccepted {}), warnings: $warnings }
+  return json% { accepted: $(cert.isAccepted {}), warnings: $warnings, hopeless: $(cert.hopeless) }
 
 end Whip

@@ -2,7 +2,7 @@
 
 use crate::Options;
 use crate::driver::Driver;
-use crate::generate::{self, ARITHMETIC, EQUALITIES, ORDERINGS};
+use crate::generate::{self, ARITHMETIC, EQUALITIES, ORDERINGS, ROUNDINGS};
 use crate::stage::{Evaluated, Stage};
 use crate::values::Kind;
 use whip_conformance::dice::Dice;
@@ -53,15 +53,15 @@ fn require(evaluated: &[Evaluated], more: &[Fault]) -> Result<(), String> {
     let is_seen = |fault| evaluated.iter().any(|it| it.result.as_ref().err() == Some(fault));
     match usual.iter().chain(more).find(|fault| !is_seen(fault)) {
         Some(fault) => Err(format!("no expression gave the fault {fault:?}")),
-        None if evaluated.iter().any(|it| it.typed && it.result.is_ok()) => Ok(()),
-        None => Err("no expression that Lean types gave a value".into()),
+        None if evaluated.iter().any(|it| it.is_sure && it.result.is_ok()) => Ok(()),
+        None => Err("no expression that Lean finds sure gave a value".into()),
     }
 }
 
 fn summary(evaluated: &[Evaluated]) -> String {
     let faults = evaluated.iter().filter(|it| it.result.is_err()).count();
-    let typed = evaluated.iter().filter(|it| it.typed).count();
-    format!("{} agree, of which {faults} fault and {typed} are well typed", evaluated.len())
+    let sure = evaluated.iter().filter(|it| it.is_sure).count();
+    format!("{} agree, of which {faults} fault and {sure} are sure", evaluated.len())
 }
 
 fn constant(value: &Value) -> Box<Expr> {
@@ -73,6 +73,7 @@ fn unary() -> Vec<Expr> {
     for value in Kind::ALL.into_iter().flat_map(Kind::edges) {
         let it = || constant(&value);
         all.extend([Expr::Not(it()), Expr::Length(it()), Expr::Available(it())]);
+        all.extend(ROUNDINGS.map(|rounding| Expr::Round(rounding, it())));
         all.push(Expr::Field(it(), "x".into()));
         all.push(Expr::Template(vec![*it(), Expr::Array(vec![*it()])]));
         all.extend(generate::types().into_iter().map(|ty| Expr::Fit(it(), ty)));

@@ -1,13 +1,17 @@
 //! Random expressions for the stage. Most operands are of the kind that their operator takes.
 
-use crate::stage::{FIELDS, OUTCOME};
+use crate::stage::{FIELDS, INPUT, OUTCOME};
 use crate::values::Kind;
 use whip_conformance::dice::Dice;
-use whip_core::ir::{ArithmeticOp, CompareOp, Expr, Query, Source, Type};
+use whip_core::ir::{ArithmeticOp, CompareOp, Expr, Fold, Query, Rounding, Source, Type};
 use whip_core::value::Value;
 
-pub const ARITHMETIC: [ArithmeticOp; 4] =
-    [ArithmeticOp::Add, ArithmeticOp::Subtract, ArithmeticOp::Multiply, ArithmeticOp::Divide];
+pub const ARITHMETIC: [ArithmeticOp; 5] = {
+    use ArithmeticOp::*;
+    [Add, Subtract, Multiply, Divide, Remainder]
+};
+
+pub const ROUNDINGS: [Rounding; 2] = [Rounding::Floor, Rounding::Nearest];
 
 pub const EQUALITIES: [CompareOp; 2] = [CompareOp::Equal, CompareOp::NotEqual];
 
@@ -19,7 +23,7 @@ const KEYS: [&str; 9] = ["a", "x", "y", "n", "mode", "point", "variant", "é", "
 /// Each form of type. The first member of a union that fits decides the value's form.
 pub fn types() -> Vec<Type> {
     use Type::*;
-    let mut types = vec![Null, Bool, Int, Float, String, Time, Duration, Literal("a".into())];
+    let mut types = vec![Null, Bool, Int, Float, String, Time, Duration, Json, Literal("a".into())];
     types.extend([Class("Item".into()), Class("Point".into()), Enum("Shape".into())]);
     types.extend([Union(vec![Int, Float]), Union(vec![Float, Int, Null]), Union(vec![])]);
     let any = Union(vec![Union(vec![Null, String]), Float, Array(Float.into())]);
@@ -29,7 +33,10 @@ pub fn types() -> Vec<Type> {
 
 pub fn any(dice: &mut Dice) -> Expr {
     let depth = dice.within(1..5);
-    Generator { dice, rows: 0 }.any(depth)
+    let is_tested = dice.chance(20);
+    let mut generator = Generator { dice, rows: 0 };
+    let expression = generator.any(depth);
+    if is_tested { generator.after_test(expression) } else { expression }
 }
 
 struct Generator<'a> {
@@ -43,6 +50,27 @@ impl Generator<'_> {
         use Kind::*;
         let kind = self.dice.pick(&[Bool, Bool, Int, Float, String, Duration, Array, Object]);
         self.of(kind, depth)
+    }
+
+    /// Evaluates `expression` only after a test of one of its parts, which may or may not make it sure.
+    fn after_test(&mut self, expression: Expr) -> Expr {
+        let mut part = &expression;
+        while part.query().is_none()
+            && !matches!(part, Expr::Field(..))
+            && let Some(inner) = self.dice.among(part.operands())
+            && self.dice.chance(90)
+        {
+            part = inner;
+        }
+        let kind = self.dice.pick(&[Kind::Null, Kind::Null, Kind::Null, Kind::Int, Kind::String]);
+        let other = Expr::Constant(kind.any(self.dice));
+        let op = self.dice.pick(&[&EQUALITIES[..], &EQUALITIES, &ORDERINGS[..1]].concat());
+        let mut test = Expr::Compare(op, part.clone().into(), other.clone().into());
+        if self.dice.chance(30) {
+            test = Expr::Not(test.into());
+        }
+        let then = Expr::Compare(CompareOp::Equal, expression.into(), other.into());
+        if self.dice.chance(60) { Expr::And(vec![test, then]) } else { Expr::Or(vec![test, then]) }
     }
 
     fn one_of(&mut self, kinds: &[Kind], depth: usize) -> Box<Expr> {
@@ -63,7 +91,9 @@ impl Generator<'_> {
         match (kind, self.dice.below(8)) {
             (Bool, _) => self.condition(depth),
             (Int, 0) => Expr::Length(self.one_of(&[Array, Object, String, Null], depth)),
-            (Int, 1 | 2) => self.count(depth),
+            (Int, 1) => Expr::Count(self.query(&["Item", "Item", "Point", "turn"], depth).into()),
+            (Int | Float | Duration | String | Time, 2) => self.aggregate(kind, depth),
+            (Int, 4) => Expr::Round(self.dice.pick(&ROUNDINGS), self.one_of(&[Int, Float], depth)),
             (Int, 3) => Expr::Fit(self.one_of(&[Int, Float], depth), Type::Int),
             (Int, _) => {
                 Expr::Arithmetic(op, self.of(Int, depth).into(), self.of(Int, depth).into())
@@ -85,7 +115,7 @@ impl Generator<'_> {
             }
             (String, _) => Expr::Template(self.several(&Kind::ALL, depth)),
             (Array | Object, 0) => {
-                Expr::Fit(self.of(kind, depth).into(), self.dice.pick(&types()[8..]))
+                Expr::Fit(self.of(kind, depth).into(), self.dice.pick(&types()[9..]))
             }
             (Array, _) => Expr::Array(self.several(&Kind::ALL, depth)),
             (Object, 1) => Expr::Field(self.of(Object, depth).into(), key.into()),
@@ -122,15 +152,25 @@ impl Generator<'_> {
         }
     }
 
-    fn count(&mut self, depth: usize) -> Expr {
-        let source = match self.dice.pick(&["Item", "Item", "Point", "turn"]) {
+    fn query(&mut self, sources: &[&str], depth: usize) -> Query {
+        let source = match self.dice.pick(sources) {
             "turn" => Source::Effects("turn".into()),
             class => Source::Facts(class.into()),
         };
         self.rows += 1;
         let filter = (self.dice.below(6) > 0).then(|| self.condition(depth));
         self.rows -= 1;
-        Expr::Count(Query { source, filter }.into())
+        Query { source, filter }
+    }
+
+    fn aggregate(&mut self, kind: Kind, depth: usize) -> Expr {
+        let query = self.query(&["Item", "Item", "Point"], depth);
+        self.rows += 1;
+        let value = self.of(kind, depth);
+        self.rows -= 1;
+        let zero = if matches!(kind, Kind::Float | Kind::Duration) { kind } else { Kind::Int };
+        let fold = self.dice.pick(&[Fold::Sum(zero.edges().remove(0)), Fold::Min, Fold::Max]);
+        Expr::Aggregate(fold, query.into(), value.into())
     }
 
     fn leaf(&mut self, kind: Kind) -> Expr {
@@ -149,6 +189,8 @@ impl Generator<'_> {
             }
             (Kind::Object, 0 | 1, _) => owner,
             (Kind::Object, 2, _) => Expr::Outcome(OUTCOME),
+            (Kind::Object, 3, _) => Expr::Effect(self.dice.pick(&[vec![0], vec![1], vec![2, 0]])),
+            (Kind::Int, 2, _) => Expr::Input(INPUT.into()),
             _ => Expr::Constant(kind.any(self.dice)),
         }
     }

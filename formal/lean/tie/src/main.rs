@@ -1,14 +1,17 @@
-//! Tests the Lean definitions against the oracle, so that the theorems are about what runs.
+//! Tests the Lean definitions against the oracle and the compiler, so that the theorems are about what runs.
 
+mod certify;
 mod driver;
 mod expressions;
 mod flow;
 mod generate;
 mod keys;
+mod near_misses;
 mod programs;
 mod run;
 mod stage;
 mod values;
+mod warnings;
 mod wire;
 
 use clap::Parser;
@@ -35,10 +38,12 @@ struct Options {
 /// Gives what was compared, or the first disagreement.
 type Check = fn(&mut Driver, &Options) -> Result<String, String>;
 
-const CHECKS: [(&str, Check); 5] = [
+const CHECKS: [(&str, Check); 7] = [
     ("edges", expressions::edges),
     ("expressions", expressions::generated),
     ("programs", programs::fuzzed),
+    ("warnings", warnings::of_programs),
+    ("near-misses", warnings::of_near_misses),
     ("keys", keys::generated),
     ("flows", flow::generated),
 ];

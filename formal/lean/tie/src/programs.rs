@@ -3,11 +3,9 @@
 use crate::Options;
 use crate::driver::Driver;
 use crate::run::{events, on_both};
-use serde_json::json;
 use std::sync::{Arc, Mutex};
 use whip_conformance::intercept::Interceptor;
 use whip_core::command::{Refusal, Reply};
-use whip_core::ir::Type;
 use whip_core::kernel::Sink;
 use whip_core::{Command, Kernel, Program};
 use whip_fuzz::Kernels;
@@ -20,28 +18,17 @@ static RECORDED: Mutex<Vec<Case>> = Mutex::new(vec![]);
 
 pub fn fuzzed(lean: &mut Driver, options: &Options) -> Result<String, String> {
     let cases = record(options.seed, 200 * u64::from(options.scale))?;
-    let (mut written, mut refused, mut guards, mut typed) = (0, 0, 0, 0);
+    let (mut written, mut refused) = (0, 0);
     for (program, commands) in &cases {
         let answers = on_both(lean, program, commands)
             .map_err(|report| format!("{report}\nprogram: {}", program.to_json()))?;
         written += events(&answers).count();
         refused += answers.iter().filter(|answer| answer.is_err()).count();
-        for rule in &program.rules {
-            let facts: Vec<_> =
-                rule.patterns.iter().map(|it| Type::Class(it.fact.clone())).collect();
-            let check = json!({ "program": program, "facts": facts, "expressions": rule.guards });
-            let verdicts: Vec<bool> = lean.ask(json!({ "check": check }))?;
-            guards += verdicts.len();
-            typed += verdicts.iter().filter(|checks| **checks).count();
-        }
     }
-    if [written, refused, typed].contains(&0) {
-        return Err("the programs gave no event, no refusal or no guard that Lean types".into());
+    if [written, refused].contains(&0) {
+        return Err("the programs gave no event or no refusal".into());
     }
-    Ok(format!(
-        "{} programs, {written} events, {refused} refusals; Lean types {typed} of {guards} guards",
-        cases.len()
-    ))
+    Ok(format!("{} programs, {written} events, {refused} refusals", cases.len()))
 }
 
 fn record(seed: u64, cases: u64) -> Result<Vec<Case>, String> {
@@ -70,6 +57,7 @@ fn is_modelled(command: &Command) -> bool {
             | Command::Claim { .. }
             | Command::Block { .. }
             | Command::Settle { generation: 0, .. }
+            | Command::Notify { .. }
             | Command::Tick { .. }
             | Command::Admit { .. }
             | Command::Assert

@@ -27,7 +27,7 @@ pub fn on_both(
     let mut oracle = Reference::new(program.clone());
     let execute = |command| {
         let mut events = vec![];
-        oracle.execute(command, &mut events).map(|_| events.into_iter().map(Event::bare).collect())
+        oracle.execute(command, &mut events).map(|_| events)
     };
     let answers: Vec<Answer> = commands.iter().map(execute).collect();
     let run = json!({ "program": program, "commands": commands, "keys": keys(&answers) });

@@ -2,8 +2,9 @@
 //!
 //! Each expression is the input of a request in an `after` block of its own, so its value is in a
 //! `committed` event or its fault in a `discarded` one. It can read an `Item` as fact 0, a `Point`
-//! as fact 1, its block's outcome, more of both classes, and two turns.
+//! as fact 1, its block's outcome, more of both classes, an input, and two turns.
 
+use crate::certify;
 use crate::driver::Driver;
 use crate::run::{events, on_both};
 use crate::values::Kind;
@@ -11,12 +12,15 @@ use serde_json::{Value as Json, from_value, json};
 use std::sync::Arc;
 use whip_conformance::dice::Dice;
 use whip_core::event::Fault;
-use whip_core::ir::{Expr, IR_VERSION, Type};
+use whip_core::ir::{BlockId, Expr, IR_VERSION};
 use whip_core::value::Value;
 use whip_core::{Command, Event, Program};
 
 /// The block of the `after` that is around every expression.
 pub const OUTCOME: u32 = 1;
+
+/// An input, which is an int or absent.
+pub const INPUT: &str = "limit";
 
 /// The optional fields of an `Item`.
 pub const FIELDS: [(&str, Kind); 5] = [
@@ -30,8 +34,8 @@ pub const FIELDS: [(&str, Kind); 5] = [
 /// What an expression gave on both sides.
 pub struct Evaluated {
     pub result: Result<Value, Fault>,
-    /// Whether Lean's checker gives it a type.
-    pub typed: bool,
+    /// Whether Lean's checker finds no risk in it.
+    pub is_sure: bool,
 }
 
 pub struct Stage {
@@ -40,7 +44,8 @@ pub struct Stage {
 
 impl Stage {
     pub fn new(dice: &mut Dice) -> Self {
-        let start = json!({ "command": "start", "instance": "tie", "version": "1", "input": {} });
+        let input = Value::object([(INPUT, dice.pick(&[Kind::Int, Kind::Null]).any(dice))]);
+        let start = json!({ "command": "start", "instance": "tie", "version": "1", "input": input });
         let mut commands = vec![start];
         for key in 0..dice.within(2..7) {
             let (class, value) =
@@ -80,23 +85,28 @@ impl Stage {
         let staged = Arc::new(program(all));
         staged.validate().map_err(|error| error.to_string())?;
         let answers = on_both(lean, &staged, &self.commands)?;
-        let results = events(&answers).filter_map(|event| match event {
-            Event::Committed(commit) if commit.block.id > OUTCOME => {
-                Some(Ok(commit.requested[0].input.clone()))
+        let listed = certify::compare(lean, &staged, &staged.children)?.warnings;
+        // The two turns come first, and then each block has one action.
+        let risks_in = |block: BlockId| listed.iter().filter(move |it| it.position == block as usize);
+        let mut evaluated = vec![];
+        for event in events(&answers) {
+            let (block, result) = match event {
+                Event::Committed(commit) if commit.block.id > OUTCOME => {
+                    (commit.block.id, Ok(commit.requested[0].input.clone()))
+                }
+                Event::Discarded { block, fault, .. } if block.id > OUTCOME => {
+                    (block.id, Err(fault.clone().bare()))
+                }
+                _ => continue,
+            };
+            let risk = result.as_ref().err().and_then(certify::risk_of);
+            if risk.is_some_and(|risk| risks_in(block).all(|listed| listed.risk != risk)) {
+                return Err(format!("Rust has a fault that Lean does not list: {result:?}"));
             }
-            Event::Discarded { block, fault, .. } if block.id > OUTCOME => Some(Err(fault.clone())),
-            _ => None,
-        });
-        let facts = ["Item", "Point"].map(|name| Type::Class(name.into()));
-        let check = json!({ "program": program(&[]), "facts": facts, "expressions": all });
-        let verdicts: Vec<bool> = lean.ask(json!({ "check": check }))?;
-        let evaluated: Vec<_> =
-            results.zip(verdicts).map(|(result, typed)| Evaluated { result, typed }).collect();
+            evaluated.push(Evaluated { result, is_sure: risks_in(block).next().is_none() });
+        }
         if evaluated.len() != all.len() {
             return Err(format!("{} results for {} expressions", evaluated.len(), all.len()));
-        }
-        if evaluated.iter().any(|it| it.typed && it.result == Err(Fault::WrongOperand)) {
-            return Err("Lean types an expression that has a wrong operand in Rust".into());
         }
         Ok(evaluated)
     }
@@ -122,7 +132,7 @@ fn program(expressions: &[Expr]) -> Program {
     let request = |site: u32, kind: &str, target: Json, input: &Expr| {
         json!({ "request": {
             "site": site, "kind": kind, "target": target, "input": input, "output": "null",
-            "family": { "prefix": kind, "success": "completed" }, "requires": [],
+            "family": { "prefix": format!("agent.{kind}"), "success": "completed" }, "requires": [],
         }})
     };
     let turn = |site, agent: &str| {
@@ -150,7 +160,8 @@ fn program(expressions: &[Expr]) -> Program {
             { "name": "Box", "fields": [{ "name": "w", "type": "float" }] },
         ]},
         "agents": { "a": agent("z", 1), "b": agent("é", 1), "ab": agent("z", 2) },
-        "inputs": [], "outputs": [], "failures": [], "assertions": [],
+        "inputs": [{ "name": INPUT, "type": { "union": ["int", "null"] } }],
+        "outputs": [], "failures": [], "assertions": [],
         "rules": [{
             "name": "probe", "patterns": [{ "fact": "Item" }, { "fact": "Point" }], "guards": [],
             "body": [turn(0, "a"), turn(1, "b"), after(OUTCOME, probes.collect())],

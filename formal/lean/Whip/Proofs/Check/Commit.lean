@@ -116,8 +116,8 @@ theorem Running.listed {statement : Statement} {position subject fault risk} (ru
 theorem Placed.lasts {statement : Statement} {after : State} {scope' : Scope} (placed : Placed cert.program rule state scope statement)
     (rows : scope.rows = []) (later : Later state scope after scope') :
     ∃ earlier context, rule.Owns earlier (statement.places {} earlier context) ∧ (context.lasting {}).Lasts cert.program after scope' :=
-  have ⟨earlier, context, owns, holds, none⟩ := placed
-  ⟨earlier, context, owns, (holds.lasts (by simp [rows, none])).later later⟩
+  have ⟨earlier, context, owns, holds, outside⟩ := placed
+  ⟨earlier, context, owns, (holds.lasts (by simp [rows, outside])).later later⟩
 
 /-- The firing whose block has committed, in the state after that. -/
 theorem Firing.IsSound.committed {own : Firing} {after : State} (sound : own.IsSound cert rule state)
@@ -166,8 +166,8 @@ theorem Live.IsSound.commit {live : Live} {own : Firing} {earlier body ids block
     rintro _ _ _ _ _ ⟨⟩ risk
     exact named ▸ running.listed (placed _ listed) faulted risk
   next draft folded =>
-    have changes := (foldlM_keeps (invariant := (·.Tells _ ⟨own.id, own.rule, ids, block⟩)) folded
-      (⟨rfl, rfl, by simp⟩ : Draft.Tells _ { live.state with lastFiring, fired, firings := untried } _) fun _ _ _ _ tells => tells.perform).changes
+    have ⟨_, _, changes⟩ : draft.Tells { live.state with lastFiring, fired, firings := untried } ⟨own.id, own.rule, ids, block⟩ :=
+      foldlM_keeps (invariant := (Draft.Tells · _ _)) folded ⟨rfl, rfl, by simp⟩ fun _ _ _ _ tells => tells.perform
     have drafted : draft.IsSound cert rule live.state scope :=
       foldlM_keeps folded ⟨named.symm, { sound.typed.state with }, nofun, nofun, nofun⟩
         fun _ _ _ listed drafted => drafted.perform running (placed _ listed)

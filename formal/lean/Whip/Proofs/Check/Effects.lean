@@ -92,11 +92,11 @@ theorem Live.IsTyped.notify {kernel : Kernel} {name value} (typed : live.IsTyped
   next effect found _ fresh =>
     have ⟨changed, follows⟩ := typed.state.withEffect (change := (·.noticed name value)) found (fun _ => ⟨rfl, rfl, rfl⟩)
       (fun settled => by simp [settled] at fresh) fun rule _ source before => ⟨before.outcome, fun _ _ told => by
-        obtain earlier | ⟨_, last⟩ := Option.or_eq_some_iff.mp (List.lookup_append ▸ told)
+        obtain earlier | ⟨_, last⟩ := Option.or_eq_some_iff.mp (List.lookup_append.symm.trans told)
         · exact before.notices _ _ earlier
-        cases List.mem_singleton.mp (mem_of_lookup last)
+        obtain ⟨rfl, rfl⟩ := Prod.mk.inj (List.mem_singleton.mp (mem_of_lookup last))
         rw [noticeType, (Program.rule?_some source.named).2]
-        cases listed : List.lookup name _
+        cases listed : List.lookup _ (SiteTypes.notices _)
         · exact Is.json.has
         · exact stated _ _ found listed⟩
     exact ⟨typed.write changed, follows⟩
@@ -146,11 +146,11 @@ theorem Effect.failureAlias_typed {details : Value} {member : Member} (typed : I
   next names =>
     have known key (present : details.field key ≠ .null) : key ∈ names := by
       cases details <;> try exact absurd rfl present
-      rw [if_pos (List.contains_iff_mem.mpr typed.kind)] at closed
+      rw [if_pos (List.contains_iff_mem.mpr (show Kind.object ∈ _ from typed.kind))] at closed
       obtain ⟨_, ⟨⟩, known⟩ := typed.names closed
       exact known key present
-    unfold Effect.failureAlias
-    generalize made : Fields.collect _ = under
+    simp only [Effect.failureAlias]
+    generalize made : Fields.collect (effect.commonFields summary ++ [("reason", .string summary), ("kind", .string effect.request.kind)]) = under
     have own : Is cert (.object under) (.record (strings failureNames)) := made ▸ FieldsHave.record (by each_field)
     replace own key : Is cert (under.read key) (if failureNames.contains key then .string else .null) := by
       have typed := own.field key
@@ -190,10 +190,10 @@ theorem Live.IsTyped.settleOwn {firing : Nat} {settlement : Settlement} (typed :
   case resolve site _ _ =>
     cases pending : live.state.pendingAt firing [site]
     · exact .refl typed
-    have ⟨found, pending⟩ := Option.filter_eq_some_iff.mp pending
+    have ⟨found, unsettled⟩ := Option.filter_eq_some_iff.mp pending
     have ⟨listed, own, sited⟩ := State.effectAt_mem found
     cases List.mem_singleton.mp sited
-    refine typed.conclude (typed.state.effect? listed) (by simpa using pending) nofun fun _ _ source => ?_
+    refine typed.conclude (typed.state.effect? listed) (by simpa using unsettled) nofun fun _ _ source => ?_
     cases source.named.symm.trans (owned _ listed own)
     exact ⟨fits.2 _, fun outward => by simpa [source.requested, outward] using fits.1⟩
 

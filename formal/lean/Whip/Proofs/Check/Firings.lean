@@ -72,7 +72,7 @@ def Firing.seeing (firing : Firing) (state : State) (block : Nat) (trigger : Tri
 variable {block : Nat} {trigger : Trigger} {body : List Statement}
 
 theorem Firing.seeing_later : Later state firing.scope state (firing.seeing state block trigger).scope :=
-  ⟨rfl, rfl, List.prefix_rfl, fun _ _ found => List.lookup_append.trans (congrArg (·.or _) found), fun _ _ => rfl⟩
+  ⟨rfl, rfl, List.prefix_rfl, fun _ _ found => List.lookup_append.trans (Option.or_eq_some_iff.mpr (.inl found)), fun _ _ => rfl⟩
 
 theorem Firing.IsSound.observation {outcome : Outcome} (sound : firing.IsSound cert rule state) (typed : state.IsTyped cert)
     (observed : state.observation firing.id trigger = some outcome) :

@@ -120,7 +120,7 @@ theorem risksOfFields_sound {scope : Scope} {context : Context} (situated : Situ
   · exact .ok
   · exact (risksOf_sound situated each).bind fun _ _ => (risksOfFields_sound situated rest).map
 termination_by sizeOf fields
-decreasing_by all_goals (simp only [shape]; decreasing_tactic)
+decreasing_by all_goals (subst shape; decreasing_tactic)
 
 theorem risksUntil_sound {scope : Scope} {context : Context} {deciding : Bool}
     (situated : Situated cert rule state scope context) (operands : List Expr) :
