@@ -203,7 +203,13 @@ impl Compiler<'_> {
         self.scan(relation, filter, tests, &links)
     }
 
-    fn scan(&mut self, relation: RelationId, filter: Vec<Node>, tests: Vec<Node>, links: &[Link]) -> Scan {
+    fn scan(
+        &mut self,
+        relation: RelationId,
+        filter: Vec<Node>,
+        tests: Vec<Node>,
+        links: &[Link],
+    ) -> Scan {
         let memory = self.memory(relation, filter);
         let lookup = Lookup::new(self.store, memory, links);
         self.queries.push(Read { query: true, ..lookup.describe(self.store, !tests.is_empty()) });

@@ -105,11 +105,16 @@ impl<'a> Draft<'a> {
             }
             Statement::Request(site) => {
                 let site = &context.rule.body.sites[*site as usize];
-                self.request(site, context).map_err(about(&site.request.kind, statement, context.rule))?;
+                self.request(site, context).map_err(about(
+                    &site.request.kind,
+                    statement,
+                    context.rule,
+                ))?;
             }
             Statement::Cancel(sites) => self.settlements.push(Settlement::Cancel(sites)),
             Statement::Resolve { site, fails, value } => {
-                let value = limited(scope, value).map_err(about("resolve", statement, context.rule))?;
+                let value =
+                    limited(scope, value).map_err(about("resolve", statement, context.rule))?;
                 self.settlements.push(Settlement::Resolve { site: *site, fails: *fails, value });
             }
             Statement::Arm(block) => self.armed.push(*block),
@@ -120,7 +125,11 @@ impl<'a> Draft<'a> {
             }
             Statement::Terminal { ending, name, payload, contract } => {
                 let fitted = |payload| fit(&context.rule.program, contract, &payload);
-                let payload = scope.owned(payload).and_then(fitted).map_err(about(name, statement, context.rule))?;
+                let payload = scope.owned(payload).and_then(fitted).map_err(about(
+                    name,
+                    statement,
+                    context.rule,
+                ))?;
                 let terminal = Terminal { ending: *ending, name: name.clone(), payload };
                 self.terminal.get_or_insert(terminal);
             }

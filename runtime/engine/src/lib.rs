@@ -18,6 +18,7 @@ pub mod instance;
 mod loaded;
 pub mod lockstep;
 pub mod log;
+mod open_firings;
 pub mod operator;
 pub mod providers;
 pub mod revision;

@@ -61,7 +61,8 @@ impl Scope {
     /// Adds the aliases and the arms' names of the place that requested an effect.
     pub fn inherit(&mut self, requester: &Self) {
         let root = |place: &Place| place.path.split('.').next().map(String::from);
-        let is_alias = |name: &str| name.strip_prefix(['r', 'v']).is_some_and(|n| n.parse::<u32>().is_ok());
+        let is_alias =
+            |name: &str| name.strip_prefix(['r', 'v']).is_some_and(|n| n.parse::<u32>().is_ok());
         let own: Vec<_> = self.places.iter().filter_map(|place| root(place)).collect();
         let earlier = requester.places.iter().filter(|place| {
             place.precondition == Precondition::None

@@ -43,7 +43,7 @@ impl Case {
         let manifests = texts.clone().map(|(_, text)| Package::read(&text, Origin::ThirdParty));
         let packages: Vec<Package> = manifests.flatten().collect();
         let root = self.description.root.as_deref();
-        compile(&bundle, &Options { root, packages: &packages, hosted_scripts: None })
+        compile(&bundle, &Options { root, packages: &packages, ..Options::default() })
     }
 
     fn of_source(&self, source: &str) -> BTreeSet<Feature> {

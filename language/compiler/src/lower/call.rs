@@ -61,7 +61,12 @@ impl Lowerer<'_> {
             }
         };
         let message = format!("`{name}` does not take these arguments");
-        self.report(Code::UnsupportedArgumentType, name.span, message, format!("write `{name}({form})`"))
+        self.report(
+            Code::UnsupportedArgumentType,
+            name.span,
+            message,
+            format!("write `{name}({form})`"),
+        )
     }
 
     pub(super) fn call(&mut self, name: &Name, arguments: &[tree::Expr], span: Span) -> Typed {
@@ -136,7 +141,11 @@ impl Lowerer<'_> {
     }
 
     /// What a query reads, and the type of its rows.
-    pub(super) fn rows_of(&mut self, name: &Name, source: &QuerySource) -> Option<(ir::Source, Type)> {
+    pub(super) fn rows_of(
+        &mut self,
+        name: &Name,
+        source: &QuerySource,
+    ) -> Option<(ir::Source, Type)> {
         if self.scope.context == Context::TableRow {
             let message = "the rows of a table are constants, and cannot hold a query";
             let suggestion = "record this fact in a rule instead";

@@ -21,7 +21,9 @@ use whip_core::ir::{self, Expr};
 impl Lowerer<'_> {
     pub(super) fn case(&mut self, written: &tree::Expr, arms: &[Arm], end: End) -> Rest {
         self.scoped(|this| {
-            let scrutinee = this.scrutinee(written);
+            let has_patterns =
+                arms.iter().any(|arm| !matches!(arm.pattern, tree::Pattern::Wildcard));
+            let scrutinee = this.scrutinee(written, has_patterns || arms.is_empty());
             this.arms(scrutinee, written.span, arms, end)
         })
     }
@@ -131,14 +133,26 @@ impl Lowerer<'_> {
         let Some(Binding { value, role, .. }) = self.scope.names.lookup(&name.text) else { return };
         let commits_at_once = |statement: &Statement| {
             use Statement::{Cancel, Case, Done, Milestone, Record, Terminal, When};
-            matches!(statement, Record { .. } | Done(_) | Terminal { .. } | Cancel(_) | Milestone { .. } | Case { .. } | When { .. })
+            matches!(
+                statement,
+                Record { .. }
+                    | Done(_)
+                    | Terminal { .. }
+                    | Cancel(_)
+                    | Milestone { .. }
+                    | Case { .. }
+                    | When { .. }
+            )
         };
-        if can_change(&value.ir) && (self.awaits_values() || !descendants(body).all(commits_at_once)) {
+        if can_change(&value.ir)
+            && (self.awaits_values() || !descendants(body).all(commits_at_once))
+        {
             self.bind_as_it_stands(name, value.clone(), role.clone());
         }
     }
 
-    fn scrutinee(&mut self, written: &tree::Expr) -> Scrutinee {
+    /// Unless `is_listed`, every arm is a `_`, which takes a value of any type.
+    fn scrutinee(&mut self, written: &tree::Expr, is_listed: bool) -> Scrutinee {
         if let tree::ExprKind::Call(function, arguments) = &written.kind
             && let ("outcome", [argument]) = (&*function.text, arguments.as_slice())
             && let Some(name) = argument.lone_name()
@@ -153,7 +167,11 @@ impl Lowerer<'_> {
         }
         let tree::ExprKind::Path(path) = &written.kind else {
             let value = self.expr(written);
-            return self.listable(value, "this", written.span);
+            return if is_listed {
+                self.listable(value, "this", written.span)
+            } else {
+                Scrutinee::Value(value)
+            };
         };
         let name = &path.root;
         let role = self.lookup(&name.text).map(|binding| &binding.role);
@@ -176,6 +194,9 @@ impl Lowerer<'_> {
             }
             _ => self.path(path),
         };
+        if !is_listed {
+            return Scrutinee::Value(value);
+        }
         self.listable(value, &format!("`{}`", path.dotted()), path.span())
     }
 

@@ -46,7 +46,9 @@ impl Trail {
         let mut passed = BTreeSet::from_iter(self.here);
         while let Some(last) = passed.pop_last().filter(|last| *last >= first) {
             match &self.steps[last] {
-                Step { binding: Some((own, binding)), .. } if **own == *name => return Some(binding),
+                Step { binding: Some((own, binding)), .. } if **own == *name => {
+                    return Some(binding);
+                }
                 Step { follows, .. } => passed.extend(follows.iter().flatten()),
             }
         }

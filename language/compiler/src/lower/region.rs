@@ -82,6 +82,7 @@ impl Lowerer<'_> {
         if self.scope.failure_handler.is_none() || self.scope.names.call.is_some() {
             return;
         }
+        self.shelter(Predicate::Cancelled, first);
         for site in self.exposed_to(Predicate::Cancelled, first) {
             self.enclosed(|this| {
                 this.open_outcome(&[site], Predicate::Cancelled);
@@ -140,9 +141,7 @@ impl Lowerer<'_> {
         }
         let for_each_step = |read: fn(&[Site]) -> Expr| -> Vec<(Text, Expr)> {
             let steps = inside.steps.iter();
-            steps
-                .map(|(name, step)| (name.clone(), read(&step.sites)))
-                .collect()
+            steps.map(|(name, step)| (name.clone(), read(&step.sites))).collect()
         };
         let (mut values, statuses) =
             (for_each_step(success_or_null), object(for_each_step(status)));

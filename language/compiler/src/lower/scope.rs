@@ -18,11 +18,6 @@ use whip_core::Text;
 use whip_core::ir::{BlockId, CompareOp, Expr, Site};
 use whip_core::value::Value;
 
-const RESERVED_BINDINGS: [&str; 12] = [
-    "record", "done", "tell", "coerce", "invoke", "emit", "complete", "fail", "after",
-    "case", "consume", "when",
-];
-
 #[derive(Clone)]
 pub(super) struct Binding {
     pub value: Typed,
@@ -280,10 +275,6 @@ impl Lowerer<'_> {
             let hidden = if is_input { "the input" } else { "the matched fact" };
             let message = format!("this hides {hidden} `{name}`");
             self.report(Code::ShadowedBinding, name.span, message, "choose another name");
-        }
-        if RESERVED_BINDINGS.contains(&&*name.text) {
-            let message = format!("`{name}` is a keyword, and cannot be a binding");
-            self.report(Code::ReservedName, name.span, message, "choose another name");
         }
     }
 }

@@ -290,7 +290,8 @@ impl Checker<'_, '_, '_> {
             return each.optional();
         };
         let terms = Type::union([Member::of_constant(zero).into(), kinds(&each)]);
-        let adds = |left: &Member, right: &Member| arithmetic(ArithmeticOp::Add, left, right).is_some();
+        let adds =
+            |left: &Member, right: &Member| arithmetic(ArithmeticOp::Add, left, right).is_some();
         self.check_pairs([(value, &terms), (value, &terms)], (A_QUANTITY, is_quantity), adds);
         let sums = |member: &Member| match member {
             Member::Json => vec![Member::Float, Member::Duration],

@@ -128,8 +128,9 @@ impl Naming {
         for (class, variant, fields) in plain.chain(variants) {
             classes.fields.entry(class).or_insert_with(|| {
                 let tag = variant.map(|name| ("variant".into(), Type::literal(name.clone()), None));
-                let own =
-                    fields.iter().map(|it| (it.name.clone(), self.convert(&it.ty), it.when.clone()));
+                let own = fields
+                    .iter()
+                    .map(|it| (it.name.clone(), self.convert(&it.ty), it.when.clone()));
                 let field =
                     |(name, ty, when): (Text, _, _)| (name.clone(), Field { name, ty, when });
                 tag.into_iter().chain(own).map(field).collect()
@@ -153,7 +154,9 @@ fn differing(child: &Program, parent: &Program) -> HashSet<Text> {
     }
     while let Some((user, ty)) = uses.pop() {
         match ty {
-            ir::Type::Class(name) | ir::Type::Enum(name) => users.entry(name).or_default().push(user),
+            ir::Type::Class(name) | ir::Type::Enum(name) => {
+                users.entry(name).or_default().push(user)
+            }
             ir::Type::Array(item) | ir::Type::Map(item) => uses.push((user, item)),
             ir::Type::Union(members) => uses.extend(members.iter().map(|member| (user, member))),
             _ => {}
@@ -277,7 +280,8 @@ impl<'p, 'w> Given<'p, 'w> {
         let (own, prefix) = (differing(child, self.program), format!("{}::", child.workflow));
         let mut naming = Naming { own, prefix, enums: HashMap::new() };
         naming.declare(child, &mut self.classes);
-        let any_of = |all: &[ir::Contract]| Type::union(all.iter().map(|it| naming.convert(&it.ty)));
+        let any_of =
+            |all: &[ir::Contract]| Type::union(all.iter().map(|it| naming.convert(&it.ty)));
         // A child can also fail with no payload, as it does for a failure that it leaves unhandled.
         let (failures, mut details) = (any_of(&child.failures), BTreeMap::<Text, Type>::new());
         for (name, ty) in failures.members().filter_map(|it| self.classes.listed(it)).flatten() {

@@ -66,7 +66,12 @@ impl Checker<'_, '_, '_> {
             self.statements += 1;
             self.statement(statement);
             for (kind, culprit) in self.found.drain(..) {
-                self.risks.push(Risk { rule: self.rule.clone(), statement: position, kind, culprit });
+                self.risks.push(Risk {
+                    rule: self.rule.clone(),
+                    statement: position,
+                    kind,
+                    culprit,
+                });
             }
         }
     }
@@ -134,8 +139,10 @@ impl Checker<'_, '_, '_> {
     /// `place-agent`.
     pub fn check_agent(&mut self, agent: &Expr) {
         let agents = &self.given.program.agents;
-        self.operand(agent, "an agent", |member| {
-            matches!(member, Member::Literal(name) if agents.contains_key(name))
-        });
+        self.operand(
+            agent,
+            "an agent",
+            |member| matches!(member, Member::Literal(name) if agents.contains_key(name)),
+        );
     }
 }

@@ -281,8 +281,12 @@ fn effect_kind(node: &Node) -> Built<EffectKind> {
         Rule::tell => {
             EffectKind::Tell { agent: node.one(Rule::path).to_path(), prompt: prompt(&text()) }
         }
-        Rule::coerce => EffectKind::Coerce { function: node.name(), arguments: arguments()?, each: each() },
-        Rule::decide => EffectKind::Decide { prompt: prompt(&text()), fields: fields(node)?, each: each() },
+        Rule::coerce => {
+            EffectKind::Coerce { function: node.name(), arguments: arguments()?, each: each() }
+        }
+        Rule::decide => {
+            EffectKind::Decide { prompt: prompt(&text()), fields: fields(node)?, each: each() }
+        }
         Rule::prompt => EffectKind::Prompt {
             prompt: prompt(&text()),
             provider: node.find(Rule::kind).map(|kind| kind.to_name()),

@@ -27,7 +27,8 @@ fn a_constant_may_give_a_variant_in_its_json_form() {
             "workflow W enum Shape {{ Square {{ side int }}\n Dot }} coerce all() -> Shape[] \"All\"
              test \"t\" {{ stub coerce all returns [{value}] expect workflow failed }}"
         );
-        let Answer::Returns(value) = scenarios(&source).remove(0).plan?.stubs.remove(0).answer else {
+        let Answer::Returns(value) = scenarios(&source).remove(0).plan?.stubs.remove(0).answer
+        else {
             panic!("it returns a value")
         };
         Ok::<_, String>(value.to_plain()[0].clone())
@@ -37,7 +38,9 @@ fn a_constant_may_give_a_variant_in_its_json_form() {
     assert_eq!(stubbed("{ side 2, variant Square }"), square);
     assert_eq!(stubbed(r#""Dot""#), Ok(json!("Dot")));
     assert_eq!(stubbed(r#"{ variant "Dot" }"#), Ok(json!("Dot")));
-    for wrong in [r#"{ variant "Disc" }"#, r#""Square""#, r#"{ variant "Dot" side 2 }"#, "{ side 2 }"] {
+    for wrong in
+        [r#"{ variant "Disc" }"#, r#""Square""#, r#"{ variant "Dot" side 2 }"#, "{ side 2 }"]
+    {
         assert!(stubbed(wrong).is_err(), "{wrong}");
     }
 }

@@ -58,8 +58,10 @@ impl<'a> Nesting<'a> {
             let is_after = |cause: BlockId| {
                 cause.checked_sub(earlier).is_some_and(|it| follows.get(it as usize) == Some(&true))
             };
-            let is_late = |site: &Site| self.requesters.get(*site as usize).is_some_and(|it| is_after(*it));
-            let by_request = sites(later).is_some_and(|it| !it.is_empty() && it.iter().all(is_late));
+            let is_late =
+                |site: &Site| self.requesters.get(*site as usize).is_some_and(|it| is_after(*it));
+            let by_request =
+                sites(later).is_some_and(|it| !it.is_empty() && it.iter().all(is_late));
             follows.push(by_request || is_after(at(later).holder));
         }
         follows.ends_with(&[true])

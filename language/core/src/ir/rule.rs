@@ -32,6 +32,10 @@ pub struct Rule {
     /// Each must be true. Any of them may read any pattern's fact.
     pub guards: Vec<Expr>,
     pub body: Vec<Statement>,
+    /// Where each of its leaves was written, such as `line 7`. It is only for messages, and only a
+    /// program that is compiled to be run has it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lines: Vec<Text>,
 }
 
 /// Matches each live fact of one name: a class, or a dotted name of the runtime's.
