@@ -27,7 +27,7 @@ pub enum Kernels {
     /// The kernel that this function makes.
     Kernel(MakeKernel),
     /// The same, with a new program for each case, and no command of the lifecycle, timelines or revisions.
-    CoreKernel(MakeKernel),
+    BasicKernel(MakeKernel),
     Maude(Maude),
     Adapters(Pool),
 }
@@ -92,7 +92,7 @@ impl Kernels {
     fn planner(&self, seed: u64) -> Planner {
         let repertoire = match self {
             Self::Kernel(_) => Repertoire::Full,
-            Self::CoreKernel(_) | Self::Maude(_) => Repertoire::Basic,
+            Self::BasicKernel(_) | Self::Maude(_) => Repertoire::Basic,
             Self::Adapters(pool) => Repertoire::Supported(Supported::new(pool.features())),
         };
         Planner { seed, repertoire, rounds: self.rounds() }
@@ -110,7 +110,7 @@ impl Kernels {
     ) -> Result<Trial, String> {
         let mut run = |subject: Subject| differential::run_with(checks, case, schedule, subject);
         match self {
-            Self::Kernel(kernel) | Self::CoreKernel(kernel) => Ok(run(Subject::Kernel(*kernel))),
+            Self::Kernel(kernel) | Self::BasicKernel(kernel) => Ok(run(Subject::Kernel(*kernel))),
             Self::Maude(maude) => Ok(run(Subject::Model(&MaudeModel(maude)))),
             Self::Adapters(pool) => {
                 pool.with(|adapter| run(Subject::Adapter(adapter))).map_err(Pool::not_started)
@@ -227,7 +227,7 @@ impl Target for Kernels {
         let right = described(case, &|program| Box::new(Reference::new(program)));
         let fails_conform = match self {
             _ if right.is_none() => true,
-            Self::Kernel(kernel) | Self::CoreKernel(kernel) => {
+            Self::Kernel(kernel) | Self::BasicKernel(kernel) => {
                 described(case, &|program| kernel(program, Default::default())) != right
             }
             Self::Maude(_) => false,

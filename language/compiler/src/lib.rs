@@ -152,7 +152,8 @@ impl Bundle {
     pub fn lower_in_spite_of_errors(&self, options: &Options) -> (Vec<Workflow>, Vec<Diagnostic>) {
         let mut lowered = Vec::new();
         let (_, diagnostics) = self.run(|file, found| {
-            passes::program_and_workflows(file, options, found).map(|(_, all)| lowered = all)
+            let compiled = passes::program_and_workflows(file, &self.sources, options, found);
+            compiled.map(|(_, workflows)| lowered = workflows)
         });
         (lowered, diagnostics)
     }

@@ -166,30 +166,6 @@ const OF_SCHEDULES: &[Feature] = {
     ]
 };
 
-/// The features behind scopes, regions, notices, withdrawal and the effects of providers.
-const COORDINATION: &[Feature] = {
-    use Feature::*;
-    &[
-        Flows,
-        InlineActions,
-        TypedActions,
-        Regions,
-        Asks,
-        Children,
-        Signals,
-        Queues,
-        Leases,
-        Counters,
-        Exports,
-        Ledgers,
-        Commands,
-        Channels,
-        Sources,
-        Patterns,
-        Withdrawals,
-    ]
-};
-
 /// The features that need a provider other than the fixture, or commands of a kernel.
 const BEYOND_THE_COMMAND_LINE: &[Feature] = {
     use Feature::*;
@@ -207,8 +183,6 @@ pub(crate) enum Repertoire {
     Supported(super::Supported),
     /// No lifecycle, timeline or revision command.
     Basic,
-    /// Only the core language.
-    Core,
     /// What the `whip` command line can drive, with a real clock and ids of its own.
     CommandLine,
 }
@@ -222,13 +196,12 @@ pub(super) struct Features {
 }
 
 impl Features {
-    pub const NONE: Self = Self { bits: 0, repertoire: Repertoire::Core, is_pipeline: false };
+    pub const NONE: Self = Self { bits: 0, repertoire: Repertoire::Basic, is_pipeline: false };
 
     pub fn draw(repertoire: Repertoire, dice: &mut Dice) -> Self {
         let barred = match repertoire {
             Repertoire::Full | Repertoire::Supported(_) => &[],
             Repertoire::Basic => STEERING,
-            Repertoire::Core => COORDINATION,
             Repertoire::CommandLine => BEYOND_THE_COMMAND_LINE,
         };
         let allowed = CHANCES.iter().filter(|(feature, _)| !barred.contains(feature));
@@ -241,7 +214,7 @@ impl Features {
                     .iter()
                     .all(|it| supported.allows(*it))
             }
-            Repertoire::Basic | Repertoire::Core | Repertoire::CommandLine => false,
+            Repertoire::Basic | Repertoire::CommandLine => false,
         };
         Self { bits, repertoire, is_pipeline: may_be_pipeline && dice.chance(8) }
     }

@@ -32,7 +32,7 @@ pub fn fuzzed(lean: &mut Driver, options: &Options) -> Result<String, String> {
 }
 
 fn record(seed: u64, cases: u64) -> Result<Vec<Case>, String> {
-    let recorder = Kernels::CoreKernel(|program, _| {
+    let recorder = Kernels::BasicKernel(|program, _| {
         Recorder(program.clone()).around(Box::new(Reference::new(program)))
     });
     let report = recorder.first_divergence(whip_fuzz::Driver::new(seed, cases), |_| {})?;

@@ -106,7 +106,7 @@ impl Lowerer<'_> {
         };
         if !is_allowed {
             let suggestion = format!("give it {takes}, or a query");
-            return self.report(
+            self.report(
                 Code::UnsupportedArgumentType,
                 argument.span,
                 format!("`{name}` does not apply to `{ty}`"),
@@ -171,7 +171,7 @@ impl Lowerer<'_> {
         if !ty.all(Type::is_number) {
             let message = format!("`{name}` does not apply to `{ty}`");
             let suggestion = advice(&ty, "give it a number");
-            return self.report(Code::UnsupportedArgumentType, number.span, message, suggestion);
+            self.report(Code::UnsupportedArgumentType, number.span, message, suggestion);
         }
         Typed::new(Expr::Round(rounding, ir.into()), Type::Int)
     }

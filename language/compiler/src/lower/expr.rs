@@ -132,7 +132,7 @@ impl Lowerer<'_> {
                 let culprit = if *left == Type::Int { right } else { left };
                 let suggestion = advice(culprit, "make a float an int with `floor` or `round`");
                 let message = format!("`%` takes two ints, and these are `{left}` and `{right}`");
-                return self.report(Code::NonNumericOperand, span, message, suggestion);
+                self.report(Code::NonNumericOperand, span, message, suggestion).ty
             }
             (Type::Any, _, other) | (other, _, Type::Any) if is_quantity(other) => Type::Any,
             (Type::Int, Add | Subtract | Multiply, Type::Int) => Type::Int,
@@ -162,7 +162,7 @@ impl Lowerer<'_> {
                     ),
                 };
                 let message = format!("`{left}` and `{right}` cannot be {verb}");
-                return self.report(Code::NonNumericOperand, span, message, suggestion);
+                self.report(Code::NonNumericOperand, span, message, suggestion).ty
             }
         };
         Typed::new(Expr::Arithmetic(op, left.ir.into(), right.ir.into()), ty)
@@ -201,7 +201,8 @@ impl Lowerer<'_> {
                 let message = format!("`{other}` cannot be indexed");
                 let suggestion =
                     "only a map has an index; test an array with `in`, and read a field with `.`";
-                return self.report(Code::NonMapIndex, written_map.span, message, suggestion);
+                self.report(Code::NonMapIndex, written_map.span, message, suggestion);
+                return Typed::new(Expr::Index(map.ir.into(), key.ir.into()), Type::Any);
             }
         };
         self.check_present(&map, written_map.span);

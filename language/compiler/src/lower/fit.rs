@@ -143,7 +143,7 @@ impl Lowerer<'_> {
             (Value::String(text), Type::Closed(closed)) => {
                 let name = Name { text: text.clone(), span };
                 self.diagnostics.unknown(Code::InvalidLiteral, &name, message, &closed.names, "");
-                return NULL;
+                return Expr::Constant(value.clone());
             }
             (Value::Null, _) => "give a value, or make the type optional with `?`".into(),
             (_, Type::Time) => {
@@ -154,7 +154,8 @@ impl Lowerer<'_> {
             }
             _ => format!("give a value of type `{wanted}`"),
         };
-        self.report(Code::InvalidLiteral, span, message, suggestion).ir
+        self.report(Code::InvalidLiteral, span, message, suggestion);
+        Expr::Constant(value.clone())
     }
 
     fn fit_symbol(&mut self, name: &Name, wanted: &Type) -> Expr {
