@@ -86,7 +86,7 @@ instance : FromJson Source where
   fromJson? json := .facts <$> get json "facts" <|> .effects <$> get json "effects"
 
 instance : FromJson Fold where
-  fromJson? json := .sum <$> get json "sum" <|> (named [("min", Fold.min), ("max", .max)]).fromJson? json
+  fromJson? json := (named [("min", Fold.min), ("max", .max)]).fromJson? json <|> .sum <$> get json "sum"
 
 partial def decodeExpr (json : Json) : Decoded Expr := do
   let _ : FromJson Expr := ⟨decodeExpr⟩

@@ -144,6 +144,45 @@ fn by_name(workflows: &[Workflow]) -> BTreeMap<Text, Program> {
     workflows.iter().map(|it| (it.program.workflow.clone(), it.program.clone())).collect()
 }
 
+/// The source's statements that have a warning are those of the places that Lean lists.
+fn check_shown(
+    bundle: &Bundle,
+    workflows: &[Workflow],
+    verdicts: &[Verdict],
+    diagnostics: &[Diagnostic],
+) -> Result<(), String> {
+    let (mut starts, mut listed) = (BTreeSet::new(), BTreeSet::new());
+    for (Workflow { program, notes }, verdict) in workflows.iter().zip(verdicts) {
+        for (rule, notes) in program.rules.iter().zip(&notes.rules) {
+            let start_of = |action: usize| {
+                let at = bundle.position(notes.statements.get(action).map_or(notes.name, |it| it.place));
+                (at.is_included.then_some(at.path), at.span.start)
+            };
+            starts.extend((0..=notes.statements.len()).map(start_of));
+            let own = verdict.warnings.iter().filter(|it| it.rule == rule.name);
+            listed.extend(own.map(|it| (start_of(it.position), it.risk)));
+        }
+    }
+    let mut shown = BTreeSet::new();
+    for diagnostic in diagnostics {
+        let risk = match diagnostic.code {
+            "expr.unsure_operand" => Risk::Operand,
+            "type.unsure_value" => Risk::Fit,
+            _ => continue,
+        };
+        // A warning points at a value, which is in the last statement that starts no later.
+        let at = (diagnostic.path.clone(), diagnostic.source_span.start);
+        shown.insert((starts.range(..=&at).next_back().cloned().unwrap_or(at), risk));
+    }
+    if let Some(((_, offset), risk)) = shown.difference(&listed).next() {
+        return Err(format!("Lean lists nothing for the warning of {risk:?} from byte {offset}"));
+    }
+    match listed.difference(&shown).next().filter(|_| diagnostics.len() < MOST_SHOWN) {
+        Some(((_, offset), risk)) => Err(format!("no warning of {risk:?} is shown at byte {offset}")),
+        None => Ok(()),
+    }
+}
+
 impl Subject<'_> {
     fn generated(seed: u64, number: u64) -> Self {
         let source = whip_fuzz::generated_source(seed, number);
@@ -158,28 +197,28 @@ impl Subject<'_> {
         format!("{}\n{why}\n{}", self.name, self.source)
     }
 
-    fn lowered(&self) -> (Vec<Workflow>, Vec<Diagnostic>) {
+    fn with_bundle<T>(&self, compile: impl FnOnce(&Bundle, &whip_compiler::Options) -> T) -> T {
         match self.case {
-            Some(case) => case.with_bundle(&self.source, Bundle::lower_in_spite_of_errors),
-            None => {
-                let options = whip_compiler::Options { root: root(&self.source), ..<_>::default() };
-                let bundle = Bundle::read(&self.source, "", &|_| Err("it has no files".into()));
-                bundle.lower_in_spite_of_errors(&options)
-            }
+            Some(case) => case.with_bundle(&self.source, compile),
+            None => compile(
+                &Bundle::read(&self.source, "", &|_| Err("it has no files".into())),
+                &whip_compiler::Options { root: root(&self.source), ..Default::default() },
+            ),
         }
     }
 
     fn is_accepted(&self) -> bool {
-        !self.lowered().1.iter().any(Diagnostic::is_error)
+        !self.with_bundle(Bundle::lower_in_spite_of_errors).1.iter().any(Diagnostic::is_error)
     }
 
     /// It is false if the compiler refuses the source, and has no valid IR to show for it.
     fn compare(&self, lean: &mut Driver, tally: &mut Tally) -> Result<bool, String> {
-        self.compared(lean, tally).map_err(|why| self.failure(&why))
+        let compared = self.with_bundle(|bundle, options| self.compared(bundle, options, lean, tally));
+        compared.map_err(|why| self.failure(&why))
     }
 
-    fn compared(&self, lean: &mut Driver, tally: &mut Tally) -> Result<bool, String> {
-        let (workflows, diagnostics) = self.lowered();
+    fn compared(&self, bundle: &Bundle, options: &whip_compiler::Options, lean: &mut Driver, tally: &mut Tally) -> Result<bool, String> {
+        let (workflows, diagnostics) = bundle.lower_in_spite_of_errors(options);
         let is_accepted = !diagnostics.iter().any(Diagnostic::is_error);
         if let Some(invalid) = workflows.iter().find_map(|it| it.program.validate().err()) {
             return if is_accepted { Err(invalid.to_string()) } else { Ok(false) };
@@ -200,49 +239,14 @@ impl Subject<'_> {
         if let Some(rule) = hopeless.filter(|_| !near_misses::hides_types(&self.source)) {
             return Err(format!("the compiler accepts {rule}, of which a part can never work"));
         }
-        self.check_shown(&workflows, &verdicts, &diagnostics)?;
+        check_shown(bundle, &workflows, &verdicts, &diagnostics)?;
         tally.extend([("accepted", 1), ("warned", u64::from(places > 0))]);
         Ok(true)
     }
 
-    /// Each place that Lean lists has a warning in its statement, and each warning is in such a one.
-    fn check_shown(
-        &self,
-        workflows: &[Workflow],
-        verdicts: &[Verdict],
-        diagnostics: &[Diagnostic],
-    ) -> Result<(), String> {
-        let code = |risk| match risk {
-            Risk::Operand => "expr.unsure_operand",
-            Risk::Fit => "type.unsure_value",
-        };
-        let is_risk = |it: &&Diagnostic| [Risk::Operand, Risk::Fit].map(code).contains(&it.code);
-        let shown: Vec<_> = diagnostics.iter().filter(is_risk).collect();
-        let mut unexplained: BTreeSet<usize> = (0..shown.len()).collect();
-        for (Workflow { program, notes }, verdict) in workflows.iter().zip(verdicts) {
-            for warning in &verdict.warnings {
-                let mut rules = program.rules.iter().zip(&notes.rules);
-                let (_, rule) = rules.find(|(it, _)| it.name == warning.rule).ok_or("no rule")?;
-                let place = rule.statements.get(warning.position).map_or(rule.name, |it| it.place);
-                let is_here = |it: &Diagnostic| match it.path {
-                    // The places of included files come after those of the program's own.
-                    Some(_) => place.start >= self.source.len(),
-                    None => place.start <= it.source_span.start && it.source_span.end <= place.end,
-                };
-                let here = |at: &usize| shown[*at].code == code(warning.risk) && is_here(shown[*at]);
-                if diagnostics.len() < MOST_SHOWN && !(0..shown.len()).any(|at| here(&at)) {
-                    return Err(format!("no warning is shown for {warning:?}"));
-                }
-                unexplained.retain(|at| !here(at));
-            }
-        }
-        let stray = unexplained.first().map(|at| shown[*at]);
-        stray.map_or(Ok(()), |it| Err(format!("Lean lists no place for {it:?}")))
-    }
-
     /// Makes the IR read another block's outcome. Lean must refuse that just when validation does.
     fn misread(&self, lean: &mut Driver, dice: &mut Dice, tally: &mut Tally) -> Result<bool, String> {
-        let (workflows, diagnostics) = self.lowered();
+        let (workflows, diagnostics) = self.with_bundle(Bundle::lower_in_spite_of_errors);
         let Some(Workflow { program, .. }) = dice.among(&workflows) else { return Ok(false) };
         let Some(edited) = near_misses::misreading(program, dice) else { return Ok(false) };
         if diagnostics.iter().any(Diagnostic::is_error) {
