@@ -59,7 +59,9 @@ fn pairs<'a>(lines: impl Iterator<Item = &'a str>) -> Bites {
 fn the_guarantees_are_exactly_the_models_properties_and_bites() {
     assert_eq!(guarantees("Maude").0, pairs(read("formal/maude/bites.txt").lines()));
     assert_eq!(guarantees("TLA+").0, pairs(read("formal/tla/bites.txt").lines()));
-    let lean = ["Bites", "TypingBites", "Flow/Bites"].map(|it| read(format!("formal/lean/Whip/{it}.lean"))).concat();
+    let lean = ["Bites", "TypingBites", "Flow/Bites"]
+        .map(|it| read(format!("formal/lean/Whip/{it}.lean")))
+        .concat();
     let refuted = lean.lines().filter(|line| line.starts_with("theorem bite_"));
     assert_eq!(guarantees("Lean").0, pairs(refuted.map(|line| line.split_once('¬').unwrap().1)));
 }

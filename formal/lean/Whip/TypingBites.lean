@@ -45,13 +45,15 @@ theorem unsound_of {m : Mechanisms} (cert : Certificate)
         (kernel.admit started "In" given "").toOption.any fun admitted =>
           (kernel.step 0 (2 ^ 32) 2 admitted).events.any (isUnlisted (cert.warnings m)) := by decide +kernel) :
     ¬TypeSoundness m := fun sound => by
-  have ok {result : Except Refusal Live} {test} (passes : result.toOption.any test) : ∃ live, result = .ok live ∧ test live := by
+  have ok {result : Except Refusal Live} {test} (passes : result.toOption.any test) : ∃ live, result =
+      .ok live ∧ test live := by
     cases result <;> first | exact ⟨_, rfl, passes⟩ | cases passes
   have ⟨_, started, ran⟩ := ok witness.2
   have ⟨_, admitted, ran⟩ := ok ran
   have ⟨event, logged, unlisted⟩ := List.any_eq_true.mp ran
   have listed := (sound cert _ _ witness.1 <|
-    .next (command := .step 0 2) (.next (command := .admit ..) (.start (command := .start ..) started) trivial admitted) trivial rfl).2.2
+    .next (command := .step 0 2) (.next (command := .admit ..)
+      (.start (command := .start ..) started) trivial admitted) trivial rfl).2.2
   cases event <;> try contradiction
   have ⟨_, risk, unlisted⟩ := (Option.any_eq_true _ _).mp unlisted
   exact of_decide_eq_true unlisted (listed _ _ _ _ _ logged risk)
@@ -67,7 +69,8 @@ theorem bite_nullOrdersFalse : ¬TypeSoundness { nullOrdersFalse := false } :=
 def half : Expr := .arithmetic .divide (literal (.int 7)) (literal (.int 2))
 
 /-- `7 / 2` is taken for an int. -/
-theorem bite_inexactQuotient : ¬TypeSoundness { inexactQuotient := false } := unsound_of (certificate [wantsInt half])
+theorem bite_inexactQuotient : ¬TypeSoundness { inexactQuotient := false } :=
+  unsound_of (certificate [wantsInt half])
 
 /-- `7 / 2` is known to be a float, which is taken to fit an int's place. -/
 theorem bite_wholeNumbers : ¬TypeSoundness { wholeNumbers := false } := unsound_of (certificate [wantsInt half])
@@ -84,17 +87,20 @@ def least : Expr := .aggregate .min (.facts "In") (literal (.bool true)) (matche
 
 /-- There was a least `n` when the rule fired, and there is none once it has consumed the only fact. -/
 theorem bite_queriesExpire : ¬TypeSoundness { queriesExpire := false } :=
-  unsound_of (certificate [.act 2 (.consume 0), scope 0, .act 3 (.cancel [0]), after [0] (wantsInt least)] [isPresent least])
+  unsound_of (certificate [.act 2 (.consume 0), scope 0, .act 3 (.cancel [0]), after [0] (wantsInt least)]
+    [isPresent least])
 
 def misfit : Expr := .fit (matched "mode") .int
 
 /-- `misfit == null` does not hold, but only because it faults. -/
 theorem bite_faultsShowNothing : ¬TypeSoundness { faultsShowNothing := false } :=
-  unsound_of (certificate [.branch [(.compare .equal misfit (literal .null), []), (literal (.bool true), [wantsInt misfit])]])
+  unsound_of (certificate
+    [.branch [(.compare .equal misfit (literal .null), []), (literal (.bool true), [wantsInt misfit])]])
 
 /-- The value was present where the first site stands, but the second one was requested. -/
 theorem bite_everySite : ¬TypeSoundness { everySite := false } :=
-  unsound_of (certificate [.branch [(isPresent (matched "optional"), [scope 0]), (literal (.bool true), [scope 1])],
+  unsound_of (certificate
+    [.branch [(isPresent (matched "optional"), [scope 0]), (literal (.bool true), [scope 1])],
     .act 2 (.cancel [1]), after [0, 1] (wantsInt (matched "optional"))])
 
 /-- A scope that is stated to give an int is resolved with null. -/
@@ -103,18 +109,21 @@ theorem bite_resolvesFit : ¬TypeSoundness { resolvesFit := false } :=
     .await 1 (.outcome [0] .succeeds) [wantsInt (.field (.outcome 1) "value")]])
 
 def cancelling : Program :=
-  (certificate [.act 0 (.request { site := 0, kind := "job", familyPrefix := "job" }), .act 1 (.cancel [0])]).program
+  (certificate [.act 0 (.request { site := 0, kind := "job", familyPrefix := "job" }),
+    .act 1 (.cancel [0])]).program
 
 /-- A cancellation leaves a fact that a second rule takes for one of a class with an `n`. -/
 theorem bite_outcomeFactsApart : ¬TypeSoundness { outcomeFactsApart := false } :=
   unsound_of { program := { cancelling with
     classes := ("effect.cancelled", [{ name := "n", type := .int }]) :: cancelling.classes
-    rules := { name := "s", patterns := ["effect.cancelled"], body := [wantsInt (matched "n")] } :: cancelling.rules } }
+    rules := { name := "s", patterns := ["effect.cancelled"],
+      body := [wantsInt (matched "n")] } :: cancelling.rules } }
 
 /-- A rule's body reads the outcome that a block inside it has yet to see. -/
 theorem bite_outcomesInScope : ¬TypeSoundness { outcomesInScope := false } := fun sound =>
   let cert := certificate [scope 0, after [0] (.act 2 (.consume 0)), wantsInt (.outcome 1)]
-  absurd ((sound cert (fun _ => "") _ (by decide +kernel) (.start (command := .start "" "" (.object [])) rfl)).2.1.1 _ (.head _))
+  absurd ((sound cert (fun _ => "") _ (by decide +kernel)
+    (.start (command := .start "" "" (.object [])) rfl)).2.1.1 _ (.head _))
     (by decide +kernel)
 
 end Whip.Witness

@@ -166,9 +166,12 @@ def decodeAction : String × Json → Decoded Action
 /-- The state is the position of the next action. -/
 partial def decodeBody (body : Json) : StateT Nat Decoded (List Statement) := do
   (← each variantOf body).mapM fun
-    | ("await", inner) => return .await (← Whip.get inner "block") (← Whip.get inner "trigger") (← decodeBody (inner.getObjValD "body"))
+    | ("await", inner) =>
+      return .await (← Whip.get inner "block") (← Whip.get inner "trigger")
+        (← decodeBody (inner.getObjValD "body"))
     | ("branch", arms) => do
-      return .branch (← (← each pure arms).mapM fun arm => return (← Whip.get arm "guard", ← decodeBody (arm.getObjValD "body")))
+      return .branch (← (← each pure arms).mapM fun arm =>
+        return (← Whip.get arm "guard", ← decodeBody (arm.getObjValD "body")))
     | action => return .act (← getModify (· + 1)) (← decodeAction action)
 
 instance : FromJson Rule where

@@ -36,7 +36,8 @@ instance : ToJson EffectStatus where
 
 instance : ToJson Effect where
   toJson effect :=
-    let notices := if effect.notices.isEmpty then Json.null else .mkObj (effect.notices.map fun (name, value) => (name, toJson value))
+    let notices := if effect.notices.isEmpty then Json.null
+      else .mkObj (effect.notices.map fun (name, value) => (name, toJson value))
     json% {
       request: $(effect.request), firing: $(effect.firing), rule: $(effect.rule), status: $(effect.status),
       attempts: $(effect.attempts), reported: $(effect.reported), notices: $notices }

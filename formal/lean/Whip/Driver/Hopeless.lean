@@ -19,7 +19,9 @@ def canFit (value : Expr) (wanted : Ty) : Bool :=
   let (given, wanted) := (typeOf {} cert rule context value, wanted.expand cert.program)
   match value with
   | .constant .null | .constant (.string _) => fits {} cert given wanted
-  | _ => given.present.isEmpty || given.any fun member => member.sourceKinds.any (wanted.present.flatMap (·.sourceKinds)).contains
+  | _ =>
+    given.present.isEmpty ||
+      given.present.any fun member => member.sourceKinds.any (wanted.flatMap (·.sourceKinds)).contains
 
 partial def Expr.canWork (context : Context) (expr : Expr) : Bool :=
   let type := typeOf {} cert rule context
@@ -43,7 +45,8 @@ partial def Expr.canWork (context : Context) (expr : Expr) : Bool :=
   | .available agent => can [.string] agent
   | .count source filter => (Expr.not filter).canWork (inside source)
   | .aggregate fold source filter value =>
-    let each := if let .sum zero := fold then Expr.arithmetic .add (.constant zero) value else .compare .less value value
+    let each :=
+      if let .sum zero := fold then Expr.arithmetic .add (.constant zero) value else .compare .less value value
     (Expr.not filter).canWork (inside source) && each.canWork (inside source)
 
 def Statement.canWork (statement : Statement) : Bool :=

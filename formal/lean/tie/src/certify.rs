@@ -78,7 +78,8 @@ fn positioned(program: &Program, risks: &[sure::Risk]) -> BTreeSet<Warning> {
             !matches!(it, Await(_) | Branch(_))
         };
         let actions = rule.statements().enumerate().filter(|(_, statement)| is_action(statement));
-        positions.extend(actions.enumerate().map(|(position, (at, _))| ((&rule.name, at), position)));
+        positions
+            .extend(actions.enumerate().map(|(position, (at, _))| ((&rule.name, at), position)));
     }
     let warning = |risk: &sure::Risk| Warning {
         rule: risk.rule.clone(),

@@ -4,8 +4,8 @@
 
 use std::ops::Range;
 use whip_compiler::{Parsed, outline};
-use whip_core::Program;
 use whip_conformance::dice::Dice;
+use whip_core::Program;
 
 /// Gives a range of the source and the text to put there, if the program has a place for the edit.
 pub type Edit = fn(&mut Editor) -> Option<Change>;
@@ -46,14 +46,37 @@ const CONSTANTS: &[&str] = &["1", "2.0", "0.5", "\"a\"", "true", "null", "5s", "
 const OPERATORS: &[&str] = &["+", "-", "*", "/", "%", "==", "!=", "<", ">=", "and", "or", "in"];
 
 const OPERATIONS: &[&str] = &[
-    "($ + 1)", "($ / 2)", "($ % 2)", "($ * 0.5)", "($ + $)", "($ * 2s)", "($ < 1)", "($ < $)",
-    "(not $)", "floor($)", "round($ / 2)", "count($)", "$[\"a\"]", "[$]", "(\"a\" in $)",
-    "\"{{ $ }}\"", "{ a $ }",
+    "($ + 1)",
+    "($ / 2)",
+    "($ % 2)",
+    "($ * 0.5)",
+    "($ + $)",
+    "($ * 2s)",
+    "($ < 1)",
+    "($ < $)",
+    "(not $)",
+    "floor($)",
+    "round($ / 2)",
+    "count($)",
+    "$[\"a\"]",
+    "[$]",
+    "(\"a\" in $)",
+    "\"{{ $ }}\"",
+    "{ a $ }",
 ];
 
 const TESTS: &[&str] = &[
-    "exists($)", "$ != null", "$ == null", "not ($ == null)", "not ($ != null)", "$ > 0",
-    "$ == \"a\"", "$ != \"a\"", "$ in [\"a\", \"b\"]", "\"a\" in $", "exists($) or true",
+    "exists($)",
+    "$ != null",
+    "$ == null",
+    "not ($ == null)",
+    "not ($ != null)",
+    "$ > 0",
+    "$ == \"a\"",
+    "$ != \"a\"",
+    "$ in [\"a\", \"b\"]",
+    "\"a\" in $",
+    "exists($) or true",
     "true and exists($)",
 ];
 
@@ -66,7 +89,8 @@ pub struct Editor<'a> {
 /// The edited source, and the change in words.
 pub fn edited(source: &str, edit: Edit, dice: &mut Dice) -> Option<(String, String)> {
     let (range, new) = edit(&mut Editor { source, items: &outline(source)?, dice })?;
-    let (before, old, after) = (&source[..range.start], &source[range.clone()], &source[range.end..]);
+    let (before, old, after) =
+        (&source[..range.start], &source[range.clone()], &source[range.end..]);
     // A node may cover the white space after it, which parts it from the next.
     let (old, gap) = old.split_at(old.trim_end().len());
     let change = format!("line {} has `{new}` for `{old}`", before.lines().count());
@@ -144,7 +168,11 @@ impl<'a> Editor<'a> {
         let node = self.dice.among(all(self.items, rule))?;
         let last = self.text(node.children.last().unwrap_or(node));
         let form = self.dice.pick(forms);
-        let new = if form.contains('§') { form.replace('§', last) } else { form.replace('$', self.text(node)) };
+        let new = if form.contains('§') {
+            form.replace('§', last)
+        } else {
+            form.replace('$', self.text(node))
+        };
         Some((node.bytes.clone(), new))
     }
 
@@ -185,7 +213,8 @@ impl<'a> Editor<'a> {
     fn test_around(&mut self) -> Option<Change> {
         let statement = self.dice.among(all(self.items, "statement"))?;
         let path = self.dice.among(self.paths(std::slice::from_ref(statement)))?;
-        let (test, text) = (self.dice.pick(TESTS).replace('$', self.text(path)), self.text(statement));
+        let (test, text) =
+            (self.dice.pick(TESTS).replace('$', self.text(path)), self.text(statement));
         let new = match self.dice.chance(60) {
             true => format!("case {test} {{\n{text}\n}}"),
             false => format!("case {test} {{\ntrue => {{}}\nfalse => {{\n{text}\n}}\n}}"),

@@ -45,7 +45,8 @@ pub struct Stage {
 impl Stage {
     pub fn new(dice: &mut Dice) -> Self {
         let input = Value::object([(INPUT, dice.pick(&[Kind::Int, Kind::Null]).any(dice))]);
-        let start = json!({ "command": "start", "instance": "tie", "version": "1", "input": input });
+        let start =
+            json!({ "command": "start", "instance": "tie", "version": "1", "input": input });
         let mut commands = vec![start];
         for key in 0..dice.within(2..7) {
             let (class, value) =
@@ -87,7 +88,8 @@ impl Stage {
         let answers = on_both(lean, &staged, &self.commands)?;
         let listed = certify::compare(lean, &staged, &staged.children)?.warnings;
         // The two turns come first, and then each block has one action.
-        let risks_in = |block: BlockId| listed.iter().filter(move |it| it.position == block as usize);
+        let risks_in =
+            |block: BlockId| listed.iter().filter(move |it| it.position == block as usize);
         let mut evaluated = vec![];
         for event in events(&answers) {
             let (block, result) = match event {

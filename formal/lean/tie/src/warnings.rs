@@ -8,9 +8,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
 use std::sync::Mutex;
 use whip_compiler::{Bundle, Diagnostic, normalize, sure};
+use whip_conformance::dice::Dice;
 use whip_conformance::differential::root;
 use whip_conformance::suite::{self, Case};
-use whip_conformance::dice::Dice;
 use whip_core::ir::Workflow;
 use whip_core::{Program, Text};
 
@@ -155,7 +155,8 @@ fn check_shown(
     for (Workflow { program, notes }, verdict) in workflows.iter().zip(verdicts) {
         for (rule, notes) in program.rules.iter().zip(&notes.rules) {
             let start_of = |action: usize| {
-                let at = bundle.position(notes.statements.get(action).map_or(notes.name, |it| it.place));
+                let at =
+                    bundle.position(notes.statements.get(action).map_or(notes.name, |it| it.place));
                 (at.is_included.then_some(at.path), at.span.start)
             };
             starts.extend((0..=notes.statements.len()).map(start_of));
@@ -178,7 +179,9 @@ fn check_shown(
         return Err(format!("Lean lists nothing for the warning of {risk:?} from byte {offset}"));
     }
     match listed.difference(&shown).next().filter(|_| diagnostics.len() < MOST_SHOWN) {
-        Some(((_, offset), risk)) => Err(format!("no warning of {risk:?} is shown at byte {offset}")),
+        Some(((_, offset), risk)) => {
+            Err(format!("no warning of {risk:?} is shown at byte {offset}"))
+        }
         None => Ok(()),
     }
 }
@@ -213,11 +216,18 @@ impl Subject<'_> {
 
     /// It is false if the compiler refuses the source, and has no valid IR to show for it.
     fn compare(&self, lean: &mut Driver, tally: &mut Tally) -> Result<bool, String> {
-        let compared = self.with_bundle(|bundle, options| self.compared(bundle, options, lean, tally));
+        let compared =
+            self.with_bundle(|bundle, options| self.compared(bundle, options, lean, tally));
         compared.map_err(|why| self.failure(&why))
     }
 
-    fn compared(&self, bundle: &Bundle, options: &whip_compiler::Options, lean: &mut Driver, tally: &mut Tally) -> Result<bool, String> {
+    fn compared(
+        &self,
+        bundle: &Bundle,
+        options: &whip_compiler::Options,
+        lean: &mut Driver,
+        tally: &mut Tally,
+    ) -> Result<bool, String> {
         let (workflows, diagnostics) = bundle.lower_in_spite_of_errors(options);
         let is_accepted = !diagnostics.iter().any(Diagnostic::is_error);
         if let Some(invalid) = workflows.iter().find_map(|it| it.program.validate().err()) {
@@ -245,14 +255,20 @@ impl Subject<'_> {
     }
 
     /// Makes the IR read another block's outcome. Lean must refuse that just when validation does.
-    fn misread(&self, lean: &mut Driver, dice: &mut Dice, tally: &mut Tally) -> Result<bool, String> {
+    fn misread(
+        &self,
+        lean: &mut Driver,
+        dice: &mut Dice,
+        tally: &mut Tally,
+    ) -> Result<bool, String> {
         let (workflows, diagnostics) = self.with_bundle(Bundle::lower_in_spite_of_errors);
         let Some(Workflow { program, .. }) = dice.among(&workflows) else { return Ok(false) };
         let Some(edited) = near_misses::misreading(program, dice) else { return Ok(false) };
         if diagnostics.iter().any(Diagnostic::is_error) {
             return Ok(false);
         }
-        let (all, failure) = (by_name(&workflows), |why: &str| format!("{why}\n{}", edited.to_json()));
+        let (all, failure) =
+            (by_name(&workflows), |why: &str| format!("{why}\n{}", edited.to_json()));
         if edited.validate().is_ok() {
             let verdict = certify::compare(lean, &edited, &all).map_err(|why| failure(&why))?;
             tally.insert("places", verdict.warnings.len() as u64);

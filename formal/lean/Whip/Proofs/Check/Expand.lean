@@ -11,13 +11,16 @@ theorem expandAll_eq (program : Program) (types : List Ty) :
     expandAll program types = types.flatMap (·.expand program) := by
   induction types <;> simp_all [expandAll]
 
-theorem HasType.expand (wellFormed : cert.program.IsWellFormed) {type : Ty} (typed : HasType cert.program value type) :
+theorem HasType.expand (wellFormed : cert.program.IsWellFormed) {type : Ty}
+    (typed : HasType cert.program value type) :
     Has cert value (type.expand cert.program) := by
   refine HasType.rec (motive_1 := fun value type _ => Has cert value (type.expand cert.program))
     (motive_2 := fun object declared _ =>
-      ∀ name, cert.slots? name = some (declared.map (·.slot cert.program)) → Is cert (.object object) (.class name))
+      ∀ name, cert.slots? name = some (declared.map (·.slot cert.program)) →
+        Is cert (.object object) (.class name))
     Is.null.has Is.bool.has Is.int.has Is.float.has Is.string.has Is.time.has Is.duration.has Is.json.has
-    Is.literal.has ?_ ?_ ?_ (fun _ items => (Is.array items).has) (fun _ entries => (Is.map entries).has) ?_ ?_ typed
+    Is.literal.has ?_ ?_ ?_ (fun _ items => (Is.array items).has)
+      (fun _ entries => (Is.map entries).has) ?_ ?_ typed
   · exact fun found _ fields => (fields _ (by simp [Certificate.slots?, found])).has
   · exact fun listed bare => ⟨List.mem_map_of_mem listed, by simpa [Variant.member, bare] using Is.literal⟩
   · intro name variant _ _ listed tagged _ fields
@@ -32,7 +35,8 @@ theorem HasType.expand (wellFormed : cert.program.IsWellFormed) {type : Ty} (typ
     have ⟨field, listed, named⟩ := known key present
     exact ⟨_, List.mem_map_of_mem listed, named⟩
 
-theorem Ty.expand_member {program : Program} {member : Member} (type : Ty) (listed : member ∈ type.expand program) :
+theorem Ty.expand_member {program : Program} {member : Member} (type : Ty)
+    (listed : member ∈ type.expand program) :
     ∃ single ∈ type.members, member ∈ single.expand program ∧ ∀ members, single ≠ .union members := by
   cases type
   case union members =>
@@ -49,7 +53,8 @@ def TakesAll (cert : Certificate) (isSmall : Value → Prop) (fitter : Value →
 
 variable {isSmall : Value → Prop} {inner : Value → Ty → Option Value}
 
-theorem fittedFields_complete (complete : TakesAll cert isSmall inner) {object : Fields} {declared : List Field} {name}
+theorem fittedFields_complete (complete : TakesAll cert isSmall inner) {object : Fields} {declared : List Field}
+    {name}
     (small : ∀ key, isSmall (object.read key)) (typed : Is cert (.object object) (.class name))
     (found : cert.slots? name = some (declared.map (·.slot cert.program))) :
     (fittedFields {} inner object declared).isSome := by
@@ -73,7 +78,8 @@ theorem fittedFields_complete (complete : TakesAll cert isSmall inner) {object :
 theorem fittedMember_complete (complete : TakesAll cert isSmall inner) {member : Member} {type : Ty}
     (smallItems : ∀ items, value = .array items → ∀ item ∈ items, isSmall item)
     (smallFields : ∀ object, value = .object object → ∀ key, isSmall (Fields.read object key))
-    (typed : Is cert value member) (listed : member ∈ type.expand cert.program) (single : ∀ members, type ≠ .union members) :
+    (typed : Is cert value member) (listed : member ∈ type.expand cert.program) (single : ∀ members,
+      type ≠ .union members) :
     (fittedMember {} cert.program inner value type).isSome := by
   cases type
   case union => exact absurd rfl (single _)
@@ -83,7 +89,8 @@ theorem fittedMember_complete (complete : TakesAll cert isSmall inner) {member :
     cases bare : variant.fields <;> simp only [Variant.member, bare, Option.isSome_some, if_true] at typed
     · cases typed
       exact ⟨variant, among, by simp [fittedVariant, bare]⟩
-    · obtain ⟨object, _, rfl, found⟩ : ∃ object slots, value = .object object ∧ cert.slots? (.variant name variant.name) = some slots := by
+    · obtain ⟨object, _, rfl, found⟩ : ∃ object slots, value = .object object ∧
+        cert.slots? (.variant name variant.name) = some slots := by
         cases typed
         exact ⟨_, _, rfl, ‹_›⟩
       have slots := found
@@ -94,11 +101,13 @@ theorem fittedMember_complete (complete : TakesAll cert isSmall inner) {member :
   all_goals cases List.mem_singleton.mp listed
   case json => simp [fittedMember]
   case «class» name =>
-    obtain ⟨object, _, rfl, found⟩ : ∃ object slots, value = .object object ∧ cert.slots? (.declared name) = some slots := by
+    obtain ⟨object, _, rfl, found⟩ : ∃ object slots, value = .object object ∧ cert.slots? (.declared name) =
+        some slots := by
       cases typed
       exact ⟨_, _, rfl, ‹_›⟩
     obtain ⟨declared, named, rfl⟩ := Option.map_eq_some_iff.mp found
-    simpa only [fittedMember, named, Option.bind_some] using fittedFields_complete complete (smallFields _ rfl) typed found
+    simpa only [fittedMember, named, Option.bind_some] using fittedFields_complete complete
+      (smallFields _ rfl) typed found
   all_goals cases typed
   case array.refl.array items =>
     simp only [fittedMember, Option.isSome_map]
@@ -135,7 +144,8 @@ theorem fit_complete {type : Ty} {fault : Fault} (typed : Has cert value (type.e
   unfold fit at refused
   split at refused
   next small =>
-    have ⟨_, found⟩ := Option.isSome_iff_exists.mp (fittedWithin_complete _ (Bool.and_eq_true_iff.mp small).2 typed)
+    have ⟨_, found⟩ :=
+      Option.isSome_iff_exists.mp (fittedWithin_complete _ (Bool.and_eq_true_iff.mp small).2 typed)
     simp [fitted, found] at refused
   · cases refused
     rfl

@@ -25,9 +25,11 @@ structure Live.IsSound (cert : Certificate) (live : Live) : Prop where
 
 variable {cert : Certificate} {rule : Rule} {state after : State} {firing : Firing} {live next : Live}
 
-theorem Firing.IsSound.later (sound : firing.IsSound cert rule state) (later : Later state firing.scope after firing.scope)
+theorem Firing.IsSound.later (sound : firing.IsSound cert rule state)
+    (later : Later state firing.scope after firing.scope)
     (origins : ∀ effect ∈ after.effects, effect.firing = firing.id → ∃ earlier ∈ state.effects,
-      earlier.firing = effect.firing ∧ earlier.rule = effect.rule ∧ earlier.request.site = effect.request.site) :
+      earlier.firing = effect.firing ∧ earlier.rule = effect.rule ∧ earlier.request.site =
+        effect.request.site) :
     firing.IsSound cert rule after where
   named := sound.named
   captured := sound.captured
@@ -43,23 +45,28 @@ theorem Firing.IsSound.follows (sound : firing.IsSound cert rule state) (follows
     firing.IsSound cert rule after := sound.later (follows.later _) fun _ listed _ => follows.origins _ listed
 
 /-- For a state that differs in nothing that a firing can read. -/
-theorem Firing.IsSound.same (sound : firing.IsSound cert rule state) (input : after.input = state.input := by rfl)
+theorem Firing.IsSound.same (sound : firing.IsSound cert rule state) (input : after.input =
+    state.input := by rfl)
     (effects : after.effects = state.effects := by rfl) : firing.IsSound cert rule after :=
-  sound.later (.of_append (more := []) input (by simp [effects])) fun effect listed _ => ⟨effect, effects ▸ listed, rfl, rfl, rfl⟩
+  sound.later (.of_append (more := []) input (by simp [effects])) fun effect listed _ =>
+    ⟨effect, effects ▸ listed, rfl, rfl, rfl⟩
 
 theorem Firing.IsSound.disarm (sound : firing.IsSound cert rule state) (block : Nat) :
     { firing with armed := firing.armed.erase block }.IsSound cert rule state :=
   ⟨sound.named, sound.captured, fun _ listed => sound.armed _ (List.mem_of_mem_erase listed), sound.effects⟩
 
-theorem Live.IsSound.continues (sound : live.IsSound cert) (continues : Continues cert live next) : next.IsSound cert := by
+theorem Live.IsSound.continues (sound : live.IsSound cert) (continues : Continues cert live next) :
+    next.IsSound cert := by
   have ⟨typed, follows⟩ := continues
-  refine ⟨typed, fun firing listed => ?_, follows.firings ▸ sound.firings.distinct, fun _ listed => ?_⟩ <;> rw [follows.lastFiring]
+  refine ⟨typed, fun firing listed => ?_, follows.firings ▸ sound.firings.distinct, fun _ listed => ?_⟩ <;>
+    rw [follows.lastFiring]
   · have ⟨begun, rule, each⟩ := sound.firings.each firing (follows.firings ▸ listed)
     exact ⟨begun, rule, each.follows follows⟩
   · have ⟨_, listed, same, _⟩ := follows.origins _ listed
     exact same ▸ sound.firings.begun _ listed
 
-theorem Firing.IsSound.effect {effect : Effect} (sound : firing.IsSound cert rule state) (typed : state.IsTyped cert)
+theorem Firing.IsSound.effect {effect : Effect} (sound : firing.IsSound cert rule state)
+    (typed : state.IsTyped cert)
     (listed : effect ∈ state.effects) (own : effect.firing = firing.id) : effect.IsTyped cert rule := by
   have ⟨_, _, source, typed⟩ := typed.effects _ listed
   cases source.named.symm.trans ((sound.effects _ listed own).1 ▸ sound.named)
@@ -72,25 +79,31 @@ def Firing.seeing (firing : Firing) (state : State) (block : Nat) (trigger : Tri
 variable {block : Nat} {trigger : Trigger} {body : List Statement}
 
 theorem Firing.seeing_later : Later state firing.scope state (firing.seeing state block trigger).scope :=
-  ⟨rfl, rfl, List.prefix_rfl, fun _ _ found => List.lookup_append.trans (Option.or_eq_some_iff.mpr (.inl found)), fun _ _ => rfl⟩
+  ⟨rfl, rfl, List.prefix_rfl,
+    fun _ _ found => List.lookup_append.trans (Option.or_eq_some_iff.mpr (.inl found)), fun _ _ => rfl⟩
 
-theorem Firing.IsSound.observation {outcome : Outcome} (sound : firing.IsSound cert rule state) (typed : state.IsTyped cert)
+theorem Firing.IsSound.observation {outcome : Outcome} (sound : firing.IsSound cert rule state)
+    (typed : state.IsTyped cert)
     (observed : state.observation firing.id trigger = some outcome) :
     Has cert (.ofFields outcome.fields) (outcomeType cert rule trigger) := by
-  cases trigger <;> simp only [State.observation, Option.bind_eq_bind, Option.bind_eq_some_iff, reduceCtorEq] at observed
+  cases trigger <;>
+    simp only [State.observation, Option.bind_eq_bind, Option.bind_eq_some_iff, reduceCtorEq] at observed
   all_goals
     obtain ⟨effect, found, observed⟩ := observed
     have ⟨listed, own, site⟩ := State.effectAt_mem found
     have typed := sound.effect typed listed own
   · have ⟨settled, taken⟩ := Option.filter_eq_some_iff.mp observed
     exact ⟨List.mem_map_of_mem (List.mem_filter.mpr ⟨outcome.status.mem_all, taken⟩),
-      (Outcome.fields_have (Has.among (f := (aliasType cert rule · outcome.status)) (typed.outcome _ settled) site)).record⟩
+      (Outcome.fields_have
+        (Has.among (f := (aliasType cert rule · outcome.status)) (typed.outcome _ settled) site)).record⟩
   · obtain ⟨_, told, ⟨⟩⟩ := observed
     exact (Outcome.fields_have (outcome := ⟨.completed, _, _⟩) ((typed.notices _ _ told).among site)).record.has
 
 theorem Firing.IsSound.seeing (sound : firing.IsSound cert rule state) (typed : state.IsTyped cert)
-    (awaited : rule.awaits.lookup block = some (trigger, body)) : (firing.seeing state block trigger).IsSound cert rule state := by
-  refine ⟨sound.named, ⟨sound.captured.patterns, sound.captured.facts, fun _ _ found => ?_⟩, fun _ listed => ?_, fun _ listed own => ?_⟩
+    (awaited : rule.awaits.lookup block = some (trigger, body)) :
+    (firing.seeing state block trigger).IsSound cert rule state := by
+  refine ⟨sound.named, ⟨sound.captured.patterns, sound.captured.facts, fun _ _ found => ?_⟩, fun _ listed => ?_,
+    fun _ listed own => ?_⟩
   · obtain earlier | ⟨_, last⟩ := Option.or_eq_some_iff.mp (List.lookup_append.symm.trans found)
     · exact sound.captured.outcomes _ _ earlier
     obtain ⟨_, observed, ⟨⟩⟩ := List.mem_map.mp (mem_of_lookup last)
@@ -100,13 +113,17 @@ theorem Firing.IsSound.seeing (sound : firing.IsSound cert rule state) (typed : 
   · have ⟨named, place, among, requests, lasts⟩ := sound.effects _ listed own
     exact ⟨named, place, among, requests, lasts.later Firing.seeing_later⟩
 
-theorem knownAtAll_holds {program : Program} {scope : Scope} {earlier : List Place} {sites : List Nat} {site : Nat}
+theorem knownAtAll_holds {program : Program} {scope : Scope} {earlier : List Place} {sites : List Nat}
+    {site : Nat}
     (listed : site ∈ sites) (holds : (knownAt {} earlier site).Holds program state scope) :
     (knownAtAll {} earlier sites).Holds program state scope := by
   obtain _ | ⟨_, later⟩ := listed
-  · exact ⟨fun _ known => holds.atoms _ (List.mem_filter.mp known).1, fun _ known => holds.readable _ (List.mem_filter.mp known).1⟩
-  · exact ⟨fun _ known => holds.atoms _ (Context.knows_mem (List.all_eq_true.mp (List.mem_filter.mp known).2 _ (List.mem_map_of_mem later) :)),
-      fun _ known => holds.readable _ (List.contains_iff_mem.mp (List.all_eq_true.mp (List.mem_filter.mp known).2 _ (List.mem_map_of_mem later) :))⟩
+  · exact ⟨fun _ known => holds.atoms _ (List.mem_filter.mp known).1,
+      fun _ known => holds.readable _ (List.mem_filter.mp known).1⟩
+  · exact ⟨fun _ known => holds.atoms _
+      (Context.knows_mem (List.all_eq_true.mp (List.mem_filter.mp known).2 _ (List.mem_map_of_mem later) :)),
+      fun _ known => holds.readable _ (List.contains_iff_mem.mp
+        (List.all_eq_true.mp (List.mem_filter.mp known).2 _ (List.mem_map_of_mem later) :))⟩
 
 /-- An armed block that is ready starts in a context that holds. -/
 theorem Firing.IsSound.enter (accepted : rule.IsAccepted cert) (sound : firing.IsSound cert rule state)
@@ -133,7 +150,8 @@ theorem Firing.IsSound.enter (accepted : rule.IsAccepted cert) (sound : firing.I
       unfold knownAt
       cases first : earlier.find? _
       · exact ⟨.nil, nofun⟩
-      · cases accepted.one_place among (owns.1 (List.mem_of_find?_eq_some first)) requests (List.find?_some first :)
+      · cases accepted.one_place among (owns.1 (List.mem_of_find?_eq_some first)) requests
+          (List.find?_some first :)
         exact lasts _ _ Firing.seeing_later
     refine ⟨rfl, kept.atoms.append fun _ known => inherited.atoms _ (List.mem_filter.mp known).1, ?_⟩
     refine List.forall_mem_cons.mpr ⟨?_, List.forall_mem_append.mpr

@@ -4,15 +4,18 @@ import Whip.Proofs.Check.Narrowing
 
 namespace Whip
 
-def Scope.viewAt (scope : Scope) (state : State) (site : Nat) : Value := (scope.effect? state [site]).elim .null (·.view)
+def Scope.viewAt (scope : Scope) (state : State) (site : Nat) : Value :=
+  (scope.effect? state [site]).elim .null (·.view)
 
 /-- The second state and scope have all that the first have for good. -/
 structure Later (state : State) (scope : Scope) (state' : State) (scope' : Scope) : Prop where
   input : state'.input = state.input
   facts : scope'.facts = scope.facts
   rows : scope.rows <+: scope'.rows
-  outcomes : ∀ block outcome, scope.outcomes.lookup block = some outcome → scope'.outcomes.lookup block = some outcome
-  effects : ∀ site, (scope.viewAt state site).field "tag" ≠ .null → scope'.viewAt state' site = scope.viewAt state site
+  outcomes : ∀ block outcome, scope.outcomes.lookup block = some outcome → scope'.outcomes.lookup block =
+    some outcome
+  effects : ∀ site, (scope.viewAt state site).field "tag" ≠ .null → scope'.viewAt state' site =
+    scope.viewAt state site
 
 structure Context.Holds (program : Program) (state : State) (scope : Scope) (context : Context) : Prop where
   atoms : AllHold program state scope context.atoms
@@ -31,9 +34,11 @@ theorem Later.trans (first : Later state scope state' scope') (second : Later st
   facts := second.facts.trans first.facts
   rows := first.rows.trans second.rows
   outcomes _ _ found := second.outcomes _ _ (first.outcomes _ _ found)
-  effects site settled := (second.effects site (first.effects site settled ▸ settled)).trans (first.effects site settled)
+  effects site settled :=
+    (second.effects site (first.effects site settled ▸ settled)).trans (first.effects site settled)
 
-theorem Context.Lasts.later (lasts : context.Lasts program state scope) (later : Later state scope state' scope') :
+theorem Context.Lasts.later (lasts : context.Lasts program state scope)
+    (later : Later state scope state' scope') :
     context.Lasts program state' scope' := fun _ _ further => lasts _ _ (later.trans further)
 
 theorem Context.Holds.assume {atoms : List Atom} (holds : context.Holds program state scope)
@@ -77,8 +82,10 @@ termination_by sizeOf expr
 
 theorem items_steady (items : List Expr) (steady : everyItem (context.isSteady {}) items) :
     evalItems {} program state' scope' items = evalItems {} program state scope items ∧
-    (∀ text, evalTemplate {} program state' scope' text items = evalTemplate {} program state scope text items) ∧
-    ∀ deciding, evalUntil {} program state' scope' deciding items = evalUntil {} program state scope deciding items := by
+    (∀ text, evalTemplate {} program state' scope' text items =
+      evalTemplate {} program state scope text items) ∧
+    ∀ deciding, evalUntil {} program state' scope' deciding items =
+      evalUntil {} program state scope deciding items := by
   rcases shape : items with _ | ⟨item, rest⟩
   · simp [evalItems, evalTemplate, evalUntil]
   simp only [shape, everyItem, Bool.and_eq_true] at steady
@@ -97,7 +104,8 @@ end
 
 end
 
-theorem Context.Holds.lasts (holds : context.Holds program state scope) (depth : scope.rows.length = context.rows.length) :
+theorem Context.Holds.lasts (holds : context.Holds program state scope) (depth : scope.rows.length =
+    context.rows.length) :
     (context.lasting {}).Lasts program state scope := fun _ _ later => by
   refine ⟨fun atom listed => ?_, fun block listed => ?_⟩
   · have ⟨listed, steady⟩ := List.mem_filter.mp listed

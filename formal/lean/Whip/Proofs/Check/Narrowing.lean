@@ -44,7 +44,8 @@ theorem Test.Passes.keep {member : Member} (passes : test.Passes value) (typed :
     case literal => simpa [Test.keep, listed] using Is.literal.has
     all_goals exact ⟨List.mem_map_of_mem listed, .literal⟩
   case like family =>
-    have kept : member.kinds.any (·.family? == some family) := List.any_eq_true.mpr ⟨_, typed.kind, beq_iff_eq.mpr passes⟩
+    have kept : member.kinds.any (·.family? == some family) :=
+      List.any_eq_true.mpr ⟨_, typed.kind, beq_iff_eq.mpr passes⟩
     cases member
     case json => cases value <;> cases passes <;> exact Is.has (by constructor)
     all_goals simpa only [Test.keep, kept, if_true] using typed.has
@@ -68,7 +69,8 @@ theorem Atom.Holds.narrow {atom : Atom} {expr : Expr} {type : Members} (holds : 
     exact ⟨List.mem_filter.mpr ⟨listed, by rw [List.isEmpty_eq_false_iff_exists_mem.mpr ⟨_, left⟩]; rfl⟩, typed⟩
 
 theorem AllHold.narrow {context : Context} {expr : Expr} {type : Members}
-    (hold : AllHold program state scope context.atoms) (evaluated : eval {} program state scope expr = .ok value)
+    (hold : AllHold program state scope context.atoms) (evaluated : eval {} program state scope expr =
+      .ok value)
     (typed : Has cert value type) : Has cert value (context.narrow cert expr type) :=
   List.foldlRecOn _ _ typed fun _ typed atom listed => (hold atom listed).narrow evaluated typed
 
@@ -95,11 +97,13 @@ theorem passed_sound {expr : Expr} (evaluated : eval {} program state scope expr
 theorem notAbsent_sound {expr : Expr} (present : eval {} program state scope expr ≠ .ok .null) :
     AllHold program state scope (expr.notAbsent {}) := by
   have passes {expr} (present : eval {} program state scope expr ≠ .ok .null) value
-    (evaluated : eval {} program state scope expr = .ok value) : value ≠ .null := fun absent => present (absent ▸ evaluated)
+    (evaluated : eval {} program state scope expr = .ok value) : value ≠ .null :=
+      fun absent => present (absent ▸ evaluated)
   fun_induction Expr.notAbsent {} expr
   case case1 | case2 => exact .nil
   case case3 => contradiction
-  case case4 hypothesis => exact .cons ⟨passes present, nofun⟩ (hypothesis fun absent => present (eval_field absent _))
+  case case4 hypothesis =>
+    exact .cons ⟨passes present, nofun⟩ (hypothesis fun absent => present (eval_field absent _))
   case case5 noFit _ => exact .cons ⟨passes present, fun _ _ fit => (noFit _ _ fit).elim⟩ .nil
 
 theorem Expr.eval_constant {expr : Expr} (constant : expr.constant? = some value) :
@@ -138,19 +142,22 @@ theorem equal_relates {left right : Value} (same : equal left right) :
   unfold equal at same
   split at same <;> simp_all [CompareOp.Relates]
 
-theorem compare_relates {op : CompareOp} {left right : Value} (true : compareValues {} op left right = .ok (.bool true)) :
+theorem compare_relates {op : CompareOp} {left right : Value} (held : compareValues {} op left right =
+    .ok (.bool true)) :
     op.Relates left right ∧ op.Relates right left := by
-  have ordered {test} (true : (order {} left right).map (fun found => Value.bool (found.any test)) = .ok (.bool .true)) :
+  have ordered {test} (held : (order {} left right).map (fun found => Value.bool (found.any test)) =
+    .ok (.bool true)) :
       CompareOp.less.Relates left right ∧ CompareOp.less.Relates right left := by
-    unfold order at true
-    split at true <;> first | exact ⟨⟨rfl, rfl⟩, rfl, rfl⟩ | cases true
+    unfold order at held
+    split at held <;> first | exact ⟨⟨rfl, rfl⟩, rfl, rfl⟩ | cases held
   cases op
-  case equal => exact equal_relates (by simpa [compareValues] using true)
-  case notEqual => constructor <;> rintro rfl rfl <;> cases true
-  all_goals exact ordered true
+  case equal => exact equal_relates (by simpa [compareValues] using held)
+  case notEqual => constructor <;> rintro rfl rfl <;> cases held
+  all_goals exact ordered held
 
 theorem shows_sound {op : CompareOp} {side other : Expr} {second : Value}
-    (evaluated : eval {} program state scope side = .ok value) (against : eval {} program state scope other = .ok second)
+    (evaluated : eval {} program state scope side = .ok value) (against : eval {} program state scope other =
+      .ok second)
     (relates : op.Relates value second) : AllHold program state scope (op.shows side other) := by
   have constant {given} (found : other.constant? = some given) : second = given :=
     Except.ok.inj (against.symm.trans (Expr.eval_constant found))
@@ -165,24 +172,29 @@ theorem shows_sound {op : CompareOp} {side other : Expr} {second : Value}
   cases op <;> simp only [CompareOp.test]
   case notEqual =>
     split
-    next null => exact passed_sound evaluated (relates (Except.ok.inj (against.symm.trans (Expr.eval_null null))))
+    next null => exact passed_sound evaluated
+      (relates (Except.ok.inj (against.symm.trans (Expr.eval_null null))))
     · exact .nil
   case equal =>
     split <;> try exact .nil
     next text found => exact passed_sound evaluated ⟨text, .head _, relates.2 _ (constant found)⟩
-    next present _ found => exact passed_sound evaluated fun absent => present (constant found ▸ relates.1 absent)
+    next present _ found =>
+      exact passed_sound evaluated fun absent => present (constant found ▸ relates.1 absent)
   all_goals exact passed_sound evaluated (ordered relates)
 
 theorem memberShows_sound {item collection : Expr} {within : Value}
-    (evaluated : eval {} program state scope item = .ok value) (searched : eval {} program state scope collection = .ok within)
-    (found : isWithin value within = .ok (.bool true)) : AllHold program state scope (memberShows item collection) := by
+    (evaluated : eval {} program state scope item = .ok value)
+    (searched : eval {} program state scope collection = .ok within)
+    (found : isWithin value within = .ok (.bool true)) :
+    AllHold program state scope (memberShows item collection) := by
   fun_cases memberShows item collection
   case case2 => exact .nil
   case case1 listed constant =>
     cases searched.symm.trans (Expr.eval_constant constant)
     cases mapped : listed.mapM Value.text?
     · exact .nil
-    have ⟨candidate, member, same⟩ : ∃ candidate ∈ listed, equal candidate value := by simpa [isWithin] using found
+    have ⟨candidate, member, same⟩ : ∃ candidate ∈ listed, equal candidate value := by
+      simpa [isWithin] using found
     have ⟨text, among, spelled⟩ := mapM_image mapped member
     cases candidate <;> cases spelled
     exact passed_sound evaluated ⟨_, among, (equal_relates same).2.2 _ rfl⟩
@@ -211,12 +223,14 @@ theorem when_sound (guard : Expr) (held : eval {} program state scope guard = .o
     cases negated
   case compare =>
     obtain ⟨_, left, _, right, compared⟩ := held
-    exact (shows_sound left right (compare_relates compared).1).append (shows_sound right left (compare_relates compared).2)
+    exact (shows_sound left right (compare_relates compared).1).append
+      (shows_sound right left (compare_relates compared).2)
   case within =>
     obtain ⟨_, item, _, collection, found⟩ := held
     exact memberShows_sound item collection found
 termination_by sizeOf guard
-theorem whenAll_sound (operands : List Expr) (held : evalUntil {} program state scope false operands = .ok (.bool true)) :
+theorem whenAll_sound (operands : List Expr) (held : evalUntil {} program state scope false operands =
+    .ok (.bool true)) :
     AllHold program state scope (whenAll {} operands) := by
   rcases shape : operands with _ | ⟨first, rest⟩
   · exact .nil

@@ -25,11 +25,13 @@ theorem Within.andThen {next : α → Except Fault β} (within : Within risks re
   · exact goesOn _ rfl
 
 theorem Within.bind {next : α → Except Fault β} (within : Within risks result)
-    (goesOn : ∀ value, result = .ok value → Within more (next value)) : Within (risks ++ more) (result >>= next) :=
+    (goesOn : ∀ value, result = .ok value → Within more (next value)) :
+    Within (risks ++ more) (result >>= next) :=
   (within.mono (List.subset_append_left ..)).andThen fun value evaluated =>
     (goesOn value evaluated).mono (List.subset_append_right ..)
 
-theorem Within.map {f : α → β} (within : Within risks result) : Within risks (result >>= fun value => pure (f value)) :=
+theorem Within.map {f : α → β} (within : Within risks result) :
+    Within risks (result >>= fun value => pure (f value)) :=
   within.andThen fun _ _ => .ok
 
 /-- An operator can have a wrong operand, but not one of whose kind it is `sure`. -/
@@ -41,10 +43,12 @@ theorem Needs.unless {sure : Prop} {isSure : Bool} (needs : Needs sure result) (
   have ⟨operand, unsure⟩ := needs _ _ faulted risk
   simp [Risk.unless, operand, mt shown unsure]
 
-theorem Has.needs {kinds : List Kind} (typed : Has cert value type) (needs : Needs (kinds.contains value.kind) result) :
+theorem Has.needs {kinds : List Kind} (typed : Has cert value type)
+    (needs : Needs (kinds.contains value.kind) result) :
     Within (type.needs kinds) result := needs.unless (List.all_eq_true.mp · _ typed.kind)
 
-theorem Has.needWith {works : Kind → Kind → Bool} (first : Has cert left leftType) (second : Has cert right rightType)
+theorem Has.needWith {works : Kind → Kind → Bool} (first : Has cert left leftType)
+    (second : Has cert right rightType)
     (needs : Needs (works left.kind right.kind) result) : Within (leftType.needWith rightType works) result :=
   needs.unless fun all => List.all_eq_true.mp (List.all_eq_true.mp all _ first.kind) _ second.kind
 
@@ -54,7 +58,8 @@ macro "by_result" : tactic => `(tactic|
 
 theorem truthOf_needs : Needs ([Kind.bool].contains value.kind) (truthOf value) := by cases value <;> by_result
 
-theorem lengthOf_needs : Needs ([Kind.null, .array, .object, .string].contains value.kind) (lengthOf value) := by
+theorem lengthOf_needs :
+    Needs ([Kind.null, .array, .object, .string].contains value.kind) (lengthOf value) := by
   cases value <;> by_result
 
 theorem isWithin_needs : Needs ([Kind.null, .array, .object].contains right.kind) (isWithin left right) := by
@@ -104,7 +109,8 @@ theorem onDoubles_gives (op : ArithmeticOp) (left right : Float) :
     Gives cert (if op = .remainder then none else some .number) (onDoubles op left right) := by
   fun_cases onDoubles op left right <;> first | exact checkedFloat_gives _ | rfl
 
-theorem onInts_gives (op : ArithmeticOp) (left right : Int) : Gives cert (op.result {} .int .int) (onInts op left right) := by
+theorem onInts_gives (op : ArithmeticOp) (left right : Int) :
+    Gives cert (op.result {} .int .int) (onInts op left right) := by
   cases op <;> simp only [onInts] <;> try exact checkedInt_gives _
   all_goals split
   · exact checkedInt_number _
@@ -120,7 +126,8 @@ theorem arithmetic_gives (op : ArithmeticOp) (left right : Value) :
     simp only [arithmetic]
     refine cast (congrArg (Gives cert · _) ?_) (onDoubles_gives op _ _)
     cases op <;> rfl
-  case duration.duration | duration.int | int.duration => cases op <;> first | exact checkedDuration_gives _ | rfl
+  case duration.duration | duration.int | int.duration =>
+    cases op <;> first | exact checkedDuration_gives _ | rfl
   case duration.float | float.duration => cases op <;> first | exact scaled_gives _ _ | rfl
   all_goals cases op <;> rfl
 
@@ -133,7 +140,8 @@ theorem Gives.needs {member : Option Member} {result : Except Fault Value} (give
     exact ⟨rfl, nofun⟩
   · cases named.symm.trans gives
 
-theorem arithmetic_needs {op : ArithmeticOp} : Needs (op.takes {} left.kind right.kind) (arithmetic op left right) := by
+theorem arithmetic_needs {op : ArithmeticOp} :
+    Needs (op.takes {} left.kind right.kind) (arithmetic op left right) := by
   simpa [ArithmeticOp.takes] using (arithmetic_gives (cert := { program := {} }) op left right).needs
 
 theorem arithmetic_member {op : ArithmeticOp} (computed : arithmetic op left right = .ok value) :
@@ -144,28 +152,36 @@ theorem arithmetic_member {op : ArithmeticOp} (computed : arithmetic op left rig
   · exact ⟨_, rfl, gives⟩
 
 theorem rounded_gives (rounding : Rounding) (value : Value) :
-    Gives cert (if [Kind.int, .float].contains value.kind then some .int else none) (rounded rounding value) := by
+    Gives cert (if [Kind.int, .float].contains value.kind then some .int else none)
+    (rounded rounding value) := by
   cases rounding <;> cases value <;> first | exact checkedInt_gives _ | exact Is.int | rfl
 
-theorem rounded_needs {rounding : Rounding} : Needs ([Kind.int, .float].contains value.kind) (rounded rounding value) := by
+theorem rounded_needs {rounding : Rounding} :
+    Needs ([Kind.int, .float].contains value.kind) (rounded rounding value) := by
   simpa using (rounded_gives (cert := { program := {} }) rounding value).needs
 
 theorem order_needs : Needs (left.kind.ordersWith right.kind) (order {} left right) := by
   intro _ _ faulted risk
   cases left <;> cases right <;> cases faulted <;> cases risk <;> exact ⟨rfl, nofun⟩
 
-theorem compare_needs {op : CompareOp} : Needs (op.takes left.kind right.kind) (compareValues {} op left right) := by
+theorem compare_needs {op : CompareOp} :
+    Needs (op.takes left.kind right.kind) (compareValues {} op left right) := by
   intro fault risk faulted
-  have ordered {f : _ → Value} (faulted : (order {} left right).map f = .error fault) : order {} left right = .error fault := by
+  have ordered {f : _ → Value} (faulted : (order {} left right).map f = .error fault) : order {} left right =
+      .error fault := by
     cases found : order {} left right <;> simp_all [Except.map]
   cases op <;> first | exact order_needs _ _ (ordered faulted) | cases faulted
 
-theorem compare_bool {op : CompareOp} (compared : compareValues {} op left right = .ok value) : ∃ truth, value = .bool truth := by
-  cases op <;> simp only [compareValues] at compared <;> (try generalize order {} left right = found at compared; cases found) <;>
+theorem compare_bool {op : CompareOp} (compared : compareValues {} op left right = .ok value) : ∃ truth, value =
+    .bool truth := by
+  cases op <;> simp only [compareValues] at compared <;>
+    (try generalize order {} left right = found at compared; cases found) <;>
     cases compared <;> exact ⟨_, rfl⟩
 
-theorem agentNamed_within (typed : Has cert value type) : Within (type.needsAgent cert) (agentNamed cert.program value) := by
-  refine Needs.unless (sure := ∃ name, value = .string name ∧ (cert.program.agents.lookup name).isSome) ?_ fun all => ?_
+theorem agentNamed_within (typed : Has cert value type) :
+    Within (type.needsAgent cert) (agentNamed cert.program value) := by
+  refine Needs.unless (sure := ∃ name, value = .string name ∧ (cert.program.agents.lookup name).isSome) ?_
+    fun all => ?_
   · cases value <;> try by_result
     next name =>
       cases found : cert.program.agents.lookup name <;> simp only [agentNamed, found] <;> rintro _ _ ⟨⟩ ⟨⟩

@@ -38,11 +38,13 @@ structure Continues (cert : Certificate) (live next : Live) : Prop where
   typed : next.IsTyped cert
   follows : Follows live.state next.state
 
-variable {cert : Certificate} {rule : Rule} {request : Request} {state after : State} {live next last : Live} {effect : Effect}
+variable {cert : Certificate} {rule : Rule} {request : Request} {state after : State} {live next last : Live}
+  {effect : Effect}
 
 theorem Later.of_effects {scope : Scope} (input : after.input = state.input)
     (kept : ∀ firing site effect, state.effectAt firing [site] = some effect → effect.outcome?.isSome →
-      ∃ same, after.effectAt firing [site] = some same ∧ same.view = effect.view) : Later state scope after scope := by
+      ∃ same, after.effectAt firing [site] = some same ∧ same.view =
+        effect.view) : Later state scope after scope := by
   refine ⟨input, rfl, List.prefix_rfl, fun _ _ => id, fun site tagged => ?_⟩
   unfold Scope.viewAt at tagged ⊢
   cases found : scope.effect? state [site] <;> rw [found] at tagged
@@ -59,13 +61,17 @@ theorem Later.of_append {scope : Scope} {more : List Effect} (input : after.inpu
     (effects : after.effects = state.effects ++ more) : Later state scope after scope :=
   .of_effects input fun _ _ effect found _ => ⟨effect, by simp_all [State.effectAt], rfl⟩
 
-theorem Follows.of_same (input : after.input = state.input := by rfl) (effects : after.effects = state.effects := by rfl)
-    (firings : after.firings = state.firings := by rfl) (lastFiring : after.lastFiring = state.lastFiring := by rfl) :
+theorem Follows.of_same (input : after.input = state.input := by rfl) (effects : after.effects =
+    state.effects := by rfl)
+    (firings : after.firings = state.firings := by rfl) (lastFiring : after.lastFiring =
+      state.lastFiring := by rfl) :
     Follows state after :=
-  ⟨fun _ => .of_append (more := []) input (by simp [effects]), fun effect listed => ⟨effect, effects ▸ listed, rfl, rfl, rfl⟩,
+  ⟨fun _ => .of_append (more := []) input (by simp [effects]),
+    fun effect listed => ⟨effect, effects ▸ listed, rfl, rfl, rfl⟩,
     firings, lastFiring⟩
 
-theorem Follows.trans {last : State} (first : Follows state after) (second : Follows after last) : Follows state last where
+theorem Follows.trans {last : State} (first : Follows state after) (second : Follows after last) :
+    Follows state last where
   later scope := (first.later scope).trans (second.later scope)
   origins _ listed :=
     have ⟨_, listed, same⟩ := second.origins _ listed
@@ -76,7 +82,8 @@ theorem Follows.trans {last : State} (first : Follows state after) (second : Fol
 
 theorem Continues.refl (typed : live.IsTyped cert) : Continues cert live live := ⟨typed, .of_same⟩
 
-theorem Continues.trans (first : Continues cert live next) (second : Continues cert next last) : Continues cert live last :=
+theorem Continues.trans (first : Continues cert live next) (second : Continues cert next last) :
+    Continues cert live last :=
   ⟨second.typed, first.follows.trans second.follows⟩
 
 theorem Continues.foldl {α : Type} {f : Live → α → Live} (typed : live.IsTyped cert) (items : List α)
@@ -95,9 +102,11 @@ theorem Live.IsTyped.write {event : Event} (typed : live.IsTyped cert) (written 
 theorem Fact.IsTyped.of_class {name : String} {value : Value} (wellFormed : cert.program.IsWellFormed)
     (typed : HasType cert.program value (.class name)) : Fact.IsTyped cert name value := by
   have declared : (cert.program.classes.lookup name).isSome := by cases typed; simp only [*, Option.isSome_some]
-  exact ⟨by simpa only [Program.factType, declared, if_true] using (typed.expand wellFormed).single, fun _ => typed⟩
+  exact ⟨by simpa only [Program.factType, declared, if_true] using (typed.expand wellFormed).single,
+    fun _ => typed⟩
 
-theorem State.IsTyped.add {name : String} {value : Value} (typed : state.IsTyped cert) (fact : Fact.IsTyped cert name value) :
+theorem State.IsTyped.add {name : String} {value : Value} (typed : state.IsTyped cert)
+    (fact : Fact.IsTyped cert name value) :
     (state.add name value).1.IsTyped cert :=
   { typed with facts := List.forall_mem_append.mpr ⟨typed.facts, List.forall_mem_singleton.mpr fact⟩ }
 
@@ -107,23 +116,28 @@ theorem Live.IsTyped.derive {name : String} {value : Value} {origin : Origin} (t
 
 theorem State.IsTyped.effect? (typed : state.IsTyped cert) (listed : effect ∈ state.effects) :
     state.effect? effect.request.id = some effect :=
-  find?_of_distinct (name := fun effect : Effect => effect.request.id) (typed.ordinals ▸ List.nodup_range' ..) listed
+  find?_of_distinct (name := fun effect : Effect => effect.request.id)
+    (typed.ordinals ▸ List.nodup_range' ..) listed
 
 theorem State.IsTyped.withEffect {id : Nat} {change : Effect → Effect} (typed : state.IsTyped cert)
     (found : state.effect? id = some effect)
-    (same : ∀ each, (change each).request = each.request ∧ (change each).firing = each.firing ∧ (change each).rule = each.rule)
+    (same : ∀ each, (change each).request = each.request ∧ (change each).firing = each.firing ∧
+      (change each).rule = each.rule)
     (kept : effect.outcome?.isSome → (change effect).view = effect.view)
-    (stillTyped : ∀ rule request, effect.IsFrom cert rule request → effect.IsTyped cert rule → (change effect).IsTyped cert rule) :
+    (stillTyped : ∀ rule request, effect.IsFrom cert rule request → effect.IsTyped cert rule →
+      (change effect).IsTyped cert rule) :
     (state.withEffect id change).IsTyped cert ∧ Follows state (state.withEffect id change) := by
   have only {each} (listed : each ∈ state.effects) (named : each.request.id = id) : each = effect :=
     Option.some.inj ((named ▸ typed.effect? listed).symm.trans found)
   let changed (each : Effect) := if each.request.id = id then change each else each
-  replace same each : (changed each).request = each.request ∧ (changed each).firing = each.firing ∧ (changed each).rule = each.rule := by
+  replace same each : (changed each).request = each.request ∧ (changed each).firing = each.firing ∧
+      (changed each).rule = each.rule := by
     by_cases named : each.request.id = id <;> simp [changed, named, same]
   have effects : (state.withEffect id change).effects = state.effects.map changed := rfl
   refine ⟨⟨typed.input, typed.facts, List.forall_mem_map.mpr fun each listed => ?_, ?_⟩,
     fun _ => .of_effects rfl fun firing site each found settled => ⟨changed each, ?_, ?_⟩,
-    List.forall_mem_map.mpr fun each listed => ⟨each, listed, by simp [show _ = _ ∧ _ from same each, changed]⟩, rfl, rfl⟩
+    List.forall_mem_map.mpr fun each listed => ⟨each, listed, by simp [show _ = _ ∧ _ from same each, changed]⟩,
+      rfl, rfl⟩
   · have ⟨rule, request, source, before⟩ := typed.effects each listed
     have ⟨requests, _, rules⟩ := same each
     have still : (changed each).IsFrom cert rule request :=

@@ -110,10 +110,12 @@ theorem Is.fieldGiven {mayFail : String × String → Bool} (typed : Is cert val
       exact absent ▸ Is.null.has
   all_goals exact Is.null.has
 
-theorem Is.field (typed : Is cert value member) (name : String) : Has cert (value.field name) (member.field cert name) :=
+theorem Is.field (typed : Is cert value member) (name : String) :
+    Has cert (value.field name) (member.field cert name) :=
   typed.fieldGiven name nofun
 
-theorem Has.field (typed : Has cert value type) (name : String) : Has cert (value.field name) (type.field cert name) :=
+theorem Has.field (typed : Has cert value type) (name : String) :
+    Has cert (value.field name) (type.field cert name) :=
   (typed.flatMap fun _ typed => typed.field name).distinct
 
 theorem entryOf_unlisted {fields : List (String × Members)} {isOpen : Bool} {name : String}
@@ -122,7 +124,8 @@ theorem entryOf_unlisted {fields : List (String × Members)} {isOpen : Bool} {na
   · simp [entryOf, found]
   · exact absurd (List.mem_map_of_mem (f := (·.1)) (mem_of_lookup found)) unlisted
 
-theorem Is.names {names : List String} (typed : Is cert value member) (closed : member.names? cert = some names) :
+theorem Is.names {names : List String} (typed : Is cert value member) (closed : member.names? cert =
+    some names) :
     ∃ object, value = .object object ∧ ∀ key, Fields.read object key ≠ .null → key ∈ names := by
   cases typed <;> try contradiction
   case «instance» found known _ =>
@@ -156,7 +159,8 @@ theorem FieldsHave.append (first : FieldsHave cert values types) (second : Field
   | nil => exact second
   | cons typed _ hypothesis => exact .cons typed hypothesis
 
-theorem FieldsHave.object (typed : FieldsHave cert values types) : Is cert (.object values) (.object types false) := by
+theorem FieldsHave.object (typed : FieldsHave cert values types) :
+    Is cert (.object values) (.object types false) := by
   refine .object fun key => ?_
   induction typed with
   | nil => exact Is.null.has
@@ -165,7 +169,8 @@ theorem FieldsHave.object (typed : FieldsHave cert values types) : Is cert (.obj
     · simpa [Fields.read, entryOf, same] using typed
     · simpa [Fields.read, entryOf, same, List.lookup_cons, beq_false_of_ne (Ne.symm same)] using hypothesis
 
-theorem FieldsHave.record (typed : FieldsHave cert values types) : Is cert (.ofFields values) (.record types) := by
+theorem FieldsHave.record (typed : FieldsHave cert values types) :
+    Is cert (.ofFields values) (.record types) := by
   have reversed : FieldsHave cert values.reverse types.reverse := by
     induction typed with
     | nil => exact .nil

@@ -21,7 +21,8 @@ structure Scope.IsTyped (cert : Certificate) (rule : Rule) (scope : Scope) : Pro
     Has cert (.ofFields outcome.fields) ((rule.awaits.lookup block).elim [] (outcomeType cert rule ·.1))
 
 /-- All that an expression can read is as the context says. -/
-structure Situated (cert : Certificate) (rule : Rule) (state : State) (scope : Scope) (context : Context) : Prop where
+structure Situated (cert : Certificate) (rule : Rule) (state : State) (scope : Scope) (context : Context) :
+  Prop where
   wellFormed : cert.program.IsWellFormed
   input : Is cert state.input (.class .inputs)
   live : ∀ fact ∈ state.facts, Is cert fact.value (cert.program.factType fact.name)
@@ -29,7 +30,8 @@ structure Situated (cert : Certificate) (rule : Rule) (state : State) (scope : S
   captured : scope.IsTyped cert rule
   holds : context.Holds cert.program state scope
   depth : scope.rows.length = context.rows.length
-  rows : ∀ (level : Nat) row type, scope.rows[level]? = some row → context.rows[level]? = some type → Has cert row type
+  rows : ∀ (level : Nat) row type, scope.rows[level]? = some row → context.rows[level]? = some type →
+    Has cert row type
 
 variable {cert : Certificate} {rule : Rule} {state : State} {scope : Scope} {context : Context} {value : Value}
 
@@ -50,14 +52,16 @@ theorem Situated.row {source : Source} (situated : Situated cert rule state scop
   · refine FieldsHave.record ?_
     each_field <;> exact optional _ _
 
-theorem Situated.forRows {source : Source} {filter : Expr} {row : Value} (situated : Situated cert rule state scope context)
+theorem Situated.forRows {source : Source} {filter : Expr} {row : Value}
+    (situated : Situated cert rule state scope context)
     (listed : row ∈ (rowsOf cert.program state source).filter fun row =>
       isTrue (eval {} cert.program state (scope.withRow row) filter)) :
     Situated cert rule state (scope.withRow row) (context.forRows {} cert source filter) := by
   have ⟨listed, passes⟩ := List.mem_filter.mp listed
   have kept := situated.holds.lasts situated.depth state (scope.withRow row)
     ⟨rfl, rfl, List.prefix_append .., fun _ _ => id, fun _ _ => rfl⟩
-  refine .assume ⟨situated.wellFormed, situated.input, situated.live, situated.effects, { situated.captured with },
+  refine .assume ⟨situated.wellFormed, situated.input, situated.live, situated.effects,
+    { situated.captured with },
     { kept with }, by simp [Scope.withRow, situated.depth], fun level _ _ found typed => ?_⟩
     (when_sound _ (isTrue_iff.mp passes))
   simp only [Scope.withRow, List.getElem?_append, situated.depth] at found typed
@@ -98,7 +102,8 @@ theorem Situated.effect (situated : Situated cert rule state scope context) (sit
         ((Outcome.fields_have typed).append (.cons (usageIn_typed _) .nil)).record⟩
 
 theorem fieldType_sound {owner : Expr} {type : Members} (hold : AllHold cert.program state scope context.atoms)
-    (evaluated : eval {} cert.program state scope owner = .ok value) (typed : Has cert value type) (name : String) :
+    (evaluated : eval {} cert.program state scope owner = .ok value) (typed : Has cert value type)
+    (name : String) :
     Has cert (value.field name) (fieldType {} cert context owner type name) :=
   Has.distinct <| typed.flatMap fun _ member => member.fieldGiven name fun ⟨tested, _⟩ sure =>
     (hold.narrow (eval_field evaluated tested) (typed.field tested)).text (by simpa using sure)
@@ -106,7 +111,8 @@ theorem fieldType_sound {owner : Expr} {type : Members} (hold : AllHold cert.pro
 /-- The key of a choice is the text of a comparison's truth. -/
 theorem choice_key {map key test : Expr} (choice : choiceOf map key = some test)
     (evaluated : eval {} cert.program state scope key = .ok value) :
-    value = .string "true" ∧ eval {} cert.program state scope test = .ok (.bool true) ∨ value = .string "false" := by
+    value = .string "true" ∧ eval {} cert.program state scope test = .ok (.bool true) ∨ value =
+      .string "false" := by
   unfold choiceOf at choice
   split at choice <;> try contradiction
   obtain ⟨_, ⟨⟩⟩ := Option.ite_none_right_eq_some.mp choice
@@ -154,15 +160,18 @@ theorem Fold.Total.start {values : Members} : ∀ fold : Fold, fold.Total cert v
   | .min | .max => ⟨Is.null.first, (Is.null (cert := cert)).first.kind⟩
 
 theorem sum_kind {total next : Value} (added : arithmetic .add total next = .ok value) :
-    (value.kind = total.kind ∨ value.kind = next.kind) ∧ ∃ member, value.kind.quantity? = some member ∧ Is cert value member := by
+    (value.kind = total.kind ∨ value.kind = next.kind) ∧ ∃ member, value.kind.quantity? = some member ∧
+      Is cert value member := by
   cases total <;> cases next <;> try contradiction
   all_goals
     simp only [arithmetic, onInts, onDoubles, checkedInt, checkedFloat, checkedDuration] at added
     split at added <;> cases added
     exact ⟨by simp [Value.kind], _, rfl, by constructor⟩
 
-theorem Fold.Total.add {values : Members} {fold : Fold} {total next : Value} (sofar : fold.Total cert values total)
-    (typed : Has cert next values.present) (added : fold.add {} total next = .ok value) : fold.Total cert values value := by
+theorem Fold.Total.add {values : Members} {fold : Fold} {total next : Value}
+    (sofar : fold.Total cert values total)
+    (typed : Has cert next values.present) (added : fold.add {} total next = .ok value) :
+    fold.Total cert values value := by
   cases fold
   case sum zero =>
     have ⟨either, _, quantity, member⟩ := sum_kind (cert := cert) added
@@ -177,14 +186,17 @@ theorem Fold.Total.add {values : Members} {fold : Fold} {total next : Value} (so
     · exact ⟨typed.later, typed.later.kind⟩
     · exact sofar
 
-theorem Fold.Total.step {values : Members} {fold : Fold} {total next : Value} (sofar : fold.Total cert values total)
-    (typed : Has cert next values) (stepped : (if next.isNull then pure total else fold.add {} total next) = .ok value) :
+theorem Fold.Total.step {values : Members} {fold : Fold} {total next : Value}
+    (sofar : fold.Total cert values total)
+    (typed : Has cert next values) (stepped : (if next.isNull then pure total else fold.add {} total next) =
+      .ok value) :
     fold.Total cert values value := by
   split at stepped
   · exact Except.ok.inj stepped ▸ sofar
   · exact sofar.add (typed.present (mt Value.isNull_iff.mpr ‹_›)) stepped
 
-theorem operatorType_sound {op : ArithmeticOp} {left right : Value} {lefts rights : Members} (first : Has cert left lefts)
+theorem operatorType_sound {op : ArithmeticOp} {left right : Value} {lefts rights : Members}
+    (first : Has cert left lefts)
     (second : Has cert right rights) (computed : arithmetic op left right = .ok value) :
     Has cert value (arithmeticType {} op lefts rights) := by
   have ⟨member, found, typed⟩ := arithmetic_member (cert := cert) computed
@@ -197,10 +209,12 @@ theorem operatorType_sound {op : ArithmeticOp} {left right : Value} {lefts right
       cases left.kind <;> cases right.kind <;> rintro ⟨⟩
       rfl
     exact typed.has
-  · exact .right <| .distinct ⟨List.mem_flatMap.mpr ⟨_, first.kind, List.mem_filterMap.mpr ⟨_, second.kind, found⟩⟩, typed⟩
+  · exact .right <|
+      .distinct ⟨List.mem_flatMap.mpr ⟨_, first.kind, List.mem_filterMap.mpr ⟨_, second.kind, found⟩⟩, typed⟩
 
 mutual
-theorem typeOf_sound {scope : Scope} {context : Context} {value : Value} (situated : Situated cert rule state scope context)
+theorem typeOf_sound {scope : Scope} {context : Context} {value : Value}
+    (situated : Situated cert rule state scope context)
     (expr : Expr) (evaluated : eval {} cert.program state scope expr = .ok value) :
     Has cert value (typeOf {} cert rule context expr) := by
   rw [typeOf.eq_def]
@@ -221,7 +235,8 @@ theorem typeOf_sound {scope : Scope} {context : Context} {value : Value} (situat
     cases evaluated
     split
     next readable =>
-      have ⟨_, found⟩ := Option.isSome_iff_exists.mp (situated.holds.readable _ (List.contains_iff_mem.mp readable))
+      have ⟨_, found⟩ :=
+        Option.isSome_iff_exists.mp (situated.holds.readable _ (List.contains_iff_mem.mp readable))
       simpa only [Scope.outcome, found, Option.elim_some] using situated.captured.outcomes _ _ found
     · exact Is.json.has
   case effect => exact Except.ok.inj evaluated ▸ situated.effect _
@@ -233,7 +248,8 @@ theorem typeOf_sound {scope : Scope} {context : Context} {value : Value} (situat
     have typed := typeOf_sound situated map evaluated
     split
     next choice =>
-      obtain ⟨rfl, held⟩ | rfl := choice_key choice keyed <;> obtain ⟨_, ⟨⟩⟩ | ⟨_, ⟨⟩, rfl⟩ := indexInto_field found
+      obtain ⟨rfl, held⟩ | rfl := choice_key choice keyed <;> obtain ⟨_, ⟨⟩⟩ | ⟨_, ⟨⟩, rfl⟩ :=
+        indexInto_field found
       · exact ((typeOf_sound (situated.assume (when_sound _ held)) map evaluated).field _).left
       · exact (typed.field _).right
     · refine Has.optional fun present => ?_
@@ -266,7 +282,8 @@ theorem typeOf_sound {scope : Scope} {context : Context} {value : Value} (situat
     cases operand <;> cases found <;> exact Is.int.has
   case count => exact Except.ok.inj evaluated ▸ Is.int.has
   case aggregate fold _ _ each =>
-    refine (foldlM_keeps (invariant := fold.Total cert _) evaluated (.start _) fun _ _ _ listed sofar stepped => ?_).typed
+    refine (foldlM_keeps (invariant := fold.Total cert _) evaluated (.start _) fun _ _ _ listed sofar stepped =>
+      ?_).typed
     have ⟨_, evaluated, stepped⟩ := bind_eq_ok.mp stepped
     exact sofar.step (typeOf_sound (situated.forRows listed) each evaluated) stepped
   case round rounding _ =>

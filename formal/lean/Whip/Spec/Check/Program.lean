@@ -95,8 +95,10 @@ def Rule.isAccepted : Bool :=
 
 def Program.isWellFormed (program : Program) : Bool :=
   let areDistinct (fields : List Field) : Bool := (fields.map (·.name)).Nodup
-  (areDistinct program.inputs && program.inputs.all (·.condition.isNone)) && program.classes.all (areDistinct ·.2) && program.enums.all fun (_, variants) =>
-    (variants.map (·.name)).Nodup && variants.all fun variant => variant.fields.all (areDistinct <| variant.tag :: ·)
+  areDistinct program.inputs && program.inputs.all (·.condition.isNone) &&
+    program.classes.all (areDistinct ·.2) && program.enums.all fun (_, variants) =>
+      (variants.map (·.name)).Nodup &&
+        variants.all fun variant => variant.fields.all (areDistinct <| variant.tag :: ·)
 
 def Certificate.isAccepted : Bool :=
   cert.program.isWellFormed && cert.program.assertions.all (·.readsWithin []) &&

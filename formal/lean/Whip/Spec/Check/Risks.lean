@@ -49,7 +49,8 @@ def risksOf (context : Context) : Expr → List Risk
   | .field owner _ => risksOf context owner
   | .index map key =>
     risksOf context map ++ (risksOf context key ++
-      ((typeOf m cert rule context map).needs [.null, .object] ++ (typeOf m cert rule context key).needs [.null, .string]))
+      ((typeOf m cert rule context map).needs [.null, .object] ++
+        (typeOf m cert rule context key).needs [.null, .string]))
   | .array items | .template items => risksOfItems context items
   | .object fields => risksOfFields context fields
   | .not operand => risksOf context operand ++ (typeOf m cert rule context operand).needs [.bool]
@@ -73,7 +74,8 @@ def risksOf (context : Context) : Expr → List Risk
   | .available agent => risksOf context agent ++ (typeOf m cert rule context agent).needsAgent cert
   | .fit operand type =>
     if context.knows ⟨.fit operand type, .present⟩ then []
-    else risksOf context operand ++ Risk.fit.unless (fits m cert (typeOf m cert rule context operand) (type.expand cert.program))
+    else risksOf context operand ++
+      Risk.fit.unless (fits m cert (typeOf m cert rule context operand) (type.expand cert.program))
 def risksOfItems (context : Context) : List Expr → List Risk
   | [] => []
   | item :: rest => risksOf context item ++ risksOfItems context rest
