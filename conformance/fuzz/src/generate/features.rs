@@ -170,8 +170,8 @@ const OF_SCHEDULES: &[Feature] = {
 const BEYOND_THE_COMMAND_LINE: &[Feature] = {
     use Feature::*;
     &[
-        Asks, Children, Queues, Leases, Counters, Exports, FanOut, Ledgers, Commands, Channels,
-        Sources, ManyFacts, Revisions,
+        Asks, Children, Queues, Leases, Counters, Exports, Ledgers, Commands, Channels, Sources,
+        FanOut, ManyFacts, Revisions,
     ]
 };
 

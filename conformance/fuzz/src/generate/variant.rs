@@ -302,7 +302,9 @@ impl Variant {
             let tag = if external { "@external " } else { "" };
             lines.push(format!("{tag}{} {name}\n{}", rule.keyword, rule.text));
         }
-        lines.extend(pattern::items(declared, self.declarations.fork("pattern")));
+        // A copy's rules have the priority of their `apply`.
+        let place = lines.len() - self.declarations.fork("place").below(rules.len() + 1);
+        lines.splice(place..place, pattern::items(declared, self.declarations.fork("pattern")));
         let assertions =
             self.assertions.iter().filter(|_| !declared.features.lacks(Part::Assertions));
         lines.extend(assertions.map(|dice| assertion(declared, *dice)));

@@ -64,7 +64,8 @@ impl Original {
 fn exchange(kernel: &mut Optimized, command: Command) -> Exchange {
     let mut events = vec![];
     let answer = kernel.execute(&command, &mut events);
-    (command, answer, events)
+    // The place of a discard counts statements, which a rewrite may add.
+    (command, answer, events.into_iter().map(Event::bare).collect())
 }
 
 /// A schedule that gets as deep into a program's blocks as it can. The kernel is not under test.
@@ -168,4 +169,18 @@ impl<'p> Run<'p> {
         let outcome = Outcome { status, summary: format!("said {effect}").into(), value };
         self.give(Command::Settle { effect, attempt: 1, generation: 0, outcome });
     }
+}
+
+#[test]
+fn a_change_in_a_block_that_waits_for_a_failure_is_seen() {
+    let program = |n: u8| {
+        let source = format!(
+            "@service workflow W class Out {{ n int }} class Job {{ n int }} agent a \
+             @external rule r when Job as j => {{ tell a as t \"go\" after t fails {{ record Out {{ n {n} }} }} }}"
+        );
+        whip_compiler::compile(&source, None).program.unwrap()
+    };
+    let mut original = Original::new(program(1), Dice::new(1));
+    assert_eq!(original.compare(program(1)), Ok(()));
+    assert!(original.compare(program(2)).is_err());
 }
