@@ -12,7 +12,7 @@ pub type Edit = fn(&mut Editor) -> Option<Change>;
 
 type Change = (Range<usize>, String);
 
-pub const EDITS: [(&str, Edit); 21] = [
+pub const EDITS: [(&str, Edit); 22] = [
     ("declared type", |it| it.replace("single_type", TYPES)),
     ("optional type", |it| it.reword("single_type", &["$?"])),
     ("wider type", |it| it.reword("single_type", &["$[]", "map<$>", "$ | string", "$ | float"])),
@@ -25,7 +25,8 @@ pub const EDITS: [(&str, Edit); 21] = [
     ("operation", |it| it.operation()),
     ("function", |it| it.rename("call", &["count", "empty", "exists", "floor", "sum", "min"])),
     ("negation", |it| it.reword("guard", &["where not (§)", "where § or true", ""])),
-    ("test around a statement", |it| it.test_around()),
+    ("test around a statement", |it| it.test_around(IN_ONE_BLOCK)),
+    ("test in an earlier block", |it| it.test_around(ACROSS_BLOCKS)),
     ("test of a case", |it| it.reword("head", &["(not ($))", "($ or true)", "exists($)"])),
     ("field that is given", |it| it.replace("assignment", &[""])),
     ("pattern", |it| it.replace("pattern", &["_", "None", "Some v", "Completed as v"])),
@@ -78,6 +79,19 @@ const TESTS: &[&str] = &[
     "\"a\" in $",
     "exists($) or true",
     "true and exists($)",
+];
+
+const IN_ONE_BLOCK: &[&str] = &[
+    "case TEST { $ }",
+    "case TEST { true => {} false => { $ } }",
+    "case true { true where TEST => {} _ => { $ } }",
+    "case true { true where TEST => { $ } _ => {} }",
+];
+
+const ACROSS_BLOCKS: &[&str] = &[
+    "case TEST { timer 1s as late  after late completes { $ } }",
+    "case TEST { timer 1s as late }\nafter late completes { $ }",
+    "case TEST { true => { timer 1s as late } false => { timer 2s as late } }\nafter late completes { $ }",
 ];
 
 pub struct Editor<'a> {
@@ -209,16 +223,25 @@ impl<'a> Editor<'a> {
         Some((path.bytes.clone(), self.dice.pick(OPERATIONS).replace('$', self.text(path))))
     }
 
-    /// Puts a statement under a test of a value that it reads.
-    fn test_around(&mut self) -> Option<Change> {
-        let statement = self.dice.among(all(self.items, "statement"))?;
-        let path = self.dice.among(self.paths(std::slice::from_ref(statement)))?;
-        let (test, text) =
-            (self.dice.pick(TESTS).replace('$', self.text(path)), self.text(statement));
-        let new = match self.dice.chance(60) {
-            true => format!("case {test} {{\n{text}\n}}"),
-            false => format!("case {test} {{\ntrue => {{}}\nfalse => {{\n{text}\n}}\n}}"),
-        };
-        Some((statement.bytes.clone(), new))
+    /// Puts a statement near a test of a value that it reads. The value may first be made unsure.
+    fn test_around(&mut self, frames: &[&str]) -> Option<Change> {
+        let record = self.dice.among(all(self.items, "record"))?;
+        let path = self.dice.among(self.paths(std::slice::from_ref(record)))?;
+        let class = self.dice.among(all(self.items, "class"))?;
+        let field =
+            self.dice.among(all(&class.children, "field").into_iter().filter_map(name_of))?;
+        let query = format!("max({} for {})", self.text(field), self.text(name_of(class)?));
+        let optionals =
+            all(self.items, "field").into_iter().filter(|it| self.text(it).ends_with('?'));
+        let optionals: Vec<_> = optionals.filter_map(name_of).collect();
+        let optional = self.dice.among(optionals).map_or("", |it| self.text(it));
+        let sibling =
+            self.text(path).rsplit_once('.').map(|(holder, _)| format!("{holder}.{optional}"));
+        let value = self.dice.among([self.text(path).into(), query].into_iter().chain(sibling))?;
+        let before = &self.source[record.bytes.start..path.bytes.start];
+        let after = &self.source[path.bytes.start + self.text(path).len()..record.bytes.end];
+        let test = self.dice.pick(TESTS).replace('$', &value);
+        let framed = self.dice.pick(frames).replace("TEST", &test);
+        Some((record.bytes.clone(), framed.replace('$', &format!("{before}{value}{after}"))))
     }
 }
