@@ -109,15 +109,16 @@ theorem bite_resolvesFit : ¬TypeSoundness { resolvesFit := false } :=
     .await 1 (.outcome [0] .succeeds) [wantsInt (.field (.outcome 1) "value")]])
 
 def cancelling : Program :=
-  (certificate [.act 0 (.request { site := 0, kind := "job", familyPrefix := "job" }),
-    .act 1 (.cancel [0])]).program
+  let job := { site := 0, kind := "job", familyPrefix := "job" }
+  (certificate [.act 0 (.request job), .act 1 (.cancel [0])]).program
+
+def reading : Rule := { name := "s", patterns := ["effect.cancelled"], body := [wantsInt (matched "n")] }
 
 /-- A cancellation leaves a fact that a second rule takes for one of a class with an `n`. -/
 theorem bite_outcomeFactsApart : ¬TypeSoundness { outcomeFactsApart := false } :=
   unsound_of { program := { cancelling with
     classes := ("effect.cancelled", [{ name := "n", type := .int }]) :: cancelling.classes
-    rules := { name := "s", patterns := ["effect.cancelled"],
-      body := [wantsInt (matched "n")] } :: cancelling.rules } }
+    rules := reading :: cancelling.rules } }
 
 /-- A rule's body reads the outcome that a block inside it has yet to see. -/
 theorem bite_outcomesInScope : ¬TypeSoundness { outcomesInScope := false } := fun sound =>

@@ -55,7 +55,7 @@ fn as_choice<'e>(map: &'e Expr, key: &'e Expr) -> Option<[&'e Expr; 3]> {
 impl Checker<'_, '_, '_> {
     pub fn type_of(&mut self, expr: &Expr) -> Type {
         let ty = match expr {
-            Expr::Constant(value) => return Member::of_constant(value).into(),
+            Expr::Constant(value) => Member::of_constant(value).into(),
             Expr::Fact(at) => self.typing.patterns[*at].clone(),
             Expr::Row(level) => self.rows[*level].clone(),
             Expr::Input(name) => {

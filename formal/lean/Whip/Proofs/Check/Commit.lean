@@ -34,8 +34,8 @@ theorem Running.rule_accepted (running : Running cert rule state scope) : rule.I
   Certificate.rule_accepted running.accepted (Program.rule?_some running.named).1
 
 theorem Running.situated (running : Running cert rule state scope)
-    (holds : context.Holds cert.program state scope)
-    (rows : context.rows = []) : Situated cert rule state scope context :=
+    (holds : context.Holds cert.program state scope) (rows : context.rows = []) :
+    Situated cert rule state scope context :=
   ⟨Certificate.wellFormed running.accepted, running.typed.input,
     fun _ listed => (running.typed.facts _ listed).checked,
     running.effects, running.captured, holds, by simp [running.rows, rows], by simp [rows]⟩
@@ -74,8 +74,8 @@ theorem Draft.IsSound.act {position : Nat} {action : Action} (running : Running 
     simp only [Draft.record]
     split
     · exact { sound with }
-    · exact { sound with typed := sound.typed.add
-        (.of_class situated.wellFormed (fitSoundness _ _ _ _ situated.wellFormed fits)) }
+    · have typed := fitSoundness _ _ _ _ situated.wellFormed fits
+      exact { sound with typed := sound.typed.add (.of_class situated.wellFormed typed) }
   case resolve site fails expr =>
     obtain ⟨value, made, ⟨⟩⟩ := bind_eq_ok.mp done
     have ⟨_, evaluated, small⟩ := bind_eq_ok.mp made
@@ -114,11 +114,10 @@ theorem Draft.IsSound.perform {statement : Statement} (running : Running cert ru
       List.forall_mem_singleton.mpr ⟨_, _, placed⟩⟩ }
 
 theorem Running.listed {statement : Statement} {position subject fault risk}
-    (running : Running cert rule state scope)
-    (placed : Placed cert.program rule state scope statement)
+    (running : Running cert rule state scope) (placed : Placed cert.program rule state scope statement)
     (faulted : Kernel.perform ⟨{}, cert.program, keyOf⟩ state scope now draft statement =
-      .error (position, subject, fault))
-    (named : fault.risk? = some risk) : ⟨rule.name, position, risk⟩ ∈ cert.warnings {} := by
+      .error (position, subject, fault)) (named : fault.risk? = some risk) :
+    ⟨rule.name, position, risk⟩ ∈ cert.warnings {} := by
   have ⟨_, context, owns, holds, rows⟩ := placed
   cases statement <;> try contradiction
   next action =>
@@ -128,8 +127,8 @@ theorem Running.listed {statement : Statement} {position subject fault risk}
       ⟨_, owns.place, List.mem_map_of_mem ((running.situated holds rows).act action _ _ done named)⟩⟩
 
 theorem Placed.lasts {statement : Statement} {after : State} {scope' : Scope}
-    (placed : Placed cert.program rule state scope statement)
-    (rows : scope.rows = []) (later : Later state scope after scope') :
+    (placed : Placed cert.program rule state scope statement) (rows : scope.rows = [])
+    (later : Later state scope after scope') :
     ∃ earlier context, rule.Owns earlier (statement.places {} earlier context) ∧
       (context.lasting {}).Lasts cert.program after scope' :=
   have ⟨earlier, context, owns, holds, outside⟩ := placed
@@ -138,8 +137,7 @@ theorem Placed.lasts {statement : Statement} {after : State} {scope' : Scope}
 /-- The firing whose block has committed, in the state after that. -/
 theorem Firing.IsSound.committed {own : Firing} {after : State} (sound : own.IsSound cert rule state)
     (drafted : draft.IsSound cert rule state scope) (rows : scope.rows = [])
-    (later : Later state scope state own.scope)
-    (input : after.input = state.input)
+    (later : Later state scope state own.scope) (input : after.input = state.input)
     (effects : after.effects = state.effects ++
       draft.commit.requested.map fun request => { request, firing := own.id, rule := own.rule }) :
     { own with armed := own.armed ++ draft.commit.armed }.IsSound cert rule after := by
@@ -165,8 +163,8 @@ theorem Live.IsTyped.finish {live : Live} {name : String} (typed : live.IsTyped 
 
 /-- `own` is the block's firing, as it will be but for the blocks that the commit arms. -/
 theorem Live.IsSound.commit {live : Live} {own : Firing}
-    {earlier body ids block lastFiring fired untried firings}
-    (sound : live.IsSound cert) (running : Running cert rule live.state scope)
+    {earlier body ids block lastFiring fired untried firings} (sound : live.IsSound cert)
+    (running : Running cert rule live.state scope)
     (owns : rule.Owns earlier (placesInBody {} earlier context body))
     (holds : context.Holds cert.program live.state scope) (rows : context.rows = [])
     (ownSound : own.IsSound cert rule live.state) (begun : own.id ≤ lastFiring)
@@ -174,8 +172,8 @@ theorem Live.IsSound.commit {live : Live} {own : Firing}
     (tried : { live.state with lastFiring, fired, firings := untried }.FiringsAreSound cert)
     (kept : ∀ commit : Commit, ∀ firing ∈ firings commit,
       firing ∈ untried ∧ firing.id ≠ own.id ∨ firing = { own with armed := own.armed ++ commit.armed }) :
-    (Kernel.commit ⟨{}, cert.program, keyOf⟩ scope now live { live.state with lastFiring, fired,
-      firings := untried }
+    (Kernel.commit ⟨{}, cert.program, keyOf⟩ scope now live
+      { live.state with lastFiring, fired, firings := untried }
       ⟨own.id, own.rule, ids, block⟩ body firings).IsSound cert := by
   have placed := reachedInBody_placed holds rows body owns
   have named := (Program.rule?_some ownSound.named).2

@@ -21,8 +21,7 @@ theorem Effect.IsFrom.expects (source : effect.IsFrom cert rule request) (outwar
   exact ⟨fun status => expected.1 status status.mem_all, expected.2⟩
 
 theorem Live.IsTyped.conclude {outcome : Outcome} {name : String} {record : Option Value}
-    (typed : live.IsTyped cert)
-    (found : live.state.effect? id = some effect) (pending : effect.outcome? = none)
+    (typed : live.IsTyped cert) (found : live.state.effect? id = some effect) (pending : effect.outcome? = none)
     (turn : ∀ value ∈ record, Is cert value turnType)
     (fits : ∀ rule request, effect.IsFrom cert rule request →
       Has cert outcome.value (aliasType cert rule effect.request.site outcome.status) ∧
@@ -68,8 +67,8 @@ theorem Live.IsTyped.tick {now : Int} (typed : live.IsTyped cert) :
 theorem Live.IsTyped.waits {change : Effect → Effect} (typed : live.IsTyped cert)
     (waits : live.state.waiting id = .ok effect)
     (same : ∀ each, (change each).request = each.request ∧ (change each).firing = each.firing ∧
-      (change each).rule = each.rule)
-    (pending : (change effect).outcome? = none) (notices : (change effect).notices = effect.notices) :
+      (change each).rule = each.rule) (pending : (change effect).outcome? = none)
+    (notices : (change effect).notices = effect.notices) :
     (live.state.withEffect id change).IsTyped cert ∧ Follows live.state (live.state.withEffect id change) := by
   have unsettled : effect.outcome? = none := by
     unfold State.waiting at waits
@@ -77,8 +76,8 @@ theorem Live.IsTyped.waits {change : Effect → Effect} (typed : live.IsTyped ce
   exact typed.state.withEffect (State.waiting_found waits) same (by simp [unsettled])
     fun _ _ _ before => ⟨by simp [pending], notices ▸ (same effect).1 ▸ before.notices⟩
 
-theorem Live.IsTyped.block {obstacle : Obstacle} (typed : live.IsTyped cert) (done : live.block id obstacle =
-    .ok next) :
+theorem Live.IsTyped.block {obstacle : Obstacle} (typed : live.IsTyped cert)
+    (done : live.block id obstacle = .ok next) :
     Continues cert live next := by
   have ⟨effect, waits, done⟩ := bind_eq_ok.mp done
   have ⟨changed, follows⟩ :=

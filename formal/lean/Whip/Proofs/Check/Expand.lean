@@ -54,8 +54,7 @@ def TakesAll (cert : Certificate) (isSmall : Value → Prop) (fitter : Value →
 variable {isSmall : Value → Prop} {inner : Value → Ty → Option Value}
 
 theorem fittedFields_complete (complete : TakesAll cert isSmall inner) {object : Fields} {declared : List Field}
-    {name}
-    (small : ∀ key, isSmall (object.read key)) (typed : Is cert (.object object) (.class name))
+    {name} (small : ∀ key, isSmall (object.read key)) (typed : Is cert (.object object) (.class name))
     (found : cert.slots? name = some (declared.map (·.slot cert.program))) :
     (fittedFields {} inner object declared).isSome := by
   cases typed
@@ -78,8 +77,8 @@ theorem fittedFields_complete (complete : TakesAll cert isSmall inner) {object :
 theorem fittedMember_complete (complete : TakesAll cert isSmall inner) {member : Member} {type : Ty}
     (smallItems : ∀ items, value = .array items → ∀ item ∈ items, isSmall item)
     (smallFields : ∀ object, value = .object object → ∀ key, isSmall (Fields.read object key))
-    (typed : Is cert value member) (listed : member ∈ type.expand cert.program) (single : ∀ members,
-      type ≠ .union members) :
+    (typed : Is cert value member) (listed : member ∈ type.expand cert.program)
+    (single : ∀ members, type ≠ .union members) :
     (fittedMember {} cert.program inner value type).isSome := by
   cases type
   case union => exact absurd rfl (single _)

@@ -45,9 +45,9 @@ theorem Firing.IsSound.follows (sound : firing.IsSound cert rule state) (follows
     firing.IsSound cert rule after := sound.later (follows.later _) fun _ listed _ => follows.origins _ listed
 
 /-- For a state that differs in nothing that a firing can read. -/
-theorem Firing.IsSound.same (sound : firing.IsSound cert rule state) (input : after.input =
-    state.input := by rfl)
-    (effects : after.effects = state.effects := by rfl) : firing.IsSound cert rule after :=
+theorem Firing.IsSound.same (sound : firing.IsSound cert rule state)
+    (input : after.input = state.input := by rfl) (effects : after.effects = state.effects := by rfl) :
+    firing.IsSound cert rule after :=
   sound.later (.of_append (more := []) input (by simp [effects])) fun effect listed _ =>
     ⟨effect, effects ▸ listed, rfl, rfl, rfl⟩
 
@@ -66,8 +66,8 @@ theorem Live.IsSound.continues (sound : live.IsSound cert) (continues : Continue
     exact same ▸ sound.firings.begun _ listed
 
 theorem Firing.IsSound.effect {effect : Effect} (sound : firing.IsSound cert rule state)
-    (typed : state.IsTyped cert)
-    (listed : effect ∈ state.effects) (own : effect.firing = firing.id) : effect.IsTyped cert rule := by
+    (typed : state.IsTyped cert) (listed : effect ∈ state.effects) (own : effect.firing = firing.id) :
+    effect.IsTyped cert rule := by
   have ⟨_, _, source, typed⟩ := typed.effects _ listed
   cases source.named.symm.trans ((sound.effects _ listed own).1 ▸ sound.named)
   exact typed
@@ -83,8 +83,7 @@ theorem Firing.seeing_later : Later state firing.scope state (firing.seeing stat
     fun _ _ found => List.lookup_append.trans (Option.or_eq_some_iff.mpr (.inl found)), fun _ _ => rfl⟩
 
 theorem Firing.IsSound.observation {outcome : Outcome} (sound : firing.IsSound cert rule state)
-    (typed : state.IsTyped cert)
-    (observed : state.observation firing.id trigger = some outcome) :
+    (typed : state.IsTyped cert) (observed : state.observation firing.id trigger = some outcome) :
     Has cert (.ofFields outcome.fields) (outcomeType cert rule trigger) := by
   cases trigger <;>
     simp only [State.observation, Option.bind_eq_bind, Option.bind_eq_some_iff, reduceCtorEq] at observed
@@ -114,8 +113,7 @@ theorem Firing.IsSound.seeing (sound : firing.IsSound cert rule state) (typed : 
     exact ⟨named, place, among, requests, lasts.later Firing.seeing_later⟩
 
 theorem knownAtAll_holds {program : Program} {scope : Scope} {earlier : List Place} {sites : List Nat}
-    {site : Nat}
-    (listed : site ∈ sites) (holds : (knownAt {} earlier site).Holds program state scope) :
+    {site : Nat} (listed : site ∈ sites) (holds : (knownAt {} earlier site).Holds program state scope) :
     (knownAtAll {} earlier sites).Holds program state scope := by
   obtain _ | ⟨_, later⟩ := listed
   · exact ⟨fun _ known => holds.atoms _ (List.mem_filter.mp known).1,

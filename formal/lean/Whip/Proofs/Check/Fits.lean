@@ -10,8 +10,8 @@ variable {cert : Certificate} {value : Value} {given wanted : Member} {inner : M
 def Includes (cert : Certificate) (relation : Members → Members → Bool) : Prop :=
   ∀ {value given wanted}, relation given wanted → Has cert value given → Has cert value wanted
 
-theorem Has.mayBe {type : Members} {text : String} (typed : Has cert value type) (spelled : value.text? =
-    some text) :
+theorem Has.mayBe {type : Members} {text : String} (typed : Has cert value type)
+    (spelled : value.text? = some text) :
     type.any (·.mayBe text) := by
   have ⟨member, listed, typed⟩ := typed.elim
   refine List.any_eq_true.mpr ⟨member, listed, ?_⟩

@@ -104,8 +104,8 @@ end
 
 end
 
-theorem Context.Holds.lasts (holds : context.Holds program state scope) (depth : scope.rows.length =
-    context.rows.length) :
+theorem Context.Holds.lasts (holds : context.Holds program state scope)
+    (depth : scope.rows.length = context.rows.length) :
     (context.lasting {}).Lasts program state scope := fun _ _ later => by
   refine ⟨fun atom listed => ?_, fun block listed => ?_⟩
   · have ⟨listed, steady⟩ := List.mem_filter.mp listed

@@ -69,9 +69,9 @@ theorem Atom.Holds.narrow {atom : Atom} {expr : Expr} {type : Members} (holds : 
     exact ⟨List.mem_filter.mpr ⟨listed, by rw [List.isEmpty_eq_false_iff_exists_mem.mpr ⟨_, left⟩]; rfl⟩, typed⟩
 
 theorem AllHold.narrow {context : Context} {expr : Expr} {type : Members}
-    (hold : AllHold program state scope context.atoms) (evaluated : eval {} program state scope expr =
-      .ok value)
-    (typed : Has cert value type) : Has cert value (context.narrow cert expr type) :=
+    (hold : AllHold program state scope context.atoms)
+    (evaluated : eval {} program state scope expr = .ok value) (typed : Has cert value type) :
+    Has cert value (context.narrow cert expr type) :=
   List.foldlRecOn _ _ typed fun _ typed atom listed => (hold atom listed).narrow evaluated typed
 
 theorem Atom.Holds.of {expr : Expr} (evaluated : eval {} program state scope expr = .ok value)
@@ -142,8 +142,8 @@ theorem equal_relates {left right : Value} (same : equal left right) :
   unfold equal at same
   split at same <;> simp_all [CompareOp.Relates]
 
-theorem compare_relates {op : CompareOp} {left right : Value} (held : compareValues {} op left right =
-    .ok (.bool true)) :
+theorem compare_relates {op : CompareOp} {left right : Value}
+    (held : compareValues {} op left right = .ok (.bool true)) :
     op.Relates left right ∧ op.Relates right left := by
   have ordered {test} (held : (order {} left right).map (fun found => Value.bool (found.any test)) =
     .ok (.bool true)) :
@@ -156,9 +156,9 @@ theorem compare_relates {op : CompareOp} {left right : Value} (held : compareVal
   all_goals exact ordered held
 
 theorem shows_sound {op : CompareOp} {side other : Expr} {second : Value}
-    (evaluated : eval {} program state scope side = .ok value) (against : eval {} program state scope other =
-      .ok second)
-    (relates : op.Relates value second) : AllHold program state scope (op.shows side other) := by
+    (evaluated : eval {} program state scope side = .ok value)
+    (against : eval {} program state scope other = .ok second) (relates : op.Relates value second) :
+    AllHold program state scope (op.shows side other) := by
   have constant {given} (found : other.constant? = some given) : second = given :=
     Except.ok.inj (against.symm.trans (Expr.eval_constant found))
   have ordered (relates : CompareOp.less.Relates value second) :
@@ -172,8 +172,9 @@ theorem shows_sound {op : CompareOp} {side other : Expr} {second : Value}
   cases op <;> simp only [CompareOp.test]
   case notEqual =>
     split
-    next null => exact passed_sound evaluated
-      (relates (Except.ok.inj (against.symm.trans (Expr.eval_null null))))
+    next null =>
+      exact passed_sound evaluated
+        (relates (Except.ok.inj (against.symm.trans (Expr.eval_null null))))
     · exact .nil
   case equal =>
     split <;> try exact .nil
@@ -229,8 +230,8 @@ theorem when_sound (guard : Expr) (held : eval {} program state scope guard = .o
     obtain ⟨_, item, _, collection, found⟩ := held
     exact memberShows_sound item collection found
 termination_by sizeOf guard
-theorem whenAll_sound (operands : List Expr) (held : evalUntil {} program state scope false operands =
-    .ok (.bool true)) :
+theorem whenAll_sound (operands : List Expr)
+    (held : evalUntil {} program state scope false operands = .ok (.bool true)) :
     AllHold program state scope (whenAll {} operands) := by
   rcases shape : operands with _ | ⟨first, rest⟩
   · exact .nil

@@ -48,8 +48,8 @@ theorem Has.needs {kinds : List Kind} (typed : Has cert value type)
     Within (type.needs kinds) result := needs.unless (List.all_eq_true.mp · _ typed.kind)
 
 theorem Has.needWith {works : Kind → Kind → Bool} (first : Has cert left leftType)
-    (second : Has cert right rightType)
-    (needs : Needs (works left.kind right.kind) result) : Within (leftType.needWith rightType works) result :=
+    (second : Has cert right rightType) (needs : Needs (works left.kind right.kind) result) :
+    Within (leftType.needWith rightType works) result :=
   needs.unless fun all => List.all_eq_true.mp (List.all_eq_true.mp all _ first.kind) _ second.kind
 
 /-- Decides `Needs` for a result that is written out. -/

@@ -58,23 +58,24 @@ theorem reached_placed {earlier : List Place} {context : Context} (holds : conte
   | .act .., owns | .await .., owns => List.forall_mem_singleton.mpr ⟨_, _, owns, holds, rows⟩
   | .branch arms, owns => reachedInArms_placed holds rows arms owns.inside
 theorem reachedInBody_placed {earlier : List Place} {context : Context}
-    (holds : context.Holds program state scope)
-    (rows : context.rows = []) : ∀ body, rule.Owns earlier (placesInBody {} earlier context body) →
+    (holds : context.Holds program state scope) (rows : context.rows = []) :
+    ∀ body, rule.Owns earlier (placesInBody {} earlier context body) →
     ∀ reached ∈ reachedInBody (Whip.holds {} program state scope) body, Placed program rule state scope reached
   | [], _ => nofun
   | first :: rest, owns => List.forall_mem_append.mpr
     ⟨reached_placed holds rows first (Rule.Owns.split owns).1,
       reachedInBody_placed holds rows rest (Rule.Owns.split owns).2⟩
 theorem reachedInArms_placed {earlier : List Place} {context : Context}
-    (holds : context.Holds program state scope)
-    (rows : context.rows = []) : ∀ arms, rule.Owns earlier (placesInArms {} earlier context arms) →
+    (holds : context.Holds program state scope) (rows : context.rows = []) :
+    ∀ arms, rule.Owns earlier (placesInArms {} earlier context arms) →
     ∀ reached ∈ reachedInArms (Whip.holds {} program state scope) arms, Placed program rule state scope reached
   | [], _ => nofun
   | (guard, body) :: rest, owns => by
     rw [reachedInArms]
     split
-    next held => exact reachedInBody_placed (holds.assume (when_sound _ (isTrue_iff.mp held))) rows body
-      (Rule.Owns.split owns).1
+    next held =>
+      exact reachedInBody_placed (holds.assume (when_sound _ (isTrue_iff.mp held))) rows body
+        (Rule.Owns.split owns).1
     next fails =>
       exact reachedInArms_placed (holds.assume (whenNot_sound (mt isTrue_iff.mpr fails))) rows rest
         (Rule.Owns.split owns).2
@@ -117,8 +118,8 @@ namespace Rule.IsAccepted
 variable (accepted : rule.IsAccepted cert) {place other : Place}
 include accepted
 
-theorem request {request : Request} (listed : place ∈ rule.places {}) (requests : place.statement.request? =
-    some request) :
+theorem request {request : Request} (listed : place ∈ rule.places {})
+    (requests : place.statement.request? = some request) :
     rule.requests[request.site]? = some request := by
   have listed : request ∈ rule.requests :=
     List.mem_filterMap.mpr ⟨_, rule.flatten_eq ▸ List.mem_map_of_mem listed, requests⟩

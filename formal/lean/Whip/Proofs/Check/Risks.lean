@@ -8,8 +8,7 @@ namespace Whip
 variable {cert : Certificate} {rule : Rule} {state : State} {scope : Scope} {context : Context} {value : Value}
 
 theorem Within.foldlM {α β : Type} {risks : List Risk} {invariant : β → Prop} {f : β → α → Except Fault β}
-    {start : β}
-    {items : List α} (initially : invariant start)
+    {start : β} {items : List α} (initially : invariant start)
     (each : ∀ item ∈ items, ∀ total, invariant total →
       Within risks (f total item) ∧ ∀ next, f total item = .ok next → invariant next) :
     Within risks (items.foldlM f start) := by
@@ -20,8 +19,8 @@ theorem Within.foldlM {α β : Type} {risks : List Risk} {invariant : β → Pro
     exact (head _ initially).1.andThen fun _ stepped => hypothesis ((head _ initially).2 _ stepped) others
 
 theorem Fold.Total.within {values : Members} {fold : Fold} {total : Value}
-    (sofar : fold.Total cert values total)
-    (typed : Has cert value values.present) : Within (fold.risks {} values) (fold.add {} total value) := by
+    (sofar : fold.Total cert values total) (typed : Has cert value values.present) :
+    Within (fold.risks {} values) (fold.add {} total value) := by
   have pair {works : Kind → Kind → Bool} {kind} (listed : kind ∈ (fold.terms values).kinds)
       (all : (fold.terms values).kinds.all fun kind => values.present.kinds.all (works kind)) :
         works kind value.kind :=
@@ -111,8 +110,7 @@ theorem risksOf_sound {scope : Scope} {context : Context} (situated : Situated c
 termination_by sizeOf expr
 
 theorem risksOfItems_sound {scope : Scope} {context : Context}
-    (situated : Situated cert rule state scope context)
-    (items : List Expr) :
+    (situated : Situated cert rule state scope context) (items : List Expr) :
     Within (risksOfItems {} cert rule context items) (evalItems {} cert.program state scope items) ∧
     ∀ text, Within (risksOfItems {} cert rule context items)
     (evalTemplate {} cert.program state scope text items) := by
@@ -128,8 +126,7 @@ theorem risksOfItems_sound {scope : Scope} {context : Context}
 termination_by sizeOf items
 
 theorem risksOfFields_sound {scope : Scope} {context : Context}
-    (situated : Situated cert rule state scope context)
-    (fields : List (String × Expr)) :
+    (situated : Situated cert rule state scope context) (fields : List (String × Expr)) :
     Within (risksOfFields {} cert rule context fields) (evalFields {} cert.program state scope fields) := by
   rcases shape : fields with _ | ⟨⟨name, each⟩, rest⟩
   · exact .ok

@@ -83,8 +83,7 @@ theorem Live.IsSound.make (accepted : cert.isAccepted {}) (sound : live.IsSound 
   | .unhandled _ => fun done => sound.continues (sound.typed.report done)
 
 theorem Live.IsTyped.seed {input : Fields} {contract : Field} (wellFormed : cert.program.IsWellFormed)
-    (typed : live.IsTyped cert)
-    (fitted : HasType cert.program (input.read contract.name) contract.type) :
+    (typed : live.IsTyped cert) (fitted : HasType cert.program (input.read contract.name) contract.type) :
     Continues cert live (live.seed (.object input) contract) := by
   fun_cases Live.seed (.object input) live contract <;> try exact .refl typed
   next shape _ => exact typed.derive (.of_class wellFormed (shape ▸ fitted))
@@ -129,8 +128,9 @@ theorem Reachable.sound (accepted : cert.isAccepted {})
   | @start command _ done => cases command <;> first | exact .start wellFormed done | cases done
   | @next command _ _ _ stated done sound =>
     cases command <;> simp only [Kernel.execute, Except.ok.injEq, reduceCtorEq] at done
-    case step => exact done ▸ Kernel.step_keeps (invariant := (·.IsSound cert)) sound fun sound =>
-      sound.make accepted
+    case step =>
+      exact done ▸ Kernel.step_keeps (invariant := (·.IsSound cert)) sound fun sound =>
+        sound.make accepted
     case claim => exact sound.continues (sound.typed.claim done)
     case block => exact sound.continues (sound.typed.block done)
     case settle => exact sound.continues (sound.typed.settle wellFormed stated done)

@@ -53,7 +53,8 @@ theorem Later.of_effects {scope : Scope} (input : after.input = state.input)
     have ⟨_, firing, found⟩ := Option.bind_eq_some_iff.mp found
     have ⟨_, again, same⟩ := kept _ _ _ found <| by
       cases pending : effect.outcome?
-      · exact absurd (by simp [Effect.view, pending, Value.field, Value.ofFields, Fields.read_collect_eq, Fields.read]) tagged
+      · refine absurd ?_ tagged
+        simp [Effect.view, pending, Value.field, Value.ofFields, Fields.read_collect_eq, Fields.read]
       · rfl
     simp [Scope.effect?, firing, again, same]
 
@@ -61,10 +62,9 @@ theorem Later.of_append {scope : Scope} {more : List Effect} (input : after.inpu
     (effects : after.effects = state.effects ++ more) : Later state scope after scope :=
   .of_effects input fun _ _ effect found _ => ⟨effect, by simp_all [State.effectAt], rfl⟩
 
-theorem Follows.of_same (input : after.input = state.input := by rfl) (effects : after.effects =
-    state.effects := by rfl)
-    (firings : after.firings = state.firings := by rfl) (lastFiring : after.lastFiring =
-      state.lastFiring := by rfl) :
+theorem Follows.of_same (input : after.input = state.input := by rfl)
+    (effects : after.effects = state.effects := by rfl) (firings : after.firings = state.firings := by rfl)
+    (lastFiring : after.lastFiring = state.lastFiring := by rfl) :
     Follows state after :=
   ⟨fun _ => .of_append (more := []) input (by simp [effects]),
     fun effect listed => ⟨effect, effects ▸ listed, rfl, rfl, rfl⟩,
@@ -122,8 +122,7 @@ theorem State.IsTyped.effect? (typed : state.IsTyped cert) (listed : effect ∈ 
 theorem State.IsTyped.withEffect {id : Nat} {change : Effect → Effect} (typed : state.IsTyped cert)
     (found : state.effect? id = some effect)
     (same : ∀ each, (change each).request = each.request ∧ (change each).firing = each.firing ∧
-      (change each).rule = each.rule)
-    (kept : effect.outcome?.isSome → (change effect).view = effect.view)
+      (change each).rule = each.rule) (kept : effect.outcome?.isSome → (change effect).view = effect.view)
     (stillTyped : ∀ rule request, effect.IsFrom cert rule request → effect.IsTyped cert rule →
       (change effect).IsTyped cert rule) :
     (state.withEffect id change).IsTyped cert ∧ Follows state (state.withEffect id change) := by
@@ -141,7 +140,8 @@ theorem State.IsTyped.withEffect {id : Nat} {change : Effect → Effect} (typed 
   · have ⟨rule, request, source, before⟩ := typed.effects each listed
     have ⟨requests, _, rules⟩ := same each
     have still : (changed each).IsFrom cert rule request :=
-      ⟨rules ▸ source.named, by rw [requests]; exact source.requested, source.expected, by rw [requests]; exact source.agent⟩
+      ⟨rules ▸ source.named, by rw [requests]; exact source.requested, source.expected,
+        by rw [requests]; exact source.agent⟩
     refine ⟨rule, request, still, ?_⟩
     split
     next named => cases only listed named; exact stillTyped _ _ source before

@@ -124,8 +124,8 @@ theorem entryOf_unlisted {fields : List (String × Members)} {isOpen : Bool} {na
   · simp [entryOf, found]
   · exact absurd (List.mem_map_of_mem (f := (·.1)) (mem_of_lookup found)) unlisted
 
-theorem Is.names {names : List String} (typed : Is cert value member) (closed : member.names? cert =
-    some names) :
+theorem Is.names {names : List String} (typed : Is cert value member)
+    (closed : member.names? cert = some names) :
     ∃ object, value = .object object ∧ ∀ key, Fields.read object key ≠ .null → key ∈ names := by
   cases typed <;> try contradiction
   case «instance» found known _ =>

@@ -169,8 +169,8 @@ theorem sum_kind {total next : Value} (added : arithmetic .add total next = .ok 
     exact ⟨by simp [Value.kind], _, rfl, by constructor⟩
 
 theorem Fold.Total.add {values : Members} {fold : Fold} {total next : Value}
-    (sofar : fold.Total cert values total)
-    (typed : Has cert next values.present) (added : fold.add {} total next = .ok value) :
+    (sofar : fold.Total cert values total) (typed : Has cert next values.present)
+    (added : fold.add {} total next = .ok value) :
     fold.Total cert values value := by
   cases fold
   case sum zero =>
@@ -187,17 +187,16 @@ theorem Fold.Total.add {values : Members} {fold : Fold} {total next : Value}
     · exact sofar
 
 theorem Fold.Total.step {values : Members} {fold : Fold} {total next : Value}
-    (sofar : fold.Total cert values total)
-    (typed : Has cert next values) (stepped : (if next.isNull then pure total else fold.add {} total next) =
-      .ok value) :
+    (sofar : fold.Total cert values total) (typed : Has cert next values)
+    (stepped : (if next.isNull then pure total else fold.add {} total next) = .ok value) :
     fold.Total cert values value := by
   split at stepped
   · exact Except.ok.inj stepped ▸ sofar
   · exact sofar.add (typed.present (mt Value.isNull_iff.mpr ‹_›)) stepped
 
 theorem operatorType_sound {op : ArithmeticOp} {left right : Value} {lefts rights : Members}
-    (first : Has cert left lefts)
-    (second : Has cert right rights) (computed : arithmetic op left right = .ok value) :
+    (first : Has cert left lefts) (second : Has cert right rights)
+    (computed : arithmetic op left right = .ok value) :
     Has cert value (arithmeticType {} op lefts rights) := by
   have ⟨member, found, typed⟩ := arithmetic_member (cert := cert) computed
   unfold arithmeticType
@@ -214,8 +213,8 @@ theorem operatorType_sound {op : ArithmeticOp} {left right : Value} {lefts right
 
 mutual
 theorem typeOf_sound {scope : Scope} {context : Context} {value : Value}
-    (situated : Situated cert rule state scope context)
-    (expr : Expr) (evaluated : eval {} cert.program state scope expr = .ok value) :
+    (situated : Situated cert rule state scope context) (expr : Expr)
+    (evaluated : eval {} cert.program state scope expr = .ok value) :
     Has cert value (typeOf {} cert rule context expr) := by
   rw [typeOf.eq_def]
   refine situated.holds.atoms.narrow evaluated ?_
