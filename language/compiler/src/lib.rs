@@ -148,6 +148,17 @@ impl Bundle {
         self.run(|file, found| passes::program_and_workflows(file, &self.sources, options, found))
     }
 
+    /// Every workflow as it was lowered, errors or not, so that another checker can judge a refused
+    /// program. After an error the IR may be invalid, or lack parts. It must never be run.
+    pub fn lower_in_spite_of_errors(&self, options: &Options) -> (Vec<Workflow>, Vec<Diagnostic>) {
+        let mut lowered = Vec::new();
+        let (_, diagnostics) = self.run(|file, found| {
+            let compiled = passes::program_and_workflows(file, &self.sources, options, found);
+            compiled.map(|(_, workflows)| lowered = workflows)
+        });
+        (lowered, diagnostics)
+    }
+
     /// Where a place of its workflows' notes is.
     pub fn position(&self, place: Place) -> Position {
         self.sources.position(place)
