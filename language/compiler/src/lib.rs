@@ -13,8 +13,6 @@ mod lower;
 mod passes;
 mod report;
 mod sources;
-#[doc(hidden)]
-pub mod sure;
 mod syntax;
 mod types;
 mod unsure;

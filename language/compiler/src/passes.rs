@@ -9,12 +9,13 @@ use crate::graph::{self, Links, Liveness};
 use crate::lower::{self, Spans, Surroundings};
 use crate::sources::Sources;
 use crate::syntax::tree::{File, Item, ItemKind, Name, Test};
-use crate::{sure, unsure};
+use crate::unsure;
 use indexmap::IndexMap;
 use std::collections::{BTreeMap, HashSet};
 use whip_core::Text;
 use whip_core::ir::{Program, Workflow};
 use whip_core::scenario::Scenario;
+use whip_core::sure;
 use whip_package::Package;
 
 /// Every workflow of a bundle, in order.

@@ -2,8 +2,8 @@
 
 use crate::diagnostic::{Code, Diagnostics};
 use crate::lower::Spans;
-use crate::sure::{AN_INT, Culprit, LEFT_OUT, Member, Risk, RiskKind, Wanted, fingerprint};
 use whip_core::ir::{Program, Statement};
+use whip_core::sure::{AN_INT, Culprit, LEFT_OUT, Member, Risk, RiskKind, Wanted, fingerprint};
 
 /// The most members that a remedy lists.
 const MAX_LISTED: usize = 4;

@@ -44,6 +44,8 @@ pub mod standing;
 #[doc(hidden)]
 pub mod state;
 #[doc(hidden)]
+pub mod sure;
+#[doc(hidden)]
 pub mod time;
 #[doc(hidden)]
 pub mod value;

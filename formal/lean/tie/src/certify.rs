@@ -4,8 +4,8 @@ use crate::driver::Driver;
 use serde::Deserialize;
 use serde_json::json;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use whip_compiler::sure::{self, Analysis, RiskKind, Typing};
 use whip_core::event::Fault;
+use whip_core::sure::{self, Analysis, RiskKind, Typing};
 use whip_core::{Program, Text};
 
 /// An action that may discard its commit.

@@ -7,11 +7,12 @@ use crate::near_misses::{self, EDITS};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
 use std::sync::Mutex;
-use whip_compiler::{Bundle, Diagnostic, normalize, sure};
+use whip_compiler::{Bundle, Diagnostic, normalize};
 use whip_conformance::dice::Dice;
 use whip_conformance::differential::root;
 use whip_conformance::suite::{self, Case};
 use whip_core::ir::Workflow;
+use whip_core::sure;
 use whip_core::{Program, Text};
 
 /// Generated programs, and near misses, for each unit of `--scale`.

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use whip_core::Text;
 use whip_core::catalogue::{Holds, Kind, Service};
 
-pub(crate) use crate::sure::{ANSWER, FAILURE_FIELDS, MILESTONE, TOKEN_COUNTS, TURN_FIELDS};
+pub(crate) use whip_core::sure::{ANSWER, FAILURE_FIELDS, MILESTONE, TOKEN_COUNTS, TURN_FIELDS};
 
 pub(crate) const AGENT_TURN: &str = "AgentTurn";
 pub(crate) const WORK_ITEM: &str = "WorkItem";

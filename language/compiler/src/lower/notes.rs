@@ -3,12 +3,12 @@
 
 use super::{RuleSpans, Spans};
 use crate::diagnostic::Span;
-use crate::sure::{Culprit, fingerprint};
 use crate::syntax::tree::Name;
 use std::sync::Arc;
 use whip_core::Text;
 use whip_core::ir::notes::{Notes, Place, RuleNotes, StatementNotes};
 use whip_core::ir::{Expr, Statement};
+use whip_core::sure::{Culprit, fingerprint};
 
 pub(super) type Projections = Vec<Arc<[Expr]>>;
 

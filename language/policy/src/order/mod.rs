@@ -131,7 +131,8 @@ fn classes_of(patterns: &[Pattern]) -> Vec<&str> {
 
 /// Whether its value can change while the facts that the rule matched stay.
 fn is_changeable(guard: &Expr) -> bool {
-    matches!(guard, Expr::Count(_) | Expr::Available(_))
+    matches!(guard, Expr::Available(_))
+        || guard.query().is_some()
         || guard.operands().into_iter().any(is_changeable)
 }
 

@@ -56,14 +56,15 @@ fn narrowed(guard: &Expr) -> Option<(u32, bool)> {
 
 /// Whether it only reads the state of scopes, as the compiler's tests of a region do.
 pub(super) fn is_bookkeeping(guard: &Expr) -> bool {
-    !matches!(guard, Expr::Fact(_) | Expr::Outcome(_) | Expr::Count(_))
+    !matches!(guard, Expr::Fact(_) | Expr::Input(_) | Expr::Outcome(_) | Expr::Available(_))
+        && guard.query().is_none()
         && guard.operands().into_iter().all(is_bookkeeping)
 }
 
 /// Whether it can overflow, or divide by zero. A fault in a query's filter only leaves a row out.
 fn computes(expr: &Expr) -> bool {
     match expr {
-        Expr::Arithmetic(..) => true,
+        Expr::Arithmetic(..) | Expr::Round(..) | Expr::Aggregate(..) => true,
         Expr::Count(_) => false,
         _ => expr.operands().into_iter().any(computes),
     }
@@ -102,9 +103,10 @@ impl<'a> RuleTracer<'_, 'a> {
     }
 
     /// A fault discards the whole commit, so it decides every other statement there.
-    pub fn note_faults(&mut self, statement: &Statement) {
+    pub fn note_faults(&mut self, statement: &Statement, position: usize) {
         let exprs = statement.expressions();
-        if self.all.has(Premise::Discards) && exprs.iter().any(|expr| computes(expr)) {
+        let is_unsure = self.all.unsure[self.unit].contains(&(self.rule.name.clone(), position));
+        if self.all.has(Premise::Discards) && (is_unsure || exprs.iter().any(|it| computes(it))) {
             let Frame { control, discard, .. } = self.here();
             let causes = [self.payload(exprs).node, Some(control)];
             let fault = self.learn("may be discarded for a", "fault".into(), &causes);

@@ -257,7 +257,7 @@ impl RuleTracer<'_, '_> {
 
     fn exported_rows(&mut self, request: &Request) -> Value {
         let Some(Expr::Count(query)) = &request.rows else { return Value::default() };
-        let mut rows = self.query(query, "exports");
+        let mut rows = self.query(query, None, "exports");
         if let Source::Facts(class) = &query.source {
             rows.shape = Shape::of(self.unit, &Type::Class(class.clone()));
         }

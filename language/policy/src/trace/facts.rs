@@ -1,7 +1,9 @@
 //! What matching or querying a kind of fact brings in.
 
 use super::Shared;
+use super::fields::Shape;
 use super::rule::{Handle, Matched, RuleTracer};
+use super::value::Value;
 use crate::Premise;
 use crate::graph::{Gate, Node};
 use crate::order::Consumption;
@@ -130,6 +132,19 @@ impl RuleTracer<'_, '_> {
             self.touch(&class);
         }
         handles
+    }
+
+    /// An input that is no fact. In a child it comes through the door, as one of a class does.
+    pub fn read_input(&mut self, name: &Text) -> Value {
+        let (program, own) = (self.program, Handle::new("input", format!("input:{name}")));
+        let is_labelled = self.all.policy.bindings.contains_key(&*own.name);
+        let door = self.is_child().then(|| Handle::door(&program.workflow));
+        let is_own = is_labelled || door.is_none() && self.all.has(Premise::Inputs);
+        let handles = door.into_iter().chain(is_own.then_some(own));
+        let read: Vec<_> = handles.map(|handle| self.read("reads", &handle)).collect();
+        let declared = program.inputs.iter().find(|input| input.name == *name);
+        let shape = declared.map(|input| Shape::of(self.unit, &input.ty)).unwrap_or_default();
+        Value { node: self.graph().join(read), shape }
     }
 
     /// A `source` needs no store to read a file. Its signal is no better than that file.

@@ -22,6 +22,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use whip_core::Text;
 use whip_core::catalogue::Kind;
 use whip_core::ir::{Target, Workflow};
+use whip_core::sure;
 
 /// One version of one workflow.
 #[derive(Clone, Copy)]
@@ -115,6 +116,8 @@ struct Tracer<'a> {
     folders: Folders<'a>,
     /// The handles that each unit's stores count as.
     stores: HashMap<(usize, Text, bool), Vec<Text>>,
+    /// For each unit, the rules and positions of the statements whose values may not fit.
+    unsure: Vec<HashSet<(Text, usize)>>,
     without: Option<Premise>,
     /// The workflows that are invoked, or are an agent's tools.
     children: HashSet<(usize, &'a str)>,
@@ -139,8 +142,14 @@ pub(crate) fn trace(units: &[Unit], governance: &Governance, variation: Variatio
     }
     let orders: Vec<_> =
         versions.iter().map(|it| Order::of(it, !variation.ignores_order)).collect();
+    let unsure = |Unit { workflow, bundle, .. }: &Unit| {
+        let child = |name: &str| Some(&units[by_name.get(&(*bundle, name))?.1].workflow.program);
+        let risks = sure::analyse_among(&workflow.program, &child).risks;
+        risks.into_iter().map(|risk| (risk.rule, risk.statement)).collect()
+    };
     let mut tracer = Tracer {
         units,
+        unsure: units.iter().map(unsure).collect(),
         by_name,
         orders: &orders,
         policy: &governance.policy,

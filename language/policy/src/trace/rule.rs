@@ -71,6 +71,7 @@ pub(super) struct RuleTracer<'t, 'a> {
     pub frames: Vec<Frame>,
     pub frame: FrameId,
     pub ways: Vec<Ways>,
+    statements_begun: usize,
     notes: std::slice::Iter<'a, StatementNotes>,
     pub place: Place,
     /// Those of the present statement.
@@ -113,6 +114,7 @@ impl<'t, 'a> RuleTracer<'t, 'a> {
             frames: Vec::new(),
             frame: 0,
             ways: Vec::new(),
+            statements_begun: 0,
             notes: notes.map(|notes| notes.statements.iter()).unwrap_or_default(),
             place: head,
             projections: &[],
@@ -151,6 +153,7 @@ impl<'t, 'a> RuleTracer<'t, 'a> {
     pub fn block(&mut self, statements: &'a [Statement]) {
         for statement in statements {
             self.projections = &[];
+            self.statements_begun += 1;
             match statement {
                 Statement::Await(inner) => self.continuation(inner),
                 Statement::Branch(arms) => self.branch(arms),
@@ -172,7 +175,7 @@ impl<'t, 'a> RuleTracer<'t, 'a> {
         if let Some(notes) = self.notes.next() {
             (self.place, self.projections) = (notes.place, &notes.projections);
         }
-        self.note_faults(statement);
+        self.note_faults(statement, self.statements_begun - 1);
         self
     }
 

@@ -96,11 +96,14 @@ impl RuleTracer<'_, '_> {
                 Value { shape: item.shape.clone(), ..self.combine(vec![item, key]) }
             }
             Expr::Fit(inner, _) => self.value(inner),
-            Expr::Count(query) => self.query(query, "queries"),
+            Expr::Count(query) => self.query(query, None, "queries"),
+            Expr::Aggregate(_, query, each) => self.query(query, Some(each), "queries"),
             Expr::Length(inner) => Value::of(self.value(inner).node),
             Expr::Compare(_, left, right) if is_null(left) || is_null(right) => {
                 match if is_null(left) { &**right } else { &**left } {
                     Expr::Effect(sites) => Value::of(self.requested(sites, false)),
+                    // Whether a value fits depends on all its fields.
+                    tested @ Expr::Fit(..) => self.whole(tested),
                     tested => Value::of(self.value(tested).node),
                 }
             }
@@ -117,6 +120,7 @@ impl RuleTracer<'_, '_> {
             | Expr::And(_)
             | Expr::Or(_)
             | Expr::Arithmetic(..)
+            | Expr::Round(..)
             | Expr::Compare(..)
             | Expr::In(..) => {
                 let parts = expr.operands().into_iter().map(|part| self.whole(part)).collect();
@@ -181,8 +185,9 @@ impl RuleTracer<'_, '_> {
         Value { node: self.graph().join([node, waited]), shape }
     }
 
-    /// The value has the shape of no record: a count hands on none of its rows.
-    pub fn query(&mut self, Query { source, filter }: &Query, verb: &'static str) -> Value {
+    /// `each` is what an aggregate takes of a row. Nothing else of the rows is handed on.
+    pub fn query(&mut self, query: &Query, each: Option<&Expr>, verb: &'static str) -> Value {
+        let Query { source, filter } = query;
         let is_seen = !self.is_in_guard || self.all.has(Premise::GuardQueries);
         let (class, node) = match source {
             Source::Facts(name) | Source::Effects(name) if !is_seen => (name.clone(), None),
@@ -196,8 +201,9 @@ impl RuleTracer<'_, '_> {
         };
         self.rows.push((class, node));
         let filter = filter.as_ref().and_then(|filter| self.whole(filter).node);
+        let each = each.and_then(|each| self.whole(each).node);
         self.rows.pop();
-        Value::of(self.graph().join([node, filter]))
+        Value::of(self.graph().join([node, filter, each]))
     }
 }
 

@@ -1,14 +1,14 @@
 //! Types as sets of values. They say more than the IR's: a value may be absent, or a bare object.
 
+use crate::Text;
+use crate::ir::Condition;
+use crate::value::Value;
 use indexmap::{IndexMap, IndexSet};
 use serde::{Serialize, Serializer};
 use std::collections::BTreeMap;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
-use whip_core::Text;
-use whip_core::ir::Condition;
-use whip_core::value::Value;
 
 /// The most members that a message shows.
 const MAX_SHOWN: usize = 8;

@@ -1,9 +1,9 @@
 //! The fields of a type, and whether every value of one type fits another.
 
 use super::types::{Field, Fields, Member, Type};
+use crate::Text;
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
-use whip_core::Text;
 
 /// The fields of each [`Member::Class`].
 #[derive(Default)]

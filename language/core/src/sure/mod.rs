@@ -18,10 +18,10 @@ pub use given::{ANSWER, FAILURE_FIELDS, MILESTONE, TOKEN_COUNTS, TURN_FIELDS};
 pub use given::{RuleTyping, SiteTyping, Typing};
 pub use types::{Field, Member, Object, Type};
 
+use crate::Text;
+use crate::ir::Program;
 use serde::Serialize;
 use std::collections::BTreeMap;
-use whip_core::Text;
-use whip_core::ir::Program;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Analysis {
@@ -33,7 +33,7 @@ pub struct Analysis {
 #[derive(Clone, Debug, Serialize)]
 pub struct Risk {
     pub rule: Text,
-    /// Its position among [`whip_core::ir::Rule::statements`].
+    /// Its position among [`crate::ir::Rule::statements`].
     pub statement: usize,
     pub kind: RiskKind,
     #[serde(skip)]

@@ -4,10 +4,10 @@ use super::RiskKind;
 use super::context::fingerprint;
 use super::statement::Checker;
 use super::types::{Member, Type};
+use crate::Text;
+use crate::ir::Expr;
+use crate::value::Value;
 use std::collections::HashMap;
-use whip_core::Text;
-use whip_core::ir::Expr;
-use whip_core::value::Value;
 
 pub const AN_INT: &str = "an int";
 

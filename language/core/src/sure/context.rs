@@ -2,13 +2,13 @@
 
 use super::relations::Classes;
 use super::types::{Member, Type};
+use crate::Text;
+use crate::ir::{CompareOp, Expr, Site};
+use crate::state::Settled;
+use crate::value::Value;
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
-use whip_core::Text;
-use whip_core::ir::{CompareOp, Expr, Site};
-use whip_core::state::Settled;
-use whip_core::value::Value;
 
 /// How many levels, and how many operands on each, go into a fingerprint.
 const SAMPLED: usize = 4;

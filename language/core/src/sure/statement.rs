@@ -5,8 +5,8 @@ use super::context::{Context, Memory};
 use super::given::{Given, RuleTyping, SiteTyping};
 use super::types::{Member, Type};
 use super::{Risk, RiskKind};
-use whip_core::Text;
-use whip_core::ir::{Await, Expr, Request, Resolve, Rule, Statement, Target, Trigger};
+use crate::Text;
+use crate::ir::{Await, Expr, Request, Resolve, Rule, Statement, Target, Trigger};
 
 pub(super) struct Checker<'a, 'p, 'w> {
     pub given: &'a Given<'p, 'w>,

@@ -5,12 +5,12 @@
 
 use super::relations::Classes;
 use super::types::{Field, Member, Object, Type};
+use crate::Text;
+use crate::catalogue::{Holds, Kind};
+use crate::ir::{self, Expr, Program, Request, Source, Statement, Target};
+use crate::value::Value;
 use serde::Serialize;
 use std::collections::{BTreeMap, HashMap, HashSet};
-use whip_core::Text;
-use whip_core::catalogue::{Holds, Kind};
-use whip_core::ir::{self, Expr, Program, Request, Source, Statement, Target};
-use whip_core::value::Value;
 
 /// The facts of an answer and of a milestone.
 pub const ANSWER: &str = "human.answer.received";

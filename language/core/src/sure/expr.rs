@@ -5,9 +5,9 @@ use super::blame::{AN_INT, Culprit};
 use super::given::{SiteTyping, interruption, usage};
 use super::statement::Checker;
 use super::types::{Member, Type};
-use whip_core::Text;
-use whip_core::ir::{ArithmeticOp, CompareOp, Expr, Fold, Predicate, Query, Site, Trigger};
-use whip_core::state::Settled;
+use crate::Text;
+use crate::ir::{ArithmeticOp, CompareOp, Expr, Fold, Predicate, Query, Site, Trigger};
+use crate::state::Settled;
 
 const A_QUANTITY: &str = "a number or a duration";
 
