@@ -169,8 +169,11 @@ impl Driver<'_> {
         }
         instance.transact_seeing(|kernel, sink, lifecycle| {
             Item::of(number, &question, lifecycle, now).accepts(reply)?;
-            let value = shaped(lifecycle.program(), &Type::Class(RECEIVED.into()), &answer);
             // A revision may have dropped every ask, while this firing keeps its old program.
+            let mut programs = lifecycle.timeline.versions.iter().map(|it| &it.index.program);
+            let asking = programs.rfind(|it| it.classes.contains_key(RECEIVED));
+            let asking = asking.ok_or(Refusal::UnknownEffect)?;
+            let value = shaped(asking, &Type::Class(RECEIVED.into()), &answer);
             if lifecycle.program().classes.contains_key(RECEIVED) {
                 let key = format!("answer:{id}").into();
                 let admit = Command::Admit { class: RECEIVED.into(), value: value.clone(), key };
