@@ -1,8 +1,8 @@
-//! The real folder in which a thread's runs keep their files.
+//! The real folder in which a case's runs keep their files.
 
 use super::generate::vocabulary::{FOLDERS, INNER, LINK, SCRIPTS};
 use serde_json::{Map, json};
-use std::cell::{Cell, OnceCell};
+use std::cell::Cell;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::{fs, io};
@@ -30,10 +30,8 @@ pub(super) fn places() -> impl Iterator<Item = Place> {
 }
 
 impl Folder {
-    pub fn of_this_thread() -> Result<Rc<Self>, String> {
-        thread_local!(static FOLDER: OnceCell<Result<Rc<Folder>, String>> = const { OnceCell::new() });
-        let make = || Self::make().map_err(|why| format!("cannot make a scratch folder: {why}"));
-        FOLDER.with(|folder| folder.get_or_init(|| make().map(Rc::new)).clone())
+    pub fn new() -> Result<Rc<Self>, String> {
+        Self::make().map(Rc::new).map_err(|why| format!("cannot make a scratch folder: {why}"))
     }
 
     fn make() -> io::Result<Self> {

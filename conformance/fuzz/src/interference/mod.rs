@@ -30,6 +30,7 @@ use programs::{Compiled, Programs};
 use serde::Serialize;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use whip_conformance::suite::write_case;
 use whip_core::dice::Dice;
 use whip_core::ir::Workflow;
@@ -105,9 +106,10 @@ impl Checker {
     ) -> Result<Report, String> {
         let mut report = Report { seed: driver.seed, ..Report::default() };
         let run = |number| {
-            let (case, programs, refused) = self.case(driver.seed, number)?;
+            let folder = Folder::new()?;
+            let (case, programs, refused) = self.case(driver.seed, number, &folder);
             let outcome = self
-                .compare(&case, &programs)
+                .compare(&case, &programs, &folder)
                 .map_err(|problem| format!("case {number} cannot be run: {problem}"))?;
             Ok((outcome, case, refused))
         };
@@ -145,22 +147,27 @@ impl Checker {
     }
 
     /// Also gives how many programs were refused before this one.
-    fn case(&self, seed: u64, number: u64) -> Result<(Case, Programs, u64), String> {
-        let (mut dice, folder) = (Dice::new(seed).nth(number), Folder::of_this_thread()?);
+    fn case(&self, seed: u64, number: u64, folder: &Folder) -> (Case, Programs, u64) {
+        let mut dice = Dice::new(seed).nth(number);
         let mut draw = || {
             let draft = generate::draft(dice.split());
             let programs = Programs::of(&draft.sources).ok()?;
-            let check = |policy: &str| self.denials(&programs, policy, &folder);
+            let check = |policy: &str| self.denials(&programs, policy, folder);
             let policy = labels::tight_policy(&draft, dice.split(), check)?;
             Some((Case { draft, policy, dice: dice.split() }, programs))
         };
         let drawn = (0..).find_map(|refused| draw().map(|(case, it)| (case, it, refused)));
-        Ok(drawn.expect("there is no last attempt"))
+        drawn.expect("there is no last attempt")
     }
 
     /// Runs the programs twice for an observer on each axis, and for one of declassifications.
-    fn compare(&self, case: &Case, programs: &Programs) -> Result<Outcome, String> {
-        let (mut outcome, folder) = (Outcome::default(), Folder::of_this_thread()?);
+    fn compare(
+        &self,
+        case: &Case,
+        programs: &Programs,
+        folder: &Rc<Folder>,
+    ) -> Result<Outcome, String> {
+        let mut outcome = Outcome::default();
         let policy = Policy::parse(&case.policy).expect("a policy is well formed");
         let (terms, handles, dice) = (&Terms::new(&case.policy)?, &case.draft.handles, case.dice);
         let axes = [(Axis::Confidentiality, 0), (Axis::Integrity, 1)];
@@ -172,7 +179,7 @@ impl Checker {
             let (answers, without) = (Answers::for_observer(observer, handles), self.without);
             let run = |is_changed| {
                 let world = World { observer, terms, without, handles, dice, is_changed, answers };
-                run::run(programs, &world, &folder)
+                run::run(programs, &world, folder)
             };
             let one = match first.take().filter(|(shared, _)| *shared == answers) {
                 Some((_, trace)) => trace,
@@ -192,11 +199,11 @@ impl Checker {
 
     /// Drops the revision and the peer if it can, and shrinks each program that is left.
     fn smallest(&self, case: Case, mut difference: String) -> Result<Leak, String> {
-        let (folder, mut sources) = (Folder::of_this_thread()?, case.draft.sources.clone());
+        let (folder, mut sources) = (Folder::new()?, case.draft.sources.clone());
         let mut leaks = |sources: &Sources| {
             let programs = Programs::of(sources).ok();
             let accepted = programs.filter(|it| self.denials(it, &case.policy, &folder).is_empty());
-            let still = accepted.and_then(|it| self.compare(&case, &it).ok()?.difference);
+            let still = accepted.and_then(|it| self.compare(&case, &it, &folder).ok()?.difference);
             still.map(|still| difference = still).is_some()
         };
         let alone = Sources { program: sources.program.clone(), ..Sources::default() };

@@ -39,15 +39,24 @@ const LIKELY_CASES: &[(Premise, u64)] = &[
 
 #[test]
 fn without_each_premise_a_program_leaks_that_the_whole_checker_denies() {
-    let (whole, folder) = (Checker { without: None }, Folder::of_this_thread().unwrap());
+    let (whole, folder) = (Checker { without: None }, Folder::new().unwrap());
     for premise in Premise::ALL {
         let checker = Checker { without: Some(premise) };
         let leaks = |number| {
-            let (case, programs, _) = checker.case(1, number).unwrap();
+            let (case, programs, _) = checker.case(1, number, &folder);
             !whole.denials(&programs, &case.policy, &folder).is_empty()
-                && checker.compare(&case, &programs).unwrap().difference.is_some()
+                && checker.compare(&case, &programs, &folder).unwrap().difference.is_some()
         };
         let likely = LIKELY_CASES.iter().filter(|it| it.0 == premise).map(|it| it.1);
         assert!(likely.chain(1..=3000).any(leaks), "{}", premise.name());
     }
+}
+
+#[test]
+fn a_campaign_stops_at_its_first_leak_and_shrinks_it() {
+    let checker = Checker { without: Some(Premise::Counters) };
+    let report = checker.first_leak(Driver::new(1, 3000), |_| {}).unwrap();
+    let Leak { sources, .. } = report.leak.unwrap();
+    assert!(sources.program.contains("consume"), "{}", sources.program);
+    assert!(sources.program.lines().filter(|line| !line.is_empty()).count() < 30);
 }
