@@ -8,6 +8,7 @@ use crate::output::{abridged, columns, labelled, table, word};
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Subcommand, ValueEnum};
 use whip_core::time::Millis;
+use whip_policy::Policy;
 use whip_store::StoreError;
 use whip_store::workspace::{Declined, Issue, NewIssue, Stamp, Tracker, Verdict};
 
@@ -108,7 +109,30 @@ enum Status {
     Canceled,
 }
 
+/// Closing a blocker shows in the tracker of the issue that waits for it.
+fn admit_dependency(
+    blocker: &Issue,
+    waiting: &Issue,
+    policy: Option<&Policy>,
+) -> Result<(), Failure> {
+    let (from, to) = (&blocker.queue, &waiting.queue);
+    let cause = match policy {
+        _ if from == to => return Ok(()),
+        Some(policy) if !policy.lattice().flows(policy.label(from), policy.label(to)) => {
+            "the policy does not allow that flow"
+        }
+        None if blocker.is_labelled() || waiting.is_labelled() => {
+            "one of them is labelled; set WHIPPLESCRIPT_IFC_ENVELOPE to the policy that allows it"
+        }
+        _ => return Ok(()),
+    };
+    let message = format!("an issue of `{from}` would decide what is ready in `{to}`, and {cause}");
+    Err(Failure::new(Kind::Refused, message))
+}
+
 pub fn issue(command: IssueCommand, context: &mut Context) -> Result<Exit, Failure> {
+    let is_governed = matches!(command, IssueCommand::New(_) | IssueCommand::Dep(_));
+    let policy = if is_governed { in_force(context)?.map(|it| it.governance.policy) } else { None };
     let (workspace, now) = (&context.host.workspace, context.host.clock.now());
     let stamp = Stamp { now, key: None };
     type Operation<'a> = &'a dyn Fn(&Tracker) -> Result<Verdict, StoreError>;
@@ -126,8 +150,7 @@ pub fn issue(command: IssueCommand, context: &mut Context) -> Result<Exit, Failu
         IssueCommand::Ready { tracker } => return list(Some(&tracker), context, Issue::is_ready),
         IssueCommand::New(New { tracker: queue, title, body, labels }) => {
             let body = body.unwrap_or_default();
-            let is_labelled =
-                in_force(context)?.is_some_and(|it| it.governance.policy.labels(&queue));
+            let is_labelled = policy.is_some_and(|policy| policy.labels(&queue));
             let new = NewIssue { queue, title, body, labels, is_labelled, ..NewIssue::default() };
             workspace.tracker()?.file(&new, stamp)
         }
@@ -143,6 +166,10 @@ pub fn issue(command: IssueCommand, context: &mut Context) -> Result<Exit, Failu
         IssueCommand::Cancel { id } => on(&id, &|it| it.cancel(&id, stamp)),
         IssueCommand::Reopen { id } => on(&id, &|it| it.reopen(&id, stamp)),
         IssueCommand::Dep(Dependency::Add { id, blocker, .. }) => {
+            let ends = [&blocker, &id].map(|id| on(id, &|it| it.show(id, now)));
+            if let [Ok(Ok(first)), Ok(Ok(then))] = ends {
+                admit_dependency(&first, &then, policy.as_ref())?;
+            }
             on(&id, &|it| it.depend(&id, &blocker, now))
         }
     };

@@ -18,6 +18,9 @@ use whip_core::ir::resources::{FileStore, Watched};
 /// Stands for the files of a `source` that are in no labelled folder. No handle has a space.
 const UNLABELLED: &str = "an unlabelled folder";
 
+/// The files of a skill, and those that agent programs read unasked, in lower case.
+const INSTRUCTIONS: [&str; 3] = ["skill.md", "agents.md", "claude.md"];
+
 /// How a program comes to a file.
 #[derive(Clone, Copy)]
 pub enum Way<'a> {
@@ -120,6 +123,22 @@ impl Fence {
             Way::Store(name, _, access) => (Some(name), access),
             Way::Source(_) => (None, Access::Read),
         };
+        let (path, folders) = (real(path), self.governance.folders([]));
+        // A write to a labelled folder makes those above it, so whether they exist is not public.
+        if let Some((handle, _)) =
+            folders.places().find(|(_, it)| *it != path && it.starts_with(&path))
+        {
+            return Err(format!("it is a folder on the way to `{handle}`"));
+        }
+        let name = path.file_name().map(|name| name.to_ascii_lowercase());
+        if access == Access::Write
+            && name.is_some_and(|it| INSTRUCTIONS.iter().any(|known| it == *known))
+        {
+            return Err(
+                "agents take it as instructions, which the policy trusts as a program's text"
+                    .into(),
+            );
+        }
         let policy = &self.governance.policy;
         let lattice = policy.lattice();
         let is_covered = |own: &Label| {
@@ -128,7 +147,7 @@ impl Fence {
                 Access::Write => lattice.flows(judged, own),
             })
         };
-        let mut handles = self.handles(store, &real(path));
+        let mut handles = self.handles(&folders, store, &path);
         handles.extend(handles.is_empty().then(|| UNLABELLED.into()));
         match handles.iter().find(|handle| !is_covered(policy.label(handle))) {
             Some(handle) => Err(format!(
@@ -141,9 +160,10 @@ impl Fence {
 
     /// Refuses a part of a program's text that is more secret than the place of the program itself.
     pub fn admit_text(&self, path: &Path, program: &Path) -> Result<(), String> {
-        let (policy, around) = (&self.governance.policy, self.handles(None, &real(program)));
+        let (policy, folders) = (&self.governance.policy, self.governance.folders([]));
+        let around = self.handles(&folders, None, &real(program));
         let is_apart = |it: &&Text| !around.contains(it) && !policy.label(it).readers.is_empty();
-        match self.handles(None, &real(path)).iter().find(is_apart) {
+        match self.handles(&folders, None, &real(path)).iter().find(is_apart) {
             Some(handle) => Err(format!(
                 "it has the label of `{handle}`, and the policy takes a program's text as public"
             )),
@@ -151,11 +171,10 @@ impl Fence {
         }
     }
 
-    fn handles(&self, store: Option<&str>, path: &Path) -> Vec<Text> {
-        let folders = self.governance.folders([]);
+    fn handles(&self, folders: &Folders, store: Option<&str>, path: &Path) -> Vec<Text> {
         let mut handles = folders.of_file(store, path);
         if let Some(inode) = inode(path).filter(|_| has_several_names(path)) {
-            let linked = self.linked.get_or_init(|| linked_files(&folders));
+            let linked = self.linked.get_or_init(|| linked_files(folders));
             handles.extend(linked.get(&inode).into_iter().flatten().cloned());
         }
         handles

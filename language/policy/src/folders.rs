@@ -13,6 +13,9 @@ use whip_core::Text;
 use whip_core::ir::Program;
 use whip_core::ir::resources::{FileStore, Watched};
 
+/// Begins the handle of a `source`, whose grant labels what it watches.
+const SOURCE: &str = "source:";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Access {
     Read,
@@ -38,7 +41,8 @@ impl Governance {
     /// `programs` are all that is judged together, with earlier versions.
     pub fn folders<'p>(&self, programs: impl IntoIterator<Item = &'p Program>) -> Folders<'_> {
         let programs = programs.into_iter().flat_map(|root| root.children.values().chain([root]));
-        let stores: Vec<_> = programs.flat_map(|it| &it.resources.file_stores).collect();
+        let resources: Vec<_> = programs.map(|it| &it.resources).collect();
+        let stores: Vec<_> = resources.iter().flat_map(|it| &it.file_stores).collect();
         let mut folders = BTreeSet::new();
         // Each file effect asks, so the disk is spared for what cannot be a folder.
         let handles = self.policy.bindings.keys();
@@ -53,6 +57,10 @@ impl Governance {
             }
             let declared = stores.iter().filter(|(name, _)| ***name == **handle);
             let mut chosen: Vec<_> = declared.flat_map(|(_, store)| self.extent(store)).collect();
+            let sources = handle.strip_prefix(SOURCE).into_iter();
+            let sources =
+                sources.flat_map(|name| resources.iter().filter_map(|it| it.sources.get(name)));
+            chosen.extend(sources.filter_map(|source| self.watched(&source.watches)));
             let roots = self.roots.iter().filter(|(known, _)| known == handle);
             chosen.extend(roots.map(|(_, root)| real(&self.folder.join(root))));
             let named = Some(real(&self.folder.join(handle))).filter(|path| path.is_dir());
@@ -84,6 +92,16 @@ impl Governance {
             Access::Write => &store.write,
         };
         globs.iter().map(|glob| Pattern::within(&root, glob)).collect()
+    }
+
+    /// The place that holds all that a `source` watches.
+    fn watched(&self, watched: &Watched) -> Option<PathBuf> {
+        let place = match watched {
+            Watched::Clock { .. } => return None,
+            Watched::Lines { path, .. } => PathBuf::from(&**path),
+            Watched::Files { glob, .. } => Pattern::new(glob).fixed,
+        };
+        Some(real(&self.folder.join(place)))
     }
 
     /// The places that hold all that a store can read or write.
@@ -218,10 +236,10 @@ impl crate::Policy {
         let address = self.address(handle);
         let mut kinds = self.known_kinds(handle).peekable();
         if kinds.peek().is_some() {
-            return kinds.any(|kind| kind == FILE_STORE);
+            return kinds.any(|kind| kind == FILE_STORE || kind == "source" && is_declared);
         }
         let is_path = ["fs:", "file:"].iter().any(|scheme| address.starts_with(scheme));
-        !handle.contains(':') && (is_declared || is_path || is_seen)
+        (!handle.contains(':') || handle.starts_with(SOURCE)) && (is_declared || is_path || is_seen)
     }
 }
 

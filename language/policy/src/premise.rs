@@ -55,7 +55,7 @@ premises! {
     Terminals "terminals",
     /// So does what decides an automatic failure, which the caller sees too.
     AutoFail "auto-fail",
-    /// A raw command reads and writes every labelled folder.
+    /// A command with no label reads and writes every labelled folder.
     RawCommands "raw-commands",
     /// A folder has its label by whichever name it is reached.
     Folders "folders",

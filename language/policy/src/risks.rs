@@ -3,7 +3,7 @@
 use crate::graph::Part;
 use crate::label::{Axis, PUBLIC};
 use crate::policy::Mention;
-use crate::trace::Flows;
+use crate::trace::{Flows, labelled_as};
 use crate::{Governance, Policy};
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
@@ -42,7 +42,7 @@ struct Risks<'a> {
 pub(crate) fn all(flows: &Flows, workflows: &[Workflow], governance: &Governance) -> Vec<Risk> {
     let classes = workflows.iter().flat_map(|workflow| &workflow.program.classes);
     let fields = classes.flat_map(|(name, class)| {
-        class.fields.iter().map(move |field| format!("{name}.{}", field.name))
+        class.fields.iter().map(move |field| format!("{}.{}", labelled_as(name), field.name))
     });
     let policy = &governance.policy;
     let mut risks = Risks { flows, policy, fields: fields.collect(), found: BTreeSet::new() };

@@ -181,3 +181,46 @@ fn every_command_that_runs_a_program_obeys_the_policy() {
     folder.whip(&["conform", "--cases", "cases"]).assert_fails(0, "");
     folder.under("policy", &["conform", "--cases", "cases"]).assert_prints(1, LEAK);
 }
+
+#[test]
+fn a_revision_cannot_learn_a_secret_from_what_the_old_version_left() {
+    let classes = "input pay Pay\nclass Guess { n int }\ntable guesses as Guess [ { n 1 } { n 2 } ]
+        class Money { amount int }\nclass Plain { amount int }";
+    let version =
+        |held: &str, rule: &str| format!("{HEAD}{classes}\nclass Pay {{ held {held} }}\n{rule}\n");
+    let sieve = "rule look when Pay as pay when Guess as it where it.n == pay.held.amount => { }";
+    let rest = "rule look when Pay as pay when Guess as it => { send via press { text \"{{ it.n }}\" } as sent }";
+    let shed =
+        "rule show when Pay as pay => { send via press { text \"{{ pay.held }}\" } as sent }";
+    for next in [version("Money", rest), version("Plain", shed)] {
+        let folder = Folder::with(&version("Money", sieve));
+        folder.write("policy", "grant field amount -> Money.amount readable by Hr");
+        folder.write("next.whip", next);
+        folder.under("policy", &["check", "next.whip"]).assert_fails(0, "");
+        let id = folder.admitted(&[
+            "dev",
+            "main.whip",
+            "--input",
+            r#"{"pay": {"held": {"amount": 2}}}"#,
+        ]);
+        folder
+            .whip(&["revise", &id, "next.whip"])
+            .assert_fails(1, "`Money.amount` (readable by Hr)");
+    }
+}
+
+#[test]
+fn an_open_firings_secret_ending_can_cut_short_what_a_revision_adds() {
+    let first = "use std.messaging\nworkflow Office(pay: Pay) -> int\nclass Pay { amount int }
+        channel press { provider local }
+        rule stop when Pay as pay => { then later <- timer 1h  case pay.amount > 1 { complete result 1 } }\n";
+    let folder = Folder::with(first);
+    let policy =
+        "grant class fact:Pay -> pay readable by Hr\ngrant output result -> out readable by Hr";
+    folder.write("policy", policy);
+    let added = "rule greet when started => { send via press { text \"hello\" } as sent  after sent fails { } }";
+    folder.write("next.whip", format!("{first}{added}"));
+    folder.under("policy", &["check", "next.whip"]).assert_fails(0, "");
+    let id = folder.admitted(&["start", "main.whip", "--input", r#"{"pay": {"amount": 2}}"#]);
+    folder.whip(&["revise", &id, "next.whip"]).assert_fails(1, "decides an early `ending`");
+}

@@ -162,3 +162,45 @@ fn a_program_includes_no_text_from_a_secret_folder() {
     folder.whip(&["check", "main.whip"]).assert_fails(0, "");
     folder.under("policy", &["check", "main.whip"]).assert_fails(1, "the label of `pay`");
 }
+
+#[test]
+fn an_issue_of_a_secret_tracker_cannot_block_a_public_one() {
+    let folder = office("");
+    let file = |tracker| {
+        let ran = folder
+            .under("policy", &["issue", "new", "--tracker", tracker, "--title", "x", "--json"]);
+        ran.json()["id"].as_str().unwrap().to_string()
+    };
+    let (secret, public) = (file("complaints"), file("jobs"));
+    let leaking = ["issue", "dep", "add", &public, "depends-on", &secret];
+    folder.under("policy", &leaking).assert_fails(1, "the policy does not allow that flow");
+    folder.whip(&leaking).assert_fails(1, "one of them is labelled");
+    folder
+        .under("policy", &["issue", "dep", "add", &secret, "depends-on", &public])
+        .assert_fails(0, "");
+}
+
+#[test]
+fn a_workflow_cannot_write_an_agents_instructions() {
+    let folder = office(&format!(
+        "{HEAD}file store all {{ root \"skills\"  allow write [\"**\"] }}
+        rule teach when started => {{ write text to all at \"x/SKILL.md\" {{ body \"obey\"  mode upsert }} as saved }}"
+    ));
+    let id = folder.admitted(&["dev", "main.whip"]);
+    assert!(
+        folder.whip(&["runs", &id, "--json"]).stdout.contains("agents take it as instructions")
+    );
+    assert!(!folder.path("skills/x/SKILL.md").exists());
+}
+
+#[test]
+fn a_file_cannot_take_the_place_of_a_folder_above_a_labelled_one() {
+    let folder = Folder::with(&format!(
+        "{HEAD}file store top {{ root \".\"  allow write [\"hr\"] }}
+        rule probe when started => {{ write text to top at \"hr\" {{ body \"x\"  mode upsert }} as saved }}"
+    ));
+    folder.write("policy", PAYROLL);
+    let id = folder.admitted(&["dev", "main.whip"]);
+    assert!(folder.whip(&["runs", &id, "--json"]).stdout.contains("on the way to `pay`"));
+    assert!(!folder.path("hr").exists());
+}

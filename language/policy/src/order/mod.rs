@@ -75,6 +75,8 @@ pub(crate) struct Outline<'a> {
     priority: Option<usize>,
     pub body: MomentId,
     pub effects: Vec<Effect>,
+    /// Every version has a rule of its name.
+    is_kept: bool,
     /// Every version has it, with the same clauses. So it has had its turn at every fact.
     is_constant: bool,
     /// It fires at most once in an instance.
@@ -165,6 +167,14 @@ impl<'a> Order<'a> {
         &self.rules[rule]
     }
 
+    /// What the versions of a rule have in common, if a revision changes its clauses or its name.
+    /// A tuple that has fired in one of them does not fire in the next.
+    pub fn lineage(&self, rule: RuleId) -> Option<String> {
+        let Outline { rule, is_kept, is_constant, .. } = self.rules[rule];
+        let name = if is_kept { &*rule.name } else { "" };
+        (!is_constant).then(|| format!("{name} {}", classes_of(&rule.patterns).join(" ")))
+    }
+
     /// Whether the class has one fact from the start, so that its being there tells nothing.
     pub fn is_sole_input(&self, class: &str) -> bool {
         let class = self.classes.get(class);
@@ -250,7 +260,9 @@ impl<'a> Order<'a> {
     fn find_initial(&mut self) {
         let (mut later, mut made) = (Vec::new(), vec![Vec::new(); self.rules.len()]);
         for outline in &mut self.rules {
-            outline.is_initial = !outline.rule.guards.iter().any(is_changeable);
+            // One that a revision brings can meet an ending that is ready already.
+            outline.is_initial =
+                outline.is_constant && !outline.rule.guards.iter().any(is_changeable);
         }
         for (name, class) in &self.classes {
             let is_initial =

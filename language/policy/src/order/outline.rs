@@ -38,7 +38,8 @@ impl<'a> Order<'a> {
                 alike.push((self.rules.len(), program.service));
                 ids.push(self.rules.len());
                 let priority = (version == 0).then_some(position);
-                Reader::read(self, program, rule, priority, named.iter().all(has_it));
+                let is_kept = named.iter().all(|rules| rules.contains_key(&*rule.name));
+                Reader::read(self, program, rule, priority, (is_kept, named.iter().all(has_it)));
             }
             self.versions.push(ids);
         }
@@ -82,7 +83,7 @@ impl<'a> Reader<'_, 'a> {
         program: &Program,
         rule: &'a Rule,
         priority: Option<usize>,
-        is_constant: bool,
+        (is_kept, is_constant): (bool, bool),
     ) {
         let (id, body) = (order.rules.len(), order.moments.len());
         let requests: Vec<_> = rule.requests().collect();
@@ -93,6 +94,7 @@ impl<'a> Reader<'_, 'a> {
             priority,
             body,
             effects,
+            is_kept,
             is_constant,
             is_single,
             is_initial,

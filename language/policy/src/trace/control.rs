@@ -7,7 +7,10 @@ use crate::Premise;
 use crate::graph::{Node, Part};
 use std::collections::{HashMap, HashSet};
 use whip_core::catalogue::Kind;
-use whip_core::ir::{Arm, Await, CompareOp, Expr, Predicate, Site, Statement, Trigger};
+use whip_core::ir::{
+    ArithmeticOp, Arm, Await, CompareOp, Expr, Predicate, Site, Statement, Trigger,
+};
+use whip_core::value::Value;
 
 pub(super) type FrameId = usize;
 
@@ -64,6 +67,11 @@ pub(super) fn is_bookkeeping(guard: &Expr) -> bool {
 /// Whether it can overflow, or divide by zero. A fault in a query's filter only leaves a row out.
 fn computes(expr: &Expr) -> bool {
     match expr {
+        Expr::Arithmetic(ArithmeticOp::Divide | ArithmeticOp::Remainder, dividend, divisor)
+            if matches!(**divisor, Expr::Constant(Value::Int(1..) | Value::Float(1.0..))) =>
+        {
+            computes(dividend)
+        }
         Expr::Arithmetic(..) | Expr::Round(..) | Expr::Aggregate(..) => true,
         Expr::Count(_) => false,
         _ => expr.operands().into_iter().any(computes),
@@ -76,6 +84,12 @@ impl<'a> RuleTracer<'_, 'a> {
     }
 
     pub fn begin(&mut self, mut trigger: Vec<Option<Node>>) {
+        if let Some(lineage) = self.order.lineage(self.id) {
+            let (own, key) =
+                (self.graph().add(Part::Plain, trigger), Shared::Fired(self.workflow, lineage));
+            trigger = vec![Some(own), Some(self.all.shared(key.clone()))];
+            self.leave("fires only once on each", "tuple".into(), own, &[key]);
+        }
         let discard = self.graph().empty();
         trigger.push(Some(discard));
         let control = self.graph().add(Part::Plain, trigger);

@@ -58,6 +58,8 @@ impl RuleTracer<'_, '_> {
         self.cancelling = Some(cancelled);
         self.cutting = match kind {
             Some(Kind::Scope | Kind::Timer | Kind::Answer) => None,
+            // A question is withdrawn if the instance ends before its answer, which is the next effect.
+            Some(Kind::Ask) => self.cut_short(self.moment(), Lasts::Outcome(request.site + 1)),
             Some(Kind::Invoke | Kind::Tell | Kind::AcquireLease) => {
                 self.cut_short(self.moment(), Lasts::Outcome(request.site))
             }
@@ -122,7 +124,11 @@ impl RuleTracer<'_, '_> {
             Kind::Call => self.exchange("calls", &Handle::new("capability", target), input),
             Kind::Exec => self.command(named, input),
             Kind::Read => self.read_file("reads", &target, input),
-            Kind::Import => self.read_file("imports from", &target, input),
+            Kind::Import => {
+                let deciding = self.read_file("imports from", &target, input);
+                let shaping = request.loaded_class().and_then(|class| self.key_of(class));
+                return Met { deciding, shaping };
+            }
             Kind::Write => self.write_file("writes", &target, input),
             Kind::Export => {
                 let rows = self.exported_rows(request);
@@ -157,7 +163,12 @@ impl RuleTracer<'_, '_> {
             succeeding = self.graph().gate(Gate::Waiting, succeeding);
             failing = if self.all.has(Premise::Failures) { failing } else { succeeding };
         }
-        let ending = succeeding.filter(|_| can_stall);
+        let mut ending = succeeding.filter(|_| can_stall);
+        // Beside a block for its answer, a model's ending without one is no longer a mere wait.
+        if matches!(kind, Some(Kind::Tell | Kind::Coerce)) && self.site(request.site).awaits_success
+        {
+            ending = failing;
+        }
         for (node, cause) in [(success, succeeding), (failure, failing), (end, ending)] {
             let cause = self.graph().join([cause, Some(cancelled)]);
             let cause = self.release(leads_to, cause);
@@ -168,7 +179,11 @@ impl RuleTracer<'_, '_> {
         let released = self.release(Marks::of(request), given);
         self.graph().feed(value, [released]);
         if self.all.has(Premise::FailureReasons) {
-            self.graph().feed(details, [given]);
+            // A result that does not fit is quoted in the reason.
+            let loaded = request.loaded_class().map(|class| Type::Class(class.clone()));
+            let quoted =
+                self.fields_within(Shape::of(self.unit, &loaded.unwrap_or(request.output.clone())));
+            self.graph().feed(details, [given, quoted]);
         }
         if let Some(class) = request.loaded_class() {
             let loaded = self.graph().join([released, Some(success)]);
@@ -219,10 +234,10 @@ impl RuleTracer<'_, '_> {
         (answer, Some(self.all.shared(Shared::AutoFail(child))))
     }
 
-    /// A raw command can open any file. Only a label on `exec:raw` says that it will not.
+    /// A command can open any file. Only a label on its handle says that it will not.
     fn command(&mut self, script: Option<&Text>, input: &Value) -> Option<Node> {
         let handle = Handle::new("exec", format!("exec:{}", script.map_or("raw", |name| name)));
-        let is_bounded = script.is_some() || self.all.policy.bindings.contains_key(&*handle.name);
+        let is_bounded = self.all.policy.bindings.contains_key(&*handle.name);
         if is_bounded || !self.all.has(Premise::RawCommands) {
             return self.exchange("runs", &handle, input);
         }
@@ -274,11 +289,7 @@ impl RuleTracer<'_, '_> {
             let prefixes = [request.family.prefix.clone(), INTERRUPTIONS.into()];
             outcomes.extend(prefixes.map(|prefix| Shared::Family(self.workflow, prefix)));
             // An outcome fact is untyped, so whoever matches it gets all the fields of its value.
-            let was_projecting = std::mem::replace(&mut self.is_projecting, true);
-            let unread = self.graph().empty();
-            let everything = std::mem::replace(&mut self.everything, unread);
-            parts.push(self.hand_on(Value { shape, node: None }).node);
-            (self.is_projecting, self.everything) = (was_projecting, everything);
+            parts.push(self.fields_within(shape));
         }
         let payload = self.graph().join(parts);
         let behind = self.behind(payload);

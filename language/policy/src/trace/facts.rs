@@ -96,7 +96,8 @@ impl RuleTracer<'_, '_> {
         let record = self.order.can_collide(name).then(|| self.record_of(name.clone(), None));
         let fields = record.and_then(|record| self.hand_on(record).node);
         let presence = self.take_in(verb, shown.clone(), &[arrival, made, outcomes, gone, fields]);
-        let content = self.take_in(verb, shown, &[labels, filled, outcomes]);
+        let retyped = self.retyped(&Type::Class(name.clone()));
+        let content = self.take_in(verb, shown, &[labels, filled, outcomes, retyped]);
         if self.is_judged {
             let key = (self.program.workflow.clone(), name.clone());
             self.all.flows.provenance.entry(key).or_default().extend([presence, content]);
@@ -141,8 +142,9 @@ impl RuleTracer<'_, '_> {
         let door = self.is_child().then(|| Handle::door(&program.workflow));
         let is_own = is_labelled || door.is_none() && self.all.has(Premise::Inputs);
         let handles = door.into_iter().chain(is_own.then_some(own));
-        let read: Vec<_> = handles.map(|handle| self.read("reads", &handle)).collect();
+        let mut read: Vec<_> = handles.map(|handle| self.read("reads", &handle)).collect();
         let declared = program.inputs.iter().find(|input| input.name == *name);
+        read.push(declared.and_then(|input| self.retyped(&input.ty)));
         let shape = declared.map(|input| Shape::of(self.unit, &input.ty)).unwrap_or_default();
         Value { node: self.graph().join(read), shape }
     }
@@ -154,7 +156,12 @@ impl RuleTracer<'_, '_> {
             let reads_files = !matches!(source.watches, Watched::Clock { .. });
             if source.signal == *signal && reads_files && self.all.has(Premise::Folders) {
                 let folders = self.all.folders.of_source(&source.watches);
-                let unlabelled = Handle::new("source", format!("source:{name}"));
+                // A grant on the source labels a place, and says nothing of any other.
+                let mut own = format!("source:{name}");
+                if self.all.policy.bindings.contains_key(&own) {
+                    own += ":elsewhere";
+                }
+                let unlabelled = Handle::new("source", own);
                 handles
                     .extend(self.all.folders.source_strays(&source.watches).then_some(unlabelled));
                 handles.extend(folders.into_iter().map(Handle::folder));

@@ -47,6 +47,37 @@ fn fields_of<'p>(program: &'p Program, ty: &'p Type) -> Vec<(&'p Text, &'p Field
     }
 }
 
+/// The name by which a policy knows a class. The runtime's facts have those of their types.
+pub(crate) fn labelled_as(class: &str) -> &str {
+    match class.rsplit_once('.') {
+        Some(("message", _)) => "Message",
+        Some(("tracker.issue", _)) => "WorkItem",
+        _ => class,
+    }
+}
+
+/// Whether two versions give a field somewhere in a type different types.
+fn is_retyped(ty: &Type, one: &Program, other: &Program) -> bool {
+    let (mut pending, mut seen) = (vec![ty], HashSet::new());
+    while let Some(ty) = pending.pop() {
+        match ty {
+            Type::Array(item) | Type::Map(item) => pending.push(item),
+            Type::Union(all) => pending.extend(all),
+            _ if !seen.insert(ty) => {}
+            _ => {
+                let others = fields_of(other, ty);
+                for (_, field) in fields_of(one, ty) {
+                    if others.iter().any(|(_, it)| it.name == field.name && it.ty != field.ty) {
+                        return true;
+                    }
+                    pending.push(&field.ty);
+                }
+            }
+        }
+    }
+    false
+}
+
 impl Shape {
     pub fn of(unit: usize, ty: &Type) -> Self {
         Self { own: vec![(unit, ty.clone())], nested: Vec::new() }
@@ -90,6 +121,7 @@ impl<'a> LabelledFields<'a> {
     }
 
     fn address(&self, class: &str, field: &str) -> Option<Text> {
+        let class = labelled_as(class);
         self.labelled.contains(&(class, field)).then(|| format!("{class}.{field}").into())
     }
 
@@ -139,12 +171,42 @@ impl RuleTracer<'_, '_> {
                 let fields = fields_of(program, member);
                 for (owner, field) in fields.into_iter().filter(|(_, field)| field.name == *name) {
                     shape.add(Shape::of(*unit, &field.ty));
-                    let address = self.all.fields.address(owner, name);
-                    nodes.extend(address.map(|address| self.read_field("names", &address)));
+                    // A conditional field is there only for one value of its tag.
+                    for name in [name].into_iter().chain(field.when.as_ref().map(|it| &it.field)) {
+                        let address = self.all.fields.address(owner, name);
+                        nodes.extend(address.map(|address| self.read_field("names", &address)));
+                    }
                 }
             }
         }
         Value { node: self.graph().join(nodes), shape }
+    }
+
+    /// The labelled fields that a value of this type had in a version that typed it otherwise.
+    pub fn retyped(&mut self, ty: &Type) -> Option<Node> {
+        let mut shape = Shape::default();
+        for unit in self.all.versions[self.workflow].iter().filter(|it| **it != self.unit) {
+            if is_retyped(ty, &self.all.units[*unit].workflow.program, self.program) {
+                shape.add(Shape::of(*unit, ty));
+            }
+        }
+        self.hand_on(Value { node: None, shape }).node
+    }
+
+    /// The label of a class's `@key`, which decides which rows of an import are kept.
+    pub fn key_of(&mut self, class: &Text) -> Option<Node> {
+        let key = self.program.classes.get(class)?.fields.iter().find(|field| field.key)?;
+        let address = self.all.fields.address(class, &key.name)?;
+        self.read_field("compares", &address)
+    }
+
+    /// The labelled fields in a shape, for what holds them whether or not the rule looks.
+    pub fn fields_within(&mut self, shape: Shape) -> Option<Node> {
+        let unread = self.graph().empty();
+        let everything = std::mem::replace(&mut self.everything, unread);
+        let fields = self.hand_on(Value { shape, node: None }).node;
+        self.everything = everything;
+        fields
     }
 
     /// `map[key]`. Anything but a map could give any of its fields.

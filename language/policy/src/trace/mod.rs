@@ -24,6 +24,8 @@ use whip_core::catalogue::Kind;
 use whip_core::ir::{Target, Workflow};
 use whip_core::sure;
 
+pub(crate) use fields::labelled_as;
+
 /// One version of one workflow.
 #[derive(Clone, Copy)]
 pub(crate) struct Unit<'a> {
@@ -87,6 +89,8 @@ enum Shared {
     Content(WorkflowId, Text),
     /// What decides some `done`s of a class, or with `None` any of them.
     Gone(WorkflowId, Text, Option<Consumption>),
+    /// What decides which tuples have fired, in any version of a rule.
+    Fired(WorkflowId, String),
     /// Outcome facts, by their prefix.
     Family(WorkflowId, Text),
     Turns(WorkflowId, Text),
@@ -111,6 +115,8 @@ struct Tracer<'a> {
     units: &'a [Unit<'a>],
     /// For each bundle and name, the workflow and the unit of its present version.
     by_name: HashMap<(usize, &'a str), (WorkflowId, usize)>,
+    /// The units of each workflow.
+    versions: Vec<Vec<usize>>,
     orders: &'a [Order<'a>],
     policy: &'a Policy,
     folders: Folders<'a>,
@@ -136,12 +142,15 @@ pub(crate) fn trace(units: &[Unit], governance: &Governance, variation: Variatio
         let (id, _) = *by_name.entry(name).or_insert((versions.len(), at));
         versions.resize_with(versions.len().max(id + 1), Vec::new);
         places.push((id, versions[id].len()));
-        versions[id].push(&workflow.program);
+        versions[id].push(at);
         children.extend(children_of(workflow).map(|child| (*bundle, child)));
         trackers.entry(*bundle).or_default().extend(trackers_of(workflow).cloned());
     }
-    let orders: Vec<_> =
-        versions.iter().map(|it| Order::of(it, !variation.ignores_order)).collect();
+    let order = |versions: &Vec<usize>| {
+        let programs = Vec::from_iter(versions.iter().map(|at| &units[*at].workflow.program));
+        Order::of(&programs, !variation.ignores_order)
+    };
+    let orders: Vec<_> = versions.iter().map(order).collect();
     let unsure = |Unit { workflow, bundle, .. }: &Unit| {
         let child = |name: &str| Some(&units[by_name.get(&(*bundle, name))?.1].workflow.program);
         let risks = sure::analyse_among(&workflow.program, &child).risks;
@@ -151,6 +160,7 @@ pub(crate) fn trace(units: &[Unit], governance: &Governance, variation: Variatio
         units,
         unsure: units.iter().map(unsure).collect(),
         by_name,
+        versions,
         orders: &orders,
         policy: &governance.policy,
         folders: governance.folders(units.iter().map(|unit| &unit.workflow.program)),

@@ -90,6 +90,9 @@ impl<'a> RuleTracer<'_, 'a> {
             let learnt: Vec<_> = grants.iter().map(|grant| self.grant(grant, &doing)).collect();
             self.graph().feed(known, learnt);
         }
+        // One agent may be blocked for good, and another not.
+        let end = self.site(request.site).end;
+        self.graph().feed(end, [choice]);
         // Other turns decide whether it is queued or running, and whether it starts before its deadline.
         let (queue, status) = (self.graph().join(queue), outcomes[0].clone());
         let status = self.all.shared(status);

@@ -9,7 +9,7 @@ use super::rule::RuleTracer;
 use crate::graph::Node;
 use whip_core::Text;
 use whip_core::catalogue::Kind;
-use whip_core::ir::{Await, Expr, Request, Resolve, Site, Statement, Target, Trigger};
+use whip_core::ir::{Await, Expr, Predicate, Request, Resolve, Site, Statement, Target, Trigger};
 
 pub(super) struct SiteFlow {
     /// `None` in a hand-written IR, which is denied.
@@ -21,6 +21,8 @@ pub(super) struct SiteFlow {
     pub can_be_cancelled: bool,
     /// Whether it ends at all is for a child, a person or the rule itself to decide.
     pub can_stall: bool,
+    /// Some block does something once it has succeeded.
+    pub awaits_success: bool,
     /// Its own marks, and those of the coercions that wait for it.
     pub leads_to: Marks,
     pub child: Option<WorkflowId>,
@@ -91,6 +93,13 @@ impl<'a> RuleTracer<'_, 'a> {
                 Statement::Await(Await { trigger: Trigger::Broken { site, .. }, .. }) => {
                     self.sites[*site as usize].lapse = Some(self.graph().empty());
                 }
+                Statement::Await(Await {
+                    trigger: Trigger::Outcome { sites, predicate: Predicate::Succeeds },
+                    body,
+                    ..
+                }) if !body.is_empty() => {
+                    sites.iter().for_each(|it| self.sites[*it as usize].awaits_success = true)
+                }
                 _ => {}
             }
         }
@@ -123,6 +132,7 @@ impl<'a> RuleTracer<'_, 'a> {
                 kind,
                 Some(Kind::Invoke | Kind::Answer | Kind::Timer | Kind::Scope)
             ),
+            awaits_success: false,
             leads_to,
             child: child.map(|(workflow, _)| workflow),
             trackers: Vec::new(),

@@ -2,13 +2,14 @@
 
 use super::Shared;
 use super::effect::{Met, part};
+use super::fields::Shape;
 use super::rule::{Handle, RuleTracer};
 use super::value::Value;
 use crate::Premise;
 use crate::graph::{Gate, Node, SourceKind};
 use whip_core::Text;
 use whip_core::catalogue::Kind;
-use whip_core::ir::{Expr, Request};
+use whip_core::ir::{Expr, Request, Type};
 
 impl RuleTracer<'_, '_> {
     pub fn file_issue(&mut self, request: &Request, tracker: Text, input: &Value) -> Met {
@@ -34,7 +35,10 @@ impl RuleTracer<'_, '_> {
         let handles = trackers.iter().map(|tracker| Handle::new("tracker", tracker.clone()));
         let read: Vec<_> =
             handles.map(|it| self.exchange("changes an issue of", &it, input)).collect();
-        self.sites[request.site as usize].trackers = trackers;
+        // The result has the issue's title.
+        let site = &mut self.sites[request.site as usize];
+        site.shape.add(Shape::of(self.unit, &Type::Class("tracker.issue.ready".into())));
+        site.trackers = trackers;
         self.graph().join(read)
     }
 

@@ -13,6 +13,16 @@ use whip_core::time::Millis;
 /// How many numbers a labelled tracker has before it goes on in the next range.
 const RANGE_NUMBERS: i64 = 1_000_000;
 
+/// The first number of the first such range.
+const RANGES_BEGIN: i64 = 100_000 * RANGE_NUMBERS;
+
+impl Issue {
+    /// Whether it was filed into a tracker that some policy labels.
+    pub fn is_labelled(&self) -> bool {
+        self.number >= RANGES_BEGIN
+    }
+}
+
 pub struct Tracker(pub(super) Box<dyn Tables>);
 
 /// Why the tracker turned an operation down.
@@ -73,7 +83,7 @@ impl Tracker {
             "SELECT 1 FROM issues WHERE number >= ?1 AND number < ?2 AND queue = ?3 LIMIT 1";
         let mut end = first + RANGE_NUMBERS;
         if !is_labelled && !self.0.run(has_range, (first, end, queue))? {
-            (first, end) = (0, 100_000 * RANGE_NUMBERS);
+            (first, end) = (0, RANGES_BEGIN);
         }
         loop {
             let last = "SELECT max(number) FROM issues WHERE number >= ?1 AND number < ?2";

@@ -91,6 +91,11 @@ def Effect.success (input : List Node) : Effect → List Node
   | .ask _ => given m.promptsDecide (input.map .waited)
   | effect => effect.ending m input
 
+/-- Beside a block for its answer, a model call's ending without one is more than a wait. -/
+def Effect.completion (input : List Node) : Effect → Stmt → List Node
+  | .use _ _, _ | _, .skip => []
+  | effect, _ => effect.ending m input
+
 def Effect.edges (behind : List Node) : Effect → List Edge
   | .use operation resource => given (operation.isSink m) (into behind resource.target)
   | .ask provider => given m.promptsAreSinks (into behind (.sink (.provider provider)))
@@ -108,7 +113,7 @@ def Context.inside (context : Context) : Stmt → Part → Context
     match part with
     | .first => context.commit m (given m.successDecides (effect.success m input)) ended succeeded
     | .second => context.commit m (given m.failureDecides (effect.ending m input)) ended failed
-    | .third => context.commit m [] context.bindings completed
+    | .third => context.commit m (effect.completion m input succeeded) context.bindings completed
     | .input => { context with bindings := push input context.bindings }
   | _, _ => context
 
