@@ -110,7 +110,7 @@ features! {
     Commands 12
     Channels 10
     Sources 8
-    Patterns 12
+    Patterns 20
     Withdrawals 30
 }
 

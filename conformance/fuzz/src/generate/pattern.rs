@@ -2,7 +2,7 @@
 
 use super::declarations::Declarations;
 use super::features::Feature;
-use super::types::{CLASSES, Type};
+use super::types::{CLASSES, FILLED, Type};
 use whip_conformance::dice::Dice;
 
 /// What every copy declares. A field and a parameter share the name `bound`.
@@ -43,7 +43,7 @@ pub(super) fn items(declared: &Declarations, mut dice: Dice) -> Vec<String> {
     let is_counted = |class: &usize| {
         declared.classes[*class].iter().any(|field| field.name == "n" && field.ty == Type::Int)
     };
-    let sources: Vec<usize> = (0..declared.classes.len()).filter(is_counted).collect();
+    let sources: Vec<usize> = (0..FILLED).filter(is_counted).collect();
     if !declared.has(Feature::Patterns) || sources.is_empty() {
         return vec![];
     }
