@@ -22,17 +22,19 @@ pub(super) fn inline(file: Node) -> String {
 }
 
 pub(super) fn typed(file: Node) -> String {
-    let text = each_call(file, &["rule_item"], |call| call.typed());
+    let written_out = |file: Node| each_call(file, &["rule_item"], |call| call.typed());
+    let text = written_out(file);
     if text == file.text() {
         return text;
     }
+    // The calls that were inside those are now in rules too.
+    let text = with_parse(&text, written_out);
     // The classes of an action's markers stand beside it, where its types can be named.
     with_parse(&text, |file| {
         file.with_parts(&mut |item| {
             let mut types = item.all("ty").filter(|_| item.is("action")).map(Node::text);
             let classes =
                 types.next().map(|result| CallMarkers(item.name()).classes(result, types.next()));
-            let classes = classes.filter(|classes| !file.text().contains(classes));
             Some(item.text().to_owned() + &classes.unwrap_or_default())
         })
     })

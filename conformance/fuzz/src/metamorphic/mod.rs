@@ -32,7 +32,7 @@ use whip_core::ir::Program;
 type Rewrite = fn(tree::Node) -> String;
 
 /// Each is given the result of the one before, so that it also meets what that has written.
-const REWRITES: [(&str, Rewrite); 16] = [
+const REWRITES: [(&str, Rewrite); 15] = [
     ("patterns", patterns::applied),
     ("renaming declarations", names::of_declarations),
     ("renaming bindings", names::of_bindings),
@@ -47,7 +47,6 @@ const REWRITES: [(&str, Rewrite); 16] = [
     ("case", sugar::arms),
     ("inline actions", calls::inline),
     ("typed actions", calls::typed),
-    ("nested typed actions", calls::typed),
     ("regions", regions::as_scopes),
 ];
 
