@@ -6,6 +6,7 @@ use serde_json::json;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use whip_compiler::sure::{self, Analysis, RiskKind, Typing};
 use whip_core::event::Fault;
+use whip_core::ir::Statement;
 use whip_core::{Program, Text};
 
 /// An action that may discard its commit.
@@ -72,11 +73,8 @@ pub fn compare(
 /// The compiler counts all statements, and Lean, like a discard, only those that hold no other.
 fn positioned(program: &Program, risks: &[sure::Risk]) -> BTreeSet<Warning> {
     let mut positions = HashMap::new();
+    let is_action = |it: &_| !matches!(it, Statement::Await(_) | Statement::Branch(_));
     for rule in &program.rules {
-        let is_action = |it: &_| {
-            use whip_core::ir::Statement::{Await, Branch};
-            !matches!(it, Await(_) | Branch(_))
-        };
         let actions = rule.statements().enumerate().filter(|(_, statement)| is_action(statement));
         positions
             .extend(actions.enumerate().map(|(position, (at, _))| ((&rule.name, at), position)));
