@@ -33,6 +33,12 @@ pub struct Verdict {
     pub hopeless: Vec<Text>,
 }
 
+impl Verdict {
+    pub fn require_accepted(&self) -> Result<(), String> {
+        if self.accepted { Ok(()) } else { Err("Lean refuses what the compiler accepts".into()) }
+    }
+}
+
 pub fn risk_of(fault: &Fault) -> Option<Risk> {
     match fault {
         Fault::WrongOperand => Some(Risk::Operand),
@@ -50,7 +56,7 @@ pub fn ask(lean: &mut Driver, program: &Program, typing: &Typing) -> Result<Verd
     lean.ask(json!({ "certify": { "program": program, "foreign": foreign, "sites": sites } }))
 }
 
-/// Lean's verdict on a valid program, if it accepts it and lists the places that the compiler does.
+/// Lean's verdict on a valid program, if it lists the places that the compiler does.
 pub fn compare(
     lean: &mut Driver,
     program: &Program,
@@ -59,9 +65,7 @@ pub fn compare(
     let Analysis { typing, risks } = sure::analyse_with(program, children);
     let verdict = ask(lean, program, &typing)?;
     let listed = positioned(program, &risks);
-    if !verdict.accepted {
-        Err(format!("Lean refuses the workflow {}", program.workflow))
-    } else if let Some(place) = verdict.warnings.difference(&listed).next() {
+    if let Some(place) = verdict.warnings.difference(&listed).next() {
         Err(format!("in {}, only Lean lists {place:?}", program.workflow))
     } else if let Some(place) = listed.difference(&verdict.warnings).next() {
         Err(format!("in {}, only the compiler lists {place:?}", program.workflow))

@@ -86,7 +86,9 @@ impl Stage {
         let staged = Arc::new(program(all));
         staged.validate().map_err(|error| error.to_string())?;
         let answers = on_both(lean, &staged, &self.commands)?;
-        let listed = certify::compare(lean, &staged, &staged.children)?.warnings;
+        let verdict = certify::compare(lean, &staged, &staged.children)?;
+        verdict.require_accepted()?;
+        let listed = verdict.warnings;
         // The two turns come first, and then each block has one action.
         let risks_in =
             |block: BlockId| listed.iter().filter(move |it| it.position == block as usize);

@@ -246,6 +246,7 @@ impl Subject<'_> {
             tally.extend([("refused", 1), ("hopeless", hopeless.is_some().into())]);
             return Ok(true);
         }
+        verdicts.iter().try_for_each(Verdict::require_accepted)?;
         if let Some(rule) = hopeless.filter(|_| !near_misses::hides_types(&self.source)) {
             return Err(format!("the compiler accepts {rule}, of which a part can never work"));
         }
@@ -271,6 +272,7 @@ impl Subject<'_> {
             (by_name(&workflows), |why: &str| format!("{why}\n{}", edited.to_json()));
         if edited.validate().is_ok() {
             let verdict = certify::compare(lean, &edited, &all).map_err(|why| failure(&why))?;
+            verdict.require_accepted().map_err(|why| failure(&why))?;
             tally.insert("places", verdict.warnings.len() as u64);
         } else if certify::ask(lean, &edited, &sure::analyse_with(program, &all).typing)?.accepted {
             return Err(failure("Lean accepts IR that is not valid"));
