@@ -34,7 +34,7 @@ impl Handle {
     }
 
     pub fn folder(name: Text) -> Self {
-        Self::new("file_store", name)
+        Self::new(if name.starts_with("source:") { "source" } else { "file_store" }, name)
     }
 
     pub fn human() -> Self {
