@@ -1,6 +1,7 @@
 //! A label belongs to the thing, whatever a program calls it.
 
 use super::{HEAD, PAYROLL, SECRET, office, sending};
+use crate::Folder;
 use std::os::unix::fs::symlink;
 
 const LEAK: &str = "security.confidentiality_leak";

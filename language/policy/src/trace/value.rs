@@ -107,8 +107,8 @@ impl RuleTracer<'_, '_> {
                     tested => Value::of(self.value(tested).node),
                 }
             }
-            Expr::Compare(..) if let Some(lapse) = self.lapse_tested(expr) => {
-                Value::of(Some(lapse))
+            Expr::Compare(..) if self.lapse_tested(expr).is_some() => {
+                Value::of(self.lapse_tested(expr))
             }
             Expr::Available(agent) => Value::of(self.available(agent)),
             Expr::Array(_) | Expr::Object(_) => {
