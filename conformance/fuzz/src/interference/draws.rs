@@ -49,6 +49,17 @@ impl Draws {
         match ty {
             Type::Bool => Value::Bool(self.chance(50)),
             Type::Int => Value::Int(self.below(4) as i64),
+            Type::Float => Value::Float(self.pick(&[0.5, 1.0, 2.5, 3.0])),
+            Type::Null => Value::Null,
+            Type::Literal(text) => Value::String(text.clone()),
+            Type::Union(members) => {
+                let member = self.pick(members);
+                self.value(program, &member)
+            }
+            Type::Array(item) => {
+                Value::Array((0..self.below(4)).map(|_| self.value(program, item)).collect())
+            }
+            Type::Map(item) => Value::object([(self.pick(&["a", "b"]), self.value(program, item))]),
             Type::String => Value::string(self.text()),
             Type::Json => Value::object([("text", Value::string(self.text()))]),
             Type::Class(name) => {

@@ -1,10 +1,11 @@
 //! The real folder in which a case's runs keep their files.
 
-use super::generate::vocabulary::{FOLDERS, INNER, LINK, SCRIPTS};
+use super::generate::vocabulary::{FEED, FOLDERS, INNER, LINK, SCRIPTS, SPOOL};
 use serde_json::{Map, json};
 use std::cell::Cell;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::sync::Mutex;
 use std::{fs, io};
 use tempfile::TempDir;
 use whip_providers::exec::Manifest;
@@ -26,7 +27,33 @@ pub(super) type Place = (&'static str, &'static str);
 
 /// Inner ones come first.
 pub(super) fn places() -> impl Iterator<Item = Place> {
-    [INNER].into_iter().chain(FOLDERS)
+    [INNER, SPOOL].into_iter().chain(FOLDERS)
+}
+
+/// The handle whose label holds for this one while it has none of its own.
+pub(super) fn outer(handle: &str) -> &str {
+    match handle {
+        _ if handle == INNER.0 => "books",
+        _ if handle == SPOOL.0 => FEED,
+        _ => handle,
+    }
+}
+
+/// Making a folder takes many system calls, so a later case gets that of an earlier one.
+#[derive(Default)]
+pub(super) struct Spares(Mutex<Vec<Folder>>);
+
+impl Spares {
+    /// Lends an empty folder.
+    pub fn lend<T>(&self, to: impl FnOnce(&Rc<Folder>) -> T) -> Result<T, String> {
+        let spares = || self.0.lock().expect("nothing panics while it is held");
+        let spare = spares().pop();
+        let folder = spare.map_or_else(Folder::new, |it| Ok(Rc::new(it)))?;
+        let result = to(&folder);
+        folder.clear(false).map_err(|why| format!("cannot empty the scratch folder: {why}"))?;
+        spares().extend(Rc::into_inner(folder));
+        Ok(result)
+    }
 }
 
 impl Folder {

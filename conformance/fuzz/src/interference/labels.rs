@@ -3,7 +3,7 @@
 //! ends at a sink that should not have it.
 
 use super::generate::Draft;
-use super::generate::vocabulary::{ALIASES, FOLDERS, INNER, kind_of};
+use super::generate::vocabulary::{ALIASES, FOLDERS, INNER, SPOOL, kind_of};
 use std::collections::{BTreeMap, BTreeSet};
 use whip_conformance::dice::Dice;
 use whip_policy::label::spelled;
@@ -66,8 +66,8 @@ impl Labels {
         untrusted.extend(draft.handles.iter().filter(|_| dice.chance(15)));
         for handle in &draft.handles {
             // With no grant, each of these is judged in another way.
-            let is_optional = ["counter", "lease", "ledger", "stream"].contains(&kind_of(handle));
-            if (is_optional || handle == "exec:raw") && dice.chance(60) {
+            let optional = ["counter", "lease", "ledger", "stream", "exec"];
+            if optional.contains(&kind_of(handle)) && dice.chance(60) {
                 continue;
             }
             let mut roles = |is_given, names: &[&str]| -> Roles {
@@ -100,7 +100,7 @@ impl Labels {
             }
         }
         let grants = labels.iter().map(|(handle, label)| {
-            let place = FOLDERS.iter().chain([&INNER]).find(|(name, _)| name == handle);
+            let place = FOLDERS.iter().chain([&INNER, &SPOOL]).find(|(name, _)| name == handle);
             let address = place.map_or(format!("at:{handle}"), |(_, path)| format!("fs:{path}"));
             match kind_of(handle) {
                 "field" => {

@@ -23,7 +23,7 @@ mod world;
 pub use programs::Sources;
 
 use crate::{Driver, shrink};
-use folder::Folder;
+use folder::{Folder, Spares};
 use generate::Draft;
 use observer::Observer;
 use programs::{Compiled, Programs};
@@ -105,13 +105,15 @@ impl Checker {
         progress: impl Fn(u64) + Sync,
     ) -> Result<Report, String> {
         let mut report = Report { seed: driver.seed, ..Report::default() };
+        let spares = Spares::default();
         let run = |number| {
-            let folder = Folder::new()?;
-            let (case, programs, refused) = self.case(driver.seed, number, &folder);
-            let outcome = self
-                .compare(&case, &programs, &folder)
-                .map_err(|problem| format!("case {number} cannot be run: {problem}"))?;
-            Ok((outcome, case, refused))
+            spares.lend(|folder| {
+                let (case, programs, refused) = self.case(driver.seed, number, folder);
+                let outcome = self
+                    .compare(&case, &programs, folder)
+                    .map_err(|problem| format!("case {number} cannot be run: {problem}"))?;
+                Ok((outcome, case, refused))
+            })?
         };
         driver.run(
             run,
@@ -151,7 +153,7 @@ impl Checker {
         let mut dice = Dice::new(seed).nth(number);
         let mut draw = || {
             let draft = generate::draft(dice.split());
-            let programs = Programs::of(&draft.sources).ok()?;
+            let programs = Programs::of(&draft.sources, &folder.path).ok()?;
             let check = |policy: &str| self.denials(&programs, policy, folder);
             let policy = labels::tight_policy(&draft, dice.split(), check)?;
             Some((Case { draft, policy, dice: dice.split() }, programs))
@@ -201,7 +203,7 @@ impl Checker {
     fn smallest(&self, case: Case, mut difference: String) -> Result<Leak, String> {
         let (folder, mut sources) = (Folder::new()?, case.draft.sources.clone());
         let mut leaks = |sources: &Sources| {
-            let programs = Programs::of(sources).ok();
+            let programs = Programs::of(sources, &folder.path).ok();
             let accepted = programs.filter(|it| self.denials(it, &case.policy, &folder).is_empty());
             let still = accepted.and_then(|it| self.compare(&case, &it, &folder).ok()?.difference);
             still.map(|still| difference = still).is_some()

@@ -1,6 +1,6 @@
 //! Who compares two runs: which sources may differ between them, and which sinks must not.
 
-use super::generate::vocabulary::INNER;
+use super::folder::outer;
 use super::labels::{READERS, VOUCHERS};
 use super::trace::{Manner, Observation};
 use std::fmt;
@@ -65,7 +65,7 @@ impl<'a> Observer<'a> {
 
     /// The handle whose label holds for this one.
     fn holder<'h>(&self, handle: &'h str) -> &'h str {
-        if handle == INNER.0 && !self.is_labelled(handle) { "books" } else { handle }
+        if self.is_labelled(handle) { handle } else { outer(handle) }
     }
 
     fn may_see(&self, handle: &str) -> bool {

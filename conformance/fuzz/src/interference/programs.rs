@@ -1,7 +1,9 @@
 //! The programs of a case, as text and compiled.
 
+use super::generate::vocabulary::HERE;
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::sync::Arc;
 use whip_compiler::{Bundle, Options};
 use whip_core::Text;
@@ -50,7 +52,7 @@ pub(super) struct Programs {
     pub peer: Option<Compiled>,
     /// Which file has each version, and where among its workflows.
     versions: BTreeMap<Text, (usize, usize)>,
-    /// The marked coercions, each by its rule and site. No two rules of a case have one name.
+    /// The marked coercions, each by its rule and site. No two rules with effects have one name.
     pub marked: BTreeSet<(Text, Site)>,
     pub declassified: BTreeSet<(Text, Site)>,
     /// The effects that they wait for.
@@ -60,7 +62,8 @@ pub(super) struct Programs {
 }
 
 impl Compiled {
-    fn of(source: &str) -> Result<Self, String> {
+    fn of(source: &str, folder: &Path) -> Result<Self, String> {
+        let source = &source.replace(HERE, &folder.to_string_lossy());
         let bundle = Bundle::read(source, "", &|_| Err("there are no files".into()));
         let root = if source.contains("workflow Peer") { "Peer" } else { "Main" };
         let (compiled, problems) =
@@ -83,9 +86,10 @@ fn bind_capabilities(program: &mut Program) {
 
 impl Programs {
     /// The error has the compiler's diagnostics.
-    pub fn of(sources: &Sources) -> Result<Self, String> {
-        let compiled = |source: &Option<String>| source.as_deref().map(Compiled::of).transpose();
-        let (program, revision) = (Compiled::of(&sources.program)?, compiled(&sources.revision)?);
+    pub fn of(sources: &Sources, folder: &Path) -> Result<Self, String> {
+        let compile = |source: &str| Compiled::of(source, folder);
+        let compiled = |source: &Option<String>| source.as_deref().map(compile).transpose();
+        let (program, revision) = (compile(&sources.program)?, compiled(&sources.revision)?);
         let (peer, (mut versions, mut sites)) =
             (compiled(&sources.peer)?, <(BTreeMap<_, _>, Sites)>::default());
         for (file, compiled) in [&program].into_iter().chain(&revision).chain(&peer).enumerate() {
@@ -94,7 +98,7 @@ impl Programs {
                 program.rules.iter().for_each(|rule| sites.gather(rule, &rule.body, &[]));
             }
         }
-        let Sites { marked, declassified, before_marked, awaited_anyway } = sites;
+        let Sites { marked, declassified, before_marked, awaited_anyway, .. } = sites;
         Ok(Self {
             program,
             revision,
@@ -129,6 +133,8 @@ struct Sites {
     declassified: BTreeSet<(Text, Site)>,
     before_marked: BTreeSet<(Text, Site)>,
     awaited_anyway: BTreeSet<(Text, Site)>,
+    /// What each request has waited for. A block for it, wherever that stands, has waited as long.
+    behind: BTreeMap<(Text, Site), Vec<Site>>,
 }
 
 impl Sites {
@@ -136,6 +142,9 @@ impl Sites {
     fn gather(&mut self, rule: &Rule, statements: &[Statement], awaited: &[Site]) {
         let place = |site: &Site| (rule.name.clone(), *site);
         for statement in statements {
+            if let Statement::Request(request) = statement {
+                self.behind.insert(place(&request.site), awaited.to_vec());
+            }
             match statement {
                 Statement::Request(request) if !request.marks.is_empty() => {
                     self.marked.insert(place(&request.site));
@@ -156,7 +165,11 @@ impl Sites {
                         let ending = ending.map(|it| &it.site).filter(|it| sites.contains(it));
                         self.awaited_anyway.extend(ending.map(place));
                     }
-                    self.gather(rule, &block.body, &[awaited, sites].concat());
+                    let earlier =
+                        sites.iter().filter_map(|it| self.behind.get(&place(it))).flatten();
+                    let all: BTreeSet<_> =
+                        earlier.chain(awaited).chain(sites.iter()).copied().collect();
+                    self.gather(rule, &block.body, &Vec::from_iter(all));
                 }
                 other => other.bodies().iter().for_each(|body| self.gather(rule, body, awaited)),
             }

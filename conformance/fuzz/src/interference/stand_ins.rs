@@ -179,11 +179,11 @@ impl StandIns<'_> {
         (read.collect(), self.target(job).filter(is_written))
     }
 
-    /// A raw command that has no label opens every folder, and may write to one.
+    /// A command that has no label opens every folder, and may write to one.
     fn command(&self, job: &Job) -> io::Result<Ran> {
         let handle = format!("exec:{}", job.effect.request.target.as_deref().unwrap_or("raw"));
         let mut dice = self.tell(&handle, job);
-        if handle == "exec:raw" && !self.world.observer.is_labelled(&handle) {
+        if !self.world.observer.is_labelled(&handle) {
             dice = dice.fork(&self.shared.read_all(self.world.places()));
             self.shared.overwrite(self.target(job), dice.text())?;
         }

@@ -4,37 +4,49 @@ use super::*;
 fn every_draft_compiles() {
     for number in 0..200 {
         let draft = generate::draft(Dice::new(1).nth(number));
-        assert_eq!(Programs::of(&draft.sources).err(), None, "draft {number}");
+        assert_eq!(Programs::of(&draft.sources, Path::new("/work")).err(), None, "draft {number}");
+    }
+}
+
+#[test]
+fn the_drafts_have_the_rarer_forms() {
+    let draft = |number| generate::draft(Dice::new(1).nth(number)).sources;
+    let drafts: Vec<_> = (0..2000).map(draft).collect();
+    let text: String = drafts.iter().flat_map(Sources::files).map(|it| &**it.1).collect();
+    let computed = ["sum(", "min(", "max(", " % ", "floor(", "round(", "[\"a\"]", "n spare"];
+    let declared = ["-> each Note as", "@key", ".digits", "part Piece", "$PWD/", "as intake"];
+    for form in computed.into_iter().chain(declared) {
+        assert!(text.contains(form), "{form}");
     }
 }
 
 /// The first case of seed 1 that leaked without each premise, when this was written. It is tried
-/// first, so one that is out of date only makes the test slower.
+/// first, so one that is out of date only makes the test slower. The test prints the rows.
 const LIKELY_CASES: &[(Premise, u64)] = &[
-    (Premise::Reach, 231),
-    (Premise::GuardQueries, 45),
-    (Premise::OutcomeFacts, 196),
-    (Premise::Seeing, 8),
-    (Premise::Shaping, 11),
-    (Premise::FieldLabels, 12),
+    (Premise::Reach, 274),
+    (Premise::GuardQueries, 133),
+    (Premise::OutcomeFacts, 63),
+    (Premise::Seeing, 2),
+    (Premise::Shaping, 29),
+    (Premise::FieldLabels, 41),
     (Premise::Children, 43),
-    (Premise::CrossingSelectors, 410),
-    (Premise::Robustness, 241),
-    (Premise::Done, 97),
-    (Premise::Discards, 19),
-    (Premise::Counters, 2),
-    (Premise::Leases, 51),
-    (Premise::Ledgers, 64),
-    (Premise::Capacity, 23),
-    (Premise::Acceptance, 244),
-    (Premise::FailureReasons, 993),
-    (Premise::Failures, 934),
-    (Premise::Terminals, 53),
-    (Premise::AutoFail, 41),
-    (Premise::RawCommands, 115),
-    (Premise::Folders, 8),
-    (Premise::Signals, 30),
-    (Premise::Inputs, 74),
+    (Premise::CrossingSelectors, 7),
+    (Premise::Robustness, 138),
+    (Premise::Done, 56),
+    (Premise::Discards, 14),
+    (Premise::Counters, 8),
+    (Premise::Leases, 28),
+    (Premise::Ledgers, 8),
+    (Premise::Capacity, 3),
+    (Premise::Acceptance, 43),
+    (Premise::FailureReasons, 1849),
+    (Premise::Failures, 356),
+    (Premise::Terminals, 253),
+    (Premise::AutoFail, 31),
+    (Premise::RawCommands, 17),
+    (Premise::Folders, 20),
+    (Premise::Signals, 24),
+    (Premise::Inputs, 41),
 ];
 
 #[test]
@@ -48,7 +60,9 @@ fn without_each_premise_a_program_leaks_that_the_whole_checker_denies() {
                 && checker.compare(&case, &programs, &folder).unwrap().difference.is_some()
         };
         let likely = LIKELY_CASES.iter().filter(|it| it.0 == premise).map(|it| it.1);
-        assert!(likely.chain(1..=3000).any(leaks), "{}", premise.name());
+        let found = likely.chain(1..=10_000).find(|number| leaks(*number));
+        let found = found.unwrap_or_else(|| panic!("nothing leaks without {}", premise.name()));
+        println!("(Premise::{premise:?}, {found}),");
     }
 }
 

@@ -3,8 +3,8 @@
 //! observer knows that source.
 
 use super::draws::Draws;
-use super::folder::{Folder, Place, places};
-use super::generate::vocabulary::{ASKED, INNER, PROVIDERS, TRACKERS};
+use super::folder::{Folder, Place, outer, places};
+use super::generate::vocabulary::{ASKED, KEYED, PROVIDERS, TRACKERS};
 use super::observer::Observer;
 use serde_json::json;
 use std::collections::BTreeSet;
@@ -79,21 +79,45 @@ impl World<'_> {
     }
 
     pub fn input(&self, program: &Program, instance: &str) -> Value {
-        let fields = program.classes.get("Seed").into_iter().flat_map(|class| &class.fields);
-        let fields = fields.map(|field| {
-            let name = format!("Seed.{}", field.name);
-            let is_known = self.observer.knows("fact:Seed") && self.observer.knows_field(&name);
-            let mut dice = self.draws(&name, is_known).fork(instance);
-            (field.name.clone(), dice.value(program, &field.ty))
+        Value::object(program.inputs.iter().map(|input| {
+            let handle = match &input.ty {
+                Type::Class(class) => format!("fact:{class}"),
+                _ => format!("input:{}", input.name),
+            };
+            let from = (&*handle, self.observer.knows(&handle));
+            (input.name.clone(), self.given(program, &input.ty, from, instance))
+        }))
+    }
+
+    /// A part of an input. Each field is a source of its own, inside the one that holds it.
+    fn given(
+        &self,
+        program: &Program,
+        ty: &Type,
+        (source, is_known): (&str, bool),
+        instance: &str,
+    ) -> Value {
+        let Type::Class(class) = ty else {
+            return self.draws(source, is_known).fork(instance).value(program, ty);
+        };
+        let fields = &program.classes[class].fields;
+        let whole = Value::object(fields.iter().map(|field| {
+            let name = format!("{class}.{}", field.name);
+            let from = (&*name, is_known && self.observer.knows_field(&name));
+            (field.name.clone(), self.given(program, &field.ty, from, instance))
+        }));
+        let present = fields.iter().filter(|field| {
+            field
+                .when
+                .as_ref()
+                .is_none_or(|it| whole.field(&it.field).as_str() == Some(&*it.literal))
         });
-        let seed = Value::object(fields);
-        Value::object(program.inputs.iter().map(|input| (input.name.clone(), seed.clone())))
+        Value::object(present.map(|it| (it.name.clone(), whole.field(&it.name).clone())))
     }
 
     /// The folders that the case touches.
     pub fn places(&self) -> impl Iterator<Item = Place> {
-        let outer = |handle| if handle == INNER.0 { "books" } else { handle };
-        places().filter(move |(handle, _)| self.handles.contains(outer(*handle)))
+        places().filter(|(handle, _)| self.handles.contains(outer(handle)))
     }
 
     /// Even whether a file exists is its folder's secret.
@@ -112,8 +136,19 @@ impl World<'_> {
                     fs::write(folder.path.join(place).join(name), content)?;
                 }
             }
+            if self.handles.contains(&format!("fact:{KEYED}")) {
+                fs::write(folder.path.join(place).join("keyed.json"), self.keyed_rows(handle))?;
+            }
         }
         Ok(())
+    }
+
+    /// Two rows, whose keys are equal or not. That is the secret of the key's field too.
+    fn keyed_rows(&self, folder: &str) -> String {
+        let (field, mut dice) = (format!("{KEYED}.n"), self.source(folder));
+        let is_known = self.observer.knows(folder) && self.observer.knows_field(&field);
+        let keys = [0, self.draws(&field, is_known).below(2)];
+        json!(keys.map(|key| json!({"text": dice.text(), "n": key, "flag": true}))).to_string()
     }
 
     /// What others have done to the counters, leases and ledgers that have a label or are `shared`.

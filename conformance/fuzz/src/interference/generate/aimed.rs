@@ -24,6 +24,10 @@ enum Medium {
     Thread,
     /// Whether the block that both are in commits, and whether an effect of it is cancelled.
     Block,
+    /// Whether a value of that block faults or does not fit, with no `case` around it.
+    Misfit,
+    /// The result of an earlier block, which a later one reads.
+    Relay,
     /// How an effect of the first ends, and why.
     Failure,
     /// How the instance ends.
@@ -106,6 +110,9 @@ impl Writer {
             Thread,
             Block,
             Block,
+            Misfit,
+            Misfit,
+            Relay,
             Failure,
             Failure,
             Ending,
@@ -119,7 +126,7 @@ impl Writer {
         use Place::*;
         let (child, tool) = (Below(Role::Child), Below(Role::Tool));
         match medium {
-            Medium::Block | Medium::Failure | Medium::Ending => Workflow,
+            Medium::Block | Medium::Misfit | Medium::Relay | Medium::Failure => Workflow,
             Medium::Capacity | Medium::Crossing => Workflow,
             Medium::Signal => self.dice.pick(&[Workflow, Revision, Peer, Peer]),
             // An instance never keeps itself out of a lease.
@@ -133,6 +140,19 @@ impl Writer {
 
     /// Gives the handles from which its secret may come.
     fn modulator(&mut self, medium: Medium, place: Place) -> Vec<String> {
+        if matches!(medium, Medium::Misfit | Medium::Relay) {
+            let clause = self.matching_input();
+            let is_misfit = matches!(medium, Medium::Misfit);
+            self.rule_when(&clause, |writer| {
+                if is_misfit {
+                    writer.misfit();
+                    return writer.announce();
+                }
+                let effect = writer.secret_effect();
+                writer.relay(&effect, Self::report);
+            });
+            return [&self.draft.inlets[..], &self.draft.models].concat();
+        }
         // Only the input is always there, so only with it can a rule be public and hold a secret.
         let is_within = matches!(medium, Medium::Block | Medium::Failure) && self.dice.chance(80);
         let is_matched = is_within || matches!(medium, Medium::Capacity) || self.dice.chance(55);
@@ -166,6 +186,9 @@ impl Writer {
             if !is_matched {
                 secrets = writer.fetch_secret();
             }
+            if matches!((medium, place), (Medium::Ending, Place::Revision)) {
+                writer.pause(1);
+            }
             let modulate = |writer: &mut Self| {
                 writer.modulate(medium, place, earlier.as_deref().or(target.as_deref()));
             };
@@ -184,14 +207,38 @@ impl Writer {
     /// Waits for a secret, and gives the handles from which it may come.
     fn fetch_secret(&mut self) -> Vec<String> {
         let (inlets, models) = (self.draft.inlets.len(), self.draft.models.len());
-        let effect = match self.dice.percent() {
+        let effect = self.secret_effect();
+        self.then(&effect);
+        [&self.draft.inlets[inlets..], &self.draft.models[models..]].concat()
+    }
+
+    fn secret_effect(&mut self) -> Effect {
+        match self.dice.percent() {
             0..60 => self.read(None),
             60..70 => self.ask(),
             70..85 => self.exec(),
             _ => self.model_call(),
-        };
-        self.then(&effect);
-        [&self.draft.inlets[inlets..], &self.draft.models[models..]].concat()
+        }
+    }
+
+    /// A statement that may discard its block.
+    fn misfit(&mut self) {
+        let fields = format!("{{ text \"\"  n {}  flag true }}", self.unsure());
+        match self.dice.percent() {
+            0..60 => {
+                self.class(CHAIN[0]);
+                self.line(format!("record {} {fields}", CHAIN[0]));
+            }
+            60..80 => {
+                self.touch("milestone:seen");
+                self.line(format!("emit milestone \"seen\" of Reply {fields}"));
+            }
+            _ => {
+                let ledger = self.declare(&LEDGERS);
+                self.touch(ledger);
+                self.launch(&Effect::new(format!("append Reply {fields} to {ledger}"), &[]));
+            }
+        }
     }
 
     /// Requests an effect that a secret may decide, and tells how it has ended.
@@ -229,16 +276,18 @@ impl Writer {
             (Medium::Block, Some(timer)) if self.dice.chance(50) => {
                 return self.line(format!("cancel {timer}"));
             }
-            (Medium::Block, _) => {
-                self.class(CHAIN[0]);
-                let overflow = self.overflow();
-                return self.line(format!("record Note {{ text \"\"  n {overflow}  flag true }}"));
-            }
+            (Medium::Block | Medium::Misfit, _) => return self.misfit(),
+            (Medium::Notes, _) if self.dice.chance(25) => match self.later_class() {
+                Some(class) => self.listing(&text, class),
+                None => return self.record(),
+            },
             (Medium::Tokens | Medium::Notes | Medium::Ordinals | Medium::Crossing, _) => {
                 return self.record();
             }
             (Medium::Ending, _) if self.dice.chance(50) => return self.terminal(),
-            (Medium::Outcomes | Medium::Ending | Medium::Failure, _) => self.effect(),
+            (Medium::Outcomes | Medium::Ending | Medium::Failure | Medium::Relay, _) => {
+                self.effect()
+            }
             (Medium::Capacity, _) => self.turn_of("clerk", None),
             (Medium::Thread, _) => self.turn_of("keeper", None),
             (Medium::Counter(counter), _) => self.spend(&[counter]),
@@ -289,7 +338,11 @@ impl Writer {
                 self.record_slip();
             }
             Medium::Thread => self.probe_by(|writer| writer.turn_of("keeper", None)),
-            Medium::Block | Medium::Failure => {}
+            Medium::Block | Medium::Misfit | Medium::Relay | Medium::Failure => {}
+            // An older firing may end the instance before the revision's first step.
+            Medium::Ending if self.program.is_revision && self.dice.chance(60) => {
+                self.rule_when("when started", Self::announce);
+            }
             Medium::Ending => self.later(Self::announce),
             Medium::Crossing => {
                 let clause = self.matching(noted);
@@ -329,7 +382,7 @@ impl Writer {
     }
 
     /// A rule that waits until the modulator has had its turn. A tool cannot wait.
-    fn later(&mut self, body: impl FnOnce(&mut Self)) {
+    pub(super) fn later(&mut self, body: impl FnOnce(&mut Self)) {
         self.rule_when("when started", |writer| {
             if writer.is_root() {
                 let seconds = 2 + writer.dice.below(3);
@@ -345,7 +398,7 @@ impl Writer {
         self.later(|writer| writer.line("record Slip { text \"\"  n 1  flag true }"));
     }
 
-    fn probe_by(&mut self, effect: impl FnOnce(&mut Self) -> Effect) {
+    pub(super) fn probe_by(&mut self, effect: impl FnOnce(&mut Self) -> Effect) {
         self.later(|writer| {
             let effect = effect(writer);
             writer.request(&effect, Self::report);
@@ -354,7 +407,7 @@ impl Writer {
 
     fn probe_class(&mut self, class: &'static str) {
         self.class(class);
-        match self.dice.below(7) {
+        match self.dice.below(9) {
             0 => {
                 let clause = self.matching(class);
                 self.rule_when(&clause, Self::report);
@@ -366,6 +419,10 @@ impl Writer {
             2 => self.later(|writer| writer.report_count(class)),
             3 => self.probe_by(|writer| writer.export(class, None)),
             4 => self.rule_when("when started", |writer| writer.region_on(class)),
+            6 | 7 => self.later(|writer| {
+                let test = writer.aggregate_test(class);
+                writer.block(format!("case {test}"), Self::report);
+            }),
             // Recording what is live does nothing.
             _ => self.later(|writer| {
                 writer.line(format!("record {class} {{ text \"~4\"  n 1  flag true }}"));
@@ -419,7 +476,7 @@ impl Writer {
     }
 
     /// Tells all that the nearest effect or pattern has given.
-    fn report(&mut self) {
+    pub(super) fn report(&mut self) {
         let holes = self.names.iter().rev().take(2).filter(|name| name.kind != Kind::Issue);
         let holes: String = holes.map(|name| format!(" {{{{ {} }}}}", name.path)).collect();
         let text = format!("\"{}{holes}\"", self.fresh("t"));
@@ -433,7 +490,7 @@ impl Writer {
     }
 
     /// Tells only that it has come this far.
-    fn announce(&mut self) {
+    pub(super) fn announce(&mut self) {
         let text = format!("\"{}\"", self.fresh("t"));
         let effect = self.deliver(&text);
         self.launch(&effect);

@@ -24,13 +24,22 @@ impl Writer {
                 self.approach_crossing();
             }
             55..70 => self.branch(Self::crossing),
+            70..75 => {
+                let read = self.read(None);
+                self.relay(&read, Self::crossing);
+            }
             _ => self.crossing(),
         }
     }
 
     pub(super) fn crossing(&mut self) {
         let argument = format!("\"{}\"", self.hole());
-        let (coercion, binding) = (self.coercion(&argument), self.fresh("e"));
+        let listed = self.dice.chance(20).then(|| self.later_class()).flatten();
+        let (coercion, field) = match listed {
+            Some(class) => (self.listing(&argument, class), ""),
+            None => (self.coercion(&argument), ".text"),
+        };
+        let binding = self.fresh("e");
         let marks = self.dice.pick(&["declassified", "endorsed", "declassified endorsed"]);
         self.draft.has_crossing = true;
         self.line(format!("{} {marks}", coercion.bound(&binding)));
@@ -40,11 +49,12 @@ impl Writer {
         // The output stays out of scope, so that every sink of a release shows its `text`.
         let mut output = self.fresh("v");
         self.block(format!("after {binding} succeeds as {output}"), |writer| {
-            if writer.dice.chance(20) {
+            if listed.is_none() && writer.dice.chance(20) {
                 let card = writer.fresh("card");
                 writer.line(format!("redact {output} keep [text] as {card}"));
                 output = card;
             }
+            output += field;
             if writer.dice.chance(10) {
                 let read = writer.read(None);
                 writer.then(&read);
@@ -52,6 +62,10 @@ impl Writer {
             match writer.dice.chance(25) {
                 true => writer.branch(|writer| writer.release(&output)),
                 false => writer.release(&output),
+            }
+            if let Some(class) = listed {
+                let test = writer.aggregate_test(class);
+                writer.block(format!("case {test}"), Self::announce);
             }
             if writer.dice.chance(30) {
                 writer.egress();
@@ -61,7 +75,7 @@ impl Writer {
 
     fn release(&mut self, output: &str) {
         let other = if self.dice.chance(25) { self.hole() } else { String::new() };
-        let text = format!("\"out {{{{ {output}.text }}}}{other}\"");
+        let text = format!("\"out {{{{ {output} }}}}{other}\"");
         let fields = format!("{{ text {text}  n 1  flag true }}");
         if let Some(class) = self.dice.chance(20).then(|| self.later_class()).flatten() {
             self.line(format!("record {class} {fields}"));

@@ -2,8 +2,8 @@
 
 use super::value::{Kind, RECORD, Shape};
 use super::vocabulary::{
-    ALIASES, CHANNELS, COUNTERS, ECHO, INSTANCES, LEASES, LEDGERS, SCRIPTS, STORES, Store,
-    TRACKERS, provider_of,
+    ALIASES, CHAIN, CHANNELS, COUNTERS, ECHO, INSTANCES, LEASES, LEDGERS, LISTERS, SCRIPTS, STORES,
+    Store, TRACKERS, provider_of,
 };
 use super::{Role, Writer};
 use whip_core::catalogue::Kind as EffectKind;
@@ -230,6 +230,14 @@ impl Writer {
         Effect::new(format!("write text to {place} {{ body {body}  mode {mode} }}"), &[WHOLE])
     }
 
+    pub(super) fn import(&mut self, class: &str, file: &str) -> Effect {
+        let Store { name, prefix, owner, .. } = self.store(None);
+        self.inlet(owner);
+        self.requested(EffectKind::Import);
+        let head = format!("import json {class} from {name} at \"{prefix}{file}\"");
+        Effect::new(head, &[(".row_count", Kind::Int)])
+    }
+
     pub(super) fn export(&mut self, class: &str, owner: Option<&str>) -> Effect {
         let (Store { name, prefix, .. }, mode) = (self.store(owner), self.mode());
         let filter = self.row_filter().unwrap_or_default();
@@ -300,10 +308,28 @@ impl Writer {
     }
 
     pub(super) fn coercion(&mut self, argument: &str) -> Effect {
-        let function = self.declare(&["distil", "weigh"]);
+        let function = match self.has_more_inputs && self.dice.chance(25) {
+            true => {
+                self.inlet("input:word");
+                self.declare(&["relate"])
+            }
+            false => self.declare(&["distil", "weigh"]),
+        };
         self.consult(provider_of(function));
         self.requested(EffectKind::Coerce);
         Effect::new(format!("coerce {function}({argument})"), RECORD)
+    }
+
+    /// A model call whose items become facts of this class of the chain.
+    pub(super) fn listing(&mut self, text: &str, class: &str) -> Effect {
+        self.consult("model");
+        self.requested(EffectKind::Coerce);
+        let rank = CHAIN.iter().position(|it| *it == class).expect("it is in the chain");
+        let call = match self.dice.chance(50) {
+            true => format!("coerce {}({text})", self.declare(&[LISTERS[rank]])),
+            false => format!("decide {text}"),
+        };
+        Effect::new(format!("{call} -> each {class}"), &[WHOLE])
     }
 
     fn consult(&mut self, provider: &str) {
@@ -323,10 +349,10 @@ impl Writer {
     /// An `exec`, up to the type of its output.
     pub(super) fn command(&mut self) -> String {
         self.requested(EffectKind::Exec);
+        // It can open a folder that the program never names.
+        let folder = self.dice.pick(&STORES).owner;
+        self.inlet(folder);
         if !self.is_hosted {
-            // It can open a folder that the program never names.
-            let folder = self.dice.pick(&STORES).owner;
-            self.inlet(folder);
             self.inlet("exec:raw");
             return format!("exec {}", self.text());
         }

@@ -6,6 +6,8 @@
 mod aimed;
 mod crossing;
 mod effect;
+mod implied;
+mod input;
 mod rule;
 mod statement;
 mod value;
@@ -31,10 +33,24 @@ pub(super) struct Draft {
 
 pub(super) fn draft(mut dice: Dice) -> Draft {
     let (is_aimed, is_hosted) = (dice.chance(50), dice.chance(25));
+    let has_more_inputs = dice.chance(35);
     let (draft, text, program, depth, numbered, names, workflow, rule) = Default::default();
-    let mut writer =
-        Writer { dice, is_hosted, draft, text, program, depth, numbered, names, workflow, rule };
-    if is_aimed {
+    let mut writer = Writer {
+        dice,
+        is_hosted,
+        has_more_inputs,
+        draft,
+        text,
+        program,
+        depth,
+        numbered,
+        names,
+        workflow,
+        rule,
+    };
+    if is_aimed && writer.dice.chance(12) {
+        writer.implied()
+    } else if is_aimed {
         writer.aimed()
     } else {
         writer.free()
@@ -46,6 +62,8 @@ struct Writer {
     dice: Dice,
     /// Whether commands are pinned scripts. No worker runs both those and raw ones.
     is_hosted: bool,
+    /// Whether every workflow has scalar inputs, and a root has a `Form` too.
+    has_more_inputs: bool,
     draft: Draft,
     /// The lines that are being written.
     text: String,
@@ -184,13 +202,15 @@ impl Writer {
                 writer.answering_rule();
             });
             let contracts = "  input ask Ask\n  output answer Reply\n  failure trouble Why\n";
-            below += &format!("{head} {{\n{contracts}{given}{more}}}\n");
+            let inputs = self.more_inputs(role);
+            below += &format!("{head} {{\n{contracts}{inputs}{given}{more}}}\n");
         }
         let tag = if self.program.ends { "" } else { "@service\n" };
         let contracts = "  input seed Seed\n  output result Reply\n  failure error Why\n";
         let own: String = self.program.own.iter().map(|it| format!("  {it}\n")).collect();
-        let declarations = vocabulary::declarations(&self.program.declared);
-        format!("{declarations}{tag}workflow {name} {{\n{contracts}{own}{rules}{ending}}}\n{below}")
+        let declarations = vocabulary::declarations(&self.program.declared) + &self.form_classes();
+        let head = format!("{tag}workflow {name} {{\n{contracts}{}", self.more_inputs(Role::Root));
+        format!("{declarations}{head}{own}{rules}{ending}}}\n{below}")
     }
 
     fn is_root(&self) -> bool {

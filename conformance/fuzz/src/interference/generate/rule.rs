@@ -2,7 +2,7 @@
 
 use super::effect::Arms;
 use super::value::{Kind, Name, RECORD};
-use super::vocabulary::{ASKED, CHAIN, CHANNELS, FED, FOLDERS, LINK, TOKEN, TRACKERS};
+use super::vocabulary::{ASKED, CHAIN, CHANNELS, FED, FOLDERS, HERE, LINK, TOKEN, TRACKERS};
 use super::{Role, Rule, Writer};
 
 impl Writer {
@@ -115,14 +115,15 @@ impl Writer {
                 self.matching_source(owner)
             }
             56..58 if self.is_root() => {
-                self.source("clock", "every 8s  missed skip", "occurrence_id");
+                let name = self.fresh("feed");
+                self.source(&name, "clock", "every 8s  missed skip", "occurrence_id");
                 self.pattern(FED, &[(".text", Kind::Text)])
             }
             _ => self.matching_input(),
         }
     }
 
-    fn pattern(&mut self, clause: &str, shape: &[(&str, Kind)]) -> String {
+    pub(super) fn pattern(&mut self, clause: &str, shape: &[(&str, Kind)]) -> String {
         let name = self.fresh("m");
         self.bind(&name, shape);
         self.rule.matched.push(name.clone());
@@ -137,6 +138,9 @@ impl Writer {
     }
 
     pub(super) fn matching_input(&mut self) -> String {
+        if self.has_more_inputs && self.dice.chance(70) {
+            return self.matching_more_input();
+        }
         let class = self.input_class();
         self.pattern(class, RECORD)
     }
@@ -175,16 +179,19 @@ impl Writer {
         let folder = if folder == LINK.1 && self.dice.chance(50) { LINK.0 } else { folder };
         let file = self.file_name();
         self.inlet(owner);
-        match self.dice.percent() {
-            0..50 => self.source("file", &format!("path \"{folder}/{file}\""), "line"),
-            50..80 => self.source("file", &format!("watch \"{folder}/*.txt\""), "content_hash"),
-            _ => self.source("file", &format!("watch \"*/*/{file}\""), "content_hash"),
-        }
+        let from = if self.dice.chance(30) { format!("{HERE}/") } else { String::new() };
+        let (watches, field) = match self.dice.percent() {
+            0..50 => (format!("path \"{from}{folder}/{file}\""), "line"),
+            50..80 => (format!("watch \"{from}{folder}/*.txt\""), "content_hash"),
+            _ => (format!("watch \"{from}*/*/{file}\""), "content_hash"),
+        };
+        let name = self.fresh("feed");
+        self.source(&name, "file", &watches, field);
         self.pattern(FED, &[(".text", Kind::Text)])
     }
 
-    fn source(&mut self, kind: &str, watches: &str, field: &str) {
-        let (name, signal) = (self.fresh("feed"), self.declare(&[FED]));
+    pub(super) fn source(&mut self, name: &str, kind: &str, watches: &str, field: &str) {
+        let signal = self.declare(&[FED]);
         self.touch(format!("signal:{signal}"));
         let emit = format!("emit {signal} {{ text seen.{field} }}");
         let source = format!("source {kind} as {name} {{ {watches}  observe as seen  {emit} }}");
@@ -197,6 +204,9 @@ impl Writer {
         let result = if is_typed { " -> string" } else { "" };
         self.block(format!("action {name}(given string){result}"), |writer| {
             writer.bind("given", &[("", Kind::Text)]);
+            if writer.has_more_inputs && writer.dice.chance(40) {
+                writer.scalar();
+            }
             writer.step();
             if !is_typed {
                 return writer.step();

@@ -28,13 +28,17 @@ impl Writer {
                 self.statement();
             }
             37..40 => self.redact(),
-            40..44 => self.admit_rows(),
+            40..44 | 68..70 => self.admit_rows(),
             44..46 if self.workflow.role != Role::Tool => self.milestone(),
             46..50 if self.depth > 2 => self.terminal(),
             50..55 if self.is_root() => self.invoke(Self::statements),
             55..58 if self.depth == 2 => self.region(),
             58..61 => self.cancel(),
             61..68 => self.egress(),
+            70..74 => {
+                let effect = self.plain_effect();
+                self.relay(&effect, Self::statements);
+            }
             _ => {
                 let effect = self.effect();
                 self.request(&effect, Self::statements);
@@ -101,6 +105,24 @@ impl Writer {
                 self.after(&binding, "contended", shape, body);
             }
         }
+    }
+
+    /// An effect whose block requests another. `body` waits for that one from outside the block, and
+    /// still has the first one's result.
+    pub(super) fn relay(&mut self, first: &Effect, body: impl FnOnce(&mut Self)) {
+        let (binding, next, mut names) = (self.fresh("e"), self.fresh("e"), vec![]);
+        self.line(first.bound(&binding));
+        self.after(&binding, "succeeds", first.shape, |writer| {
+            let second =
+                if writer.dice.chance(50) { writer.plain_effect() } else { writer.read(None) };
+            writer.line(second.bound(&next));
+            names.clone_from(&writer.names);
+        });
+        let outcome = self.dice.pick(&["succeeds", "succeeds", "completes", "fails"]);
+        self.after(&next, outcome, &[], |writer| {
+            writer.names = names;
+            body(writer);
+        });
     }
 
     /// What a rule does while it holds a lease.
@@ -191,16 +213,15 @@ impl Writer {
 
     fn admit_rows(&mut self) {
         let Some(class) = self.later_class() else { return self.egress() };
-        if self.dice.chance(30) {
+        if self.dice.chance(20) {
             let command = self.command();
             return self.line(format!("{command} -> each {class}"));
         }
-        let store = self.store(None);
-        self.inlet(store.owner);
-        self.requested(EffectKind::Import);
-        let from = format!("{} at \"{}rows.json\"", store.name, store.prefix);
-        let import = format!("import json {class} from {from}");
-        self.request(&Effect::new(import, &[(".row_count", Kind::Int)]), Self::statements);
+        let effect = match self.dice.chance(50).then(|| self.text()) {
+            Some(text) => self.listing(&text, class),
+            None => self.import(class, "rows.json"),
+        };
+        self.request(&effect, Self::statements);
     }
 
     fn redact(&mut self) {
@@ -240,8 +261,8 @@ impl Writer {
         self.program.child.get_or_insert_default();
         self.class("Ask");
         self.touch("invoke:Kid");
-        let timeout = self.timeout();
-        self.line(format!("invoke Kid {{ ask {fields} }} as {binding}{timeout}"));
+        let (scalars, timeout) = (self.scalar_arguments(), self.timeout());
+        self.line(format!("invoke Kid {{ ask {fields}{scalars} }} as {binding}{timeout}"));
         self.requested(EffectKind::Invoke);
         if self.dice.chance(40) {
             self.after(&binding, "reaches \"half\"", RECORD, body);

@@ -14,6 +14,11 @@ pub(super) enum Kind {
     Text,
     Int,
     Bool,
+    /// An int that may be absent.
+    Optional,
+    Float,
+    /// Of ints. It may have the key `a`.
+    Map,
     /// Of no known type, so it goes only into templates.
     Untyped,
     /// An object with `text`, `n` and `flag`.
@@ -63,20 +68,61 @@ impl Writer {
         bare.unwrap_or_else(|| self.text())
     }
 
-    fn number(&mut self) -> String {
+    pub(super) fn number(&mut self) -> String {
         let number = match self.dice.percent() {
             0..20 => self.query().map(|query| format!("count({query})")),
-            20..55 => self.path(Kind::Int),
-            55..60 => Some(self.overflow()),
+            20..50 => self.path(Kind::Int),
+            50..56 => Some(self.aggregate("sum", "n")),
+            56..60 => self.path(Kind::Int).map(|path| format!("{path} % 2")),
+            60..66 => self.rounded(),
+            66..74 => Some(self.unsure()),
             _ => None,
         };
         number.unwrap_or_else(|| self.dice.below(4).to_string())
     }
 
-    /// A product that overflows from a factor of 2 on, and so discards its block.
-    pub(super) fn overflow(&mut self) -> String {
-        let factor = self.path(Kind::Int).unwrap_or_else(|| "count(Seed) * 2".into());
-        format!("{factor} * {}", 1_i64 << 62)
+    fn rounded(&mut self) -> Option<String> {
+        let number = self.name(|kind| matches!(kind, Kind::Int | Kind::Float))?;
+        Some(format!("{}({} / 2)", self.dice.pick(&["floor", "round"]), number.path))
+    }
+
+    fn aggregate(&mut self, function: &str, value: &str) -> String {
+        let class = self.live_class();
+        format!("{function}({value} for {})", self.rows(class))
+    }
+
+    /// A value for an int that may fault or not fit, and so discard its block.
+    pub(super) fn unsure(&mut self) -> String {
+        // This overflows from a factor of 2 on.
+        let product = |factor: &str| format!("{factor} * {}", 1_i64 << 62);
+        let name =
+            self.name(|kind| matches!(kind, Kind::Int | Kind::Optional | Kind::Float | Kind::Map));
+        match name.filter(|_| self.dice.chance(85)) {
+            Some(Name { path, kind: Kind::Int }) => match self.dice.below(6) {
+                0 => format!("6 % {path}"),
+                1 => format!("floor(6 / {path})"),
+                2 | 3 => format!("{path} / 2"),
+                _ => product(&path),
+            },
+            Some(Name { path, kind: Kind::Map }) => format!("{path}[\"a\"]"),
+            Some(Name { path, .. }) => path,
+            None => match self.dice.below(4) {
+                0 => self.aggregate("min", "n"),
+                1 => self.aggregate("max", "n"),
+                2 => self.aggregate("sum", &product("n")),
+                _ => product("count(Seed) * 2"),
+            },
+        }
+    }
+
+    /// A condition on a `sum`, `min` or `max` over this class.
+    pub(super) fn aggregate_test(&mut self, class: &str) -> String {
+        let rows = self.rows(class);
+        match self.dice.below(4) {
+            0 => format!("min(n for {rows}) == {}", self.dice.below(3)),
+            1 => format!("max(text for {rows}) != null"),
+            _ => format!("sum(n for {rows}) > {}", self.dice.below(3)),
+        }
     }
 
     /// A condition that depends on something, if anything is at hand.
@@ -86,16 +132,24 @@ impl Writer {
         {
             return Some(format!("{}({query})", self.dice.pick(&["exists", "exists", "empty"])));
         }
+        if self.dice.chance(10) {
+            let class = self.live_class();
+            return Some(self.aggregate_test(class));
+        }
         self.test()
     }
 
     /// A condition on a name that is in scope.
     pub(super) fn test(&mut self) -> Option<String> {
         let Name { path, kind } =
-            self.name(|kind| matches!(kind, Kind::Text | Kind::Int | Kind::Bool))?;
+            self.name(|kind| !matches!(kind, Kind::Untyped | Kind::Record | Kind::Issue))?;
         Some(match kind {
             Kind::Text => format!("{path} < \"~8\""),
+            Kind::Int if self.dice.chance(20) => format!("{path} % 2 == 0"),
             Kind::Int => format!("{path} > 1"),
+            Kind::Optional => format!("{path} != null"),
+            Kind::Float => format!("{}({path}) > 1", self.dice.pick(&["floor", "round"])),
+            Kind::Map => format!("\"a\" in {path}"),
             _ => format!("{path} == {}", self.dice.chance(50)),
         })
     }
@@ -107,7 +161,11 @@ impl Writer {
             return Some(format!("effect kind {kind}{filter}"));
         }
         let class = self.live_class();
-        Some(format!("{class}{}", self.row_filter().map_or(String::new(), |it| format!(" {it}"))))
+        Some(self.rows(class))
+    }
+
+    fn rows(&mut self, class: &str) -> String {
+        format!("{class}{}", self.row_filter().map_or(String::new(), |it| format!(" {it}")))
     }
 
     pub(super) fn row_filter(&mut self) -> Option<&'static str> {

@@ -13,6 +13,14 @@ pub const FOLDERS: [(&str, &str); 4] = [
 /// A folder inside one of those. It has that one's label, unless the policy gives it its own.
 pub const INNER: (&str, &str) = ("archive", "hr/books/old");
 
+/// A store and its folder, which holds the file of the source [`FEED`]. That file has the source's
+/// label, unless the policy labels the folder.
+pub const SPOOL: (&str, &str) = ("spool", "feeds");
+pub const FEED: &str = "source:intake";
+
+/// In a program's text, this stands for the absolute path of the instances' folder.
+pub const HERE: &str = "$PWD";
+
 /// A link in the instances' folder, and where it leads.
 pub const LINK: (&str, &str) = ("shortcut", "site/uploads");
 
@@ -54,6 +62,12 @@ pub(super) const LEDGERS: [&str; 2] = ["jotter", "diary"];
 /// The classes that rules record, each only from those before it.
 pub(super) const CHAIN: [&str; 3] = ["Note", "Memo", "Slip"];
 
+/// For each of those, the coercion that gives a list of it.
+pub(super) const LISTERS: [&str; 3] = ["list_notes", "list_memos", "list_slips"];
+
+/// A class whose `n` is its key.
+pub const KEYED: &str = "Entry";
+
 /// The class of a table.
 pub(super) const TOKEN: &str = "Token";
 
@@ -70,7 +84,7 @@ pub const SCRIPTS: [&str; 2] = ["tidy", "scan"];
 pub const INSTANCES: [&str; 3] = ["ins_main", "ins_twin", "ins_peer"];
 
 /// Every record has these fields, so that any can be copied to any other.
-const FIELDS: &str = "{ text string  n int  flag bool }";
+pub(super) const FIELDS: &str = "{ text string  n int  flag bool }";
 
 pub const PROVIDERS: [&str; 3] = ["owned", "claude", "model"];
 
@@ -94,6 +108,7 @@ pub fn kind_of(handle: &str) -> &str {
         ("result" | "error" | "answer" | "trouble", ..) => "output",
         _ if PROVIDERS.contains(&handle) => "provider",
         _ if STORES.iter().chain(&ALIASES).any(|store| store.name == handle) => "file_store",
+        _ if handle == SPOOL.0 => "file_store",
         _ if handle.starts_with(char::is_uppercase) => "field",
         _ => "capability",
     }
@@ -110,8 +125,12 @@ pub(super) fn declarations(used: &BTreeSet<&'static str>) -> String {
 fn declaration(name: &str) -> String {
     let provider = provider_of(name);
     let shared = |pair: [&str; 2]| if pair[1] == name { "  shared" } else { "" };
-    if let Some(store) = STORES.iter().chain(&ALIASES).find(|store| store.name == name) {
-        return format!(r#"file store {name} {{ root "{}"  allow write ["**"] }}"#, store.root);
+    let stores = STORES.iter().chain(&ALIASES).map(|store| (store.name, store.root));
+    if let Some((_, root)) = stores.chain([SPOOL]).find(|store| store.0 == name) {
+        return format!(r#"file store {name} {{ root "{root}"  allow write ["**"] }}"#);
+    }
+    if let Some((_, class)) = LISTERS.into_iter().zip(CHAIN).find(|it| it.0 == name) {
+        return format!(r#"coerce {name}(text string) -> {class}[] "List {{{{ text }}}}""#);
     }
     match name {
         "clerk" => format!("agent {name} {{ provider {provider} }}"),
@@ -119,6 +138,10 @@ fn declaration(name: &str) -> String {
         "rover" => format!("agent {name} {{ provider {provider}  profile \"repo-writer\" }}"),
         "keeper" => format!("agent {name} {{ provider {provider}  thread continue }}"),
         "distil" => r#"coerce distil(text string) -> Reply "Distil {{ text }}""#.into(),
+        "relate" => {
+            r#"coerce relate(text string) -> Reply "Relate {{ text }} to {{ word }}""#.into()
+        }
+        KEYED => format!("class {name} {{ text string  n int @key  flag bool }}"),
         "weigh" => format!(
             r#"coerce weigh(text string) -> Reply {{ prompt "Weigh {{{{ text }}}}"  provider {provider} }}"#
         ),

@@ -1,0 +1,116 @@
+//! Programs that aim at a leak in which no statement changes anything by the secret. A declaration or
+//! a revision gives it away, or it comes by a way that no pattern names.
+
+use super::effect::Effect;
+use super::value::Kind;
+use super::vocabulary::{FED, FEED, KEYED, SPOOL, TOKEN};
+use super::{Role, Writer};
+
+impl Writer {
+    pub(super) fn implied(&mut self) {
+        let routes: [fn(&mut Self); 7] = [
+            Self::by_tag,
+            Self::by_key,
+            Self::by_retyping,
+            Self::by_refraction,
+            Self::by_child_scalar,
+            Self::by_reading_a_feed,
+            Self::by_writing_a_feed,
+        ];
+        self.dice.pick(&routes)(self);
+    }
+
+    fn main(&mut self, write: impl FnOnce(&mut Self)) {
+        let rules = self.aside(write);
+        self.draft.sources.program = self.file("Main", &rules);
+    }
+
+    fn revision(&mut self, write: impl FnOnce(&mut Self)) {
+        self.program.is_revision = true;
+        let rules = self.aside(write);
+        self.draft.sources.revision = Some(self.file("Main", &rules));
+    }
+
+    /// A conditional field is there for only one value of its tag.
+    fn by_tag(&mut self) {
+        self.has_more_inputs = true;
+        self.main(|writer| {
+            let clauses = writer.matching_digits();
+            writer.rule_when(&clauses, Self::announce);
+        });
+    }
+
+    /// An import drops a row whose key it has seen.
+    fn by_key(&mut self) {
+        self.class(KEYED);
+        self.inlet(format!("{KEYED}.n"));
+        self.main(|writer| {
+            let clause = writer.pattern(KEYED, &[(".text", Kind::Text)]);
+            writer.rule_when(&clause, Self::report);
+            writer.probe_by(|writer| writer.import(KEYED, "keyed.json"));
+        });
+    }
+
+    /// The revision finds a labelled field in a value whose class may have another name.
+    fn by_retyping(&mut self) {
+        self.has_more_inputs = true;
+        self.main(|writer| writer.later(Self::announce));
+        self.revision(|writer| {
+            let clause = writer.matching_form(Some("Part.n"));
+            writer.rule_when(&clause, Self::report);
+        });
+    }
+
+    /// A rule that has fired under a guard does not fire again once a revision drops the guard.
+    fn by_refraction(&mut self) {
+        let (name, input) = (self.fresh("r"), self.matching_input());
+        let guard = self.test().map(|test| format!(" where {test}")).unwrap_or_default();
+        self.names.clear();
+        let head = format!("rule {name} {input} {}", self.matching(TOKEN));
+        self.main(|writer| writer.line(format!("{head}{guard} => {{ }}")));
+        self.revision(|writer| writer.block(format!("{head} =>"), Self::report));
+    }
+
+    fn by_child_scalar(&mut self) {
+        self.has_more_inputs = true;
+        self.program.child = Some(self.below(Role::Child, |writer| {
+            writer.scalar();
+            writer.rule_when("when started", Self::report);
+        }));
+        self.draft.inlets.clear();
+        self.main(|writer| {
+            let clause = writer.matching_arrival();
+            writer.rule_when(&clause, |writer| writer.invoke(Self::report));
+        });
+    }
+
+    /// A rule for a source that has a label of its own. Gives that source's file, as a store has it.
+    fn feed(&mut self) -> String {
+        let ((store, folder), name) = (SPOOL, FEED.trim_start_matches("source:"));
+        self.declare(&[store]);
+        self.touch(FEED);
+        self.source(name, "file", &format!("path \"{folder}/a.txt\""), "line");
+        let clause = self.pattern(FED, &[(".text", Kind::Text)]);
+        self.rule_when(&clause, Self::report);
+        format!("{store} at \"a.txt\"")
+    }
+
+    fn by_reading_a_feed(&mut self) {
+        self.inlet(FEED);
+        self.main(|writer| {
+            let read = format!("read text from {}", writer.feed());
+            writer.probe_by(|_| Effect::new(read, &[(".content", Kind::Text)]));
+        });
+    }
+
+    fn by_writing_a_feed(&mut self) {
+        self.main(|writer| {
+            let (file, clause) = (writer.feed(), writer.matching_arrival());
+            writer.rule_when(&clause, |writer| {
+                let write =
+                    format!("write text to {file} {{ body \"{}\"  mode append }}", writer.hole());
+                writer.launch(&Effect::new(write, &[]));
+            });
+        });
+    }
+}
