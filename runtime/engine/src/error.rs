@@ -1,6 +1,5 @@
 //! What can go wrong while driving or reading an instance.
 
-use crate::open_firings::Misrecord;
 use whip_core::command::Refusal;
 use whip_policy::Denial;
 use whip_store::StoreError;
@@ -18,7 +17,7 @@ pub enum Error {
     Declined(String),
     /// The tables whose rows are recorded already, and what open firings could record.
     #[error("the revision changes a recorded table, or a class that an open firing records")]
-    Unrevisable { tables: Vec<String>, misrecords: Vec<Misrecord> },
+    Unrevisable { tables: Vec<String>, misrecords: Vec<String> },
     /// `unlisted` counts those past the most that are listed.
     #[error("the policy denies {}", listed(denials, *unlisted))]
     Denied { denials: Vec<Denial>, unlisted: usize },

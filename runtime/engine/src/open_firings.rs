@@ -1,10 +1,10 @@
 //! What the firings of earlier programs can still record, and whether the active program takes it.
 
 use crate::view::firing_id;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use whip_core::Text;
-use whip_core::ir::{BlockId, Expr, Field, Index, Program, Rule, Statement, Type, Variant};
+use whip_core::ir::{BlockId, Change, Expr, Field, Index, Program, Rule, Statement, Type};
 use whip_core::state::{Effect, EffectStatus, Firing, FiringId, Settled, Snapshot};
 use whip_core::value::Value;
 use whip_reference::prospects;
@@ -45,7 +45,7 @@ pub(crate) fn misrecords(state: &Snapshot, earlier: &[&Index], active: &Program)
         let rule = index.rule(&firing.rule).expect("a firing is of its program's rule");
         let risks = risks.entry((firing.epoch, &firing.rule)).or_insert_with(|| {
             let mut risks = vec![];
-            Programs { old: &index.program, new: active }.risks(&rule.body, 0, &mut risks);
+            find_risks(&Change { old: &index.program, new: active }, &rule.body, 0, &mut risks);
             risks
         });
         if risks.is_empty() {
@@ -93,115 +93,32 @@ struct Risk {
     field: Option<Text>,
 }
 
-struct Programs<'a> {
-    old: &'a Program,
-    new: &'a Program,
-}
-
-/// The pairs of an old and a new type that are being compared, and so are taken to fit.
-type Assumed = HashSet<(Type, Type)>;
-
-impl Programs<'_> {
-    fn risks(&self, statements: &[Statement], block: BlockId, found: &mut Vec<Risk>) {
-        for statement in statements {
-            let inner = if let Statement::Await(inner) = statement { inner.block } else { block };
-            statement.bodies().into_iter().for_each(|body| self.risks(body, inner, found));
-            let (class, given, site) = match statement {
-                Statement::Record { class, fields } => (class, Some(fields), None),
-                Statement::Request(request) => match request.loaded_class() {
-                    Some(class) => (class, None, Some(request.site)),
-                    None => continue,
-                },
-                _ => continue,
-            };
-            let field = match (self.old.classes.get(class), self.new.classes.get(class)) {
-                (Some(old), Some(new)) => {
-                    let narrow =
-                        |field| given.map_or(Field::clone(field), |it| as_given(field, it));
-                    let fields: Vec<_> = old.fields.iter().map(narrow).collect();
-                    let Some(field) = self.misfit(&fields, &new.fields, &mut Assumed::new()) else {
-                        continue;
-                    };
-                    Some(field)
-                }
-                // The runtime's own classes are declared only where they are used.
-                (Some(_), None) if !class.contains('.') => None,
-                _ => continue,
-            };
-            found.push(Risk { block, site, class: class.clone(), field });
-        }
-    }
-
-    /// The first field for which an object with the old fields may not fit the new ones.
-    fn misfit(&self, old: &[Field], new: &[Field], assumed: &mut Assumed) -> Option<Text> {
-        let named = |fields: &[Field], name: &Text| fields.iter().position(|it| it.name == *name);
-        let dropped = old.iter().find(|it| it.ty != Type::Null && named(new, &it.name).is_none());
-        let changed = new.iter().find(|field| {
-            let before = named(old, &field.name).map(|at| &old[at]);
-            let is_waived = field.when.as_ref().is_some_and(|when| {
-                let decider = named(old, &when.field).map_or(&Type::Null, |at| &old[at].ty);
-                before.is_some_and(|it| it.when == field.when) || !admits(decider, &when.literal)
-            });
-            let (present, may_be_absent) = match before {
-                None | Some(Field { ty: Type::Null, .. }) => (None, true),
-                Some(before) => (Some(&before.ty), before.when.is_some()),
-            };
-            let absent = (may_be_absent && !is_waived).then_some(&Type::Null);
-            !present.into_iter().chain(absent).all(|ty| self.fits(ty, &field.ty, assumed))
-        });
-        changed.or(dropped).map(|field| field.name.clone())
-    }
-
-    /// Whether every value of the old type fits the new one.
-    fn fits(&self, old: &Type, new: &Type, assumed: &mut Assumed) -> bool {
-        match (old, new) {
-            (_, Type::Json) | (Type::Int, Type::Float) | (Type::Literal(_), Type::String) => true,
-            (Type::Union(members), _) => members.iter().all(|it| self.fits(it, new, assumed)),
-            (Type::Enum(_), _) | (Type::Class(_), Type::Class(_)) => {
-                let pair = (old.clone(), new.clone());
-                let fits = !assumed.insert(pair.clone()) || self.declared_fits(old, new, assumed);
-                if !fits {
-                    assumed.remove(&pair);
-                }
-                fits
+fn find_risks(change: &Change, statements: &[Statement], block: BlockId, found: &mut Vec<Risk>) {
+    for statement in statements {
+        let inner = if let Statement::Await(inner) = statement { inner.block } else { block };
+        statement.bodies().into_iter().for_each(|body| find_risks(change, body, inner, found));
+        let (class, given, site) = match statement {
+            Statement::Record { class, fields } => (class, Some(fields), None),
+            Statement::Request(request) => match request.loaded_class() {
+                Some(class) => (class, None, Some(request.site)),
+                None => continue,
+            },
+            _ => continue,
+        };
+        let field = match (change.old.classes.get(class), change.new.classes.get(class)) {
+            (Some(old), Some(new)) => {
+                let narrow = |field| given.map_or(Field::clone(field), |it| as_given(field, it));
+                let fields: Vec<_> = old.fields.iter().map(narrow).collect();
+                let Some(field) = change.misfit(&fields, &new.fields) else {
+                    continue;
+                };
+                Some(field)
             }
-            (_, Type::Union(members)) => members.iter().any(|it| self.fits(old, it, assumed)),
-            (Type::Literal(text), Type::Enum(name)) => {
-                self.new.enums[name].contains(&Variant { name: text.clone(), fields: None })
-            }
-            (Type::Array(old), Type::Array(new)) | (Type::Map(old), Type::Map(new)) => {
-                self.fits(old, new, assumed)
-            }
-            _ => old == new,
-        }
-    }
-
-    fn declared_fits(&self, old: &Type, new: &Type, assumed: &mut Assumed) -> bool {
-        match (old, new) {
-            (Type::Class(old), Type::Class(new)) => {
-                let (old, new) = (&self.old.classes[old], &self.new.classes[new]);
-                self.misfit(&old.fields, &new.fields, assumed).is_none()
-            }
-            (Type::Enum(name), _) => {
-                self.old.enums[name].iter().all(|variant| self.variant_fits(variant, new, assumed))
-            }
-            _ => false,
-        }
-    }
-
-    fn variant_fits(&self, variant: &Variant, new: &Type, assumed: &mut Assumed) -> bool {
-        match (&variant.fields, new) {
-            (None, _) => self.fits(&Type::Literal(variant.name.clone()), new, assumed),
-            (_, Type::Union(members)) => {
-                members.iter().any(|it| self.variant_fits(variant, it, assumed))
-            }
-            (Some(fields), Type::Enum(name)) => {
-                let same = self.new.enums[name].iter().find(|it| it.name == variant.name);
-                let wanted = same.and_then(|it| it.fields.as_ref());
-                wanted.is_some_and(|wanted| self.misfit(fields, wanted, assumed).is_none())
-            }
-            _ => false,
-        }
+            // The runtime's own classes are declared only where they are used.
+            (Some(_), None) if !class.contains('.') => None,
+            _ => continue,
+        };
+        found.push(Risk { block, site, class: class.clone(), field });
     }
 }
 
@@ -213,13 +130,4 @@ fn as_given(field: &Field, given: &[(Text, Expr)]) -> Field {
         Some(_) => return field.clone(),
     };
     Field { ty, when: None, ..field.clone() }
-}
-
-/// Whether a field of this type may hold the text.
-fn admits(ty: &Type, text: &Text) -> bool {
-    match ty {
-        Type::Literal(own) => own == text,
-        Type::Union(members) => members.iter().any(|member| admits(member, text)),
-        _ => *ty != Type::Null,
-    }
 }

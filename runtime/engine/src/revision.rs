@@ -5,7 +5,6 @@ use crate::driver::Driver;
 use crate::governed::{Change, workflows_of};
 use crate::instance::{Cancellation, Instance, Operation, root_of};
 use crate::kept::{Kept, Terms, salted_version};
-use crate::open_firings::Misrecord;
 use serde::Serialize;
 use std::cell::LazyCell;
 use std::sync::Arc;
@@ -92,7 +91,7 @@ impl Driver<'_> {
                     let tables = tables.iter().map(|it| table_changed(it));
                     (
                         Cancellation::default(),
-                        tables.chain(misrecords.iter().map(open_firing)).collect(),
+                        tables.chain(misrecords.iter().map(|it| open_firing(it))).collect(),
                     )
                 }
                 revised => (revised?, vec![]),
@@ -233,7 +232,7 @@ fn diagnose(
     vec![(code, message)]
 }
 
-fn open_firing(misrecord: &Misrecord) -> (&'static str, String) {
+fn open_firing(misrecord: &str) -> (&'static str, String) {
     let advice = "keep the class as it was until the firing ends, or cancel the firing";
     ("open_firing_incompatible", format!("{misrecord}; {advice}"))
 }

@@ -224,3 +224,26 @@ fn an_open_firings_secret_ending_can_cut_short_what_a_revision_adds() {
     let id = folder.admitted(&["start", "main.whip", "--input", r#"{"pay": {"amount": 2}}"#]);
     folder.whip(&["revise", &id, "next.whip"]).assert_fails(1, "decides an early `ending`");
 }
+
+#[test]
+fn whether_a_revision_is_accepted_may_not_depend_on_a_secret_that_it_then_tells() {
+    let head = format!("{HEAD}input pay Pay\nclass Pay {{ amount int }}\n");
+    let folder = Folder::with(&format!(
+        "{head}class Rich {{ }}\nrule judge when Pay as pay where pay.amount > 1 => {{ record Rich {{ }} }}"
+    ));
+    let policy =
+        "grant class fact:Pay -> pay readable by Hr\ngrant class fact:Rich -> rich readable by Hr";
+    folder.write("policy", policy);
+    folder.write(
+        "telling.whip",
+        format!(
+            "{head}rule greet when started => {{ send via press {{ text \"poor\" }} as sent }}"
+        ),
+    );
+    folder.write("quiet.whip", format!("{head}rule rest when started => {{ }}"));
+    let id = folder.admitted(&["dev", "main.whip", "--input", r#"{"pay": {"amount": 0}}"#]);
+    folder.whip(&["revise", &id, "telling.whip"]).assert_fails(1, "flows to `press`");
+    // The class may go first, and the rule come afterwards.
+    folder.whip(&["revise", &id, "quiet.whip"]).assert_fails(0, "");
+    folder.whip(&["revise", &id, "telling.whip"]).assert_fails(0, "");
+}

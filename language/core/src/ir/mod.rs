@@ -1,5 +1,6 @@
 //! The intermediate representation: one workflow, checked, with no sugar left.
 
+mod change;
 mod expr;
 mod index;
 mod nesting;
@@ -9,6 +10,7 @@ mod rule;
 mod types;
 mod validate;
 
+pub use change::Change;
 pub use expr::{ArithmeticOp, CompareOp, Expr, Fold, Query, Rounding, Source};
 pub use index::Index;
 pub use nesting::{Nested, Nesting};

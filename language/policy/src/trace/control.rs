@@ -83,13 +83,8 @@ impl<'a> RuleTracer<'_, 'a> {
         self.frames[self.frame]
     }
 
-    pub fn begin(&mut self, mut trigger: Vec<Option<Node>>) {
-        if let Some(lineage) = self.order.lineage(self.id) {
-            let (own, key) =
-                (self.graph().add(Part::Plain, trigger), Shared::Fired(self.workflow, lineage));
-            trigger = vec![Some(own), Some(self.all.shared(key.clone()))];
-            self.leave("fires only once on each", "tuple".into(), own, &[key]);
-        }
+    pub fn begin(&mut self, trigger: Vec<Option<Node>>) {
+        let mut trigger = self.across_versions(trigger);
         let discard = self.graph().empty();
         trigger.push(Some(discard));
         let control = self.graph().add(Part::Plain, trigger);

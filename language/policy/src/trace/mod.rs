@@ -9,6 +9,7 @@ mod ending;
 mod facts;
 mod fields;
 mod model;
+mod revision;
 mod rule;
 mod sink;
 mod site;
@@ -91,6 +92,8 @@ enum Shared {
     Gone(WorkflowId, Text, Option<Consumption>),
     /// What decides which tuples have fired, in any version of a rule.
     Fired(WorkflowId, String),
+    /// What decides that the last revision is accepted.
+    Revised(WorkflowId),
     /// Outcome facts, by their prefix.
     Family(WorkflowId, Text),
     Turns(WorkflowId, Text),

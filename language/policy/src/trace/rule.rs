@@ -123,6 +123,9 @@ impl<'t, 'a> RuleTracer<'t, 'a> {
             cancelling: None,
             cutting: None,
         };
+        if position == 0 {
+            this.note_refusal();
+        }
         let mut guards: Vec<&Expr> = rule.guards.iter().collect();
         for at in 0..rule.patterns.len() {
             this.place = notes.and_then(|notes| notes.patterns.get(at)).copied().unwrap_or(head);

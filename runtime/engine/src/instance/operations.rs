@@ -83,7 +83,10 @@ impl Operation<'_> {
         let misrecords = self.misrecords(self.lifecycle.timeline.versions.len(), new, None);
         match stale.is_empty() && misrecords.is_empty() {
             true => Ok(cancelled),
-            false => Err(Error::Unrevisable { tables: stale, misrecords }),
+            false => Err(Error::Unrevisable {
+                tables: stale,
+                misrecords: misrecords.iter().map(Misrecord::to_string).collect(),
+            }),
         }
     }
 
@@ -154,7 +157,8 @@ impl Instance<'_> {
         }
     }
 
-    /// Makes `program`, whose normalized text is `source`, the active one.
+    /// The kernel's own revision to `program`, whose normalized text is `source`. That is what the
+    /// models describe. An operator's goes through `Driver::revise`, which refuses more.
     pub fn revise(
         &mut self,
         program: Arc<Program>,
@@ -163,9 +167,9 @@ impl Instance<'_> {
         cancel: CancelPolicy,
     ) -> Result<Cancellation, Error> {
         let version = version_key(&program.workflow, source);
-        self.revise_if(&Command::Revise { version, program, carry, cancel }, source, &|_| {
-            Ok(vec![])
-        })
+        let stored = [StoredProgram::new(&version, source, &program)];
+        let revise = Command::Revise { version, program, carry, cancel };
+        self.operate(&stored, |mut operation| Ok(operation.execute(&revise)?))
     }
 
     /// `admit` sees the state just before, and is asked again if another process gets in between.
