@@ -6,7 +6,8 @@ use crate::trace::{Flows, Unit, Variation, trace};
 use crate::{Denial, Policy, Premise, fit, judge};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use whip_core::ir::Workflow;
+use whip_core::Text;
+use whip_core::ir::{Site, Workflow};
 
 /// A policy, and the circumstances in which it is applied.
 #[derive(Clone, Debug)]
@@ -21,6 +22,8 @@ pub struct Governance {
     pub policy_folder: Option<PathBuf>,
     /// The roots that other programs have declared under the policy's handles.
     pub roots: BTreeSet<(String, PathBuf)>,
+    /// The rule and the site of an effect that an operator runs again, so that it has two outcomes.
+    pub retried: Option<(Text, Site)>,
 }
 
 impl Governance {
@@ -33,6 +36,7 @@ impl Governance {
             folder,
             policy_folder: None,
             roots,
+            retried: None,
         }
     }
 

@@ -14,7 +14,7 @@ use whip_core::ir::Workflow;
 const MOST_COMPARED: usize = 200;
 
 /// The kinds of resource that keep data, which someone may have forgotten to label.
-const HOLDERS: [&str; 4] = ["file_store", "tracker", "source", "capability"];
+const HOLDERS: [&str; 5] = ["file_store", "tracker", "source", "capability", "exec"];
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Risk {

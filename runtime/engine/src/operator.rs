@@ -112,7 +112,8 @@ impl<'a> Driver<'a> {
                     if let Some(why) = operation.misrecords(epoch, program, Some(effect)).first() {
                         return Err(Error::Declined(format!("if `{id}` ran again, {why}")));
                     }
-                    self.admit_return(&mut operation, &provenance, &lifecycle.timeline)
+                    let retried = Some((found.created_by_rule.clone(), found.site));
+                    self.admit_return(&mut operation, &provenance, &lifecycle.timeline, retried)
                         .map(|()| effect)
                 }
             }
@@ -154,7 +155,7 @@ impl<'a> Driver<'a> {
         let (own, provenance) = (source.lifecycle().id.clone(), source.provenance.clone());
         let fork = source.fork_as(id, point, &|fork, timeline| {
             let id = &*fork.lifecycle().id;
-            self.admit_state((&own, &provenance), (timeline, fork.kernel()), Some(id), terms)
+            self.admit_state((&own, &provenance), (timeline, fork.kernel()), Some(id), terms, None)
         })?;
         self.listen(&fork).map(|()| fork)
     }

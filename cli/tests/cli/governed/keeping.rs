@@ -247,3 +247,20 @@ fn whether_a_revision_is_accepted_may_not_depend_on_a_secret_that_it_then_tells(
     folder.whip(&["revise", &id, "quiet.whip"]).assert_fails(0, "");
     folder.whip(&["revise", &id, "telling.whip"]).assert_fails(0, "");
 }
+
+#[test]
+fn a_retry_is_refused_if_a_secret_ending_could_then_cut_it_short() {
+    let folder = Folder::with(
+        "use std.files\nworkflow Office(pay: Pay) -> int\nclass Pay { amount int }
+        file store site { root \"site\"  allow write [\"**\"] }
+        rule post when started => { write text to site at \"a\" { body \"x\"  mode replace } as saved  after saved fails { } }
+        rule stop when Pay as pay => { then later <- timer 1h  case pay.amount > 1 { complete result 1 } }",
+    );
+    folder.write(
+        "policy",
+        "grant class fact:Pay -> pay readable by Hr\ngrant output result -> out readable by Hr",
+    );
+    let id = folder.admitted(&["dev", "main.whip", "--input", r#"{"pay": {"amount": 2}}"#]);
+    let failed = folder.json(&["effects", &id])[0]["effect_id"].take();
+    folder.whip(&["retry", &id, failed.as_str().unwrap()]).assert_fails(1, "`fact:Pay`");
+}

@@ -122,3 +122,38 @@ fn two_programs_of_one_name_are_judged_together_for_the_counter_that_they_share(
         folder.under("policy", &["start", "second.whip"]).assert_fails(1, "confidentiality_leak");
     }
 }
+
+#[test]
+fn a_parent_cannot_act_on_a_commit_that_is_too_large_in_its_child() {
+    let folder = office(
+        "@service\nworkflow Office {
+          class Told { }
+          rule ask when started => { invoke Grow { } as child  after child completes { record Told { } } }
+        }
+        workflow Grow {
+          output result int
+          class Text { n int  body string }
+          table first as Text [ { n 0  body \"0123456789abcdef\" } ]
+          rule double when Text as it where it.n < 9 => {
+            done it -> record Text { n it.n + 1  body \"{{ it.body }}{{ it.body }}{{ it.body }}{{ it.body }}{{ it.body }}\" }
+          }
+          rule end when Text as it where it.n == 9 => { complete result 1 }
+        }",
+    );
+    let id = folder.admitted(&["start", "main.whip", "--root", "Office"]);
+    folder.run_on(&id);
+    assert_eq!(folder.listed(&["instances"], "status"), json!(["running", "paused"]));
+    assert_eq!(folder.facts(&id, "Told"), json!([]));
+}
+
+#[test]
+fn a_signal_that_holds_a_labelled_field_is_not_compared_with_earlier_ones() {
+    let folder = Folder::with(&format!(
+        "{HEAD}class Pay {{ amount int }}\nsignal pay.set {{ pay Pay }}\nrule see when pay.set as it => {{ }}"
+    ));
+    folder.write("policy", "grant field amount -> Pay.amount readable by Hr");
+    let id = folder.admitted(&["start", "main.whip"]);
+    let signal = ["signal", &id, "--name", "pay.set", "--data", r#"{"pay": {"amount": 1}}"#];
+    folder.whip(&signal).assert_fails(1, "give a delivery id");
+    folder.json(&[&signal[..], &["--delivery-id", "1"]].concat());
+}

@@ -1,6 +1,6 @@
 //! Which endings of the instance can cut a write short.
 
-use super::{Answer, Moment, MomentId, Order, Question};
+use super::{Answer, Moment, MomentId, Order, Question, RuleId};
 use std::cell::Cell;
 use std::collections::HashMap;
 use whip_core::ir::{CompareOp, Expr, Predicate, Site, Source, Trigger};
@@ -117,6 +117,12 @@ impl<'a> Order<'a> {
         reached
     }
 
+    fn is_retried(&self, rule: RuleId, sites: &[Site]) -> bool {
+        let is_it =
+            |(name, site): &(_, _)| self.rules[rule].rule.name == *name && sites.contains(site);
+        self.retried.as_ref().is_some_and(is_it)
+    }
+
     /// What must have been chosen on the way to a moment whose rule fires once.
     fn chosen(&self, moment: MomentId) -> HashMap<&Question<'a>, Answer<'a>> {
         let (mut chosen, mut pending) = (HashMap::new(), vec![moment]);
@@ -126,7 +132,12 @@ impl<'a> Order<'a> {
                 continue;
             }
             let Moment { rule, parent, choices, .. } = &self.moments[id];
-            chosen.extend(choices.iter().map(|(question, answer)| (question, *answer)));
+            let lasting = choices.iter().filter(|(question, _)| match question {
+                Question::Status(rule, sites) => !self.is_retried(*rule, sites),
+                Question::Outcome(rule, sites, _) => !self.is_retried(*rule, sites),
+                _ => true,
+            });
+            chosen.extend(lasting.map(|(question, answer)| (question, *answer)));
             pending.extend(parent);
             for pattern in self.rules[*rule].rule.patterns.iter().filter(|_| parent.is_none()) {
                 if let [maker] = *self.classes[&*pattern.fact].makers {
@@ -153,6 +164,9 @@ impl<'a> Order<'a> {
         let chosen = if is_single { self.chosen(moment) } else { HashMap::new() };
         let site =
             if let Lasts::Pass(site) | Lasts::Outcome(site) = lasts { Some(site) } else { None };
+        if self.is_retried(rule, site.as_slice()) {
+            return None;
+        }
         let in_time = self.possible(|id, other| {
             let is_excluded = (other.choices.iter()).any(|(question, answer)| {
                 chosen.get(question).is_some_and(|it| it.excludes(*answer))

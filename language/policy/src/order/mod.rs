@@ -12,6 +12,7 @@ pub(crate) use endings::Lasts;
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
+use whip_core::Text;
 use whip_core::ir::{Expr, Pattern, Predicate, Program, Rule, Site};
 use whip_core::value::Value;
 
@@ -120,6 +121,8 @@ struct Class {
 pub(crate) struct Order<'a> {
     /// With false, nothing is taken to be certain.
     is_trusted: bool,
+    /// Nor is anything of this rule's effect, which may come late and end twice.
+    retried: Option<(Text, Site)>,
     moments: Vec<Moment<'a>>,
     rules: Vec<Outline<'a>>,
     /// For each version, its rules.
@@ -142,9 +145,10 @@ fn is_changeable(guard: &Expr) -> bool {
 
 impl<'a> Order<'a> {
     /// `versions` are those of one workflow, the present one first.
-    pub fn of(versions: &[&'a Program], is_trusted: bool) -> Self {
+    pub fn of(versions: &[&'a Program], is_trusted: bool, retried: Option<(Text, Site)>) -> Self {
         let mut order = Self {
             is_trusted,
+            retried,
             moments: Vec::new(),
             rules: Vec::new(),
             versions: Vec::new(),

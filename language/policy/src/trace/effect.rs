@@ -143,7 +143,14 @@ impl RuleTracer<'_, '_> {
     }
 
     /// Notes what decides how the effect ends, and what it then gives.
-    fn note_outcome(&mut self, request: &Request, input: Option<Node>, met: Met) {
+    fn note_outcome(&mut self, request: &Request, input: Option<Node>, mut met: Met) {
+        let loaded = request.loaded_class().map(|class| Type::Class(class.clone()));
+        let result = loaded.unwrap_or(request.output.clone());
+        // A child's or a model's result is made to fit. What is read may not.
+        if request.is(Kind::Import) || request.is(Kind::Exec) || request.is(Kind::Call) {
+            let tested = self.listed_within(&result);
+            met.deciding = self.graph().join([met.deciding, tested]);
+        }
         let site = self.site(request.site);
         let (kind, leads_to, can_stall) = (site.kind, site.leads_to, site.can_stall);
         let &SiteFlow { input: given, cancelled, success, failure, end, value, details, .. } = site;
@@ -180,9 +187,7 @@ impl RuleTracer<'_, '_> {
         self.graph().feed(value, [released]);
         if self.all.has(Premise::FailureReasons) {
             // A result that does not fit is quoted in the reason.
-            let loaded = request.loaded_class().map(|class| Type::Class(class.clone()));
-            let quoted =
-                self.fields_within(Shape::of(self.unit, &loaded.unwrap_or(request.output.clone())));
+            let quoted = self.held_fields(Shape::of(self.unit, &result));
             self.graph().feed(details, [given, quoted]);
         }
         if let Some(class) = request.loaded_class() {
@@ -289,7 +294,7 @@ impl RuleTracer<'_, '_> {
             let prefixes = [request.family.prefix.clone(), INTERRUPTIONS.into()];
             outcomes.extend(prefixes.map(|prefix| Shared::Family(self.workflow, prefix)));
             // An outcome fact is untyped, so whoever matches it gets all the fields of its value.
-            parts.push(self.fields_within(shape));
+            parts.push(self.held_fields(shape));
         }
         let payload = self.graph().join(parts);
         let behind = self.behind(payload);

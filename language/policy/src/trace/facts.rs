@@ -92,10 +92,12 @@ impl RuleTracer<'_, '_> {
         let arrival = self.graph().gate(Gate::Arrival, arrival);
         let [made, filled] = [Shared::Presence, Shared::Content]
             .map(|key| Some(self.all.shared(key(workflow, name.clone()))));
+        let status = (!trackers.is_empty()).then(|| self.tested(name, "status")).flatten();
         // To record a guess and count the facts would test every field at once.
         let record = self.order.can_collide(name).then(|| self.record_of(name.clone(), None));
         let fields = record.and_then(|record| self.hand_on(record).node);
-        let presence = self.take_in(verb, shown.clone(), &[arrival, made, outcomes, gone, fields]);
+        let presence =
+            self.take_in(verb, shown.clone(), &[arrival, made, outcomes, gone, fields, status]);
         let retyped = self.retyped(&Type::Class(name.clone()));
         let content = self.take_in(verb, shown, &[labels, filled, outcomes, retyped]);
         if self.is_judged {

@@ -47,6 +47,28 @@ fn fields_of<'p>(program: &'p Program, ty: &'p Type) -> Vec<(&'p Text, &'p Field
     }
 }
 
+/// What a type is made of, short of the fields of classes and enums.
+fn leaves(ty: &Type) -> Vec<&Type> {
+    match ty {
+        Type::Array(item) | Type::Map(item) => leaves(item),
+        Type::Union(all) => all.iter().flat_map(leaves).collect(),
+        _ => vec![ty],
+    }
+}
+
+/// The fields at any depth of a type.
+fn fields_within<'p>(program: &'p Program, ty: &'p Type) -> Vec<(&'p Text, &'p Field)> {
+    let (mut found, mut seen, mut pending) = (Vec::new(), HashSet::new(), leaves(ty));
+    while let Some(ty) = pending.pop() {
+        if seen.insert(ty) {
+            let fields = fields_of(program, ty);
+            pending.extend(fields.iter().flat_map(|(_, field)| leaves(&field.ty)));
+            found.extend(fields);
+        }
+    }
+    found
+}
+
 /// The name by which a policy knows a class. The runtime's facts have those of their types.
 pub(crate) fn labelled_as(class: &str) -> &str {
     match class.rsplit_once('.') {
@@ -58,24 +80,18 @@ pub(crate) fn labelled_as(class: &str) -> &str {
 
 /// Whether two versions give a field somewhere in a type different types.
 fn is_retyped(ty: &Type, one: &Program, other: &Program) -> bool {
-    let (mut pending, mut seen) = (vec![ty], HashSet::new());
-    while let Some(ty) = pending.pop() {
-        match ty {
-            Type::Array(item) | Type::Map(item) => pending.push(item),
-            Type::Union(all) => pending.extend(all),
-            _ if !seen.insert(ty) => {}
-            _ => {
-                let others = fields_of(other, ty);
-                for (_, field) in fields_of(one, ty) {
-                    if others.iter().any(|(_, it)| it.name == field.name && it.ty != field.ty) {
-                        return true;
-                    }
-                    pending.push(&field.ty);
-                }
-            }
-        }
+    fields_within(one, ty).into_iter().any(|(owner, field)| {
+        let types = [Type::Class(owner.clone()), Type::Enum(owner.clone())];
+        let mut others = types.iter().flat_map(|ty| fields_of(other, ty));
+        others.any(|(_, it)| it.name == field.name && it.ty != field.ty)
+    })
+}
+
+impl Policy {
+    /// Whether a value of this type holds a field that has readers.
+    pub fn labels_a_field_of(&self, program: &Program, ty: &Type) -> bool {
+        !LabelledFields::of(self, None).within(program, (0, ty.clone())).is_empty()
     }
-    false
 }
 
 impl Shape {
@@ -127,21 +143,9 @@ impl<'a> LabelledFields<'a> {
 
     fn within(&mut self, program: &Program, typed: Typed) -> &BTreeSet<Text> {
         if !self.within.contains_key(&typed) {
-            let (mut found, mut seen) = (BTreeSet::new(), HashSet::new());
-            let mut pending = vec![&typed.1];
-            while let Some(ty) = pending.pop() {
-                match ty {
-                    Type::Array(item) | Type::Map(item) => pending.push(item),
-                    Type::Union(all) => pending.extend(all),
-                    _ if !seen.insert(ty) => {}
-                    _ => {
-                        for (owner, field) in fields_of(program, ty) {
-                            found.extend(self.address(owner, &field.name));
-                            pending.push(&field.ty);
-                        }
-                    }
-                }
-            }
+            let fields = fields_within(program, &typed.1).into_iter();
+            let found =
+                fields.filter_map(|(owner, field)| self.address(owner, &field.name)).collect();
             self.within.insert(typed.clone(), found);
         }
         &self.within[&typed]
@@ -193,15 +197,36 @@ impl RuleTracer<'_, '_> {
         self.hand_on(Value { node: None, shape }).node
     }
 
+    /// The label of a field that the runtime itself tests.
+    pub fn tested(&mut self, class: &str, field: &str) -> Option<Node> {
+        let address = self.all.fields.address(class, field)?;
+        self.read_field("has the runtime test", &address)
+    }
+
     /// The label of a class's `@key`, which decides which rows of an import are kept.
     pub fn key_of(&mut self, class: &Text) -> Option<Node> {
         let key = self.program.classes.get(class)?.fields.iter().find(|field| field.key)?;
-        let address = self.all.fields.address(class, &key.name)?;
-        self.read_field("compares", &address)
+        self.tested(class, &key.name)
+    }
+
+    /// The labelled fields in a type that take only some words. Whether a result fits tests those.
+    pub fn listed_within(&mut self, ty: &Type) -> Option<Node> {
+        let mut tested = Vec::new();
+        if self.all.fields.within(self.program, (self.unit, ty.clone())).is_empty() {
+            return None;
+        }
+        for (owner, field) in fields_within(self.program, ty) {
+            let is_listed = |ty: &Type| matches!(ty, Type::Literal(_) | Type::Enum(_));
+            let inner = fields_within(self.program, &field.ty).into_iter().map(|(_, it)| &it.ty);
+            if [&field.ty].into_iter().chain(inner).flat_map(leaves).any(is_listed) {
+                tested.push(self.tested(owner, &field.name));
+            }
+        }
+        self.graph().join(tested)
     }
 
     /// The labelled fields in a shape, for what holds them whether or not the rule looks.
-    pub fn fields_within(&mut self, shape: Shape) -> Option<Node> {
+    pub fn held_fields(&mut self, shape: Shape) -> Option<Node> {
         let unread = self.graph().empty();
         let everything = std::mem::replace(&mut self.everything, unread);
         let fields = self.hand_on(Value { shape, node: None }).node;

@@ -151,7 +151,7 @@ pub(crate) fn trace(units: &[Unit], governance: &Governance, variation: Variatio
     }
     let order = |versions: &Vec<usize>| {
         let programs = Vec::from_iter(versions.iter().map(|at| &units[*at].workflow.program));
-        Order::of(&programs, !variation.ignores_order)
+        Order::of(&programs, !variation.ignores_order, governance.retried.clone())
     };
     let orders: Vec<_> = versions.iter().map(order).collect();
     let unsure = |Unit { workflow, bundle, .. }: &Unit| {

@@ -33,8 +33,9 @@ impl RuleTracer<'_, '_> {
             trackers.push("tracker".into());
         }
         let handles = trackers.iter().map(|tracker| Handle::new("tracker", tracker.clone()));
-        let read: Vec<_> =
+        let mut read: Vec<_> =
             handles.map(|it| self.exchange("changes an issue of", &it, input)).collect();
+        read.push(self.tested("WorkItem", "status"));
         // The result has the issue's title.
         let site = &mut self.sites[request.site as usize];
         site.shape.add(Shape::of(self.unit, &Type::Class("tracker.issue.ready".into())));

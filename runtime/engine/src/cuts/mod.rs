@@ -111,7 +111,7 @@ impl Driver<'_> {
                 unreachable!("a restore begins with its undo cut")
             };
             let then = lifecycle.timeline_at(cut).unwrap_or(&lifecycle.timeline);
-            self.admit_return(&mut operation, provenance, then)?;
+            self.admit_return(&mut operation, provenance, then, None)?;
             // The cut may be of a pause, and no `resume` is to come.
             if lifecycle.status == InstanceStatus::Running {
                 inbox::deliver_held_answers(operation.kernel, operation.events, self.now())?;

@@ -17,7 +17,7 @@ use crate::view::Timeline;
 use review::sharer_rows;
 use std::sync::Arc;
 use whip_core::Text;
-use whip_core::ir::{Program, Workflow};
+use whip_core::ir::{Program, Site, Workflow};
 use whip_core::kernel::Kernel;
 use whip_policy::{Counted, Fence, Governance};
 use whip_providers::job::Provenance;
@@ -137,6 +137,7 @@ impl Driver<'_> {
         (timeline, kernel): (&Timeline, &dyn Kernel),
         fork: Option<&str>,
         terms: Option<&Terms>,
+        retried: Option<(Text, Site)>,
     ) -> Result<Metadata, Error> {
         let root = root_of(id, provenance);
         let given = || terms.map(|terms| Kept::new(1, terms.clone(), vec![]));
@@ -144,7 +145,8 @@ impl Driver<'_> {
         let (callers, mut counted) = (callers(&kept, provenance), self.counted(root)?);
         let own = Programs::running(timeline, &kernel.export().expect("an instance has started"));
         let all = self.add_family(own, timeline, &callers)?;
-        self.judge(&self.governance(kept.terms(), provenance)?, all, &mut counted, false)?;
+        let governance = Governance { retried, ..self.governance(kept.terms(), provenance)? };
+        self.judge(&governance, all, &mut counted, false)?;
         let mut metadata = vec![(counted_key(fork.unwrap_or(root)), encode(&counted))];
         let inherited = Kept::new(1, kept.terms().clone(), callers);
         metadata.extend(fork.map(|fork| (kept_key(fork), encode(&inherited))));
@@ -157,9 +159,10 @@ impl Driver<'_> {
         operation: &mut Operation,
         provenance: &Provenance,
         timeline: &Timeline,
+        retried: Option<(Text, Site)>,
     ) -> Result<(), Error> {
         let (own, state) = ((&*operation.lifecycle.id, provenance), (timeline, &*operation.kernel));
-        *operation.metadata = self.admit_state(own, state, None, None)?;
+        *operation.metadata = self.admit_state(own, state, None, None, retried)?;
         Ok(())
     }
 

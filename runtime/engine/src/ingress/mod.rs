@@ -17,6 +17,7 @@ use crate::Error;
 use crate::driver::Driver;
 use crate::instance::Instance;
 use serde_json::Value as Json;
+use std::path::Path;
 use whip_core::command::{Command, Refusal};
 use whip_core::ir::Type;
 use whip_core::kernel::{Kernel, Sink};
@@ -61,9 +62,22 @@ pub fn signal(
         .map_err(|misfit| Error::Invalid(format!("the payload does not fit {name}: {misfit}")))?;
     let key = match delivery {
         Some(delivery) => format!("delivery:{name}:{delivery}").into(),
+        None if is_secret(instance, &class)? => {
+            let why = "dropping a repeat would tell that two of them are equal";
+            return Err(Error::Invalid(format!(
+                "{name} holds a labelled field, and {why}; give a delivery id"
+            )));
+        }
         None => content_key(name, &value),
     };
     admit(instance, Unit { class, value, key })
+}
+
+/// Whether the instance's policy labels a field of the signal.
+fn is_secret(instance: &Instance, signal: &Text) -> Result<bool, Error> {
+    let Some(kept) = instance.kept()? else { return Ok(false) };
+    let policy = kept.terms().governance(Path::new("."), None)?.policy;
+    Ok(policy.labels_a_field_of(instance.lifecycle().program(), &Type::Class(signal.clone())))
 }
 
 fn undeclared<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a Text>) -> Error {
