@@ -209,7 +209,9 @@ impl Folders<'_> {
     fn refines(&self, inner: &Labelled, outer: &Labelled) -> bool {
         let policy = &self.governance.policy;
         let (own, other) = (policy.label(&inner.handle), policy.label(&outer.handle));
-        inner.handle != outer.handle
+        // A program cannot take a part out of a folder that the policy's owner has named.
+        (inner.is_addressed || !outer.is_addressed)
+            && inner.handle != outer.handle
             && !lies_in(&outer.path, &inner.path)
             && own.readers.is_superset(&other.readers)
             && own.vouchers.is_superset(&other.vouchers)

@@ -154,6 +154,6 @@ fn a_signal_that_holds_a_labelled_field_is_not_compared_with_earlier_ones() {
     folder.write("policy", "grant field amount -> Pay.amount readable by Hr");
     let id = folder.admitted(&["start", "main.whip"]);
     let signal = ["signal", &id, "--name", "pay.set", "--data", r#"{"pay": {"amount": 1}}"#];
-    folder.whip(&signal).assert_fails(1, "give a delivery id");
+    folder.whip(&signal).assert_fails(2, "give a delivery id");
     folder.json(&[&signal[..], &["--delivery-id", "1"]].concat());
 }
