@@ -245,7 +245,9 @@ fn answer(job: &Job, fate: Draws, mut dice: Draws) -> Ran {
     let summary = dice.text();
     if fate.fork("fate").chance(20) {
         let status = dice.pick(&[Settled::Failed, Settled::TimedOut]);
-        return Ran::ended(status, summary, Value::Null);
+        // A real command has no timeout but the program's own.
+        let is_endless = job.is(Kind::Exec) && job.request().timeout_seconds.is_none();
+        return Ran::ended(if is_endless { Settled::Failed } else { status }, summary, Value::Null);
     }
     match job.is(Kind::Tell) {
         true => Ran::completed(summary, Value::Null),
