@@ -2,7 +2,7 @@
 //!
 //! The disk can change after a program is admitted, and an id can be made up.
 
-use crate::paths::{files_under, inode, lies_in, real};
+use crate::paths::{files_under, inode, lies_in, real, resolve};
 use crate::turns::Turns;
 use crate::{Access, Folders, Governance, Label, Verdict};
 use serde::{Deserialize, Serialize};
@@ -20,6 +20,9 @@ const UNLABELLED: &str = "an unlabelled folder";
 
 /// The files of a skill, and those that agent programs read unasked, in lower case.
 const INSTRUCTIONS: [&str; 3] = ["skill.md", "agents.md", "claude.md"];
+
+/// In bytes, on the usual file systems.
+const LONGEST_NAME: usize = 255;
 
 /// How a program comes to a file.
 #[derive(Clone, Copy)]
@@ -123,7 +126,12 @@ impl Fence {
             Way::Store(name, _, access) => (Some(name), access),
             Way::Source(_) => (None, Access::Read),
         };
-        let (path, folders) = (real(path), self.governance.folders([]));
+        let (resolved, folders) = (resolve(path), self.governance.folders([]));
+        let path = resolved.real.clone();
+        // The system says so only if the folder before the name exists.
+        if path.iter().any(|name| name.len() > LONGEST_NAME) {
+            return Err(format!("a name in it is longer than {LONGEST_NAME} bytes"));
+        }
         // A write to a labelled folder makes those above it, so whether they exist is not public.
         if let Some((handle, _)) =
             folders.places().find(|(_, it)| *it != path && it.starts_with(&path))
@@ -149,11 +157,19 @@ impl Fence {
         };
         let mut handles = self.handles(&folders, store, &path);
         handles.extend(handles.is_empty().then(|| UNLABELLED.into()));
-        match handles.iter().find(|handle| !is_covered(policy.label(handle))) {
+        let detours = resolved.detours_from(&self.governance.folder);
+        let passed: Vec<_> = detours.iter().flat_map(|it| folders.of_file(None, it)).collect();
+        let is_read = |own: &Label| counted.iter().any(|it| lattice.flows(own, policy.label(it)));
+        let unread = passed.iter().find(|handle| !is_read(policy.label(handle)));
+        match unread.or(handles.iter().find(|handle| !is_covered(policy.label(handle)))) {
             Some(handle) => Err(format!(
                 "it has the label of `{handle}`, which the policy's check did not count here; \
                  `whip revise` checks the program again"
             )),
+            // A write would make the folder, wherever that is.
+            None if !detours.iter().all(|it| it.exists()) => {
+                Err("its path goes through a folder that does not exist, and out again".into())
+            }
             None => Ok(()),
         }
     }

@@ -156,14 +156,13 @@ impl Folders<'_> {
         sorted(&handles.flatten().chain(way).collect::<Vec<_>>())
     }
 
-    /// The labelled folders that hold a link on this path. Their owner sees what it leads to as theirs.
+    /// The labelled folders that this path goes through. The owner of one that holds a link sees
+    /// what that leads to as theirs, and the path works only if each of its detours exists.
     pub(crate) fn on_the_way(&self, path: &Path) -> Vec<Text> {
-        let (_, links) = resolve(&real(&self.governance.folder).join(path));
-        links
-            .iter()
-            .filter_map(|link| link.parent())
-            .flat_map(|it| self.of_file(None, it))
-            .collect()
+        let project = &self.governance.folder;
+        let way = resolve(&real(project).join(path));
+        let holders = way.links.iter().filter_map(|link| link.parent());
+        holders.chain(way.detours_from(project)).flat_map(|it| self.of_file(None, it)).collect()
     }
 
     /// Whether a `source` may also find a file that is in none of them.

@@ -12,28 +12,50 @@ const MOST_ENTRIES_SEARCHED: usize = 20_000;
 
 /// Absolute, with each link followed, even to what does not exist yet.
 pub fn real(path: &Path) -> PathBuf {
-    resolve(path).0
+    resolve(path).real
 }
 
-/// The [`real`] path, and the links on the way to it.
-pub fn resolve(path: &Path) -> (PathBuf, Vec<PathBuf>) {
-    fn walk(path: &Path, reached: &mut PathBuf, links: &mut Vec<PathBuf>) {
+/// Where a path leads, and what it meets on the way.
+#[derive(Default)]
+pub struct Resolved {
+    pub real: PathBuf,
+    pub links: Vec<PathBuf>,
+    /// The folders that it enters and then leaves by `..`. The system needs them to exist.
+    pub detours: Vec<PathBuf>,
+}
+
+pub fn resolve(path: &Path) -> Resolved {
+    let mut resolved = Resolved::default();
+    resolved.walk(&std::path::absolute(path).unwrap_or_else(|_| path.into()));
+    resolved
+}
+
+impl Resolved {
+    fn walk(&mut self, path: &Path) {
         for part in path.components() {
             match part {
                 Component::CurDir => {}
-                Component::ParentDir => _ = reached.pop(),
-                other => reached.push(other),
+                Component::ParentDir => {
+                    self.detours.push(self.real.clone());
+                    self.real.pop();
+                }
+                other => self.real.push(other),
             }
-            if let Some(target) = reached.read_link().ok().filter(|_| links.len() < MOST_LINKS) {
-                links.push(reached.clone());
-                reached.pop();
-                walk(&target, reached, links);
+            if let Some(target) =
+                self.real.read_link().ok().filter(|_| self.links.len() < MOST_LINKS)
+            {
+                self.links.push(self.real.clone());
+                self.real.pop();
+                self.walk(&target);
             }
         }
     }
-    let (mut reached, mut links) = (PathBuf::new(), vec![]);
-    walk(&std::path::absolute(path).unwrap_or_else(|_| path.into()), &mut reached, &mut links);
-    (reached, links)
+
+    /// Those that could be missing, which the folders around the project cannot.
+    pub(crate) fn detours_from(&self, project: &Path) -> Vec<&Path> {
+        let uncertain = self.detours.iter().filter(|it| !real(project).starts_with(it));
+        uncertain.map(PathBuf::as_path).collect()
+    }
 }
 
 /// A hard link, a bind mount and a name in another case all have the same.

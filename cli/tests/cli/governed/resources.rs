@@ -205,3 +205,30 @@ fn a_file_cannot_take_the_place_of_a_folder_above_a_labelled_one() {
     assert!(folder.whip(&["runs", &id, "--json"]).stdout.contains("on the way to `pay`"));
     assert!(!folder.path("hr").exists());
 }
+
+#[test]
+fn a_public_reads_outcome_is_the_same_whatever_a_secret_folder_holds() {
+    let reasons = |has_bonus: bool| {
+        let long = "n".repeat(300);
+        let reads = ["site/dangling", "site/detour", &format!("hr/{long}")]
+            .map(|path| format!("read text from open at \"{path}\" as doc{}", path.len()));
+        let folder = Folder::with(&format!(
+            "{HEAD}file store open {{ root \".\"  allow read [\"site/*\", \"hr/n*\"] }}
+            rule probe when started => {{ {} }}",
+            reads.join("\n")
+        ));
+        folder.write("policy", PAYROLL);
+        folder.write("site/a.txt", "open");
+        for (link, target) in
+            [("dangling", "../hr/pay/bonus"), ("detour", "../hr/pay/bonus/../../../site/a.txt")]
+        {
+            std::os::unix::fs::symlink(target, folder.path("site").join(link)).unwrap();
+        }
+        if has_bonus {
+            folder.write("hr/pay/bonus/kim.txt", SECRET);
+        }
+        folder.listed(&["runs", &folder.admitted(&["dev", "main.whip"])], "summary")
+    };
+    assert_eq!(reasons(true).as_array().unwrap().len(), 3);
+    assert_eq!(reasons(true), reasons(false));
+}

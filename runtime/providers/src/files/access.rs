@@ -38,11 +38,15 @@ pub fn resolve(
     };
     let relative = plain(path)?;
     check(&relative)?;
-    let root = follow_links(&folder.path.join(&*declared.root))?;
+    // The policy is asked first, since the other reasons tell what is on the disk.
+    let (root, access) = (
+        folder.path.join(&*declared.root),
+        if list == "read" { Access::Read } else { Access::Write },
+    );
+    folder.guard.admit(Way::Store(store, declared, access), &root.join(&relative))?;
+    let root = follow_links(&root)?;
     let file = follow_links(&root.join(relative))?;
     check(file.strip_prefix(&root).map_err(|_| "a link leads out of the store")?)?;
-    let access = if list == "read" { Access::Read } else { Access::Write };
-    folder.guard.admit(Way::Store(store, declared, access), &file)?;
     let guarded = match list {
         "read" => folder.guard.open(&file).map(drop),
         _ => folder.guard.may_write(&file),

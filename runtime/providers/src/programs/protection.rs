@@ -4,6 +4,7 @@ use crate::authority::Authority;
 use crate::environment::Places;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use whip_policy::paths::{self, Resolved};
 
 /// What could give a later turn, or the user's own session, hooks and tools outside any sandbox.
 const PROJECT_SETTINGS: [&str; 7] =
@@ -67,7 +68,7 @@ fn has_another_name(file: &Path) -> bool {
 
 /// Like `canonicalize`, but the path need not exist. It adds the links that it follows to `links`.
 fn resolve(path: &Path, links: &mut Vec<PathBuf>) -> PathBuf {
-    let (reached, followed) = whip_policy::paths::resolve(path);
+    let Resolved { real: reached, links: followed, .. } = paths::resolve(path);
     links.extend(followed);
     reached
 }
