@@ -58,34 +58,7 @@ pub struct Verdict {
 
 /// Checks every workflow of a bundle. Their programs must be valid.
 pub fn check(workflows: &[Workflow], governance: &Governance) -> Verdict {
-    check_revision(workflows, &[], governance)
-}
-
-/// Like [`check`], for an instance that has run the `earlier` programs and may still have their facts
-/// and their open firings.
-pub fn check_revision(
-    workflows: &[Workflow],
-    earlier: &[Workflow],
-    governance: &Governance,
-) -> Verdict {
-    check_beside(workflows, earlier, &[], governance)
-}
-
-/// Like [`check_revision`], in a workspace whose `others` have workflows of the same names, and so
-/// the same leases, counters and ledgers.
-pub fn check_beside(
-    workflows: &[Workflow],
-    earlier: &[Workflow],
-    others: &[Vec<Workflow>],
-    governance: &Governance,
-) -> Verdict {
-    run(workflows, earlier, others, governance, Variation::default())
-}
-
-/// An unsound checker, with which a test can show that the premise is needed.
-pub fn check_without(premise: Premise, workflows: &[Workflow], governance: &Governance) -> Verdict {
-    let variation = Variation { without: Some(premise), ..Variation::default() };
-    run(workflows, &[], &[], governance, variation)
+    check_in_store(workflows, &[], &[], governance, None)
 }
 
 /// A stricter checker, which does not rely on the priority of rules. The proof's calculus has none.
@@ -93,7 +66,9 @@ pub fn check_in_any_order(workflows: &[Workflow], governance: &Governance) -> Ve
     run(workflows, &[], &[], governance, Variation { ignores_order: true, ..Variation::default() })
 }
 
-/// The engine's check: [`check_beside`], from which a test can leave out a premise.
+/// Like [`check`], for an instance that may still have the facts and open firings of `earlier`
+/// programs. The `others` have workflows of the same names, and so the same leases, counters and
+/// ledgers. A test can make it unsound by leaving out a premise, to show that it is needed.
 pub fn check_in_store(
     workflows: &[Workflow],
     earlier: &[Workflow],

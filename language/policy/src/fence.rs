@@ -138,6 +138,10 @@ impl Fence {
         {
             return Err(format!("it is a folder on the way to `{handle}`"));
         }
+        // Its other names may be in any folder, labelled or not.
+        if access == Access::Write && has_several_names(&path) {
+            return Err("it has a second hard link".into());
+        }
         let name = path.file_name().map(|name| name.to_ascii_lowercase());
         if access == Access::Write
             && name.is_some_and(|it| INSTRUCTIONS.iter().any(|known| it == *known))
@@ -160,7 +164,8 @@ impl Fence {
         let detours = resolved.detours_from(&self.governance.folder);
         let passed: Vec<_> = detours.iter().flat_map(|it| folders.of_file(None, it)).collect();
         let is_read = |own: &Label| counted.iter().any(|it| lattice.flows(own, policy.label(it)));
-        let unread = passed.iter().find(|handle| !is_read(policy.label(handle)));
+        // The outcome of a write tells what was there, as that of a read does.
+        let unread = passed.iter().chain(&handles).find(|handle| !is_read(policy.label(handle)));
         match unread.or(handles.iter().find(|handle| !is_covered(policy.label(handle)))) {
             Some(handle) => Err(format!(
                 "it has the label of `{handle}`, which the policy's check did not count here; \

@@ -24,10 +24,7 @@ mod risks;
 mod trace;
 mod turns;
 
-pub use check::{
-    Governance, Verdict, check, check_beside, check_in_any_order, check_in_store, check_revision,
-    check_without,
-};
+pub use check::{Governance, Verdict, check, check_in_any_order, check_in_store};
 pub use denial::{Code, Denial, ENVELOPE_REJECTED, Repair};
 pub use fence::{Counted, Fence, Way, Withheld};
 pub use folders::{Access, Folders};

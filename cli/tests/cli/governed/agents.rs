@@ -73,3 +73,15 @@ fn a_skill_is_not_read_from_a_secret_folder() {
     std::os::unix::fs::symlink("hr", folder.path("skills")).unwrap();
     assert!(obstacle(&folder).contains("the label of `pay`"));
 }
+
+#[test]
+fn a_revision_that_drops_an_agent_does_not_free_its_open_turn() {
+    let folder = asking("command", "repo-reader", "press", "");
+    let id = folder.admitted(&["start", "main.whip"]);
+    folder.json(&["step", &id]);
+    folder.write("next.whip", format!("{HEAD}rule rest when started => {{ }}"));
+    folder.json(&["revise", &id, "next.whip"]);
+    folder.whip(&["worker", &id, "--provider", "real"]);
+    assert!(folder.json(&["effects", &id])[0]["policy_block"].to_string().contains("hr/pay"));
+    assert!(!folder.path("ran").exists());
+}

@@ -193,7 +193,7 @@ fn a_revision_cannot_learn_a_secret_from_what_the_old_version_left() {
     let shed =
         "rule show when Pay as pay => { send via press { text \"{{ pay.held }}\" } as sent }";
     for next in [version("Money", rest), version("Plain", shed)] {
-        let folder = Folder::with(&version("Money", sieve));
+        let folder = Folder::with(version("Money", sieve));
         folder.write("policy", "grant field amount -> Money.amount readable by Hr");
         folder.write("next.whip", next);
         folder.under("policy", &["check", "next.whip"]).assert_fails(0, "");
@@ -228,7 +228,7 @@ fn an_open_firings_secret_ending_can_cut_short_what_a_revision_adds() {
 #[test]
 fn whether_a_revision_is_accepted_may_not_depend_on_a_secret_that_it_then_tells() {
     let head = format!("{HEAD}input pay Pay\nclass Pay {{ amount int }}\n");
-    let folder = Folder::with(&format!(
+    let folder = Folder::with(format!(
         "{head}class Rich {{ }}\nrule judge when Pay as pay where pay.amount > 1 => {{ record Rich {{ }} }}"
     ));
     let policy =

@@ -196,7 +196,7 @@ fn a_workflow_cannot_write_an_agents_instructions() {
 
 #[test]
 fn a_file_cannot_take_the_place_of_a_folder_above_a_labelled_one() {
-    let folder = Folder::with(&format!(
+    let folder = Folder::with(format!(
         "{HEAD}file store top {{ root \".\"  allow write [\"hr\"] }}
         rule probe when started => {{ write text to top at \"hr\" {{ body \"x\"  mode upsert }} as saved }}"
     ));
@@ -212,7 +212,7 @@ fn a_public_reads_outcome_is_the_same_whatever_a_secret_folder_holds() {
         let long = "n".repeat(300);
         let reads = ["site/dangling", "site/detour", &format!("hr/{long}")]
             .map(|path| format!("read text from open at \"{path}\" as doc{}", path.len()));
-        let folder = Folder::with(&format!(
+        let folder = Folder::with(format!(
             "{HEAD}file store open {{ root \".\"  allow read [\"site/*\", \"hr/n*\"] }}
             rule probe when started => {{ {} }}",
             reads.join("\n")
@@ -231,4 +231,21 @@ fn a_public_reads_outcome_is_the_same_whatever_a_secret_folder_holds() {
     };
     assert_eq!(reasons(true).as_array().unwrap().len(), 3);
     assert_eq!(reasons(true), reasons(false));
+}
+
+#[test]
+fn a_write_reaches_no_file_of_another_label_by_a_second_name_or_as_its_folder() {
+    let folder = office(&format!(
+        "{HEAD}file store pay {{ root \"hr/pay\"  allow write [\"**\"] }}
+        file store open {{ root \"hr\"  allow write [\"*\"]  allow read [\"none\"] }}
+        rule add when started => {{
+          write text to pay at \"twin\" {{ body \"{SECRET}\"  mode append }} as twin
+          write text to open at \"pay\" {{ body \"x\"  mode create }} as probe
+        }}"
+    ));
+    folder.write("site/page", "open");
+    std::fs::hard_link(folder.path("site/page"), folder.path("hr/pay/twin")).unwrap();
+    let runs = folder.whip(&["runs", &folder.admitted(&["dev", "main.whip"]), "--json"]).stdout;
+    assert!(runs.contains("a second hard link") && runs.contains("the label of `pay`"), "{runs}");
+    assert_eq!(std::fs::read_to_string(folder.path("site/page")).unwrap(), "open");
 }

@@ -148,7 +148,7 @@ fn a_parent_cannot_act_on_a_commit_that_is_too_large_in_its_child() {
 
 #[test]
 fn a_signal_that_holds_a_labelled_field_is_not_compared_with_earlier_ones() {
-    let folder = Folder::with(&format!(
+    let folder = Folder::with(format!(
         "{HEAD}class Pay {{ amount int }}\nsignal pay.set {{ pay Pay }}\nrule see when pay.set as it => {{ }}"
     ));
     folder.write("policy", "grant field amount -> Pay.amount readable by Hr");

@@ -19,7 +19,7 @@ pub(super) struct Comparison {
 pub(super) fn compare(observer: &Observer, runs: [&Trace; 2]) -> Comparison {
     let [one, other] = runs;
     let parting = [given_up(runs), delayed(runs), ended(runs), released(observer, runs)];
-    let parting = parting.into_iter().chain([steered(observer, runs)]);
+    let parting = parting.into_iter().chain([steered(observer, runs), rewritten(observer, runs)]);
     let parting = parting.flatten().min().unwrap_or(Tick::MAX);
     // A class is inside its instance, and gets nothing once that has ended.
     let is_alive = |seen: &Observation| match &seen.manner {
@@ -94,15 +94,31 @@ fn ended(runs: [&Trace; 2]) -> Option<Tick> {
 /// author could as well have sent or withheld that.
 fn steered(observer: &Observer, runs: [&Trace; 2]) -> Option<Tick> {
     let runs = observer.tests_robustness.then_some(runs)?;
-    let written = |it: &&Observation| it.manner == Manner::Written;
+    let sent = first_unequal(runs, |it| (it.manner == Manner::Written).then_some(&it.sink));
+    let ends = runs[0].lives.keys().filter_map(|name| first_end(runs, name));
+    ends.chain(sent.map(|tick| tick + 1)).min()
+}
+
+/// When the program itself first makes a granted source differ, which was to be the same in both runs.
+fn rewritten(observer: &Observer, runs: [&Trace; 2]) -> Option<Tick> {
+    first_unequal(runs, |it| {
+        let is_granted = observer.knows(&it.sink) && !observer.may_see(&it.sink);
+        (is_granted && it.manner != Manner::Shown).then_some((&it.sink, &it.payload))
+    })
+}
+
+/// The first tick at which the runs have different numbers of observations with some key.
+fn first_unequal<'t, K: Ord>(
+    runs: [&'t Trace; 2],
+    key: impl Fn(&'t Observation) -> Option<K>,
+) -> Option<Tick> {
     let mut balance = BTreeMap::<_, i32>::new();
     for (run, weight) in runs.into_iter().zip([1, -1]) {
-        for seen in run.observations.iter().filter(written) {
-            *balance.entry((seen.tick, &seen.sink)).or_default() += weight;
+        for key in run.observations.iter().filter_map(|seen| Some((seen.tick, key(seen)?))) {
+            *balance.entry(key).or_default() += weight;
         }
     }
-    let sent = balance.into_iter().find(|(_, extra)| *extra != 0).map(|((tick, _), _)| tick + 1);
-    runs[0].lives.keys().filter_map(|name| first_end(runs, name)).chain(sent).min()
+    balance.into_iter().find(|(_, extra)| *extra != 0).map(|((tick, _), _)| tick)
 }
 
 /// When a crossing first lets out more than its output: whether it runs, and how it ends.

@@ -68,7 +68,7 @@ impl<'a> Observer<'a> {
         if self.is_labelled(handle) { handle } else { outer(handle) }
     }
 
-    fn may_see(&self, handle: &str) -> bool {
+    pub fn may_see(&self, handle: &str) -> bool {
         self.admits(self.policy.label(self.holder(handle)))
     }
 

@@ -64,20 +64,6 @@ pub(super) fn is_bookkeeping(guard: &Expr) -> bool {
         && guard.operands().into_iter().all(is_bookkeeping)
 }
 
-/// Whether it can overflow, or divide by zero. A fault in a query's filter only leaves a row out.
-fn computes(expr: &Expr) -> bool {
-    match expr {
-        Expr::Arithmetic(ArithmeticOp::Divide | ArithmeticOp::Remainder, dividend, divisor)
-            if matches!(**divisor, Expr::Constant(Value::Int(1..) | Value::Float(1.0..))) =>
-        {
-            computes(dividend)
-        }
-        Expr::Arithmetic(..) | Expr::Round(..) | Expr::Aggregate(..) => true,
-        Expr::Count(_) => false,
-        _ => expr.operands().into_iter().any(computes),
-    }
-}
-
 impl<'a> RuleTracer<'_, 'a> {
     pub fn here(&self) -> Frame {
         self.frames[self.frame]
@@ -111,11 +97,36 @@ impl<'a> RuleTracer<'_, 'a> {
         self.frame = parent;
     }
 
+    /// Whether it can overflow, or divide by zero. A fault in a query's filter only leaves a row out.
+    fn computes(&mut self, expr: &Expr) -> bool {
+        match expr {
+            Expr::Arithmetic(ArithmeticOp::Divide | ArithmeticOp::Remainder, dividend, divisor)
+                if matches!(**divisor, Expr::Constant(Value::Int(1..) | Value::Float(1.0..))) =>
+            {
+                self.computes(dividend)
+            }
+            // A part of an int is in the range of an int.
+            Expr::Round(_, part) => match &**part {
+                Expr::Arithmetic(ArithmeticOp::Divide, whole, parts) => {
+                    !matches!(**parts, Expr::Constant(Value::Int(2..)))
+                        || self.computes(whole)
+                        || !self.value(whole).shape.is_int()
+                }
+                _ => true,
+            },
+            Expr::Arithmetic(..) | Expr::Aggregate(..) => true,
+            Expr::Count(_) => false,
+            _ => expr.operands().into_iter().any(|operand| self.computes(operand)),
+        }
+    }
+
     /// A fault discards the whole commit, so it decides every other statement there.
     pub fn note_faults(&mut self, statement: &Statement, position: usize) {
         let exprs = statement.expressions();
         let is_unsure = self.all.unsure[self.unit].contains(&(self.rule.name.clone(), position));
-        if self.all.has(Premise::Discards) && (is_unsure || exprs.iter().any(|it| computes(it))) {
+        if self.all.has(Premise::Discards)
+            && (is_unsure || exprs.iter().any(|it| self.computes(it)))
+        {
             let Frame { control, discard, .. } = self.here();
             let causes = [self.payload(exprs).node, Some(control)];
             let fault = self.learn("may be discarded for a", "fault".into(), &causes);

@@ -113,6 +113,10 @@ impl Shape {
         Self { own: self.nested.clone(), nested: self.nested.clone() }
     }
 
+    pub fn is_int(&self) -> bool {
+        matches!(*self.own, [(_, Type::Int)])
+    }
+
     /// The names that it can be, if its type lists them.
     pub fn literals(&self) -> Option<BTreeSet<&Text>> {
         let all = self.own.iter().flat_map(|(_, ty)| members(ty)).filter(|ty| **ty != Type::Null);

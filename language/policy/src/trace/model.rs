@@ -84,7 +84,9 @@ impl<'a> RuleTracer<'_, 'a> {
                 learnt.push(Some(self.continue_thread(name, known)));
             }
             self.graph().feed(known, learnt);
-            queue.push(self.occupy(name, choice));
+            // The place is free again when the turn ends.
+            let held = Some(self.site(request.site).end);
+            queue.push(self.occupy(name, held));
         }
         if let Some(Constant::Array(grants)) = setting(request, "grants") {
             let learnt: Vec<_> = grants.iter().map(|grant| self.grant(grant, &doing)).collect();
@@ -102,11 +104,11 @@ impl<'a> RuleTracer<'_, 'a> {
     }
 
     /// Notes that a turn takes a place of the agent's, and gives what decides the other places.
-    fn occupy(&mut self, agent: &Text, choice: Option<Node>) -> Option<Node> {
+    fn occupy(&mut self, agent: &Text, held: Option<Node>) -> Option<Node> {
         self.all.has(Premise::Capacity).then_some(())?;
         let (shown, key) =
             (format!("capacity:{agent}"), Shared::Capacity(self.workflow, agent.clone()));
-        let (busy, taken) = (self.all.shared(key.clone()), self.behind(choice));
+        let (busy, taken) = (self.all.shared(key.clone()), self.behind(held));
         self.leave("takes up", shown.as_str().into(), taken, &[key]);
         Some(self.learn("waits for", shown.into(), &[Some(busy)]))
     }

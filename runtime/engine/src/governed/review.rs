@@ -50,15 +50,17 @@ impl Driver<'_> {
         let verdict = check(&judged, &earlier)?;
         let all = [&judged[..], &earlier].concat();
         let folders = governance.folders(all.iter().map(|it| &it.program));
-        let check_turns = |turns: Turns| {
+        let check_turns = |turns: Turns, present: usize| {
             let granted = turns.granted(&all, &folders, &file_tools)?;
-            Some(check(&granted[..judged.len()], &granted[judged.len()..]).map(drop))
+            Some(check(&granted[..present], &granted[present..]).map(drop))
         };
         // What agents were free to read may be in their answers already.
-        counted.turns.and_then(check_turns).transpose()?;
+        counted.turns.and_then(|turns| check_turns(turns, judged.len())).transpose()?;
         if is_whole || counted.turns.is_none() {
             for turns in [Turns::Open, Turns::Writing, Turns::Reading, Turns::Blind] {
-                match (Some(turns) > counted.turns).then(|| check_turns(turns)).flatten() {
+                // More freedom would reach the open turns of earlier versions too.
+                match (Some(turns) > counted.turns).then(|| check_turns(turns, all.len())).flatten()
+                {
                     Some(Err(_)) if turns != Turns::Blind => {}
                     Some(_) => counted.turns = Some(turns),
                     None => break,

@@ -4,6 +4,7 @@ use super::{Folder, globs, is_refusal};
 use std::path::{Component, Path, PathBuf};
 use whip_core::Text;
 use whip_core::ir::resources::{Grant, Resources};
+use whip_policy::paths::{lies_in, real};
 use whip_policy::{Access, Way};
 
 /// The file with its links followed. Both the path and what it leads to must be allowed.
@@ -44,6 +45,10 @@ pub fn resolve(
         if list == "read" { Access::Read } else { Access::Write },
     );
     folder.guard.admit(Way::Store(store, declared, access), &root.join(&relative))?;
+    // Whether or not anything is at its end.
+    if !lies_in(&real(&root.join(&relative)), &real(&root)) {
+        return Err("a link leads out of the store".into());
+    }
     let root = follow_links(&root)?;
     let file = follow_links(&root.join(relative))?;
     check(file.strip_prefix(&root).map_err(|_| "a link leads out of the store")?)?;
