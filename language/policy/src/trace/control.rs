@@ -176,10 +176,10 @@ impl<'a> RuleTracer<'_, 'a> {
             Trigger::UnhandledFailure => {
                 let sites = 0..self.sites.len() as Site;
                 let cause = |site| match self.site(site).can_be_cancelled {
-                    true => self.wait_for(&[site], Some(false)),
-                    false => self.unmatched(site),
+                    true => [self.wait_for(&[site], Some(false)), Some(self.site(site).stranded)],
+                    false => [self.unmatched(site), None],
                 };
-                let causes: Vec<_> = sites.map(cause).collect();
+                let causes: Vec<_> = sites.flat_map(cause).collect();
                 self.graph().join(causes)
             }
             // Whether there is an effect to wait for decides in which step the block runs, and a

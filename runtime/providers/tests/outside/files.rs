@@ -104,7 +104,8 @@ fn no_path_or_link_leaves_what_is_allowed() {
         ("far", outside.clone(), "out/far", "out of the store"),
         ("near", private.clone(), "out/near", "`private/p` matches nothing"),
         ("folder", private.with_file_name(""), "out/folder/new", "`private/new` matches nothing"),
-        ("loose", outside.with_file_name("new"), "out/loose", "cannot be followed"),
+        ("astray", outside.with_file_name("new"), "out/astray", "out of the store"),
+        ("loose", open.with_file_name("new"), "out/loose", "cannot be followed"),
     ] {
         symlink(target, open.with_file_name(name)).unwrap();
         assert_fails(shelf.read(path), cause);
