@@ -31,6 +31,15 @@ pub enum Value {
 pub struct Object(Arc<[(Text, Value)]>);
 
 impl Object {
+    /// From fields that are sorted by name, distinct and not null. It allocates once if the
+    /// iterator knows its length, as a `map` or `zip` over slices, ranges or a `drain` does.
+    pub fn from_sorted(fields: impl IntoIterator<Item = (Text, Value)>) -> Self {
+        let fields: Arc<[(Text, Value)]> = fields.into_iter().collect();
+        debug_assert!(fields.is_sorted_by(|(left, _), (right, _)| left < right));
+        debug_assert!(!fields.iter().any(|(_, value)| value.is_null()));
+        Self(fields)
+    }
+
     /// The field's value, or null.
     pub fn get(&self, name: &str) -> &Value {
         match self.0.binary_search_by(|(key, _)| (**key).cmp(name)) {
