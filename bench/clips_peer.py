@@ -26,12 +26,15 @@ class Printed(clips.Router):  # type: ignore[misc]
 
 
 def main(workload: str, size: int) -> None:
-    twin = Path(__file__).parent / "workloads" / f"{workload}.clp"
+    twin = Path(__file__).resolve().parent / "workloads" / f"{workload}.clp"
     if not twin.exists():
         sys.exit(NO_TWIN)
     engine, printed = clips.Environment(), Printed()
     engine.add_router(printed)
     engine.load(str(twin))
+    if any(function.name == "prepare" for function in engine.functions()):
+        os.chdir(twin.parent)
+        engine.call("prepare")
     # Starting Python and loading the rules are left out, in CLIPS's favour.
     began = time.process_time()
     engine.reset()

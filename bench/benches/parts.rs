@@ -11,7 +11,7 @@ use whip_store::{Append, SqliteStore, Store};
 fn kernels(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("kernel");
     group.sample_size(10);
-    for workload in &WORKLOADS {
+    for workload in &*WORKLOADS {
         let (program, &Workload { name, size, small_size, .. }) = (workload.program(), workload);
         group.bench_function(BenchmarkId::new(format!("optimized/{name}"), size), |bencher| {
             bencher.iter(|| workload.run(Optimized::new(program.clone()), &program, size, |_| {}));

@@ -42,6 +42,8 @@ pub enum Work {
 #[derive(Deserialize)]
 struct Printed {
     terminal: Json,
+    /// An engine that works on whole relations has none.
+    #[serde(default)]
     firings: u64,
     /// For a peer that times only a part of its run.
     cpu_seconds: Option<f64>,

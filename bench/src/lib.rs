@@ -8,5 +8,8 @@ pub mod drive;
 pub mod job;
 pub mod measure;
 pub mod plot;
+mod promotions;
 pub mod series;
+mod totals;
+pub mod variants;
 pub mod workloads;

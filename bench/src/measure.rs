@@ -2,7 +2,7 @@
 
 use crate::job::{Job, Measured, OUTPUT_BYTES, Unmeasured, Work};
 use crate::series::Series;
-use crate::workloads::Workload;
+use crate::workloads::{Workload, agrees};
 use serde_json::Value as Json;
 use std::num::NonZero;
 use std::time::Duration;
@@ -57,9 +57,7 @@ impl Bench<'_> {
         let mut runs = vec![];
         for _ in 0..self.runs.get() {
             let run = self.perform(&job)?;
-            if let Some(expected) = expected.filter(|expected| **expected != run.terminal) {
-                return Err(format!("its result is {}, and not {expected}", run.terminal).into());
-            }
+            expected.map_or(Ok(()), |expected| agrees(&run.terminal, expected))?;
             runs.push(run);
         }
         let fastest = runs.into_iter().min_by(|a, b| a.cpu_seconds.total_cmp(&b.cpu_seconds));

@@ -23,7 +23,7 @@ pub struct Point {
     pub cpu_seconds: f64,
     pub firings_per_second: f64,
     pub peak_bytes: u64,
-    /// This subject's time divided by the first subject's, at this size.
+    /// This subject's time divided by the first subject's, or by the fastest variant's, at this size.
     pub time_ratio: Option<f64>,
 }
 
@@ -52,6 +52,16 @@ impl Series {
         });
         let logarithms = self.points.iter().map(|it| ((it.size as f64).ln(), it.cpu_seconds.ln()));
         self.growth_exponent = slope(&logarithms.collect::<Vec<_>>());
+    }
+}
+
+/// Makes each ratio one to the fastest of these series at that size.
+pub fn compare_with_fastest(all: &mut [Series]) {
+    let mut points: Vec<_> = all.iter_mut().flat_map(|series| &mut series.points).collect();
+    points.sort_by(|a, b| a.size.cmp(&b.size).then(a.cpu_seconds.total_cmp(&b.cpu_seconds)));
+    for alike in points.chunk_by_mut(|a, b| a.size == b.size) {
+        let fastest = alike[0].cpu_seconds;
+        alike.iter_mut().for_each(|point| point.time_ratio = Some(point.cpu_seconds / fastest));
     }
 }
 

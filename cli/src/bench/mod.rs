@@ -2,6 +2,7 @@
 
 mod plan;
 mod report;
+mod variants;
 
 use crate::cli::Context;
 use crate::duration;
@@ -35,6 +36,12 @@ pub struct Arguments {
     /// Also measure another engine: CMD gets a workload's name and a size, and prints its result
     #[arg(long, value_name = "NAME=CMD")]
     peer: Vec<String>,
+    /// Time each workload with its clauses in other orders and its keys of other types instead
+    #[arg(long, conflicts_with_all = ["adapter", "peer", "svg"])]
+    variants: bool,
+    /// Keep the programs of the built-in workloads, and of their variants, in this folder
+    #[arg(long, value_name = "DIR")]
+    keep: Option<String>,
     /// The most that one run may take
     #[arg(long, value_name = "DURATION", default_value = "120s", value_parser = duration::or_seconds)]
     timeout: Duration,
@@ -63,13 +70,19 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure
     let whip = std::env::current_exe().map_err(|error| cannot("find this program", error))?;
     let whip = whip.to_string_lossy();
     let subjects = plan::subjects(arguments, context)?;
-    let programs = plan::programs(arguments, scratch.path(), context)?;
+    let folder = arguments.keep.as_ref().map_or(scratch.path().into(), |it| context.host.path(it));
+    let programs = plan::programs(arguments, &folder, context)?;
+    let bench = Bench { whip: &whip, runs: arguments.runs, timeout: arguments.timeout };
+    if arguments.variants {
+        let series = variants::measure(&bench, &subjects, &programs, &folder)?;
+        return report::print(&series, arguments, context);
+    }
     let sizes: usize = programs.iter().map(|program| program.sizes.len()).sum();
     let progress = ProgressBar::new((sizes * subjects.len()) as u64);
-    let bench = Bench { whip: &whip, runs: arguments.runs, timeout: arguments.timeout };
     let names: Vec<_> = subjects.iter().map(Subject::name).collect();
     let series = programs.iter().flat_map(|program| {
-        let work = |subject: usize, size| subjects[subject].work(&whip, program, size);
+        let work =
+            |subject: usize, size| subjects[subject].work(&whip, program, &program.path, size);
         let workload = (&*program.name, program.built_in);
         bench.series(workload, &program.sizes, &names, work, || progress.inc(1))
     });

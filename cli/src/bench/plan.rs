@@ -18,13 +18,13 @@ pub struct Program {
     pub name: String,
     pub built_in: Option<&'static Workload>,
     pub sizes: Vec<u64>,
-    path: String,
+    pub path: String,
     loaded: Loaded,
     /// The start input, with `N` standing for the size.
     input: String,
 }
 
-fn usage(message: String) -> Failure {
+pub fn usage(message: String) -> Failure {
     Failure::new(Kind::Input, message)
 }
 
@@ -46,7 +46,7 @@ pub fn subjects(arguments: &Arguments, context: &Context) -> Result<Vec<Subject>
 /// Each is compiled, and its inputs are checked, before anything runs.
 pub fn programs(
     arguments: &Arguments,
-    scratch: &Path,
+    folder: &Path,
     context: &mut Context,
 ) -> Result<Vec<Program>, Failure> {
     let mut names: Vec<&str> = vec![];
@@ -54,29 +54,30 @@ pub fn programs(
     for name in all.chain(arguments.workloads.iter().map(String::as_str)) {
         names.extend((!names.contains(&name)).then_some(name));
     }
-    names.into_iter().map(|name| program(name, arguments, scratch, context)).collect()
+    names.into_iter().map(|name| program(name, arguments, folder, context)).collect()
 }
 
 fn program(
     name: &str,
     arguments: &Arguments,
-    scratch: &Path,
+    folder: &Path,
     context: &mut Context,
 ) -> Result<Program, Failure> {
     let built_in = Workload::named(name);
     let (mut sizes, mut path, mut input) = (arguments.sizes.clone(), name.into(), workloads::INPUT);
     if let Some(workload) = built_in {
-        let file = scratch.join(name).with_extension("whip");
-        std::fs::write(&file, workload.source)?;
-        path = file.to_string_lossy().into_owned();
+        path = write(folder, name, workload.source)?;
         let has_oracle = !matches!(context.globals.kernel, None | Some(KernelChoice::Optimized));
         let largest =
             if arguments.small || has_oracle { workload.small_size } else { workload.size };
         if sizes.is_empty() {
-            sizes = [8, 4, 2, 1].map(|part| largest.div_ceil(part)).into();
+            let parts = if arguments.variants { &[1][..] } else { &[8, 4, 2, 1] };
+            sizes = parts.iter().map(|part| largest.div_ceil(*part)).collect();
         }
     } else if !context.host.path(name).exists() {
         return Err(usage(format!("`{name}` is no file, nor a workload of `whip bench --list`")));
+    } else if arguments.variants {
+        return Err(usage(format!("--variants takes built-in workloads, and `{name}` is a file")));
     } else if sizes.is_empty() {
         return Err(usage(format!("`{name}` needs --sizes, such as --sizes 100,1000,10000")));
     } else {
@@ -90,6 +91,15 @@ fn program(
     Ok(Program { name: name.into(), built_in, sizes, path, loaded, input })
 }
 
+/// Gives the path of the file.
+pub fn write(folder: &Path, name: &str, source: &str) -> Result<String, Failure> {
+    let file = folder.join(format!("{name}.whip"));
+    let path = file.to_string_lossy().into_owned();
+    let written = std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&file, source));
+    written.map_err(|error| Failure::new(Kind::Io, format!("cannot write `{path}`: {error}")))?;
+    Ok(path)
+}
+
 impl Subject {
     pub fn name(&self) -> &str {
         match self {
@@ -98,7 +108,14 @@ impl Subject {
         }
     }
 
-    pub fn work(&self, whip: &str, program: &Program, size: u64) -> Result<Work, String> {
+    /// A kernel runs the file at `path`, which holds the program or a variant of it.
+    pub fn work(
+        &self,
+        whip: &str,
+        program: &Program,
+        path: &str,
+        size: u64,
+    ) -> Result<Work, String> {
         let input = workloads::input(&program.input, size);
         let command =
             |words: &[&str]| Work::Command(words.iter().map(|it| it.to_string()).collect());
@@ -114,7 +131,7 @@ impl Subject {
                 &format!("--max-firings={}", i64::MAX),
                 &format!("--max-iterations={}", i64::MAX),
                 "--",
-                &program.path,
+                path,
             ]),
             Self::Peer { command: peer, .. } => {
                 let script = format!("exec {peer} \"$@\"");

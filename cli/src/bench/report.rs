@@ -31,7 +31,7 @@ pub fn print(
         context.output.warn("warning: this is a debug build, so its times mean little");
     }
     let report = json!({"bench_version": 1, "runs": arguments.runs, "series": all});
-    context.output.report(&report, || text(all))?;
+    context.output.report(&report, || text(all, arguments.variants))?;
     if let Some(path) = &arguments.svg {
         let written = whip_bench::plot::svg(all)
             .and_then(|svg| Ok(std::fs::write(context.host.path(path), svg)?));
@@ -41,19 +41,20 @@ pub fn print(
     Ok(if all.iter().any(|it| it.failure.is_some()) { Exit::Refused } else { Exit::Success })
 }
 
-fn text(all: &[Series]) -> String {
+fn text(all: &[Series], are_variants: bool) -> String {
     let rows = all.iter().flat_map(|series| {
         series.points.iter().enumerate().map(|(position, point)| {
             let exponent = series.growth_exponent.filter(|_| position + 1 == series.points.len());
             let decimal =
                 |figure: Option<f64>| figure.map(|it| format!("{it:.2}")).unwrap_or_default();
+            let counted = |figure| if point.firings == 0 { String::new() } else { figure };
             [
                 series.workload.clone(),
                 abridged(&series.subject),
                 point.size.to_string(),
-                point.firings.to_string(),
+                counted(point.firings.to_string()),
                 format!("{:.4}", point.cpu_seconds),
-                format!("{:.0}", point.firings_per_second),
+                counted(format!("{:.0}", point.firings_per_second)),
                 format!("{:.1}", point.peak_bytes as f64 / f64::from(1 << 20)),
                 decimal(point.time_ratio),
                 decimal(exponent),
@@ -62,7 +63,7 @@ fn text(all: &[Series]) -> String {
     });
     let heading = [
         "WORKLOAD",
-        "SUBJECT",
+        if are_variants { "VARIANT" } else { "SUBJECT" },
         "SIZE",
         "FIRINGS",
         "CPU S",
@@ -72,11 +73,12 @@ fn text(all: &[Series]) -> String {
         "EXPONENT",
     ];
     let mut text = table(heading, rows, "Nothing was measured.");
+    let (unrun, link) = if are_variants { ("dropped", "as") } else { ("skipped", "on") };
     for Series { workload, subject, skipped, failure, .. } in all {
-        for (verdict, reason) in [("skipped", skipped), ("FAILED", failure)] {
+        for (verdict, reason) in [(unrun, skipped), ("FAILED", failure)] {
             let line = reason
                 .as_ref()
-                .map(|reason| format!("{verdict} {workload} on {subject}: {reason}"));
+                .map(|reason| format!("{verdict} {workload} {link} {subject}: {reason}"));
             text.extend(line.map(|line| printable(&line) + "\n"));
         }
     }

@@ -16,7 +16,7 @@ fn bench(folder: &Folder, arguments: &[&str]) -> (i32, Json) {
 #[test]
 fn every_built_in_workload_gives_its_total_on_both_kernels() {
     let (code, series) = bench(&Folder::with(""), &["--kernel", "both", "--sizes", "2"]);
-    assert_eq!(column(&series, "failure"), json!(vec![Json::Null; 28]));
+    assert_eq!(column(&series, "failure"), json!(vec![Json::Null; 42]));
     assert_eq!(code, 0);
     for pair in series.as_array().unwrap().chunks(2) {
         assert_eq!(column(&json!(pair), "subject"), json!(["optimized", "reference"]));
@@ -58,6 +58,32 @@ fn a_peer_must_agree_on_a_users_workload_and_its_name_stays_text() {
 }
 
 #[test]
+fn variants_are_compared_with_the_fastest_and_the_dropped_ones_say_why() {
+    let folder = Folder::with("");
+    let (code, series) =
+        bench(&folder, &["window", "--variants", "--sizes", "3", "--keep", "kept"]);
+    assert_eq!(code, 0, "{series}");
+    let (dropped, timed): (Vec<_>, Vec<_>) =
+        series.as_array().unwrap().iter().partition(|it| it["skipped"].is_string());
+    assert_eq!(column(&json!(dropped), "subject"), json!(["int-keys", "string-keys"]));
+    assert!(dropped[1]["skipped"].as_str().unwrap().contains("`Reading.at` is ordered"));
+    let figure =
+        |name: &'static str| timed.iter().map(move |it| it["points"][0][name].as_f64().unwrap());
+    let fastest = figure("cpu_seconds").fold(f64::MAX, f64::min);
+    assert!(figure("time_ratio").eq(figure("cpu_seconds").map(|it| it / fastest)), "{series}");
+    assert_eq!(timed.len(), 7);
+    assert!(folder.read("kept/window.place-2-1.whip").contains("x\n  when Window as w where x.at"));
+}
+
+#[test]
+fn a_peer_need_not_count_firings() {
+    let folder = Folder::with("");
+    folder.write("peer.sh", r#"echo '{"terminal": {"total": 10}}'"#);
+    let (code, series) = bench(&folder, &["route", "--sizes", "1", "--peer", "sets=sh peer.sh"]);
+    assert_eq!((code, column(&series[1]["points"], "firings")), (0, json!([0])));
+}
+
+#[test]
 fn a_run_that_takes_too_long_fails_by_name() {
     let arguments =
         ["route", "--sizes", "1", "--timeout", "1", "--peer", "slow=sh -c 'exec sleep 60'"];
@@ -74,6 +100,8 @@ fn bad_usage_is_refused_before_anything_runs() {
         (&["main.whip"], "needs --sizes"),
         (&["main.whip", "--sizes", "1"], "size"),
         (&["route", "--sizes", "0"], "--sizes"),
+        (&["main.whip", "--variants"], "built-in"),
+        (&["route", "--variants", "--kernel", "both"], "one kernel"),
         (&["route", "--peer", "clips"], "NAME=CMD"),
     ] {
         folder.whip(&[&["bench"], arguments].concat()).assert_fails(2, cause);

@@ -1,0 +1,50 @@
+; n tickets go to three agents with capacities, urgent ones first, for a turn each. CLIPS simulates
+; the turns with facts. total = n
+(deftemplate Size (slot n))
+(deftemplate Ticket (slot id) (slot team) (slot urgent) (slot value) (slot title))
+(deftemplate Turn (slot team) (slot ticket) (slot prompt))
+(deftemplate Outcome (slot team) (slot ticket) (slot summary))
+(deftemplate Answer (slot id) (slot text))
+(deftemplate Agent (slot team) (slot free))
+(deffacts agents (Agent (team "team0") (free 4)) (Agent (team "team1") (free 8)) (Agent (team "team2") (free 2)))
+
+(deffunction how-many (?name) (bind ?k 0) (do-for-all-facts ((?f ?name)) TRUE (bind ?k (+ ?k 1))) ?k)
+
+; Four Lehmer generators give each row four draws between 0 and 1.
+(defrule generate (declare (salience 1000)) (Size (n ?n))
+  =>
+  (bind ?sw 123456789) (bind ?sx 987654321) (bind ?sy 192837465) (bind ?sz 564738291)
+  (loop-for-count (?i 0 (- ?n 1))
+    (bind ?w (/ ?sw 2147483647)) (bind ?x (/ ?sx 2147483647)) (bind ?y (/ ?sy 2147483647)) (bind ?z (/ ?sz 2147483647))
+    (bind ?sw (mod (* ?sw 48271) 2147483647))
+    (bind ?sx (mod (* ?sx 16807) 2147483647))
+    (bind ?sy (mod (* ?sy 69621) 2147483647))
+    (bind ?sz (mod (* ?sz 39373) 2147483647))
+    (assert (Ticket (id (str-cat "ticket-" ?i)) (team (str-cat "team" (integer (* ?w 3)))) (urgent (< ?x 0.2))
+                    (value (* ?y 1000)) (title (str-cat "Problem number " ?i))))))
+
+; Joining every ticket to its agent would be quadratic in Rete, so tickets take numbers in a queue.
+(deftemplate Queued (slot team) (slot number) (slot id) (slot title))
+(deftemplate Head (slot team) (slot number))
+(deffacts heads (Head (team "team0") (number 0)) (Head (team "team1") (number 0)) (Head (team "team2") (number 0)))
+(defglobal ?*tails* = (create$ 0 0 0))
+(deffunction enqueue (?team ?id ?title)
+  (bind ?k (member$ ?team (create$ "team0" "team1" "team2"))) (bind ?number (nth$ ?k ?*tails*))
+  (bind ?*tails* (replace$ ?*tails* ?k ?k (+ ?number 1)))
+  (assert (Queued (team ?team) (number ?number) (id ?id) (title ?title))))
+(defrule urgent (declare (salience 40)) ?t <- (Ticket (id ?id) (team ?team) (urgent TRUE) (title ?title))
+  => (retract ?t) (enqueue ?team ?id ?title))
+(defrule routine (declare (salience 30)) ?t <- (Ticket (id ?id) (team ?team) (urgent FALSE) (title ?title))
+  => (retract ?t) (enqueue ?team ?id ?title))
+(defrule tell (declare (salience 20))
+  ?h <- (Head (team ?team) (number ?k)) ?q <- (Queued (team ?team) (number ?k) (id ?id) (title ?title))
+  ?a <- (Agent (team ?team) (free ?f&:(> ?f 0)))
+  => (retract ?q) (modify ?h (number (+ ?k 1))) (modify ?a (free (- ?f 1)))
+     (assert (Turn (team ?team) (ticket ?id) (prompt (str-cat "Handle " ?id ": " ?title)))))
+(defrule answered (declare (salience 10))
+  ?o <- (Outcome (team ?team) (ticket ?id) (summary ?s)) ?a <- (Agent (team ?team) (free ?f))
+  => (retract ?o) (modify ?a (free (+ ?f 1))) (assert (Answer (id ?id) (text ?s))))
+(defrule provider ?t <- (Turn (team ?team) (ticket ?id))
+  => (retract ?t) (assert (Outcome (team ?team) (ticket ?id) (summary "fixture completed"))))
+
+(defrule finish (declare (salience -1000)) (Size) => (printout t "total " (how-many Answer) crlf))
