@@ -6,6 +6,7 @@ use crate::duration;
 use crate::failure::{Exit, Failure};
 use crate::output::counted;
 use clap::Args;
+use clap::builder::RangedI64ValueParser;
 use indicatif::{ProgressBar, ProgressFinish};
 use serde::Serialize;
 use std::path::PathBuf;
@@ -13,6 +14,7 @@ use std::time::{Duration, Instant};
 use whip_conformance::adapter::Pool;
 use whip_conformance::suite::Binary;
 use whip_fuzz::campaign::{Campaign, Cause, Findings, Found};
+use whip_fuzz::cliffs::{self, Cliffs};
 use whip_fuzz::{Driver, Kernels, Report, Target};
 
 #[derive(Args)]
@@ -25,6 +27,19 @@ pub struct Arguments {
     /// Test an adapter: a shell command that speaks the adapter protocol
     #[arg(long, value_name = "CMD", conflicts_with = "against")]
     adapter: Option<String>,
+    /// Hunt for programs on which the optimized kernel's work grows faster than an ideal Rete's
+    #[arg(long, conflicts_with_all = ["against", "whip", "adapter"])]
+    cliffs: bool,
+    /// The rows of data in the smaller of a program's two runs; the other has ten times as many
+    #[arg(
+        long,
+        value_name = "N",
+        default_value = "32",
+        requires = "cliffs",
+        conflicts_with = "replay"
+    )]
+    #[arg(value_parser = RangedI64ValueParser::<u64>::new().range(cliffs::SIZES))]
+    rows: u64,
     /// Begin no case after this long, such as 90s, 10m or 2h
     #[arg(long, value_name = "DURATION", value_parser = duration::or_seconds, conflicts_with = "replay")]
     time: Option<Duration>,
@@ -40,7 +55,7 @@ pub struct Arguments {
     /// Mute the causes in this file, one a line
     #[arg(long, value_name = "FILE", conflicts_with = "replay")]
     mute_file: Option<PathBuf>,
-    /// How many runs one shrinking may make [default: 60 for a binary, 400 for Maude, else 2000]
+    /// How many runs one shrinking may make [default: 60 for a binary, 100 for cliffs, 400 for Maude, else 2000]
     #[arg(long, value_name = "N", conflicts_with = "replay")]
     shrink_runs: Option<u64>,
     /// How long a binary or an adapter may take over one answer
@@ -69,6 +84,7 @@ impl Arguments {
         let Self { whip, adapter, time, shard, corpus, mute, mute_file, shrink_runs, .. } = self;
         [whip, corpus, mute_file].iter().any(|path| path.is_some())
             || adapter.is_some()
+            || self.cliffs
             || time.is_some()
             || shard.is_some()
             || shrink_runs.is_some()
@@ -96,6 +112,10 @@ pub fn run(
         (_, Some(adapter)) => {
             let adapters = Kernels::Adapters(Pool::start(adapter, timeout).map_err(bad_input)?);
             campaign(&adapters, &format!("whip fuzz --adapter {}", quoted(adapter)), all, context)
+        }
+        _ if all.campaign.cliffs => {
+            let cliffs = Cliffs { switches: Default::default(), size: all.campaign.rows };
+            campaign(&cliffs, "whip fuzz --cliffs", all, context)
         }
         _ => campaign(kernels, command, all, context),
     }

@@ -251,3 +251,26 @@ fn each_finding_in_the_original_is_small_and_passes_here() {
     let ran = Folder::with("").whip(&["conform", "--cases", findings]);
     assert_eq!(ran.code, 0, "{}", ran.stdout);
 }
+
+#[test]
+fn a_hunt_for_cliffs_keeps_a_corpus_of_programs_that_run() {
+    let folder = Folder::with("");
+    let flags = ["--cliffs", "--rows", "10", "--cases", "3", "--mute", "cliff", "--corpus", "kept"];
+    let report = hunt(&folder, &flags).json();
+    assert_eq!((&report["cases"], &report["causes"]), (&json!(3), &json!([])), "{report}");
+    let name = |number| format!("kept/seed-1-case-{number}.whip");
+    let kept = (1..=3).map(name).find(|it| folder.path(it).exists()).expect("a case passes");
+    let replayed = folder.whip(&["fuzz", "--json", "--cliffs", "--replay", &kept]);
+    assert_eq!((replayed.code, &replayed.json()["divergences"]), (0, &json!(0)));
+    let input = r#"{"size": {"n": 3}}"#;
+    let profiled = folder.whip(&["dev", "--profile", "--no-store", "--input", input, &kept]);
+    assert!(profiled.code == 0 && profiled.stdout.contains("arrive"), "{}", profiled.stderr);
+    for (flags, cause) in [
+        (&["--rows", "10"][..], "--cliffs"),
+        (&["--cliffs", "--rows", "9"], "--rows"),
+        (&["--cliffs", "--adapter", "true"], "--adapter"),
+        (&["--cliffs", "--replay", "main.whip"], "main.json"),
+    ] {
+        folder.whip(&[&["fuzz"], flags].concat()).assert_fails(2, cause);
+    }
+}

@@ -4,7 +4,7 @@
 //! and `shrink` makes a failing case small. What is tested is one of `kernels` (ours, `maude` or an
 //! adapter), a `binary` with the `whip` command line, or the flow checker, in `interference`. A run
 //! stops at its first finding unless it is a `campaign`, which groups findings by cause.
-//! `metamorphic` tests the compiler, by rewriting programs.
+//! `metamorphic` tests the compiler, by rewriting programs, and `cliffs` the growth of a kernel's work.
 //!
 //! Its items serve the `whip` command, and are not a stable interface.
 
@@ -12,6 +12,7 @@
 
 mod binary;
 pub mod campaign;
+pub mod cliffs;
 mod distil;
 mod driver;
 mod expectation;

@@ -90,7 +90,7 @@ const OF_RULES: &[SemanticRule] = {
 
 pub(super) fn known() -> impl Iterator<Item = &'static str> {
     let written = OF_WORDS.iter().map(|it| it.0).chain(OF_SHAPES.iter().map(|it| it.0));
-    written.chain(OF_RULES.iter().map(|rule| rule.name()))
+    written.chain(OF_RULES.iter().map(|rule| rule.name())).chain(crate::cliffs::MARKS.split(' '))
 }
 
 pub(crate) fn marks(source: &str, exercised: &Exercised) -> Marks {
