@@ -141,3 +141,12 @@ pub fn input(template: &str, size: u64) -> String {
 fn a_size_fills_no_string() {
     assert_eq!(input(r#"{"N": [N, "a\"N", "\\", N]}"#, 7), r#"{"N": [7, "a\"N", "\\", 7]}"#);
 }
+
+#[test]
+fn every_workload_gives_its_total_at_the_least_of_its_small_sizes() {
+    for workload in &*WORKLOADS {
+        let (program, size) = (workload.program(), workload.small_size.div_ceil(8));
+        let kernel = whip_optimized::Optimized::new(program.clone());
+        assert_eq!(workload.check(kernel, &program, size, |_| {}), Ok(()), "{}", workload.name);
+    }
+}

@@ -16,7 +16,7 @@
      (assert (Guest (name ?i) (sex ?sex) (hobby ?a))) (assert (Guest (name ?i) (sex ?sex) (hobby ?b))))
 (defrule first-seat (declare (salience 50)) ?stage <- (Stage (state start)) (Guest (name ?g))
   => (assert (Seating (id 1) (parent 0) (seat 1) (guest ?g) (copied TRUE)))
-     (assert (Path (id 1) (name ?g) (seat 1))) (assert (Count (c 1))) (modify ?stage (state assign)))
+     (assert (Path (id 1) (name ?g) (seat 1))) (assert (Count (c 1))) (modify ?stage (state check)))
 (defrule next-seat (declare (salience 40))
   ?stage <- (Stage (state assign)) ?last <- (Count (c ?c))
   (Seating (id ?c) (seat ?seat) (guest ?left) (copied TRUE))
