@@ -31,11 +31,13 @@ use state::State;
 use std::cell::Cell;
 use std::sync::Arc;
 use whip_core::command::Refusal;
-use whip_core::event::Event;
-use whip_core::ir::Program;
+use whip_core::event::{Event, Fault};
+use whip_core::ir::{Expr, Program};
 use whip_core::kernel::{Kernel, Sink};
 use whip_core::semantic_rule::SemanticRule;
+use whip_core::state::{Fact, FactId};
 use whip_core::time::Millis;
+use whip_core::value::Value;
 
 /// What a command writes, or why it is refused.
 type Written = Result<Vec<Event>, Refusal>;
@@ -84,11 +86,47 @@ impl Reference {
     /// Makes the given move, and says whether it was allowed. If not, nothing happens.
     #[doc(hidden)]
     pub fn follow(&mut self, chosen: &Move, now: Millis, sink: &mut dyn Sink) -> bool {
-        let allowed = self.priority(|candidate| candidate == chosen).is_some();
-        if allowed {
-            self.write(self.make(chosen, now), sink);
-        }
-        allowed
+        self.follow_ranked(chosen, now, sink).is_some()
+    }
+
+    /// The same, but gives the move's position among those that were allowed.
+    #[doc(hidden)]
+    pub fn follow_ranked(
+        &mut self,
+        chosen: &Move,
+        now: Millis,
+        sink: &mut dyn Sink,
+    ) -> Option<usize> {
+        let mut seen = 0;
+        self.priority(|candidate| {
+            seen += 1;
+            candidate == chosen
+        })?;
+        self.write(self.make(chosen, now), sink);
+        Some(seen - 1)
+    }
+
+    /// The active program.
+    #[doc(hidden)]
+    pub fn program(&self) -> &Program {
+        self.state.program()
+    }
+
+    #[doc(hidden)]
+    pub fn live(&self, fact: FactId) -> Option<&Fact> {
+        self.state.facts.get(&fact)
+    }
+
+    /// The value of a guard of the active program, or of a part of one that is in no query.
+    #[doc(hidden)]
+    pub fn value_of(&self, guard: &Expr, facts: &[Fact]) -> Result<Value, Fault> {
+        self.clone().evaluate(guard, evaluate::Scope::new(self.program(), facts))
+    }
+
+    /// Takes over another's count of the rules that have applied.
+    #[doc(hidden)]
+    pub fn count_as(&self, other: &Self) {
+        self.uses.iter().zip(&other.uses).for_each(|(count, other)| count.set(other.get()));
     }
 
     fn note(&self, rule: SemanticRule) {
@@ -112,7 +150,7 @@ impl Reference {
         let mut later = self.clone();
         later.write(events.clone(), &mut vec![]);
         events.extend(rule(&later));
-        self.uses.iter().zip(later.uses).for_each(|(count, later)| count.set(later.get()));
+        self.count_as(&later);
     }
 
     fn write(&mut self, events: Vec<Event>, sink: &mut dyn Sink) {

@@ -1,12 +1,13 @@
 //! The targets that take kernel commands: a kernel in this process, Maude, or an adapter.
 
-use crate::campaign::{gist, marks};
+use crate::campaign::{Marks, applied_marks, gist, written_marks};
 use crate::expectation::{ending, laid_out};
 use crate::generate::{Plan, Planner, Repertoire, Supported};
 use crate::maude::MaudeModel;
 use crate::target::{Budget, Fault, Reproducer, Target, Verdict};
 use crate::{Driver, Report, shrink};
 use serde_json::{Value as Json, json};
+use std::cell::RefCell;
 use std::ops::ControlFlow;
 use std::path::Path;
 use whip_conformance::adapter::Pool;
@@ -22,6 +23,19 @@ use whip_reference::Reference;
 
 /// How many cases in a row a kernel runs on the same programs, which cost far more to make.
 const ROUNDS: u64 = 8;
+
+thread_local! {
+    static LAST_DRAWN: RefCell<Option<LastDrawn>> = const { RefCell::new(None) };
+}
+
+/// What the rounds of one program have in common.
+struct LastDrawn {
+    planner: Planner,
+    program: u64,
+    plan: Plan,
+    case: Recording,
+    marks: Marks,
+}
 
 pub enum Kernels {
     /// The kernel that this function makes.
@@ -85,10 +99,6 @@ impl Kernels {
         cases.div_ceil(self.rounds())
     }
 
-    fn rounds(&self) -> u64 {
-        if matches!(self, Self::Kernel(_)) { ROUNDS } else { 1 }
-    }
-
     fn planner(&self, seed: u64) -> Planner {
         let repertoire = match self {
             Self::Kernel(_) => Repertoire::Full,
@@ -96,6 +106,23 @@ impl Kernels {
             Self::Adapters(pool) => Repertoire::Supported(Supported::new(pool.features())),
         };
         Planner { seed, repertoire, rounds: self.rounds() }
+    }
+
+    /// The plan of a case, its programs, and the marks of their text.
+    fn drawn(&self, seed: u64, number: u64) -> (Plan, Recording, Marks) {
+        let planner = self.planner(seed);
+        let (program, round) = (number.div_ceil(planner.rounds), (number - 1) % planner.rounds);
+        LAST_DRAWN.with_borrow_mut(|last| {
+            last.take_if(|it| it.planner != planner || it.program != program);
+            let LastDrawn { plan, case, marks, .. } = last.get_or_insert_with(|| {
+                let plan = planner.plan(number);
+                let case = plan.case();
+                let marks = written_marks(&case.sources.concat());
+                LastDrawn { planner, program, plan, case, marks }
+            });
+            plan.turn_to(round, case);
+            (plan.clone(), case.clone(), marks.clone())
+        })
     }
 
     fn trial(&self, case: &Recording, schedule: &mut dyn Schedule) -> Result<Trial, String> {
@@ -121,12 +148,10 @@ impl Kernels {
     /// Runs the cases that share the program with this number, but none after case `last`.
     fn trials_of_program(&self, seed: u64, program: u64, last: u64) -> Result<Vec<Trial>, String> {
         let first = (program - 1) * self.rounds() + 1;
-        let mut plan = self.planner(seed).plan(first);
-        let mut case = plan.case();
         let run = |number| {
+            let (plan, case, _) = self.drawn(seed, number);
             let trial =
                 self.trial_with(Checks::sampled(seed, number), &case, &mut plan.schedule())?;
-            plan.advance(&mut case);
             // Only the counts are needed, and a result may wait long for its turn.
             Ok(trial.without_schedule())
         };
@@ -168,8 +193,7 @@ impl Target for Kernels {
     type Case = Drawn;
 
     fn fresh(&self, seed: u64, number: u64) -> Result<(Drawn, Verdict), String> {
-        let plan = self.planner(seed).plan(number);
-        let mut case = plan.case();
+        let (plan, mut case, written) = self.drawn(seed, number);
         let is_sampled = matches!(self, Self::Kernel(_));
         let checks = if is_sampled { Checks::sampled(seed, number) } else { Checks::All };
         let mut trial = self.trial_with(checks, &case, &mut plan.schedule())?;
@@ -177,13 +201,18 @@ impl Target for Kernels {
         if is_sampled && trial.divergence.is_some() {
             trial = self.trial(&case, &mut plan.schedule())?;
         }
-        let verdict = verdict(&case, &trial);
+        let verdict = verdict(written, &trial);
         case.schedule = trial.schedule;
         Ok((Drawn(case, Some(plan)), verdict))
     }
 
     fn run(&self, Drawn(case, _): &Drawn) -> Result<Verdict, String> {
-        Ok(verdict(case, &self.trial(case, &mut Some(case.schedule.clone()))?))
+        let trial = self.trial(case, &mut Some(case.schedule.clone()))?;
+        Ok(verdict(written_marks(&case.sources.concat()), &trial))
+    }
+
+    fn rounds(&self) -> u64 {
+        if matches!(self, Self::Kernel(_) | Self::Adapters(_)) { ROUNDS } else { 1 }
     }
 
     fn usual_shrink_runs(&self) -> u64 {
@@ -200,7 +229,7 @@ impl Target for Kernels {
             let mut taken = None;
             let shows = budget.shows(fault, || {
                 let trial = self.trial(case, schedule).ok()?;
-                verdict(case, taken.insert(trial)).fault
+                self::fault(taken.insert(trial))
             });
             taken.filter(|_| shows).map(|trial| trial.schedule)
         };
@@ -242,8 +271,14 @@ impl Target for Kernels {
     }
 }
 
-fn verdict(case: &Recording, trial: &Trial) -> Verdict {
-    let fault = trial.divergence.as_ref().map(|divergence| {
+fn verdict(written: Marks, trial: &Trial) -> Verdict {
+    let (exercised, nontrivial) = (trial.exercised, trial.is_nontrivial());
+    let marks = written.into_iter().chain(applied_marks(&exercised)).collect();
+    Verdict { fault: fault(trial), marks, exercised, nontrivial }
+}
+
+fn fault(trial: &Trial) -> Option<Fault> {
+    trial.divergence.as_ref().map(|divergence| {
         let headline = divergence.report.lines().find(|line| !line.starts_with("at command"));
         let symptom = match &trial.cause {
             Some(cause) => cause.split('.').map(gist).collect::<Vec<_>>().join("."),
@@ -253,9 +288,7 @@ fn verdict(case: &Recording, trial: &Trial) -> Verdict {
             }
         };
         Fault::new(divergence.kind, symptom, &divergence.report)
-    });
-    let (exercised, nontrivial) = (trial.exercised, trial.is_nontrivial());
-    Verdict { fault, marks: marks(&case.sources.concat(), &exercised), exercised, nontrivial }
+    })
 }
 
 /// The `schedule` and the `expect` of a suite case that this kernel passes, if it ever starts.

@@ -14,6 +14,11 @@ pub trait Target: Sync {
 
     fn run(&self, case: &Self::Case) -> Result<Verdict, String>;
 
+    /// How many cases in a row have the same program. One thread runs them, so it is compiled once.
+    fn rounds(&self) -> u64 {
+        1
+    }
+
     /// How many runs one shrinking may make, unless the user says.
     fn usual_shrink_runs(&self) -> u64;
 

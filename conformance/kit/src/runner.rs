@@ -153,6 +153,7 @@ fn source(case: &Case) -> Source {
         path: case.file_name(),
         files: texts.collect(),
         later: case.later_sources.clone(),
+        programs: vec![],
     }
 }
 

@@ -168,10 +168,10 @@ impl Input {
 impl Output {
     /// Takes what is in the pipe, with no wait. An empty pipe that woke `poll` has been closed.
     fn read_ready(&mut self, has_woken: bool) -> io::Result<()> {
-        let Some(pipe) = &self.pipe else { return Ok(()) };
+        let Some(pipe) = self.pipe.as_ref().filter(|_| has_woken) else { return Ok(()) };
         let mut bytes = vec![0; ioctl_fionread(pipe)? as usize];
         (&*pipe).read_exact(&mut bytes)?;
-        if bytes.is_empty() && has_woken {
+        if bytes.is_empty() {
             self.pipe = None;
         }
         self.unread.extend(bytes);

@@ -11,8 +11,10 @@ use crate::campaign::gist;
 use crate::target::Fault;
 use serde_json::{Value as Json, json};
 use std::collections::BTreeMap;
+use whip_conformance::judge::{Account, applied, links, readiness};
 use whip_core::Text;
 use whip_core::event::Event;
+use whip_core::semantic_rule::SemanticRule;
 use whip_core::state::{Fact, Snapshot};
 use whip_reference::Move;
 
@@ -60,7 +62,16 @@ impl Follower {
             Move::Unhandled(_) => "failure",
         };
         let place = rule.as_ref().map_or(String::new(), |rule| format!(" of `{rule}`"));
-        let report = format!("`step` leaves a {what}{place} ready: {report}");
+        let why = match &left {
+            Move::Fire { rule, facts } => {
+                let rule = &last.stage.program.rules[*rule];
+                let Account { text, rules } = readiness(&last.stage.oracle, rule, facts).1;
+                format!("\nit must fire {text}{}", links(rules))
+            }
+            Move::Continue { .. } => links([SemanticRule::Continue]),
+            Move::Unhandled(_) => links([SemanticRule::AutoFail]),
+        };
+        let report = format!("`step` leaves a {what}{place} ready: {report}{why}");
         Err(Fault { rule, ..differing((format!("left-{what}.{symptom}"), report)) })
     }
 
@@ -146,6 +157,23 @@ impl Follower {
         ours.all(|ours| theirs.any(|theirs| theirs == ours))
     }
 
+    /// The guard that forbids a commit, if its facts are live and one does.
+    fn false_guard(&self, seen: &SeenCommit) -> Option<String> {
+        let (state, mut theirs) = (self.stage.state(), seen.matched.iter());
+        let rule =
+            self.stage.program.rules.iter().find(|it| seen.rule.as_deref() == Some(&it.name))?;
+        let ids = rule.patterns.iter().map(|pattern| {
+            let (name, value) = theirs.find(|(name, _)| **name == *pattern.fact)?;
+            let is_it = |it: &&Fact| {
+                content::fact(&it.name, &it.value.to_plain()) == content::fact(name, value)
+            };
+            state.facts.iter().find(is_it).map(|fact| fact.id)
+        });
+        let ids: Vec<_> = ids.collect::<Option<_>>()?;
+        let (is_ready, Account { text, rules }) = readiness(&self.stage.oracle, rule, &ids);
+        (!is_ready).then(|| format!("\nit must not fire {text}{}", links(rules)))
+    }
+
     fn explain(&self, seen: &SeenCommit, net: &Change) -> Fault {
         let before = self.stage.state();
         let tried = self.after_silent_moves().flat_map(|start| {
@@ -157,16 +185,21 @@ impl Follower {
             tried.min_by_key(|made| (!is_discard(made) && made.change.is_part_of(net)) as u8);
         let (extra, what) = Change::default().against(net).expect("an empty commit is allowed");
         let (symptom, report) = match nearest {
-            Some(Made { events, change, .. }) => match &events[..] {
+            Some(Made { events, change, follower }) => match &events[..] {
                 [Event::Discarded { fault, .. }] => (
                     format!("kept-fault.{}", gist(&fault.to_string())),
-                    format!("it must commit nothing ({fault}), so {what}"),
+                    format!("it must commit nothing ({fault}), so {what}")
+                        + &links([SemanticRule::Discard]),
                 ),
-                _ => change.against(net).unwrap_or((extra, what)),
+                _ => {
+                    let (symptom, report) = change.against(net).unwrap_or((extra, what));
+                    (symptom, report + &links(applied(&self.stage.oracle, &follower.stage.oracle)))
+                }
             },
             None => (
                 format!("not-ready.{extra}"),
-                format!("it is not ready on these facts, or not first, so {what}"),
+                format!("it is not ready on these facts, or not first, so {what}")
+                    + &self.false_guard(seen).unwrap_or_else(|| links([SemanticRule::Priority])),
             ),
         };
         let place = seen.rule.as_ref().map_or(String::new(), |it| format!("a commit of `{it}`: "));

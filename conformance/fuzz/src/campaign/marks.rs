@@ -94,6 +94,14 @@ pub(super) fn known() -> impl Iterator<Item = &'static str> {
 }
 
 pub(crate) fn marks(source: &str, exercised: &Exercised) -> Marks {
+    written_marks(source).into_iter().chain(applied_marks(exercised)).collect()
+}
+
+pub(crate) fn applied_marks(exercised: &Exercised) -> impl Iterator<Item = &'static str> {
+    OF_RULES.iter().filter(|rule| exercised[**rule as usize] > 0).map(|rule| rule.name())
+}
+
+pub(crate) fn written_marks(source: &str) -> Marks {
     let code: Vec<&str> = source.split('"').step_by(2).collect();
     let runs_of = |belongs: fn(char) -> bool| {
         code.iter().flat_map(move |text| text.split(move |it| !belongs(it)))
@@ -105,8 +113,7 @@ pub(crate) fn marks(source: &str, exercised: &Exercised) -> Marks {
         .collect();
     let worded = OF_WORDS.iter().filter(|(_, signs)| signs.iter().any(|it| words.contains(it)));
     let shaped = OF_SHAPES.iter().filter(|(_, is_in)| is_in(source));
-    let applied = OF_RULES.iter().filter(|rule| exercised[**rule as usize] > 0);
-    worded.map(|it| it.0).chain(shaped.map(|it| it.0)).chain(applied.map(|it| it.name())).collect()
+    worded.map(|it| it.0).chain(shaped.map(|it| it.0)).collect()
 }
 
 #[test]

@@ -7,7 +7,7 @@ mod marks;
 pub use cause::Cause;
 pub(super) use cause::gist;
 pub use findings::{Findings, Found};
-pub(super) use marks::{Marks, marks};
+pub(super) use marks::{Marks, applied_marks, marks, written_marks};
 
 use crate::Driver;
 use crate::target::{Budget, Fault, Reproducer, Target, Verdict};

@@ -79,14 +79,14 @@ impl Plan {
         Recording::new(self.programs().iter().map(Variant::source).collect(), &self.switches_off())
     }
 
-    /// Becomes the plan of the next round, and makes its `case` follow.
-    pub fn advance(&mut self, case: &mut Recording) {
-        self.round += 1;
+    /// Becomes the plan of another round, and makes its `case` follow.
+    pub fn turn_to(&mut self, round: u64, case: &mut Recording) {
+        self.round = round;
         *case = Recording::new(std::mem::take(&mut case.sources), &self.switches_off());
     }
 
     fn switches_off(&self) -> Vec<&'static str> {
-        if self.round == 0 {
+        if self.round == 0 || matches!(self.features.repertoire, Repertoire::Supported(_)) {
             return self.switches_off.clone();
         }
         let mut dice = self.opening.fork("switches").nth(self.round);
@@ -101,6 +101,7 @@ impl Plan {
 }
 
 /// Makes the plan of each case number.
+#[derive(PartialEq)]
 pub(super) struct Planner {
     pub seed: u64,
     pub repertoire: Repertoire,

@@ -85,7 +85,7 @@ impl Judged {
         events.is_empty().then_some(result)
     }
 
-    fn history(&mut self, shared: &Shared) -> Result<Option<History>, Fault> {
+    fn history(&mut self, shared: &mut Shared) -> Result<Option<History>, Fault> {
         if self.history.is_some() {
             return Ok(self.history.clone());
         }
@@ -93,9 +93,16 @@ impl Judged {
             return Ok(shared.history_of(&state));
         }
         let program = self.judge.program.clone();
+        if let Some((last, history)) = &shared.last_load
+            && Arc::ptr_eq(last, &program)
+        {
+            return Ok(Some(history.clone()));
+        }
         self.adapter.require(features::of_program(&program))?;
         let source = Some(self.source.of(&program));
-        Ok(Some(History::new(&Request::Load(Load { program, source }))))
+        let history = History::new(&Request::Load(Load { program: program.clone(), source }));
+        shared.last_load = Some((program, history.clone()));
+        Ok(Some(history))
     }
 }
 

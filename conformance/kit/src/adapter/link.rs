@@ -13,7 +13,7 @@ use whip_engine::lockstep::abridged;
 #[derive(Clone)]
 pub(super) struct History {
     load: Arc<str>,
-    exchanges: imbl::Vector<Arc<(String, Answer)>>,
+    exchanges: imbl::Vector<Arc<(String, Arc<Answer>)>>,
 }
 
 impl History {
@@ -45,14 +45,17 @@ impl Link {
     fn greet(&mut self) -> Result<Greeting, Fault> {
         (self.process, self.held) = (Some(Process::start(&self.command)?), None);
         let hello = line(&Request::Hello(Hello { protocol: PROTOCOL_VERSION }));
-        self.exchange(&hello, |answer| match answer["protocol"].as_u64() {
-            Some(version) if version != u64::from(PROTOCOL_VERSION) => {
-                let ours = format!("this release speaks version {PROTOCOL_VERSION}");
-                let report =
-                    format!("the adapter speaks version {version} of the protocol, and {ours}");
-                Err(Fault::new(FaultKind::Protocol, "version", report))
+        self.exchange(&hello, |line| {
+            let answer = &parsed(line)?;
+            match answer["protocol"].as_u64() {
+                Some(version) if version != u64::from(PROTOCOL_VERSION) => {
+                    let ours = format!("this release speaks version {PROTOCOL_VERSION}");
+                    let report =
+                        format!("the adapter speaks version {version} of the protocol, and {ours}");
+                    Err(Fault::new(FaultKind::Protocol, "version", report))
+                }
+                _ => typed(answer),
             }
-            _ => read(answer),
         })
     }
 
@@ -70,11 +73,11 @@ impl Link {
     }
 
     /// Sends a command to the instance that has this history, and adds it to the history.
-    pub fn command(&mut self, history: &mut History, command: &str) -> Result<Answer, Fault> {
+    pub fn command(&mut self, history: &mut History, command: &str) -> Result<Arc<Answer>, Fault> {
         if !self.held.take().is_some_and(|held| held.is(history)) {
             self.resend(history)?;
         }
-        let answer: Answer = self.exchange(command, read)?;
+        let answer = Arc::new(self.exchange(command, read_answer)?);
         history.exchanges.push_back(Arc::new((command.into(), answer.clone())));
         self.held = Some(history.clone());
         Ok(answer)
@@ -87,8 +90,8 @@ impl Link {
             return Err(fault.during(&history.load));
         }
         for (command, first) in history.exchanges.iter().map(|exchange| &**exchange) {
-            let again: Answer = self.exchange(command, read)?;
-            if again != *first {
+            let again = self.exchange(command, read_answer)?;
+            if again != **first {
                 let what = "after the same commands, the answer is not what it was before";
                 return Err(unlike("unrepeatable", what, first, &again).during(command));
             }
@@ -99,13 +102,11 @@ impl Link {
     fn exchange<T>(
         &mut self,
         request: &str,
-        read: fn(&Json) -> Result<T, Fault>,
+        read: fn(&str) -> Result<T, Fault>,
     ) -> Result<T, Fault> {
         let mut process = self.process.take().expect("a process has been greeted");
         let answer = process.exchange(request, self.timeout).and_then(|answer| {
-            let json =
-                whip_core::json::read_wire(&answer).map_err(|error| garbage("is not JSON", error));
-            json.and_then(|json| read(&json)).map_err(|fault| Fault {
+            read(&answer).map_err(|fault| Fault {
                 report: format!("{}\n  got: {}", fault.report, abridged(&answer)),
                 ..fault
             })
@@ -121,7 +122,19 @@ impl Link {
     }
 }
 
-fn read<T: DeserializeOwned>(answer: &Json) -> Result<T, Fault> {
+fn read_answer(line: &str) -> Result<Answer, Fault> {
+    Answer::read_plain(line).map_or_else(|| read(line), Ok)
+}
+
+fn read<T: DeserializeOwned>(line: &str) -> Result<T, Fault> {
+    typed(&parsed(line)?)
+}
+
+fn parsed(line: &str) -> Result<Json, Fault> {
+    whip_core::json::read_wire(line).map_err(|error| garbage("is not JSON", error))
+}
+
+fn typed<T: DeserializeOwned>(answer: &Json) -> Result<T, Fault> {
     if !answer["error"].is_null() {
         return Err(Fault::new(FaultKind::Protocol, "error", "the adapter reports an error"));
     }

@@ -79,6 +79,8 @@ struct Shared {
     keys: Keys,
     /// Each state so far and the way to it, for kernels that are rebuilt from a log or a snapshot.
     visited: Vec<(Reference, History)>,
+    /// The last program and its `load`. The fuzzer gives one program to several cases in a row.
+    last_load: Option<(Arc<Program>, History)>,
     chose_otherwise: bool,
     fault: Option<Fault>,
 }
@@ -91,6 +93,7 @@ impl Adapter {
             link,
             keys: Keys::default(),
             visited: vec![],
+            last_load: None,
             chose_otherwise: false,
             fault: None,
         };

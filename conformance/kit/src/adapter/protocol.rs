@@ -70,6 +70,9 @@ pub struct Source {
     /// The texts of other programs that the instance may be revised to.
     #[serde(skip)]
     pub later: Vec<String>,
+    /// What `text` and each of `later` compile to, if the caller has them already.
+    #[serde(skip)]
+    pub programs: Vec<Arc<Program>>,
 }
 
 /// The answer to `hello`.
@@ -114,6 +117,11 @@ impl Source {
     /// The source of `program`: one of the other texts if that compiles to it, or else this one.
     pub(super) fn of(&self, program: &Program) -> Self {
         let own = Self { root: Some(program.workflow.to_string()), ..self.clone() };
+        match self.programs.iter().position(|known| **known == *program) {
+            Some(0) => return own,
+            Some(at) => return Self { text: self.later[at - 1].clone(), ..own },
+            None => {}
+        }
         let others = self.later.iter().map(|text| (&self.path, text)).chain(&self.files);
         let mut others = others.map(|(path, text)| Self {
             text: text.clone(),

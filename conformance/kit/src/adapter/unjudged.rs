@@ -32,7 +32,8 @@ impl Unjudged {
     /// Gives the events, and whether a step left a move ready.
     pub fn execute(&mut self, command: Command) -> Result<(Vec<Event>, bool), String> {
         let request = line(&Request::Kernel(KernelCommand { command, source: None }));
-        match self.link.command(&mut self.history, &request).map_err(|fault| fault.report)? {
+        let answer = self.link.command(&mut self.history, &request).map_err(|it| it.report)?;
+        match Arc::unwrap_or_clone(answer) {
             Answer::Refused(refusal) => Err(format!("it refused a command: {refusal}")),
             Answer::Accepted { events, reply } => {
                 let events = events.into_iter().filter_map(|told| match told {

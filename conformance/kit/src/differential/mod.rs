@@ -225,27 +225,35 @@ fn play_on_adapter(
     trial: &mut Trial,
 ) -> Played {
     let (text, later) = (&*case.sources[0], case.sources[1..].into());
-    let source = Source { later, ..text.into() };
+    let source = Source { later, programs: programs.into(), ..text.into() };
     let new_kernel = || adapter.judged(programs[0].clone(), source.clone());
     let mut kernel = new_kernel();
+    let (mut state, mut is_stale) = (None, true);
     'run: loop {
-        let state = kernel.export();
+        if std::mem::take(&mut is_stale) {
+            state = kernel.export();
+        }
         let work = SemanticRule::ALL.iter().map(|rule| kernel.oracle().exercised(*rule)).sum();
         let Some(entries) = schedule.next(Situation { programs, state: state.as_ref(), work })
         else {
             break;
         };
         for mut entry in entries {
-            let command = entry.order.command(programs, kernel.export().as_ref());
+            let is_fork = matches!(entry.order, Order::Fork(_));
+            let forked = if is_fork { kernel.export() } else { None };
+            let command = entry.order.command(programs, forked.as_ref());
             let Some(command) =
                 command.filter(|it| features::of_command(it).is_subset(adapter.features()))
             else {
                 continue;
             };
-            let mut fork = matches!(entry.order, Order::Fork(_)).then(new_kernel);
+            let mut fork = is_fork.then(new_kernel);
             entry.restart = None;
             trial.schedule.push(entry);
-            match fork.as_mut().unwrap_or(&mut kernel).execute(&command, &mut vec![]) {
+            let mut events = vec![];
+            let answer = fork.as_mut().unwrap_or(&mut kernel).execute(&command, &mut events);
+            is_stale |= !events.is_empty();
+            match answer {
                 Err(Refusal::Diverged { .. }) => break 'run,
                 Err(_) => continue,
                 Ok(reply) => trial.count_firings(&reply),

@@ -64,11 +64,32 @@ impl Answer {
             Err(refusal) => Self::Refused(refusal.clone()),
         }
     }
+
+    /// Reads the usual answer straight from its text, with no JSON tree between. Any other line
+    /// gives `None`, and is for the reader that can say what is wrong with it.
+    pub fn read_plain(line: &str) -> Option<Self> {
+        #[derive(Deserialize)]
+        #[serde(deny_unknown_fields)]
+        struct Plain {
+            events: Vec<Event>,
+            reply: Said,
+        }
+        let Plain { events, reply } = whip_core::json::read_wire(line).ok()?;
+        let is_plain = |event: &Event| !matches!(event, Event::Forked { .. } | Event::Revised(_));
+        (line.starts_with('{') && events.iter().all(is_plain))
+            .then(|| Self::Accepted { events: events.into_iter().map(Told::from).collect(), reply })
+    }
 }
 
 impl From<&Event> for Told {
     fn from(event: &Event) -> Self {
-        match event.clone() {
+        event.clone().into()
+    }
+}
+
+impl From<Event> for Told {
+    fn from(event: Event) -> Self {
+        match event {
             Event::Forked { source, cut, state } => {
                 let effects = state.effects.into_iter();
                 let pending = effects.filter(|it| !matches!(it.status, EffectStatus::Settled(_)));
@@ -123,7 +144,7 @@ impl TryFrom<Json> for Told {
         let read = match (json.get("forked"), json.get("revised")) {
             (Some(forked), _) => Forked::deserialize(forked).map(Self::Forked),
             (_, Some(revised)) => Revised::deserialize(revised).map(Self::Revised),
-            _ => Event::deserialize(&json).map(|event| Self::from(&event)),
+            _ => Event::deserialize(&json).map(Self::from),
         };
         read.map_err(|error| format!("in the event `{}`, {error}", tag(&json)))
     }

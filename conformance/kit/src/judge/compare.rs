@@ -1,35 +1,53 @@
 //! Compares what was answered with what the oracle wrote, and names the cause of a difference.
 
-use super::Fault;
 use super::answer::{Said, Told};
+use super::{Fault, words};
 use serde::Serialize;
 use serde_json::Value as Json;
 use whip_core::command::Refusal;
+use whip_core::event::Event;
 use whip_engine::lockstep::{brief, difference, first_differing_part, tag, to_json};
 
 /// Below these fields the names are the program's, and belong in no cause.
 const VALUE_FIELDS: &[&str] = &[".value", ".input", ".payload", ".rows"];
 
 /// `before` is the number of the answer's events that came earlier.
-pub(super) fn events(expected: &[Told], got: &[Told], before: usize) -> Result<(), Fault> {
+pub(super) fn events(expected: &[Event], got: &[Told], before: usize) -> Result<(), Fault> {
     for at in 0..expected.len().max(got.len()) {
-        let what = format!("event {} of the answer", before + at + 1);
-        let (expected, got) = (to_json(&expected.get(at)), to_json(&got.get(at)));
-        let cause = match (tag(&expected), tag(&got)) {
-            ("", extra) => format!("extra-event.{extra}"),
-            (wanted, given) if wanted != given => format!("missing-event.{wanted}"),
-            _ => {
-                alike("wrong-event", &what, &expected, got)?;
-                continue;
-            }
-        };
-        return Err(unlike(cause, &format!("{what} differs"), &expected, &got));
+        let right = expected.get(at).map(Told::from);
+        let (right, got) = (right.as_ref(), got.get(at));
+        if right != got {
+            let what = format!("event {} of the answer", before + at + 1);
+            event(&what, &to_json(&right), to_json(&got))
+                .map_err(|fault| fault.in_words(&must(words::event(right), words::event(got))))?;
+        }
     }
     Ok(())
 }
 
+fn event(what: &str, expected: &Json, got: Json) -> Result<(), Fault> {
+    let cause = match (tag(expected), tag(&got)) {
+        ("", extra) => format!("extra-event.{extra}"),
+        (wanted, given) if wanted != given => format!("missing-event.{wanted}"),
+        _ => return alike("wrong-event", what, expected, got),
+    };
+    Err(unlike(cause, &format!("{what} differs"), expected, &got))
+}
+
+/// The words may be the same, where the difference is in a detail such as an ordinal.
+fn must(right: String, wrong: String) -> String {
+    match right == wrong {
+        true => format!("it must {right}"),
+        false => format!("it must {right}\nit chose to {wrong}"),
+    }
+}
+
 pub(super) fn reply(expected: &Said, got: &Said) -> Result<(), Fault> {
+    if expected == got {
+        return Ok(());
+    }
     alike("wrong-reply", "the reply", &to_json(expected), to_json(got))
+        .map_err(|fault| fault.in_words(&must(words::reply(expected), words::reply(got))))
 }
 
 pub(super) fn refusal(expected: Option<&Refusal>, got: Option<&Refusal>) -> Result<(), Fault> {
@@ -40,7 +58,11 @@ pub(super) fn refusal(expected: Option<&Refusal>, got: Option<&Refusal>) -> Resu
         _ => ("wrong-refusal", expected),
     };
     let cause = format!("{cause}.{}", to_json(&named)["refusal"].as_str().unwrap_or_default());
-    Err(unlike(cause, "the refusal differs", &expected, &got))
+    let deed = |refusal: Option<&Refusal>| {
+        refusal.map_or("carry out the command".into(), |why| format!("refuse, because {why}"))
+    };
+    let fault = unlike(cause, "the refusal differs", &expected, &got);
+    Err(fault.in_words(&must(deed(expected), deed(got))))
 }
 
 pub(crate) fn unlike(

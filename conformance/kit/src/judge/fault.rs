@@ -1,6 +1,7 @@
 //! What an implementation did wrong.
 
 use serde::Serialize;
+use whip_core::semantic_rule::SemanticRule;
 
 #[derive(Clone, Debug, PartialEq, Serialize, thiserror::Error)]
 #[error("{cause}: {report}")]
@@ -31,6 +32,16 @@ impl Fault {
 
     pub(crate) fn difference(cause: impl Into<String>, report: impl Into<String>) -> Self {
         Self::new(FaultKind::Difference, cause, report)
+    }
+
+    /// Puts what was expected, in words, before the rest of the report.
+    pub(super) fn in_words(self, words: &str) -> Self {
+        Self { report: format!("{words}\n{}", self.report), ..self }
+    }
+
+    /// Adds links to the rules of the semantics that it breaks, or may break.
+    pub(super) fn by(self, rules: impl IntoIterator<Item = SemanticRule>) -> Self {
+        Self { report: self.report + &super::links(rules), ..self }
     }
 
     /// Puts the command that went wrong at the head of the report.

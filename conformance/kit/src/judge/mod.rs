@@ -4,19 +4,24 @@
 mod answer;
 mod compare;
 mod fault;
+mod guards;
 mod private;
 mod step;
+mod words;
 
 pub use answer::{Answer, Said, Stepped, Told};
 pub(crate) use compare::unlike;
 pub use fault::{Fault, FaultKind};
+pub use guards::{Account, readiness};
 pub use private::Keys;
+pub use words::{RULE_LINK, applied, links};
 
 use std::sync::Arc;
 use whip_core::command::{Command, Refusal, Reply};
 use whip_core::event::Event;
 use whip_core::ir::Program;
 use whip_core::kernel::Kernel;
+use whip_core::semantic_rule::SemanticRule::{FiringLimit, Request};
 use whip_reference::Reference;
 
 /// Follows one instance. Cloning it takes constant time.
@@ -45,15 +50,18 @@ impl Judge {
     ) -> Result<Result<Reply, Refusal>, Fault> {
         if let (Command::Step { now, limit }, Answer::Accepted { events, reply }) =
             (command, answer)
-            && let Some(state) = self.oracle.export()
+            && self.oracle.status().is_some()
         {
-            let program = state.revisions.last().map_or(&self.program, |it| &it.program).clone();
-            let progress = self.step(&program, (*now, *limit), events, keys, log)?;
+            let before = self.oracle.clone();
+            let progress = self.step(before.program(), (*now, *limit), events, keys, log)?;
             let expected = Reply::Stepped(progress);
-            return compare::reply(&Said::from(&expected), reply).map(|()| Ok(expected));
+            let compared = compare::reply(&Said::from(&expected), reply);
+            return compared.map(|()| Ok(expected)).map_err(|it| it.by([FiringLimit]));
         }
         let (mut moved, mut expected) = (self.oracle.clone(), vec![]);
         let result = moved.execute(command, &mut expected);
+        let (before, after) = (self.oracle.clone(), moved.clone());
+        let linked = |fault: Fault| fault.by(words::applied(&before, &after));
         match (&result, answer) {
             (Ok(right), Answer::Accepted { events, reply }) => {
                 // A provider's summary is given in the command, so the implementation may not
@@ -61,11 +69,13 @@ impl Judge {
                 let may_word = !matches!(command, Command::Settle { .. });
                 let heard = Heard { events, before: 0, may_word };
                 log.extend(self.accept(moved, expected, heard, keys)?);
-                compare::reply(&right.into(), reply)?;
+                compare::reply(&right.into(), reply).map_err(linked)?;
             }
-            (_, Answer::Accepted { .. }) => compare::refusal(result.as_ref().err(), None)?,
+            (_, Answer::Accepted { .. }) => {
+                compare::refusal(result.as_ref().err(), None).map_err(linked)?
+            }
             (_, Answer::Refused(got)) => {
-                compare::refusal(result.as_ref().err(), Some(got))?;
+                compare::refusal(result.as_ref().err(), Some(got)).map_err(linked)?;
                 self.oracle = moved;
             }
         }
@@ -75,23 +85,23 @@ impl Judge {
     /// Goes on from `moved`, the oracle that wrote `written`, if what was heard says the same.
     fn accept(
         &mut self,
-        mut moved: Reference,
+        moved: Reference,
         written: Vec<Event>,
         Heard { events: got, before, may_word }: Heard,
         keys: &mut Keys,
     ) -> Result<Vec<Event>, Fault> {
         let mut expected = written.clone();
         self.chose_otherwise |= may_word && private::adopt_wording(&mut expected, got);
-        keys.adopt(&mut expected, got)?;
-        compare::events(&expected.iter().map(Told::from).collect::<Vec<_>>(), got, before)?;
-        if expected != written {
-            // The state is copied through a snapshot, so that `moved` keeps its count of the rules
-            // that it applied.
+        keys.adopt(&mut expected, got).map_err(|fault| fault.by([Request]))?;
+        compare::events(&expected, got, before)
+            .map_err(|fault| fault.by(words::applied(&self.oracle, &moved)))?;
+        if expected == written {
+            self.oracle = moved;
+        } else {
             let followed = "keys and summaries are free text";
             expected.iter().try_for_each(|event| self.oracle.replay(event)).expect(followed);
-            moved.import(&self.oracle.export().expect(followed)).expect(followed);
+            self.oracle.count_as(&moved);
         }
-        self.oracle = moved;
         Ok(expected)
     }
 }

@@ -33,10 +33,9 @@ pub struct Keys {
 impl Keys {
     /// Writes the keys that `got` gives into the oracle's events, if they obey the laws.
     pub(super) fn adopt(&mut self, events: &mut [Event], got: &[Told]) -> Result<(), Fault> {
-        let pairs = events
-            .iter()
-            .zip(got)
-            .flat_map(|(ours, theirs)| keys_of(&ours.into()).into_iter().zip(keys_of(theirs)));
+        let keyed = events.iter().zip(got).map(|(ours, theirs)| (ours, keys_of(theirs)));
+        let keyed = keyed.filter(|(_, theirs)| !theirs.is_empty());
+        let pairs = keyed.flat_map(|(ours, theirs)| keys_of(&ours.into()).into_iter().zip(theirs));
         for (ours, theirs) in pairs.collect::<Vec<_>>() {
             let earlier = self.theirs.entry(ours.clone()).or_insert(theirs.clone());
             if *earlier != theirs {
@@ -47,11 +46,22 @@ impl Keys {
                 return Err(Fault::difference("shared-key", report));
             }
             if ours != theirs {
-                // A run's id holds its effect's key.
-                events.iter_mut().for_each(|it| rewrite(it, &|text| text.replace(&*ours, &theirs)));
+                events.iter_mut().for_each(|event| rekey(event, &ours, &theirs));
             }
         }
         Ok(())
+    }
+}
+
+fn rekey(event: &mut Event, ours: &Text, theirs: &Text) {
+    match event {
+        // A commit is worked out from the state before it, so only a request can hold a new key.
+        Event::Committed(commit) => {
+            let named = commit.requested.iter_mut().filter(|request| request.key == *ours);
+            named.for_each(|request| request.key = theirs.clone());
+        }
+        // A run's id holds its effect's key.
+        _ => rewrite(event, &|text| text.replace(&**ours, theirs)),
     }
 }
 
@@ -72,11 +82,12 @@ fn keys_of(event: &Told) -> Vec<Text> {
 pub(super) fn adopt_wording(events: &mut [Event], got: &[Told]) -> bool {
     let mut reworded = false;
     for (at, theirs) in got.iter().enumerate().take(events.len()) {
-        if let Event::Settled { outcome: ours, .. } = events[at].clone()
+        if let Event::Settled { outcome: ours, .. } = &events[at]
             && let Told::Plain(Event::Settled { outcome: theirs, .. }) = theirs
             && ours.summary != theirs.summary
             && WORDING.contains(&&*ours.summary)
         {
+            let ours = ours.clone();
             let has_fact = matches!(
                 events.get(at + 1),
                 Some(Event::Derived { origin: Origin::Outcome(_), .. })

@@ -2,14 +2,15 @@
 
 use super::answer::Told;
 use super::compare::unlike;
-use super::{Fault, Heard, Judge, Keys};
+use super::{Account, Fault, Heard, Judge, Keys, readiness};
 use serde_json::{Value as Json, json};
 use whip_core::Text;
 use whip_core::command::{Command, Progress};
-use whip_core::event::{Block, Commit, Event};
-use whip_core::ir::{BODY, Program};
+use whip_core::event::{Block, Commit, Event, Unhandled};
+use whip_core::ir::{BODY, BlockId, Program, Trigger};
 use whip_core::kernel::Kernel;
-use whip_core::state::Tuple;
+use whip_core::semantic_rule::SemanticRule;
+use whip_core::state::{InstanceStatus, Tuple};
 use whip_core::time::Millis;
 use whip_engine::lockstep::{brief, tag, to_json};
 use whip_reference::Move;
@@ -33,17 +34,19 @@ impl Judge {
         while let Some(first) = got.get(before) {
             let (rule, chosen) = move_of(program, first, before)?;
             let (mut moved, mut written) = (self.oracle.clone(), vec![]);
-            if !moved.follow(&chosen, now, &mut written) {
+            let Some(rank) = moved.follow_ranked(&chosen, now, &mut written) else {
                 return Err(self.forbidden(program, rule, &chosen, before));
-            }
+            };
             if let Some(position) = counted(&chosen) {
                 if fired == limit {
                     let report = format!("event {} fires a tuple past the limit", before + 1);
-                    return Err(Fault::difference("past-limit", report));
+                    return Err(
+                        Fault::difference("past-limit", report).by([SemanticRule::FiringLimit])
+                    );
                 }
                 (fired, firings[position]) = (fired + 1, firings[position] + 1);
             }
-            self.chose_otherwise = self.chose_otherwise || self.oracle.preferred() != Some(chosen);
+            self.chose_otherwise |= rank > 0;
             if let Some(Event::Committed(commit)) = written.first() {
                 progress.commits += 1;
                 progress.facts_created += commit.recorded.len() as u64;
@@ -60,7 +63,9 @@ impl Judge {
         if let Some(next) = left.first().filter(|_| !is_held_back) {
             let report =
                 format!("the step stopped with a move left: {}", self.shown(program, next));
-            return Err(Fault::difference(format!("move-left.{}", kind(next)), report));
+            let Account { text, rules } = self.due(program, next);
+            let fault = Fault::difference(format!("move-left.{}", kind(next)), report);
+            return Err(fault.in_words(&text).by(rules));
         }
         match left.first().map(counted) {
             // The oracle would stop here too. It does so, to count the rule as applied.
@@ -80,17 +85,100 @@ impl Judge {
             let tuple = Tuple { rule: rule.clone(), facts: facts.clone() };
             self.oracle.export().is_some_and(|state| state.fired.contains(&tuple))
         });
-        let turn = allowed.first().map(|first| self.rule_of(program, first));
-        let (cause, why) = match turn {
-            _ if has_fired => ("fired-twice".into(), "fires a tuple that has fired"),
-            Some(turn) if position(program, &turn) < position(program, rule) => {
-                ("priority".into(), "is of a later rule than one that has a move")
+        let broken = |text, rule| Account { text, rules: vec![rule] };
+        let guarded = match chosen {
+            Move::Fire { rule, facts } => {
+                Some(readiness(&self.oracle, &program.rules[*rule], facts))
             }
-            _ => (format!("not-ready.{}", kind(chosen)), "makes a move that is not ready"),
+            _ => None,
+        };
+        let is_earlier = |first: &&Move| {
+            position(program, &self.rule_of(program, first)) < position(program, rule)
+        };
+        let not_ready = (format!("not-ready.{}", kind(chosen)), "makes a move that is not ready");
+        let ((cause, why), account) = match (guarded, allowed.first().filter(is_earlier)) {
+            _ if has_fired => {
+                let text = format!("it must not fire `{rule}` twice on the same facts");
+                let named = ("fired-twice".into(), "fires a tuple that has fired");
+                (named, broken(text, SemanticRule::Refract))
+            }
+            (Some((false, Account { text, rules })), _) => {
+                (not_ready, Account { text: format!("it must not fire {text}"), rules })
+            }
+            (_, Some(first)) => {
+                let Account { text, mut rules } = self.due(program, first);
+                rules.insert(0, SemanticRule::Priority);
+                let named = ("priority".into(), "is of a later rule than one that has a move");
+                (named, Account { text: format!("before `{rule}` moves, {text}"), rules })
+            }
+            _ => (not_ready, self.undue(rule, chosen)),
         };
         let expected: Vec<_> = allowed.iter().take(5).map(|it| self.shown(program, it)).collect();
         let (what, got) = (format!("event {} {why}", before + 1), shown(rule, chosen));
         unlike(cause, &what, &json!({"one of": expected}), &got)
+            .in_words(&account.text)
+            .by(account.rules)
+    }
+
+    /// Why an allowed move must be made.
+    fn due(&self, program: &Program, allowed: &Move) -> Account {
+        let rule = self.rule_of(program, allowed);
+        let (text, rules) = match allowed {
+            Move::Fire { rule, facts } => {
+                let Account { text, rules } =
+                    readiness(&self.oracle, &program.rules[*rule], facts).1;
+                (format!("it must fire {text}"), rules)
+            }
+            Move::Continue { firing, block } => (
+                format!("it must run block {block} of `{rule}`, which is ready in firing {firing}"),
+                self.rules_of_block(&rule, *block),
+            ),
+            Move::Unhandled(Unhandled { binding, status, .. }) => (
+                format!(
+                    "it must report that `{binding}` of `{rule}` ended as {}, which no block handles",
+                    status.name()
+                ),
+                vec![failure_rule(program)],
+            ),
+        };
+        Account { text, rules }
+    }
+
+    /// Why a move is not allowed, if neither a guard nor an earlier rule is the reason.
+    fn undue(&self, rule: &Text, chosen: &Move) -> Account {
+        let (text, rules) = match (chosen, self.oracle.status()) {
+            (_, Some(InstanceStatus::Paused)) => {
+                ("it must make no move while it is paused".into(), vec![SemanticRule::Hold])
+            }
+            (Move::Fire { .. }, _)
+            | (_, Some(InstanceStatus::Completed | InstanceStatus::Failed)) => {
+                ("it must make no move once it has finished".into(), vec![SemanticRule::Final])
+            }
+            (Move::Continue { firing, block }, _) => (
+                format!(
+                    "it must not run block {block} of `{rule}`: in firing {firing} that is not armed, or not ready"
+                ),
+                self.rules_of_block(rule, *block),
+            ),
+            (Move::Unhandled(Unhandled { binding, .. }), _) => (
+                format!("it must not report `{binding}` of `{rule}` as an unhandled failure"),
+                vec![failure_rule(self.oracle.program())],
+            ),
+        };
+        Account { text, rules }
+    }
+
+    fn rules_of_block(&self, rule: &Text, block: BlockId) -> Vec<SemanticRule> {
+        let rules = self.oracle.program().rules.iter().filter(|it| it.name == *rule);
+        let inner = rules.flat_map(|it| it.awaits()).find(|inner| inner.block == block);
+        let own = inner.and_then(|inner| match inner.trigger {
+            Trigger::Outcome { .. } => None,
+            Trigger::UnhandledFailure => Some(SemanticRule::OnFailure),
+            Trigger::Notice { .. } => Some(SemanticRule::Notice),
+            Trigger::Quiet { .. } => Some(SemanticRule::Quiet),
+            Trigger::Broken { .. } => Some(SemanticRule::Lapse),
+        });
+        own.into_iter().chain([SemanticRule::Continue]).collect()
     }
 
     fn rule_of(&self, program: &Program, allowed: &Move) -> Text {
@@ -135,6 +223,10 @@ fn move_of<'a>(
         }
         _ => Err(wrong(format!("extra-event.{}", tag(&to_json(first))), "belongs to no move")),
     }
+}
+
+fn failure_rule(program: &Program) -> SemanticRule {
+    if program.service { SemanticRule::ServiceFailure } else { SemanticRule::AutoFail }
 }
 
 fn position(program: &Program, name: &Text) -> Option<usize> {
