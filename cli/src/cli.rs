@@ -177,6 +177,8 @@ enum Command {
     Conform(conform::Arguments),
     /// Run generated programs on the optimized kernel and the oracle, and compare them
     Fuzz(fuzz::Arguments),
+    /// Reduce a case that an implementation fails to a small one that it fails alike
+    Shrink(crate::shrink::Arguments),
     /// Time workloads over a range of sizes, on a kernel, adapters and other engines
     Bench(crate::bench::Arguments),
     /// Serve a kernel over the adapter protocol, on stdin and stdout
@@ -199,7 +201,7 @@ impl Cli {
     pub fn has_targets(&self) -> bool {
         match &self.command {
             Command::Bench(arguments) => !arguments.job,
-            other => matches!(other, Command::Conform(_) | Command::Fuzz(_)),
+            other => matches!(other, Command::Conform(_) | Command::Fuzz(_) | Command::Shrink(_)),
         }
     }
 
@@ -252,10 +254,14 @@ impl Cli {
             Command::Gov(command) => crate::gov::run(&command, context),
             Command::Conform(arguments) => conform::run(&arguments, context),
             Command::Fuzz(arguments) => fuzz::run(&arguments, context),
+            Command::Shrink(arguments) => crate::shrink::run(&arguments, context),
             Command::Bench(arguments) => crate::bench::run(&arguments, context),
             Command::Adapter(arguments) => crate::adapter::run(&arguments, context),
             Command::Explore(arguments) => crate::explore::run(&arguments, context),
         };
+        if whip_process::interrupt::is_pending() {
+            context.output.warn("interrupted by a signal, so the run is not complete");
+        }
         let flushed = context.output.flush();
         let result = result.and_then(|exit| flushed.map(|()| exit).map_err(Failure::from));
         result.unwrap_or_else(|failure| context.output.fail(&failure))

@@ -1,7 +1,7 @@
 //! `whip conform`: the suite, on our kernels or on another implementation.
 
 mod arguments;
-mod sandbox;
+pub mod sandbox;
 mod text;
 
 pub use arguments::Arguments;
@@ -20,6 +20,9 @@ use whip_conformance::report::{Listed, Report};
 use whip_conformance::runner::{Implementation, OwnKernel, Runner};
 use whip_conformance::suite::{self, Binary, Bundle, Codes, Entry, KnownFailures, Tier};
 use whip_conformance::{interrupt, parallel};
+
+/// An HTML report quotes the rules that it cites.
+pub const SEMANTICS: &str = include_str!("../../docs/implementer/semantics.md");
 
 pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
     let bundles = match &arguments.cases {
@@ -66,7 +69,7 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure
     let saved = [
         save(arguments.known_failures.as_deref().filter(|_| arguments.update), || known.text()),
         save(arguments.junit.as_deref(), || report.junit()),
-        save(arguments.html.as_deref(), || report.html()),
+        save(arguments.html.as_deref(), || report.html(SEMANTICS)),
     ];
     context.output.report(&report, || text::report(&report))?;
     let unknown = |name| format!("`{name}` is among the known failures, but no case has that name");
@@ -78,7 +81,7 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure
     Ok(if report.ok { Exit::Success } else { Exit::Refused })
 }
 
-fn usage(problem: String) -> Failure {
+pub fn usage(problem: String) -> Failure {
     Failure::new(Kind::Input, problem.lines().map(printable).collect::<Vec<_>>().join("\n"))
 }
 
@@ -116,7 +119,7 @@ fn runner(arguments: &Arguments, kernel: Option<KernelChoice>) -> Result<Runner,
     })
 }
 
-fn own_kernel(choice: KernelChoice) -> OwnKernel {
+pub fn own_kernel(choice: KernelChoice) -> OwnKernel {
     let compared: MakeKernel = match choice {
         KernelChoice::Reference => |program, _| KernelChoice::Reference.constructor()(program),
         KernelChoice::Optimized | KernelChoice::Both => differential::optimized,
@@ -124,9 +127,8 @@ fn own_kernel(choice: KernelChoice) -> OwnKernel {
     OwnKernel { name: choice.name(), new: choice.constructor(), compared }
 }
 
-fn save(path: Option<&Path>, contents: impl FnOnce() -> String) -> Result<(), Failure> {
+pub fn save(path: Option<&Path>, contents: impl FnOnce() -> String) -> Result<(), Failure> {
     let Some(path) = path else { return Ok(()) };
-    let _whole = interrupt::gate();
     suite::write_file(path, contents().as_bytes())
         .map_err(|error| usage(format!("cannot write {}: {error}", path.display())))
 }

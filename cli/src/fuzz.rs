@@ -13,6 +13,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 use whip_conformance::differential::{Divergence, Recording, optimized};
+use whip_conformance::interrupt;
 use whip_fuzz::{Driver, Finding, Kernels, Report, Target};
 use whip_maude::Maude;
 
@@ -85,6 +86,7 @@ struct Summary<'a> {
     #[serde(flatten)]
     report: &'a Report,
     programs: u64,
+    interrupted: bool,
     cases_per_second: f64,
     finding: Option<Saved<'a>>,
 }
@@ -143,6 +145,7 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure
     let summary = Summary {
         report: &report,
         programs: target.programs(report.cases),
+        interrupted: interrupt::is_pending(),
         cases_per_second: per_second(report.cases, elapsed),
         finding: saved.transpose()?,
     };
@@ -202,7 +205,7 @@ fn bad_input(problem: String) -> Failure {
     Failure::new(Kind::Input, problem)
 }
 
-fn quoted(word: impl AsRef<Path>) -> String {
+pub fn quoted(word: impl AsRef<Path>) -> String {
     let word = word.as_ref().to_string_lossy();
     shlex::try_quote(&word).expect("an argument holds no NUL").into()
 }
@@ -238,7 +241,7 @@ impl Summary<'_> {
             self.cases_per_second,
             counted(self.programs, "program"),
             counted(cases, "case"),
-            nontrivial * 100 / cases,
+            nontrivial * 100 / cases.max(1),
             counts.len(),
             counted(divergences, "divergence"),
         )

@@ -20,8 +20,8 @@ pub struct Output<'a> {
 
 impl<'a> Output<'a> {
     pub fn new(
-        stdout: &'a mut dyn Write,
-        stderr: &'a mut dyn Write,
+        stdout: &'a mut (dyn Write + Send),
+        stderr: &'a mut (dyn Write + Send),
         json: bool,
         color: bool,
     ) -> Self {

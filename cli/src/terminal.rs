@@ -26,7 +26,7 @@ pub fn inert(text: &str) -> Cow<'_, str> {
 }
 
 /// Passes on [`inert`] text. Formatting and JSON write no part of a character alone.
-pub struct Inert<'a>(pub &'a mut dyn Write);
+pub struct Inert<'a>(pub &'a mut (dyn Write + Send));
 
 impl Write for Inert<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {

@@ -24,20 +24,26 @@ pub fn examine(
     case: &Case,
     kernel: impl Fn(Arc<Program>) -> Box<dyn Kernel> + Clone + 'static,
 ) -> Verdict {
-    let folder = match tempfile::tempdir() {
-        Ok(folder) => folder,
-        Err(error) => return Verdict::failed(format!("there is no scratch folder: {error}")),
-    };
+    let examined = within(case, kernel.clone(), |whip| case.examine(whip, kernel, Codes::Exact));
+    examined.unwrap_or_else(Verdict::failed)
+}
+
+pub fn within<T>(
+    case: &Case,
+    kernel: impl Fn(Arc<Program>) -> Box<dyn Kernel> + 'static,
+    work: impl FnOnce(&mut dyn Whip) -> T,
+) -> Result<T, String> {
+    let folder = tempfile::tempdir().map_err(|it| format!("there is no scratch folder: {it}"))?;
     let search = ("PATH".into(), suite::SEARCH_PATH.into());
     let host = Host {
         directory: folder.path().into(),
         variables: [search].into_iter().chain(case.description.env.clone()).collect(),
         clock: Box::new(VirtualClock::starting_at(START)),
-        kernel: Box::new(kernel.clone()),
+        kernel: Box::new(kernel),
         places: Rc::new(Places::in_memory(folder.path())),
         workspace: Workspace::default(),
     };
-    case.examine(&mut Sandbox(host), kernel, Codes::Exact)
+    Ok(work(&mut Sandbox(host)))
 }
 
 struct Sandbox(Host);

@@ -54,9 +54,12 @@ fn failure(Failure { case, about, level, kernel, problem, rerun, .. }: &Failure)
     };
     let account = match &problem.diff {
         Some(diff) => {
-            indented(&abridged(&problem.problem), "  ")
+            let (headline, rest) =
+                problem.problem.split_once('\n').unwrap_or((&problem.problem, ""));
+            indented(&abridged(headline), "  ")
                 + "  - expected, + seen:\n"
                 + &indented(diff, "    ")
+                + &indented(rest, "  ")
         }
         None => indented(&problem.problem, "  "),
     };

@@ -2,19 +2,23 @@
 
 use super::{USUAL_CASES, bad_input, exit, per_second, quoted, run_saved};
 use crate::cli::Context;
+use crate::conform::{SEMANTICS, save};
 use crate::duration;
 use crate::failure::{Exit, Failure};
-use crate::output::counted;
+use crate::output::{Output, counted};
 use clap::Args;
 use clap::builder::RangedI64ValueParser;
 use indicatif::{ProgressBar, ProgressFinish};
 use serde::Serialize;
 use std::path::PathBuf;
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 use whip_conformance::adapter::Pool;
+use whip_conformance::interrupt;
+use whip_conformance::report::campaign::{CampaignReport, Exhibit};
 use whip_conformance::suite::Binary;
-use whip_fuzz::campaign::{Campaign, Cause, Findings, Found};
 use whip_fuzz::cliffs::{self, Cliffs};
+use whip_fuzz::campaign::{Campaign, Cause, Findings, Found, Progress};
 use whip_fuzz::{Driver, Kernels, Report, Target};
 
 #[derive(Args)]
@@ -61,12 +65,22 @@ pub struct Arguments {
     /// How long a binary or an adapter may take over one answer
     #[arg(long, value_name = "DURATION", default_value = "10s", value_parser = duration::or_seconds)]
     timeout: Duration,
+    /// End at the first cause that is not muted
+    #[arg(long, conflicts_with = "replay")]
+    fail_fast: bool,
+    /// Write a JUnit XML report
+    #[arg(long, value_name = "FILE", conflicts_with = "replay")]
+    junit: Option<PathBuf>,
+    /// Write a report that is one HTML page
+    #[arg(long, value_name = "FILE", conflicts_with = "replay")]
+    html: Option<PathBuf>,
 }
 
 #[derive(Serialize)]
 struct Summary<'a> {
     #[serde(flatten)]
     findings: &'a Findings,
+    interrupted: bool,
     cases_per_second: f64,
     /// The first cause, under the key that a run which stops at a finding has.
     finding: Option<First<'a>>,
@@ -82,13 +96,14 @@ struct First<'a> {
 impl Arguments {
     pub fn is_asked_for(&self) -> bool {
         let Self { whip, adapter, time, shard, corpus, mute, mute_file, shrink_runs, .. } = self;
-        [whip, corpus, mute_file].iter().any(|path| path.is_some())
+        [whip, corpus, mute_file, &self.junit, &self.html].iter().any(|path| path.is_some())
             || adapter.is_some()
             || self.cliffs
             || time.is_some()
             || shard.is_some()
             || shrink_runs.is_some()
             || !mute.is_empty()
+            || self.fail_fast
     }
 
     fn mutes(&self) -> Result<Vec<Cause>, Failure> {
@@ -130,41 +145,85 @@ fn campaign(
     if let Some(path) = &all.replay {
         return run_saved(target, path, context);
     }
-    let Arguments { time, shard, ref corpus, shrink_runs, .. } = all.campaign;
+    let Arguments { time, shard, ref corpus, shrink_runs, fail_fast, .. } = all.campaign;
     let mutes = all.campaign.mutes()?;
     let driver = Driver {
         deadline: time.and_then(|time| Instant::now().checked_add(time)),
         shard: shard.unwrap_or((1, 1)),
         ..all.driver(if time.is_some() { u64::MAX } else { USUAL_CASES }, context)
     };
-    let campaign =
-        Campaign { driver, mutes, shrink_runs, corpus: corpus.clone(), out: all.out.clone() };
-    let bar = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
-    let began = Instant::now();
-    let findings =
-        campaign.run(target, &|findings| bar.set_message(totals(findings))).map_err(bad_input);
-    drop(bar);
-    let findings = &findings?;
-    let cases_per_second = per_second(findings.report.cases, began.elapsed());
+    let (corpus, out) = (corpus.clone(), all.out.clone());
+    let campaign = Campaign { driver, mutes, shrink_runs, corpus, out, fail_fast };
     let replay = |found: &Found| format!("{command} --replay {}", quoted(&found.path));
+    let bar = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
+    let (began, output) = (Instant::now(), Mutex::new(&mut context.output));
+    let findings = campaign.run(target, &|progress| match progress {
+        Progress::Ran(_) if bar.is_hidden() => {}
+        Progress::Ran(findings) => bar.set_message(totals(findings)),
+        Progress::Found(found, replaced) => bar.suspend(|| {
+            let mut output = output.lock().expect("printing does not panic");
+            announce(found, &replaced, &replay(found), &mut output);
+        }),
+    });
+    drop(bar);
+    let (findings, took) = (&findings.map_err(bad_input)?, began.elapsed());
+    let interrupted = interrupt::is_pending();
+    let exhibit = |found: &Found| Exhibit {
+        cause: found.cause.to_string(),
+        cases: found.cases,
+        report: found.report.clone(),
+        files: found.files.clone(),
+        replay: replay(found),
+        variants: found.variants.iter().map(|it| (it.cause.to_string(), replay(it))).collect(),
+    };
+    let report = CampaignReport {
+        command: command.into(),
+        totals: totals(findings),
+        cases: findings.report.cases,
+        seconds: took.as_secs_f64(),
+        interrupted,
+        causes: findings.causes.iter().map(exhibit).collect(),
+        muted: findings.muted.iter().map(|(cause, cases)| (cause.to_string(), *cases)).collect(),
+        rules: findings.report.rules.clone(),
+    };
+    // A file that cannot be written costs neither the other file nor the printed summary.
+    let saved = [
+        save(all.campaign.junit.as_deref(), || report.junit()),
+        save(all.campaign.html.as_deref(), || report.html(SEMANTICS)),
+    ];
+    let cases_per_second = per_second(findings.report.cases, took);
     let finding = findings.causes.first().map(|found| First { found, replay: replay(found) });
-    context.output.report(&Summary { findings, cases_per_second, finding }, || {
-        let cause = |found: &Found| {
-            let Found { cause, cases, report, source, .. } = found;
-            let cases = counted(*cases, "case");
-            let (source, replay) = (source.trim(), replay(found));
-            format!("{cause} ({cases})\n{report}\n\n{source}\n\nTo run it again: {replay}\n\n")
-        };
-        let mute = |(cause, cases): (&Cause, &u64)| {
-            format!("muted: {cause} ({})\n", counted(*cases, "case"))
-        };
-        let text: String =
-            findings.causes.iter().map(cause).chain(findings.muted.iter().map(mute)).collect();
-        format!("{text}{cases_per_second} cases a second\n{}\n", totals(findings))
+    context.output.report(&Summary { findings, interrupted, cases_per_second, finding }, || {
+        format!("{}{cases_per_second} cases a second\n{}\n", listed(&report), report.totals)
     })?;
     let skipped = |why: &String| format!("skipped {}", why.lines().next().unwrap_or_default());
     context.output.warnings(findings.corpus.skipped.iter().map(skipped).collect());
+    saved.into_iter().collect::<Result<(), _>>()?;
     Ok(exit(findings.report.divergences))
+}
+
+/// With `--json`, stdout is kept for the summary.
+fn announce(found: &Found, replaced: &[&Cause], replay: &str, output: &mut Output) {
+    let Found { cause, report, source, path, .. } = found;
+    let replaced: String = replaced.iter().map(|old| format!(", in place of {old}")).collect();
+    if output.json {
+        return output.warn(format_args!("found {cause}{replaced}: {}", path.display()));
+    }
+    let source = source.trim();
+    let text =
+        format!("found {cause}{replaced}\n{report}\n\n{source}\n\nTo run it again: {replay}\n\n");
+    // A failure shows again when the summary is printed.
+    output.stdout().write_all(text.as_bytes()).and_then(|()| output.flush()).ok();
+}
+
+fn listed(CampaignReport { causes, muted, .. }: &CampaignReport) -> String {
+    let cause = |Exhibit { cause, cases, replay, variants, .. }: &Exhibit| {
+        let variants: String = variants.iter().map(|it| format!("  also as {}\n", it.0)).collect();
+        format!("{cause} ({})\n{variants}  {replay}\n", counted(*cases, "case"))
+    };
+    let mute =
+        |(cause, cases): &(_, u64)| format!("muted: {cause} ({})\n", counted(*cases, "case"));
+    causes.iter().map(cause).chain(muted.iter().map(mute)).collect()
 }
 
 fn totals(Findings { report, causes, muted, .. }: &Findings) -> String {

@@ -46,7 +46,7 @@ impl Summary<'_> {
                 files.map(|(path, (_, text))| format!("{path}:\n\n{text}\n")).collect();
             format!("{}\n\n{files}", leak.difference)
         });
-        let share = |count: &u64| count * 100 / cases;
+        let share = |count: &u64| count * 100 / cases.max(&1);
         format!(
             "{found}{} cases a second; {} drawn again\nseed {seed}: {}, {}% read a secret, {}% untrusted input, {}% have a crossing, {}\n",
             self.cases_per_second,

@@ -33,13 +33,33 @@ impl Driver {
     pub fn run<Done: Send>(
         &self,
         run: impl Fn(u64) -> Result<Done, String> + Sync,
+        count: impl FnMut(Done) -> Result<ControlFlow<()>, String> + Send,
+    ) -> Result<(), String> {
+        self.run_batches(1, |batch| run(batch[0]), count)
+    }
+
+    pub(crate) fn is_late(&self) -> bool {
+        self.deadline.is_some_and(|end| Instant::now() >= end)
+    }
+
+    /// The same, but one call gets this shard's share of each `size` cases in a row.
+    pub(crate) fn run_batches<Done: Send>(
+        &self,
+        size: u64,
+        run: impl Fn(Vec<u64>) -> Result<Done, String> + Sync,
         mut count: impl FnMut(Done) -> Result<ControlFlow<()>, String> + Send,
     ) -> Result<(), String> {
-        let Self { cases, deadline, shard: (shard, shards), jobs, .. } = *self;
+        let Self { cases, shard: (shard, shards), jobs, .. } = *self;
         let numbers = (shard..=cases).step_by(usize::try_from(shards).unwrap_or(usize::MAX));
-        let in_time = numbers.take_while(|_| deadline.is_none_or(|end| Instant::now() < end));
+        let most = usize::try_from(cases.div_ceil(size)).unwrap_or(usize::MAX);
+        let mut numbers = numbers.peekable();
+        let batches = std::iter::from_fn(|| {
+            let batch = numbers.peek().filter(|_| !self.is_late())?.div_ceil(size);
+            Some(std::iter::from_fn(|| numbers.next_if(|it| it.div_ceil(size) == batch)).collect())
+        });
         let mut failure = None;
-        parallel::in_order(in_time, jobs, run, |done| {
+        // `take` tells the pool how few threads will do.
+        parallel::in_order(batches.take(most), jobs, run, |done| {
             done.and_then(&mut count).unwrap_or_else(|problem| {
                 failure = Some(problem);
                 ControlFlow::Break(())

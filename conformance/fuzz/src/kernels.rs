@@ -15,8 +15,8 @@ use whip_conformance::differential::{
     self, Checks, Divergence, DivergenceKind, MakeKernel, Recording, Schedule, Subject, Trial,
 };
 use whip_conformance::order::NewKernel;
-use whip_conformance::panics;
 use whip_conformance::suite::Files;
+use whip_conformance::{interrupt, panics};
 use whip_core::semantic_rule::SemanticRule;
 use whip_maude::{Maude, MaudeError};
 use whip_reference::Reference;
@@ -163,22 +163,31 @@ impl Kernels {
         let plan = self.planner(seed).plan(number);
         let first = self.trial(&plan.case(), &mut plan.schedule())?;
         let original = Recording { schedule: first.schedule, ..plan.case() };
+        let unshrunk = |divergence: Divergence| {
+            let about = format!("Case {number} of seed {seed}. {}", divergence.report);
+            Finding { case: Recording { about, ..original.clone() }, divergence }
+        };
         // Each smaller case that still failed would cost the whole wait again.
         if let Some(divergence) = first.divergence.clone()
             && divergence.report == MaudeError::TimedOut.to_string()
         {
-            let about = format!("Case {number} of seed {seed}. {}", divergence.report);
-            return Ok(Finding { case: Recording { about, ..original }, divergence });
+            return Ok(unshrunk(divergence));
         }
-        let wanted = first.divergence.map(|divergence| divergence.kind);
+        let wanted = first.divergence.as_ref().map(|divergence| divergence.kind);
         let failing = |case: &Recording, schedule: &mut dyn Schedule| {
             let trial = self.trial(case, schedule).ok()?;
             (trial.divergence.map(|it| it.kind) == wanted).then_some(trial.schedule)
         };
         let is_rejection = wanted == Some(DivergenceKind::Rejection);
-        let mut case = shrink::generated(original, plan, is_rejection, &failing, &|| false);
-
-        let again = self.trial(&case, &mut Some(case.schedule.clone()))?;
+        let shrunk = interrupt::catch(|| {
+            let is_spent = &interrupt::is_pending;
+            let case = shrink::generated(original.clone(), plan, is_rejection, &failing, is_spent);
+            self.trial(&case, &mut Some(case.schedule.clone())).map(|again| (case, again))
+        });
+        let (mut case, again) = match (shrunk, first.divergence) {
+            (None, Some(divergence)) => return Ok(unshrunk(divergence)),
+            (shrunk, _) => shrunk.ok_or("a signal came")??,
+        };
         let divergence = again.divergence.unwrap_or_else(|| Divergence {
             kind: DivergenceKind::Difference,
             report: "the case went wrong once and not again, so something is not deterministic"

@@ -28,4 +28,5 @@ pub use distil::distil;
 pub use driver::{Driver, Report};
 pub use generate::generated_source;
 pub use kernels::{Finding, Kernels};
+pub use shrink::own;
 pub use target::Target;

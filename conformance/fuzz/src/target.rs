@@ -4,6 +4,7 @@ use crate::campaign::{Cause, Marks};
 use std::cell::Cell;
 use std::path::Path;
 use whip_conformance::differential::{DivergenceKind, Exercised};
+use whip_conformance::interrupt;
 use whip_conformance::suite::Files;
 
 pub trait Target: Sync {
@@ -83,7 +84,7 @@ impl Budget {
     }
 
     pub(crate) fn is_spent(&self) -> bool {
-        self.0.get() == 0
+        self.0.get() == 0 || interrupt::is_pending()
     }
 
     /// Pays for a run, and says whether it shows `wanted`. A hang costs more, as it takes longer.

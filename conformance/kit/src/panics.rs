@@ -22,5 +22,6 @@ pub fn catch<T>(work: impl FnOnce() -> T) -> Result<T, String> {
     CATCHING.set(true);
     let result = panic::catch_unwind(AssertUnwindSafe(work));
     CATCHING.set(false);
-    result.map_err(|_| MESSAGE.take())
+    // What a signal has unwound is no fault of the work.
+    result.inspect_err(|_| crate::interrupt::check()).map_err(|_| MESSAGE.take())
 }

@@ -12,7 +12,8 @@ pub fn cores() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
 }
 
-/// Does `work` for each item on `threads` threads, and hands the results to `take` until it breaks.
+/// Does `work` for each item on `threads` threads, and hands the results to `take` until it breaks,
+/// or a signal comes.
 ///
 /// `take` gets them in the items' order, whichever finishes first, so what it adds up does not
 /// depend on the number of threads. The error says that the threads could not be started.
@@ -26,13 +27,16 @@ pub fn in_order<Item: Send, Done: Send>(
     let pool = ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
     let pool = pool.map_err(|error| format!("cannot start a thread: {error}"))?;
     let queue = Mutex::new(Queue { next: Some(0), early: BTreeMap::new(), take });
+    let finish = |position, item| {
+        interrupt::check();
+        let done = work(item);
+        interrupt::check();
+        // The lock is poisoned only by a panic in `take`, which the pool passes on.
+        queue.lock().ok()?.push(position, done)
+    };
     pool.install(|| {
-        items.enumerate().par_bridge().try_for_each(|(position, item)| {
-            interrupt::check();
-            let done = work(item);
-            // The lock is poisoned only by a panic in `take`, which the pool passes on.
-            queue.lock().ok()?.push(position, done)
-        })
+        let items = items.enumerate().par_bridge();
+        items.try_for_each(|(position, item)| interrupt::catch(|| finish(position, item))?)
     });
     Ok(())
 }

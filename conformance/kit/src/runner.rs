@@ -81,7 +81,7 @@ impl Runner {
     }
 
     /// There is a verdict for each kernel, under its name.
-    fn verdicts(&self, entry: &Entry) -> Vec<(&'static str, Verdict)> {
+    pub fn verdicts(&self, entry: &Entry) -> Vec<(&'static str, Verdict)> {
         match &self.implementation {
             Implementation::Kernels(kernels) => {
                 let judge = |kernel: &OwnKernel| match entry.case.recording() {
@@ -102,7 +102,9 @@ impl Runner {
 }
 
 fn replayed(case: &Recording, subject: Subject) -> Verdict {
-    case.replay(subject).map_or(Verdict::Passed, |divergence| Verdict::failed(divergence.report))
+    let trial = crate::differential::run(case, &mut Some(case.schedule.clone()), subject);
+    let cause = trial.cause.map_or(String::new(), |cause| cause + ": ");
+    trial.divergence.map_or(Verdict::Passed, |it| Verdict::failed(cause + &it.report))
 }
 
 fn on_adapter(runner: &Runner, entry: &Entry, adapter: &Adapter) -> Result<Verdict, Fault> {

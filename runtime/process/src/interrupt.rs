@@ -1,12 +1,16 @@
 //! Ends `conform`, `fuzz` or `bench` at SIGINT, SIGTERM or SIGHUP, with all that it has started.
 //!
 //! A target has a process group of its own, which a Ctrl-C does not reach, and so may its commands.
-//! One thread kills them and removes the scratch folders, while the others stop at a [`gate`].
+//! One thread kills them. The others unwind from their next [`check`] to a [`catch`], so that the
+//! command can report what it has. The first thread then removes the scratch folders.
 
 use crate::{POLL_INTERVAL, Signals};
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
-use std::sync::{OnceLock, PoisonError, RwLock, RwLockReadGuard};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::time::{Duration, Instant};
 use std::{fs, io, process, thread};
 use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
 use tempfile::TempDir;
@@ -16,7 +20,10 @@ const CLEANUP_TRIES: usize = 80;
 
 static SIGNALS: OnceLock<Signals> = OnceLock::new();
 
-static GATE: RwLock<()> = RwLock::new(());
+/// A command that has not reported by then is stuck, in a kernel or on a full pipe.
+const REPORT_TIMEOUT: Duration = Duration::from_secs(5);
+
+static HAS_REPORTED: AtomicBool = AtomicBool::new(false);
 
 /// Holds the folder that all of the process's scratch folders are made in.
 pub struct Watch(Option<TempDir>);
@@ -38,23 +45,33 @@ impl Watch {
 
 impl Drop for Watch {
     fn drop(&mut self) {
-        let _open = gate();
         self.0.take();
+        HAS_REPORTED.store(true, SeqCst);
+        while is_pending() {
+            thread::park();
+        }
     }
 }
 
-/// Never returns after a signal, so that no more is started, and no killed target is taken for one
-/// that crashed. The process does not end while the result is held, so a file is written whole.
-pub fn gate() -> RwLockReadGuard<'static, ()> {
-    while SIGNALS.get().is_some_and(|signals| signals.received().is_some()) {
-        thread::park();
-    }
-    GATE.read().unwrap_or_else(PoisonError::into_inner)
+/// Whether a signal has come, which will end the process.
+pub fn is_pending() -> bool {
+    SIGNALS.get().is_some_and(|signals| signals.received().is_some())
 }
 
-/// Stops at the [`gate`], and holds nothing.
+/// Unwinds after a signal, so that no more is started, and no killed target is taken for one that
+/// crashed.
 pub fn check() {
-    drop(gate());
+    if is_pending() {
+        panic::resume_unwind(Box::new("interrupted"));
+    }
+}
+
+/// Gives `None` if a signal cut the work short. A panic with no signal is passed on.
+pub fn catch<T>(work: impl FnOnce() -> T) -> Option<T> {
+    match panic::catch_unwind(AssertUnwindSafe(work)) {
+        Err(panic) if !is_pending() => panic::resume_unwind(panic),
+        done => done.ok(),
+    }
 }
 
 /// Whether SIGHUP is ignored, as under `nohup`. Safe Rust cannot ask for a signal's disposition,
@@ -68,19 +85,23 @@ fn clean_up_on_signal(signals: &Signals, scratch: Option<&Path>) {
     while signals.received().is_none() {
         thread::sleep(POLL_INTERVAL);
     }
-    let _closed = GATE.write();
-    for _ in 0..CLEANUP_TRIES {
+    let heard_at = Instant::now();
+    while !HAS_REPORTED.load(SeqCst) && heard_at.elapsed() < REPORT_TIMEOUT {
+        // A thread that had just passed its check may still start a process.
         kill_descendants();
         // If a worker heard sooner, it would end its command, whose children would then be orphans
         // that no search for descendants finds.
         signals.pass_on();
-        // A thread that had just passed the gate may still start a process or make a folder.
         thread::sleep(POLL_INTERVAL);
+    }
+    for _ in 0..CLEANUP_TRIES {
         let is_removed = |root: &Path| fs::remove_dir_all(root).is_ok() || !root.exists();
-        if scratch.is_none_or(is_removed) && !kill_descendants() {
+        if !kill_descendants() && scratch.is_none_or(is_removed) {
             break;
         }
+        thread::sleep(POLL_INTERVAL);
     }
+    signals.pass_on();
     signals.end_if_noted();
 }
 

@@ -1,11 +1,47 @@
 //! Causes: names for findings that hold no id or value, so that they can be grouped and muted.
 
-use super::marks::{Marks, known};
+use super::marks::{Marks, OPERATORS, known};
 use serde::{Serialize, Serializer};
 use std::fmt;
 use std::path::Path;
 use std::str::FromStr;
 use whip_core::document;
+
+/// The symptoms that one wrong value or match can give, depending on where the program uses it: in a
+/// guard, a payload or an assertion. Each is the beginning of a name.
+const OF_EVALUATION: &[&str] = &[
+    // These are an adapter's.
+    "priority",
+    "not-ready",
+    "move-left",
+    "wrong-event.committed",
+    "wrong-event.discarded",
+    "wrong-event.assertion_failed",
+    "missing-event.committed",
+    "missing-event.discarded",
+    "missing-event.assertion_failed",
+    "extra-event.assertion_failed",
+    "wrong-reply.asserted",
+    "wrong-reply.stepped",
+    // These are a binary's.
+    "left-firing",
+    "left-continuation",
+    "kept-fault",
+    "wrong-record",
+    "missing-record",
+    "extra-record",
+    "wrong-consumption",
+    "missing-consumption",
+    "extra-consumption",
+    "wrong-effect",
+    "missing-effect",
+    "extra-effect",
+    "wrong-ending",
+    "missing-ending",
+    "extra-ending",
+    // This is a kernel's in this process.
+    "difference",
+];
 
 /// How a case goes wrong, and what is left in it once it has been shrunk: `SYMPTOM+MARK+MARK`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -21,6 +57,23 @@ impl Cause {
         let rest = other.symptom.strip_prefix(&self.symptom);
         rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
             && self.marks.is_subset(&other.marks)
+    }
+
+    /// Whether `other` is most likely this fault, seen through another statement. Both must be of
+    /// shrunk cases, since any other has marks that do not matter.
+    pub fn explains(&self, other: &Self) -> bool {
+        let is_evaluated =
+            |it: &Self| OF_EVALUATION.iter().any(|name| it.symptom.starts_with(name));
+        let is_within = |ours: &Marks| !ours.is_empty() && ours.is_subset(&other.marks);
+        self.covers(other)
+            || (is_evaluated(self)
+                && is_evaluated(other)
+                && (is_within(&self.marks) || is_within(&self.operators())))
+    }
+
+    /// If a shrunk case has kept an operator, its other marks are most likely how the value got out.
+    pub(super) fn operators(&self) -> Marks {
+        self.marks.iter().copied().filter(|mark| OPERATORS.contains(mark)).collect()
     }
 
     pub fn read_file(path: &Path) -> Result<Vec<Self>, String> {
@@ -107,6 +160,18 @@ mod tests {
         for name in ["wrong", "wrong-record.number", "wrong-record+tell"] {
             assert!(!cause(name).covers(&seen), "{name}");
         }
+    }
+
+    #[test]
+    fn an_operator_explains_each_place_where_its_value_shows() {
+        let guard = cause("move-left.tuple+order+where");
+        for name in ["priority+order+where+done", "wrong-event.committed.requested+order+tell"] {
+            assert!(guard.explains(&cause(name)), "{name}");
+        }
+        for name in ["move-left.tuple+equal+where", "crash+order+where", "priority"] {
+            assert!(!guard.explains(&cause(name)), "{name}");
+        }
+        assert!(!cause("priority").explains(&guard));
     }
 
     #[test]

@@ -1,12 +1,15 @@
 //! What a campaign has found so far, by cause.
 
 use super::cause::Cause;
+use super::{REPLAYS, VARIANTS, failure};
 use crate::Report;
 use crate::target::Verdict;
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::fs;
+use std::path::{Path, PathBuf};
 use whip_conformance::differential::DivergenceKind;
+use whip_conformance::suite::{Files, write_case};
 use whip_core::semantic_rule::SemanticRule;
 
 #[derive(Debug, Default, Serialize)]
@@ -19,6 +22,9 @@ pub struct Findings {
     pub causes: Vec<Found>,
     /// How many cases each mute took.
     pub muted: BTreeMap<Cause, u64>,
+    /// The shrunk cases that a mute has explained, so that the like of them are not shrunk again.
+    #[serde(skip)]
+    muted_as: Vec<(Cause, Cause)>,
     #[serde(skip)]
     reached: BTreeSet<CoveragePoint>,
 }
@@ -36,15 +42,25 @@ pub struct CorpusCounts {
 #[derive(Debug, Serialize)]
 pub struct Found {
     pub cause: Cause,
+    /// Those of its variants are included.
     pub cases: u64,
     pub kind: DivergenceKind,
     pub report: String,
     pub source: String,
     pub path: PathBuf,
     pub fails_conform: bool,
-    /// All that were written for it.
+    /// The other forms in which the same fault seems to show.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub variants: Vec<Found>,
+    /// It is a case of the suite.
     #[serde(skip)]
-    pub(super) files: Vec<PathBuf>,
+    pub files: Files,
+    /// It is what `--replay` takes, which may be the same.
+    #[serde(skip)]
+    pub(super) replay: Files,
+    /// The files that it has on the disk.
+    #[serde(skip)]
+    pub(super) saved: Vec<PathBuf>,
 }
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -73,29 +89,103 @@ impl Findings {
         self.reached.len() > before
     }
 
-    pub(super) fn mute(&mut self, seen: &Cause) -> bool {
-        let mute = self.muted.iter_mut().find(|(mute, _)| mute.covers(seen));
-        mute.map(|(_, count)| *count += 1).is_some()
-    }
-
-    /// Counts a case under a cause that explains it, if there is one yet.
-    pub(super) fn attribute(&mut self, seen: &Cause) -> Option<&mut Found> {
-        let found = self.causes.iter_mut().find(|found| found.cause.covers(seen))?;
-        found.cases += 1;
-        self.report.divergences += 1;
-        Some(found)
-    }
-
-    /// Adds a cause. Those that it explains were its special cases: gives their files.
-    pub(super) fn add(&mut self, mut found: Found) -> Vec<PathBuf> {
-        let mut obsolete = vec![];
-        for special in self.causes.extract_if(.., |it| found.cause.covers(&it.cause)) {
-            found.cases += special.cases;
-            obsolete.extend(special.files);
+    pub(super) fn mute(&mut self, seen: &Cause, is_shrunk: bool) -> bool {
+        let named = self.muted.keys().find(|mute| mute.covers(seen));
+        let known = || self.muted_as.iter().find(|it| it.0.covers(seen)).map(|it| &it.1);
+        let mut mute = named.or_else(known).cloned();
+        if mute.is_none() && is_shrunk {
+            mute = self.muted.keys().find(|mute| mute.explains(seen)).cloned();
+            self.muted_as.extend(mute.clone().map(|mute| (seen.clone(), mute)));
         }
-        self.report.divergences += 1;
-        self.causes.push(found);
-        self.causes.sort_by(|left, right| left.cause.cmp(&right.cause));
-        obsolete
+        mute.map(|mute| *self.muted.entry(mute).or_default() += 1).is_some()
     }
+
+    /// Counts a case under a cause that covers it, if there is one yet.
+    pub(super) fn attribute(&mut self, seen: &Cause) -> bool {
+        let counted = self.causes.iter_mut().any(|found| {
+            let variant = found.variants.iter_mut().find(|it| it.cause.covers(seen));
+            let is_covered = variant.map(|it| it.cases += 1).is_some() || found.cause.covers(seen);
+            found.cases += u64::from(is_covered);
+            is_covered
+        });
+        self.report.divergences += u64::from(counted);
+        counted
+    }
+
+    /// Adds a shrunk case, and brings the files in `out` up to date.
+    pub(super) fn add(&mut self, mut new: Found, out: &Path) -> Result<(), String> {
+        self.report.divergences += 1;
+        let mut all = vec![];
+        for mut found in self.causes.drain(..) {
+            found.cases -= found.variants.iter().map(|it| it.cases).sum::<u64>();
+            all.append(&mut found.variants);
+            all.push(found);
+        }
+        let is_better = |it: &Found| it.cause == new.cause && new.source.len() < it.source.len();
+        match all.iter_mut().find(|it| it.cause.covers(&new.cause) && !is_better(it)) {
+            Some(known) => known.cases += 1,
+            None => {
+                let cause = new.cause.clone();
+                for mut special in all.extract_if(.., |it| cause.covers(&it.cause)) {
+                    new.cases += special.cases;
+                    special.remove()?;
+                }
+                all.push(new);
+            }
+        }
+        // The most general of a group stands for it, in whatever order they were found.
+        all.sort_by_key(|it| (it.cause.operators().len(), it.cause.marks.len(), it.cause.clone()));
+        for mut found in all {
+            match self.causes.iter_mut().find(|it| it.cause.explains(&found.cause)) {
+                Some(general) => {
+                    found.save(&out.join(VARIANTS))?;
+                    general.cases += found.cases;
+                    general.variants.push(found);
+                }
+                None => {
+                    found.save(out)?;
+                    self.causes.push(found);
+                }
+            }
+        }
+        self.causes.sort_by(|left, right| left.cause.cmp(&right.cause));
+        Ok(())
+    }
+}
+
+impl Found {
+    /// Moves its files to `folder`, or writes them there.
+    fn save(&mut self, folder: &Path) -> Result<(), String> {
+        if self.saved.first().is_some_and(|path| path.parent() == Some(folder)) {
+            return Ok(());
+        }
+        self.remove()?;
+        let name = free_stem(folder, &self.cause);
+        self.saved = write_case(folder, &name, &self.files)?;
+        self.path = self.saved[0].clone();
+        if self.replay != self.files {
+            let others = write_case(&folder.join(REPLAYS), &name, &self.replay)?;
+            self.path = others[0].clone();
+            self.saved.extend(others);
+        }
+        Ok(())
+    }
+
+    /// The user may have taken a file away already.
+    fn remove(&mut self) -> Result<(), String> {
+        let remove =
+            |path: PathBuf| fs::remove_file(&path).map_err(|it| failure("remove", &path, it));
+        self.saved.drain(..).filter(|path| path.exists()).try_for_each(remove)
+    }
+}
+
+/// The name has no dot, which would be taken for an extension, and fits any file system. An
+/// earlier run's finding may be another fault with the same cause, so it is not replaced.
+fn free_stem(folder: &Path, cause: &Cause) -> String {
+    let stem = format!("{:.200}", cause.to_string().replace('.', "~"));
+    let is_free = |name: &String| {
+        ["whip", "json"].iter().all(|end| !folder.join(format!("{name}.{end}")).exists())
+    };
+    let numbered = (2u64..).map(|number| format!("{stem}@{number}"));
+    [stem.clone()].into_iter().chain(numbered).find(is_free).expect("a folder is finite")
 }

@@ -12,6 +12,7 @@ pub(crate) type Marks = BTreeSet<&'static str>;
 const OF_WORDS: &[(&str, &[&str])] = &[
     ("action", &["action"]),
     ("after", &["after"]),
+    ("aggregate", &["sum", "min", "max"]),
     ("agent-ref", &["AgentRef"]),
     ("arithmetic", &["+", "-", "*"]),
     ("ask", &["askHuman"]),
@@ -27,10 +28,12 @@ const OF_WORDS: &[(&str, &[&str])] = &[
     ("duration", &["duration"]),
     ("effect-query", &["effect"]),
     ("enum", &["enum"]),
+    ("equal", &["==", "!="]),
     ("flow", &["flow"]),
     ("from", &["from"]),
     ("in", &["in"]),
     ("invoke", &["invoke"]),
+    ("logic", &["and", "or"]),
     ("map", &["map"]),
     ("not", &["not"]),
     ("null", &["null"]),
@@ -40,6 +43,8 @@ const OF_WORDS: &[(&str, &[&str])] = &[
     ("prompt", &["prompt"]),
     ("query", &["count", "exists", "empty"]),
     ("region", &["during", "lapse"]),
+    ("remainder", &["%"]),
+    ("round", &["round", "floor"]),
     ("signal", &["signal"]),
     ("tell", &["tell"]),
     ("terminal", &["complete", "fail"]),
@@ -50,6 +55,10 @@ const OF_WORDS: &[(&str, &[&str])] = &[
     ("union", &["|"]),
     ("where", &["where"]),
 ];
+
+/// The marks of what computes a value.
+pub(super) const OPERATORS: &[&str] =
+    &["aggregate", "arithmetic", "divide", "equal", "in", "logic", "order", "remainder", "round"];
 
 type IsIn = fn(&str) -> bool;
 
@@ -107,7 +116,7 @@ pub(crate) fn written_marks(source: &str) -> Marks {
         code.iter().flat_map(move |text| text.split(move |it| !belongs(it)))
     };
     let words: BTreeSet<&str> = runs_of(|it| it.is_alphanumeric() || it == '_')
-        .chain(runs_of(|it| "+-*/<>=|".contains(it)))
+        .chain(runs_of(|it| "+-*/%<>=!|".contains(it)))
         .chain(runs_of(|it| "[]".contains(it)))
         .chain(runs_of(|it| it == '?'))
         .collect();

@@ -16,11 +16,22 @@ use std::fs;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard};
+use whip_conformance::interrupt;
 use whip_conformance::suite::write_case;
 
 /// The folder, below that of the findings, of those that are not suite cases as they stand. It is
 /// hidden, so that `whip conform --cases` passes over it.
 pub const REPLAYS: &str = ".replay";
+
+/// The folder, hidden likewise, of the reproducers that another cause explains.
+const VARIANTS: &str = ".variants";
+
+pub enum Progress<'a> {
+    /// A case has ended.
+    Ran(&'a Findings),
+    /// A cause is new, or has taken the place of these.
+    Found(&'a Found, Vec<&'a Cause>),
+}
 
 pub struct Campaign {
     pub driver: Driver,
@@ -29,28 +40,33 @@ pub struct Campaign {
     pub corpus: Option<PathBuf>,
     pub mutes: Vec<Cause>,
     pub out: PathBuf,
+    /// Whether the first cause that is not muted ends it.
+    pub fail_fast: bool,
 }
 
 struct Running<'a, T> {
     campaign: &'a Campaign,
     target: &'a T,
     findings: Mutex<Findings>,
-    progress: &'a (dyn Fn(&Findings) + Sync),
+    /// A campaign that wants one cause shrinks one case at a time.
+    turn: Mutex<()>,
+    progress: &'a (dyn Fn(Progress) + Sync),
 }
 
 impl Campaign {
-    /// Replays the corpus, and then runs this shard's cases. Each finding is saved at once.
+    /// Replays the corpus, and then runs this shard's cases. Each finding is saved at once. After a
+    /// signal it gives what it has.
     pub fn run<T: Target>(
         &self,
         target: &T,
-        progress: &(dyn Fn(&Findings) + Sync),
+        progress: &(dyn Fn(Progress) + Sync),
     ) -> Result<Findings, String> {
         let findings = Mutex::new(Findings::new(self.driver.seed, &self.mutes));
-        let running = Running { campaign: self, target, findings, progress };
+        let running = Running { campaign: self, target, findings, turn: Mutex::new(()), progress };
         let kept = self.corpus.as_deref().map_or(Ok(vec![]), programs_in)?;
         let whole_corpus = Driver { cases: kept.len() as u64, shard: (1, 1), ..self.driver };
-        running.each(whole_corpus, |number| running.replay(&kept[number as usize - 1]))?;
-        running.each(self.driver, |number| running.explore(number))?;
+        running.each(whole_corpus, 1, |number| running.replay(&kept[number as usize - 1]))?;
+        running.each(self.driver, target.rounds(), |number| running.explore(number))?;
         Ok(running.findings.into_inner().expect("a panic has ended the campaign before this"))
     }
 }
@@ -60,15 +76,27 @@ impl<T: Target> Running<'_, T> {
         self.findings.lock().expect("no job has panicked")
     }
 
-    /// Does the job for each of the driver's numbers. It shrinks and saves on its own thread, so
-    /// that other cases go on meanwhile.
+    fn has_enough(&self) -> bool {
+        self.campaign.fail_fast && !self.findings().causes.is_empty()
+    }
+
+    /// Does the job for each of the driver's numbers, `rounds` in a row on one thread. It shrinks and
+    /// saves on that thread, so that other cases go on meanwhile.
     fn each(
         &self,
         driver: Driver,
+        rounds: u64,
         job: impl Fn(u64) -> Result<(), String> + Sync,
     ) -> Result<(), String> {
-        let run = |number| job(number).map(|()| (self.progress)(&self.findings()));
-        driver.run(run, |()| Ok(ControlFlow::Continue(())))
+        let run = |batch: Vec<u64>| {
+            for number in batch.into_iter().take_while(|_| !driver.is_late() && !self.has_enough())
+            {
+                job(number)?;
+                (self.progress)(Progress::Ran(&self.findings()));
+            }
+            Ok(if self.has_enough() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+        };
+        driver.run_batches(rounds, run, Ok)
     }
 
     fn replay(&self, path: &Path) -> Result<(), String> {
@@ -103,88 +131,69 @@ impl<T: Target> Running<'_, T> {
         self.judge(case, verdict, &origin)
     }
 
-    /// Only a case that no mute and no known cause explains is worth shrinking.
+    /// Only a case that no mute and no known cause covers is worth shrinking.
     fn judge(&self, case: T::Case, verdict: Verdict, origin: &str) -> Result<(), String> {
+        let takes_turns = self.campaign.fail_fast && verdict.fault.is_some();
+        let _turn = takes_turns.then(|| self.turn.lock());
+        if takes_turns && self.has_enough() {
+            return Ok(());
+        }
         self.findings().report.count(&verdict.exercised, verdict.nontrivial);
         let (Some(cause), Some(fault)) = (verdict.cause(), &verdict.fault) else { return Ok(()) };
-        if self.findings().mute(&cause) || self.findings().attribute(&cause).is_some() {
+        if self.findings().mute(&cause, false) || self.findings().attribute(&cause) {
             return Ok(());
         }
         let runs = self.campaign.shrink_runs.unwrap_or(self.target.usual_shrink_runs());
-        let shrunk = self.target.shrink(&case, fault, &Budget::new(runs));
-        let again = self.target.run(&shrunk)?;
-        match again.cause().zip(again.fault) {
-            Some((cause, fault)) => {
-                self.keep(&shrunk, cause, fault, &format!("Shrunk from {origin}"))
-            }
-            None => {
-                let report = format!("{}\nIt did not go wrong a second time.", fault.report);
-                self.keep(
-                    &case,
-                    cause,
-                    Fault { report, ..fault.clone() },
-                    &format!("From {origin}"),
-                )
-            }
-        }
+        let budget = Budget::new(runs);
+        let shrunk = interrupt::catch(|| {
+            let shrunk = self.target.shrink(&case, fault, &budget);
+            self.target.run(&shrunk).map(|again| (shrunk, again))
+        });
+        let note = match shrunk.transpose()? {
+            Some((shrunk, again)) => match again.cause().zip(again.fault) {
+                // With no run at all, it still has marks that do not matter.
+                Some((cause, _)) if self.findings().mute(&cause, runs > 0) => return Ok(()),
+                Some((cause, fault)) => {
+                    return self.keep(&shrunk, cause, fault, &format!("Shrunk from {origin}"));
+                }
+                None => "It did not go wrong a second time.",
+            },
+            None => "A signal came before it was shrunk. `whip shrink` can do that.",
+        };
+        let fault = Fault { report: format!("{}\n{note}", fault.report), ..fault.clone() };
+        self.keep(&case, cause, fault, &format!("From {origin}"))
     }
 
     fn keep(&self, case: &T::Case, cause: Cause, fault: Fault, origin: &str) -> Result<(), String> {
-        if self.findings().mute(&cause) {
-            return Ok(());
-        }
         let about = format!("{origin}, as `{cause}`: {}", fault.report);
-        let Reproducer { files, fails_conform } = self.target.reproducer(case, &about);
         let replay = self.target.files(case, &about);
-        let source = files[0].1.clone();
-        let Fault { kind, report, .. } = fault;
-        let saved = |cause: Cause, cases, name: String| {
-            let mut paths = write_case(&self.campaign.out, &name, &files)?;
-            let mut path = paths[0].clone();
-            if replay != files {
-                let others = write_case(&self.campaign.out.join(REPLAYS), &name, &replay)?;
-                path = others[0].clone();
-                paths.extend(others);
-            }
-            let (source, files) = (source.clone(), paths);
-            Ok::<_, String>(Found {
-                cause,
-                cases,
-                kind,
-                report,
-                source,
-                path,
-                fails_conform,
-                files,
-            })
+        let Reproducer { files, fails_conform } =
+            interrupt::catch(|| self.target.reproducer(case, &about))
+                .unwrap_or_else(|| Reproducer { files: replay.clone(), fails_conform: false });
+        let found = Found {
+            cause,
+            cases: 1,
+            kind: fault.kind,
+            report: fault.report,
+            source: files[0].1.clone(),
+            path: PathBuf::new(),
+            fails_conform,
+            variants: vec![],
+            files,
+            replay,
+            saved: vec![],
         };
         let mut findings = self.findings();
-        match findings.attribute(&cause) {
-            Some(known) if source.len() < known.source.len() => {
-                let name = known.path.file_stem().unwrap_or_default().to_string_lossy().into();
-                *known = saved(known.cause.clone(), known.cases, name)?;
-            }
-            Some(_) => {}
-            None => {
-                let name = free_stem(&self.campaign.out, &cause);
-                for path in findings.add(saved(cause, 1, name)?) {
-                    fs::remove_file(&path).map_err(|error| failure("remove", &path, error))?;
-                }
-            }
+        let before: Vec<_> = findings.causes.iter().map(|it| it.cause.clone()).collect();
+        findings.add(found, &self.campaign.out)?;
+        let is_gone = |old: &&Cause| findings.causes.iter().all(|it| it.cause != **old);
+        let replaced: Vec<_> = before.iter().filter(is_gone).collect();
+        for found in findings.causes.iter().filter(|it| !before.contains(&it.cause)) {
+            let replaced = replaced.iter().copied().filter(|old| found.cause.explains(old));
+            (self.progress)(Progress::Found(found, replaced.collect()));
         }
         Ok(())
     }
-}
-
-/// The name has no dot, which would be taken for an extension, and fits any file system. An
-/// earlier run's finding may be another fault with the same cause, so it is not replaced.
-fn free_stem(folder: &Path, cause: &Cause) -> String {
-    let stem = format!("{:.200}", cause.to_string().replace('.', "~"));
-    let is_free = |name: &String| {
-        ["whip", "json"].iter().all(|end| !folder.join(format!("{name}.{end}")).exists())
-    };
-    let numbered = (2u64..).map(|number| format!("{stem}@{number}"));
-    [stem.clone()].into_iter().chain(numbered).find(is_free).expect("a folder is finite")
 }
 
 fn failure(verb: &str, path: &Path, error: std::io::Error) -> String {

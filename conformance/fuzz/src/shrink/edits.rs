@@ -29,6 +29,34 @@ pub(super) fn without_items(source: &str) -> Vec<String> {
     })
 }
 
+/// Each without a half of the lines of one block, or a quarter, and so on. They are few even if the
+/// source is large.
+pub(super) fn without_runs(source: &str) -> Vec<String> {
+    edited(source, |text| {
+        let mut edits = vec![];
+        for sequence in &text.sequences {
+            let lines = sequence.lines(source);
+            // A declaration or a rule begins in the margin, and is not cut in two.
+            let goes_on = |line: &Span| {
+                let before = &source[..sequence.words[line.start].start];
+                let is_indented =
+                    !before.ends_with('\n') || text.word(sequence, line.start) == "=>";
+                sequence.parent.is_none() && is_indented
+            };
+            let items: Vec<_> = lines.chunk_by(|_, next| goes_on(next)).collect();
+            for run in
+                [2, 4, 8, 16].into_iter().flat_map(|n| items.chunks(items.len() / n + 1).rev())
+            {
+                let (first, last) = (run[0], run[run.len() - 1]);
+                edits.push(text.removing(sequence, first[0].start..last[last.len() - 1].end));
+            }
+        }
+        edits.sort_by_key(|(span, _)| (std::cmp::Reverse(span.len()), span.start));
+        edits.dedup();
+        edits.into_iter().take(64).map(|edit| vec![edit]).collect()
+    })
+}
+
 pub(super) fn without_lines(source: &str, most: usize) -> Vec<String> {
     edited(source, |text| text.without_lines(most))
 }
@@ -216,7 +244,7 @@ pub(super) struct Sequence {
     pub parent: Option<(usize, usize)>,
 }
 
-/// Every sequence of a generated source, each before those inside it.
+/// Every sequence of a source that has no comment, each before those inside it.
 pub(super) fn outline(source: &str) -> Vec<Sequence> {
     let mut sequences = vec![Sequence { words: vec![], parent: None }];
     let (mut current, mut at) = (0, 0);
@@ -245,7 +273,13 @@ pub(super) fn outline(source: &str) -> Vec<Sequence> {
 /// The length of the string literal that `text` starts with, if it does.
 fn string_length(text: &str) -> Option<usize> {
     let quote = ["\"\"\"", "\""].into_iter().find(|quote| text.starts_with(quote))?;
-    Some(text[quote.len()..].find(quote)? + 2 * quote.len())
+    let mut at = quote.len();
+    while !text[at..].starts_with(quote) {
+        let taken = if quote.len() == 1 && text[at..].starts_with('\\') { 2 } else { 1 };
+        at += Some(text[at..].chars().take(taken).map(char::len_utf8).sum::<usize>())
+            .filter(|it| *it > 0)?;
+    }
+    Some(at + quote.len())
 }
 
 impl Sequence {

@@ -2,6 +2,7 @@
 //! every target draws on. A generated case is shrunk first as a plan, and then as text and commands.
 
 pub(super) mod edits;
+pub mod own;
 mod probe;
 
 pub(super) use probe::{probe, without_idle_parts};

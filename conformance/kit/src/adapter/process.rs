@@ -11,7 +11,7 @@ pub(super) struct Process(Conversation);
 
 impl Process {
     pub fn start(command: &str) -> Result<Self, Fault> {
-        let _open = interrupt::gate();
+        interrupt::check();
         Conversation::start(&duct::cmd!("sh", "-c", command)).map(Self).map_err(|error| {
             Fault::new(FaultKind::Crash, "crash", format!("it cannot start: {error}"))
         })

@@ -54,6 +54,6 @@ fn account(Failure { about, kernel, problem, rerun, .. }: &Failure) -> String {
 }
 
 /// The library takes out control characters, but not these two, which XML forbids as well.
-fn xml(text: &str) -> XmlString {
+pub(super) fn xml(text: &str) -> XmlString {
     text.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}").into()
 }

@@ -1,13 +1,16 @@
 //! What a run of the suite came to. Its JSON form is the one that `docs/implementer/conformance.md` describes.
 
+pub mod campaign;
 mod html;
 mod junit;
 
 use crate::features::Feature;
+use crate::judge::{RULE_LINK, links};
 use crate::suite::{Entry, KnownFailures, Level, Problem, Tier, Verdict};
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
+use whip_core::semantic_rule::SemanticRule;
 
 const REPORT_VERSION: u32 = 1;
 
@@ -133,10 +136,19 @@ impl<'a> Judged<'a> {
         self.verdicts.iter().all(|(_, verdict)| matches!(verdict, Verdict::Skipped(_)))
     }
 
+    fn pinned_rules(&self) -> impl Iterator<Item = SemanticRule> {
+        let names = self.entry.case.description.rules.iter().map(|it| it.trim_start_matches('!'));
+        names.filter_map(|name| SemanticRule::ALL.iter().copied().find(|it| it.name() == name))
+    }
+
     fn failures(&self) -> impl Iterator<Item = Failure<'a>> {
         let Listed { case, about, tier, level, .. } = self.entry.into();
         self.problems().map(move |(kernel, problem)| {
-            let (problem, rerun) = (problem.clone(), self.rerun.clone());
+            let (mut problem, rerun) = (problem.clone(), self.rerun.clone());
+            // The judge's own links are nearer to the fault than those of the case.
+            if !problem.problem.contains(RULE_LINK) {
+                problem.problem += &links(self.pinned_rules());
+            }
             Failure { case, about, tier, level, kernel, problem, rerun }
         })
     }

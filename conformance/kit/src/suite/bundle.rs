@@ -69,7 +69,7 @@ impl Bundle {
 /// The extension and the text of each file of a case.
 pub type Files = Vec<(String, String)>;
 
-/// Gives the path of each file. A signal waits for the last, so that no half of a case is left.
+/// Gives the path of each file.
 pub fn write_case(folder: &Path, name: &str, files: &Files) -> Result<Vec<PathBuf>, String> {
     let write = |(extension, text): &(String, String)| {
         let path = folder.join(format!("{name}.{extension}"));
@@ -77,7 +77,6 @@ pub fn write_case(folder: &Path, name: &str, files: &Files) -> Result<Vec<PathBu
             .map_err(|error| format!("cannot write {}: {error}", path.display()))?;
         Ok(path)
     };
-    let _whole = crate::interrupt::gate();
     files.iter().map(write).collect()
 }
 

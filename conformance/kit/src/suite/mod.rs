@@ -55,6 +55,19 @@ impl Case {
         self.examine(whip, kernel, Codes::Exact).into_result()
     }
 
+    /// The `expect` that this run of the case meets, with all that a case can ask of such a run.
+    pub fn observed(
+        &self,
+        whip: &mut dyn Whip,
+        kernel: impl Fn(Arc<Program>) -> Box<dyn Kernel>,
+    ) -> Result<serde_json::Value, String> {
+        let seen = match self.description.schedule.is_empty() {
+            true => command_line::observe(self, whip),
+            false => schedule::observe(self, &kernel),
+        };
+        seen.map(|seen| seen.as_expectation(&self.description.expect))
+    }
+
     /// The program keeps its own name, since an included file may name it in turn.
     pub fn file_name(&self) -> String {
         format!("{}.whip", self.name.rsplit('/').next().unwrap_or_default())

@@ -65,6 +65,28 @@ impl Ending {
 }
 
 impl Observation {
+    /// Of several codes, it keeps the one that `old` has.
+    pub fn as_expectation(&self, old: &Expectation) -> Json {
+        let among = |codes: &[String], old: &Option<String>| {
+            codes.iter().find(|code| Some(*code) == old.as_ref()).cloned()
+        };
+        match self {
+            Self::Rejected(codes) => {
+                json!({"error": among(codes, &old.error).or(codes.first().cloned())})
+            }
+            Self::Accepted(codes) => among(codes, &old.warning)
+                .map_or(json!({"check": "ok"}), |code| json!({"warning": code})),
+            Self::Tested { passed, .. } => json!({"tests": if *passed { "pass" } else { "fail" }}),
+            Self::Ran(Ending { status, terminal, facts, effects, requests }) => json!({
+                "status": status,
+                "terminal": terminal,
+                "facts": unordered(facts),
+                "effects": effects,
+                "requests": sorted(requests),
+            }),
+        }
+    }
+
     pub fn verdict(&self, expect: &Expectation, codes: Codes) -> Verdict {
         let Err(problem) = self.meets(expect) else { return Verdict::Passed };
         let is_other_code = match self {

@@ -52,7 +52,8 @@ pub struct Violation {
 pub fn run(seed: u64, cases: u64, progress: impl Fn(u64)) -> Report {
     let mut simulator = Simulator::new();
     let mut report = Report { seed, cases: 0, violations: 0, counts: Counts::new(), finding: None };
-    while report.cases < cases && report.finding.is_none() {
+    while report.cases < cases && report.finding.is_none() && !whip_process::interrupt::is_pending()
+    {
         let seed = seed.wrapping_add(report.cases);
         let plan = Plan::of(seed);
         let world = simulator.run(&plan);
