@@ -64,6 +64,7 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure
         known.update(&judged);
     }
     let report = Report::new(runner.implementation.name(), &judged, &known, &all);
+    let report = report.cut_short(interrupt::is_pending());
 
     // A file that cannot be written costs neither the other files nor the printed report.
     let saved = [

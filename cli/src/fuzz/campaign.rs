@@ -17,8 +17,8 @@ use whip_conformance::adapter::Pool;
 use whip_conformance::interrupt;
 use whip_conformance::report::campaign::{CampaignReport, Exhibit};
 use whip_conformance::suite::Binary;
-use whip_fuzz::cliffs::{self, Cliffs};
 use whip_fuzz::campaign::{Campaign, Cause, Findings, Found, Progress};
+use whip_fuzz::cliffs::{self, Cliffs};
 use whip_fuzz::{Driver, Kernels, Report, Target};
 
 #[derive(Args)]

@@ -133,8 +133,8 @@ impl Findings {
                 all.push(new);
             }
         }
-        // The most general of a group stands for it, in whatever order they were found.
-        all.sort_by_key(|it| (it.cause.operators().len(), it.cause.marks.len(), it.cause.clone()));
+        // The most general of a group stands for it, and of equals the one that was printed.
+        all.sort_by_key(|it| (it.cause.operators().len(), it.cause.marks.len()));
         for mut found in all {
             match self.causes.iter_mut().find(|it| it.cause.explains(&found.cause)) {
                 Some(general) => {

@@ -1,7 +1,7 @@
 //! What a campaign of the fuzzer came to, as JUnit XML and as an HTML page.
 
 use super::html::render;
-use super::junit::xml;
+use super::junit::{interruption, xml};
 use crate::suite::Files;
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use serde::Serialize;
@@ -49,13 +49,8 @@ impl CampaignReport {
             test.set_classname("fuzz");
             test
         };
-        let mut run = match self.interrupted {
-            true => {
-                let status = TestCaseStatus::non_success(NonSuccessKind::Error);
-                test("campaign", status, "a signal ended the run")
-            }
-            false => test("campaign", TestCaseStatus::success(), ""),
-        };
+        let status = if self.interrupted { interruption() } else { TestCaseStatus::success() };
+        let mut run = TestCase::new("campaign", status);
         run.set_time(Duration::from_secs_f64(self.seconds)).set_system_out(xml(&self.totals));
         let failed = |Exhibit { cause, report, files, replay, .. }: &Exhibit| {
             let mut status = TestCaseStatus::non_success(NonSuccessKind::Failure);

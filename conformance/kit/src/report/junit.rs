@@ -7,6 +7,11 @@ use std::time::Duration;
 impl Report<'_> {
     pub fn junit(&self) -> String {
         let mut report = quick_junit::Report::new(xml(&self.implementation));
+        if self.interrupted {
+            let mut suite = TestSuite::new("run");
+            suite.add_test_case(TestCase::new("run", interruption()));
+            report.add_test_suite(suite);
+        }
         for Group { tier, level, .. } in &self.groups {
             let name = format!("{}.{}", tier.name(), level.name());
             let mut suite = TestSuite::new(&name);
@@ -46,6 +51,12 @@ impl Report<'_> {
         }
         status
     }
+}
+
+pub(super) fn interruption() -> TestCaseStatus {
+    let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
+    status.set_message("a signal ended the run");
+    status
 }
 
 fn account(Failure { about, kernel, problem, rerun, .. }: &Failure) -> String {

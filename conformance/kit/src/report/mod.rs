@@ -41,6 +41,8 @@ pub struct Report<'a> {
     /// The names among the known failures that no case has.
     pub unknown_names: Vec<String>,
     pub results: Vec<CaseResult<'a>>,
+    /// Whether a signal ended the run, so that it has only the cases that had finished.
+    pub interrupted: bool,
 }
 
 #[derive(Clone, Copy, Default, Serialize)]
@@ -212,7 +214,12 @@ impl<'a> Report<'a> {
             known_failures,
             unknown_names: unknown.map(String::from).collect(),
             results,
+            interrupted: false,
         }
+    }
+
+    pub fn cut_short(self, interrupted: bool) -> Self {
+        Self { ok: self.ok && !interrupted, interrupted, ..self }
     }
 
     pub fn with_outcome(&self, outcome: Outcome) -> impl Iterator<Item = &CaseResult<'a>> {
