@@ -10,13 +10,13 @@ BUGS = {
     "strict-order": ("values", ' or name.endswith("or_equal") and left == right', ""),
     "floor-division": ("values", "int and left % right == 0", "int"),
     "subtracts-backwards": ("values", "operator.sub", "lambda left, right: right - left"),
-    "null-equals-nothing": ("values", "return equal(left, right) == (", "return (left is not None and equal(left, right)) == ("),
+    "null-equals-nothing": ("values", "equal(left, right) ==", "(left == right != None) =="),
     "or-is-and": ("expressions", "any(map(self.truth", "all(map(self.truth"),
     "counts-to-one": ("expressions", "len(self.select(query))", "len(self.select(query)[:1])"),
     "python-text": ("expressions", "else compact(value)", "else str(value)"),
     "keeps-duplicates": ("commits", "if not any(equal(", "if True or any(equal("),
     "last-arm": ("commits", "for it in arms if", "for it in arms[::-1] if"),
-    "last-rule-first": ("stepping", 'in state.program["rules"]:', 'in state.program["rules"][::-1]:'),
+    "last-rule-first": ("stepping", '["rules"]:', '["rules"][::-1]:'),
 }
 
 
@@ -27,7 +27,7 @@ def load(name: str) -> None:
             assert right in text, right
             text = text.replace(right, wrong)
     sys.modules[name] = type(sys)(name)
-    exec(text, sys.modules[name].__dict__)  # noqa: S102
+    exec(text, sys.modules[name].__dict__)
 
 
 for each in ("values", "expressions", "commits", "stepping", "adapter"):

@@ -61,7 +61,7 @@ fn a_wrong_rejection_and_a_wrong_acceptance_keep_their_kind() {
     wrap(&folder, "check", r#"echo '[{"status": "ok"}]'"#);
     assert_eq!(shrink(&folder, &flags).code, 0);
     assert!(!folder.read("main@3/main.whip").contains("class A"));
-    assert!(folder.read("main@3/main.json").contains("type.mismatch"));
+    assert!(folder.read("main@3/main.json").contains("type.invalid_literal"));
 }
 
 #[test]
@@ -71,16 +71,18 @@ fn a_schedule_loses_the_commands_that_do_not_matter() {
     let start = json!({"command": "start", "instance": "i", "version": "1", "input": {}});
     let schedule = json!([start, {"command": "assert"}, step, step]);
     let suite = json!({"about": "", "schedule": schedule, "expect": {"status": "running"}});
-    for (out, case) in
-        [("a", suite), ("b", json!({"about": "", "schedule": schedule, "fuzz_case_version": 1}))]
-    {
+    // A case of the suite with no schedule is run until it is idle.
+    for (out, left, case) in [
+        ("a", 0, suite),
+        ("b", 2, json!({"about": "", "schedule": schedule, "fuzz_case_version": 1})),
+    ] {
         folder.write("main.json", case.to_string());
         let ran = shrink(
             &folder,
             &["main.whip", "--adapter", &ported("strict-order"), "--runs", "12", "--out", out],
         );
         assert_eq!(ran.code, 0, "{}", ran.stderr);
-        assert_eq!(folder.read(&format!("{out}/main.json")).matches("\"command\"").count(), 2);
+        assert_eq!(folder.read(&format!("{out}/main.json")).matches("\"command\"").count(), left);
     }
 }
 

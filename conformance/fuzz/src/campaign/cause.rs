@@ -65,10 +65,15 @@ impl Cause {
         let is_evaluated =
             |it: &Self| OF_EVALUATION.iter().any(|name| it.symptom.starts_with(name));
         let is_within = |ours: &Marks| !ours.is_empty() && ours.is_subset(&other.marks);
+        let is_alike = self.suspect().is_some() && self.suspect() == other.suspect();
         self.covers(other)
             || (is_evaluated(self)
                 && is_evaluated(other)
-                && (is_within(&self.marks) || is_within(&self.operators())))
+                && (is_within(&self.marks) || is_within(&self.operators()) || is_alike))
+    }
+
+    fn suspect(&self) -> Option<&'static str> {
+        OPERATORS.iter().copied().find(|mark| self.marks.contains(mark))
     }
 
     /// If a shrunk case has kept an operator, its other marks are most likely how the value got out.
@@ -172,6 +177,9 @@ mod tests {
             assert!(!guard.explains(&cause(name)), "{name}");
         }
         assert!(!cause("priority").explains(&guard));
+        let count = cause("not-ready.tuple+equal+query+where");
+        assert!(count.explains(&cause("wrong-event.committed.recorded+from+query")));
+        assert!(!count.explains(&cause("not-ready.tuple+equal+where")));
     }
 
     #[test]

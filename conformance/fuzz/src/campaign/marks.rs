@@ -56,9 +56,26 @@ const OF_WORDS: &[(&str, &[&str])] = &[
     ("where", &["where"]),
 ];
 
-/// The marks of what computes a value.
-pub(super) const OPERATORS: &[&str] =
-    &["aggregate", "arithmetic", "divide", "equal", "in", "logic", "order", "remainder", "round"];
+/// The marks of what computes a value or a match. The later ones often only carry an earlier one's
+/// result to where it shows, as `==` does in `count(Job) == 1`.
+pub(super) const OPERATORS: &[&str] = &[
+    "record-live",
+    "keep",
+    "consume-gone",
+    "huge-number",
+    "aggregate",
+    "round",
+    "remainder",
+    "divide",
+    "arithmetic",
+    "in",
+    "template",
+    "case",
+    "query",
+    "logic",
+    "order",
+    "equal",
+];
 
 type IsIn = fn(&str) -> bool;
 
