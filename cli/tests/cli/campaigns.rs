@@ -143,7 +143,7 @@ fn an_adapter_is_fuzzed_and_its_fault_saved() {
     assert_eq!([&report["cases"], &report["divergences"]], [4, 0], "{report}");
 
     let faulty = format!("{adapter} | /bin/sed -u 's/\"consumed\":\\[[0-9,]*\\]/\"consumed\":[]/'");
-    let ran = hunt(&folder, &["--adapter", &faulty, "--cases", "3", "--shrink-runs", "20"]);
+    let ran = hunt(&folder, &["--adapter", &faulty, "--fail-fast", "--shrink-runs", "20"]);
     let finding = &ran.json()["finding"];
     assert!(finding["source"].as_str().is_some_and(|it| it.contains("done")), "{}", ran.stdout);
     for (command, code) in [(&faulty, 1), (&adapter, 0)] {
