@@ -31,6 +31,7 @@ mod outside;
 mod packages;
 mod people;
 mod postgres;
+mod printed_logs;
 mod profiling;
 mod queues;
 mod reading;

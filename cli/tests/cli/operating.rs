@@ -45,6 +45,8 @@ impl Folder {
     #[track_caller]
     pub fn assert_lawful(&self, id: &str) {
         assert_eq!(self.json(&["trace", id, "--check"])["conformance"]["ok"], true);
+        self.write("printed.log", self.json(&["log", id]).to_string());
+        self.json(&["trace", "--check", "--log", "printed.log"]);
     }
 
     #[track_caller]

@@ -14,7 +14,7 @@ use whip_store::Entry;
 type Written = Result<VecDeque<Event>, String>;
 
 /// How far the system's clock may have been set back while a log was written.
-const CLOCK_SLACK: Millis = 60_000;
+pub(super) const CLOCK_SLACK: Millis = 60_000;
 
 impl Audit<'_> {
     /// What follows `created`.

@@ -5,6 +5,7 @@
 
 mod causes;
 mod explain;
+pub mod printed;
 
 use crate::Error;
 use crate::log::Log;

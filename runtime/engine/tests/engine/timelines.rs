@@ -66,7 +66,9 @@ fn a_restore_shows_its_own_timeline_and_the_log_shows_both() {
         assert_eq!((effects.len(), effects[0].status), (1, Status::Queued));
         assert_ne!(effects[0].effect_id, runs[0].effect_id);
         assert_eq!(answers(&log), [] as [Json; 0]);
-        let restored = json!({"cut_id": "asked", "restored_to_sequence": 4});
+        let pending = [json!({"effect_id": effects[0].effect_id})];
+        let restored =
+            json!({"cut_id": "asked", "restored_to_sequence": 4, "pending_effects": pending});
         assert_eq!(payloads(&log, "context.restored"), [restored]);
         answer(&mut instance);
         assert_eq!(answers(&log), [json!({"text": "old"})]);

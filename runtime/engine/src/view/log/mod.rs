@@ -14,13 +14,16 @@ use serde::Serialize;
 use serde_json::{Value as Json, json};
 use std::collections::HashMap;
 use std::ops::ControlFlow;
+use std::sync::Arc;
+use whip_core::Text;
 use whip_core::catalogue::Kind;
-use whip_core::clock;
 use whip_core::event::{Block, Commit, Event};
-use whip_core::ir::BODY;
+use whip_core::ir::{BODY, Program};
 use whip_core::kernel::Inconsistent;
 use whip_core::keys::run_key;
-use whip_core::state::{EffectId, FiringId};
+use whip_core::state::{EffectId, FiringId, Settled};
+use whip_core::value::Value;
+use whip_core::{clock, decode};
 use whip_providers::profiles;
 use whip_store::Entry;
 
@@ -58,12 +61,8 @@ pub fn narrate_sweeping(
     events_per_sweep: u64,
     visit: impl FnMut(EventView) -> ControlFlow<()>,
 ) -> Result<(), Error> {
-    let mut narrator = Narrator {
-        lifecycle: Lifecycle::before(log),
-        facts: LiveFacts::default(),
-        contexts: HashMap::new(),
-        cuts: Cuts::default(),
-    };
+    let mut narrator =
+        Narrator::new(log.instance.clone(), log.version.clone(), log.program.clone());
     let (mut shelf, mut annotator) = (Shelf::new(events_per_sweep), Annotator::new(log, visit));
     let mut stored = Ok(());
     let read = log.fold(|entry| {
@@ -78,7 +77,7 @@ pub fn narrate_sweeping(
     read.and(Ok(stored?))
 }
 
-struct Narrator {
+pub(crate) struct Narrator {
     lifecycle: Lifecycle,
     facts: LiveFacts,
     /// The `context` of each firing that can continue, since its facts may be gone by then.
@@ -87,7 +86,12 @@ struct Narrator {
 }
 
 impl Narrator {
-    fn tell(&mut self, entry: &Entry) -> Result<EventView, Inconsistent> {
+    pub fn new(instance: Text, version: Text, program: Arc<Program>) -> Self {
+        let (facts, contexts, cuts) = Default::default();
+        Self { lifecycle: Lifecycle::new(instance, version, program), facts, contexts, cuts }
+    }
+
+    pub fn tell(&mut self, entry: &Entry) -> Result<EventView, Inconsistent> {
         let context = match &entry.event {
             Event::Committed(Commit { block, .. }) | Event::Discarded { block, .. } => {
                 self.context(block)?
@@ -109,7 +113,10 @@ impl Narrator {
             }
             _ => {}
         }
-        let (event_type, payload) = self.describe(&entry.event, context)?;
+        let (event_type, mut payload) = self.describe(&entry.event, context)?;
+        if let Some(value) = self.exact_value(&entry.event) {
+            payload["exact_value"] = json!(value);
+        }
         let source = match entry.event {
             Event::Created { .. }
             | Event::Started { .. }
@@ -134,6 +141,21 @@ impl Narrator {
             occurred_at: clock::format(entry.occurred_at),
             source,
         })
+    }
+
+    /// What a block can read of a milestone or a failure, if the rest of the log does not give it.
+    /// Plain JSON cannot tell a time from a string, and a turn's fact has no details of a failure.
+    fn exact_value<'a>(&self, event: &'a Event) -> Option<&'a Value> {
+        let (value, is_turn) = match event {
+            Event::Noticed { value, .. } => (value, false),
+            Event::Settled { effect, attempt: Some(_), outcome }
+                if outcome.status == Settled::Failed =>
+            {
+                (&outcome.value, self.lifecycle.timeline.effect(*effect).ok()?.is(Kind::Tell))
+            }
+            _ => return None,
+        };
+        (is_turn || decode::untyped(&value.to_plain()) != *value).then_some(value)
     }
 
     fn describe(&self, event: &Event, context: Json) -> Result<(String, Json), Inconsistent> {
@@ -213,9 +235,13 @@ impl Narrator {
             Event::Checkpointed { cut } => {
                 ("context.checkpoint", json!({"cut_id": cut, "manifest": {}}))
             }
-            Event::Restored { cut, .. } => {
+            Event::Restored { cut, keys, .. } => {
                 let sequence = self.lifecycle.cuts.sequence(cut)?;
-                ("context.restored", json!({"cut_id": cut, "restored_to_sequence": sequence}))
+                let pending =
+                    keys.iter().filter(|it| timeline.effect(it.0).is_ok_and(|it| !it.internal));
+                let pending: Vec<_> = pending.map(|(_, key)| json!({"effect_id": key})).collect();
+                let payload = json!({"cut_id": cut, "restored_to_sequence": sequence, "pending_effects": pending});
+                ("context.restored", payload)
             }
             Event::Forked { source, cut, .. } => {
                 let facts: Vec<_> = self.facts.iter().collect();
