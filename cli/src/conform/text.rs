@@ -27,6 +27,10 @@ pub fn report(report: &Report) -> String {
     for (reason, cases) in report.skipped() {
         text += &format!("{} skipped: {}\n", cases.len(), printable(reason));
     }
+    if !report.served_by_runtime.is_empty() {
+        let names = Vec::from_iter(report.served_by_runtime.iter().map(|it| it.name())).join(", ");
+        text += &format!("served by our runtime, and not by the adapter: {names}\n");
+    }
     if let others @ 1.. = report.other_codes().len() {
         text += &format!("{others} passed with a diagnostic code other than ours\n");
     }

@@ -244,3 +244,21 @@ fn the_fuzzer_keeps_to_the_declared_features() {
         "{commands}"
     );
 }
+
+#[test]
+fn each_report_marks_what_our_runtime_served_for_an_adapter() {
+    let folder = Folder::with("");
+    let case = "coordination/signal-without-id-repeats";
+    let flags = [case, "--html", "report.html", "--junit", "junit.xml"];
+    let report = folder.with_adapter("conform", &ours(), &flags).json();
+    assert_eq!(report["served_by_runtime"], json!(["signals"]));
+    let page = folder.read("report.html");
+    assert!(
+        page.contains("signals <span class=\"tag\">served by whip")
+            && page.contains(">queries<small>")
+    );
+    assert!(folder.read("junit.xml").contains(r#"name="served_by_runtime" value="signals""#));
+    let ran = folder.whip_with(&[], &["conform", "--adapter", &ours(), case]);
+    ran.assert_prints(0, "served by our runtime, and not by the adapter: signals\n");
+    assert_eq!(folder.json(&["conform", "--whip", WHIP, case])["served_by_runtime"], json!([]));
+}

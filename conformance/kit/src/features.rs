@@ -82,6 +82,16 @@ features! {
     TestBlocks "test-blocks" "`test` blocks and `whip test`"
 }
 
+impl Feature {
+    /// Whether a kernel has only to request and settle effects for it, or nothing to do at all.
+    /// Behind an adapter, our compiler, runtime and providers do the rest.
+    pub fn is_outside_the_kernel(self) -> bool {
+        let services =
+            [Coercions, FanOut, Children, Inbox, Trackers, Coordination, Signals, Channels];
+        services.contains(&self) || [Exec, Files, Packages, Policies, TestBlocks].contains(&self)
+    }
+}
+
 /// What a kernel needs to carry out a command, or to refuse it. A revision's program is included.
 pub fn of_command(command: &Command) -> BTreeSet<Feature> {
     match command {

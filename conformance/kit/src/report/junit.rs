@@ -15,6 +15,9 @@ impl Report<'_> {
         for Group { tier, level, .. } in &self.groups {
             let name = format!("{}.{}", tier.name(), level.name());
             let mut suite = TestSuite::new(&name);
+            suite.add_properties(
+                self.served_by_runtime.iter().map(|it| ("served_by_runtime", it.name())),
+            );
             for result in &self.results {
                 if (result.listed.tier, result.listed.level) == (*tier, *level) {
                     let mut case = TestCase::new(xml(result.listed.case), self.status(result));

@@ -35,6 +35,8 @@ pub struct Report<'a> {
     pub total: Counts,
     pub groups: Vec<Group>,
     pub features: Vec<FeatureRow>,
+    /// The features of the cases that ran which our runtime served on an adapter's behalf.
+    pub served_by_runtime: BTreeSet<Feature>,
     /// The failures that are not listed as known. A case appears once for each kernel that fails it.
     pub failures: Vec<Failure<'a>>,
     pub known_failures: Vec<Failure<'a>>,
@@ -210,6 +212,7 @@ impl<'a> Report<'a> {
             total,
             groups: groups(&results),
             features: matrix(&results),
+            served_by_runtime: served_by_runtime(judged),
             failures,
             known_failures,
             unknown_names: unknown.map(String::from).collect(),
@@ -239,6 +242,15 @@ impl<'a> Report<'a> {
     pub fn other_codes(&self) -> Vec<&CaseResult<'a>> {
         self.with_outcome(Outcome::Passed).filter(|result| result.note.is_some()).collect()
     }
+}
+
+fn served_by_runtime(judged: &[Judged]) -> BTreeSet<Feature> {
+    let is_on_adapter = |case: &&Judged| case.verdicts.iter().any(|it| it.0 == "adapter");
+    let ran = judged.iter().filter(is_on_adapter).filter(|case| !case.is_skipped());
+    ran.flat_map(|case| case.entry.features())
+        .copied()
+        .filter(|it| it.is_outside_the_kernel())
+        .collect()
 }
 
 fn groups(results: &[CaseResult]) -> Vec<Group> {
