@@ -16,6 +16,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use whip_conformance::adapter::Pool;
 use whip_conformance::differential::{self, MakeKernel};
+use whip_conformance::gate::Gates;
 use whip_conformance::report::{Listed, Report};
 use whip_conformance::runner::{Implementation, OwnKernel, Runner};
 use whip_conformance::suite::{self, Binary, Bundle, Codes, Entry, KnownFailures, Tier};
@@ -61,9 +62,11 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure
     });
     let judged = judged.map_err(|problem| Failure::new(Kind::Io, problem))?;
     if arguments.update {
-        known.update(&judged);
+        known.update(&judged, runner.implementation.declared());
     }
-    let report = Report::new(runner.implementation.name(), &judged, &known, &all);
+    let gates =
+        Gates { required: arguments.require_features.clone(), max_skipped: arguments.max_skipped };
+    let report = Report::new(&runner.implementation, &judged, &known, &gates, &all);
     let report = report.cut_short(interrupt::is_pending());
 
     // A file that cannot be written costs neither the other files nor the printed report.
@@ -74,10 +77,13 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure
     ];
     context.output.report(&report, || text::report(&report))?;
     let unknown = |name| format!("`{name}` is among the known failures, but no case has that name");
-    context.output.warnings(report.unknown_names.iter().map(unknown).collect());
+    let declared = runner.implementation.declared().filter(|_| arguments.known_failures.is_some());
+    let unrecorded = declared.and_then(|declared| known.unrecorded(declared));
+    context.output.warnings(report.unknown_names.iter().map(unknown).chain(unrecorded).collect());
     saved.into_iter().collect::<Result<(), _>>()?;
-    if report.total.skipped == report.total.cases {
-        return Err(Failure::new(Kind::Refused, "every case was skipped, which is not a pass"));
+    if !report.gates.is_empty() {
+        let reasons: Vec<_> = report.gates.iter().map(|reason| printable(reason)).collect();
+        return Err(Failure::new(Kind::Refused, reasons.join("\n")));
     }
     Ok(if report.ok { Exit::Success } else { Exit::Refused })
 }

@@ -6,6 +6,7 @@ use std::num::NonZero;
 use std::path::PathBuf;
 use std::time::Duration;
 use whip_conformance::features::Feature;
+use whip_conformance::gate::Required;
 use whip_conformance::suite::{Level, Selection, Tier};
 
 const TIMEOUT: &str = "30";
@@ -66,6 +67,13 @@ pub struct Arguments {
     /// Make that file agree with this run
     #[arg(long, requires = "known_failures", help_heading = "Reports")]
     pub update: bool,
+    /// Fail unless the adapter declares these features: F,F,… or `all` or `none`
+    #[arg(long, value_name = "FEATURES", requires = "adapter", conflicts_with = "whip")]
+    #[arg(help_heading = "Reports")]
+    pub require_features: Vec<Required>,
+    /// Fail if more cases than this are skipped
+    #[arg(long, value_name = "N", conflicts_with = "no_run", help_heading = "Reports")]
+    pub max_skipped: Option<usize>,
     /// Write a JUnit XML report
     #[arg(long, value_name = "FILE", help_heading = "Reports")]
     pub junit: Option<PathBuf>,

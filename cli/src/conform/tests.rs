@@ -92,10 +92,37 @@ fn every_case_pins_one_thing_and_every_rule_and_code_has_a_case() {
 }
 
 #[test]
+fn every_refused_case_has_a_repaired_twin() {
+    let cases = suite::embedded();
+    let mut twins = 0;
+    for case in cases.iter().filter(|case| case.description.expect.error.is_some()) {
+        let name = match case.name.strip_prefix("static/").and(case.name.strip_suffix("-refused")) {
+            Some(rule) => format!("{rule}-accepted"),
+            None => format!("{}-repaired", case.name),
+        };
+        let twin = cases.iter().find(|it| it.name == name);
+        let twin = twin.unwrap_or_else(|| panic!("there is no case {name}"));
+        assert!(twin.description.expect.check.is_some(), "{name} must expect to be accepted");
+        // A twin that kept little of the program would not show what the refusal is for.
+        let words =
+            |case: &Case| BTreeSet::from_iter(case.source.split_whitespace().map(String::from));
+        let (refused, repaired) = (words(case), words(twin));
+        let kept = refused.intersection(&repaired).count();
+        assert!(2 * kept >= refused.len(), "{name} keeps {kept} of {} words", refused.len());
+        twins += usize::from(name.ends_with("-repaired"));
+    }
+    assert_eq!(twins, cases.iter().filter(|it| it.name.ends_with("-repaired")).count());
+}
+
+#[test]
 fn every_feature_is_documented_and_has_a_case() {
     let needed: BTreeSet<Feature> = suite::embedded().iter().flat_map(Case::features).collect();
     for feature in Feature::ALL {
-        assert!(needed.contains(feature), "no case needs `{feature}`");
+        // Every valid program is put to `compile`, and no case is skipped for the lack of it.
+        assert!(
+            needed.contains(feature) || *feature == Feature::Compile,
+            "no case needs `{feature}`"
+        );
         let row = format!("| `{feature}` | {} |", feature.description());
         assert!(CASES_PAGE.contains(&row), "docs/implementer/cases.md lacks {row}");
     }

@@ -78,6 +78,7 @@ features! {
     Timelines "timelines" "`checkpoint`, `restore` and `fork`"
     Revisions "revisions" "`revise`"
     StaticChecks "static-checks" "Rejecting a wrong program, and warning of a doubtful one"
+    Compile "compile" "Giving the IR of a program"
     Policies "policies" "Information-flow policies"
     TestBlocks "test-blocks" "`test` blocks and `whip test`"
 }

@@ -8,6 +8,7 @@
 pub mod adapter;
 pub mod differential;
 pub mod features;
+pub mod gate;
 pub mod intercept;
 pub mod judge;
 pub mod order;

@@ -3,6 +3,7 @@
 use crate::adapter::{Adapter, Fault, FaultKind, Pool, Source};
 use crate::differential::{MakeKernel, Recording, Subject};
 use crate::features::Feature;
+use crate::gate::Declared;
 use crate::parallel;
 use crate::report::Judged;
 use crate::suite::{Binary, Case, Codes, Entry, Verdict};
@@ -37,6 +38,14 @@ pub struct OwnKernel {
 }
 
 impl Implementation {
+    /// Only an adapter declares anything.
+    pub fn declared(&self) -> Option<&Declared> {
+        match self {
+            Self::Adapter(pool) => Some(pool.declared()),
+            _ => None,
+        }
+    }
+
     pub fn name(&self) -> String {
         match self {
             Self::Kernels(kernels) => {
@@ -108,15 +117,30 @@ fn replayed(case: &Recording, subject: Subject) -> Verdict {
 }
 
 fn on_adapter(runner: &Runner, entry: &Entry, adapter: &Adapter) -> Result<Verdict, Fault> {
-    adapter.require(entry.features().clone())?;
+    let is_checked = entry.case.examine_front_end(adapter, runner.sandbox)?;
+    let verdict = match is_checked && !adapter.has_kernel() && !entry.case.is_about_checking() {
+        // The case has run on the adapter's IR, and that is all that it can do.
+        true if adapter.features().contains(&Feature::Compile) => Verdict::Passed,
+        _ => as_expected(runner, entry, adapter).unwrap_or_else(of_fault),
+    };
+    Ok(if is_checked { verdict.after_check() } else { verdict })
+}
+
+fn as_expected(runner: &Runner, entry: &Entry, adapter: &Adapter) -> Result<Verdict, Fault> {
     let case = &entry.case;
+    // A rejected program has no IR to tell its features, so `check` must know the whole language.
+    if case.is_about_checking() {
+        adapter.require([Feature::StaticChecks].into())?;
+        return checked(case, entry, adapter, case.sent(), runner.codes);
+    }
+    if !adapter.has_kernel() {
+        return Ok(Verdict::Skipped("the adapter has no kernel".into()));
+    }
+    adapter.require(entry.features().clone())?;
     if let Some(recording) = case.recording() {
         return Ok(replayed(&recording, Subject::Adapter(adapter)));
     }
-    let source = source(case);
-    if case.is_about_checking() {
-        return checked(case, entry, adapter, source, runner.codes);
-    }
+    let source = case.sent();
     let shared = adapter.clone();
     let verdict =
         (runner.sandbox)(case, Rc::new(move |program| shared.kernel(program, source.clone())));
@@ -143,20 +167,6 @@ fn checked(
         return Ok(Verdict::Skipped(reason.into()));
     }
     Ok(case.examine_check(adapter.check(source)?, codes))
-}
-
-fn source(case: &Case) -> Source {
-    let texts = case.files.iter().filter_map(|(path, contents)| {
-        Some((path.to_str()?.into(), str::from_utf8(contents).ok()?.into()))
-    });
-    Source {
-        text: case.source.clone(),
-        root: case.description.root.clone(),
-        path: case.file_name(),
-        files: texts.collect(),
-        later: case.later_sources.clone(),
-        programs: vec![],
-    }
 }
 
 fn of_fault(fault: Fault) -> Verdict {

@@ -1,8 +1,10 @@
 //! Another implementation, reached through the protocol of `docs/implementer/adapters.md`.
 //!
 //! `process` runs it, `link` talks to it, and `judged` makes a kernel of it. `serve` is the other
-//! end.
+//! end. `front` judges its `check` and its `compile`, whose IR runs `beside` ours.
 
+mod beside;
+mod front;
 mod judged;
 mod link;
 mod process;
@@ -11,12 +13,14 @@ mod serve;
 mod unjudged;
 
 pub use crate::judge::{Fault, FaultKind};
+pub use front::Translation;
 pub use judged::Judged;
 pub use protocol::{SCHEMA, Source, Verdict};
 pub use serve::serve;
 pub use unjudged::Unjudged;
 
 use crate::features::Feature;
+use crate::gate::Declared;
 use crate::judge::Keys;
 use link::{History, Link};
 use protocol::{Greeting, Request, line};
@@ -34,20 +38,22 @@ pub struct Adapter {
     shared: Arc<Mutex<Shared>>,
 }
 
-/// Processes of one adapter, so that each thread can have its own.
+/// Processes of one adapter, so that each thread can have its own. Clones share them.
+#[derive(Clone)]
 pub struct Pool {
     command: String,
     timeout: Duration,
-    features: BTreeSet<Feature>,
-    idle: Mutex<Vec<Adapter>>,
+    declared: Declared,
+    idle: Arc<Mutex<Vec<Adapter>>>,
 }
 
 impl Pool {
     /// Starts the first process at once, so that a wrong command is reported before any case runs.
     pub fn start(command: &str, timeout: Duration) -> Result<Self, String> {
         let first = Adapter::start(command, timeout).map_err(Self::not_started)?;
-        let features = first.features().clone();
-        Ok(Self { command: command.into(), timeout, features, idle: vec![first].into() })
+        let declared =
+            Declared { features: first.features().clone(), has_kernel: first.has_kernel() };
+        Ok(Self { command: command.into(), timeout, declared, idle: Arc::new(vec![first].into()) })
     }
 
     pub fn not_started(fault: Fault) -> String {
@@ -59,7 +65,11 @@ impl Pool {
     }
 
     pub fn features(&self) -> &BTreeSet<Feature> {
-        &self.features
+        &self.declared.features
+    }
+
+    pub fn declared(&self) -> &Declared {
+        &self.declared
     }
 
     /// Lends `work` an idle process, or a new one if all are busy.
@@ -83,12 +93,17 @@ struct Shared {
     last_load: Option<(Arc<Program>, History)>,
     chose_otherwise: bool,
     fault: Option<Fault>,
+    /// Our last few programs and its IR for each, since several cases in a row have the same.
+    compiled: Vec<(Arc<Program>, Arc<Program>)>,
 }
 
 impl Adapter {
     /// Runs `command` with `sh` and greets it. Each answer must come within `timeout`.
     pub fn start(command: &str, timeout: Duration) -> Result<Self, Fault> {
-        let (link, greeting) = Link::open(command, timeout)?;
+        let (link, mut greeting) = Link::open(command, timeout)?;
+        if greeting.kernel == Some(false) {
+            greeting.features.retain(|it| [Feature::StaticChecks, Feature::Compile].contains(it));
+        }
         let shared = Shared {
             link,
             keys: Keys::default(),
@@ -96,6 +111,7 @@ impl Adapter {
             last_load: None,
             chose_otherwise: false,
             fault: None,
+            compiled: vec![],
         };
         Ok(Self { greeting: greeting.into(), shared: Arc::new(shared.into()) })
     }
@@ -106,6 +122,11 @@ impl Adapter {
 
     pub fn features(&self) -> &BTreeSet<Feature> {
         &self.greeting.features
+    }
+
+    /// An adapter with no kernel is only a front end.
+    pub fn has_kernel(&self) -> bool {
+        self.greeting.kernel != Some(false)
     }
 
     /// Asks whether a source is a valid program.

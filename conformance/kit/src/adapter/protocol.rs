@@ -25,6 +25,7 @@ pub const LINE_BYTES: usize = 256 << 20;
 pub(super) enum Request {
     Hello(Hello),
     Check(Source),
+    Compile(Source),
     Load(Load),
     /// Forks the loaded instance, and the fork takes its place.
     Fork(Fork),
@@ -81,6 +82,19 @@ pub(super) struct Greeting {
     pub protocol: u32,
     pub name: String,
     pub features: BTreeSet<Feature>,
+    /// False for an adapter that takes only `check` and `compile`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kernel: Option<bool>,
+}
+
+/// The answer to `compile`. The IR is left as JSON, so that a mistake in it gets its own cause.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Translated {
+    /// It must be there, and is null for a source that is rejected.
+    #[serde(deserialize_with = "Option::deserialize")]
+    pub program: Option<Json>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub errors: Vec<String>,
 }
 
 /// The answer to `load`.
@@ -107,7 +121,7 @@ impl From<&str> for Source {
 }
 
 impl Source {
-    pub(super) fn compile(&self) -> Compiled {
+    pub fn compile(&self) -> Compiled {
         let include =
             |path: &str| self.files.get(path).cloned().ok_or("there is no such file".into());
         let options = Options { root: self.root.as_deref(), ..Options::default() };
@@ -116,19 +130,28 @@ impl Source {
 
     /// The source of `program`: one of the other texts if that compiles to it, or else this one.
     pub(super) fn of(&self, program: &Program) -> Self {
-        let own = Self { root: Some(program.workflow.to_string()), ..self.clone() };
+        let own = || Self { root: Some(program.workflow.to_string()), ..self.clone() };
         match self.programs.iter().position(|known| **known == *program) {
-            Some(0) => return own,
-            Some(at) => return Self { text: self.later[at - 1].clone(), ..own },
-            None => {}
+            Some(0) => own(),
+            Some(at) => Self { text: self.later[at - 1].clone(), ..own() },
+            None => self.with_program(|compiled| compiled == program, &program.workflow),
         }
+    }
+
+    /// Likewise, for a program of `workflow` that `is_wanted`.
+    pub(super) fn with_program(
+        &self,
+        is_wanted: impl Fn(&Program) -> bool,
+        workflow: &str,
+    ) -> Self {
+        let own = Self { root: Some(workflow.into()), ..self.clone() };
         let others = self.later.iter().map(|text| (&self.path, text)).chain(&self.files);
         let mut others = others.map(|(path, text)| Self {
             text: text.clone(),
             path: path.clone(),
             ..own.clone()
         });
-        others.find(|other| other.compile().program.as_ref() == Some(program)).unwrap_or(own)
+        others.find(|other| other.compile().program.as_ref().is_some_and(&is_wanted)).unwrap_or(own)
     }
 }
 
@@ -140,6 +163,7 @@ impl TryFrom<Json> for Request {
         match json["command"].as_str() {
             Some("hello") => Hello::deserialize(json).map(Self::Hello),
             Some("check") => Source::deserialize(json).map(Self::Check),
+            Some("compile") => Source::deserialize(json).map(Self::Compile),
             Some("load") => Load::deserialize(json).map(Self::Load),
             Some("fork") => Fork::deserialize(json).map(Self::Fork),
             _ => Command::deserialize(json)
@@ -170,6 +194,57 @@ pub(super) fn read_line(input: &mut dyn BufRead) -> io::Result<Line> {
         match text.trim_start_matches('\u{feff}').trim() {
             "" => {}
             text => return Ok(Line::Text(text.into())),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde::de::DeserializeOwned;
+    use serde_json::json;
+    use whip_core::ir;
+
+    /// Serde lists an enum's variants when it meets another, so a new one cannot be overlooked.
+    fn variants<T: DeserializeOwned>() -> BTreeSet<String> {
+        let error = serde_json::from_value::<T>(json!("?")).err().unwrap().to_string();
+        error.split('`').skip(3).step_by(2).map(String::from).collect()
+    }
+
+    fn choices(form: &Json) -> BTreeSet<String> {
+        let items = |key: &str| form[key].as_array().into_iter().flatten();
+        let names = items("enum").map(|name| name.as_str().unwrap().into());
+        let keys = form["properties"].as_object().into_iter().flatten().map(|it| it.0.clone());
+        names.chain(keys).chain(items("anyOf").flat_map(choices)).collect()
+    }
+
+    #[test]
+    fn the_schema_has_every_feature_and_every_variant_of_the_ir() {
+        let schema: Json = serde_json::from_str(SCHEMA).unwrap();
+        let features = Feature::ALL.iter().map(|it| it.name().into()).collect();
+        // A dot stands for a step into `properties`.
+        for (place, expected) in [
+            ("answer/anyOf/0.features/items", features),
+            ("type", variants::<ir::Type>()),
+            ("statement", variants::<ir::Statement>()),
+            ("statement.request.target", variants::<ir::Target>()),
+            ("statement.terminal.ending", variants::<ir::Ending>()),
+            ("trigger", variants::<ir::Trigger>()),
+            ("trigger/anyOf/1.outcome.predicate", variants::<ir::Predicate>()),
+            ("expression", variants::<ir::Expr>()),
+            ("expression.arithmetic/prefixItems/0", variants::<ir::ArithmeticOp>()),
+            ("expression.compare/prefixItems/0", variants::<ir::CompareOp>()),
+            ("expression.round/prefixItems/0", variants::<ir::Rounding>()),
+            ("expression.aggregate/prefixItems/0", variants::<ir::Fold>()),
+            ("expression.count.source", variants::<ir::Source>()),
+            ("resources.counters/additionalProperties.reset", variants::<ir::resources::Period>()),
+            ("signal_source.watches", variants::<ir::resources::Watched>()),
+            ("signal_source.watches.clock.schedule", variants::<ir::resources::Schedule>()),
+            ("signal_source.watches.clock.missed", variants::<ir::resources::Missed>()),
+            ("signal_source.fields/items/prefixItems/1/items", variants::<ir::resources::Part>()),
+        ] {
+            let form = schema.pointer(&format!("/$defs/{}", place.replace('.', "/properties/")));
+            assert_eq!(form.map(choices), Some(expected), "{place}");
         }
     }
 }

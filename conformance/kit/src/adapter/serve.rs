@@ -1,8 +1,8 @@
 //! Our side as an adapter: `whip adapter`.
 
 use super::protocol::{
-    Greeting, Hello, LINE_BYTES, Line, Load, Loaded, PROTOCOL_VERSION, Request, Source, Verdict,
-    line, read_line,
+    Greeting, Hello, LINE_BYTES, Line, Load, Loaded, PROTOCOL_VERSION, Request, Translated,
+    Verdict, line, read_line,
 };
 use crate::features::Feature;
 use crate::judge::Answer;
@@ -11,6 +11,7 @@ use crate::order::Order;
 use serde_json::json;
 use std::io::{self, BufRead, Write};
 use std::sync::Arc;
+use whip_compiler::Compiled;
 use whip_core::command::{Command, Refusal};
 use whip_core::ir::{IR_VERSION, IrError, Program};
 use whip_core::kernel::Kernel;
@@ -54,11 +55,17 @@ impl Server<'_> {
                 protocol: PROTOCOL_VERSION,
                 name: self.name.into(),
                 features: Feature::ALL.iter().copied().collect(),
+                kernel: None,
             })),
             Request::Hello(Hello { protocol }) => Err(format!(
                 "the protocol has version {protocol}, and this release speaks version {PROTOCOL_VERSION}"
             )),
-            Request::Check(source) => Ok(line(&check(&source))),
+            Request::Check(source) => Ok(line(&verdict(&source.compile()))),
+            Request::Compile(source) => {
+                let compiled = source.compile();
+                let program = compiled.program.as_ref().map(|program| json!(program));
+                Ok(line(&Translated { program, errors: verdict(&compiled).errors }))
+            }
             Request::Load(Load { program, .. }) => {
                 match program.ir_version {
                     IR_VERSION => program.validate(),
@@ -97,8 +104,7 @@ fn execute(kernel: &mut dyn Kernel, command: &Command) -> Result<String, String>
     }
 }
 
-fn check(source: &Source) -> Verdict {
-    let compiled = source.compile();
+fn verdict(compiled: &Compiled) -> Verdict {
     let codes = |errors: bool| {
         let found = compiled.diagnostics.iter().filter(|it| it.is_error() == errors);
         found.map(|diagnostic| diagnostic.code.into()).collect()

@@ -5,6 +5,7 @@ mod compiled;
 mod damage;
 mod kernel;
 mod recording;
+mod translated;
 
 pub use compiled::programs;
 pub(crate) use recording::program_count;
@@ -12,6 +13,7 @@ pub use recording::{Entry, Recording, Restart, root};
 
 use crate::adapter::{Adapter, Fault, FaultKind, Source};
 use crate::dice::Dice;
+use crate::features::Feature;
 use crate::order::Order;
 use crate::{features, panics};
 use kernel::DifferentialRun;
@@ -48,6 +50,7 @@ pub enum Subject<'a> {
     /// The kernel that this function makes.
     Kernel(MakeKernel),
     Model(&'a dyn Model),
+    /// Its kernel, and the IR that it compiles.
     Adapter(&'a Adapter),
 }
 
@@ -149,17 +152,28 @@ pub fn run_with(
         Trial { divergence: None, schedule: vec![], exercised, reached, cause, firings };
     let outcome = panics::catch(|| {
         let programs = &programs(case)?;
-        let kernel = match subject {
-            Subject::Kernel(kernel) => kernel,
-            Subject::Model(model) => return model.play(programs, schedule, &mut trial),
-            Subject::Adapter(adapter) => {
-                return play_on_adapter(adapter, case, programs, schedule, &mut trial);
-            }
+        let compare = |kernel: MakeKernel, schedule: &mut dyn Schedule, trial: &mut Trial| {
+            let new_subject = || kernel(programs[0].clone(), case.switches());
+            DifferentialRun::new(programs, &new_subject, checks, trial)
+                .play(schedule)
+                .map_err(|report| (DivergenceKind::Difference, report))
         };
-        let new_subject = || kernel(programs[0].clone(), case.switches());
-        DifferentialRun::new(programs, &new_subject, checks, &mut trial)
-            .play(schedule)
-            .map_err(|report| (DivergenceKind::Difference, report))
+        match subject {
+            Subject::Kernel(kernel) => compare(kernel, schedule, &mut trial),
+            Subject::Model(model) => model.play(programs, schedule, &mut trial),
+            Subject::Adapter(adapter) => {
+                if adapter.has_kernel() {
+                    play_on_adapter(adapter, case, programs, schedule, &mut trial)?;
+                } else {
+                    // A run of our own gives the commands.
+                    compare(optimized, schedule, &mut trial)?;
+                }
+                if adapter.features().contains(&Feature::Compile) {
+                    translated::play(adapter, case, programs, &mut trial)?;
+                }
+                Ok(())
+            }
+        }
     });
     // A Ctrl-C reaches Maude too, whose end is then no divergence.
     crate::interrupt::check();
@@ -264,7 +278,11 @@ fn play_on_adapter(
         }
     }
     trial.tally(kernel.oracle());
-    let Some(Fault { kind, cause, report }) = adapter.take_fault() else { return Ok(()) };
+    concluded(adapter.take_fault(), trial)
+}
+
+fn concluded(fault: Option<Fault>, trial: &mut Trial) -> Played {
+    let Some(Fault { kind, cause, report }) = fault else { return Ok(()) };
     let kind = match kind {
         FaultKind::Unsupported => return Ok(()),
         FaultKind::Difference | FaultKind::Protocol => DivergenceKind::Difference,

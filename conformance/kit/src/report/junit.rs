@@ -27,6 +27,14 @@ impl Report<'_> {
             }
             report.add_test_suite(suite);
         }
+        // Without these, a run that judged too little would look green wherever the file is shown.
+        for (number, reason) in (1..).zip(&self.gates) {
+            let mut status = TestCaseStatus::non_success(NonSuccessKind::Failure);
+            status.set_message(xml(reason));
+            let mut suite = TestSuite::new(format!("gate.{number}"));
+            suite.add_test_case(TestCase::new("enough was judged", status));
+            report.add_test_suite(suite);
+        }
         report.to_string().expect("it is written to memory")
     }
 

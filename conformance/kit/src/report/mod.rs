@@ -5,7 +5,9 @@ mod html;
 mod junit;
 
 use crate::features::Feature;
+use crate::gate::Gates;
 use crate::judge::{RULE_LINK, links};
+use crate::runner::Implementation;
 use crate::suite::{Entry, KnownFailures, Level, Problem, Tier, Verdict};
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
@@ -26,8 +28,12 @@ pub struct Judged<'a> {
 #[derive(Serialize)]
 pub struct Report<'a> {
     report_version: u32,
-    /// Whether the run passes: some case ran, and none failed or passed against expectation.
+    /// Whether the run passes: no case failed or passed against expectation, and no gate is shut.
     pub ok: bool,
+    /// Each reason why too little was judged for the run to pass.
+    pub gates: Vec<String>,
+    /// The features of an adapter.
+    pub declared: Option<BTreeSet<Feature>>,
     /// The binary or the adapter's command, as it was given, or else the kernels.
     pub implementation: String,
     pub kernels: Vec<&'static str>,
@@ -190,9 +196,10 @@ impl Counts {
 impl<'a> Report<'a> {
     /// `all` is every case that there is, whether it was selected or not.
     pub fn new(
-        implementation: String,
+        implementation: &Implementation,
         judged: &[Judged<'a>],
         known: &KnownFailures,
+        gates: &Gates,
         all: &[Entry],
     ) -> Self {
         let (mut results, mut failures, mut known_failures) = (vec![], vec![], vec![]);
@@ -204,10 +211,13 @@ impl<'a> Report<'a> {
         let mut total = Counts::default();
         results.iter().for_each(|result| total.add(result.outcome));
         let unknown = known.names().filter(|name| all.iter().all(|entry| entry.name() != *name));
+        let gates = gates.of_run(total, implementation.declared(), known);
         Self {
             report_version: REPORT_VERSION,
-            ok: total.failed + total.unexpected_passes == 0 && total.skipped < total.cases,
-            implementation,
+            ok: total.failed + total.unexpected_passes == 0 && gates.is_empty(),
+            gates,
+            declared: implementation.declared().map(|it| it.features.clone()),
+            implementation: implementation.name(),
             kernels: judged.iter().take(1).flat_map(|it| &it.verdicts).map(|it| it.0).collect(),
             total,
             groups: groups(&results),

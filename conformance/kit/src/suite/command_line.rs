@@ -2,6 +2,7 @@
 
 use super::observation::{Ending, Observation};
 use super::{Case, write_file};
+use crate::adapter::Source;
 use serde_json::Value as Json;
 use std::path::Path;
 use std::time::Duration;
@@ -89,6 +90,24 @@ pub fn observe(case: &Case, whip: &mut dyn Whip) -> Result<Observation, String> 
         ));
     }
     Ok(Observation::Ran(ending))
+}
+
+/// Writes a source's files, and gives the arguments that name its program.
+pub fn place_source<'a>(whip: &mut dyn Whip, source: &'a Source) -> Result<Vec<&'a str>, String> {
+    for (path, text) in source.files.iter().chain([(&source.path, &source.text)]) {
+        let placed = whip.place(Path::new(path), text.as_bytes());
+        placed.map_err(|error| format!("cannot write {path}: {error}"))?;
+    }
+    let root = source.root.iter().flat_map(|root| ["--root", root]);
+    Ok([&*source.path].into_iter().chain(root).collect())
+}
+
+pub(super) fn check_source(
+    whip: &mut dyn Whip,
+    source: &Source,
+) -> Result<Option<Vec<String>>, String> {
+    let arguments = place_source(whip, source)?;
+    check(whip, &arguments)
 }
 
 /// The codes of the errors, if `check` rejects the program. Its JSON and its exit code must agree.

@@ -5,6 +5,7 @@ mod case;
 mod catalog;
 pub mod command_line;
 mod diff;
+mod front;
 mod known;
 mod needs;
 mod observation;

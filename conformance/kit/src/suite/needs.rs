@@ -24,7 +24,7 @@ impl Case {
         let verbs = description.script.iter().filter_map(|line| line.iter().find(|w| *w != "!"));
         needed.extend(verbs.flat_map(|verb| of_verb(verb)));
         let expect = &description.expect;
-        needed.extend((expect.error.is_some() || expect.warning.is_some()).then_some(StaticChecks));
+        needed.extend(self.is_about_checking().then_some(StaticChecks));
         needed.extend(expect.tests.is_some().then_some(TestBlocks));
         let is_governed = description.env.contains_key("WHIPPLESCRIPT_IFC_ENVELOPE");
         needed.extend(is_governed.then_some(Policies));

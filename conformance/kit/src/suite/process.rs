@@ -1,6 +1,7 @@
 //! Any binary with the `whip` command line, run as a process in a scratch folder.
 
 use super::{Case, Codes, Entry, Output, Verdict, Whip, command_line};
+use crate::adapter::Source;
 use crate::interrupt;
 use std::collections::BTreeMap;
 use std::io;
@@ -60,15 +61,33 @@ impl Binary {
     pub fn examine(&self, entry: &Entry, codes: Codes) -> Verdict {
         let case = &entry.case;
         if case.recording().is_some() || !case.description.schedule.is_empty() {
-            return Verdict::Skipped("a command line cannot give kernel commands".into());
+            return self.only_check(case, "a command line cannot give kernel commands".into());
         }
         if seconds_asleep(case) > LONGEST_SLEEP_SECONDS {
             let reason = format!("on a real clock it would wait over {LONGEST_SLEEP_SECONDS} s");
-            return Verdict::Skipped(reason);
+            return self.only_check(case, reason);
         }
         let process = self.sandbox(&case.description.env);
         let process = process.map_err(|error| format!("there is no scratch folder: {error}"));
         case.verdict(process.and_then(|mut it| command_line::observe(case, &mut it)), codes)
+    }
+
+    /// A case that cannot run here is skipped for `reason`, unless `check` rejects its programs.
+    fn only_check(&self, case: &Case, reason: String) -> Verdict {
+        let check = |(source, _): &(Source, _)| {
+            let whip = self.sandbox(&BTreeMap::new());
+            let mut whip = whip.map_err(|error| format!("there is no scratch folder: {error}"))?;
+            match command_line::check_source(&mut whip, source)? {
+                Some(codes) => Err(format!("rejected with {codes:?}")),
+                None => Ok(()),
+            }
+        };
+        let programs = case.valid_programs();
+        match programs.iter().try_for_each(check) {
+            Err(problem) => Verdict::failed(problem),
+            Ok(()) if programs.is_empty() => Verdict::Skipped(reason),
+            Ok(()) => Verdict::Skipped(reason).after_check(),
+        }
     }
 
     /// An empty folder, and no variable but those given and the few that every case has.

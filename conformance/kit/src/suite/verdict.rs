@@ -5,6 +5,9 @@ use serde::Serialize;
 /// How much of an implementation's text a report keeps, in characters.
 const SHOWN_CHARACTERS: usize = 8000;
 
+/// This ends the reason for a skip if the implementation has accepted the case's program.
+const ONLY_CHECKED: &str = ", so the program was only checked";
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Verdict {
     Passed,
@@ -32,6 +35,19 @@ pub enum Codes {
 impl Verdict {
     pub fn failed(problem: String) -> Self {
         Self::differs(problem, None)
+    }
+
+    /// The verdict of a case whose programs the implementation has accepted.
+    pub fn after_check(self) -> Self {
+        match self {
+            Self::Skipped(reason) => Self::Skipped(reason + ONLY_CHECKED),
+            other => other,
+        }
+    }
+
+    /// Whether the implementation saw nothing of the case.
+    pub fn is_untried(&self) -> bool {
+        matches!(self, Self::Skipped(reason) if !reason.ends_with(ONLY_CHECKED))
     }
 
     /// The error is a failure's problem, or why the case did not run.
