@@ -4,22 +4,27 @@ use super::{USUAL_CASES, bad_input, exit, per_second, quoted, run_saved};
 use crate::cli::Context;
 use crate::conform::{SEMANTICS, save};
 use crate::duration;
-use crate::failure::{Exit, Failure};
+use crate::failure::{Exit, Failure, Kind};
 use crate::output::{Output, counted};
-use clap::Args;
 use clap::builder::RangedI64ValueParser;
+use clap::{Args, value_parser};
 use indicatif::{ProgressBar, ProgressFinish};
 use serde::Serialize;
 use std::path::PathBuf;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 use whip_conformance::adapter::Pool;
+use whip_conformance::features::Feature;
+use whip_conformance::gate::{self, Required};
 use whip_conformance::interrupt;
 use whip_conformance::report::campaign::{CampaignReport, Exhibit};
 use whip_conformance::suite::Binary;
 use whip_fuzz::campaign::{Campaign, Cause, Findings, Found, Progress};
 use whip_fuzz::cliffs::{self, Cliffs};
+use whip_fuzz::front::{Checker, Sent, WithFrontEnd};
 use whip_fuzz::{Driver, Kernels, Report, Target};
+
+const USUAL_FRONT_END: usize = 50;
 
 #[derive(Args)]
 #[group(id = "campaign")]
@@ -62,6 +67,12 @@ pub struct Arguments {
     /// How many runs one shrinking may make [default: 60 for a binary, 100 for cliffs, 400 for Maude, else 2000]
     #[arg(long, value_name = "N", conflicts_with = "replay")]
     shrink_runs: Option<u64>,
+    /// How many cases in a hundred are only a text for the front end of a binary or an adapter [default: 50]
+    #[arg(long, value_name = "PERCENT", value_parser = value_parser!(u8).range(..=100), conflicts_with = "replay")]
+    front_end: Option<u8>,
+    /// Fail unless the adapter declares these features: F,F,… or `all`
+    #[arg(long, value_name = "FEATURES", requires = "adapter", conflicts_with = "whip")]
+    require_features: Vec<Required>,
     /// How long a binary or an adapter may take over one answer
     #[arg(long, value_name = "DURATION", default_value = "10s", value_parser = duration::or_seconds)]
     timeout: Duration,
@@ -82,6 +93,8 @@ struct Summary<'a> {
     findings: &'a Findings,
     interrupted: bool,
     cases_per_second: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    front_end: Option<Sent>,
     /// The first cause, under the key that a run which stops at a finding has.
     finding: Option<First<'a>>,
 }
@@ -99,11 +112,33 @@ impl Arguments {
         [whip, corpus, mute_file, &self.junit, &self.html].iter().any(|path| path.is_some())
             || adapter.is_some()
             || self.cliffs
+            || self.front_end.is_some()
             || time.is_some()
             || shard.is_some()
             || shrink_runs.is_some()
             || !mute.is_empty()
             || self.fail_fast
+    }
+
+    /// What the adapter has declared decides which cases it can take.
+    fn adapters(&self, pool: Pool) -> Result<WithFrontEnd<Kernels>, Failure> {
+        if let Some(reason) = gate::lacking(&self.require_features, pool.declared()) {
+            return Err(Failure::new(Kind::Refused, reason));
+        }
+        let [checks, compiles] =
+            [Feature::StaticChecks, Feature::Compile].map(|it| pool.features().contains(&it));
+        let usual = match (checks || compiles, pool.declared().has_kernel || compiles) {
+            (true, true) => USUAL_FRONT_END,
+            (true, false) => 100,
+            (false, true) => 0,
+            (false, false) => return Err(bad_input("the adapter declares nothing to test".into())),
+        };
+        let percent = self.front_end.map_or(usual, usize::from);
+        if percent != usual && usual != USUAL_FRONT_END {
+            let lacks = if usual == 0 { "a front end" } else { "a kernel" };
+            return Err(bad_input(format!("--front-end {percent}: the adapter lacks {lacks}")));
+        }
+        Ok(WithFrontEnd::new(Kernels::Adapters(pool.clone()), Checker::Adapter(pool), percent))
     }
 
     fn mutes(&self) -> Result<Vec<Cause>, Failure> {
@@ -118,16 +153,20 @@ pub fn run(
     (kernels, command): (&Kernels, &str),
     context: &mut Context,
 ) -> Result<Exit, Failure> {
-    let Arguments { ref whip, ref adapter, timeout, .. } = all.campaign;
+    let Arguments { ref whip, ref adapter, timeout, front_end, .. } = all.campaign;
     match (whip, adapter) {
         (Some(path), _) => {
             let binary = Binary::locate(path, timeout).map_err(bad_input)?;
+            let percent = front_end.map_or(USUAL_FRONT_END, usize::from);
+            let binary = WithFrontEnd::new(binary.clone(), Checker::Binary(binary), percent);
             campaign(&binary, &format!("whip fuzz --whip {}", quoted(path)), all, context)
         }
         (_, Some(adapter)) => {
-            let adapters = Kernels::Adapters(Pool::start(adapter, timeout).map_err(bad_input)?);
+            let adapters =
+                all.campaign.adapters(Pool::start(adapter, timeout).map_err(bad_input)?)?;
             campaign(&adapters, &format!("whip fuzz --adapter {}", quoted(adapter)), all, context)
         }
+        _ if front_end.is_some() => Err(bad_input("--front-end needs --whip or --adapter".into())),
         _ if all.campaign.cliffs => {
             let cliffs = Cliffs { switches: Default::default(), size: all.campaign.rows };
             campaign(&cliffs, "whip fuzz --cliffs", all, context)
@@ -193,8 +232,14 @@ fn campaign(
     ];
     let cases_per_second = per_second(findings.report.cases, took);
     let finding = findings.causes.first().map(|found| First { found, replay: replay(found) });
-    context.output.report(&Summary { findings, interrupted, cases_per_second, finding }, || {
-        format!("{}{cases_per_second} cases a second\n{}\n", listed(&report), report.totals)
+    let front_end = target.texts();
+    let summary = Summary { findings, interrupted, cases_per_second, front_end, finding };
+    context.output.report(&summary, || {
+        let sent = front_end.filter(|it| it.valid + it.invalid > 0);
+        let texts = sent.map_or(String::new(), |Sent { valid, invalid }| {
+            format!("texts for the front end: {valid} valid, {invalid} invalid\n")
+        });
+        format!("{}{texts}{cases_per_second} cases a second\n{}\n", listed(&report), report.totals)
     })?;
     let skipped = |why: &String| format!("skipped {}", why.lines().next().unwrap_or_default());
     context.output.warnings(findings.corpus.skipped.iter().map(skipped).collect());

@@ -16,7 +16,7 @@ fn quoted(path: &str) -> String {
     shlex::try_quote(path).unwrap().into()
 }
 
-fn ours() -> String {
+pub fn ours() -> String {
     quoted(WHIP) + " adapter"
 }
 
@@ -26,13 +26,13 @@ fn python(script: &str) -> String {
 
 impl Folder {
     /// Runs a command that starts an adapter, which needs our `PATH`.
-    fn with_adapter(&self, verb: &str, adapter: &str, flags: &[&str]) -> Ran {
+    pub fn with_adapter(&self, verb: &str, adapter: &str, flags: &[&str]) -> Ran {
         let mut command = self.command();
         command.env("PATH", std::env::var_os("PATH").unwrap());
         Ran::of(command.args([verb, "--json", "--adapter", adapter]).args(flags))
     }
 
-    fn case(&self, name: &str, rules: &str, expect: Json) {
+    pub fn case(&self, name: &str, rules: &str, expect: Json) {
         self.write(&format!("cases/{name}.whip"), format!("@service workflow {name}\n{rules}"));
         let description = json!({"about": name, "expect": expect});
         self.write(&format!("cases/{name}.json"), description.to_string());
@@ -54,13 +54,13 @@ impl Folder {
     }
 }
 
-fn problem<'a>(report: &'a Json, case: &str) -> &'a str {
+pub fn problem<'a>(report: &'a Json, case: &str) -> &'a str {
     let mut failures = report["failures"].as_array().unwrap().iter();
     failures.find(|it| it["case"] == case).map_or("passed", |it| it["problem"].as_str().unwrap())
 }
 
 #[track_caller]
-fn assert_passes(ran: Ran, at_least: u64) -> Json {
+pub fn assert_passes(ran: Ran, at_least: u64) -> Json {
     let report = ran.json();
     assert_eq!(ran.code, 0, "{:#}\n{}", report["failures"], ran.stderr);
     assert!(report["passed"].as_u64().unwrap() >= at_least, "{}", report["passed"]);

@@ -16,6 +16,7 @@ mod exploring;
 mod exploring_outcomes;
 mod first_hour;
 mod formatting;
+mod front_ends;
 mod fuzzing;
 mod golden;
 mod governance;

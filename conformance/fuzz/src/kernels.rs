@@ -103,6 +103,7 @@ impl Kernels {
         let repertoire = match self {
             Self::Kernel(_) => Repertoire::Full,
             Self::BasicKernel(_) | Self::Maude(_) => Repertoire::Basic,
+            Self::Adapters(pool) if !pool.declared().has_kernel => Repertoire::Full,
             Self::Adapters(pool) => Repertoire::Supported(Supported::new(pool.features())),
         };
         Planner { seed, repertoire, rounds: self.rounds() }

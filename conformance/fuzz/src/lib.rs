@@ -5,6 +5,7 @@
 //! adapter), a `binary` with the `whip` command line, or the flow checker, in `interference`. A run
 //! stops at its first finding unless it is a `campaign`, which groups findings by cause.
 //! `metamorphic` tests the compiler, by rewriting programs, and `cliffs` the growth of a kernel's work.
+//! `front` adds texts for the front end of a binary or an adapter.
 //!
 //! Its items serve the `whip` command, and are not a stable interface.
 
@@ -16,6 +17,7 @@ pub mod cliffs;
 mod distil;
 mod driver;
 mod expectation;
+pub mod front;
 mod generate;
 pub mod interference;
 mod kernels;

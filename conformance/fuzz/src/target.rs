@@ -1,6 +1,7 @@
 //! What a campaign needs from the thing that it tests.
 
 use crate::campaign::{Cause, Marks};
+use crate::front::Sent;
 use std::cell::Cell;
 use std::path::Path;
 use whip_conformance::differential::{DivergenceKind, Exercised};
@@ -18,6 +19,11 @@ pub trait Target: Sync {
     /// How many cases in a row have the same program. One thread runs them, so it is compiled once.
     fn rounds(&self) -> u64 {
         1
+    }
+
+    /// How many of its cases were texts for a front end, if it has one.
+    fn texts(&self) -> Option<Sent> {
+        None
     }
 
     /// How many runs one shrinking may make, unless the user says.
@@ -81,6 +87,11 @@ pub struct Budget(Cell<u64>);
 impl Budget {
     pub(crate) fn new(runs: u64) -> Self {
         Self(Cell::new(runs))
+    }
+
+    /// What is left, for runs that are this many times cheaper.
+    pub(crate) fn times(&self, factor: u64) -> Self {
+        Self::new(self.0.get().saturating_mul(factor))
     }
 
     pub(crate) fn is_spent(&self) -> bool {

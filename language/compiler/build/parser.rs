@@ -77,8 +77,16 @@ fn rules(constructs: &[Construct]) -> String {
 pub fn grammar(constructs: &[Construct]) -> String {
     let rules = rules(constructs);
     let files = GRAMMAR_FILES.map(|file| format!("#[grammar = \"syntax/{file}.pest\"]\n")).concat();
+    let texts = GRAMMAR_FILES.map(|file| {
+        format!(
+            "include_str!(concat!(env!(\"CARGO_MANIFEST_DIR\"), \"/src/syntax/{file}.pest\")), "
+        )
+    });
     format!(
         "#[derive(pest_derive::Parser)]\n{files}#[grammar_inline = {rules:?}]\n\
-         pub(super) struct Grammar;\n"
+         pub(super) struct Grammar;\n\
+         /// The whole grammar, in pest's notation.\n\
+         pub const GRAMMAR: &str = concat!({}{rules:?});\n",
+        texts.concat()
     )
 }

@@ -23,7 +23,7 @@ pub use report::{Dependency, EffectLowering, RuleLowering, lowering};
 pub use {
     report::draw,
     sources::{Position, tidy_path},
-    syntax::outline::Parsed,
+    syntax::outline::{GRAMMAR, Parsed},
 };
 
 use diagnostic::Diagnostics;

@@ -2,6 +2,7 @@
 
 use super::{compiler_codes, read};
 use std::collections::{BTreeMap, BTreeSet};
+use whip_conformance::dice::Dice;
 use whip_conformance::suite;
 
 const PAGES: [&str; 7] =
@@ -38,6 +39,27 @@ fn every_static_rule_has_an_accepted_and_a_refused_case() {
         assert!(code.as_ref().is_some_and(|code| codes.contains(code)), "{rule}: {code:?}");
     }
     assert_eq!(cases.len(), 2 * rules.len(), "a case of static/ belongs to no rule");
+}
+
+#[test]
+fn the_fuzzer_has_programs_on_both_sides_of_every_static_rule() {
+    // These need other files, a flag or 16 MiB, which only the suite's cases have.
+    let left_out = ["include-path", "include-once", "hosted-exec", "size-limit"];
+    let mut lacking = vec![];
+    for (rule, codes) in static_rules().iter().filter(|(rule, _)| !left_out.contains(&&***rule)) {
+        let (mut dice, mut is_kept, mut is_broken) = (Dice::new(1), false, false);
+        for source in (0..100).map_while(|_| whip_fuzz::front::near_miss(rule, &mut dice)) {
+            let errors = whip_compiler::workflows(&source).err().unwrap_or_default();
+            let errors: Vec<_> = errors.iter().filter(|it| it.is_error()).collect();
+            is_kept |= errors.is_empty();
+            is_broken |= matches!(&errors[..], [only] if codes.contains(only.code));
+            if is_kept && is_broken {
+                break;
+            }
+        }
+        lacking.extend((!is_kept || !is_broken).then(|| format!("{rule}: accepted {is_kept}")));
+    }
+    assert!(lacking.is_empty(), "{lacking:#?}");
 }
 
 #[test]

@@ -13,18 +13,17 @@ mod run;
 
 pub(super) use dry_run::Unrunnable;
 pub(super) use probe::{Action, Probe};
+pub(super) use run::{accepted, broken};
 
 use crate::campaign::marks;
 use crate::target::{Budget, Fault, Reproducer, Target, Verdict};
 use crate::{generate, shrink};
-use serde_json::json;
 use std::collections::BTreeSet;
 use std::path::Path;
 use whip_conformance::differential::{DivergenceKind, optimized};
 use whip_conformance::suite::{Binary, Bundle, Case, Files, Whip};
 use whip_core::event::{Block, Event};
 use whip_core::ir::{Program, Request};
-use whip_core::semantic_rule::SemanticRule;
 use whip_core::state::Effect;
 
 impl Target for Binary {
@@ -50,14 +49,7 @@ impl Target for Binary {
                     exercised,
                 })
             }
-            // The symptom names the error that the binary missed, so the case needs no marks.
-            Err(Unrunnable::Rejected(codes)) => Ok(Verdict {
-                fault: run::invalid(whip, codes[0]).err(),
-                marks: Default::default(),
-                nontrivial: false,
-                exercised: [0; SemanticRule::ALL.len()],
-            }),
-            Err(Unrunnable::Unsuitable) => Err(format!(
+            Err(_) => Err(format!(
                 "this case cannot be judged, since {}:\n{}",
                 probe::UNSUITABLE,
                 probe.source
@@ -74,10 +66,8 @@ impl Target for Binary {
     }
 
     fn files(&self, probe: &Probe, about: &str) -> Files {
-        match probe.dry_run() {
-            Ok(dry_run) => probe.files(about, &dry_run.refused, dry_run.ending),
-            Err(_) => probe.files(about, &[], json!({"error": "*"})),
-        }
+        let dry_run = probe.dry_run().ok().expect("only a case that has run is saved");
+        probe.files(about, &dry_run.refused, dry_run.ending)
     }
 
     fn load(&self, path: &Path) -> Result<Probe, String> {

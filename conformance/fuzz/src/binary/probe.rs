@@ -105,8 +105,7 @@ impl Probe {
         let [bundle] = <[Bundle; 1]>::try_from(Bundle::read(path)?)
             .map_err(|_| at("name one case, not a folder of them".into()))?;
         let Case { source, description, .. } = Case::try_from(bundle).map_err(at)?;
-        let only_checks = description.expect.error.is_some() || description.expect.check.is_some();
-        if !description.start_only && !only_checks {
+        if !description.start_only {
             return Err(at("this is not a case of `whip fuzz --whip`".into()));
         }
         let action = |words: &Vec<String>| {
@@ -117,7 +116,7 @@ impl Probe {
         let probe = Self { source, input: description.input.unwrap_or(json!({})), script };
         let damage = match probe.dry_run() {
             _ if probe.source.trim().is_empty() => "its program is empty".into(),
-            Err(Unrunnable::Rejected(codes)) if description.expect.error.is_none() => {
+            Err(Unrunnable::Rejected(codes)) => {
                 format!("its program is rejected with {}", codes[0])
             }
             Err(Unrunnable::Unsuitable) => UNSUITABLE.into(),
@@ -132,11 +131,7 @@ impl Probe {
             refused.then(|| "!".to_string()).into_iter().chain(action.words()).collect::<Vec<_>>()
         };
         let script: Vec<_> = self.script.iter().zip(refused).map(line).collect();
-        let mut description = json!({"about": about});
-        if expect.get("error").is_none() {
-            description["start_only"] = json!(true);
-            description["script"] = json!(script);
-        }
+        let mut description = json!({"about": about, "start_only": true, "script": script});
         if self.input != json!({}) {
             description["input"] = self.input.clone();
         }

@@ -15,16 +15,9 @@ use whip_conformance::suite::command_line::{self, complaint};
 
 pub(super) const FILE: &str = "case.whip";
 
-/// A program that our compiler rejects with this code must not pass `check`.
-pub(super) fn invalid(whip: &mut dyn Whip, code: &str) -> Result<(), Fault> {
-    command_line::check(whip, &[FILE]).map_err(broken)?.map(drop).ok_or_else(|| {
-        differing((format!("accepted.{code}"), format!("`check` accepts a program with {code}")))
-    })
-}
-
 /// The log is read once, at the end, and the other views only if it is right.
 pub(super) fn valid(whip: &mut dyn Whip, probe: &Probe, stage: Stage) -> Result<(), Fault> {
-    accepted(whip)?;
+    accepted(whip, &[FILE])?;
     if probe.script.is_empty() {
         return Ok(());
     }
@@ -77,11 +70,13 @@ fn start(whip: &mut dyn Whip, probe: &Probe) -> Result<String, Fault> {
     id.ok_or_else(|| broken("`start` printed no `instance_id`".into()))
 }
 
-fn accepted(whip: &mut dyn Whip) -> Result<(), Fault> {
-    let Some(codes) = command_line::check(whip, &[FILE]).map_err(broken)? else { return Ok(()) };
+/// `check` must accept the program that these arguments name.
+pub(crate) fn accepted(whip: &mut dyn Whip, program: &[&str]) -> Result<(), Fault> {
+    let Some(codes) = command_line::check(whip, program).map_err(broken)? else { return Ok(()) };
     let code = codes.first().map_or("", String::as_str);
     let parts: Vec<_> = code.split('.').take(3).map(gist).collect();
-    let message = first_line(&complaint(&whip.call(&["check", FILE]).map_err(broken)?));
+    let message =
+        first_line(&complaint(&whip.call(&[&["check"], program].concat()).map_err(broken)?));
     let report = format!("a valid program is rejected: {message}");
     Err(Fault::new(DivergenceKind::Rejection, format!("rejected.{}", parts.join(".")), report))
 }
@@ -100,7 +95,7 @@ fn first_line(message: &str) -> String {
 }
 
 /// A command that crashed, hung or printed garbage. The problem starts with its name in backticks.
-fn broken(problem: String) -> Fault {
+pub(crate) fn broken(problem: String) -> Fault {
     let command = gist(problem.split('`').nth(1).unwrap_or_default());
     let (kind, symptom) = match problem.lines().next().unwrap_or_default() {
         line if line.contains("` gave no answer") => (DivergenceKind::Unanswered, "hang"),

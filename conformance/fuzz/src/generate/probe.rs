@@ -4,32 +4,21 @@
 use super::features::{Feature, Features, Repertoire};
 use super::values::ValueSource;
 use super::{Plan, Planner};
-use crate::binary::{Action, Probe, Unrunnable};
+use crate::binary::{Action, Probe};
 use crate::shrink;
-use serde_json::json;
 use whip_conformance::dice::Dice;
 use whip_conformance::differential::root;
 use whip_core::ir::Type;
 use whip_core::state::Settled;
 use whip_core::value::Value;
 
-/// One case in this many has a program that must be rejected, and so runs nothing. They come by
-/// number and not by chance, so that even the shortest campaign runs a program.
-const REJECTED_EVERY: u64 = 8;
-
 /// The case depends on the seed and `number` alone, so cases can run in any order.
 pub(crate) fn probe(seed: u64, number: u64) -> Probe {
     let mut dice = Dice::new(seed).fork(&format!("probe {number}"));
     let planner = Planner::new(dice.roll(), Repertoire::CommandLine);
     let wants_effects = dice.chance(55);
-    let mut drafts = (1..).filter_map(|draft| {
-        let probe = draft_of(planner.plan(draft), wants_effects, dice.split())?;
-        if number.is_multiple_of(REJECTED_EVERY) {
-            damaged(probe, dice.split())
-        } else {
-            Some(probe)
-        }
-    });
+    let mut drafts =
+        (1..).filter_map(|draft| draft_of(planner.plan(draft), wants_effects, dice.split()));
     drafts.next().expect("some plan does something")
 }
 
@@ -107,21 +96,4 @@ fn operations(outside: ValueSource, dice: &mut Dice) -> Vec<Action> {
     ];
     actions.extend(chances.into_iter().filter(|it| uses(it.0, it.1)).map(|it| it.2));
     actions
-}
-
-/// One edit that leaves the program well formed, and with one kind of error.
-fn damaged(probe: Probe, mut dice: Dice) -> Option<Probe> {
-    let mut edited = shrink::edits::smaller(&probe.source);
-    (0..edited.len().min(60)).find_map(|_| {
-        let source = edited.swap_remove(dice.below(edited.len()));
-        let damaged = Probe { source, input: json!({}), script: vec![] };
-        match damaged.dry_run() {
-            Err(Unrunnable::Rejected(codes))
-                if codes.len() == 1 && !codes[0].starts_with("parse.") =>
-            {
-                Some(damaged)
-            }
-            _ => None,
-        }
-    })
 }

@@ -85,7 +85,7 @@ fn source_compiles_or_is_refused() {
     let mut sources: Vec<String> = small_cases().into_iter().map(|case| case.source).collect();
     sources.retain(|source| source.contains("rule") || source.contains("flow "));
     survives(
-        move |dice| damage::text(&sources, dice),
+        move |dice| whip_fuzz::front::damage::text(&sources, dice),
         |source, dice| {
             let root = source.contains("workflow Main").then_some("Main");
             let compiled = compile(source, root);

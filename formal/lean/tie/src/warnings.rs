@@ -3,7 +3,7 @@
 use crate::Options;
 use crate::certify::{self, Risk, Verdict};
 use crate::driver::Driver;
-use crate::near_misses::{self, EDITS};
+use crate::near_misses;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
 use std::sync::Mutex;
@@ -14,6 +14,7 @@ use whip_conformance::suite::{self, Case};
 use whip_core::ir::Workflow;
 use whip_core::sure;
 use whip_core::{Program, Text};
+use whip_fuzz::front::edits::{EDITS, edited};
 
 /// Generated programs, and near misses, for each unit of `--scale`.
 const CASES: u64 = 500;
@@ -74,7 +75,7 @@ pub fn of_near_misses(_: &mut Driver, options: &Options) -> Result<String, Strin
             let name = format!("near miss {number} of seed {}", options.seed);
             let mut tally = Tally::from([(edit.map_or(MISREADING, |(kind, _)| kind), 1)]);
             let is_compared = match edit {
-                Some((kind, edit)) => match near_misses::edited(&base.source, *edit, &mut dice) {
+                Some((kind, edit)) => match edited(&base.source, *edit, &mut dice) {
                     Some((source, change)) if base.is_accepted() => {
                         let name = format!("{name}, {kind}: {change}");
                         Subject { name, source, ..base }.compare(lean, &mut tally)?

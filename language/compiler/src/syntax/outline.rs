@@ -1,5 +1,6 @@
 //! The grammar's parse of a text, for tools that rewrite source.
 
+pub use super::parser::GRAMMAR;
 use super::parser::{Node, Rule, entries};
 use crate::sources::SourceText;
 use std::ops::Range;
