@@ -15,7 +15,7 @@ use whip_core::ir::Program;
 use whip_core::kernel::Kernel;
 use whip_engine::clock::{Clock, SystemClock};
 use whip_engine::driver::Driver;
-use whip_engine::instance::Environment;
+use whip_engine::instance::{Environment, Instance};
 use whip_engine::providers::DEFAULT_LEASE;
 use whip_engine::providers::Providers;
 use whip_places::Places;
@@ -34,6 +34,8 @@ pub struct Host {
     pub kernel: Box<dyn Fn(Arc<Program>) -> Box<dyn Kernel>>,
     pub places: Rc<Places>,
     pub workspace: Workspace,
+    /// Whether the process ends when its one command does.
+    pub is_process: bool,
 }
 
 impl Host {
@@ -52,6 +54,14 @@ impl Host {
             kernel: Box::new(globals.kernel.unwrap_or_default().constructor()),
             workspace: places.workspace(),
             places,
+            is_process: true,
+        }
+    }
+
+    /// For a command's last use of an instance. The system frees a large state far sooner than we can.
+    pub fn discard(&self, instance: Instance) {
+        if self.is_process {
+            std::mem::forget(instance);
         }
     }
 

@@ -42,16 +42,9 @@ use whip_process::interrupt::Watch;
 
 fn main() -> ExitCode {
     let cli = help::parse();
-    // Programs and values within the limits nest deeper than a default stack allows.
-    let thread = std::thread::Builder::new().stack_size(whip_core::limits::STACK_BYTES);
-    match thread.spawn(|| run(cli)).map(|thread| thread.join()) {
-        Ok(Ok(exit)) => ExitCode::from(exit as u8),
-        Ok(Err(panic)) => std::panic::resume_unwind(panic),
-        Err(error) => {
-            eprintln!("error: cannot start a thread: {error}");
-            ExitCode::FAILURE
-        }
-    }
+    // Programs and values within the limits nest deeper than a default stack allows. A thread would
+    // do too, but glibc's allocator is slower once there is a second one.
+    ExitCode::from(stacker::grow(whip_core::limits::STACK_BYTES, || run(cli)) as u8)
 }
 
 fn run(cli: cli::Cli) -> failure::Exit {

@@ -42,6 +42,7 @@ pub fn within<T>(
         kernel: Box::new(kernel),
         places: Rc::new(Places::in_memory(folder.path())),
         workspace: Workspace::default(),
+        is_process: false,
     };
     Ok(work(&mut Sandbox(host)))
 }

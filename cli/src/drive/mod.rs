@@ -93,7 +93,9 @@ pub fn dev(arguments: &DevArguments, context: &mut Context) -> Result<Exit, Fail
         profile.as_ref(),
         context,
     )?;
-    refuse_if_limited(&done.stepped, (!no_store).then_some(&lifecycle.id))?;
+    let (id, status) = (lifecycle.id.clone(), lifecycle.status);
+    host.discard(instance);
+    refuse_if_limited(&done.stepped, (!no_store).then_some(&id))?;
     refuse_if_limited(&driver.descendants, None)?;
     let false_assertions = done.verdicts.iter().filter(|holds| !**holds).count() as u64;
     if false_assertions > 0 {
@@ -103,8 +105,8 @@ pub fn dev(arguments: &DevArguments, context: &mut Context) -> Result<Exit, Fail
     if outlook.follows_discard {
         return Err(Failure::new(Kind::Refused, format!("the workflow has {outlook}")));
     }
-    if require_completed && lifecycle.status != InstanceStatus::Completed {
-        let status = lifecycle.status.name();
+    if require_completed && status != InstanceStatus::Completed {
+        let status = status.name();
         let message = format!("the workflow's status is `{status}`, not `completed`");
         return Err(Failure::new(Kind::Refused, message));
     }

@@ -4,8 +4,9 @@
 
 use crate::ir::{Field, Program, Type, Variant};
 use crate::time::{Duration, Time};
-use crate::value::Value;
+use crate::value::{Value, fields_within_limits};
 use serde_json::{Map, Value as Json};
+use std::fmt;
 
 /// Where a document misses its type, and how.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -18,7 +19,7 @@ pub struct Misfit {
 /// Reads the start input: an object with exactly the workflow's inputs.
 pub fn input(program: &Program, json: &Json) -> Result<Value, Misfit> {
     let Json::Object(given) = json else {
-        return Err(expected("an object keyed by input name", json, ""));
+        return Err(expected("an object keyed by input name", json, Path::Top));
     };
     let as_field = |input: &crate::ir::Contract| Field {
         name: input.name.clone(),
@@ -27,12 +28,30 @@ pub fn input(program: &Program, json: &Json) -> Result<Value, Misfit> {
         when: None,
     };
     let declared: Vec<Field> = program.inputs.iter().map(as_field).collect();
-    limited(Value::object(fields(program, &declared, given, "")?))
+    limited(Value::object(fields(program, &declared, given, Path::Top)?))
 }
 
 /// Reads a value of a type. A class takes no undeclared key.
 pub fn typed(program: &Program, ty: &Type, json: &Json) -> Result<Value, Misfit> {
-    limited(value(program, ty, json, "")?)
+    limited(value(program, ty, json, Path::Top)?)
+}
+
+/// Reads a row, where `given` has a place for each declared field, and adds its fields' values to
+/// `cells`. After a misfit it may have added some.
+pub fn row(
+    program: &Program,
+    declared: &[Field],
+    given: &[Option<Json>],
+    cells: &mut Vec<Value>,
+) -> Result<(), Misfit> {
+    let sibling = |name: &str| given[declared.iter().position(|it| *it.name == *name)?].as_ref();
+    let first = cells.len();
+    for (declared, json) in declared.iter().zip(given) {
+        cells.push(field(program, declared, sibling, json.as_ref(), Path::Top)?);
+    }
+    let fields = declared.iter().map(|it| &it.name).zip(&cells[first..]);
+    let present = fields.filter(|(_, value)| !value.is_null());
+    if fields_within_limits(present) { Ok(()) } else { Err(too_large()) }
 }
 
 /// Reads any document, with no type to follow: a string stays a string.
@@ -49,11 +68,15 @@ pub fn untyped(json: &Json) -> Value {
 }
 
 fn limited(value: Value) -> Result<Value, Misfit> {
-    let problem = "it is past the limit of 16 MiB or 128 levels of nesting".into();
-    Some(value).filter(Value::within_limits).ok_or(Misfit { path: String::new(), problem })
+    Some(value).filter(Value::within_limits).ok_or_else(too_large)
 }
 
-fn value(program: &Program, ty: &Type, json: &Json, path: &str) -> Result<Value, Misfit> {
+fn too_large() -> Misfit {
+    let problem = "it is past the limit of 16 MiB or 128 levels of nesting".into();
+    Misfit { path: String::new(), problem }
+}
+
+fn value(program: &Program, ty: &Type, json: &Json, path: Path) -> Result<Value, Misfit> {
     let wrong = |what: &str| expected(what, json, path);
     match (ty, json) {
         (Type::Json, _) => Ok(untyped(json)),
@@ -74,12 +97,12 @@ fn value(program: &Program, ty: &Type, json: &Json, path: &str) -> Result<Value,
         (Type::Duration, _) => (json.as_str().and_then(Duration::parse).map(Value::from))
             .ok_or_else(|| wrong("a duration from whole days down, such as \"P1DT2H\"")),
         (Type::Array(item), Json::Array(items)) => (items.iter().enumerate())
-            .map(|(at, json)| value(program, item, json, &format!("{path}[{at}]")))
+            .map(|(at, json)| value(program, item, json, Path::Item(&path, at)))
             .collect::<Result<_, _>>()
             .map(Value::Array),
         (Type::Map(item), Json::Object(entries)) => (entries.iter())
             .filter(|(_, json)| !json.is_null())
-            .map(|(key, json)| Ok((&**key, value(program, item, json, &below(path, key))?)))
+            .map(|(key, json)| Ok((&**key, value(program, item, json, Path::Key(&path, key))?)))
             .collect::<Result<_, _>>()
             .map(Value::Object),
         (Type::Class(name), Json::Object(given)) => {
@@ -96,7 +119,7 @@ fn value(program: &Program, ty: &Type, json: &Json, path: &str) -> Result<Value,
     }
 }
 
-fn variant(program: &Program, all: &[Variant], json: &Json, path: &str) -> Result<Value, Misfit> {
+fn variant(program: &Program, all: &[Variant], json: &Json, path: Path) -> Result<Value, Misfit> {
     let name = json.get("variant").unwrap_or(json).as_str();
     let found = all.iter().find(|variant| Some(&*variant.name) == name);
     match (found, json) {
@@ -121,40 +144,69 @@ fn fields<'a>(
     program: &Program,
     declared: &'a [Field],
     given: &Map<String, Json>,
-    path: &str,
+    path: Path,
 ) -> Result<Vec<(&'a str, Value)>, Misfit> {
     if let Some(extra) = given.keys().find(|key| !declared.iter().any(|f| *f.name == ***key)) {
         let names: Vec<_> = declared.iter().map(|field| &*field.name).collect();
         let names = if names.is_empty() { "none".into() } else { names.join(", ") };
         let problem = format!("no such name is declared (declared: {names})");
-        return Err(Misfit { path: below(path, extra), problem });
+        return Err(Misfit { path: Path::Key(&path, extra).to_string(), problem });
     }
-    let field = |field: &'a Field| {
-        let path = below(path, &field.name);
-        let json = given.get(&*field.name);
-        let waived = field.when.as_ref().is_some_and(|when| {
-            given.get(&*when.field).and_then(Json::as_str) != Some(&when.literal)
-        });
-        let value = match json {
-            None | Some(Json::Null) if waived => Value::Null,
-            None => value(program, &field.ty, &Json::Null, &path)
-                .map_err(|_| Misfit { path, problem: format!("missing; expected {}", field.ty) })?,
-            Some(json) => value(program, &field.ty, json, &path)?,
-        };
-        Ok((&*field.name, value))
+    let named = |it: &'a Field| {
+        Ok((&*it.name, field(program, it, |name| given.get(name), given.get(&*it.name), path)?))
     };
-    declared.iter().map(field).collect()
+    declared.iter().map(named).collect()
 }
 
-fn below(path: &str, name: &str) -> String {
-    if path.is_empty() { name.into() } else { format!("{path}.{name}") }
+/// `sibling` finds what was given for another field.
+fn field<'j>(
+    program: &Program,
+    field: &Field,
+    sibling: impl Fn(&str) -> Option<&'j Json>,
+    json: Option<&Json>,
+    holder: Path,
+) -> Result<Value, Misfit> {
+    let path = Path::Key(&holder, &field.name);
+    let is_waived = || {
+        let when = field.when.as_ref();
+        when.is_some_and(|when| sibling(&when.field).and_then(Json::as_str) != Some(&when.literal))
+    };
+    match json {
+        None | Some(Json::Null) if is_waived() => Ok(Value::Null),
+        None => value(program, &field.ty, &Json::Null, path).map_err(|_| Misfit {
+            path: path.to_string(),
+            problem: format!("missing; expected {}", field.ty),
+        }),
+        Some(json) => value(program, &field.ty, json, path),
+    }
 }
 
-fn expected(what: &str, found: &Json, path: &str) -> Misfit {
+/// Where in a document a value is. It is spelled out only for a misfit.
+#[derive(Clone, Copy)]
+enum Path<'a> {
+    Top,
+    Key(&'a Path<'a>, &'a str),
+    Item(&'a Path<'a>, usize),
+}
+
+impl fmt::Display for Path<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Top => Ok(()),
+            Self::Key(holder, name) => match holder.to_string() {
+                holder if holder.is_empty() => out.write_str(name),
+                holder => write!(out, "{holder}.{name}"),
+            },
+            Self::Item(holder, at) => write!(out, "{holder}[{at}]"),
+        }
+    }
+}
+
+fn expected(what: &str, found: &Json, path: Path) -> Misfit {
     let found = match found {
         Json::Array(_) => "an array".into(),
         Json::Object(_) => "an object".into(),
         scalar => format!("{:.60}", scalar.to_string()),
     };
-    Misfit { path: path.into(), problem: format!("expected {what}, found {found}") }
+    Misfit { path: path.to_string(), problem: format!("expected {what}, found {found}") }
 }

@@ -1,10 +1,12 @@
 //! JSON and JSON Lines from a file or a command.
 
-use crate::json;
-use serde_json::Value as Json;
-
-/// A part of a document, and where it is, such as `line 3`.
-pub type Row = (String, Json);
+use crate::ir::Field;
+use crate::json::{self, DistinctKeys, Reader, Reading};
+use foldhash::HashMap;
+use serde::de::{MapAccess, SeqAccess};
+use serde_json::{Map, Value as Json};
+use std::borrow::Cow;
+use std::fmt;
 
 /// The text, without a byte-order mark.
 pub fn text(bytes: &[u8]) -> Result<&str, String> {
@@ -17,8 +19,11 @@ pub fn text(bytes: &[u8]) -> Result<&str, String> {
 
 /// One value. A repeated key is refused, since reading on would lose one of its values.
 pub fn value(text: &str) -> Result<Json, String> {
-    let read = json::read::<json::DistinctKeys>(text).and_then(|_| json::read(text));
-    read.map_err(|error| format!("it is not JSON: {error}{}", pasted(text, &error)))
+    json::read(text).map(|DistinctKeys(json)| json).map_err(|error| not_json(text, &error))
+}
+
+fn not_json(text: &str, error: &serde_json::Error) -> String {
+    format!("it is not JSON: {error}{}", pasted(text, error))
 }
 
 /// Names what is at the place of an error, if it is something that comes with pasted JSON.
@@ -31,18 +36,115 @@ fn pasted(text: &str, error: &serde_json::Error) -> &'static str {
     }
 }
 
-pub fn array(text: &str) -> Result<Vec<Row>, String> {
-    let Json::Array(items) = value(text)? else { return Err("it is not a JSON array".into()) };
-    Ok((1..).zip(items).map(|(number, item)| (format!("item {number}"), item)).collect())
+/// How a document holds its rows.
+#[derive(Clone, Copy)]
+pub enum Layout {
+    Array,
+    Lines,
 }
 
-pub fn lines(text: &str) -> Result<Vec<Row>, String> {
-    let numbered = (1..).zip(split_lines(text));
-    let row = |(number, line): (u64, &str)| match value(line) {
-        Ok(json) => Ok((format!("line {number}"), json)),
-        Err(problem) => Err(format!("line {number}: {}", problem.replace("at line 1 ", "at "))),
-    };
-    numbered.filter(|(_, line)| !line.trim().is_empty()).map(row).collect()
+/// Where a row is, such as `line 3`.
+#[derive(Clone, Copy)]
+pub struct Place(&'static str, u64);
+
+impl fmt::Display for Place {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{} {}", self.0, self.1)
+    }
+}
+
+/// A part of a document, as it was given.
+pub enum Row<'a> {
+    /// What an object has for each field that was asked for, and its other entries.
+    Object(&'a [Option<Json>], Map<String, Json>),
+    Other(Json),
+}
+
+/// Hands over each row as soon as it is read, so that no tree of the whole document is built.
+pub fn rows(
+    text: &str,
+    layout: Layout,
+    fields: &[Field],
+    each: &mut dyn FnMut(Place, Row),
+) -> Result<(), String> {
+    let positions = fields.iter().map(|field| &*field.name).zip(0..).collect();
+    let given = vec![None; fields.len()];
+    let rows = &mut Rows { fields, positions, given, each };
+    if let Layout::Array = layout {
+        let read = json::read_with(text, Reading(Items(rows)));
+        let is_array = read.map_err(|error| not_json(text, &error))?;
+        return if is_array { Ok(()) } else { Err("it is not a JSON array".into()) };
+    }
+    for (number, line) in (1..).zip(split_lines(text)).filter(|it| !it.1.trim().is_empty()) {
+        json::read_with(line, Reading(One(rows, Place("line", number)))).map_err(|error| {
+            format!("line {number}: {}", not_json(line, &error).replace("at line 1 ", "at "))
+        })?;
+    }
+    Ok(())
+}
+
+struct Rows<'a> {
+    fields: &'a [Field],
+    positions: HashMap<&'a str, usize>,
+    /// All `None` between rows.
+    given: Vec<Option<Json>>,
+    each: &'a mut dyn FnMut(Place, Row),
+}
+
+/// Reads the rows of an array, and says whether it was one.
+struct Items<'r, 'a>(&'r mut Rows<'a>);
+
+impl Reader for Items<'_, '_> {
+    type Value = bool;
+
+    fn tree(self, _: Json) -> bool {
+        false
+    }
+
+    fn array<'de, A: SeqAccess<'de>>(self, mut source: A) -> Result<bool, A::Error> {
+        let mut number = 1;
+        while source.next_element_seed(Reading(One(self.0, Place("item", number))))?.is_some() {
+            number += 1;
+        }
+        Ok(true)
+    }
+}
+
+/// Reads one row.
+struct One<'r, 'a>(&'r mut Rows<'a>, Place);
+
+impl Reader for One<'_, '_> {
+    type Value = ();
+
+    fn tree(self, json: Json) {
+        (self.0.each)(self.1, Row::Other(json))
+    }
+
+    fn object<'de, A: MapAccess<'de>>(self, mut source: A) -> Result<(), A::Error> {
+        /// Borrowed from the document, unless it has an escape.
+        #[derive(serde::Deserialize)]
+        struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
+
+        let Rows { fields, positions, given, each } = self.0;
+        let (mut others, mut next) = (Map::new(), 0);
+        while let Some((Key(key), DistinctKeys(value))) = source.next_entry()? {
+            // Most files give the fields in the order of the class.
+            let guess = fields.get(next).filter(|field| *field.name == *key).map(|_| next);
+            let earlier = match guess.or_else(|| positions.get(&*key).copied()) {
+                Some(at) => {
+                    next = at + 1;
+                    given[at].replace(value)
+                }
+                None => others.insert(key.to_string(), value),
+            };
+            if earlier.is_some() {
+                return Err(json::repeated(&key));
+            }
+        }
+        each(self.1, Row::Object(given, others));
+        given.fill(None);
+        Ok(())
+    }
 }
 
 /// At each LF, CRLF or CR.

@@ -1,21 +1,30 @@
 //! Reading JSON with a bound on its depth. Our documents nest deeper than the values inside them.
 
-use serde::de::{DeserializeOwned, Deserializer, Error, MapAccess, SeqAccess};
+use serde::de::{DeserializeOwned, DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess};
+use serde_json::{Map, Value as Json};
 use std::borrow::Cow;
-use std::collections::HashSet;
+use std::marker::PhantomData;
 
 /// Above any IR or event within the nesting limit, where one level takes a few brackets.
 const MAX_BRACKETS: usize = 24 * crate::limits::NESTING;
 
 /// Reads `text`, refusing a document nested too deep to be one of ours. `-0` is the int 0.
 pub fn read<T: DeserializeOwned>(text: &str) -> serde_json::Result<T> {
+    read_with(text, PhantomData)
+}
+
+/// As [`read`], with a reader that has state.
+pub(crate) fn read_with<T>(
+    text: &str,
+    seed: impl for<'de> DeserializeSeed<'de, Value = T>,
+) -> serde_json::Result<T> {
     if !nests_within(text, MAX_BRACKETS) {
         return Err(Error::custom(format!("JSON nests more than {MAX_BRACKETS} deep")));
     }
     let text = without_minus_zero(text);
     let mut source = serde_json::Deserializer::from_str(&text);
     source.disable_recursion_limit();
-    let document = T::deserialize(&mut source)?;
+    let document = seed.deserialize(&mut source)?;
     source.end()?;
     Ok(document)
 }
@@ -57,14 +66,16 @@ fn ints(text: &str) -> impl Iterator<Item = (usize, &str)> {
 }
 
 fn outside_strings(text: &str) -> impl Iterator<Item = (usize, u8)> {
-    let (mut bytes, mut in_string) = (text.bytes().enumerate(), false);
+    let mut bytes = text.bytes().enumerate();
     std::iter::from_fn(move || {
         loop {
-            match (bytes.next()?, in_string) {
-                ((_, b'"'), _) => in_string = !in_string,
-                ((_, b'\\'), true) => drop(bytes.next()),
-                (_, true) => {}
-                (found, false) => return Some(found),
+            match bytes.next()? {
+                (_, b'"') => {
+                    while bytes.find(|(_, byte)| matches!(byte, b'"' | b'\\'))?.1 == b'\\' {
+                        bytes.next();
+                    }
+                }
+                found => return Some(found),
             }
         }
     })
@@ -72,6 +83,9 @@ fn outside_strings(text: &str) -> impl Iterator<Item = (usize, u8)> {
 
 /// Whether the arrays and objects in `text` nest at most `limit` deep.
 pub fn nests_within(text: &str, limit: usize) -> bool {
+    if text.len() <= limit {
+        return true;
+    }
     let mut depth = 0usize;
     for (_, byte) in outside_strings(text) {
         match byte {
@@ -84,45 +98,93 @@ pub fn nests_within(text: &str, limit: usize) -> bool {
     true
 }
 
-/// Reads as any document in which no object repeats a key. A JSON tree would keep only the last.
-pub struct DistinctKeys;
+/// Any document in which no object repeats a key. A plain JSON tree would keep only the last.
+pub struct DistinctKeys(pub Json);
 
 impl<'de> serde::Deserialize<'de> for DistinctKeys {
     fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
-        source.deserialize_any(Self)
+        Reading(Tree).deserialize(source).map(Self)
+    }
+}
+
+/// Reads any value. Arrays and objects become trees, unless it has its own way with one of them.
+pub(crate) trait Reader: Sized {
+    type Value;
+
+    fn tree(self, json: Json) -> Self::Value;
+
+    fn array<'de, A: SeqAccess<'de>>(self, mut source: A) -> Result<Self::Value, A::Error> {
+        let mut items = vec![];
+        while let Some(DistinctKeys(item)) = source.next_element()? {
+            items.push(item);
+        }
+        Ok(self.tree(items.into()))
+    }
+
+    fn object<'de, A: MapAccess<'de>>(self, mut source: A) -> Result<Self::Value, A::Error> {
+        let mut entries = Map::new();
+        while let Some((key, DistinctKeys(value))) = source.next_entry::<String, _>()? {
+            match entries.entry(key) {
+                serde_json::map::Entry::Vacant(entry) => entry.insert(value),
+                serde_json::map::Entry::Occupied(entry) => return Err(repeated(entry.key())),
+            };
+        }
+        Ok(self.tree(entries.into()))
+    }
+}
+
+pub(crate) fn repeated<E: Error>(key: &str) -> E {
+    E::custom(format!("the key `{key}` is given twice"))
+}
+
+struct Tree;
+
+impl Reader for Tree {
+    type Value = Json;
+
+    fn tree(self, json: Json) -> Json {
+        json
+    }
+}
+
+/// A [`Reader`], as serde takes it.
+pub(crate) struct Reading<R>(pub R);
+
+impl<'de, R: Reader> DeserializeSeed<'de> for Reading<R> {
+    type Value = R::Value;
+
+    fn deserialize<D: Deserializer<'de>>(self, source: D) -> Result<R::Value, D::Error> {
+        source.deserialize_any(self)
     }
 }
 
 macro_rules! accept {
-    ($($visit:ident($($scalar:ty)?))*) => {$(
-        fn $visit<E>(self $(, _: $scalar)?) -> Result<Self, E> {
-            Ok(Self)
+    ($($visit:ident($scalar:ty))*) => {$(
+        fn $visit<E>(self, scalar: $scalar) -> Result<R::Value, E> {
+            Ok(self.0.tree(scalar.into()))
         }
     )*};
 }
 
-impl<'de> serde::de::Visitor<'de> for DistinctKeys {
-    type Value = Self;
+impl<'de, R: Reader> serde::de::Visitor<'de> for Reading<R> {
+    type Value = R::Value;
 
     fn expecting(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         out.write_str("JSON")
     }
 
-    accept!(visit_unit() visit_bool(bool) visit_i64(i64) visit_u64(u64) visit_f64(f64) visit_str(&str));
+    accept!(visit_bool(bool) visit_i64(i64) visit_u64(u64) visit_f64(f64) visit_str(&str));
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self, A::Error> {
-        while items.next_element::<Self>()?.is_some() {}
-        Ok(Self)
+    fn visit_unit<E>(self) -> Result<R::Value, E> {
+        Ok(self.0.tree(Json::Null))
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Self, A::Error> {
-        let mut keys = HashSet::new();
-        while let Some((key, Self)) = entries.next_entry::<String, Self>()? {
-            if let Some(key) = keys.replace(key) {
-                return Err(Error::custom(format!("the key `{key}` is given twice")));
-            }
-        }
-        Ok(Self)
+    fn visit_seq<A: SeqAccess<'de>>(self, source: A) -> Result<R::Value, A::Error> {
+        self.0.array(source)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, source: A) -> Result<R::Value, A::Error> {
+        self.0.object(source)
     }
 }
 

@@ -4,24 +4,28 @@ use crate::Text;
 use crate::ir::Site;
 use crate::state::{FactId, Timeline};
 use crate::value::Value;
+use smallvec::SmallVec;
+
+/// Room on the stack for what most keys are made from.
+type Bytes = SmallVec<[u8; 512]>;
 
 /// A hash of parts that cannot run together: each text and list is preceded by its length.
-struct Digest(blake3::Hasher);
+///
+/// The parts are gathered first, since one call to the hash costs far less than a call for each.
+struct Digest(Bytes);
 
 impl Digest {
-    fn new(purpose: &str) -> Self {
-        let mut digest = Self(blake3::Hasher::new());
-        digest.text(purpose);
-        digest
+    fn new() -> Self {
+        Self(Bytes::new())
     }
 
     fn number(&mut self, number: impl Into<i128>) -> &mut Self {
-        self.0.update(&number.into().to_le_bytes());
+        self.0.extend_from_slice(&number.into().to_le_bytes());
         self
     }
 
     fn text(&mut self, text: &str) -> &mut Self {
-        self.number(text.len() as u64).0.update(text.as_bytes());
+        self.number(text.len() as u64).0.extend_from_slice(text.as_bytes());
         self
     }
 
@@ -51,14 +55,27 @@ impl Digest {
 
     /// The first 128 bits, in hexadecimal.
     fn finish(&self, prefix: &str) -> Text {
-        [prefix, &self.0.finalize().to_hex()[..32]].concat().into()
+        let (hash, mut digits) = (blake3::hash(&self.0), [0; 32]);
+        for (pair, byte) in digits.chunks_exact_mut(2).zip(hash.as_bytes()) {
+            pair.copy_from_slice(
+                &[byte >> 4, byte & 15].map(|it| b"0123456789abcdef"[it as usize]),
+            );
+        }
+        joined(&[prefix.as_bytes(), &digits])
     }
+}
+
+/// Allocates once. Each part is UTF-8.
+fn joined(parts: &[&[u8]]) -> Text {
+    let mut bytes = Bytes::new();
+    parts.iter().for_each(|part| bytes.extend_from_slice(part));
+    str::from_utf8(&bytes).expect("the parts are text").into()
 }
 
 /// An effect's id and idempotency key: a function of its timeline, firing and place in the rule.
 pub fn effect_key(timeline: &Timeline, rule: &str, facts: &[FactId], site: Site) -> Text {
-    let mut digest = Digest::new("effect");
-    digest.text(&timeline.instance).number(timeline.generation);
+    let mut digest = Digest::new();
+    digest.text("effect").text(&timeline.instance).number(timeline.generation);
     digest.text(&timeline.version).number(timeline.epoch);
     digest.text(rule).number(facts.len() as u64);
     facts.iter().fold(&mut digest, |digest, fact| digest.number(*fact)).number(site).finish("eff_")
@@ -66,17 +83,27 @@ pub fn effect_key(timeline: &Timeline, rule: &str, facts: &[FactId], site: Site)
 
 /// The id of an effect's nth run.
 pub fn run_key(effect_key: &str, attempt: u32) -> Text {
-    format!("{effect_key}.{attempt}").into()
+    joined(&[effect_key.as_bytes(), b".", itoa::Buffer::new().format(attempt).as_bytes()])
+}
+
+/// The admission key of the nth row that an effect's work has loaded, from 0.
+pub fn row_key(work_key: &str, number: usize) -> Text {
+    joined(&[b"row:", work_key.as_bytes(), b":", itoa::Buffer::new().format(number).as_bytes()])
+}
+
+/// A signal may be named `row`, but its keys go on with hexadecimal digits alone.
+pub fn is_row_key(key: &str) -> bool {
+    key.starts_with("row:eff_")
 }
 
 /// A fact's class plus a hash of its content. Equal content has equal keys, however it is spelled.
 pub fn content_key(class: &str, value: &Value) -> Text {
-    Digest::new("content").value(value).finish(&format!("{class}:"))
+    Digest::new().text("content").value(value).finish(&format!("{class}:"))
 }
 
 /// The id of a program version: its root workflow, and its source with line ends made `\n`.
 pub fn version_key(workflow: &str, source: &str) -> Text {
-    Digest::new("version").text(workflow).text(source).finish("ver_")
+    Digest::new().text("version").text(workflow).text(source).finish("ver_")
 }
 
 /// An id such as `ins_…` that is the same whenever it is derived from the same key.

@@ -4,6 +4,7 @@ use crate::time::{Duration, Time};
 use crate::{Text, limits};
 use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde::ser::{Serialize, Serializer};
+use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
@@ -41,13 +42,18 @@ impl Object {
     }
 
     /// The field's value, or null.
+    #[inline]
     pub fn get(&self, name: &str) -> &Value {
-        match self.0.binary_search_by(|(key, _)| (**key).cmp(name)) {
-            Ok(at) => &self.0[at].1,
-            Err(_) => &Value::Null,
-        }
+        /// Up to here a scan wins, since most names differ in their lengths.
+        const SCANNED: usize = 16;
+        let at = match self.0.len() <= SCANNED {
+            true => self.0.iter().position(|(key, _)| **key == *name),
+            false => self.0.binary_search_by(|(key, _)| (**key).cmp(name)).ok(),
+        };
+        at.map_or(&Value::Null, |at| &self.0[at].1)
     }
 
+    #[inline]
     pub fn fields(&self) -> &[(Text, Value)] {
         &self.0
     }
@@ -109,6 +115,7 @@ impl Value {
     }
 
     /// The field's value; null if it is absent or this is no object.
+    #[inline]
     pub fn field(&self, name: &str) -> &Value {
         match self {
             Self::Object(object) => object.get(name),
@@ -147,13 +154,27 @@ impl Value {
                 items.iter().try_fold(bytes, |left, item| item.spend(left, levels))
             }
             Self::Object(object) => {
-                let levels = levels.checked_sub(1)?;
-                let mut fields = object.0.iter();
-                fields.try_fold(bytes, |left, (k, v)| v.spend(left.checked_sub(k.len())?, levels))
+                spend_on_fields(object.0.iter().map(|(key, value)| (key, value)), bytes, levels)
             }
             _ => Some(bytes),
         }
     }
+}
+
+/// Whether an object of these fields would be [within the limits](Value::within_limits).
+pub(crate) fn fields_within_limits<'a>(
+    fields: impl Iterator<Item = (&'a Text, &'a Value)>,
+) -> bool {
+    spend_on_fields(fields, limits::VALUE_BYTES - 8, limits::NESTING).is_some()
+}
+
+fn spend_on_fields<'a>(
+    mut fields: impl Iterator<Item = (&'a Text, &'a Value)>,
+    bytes: usize,
+    levels: usize,
+) -> Option<usize> {
+    let levels = levels.checked_sub(1)?;
+    fields.try_fold(bytes, |left, (key, value)| value.spend(left.checked_sub(key.len())?, levels))
 }
 
 impl From<Time> for Value {
@@ -185,7 +206,8 @@ impl Serialize for Value {
             Self::Duration(duration) => out.collect_map([(DURATION_TAG, duration.text())]),
             Self::Array(items) => out.collect_seq(items.iter()),
             Self::Object(object) => out.collect_map(object.0.iter().map(|(key, value)| {
-                (if key.starts_with('$') { format!("${key}").into() } else { key.clone() }, value)
+                let escaped = key.starts_with('$').then(|| format!("${key}"));
+                (escaped.map_or(Cow::Borrowed(&**key), Cow::Owned), value)
             })),
         }
     }

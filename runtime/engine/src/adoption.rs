@@ -87,7 +87,7 @@ pub fn adopt(store: &dyn Store, search: &Search) -> Result<Adoption, Error> {
         };
         for (keys, provider) in adoption.receipts.iter_mut().zip(["tracker", "coordination"]) {
             let ran = run_by(&lifecycle, provider).filter(|it| it.status == Status::Completed);
-            keys.extend(ran.take(RECEIPTS - keys.len()).map(EffectView::work_key));
+            keys.extend(ran.take(RECEIPTS - keys.len()).map(|it| it.work_key().to_string()));
         }
         if !provenance.is_unplaced {
             continue;

@@ -41,6 +41,7 @@ impl Driver<'_> {
         let service = instance.lifecycle().program().service;
         let rounds = bounds.max_iterations.or(service.then_some(SERVICE_ROUNDS));
         let mut stepped = Stepped::default();
+        instance.forget_if_unstored();
         let stop = self.alternate(instance, rounds, bounds.wait, &mut stepped)?;
         let verdicts = if stop == Stop::MaxFirings { vec![] } else { instance.assert()? };
         if instance.lifecycle().diagnostics_left_out > 0 {

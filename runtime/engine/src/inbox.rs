@@ -211,7 +211,8 @@ fn deliver(
     value: Value,
     now: Millis,
 ) -> Result<(), Refusal> {
-    let (run, _) = Run::claim(kernel, sink, effect, Provider::Inbox.name(), &"inbox".into(), now)?;
+    let (run, _) =
+        Run::claim(kernel, sink, effect, Provider::Inbox.name().into(), &"inbox".into(), now)?;
     let outcome = Outcome { status: Settled::Completed, summary: "answered".into(), value };
     run.settle(kernel, sink, &outcome).map(drop)
 }

@@ -97,7 +97,7 @@ pub struct Kept {
 
 /// `root` is an instance that has no parent.
 pub(crate) fn kept_key(root: &str) -> String {
-    format!("policy/{root}")
+    ["policy/", root].concat()
 }
 
 pub(crate) fn counted_key(root: &str) -> String {

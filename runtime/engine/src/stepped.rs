@@ -1,6 +1,6 @@
 //! The tally of rule passes.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 use whip_core::Text;
 use whip_core::command::Progress;
 

@@ -61,7 +61,7 @@ pub struct Environment {
 impl Environment {
     /// The worker's, in an instance's own folder.
     pub(crate) fn within(&self, job: &Job) -> Self {
-        let Paths { folder, program_folder, protected } = &*job.paths;
+        let Paths { folder, program_folder, protected } = &**job.paths;
         let mut places = Places { work: folder.clone(), ..self.places.clone() };
         let own = Reserved { sealed: vec![], protected: protected.clone() };
         places.program.get_or_insert_with(|| program_folder.clone());

@@ -103,7 +103,7 @@ fn coercion(output: &Type, status: Settled, answer: impl FnOnce() -> Option<Valu
 fn turn(Agent { provider, .. }: &Agent, status: Settled, returns: Option<&Value>) -> Outcome {
     let summary = match (status, returns.and_then(|value| value.field("summary").as_str())) {
         (Settled::Completed, Some(summary)) => summary.into(),
-        (Settled::Completed, None) => format!("{provider} completed"),
+        (Settled::Completed, None) => [provider, " completed"].concat(),
         (Settled::Failed, _) => {
             return failure(format!("{provider} failed with exit code Some(42)"), "nonzero_exit");
         }

@@ -4,7 +4,7 @@ use crate::files::Location;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use whip_core::Text;
 use whip_core::catalogue::Kind;
 use whip_core::catalogue::input::{self, Input};
@@ -65,15 +65,18 @@ pub struct Paths {
     pub protected: Vec<PathBuf>,
 }
 
+/// Finding them asks the disk, and most jobs never need them.
+pub type LazyPaths = Arc<LazyLock<Paths, Box<dyn FnOnce() -> Paths + Send>>>;
+
 pub struct Job {
     pub effect: Effect,
     pub instance: Text,
     /// What the provider deduplicates by.
-    pub key: String,
+    pub key: Text,
     pub queued_at: Millis,
     /// The version in which its firing began.
     pub version: Text,
-    pub paths: Arc<Paths>,
+    pub paths: LazyPaths,
     pub provenance: Arc<Provenance>,
     pub index: Arc<Index>,
 }

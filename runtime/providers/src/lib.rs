@@ -7,6 +7,7 @@ pub mod call;
 pub mod config;
 pub mod environment;
 pub mod exec;
+pub mod facts;
 pub mod files;
 pub mod fixture;
 pub mod job;

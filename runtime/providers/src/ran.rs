@@ -1,5 +1,6 @@
 //! The result of a run that touched the outside.
 
+use crate::facts::Facts;
 use whip_core::Text;
 use whip_core::catalogue::input::Misfit;
 use whip_core::state::{Outcome, Settled};
@@ -8,8 +9,8 @@ use whip_core::value::Value;
 #[derive(Debug)]
 pub struct Ran {
     pub outcome: Outcome,
-    /// Each class and value to admit, in the transaction that settles the run.
-    pub facts: Vec<(Text, Value)>,
+    /// To admit, in the transaction that settles the run.
+    pub facts: Facts,
     pub warnings: Vec<String>,
 }
 
@@ -31,7 +32,7 @@ pub fn failure(summary: impl Into<Text>, class: &str) -> Outcome {
 
 impl From<Outcome> for Ran {
     fn from(outcome: Outcome) -> Self {
-        Self { outcome, facts: vec![], warnings: vec![] }
+        Self { outcome, facts: Facts::default(), warnings: vec![] }
     }
 }
 

@@ -6,6 +6,7 @@ use std::ops::Range;
 
 const MASK: &str = "[secret]";
 
+const KEY_PREFIX: &str = "ed25519-private:";
 const KEY_DIGITS: usize = 64;
 
 #[derive(Clone, Default)]
@@ -23,7 +24,7 @@ pub(crate) fn is_key_digits(digits: &[u8]) -> bool {
 
 /// Where the digits of each key of `whip gov keygen` are.
 pub(crate) fn private_keys(text: &str) -> impl Iterator<Item = Range<usize>> {
-    let starts = text.match_indices("ed25519-private:").map(|(at, prefix)| at + prefix.len());
+    let starts = text.match_indices(KEY_PREFIX).map(|(at, prefix)| at + prefix.len());
     let places = starts.map(|start| start..start + KEY_DIGITS);
     places.filter(|place| text.as_bytes().get(place.clone()).is_some_and(is_key_digits))
 }
@@ -64,6 +65,12 @@ impl Secrets {
             from = key.end;
         }
         self.0.iter().fold(kept + &text[from..], |text, secret| text.replace(secret, MASK))
+    }
+
+    /// Whether [`Self::scrub`] would mask anything. It makes no copy of the text.
+    pub fn are_in(&self, text: &str) -> bool {
+        text.contains(KEY_PREFIX) && private_keys(text).next().is_some()
+            || self.0.iter().any(|secret| text.contains(secret))
     }
 
     pub fn scrub_json(&self, json: &Json) -> Json {

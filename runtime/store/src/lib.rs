@@ -25,6 +25,7 @@ use serde::{Deserialize, Serialize};
 use std::ops::ControlFlow;
 use std::sync::Arc;
 use whip_core::Text;
+use whip_core::command::Refusal;
 use whip_core::event::{EVENT_VERSION, Event};
 use whip_core::ir::Program;
 use whip_core::state::EffectId;
@@ -34,6 +35,23 @@ pub trait Store: Workers + Metadata {
     /// The one write to a log. It is all or nothing, and gives [`StoreError::Conflict`] unless the log has
     /// exactly `expected` events. The first append creates the instance.
     fn append(&self, append: &Append) -> Result<(), StoreError>;
+
+    /// As [`Self::append`], with more events after those. A store may write each batch before it
+    /// asks for the next, and after a refusal it has written nothing.
+    fn append_with(
+        &self,
+        append: &Append,
+        more: &mut Batches,
+    ) -> Result<Result<(), Refusal>, StoreError> {
+        let mut events = append.events.to_vec();
+        for batch in more {
+            match batch {
+                Ok(batch) => events.extend(batch),
+                Err(refusal) => return Ok(Err(refusal)),
+            }
+        }
+        self.append(&Append { events: &events, ..*append }).map(Ok)
+    }
 
     /// Visits an instance's events in order, until `visit` breaks. An unknown instance has none.
     fn read(&self, instance: &str, visit: &mut Visitor) -> Result<(), StoreError> {
@@ -102,6 +120,9 @@ pub trait SqlStore {
 }
 
 pub type Visitor<'a> = dyn FnMut(&Entry) -> ControlFlow<()> + 'a;
+
+/// Events that are made as they are asked for, because there may be too many to hold.
+pub type Batches<'a> = dyn Iterator<Item = Result<Vec<Event>, Refusal>> + 'a;
 
 pub struct Append<'a> {
     pub instance: &'a str,

@@ -2,14 +2,18 @@
 
 use super::schema::FORMAT;
 use super::{
-    Append, BlobStore, Entry, Question, Snapshots, Store, StoreError, StoredProgram, Visitor,
+    Append, Batches, BlobStore, Entry, Question, Snapshots, Store, StoreError, StoredProgram,
+    Visitor,
 };
 use crate::SqlStore;
 use crate::database::{Cause, Database};
 use crate::workspace::Tables;
+use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OptionalExtension, params};
 use std::path::Path;
-use whip_core::event::EVENT_VERSION;
+use std::sync::LazyLock;
+use whip_core::command::Refusal;
+use whip_core::event::{EVENT_VERSION, Event};
 
 pub struct SqliteStore(pub(super) Database);
 
@@ -27,8 +31,15 @@ impl SqlStore for SqliteStore {
     }
 }
 
+/// A statement for many rows opens its cursor, and binds what they share, only once.
+const EVENTS_PER_STATEMENT: usize = 32;
+
 /// Whether the events were written, which they are not if the log has moved on.
-fn insert(write: &Connection, append: &Append) -> Result<bool, Cause> {
+fn insert(
+    write: &Connection,
+    append: &Append,
+    more: impl Iterator<Item = Result<Vec<Event>, Cause>>,
+) -> Result<bool, Cause> {
     if append.expected == 0 {
         write.execute("INSERT OR IGNORE INTO instances (id) VALUES (?1)", [append.instance])?;
     }
@@ -49,12 +60,37 @@ fn insert(write: &Connection, append: &Append) -> Result<bool, Cause> {
     for (key, value) in append.metadata {
         write.prepare_cached(super::metadata::PUT)?.execute([key, value])?;
     }
-    let mut add = write.prepare_cached("INSERT INTO events VALUES (?1, ?2, ?3, ?4, ?5)")?;
-    for (sequence, event) in append.entries() {
-        let json = serde_json::to_string(event).expect("events have only string keys");
-        add.execute(params![number, sequence as i64, append.occurred_at, EVENT_VERSION, json])?;
+    let (mut last, mut json) = (append.expected as i64, vec![]);
+    let mut add = |events: &[Event]| -> Result<(), Cause> {
+        static MANY: LazyLock<String> = LazyLock::new(|| insertion(EVENTS_PER_STATEMENT));
+        static ONE: LazyLock<String> = LazyLock::new(|| insertion(1));
+        let groups = events.chunks_exact(EVENTS_PER_STATEMENT);
+        for group in groups.clone().chain(groups.remainder().chunks(1)) {
+            let mut add = write.prepare_cached(if group.len() == 1 { &ONE } else { &MANY })?;
+            for (at, shared) in (1..).zip([number, last, append.occurred_at]) {
+                add.raw_bind_parameter(at, shared)?;
+            }
+            for (at, event) in (4..).zip(group) {
+                json.clear();
+                serde_json::to_writer(&mut json, event).expect("events have only string keys");
+                add.raw_bind_parameter(at, ValueRef::Text(&json))?;
+            }
+            last += add.raw_execute()? as i64;
+        }
+        Ok(())
+    };
+    add(append.events)?;
+    for batch in more {
+        add(&batch?)?;
     }
     Ok(true)
+}
+
+/// An error rolls the whole transaction back, so `OR FAIL` spares SQLite a journal for the statement.
+fn insertion(events: usize) -> String {
+    let row = |nth| format!("(?1, ?2 + {nth}, ?3, {EVENT_VERSION}, ?{})", nth + 3);
+    let rows: Vec<_> = (1..=events).map(row).collect();
+    format!("INSERT OR FAIL INTO events VALUES {}", rows.join(", "))
 }
 
 impl Store for SqliteStore {
@@ -67,8 +103,24 @@ impl Store for SqliteStore {
     }
 
     fn append(&self, append: &Append) -> Result<(), StoreError> {
-        let written = self.0.write(|write| insert(write, append))?;
+        let written = self.0.write(|write| insert(write, append, std::iter::empty()))?;
         if written { Ok(()) } else { Err(StoreError::Conflict) }
+    }
+
+    fn append_with(
+        &self,
+        append: &Append,
+        more: &mut Batches,
+    ) -> Result<Result<(), Refusal>, StoreError> {
+        let mut refused = None;
+        let mut roll_back = |refusal: Refusal| Cause::Other(refused.insert(refusal).to_string());
+        let more = more.map(|batch| batch.map_err(&mut roll_back));
+        let written = self.0.write(|write| insert(write, append, more));
+        match refused {
+            Some(refusal) => Ok(Err(refusal)),
+            None if written? => Ok(Ok(())),
+            None => Err(StoreError::Conflict),
+        }
     }
 
     fn read_after(&self, instance: &str, seen: u64, visit: &mut Visitor) -> Result<(), StoreError> {

@@ -22,6 +22,7 @@ use whip_engine::worker::{Runner, Task, Work};
 use whip_policy::{Access, Turns, Withheld};
 use whip_process::Signal;
 use whip_providers::authority::file_tools;
+use whip_providers::facts::Facts;
 use whip_providers::job::Job;
 use whip_providers::link::{Link, ToolRequest};
 use whip_providers::provider::{Claim, Provider};
@@ -55,7 +56,7 @@ pub(super) struct Shared {
     pub folder: Rc<Folder>,
     pub trace: RefCell<Trace>,
     /// The instance and key of each turn that is going on, oldest first.
-    turns: RefCell<Vec<(Text, String)>>,
+    turns: RefCell<Vec<(Text, Text)>>,
     /// How often the worker has rested since it last started a run.
     rests: Cell<u32>,
 }
@@ -192,9 +193,12 @@ impl StandIns<'_> {
         if ran.outcome.status == Settled::Completed && !parse {
             let own = json!({"exit_code": 0, "stdout": dice.text()});
             ran.outcome = job.completed("the command succeeded", &own);
-            for class in each.map_or(vec![], |class| vec![Text::from(class); fate.below(3)]) {
-                let row = dice.value(job.program(), &Type::Class(class.clone()));
-                ran.facts.push((class, row));
+            if let Some(class) = each.map(Text::from) {
+                let fields = &job.program().classes[&class].fields;
+                ran.facts = Facts::new(&class, fields);
+                for _ in 0..fate.below(3) {
+                    ran.facts.push(fields, &dice.value(job.program(), &Type::Class(class.clone())));
+                }
             }
         }
         Ok(ran)

@@ -2,7 +2,7 @@
 
 use crate::Text;
 use crate::ir::{Await, BlockId, Predicate, Program, Request, Rule, Site, Statement, Trigger};
-use std::collections::HashMap;
+use foldhash::HashMap;
 use std::sync::Arc;
 
 pub struct Index {

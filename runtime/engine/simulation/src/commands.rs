@@ -13,6 +13,8 @@ use whip_core::value::Value;
 use whip_engine::clock::Clock;
 use whip_engine::worker::{Runner, Task, Work};
 use whip_process::Signal;
+use whip_providers::facts::Facts;
+use whip_providers::job::Job;
 use whip_providers::ran::Ran;
 
 /// A simulated worker rests longer than a real one, or a trial would be spent on polls that find
@@ -44,7 +46,7 @@ impl Runner for Process<'_> {
         };
         let end = Rc::new(Cell::new(self.now() + length));
         self.ends.borrow_mut().push(Rc::downgrade(&end));
-        let result = Some(result(request, summary, fails));
+        let result = Some(result(&work.job, summary, fails));
         Ok(Box::new(Command { world: world.clone(), end, is_stopped: false.into(), result }))
     }
 
@@ -60,7 +62,7 @@ impl Task for Command {
         self.end.set(Millis::MAX);
         if self.is_stopped.get() {
             (ran.outcome.status, ran.outcome.value, ran.facts) =
-                (Settled::Failed, Value::Null, vec![]);
+                (Settled::Failed, Value::Null, Default::default());
         }
         Some(ran)
     }
@@ -79,21 +81,21 @@ impl Task for Command {
     }
 }
 
-fn result(request: &Requested, summary: whip_core::Text, fails: bool) -> Ran {
+fn result(job: &Job, summary: whip_core::Text, fails: bool) -> Ran {
+    let request = &job.effect.request;
     let own = |field: &str| match field {
         "bytes" => Value::Int(4),
         "exit_code" => Value::Int(0),
         _ => Value::string("text"),
     };
     let value = if fails { Value::Null } else { request.result(own) };
-    let class = listed_class(request).filter(|_| !fails);
-    let rows = |class: &str| {
-        Vec::from_iter(
-            (0..ROWS).map(|n| (class.into(), Value::object([("n", Value::Int(n as i64))]))),
-        )
-    };
+    let mut facts = Facts::default();
+    if let Some(class) = listed_class(request).filter(|_| !fails) {
+        let fields = &job.program().classes[class].fields;
+        facts = Facts::new(&class.into(), fields);
+        (0..ROWS).for_each(|n| facts.push(fields, &Value::object([("n", Value::Int(n as i64))])));
+    }
     let status = if fails { Settled::Failed } else { Settled::Completed };
-    let facts = class.map(rows).unwrap_or_default();
     Ran { outcome: Outcome { status, summary, value }, facts, warnings: vec![] }
 }
 

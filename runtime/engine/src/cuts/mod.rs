@@ -145,11 +145,7 @@ impl Driver<'_> {
     /// What the present has had from senders and the cut has not. A worker polls the rest again.
     fn rewound(&self, lifecycle: &Lifecycle, cut: &str) -> Result<Vec<Rewound>, Error> {
         let (present, then) = (&lifecycle.timeline, lifecycle.timeline_at(cut));
-        let is_sent = |key: &str| {
-            stream_of(key).is_none()
-                && !key.starts_with("row:")
-                && !key.starts_with("tracker.issue.")
-        };
+        let is_sent = |key: &str| stream_of(key).is_none() && !key.starts_with("tracker.issue.");
         let is_kept = |key: &str| then.is_some_and(|then| then.admitted.contains_key(key));
         let lost = present.admitted.iter().filter(|(key, _)| is_sent(key) && !is_kept(key));
         let mut rewound = vec![];

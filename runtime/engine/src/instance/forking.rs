@@ -89,7 +89,7 @@ impl Instance<'_> {
         }
         metadata.extend(admit(&branch, timeline)?);
         branch.provenance = Arc::new(provenance);
-        branch.write(&stored, events, metadata)?;
+        branch.write(&stored, (events, None), metadata)?;
         Ok(branch)
     }
 

@@ -9,6 +9,7 @@ mod stopping;
 
 use crate::Error;
 use crate::clock::Clock;
+use crate::loaded::{Rows, batches};
 use crate::snapshot::{needs_history, wants_history};
 use crate::view::Lifecycle;
 use reopening::{Held, Marks};
@@ -84,6 +85,8 @@ pub(crate) struct Own {
     pub children_cancelled: usize,
     /// The hash of the rows that its fence was made from.
     pub fenced: Option<blake3::Hash>,
+    /// Whether nothing will ask for the settled effects and ended runs of a log that is not kept.
+    pub is_forgetful: bool,
 }
 
 impl<'a> Instance<'a> {
@@ -112,7 +115,7 @@ impl<'a> Instance<'a> {
         metadata.push((provenance_key(&id), whip_store::metadata::encode(&provenance)));
         instance.provenance = Arc::new(provenance);
         instance.kernel.execute(&Command::Start { instance: id, version, input }, &mut events)?;
-        instance.write(stored.as_slice(), events, metadata)?;
+        instance.write(stored.as_slice(), (events, None), metadata)?;
         Ok(instance)
     }
 
@@ -166,7 +169,27 @@ impl<'a> Instance<'a> {
     pub(crate) fn transact_with_metadata<T>(
         &mut self,
         work: impl Fn(&mut dyn Kernel, &mut dyn Sink, &Lifecycle) -> Result<T, Error>,
-        metadata: impl Fn(u64) -> Vec<(String, String)>,
+        metadata: impl Fn(u64) -> Metadata,
+    ) -> Result<T, Error> {
+        self.transact_all(|kernel, sink, seen| Ok((work(kernel, sink, seen)?, None)), metadata)
+    }
+
+    /// The rows that `work` gives are admitted last, in the same transaction.
+    pub(crate) fn transact_loading<'r>(
+        &mut self,
+        work: impl Fn(&mut dyn Kernel, &mut dyn Sink, &Lifecycle) -> Result<Option<Rows<'r>>, Error>,
+    ) -> Result<(), Error> {
+        self.transact_all(|kernel, sink, seen| Ok(((), work(kernel, sink, seen)?)), |_| vec![])
+    }
+
+    fn transact_all<'r, T>(
+        &mut self,
+        work: impl Fn(
+            &mut dyn Kernel,
+            &mut dyn Sink,
+            &Lifecycle,
+        ) -> Result<(T, Option<Rows<'r>>), Error>,
+        metadata: impl Fn(u64) -> Metadata,
     ) -> Result<T, Error> {
         loop {
             let mut kept = WithoutPlainCommits::default();
@@ -184,10 +207,10 @@ impl<'a> Instance<'a> {
                 self.reopen(Held::Recalled)?;
                 continue;
             }
-            let result = result?;
+            let (result, rows) = result?;
             let is_stopped = self.stop_if_oversized(&mut kept.0)?;
             let metadata = metadata(self.sequence + kept.0.len() as u64);
-            match self.write(&[], kept.0, metadata) {
+            match self.write(&[], (kept.0, rows), metadata) {
                 Err(Error::Store(StoreError::Conflict)) => self.reopen(self.held)?,
                 Ok(()) if is_stopped => return self.take_back_the_rest().map(|()| result),
                 written => return written.map(|()| result),
@@ -198,11 +221,15 @@ impl<'a> Instance<'a> {
     fn write(
         &mut self,
         programs: &[StoredProgram],
-        events: Vec<Event>,
-        mut metadata: Vec<(String, String)>,
+        (events, rows): (Vec<Event>, Option<Rows>),
+        mut metadata: Metadata,
     ) -> Result<(), Error> {
-        let occurred_at = self.environment.clock.now();
-        if let Some(store) = self.environment.store.filter(|_| !events.is_empty()) {
+        if events.is_empty() && rows.is_none() {
+            return Ok(());
+        }
+        let (occurred_at, mut loaded) = (self.environment.clock.now(), 0);
+        let mut batches = rows.map(|rows| batches(&mut *self.kernel, rows, &mut loaded));
+        if let Some(store) = self.environment.store {
             let (instance, expected) = (&*self.lifecycle.id, self.sequence);
             let is_paused = events.iter().rev().find_map(|event| match event {
                 Event::Paused => Some(true),
@@ -212,15 +239,14 @@ impl<'a> Instance<'a> {
             });
             metadata.extend(is_paused.map(|it| (pause_key(instance), it.to_string())));
             let (events, metadata) = (&events, &metadata);
-            store.append(&Append {
-                instance,
-                expected,
-                occurred_at,
-                programs,
-                events,
-                metadata,
-            })?;
+            let append = Append { instance, expected, occurred_at, programs, events, metadata };
+            match &mut batches {
+                None => store.append(&append)?,
+                Some(batches) => store.append_with(&append, batches)??,
+            }
         }
+        // With no store, nothing has asked for them yet.
+        batches.into_iter().flatten().try_for_each(|batch| batch.map(drop))?;
         for event in events {
             let entry = Entry { sequence: self.sequence + 1, occurred_at, event };
             self.observe(&entry).expect("a kernel's events follow from one another");
@@ -236,11 +262,15 @@ impl<'a> Instance<'a> {
                 _ => {}
             }
         }
+        self.sequence += loaded;
+        self.lifecycle.count_rows(loaded);
+        self.marks.kernel.rows += loaded;
         Ok(())
     }
 
     fn observe(&mut self, entry: &Entry) -> Result<(), Inconsistent> {
         self.sequence = entry.sequence;
+        self.marks.kernel.note(&entry.event);
         self.lifecycle.apply(entry)
     }
 

@@ -148,7 +148,8 @@ impl Instance<'_> {
             if events.is_empty() {
                 return worked;
             }
-            match worked.and_then(|result| self.write(programs, events, metadata).map(|()| result))
+            match worked
+                .and_then(|result| self.write(programs, (events, None), metadata).map(|()| result))
             {
                 Ok(result) => return Ok(result),
                 Err(Error::Store(StoreError::Conflict)) => self.reopen(Held::Recalled)?,

@@ -4,10 +4,9 @@ use super::Instance;
 use crate::Error;
 use crate::view::Lifecycle;
 use crate::view::Status;
-use std::sync::Arc;
 use whip_core::state::{Effect, InstanceStatus};
 use whip_core::time::Millis;
-use whip_providers::job::{Job, Paths, Provenance};
+use whip_providers::job::{Job, LazyPaths, Provenance};
 use whip_store::metadata::decode;
 use whip_store::{Store, StoreError};
 
@@ -27,7 +26,7 @@ pub fn provenance_of(store: &dyn Store, instance: &str) -> Result<Provenance, Er
 /// True once a real provider has been asked for any instance of the family, and false once the
 /// fixture has answered in the place of one.
 pub(crate) fn real_key(instance: &str, provenance: &Provenance) -> String {
-    format!("real/{}", root_of(instance, provenance))
+    ["real/", root_of(instance, provenance)].concat()
 }
 
 /// Its first ancestor, or itself.
@@ -46,7 +45,7 @@ impl Instance<'_> {
         self.lifecycle.activations(revised_at, &self.provenance.activations)
     }
 
-    pub(crate) fn job(&self, effect: Effect, paths: &Arc<Paths>) -> Job {
+    pub(crate) fn job(&self, effect: Effect, paths: &LazyPaths) -> Job {
         let timeline = &self.lifecycle.timeline;
         let view = timeline.effect(effect.request.id).expect("the log holds every effect");
         let version = &timeline.versions[view.revision_epoch as usize];

@@ -23,7 +23,7 @@ pub(super) enum Held {
 /// The last snapshot of each part that this process has read or written.
 #[derive(Default)]
 pub(super) struct Marks {
-    kernel: Mark,
+    pub kernel: Mark,
     lifecycle: Mark,
 }
 
@@ -44,7 +44,7 @@ impl<'a> Instance<'a> {
     }
 
     fn from_snapshots(environment: Environment<'a>, log: &Log) -> Option<Self> {
-        let (state, kernel_mark) = Part::Kernel.load::<Snapshot>(log)?;
+        let (state, mut kernel_mark) = Part::Kernel.load::<Snapshot>(log)?;
         let (mut lifecycle, lifecycle_mark) = Lifecycle::from_snapshot(log)?;
         let mut kernel = (environment.kernel)(log.program.clone());
         kernel.import(&state).ok()?;
@@ -54,6 +54,7 @@ impl<'a> Instance<'a> {
             sequence = entry.sequence;
             if sequence > kernel_mark.sequence {
                 kernel.replay(&entry.event)?;
+                kernel_mark.note(&entry.event);
             }
             if sequence > lifecycle_mark.sequence {
                 lifecycle.apply(entry)?;
@@ -109,18 +110,26 @@ impl<'a> Instance<'a> {
         if is_enough { Ok(()) } else { self.reopen(Held::Recent) }
     }
 
+    /// Lets an instance that has no store drop its history too, since no command could read it later.
+    pub(crate) fn forget_if_unstored(&mut self) {
+        self.own.is_forgetful = self.environment.store.is_none();
+    }
+
     /// After a step: saves each part that is due, and lets go of what its snapshot leaves out.
     pub(super) fn keep_snapshots(&mut self, at_rest: bool) {
         if self.held == Held::Recalled {
             self.held = Held::Whole;
         }
-        let Some(snapshots) = self.environment.store.and_then(|store| store.snapshots()) else {
-            return;
-        };
         // A paused instance rests whether or not a move is ready.
         if self.lifecycle.status == InstanceStatus::Paused {
             return;
         }
+        if self.own.is_forgetful && at_rest {
+            self.lifecycle.forget_settled();
+        }
+        let Some(snapshots) = self.environment.store.and_then(|store| store.snapshots()) else {
+            return;
+        };
         if self.marks.kernel.is_due(self.sequence, snapshots) {
             self.save_kernel(snapshots, at_rest);
         }

@@ -5,7 +5,7 @@ pub(crate) mod tracker;
 
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use whip_core::Text;
 use whip_core::catalogue::Kind;
 use whip_core::catalogue::input::{Misfit, SendMessage};
@@ -15,7 +15,7 @@ use whip_core::time::Millis;
 use whip_process::Signals;
 use whip_providers::files::{Files, Folder, Guard, Location, Reserved};
 use whip_providers::fixture::Fixture;
-use whip_providers::job::{Job, Paths, Provenance};
+use whip_providers::job::{Job, LazyPaths, Paths, Provenance};
 use whip_providers::provider::{self, Provider as _};
 use whip_providers::ran::Ran;
 use whip_providers::timer::Timer;
@@ -97,13 +97,14 @@ impl Providers {
     }
 
     pub(crate) fn paths(&self, provenance: &Provenance) -> Paths {
-        let find = |location: &Location| location.find(self.store_folder.as_deref());
-        // A server's workers are on other machines, which may have the project elsewhere.
-        let is_here = |folder: &PathBuf| self.store_folder.is_some() || folder.is_dir();
-        let fixed = |location: &Option<Location>| location.as_ref().map(find).filter(is_here);
-        let folder = fixed(&provenance.folder).unwrap_or_else(|| self.directory.clone());
-        let program_folder = fixed(&provenance.program_folder).unwrap_or_else(|| folder.clone());
-        Paths { folder, program_folder, protected: provenance.protected.iter().map(find).collect() }
+        find_paths(provenance, &self.directory, self.store_folder.as_deref())
+    }
+
+    pub(crate) fn lazy_paths(&self, provenance: &Arc<Provenance>) -> LazyPaths {
+        let (directory, store_folder) = (self.directory.clone(), self.store_folder.clone());
+        let provenance = provenance.clone();
+        let find = move || find_paths(&provenance, &directory, store_folder.as_deref());
+        Arc::new(LazyLock::new(Box::new(find)))
     }
 
     pub(crate) fn folder(&self, provenance: &Provenance) -> Folder {
@@ -120,6 +121,16 @@ impl Providers {
             store_folder: self.store_folder.clone(),
         }
     }
+}
+
+fn find_paths(provenance: &Provenance, directory: &Path, store_folder: Option<&Path>) -> Paths {
+    let find = |location: &Location| location.find(store_folder);
+    // A server's workers are on other machines, which may have the project elsewhere.
+    let is_here = |folder: &PathBuf| store_folder.is_some() || folder.is_dir();
+    let fixed = |location: &Option<Location>| location.as_ref().map(find).filter(is_here);
+    let folder = fixed(&provenance.folder).unwrap_or_else(|| directory.into());
+    let program_folder = fixed(&provenance.program_folder).unwrap_or_else(|| folder.clone());
+    Paths { folder, program_folder, protected: provenance.protected.iter().map(find).collect() }
 }
 
 /// Who runs an effect.

@@ -43,12 +43,12 @@ impl Run {
         kernel: &mut dyn Kernel,
         sink: &mut dyn Sink,
         effect: EffectId,
-        provider: &str,
+        provider: Text,
         worker: &Text,
         now: Millis,
     ) -> Result<(Self, Vec<Value>), Refusal> {
         let worker = worker.clone();
-        let claim = Command::Claim { effect, now, provider: provider.into(), worker };
+        let claim = Command::Claim { effect, now, provider, worker };
         match kernel.execute(&claim, sink)? {
             Reply::Claimed { attempt, generation, rows } => {
                 Ok((Self { effect, attempt, generation }, rows))
@@ -112,18 +112,20 @@ pub(crate) fn record(
     worker: &Text,
     now: Millis,
 ) -> Result<u64, Error> {
-    let decided = std::mem::take(decided);
-    instance.transact_seeing(|kernel, sink, lifecycle| {
-        let mut ran = 0;
+    let ran = instance.transact_seeing(|kernel, sink, lifecycle| {
+        let (mut ran, mut name) = (0, Text::default());
         for (job, decision) in decided.iter().filter(|(job, _)| lifecycle.wants(job)) {
             let effect = job.id();
             let obstacle = match decision {
                 Decision::Block(obstacle) => obstacle.clone(),
                 Decision::Run(provider, outcome) => {
-                    match Run::claim(kernel, sink, effect, provider.name(), worker, now) {
+                    if *name != *provider.name() {
+                        name = provider.name().into();
+                    }
+                    match Run::claim(kernel, sink, effect, name.clone(), worker, now) {
                         Ok((run, _)) => {
                             if run.settle(kernel, sink, outcome)? {
-                                loaded::admit(kernel, sink, job, outcome, &[])?;
+                                loaded::admit_listed(kernel, sink, job, outcome)?;
                             }
                             ran += u64::from(!job.request().internal);
                             continue;
@@ -138,5 +140,7 @@ pub(crate) fn record(
             kernel.execute(&Command::Block { effect, obstacle }, sink)?;
         }
         Ok(ran)
-    })
+    });
+    decided.clear();
+    ran
 }

@@ -11,11 +11,13 @@ use crate::log::{Log, fold_after};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::ops::ControlFlow;
+use whip_core::event::{Event, Origin};
 use whip_core::kernel::Inconsistent;
+use whip_core::keys::is_row_key;
 use whip_store::{Cached, Entry, Snapshots, Store};
 
 /// Goes into each checksum. Raise the number when a part changes its meaning within a release.
-const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), "/3");
+const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), "/4");
 
 /// Making this much of a snapshot costs about a quarter of what making one event does.
 const BYTES_PER_EVENT: u64 = 64;
@@ -32,16 +34,28 @@ pub(crate) enum Part {
 pub(crate) struct Mark {
     pub sequence: u64,
     bytes: u64,
+    /// How many of the events since then are loaded rows that the next snapshot would hold.
+    pub rows: u64,
 }
 
 impl Mark {
     fn of(cached: &Cached) -> Self {
-        Self { sequence: cached.sequence, bytes: cached.state.len() as u64 }
+        Self { sequence: cached.sequence, bytes: cached.state.len() as u64, rows: 0 }
+    }
+
+    pub fn note(&mut self, event: &Event) {
+        if let Event::Derived { origin: Origin::Admitted(key), .. } = event {
+            self.rows += u64::from(is_row_key(key));
+        }
     }
 
     /// A big state is saved less often, so that snapshots cost a fixed share of the events' writes.
+    ///
+    /// A snapshot would hold each loaded row just as the log does. So rows make the state bigger,
+    /// and are no reason to save it.
     pub fn is_due(self, sequence: u64, snapshots: &dyn Snapshots) -> bool {
-        sequence - self.sequence >= snapshots.interval().max(self.bytes / BYTES_PER_EVENT)
+        let size = self.bytes / BYTES_PER_EVENT + self.rows / 2;
+        sequence - self.sequence - self.rows >= snapshots.interval().max(size)
     }
 }
 

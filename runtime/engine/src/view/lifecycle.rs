@@ -127,8 +127,7 @@ impl Lifecycle {
                 self.timeline.last_discard = Some((block.rule.clone(), subject.clone()));
             }
             Event::RunStarted { effect, attempt, provider, worker } => {
-                let effect = self.timeline.effect_mut(*effect)?;
-                effect.set_status(&EffectStatus::Running);
+                let effect = self.timeline.set_status(*effect, Status::Running, None)?;
                 effect.worker = Some(worker.clone());
                 if effect.internal {
                     return Ok(());
@@ -145,9 +144,8 @@ impl Lifecycle {
                 });
             }
             Event::Blocked { effect, obstacle } => {
-                self.timeline
-                    .effect_mut(*effect)?
-                    .set_status(&EffectStatus::Blocked(obstacle.clone()));
+                let status = Status::from(&EffectStatus::Blocked(obstacle.clone()));
+                self.timeline.set_status(*effect, status, Some(obstacle))?;
             }
             Event::Settled { effect, attempt, outcome } => {
                 self.settle(entry, *effect, outcome)?;
@@ -172,8 +170,7 @@ impl Lifecycle {
             }
             Event::RunLost { effect, requeued, .. } => self.lose(entry, *effect, *requeued)?,
             Event::Retried { effect, key, deadline } => {
-                let effect = self.timeline.effect_mut(*effect)?;
-                effect.set_status(&EffectStatus::Queued);
+                let effect = self.timeline.set_status(*effect, Status::Queued, None)?;
                 effect.effect_id = key.clone();
                 effect.deadline_at = *deadline;
                 effect.cancel_requested = false;
@@ -205,14 +202,18 @@ impl Lifecycle {
         Ok(())
     }
 
+    /// In the place of [`Self::apply`], for the admissions of loaded rows.
+    pub(crate) fn count_rows(&mut self, rows: u64) {
+        self.movements += rows;
+    }
+
     fn settle(
         &mut self,
         entry: &Entry,
         id: EffectId,
         outcome: &Outcome,
     ) -> Result<(), Inconsistent> {
-        let effect = self.timeline.effect_mut(id)?;
-        effect.set_status(&EffectStatus::Settled(outcome.clone()));
+        let effect = self.timeline.set_status(id, outcome.status.into(), None)?;
         self.movements += 1;
         let Some(run) = effect.current_run.take().map(|run| &mut self.runs[run]) else {
             self.dropped_children.extend(effect.child());
@@ -239,7 +240,7 @@ impl Lifecycle {
         run.completed_at = Some(entry.occurred_at);
         run.status = if requeued { Status::Lost } else { Status::Uncertain };
         if requeued {
-            effect.set_status(&EffectStatus::Queued);
+            self.timeline.set_status(id, Status::Queued, None)?;
         } else {
             self.diagnostics.push(DiagnosticView {
                 code: "runtime.recovery_uncertain".into(),

@@ -29,7 +29,7 @@ impl Lifecycle {
     /// `at_rest` is as for [`crate::snapshot::trim`].
     pub(crate) fn trim(&mut self, at_rest: bool, children_cancelled: usize) {
         if at_rest {
-            self.timeline.take_settled_firings();
+            self.timeline.drop_settled_firings();
         }
         self.drop_ended_runs();
         self.cuts = Default::default();
@@ -38,7 +38,16 @@ impl Lifecycle {
         self.diagnostics.truncate(DIAGNOSTICS_KEPT);
     }
 
+    /// For an instance at rest. It keeps all that a report shows.
+    pub(crate) fn forget_settled(&mut self) {
+        self.timeline.drop_settled_firings();
+        self.drop_ended_runs();
+    }
+
     pub(super) fn drop_ended_runs(&mut self) {
+        if !self.timeline.has_running() {
+            return self.runs.clear();
+        }
         let mut runs: Vec<_> = self.runs.drain(..).map(Some).collect();
         for position in self.timeline.current_runs() {
             self.runs.extend(runs[*position].take());

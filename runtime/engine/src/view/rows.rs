@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use whip_core::catalogue::Kind;
 use whip_core::ir::Site;
 use whip_core::keys::derived_id;
-use whip_core::state::{EffectStatus, InstanceStatus, Obstacle, Requested, Terminal};
+use whip_core::state::{InstanceStatus, Obstacle, Requested, Terminal};
 use whip_core::time::Millis;
 use whip_core::value::Value;
 use whip_core::{Text, clock, ir};
@@ -92,10 +92,10 @@ pub(crate) fn child_id(work_key: &str) -> Text {
     derived_id("ins", work_key).into()
 }
 
-pub(super) fn work_key(effect_id: &str, retries: u32) -> String {
+pub(super) fn work_key(effect_id: &Text, retries: u32) -> Text {
     match retries {
-        0 => effect_id.into(),
-        retries => format!("{effect_id}+{retries}"),
+        0 => effect_id.clone(),
+        retries => format!("{effect_id}+{retries}").into(),
     }
 }
 
@@ -148,7 +148,7 @@ impl EffectView {
     }
 
     /// What a provider deduplicates by. A lost run's successor has the same; a retry has another.
-    pub fn work_key(&self) -> String {
+    pub fn work_key(&self) -> Text {
         work_key(&self.effect_id, self.retries)
     }
 
@@ -175,15 +175,6 @@ impl EffectView {
             self.status,
             Status::Completed | Status::Failed | Status::TimedOut | Status::Cancelled
         )
-    }
-
-    pub(super) fn set_status(&mut self, status: &EffectStatus) {
-        self.status = status.into();
-        self.worker = None;
-        self.policy_block = match status {
-            EffectStatus::Blocked(obstacle) => Some(obstacle.clone()),
-            _ => None,
-        };
     }
 }
 

@@ -1,6 +1,6 @@
 //! The part of a lifecycle that a restore rewinds: the program versions, effects and admissions.
 
-use super::{EffectView, stored, unknown};
+use super::{EffectView, Status, stored, unknown};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -9,8 +9,11 @@ use whip_core::catalogue::Kind;
 use whip_core::event::{Block, Commit};
 use whip_core::ir::{BODY, Index, Program, Site};
 use whip_core::kernel::Inconsistent;
+use whip_core::keys::is_row_key;
 use whip_core::standing::{Cause, label};
-use whip_core::state::{EffectId, EffectStatus, FiringId, Requested, Revision, Settled, Snapshot};
+use whip_core::state::{
+    EffectId, EffectStatus, FiringId, Obstacle, Requested, Revision, Settled, Snapshot,
+};
 use whip_core::time::Millis;
 use whip_store::Entry;
 
@@ -28,8 +31,11 @@ pub struct Timeline {
     /// By ordinal, the internal ones too.
     effects: BTreeMap<EffectId, stored::Effect>,
     /// How many listed effects of each status are no longer among those.
-    left_out: BTreeMap<String, u64>,
-    /// Each admission key, and the sequence of the event that last admitted it.
+    left_out: BTreeMap<Status, u64>,
+    /// How many effects are running.
+    running: usize,
+    /// Each admission key, and the sequence of the event that last admitted it. The keys of loaded
+    /// rows are left out, since nothing looks one up.
     pub admitted: BTreeMap<Text, u64>,
     /// For each [stream](stream_of), the sequence of its last admission.
     pub(crate) streams: BTreeMap<Text, u64>,
@@ -39,8 +45,8 @@ pub struct Timeline {
     firings: BTreeMap<FiringId, Begun>,
     /// The rule and the subject of the last commit that was discarded.
     pub(super) last_discard: Option<(Text, Text)>,
-    /// The label and the status of the last effect that a run or a deadline settled.
-    last_outcome: Option<(String, Settled)>,
+    /// The epoch, rule, site and status of the last effect that a run or a deadline settled.
+    last_outcome: Option<(u32, Text, Site, Settled)>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -102,9 +108,25 @@ impl Timeline {
     /// How many listed effects have each status, over the whole history.
     pub fn effect_counts(&self) -> BTreeMap<String, u64> {
         let mut counts = self.left_out.clone();
-        self.effects()
-            .for_each(|effect| *counts.entry(effect.status.to_string()).or_default() += 1);
-        counts
+        self.effects().for_each(|effect| *counts.entry(effect.status).or_default() += 1);
+        counts.into_iter().map(|(status, count)| (status.to_string(), count)).collect()
+    }
+
+    pub(crate) fn has_running(&self) -> bool {
+        self.running > 0
+    }
+
+    pub(super) fn set_status(
+        &mut self,
+        id: EffectId,
+        status: Status,
+        obstacle: Option<&Obstacle>,
+    ) -> Result<&mut EffectView, Inconsistent> {
+        let effect = &mut self.effects.get_mut(&id).ok_or_else(|| unknown("an effect"))?.0;
+        self.running += usize::from(status == Status::Running);
+        self.running -= usize::from(effect.status == Status::Running);
+        (effect.status, effect.worker, effect.policy_block) = (status, None, obstacle.cloned());
+        Ok(effect)
     }
 
     /// The pending effects that someone other than their own rule will settle.
@@ -114,7 +136,11 @@ impl Timeline {
 
     /// What the instance has stalled after, if it has.
     pub(crate) fn cause(&self) -> Cause {
-        match (self.last_discard.clone(), self.last_outcome.clone()) {
+        let outcome = self.last_outcome.as_ref().and_then(|(epoch, rule, site, status)| {
+            let request = self.versions[*epoch as usize].index.request(rule, *site)?;
+            Some((label(rule, request), *status))
+        });
+        match (self.last_discard.clone(), outcome) {
             (Some((rule, subject)), _) => Cause::Discard { rule, subject },
             (None, Some((effect, status))) => Cause::Outcome { effect, status },
             (None, None) => Cause::Start,
@@ -123,10 +149,8 @@ impl Timeline {
 
     pub(super) fn note_outcome(&mut self, id: EffectId, status: Settled) {
         let Ok(effect) = self.effect(id) else { return };
-        let (rule, version) =
-            (&effect.created_by_rule, &self.versions[effect.revision_epoch as usize]);
-        let request = version.index.request(rule, effect.site);
-        self.last_outcome = request.map(|request| (label(rule, request), status));
+        let rule = effect.created_by_rule.clone();
+        self.last_outcome = Some((effect.revision_epoch, rule, effect.site, status));
     }
 
     /// The `human.answer` effects that wait for a person.
@@ -157,21 +181,38 @@ impl Timeline {
         self.effects.values_mut().filter_map(|effect| effect.0.current_run.as_mut())
     }
 
+    pub(super) fn drop_settled_firings(&mut self) {
+        self.remove_settled_firings(|_, _, _| {});
+    }
+
     pub(super) fn take_settled_firings(&mut self) -> Vec<(FiringId, SettledFiring)> {
-        let is_settled =
-            |begun: &Begun| begun.effects.values().all(|id| !self.effects[id].0.is_pending());
-        let (settled, open): (BTreeMap<_, _>, _) =
-            std::mem::take(&mut self.firings).into_iter().partition(|(_, begun)| is_settled(begun));
-        self.firings = open;
-        let take = |(firing, begun): (FiringId, Begun)| {
-            let effects: Vec<_> =
-                begun.effects.values().filter_map(|id| self.effects.remove_entry(id)).collect();
-            for (_, effect) in effects.iter().filter(|(_, effect)| !effect.0.internal) {
-                *self.left_out.entry(effect.0.status.to_string()).or_default() += 1;
+        let mut taken = vec![];
+        self.remove_settled_firings(|firing, begun, effects| {
+            taken.push((
+                firing,
+                SettledFiring { begun: begun.clone(), effects: std::mem::take(effects) },
+            ));
+        });
+        taken
+    }
+
+    fn remove_settled_firings(
+        &mut self,
+        mut each: impl FnMut(FiringId, &Begun, &mut Vec<(EffectId, stored::Effect)>),
+    ) {
+        let mut effects = vec![];
+        self.firings.retain(|firing, begun| {
+            if begun.effects.values().any(|id| self.effects[id].0.is_pending()) {
+                return true;
             }
-            (firing, SettledFiring { begun, effects })
-        };
-        settled.into_iter().map(take).collect()
+            effects.clear();
+            effects.extend(begun.effects.values().filter_map(|id| self.effects.remove_entry(id)));
+            for (_, effect) in effects.iter().filter(|(_, effect)| !effect.0.internal) {
+                *self.left_out.entry(effect.0.status).or_default() += 1;
+            }
+            each(*firing, begun, &mut effects);
+            false
+        });
     }
 
     pub(super) fn put_back(
@@ -180,14 +221,16 @@ impl Timeline {
         SettledFiring { begun, effects }: SettledFiring,
     ) {
         for (_, effect) in effects.iter().filter(|(_, effect)| !effect.0.internal) {
-            *self.left_out.entry(effect.0.status.to_string()).or_default() -= 1;
+            *self.left_out.entry(effect.0.status).or_default() -= 1;
         }
         self.firings.insert(id, begun);
         self.effects.extend(effects);
     }
 
     pub(super) fn admit(&mut self, key: &Text, sequence: u64) {
-        self.admitted.insert(key.clone(), sequence);
+        if !is_row_key(key) {
+            self.admitted.insert(key.clone(), sequence);
+        }
         self.streams.extend(stream_of(key).map(|stream| (stream.into(), sequence)));
     }
 
@@ -215,8 +258,11 @@ impl Timeline {
             let epoch = epochs.get(&effect.firing).filter(|epoch| **epoch <= self.epoch());
             let epoch = *epoch.ok_or_else(|| unknown("a firing"))?;
             self.request(&effect.request, effect.firing, &effect.rule, epoch, entry.occurred_at);
-            let view = self.effect_mut(effect.request.id)?;
-            view.set_status(&effect.status);
+            let obstacle = match &effect.status {
+                EffectStatus::Blocked(obstacle) => Some(obstacle),
+                _ => None,
+            };
+            let view = self.set_status(effect.request.id, (&effect.status).into(), obstacle)?;
             view.cancel_requested = effect.cancel_requested;
             view.has_notice = !effect.notices.is_empty();
             if let (EffectStatus::Settled(outcome), 1..) = (&effect.status, effect.attempts) {

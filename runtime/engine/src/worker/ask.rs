@@ -5,6 +5,7 @@ use crate::driver::Driver;
 use crate::instance::Instance;
 use crate::providers::{Answer, Provider, coordination, tracker};
 use crate::{Error, inbox};
+use std::sync::LazyLock;
 use whip_providers::job::Job;
 use whip_providers::provider::Claim;
 use whip_providers::ran::Ran;
@@ -21,7 +22,8 @@ impl Provider {
         let now = driver.now();
         Ok(Answer::Ready(match self {
             Self::Fixture | Self::Timer => {
-                driver.providers.perform(self, job, &Claim::default()).outcome
+                static UNCLAIMED: LazyLock<Claim> = LazyLock::new(Claim::default);
+                driver.providers.perform(self, job, &UNCLAIMED).outcome
             }
             Self::Misfit(misfit) => Ran::from(misfit).outcome,
             Self::Tracker(operation) => {

@@ -104,9 +104,12 @@ impl Driver<'_> {
     }
 
     fn running(&self, instance: &Instance) -> Vec<Job> {
+        if !instance.lifecycle().timeline.has_running() {
+            return vec![];
+        }
         let pending = instance.kernel().pending().into_iter();
         let running = pending.filter(|effect| effect.status == EffectStatus::Running);
-        let paths = || self.providers.paths(&instance.provenance).into();
-        running.map(|effect| instance.job(effect, &paths())).collect()
+        let paths = self.providers.lazy_paths(&instance.provenance);
+        running.map(|effect| instance.job(effect, &paths)).collect()
     }
 }

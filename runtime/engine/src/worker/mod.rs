@@ -22,7 +22,6 @@ use crate::runs::{self, Decision, Room};
 use crate::{Error, ingress};
 use outside::Queue;
 use std::cell::LazyCell;
-use std::sync::Arc;
 use whip_core::command::Command;
 use whip_core::state::{EffectStatus, InstanceStatus};
 use whip_core::time::Millis;
@@ -126,7 +125,8 @@ impl<'a> Driver<'a> {
         jobs: Vec<Job>,
         pass: &mut Pass,
     ) -> Result<Queue, Error> {
-        let (mut decided, mut outside) = (vec![], Queue::default());
+        let mut decided = Vec::with_capacity(jobs.len().min(RUNS_PER_TRANSACTION));
+        let mut outside = Queue::default();
         let real_key = crate::instance::real_key(&instance.lifecycle().id, &instance.provenance);
         let mut is_real =
             if jobs.is_empty() { None } else { self.store().load(real_key.clone())? };
@@ -192,9 +192,10 @@ impl<'a> Driver<'a> {
 
 /// The waiting effects that are due. A scope is its own rule's to settle.
 fn due_jobs(instance: &Instance, providers: &Providers, now: Millis, pass: &mut Pass) -> Vec<Job> {
-    let (mut jobs, paths) =
-        (vec![], LazyCell::new(|| Arc::new(providers.paths(&instance.provenance))));
-    for effect in instance.kernel().pending() {
+    let pending = instance.kernel().pending();
+    let paths = LazyCell::new(|| providers.lazy_paths(&instance.provenance));
+    let mut jobs = Vec::with_capacity(pending.len());
+    for effect in pending {
         let (due, deadline) = (effect.request.due, effect.request.deadline);
         for moment in [due, deadline] {
             pass.wake_at(moment.filter(|moment| *moment > now));

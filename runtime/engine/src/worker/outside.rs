@@ -124,7 +124,7 @@ impl Driver<'_> {
             }
             let effect = job.id();
             let (run, rows) =
-                match Run::claim(kernel, sink, effect, provider.name_for(&job), name, now) {
+                match Run::claim(kernel, sink, effect, provider.name_for(&job).into(), name, now) {
                     Err(Refusal::AtCapacity) => {
                         kernel
                             .execute(&Command::Block { effect, obstacle: at_capacity() }, sink)?;
@@ -238,20 +238,22 @@ fn settle(
     now: Millis,
 ) -> Result<(), Error> {
     let (job, ran) = (&running.job, running.result.as_ref().expect("it is over"));
-    instance.transact_seeing(|kernel, sink, lifecycle| {
+    instance.transact_loading(|kernel, sink, lifecycle| {
         running.write_notes(kernel, sink, lifecycle, worker)?;
         // Stopping a worker ends no workflow that killing it would have let go on.
         let is_interrupted = running.stopped.is_none() && running.link.stop().is_some();
         if is_interrupted && job.is_repeatable() && ran.outcome.status == Settled::Failed {
             let is_wanted =
                 lifecycle.timeline.effect(job.id()).is_ok_and(|it| !it.cancel_requested);
-            return Ok(running.run.hand_back(kernel, sink, is_wanted, now)?);
+            running.run.hand_back(kernel, sink, is_wanted, now)?;
+            return Ok(None);
         }
         let outcome = running.write_thread(kernel, sink, (lifecycle, worker), &ran.outcome)?;
         let taken = end(kernel, sink, running.run, &outcome)?;
-        if taken && !lifecycle.is_finished() {
-            loaded::admit(kernel, sink, job, &outcome, &ran.facts)?;
+        if !taken || lifecycle.is_finished() {
+            return Ok(None);
         }
-        Ok(())
+        loaded::admit_listed(kernel, sink, job, &outcome)?;
+        Ok(loaded::rows(job, &ran.facts))
     })
 }

@@ -2,6 +2,7 @@
 
 mod clocks;
 mod driver;
+mod loading;
 mod lockstep;
 mod stale;
 mod store;

@@ -10,7 +10,7 @@ use whip_postgres::testing;
 use whip_store::{Append, SqliteStore, StoreError};
 
 /// PostgreSQL is among them under `scripts/check-postgres.sh`.
-fn on_each_store(test: impl Fn(&World)) {
+pub fn on_each_store(test: impl Fn(&World)) {
     test(&World::new());
     let folder = tempfile::tempdir().unwrap();
     test(&World::on(SqliteStore::open(&folder.path().join("new/store.sqlite")).unwrap()));

@@ -7,6 +7,7 @@ mod shell;
 pub use allow::AllowList;
 pub use manifest::{Manifest, Pinned};
 
+use crate::facts::Facts;
 use crate::files::Folder;
 use crate::job::Job;
 use crate::provider::{Claim, Failure, Provider};
@@ -16,6 +17,7 @@ use shell::Script;
 use std::collections::BTreeMap;
 use std::time::Duration;
 use whip_core::catalogue::input::{self, Input};
+use whip_core::document::{Layout, Row};
 use whip_core::ir::{Program, Request, Type};
 use whip_core::state::{BlockCategory, Obstacle, Requested, Settled};
 use whip_core::value::Value;
@@ -150,17 +152,27 @@ impl Policy {
             let stdout = Value::string(self.scrubbed_stdout(exited));
             Value::object([("exit_code", Value::Int(0)), ("stdout", stdout)])
         };
-        let mut facts = vec![];
+        let mut facts = Facts::default();
         let text = || document::text(&exited.stdout).map_err(misfit);
         let class = input.each.map(|it| (it, Type::Class(it.into())));
         let value = if let Some((class, ty)) = &class {
-            let text = text()?;
+            let (text, mut fault) = (text()?, None);
+            let fields = program.classes.get(*class).map_or(&[][..], |it| &it.fields);
             let is_array = text.trim_start().starts_with('[');
-            let rows = if is_array { document::array(text) } else { document::lines(text) };
-            for (place, row) in rows.map_err(misfit)? {
-                let row = typed(ty, row).map_err(|why| misfit(format!("{place}: {why}")))?;
-                facts.push(((*class).into(), row));
-            }
+            let layout = if is_array { Layout::Array } else { Layout::Lines };
+            facts = Facts::new(&(*class).into(), fields);
+            // No field is asked for by name, since keys are scrubbed too.
+            let read = document::rows(text, layout, &[], &mut |place, row| {
+                let row = match row {
+                    Row::Object(_, entries) => entries.into(),
+                    Row::Other(json) => json,
+                };
+                match typed(ty, row) {
+                    Ok(row) => facts.push(fields, &row),
+                    Err(why) => drop(fault.get_or_insert_with(|| format!("{place}: {why}"))),
+                }
+            });
+            read.and(fault.map_or(Ok(()), Err)).map_err(misfit)?;
             plain()
         } else if input.parse {
             let json = document::value(text()?).map_err(misfit)?;

@@ -26,7 +26,10 @@ pub fn set_mark(file: &Path, mark: &[u8]) {
 
 pub fn read(guard: &Guard, file: &Path, limit: usize) -> Result<Vec<u8>, String> {
     let mut bytes = vec![];
-    let read = guard.open(file).and_then(|it| it.take(limit as u64 + 1).read_to_end(&mut bytes));
+    let read = guard.open(file).and_then(|it| {
+        bytes.reserve_exact(it.metadata()?.len().min(limit as u64) as usize + 1);
+        it.take(limit as u64 + 1).read_to_end(&mut bytes)
+    });
     match read.map_err(|error| error.to_string())? > limit {
         true => Err(format!("it is past the limit of {} MiB", limit >> 20)),
         false => Ok(bytes),

@@ -64,8 +64,9 @@ impl Location {
             let [to_path, to_store] = apart(&path, &decode(then));
             let shared = now.ancestors().nth(to_store.components().count())?;
             let moved: PathBuf = shared.join(to_path).components().collect();
-            (now.ends_with(to_store) && (!path.exists() || self.is_copy(&path, &moved)))
-                .then_some(moved)
+            let has_moved = || !path.exists() || self.is_copy(&path, &moved);
+            let is_same = moved.as_os_str() == path.as_os_str();
+            (!is_same && now.ends_with(to_store) && has_moved()).then_some(moved)
         });
         moved.unwrap_or(path)
     }

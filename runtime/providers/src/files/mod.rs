@@ -143,15 +143,16 @@ impl Job<'_> {
     fn import(&self, input: &input::Import, file: &Path) -> Result<Ran, String> {
         let bytes = disk::read(&self.folder.guard, file, IMPORT_BYTES)?;
         let table = rows::Table::new(self.program, input.class, input.format)?;
-        let (kept, skipped) = table.read(self.folder.guard.text(&bytes)?)?;
+        let import = table.read(self.folder.guard.text(&bytes)?)?;
+        let kept = import.facts.values().len();
         let counts = [
-            ("row_count", count(kept.len() + skipped.len())),
-            ("admitted", count(kept.len())),
-            ("skipped", count(skipped.len())),
+            ("row_count", count(kept + import.skipped)),
+            ("admitted", count(kept)),
+            ("skipped", count(import.skipped)),
         ];
         let mut ran = self.completed(format!("imported {}", input.path), counts);
-        ran.facts = kept.into_iter().map(|row| (table.class.clone(), row)).collect();
-        ran.warnings.extend(rows::skipped_warning(input.path, &skipped));
+        ran.warnings.extend(import.warning(input.path));
+        ran.facts = import.facts;
         Ok(ran)
     }
 

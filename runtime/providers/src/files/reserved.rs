@@ -161,9 +161,9 @@ impl Guard {
     /// A file's text, to go into the log. Scrubbed, it would damage the file if it were written back.
     pub fn text<'a>(&self, bytes: &'a [u8]) -> Result<&'a str, String> {
         let text = document::text(bytes)?;
-        match self.secrets.scrub(text) == text {
-            true => Ok(text),
-            false => Err("it holds a private key or the value of a configured credential, \
+        match self.secrets.are_in(text) {
+            false => Ok(text),
+            true => Err("it holds a private key or the value of a configured credential, \
                  which the log must not keep"
                 .into()),
         }

@@ -1,10 +1,13 @@
 //! The facts of one class as a JSON, JSON Lines or CSV document.
 
 use super::sheet;
+use crate::facts::Facts;
+use foldhash::HashSet;
 use serde_json::Value as Json;
 use std::cmp::Ordering;
-use std::collections::HashSet;
-use whip_core::document::Row;
+use std::fmt::Display;
+use whip_core::decode::Misfit;
+use whip_core::document::{Layout, Row};
 use whip_core::ir::{Field, Program, Type};
 use whip_core::keys::content_key;
 use whip_core::value::Value;
@@ -27,35 +30,23 @@ impl<'a> Table<'a> {
         Ok(Self { program, class, fields: &declared.fields, format })
     }
 
-    /// The rows to admit, and a description of each row that repeats an earlier one's key.
-    pub fn read(&self, text: &str) -> Result<(Vec<Value>, Vec<String>), String> {
-        let rows = match self.format {
-            "json" => document::array(text),
-            "jsonl" => check_is_no_array(text).and_then(|()| document::lines(text)),
-            _ => sheet::read(self, text),
-        };
-        let (mut kept, mut skipped, mut keys) = (vec![], vec![], HashSet::new());
-        for row in rows? {
-            let (place, value) = self.typed(row)?;
-            let key: Vec<Value> = self.key(&value).cloned().collect();
-            if key.is_empty() || keys.insert(content_key("", &Value::Array(key.clone().into()))) {
-                kept.push(value);
-            } else {
-                let key: Vec<_> = key.iter().map(|part| part.to_plain().to_string()).collect();
-                skipped.push(format!("{place} ({:.60})", key.join(", ")));
+    pub fn read(&self, text: &str) -> Result<Import, String> {
+        let mut import = Import { facts: Facts::new(self.class, self.fields), ..Import::default() };
+        // A fault of the format is told first, wherever it is, since it may be the cause of a misfit.
+        let mut misfit = None;
+        let mut each = |place: &dyn Display, row: Row| {
+            if misfit.is_none() {
+                misfit = import.add(self, place, row).err().map(|why| format!("{place}: {why}"));
             }
-        }
-        Ok((kept, skipped))
-    }
-
-    fn typed(&self, (place, mut row): Row) -> Result<(String, Value), String> {
-        if let Json::Object(given) = &mut row {
-            given.retain(|name, _| self.fields.iter().any(|field| *field.name == **name));
-        }
-        match decode::typed(self.program, &Type::Class(self.class.clone()), &row) {
-            Ok(value) => Ok((place, value)),
-            Err(misfit) => Err(format!("{place}: {misfit}")),
-        }
+        };
+        let mut json =
+            |layout| document::rows(text, layout, self.fields, &mut |at, row| each(&at, row));
+        match self.format {
+            "json" => json(Layout::Array),
+            "jsonl" => check_is_no_array(text).and_then(|()| json(Layout::Lines)),
+            _ => sheet::read(self, text, &mut each),
+        }?;
+        misfit.map_or(Ok(import), Err)
     }
 
     fn key<'v>(&self, row: &'v Value) -> impl Iterator<Item = &'v Value> {
@@ -102,7 +93,8 @@ impl<'a> Table<'a> {
 /// The old items keep their very text, which parsing them could round. The new ones are set off as
 /// the first is.
 fn extended_array(old: &str, rows: &[Json]) -> Result<String, String> {
-    let mut is_first = document::array(old)?.is_empty();
+    let mut is_first = true;
+    document::rows(old, Layout::Array, &[], &mut |_, _| is_first = false)?;
     let inside = &old.trim_start()[1..];
     let gap = &inside[..inside.len() - inside.trim_start().len()];
     let (items, end) = old.split_at(old[..old.trim_end().len() - 1].trim_end().len());
@@ -133,11 +125,72 @@ fn compare(left: &Value, right: &Value) -> Ordering {
     rank(left).partial_cmp(&rank(right)).expect("floats are finite")
 }
 
-pub(super) fn skipped_warning(path: &str, skipped: &[String]) -> Option<String> {
-    let named = skipped[..skipped.len().min(NAMED)].join(", ");
-    let rest = match skipped.len().saturating_sub(NAMED) {
-        0 => String::new(),
-        more => format!(" and {more} more"),
-    };
-    (!skipped.is_empty()).then(|| format!("in `{path}`, skipped for a repeated key: {named}{rest}"))
+/// The rows of a document, but for each that repeats an earlier one's key.
+#[derive(Default)]
+pub(super) struct Import {
+    pub facts: Facts,
+    pub skipped: usize,
+    /// The first of those that were skipped.
+    named: Vec<String>,
+    keys: Keys,
+}
+
+/// The usual keys are held as they are, and any other as the hash of its content.
+#[derive(Default)]
+struct Keys {
+    ints: HashSet<i64>,
+    texts: HashSet<Text>,
+    others: HashSet<Text>,
+}
+
+impl Keys {
+    /// Says whether it is new. Equal content is one key, however it is spelled.
+    fn insert(&mut self, key: impl Iterator<Item = Value> + Clone) -> bool {
+        let mut parts = key.clone();
+        match (parts.next(), parts.next()) {
+            (None, _) => true,
+            (Some(Value::Int(int)), None) => self.ints.insert(int),
+            (Some(Value::Float(float)), None)
+                if float as i128 as f64 == float && i64::try_from(float as i128).is_ok() =>
+            {
+                self.ints.insert(float as i64)
+            }
+            (Some(Value::String(text)), None) => self.texts.insert(text),
+            _ => self.others.insert(content_key("", &Value::Array(key.collect()))),
+        }
+    }
+}
+
+impl Import {
+    /// The entries that the class does not declare are left out.
+    fn add(&mut self, table: &Table, place: &dyn Display, row: Row) -> Result<(), Misfit> {
+        let Table { program, class, fields, .. } = *table;
+        let cells = match row {
+            Row::Object(given, _) => self.facts.read(program, fields, given)?,
+            Row::Other(json) => {
+                let read = decode::typed(program, &Type::Class(class.clone()), &json);
+                return Err(read.expect_err("only an object fits a class"));
+            }
+        };
+        let key = fields.iter().zip(cells).filter(|(field, _)| field.key).map(|(_, cell)| cell);
+        if !self.keys.insert(key.clone().cloned()) {
+            if self.named.len() < NAMED {
+                let key: Vec<_> = key.map(|part| part.to_plain().to_string()).collect();
+                self.named.push(format!("{place} ({:.60})", key.join(", ")));
+            }
+            self.skipped += 1;
+            self.facts.pop();
+        }
+        Ok(())
+    }
+
+    pub fn warning(&self, path: &str) -> Option<String> {
+        let named = self.named.join(", ");
+        let rest = match self.skipped - self.named.len() {
+            0 => String::new(),
+            more => format!(" and {more} more"),
+        };
+        (self.skipped > 0)
+            .then(|| format!("in `{path}`, skipped for a repeated key: {named}{rest}"))
+    }
 }

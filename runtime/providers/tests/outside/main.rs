@@ -35,11 +35,11 @@ fn value(ran: &Ran) -> Json {
 #[track_caller]
 fn facts(ran: &Ran) -> Json {
     value(ran);
-    ran.facts.iter().map(|(_, value)| value.to_plain()).collect()
+    ran.facts.values().map(|value| value.to_plain()).collect()
 }
 
 #[track_caller]
 fn assert_fails(ran: Ran, cause: &str) {
-    assert_eq!((ran.outcome.status, ran.facts.len()), (Settled::Failed, 0), "{ran:?}");
+    assert_eq!((ran.outcome.status, ran.facts.values().len()), (Settled::Failed, 0), "{ran:?}");
     assert!(ran.outcome.summary.contains(cause), "{}", ran.outcome.summary);
 }

@@ -11,7 +11,7 @@ pub use laws::{Breach, laws};
 
 use serde::Deserialize;
 use serde_json::Value as Json;
-use whip_core::document::{self, Row};
+use whip_core::document::{self, Layout, Place, Row};
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 pub struct Printed {
@@ -38,19 +38,19 @@ const NEEDED_TEXTS: &[(&str, &[&str])] = &[
 /// Reads a JSON array of events, or one event on each line.
 pub fn read(bytes: &[u8]) -> Result<Vec<Printed>, String> {
     let text = document::text(bytes)?;
-    let is_array = text.trim_start().starts_with('[');
-    let rows = if is_array { document::array(text) } else { document::lines(text) }?;
-    if rows.is_empty() {
+    let layout = if text.trim_start().starts_with('[') { Layout::Array } else { Layout::Lines };
+    let mut events = vec![];
+    document::rows(text, layout, &[], &mut |place, row| events.push(event(place, row)))?;
+    if events.is_empty() {
         return Err("it holds no event".into());
     }
-    rows.into_iter().map(event).collect()
+    events.into_iter().collect()
 }
 
-fn event((place, json): Row) -> Result<Printed, String> {
+fn event(place: Place, row: Row) -> Result<Printed, String> {
     let wrong = |why: String| format!("{place} is not an event of `whip log --json`: {why}");
-    if !json.is_object() {
-        return Err(wrong("it is not an object".into()));
-    }
+    let Row::Object(_, entries) = row else { return Err(wrong("it is not an object".into())) };
+    let json = Json::Object(entries);
     let event = Printed::deserialize(json).map_err(|error| wrong(error.to_string()))?;
     let needed = NEEDED_TEXTS.iter().filter(|(kind, _)| *kind == event.event_type);
     let mut needed = needed.flat_map(|(_, fields)| *fields);

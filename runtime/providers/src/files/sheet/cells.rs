@@ -1,6 +1,6 @@
 //! A cell's text as a value of its field's type, and a value as a cell's text.
 
-use super::numbers::{Clue, Mark, Number};
+use super::numbers::{Clue, Mark, Number, plain_decimal};
 use crate::files::rows::Table;
 use serde_json::Value as Json;
 use whip_core::ir::{Field, Program, Type};
@@ -11,6 +11,8 @@ const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
 
 pub(super) struct Column<'a> {
     pub field: &'a Field,
+    /// Among the fields of the class.
+    pub position: usize,
     pub at: usize,
     program: &'a Program,
     is_optional: bool,
@@ -33,6 +35,7 @@ impl<'a> Column<'a> {
         let takes = |json: Json| decode::typed(table.program, &field.ty, &json).is_ok();
         Self {
             field,
+            position: table.fields.iter().take_while(|it| it.name != field.name).count(),
             at,
             program: table.program,
             is_optional: Self::may_be_absent(table, field),
@@ -71,7 +74,11 @@ impl<'a> Column<'a> {
             return Ok(number);
         }
         let readings: [&dyn Fn() -> Option<Json>; 4] = [
-            &|| trimmed.to_ascii_lowercase().parse::<bool>().ok().map(Json::from),
+            &|| {
+                let spelled = |truth| if truth { "true" } else { "false" };
+                let mut both = [true, false].into_iter();
+                both.find(|it| trimmed.eq_ignore_ascii_case(spelled(*it))).map(Json::from)
+            },
             &|| Some(unguarded.into()),
             &|| Some(trimmed.into()),
             &|| document::value(trimmed).ok(),
@@ -87,6 +94,9 @@ impl<'a> Column<'a> {
     ) -> Result<Option<Json>, String> {
         if let Ok(int) = text.parse::<i64>() {
             return Ok(Some(int.into()));
+        }
+        if let Some(float) = plain_decimal(text).filter(|_| self.takes_float) {
+            return Ok(Some(float.into()));
         }
         let Some(mut number) = Number::parse(text) else { return Ok(None) };
         if let Clue::Doubtful(sign) = number.clue {

@@ -12,14 +12,19 @@ use numbers::{Clue, Mark, Number};
 use records::Record;
 use serde_json::{Map, Value as Json};
 use std::cell::OnceCell;
+use std::fmt::Display;
 use whip_core::document;
 use whip_core::document::Row;
 
-/// Each row as an object.
-pub(super) fn read(table: &Table, text: &str) -> Result<Vec<Row>, String> {
+/// Hands over each row as soon as it is read. A later one may still show a fault of the whole.
+pub(super) fn read(
+    table: &Table,
+    text: &str,
+    each: &mut dyn FnMut(&dyn Display, Row),
+) -> Result<(), String> {
     let sheet = Sheet::open(table, text)?;
-    sheet.check_above()?;
-    let (mut rows, mut previous, mut has_label) = (vec![], None, false);
+    let (mut given, mut previous, mut has_label) = (vec![None; table.fields.len()], None, false);
+    sheet.check_above(&mut given)?;
     for record in sheet.records() {
         let record = record?;
         sheet.check_width(&record, previous.as_ref())?;
@@ -30,11 +35,11 @@ pub(super) fn read(table: &Table, text: &str) -> Result<Vec<Row>, String> {
             ));
         }
         has_label |= total_label(&record).is_some();
-        rows.push((record.place.to_string(), sheet.object(&record)?));
+        sheet.read_cells(&record, &mut given)?;
+        each(&record.place, Row::Object(&given, Map::new()));
         previous = Some(record);
     }
-    has_label.then(|| sheet.check_has_no_totals()).transpose()?;
-    Ok(rows)
+    if has_label { sheet.check_has_no_totals() } else { Ok(()) }
 }
 
 pub(super) fn write(table: &Table, rows: &[Json]) -> String {
@@ -160,13 +165,14 @@ impl<'a> Sheet<'a> {
         })
     }
 
-    fn object(&self, record: &Record) -> Result<Json, String> {
-        let entry = |column: &Column| {
+    /// Fills the place of each field that has a column.
+    fn read_cells(&self, record: &Record, given: &mut [Option<Json>]) -> Result<(), String> {
+        for column in &self.header.columns {
             let text = record.cells.get(column.at).map_or("", |cell| &cell.text);
             let value = column.read(text, || self.convention());
-            Ok((column.field.name.to_string(), value.map_err(|why| at(record, column, why))?))
-        };
-        self.header.columns.iter().map(entry).collect::<Result<Map<_, _>, _>>().map(Json::Object)
+            given[column.position] = Some(value.map_err(|why| at(record, column, why))?);
+        }
+        Ok(())
     }
 
     /// Empty cells past the header are padding only if every row has them. In one row alone, they
@@ -196,11 +202,11 @@ impl<'a> Sheet<'a> {
     }
 
     /// Sorting a file moves its header down, and the rows above it are then no title.
-    fn check_above(&self) -> Result<(), String> {
+    fn check_above(&self, given: &mut [Option<Json>]) -> Result<(), String> {
         let Header { above: Some(above), record: header, .. } = &self.header else { return Ok(()) };
         let is_row = above.filled().count() >= header.filled().count().min(2)
             && self.check_width(above, None).is_ok()
-            && self.object(above).is_ok();
+            && self.read_cells(above, given).is_ok();
         match is_row {
             true => Err(format!(
                 "{} reads as data, but the header is in {}; move the header up, or put a blank \

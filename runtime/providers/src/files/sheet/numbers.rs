@@ -110,6 +110,14 @@ impl<'t> Number<'t> {
     }
 }
 
+/// A shortcut for the usual float, such as `-12.5`. Three decimals could be a group of thousands.
+pub(super) fn plain_decimal(text: &str) -> Option<f64> {
+    let unsigned = text.strip_prefix('-').unwrap_or(text);
+    let whole = unsigned.bytes().take_while(u8::is_ascii_digit).count();
+    let fraction = unsigned[whole..].strip_prefix('.').filter(|it| it.len() != 3 && is_digits(it));
+    fraction.and_then(|_| text.parse().ok()).filter(|it: &f64| it.is_finite())
+}
+
 fn is_digits(text: &str) -> bool {
     text.bytes().all(|byte| byte.is_ascii_digit())
 }
@@ -122,4 +130,19 @@ fn is_grouped(whole: &str, mark: Mark) -> bool {
         groups.next().is_some_and(|group| leads(group) && is_digits(group))
             && groups.all(|group| group.len() == 3 && is_digits(group))
     })
+}
+
+#[test]
+fn the_shortcut_reads_a_float_as_the_full_reading_does() {
+    let (mut dice, mut taken) = (whip_core::dice::Dice::new(1), 0);
+    for _ in 0..20_000 {
+        let length = dice.below(9);
+        let text: String = (0..length).map(|_| b"0011579..-+e,"[dice.below(13)] as char).collect();
+        let Some(float) = plain_decimal(&text) else { continue };
+        let number = Number::parse(&text).expect(&text);
+        assert!(!matches!(number.clue, Clue::Doubtful(_)), "{text}");
+        assert_eq!(number.float().map(f64::to_bits), Some(float.to_bits()), "{text}");
+        taken += 1;
+    }
+    assert!(taken > 1000, "{taken}");
 }

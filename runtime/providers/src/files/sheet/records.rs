@@ -35,6 +35,8 @@ pub(super) struct Records<'t> {
     /// In ASCII.
     pub separator: char,
     place: Place,
+    /// That of the last record, which the next one is likely to have too.
+    width: usize,
 }
 
 impl fmt::Display for Place {
@@ -71,11 +73,11 @@ impl Record<'_> {
 
 impl<'t> Records<'t> {
     pub fn new(text: &'t str, separator: char) -> Self {
-        Self { rest: text, separator, place: Place { row: 1, line: 1 } }
+        Self { rest: text, separator, place: Place { row: 1, line: 1 }, width: 0 }
     }
 
     fn cells(&mut self) -> Result<Vec<Cell<'t>>, &'static str> {
-        let mut cells = vec![];
+        let mut cells = Vec::with_capacity(self.width);
         loop {
             self.skip_spaces();
             cells.push(match self.rest.strip_prefix('"') {
@@ -85,6 +87,7 @@ impl<'t> Records<'t> {
             match self.rest.strip_prefix(self.separator) {
                 Some(rest) => self.rest = rest,
                 None if self.rest.is_empty() || self.rest.starts_with(['\r', '\n']) => {
+                    self.width = cells.len();
                     return Ok(cells);
                 }
                 None => return Err("a stray quote"),
