@@ -6,8 +6,9 @@ use crate::trace::{Flows, Unit, Variation, trace};
 use crate::{Denial, Policy, Premise, fit, judge};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::Arc;
 use whip_core::Text;
-use whip_core::ir::{Site, Workflow};
+use whip_core::ir::{Program, Site, Workflow};
 
 /// A policy, and the circumstances in which it is applied.
 #[derive(Clone, Debug)]
@@ -24,6 +25,8 @@ pub struct Governance {
     pub roots: BTreeSet<(String, PathBuf)>,
     /// The rule and the site of an effect that an operator runs again, so that it has two outcomes.
     pub retried: Option<(Text, Site)>,
+    /// The program that a revision is to replace, while that revision is judged.
+    pub replaced: Option<Arc<Program>>,
 }
 
 impl Governance {
@@ -37,6 +40,7 @@ impl Governance {
             policy_folder: None,
             roots,
             retried: None,
+            replaced: None,
         }
     }
 

@@ -74,6 +74,18 @@ impl Counted {
         self.trackers.extend(trackers.map(|(handle, _)| handle.clone()));
     }
 
+    /// The handles that a way to a file has gained or lost since `before`, and the new trackers.
+    pub fn changed_since(&self, before: &Self) -> BTreeSet<Text> {
+        let mut changed = &self.trackers - &before.trackers;
+        for (now, then) in
+            self.ways.iter().filter_map(|(way, now)| Some((now, before.ways.get(way)?)))
+        {
+            let is_changed = |handle: &&Text| now.contains(handle) != then.contains(handle);
+            changed.extend(now.iter().chain(then).filter(is_changed).cloned());
+        }
+        changed
+    }
+
     /// What was counted under one policy says nothing under the next.
     pub fn forget_files(&mut self) {
         self.ways.clear();

@@ -24,7 +24,11 @@ impl Verdict {
         let sinks = flows.demands.iter().filter(|demand| match demand.need {
             Need::Sink | Need::Seeing => true,
             Need::Readers => denied.contains(&edge_of(&demand.step)),
-            Need::Ceiling | Need::Trusted | Need::TrustedPaths | Need::KnownKind => false,
+            Need::Ceiling
+            | Need::Trusted
+            | Need::TrustedPaths
+            | Need::KnownKind
+            | Need::Revision => false,
         });
         let mut diagram = Diagram::default();
         for step in passed.chain(sinks.map(|demand| &demand.step)) {

@@ -63,6 +63,18 @@ premises! {
     Signals "signals",
     /// An input is untrusted unless the policy vouches for it.
     Inputs "inputs",
+    /// The length of a record counts the fields that it has.
+    KeyCounts "key-counts",
+    /// The fields of a union's members choose among them, and so decide the form of the others.
+    UnionMembers "union-members",
+    /// What decides that a revision is refused must be public and trusted.
+    Refusals "refusals",
+    /// A live fact of its class keeps a table from being dropped.
+    DroppedTables "dropped-tables",
+    /// A failure is unhandled if its block is never armed.
+    Stranding "stranding",
+    /// An operator can cancel any effect, and so set off `on failure`.
+    Cancellations "cancellations",
 }
 
 impl Premise {

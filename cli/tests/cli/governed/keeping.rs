@@ -226,7 +226,7 @@ fn an_open_firings_secret_ending_can_cut_short_what_a_revision_adds() {
 }
 
 #[test]
-fn whether_a_revision_is_accepted_may_not_depend_on_a_secret_that_it_then_tells() {
+fn whether_a_revision_is_accepted_may_not_depend_on_a_secret() {
     let head = format!("{HEAD}input pay Pay\nclass Pay {{ amount int }}\n");
     let folder = Folder::with(format!(
         "{head}class Rich {{ }}\nrule judge when Pay as pay where pay.amount > 1 => {{ record Rich {{ }} }}"
@@ -241,11 +241,17 @@ fn whether_a_revision_is_accepted_may_not_depend_on_a_secret_that_it_then_tells(
         ),
     );
     folder.write("quiet.whip", format!("{head}rule rest when started => {{ }}"));
-    let id = folder.admitted(&["dev", "main.whip", "--input", r#"{"pay": {"amount": 0}}"#]);
-    folder.whip(&["revise", &id, "telling.whip"]).assert_fails(1, "flows to `press`");
-    // The class may go first, and the rule come afterwards.
-    folder.whip(&["revise", &id, "quiet.whip"]).assert_fails(0, "");
-    folder.whip(&["revise", &id, "telling.whip"]).assert_fails(0, "");
+    folder
+        .write("keeping.whip", format!("{head}class Rich {{ }}\nrule rest when started => {{ }}"));
+    for input in [r#"{"pay": {"amount": 0}}"#, r#"{"pay": {"amount": 2}}"#] {
+        let id = folder.admitted(&["dev", "main.whip", "--input", input]);
+        // One that sends nothing would still decide whether the next is accepted.
+        for next in ["telling.whip", "quiet.whip"] {
+            folder.whip(&["revise", &id, next]).assert_fails(1, "flows to `revision`");
+        }
+        folder.whip(&["revise", &id, "keeping.whip"]).assert_fails(0, "");
+        folder.whip(&["fork", &id]).assert_fails(0, "");
+    }
 }
 
 #[test]

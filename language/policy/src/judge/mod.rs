@@ -4,9 +4,9 @@ mod marking;
 mod repair;
 mod test;
 
-use crate::denial::{Code, Denial};
+use crate::denial::{Code, Denial, Repair};
 use crate::graph::{Marked, Node, Source, SourceKind, Step};
-use crate::label::{Lattice, role_set};
+use crate::label::{Lattice, Roles, role_set};
 use crate::trace::{Demand, Flows, Need, Unit};
 use crate::{Governance, Policy};
 use marking::Marking;
@@ -18,6 +18,9 @@ use whip_core::Text;
 
 /// Finding a path can take a walk over the whole program, so only this many are found.
 const MOST_DENIALS: usize = 200;
+
+const KEEP: &str = "keep the class or table as it was, even if nothing uses it, and declare the new \
+                    one under another name; a class may gain optional fields";
 
 pub(crate) struct Judge<'a> {
     flows: &'a Flows,
@@ -71,6 +74,14 @@ impl Judge<'_> {
             Need::Ceiling => {
                 if let Some(role) = self.governance.ceiling() {
                     self.hold(demand, &Test::Readers(role_set(role)));
+                }
+            }
+            Need::Revision => {
+                self.hold(demand, &Test::Readers(Roles::new()));
+                let labels = self.policy.resources.values().map(|it| &it.label);
+                let vouchers: Roles = labels.flat_map(|it| it.vouchers.clone()).collect();
+                if !vouchers.is_empty() {
+                    self.hold(demand, &Test::Vouchers(vouchers));
                 }
             }
             Need::Trusted => self.hold(demand, &Test::Trusted),
@@ -134,9 +145,9 @@ impl Judge<'_> {
     ) {
         let Demand { step, need, .. } = demand;
         let code = match (need, test) {
-            (Need::Sink, Test::Vouchers(_)) => Code::IntegrityInjection,
+            (Need::Sink | Need::Revision, Test::Vouchers(_)) => Code::IntegrityInjection,
             (Need::Sink, _) if source.kind == SourceKind::KeptField => Code::ProjectionLeak,
-            (Need::Sink | Need::Readers, _) => Code::ConfidentialityLeak,
+            (Need::Sink | Need::Readers | Need::Revision, _) => Code::ConfidentialityLeak,
             (Need::Seeing, _) => Code::ProviderEgressLeak,
             (Need::Ceiling, _) => Code::PrincipalCeilingExceeded,
             (Need::Trusted | Need::TrustedPaths, _) => Code::UntrustedSelector,
@@ -150,12 +161,19 @@ impl Judge<'_> {
         }
         let key = (code, step.unit, step.rule.clone(), source.to_string(), sink.clone());
         if self.denied.insert(key) {
+            let repair = match need {
+                // No grant can clear this sink.
+                Need::Revision => {
+                    Repair { lines: vec![], needs_signature: false, otherwise: KEEP.into() }
+                }
+                _ => self.repair(code, (test, is_crossing), &source, &sink),
+            };
             self.denials.push(Denial {
                 code,
                 workflow: self.units[step.unit].workflow.program.workflow.clone(),
                 rule: step.rule.clone(),
                 message: self.message(code, test, &source, &sink),
-                repair: self.repair(code, (test, is_crossing), &source, &sink),
+                repair,
                 source,
                 sink,
                 path,

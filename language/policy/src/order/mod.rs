@@ -76,8 +76,6 @@ pub(crate) struct Outline<'a> {
     priority: Option<usize>,
     pub body: MomentId,
     pub effects: Vec<Effect>,
-    /// The present version and the one that it replaces both have it, in these words.
-    is_unchanged: bool,
     /// Every version has a rule of its name.
     is_kept: bool,
     /// Every version has it, with the same clauses. So it has had its turn at every fact.
@@ -171,10 +169,6 @@ impl<'a> Order<'a> {
 
     pub fn rule(&self, rule: RuleId) -> &Outline<'a> {
         &self.rules[rule]
-    }
-
-    pub fn is_unchanged(&self, rule: RuleId) -> bool {
-        self.rules[rule].is_unchanged
     }
 
     /// What the versions of a rule have in common, if a revision changes its clauses or its name.

@@ -43,10 +43,6 @@ impl<'a> Order<'a> {
             }
             self.versions.push(ids);
         }
-        let present: HashSet<_> = self.versions[0].iter().collect();
-        for id in &self.versions[versions.len() - 1] {
-            self.rules[*id].is_unchanged = present.contains(id);
-        }
     }
 
     fn note_givens(&mut self, program: &'a Program) {
@@ -98,7 +94,6 @@ impl<'a> Reader<'_, 'a> {
             priority,
             body,
             effects,
-            is_unchanged: false,
             is_kept,
             is_constant,
             is_single,

@@ -105,18 +105,27 @@ impl<'a> RuleTracer<'_, 'a> {
             {
                 self.computes(dividend)
             }
-            // A part of an int is in the range of an int.
-            Expr::Round(_, part) => match &**part {
-                Expr::Arithmetic(ArithmeticOp::Divide, whole, parts) => {
-                    !matches!(**parts, Expr::Constant(Value::Int(2..)))
-                        || self.computes(whole)
-                        || !self.value(whole).shape.is_int()
-                }
-                _ => true,
-            },
+            Expr::Round(_, number) => self.computes(number) || !self.rounds_to_an_int(number),
             Expr::Arithmetic(..) | Expr::Aggregate(..) => true,
             Expr::Count(_) => false,
             _ => expr.operands().into_iter().any(|operand| self.computes(operand)),
+        }
+    }
+
+    /// Whether it is an int, or a part of one. As a float, the greatest int is out of range.
+    fn rounds_to_an_int(&mut self, number: &Expr) -> bool {
+        match number {
+            Expr::Arithmetic(ArithmeticOp::Divide, whole, parts) => {
+                let is_part = match **parts {
+                    Expr::Constant(Value::Int(parts)) => parts >= 1,
+                    Expr::Constant(Value::Float(parts)) => parts > 1.0,
+                    _ => false,
+                };
+                is_part && self.rounds_to_an_int(whole)
+            }
+            Expr::Arithmetic(op, ..) => *op == ArithmeticOp::Remainder,
+            Expr::Round(..) | Expr::Length(_) | Expr::Count(_) => true,
+            _ => self.value(number).shape.is_int(),
         }
     }
 
@@ -175,11 +184,7 @@ impl<'a> RuleTracer<'_, 'a> {
             }
             Trigger::UnhandledFailure => {
                 let sites = 0..self.sites.len() as Site;
-                let cause = |site| match self.site(site).can_be_cancelled {
-                    true => [self.wait_for(&[site], Some(false)), Some(self.site(site).stranded)],
-                    false => [self.unmatched(site), None],
-                };
-                let causes: Vec<_> = sites.flat_map(cause).collect();
+                let causes: Vec<_> = sites.flat_map(|site| self.sets_off(site)).collect();
                 self.graph().join(causes)
             }
             // Whether there is an effect to wait for decides in which step the block runs, and a
@@ -198,6 +203,19 @@ impl<'a> RuleTracer<'_, 'a> {
             }
         };
         self.enter(entry, tested, body);
+    }
+
+    /// What decides that an effect sets off `on failure`.
+    fn sets_off(&mut self, site: Site) -> [Option<Node>; 3] {
+        let stranded = Some(self.site(site).stranded);
+        if self.site(site).can_be_cancelled {
+            [self.wait_for(&[site], Some(false)), stranded, None]
+        } else if self.site(site).is(Kind::Scope) || !self.all.has(Premise::Cancellations) {
+            [self.unmatched(site), None, None]
+        } else {
+            // A revision may cancel it while it is pending.
+            [self.unmatched(site), stranded, self.ended(site)]
+        }
     }
 
     /// A milestone passes no door, so the parent reads what went into it.

@@ -279,7 +279,7 @@ impl RuleTracer<'_, '_> {
         let Some(Expr::Count(query)) = &request.rows else { return Value::default() };
         let mut rows = self.query(query, None, "exports");
         if let Source::Facts(class) = &query.source {
-            rows.shape = Shape::of(self.unit, &Type::Class(class.clone()));
+            rows.shape = self.row_shape(class);
         }
         self.hand_on(rows)
     }

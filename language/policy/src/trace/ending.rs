@@ -94,7 +94,8 @@ impl RuleTracer<'_, '_> {
     /// A block for a failure that is armed later than its request may never be, and the failure is
     /// then unhandled.
     pub fn note_handler(&mut self, sites: &[Site], succeeded: Option<bool>) {
-        for site in sites.iter().filter(|_| succeeded != Some(true)) {
+        let is_handler = succeeded != Some(true) && self.all.has(Premise::Stranding);
+        for site in sites.iter().filter(|_| is_handler) {
             let &SiteFlow { frame, stranded, .. } = self.site(*site);
             let arming = self.selectors_since(&[self.frame], frame, false);
             self.graph().feed(stranded, [arming]);

@@ -94,8 +94,8 @@ impl RuleTracer<'_, '_> {
             .map(|key| Some(self.all.shared(key(workflow, name.clone()))));
         let status = (!trackers.is_empty()).then(|| self.tested(name, "status")).flatten();
         // To record a guess and count the facts would test every field at once.
-        let record = self.order.can_collide(name).then(|| self.record_of(name.clone(), None));
-        let fields = record.and_then(|record| self.hand_on(record).node);
+        let shape = self.order.can_collide(name).then(|| self.colliding(name));
+        let fields = shape.and_then(|shape| self.hand_on(Value { node: None, shape }).node);
         let presence =
             self.take_in(verb, shown.clone(), &[arrival, made, outcomes, gone, fields, status]);
         let retyped = self.retyped(&Type::Class(name.clone()));

@@ -2,9 +2,9 @@
 
 use super::rule::RuleTracer;
 use super::value::Value;
-use crate::graph::{Node, SourceKind};
+use crate::graph::{Node, Part, SourceKind, Step};
 use crate::{Policy, Premise};
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use whip_core::Text;
 use whip_core::ir::{Field, Program, Type};
 
@@ -29,6 +29,13 @@ fn unite(known: &mut Vec<Typed>, more: impl IntoIterator<Item = Typed>) {
 
 fn members(ty: &Type) -> Vec<&Type> {
     if let Type::Union(all) = ty { all.iter().flat_map(members).collect() } else { vec![ty] }
+}
+
+/// Whether it is a union in which a value's fields choose the member.
+fn is_contested(ty: &Type) -> bool {
+    use Type::{Array, Class, Enum, Json, Map};
+    let has_parts = |ty: &&Type| matches!(ty, Class(_) | Enum(_) | Map(_) | Array(_) | Json);
+    members(ty).into_iter().filter(has_parts).count() > 1
 }
 
 /// The fields of a class, or of any variant of an enum.
@@ -78,12 +85,12 @@ pub(crate) fn labelled_as(class: &str) -> &str {
     }
 }
 
-/// Whether two versions give a field somewhere in a type different types.
+/// Whether two versions give a field somewhere in a type different types or conditions.
 fn is_retyped(ty: &Type, one: &Program, other: &Program) -> bool {
     fields_within(one, ty).into_iter().any(|(owner, field)| {
         let types = [Type::Class(owner.clone()), Type::Enum(owner.clone())];
         let mut others = types.iter().flat_map(|ty| fields_of(other, ty));
-        others.any(|(_, it)| it.name == field.name && it.ty != field.ty)
+        others.any(|(_, it)| it.name == field.name && (it.ty != field.ty || it.when != field.when))
     })
 }
 
@@ -113,13 +120,20 @@ impl Shape {
         Self { own: self.nested.clone(), nested: self.nested.clone() }
     }
 
+    /// The types that it must have one of. A part of what the rule put together may also be a
+    /// constant or a computed value, whose type is not noted.
+    fn certain(&self) -> &[Typed] {
+        if self.nested.is_empty() { &self.own } else { &[] }
+    }
+
     pub fn is_int(&self) -> bool {
-        matches!(*self.own, [(_, Type::Int)])
+        matches!(self.certain(), [(_, Type::Int)])
     }
 
     /// The names that it can be, if its type lists them.
     pub fn literals(&self) -> Option<BTreeSet<&Text>> {
-        let all = self.own.iter().flat_map(|(_, ty)| members(ty)).filter(|ty| **ty != Type::Null);
+        let all =
+            self.certain().iter().flat_map(|(_, ty)| members(ty)).filter(|ty| **ty != Type::Null);
         let names = all.map(|ty| if let Type::Literal(name) = ty { Some(name) } else { None });
         names.collect::<Option<BTreeSet<_>>>().filter(|names| !names.is_empty())
     }
@@ -157,19 +171,56 @@ impl<'a> LabelledFields<'a> {
 }
 
 impl RuleTracer<'_, '_> {
-    fn read_field(&mut self, verb: &'static str, address: &Text) -> Option<Node> {
+    /// `declarer` is the unit whose class has the field.
+    fn read_field(&mut self, verb: &'static str, address: &Text, declarer: usize) -> Option<Node> {
         self.touch(&super::rule::Handle::new("field", address.clone()));
         let (kind, verb) = if self.is_projecting {
             (SourceKind::KeptField, "keeps")
         } else {
             (SourceKind::Field, verb)
         };
-        let label = self.graph().source(kind, address);
+        let mut label = self.graph().source(kind, address);
+        // What an earlier version finds in a later one's field is the later one's doing.
+        if !self.is_judged && self.all.units[declarer].is_judged {
+            let step = self.step("can meet the new version's", address.clone(), false);
+            let step = Step { unit: declarer, place: <_>::default(), ..step };
+            label = self.graph().add(Part::SideStep(step), [Some(label)]);
+        }
         Some(self.take_in(verb, address.clone(), &[Some(label)]))
     }
 
+    /// An open firing's query sees the facts that later versions make.
+    pub fn row_shape(&self, class: &Text) -> Shape {
+        let (ty, mut shape) = (Type::Class(class.clone()), Shape::default());
+        let others = self.all.versions[self.workflow].iter().filter(|unit| {
+            let other = &self.all.units[**unit].workflow.program;
+            !self.is_in_guard && fields_within(other, &ty) != fields_within(self.program, &ty)
+        });
+        [self.unit].iter().chain(others).for_each(|unit| shape.add(Shape::of(*unit, &ty)));
+        shape
+    }
+
+    /// The labelled fields that choose a union's member. The member decides the form of every part.
+    fn choosers(&mut self, shape: &Shape) -> Option<Node> {
+        self.all.has(Premise::UnionMembers).then_some(())?;
+        let own = shape.own.iter().filter(|(_, ty)| is_contested(ty)).cloned().collect();
+        self.hand_on(Value { node: None, shape: Shape { own, nested: Vec::new() } }).node
+    }
+
+    /// The length of a record is the number of its fields that are not null.
+    pub fn length(&mut self, Value { node, shape }: Value) -> Value {
+        let mut records = Shape::default();
+        for (unit, ty) in shape.own.iter().filter(|_| self.all.has(Premise::KeyCounts)) {
+            let has_fields = |ty: &&Type| matches!(ty, Type::Class(_) | Type::Enum(_));
+            let classes = members(ty).into_iter().filter(has_fields);
+            classes.for_each(|class| records.add(Shape::of(*unit, class)));
+        }
+        self.hand_on(Value { node, shape: records })
+    }
+
     pub fn field(&mut self, holder: Value, name: &Text) -> Value {
-        let (mut shape, mut nodes) = (holder.shape.any_part(), vec![holder.node]);
+        let mut shape = holder.shape.any_part();
+        let mut nodes = vec![holder.node, self.choosers(&holder.shape)];
         for (unit, ty) in &holder.shape.own {
             let program = &self.all.units[*unit].workflow.program;
             for member in members(ty) {
@@ -182,7 +233,9 @@ impl RuleTracer<'_, '_> {
                     // A conditional field is there only for one value of its tag.
                     for name in [name].into_iter().chain(field.when.as_ref().map(|it| &it.field)) {
                         let address = self.all.fields.address(owner, name);
-                        nodes.extend(address.map(|address| self.read_field("names", &address)));
+                        nodes.extend(
+                            address.map(|address| self.read_field("names", &address, *unit)),
+                        );
                     }
                 }
             }
@@ -193,7 +246,8 @@ impl RuleTracer<'_, '_> {
     /// The labelled fields that a value of this type had in a version that typed it otherwise.
     pub fn retyped(&mut self, ty: &Type) -> Option<Node> {
         let mut shape = Shape::default();
-        for unit in self.all.versions[self.workflow].iter().filter(|it| **it != self.unit) {
+        // The first is the present version, whose facts no earlier pattern matches.
+        for unit in self.all.versions[self.workflow][1..].iter().filter(|it| **it != self.unit) {
             if is_retyped(ty, &self.all.units[*unit].workflow.program, self.program) {
                 shape.add(Shape::of(*unit, ty));
             }
@@ -204,7 +258,7 @@ impl RuleTracer<'_, '_> {
     /// The label of a field that the runtime itself tests.
     pub fn tested(&mut self, class: &str, field: &str) -> Option<Node> {
         let address = self.all.fields.address(class, field)?;
-        self.read_field("has the runtime test", &address)
+        self.read_field("has the runtime test", &address, self.unit)
     }
 
     /// The label of a class's `@key`, which decides which rows of an import are kept.
@@ -249,19 +303,24 @@ impl RuleTracer<'_, '_> {
                 }
             }
         }
-        Value { shape, ..self.hand_on(Value { shape: records, ..map }) }
+        let choosers = self.choosers(&map.shape);
+        let node = self.graph().join([map.node, choosers]);
+        Value { shape, ..self.hand_on(Value { shape: records, node }) }
     }
 
     /// Reads every labelled field that the value holds.
     pub fn hand_on(&mut self, Value { node, shape }: Value) -> Value {
-        let mut addresses = BTreeSet::new();
+        let mut addresses = BTreeMap::new();
         if !self.all.fields.labelled.is_empty() {
             for typed in shape.own.into_iter().chain(shape.nested) {
-                let program = &self.all.units[typed.0].workflow.program;
-                addresses.extend(self.all.fields.within(program, typed).iter().cloned());
+                let (unit, program) = (typed.0, &self.all.units[typed.0].workflow.program);
+                for address in self.all.fields.within(program, typed) {
+                    addresses.entry(address.clone()).or_insert(unit);
+                }
             }
         }
-        let read = addresses.iter().map(|address| self.read_field("hands on", address));
+        let read =
+            addresses.iter().map(|(address, unit)| self.read_field("hands on", address, *unit));
         let nodes: Vec<_> = read.chain([node]).collect();
         Value::of(self.graph().join(nodes))
     }

@@ -19,6 +19,7 @@ mod workspace;
 use crate::graph::{Graph, Node, Step};
 use crate::order::{Consumption, MomentId, Order};
 use crate::{Access, Folders, Governance, Policy, Premise};
+use revision::Refusals;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use whip_core::Text;
 use whip_core::catalogue::Kind;
@@ -77,6 +78,8 @@ pub(crate) enum Need {
     /// No read behind it has an untrusted path.
     TrustedPaths,
     KnownKind,
+    /// It decides whether a revision is accepted, so it must be public and have every voucher.
+    Revision,
 }
 
 /// A workflow of one bundle, in all its versions.
@@ -92,8 +95,6 @@ enum Shared {
     Gone(WorkflowId, Text, Option<Consumption>),
     /// What decides which tuples have fired, in any version of a rule.
     Fired(WorkflowId, String),
-    /// What decides that the last revision is accepted.
-    Revised(WorkflowId),
     /// Outcome facts, by their prefix.
     Family(WorkflowId, Text),
     Turns(WorkflowId, Text),
@@ -175,10 +176,12 @@ pub(crate) fn trace(units: &[Unit], governance: &Governance, variation: Variatio
         shared: HashMap::new(),
         flows: Flows::default(),
     };
+    let refusals = governance.replaced.as_ref().and_then(|old| Refusals::of(&tracer, old));
+    refusals.iter().for_each(|refusals| refusals.trace(&mut tracer));
     for (unit, (id, version)) in places.into_iter().enumerate() {
         for position in 0..units[unit].workflow.program.rules.len() {
             let rule = orders[id].rule_id(version, position);
-            rule::RuleTracer::trace(&mut tracer, unit, position, id, rule);
+            rule::RuleTracer::trace(&mut tracer, unit, position, id, rule, refusals.as_ref());
         }
     }
     tracer.flows

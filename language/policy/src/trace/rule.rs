@@ -1,6 +1,7 @@
 //! One rule: its triggers, its guards and its statements.
 
 use super::control::{Frame, FrameId, Ways};
+use super::revision::Refusals;
 use super::site::SiteFlow;
 use super::value::Awaited;
 use super::{Demand, Need, Shared, Tracer, Unit, WorkflowId};
@@ -86,18 +87,16 @@ pub(super) struct RuleTracer<'t, 'a> {
 }
 
 impl<'t, 'a> RuleTracer<'t, 'a> {
-    pub fn trace(
+    pub fn new(
         all: &'t mut Tracer<'a>,
         unit: usize,
-        position: usize,
+        rule: &'a Rule,
         workflow: WorkflowId,
         id: RuleId,
-    ) {
+    ) -> Self {
         let Unit { workflow: version, is_judged, .. } = all.units[unit];
-        let (rule, notes) = (&version.program.rules[position], version.notes.rules.get(position));
         let (everything, order) = (all.flows.graph.empty(), &all.orders[workflow]);
-        let head = notes.map(|notes| notes.name).unwrap_or_default();
-        let mut this = Self {
+        Self {
             all,
             unit,
             workflow,
@@ -115,17 +114,29 @@ impl<'t, 'a> RuleTracer<'t, 'a> {
             frame: 0,
             ways: Vec::new(),
             statements_begun: 0,
-            notes: notes.map(|notes| notes.statements.iter()).unwrap_or_default(),
-            place: head,
+            notes: [].iter(),
+            place: Place::default(),
             projections: &[],
             is_projecting: false,
             is_in_guard: true,
             cancelling: None,
             cutting: None,
-        };
-        if position == 0 {
-            this.note_refusal();
         }
+    }
+
+    pub fn trace(
+        all: &'t mut Tracer<'a>,
+        unit: usize,
+        position: usize,
+        workflow: WorkflowId,
+        id: RuleId,
+        refusals: Option<&Refusals>,
+    ) {
+        let version = all.units[unit].workflow;
+        let (rule, notes) = (&version.program.rules[position], version.notes.rules.get(position));
+        let head = notes.map(|notes| notes.name).unwrap_or_default();
+        let mut this = Self::new(all, unit, rule, workflow, id);
+        this.notes = notes.map(|notes| notes.statements.iter()).unwrap_or_default();
         let mut guards: Vec<&Expr> = rule.guards.iter().collect();
         for at in 0..rule.patterns.len() {
             this.place = notes.and_then(|notes| notes.patterns.get(at)).copied().unwrap_or(head);
@@ -141,7 +152,8 @@ impl<'t, 'a> RuleTracer<'t, 'a> {
         this.block(&rule.body);
         this.settle_scopes();
         this.place = head;
-        this.demand("runs for", "the principal".into(), everything, Need::Ceiling);
+        this.demand("runs for", "the principal".into(), this.everything, Need::Ceiling);
+        refusals.inspect(|refusals| this.note_open_firings(refusals));
     }
 
     pub fn graph(&mut self) -> &mut Graph {

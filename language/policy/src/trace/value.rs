@@ -73,7 +73,10 @@ impl RuleTracer<'_, '_> {
                 self.record_of(self.matched[*at].fact.clone(), Some(self.matched[*at].content))
             }
             Expr::Input(name) => self.read_input(name),
-            Expr::Row(level) => self.record_of(self.rows[*level].0.clone(), self.rows[*level].1),
+            Expr::Row(level) => {
+                let (class, node) = &self.rows[*level];
+                Value { node: *node, shape: self.row_shape(class) }
+            }
             Expr::Field(holder, name) => match &**holder {
                 Expr::Outcome(block) => self.outcome(self.blocks[block], name),
                 Expr::Effect(sites) => self.effect_state(sites, name),
@@ -95,15 +98,20 @@ impl RuleTracer<'_, '_> {
                 let item = self.item(map);
                 Value { shape: item.shape.clone(), ..self.combine(vec![item, key]) }
             }
-            Expr::Fit(inner, _) => self.value(inner),
+            // Whether a value fits, and in what form, depends on all its fields.
+            Expr::Fit(inner, _) => {
+                let value = self.value(inner);
+                Value { shape: value.shape.clone(), ..self.hand_on(value) }
+            }
             Expr::Count(query) => self.query(query, None, "queries"),
             Expr::Aggregate(_, query, each) => self.query(query, Some(each), "queries"),
-            Expr::Length(inner) => Value::of(self.value(inner).node),
+            Expr::Length(inner) => {
+                let value = self.value(inner);
+                self.length(value)
+            }
             Expr::Compare(_, left, right) if is_null(left) || is_null(right) => {
                 match if is_null(left) { &**right } else { &**left } {
                     Expr::Effect(sites) => Value::of(self.requested(sites, false)),
-                    // Whether a value fits depends on all its fields.
-                    tested @ Expr::Fit(..) => self.whole(tested),
                     tested => Value::of(self.value(tested).node),
                 }
             }

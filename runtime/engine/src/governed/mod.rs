@@ -107,10 +107,16 @@ impl Driver<'_> {
         };
         let is_root = provenance.ancestors.is_empty();
         let mut governance = self.governance(kept.terms(), provenance)?;
+        governance.replaced = workflows.map(|_| lifecycle.program().clone());
         if terms.is_some() {
             counted.forget_files();
         }
+        let before = counted.clone();
         self.judge(&governance, gather()?, &mut counted, is_root)?;
+        let recounted = counted.changed_since(&before);
+        if terms.is_none() && !recounted.is_empty() {
+            self.judge_earlier(&governance, gather()?, &recounted)?;
+        }
         if principal.is_some_and(|it| governance.principal.as_deref() != Some(it)) {
             governance.principal = principal.map(String::from);
             self.judge(&governance, gather()?, &mut counted.clone(), false)?;

@@ -6,7 +6,8 @@ use crate::driver::Driver;
 use crate::instance::Metadata;
 use crate::kept::{ROOTS_KEY, Roots, Terms, roots_in};
 use sha2::{Digest, Sha256};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use whip_core::Text;
 use whip_core::ir::{Program, Workflow};
 use whip_policy::{Counted, Governance, Turns, Verdict};
 use whip_providers::authority::file_tools;
@@ -69,6 +70,23 @@ impl Driver<'_> {
         }
         counted.add(&judged, &folders, &verdict);
         Ok(())
+    }
+
+    /// A revision lets the firings of earlier versions reach these handles too, so their flows from
+    /// and to those are its doing. Whether such a firing is open may be a secret, and is not asked.
+    pub(super) fn judge_earlier(
+        &self,
+        governance: &Governance,
+        Programs { judged, earlier }: Programs,
+        handles: &BTreeSet<Text>,
+    ) -> Result<(), Error> {
+        let (others, all) = (self.sharers(&judged)?, [judged, earlier].concat());
+        let Verdict { mut denials, unlisted, .. } =
+            whip_policy::check_in_store(&all, &[], &others, governance, self.without);
+        if unlisted == 0 {
+            denials.retain(|it| handles.contains(&it.source.name) || handles.contains(&it.sink));
+        }
+        if denials.is_empty() { Ok(()) } else { Err(Error::Denied { denials, unlisted }) }
     }
 
     /// The other governed programs that use the private counters, leases or ledgers of these.
