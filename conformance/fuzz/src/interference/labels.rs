@@ -123,7 +123,14 @@ impl Labels {
             return self.other_lines.extend(repair.lines.iter().cloned());
         }
         let own = self.of.get(&*source.name).cloned().unwrap_or_default();
-        if *code == Code::UntrustedSelector {
+        if &**sink == "revision" {
+            // No grant clears it, so the source has to give way.
+            let label = self.of.entry(source.name.to_string()).or_default();
+            match code {
+                Code::IntegrityInjection => label.vouchers.extend(VOUCHERS.map(String::from)),
+                _ => label.readers.clear(),
+            }
+        } else if *code == Code::UntrustedSelector {
             self.of.entry(source.name.to_string()).or_default().vouchers.insert("Audit".into());
         } else if *code != Code::IntegrityInjection {
             self.of.entry(sink.to_string()).or_default().readers.extend(own.readers);

@@ -33,7 +33,6 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use whip_conformance::suite::write_case;
 use whip_core::dice::Dice;
-use whip_core::ir::Workflow;
 use whip_engine::governed::Terms;
 use whip_policy::{Axis, Denial, Governance, Policy, Premise, check_in_store};
 use world::{Answers, World};
@@ -138,13 +137,16 @@ impl Checker {
         let policy = Policy::parse(policy).expect("a policy is well formed");
         let governance = Governance { folder: folder.path.clone(), ..Governance::new(policy) };
         let Programs { program, revision, peer, .. } = programs;
-        let check = |judged: &Compiled, earlier: &[Workflow], other: Option<&Compiled>| {
+        let check = |judged: &Compiled, earlier: Option<&Compiled>, other: Option<&Compiled>| {
+            let replaced = earlier.map(|it| it.root.clone());
+            let governance = Governance { replaced, ..governance.clone() };
+            let earlier = earlier.map_or(&[][..], |it| &it.workflows);
             let others = Vec::from_iter(other.map(|it| it.workflows.clone()));
             check_in_store(&judged.workflows, earlier, &others, &governance, self.without).denials
         };
-        let mut denials = check(program, &[], None);
-        denials.extend(peer.iter().flat_map(|peer| check(peer, &[], Some(program))));
-        denials.extend(revision.iter().flat_map(|it| check(it, &program.workflows, peer.as_ref())));
+        let mut denials = check(program, None, None);
+        denials.extend(peer.iter().flat_map(|peer| check(peer, None, Some(program))));
+        denials.extend(revision.iter().flat_map(|it| check(it, Some(program), peer.as_ref())));
         denials
     }
 

@@ -43,10 +43,16 @@ const LIKELY_CASES: &[(Premise, u64)] = &[
     (Premise::Failures, 356),
     (Premise::Terminals, 253),
     (Premise::AutoFail, 31),
-    (Premise::RawCommands, 17),
-    (Premise::Folders, 20),
+    (Premise::RawCommands, 121),
+    (Premise::Folders, 19),
     (Premise::Signals, 24),
     (Premise::Inputs, 41),
+    (Premise::KeyCounts, 172),
+    (Premise::UnionMembers, 20),
+    (Premise::Refusals, 17),
+    (Premise::DroppedTables, 99),
+    (Premise::Stranding, 287),
+    (Premise::Cancellations, 10),
 ];
 
 #[test]

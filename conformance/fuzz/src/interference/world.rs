@@ -97,6 +97,16 @@ impl World<'_> {
         (source, is_known): (&str, bool),
         instance: &str,
     ) -> Value {
+        if let Type::Union(members) = ty
+            && let [Type::Class(first), Type::Class(second)] = &members[..]
+        {
+            // The members' own fields are the same, but for the `unit` that tells them apart.
+            let tag = format!("{first}.unit");
+            let mut choice = self.draws(&tag, is_known && self.observer.knows_field(&tag));
+            let unit = &program.classes[choice.pick(&[first, second])].fields[0].ty;
+            let size = self.draws(source, is_known).value(program, &Type::Int);
+            return Value::object([("unit", choice.value(program, unit)), ("size", size)]);
+        }
         let Type::Class(class) = ty else {
             return self.draws(source, is_known).fork(instance).value(program, ty);
         };

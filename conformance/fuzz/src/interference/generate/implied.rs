@@ -3,14 +3,21 @@
 
 use super::effect::Effect;
 use super::value::Kind;
-use super::vocabulary::{FED, FEED, KEYED, SPOOL, TOKEN};
+use super::vocabulary::{CARD, FED, FEED, GAUGE, KEYED, SPOOL, TOKEN};
 use super::{Role, Writer};
 
 impl Writer {
     pub(super) fn implied(&mut self) {
-        let routes: [fn(&mut Self); 7] = [
+        let routes: [fn(&mut Self); 14] = [
             Self::by_tag,
             Self::by_key,
+            Self::by_counting_keys,
+            Self::by_union_member,
+            Self::by_stranding,
+            Self::by_refusal,
+            Self::by_refusal,
+            Self::by_cancellation,
+            Self::by_cancellation,
             Self::by_retyping,
             Self::by_refraction,
             Self::by_child_scalar,
@@ -20,12 +27,12 @@ impl Writer {
         self.dice.pick(&routes)(self);
     }
 
-    fn main(&mut self, write: impl FnOnce(&mut Self)) {
+    pub(super) fn main(&mut self, write: impl FnOnce(&mut Self)) {
         let rules = self.aside(write);
         self.draft.sources.program = self.file("Main", &rules);
     }
 
-    fn revision(&mut self, write: impl FnOnce(&mut Self)) {
+    pub(super) fn revision(&mut self, write: impl FnOnce(&mut Self)) {
         self.program.is_revision = true;
         let rules = self.aside(write);
         self.draft.sources.revision = Some(self.file("Main", &rules));
@@ -38,6 +45,66 @@ impl Writer {
             let clauses = writer.matching_digits();
             writer.rule_when(&clauses, Self::announce);
         });
+    }
+
+    /// A clause for one more input, of this class.
+    fn matching_own_input(&mut self, class: &'static str) -> (String, String) {
+        self.class(class);
+        self.program.own.insert(format!("input extra {class}"));
+        let clause = self.pattern(&format!("fact {class}"), &[]);
+        (clause, self.rule.matched.last().expect("it has just been matched").clone())
+    }
+
+    /// The length of a record tells whether a field is there.
+    fn by_counting_keys(&mut self) {
+        let ways = [("Card.spare", ""), ("Card.way", ""), ("Stub.spare", ".stub")];
+        let (field, way) = self.dice.pick(&ways);
+        self.inlet(field);
+        self.main(|writer| {
+            let (clause, card) = writer.matching_own_input(CARD);
+            let test = match way {
+                "" => format!("count({card}) == {}", writer.dice.within(2..5)),
+                _ => format!("empty({card}{way})"),
+            };
+            writer.rule_when(&format!("{clause} where {test}"), Self::announce);
+        });
+    }
+
+    /// A field picks a union's member, whose other field is then printed as `1.0` or as `1`.
+    fn by_union_member(&mut self) {
+        self.inlet("Metric.unit");
+        self.main(|writer| {
+            let (clause, gauge) = writer.matching_own_input(GAUGE);
+            writer.bind(&gauge, &[(".reading.size", Kind::Untyped)]);
+            writer.rule_when(&clause, Self::report);
+        });
+    }
+
+    /// An effect is cancelled, and a secret leaves its block unarmed.
+    fn by_stranding(&mut self) {
+        self.main(|writer| {
+            let clause = writer.matching_input();
+            writer.rule_when(&clause, |writer| {
+                let (timer, binding) = (writer.timer(4), writer.fresh("e"));
+                writer.line(timer.bound(&binding));
+                writer.line(format!("cancel {binding}"));
+                writer.in_secret(|writer| writer.line(format!("after {binding} completes {{ }}")));
+                writer.on_failure();
+            });
+        });
+    }
+
+    /// Lines under a test of what is in scope.
+    pub(super) fn in_secret(&mut self, body: impl FnOnce(&mut Self)) {
+        match self.test() {
+            Some(test) => self.block(format!("case {test}"), body),
+            None => body(self),
+        }
+    }
+
+    pub(super) fn on_failure(&mut self) {
+        let name = self.fresh("v");
+        self.block(format!("on failure as {name}"), Self::announce);
     }
 
     /// An import drops a row whose key it has seen.

@@ -8,6 +8,7 @@ mod crossing;
 mod effect;
 mod implied;
 mod input;
+mod revised;
 mod rule;
 mod statement;
 mod value;
@@ -48,7 +49,7 @@ pub(super) fn draft(mut dice: Dice) -> Draft {
         workflow,
         rule,
     };
-    if is_aimed && writer.dice.chance(12) {
+    if is_aimed && writer.dice.chance(22) {
         writer.implied()
     } else if is_aimed {
         writer.aimed()

@@ -71,6 +71,12 @@ pub const KEYED: &str = "Entry";
 /// The class of a table.
 pub(super) const TOKEN: &str = "Token";
 
+/// The class of an input with fields that may be absent.
+pub(super) const CARD: &str = "Card";
+
+/// The class of an input that holds a union. The `unit` picks the member, and so the type of `size`.
+pub(super) const GAUGE: &str = "Gauge";
+
 /// Only the outside sends this signal.
 pub const ASKED: &str = "front.asked";
 /// Rules send this one too.
@@ -142,6 +148,14 @@ fn declaration(name: &str) -> String {
             r#"coerce relate(text string) -> Reply "Relate {{ text }} to {{ word }}""#.into()
         }
         KEYED => format!("class {name} {{ text string  n int @key  flag bool }}"),
+        CARD => format!(
+            "class Stub {{ spare int? }}\nclass {name} {{ {} }}",
+            r#"way "card" | "cash"  digits int when way is "card"  spare int?  stub Stub"#
+        ),
+        GAUGE => format!(
+            "class Metric {{ {} }}\nclass Imperial {{ {} }}\nclass {name} {{ reading Metric | Imperial }}",
+            r#"unit "m"  size float"#, r#"unit "ft"  size int"#
+        ),
         "weigh" => format!(
             r#"coerce weigh(text string) -> Reply {{ prompt "Weigh {{{{ text }}}}"  provider {provider} }}"#
         ),
