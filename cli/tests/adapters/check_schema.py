@@ -6,6 +6,7 @@ import shlex
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,8 @@ from jsonschema import Draft202012Validator
 
 EXAMPLE = Path(__file__).parents[3] / "adapters" / "python" / "adapter.py"
 
-# Enough to meet each construct several times; the validator is slow.
-LINES_OF_ONE_SHAPE = 3
+# Enough to meet each construct more than once; the validator is slow.
+LINES_WITH_ONE_PART = 2
 
 BAD_LINES = {
     "request": [
@@ -37,11 +38,12 @@ BAD_LINES = {
 
 
 def traffic(whip: str, adapter: list[str]) -> dict[str, list[Any]]:
-    """Every line of a run of the suite, which the adapter must pass."""
+    """Every line of a run of the suite and of the fuzzer, which the adapter must pass."""
     with tempfile.TemporaryDirectory() as folder:
         recorded = f"tee -a request | {shlex.join(adapter)} | tee -a answer"
-        conform = [whip, "conform", "--jobs", "1", "--adapter", recorded]
-        subprocess.run(conform, cwd=folder, check=True)
+        for run in (["conform"], ["fuzz", "--seed", "1", "--cases", "64"]):
+            command = [whip, *run, "--jobs", "1", "--adapter", recorded]
+            subprocess.run(command, cwd=folder, check=True)
         lines = {side: Path(folder, side).read_bytes() for side in ("request", "answer")}
         return {side: list(map(json.loads, text.splitlines())) for side, text in lines.items()}
 
@@ -53,6 +55,16 @@ def words(document: Any) -> set[str]:
     if isinstance(document, list):
         return set().union(*map(words, document))
     return {document} if isinstance(document, str) else set()
+
+
+def parts(document: Any, vocabulary: set[str], keys: tuple[str, ...] = ()) -> set[tuple[str, ...]]:
+    """The last three keys above each node, and its kind. A key that the schema lacks counts too."""
+    found = {(*keys, type(document).__name__)}
+    if isinstance(document, dict):
+        return found.union(*(parts(it, vocabulary, (*keys[-2:], k)) for k, it in document.items()))
+    if isinstance(document, list):
+        return found.union(*(parts(item, vocabulary, keys) for item in document))
+    return found | {(*keys, word) for word in words(document) & vocabulary}
 
 
 def choices(definition: Any) -> set[str]:
@@ -85,24 +97,24 @@ def main(whip: str) -> None:
     def validator(name: str) -> Draft202012Validator:
         return Draft202012Validator({"$ref": f"#/$defs/{name}", "$defs": definitions})
 
-    shapes: dict[frozenset[str], int] = {}
+    seen: Counter[tuple[str, ...]] = Counter()
     ours = traffic(whip, [whip, "adapter"])
     example = traffic(whip, [sys.executable, str(EXAMPLE)])
     for side, lines in [*ours.items(), ("answer", example["answer"])]:
         for line in lines:
-            shape = frozenset(words(line) & vocabulary)
-            shapes[shape] = shapes.get(shape, 0) + 1
-            if shapes[shape] <= LINES_OF_ONE_SHAPE:
+            found = parts(line, vocabulary, (side,))
+            seen.update(found)
+            if any(seen[part] <= LINES_WITH_ONE_PART for part in found):
                 validator(side).validate(line)
     for name in ("request", "event", "reply", "statement", "trigger", "expression", "type"):
-        if unseen := choices(definitions[name]).difference(*shapes):
+        if unseen := choices(definitions[name]).difference(*seen):
             sys.exit(f"the traffic has no {name} {sorted(unseen)}")
     for name, bad_lines in BAD_LINES.items():
         for bad in bad_lines:
             if validator(name).is_valid(json.loads(bad)):
                 sys.exit(f"the schema takes the {name} {bad}")
     check_durations(whip, validator("value"))
-    print(f"the schema takes {len(shapes)} shapes of line, and refuses the bad ones")
+    print(f"the schema takes {len(seen)} kinds of node, and refuses the bad ones")
 
 
 main(str(Path(sys.argv[1]).resolve()))
