@@ -237,7 +237,7 @@ impl crate::Policy {
         let address = self.address(handle);
         let mut kinds = self.known_kinds(handle).peekable();
         if kinds.peek().is_some() {
-            return kinds.any(|kind| kind == FILE_STORE || kind == "source" && is_declared);
+            return kinds.any(|kind| kind == FILE_STORE || kind == "source");
         }
         let is_path = ["fs:", "file:"].iter().any(|scheme| address.starts_with(scheme));
         (!handle.contains(':') || handle.starts_with(SOURCE)) && (is_declared || is_path || is_seen)
