@@ -1,7 +1,7 @@
 //! Embeds the tiers afresh when a case is added, changed or removed.
 
 fn main() {
-    for folder in ["traces", "corpus"] {
+    for folder in ["traces", "corpus", "faults"] {
         println!("cargo::rerun-if-changed={folder}");
     }
 }

@@ -40,7 +40,7 @@ pub struct Arguments {
     exclude: Vec<String>,
     /// The tiers to run [default: cases, or all with --cases]
     #[arg(long, value_delimiter = ',', help_heading = "Selection")]
-    #[arg(value_parser = ["cases", "traces", "corpus", "all"])]
+    #[arg(value_parser = ["cases", "traces", "corpus", "faults", "all"])]
     tier: Vec<String>,
     /// Run only the cases of this level
     #[arg(long, value_parser = level(), help_heading = "Selection")]
@@ -97,7 +97,12 @@ fn level() -> impl TypedValueParser<Value = Level> {
 
 impl Arguments {
     pub fn selection(&self) -> Selection {
-        let is_named = |tier: &Tier| self.tier.iter().any(|it| it == tier.name() || it == "all");
+        // Only a binary can be run under faults, so no other run counts that tier as skipped.
+        let takes_faults = self.whip.is_some() || self.list || self.export.is_some();
+        let is_named = |tier: &Tier| {
+            let is_in_all = *tier != Tier::Faults || takes_faults;
+            self.tier.iter().any(|it| it == tier.name() || it == "all" && is_in_all)
+        };
         let tiers = match self.tier.is_empty() && self.cases.is_none() {
             true => vec![Tier::Cases],
             false => Tier::ALL.into_iter().filter(is_named).collect(),

@@ -14,6 +14,7 @@ mod driving;
 mod examples;
 mod exploring;
 mod exploring_outcomes;
+mod fault_tier;
 mod first_hour;
 mod formatting;
 mod front_ends;

@@ -115,6 +115,10 @@ fn a_restore_is_followed_and_a_fork_is_said_to_be_beyond_the_oracle() {
     }
     derived(&folder, log_of(&folder, id)).assert_prints(0, "ok: the oracle derives");
     derived(&folder, log_of(&folder, fork)).assert_fails(2, "the first state of a fork");
+    let mut log = log_of(&folder, id);
+    log[DOUBLE]["payload"]["block_path"].take();
+    derived(&folder, log)
+        .assert_fails(2, "from event 4, since it does not hold a commit's `block_path`");
 }
 
 #[test]

@@ -7,6 +7,7 @@
 
 pub mod adapter;
 pub mod differential;
+pub mod faults;
 pub mod features;
 pub mod gate;
 pub mod intercept;

@@ -2,11 +2,12 @@
 
 use crate::adapter::{Adapter, Fault, FaultKind, Pool, Source};
 use crate::differential::{MakeKernel, Recording, Subject};
+use crate::faults::NEEDS_A_BINARY;
 use crate::features::Feature;
 use crate::gate::Declared;
 use crate::parallel;
 use crate::report::Judged;
-use crate::suite::{Binary, Case, Codes, Entry, Verdict};
+use crate::suite::{Binary, Case, Codes, Entry, Tier, Verdict};
 use std::ops::ControlFlow;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -95,6 +96,7 @@ impl Runner {
             Implementation::Kernels(kernels) => {
                 let judge = |kernel: &OwnKernel| match entry.case.recording() {
                     Some(recording) => replayed(&recording, Subject::Kernel(kernel.compared)),
+                    None if entry.tier() == Tier::Faults => Verdict::Skipped(NEEDS_A_BINARY.into()),
                     None => (self.sandbox)(&entry.case, Rc::new(kernel.new)),
                 };
                 kernels.iter().map(|kernel| (kernel.name, judge(kernel))).collect()
@@ -117,6 +119,9 @@ fn replayed(case: &Recording, subject: Subject) -> Verdict {
 }
 
 fn on_adapter(runner: &Runner, entry: &Entry, adapter: &Adapter) -> Result<Verdict, Fault> {
+    if entry.tier() == Tier::Faults {
+        return Ok(Verdict::Skipped(NEEDS_A_BINARY.into()));
+    }
     let is_checked = entry.case.examine_front_end(adapter, runner.sandbox)?;
     let verdict = match is_checked && !adapter.has_kernel() && !entry.case.is_about_checking() {
         // The case has run on the adapter's IR, and that is all that it can do.

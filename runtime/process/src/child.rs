@@ -84,13 +84,17 @@ impl Child {
         let has_pipes = self.stdout.pipe.is_some()
             || self.stderr.pipe.is_some()
             || self.stdin.pending().is_some();
-        let exited = match has_pipes {
-            true => self.handle.try_wait()?,
-            false => self.handle.wait_timeout(POLL_INTERVAL)?,
+        let status = match has_pipes {
+            true => self.status()?,
+            false => self.handle.wait_timeout(POLL_INTERVAL)?.map(|output| output.status),
         };
-        let status = exited.map(|output| output.status);
         self.transfer(if has_pipes && status.is_none() { POLL_INTERVAL } else { Duration::ZERO })?;
         Ok(status)
+    }
+
+    /// Gives the status if the subprocess has exited, with no wait.
+    pub fn status(&self) -> io::Result<Option<ExitStatus>> {
+        Ok(self.handle.try_wait()?.map(|output| output.status))
     }
 
     /// Gives the status if the subprocess exits within the grace period. Its stdout is discarded.

@@ -52,6 +52,9 @@ pub struct Description {
     pub script: Vec<Vec<String>>,
     #[serde(default)]
     pub schedule: Vec<Scheduled>,
+    /// A schedule of faults, whose history must keep the guarantees.
+    #[serde(default)]
+    pub faults: Vec<crate::faults::Step>,
     #[serde(default)]
     pub expect: Expectation,
     /// It marks a [`Recording`], which expects whatever the oracle does.
@@ -133,8 +136,12 @@ impl TryFrom<Bundle> for Case {
             program_count(&json)?;
         }
         let description: Description = whip_core::json::read(&json).map_err(|e| e.to_string())?;
-        if description.expect == Expectation::default() && description.fuzz_case_version.is_none() {
+        let has_faults = !description.faults.is_empty();
+        let is_judged_otherwise = has_faults || description.fuzz_case_version.is_some();
+        if description.expect == Expectation::default() && !is_judged_otherwise {
             return Err("the case expects nothing".into());
+        } else if description.expect != Expectation::default() && has_faults {
+            return Err("a case with `faults` is judged by its history, and has no `expect`".into());
         }
         for (path, bytes) in &description.padding {
             let file = files.iter_mut().find(|(name, _)| name == path);

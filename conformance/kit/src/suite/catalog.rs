@@ -21,6 +21,8 @@ pub enum Tier {
     Traces,
     /// The oracle gives it, as the case runs.
     Corpus,
+    /// The guarantees, which the history of a run under faults must keep.
+    Faults,
 }
 
 pub struct Entry {
@@ -30,13 +32,14 @@ pub struct Entry {
 }
 
 impl Tier {
-    pub const ALL: [Self; 3] = [Self::Cases, Self::Traces, Self::Corpus];
+    pub const ALL: [Self; 4] = [Self::Cases, Self::Traces, Self::Corpus, Self::Faults];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Cases => "cases",
             Self::Traces => "traces",
             Self::Corpus => "corpus",
+            Self::Faults => "faults",
         }
     }
 
@@ -46,6 +49,7 @@ impl Tier {
             Self::Cases => return Bundle::embedded(&whip_suite::CASES),
             Self::Traces => &TRACES,
             Self::Corpus => &CORPUS,
+            Self::Faults => return crate::faults::embedded(),
         };
         let named = |it: Bundle| Bundle { name: format!("{}/{}", self.name(), it.name), ..it };
         Bundle::embedded(folder).into_iter().map(named).collect()
@@ -75,6 +79,7 @@ impl Entry {
         match &self.case.description {
             Description { fuzz_case_version: Some(_), .. } => Tier::Corpus,
             Description { model: Some(_), .. } => Tier::Traces,
+            Description { faults, .. } if !faults.is_empty() => Tier::Faults,
             _ => Tier::Cases,
         }
     }

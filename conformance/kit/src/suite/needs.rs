@@ -23,6 +23,8 @@ impl Case {
         needed.extend(description.schedule.iter().flat_map(|it| it.order.features()));
         let verbs = description.script.iter().filter_map(|line| line.iter().find(|w| *w != "!"));
         needed.extend(verbs.flat_map(|verb| of_verb(verb)));
+        let operations = description.faults.iter().flat_map(|step| step.operations());
+        needed.extend(operations.flat_map(|it| of_verb(it.word())));
         let expect = &description.expect;
         needed.extend(self.is_about_checking().then_some(StaticChecks));
         needed.extend(expect.tests.is_some().then_some(TestBlocks));

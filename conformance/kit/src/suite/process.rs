@@ -60,6 +60,9 @@ impl Binary {
 
     pub fn examine(&self, entry: &Entry, codes: Codes) -> Verdict {
         let case = &entry.case;
+        if !case.description.faults.is_empty() {
+            return crate::faults::examine(self, case);
+        }
         if case.recording().is_some() || !case.description.schedule.is_empty() {
             return self.only_check(case, "a command line cannot give kernel commands".into());
         }
@@ -113,31 +116,47 @@ fn seconds_asleep(case: &Case) -> f64 {
     case.description.script.iter().filter_map(sleep).sum()
 }
 
-impl Whip for Process<'_> {
-    fn folder(&self) -> &Path {
-        self.folder.path()
+impl Process<'_> {
+    pub(crate) fn timeout(&self) -> Duration {
+        self.binary.timeout
     }
 
-    fn call(&mut self, arguments: &[&str]) -> Result<Output, String> {
-        let Binary { path, timeout } = self.binary;
-        let command = duct::cmd(path, [&["--store", "store.sqlite"], arguments].concat());
-        let command = command.dir(self.folder()).full_env(&self.variables).stdin_null();
-        let name = arguments.iter().find(|word| **word != "--json").unwrap_or(&"");
-        interrupt::check();
-        let exited = whip_process::run(&command, b"", Limits::within(*timeout), &|| None);
-        interrupt::check();
-        let Exited { status, stdout, stderr_tail } = match exited {
-            Ok(exited) => exited,
-            Err(Error::TimedOut) => return Err(format!("`{name}` gave no answer in {timeout:?}")),
-            Err(problem) => return Err(format!("`{name}`: {problem}")),
-        };
+    pub(crate) fn command(&self, arguments: &[&str]) -> duct::Expression {
+        let command =
+            duct::cmd(&self.binary.path, [&["--store", "store.sqlite"], arguments].concat());
+        command.dir(self.folder()).full_env(&self.variables).stdin_null()
+    }
+
+    /// The error says that the command crashed.
+    pub(crate) fn output(&self, command: &str, exited: Exited) -> Result<Output, String> {
+        let Exited { status, stdout, stderr_tail } = exited;
         // So that a report is the same from one run to the next.
         let stderr_tail = stderr_tail.replace(&*self.folder().to_string_lossy(), ".");
         match status.code() {
             Some(code @ ..=HIGHEST_REFUSAL) => {
                 Ok(Output { succeeded: code == 0, stdout, stderr: stderr_tail.into() })
             }
-            _ => Err(format!("`{name}` crashed ({status})\n{stderr_tail}").trim_end().into()),
+            _ => Err(format!("{command} crashed ({status})\n{stderr_tail}").trim_end().into()),
+        }
+    }
+}
+
+impl Whip for Process<'_> {
+    fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    fn call(&mut self, arguments: &[&str]) -> Result<Output, String> {
+        let timeout = self.timeout();
+        let name = arguments.iter().find(|word| **word != "--json").unwrap_or(&"");
+        interrupt::check();
+        let exited =
+            whip_process::run(&self.command(arguments), b"", Limits::within(timeout), &|| None);
+        interrupt::check();
+        match exited {
+            Ok(exited) => self.output(&format!("`{name}`"), exited),
+            Err(Error::TimedOut) => Err(format!("`{name}` gave no answer in {timeout:?}")),
+            Err(problem) => Err(format!("`{name}`: {problem}")),
         }
     }
 

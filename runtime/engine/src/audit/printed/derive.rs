@@ -85,6 +85,7 @@ pub fn derive(program: Arc<Program>, log: &[Printed]) -> Result<(), Underived> {
         let what = match &*event.event_type {
             "instance.forked" => "the first state of a fork",
             "workflow.revision_activated" => "the program of a revision",
+            "rule.committed" if event.payload["block_path"].is_null() => "a commit's `block_path`",
             _ => continue,
         };
         return Err(Halt::Untold(what).at(event));
