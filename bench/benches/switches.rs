@@ -11,16 +11,16 @@ const RUNS: usize = 7;
 /// The sizes are small where a switch changes the exponent.
 fn trial(switch: &str) -> (&'static str, u64) {
     match switch {
-        "filters" => ("stages", 200),
-        "hash_joins" | "resume" => ("join", 200),
+        "dispatch" => ("stages", 2_000),
+        "hash_joins" => ("join", 200),
         "range_joins" => ("window", 1_000),
-        "keyed_wakes" => ("schedule", 100),
-        "dispatch" | "direct_records" | "updates" => ("stages", 2_000),
+        "unions" => ("linkage", 2_000),
+        "forks" => ("pointsto", 2_000),
+        "hiding" => ("running_sum", 2_000),
         "tallies" => ("schedule", 10_000),
-        "ladders" | "successors" => ("churn", 1_000),
-        "partners" | "bands" => ("idle", 20_000),
-        "plain_bodies" | "short_joins" | "bursts" => ("closure", 400),
-        "ceilings" | "routes" => ("route", 10_000),
+        "ladders" => ("churn", 1_000),
+        "ceilings" => ("join", 10_000),
+        "thresholds" => ("triangles", 10_000),
         _ => panic!("`{switch}` needs a workload that shows its worth"),
     }
 }
@@ -35,12 +35,7 @@ fn main() {
     for &switch in Switches::NAMES {
         let (name, size) = trial(switch);
         let workload = Workload::named(name).unwrap();
-        let source = match switch {
-            // A lock that rises always succeeds the last one, and no gate ever opens.
-            "ladders" => workload.source.replace("l.level + 1", "l.level - 1"),
-            _ => workload.source.into(),
-        };
-        let program = Arc::new(whip_compiler::compile(&source, None).program.unwrap());
+        let program = workload.program();
         let (mut on, mut off) = (f64::MAX, f64::MAX);
         for _ in 0..RUNS {
             let all = Switches::default();

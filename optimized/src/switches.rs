@@ -6,12 +6,13 @@ macro_rules! switches {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub struct Switches {
             $(pub(crate) $name: bool,)*
+            pub(crate) is_audited: bool,
         }
 
         /// All on.
         impl Default for Switches {
             fn default() -> Self {
-                Self { $($name: true,)* }
+                Self { $($name: true,)* is_audited: false }
             }
         }
 
@@ -32,6 +33,22 @@ macro_rules! switches {
 }
 
 switches! {
-    filters dispatch hash_joins range_joins resume tallies keyed_wakes ceilings direct_records
-    ladders partners bands successors updates plain_bodies routes short_joins bursts
+    dispatch hash_joins range_joins unions forks hiding tallies ladders ceilings thresholds
+}
+
+impl Switches {
+    /// Makes the kernel check the matcher's invariant as it goes, and panic if that is broken. The
+    /// check tries every tuple, so it is for the fuzzer and for tests.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn audited(self) -> Self {
+        Self { is_audited: true, ..self }
+    }
+
+    /// A size or an amount of wasted work below which some structure is not worth its upkeep. With
+    /// `thresholds` off it is 0, so that small programs use every structure too.
+    #[inline]
+    pub(crate) fn threshold(self, usual: usize) -> usize {
+        if self.thresholds { usual } else { 0 }
+    }
 }

@@ -4,10 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Each module may use only those before it.
-const LAYERS: [&str; 11] = [
-    "switches", "sweep", "history", "value", "arena", "node", "evaluate", "store", "compile",
-    "matcher", "kernel",
-];
+const LAYERS: [&str; 9] =
+    ["switches", "hash", "heap", "history", "value", "store", "compile", "matcher", "kernel"];
 
 fn files_under(path: &Path) -> Vec<PathBuf> {
     if path.is_file() {

@@ -1,8 +1,9 @@
 //! What an expression reads, and the parts that a guard falls into.
 
-use crate::node::Variable;
+use crate::store::{FIRST_PATTERN, Variable};
+use smallvec::SmallVec;
 use std::collections::BTreeSet;
-use whip_core::ir::{Await, BlockId, CompareOp, Expr, Site, Statement, Trigger};
+use whip_core::ir::{CompareOp, Expr, Site};
 
 /// A pseudo-variable for the firing's outcomes and effects. They are treated like a row because
 /// they cannot change while a query runs.
@@ -10,7 +11,8 @@ const OUTCOMES: Variable = Variable::MAX;
 
 #[derive(Default)]
 pub(super) struct Reads {
-    pub variables: BTreeSet<Variable>,
+    /// In order.
+    pub variables: SmallVec<[Variable; 4]>,
     /// Whether the expression reads a query or an agent's availability, so that its value can
     /// change while its rows stay the same.
     pub is_volatile: bool,
@@ -20,20 +22,25 @@ impl Reads {
     /// `patterns` is the number of variables that come before the queries' rows.
     pub(super) fn of(expr: &Expr, patterns: usize) -> Self {
         let mut reads = Self::default();
-        let mut pending = vec![expr];
-        while let Some(expr) = pending.pop() {
-            match expr {
-                Expr::Fact(pattern) => reads.variables.extend([*pattern]),
-                Expr::Row(level) => reads.variables.extend([patterns + level]),
-                Expr::Outcome(_) | Expr::Effect(_) => reads.variables.extend([OUTCOMES]),
-                Expr::Count(_) | Expr::Aggregate(..) | Expr::Available(_) => {
-                    reads.is_volatile = true
-                }
-                _ => {}
-            }
-            pending.extend(expr.operands());
-        }
+        reads.add(expr, patterns);
         reads
+    }
+
+    fn add(&mut self, expr: &Expr, patterns: usize) {
+        let variable = match expr {
+            Expr::Constant(_) => return,
+            Expr::Field(object, _) => return self.add(object, patterns),
+            Expr::Fact(pattern) => FIRST_PATTERN + pattern,
+            Expr::Row(level) => FIRST_PATTERN + patterns + level,
+            Expr::Outcome(_) | Expr::Effect(_) => OUTCOMES,
+            _ => {
+                self.is_volatile |= expr.query().is_some() || matches!(expr, Expr::Available(_));
+                return expr.operands().into_iter().for_each(|it| self.add(it, patterns));
+            }
+        };
+        if let Err(at) = self.variables.binary_search(&variable) {
+            self.variables.insert(at, variable);
+        }
     }
 
     /// The variable whose row alone decides the value, if there is such a variable.
@@ -75,34 +82,11 @@ pub(super) fn sites_read(expr: &Expr) -> BTreeSet<Site> {
     }
 }
 
-/// The blocks whose outcomes an await reads, in its trigger or in what commits with it.
-pub(super) fn outcomes_read(inner: &Await) -> BTreeSet<BlockId> {
-    let (mut statements, mut exprs) = (Vec::from_iter(&inner.body), vec![]);
-    if let Trigger::Broken { condition, .. } = &inner.trigger {
-        exprs.push(condition);
-    }
-    while let Some(statement) = statements.pop() {
-        exprs.extend(statement.expressions());
-        if let Statement::Branch(arms) = statement {
-            statements.extend(arms.iter().flat_map(|arm| &arm.body));
-        }
-    }
-    let mut blocks = BTreeSet::new();
-    while let Some(expr) = exprs.pop() {
-        match expr {
-            Expr::Outcome(block) => blocks.extend([*block]),
-            _ => exprs.extend(expr.operands()),
-        }
-    }
-    blocks
-}
-
-/// If an index could serve this comparison, gives it in both directions: `a < b` and `b > a`.
+/// A comparison in both directions: `a < b` and `b > a`.
 pub(super) fn sides(conjunct: &Expr) -> Option<[(&Expr, CompareOp, &Expr); 2]> {
     let Expr::Compare(op, left, right) = conjunct else { return None };
     let mirrored = match op {
-        CompareOp::Equal => CompareOp::Equal,
-        CompareOp::NotEqual => return None,
+        CompareOp::Equal | CompareOp::NotEqual => *op,
         CompareOp::Less => CompareOp::Greater,
         CompareOp::LessOrEqual => CompareOp::GreaterOrEqual,
         CompareOp::Greater => CompareOp::Less,

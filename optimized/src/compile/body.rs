@@ -1,10 +1,9 @@
 //! Compiles a rule's statements, and works out which blocks each effect can make ready.
 
-use super::analysis::{given_paths, outcomes_read, requirements, sites_read};
+use super::analysis::{given_paths, requirements, sites_read};
 use super::expression::Variables;
-use super::{Compiler, Record};
-use crate::node::Node;
-use crate::store::Scan;
+use super::{Compiler, Given, Record, outcome_names};
+use crate::store::{Code, Query};
 use std::collections::BTreeSet;
 use std::ops::Range;
 use whip_core::Text;
@@ -33,8 +32,8 @@ pub(crate) struct Block {
     /// The sites that cannot be requested before it is armed.
     covered: Range<usize>,
     pub statements: Vec<Statement>,
-    /// The blocks whose outcomes it reads.
-    pub outcomes: BTreeSet<BlockId>,
+    /// What its expressions read of the firing's outcomes and effects.
+    pub given: Vec<Given>,
     /// The condition of a `broken` block.
     pub parts: Vec<Part>,
     /// The `quiet` blocks that have it in their range.
@@ -44,10 +43,12 @@ pub(crate) struct Block {
 pub(crate) struct Site {
     pub request: ir::Request,
     /// The agent, if the effect is a turn.
-    pub agent: Option<Node>,
-    pub input: Node,
-    pub due: Option<Node>,
-    pub rows: Option<Scan>,
+    pub agent: Option<Code>,
+    pub input: Code,
+    pub due: Option<Code>,
+    pub rows: Option<Query>,
+    /// The name of its outcome fact, by [`Settled`].
+    pub outcome_names: [Text; 4],
     /// The block that requests it.
     pub block: BlockId,
     /// The predicates of the `after` blocks that cover this site.
@@ -62,16 +63,15 @@ pub(crate) struct Site {
     pub scopes: Vec<BlockId>,
 }
 
-#[repr(u8)]
 pub(crate) enum Statement {
     Record(Record),
     Consume(usize),
     Request(ir::Site),
     Cancel(Vec<ir::Site>),
-    Resolve { site: ir::Site, fails: bool, value: Node },
+    Resolve { site: ir::Site, fails: bool, value: Code },
     Arm(BlockId),
-    Branch(Vec<(Node, Vec<Statement>)>),
-    Terminal { ending: Ending, name: Text, payload: Node, contract: Box<Type> },
+    Branch(Vec<(Code, Vec<Statement>)>),
+    Terminal { ending: Ending, name: Text, payload: Code, contract: Box<Type> },
 }
 
 impl Body {
@@ -150,7 +150,7 @@ impl Compiler<'_> {
         body: &mut Body,
         variables: &mut Variables,
     ) {
-        let id = body.blocks.len();
+        let (id, outer) = (body.blocks.len(), std::mem::take(&mut self.given));
         let parts = match &trigger {
             Some(Trigger::Broken { condition, .. }) => self.parts(condition, variables),
             _ => vec![],
@@ -160,11 +160,12 @@ impl Compiler<'_> {
             parent,
             covered: 0..0,
             statements: vec![],
-            outcomes: BTreeSet::new(),
+            given: vec![],
             parts,
             scopes: vec![],
         });
         body.blocks[id].statements = self.statements(statements, id as BlockId, body, variables);
+        body.blocks[id].given = std::mem::replace(&mut self.given, outer);
     }
 
     fn statements(
@@ -179,7 +180,10 @@ impl Compiler<'_> {
             ir::Statement::Record { class, fields } => {
                 Statement::Record(self.record(class, fields, variables))
             }
-            ir::Statement::Consume(pattern) => Statement::Consume(*pattern),
+            ir::Statement::Consume(pattern) => {
+                self.store.relations[variables.relations[*pattern]].can_shrink = true;
+                Statement::Consume(*pattern)
+            }
             ir::Statement::Request(request) => {
                 body.sites.push(self.site(request, block, variables));
                 Statement::Request(request.site)
@@ -190,17 +194,16 @@ impl Compiler<'_> {
                 Statement::Resolve {
                     site: *site,
                     fails: *fails,
-                    value: self.node(value, variables),
+                    value: self.code(value, variables),
                 }
             }
             ir::Statement::Await(inner) => {
                 self.block(Some(inner.trigger.clone()), &inner.body, block, body, variables);
-                body.blocks[inner.block as usize].outcomes = outcomes_read(inner);
                 Statement::Arm(inner.block)
             }
             ir::Statement::Branch(arms) => {
                 let arms = arms.iter().map(|arm| {
-                    let guard = self.node(&arm.guard, variables);
+                    let guard = self.code(&arm.guard, variables);
                     (guard, self.statements(&arm.body, block, body, variables))
                 });
                 Statement::Branch(arms.collect())
@@ -211,7 +214,7 @@ impl Compiler<'_> {
                 Statement::Terminal {
                     ending: *ending,
                     name: name.clone(),
-                    payload: self.node(payload, variables),
+                    payload: self.code(payload, variables),
                     contract: contract.expect("a valid program declares it").ty.clone().into(),
                 }
             }
@@ -227,19 +230,20 @@ impl Compiler<'_> {
 
     fn site(&mut self, request: &ir::Request, block: BlockId, variables: &mut Variables) -> Site {
         let agent = match &request.target {
-            Target::Agent(agent) => Some(self.node(agent, variables)),
+            Target::Agent(agent) => Some(self.code(agent, variables)),
             Target::None | Target::Named(_) => None,
         };
         let rows = match &request.rows {
-            Some(ir::Expr::Count(query)) => Some(self.selection(query, variables)),
+            Some(ir::Expr::Count(query)) => Some(self.query(query, variables)),
             _ => None,
         };
         Site {
             agent,
-            input: self.node(&request.input, variables),
-            due: request.due.as_ref().map(|due| self.node(due, variables)),
+            input: self.code(&request.input, variables),
+            due: request.due.as_ref().map(|due| self.code(due, variables)),
             request: request.clone(),
             rows,
+            outcome_names: outcome_names(&request.family),
             block,
             predicates: vec![],
             late_handlers: vec![],
@@ -252,16 +256,16 @@ impl Compiler<'_> {
 
 /// One part of a `broken` block's condition. The condition holds exactly when all of its parts do.
 pub(crate) struct Part {
-    pub condition: Node,
+    pub condition: Code,
     /// The values that the part reads from the firing. Firings that agree in them share a watch.
-    pub inputs: Vec<Node>,
+    pub inputs: Vec<Code>,
 }
 
 impl Compiler<'_> {
     pub(super) fn parts(&mut self, condition: &Expr, variables: &mut Variables) -> Vec<Part> {
         let compile = |part: &Expr| Part {
-            condition: self.node(part, variables),
-            inputs: given_paths(part).into_iter().map(|path| self.node(path, variables)).collect(),
+            condition: self.code(part, variables),
+            inputs: given_paths(part).into_iter().map(|path| self.code(path, variables)).collect(),
         };
         requirements(condition).iter().map(compile).collect()
     }

@@ -1,286 +1,441 @@
-//! Compiles expressions, and splits each query between a tally and a scan.
+//! Compiles expressions into closures.
 
 use super::Compiler;
-use super::analysis::{Reads, conjuncts, paths_from, sides};
-use crate::node::{AggregateId, Link, Node, QueryId, Variable, signature};
-use crate::store::{Aggregate, Interest, Lookup, Query, RelationId, Scan, Scope, TestedField};
-use crate::value::word::Word;
-use whip_core::ir::{self, CompareOp, Expr, Fold};
-use whip_core::profile::{Method, Read};
+use super::analysis::{Reads, sides};
+use super::numbers::Typed;
+use crate::store::{Code, FIRST_PATTERN, RelationId, SUBJECT, Store, Variable};
+use crate::value::arithmetic::Trap;
+use crate::value::fit::fit;
+use crate::value::shape::Shape;
+use crate::value::{Pool, Word};
+use smallvec::SmallVec;
+use std::collections::BTreeMap;
+use whip_core::ir::{BlockId, CompareOp, Expr, Site, Type};
 use whip_core::value::Value;
+use whip_core::{Text, limits};
 
 /// The rows in scope.
 #[derive(Default)]
 pub(super) struct Variables {
     pub relations: Vec<RelationId>,
     pub patterns: usize,
-    /// Whether the expression reads a single row, which it will be given as variable 0.
-    alone: bool,
+    /// Whether the expression reads a single row, which it will be given as [`SUBJECT`].
+    pub is_alone: bool,
 }
 
 impl Variables {
     pub(super) fn of_patterns(relations: Vec<RelationId>) -> Self {
-        Self { patterns: relations.len(), relations, alone: false }
+        Self { patterns: relations.len(), relations, is_alone: false }
     }
 
     pub(super) fn reads(&self, expr: &Expr) -> Reads {
         Reads::of(expr, self.patterns)
     }
 
+    pub(super) fn relation(&self, variable: Variable) -> RelationId {
+        self.relations[variable - FIRST_PATTERN]
+    }
+
     /// The variable and the relation of an expression that names a row.
     fn row(&self, expr: &Expr) -> Option<(Variable, RelationId)> {
         let variable = match expr {
-            Expr::Fact(pattern) => *pattern,
-            Expr::Row(level) => self.patterns + level,
+            Expr::Fact(pattern) => FIRST_PATTERN + pattern,
+            Expr::Row(level) => FIRST_PATTERN + self.patterns + level,
             _ => return None,
         };
-        Some((if self.alone { 0 } else { variable }, self.relations[variable]))
+        Some((if self.is_alone { SUBJECT } else { variable }, self.relation(variable)))
     }
 }
 
-/// A query's condition, divided by how each part of it can be served.
-struct Split {
-    relation: RelationId,
-    /// The parts that read only the row.
-    filter: Vec<Node>,
-    tests: Vec<Node>,
-    /// How some of the tests narrow the choice of the row.
-    links: Vec<Link>,
-    /// The fields of the row that the tests read.
-    tested_fields: Vec<TestedField>,
+/// What an expression's value is sure to be, unless it faults.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Kind {
+    Int,
+    Float,
+    /// An int or a float.
+    Number,
+    Text,
+    /// A time or a duration.
+    Temporal,
+    Any,
 }
+
+/// A value that a block reads of its firing. The kernel works it out before it runs the block.
+#[derive(PartialEq)]
+pub(crate) enum Given {
+    Outcome(BlockId, Vec<Text>),
+    Effect(Vec<Site>, Vec<Text>),
+}
+
+/// Runs an operand, and returns from the closure if it faults.
+macro_rules! value {
+    ($code:expr, $store:expr) => {
+        match $code.run($store) {
+            Word::FAULT => return Word::FAULT,
+            word => word,
+        }
+    };
+}
+pub(super) use value;
+
+/// Makes a closure for each operator, in which that operator is a constant.
+macro_rules! specialize {
+    ($op:ident: $ty:ident [$($name:ident)*] => $make:expr) => {
+        match $op {
+            $($ty::$name => {
+                #[expect(non_upper_case_globals)]
+                const $op: $ty = $ty::$name;
+                $make
+            })*
+        }
+    };
+}
+pub(super) use specialize;
 
 impl Compiler<'_> {
-    /// Compiles an expression. One that is made only of constants is folded, which matters because
-    /// the IR spells -1 as `0 - 1`.
-    pub(super) fn node(&mut self, expr: &Expr, variables: &mut Variables) -> Node {
-        let node = self.translate(expr, variables);
-        let is_constant = |node: &Node| matches!(node, Node::Scalar(_) | Node::Constant(_));
-        let is_foldable = match &node {
-            Node::Arithmetic(_, operands) => operands.iter().all(is_constant),
-            Node::Array(items) => items.iter().all(is_constant),
-            Node::Object(fields) => fields.iter().all(|(_, value)| is_constant(value)),
-            Node::Fit(inner, ..) => is_constant(inner),
-            _ => false,
-        };
-        let folded = is_foldable.then(|| Scope::new(self.store, &[]).owned(&node).ok()).flatten();
-        folded.map_or(node, |value| self.constant(value))
+    pub(super) fn make_registers(&mut self, variables: &Variables) {
+        let count = self.store.rows.len().max(FIRST_PATTERN + variables.relations.len());
+        self.store.rows.resize(count, 0);
     }
 
-    /// Scalars that are spelled alike share a word, so that comparing them is comparing two numbers.
-    fn constant(&mut self, value: Value) -> Node {
-        let pool = &mut self.store.arena.pool;
-        match value {
-            Value::Array(_) | Value::Object(_) => Node::Constant(value),
-            Value::Int(_) => Node::Scalar(pool.add(value)),
-            _ => Node::Scalar(
-                *self.scalars.entry(signature(&value)).or_insert_with(|| pool.add(value)),
-            ),
-        }
+    pub(super) fn code(&mut self, expr: &Expr, variables: &mut Variables) -> Code {
+        self.typed(expr, variables).into_code()
     }
 
-    fn translate(&mut self, expr: &Expr, variables: &mut Variables) -> Node {
-        if let Some(node) = self.row_access(expr, variables) {
-            return node;
-        }
-        if let Expr::Compare(op @ (CompareOp::Greater | CompareOp::Equal), count, zero) = expr
-            && let (Expr::Count(query), Expr::Constant(Value::Int(0))) = (&**count, &**zero)
-        {
-            let exists = Node::Exists(self.query(query, true, variables));
-            return if *op == CompareOp::Greater { exists } else { Node::Not(Box::new(exists)) };
-        }
-        let mut node = |expr: &Expr| self.node(expr, variables);
-        match expr {
-            Expr::Constant(value) => self.constant(value.clone()),
+    pub(super) fn codes<'e>(
+        &mut self,
+        exprs: impl IntoIterator<Item = &'e Expr>,
+        variables: &mut Variables,
+    ) -> Vec<Code> {
+        exprs.into_iter().map(|expr| self.code(expr, variables)).collect()
+    }
+
+    pub(super) fn typed(&mut self, expr: &Expr, variables: &mut Variables) -> Typed {
+        let (code, kind) = match expr {
+            Expr::Constant(value) => return self.constant(value),
             Expr::Input(name) => {
-                self.constant(self.store.input.get(name).cloned().unwrap_or_default())
+                return self.constant(&self.store.input.get(name).cloned().unwrap_or_default());
             }
-            Expr::Fact(_) | Expr::Row(_) => unreachable!("a row is an access to itself"),
-            Expr::Outcome(block) => Node::Outcome(*block),
-            Expr::Effect(sites) => Node::Effect(sites[..].into()),
-            Expr::Field(object, name) => Node::Field(node(object).into(), name.clone()),
-            Expr::Index(map, key) => Node::Index([node(map), node(key)].into()),
-            Expr::Array(items) => Node::Array(items.iter().map(node).collect()),
-            Expr::Object(fields) => Node::Object(
-                fields.iter().map(|(name, value)| (name.clone(), node(value))).collect(),
+            Expr::Arithmetic(op, left, right) => {
+                let operands = [left, right].map(|operand| self.typed(operand, variables));
+                return self.arithmetic(*op, operands);
+            }
+            Expr::Fact(_) | Expr::Row(_) | Expr::Outcome(_) | Expr::Effect(_) | Expr::Field(..) => {
+                (self.path(expr, variables), self.kind_of_cell(expr, variables))
+            }
+            Expr::Round(rounding, number) => {
+                let (rounding, number) = (*rounding, self.code(number, variables));
+                let round = move |store: &mut Store| {
+                    let number = value!(number, store);
+                    let rounded = store.pool.round(rounding, number);
+                    store.or_fail(rounded)
+                };
+                (Code::call(round), Kind::Int)
+            }
+            Expr::Length(inner) => {
+                let length =
+                    |pool: &mut Pool, [word]: [Word; 1]| Word::int(pool.length(word)? as i64);
+                (self.apply([inner], variables, length), Kind::Int)
+            }
+            Expr::Index(map, key) => (
+                self.apply([map, key], variables, |pool, [map, key]| pool.item(map, key)),
+                Kind::Any,
             ),
-            Expr::Template(parts) => Node::Template(parts.iter().map(node).collect()),
-            Expr::Not(inner) => Node::Not(node(inner).into()),
-            Expr::And(parts) => Node::And(parts.iter().map(node).collect()),
-            Expr::Or(parts) => Node::Or(parts.iter().map(node).collect()),
-            Expr::Arithmetic(op, l, r) => Node::Arithmetic(*op, [node(l), node(r)].into()),
-            Expr::Round(rounding, inner) => Node::Round(*rounding, node(inner).into()),
-            Expr::Compare(op, l, r) => Node::Compare(*op, [node(l), node(r)].into()),
-            Expr::In(item, collection) => Node::In([node(item), node(collection)].into()),
-            Expr::Length(inner) => Node::Length(node(inner).into()),
-            Expr::Count(query) => Node::Count(self.query(query, false, variables)),
-            Expr::Aggregate(fold, query, value) => {
-                Node::Aggregate(self.aggregate(fold, query, value, variables))
+            Expr::In(item, all) => {
+                let test = |pool: &mut Pool, [item, all]: [Word; 2]| {
+                    pool.contains(all, item).map(Word::bool)
+                };
+                (self.apply([item, all], variables, test), Kind::Any)
             }
-            Expr::Available(agent) => Node::Available(node(agent).into(), self.epoch),
-            Expr::Fit(inner, ty) => Node::Fit(node(inner).into(), ty.clone().into(), self.epoch),
-        }
+            Expr::Not(inner) => {
+                let not = |_: &mut Pool, [word]: [Word; 1]| match word {
+                    Word::TRUE | Word::FALSE => Some(Word::bool(word == Word::FALSE)),
+                    _ => None,
+                };
+                (self.apply([inner], variables, not), Kind::Any)
+            }
+            Expr::And(parts) => (logic(self.codes(parts, variables), false), Kind::Any),
+            Expr::Or(parts) => (logic(self.codes(parts, variables), true), Kind::Any),
+            Expr::Compare(op, left, right) => {
+                let counted =
+                    sides(expr).into_iter().flatten().find_map(|it| self.counted(it, variables));
+                (counted.unwrap_or_else(|| self.compare(*op, [left, right], variables)), Kind::Any)
+            }
+            Expr::Array(items) => (self.array(items, variables), Kind::Any),
+            Expr::Object(fields) => (self.object(fields, variables), Kind::Any),
+            Expr::Template(parts) => (self.template(parts, variables), Kind::Text),
+            Expr::Count(query) => {
+                let query = self.query(query, variables);
+                let count = move |store: &mut Store| {
+                    let count = query.count(store);
+                    store.pool.int(count as i64)
+                };
+                (Code::call(count), Kind::Int)
+            }
+            Expr::Aggregate(fold, query, value) => {
+                let aggregate = self.aggregate(fold, query, value, variables);
+                (Code::call(move |store| aggregate.evaluate(store)), Kind::Any)
+            }
+            Expr::Available(agent) => {
+                let (agent, epoch) = (self.code(agent, variables), self.epoch);
+                let test = move |store: &mut Store| {
+                    let agent = value!(agent, store);
+                    let verdict = store.is_available(agent, epoch);
+                    verdict.map_or_else(|| store.fail(Trap::WrongOperand), Word::bool)
+                };
+                (Code::call(test), Kind::Any)
+            }
+            Expr::Fit(inner, ty) => (self.fit(inner, ty, variables), Kind::of(ty)),
+        };
+        Typed::Word(code, kind)
     }
 
-    /// Compiles a whole row, or a column of a typed one.
-    fn row_access(&self, expr: &Expr, variables: &Variables) -> Option<Node> {
-        let Expr::Field(row, name) = expr else {
-            let (variable, relation) = variables.row(expr)?;
-            return Some(match self.store.relations[relation].columns.clone() {
-                Some(columns) => Node::Row { variable, columns },
-                None => Node::Cell { variable, column: 0 },
-            });
-        };
-        let (variable, relation) = variables.row(row)?;
-        self.store.relations[relation].columns.as_ref()?;
-        Some(match self.column_ids.get(&(relation, name.clone())) {
-            Some(&column) => Node::Cell { variable, column },
-            None => Node::Scalar(Word::NULL),
+    fn constant(&mut self, value: &Value) -> Typed {
+        let word = self.store.pool.add(value);
+        Typed::constant(word, &self.store.pool)
+    }
+
+    /// Runs code whose operands are all constants now, unless that faults. This matters because the
+    /// IR spells -1 as `0 - 1`, and because an index can serve only a list that is a constant.
+    pub(super) fn fold(&mut self, code: Code, is_constant: bool) -> Code {
+        let word = is_constant.then(|| code.run(self.store));
+        word.filter(|word| *word != Word::FAULT).map_or(code, Code::Constant)
+    }
+
+    /// An operator whose only fault of its own is `wrong_operand`.
+    fn apply<const N: usize>(
+        &mut self,
+        operands: [&Expr; N],
+        variables: &mut Variables,
+        apply: impl Fn(&mut Pool, [Word; N]) -> Option<Word> + Send + Sync + 'static,
+    ) -> Code {
+        let operands = operands.map(|operand| self.code(operand, variables));
+        Code::call(move |store| {
+            let mut values = [Word::NULL; N];
+            for (value, operand) in values.iter_mut().zip(&operands) {
+                *value = value!(operand, store);
+            }
+            apply(&mut store.pool, values).unwrap_or_else(|| store.fail(Trap::WrongOperand))
         })
     }
 
-    /// Compiles an expression that has a [subject](Reads::subject), to be given that row alone.
-    pub(super) fn node_of_one_row(&mut self, expr: &Expr, variables: &mut Variables) -> Node {
-        variables.alone = true;
-        let node = self.node(expr, variables);
-        variables.alone = false;
-        node
+    /// The column that an expression reads, if it is a field of a typed row.
+    fn cell(
+        &self,
+        expr: &Expr,
+        variables: &Variables,
+    ) -> Option<(Variable, RelationId, Option<usize>)> {
+        let Expr::Field(row, name) = expr else { return None };
+        let (variable, relation) = variables.row(row)?;
+        let own = &self.store.relations[relation];
+        own.columns.as_ref().map(|_| (variable, relation, own.column(name)))
     }
 
-    /// The ways in which an index could serve a conjunct, each with the variable whose rows it
-    /// would find.
-    pub(super) fn links(
-        &mut self,
-        conjunct: &Expr,
-        variables: &mut Variables,
-    ) -> Vec<(Variable, Link)> {
-        let mut links = vec![];
-        for (key, op, probe) in sides(conjunct).into_iter().flatten() {
-            let needs = variables.reads(probe);
-            if let Some(subject) = variables.reads(key).subject()
-                && subject < variables.relations.len()
-                && !needs.is_volatile
-                && !needs.variables.contains(&subject)
+    pub(super) fn type_of_cell(&self, expr: &Expr, variables: &Variables) -> Option<&Type> {
+        let (_, relation, column) = self.cell(expr, variables)?;
+        self.column_types[relation][column?].as_ref()
+    }
+
+    pub(super) fn kind_of_cell(&self, expr: &Expr, variables: &Variables) -> Kind {
+        self.type_of_cell(expr, variables).map_or(Kind::Any, Kind::of)
+    }
+
+    /// Compiles a row, an outcome, an effect, or a field of anything.
+    fn path(&mut self, expr: &Expr, variables: &mut Variables) -> Code {
+        let cell =
+            |variable, column| Code::Cell { variable: variable as u32, column: column as u32 };
+        if let Some((variable, _, column)) = self.cell(expr, variables) {
+            return column.map_or(Code::Constant(Word::NULL), |column| cell(variable, column));
+        }
+        if let Some(given) = Given::of(expr) {
+            let at = self.given.iter().rev().take(16).position(|each| *each == given);
+            let at = at.map_or(self.given.len(), |back| self.given.len() - 1 - back);
+            self.given.extend((at == self.given.len()).then_some(given));
+            return Code::call(move |store| store.given.get(at).copied().unwrap_or(Word::NULL));
+        }
+        if let Expr::Field(object, name) = expr {
+            let name = self.store.pool.text(name);
+            return self
+                .apply([object], variables, move |pool, [object]| Some(pool.field(object, name)));
+        }
+        let (variable, relation) = variables.row(expr).expect("only a row is left");
+        let Some(columns) = self.store.relations[relation].columns.clone() else {
+            return cell(variable, 0);
+        };
+        let fields = columns.into_iter().map(|(name, column)| (name, cell(variable, column)));
+        self.object_of(fields.collect())
+    }
+
+    fn compare(&mut self, op: CompareOp, operands: [&Expr; 2], variables: &mut Variables) -> Code {
+        let mut operands = operands.map(|operand| self.typed(operand, variables));
+        // Two floats are compared more quickly than a float and an int.
+        for (own, other) in [(0, 1), (1, 0)] {
+            if let Typed::Word(Code::Constant(word), _) = operands[own]
+                && let Some(int) = word.as_int().filter(|int| i32::try_from(*int).is_ok())
+                && operands[other].kind() == Kind::Float
             {
-                let (key, probe) =
-                    (self.node_of_one_row(key, variables), self.node(probe, variables));
-                let needs = needs.variables.into_iter().collect();
-                links.push((subject, Link { key, op, probe, needs }));
+                operands[own] = self.constant(&Value::Float(int as f64));
             }
         }
-        links
+        let [left, right] = operands.map(Typed::into_code);
+        specialize!(op: CompareOp [Equal NotEqual Less LessOrEqual Greater GreaterOrEqual] => {
+            Code::call(move |store| {
+                let (left, right) = (value!(left, store), value!(right, store));
+                let verdict = store.pool.compare(op, left, right);
+                verdict.map_or_else(|| store.fail(Trap::WrongOperand), Word::bool)
+            })
+        })
     }
 
-    fn split(&mut self, query: &ir::Query, variables: &mut Variables) -> Split {
-        let relation = self.relation(&query.source);
-        let row = variables.relations.len();
-        variables.relations.push(relation);
-        let (mut filter, mut links, mut tests) = (vec![], vec![], vec![]);
-        let (mut tested_fields, own) = (vec![], Expr::Row(row - variables.patterns));
-        for conjunct in query.filter.iter().flat_map(conjuncts) {
-            if self.store.switches.filters && variables.reads(conjunct).subject() == Some(row) {
-                filter.push(self.node_of_one_row(conjunct, variables));
-            } else {
-                let mut found = self.links(conjunct, variables).into_iter();
-                if let Some((_, link)) = found.find(|(subject, _)| *subject == row) {
-                    tested_fields.push((link.key.clone(), Some(link.op)));
-                    links.push(link);
-                } else {
-                    for path in paths_from(conjunct, &|root| *root == own) {
-                        tested_fields.push((self.node_of_one_row(path, variables), None));
+    /// Compiles a comparison of a count with a constant so that it stops at the row which decides it.
+    fn counted(
+        &mut self,
+        side: (&Expr, CompareOp, &Expr),
+        variables: &mut Variables,
+    ) -> Option<Code> {
+        let (Expr::Count(query), op, Expr::Constant(Value::Int(limit))) = side else { return None };
+        let (wanted, verdict) = match (op, usize::try_from(*limit).ok()?) {
+            (CompareOp::Greater, limit) | (CompareOp::NotEqual, limit @ 0) => (limit + 1, true),
+            (CompareOp::LessOrEqual, limit) | (CompareOp::Equal, limit @ 0) => (limit + 1, false),
+            (CompareOp::GreaterOrEqual, limit @ 1..) => (limit, true),
+            (CompareOp::Less, limit @ 1..) => (limit, false),
+            _ => return None,
+        };
+        let query = self.query(query, variables);
+        Some(Code::call(move |store| Word::bool(query.has_at_least(store, wanted) == verdict)))
+    }
+
+    fn array(&mut self, items: &[Expr], variables: &mut Variables) -> Code {
+        let items = self.codes(items, variables);
+        let is_constant = items.iter().all(|item| matches!(item, Code::Constant(_)));
+        let code = Code::call(move |store| {
+            let mut words = SmallVec::<[Word; 8]>::new();
+            for item in &items {
+                words.push(value!(item, store));
+            }
+            store.pool.array(&words)
+        });
+        self.fold(code, is_constant)
+    }
+
+    fn object(&mut self, fields: &[(Text, Expr)], variables: &mut Variables) -> Code {
+        let fields = fields.iter().map(|(name, value)| (name.clone(), self.code(value, variables)));
+        let fields = fields.collect();
+        self.object_of(fields)
+    }
+
+    /// The fields are run in the given order, and each value is put where its name belongs.
+    fn object_of(&mut self, fields: Vec<(Text, Code)>) -> Code {
+        let mut places: BTreeMap<_, _> = fields.iter().map(|(name, _)| (name.clone(), 0)).collect();
+        places.values_mut().zip(0..).for_each(|(place, at)| *place = at);
+        let blank: Vec<_> =
+            places.keys().map(|name| [self.store.pool.text(name), Word::NULL]).collect();
+        let is_constant = fields.iter().all(|(_, code)| matches!(code, Code::Constant(_)));
+        let fields: Vec<_> =
+            fields.into_iter().map(|(name, code)| (places[&name], code, name)).collect();
+        let code = Code::call(move |store| {
+            let mut object = SmallVec::<[[Word; 2]; 8]>::from_slice(&blank);
+            for (place, code, name) in &fields {
+                object[*place][1] = match code.run(store) {
+                    Word::FAULT => return store.fail(store.fault.clone().in_field(name)),
+                    value => value,
+                };
+            }
+            object.retain(|[_, value]| *value != Word::NULL);
+            store.pool.object(&object)
+        });
+        self.fold(code, is_constant)
+    }
+
+    fn template(&mut self, parts: &[Expr], variables: &mut Variables) -> Code {
+        let parts = self.codes(parts, variables);
+        Code::call(move |store| {
+            // A part may be a template too, whose text then follows this one's for a while.
+            let start = store.scratch.len();
+            let mut join = || {
+                for part in &parts {
+                    let part = value!(part, store);
+                    store.pool.spell(part, &mut store.scratch);
+                    if store.scratch.len() - start > limits::VALUE_BYTES {
+                        return store.fail(Trap::TooLarge);
                     }
                 }
-                tests.push(self.node(conjunct, variables));
+                store.pool.text(&store.scratch[start..])
+            };
+            let text = join();
+            store.scratch.truncate(start);
+            text
+        })
+    }
+
+    fn fit(&mut self, inner: &Expr, ty: &Type, variables: &mut Variables) -> Code {
+        let (inner, shape) = (self.code(inner, variables), self.shape(ty));
+        let is_constant = matches!(inner, Code::Constant(_));
+        let (program, ty) = (self.program.clone(), ty.clone());
+        let code = Code::call(move |store| {
+            let word = value!(inner, store);
+            if !store.pool.within_limits(word) {
+                return store.fail(Trap::TooLarge);
             }
-        }
-        variables.relations.pop();
-        Split { relation, filter, tests, links, tested_fields }
-    }
-
-    /// Compiles a query whose rows are handed to an effect, so that a count would not do.
-    pub(super) fn selection(&mut self, query: &ir::Query, variables: &mut Variables) -> Scan {
-        let Split { relation, filter, tests, links, .. } = self.split(query, variables);
-        self.scan(relation, filter, tests, &links)
-    }
-
-    fn scan(
-        &mut self,
-        relation: RelationId,
-        filter: Vec<Node>,
-        tests: Vec<Node>,
-        links: &[Link],
-    ) -> Scan {
-        let memory = self.memory(relation, filter);
-        let lookup = Lookup::new(self.store, memory, links);
-        self.queries.push(Read { query: true, ..lookup.describe(self.store, !tests.is_empty()) });
-        Scan { lookup, tests }
-    }
-
-    fn aggregate(
-        &mut self,
-        fold: &Fold,
-        query: &ir::Query,
-        value: &Expr,
-        variables: &mut Variables,
-    ) -> AggregateId {
-        let Split { relation, filter, tests, links, .. } = self.split(query, variables);
-        let scan = self.scan(relation, filter.clone(), tests, &links);
-        let (row_key, key) = equated(&links);
-        let tally = self.tally(relation, filter, row_key, Interest::Rows, None);
-        self.store.tallies[tally].is_scanned = true;
-
-        let parts = || query.filter.iter().chain([value]);
-        let own = variables.relations.len() - variables.patterns;
-        let is_outer = |root: &Expr| match root {
-            Expr::Row(level) => *level < own,
-            _ => matches!(root, Expr::Fact(_) | Expr::Outcome(_) | Expr::Effect(_)),
-        };
-        let is_stable = parts().all(|part| !variables.reads(part).is_volatile);
-        let paths = parts().flat_map(|part| paths_from(part, &is_outer));
-        let inputs = is_stable.then(|| paths.map(|path| self.node(path, variables)).collect());
-
-        variables.relations.push(relation);
-        let value = self.node(value, variables);
-        variables.relations.pop();
-        let (fold, remembered) = (fold.clone(), Default::default());
-        self.store.aggregates.push(Aggregate { fold, scan, value, tally, key, inputs, remembered });
-        self.store.aggregates.len() - 1
-    }
-
-    fn query(
-        &mut self,
-        query: &ir::Query,
-        presence_only: bool,
-        variables: &mut Variables,
-    ) -> QueryId {
-        let Split { relation, filter, tests, links, tested_fields } = self.split(query, variables);
-        let (row_key, key) = equated(&links);
-        let is_exact = self.store.switches.tallies && key.len() == tests.len();
-        let scan = (!is_exact).then(|| {
-            let memory = self.memory(relation, filter.clone());
-            Scan { lookup: Lookup::new(self.store, memory, &links), tests }
+            shape.fit(word, &mut store.pool).unwrap_or_else(|| {
+                match fit(&program, &ty, &store.pool.value(word)) {
+                    Ok(fitted) => store.pool.add(&fitted),
+                    Err(fault) => store.fail(fault),
+                }
+            })
         });
-        let read = match &scan {
-            Some(scan) => scan.lookup.describe(self.store, true),
-            None => self.store.relations[relation].read(Method::Tally, &row_key),
-        };
-        self.queries.push(Read { query: true, ..read });
-        let interest = match (presence_only, is_exact) {
-            (false, _) => Interest::Count,
-            (true, true) => Interest::Presence,
-            (true, false) => Interest::Witness,
-        };
-        let tested_fields = (interest == Interest::Witness && self.store.switches.successors)
-            .then_some(tested_fields);
-        let tally = self.tally(relation, filter, row_key, interest, tested_fields);
-        self.store.tallies[tally].is_scanned |= !is_exact;
-        self.store.queries.push(Query { tally, key, scan });
-        self.store.queries.len() - 1
+        self.fold(code, is_constant)
+    }
+
+    pub(super) fn shape(&mut self, ty: &Type) -> Shape {
+        Shape::new(
+            ty,
+            self.program,
+            self.shapes.entry(self.epoch).or_default(),
+            &mut self.store.pool,
+        )
     }
 }
 
-/// The two sides of the equalities: what they read from the row, and what that must equal.
-fn equated(links: &[Link]) -> (Vec<Node>, Vec<Node>) {
-    let equalities = links.iter().filter(|link| link.op == CompareOp::Equal);
-    equalities.map(|link| (link.key.clone(), link.probe.clone())).unzip()
+/// `and` or `or`, which stops at the first operand that is `decisive`.
+fn logic(parts: Vec<Code>, decisive: bool) -> Code {
+    let (decisive, other) = (Word::bool(decisive), Word::bool(!decisive));
+    Code::call(move |store| {
+        for part in &parts {
+            match value!(part, store) {
+                word if word == other => {}
+                word if word == decisive => return decisive,
+                _ => return store.fail(Trap::WrongOperand),
+            }
+        }
+        other
+    })
+}
+
+impl Kind {
+    fn of(ty: &Type) -> Self {
+        match ty {
+            Type::Int => Self::Int,
+            Type::Float => Self::Float,
+            Type::String | Type::Literal(_) => Self::Text,
+            Type::Time | Type::Duration => Self::Temporal,
+            _ => Self::Any,
+        }
+    }
+}
+
+impl Given {
+    fn of(expr: &Expr) -> Option<Self> {
+        match expr {
+            Expr::Outcome(block) => Some(Self::Outcome(*block, vec![])),
+            Expr::Effect(sites) => Some(Self::Effect(sites.clone(), vec![])),
+            Expr::Field(object, name) => {
+                let mut given = Self::of(object)?;
+                let (Self::Outcome(_, path) | Self::Effect(_, path)) = &mut given;
+                path.push(name.clone());
+                Some(given)
+            }
+            _ => None,
+        }
+    }
 }

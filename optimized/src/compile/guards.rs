@@ -2,16 +2,15 @@
 
 use super::Compiler;
 use super::analysis::{conjuncts, given_paths, sides};
-use super::expression::Variables;
-use crate::node::{Link, Node};
-use crate::store::{MemoryId, RelationId, equated_cells};
-use crate::value::word::Word;
+use super::expression::{Kind, Variables};
+use crate::store::{Code, FIRST_PATTERN, Join, MemoryId, RelationId};
+use std::borrow::Cow;
 use whip_core::ir::{CompareOp, Expr};
 use whip_core::value::Value;
 
 pub(crate) struct Guards {
     /// The parts that read no pattern.
-    pub preconditions: Vec<Node>,
+    pub preconditions: Vec<Code>,
     /// The parts that are neither preconditions nor the filter of a memory.
     pub tests: Vec<Guard>,
     pub patterns: Vec<Pattern>,
@@ -20,117 +19,109 @@ pub(crate) struct Guards {
 pub(crate) struct Pattern {
     pub relation: RelationId,
     pub memory: MemoryId,
-    /// The columns that its filter equates with constants.
-    pub constants: Vec<(usize, Word)>,
-    pub links: Vec<Link>,
-    /// The tests that read this pattern.
-    pub tests: Vec<usize>,
+    /// The tests that read this pattern and whose verdict cannot change, each as it bears on the pattern.
+    pub joins: Vec<(usize, Join)>,
+    /// The other tests that read this pattern.
+    pub volatile: Vec<usize>,
 }
 
 pub(crate) struct Guard {
-    pub condition: Node,
-    /// If the test is only an equality of two cells, this has the pattern and column of each, so
-    /// that a join can compare them without the evaluator.
-    pub equated: Option<[(usize, usize); 2]>,
+    pub condition: Code,
     pub patterns: Vec<usize>,
     /// If the test reads a query or an agent's availability, its verdict can change later. This
     /// then lists the values that it reads from the tuple, which identify its gate.
-    pub inputs: Option<Vec<Node>>,
+    pub inputs: Option<Vec<Code>>,
     pub threshold: Option<Threshold>,
 }
 
 impl Compiler<'_> {
     pub(super) fn guards(&mut self, guards: &[Expr], variables: &mut Variables) -> Guards {
         let count = variables.patterns;
-        let (mut preconditions, mut tests) = (vec![], vec![]);
-        let (mut filters, mut links) = (vec![vec![]; count], vec![vec![]; count]);
-        for conjunct in guards.iter().flat_map(conjuncts) {
+        let (mut preconditions, mut tests, mut filters) = (vec![], vec![], vec![vec![]; count]);
+        let (mut joins, mut volatile) = (vec![vec![]; count], vec![vec![]; count]);
+        let parts = guards.iter().flat_map(conjuncts);
+        let parts: Vec<_> = parts.flat_map(|part| self.as_bounds(part, variables)).collect();
+        for conjunct in &parts {
             let reads = variables.reads(conjunct);
-            let patterns: Vec<usize> = reads.variables.range(..count).copied().collect();
+            let read = reads.variables.iter().map(|variable| variable - FIRST_PATTERN);
+            let patterns: Vec<usize> = read.filter(|pattern| *pattern < count).collect();
             if patterns.is_empty() {
-                // It is given no facts, so the rows of its queries are numbered from 0.
-                preconditions.push(self.node(conjunct, &mut Variables::default()));
-            } else if let Some(pattern) = reads.subject().filter(|_| self.store.switches.filters) {
-                filters[pattern].push(self.node_of_one_row(conjunct, variables));
-            } else {
-                for (pattern, link) in self.links(conjunct, variables) {
-                    links[pattern].push(link);
-                }
-                let inputs = reads.is_volatile.then(|| {
-                    given_paths(conjunct)
-                        .into_iter()
-                        .map(|path| self.node(path, variables))
-                        .collect()
-                });
-                let may_have_threshold = reads.is_volatile && self.store.switches.ladders;
-                let threshold =
-                    may_have_threshold.then(|| self.threshold(conjunct, variables)).flatten();
-                let condition = self.node(conjunct, variables);
-                tests.push(Guard {
-                    equated: equated(&condition),
-                    condition,
-                    patterns,
-                    inputs,
-                    threshold,
-                });
+                preconditions.push(self.code(conjunct, variables));
+                continue;
             }
+            if reads.subject().is_some() {
+                filters[patterns[0]].push(&**conjunct);
+                continue;
+            }
+            let condition = self.code(conjunct, variables);
+            let mut guard = Guard { condition, patterns, inputs: None, threshold: None };
+            if reads.is_volatile {
+                guard.patterns.iter().for_each(|pattern| volatile[*pattern].push(tests.len()));
+                guard.inputs = Some(self.codes(given_paths(conjunct), variables));
+                guard.threshold = self.threshold(conjunct, variables);
+            } else {
+                for &pattern in &guard.patterns {
+                    let test = (&**conjunct, guard.condition.clone());
+                    joins[pattern]
+                        .push((tests.len(), self.join(test, FIRST_PATTERN + pattern, variables)));
+                }
+            }
+            tests.push(guard);
         }
-        let parts = variables.relations.iter().zip(filters).zip(links);
-        let mut patterns: Vec<Pattern> = parts
-            .map(|((&relation, filter), links)| Pattern {
-                relation,
-                constants: equated_cells(&filter),
-                memory: self.memory(relation, filter),
-                links,
-                tests: vec![],
-            })
-            .collect();
-        // Tests whose verdict cannot change come first, so that a tuple which can never pass does
-        // not wait at a gate.
-        tests.sort_by_key(|test| test.inputs.is_some());
-        for (id, test) in tests.iter().enumerate() {
-            test.patterns.iter().for_each(|pattern| patterns[*pattern].tests.push(id));
-        }
-        Guards { preconditions, tests, patterns }
+        let parts = filters.into_iter().zip(joins).zip(volatile).enumerate();
+        let patterns = parts.map(|(pattern, ((filter, joins), volatile))| Pattern {
+            relation: variables.relations[pattern],
+            memory: self.memory(FIRST_PATTERN + pattern, &filter, variables),
+            joins,
+            volatile,
+        });
+        Guards { preconditions, tests, patterns: patterns.collect() }
     }
-}
 
-fn equated(condition: &Node) -> Option<[(usize, usize); 2]> {
-    let Node::Compare(CompareOp::Equal, operands) = condition else { return None };
-    let cell = |node: &Node| match *node {
-        Node::Cell { variable, column } => Some((variable, column)),
-        _ => None,
-    };
-    Some([cell(&operands[0])?, cell(&operands[1])?])
+    /// Spells `job.rank == max(..)` as `<=` and `>=`, each of which can have a ladder. That means the
+    /// same, unless both sides are null.
+    fn as_bounds<'e>(&self, test: &'e Expr, variables: &Variables) -> Vec<Cow<'e, Expr>> {
+        let is_split = |(own, op, bound): &(&Expr, CompareOp, &Expr)| {
+            let is_ordered = || {
+                matches!(own, Expr::Count(_)) || self.kind_of_cell(bound, variables) != Kind::Any
+            };
+            *op == CompareOp::Equal
+                && own.query().is_some()
+                && given_paths(bound).iter().any(|path| !given_paths(own).contains(path))
+                && is_ordered()
+        };
+        let Some((own, _, bound)) = sides(test).into_iter().flatten().find(is_split) else {
+            return vec![Cow::Borrowed(test)];
+        };
+        let compare = |op| Cow::Owned(Expr::Compare(op, own.clone().into(), bound.clone().into()));
+        [CompareOp::LessOrEqual, CompareOp::GreaterOrEqual].map(compare).into()
+    }
 }
 
 /// Describes a test that gets easier to pass as one value of the tuple, its bound, rises or falls.
 /// The gates of such a test can form a ladder.
 pub(crate) struct Threshold {
-    pub bound: Node,
+    pub bound: Code,
     /// Whether the test is easier to pass with a higher bound.
     pub is_rising: bool,
     /// The other values that the test reads from the tuple.
-    pub inputs: Vec<Node>,
+    pub inputs: Vec<Code>,
 }
 
 /// A bound, whether the test is easier to pass with a higher one, and the rest of the test.
 type Found<'a> = (&'a Expr, bool, Vec<&'a Expr>);
 
 impl Compiler<'_> {
-    pub(super) fn threshold(
-        &mut self,
-        test: &Expr,
-        variables: &mut Variables,
-    ) -> Option<Threshold> {
-        let (bound, is_rising, rest) = find_threshold(test, variables)?;
+    fn threshold(&mut self, test: &Expr, variables: &mut Variables) -> Option<Threshold> {
+        let found = find_threshold(test, variables).filter(|_| self.store.switches.ladders);
+        let (bound, is_rising, rest) = found?;
         let paths: Vec<_> = rest.into_iter().flat_map(given_paths).collect();
         // If the other inputs already fix the bound, each ladder would have only one gate.
         if given_paths(bound).iter().all(|path| paths.contains(path)) {
             return None;
         }
-        let inputs = paths.into_iter().map(|path| self.node(path, variables)).collect();
-        Some(Threshold { bound: self.node(bound, variables), is_rising, inputs })
+        let inputs = self.codes(paths, variables);
+        Some(Threshold { bound: self.code(bound, variables), is_rising, inputs })
     }
 }
 
@@ -148,8 +139,9 @@ fn find_threshold<'a>(test: &'a Expr, variables: &Variables) -> Option<Found<'a>
 fn bounded_comparison<'a>(test: &'a Expr, variables: &Variables) -> Option<Found<'a>> {
     sides(test)?.into_iter().find_map(|(other, op, bound)| {
         let reads = variables.reads(bound);
-        let is_given = reads.variables.last().is_some_and(|last| *last < variables.patterns);
-        (is_given && !reads.is_volatile && op != CompareOp::Equal)
+        let is_given =
+            reads.variables.last().is_some_and(|last| *last < FIRST_PATTERN + variables.patterns);
+        (is_given && !reads.is_volatile && !matches!(op, CompareOp::Equal | CompareOp::NotEqual))
             .then(|| (bound, matches!(op, CompareOp::Less | CompareOp::LessOrEqual), vec![other]))
     })
 }

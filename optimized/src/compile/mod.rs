@@ -5,28 +5,26 @@ mod analysis;
 mod body;
 mod expression;
 mod guards;
+mod indexing;
+mod numbers;
 mod record;
-mod shortcut;
 
-pub(crate) use body::{Body, Part, Rank, Site, Statement};
-pub(crate) use guards::{Guard, Guards};
+pub(crate) use body::{Body, Rank, Site, Statement};
+pub(crate) use expression::Given;
+pub(crate) use guards::Guards;
 pub(crate) use record::Record;
-pub(crate) use shortcut::{NewRow, Plain, Shortcut};
 
+use crate::hash::Map;
 use crate::history::{Epoch, heir, rule_in};
-use crate::node::{Node, signature};
-use crate::store::{
-    Dispatch, Interest, Memory, MemoryId, Relation, RelationId, Store, Tally, TallyId, TestedField,
-};
-use crate::value::hash::mix;
-use crate::value::word::Word;
+use crate::store::{Code, Condition, Dispatch, Key, MemoryId, RelationId, Store};
+use crate::value::shape::Classes;
 use expression::Variables;
 use hashbrown::{HashMap, HashSet};
-use std::cell::OnceCell;
+use record::Layout;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use whip_core::Text;
-use whip_core::ir::{self, Family, Field, Program, Source, Type};
+use whip_core::ir::{self, Family, Program, Source, Type};
 use whip_core::profile::Read;
 use whip_core::state::{Firing, Revision, Settled};
 use whip_core::value::Value;
@@ -50,10 +48,13 @@ pub(crate) struct Compiled {
     pub rule_ids: HashMap<(Epoch, Text), RuleId>,
     /// For each relation, the active rules that match its facts.
     pub rules_over: Vec<Vec<RuleId>>,
-    pub assertions: Vec<Node>,
-    /// There is a relation for every class and every outcome fact, and for each effect kind that
-    /// some query counts.
-    pub relation_ids: HashMap<Source, RelationId>,
+    pub assertions: Vec<Code>,
+    /// There is a relation for every class, and for each outcome fact that a rule reads.
+    pub fact_relations: Map<Text, RelationId>,
+    /// There is one for each effect kind that some query counts.
+    pub effect_relations: Map<Text, RelationId>,
+    /// For each relation, the memories that its rows may enter.
+    dispatches: Vec<Dispatch>,
     pub outcome_names: HashSet<Text>,
 }
 
@@ -67,9 +68,6 @@ pub(crate) struct Rule {
     pub is_table: bool,
     pub guards: Guards,
     pub body: Body,
-    /// How to commit the body without a draft. It is worked out at the first firing, so that a rule
-    /// which never fires does not pay for it.
-    pub shortcut: OnceCell<Shortcut>,
     pub queries: Vec<Read>,
 }
 
@@ -79,15 +77,23 @@ impl Compiled {
         &self.rules[..self.active]
     }
 
-    pub(crate) fn facts_named(&self, name: &Text) -> Option<RelationId> {
-        self.relation_ids.get(&Source::Facts(name.clone())).copied()
+    pub(crate) fn facts_named(&self, name: &str) -> Option<RelationId> {
+        self.fact_relations.get(name).copied()
+    }
+
+    /// What the store needs in order to add a row to this relation, or to remove one.
+    #[inline(always)]
+    pub(crate) fn target(&self, relation: RelationId) -> (RelationId, &Dispatch) {
+        (relation, &self.dispatches[relation])
     }
 }
 
-/// The name of the fact that tells of an outcome.
-pub(crate) fn outcome_name(family: &Family, status: Settled) -> Text {
-    let word = if status == Settled::Completed { &family.success } else { status.name() };
-    format!("{}.{word}", family.prefix).into()
+/// The names of the facts that tell of an outcome, by [`Settled`].
+pub(crate) fn outcome_names(family: &Family) -> [Text; 4] {
+    [Settled::Completed, Settled::Failed, Settled::TimedOut, Settled::Cancelled].map(|status| {
+        let word = if status == Settled::Completed { &family.success } else { status.name() };
+        [&family.prefix, ".", word].concat().into()
+    })
 }
 
 /// The family of the outcomes that the kernel itself brings about.
@@ -95,26 +101,28 @@ pub(crate) fn kernel_family() -> Family {
     Family { prefix: "effect".into(), success: Settled::Completed.name().into() }
 }
 
-/// Compiles the store's programs, and gives the empty store its relations, memories and tallies. A
+/// Compiles the store's programs, and gives the empty store its relations and memories. A
 /// rule of an earlier epoch is compiled only if one of `firings` runs it.
 pub(crate) fn compile(store: &mut Store, revisions: &[Revision], firings: &[Firing]) -> Compiled {
     let (programs, program) = (store.programs.clone(), store.active().clone());
-    let (epoch, outcome_names) = (revisions.len() as Epoch, outcome_names(&programs));
+    let (epoch, outcome_names) = (revisions.len() as Epoch, all_outcome_names(&programs));
     let mut compiler = Compiler {
         program: &program,
         epoch,
         store,
         outcome_names: &outcome_names,
-        relation_ids: HashMap::new(),
-        column_ids: HashMap::new(),
-        memory_ids: HashMap::new(),
-        tally_ids: HashMap::new(),
-        memory_filters: vec![],
-        tally_filters: vec![],
-        scalars: HashMap::new(),
+        fact_relations: Map::default(),
+        effect_relations: Map::default(),
+        column_types: vec![],
+        memory_ids: Map::default(),
+        filters: vec![],
+        keys: Map::default(),
+        layouts: Map::default(),
+        shapes: Map::default(),
+        given: vec![],
         queries: vec![],
     };
-    for name in programs.iter().flat_map(|each| each.classes.keys()).chain(&outcome_names) {
+    for name in programs.iter().flat_map(|each| each.classes.keys()) {
         compiler.relation(&Source::Facts(name.clone()));
     }
     let (mut rules, mut rule_ids) = (vec![compiler.stand_in()], HashMap::new());
@@ -124,7 +132,7 @@ pub(crate) fn compile(store: &mut Store, revisions: &[Revision], firings: &[Firi
     }
     let active = rules.len();
     let conditions = program.assertions.iter().map(|assertion| &assertion.condition);
-    let assertions = conditions.map(|e| compiler.node(e, &mut Variables::default())).collect();
+    let assertions = conditions.map(|e| compiler.code(e, &mut Variables::default())).collect();
 
     let older = firings.iter().filter(|firing| firing.epoch < epoch);
     for (began, name) in older.map(|each| (each.epoch, &each.rule)).collect::<BTreeSet<_>>() {
@@ -136,18 +144,25 @@ pub(crate) fn compile(store: &mut Store, revisions: &[Revision], firings: &[Firi
         // It will not fire again, so it needs no guards.
         rules.push(compiler.rule(rule, &[], heir));
     }
-    let relation_ids = compiler.relation_ids;
-    let [to_memories, to_tallies] = [compiler.memory_filters, compiler.tally_filters].map(|all| {
-        let dispatch = |filters| Dispatch::new(filters, store.switches, &store.arena.pool);
-        all.into_iter().map(dispatch).collect()
-    });
-    (store.to_memories, store.to_tallies) = (to_memories, to_tallies);
-    let mut rules_over = vec![vec![]; relation_ids.len()];
+    let Compiler { fact_relations, effect_relations, filters, .. } = compiler;
+    let dispatches: Vec<_> = filters.into_iter().map(|each| Dispatch::new(each, store)).collect();
+    store.pool.make_permanent();
+    let mut rules_over = vec![vec![]; dispatches.len()];
     for (id, rule) in rules[..active].iter().enumerate() {
         rule.guards.patterns.iter().for_each(|pattern| rules_over[pattern.relation].push(id));
     }
     rules_over.iter_mut().for_each(Vec::dedup);
-    Compiled { rules, active, rule_ids, rules_over, assertions, relation_ids, outcome_names }
+    Compiled {
+        rules,
+        active,
+        rule_ids,
+        rules_over,
+        assertions,
+        fact_relations,
+        effect_relations,
+        dispatches,
+        outcome_names,
+    }
 }
 
 struct Compiler<'a> {
@@ -156,14 +171,19 @@ struct Compiler<'a> {
     epoch: Epoch,
     store: &'a mut Store,
     outcome_names: &'a HashSet<Text>,
-    relation_ids: HashMap<Source, RelationId>,
-    column_ids: HashMap<(RelationId, Text), usize>,
-    memory_ids: HashMap<String, MemoryId>,
-    tally_ids: HashMap<String, TallyId>,
-    /// For each relation, the filters of its memories, and likewise of its tallies.
-    memory_filters: Vec<Vec<(Vec<Node>, MemoryId)>>,
-    tally_filters: Vec<Vec<(Vec<Node>, TallyId)>>,
-    scalars: HashMap<String, Word>,
+    fact_relations: Map<Text, RelationId>,
+    effect_relations: Map<Text, RelationId>,
+    /// For each relation and column, the type that every epoch gives it, if there is one.
+    column_types: Vec<Vec<Option<Type>>>,
+    /// By relation and by the signatures of their filters, so that equal ones are shared.
+    memory_ids: Map<(RelationId, Vec<Vec<u8>>), MemoryId>,
+    /// For each relation, its memories and their filters.
+    filters: Vec<Vec<(MemoryId, Vec<Condition>)>>,
+    keys: Map<(RelationId, Vec<u8>), Key>,
+    layouts: Map<(Epoch, Text), Arc<Layout>>,
+    shapes: Map<Epoch, Classes>,
+    /// What the block that is being compiled reads of its firing.
+    given: Vec<Given>,
     /// The queries of the rule that is being compiled, for the profile.
     queries: Vec<Read>,
 }
@@ -173,6 +193,7 @@ impl Compiler<'_> {
         self.queries.clear();
         let facts = rule.patterns.iter().map(|pattern| Source::Facts(pattern.fact.clone()));
         let mut variables = Variables::of_patterns(facts.map(|f| self.relation(&f)).collect());
+        self.make_registers(&variables);
         let (guards, body) = (self.guards(guards, &mut variables), self.body(rule, &mut variables));
         Rule {
             name: rule.name.clone(),
@@ -180,7 +201,6 @@ impl Compiler<'_> {
             program: self.program.clone(),
             heir,
             is_table: rule.table,
-            shortcut: OnceCell::new(),
             guards,
             body,
             queries: std::mem::take(&mut self.queries),
@@ -197,93 +217,59 @@ impl Compiler<'_> {
             is_table: false,
             guards: self.guards(&[never], &mut Variables::default()),
             body: Body::default(),
-            shortcut: OnceCell::new(),
             queries: vec![],
         }
     }
 
-    fn memory(&mut self, relation: RelationId, filter: Vec<Node>) -> MemoryId {
-        let store = &mut *self.store;
-        *self.memory_ids.entry(signature((relation, &filter))).or_insert_with(|| {
-            let id = store.memories.len();
-            store.memories.push(Memory::new(relation));
-            self.memory_filters[relation].push((filter, id));
-            id
-        })
-    }
-
-    fn tally(
-        &mut self,
-        relation: RelationId,
-        filter: Vec<Node>,
-        key: Vec<Node>,
-        interest: Interest,
-        tested_fields: Option<Vec<TestedField>>,
-    ) -> TallyId {
-        let store = &mut *self.store;
-        let signature = signature((relation, &filter, &key, interest, &tested_fields));
-        *self.tally_ids.entry(signature).or_insert_with(|| {
-            let id = store.tallies.len();
-            let seed = store.switches.keyed_wakes.then(|| mix(0, id as u64));
-            store.relations[relation].has_witnesses |= interest == Interest::Witness;
-            store.tallies.push(Tally::new(key, interest, seed, tested_fields));
-            self.tally_filters[relation].push((filter, id));
-            id
-        })
-    }
-}
-
-fn outcome_names(programs: &[Arc<Program>]) -> HashSet<Text> {
-    let own = kernel_family();
-    let rules = programs.iter().flat_map(|program| &program.rules);
-    let families = rules.flat_map(|rule| rule.requests()).map(|each| &each.family);
-    let statuses = [Settled::Completed, Settled::Failed, Settled::TimedOut, Settled::Cancelled];
-    families.chain([&own]).flat_map(|family| statuses.map(|s| outcome_name(family, s))).collect()
-}
-
-impl Compiler<'_> {
     fn relation(&mut self, source: &Source) -> RelationId {
-        if let Some(id) = self.relation_ids.get(source) {
+        let (name, ids) = match source {
+            Source::Facts(name) => (name, &self.fact_relations),
+            Source::Effects(kind) => (kind, &self.effect_relations),
+        };
+        if let Some(id) = ids.get(name) {
             return *id;
         }
-        let id = self.store.relations.len();
-        let (name, columns) = match source {
-            Source::Facts(name) => (name, self.columns_of(name)),
-            Source::Effects(kind) => {
-                let column = |name: &str| Field {
-                    name: name.into(),
-                    ty: Type::String,
-                    key: false,
-                    when: None,
-                };
-                (kind, Some(EFFECT_COLUMNS.map(column).into()))
-            }
+        let (columns, ids) = match source {
+            Source::Facts(_) => (self.columns_of(name), &mut self.fact_relations),
+            Source::Effects(_) => (
+                Some(EFFECT_COLUMNS.map(|name| (name.into(), None)).into()),
+                &mut self.effect_relations,
+            ),
         };
-        for (column, field) in columns.iter().flat_map(|columns| columns.iter()).enumerate() {
-            self.column_ids.insert((id, field.name.clone()), column);
-        }
-        let mut relation = Relation::new(name.clone(), columns, self.store.switches);
-        relation.shares_slots = matches!(source, Source::Facts(_));
-        self.store.relations.push(relation);
-        self.memory_filters.push(vec![]);
-        self.tally_filters.push(vec![]);
-        self.relation_ids.insert(source.clone(), id);
+        let (names, types) = columns.map(|columns| columns.into_iter().unzip()).unzip();
+        let id = self.store.add_relation(name.clone(), names);
+        ids.insert(name.clone(), id);
+        self.store.relations[id].can_shrink = matches!(source, Source::Effects(_));
+        self.column_types.push(types.unwrap_or_default());
+        self.filters.push(vec![(self.store.relations[id].all, vec![])]);
         id
     }
 
-    /// The columns must hold the facts of every epoch. The fields of the newest version of the
-    /// class come first, so that its records need no rearranging. Fields that only older versions
-    /// have follow.
-    fn columns_of(&self, name: &Text) -> Option<Arc<[Field]>> {
+    /// The columns must hold the facts of every epoch, so there is one for each field of any of them.
+    fn columns_of(&self, name: &Text) -> Option<Vec<(Text, Option<Type>)>> {
         // An outcome fact need not fit a class that happens to have its name.
         if self.outcome_names.contains(name) {
             return None;
         }
         let programs = self.store.programs.iter().rev();
-        let mut classes = programs.filter_map(|program| program.classes.get(name)).peekable();
-        classes.peek()?;
-        let mut seen = HashSet::new();
-        let fields = classes.flat_map(|class| &class.fields);
-        Some(fields.filter(|field| seen.insert(&field.name)).cloned().collect())
+        let classes: Vec<_> = programs.filter_map(|program| program.classes.get(name)).collect();
+        let (mut columns, mut uses) = (vec![], HashMap::new());
+        for field in classes.iter().flat_map(|class| &class.fields) {
+            let (first, alike) = uses.entry(&field.name).or_insert_with(|| {
+                columns.push(field);
+                (field, 0)
+            });
+            *alike += usize::from(field.ty == first.ty && field.when.is_none());
+        }
+        let typed =
+            |field: &ir::Field| (uses[&field.name].1 == classes.len()).then(|| field.ty.clone());
+        classes.first().map(|_| columns.iter().map(|it| (it.name.clone(), typed(it))).collect())
     }
+}
+
+fn all_outcome_names(programs: &[Arc<Program>]) -> HashSet<Text> {
+    let own = kernel_family();
+    let rules = programs.iter().flat_map(|program| &program.rules);
+    let families = rules.flat_map(|rule| rule.requests()).map(|each| &each.family);
+    families.chain([&own]).flat_map(outcome_names).collect()
 }

@@ -3,12 +3,12 @@
 use super::Instance;
 use super::instance::fit_class;
 use super::replay::{Checked, ensure};
-use crate::arena::Place;
+use super::revision::live_fact;
 use crate::compile::{Compiled, Rule, RuleId};
-use crate::matcher::{Ids, Tuple};
+use crate::hash::Map;
 use crate::store::RelationId;
-use hashbrown::HashMap;
-use std::collections::BTreeMap;
+use hashbrown::{HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use whip_core::Text;
 use whip_core::command::Refusal;
 use whip_core::event::Origin;
@@ -16,38 +16,32 @@ use whip_core::kernel::Sink;
 use whip_core::state::{Fact, FactId, Snapshot};
 use whip_core::value::Value;
 
-/// Where a fact was stored. The fact may have been removed since.
-pub(super) type Location = (RelationId, Place);
-
 #[derive(Default)]
 pub(super) struct Admissions {
-    /// The last fact that each key admitted.
-    by_key: BTreeMap<Text, Location>,
-    pub withdrawn: HashMap<FactId, Fact>,
+    /// The last fact that each key admitted, and its relation if it may be live.
+    by_key: HashMap<Text, (FactId, Option<u32>)>,
+    pub withdrawn: Map<FactId, Fact>,
 }
 
 impl Admissions {
-    fn withdrawn_under(&self, key: &Text) -> Option<&Fact> {
-        self.withdrawn.get(&self.by_key.get(key)?.1.id)
-    }
-
     /// Gives true if the key can admit a fact of this class, and false if the admission is a
     /// repeat.
     fn takes(&self, key: &Text, class: &Text) -> Result<bool, Refusal> {
-        let Some((_, last)) = self.by_key.get(key) else { return Ok(true) };
-        match self.withdrawn.get(&last.id) {
+        let Some((last, _)) = self.by_key.get(key) else { return Ok(true) };
+        match self.withdrawn.get(last) {
             Some(old) if old.name != *class => Err(Refusal::InvalidValue),
             old => Ok(old.is_some()),
         }
     }
 
     pub(super) fn export_admitted(&self) -> BTreeMap<Text, FactId> {
-        self.by_key.iter().map(|(key, (_, place))| (key.clone(), place.id)).collect()
+        self.by_key.iter().map(|(key, (id, _))| (key.clone(), *id)).collect()
     }
 
     pub(super) fn export_withdrawn(&self) -> BTreeMap<Text, Fact> {
-        let keys = self.by_key.keys().filter(|_| !self.withdrawn.is_empty());
-        keys.filter_map(|key| Some((key.clone(), self.withdrawn_under(key)?.clone()))).collect()
+        let keys = self.by_key.iter().filter(|_| !self.withdrawn.is_empty());
+        keys.filter_map(|(key, (id, _))| Some((key.clone(), self.withdrawn.get(id)?.clone())))
+            .collect()
     }
 }
 
@@ -65,9 +59,8 @@ impl Instance {
             return Ok(());
         }
         let value = fit_class(self.store.active(), class, value).ok_or(Refusal::InvalidValue)?;
-        let location =
-            self.derive(compiled, class.clone(), value, Origin::Admitted(key.clone()), sink);
-        self.record_admission(compiled, key, location);
+        self.derive(compiled, class.clone(), value, Origin::Admitted(key.clone()), sink);
+        self.record_admission(compiled, key, class);
         Ok(())
     }
 
@@ -81,41 +74,35 @@ impl Instance {
             Ok(is_taken) => ensure!(is_taken, "`{key}` is admitted twice"),
             Err(_) => ensure!(false, "`{key}` is admitted again as another class"),
         }
-        let location = self.replay_fact(compiled, fact)?;
-        self.record_admission(compiled, key, location);
+        self.replay_fact(compiled, fact)?;
+        self.record_admission(compiled, key, &fact.name);
         Ok(())
     }
 
-    /// `readmit`: the new fact takes the place of the key's withdrawn one.
-    fn record_admission(&mut self, compiled: &Compiled, key: &Text, location: Location) {
-        let Some((_, old)) = self.admissions.by_key.insert(key.clone(), location) else { return };
-        self.admissions.withdrawn.remove(&old.id);
-        while let Some((rule, mut tuple)) = self.dormant.take_with(old.id) {
-            tuple
-                .iter_mut()
-                .filter(|place| place.id == old.id)
-                .for_each(|place| *place = location.1);
-            if self.is_remembered(&tuple) {
-                self.keep_fired(rule, &compiled.rules[rule], &tuple);
+    /// `readmit`: the last fact takes the place of the key's withdrawn one.
+    fn record_admission(&mut self, compiled: &Compiled, key: &Text, class: &Text) {
+        let new = (self.last_fact, compiled.facts_named(class).map(|relation| relation as u32));
+        let Some((old, _)) = self.admissions.by_key.insert(key.clone(), new) else { return };
+        self.admissions.withdrawn.remove(&old);
+        while let Some((id, mut facts)) = self.dormant.take_with(old) {
+            facts.iter_mut().filter(|fact| **fact == old).for_each(|fact| *fact = new.0);
+            // The matcher can hold a tuple only if all of its facts are live and pass the rule's filters.
+            match self.matched(&compiled.rules[id], &facts) {
+                Some(tuple) => self.matcher.mark_fired(id, &tuple, &mut self.store),
+                None if self.is_remembered(&compiled.rules[id], &facts) => {
+                    drop(self.dormant.insert(id, &facts))
+                }
+                None => {}
             }
         }
     }
 
-    /// Records a tuple as fired. The matcher can hold it only if all of its facts are live and pass
-    /// the rule's filters. Otherwise it stays dormant.
-    fn keep_fired(&mut self, id: RuleId, rule: &Rule, tuple: &Tuple) {
-        let mut facts = rule.guards.patterns.iter().zip(tuple);
-        if facts.all(|(pattern, place)| self.store.find(pattern.memory, place.id).is_some()) {
-            self.matcher.mark_fired(id, &rule.guards, &self.store, tuple);
-        } else {
-            self.dormant.insert(id, tuple);
-        }
-    }
-
     /// `refract`: whether each of a fired tuple's facts is live or withdrawn.
-    pub(super) fn is_remembered(&self, tuple: &Tuple) -> bool {
-        tuple.iter().all(|place| {
-            self.store.arena.is_live(*place) || self.admissions.withdrawn.contains_key(&place.id)
+    pub(super) fn is_remembered(&self, rule: &Rule, facts: &[FactId]) -> bool {
+        rule.guards.patterns.iter().zip(facts).all(|(pattern, id)| {
+            let is_own = |fact: &Fact| fact.name == self.store.relations[pattern.relation].name;
+            self.store.find_in(pattern.relation, *id).is_some()
+                || self.admissions.withdrawn.get(id).is_some_and(is_own)
         })
     }
 
@@ -126,44 +113,39 @@ impl Instance {
         key: &Text,
     ) -> Result<Option<FactId>, Refusal> {
         self.require_unfinished()?;
-        let is_live = |(_, place): &Location| self.store.arena.is_live(*place);
-        let Some((relation, place)) = self.admissions.by_key.get(key).copied().filter(is_live)
-        else {
-            return Ok(None);
-        };
+        let Some(&(id, Some(relation))) = self.admissions.by_key.get(key) else { return Ok(None) };
+        let relation = relation as RelationId;
+        let Some(row) = self.store.find_in(relation, id) else { return Ok(None) };
         for &rule in &compiled.rules_over[relation] {
-            let guards = &compiled.rules[rule].guards;
-            for tuple in self.matcher.fired_with(rule, place.id, guards, &self.store) {
-                self.dormant.insert(rule, &tuple);
+            for facts in self.matcher.fired_with(rule, row, &self.store) {
+                self.dormant.insert(rule, &facts);
             }
         }
-        self.admissions.withdrawn.insert(place.id, self.store.fact(relation, place));
-        self.store.remove(relation, place.slot(), &mut self.matcher);
-        Ok(Some(place.id))
+        self.admissions.withdrawn.insert(id, self.store.fact(relation, row));
+        self.remove_fact(compiled, relation, row);
+        Ok(Some(id))
     }
 
-    /// `locations` has the live facts on entry, and the withdrawn ones are added to it.
+    /// The snapshot's facts are known to be in order.
     pub(super) fn import_admissions(
         &mut self,
         compiled: &Compiled,
         snapshot: &Snapshot,
-        locations: &mut HashMap<FactId, Location>,
     ) -> Checked {
         for (key, fact) in &snapshot.withdrawn {
-            let location = (self.check_fact(compiled, fact)?, Place::gone(fact.id));
+            self.check_fact(compiled, fact)?;
             let is_last = snapshot.admitted.get(key) == Some(&fact.id);
-            let is_gone = locations.insert(fact.id, location).is_none();
+            let is_gone = live_fact(&snapshot.facts, fact.id).is_none()
+                && self.admissions.withdrawn.insert(fact.id, fact.clone()).is_none();
             ensure!(is_last && is_gone, "fact {} cannot be withdrawn under `{key}`", fact.id);
-            self.admissions.withdrawn.insert(fact.id, fact.clone());
         }
-        let mut taken = hashbrown::HashSet::new();
+        let mut taken = HashSet::new();
         for (key, &id) in &snapshot.admitted {
             let is_own = (1..=snapshot.last_fact).contains(&id) && taken.insert(id);
             ensure!(is_own, "`{key}` cannot have admitted fact {id}");
-            // A consumed fact is not live in any relation, so it does not matter which relation is
-            // named.
-            let location = locations.get(&id).copied().unwrap_or((0, Place::gone(id)));
-            self.admissions.by_key.insert(key.clone(), location);
+            let relation =
+                live_fact(&snapshot.facts, id).and_then(|it| compiled.facts_named(&it.name));
+            self.admissions.by_key.insert(key.clone(), (id, relation.map(|it| it as u32)));
         }
         Ok(())
     }
@@ -175,29 +157,30 @@ impl Instance {
 /// Each tuple is filed under each of its facts. One whose fact has since been consumed is not
 /// removed.
 #[derive(Default)]
-pub(super) struct Dormant(BTreeMap<(FactId, RuleId, Ids), Tuple>);
+pub(super) struct Dormant(BTreeSet<(FactId, RuleId, Vec<FactId>)>);
 
 impl Dormant {
     /// Gives false if the tuple was there already.
-    pub(super) fn insert(&mut self, rule: RuleId, tuple: &Tuple) -> bool {
-        let ids: Ids = tuple.iter().map(|place| place.id).collect();
+    pub(super) fn insert(&mut self, rule: RuleId, facts: &[FactId]) -> bool {
         let before = self.0.len();
-        self.0.extend(ids.iter().map(|id| ((*id, rule, ids.clone()), tuple.clone())));
+        self.0.extend(facts.iter().map(|id| (*id, rule, facts.to_vec())));
         self.0.len() > before
     }
 
     /// Takes out one of the tuples that have this fact.
-    pub(super) fn take_with(&mut self, fact: FactId) -> Option<(RuleId, Tuple)> {
-        let ((found, rule, ids), tuple) = self.0.range((fact, 0, Ids::new())..).next()?;
-        let (rule, ids, tuple) = (*found == fact).then(|| (*rule, ids.clone(), tuple.clone()))?;
-        for id in &ids {
-            self.0.remove(&(*id, rule, ids.clone()));
+    fn take_with(&mut self, fact: FactId) -> Option<(RuleId, Vec<FactId>)> {
+        let mut entry = self.0.range((fact, 0, vec![])..).next().filter(|it| it.0 == fact)?.clone();
+        for at in 0..entry.2.len() {
+            entry.0 = entry.2[at];
+            self.0.remove(&entry);
         }
-        Some((rule, tuple))
+        Some((entry.1, entry.2))
     }
 
-    pub(super) fn iter(&self) -> impl Iterator<Item = (RuleId, &Tuple)> {
-        let once_each = self.0.iter().filter(|((fact, _, ids), _)| *fact == ids[0]);
-        once_each.map(|((_, rule, _), tuple)| (*rule, tuple))
+    pub(super) fn iter(&self) -> impl Iterator<Item = (RuleId, &Vec<FactId>)> {
+        self.0
+            .iter()
+            .filter(|(fact, _, facts)| *fact == facts[0])
+            .map(|(_, rule, facts)| (*rule, facts))
     }
 }

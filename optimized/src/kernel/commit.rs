@@ -1,175 +1,135 @@
-//! Applies the draft of a block, or discards it.
+//! Commits a block: drafts it, and then applies the draft or discards it.
 
 use super::Instance;
 use super::draft::{BlockFault, Draft, Settlement};
 use super::step::{BlockRun, Stepper};
-use crate::arena::Place;
-use crate::compile::Rule;
-use crate::store::{Arrival, RelationId, Store};
-use whip_core::Text;
-use whip_core::command::Progress;
-use whip_core::event::{Commit, Event, Fault};
+use crate::store::{FIRST_PATTERN, RelationId, Row};
+use whip_core::event::{Block, Commit, Event};
 use whip_core::ir::BODY;
-use whip_core::kernel::Sink;
-use whip_core::state::{FactId, FiringId, Settled};
+use whip_core::state::{FiringId, Settled};
 
 impl Stepper<'_> {
+    /// The firing's rows are in the store's registers.
     #[inline(always)]
-    pub(super) fn conclude(&mut self, run: BlockRun, evaluated: Result<(), BlockFault>) {
-        match evaluated {
-            Ok(()) if run.block == BODY && !self.draft.is_complex => {
-                self.change_facts(run.rule);
-                self.write_commit(run);
-            }
-            Ok(()) => self.commit_complex(run),
-            Err(fault) => self.discard(run, *fault),
+    pub(super) fn commit(&mut self, run: BlockRun) {
+        if let Err(fault) = self.instance.draft_block(run, self.now) {
+            return self.discard(run, fault);
+        }
+        self.change_facts(run);
+        let instance = &mut *self.instance;
+        if run.block == BODY {
+            instance.matcher.pass_fired(run.rule_id, &mut instance.store);
+        }
+        self.progress.commits += 1;
+        self.progress.facts_created += instance.draft.recorded.len() as u64;
+        self.progress.facts_consumed += instance.draft.consumes.len() as u64;
+        match instance.draft.requests.is_empty() {
+            true => self.sink.plain_commit(&|| instance.drafted_commit(run)),
+            false => self.sink.event(Event::Committed(instance.drafted_commit(run))),
+        }
+        if instance.draft.is_complex || run.block != BODY {
+            self.follow_up(run);
         }
     }
 
     #[cold]
-    fn discard(&mut self, run: BlockRun, (fault, subject, at): (Fault, Text, u32)) {
-        self.instance.disarm(run);
-        let block = run.name(&self.tuple);
+    fn discard(&mut self, run: BlockRun, fault: BlockFault) {
+        let (instance, (fault, subject, at)) = (&mut *self.instance, *fault);
+        let block = instance.name_of(run);
+        if run.block == BODY {
+            instance.matcher.pass_fired(run.rule_id, &mut instance.store);
+        }
+        instance.disarm(run);
         self.sink.event(Event::Discarded { block, subject, fault, statement: Some(at) });
-    }
-
-    #[inline(never)]
-    fn commit_complex(&mut self, run: BlockRun) {
-        let Draft { requests, armed, .. } = &self.draft;
-        let is_tracked = run.block != BODY || !requests.is_empty();
-        if is_tracked {
-            self.instance.track(self.compiled, run, &self.tuple, requests, armed);
-        }
-        self.progress.effects_created += requests.len() as u64;
-        self.change_facts(run.rule);
-        self.write_commit(run);
-        if is_tracked {
-            self.settle_effects(run.firing);
-        }
-        if let Some(terminal) = self.draft.terminal.take() {
-            self.instance.end(terminal.clone());
-            self.sink.event(Event::Ended { rule: run.rule.name.clone(), terminal });
-        }
-    }
-
-    /// Applies the block's `cancel` and `resolve` statements, in order.
-    fn settle_effects(&mut self, firing: FiringId) {
-        let Self { instance, compiled, sink, draft, .. } = self;
-        for settlement in draft.settlements.drain(..) {
-            match settlement {
-                Settlement::Cancel(sites) => {
-                    if let Some(effect) = instance.firings[firing].effect_of(sites) {
-                        let ending = (Settled::Cancelled, "cancelled by rule");
-                        instance.interrupt(compiled, effect, ending, *sink);
-                    }
-                }
-                Settlement::Resolve { site, fails, value } => {
-                    if let Some(effect) = instance.firings[firing].effect_of(&[site]) {
-                        instance.resolve(compiled, effect, (fails, value), *sink);
-                    }
-                }
-            }
-        }
     }
 
     /// `record` and `consume`. Records come first, since they are judged by what was live before.
     #[inline(always)]
-    fn change_facts(&mut self, rule: &Rule) {
-        let Instance { store, matcher, last_fact, .. } = &mut *self.instance;
-        let Draft { records, consumes, .. } = &mut self.draft;
-        self.recorded.clear();
-        self.consumed.clear();
-        self.repeats.clear();
-        records.add_to(&mut store.arena.pool);
-        for (relation, cells) in &records.rows {
-            let replaces = match **consumes {
-                [only]
-                    if records.rows.len() == 1
-                        && rule.guards.patterns[only].relation == *relation =>
-                {
-                    Some(self.tuple[only])
-                        .filter(|old| store.arena.is_live(*old))
-                        .map(|old| old.slot())
-                }
-                _ => None,
-            };
-            let arrival = Arrival { row: &records.words[cells.clone()], replaces };
-            match store.insert_new(*relation, *last_fact + 1, arrival, matcher) {
-                Some(slot) => {
+    fn change_facts(&mut self, run: BlockRun) {
+        let Instance { store, draft, last_fact, .. } = &mut *self.instance;
+        let Draft { records, words, recorded, consumes, .. } = draft;
+        let (patterns, mut start) = (&run.rule.guards.patterns, 0);
+        for &(relation, end) in &*records {
+            let cells = &words[std::mem::replace(&mut start, end)..end];
+            match store.insert_new(self.compiled.target(relation), *last_fact + 1, cells) {
+                Some(row) => {
                     *last_fact += 1;
-                    self.recorded.push((*relation, Place::at(*last_fact, slot)));
+                    recorded.push((relation, row));
                 }
-                None if consumes.is_empty() => {}
-                None => self.repeats.push((*relation, cells.clone())),
+                // `keep`: a consumed fact stays if it is recorded again.
+                None => consumes.retain(|pattern| {
+                    let old =
+                        || store.arena.cells(store.rows[FIRST_PATTERN + pattern], cells.len());
+                    patterns[*pattern].relation != relation || !store.pool.equal_rows(old(), cells)
+                }),
             }
         }
-        // `keep` is decided before any fact is removed, because a record may use a pooled word that
-        // only a consumed fact holds.
-        for (relation, cells) in &self.repeats {
-            let (arena, row) = (&store.arena, &records.words[cells.clone()]);
-            consumes.retain(|&pattern| {
-                let place = self.tuple[pattern];
-                let is_kept = rule.guards.patterns[pattern].relation == *relation
-                    && arena.is_live(place)
-                    && arena.pool.equal_rows(arena.row(place.slot(), row.len()), row);
-                !is_kept
-            });
-        }
-        records.release_from(&mut store.arena.pool);
-        for &pattern in &*consumes {
-            let place = self.tuple[pattern];
-            if store.arena.is_live(place) {
-                store.remove(rule.guards.patterns[pattern].relation, place.slot(), matcher);
-                self.consumed.push(place.id);
+        let mut count = 0;
+        for at in 0..consumes.len() {
+            let (pattern, row) = (consumes[at], store.rows[FIRST_PATTERN + consumes[at]]);
+            if store.arena.is_live(row) {
+                store.remove(self.compiled.target(patterns[pattern].relation), row);
+                (consumes[count], count) = (pattern, count + 1);
             }
         }
+        consumes.truncate(count);
     }
 
-    #[inline(always)]
-    fn write_commit(&mut self, run: BlockRun) {
-        let Self { instance, tuple, recorded, consumed, draft, progress, sink, .. } = self;
-        let changes = Changes { store: &instance.store, tuple, recorded, consumed };
-        changes.write(&run, Some(draft), progress, *sink);
+    /// Applies what a commit does besides changing facts.
+    #[inline(never)]
+    fn follow_up(&mut self, run: BlockRun) {
+        let mut draft = std::mem::take(&mut self.instance.draft);
+        self.progress.effects_created += draft.requests.len() as u64;
+        if run.block != BODY || !draft.requests.is_empty() {
+            self.instance.track(self.compiled, run, draft.requests.drain(..), &draft.armed);
+            draft.settlements.drain(..).for_each(|it| self.settle(run.firing, it));
+        }
+        if let Some(terminal) = draft.terminal.take() {
+            self.instance.end(terminal.clone());
+            self.sink.event(Event::Ended { rule: run.rule.name.clone(), terminal });
+        }
+        self.instance.draft = draft;
+    }
+
+    /// Applies a `cancel` or `resolve` statement.
+    fn settle(&mut self, firing: FiringId, settlement: Settlement) {
+        let Self { instance, compiled, sink, .. } = self;
+        match settlement {
+            Settlement::Cancel(sites) => {
+                if let Some(effect) = instance.firings[firing].effect_of(&sites) {
+                    instance.interrupt(
+                        compiled,
+                        effect,
+                        (Settled::Cancelled, "cancelled by rule"),
+                        *sink,
+                    );
+                }
+            }
+            Settlement::Resolve { site, fails, value } => {
+                if let Some(effect) = instance.firings[firing].effect_of(&[site]) {
+                    instance.resolve(compiled, effect, (fails, value), *sink);
+                }
+            }
+        }
     }
 }
 
-/// What a commit has done to the facts.
-pub(super) struct Changes<'a> {
-    pub store: &'a Store,
-    pub tuple: &'a [Place],
-    pub recorded: &'a [(RelationId, Place)],
-    pub consumed: &'a [FactId],
-}
-
-impl Changes<'_> {
-    #[inline(always)]
-    pub(super) fn write(
-        self,
-        run: &BlockRun,
-        draft: Option<&Draft>,
-        progress: &mut Progress,
-        sink: &mut dyn Sink,
-    ) {
-        progress.commits += 1;
-        progress.facts_created += self.recorded.len() as u64;
-        progress.facts_consumed += self.consumed.len() as u64;
-        let build = || self.commit(run, draft);
-        if draft.is_none_or(|draft| draft.requests.is_empty()) {
-            sink.plain_commit(&build);
-        } else {
-            sink.event(Event::Committed(build()));
-        }
+impl Instance {
+    fn name_of(&self, run: BlockRun) -> Block {
+        let facts = self.ordinals(self.tuple(run.rule.guards.patterns.len())).collect();
+        Block { firing: run.firing, rule: run.rule.name.clone(), facts, id: run.block }
     }
 
-    fn commit(&self, run: &BlockRun, draft: Option<&Draft>) -> Commit {
-        let fact = |&(relation, place): &(RelationId, Place)| self.store.fact(relation, place);
+    fn drafted_commit(&self, run: BlockRun) -> Commit {
+        let (draft, block) = (&self.draft, self.name_of(run));
+        let fact = |&(relation, row): &(RelationId, Row)| self.store.fact(relation, row);
         Commit {
-            block: run.name(self.tuple),
-            recorded: self.recorded.iter().map(fact).collect(),
-            consumed: self.consumed.to_vec(),
-            requested: draft.map_or(vec![], |draft| draft.requests.clone()),
-            armed: draft.map_or(vec![], |draft| draft.armed.clone()),
-            terminal: draft.and_then(|draft| draft.terminal.clone()),
+            recorded: draft.recorded.iter().map(fact).collect(),
+            consumed: draft.consumes.iter().map(|pattern| block.facts[*pattern]).collect(),
+            requested: draft.requests.clone(),
+            armed: draft.armed.clone(),
+            terminal: draft.terminal.clone(),
+            block,
         }
     }
 }

@@ -1,13 +1,13 @@
 //! The life of an effect, from its request until it settles.
 
 use super::Instance;
-use crate::arena::Slot;
 use crate::compile::{Compiled, Rule, RuleId, Site};
+use crate::store::Row;
+use crate::value::Word;
 use std::collections::BTreeSet;
 use whip_core::Text;
 use whip_core::command::Refusal;
 use whip_core::event::Event;
-use whip_core::ir::Source;
 use whip_core::kernel::Sink;
 use whip_core::state::{Effect, EffectId, EffectStatus, Obstacle};
 use whip_core::time::Millis;
@@ -30,7 +30,7 @@ struct Kept {
     effect: Effect,
     rule: RuleId,
     /// Its row, if a query counts effects of its kind.
-    row: Option<Slot>,
+    row: Option<Row>,
 }
 
 impl std::ops::Index<EffectId> for Effects {
@@ -51,6 +51,14 @@ impl std::ops::IndexMut<EffectId> for Effects {
 }
 
 impl Effects {
+    pub(super) fn len(&self) -> usize {
+        self.all.len()
+    }
+
+    pub(super) fn rows(&mut self) -> impl Iterator<Item = &mut Row> {
+        self.all.iter_mut().filter_map(|kept| kept.row.as_mut())
+    }
+
     pub(super) fn last(&self) -> EffectId {
         self.left_out + self.all.len() as EffectId
     }
@@ -83,7 +91,7 @@ impl Effects {
     }
 
     pub(super) fn is_unsettled(&self, id: EffectId) -> bool {
-        self.unsettled.contains(&id)
+        self.get(id).is_ok_and(|effect| !matches!(effect.status, EffectStatus::Settled(_)))
     }
 
     /// The effects that time out at this moment, by ordinal.
@@ -145,23 +153,27 @@ impl Instance {
     /// Updates all that depends on an effect's status.
     fn follow_status(&mut self, compiled: &Compiled, id: EffectId, before: Option<&EffectStatus>) {
         let (rule, agent) = (self.rule_of(compiled, id), self.agent_of(compiled, id));
-        let Self { effects, store, matcher, .. } = self;
+        let Self { effects, store, .. } = self;
         let position = effects.position(id).expect("the effect is kept");
         let Kept { effect, row, .. } = &mut effects.all[position];
         if let Some(agent) = &agent {
-            store.agents.shift(agent, (before, &effect.status), matcher);
+            store.shift_turn(agent, before, &effect.status);
         }
         let kind = &effect.request.kind;
-        if let Some(&relation) = compiled.relation_ids.get(&Source::Effects(kind.clone())) {
-            let profile = agent.map(|agent| rule.program.agents[&agent].profile.clone());
-            let status = effect.status.name().into();
+        if let Some(&relation) = compiled.effect_relations.get(kind) {
+            let profile = agent.map(|agent| &*rule.program.agents[&agent].profile);
             // In the order of `EFFECT_COLUMNS`.
-            let cells = [Some(kind.clone()), Some(status), effect.request.target.clone(), profile];
-            let cells = cells.map(|cell| cell.map_or(Value::Null, Value::String));
+            let cells = [
+                Some(&**kind),
+                Some(effect.status.name()),
+                effect.request.target.as_deref(),
+                profile,
+            ];
+            let cells = cells.map(|cell| cell.map_or(Word::NULL, |text| store.pool.text(text)));
             effects.last_row += 1;
-            let new = store.insert(relation, effects.last_row, cells, matcher);
+            let new = store.insert(compiled.target(relation), effects.last_row, &cells);
             if let Some(old) = row.replace(new) {
-                store.remove(relation, old, matcher);
+                store.remove(compiled.target(relation), old);
             }
         }
         let is_pending = |status: &EffectStatus| !matches!(status, EffectStatus::Settled(_));
@@ -194,7 +206,7 @@ impl Instance {
             return Err(Refusal::NotDue);
         }
         let (epoch, agent) = (self.rule_of(compiled, id).epoch, self.agent_of(compiled, id));
-        if agent.is_some_and(|agent| self.store.agents.is_at_capacity(&agent, epoch)) {
+        if agent.is_some_and(|agent| self.store.is_at_capacity(&agent, epoch)) {
             return Err(Refusal::AtCapacity);
         }
         let rows = self.select(compiled, id);

@@ -1,19 +1,15 @@
-//! The firings that have effects: their state, which of their blocks are ready, and what the
-//! expressions in those blocks read.
+//! The firings that have effects: their state, and which of their blocks are ready.
 
 use super::Instance;
-use super::effects::Effects;
-use super::settlement::as_seen;
+use super::sorted::Sorted;
 use super::step::BlockRun;
-use crate::arena::Place;
-use crate::compile::{Body, Compiled, Part, RuleId};
-use crate::evaluate::FiringView;
-use crate::matcher::{Move, Region, Tuple};
-use crate::store::Scope;
-use hashbrown::HashMap;
+use crate::compile::{Body, Compiled, RuleId};
+use crate::hash::Map;
+use crate::matcher::{Move, Region};
+use crate::store::Row;
+use smallvec::SmallVec;
 use std::borrow::Cow;
-use std::collections::{BTreeMap, BTreeSet};
-use std::ops::Bound::{Included, Unbounded};
+use std::collections::BTreeMap;
 use std::ops::Range;
 use whip_core::Text;
 use whip_core::command::Refusal;
@@ -21,13 +17,15 @@ use whip_core::event::Unhandled;
 use whip_core::ir::{BODY, BlockId, Site, Trigger};
 use whip_core::state::{
     Effect, EffectId, EffectStatus, FiringId, InstanceStatus, Outcome, Requested, Settled,
-    USAGE_NOTICE,
 };
 use whip_core::value::Value;
 
+pub(super) type Tuple = SmallVec<[Row; 4]>;
+
 #[derive(Default)]
 pub(super) struct Firings {
-    pub by_id: HashMap<FiringId, Firing>,
+    pub all: Vec<Firing>,
+    positions: Map<FiringId, u32>,
 }
 
 /// Work that is still to come, and so keeps the `quiet` blocks around it from being ready.
@@ -41,53 +39,59 @@ enum Outstanding {
 }
 
 pub(super) struct Firing {
+    pub id: FiringId,
     pub rule: RuleId,
     pub heir: RuleId,
+    /// A collection keeps these rows, even after their facts are consumed.
     pub tuple: Tuple,
-    /// Copies of the tuple's rows, which outlive the facts.
-    pub rows: Tuple,
-    pub armed: BTreeSet<BlockId>,
-    pub observed: Vec<(BlockId, Outcome)>,
-    pub effects: BTreeMap<Site, EffectId>,
+    pub armed: Sorted<BlockId>,
+    pub observed: SmallVec<[(BlockId, Outcome); 1]>,
+    pub effects: Sorted<(Site, EffectId)>,
     /// The sites whose effects have ended badly, with no block for that.
-    pub unmatched: BTreeSet<Site>,
+    pub unmatched: Sorted<Site>,
     pub is_cancelled: bool,
     /// Only sites and blocks that lie within some `quiet` block are tracked here.
-    outstanding: BTreeSet<Outstanding>,
+    outstanding: Sorted<Outstanding>,
 }
 
 impl Firing {
-    pub(super) fn new(rule: RuleId, heir: RuleId, tuple: Tuple, rows: Tuple) -> Self {
-        Self {
-            rule,
-            heir,
-            tuple,
-            rows,
-            armed: BTreeSet::new(),
-            observed: vec![],
-            effects: BTreeMap::new(),
-            unmatched: BTreeSet::new(),
-            is_cancelled: false,
-            outstanding: BTreeSet::new(),
-        }
-    }
-
     /// The effect from the first of these sites that has been requested.
     pub(super) fn effect_of(&self, sites: &[Site]) -> Option<EffectId> {
-        sites.iter().find_map(|site| self.effects.get(site).copied())
-    }
-
-    /// Gives true if the set has changed.
-    fn set_outstanding(&mut self, source: Outstanding, is_present: bool) -> bool {
-        if is_present { self.outstanding.insert(source) } else { self.outstanding.remove(&source) }
+        sites
+            .iter()
+            .find_map(|site| self.effects.ceiling(&(*site, 0)).filter(|it| it.0 == *site))
+            .map(|it| it.1)
     }
 
     /// Applies `quiet`: a block is ready when nothing in its ranges is outstanding.
     pub(super) fn is_quiet(&self, sites: &Range<Site>, blocks: &Range<BlockId>) -> bool {
         let is_clear =
-            |start, end| self.outstanding.range(start..).next().is_none_or(|next| *next >= end);
+            |start, end| self.outstanding.ceiling(&start).is_none_or(|next| *next >= end);
         is_clear(Outstanding::Site(sites.start), Outstanding::Site(sites.end))
             && is_clear(Outstanding::Block(blocks.start), Outstanding::Block(blocks.end))
+    }
+}
+
+impl Firings {
+    pub(super) fn add(&mut self, id: FiringId, (rule, heir): (RuleId, RuleId), tuple: Tuple) {
+        let (armed, observed, effects, unmatched, outstanding) = Default::default();
+        self.positions.insert(id, self.all.len() as u32);
+        self.all.push(Firing {
+            id,
+            rule,
+            heir,
+            tuple,
+            armed,
+            observed,
+            effects,
+            unmatched,
+            is_cancelled: false,
+            outstanding,
+        });
+    }
+
+    pub(super) fn get(&self, id: FiringId) -> Option<&Firing> {
+        self.positions.get(&id).map(|at| &self.all[*at as usize])
     }
 }
 
@@ -95,36 +99,28 @@ impl std::ops::Index<FiringId> for Firings {
     type Output = Firing;
 
     fn index(&self, id: FiringId) -> &Firing {
-        &self.by_id[&id]
+        self.get(id).expect("a firing with effects is kept")
     }
 }
 
 impl std::ops::IndexMut<FiringId> for Firings {
     fn index_mut(&mut self, id: FiringId) -> &mut Firing {
-        self.by_id.get_mut(&id).expect("a firing with effects is kept")
+        &mut self.all[self.positions[&id] as usize]
     }
 }
 
 impl Instance {
-    /// Notes what a commit means for its firing. The tuple's facts have not been consumed yet.
+    /// Notes what a commit means for its firing. Its rows are in the store's registers.
     pub(super) fn track(
         &mut self,
         compiled: &Compiled,
         run: BlockRun,
-        tuple: &[Place],
-        requests: &[Requested],
+        requests: impl Iterator<Item = Requested>,
         armed: &[BlockId],
     ) {
         if run.block == BODY {
-            let facts = run.rule.guards.patterns.iter().zip(tuple);
-            let rows = facts.map(|(pattern, place)| {
-                let width = self.store.relations[pattern.relation].width;
-                Place::at(place.id, self.store.arena.copy(place.slot(), width))
-            });
-            self.firings.by_id.insert(
-                run.firing,
-                Firing::new(run.rule_id, run.rule.heir, tuple.into(), rows.collect()),
-            );
+            let tuple = self.tuple(run.rule.guards.patterns.len()).into();
+            self.firings.add(run.firing, (run.rule_id, run.rule.heir), tuple);
         } else {
             let seen = self.awaited(&run.rule.body, run.firing, run.block).map(Cow::into_owned);
             self.firings[run.firing].observed.extend(seen.map(|seen| (run.block, seen)));
@@ -132,7 +128,7 @@ impl Instance {
         }
         for request in requests {
             let effect = Effect {
-                request: request.clone(),
+                request,
                 firing: run.firing,
                 rule: run.rule.name.clone(),
                 status: EffectStatus::Queued,
@@ -169,15 +165,16 @@ impl Instance {
 
 impl Instance {
     pub(super) fn arm(&mut self, body: &Body, firing: FiringId, blocks: &[BlockId]) {
-        self.firings[firing].armed.extend(blocks);
+        let armed = &mut self.firings[firing].armed;
+        blocks.iter().for_each(|block| _ = armed.set(*block, true));
         blocks.iter().for_each(|block| self.reconsider(body, firing, *block));
         self.find_stranded(body, firing);
     }
 
     /// Whether committed or discarded, a block is not tried again.
     pub(super) fn disarm(&mut self, run: BlockRun) {
-        if let Some(firing) = self.firings.by_id.get_mut(&run.firing) {
-            firing.armed.remove(&run.block);
+        if self.firings.get(run.firing).is_some() {
+            self.firings[run.firing].armed.set(run.block, false);
             self.reconsider(&run.rule.body, run.firing, run.block);
             self.find_stranded(&run.rule.body, run.firing);
         }
@@ -188,7 +185,7 @@ impl Instance {
     pub(super) fn follow_effect(&mut self, body: &Body, id: EffectId) {
         let effect = &self.effects[id];
         let (firing, site) = (effect.firing, &body.sites[effect.request.site as usize]);
-        self.firings[firing].effects.insert(effect.request.site, id);
+        self.firings[firing].effects.set((effect.request.site, id), true);
         let failure = self.uncovered_failure(body, id);
         self.set_unmatched(body, id, failure.filter(|_| site.late_handlers.is_empty()));
         for blocks in [&site.dependents, &site.readers] {
@@ -205,7 +202,7 @@ impl Instance {
         let is_unanswered = site.request.binding.is_some()
             && failure.is_some_and(|status| status != Settled::Cancelled);
         if failure.is_some() {
-            firing.unmatched.insert(at);
+            firing.unmatched.set(at, true);
             if is_unanswered
                 && body.failure_handlers.is_empty()
                 && !effect.reported
@@ -213,12 +210,12 @@ impl Instance {
             {
                 self.matcher.list(firing.heir, Move::Report(id), true);
             }
-        } else if firing.unmatched.remove(&at) {
+        } else if firing.unmatched.set(at, false) {
             self.matcher.list(firing.heir, Move::Report(id), false);
         }
         if !site.scopes.is_empty() {
             let is_pending = !matches!(effect.status, EffectStatus::Settled(_));
-            firing.set_outstanding(Outstanding::Site(at), is_pending || is_unanswered);
+            firing.outstanding.set(Outstanding::Site(at), is_pending || is_unanswered);
         }
         for blocks in [&site.scopes, &body.failure_handlers] {
             self.reconsider_all(body, firing_id, blocks);
@@ -260,13 +257,13 @@ impl Instance {
     /// stop being so, for example when an earlier one of the sites that it waits for is requested.
     fn reconsider(&mut self, body: &Body, id: FiringId, block: BlockId) {
         let (firing, own) = (&self.firings[id], &body.blocks[block as usize]);
-        let (heir, is_armed) = (firing.heir, firing.armed.contains(&block));
+        let (heir, is_armed) = (firing.heir, firing.armed.has(&block));
         let is_ready = match &own.trigger {
             Some(Trigger::Outcome { sites, .. } | Trigger::Notice { sites, .. }) => {
                 let is_ready = is_armed && self.awaited(body, id, block).is_some();
                 if !own.scopes.is_empty() {
                     let is_due = is_ready || (is_armed && self.is_pending(id, sites));
-                    if self.firings[id].set_outstanding(Outstanding::Block(block), is_due) {
+                    if self.firings[id].outstanding.set(Outstanding::Block(block), is_due) {
                         self.reconsider_all(body, id, &own.scopes);
                     }
                 }
@@ -324,10 +321,12 @@ impl Instance {
     }
 
     fn watch(&mut self, body: &Body, region: Region) {
-        let inputs = self.read_in(body, (region.firing, region.block), None, |scope| {
-            let inputs = |part: &Part| scope.key(&part.inputs).expect("a path never faults");
-            body.blocks[region.block as usize].parts.iter().map(inputs).collect()
-        });
+        self.enter_block(body, (region.firing, region.block), false);
+        let parts = body.blocks[region.block as usize].parts.iter();
+        let inputs = parts
+            .map(|part| part.inputs.iter().map(|it| it.run(&mut self.store)).collect())
+            .collect();
+        self.store.given.clear();
         self.matcher.watch(region, inputs);
     }
 
@@ -339,94 +338,17 @@ impl Instance {
             return self.matcher.is_listed(run.rule.heir, wanted);
         }
         let region = self.region(run.firing, run.block);
-        let holding = self.read_in(&run.rule.body, (run.firing, run.block), None, |scope| {
-            let test = |part: usize| {
-                let (holds, signals) = scope.verdict(&own.parts[part].condition);
-                holds.then_some((part, signals))
-            };
-            self.matcher.untested_parts(region).map(test).collect::<Option<_>>()
-        });
+        self.enter_block(&run.rule.body, (run.firing, run.block), false);
+        let store = &mut self.store;
+        let test = |part: usize| {
+            store
+                .trace(|store| own.parts[part].condition.holds(store))
+                .then(|| (part, store.needs.clone()))
+        };
+        let holding: Option<_> = self.matcher.untested_parts(region).map(test).collect();
+        store.given.clear();
         let Some(parts) = holding else { return true };
         self.matcher.mark_holding(region, parts);
         false
-    }
-}
-
-/// The outcomes and effects that the expressions of one block can read.
-struct KeptFiring<'a> {
-    outcomes: Vec<(BlockId, Value)>,
-    firing: &'a Firing,
-    effects: &'a Effects,
-}
-
-impl FiringView for KeptFiring<'_> {
-    fn outcome(&self, block: BlockId) -> &Value {
-        let seen = self.outcomes.iter().find(|(each, _)| *each == block);
-        seen.map_or(&Value::Null, |(_, outcome)| outcome)
-    }
-
-    /// Applies `effect-state`: gives the effect's status, and its outcome once it has settled.
-    fn effect(&self, sites: &[Site]) -> Value {
-        let Some(id) = self.firing.effect_of(sites) else { return Value::Null };
-        match &self.effects[id].status {
-            EffectStatus::Settled(outcome) => {
-                with_usage(as_seen(outcome), &self.effects[id].notices)
-            }
-            pending => Value::object([("status", Value::string(pending.name()))]),
-        }
-    }
-}
-
-/// Adds the totals that `usage` prescribes. A settled effect takes no more notices, so the totals
-/// change only when its status does.
-fn with_usage(seen: Value, notices: &BTreeMap<Text, Value>) -> Value {
-    let onward = notices.range::<str, _>((Included(USAGE_NOTICE), Unbounded));
-    let mut totals = None;
-    for (_, told) in onward.take_while(|(name, _)| name.starts_with(USAGE_NOTICE)) {
-        let count = |name| match told.field(name) {
-            Value::Int(count) => u128::try_from(*count).unwrap_or(0),
-            _ => 0,
-        };
-        let (input, output) = totals.unwrap_or((0, 0));
-        totals = Some((input + count("input_tokens"), output + count("output_tokens")));
-    }
-    let (Some((input, output)), Value::Object(own)) = (totals, &seen) else { return seen };
-    let counts =
-        [("input_tokens", input), ("output_tokens", output), ("total_tokens", input + output)];
-    let counts =
-        counts.map(|(name, count)| (name, Value::Int(count.try_into().unwrap_or(i64::MAX))));
-    Value::object(own.fields().iter().cloned().chain([("usage".into(), Value::object(counts))]))
-}
-
-impl Instance {
-    /// Calls `read` with the scope that a statement of this block has. If the block has not
-    /// committed yet, `own` is the outcome that made it ready.
-    pub(super) fn read_in<T>(
-        &self,
-        body: &Body,
-        (firing, block): (FiringId, BlockId),
-        own: Option<&Outcome>,
-        read: impl FnOnce(Scope) -> T,
-    ) -> T {
-        let firing = &self.firings[firing];
-        let observed = body.blocks[block as usize].outcomes.iter().filter_map(|at| {
-            let seen = firing.observed.iter().rev().find(|(each, _)| each == at);
-            seen.map(|(_, outcome)| (*at, outcome))
-        });
-        let outcomes = own.map(|outcome| (block, outcome)).into_iter().chain(observed);
-        let outcomes = outcomes.map(|(at, outcome)| (at, as_seen(outcome))).collect();
-        let kept = KeptFiring { outcomes, firing, effects: &self.effects };
-        read(Scope::new(&self.store, &firing.rows).with_firing(&kept))
-    }
-
-    /// Applies `select`: gives the rows that the request's query matches now.
-    pub(super) fn select(&self, compiled: &Compiled, id: EffectId) -> Vec<Value> {
-        let site = self.site_of(compiled, id);
-        let Some(scan) = &site.rows else { return vec![] };
-        let relation = self.store.memories[scan.lookup.memory].relation;
-        let place = (self.effects[id].firing, site.block);
-        self.read_in(&self.rule_of(compiled, id).body, place, None, |scope| {
-            scan.rows(&scope).map(|row| self.store.fact(relation, row).value).collect()
-        })
     }
 }

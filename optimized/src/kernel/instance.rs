@@ -1,13 +1,13 @@
 //! The state of an instance, its start and its end.
 
-use super::admissions::{Admissions, Dormant, Location};
+use super::admissions::{Admissions, Dormant};
+use super::draft::Draft;
 use super::effects::Effects;
 use super::firings::Firings;
-use crate::arena::Place;
 use crate::compile::Compiled;
 use crate::history::History;
 use crate::matcher::Matcher;
-use crate::store::{RelationId, Scope, Store};
+use crate::store::{FIRST_PATTERN, RelationId, Row, Store};
 use crate::value::fit::fit;
 use whip_core::Text;
 use whip_core::event::{Event, Origin};
@@ -27,9 +27,12 @@ pub(super) struct Instance {
     pub admissions: Admissions,
     pub store: Store,
     pub matcher: Matcher,
+    /// The outcome facts that no rule reads, and that so have no relation.
+    pub unread: Vec<Fact>,
     pub dormant: Dormant,
     pub effects: Effects,
     pub firings: Firings,
+    pub draft: Draft,
     /// How often each rule has fired in the present step. All counts are zero between steps.
     pub fired_in_step: Vec<u64>,
 }
@@ -46,6 +49,8 @@ impl Instance {
             admissions: Admissions::default(),
             matcher: Matcher::new(compiled, &store),
             store,
+            unread: vec![],
+            draft: Draft::default(),
             dormant: Dormant::default(),
             effects: Effects::default(),
             firings: Firings::default(),
@@ -71,12 +76,9 @@ impl Instance {
             let Type::Class(class) = &contract.ty else { continue };
             let Some(relation) = compiled.facts_named(class) else { continue };
             let value = input.field(&contract.name);
-            let row = self.store.relations[relation].to_row(value);
-            let (id, matcher) = (self.last_fact + 1, &mut self.matcher);
-            let slot = self
-                .store
-                .with_words(row, |store, row| store.insert_new(relation, id, row.into(), matcher));
-            if slot.is_some() {
+            let cells = self.store.relations[relation].to_cells(value, &mut self.store.pool);
+            let id = self.last_fact + 1;
+            if self.store.insert_new(compiled.target(relation), id, &cells).is_some() {
                 self.last_fact = id;
                 let fact = Fact { id, name: class.clone(), value: value.clone() };
                 sink.event(Event::Derived { fact, origin: Origin::Input(contract.name.clone()) });
@@ -91,28 +93,45 @@ impl Instance {
         value: Value,
         origin: Origin,
         sink: &mut dyn Sink,
-    ) -> Location {
-        let relation = compiled.facts_named(&name).expect("it is a class or an outcome");
+    ) {
         let fact = Fact { id: self.last_fact + 1, name, value };
-        let location = self.add_fact(relation, &fact);
+        self.add_fact(compiled, &fact);
         sink.event(Event::Derived { fact, origin });
-        location
     }
 
     /// Adds a fact, even if equal content is live.
-    pub(super) fn add_fact(&mut self, relation: RelationId, fact: &Fact) -> Location {
+    pub(super) fn add_fact(&mut self, compiled: &Compiled, fact: &Fact) {
         debug_assert!(self.last_fact < fact.id, "an ordinal is never given out twice");
 
-        let row = self.store.relations[relation].to_row(&fact.value);
-        let slot = self.store.insert(relation, fact.id, row, &mut self.matcher);
         self.last_fact = fact.id;
-        (relation, Place::at(fact.id, slot))
+        let Some(relation) = compiled.facts_named(&fact.name) else {
+            return self.unread.push(fact.clone());
+        };
+        let cells = self.store.relations[relation].to_cells(&fact.value, &mut self.store.pool);
+        self.store.insert(compiled.target(relation), fact.id, &cells);
     }
 
-    pub(super) fn assert(&self, compiled: &Compiled, sink: &mut dyn Sink) -> Vec<bool> {
-        let scope = Scope::new(&self.store, &[]);
-        let verdicts: Vec<bool> =
-            compiled.assertions.iter().map(|each| scope.holds(each)).collect();
+    /// Removes a row that no `done` may have been compiled for.
+    pub(super) fn remove_fact(&mut self, compiled: &Compiled, relation: RelationId, row: Row) {
+        if !std::mem::replace(&mut self.store.relations[relation].can_shrink, true) {
+            self.matcher.start_over(&mut self.store);
+        }
+        self.store.remove(compiled.target(relation), row);
+    }
+
+    /// The rows that are in the registers of this many patterns.
+    #[inline(always)]
+    pub(super) fn tuple(&self, patterns: usize) -> &[Row] {
+        &self.store.rows[FIRST_PATTERN..][..patterns]
+    }
+
+    pub(super) fn ordinals(&self, tuple: &[Row]) -> impl Iterator<Item = FactId> {
+        tuple.iter().map(|row| self.store.arena.id(*row))
+    }
+
+    pub(super) fn assert(&mut self, compiled: &Compiled, sink: &mut dyn Sink) -> Vec<bool> {
+        let verdicts: Vec<_> =
+            compiled.assertions.iter().map(|it| it.holds(&mut self.store)).collect();
         for assertion in (0..verdicts.len()).filter(|at| !verdicts[*at]) {
             sink.event(Event::AssertionFailed { assertion });
         }

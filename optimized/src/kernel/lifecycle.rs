@@ -65,7 +65,7 @@ impl Instance {
     ) -> Result<(), Refusal> {
         self.close(compiled, firing)?;
         sink.event(Event::FiringCancelled { firing, reason });
-        for id in self.firings[firing].effects.values().copied().collect::<BTreeSet<_>>() {
+        for id in self.firings[firing].effects.iter().map(|(_, id)| *id).collect::<BTreeSet<_>>() {
             self.interrupt(compiled, id, (Settled::Cancelled, "cancelled by operator"), sink);
         }
         Ok(())
@@ -74,14 +74,15 @@ impl Instance {
     /// Takes every move of a firing off the list, for good.
     pub(super) fn close(&mut self, compiled: &Compiled, id: FiringId) -> Result<(), Refusal> {
         self.require_unfinished()?;
-        let firing = self.firings.by_id.get_mut(&id).ok_or(Refusal::UnknownFiring)?;
+        self.firings.get(id).ok_or(Refusal::UnknownFiring)?;
+        let firing = &mut self.firings[id];
         if std::mem::replace(&mut firing.is_cancelled, true) {
             return Err(Refusal::FiringCancelled);
         }
-        for effect in firing.effects.values() {
+        for (_, effect) in firing.effects.iter() {
             self.matcher.list(firing.heir, Move::Report(*effect), false);
         }
-        let armed = Vec::from_iter(std::mem::take(&mut firing.armed));
+        let armed = std::mem::take(&mut firing.armed);
         let body = &compiled.rules[firing.rule].body;
         self.reconsider_all(body, id, &armed);
         Ok(())
@@ -131,7 +132,7 @@ impl Instance {
     /// The effect's key on the present timeline.
     pub(super) fn fresh_key(&self, compiled: &Compiled, id: EffectId) -> Text {
         let (effect, rule) = (&self.effects[id], self.rule_of(compiled, id));
-        let facts: Vec<_> = self.firings[effect.firing].tuple.iter().map(|each| each.id).collect();
+        let facts: Vec<_> = self.ordinals(&self.firings[effect.firing].tuple).collect();
         self.history.key(rule.epoch, &rule.name, &facts, effect.request.site)
     }
 

@@ -1,17 +1,19 @@
 //! An instance, and the commands that it takes.
 
 mod admissions;
+mod collection;
 mod commit;
 mod draft;
 mod effects;
 mod firings;
 mod instance;
 mod lifecycle;
+mod reading;
 mod replay;
 mod revision;
 mod settlement;
-mod shortcut;
 mod snapshot;
+mod sorted;
 mod step;
 mod stranded;
 mod timelines;
@@ -92,8 +94,8 @@ impl Optimized {
     }
 }
 
-impl Kernel for Optimized {
-    fn execute(&mut self, command: &Command, sink: &mut dyn Sink) -> Result<Reply, Refusal> {
+impl Optimized {
+    fn carry_out(&mut self, command: &Command, sink: &mut dyn Sink) -> Result<Reply, Refusal> {
         let Self { compiled, instance, profile, .. } = self;
         match command {
             Command::Start { .. } | Command::Fork { .. } if instance.status.is_some() => {
@@ -173,9 +175,22 @@ impl Kernel for Optimized {
         }
         Ok(Reply::Done)
     }
+}
+
+impl Kernel for Optimized {
+    fn execute(&mut self, command: &Command, sink: &mut dyn Sink) -> Result<Reply, Refusal> {
+        let reply = self.carry_out(command, sink);
+        self.instance.tidy(&self.compiled);
+        if self.instance.store.switches.is_audited {
+            self.instance.matcher.audit(&self.compiled, &mut self.instance.store);
+        }
+        reply
+    }
 
     fn replay(&mut self, event: &Event) -> Result<(), Inconsistent> {
-        self.fold(event)
+        self.fold(event)?;
+        self.instance.tidy(&self.compiled);
+        Ok(())
     }
 
     fn status(&self) -> Option<InstanceStatus> {

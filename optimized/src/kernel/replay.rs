@@ -1,15 +1,15 @@
 //! Folds in logged events, after checking that each could have happened. Importing a snapshot uses
 //! the same checks.
 
-use super::admissions::Location;
+use super::firings::Tuple;
 use super::instance::fit_class;
 use super::lifecycle::may_run_again;
 use super::step::BlockRun;
 use super::{Instance, Optimized};
 use crate::compile::{Compiled, Rule, RuleId};
 use crate::history::{Epoch, History, rule_in};
-use crate::matcher::{Move, Tuple};
-use crate::store::RelationId;
+use crate::matcher::Move;
+use crate::store::FIRST_PATTERN;
 use hashbrown::HashSet;
 use whip_core::Text;
 use whip_core::command::Refusal;
@@ -167,9 +167,11 @@ impl Instance {
         Ok(())
     }
 
-    pub(super) fn replay_fact(&mut self, compiled: &Compiled, fact: &Fact) -> Checked<Location> {
+    pub(super) fn replay_fact(&mut self, compiled: &Compiled, fact: &Fact) -> Checked {
         ensure!(fact.id == self.last_fact + 1, "fact {} is out of turn", fact.id);
-        Ok(self.add_fact(self.check_fact(compiled, fact)?, fact))
+        self.check_fact(compiled, fact)?;
+        self.add_fact(compiled, fact);
+        Ok(())
     }
 
     /// Begins a block, which must be a new firing's body or a ready continuation.
@@ -180,7 +182,7 @@ impl Instance {
     ) -> Checked<(BlockRun<'a>, Tuple)> {
         let Block { firing, id, .. } = *block;
         ensure!(self.is_running(), "firing {firing} moves while the instance is not running");
-        let kept = self.firings.by_id.get(&firing).filter(|_| id != BODY);
+        let kept = self.firings.get(firing).filter(|_| id != BODY);
         let epoch = kept.map_or(self.history.timeline.epoch, |k| compiled.rules[k.rule].epoch);
         let (rule_id, rule) = rule_named(compiled, epoch, &block.rule)?;
         let run = BlockRun { rule_id, rule, firing, block: id };
@@ -196,15 +198,15 @@ impl Instance {
     }
 
     fn leave(&mut self, run: BlockRun, tuple: &Tuple) {
-        if run.block == BODY {
-            self.matcher.mark_fired(run.rule_id, &run.rule.guards, &self.store, tuple);
+        if run.block == BODY && tuple.iter().all(|row| self.store.arena.is_live(*row)) {
+            self.matcher.mark_fired(run.rule_id, tuple, &mut self.store);
         }
     }
 
     fn replay_commit(&mut self, compiled: &Compiled, commit: &Commit) -> Checked {
         let (run, tuple) = self.enter(compiled, &commit.block)?;
         check_awaits(run.rule, commit.armed.iter().copied())?;
-        let (firing, mut sites) = (self.firings.by_id.get(&run.firing), HashSet::new());
+        let (firing, mut sites) = (self.firings.get(run.firing), HashSet::new());
         for (request, id) in commit.requested.iter().zip(self.effects.last() + 1..) {
             check_request(run.rule, request, id)?;
             let earlier = firing.and_then(|firing| firing.effect_of(&[request.site]));
@@ -214,17 +216,18 @@ impl Instance {
             );
         }
         if run.block != BODY || !commit.requested.is_empty() {
-            self.track(compiled, run, &tuple, &commit.requested, &commit.armed);
+            self.store.rows[FIRST_PATTERN..][..tuple.len()].copy_from_slice(&tuple);
+            self.track(compiled, run, commit.requested.iter().cloned(), &commit.armed);
         }
-        commit.recorded.iter().try_for_each(|fact| self.replay_fact(compiled, fact).map(drop))?;
+        commit.recorded.iter().try_for_each(|fact| self.replay_fact(compiled, fact))?;
         for id in &commit.consumed {
             let relations = run.rule.guards.patterns.iter().map(|pattern| pattern.relation);
-            let matched = relations
-                .zip(&tuple)
-                .find(|(_, place)| place.id == *id && self.store.arena.is_live(**place));
+            let matched = relations.zip(&tuple).find(|(_, row)| {
+                self.store.arena.id(**row) == *id && self.store.arena.is_live(**row)
+            });
             let gone = || Inconsistent(format!("firing {} has no live fact {id}", run.firing));
-            let (relation, place) = matched.ok_or_else(gone)?;
-            self.store.remove(relation, place.slot(), &mut self.matcher);
+            let (relation, row) = matched.ok_or_else(gone)?;
+            self.remove_fact(compiled, relation, *row);
         }
         self.leave(run, &tuple);
         Ok(())
@@ -262,22 +265,32 @@ pub(super) fn check_awaits(rule: &Rule, blocks: impl IntoIterator<Item = BlockId
 }
 
 impl Instance {
-    /// The relation of a fact that some epoch's program could have made.
-    pub(super) fn check_fact(&self, compiled: &Compiled, fact: &Fact) -> Checked<RelationId> {
+    /// Checks that some epoch's program could have made the fact.
+    pub(super) fn check_fact(&self, compiled: &Compiled, fact: &Fact) -> Checked {
         let Fact { id, name, value } = fact;
         let mut programs = self.store.programs.iter().rev();
         let fits = compiled.outcome_names.contains(name)
             || programs.any(|program| fit_class(program, name, value).as_ref() == Some(value));
-        let relation = compiled.facts_named(name).filter(|_| fits);
-        relation.ok_or_else(|| Inconsistent(format!("fact {id} is no `{name}` of this program")))
+        ensure!(fits, "fact {id} is no `{name}` of this program");
+        Ok(())
     }
 
-    /// The places of a tuple that is live and has not fired.
-    pub(super) fn unfired(&self, rule_id: RuleId, rule: &Rule, facts: &[FactId]) -> Checked<Tuple> {
+    /// The rows of these facts, if they are live and pass the rule's filters.
+    pub(super) fn matched(&self, rule: &Rule, facts: &[FactId]) -> Option<Tuple> {
         let patterns = &rule.guards.patterns;
-        let places = patterns.iter().zip(facts).map(|(each, id)| self.store.find(each.memory, *id));
-        let tuple = places.collect::<Option<Tuple>>().filter(|_| facts.len() == patterns.len());
-        let tuple = tuple.filter(|tuple| !self.matcher.has_fired(rule_id, tuple));
+        let rows = patterns.iter().zip(facts).map(|(each, id)| self.store.find(each.memory, *id));
+        rows.collect::<Option<_>>().filter(|_| facts.len() == patterns.len())
+    }
+
+    /// The rows of a tuple that is live and has not fired.
+    pub(super) fn unfired(
+        &mut self,
+        rule_id: RuleId,
+        rule: &Rule,
+        facts: &[FactId],
+    ) -> Checked<Tuple> {
+        let tuple =
+            self.matched(rule, facts).filter(|tuple| !self.matcher.has_fired(rule_id, tuple));
         tuple.ok_or_else(|| {
             Inconsistent(format!("rule `{}` cannot fire on facts {facts:?}", rule.name))
         })

@@ -140,6 +140,6 @@ fn inherited_tuples(state: &Snapshot, revision: &Revision) -> Vec<Tuple> {
 }
 
 /// `facts` is sorted by ordinal.
-fn live_fact(facts: &[Fact], id: FactId) -> Option<&Fact> {
+pub(super) fn live_fact(facts: &[Fact], id: FactId) -> Option<&Fact> {
     facts.binary_search_by_key(&id, |fact| fact.id).ok().map(|at| &facts[at])
 }

@@ -1,8 +1,9 @@
 //! The ways in which an effect settles: by a report, a deadline, `cancel` or `resolve`.
 
 use super::Instance;
-use crate::compile::{Compiled, kernel_family, outcome_name};
+use crate::compile::{Compiled, Site, kernel_family, outcome_names};
 use crate::value::fit::fit;
+use std::sync::OnceLock;
 use whip_core::Text;
 use whip_core::command::Refusal;
 use whip_core::event::{Event, Origin};
@@ -10,7 +11,15 @@ use whip_core::kernel::Sink;
 use whip_core::keys::run_key;
 use whip_core::state::{Effect, EffectId, EffectStatus, Outcome, Settled};
 use whip_core::time::Millis;
-use whip_core::value::Value;
+use whip_core::value::{Object, Value};
+
+/// A field's name, which all outcomes share.
+macro_rules! name {
+    ($name:literal) => {{
+        static NAME: OnceLock<Text> = OnceLock::new();
+        NAME.get_or_init(|| $name.into()).clone()
+    }};
+}
 
 impl Instance {
     /// Settles a running effect as its run reports.
@@ -25,7 +34,7 @@ impl Instance {
             return Err(Refusal::InvalidValue);
         }
         let (effect, program) = (&self.effects[id], &self.rule_of(compiled, id).program);
-        let request = &self.site_of(compiled, id).request;
+        let Site { request, outcome_names, .. } = self.site_of(compiled, id);
         let settling = Settling::new(effect, report.status, report.summary.clone());
         let agent = self.agent_of(compiled, id);
         let turn =
@@ -47,7 +56,7 @@ impl Instance {
             compiled,
             settling,
             alias,
-            (outcome_name(&request.family, report.status), fact),
+            (outcome_names[report.status as usize].clone(), fact),
             sink,
         );
         Ok(())
@@ -72,7 +81,10 @@ impl Instance {
         if self.effects.is_unsettled(id) {
             let settling = Settling::new(&self.effects[id], status, summary.into());
             let alias = settling.interruption();
-            let fact = (outcome_name(&kernel_family(), status), settling.fact(alias.clone()));
+            let fact = (
+                outcome_names(&kernel_family())[status as usize].clone(),
+                settling.fact(alias.clone()),
+            );
             self.conclude(compiled, settling, alias, fact, sink);
         }
     }
@@ -98,7 +110,7 @@ impl Instance {
         } else {
             (Settling::new(effect, Settled::Completed, "resolved by rule".into()), value)
         };
-        let name = outcome_name(&self.site_of(compiled, id).request.family, settling.status);
+        let name = self.site_of(compiled, id).outcome_names[settling.status as usize].clone();
         let fact = (name, settling.fact(alias.clone()));
         self.conclude(compiled, settling, alias, fact, sink);
     }
@@ -141,49 +153,49 @@ impl Settling {
 
     /// The alias of an effect that timed out or was cancelled.
     fn interruption(&self) -> Value {
-        self.object(&[], &[])
+        self.object([], &[])
     }
 
     /// The alias of an effect that failed.
     fn failure(&self, kind: &Text, details: &[(Text, Value)]) -> Value {
-        self.object(&[("reason", &self.summary), ("kind", kind)], details)
+        self.object([(name!("reason"), &self.summary), (name!("kind"), kind)], details)
     }
 
     fn turn_record(&self, agent: &Text, provider: &Text) -> Value {
         let texts = [
-            ("text", &self.summary),
-            ("agent", agent),
-            ("provider", provider),
-            ("status", &self.status.name().into()),
-            ("id", &self.run_key),
+            (name!("agent"), agent),
+            (name!("effect_id"), &self.effect_key),
+            (name!("id"), &self.run_key),
+            (name!("provider"), provider),
+            (name!("run_id"), &self.run_key),
+            (name!("status"), self.status_name()),
+            (name!("summary"), &self.summary),
+            (name!("text"), &self.summary),
         ];
-        self.object(&texts, &[])
+        Value::Object(Object::from_sorted(
+            texts.map(|(name, text)| (name, Value::String(text.clone()))),
+        ))
     }
 
     /// The outcome fact, where that is not a turn record.
     fn fact(&self, alias: Value) -> Value {
-        self.object(&[("status", &self.status.name().into())], &[("value".into(), alias)])
+        self.object([(name!("status"), self.status_name())], &[(name!("value"), alias)])
+    }
+
+    fn status_name(&self) -> &'static Text {
+        static NAMES: [OnceLock<Text>; 4] = [const { OnceLock::new() }; 4];
+        NAMES[self.status as usize].get_or_init(|| self.status.name().into())
     }
 
     /// The fields that all of these values have, then `texts`, overlaid with `others`.
-    fn object(&self, texts: &[(&str, &Text)], others: &[(Text, Value)]) -> Value {
+    fn object<const N: usize>(&self, texts: [(Text, &Text); N], others: &[(Text, Value)]) -> Value {
         let common = [
-            ("summary", &self.summary),
-            ("effect_id", &self.effect_key),
-            ("run_id", &self.run_key),
+            (name!("effect_id"), &self.effect_key),
+            (name!("run_id"), &self.run_key),
+            (name!("summary"), &self.summary),
         ];
-        let texts = common.iter().chain(texts);
-        let texts = texts.map(|(name, text)| (Text::from(*name), Value::String((*text).clone())));
+        let texts =
+            common.into_iter().chain(texts).map(|(name, text)| (name, Value::String(text.clone())));
         Value::object(texts.chain(others.iter().cloned()))
     }
-}
-
-/// An outcome as a continuation reads it.
-pub(super) fn as_seen(outcome: &Outcome) -> Value {
-    Value::object([
-        ("tag", Value::string(outcome.status.tag())),
-        ("status", Value::string(outcome.status.name())),
-        ("summary", Value::String(outcome.summary.clone())),
-        ("value", outcome.value.clone()),
-    ])
 }

@@ -1,21 +1,17 @@
 //! `export` and `import`. A snapshot holds no cursor, so after an import every search starts afresh.
 
-use super::admissions::Location;
-use super::firings::Firing;
+use super::firings::{Firing, Tuple};
 use super::replay::{Checked, check_awaits, check_request, ensure, rule_named};
 use super::revision::is_well_formed;
 use super::timelines::require_idle;
 use super::{Instance, Optimized};
-use crate::arena::Place;
 use crate::compile::Compiled;
 use crate::history::History;
-use crate::matcher::Tuple;
-use hashbrown::HashMap;
 use std::collections::BTreeMap;
 use whip_core::command::Refusal;
-use whip_core::ir::{Program, Source};
+use whip_core::ir::Program;
 use whip_core::kernel::Inconsistent;
-use whip_core::state::{self, Effect, FactId, FiringId, SNAPSHOT_VERSION, Snapshot};
+use whip_core::state::{self, Effect, SNAPSHOT_VERSION, Snapshot};
 use whip_core::value::Value;
 
 /// No run gets this far, and ordinals below it have room to grow.
@@ -96,28 +92,28 @@ fn check_header(first: &Program, state: &Snapshot) -> Checked {
 
 impl Instance {
     fn export(&self, compiled: &Compiled) -> Option<Snapshot> {
-        let named =
-            compiled.relation_ids.iter().filter(|(each, _)| matches!(each, Source::Facts(_)));
-        let mut facts: Vec<_> =
-            named.flat_map(|(_, id)| self.store.relations[*id].facts(&self.store.arena)).collect();
+        let (mut facts, store) = (self.unread.clone(), &self.store);
+        for &relation in compiled.fact_relations.values() {
+            facts.extend(
+                store.live_rows(store.relations[relation].all).map(|row| store.fact(relation, row)),
+            );
+        }
         facts.sort_unstable_by_key(|fact| fact.id);
 
         let mut fired = vec![];
-        for (rule, tuple) in self.dormant.iter().map(|(id, tuple)| (&compiled.rules[id], tuple)) {
-            if self.is_remembered(tuple) {
-                let facts = tuple.iter().map(|place| place.id).collect();
-                fired.push(state::Tuple { rule: rule.name.clone(), facts });
+        for (rule, facts) in self.dormant.iter().map(|(id, facts)| (&compiled.rules[id], facts)) {
+            if self.is_remembered(rule, facts) {
+                fired.push(state::Tuple { rule: rule.name.clone(), facts: facts.clone() });
             }
         }
         for (id, rule) in compiled.active_rules().iter().enumerate() {
-            let tuples = self.matcher.fired(id, &rule.guards, &self.store).into_iter();
+            let tuples = self.matcher.fired(id, store).into_iter();
             fired.extend(tuples.map(|facts| state::Tuple { rule: rule.name.clone(), facts }));
         }
         fired.sort_unstable();
 
-        let kept = self.firings.by_id.iter();
         let mut firings: Vec<_> =
-            kept.map(|(id, each)| self.export_firing(compiled, *id, each)).collect();
+            self.firings.all.iter().map(|it| self.export_firing(compiled, it)).collect();
         firings.sort_unstable_by_key(|firing| firing.id);
 
         Some(Snapshot {
@@ -140,13 +136,13 @@ impl Instance {
         })
     }
 
-    fn export_firing(&self, compiled: &Compiled, id: FiringId, firing: &Firing) -> state::Firing {
+    fn export_firing(&self, compiled: &Compiled, firing: &Firing) -> state::Firing {
         let rule = &compiled.rules[firing.rule];
-        let matched = rule.guards.patterns.iter().zip(&firing.rows);
+        let matched = rule.guards.patterns.iter().zip(&firing.tuple);
         let facts = matched.map(|(pattern, row)| self.store.fact(pattern.relation, *row));
-        let mut observed = firing.observed.clone();
+        let mut observed = firing.observed.to_vec();
         observed.sort_by_key(|(block, _)| *block);
-        let armed = firing.armed.iter().copied().collect();
+        let (id, armed) = (firing.id, firing.armed.to_vec());
         let (rule, epoch) = (rule.name.clone(), rule.epoch);
         let cancelled = firing.is_cancelled;
         state::Firing { id, rule, epoch, facts: facts.collect(), armed, observed, cancelled }
@@ -160,16 +156,16 @@ impl Instance {
             History { timeline: snapshot.timeline.clone(), revisions: snapshot.revisions.clone() };
         self.terminal = snapshot.terminal.clone();
         self.last_firing = snapshot.last_firing;
-        let mut locations = HashMap::with_capacity(snapshot.facts.len());
         for fact in &snapshot.facts {
             let is_in_turn = self.last_fact < fact.id && fact.id <= snapshot.last_fact;
             ensure!(is_in_turn, "fact {} is out of turn", fact.id);
-            locations.insert(fact.id, self.add_fact(self.check_fact(compiled, fact)?, fact));
+            self.check_fact(compiled, fact)?;
+            self.add_fact(compiled, fact);
         }
         self.last_fact = snapshot.last_fact;
-        self.import_admissions(compiled, snapshot, &mut locations)?;
+        self.import_admissions(compiled, snapshot)?;
         for fired in &snapshot.fired {
-            self.import_fired(compiled, fired, &locations)?;
+            self.import_fired(compiled, fired)?;
         }
         snapshot.firings.iter().try_for_each(|firing| self.import_firing(compiled, firing))?;
         for effect in &snapshot.effects {
@@ -181,26 +177,16 @@ impl Instance {
         Ok(())
     }
 
-    fn import_fired(
-        &mut self,
-        compiled: &Compiled,
-        fired: &state::Tuple,
-        locations: &HashMap<FactId, Location>,
-    ) -> Checked {
+    fn import_fired(&mut self, compiled: &Compiled, fired: &state::Tuple) -> Checked {
         let epoch = self.history.timeline.epoch;
         let (id, rule) = rule_named(compiled, epoch, &fired.rule)?;
         match self.unfired(id, rule, &fired.facts) {
-            Ok(tuple) => self.matcher.mark_fired(id, &rule.guards, &self.store, &tuple),
+            Ok(tuple) => self.matcher.mark_fired(id, &tuple, &mut self.store),
             Err(why) => {
-                let facts = rule.guards.patterns.iter().zip(&fired.facts);
-                let locations = facts.clone().map_while(|(pattern, id)| {
-                    locations.get(id).filter(|(relation, _)| *relation == pattern.relation)
-                });
-                let tuple: Tuple = locations.map(|(_, place)| *place).collect();
-                let is_whole = [fired.facts.len(), rule.guards.patterns.len()] == [tuple.len(); 2];
-                let is_hidden =
-                    facts.clone().any(|(p, id)| self.store.find(p.memory, *id).is_none());
-                if !(is_whole && is_hidden && self.dormant.insert(id, &tuple)) {
+                let is_dormant = fired.facts.len() == rule.guards.patterns.len()
+                    && self.is_remembered(rule, &fired.facts)
+                    && self.matched(rule, &fired.facts).is_none();
+                if !(is_dormant && self.dormant.insert(id, &fired.facts)) {
                     return Err(why);
                 }
             }
@@ -210,7 +196,7 @@ impl Instance {
 
     fn import_firing(&mut self, compiled: &Compiled, firing: &state::Firing) -> Checked {
         let (id, (rule_id, rule)) = (firing.id, rule_named(compiled, firing.epoch, &firing.rule)?);
-        let is_new = (1..=self.last_firing).contains(&id) && !self.firings.by_id.contains_key(&id);
+        let is_new = (1..=self.last_firing).contains(&id) && self.firings.get(id).is_none();
         ensure!(is_new, "firing {id} is out of turn");
         let observed = firing.observed.iter().map(|(block, _)| *block);
         check_awaits(rule, firing.armed.iter().copied().chain(observed))?;
@@ -219,28 +205,28 @@ impl Instance {
             firing.facts.len() == patterns.len(),
             "firing {id} needs one fact for each pattern"
         );
-        let (mut tuple, mut rows) = (Tuple::new(), Tuple::new());
+        let mut tuple = Tuple::new();
         for (pattern, fact) in patterns.iter().zip(&firing.facts) {
-            let is_matched = self.check_fact(compiled, fact)? == pattern.relation;
+            self.check_fact(compiled, fact)?;
+            let (store, relation) = (&mut self.store, pattern.relation);
+            let cells = store.relations[relation].to_cells(&fact.value, &mut store.pool);
+            let live = store.find_in(relation, fact.id);
+            let is_matched = fact.name == store.relations[relation].name
+                && live.is_none_or(|row| store.arena.cells(row, cells.len()) == &cells[..]);
             ensure!(is_matched, "firing {id} cannot have matched fact {}", fact.id);
-            tuple.push(self.store.find(pattern.memory, fact.id).unwrap_or(Place::gone(fact.id)));
-            let row = self.store.relations[pattern.relation].to_row(&fact.value);
-            rows.push(Place::at(
-                fact.id,
-                self.store.with_words(row, |store, row| store.arena.keep(row)),
-            ));
+            tuple.push(live.unwrap_or_else(|| store.arena.append(fact.id, &cells, false)));
         }
-        let mut kept = Firing::new(rule_id, rule.heir, tuple, rows);
-        kept.observed.clone_from(&firing.observed);
-        kept.is_cancelled = firing.cancelled;
-        self.firings.by_id.insert(id, kept);
+        self.firings.add(id, (rule_id, rule.heir), tuple);
+        let kept = &mut self.firings[id];
+        (kept.observed, kept.is_cancelled) =
+            (firing.observed.iter().cloned().collect(), firing.cancelled);
         self.arm(&rule.body, id, &firing.armed);
         Ok(())
     }
 
     fn import_effect(&mut self, compiled: &Compiled, effect: &Effect) -> Checked {
         let id = self.effects.last() + 1;
-        let firing = self.firings.by_id.get(&effect.firing).filter(|firing| {
+        let firing = self.firings.get(effect.firing).filter(|firing| {
             compiled.rules[firing.rule].name == effect.rule
                 && firing.effect_of(&[effect.request.site]).is_none()
         });

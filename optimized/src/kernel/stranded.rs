@@ -27,10 +27,10 @@ impl Instance {
             let handlers = body.sites[*site as usize].late_handlers.iter();
             let is_matched = handlers.filter(|it| Body::takes(it.0, status)).any(|(_, block)| {
                 can_run[body.blocks[*block as usize].parent as usize]
-                    || firing.armed.contains(block)
+                    || firing.armed.has(block)
                     || firing.observed.iter().any(|(seen_by, _)| seen_by == block)
             });
-            if is_matched == firing.unmatched.contains(site) {
+            if is_matched == firing.unmatched.has(site) {
                 self.set_unmatched(body, effect, (!is_matched).then_some(status));
             }
         }
@@ -39,7 +39,7 @@ impl Instance {
     fn blocks_that_can_run(&self, body: &Body, id: FiringId) -> Vec<bool> {
         let mut can_run = vec![false; body.blocks.len()];
         for (block, own) in (0..).zip(&body.blocks) {
-            if !can_run[own.parent as usize] && !self.firings[id].armed.contains(&block) {
+            if !can_run[own.parent as usize] && !self.firings[id].armed.has(&block) {
                 continue;
             }
             let is_unsettled = |sites: &[Site]| {
@@ -62,8 +62,8 @@ impl Instance {
     /// been written by a release in which such a failure did not hold the block back.
     pub(super) fn is_held_by_stranded(&self, run: BlockRun) -> bool {
         let (body, firing) = (&run.rule.body, &self.firings[run.firing]);
-        let mut stranded = body.exposed.intersection(&firing.unmatched);
-        firing.armed.contains(&run.block)
+        let mut stranded = firing.unmatched.iter().filter(|site| body.exposed.contains(site));
+        firing.armed.has(&run.block)
             && stranded.any(|site| body.sites[*site as usize].scopes.contains(&run.block))
     }
 }

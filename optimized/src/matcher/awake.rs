@@ -1,66 +1,59 @@
 //! The rules that may have a move. The others cost nothing until something wakes them.
 
 use crate::compile::RuleId;
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 
-const WORD: usize = u64::BITS as usize;
+const BITS: usize = u64::BITS as usize;
 
 pub(super) struct Awake {
-    /// A bit for each rule.
+    /// A bit for each rule, and a bit for each of those words that is not zero.
     words: Vec<u64>,
-    /// The positions of the words that are not zero, so that the first awake rule is found without
-    /// a scan.
-    in_use: BinaryHeap<Reverse<usize>>,
-    first: Option<RuleId>,
+    summary: Vec<u64>,
+    /// `RuleId::MAX` if all are asleep.
+    first: RuleId,
 }
 
 impl Awake {
     pub(super) fn all(rules: usize) -> Self {
-        let words = vec![0; rules.div_ceil(WORD)];
-        let mut awake = Self { words, in_use: BinaryHeap::new(), first: None };
+        let [words, summary] = [BITS, BITS * BITS].map(|each| vec![0; rules.div_ceil(each)]);
+        let mut awake = Self { words, summary, first: RuleId::MAX };
         (0..rules).for_each(|rule| awake.add(rule));
         awake
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn first(&self) -> Option<RuleId> {
-        self.first
+        (self.first != RuleId::MAX).then_some(self.first)
     }
 
-    #[inline]
     pub(super) fn has(&self, rule: RuleId) -> bool {
-        self.words[rule / WORD] & bit(rule) != 0
+        self.words[rule / BITS] & bit(rule) != 0
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn add(&mut self, rule: RuleId) {
-        let word = &mut self.words[rule / WORD];
-        if *word == 0 {
-            self.in_use.push(Reverse(rule / WORD));
-        }
-        *word |= bit(rule);
-        self.first = Some(self.first.map_or(rule, |first| first.min(rule)));
+        self.words[rule / BITS] |= bit(rule);
+        self.summary[rule / BITS / BITS] |= bit(rule / BITS);
+        self.first = self.first.min(rule);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn remove_first(&mut self) {
-        let Some(rule) = self.first else { return };
-        debug_assert!(
-            self.in_use.peek() == Some(&Reverse(rule / WORD)),
-            "no earlier rule is awake"
-        );
-
-        let word = &mut self.words[rule / WORD];
-        *word &= !bit(rule);
-        if *word == 0 {
-            self.in_use.pop();
+        let lowest = |at: usize, word: u64| at * BITS + word.trailing_zeros() as usize;
+        let mut at = self.first / BITS;
+        self.words[at] &= !bit(self.first);
+        if self.words[at] == 0 {
+            self.summary[at / BITS] &= !bit(at);
+            let Some(next) = (at / BITS..self.summary.len()).find(|it| self.summary[*it] != 0)
+            else {
+                self.first = RuleId::MAX;
+                return;
+            };
+            at = lowest(next, self.summary[next]);
         }
-        let lowest = |&Reverse(at): &_| at * WORD + u64::trailing_zeros(self.words[at]) as usize;
-        self.first = self.in_use.peek().map(lowest);
+        self.first = lowest(at, self.words[at]);
     }
 }
 
-fn bit(rule: RuleId) -> u64 {
-    1 << (rule % WORD)
+fn bit(number: usize) -> u64 {
+    1 << (number % BITS)
 }

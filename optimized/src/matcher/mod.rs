@@ -1,68 +1,104 @@
 //! Finds the next move. `docs/benchmarker/matcher.md` explains how.
 
+mod agenda;
+mod audit;
 mod awake;
 mod fired;
 mod gates;
+mod hiding;
 mod plan;
-mod queue;
 mod search;
-mod seek;
+mod seeks;
 mod waiting;
+mod walk;
 mod watches;
 
-pub(crate) use fired::Ids;
-pub(crate) use seek::{Tuple, pass};
 pub(crate) use watches::Region;
 
-use crate::arena::Place;
 use crate::compile::{Compiled, Guards, Rank, RuleId};
-use crate::evaluate::Signal;
-use crate::store::{MemoryId, Observer, Store};
+use crate::store::{FIRST_PATTERN, Forwarding, Row, Store};
+use crate::value::{Marks, Word};
 use awake::Awake;
+use plan::Planner;
 use search::{Found, Search};
-use seek::MatchContext;
+use smallvec::SmallVec;
 use std::collections::BTreeSet;
-use waiting::{Barrier, Waiting};
+use waiting::{Barrier, Closing, Waiter, Waiting};
 use watches::Watches;
 use whip_core::ir::BlockId;
 use whip_core::profile::Read;
 use whip_core::state::{EffectId, FactId, FiringId};
 
+/// The values that a test reads from its tuple or its firing.
+pub(crate) type Inputs = SmallVec<[Word; 2]>;
+
 pub(crate) struct Matcher {
     searches: Vec<Search>,
     awake: Awake,
-    /// For each memory, the patterns whose rules wake at its next fact.
+    /// For each memory, the patterns whose rules wake at its next row.
     listeners: Vec<Vec<(RuleId, usize)>>,
     waiting: Waiting,
+    woken: Vec<Waiter>,
     /// For each active rule, the continuations and failure reports that have its priority.
     moves: Vec<BTreeSet<Move>>,
     watches: Watches,
 }
 
+/// A move other than a firing. Moves sort in the order in which a rule makes them.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Move {
+    /// A `broken` block is listed as soon as it may be ready, and tested when its turn comes.
+    Continue(FiringId, Rank, BlockId),
+    Report(EffectId),
+}
+
+/// What the search of one rule works with.
+struct Context<'a> {
+    rule: RuleId,
+    guards: &'a Guards,
+    store: &'a mut Store,
+    waiting: &'a mut Waiting,
+}
+
+impl Context<'_> {
+    /// The first of these volatile tests that the rows in the registers fail. It has been traced.
+    #[inline(always)]
+    fn failing(&mut self, tests: &[usize]) -> Option<u32> {
+        let fails = |test: &&usize| {
+            !self.store.trace(|store| self.guards.tests[**test].condition.holds(store))
+        };
+        tests.iter().find(fails).map(|test| *test as u32)
+    }
+
+    /// Closes a barrier until a change that the last traced test needs.
+    fn wait(&mut self, barrier: Barrier) -> Closing {
+        self.waiting.add(self.rule, barrier, &self.store.needs)
+    }
+}
+
 impl Matcher {
     pub(crate) fn new(compiled: &Compiled, store: &Store) -> Self {
-        let rules = compiled.active_rules().len();
+        let rules = compiled.active_rules();
         Self {
-            searches: compiled
-                .active_rules()
-                .iter()
-                .map(|rule| Search::new(&rule.guards, store))
-                .collect(),
-            awake: Awake::all(rules),
+            searches: rules.iter().map(|rule| Search::new(&rule.guards, store)).collect(),
+            awake: Awake::all(rules.len()),
             listeners: vec![vec![]; store.memories.len()],
             waiting: Waiting::default(),
-            moves: vec![BTreeSet::new(); rules],
+            woken: vec![],
+            moves: vec![BTreeSet::new(); rules.len()],
             watches: Watches::default(),
         }
     }
 
+    #[inline(always)]
     pub(crate) fn first_awake(&self) -> Option<RuleId> {
         self.awake.first()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn first_move(&self, rule: RuleId) -> Option<Move> {
-        self.moves[rule].first().copied()
+        let moves = &self.moves[rule];
+        if moves.is_empty() { None } else { moves.first().copied() }
     }
 
     pub(crate) fn is_listed(&self, rule: RuleId, wanted: Move) -> bool {
@@ -79,181 +115,148 @@ impl Matcher {
         }
     }
 
-    /// Takes the oldest ready tuple of the first awake rule into `tuple`, to be fired or put back.
-    /// If there is none, the rule goes to sleep.
-    #[inline]
-    pub(crate) fn take(
-        &mut self,
-        rule: RuleId,
-        guards: &Guards,
-        store: &Store,
-        tuple: &mut Vec<Place>,
-    ) -> bool {
-        debug_assert!(self.first_awake() == Some(rule), "only the first awake rule is searched");
-        debug_assert!(self.moves[rule].is_empty(), "a rule's listed moves come before its tuples");
-        self.waiting.sweep(|waiter| match waiter.barrier {
-            Barrier::Watch(id) => self.watches.is_closed_by(id, waiter.closing),
-            _ => self.searches[waiter.rule].gates.is_closed_for(waiter),
-        });
-        let search = &mut self.searches[rule];
-        let patterns = match search.take(rule, guards, store, &mut self.waiting, tuple) {
-            Found::Tuple => {
-                debug_assert!(
-                    tuple.len() == guards.patterns.len(),
-                    "a tuple has a fact for each pattern"
-                );
-                debug_assert!(
-                    tuple.iter().all(|fact| store.arena.is_live(*fact)),
-                    "a ready tuple is live"
-                );
-                debug_assert!(!search.fired.contains(tuple), "a ready tuple has not fired");
-                return true;
+    /// Wakes what the store's changes concern.
+    #[inline(always)]
+    pub(crate) fn hear(&mut self, store: &mut Store) {
+        while let Some(memory) = store.filled.pop() {
+            while let Some((rule, pattern)) = self.listeners[memory].pop() {
+                self.searches[rule].agenda.horizons[pattern].is_listening = false;
+                self.awake.add(rule);
             }
-            Found::Nothing { until_fact_for } => until_fact_for,
-        };
-        for pattern in patterns {
-            if !std::mem::replace(&mut search.is_listening[pattern], true) {
-                self.listeners[guards.patterns[pattern].memory].push((rule, pattern));
+        }
+        if !store.raised.is_empty() {
+            self.open_barriers(store);
+        }
+    }
+
+    #[inline(never)]
+    fn open_barriers(&mut self, store: &mut Store) {
+        store.raised.drain(..).for_each(|raised| self.waiting.take(raised, &mut self.woken));
+        while let Some(waiter) = self.woken.pop() {
+            if is_current(&waiter, &self.searches, &self.watches) {
+                let search = &mut self.searches[waiter.rule];
+                match waiter.barrier {
+                    Barrier::Preconditions => search.preconditions = None,
+                    Barrier::Gate(id) => search.agenda.open(id, store),
+                    Barrier::Watch(id) => self.open_watch(id),
+                }
+                self.awake.add(waiter.rule);
+            }
+        }
+        if self.waiting.is_sweep_due(store.switches.threshold(256)) {
+            self.waiting.sweep(|waiter| is_current(waiter, &self.searches, &self.watches));
+        }
+    }
+
+    /// Gives true if the oldest ready tuple of the first awake rule is now in the store's registers.
+    /// If the rule has none, it goes to sleep.
+    #[inline(always)]
+    pub(crate) fn find(&mut self, rule: RuleId, guards: &Guards, store: &mut Store) -> bool {
+        let search = &mut self.searches[rule];
+        match search.find(&mut Context { rule, guards, store, waiting: &mut self.waiting }) {
+            Found::Tuple => return true,
+            Found::NotYet => return false,
+            Found::Barred => {}
+            Found::Nothing => {
+                // While one memory is empty, rows for the others make no tuple.
+                let horizons = &mut search.agenda.horizons;
+                let only = match &horizons[..] {
+                    [_] => Some(0),
+                    all => all.iter().position(|horizon| store.first(horizon.memory).is_none()),
+                };
+                for pattern in only.map_or(0..horizons.len(), |only| only..only + 1) {
+                    let horizon = &mut horizons[pattern];
+                    if !std::mem::replace(&mut horizon.is_listening, true) {
+                        store.memories[horizon.memory].is_awaited = true;
+                        self.listeners[horizon.memory].push((rule, pattern));
+                    }
+                }
             }
         }
         self.awake.remove_first();
         false
     }
 
-    /// The cursor with which the rule can fire in a burst, if it can. The caller copies it, moves
-    /// the copy with [`Self::advance`] and [`pass`], and writes it back.
+    /// Applies `refract` to the tuple that was found, and is still in the registers. One that has lost
+    /// a fact can never match again, so it is not remembered.
     #[inline(always)]
-    pub(crate) fn burst_cursor(&mut self, rule: RuleId) -> Option<&mut [Place]> {
-        self.searches[rule].burst_cursor()
-    }
-
-    /// Moves a burst's cursor to the next ready tuple. Gives true only if firing that tuple is
-    /// certainly the next move.
-    #[inline(always)]
-    pub(crate) fn advance(
-        &self,
-        rule: RuleId,
-        guards: &Guards,
-        store: &Store,
-        cursor: &mut [Place],
-    ) -> bool {
-        self.first_awake() == Some(rule)
-            && self.moves[rule].is_empty()
-            && self.searches[rule].advance(cursor, MatchContext { guards, store })
-    }
-
-    pub(crate) fn put_back(
-        &mut self,
-        rule: RuleId,
-        guards: &Guards,
-        store: &Store,
-        tuple: &[Place],
-    ) {
-        self.searches[rule].put_back(guards, store, tuple);
-    }
-
-    /// Records a firing for `refract`. A tuple that has lost a fact can never match again, so it is
-    /// not recorded.
-    #[inline(always)]
-    pub(crate) fn mark_fired(
-        &mut self,
-        rule: RuleId,
-        guards: &Guards,
-        store: &Store,
-        tuple: &[Place],
-    ) {
-        if tuple.iter().all(|place| store.arena.is_live(*place)) {
-            self.mark_live_fired(rule, guards, store, tuple);
+    pub(crate) fn pass_fired(&mut self, rule: RuleId, store: &mut Store) {
+        let search = &mut self.searches[rule];
+        search.agenda.pass(&search.plans.all);
+        let tuple = &store.rows[FIRST_PATTERN..][..search.agenda.horizons.len()];
+        if tuple.iter().all(|row| store.arena.is_live(*row)) {
+            store.garbage += search.fired.push(tuple);
         }
     }
 
-    #[inline(always)]
-    pub(crate) fn mark_live_fired(
-        &mut self,
-        rule: RuleId,
-        guards: &Guards,
-        store: &Store,
-        tuple: &[Place],
-    ) {
-        self.searches[rule].fired.insert(tuple, guards, store);
+    /// Applies `refract` to a live tuple that no search has found.
+    pub(crate) fn mark_fired(&mut self, rule: RuleId, tuple: &[Row], store: &mut Store) {
+        let search = &mut self.searches[rule];
+        search.expect_repeats(store);
+        store.garbage += search.fired.push(tuple);
     }
 
-    /// How the rule's searches so far have found the facts of its patterns.
-    pub(crate) fn reads(&self, rule: RuleId, guards: &Guards, store: &Store) -> Vec<Read> {
-        self.searches[rule].reads(guards, store)
-    }
-
-    pub(crate) fn has_fired(&self, rule: RuleId, tuple: &[Place]) -> bool {
+    pub(crate) fn has_fired(&mut self, rule: RuleId, tuple: &[Row]) -> bool {
         self.searches[rule].fired.contains(tuple)
     }
 
-    /// The rule's fired tuples that have this fact, which is about to be withdrawn.
-    pub(crate) fn fired_with(
-        &mut self,
-        rule: RuleId,
-        fact: FactId,
-        guards: &Guards,
-        store: &Store,
-    ) -> Vec<Tuple> {
-        self.searches[rule].fired.with(fact, guards, store)
+    /// The ordinals of the rule's live fired tuples.
+    pub(crate) fn fired(&self, rule: RuleId, store: &Store) -> Vec<Vec<FactId>> {
+        ordinals(self.searches[rule].fired.iter(), store)
     }
 
-    /// The rule's fired tuples whose facts are all live, in no order.
-    pub(crate) fn fired(&self, rule: RuleId, guards: &Guards, store: &Store) -> Vec<Vec<FactId>> {
-        self.searches[rule].fired.live(guards, store)
+    /// Likewise for the tuples with a row that is about to be withdrawn.
+    pub(crate) fn fired_with(&mut self, rule: RuleId, row: Row, store: &Store) -> Vec<Vec<FactId>> {
+        ordinals(self.searches[rule].fired.with(row), store)
+    }
+
+    /// How the rule's searches so far have found the facts of its patterns.
+    pub(crate) fn reads(&mut self, rule: RuleId, guards: &Guards, store: &mut Store) -> Vec<Read> {
+        let Search { plans, agenda, .. } = &mut self.searches[rule];
+        plans.reads(Planner { guards, hidden: &agenda.hiding.sets }, store)
+    }
+
+    /// Tests everything again, after a kind of change that was thought impossible.
+    #[cold]
+    pub(crate) fn start_over(&mut self, store: &mut Store) {
+        for (rule, search) in self.searches.iter_mut().enumerate() {
+            search.start_over(store);
+            search.fired.may_die = true;
+            self.awake.add(rule);
+        }
+        self.watches.ids().into_iter().for_each(|id| self.open_watch(id));
+    }
+
+    /// About how many words it holds, which a collection has to go through.
+    pub(crate) fn weight(&self) -> usize {
+        let weight = |it: &Search| {
+            16 + it.agenda.seeks.weights().1 + it.agenda.gates.weight() + it.fired.weight()
+        };
+        self.searches.iter().map(weight).sum::<usize>() + self.watches.weight()
+    }
+
+    /// Follows the rows that a collection has moved.
+    pub(crate) fn forward(&mut self, forwarding: &Forwarding, store: &mut Store) {
+        self.searches.iter_mut().for_each(|search| search.forward(forwarding, store));
+        self.waiting.sweep(|waiter| is_current(waiter, &self.searches, &self.watches));
+    }
+
+    pub(crate) fn mark(&self, marks: &mut Marks) {
+        self.searches.iter().for_each(|search| search.agenda.gates.mark(marks));
+        self.watches.mark(marks);
     }
 }
 
-impl Observer for Matcher {
-    #[inline]
-    fn arrived(&mut self, memory: MemoryId, fact: Place, store: &Store) {
-        if !self.listeners[memory].is_empty() {
-            self.wake_listeners(memory, fact, store);
-        }
-    }
-
-    #[inline]
-    fn raised(&mut self, signal: Signal) {
-        if !self.waiting.is_empty() {
-            self.wake_waiters(signal);
-        }
+fn is_current(waiter: &Waiter, searches: &[Search], watches: &Watches) -> bool {
+    let search = &searches[waiter.rule];
+    match waiter.barrier {
+        Barrier::Preconditions => search.preconditions == Some(waiter.closing),
+        Barrier::Gate(id) => search.agenda.gates.is_closed_by(id, waiter.closing),
+        Barrier::Watch(id) => watches.is_closed_by(id, waiter.closing),
     }
 }
 
-impl Matcher {
-    #[inline(never)]
-    fn wake_listeners(&mut self, memory: MemoryId, fact: Place, store: &Store) {
-        self.listeners[memory].retain(|&(rule, pattern)| {
-            let search = &mut self.searches[rule];
-            let sleeps_on =
-                !self.awake.has(rule) && search.partners.lacks_partner(pattern, fact, store);
-            if !sleeps_on {
-                search.is_listening[pattern] = false;
-                self.awake.add(rule);
-            }
-            sleeps_on
-        });
-    }
-
-    #[inline(never)]
-    fn wake_waiters(&mut self, signal: Signal) {
-        let mut rest = self.waiting.take(signal);
-        while let Some(waiter) = self.waiting.next(&mut rest) {
-            if let Barrier::Watch(id) = waiter.barrier {
-                if let Some(pending_move) = self.watches.open(id, waiter.closing) {
-                    self.list(waiter.rule, pending_move, true);
-                }
-            } else if self.searches[waiter.rule].open(&waiter) {
-                self.awake.add(waiter.rule);
-            }
-        }
-    }
-}
-
-/// A move other than a firing. Moves sort in the order in which a rule makes them.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Move {
-    /// A `broken` block is listed as soon as it may be ready, and tested when its turn comes.
-    Continue(FiringId, Rank, BlockId),
-    Report(EffectId),
+fn ordinals<'a>(tuples: impl Iterator<Item = &'a [Row]>, store: &Store) -> Vec<Vec<FactId>> {
+    let live = tuples.filter(|tuple| tuple.iter().all(|row| store.arena.is_live(*row)));
+    live.map(|tuple| tuple.iter().map(|row| store.arena.id(*row)).collect()).collect()
 }

@@ -1,162 +1,158 @@
-//! How to complete a tuple of which some facts are given. Plans are made when first needed.
+//! How to complete a tuple of which some rows are pinned. Plans are made when first needed.
 
-use super::seek::MatchContext;
+use super::seeks::{Pins, pin};
 use crate::compile::Guards;
-use crate::node::Link;
-use crate::store::{Lookup, Store};
-use hashbrown::HashMap;
-use smallvec::SmallVec;
-use std::collections::{BTreeSet, VecDeque};
+use crate::hash::Map;
+use crate::store::{Code, FIRST_PATTERN, HiddenId, Join, Lookup, Store};
 use whip_core::profile::Read;
 
-/// For each pattern, whether its fact is given.
-pub(super) type Pins = SmallVec<[bool; 16]>;
+/// A level considers forking on no more than this many patterns, the nearest along the joins.
+const FORKS: usize = 6;
+
 pub(super) type PlanId = u32;
 
 pub(super) struct Plan {
     pins: Pins,
     pub pinned: Vec<usize>,
     /// The tests that read only pinned patterns.
-    pub tests: Vec<usize>,
+    pub stable: Vec<Code>,
+    pub volatile: Vec<usize>,
     /// The other patterns in their order, so that tuples are met oldest first.
-    pub steps: Vec<Step>,
-    /// Set if the steps stop short, because the next pattern is joined to the facts so far only by
-    /// way of a later one. Each candidate for that later pattern then gets a seek of its own.
-    pub fork: Option<Step>,
-    /// Whether no test of the rule can change its verdict on the same facts.
-    pub is_stable: bool,
-    /// Caches the results of [`Plans::after`], by depth.
-    next_plans: Vec<Option<PlanId>>,
+    pub levels: Vec<Level>,
 }
 
-pub(super) struct Step {
+pub(super) struct Level {
     pub pattern: usize,
     pub lookup: Lookup,
-    /// The tests that have all their facts once this one is chosen.
-    pub tests: Vec<usize>,
+    /// The volatile tests that have all their rows once this one is chosen.
+    pub volatile: Vec<usize>,
+    /// The deepest level that the lookup reads. If it finds nothing, only another row there can help.
+    pub culprit: Option<usize>,
+    /// What its fruitless rows have saved up for forks.
+    pub credit: usize,
+    /// The later patterns that it could fork on, each with its lookup from this level.
+    pub forks: Option<Vec<(usize, Lookup)>>,
+}
+
+/// What planning needs to know of a rule.
+#[derive(Clone, Copy)]
+pub(super) struct Planner<'a> {
+    pub guards: &'a Guards,
+    /// For each pattern, the rows that it skips.
+    pub hidden: &'a [Option<HiddenId>],
 }
 
 #[derive(Default)]
 pub(super) struct Plans {
-    plans: Vec<Plan>,
-    by_pins: HashMap<Pins, PlanId>,
-    /// Caches the results of [`Self::for_arrival`], by pattern.
-    arrivals: Vec<Option<PlanId>>,
-}
-
-impl std::ops::Index<PlanId> for Plans {
-    type Output = Plan;
-
-    fn index(&self, id: PlanId) -> &Plan {
-        &self.plans[id as usize]
-    }
+    pub all: Vec<Plan>,
+    by_pins: Map<Pins, PlanId>,
+    last: Option<(Pins, PlanId)>,
 }
 
 impl Plans {
-    pub(super) fn pinning(&mut self, pins: Pins, guards: &Guards, store: &Store) -> PlanId {
-        *self.by_pins.entry(pins).or_insert_with_key(|pins| {
-            self.plans.push(Plan::new(pins.clone(), guards, store));
-            (self.plans.len() - 1) as PlanId
-        })
-    }
-
-    /// The plan that pins this pattern alone.
-    #[inline]
-    pub(super) fn for_arrival(&mut self, pattern: usize, context: MatchContext) -> PlanId {
-        if let Some(&Some(plan)) = self.arrivals.get(pattern) {
-            return plan;
+    #[inline(always)]
+    pub(super) fn pinning(&mut self, pins: Pins, planner: Planner, store: &mut Store) -> PlanId {
+        match self.last {
+            Some((last, id)) if last == pins => id,
+            _ => self.find_or_add(pins, planner, store),
         }
-        let count = context.guards.patterns.len();
-        let pins = (0..count).map(|each| each == pattern).collect();
-        let plan = self.pinning(pins, context.guards, context.store);
-        self.arrivals.resize(count, None);
-        *self.arrivals[pattern].insert(plan)
     }
 
-    pub(super) fn reads(&self, MatchContext { guards, store }: MatchContext) -> Vec<Read> {
-        let steps = self.plans.iter().flat_map(|plan| plan.steps.iter().chain(&plan.fork));
-        let is_join = |test: &usize| guards.tests[*test].patterns.len() > 1;
-        steps.map(|step| step.lookup.describe(store, step.tests.iter().any(is_join))).collect()
+    #[inline(never)]
+    fn find_or_add(&mut self, pins: Pins, planner: Planner, store: &mut Store) -> PlanId {
+        let id = *self.by_pins.entry(pins).or_insert_with(|| {
+            self.all.push(planner.plan(pins, store));
+            (self.all.len() - 1) as PlanId
+        });
+        self.last = Some((pins, id));
+        id
     }
 
-    /// The plan that pins what this one does, and also the facts of its first `depth` steps. The
-    /// fork counts as the last step.
-    pub(super) fn after(&mut self, id: PlanId, depth: usize, context: MatchContext) -> PlanId {
-        let plan = &self[id];
-        if let Some(next_plan) = plan.next_plans[depth] {
-            return next_plan;
-        }
-        let mut pins = plan.pins.clone();
-        plan.steps.iter().chain(&plan.fork).take(depth).for_each(|step| pins[step.pattern] = true);
-        let next_plan = self.pinning(pins, context.guards, context.store);
-        *self.plans[id as usize].next_plans[depth].insert(next_plan)
+    /// Makes each plan again, after a pattern has begun to hide rows.
+    pub(super) fn revise(&mut self, planner: Planner, store: &mut Store) {
+        self.all.iter_mut().for_each(|plan| *plan = planner.plan(plan.pins, store));
     }
-}
 
-impl Plan {
-    fn new(pins: Pins, guards: &Guards, store: &Store) -> Self {
-        let planner = Planner { guards, store, known: pins.clone() };
-        let pinned = (0..pins.len()).filter(|pattern| pins[*pattern]).collect();
-        let tests = (0..guards.tests.len()).filter(|test| planner.can_test(*test)).collect();
-        let (steps, fork) = planner.steps();
-        let next_plans = vec![None; steps.len() + 2];
-        let is_stable = guards.tests.iter().all(|test| test.inputs.is_none());
-        Self { pins, pinned, tests, steps, fork, is_stable, next_plans }
+    pub(super) fn reads(&mut self, planner: Planner, store: &mut Store) -> Vec<Read> {
+        // A rule that has only met single rows has walked nothing, and still has a way to.
+        self.pinning(0, planner, store);
+        let levels = self.all.iter().flat_map(|plan| &plan.levels);
+        levels.flat_map(|level| level.lookup.reads(store)).collect()
     }
-}
-
-struct Planner<'a> {
-    guards: &'a Guards,
-    store: &'a Store,
-    known: Pins,
 }
 
 impl Planner<'_> {
-    fn steps(mut self) -> (Vec<Step>, Option<Step>) {
-        let mut steps = vec![];
-        for pattern in 0..self.known.len() {
-            if self.known[pattern] {
-                continue;
+    fn plan(self, pins: Pins, store: &mut Store) -> Plan {
+        let (tests, patterns) = (&self.guards.tests, &self.guards.patterns);
+        let is_pinned = |pattern: &usize| pins & pin(*pattern) != 0;
+        let (pinned, free): (Vec<_>, Vec<_>) = (0..patterns.len()).partition(is_pinned);
+        let given = (0..tests.len()).filter(|test| tests[*test].patterns.iter().all(is_pinned));
+        let (volatile, stable): (Vec<_>, Vec<_>) =
+            given.partition(|test| tests[*test].inputs.is_some());
+        let stable = stable.into_iter().map(|test| tests[test].condition.clone()).collect();
+        let levels = free.iter().map(|&pattern| {
+            let is_known = |other: &usize| *other <= pattern || is_pinned(other);
+            let is_due = |test: &&usize| tests[**test].patterns.iter().all(is_known);
+            let own = &patterns[pattern];
+            let read = own.joins.iter().map(|(test, _)| test).filter(is_due);
+            let read =
+                read.flat_map(|test| &tests[*test].patterns).filter(|other| **other != pattern);
+            Level {
+                pattern,
+                lookup: self.lookup(pattern, is_known, false, store),
+                volatile: own.volatile.iter().filter(is_due).copied().collect(),
+                culprit: read.filter_map(|other| free.binary_search(other).ok()).max(),
+                credit: 0,
+                forks: None,
             }
-            match self.nearest_joined(pattern) {
-                Some(later) if later != pattern => return (steps, Some(self.step(later))),
-                _ => steps.push(self.step(pattern)),
-            }
-        }
-        (steps, None)
+        });
+        Plan { pins, pinned, stable, volatile, levels: levels.collect() }
     }
 
-    fn step(&mut self, pattern: usize) -> Step {
+    /// Finds a pattern's rows by its joins with the known patterns.
+    pub(super) fn lookup(
+        self,
+        pattern: usize,
+        is_known: impl Fn(&usize) -> bool,
+        needs_index: bool,
+        store: &mut Store,
+    ) -> Lookup {
         let own = &self.guards.patterns[pattern];
-        let lookup = Lookup::new(self.store, own.memory, self.usable_links(pattern));
-        self.known[pattern] = true;
-        let tests = own.tests.iter().copied().filter(|test| self.can_test(*test)).collect();
-        Step { pattern, lookup, tests }
+        let is_due = |test: usize| {
+            self.guards.tests[test].patterns.iter().all(|it| *it == pattern || is_known(it))
+        };
+        let joins: Vec<_> =
+            own.joins.iter().filter(|(test, _)| is_due(*test)).map(|it| &it.1).collect();
+        Lookup::new(
+            store,
+            (FIRST_PATTERN + pattern, own.memory, self.hidden[pattern]),
+            &joins,
+            needs_index,
+        )
     }
 
-    fn can_test(&self, test: usize) -> bool {
-        self.guards.tests[test].patterns.iter().all(|pattern| self.known[*pattern])
-    }
-
-    fn links(&self, pattern: usize) -> impl Iterator<Item = &Link> {
-        let links = self.guards.patterns[pattern].links.iter();
-        links.filter(|link| Lookup::can_use(link, self.store.switches))
-    }
-
-    fn usable_links(&self, pattern: usize) -> impl Iterator<Item = &Link> {
-        self.links(pattern).filter(|link| link.needs.iter().all(|other| self.known[*other]))
-    }
-
-    /// The pattern nearest to `start`, along links, that an index can reach from the known facts.
-    fn nearest_joined(&self, start: usize) -> Option<usize> {
-        let (mut queue, mut seen) = (VecDeque::from([start]), BTreeSet::from([start]));
-        while let Some(pattern) = queue.pop_front() {
-            if self.usable_links(pattern).any(|link| !link.needs.is_empty()) {
-                return Some(pattern);
+    /// The later patterns that an index leads from to this one, at once or by way of each other.
+    pub(super) fn forks(self, pins: Pins, start: usize, store: &mut Store) -> Vec<(usize, Lookup)> {
+        let is_known = |other: &usize| *other < start || pins & pin(*other) != 0;
+        let is_indexed = |join: &Join| join.alternatives.iter().all(|links| !links.is_empty());
+        let (mut reached, mut done) = (vec![start], 0);
+        while let Some(&pattern) = reached.get(done) {
+            let joins =
+                self.guards.patterns[pattern].joins.iter().filter(|(_, join)| is_indexed(join));
+            for other in joins.flat_map(|(test, _)| &self.guards.tests[*test].patterns) {
+                if reached.len() <= FORKS
+                    && pin(*other) != 0
+                    && !is_known(other)
+                    && !reached.contains(other)
+                {
+                    reached.push(*other);
+                }
             }
-            let neighbours = self.links(pattern).flat_map(|link| &link.needs).copied();
-            queue.extend(neighbours.filter(|other| !self.known[*other] && seen.insert(*other)));
+            done += 1;
         }
-        None
+        reached[1..]
+            .iter()
+            .map(|later| (*later, self.lookup(*later, is_known, false, store)))
+            .collect()
     }
 }

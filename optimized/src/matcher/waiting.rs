@@ -1,11 +1,10 @@
-//! Which closed gates, ladders and watches wait for which signal.
+//! Which closed gates and watches wait for which signal.
 
-use super::gates::{GateId, LadderId};
+use super::gates::GateId;
 use super::watches::WatchId;
 use crate::compile::RuleId;
-use crate::evaluate::{Signal, Signals};
-use crate::sweep::{Sweep, capacity_for};
-use crate::value::hash::ByHash;
+use crate::hash::Map;
+use crate::store::{Need, Raised, Signal};
 use std::iter::successors;
 use std::num::NonZeroU64;
 
@@ -27,42 +26,49 @@ pub(super) enum Barrier {
     /// The rule's preconditions.
     Preconditions,
     Gate(GateId),
-    Ladder(LadderId),
     Watch(WatchId),
 }
 
 /// The closed barriers of all rules, by the signals that open them.
 #[derive(Default)]
 pub(super) struct Waiting {
-    /// The position in `entries` of each signal's latest waiter. The table is read at random, so it
-    /// holds only positions in order to stay small.
-    latest: ByHash<u32>,
+    /// The position in `entries` of each signal's latest waiter.
+    latest: Map<Signal, u32>,
     entries: Vec<Entry>,
-    /// How many of the entries have not been taken.
-    count: usize,
     closings: u64,
-    sweep: Sweep,
+    /// How many entries the last sweep left.
+    survivors: usize,
 }
 
+#[derive(Clone, Copy)]
 struct Entry {
     waiter: Waiter,
+    /// The magnitudes that matter to it.
+    range: [f64; 2],
+    /// A range around its own and all the earlier ones. So when facts come in the order of their
+    /// times, the waiters for windows that have passed are not even looked at.
+    hull: [f64; 2],
     /// The one before it that waits for the same signal.
     earlier: Option<u32>,
 }
 
-/// The waiters for a signal that has been raised. They must be read before the next sweep, which
-/// moves the entries.
-pub(super) struct Taken(Option<u32>);
-
 impl Waiting {
-    pub(super) fn add(&mut self, rule: RuleId, barrier: Barrier, signals: Signals) -> Closing {
-        let closing = self.next_closing();
-        self.count += signals.len();
-        for signal in signals {
-            let earlier = self.latest.insert(signal, self.entries.len() as u32);
-            self.entries.push(Entry { waiter: Waiter { rule, barrier, closing }, earlier });
-        }
-        closing
+    pub(super) fn add(&mut self, rule: RuleId, barrier: Barrier, needs: &[Need]) -> Closing {
+        let waiter = Waiter { rule, barrier, closing: self.next_closing() };
+        needs.iter().for_each(|need| self.link(need.signal, waiter, [need.low, need.high]));
+        waiter.closing
+    }
+
+    #[inline]
+    fn link(&mut self, signal: Signal, waiter: Waiter, range: [f64; 2]) {
+        let earlier = self.latest.insert(signal, self.entries.len() as u32);
+        let [low, high] = earlier.map_or(range, |at| self.entries[at as usize].hull);
+        self.entries.push(Entry {
+            waiter,
+            range,
+            hull: [low.min(range[0]), high.max(range[1])],
+            earlier,
+        });
     }
 
     pub(super) fn next_closing(&mut self) -> Closing {
@@ -70,50 +76,49 @@ impl Waiting {
         Closing::MIN.saturating_add(self.closings)
     }
 
+    /// Takes out the waiters to which a change matters.
     #[inline]
-    pub(super) fn is_empty(&self) -> bool {
-        self.count == 0
-    }
-
-    #[inline]
-    pub(super) fn take(&mut self, signal: Signal) -> Taken {
-        Taken(self.latest.remove(&signal))
-    }
-
-    #[inline]
-    pub(super) fn next(&mut self, taken: &mut Taken) -> Option<Waiter> {
-        let entry = &self.entries[taken.0? as usize];
-        taken.0 = entry.earlier;
-        self.count -= 1;
-        Some(entry.waiter)
-    }
-
-    /// When a sweep is due, drops the waiters that were taken, and those whose barriers are gone or
-    /// were opened by another signal.
-    #[inline]
-    pub(super) fn sweep(&mut self, is_current: impl Fn(&Waiter) -> bool) {
-        if self.sweep.is_due(self.entries.len()) {
-            self.retain(is_current);
+    pub(super) fn take(&mut self, Raised { signal, magnitude }: Raised, taken: &mut Vec<Waiter>) {
+        let Some(&latest) = self.latest.get(&signal) else { return };
+        let is_outside = |[low, high]: [f64; 2]| magnitude < low || magnitude > high;
+        let (mut head, mut next, mut last_kept) = (Some(latest), Some(latest), None);
+        while let Some(at) = next.filter(|at| !is_outside(self.entries[*at as usize].hull)) {
+            let entry = &self.entries[at as usize];
+            next = entry.earlier;
+            if is_outside(entry.range) {
+                last_kept = Some(at as usize);
+            } else {
+                taken.push(entry.waiter);
+                *last_kept.map_or(&mut head, |kept| &mut self.entries[kept].earlier) = next;
+            }
+        }
+        match head {
+            Some(head) if head == latest => {}
+            Some(head) => drop(self.latest.insert(signal, head)),
+            None => drop(self.latest.remove(&signal)),
         }
     }
 
+    /// A sweep is due each time the entries have doubled, so it costs a constant for each.
+    #[inline(always)]
+    pub(super) fn is_sweep_due(&self, slack: usize) -> bool {
+        self.entries.len() > 2 * self.survivors + slack
+    }
+
+    /// Drops the waiters that were taken, and those whose barriers are gone or were opened by another signal.
     #[cold]
-    fn retain(&mut self, is_current: impl Fn(&Waiter) -> bool) {
-        // A waiter that was taken has opened its barrier, so it is not current.
+    pub(super) fn sweep(&mut self, is_current: impl Fn(&Waiter) -> bool) {
         if !self.entries.iter().all(|entry| is_current(&entry.waiter)) {
-            let old = std::mem::take(&mut self.entries);
-            self.latest.retain(|_, latest| {
-                let chain = successors(Some(*latest), |at| old[*at as usize].earlier);
-                let mut earlier = None;
-                for waiter in chain.map(|at| old[at as usize].waiter).filter(&is_current) {
-                    *latest = self.entries.len() as u32;
-                    self.entries.push(Entry { waiter, earlier: earlier.replace(*latest) });
-                }
-                earlier.is_some()
-            });
-            self.latest.shrink_to(capacity_for(self.latest.len()));
-            self.count = self.entries.len();
+            let (latest, old) =
+                (std::mem::take(&mut self.latest), std::mem::take(&mut self.entries));
+            let mut kept: Vec<&Entry> = vec![];
+            for (signal, latest) in latest {
+                let chain =
+                    successors(Some(&old[latest as usize]), |it| Some(&old[it.earlier? as usize]));
+                kept.extend(chain.filter(|entry| is_current(&entry.waiter)));
+                kept.drain(..).rev().for_each(|entry| self.link(signal, entry.waiter, entry.range));
+            }
         }
-        self.sweep.done(self.count);
+        self.survivors = self.entries.len();
     }
 }

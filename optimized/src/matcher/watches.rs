@@ -4,18 +4,15 @@
 //! share a watch. While that part is not known to hold, the oldest of them has a move listed.
 
 use super::waiting::{Barrier, Closing};
-use super::{Matcher, Move};
+use super::{Inputs, Matcher, Move};
 use crate::compile::{Rank, RuleId};
-use crate::evaluate::Signals;
-use crate::value::compare::identical;
-use crate::value::hash::hash;
-use crate::value::key::Key;
-use hashbrown::HashMap;
+use crate::hash::{Map, hash_of};
+use crate::store::Need;
+use crate::value::Marks;
 use smallvec::SmallVec;
 use std::collections::BTreeSet;
 use whip_core::ir::BlockId;
 use whip_core::state::FiringId;
-use whip_core::value::Value;
 
 /// A hash of the watch's part and inputs, or a number soon after it if that is taken.
 pub(super) type WatchId = u64;
@@ -31,15 +28,16 @@ pub(crate) struct Region {
 
 #[derive(Default)]
 pub(super) struct Watches {
-    by_id: HashMap<WatchId, Watch>,
+    by_id: Map<WatchId, Watch>,
     /// A watch for each part of the block's condition.
-    by_region: HashMap<(FiringId, BlockId), SmallVec<[WatchId; 2]>>,
+    by_region: Map<(FiringId, BlockId), SmallVec<[WatchId; 2]>>,
 }
 
 struct Watch {
     /// The rule, the block and the part of its condition.
     part: (RuleId, BlockId, usize),
-    inputs: Key,
+    heir: RuleId,
+    inputs: Inputs,
     /// A watch is removed when its last firing leaves, so this is never empty.
     firings: BTreeSet<FiringId>,
     /// Set while the part is known to hold.
@@ -59,38 +57,50 @@ impl Watches {
         self.by_id.get(&id).is_some_and(|watch| watch.closing == Some(closing))
     }
 
-    /// Gives the move to list, unless the closing is out of date.
-    pub(super) fn open(&mut self, id: WatchId, closing: Closing) -> Option<Move> {
-        let watch = self.by_id.get_mut(&id)?;
-        watch.closing.take_if(|each| *each == closing)?;
-        watch.pending_move()
+    pub(super) fn ids(&self) -> Vec<WatchId> {
+        self.by_id.keys().copied().collect()
+    }
+
+    pub(super) fn weight(&self) -> usize {
+        16 * self.by_id.len()
+    }
+
+    pub(super) fn mark(&self, marks: &mut Marks) {
+        self.by_id.values().for_each(|watch| marks.mark(&watch.inputs));
     }
 
     fn find_or_add(
         &mut self,
-        part: (RuleId, BlockId, usize),
-        inputs: Key,
+        region: Region,
+        part: usize,
+        inputs: Inputs,
     ) -> (WatchId, &mut Watch) {
-        let is_other = |watch: &Watch| {
-            watch.part != part || !watch.inputs.iter().zip(&inputs).all(|(a, b)| identical(a, b))
-        };
-        let names = [part.0 as i64, part.1.into(), part.2 as i64].map(Value::Int);
-        let mut id = names.iter().chain(&inputs).fold(0, hash);
-        while self.by_id.get(&id).is_some_and(is_other) {
+        let (part, heir) = ((region.rule, region.block, part), region.heir);
+        let mut id = hash_of((part, &inputs));
+        while self.by_id.get(&id).is_some_and(|watch| watch.part != part || watch.inputs != inputs)
+        {
             id = id.wrapping_add(1);
         }
-        let empty = || Watch { part, inputs, firings: BTreeSet::new(), closing: None };
+        let empty = || Watch { part, heir, inputs, firings: BTreeSet::new(), closing: None };
         (id, self.by_id.entry(id).or_insert_with(empty))
     }
 }
 
 impl Matcher {
+    pub(super) fn open_watch(&mut self, id: WatchId) {
+        let watch = self.watches.by_id.get_mut(&id).expect("it has a firing");
+        watch.closing = None;
+        if let (heir, Some(pending_move)) = (watch.heir, watch.pending_move()) {
+            self.list(heir, pending_move, true);
+        }
+    }
+
     /// Starts watching a region. `inputs` has the values that each part of its condition reads from
     /// the firing.
-    pub(crate) fn watch(&mut self, region: Region, inputs: Vec<Key>) {
+    pub(crate) fn watch(&mut self, region: Region, inputs: Vec<Inputs>) {
         let mut ids = SmallVec::new();
         for (part, inputs) in inputs.into_iter().enumerate() {
-            let (id, watch) = self.watches.find_or_add((region.rule, region.block, part), inputs);
+            let (id, watch) = self.watches.find_or_add(region, part, inputs);
             watch.firings.insert(region.firing);
             ids.push(id);
             if let Some(pending_move) = watch.pending_move() {
@@ -124,11 +134,11 @@ impl Matcher {
 
     /// Takes a region's move off the list, because its untested parts have been found to hold. Each
     /// now waits for its signals.
-    pub(crate) fn mark_holding(&mut self, region: Region, parts: Vec<(usize, Signals)>) {
-        for (part, signals) in parts {
+    pub(crate) fn mark_holding(&mut self, region: Region, parts: Vec<(usize, Vec<Need>)>) {
+        for (part, needs) in parts {
             let id = self.watches.by_region[&(region.firing, region.block)][part];
             let watch = self.watches.by_id.get_mut(&id).expect("a watch outlasts its firings");
-            watch.closing = Some(self.waiting.add(region.heir, Barrier::Watch(id), signals));
+            watch.closing = Some(self.waiting.add(region.heir, Barrier::Watch(id), &needs));
         }
         self.list(region.heir, Move::Continue(region.firing, Rank::Early, region.block), false);
     }

@@ -1,94 +1,134 @@
 //! The live facts, and all that is derived from them for the sake of matching.
 
 mod agents;
-mod aggregate;
-mod chains;
+mod arena;
+mod code;
 mod contents;
-mod counter;
 mod dispatch;
+mod index;
+mod list;
 mod lookup;
-mod memory;
+mod ordered;
 mod query;
-mod ranges;
 mod relation;
-mod tally;
-mod update;
+mod signals;
+mod summaries;
 
 pub(crate) use agents::Agents;
-pub(crate) use aggregate::Aggregate;
-pub(crate) use chains::Chains;
-pub(crate) use contents::Arrival;
-pub(crate) use dispatch::{Dispatch, Route, Routes, equated_cells};
-pub(crate) use lookup::Lookup;
-pub(crate) use memory::Memory;
-pub(crate) use query::{Query, Scan};
-pub(crate) use relation::Relation;
-pub(crate) use tally::{Interest, Tally, TestedField};
-pub(crate) use update::{Column, MAX_CELLS, Update};
+pub(crate) use arena::{Forwarding, Row};
+pub(crate) use code::{Code, FIRST_PATTERN, Key, SUBJECT, Variable};
+pub(crate) use dispatch::{Condition, Dispatch, Restriction};
+pub(crate) use index::IndexId;
+pub(crate) use lookup::{Join, Link, LinkOp, Lookup};
+pub(crate) use query::{Aggregate, Query};
+pub(crate) use relation::{Memory, Relation};
+pub(crate) use signals::{Need, Raised, Signal};
 
-use crate::arena::{Arena, Place, Slot};
-use crate::evaluate::{Evaluator, Signal};
+use crate::hash::Map;
 use crate::switches::Switches;
-use crate::value::word::Word;
-use std::cell::Cell;
+use crate::value::arithmetic::Trap;
+use crate::value::{Marks, Pool, Word};
+use arena::Arena;
+use hashbrown::HashSet;
+use index::Index;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use whip_core::Text;
+use whip_core::event::Fault;
 use whip_core::ir::Program;
-use whip_core::state::{Fact, FactId};
+use whip_core::state::FactId;
 use whip_core::value::Value;
 
-/// An evaluator that reads this store.
-pub(crate) type Scope<'a> = Evaluator<'a, Store>;
+/// Garbage that is little enough to stay in a processor's cache.
+const NURSERY_WORDS: usize = 1 << 15;
 
 pub(crate) type RelationId = usize;
 pub(crate) type MemoryId = usize;
-pub(crate) type TallyId = usize;
 
-/// Is told of the changes that can make a tuple ready.
-pub(crate) trait Observer {
-    fn arrived(&mut self, memory: MemoryId, fact: Place, store: &Store);
-    fn raised(&mut self, signal: Signal);
+/// A position in [`Store::hidden`].
+pub(crate) type HiddenId = usize;
+
+/// The rows that one pattern of one rule skips for now.
+#[derive(Default)]
+pub(crate) struct Hidden {
+    pub rows: HashSet<Row>,
+    /// The indexes that erase them, and so belong to that pattern alone.
+    indexes: Vec<IndexId>,
 }
 
-/// The live facts of one instance, with their memories, indexes and tallies.
+/// The facts of one instance. It is also the machine on which compiled expressions run.
 pub(crate) struct Store {
     /// The program of each epoch.
     pub programs: Vec<Arc<Program>>,
     /// The inputs that are no facts. They are compiled as constants.
     pub input: BTreeMap<Text, Value>,
     pub switches: Switches,
+    pub pool: Pool,
     pub arena: Arena,
     pub relations: Vec<Relation>,
-    /// For each relation, the memories that its rows may enter.
-    pub to_memories: Vec<Dispatch>,
-    /// For each relation, the tallies that may count its rows.
-    pub to_tallies: Vec<Dispatch>,
     pub memories: Vec<Memory>,
-    pub tallies: Vec<Tally>,
-    pub queries: Vec<Query>,
-    pub aggregates: Vec<Aggregate>,
+    indexes: Vec<Index>,
+    index_ids: Map<(MemoryId, Option<HiddenId>, Vec<usize>), IndexId>,
+    pub hidden: Vec<Hidden>,
     pub agents: Agents,
+    /// For each `sum`, `min` and `max`, the folds that can be taken up again.
+    partials: Vec<query::Partials>,
+
+    /// The row of each [`Variable`].
+    pub rows: Vec<Row>,
+    /// What the block in hand reads of its firing's outcomes and effects.
+    pub given: Vec<Word>,
+    /// Why the last expression that gave [`Word::FAULT`] did so.
+    pub fault: Fault,
+    /// Room for a template's text.
+    pub scratch: String,
+
+    /// The changes that could alter the verdict of the guard that was last traced.
+    pub needs: Vec<Need>,
+    is_tracing: bool,
+    /// The changes that have happened, and that the matcher has yet to hear of.
+    pub raised: Vec<Raised>,
+    /// Likewise, the awaited memories that have got a row.
+    pub filled: Vec<MemoryId>,
+
     /// How many candidates have been looked at, for the profile.
-    pub tried: Cell<u64>,
+    pub tried: u64,
+    /// About how many words a collection would free, apart from those of the pool.
+    pub garbage: usize,
+    /// The pool's weight after the last collection.
+    pool_weight: usize,
+    /// With no more garbage than this, a collection is not considered.
+    allowance: usize,
 }
 
 impl Store {
     pub(crate) fn new(programs: Vec<Arc<Program>>, switches: Switches) -> Self {
+        let mut pool = Pool::default();
         Self {
-            agents: Agents::new(&programs, switches),
+            agents: Agents::new(&programs, &mut pool),
             programs,
             input: BTreeMap::new(),
             switches,
+            pool,
             arena: Arena::default(),
             relations: vec![],
-            to_memories: vec![],
-            to_tallies: vec![],
             memories: vec![],
-            tallies: vec![],
-            queries: vec![],
-            aggregates: vec![],
-            tried: Cell::new(0),
+            indexes: vec![],
+            index_ids: Map::default(),
+            hidden: vec![],
+            partials: vec![],
+            rows: vec![0; FIRST_PATTERN],
+            given: vec![],
+            fault: Fault::WrongOperand,
+            scratch: String::new(),
+            needs: vec![],
+            is_tracing: false,
+            raised: vec![],
+            filled: vec![],
+            tried: 0,
+            garbage: 0,
+            pool_weight: 0,
+            allowance: switches.threshold(NURSERY_WORDS),
         }
     }
 
@@ -96,142 +136,143 @@ impl Store {
         self.programs.last().expect("epoch 0 has a program")
     }
 
-    pub(crate) fn fact(&self, relation: RelationId, place: Place) -> Fact {
-        self.relations[relation].to_fact(place.id, place.slot(), &self.arena)
+    #[cold]
+    pub(crate) fn fail(&mut self, fault: impl Into<Fault>) -> Word {
+        self.fault = fault.into();
+        Word::FAULT
     }
 
-    /// The memory's live fact of this ordinal.
-    pub(crate) fn find(&self, memory: MemoryId, id: FactId) -> Option<Place> {
-        self.memories[memory].find(id).filter(|place| self.arena.is_live(*place))
-    }
-
-    /// Converts the values to words, calls `work` with them, and releases them again.
-    pub(crate) fn with_words<T>(
-        &mut self,
-        values: impl IntoIterator<Item = Value>,
-        work: impl FnOnce(&mut Self, &[Word]) -> T,
-    ) -> T {
-        let row: Vec<Word> = values.into_iter().map(|value| self.arena.pool.add(value)).collect();
-        let result = work(self, &row);
-        row.into_iter().for_each(|word| self.arena.pool.release(word));
-        result
+    #[inline(always)]
+    pub(crate) fn or_fail(&mut self, result: Result<Word, Trap>) -> Word {
+        result.unwrap_or_else(|trap| self.fail(trap))
     }
 
     /// Adds a row, even if its content is live. Its ordinal is above all others in the relation.
+    #[inline(always)]
     pub(crate) fn insert(
         &mut self,
-        relation: RelationId,
+        (relation, dispatch): (RelationId, &Dispatch),
         id: FactId,
-        row: impl IntoIterator<Item = Value>,
-        observer: &mut impl Observer,
-    ) -> Slot {
-        let slot = self.with_words(row, |store, row| {
-            store.relations[relation].insert(id, row, &mut store.arena)
-        });
-        self.distribute(relation, &Routes::default(), Place::at(id, slot), observer);
-        slot
+        cells: &[Word],
+    ) -> Row {
+        self.relations[relation].contents.raise_ceilings(cells, &self.pool);
+        self.append((relation, dispatch), id, cells)
     }
 
     /// Adds a row unless its content is live.
+    #[inline(always)]
     pub(crate) fn insert_new(
         &mut self,
-        relation: RelationId,
+        (relation, dispatch): (RelationId, &Dispatch),
         id: FactId,
-        arrival: Arrival,
-        observer: &mut impl Observer,
-    ) -> Option<Slot> {
-        self.insert_along(relation, &Routes::default(), id, arrival, observer)
+        cells: &[Word],
+    ) -> Option<Row> {
+        let Relation { contents, all, live, .. } = &mut self.relations[relation];
+        let is_new = contents.raise_ceilings(cells, &self.pool) || *live == 0 || {
+            contents.add(cells, &self.memories[*all].rows, &self.arena, &self.pool)
+        };
+        is_new.then(|| self.append((relation, dispatch), id, cells))
     }
 
     #[inline(always)]
-    pub(crate) fn insert_along(
+    fn append(
         &mut self,
-        relation: RelationId,
-        routes: &Routes,
+        (relation, dispatch): (RelationId, &Dispatch),
         id: FactId,
-        arrival: Arrival,
-        observer: &mut impl Observer,
-    ) -> Option<Slot> {
-        let slot = self.relations[relation].insert_new(id, arrival, &mut self.arena)?;
-        self.distribute(relation, routes, Place::at(id, slot), observer);
-        Some(slot)
+        cells: &[Word],
+    ) -> Row {
+        let row = self.arena.append(id, cells, true);
+        self.relations[relation].live += 1;
+        dispatch.each(self, row, &mut |store, id| {
+            let memory = &mut store.memories[id];
+            memory.rows.push(row);
+            memory.end = row + 1;
+            if std::mem::take(&mut memory.is_awaited) {
+                store.filled.push(id);
+            }
+            for at in 0..store.memories[id].counted.len() {
+                store.count_arrival(store.memories[id].counted[at], row);
+            }
+        });
+        row
     }
 
-    /// Removes a row, and updates the tallies. Memories and their indexes are not updated: they
-    /// skip the row when they next meet it.
-    pub(crate) fn remove(
+    /// Removes a row, and updates the counts. Lists are not updated: they erase the row when they
+    /// next meet it.
+    #[inline(always)]
+    pub(crate) fn remove(&mut self, (relation, dispatch): (RelationId, &Dispatch), row: Row) {
+        let own = &mut self.relations[relation];
+        (own.live, own.removals) = (own.live - 1, own.removals + 1);
+        self.garbage += 1 + own.width;
+        self.arena.kill(row);
+        if own.is_counted {
+            dispatch.each(self, row, &mut |store, id| {
+                for at in 0..store.memories[id].counted.len() {
+                    store.count_departure(store.memories[id].counted[at], row);
+                }
+            });
+            self.raise_loss(relation, row);
+        }
+    }
+
+    #[inline(always)]
+    fn waste(&self) -> usize {
+        self.garbage + (self.pool.weight() - self.pool_weight) / 2
+    }
+
+    /// A collection takes time for all that is live, so it waits until there is as much garbage.
+    /// `held` gives the words that the matcher and the kernel hold.
+    #[inline(always)]
+    pub(crate) fn is_collection_due(&mut self, held: impl FnOnce() -> usize) -> bool {
+        self.waste() > self.allowance && {
+            let memories = self.memories.iter().map(|memory| 4 + memory.rows.len() / 2);
+            let derived: usize = memories.chain(self.indexes.iter().map(Index::weight)).sum();
+            let all = self.arena.len() + self.pool_weight + derived + held();
+            let live = all.saturating_sub(self.garbage);
+            self.allowance =
+                if self.switches.thresholds { live.max(NURSERY_WORDS) } else { live / 16 };
+            self.waste() > self.allowance
+        }
+    }
+
+    /// Drops the dead rows, but for the `retained` ones, which have their widths beside them. The
+    /// others move down, and keep their order. [`Self::collect_values`] must follow.
+    pub(crate) fn collect_rows(&mut self, retained: &[(Row, usize)]) -> Forwarding {
+        self.memories.iter_mut().for_each(|memory| memory.rows.retain(|it| self.arena.is_live(it)));
+        let live = self.relations.iter().flat_map(|relation| {
+            self.memories[relation.all].rows.iter().map(|row| (row, relation.width))
+        });
+        let forwarding = self.arena.compact(live.chain(retained.iter().copied()));
+        for memory in &mut self.memories {
+            memory.rows.forward(&forwarding);
+            memory.end = memory.rows.last().map_or(0, |row| row + 1);
+        }
+        for Hidden { rows, .. } in &mut self.hidden {
+            *rows = rows.iter().filter_map(|row| forwarding.live(*row)).collect();
+        }
+        self.relations.iter_mut().for_each(|relation| relation.contents.clear());
+        self.partials.iter_mut().for_each(Map::clear);
+        forwarding
+    }
+
+    /// Drops the values that no row has and that `roots` does not mark, and starts the indexes afresh.
+    pub(crate) fn collect_values(
         &mut self,
-        relation: RelationId,
-        slot: Slot,
-        observer: &mut impl Observer,
+        retained: &[(Row, usize)],
+        roots: impl FnOnce(&mut Marks),
     ) {
-        let row = Place::at(self.arena.id(slot), slot);
-        self.remove_along(relation, &Route::default(), row, observer);
-    }
-
-    #[inline(always)]
-    pub(crate) fn remove_along(
-        &mut self,
-        relation: RelationId,
-        tallies: &Route,
-        row: Place,
-        observer: &mut impl Observer,
-    ) {
-        debug_assert!(self.arena.is_live(row), "only a live row is removed");
-        self.leave_tallies(relation, tallies, row, observer);
-        self.relations[relation].remove(row.slot(), &mut self.arena);
-    }
-
-    #[inline(always)]
-    fn leave_tallies(
-        &self,
-        relation: RelationId,
-        route: &Route,
-        row: Place,
-        observer: &mut impl Observer,
-    ) {
-        match route.targets() {
-            Some(tallies) => {
-                for tally in tallies {
-                    self.tallies[*tally].leave(row, self, observer);
+        if self.pool.has_collectable() {
+            self.pool.collect(|marks| {
+                for relation in &self.relations {
+                    for row in self.memories[relation.all].rows.iter() {
+                        marks.mark(self.arena.cells(row, relation.width));
+                    }
                 }
-            }
-            None => self.to_tallies[relation]
-                .each(self, row.slot(), |tally| self.tallies[tally].leave(row, self, observer)),
+                retained.iter().for_each(|(row, width)| marks.mark(self.arena.cells(*row, *width)));
+                roots(marks);
+            });
         }
-    }
-
-    #[inline(always)]
-    fn distribute(
-        &self,
-        relation: RelationId,
-        routes: &Routes,
-        row: Place,
-        observer: &mut impl Observer,
-    ) {
-        match routes.memories.targets() {
-            Some(memories) => {
-                for memory in memories {
-                    self.enter(*memory, row, observer);
-                }
-            }
-            None => self.to_memories[relation]
-                .each(self, row.slot(), |memory| self.enter(memory, row, observer)),
-        }
-        match routes.tallies.targets() {
-            Some(tallies) => {
-                for tally in tallies {
-                    self.tallies[*tally].enter(row, self, observer);
-                }
-            }
-            None => self.to_tallies[relation]
-                .each(self, row.slot(), |tally| self.tallies[tally].enter(row, self, observer)),
-        }
-    }
-
-    #[inline(always)]
-    fn enter(&self, memory: MemoryId, row: Place, observer: &mut impl Observer) {
-        self.memories[memory].push(row.id, row.slot(), &self.arena);
-        observer.arrived(memory, row, self);
+        (0..self.indexes.len()).for_each(|index| self.restart_index(index));
+        (self.garbage, self.pool_weight) = (0, self.pool.weight());
     }
 }

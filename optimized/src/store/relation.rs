@@ -1,190 +1,135 @@
-//! The live facts of one name. Their rows are in the arena.
+//! The facts of one name, and those of them that pass a filter.
 
-use super::contents::{Arrival, Contents};
-use crate::arena::{Arena, Slot, VACANT};
-use crate::node::Node;
-use crate::switches::Switches;
-use crate::value::fit::assemble;
-use crate::value::word::Word;
-use std::sync::Arc;
+use super::contents::Contents;
+use super::list::List;
+use super::{IndexId, MemoryId, RelationId, Row, Store};
+use crate::value::{Pool, Word};
+use smallvec::SmallVec;
 use whip_core::Text;
-use whip_core::ir::Field;
-use whip_core::profile::{Method, Read};
 use whip_core::state::{Fact, FactId};
-use whip_core::value::Value;
+use whip_core::value::{Object, Value};
 
 pub(crate) struct Relation {
     pub name: Text,
-    /// A row has a cell for each of these, whatever its type says. Untyped facts have none, and one
-    /// cell for the whole value.
-    pub columns: Option<Arc<[Field]>>,
+    /// The name and column of each field, sorted by name. Untyped facts have none, and one cell for
+    /// the whole value.
+    pub columns: Option<Vec<(Text, usize)>>,
     pub width: usize,
-    /// Every slot that the relation owns, whether live or vacant.
-    slots: Vec<Slot>,
-    vacant: Vec<Slot>,
-    contents: Contents,
-    /// How many rows have been removed so far.
+    /// The memory with no filter.
+    pub all: MemoryId,
+    /// How many rows are live, and how many have been removed.
+    pub live: usize,
     pub removals: u64,
-    /// Whether a query waits for one of its rows to leave.
-    pub has_witnesses: bool,
-    /// Whether its slots can be passed to other relations. That is safe only for facts, whose
-    /// ordinals are unique. The rows of effects are numbered apart, so a stale place could mistake
-    /// one for its fact.
-    pub shares_slots: bool,
-    has_ceilings: bool,
+    /// Until a row can be removed, no guard needs to wait for that.
+    pub can_shrink: bool,
+    /// Whether an index counts some of its rows.
+    pub(super) is_counted: bool,
+    /// Whether a guard has waited for a particular row to leave.
+    pub(super) has_witnesses: bool,
+    pub(super) contents: Contents,
+}
+
+/// The rows of a relation that pass one filter. Patterns and queries with that filter share it.
+#[derive(Default)]
+pub(crate) struct Memory {
+    pub relation: RelationId,
+    pub rows: List,
+    /// Just past the last row that has entered.
+    pub end: Row,
+    /// Whether the next row to enter is reported in [`Store::filled`].
+    pub is_awaited: bool,
+    /// The indexes that hear at once of each row that enters or leaves.
+    pub(super) counted: Vec<IndexId>,
+    /// Where its first live row was last seen.
+    head: usize,
 }
 
 impl Relation {
-    /// A relation with fewer slots than this keeps them when it is emptied, since that may happen
-    /// at every firing.
-    const MIN_SLOTS_TO_SHARE: usize = 8;
-
-    pub(crate) fn new(name: Text, columns: Option<Arc<[Field]>>, switches: Switches) -> Self {
-        let width = columns.as_ref().map_or(1, |columns| columns.len());
-        Self {
-            name,
-            width,
-            columns,
-            slots: vec![],
-            vacant: vec![],
-            contents: Contents::new(width, switches.ceilings),
-            removals: 0,
-            has_witnesses: false,
-            shares_slots: false,
-            has_ceilings: switches.ceilings,
-        }
+    pub(crate) fn column(&self, name: &str) -> Option<usize> {
+        let columns = self.columns.as_ref()?;
+        columns.binary_search_by(|(own, _)| (**own).cmp(name)).ok().map(|at| columns[at].1)
     }
 
-    pub(crate) fn to_row(&self, value: &Value) -> Vec<Value> {
+    pub(crate) fn to_cells(&self, value: &Value, pool: &mut Pool) -> SmallVec<[Word; 16]> {
+        let mut cells = SmallVec::from_elem(Word::NULL, self.width);
         match &self.columns {
-            Some(columns) => columns.iter().map(|field| value.field(&field.name).clone()).collect(),
-            None => vec![value.clone()],
-        }
-    }
-
-    pub(crate) fn to_fact(&self, id: FactId, slot: Slot, arena: &Arena) -> Fact {
-        let value = match &self.columns {
-            Some(columns) => Value::Object(assemble(columns, arena.values(slot, self.width))),
-            None => arena.pool.value(arena.cell(slot, 0)).into_owned(),
-        };
-        Fact { id, name: self.name.clone(), value }
-    }
-
-    pub(crate) fn facts(&self, arena: &Arena) -> impl Iterator<Item = Fact> {
-        let live = self.slots.iter().filter(|slot| arena.id(**slot) != VACANT);
-        live.map(|slot| self.to_fact(arena.id(*slot), *slot, arena))
-    }
-
-    /// Describes for the profile how a pattern finds these facts. Each key reads one row.
-    pub(crate) fn read<'a>(
-        &self,
-        method: Method,
-        keys: impl IntoIterator<Item = &'a Node>,
-    ) -> Read {
-        let mut keys: Vec<_> = keys.into_iter().map(|key| self.key_name(key)).collect();
-        keys.dedup();
-        Read { query: false, facts: self.name.clone(), method, keys }
-    }
-
-    fn key_name(&self, key: &Node) -> String {
-        match (key, &self.columns) {
-            (Node::Cell { column, .. }, Some(columns)) => columns[*column].name.to_string(),
-            (Node::Field(row, name), None) if matches!(**row, Node::Cell { .. }) => {
-                name.to_string()
+            Some(columns) => {
+                columns.iter().for_each(|(name, at)| cells[*at] = pool.add(value.field(name)));
             }
-            (Node::Field(object, name), _) => format!("{}.{name}", self.key_name(object)),
-            _ => "(expression)".into(),
+            None => cells[0] = pool.add(value),
         }
+        cells
+    }
+}
+
+impl Store {
+    /// Adds a relation with these columns, and its memory with no filter.
+    pub(crate) fn add_relation(&mut self, name: Text, columns: Option<Vec<Text>>) -> RelationId {
+        let width = columns.as_ref().map_or(1, Vec::len);
+        let mut columns = columns.map(|names| names.into_iter().zip(0..).collect::<Vec<_>>());
+        columns.iter_mut().for_each(|columns| columns.sort());
+        let all = self.add_memory(self.relations.len());
+        self.relations.push(Relation {
+            name,
+            columns,
+            width,
+            all,
+            live: 0,
+            removals: 0,
+            can_shrink: false,
+            is_counted: false,
+            has_witnesses: false,
+            contents: Contents::new(if self.switches.ceilings { width } else { 0 }),
+        });
+        self.relations.len() - 1
     }
 
-    pub(super) fn insert(&mut self, id: FactId, row: &[Word], arena: &mut Arena) -> Slot {
-        self.insert_new(id, row.into(), arena).unwrap_or_else(|| {
-            self.contents.add_duplicate(row, &self.slots, arena);
-            self.fill(id, row, arena)
-        })
+    pub(crate) fn add_memory(&mut self, relation: RelationId) -> MemoryId {
+        self.memories.push(Memory { relation, ..Memory::default() });
+        self.memories.len() - 1
     }
 
-    /// `None` if its content is live.
+    /// The memory's oldest live row.
     #[inline(always)]
-    pub(super) fn insert_new(
-        &mut self,
-        id: FactId,
-        arrival: Arrival,
-        arena: &mut Arena,
-    ) -> Option<Slot> {
-        if self.vacant.is_empty()
-            && self.shares_slots
-            && let Some(spare) = arena.take_spare(self.width)
-        {
-            self.slots.push(spare);
-            self.vacant.push(spare);
-        }
-        let slot = self.vacant.last().copied().unwrap_or_else(|| arena.end());
-        if !self.contents.add(arrival, slot, &self.slots, arena) {
-            return None;
-        }
-        Some(self.fill(id, arrival.row, arena))
+    pub(crate) fn first(&mut self, memory: MemoryId) -> Option<Row> {
+        let Memory { rows, head, .. } = &mut self.memories[memory];
+        rows.next(0, head, |row| self.arena.is_live(row))
     }
 
+    /// The memory's first live row from this one on. It is quick for one of the last.
     #[inline(always)]
-    fn fill(&mut self, id: FactId, row: &[Word], arena: &mut Arena) -> Slot {
-        let Some(slot) = self.vacant.pop() else {
-            let slot = arena.end();
-            self.slots.push(slot);
-            arena.append(id, row);
-            return slot;
+    pub(crate) fn first_from(&mut self, memory: MemoryId, from: Row) -> Option<Row> {
+        let rows = &mut self.memories[memory].rows;
+        rows.next(from, &mut rows.len().saturating_sub(1), |row| self.arena.is_live(row))
+    }
+
+    /// The memory's live row of this ordinal.
+    pub(crate) fn find(&self, memory: MemoryId, id: FactId) -> Option<Row> {
+        let row = self.memories[memory].rows.search(|row| self.arena.id(row) < id)?;
+        (self.arena.id(row) == id && self.arena.is_live(row)).then_some(row)
+    }
+
+    pub(crate) fn find_in(&self, relation: RelationId, id: FactId) -> Option<Row> {
+        self.find(self.relations[relation].all, id)
+    }
+
+    pub(crate) fn live_rows(&self, memory: MemoryId) -> impl Iterator<Item = Row> {
+        self.memories[memory].rows.iter().filter(|row| self.arena.is_live(*row))
+    }
+
+    pub(crate) fn fact(&self, relation: RelationId, row: Row) -> Fact {
+        let relation = &self.relations[relation];
+        let cells = self.arena.cells(row, relation.width);
+        let value = match &relation.columns {
+            Some(columns) => {
+                let present = columns.iter().filter(|(_, at)| cells[*at] != Word::NULL);
+                let present: SmallVec<[_; 16]> = present.collect();
+                let field =
+                    |(name, at): &&(Text, usize)| (name.clone(), self.pool.value(cells[*at]));
+                Value::Object(Object::from_sorted(present.iter().map(field)))
+            }
+            None => self.pool.value(cells[0]),
         };
-        arena.refill(slot, id, row);
-        slot
-    }
-
-    /// Gives whether a row that keeps the `kept` columns and changes another cannot be a duplicate.
-    /// If so, the old row is counted as removed.
-    #[inline(always)]
-    pub(super) fn begin_update(&mut self, kept: u64, arena: &Arena) -> bool {
-        let is_new = self.contents.narrow_to(kept, self.width, &self.slots, arena);
-        self.removals += u64::from(is_new);
-        is_new
-    }
-
-    /// Gives the old word, which the caller must release.
-    #[inline(always)]
-    pub(super) fn change_cell(
-        &mut self,
-        slot: Slot,
-        column: usize,
-        word: Word,
-        arena: &mut Arena,
-    ) -> Word {
-        if let Some(ceilings) = &mut self.contents.ceilings {
-            ceilings.note_cell(column, word);
-        }
-        arena.exchange(slot, column, word)
-    }
-
-    #[inline]
-    pub(super) fn remove(&mut self, slot: Slot, arena: &mut Arena) {
-        self.contents.remove(slot, self.width, arena);
-        arena.vacate(slot, self.width);
-        self.vacant.push(slot);
-        debug_assert!(
-            self.vacant.len() <= self.slots.len(),
-            "a relation vacates only its own slots"
-        );
-
-        self.removals += 1;
-        if self.vacant.len() == self.slots.len() && self.slots.len() >= Self::MIN_SLOTS_TO_SHARE {
-            self.release_slots(arena);
-        }
-    }
-
-    /// Hands the slots of an empty relation back to the arena, so that the next stage of a pipeline
-    /// reuses the memory of the last.
-    #[cold]
-    fn release_slots(&mut self, arena: &mut Arena) {
-        if self.shares_slots {
-            arena.spare(self.width, std::mem::take(&mut self.slots));
-            (self.vacant, self.contents) = (vec![], Contents::new(self.width, self.has_ceilings));
-        }
+        Fact { id: self.arena.id(row), name: relation.name.clone(), value }
     }
 }

@@ -1,10 +1,10 @@
 //! `fit`: validates a value against a type, and gives it in that type's form.
 
 use super::compare::exact_int;
+use whip_core::Text;
 use whip_core::event::Fault;
 use whip_core::ir::{Field, Program, Type};
 use whip_core::value::{Object, Value};
-use whip_core::{Text, limits};
 
 /// The key that holds the name of a variant with fields.
 const TAG: &str = "variant";
@@ -20,43 +20,8 @@ pub(crate) fn fit(program: &Program, ty: &Type, value: &Value) -> Result<Value, 
     }
 }
 
-/// Fits, in place, an object that is laid out as one cell for each declared field.
-#[inline]
-pub(crate) fn fit_row(program: &Program, fields: &[Field], row: &mut [Value]) -> Result<(), Fault> {
-    let is_small = is_surely_small(fields, row);
-    if is_small && fields.iter().zip(&*row).all(|(field, cell)| fits_unchanged(&field.ty, cell)) {
-        return Ok(());
-    }
-    if !is_small && !Value::Object(assemble(fields, row.iter().cloned())).within_limits() {
-        return Err(Fault::TooLarge);
-    }
-    fit_cells(program, fields, row)
-}
-
-pub(crate) fn assemble(fields: &[Field], row: impl IntoIterator<Item = Value>) -> Object {
+fn assemble(fields: &[Field], row: impl IntoIterator<Item = Value>) -> Object {
     fields.iter().map(|field| field.name.clone()).zip(row).collect()
-}
-
-/// Spares a row of scalars from being built into an object just to be measured.
-fn is_surely_small(fields: &[Field], row: &[Value]) -> bool {
-    let payloads = row.iter().take(fields.len()).map(|cell| payload_bytes(cell) as u64);
-    overhead_bytes(fields) as u64 + payloads.sum::<u64>() <= limits::VALUE_BYTES as u64
-}
-
-/// The most that an object with these fields takes of the size limit, apart from their payloads.
-pub(crate) fn overhead_bytes(fields: &[Field]) -> usize {
-    8 + fields.iter().map(|field| 8 + field.name.len()).sum::<usize>()
-}
-
-/// How many bytes a scalar adds to [`overhead_bytes`]. An array or object counts as the whole
-/// limit, which sends it to the general path to be measured.
-#[inline]
-pub(crate) fn payload_bytes(cell: &Value) -> usize {
-    match cell {
-        Value::String(text) => text.len(),
-        Value::Array(_) | Value::Object(_) => limits::VALUE_BYTES,
-        _ => 0,
-    }
 }
 
 fn fit_cells(program: &Program, fields: &[Field], row: &mut [Value]) -> Result<(), Fault> {
@@ -84,24 +49,20 @@ fn fit_object(
     fields: &[Field],
     object: &Object,
 ) -> Result<Option<Object>, Fault> {
+    let (mut present, mut is_unchanged) = (0, true);
+    for field in fields {
+        let cell = object.get(&field.name);
+        present += usize::from(!cell.is_null());
+        is_unchanged &= is_scalar_of(&field.ty, cell);
+    }
+    if is_unchanged {
+        return Ok((present == object.fields().len()).then(|| object.clone()));
+    }
     let mut row: Vec<Value> = fields.iter().map(|field| object.get(&field.name).clone()).collect();
     fit_cells(program, fields, &mut row)?;
     let fitted = assemble(fields, row);
     let all_declared = fitted.fields().len() == object.fields().len();
     Ok(all_declared.then_some(fitted))
-}
-
-/// A quick test of whether the type takes the value unchanged. After false, the value may still
-/// fit.
-#[inline]
-pub(crate) fn fits_unchanged(ty: &Type, value: &Value) -> bool {
-    match (ty, value) {
-        // No member of a union changes a string, so any that takes it will do.
-        (Type::Union(members), Value::String(_)) => {
-            members.iter().any(|ty| is_scalar_of(ty, value))
-        }
-        _ => is_scalar_of(ty, value),
-    }
 }
 
 /// Whether the value is a scalar that the type takes unchanged.
@@ -114,19 +75,20 @@ fn is_scalar_of(ty: &Type, value: &Value) -> bool {
         | (Type::String, Value::String(_))
         | (Type::Time, Value::Time(_))
         | (Type::Duration, Value::Duration(_)) => true,
+        (Type::Float, Value::Float(float)) => *float != 0.0 || float.is_sign_positive(),
         (Type::Literal(literal), Value::String(text)) => literal == text,
         _ => false,
     }
 }
 
 /// Like [`fit`], for a value that is known to be within the limits.
-pub(crate) fn conform(program: &Program, ty: &Type, value: &Value) -> Option<Value> {
+fn conform(program: &Program, ty: &Type, value: &Value) -> Option<Value> {
     match (ty, value) {
         _ if is_scalar_of(ty, value) => Some(value.clone()),
         (Type::Json, _) => Some(value.clone()),
         (Type::Int, Value::Float(float)) => exact_int(*float).map(Value::Int),
-        // Adding zero turns -0.0 into 0.0.
-        (Type::Float, Value::Float(float)) => Some(Value::Float(float + 0.0)),
+        // Only -0.0 is left.
+        (Type::Float, Value::Float(_)) => Some(Value::Float(0.0)),
         (Type::Float, Value::Int(int)) => Some(Value::Float(*int as f64)),
         (Type::Class(name), Value::Object(object)) => {
             fit_object(program, &program.classes[name].fields, object).ok()?.map(Value::Object)

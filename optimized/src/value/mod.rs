@@ -1,10 +1,17 @@
 //! What the language does with values, apart from any fact or rule.
+//!
+//! Inside the kernel a value is a [`Word`]. It is a `Value` only in commands, events and effects.
 
 pub(crate) mod arithmetic;
+mod collections;
 pub(crate) mod compare;
+mod convert;
 pub(crate) mod fit;
-pub(crate) mod hash;
-pub(crate) mod key;
 #[cfg(test)]
 mod laws;
-pub(crate) mod word;
+mod pool;
+pub(crate) mod shape;
+mod word;
+
+pub(crate) use pool::{Marks, Pool, View};
+pub(crate) use word::Word;

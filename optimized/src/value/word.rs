@@ -1,170 +1,79 @@
-//! Values in eight bytes, which are copied and compared without a look at anything else.
+//! Values in eight bytes.
 
-use super::arithmetic::exactly;
-use super::compare::equal;
-use super::hash::fingerprint;
-use std::borrow::Cow;
-use whip_core::ir::ArithmeticOp;
-use whip_core::value::Value;
-
-/// An int of up to 63 bits, doubled; or, if odd, an entry of the [`Pool`].
+/// The low bits say what the others are.
 ///
-/// `==` compares the bits. Different words can stand for equal values.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Word(pub i64);
+/// | Low bits | The word is |
+/// | --- | --- |
+/// | `1` | An int of up to 63 bits |
+/// | `10` | A float that is zero, or whose exponent is within 127 of zero |
+/// | `000` | The number of a string in the pool |
+/// | `100` | The number of any other value in the pool |
+///
+/// Each spelling of a value has one word, so `==` says that no expression can tell two values
+/// apart. Values with different words can still be equal, as `2` and `2.0` are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Word(pub u64);
+
+/// Adding this to the bits of a float with an everyday exponent makes its bits 61 and 60 the tag.
+const FLOAT_BIAS: u64 = 0b101 << 59;
 
 impl Word {
-    pub(crate) const NULL: Self = Self::pooled(0);
+    pub(crate) const NULL: Self = Self::other(0);
+    pub(crate) const FALSE: Self = Self::other(1);
+    pub(crate) const TRUE: Self = Self::other(2);
+    /// What an expression gives in place of a value. The store then has the fault.
+    pub(crate) const FAULT: Self = Self::other(3);
 
-    const fn pooled(entry: usize) -> Self {
-        Self(entry as i64 * 2 + 1)
+    pub(super) const fn text(number: u32) -> Self {
+        Self((number as u64) << 3)
     }
 
-    /// `None` if it is too large.
-    #[inline]
+    pub(super) const fn other(number: u32) -> Self {
+        Self((number as u64) << 3 | 0b100)
+    }
+
+    #[inline(always)]
+    pub(crate) fn bool(truth: bool) -> Self {
+        if truth { Self::TRUE } else { Self::FALSE }
+    }
+
+    /// `None` if it needs the pool.
+    #[inline(always)]
     pub(crate) fn int(int: i64) -> Option<Self> {
-        int.checked_mul(2).map(Self)
+        int.checked_mul(2).map(|doubled| Self(doubled as u64 | 1))
     }
 
-    #[inline]
+    /// `None` if it needs the pool.
+    #[inline(always)]
+    pub(super) fn float(float: f64) -> Option<Self> {
+        let word = Self(float.to_bits().wrapping_add(FLOAT_BIAS).rotate_left(4));
+        word.as_float().map(|_| word)
+    }
+
+    #[inline(always)]
     pub(crate) fn as_int(self) -> Option<i64> {
-        (self.0 & 1 == 0).then_some(self.0 >> 1)
-    }
-
-    /// `None` unless both are ints, and so is the result. A sum of doubled ints is the doubled sum.
-    #[inline(always)]
-    pub(crate) fn calculate(self, op: ArithmeticOp, other: Self) -> Option<Self> {
-        let (left, right) = self.as_int().zip(other.as_int())?;
-        match op {
-            ArithmeticOp::Add => self.0.checked_add(other.0).map(Self),
-            ArithmeticOp::Subtract => self.0.checked_sub(other.0).map(Self),
-            ArithmeticOp::Multiply => self.0.checked_mul(right).map(Self),
-            ArithmeticOp::Divide | ArithmeticOp::Remainder => Self::int(exactly(op, left, right)?),
-        }
-    }
-
-    #[inline]
-    fn entry(self) -> Option<usize> {
-        (self.0 & 1 == 1).then_some((self.0 >> 1) as usize)
-    }
-}
-
-/// The values that do not fit in a word. Each stays for as long as someone holds it.
-pub(crate) struct Pool {
-    entries: Vec<Entry>,
-    vacant: Vec<usize>,
-}
-
-struct Entry {
-    value: Value,
-    fingerprint: u64,
-    holders: usize,
-}
-
-impl Entry {
-    fn new(value: Value) -> Self {
-        Self { fingerprint: fingerprint(&value), value, holders: 1 }
-    }
-}
-
-impl Default for Pool {
-    /// The pool itself holds these three, so that all rows can share them.
-    fn default() -> Self {
-        let shared = [Value::Null, Value::Bool(false), Value::Bool(true)];
-        Self { entries: shared.map(Entry::new).into(), vacant: vec![] }
-    }
-}
-
-impl Pool {
-    /// A word for the value, which the caller then holds.
-    pub(crate) fn add(&mut self, value: Value) -> Word {
-        if let Value::Int(int) = value
-            && let Some(word) = Word::int(int)
-        {
-            return word;
-        }
-        match value {
-            Value::Null => self.hold(Word::NULL),
-            Value::Bool(truth) => self.hold(Word::pooled(1 + usize::from(truth))),
-            _ => {
-                let at = self.vacant.pop().unwrap_or(self.entries.len());
-                match self.entries.get_mut(at) {
-                    Some(entry) => *entry = Entry::new(value),
-                    None => self.entries.push(Entry::new(value)),
-                }
-                Word::pooled(at)
-            }
-        }
-    }
-
-    #[inline]
-    pub(crate) fn hold(&mut self, word: Word) -> Word {
-        if let Some(at) = word.entry() {
-            debug_assert!(
-                self.entries[at].holders > 0,
-                "a word is not used after its last release"
-            );
-            self.entries[at].holders += 1;
-        }
-        word
-    }
-
-    #[inline]
-    pub(crate) fn release(&mut self, word: Word) {
-        if let Some(at) = word.entry() {
-            self.entries[at].holders -= 1;
-            if self.entries[at].holders == 0 {
-                self.vacate(at);
-            }
-        }
-    }
-
-    #[inline(never)]
-    fn vacate(&mut self, at: usize) {
-        self.entries[at].value = Value::Null;
-        self.vacant.push(at);
-    }
-
-    #[inline]
-    pub(crate) fn value(&self, word: Word) -> Cow<'_, Value> {
-        self.pooled(word).map_or_else(|| Cow::Owned(Value::Int(word.0 >> 1)), Cow::Borrowed)
-    }
-
-    /// `None` if the word is an int.
-    #[inline]
-    pub(crate) fn pooled(&self, word: Word) -> Option<&Value> {
-        word.entry().map(|at| &self.entries[at].value)
-    }
-
-    #[inline]
-    pub(crate) fn fingerprint(&self, word: Word) -> u64 {
-        word.entry().map_or((word.0 >> 1) as u64, |at| self.entries[at].fingerprint)
+        (self.0 & 1 == 1).then_some(self.0 as i64 >> 1)
     }
 
     #[inline(always)]
-    pub(crate) fn equal(&self, left: Word, right: Word) -> bool {
-        left == right
-            || ((left.0 | right.0) & 1 == 1
-                && self.fingerprint(left) == self.fingerprint(right)
-                && self.equal_pooled(left, right))
-    }
-
-    #[inline(never)]
-    fn equal_pooled(&self, left: Word, right: Word) -> bool {
-        equal(&self.value(left), &self.value(right))
+    pub(crate) fn as_float(self) -> Option<f64> {
+        let bits = self.0.rotate_right(4).wrapping_sub(FLOAT_BIAS);
+        (self.0 & 0b11 == 0b10).then_some(f64::from_bits(bits))
     }
 
     #[inline(always)]
-    pub(crate) fn equal_rows(&self, left: &[Word], right: &[Word]) -> bool {
-        for (left, right) in left.iter().zip(right) {
-            if !self.equal(*left, *right) {
-                return false;
-            }
-        }
-        true
+    pub(crate) fn is_text(self) -> bool {
+        self.0 & 0b111 == 0
     }
 
-    pub(crate) fn values(&self, row: &[Word]) -> impl Iterator<Item = Value> {
-        row.iter().map(|word| self.value(*word).into_owned())
+    #[inline(always)]
+    pub(crate) fn is_other(self) -> bool {
+        self.0 & 0b111 == 0b100
+    }
+
+    /// Its number in the pool.
+    #[inline(always)]
+    pub(super) fn number(self) -> usize {
+        (self.0 >> 3) as usize
     }
 }

@@ -30,7 +30,7 @@ fn program(items: &str) -> Arc<Program> {
 /// All on, each one off, and all off.
 fn settings() -> Vec<Switches> {
     let off = |switches: Switches, name: &&str| switches.without(name).unwrap();
-    let on = Switches::default();
+    let on = Switches::default().audited();
     let singles = Switches::NAMES.iter().map(|name| off(on, name));
     singles.chain([on, Switches::NAMES.iter().fold(on, off)]).collect()
 }

@@ -92,7 +92,9 @@ impl Plan {
         let mut dice = self.opening.fork("switches").nth(self.round);
         // A fault in the plain path of one optimization may need another to be off too.
         let percent = dice.pick(&[0, 10, 15, 15, 15, 50]);
-        Switches::NAMES.iter().copied().filter(|_| dice.chance(percent)).collect()
+        // Only without its thresholds does the kernel use all its structures on so few facts.
+        let is_off = |name: &&str| dice.chance(if *name == "thresholds" { 50 } else { percent });
+        Switches::NAMES.iter().copied().filter(is_off).collect()
     }
 
     pub fn schedule(&self) -> impl Schedule {

@@ -15,6 +15,22 @@ use whip_optimized::Switches;
 const CASE_VERSION: u32 = 1;
 
 /// The keys of `NAME.json` that mean something in a recording.
+/// Stored findings may name these. Each was of an optimization that is gone, and so is off anyway.
+const RETIRED_SWITCHES: [&str; 12] = [
+    "filters",
+    "resume",
+    "keyed_wakes",
+    "direct_records",
+    "partners",
+    "bands",
+    "successors",
+    "updates",
+    "plain_bodies",
+    "routes",
+    "short_joins",
+    "bursts",
+];
+
 const KEYS: [&str; 5] = ["fuzz_case_version", "about", "programs", "switches_off", "schedule"];
 
 /// The part of a [`Case`] that a differential run needs, in the form that the fuzzer edits.
@@ -132,7 +148,9 @@ impl Recording {
     pub fn switches(&self) -> Switches {
         let without =
             |switches: Switches, name: &String| switches.without(name).unwrap_or(switches);
-        self.switches_off.iter().fold(Switches::default(), without)
+        let switches = self.switches_off.iter().fold(Switches::default(), without);
+        // The audit builds indexes as it goes, so the kernel that users get is also run without it.
+        if self.switches_off.is_empty() { switches } else { switches.audited() }
     }
 
     /// Checks what the case format cannot. `json` is what the case was read from.
@@ -149,7 +167,9 @@ impl Recording {
                 return Err(format!("the case has no program {program}"));
             }
         }
-        if let Some(name) = switches_off.iter().find(|it| !Switches::NAMES.contains(&it.as_str())) {
+        let is_known =
+            |name: &str| Switches::NAMES.iter().chain(&RETIRED_SWITCHES).any(|it| *it == name);
+        if let Some(name) = switches_off.iter().find(|name| !is_known(name)) {
             let known = Switches::NAMES.join(", ");
             return Err(format!("there is no switch `{name}` (known: {known})"));
         }

@@ -1,0 +1,130 @@
+//! The tuples of one rule that it has noticed and not yet dealt with.
+//!
+//! The invariant is that every ready tuple is covered. Either it has a row that is past its pattern's
+//! horizon, or it is in a seek that is queued or is parked at an open gate. `audit` checks that.
+
+use super::gates::Gates;
+use super::hiding::Hiding;
+use super::seeks::{Seek, SeekId, Seeks, Span, pin};
+use crate::compile::Guards;
+use crate::heap::Heap;
+use crate::store::{Forwarding, MemoryId, Row, Store};
+
+pub(super) struct Agenda {
+    pub horizons: Box<[Horizon]>,
+    pub seeks: Seeks,
+    /// The queue is in three parts. The seek that ran last is kept out of the heap, since it usually
+    /// runs next as well. The fresh ones walk once before they enter it, since many find nothing.
+    pub current: Option<SeekId>,
+    pub fresh: Vec<SeekId>,
+    pub queue: Heap,
+    pub gates: Gates,
+    pub hiding: Hiding,
+    /// Whether the last walk began on a row that had been consumed.
+    pub has_lost_row: bool,
+    /// The price of a fork is 2 to this power.
+    pub caution: u32,
+}
+
+pub(super) struct Horizon {
+    pub memory: MemoryId,
+    /// The pattern's rows from this one on are in no seek yet.
+    pub noticed: Row,
+    pub is_listening: bool,
+}
+
+impl Agenda {
+    pub(super) fn new(guards: &Guards) -> Self {
+        let memories = guards.patterns.iter().map(|pattern| pattern.memory);
+        let mut agenda = Self {
+            horizons: memories
+                .map(|memory| Horizon { memory, noticed: 0, is_listening: false })
+                .collect(),
+            seeks: Seeks::default(),
+            current: None,
+            fresh: vec![],
+            queue: Heap::default(),
+            gates: Gates::default(),
+            hiding: Hiding::new(guards.patterns.len()),
+            has_lost_row: false,
+            caution: 0,
+        };
+        agenda.clear();
+        agenda
+    }
+
+    /// Drops all seeks and gates, so that every row is new again.
+    pub(super) fn clear(&mut self) {
+        self.horizons.iter_mut().for_each(|horizon| horizon.noticed = 0);
+        (self.queue, self.gates) = Default::default();
+        self.seeks = Seeks::new(self.horizons.len());
+        self.fresh.clear();
+        self.current = self.horizons.is_empty().then(|| self.seeks.add(Seek::default()));
+    }
+
+    /// Moves a pattern's horizon past its new rows, and gives them a seek. It has only the rows that
+    /// the other patterns have noticed, so that no two such seeks share a tuple.
+    #[inline(always)]
+    pub(super) fn notice(&mut self, pattern: usize, store: &mut Store) -> bool {
+        let Some(horizon) = self.horizons.get_mut(pattern) else { return false };
+        let (low, high) = (horizon.noticed, store.memories[horizon.memory].end);
+        if low < high {
+            horizon.noticed = high;
+            self.seek_with(pattern, (low, high), store);
+        }
+        low < high
+    }
+
+    /// Queues a seek for the tuples that have one of these rows for this pattern.
+    #[inline(always)]
+    pub(super) fn seek_with(&mut self, own: usize, (low, high): (Row, Row), store: &mut Store) {
+        let (id, mut pins) = (self.seeks.add(Seek::default()), 0);
+        for (pattern, (span, horizon)) in
+            self.seeks.spans(id).iter_mut().zip(&self.horizons).enumerate()
+        {
+            let (first, high) = match pattern == own {
+                true => (store.first_from(horizon.memory, low), high),
+                false => (store.first(horizon.memory), horizon.noticed),
+            };
+            let Some(first) = first.filter(|first| *first < high) else {
+                return self.seeks.remove(id);
+            };
+            *span = Span::new(first, high);
+            pins |= if span.is_single() { pin(pattern) } else { 0 };
+        }
+        store.tried += u64::from(pins.count_ones().min(1));
+        self.seeks.all[id as usize].pins = pins;
+        match self.current {
+            None if self.queue.top().is_none() => self.current = Some(id),
+            _ => self.fresh.push(id),
+        }
+    }
+
+    /// The top of the heap, if that comes before the current seek.
+    #[inline(always)]
+    pub(super) fn rival(&self) -> Option<SeekId> {
+        self.queue.top().filter(|top| self.current.is_none_or(|id| self.seeks.is_older(*top, id)))
+    }
+
+    /// Makes the rival the current seek.
+    #[inline]
+    pub(super) fn promote(&mut self) {
+        let next = self.seeks.pop(&mut self.queue);
+        if let Some(last) = std::mem::replace(&mut self.current, next) {
+            self.seeks.push(&mut self.queue, last);
+        }
+    }
+
+    pub(super) fn forward(&mut self, forwarding: &Forwarding, store: &mut Store) {
+        self.horizons.iter_mut().for_each(|it| it.noticed = forwarding.bound(it.noticed));
+        for id in self.fresh.drain(..).chain(self.current.take()) {
+            self.seeks.push(&mut self.queue, id);
+        }
+        let mut old = std::mem::replace(&mut self.seeks, Seeks::new(self.horizons.len()));
+        self.queue = old.forward(self.queue, &mut self.seeks, forwarding);
+        let forward = |heap| old.forward(heap, &mut self.seeks, forwarding);
+        for open in self.gates.forward(forward, &store.pool) {
+            self.release(open, store);
+        }
+    }
+}
