@@ -26,6 +26,11 @@ impl Digest {
         Self((hash ^ hash >> 32) as u32)
     }
 
+    #[inline(always)]
+    pub(crate) fn of(number: u64) -> Self {
+        Self::new(hash_of(number))
+    }
+
     /// A table finds a bucket by a hash's low bits, and tells neighbours apart by its high ones.
     #[inline(always)]
     pub(crate) fn spread(self) -> u64 {

@@ -220,7 +220,7 @@ impl Compiler<'_> {
     }
 
     /// The column that an expression reads, if it is a field of a typed row.
-    fn cell(
+    pub(super) fn cell(
         &self,
         expr: &Expr,
         variables: &Variables,

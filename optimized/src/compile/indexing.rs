@@ -2,13 +2,14 @@
 
 use super::Compiler;
 use super::analysis::{conjuncts, paths_from, sides};
-use super::expression::Variables;
+use super::expression::{Kind, Variables};
 use crate::store::{
     Aggregate, Code, Condition, FIRST_PATTERN, Join, Key, Link, LinkOp, Lookup, MemoryId, Query,
-    Restriction, Variable,
+    Restriction, Test, Variable,
 };
 use std::hash::{Hash, Hasher};
 use whip_core::ir::{self, CompareOp, Expr, Fold};
+use whip_core::value::Value;
 
 /// The bytes of what is hashed into it, which two expressions share only if they mean the same.
 #[derive(Default)]
@@ -170,7 +171,32 @@ impl Compiler<'_> {
                     },
                 ))
             });
-        Condition { test: self.code_of_one_row(part, variables), restriction }
+        let test = self.word_test(part, variables);
+        Condition {
+            test: test.unwrap_or_else(|| Test::Other(self.code_of_one_row(part, variables))),
+            restriction,
+        }
+    }
+
+    /// Recognizes a test of a cell against a constant that only one word can equal.
+    fn word_test(&mut self, part: &Expr, variables: &mut Variables) -> Option<Test> {
+        sides(part)?.into_iter().find_map(|(cell, op, constant)| {
+            let (Expr::Constant(constant), (_, _, Some(column))) =
+                (constant, self.cell(cell, variables)?)
+            else {
+                return None;
+            };
+            let is_unique = match constant {
+                Value::Int(_) => self.kind_of_cell(cell, variables) == Kind::Int,
+                other => matches!(other, Value::Null | Value::Bool(_) | Value::String(_)),
+            };
+            let (value, verdict) = (self.store.pool.add(constant), op == CompareOp::Equal);
+            (is_unique && (verdict || op == CompareOp::NotEqual)).then_some(Test::Is {
+                column,
+                value,
+                verdict,
+            })
+        })
     }
 
     /// Compiles a query's filter. It leaves the query's row in scope, and gives its variable.

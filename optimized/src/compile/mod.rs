@@ -21,7 +21,7 @@ use crate::value::shape::Classes;
 use expression::Variables;
 use hashbrown::{HashMap, HashSet};
 use record::Layout;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use whip_core::Text;
 use whip_core::ir::{self, Family, Program, Source, Type};
@@ -119,6 +119,7 @@ pub(crate) fn compile(store: &mut Store, revisions: &[Revision], firings: &[Firi
         keys: Map::default(),
         layouts: Map::default(),
         shapes: Map::default(),
+        constants: BTreeMap::new(),
         given: vec![],
         queries: vec![],
     };
@@ -144,6 +145,7 @@ pub(crate) fn compile(store: &mut Store, revisions: &[Revision], firings: &[Firi
         // It will not fire again, so it needs no guards.
         rules.push(compiler.rule(rule, &[], heir));
     }
+    compiler.divide_contents();
     let Compiler { fact_relations, effect_relations, filters, .. } = compiler;
     let dispatches: Vec<_> = filters.into_iter().map(|each| Dispatch::new(each, store)).collect();
     store.pool.make_permanent();
@@ -182,6 +184,8 @@ struct Compiler<'a> {
     keys: Map<(RelationId, Vec<u8>), Key>,
     layouts: Map<(Epoch, Text), Arc<Layout>>,
     shapes: Map<Epoch, Classes>,
+    /// By relation and column, the fingerprints of the constants that are recorded there.
+    constants: BTreeMap<(RelationId, usize), BTreeSet<u64>>,
     /// What the block that is being compiled reads of its firing.
     given: Vec<Given>,
     /// The queries of the rule that is being compiled, for the profile.

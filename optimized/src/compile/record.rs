@@ -4,9 +4,10 @@ use super::Compiler;
 use super::expression::{Kind, Variables};
 use crate::hash::Map;
 use crate::store::{Code, RelationId, Store};
-use crate::value::Word;
 use crate::value::fit::fit;
 use crate::value::shape::Shape;
+use crate::value::{Pool, Word};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use whip_core::event::Fault;
 use whip_core::ir::{self, Program, Source, Type};
@@ -19,6 +20,11 @@ pub(crate) struct Record {
     given: Vec<(usize, Code, usize)>,
     /// The positions in the class of the fields that may not fit as they are.
     unproven: Vec<usize>,
+    width: usize,
+    /// Whether some cells are not given.
+    is_partial: bool,
+    /// While the pool has no larger value, a row is within the limit on size.
+    largest: usize,
     layout: Arc<Layout>,
 }
 
@@ -103,63 +109,91 @@ impl Compiler<'_> {
                         && self.type_of_cell(value, variables) == Some(ty)
                 }
             };
+            if let Code::Constant(word) = code {
+                let constants = self.constants.entry((relation, layout.fields[at].at)).or_default();
+                constants.insert(self.store.pool.fingerprint(word));
+            }
             (layout.fields[at].at, code, at)
         });
-        let given = given.collect();
+        let given: Vec<_> = given.collect();
         let unproven = (0..declared.len()).filter(|at| !is_proven[*at]).collect();
-        Record { relation, given, unproven, layout }
+        let largest = limits::VALUE_BYTES.saturating_sub(layout.overhead) / layout.width.max(1);
+        let (width, is_partial) =
+            (layout.width, BTreeSet::from_iter(given.iter().map(|it| it.0)).len() < layout.width);
+        Record { relation, given, unproven, width, is_partial, largest, layout }
+    }
+
+    /// Takes the column in which a relation gets the most constants for the state of its facts.
+    pub(super) fn divide_contents(&mut self) {
+        let columns = Vec::from_iter(self.constants.iter().filter(|(_, states)| states.len() > 1));
+        for columns in columns.chunk_by(|left, right| left.0.0 == right.0.0) {
+            let ((relation, column), states) =
+                columns.iter().max_by_key(|it| it.1.len()).expect("it has one");
+            let relation = &mut self.store.relations[*relation];
+            if relation.columns.is_some() {
+                relation.contents.divide(*column, states.iter().copied());
+            }
+        }
     }
 }
 
 impl Record {
-    /// Appends the cells of its row to `words`.
+    /// Writes the cells of its row from `start` on, and gives where they end.
     #[inline(always)]
     pub(crate) fn evaluate(
         &self,
         store: &mut Store,
         words: &mut Vec<Word>,
-    ) -> Result<(), Box<Fault>> {
-        let (start, layout) = (words.len(), &*self.layout);
-        words.resize(start + layout.width, Word::NULL);
-        let cells = &mut words[start..];
+        start: usize,
+    ) -> Result<usize, Box<Fault>> {
+        if words.len() < start + self.width {
+            words.resize(start + self.width, Word::NULL);
+        }
+        let cells = &mut words[start..start + self.width];
+        if self.is_partial {
+            cells.fill(Word::NULL);
+        }
         for (column, code, at) in &self.given {
             cells[*column] = match code.run(store) {
-                Word::FAULT => {
-                    return Err(store.fault.clone().in_field(&layout.fields[*at].name).into());
-                }
+                Word::FAULT => return Err(self.fault_in(*at, store)),
                 value => value,
             };
         }
-        let mut fits = layout.is_typed;
-        for at in &self.unproven {
-            let Column { at, shape, required_by, .. } = &layout.fields[*at];
-            match shape.fit(cells[*at], &mut store.pool) {
-                Some(fitted) => cells[*at] = fitted,
-                None => {
-                    fits &= cells[*at] == Word::NULL
-                        && required_by.is_some_and(|(at, it)| cells[at] != it);
-                }
-            }
+        let fits =
+            self.layout.is_typed && (self.unproven.is_empty() || self.fit(cells, &mut store.pool));
+        if fits && store.pool.largest <= self.largest && store.pool.deepest < limits::NESTING {
+            return Ok(start + self.width);
         }
-        let pool = &store.pool;
-        let is_small = layout.overhead + pool.largest * layout.width <= limits::VALUE_BYTES;
-        if fits && is_small && pool.deepest < limits::NESTING {
-            return Ok(());
-        }
-        self.measure_and_fit(store, words, start, fits)
+        Ok(start + self.measure_and_fit(store, cells, fits)?)
     }
 
+    #[cold]
+    fn fault_in(&self, field: usize, store: &Store) -> Box<Fault> {
+        store.fault.clone().in_field(&self.layout.fields[field].name).into()
+    }
+
+    /// After false, the row may still fit.
+    #[inline(never)]
+    fn fit(&self, cells: &mut [Word], pool: &mut Pool) -> bool {
+        self.unproven.iter().all(|at| {
+            let Column { at, shape, required_by, .. } = &self.layout.fields[*at];
+            let fitted = shape.fit(cells[*at], pool).map(|fitted| cells[*at] = fitted);
+            fitted.is_some()
+                || (cells[*at] == Word::NULL && required_by.is_some_and(|(at, it)| cells[at] != it))
+        })
+    }
+
+    /// Gives the width of the row.
     #[cold]
     fn measure_and_fit(
         &self,
         store: &mut Store,
-        words: &mut Vec<Word>,
-        start: usize,
+        cells: &mut [Word],
         fits: bool,
-    ) -> Result<(), Box<Fault>> {
+    ) -> Result<usize, Box<Fault>> {
         let (layout, pool) = (&*self.layout, &store.pool);
-        let cells = layout.fields.iter().map(|field| (&field.name, words[start + field.at]));
-        let present = cells.filter(|(_, cell)| *cell != Word::NULL);
+        let named = layout.fields.iter().map(|field| (&field.name, cells[field.at]));
+        let present = named.filter(|(_, cell)| *cell != Word::NULL);
         let size =
             8 + present.clone().map(|(name, cell)| name.len() + pool.size(cell)).sum::<usize>();
         if size > limits::VALUE_BYTES
@@ -167,13 +201,13 @@ impl Record {
         {
             return Err(Fault::TooLarge.into());
         }
+        let relation = &store.relations[self.relation];
         if !fits {
             let object =
                 Value::object(present.map(|(name, cell)| (name.clone(), pool.value(cell))));
             let fitted = fit(&layout.program, &Type::Class(layout.class.clone()), &object)?;
-            words.truncate(start);
-            words.extend(store.relations[self.relation].to_cells(&fitted, &mut store.pool));
+            cells[..relation.width].copy_from_slice(&relation.to_cells(&fitted, &mut store.pool));
         }
-        Ok(())
+        Ok(relation.width)
     }
 }

@@ -90,7 +90,7 @@ impl Instance {
             match self.matched(&compiled.rules[id], &facts) {
                 Some(tuple) => self.matcher.mark_fired(id, &tuple, &mut self.store),
                 None if self.is_remembered(&compiled.rules[id], &facts) => {
-                    drop(self.dormant.insert(id, &facts))
+                    self.dormant.insert(id, &facts);
                 }
                 None => {}
             }

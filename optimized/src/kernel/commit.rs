@@ -17,8 +17,9 @@ impl Stepper<'_> {
         }
         self.change_facts(run);
         let instance = &mut *self.instance;
-        if run.block == BODY {
-            instance.matcher.pass_fired(run.rule_id, &mut instance.store);
+        // A tuple that has lost a fact can never match again.
+        if run.block == BODY && instance.draft.consumes.is_empty() {
+            instance.matcher.remember(run.rule_id, &mut instance.store);
         }
         self.progress.commits += 1;
         self.progress.facts_created += instance.draft.recorded.len() as u64;
@@ -37,7 +38,7 @@ impl Stepper<'_> {
         let (instance, (fault, subject, at)) = (&mut *self.instance, *fault);
         let block = instance.name_of(run);
         if run.block == BODY {
-            instance.matcher.pass_fired(run.rule_id, &mut instance.store);
+            instance.matcher.remember(run.rule_id, &mut instance.store);
         }
         instance.disarm(run);
         self.sink.event(Event::Discarded { block, subject, fault, statement: Some(at) });

@@ -46,7 +46,6 @@ impl Instance {
     pub(super) fn draft_block(&mut self, run: BlockRun, now: Millis) -> Result<(), BlockFault> {
         let draft = &mut self.draft;
         draft.records.clear();
-        draft.words.clear();
         draft.recorded.clear();
         draft.consumes.clear();
         if std::mem::take(&mut draft.is_complex) {
@@ -68,14 +67,14 @@ impl Instance {
         for statement in statements {
             match statement {
                 Statement::Record(record) => {
-                    if let Err(fault) = record.evaluate(&mut self.store, &mut self.draft.words) {
-                        return Err(about(
-                            &self.store.relations[record.relation].name,
-                            statement,
-                            rule,
-                        )(*fault));
+                    let start = self.draft.records.last().map_or(0, |(_, end)| *end);
+                    match record.evaluate(&mut self.store, &mut self.draft.words, start) {
+                        Ok(end) => self.draft.records.push((record.relation, end)),
+                        Err(fault) => {
+                            let class = &self.store.relations[record.relation].name;
+                            return Err(about(class, statement, rule)(*fault));
+                        }
                     }
-                    self.draft.records.push((record.relation, self.draft.words.len()));
                 }
                 Statement::Consume(pattern) => self.draft.consumes.push(*pattern),
                 other => self.other_statement(other, rule, now)?,

@@ -68,14 +68,12 @@ impl Stepper<'_> {
                 profiler.turn_to(Some(rule_id), store.tried);
             }
             let rule = &self.compiled.rules[rule_id];
+            let may_fire = allowed > 0 || rule.is_table;
             match matcher.first_move(rule_id) {
                 Some(Move::Continue(firing, _, block)) => self.resume(firing, block),
                 Some(Move::Report(effect)) => self.report(effect),
-                None if !matcher.find(rule_id, &rule.guards, store) => {
-                    matcher.hear(store);
-                    continue;
-                }
-                None if allowed == 0 && !rule.is_table => {
+                None if !matcher.find(rule_id, &rule.guards, may_fire, store) => continue,
+                None if !may_fire => {
                     self.progress.at_rest = false;
                     break;
                 }
@@ -89,7 +87,9 @@ impl Stepper<'_> {
                     });
                     if !rule.is_table {
                         let total = &mut self.instance.fired_in_step[rule_id];
-                        fired.extend((*total == 0).then_some(rule_id));
+                        if *total == 0 {
+                            fired.push(rule_id);
+                        }
                         (*total, allowed) = (*total + 1, allowed - 1);
                     }
                 }

@@ -6,6 +6,7 @@
 use super::gates::Gates;
 use super::hiding::Hiding;
 use super::seeks::{Seek, SeekId, Seeks, Span, pin};
+use super::walk::LEAST_CREDIT;
 use crate::compile::Guards;
 use crate::heap::Heap;
 use crate::store::{Forwarding, MemoryId, Row, Store};
@@ -24,6 +25,7 @@ pub(super) struct Agenda {
     pub has_lost_row: bool,
     /// The price of a fork is 2 to this power.
     pub caution: u32,
+    pub least_credit: usize,
 }
 
 pub(super) struct Horizon {
@@ -34,7 +36,7 @@ pub(super) struct Horizon {
 }
 
 impl Agenda {
-    pub(super) fn new(guards: &Guards) -> Self {
+    pub(super) fn new(guards: &Guards, store: &Store) -> Self {
         let memories = guards.patterns.iter().map(|pattern| pattern.memory);
         let mut agenda = Self {
             horizons: memories
@@ -48,6 +50,7 @@ impl Agenda {
             hiding: Hiding::new(guards.patterns.len()),
             has_lost_row: false,
             caution: 0,
+            least_credit: store.switches.threshold(LEAST_CREDIT),
         };
         agenda.clear();
         agenda
@@ -76,7 +79,7 @@ impl Agenda {
     }
 
     /// Queues a seek for the tuples that have one of these rows for this pattern.
-    #[inline(always)]
+    #[inline(never)]
     pub(super) fn seek_with(&mut self, own: usize, (low, high): (Row, Row), store: &mut Store) {
         let (id, mut pins) = (self.seeks.add(Seek::default()), 0);
         for (pattern, (span, horizon)) in

@@ -24,7 +24,6 @@ const GATE_WORDS: usize = 10;
 /// What a seek waits for.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Obstacle {
-    /// One of the rule's tests. Past those it counts patterns, in which a hidden row has no partner.
     pub test: u32,
     /// The pattern, if the seek stands for a hidden row.
     pub hidden: Option<u32>,
@@ -107,8 +106,9 @@ impl Gates {
     /// Puts a gate that is closing on a ladder. Gives false if its test has no bound with an order.
     fn add_rung(&mut self, id: GateId, context: &mut Context) -> bool {
         let (obstacle, store) = (self.all[id as usize].obstacle, &mut *context.store);
-        let test = context.guards.tests.get(obstacle.test as usize);
-        let Some(threshold) = test.and_then(|test| test.threshold.as_ref()) else { return false };
+        let Some(threshold) = &context.guards.tests[obstacle.test as usize].threshold else {
+            return false;
+        };
         let bound = threshold.bound.run(store);
         let rank = store.pool.rank(bound);
         if rank == 0 {
@@ -201,14 +201,8 @@ impl Agenda {
         if store.needs.is_empty() {
             return self.seeks.remove(id);
         }
-        let inputs = match (context.guards.tests.get(obstacle.test as usize), obstacle.hidden) {
-            (Some(test), _) => test.inputs.iter().flatten().map(|input| input.run(store)).collect(),
-            (None, pattern) => {
-                let row = store.rows
-                    [FIRST_PATTERN + pattern.expect("only a hidden row lacks a partner") as usize];
-                Inputs::from_elem(store.pool.int(store.arena.id(row) as i64), 1)
-            }
-        };
+        let inputs = context.guards.tests[obstacle.test as usize].inputs.iter().flatten();
+        let inputs = inputs.map(|input| input.run(store)).collect();
         store.garbage += self.seeks.weights().0;
         let at = self.gates.find_or_add(obstacle, None, inputs, store);
         self.seeks.push(&mut self.gates.all[at as usize].heap, id);

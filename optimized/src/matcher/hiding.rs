@@ -1,19 +1,24 @@
 //! Keeps a row that can be in no ready tuple out of a pattern's lookups.
 //!
-//! Each new row of one pattern gets a seek over the rows of the others. A row that fails a test by
-//! itself, or has no partner in a later pattern, would be tried again by each of those. So once a
-//! pattern has had more fruitless visits than rows, such a row is *hidden*, and one parked seek
-//! stands for all of its tuples.
+//! Each new row of one pattern gets a seek over the rows of the others, so a useless row would be
+//! tried again and again. Once a pattern has had more fruitless visits than rows, it *hides* them:
+//!
+//! - For a row that fails a volatile test by itself, one parked seek stands for all of its tuples.
+//! - A *loner* has no partner in a pattern that it is joined to, and so has no tuples. It is revealed
+//!   when a partner arrives, before that partner gets its seek.
 
 use super::Context;
 use super::agenda::Agenda;
 use super::gates::Obstacle;
 use super::plan::Planner;
 use super::seeks::{Seek, SeekId, Span};
-use crate::store::{FIRST_PATTERN, Hidden, HiddenId, Lookup, Row};
+use super::waiting::Barrier;
+use crate::store::{ALL, FIRST_PATTERN, Hidden, HiddenId, Lookup, Row, Store};
+use std::collections::BTreeSet;
+use whip_core::state::FactId;
 
 /// An attempt that hides nothing has to be paid for with this many more fruitless visits.
-const PENALTY: u64 = 32;
+const PENALTY: u64 = 64;
 
 pub(super) struct Hiding {
     /// For each pattern, the rows that it skips.
@@ -26,7 +31,7 @@ pub(super) struct Hiding {
 #[derive(Default)]
 struct Pattern {
     waste: u64,
-    /// The later patterns that an index joins to this one alone, in order.
+    /// The patterns that an index joins to this one alone. Their lookups skip no row.
     partners: Option<Vec<(usize, Lookup)>>,
 }
 
@@ -37,78 +42,90 @@ impl Hiding {
         Self { sets, patterns: patterns.collect(), is_unplanned: false }
     }
 
-    fn partners(&mut self, own: usize, context: &mut Context) -> &[(usize, Lookup)] {
-        let planner = Planner { guards: context.guards, hidden: &self.sets };
-        self.patterns[own].partners.get_or_insert_with(|| {
-            let joins = planner.guards.patterns[own].joins.iter();
-            let pairs = joins.map(|(test, _)| &planner.guards.tests[*test].patterns[..]);
-            // If a row could be hidden for the sake of an earlier pattern, two could wait for each other.
-            let later =
-                pairs.filter_map(|pair| (pair.len() == 2 && pair[0] == own).then(|| pair[1]));
-            let lookups = later.collect::<std::collections::BTreeSet<_>>().into_iter();
-            let lookups = lookups
-                .map(|it| (it, planner.lookup(it, |other| *other == own, true, context.store)));
-            lookups.filter(|(_, lookup)| lookup.is_keyed()).collect()
-        })
-    }
-
-    /// Traces a test of the row that is in a pattern's register.
-    fn fails(&mut self, own: usize, test: usize, context: &mut Context) -> bool {
-        let Some(later) = test.checked_sub(context.guards.tests.len()) else {
-            return context.failing(&[test]).is_some();
-        };
-        let partners = self.partners(own, context);
-        let (_, lookup) = partners.iter().find(|it| it.0 == later).expect("it is a partner");
-        let kept = context.store.rows[FIRST_PATTERN + later];
-        let is_alone = lookup.find(context.store, (0, Row::MAX), |_, _| true).is_none();
-        if is_alone {
-            context.store.trace(|store| lookup.need_arrival(store));
-        }
-        context.store.rows[FIRST_PATTERN + later] = kept;
-        is_alone
-    }
-}
-
-impl Agenda {
-    /// Counts a fruitless visit to a row of this pattern.
+    /// Counts a fruitless visit to a row of this pattern, and tells whether to try to hide it.
     #[inline(always)]
-    pub(super) fn is_worth_hiding(&mut self, pattern: usize, context: &Context) -> bool {
-        let (store, waste) = (&*context.store, &mut self.hiding.patterns[pattern].waste);
+    pub(super) fn is_due(&mut self, pattern: usize, context: &Context) -> bool {
+        let (store, waste) = (&*context.store, &mut self.patterns[pattern].waste);
         let relation = &store.relations[context.guards.patterns[pattern].relation];
         *waste += 1;
         *waste > store.switches.threshold(relation.live + relation.removals as usize + 32) as u64
             && store.switches.hiding
-            && self.horizons.len() > 1
+            && self.sets.len() > 1
     }
 
-    /// Hides the row that is in the pattern's register, if it fails a test by itself.
+    /// Traces whether the row that is in a pattern's register lacks a partner.
+    fn is_loner(&mut self, own: usize, context: &mut Context) -> bool {
+        let (guards, store) = (context.guards, &mut *context.store);
+        let partners = self.patterns[own].partners.get_or_insert_with(|| {
+            let planner = Planner { guards, hidden: &vec![None; guards.patterns.len()] };
+            let read =
+                guards.patterns[own].joins.iter().map(|(test, _)| &guards.tests[*test].patterns);
+            let others =
+                BTreeSet::from_iter(read.filter(|it| it.len() == 2).map(|it| it[0] + it[1] - own));
+            let lookups = others
+                .into_iter()
+                .map(|it| (it, planner.lookup(it, |other| *other == own, true, store)));
+            lookups.filter(|(_, lookup)| lookup.is_keyed()).collect()
+        });
+        let lacking = partners.iter().find(|(other, lookup)| {
+            let kept = store.rows[FIRST_PATTERN + other];
+            let partner = lookup.find(store, ALL, |_, _| true);
+            store.rows[FIRST_PATTERN + other] = kept;
+            partner.is_none()
+        });
+        lacking.map(|(_, lookup)| store.trace(|store| lookup.need_arrival(store))).is_some()
+    }
+}
+
+impl Agenda {
+    /// Hides the row that is in the pattern's register, if it is useless by itself.
     #[inline(never)]
     pub(super) fn hide(&mut self, pattern: usize, context: &mut Context) -> bool {
         let (guards, hiding) = (context.guards, &mut self.hiding);
-        let own = guards.patterns[pattern].volatile.iter().copied();
-        let own = own.filter(|test| guards.tests[*test].patterns.len() == 1);
-        let partners =
-            hiding.partners(pattern, context).iter().map(|(it, _)| guards.tests.len() + it);
-        let tests: smallvec::SmallVec<[_; 8]> = own.chain(partners).collect();
-        let Some(test) = tests.into_iter().find(|test| hiding.fails(pattern, *test, context))
-        else {
+        let own = guards.patterns[pattern].volatile.iter();
+        let mut own = own.filter(|test| guards.tests[**test].patterns.len() == 1);
+        let failed = own.find_map(|test| context.failing(&[*test]));
+        if failed.is_none() && !hiding.is_loner(pattern, context) {
             let waste = &mut hiding.patterns[pattern].waste;
             *waste = waste.saturating_sub(PENALTY);
             return false;
-        };
-        let (store, row) = (&mut *context.store, FIRST_PATTERN + pattern);
+        }
+        let store = &mut *context.store;
         let set = *hiding.sets[pattern].get_or_insert_with(|| {
             store.hidden.push(Hidden::default());
             hiding.is_unplanned = true;
-            hiding.patterns.iter_mut().for_each(|each| each.partners = None);
             store.hidden.len() - 1
         });
-        if store.hidden[set].rows.insert(store.rows[row]) {
-            let obstacle = Obstacle { test: test as u32, hidden: Some(pattern as u32) };
-            let id = self.seeks.add(Seek { hidden_by: Some(obstacle), ..Seek::default() });
-            self.park_hidden(id, obstacle, context);
+        let row = store.rows[FIRST_PATTERN + pattern];
+        match (store.hidden[set].rows.insert(row), failed) {
+            (false, _) => {}
+            (true, None) => {
+                _ = context.wait(Barrier::Loner(pattern as u32, context.store.arena.id(row)))
+            }
+            (true, Some(test)) => {
+                let obstacle = Obstacle { test, hidden: Some(pattern as u32) };
+                let id = self.seeks.add(Seek { hidden_by: Some(obstacle), ..Seek::default() });
+                self.park_hidden(id, obstacle, context);
+            }
         }
         true
+    }
+
+    pub(super) fn hidden_row(
+        &self,
+        pattern: usize,
+        fact: FactId,
+        store: &Store,
+    ) -> Option<(HiddenId, Row)> {
+        let (set, row) =
+            (self.hiding.sets[pattern]?, store.find(self.horizons[pattern].memory, fact)?);
+        store.hidden[set].rows.contains(&row).then_some((set, row))
+    }
+
+    pub(super) fn reveal_loner(&self, pattern: usize, fact: FactId, store: &mut Store) {
+        self.hidden_row(pattern, fact, store)
+            .into_iter()
+            .for_each(|(set, row)| store.reveal(set, row));
     }
 
     fn park_hidden(&mut self, id: SeekId, obstacle: Obstacle, context: &mut Context) {
@@ -127,7 +144,7 @@ impl Agenda {
         let row = self.seeks.span(id, pattern).low;
         context.store.rows[FIRST_PATTERN + pattern] = row;
         let is_live = context.store.arena.is_live(row);
-        if is_live && self.hiding.fails(pattern, obstacle.test as usize, context) {
+        if is_live && context.failing(&[obstacle.test as usize]).is_some() {
             self.park_hidden(id, obstacle, context);
             return false;
         }

@@ -133,27 +133,38 @@ impl Matcher {
     fn open_barriers(&mut self, store: &mut Store) {
         store.raised.drain(..).for_each(|raised| self.waiting.take(raised, &mut self.woken));
         while let Some(waiter) = self.woken.pop() {
-            if is_current(&waiter, &self.searches, &self.watches) {
+            if is_current(&waiter, &self.searches, &self.watches, store) {
                 let search = &mut self.searches[waiter.rule];
                 match waiter.barrier {
                     Barrier::Preconditions => search.preconditions = None,
                     Barrier::Gate(id) => search.agenda.open(id, store),
                     Barrier::Watch(id) => self.open_watch(id),
+                    Barrier::Loner(pattern, fact) => {
+                        search.agenda.reveal_loner(pattern as usize, fact, store)
+                    }
                 }
                 self.awake.add(waiter.rule);
             }
         }
         if self.waiting.is_sweep_due(store.switches.threshold(256)) {
-            self.waiting.sweep(|waiter| is_current(waiter, &self.searches, &self.watches));
+            self.waiting.sweep(|waiter| is_current(waiter, &self.searches, &self.watches, store));
         }
     }
 
     /// Gives true if the oldest ready tuple of the first awake rule is now in the store's registers.
     /// If the rule has none, it goes to sleep.
     #[inline(always)]
-    pub(crate) fn find(&mut self, rule: RuleId, guards: &Guards, store: &mut Store) -> bool {
+    pub(crate) fn find(
+        &mut self,
+        rule: RuleId,
+        guards: &Guards,
+        will_fire: bool,
+        store: &mut Store,
+    ) -> bool {
         let search = &mut self.searches[rule];
-        match search.find(&mut Context { rule, guards, store, waiting: &mut self.waiting }) {
+        match search
+            .find(will_fire, &mut Context { rule, guards, store, waiting: &mut self.waiting })
+        {
             Found::Tuple => return true,
             Found::NotYet => return false,
             Found::Barred => {}
@@ -177,16 +188,12 @@ impl Matcher {
         false
     }
 
-    /// Applies `refract` to the tuple that was found, and is still in the registers. One that has lost
-    /// a fact can never match again, so it is not remembered.
+    /// Applies `refract` to the tuple that was found, and is still in the registers.
     #[inline(always)]
-    pub(crate) fn pass_fired(&mut self, rule: RuleId, store: &mut Store) {
+    pub(crate) fn remember(&mut self, rule: RuleId, store: &mut Store) {
         let search = &mut self.searches[rule];
-        search.agenda.pass(&search.plans.all);
-        let tuple = &store.rows[FIRST_PATTERN..][..search.agenda.horizons.len()];
-        if tuple.iter().all(|row| store.arena.is_live(*row)) {
-            store.garbage += search.fired.push(tuple);
-        }
+        store.garbage +=
+            search.fired.push(&store.rows[FIRST_PATTERN..][..search.agenda.horizons.len()]);
     }
 
     /// Applies `refract` to a live tuple that no search has found.
@@ -238,7 +245,7 @@ impl Matcher {
     /// Follows the rows that a collection has moved.
     pub(crate) fn forward(&mut self, forwarding: &Forwarding, store: &mut Store) {
         self.searches.iter_mut().for_each(|search| search.forward(forwarding, store));
-        self.waiting.sweep(|waiter| is_current(waiter, &self.searches, &self.watches));
+        self.waiting.sweep(|waiter| is_current(waiter, &self.searches, &self.watches, store));
     }
 
     pub(crate) fn mark(&self, marks: &mut Marks) {
@@ -247,12 +254,15 @@ impl Matcher {
     }
 }
 
-fn is_current(waiter: &Waiter, searches: &[Search], watches: &Watches) -> bool {
+fn is_current(waiter: &Waiter, searches: &[Search], watches: &Watches, store: &Store) -> bool {
     let search = &searches[waiter.rule];
     match waiter.barrier {
         Barrier::Preconditions => search.preconditions == Some(waiter.closing),
         Barrier::Gate(id) => search.agenda.gates.is_closed_by(id, waiter.closing),
         Barrier::Watch(id) => watches.is_closed_by(id, waiter.closing),
+        Barrier::Loner(pattern, fact) => {
+            search.agenda.hidden_row(pattern as usize, fact, store).is_some()
+        }
     }
 }
 

@@ -30,8 +30,15 @@ pub(super) struct Level {
     pub culprit: Option<usize>,
     /// What its fruitless rows have saved up for forks.
     pub credit: usize,
-    /// The later patterns that it could fork on, each with its lookup from this level.
-    pub forks: Option<Vec<(usize, Lookup)>>,
+    pub forks: Option<Vec<Fork>>,
+}
+
+/// A later pattern whose row could be chosen before a level's own.
+pub(super) struct Fork {
+    pub pattern: usize,
+    pub candidates: Lookup,
+    /// The level's lookup once that row is known, if an index serves it.
+    pub narrowed: Option<Lookup>,
 }
 
 /// What planning needs to know of a rule.
@@ -132,7 +139,7 @@ impl Planner<'_> {
     }
 
     /// The later patterns that an index leads from to this one, at once or by way of each other.
-    pub(super) fn forks(self, pins: Pins, start: usize, store: &mut Store) -> Vec<(usize, Lookup)> {
+    pub(super) fn forks(self, pins: Pins, start: usize, store: &mut Store) -> Vec<Fork> {
         let is_known = |other: &usize| *other < start || pins & pin(*other) != 0;
         let is_indexed = |join: &Join| join.alternatives.iter().all(|links| !links.is_empty());
         let (mut reached, mut done) = (vec![start], 0);
@@ -150,9 +157,12 @@ impl Planner<'_> {
             }
             done += 1;
         }
-        reached[1..]
-            .iter()
-            .map(|later| (*later, self.lookup(*later, is_known, false, store)))
-            .collect()
+        let fork = |&pattern: &usize| {
+            let narrowed =
+                self.lookup(start, |other| is_known(other) || *other == pattern, false, store);
+            let narrowed = Some(narrowed).filter(Lookup::is_keyed);
+            Fork { pattern, candidates: self.lookup(pattern, is_known, false, store), narrowed }
+        };
+        reached[1..].iter().map(fork).collect()
     }
 }

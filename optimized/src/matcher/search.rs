@@ -28,7 +28,7 @@ pub(super) struct Search {
 pub(super) enum Found {
     /// It is in the store's registers.
     Tuple,
-    /// The search goes on once the matcher has heard the store's signals.
+    /// The search has changed its seeks, and must be made again.
     NotYet,
     /// There is none until a row arrives or a gate opens.
     Nothing,
@@ -41,7 +41,7 @@ impl Search {
         let may_die = guards.patterns.iter().any(|it| store.relations[it.relation].can_shrink);
         Self {
             preconditions: None,
-            agenda: Agenda::new(guards),
+            agenda: Agenda::new(guards, store),
             plans: Plans::default(),
             fired: Fired::new(guards.patterns.len(), may_die),
             repeats_below: 0,
@@ -51,8 +51,9 @@ impl Search {
         }
     }
 
+    /// If the tuple is to fire, the search moves past it.
     #[inline(always)]
-    pub(super) fn find(&mut self, context: &mut Context) -> Found {
+    pub(super) fn find(&mut self, will_fire: bool, context: &mut Context) -> Found {
         if !context.guards.preconditions.is_empty() && !self.passes_preconditions(context) {
             return Found::Barred;
         }
@@ -87,7 +88,7 @@ impl Search {
             if let Some(gate) = gate {
                 self.agenda.release(gate, context.store);
             }
-            if std::mem::take(&mut self.agenda.has_lost_row) && is_promoted {
+            if is_promoted && halt != Halt::Gone && self.agenda.has_lost_row {
                 self.thrash += 1 + tried;
                 if self.thrash
                     > context.store.switches.threshold(8 + self.work as usize + self.fired.len())
@@ -104,25 +105,33 @@ impl Search {
                 Halt::Gone if fresh.is_none() => self.agenda.current = None,
                 Halt::Gone => {}
                 _ if fresh.is_some() => self.agenda.seeks.push(&mut self.agenda.queue, id),
-                Halt::Found if self.agenda.rival().is_none() => {
-                    let tuple = &context.store.rows[FIRST_PATTERN..][..self.agenda.horizons.len()];
-                    if !(tuple.iter().all(|row| *row < self.repeats_below)
-                        && self.fired.contains(tuple))
-                    {
+                Halt::Found(last) if self.agenda.rival().is_none() => {
+                    let is_repeat = self.repeats_below > 0 && self.has_fired(context.store);
+                    if will_fire || is_repeat {
+                        self.agenda.pass(id, last);
+                    }
+                    if !is_repeat {
                         return Found::Tuple;
                     }
-                    self.agenda.pass(&self.plans.all);
                 }
-                Halt::Found | Halt::Forked => {}
+                Halt::Found(_) | Halt::Forked => {}
             }
         }
+    }
+
+    #[inline]
+    fn has_fired(&mut self, store: &Store) -> bool {
+        let tuple = &store.rows[FIRST_PATTERN..][..self.agenda.horizons.len()];
+        tuple.iter().all(|row| *row < self.repeats_below) && self.fired.contains(tuple)
     }
 
     #[inline(always)]
     fn walk(&mut self, id: SeekId, context: &mut Context) -> Halt {
         let (agenda, store) = (&mut self.agenda, &mut *context.store);
         let planner = Planner { guards: context.guards, hidden: &agenda.hiding.sets };
-        if std::mem::take(&mut agenda.hiding.is_unplanned) {
+        if agenda.hiding.is_unplanned {
+            agenda.hiding.is_unplanned = false;
+            agenda.seeks.close_cursors();
             self.plans.revise(planner, store);
         }
         let seek = &mut agenda.seeks.all[id as usize];

@@ -5,7 +5,7 @@
 use super::gates::{GateId, Obstacle};
 use super::plan::PlanId;
 use crate::heap::{Heap, Heaps, Item};
-use crate::store::{Forwarding, Row};
+use crate::store::{Cursor, Forwarding, Row};
 
 pub(super) type SeekId = Item;
 
@@ -24,17 +24,23 @@ pub(super) struct Span {
     pub low: Row,
     pub at: Row,
     pub high: Row,
+    pub cursor: Cursor,
 }
 
 impl Span {
     #[inline(always)]
     pub(super) fn new(low: Row, high: Row) -> Self {
-        Self { low, at: low, high }
+        Self { low, at: low, high, cursor: Cursor::default() }
     }
 
     #[inline(always)]
     pub(super) fn of(row: Row) -> Self {
         Self::new(row, row + 1)
+    }
+
+    #[inline(always)]
+    pub(super) fn rewind(&mut self) {
+        (self.at, self.cursor) = (self.low, Cursor::default());
     }
 
     #[inline(always)]
@@ -82,7 +88,7 @@ impl Seeks {
 
     /// About how many words one seek takes, and how many all do.
     pub(super) fn weights(&self) -> (usize, usize) {
-        let each = 6 + 3 * self.width / 2;
+        let each = 6 + 5 * self.width / 2;
         (each, each * (self.all.len() - self.vacant.len()))
     }
 
@@ -106,7 +112,8 @@ impl Seeks {
     pub(super) fn narrowed(&mut self, id: SeekId, patterns: impl Iterator<Item = usize>) -> SeekId {
         let new = self.add(Seek { plan: None, released_from: None, ..self.all[id as usize] });
         for pattern in 0..self.width {
-            *self.span(new, pattern) = *self.span(id, pattern);
+            *self.span(new, pattern) =
+                Span { cursor: Cursor::default(), ..*self.span(id, pattern) };
         }
         for pattern in patterns {
             *self.span(new, pattern) = Span::of(self.span(id, pattern).at);
@@ -131,6 +138,11 @@ impl Seeks {
     }
 
     #[inline(always)]
+    pub(super) fn parts(&mut self, id: SeekId) -> (&mut Seek, &mut [Span]) {
+        (&mut self.all[id as usize], &mut self.spans[id as usize * self.width..][..self.width])
+    }
+
+    #[inline(always)]
     pub(super) fn is_older(&self, left: SeekId, right: SeekId) -> bool {
         is_older(&self.spans, self.width, left, right)
     }
@@ -143,6 +155,10 @@ impl Seeks {
     #[inline]
     pub(super) fn pop(&mut self, heap: &mut Heap) -> Option<SeekId> {
         self.heaps.pop(heap, |left, right| is_older(&self.spans, self.width, left, right))
+    }
+
+    pub(super) fn close_cursors(&mut self) {
+        self.spans.iter_mut().for_each(|span| span.cursor = Cursor::default());
     }
 
     pub(super) fn items(&self, heap: Heap) -> Vec<SeekId> {
@@ -161,7 +177,7 @@ impl Seeks {
             if let Some(lost) =
                 spans.iter().take(seek.verified as usize).position(|it| is_dead(it.at))
             {
-                spans[lost + 1..].iter_mut().for_each(|span| span.at = span.low);
+                spans[lost + 1..].iter_mut().for_each(Span::rewind);
                 seek.verified = lost as u32;
             }
             let id = new.add(seek);

@@ -7,6 +7,7 @@ use crate::hash::Map;
 use crate::store::{Need, Raised, Signal};
 use std::iter::successors;
 use std::num::NonZeroU64;
+use whip_core::state::FactId;
 
 /// A number that is new each time a barrier closes. A waiter whose number is no longer its
 /// barrier's is out of date and is ignored, so opening a barrier need not find and remove its other
@@ -27,6 +28,8 @@ pub(super) enum Barrier {
     Preconditions,
     Gate(GateId),
     Watch(WatchId),
+    /// A pattern, and a fact that it hides for lack of a partner.
+    Loner(u32, FactId),
 }
 
 /// The closed barriers of all rules, by the signals that open them.

@@ -5,18 +5,18 @@ use super::agenda::Agenda;
 use super::gates::Obstacle;
 use super::plan::{Level, Plan, Planner};
 use super::seeks::{SeekId, Span, pin};
-use crate::store::FIRST_PATTERN;
+use crate::store::{Code, FIRST_PATTERN};
 
 /// A fruitless row pays for this many seeks of a fork.
 const WAGE: usize = 8;
 /// With less credit, a level does not even estimate a fork.
-const LEAST_CREDIT: usize = 8 * WAGE;
+pub(super) const LEAST_CREDIT: usize = 8 * WAGE;
 
 /// Where a walk has stopped.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Halt {
-    /// On a ready tuple, which is in the store's registers.
-    Found,
+    /// On a ready tuple, which is in the store's registers. With it is the last pattern that is not pinned.
+    Found(Option<u32>),
     /// After a fork, whose seeks come before the rest of this one.
     Forked,
     /// The seek is finished, or parked.
@@ -26,42 +26,38 @@ pub(super) enum Halt {
 impl Agenda {
     #[inline(always)]
     pub(super) fn walk(&mut self, id: SeekId, plan: &mut Plan, context: &mut Context) -> Halt {
-        let spans = self.seeks.spans(id);
+        let (seek, spans) = self.seeks.parts(id);
+        let (verified, store) = (seek.verified as usize, &mut *context.store);
+        let mut has_lost_row = false;
+        for (register, span) in store.rows[FIRST_PATTERN..].iter_mut().zip(&*spans) {
+            *register = span.at;
+        }
         for &pattern in &plan.pinned {
-            let row = spans[pattern].at;
-            context.store.rows[FIRST_PATTERN + pattern] = row;
-            if !context.store.arena.is_live(row) {
+            if !store.arena.is_live(spans[pattern].at) {
                 return self.finish(id);
             }
         }
-        let seek = &mut self.seeks.all[id as usize];
-        let (verified, was_checked) =
-            (seek.verified as usize, std::mem::replace(&mut seek.is_checked, true));
-        if !was_checked && !plan.stable.iter().all(|test| test.holds(context.store)) {
+        if !std::mem::replace(&mut seek.is_checked, true) && !Code::all_hold(&plan.stable, store) {
             return self.finish(id);
         }
         if let Some(test) = context.failing(&plan.volatile) {
             self.park(id, Obstacle { test, hidden: None }, context);
             return Halt::Gone;
         }
-        if plan.levels.is_empty() {
-            return Halt::Found;
-        }
         let mut depth = 0;
-        while let Some(level) = plan.levels.get(depth).filter(|level| level.pattern < verified) {
-            let row = self.seeks.span(id, level.pattern).at;
-            context.store.rows[FIRST_PATTERN + level.pattern] = row;
-            if !context.store.arena.is_live(row) {
-                self.has_lost_row = true;
-            } else if let Some(test) = context.failing(&level.volatile) {
-                self.set_aside(id, &plan.levels[..=depth], (test, verified), context);
-            } else {
-                depth += 1;
-                continue;
+        for level in plan.levels.iter().take_while(|level| level.pattern < verified) {
+            has_lost_row = !context.store.arena.is_live(spans[level.pattern].at);
+            let failed = if has_lost_row { None } else { context.failing(&level.volatile) };
+            if has_lost_row || failed.is_some() {
+                if let Some(test) = failed {
+                    self.set_aside(id, &plan.levels[..=depth], (test, verified), context);
+                }
+                self.skip(id, &plan.levels[depth..]);
+                break;
             }
-            self.skip(id, &plan.levels[depth..]);
-            break;
+            depth += 1;
         }
+        self.has_lost_row = has_lost_row;
         self.descend(id, plan, depth, context)
     }
 
@@ -76,46 +72,52 @@ impl Agenda {
     ) -> Halt {
         // The rows at this depth and deeper have led to no tuple yet.
         let (mut first_new, mut has_doubled) = (depth, false);
-        let least_credit = context.store.switches.threshold(LEAST_CREDIT);
-        while let Some(level) = plan.levels.get(depth) {
-            let span = *self.seeks.span(id, level.pattern);
+        while let Some(mut level) = plan.levels.get(depth) {
+            let mut span = self.seeks.span(id, level.pattern);
             let is_entered = span.at == span.low;
-            if level.credit >= least_credit
-                && (is_entered || std::mem::take(&mut has_doubled))
-                && self.fork(id, plan, depth, context)
+            if level.credit >= self.least_credit && (is_entered || std::mem::take(&mut has_doubled))
             {
-                let Some(back) = depth.checked_sub(1) else { return self.finish(id) };
-                self.skip(id, &plan.levels[back..=depth]);
-                self.seeks.all[id as usize].verified = plan.levels[back].pattern as u32;
-                return Halt::Forked;
+                if self.fork(id, plan, depth, context) {
+                    let Some(back) = depth.checked_sub(1) else { return self.finish(id) };
+                    self.skip(id, &plan.levels[back..]);
+                    self.seeks.all[id as usize].verified = plan.levels[back].pattern as u32;
+                    return Halt::Forked;
+                }
+                level = &plan.levels[depth];
+                span = self.seeks.span(id, level.pattern);
             }
-            let level = &plan.levels[depth];
-            let deepest = depth;
-            if let Some(row) = level.lookup.find(context.store, (span.at, span.high), |_, _| true) {
-                self.seeks.span(id, level.pattern).at = row;
+            let range = (span.at, span.high);
+            if let Some(row) =
+                level.lookup.resume(context.store, &mut span.cursor, range, |_, _| true)
+            {
+                span.at = row;
                 let Some(test) = context.failing(&level.volatile) else {
                     depth += 1;
                     continue;
                 };
                 self.hide_or_set_aside(id, &plan.levels[..=depth], test, context);
             } else {
+                span.rewind();
                 let back = if is_entered { level.culprit } else { depth.checked_sub(1) };
                 let Some(back) = back else { return self.finish(id) };
+                for between in back + 1..depth {
+                    self.seeks.span(id, plan.levels[between].pattern).rewind();
+                }
                 depth = back;
-                if depth >= first_new && self.is_worth_hiding(plan.levels[depth].pattern, context) {
+                if depth >= first_new && self.hiding.is_due(plan.levels[depth].pattern, context) {
                     self.hide(plan.levels[depth].pattern, context);
                 }
             }
-            self.skip(id, &plan.levels[depth..=deepest]);
+            let level = &mut plan.levels[depth];
+            self.seeks.span(id, level.pattern).at += 1;
             if depth >= first_new {
-                let credit = &mut plan.levels[depth].credit;
-                has_doubled = *credit ^ (*credit + WAGE) > *credit;
-                *credit += WAGE;
+                has_doubled = level.credit ^ (level.credit + WAGE) > level.credit;
+                level.credit += WAGE;
             }
             first_new = first_new.min(depth);
         }
         self.seeks.all[id as usize].verified = u32::MAX;
-        Halt::Found
+        Halt::Found(plan.levels.last().map(|level| level.pattern as u32))
     }
 
     #[inline(always)]
@@ -125,29 +127,22 @@ impl Agenda {
     }
 
     /// Moves the cursor past the row of the first of these levels, and back to the start on the others.
-    #[inline(always)]
+    #[inline]
     fn skip(&mut self, id: SeekId, levels: &[Level]) {
         let spans = self.seeks.spans(id);
         spans[levels[0].pattern].at += 1;
-        for level in &levels[1..] {
-            spans[level.pattern].at = spans[level.pattern].low;
-        }
+        levels[1..].iter().for_each(|level| spans[level.pattern].rewind());
     }
 
     /// Moves the current seek past the tuple that it has found.
     #[inline(always)]
-    pub(super) fn pass(&mut self, plans: &[Plan]) {
-        let id = self.current.expect("a tuple was found");
-        let seek = &mut self.seeks.all[id as usize];
-        match plans[seek.plan.expect("it has walked") as usize].levels.last() {
-            Some(last) => {
-                seek.verified = last.pattern as u32;
-                self.seeks.span(id, last.pattern).at += 1;
-            }
-            None => {
-                self.seeks.remove(id);
-                self.current = None;
-            }
+    pub(super) fn pass(&mut self, id: SeekId, last: Option<u32>) {
+        if let Some(last) = last {
+            self.seeks.all[id as usize].verified = last;
+            self.seeks.span(id, last as usize).at += 1;
+        } else {
+            self.seeks.remove(id);
+            self.current = None;
         }
     }
 
@@ -160,7 +155,7 @@ impl Agenda {
         context: &mut Context,
     ) {
         let pattern = levels[levels.len() - 1].pattern;
-        if self.is_worth_hiding(pattern, context) {
+        if self.hiding.is_due(pattern, context) {
             if self.hide(pattern, context) {
                 return;
             }
@@ -203,16 +198,16 @@ impl Agenda {
             return false;
         }
         let spans = self.seeks.spans(id);
-        let own = lookup.estimate(store, (spans[*pattern].at, spans[*pattern].high));
+        let (at, high) = (spans[*pattern].at, spans[*pattern].high);
+        let own = lookup.estimate(store, (at, high));
         if own <= store.switches.threshold(3) {
             return false;
         }
-        let sized = forks.iter().map(|(later, lookup)| {
-            let range = (spans[*later].low, spans[*later].high);
-            (lookup.estimate(store, range), *later, lookup, range)
+        let sized = forks.iter().map(|fork| {
+            let range = (spans[fork.pattern].low, spans[fork.pattern].high);
+            (fork.candidates.estimate(store, range), fork, range)
         });
-        let (count, later, candidates, range) =
-            sized.min_by_key(|it| it.0).expect("there is a fork");
+        let (count, fork, range) = sized.min_by_key(|it| it.0).expect("there is a fork");
         // An estimate ignores bounds, so the level may be far cheaper than it seems.
         let price = (count + 1) << (self.caution + if lookup.has_bounds() { 4 } else { 0 });
         let (price, least) =
@@ -221,12 +216,17 @@ impl Agenda {
             return false;
         }
         *credit -= price;
-        candidates.find(store, range, |_, row| {
+        fork.candidates.find(store, range, |store, row| {
+            let narrowed = fork.narrowed.as_ref();
+            let Some(first) =
+                narrowed.map_or(Some(at), |it| it.find(store, (at, high), |_, _| true))
+            else {
+                return false;
+            };
             let child = self.seeks.narrowed(id, earlier.iter().map(|level| level.pattern));
-            let (spans, own) = (self.seeks.spans(child), *pattern);
-            (spans[own].low, spans[later]) = (spans[own].at, Span::of(row));
-            let seek = &mut self.seeks.all[child as usize];
-            (seek.pins, seek.verified) = (seek.pins | pin(later), 0);
+            let (seek, spans) = self.seeks.parts(child);
+            (spans[*pattern], spans[fork.pattern]) = (Span::new(first, high), Span::of(row));
+            (seek.pins, seek.verified) = (seek.pins | pin(fork.pattern), 0);
             self.fresh.push(child);
             false
         });

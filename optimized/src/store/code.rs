@@ -16,12 +16,15 @@ pub(crate) const FIRST_PATTERN: Variable = 1;
 pub(crate) enum Code {
     Constant(Word),
     Cell { variable: u32, column: u32 },
-    Call(Arc<dyn Fn(&mut Store) -> Word + Send + Sync>),
+    Call(Arc<Closure>),
 }
+
+/// The box spares each call the work of finding the closure within an `Arc`.
+type Closure = Box<dyn Fn(&mut Store) -> Word + Send + Sync>;
 
 impl Code {
     pub(crate) fn call(run: impl Fn(&mut Store) -> Word + Send + Sync + 'static) -> Self {
-        Self::Call(Arc::new(run))
+        Self::Call(Arc::new(Box::new(run)))
     }
 
     /// Gives the value, or [`Word::FAULT`].
@@ -50,6 +53,16 @@ impl Code {
     #[inline(always)]
     pub(crate) fn holds(&self, store: &mut Store) -> bool {
         self.run(store) == Word::TRUE
+    }
+
+    #[inline(always)]
+    pub(crate) fn all_hold(tests: &[Self], store: &mut Store) -> bool {
+        for test in tests {
+            if !test.holds(store) {
+                return false;
+            }
+        }
+        true
     }
 }
 

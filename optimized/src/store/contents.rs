@@ -3,17 +3,22 @@
 //! That usually takes a hash lookup. But if a new fact has `id 8`, and no fact of its class has had
 //! an id above 7, it cannot be a duplicate. The greatest fingerprint that a column has had is its
 //! *ceiling*. The table takes in rows only when a lookup is needed, so it may never be built.
+//!
+//! A fact that moves from state to state keeps its id, and has it among the facts of its new state
+//! for the first time. So if the program sets a column to several constants, each has its own ceilings.
 
 use super::Row;
 use super::arena::Arena;
 use super::list::List;
-use crate::hash::{Digest, mix};
+use crate::hash::{Digest, Map, mix};
 use crate::value::{Pool, Word};
 use hashbrown::HashTable;
-use hashbrown::hash_table::Entry;
 
-pub(super) struct Contents {
-    ceilings: Box<[i64]>,
+pub(crate) struct Contents {
+    /// One set for each state, after a set for all other rows.
+    ceilings: Vec<i64>,
+    /// The column of the states, and where each state's ceilings begin, by its fingerprint.
+    states: Option<(usize, Map<u64, usize>)>,
     /// It keeps dead rows until it would have to grow.
     table: HashTable<(Digest, Row)>,
     /// The table has every live row before this one.
@@ -22,17 +27,33 @@ pub(super) struct Contents {
 
 impl Contents {
     pub(super) fn new(ceilings: usize) -> Self {
-        Self { ceilings: vec![i64::MIN; ceilings].into(), table: HashTable::new(), covered: 0 }
+        Self {
+            ceilings: vec![i64::MIN; ceilings],
+            states: None,
+            table: HashTable::new(),
+            covered: 0,
+        }
+    }
+
+    /// The relation has had no row yet.
+    pub(crate) fn divide(&mut self, column: usize, states: impl Iterator<Item = u64>) {
+        let width = self.ceilings.len();
+        let starts: Map<_, _> = states.zip(1..).map(|(state, at)| (state, at * width)).collect();
+        self.ceilings.resize(width * (starts.len() + 1), i64::MIN);
+        self.states = (width > 0).then_some((column, starts));
     }
 
     /// Gives true if a cell is above its ceiling.
     #[inline(always)]
     pub(super) fn raise_ceilings(&mut self, cells: &[Word], pool: &Pool) -> bool {
+        let state =
+            self.states.as_ref().and_then(|(at, starts)| starts.get(&pool.fingerprint(cells[*at])));
         let mut is_above = false;
-        for (ceiling, cell) in self.ceilings.iter_mut().zip(cells) {
+        for (ceiling, cell) in self.ceilings[state.copied().unwrap_or(0)..].iter_mut().zip(cells) {
             let fingerprint = pool.fingerprint(*cell) as i64;
-            is_above |= fingerprint > *ceiling;
-            *ceiling = fingerprint.max(*ceiling);
+            if fingerprint > *ceiling {
+                (*ceiling, is_above) = (fingerprint, true);
+            }
         }
         is_above
     }
@@ -45,15 +66,15 @@ impl Contents {
         }
         self.make_room(arena);
         let (digest, new) = (digest(cells, pool), arena.len() as Row);
-        let is_same = |&(own, row): &(Digest, Row)| {
-            own == digest
+        for &(own, row) in self.table.iter_hash(digest.spread()) {
+            if own == digest
                 && arena.is_live(row)
                 && pool.equal_rows(arena.cells(row, cells.len()), cells)
-        };
-        match self.table.entry(digest.spread(), is_same, |(own, _)| own.spread()) {
-            Entry::Occupied(_) => return false,
-            Entry::Vacant(entry) => drop(entry.insert((digest, new))),
+            {
+                return false;
+            }
         }
+        self.table.insert_unique(digest.spread(), (digest, new), |(own, _)| own.spread());
         self.covered = new + 1;
         true
     }

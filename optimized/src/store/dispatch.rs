@@ -3,7 +3,7 @@
 //! It is a decision tree. Filters that compare one key with constants are told apart by a hash of
 //! that key's value, or by the side of a pivot on which their ranges lie.
 
-use super::{Code, Key, MemoryId, Row, SUBJECT, Store};
+use super::{Code, Key, MemoryId, Row, Store};
 use crate::hash::Map;
 use crate::value::{Pool, Word};
 use std::collections::BTreeMap;
@@ -12,8 +12,31 @@ use whip_core::ir::CompareOp;
 /// One part of a filter.
 #[derive(Clone)]
 pub(crate) struct Condition {
-    pub test: Code,
+    pub test: Test,
     pub restriction: Option<(Key, Restriction)>,
+}
+
+#[derive(Clone)]
+pub(crate) enum Test {
+    /// Whether a cell is, or is not, a value that has no other spelling there.
+    Is {
+        column: usize,
+        value: Word,
+        verdict: bool,
+    },
+    Other(Code),
+}
+
+impl Test {
+    #[inline(always)]
+    fn holds(&self, row: Row, store: &mut Store) -> bool {
+        match self {
+            Self::Is { column, value, verdict } => {
+                (store.arena.cell(row, *column) == *value) == *verdict
+            }
+            Self::Other(code) => code.run_on(row, store) == Word::TRUE,
+        }
+    }
 }
 
 /// What a condition says of a key, if it says nothing else.
@@ -28,7 +51,7 @@ type Filter = (MemoryId, Vec<Condition>);
 #[derive(Default)]
 pub(crate) struct Dispatch {
     /// The filters that are simply tried.
-    plain: Vec<(MemoryId, Box<[Code]>)>,
+    plain: Vec<(MemoryId, Box<[Test]>)>,
     splits: Vec<(Code, Split)>,
 }
 
@@ -73,11 +96,13 @@ impl Dispatch {
         row: Row,
         visit: &mut impl FnMut(&mut Store, MemoryId),
     ) {
-        for (memory, tests) in &self.plain {
-            store.rows[SUBJECT] = row;
-            if tests.iter().all(|test| test.holds(store)) {
-                visit(store, *memory);
+        'filters: for (memory, tests) in &self.plain {
+            for test in tests {
+                if !test.holds(row, store) {
+                    continue 'filters;
+                }
             }
+            visit(store, *memory);
         }
         if !self.splits.is_empty() {
             self.descend(store, row, visit);

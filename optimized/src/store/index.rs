@@ -29,7 +29,7 @@ pub(super) struct Index {
     /// Every live row before this one is in its group.
     covered: Row,
     /// Where that row is in the memory.
-    position: usize,
+    position: u32,
     table: HashTable<(Digest, GroupId)>,
     /// The values of each group's keys, end to end.
     values: Vec<Word>,
@@ -46,14 +46,16 @@ pub(super) struct Index {
 
 #[derive(Default)]
 pub(super) struct Group {
+    key: u64,
     pub rows: List,
     /// How many of its rows are live, if the index is counted.
     pub count: u32,
 }
 
+/// A number that equal probes share. For one value it is the fingerprint.
 #[inline(always)]
-fn digest(probe: &[Word], pool: &Pool) -> Digest {
-    Digest::new(probe.iter().fold(0, |hash, value| mix(hash, pool.fingerprint(*value))))
+fn key_of(probe: &[Word], pool: &Pool) -> u64 {
+    probe.iter().map(|value| pool.fingerprint(*value)).reduce(mix).unwrap_or(0)
 }
 
 impl Index {
@@ -61,32 +63,39 @@ impl Index {
         8 + 4 * self.entries
     }
 
-    /// `hint` is a group that it is likely to be.
     #[inline(always)]
-    pub(super) fn group(&self, probe: &[Word], hint: GroupId, pool: &Pool) -> Option<GroupId> {
-        let values = |group: GroupId| &self.values[group as usize * probe.len()..][..probe.len()];
-        if (hint as usize) < self.groups.len()
-            && values(hint).iter().zip(probe).all(|(a, b)| a == b)
-        {
-            return Some(hint);
+    pub(super) fn group(&self, probe: &[Word], pool: &Pool) -> Option<GroupId> {
+        if probe.is_empty() {
+            return (!self.groups.is_empty()).then_some(0);
         }
-        let digest = digest(probe, pool);
-        let is_wanted = |&(own, group): &(Digest, GroupId)| {
-            own == digest && pool.equal_rows(values(group), probe)
-        };
-        self.table.find(digest.spread(), is_wanted).map(|(_, group)| *group)
+        let key = key_of(probe, pool);
+        let (digest, is_exact) = (Digest::of(key), probe.len() == 1 && !Word(key).is_other());
+        let mut alike = self.table.iter_hash(digest.spread());
+        loop {
+            let &(own, group) = alike.next()?;
+            let values = || &self.values[group as usize * probe.len()..][..probe.len()];
+            if own == digest
+                && self.groups[group as usize].key == key
+                && (is_exact || pool.equal_rows(values(), probe))
+            {
+                return Some(group);
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn add_group(&mut self, probe: &[Word], pool: &Pool) -> GroupId {
+        let key = key_of(probe, pool);
+        let entry = (Digest::of(key), self.groups.len() as GroupId);
+        self.table.insert_unique(entry.0.spread(), entry, |(own, _)| own.spread());
+        probe.iter().for_each(|value| self.values.push(*value));
+        self.groups.push(Group { key, ..Group::default() });
+        entry.1
     }
 
     #[inline(always)]
     fn group_or_add(&mut self, probe: &[Word], pool: &Pool) -> GroupId {
-        let last = (self.groups.len() as GroupId).wrapping_sub(1);
-        self.group(probe, last, pool).unwrap_or_else(|| {
-            let entry = (digest(probe, pool), self.groups.len() as GroupId);
-            self.table.insert_unique(entry.0.spread(), entry, |(own, _)| own.spread());
-            self.values.extend(probe.iter().copied());
-            self.groups.push(Group::default());
-            entry.1
-        })
+        self.group(probe, pool).unwrap_or_else(|| self.add_group(probe, pool))
     }
 }
 
@@ -113,6 +122,22 @@ impl Store {
     /// faults is in none, since a comparison that faults does not hold.
     #[inline(always)]
     fn each_probe(&mut self, id: IndexId, row: Row, mut visit: impl FnMut(&mut Self, &[Word])) {
+        let (index, cell) =
+            (&self.indexes[id], |column: &u32| self.arena.cell(row, *column as usize));
+        match (&index.keys[..], &index.members_of) {
+            ([], None) => visit(self, &[]),
+            ([Code::Cell { column, .. }], None) => visit(self, &[cell(column)]),
+            _ => self.each_computed_probe(id, row, &mut visit),
+        }
+    }
+
+    #[inline(never)]
+    fn each_computed_probe(
+        &mut self,
+        id: IndexId,
+        row: Row,
+        visit: &mut impl FnMut(&mut Self, &[Word]),
+    ) {
         let mut probe = Probe::new();
         for at in 0..self.indexes[id].keys.len() {
             probe.push(match &self.indexes[id].keys[at] {
@@ -169,7 +194,12 @@ impl Store {
                 return;
             };
             index.covered = row + 1;
-            self.each_probe(id, row, |store, probe| _ = store.file(id, row, probe));
+            self.each_probe(
+                id,
+                row,
+                #[inline(always)]
+                |store, probe| _ = store.file(id, row, probe),
+            );
         }
     }
 
@@ -208,30 +238,39 @@ impl Store {
     #[inline(never)]
     pub(super) fn count_arrival(&mut self, id: IndexId, row: Row) {
         self.indexes[id].covered = row + 1;
-        self.each_probe(id, row, |store, probe| {
-            let group = store.file(id, row, probe);
-            store.summarize(id, group, row, true);
-            store.raise(id, Change::Arrival, probe, row);
-        });
+        self.each_probe(
+            id,
+            row,
+            #[inline(always)]
+            |store, probe| {
+                let group = store.file(id, row, probe);
+                store.summarize(id, group, row, true);
+                store.raise(id, Change::Arrival, probe, row);
+            },
+        );
     }
 
     #[inline(never)]
     pub(super) fn count_departure(&mut self, id: IndexId, row: Row) {
-        self.each_probe(id, row, |store, probe| {
-            let index = &mut store.indexes[id];
-            let group = index.group(probe, 0, &store.pool).expect("a live row is in its group");
-            // The count of an index that erases hidden rows can be too low, and nothing reads it.
-            let count = &mut index.groups[group as usize].count;
-            *count = count.saturating_sub(1);
-            if *count == 0 {
-                store.raise(id, Change::Emptied, probe, row);
-            }
-            store.summarize(id, group, row, false);
-            store.raise(id, Change::Departure, probe, row);
-        });
+        self.each_probe(
+            id,
+            row,
+            #[inline(always)]
+            |store, probe| {
+                let index = &mut store.indexes[id];
+                let group = index.group(probe, &store.pool).expect("a live row is in its group");
+                let count = &mut index.groups[group as usize].count;
+                *count -= 1;
+                if *count == 0 {
+                    store.raise(id, Change::Emptied, probe, row);
+                }
+                store.summarize(id, group, row, false);
+                store.raise(id, Change::Departure, probe, row);
+            },
+        );
     }
 
-    /// Ends the hiding of a live row. To the indexes that may have erased it, it arrives anew.
+    /// Ends the hiding of a live row, and puts it back in the indexes that may have erased it.
     pub(crate) fn reveal(&mut self, hidden: HiddenId, row: Row) {
         self.hidden[hidden].rows.remove(&row);
         for at in 0..self.hidden[hidden].indexes.len() {
@@ -249,7 +288,6 @@ impl Store {
                         index.ordered.remove(&(group, range));
                     }
                 }
-                store.raise(id, Change::Arrival, probe, row);
             });
         }
     }

@@ -11,6 +11,8 @@ pub(crate) struct List {
     rows: SmallVec<[Row; 4]>,
     /// The writes that erasing has cost since the runs were last closed up.
     waste: u32,
+    /// How many rows were last seen to be erased at its head.
+    head: u32,
 }
 
 impl List {
@@ -43,44 +45,52 @@ impl List {
     }
 
     /// How many rows, erased or not, are in this range.
-    #[inline]
+    #[inline(always)]
     pub(super) fn count(&self, from: Row, to: Row) -> usize {
-        position(&self.rows, to, self.rows.len()).saturating_sub(position(&self.rows, from, 0))
+        let rows = &self.rows[..];
+        position(rows, to, rows.len()).saturating_sub(position(rows, from, self.head as usize))
     }
 
-    /// The first visible row from `from` on. `hint` is where to begin looking, and is left on that row.
+    /// The first visible row from `from` on. `hint` is where that probably is, and is left after it.
     #[inline(always)]
     pub(super) fn next(
         &mut self,
         from: Row,
-        hint: &mut usize,
+        hint: &mut u32,
         is_visible: impl Fn(Row) -> bool,
     ) -> Option<Row> {
-        *hint = position(&self.rows, from, *hint);
-        let row = *self.rows.get(*hint)?;
-        if is_visible(row) { Some(row) } else { self.erase(hint, &is_visible) }
+        let rows = &self.rows[..];
+        let mut at = position(rows, from, (*hint).max(self.head) as usize);
+        let mut row = *rows.get(at)?;
+        if !is_visible(row) {
+            (at, row) = self.erase(at, &is_visible)?;
+        }
+        *hint = at as u32 + 1;
+        Some(row)
     }
 
     /// Erases the rows from this position up to the first visible one, and gives that.
     #[inline(never)]
-    fn erase(&mut self, at: &mut usize, is_visible: &impl Fn(Row) -> bool) -> Option<Row> {
-        let (start, rows) = (*at, &mut self.rows[..]);
+    fn erase(&mut self, start: usize, is_visible: &impl Fn(Row) -> bool) -> Option<(usize, Row)> {
+        let (mut at, rows) = (start, &mut self.rows[..]);
         let neighbour = start.checked_sub(1).map_or(0, |left| rows[left]);
-        while rows.get(*at).is_some_and(|row| !is_visible(*row)) {
-            rows[*at] = neighbour;
-            *at += 1;
+        while rows.get(at).is_some_and(|row| !is_visible(*row)) {
+            rows[at] = neighbour;
+            at += 1;
         }
-        let Some(row) = rows.get(*at).copied() else {
-            *at = if neighbour == 0 { 0 } else { position(rows, neighbour, start) + 1 };
-            self.rows.truncate(*at);
+        let Some(row) = rows.get(at).copied() else {
+            let length = if neighbour == 0 { 0 } else { position(rows, neighbour, start) + 1 };
+            self.rows.truncate(length);
+            self.head = self.head.min(length as u32);
             return None;
         };
-        self.waste += (*at - start) as u32;
+        self.head = if neighbour == 0 { at as u32 } else { self.head };
+        self.waste += (at - start) as u32;
         if self.waste as usize > self.rows.len() / 2 + 8 {
             self.retain(|_| true);
-            *at = position(&self.rows, row, 0);
+            at = position(&self.rows, row, 0);
         }
-        Some(row)
+        Some((at, row))
     }
 
     /// Puts back a row that may have been erased.
@@ -100,7 +110,7 @@ impl List {
     pub(super) fn retain(&mut self, is_kept: impl Fn(Row) -> bool) {
         let mut previous = 0;
         self.rows.retain(|row| std::mem::replace(&mut previous, *row) != *row && is_kept(*row));
-        self.waste = 0;
+        (self.waste, self.head) = (0, 0);
     }
 
     /// All its rows are live.
@@ -117,23 +127,23 @@ impl List {
     }
 }
 
-/// The position of the first row from `from` on. It is quick if that is at or just after the hint.
+/// The position of the first row from `from` on. It is quick if that is the hint.
 #[inline(always)]
 pub(super) fn position(rows: &[Row], from: Row, hint: usize) -> usize {
+    let before = if hint == 0 { Some(&0) } else { rows.get(hint - 1) };
+    let is_right =
+        before.is_some_and(|row| *row < from) && rows.get(hint).is_none_or(|row| *row >= from);
     // Rows that were erased at the head are 0.
-    let from = from.max(1);
-    let is_before = |at: usize| rows.get(at).is_some_and(|row| *row < from);
-    match is_before(hint) {
-        true if !is_before(hint + 1) => hint + 1,
-        false if hint == 0 || is_before(hint - 1) => hint,
-        _ => gallop(rows, from, hint),
-    }
+    if is_right { hint } else { gallop(rows, from.max(1), hint) }
 }
 
 #[inline(never)]
 fn gallop(rows: &[Row], from: Row, hint: usize) -> usize {
-    if rows.first().is_none_or(|first| *first >= from) {
-        return 0;
+    match rows {
+        [.., last] if *last < from => return rows.len(),
+        [.., before, _] if *before < from => return rows.len() - 1,
+        [first, ..] if *first < from => {}
+        _ => return 0,
     }
     let (mut low, mut high, mut stride) = (hint.min(rows.len()), hint.min(rows.len()), 1);
     while low > 0 && rows[low - 1] >= from {

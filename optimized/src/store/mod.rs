@@ -1,5 +1,6 @@
 //! The live facts, and all that is derived from them for the sake of matching.
 
+mod access;
 mod agents;
 mod arena;
 mod code;
@@ -14,12 +15,13 @@ mod relation;
 mod signals;
 mod summaries;
 
+pub(crate) use access::{Link, LinkOp};
 pub(crate) use agents::Agents;
 pub(crate) use arena::{Forwarding, Row};
 pub(crate) use code::{Code, FIRST_PATTERN, Key, SUBJECT, Variable};
-pub(crate) use dispatch::{Condition, Dispatch, Restriction};
+pub(crate) use dispatch::{Condition, Dispatch, Restriction, Test};
 pub(crate) use index::IndexId;
-pub(crate) use lookup::{Join, Link, LinkOp, Lookup};
+pub(crate) use lookup::{ALL, Cursor, Join, Lookup};
 pub(crate) use query::{Aggregate, Query};
 pub(crate) use relation::{Memory, Relation};
 pub(crate) use signals::{Need, Raised, Signal};
@@ -187,10 +189,11 @@ impl Store {
             let memory = &mut store.memories[id];
             memory.rows.push(row);
             memory.end = row + 1;
-            if std::mem::take(&mut memory.is_awaited) {
+            if memory.is_awaited {
+                memory.is_awaited = false;
                 store.filled.push(id);
             }
-            for at in 0..store.memories[id].counted.len() {
+            for at in 0..memory.counted.len() {
                 store.count_arrival(store.memories[id].counted[at], row);
             }
         });

@@ -80,13 +80,13 @@ impl Ordered {
     pub(super) fn next(
         &mut self,
         (from, to): (Row, Row),
-        hint: &mut usize,
+        hint: &mut u32,
         wanted: &Wanted<impl Fn(Row) -> bool>,
         tried: &mut u64,
     ) -> Option<Row> {
         let leaf = bits(0, wanted.is_eager);
         let (mut at, end) =
-            (position(&self.rows, from, *hint), position(&self.rows, to, self.rows.len()));
+            (position(&self.rows, from, *hint as usize), position(&self.rows, to, self.rows.len()));
         while at < end {
             let aligned = at.trailing_zeros().min((self.rows.len() - at).ilog2());
             let mut levels = (0..(aligned + LEVEL_BITS).saturating_sub(leaf) / LEVEL_BITS).rev();
@@ -101,7 +101,7 @@ impl Ordered {
                     && wanted.meets(1, keys[1])
                     && (wanted.is_visible)(self.rows[at])
                 {
-                    *hint = at;
+                    *hint = at as u32;
                     return Some(self.rows[at]);
                 }
             }

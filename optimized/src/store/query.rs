@@ -3,7 +3,7 @@
 use super::index::Probe;
 use super::signals::Change;
 use super::summaries::{Measure, Summary};
-use super::{Code, Key, Lookup, Row, Store};
+use super::{ALL, Code, Key, Lookup, Row, Store};
 use crate::hash::Map;
 use crate::value::Word;
 use crate::value::arithmetic::Trap;
@@ -14,8 +14,6 @@ use whip_core::value::Value;
 
 /// To visit up to this many rows is as quick as to keep a tree of them.
 const FEW_ROWS: usize = 64;
-
-const ALL: (Row, Row) = (0, Row::MAX);
 
 pub(crate) struct Query {
     lookup: Lookup,
@@ -70,17 +68,19 @@ impl Query {
     /// How many live rows its one group has, and their summary if the group is large enough for a tree.
     #[inline(always)]
     fn group(&self, store: &mut Store, wants_summary: bool) -> (usize, Option<Summary>) {
-        let (access, mut found) = (&self.lookup.accesses[0], (0, None));
+        let access = &self.lookup.accesses[0];
         let index = access.index.expect("a query has an index");
         store.keep_counts(index);
-        access.each_probe(store, |store, probe, bounds| {
-            let Some(cursor) = access.open(store, probe, bounds) else { return };
-            let count = store.indexes[index].groups[cursor.group as usize].count as usize;
-            let trees =
-                self.trees.filter(|_| wants_summary && count > store.switches.threshold(FEW_ROWS));
-            found = (count, trees.map(|at| store.summary((index, at), cursor.group, bounds)));
-        });
-        found
+        let Some(group) = access.group(store) else { return (0, None) };
+        let count = store.indexes[index].groups[group as usize].count as usize;
+        let trees =
+            self.trees.filter(|_| wants_summary && count > store.switches.threshold(FEW_ROWS));
+        (
+            count,
+            trees.and_then(|at| {
+                access.bounds(store).map(|it| store.summary((index, at), group, it))
+            }),
+        )
     }
 
     /// The count, or else any number from `enough` up to it. With it comes the last row that was visited.
@@ -171,14 +171,14 @@ impl Aggregate {
             return if self.best.is_eq() { store.pool.int(summary.total) } else { summary.best.0 };
         }
         let memory = &store.memories[lookup.memory];
-        let (end, removals) = (memory.end, store.relations[memory.relation].removals);
+        let (end, removals) = (memory.end.max(1), store.relations[memory.relation].removals);
         let remembered = self.remembered.as_ref().map(|(inputs, at)| {
             (inputs.iter().map(|input| input.run(store)).collect::<Probe>(), *at)
         });
         let partial = remembered.as_ref().and_then(|(inputs, at)| store.partials[*at].get(inputs));
         let partial = partial.filter(|(.., then)| *then == removals);
         let (mut result, from) =
-            partial.map_or((self.zero, 0), |(result, from, _)| (*result, *from));
+            partial.map_or((self.zero, 1), |(result, from, _)| (*result, *from));
         let mut visited = 0;
         lookup.find(store, (from, Row::MAX), |store, _| {
             (result, visited) = (self.take(store, result), visited + 1);
@@ -186,7 +186,7 @@ impl Aggregate {
         });
         if let Some((inputs, at)) = remembered
             && result != Word::FAULT
-            && (from > 0 || visited > store.switches.threshold(FEW_ROWS / 4))
+            && (from > 1 || visited > store.switches.threshold(FEW_ROWS / 4))
             && store.partials[at].insert(inputs, (result, end, removals)).is_none()
         {
             store.garbage += 8;

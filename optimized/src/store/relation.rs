@@ -26,7 +26,7 @@ pub(crate) struct Relation {
     pub(super) is_counted: bool,
     /// Whether a guard has waited for a particular row to leave.
     pub(super) has_witnesses: bool,
-    pub(super) contents: Contents,
+    pub contents: Contents,
 }
 
 /// The rows of a relation that pass one filter. Patterns and queries with that filter share it.
@@ -40,8 +40,6 @@ pub(crate) struct Memory {
     pub is_awaited: bool,
     /// The indexes that hear at once of each row that enters or leaves.
     pub(super) counted: Vec<IndexId>,
-    /// Where its first live row was last seen.
-    head: usize,
 }
 
 impl Relation {
@@ -92,15 +90,14 @@ impl Store {
     /// The memory's oldest live row.
     #[inline(always)]
     pub(crate) fn first(&mut self, memory: MemoryId) -> Option<Row> {
-        let Memory { rows, head, .. } = &mut self.memories[memory];
-        rows.next(0, head, |row| self.arena.is_live(row))
+        self.memories[memory].rows.next(1, &mut 0, |row| self.arena.is_live(row))
     }
 
     /// The memory's first live row from this one on. It is quick for one of the last.
     #[inline(always)]
     pub(crate) fn first_from(&mut self, memory: MemoryId, from: Row) -> Option<Row> {
         let rows = &mut self.memories[memory].rows;
-        rows.next(from, &mut rows.len().saturating_sub(1), |row| self.arena.is_live(row))
+        rows.next(from, &mut (rows.len() as u32).saturating_sub(1), |row| self.arena.is_live(row))
     }
 
     /// The memory's live row of this ordinal.

@@ -94,6 +94,13 @@ impl Store {
 
     #[inline(always)]
     pub(super) fn raise(&mut self, id: IndexId, change: Change, probe: &[Word], row: Row) {
+        if self.indexes[id].awaited.iter().any(|own| own.0 == change) {
+            self.raise_awaited(id, change, probe, row);
+        }
+    }
+
+    #[inline(never)]
+    fn raise_awaited(&mut self, id: IndexId, change: Change, probe: &[Word], row: Row) {
         for kind in 0..self.indexes[id].awaited.len() {
             let Awaited(own, key) = &self.indexes[id].awaited[kind];
             if *own == change {

@@ -210,15 +210,20 @@ impl Store {
     #[inline(always)]
     pub(super) fn summarize(&mut self, id: IndexId, group: GroupId, row: Row, is_added: bool) {
         if self.indexes[id].summaries.iter().any(|own| !own.roots.is_empty()) {
-            let mut all = std::mem::take(&mut self.indexes[id].summaries);
-            for own in &mut all {
-                if let Some(&root) = own.roots.get(&group) {
-                    let root = own.update(root, row, is_added, self);
-                    own.roots.insert(group, root);
-                }
-            }
-            self.indexes[id].summaries = all;
+            self.update_trees(id, group, row, is_added);
         }
+    }
+
+    #[inline(never)]
+    fn update_trees(&mut self, id: IndexId, group: GroupId, row: Row, is_added: bool) {
+        let mut all = std::mem::take(&mut self.indexes[id].summaries);
+        for own in &mut all {
+            if let Some(&root) = own.roots.get(&group) {
+                let root = own.update(root, row, is_added, self);
+                own.roots.insert(group, root);
+            }
+        }
+        self.indexes[id].summaries = all;
     }
 
     /// Summarizes the rows whose key meets the bounds. The index is counted, and the group has rows.

@@ -14,7 +14,6 @@ use whip_optimized::Switches;
 /// The `fuzz_case_version` that this release reads and writes.
 const CASE_VERSION: u32 = 1;
 
-/// The keys of `NAME.json` that mean something in a recording.
 /// Stored findings may name these. Each was of an optimization that is gone, and so is off anyway.
 const RETIRED_SWITCHES: [&str; 12] = [
     "filters",
@@ -31,6 +30,7 @@ const RETIRED_SWITCHES: [&str; 12] = [
     "bursts",
 ];
 
+/// The keys of `NAME.json` that mean something in a recording.
 const KEYS: [&str; 5] = ["fuzz_case_version", "about", "programs", "switches_off", "schedule"];
 
 /// The part of a [`Case`] that a differential run needs, in the form that the fuzzer edits.
