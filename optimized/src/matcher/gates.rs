@@ -10,7 +10,7 @@ use super::agenda::Agenda;
 use super::seeks::SeekId;
 use super::waiting::{Barrier, Closing};
 use super::{Context, Inputs};
-use crate::hash::{Digest, hash_of, mix};
+use crate::hash::{Digest, hash_of, mix_near};
 use crate::heap::{Heap, Heaps, Item};
 use crate::store::{FIRST_PATTERN, Store};
 use crate::value::{Marks, Pool, Word};
@@ -74,8 +74,9 @@ impl Gates {
         inputs: Inputs,
         store: &mut Store,
     ) -> GateId {
-        let digest =
-            Digest::new(inputs.iter().fold(hash_of(obstacle.test), |hash, it| mix(hash, it.0)));
+        let digest = Digest::new(
+            inputs.iter().fold(hash_of(obstacle.test), |hash, it| mix_near(hash, it.0)),
+        );
         let is_wanted = |&(own, id): &(Digest, GateId)| {
             let gate = &self.all[id as usize];
             own == digest

@@ -3,8 +3,10 @@
 use super::gates::GateId;
 use super::watches::WatchId;
 use crate::compile::RuleId;
-use crate::hash::Map;
+use crate::hash::Unhashed;
 use crate::store::{Need, Raised, Signal};
+use hashbrown::HashMap;
+use std::hash::BuildHasherDefault;
 use std::iter::successors;
 use std::num::NonZeroU64;
 use whip_core::state::FactId;
@@ -36,7 +38,7 @@ pub(super) enum Barrier {
 #[derive(Default)]
 pub(super) struct Waiting {
     /// The position in `entries` of each signal's latest waiter.
-    latest: Map<Signal, u32>,
+    latest: HashMap<Signal, u32, BuildHasherDefault<Unhashed>>,
     entries: Vec<Entry>,
     closings: u64,
     /// How many entries the last sweep left.

@@ -10,7 +10,7 @@
 use super::Row;
 use super::arena::Arena;
 use super::list::List;
-use crate::hash::{Digest, Map, mix};
+use crate::hash::{Digest, Map, mix, mix_near};
 use crate::value::{Pool, Word};
 use hashbrown::HashTable;
 
@@ -66,13 +66,17 @@ impl Contents {
         }
         self.make_room(arena);
         let (digest, new) = (digest(cells, pool), arena.len() as Row);
-        for &(own, row) in self.table.iter_hash(digest.spread()) {
-            if own == digest
-                && arena.is_live(row)
-                && pool.equal_rows(arena.cells(row, cells.len()), cells)
-            {
-                return false;
-            }
+        let same = self.table.find(
+            digest.spread(),
+            #[inline(always)]
+            |&(own, row)| {
+                own == digest
+                    && arena.is_live(row)
+                    && pool.equal_rows(arena.cells(row, cells.len()), cells)
+            },
+        );
+        if same.is_some() {
+            return false;
         }
         self.table.insert_unique(digest.spread(), (digest, new), |(own, _)| own.spread());
         self.covered = new + 1;
@@ -113,5 +117,7 @@ impl Contents {
 
 #[inline(always)]
 fn digest(cells: &[Word], pool: &Pool) -> Digest {
-    Digest::new(cells.iter().fold(0, |hash, cell| mix(hash, pool.fingerprint(*cell))))
+    let Some((last, others)) = cells.split_last() else { return Digest::default() };
+    let hash = others.iter().fold(0, |hash, cell| mix(hash, pool.fingerprint(*cell)));
+    Digest::new(mix_near(hash, pool.fingerprint(*last)))
 }

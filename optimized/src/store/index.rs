@@ -8,7 +8,7 @@ use super::ordered::Ordered;
 use super::signals::{Awaited, Change};
 use super::summaries::Summaries;
 use super::{Code, HiddenId, Key, MemoryId, Row, Store};
-use crate::hash::{Digest, Map, mix};
+use crate::hash::{Digest, Map, mix, mix_near};
 use crate::value::{Pool, Word};
 use hashbrown::HashTable;
 use smallvec::SmallVec;
@@ -55,7 +55,11 @@ pub(super) struct Group {
 /// A number that equal probes share. For one value it is the fingerprint.
 #[inline(always)]
 fn key_of(probe: &[Word], pool: &Pool) -> u64 {
-    probe.iter().map(|value| pool.fingerprint(*value)).reduce(mix).unwrap_or(0)
+    let mut key = probe.first().map_or(0, |first| pool.fingerprint(*first));
+    for value in probe.iter().skip(1) {
+        key = mix(key, pool.fingerprint(*value));
+    }
+    key
 }
 
 impl Index {
@@ -69,24 +73,25 @@ impl Index {
             return (!self.groups.is_empty()).then_some(0);
         }
         let key = key_of(probe, pool);
-        let (digest, is_exact) = (Digest::of(key), probe.len() == 1 && !Word(key).is_other());
-        let mut alike = self.table.iter_hash(digest.spread());
-        loop {
-            let &(own, group) = alike.next()?;
-            let values = || &self.values[group as usize * probe.len()..][..probe.len()];
-            if own == digest
-                && self.groups[group as usize].key == key
-                && (is_exact || pool.equal_rows(values(), probe))
-            {
-                return Some(group);
-            }
-        }
+        let (digest, is_exact) =
+            (Digest::new(mix_near(0, key)), probe.len() == 1 && !Word(key).is_other());
+        let found = self.table.find(
+            digest.spread(),
+            #[inline(always)]
+            |&(own, group)| {
+                let values = || &self.values[group as usize * probe.len()..][..probe.len()];
+                own == digest
+                    && self.groups[group as usize].key == key
+                    && (is_exact || pool.equal_rows(values(), probe))
+            },
+        );
+        found.map(|(_, group)| *group)
     }
 
     #[inline(never)]
     fn add_group(&mut self, probe: &[Word], pool: &Pool) -> GroupId {
         let key = key_of(probe, pool);
-        let entry = (Digest::of(key), self.groups.len() as GroupId);
+        let entry = (Digest::new(mix_near(0, key)), self.groups.len() as GroupId);
         self.table.insert_unique(entry.0.spread(), entry, |(own, _)| own.spread());
         probe.iter().for_each(|value| self.values.push(*value));
         self.groups.push(Group { key, ..Group::default() });
@@ -127,6 +132,9 @@ impl Store {
         match (&index.keys[..], &index.members_of) {
             ([], None) => visit(self, &[]),
             ([Code::Cell { column, .. }], None) => visit(self, &[cell(column)]),
+            ([Code::Cell { column: first, .. }, Code::Cell { column, .. }], None) => {
+                visit(self, &[cell(first), cell(column)])
+            }
             _ => self.each_computed_probe(id, row, &mut visit),
         }
     }

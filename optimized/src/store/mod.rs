@@ -188,7 +188,7 @@ impl Store {
         dispatch.each(self, row, &mut |store, id| {
             let memory = &mut store.memories[id];
             memory.rows.push(row);
-            memory.end = row + 1;
+            (memory.previous_end, memory.end) = (memory.end, row + 1);
             if memory.is_awaited {
                 memory.is_awaited = false;
                 store.filled.push(id);
@@ -249,6 +249,7 @@ impl Store {
         for memory in &mut self.memories {
             memory.rows.forward(&forwarding);
             memory.end = memory.rows.last().map_or(0, |row| row + 1);
+            (memory.previous_end, memory.oldest) = (memory.end, 0);
         }
         for Hidden { rows, .. } in &mut self.hidden {
             *rows = rows.iter().filter_map(|row| forwarding.live(*row)).collect();

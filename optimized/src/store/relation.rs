@@ -36,6 +36,10 @@ pub(crate) struct Memory {
     pub rows: List,
     /// Just past the last row that has entered.
     pub end: Row,
+    /// What `end` was before that, or else any later row.
+    pub(super) previous_end: Row,
+    /// Its oldest live row, unless this one is dead.
+    pub(super) oldest: Row,
     /// Whether the next row to enter is reported in [`Store::filled`].
     pub is_awaited: bool,
     /// The indexes that hear at once of each row that enters or leaves.
@@ -90,14 +94,25 @@ impl Store {
     /// The memory's oldest live row.
     #[inline(always)]
     pub(crate) fn first(&mut self, memory: MemoryId) -> Option<Row> {
-        self.memories[memory].rows.next(1, &mut 0, |row| self.arena.is_live(row))
+        let oldest = self.memories[memory].oldest;
+        if self.arena.is_live(oldest) { Some(oldest) } else { self.find_oldest(memory) }
     }
 
-    /// The memory's first live row from this one on. It is quick for one of the last.
+    #[inline(never)]
+    fn find_oldest(&mut self, memory: MemoryId) -> Option<Row> {
+        let Memory { rows, oldest, .. } = &mut self.memories[memory];
+        *oldest = rows.next(1, &mut 0, |row| self.arena.is_live(row))?;
+        Some(*oldest)
+    }
+
+    /// The memory's first live row from this one on, which is before its end.
     #[inline(always)]
     pub(crate) fn first_from(&mut self, memory: MemoryId, from: Row) -> Option<Row> {
-        let rows = &mut self.memories[memory].rows;
-        rows.next(from, &mut (rows.len() as u32).saturating_sub(1), |row| self.arena.is_live(row))
+        let Memory { rows, end, previous_end, .. } = &mut self.memories[memory];
+        if from >= *previous_end {
+            return Some(*end - 1).filter(|last| self.arena.is_live(*last));
+        }
+        rows.next(from, &mut (rows.len() as u32), |row| self.arena.is_live(row))
     }
 
     /// The memory's live row of this ordinal.

@@ -4,7 +4,7 @@
 //! raises a kind of change only once some guard has noted that kind.
 
 use super::{IndexId, Key, RelationId, Row, Store};
-use crate::hash::{hash_of, mix};
+use crate::hash::{hash_of, mix_near};
 use crate::value::Word;
 
 /// Names a change. It is a hash, and a collision only causes a guard to be tested needlessly.
@@ -61,7 +61,7 @@ impl Store {
     }
 
     fn signal(&self, id: IndexId, kind: usize, probe: &[Word]) -> Signal {
-        probe.iter().fold(hash_of((id, kind)), |hash, value| mix(hash, self.pool.hash(*value)))
+        probe.iter().fold(hash_of((id, kind)), |hash, value| mix_near(hash, self.pool.hash(*value)))
     }
 
     /// Notes that the verdict depends on such a change to a group, by a row whose key is in a range.
@@ -130,6 +130,6 @@ impl Store {
     }
 
     fn loss(&self, relation: RelationId, row: Row) -> Signal {
-        hash_of((!relation, self.arena.id(row)))
+        mix_near(!relation as u64, self.arena.id(row) << 1 | 1)
     }
 }
