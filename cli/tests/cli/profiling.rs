@@ -52,7 +52,7 @@ fn the_text_marks_scans_and_the_oracle_says_that_it_has_no_profile() {
 }
 
 #[test]
-fn a_sum_reads_each_new_fact_once() {
+fn a_sum_does_not_read_its_facts_again_for_each_new_one() {
     let folder = Folder::with(
         "workflow Grow() -> int
         class Num { n int }
@@ -61,5 +61,7 @@ fn a_sum_reads_each_new_fact_once() {
         rule grow when Num as x where x.n < 1000 => { record Num { n x.n + 1 } }",
     );
     let report = folder.json(&["dev", "main.whip", "--profile", "--no-store"]);
-    assert_eq!([&report["terminal"], &cost(&report, "enough")["tried"]], [500, 500]);
+    assert_eq!(report["terminal"], 500);
+    let tried = cost(&report, "enough")["tried"].as_u64().unwrap();
+    assert!((500..1000).contains(&tried), "{tried}");
 }

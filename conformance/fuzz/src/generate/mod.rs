@@ -139,7 +139,7 @@ impl Plan {
             features: Features::draw(repertoire, dice),
             switches_off: switches.iter().copied().filter(|_| dice.chance(15)).collect(),
             declarations: dice.split(),
-            rules: some_of(&[100, 100, 100, 100, 60, 30, 10], dice, RulePlan::draw),
+            rules: some_of(&[100, 100, 100, 100, 90, 50, 20], dice, RulePlan::draw),
             assertions: some_of(&[40, 20], dice, Dice::split),
             variants: some_of(&[95, 50, 15], dice, |dice| {
                 some_of(&[100, 70, 50, 30], dice, Dice::split)
