@@ -1,6 +1,7 @@
 //! The life of an effect, from its request until it settles.
 
 use super::Instance;
+use super::settlement::completed_turn;
 use crate::compile::{Compiled, Rule, RuleId, Site};
 use crate::store::Row;
 use crate::value::Word;
@@ -9,7 +10,7 @@ use whip_core::Text;
 use whip_core::command::Refusal;
 use whip_core::event::Event;
 use whip_core::kernel::Sink;
-use whip_core::state::{Effect, EffectId, EffectStatus, Obstacle};
+use whip_core::state::{Effect, EffectId, EffectStatus, Obstacle, Outcome};
 use whip_core::time::Millis;
 use whip_core::value::Value;
 
@@ -31,6 +32,8 @@ struct Kept {
     rule: RuleId,
     /// Its row, if a query counts effects of its kind.
     row: Option<Row>,
+    /// Set for a turn that has completed, and whose record is made again when it is read.
+    provider: Option<Text>,
 }
 
 impl std::ops::Index<EffectId> for Effects {
@@ -100,7 +103,29 @@ impl Effects {
     }
 
     pub(super) fn all(&self) -> Vec<Effect> {
-        self.all.iter().map(|kept| kept.effect.clone()).collect()
+        let whole = |Kept { effect, provider, .. }: &Kept| {
+            let outcome = provider.as_ref().and_then(|_| self.outcome(effect.request.id));
+            let status = outcome.map_or_else(|| effect.status.clone(), EffectStatus::Settled);
+            Effect { status, ..effect.clone() }
+        };
+        self.all.iter().map(whole).collect()
+    }
+
+    /// Read a settled effect's value only through this.
+    pub(super) fn outcome(&self, id: EffectId) -> Option<Outcome> {
+        let Kept { effect, provider, .. } = self.kept(id);
+        let EffectStatus::Settled(outcome) = &effect.status else { return None };
+        let record = provider.as_ref().map(|provider| completed_turn(effect, outcome, provider));
+        Some(Outcome { value: record.unwrap_or_else(|| outcome.value.clone()), ..outcome.clone() })
+    }
+
+    /// Drops the record of a turn that its run has just completed. It would be most of what a turn keeps.
+    pub(super) fn imply_record(&mut self, id: EffectId, provider: Text) {
+        let position = self.position(id).expect("the effect is kept");
+        let kept = &mut self.all[position];
+        if let EffectStatus::Settled(outcome) = &mut kept.effect.status {
+            (outcome.value, kept.provider) = (Value::Null, Some(provider));
+        }
     }
 
     pub(super) fn pending(&self) -> impl Iterator<Item = &Effect> {
@@ -138,7 +163,7 @@ impl Instance {
             "effects are added in the order of their ordinals"
         );
 
-        self.effects.all.push(Kept { effect, rule, row: None });
+        self.effects.all.push(Kept { effect, rule, row: None, provider: None });
         self.follow_status(compiled, id, None);
     }
 

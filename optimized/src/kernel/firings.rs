@@ -8,7 +8,6 @@ use crate::hash::Map;
 use crate::matcher::{Move, Region};
 use crate::store::Row;
 use smallvec::SmallVec;
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ops::Range;
 use whip_core::Text;
@@ -38,6 +37,13 @@ enum Outstanding {
     Block(BlockId),
 }
 
+/// An outcome that has made a block ready.
+pub(super) enum Seen {
+    /// That of an effect which has completed, and so cannot be retried.
+    Final(EffectId),
+    Copy(Box<Outcome>),
+}
+
 pub(super) struct Firing {
     pub id: FiringId,
     pub rule: RuleId,
@@ -45,7 +51,7 @@ pub(super) struct Firing {
     /// A collection keeps these rows, even after their facts are consumed.
     pub tuple: Tuple,
     pub armed: Sorted<BlockId>,
-    pub observed: SmallVec<[(BlockId, Outcome); 1]>,
+    pub observed: SmallVec<[(BlockId, Seen); 1]>,
     pub effects: Sorted<(Site, EffectId)>,
     /// The sites whose effects have ended badly, with no block for that.
     pub unmatched: Sorted<Site>,
@@ -122,7 +128,7 @@ impl Instance {
             let tuple = self.tuple(run.rule.guards.patterns.len()).into();
             self.firings.add(run.firing, (run.rule_id, run.rule.heir), tuple);
         } else {
-            let seen = self.awaited(&run.rule.body, run.firing, run.block).map(Cow::into_owned);
+            let seen = self.awaited(&run.rule.body, run.firing, run.block);
             self.firings[run.firing].observed.extend(seen.map(|seen| (run.block, seen)));
             self.disarm(run);
         }
@@ -289,27 +295,22 @@ impl Instance {
     }
 
     /// The outcome that an `after` or notice block waits for, once it has come.
-    pub(super) fn awaited(
-        &self,
-        body: &Body,
-        firing: FiringId,
-        block: BlockId,
-    ) -> Option<Cow<'_, Outcome>> {
+    pub(super) fn awaited(&self, body: &Body, firing: FiringId, block: BlockId) -> Option<Seen> {
         let effect = |sites| self.firings[firing].effect_of(sites).map(|id| &self.effects[id]);
         match body.blocks[block as usize].trigger.as_ref()? {
-            Trigger::Outcome { sites, predicate } => match &effect(sites)?.status {
-                EffectStatus::Settled(outcome) if Body::takes(*predicate, outcome.status) => {
-                    Some(Cow::Borrowed(outcome))
-                }
-                _ => None,
-            },
+            Trigger::Outcome { sites, predicate } => {
+                let effect = effect(sites)?;
+                let EffectStatus::Settled(outcome) = &effect.status else { return None };
+                Body::takes(*predicate, outcome.status).then(|| match outcome.status {
+                    Settled::Completed => Seen::Final(effect.request.id),
+                    _ => Seen::Copy(outcome.clone().into()),
+                })
+            }
             Trigger::Notice { sites, name } => {
                 let value = effect(sites)?.notices.get(name)?.clone();
-                Some(Cow::Owned(Outcome {
-                    status: Settled::Completed,
-                    summary: name.clone(),
-                    value,
-                }))
+                Some(Seen::Copy(
+                    Outcome { status: Settled::Completed, summary: name.clone(), value }.into(),
+                ))
             }
             Trigger::UnhandledFailure | Trigger::Quiet { .. } | Trigger::Broken { .. } => None,
         }

@@ -13,7 +13,7 @@ use whip_core::Text;
 use whip_core::event::{Event, Origin};
 use whip_core::ir::{Ending, Program, Type};
 use whip_core::kernel::Sink;
-use whip_core::state::{Fact, FactId, FiringId, InstanceStatus, Terminal};
+use whip_core::state::{EffectId, Fact, FactId, FiringId, InstanceStatus, Terminal};
 use whip_core::value::Value;
 
 /// All of an instance's mutable state, except for its checkpoints.
@@ -29,6 +29,8 @@ pub(super) struct Instance {
     pub matcher: Matcher,
     /// The outcome facts that no rule reads, and that so have no relation.
     pub unread: Vec<Fact>,
+    /// Those that are the record of a completed turn, and its effect.
+    pub unread_turns: Vec<(FactId, EffectId)>,
     pub dormant: Dormant,
     pub effects: Effects,
     pub firings: Firings,
@@ -50,6 +52,7 @@ impl Instance {
             matcher: Matcher::new(compiled, &store),
             store,
             unread: vec![],
+            unread_turns: vec![],
             draft: Draft::default(),
             dormant: Dormant::default(),
             effects: Effects::default(),

@@ -1,13 +1,14 @@
 //! What the expressions of a block read of its firing: its rows, outcomes and effects.
 
 use super::Instance;
+use super::firings::Seen;
 use crate::compile::{Body, Compiled, Given};
 use crate::store::FIRST_PATTERN;
 use std::collections::BTreeMap;
 use std::ops::Bound::{Included, Unbounded};
 use whip_core::Text;
 use whip_core::ir::{BlockId, Site};
-use whip_core::state::{EffectId, EffectStatus, FiringId, Outcome, USAGE_NOTICE};
+use whip_core::state::{EffectId, FiringId, Outcome, USAGE_NOTICE};
 use whip_core::value::Value;
 
 impl Instance {
@@ -30,12 +31,15 @@ impl Instance {
                         (is_ready && *at == block).then(|| self.awaited(body, id, block)).flatten();
                     let earlier =
                         || self.firings[id].observed.iter().rfind(|it| it.0 == *at).map(|it| &it.1);
-                    match (own.as_deref().or_else(earlier), path.split_first()) {
+                    match (
+                        own.as_ref().or_else(earlier).map(|it| self.outcome_of(it)),
+                        path.split_first(),
+                    ) {
                         (None, _) => Value::Null,
                         (Some(outcome), Some((first, rest))) if &**first == "value" => {
                             follow(&outcome.value, rest)
                         }
-                        (Some(outcome), _) => follow(&as_seen(outcome), path),
+                        (Some(outcome), _) => follow(&as_seen(&outcome), path),
                     }
                 }
             };
@@ -47,11 +51,17 @@ impl Instance {
     /// Applies `effect-state`: gives the effect's status, and its outcome once it has settled.
     fn effect_state(&self, firing: FiringId, sites: &[Site]) -> Value {
         let Some(id) = self.firings[firing].effect_of(sites) else { return Value::Null };
-        match &self.effects[id].status {
-            EffectStatus::Settled(outcome) => {
-                with_usage(as_seen(outcome), &self.effects[id].notices)
-            }
-            pending => Value::object([("status", Value::string(pending.name()))]),
+        let effect = &self.effects[id];
+        match self.effects.outcome(id) {
+            Some(outcome) => with_usage(as_seen(&outcome), &effect.notices),
+            None => Value::object([("status", Value::string(effect.status.name()))]),
+        }
+    }
+
+    pub(super) fn outcome_of(&self, seen: &Seen) -> Outcome {
+        match seen {
+            Seen::Final(effect) => self.effects.outcome(*effect).expect("it has completed"),
+            Seen::Copy(outcome) => Outcome::clone(outcome),
         }
     }
 

@@ -37,8 +37,8 @@ impl Instance {
         let Site { request, outcome_names, .. } = self.site_of(compiled, id);
         let settling = Settling::new(effect, report.status, report.summary.clone());
         let agent = self.agent_of(compiled, id);
-        let turn =
-            agent.map(|agent| settling.turn_record(&agent, &program.agents[&agent].provider));
+        let provider = agent.as_ref().map(|agent| &program.agents[agent].provider);
+        let turn = agent.zip(provider).map(|(agent, it)| settling.turn_record(&agent, it));
         let alias = match (report.status, &turn, &report.value) {
             (Settled::Completed, Some(turn), _) => turn.clone(),
             (Settled::Completed, None, value) => {
@@ -59,6 +59,11 @@ impl Instance {
             (outcome_names[report.status as usize].clone(), fact),
             sink,
         );
+        if let Some(provider) = provider.filter(|_| report.status == Settled::Completed) {
+            self.effects.imply_record(id, provider.clone());
+            let turn = self.unread.pop_if(|fact| !request.internal && fact.id == self.last_fact);
+            self.unread_turns.extend(turn.map(|fact| (fact.id, id)));
+        }
         Ok(())
     }
 
@@ -130,6 +135,14 @@ impl Instance {
             self.derive(compiled, name, fact, Origin::Outcome(effect), sink);
         }
     }
+}
+
+/// The record of a turn that was completed by its last run.
+pub(super) fn completed_turn(effect: &Effect, outcome: &Outcome, provider: &Text) -> Value {
+    let run_key = run_key(&effect.request.key, effect.attempts);
+    let settling =
+        Settling { run_key, ..Settling::new(effect, outcome.status, outcome.summary.clone()) };
+    settling.turn_record(effect.request.target.as_ref().expect("a turn has an agent"), provider)
 }
 
 /// An effect that is about to settle.

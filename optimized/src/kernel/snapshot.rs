@@ -1,6 +1,6 @@
 //! `export` and `import`. A snapshot holds no cursor, so after an import every search starts afresh.
 
-use super::firings::{Firing, Tuple};
+use super::firings::{Firing, Seen, Tuple};
 use super::replay::{Checked, check_awaits, check_request, ensure, rule_named};
 use super::revision::is_well_formed;
 use super::timelines::require_idle;
@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 use whip_core::command::Refusal;
 use whip_core::ir::Program;
 use whip_core::kernel::Inconsistent;
-use whip_core::state::{self, Effect, SNAPSHOT_VERSION, Snapshot};
+use whip_core::state::{self, Effect, Fact, SNAPSHOT_VERSION, Settled, Snapshot};
 use whip_core::value::Value;
 
 /// No run gets this far, and ordinals below it have room to grow.
@@ -98,6 +98,11 @@ impl Instance {
                 store.live_rows(store.relations[relation].all).map(|row| store.fact(relation, row)),
             );
         }
+        facts.extend(self.unread_turns.iter().filter_map(|&(id, effect)| {
+            let name =
+                self.site_of(compiled, effect).outcome_names[Settled::Completed as usize].clone();
+            Some(Fact { id, name, value: self.effects.outcome(effect)?.value })
+        }));
         facts.sort_unstable_by_key(|fact| fact.id);
 
         let mut fired = vec![];
@@ -140,7 +145,8 @@ impl Instance {
         let rule = &compiled.rules[firing.rule];
         let matched = rule.guards.patterns.iter().zip(&firing.tuple);
         let facts = matched.map(|(pattern, row)| self.store.fact(pattern.relation, *row));
-        let mut observed = firing.observed.to_vec();
+        let observed = firing.observed.iter().map(|(block, seen)| (*block, self.outcome_of(seen)));
+        let mut observed: Vec<_> = observed.collect();
         observed.sort_by_key(|(block, _)| *block);
         let (id, armed) = (firing.id, firing.armed.to_vec());
         let (rule, epoch) = (rule.name.clone(), rule.epoch);
@@ -218,8 +224,10 @@ impl Instance {
         }
         self.firings.add(id, (rule_id, rule.heir), tuple);
         let kept = &mut self.firings[id];
-        (kept.observed, kept.is_cancelled) =
-            (firing.observed.iter().cloned().collect(), firing.cancelled);
+        (kept.observed, kept.is_cancelled) = (
+            firing.observed.iter().map(|(at, it)| (*at, Seen::Copy(it.clone().into()))).collect(),
+            firing.cancelled,
+        );
         self.arm(&rule.body, id, &firing.armed);
         Ok(())
     }

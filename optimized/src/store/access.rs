@@ -1,6 +1,7 @@
 //! One way into a memory: a group of an index, and a range within that group.
 
-use super::index::{GroupId, Probe};
+use super::groups::GroupId;
+use super::index::Probe;
 use super::ordered::Bounds;
 use super::signals::Change;
 use super::{Code, HiddenId, IndexId, Key, MemoryId, Store};
@@ -112,7 +113,7 @@ impl Access {
         match &self.probes[..] {
             [only] => {
                 let probe = [only.run(store)];
-                store.indexes[index].group(&probe, &store.pool)
+                store.indexes[index].groups.find(&probe, &store.pool)
             }
             _ => self.group_of_many(index, store),
         }
@@ -122,10 +123,10 @@ impl Access {
     fn group_of_many(&self, index: IndexId, store: &mut Store) -> Option<GroupId> {
         if let [first, second] = &self.probes[..] {
             let probe = [first.run(store), second.run(store)];
-            return store.indexes[index].group(&probe, &store.pool);
+            return store.indexes[index].groups.find(&probe, &store.pool);
         }
         let probe: Probe = self.probes.iter().map(|code| code.run(store)).collect();
-        store.indexes[index].group(&probe, &store.pool)
+        store.indexes[index].groups.find(&probe, &store.pool)
     }
 
     #[inline(always)]
@@ -136,7 +137,8 @@ impl Access {
         store.catch_up(index);
         self.each_probe(store, |store, probe| {
             store.indexes[index]
-                .group(probe, &store.pool)
+                .groups
+                .find(probe, &store.pool)
                 .into_iter()
                 .for_each(|it| visit(store, it));
         });

@@ -10,7 +10,7 @@
 use super::Row;
 use super::arena::Arena;
 use super::list::List;
-use crate::hash::{Digest, Map, mix, mix_near};
+use crate::hash::{Digest, Map};
 use crate::value::{Pool, Word};
 use hashbrown::HashTable;
 
@@ -65,7 +65,7 @@ impl Contents {
             self.catch_up(cells.len(), rows, arena, pool);
         }
         self.make_room(arena);
-        let (digest, new) = (digest(cells, pool), arena.len() as Row);
+        let (digest, new) = (pool.digest(cells), arena.len() as Row);
         let same = self.table.find(
             digest.spread(),
             #[inline(always)]
@@ -88,7 +88,7 @@ impl Contents {
         for &row in rows.tail(self.covered) {
             if row >= self.covered && arena.is_live(row) {
                 self.make_room(arena);
-                let digest = digest(arena.cells(row, width), pool);
+                let digest = pool.digest(arena.cells(row, width));
                 self.table.insert_unique(digest.spread(), (digest, row), |(own, _)| own.spread());
             }
             self.covered = row + 1;
@@ -113,11 +113,4 @@ impl Contents {
     pub(super) fn clear(&mut self) {
         (self.table, self.covered) = (HashTable::new(), 0);
     }
-}
-
-#[inline(always)]
-fn digest(cells: &[Word], pool: &Pool) -> Digest {
-    let Some((last, others)) = cells.split_last() else { return Digest::default() };
-    let hash = others.iter().fold(0, |hash, cell| mix(hash, pool.fingerprint(*cell)));
-    Digest::new(mix_near(hash, pool.fingerprint(*last)))
 }

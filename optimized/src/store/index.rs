@@ -3,19 +3,17 @@
 //! It takes in new rows only when it is read, so one that is never needed is never built. Once a
 //! query has read it, it is *counted*: it hears at once of each row that enters or leaves.
 
-use super::list::List;
+use super::groups::{GroupId, Groups};
 use super::ordered::Ordered;
 use super::signals::{Awaited, Change};
 use super::summaries::Summaries;
 use super::{Code, HiddenId, Key, MemoryId, Row, Store};
-use crate::hash::{Digest, Map, mix, mix_near};
-use crate::value::{Pool, Word};
-use hashbrown::HashTable;
+use crate::hash::Map;
+use crate::value::Word;
 use smallvec::SmallVec;
 use whip_core::ir::CompareOp;
 
 pub(crate) type IndexId = usize;
-pub(super) type GroupId = u32;
 
 /// The values of an index's keys.
 pub(super) type Probe = SmallVec<[Word; 4]>;
@@ -30,10 +28,7 @@ pub(super) struct Index {
     covered: Row,
     /// Where that row is in the memory.
     position: u32,
-    table: HashTable<(Digest, GroupId)>,
-    /// The values of each group's keys, end to end.
-    values: Vec<Word>,
-    pub groups: Vec<Group>,
+    pub groups: Groups,
     entries: usize,
     /// The keys and operators of each range that is looked up within the groups.
     pub ranges: Vec<Vec<(usize, CompareOp)>>,
@@ -44,63 +39,9 @@ pub(super) struct Index {
     pub summaries: Vec<Summaries>,
 }
 
-#[derive(Default)]
-pub(super) struct Group {
-    key: u64,
-    pub rows: List,
-    /// How many of its rows are live, if the index is counted.
-    pub count: u32,
-}
-
-/// A number that equal probes share. For one value it is the fingerprint.
-#[inline(always)]
-fn key_of(probe: &[Word], pool: &Pool) -> u64 {
-    let mut key = probe.first().map_or(0, |first| pool.fingerprint(*first));
-    for value in probe.iter().skip(1) {
-        key = mix(key, pool.fingerprint(*value));
-    }
-    key
-}
-
 impl Index {
     pub(super) fn weight(&self) -> usize {
         8 + 4 * self.entries
-    }
-
-    #[inline(always)]
-    pub(super) fn group(&self, probe: &[Word], pool: &Pool) -> Option<GroupId> {
-        if probe.is_empty() {
-            return (!self.groups.is_empty()).then_some(0);
-        }
-        let key = key_of(probe, pool);
-        let (digest, is_exact) =
-            (Digest::new(mix_near(0, key)), probe.len() == 1 && !Word(key).is_other());
-        let found = self.table.find(
-            digest.spread(),
-            #[inline(always)]
-            |&(own, group)| {
-                let values = || &self.values[group as usize * probe.len()..][..probe.len()];
-                own == digest
-                    && self.groups[group as usize].key == key
-                    && (is_exact || pool.equal_rows(values(), probe))
-            },
-        );
-        found.map(|(_, group)| *group)
-    }
-
-    #[inline(never)]
-    fn add_group(&mut self, probe: &[Word], pool: &Pool) -> GroupId {
-        let key = key_of(probe, pool);
-        let entry = (Digest::new(mix_near(0, key)), self.groups.len() as GroupId);
-        self.table.insert_unique(entry.0.spread(), entry, |(own, _)| own.spread());
-        probe.iter().for_each(|value| self.values.push(*value));
-        self.groups.push(Group { key, ..Group::default() });
-        entry.1
-    }
-
-    #[inline(always)]
-    fn group_or_add(&mut self, probe: &[Word], pool: &Pool) -> GroupId {
-        self.group(probe, pool).unwrap_or_else(|| self.add_group(probe, pool))
     }
 }
 
@@ -214,8 +155,8 @@ impl Store {
     #[inline(always)]
     fn file(&mut self, id: IndexId, row: Row, probe: &[Word]) -> GroupId {
         let index = &mut self.indexes[id];
-        let at = index.group_or_add(probe, &self.pool);
-        let group = &mut index.groups[at as usize];
+        let at = index.groups.find_or_add(probe, &self.pool);
+        let group = &mut index.groups.all[at as usize];
         group.rows.push(row);
         group.count += 1;
         index.entries += 1;
@@ -235,7 +176,7 @@ impl Store {
         self.catch_up(id);
         let index = &mut self.indexes[id];
         index.is_counted = true;
-        for group in &mut index.groups {
+        for group in &mut index.groups.all {
             group.count = group.rows.iter().filter(|row| self.arena.is_live(*row)).count() as u32;
         }
         let memory = &mut self.memories[index.memory];
@@ -266,8 +207,9 @@ impl Store {
             #[inline(always)]
             |store, probe| {
                 let index = &mut store.indexes[id];
-                let group = index.group(probe, &store.pool).expect("a live row is in its group");
-                let count = &mut index.groups[group as usize].count;
+                let group =
+                    index.groups.find(probe, &store.pool).expect("a live row is in its group");
+                let count = &mut index.groups.all[group as usize].count;
                 *count -= 1;
                 if *count == 0 {
                     store.raise(id, Change::Emptied, probe, row);
@@ -286,8 +228,8 @@ impl Store {
             self.catch_up(id);
             self.each_probe(id, row, |store, probe| {
                 let index = &mut store.indexes[id];
-                let group = index.group_or_add(probe, &store.pool);
-                index.groups[group as usize].rows.restore(row);
+                let group = index.groups.find_or_add(probe, &store.pool);
+                index.groups.all[group as usize].rows.restore(row);
                 for range in 0..index.ranges.len() {
                     let ordered = index.ordered.get_mut(&(group, range));
                     if ordered
@@ -310,7 +252,7 @@ impl Store {
     pub(super) fn restart_index(&mut self, id: IndexId) {
         let index = &mut self.indexes[id];
         (index.covered, index.position, index.entries) = (0, 0, 0);
-        (index.table, index.values, index.groups) = Default::default();
+        index.groups = Groups::default();
         index.ordered.clear();
         index.summaries.iter_mut().for_each(Summaries::clear);
         if index.is_counted {

@@ -1,7 +1,7 @@
 //! The one way to find rows: oldest first, by the indexes that a join's conditions allow.
 
 use super::access::{Access, Link, LinkOp};
-use super::index::GroupId;
+use super::groups::GroupId;
 use super::list::List;
 use super::ordered::Wanted;
 use super::signals::Change;
@@ -153,7 +153,7 @@ impl Lookup {
         }
         loop {
             let list = match access.index {
-                Some(index) => &mut store.indexes[index].groups[cursor.group as usize].rows,
+                Some(index) => &mut store.indexes[index].groups.all[cursor.group as usize].rows,
                 None => &mut store.memories[self.memory].rows,
             };
             let row = list.next(from, &mut cursor.position, |row| store.arena.is_live(row));
@@ -223,7 +223,7 @@ impl Lookup {
         (from, to): (Row, Row),
     ) -> Option<Row> {
         let list = match access.index {
-            Some(index) => &mut store.indexes[index].groups[cursor.group as usize].rows,
+            Some(index) => &mut store.indexes[index].groups.all[cursor.group as usize].rows,
             None => &mut store.memories[self.memory].rows,
         };
         if !access.bounds.is_empty() && list.len() > store.switches.threshold(FEW_ROWS) {
@@ -247,7 +247,7 @@ impl Lookup {
         loop {
             let index = &mut store.indexes[id];
             let (ordered, list) =
-                (index.ordered.entry(key).or_default(), &index.groups[key.0 as usize].rows);
+                (index.ordered.entry(key).or_default(), &index.groups.all[key.0 as usize].rows);
             if ordered.covered > list.last().unwrap_or(0) {
                 let (arena, hidden) = (&store.arena, self.hidden.map(|id| &store.hidden[id].rows));
                 let is_visible =
@@ -277,7 +277,7 @@ impl Lookup {
         for access in &self.accesses {
             access.each_group(store, |store, group| {
                 let list: &List = match access.index {
-                    Some(index) => &store.indexes[index].groups[group as usize].rows,
+                    Some(index) => &store.indexes[index].groups.all[group as usize].rows,
                     None => &store.memories[self.memory].rows,
                 };
                 count += list.count(from, to);

@@ -6,6 +6,7 @@ mod arena;
 mod code;
 mod contents;
 mod dispatch;
+mod groups;
 mod index;
 mod list;
 mod lookup;

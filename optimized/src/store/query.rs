@@ -72,7 +72,7 @@ impl Query {
         let index = access.index.expect("a query has an index");
         store.keep_counts(index);
         let Some(group) = access.group(store) else { return (0, None) };
-        let count = store.indexes[index].groups[group as usize].count as usize;
+        let count = store.indexes[index].groups.all[group as usize].count as usize;
         let trees =
             self.trees.filter(|_| wants_summary && count > store.switches.threshold(FEW_ROWS));
         (

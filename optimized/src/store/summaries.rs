@@ -1,7 +1,7 @@
 //! Order-statistic trees, which give the count, sum, minimum or maximum of the rows of a group whose
 //! key is in a range, in logarithmic time. A group gets its tree when it is large and is asked.
 
-use super::index::GroupId;
+use super::groups::GroupId;
 use super::ordered::Bounds;
 use super::{Code, IndexId, Key, Row, Store};
 use crate::hash::{Map, hash_of};
@@ -235,7 +235,7 @@ impl Store {
     ) -> Summary {
         if !self.indexes[id].summaries[at].roots.contains_key(&group) {
             let mut all = std::mem::take(&mut self.indexes[id].summaries);
-            let rows = self.indexes[id].groups[group as usize].rows.iter();
+            let rows = self.indexes[id].groups.all[group as usize].rows.iter();
             let rows: Vec<_> = rows.filter(|row| self.arena.is_live(*row)).collect();
             self.tried += rows.len() as u64;
             let root = rows.into_iter().fold(0, |root, row| all[at].update(root, row, true, self));

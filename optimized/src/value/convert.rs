@@ -3,7 +3,7 @@
 use super::{Pool, View, Word};
 use smallvec::SmallVec;
 use whip_core::Text;
-use whip_core::value::Value;
+use whip_core::value::{Object, Value};
 
 /// A value of this size is converted only once. A thousand facts that hold one document then
 /// share it in a snapshot, as they do in the pool.
@@ -31,7 +31,7 @@ impl Pool {
     }
 
     pub(crate) fn value(&self, word: Word) -> Value {
-        if self.size(word) < SHARED_SIZE {
+        if self.size(word) < SHARED_SIZE && !self.is_permanent_text(word) {
             return self.convert(word);
         }
         let known = self.converted.borrow().get(&word).cloned();
@@ -48,10 +48,14 @@ impl Pool {
             View::Float(float) => Value::Float(float),
             View::Text(text) => Value::string(text),
             View::Array(items) => Value::Array(items.iter().map(|it| self.value(*it)).collect()),
-            View::Object(fields) => Value::object(fields.iter().map(|[name, value]| {
-                let View::Text(name) = self.view(*name) else { unreachable!("a name is a string") };
-                (name, self.value(*value))
-            })),
+            View::Object(fields) => {
+                Value::Object(Object::from_sorted(fields.iter().map(|[name, value]| {
+                    let Value::String(name) = self.value(*name) else {
+                        unreachable!("a name is a string")
+                    };
+                    (name, self.value(*value))
+                })))
+            }
             _ => self.held(word).expect("the pool holds every other scalar").clone(),
         }
     }

@@ -2,7 +2,7 @@
 
 use super::Word;
 use super::compare::exact_int;
-use crate::hash::{Digest, Map, hash_of, mix};
+use crate::hash::{Digest, Map, hash_of, mix, mix_near};
 use hashbrown::HashTable;
 use std::cell::RefCell;
 use std::ops::Range;
@@ -35,7 +35,7 @@ pub(crate) struct Pool {
     /// No value has had a greater [size](Self::size) or [depth](Self::depth).
     pub largest: usize,
     pub deepest: usize,
-    /// The `Value` of each large value that has been converted, so that its copies share memory.
+    /// The `Value` of each large value or constant string that has been converted, so that its copies share memory.
     pub(super) converted: RefCell<Map<Word, Value>>,
 }
 
@@ -293,6 +293,14 @@ impl Pool {
         Word::other(digest.spread() as u32).0
     }
 
+    /// Equal rows share it, until a collection.
+    #[inline(always)]
+    pub(crate) fn digest(&self, row: &[Word]) -> Digest {
+        let Some((last, others)) = row.split_last() else { return Digest::default() };
+        let hash = others.iter().fold(0, |hash, value| mix(hash, self.fingerprint(*value)));
+        Digest::new(mix_near(hash, self.fingerprint(*last)))
+    }
+
     /// Like [`Self::fingerprint`], but a string has the same one after it was collected and made again.
     #[inline]
     pub(crate) fn hash(&self, word: Word) -> u64 {
@@ -313,6 +321,10 @@ impl Pool {
     pub(crate) fn make_permanent(&mut self) {
         self.texts.permanent = self.texts.entries.len();
         self.others.permanent = self.others.entries.len();
+    }
+
+    pub(super) fn is_permanent_text(&self, word: Word) -> bool {
+        word.is_text() && word.number() < self.texts.permanent
     }
 
     pub(crate) fn has_collectable(&self) -> bool {

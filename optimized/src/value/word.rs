@@ -73,7 +73,7 @@ impl Word {
 
     /// Its number in the pool.
     #[inline(always)]
-    pub(super) fn number(self) -> usize {
+    pub(crate) fn number(self) -> usize {
         (self.0 >> 3) as usize
     }
 }
