@@ -52,8 +52,9 @@ fn planned(plan: &Plan, failing: Failing, is_spent: &dyn Fn() -> bool) -> Record
 
 /// Shrinks a case whose commands are written down.
 pub(super) fn written(case: Recording, failing: Failing, is_spent: &dyn Fn() -> bool) -> Recording {
-    let passes: [Pass<Recording>; 6] = [
+    let passes: [Pass<Recording>; 7] = [
         smaller_schedules,
+        fewer_attempts,
         fewer_programs,
         plainer_orders,
         more_switches,
@@ -150,6 +151,40 @@ fn smaller_sources(case: &Recording) -> Vec<Recording> {
 fn smaller_together(case: &Recording) -> Vec<Recording> {
     let with = |sources| changed(case, |case| case.sources = sources);
     edits::smaller_together(&case.sources).into_iter().map(with).collect()
+}
+
+/// Drops the run before a retry or a loss. The later runs of its effect are then numbered one lower.
+fn fewer_attempts(case: &Recording) -> Vec<Recording> {
+    let without = |(at, entry): (usize, &Entry)| {
+        let Order::Plain(Command::Retry { effect: own, .. } | Command::Lose { effect: own, .. }) =
+            entry.order
+        else {
+            return None;
+        };
+        Some(changed(case, |case| {
+            let mut positions = 0..;
+            case.schedule.retain_mut(|entry| {
+                match (positions.next() > Some(at), &mut entry.order) {
+                    (
+                        is_later,
+                        Order::Plain(Command::Claim { effect, .. } | Command::Retry { effect, .. }),
+                    ) => is_later || *effect != own,
+                    (
+                        is_later,
+                        Order::Plain(
+                            Command::Settle { effect, attempt, .. }
+                            | Command::Lose { effect, attempt, .. },
+                        ),
+                    ) => {
+                        *attempt = attempt.saturating_sub(u32::from(*effect == own));
+                        is_later || *effect != own
+                    }
+                    _ => true,
+                }
+            });
+        }))
+    };
+    case.schedule.iter().enumerate().filter_map(without).collect()
 }
 
 /// Takes a carry or the cancel policy out of a revision, or the cut out of a fork.
