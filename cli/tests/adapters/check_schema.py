@@ -42,7 +42,7 @@ def traffic(whip: str, adapter: list[str]) -> dict[str, list[Any]]:
     with tempfile.TemporaryDirectory() as folder:
         recorded = f"tee -a request | {shlex.join(adapter)} | tee -a answer"
         for run in (["conform"], ["fuzz", "--seed", "1", "--cases", "64"]):
-            command = [whip, *run, "--jobs", "1", "--adapter", recorded]
+            command = [whip, *run, "--jobs", "1", "--timeout", "10m", "--adapter", recorded]
             subprocess.run(command, cwd=folder, check=True)
         lines = {side: Path(folder, side).read_bytes() for side in ("request", "answer")}
         return {side: list(map(json.loads, text.splitlines())) for side, text in lines.items()}

@@ -224,7 +224,7 @@ mod tests {
         let features = Feature::ALL.iter().map(|it| it.name().into()).collect();
         // A dot stands for a step into `properties`.
         for (place, expected) in [
-            ("answer/anyOf/0.features/items", features),
+            ("answer/oneOf/0.features/items", features),
             ("type", variants::<ir::Type>()),
             ("statement", variants::<ir::Statement>()),
             ("statement.request.target", variants::<ir::Target>()),

@@ -188,7 +188,7 @@ fn every_file_belongs_to_a_case() {
 fn every_case_states_its_level_and_any_basis_that_it_needs() {
     for (bundle, Case { name, description, .. }) in Bundle::embedded(&CASES).iter().zip(embedded())
     {
-        let written: Json = serde_json::from_str(&bundle.json).unwrap();
+        let written = whip_core::document::value(&bundle.json).unwrap();
         assert!(written.get("level").is_some(), "{name} has no level");
         let is_disputed = description.level == Level::Required && description.original.is_some();
         assert_eq!(description.basis.is_some(), is_disputed, "the basis of {name}");
