@@ -28,7 +28,9 @@ const OTHER_IR: &str = r#"s/"guards":\[\]/"guards":[{"constant":true}]/g"#;
 
 #[test]
 fn a_checker_that_rejects_everything_fails_at_least_400_cases() {
-    let ran = Folder::with("").with_adapter("conform", &constant(false), &["core/", "static/"]);
+    // A part of the suite is enough. The cases left out are slow to compile, by design.
+    let flags = ["core/", "-x", "doubling", "-x", "limit"];
+    let ran = Folder::with("").with_adapter("conform", &constant(false), &flags);
     let report = ran.json();
     assert!(ran.code == 1 && report["failed"].as_u64() >= Some(400), "{}", report["failed"]);
     for case in ["core/division-is-exact", "core/reject-array-index-repaired"] {

@@ -31,8 +31,9 @@ pub fn near_miss(rule: &str, dice: &mut Dice) -> Option<String> {
 
 pub(super) fn any(dice: &mut Dice) -> String {
     // A longer form has more choices to try.
+    let weight = |form: &str| 2 + form.matches(['«', '$']).count();
     let forms = FORMS.values().flatten();
-    let weighted = forms.flat_map(|form| std::iter::repeat_n(form, 1 + form.matches('$').count()));
+    let weighted = forms.flat_map(|form| std::iter::repeat_n(form, weight(form)));
     filled(dice.among(weighted).expect("there are forms"), dice)
 }
 

@@ -13,7 +13,7 @@ mod texts;
 pub use checker::Checker;
 pub use forms::near_miss;
 
-use crate::campaign::marks;
+use crate::campaign::{Marks, marks};
 use crate::expectation::laid_out;
 use crate::shrink;
 use crate::target::{Budget, Fault, Reproducer, Target, Verdict};
@@ -65,7 +65,7 @@ impl<T> WithFrontEnd<T> {
         let exercised = [0; SemanticRule::ALL.len()];
         // The symptom of a missed error names it. A text that passes adds nothing to a corpus.
         let has_marks = fault.is_some() && text.ours.is_ok();
-        let marks = has_marks.then(|| marks(&text.source.text, &exercised)).unwrap_or_default();
+        let marks = if has_marks { marks(&text.source.text, &exercised) } else { Marks::new() };
         Ok(Verdict { fault, marks, exercised, nontrivial: false })
     }
 }
