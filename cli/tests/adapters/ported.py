@@ -27,7 +27,7 @@ def load(name: str) -> None:
             assert right in text, right
             text = text.replace(right, wrong)
     sys.modules[name] = type(sys)(name)
-    exec(text, sys.modules[name].__dict__)
+    exec(text, sys.modules[name].__dict__)  # noqa: S102
 
 
 for each in ("values", "expressions", "commits", "stepping", "adapter"):
