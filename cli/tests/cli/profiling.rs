@@ -11,7 +11,7 @@ const JOINS: &str = "workflow Joins
     table nums as Num [{ n 1 } { n 2 } { n 3 } { n 4 }]
     rule hashed when Num as x when Num as y where y.n == x.n + 1
         => { record Pair { a x.n  b y.n } }
-    rule scanned when Num as x when Num as y where x.n + y.n == 2
+    rule scanned when Num as x when Num as y where x.n * y.n == 1
         => { record Pair { a x.n  b y.n } }
     rule finish when started => { complete result { total count(Pair) } }";
 

@@ -78,7 +78,12 @@ impl Compiler<'_> {
     }
 
     /// `None` unless the expression reads this variable and nothing else.
-    fn key(&mut self, expr: &Expr, subject: Variable, variables: &mut Variables) -> Option<Key> {
+    pub(super) fn key(
+        &mut self,
+        expr: &Expr,
+        subject: Variable,
+        variables: &mut Variables,
+    ) -> Option<Key> {
         (variables.reads(expr).subject() == Some(subject)).then_some(())?;
         let signature = (variables.relation(subject), self.signature(expr));
         if !self.keys.contains_key(&signature) {
@@ -117,9 +122,11 @@ impl Compiler<'_> {
             match alternative {
                 Expr::Or(parts) => pending.extend(parts.iter().rev()),
                 _ => {
-                    let parts = conjuncts(alternative).into_iter();
-                    alternatives
-                        .push(parts.filter_map(|it| self.link(it, subject, variables)).collect());
+                    let links = |part| match self.link(part, subject, variables) {
+                        Some(link) => vec![link],
+                        None => self.solved(part, subject, variables),
+                    };
+                    alternatives.push(conjuncts(alternative).into_iter().flat_map(links).collect());
                 }
             }
         }

@@ -8,6 +8,7 @@ mod guards;
 mod indexing;
 mod numbers;
 mod record;
+mod solving;
 
 pub(crate) use body::{Body, Rank, Site, Statement};
 pub(crate) use expression::Given;

@@ -32,7 +32,7 @@ struct Kept {
     rule: RuleId,
     /// Its row, if a query counts effects of its kind.
     row: Option<Row>,
-    /// Set for a turn that has completed, and whose record is made again when it is read.
+    /// Set for a turn that its run has completed, so that its record can be made again.
     provider: Option<Text>,
 }
 
@@ -115,16 +115,22 @@ impl Effects {
     pub(super) fn outcome(&self, id: EffectId) -> Option<Outcome> {
         let Kept { effect, provider, .. } = self.kept(id);
         let EffectStatus::Settled(outcome) = &effect.status else { return None };
-        let record = provider.as_ref().map(|provider| completed_turn(effect, outcome, provider));
+        let provider = provider.as_ref().filter(|_| outcome.value.is_null());
+        let record = provider.map(|provider| completed_turn(effect, outcome, provider));
         Some(Outcome { value: record.unwrap_or_else(|| outcome.value.clone()), ..outcome.clone() })
     }
 
-    /// Drops the record of a turn that its run has just completed. It would be most of what a turn keeps.
-    pub(super) fn imply_record(&mut self, id: EffectId, provider: Text) {
+    pub(super) fn note_provider(&mut self, id: EffectId, provider: Text) {
         let position = self.position(id).expect("the effect is kept");
-        let kept = &mut self.all[position];
-        if let EffectStatus::Settled(outcome) = &mut kept.effect.status {
-            (outcome.value, kept.provider) = (Value::Null, Some(provider));
+        self.all[position].provider = Some(provider);
+    }
+
+    /// Drops a turn's record if it can be made again. It would be most of what a turn keeps.
+    pub(super) fn drop_record(&mut self, id: EffectId) {
+        if self.kept(id).provider.is_some()
+            && let EffectStatus::Settled(outcome) = &mut self[id].status
+        {
+            outcome.value = Value::Null;
         }
     }
 

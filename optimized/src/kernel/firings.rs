@@ -129,6 +129,9 @@ impl Instance {
             self.firings.add(run.firing, (run.rule_id, run.rule.heir), tuple);
         } else {
             let seen = self.awaited(&run.rule.body, run.firing, run.block);
+            if let Some(Seen::Final(effect)) = seen {
+                self.effects.drop_record(effect);
+            }
             self.firings[run.firing].observed.extend(seen.map(|seen| (run.block, seen)));
             self.disarm(run);
         }

@@ -60,7 +60,10 @@ impl Instance {
             sink,
         );
         if let Some(provider) = provider.filter(|_| report.status == Settled::Completed) {
-            self.effects.imply_record(id, provider.clone());
+            self.effects.note_provider(id, provider.clone());
+            if self.firings[self.effects[id].firing].armed.is_empty() {
+                self.effects.drop_record(id);
+            }
             let turn = self.unread.pop_if(|fact| !request.internal && fact.id == self.last_fact);
             self.unread_turns.extend(turn.map(|fact| (fact.id, id)));
         }

@@ -4,8 +4,8 @@
 //! tried again and again. Once a pattern has had more fruitless visits than rows, it *hides* them:
 //!
 //! - For a row that fails a volatile test by itself, one parked seek stands for all of its tuples.
-//! - A *loner* has no partner in a pattern that it is joined to, and so has no tuples. It is revealed
-//!   when a partner arrives, before that partner gets its seek.
+//! - A *loner* has no visible partner in a pattern that it is joined to. It is revealed when a partner
+//!   arrives or is revealed, before the seek for that partner walks.
 
 use super::Context;
 use super::agenda::Agenda;
@@ -31,7 +31,7 @@ pub(super) struct Hiding {
 #[derive(Default)]
 struct Pattern {
     waste: u64,
-    /// The patterns that an index joins to this one alone. Their lookups skip no row.
+    /// The patterns that an index joins to this one alone.
     partners: Option<Vec<(usize, Lookup)>>,
 }
 
@@ -57,7 +57,7 @@ impl Hiding {
     fn is_loner(&mut self, own: usize, context: &mut Context) -> bool {
         let (guards, store) = (context.guards, &mut *context.store);
         let partners = self.patterns[own].partners.get_or_insert_with(|| {
-            let planner = Planner { guards, hidden: &vec![None; guards.patterns.len()] };
+            let planner = Planner { guards, hidden: &self.sets };
             let read =
                 guards.patterns[own].joins.iter().map(|(test, _)| &guards.tests[*test].patterns);
             let others =
@@ -94,6 +94,7 @@ impl Agenda {
         let set = *hiding.sets[pattern].get_or_insert_with(|| {
             store.hidden.push(Hidden::default());
             hiding.is_unplanned = true;
+            hiding.patterns.iter_mut().for_each(|each| each.partners = None);
             store.hidden.len() - 1
         });
         let row = store.rows[FIRST_PATTERN + pattern];

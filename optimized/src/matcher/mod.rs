@@ -124,7 +124,7 @@ impl Matcher {
                 self.awake.add(rule);
             }
         }
-        if !store.raised.is_empty() {
+        while !store.raised.is_empty() {
             self.open_barriers(store);
         }
     }
@@ -166,7 +166,10 @@ impl Matcher {
             .find(will_fire, &mut Context { rule, guards, store, waiting: &mut self.waiting })
         {
             Found::Tuple => return true,
-            Found::NotYet => return false,
+            Found::NotYet => {
+                self.hear(store);
+                return false;
+            }
             Found::Barred => {}
             Found::Nothing => {
                 // While one memory is empty, rows for the others make no tuple.

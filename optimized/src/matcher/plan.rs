@@ -4,6 +4,7 @@ use super::seeks::{Pins, pin};
 use crate::compile::Guards;
 use crate::hash::Map;
 use crate::store::{Code, FIRST_PATTERN, HiddenId, Join, Lookup, Store};
+use std::collections::BTreeSet;
 use whip_core::profile::Read;
 
 /// A level considers forking on no more than this many patterns, the nearest along the joins.
@@ -28,6 +29,8 @@ pub(super) struct Level {
     pub volatile: Vec<usize>,
     /// The deepest level that the lookup reads. If it finds nothing, only another row there can help.
     pub culprit: Option<usize>,
+    /// Likewise for the lookups of this level and all deeper ones together.
+    pub context: Option<usize>,
     /// What its fruitless rows have saved up for forks.
     pub credit: usize,
     pub forks: Option<Vec<Fork>>,
@@ -109,11 +112,20 @@ impl Planner<'_> {
                 lookup: self.lookup(pattern, is_known, false, store),
                 volatile: own.volatile.iter().filter(is_due).copied().collect(),
                 culprit: read.filter_map(|other| free.binary_search(other).ok()).max(),
+                context: None,
                 credit: 0,
                 forks: None,
             }
         });
-        Plan { pins, pinned, stable, volatile, levels: levels.collect() }
+        let (mut levels, mut read) = (Vec::from_iter(levels), BTreeSet::new());
+        for level in levels.iter_mut().rev() {
+            let joins =
+                patterns[level.pattern].joins.iter().flat_map(|(test, _)| &tests[*test].patterns);
+            read.extend(joins.filter_map(|other| free.binary_search(other).ok()));
+            let depth = free.partition_point(|other| *other < level.pattern);
+            level.context = read.range(..depth).next_back().copied();
+        }
+        Plan { pins, pinned, stable, volatile, levels }
     }
 
     /// Finds a pattern's rows by its joins with the known patterns.

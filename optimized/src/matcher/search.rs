@@ -28,7 +28,7 @@ pub(super) struct Search {
 pub(super) enum Found {
     /// It is in the store's registers.
     Tuple,
-    /// The search has changed its seeks, and must be made again.
+    /// The search goes on once the matcher has heard the store's signals.
     NotYet,
     /// There is none until a row arrives or a gate opens.
     Nothing,
@@ -114,7 +114,7 @@ impl Search {
                         return Found::Tuple;
                     }
                 }
-                Halt::Found(_) | Halt::Forked => {}
+                Halt::Found(_) | Halt::Paused => {}
             }
         }
     }

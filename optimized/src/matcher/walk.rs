@@ -17,8 +17,8 @@ pub(super) const LEAST_CREDIT: usize = 8 * WAGE;
 pub(super) enum Halt {
     /// On a ready tuple, which is in the store's registers. With it is the last pattern that is not pinned.
     Found(Option<u32>),
-    /// After a fork, whose seeks come before the rest of this one.
-    Forked,
+    /// After a fork, whose seeks come before the rest of this one, or because the plans must change.
+    Paused,
     /// The seek is finished, or parked.
     Gone,
 }
@@ -70,25 +70,22 @@ impl Agenda {
         mut depth: usize,
         context: &mut Context,
     ) -> Halt {
-        // The rows at this depth and deeper have led to no tuple yet.
-        let (mut first_new, mut has_doubled) = (depth, false);
+        // The rows at `first_new` and deeper have led to no tuple yet. From `first_barren` on, the
+        // levels have also been walked from their start, and have parked nothing.
+        let (mut first_new, mut first_barren, mut has_doubled) = (depth, depth + 1, false);
         while let Some(mut level) = plan.levels.get(depth) {
             let mut span = self.seeks.span(id, level.pattern);
-            let is_entered = span.at == span.low;
+            let (is_entered, mut is_forked) = (span.at == span.low, false);
             if level.credit >= self.least_credit && (is_entered || std::mem::take(&mut has_doubled))
             {
-                if self.fork(id, plan, depth, context) {
-                    let Some(back) = depth.checked_sub(1) else { return self.finish(id) };
-                    self.skip(id, &plan.levels[back..]);
-                    self.seeks.all[id as usize].verified = plan.levels[back].pattern as u32;
-                    return Halt::Forked;
-                }
-                level = &plan.levels[depth];
-                span = self.seeks.span(id, level.pattern);
+                is_forked = self.fork(id, plan, depth, context);
+                first_barren = if is_forked { first_barren.max(depth + 1) } else { first_barren };
+                (level, span) =
+                    (&plan.levels[depth], self.seeks.span(id, plan.levels[depth].pattern));
             }
-            let range = (span.at, span.high);
-            if let Some(row) =
-                level.lookup.resume(context.store, &mut span.cursor, range, |_, _| true)
+            let (store, range) = (&mut *context.store, (span.at, span.high));
+            if !is_forked
+                && let Some(row) = level.lookup.resume(store, &mut span.cursor, range, |_, _| true)
             {
                 span.at = row;
                 let Some(test) = context.failing(&level.volatile) else {
@@ -96,14 +93,19 @@ impl Agenda {
                     continue;
                 };
                 self.hide_or_set_aside(id, &plan.levels[..=depth], test, context);
+                first_barren = first_barren.max(depth + 1);
             } else {
                 span.rewind();
-                let back = if is_entered { level.culprit } else { depth.checked_sub(1) };
+                let back = match (is_entered && !is_forked, depth >= first_barren) {
+                    (true, _) => level.culprit,
+                    (false, true) => level.context,
+                    (false, false) => depth.checked_sub(1),
+                };
                 let Some(back) = back else { return self.finish(id) };
                 for between in back + 1..depth {
                     self.seeks.span(id, plan.levels[between].pattern).rewind();
                 }
-                depth = back;
+                (depth, first_barren) = (back, first_barren.min(back + 1));
                 if depth >= first_new && self.hiding.is_due(plan.levels[depth].pattern, context) {
                     self.hide(plan.levels[depth].pattern, context);
                 }
@@ -115,6 +117,10 @@ impl Agenda {
                 level.credit += WAGE;
             }
             first_new = first_new.min(depth);
+            if self.hiding.is_unplanned || (is_forked && !self.fresh.is_empty()) {
+                self.seeks.all[id as usize].verified = level.pattern as u32;
+                return Halt::Paused;
+            }
         }
         self.seeks.all[id as usize].verified = u32::MAX;
         Halt::Found(plan.levels.last().map(|level| level.pattern as u32))

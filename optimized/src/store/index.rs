@@ -209,8 +209,9 @@ impl Store {
                 let index = &mut store.indexes[id];
                 let group =
                     index.groups.find(probe, &store.pool).expect("a live row is in its group");
+                // The count of an index that erases hidden rows can be too low, and nothing reads it.
                 let count = &mut index.groups.all[group as usize].count;
-                *count -= 1;
+                *count = count.saturating_sub(1);
                 if *count == 0 {
                     store.raise(id, Change::Emptied, probe, row);
                 }
@@ -220,7 +221,7 @@ impl Store {
         );
     }
 
-    /// Ends the hiding of a live row, and puts it back in the indexes that may have erased it.
+    /// Ends the hiding of a live row. To the indexes that may have erased it, it arrives anew.
     pub(crate) fn reveal(&mut self, hidden: HiddenId, row: Row) {
         self.hidden[hidden].rows.remove(&row);
         for at in 0..self.hidden[hidden].indexes.len() {
@@ -238,6 +239,7 @@ impl Store {
                         index.ordered.remove(&(group, range));
                     }
                 }
+                store.raise(id, Change::Arrival, probe, row);
             });
         }
     }

@@ -8,10 +8,10 @@ use whip_core::value::Value;
 use whip_optimized::{Optimized, Switches};
 use whip_reference::Reference;
 
-const SEEDS: u64 = 18;
+const SEEDS: u64 = 36;
 
 /// Over the first two or all three of the facts `a`, `b` and `c`.
-const GUARDS: [&str; 20] = [
+const GUARDS: [&str; 32] = [
     "true",
     "a.k == b.k",
     "a.v == b.v",
@@ -28,12 +28,24 @@ const GUARDS: [&str; 20] = [
     "count(B) > count(C)",
     "count(C where v >= a.v and v < a.v + 9) == b.k",
     "empty(C where v == a.v) or exists(A where v == b.v)",
+    "b.v - a.v < 3 and a.v - b.v <= 1",
+    "a.v + b.v == 9",
+    "0.5 * a.v - b.v >= 0.1 * a.k and 2 > b.v / 2 - a.v",
+    "b.v + a.k / 2 == a.v",
+    "a.v == b.v or a.k == b.v or b.v > a.v + 20",
+    "b.v in [a.v, a.k, 3]",
+    "empty(C where v - a.v < 2 and a.v - v < 2)",
+    "a.v == max(v for A where k == a.k)",
+    "sum(v for C where k == a.k and v <= b.v) > 9",
+    "b.v <= min(v for B where v > a.v)",
     "c.v == a.v and c.k == b.k",
+    "c.v == a.v and empty(B where v == c.v + 1)",
+    "a.v == b.v and c.v == b.k and exists(A where v == c.v + 1)",
     "c.v == a.v and c.v == b.v + 1",
     "a.v == b.v and c.v > b.v and c.v < b.v + 4",
     "c.v == b.v and a.k == b.k and empty(A where v == c.v)",
 ];
-const PAIR_GUARDS: usize = 16;
+const PAIR_GUARDS: usize = 26;
 
 const BODIES: [&str; 7] = [
     "",
@@ -105,11 +117,12 @@ fn run(seed: u64) -> usize {
     agree(&items, &commands, seed, &mut dice)
 }
 
-/// Runs the commands on the oracle and on two kernels, and gives the number of firings.
+/// Runs the commands on the oracle and on three kernels, and gives the number of firings.
 pub fn agree(items: &str, commands: &[Command], seed: u64, dice: &mut Dice) -> usize {
     let program = program(items);
     let (mut oracle, mut log) = (Reference::new(program.clone()), vec![]);
-    let switches = [Switches::default(), settings()[dice.below(settings().len())]];
+    let eager = Switches::default().without("thresholds").unwrap().audited();
+    let switches = [Switches::default(), settings()[dice.below(settings().len())], eager];
     let mut kernels = switches.map(|switches| Optimized::with_switches(program.clone(), switches));
     for command in commands {
         let before = log.len();
@@ -137,6 +150,7 @@ pub fn agree(items: &str, commands: &[Command], seed: u64, dice: &mut Dice) -> u
 
 #[test]
 fn joins_and_queries_over_many_facts_agree_with_the_oracle() {
-    let firings: usize = (0..SEEDS).map(run).sum();
+    let firings: usize =
+        (0..std::env::var("SEEDS").map_or(SEEDS, |it| it.parse().unwrap())).map(run).sum();
     assert!(firings > 30 * SEEDS as usize, "only {firings} firings");
 }
