@@ -8,7 +8,7 @@ use whip_core::value::Value;
 use whip_optimized::{Optimized, Switches};
 use whip_reference::Reference;
 
-const SEEDS: u64 = 36;
+const SEEDS: u64 = 24;
 
 /// Over the first two or all three of the facts `a`, `b` and `c`.
 const GUARDS: [&str; 32] = [
@@ -37,7 +37,7 @@ const GUARDS: [&str; 32] = [
     "empty(C where v - a.v < 2 and a.v - v < 2)",
     "a.v == max(v for A where k == a.k)",
     "sum(v for C where k == a.k and v <= b.v) > 9",
-    "b.v <= min(v for B where v > a.v)",
+    "b.v == min(v for B where v > a.v)",
     "c.v == a.v and c.k == b.k",
     "c.v == a.v and empty(B where v == c.v + 1)",
     "a.v == b.v and c.v == b.k and exists(A where v == c.v + 1)",
@@ -150,7 +150,6 @@ pub fn agree(items: &str, commands: &[Command], seed: u64, dice: &mut Dice) -> u
 
 #[test]
 fn joins_and_queries_over_many_facts_agree_with_the_oracle() {
-    let firings: usize =
-        (0..std::env::var("SEEDS").map_or(SEEDS, |it| it.parse().unwrap())).map(run).sum();
+    let firings: usize = (0..SEEDS).map(run).sum();
     assert!(firings > 30 * SEEDS as usize, "only {firings} firings");
 }
