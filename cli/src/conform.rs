@@ -131,7 +131,8 @@ pub fn own_kernel(choice: KernelChoice) -> OwnKernel {
         KernelChoice::Reference => |program, _| KernelChoice::Reference.constructor()(program),
         KernelChoice::Optimized | KernelChoice::Both => differential::optimized,
     };
-    OwnKernel { name: choice.name(), new: choice.constructor(), compared }
+    let has_oracle = !matches!(choice, KernelChoice::Optimized);
+    OwnKernel { name: choice.name(), new: choice.constructor(), compared, has_oracle }
 }
 
 pub fn save(path: Option<&Path>, contents: impl FnOnce() -> String) -> Result<(), Failure> {

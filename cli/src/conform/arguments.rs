@@ -40,7 +40,7 @@ pub struct Arguments {
     exclude: Vec<String>,
     /// The tiers to run [default: cases, or all with --cases]
     #[arg(long, value_delimiter = ',', help_heading = "Selection")]
-    #[arg(value_parser = ["cases", "traces", "corpus", "faults", "all"])]
+    #[arg(value_parser = ["cases", "traces", "corpus", "faults", "scale", "all"])]
     tier: Vec<String>,
     /// Run only the cases of this level
     #[arg(long, value_parser = level(), help_heading = "Selection")]

@@ -9,6 +9,7 @@ use contrary::Contrary;
 use std::collections::BTreeSet;
 use std::path::Path;
 use whip_conformance::features::Feature;
+use whip_conformance::scale;
 use whip_conformance::suite::{self, Case, Description};
 use whip_core::semantic_rule::SemanticRule;
 use whip_reference::Reference;
@@ -151,7 +152,11 @@ fn every_case_applies_its_rules_and_holds_in_another_order() {
     let (surface, mut problems) = (surface_rules(), vec![]);
     // A `test` block counts firings by a step's reply, which `Contrary` does not make up.
     let is_run = |it: &Description| !it.rules.is_empty() && it.expect.tests.is_none();
-    for case in suite::embedded().iter().filter(|case| is_run(&case.description)) {
+    // The closed forms of the `scale` tier hold at any size, so the oracle checks them at small ones.
+    let scaled = [9, 12].into_iter().flat_map(|size| scale::bundles(move |_| size));
+    let mut cases = suite::embedded();
+    cases.extend(scaled.map(|bundle| Case::try_from(bundle).unwrap()));
+    for case in cases.iter().filter(|case| is_run(&case.description)) {
         let verdict = judge(case, |program| Box::new(Contrary::new(program)));
         problems.extend(verdict.err().map(|problem| format!("{}: {problem}", case.name)));
         let applied = &contrary::take_applied() | &surface;

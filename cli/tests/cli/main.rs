@@ -7,6 +7,7 @@ mod bench;
 mod campaign_reports;
 mod campaigns;
 mod conform_reports;
+mod conform_scale;
 mod conforming;
 mod cut_files;
 mod defaults;

@@ -17,6 +17,7 @@ pub mod panics;
 pub mod parallel;
 pub mod report;
 pub mod runner;
+pub mod scale;
 pub mod suite;
 
 pub use whip_process::interrupt;

@@ -70,8 +70,10 @@ impl Order {
         programs: &[Arc<Program>],
         new_kernel: NewKernel,
     ) -> Option<Result<Reply, Refusal>> {
-        let command = self.command(programs, kernel.export().as_ref())?;
-        let mut fork = matches!(self, Self::Fork(_)).then(|| new_kernel(programs[0].clone()));
+        let is_fork = matches!(self, Self::Fork(_));
+        let state = is_fork.then(|| kernel.export()).flatten();
+        let command = self.command(programs, state.as_ref())?;
+        let mut fork = is_fork.then(|| new_kernel(programs[0].clone()));
         let answer = fork.as_mut().unwrap_or(kernel).execute(&command, &mut vec![]);
         if let (Some(fork), Ok(_)) = (fork, &answer) {
             *kernel = fork;

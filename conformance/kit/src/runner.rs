@@ -1,13 +1,13 @@
 //! Runs cases on an implementation: our kernels, a binary or an adapter.
 
-use crate::adapter::{Adapter, Fault, FaultKind, Pool, Source};
+use crate::adapter::{Adapter, Fault, FaultKind, Pool, Source, Unjudged};
 use crate::differential::{MakeKernel, Recording, Subject};
 use crate::faults::NEEDS_A_BINARY;
 use crate::features::Feature;
 use crate::gate::Declared;
-use crate::parallel;
 use crate::report::Judged;
 use crate::suite::{Binary, Case, Codes, Entry, Tier, Verdict};
+use crate::{parallel, scale};
 use std::ops::ControlFlow;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -36,6 +36,8 @@ pub struct OwnKernel {
     pub new: fn(Arc<Program>) -> Box<dyn Kernel>,
     /// What a recording compares with the oracle.
     pub compared: MakeKernel,
+    /// Whether the oracle runs in it, which is too slow for the `scale` tier.
+    pub has_oracle: bool,
 }
 
 impl Implementation {
@@ -99,10 +101,19 @@ impl Runner {
                     None if entry.tier() == Tier::Faults => Verdict::Skipped(NEEDS_A_BINARY.into()),
                     None => (self.sandbox)(&entry.case, Rc::new(kernel.new)),
                 };
-                kernels.iter().map(|kernel| (kernel.name, judge(kernel))).collect()
+                let is_able = |it: &&OwnKernel| !it.has_oracle || entry.tier() != Tier::Scale;
+                let able: Vec<_> = kernels.iter().filter(is_able).collect();
+                if able.is_empty() {
+                    let skipped = Verdict::Skipped("the oracle is too slow for this size".into());
+                    return vec![(kernels[0].name, skipped)];
+                }
+                able.into_iter().map(|kernel| (kernel.name, judge(kernel))).collect()
             }
             Implementation::Binary { binary, .. } => {
                 vec![("whip", binary.examine(entry, self.codes))]
+            }
+            Implementation::Adapter(pool) if entry.tier() == Tier::Scale => {
+                vec![("adapter", at_scale(entry, pool).unwrap_or_else(of_fault))]
             }
             Implementation::Adapter(pool) => {
                 let verdict = pool.with(|adapter| on_adapter(self, entry, adapter)).flatten();
@@ -155,6 +166,23 @@ fn as_expected(runner: &Runner, entry: &Entry, adapter: &Adapter) -> Result<Verd
         Err(fault) if fault.cause == "expectation" => Ok(verdict),
         Err(fault) => Err(fault),
     }
+}
+
+fn at_scale(entry: &Entry, pool: &Pool) -> Result<Verdict, Fault> {
+    if !pool.declared().has_kernel {
+        return Ok(Verdict::Skipped("the adapter has no kernel".into()));
+    }
+    pool.with(|adapter| adapter.require(entry.features().clone())).flatten()?;
+    let case = &entry.case;
+    let compiled = case.with_bundle(&case.source, |bundle, options| bundle.compile(options));
+    let Some(program) = compiled.program else {
+        return Ok(Verdict::failed("the case's program does not compile".to_string()));
+    };
+    let started = Unjudged::start(pool.command(), pool.timeout(), &program, case.sent())?;
+    let adapter = started.map_err(|lacking| {
+        Fault::difference("unrepeatable", format!("a second process does not declare `{lacking}`"))
+    })?;
+    scale::observe(case, adapter).map(|ending| case.examine_ending(ending))
 }
 
 /// It is the adapter's compiler that must accept or reject the program, not ours.

@@ -72,6 +72,10 @@ impl Pool {
         &self.declared
     }
 
+    pub fn timeout(&self) -> Duration {
+        self.timeout
+    }
+
     /// Lends `work` an idle process, or a new one if all are busy.
     pub fn with<T>(&self, work: impl FnOnce(&Adapter) -> T) -> Result<T, Fault> {
         let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);

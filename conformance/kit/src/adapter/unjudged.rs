@@ -1,4 +1,4 @@
-//! An adapter that is only timed. The oracle could not follow it at a benchmark's size.
+//! An adapter that no oracle follows, which it could not at the size of a benchmark or of `scale`.
 
 use super::link::{History, Link};
 use super::protocol::{KernelCommand, Load, Request, Source, line};
@@ -29,11 +29,14 @@ impl Unjudged {
         Ok(lacking.map_or(Ok(Self { link, history: History::new(&Request::Load(load)) }), Err))
     }
 
+    pub fn answer(&mut self, command: Command) -> Result<Answer, Fault> {
+        let request = line(&Request::Kernel(KernelCommand { command, source: None }));
+        self.link.command(&mut self.history, &request).map(Arc::unwrap_or_clone)
+    }
+
     /// Gives the events, and whether a step left a move ready.
     pub fn execute(&mut self, command: Command) -> Result<(Vec<Event>, bool), String> {
-        let request = line(&Request::Kernel(KernelCommand { command, source: None }));
-        let answer = self.link.command(&mut self.history, &request).map_err(|it| it.report)?;
-        match Arc::unwrap_or_clone(answer) {
+        match self.answer(command).map_err(|fault| fault.report)? {
             Answer::Refused(refusal) => Err(format!("it refused a command: {refusal}")),
             Answer::Accepted { events, reply } => {
                 let events = events.into_iter().filter_map(|told| match told {

@@ -50,7 +50,7 @@ pub(super) fn reply(expected: &Said, got: &Said) -> Result<(), Fault> {
         .map_err(|fault| fault.in_words(&must(words::reply(expected), words::reply(got))))
 }
 
-pub(super) fn refusal(expected: Option<&Refusal>, got: Option<&Refusal>) -> Result<(), Fault> {
+pub(crate) fn refusal(expected: Option<&Refusal>, got: Option<&Refusal>) -> Result<(), Fault> {
     let (cause, named) = match (expected, got) {
         _ if expected == got => return Ok(()),
         (None, _) => ("extra-refusal", got),

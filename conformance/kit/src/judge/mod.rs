@@ -10,7 +10,7 @@ mod step;
 mod words;
 
 pub use answer::{Answer, Said, Stepped, Told};
-pub(crate) use compare::unlike;
+pub(crate) use compare::{refusal, unlike};
 pub use fault::{Fault, FaultKind};
 pub use guards::{Account, readiness};
 pub use private::Keys;

@@ -68,6 +68,8 @@ pub struct Description {
     pub original: Option<String>,
     /// The TLA+ model that gave the schedule and its expectations.
     pub model: Option<String>,
+    /// The number from which a case of the `scale` tier was made. No oracle follows such a case.
+    pub size: Option<u64>,
 }
 
 /// Whether every implementation must pass a case.

@@ -23,6 +23,8 @@ pub enum Tier {
     Corpus,
     /// The guarantees, which the history of a run under faults must keep.
     Faults,
+    /// It was worked out in closed form, for a size that the oracle is too slow for.
+    Scale,
 }
 
 pub struct Entry {
@@ -32,7 +34,7 @@ pub struct Entry {
 }
 
 impl Tier {
-    pub const ALL: [Self; 4] = [Self::Cases, Self::Traces, Self::Corpus, Self::Faults];
+    pub const ALL: [Self; 5] = [Self::Cases, Self::Traces, Self::Corpus, Self::Faults, Self::Scale];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -40,6 +42,7 @@ impl Tier {
             Self::Traces => "traces",
             Self::Corpus => "corpus",
             Self::Faults => "faults",
+            Self::Scale => "scale",
         }
     }
 
@@ -47,6 +50,7 @@ impl Tier {
     pub fn embedded(self) -> Vec<Bundle> {
         let folder = match self {
             Self::Cases => return Bundle::embedded(&whip_suite::CASES),
+            Self::Scale => return crate::scale::bundles(|size| size),
             Self::Traces => &TRACES,
             Self::Corpus => &CORPUS,
             Self::Faults => return crate::faults::embedded(),
@@ -80,6 +84,7 @@ impl Entry {
             Description { fuzz_case_version: Some(_), .. } => Tier::Corpus,
             Description { model: Some(_), .. } => Tier::Traces,
             Description { faults, .. } if !faults.is_empty() => Tier::Faults,
+            Description { size: Some(_), .. } => Tier::Scale,
             _ => Tier::Cases,
         }
     }

@@ -19,6 +19,7 @@ pub use case::{Case, Description, Level, Scheduled, embedded};
 pub use catalog::{Entry, Tier, export};
 pub use command_line::{Output, Whip};
 pub use known::KnownFailures;
+pub(crate) use observation::Ending;
 pub use observation::{canonical, request};
 pub use process::{Binary, Process, SEARCH_PATH};
 pub use schedule::InstanceSummary;
@@ -87,6 +88,11 @@ impl Case {
             false => Observation::Rejected(answer.errors),
         };
         self.verdict(Ok(seen), codes)
+    }
+
+    /// Judges a case that is run, by how its instance ended.
+    pub(crate) fn examine_ending(&self, ending: Ending) -> Verdict {
+        self.verdict(Ok(Observation::Ran(ending)), Codes::Any)
     }
 
     fn verdict(&self, seen: Result<Observation, String>, codes: Codes) -> Verdict {
