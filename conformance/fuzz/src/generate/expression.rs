@@ -4,7 +4,7 @@ use super::declarations::Declarations;
 use super::features::Feature;
 use super::scope::{Context, Place, Scope};
 use super::types::{Field, SHAPES, Type};
-use super::values::{self, MAP_KEYS};
+use super::values;
 use whip_conformance::dice::Dice;
 use whip_conformance::features::Feature as Part;
 
@@ -55,7 +55,7 @@ impl<'w> Writer<'w> {
             }
             Type::String if self.uses(Feature::Templates, 50) => self.bounded_template(scope),
             Type::Duration if self.dice.chance(50) => self.duration(scope, depth),
-            Type::Duration => quoted(values::duration(self.declared.features, &mut self.dice)),
+            Type::Duration => quoted(&values::duration(self.declared.features, &mut self.dice)),
             Type::IntOrString => {
                 let member = self.dice.pick(&[Type::Int, Type::String]);
                 self.value(&member, scope, depth)
@@ -72,8 +72,9 @@ impl<'w> Writer<'w> {
                 format!("[{}]", items.collect::<Vec<_>>().join(", "))
             }
             Type::Map(item) => {
-                let keys: Vec<_> = MAP_KEYS.iter().filter(|_| self.dice.chance(40)).collect();
-                let entry = |key: &&str| format!("\"{key}\" {}", self.value(item, scope, depth));
+                let mut keys = values::map_keys(self.declared.features);
+                keys.retain(|_| self.dice.chance(40));
+                let entry = |key: String| format!("\"{key}\" {}", self.value(item, scope, depth));
                 braced(keys.into_iter().map(entry))
             }
             _ => self.literal(ty).expect("the other types have literals"),
@@ -111,8 +112,8 @@ impl<'w> Writer<'w> {
             }
             Type::Int => spell_int(values::int(features, dice)),
             Type::Float => spell_float(values::float(features, dice)),
-            Type::String => quoted(values::string(features, dice)),
-            Type::Time => quoted(values::time(features, dice)),
+            Type::String => quoted(&values::string(features, dice)),
+            Type::Time => quoted(&values::time(features, dice)),
             Type::Duration => dice.pick(&["1s", "1s", "2s", "60s", "1m", "24h", "1d"]).into(),
             Type::Shape => "Dot".into(),
             _ => (*dice.among(ty.members())?).into(),
@@ -173,7 +174,8 @@ impl<'w> Writer<'w> {
 
     pub fn map_key(&mut self, scope: &Scope) -> String {
         let path = self.path(scope, |found| *found == Type::String);
-        path.filter(|_| self.dice.chance(40)).unwrap_or_else(|| quoted(self.dice.pick(MAP_KEYS)))
+        path.filter(|_| self.dice.chance(40))
+            .unwrap_or_else(|| quoted(&self.dice.pick(&values::map_keys(self.declared.features))))
     }
 
     /// A string that may be recorded. It takes in at most one string of any length, so that a
@@ -203,7 +205,7 @@ pub(super) fn braced(entries: impl IntoIterator<Item = impl ToString>) -> String
     if entries.is_empty() { "{}".into() } else { format!("{{ {} }}", entries.join("  ")) }
 }
 
-fn quoted(text: &str) -> String {
+pub(super) fn quoted(text: &str) -> String {
     format!("\"{text}\"")
 }
 

@@ -187,16 +187,27 @@ pub(crate) enum Repertoire {
     CommandLine,
 }
 
+/// The sort of a program. Unless it is `Random`, only a schedule's features count.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Form {
+    Random,
+    Pipeline,
+    Calculation,
+    Handlers,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Features {
     bits: u128,
     pub repertoire: Repertoire,
-    /// Whether the program is a [pipeline](super::pipeline). Then only a schedule's features count.
-    pub is_pipeline: bool,
+    pub form: Form,
+    /// If the case has [real values](super::real), the dice of their anchors.
+    pub anchors: Option<Dice>,
 }
 
 impl Features {
-    pub const NONE: Self = Self { bits: 0, repertoire: Repertoire::Basic, is_pipeline: false };
+    pub const NONE: Self =
+        Self { bits: 0, repertoire: Repertoire::Basic, form: Form::Random, anchors: None };
 
     pub fn draw(repertoire: Repertoire, dice: &mut Dice) -> Self {
         let barred = match repertoire {
@@ -207,22 +218,39 @@ impl Features {
         let allowed = CHANCES.iter().filter(|(feature, _)| !barred.contains(feature));
         let drawn = allowed.filter(|(_, percent)| dice.chance(*percent));
         let bits = drawn.map(|(feature, _)| 1 << *feature as u64).sum();
-        let may_be_pipeline = match repertoire {
+        let allows = |needed: &[Feature]| match repertoire {
             Repertoire::Full => true,
-            Repertoire::Supported(supported) => {
-                [Feature::Joins, Feature::Queries, Feature::Arithmetic]
-                    .iter()
-                    .all(|it| supported.allows(*it))
-            }
+            Repertoire::Supported(supported) => needed.iter().all(|it| supported.allows(*it)),
             Repertoire::Basic | Repertoire::CommandLine => false,
         };
-        Self { bits, repertoire, is_pipeline: may_be_pipeline && dice.chance(8) }
+        let is_pipeline =
+            allows(&[Feature::Joins, Feature::Queries, Feature::Arithmetic]) && dice.chance(8);
+        let mut dice = dice.fork("form");
+        let form = match dice.percent() {
+            _ if is_pipeline => Form::Pipeline,
+            0..10 if allows(&[]) => Form::Calculation,
+            10..15 if allows(&[Feature::Turns, Feature::LateHandlers]) => Form::Handlers,
+            _ => Form::Random,
+        };
+        let has_real_values =
+            form == Form::Calculation || (form == Form::Random && dice.chance(25));
+        Self { bits, repertoire, form, anchors: has_real_values.then_some(dice) }
+    }
+
+    /// In a calculation, each row has anchors of its own.
+    pub fn of_row(self, dice: Dice) -> Self {
+        let own = self.anchors.filter(|_| self.form == Form::Calculation).map(|_| dice.fork("row"));
+        Self { anchors: own.or(self.anchors), ..self }
     }
 
     /// Gives each set that has one feature fewer.
     pub fn fewer(self) -> impl Iterator<Item = Self> {
         let present = CHANCES.iter().filter(move |(feature, _)| self.has(*feature));
-        present.map(move |(feature, _)| Self { bits: self.bits ^ (1 << *feature as u64), ..self })
+        let without = move |(feature, _): &(Feature, _)| Self {
+            bits: self.bits ^ (1 << *feature as u64),
+            ..self
+        };
+        self.anchors.map(|_| Self { anchors: None, ..self }).into_iter().chain(present.map(without))
     }
 
     /// Keeps each feature `percent` times in 100, so that few meet and one fault hides few others.

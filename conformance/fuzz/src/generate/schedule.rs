@@ -1,7 +1,7 @@
 //! Schedules: abstract moves, each made into commands by looking at the state that it meets.
 
 use super::Plan;
-use super::features::{Feature, Features, Repertoire};
+use super::features::{Feature, Features, Form, Repertoire};
 use super::types::CLASSES;
 use super::values::{START_MILLIS, ValueSource, damaged};
 use std::sync::Arc;
@@ -171,6 +171,8 @@ impl<'a> Turn<'a> {
         let chosen = match self.dice.percent() {
             _ if news.is_some() => news,
             _ if self.state.last_firing == 0 && self.dice.chance(70) => Some(vec![]),
+            _ if features.form == Form::Handlers && self.dice.chance(50) => self.finish(),
+            _ if features.form == Form::Calculation && self.dice.chance(50) => None,
             0..10 => Some(vec![]),
             10..38 => self.finish(),
             38..48 => self.claim(),
@@ -378,7 +380,7 @@ impl Budget {
         // Maude looks through all effects for each block at each move, which is cubic.
         let effects = if features.repertoire == Repertoire::Basic { 200 } else { u64::MAX };
         match features.has(Feature::ManyFacts) {
-            _ if features.is_pipeline => {
+            _ if matches!(features.form, Form::Pipeline | Form::Calculation) => {
                 Self { limits: &[1, 7, 25, 60], firings: 200, work: 40_000, effects }
             }
             true => Self { limits: &[1, 5, 10, 20, 40], firings: 200, work: 40_000, effects },

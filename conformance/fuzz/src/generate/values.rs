@@ -1,6 +1,7 @@
-//! The values in play. They are few, so that joins, duplicates and negations hit.
+//! The values in play. Most come from small sets, so that joins, duplicates and negations hit.
 
-use super::features::{Feature, Features};
+use super::features::{Feature, Features, Form};
+use super::real;
 use whip_conformance::dice::Dice;
 use whip_core::ir::{Field, Program, Type};
 use whip_core::time::{Duration, Millis, Time};
@@ -9,7 +10,7 @@ use whip_core::value::Value;
 /// Where every schedule's clock starts: 2030-01-01T00:00:00Z.
 pub(crate) const START_MILLIS: Millis = 1_893_456_000_000;
 
-pub(super) const MAP_KEYS: &[&str] = &["p", "q", "é", "$time"];
+const MAP_KEYS: &[&str] = &["p", "q", "é", "$time"];
 
 const PRECISE: i64 = 1 << 53;
 
@@ -89,23 +90,49 @@ pub(super) fn int(features: Features, dice: &mut Dice) -> i64 {
     if features.has(Feature::ManyFacts) && dice.chance(60) {
         return dice.below(24) as i64;
     }
-    INTS.draw(features, dice)
+    real_or(INTS.draw(features, dice), features, *dice, real::int)
 }
 
 pub(super) fn float(features: Features, dice: &mut Dice) -> f64 {
-    FLOATS.draw(features, dice)
+    real_or(FLOATS.draw(features, dice), features, *dice, real::float)
 }
 
-pub(super) fn string(features: Features, dice: &mut Dice) -> &'static str {
-    STRINGS.draw(features, dice)
+pub(super) fn string(features: Features, dice: &mut Dice) -> String {
+    real_or(STRINGS.draw(features, dice).into(), features, *dice, real::string)
 }
 
-pub(super) fn time(features: Features, dice: &mut Dice) -> &'static str {
-    if features.is_for_command_line() { SETTLED_TIMES } else { TIMES }.draw(features, dice)
+pub(super) fn time(features: Features, dice: &mut Dice) -> String {
+    let is_settled = features.is_for_command_line();
+    let usual = if is_settled { SETTLED_TIMES } else { TIMES }.draw(features, dice);
+    real_or(usual.into(), features, *dice, |anchor, dice| real::time(anchor, dice, is_settled))
 }
 
-pub(super) fn duration(features: Features, dice: &mut Dice) -> &'static str {
-    DURATIONS.draw(features, dice)
+pub(super) fn duration(features: Features, dice: &mut Dice) -> String {
+    let (usual, is_settled) = (DURATIONS.draw(features, dice), features.is_for_command_line());
+    real_or(usual.into(), features, *dice, |anchor, dice| real::duration(anchor, dice, is_settled))
+}
+
+/// The keys that the case's maps may have.
+pub(super) fn map_keys(features: Features) -> Vec<String> {
+    let mut keys: Vec<String> = MAP_KEYS.iter().map(|key| key.to_string()).collect();
+    if let Some(anchors) = features.anchors {
+        for key in (0..6).map(|at| real::string(anchors.nth(0), anchors.fork("key").nth(at))) {
+            if !keys.contains(&key) {
+                keys.push(key);
+            }
+        }
+    }
+    keys
+}
+
+/// Some of the time, a real value in place of the `usual` one. Two anchors keep them apt to meet.
+fn real_or<T>(usual: T, features: Features, dice: Dice, real: impl Fn(Dice, Dice) -> T) -> T {
+    let mut dice = dice.fork("real");
+    let percent = if features.form == Form::Calculation { 85 } else { 30 };
+    match features.anchors.filter(|_| dice.chance(percent)) {
+        Some(anchors) => real(anchors.nth(dice.pick(&[0, 0, 1])), dice),
+        None => usual,
+    }
 }
 
 /// A value of this type, among the usual ones.
@@ -136,14 +163,18 @@ impl ValueSource<'_> {
             Type::Float if dice.chance(25) => Value::Int(int(features, &mut dice)),
             Type::Float => Value::Float(float(features, &mut dice)),
             Type::String if dice.chance(10) => Value::string(dice.pick(FOREIGN_STRINGS)),
-            Type::String => Value::string(string(features, &mut dice)),
-            Type::Time => Time::parse(time(features, &mut dice)).expect("a valid time").into(),
+            Type::String if features.anchors.is_some() && dice.chance(15) => {
+                Value::string(&*format!("{}{}", string(features, &mut dice), real::awkward(dice)))
+            }
+            Type::String => Value::string(&*string(features, &mut dice)),
+            Type::Time => Time::parse(&time(features, &mut dice)).expect("a valid time").into(),
             Type::Duration => {
-                Duration::parse(duration(features, &mut dice)).expect("a valid duration").into()
+                Duration::parse(&duration(features, &mut dice)).expect("a valid duration").into()
             }
             Type::Literal(text) => Value::String(text.clone()),
             Type::Class(name) => {
-                Value::object(self.fields(&self.program.classes[name].fields, dice))
+                let row = Self { features: features.of_row(dice), ..self };
+                Value::object(row.fields(&self.program.classes[name].fields, dice))
             }
             Type::Enum(name) => match dice.among(&self.program.enums[name]) {
                 None => Value::Null,
@@ -158,8 +189,9 @@ impl ValueSource<'_> {
                 Value::Array(items.iter().map(|key| self.fitting(item, dice.fork(key))).collect())
             }
             Type::Map(item) => {
-                let keys = MAP_KEYS.iter().filter(|key| dice.fork(key).fork("present").chance(40));
-                Value::object(keys.map(|key| (*key, self.fitting(item, dice.fork(key)))))
+                let keys = map_keys(features);
+                let keys = keys.iter().filter(|key| dice.fork(key).fork("present").chance(40));
+                Value::object(keys.map(|key| (&**key, self.fitting(item, dice.fork(key)))))
             }
             Type::Union(members) => self.fitting(&members[dice.below(members.len())], dice),
         }

@@ -4,12 +4,14 @@
 
 use super::declarations::Declarations;
 use super::expression::{DEPTH, Writer, braced};
-use super::features::Feature;
+use super::features::{Feature, Form};
 use super::rule::{self, Rule};
 use super::scope::{Context, Scope};
 use super::statement::block;
 use super::types::{AGENTS, CLASSES, COLOR_DECLARATION, FILLED, Field, SHAPE_DECLARATION, Type};
-use super::{ClausePlan, Plan, RulePlan, action, pattern, pipeline, resource};
+use super::{
+    ClausePlan, Plan, RulePlan, action, calculation, handlers, pattern, pipeline, resource,
+};
 use whip_conformance::dice::Dice;
 use whip_conformance::features::Feature as Part;
 
@@ -270,8 +272,11 @@ impl Variant {
         let named = INPUTS.iter().zip(inputs).map(|(name, ty)| Field::new(name, ty.clone()));
         let declared =
             &Declarations { inputs: named.filter(is_readable).collect(), ..self.declared.clone() };
-        if declared.features.is_pipeline {
-            return pipeline::source(self);
+        match features.form {
+            Form::Pipeline => return pipeline::source(self),
+            Form::Calculation => return calculation::source(self),
+            Form::Handlers => return handlers::source(self),
+            Form::Random => {}
         }
         let writer = |part: &str| Writer::new(declared, self.declarations.fork(part));
         let actions = action::declare(declared, self.declarations.fork("actions"));
