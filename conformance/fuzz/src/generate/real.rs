@@ -143,8 +143,10 @@ fn nudge(dice: &mut Dice) -> i128 {
 
 #[cfg(test)]
 mod tests {
+    use super::super::{Planner, Repertoire};
     use super::*;
     use std::collections::BTreeSet;
+    use whip_conformance::differential::{Checks, Subject, optimized, run_with};
     use whip_core::time::Time;
 
     #[test]
@@ -172,5 +174,37 @@ mod tests {
         for sign in ['+', '-'] {
             assert!(uneven.iter().filter(|it| it.starts_with(sign)).count() >= 10, "{uneven:?}");
         }
+    }
+
+    #[test]
+    #[ignore = "it runs the cases, to print the figures of docs/measurements.md"]
+    fn a_thousand_cases_have_many_times_and_offsets() {
+        let planner = Planner { rounds: 8, ..Planner::new(1, Repertoire::Full) };
+        let mut strings = BTreeSet::new();
+        for first in (1..=1000).step_by(8) {
+            let mut plan = planner.plan(first);
+            let mut case = plan.case();
+            let mut text = case.sources.concat();
+            for number in first..first + 8 {
+                let (checks, subject) = (Checks::sampled(1, number), Subject::Kernel(optimized));
+                let trial = run_with(checks, &case, &mut plan.schedule(), subject);
+                text.extend(
+                    trial.schedule.iter().map(|it| serde_json::json!(it.order).to_string()),
+                );
+                plan.advance(&mut case);
+            }
+            strings.extend(text.split('"').map(String::from));
+        }
+        let times: Vec<Time> = strings.iter().filter_map(|it| Time::parse(it)).collect();
+        let instants: BTreeSet<i128> = times.iter().map(Time::nanos).collect();
+        let zones = times.iter().map(|it| &it.text()[it.text().len() - "+00:00".len()..]);
+        let offsets: BTreeSet<&str> = zones.filter(|it| it.starts_with(['+', '-'])).collect();
+        let uneven =
+            |sign| offsets.iter().filter(|it| it.starts_with(sign) && !it.ends_with(":00")).count();
+        let durations = strings.iter().filter(|it| Duration::parse(it).is_some()).count();
+        let (times, instants, east, west) = (times.len(), instants.len(), uneven('+'), uneven('-'));
+        println!("{times} times, {instants} instants, {durations} durations");
+        println!("{} offsets; with minutes, {east} east and {west} west", offsets.len());
+        assert!(instants >= 100 && durations >= 100 && east >= 20 && west >= 20);
     }
 }
