@@ -13,7 +13,7 @@ impl Stepper<'_> {
     #[inline(always)]
     pub(super) fn commit(&mut self, run: BlockRun) {
         if let Err(fault) = self.instance.draft_block(run, self.now) {
-            return self.discard(run, fault);
+            return self.discard(run, *fault);
         }
         self.change_facts(run);
         let instance = &mut *self.instance;
@@ -34,8 +34,8 @@ impl Stepper<'_> {
     }
 
     #[cold]
-    fn discard(&mut self, run: BlockRun, fault: BlockFault) {
-        let (instance, (fault, subject, at)) = (&mut *self.instance, *fault);
+    fn discard(&mut self, run: BlockRun, (fault, subject, at): BlockFault) {
+        let instance = &mut *self.instance;
         let block = instance.name_of(run);
         if run.block == BODY {
             instance.matcher.remember(run.rule_id, &mut instance.store);

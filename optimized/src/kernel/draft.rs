@@ -39,11 +39,15 @@ pub(super) enum Settlement {
 }
 
 /// `discard`: the first fault, its subject, and the position of its statement.
-pub(super) type BlockFault = Box<(Fault, Text, u32)>;
+pub(super) type BlockFault = (Fault, Text, u32);
 
 impl Instance {
     #[inline(always)]
-    pub(super) fn draft_block(&mut self, run: BlockRun, now: Millis) -> Result<(), BlockFault> {
+    pub(super) fn draft_block(
+        &mut self,
+        run: BlockRun,
+        now: Millis,
+    ) -> Result<(), Box<BlockFault>> {
         let draft = &mut self.draft;
         draft.records.clear();
         draft.recorded.clear();
@@ -63,7 +67,7 @@ impl Instance {
         statements: &[Statement],
         rule: &Rule,
         now: Millis,
-    ) -> Result<(), BlockFault> {
+    ) -> Result<(), Box<BlockFault>> {
         for statement in statements {
             match statement {
                 Statement::Record(record) => {
@@ -90,7 +94,7 @@ impl Instance {
         statement: &Statement,
         rule: &Rule,
         now: Millis,
-    ) -> Result<(), BlockFault> {
+    ) -> Result<(), Box<BlockFault>> {
         self.draft.is_complex |= !matches!(statement, Statement::Branch(_));
         match statement {
             Statement::Record(_) | Statement::Consume(_) => {
@@ -189,7 +193,11 @@ impl Instance {
     }
 }
 
-fn about(subject: &str, statement: &Statement, rule: &Rule) -> impl FnOnce(Fault) -> BlockFault {
+fn about(
+    subject: &str,
+    statement: &Statement,
+    rule: &Rule,
+) -> impl FnOnce(Fault) -> Box<BlockFault> {
     move |fault| Box::new((fault, subject.into(), rule.body.position_of(statement)))
 }
 

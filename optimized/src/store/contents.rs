@@ -106,7 +106,7 @@ impl Contents {
     fn rebuild(&mut self, arena: &Arena) {
         let live = self.table.iter().filter(|(_, row)| arena.is_live(*row));
         let mut table = HashTable::with_capacity(2 * live.clone().count() + 14);
-        live.for_each(|it| drop(table.insert_unique(it.0.spread(), *it, |(own, _)| own.spread())));
+        live.for_each(|it| _ = table.insert_unique(it.0.spread(), *it, |(own, _)| own.spread()));
         self.table = table;
     }
 

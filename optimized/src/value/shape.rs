@@ -25,16 +25,18 @@ pub(crate) struct Shape {
     nested: Vec<Nested>,
 }
 
+type Fields = Arc<[(Word, Shape)]>;
+
 enum Nested {
     Array(Box<Shape>),
     Map(Box<Shape>),
-    Class(Arc<[(Word, Shape)]>),
+    Class(Fields),
     Unknown,
 }
 
 /// The compiled classes of one program. A class is `None` while its own fields are being compiled.
 #[derive(Default)]
-pub(crate) struct Classes(Map<Text, Option<Arc<[(Word, Shape)]>>>);
+pub(crate) struct Classes(Map<Text, Option<Fields>>);
 
 impl Shape {
     pub(crate) fn new(ty: &Type, program: &Program, known: &mut Classes, pool: &mut Pool) -> Self {

@@ -51,7 +51,7 @@ impl<'a> Refusals<'a> {
 
     /// A revision is refused if a live fact or the input would not fit it.
     pub fn trace(&self, all: &mut Tracer<'a>) {
-        for unit in all.versions[self.workflow][1..].to_vec() {
+        for unit in all.versions[self.workflow].clone().into_iter().skip(1) {
             let mut tracer = RuleTracer::new(all, unit, &REVISE, self.workflow, 0);
             let (Change { old, new }, mut causes) = (&self.change, Vec::new());
             let untabled = self.untabled().filter(|_| tracer.all.has(Premise::DroppedTables));
