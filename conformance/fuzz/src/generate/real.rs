@@ -191,7 +191,7 @@ mod tests {
                 text.extend(
                     trial.schedule.iter().map(|it| serde_json::json!(it.order).to_string()),
                 );
-                plan.advance(&mut case);
+                plan.turn_to(number + 1 - first, &mut case);
             }
             strings.extend(text.split('"').map(String::from));
         }
