@@ -27,7 +27,11 @@ def main() -> None:
     whip, cases = sys.argv[1], int(sys.argv[2]) if sys.argv[2:] else 8000
     fuzz = [whip, "fuzz", "--seed", "1", "--cases", str(cases)]
     adapter = ["--adapter", shlex.join([whip, "adapter"])]
-    for name, flags in [("in process", []), ("through an adapter", adapter)]:
+    for name, flags in [
+        ("in process", []),
+        ("through an adapter, with only runs", [*adapter, "--front-end", "0"]),
+        ("through an adapter, with half the cases for its front end", adapter),
+    ]:
         print(f"{name}: {1000 * own_seconds(fuzz + flags) / cases:.2f} ms a case")
 
 

@@ -14,6 +14,7 @@ use std::io::ErrorKind;
 use std::path::Path;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 use whip_conformance::adapter::Pool;
 use whip_conformance::differential::{self, MakeKernel};
 use whip_conformance::gate::Gates;
@@ -51,7 +52,10 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure
 
     let mut known = read_known(arguments)?;
     let kernel = context.globals.kernel;
-    let runner = runner(arguments, kernel).map_err(usage)?;
+    let target = (arguments.whip.as_deref(), arguments.adapter.as_deref(), kernel);
+    let mut runner = runner(target, arguments.timeout).map_err(usage)?;
+    runner.codes = if arguments.exact_codes { Codes::Exact } else { Codes::Any };
+    runner.jobs = arguments.jobs.map_or(runner.jobs, usize::from);
     let (bar, failed) = (progress_bar(selected.len() as u64), AtomicUsize::new(0));
     let rerun = |it: &Entry| arguments.rerun(kernel.map(KernelChoice::name), it.tier(), it.name());
     let judged = runner.run(&selected, rerun, move |judged| {
@@ -102,8 +106,12 @@ fn read_known(arguments: &Arguments) -> Result<KnownFailures, Failure> {
         .map_err(|problem| usage(format!("cannot read {}: {problem}", path.display())))
 }
 
-fn runner(arguments: &Arguments, kernel: Option<KernelChoice>) -> Result<Runner, String> {
-    let implementation = match (&arguments.whip, &arguments.adapter, kernel) {
+/// With no target, it judges the oracle and then the optimized kernel. It takes any code, on every core.
+pub fn runner(
+    target: (Option<&Path>, Option<&str>, Option<KernelChoice>),
+    timeout: Duration,
+) -> Result<Runner, String> {
+    let implementation = match target {
         (None, None, Some(chosen)) => Implementation::Kernels(vec![own_kernel(chosen)]),
         (None, None, None) => {
             let both = [KernelChoice::Reference, KernelChoice::Optimized];
@@ -112,21 +120,19 @@ fn runner(arguments: &Arguments, kernel: Option<KernelChoice>) -> Result<Runner,
         (_, _, Some(_)) => return Err("--kernel cannot be used with --whip or --adapter".into()),
         (Some(path), _, None) => Implementation::Binary {
             given: path.display().to_string(),
-            binary: Binary::locate(path, arguments.timeout)?,
+            binary: Binary::locate(path, timeout)?,
         },
-        (None, Some(command), None) => {
-            Implementation::Adapter(Pool::start(command, arguments.timeout)?)
-        }
+        (None, Some(command), None) => Implementation::Adapter(Pool::start(command, timeout)?),
     };
     Ok(Runner {
         implementation,
         sandbox: |case, kernel| sandbox::examine(case, move |program| kernel(program)),
-        codes: if arguments.exact_codes { Codes::Exact } else { Codes::Any },
-        jobs: arguments.jobs.map_or_else(parallel::cores, usize::from),
+        codes: Codes::Any,
+        jobs: parallel::cores(),
     })
 }
 
-pub fn own_kernel(choice: KernelChoice) -> OwnKernel {
+fn own_kernel(choice: KernelChoice) -> OwnKernel {
     let compared: MakeKernel = match choice {
         KernelChoice::Reference => |program, _| KernelChoice::Reference.constructor()(program),
         KernelChoice::Optimized | KernelChoice::Both => differential::optimized,

@@ -1,7 +1,7 @@
 //! `whip shrink`: reduces a user's own case, for as long as an implementation fails it alike.
 
 use crate::cli::{Context, KernelChoice};
-use crate::conform::{own_kernel, sandbox, usage};
+use crate::conform::{runner, sandbox, usage};
 use crate::duration;
 use crate::failure::{Exit, Failure, Kind};
 use crate::fuzz::quoted;
@@ -10,9 +10,7 @@ use clap::{Args, value_parser};
 use serde_json::{Value as Json, json};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use whip_conformance::adapter::Pool;
-use whip_conformance::runner::{Implementation, Runner};
-use whip_conformance::suite::{self, Binary, Bundle, Codes, Entry};
+use whip_conformance::suite::{self, Bundle, Entry};
 use whip_core::document;
 use whip_fuzz::own::{NewOracle, Shrinker, Shrunk};
 
@@ -56,15 +54,18 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure
         entry.case.description.env.extend(policy.clone());
         entry
     };
-    let ours = runner(Implementation::Kernels(vec![own_kernel(KernelChoice::Reference)]));
+    let Arguments { whip, adapter, timeout, .. } = arguments;
+    let ours = runner((None, None, Some(KernelChoice::Reference)), *timeout).map_err(usage)?;
     if has_expectation
         && let Err(problem) = ours.verdicts(&governed(entry)).remove(0).1.into_result()
     {
         return Err(at(format!("the oracle fails the case too, so correct it first: {problem}")));
     }
 
-    let (target, flag) = target(arguments, context.globals.kernel).map_err(usage)?;
-    let (is_opaque, target) = (arguments.whip.is_some(), runner(target));
+    let is_ours = whip.is_none() && adapter.is_none();
+    let kernel = context.globals.kernel.or(is_ours.then(KernelChoice::default));
+    let target = runner((whip.as_deref(), adapter.as_deref(), kernel), *timeout).map_err(usage)?;
+    let is_opaque = whip.is_some();
     let observe = |entry, oracle: NewOracle| {
         let (case, again) = (governed(entry).case, oracle.clone());
         sandbox::within(&case, move |it| oracle(it), |whip| case.observed(whip, &*again))?
@@ -81,7 +82,15 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure
     };
 
     let path = save(&bundle, &arguments.out).map_err(usage)?;
-    let rerun = format!("whip conform{flag} --cases {}", quoted(&path));
+    let flag = if is_ours {
+        "kernel"
+    } else if is_opaque {
+        "whip"
+    } else {
+        "adapter"
+    };
+    let name = quoted(target.implementation.name());
+    let rerun = format!("whip conform --{flag} {name} --cases {}", quoted(&path));
     let [before, after] =
         [&given, &bundle].map(|it| it.sources.iter().flat_map(|it| it.lines()).count());
     let source = bundle.sources[0].trim();
@@ -120,41 +129,6 @@ fn read(path: &Path, input: Option<&str>) -> Result<(Bundle, bool), String> {
         Bundle { name, json: json.to_string(), sources: vec![source.into()], files: vec![] },
         false,
     ))
-}
-
-/// The target, and the flag that gives it to `conform`.
-fn target(
-    arguments: &Arguments,
-    kernel: Option<KernelChoice>,
-) -> Result<(Implementation, String), String> {
-    Ok(match (&arguments.whip, &arguments.adapter, kernel) {
-        (None, None, _) => {
-            let kernel = kernel.unwrap_or_default();
-            (
-                Implementation::Kernels(vec![own_kernel(kernel)]),
-                format!(" --kernel {}", kernel.name()),
-            )
-        }
-        (_, _, Some(_)) => return Err("--kernel cannot be used with --whip or --adapter".into()),
-        (Some(path), ..) => {
-            let (given, binary) =
-                (path.display().to_string(), Binary::locate(path, arguments.timeout)?);
-            (Implementation::Binary { given, binary }, format!(" --whip {}", quoted(path)))
-        }
-        (_, Some(command), _) => {
-            let pool = Pool::start(command, arguments.timeout)?;
-            (Implementation::Adapter(pool), format!(" --adapter {}", quoted(command)))
-        }
-    })
-}
-
-fn runner(implementation: Implementation) -> Runner {
-    Runner {
-        implementation,
-        sandbox: |case, kernel| sandbox::examine(case, move |program| kernel(program)),
-        codes: Codes::Any,
-        jobs: 1,
-    }
 }
 
 /// It replaces no file, least of all the user's own. An included file may name the program, so the
