@@ -83,8 +83,8 @@ pub(crate) fn accepted(whip: &mut dyn Whip, program: &[&str]) -> Result<(), Faul
 
 fn aborted(command: &str, message: &str) -> Fault {
     let line = first_line(message);
-    // A message goes from what was being done to what went wrong.
-    let reason = gist(line.rsplit(": ").next().unwrap_or_default());
+    // A message goes from what was being done to what went wrong, which may be a list.
+    let reason = gist(line.rsplit(": ").flat_map(|it| it.split("; ")).next().unwrap_or_default());
     differing((format!("aborted.{command}.{reason}"), format!("`{command}` fails: {line}")))
 }
 

@@ -43,6 +43,9 @@ const OF_EVALUATION: &[&str] = &[
     "difference",
 ];
 
+/// The symptoms that name a command and what went wrong in it, which says more than any mark.
+const OF_COMMANDS: &[&str] = &["aborted.", "refused.", "not-refused."];
+
 /// How a case goes wrong, and what is left in it once it has been shrunk: `SYMPTOM+MARK+MARK`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Cause {
@@ -66,7 +69,11 @@ impl Cause {
             |it: &Self| OF_EVALUATION.iter().any(|name| it.symptom.starts_with(name));
         let is_within = |ours: &Marks| !ours.is_empty() && ours.is_subset(&other.marks);
         let is_alike = self.suspect().is_some() && self.suspect() == other.suspect();
+        let is_same_complaint = self.symptom == other.symptom
+            && OF_COMMANDS.iter().any(|name| self.symptom.starts_with(name))
+            && !self.marks.is_disjoint(&other.marks);
         self.covers(other)
+            || is_same_complaint
             || (is_evaluated(self)
                 && is_evaluated(other)
                 && (is_within(&self.marks) || is_within(&self.operators()) || is_alike))
@@ -180,6 +187,14 @@ mod tests {
         let count = cause("not-ready.tuple+equal+query+where");
         assert!(count.explains(&cause("wrong-event.committed.recorded+from+query")));
         assert!(!count.explains(&cause("not-ready.tuple+equal+where")));
+    }
+
+    #[test]
+    fn one_complaint_of_a_command_is_one_cause_if_a_mark_is_shared() {
+        let first = cause("aborted.step.no-value+enum+from");
+        assert!(first.explains(&cause("aborted.step.no-value+from+union")));
+        assert!(!first.explains(&cause("aborted.step.no-value+template")));
+        assert!(!cause("crash.step+enum+from").explains(&cause("crash.step+from+union")));
     }
 
     #[test]
