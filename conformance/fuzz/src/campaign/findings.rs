@@ -126,7 +126,10 @@ impl Findings {
             Some(known) => known.cases += 1,
             None => {
                 let cause = new.cause.clone();
-                for mut special in all.extract_if(.., |it| cause.covers(&it.cause)) {
+                // One with more marks stays as a variant, since it may be another fault.
+                let is_replaced =
+                    |it: &mut Found| cause.covers(&it.cause) && cause.marks == it.cause.marks;
+                for mut special in all.extract_if(.., is_replaced) {
                     new.cases += special.cases;
                     special.remove()?;
                 }

@@ -168,7 +168,9 @@ impl Shrinker<'_> {
 fn fault(problem: &str) -> Fault {
     let line = problem.lines().next().unwrap_or_default();
     let (head, rest) = line.split_once(": ").unwrap_or((line, ""));
-    let mut symptom = head.replace(|it: char| it.is_ascii_digit(), "");
+    // Of a rejection's list of codes, only the first must stay.
+    let mut symptom =
+        head.split([',', ']']).next().unwrap_or(head).replace(|it: char| it.is_ascii_digit(), "");
     // A command that fails is named with its words, which hold an instance's id.
     if let Some(command) = head.strip_prefix('`') {
         let name = command.split([' ', '`']).next().unwrap_or_default();
