@@ -43,6 +43,9 @@ const OF_EVALUATION: &[&str] = &[
     "difference",
 ];
 
+/// The symptoms of a wrong choice of move, which depend only on what else was ready.
+const OF_CHOICE: &[&str] = &["priority", "not-ready.tuple", "move-left.tuple"];
+
 /// The symptoms that name a command and what went wrong in it, which says more than any mark.
 const OF_COMMANDS: &[&str] = &["aborted.", "refused.", "not-refused."];
 
@@ -74,6 +77,9 @@ impl Cause {
             && !self.marks.is_disjoint(&other.marks);
         self.covers(other)
             || is_same_complaint
+            || [self, other]
+                .iter()
+                .all(|it| it.marks.is_empty() && OF_CHOICE.contains(&&*it.symptom))
             || (is_evaluated(self)
                 && is_evaluated(other)
                 && (is_within(&self.marks) || is_within(&self.operators()) || is_alike))
@@ -184,6 +190,7 @@ mod tests {
             assert!(!guard.explains(&cause(name)), "{name}");
         }
         assert!(!cause("priority").explains(&guard));
+        assert!(cause("priority").explains(&cause("move-left.tuple")));
         let count = cause("not-ready.tuple+equal+query+where");
         assert!(count.explains(&cause("wrong-event.committed.recorded+from+query")));
         assert!(!count.explains(&cause("not-ready.tuple+equal+where")));
