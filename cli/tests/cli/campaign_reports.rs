@@ -65,6 +65,18 @@ fn one_bug_gives_one_cause_and_two_give_two() {
 }
 
 #[test]
+fn a_cause_is_printed_once_though_its_equals_follow() {
+    let rules = [
+        "where j.n >= 4 => {}",
+        "where j.n < 9 => { record Out { b j.n <= 4 } }",
+        "where not (j.n <= 4) => {}",
+    ];
+    let ran = hunt(&with_corpus(&rules), "strict-order", &[]);
+    assert_eq!(ran.stdout.matches("found ").count(), 1, "{}", ran.stdout);
+    assert_eq!(ran.stdout.matches("also as ").count(), 2, "{}", ran.stdout);
+}
+
+#[test]
 fn a_failure_gives_the_false_guard_and_its_rule_in_every_report() {
     let folder = with_corpus(&ORDER_IN_THREE_PLACES);
     let flags =

@@ -118,8 +118,8 @@ impl Findings {
         let mut all = vec![];
         for mut found in self.causes.drain(..) {
             found.cases -= found.variants.iter().map(|it| it.cases).sum::<u64>();
-            all.append(&mut found.variants);
-            all.push(found);
+            let variants = std::mem::take(&mut found.variants);
+            all.extend([found].into_iter().chain(variants));
         }
         let is_better = |it: &Found| it.cause == new.cause && new.source.len() < it.source.len();
         match all.iter_mut().find(|it| it.cause.covers(&new.cause) && !is_better(it)) {
