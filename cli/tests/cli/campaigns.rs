@@ -53,7 +53,7 @@ fn our_own_binary_does_not_diverge() {
 #[test]
 fn a_fault_is_shrunk_to_a_suite_case_grouped_and_muted() {
     let folder = instead("facts", "echo '[]'");
-    let flags = ["--whip", "./wrapper", "--cases", "3", "--shrink-runs", "12"];
+    let flags = ["--whip", "./wrapper", "--cases", "3", "--shrink-runs", "24"];
     let ran = hunt(&folder, &flags);
     let (report, finding) = (ran.json(), &ran.json()["finding"]);
     assert_eq!(ran.code, 1);

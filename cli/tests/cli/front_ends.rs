@@ -42,7 +42,10 @@ fn a_checker_that_rejects_everything_fails_at_least_400_cases() {
 #[test]
 fn a_checker_that_accepts_everything_fails_the_fuzzer_within_200_cases() {
     let folder = Folder::with("");
-    wrap_all(&folder, r#"case "$*" in *check*) echo '[{"status":"ok"}]';; *) whip "$@";; esac"#);
+    wrap_all(
+        &folder,
+        r#"case " $* " in *" check "*) echo '[{"status":"ok"}]';; *) whip "$@";; esac"#,
+    );
     let with_a_kernel = edited(r#"s/"accepted":false/"accepted":true/"#);
     let flags = ["--seed", "1", "--cases", "12", "--shrink-runs", "0", "--timeout", "5m"];
     for ran in [

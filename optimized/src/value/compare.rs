@@ -34,7 +34,12 @@ impl Pool {
     pub(crate) fn equal(&self, left: Word, right: Word) -> bool {
         // An int has no other spelling than as a float, and a string has none at all.
         let is_decided = left.0 & right.0 & 1 == 1 || left.is_text() || right.is_text();
-        left == right || (!is_decided && self.equal_respelled(left, right))
+        left == right
+            || (!is_decided
+                && match (left.as_float(), right.as_float()) {
+                    (Some(left), Some(right)) => left == right,
+                    _ => self.equal_respelled(left, right),
+                })
     }
 
     #[inline(never)]
