@@ -25,6 +25,8 @@ pub struct Governance {
     pub roots: BTreeSet<(String, PathBuf)>,
     /// The rule and the site of an effect that an operator runs again, so that it has two outcomes.
     pub retried: Option<(Text, Site)>,
+    /// The instance of the first workflow goes back to a cut, while that restore is judged.
+    pub is_restored: bool,
     /// The program that a revision is to replace, while that revision is judged.
     pub replaced: Option<Arc<Program>>,
 }
@@ -40,6 +42,7 @@ impl Governance {
             policy_folder: None,
             roots,
             retried: None,
+            is_restored: false,
             replaced: None,
         }
     }

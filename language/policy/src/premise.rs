@@ -75,6 +75,10 @@ premises! {
     Stranding "stranding",
     /// An operator can cancel any effect, and so set off `on failure`.
     Cancellations "cancellations",
+    /// A `case` decides that an effect ends, even if each arm requests one of that name.
+    Arms "arms",
+    /// What comes from outside has the readers of each class that it holds.
+    HeldClasses "held-classes",
 }
 
 impl Premise {

@@ -3,6 +3,7 @@
 use crate::Error;
 use crate::cuts::Restoration;
 use crate::driver::Driver;
+use crate::governed::Return;
 use crate::instance::{Cancellation, Environment, ForkPoint, Identity, Instance, provenance_of};
 use crate::kept::{Terms, salted_version};
 use crate::log::Log;
@@ -112,7 +113,7 @@ impl<'a> Driver<'a> {
                     if let Some(why) = operation.misrecords(epoch, program, Some(effect)).first() {
                         return Err(Error::Declined(format!("if `{id}` ran again, {why}")));
                     }
-                    let retried = Some((found.created_by_rule.clone(), found.site));
+                    let retried = Return::Retry(found.created_by_rule.clone(), found.site);
                     self.admit_return(&mut operation, &provenance, &lifecycle.timeline, retried)
                         .map(|()| effect)
                 }
@@ -155,7 +156,13 @@ impl<'a> Driver<'a> {
         let (own, provenance) = (source.lifecycle().id.clone(), source.provenance.clone());
         let fork = source.fork_as(id, point, &|fork, timeline| {
             let id = &*fork.lifecycle().id;
-            self.admit_state((&own, &provenance), (timeline, fork.kernel()), Some(id), terms, None)
+            self.admit_state(
+                (&own, &provenance),
+                (timeline, fork.kernel()),
+                Some(id),
+                terms,
+                Return::Fork,
+            )
         })?;
         self.listen(&fork).map(|()| fork)
     }

@@ -3,9 +3,10 @@
 use crate::Error;
 use crate::driver::Driver;
 use crate::governed::Change;
-use crate::instance::Instance;
+use crate::instance::{Instance, Operation};
 use crate::kept::{Terms, salted_version};
 use whip_core::command::{CancelPolicy, Command};
+use whip_core::state::InstanceStatus;
 use whip_policy::envelope::PrivateKey;
 
 impl Driver<'_> {
@@ -35,7 +36,9 @@ impl Driver<'_> {
             carry: <_>::default(),
             cancel: CancelPolicy::Keep,
         };
-        instance.revise_if(&revise, &source, &|operation| {
+        let is_live = matches!(lifecycle.status, InstanceStatus::Running | InstanceStatus::Paused);
+        let is_over = !is_live && self.kept(instance)?.is_some();
+        let admit = |operation: &Operation| {
             let lifecycle = operation.lifecycle;
             if lifecycle.timeline.active().id != active {
                 return Err(Error::Declined(
@@ -49,7 +52,14 @@ impl Driver<'_> {
             }
             let change = Change { workflows: None, terms: Some(&terms), principal: None };
             self.admit_change(operation, &provenance, change)
-        })?;
+        };
+        if is_over {
+            // Its log is closed, but its forks get this policy, whatever decided that it ended.
+            let rows = instance.operate(&[], |operation| admit(&operation))?.into_iter();
+            self.store().update(&Vec::from_iter(rows.map(|(key, it)| (key, Some(it)))), None)?;
+        } else {
+            instance.revise_if(&revise, &source, &admit)?;
+        }
         self.remember_roots(terms, &provenance, &program)
     }
 }

@@ -270,3 +270,42 @@ fn a_retry_is_refused_if_a_secret_ending_could_then_cut_it_short() {
     let failed = folder.json(&["effects", &id])[0]["effect_id"].take();
     folder.whip(&["retry", &id, failed.as_str().unwrap()]).assert_fails(1, "`fact:Pay`");
 }
+
+#[test]
+fn no_open_firing_decides_whether_a_kept_policy_is_replaced() {
+    let folder = office(&sending("pay", "hr/pay", "press"));
+    folder.write("lax", LAX);
+    folder.write("idle.whip", HEAD);
+    folder.write("strict", PAYROLL);
+    folder.write("policy", LAX);
+    let id = folder.admitted(&["start", "main.whip"]);
+    folder.json(&["revise", &id, "idle.whip"]);
+    folder.whip(&["gov", "replace", &id, "strict"]).assert_fails(1, LEAK);
+    folder.json(&["gov", "replace", &id, "lax"]);
+}
+
+#[test]
+fn a_finished_instance_takes_a_new_policy_for_its_forks() {
+    let folder = office(HEAD);
+    folder.write("lax", LAX);
+    let id = folder.admitted(&["start", "main.whip"]);
+    folder.json(&["checkpoint", &id, "--cut-id", "early"]);
+    folder.json(&["cancel", &id]);
+    folder.json(&["gov", "replace", &id, "lax"]);
+    let fork = folder.instance(&["fork", &id, "--from", "early"]);
+    assert_eq!(folder.whip(&["gov", "show", &fork]).stdout.trim_end(), LAX);
+}
+
+#[test]
+fn no_file_decides_whether_there_is_a_cut_to_fork_from() {
+    let folder = office(&format!(
+        "{HEAD}file store pay {{ root \"hr/pay\"  allow write [\"**\"] }}
+        rule note when started => {{ write text to pay at \"a\" {{ body \"1\"  mode upsert }} as saved }}"
+    ));
+    let id = folder.admitted(&["dev", "main.whip"]);
+    std::fs::remove_dir_all(folder.path("hr/pay")).unwrap();
+    folder.whip(&["checkpoint", &id, "--cut-id", "bare"]).assert_fails(0, "not restored");
+    folder.instance(&["fork", &id, "--from", "bare"]);
+    folder.write("hr/pay/a", "2");
+    folder.whip(&["restore", &id, "bare"]).assert_fails(1, "has no files");
+}

@@ -17,7 +17,9 @@ pub(crate) enum Lasts {
     Commit,
     /// Until a worker's next pass.
     Pass(Site),
-    /// Until it has its outcome: a child, a turn that may have to queue.
+    /// Until the next pass that finds the instance's folder: a file's effect.
+    Folder(Site),
+    /// Until it has its outcome: what may have to wait, to queue, or to stay blocked.
     Outcome(Site),
 }
 
@@ -162,8 +164,10 @@ impl<'a> Order<'a> {
         // What can come about while the write's own commit has not.
         let earlier = self.possible(|id, _| is_initial || is_single && id == commit);
         let chosen = if is_single { self.chosen(moment) } else { HashMap::new() };
-        let site =
-            if let Lasts::Pass(site) | Lasts::Outcome(site) = lasts { Some(site) } else { None };
+        let site = match lasts {
+            Lasts::Commit => None,
+            Lasts::Pass(site) | Lasts::Folder(site) | Lasts::Outcome(site) => Some(site),
+        };
         if self.is_retried(rule, site.as_slice()) {
             return None;
         }
@@ -174,15 +178,18 @@ impl<'a> Order<'a> {
             let follows_it = site.filter(|_| is_single && other.rule == rule).is_some_and(|site| {
                 other.waits_for.contains(&site) || other.outlasts.contains(&site)
             });
-            let is_fresh =
-                |site: &Site| !earlier[self.rules[other.rule].effects[*site as usize].requested];
+            let is_fresh = |site: &Site| {
+                let effect = &self.rules[other.rule].effects[*site as usize];
+                !earlier[effect.requested]
+                    && (effect.needs_folder || !matches!(lasts, Lasts::Folder(_)))
+            };
             let follows_a_pass =
                 !other.waits_for.is_empty() && other.waits_for.iter().all(is_fresh);
             is_excluded
                 || follows_it
                 || match lasts {
                     Lasts::Commit if !is_initial => !earlier[id] && other.commit != commit,
-                    Lasts::Commit | Lasts::Pass(_) => follows_a_pass,
+                    Lasts::Commit | Lasts::Pass(_) | Lasts::Folder(_) => follows_a_pass,
                     Lasts::Outcome(_) => false,
                 }
         });

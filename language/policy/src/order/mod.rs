@@ -92,6 +92,8 @@ pub(crate) struct Effect {
     /// A block for that outcome is armed no later than the request.
     pub handles_failure: bool,
     pub handles_timeout: bool,
+    /// No worker ends it while the instance's folder is gone.
+    needs_folder: bool,
     /// The moment at which it fails the instance, if it can.
     pub auto_fail: Option<MomentId>,
     /// For a scope, the moments that complete it.

@@ -156,7 +156,12 @@ impl<'a> Reader<'_, 'a> {
                         known.push(consumption);
                     }
                 }
-                Statement::Request(request) => self.effect(request.site).requested = here,
+                Statement::Request(request) => {
+                    let is_file = request.known_kind().and_then(Kind::file_operation).is_some();
+                    let effect = self.effect(request.site);
+                    effect.requested = here;
+                    effect.needs_folder = is_file && request.timeout_seconds.is_none();
+                }
                 Statement::Resolve(resolve) if !resolve.fails => {
                     self.effect(resolve.site).resolved.push(here)
                 }

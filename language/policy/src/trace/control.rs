@@ -5,7 +5,6 @@ use super::rule::{Handle, RuleTracer};
 use super::value::Awaited;
 use crate::Premise;
 use crate::graph::{Node, Part};
-use std::collections::{HashMap, HashSet};
 use whip_core::catalogue::Kind;
 use whip_core::ir::{
     ArithmeticOp, Arm, Await, CompareOp, Expr, Predicate, Site, Statement, Trigger,
@@ -31,10 +30,6 @@ pub(super) struct Frame {
 #[derive(Clone, Copy, Default)]
 struct Entry {
     is_arm: bool,
-    /// The first frame of its branch, and the number of arms there, if it is a real choice.
-    branch: Option<(FrameId, usize)>,
-    /// It waits for an outcome that need not come.
-    may_stall: bool,
     /// It is behind a crossing, and what it adds stands for all that is around it too.
     is_released: bool,
     /// For a lapse, what decides that its region is still open. The effects in the region are
@@ -144,18 +139,16 @@ impl<'a> RuleTracer<'_, 'a> {
     }
 
     pub fn branch(&mut self, arms: &'a [Arm]) {
-        let (first, mut tested) = (self.frames.len(), None);
+        let mut tested = None;
         for Arm { guard, body } in arms {
             self.look_ahead();
             self.projections = &[];
             let own = self.whole(guard).node;
             tested = self.graph().join([tested, own]);
-            let is_choice = tested.is_some() && (arms.len() > 1 || !is_bookkeeping(guard));
-            let branch = is_choice.then_some((first, arms.len()));
             let before = narrowed(guard).and_then(|(block, succeeded)| {
                 Some((block, self.blocks.get_mut(&block)?.succeeded.replace(succeeded)))
             });
-            self.enter(Entry { is_arm: true, branch, ..Entry::default() }, tested, body);
+            self.enter(Entry { is_arm: true, ..Entry::default() }, tested, body);
             if let Some((block, succeeded)) = before {
                 self.blocks.entry(block).and_modify(|awaited| awaited.succeeded = succeeded);
             }
@@ -164,11 +157,11 @@ impl<'a> RuleTracer<'_, 'a> {
 
     pub fn continuation(&mut self, Await { block, trigger, body }: &'a Await) {
         self.look_ahead();
-        let mut entry = Entry { may_stall: true, ..Entry::default() };
+        let mut entry = Entry::default();
         let tested = match trigger {
             Trigger::Outcome { sites, predicate } => {
-                entry.may_stall = *predicate != Predicate::Completes;
-                let succeeded = entry.may_stall.then_some(*predicate == Predicate::Succeeds);
+                let succeeded = (*predicate != Predicate::Completes)
+                    .then_some(*predicate == Predicate::Succeeds);
                 self.blocks.insert(*block, Awaited { sites, succeeded, notice: None });
                 self.note_handler(sites, succeeded);
                 let waited = self.wait_for(sites, succeeded);
@@ -236,9 +229,10 @@ impl<'a> RuleTracer<'_, 'a> {
             (site, None) => Some(site.end),
         };
         let mut causes: Vec<_> = sites.iter().map(outcome).collect();
-        // Either of two effects ends, but they need not end alike.
-        let is_any = succeeded.is_none() || sites.iter().all(|it| self.site(*it).is(Kind::Scope));
-        causes.push(self.requested(sites, is_any));
+        // One in each arm is no proof that one ends: an arm may not reach its own, or be blocked.
+        if sites.len() == 1 || succeeded.is_some() || self.all.has(Premise::Arms) {
+            causes.push(self.requested(sites));
+        }
         self.graph().join(causes)
     }
 
@@ -250,9 +244,9 @@ impl<'a> RuleTracer<'_, 'a> {
     }
 
     /// What decides which of these effects is requested, beyond what decides the present statement.
-    pub fn requested(&mut self, sites: &[Site], any: bool) -> Option<Node> {
+    pub fn requested(&mut self, sites: &[Site]) -> Option<Node> {
         let frames: Vec<_> = sites.iter().map(|site| self.site(*site).frame).collect();
-        self.selectors_since(&frames, self.frame, any)
+        self.selectors_since(&frames, self.frame)
     }
 
     /// The frames from `inner` outwards that are not around `base` too.
@@ -261,43 +255,29 @@ impl<'a> RuleTracer<'_, 'a> {
         self.order.apart(body + inner, body + base).map(|moment| moment - body).collect()
     }
 
-    /// What selects these frames, beyond what selects `base`. If it only matters that `any` of them
-    /// is reached, a branch with one in every arm decides nothing, unless an arm can stall on the way.
+    /// What selects these frames, beyond what selects `base`.
     ///
     /// A statement can name an effect below it, so the answer is filled in at the rule's end.
-    pub fn selectors_since(
-        &mut self,
-        frames: &[FrameId],
-        base: FrameId,
-        any: bool,
-    ) -> Option<Node> {
+    pub fn selectors_since(&mut self, frames: &[FrameId], base: FrameId) -> Option<Node> {
         let ways: Vec<_> = frames.iter().map(|frame| self.apart(*frame, base)).collect();
         ways.iter().any(|way| !way.is_empty()).then(|| {
             let node = self.graph().empty();
-            self.ways.push(Ways { node, ways, any });
+            self.ways.push(Ways { node, ways });
             node
         })
     }
 
     pub fn follow_ways(&mut self) {
-        for Ways { node, ways, any } in std::mem::take(&mut self.ways) {
-            let mut reached = HashMap::<_, HashSet<_>>::new();
-            for frame in ways.iter().flatten() {
-                reached.entry(self.frames[*frame].entry.branch).or_default().insert(*frame);
-            }
-            let mut selectors = Vec::new();
-            for way in &ways {
-                let mut is_certain = any;
-                for Frame { own, entry, .. } in way.iter().map(|frame| self.frames[*frame]) {
-                    let is_covered = |(_, arms)| arms > 1 && reached[&entry.branch].len() == arms;
-                    is_certain &= !entry.may_stall && entry.branch.is_none_or(is_covered);
-                    selectors.push(own.filter(|_| entry.branch.is_none() || !is_certain));
+        for Ways { node, ways } in std::mem::take(&mut self.ways) {
+            for way in ways {
+                for frame in way {
+                    let Frame { own, entry, .. } = self.frames[frame];
+                    self.graph().feed(node, [own]);
                     if entry.is_released {
                         break;
                     }
                 }
             }
-            self.graph().feed(node, selectors);
         }
     }
 }
@@ -306,5 +286,4 @@ impl<'a> RuleTracer<'_, 'a> {
 pub(super) struct Ways {
     node: Node,
     ways: Vec<Vec<FrameId>>,
-    any: bool,
 }

@@ -56,15 +56,8 @@ impl RuleTracer<'_, '_> {
         let agent = if let Target::Agent(agent) = &request.target { Some(agent) } else { None };
         let input = self.payload([&request.input].into_iter().chain(agent).chain(&request.due));
         self.cancelling = Some(cancelled);
-        self.cutting = match kind {
-            Some(Kind::Scope | Kind::Timer | Kind::Answer) => None,
-            // A question is withdrawn if the instance ends before its answer, which is the next effect.
-            Some(Kind::Ask) => self.cut_short(self.moment(), Lasts::Outcome(request.site + 1)),
-            Some(Kind::Invoke | Kind::Tell | Kind::AcquireLease) => {
-                self.cut_short(self.moment(), Lasts::Outcome(request.site))
-            }
-            _ => self.cut_short(self.moment(), Lasts::Pass(request.site)),
-        };
+        let lasts = kind.and_then(|kind| self.lasts(kind, request));
+        self.cutting = lasts.and_then(|lasts| self.cut_short(self.moment(), lasts));
         let mut outcomes = vec![Shared::Effects(self.workflow, request.kind.clone())];
         let met = match kind {
             Some(kind) => self.perform(kind, request, &input, &mut outcomes),
@@ -76,6 +69,29 @@ impl RuleTracer<'_, '_> {
         self.note_outcome(request, input.node, met);
         self.leave_outcomes(request, outcomes);
         self.auto_fail(request.site);
+    }
+
+    /// For how long an ending can stop it, if anyone outside can tell. It must have no wildcard arm.
+    fn lasts(&self, kind: Kind, request: &Request) -> Option<Lasts> {
+        use Kind::*;
+        let site = request.site;
+        Some(match kind {
+            Scope | Timer | Answer => return None,
+            // A question is withdrawn if the instance ends before its answer, which is the next effect.
+            Ask => Lasts::Outcome(site + 1),
+            Invoke | AcquireLease | Tell | Coerce | Call | Exec => Lasts::Outcome(site),
+            Read | Write | Import | Export => Lasts::Folder(site),
+            SendMessage => {
+                let channels = &self.program.resources.channels;
+                let channel = word(request, "channel").and_then(|name| channels.get(&name));
+                match channel.map(|it| &*it.provider) {
+                    Some("local" | "fixture") => Lasts::Pass(site),
+                    _ => Lasts::Outcome(site),
+                }
+            }
+            FileIssue | ClaimIssue | RenewIssue | FinishIssue | ReleaseIssue | RenewLease
+            | ReleaseLease | Consume | Append | Signal => Lasts::Pass(site),
+        })
     }
 
     /// It must have no wildcard arm.
@@ -150,6 +166,8 @@ impl RuleTracer<'_, '_> {
         if request.is(Kind::Import) || request.is(Kind::Exec) || request.is(Kind::Call) {
             let tested = self.listed_within(&result);
             met.deciding = self.graph().join([met.deciding, tested]);
+            let held = self.held_classes(&[(self.unit, &result)], request.loaded_class());
+            met.shaping = self.graph().join([met.shaping, held]);
         }
         let site = self.site(request.site);
         let (kind, leads_to, can_stall) = (site.kind, site.leads_to, site.can_stall);
@@ -270,6 +288,7 @@ impl RuleTracer<'_, '_> {
         let mut accepted = Vec::new();
         for folder in self.all.store(self.unit, store, Access::Write) {
             self.write(verb, &Handle::folder(folder.clone()), input);
+            self.note_kept_files(&folder);
             accepted.push(self.acceptance(SourceKind::Handle, folder));
         }
         self.graph().join(accepted)

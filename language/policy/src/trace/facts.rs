@@ -86,7 +86,8 @@ impl RuleTracer<'_, '_> {
         }
         let handles = self.origins(name, &trackers);
         let shown = handles.first().cloned().unwrap_or(Handle::class(name)).name;
-        let labels: Vec<_> = handles.iter().map(|handle| self.label_of(handle)).collect();
+        let mut labels: Vec<_> = handles.iter().map(|handle| self.label_of(handle)).collect();
+        labels.push(self.given_with(name));
         let labels = self.graph().join(labels);
         let arrival = labels.filter(|_| !self.order.is_sole_input(name));
         let arrival = self.graph().gate(Gate::Arrival, arrival);
@@ -137,6 +138,21 @@ impl RuleTracer<'_, '_> {
         handles
     }
 
+    /// The readers that a fact from outside has for the classes in it, and for its input's name.
+    /// It may have come in any version.
+    fn given_with(&mut self, class: &Text) -> Option<Node> {
+        self.order.is_given(class).then_some(())?;
+        let (ty, units) = (Type::Class(class.clone()), self.all.units);
+        let versions = self.all.versions[self.workflow].clone();
+        let types = Vec::from_iter(versions.iter().map(|unit| (*unit, &ty)));
+        let mut labels = vec![self.held_classes(&types, Some(class))];
+        let inputs = versions.iter().flat_map(|unit| &units[*unit].workflow.program.inputs);
+        for input in inputs.filter(|input| input.ty == ty) {
+            labels.push(self.readers_of(&Handle::new("input", format!("input:{}", input.name))));
+        }
+        self.graph().join(labels)
+    }
+
     /// An input that is no fact. In a child it comes through the door, as one of a class does.
     pub fn read_input(&mut self, name: &Text) -> Value {
         let (program, own) = (self.program, Handle::new("input", format!("input:{name}")));
@@ -147,6 +163,13 @@ impl RuleTracer<'_, '_> {
         let mut read: Vec<_> = handles.map(|handle| self.read("reads", &handle)).collect();
         let declared = program.inputs.iter().find(|input| input.name == *name);
         read.push(declared.and_then(|input| self.retyped(&input.ty)));
+        // A revision may give the value another class of the same shape.
+        let (units, mut types) = (self.all.units, Vec::new());
+        for unit in &self.all.versions[self.workflow] {
+            let inputs = units[*unit].workflow.program.inputs.iter();
+            types.extend(inputs.filter(|it| it.name == *name).map(|it| (*unit, &it.ty)));
+        }
+        read.push(self.held_classes(&types, None));
         let shape = declared.map(|input| Shape::of(self.unit, &input.ty)).unwrap_or_default();
         Value { node: self.graph().join(read), shape }
     }

@@ -1,6 +1,6 @@
 //! Field labels: which records a value may hold, and which of their fields an expression reads.
 
-use super::rule::RuleTracer;
+use super::rule::{Handle, RuleTracer};
 use super::value::Value;
 use crate::graph::{Node, Part, SourceKind, Step};
 use crate::{Policy, Premise};
@@ -173,7 +173,7 @@ impl<'a> LabelledFields<'a> {
 impl RuleTracer<'_, '_> {
     /// `declarer` is the unit whose class has the field.
     fn read_field(&mut self, verb: &'static str, address: &Text, declarer: usize) -> Option<Node> {
-        self.touch(&super::rule::Handle::new("field", address.clone()));
+        self.touch(&Handle::new("field", address.clone()));
         let (kind, verb) = if self.is_projecting {
             (SourceKind::KeptField, "keeps")
         } else {
@@ -253,6 +253,31 @@ impl RuleTracer<'_, '_> {
             }
         }
         self.hand_on(Value { node: None, shape }).node
+    }
+
+    /// The readers of each class at any depth of what comes from outside, but for its `own`.
+    pub fn held_classes(&mut self, types: &[(usize, &Type)], own: Option<&Text>) -> Option<Node> {
+        self.all.has(Premise::HeldClasses).then_some(())?;
+        let mut classes = BTreeSet::new();
+        for (unit, ty) in types {
+            let fields = fields_within(&self.all.units[*unit].workflow.program, ty);
+            for part in fields.iter().map(|(_, it)| &it.ty).chain([*ty]).flat_map(leaves) {
+                if let Type::Class(name) = part {
+                    classes.insert(name.clone());
+                }
+            }
+        }
+        let others = classes.iter().filter(|name| Some(*name) != own);
+        let labels: Vec<_> = others.map(|name| self.readers_of(&Handle::class(name))).collect();
+        self.graph().join(labels)
+    }
+
+    /// A handle's readers without its vouchers, if the policy gives it any.
+    pub fn readers_of(&mut self, handle: &Handle) -> Option<Node> {
+        (!self.all.policy.label(&handle.name).readers.is_empty()).then_some(())?;
+        self.touch(handle);
+        let label = self.graph().source(SourceKind::Observed, &handle.name);
+        Some(self.take_in("takes a value of", handle.name.clone(), &[Some(label)]))
     }
 
     /// The label of a field that the runtime itself tests.

@@ -107,6 +107,8 @@ enum Shared {
     /// What decides one ending, or with `None` any of them.
     Ending(WorkflowId, Option<MomentId>),
     AutoFail(WorkflowId),
+    /// The folders of the files that a restore would put back.
+    KeptFiles,
     /// A private lease, counter or ledger. The workspace keeps it under its workflow's name.
     Private {
         kind: &'static str,
@@ -129,6 +131,8 @@ struct Tracer<'a> {
     /// For each unit, the rules and positions of the statements whose values may not fit.
     unsure: Vec<HashSet<(Text, usize)>>,
     without: Option<Premise>,
+    /// The instance of the first workflow goes back to a cut.
+    is_restored: bool,
     /// The workflows that are invoked, or are an agent's tools.
     children: HashSet<(usize, &'a str)>,
     trackers: HashMap<usize, BTreeSet<Text>>,
@@ -170,6 +174,7 @@ pub(crate) fn trace(units: &[Unit], governance: &Governance, variation: Variatio
         folders: governance.folders(units.iter().map(|unit| &unit.workflow.program)),
         stores: HashMap::new(),
         without: variation.without,
+        is_restored: governance.is_restored,
         children,
         trackers,
         fields: fields::LabelledFields::of(&governance.policy, variation.without),

@@ -153,7 +153,7 @@ impl<'a> RuleTracer<'_, 'a> {
 
     /// What selects this statement, beyond what selects the request at `site`.
     fn selectors_after(&mut self, site: Site) -> Option<Node> {
-        self.selectors_since(&[self.frame], self.site(site).frame, false)
+        self.selectors_since(&[self.frame], self.site(site).frame)
     }
 
     pub fn cancel(&mut self, sites: &[Site]) {
@@ -185,7 +185,7 @@ impl<'a> RuleTracer<'_, 'a> {
         for site in 0..self.sites.len() {
             let frames = std::mem::take(&mut self.sites[site].resolved_in);
             let SiteFlow { frame, success, failure, end, .. } = self.sites[site];
-            let selectors = self.selectors_since(&frames, frame, true);
+            let selectors = self.selectors_since(&frames, frame);
             [success, failure, end].into_iter().for_each(|it| self.graph().feed(it, [selectors]));
         }
         self.follow_ways();

@@ -111,7 +111,7 @@ impl RuleTracer<'_, '_> {
             }
             Expr::Compare(_, left, right) if is_null(left) || is_null(right) => {
                 match if is_null(left) { &**right } else { &**left } {
-                    Expr::Effect(sites) => Value::of(self.requested(sites, false)),
+                    Expr::Effect(sites) => Value::of(self.requested(sites)),
                     tested => Value::of(self.value(tested).node),
                 }
             }
@@ -176,7 +176,7 @@ impl RuleTracer<'_, '_> {
             }
         }
         // The wait has counted that one of them was requested, but not which.
-        nodes.push((sites.len() > 1).then(|| self.requested(sites, false)).flatten());
+        nodes.push((sites.len() > 1).then(|| self.requested(sites)).flatten());
         let shape = if part == "value" && notice.is_none() { shape } else { Shape::default() };
         Value { node: self.graph().join(nodes), shape }
     }

@@ -6,6 +6,7 @@ pub(crate) mod writers;
 pub(crate) use keeper::{Files, Keeper};
 
 use crate::driver::Driver;
+use crate::governed::Return;
 use crate::instance::{Instance, Operation};
 use crate::log::entry_at;
 use crate::providers::NO_FOLDER;
@@ -21,6 +22,7 @@ use whip_core::event::Event;
 use whip_core::state::InstanceStatus;
 use whip_providers::job::{Job, Provenance};
 use whip_store::KeptFile;
+use whip_store::metadata::encode;
 
 #[derive(Debug, Serialize)]
 pub struct Checkpoint {
@@ -68,6 +70,7 @@ impl Driver<'_> {
         name: Option<&str>,
     ) -> Result<Checkpoint, Error> {
         require_folder(instance)?;
+        let is_governed = self.kept(instance)?.is_some();
         let provenance = &instance.provenance.clone();
         instance.operate(&[], |mut operation| {
             let Operation { lifecycle, next, .. } = operation;
@@ -80,14 +83,25 @@ impl Driver<'_> {
             };
             let is_new = !operation.events.is_empty();
             let sequence = if is_new { next } else { lifecycle.cut_sequence(&cut)? };
-            let mut files = Files::new();
+            let (mut files, mut unkept) = (Files::new(), None);
             if let Some(keeper) = self.keeper(&lifecycle.id, provenance) {
-                files = keeper.capture(lifecycle, &files)?;
+                files = match keeper.capture(lifecycle, &files) {
+                    // A secret file must not decide whether there is a cut to fork from.
+                    Err(Error::Declined(why)) if is_governed && is_new => {
+                        unkept = Some(why);
+                        files
+                    }
+                    captured => captured?,
+                };
                 if is_new {
                     keeper.blobs.keep_manifest(&lifecycle.id, next, &listed(&files), false)?;
                 } else if !keeper.changes(&files, keeper.at_cut(sequence)?)?.is_empty() {
                     return Err(taken());
                 }
+            }
+            if let Some(why) = unkept {
+                operation.metadata.push((unkept_key(&lifecycle.id, next), encode(&why)));
+                self.warn(format!("the cut `{cut}` can be forked, but not restored: {why}"));
             }
             let file_count = files.values().filter(|file| file.sha256.is_some()).count();
             Ok(Checkpoint { instance_id: lifecycle.id.clone(), cut_id: cut, sequence, file_count })
@@ -111,7 +125,10 @@ impl Driver<'_> {
                 unreachable!("a restore begins with its undo cut")
             };
             let then = lifecycle.timeline_at(cut).unwrap_or(&lifecycle.timeline);
-            self.admit_return(&mut operation, provenance, then, None)?;
+            self.admit_return(&mut operation, provenance, then, Return::Restore(lifecycle))?;
+            if let Some(why) = self.store().load::<String>(unkept_key(&lifecycle.id, sequence))? {
+                return Err(Error::Declined(format!("the cut `{cut}` has no files: {why}")));
+            }
             // The cut may be of a pause, and no `resume` is to come.
             if lifecycle.status == InstanceStatus::Running {
                 inbox::deliver_held_answers(operation.kernel, operation.events, self.now())?;
@@ -192,6 +209,11 @@ fn require_folder(instance: &Instance) -> Result<(), Error> {
         true => Err(Error::Declined(NO_FOLDER.into())),
         false => Ok(()),
     }
+}
+
+/// Holds why the cut with this sequence lacks its files.
+fn unkept_key(instance: &str, sequence: u64) -> String {
+    format!("unkept/{instance}/{sequence}")
 }
 
 fn listed(files: &Files) -> Vec<KeptFile> {

@@ -13,7 +13,7 @@ use crate::Error;
 use crate::driver::Driver;
 use crate::instance::{Instance, Metadata, Operation, provenance_of, root_of};
 use crate::kept::{ROOTS_KEY, counted_key, kept_key};
-use crate::view::Timeline;
+use crate::view::{Lifecycle, Timeline};
 use review::sharer_rows;
 use std::sync::Arc;
 use whip_core::Text;
@@ -27,6 +27,15 @@ use whip_store::metadata::encode;
 /// The policy of any instance, a child too.
 pub fn kept_by(store: &dyn Store, instance: &str) -> Result<Option<Kept>, Error> {
     Kept::load(store, root_of(instance, &provenance_of(store, instance)?))
+}
+
+/// How an operator goes back to a state.
+pub(crate) enum Return<'a> {
+    Fork,
+    /// The rule and the site of the effect.
+    Retry(Text, Site),
+    /// The instance as it is before.
+    Restore(&'a Lifecycle),
 }
 
 /// What a revision brings to be judged.
@@ -85,7 +94,9 @@ impl Driver<'_> {
         Change { workflows, terms, principal }: Change,
     ) -> Result<Metadata, Error> {
         let (lifecycle, root) = (operation.lifecycle, root_of(&operation.lifecycle.id, provenance));
-        let kept = match (Kept::load(self.store(), root)?, terms.cloned()) {
+        let kept = Kept::load(self.store(), root)?;
+        let replaced = kept.as_ref().filter(|_| terms.is_some()).map(|it| it.terms().clone());
+        let kept = match (kept, terms.cloned()) {
             (None, None) => return Ok(vec![]),
             (None, Some(terms)) => Kept::new(operation.next, terms, vec![]),
             (Some(mut kept), terms) => {
@@ -110,6 +121,11 @@ impl Driver<'_> {
         governance.replaced = workflows.map(|_| lifecycle.program().clone());
         if terms.is_some() {
             counted.forget_files();
+        }
+        if let Some(old) = replaced {
+            let mut all = Programs::starting(&Vec::from_iter(workflows_of(lifecycle.program())));
+            all.add_history(lifecycle);
+            self.judge_history((&self.governance(&old, provenance)?, &governance), all)?;
         }
         let before = counted.clone();
         self.judge(&governance, gather()?, &mut counted, is_root)?;
@@ -143,15 +159,24 @@ impl Driver<'_> {
         (timeline, kernel): (&Timeline, &dyn Kernel),
         fork: Option<&str>,
         terms: Option<&Terms>,
-        retried: Option<(Text, Site)>,
+        way: Return,
     ) -> Result<Metadata, Error> {
         let root = root_of(id, provenance);
         let given = || terms.map(|terms| Kept::new(1, terms.clone(), vec![]));
         let Some(kept) = Kept::load(self.store(), root)?.or_else(given) else { return Ok(vec![]) };
         let (callers, mut counted) = (callers(&kept, provenance), self.counted(root)?);
-        let own = Programs::running(timeline, &kernel.export().expect("an instance has started"));
+        let state = kernel.export().expect("an instance has started");
+        let mut own = Programs::running(timeline, &state);
+        let mut governance = self.governance(kept.terms(), provenance)?;
+        match way {
+            Return::Fork => {}
+            Return::Retry(rule, site) => governance.retried = Some((rule, site)),
+            Return::Restore(present) => {
+                governance.is_restored = true;
+                own.add_history(present);
+            }
+        }
         let all = self.add_family(own, timeline, &callers)?;
-        let governance = Governance { retried, ..self.governance(kept.terms(), provenance)? };
         self.judge(&governance, all, &mut counted, false)?;
         let mut metadata = vec![(counted_key(fork.unwrap_or(root)), encode(&counted))];
         let inherited = Kept::new(1, kept.terms().clone(), callers);
@@ -165,10 +190,10 @@ impl Driver<'_> {
         operation: &mut Operation,
         provenance: &Provenance,
         timeline: &Timeline,
-        retried: Option<(Text, Site)>,
+        way: Return,
     ) -> Result<(), Error> {
         let (own, state) = ((&*operation.lifecycle.id, provenance), (timeline, &*operation.kernel));
-        *operation.metadata = self.admit_state(own, state, None, None, retried)?;
+        *operation.metadata = self.admit_state(own, state, None, None, way)?;
         Ok(())
     }
 

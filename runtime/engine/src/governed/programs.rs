@@ -47,6 +47,11 @@ impl Programs {
         all
     }
 
+    /// The versions of abandoned timelines, and those after a cut, have had their effects too.
+    pub fn add_history(&mut self, lifecycle: &Lifecycle) {
+        self.earlier.extend(lifecycle.every_program().into_iter().flat_map(workflows_of));
+    }
+
     fn add_last(&mut self, versions: &[&Program]) {
         let Some((last, earlier)) = versions.split_last() else { return };
         self.judged.extend(workflows_of(last));

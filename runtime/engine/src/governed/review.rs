@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 use std::collections::{BTreeMap, BTreeSet};
 use whip_core::Text;
 use whip_core::ir::{Program, Workflow};
-use whip_policy::{Counted, Governance, Turns, Verdict};
+use whip_policy::{Counted, Denial, Governance, Turns, Verdict};
 use whip_providers::authority::file_tools;
 use whip_providers::job::Provenance;
 use whip_store::metadata::{change, decode, encode};
@@ -85,6 +85,26 @@ impl Driver<'_> {
             whip_policy::check_in_store(&all, &[], &others, governance, self.without);
         if unlisted == 0 {
             denials.retain(|it| handles.contains(&it.source.name) || handles.contains(&it.sink));
+        }
+        if denials.is_empty() { Ok(()) } else { Err(Error::Denied { denials, unlisted }) }
+    }
+
+    /// A secret may decide which firings are open, and must not decide which policy holds. So a new
+    /// policy may deny no flow of any version that the old one allows.
+    pub(super) fn judge_history(
+        &self,
+        (old, new): (&Governance, &Governance),
+        Programs { judged, earlier }: Programs,
+    ) -> Result<(), Error> {
+        let (others, all) = (self.sharers(&judged)?, [judged, earlier].concat());
+        let check = |under| whip_policy::check_in_store(&all, &[], &others, under, self.without);
+        let key = |it: &Denial| {
+            (it.code, it.workflow.clone(), it.rule.clone(), it.source.clone(), it.sink.clone())
+        };
+        let known: Vec<_> = check(old).denials.iter().map(key).collect();
+        let Verdict { mut denials, unlisted, .. } = check(new);
+        if unlisted == 0 {
+            denials.retain(|it| !known.contains(&key(it)));
         }
         if denials.is_empty() { Ok(()) } else { Err(Error::Denied { denials, unlisted }) }
     }

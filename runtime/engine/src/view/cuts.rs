@@ -43,6 +43,14 @@ impl Lifecycle {
         self.cuts.0.get(cut).map(|(_, timeline)| timeline)
     }
 
+    /// Each program that the instance has had, on any timeline. It needs the whole history.
+    pub(crate) fn every_program(&self) -> Vec<&whip_core::ir::Program> {
+        let timelines = self.cuts.0.values().map(|(_, it)| it).chain([&self.timeline]);
+        let versions = timelines.flat_map(|it| &it.versions);
+        let programs = versions.map(|it| (&it.id, &*it.index.program));
+        std::collections::BTreeMap::from_iter(programs).into_values().collect()
+    }
+
     /// The sequence of a cut's checkpoint. It needs the whole history.
     pub fn cut_sequence(&self, cut: &str) -> Result<u64, Error> {
         /// The latest ones.
