@@ -85,6 +85,11 @@ impl<'a> Observer<'a> {
         self.may_see(handle) || self.knows_by_grant(handle)
     }
 
+    /// A value has its class's readers wherever it enters, and not its vouchers.
+    pub fn knows_class(&self, class: &str) -> bool {
+        self.axis == Axis::Integrity || self.knows(&format!("fact:{class}"))
+    }
+
     pub fn knows_field(&self, field: &str) -> bool {
         self.axis == Axis::Integrity
             || self.admits(self.policy.label_at(field))

@@ -59,6 +59,16 @@ impl Answers {
     }
 }
 
+/// The class of an optional value, or of a collection's items.
+fn held_class(ty: &Type) -> Option<&str> {
+    match ty {
+        Type::Class(name) => Some(name),
+        Type::Array(item) | Type::Map(item) => held_class(item),
+        Type::Union(members) => members.iter().find_map(held_class),
+        _ => None,
+    }
+}
+
 impl World<'_> {
     fn draws(&self, name: &str, is_known: bool) -> Draws {
         Draws { dice: self.dice.fork(name), is_inverted: self.is_changed && !is_known }
@@ -84,7 +94,8 @@ impl World<'_> {
                 Type::Class(class) => format!("fact:{class}"),
                 _ => format!("input:{}", input.name),
             };
-            let from = (&*handle, self.observer.knows(&handle));
+            let is_secret = held_class(&input.ty).is_some_and(|it| !self.observer.knows_class(it));
+            let from = (&*handle, self.observer.knows(&handle) && !is_secret);
             (input.name.clone(), self.given(program, &input.ty, from, instance))
         }))
     }

@@ -8,6 +8,12 @@ use super::{Role, Writer};
 
 impl Writer {
     pub(super) fn implied(&mut self) {
+        // Dice of their own leave the other routes' cases as they are.
+        match self.dice.fork("route").below(16) {
+            0 => return self.by_arms(),
+            1 => return self.by_held_class(),
+            _ => {}
+        }
         let routes: [fn(&mut Self); 14] = [
             Self::by_tag,
             Self::by_key,
@@ -77,6 +83,38 @@ impl Writer {
             let (clause, gauge) = writer.matching_own_input(GAUGE);
             writer.bind(&gauge, &[(".reading.size", Kind::Untyped)]);
             writer.rule_when(&clause, Self::report);
+        });
+    }
+
+    /// Each arm names an effect alike, but one arm does not come to its own.
+    fn by_arms(&mut self) {
+        self.main(|writer| {
+            let clause = writer.matching_input();
+            writer.rule_when(&clause, |writer| {
+                let (test, binding) = (writer.test().unwrap_or("true".into()), writer.fresh("e"));
+                let timer = writer.timer(1).bound(&binding);
+                let hidden = match writer.dice.chance(50) {
+                    true => format!("case 1 == 2 {{ {timer} }}"),
+                    false => format!("until true {{ {timer} }} on lapse {{ }}"),
+                };
+                writer.line(format!(
+                    "case {test} {{ true => {{ {hidden} }} false => {{ {timer} }} }}"
+                ));
+                writer.after(&binding, "completes", &[], Self::announce);
+            });
+        });
+    }
+
+    /// An input is no fact, but holds a value of a labelled class.
+    fn by_held_class(&mut self) {
+        self.inlet("fact:Held");
+        self.touch("input:held");
+        self.main(|writer| {
+            writer.class("Held");
+            let ty = writer.dice.pick(&["Held?", "Held[]", "map<Held>"]);
+            writer.program.own.insert(format!("input held {ty}"));
+            writer.bind("held", &[("", Kind::Untyped)]);
+            writer.rule_when("when started", Self::report);
         });
     }
 
