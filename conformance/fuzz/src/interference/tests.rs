@@ -53,6 +53,8 @@ const LIKELY_CASES: &[(Premise, u64)] = &[
     (Premise::DroppedTables, 99),
     (Premise::Stranding, 287),
     (Premise::Cancellations, 10),
+    (Premise::Arms, 375),
+    (Premise::HeldClasses, 4),
 ];
 
 #[test]
