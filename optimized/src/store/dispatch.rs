@@ -63,13 +63,20 @@ enum Split {
 }
 
 impl Dispatch {
-    pub(crate) fn new(mut filters: Vec<Filter>, store: &Store) -> Self {
+    pub(crate) fn new(filters: Vec<Filter>, store: &Store) -> Self {
+        /// Filters that share thousands of conditions would otherwise make as many levels.
+        const LEVELS: usize = 40;
+        Self::within(LEVELS, filters, store)
+    }
+
+    fn within(levels: usize, mut filters: Vec<Filter>, store: &Store) -> Self {
         let (mut splits, pool) = (vec![], &store.pool);
-        if store.switches.dispatch {
+        if store.switches.dispatch && levels > 0 {
             let is_listed = |it: &Restriction| matches!(it, Restriction::OneOf(_));
             for (key, group) in groups(&mut filters, store.switches.threshold(2), is_listed) {
                 let children = by_value(&key, group, pool).into_iter();
-                let children = children.map(|(value, filters)| (value, Self::new(filters, store)));
+                let children = children
+                    .map(|(value, filters)| (value, Self::within(levels - 1, filters, store)));
                 splits.push((key.code, Split::Equal(children.collect())));
             }
             let is_bound = |it: &Restriction| matches!(it, Restriction::Bound(..));
@@ -79,7 +86,8 @@ impl Dispatch {
                 if across.is_empty() && (below.is_empty() || above.is_empty()) {
                     filters.extend(below.into_iter().chain(above));
                 } else {
-                    let sides = [below, above].map(|filters| Self::new(filters, store));
+                    let sides =
+                        [below, above].map(|filters| Self::within(levels - 1, filters, store));
                     splits.push((key.code, Split::Around(pivot, sides.into())));
                     filters.extend(across);
                 }

@@ -89,3 +89,18 @@ fn rows_with_one_digest_are_both_recorded() {
     }
     assert_eq!(kernel.export().unwrap().facts.len(), 250 + 250 * 250);
 }
+
+#[test]
+fn filters_that_share_thousands_of_conditions_do_not_overflow_the_stack() {
+    let fields: String = (0..3000).map(|at| format!("f{at} int ")).collect();
+    let clauses: String = (0..3000).map(|at| format!(" and x.f{at} == 0")).collect();
+    let rule = |number| {
+        format!("@external rule r{number} when A as x where x.k >= {number}{clauses} => {{ }}\n")
+    };
+    let items = format!("class A {{ k int {fields}}}\n{}", (0..3).map(rule).collect::<String>());
+    let zeros = (0..3000).map(|at| (format!("f{at}"), Value::Int(0)));
+    let mut commands =
+        admissions("A", 1, |_| Value::object(zeros.clone().chain([("k".into(), Value::Int(1))])));
+    commands.push(Command::Step { now: 0, limit: 1000 });
+    assert_eq!(agree(&items, &commands, 0, &mut Dice::new(0)), 2);
+}
