@@ -110,6 +110,8 @@ impl World<'_> {
     ) -> Value {
         if let Type::Union(members) = ty
             && let [Type::Class(first), Type::Class(second)] = &members[..]
+            // Shrinking may have emptied one.
+            && [first, second].iter().all(|it| !program.classes[*it].fields.is_empty())
         {
             // The members' own fields are the same, but for the `unit` that tells them apart.
             let tag = format!("{first}.unit");
