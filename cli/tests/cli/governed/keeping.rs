@@ -219,7 +219,7 @@ fn an_open_firings_secret_ending_can_cut_short_what_a_revision_adds() {
         "grant class fact:Pay -> pay readable by Hr\ngrant output result -> out readable by Hr";
     folder.write("policy", policy);
     let added = "rule greet when started => { send via press { text \"hello\" } as sent  after sent fails { } }";
-    folder.write("next.whip", format!("{first}{added}"));
+    folder.write("next.whip", first.replace("pay.amount > 1", "2 > 1") + added);
     folder.under("policy", &["check", "next.whip"]).assert_fails(0, "");
     let id = folder.admitted(&["start", "main.whip", "--input", r#"{"pay": {"amount": 2}}"#]);
     folder.whip(&["revise", &id, "next.whip"]).assert_fails(1, "decides an early `ending`");
@@ -259,8 +259,10 @@ fn a_retry_is_refused_if_a_secret_ending_could_then_cut_it_short() {
     let folder = Folder::with(
         "use std.files\nworkflow Office(pay: Pay) -> int\nclass Pay { amount int }
         file store site { root \"site\"  allow write [\"**\"] }
-        rule post when started => { write text to site at \"a\" { body \"x\"  mode replace } as saved  after saved fails { } }
-        rule stop when Pay as pay => { then later <- timer 1h  case pay.amount > 1 { complete result 1 } }",
+        rule post when Pay as pay => {
+          write text to site at \"a\" { body \"x\"  mode replace } as saved
+          after saved fails { then later <- timer 1h  case pay.amount > 1 { complete result 1 } }
+        }",
     );
     folder.write(
         "policy",

@@ -6,17 +6,15 @@ use super::{MomentId, Order, RuleId, is_changeable};
 /// check linear.
 const MOST_TOLD_APART: usize = 64;
 
-/// The `done`s of one rule that come before any worker's pass, or those that come after one.
+/// The `done`s of one rule.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Consumption {
-    pub(super) rule: RuleId,
-    is_late: bool,
+    rule: RuleId,
 }
 
 impl Order<'_> {
     pub fn consumption(&self, moment: MomentId) -> Consumption {
-        let moment = &self.moments[moment];
-        Consumption { rule: moment.rule, is_late: moment.is_late }
+        Consumption { rule: self.moments[moment].rule }
     }
 
     /// `None` stands for all.
@@ -48,10 +46,8 @@ impl Order<'_> {
             let is_own =
                 consumer.rule.name == reader.rule.name && consumer.rule.patterns == *patterns;
             let is_lower = consumer.priority.zip(reader.priority).is_some_and(|(it, own)| it > own);
-            // A step runs to rest, and the first rule that has a move makes it.
-            let is_outrun =
-                is_alone && (done.is_late || is_lower) || reader.is_initial && done.is_late;
-            !(is_own && is_alone || is_prompt && is_outrun)
+            // The first rule that has a move makes it.
+            !(is_alone && (is_own || is_prompt && is_lower))
         })
     }
 
@@ -59,7 +55,6 @@ impl Order<'_> {
     pub fn before_record(&self, class: &str, moment: MomentId) -> Option<Vec<Consumption>> {
         let maker = &self.rules[self.moments[moment].rule];
         let is_first = self.classes[class].is_single || maker.rule.table && maker.is_constant;
-        let is_initial = maker.is_constant && self.is_initial(moment);
-        self.consumptions(class, |done| !(is_first || is_initial && done.is_late))
+        self.consumptions(class, |_| !is_first)
     }
 }

@@ -15,11 +15,7 @@ const MOST_WORK: usize = 4_000_000;
 pub(crate) enum Lasts {
     /// Not at all: a terminal, a milestone.
     Commit,
-    /// Until a worker's next pass.
-    Pass(Site),
-    /// Until the next pass that finds the instance's folder: a file's effect.
-    Folder(Site),
-    /// Until it has its outcome: what may have to wait, to queue, or to stay blocked.
+    /// Until it has its outcome. Any effect can be left queued while later ones run.
     Outcome(Site),
 }
 
@@ -156,17 +152,17 @@ impl<'a> Order<'a> {
             return Some(Vec::new());
         }
         let Moment { rule, commit, .. } = self.moments[moment];
-        let (is_single, is_initial) = (self.rules[rule].is_single, self.is_initial(moment));
         let work = &self.needs.work;
-        if !(is_single || is_initial) || work.replace(work.get() + self.moments.len()) > MOST_WORK {
+        if !self.rules[rule].is_single || work.replace(work.get() + self.moments.len()) > MOST_WORK
+        {
             return None;
         }
         // What can come about while the write's own commit has not.
-        let earlier = self.possible(|id, _| is_initial || is_single && id == commit);
-        let chosen = if is_single { self.chosen(moment) } else { HashMap::new() };
+        let earlier = self.possible(|id, _| id == commit);
+        let chosen = self.chosen(moment);
         let site = match lasts {
             Lasts::Commit => None,
-            Lasts::Pass(site) | Lasts::Folder(site) | Lasts::Outcome(site) => Some(site),
+            Lasts::Outcome(site) => Some(site),
         };
         if self.is_retried(rule, site.as_slice()) {
             return None;
@@ -175,23 +171,14 @@ impl<'a> Order<'a> {
             let is_excluded = (other.choices.iter()).any(|(question, answer)| {
                 chosen.get(question).is_some_and(|it| it.excludes(*answer))
             });
-            let follows_it = site.filter(|_| is_single && other.rule == rule).is_some_and(|site| {
-                other.waits_for.contains(&site) || other.outlasts.contains(&site)
-            });
-            let is_fresh = |site: &Site| {
-                let effect = &self.rules[other.rule].effects[*site as usize];
-                !earlier[effect.requested]
-                    && (effect.needs_folder || !matches!(lasts, Lasts::Folder(_)))
-            };
-            let follows_a_pass =
-                !other.waits_for.is_empty() && other.waits_for.iter().all(is_fresh);
-            is_excluded
-                || follows_it
-                || match lasts {
-                    Lasts::Commit if !is_initial => !earlier[id] && other.commit != commit,
-                    Lasts::Commit | Lasts::Pass(_) | Lasts::Folder(_) => follows_a_pass,
-                    Lasts::Outcome(_) => false,
+            let follows_it = match site {
+                None => !earlier[id] && other.commit != commit,
+                Some(site) => {
+                    other.rule == rule
+                        && (other.waits_for.contains(&site) || other.outlasts.contains(&site))
                 }
+            };
+            is_excluded || follows_it
         });
         Some(self.endings.iter().copied().filter(|ending| in_time[*ending]).collect())
     }

@@ -2,6 +2,9 @@
 //!
 //! A `done` or an ending tells nothing to what is already over. Without this, consuming a job or
 //! failing on a secret would forbid everything public that came before it.
+//!
+//! Neither a step nor a worker's pass is atomic: a limit, a kill, a fork or another process can split
+//! one. So the only orders are those of cause and of the rules' priority.
 
 mod consumption;
 mod endings;
@@ -27,12 +30,10 @@ struct Moment<'a> {
     parent: Option<MomentId>,
     /// The nearest body or await, with which it commits.
     commit: MomentId,
-    /// It follows the outcome of one of these effects, so a worker's pass comes between.
+    /// It follows the outcome of one of these effects.
     waits_for: Vec<Site>,
     /// It follows the outcomes of all these.
     outlasts: Range<Site>,
-    /// It, or a moment around it, waits for a worker.
-    is_late: bool,
     choices: Vec<(Question<'a>, Answer<'a>)>,
 }
 
@@ -82,8 +83,6 @@ pub(crate) struct Outline<'a> {
     is_constant: bool,
     /// It fires at most once in an instance.
     is_single: bool,
-    /// It fires in the first step, or never.
-    is_initial: bool,
 }
 
 #[derive(Clone, Default)]
@@ -92,8 +91,6 @@ pub(crate) struct Effect {
     /// A block for that outcome is armed no later than the request.
     pub handles_failure: bool,
     pub handles_timeout: bool,
-    /// No worker ends it while the instance's folder is gone.
-    needs_folder: bool,
     /// The moment at which it fails the instance, if it can.
     pub auto_fail: Option<MomentId>,
     /// For a scope, the moments that complete it.
@@ -112,8 +109,6 @@ struct Class {
     is_loaded: bool,
     /// It never has more than one fact.
     is_single: bool,
-    /// All its facts come in the first step.
-    is_initial: bool,
     consumptions: Vec<Consumption>,
     matched_by: Vec<RuleId>,
 }
@@ -159,7 +154,6 @@ impl<'a> Order<'a> {
         order.outline(versions);
         if is_trusted {
             order.find_single();
-            order.find_initial();
         }
         order.needs = endings::Needs::of(&order);
         order
@@ -214,11 +208,6 @@ impl<'a> Order<'a> {
         })
     }
 
-    fn is_initial(&self, moment: MomentId) -> bool {
-        let Moment { rule, commit, .. } = self.moments[moment];
-        self.rules[rule].is_initial && commit == self.rules[rule].body
-    }
-
     /// Whether at most one of the class's makers can run, if each one's rule fires once.
     fn has_one_maker(&self, class: &Class) -> bool {
         let rules = || class.makers.iter().map(|moment| self.moments[*moment].rule);
@@ -257,32 +246,6 @@ impl<'a> Order<'a> {
                 for rule in &class.matched_by {
                     lacking[*rule] -= 1;
                     rules.extend((lacking[*rule] == 0).then_some(*rule));
-                }
-            }
-        }
-    }
-
-    /// All is initial, but for what depends on something that can come later.
-    fn find_initial(&mut self) {
-        let (mut later, mut made) = (Vec::new(), vec![Vec::new(); self.rules.len()]);
-        for outline in &mut self.rules {
-            // One that a revision brings can meet an ending that is ready already.
-            outline.is_initial =
-                outline.is_constant && !outline.rule.guards.iter().any(is_changeable);
-        }
-        for (name, class) in &self.classes {
-            let is_initial =
-                !class.is_outside && class.makers.iter().all(|it| self.is_initial(*it));
-            later.extend((!is_initial).then_some(*name));
-            class.makers.iter().for_each(|it| made[self.moments[*it].rule].push(*name));
-        }
-        self.classes.values_mut().for_each(|class| class.is_initial = true);
-        while let Some(name) = later.pop() {
-            let class = self.classes.entry(name).or_default();
-            if std::mem::take(&mut class.is_initial) {
-                for rule in &class.matched_by {
-                    self.rules[*rule].is_initial = false;
-                    later.append(&mut made[*rule]);
                 }
             }
         }

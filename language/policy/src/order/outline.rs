@@ -1,8 +1,7 @@
 //! Reads the moments of each rule from the IR.
 
 use super::{
-    Answer, Class, Consumption, Effect, Moment, MomentId, Order, Outline, Question, RuleId,
-    classes_of,
+    Answer, Class, Effect, Moment, MomentId, Order, Outline, Question, RuleId, classes_of,
 };
 use std::collections::{HashMap, HashSet};
 use whip_core::catalogue::Kind;
@@ -88,7 +87,6 @@ impl<'a> Reader<'_, 'a> {
         let (id, body) = (order.rules.len(), order.moments.len());
         let requests: Vec<_> = rule.requests().collect();
         let effects = vec![Effect::default(); requests.len()];
-        let (is_single, is_initial) = (false, false);
         order.rules.push(Outline {
             rule,
             priority,
@@ -96,8 +94,7 @@ impl<'a> Reader<'_, 'a> {
             effects,
             is_kept,
             is_constant,
-            is_single,
-            is_initial,
+            is_single: false,
         });
         for pattern in &rule.patterns {
             let class = order.class(&pattern.fact);
@@ -130,9 +127,8 @@ impl<'a> Reader<'_, 'a> {
         let moments = &mut self.order.moments;
         let (id, outer) = (moments.len(), parent.map(|parent| &moments[parent]));
         let commit = outer.filter(|_| !is_commit).map_or(id, |outer| outer.commit);
-        let is_late = !waits_for.is_empty() || outer.is_some_and(|outer| outer.is_late);
         let (rule, outlasts) = (self.id, 0..0);
-        moments.push(Moment { rule, parent, commit, waits_for, outlasts, is_late, choices });
+        moments.push(Moment { rule, parent, commit, waits_for, outlasts, choices });
         id
     }
 
@@ -151,17 +147,11 @@ impl<'a> Reader<'_, 'a> {
                 Statement::Consume(at) => {
                     let consumption = self.order.consumption(here);
                     let known = &mut self.order.class(&self.rule.patterns[*at].fact).consumptions;
-                    let of_rule = |it: &&Consumption| it.rule == consumption.rule;
-                    if known.iter().rev().take_while(of_rule).all(|it| *it != consumption) {
+                    if known.last() != Some(&consumption) {
                         known.push(consumption);
                     }
                 }
-                Statement::Request(request) => {
-                    let is_file = request.known_kind().and_then(Kind::file_operation).is_some();
-                    let effect = self.effect(request.site);
-                    effect.requested = here;
-                    effect.needs_folder = is_file && request.timeout_seconds.is_none();
-                }
+                Statement::Request(request) => self.effect(request.site).requested = here,
                 Statement::Resolve(resolve) if !resolve.fails => {
                     self.effect(resolve.site).resolved.push(here)
                 }

@@ -12,7 +12,7 @@ use crate::order::Lasts;
 use crate::{Access, Premise};
 use whip_core::Text;
 use whip_core::catalogue::Kind;
-use whip_core::ir::{Expr, Request, Source, Target, Type};
+use whip_core::ir::{Expr, Request, Site, Source, Target, Type};
 use whip_core::value::Value as Constant;
 
 /// A field of a request's input, if it is a constant.
@@ -56,7 +56,7 @@ impl RuleTracer<'_, '_> {
         let agent = if let Target::Agent(agent) = &request.target { Some(agent) } else { None };
         let input = self.payload([&request.input].into_iter().chain(agent).chain(&request.due));
         self.cancelling = Some(cancelled);
-        let lasts = kind.and_then(|kind| self.lasts(kind, request));
+        let lasts = kind.and_then(|kind| Self::lasts(kind, request.site));
         self.cutting = lasts.and_then(|lasts| self.cut_short(self.moment(), lasts));
         let mut outcomes = vec![Shared::Effects(self.workflow, request.kind.clone())];
         let met = match kind {
@@ -72,25 +72,17 @@ impl RuleTracer<'_, '_> {
     }
 
     /// For how long an ending can stop it, if anyone outside can tell. It must have no wildcard arm.
-    fn lasts(&self, kind: Kind, request: &Request) -> Option<Lasts> {
+    fn lasts(kind: Kind, site: Site) -> Option<Lasts> {
         use Kind::*;
-        let site = request.site;
         Some(match kind {
             Scope | Timer | Answer => return None,
             // A question is withdrawn if the instance ends before its answer, which is the next effect.
             Ask => Lasts::Outcome(site + 1),
-            Invoke | AcquireLease | Tell | Coerce | Call | Exec => Lasts::Outcome(site),
-            Read | Write | Import | Export => Lasts::Folder(site),
-            SendMessage => {
-                let channels = &self.program.resources.channels;
-                let channel = word(request, "channel").and_then(|name| channels.get(&name));
-                match channel.map(|it| &*it.provider) {
-                    Some("local" | "fixture") => Lasts::Pass(site),
-                    _ => Lasts::Outcome(site),
-                }
+            Invoke | AcquireLease | Tell | Coerce | Call | Exec | Read | Write | Import
+            | Export | SendMessage | FileIssue | ClaimIssue | RenewIssue | FinishIssue
+            | ReleaseIssue | RenewLease | ReleaseLease | Consume | Append | Signal => {
+                Lasts::Outcome(site)
             }
-            FileIssue | ClaimIssue | RenewIssue | FinishIssue | ReleaseIssue | RenewLease
-            | ReleaseLease | Consume | Append | Signal => Lasts::Pass(site),
         })
     }
 
