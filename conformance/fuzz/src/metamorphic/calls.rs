@@ -95,7 +95,10 @@ impl Call<'_> {
             |word| self.host.within("effect").any(|effect| effect.alias() == Some(word));
         let is_doubtful = |word| others.contains(word) || is_result(word);
         let may_change = argument.has("call") || argument.text().contains(".usage");
+        // A quotient may stand for an `int` parameter, but not be written as an operand of `%`.
+        let is_retyped = argument.text().contains('/') && self.action.text().contains('%');
         if may_change
+            || is_retyped
             || others.contains(parameter.name())
             || uses(argument).iter().any(|it| is_doubtful(it.word))
         {
