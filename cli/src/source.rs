@@ -64,6 +64,22 @@ pub struct Loaded {
 pub type Admitted = (Terms, Vec<Workflow>);
 
 impl Loaded {
+    /// A run with no store cannot tell later programs where it has put labelled files.
+    pub fn require_remembered_roots(&self, host: &crate::host::Host) -> Result<(), Failure> {
+        let Some((terms, _)) = &self.policy else { return Ok(()) };
+        let governance =
+            terms.governance(&host.directory, host.places.store_folder().as_deref())?;
+        let Some((handle, root)) = governance.unremembered_root(&self.program) else {
+            return Ok(());
+        };
+        let message = format!(
+            "`--no-store` cannot remember that `{root}` has the label of `{handle}`; \
+             leave it out, or make the grant's address `fs:{root}`",
+            root = root.display()
+        );
+        Err(Failure::new(Kind::Refused, message))
+    }
+
     /// Creates an instance, which keeps the policy that accepted its program.
     pub fn start<'a>(
         self,

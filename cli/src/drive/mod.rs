@@ -56,7 +56,11 @@ pub fn dev(arguments: &DevArguments, context: &mut Context) -> Result<Exit, Fail
     let host = context.host;
     let loaded = source::load_governed(context, &arguments.start.file, &arguments.start.source)?;
     let input = source::input(context, &loaded.program)?;
-    (!no_store).then(|| host.store()).transpose()?;
+    if no_store {
+        loaded.require_remembered_roots(host)?;
+    } else {
+        host.store()?;
+    }
     let choice = &arguments.provider.choice;
     let answerer = choice.answerer(host)?.or(Some(Answerer::Fixture));
     let program = (Some(&*arguments.start.file), &arguments.start.source);

@@ -174,7 +174,7 @@ impl Fence {
         let mut handles = self.handles(&folders, store, &path);
         handles.extend(handles.is_empty().then(|| UNLABELLED.into()));
         let detours = resolved.detours_from(&self.governance.folder);
-        let passed: Vec<_> = detours.iter().flat_map(|it| folders.of_file(None, it)).collect();
+        let passed: Vec<_> = detours.iter().flat_map(|it| folders.of_detour(it)).collect();
         let is_read = |own: &Label| counted.iter().any(|it| lattice.flows(own, policy.label(it)));
         // The outcome of a write tells what was there, as that of a read does.
         let unread = passed.iter().chain(&handles).find(|handle| !is_read(policy.label(handle)));

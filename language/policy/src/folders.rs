@@ -51,7 +51,12 @@ impl Governance {
                 move |path| Labelled { handle: handle.as_str().into(), path, is_addressed }
             };
             let addressed = self.addressed(handle);
+            // Any program can make the addressed folder, and secrets stay where they were written.
+            let roots = self.roots.iter().filter(|(known, _)| known == handle);
+            let roots = roots.map(|(_, root)| real(&self.folder.join(root)));
             if addressed.iter().any(|path| path.exists()) {
+                let apart = roots.filter(|root| !addressed.iter().any(|it| lies_in(root, it)));
+                folders.extend(apart.map(at(false)));
                 folders.extend(addressed.into_iter().map(at(true)));
                 continue;
             }
@@ -61,8 +66,7 @@ impl Governance {
             let sources =
                 sources.flat_map(|name| resources.iter().filter_map(|it| it.sources.get(name)));
             chosen.extend(sources.filter_map(|source| self.watched(&source.watches)));
-            let roots = self.roots.iter().filter(|(known, _)| known == handle);
-            chosen.extend(roots.map(|(_, root)| real(&self.folder.join(root))));
+            chosen.extend(roots);
             let named = Some(real(&self.folder.join(handle))).filter(|path| path.is_dir());
             if self.policy.may_be_folder(handle, !chosen.is_empty(), named.is_some()) {
                 folders.extend(addressed.into_iter().map(at(true)));
@@ -70,6 +74,22 @@ impl Governance {
             }
         }
         Folders { governance: self, folders }
+    }
+
+    /// A place with readers that this program can write, and that only its own declaration labels.
+    pub fn unremembered_root(&self, program: &Program) -> Option<(Text, PathBuf)> {
+        let (known, own) = (self.folders([]), self.folders([program]));
+        let programs = program.children.values().chain([program]);
+        let stores = programs.flat_map(|it| &it.resources.file_stores);
+        let stores = stores.filter(|(_, store)| !store.write.is_empty());
+        let written: Vec<_> =
+            stores.flat_map(|(name, store)| own.of_store(name, store, Access::Write)).collect();
+        let is_new = |(handle, path): &(&Text, &Path)| {
+            written.contains(handle)
+                && !self.policy.label(handle).readers.is_empty()
+                && !known.places().any(|it| it.0 == *handle && lies_in(path, it.1))
+        };
+        own.chosen().find(is_new).map(|(handle, path)| (handle.clone(), path.into()))
     }
 
     /// Where a handle's address leads, read as a path after its scheme.
@@ -162,7 +182,14 @@ impl Folders<'_> {
         let project = &self.governance.folder;
         let way = resolve(&real(project).join(path));
         let holders = way.links.iter().filter_map(|link| link.parent());
-        holders.chain(way.detours_from(project)).flat_map(|it| self.of_file(None, it)).collect()
+        let passed = way.detours_from(project).into_iter().flat_map(|it| self.of_detour(it));
+        holders.flat_map(|it| self.of_file(None, it)).chain(passed).collect()
+    }
+
+    /// The handles that decide whether a folder exists. A write to one below it makes it too.
+    pub(crate) fn of_detour(&self, folder: &Path) -> Vec<Text> {
+        let below = self.folders.iter().filter(|it| lies_in(&it.path, folder));
+        sorted(below.map(|it| &it.handle).chain(&self.of_file(None, folder)))
     }
 
     /// Whether a `source` may also find a file that is in none of them.

@@ -249,3 +249,46 @@ fn a_write_reaches_no_file_of_another_label_by_a_second_name_or_as_its_folder() 
     assert!(runs.contains("a second hard link") && runs.contains("the label of `pay`"), "{runs}");
     assert_eq!(std::fs::read_to_string(folder.path("site/page")).unwrap(), "open");
 }
+
+/// It writes the root `accounts`, which only its handle labels.
+fn bookkeeper() -> Folder {
+    let folder = office(&format!(
+        "{HEAD}file store ledgers {{ root \"accounts\"  allow write [\"**\"] }}
+        rule note when started => {{ write text to ledgers at \"kim.txt\" {{ body \"1\"  mode upsert }} as saved }}"
+    ));
+    folder.write("policy", "grant file_store ledgers -> erp:main readable by Hr");
+    folder
+}
+
+#[test]
+fn a_remembered_root_keeps_its_label_once_its_address_is_a_folder() {
+    let folder = bookkeeper();
+    folder.admitted(&["dev", "main.whip"]);
+    folder.write("main/any", "");
+    folder.write("other.whip", sending("papers", "accounts", "press"));
+    folder.under("policy", &["start", "other.whip"]).assert_fails(1, LEAK);
+}
+
+#[test]
+fn a_run_with_no_store_writes_no_labelled_root_that_would_be_forgotten() {
+    let (folder, words) = (bookkeeper(), ["dev", "main.whip", "--no-store"]);
+    folder.under("policy", &words).assert_fails(1, "cannot remember");
+    assert!(!folder.path("accounts").exists());
+    folder.admitted(&["start", "main.whip"]);
+    folder.under("policy", &words).assert_fails(0, "");
+}
+
+#[test]
+fn a_detour_through_a_folder_that_a_secret_write_can_make_reads_that_secret() {
+    let folder = office("");
+    folder.write("policy", "grant file_store pay -> fs:up/deep/pay readable by Hr");
+    symlink("up/../out", folder.path("shortcut")).unwrap();
+    for source in [
+        sending("papers", "up/../out", "press"),
+        sending("papers", "shortcut", "press"),
+        watching("path \"up/deep/../../out/x\"", "line"),
+    ] {
+        folder.write("main.whip", source);
+        folder.under("policy", &["check", "main.whip"]).assert_fails(1, LEAK);
+    }
+}

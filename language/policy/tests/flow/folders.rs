@@ -40,7 +40,7 @@ fn a_store_counts_as_each_folder_around_it_or_within_its_reach() {
         ("data", "open/**", "other"),
         ("data", "vault/pay.txt", "vault"),
         ("data/vaulted", "**", "other"),
-        ("data/vault/out", "**", "other vault"),
+        ("data/vault/out", "**", "board other vault"),
         ("mail", "**", "mail other"),
     ] {
         let store = FileStore { root: root.into(), read: Some(vec![glob.into()]), write: vec![] };
@@ -60,7 +60,7 @@ fn a_source_counts_each_folder_that_its_glob_or_a_link_can_reach() {
         ("drop/**/*.txt", "vault"),
         ("short*/*", "vault"),
         ("data/open/*", ""),
-        ("data/vault/out/*", "vault"),
+        ("data/vault/out/*", "board vault"),
         ("data/o*/../vault/*", "board mail vault"),
     ] {
         let found = folders.of_source(&Watched::Files { glob: glob.into(), dedup: None });
