@@ -27,6 +27,8 @@ pub struct Governance {
     pub retried: Option<(Text, Site)>,
     /// The instance of the first workflow goes back to a cut, while that restore is judged.
     pub is_restored: bool,
+    /// The positions among the other programs of those whose instance has gone back to a cut.
+    pub restored_others: BTreeSet<usize>,
     /// The program that a revision is to replace, while that revision is judged.
     pub replaced: Option<Arc<Program>>,
 }
@@ -43,6 +45,7 @@ impl Governance {
             roots,
             retried: None,
             is_restored: false,
+            restored_others: BTreeSet::new(),
             replaced: None,
         }
     }

@@ -157,3 +157,97 @@ fn a_signal_that_holds_a_labelled_field_is_not_compared_with_earlier_ones() {
     folder.whip(&signal).assert_fails(2, "give a delivery id");
     folder.json(&[&signal[..], &["--delivery-id", "1"]].concat());
 }
+
+const BUDGET: &str = "counter budget { key Team  cap 1  reset daily }";
+const SPEND: &str = "consume budget for \"all\" amount 1 as spent  after spent ok { }";
+const TELL: &str = "after spent over { send via press { text \"over\" } as sent }";
+
+/// Its input `pay` is a secret.
+fn program(name: &str, body: &str) -> String {
+    format!(
+        "use std.messaging\nclass Team {{ id string }}\nchannel press {{ provider local }}
+        @service\nworkflow {name} {{ input pay int\n{body} }}\n"
+    )
+}
+
+fn spending(when: &str, over: &str) -> String {
+    format!("{BUDGET}\nrule spend when {when} => {{ {SPEND}  {over} }}")
+}
+
+/// Runs the commands in turn on the program `N.whip` that each names. Only the last is denied.
+fn assert_last_is_denied(programs: &[String], commands: &[&[&str]]) {
+    let folder = Folder::with("");
+    let policy = "grant input input:pay -> pay readable by Hr
+        grant output verdict -> pay\ngrant invoke invoke:Clerk -> pay";
+    folder.write("policy", policy);
+    programs.iter().enumerate().for_each(|(at, it)| _ = folder.write(&format!("{at}.whip"), it));
+    let mut id = String::new();
+    for (at, command) in commands.iter().enumerate() {
+        let mut words =
+            Vec::from_iter(command.iter().map(|it| if *it == "ID" { &*id } else { it }));
+        if words[0] == "start" {
+            words.extend(["--input", r#"{"pay": 1}"#, "--json"]);
+        }
+        let ran = folder.under("policy", &words);
+        if at + 1 == commands.len() {
+            ran.assert_fails(1, "confidentiality_leak");
+        } else {
+            ran.assert_fails(0, "");
+            if words[0] == "start" {
+                id = ran.json()["instance_id"].as_str().unwrap().into();
+            }
+        }
+    }
+}
+
+#[test]
+fn a_shared_private_counter_is_judged_with_the_earlier_versions_of_each_program() {
+    let table = "table teams as Team [ { id \"all\" } ]";
+    let with = |rules: &str| program("Office", &format!("{table}\n{rules}"));
+    let commands: [&[&str]; 3] =
+        [&["start", "0.whip"], &["revise", "ID", "1.whip"], &["start", "2.whip"]];
+    let decided = [
+        with("rule drop when Team as team where pay == 1 => { done team }"),
+        with(&spending("Team as team", "after spent over { }")),
+        with(&spending("started", TELL)),
+    ];
+    assert_last_is_denied(&decided, &commands);
+    let dropped = [
+        with(&spending("started where pay == 1", "after spent over { }")),
+        with(&spending("Team as team", "after spent over { done team }")),
+        with("rule tell when Team as team => { send via press { text \"here\" } as sent }"),
+    ];
+    let commands: [&[&str]; 3] =
+        [&["start", "0.whip"], &["start", "1.whip"], &["revise", "ID", "2.whip"]];
+    assert_last_is_denied(&dropped, &commands);
+}
+
+#[test]
+fn a_shared_private_counter_is_judged_with_a_restore_that_can_spend_it_again() {
+    let ending = "after spent over { case pay == 1 { complete verdict 1 } }";
+    let first = program("Office", &format!("output verdict int\n{}", spending("started", ending)));
+    assert_last_is_denied(
+        &[first.replace("@service", ""), program("Office", &spending("started", TELL))],
+        &[
+            &["start", "0.whip"],
+            &["checkpoint", "ID", "--cut-id", "early"],
+            &["restore", "ID", "early"],
+            &["start", "1.whip"],
+        ],
+    );
+}
+
+#[test]
+fn a_flow_is_followed_through_the_private_counters_of_several_names() {
+    let ending = spending("started", "after spent over { complete verdict 1 }");
+    let clerk = format!("workflow Clerk {{ output verdict int\n{ending} }}");
+    let calling = spending("started", "after spent over { invoke Clerk { } as job }");
+    assert_last_is_denied(
+        &[
+            program("Office", &spending("started where pay == 1", "after spent over { }")),
+            program("Office", &calling) + &clerk,
+            program("Clerk", &spending("started", TELL)),
+        ],
+        &[&["start", "0.whip"], &["start", "1.whip", "--root", "Office"], &["start", "2.whip"]],
+    );
+}

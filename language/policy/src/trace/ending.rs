@@ -25,17 +25,20 @@ impl RuleTracer<'_, '_> {
     }
 
     fn is_restored(&self) -> bool {
-        self.all.is_restored && self.workflow == 0
+        self.all.restored.contains(&self.workflow)
     }
 
     /// What decides that a restore takes effect. It can repeat, undo or withdraw any write.
     fn restoring(&mut self) -> Node {
-        let causes = [Shared::Ending(self.workflow, None), Shared::KeptFiles];
+        let causes = [Shared::Ending(self.workflow, None), Shared::KeptFiles(self.workflow)];
         let causes = causes.map(|key| Some(self.all.shared(key)));
         // What it does to the write of an earlier version is judged too.
         let step = self.step("can be undone or repeated by a", "restore".into(), false);
-        let step =
-            if self.is_judged { step } else { Step { unit: 0, place: <_>::default(), ..step } };
+        let step = if self.is_judged || self.bundle() != 0 {
+            step
+        } else {
+            Step { unit: 0, place: <_>::default(), ..step }
+        };
         self.graph().add(Part::SideStep(step), causes)
     }
 
@@ -47,7 +50,7 @@ impl RuleTracer<'_, '_> {
                 "writes a file that can stop a",
                 "restore".into(),
                 label,
-                &[Shared::KeptFiles],
+                &[Shared::KeptFiles(self.workflow)],
             );
         }
     }

@@ -108,7 +108,7 @@ enum Shared {
     Ending(WorkflowId, Option<MomentId>),
     AutoFail(WorkflowId),
     /// The folders of the files that a restore would put back.
-    KeptFiles,
+    KeptFiles(WorkflowId),
     /// A private lease, counter or ledger. The workspace keeps it under its workflow's name.
     Private {
         kind: &'static str,
@@ -131,8 +131,8 @@ struct Tracer<'a> {
     /// For each unit, the rules and positions of the statements whose values may not fit.
     unsure: Vec<HashSet<(Text, usize)>>,
     without: Option<Premise>,
-    /// The instance of the first workflow goes back to a cut.
-    is_restored: bool,
+    /// The workflows whose instance goes back to a cut. Each is the first of its bundle.
+    restored: HashSet<WorkflowId>,
     /// The workflows that are invoked, or are an agent's tools.
     children: HashSet<(usize, &'a str)>,
     trackers: HashMap<usize, BTreeSet<Text>>,
@@ -164,6 +164,9 @@ pub(crate) fn trace(units: &[Unit], governance: &Governance, variation: Variatio
         let risks = sure::analyse_among(&workflow.program, &child).risks;
         risks.into_iter().map(|risk| (risk.rule, risk.statement)).collect()
     };
+    let restored = governance.restored_others.iter().map(|at| at + 1);
+    let restored = restored.chain(governance.is_restored.then_some(0));
+    let first = |bundle| Some(places[units.iter().position(|it| it.bundle == bundle)?].0);
     let mut tracer = Tracer {
         units,
         unsure: units.iter().map(unsure).collect(),
@@ -174,7 +177,7 @@ pub(crate) fn trace(units: &[Unit], governance: &Governance, variation: Variatio
         folders: governance.folders(units.iter().map(|unit| &unit.workflow.program)),
         stores: HashMap::new(),
         without: variation.without,
-        is_restored: governance.is_restored,
+        restored: restored.filter_map(first).collect(),
         children,
         trackers,
         fields: fields::LabelledFields::of(&governance.policy, variation.without),

@@ -83,7 +83,7 @@ impl Driver<'_> {
         }
         let kept = Kept::new(1, terms.clone(), vec![]);
         let own = [(kept_key(id), encode(&kept)), (counted_key(id), encode(&counted))];
-        Ok(sharer_rows(workflows).into_iter().chain(own).collect())
+        Ok(sharer_rows(workflows, false).into_iter().chain(own).collect())
     }
 
     /// Before the operation's events. An instance that no policy governs takes any change.
@@ -141,10 +141,11 @@ impl Driver<'_> {
         if terms.is_some() && !is_root {
             return Ok(vec![]);
         }
-        let mut metadata = match workflows {
-            Some(workflows) => sharer_rows(workflows),
-            None => sharer_rows(&Vec::from_iter(workflows_of(lifecycle.program()))),
+        let own = match workflows {
+            Some(workflows) => Programs::following(workflows, timeline),
+            None => Programs::of(timeline),
         };
+        let mut metadata = self.history_rows(own, timeline, &callers(&kept, provenance), false)?;
         metadata.push((counted_key(root), encode(&counted)));
         metadata.extend(terms.map(|_| (kept_key(root), encode(&kept))));
         Ok(metadata)
@@ -168,17 +169,21 @@ impl Driver<'_> {
         let state = kernel.export().expect("an instance has started");
         let mut own = Programs::running(timeline, &state);
         let mut governance = self.governance(kept.terms(), provenance)?;
+        let mut metadata = vec![];
         match way {
             Return::Fork => {}
             Return::Retry(rule, site) => governance.retried = Some((rule, site)),
             Return::Restore(present) => {
                 governance.is_restored = true;
                 own.add_history(present);
+                let mut versions = Programs::of(timeline);
+                versions.add_history(present);
+                metadata = self.history_rows(versions, timeline, &callers, true)?;
             }
         }
         let all = self.add_family(own, timeline, &callers)?;
         self.judge(&governance, all, &mut counted, false)?;
-        let mut metadata = vec![(counted_key(fork.unwrap_or(root)), encode(&counted))];
+        metadata.push((counted_key(fork.unwrap_or(root)), encode(&counted)));
         let inherited = Kept::new(1, kept.terms().clone(), callers);
         metadata.extend(fork.map(|fork| (kept_key(fork), encode(&inherited))));
         Ok(metadata)
@@ -195,6 +200,18 @@ impl Driver<'_> {
         let (own, state) = ((&*operation.lifecycle.id, provenance), (timeline, &*operation.kernel));
         *operation.metadata = self.admit_state(own, state, None, None, way)?;
         Ok(())
+    }
+
+    /// What earlier versions and callers have decided can reach a counter that others share.
+    fn history_rows(
+        &self,
+        mut all: Programs,
+        timeline: &Timeline,
+        callers: &[Text],
+        is_restored: bool,
+    ) -> Result<Metadata, Error> {
+        self.add_callers(&mut all, &timeline.active().index.program.workflow, callers)?;
+        Ok(sharer_rows(&[all.judged, all.earlier].concat(), is_restored))
     }
 
     fn add_family(

@@ -39,10 +39,16 @@ impl Programs {
         Self { judged: workflows.into(), earlier }
     }
 
-    /// All that can still run in this state.
-    pub fn running(timeline: &Timeline, state: &Snapshot) -> Self {
+    /// The versions of a timeline, whatever its state.
+    pub fn of(timeline: &Timeline) -> Self {
         let mut all = Self::default();
         all.add_last(&programs(timeline));
+        all
+    }
+
+    /// All that can still run in this state.
+    pub fn running(timeline: &Timeline, state: &Snapshot) -> Self {
+        let mut all = Self::of(timeline);
         all.add_open_firings(timeline, state, timeline.epoch());
         all
     }

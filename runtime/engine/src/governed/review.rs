@@ -6,13 +6,23 @@ use crate::driver::Driver;
 use crate::instance::Metadata;
 use crate::kept::{ROOTS_KEY, Roots, Terms, roots_in};
 use sha2::{Digest, Sha256};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use whip_core::Text;
 use whip_core::ir::{Program, Workflow};
 use whip_policy::{Counted, Denial, Governance, Turns, Verdict};
 use whip_providers::authority::file_tools;
 use whip_providers::job::Provenance;
 use whip_store::metadata::{change, decode, encode};
+
+/// Ends the key of a bundle whose instance has gone back to a cut.
+const RESTORED: &str = "-restored";
+
+#[derive(Default)]
+struct Sharers {
+    bundles: Vec<Vec<Workflow>>,
+    /// Positions in `bundles`.
+    restored: BTreeSet<usize>,
+}
 
 impl Driver<'_> {
     pub(super) fn governance(
@@ -37,19 +47,19 @@ impl Driver<'_> {
     ) -> Result<(), Error> {
         // An issue of any tracker that the runtime allows may be behind an id.
         judged[0].notes.trackers.extend(counted.trackers.iter().cloned());
-        let others = self.sharers(&judged)?;
-        let check = |judged: &[Workflow], earlier: &[Workflow]| {
-            let verdict =
-                whip_policy::check_in_store(judged, earlier, &others, governance, self.without);
-            match verdict {
-                Verdict { denials, unlisted, .. } if !denials.is_empty() => {
-                    Err(Error::Denied { denials, unlisted })
-                }
-                accepted => Ok(accepted),
+        let all = [&judged[..], &earlier].concat();
+        let others = self.sharers(&all)?;
+        let check = |judged: &[Workflow], earlier: &[Workflow]| match self.check_beside(
+            &others,
+            (judged, earlier),
+            governance,
+        ) {
+            Verdict { denials, unlisted, .. } if !denials.is_empty() => {
+                Err(Error::Denied { denials, unlisted })
             }
+            accepted => Ok(accepted),
         };
         let verdict = check(&judged, &earlier)?;
-        let all = [&judged[..], &earlier].concat();
         let folders = governance.folders(all.iter().map(|it| &it.program));
         let check_turns = |turns: Turns, present: usize| {
             let granted = turns.granted(&all, &folders, &file_tools)?;
@@ -80,9 +90,10 @@ impl Driver<'_> {
         Programs { judged, earlier }: Programs,
         handles: &BTreeSet<Text>,
     ) -> Result<(), Error> {
-        let (others, all) = (self.sharers(&judged)?, [judged, earlier].concat());
+        let all = [judged, earlier].concat();
+        let others = self.sharers(&all)?;
         let Verdict { mut denials, unlisted, .. } =
-            whip_policy::check_in_store(&all, &[], &others, governance, self.without);
+            self.check_beside(&others, (&all, &[]), governance);
         if unlisted == 0 {
             denials.retain(|it| handles.contains(&it.source.name) || handles.contains(&it.sink));
         }
@@ -96,8 +107,9 @@ impl Driver<'_> {
         (old, new): (&Governance, &Governance),
         Programs { judged, earlier }: Programs,
     ) -> Result<(), Error> {
-        let (others, all) = (self.sharers(&judged)?, [judged, earlier].concat());
-        let check = |under| whip_policy::check_in_store(&all, &[], &others, under, self.without);
+        let all = [judged, earlier].concat();
+        let others = self.sharers(&all)?;
+        let check = |under| self.check_beside(&others, (&all, &[]), under);
         let key = |it: &Denial| {
             (it.code, it.workflow.clone(), it.rule.clone(), it.source.clone(), it.sink.clone())
         };
@@ -109,25 +121,47 @@ impl Driver<'_> {
         if denials.is_empty() { Ok(()) } else { Err(Error::Denied { denials, unlisted }) }
     }
 
-    /// The other governed programs that use the private counters, leases or ledgers of these.
-    fn sharers(&self, workflows: &[Workflow]) -> Result<Vec<Vec<Workflow>>, Error> {
-        let (store, mut found) = (self.store(), BTreeMap::new());
-        for (own, _) in sharer_rows(workflows) {
-            let (prefix, own) = own.split_at(own.rfind('/').map_or(0, |at| at + 1));
-            let mut key = prefix.to_string();
-            while let Some(next) = store.key_after(&key)?.filter(|it| it.starts_with(prefix)) {
-                key = next;
-                if key[prefix.len()..] != *own {
-                    let programs: Vec<String> = store.load(key.clone())?.unwrap_or_default();
-                    found.insert(key[prefix.len()..].to_string(), programs);
-                }
-            }
+    fn check_beside(
+        &self,
+        Sharers { bundles, restored }: &Sharers,
+        (judged, earlier): (&[Workflow], &[Workflow]),
+        governance: &Governance,
+    ) -> Verdict {
+        let governance = Governance { restored_others: restored.clone(), ..governance.clone() };
+        whip_policy::check_in_store(judged, earlier, bundles, &governance, self.without)
+    }
+
+    /// The other governed programs that use the private counters, leases or ledgers of these, and
+    /// so on from each that is found.
+    fn sharers(&self, workflows: &[Workflow]) -> Result<Sharers, Error> {
+        let (store, mut found) = (self.store(), Sharers::default());
+        let mut names = Vec::from_iter(sharing_names(workflows));
+        if names.is_empty() {
+            return Ok(found);
         }
         let read = |ir: &String| match Program::from_json(ir) {
             Ok(program) => Ok(Workflow { program, notes: <_>::default() }),
             Err(why) => Err(Error::Declined(format!("a program in the store is damaged: {why}"))),
         };
-        found.values().map(|programs| programs.iter().map(read).collect()).collect()
+        let (mut seen, mut at) = (BTreeSet::from([stored(workflows).0]), 0);
+        while let Some(prefix) = names.get(at).map(|name| format!("sharers/{name}/")) {
+            let mut key = prefix.clone();
+            while let Some(next) = store.key_after(&key)?.filter(|it| it.starts_with(&prefix)) {
+                key = next;
+                if !seen.insert(key[prefix.len()..].into()) {
+                    continue;
+                }
+                let programs: Vec<String> = store.load(key.clone())?.unwrap_or_default();
+                let bundle = programs.iter().map(read).collect::<Result<Vec<_>, _>>()?;
+                let mut further = sharing_names(&bundle);
+                further.retain(|name| !names.contains(name));
+                names.extend(further);
+                found.restored.extend(key.ends_with(RESTORED).then_some(found.bundles.len()));
+                found.bundles.push(bundle);
+            }
+            at += 1;
+        }
+        Ok(found)
     }
 
     /// Remembers the folders that these programs have put under a handle, so that they have its
@@ -160,20 +194,29 @@ impl Driver<'_> {
     }
 }
 
-/// A bundle, under the name of each of its workflows that has a private counter, lease or ledger.
-pub(super) fn sharer_rows(workflows: &[Workflow]) -> Metadata {
+/// The workflows that have a private counter, lease or ledger.
+fn sharing_names(workflows: &[Workflow]) -> BTreeSet<Text> {
     let shares = |it: &&Workflow| {
         let resources = &it.program.resources;
         resources.counters.values().any(|it| !it.shared)
             || resources.leases.values().any(|it| !it.shared)
             || resources.ledgers.values().any(|it| !it.shared)
     };
-    let names: Vec<_> = workflows.iter().filter(shares).map(|it| &it.program.workflow).collect();
+    workflows.iter().filter(shares).map(|it| it.program.workflow.clone()).collect()
+}
+
+/// A bundle's hash and its text.
+fn stored(workflows: &[Workflow]) -> (String, String) {
+    let bundle = encode(&Vec::from_iter(workflows.iter().map(|it| it.program.to_json())));
+    (format!("{:.32x}", Sha256::digest(&bundle)), bundle)
+}
+
+/// A bundle, under each name by which others can share with it.
+pub(super) fn sharer_rows(workflows: &[Workflow], is_restored: bool) -> Metadata {
+    let names = sharing_names(workflows);
     if names.is_empty() {
         return vec![];
     }
-    let bundle = encode(&Vec::from_iter(workflows.iter().map(|it| it.program.to_json())));
-    let hash = Sha256::digest(&bundle);
-    let rows = names.iter().map(|name| (format!("sharers/{name}/{hash:.32x}"), bundle.clone()));
-    BTreeMap::from_iter(rows).into_iter().collect()
+    let ((hash, bundle), mark) = (stored(workflows), if is_restored { RESTORED } else { "" });
+    names.iter().map(|name| (format!("sharers/{name}/{hash}{mark}"), bundle.clone())).collect()
 }
