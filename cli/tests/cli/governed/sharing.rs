@@ -158,6 +158,8 @@ fn a_signal_that_holds_a_labelled_field_is_not_compared_with_earlier_ones() {
     folder.json(&[&signal[..], &["--delivery-id", "1"]].concat());
 }
 
+const PAY_IS_SECRET: &str = "grant input input:pay -> pay readable by Hr
+    grant output verdict -> pay\ngrant invoke invoke:Clerk -> pay";
 const BUDGET: &str = "counter budget { key Team  cap 1  reset daily }";
 const SPEND: &str = "consume budget for \"all\" amount 1 as spent  after spent ok { }";
 const TELL: &str = "after spent over { send via press { text \"over\" } as sent }";
@@ -177,9 +179,7 @@ fn spending(when: &str, over: &str) -> String {
 /// Runs the commands in turn on the program `N.whip` that each names. Only the last is denied.
 fn assert_last_is_denied(programs: &[String], commands: &[&[&str]]) {
     let folder = Folder::with("");
-    let policy = "grant input input:pay -> pay readable by Hr
-        grant output verdict -> pay\ngrant invoke invoke:Clerk -> pay";
-    folder.write("policy", policy);
+    folder.write("policy", PAY_IS_SECRET);
     programs.iter().enumerate().for_each(|(at, it)| _ = folder.write(&format!("{at}.whip"), it));
     let mut id = String::new();
     for (at, command) in commands.iter().enumerate() {
@@ -250,4 +250,26 @@ fn a_flow_is_followed_through_the_private_counters_of_several_names() {
         ],
         &[&["start", "0.whip"], &["start", "1.whip", "--root", "Office"], &["start", "2.whip"]],
     );
+}
+
+#[test]
+fn a_revised_child_shares_its_private_counter_with_what_its_caller_gave_it() {
+    let bundle = |rules: &str| {
+        program("Office", "rule ask when started => { invoke Clerk { wage pay } as job }")
+            + &format!(
+                "workflow Clerk {{ input wage int  output verdict int\n{rules}
+                rule rest when started => {{ then wait <- timer 1h  complete verdict 1 }} }}"
+            )
+    };
+    let folder = Folder::with(bundle(""));
+    folder.write("policy", PAY_IS_SECRET);
+    let quiet = bundle(&spending("started where wage == 1", "after spent over { }"));
+    folder.write("next.whip", quiet.replace("invoke Clerk { wage pay } as job", ""));
+    folder.write("telling.whip", program("Clerk", &spending("started", TELL)));
+    let input = ["--input", r#"{"pay": 1}"#];
+    let id = folder.admitted(&[&["dev", "main.whip", "--root", "Office"], &input[..]].concat());
+    let child = folder.json(&["effects", &id])[0]["child_instance_id"].take();
+    folder.json(&["revise", child.as_str().unwrap(), "next.whip", "--root", "Clerk"]);
+    let ran = folder.under("policy", &[&["start", "telling.whip"], &input[..]].concat());
+    ran.assert_fails(1, "confidentiality_leak");
 }
