@@ -63,7 +63,15 @@ pub(super) fn values(file: Node) -> String {
                 let is_around = |after: Node| {
                     (after.start()..after.start() + after.text().len()).contains(&node.start())
                 };
+                // A region or a `case` whose heading reads the name has waited as a whole.
+                let reads = |it: Node| {
+                    it.all("head").chain(it.all("expr")).flat_map(uses).any(|it| it.word == *name)
+                };
                 item.within("effect").any(|effect| effect.alias() == Some(name))
+                    && !item
+                        .within("region")
+                        .chain(item.within("case"))
+                        .any(|it| is_around(it) && reads(it))
                     && !item.within("after").any(|after| after.name() == *name && is_around(after))
             };
             let mut read = Vec::from_iter(uses(node).iter().map(|it| it.word).filter(is_awaited));
