@@ -26,8 +26,8 @@ class Printed(clips.Router):  # type: ignore[misc]
 
 
 def main(workload: str, size: int) -> None:
-    twin = Path(__file__).resolve().parent / "workloads" / f"{workload}.clp"
-    if not twin.exists():
+    twin = next(Path(__file__).resolve().parent.glob(f"*/{Path(workload).stem}.clp"), None)
+    if twin is None:
         sys.exit(NO_TWIN)
     engine, printed = clips.Environment(), Printed()
     engine.add_router(printed)

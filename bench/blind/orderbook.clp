@@ -1,0 +1,26 @@
+; Trading: a continuous auction in 40 symbols, with price-time priority, partial fills and expiry.
+(deftemplate Size (slot n))
+(deffunction next-random (?r) (mod (* ?r 48271) 2147483647))
+(deftemplate Feed (slot i) (slot r) (slot sym))
+(deftemplate Order (slot seq) (slot symbol) (slot side) (slot price) (slot qty) (slot expires))
+(deftemplate Trade (slot buy) (slot sell) (slot symbol) (slot price) (slot qty))
+(defrule start (Size) => (assert (Feed (i 0) (r 777) (sym 0))))
+(defrule expire (declare (salience 20)) ?o <- (Order (expires ?i)) (Feed (i ?i)) => (retract ?o))
+(defrule cross (declare (salience 10))
+  ?b <- (Order (side buy) (symbol ?y) (price ?bp) (seq ?bs) (qty ?bq))
+  (not (Order (side buy) (symbol ?y) (price ?p) (seq ?q&:(or (> ?p ?bp) (and (= ?p ?bp) (< ?q ?bs))))))
+  ?s <- (Order (side sell) (symbol ?y) (price ?sp&:(<= ?sp ?bp)) (seq ?ss) (qty ?sq))
+  (not (Order (side sell) (symbol ?y) (price ?p2) (seq ?q2&:(or (< ?p2 ?sp) (and (= ?p2 ?sp) (< ?q2 ?ss))))))
+  =>
+  (assert (Trade (buy ?bs) (sell ?ss) (symbol ?y) (price (/ (+ ?bp ?sp) 2)) (qty (min ?bq ?sq))))
+  (if (> ?bq ?sq) then (modify ?b (qty (- ?bq ?sq))) else (retract ?b))
+  (if (> ?sq ?bq) then (modify ?s (qty (- ?sq ?bq))) else (retract ?s)))
+(defrule arrive (Size (n ?n)) ?f <- (Feed (i ?i&:(< ?i ?n)) (r ?r) (sym ?y)) =>
+  (modify ?f (i (+ ?i 1)) (r (next-random ?r)) (sym (mod ?r 40)))
+  (bind ?buy (< (mod ?r 101) 50))
+  (assert (Order (seq ?i) (symbol (str-cat "SYM" ?y)) (side (if ?buy then buy else sell))
+    (price (+ (if ?buy then 97.0 else 99.0) (* (mod ?r 17) 0.25))) (qty (+ 10 (mod ?r 89))) (expires (+ ?i 500 (mod ?r 1999))))))
+(defrule finish (declare (salience -100)) (Size) =>
+  (bind ?t 0.0)
+  (do-for-all-facts ((?x Trade)) TRUE (bind ?t (+ ?t (* ?x:price ?x:qty))))
+  (printout t "total " (+ (integer ?t) (length$ (find-all-facts ((?o Order)) TRUE))) crlf))
