@@ -180,7 +180,7 @@ fn spending(when: &str, over: &str) -> String {
 fn assert_last_is_denied(programs: &[String], commands: &[&[&str]]) {
     let folder = Folder::with("");
     folder.write("policy", PAY_IS_SECRET);
-    programs.iter().enumerate().for_each(|(at, it)| _ = folder.write(&format!("{at}.whip"), it));
+    programs.iter().enumerate().for_each(|(at, it)| folder.write(&format!("{at}.whip"), it));
     let mut id = String::new();
     for (at, command) in commands.iter().enumerate() {
         let mut words =
