@@ -6,7 +6,7 @@ use std::borrow::Cow;
 use std::marker::PhantomData;
 
 /// Above any IR or event within the nesting limit, where one level takes a few brackets.
-const MAX_BRACKETS: usize = 24 * crate::limits::NESTING;
+pub const MAX_BRACKETS: usize = 24 * crate::limits::NESTING;
 
 /// Reads `text`, refusing a document nested too deep to be one of ours. `-0` is the int 0.
 pub fn read<T: DeserializeOwned>(text: &str) -> serde_json::Result<T> {

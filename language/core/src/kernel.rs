@@ -2,6 +2,7 @@
 
 use crate::command::{Command, Refusal, Reply};
 use crate::event::{Commit, Event};
+use crate::plain::Describe;
 use crate::profile::Profile;
 use crate::state::{Effect, InstanceStatus, Snapshot};
 
@@ -34,10 +35,11 @@ pub trait Kernel {
 pub trait Sink {
     fn event(&mut self, event: Event);
 
-    /// A commit that requests no effect. It is built on demand, so that a sink which keeps no log
-    /// costs a plain firing nothing.
-    fn plain_commit(&mut self, build: &dyn Fn() -> Commit) {
-        self.event(Event::Committed(build()));
+    /// A commit that only changes facts. It is described on demand, so that a sink which keeps no
+    /// log costs a plain firing nothing, and one which encodes it need not build its event.
+    #[doc(hidden)]
+    fn plain_commit(&mut self, describe: &Describe) {
+        self.event(Event::Committed(Commit::described(describe)));
     }
 }
 
@@ -56,7 +58,7 @@ impl Sink for WithoutPlainCommits {
         self.0.push(event);
     }
 
-    fn plain_commit(&mut self, _: &dyn Fn() -> Commit) {}
+    fn plain_commit(&mut self, _: &Describe) {}
 }
 
 /// An event or snapshot that cannot belong to this program and state.

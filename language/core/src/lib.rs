@@ -32,6 +32,8 @@ pub mod keys;
 #[doc(hidden)]
 pub mod limits;
 #[doc(hidden)]
+pub mod plain;
+#[doc(hidden)]
 pub mod profile;
 #[doc(hidden)]
 pub mod retry;

@@ -45,7 +45,7 @@ impl Time {
     }
 
     /// Like [`Self::parse`], but takes second 60 in any minute, as a stored value may have it.
-    pub(crate) fn parse_stored(text: &str) -> Option<Self> {
+    pub fn parse_stored(text: &str) -> Option<Self> {
         let pieces = Pieces::parse(text).ok()?;
         // The library reads all of ISO 8601, of which RFC 3339 is the fully punctuated form.
         let byte = |at: usize| text.as_bytes().get(at).copied();

@@ -3,9 +3,11 @@
 use super::Instance;
 use super::draft::{BlockFault, Draft, Settlement};
 use super::step::{BlockRun, Stepper};
-use crate::store::{FIRST_PATTERN, RelationId, Row};
+use crate::store::FIRST_PATTERN;
+use smallvec::SmallVec;
 use whip_core::event::{Block, Commit, Event};
 use whip_core::ir::BODY;
+use whip_core::plain::{CommitWriter, Heading};
 use whip_core::state::{FiringId, Settled};
 
 impl Stepper<'_> {
@@ -24,8 +26,8 @@ impl Stepper<'_> {
         self.progress.commits += 1;
         self.progress.facts_created += instance.draft.recorded.len() as u64;
         self.progress.facts_consumed += instance.draft.consumes.len() as u64;
-        match instance.draft.requests.is_empty() {
-            true => self.sink.plain_commit(&|| instance.drafted_commit(run)),
+        match !instance.draft.is_complex || instance.draft.only_changes_facts() {
+            true => self.sink.plain_commit(&|writer| instance.describe(run, writer)),
             false => self.sink.event(Event::Committed(instance.drafted_commit(run))),
         }
         if instance.draft.is_complex || run.block != BODY {
@@ -121,16 +123,31 @@ impl Instance {
         Block { firing: run.firing, rule: run.rule.name.clone(), facts, id: run.block }
     }
 
-    fn drafted_commit(&self, run: BlockRun) -> Commit {
-        let (draft, block) = (&self.draft, self.name_of(run));
-        let fact = |&(relation, row): &(RelationId, Row)| self.store.fact(relation, row);
-        Commit {
-            recorded: draft.recorded.iter().map(fact).collect(),
-            consumed: draft.consumes.iter().map(|pattern| block.facts[*pattern]).collect(),
-            requested: draft.requests.clone(),
-            armed: draft.armed.clone(),
-            terminal: draft.terminal.clone(),
-            block,
+    fn describe(&self, run: BlockRun, writer: &mut dyn CommitWriter) {
+        let mut ordinals = SmallVec::<[_; 16]>::new();
+        ordinals.extend(self.ordinals(self.tuple(run.rule.guards.patterns.len())));
+        let matched = ordinals.len();
+        self.draft.consumes.iter().for_each(|pattern| ordinals.push(ordinals[*pattern]));
+        let (facts, consumed) = ordinals.split_at(matched);
+        let (firing, rule, block) = (run.firing, &run.rule.name, run.block);
+        writer.begin(Heading { firing, rule, block, facts, consumed });
+        for &(relation, row) in &self.draft.recorded {
+            self.store.describe(relation, row, writer);
         }
+    }
+
+    fn drafted_commit(&self, run: BlockRun) -> Commit {
+        Commit {
+            requested: self.draft.requests.clone(),
+            armed: self.draft.armed.clone(),
+            terminal: self.draft.terminal.clone(),
+            ..Commit::described(&|writer| self.describe(run, writer))
+        }
+    }
+}
+
+impl Draft {
+    fn only_changes_facts(&self) -> bool {
+        self.requests.is_empty() && self.armed.is_empty() && self.terminal.is_none()
     }
 }

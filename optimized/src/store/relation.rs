@@ -6,6 +6,7 @@ use super::{IndexId, MemoryId, RelationId, Row, Store};
 use crate::value::{Pool, Word};
 use smallvec::SmallVec;
 use whip_core::Text;
+use whip_core::plain::CommitWriter;
 use whip_core::state::{Fact, FactId};
 use whip_core::value::{Object, Value};
 
@@ -143,5 +144,18 @@ impl Store {
             None => self.pool.value(cells[0]),
         };
         Fact { id: self.arena.id(row), name: relation.name.clone(), value }
+    }
+
+    /// Gives the writer a fact of a class, as [`Self::fact`] would build it.
+    pub(crate) fn describe(&self, relation: RelationId, row: Row, writer: &mut dyn CommitWriter) {
+        let relation = &self.relations[relation];
+        let cells = self.arena.cells(row, relation.width);
+        let mut fields = SmallVec::<[_; 16]>::new();
+        for (name, at) in relation.columns.as_ref().expect("only a class is recorded") {
+            if cells[*at] != Word::NULL {
+                fields.push((name, self.pool.cell(cells[*at])));
+            }
+        }
+        writer.record(self.arena.id(row), &relation.name, &fields);
     }
 }

@@ -3,6 +3,7 @@
 use super::{Pool, View, Word};
 use smallvec::SmallVec;
 use whip_core::Text;
+use whip_core::plain::Cell;
 use whip_core::value::{Object, Value};
 
 /// A value of this size is converted only once. A thousand facts that hold one document then
@@ -40,6 +41,16 @@ impl Pool {
             self.converted.borrow_mut().insert(word, value.clone());
             value
         })
+    }
+
+    #[inline]
+    pub(crate) fn cell(&self, word: Word) -> Cell<'_> {
+        match self.view(word) {
+            View::Int(int) => Cell::Int(int),
+            View::Float(float) => Cell::Float(float),
+            View::Text(text) if text.len() < SHARED_SIZE => Cell::Text(text),
+            _ => Cell::Value(self.value(word)),
+        }
     }
 
     fn convert(&self, word: Word) -> Value {

@@ -3,6 +3,7 @@
 #![doc(hidden)]
 
 mod agenda;
+pub mod batch;
 mod blobs;
 pub mod database;
 mod memory;
