@@ -119,7 +119,8 @@ fn binary<'s>(
 fn unary<'s>(parts: &mut Peekable<impl Iterator<Item = Node<'s>>>, depth: usize) -> Built<Expr> {
     let first = parts.next().expect("the grammar requires an operand");
     if depth > NESTING {
-        return Err(Diagnostic::too_deep("expressions", first.span()));
+        let span = Span::new(first.span().start, first.text().trim_end().len());
+        return Err(Diagnostic::too_deep("expressions", span));
     }
     if first.rule() == Rule::prefix {
         let covers = if first.text() == "not" { Precedence::Comparison } else { Precedence::Unary };

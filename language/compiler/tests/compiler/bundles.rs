@@ -4,7 +4,7 @@ use crate::{body, codes, shared};
 use serde_json::json;
 use whip_compiler::{Bundle, Compiled, Options};
 use whip_core::ir::Type;
-use whip_core::limits::SOURCE_BYTES;
+use whip_core::limits::{NESTING, SOURCE_BYTES};
 use whip_package::{Origin, Package};
 
 pub const CODES: [&str; 5] = [INVALID_PATH, DUPLICATE, UNREADABLE, CYCLE, RAW_EXEC];
@@ -55,7 +55,7 @@ fn a_bad_include_is_refused() {
         (r#"include "b.whip" include "./b.whip""#, DUPLICATE),
         (r#"include "c.whip""#, UNREADABLE),
         (r#"include "a.whip""#, CYCLE),
-        (r#"include "huge.whip""#, "limit.source_size"),
+        (r#"include "huge.whip" include "c.whip""#, "limit.source_size"),
     ] {
         assert_eq!(codes(&compile(&bundle(items, &files))), [code], "{items}");
     }
@@ -66,6 +66,18 @@ fn includes_without_end_are_refused() {
     let deeper = |_: &str| Ok("include \"in/a.whip\"".to_string());
     let bundle = Bundle::read("@service workflow W include \"a.whip\"", "main.whip", &deeper);
     assert_eq!(codes(&compile(&bundle)), ["limit.nesting"]);
+}
+
+#[test]
+fn includes_nest_up_to_the_limit() {
+    for (depth, expected) in [(NESTING, &[][..]), (NESTING + 1, &["limit.nesting"])] {
+        let deeper = |path: &str| {
+            let is_last = path.matches('/').count() + 1 == depth;
+            Ok(if is_last { "" } else { "include \"in/a.whip\"" }.to_string())
+        };
+        let bundle = Bundle::read("@service workflow W include \"a.whip\"", "main.whip", &deeper);
+        assert_eq!(codes(&compile(&bundle)), expected);
+    }
 }
 
 #[test]

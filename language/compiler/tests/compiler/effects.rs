@@ -34,6 +34,16 @@ fn each_effect_has_its_kind_target_and_input() {
         ),
         (&format!("{hold} release h"), "lease.release gate {key:$0.n}"),
         (
+            "timer 1s as w after w succeeds as v { acquire gate for v.status until ttl as h } release h",
+            "lease.release gate {key:Effect().value.key}",
+        ),
+        (
+            &format!(
+                "{filed} case x.b {{ true => {{ claim i as c }} false => {{ claim i as c }} }} renew c"
+            ),
+            "tracker.renew - {id:Effect().value.id}",
+        ),
+        (
             "consume tokens for x.s amount x.n as c after c ok { } after c over { }",
             "counter.consume tokens {key:$0.s amount:Fit<int>($0.n)}",
         ),
@@ -139,4 +149,56 @@ fn a_program_holds_the_tools_of_its_agents_with_their_descriptions() {
     let tool = r#"@tool description "Gives one" workflow One() -> int { rule r => { complete result 1 } }"#;
     let children = program(&(parent("agent a { tools [One] }") + tool)).children;
     assert_eq!(children["One"].resources.tool_description.as_deref(), Some("Gives one"));
+}
+
+#[test]
+fn a_source_has_its_schedule_and_the_parts_of_each_field() {
+    let source = |clauses: &str, fields: &str| {
+        let source = items(&format!(
+            "use std.ingress signal a.b {{ s string? at time? }}
+             source clock as c {{ {clauses} observe as o emit a.b {{ {fields} }} }}"
+        ));
+        serde_json::to_value(&program(&source).resources.sources["c"]).unwrap()
+    };
+    let at = |days: &[u8]| json!({"at": {"hour": 23, "minute": 59, "weekdays": days}});
+    for (clauses, schedule, missed) in [
+        ("at 23:59", at(&[]), json!("skip")),
+        ("every day at 23:59 missed skip", at(&[1, 2, 3, 4, 5, 6, 7]), json!("skip")),
+        ("every weekday at 23:59 missed coalesce", at(&[1, 2, 3, 4, 5]), json!("coalesce")),
+        (
+            "every 2h missed catch_up limit 3",
+            json!({"every": {"seconds": 7_200}}),
+            json!({"catch_up": {"limit": 3}}),
+        ),
+    ] {
+        let clock = &source(clauses, "")["watches"]["clock"];
+        assert_eq!((&clock["schedule"], &clock["missed"]), (&schedule, &missed), "{clauses}");
+    }
+    let (seen, id) = (json!({"observed": "observed_at"}), json!({"observed": "occurrence_id"}));
+    for (field, parts) in [
+        ("at o.observed_at", json!([seen])),
+        ("s o.observed_at", json!([seen, {"constant": ""}])),
+        ("s o.occurrence_id", json!([id])),
+        ("s o.schedule_name", json!([{"constant": "c"}])),
+        ("s \"a{{ o.occurrence_id }}\"", json!([{"constant": "a"}, id])),
+    ] {
+        assert_eq!(source("at 9:00", field)["fields"][0][1], parts, "{field}");
+    }
+}
+
+#[test]
+fn an_agent_has_its_settings_and_the_provider_of_its_header() {
+    let program = program(&items(
+        "harness h: codex agent a using h { settings user returns Note requires [turn.steer] }
+         agent b delegated to pi { profile \"p\" capacity 2 skills [\"s\"] } agent c { provider claude }",
+    ));
+    let shown = |name: &str| {
+        let it = &program.agents[name];
+        let lists = [&it.skills, &it.requires].map(|list| list.join(","));
+        format!("{} {} {} {lists:?} {:?}", it.provider, it.profile, it.capacity, it.options)
+    };
+    let options = r#"{"harness": "h", "returns": "Note", "settings": "user"}"#;
+    assert_eq!(shown("a"), format!(r#"codex no-repo 1 ["", "turn.steer"] {options}"#));
+    assert_eq!(shown("b"), r#"pi p 2 ["s", ""] {"delegated": "pi"}"#);
+    assert_eq!(shown("c"), r#"claude no-repo 1 ["", ""] {}"#);
 }

@@ -147,5 +147,6 @@ fn a_result_that_could_not_be_compiled_is_refused() {
     let comments = "#\n".repeat(20_000);
     let source =
         format!("rule r => {}{comments}{}", "{ after x fails ".repeat(500) + "{", "}".repeat(501));
-    assert_eq!(format(&source).unwrap_err()[0].code, "limit.source_size");
+    let refusal = format(&source).unwrap_err().remove(0);
+    assert!(refusal.code == "limit.source_size" && refusal.message.ends_with(" 16 MiB"));
 }

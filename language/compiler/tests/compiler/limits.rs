@@ -1,6 +1,6 @@
 //! Input at and past the limits, on the small stack of a test thread.
 
-use crate::{body, check, guard, items, program};
+use crate::{body, check, checked, codes, guard, items, program};
 use whip_core::limits::{NESTING, SOURCE_BYTES};
 
 pub const CODES: [&str; 3] = [TOO_DEEP, TOO_LONG, TOO_MANY_COPIES];
@@ -105,7 +105,11 @@ fn an_error_deep_inside_is_found_once() {
 
 #[test]
 fn a_source_past_the_size_limit_is_refused() {
-    expect(&" ".repeat(SOURCE_BYTES + 1), &[TOO_LONG]);
+    let found = checked(&" ".repeat(SOURCE_BYTES + 1), None).diagnostics;
+    assert_eq!(
+        (found[0].code, &*found[0].message),
+        (TOO_LONG, "the source is past the limit of 16 MiB")
+    );
 }
 
 #[test]
@@ -176,4 +180,112 @@ fn a_long_cycle_of_rules_is_followed_without_recursion() {
         &items(&(0..RULES).map(rule).collect::<String>()),
         &["graph.unbounded_effect_recursion"],
     );
+}
+
+#[track_caller]
+fn too_deep(source: &str) -> (String, &str) {
+    let found = checked(source, None).diagnostics.remove(0);
+    let what = found.message.strip_suffix(" nest past the limit of 128 levels").unwrap();
+    (what.into(), &source[found.source_span.start..found.source_span.end])
+}
+
+/// So the compiler goes no deeper than the limit, however deep the source does.
+#[test]
+fn the_first_operand_past_the_limit_is_marked() {
+    for (open, close) in [
+        ("(", ")"),
+        ("[", "]"),
+        ("not ", ""),
+        ("floor(", ")"),
+        ("{ a ", "}"),
+        ("m[", "]"),
+        ("count(Row where ", ")"),
+    ] {
+        let source = guard(&nested(open, "core", close, NESTING + 1));
+        assert_eq!(too_deep(&source), ("expressions".into(), "core"), "{open}");
+    }
+    let types = items(&format!("class K {{ a {}}}", nested("map<", "core", ">", NESTING + 1)));
+    assert_eq!(too_deep(&types), ("types".into(), "core"));
+    let brackets = |depth| items(&format!("assert {}", nested("(", "[]", ")", depth)));
+    assert_eq!(too_deep(&brackets(4 * NESTING)), ("brackets".into(), "["));
+    assert_eq!(too_deep(&brackets(4 * NESTING - 1)).0, "expressions");
+}
+
+#[test]
+fn each_kind_of_expression_is_one_level_above_its_operands() {
+    for form in [
+        "[1, V]",
+        "{ a V }",
+        "floor(V)",
+        "m[V]",
+        "count(Row where V)",
+        "sum(V for Row)",
+        "sum(n for Row where V)",
+        "1 == V",
+        "V and b and b",
+        "b or b or V",
+    ] {
+        let is_refused = |height: usize| {
+            let source = guard(&form.replace('V', &nested("", "1", " + 1", height)));
+            codes(&checked(&source, None)).contains(&TOO_DEEP)
+        };
+        assert!(!is_refused(NESTING - 1) && is_refused(NESTING), "{form}");
+    }
+    let union =
+        |depth| items(&format!("class K {{ a map<int | {}> }}", nested("", "int", "[]", depth)));
+    expect(&union(NESTING - 1), &[]);
+    expect(&union(NESTING), &[TOO_DEEP]);
+}
+
+#[test]
+fn arguments_and_waits_have_limits_of_their_own() {
+    let passed = |depth| {
+        let (inner, outer) = (nested("", "v", " + 1", depth), nested("", "1", " + 1", 64));
+        items(&format!(
+            "action a(v int) {{ }} action b(v int) -> int {{ a({inner}) return 1 }} rule r => {{ b({outer}) }}"
+        ))
+    };
+    expect(&passed(NESTING - 64), &[]);
+    assert_eq!(too_deep(&passed(NESTING - 63)).0, "arguments");
+    let waiting = |count: usize| {
+        let effects: String = (0..count).map(|n| format!("timer 1s as t{n} ")).collect();
+        let reads: String = (0..count).map(|n| format!("{{{{ t{n} }}}}")).collect();
+        body(&format!("{effects} record Note {{ text \"{reads}\" }} on failure as f {{ }}"))
+    };
+    expect(&waiting(4 * NESTING), &[]);
+    assert_eq!(too_deep(&waiting(4 * NESTING + 1)), ("waits for results".into(), "t512"));
+}
+
+/// Another error stops each of these before the parser has much to read.
+#[test]
+fn sizes_up_to_the_limit_are_not_refused() {
+    expect(&format!("^#{}", "a".repeat(SOURCE_BYTES - 2)), &["parse.unexpected_character"]);
+    let forbidden = "construct.forbidden_pattern_item";
+    for (bulk, copies, limit) in [
+        (" ".repeat(SOURCE_BYTES >> 10), 1 << 10, " 16 MiB"),
+        (format!("rule r => {{ {} }}", "done x ".repeat(1_000)), 1_000, " 1000000 statements"),
+    ] {
+        let applied = |copies| {
+            let pattern = format!("pattern Q {{ output o int }} pattern P {{{bulk}}} ");
+            items(&(pattern + &"apply P as a ".repeat(copies)))
+        };
+        expect(&applied(copies), &[forbidden]);
+        let refusal = checked(&applied(copies + 1), None).diagnostics.remove(1);
+        assert!(refusal.message.ends_with(limit), "{refusal:?}");
+    }
+}
+
+#[test]
+fn reading_stops_after_twenty_errors_of_syntax() {
+    expect(&items(&"class 1\n".repeat(30)), &["parse.unexpected_token"; 20]);
+}
+
+#[test]
+fn a_very_long_name_gets_no_correction() {
+    for (length, is_corrected) in [(64, true), (65, false)] {
+        let name = "K".repeat(length);
+        let source = items(&format!("class {name}s {{ a {name} }}"));
+        let suggestion = checked(&source, None).diagnostics.remove(0).suggestion;
+        assert_eq!(suggestion.starts_with("did you mean"), is_corrected);
+    }
 }

@@ -70,6 +70,21 @@ fn expressions() {
         ("exists x.alias", "NotEqual($0.alias null)"),
         ("empty(x.tags)", "Equal(Length($0.tags) 0)"),
         ("empty(Num)", "Equal(Count<Num>() 0)"),
+        ("x.shape != Square", r#"NotEqual($0.shape.variant "Square")"#),
+        ("Dot == x.shape", r#"Equal("Dot" $0.shape)"#),
+        ("x.tone == x.s", "Equal($0.tone $0.s)"),
+        ("x.shape == x.shape", "Equal($0.shape $0.shape)"),
+        ("x.shape == \"{{ x.n }}\"", "Equal($0.shape Template($0.n))"),
+        ("x.tone in x.tags", "In($0.tone $0.tags)"),
+        ("x.shape in [x.s]", "In($0.shape Array($0.s))"),
+        (
+            "x.s != x.shape",
+            "Not(Or(Equal($0.shape $0.s) And(NotEqual($0.shape.variant null) Equal($0.shape.variant $0.s))))",
+        ),
+        (
+            "x.shape in x.tags",
+            "Or(In($0.shape $0.tags) And(NotEqual($0.shape.variant null) In($0.shape.variant $0.tags)))",
+        ),
         (
             "exists(Row where count(Num where n == digits + x.n) > n)",
             "Greater(Count<Row>(Greater(Count<Num>(Equal(row1.n Add(row0.digits $0.n))) row0.n)) 0)",
@@ -246,4 +261,14 @@ fn declarations() {
     assert_eq!(agents, "owned/no-repo/1 codex/no-repo/1");
     assert_eq!(show_block(&program.rules[0].body), r#"Fail why {"b":["c"]}"#);
     assert_eq!(&*program.assertions[0].text, "count(AgentTurn) == 0");
+}
+
+#[test]
+fn a_variant_in_a_map_is_compared_by_name_unless_its_key_is_computed() {
+    for (key, is_by_name) in [("x.s", true), ("\"{{ x.n }}\"", false), ("min(s for Row)", false)] {
+        let source = items(&format!(
+            "input m map<Shape> rule r when Row as x where m[{key}] == x.s => {{ }}"
+        ));
+        assert_eq!(show(&program(&source).rules[0].guards[0]).starts_with("Or("), is_by_name);
+    }
 }

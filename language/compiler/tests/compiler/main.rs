@@ -1,6 +1,7 @@
 //! The compiler's tests. Most are lines of the files in `cases/`, each put through `check`.
 
 mod behaviour;
+mod budget;
 mod bundles;
 mod construct_table;
 mod diagnostics;
@@ -9,9 +10,16 @@ mod format;
 mod grammar;
 mod limits;
 mod lowering;
+mod order;
+mod patterns;
+mod places;
+mod prompts;
 mod report;
 mod samples;
 mod scenarios;
+mod sites;
+mod typing;
+mod wording;
 
 use whip_compiler::{Compiled, compile};
 use whip_core::ir::Program;
@@ -22,7 +30,15 @@ const PRELUDE: &str = include_str!("cases/prelude.whip");
 /// More of them, for the fragments that use resources.
 const RESOURCES: &str = include_str!("cases/resources.whip");
 
-const CASES: [&str; 9] = [
+/// A rule that takes one key, once for each `J`.
+const LEASED: &str =
+    "class J { n int } rule r when J as j => { acquire gate for 1 until ttl as h }\n";
+
+/// Two classes for rules that feed each other.
+const STATES: &str = "input a A input b B
+    class A { on bool s string n int m int } class B { on bool s string n int m int }\n";
+
+const CASES: [&str; 11] = [
     include_str!("cases/syntax.txt"),
     include_str!("cases/declarations.txt"),
     include_str!("cases/expressions.txt"),
@@ -32,6 +48,8 @@ const CASES: [&str; 9] = [
     include_str!("cases/graph.txt"),
     include_str!("cases/composition.txt"),
     include_str!("cases/coordination.txt"),
+    include_str!("cases/leases.txt"),
+    include_str!("cases/edges.txt"),
 ];
 
 fn items(items: &str) -> String {
@@ -89,31 +107,37 @@ fn program(source: &str) -> Program {
 
 /// Each case's expected codes and its source.
 ///
-/// A line `== CODE…` or `== ok` gives the result of the lines below it. Each of those starts with
-/// the place that its fragment goes in, and `⏎` in it is a line break.
+/// A line `== CODE…` or `== ok` gives the result of the lines below it. Each of those is [`placed`].
 fn cases() -> Vec<(Vec<&'static str>, String)> {
     let mut expected = Vec::new();
     let mut cases = Vec::new();
     for line in CASES.iter().flat_map(|file| file.lines()).filter(|line| !line.is_empty()) {
-        let (place, rest) = line.split_once(' ').unwrap();
-        let fragment = rest.trim_start().replace('⏎', "\n");
-        let source = match place {
-            "==" => {
-                expected = rest.split(' ').filter(|code| *code != "ok").collect();
-                continue;
-            }
-            "file" => fragment,
-            "items" => items(&fragment),
-            "world" => items(&fragment) + RESOURCES,
-            "uses" => shared(&fragment),
-            "main" => parent(&fragment),
-            "guard" => guard(&fragment),
-            "body" => body(&fragment),
-            _ => panic!("no place {place}"),
-        };
-        cases.push((expected.clone(), source));
+        match line.strip_prefix("== ") {
+            Some(codes) => expected = codes.split(' ').filter(|code| *code != "ok").collect(),
+            None => cases.push((expected.clone(), placed(line))),
+        }
     }
     cases
+}
+
+/// A line starts with the place that its fragment goes in, and `⏎` in it is a line break.
+fn placed(line: &str) -> String {
+    let (place, rest) = line.split_once(' ').unwrap();
+    let fragment = rest.trim_start().replace('⏎', "\n");
+    match place {
+        "file" => fragment,
+        "items" => items(&fragment),
+        "world" => items(&fragment) + RESOURCES,
+        "uses" => shared(&fragment),
+        "main" => parent(&fragment),
+        "guard" => guard(&fragment),
+        "body" => body(&fragment),
+        // An action with a result gives its workflow the value style.
+        "value" => body(&fragment) + "action one() -> int { return 1 }\n" + RESOURCES,
+        "lease" => items(&fragment) + LEASED + RESOURCES,
+        "state" => items(&fragment) + STATES,
+        _ => panic!("no place {place}"),
+    }
 }
 
 /// Describes the difference, if `source` does not give exactly the `expected` codes.

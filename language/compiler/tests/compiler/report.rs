@@ -1,7 +1,9 @@
 //! The report of what each rule reads, writes and waits for.
 
-use crate::{items, program};
-use whip_compiler::lowering;
+use crate::{RESOURCES, items, parent, program};
+use std::collections::HashMap;
+use whip_compiler::{draw, lowering};
+use whip_core::ir::Program;
 
 #[test]
 fn a_rule_is_described_part_by_part() {
@@ -37,6 +39,7 @@ fn only_the_first_rules_that_are_fed_are_named() {
             (0..readers).map(|n| format!("rule r{n} when Num as x => {{ }} ")).collect();
         let table = &lowering(&program(&items(&(rules + "table t as Num [ { n 1 } ]"))))[0];
         assert_eq!((table.feeds.len(), table.feeds_more), (16, feeds_more));
+        assert_eq!(table.to_string().ends_with("r15, …\n"), feeds_more);
     }
 }
 
@@ -55,4 +58,45 @@ rule flow.f.seg0
   waits     last after t completes
 ";
     assert_eq!(lowering(&program(&source))[0].to_string(), expected);
+}
+
+/// Each sample is a line `== ABOUT`, some items, and after lines of `--` their report and diagram.
+const SAMPLES: &str = include_str!("cases/reports.text");
+
+/// The edges in order of their text. Brackets tell facts, effects and the workflow's ends from rules.
+fn edges(program: &Program) -> String {
+    let (dot, mut nodes, mut edges) = (draw(program).dot(), HashMap::new(), Vec::new());
+    for line in dot.lines().filter(|line| line.contains("label=")) {
+        let (words, text) =
+            (Vec::from_iter(line.split_whitespace()), line.split('"').nth(1).unwrap());
+        let shown = match words[1] {
+            "->" => {
+                edges.push(format!("{} -{text}-> {}\n", nodes[words[0]], nodes[words[2]]));
+                continue;
+            }
+            "[shape=cylinder," => format!("[{text}]"),
+            "[shape=hexagon," => format!("<{text}>"),
+            _ if line.contains("rounded") => format!("({text})"),
+            _ => text.into(),
+        };
+        nodes.insert(words[0], shown);
+    }
+    edges.sort();
+    edges.concat()
+}
+
+#[test]
+fn each_sample_gets_its_report_and_its_diagram() {
+    for sample in SAMPLES.split("\n== ").skip(1) {
+        let (about, texts) = sample.split_once('\n').unwrap();
+        let [own, report, diagram] = Vec::from_iter(texts.split("--\n"))[..] else {
+            panic!("{about}")
+        };
+        let program = program(&parent(&format!(
+            "agent ann class Row {{ }} class Num {{ n int }} {RESOURCES} {own}"
+        )));
+        let found: String = lowering(&program).iter().map(ToString::to_string).collect();
+        assert!(found == report, "{about}:\n{found}");
+        assert!(edges(&program) == diagram, "{about}:\n{}", edges(&program));
+    }
 }
