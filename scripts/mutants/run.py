@@ -7,10 +7,9 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from judge import KILLED, SAME, WORDING, Judge
+from judge import KILLED, SAME, Judge
 from tree import CRATES, Mutant, Tree
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -21,14 +20,15 @@ def viable(tree: Tree, mutants: list[Mutant], count: int) -> tuple[list[Mutant],
     together: list[Mutant] = []
     alone: list[Mutant] = []
     while mutants and (missing := count - len(together) - len(alone)):
-        batch, mutants = mutants[:missing], mutants[missing:]
+        # About a third do not compile.
+        batch, mutants = mutants[: 2 * missing], mutants[2 * missing :]
         planted = tree.plant_together(batch)
         for mutant in batch:
+            if len(together) + len(alone) == count:
+                break
             if mutant in planted:
                 together.append(mutant)
-                continue
-            tree.plant_one(mutant)
-            if tree.errors([mutant.crate]) is None:
+            elif tree.compiles_alone(mutant):
                 alone.append(mutant)
     return together, alone
 
@@ -36,22 +36,35 @@ def viable(tree: Tree, mutants: list[Mutant], count: int) -> tuple[list[Mutant],
 def judged(
     tree: Tree, judge: Judge, together: list[Mutant], alone: list[Mutant]
 ) -> Iterator[tuple[Mutant, tuple[str, str]]]:
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        yield from zip(together, pool.map(judge.verdict, together), strict=True)
+    survivors = []
+    for mutant in together:
+        if kills := judge.kills(mutant, is_switched=True):
+            yield mutant, (KILLED, kills)
+        else:
+            print(f"# no check fails for {mutant.name}", flush=True)
+            survivors.append(mutant)
+    for mutant in survivors:
+        yield mutant, judge.witnessed(mutant, is_switched=True)
     for mutant in alone:
-        tree.plant_one(mutant)
+        # The others stay, switched off, so that only this one's crate is built again.
+        tree.plant(together, mutant)
         tree.build()
-        yield mutant, judge.verdict(mutant)
+        kills = judge.kills(mutant, is_switched=False)
+        yield mutant, (KILLED, kills) if kills else judge.witnessed(mutant, is_switched=False)
 
 
-def score(name: str, verdicts: list[str]) -> str:
-    counts = Counter(verdicts)
-    changing = len(verdicts) - counts[SAME]
+def score(name: str, verdicts: list[tuple[str, str]]) -> str:
+    counts = Counter(verdict for verdict, _ in verdicts)
+    by_tests = sum(verdict == KILLED and why.startswith("test ") for verdict, why in verdicts)
     listed = ", ".join(f"{count} {verdict}" for verdict, count in sorted(counts.items()))
     return (
-        f"# {name}: {listed or 'none'}. Killed: {counts[KILLED]} of {changing} that change"
-        f" behaviour, or of {changing - counts[WORDING]} if wording is left out"
+        f"# {name}: {listed or 'none'}. Killed: {counts[KILLED]} of {len(verdicts) - counts[SAME]}"
+        f" that change behaviour, {by_tests} of them only by a crate's test"
     )
+
+
+def spent() -> str:
+    return f"{sum(os.times()[:4]) / 60:.1f} minutes of CPU so far"
 
 
 def main() -> None:
@@ -73,19 +86,22 @@ def main() -> None:
     if not together and not alone:
         raise SystemExit("no mutant that compiles was selected")
     sizes = dict(Counter(it.crate for it in listed))
-    print(f"# {len(together)} mutants in one build and {len(alone)} alone, of {sizes}", flush=True)
+    print(f"# {len(together)} mutants in one build and {len(alone)} alone, of {sizes}")
+    print(f"# {spent()}", flush=True)
     if len(tree.plant_together(together)) < len(together):
         raise SystemExit("mutants that compiled in their batches do not compile together")
-    judge = Judge(tree.build(), {it.crate for it in together + alone}, options.cases, options.apart)
-    print(f"# CPU seconds with no mutant: {judge.seconds}\n# verdict\twhy\tmutant", flush=True)
+    judge = Judge(tree.build(), options.cases, options.apart)
+    seconds = sum(check.usual.seconds for check in judge.checks)
+    print(f"# {len(judge.checks)} checks take {seconds:.0f} s with no mutant; {spent()}", flush=True)
 
-    verdicts: dict[Mutant, str] = {}
-    for mutant, (verdict, why) in judged(tree, judge, together, alone):
+    verdicts: dict[Mutant, tuple[str, str]] = {}
+    for mutant, verdict in judged(tree, judge, together, alone):
         verdicts[mutant] = verdict
-        print(verdict, why, mutant.name, sep="\t", flush=True)
+        print(*verdict, mutant.name, sep="\t", flush=True)
     for crate in CRATES:
         print(score(crate, [verdict for it, verdict in verdicts.items() if it.crate == crate]))
     print(score("all", list(verdicts.values())))
+    print(f"# {spent()}")
 
 
 if __name__ == "__main__":

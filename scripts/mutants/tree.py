@@ -9,18 +9,49 @@ from typing import Any
 # The folder of each crate that is mutated.
 CRATES = {"reference": "reference/", "optimized": "optimized/", "compiler": "language/compiler/"}
 
+# The tests that are built beside the command. docs/ci-owner/mutants.md lists them.
+TESTS = ["compiler", "matcher", "choice", "laws", "metamorphic", "trimming"]
+
 # Each crate gets this, so that one build can hold many mutants, and tell which are called.
 SWITCH = """
+#[inline]
 fn mutant(number: usize) -> bool {
-    static CHOSEN: std::sync::LazyLock<usize> =
-        std::sync::LazyLock::new(|| std::env::var("MUTANT").map_or(0, |it| it.parse().unwrap()));
-    static NOTED: std::sync::Once = std::sync::Once::new();
-    if *CHOSEN == number {
-        NOTED.call_once(|| drop(std::env::var("REACHED").map(std::fs::File::create)));
+    use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+    // 1 for a mutant that is off and 2 for the one that is on, once its function has been called.
+    static STATES: [AtomicU8; 1 << 16] = [const { AtomicU8::new(0) }; 1 << 16];
+    #[cold]
+    fn first_call(number: usize) {
+        if let Ok(folder) = std::env::var("REACHED") {
+            std::fs::File::create(format!("{folder}/{number}")).unwrap();
+        }
+        let is_on = std::env::var("MUTANT") == Ok(number.to_string());
+        STATES[number].store(1 + u8::from(is_on), Relaxed);
     }
-    *CHOSEN == number
+    if STATES[number].load(Relaxed) == 0 {
+        first_call(number);
+    }
+    STATES[number].load(Relaxed) == 2
+}
+
+#[derive(Clone)]
+enum Either<A, B> {
+    Mutant(A),
+    Sound(B),
+}
+
+impl<A: Iterator, B: Iterator<Item = A::Item>> Iterator for Either<A, B> {
+    type Item = A::Item;
+    fn next(&mut self) -> Option<A::Item> {
+        match self { Self::Mutant(it) => it.next(), Self::Sound(it) => it.next() }
+    }
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        match self { Self::Mutant(it) => it.size_hint(), Self::Sound(it) => it.size_hint() }
+    }
 }
 """
+
+# A copy may break these rules of borrowing only because the original stands beside it.
+BORROWING = {"E0499", "E0502", "E0503", "E0505", "E0506"}
 
 
 @dataclass(frozen=True)
@@ -32,8 +63,8 @@ class Mutant:
     replacement: str
     # The statements of its function, unless that is `const` and so cannot call the switch.
     body: tuple[int, int] | None
-    # Whether a copy of them can stand beside the original.
-    is_copyable: bool
+    # Two copies of a body that returns an `impl Trait` have two types.
+    is_opaque: bool
 
     @property
     def crate(self) -> str:
@@ -43,11 +74,28 @@ class Mutant:
         before, after = source[within[0] : self.span[0]], source[self.span[1] : within[1]]
         return f"{before} {self.replacement} {after}"
 
+    def switched(self, source: str, body: tuple[int, int]) -> tuple[str, str]:
+        """What goes before its function's body, and what goes after."""
+        start, copy = f"\nif crate::mutant({self.number})", f"{{ {self.applied(source, body)} }}"
+        if not self.is_opaque:
+            return f"{start} {{ return {copy}; }}\n", ""
+        mutant = f"{start} {{ crate::Either::Mutant({copy}) }}"
+        return f"{mutant} else {{ crate::Either::Sound({{\n", "\n}) }"
+
+
+@dataclass(frozen=True)
+class Error:
+    file: str
+    line: int
+    code: str
+
 
 class Tree:
     def __init__(self, origin: Path, folder: Path, profile: str) -> None:
         self.folder, self.profile = folder, profile
         self.sources: dict[str, str] = {}
+        # Those that are known not to compile, even alone.
+        self.unviable: set[Mutant] = set()
         listing = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
         names = set(subprocess.check_output(listing, cwd=origin, text=True).split("\0"))
         names = {name for name in names if (origin / name).is_file()}
@@ -88,67 +136,87 @@ class Tree:
 
         whole = [it for it in listed if it["genre"] == "FnValue" and not is_const(it)]
         bodies = {function(it): span(it) for it in whole}
-        # Two copies of a closure have two types, so they cannot both be an `impl Trait`.
-        copyable = {function(it) for it in whole if "impl " not in it["function"]["return_type"]}
+        opaque = {function(it) for it in whole if "impl " in it["function"]["return_type"]}
 
         def mutant(number: int, entry: Any) -> Mutant:
             name, file, replacement = entry["name"], entry["file"], entry["replacement"]
-            body, is_copyable = bodies.get(function(entry)), function(entry) in copyable
-            return Mutant(number, name, file, span(entry), replacement, body, is_copyable)
+            body, is_opaque = bodies.get(function(entry)), function(entry) in opaque
+            return Mutant(number, name, file, span(entry), replacement, body, is_opaque)
 
         return [mutant(number, entry) for number, entry in enumerate(listed, 1)]
 
-    def write_source(self, name: str, source: str) -> None:
-        self.write(name, (source + (SWITCH if name.endswith("/src/lib.rs") else "")).encode())
-
-    def plant_one(self, mutant: Mutant) -> None:
+    def plant(self, switched: list[Mutant], fixed: Mutant | None = None) -> dict[Mutant, range]:
+        """The `fixed` one has no switch. Gives the lines of the others' copies."""
+        lines: dict[Mutant, range] = {}
         for name, source in self.sources.items():
-            planted = source
-            if name == mutant.file:
-                start = mutant.body[0] if mutant.body else 0
-                call = f"crate::mutant({mutant.number});" if mutant.body else ""
-                planted = source[:start] + call + mutant.applied(source, (start, len(source)))
-            self.write_source(name, planted)
+            edits: list[tuple[tuple[int, int], str, Mutant | None]] = []
+            for mutant in switched:
+                if mutant.file == name and (body := mutant.body):
+                    before, after = mutant.switched(source, body)
+                    edits += [((body[0], body[0]), before, mutant), ((body[1], body[1]), after, None)]
+            if fixed and fixed.file == name:
+                edits.append((fixed.span, f" {fixed.replacement} ", None))
+            planted, done = "", 0
+            for (start, end), text, owner in sorted(edits, key=lambda edit: edit[0]):
+                planted += source[done:start]
+                if owner:
+                    first = planted.count("\n") + 2
+                    lines[owner] = range(first, first + text.count("\n") - 1)
+                planted, done = planted + text, end
+            planted += source[done:] + (SWITCH if name.endswith("/src/lib.rs") else "")
+            self.write(name, planted.encode())
+        return lines
 
     def plant_together(self, mutants: list[Mutant]) -> list[Mutant]:
-        """Starts each function with its mutated copies. Gives the mutants that compile so."""
+        """Gives those of the mutants that compile behind a switch."""
         while True:
-            lines: dict[tuple[str, int], Mutant] = {}
-            for name, source in self.sources.items():
-                planted, done = "", 0
-                own = [(it.body, it) for it in mutants if it.file == name and it.body]
-                own = [(body, it) for body, it in own if it.is_copyable]
-                for body, mutant in sorted(own, key=lambda pair: pair[0]):
-                    planted += source[done : body[0]] + "\n"
-                    copy = mutant.applied(source, body)
-                    copy = f"if crate::mutant({mutant.number}) {{ return {{ {copy} }}; }}\n"
-                    first = planted.count("\n") + 1
-                    lines |= {(name, first + n): mutant for n in range(copy.count("\n"))}
-                    planted, done = planted + copy, body[0]
-                self.write_source(name, planted + source[done:])
+            lines = self.plant(mutants)
             errors = self.errors(list(CRATES))
             if errors is None:
-                return list(set(lines.values()))
-            blamed = {lines[place] for place in errors if place in lines}
-            if not blamed:
+                return [it for it in mutants if it in lines]
+            pairs = [(it, error) for it in lines for error in errors if it.file == error.file]
+            if not pairs:
                 raise SystemExit(f"no mutant explains the errors at {errors} in {self.folder}")
+            inside = [(it, error) for it, error in pairs if error.line in lines[it]]
+            sure = [it for it, error in inside if not it.is_opaque and error.code not in BORROWING]
+            self.unviable.update(sure)
+            nearest = min(pairs, key=lambda pair: abs(lines[pair[0]].start - pair[1].line))
+            blamed = {it for it, _ in inside or [nearest]}
             mutants = [it for it in mutants if it not in blamed]
 
-    def errors(self, crates: list[str]) -> list[tuple[str, int]] | None:
-        """The files and lines at which the crates do not compile, or None if they do."""
+    def compiles_alone(self, mutant: Mutant) -> bool:
+        if mutant in self.unviable:
+            return False
+        self.plant([], mutant)
+        return self.errors([mutant.crate]) is None
+
+    def errors(self, crates: list[str]) -> list[Error] | None:
+        """Where the crates do not compile, or None if they do."""
         packages = [f"--package=whip-{crate}" for crate in crates]
         checked = self.cargo("check", "--keep-going", "--message-format=json", *packages)
         messages = [json.loads(line).get("message") for line in checked.stdout.splitlines()]
-        spans = [span for it in messages if it and it["level"] == "error" for span in it["spans"]]
-        return [(it["file_name"], it["line_start"]) for it in spans] if checked.returncode else None
+        errors = [
+            Error(span["file_name"], span["line_start"], (it["code"] or {}).get("code", ""))
+            for it in messages
+            if it and it["level"] == "error"
+            for span in it["spans"]
+        ]
+        return errors if checked.returncode else None
 
-    def build(self) -> Path:
-        """Gives the folder of the binaries."""
-        examples = ["--example=first_divergence", "--example=compiler_outputs"]
-        built = self.cargo("build", "--workspace", "--bin=whip", *examples)
+    def build(self) -> dict[str, str]:
+        """Gives the path of each program. A test's name is `CRATE/NAME`."""
+        targets = ["--bin=whip", "--example=first_divergence", "--example=compiler_outputs"]
+        targets += [f"--test={name}" for name in TESTS]
+        built = self.cargo("build", "--workspace", "--message-format=json-render-diagnostics", *targets)
         if built.returncode:
             raise SystemExit(built.stderr)
-        return self.folder.with_name("target") / ("debug" if self.profile == "dev" else self.profile)
+        programs = {}
+        for made in map(json.loads, built.stdout.splitlines()):
+            if made.get("executable"):
+                is_test = made["target"]["kind"] == ["test"]
+                crate = Path(made["manifest_path"]).parent.name + "/" if is_test else ""
+                programs[crate + made["target"]["name"]] = made["executable"]
+        return programs
 
     def cargo(self, *arguments: str) -> subprocess.CompletedProcess[str]:
         target = f"--target-dir={self.folder.with_name('target')}"
