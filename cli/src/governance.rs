@@ -56,9 +56,9 @@ pub fn in_force(context: &mut Context) -> Result<Option<InForce>, Failure> {
     let Some(path) = context.host.setting("IFC_ENVELOPE") else { return Ok(None) };
     let (host, mut terms) = (context.host, load(context, path)?);
     // A command that needs no store works without one. The engine reads them again for a start.
-    if let Ok(Some(store)) = host.places.store(false) {
-        terms.roots = roots_in(&*store)?;
-    }
+    let store = host.places.store(false);
+    let workspace = if store.is_ok() { &host.workspace } else { &<_>::default() };
+    terms.roots = roots_in(store.ok().flatten().as_deref(), workspace, &host.directory)?;
     let governance = terms.governance(&host.directory, host.places.store_folder().as_deref())?;
     if governance.policy == Policy::default() {
         let warning = format!("the policy `{path}` has no statement, so it labels nothing");

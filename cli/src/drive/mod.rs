@@ -20,6 +20,7 @@ use report::{refuse_if_limited, warn_if_failed};
 use serde_json::json;
 use std::rc::Rc;
 use whip_core::keys::version_key;
+use whip_core::limits;
 use whip_core::profile::Profile;
 use whip_core::state::InstanceStatus;
 use whip_engine::dev::Bounds;
@@ -54,7 +55,9 @@ pub fn dev(arguments: &DevArguments, context: &mut Context) -> Result<Exit, Fail
     let LoopArguments { max_iterations, max_firings, wait, no_store, require_completed, profile } =
         arguments.looping;
     let host = context.host;
-    let loaded = source::load_governed(context, &arguments.start.file, &arguments.start.source)?;
+    let mut loaded =
+        source::load_governed(context, &arguments.start.file, &arguments.start.source)?;
+    loaded.policy.iter_mut().for_each(|it| it.0.counts_firings = max_firings < limits::FIRINGS);
     let input = source::input(context, &loaded.program)?;
     if no_store {
         loaded.require_remembered_roots(host)?;
@@ -123,6 +126,9 @@ pub fn step(arguments: &StepArguments, context: &mut Context) -> Result<Exit, Fa
     driver.max_firings = arguments.max_firings;
     let mut instance = driver.open(&arguments.instance.id)?;
     refuse_stale_program(&arguments.instance, instance.lifecycle(), context)?;
+    if arguments.max_firings < limits::FIRINGS {
+        driver.count_firings(&mut instance)?;
+    }
     let mut stepped = Stepped::default();
     driver.step(&mut instance, &mut stepped)?;
     context.output.warnings(std::mem::take(&mut driver.warnings));

@@ -27,7 +27,7 @@ pub enum ProgressionCommand {
     Cancel {
         /// An instance id, as `whip instances` lists them
         id: String,
-        /// A firing, as `whip progressions` lists them
+        /// A firing, as `whip progressions` lists them, or one of its effects
         firing: String,
         /// Why, for the log
         #[arg(long, value_name = "TEXT")]

@@ -20,7 +20,7 @@ use whip_store::StoreError;
 pub struct CheckpointArguments {
     /// An instance id, as `whip instances` lists them
     id: String,
-    /// The name of the cut [default: cut_SEQUENCE]
+    /// The name of the cut [default: cut_SEQUENCE, or under a policy cut_1, cut_2 and so on]
     #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     cut_id: Option<String>,
 }
@@ -40,17 +40,23 @@ pub struct ForkArguments {
     /// The cut to begin at [default: the present]
     #[arg(long, value_name = "CUT")]
     from: Option<String>,
-    /// The event of the log to begin just after, such as `evt_12` or `12`
-    #[arg(long, value_name = "EVENT", conflicts_with = "from", value_parser = sequence)]
-    at: Option<u64>,
+    /// The event of the log to begin just after, such as `evt_12` or `12`; or an effect, for its request
+    #[arg(long, value_name = "EVENT", conflicts_with = "from", value_parser = point)]
+    at: Option<String>,
     /// Makes the new instance's id `ID.NAME`
     #[arg(long, value_name = "NAME", value_parser = branch_name)]
     branch_id: Option<String>,
 }
 
-fn sequence(event: &str) -> Result<u64, &'static str> {
-    let sequence = event.strip_prefix("evt_").unwrap_or(event).parse().ok().filter(|it| *it > 0);
-    sequence.ok_or("expected an event's id or sequence, as `whip log` lists them")
+fn sequence(event: &str) -> Option<u64> {
+    event.strip_prefix("evt_").unwrap_or(event).parse().ok().filter(|it| *it > 0)
+}
+
+fn point(given: &str) -> Result<String, &'static str> {
+    let is_known = sequence(given).is_some() || given.starts_with("eff_");
+    is_known
+        .then(|| given.into())
+        .ok_or("expected an event's id or sequence, as `whip log` lists them, or an effect's id")
 }
 
 fn branch_name(name: &str) -> Result<String, &'static str> {
@@ -136,7 +142,7 @@ pub fn fork(arguments: &ForkArguments, context: &mut Context) -> Result<Exit, Fa
                 source.recall()?;
                 source.lifecycle().cut_sequence(cut).map(|_| ForkPoint::Cut(cut))?
             }
-            (None, Some(sequence)) => ForkPoint::Event(*sequence),
+            (None, Some(at)) => sequence(at).map_or(ForkPoint::Request(at), ForkPoint::Event),
             (None, None) => ForkPoint::Present,
         };
         // Stores share a workspace, in which an id must be no other instance's.
@@ -155,7 +161,7 @@ pub fn fork(arguments: &ForkArguments, context: &mut Context) -> Result<Exit, Fa
     })?;
     let mut report = json!(branch);
     (report["source_instance_id"], report["cut_id"]) = (json!(id), json!(from));
-    report["event_id"] = json!(at.map(event_id));
+    report["event_id"] = json!(at.as_deref().and_then(sequence).map(event_id));
     let (new, status) = (&branch.instance_id, branch.status.name());
     context.output.report(&report, || format!("Forked {id} as {new}, which is {status}\n"))?;
     context.output.warnings(Vec::from_iter(overdue));

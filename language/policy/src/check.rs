@@ -3,12 +3,11 @@
 use crate::graph::Part;
 use crate::label::PUBLIC;
 use crate::trace::{Flows, Unit, Variation, trace};
-use crate::{Denial, Policy, Premise, fit, judge};
+use crate::{Acts, Denial, Hidden, Policy, Premise, fit, judge};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
-use whip_core::Text;
-use whip_core::ir::{Program, Site, Workflow};
+use whip_core::ir::{Program, Workflow};
 
 /// A policy, and the circumstances in which it is applied.
 #[derive(Clone, Debug)]
@@ -23,12 +22,10 @@ pub struct Governance {
     pub policy_folder: Option<PathBuf>,
     /// The roots that other programs have declared under the policy's handles.
     pub roots: BTreeSet<(String, PathBuf)>,
-    /// The rule and the site of an effect that an operator runs again, so that it has two outcomes.
-    pub retried: Option<(Text, Site)>,
-    /// The instance of the first workflow goes back to a cut, while that restore is judged.
-    pub is_restored: bool,
-    /// The positions among the other programs of those whose instance has gone back to a cut.
-    pub restored_others: BTreeSet<usize>,
+    /// What operators have tried on the instance, or now try.
+    pub acts: Acts,
+    /// The same for each of the other programs, in their order.
+    pub others_acts: Vec<Acts>,
     /// The program that a revision is to replace, while that revision is judged.
     pub replaced: Option<Arc<Program>>,
 }
@@ -43,9 +40,8 @@ impl Governance {
             folder,
             policy_folder: None,
             roots,
-            retried: None,
-            is_restored: false,
-            restored_others: BTreeSet::new(),
+            acts: Acts::new(),
+            others_acts: vec![],
             replaced: None,
         }
     }
@@ -63,6 +59,7 @@ pub struct Verdict {
     pub denials: Vec<Denial>,
     /// The sinks that fail too, past the most denials that are listed.
     pub unlisted: usize,
+    pub hidden: Hidden,
     pub(crate) flows: Flows,
 }
 
@@ -103,12 +100,12 @@ fn run(
         |(at, (workflow, bundle))| Unit { workflow, bundle, is_judged: at < workflows.len() };
     let units: Vec<_> = all.enumerate().map(unit).collect();
     let flows = trace(&units, governance, variation);
-    let (mut denials, unlisted) = judge::judge(&flows, &units, governance);
+    let (mut denials, unlisted, hidden) = judge::judge(&flows, &units, governance);
     let steps = flows.graph.parts().filter_map(|(_, part)| match part {
         Part::Step(step) => Some(step),
         _ => None,
     });
     let steps = flows.demands.iter().map(|demand| &demand.step).chain(steps);
     denials.splice(..0, fit::denials(&flows.surface, steps, workflows, governance));
-    Verdict { denials, unlisted, flows }
+    Verdict { denials, unlisted, hidden, flows }
 }

@@ -4,7 +4,7 @@
 
 use crate::paths::{files_under, inode, lies_in, real, resolve};
 use crate::turns::Turns;
-use crate::{Access, Folders, Governance, Label, Verdict};
+use crate::{Access, Acts, Folders, Governance, Label, Verdict};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -52,6 +52,14 @@ pub struct Counted {
     pub trackers: BTreeSet<Text>,
     /// `None` while no agent is a program with file tools.
     pub turns: Option<Turns>,
+    #[serde(default)]
+    pub acts: Acts,
+    /// The IR of each program that a child has been revised to.
+    #[serde(default)]
+    pub children: BTreeSet<String>,
+    /// A secret may have decided which programs the instance has had, or that it exists.
+    #[serde(default)]
+    pub is_veiled: bool,
 }
 
 impl Counted {

@@ -5,6 +5,7 @@
 
 #![doc(hidden)]
 
+mod act;
 mod check;
 mod denial;
 pub mod envelope;
@@ -24,6 +25,7 @@ mod risks;
 mod trace;
 mod turns;
 
+pub use act::{Act, Acts, Hidden};
 pub use check::{Governance, Verdict, check, check_in_any_order, check_in_store};
 pub use denial::{Code, Denial, ENVELOPE_REJECTED, Repair};
 pub use fence::{Counted, Fence, Way, Withheld};

@@ -79,6 +79,14 @@ premises! {
     Arms "arms",
     /// What comes from outside has the readers of each class that it holds.
     HeldClasses "held-classes",
+    /// What decides that a restore takes effect decides every write.
+    Restores "restores",
+    /// So does what decides the number of an event or a firing, once a command names one.
+    Numbers "numbers",
+    /// Programs of one name share their private counters, leases and ledgers.
+    Sharers "sharers",
+    /// An effect can stay queued or blocked while later ones run.
+    Overtaking "overtaking",
 }
 
 impl Premise {

@@ -12,10 +12,7 @@ use whip_store::{Store, fresh_id};
 
 const KEPT_VERSION: u32 = 1;
 
-/// Where the store remembers the folders that only a program's declaration labels.
-pub(crate) const ROOTS_KEY: &str = "labelled-roots";
-
-/// Each with the address that labels it.
+/// The folders that only a program's declaration labels, each with the address that labels it.
 pub type Roots = Vec<(String, Location)>;
 
 /// A policy, with all that it takes to judge a program under it again.
@@ -33,6 +30,9 @@ pub struct Terms {
     /// Those of the project's store, for a run that has a scratch one.
     #[serde(skip)]
     pub roots: Roots,
+    /// Whether the command that starts the instance stops it after some number of firings.
+    #[serde(skip)]
+    pub counts_firings: bool,
 }
 
 impl Terms {
@@ -47,6 +47,7 @@ impl Terms {
             principal: None,
             folder: None,
             roots: vec![],
+            counts_firings: false,
         })
     }
 
@@ -80,10 +81,6 @@ impl Terms {
             "hash": hash, "signer": signer, "honours_crossings": honours_crossings, "principal": principal,
         })
     }
-}
-
-pub fn roots_in(store: &dyn Store) -> Result<Roots, Error> {
-    Ok(store.load(ROOTS_KEY.into())?.unwrap_or_default())
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

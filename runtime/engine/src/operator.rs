@@ -3,7 +3,7 @@
 use crate::Error;
 use crate::cuts::Restoration;
 use crate::driver::Driver;
-use crate::governed::Return;
+use crate::governed::Fork;
 use crate::instance::{Cancellation, Environment, ForkPoint, Identity, Instance, provenance_of};
 use crate::kept::{Terms, salted_version};
 use crate::log::Log;
@@ -18,6 +18,7 @@ use whip_core::event::Event;
 use whip_core::ir::{Program, Workflow};
 use whip_core::state::EffectId;
 use whip_core::value::Value;
+use whip_policy::Act;
 use whip_providers::job::Provenance;
 use whip_store::{Store, fresh_id};
 
@@ -46,13 +47,12 @@ impl<'a> Driver<'a> {
     ) -> Result<Instance<'a>, Error> {
         let mut identity = self.identity(&program, source, file);
         let starting = (&*identity.id, &identity.provenance);
-        identity.metadata = self.admit_start(starting, (terms, workflows), &program)?;
+        identity.metadata =
+            self.publishing(|| self.admit_start(starting, (terms, workflows), &program))?;
         identity.version = salted_version(&program.workflow, source);
         if environment.store.is_none() {
-            let rows = identity.metadata.drain(..).map(|(key, value)| (key, Some(value)));
-            self.store().update(&Vec::from_iter(rows), None)?;
+            self.keep(std::mem::take(&mut identity.metadata))?;
         }
-        self.remember_roots(terms, &identity.provenance, &program)?;
         let mut instance = Instance::start_as(identity, environment, program, source, input)?;
         self.raise_fence(&mut instance)?;
         self.listen(&instance).map(|()| instance)
@@ -100,6 +100,11 @@ impl<'a> Driver<'a> {
                 let list = format!("`whip effects {}` lists those it has", lifecycle.id);
                 Error::Declined(format!("the instance has no effect `{id}`; {list}"))
             })?;
+            self.try_act(
+                &operation,
+                &provenance,
+                &Act::Retry(found.created_by_rule.clone(), found.site),
+            )?;
             match operation.execute(&Command::Retry { effect, now: self.now() }) {
                 Err(why @ Refusal::NotRetryable) => {
                     Err(Error::Declined(format!("`{id}` is {}, and {why}", found.status)))
@@ -113,8 +118,7 @@ impl<'a> Driver<'a> {
                     if let Some(why) = operation.misrecords(epoch, program, Some(effect)).first() {
                         return Err(Error::Declined(format!("if `{id}` ran again, {why}")));
                     }
-                    let retried = Return::Retry(found.created_by_rule.clone(), found.site);
-                    self.admit_return(&mut operation, &provenance, &lifecycle.timeline, retried)
+                    self.admit_return(&mut operation, &provenance, &lifecycle.timeline)
                         .map(|()| effect)
                 }
             }
@@ -137,7 +141,12 @@ impl<'a> Driver<'a> {
             }
             Ok(())
         })?;
-        let event = before.map_or("EVENT".into(), event_id);
+        let event = match crate::governed::kept_by(self.store(), id)? {
+            Some(_) => {
+                lifecycle.timeline.effect(effect).expect("it was named").effect_id.to_string()
+            }
+            None => before.map_or("EVENT".into(), event_id),
+        };
         Ok(Error::Declined(format!(
             "the instance has finished as {}, and that is final; `whip fork {id} --at {event}` \
              goes on from before the effect ran",
@@ -154,34 +163,52 @@ impl<'a> Driver<'a> {
         terms: Option<&Terms>,
     ) -> Result<Instance<'i>, Error> {
         let (own, provenance) = (source.lifecycle().id.clone(), source.provenance.clone());
+        source.recall()?;
+        let counted = match point {
+            ForkPoint::Cut(cut) => self.counted_at_cut(source.lifecycle(), cut)?,
+            ForkPoint::Event(_) => self.counted_at_number(source)?,
+            ForkPoint::Present | ForkPoint::Request(_) => None,
+        };
         let fork = source.fork_as(id, point, &|fork, timeline| {
-            let id = &*fork.lifecycle().id;
-            self.admit_state(
-                (&own, &provenance),
-                (timeline, fork.kernel()),
-                Some(id),
-                terms,
-                Return::Fork,
-            )
+            let new = Fork { id: &fork.lifecycle().id, terms, counted: counted.as_ref() };
+            self.admit_state((&own, &provenance), (timeline, fork.kernel()), Some(new))
         })?;
         self.listen(&fork).map(|()| fork)
     }
 
+    /// Before a step that is to stop after some number of firings, of which a secret may cause any.
+    pub fn count_firings(&self, instance: &mut Instance) -> Result<(), Error> {
+        let (provenance, is_governed) =
+            (instance.provenance.clone(), self.kept(instance)?.is_some());
+        let admit = || instance.operate(&[], |it| self.try_act(&it, &provenance, &Act::Count));
+        is_governed.then(admit).unwrap_or(Ok(()))
+    }
+
+    /// `id` is that of the firing, or of one of its effects.
     pub fn cancel_firing(
         &mut self,
         instance: &mut Instance,
         id: &str,
         reason: Option<&str>,
     ) -> Result<Cancellation, Error> {
-        // No firing has the ordinal 0.
-        let (firing, reason) = (parse_firing_id(id).unwrap_or(0), reason.map(Text::from));
-        let cancel = Command::CancelFiring { firing, reason };
-        let cancelled = instance.operate(&[], |mut operation| match operation.execute(&cancel) {
-            Err(Refusal::UnknownFiring) => Err(Error::Declined(format!(
-                "the instance has no firing `{id}` with effects; `whip progressions {}` lists them",
-                operation.lifecycle.id
-            ))),
-            cancelled => Ok(cancelled?),
+        let (provenance, reason) = (instance.provenance.clone(), reason.map(Text::from));
+        let cancelled = instance.operate(&[], |mut operation| {
+            let firing = match parse_firing_id(id) {
+                Some(firing) => self.try_act(&operation, &provenance, &Act::Count).map(|()| Some(firing))?,
+                None => operation.lifecycle.timeline.effect_named(id).and_then(|(effect, _)| {
+                    let state = operation.kernel.export().expect("an instance has started");
+                    state.effects.iter().find(|it| it.request.id == effect).map(|it| it.firing)
+                }),
+            };
+            // No firing has the ordinal 0.
+            let cancel = Command::CancelFiring { firing: firing.unwrap_or(0), reason: reason.clone() };
+            match operation.execute(&cancel) {
+                Err(Refusal::UnknownFiring) => Err(Error::Declined(format!(
+                    "the instance has no firing `{id}` with effects; `whip progressions {}` lists them",
+                    operation.lifecycle.id
+                ))),
+                cancelled => Ok(cancelled?),
+            }
         })?;
         self.tidy(instance).map(|()| cancelled)
     }

@@ -8,6 +8,7 @@ use crate::kept::{Terms, salted_version};
 use whip_core::command::{CancelPolicy, Command};
 use whip_core::state::InstanceStatus;
 use whip_policy::envelope::PrivateKey;
+use whip_store::StoredProgram;
 
 impl Driver<'_> {
     /// Judges all that the instance and its descendants can still run, and logs the change as a
@@ -30,8 +31,10 @@ impl Driver<'_> {
             (lifecycle.program().clone(), lifecycle.timeline.active().id.clone());
         let stored = self.store().program(&lifecycle.id, &active)?;
         let source = stored.map(|stored| stored.source).unwrap_or_default();
+        let version = salted_version(&program.workflow, &source);
+        let text = StoredProgram::new(&version, &source, &program);
         let revise = Command::Revise {
-            version: salted_version(&program.workflow, &source),
+            version,
             program: program.clone(),
             carry: <_>::default(),
             cancel: CancelPolicy::Keep,
@@ -55,12 +58,9 @@ impl Driver<'_> {
         };
         if is_over {
             // Its log is closed, but its forks get this policy, whatever decided that it ended.
-            let rows = instance.operate(&[], |operation| admit(&operation))?.into_iter();
-            self.store().update(&Vec::from_iter(rows.map(|(key, it)| (key, Some(it)))), None)?;
-        } else {
-            instance.revise_if(&revise, &source, &admit)?;
+            return instance.operate(&[], |it| self.keep(self.publishing(|| admit(&it))?));
         }
-        self.remember_roots(terms, &provenance, &program)
+        instance.operate(&[text], |it| self.attempt(it, &admit, |it| it.revise(&revise))).map(drop)
     }
 }
 

@@ -13,6 +13,7 @@ use whip_core::command::{CancelPolicy, Command, Incompatibility, Refusal};
 use whip_core::ir::{Program, Workflow};
 use whip_core::keys::version_key;
 use whip_core::state::Carry;
+use whip_store::StoredProgram;
 
 /// A program to revise to.
 #[derive(Clone, Copy)]
@@ -126,6 +127,7 @@ impl Driver<'_> {
         let terms = kept.as_ref().map(Kept::terms).or(candidate.terms);
         let version = if terms.is_some() { salted_version } else { version_key };
         let (version, program) = (version(&program.workflow, source), Arc::new(program));
+        let text = StoredProgram::new(&version, source, &program);
         let revise = Command::Revise { version, program: program.clone(), carry, cancel };
         // A caller that knew of no policy has compiled no bundle for one.
         let stored = LazyCell::new(|| Vec::from_iter(workflows_of(&program)));
@@ -140,10 +142,10 @@ impl Driver<'_> {
             self.admit_change(operation, &provenance, Change { workflows, terms, principal })
         };
         if dry_run {
-            return instance.dry_run(&revise, &admit);
+            return instance.dry_run(|mut it| admit(&it).and_then(|_| it.revise(&revise)));
         }
-        let cancelled = instance.revise_if(&revise, source, &admit)?;
-        terms.iter().try_for_each(|terms| self.remember_roots(terms, &provenance, &program))?;
+        let cancelled =
+            instance.operate(&[text], |it| self.attempt(it, &admit, |it| it.revise(&revise)))?;
         self.listen(instance)?;
         self.tidy(instance).map(|()| cancelled)
     }

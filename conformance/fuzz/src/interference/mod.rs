@@ -12,6 +12,7 @@ mod generate;
 mod ids;
 mod labels;
 mod observer;
+mod operator;
 mod programs;
 mod run;
 mod stand_ins;
@@ -34,7 +35,7 @@ use std::rc::Rc;
 use whip_conformance::suite::write_case;
 use whip_core::dice::Dice;
 use whip_engine::governed::Terms;
-use whip_policy::{Axis, Denial, Governance, Policy, Premise, check_in_store};
+use whip_policy::{Acts, Axis, Denial, Governance, Policy, Premise, check_in_store};
 use world::{Answers, World};
 
 /// The flow checker, as the fuzzer's target.
@@ -135,11 +136,17 @@ impl Checker {
     /// What keeps any of the programs from starting, or from being revised to.
     fn denials(&self, programs: &Programs, policy: &str, folder: &Folder) -> Vec<Denial> {
         let policy = Policy::parse(policy).expect("a policy is well formed");
+        let Programs { program, revision, peer, operator, .. } = programs;
+        let act = operator.and_then(|it| it.act());
+        let acts = Acts::from_iter(act.map(|it| (program.root.workflow.clone(), it)));
         let governance = Governance { folder: folder.path.clone(), ..Governance::new(policy) };
-        let Programs { program, revision, peer, .. } = programs;
         let check = |judged: &Compiled, earlier: Option<&Compiled>, other: Option<&Compiled>| {
             let replaced = earlier.map(|it| it.root.clone());
-            let governance = Governance { replaced, ..governance.clone() };
+            let mut governance = Governance { replaced, ..governance.clone() };
+            match peer.as_ref().is_some_and(|peer| std::ptr::eq(peer, judged)) {
+                true => governance.others_acts.push(acts.clone()),
+                false => governance.acts.clone_from(&acts),
+            }
             let earlier = earlier.map_or(&[][..], |it| &it.workflows);
             let others = Vec::from_iter(other.map(|it| it.workflows.clone()));
             check_in_store(&judged.workflows, earlier, &others, &governance, self.without).denials

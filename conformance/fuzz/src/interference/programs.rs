@@ -1,6 +1,7 @@
 //! The programs of a case, as text and compiled.
 
 use super::generate::vocabulary::HERE;
+use super::operator::Operator;
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -22,6 +23,8 @@ pub struct Sources {
     /// Another program, which runs in the same store and workspace.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub peer: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub operator: Option<Operator>,
 }
 
 impl Sources {
@@ -50,6 +53,7 @@ pub(super) struct Programs {
     pub program: Compiled,
     pub revision: Option<Compiled>,
     pub peer: Option<Compiled>,
+    pub operator: Option<Operator>,
     /// Which file has each version, and where among its workflows.
     versions: BTreeMap<Text, (usize, usize)>,
     /// The marked coercions, each by its rule and site. No two rules with effects have one name.
@@ -103,6 +107,7 @@ impl Programs {
             program,
             revision,
             peer,
+            operator: sources.operator,
             versions,
             marked,
             declassified,

@@ -5,6 +5,7 @@
 
 use super::folder::Folder;
 use super::generate::vocabulary::INSTANCES;
+use super::operator::{self, LAST_ACT, Operator};
 use super::programs::{Compiled, Programs};
 use super::stand_ins::{Everything, Shared, StandIns};
 use super::trace::{Tick, Trace};
@@ -12,8 +13,9 @@ use super::world::{ARRIVAL_TICKS, World};
 use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use whip_core::catalogue::Kind;
-use whip_core::command::CancelPolicy;
+use whip_core::command::{CancelPolicy, Refusal};
 use whip_core::ir::Target;
 use whip_core::kernel::Kernel;
 use whip_core::time::Millis;
@@ -78,8 +80,9 @@ fn play(programs: &Programs, stand_ins: &StandIns) -> Result<(), Error> {
     let environment = Environment { store: Some(store), clock: &clock, kernel: &kernel };
     let is_hosted = programs.has(|it| it.is(Kind::Exec) && matches!(it.target, Target::Named(_)));
     let manifest = is_hosted.then(|| shared.folder.manifest.clone());
+    let everything = Arc::new(Everything { is_blocked: false.into() });
     let providers = Providers {
-        real: Some(Arc::new(Everything)),
+        real: Some(everything.clone()),
         exec: exec::Policy { manifest, ..exec::Policy::allowing_all() },
         directory: shared.folder.path.clone(),
         ..Providers::default()
@@ -94,6 +97,9 @@ fn play(programs: &Programs, stand_ins: &StandIns) -> Result<(), Error> {
     for tick in 0..=LAST_TICK {
         clock.sleep_until(moment(tick));
         shared.trace.borrow_mut().now = tick;
+        everything
+            .is_blocked
+            .store(programs.operator == Some(Operator::Blocks) && tick < LAST_ACT, Relaxed);
         match run.tick(tick)? {
             None => shared.trace.borrow_mut().given_up = Some(tick),
             Some(true) => continue,
@@ -130,7 +136,16 @@ impl<'a> Run<'a> {
     fn tick(&mut self, tick: Tick) -> Result<Option<bool>, Error> {
         let mut goes_on = self.arrive(tick)?;
         for at in 0..self.roots.len() {
-            if !self.come_to_rest(at)? {
+            let operator = self.programs.operator.filter(|_| at == 0);
+            goes_on |= operator.is_some() && tick <= LAST_ACT;
+            let before = operator
+                .map_or(Ok(()), |it| it.before_step(tick, &mut self.driver, &mut self.roots[0]));
+            if !operator::goes_on(before)? || !self.come_to_rest(at)? {
+                return Ok(None);
+            }
+            let after = operator
+                .map_or(Ok(()), |it| it.after_step(tick, &mut self.driver, &mut self.roots[0]));
+            if !operator::goes_on(after)? {
                 return Ok(None);
             }
             self.driver.descendants = Stepped::default();
@@ -165,7 +180,7 @@ impl<'a> Run<'a> {
         let Some(Compiled { source, root: program, workflows }) = &self.programs.revision else {
             return Ok(has_answers || tick + 1 < ARRIVAL_TICKS);
         };
-        if tick == revised_at && !self.roots[0].lifecycle().is_finished() {
+        if tick == revised_at {
             let cancel = dice.pick(&[CancelPolicy::Keep, CancelPolicy::Keep, CancelPolicy::Queued]);
             let (renames, terms, principal) = (&[], None, None);
             let candidate =
@@ -174,6 +189,7 @@ impl<'a> Run<'a> {
             let had_file_tools = self.programs.program.source.contains("agent rover");
             match self.driver.revise(&mut self.roots[0], candidate, false) {
                 Err(Error::Denied { .. }) if had_file_tools => {}
+                Err(Error::Refused(Refusal::Finished)) => {}
                 revised => drop(revised?),
             }
         }

@@ -11,11 +11,12 @@ use std::cell::{Cell, RefCell};
 use std::num::NonZero;
 use std::path::PathBuf;
 use std::rc::Rc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::{fs, io};
 use whip_core::Text;
 use whip_core::catalogue::{Kind, input};
 use whip_core::ir::Type;
-use whip_core::state::Settled;
+use whip_core::state::{BlockCategory, Obstacle, Settled};
 use whip_core::time::Millis;
 use whip_core::value::Value;
 use whip_engine::worker::{Runner, Task, Work};
@@ -25,7 +26,7 @@ use whip_providers::authority::file_tools;
 use whip_providers::facts::Facts;
 use whip_providers::job::Job;
 use whip_providers::link::{Link, ToolRequest};
-use whip_providers::provider::{Claim, Provider};
+use whip_providers::provider::{Claim, Provider, blocked};
 use whip_providers::ran::Ran;
 
 /// How often a model looks for its tool's result. The clock stands still meanwhile, so a tool that
@@ -34,9 +35,16 @@ const MOST_POLLS: u32 = 48;
 
 /// Tells the engine that every model and package is there. [`StandIns`] answers for them.
 #[derive(Debug)]
-pub(super) struct Everything;
+pub(super) struct Everything {
+    /// While this holds, none is there yet.
+    pub is_blocked: AtomicBool,
+}
 
 impl Provider for Everything {
+    fn obstacle(&self, _: &Job) -> Option<Obstacle> {
+        self.is_blocked.load(Relaxed).then(|| blocked(BlockCategory::Provider, "it is not set up"))
+    }
+
     /// Turns then overlap, and so meet their agents' capacity.
     fn concurrency(&self, _: &Job) -> Option<NonZero<u32>> {
         Some(NonZero::<u32>::MAX)

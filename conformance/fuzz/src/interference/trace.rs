@@ -86,7 +86,9 @@ struct Log {
     name: String,
     version: Text,
     door: Option<String>,
-    /// By ordinal.
+    /// The version at each cut.
+    cuts: BTreeMap<Text, Text>,
+    /// Oldest first. After a restore, an ordinal comes again.
     effects: Vec<(Requested, Occasion)>,
     recorded: BTreeSet<(Text, String)>,
 }
@@ -151,13 +153,23 @@ impl<'a> Reader<'a> {
         match event {
             Event::Created { version, .. } => self.created(version),
             Event::Revised(revision) => self.log.version = revision.version.clone(),
+            Event::Checkpointed { cut } => {
+                drop(self.log.cuts.insert(cut.clone(), self.log.version.clone()))
+            }
+            Event::Restored { cut, .. } => self.log.version = self.log.cuts[cut].clone(),
             Event::Started { input } => self.at_door(input, Manner::Written),
             Event::Committed(commit) => self.committed(commit),
             Event::Derived { fact, origin: Origin::Admitted(key) } if key.starts_with("row:") => {
                 self.recorded(fact);
             }
             Event::Settled { effect, attempt, outcome } => {
-                let (request, occasion) = self.log.effects[*effect as usize - 1].clone();
+                let (request, occasion) = self
+                    .log
+                    .effects
+                    .iter()
+                    .rfind(|it| it.0.id == *effect)
+                    .expect("it was requested")
+                    .clone();
                 self.settled(&occasion, outcome);
                 if attempt.is_some() {
                     self.performed(&request, outcome);

@@ -16,7 +16,7 @@ pub(super) struct Marking {
     pub is_crossing: bool,
 }
 
-fn reaches(markings: &[Marking], node: Node) -> bool {
+pub(super) fn reaches(markings: &[Marking], node: Node) -> bool {
     markings.iter().any(|marking| marking.marked.is_visited(&node))
 }
 

@@ -8,7 +8,7 @@ use crate::denial::{Code, Denial, Repair};
 use crate::graph::{Marked, Node, Source, SourceKind, Step};
 use crate::label::{Lattice, Roles, role_set};
 use crate::trace::{Demand, Flows, Need, Unit};
-use crate::{Governance, Policy};
+use crate::{Governance, Hidden, Policy};
 use marking::Marking;
 use petgraph::visit::VisitMap;
 use std::collections::{HashMap, HashSet};
@@ -36,12 +36,12 @@ pub(crate) struct Judge<'a> {
     failed: HashMap<(usize, Text, Text), bool>,
 }
 
-/// The denials, and the number of further sinks that fail.
+/// The denials, the number of further sinks that fail, and what else a secret decides.
 pub(crate) fn judge(
     flows: &Flows,
     units: &[Unit],
     governance: &Governance,
-) -> (Vec<Denial>, usize) {
+) -> (Vec<Denial>, usize, Hidden) {
     let mut judge = Judge {
         flows,
         units,
@@ -55,7 +55,13 @@ pub(crate) fn judge(
         failed: HashMap::new(),
     };
     flows.demands.iter().for_each(|demand| judge.demand(demand));
-    (judge.denials, judge.failed.values().filter(|is_shown| !**is_shown).count())
+    let [ending, acts] = [flows.ending, flows.steering].map(|node| {
+        node.is_some_and(|node| {
+            marking::reaches(&judge.markings(&Test::Readers(Roles::new())), node)
+        })
+    });
+    let unlisted = judge.failed.values().filter(|is_shown| !**is_shown).count();
+    (judge.denials, unlisted, Hidden { ending, acts })
 }
 
 impl Judge<'_> {

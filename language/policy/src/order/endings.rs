@@ -1,6 +1,7 @@
 //! Which endings of the instance can cut a write short.
 
 use super::{Answer, Moment, MomentId, Order, Question, RuleId};
+use crate::Act;
 use std::cell::Cell;
 use std::collections::HashMap;
 use whip_core::ir::{CompareOp, Expr, Predicate, Site, Source, Trigger};
@@ -116,9 +117,10 @@ impl<'a> Order<'a> {
     }
 
     fn is_retried(&self, rule: RuleId, sites: &[Site]) -> bool {
-        let is_it =
-            |(name, site): &(_, _)| self.rules[rule].rule.name == *name && sites.contains(site);
-        self.retried.as_ref().is_some_and(is_it)
+        let name = &self.rules[rule].rule.name;
+        self.acts
+            .iter()
+            .any(|it| matches!(it, Act::Retry(own, site) if own == name && sites.contains(site)))
     }
 
     /// What must have been chosen on the way to a moment whose rule fires once.
@@ -174,8 +176,9 @@ impl<'a> Order<'a> {
             let follows_it = match site {
                 None => !earlier[id] && other.commit != commit,
                 Some(site) => {
+                    let is_it = |it: &Site| *it == site || self.keeps_turns && *it > site;
                     other.rule == rule
-                        && (other.waits_for.contains(&site) || other.outlasts.contains(&site))
+                        && (other.waits_for.iter().any(is_it) || other.outlasts.contains(&site))
                 }
             };
             is_excluded || follows_it

@@ -13,9 +13,10 @@ mod outline;
 pub(crate) use consumption::Consumption;
 pub(crate) use endings::Lasts;
 
+use crate::trace::Variation;
+use crate::{Act, Premise};
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
-use whip_core::Text;
 use whip_core::ir::{Expr, Pattern, Predicate, Program, Rule, Site};
 use whip_core::value::Value;
 
@@ -116,8 +117,10 @@ struct Class {
 pub(crate) struct Order<'a> {
     /// With false, nothing is taken to be certain.
     is_trusted: bool,
-    /// Nor is anything of this rule's effect, which may come late and end twice.
-    retried: Option<(Text, Site)>,
+    /// Nor is anything of an effect that is retried, which may come late and end twice.
+    acts: Vec<Act>,
+    /// A test's wrong guess, that a rule's effects end in the order of their requests.
+    keeps_turns: bool,
     moments: Vec<Moment<'a>>,
     rules: Vec<Outline<'a>>,
     /// For each version, its rules.
@@ -140,10 +143,12 @@ fn is_changeable(guard: &Expr) -> bool {
 
 impl<'a> Order<'a> {
     /// `versions` are those of one workflow, the present one first.
-    pub fn of(versions: &[&'a Program], is_trusted: bool, retried: Option<(Text, Site)>) -> Self {
+    pub fn of(versions: &[&'a Program], variation: Variation, acts: Vec<Act>) -> Self {
+        let is_trusted = !variation.ignores_order;
         let mut order = Self {
             is_trusted,
-            retried,
+            acts,
+            keeps_turns: variation.without == Some(Premise::Overtaking),
             moments: Vec::new(),
             rules: Vec::new(),
             versions: Vec::new(),

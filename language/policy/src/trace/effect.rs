@@ -55,7 +55,8 @@ impl RuleTracer<'_, '_> {
         let &SiteFlow { kind, cancelled, .. } = self.site(request.site);
         let agent = if let Target::Agent(agent) = &request.target { Some(agent) } else { None };
         let input = self.payload([&request.input].into_iter().chain(agent).chain(&request.due));
-        self.cancelling = Some(cancelled);
+        let retrying = self.retrying(request.site);
+        self.cancelling = self.graph().join([Some(cancelled), retrying]);
         let lasts = kind.and_then(|kind| Self::lasts(kind, request.site));
         self.cutting = lasts.and_then(|lasts| self.cut_short(self.moment(), lasts));
         let mut outcomes = vec![Shared::Effects(self.workflow, request.kind.clone())];

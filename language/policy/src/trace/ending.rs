@@ -4,7 +4,7 @@ use super::rule::{Handle, RuleTracer};
 use super::site::SiteFlow;
 use super::{Need, Shared};
 use crate::Premise;
-use crate::graph::{Node, Part, SourceKind, Step};
+use crate::graph::{Node, Part};
 use crate::order::{Lasts, MomentId};
 use whip_core::Text;
 use whip_core::ir::{Expr, Site};
@@ -12,47 +12,14 @@ use whip_core::ir::{Expr, Site};
 impl RuleTracer<'_, '_> {
     /// What decides that the instance ends before a write of this moment takes effect.
     pub fn cut_short(&mut self, moment: MomentId, lasts: Lasts) -> Option<Node> {
-        if self.is_restored() {
-            return Some(self.restoring());
-        }
         let endings = match self.order.cutting(moment, lasts) {
             Some(some) => some.into_iter().map(Some).collect(),
             None => vec![None],
         };
         let node = |ending| Some(self.all.shared(Shared::Ending(self.workflow, ending)));
-        let nodes: Vec<_> = endings.into_iter().map(node).collect();
+        let mut nodes: Vec<_> = endings.into_iter().map(node).collect();
+        nodes.insert(0, self.steered());
         self.graph().join(nodes)
-    }
-
-    fn is_restored(&self) -> bool {
-        self.all.restored.contains(&self.workflow)
-    }
-
-    /// What decides that a restore takes effect. It can repeat, undo or withdraw any write.
-    fn restoring(&mut self) -> Node {
-        let causes = [Shared::Ending(self.workflow, None), Shared::KeptFiles(self.workflow)];
-        let causes = causes.map(|key| Some(self.all.shared(key)));
-        // What it does to the write of an earlier version is judged too.
-        let step = self.step("can be undone or repeated by a", "restore".into(), false);
-        let step = if self.is_judged || self.bundle() != 0 {
-            step
-        } else {
-            Step { unit: 0, place: <_>::default(), ..step }
-        };
-        self.graph().add(Part::SideStep(step), causes)
-    }
-
-    /// A restore is refused for the state of a file that the instance has written.
-    pub fn note_kept_files(&mut self, folder: &Text) {
-        if self.is_restored() {
-            let label = self.graph().source(SourceKind::Handle, folder);
-            self.leave(
-                "writes a file that can stop a",
-                "restore".into(),
-                label,
-                &[Shared::KeptFiles(self.workflow)],
-            );
-        }
     }
 
     fn end_at(&mut self, verb: &'static str, moment: MomentId, cause: Node) {

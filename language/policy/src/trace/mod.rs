@@ -2,6 +2,7 @@
 //!
 //! Nothing here compares labels: that is for `judge`.
 
+mod act;
 mod control;
 mod crossing;
 mod effect;
@@ -18,7 +19,7 @@ mod workspace;
 
 use crate::graph::{Graph, Node, Step};
 use crate::order::{Consumption, MomentId, Order};
-use crate::{Access, Folders, Governance, Policy, Premise};
+use crate::{Access, Act, Folders, Governance, Policy, Premise};
 use revision::Refusals;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use whip_core::Text;
@@ -58,6 +59,10 @@ pub(crate) struct Flows {
     pub signature: BTreeMap<(Text, String), Vec<Node>>,
     /// Each marked coercion, and its arguments.
     pub marked: Vec<(Step, Vec<Text>, Option<Node>)>,
+    /// What decides that the first workflow's instance is still running.
+    pub ending: Option<Node>,
+    /// What decides the effect of its restores, and of its commands with a number.
+    pub steering: Option<Node>,
 }
 
 pub(crate) struct Demand {
@@ -109,6 +114,8 @@ enum Shared {
     AutoFail(WorkflowId),
     /// The folders of the files that a restore would put back.
     KeptFiles(WorkflowId),
+    /// What decides the numbers of a bundle's events and firings.
+    Course(usize),
     /// A private lease, counter or ledger. The workspace keeps it under its workflow's name.
     Private {
         kind: &'static str,
@@ -131,8 +138,8 @@ struct Tracer<'a> {
     /// For each unit, the rules and positions of the statements whose values may not fit.
     unsure: Vec<HashSet<(Text, usize)>>,
     without: Option<Premise>,
-    /// The workflows whose instance goes back to a cut. Each is the first of its bundle.
-    restored: HashSet<WorkflowId>,
+    /// For each workflow, what operators have tried on its instance.
+    acts: &'a [Vec<Act>],
     /// The workflows that are invoked, or are an agent's tools.
     children: HashSet<(usize, &'a str)>,
     trackers: HashMap<usize, BTreeSet<Text>>,
@@ -154,19 +161,28 @@ pub(crate) fn trace(units: &[Unit], governance: &Governance, variation: Variatio
         children.extend(children_of(workflow).map(|child| (*bundle, child)));
         trackers.entry(*bundle).or_default().extend(trackers_of(workflow).cloned());
     }
-    let order = |versions: &Vec<usize>| {
-        let programs = Vec::from_iter(versions.iter().map(|at| &units[*at].workflow.program));
-        Order::of(&programs, !variation.ignores_order, governance.retried.clone())
+    let tried = |versions: &Vec<usize>| {
+        let Unit { workflow, bundle, .. } = units[versions[0]];
+        let all = [&governance.acts].into_iter().chain(&governance.others_acts).nth(bundle);
+        let own = all.into_iter().flatten().filter(|it| it.0 == workflow.program.workflow);
+        let counts = |act: &Act| match act {
+            Act::Restore => variation.without != Some(Premise::Restores),
+            Act::Count => variation.without != Some(Premise::Numbers),
+            Act::Retry(..) => true,
+        };
+        own.map(|it| it.1.clone()).filter(counts).collect()
     };
-    let orders: Vec<_> = versions.iter().map(order).collect();
+    let acts: Vec<Vec<Act>> = versions.iter().map(tried).collect();
+    let order = |(versions, acts): (&Vec<usize>, &Vec<Act>)| {
+        let programs = Vec::from_iter(versions.iter().map(|at| &units[*at].workflow.program));
+        Order::of(&programs, variation, acts.clone())
+    };
+    let orders: Vec<_> = versions.iter().zip(&acts).map(order).collect();
     let unsure = |Unit { workflow, bundle, .. }: &Unit| {
         let child = |name: &str| Some(&units[by_name.get(&(*bundle, name))?.1].workflow.program);
         let risks = sure::analyse_among(&workflow.program, &child).risks;
         risks.into_iter().map(|risk| (risk.rule, risk.statement)).collect()
     };
-    let restored = governance.restored_others.iter().map(|at| at + 1);
-    let restored = restored.chain(governance.is_restored.then_some(0));
-    let first = |bundle| Some(places[units.iter().position(|it| it.bundle == bundle)?].0);
     let mut tracer = Tracer {
         units,
         unsure: units.iter().map(unsure).collect(),
@@ -177,7 +193,7 @@ pub(crate) fn trace(units: &[Unit], governance: &Governance, variation: Variatio
         folders: governance.folders(units.iter().map(|unit| &unit.workflow.program)),
         stores: HashMap::new(),
         without: variation.without,
-        restored: restored.filter_map(first).collect(),
+        acts: &acts,
         children,
         trackers,
         fields: fields::LabelledFields::of(&governance.policy, variation.without),
@@ -191,6 +207,15 @@ pub(crate) fn trace(units: &[Unit], governance: &Governance, variation: Variatio
             let rule = orders[id].rule_id(version, position);
             rule::RuleTracer::trace(&mut tracer, unit, position, id, rule, refusals.as_ref());
         }
+        if tracer.is_counted(units[unit].bundle) {
+            rule::RuleTracer::new(&mut tracer, unit, &revision::RUNTIME, id, 0).note_arrivals();
+        }
+    }
+    if !units.is_empty() {
+        let ending = [Shared::Ending(0, None), Shared::Start(0)].map(|it| Some(tracer.shared(it)));
+        let steering = [Act::Restore, Act::Count].map(|act| tracer.steering(0, &act));
+        tracer.flows.ending = tracer.flows.graph.join(ending);
+        tracer.flows.steering = tracer.flows.graph.join(steering);
     }
     tracer.flows
 }

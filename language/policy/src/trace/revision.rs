@@ -14,10 +14,15 @@ use whip_core::Text;
 use whip_core::ir::{Change, Expr, Program, Rule, Statement, Type};
 
 /// What a path shows as the rule of the steps that `revise` takes itself.
-static REVISE: LazyLock<Rule> = LazyLock::new(|| {
+static REVISE: LazyLock<Rule> = LazyLock::new(|| empty_rule("revise"));
+
+/// The same for what the runtime takes in by itself.
+pub(super) static RUNTIME: LazyLock<Rule> = LazyLock::new(|| empty_rule("runtime"));
+
+fn empty_rule(name: &str) -> Rule {
     let (tags, patterns, guards, body, lines) = Default::default();
-    Rule { name: "revise".into(), table: false, tags, patterns, guards, body, lines }
-});
+    Rule { name: name.into(), table: false, tags, patterns, guards, body, lines }
+}
 
 /// What the revision that is being judged may be refused for.
 pub(super) struct Refusals<'a> {

@@ -80,7 +80,7 @@ pub(super) struct RuleTracer<'t, 'a> {
     /// The labelled fields that are read now are kept by a `redact` or copied by a `from`.
     pub is_projecting: bool,
     pub is_in_guard: bool,
-    /// While a request is traced, what decides that it is cancelled.
+    /// While a request is traced, what decides that it is cancelled or retried.
     pub cancelling: Option<Node>,
     /// While a statement is traced, what decides that the instance ends before it takes effect.
     pub cutting: Option<Node>,
@@ -152,6 +152,7 @@ impl<'t, 'a> RuleTracer<'t, 'a> {
         this.block(&rule.body);
         this.settle_scopes();
         this.place = head;
+        this.note_course();
         this.demand("runs for", "the principal".into(), this.everything, Need::Ceiling);
         refusals.inspect(|refusals| this.note_open_firings(refusals));
     }

@@ -107,7 +107,11 @@ impl RuleTracer<'_, '_> {
             return Some(self.learn("learns the state of", name, &[label]));
         }
         let shown = Text::from(format!("{kind}:{name}"));
-        let key = Shared::Private { kind, workflow: self.program.workflow.clone(), name };
+        let mut workflow = self.program.workflow.clone();
+        if !self.all.has(Premise::Sharers) {
+            workflow = format!("{workflow} {}", self.bundle()).into();
+        }
+        let key = Shared::Private { kind, workflow, name };
         let state = self.all.shared(key.clone());
         self.pass_on("changes", shown.clone(), left, &[key]);
         Some(self.learn("learns the state of", shown, &[Some(state)]))

@@ -6,7 +6,6 @@ pub(crate) mod writers;
 pub(crate) use keeper::{Files, Keeper};
 
 use crate::driver::Driver;
-use crate::governed::Return;
 use crate::instance::{Instance, Operation};
 use crate::log::entry_at;
 use crate::providers::NO_FOLDER;
@@ -20,6 +19,7 @@ use whip_core::catalogue::Kind;
 use whip_core::command::{Command, Refusal};
 use whip_core::event::Event;
 use whip_core::state::InstanceStatus;
+use whip_policy::Act;
 use whip_providers::job::{Job, Provenance};
 use whip_store::KeptFile;
 use whip_store::metadata::encode;
@@ -63,7 +63,8 @@ impl Driver<'_> {
         Some(Keeper { store, blobs, folder, instance, now })
     }
 
-    /// With no name, the cut is named after its sequence.
+    /// With no name, the cut is named after its sequence. Under a policy that may tell a secret, so
+    /// the cuts are counted instead.
     pub fn checkpoint(
         &mut self,
         instance: &mut Instance,
@@ -74,7 +75,10 @@ impl Driver<'_> {
         let provenance = &instance.provenance.clone();
         instance.operate(&[], |mut operation| {
             let Operation { lifecycle, next, .. } = operation;
-            let cut: Text = name.map_or_else(|| format!("cut_{next}").into(), Text::from);
+            let mut names = (if is_governed { 1 } else { next }..).map(|it| format!("cut_{it}"));
+            let unnamed = || names.find(|it| !is_governed || lifecycle.timeline_at(it).is_none());
+            let cut: Text =
+                name.map(String::from).or_else(unnamed).expect("some name is free").into();
             let taken = || Error::Declined(format!("the cut `{cut}` names a different moment"));
             self.finish_restore(&lifecycle.id, provenance)?;
             match operation.execute(&Command::Checkpoint { cut: cut.clone() }) {
@@ -99,6 +103,9 @@ impl Driver<'_> {
                     return Err(taken());
                 }
             }
+            if is_new {
+                self.keep_with_cut(&mut operation, provenance)?;
+            }
             if let Some(why) = unkept {
                 operation.metadata.push((unkept_key(&lifecycle.id, next), encode(&why)));
                 self.warn(format!("the cut `{cut}` can be forked, but not restored: {why}"));
@@ -119,13 +126,15 @@ impl Driver<'_> {
         instance.operate(&[], |mut operation| {
             let Operation { lifecycle, next, .. } = operation;
             let sequence = lifecycle.cut_sequence(cut)?;
+            self.try_act(&operation, provenance, &Act::Restore)?;
             self.finish_restore(&lifecycle.id, provenance)?;
             operation.execute(&Command::Restore { cut: cut.into() })?;
             let Some(Event::Checkpointed { cut: undo }) = operation.events.first().cloned() else {
                 unreachable!("a restore begins with its undo cut")
             };
             let then = lifecycle.timeline_at(cut).unwrap_or(&lifecycle.timeline);
-            self.admit_return(&mut operation, provenance, then, Return::Restore(lifecycle))?;
+            self.admit_return(&mut operation, provenance, then)?;
+            self.keep_with_cut(&mut operation, provenance)?;
             if let Some(why) = self.store().load::<String>(unkept_key(&lifecycle.id, sequence))? {
                 return Err(Error::Declined(format!("the cut `{cut}` has no files: {why}")));
             }

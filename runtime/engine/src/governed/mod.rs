@@ -1,25 +1,29 @@
 //! An instance keeps the policy that admitted it. Whatever changes what it runs is judged under that.
 //!
-//! Each check gives the metadata that must be written with the events that it allows.
+//! Each check gives an [`Admission`], which is all that the command may leave for later checks.
 
+mod admission;
 mod programs;
 mod review;
+mod roots;
+mod sharers;
 
-pub use crate::kept::{Kept, Terms, roots_in, split_version};
+pub use crate::kept::{Kept, Terms, split_version};
+pub(crate) use admission::Admission;
 pub(crate) use programs::Programs;
 pub use programs::workflows_of;
+pub use roots::roots_in;
 
 use crate::Error;
 use crate::driver::Driver;
 use crate::instance::{Instance, Metadata, Operation, provenance_of, root_of};
-use crate::kept::{ROOTS_KEY, counted_key, kept_key};
+use crate::kept::{counted_key, kept_key};
 use crate::view::{Lifecycle, Timeline};
-use review::sharer_rows;
 use std::sync::Arc;
 use whip_core::Text;
-use whip_core::ir::{Program, Site, Workflow};
+use whip_core::ir::{Program, Workflow};
 use whip_core::kernel::Kernel;
-use whip_policy::{Counted, Fence, Governance};
+use whip_policy::{Act, Counted, Fence, Governance};
 use whip_providers::job::Provenance;
 use whip_store::Store;
 use whip_store::metadata::encode;
@@ -29,13 +33,17 @@ pub fn kept_by(store: &dyn Store, instance: &str) -> Result<Option<Kept>, Error>
     Kept::load(store, root_of(instance, &provenance_of(store, instance)?))
 }
 
-/// How an operator goes back to a state.
-pub(crate) enum Return<'a> {
-    Fork,
-    /// The rule and the site of the effect.
-    Retry(Text, Site),
-    /// The instance as it is before.
-    Restore(&'a Lifecycle),
+/// An instance as it is.
+type Subject<'a> = (&'a Lifecycle, &'a dyn Kernel, &'a Provenance);
+
+/// A new instance that goes on from the state of another.
+#[derive(Clone, Copy)]
+pub(crate) struct Fork<'a> {
+    pub id: &'a str,
+    /// Its policy, if its source has none.
+    pub terms: Option<&'a Terms>,
+    /// With none, it begins with what its source has now.
+    pub counted: Option<&'a Counted>,
 }
 
 /// What a revision brings to be judged.
@@ -71,9 +79,10 @@ impl Driver<'_> {
         (id, provenance): (&str, &Provenance),
         (terms, workflows): (&Terms, &[Workflow]),
         program: &Program,
-    ) -> Result<Metadata, Error> {
+    ) -> Result<Admission, Error> {
         let (governance, mut counted) = (self.governance(terms, provenance)?, Counted::default());
-        self.judge(&governance, Programs::starting(workflows), &mut counted, true)?;
+        counted.acts.extend(terms.counts_firings.then(|| (program.workflow.clone(), Act::Count)));
+        let verdict = self.judge(&governance, Programs::starting(workflows), &mut counted, true)?;
         for running in program.children.values().chain([program]) {
             let judged = workflows.iter().filter(|it| it.program.workflow == running.workflow);
             for (name, original) in judged.flat_map(|it| &it.program.resources.file_stores) {
@@ -82,8 +91,10 @@ impl Driver<'_> {
             }
         }
         let kept = Kept::new(1, terms.clone(), vec![]);
-        let own = [(kept_key(id), encode(&kept)), (counted_key(id), encode(&counted))];
-        Ok(sharer_rows(workflows, false).into_iter().chain(own).collect())
+        let mut admission =
+            self.admission(&governance, Programs::starting(workflows), (&counted, verdict));
+        admission.rows = vec![(kept_key(id), encode(&kept)), (counted_key(id), encode(&counted))];
+        Ok(admission)
     }
 
     /// Before the operation's events. An instance that no policy governs takes any change.
@@ -92,12 +103,12 @@ impl Driver<'_> {
         operation: &Operation,
         provenance: &Provenance,
         Change { workflows, terms, principal }: Change,
-    ) -> Result<Metadata, Error> {
+    ) -> Result<Admission, Error> {
         let (lifecycle, root) = (operation.lifecycle, root_of(&operation.lifecycle.id, provenance));
         let kept = Kept::load(self.store(), root)?;
         let replaced = kept.as_ref().filter(|_| terms.is_some()).map(|it| it.terms().clone());
         let kept = match (kept, terms.cloned()) {
-            (None, None) => return Ok(vec![]),
+            (None, None) => return Ok(Admission::default()),
             (None, Some(terms)) => Kept::new(operation.next, terms, vec![]),
             (Some(mut kept), terms) => {
                 kept.admissions.extend(terms.map(|terms| (operation.next, terms)));
@@ -105,6 +116,7 @@ impl Driver<'_> {
             }
         };
         let (timeline, mut counted) = (&lifecycle.timeline, self.counted(root)?);
+        let (before, callers) = (counted.clone(), callers(&kept, provenance));
         let gather = || {
             let state = || operation.kernel.export().expect("an instance has started");
             let mut all = match workflows {
@@ -114,21 +126,23 @@ impl Driver<'_> {
             if workflows.is_some() && terms.is_some() {
                 all.add_open_firings(timeline, &state(), u32::MAX);
             }
-            self.add_family(all, timeline, &callers(&kept, provenance))
+            self.add_family(all, timeline, &callers, &before)
         };
         let is_root = provenance.ancestors.is_empty();
         let mut governance = self.governance(kept.terms(), provenance)?;
+        governance.acts.clone_from(&counted.acts);
         governance.replaced = workflows.map(|_| lifecycle.program().clone());
         if terms.is_some() {
             counted.forget_files();
         }
-        if let Some(old) = replaced {
+        if let Some(old) = &replaced {
             let mut all = Programs::starting(&Vec::from_iter(workflows_of(lifecycle.program())));
             all.add_history(lifecycle);
-            self.judge_history((&self.governance(&old, provenance)?, &governance), all)?;
+            let old =
+                Governance { acts: counted.acts.clone(), ..self.governance(old, provenance)? };
+            self.judge_history((&old, &governance), all)?;
         }
-        let before = counted.clone();
-        self.judge(&governance, gather()?, &mut counted, is_root)?;
+        let verdict = self.judge(&governance, gather()?, &mut counted, is_root)?;
         let recounted = counted.changed_since(&before);
         if terms.is_none() && !recounted.is_empty() {
             self.judge_earlier(&governance, gather()?, &recounted)?;
@@ -139,54 +153,149 @@ impl Driver<'_> {
         }
         // A child cannot put its parent under a policy.
         if terms.is_some() && !is_root {
-            return Ok(vec![]);
+            return Ok(Admission::default());
         }
-        let own = match workflows {
+        let mut own = match workflows {
             Some(workflows) => Programs::following(workflows, timeline),
             None => Programs::of(timeline),
         };
-        let mut metadata = self.history_rows(own, timeline, &callers(&kept, provenance), false)?;
-        metadata.push((counted_key(root), encode(&counted)));
-        metadata.extend(terms.map(|_| (kept_key(root), encode(&kept))));
-        Ok(metadata)
+        self.add_callers(&mut own, timeline, &callers)?;
+        if !is_root {
+            counted.children.extend(workflows.into_iter().flatten().map(|it| it.program.to_json()));
+        }
+        let is_secret = workflows.is_some() && (verdict.hidden.ending || verdict.hidden.acts);
+        let mut admission = self.admission(&governance, own, (&counted, verdict));
+        if before.is_veiled {
+            let is_replaced = replaced.is_some_and(|old| {
+                (&old.hash, old.honours_crossings, &old.principal)
+                    != (&kept.terms().hash, kept.terms().honours_crossings, &kept.terms().principal)
+            });
+            self.require_unfelt(
+                &governance,
+                &admission,
+                is_replaced || !is_root && counted != before,
+            )?;
+        }
+        // An instance that gets its first policy has none until the revision is made.
+        admission.is_unconditional = is_secret && terms.is_none();
+        counted.is_veiled |= admission.is_unconditional;
+        admission.rows.push((counted_key(root), encode(&counted)));
+        admission.rows.extend(terms.map(|_| (kept_key(root), encode(&kept))));
+        Ok(admission)
     }
 
-    /// For a state that an operator goes back to, which may be from before the policy came. `fork`
-    /// is the new instance, if it is not this one that goes on from there. It gets `terms` if this
-    /// one has no policy.
+    /// Before an act is tried, and from programs alone. `fork` is the new instance, if the act is
+    /// what makes that. The act then counts for it, and the rows are its own.
+    fn admit_act(
+        &self,
+        (lifecycle, kernel, provenance): Subject,
+        act: &Act,
+        fork: Option<&str>,
+    ) -> Result<Admission, Error> {
+        let (root, timeline) = (root_of(&lifecycle.id, provenance), &lifecycle.timeline);
+        let Some(kept) = Kept::load(self.store(), root)? else { return Ok(Admission::default()) };
+        let (callers, before) = (callers(&kept, provenance), self.counted(root)?);
+        let (governance, mut counted) =
+            (self.governance(kept.terms(), provenance)?, before.clone());
+        counted.acts.insert((lifecycle.program().workflow.clone(), act.clone()));
+        let state = kernel.export().expect("an instance has started");
+        let (mut all, mut own) = (Programs::running(timeline, &state), Programs::of(timeline));
+        [&mut all, &mut own].into_iter().for_each(|it| it.add_history(lifecycle));
+        let all = self.add_family(all, timeline, &callers, &before)?;
+        let verdict = self.judge(&governance, all, &mut counted, false)?;
+        self.add_callers(&mut own, timeline, &callers)?;
+        let is_secret = verdict.hidden.acts;
+        let mut admission = self.admission(&governance, own, (&counted, verdict));
+        if before.is_veiled {
+            let is_of_child = fork.is_none() && !provenance.ancestors.is_empty();
+            self.require_unfelt(&governance, &admission, is_of_child && counted != before)?;
+        }
+        counted.is_veiled |=
+            is_secret && *act == Act::Restore && lifecycle.every_program().len() > 1;
+        admission.rows.push((counted_key(fork.unwrap_or(root)), encode(&counted)));
+        Ok(admission)
+    }
+
+    /// Fails if the policy denies an act on this instance. Otherwise the act counts from now on,
+    /// whether or not it then succeeds.
+    pub(crate) fn try_act(
+        &self,
+        operation: &Operation,
+        provenance: &Provenance,
+        act: &Act,
+    ) -> Result<(), Error> {
+        let subject = (operation.lifecycle, &*operation.kernel, provenance);
+        self.keep(self.publishing(|| self.admit_act(subject, act, None))?)
+    }
+
+    /// What a fork at an event's number begins with, if a policy governs its source.
+    pub(crate) fn counted_at_number(&self, source: &Instance) -> Result<Option<Counted>, Error> {
+        let subject = (source.lifecycle(), source.kernel(), &*source.provenance);
+        let row = self.publishing(|| self.admit_act(subject, &Act::Count, Some("")))?.pop();
+        Ok(row
+            .map(|(key, text)| whip_store::metadata::decode(&(key, Some(text))))
+            .transpose()?
+            .flatten())
+    }
+
+    /// What a fork from this cut begins with. Nothing that a secret decides later is in it.
+    pub(crate) fn counted_at_cut(
+        &self,
+        source: &Lifecycle,
+        cut: &str,
+    ) -> Result<Option<Counted>, Error> {
+        Ok(self.store().load(cut_key(&source.id, source.cut_sequence(cut)?))?)
+    }
+
+    /// Goes with the cut that is the operation's first event.
+    pub(crate) fn keep_with_cut(
+        &self,
+        operation: &mut Operation,
+        provenance: &Provenance,
+    ) -> Result<(), Error> {
+        let id = &operation.lifecycle.id;
+        let counted = self.store().get(&counted_key(root_of(id, provenance)))?;
+        operation.metadata.extend(counted.map(|it| (cut_key(id, operation.next), it)));
+        Ok(())
+    }
+
+    /// For a state that an operator goes back to, which may be from before the policy came.
     pub(crate) fn admit_state(
         &self,
         (id, provenance): (&str, &Provenance),
         (timeline, kernel): (&Timeline, &dyn Kernel),
-        fork: Option<&str>,
-        terms: Option<&Terms>,
-        way: Return,
+        fork: Option<Fork>,
     ) -> Result<Metadata, Error> {
         let root = root_of(id, provenance);
-        let given = || terms.map(|terms| Kept::new(1, terms.clone(), vec![]));
-        let Some(kept) = Kept::load(self.store(), root)?.or_else(given) else { return Ok(vec![]) };
-        let (callers, mut counted) = (callers(&kept, provenance), self.counted(root)?);
-        let state = kernel.export().expect("an instance has started");
-        let mut own = Programs::running(timeline, &state);
-        let mut governance = self.governance(kept.terms(), provenance)?;
-        let mut metadata = vec![];
-        match way {
-            Return::Fork => {}
-            Return::Retry(rule, site) => governance.retried = Some((rule, site)),
-            Return::Restore(present) => {
-                governance.is_restored = true;
-                own.add_history(present);
-                let mut versions = Programs::of(timeline);
-                versions.add_history(present);
-                metadata = self.history_rows(versions, timeline, &callers, true)?;
-            }
-        }
-        let all = self.add_family(own, timeline, &callers)?;
-        self.judge(&governance, all, &mut counted, false)?;
-        metadata.push((counted_key(fork.unwrap_or(root)), encode(&counted)));
-        let inherited = Kept::new(1, kept.terms().clone(), callers);
-        metadata.extend(fork.map(|fork| (kept_key(fork), encode(&inherited))));
-        Ok(metadata)
+        let own = Kept::load(self.store(), root)?;
+        let given = fork.and_then(|it| it.terms).filter(|_| own.is_none());
+        let Some(kept) = own.or(given.map(|it| Kept::new(1, it.clone(), vec![]))) else {
+            return Ok(vec![]);
+        };
+        let (callers, state) =
+            (callers(&kept, provenance), kernel.export().expect("an instance has started"));
+        let before =
+            fork.and_then(|it| it.counted.cloned()).map_or_else(|| self.counted(root), Ok)?;
+        let governance = self.governance(kept.terms(), provenance)?;
+        self.publishing(|| {
+            let all =
+                self.add_family(Programs::running(timeline, &state), timeline, &callers, &before)?;
+            let mut counted = before.clone();
+            let verdict = self.judge(&governance, all, &mut counted, false)?;
+            counted.is_veiled |= fork.is_some() && verdict.hidden.acts;
+            let mut admission = match given {
+                Some(_) => {
+                    let mut own = Programs::of(timeline);
+                    self.add_callers(&mut own, timeline, &callers)?;
+                    self.admission(&governance, own, (&counted, verdict))
+                }
+                None => Admission::default(),
+            };
+            admission.rows.push((counted_key(fork.map_or(root, |it| it.id)), encode(&counted)));
+            let inherited = Kept::new(1, kept.terms().clone(), callers.clone());
+            admission.rows.extend(fork.map(|it| (kept_key(it.id), encode(&inherited))));
+            Ok(admission)
+        })
     }
 
     /// The same for the state that an operation has brought this instance to.
@@ -195,23 +304,10 @@ impl Driver<'_> {
         operation: &mut Operation,
         provenance: &Provenance,
         timeline: &Timeline,
-        way: Return,
     ) -> Result<(), Error> {
         let (own, state) = ((&*operation.lifecycle.id, provenance), (timeline, &*operation.kernel));
-        *operation.metadata = self.admit_state(own, state, None, None, way)?;
+        operation.metadata.extend(self.admit_state(own, state, None)?);
         Ok(())
-    }
-
-    /// What earlier versions and callers have decided can reach a counter that others share.
-    fn history_rows(
-        &self,
-        mut all: Programs,
-        timeline: &Timeline,
-        callers: &[Text],
-        is_restored: bool,
-    ) -> Result<Metadata, Error> {
-        self.add_callers(&mut all, &timeline.active().index.program.workflow, callers)?;
-        Ok(sharer_rows(&[all.judged, all.earlier].concat(), is_restored))
     }
 
     fn add_family(
@@ -219,8 +315,16 @@ impl Driver<'_> {
         mut all: Programs,
         timeline: &Timeline,
         callers: &[Text],
+        counted: &Counted,
     ) -> Result<Programs, Error> {
-        self.add_callers(&mut all, &timeline.active().index.program.workflow, callers)?;
+        self.add_callers(&mut all, timeline, callers)?;
+        // Whether a revised child is still running may be a secret.
+        for ir in &counted.children {
+            let child = sharers::stored_program(ir)?;
+            if child.workflow != timeline.active().index.program.workflow {
+                all.judged.extend(workflows_of(&child));
+            }
+        }
         self.add_descendants(&mut all, timeline).map(|()| all)
     }
 
@@ -229,7 +333,9 @@ impl Driver<'_> {
         let (store, provenance) = (self.store(), instance.provenance.clone());
         let root = root_of(&instance.lifecycle().id, &provenance).to_string();
         let Some(kept) = store.get(&kept_key(&root))? else { return Ok(()) };
-        let rows = [Some(kept), store.get(&counted_key(&root))?, store.get(ROOTS_KEY)?];
+        let roots =
+            roots_in(Some(store), self.workspace, &self.providers.paths(&provenance).folder)?;
+        let rows = (kept, store.get(&counted_key(&root))?, roots);
         let seen = Some(blake3::hash(encode(&rows).as_bytes()));
         if provenance.fence.is_some() && instance.own.fenced == seen {
             return Ok(());
@@ -241,6 +347,10 @@ impl Driver<'_> {
         instance.own.fenced = seen;
         Ok(())
     }
+}
+
+fn cut_key(instance: &str, sequence: u64) -> String {
+    format!("{}/{sequence}", counted_key(instance))
 }
 
 fn callers(kept: &Kept, provenance: &Provenance) -> Vec<Text> {

@@ -2,6 +2,7 @@
 
 use crate::Error;
 use crate::driver::Driver;
+use crate::kept::split_version;
 use crate::log::Log;
 use crate::view::{Lifecycle, Timeline};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -64,14 +65,18 @@ impl Programs {
         self.earlier.extend(earlier.iter().copied().flat_map(workflows_of));
     }
 
-    /// The rules that have a firing which began before this epoch and can still go on.
+    /// The rules that have a firing which began before this epoch and can still go on. That
+    /// may be a secret, so a version that a policy has admitted counts with all its rules.
     pub fn add_open_firings(&mut self, timeline: &Timeline, state: &Snapshot, before: u32) {
+        let older = timeline.versions.iter().take(before as usize).filter(|it| is_admitted(&it.id));
+        self.judged.extend(older.flat_map(|it| workflows_of(&it.index.program)));
         let mut effects = HashMap::<_, Vec<&Effect>>::new();
         state.effects.iter().for_each(|it| effects.entry(it.firing).or_default().push(it));
         let mut open = BTreeMap::<u32, BTreeSet<&Text>>::new();
         for firing in state.firings.iter().filter(|firing| firing.epoch < before) {
-            let index = &timeline.versions[firing.epoch as usize].index;
-            if is_open(firing, effects.get(&firing.id).map_or(&[], |it| it), index) {
+            let version = &timeline.versions[firing.epoch as usize];
+            let own = effects.get(&firing.id).map_or(&[][..], |it| it);
+            if !is_admitted(&version.id) && is_open(firing, own, &version.index) {
                 open.entry(firing.epoch).or_default().insert(&firing.rule);
             }
         }
@@ -81,6 +86,10 @@ impl Programs {
             self.judged.extend(workflows_of(&program));
         }
     }
+}
+
+fn is_admitted(version: &str) -> bool {
+    !split_version(version).1.is_empty()
 }
 
 /// Whether it has a pending effect, or a block that the next step may run.
@@ -116,9 +125,10 @@ impl Driver<'_> {
     pub(super) fn add_callers(
         &self,
         all: &mut Programs,
-        workflow: &Text,
+        timeline: &Timeline,
         callers: &[Text],
     ) -> Result<(), Error> {
+        let workflow = &timeline.active().index.program.workflow;
         for caller in callers {
             let lifecycle = Lifecycle::read_recent(&Log::open(self.store(), caller)?)?;
             let versions = programs(&lifecycle.timeline);
@@ -132,7 +142,7 @@ impl Driver<'_> {
         Ok(())
     }
 
-    /// A running descendant that has been revised is no longer what its parent's program says.
+    /// A running descendant that was revised before the policy came is not what its parent's program says.
     pub(super) fn add_descendants(
         &self,
         all: &mut Programs,
@@ -141,7 +151,7 @@ impl Driver<'_> {
         for id in above.effects().filter(|it| it.is_pending()).filter_map(|it| it.child()) {
             let Some(child) = self.open_if_started(&id)? else { continue };
             let timeline = &child.lifecycle().timeline;
-            if timeline.epoch() > 0 {
+            if timeline.versions[1..].iter().any(|it| !is_admitted(&it.id)) {
                 let state = child.kernel().export().expect("an instance has started");
                 let own = Programs::running(timeline, &state);
                 all.judged.extend(own.judged);

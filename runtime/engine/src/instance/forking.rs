@@ -18,6 +18,8 @@ pub enum ForkPoint<'a> {
     Cut(&'a str),
     /// Just after the event with this sequence, and the rest of its command.
     Event(u64),
+    /// Just after the commit that requested the listed effect with this id.
+    Request(&'a str),
 }
 
 /// Refuses a fork that has its state and no log yet, or gives what must be written with it.
@@ -41,6 +43,10 @@ impl Instance<'_> {
         let cut = match point {
             ForkPoint::Present => None,
             ForkPoint::Cut(cut) => Some(cut),
+            ForkPoint::Request(effect) => {
+                let commit = ForkPoint::Event(self.commit_of(effect)?);
+                return self.fork_as(Some(id), commit, admit);
+            }
             ForkPoint::Event(sequence) => {
                 let (state, timeline) = self.as_of(sequence)?;
                 return self.branch(id, (state, None), &timeline, admit);
@@ -50,6 +56,30 @@ impl Instance<'_> {
         let state = self.kernel.export().expect("an instance has started");
         let timeline = cut.and_then(|cut| self.lifecycle.timeline_at(cut));
         self.branch(id, (state, cut), timeline.unwrap_or(&self.lifecycle.timeline), admit)
+    }
+
+    /// The sequence of the event that requested a listed effect, or that began the fork which has it.
+    fn commit_of(&mut self, id: &str) -> Result<u64, Error> {
+        self.recall()?;
+        self.lifecycle.timeline.effect_named(id).ok_or_else(|| {
+            let list = format!("`whip effects {}` lists those it has", self.lifecycle.id);
+            Error::Declined(format!("the instance has no event or effect `{id}`; {list}"))
+        })?;
+        let mut found = 1;
+        open_log(self.environment, &self.lifecycle.id)?.fold_all(|entry| {
+            match &entry.event {
+                Event::Committed(commit) if commit.requested.iter().any(|it| *it.key == *id) => {
+                    found = entry.sequence
+                }
+                // A restore gives each pending effect a new id.
+                Event::Restored { keys, .. } if keys.iter().any(|it| *it.1 == *id) => {
+                    found = entry.sequence
+                }
+                _ => {}
+            }
+            Ok(())
+        })?;
+        Ok(found)
     }
 
     /// `timeline` is that of the point at which it begins.

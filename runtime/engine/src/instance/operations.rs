@@ -27,9 +27,6 @@ pub(crate) struct Operation<'a> {
     pub metadata: &'a mut Metadata,
 }
 
-/// Refuses an operation, or gives what must be written with it.
-type Admit<'a> = &'a dyn Fn(&Operation) -> Result<Metadata, Error>;
-
 /// The listed effects that an operation cancels, and those whose runs it asks to stop.
 #[derive(Debug, Default, Serialize)]
 pub struct Cancellation {
@@ -62,7 +59,7 @@ fn sort_fields(value: &mut Expr) {
 
 impl Operation<'_> {
     /// A table's rows are recorded once, so a revision that changed them would be ignored.
-    fn revise(&mut self, revise: &Command) -> Result<Cancellation, Error> {
+    pub fn revise(&mut self, revise: &Command) -> Result<Cancellation, Error> {
         let Command::Revise { program: new, .. } = revise else { unreachable!("it is a revision") };
         let state = self.kernel.export().expect("an instance has started");
         let is_stale = |table: &&Rule| {
@@ -173,28 +170,11 @@ impl Instance<'_> {
         self.operate(&stored, |mut operation| Ok(operation.execute(&revise)?))
     }
 
-    /// `admit` sees the state just before, and is asked again if another process gets in between.
-    pub(crate) fn revise_if(
+    /// Runs `work` on a copy of the state. Nothing changes.
+    pub(crate) fn dry_run<T>(
         &mut self,
-        revise: &Command,
-        source: &str,
-        admit: Admit,
-    ) -> Result<Cancellation, Error> {
-        let Command::Revise { version, program, .. } = revise else {
-            unreachable!("it is a revision")
-        };
-        self.operate(&[StoredProgram::new(version, source, program)], |mut operation| {
-            *operation.metadata = admit(&operation)?;
-            operation.revise(revise)
-        })
-    }
-
-    /// What a revision would cancel, or why it would be refused. Nothing changes.
-    pub(crate) fn dry_run(
-        &mut self,
-        revise: &Command,
-        admit: Admit,
-    ) -> Result<Cancellation, Error> {
+        work: impl FnOnce(Operation) -> Result<T, Error>,
+    ) -> Result<T, Error> {
         self.recall()?;
         let first = self.lifecycle.timeline.versions[0].index.program.clone();
         let mut kernel = (self.environment.kernel)(first);
@@ -202,7 +182,6 @@ impl Instance<'_> {
         kernel.import(&state).expect("a kernel takes its own state");
         let (lifecycle, next) = (&self.lifecycle, self.sequence + 1);
         let (events, metadata) = (&mut vec![], &mut vec![]);
-        let mut operation = Operation { kernel: &mut *kernel, events, lifecycle, next, metadata };
-        admit(&operation).and_then(|_| operation.revise(revise))
+        work(Operation { kernel: &mut *kernel, events, lifecycle, next, metadata })
     }
 }

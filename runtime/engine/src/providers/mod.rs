@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 use whip_core::Text;
 use whip_core::catalogue::Kind;
-use whip_core::catalogue::input::{Misfit, SendMessage};
+use whip_core::catalogue::input::Misfit;
 use whip_core::ir::{Program, Target};
 use whip_core::state::{BlockCategory, Obstacle, Outcome};
 use whip_core::time::Millis;
@@ -174,7 +174,10 @@ impl Provider {
         let unknown =
             || obstacle(BlockCategory::Provider, format!("no provider runs `{}`", request.kind));
         let Some(kind) = job.kind() else { return unknown() };
-        if let Err(misfit) = kind.check_input(&request.input) {
+        // An input must not decide whether an effect ends or stays blocked, so a misfit comes last.
+        // Only a model's provider reads its input first, and a compiled prompt always fits.
+        let misfit = kind.check_input(&request.input).err();
+        if let Some(misfit) = misfit.filter(|_| matches!(kind, Kind::Tell | Kind::Coerce)) {
             return Ok(Self::Misfit(misfit));
         }
         let real_or_fixture = || match &providers.real {
@@ -196,7 +199,7 @@ impl Provider {
                 ),
             ),
         };
-        Ok(match kind {
+        let provider = match kind {
             Kind::Tell | Kind::Coerce => real_or_fixture()?,
             Kind::Timer => Self::Timer,
             Kind::Invoke => Self::Child,
@@ -229,7 +232,8 @@ impl Provider {
             },
             Kind::Read | Kind::Write | Kind::Import | Kind::Export => in_folder(Self::Files)?,
             Kind::Scope => return unknown(),
-        })
+        };
+        Ok(misfit.map_or(provider, Self::Misfit))
     }
 
     pub fn name(self) -> &'static str {
@@ -262,7 +266,7 @@ impl Provider {
 
 /// Why no worker of this release can send it.
 fn unusable_channel(job: &Job) -> Option<String> {
-    let name = job.input::<SendMessage>().channel;
+    let name = job.effect.request.input.field("channel").as_str()?;
     match job.program().resources.channels.get(name).map(|channel| &*channel.provider) {
         Some("local" | "fixture") => None,
         Some(other) => Some(format!("nothing sends through `{other}`; use `local` or `fixture`")),

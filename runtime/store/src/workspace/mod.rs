@@ -8,6 +8,7 @@ mod counters;
 mod issue;
 mod leases;
 mod ledgers;
+mod notes;
 mod sqlite;
 mod tables;
 mod tracker;

@@ -8,6 +8,7 @@ mod crossing;
 mod effect;
 mod implied;
 mod input;
+mod operated;
 mod revised;
 mod rule;
 mod statement;
@@ -15,6 +16,7 @@ mod value;
 pub(super) mod vocabulary;
 
 use super::Sources;
+use super::operator::Operator;
 use std::collections::BTreeSet;
 use std::mem::take;
 use value::Name;
@@ -49,7 +51,14 @@ pub(super) fn draft(mut dice: Dice) -> Draft {
         workflow,
         rule,
     };
-    if is_aimed && writer.dice.chance(22) {
+    // Dice of their own leave the other cases as they are.
+    let mut operator = writer.dice.fork("operator");
+    if operator.chance(10) {
+        writer.draft.sources.operator = Some(Operator::draw(&mut operator));
+    }
+    if is_aimed && operator.chance(8) {
+        writer.operated()
+    } else if is_aimed && writer.dice.chance(22) {
         writer.implied()
     } else if is_aimed {
         writer.aimed()

@@ -1,0 +1,186 @@
+//! An operator's command has the same public effect, whatever the secret is.
+
+use crate::Folder;
+
+const LEAK: &str = "confidentiality_leak";
+const VEILED: &str = "a secret may have decided";
+
+const POLICY: &str = "grant input input:pay -> pay readable by Hr
+    grant output verdict -> pay\ngrant invoke invoke:Clerk -> pay
+    grant file_store crm -> crm:customers readable by Hr";
+
+const BUDGET: &str = "counter budget { key Team  cap 1  reset daily }";
+const SPEND: &str = "consume budget for \"all\" amount 1 as spent  after spent ok { }";
+const GREET: &str = "rule greet when started => { send via press { text \"hello\" } as sent }";
+const WAIT: &str = "rule wait when started where pay == 1 => { timer 1h as later }";
+const END: &str = "rule end when started where pay == 1 => { complete verdict 1 }
+    rule idle when started => { then later <- timer 1h  complete verdict 0 }";
+const KEEP: &str = "file store crm { root \"data\"  allow write [\"**\"] }
+    rule keep when started => { write text to crm at \"a\" { body \"{{ pay }}\"  mode upsert } as kept }";
+const COPY: &str = "file store other { root \"data\" }
+    rule copy when started => { then file <- read text from other at \"a\"  send via press { text file.content } as sent }";
+
+fn spending(when: &str, over: &str) -> String {
+    format!("{BUDGET}\nrule spend when {when} => {{ {SPEND}  after spent over {{ {over} }} }}")
+}
+
+fn telling() -> String {
+    spending("started", "send via press { text \"over\" } as sent")
+}
+
+/// A folder with the programs `0.whip`, `1.whip` and so on. They are services unless the first ends.
+fn project(bodies: &[&str]) -> Folder {
+    let folder = Folder::with("");
+    folder.write("policy", POLICY);
+    for (at, body) in bodies.iter().enumerate() {
+        let tag = if body.contains("complete verdict") { "" } else { "@service" };
+        let head = "use std.messaging\nuse std.files\nclass Team { id string }\nchannel press { provider local }";
+        let text = format!(
+            "{head}\n{tag}\nworkflow Office {{ input pay int  output verdict int\n{body} }}\n"
+        );
+        folder.write(&format!("{at}.whip"), text);
+    }
+    folder
+}
+
+/// For each secret, starts `0.whip` and gives the commands. Each has the text of its refusal, or an
+/// empty one if it succeeds, or `None` if the secret may decide that.
+fn for_each_secret(bodies: &[&str], commands: &[(&str, Option<&str>)]) {
+    for input in [r#"{"pay":0}"#, r#"{"pay":1}"#] {
+        let folder = project(bodies);
+        let id = folder.admitted(&["start", "0.whip", "--root", "Office", "--input", input]);
+        for (command, refusal) in commands {
+            let command = command.replace("ID", &id).replace("INPUT", &format!("--input {input}"));
+            let ran = folder.under("policy", &Vec::from_iter(command.split(' ')));
+            refusal.inspect(|text| _ = ran.assert_fails(i32::from(!text.is_empty()), text));
+        }
+    }
+}
+
+const OK: Option<&str> = Some("");
+
+#[test]
+fn no_command_names_a_number_that_a_secret_decides() {
+    let numbered = [
+        "step ID --max-firings 9",
+        "dev 0.whip --max-firings 9 INPUT",
+        "fork ID --at evt_2",
+        "progression cancel ID firing_1",
+    ];
+    for_each_secret(&[&format!("{WAIT}\n{GREET}")], &numbered.map(|it| (it, Some(LEAK))));
+    for_each_secret(&[GREET], &numbered.map(|it| (it, OK)));
+}
+
+#[test]
+fn an_effect_names_its_firing_and_its_request_without_a_number() {
+    let folder = project(&[&format!("{WAIT}\n{GREET}")]);
+    let id = folder.admitted(&["start", "0.whip", "--input", r#"{"pay":1}"#]);
+    folder.json(&["step", &id]);
+    assert_eq!(folder.json(&["checkpoint", &id])["cut_id"], "cut_1");
+    assert_eq!(folder.json(&["checkpoint", &id])["cut_id"], "cut_2");
+    let send = folder.json(&["effects", &id])[1]["effect_id"].take();
+    folder.json(&["progression", "cancel", &id, send.as_str().unwrap()]);
+    folder.run_on(&id);
+    assert!(!folder.has_sent("hello"));
+    folder.run_on(&folder.instance(&["fork", &id, "--at", send.as_str().unwrap()]));
+    assert!(folder.has_sent("hello"));
+}
+
+#[test]
+fn an_act_counts_for_later_revisions_but_not_for_a_fork_from_before_it() {
+    for (first, act) in [(KEEP, "restore ID early"), (WAIT, "progression cancel ID firing_1")] {
+        for_each_secret(
+            &[first, GREET],
+            &[
+                ("checkpoint ID --cut-id early", OK),
+                (act, None),
+                ("revise ID 1.whip", Some(LEAK)),
+                ("fork ID --from early --branch-id f", OK),
+                ("revise ID.f 1.whip", OK),
+            ],
+        );
+    }
+}
+
+#[test]
+fn stores_that_share_a_counter_know_each_others_programs() {
+    let secret = spending("started where pay == 1", "");
+    for_each_secret(
+        &[&secret, &telling()],
+        &[("start 1.whip INPUT --store .whipplescript/other", Some(LEAK))],
+    );
+}
+
+#[test]
+fn every_store_of_a_folder_knows_its_labelled_roots() {
+    let stores =
+        ["start 1.whip INPUT --store .whipplescript/other", "check 1.whip --store far/away"];
+    for_each_secret(&[KEEP, COPY], &stores.map(|it| (it, Some(LEAK))));
+}
+
+#[test]
+fn a_revision_counts_even_if_a_secret_ending_refuses_it() {
+    let next = format!("{END}\n{KEEP}\n{}", spending("started", ""));
+    for_each_secret(
+        &[END, &next, &telling(), COPY, &next.replace("cap 1", "cap 2")],
+        &[
+            ("step ID", OK),
+            ("revise ID 1.whip", None),
+            ("start 2.whip INPUT", Some(LEAK)),
+            ("start 3.whip INPUT", Some(LEAK)),
+            ("revise ID 4.whip", Some(VEILED)),
+        ],
+    );
+}
+
+#[test]
+fn a_policy_is_not_replaced_once_a_secret_has_decided_the_versions() {
+    let folder = project(&[END]);
+    folder.write("other", format!("{POLICY}\ngrant channel board -> board"));
+    let id = folder.admitted(&["start", "0.whip", "--input", r#"{"pay":0}"#]);
+    (0..2).for_each(|_| _ = folder.json(&["revise", &id, "0.whip"]));
+    folder.whip(&["gov", "replace", &id, "other"]).assert_fails(1, VEILED);
+    folder.json(&["gov", "replace", &id, "policy"]);
+}
+
+#[test]
+fn a_retry_may_not_repeat_a_write_that_comes_before_a_secret_failure() {
+    let calling = "rule ask when started => { invoke Clerk { wage pay } as job } }
+        workflow Clerk { input wage int  output verdict int  failure fault int
+        rule greet when started => { send via press { text \"hello\" } as sent
+          after sent completes { case wage == 1 { true => { fail fault 1 } false => { complete  verdict 1 } } } }";
+    for input in [r#"{"pay":0}"#, r#"{"pay":1}"#] {
+        let folder = project(&[calling]);
+        folder.write("policy", format!("{POLICY}\ngrant output fault -> pay"));
+        let id = folder.admitted(&["dev", "0.whip", "--root", "Office", "--input", input]);
+        let job = folder.json(&["effects", &id])[0]["effect_id"].take();
+        folder.whip(&["retry", &id, job.as_str().unwrap()]).assert_fails(1, LEAK);
+    }
+}
+
+#[test]
+fn what_an_agents_own_tools_read_is_kept_with_its_counter() {
+    let spend = format!(
+        "{BUDGET}\nagent rover {{ provider codex  profile \"repo-reader\" }}
+        rule look when started => {{ then seen <- tell rover \"look\"  {SPEND}  after spent over {{ }} }}"
+    );
+    let folder = project(&[&spend, &telling()]);
+    folder.write("policy", "grant file_store pay -> fs:hr readable by Hr\ngrant provider codex -> codex readable by Hr");
+    folder.write("hr/a", "1");
+    let input = r#"{"pay":0}"#;
+    folder.admitted(&["start", "0.whip", "--input", input]);
+    folder
+        .under("policy", &["start", "1.whip", "--input", input])
+        .assert_fails(1, "`pay` (readable by Hr)");
+}
+
+#[test]
+fn an_input_that_does_not_fit_does_not_end_a_blocked_effect() {
+    let folder = Folder::with(
+        "use std.messaging\n@service\nworkflow Office\nchannel far { provider slack }
+        rule wait when started => { timer 0s as now }
+        rule tell_all when fact timer.fired as it => { send via far { text it } as sent }",
+    );
+    let id = folder.instance(&["dev", "main.whip"]);
+    assert_eq!(folder.json(&["effects", &id])[1]["status"], "blocked");
+}
