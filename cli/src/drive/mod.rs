@@ -186,6 +186,9 @@ pub fn worker(arguments: &WorkerArguments, context: &mut Context) -> Result<Exit
     let mut driver = Driver::new(environment, &host.workspace, providers);
     driver.worker.configure = choice.by_folder(host, (program, &arguments.source), answerer);
     driver.max_firings = arguments.max_firings;
+    if arguments.max_firings < limits::FIRINGS {
+        driver.count_firings(&mut instance)?;
+    }
     let pass = driver.work(&mut instance);
     context.output.warnings(std::mem::take(&mut driver.warnings));
     let (pass, lifecycle) = (pass?, instance.lifecycle());

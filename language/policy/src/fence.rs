@@ -158,6 +158,13 @@ impl Fence {
         {
             return Err(format!("it is a folder on the way to `{handle}`"));
         }
+        let missing = (access == Access::Write).then(|| self.governance.missing());
+        if let Some((handle, place)) = missing.iter().flatten().find(|it| path.starts_with(&it.1)) {
+            let place = place.display();
+            return Err(format!(
+                "it would make `{place}`, and so move the label of `{handle}`; make that first"
+            ));
+        }
         // Its other names may be in any folder, labelled or not.
         if access == Access::Write && has_several_names(&path) {
             return Err("it has a second hard link".into());

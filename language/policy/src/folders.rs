@@ -54,7 +54,7 @@ impl Governance {
             // Any program can make the addressed folder, and secrets stay where they were written.
             let roots = self.roots.iter().filter(|(known, _)| known == handle);
             let roots = roots.map(|(_, root)| real(&self.folder.join(root)));
-            if addressed.iter().any(|path| path.exists()) {
+            if addressed.iter().any(|path| self.is_there(handle, path)) {
                 let apart = roots.filter(|root| !addressed.iter().any(|it| lies_in(root, it)));
                 folders.extend(apart.map(at(false)));
                 folders.extend(addressed.into_iter().map(at(true)));
@@ -92,8 +92,55 @@ impl Governance {
         own.chosen().find(is_new).map(|(handle, path)| (handle.clone(), path.into()))
     }
 
-    /// Where a handle's address leads, read as a path after its scheme.
+    /// An address such as `fs:notes.txt` is a file's, and holds whether or not that is written yet.
+    fn is_there(&self, handle: &str, place: &Path) -> bool {
+        place.exists() || self.policy.has_path(handle) && place.extension().is_some()
+    }
+
+    /// The places that would change a label by coming to exist, each with its handle.
+    pub(crate) fn missing(&self) -> Vec<(&str, PathBuf)> {
+        let (handles, mut missing) = (self.policy.bindings.keys(), vec![]);
+        for handle in handles.filter(|handle| self.policy.may_be_folder(handle, true, true)) {
+            let mut places = self.places_of(handle);
+            if !places.iter().any(|it| self.is_there(handle, it)) {
+                places.push(real(&self.folder.join(handle)));
+            }
+            places.retain(|it| !self.is_there(handle, it));
+            missing.extend(places.into_iter().map(|it| (&**handle, it)));
+        }
+        missing
+    }
+
+    /// Those of them that this program is meant to write in. They are made before it runs, since a
+    /// secret may decide whether it writes.
+    pub fn to_make(&self, program: &Program) -> Vec<PathBuf> {
+        let programs = program.children.values().chain([program]);
+        let stores = programs.flat_map(|it| it.resources.file_stores.values());
+        let stores: Vec<_> = stores.filter(|store| !store.write.is_empty()).collect();
+        let is_written = |(handle, place): &(&str, PathBuf)| {
+            let is_folder = self.policy.has_path(handle) && self.addressed(handle).contains(place);
+            stores.iter().any(|store| {
+                let is_reached = |it: &Pattern| match it.fixed.starts_with(place) {
+                    true => it.fixed != *place || is_folder,
+                    false => is_folder && it.reaches(place),
+                };
+                real(&self.folder.join(&*store.root)).starts_with(place)
+                    || self.patterns(store, Access::Write).iter().any(is_reached)
+            })
+        };
+        let missing = if stores.is_empty() { vec![] } else { self.missing() };
+        missing.into_iter().filter(is_written).map(|it| it.1).collect()
+    }
+
+    /// Those of its places that count: the working folder's, and the policy's if that exists.
     fn addressed(&self, handle: &str) -> Vec<PathBuf> {
+        let mut places = self.places_of(handle);
+        let own = places.pop();
+        places.into_iter().filter(|it| it.exists()).chain(own).collect()
+    }
+
+    /// Where a handle's address leads, read as a path after its scheme.
+    fn places_of(&self, handle: &str) -> Vec<PathBuf> {
         let address = self.policy.address(handle);
         let path = address.split_once(':').map_or(address, |(_, path)| path);
         if path.is_empty() {
@@ -101,7 +148,7 @@ impl Governance {
         }
         let path = Pattern::new(path).fixed;
         let beside = self.policy_folder.iter().map(|folder| real(&folder.join(&path)));
-        beside.filter(|it| it.exists()).chain([real(&self.folder.join(&path))]).collect()
+        beside.chain([real(&self.folder.join(&path))]).collect()
     }
 
     /// What a store's globs allow, each from the real place at which it begins.
@@ -251,7 +298,8 @@ impl Folders<'_> {
     /// The folder that a store's grant addresses, if that exists and the store reaches outside it.
     pub(crate) fn missed(&self, name: &str, store: &FileStore, access: Access) -> Option<&Path> {
         let own = self.folders.iter().filter(|it| *it.handle == *name && it.is_addressed);
-        let found: Vec<_> = own.map(|it| &*it.path).filter(|path| path.exists()).collect();
+        let found: Vec<_> =
+            own.map(|it| &*it.path).filter(|path| self.governance.is_there(name, path)).collect();
         let is_inside = |it: &Pattern| found.iter().any(|folder| lies_in(&it.fixed, folder));
         let strays = !self.governance.patterns(store, access).iter().all(is_inside);
         found.first().copied().filter(|_| strays)
@@ -259,14 +307,17 @@ impl Folders<'_> {
 }
 
 impl crate::Policy {
+    fn has_path(&self, handle: &str) -> bool {
+        ["fs:", "file:"].iter().any(|scheme| self.address(handle).starts_with(scheme))
+    }
+
     /// A grant of an unknown kind, like any of a version 1 envelope, is a folder's if it looks so.
     fn may_be_folder(&self, handle: &str, is_declared: bool, is_seen: bool) -> bool {
-        let address = self.address(handle);
         let mut kinds = self.known_kinds(handle).peekable();
         if kinds.peek().is_some() {
             return kinds.any(|kind| kind == FILE_STORE || kind == "source");
         }
-        let is_path = ["fs:", "file:"].iter().any(|scheme| address.starts_with(scheme));
+        let is_path = self.has_path(handle);
         (!handle.contains(':') || handle.starts_with(SOURCE)) && (is_declared || is_path || is_seen)
     }
 }

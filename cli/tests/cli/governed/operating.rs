@@ -63,6 +63,7 @@ const OK: Option<&str> = Some("");
 fn no_command_names_a_number_that_a_secret_decides() {
     let numbered = [
         "step ID --max-firings 9",
+        "worker ID --max-firings 9",
         "dev 0.whip --max-firings 9 INPUT",
         "fork ID --at evt_2",
         "progression cancel ID firing_1",
@@ -90,7 +91,7 @@ fn an_effect_names_its_firing_and_its_request_without_a_number() {
 fn an_act_counts_for_later_revisions_but_not_for_a_fork_from_before_it() {
     for (first, act) in [(KEEP, "restore ID early"), (WAIT, "progression cancel ID firing_1")] {
         for_each_secret(
-            &[first, GREET],
+            &[first, &format!("{first}\n{GREET}")],
             &[
                 ("checkpoint ID --cut-id early", OK),
                 (act, None),
@@ -116,6 +117,20 @@ fn every_store_of_a_folder_knows_its_labelled_roots() {
     let stores =
         ["start 1.whip INPUT --store .whipplescript/other", "check 1.whip --store far/away"];
     for_each_secret(&[KEEP, COPY], &stores.map(|it| (it, Some(LEAK))));
+}
+
+#[test]
+fn no_secret_write_makes_a_folder_whose_being_there_decides_a_check() {
+    let secretly = KEEP.replace("started", "started where pay == 1");
+    for input in [r#"{"pay":0}"#, r#"{"pay":1}"#] {
+        let folder = project(&[&secretly.replace("data", "customers"), KEEP]);
+        folder.admitted(&["dev", "0.whip", "--input", input]);
+        folder.under("policy", &["check", "1.whip"]).assert_fails(1, "grant_mismatch");
+
+        let folder = project(&[&secretly.replace("data", ".").replace("\"a\"", "\"customers/a\"")]);
+        folder.admitted(&["dev", "0.whip", "--input", input]);
+        assert!(!folder.path("customers").exists());
+    }
 }
 
 #[test]
@@ -178,8 +193,9 @@ fn what_an_agents_own_tools_read_is_kept_with_its_counter() {
 fn an_input_that_does_not_fit_does_not_end_a_blocked_effect() {
     let folder = Folder::with(
         "use std.messaging\n@service\nworkflow Office\nchannel far { provider slack }
-        rule wait when started => { timer 0s as now }
-        rule tell_all when fact timer.fired as it => { send via far { text it } as sent }",
+        channel near { provider local }
+        rule first when started => { send via near { text \"\" } as sent }
+        rule second when fact capability.call.succeeded as it => { send via far { text it.value } as sent }",
     );
     let id = folder.instance(&["dev", "main.whip"]);
     assert_eq!(folder.json(&["effects", &id])[1]["status"], "blocked");

@@ -26,6 +26,8 @@ pub(crate) struct Admission {
     seen: Vec<(String, usize)>,
     roots: Vec<(String, PathBuf)>,
     folder: PathBuf,
+    /// The folders to make, so that no secret decides whether they exist.
+    pub(super) places: Vec<PathBuf>,
     /// A secret may decide whether the command succeeds, so this is kept either way.
     pub(super) is_unconditional: bool,
 }
@@ -39,9 +41,10 @@ impl Driver<'_> {
         (counted, judged): (&Counted, Judged),
     ) -> Admission {
         let roots = roots::chosen(governance, present.iter().map(|it| &it.program));
+        let places = present.iter().flat_map(|it| governance.to_make(&it.program)).collect();
         let folder = governance.folder.clone();
         let notes = self.sharer_notes(&[present, earlier].concat(), counted, &folder);
-        Admission { notes, seen: judged.seen, roots, folder, ..Admission::default() }
+        Admission { notes, seen: judged.seen, roots, folder, places, ..Admission::default() }
     }
 
     /// The verdict on a veiled instance may differ with a secret. So it may leave nothing that is
@@ -53,7 +56,9 @@ impl Driver<'_> {
         is_felt: bool,
     ) -> Result<(), Error> {
         let known = roots::chosen(governance, []);
-        let mut is_felt = is_felt || admission.roots.iter().any(|it| !known.contains(it));
+        let mut is_felt = is_felt
+            || !admission.places.is_empty()
+            || admission.roots.iter().any(|it| !known.contains(it));
         for (topic, hash) in admission.notes.iter().filter_map(|it| it.0.rsplit_once('/')) {
             is_felt |= self.workspace.coordination()?.notes(topic)?.iter().all(|it| it.0 != hash);
         }
@@ -63,10 +68,12 @@ impl Driver<'_> {
     /// Tells every other program, and gives the store's rows. It is a conflict if another has
     /// come to share with this one since the check.
     pub(crate) fn publish(&self, admission: Admission) -> Result<Metadata, Error> {
-        let Admission { rows, notes, seen, roots, folder, .. } = admission;
+        let Admission { rows, notes, seen, roots, folder, places, .. } = admission;
         if !notes.is_empty() && !self.workspace.coordination()?.add_notes(&notes, &seen)? {
             return Err(StoreError::Conflict.into());
         }
+        // A place that cannot be made now is refused to every write.
+        places.iter().for_each(|place| _ = std::fs::create_dir_all(place));
         self.remember_roots(&folder, &roots).map(|()| rows)
     }
 

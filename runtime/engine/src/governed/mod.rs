@@ -93,6 +93,7 @@ impl Driver<'_> {
         let kept = Kept::new(1, terms.clone(), vec![]);
         let mut admission =
             self.admission(&governance, Programs::starting(workflows), (&counted, verdict));
+        admission.places = governance.to_make(program);
         admission.rows = vec![(kept_key(id), encode(&kept)), (counted_key(id), encode(&counted))];
         Ok(admission)
     }
