@@ -34,7 +34,7 @@ fn project(bodies: &[&str]) -> Folder {
     folder.write("policy", POLICY);
     for (at, body) in bodies.iter().enumerate() {
         let tag = if body.contains("complete verdict") { "" } else { "@service" };
-        let head = "use std.messaging\nuse std.files\nclass Team { id string }\nchannel press { provider local }";
+        let head = "use std.messaging\nuse std.files\nuse std.ingress\nclass Team { id string }\nchannel press { provider local }";
         let text = format!(
             "{head}\n{tag}\nworkflow Office {{ input pay int  output verdict int\n{body} }}\n"
         );
@@ -131,6 +131,29 @@ fn no_secret_write_makes_a_folder_whose_being_there_decides_a_check() {
         folder.admitted(&["dev", "0.whip", "--input", input]);
         assert!(!folder.path("customers").exists());
     }
+}
+
+#[test]
+fn no_secret_turn_decides_that_an_instance_has_made_up_answers() {
+    let asking = "rule ask when started where pay == 1 => { prompt \"well?\" as answer }
+        signal bell.rung { }\nrule greet when bell.rung as it => { send via press { text \"hello\" } as sent }";
+    for input in [r#"{"pay":0}"#, r#"{"pay":1}"#] {
+        let folder = project(&[asking]);
+        folder.write("policy", format!("{POLICY}\ngrant provider model -> pay"));
+        let id = folder.admitted(&["dev", "0.whip", "--input", input]);
+        folder.json(&["signal", &id, "--name", "bell.rung"]);
+        ["step", "worker"].into_iter().for_each(|command| _ = folder.json(&[command, &id]));
+        assert!(!folder.has_sent("hello"));
+    }
+}
+
+#[test]
+fn a_child_that_a_secret_starts_may_not_listen_to_a_public_channel() {
+    let folder = project(&["rule ask when started where pay == 1 => { invoke Clerk { } as job } }
+        workflow Clerk { output verdict int
+        rule hear when message from press as it => { complete  verdict 1 }"]);
+    let ran = folder.under("policy", &["check", "0.whip", "--root", "Office"]);
+    ran.assert_fails(1, "takes the waiting messages of `press`");
 }
 
 #[test]

@@ -48,6 +48,16 @@ impl RuleTracer<'_, '_> {
     pub fn match_facts(&mut self, at: usize, guards: &mut Vec<&Expr>) -> Matched {
         let class = &self.rule.patterns[at].fact;
         let gone = self.gone(class, self.order.before_pattern(self.id, at));
+        // The lines that wait on a channel go to the next instance that starts, and to no later one.
+        if let Some(channel) = class.strip_prefix("message.").filter(|_| self.is_child()) {
+            let start = self.all.shared(Shared::Start(self.workflow));
+            self.demand(
+                "takes the waiting messages of",
+                channel.into(),
+                start,
+                super::Need::Readers,
+            );
+        }
         self.read_facts("matches", class, &Expr::Fact(at), guards, gone)
     }
 

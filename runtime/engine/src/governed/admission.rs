@@ -8,10 +8,14 @@ use super::review::Judged;
 use super::{Programs, roots};
 use crate::Error;
 use crate::driver::Driver;
-use crate::instance::{Metadata, Operation};
+use crate::instance::{Instance, Metadata, Operation, real_key};
+use crate::kept::counted_key;
 use std::path::PathBuf;
+use whip_core::catalogue::Kind;
+use whip_core::ir::Program;
 use whip_policy::{Counted, Governance};
 use whip_store::StoreError;
+use whip_store::metadata::change;
 
 const VEILED: &str = "a secret may have decided which programs this instance has had, so the \
     policy cannot judge this for it; start a new instance";
@@ -94,6 +98,30 @@ impl Driver<'_> {
         if !rows.is_empty() {
             self.store()
                 .update(&Vec::from_iter(rows.into_iter().map(|(key, it)| (key, Some(it)))), None)?;
+        }
+        Ok(())
+    }
+
+    /// Before a pass. Whether the fixture or a real provider has answered decides what later workers
+    /// run, and a secret may decide whether either is asked. So the first that could answer counts.
+    pub(crate) fn note_answerer(&self, instance: &Instance) -> Result<(), Error> {
+        let (lifecycle, is_real) = (instance.lifecycle(), self.providers.real.is_some());
+        let key = real_key(&lifecycle.id, &instance.provenance);
+        if !(is_real || self.providers.fixture_stands_in) {
+            return Ok(());
+        }
+        let counted = self.store().load::<Counted>(counted_key(&lifecycle.id))?;
+        let asks = |program: &Program| {
+            let mut requests = program.rules.iter().flat_map(|rule| rule.requests());
+            program.agents.values().any(|agent| &*agent.provider != "fixture")
+                || requests.any(|it| it.is(Kind::Coerce) || it.is(Kind::Call))
+        };
+        let versions = lifecycle.timeline.versions.iter().map(|it| &*it.index.program);
+        let mut programs = versions.flat_map(|it| it.children.values().chain([it]));
+        if counted.is_some_and(|it| it.is_veiled || programs.any(asks))
+            && self.store().get(&key)?.is_none()
+        {
+            self.store().update(&[change(key.clone(), &is_real)], Some(&(key, None)))?;
         }
         Ok(())
     }

@@ -206,6 +206,13 @@ impl Driver<'_> {
         let verdict = self.judge(&governance, all, &mut counted, false)?;
         self.add_callers(&mut own, timeline, &callers)?;
         let is_secret = verdict.hidden.acts;
+        let rules = lifecycle.every_program().into_iter().flat_map(|it| &it.rules);
+        let mut patterns = rules.flat_map(|rule| &rule.patterns);
+        if is_secret && fork.is_some() && patterns.any(|it| it.fact.starts_with("message.")) {
+            return Err(Error::Declined(
+                "a secret decides what that number names, and the fork would take the messages that wait on its channels; name a cut or an effect".into(),
+            ));
+        }
         let mut admission = self.admission(&governance, own, (&counted, verdict));
         if before.is_veiled {
             let is_of_child = fork.is_none() && !provenance.ancestors.is_empty();

@@ -84,6 +84,7 @@ impl<'a> Driver<'a> {
         let before = instance.lifecycle().movements + self.descendant_movements;
         let (mut pass, now) = (Pass::default(), self.now());
         instance.catch_up()?;
+        self.note_answerer(instance)?;
         instance.own.settlements.clear();
         if self.lose_expired(instance)? {
             pass.wake_at(Some(now + CHECK_LEASES_EVERY));
