@@ -215,7 +215,7 @@ fn what_an_agents_own_tools_read_is_kept_with_its_counter() {
 #[test]
 fn an_input_that_does_not_fit_does_not_end_a_blocked_effect() {
     let folder = Folder::with(
-        "use std.messaging\n@service\nworkflow Office\nchannel far { provider slack }
+        "use std.messaging\n@service\nworkflow Office\nchannel far { provider desktop }
         channel near { provider local }
         rule first when started => { send via near { text \"\" } as sent }
         rule second when fact capability.call.succeeded as it => { send via far { text it.value } as sent }",

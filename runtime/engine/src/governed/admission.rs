@@ -113,7 +113,7 @@ impl Driver<'_> {
         let counted = self.store().load::<Counted>(counted_key(&lifecycle.id))?;
         let asks = |program: &Program| {
             let mut requests = program.rules.iter().flat_map(|rule| rule.requests());
-            program.agents.values().any(|agent| &*agent.provider != "fixture")
+            program.agents.values().any(|it| !matches!(&*it.provider, "fixture" | "native-fixture"))
                 || requests.any(|it| it.is(Kind::Coerce) || it.is(Kind::Call))
         };
         let versions = lifecycle.timeline.versions.iter().map(|it| &*it.index.program);
