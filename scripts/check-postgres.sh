@@ -128,14 +128,14 @@ WHIP_TEST_POSTGRES_CONTROL=$(printf '%q ' "${control[@]}")
 export WHIP_TEST_POSTGRES_CONTROL
 for part in "$@"; do
   case $part in
-    stores) syncing off; run_tests --test engine --test workspace ;;
+    stores) syncing off; run_tests --test engine --test store --test workspace ;;
     traces) syncing off; run_tests --test replay -- the_code_takes ;;
     commands) syncing off; run_tests "${command_tests[@]}" ;;
     psql | failover) run_module "$part" ;;
     pooler)
       syncing off
       run_module pooler
-      WHIP_TEST_POSTGRES_PORT=$pooler_port run_tests --test engine --test workspace
+      WHIP_TEST_POSTGRES_PORT=$pooler_port run_tests --test engine --test store --test workspace
       WHIP_TEST_POSTGRES_PORT=$pooler_port run_tests "${command_tests[@]}"
       ;;
     trial | throughput) syncing on; run_tests --test cli -- --ignored --nocapture --test-threads 1 "postgres::$part" ;;

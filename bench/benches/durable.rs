@@ -14,7 +14,7 @@ use whip_engine::instance::{Environment, Instance};
 use whip_engine::providers::Providers;
 use whip_optimized::Optimized;
 use whip_store::workspace::Workspace;
-use whip_store::{SqliteStore, Store};
+use whip_store::{SqlStore, Store};
 
 const RUNS: usize = 3;
 
@@ -35,7 +35,7 @@ impl Clock for Ticking {
 fn turns(size: u64) -> (f64, Vec<(Millis, String)>) {
     let (workload, folder) = (Workload::named("turns").unwrap(), tempfile::tempdir().unwrap());
     let (program, input) = (workload.program(), sized(size));
-    let store = SqliteStore::open(&folder.path().join("store.sqlite")).unwrap();
+    let store = SqlStore::open(&folder.path().join("store.sqlite")).unwrap();
     let (clock, workspace) = (Ticking(Cell::new(0)), Workspace::default());
     let kernel = &|program| Box::new(Optimized::new(program)) as _;
     let environment = Environment { store: Some(&store), clock: &clock, kernel };

@@ -6,7 +6,7 @@ use whip_bench::workloads::{WORKLOADS, Workload};
 use whip_core::event::Event;
 use whip_optimized::Optimized;
 use whip_reference::Reference;
-use whip_store::{Append, SqliteStore, Store};
+use whip_store::{Append, SqlStore, Store};
 
 fn kernels(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("kernel");
@@ -41,9 +41,9 @@ fn store(criterion: &mut Criterion) {
     workload.run(Optimized::new(program.clone()), &program, 400, keep);
     let empty = || {
         let folder = tempfile::tempdir().unwrap();
-        (SqliteStore::open(&folder.path().join("store.sqlite")).unwrap(), folder)
+        (SqlStore::open(&folder.path().join("store.sqlite")).unwrap(), folder)
     };
-    let fill = |store: &SqliteStore, batch: usize| {
+    let fill = |store: &SqlStore, batch: usize| {
         for (events, expected) in events.chunks(batch).zip((0..).step_by(batch)) {
             let append = Append {
                 instance: "i",
@@ -51,7 +51,7 @@ fn store(criterion: &mut Criterion) {
                 occurred_at: 0,
                 programs: &[],
                 events,
-                metadata: &[],
+                ..Append::default()
             };
             store.append(&append).unwrap();
         }

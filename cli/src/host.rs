@@ -23,7 +23,7 @@ use whip_process::Signals;
 use whip_providers::exec::Manifest;
 use whip_providers::files::Reserved;
 use whip_store::workspace::Workspace;
-use whip_store::{MemoryStore, Store, StoreError};
+use whip_store::{SqlStore, Store, StoreError};
 
 pub struct Host {
     /// The working directory, where every relative path begins.
@@ -91,7 +91,7 @@ impl Host {
     }
 
     fn open_store(&self, create: bool) -> Result<Rc<dyn Store>, StoreError> {
-        Ok(self.places.store(create)?.unwrap_or_else(|| Rc::new(MemoryStore::default())))
+        Ok(self.places.store(create)?.unwrap_or_else(|| Rc::new(SqlStore::in_memory())))
     }
 
     pub fn environment<'a>(&'a self, store: Option<&'a dyn Store>) -> Environment<'a> {

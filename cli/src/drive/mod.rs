@@ -29,7 +29,7 @@ use whip_engine::governed::split_version;
 use whip_engine::instance::{Environment, Instance, Stepped};
 use whip_engine::view::{Lifecycle, event_id};
 use whip_store::workspace::Workspace;
-use whip_store::{MemoryStore, Store};
+use whip_store::{SqlStore, Store};
 
 pub fn start(arguments: &StartArguments, context: &mut Context) -> Result<Exit, Failure> {
     let loaded = source::load_governed(context, &arguments.file, &arguments.source)?;
@@ -74,7 +74,7 @@ pub fn dev(arguments: &DevArguments, context: &mut Context) -> Result<Exit, Fail
     let in_memory = Workspace::default();
     let (store, workspace): (Rc<dyn Store>, _) = if no_store {
         providers.mail_beside = None;
-        (Rc::new(MemoryStore::default()), &in_memory)
+        (Rc::new(SqlStore::in_memory()), &in_memory)
     } else {
         (host.create_store()?, &host.workspace)
     };

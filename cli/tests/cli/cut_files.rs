@@ -114,8 +114,8 @@ fn a_restore_that_dies_before_its_event_changes_nothing() {
         "INSERT ON file_contents",
         "INSERT ON file_manifests",
         "INSERT ON file_restores",
-        "INSERT ON events",
-        "INSERT ON events WHEN new.event LIKE '{\"restored\"%'",
+        "INSERT ON batches",
+        "INSERT ON batches WHEN EXISTS (SELECT 1 FROM file_restores)",
     ] {
         desk.restore_dying(write);
         desk.json(&["step"]);

@@ -12,6 +12,7 @@ mod conforming;
 mod cut_files;
 mod defaults;
 mod driving;
+mod event_rows;
 mod examples;
 mod exploring;
 mod exploring_outcomes;
@@ -179,8 +180,16 @@ impl Folder {
         rusqlite::Connection::open(self.path(".whipplescript/store.sqlite")).unwrap()
     }
 
+    /// The same, with its events in the view `events`.
+    fn event_rows(&self) -> rusqlite::Connection {
+        event_rows::open(&self.path(".whipplescript/store.sqlite"))
+    }
+
     fn tamper(&self, statements: &str) {
-        self.database().execute_batch(statements).unwrap();
+        let has_events = statements.contains(" events ");
+        (if has_events { self.event_rows() } else { self.database() })
+            .execute_batch(statements)
+            .unwrap();
     }
 
     /// The id of the instance that a command starts.

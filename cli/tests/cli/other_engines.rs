@@ -14,7 +14,7 @@ use whip_engine::instance::{Environment, Instance};
 use whip_engine::log::Log;
 use whip_optimized::{Optimized, Switches};
 use whip_reference::Reference;
-use whip_store::SqliteStore;
+use whip_store::SqlStore;
 
 const STEP: Command = Command::Step { now: 0, limit: 100 };
 
@@ -31,8 +31,8 @@ const SIBLINGS: &str = r#"@service workflow Siblings
     }"#;
 
 impl Folder {
-    fn sqlite_store(&self) -> SqliteStore {
-        SqliteStore::open(&self.path(".whipplescript/store.sqlite")).unwrap()
+    fn sqlite_store(&self) -> SqlStore {
+        SqlStore::open(&self.path(".whipplescript/store.sqlite")).unwrap()
     }
 
     /// Gives kernel commands to a stored instance, for an order that no worker would take. Gives

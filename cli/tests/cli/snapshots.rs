@@ -54,7 +54,7 @@ fn a_snapshot_holds_no_settled_effect_and_no_unread_outcome() {
 #[test]
 fn step_and_status_do_not_read_the_events_behind_a_snapshot() {
     let (folder, id) = after_five_rounds();
-    folder.database().execute("UPDATE events SET event = '{' WHERE sequence = 9", []).unwrap();
+    folder.tamper("UPDATE events SET event = '{' WHERE sequence = 9");
     for command in ["status", "worker", "step"] {
         folder.json(&[command, &id]);
     }

@@ -74,7 +74,7 @@ fn a_damaged_or_newer_log_is_refused_by_its_cause() {
     ] {
         let folder = Folder::with(RESEARCH);
         let id = &folder.instance(&START);
-        execute(&folder, damage);
+        crate::event_rows::open(&folder.path("store.db")).execute_batch(damage).unwrap();
         for command in ["step", "status", "log"] {
             folder.whip(&[command, id, "--store", "store.db"]).assert_fails(1, cause);
         }

@@ -28,7 +28,7 @@ const AFTER: usize = 8;
 fn complaint(edit: impl FnOnce(&mut Vec<Json>)) -> String {
     let folder = Folder::with(TALLY);
     let id = &folder.instance(&["dev", "main.whip"]);
-    let store = folder.database();
+    let store = folder.event_rows();
     let mut select =
         store.prepare("SELECT occurred_at, event FROM events ORDER BY sequence").unwrap();
     let rows = select.query_map([], |row| <(i64, String)>::try_from(row)).unwrap();
@@ -40,6 +40,9 @@ fn complaint(edit: impl FnOnce(&mut Vec<Json>)) -> String {
         let row = (sequence, times.last(), event.to_string());
         store.execute("INSERT INTO events VALUES (1, ?, ?, 1, ?)", row).unwrap();
     }
+    store
+        .execute("UPDATE instances SET sequence = (SELECT max(sequence) FROM batches)", [])
+        .unwrap();
     let ran = folder.whip(&["trace", id, "--check", "--json"]);
     assert_eq!(ran.json()["conformance"]["ok"], ran.code == 0);
     assert_eq!(ran.code, i32::from(!ran.stderr.is_empty()));

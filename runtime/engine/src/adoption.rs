@@ -247,7 +247,7 @@ fn note_writes(
     (path, search): (&Path, &Search),
     writes: &mut BTreeMap<String, Vec<(Text, Millis)>>,
 ) {
-    let Some(blobs) = store.blobs() else { return };
+    let blobs = store.blobs();
     let folder = Folder { store_folder: search.store_folder.map(Into::into), ..path.into() };
     let keeper = Keeper { store, blobs, folder, instance: &lifecycle.id, now: 0 };
     let ends: HashMap<_, _> =

@@ -110,22 +110,20 @@ pub fn items(
 ) -> Result<(Vec<Item>, Vec<String>), Error> {
     instance.map(|id| Log::open(store, id)).transpose()?;
     let (mut items, mut warnings, mut lifecycles) = (vec![], vec![], HashMap::new());
-    for (number, question) in (1..).zip(store.questions()?) {
-        if instance.is_none_or(|id| *id == *question.instance) {
-            let lifecycle = match lifecycles.entry(question.instance.clone()) {
-                Entry::Occupied(read) => read.into_mut(),
-                Entry::Vacant(unread) => unread.insert(
-                    match Log::open(store, &question.instance).and_then(|it| Lifecycle::read(&it)) {
-                        Err(damage @ Error::Unreadable { .. }) if instance.is_none() => {
-                            warnings.push(damage.to_string());
-                            None
-                        }
-                        read => Some(read?),
-                    },
-                ),
-            };
-            items.extend(lifecycle.as_ref().map(|it| Item::of(number, &question, it, now)));
-        }
+    for (number, question) in store.questions(instance)? {
+        let lifecycle = match lifecycles.entry(question.instance.clone()) {
+            Entry::Occupied(read) => read.into_mut(),
+            Entry::Vacant(unread) => unread.insert(
+                match Log::open(store, &question.instance).and_then(|it| Lifecycle::read(&it)) {
+                    Err(damage @ Error::Unreadable { .. }) if instance.is_none() => {
+                        warnings.push(damage.to_string());
+                        None
+                    }
+                    read => Some(read?),
+                },
+            ),
+        };
+        items.extend(lifecycle.as_ref().map(|it| Item::of(number, &question, it, now)));
     }
     Ok((items, warnings))
 }
@@ -137,7 +135,9 @@ pub fn item(store: &dyn Store, id: &str, now: Millis) -> Result<Item, Error> {
 }
 
 fn find(store: &dyn Store, id: &str) -> Result<(u64, Question), Error> {
-    let found = (1..).zip(store.questions()?).find(|(number, _)| item_id(*number) == id);
+    let number =
+        id.strip_prefix("Q-").and_then(|it| it.parse().ok()).filter(|it| item_id(*it) == id);
+    let found = number.zip(number.map(|it| store.question(it)).transpose()?.flatten());
     found.ok_or_else(|| Error::Declined(format!("the inbox has no item `{id}`")))
 }
 

@@ -25,9 +25,8 @@ impl<'a> Log<'a> {
             }
             None => return Err(Error::UnknownInstance(instance.into())),
         };
-        let stored = store.program(instance, &version)?;
-        let stored = stored.ok_or_else(|| unreadable(instance, "its program is missing"))?;
-        let program = store.parse(&stored).map_err(|e| unreadable(instance, e))?;
+        let program =
+            store.parsed_program(instance, &version)?.map_err(|e| unreadable(instance, e))?;
         Ok(Self { store, instance: instance.into(), version, program })
     }
 

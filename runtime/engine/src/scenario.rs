@@ -20,7 +20,7 @@ use whip_core::scenario::{Expectation, Given, Plan};
 use whip_core::state::InstanceStatus;
 use whip_providers::files::{Files, scratch};
 use whip_providers::fixture::Fixture;
-use whip_store::MemoryStore;
+use whip_store::SqlStore;
 use whip_store::workspace::{NewIssue, Stamp, Workspace};
 
 /// A service need never come to rest, so it is judged after this many steps at most.
@@ -50,7 +50,7 @@ pub fn run(
     watch_fed_trackers(&mut program, &plan.givens);
     let steps = plan.steps.or(program.service.then_some(SERVICE_STEPS));
     let clock = VirtualClock::starting_at(outside.clock.now());
-    let (store, workspace) = (MemoryStore::default(), Workspace::default());
+    let (store, workspace) = (SqlStore::in_memory(), Workspace::default());
     let environment = Environment { store: Some(&store), clock: &clock, kernel: outside.kernel };
     let fixture = Fixture { stubs: plan.stubs.clone(), ..Fixture::default() };
     let providers =

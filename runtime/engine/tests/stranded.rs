@@ -12,7 +12,7 @@ use whip_engine::log::Log;
 use whip_engine::providers::Providers;
 use whip_optimized::Optimized;
 use whip_reference::Reference;
-use whip_store::MemoryStore;
+use whip_store::SqlStore;
 use whip_store::workspace::Workspace;
 
 const SOURCE: &str = r#"@service workflow Main
@@ -29,7 +29,7 @@ const SOURCE: &str = r#"@service workflow Main
 #[test]
 fn a_log_whose_region_exits_past_a_stranded_failure_replays_and_goes_on() {
     let (store, clock, workspace) =
-        (MemoryStore::default(), VirtualClock::starting_at(0), Workspace::default());
+        (SqlStore::in_memory(), VirtualClock::starting_at(0), Workspace::default());
     let kernel = &|program| {
         let mut kernel = Reference::new(program);
         kernel.matches_by_text = true;

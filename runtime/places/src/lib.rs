@@ -18,7 +18,7 @@ use whip_postgres::{
 use whip_providers::files::{Location, STATE_FOLDER, follow_links};
 use whip_store::metadata::{change, decode};
 use whip_store::workspace::{Part, Source, Tables, Workspace};
-use whip_store::{MemoryStore, SqliteStore, Store, StoreError};
+use whip_store::{SqlStore, Store, StoreError};
 
 /// Each part of the workspace, its variable, and the name of its file.
 const PARTS: [(Part, &str, &str); 2] = [
@@ -101,7 +101,7 @@ impl Places {
 
     /// A store in memory, which stands in for `store.sqlite` in the directory.
     pub fn in_memory(directory: &Path) -> Self {
-        let store: Rc<dyn Store> = Rc::new(MemoryStore::default());
+        let store: Rc<dyn Store> = Rc::new(SqlStore::in_memory());
         Self {
             directory: directory.into(),
             store: Place::File(directory.join("store.sqlite")),
@@ -125,7 +125,7 @@ impl Places {
             Place::File(path) if !create && matches!(path.try_exists(), Ok(false)) => {
                 return Ok(None);
             }
-            Place::File(path) => Rc::new(SqliteStore::open(path)?),
+            Place::File(path) => Rc::new(SqlStore::open(path)?),
         };
         let (home, _) = self.settle_in(&*store, None)?;
         Ok(Some(self.opened.get_or_init(|| (store, home)).0.clone()))

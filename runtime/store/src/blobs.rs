@@ -1,13 +1,13 @@
 //! Where a store keeps the files of cuts: their contents by hash, and a manifest for each cut.
 
-use super::{MemoryStore, SqlStore, SqliteStore, StoreError};
-use rusqlite::{OptionalExtension, params};
+use crate::driver::{Statement, ToCell, Write, read};
+use crate::{SqlStore, StoreError};
 use serde::{Deserialize, Serialize};
-use std::collections::HashMap;
+use std::ops::ControlFlow;
 use whip_core::Text;
 use whip_core::time::Millis;
 
-pub trait BlobStore: Manifests {
+pub trait BlobStore {
     fn keep_content(&self, sha256: &str, content: &[u8]) -> Result<(), StoreError>;
 
     fn content(&self, sha256: &str) -> Result<Option<Vec<u8>>, StoreError>;
@@ -22,10 +22,7 @@ pub trait BlobStore: Manifests {
         files: &[KeptFile],
         restoring: bool,
     ) -> Result<(), StoreError>;
-}
 
-/// What a [`BlobStore`] knows of its cuts' files. It is the same SQL on every database.
-pub trait Manifests {
     /// Empty if there is none.
     fn manifest(&self, instance: &str, sequence: u64) -> Result<Vec<KeptFile>, StoreError>;
 
@@ -74,15 +71,24 @@ impl KeptFile {
     }
 }
 
-impl BlobStore for SqliteStore {
+impl BlobStore for SqlStore {
     fn keep_content(&self, sha256: &str, content: &[u8]) -> Result<(), StoreError> {
-        let keep = "INSERT OR IGNORE INTO file_contents VALUES (?, ?)";
-        self.0.read(|connection| Ok(connection.execute(keep, (sha256, content)).map(drop)?))
+        // Most files are as they were at the last cut, and need not cross the network.
+        if !self.tables().run("SELECT 1 FROM file_contents WHERE sha256 = ?1", [sha256])? {
+            let keep = "INSERT INTO file_contents VALUES (?1, ?2) ON CONFLICT DO NOTHING";
+            self.tables().run(keep, (sha256, content))?;
+        }
+        Ok(())
     }
 
     fn content(&self, sha256: &str) -> Result<Option<Vec<u8>>, StoreError> {
-        let find = "SELECT content FROM file_contents WHERE sha256 = ?";
-        self.0.read(|it| Ok(it.query_row(find, [sha256], |row| row.get(0)).optional()?))
+        let (find, mut found) = ("SELECT content FROM file_contents WHERE sha256 = ?1", None);
+        self.tables().query(find, &[sha256.cell()], &mut |row| {
+            let (content,): (&[u8],) = self.tables().sound(read(row))?;
+            found = Some(content.into());
+            Ok(ControlFlow::Break(()))
+        })?;
+        Ok(found)
     }
 
     fn keep_manifest(
@@ -92,27 +98,22 @@ impl BlobStore for SqliteStore {
         files: &[KeptFile],
         restoring: bool,
     ) -> Result<(), StoreError> {
-        let kept = self.0.write(|write| {
-            let place = params![instance, sequence as i64];
-            let mut logged = write.prepare(
-                "SELECT 1 FROM events JOIN instances ON instance = number
-                 WHERE id = ? AND sequence = ?",
-            )?;
-            if logged.exists(place)? {
-                return Ok(false);
-            }
-            let row = params![instance, sequence as i64, serde_json::to_string(files)?];
-            write.execute("INSERT OR REPLACE INTO file_manifests VALUES (?, ?, ?)", row)?;
-            if restoring {
-                write.execute("INSERT OR REPLACE INTO file_restores VALUES (?, ?)", place)?;
-            }
-            Ok(true)
-        })?;
-        if kept { Ok(()) } else { Err(StoreError::Conflict) }
+        // The instance's row is held, so no append comes between the look and the write.
+        let shorter = "UPDATE instances SET sequence = sequence WHERE id = ?1 AND sequence < ?2
+            RETURNING number";
+        let keep = "INSERT INTO file_manifests SELECT ?1, ?2, ?3 FROM head WHERE true
+            ON CONFLICT (instance, sequence) DO UPDATE SET files = excluded.files";
+        let note = "INSERT INTO file_restores SELECT ?1, ?2 FROM head WHERE true
+            ON CONFLICT (instance) DO UPDATE SET sequence = excluded.sequence";
+        let (files, place) = (crate::metadata::encode(&files), [instance.cell(), sequence.cell()]);
+        let mut rest = vec![Statement::new(keep, [instance.cell(), sequence.cell(), files.cell()])];
+        rest.extend(restoring.then(|| Statement::new(note, place.clone())));
+        match self.tables().chain(Write::Durable, &Statement::new(shorter, place), &rest)? {
+            0 => Err(StoreError::Conflict),
+            _ => Ok(()),
+        }
     }
-}
 
-impl<T: SqlStore> Manifests for T {
     fn manifest(&self, instance: &str, sequence: u64) -> Result<Vec<KeptFile>, StoreError> {
         let find = "SELECT files FROM file_manifests WHERE instance = ?1 AND sequence = ?2";
         let json: Option<String> = self.tables().cell(find, (instance, sequence))?;
@@ -156,79 +157,5 @@ impl<T: SqlStore> Manifests for T {
             }
             Ok(())
         })
-    }
-}
-
-#[derive(Default)]
-pub(super) struct MemoryBlobs {
-    contents: HashMap<String, Vec<u8>>,
-    manifests: HashMap<(String, u64), Vec<KeptFile>>,
-    originals: HashMap<String, Vec<KeptFile>>,
-    restores: HashMap<String, u64>,
-}
-
-impl BlobStore for MemoryStore {
-    fn keep_content(&self, sha256: &str, content: &[u8]) -> Result<(), StoreError> {
-        self.blobs.borrow_mut().contents.insert(sha256.into(), content.into());
-        Ok(())
-    }
-
-    fn content(&self, sha256: &str) -> Result<Option<Vec<u8>>, StoreError> {
-        Ok(self.blobs.borrow().contents.get(sha256).cloned())
-    }
-
-    fn keep_manifest(
-        &self,
-        instance: &str,
-        sequence: u64,
-        files: &[KeptFile],
-        restoring: bool,
-    ) -> Result<(), StoreError> {
-        if self.length(instance) >= sequence {
-            return Err(StoreError::Conflict);
-        }
-        let mut blobs = self.blobs.borrow_mut();
-        blobs.manifests.insert((instance.into(), sequence), files.into());
-        blobs.restores.extend(restoring.then(|| (instance.into(), sequence)));
-        Ok(())
-    }
-}
-
-impl Manifests for MemoryStore {
-    fn manifest(&self, instance: &str, sequence: u64) -> Result<Vec<KeptFile>, StoreError> {
-        let key = (instance.into(), sequence);
-        Ok(self.blobs.borrow().manifests.get(&key).cloned().unwrap_or_default())
-    }
-
-    fn lacks_original(&self, instance: &str, root: &str, path: &str) -> Result<bool, StoreError> {
-        let blobs = self.blobs.borrow();
-        let mut originals = blobs.originals.get(instance).into_iter().flatten();
-        Ok(blobs.manifests.keys().any(|(of, _)| of == instance)
-            && !originals.any(|file| (&*file.root, &*file.path) == (root, path)))
-    }
-
-    fn keep_original(&self, instance: &str, file: &KeptFile) -> Result<(), StoreError> {
-        self.blobs.borrow_mut().originals.entry(instance.into()).or_default().push(file.clone());
-        Ok(())
-    }
-
-    fn originals(&self, instance: &str) -> Result<Vec<KeptFile>, StoreError> {
-        Ok(self.blobs.borrow().originals.get(instance).cloned().unwrap_or_default())
-    }
-
-    fn unfinished_restore(&self, instance: &str) -> Result<Option<u64>, StoreError> {
-        Ok(self.blobs.borrow().restores.get(instance).copied())
-    }
-
-    fn finish_restore(
-        &self,
-        instance: &str,
-        sequence: u64,
-        work: &mut dyn FnMut() -> bool,
-    ) -> Result<(), StoreError> {
-        if self.unfinished_restore(instance)? == Some(sequence) && work() {
-            self.blobs.borrow_mut().restores.remove(instance);
-        }
-        Ok(())
     }
 }

@@ -2,15 +2,19 @@
 
 use crate::StoreError;
 use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior};
+use std::cell::Cell;
 use std::fs::{DirBuilder, File, OpenOptions};
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
-use std::path::Path;
-use std::time::Duration;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 use whip_core::retry::Backoff;
 
 /// How long to wait for another process's transaction.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// More than there are statements.
+const PREPARED_STATEMENTS: usize = 256;
 
 /// One kind of file.
 pub struct Format {
@@ -26,6 +30,9 @@ pub struct Database {
     connection: Connection,
     format: &'static Format,
     location: String,
+    /// The database and its write-ahead log, each with its device and inode. None if it is private.
+    files: Vec<(PathBuf, (u64, u64))>,
+    lock_wait: Cell<Duration>,
 }
 
 #[derive(Debug)]
@@ -57,6 +64,19 @@ impl From<serde_json::Error> for Cause {
     }
 }
 
+impl Cause {
+    fn is_outage(&self) -> bool {
+        use ErrorCode::{DatabaseBusy, DiskFull, SystemIoFailure};
+        match self {
+            Self::Sqlite(error) => {
+                matches!(error.sqlite_error_code(), Some(DatabaseBusy | DiskFull | SystemIoFailure))
+            }
+            Self::Upgrade(_, cause) => cause.is_outage(),
+            _ => false,
+        }
+    }
+}
+
 impl Format {
     fn version(&self) -> i64 {
         self.steps.len() as i64
@@ -64,7 +84,10 @@ impl Format {
 
     fn unusable(&self, location: &str, cause: Cause) -> StoreError {
         let location = format!("{} {location}", self.noun);
-        StoreError::Unusable { location, cause: self.explain(cause) }
+        match cause.is_outage() {
+            true => StoreError::Unavailable { location, cause: self.explain(cause) },
+            false => StoreError::Unusable { location, cause: self.explain(cause) },
+        }
     }
 
     fn explain(&self, cause: Cause) -> String {
@@ -112,7 +135,44 @@ impl Database {
     pub fn open(path: &Path, format: &'static Format) -> Result<Self, StoreError> {
         let location = format!("`{}`", path.display());
         let connection = connect(path, format).map_err(|c| format.unusable(&location, c))?;
-        Ok(Self { connection, format, location })
+        // SQLite has followed the links.
+        let real = connection.path().map_or_else(|| path.into(), PathBuf::from);
+        let mut log = real.clone().into_os_string();
+        log.push("-wal");
+        let files = [real, log.into()].map(|path| inode(&path).map(|inode| (path, inode)));
+        let files = files.into_iter().flatten().collect();
+        Ok(Self { files, ..Self::new(connection, format, location) })
+    }
+
+    fn new(connection: Connection, format: &'static Format, location: String) -> Self {
+        connection.set_prepared_statement_cache_capacity(PREPARED_STATEMENTS);
+        Self { connection, format, location, files: vec![], lock_wait: Cell::default() }
+    }
+
+    pub(crate) fn path(&self) -> Option<&Path> {
+        self.files.first().map(|(path, _)| &**path)
+    }
+
+    /// How long the last transaction waited for other processes.
+    pub(crate) fn lock_wait(&self) -> Duration {
+        self.lock_wait.get()
+    }
+
+    /// An open file outlives its name, and what is then written to it is lost.
+    pub(crate) fn check_files(&self) -> Result<(), Cause> {
+        for (path, opened) in &self.files {
+            let fate = match inode(path) {
+                Ok(found) if found == *opened => continue,
+                Ok(_) => "replaced",
+                Err(error) if error.kind() == io::ErrorKind::NotFound => "deleted or moved",
+                Err(error) => return Err(error.into()),
+            };
+            let name = path.file_name().unwrap_or_default().display();
+            return Err(Cause::Other(format!(
+                "`{name}` was {fate} while this process had it open"
+            )));
+        }
+        Ok(())
     }
 
     pub fn in_memory(format: &'static Format) -> Result<Self, StoreError> {
@@ -132,7 +192,7 @@ impl Database {
         let connection = opened
             .and_then(|it| it.execute_batch(&format.steps.concat()).map(|()| it))
             .map_err(|error| format.unusable(location, error.into()))?;
-        Ok(Self { connection, format, location: location.into() })
+        Ok(Self::new(connection, format, location.into()))
     }
 
     pub fn read<T>(
@@ -158,6 +218,36 @@ impl Database {
             Ok(result)
         })
     }
+
+    /// Likewise, for work that makes its own calls. Within a transaction, it is part of that.
+    pub(crate) fn transact(
+        &self,
+        is_synced: bool,
+        work: &mut dyn FnMut() -> Result<(), StoreError>,
+    ) -> Result<(), StoreError> {
+        if !self.connection.is_autocommit() {
+            return work();
+        }
+        let run = |sql| self.read(|it| Ok(it.prepare_cached(sql)?.execute([]).map(drop)?));
+        let set = |sql| match is_synced || self.files.is_empty() {
+            true => Ok(()),
+            false => self.read(|connection| Ok(connection.execute_batch(sql)?)),
+        };
+        set("PRAGMA synchronous = NORMAL")?;
+        let asked = Instant::now();
+        let done = run("BEGIN IMMEDIATE").and_then(|()| {
+            self.lock_wait.set(self.path().map_or(Duration::ZERO, |_| asked.elapsed()));
+            work().and_then(|()| run("COMMIT"))
+        });
+        if !self.connection.is_autocommit() {
+            run("ROLLBACK").ok();
+        }
+        set("PRAGMA synchronous = FULL").and(done)
+    }
+}
+
+fn inode(path: &Path) -> io::Result<(u64, u64)> {
+    path.metadata().map(|it| (it.dev(), it.ino()))
 }
 
 /// If this makes the file or its folders, no other user has access to them.
@@ -220,6 +310,8 @@ fn connect(path: &Path, format: &Format) -> Result<Connection, Cause> {
         upgrade().map_err(|cause| Cause::Upgrade(found, Box::new(cause)))?;
     }
     use_write_ahead_log(&connection)?;
+    // A new write-ahead log is made by the first read.
+    pragma("user_version")?;
     Ok(connection)
 }
 

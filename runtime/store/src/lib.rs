@@ -6,39 +6,40 @@ mod agenda;
 pub mod batch;
 mod blobs;
 pub mod database;
-mod memory;
+pub mod driver;
+mod logs;
 pub mod metadata;
 mod schema;
 mod snapshots;
-mod sqlite;
+mod sql;
 mod workers;
 pub mod workspace;
 
-pub use agenda::{Agenda, Standing};
-pub use blobs::{BlobStore, KeptFile, Manifests};
-pub use memory::MemoryStore;
+pub use agenda::{Agenda, Picked, Resting, Watch};
+pub use blobs::{BlobStore, KeptFile};
 pub use metadata::{Change, Metadata};
 pub use snapshots::{Cached, Snapshots};
-pub use sqlite::SqliteStore;
-pub use workers::Workers;
+pub use sql::SqlStore;
+pub use workers::{Lease, Workers};
 
 use serde::{Deserialize, Serialize};
 use std::ops::ControlFlow;
 use std::sync::Arc;
 use whip_core::Text;
 use whip_core::command::Refusal;
-use whip_core::event::{EVENT_VERSION, Event};
+use whip_core::event::Event;
 use whip_core::ir::Program;
 use whip_core::state::EffectId;
 use whip_core::time::Millis;
 
-pub trait Store: Workers + Metadata {
+/// [`SqlStore`] is the one store. This is a trait so that the simulation can come between.
+pub trait Store: Agenda + Workers + Metadata {
     /// The one write to a log. It is all or nothing, and gives [`StoreError::Conflict`] unless the log has
     /// exactly `expected` events. The first append creates the instance.
     fn append(&self, append: &Append) -> Result<(), StoreError>;
 
-    /// As [`Self::append`], with more events after those. A store may write each batch before it
-    /// asks for the next, and after a refusal it has written nothing.
+    /// As [`Self::append`], with more events after those. A store need not hold them all at once,
+    /// and after a refusal it has written nothing.
     fn append_with(
         &self,
         append: &Append,
@@ -62,62 +63,43 @@ pub trait Store: Workers + Metadata {
     /// Likewise, but leaves out the first `seen` events.
     fn read_after(&self, instance: &str, seen: u64, visit: &mut Visitor) -> Result<(), StoreError>;
 
+    /// `None` for an unknown instance.
+    fn head(&self, instance: &str) -> Result<Option<Head>, StoreError>;
+
     fn program(&self, instance: &str, version: &str) -> Result<Option<StoredProgram>, StoreError>;
 
-    /// A stored program's IR. A store may keep what it has read.
-    fn parse(&self, stored: &StoredProgram) -> Result<Arc<Program>, String> {
-        Program::from_json(&stored.ir).map(Arc::new).map_err(|error| error.to_string())
-    }
+    /// That program's IR, which is parsed once however many instances have it, or what is wrong.
+    fn parsed_program(
+        &self,
+        instance: &str,
+        version: &str,
+    ) -> Result<Result<Arc<Program>, String>, StoreError>;
 
     /// The ids of all instances, oldest first.
-    fn instances(&self) -> Result<Vec<String>, StoreError> {
-        self.instances_after(0)
-    }
+    fn instances(&self) -> Result<Vec<String>, StoreError>;
 
     /// Puts a question in the inbox, unless its key is there, and gives its number, from 1.
     fn post(&self, question: &Question) -> Result<u64, StoreError>;
 
-    /// Every question ever posted, by number.
-    fn questions(&self) -> Result<Vec<Question>, StoreError>;
+    fn question(&self, number: u64) -> Result<Option<Question>, StoreError>;
 
-    /// With none, every instance is rebuilt from its first event.
-    fn snapshots(&self) -> Option<&dyn Snapshots> {
-        None
-    }
+    /// The questions of one instance, or of all, in the order of their numbers.
+    fn questions(&self, instance: Option<&str>) -> Result<Vec<(u64, Question)>, StoreError>;
 
-    /// With none, each follower watches every instance.
-    fn agenda(&self) -> Option<&dyn Agenda> {
-        None
-    }
+    /// Fails if the file or the database has been deleted or replaced since it was opened.
+    fn check_identity(&self) -> Result<(), StoreError>;
 
-    /// With none, cuts have no files.
-    fn blobs(&self) -> Option<&dyn BlobStore> {
-        None
-    }
+    fn snapshots(&self) -> &dyn Snapshots;
+
+    fn blobs(&self) -> &dyn BlobStore;
 }
 
-/// A store in SQL tables. What is the same in SQLite and PostgreSQL is written once, on this trait.
-pub trait SqlStore {
-    fn tables(&self) -> &dyn workspace::Tables;
-
-    fn stored_program(
-        &self,
-        instance: &str,
-        version: &str,
-    ) -> Result<Option<StoredProgram>, StoreError> {
-        let mut found = self.tables().rows(
-            "SELECT source, ir FROM programs
-             WHERE instance = (SELECT number FROM instances WHERE id = ?1) AND version = ?2",
-            [instance, version],
-        )?;
-        Ok(found.pop().map(|(source, ir)| StoredProgram { version: version.into(), source, ir }))
-    }
-
-    fn posted_questions(&self) -> Result<Vec<Question>, StoreError> {
-        let rows =
-            self.tables().rows::<(String,)>("SELECT question FROM inbox ORDER BY number", ())?;
-        rows.iter().map(|(json,)| self.tables().parse(json)).collect()
-    }
+/// Where an instance's log has got to.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Head {
+    pub sequence: u64,
+    /// The time of the event that ended it.
+    pub finished_at: Option<Millis>,
 }
 
 pub type Visitor<'a> = dyn FnMut(&Entry) -> ControlFlow<()> + 'a;
@@ -125,6 +107,7 @@ pub type Visitor<'a> = dyn FnMut(&Entry) -> ControlFlow<()> + 'a;
 /// Events that are made as they are asked for, because there may be too many to hold.
 pub type Batches<'a> = dyn Iterator<Item = Result<Vec<Event>, Refusal>> + 'a;
 
+#[derive(Clone, Copy, Default)]
 pub struct Append<'a> {
     pub instance: &'a str,
     pub expected: u64,
@@ -132,8 +115,12 @@ pub struct Append<'a> {
     /// The program versions that these events introduce. One that is already there is skipped.
     pub programs: &'a [StoredProgram],
     pub events: &'a [Event],
-    /// Distinct keys and their values, which are written if and only if the events are.
-    pub metadata: &'a [(String, String)],
+    /// Changes of distinct keys, which are made if and only if the events are written.
+    pub metadata: &'a [Change],
+    /// The append makes its instance due, unless this is the worker that holds it.
+    pub holder: Option<&'a str>,
+    /// Other instances to make due.
+    pub wakes: &'a [Text],
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -171,6 +158,9 @@ pub enum StoreError {
     Conflict,
     #[error("cannot use the {location}: {cause}")]
     Unusable { location: String, cause: String },
+    /// It is there, and takes no writes just now: it is full, or another process has it locked.
+    #[error("cannot use the {location}: {cause}")]
+    Unavailable { location: String, cause: String },
     /// Its server does not answer, and may come back.
     #[error("cannot reach the {location}: {cause}")]
     Unreachable { location: String, cause: String },
@@ -182,21 +172,10 @@ pub enum StoreError {
     Damaged { sequence: u64, cause: String },
 }
 
-impl Entry {
-    /// From the columns of a stored event.
-    pub fn read(
-        sequence: u64,
-        occurred_at: Millis,
-        version: u32,
-        json: &str,
-    ) -> Result<Self, StoreError> {
-        if version != EVENT_VERSION {
-            let cause =
-                format!("has version {version}, and this release reads version {EVENT_VERSION}");
-            return Err(StoreError::Damaged { sequence, cause });
-        }
-        let damaged = |why| StoreError::Damaged { sequence, cause: format!("is damaged: {why}") };
-        Ok(Self { sequence, occurred_at, event: whip_core::json::read(json).map_err(damaged)? })
+impl StoreError {
+    /// Whether the store as a whole has failed, in a way that may pass.
+    pub fn is_outage(&self) -> bool {
+        matches!(self, Self::Unavailable { .. } | Self::Unreachable { .. })
     }
 }
 
@@ -204,12 +183,23 @@ impl StoredProgram {
     pub fn new(version: &str, source: &str, program: &Program) -> Self {
         Self { version: version.into(), source: source.into(), ir: program.to_json() }
     }
+
+    fn digest(&self) -> String {
+        digest(&[&self.source, &self.ir])
+    }
 }
 
-impl Append<'_> {
-    fn entries(&self) -> impl Iterator<Item = (u64, &Event)> {
-        (self.expected + 1..).zip(self.events)
+fn digest(parts: &[&str]) -> String {
+    let mut hasher = blake3::Hasher::new();
+    for part in parts {
+        hasher.update(&(part.len() as u64).to_le_bytes()).update(part.as_bytes());
     }
+    hasher.finalize().to_hex().to_string()
+}
+
+/// Short enough to add to the time.
+fn bounded(length: Millis) -> Millis {
+    length.min(Millis::MAX / 8)
 }
 
 /// An id that no one else will make.

@@ -1,6 +1,7 @@
 //! What the runtime keeps beside the logs, as JSON under a key. `docs/operator/store.md` lists the keys.
 
-use super::{MemoryStore, SqlStore, Store, StoreError};
+use crate::driver::{Statement, ToCell};
+use crate::{SqlStore, Store, StoreError};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -12,6 +13,9 @@ pub trait Metadata {
 
     /// The least key that is greater than this one.
     fn key_after(&self, key: &str) -> Result<Option<String>, StoreError>;
+
+    /// The keys that begin with this, in order.
+    fn keys_under(&self, prefix: &str) -> Result<Vec<String>, StoreError>;
 
     /// Makes all the changes, unless the key of `expected` has another value. Says whether it did.
     fn update(&self, changes: &[Change], expected: Option<&Change>) -> Result<bool, StoreError>;
@@ -48,10 +52,28 @@ impl dyn Store + '_ {
     }
 }
 
-pub(super) const PUT: &str =
+/// A change as part of a chain.
+pub(crate) fn after_head((key, value): &Change) -> Statement<'_> {
+    let put = "INSERT INTO metadata SELECT ?1, ?2 FROM head WHERE true
+        ON CONFLICT (key) DO UPDATE SET value = excluded.value";
+    let delete = "DELETE FROM metadata WHERE key = ?1 AND EXISTS (SELECT 1 FROM head)";
+    match value {
+        Some(value) => Statement::new(put, [key.cell(), value.cell()]),
+        None => Statement::new(delete, [key.cell()]),
+    }
+}
+
+/// The least text that is greater than all that begin with this one, if there is any.
+fn past(prefix: &str) -> Option<String> {
+    let mut chars = prefix.trim_end_matches(char::MAX).chars();
+    let next = (chars.next_back()?..=char::MAX).nth(1)?;
+    Some(chars.chain([next]).collect())
+}
+
+const PUT: &str =
     "INSERT INTO metadata VALUES (?1, ?2) ON CONFLICT (key) DO UPDATE SET value = excluded.value";
 
-impl<T: SqlStore> Metadata for T {
+impl Metadata for SqlStore {
     fn get(&self, key: &str) -> Result<Option<String>, StoreError> {
         self.tables().cell("SELECT value FROM metadata WHERE key = ?1", [key])
     }
@@ -60,9 +82,20 @@ impl<T: SqlStore> Metadata for T {
         self.tables().cell("SELECT key FROM metadata WHERE key > ?1 ORDER BY key LIMIT 1", [key])
     }
 
+    fn keys_under(&self, prefix: &str) -> Result<Vec<String>, StoreError> {
+        let within = "SELECT key FROM metadata WHERE key >= ?1 AND key < ?2 ORDER BY key";
+        let from = "SELECT key FROM metadata WHERE key >= ?1 ORDER BY key";
+        match past(prefix) {
+            Some(end) => self.tables().column(within, [prefix, &end]),
+            None => self.tables().column(from, [prefix]),
+        }
+    }
+
     fn update(&self, changes: &[Change], expected: Option<&Change>) -> Result<bool, StoreError> {
         self.tables().write(|| {
-            if !is_as_expected(self, expected)? {
+            if let Some((key, value)) = expected
+                && self.get(key)? != *value
+            {
                 return Ok(false);
             }
             for (key, value) in changes {
@@ -74,34 +107,4 @@ impl<T: SqlStore> Metadata for T {
             Ok(true)
         })
     }
-}
-
-impl Metadata for MemoryStore {
-    fn get(&self, key: &str) -> Result<Option<String>, StoreError> {
-        Ok(self.metadata.borrow().get(key).cloned())
-    }
-
-    fn key_after(&self, key: &str) -> Result<Option<String>, StoreError> {
-        let metadata = self.metadata.borrow();
-        let mut keys = metadata.range(key.to_string()..).map(|(found, _)| found);
-        Ok(keys.find(|found| *found != key).cloned())
-    }
-
-    fn update(&self, changes: &[Change], expected: Option<&Change>) -> Result<bool, StoreError> {
-        if !is_as_expected(self, expected)? {
-            return Ok(false);
-        }
-        let mut metadata = self.metadata.borrow_mut();
-        for (key, value) in changes.iter().cloned() {
-            match value {
-                Some(value) => metadata.insert(key, value),
-                None => metadata.remove(&key),
-            };
-        }
-        Ok(true)
-    }
-}
-
-fn is_as_expected(store: &impl Metadata, expected: Option<&Change>) -> Result<bool, StoreError> {
-    expected.map_or(Ok(true), |(key, value)| Ok(store.get(key)? == *value))
 }

@@ -2,8 +2,11 @@
 
 use crate::database::Format;
 
-pub(super) const FORMAT: Format =
-    Format { noun: "store", application_id: *b"whip", steps: &[VERSION_1, VERSION_2, VERSION_3] };
+pub(super) const FORMAT: Format = Format {
+    noun: "store",
+    application_id: *b"whip",
+    steps: &[VERSION_1, VERSION_2, VERSION_3, VERSION_4],
+};
 
 const VERSION_1: &str = "
     CREATE TABLE instances (
@@ -74,3 +77,5 @@ const VERSION_3: &str = "
         value TEXT NOT NULL
     ) STRICT, WITHOUT ROWID;
 ";
+
+const VERSION_4: &str = include_str!("version-4.sql");

@@ -3,7 +3,6 @@
 use super::{Answer, MakeKernel, OPTIMIZED, REFERENCE, Subject, scratch_folder};
 use crate::programs::Version;
 use anyhow::{Context, Result, ensure};
-use rusqlite::Connection;
 use std::ops::ControlFlow;
 use tempfile::TempDir;
 use whip_core::Command;
@@ -13,61 +12,48 @@ use whip_core::value::Value;
 use whip_engine::Error;
 use whip_engine::clock::SystemClock;
 use whip_engine::instance::{Environment, Instance};
-use whip_postgres::{PostgresStore, testing};
-use whip_store::{SqliteStore, Store};
+use whip_postgres::testing;
+use whip_store::{SqlStore, Store};
 
 /// In a temporary folder, or under `scripts/check-postgres.sh` on its server.
-pub enum Database {
-    /// The second connection makes the store's writes fail.
-    Sqlite {
-        store: Box<SqliteStore>,
-        saboteur: Connection,
-        _folder: TempDir,
-    },
-    Postgres(PostgresStore),
+pub struct Database {
+    store: SqlStore,
+    /// None on a server.
+    folder: Option<TempDir>,
 }
 
 impl Database {
     pub fn create() -> Result<Self> {
         if let Some(address) = testing::new_address() {
-            return Ok(Self::Postgres(testing::store(&address)));
+            return Ok(Self { store: testing::store(&address), folder: None });
         }
         let folder = scratch_folder()?;
-        let path = folder.path().join("store.sqlite");
-        let store = SqliteStore::open(&path)?.into();
-        Ok(Self::Sqlite { store, saboteur: Connection::open(&path)?, _folder: folder })
-    }
-
-    fn store(&self) -> &dyn Store {
-        match self {
-            Self::Sqlite { store, .. } => &**store,
-            Self::Postgres(store) => store,
-        }
+        Ok(Self {
+            store: SqlStore::open(&folder.path().join("store.sqlite"))?,
+            folder: Some(folder),
+        })
     }
 
     /// Makes the write of the event with this sequence fail, or with `None` no longer.
     fn tear_at(&self, sequence: Option<usize>) -> Result<()> {
-        match (self, sequence) {
-            (Self::Sqlite { saboteur, .. }, Some(last)) => saboteur.execute_batch(&format!(
-                "CREATE TRIGGER tear BEFORE INSERT ON events WHEN NEW.sequence = {last}
+        let statement = match (&self.folder, sequence) {
+            (Some(_), Some(last)) => format!(
+                "CREATE TRIGGER tear BEFORE INSERT ON batches
+                 WHEN {last} BETWEEN NEW.sequence - NEW.count + 1 AND NEW.sequence
                  BEGIN SELECT RAISE(FAIL, 'torn'); END"
-            ))?,
-            (Self::Sqlite { saboteur, .. }, None) => saboteur.execute_batch("DROP TRIGGER tear")?,
-            (Self::Postgres(store), Some(last)) => testing::execute(
-                store,
-                &format!(
-                    "ALTER TABLE events ADD CONSTRAINT tear CHECK (sequence <> {last}) NOT VALID"
-                ),
-            )?,
-            (Self::Postgres(store), None) => {
-                testing::execute(store, "ALTER TABLE events DROP CONSTRAINT tear")?
-            }
-        }
-        Ok(())
+            ),
+            (Some(_), None) => "DROP TRIGGER tear".into(),
+            (None, Some(last)) => format!(
+                "ALTER TABLE batches ADD CONSTRAINT tear
+                 CHECK ({last} NOT BETWEEN sequence - count + 1 AND sequence) NOT VALID"
+            ),
+            (None, None) => "ALTER TABLE batches DROP CONSTRAINT tear".into(),
+        };
+        Ok(self.store.tables().run(&statement, ()).map(drop)?)
     }
 
     fn environment<'a>(&'a self, kernel: &'a MakeKernel) -> Environment<'a> {
-        Environment { store: Some(self.store()), clock: &SystemClock, kernel }
+        Environment { store: Some(&self.store), clock: &SystemClock, kernel }
     }
 }
 
@@ -90,7 +76,7 @@ impl<'a> Stored<'a> {
 
     fn events_written(&self) -> Result<usize> {
         let mut count = 0;
-        self.database.store().read(&self.instance.lifecycle().id, &mut |_| {
+        self.database.store.read(&self.instance.lifecycle().id, &mut |_| {
             count += 1;
             ControlFlow::Continue(())
         })?;

@@ -6,7 +6,8 @@ use anyhow::{Context, Result, bail, ensure};
 use std::collections::HashMap;
 use tempfile::TempDir;
 use whip_core::time::Millis;
-use whip_postgres::{PostgresStore, testing};
+use whip_postgres::testing;
+use whip_store::SqlStore;
 use whip_store::workspace::{Declined, NewIssue, Resource, Stamp, Verdict, Workspace};
 
 const HOUR: Millis = 3_600_000;
@@ -23,7 +24,7 @@ pub struct Subject {
 
 thread_local! {
     /// Under `scripts/check-postgres.sh`. A schema takes too long to make for each trace to have one.
-    static ON_SERVER: Option<&'static (PostgresStore, Workspace)> = testing::new_address()
+    static ON_SERVER: Option<&'static (SqlStore, Workspace)> = testing::new_address()
         .map(|address| &*Box::leak((testing::store(&address), testing::workspace(&address)).into()));
 }
 
@@ -32,10 +33,9 @@ impl Subject {
         let mut subject = Self { connections: HashMap::new(), folder: scratch_folder()? };
         if let Some((store, _)) = ON_SERVER.with(|it| *it) {
             let tables = "issues dependencies holds counters ledger_entries receipts".split(' ');
-            testing::execute(
-                store,
-                &tables.flat_map(|it| ["DELETE FROM ", it, ";"]).collect::<String>(),
-            )?;
+            for table in tables {
+                store.tables().run(&format!("DELETE FROM {table}"), ())?;
+            }
         }
         let workspace = subject.workspace_of(OPERATOR);
         let new = NewIssue { queue: "chores".into(), title: "Sweep".into(), ..NewIssue::default() };

@@ -49,7 +49,7 @@ fn a_damaged_instance_hides_no_other_and_can_be_cancelled() {
         "UPDATE events SET event = '{' WHERE instance = 2 AND sequence = 2",
         "DELETE FROM events WHERE instance = 2 AND sequence = 2",
         "UPDATE events SET event = CAST(x'ff' AS TEXT) WHERE instance = 2 AND sequence = 1",
-        "UPDATE programs SET ir = '' WHERE instance = 2",
+        "UPDATE programs SET ir = '' WHERE digest IN (SELECT digest FROM instance_programs WHERE instance = 2)",
         "UPDATE metadata SET value = '{' WHERE json_array_length(value, '$.ancestors') = 1",
     ] {
         let (folder, [top, middle, _]) = &family();

@@ -52,17 +52,17 @@ fn a_later_version_or_a_foreign_schema_is_refused_and_left_alone() {
     let folder = Folder::with(RESEARCH);
     let id = folder.instance(&["dev", "main.whip", "--input", QUESTION]);
     assert_eq!(folder.files(), ["main.whip"]);
-    let store = testing::store(folder.1.as_ref().unwrap());
+    let address = folder.1.as_ref().unwrap();
     for (change, cause) in [
         ("UPDATE whip_version SET version = version + 900", "has store version 90"),
         ("ALTER TABLE whip_version RENAME TO other", "not a whip store"),
     ] {
-        testing::execute(&store, change).unwrap();
+        testing::execute(address, change).unwrap();
         folder.whip(&["start", "main.whip", "--input", QUESTION]).assert_fails(1, cause);
     }
     let undo =
         "ALTER TABLE other RENAME TO whip_version; UPDATE whip_version SET version = version - 900";
-    testing::execute(&store, undo).unwrap();
+    testing::execute(address, undo).unwrap();
     folder.assert_lawful(&id);
 }
 

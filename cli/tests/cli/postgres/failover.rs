@@ -47,7 +47,7 @@ fn leases_start_afresh_at_a_promotion_and_then_run_out_as_usual() {
     // So that another worker is the first to reach the new primary.
     survivor.signal(Signal::STOP);
     primary.control("stop -m immediate");
-    let unexpired = "SELECT count(*) FROM whip.workers WHERE whip.now_ms() < renewed_at + length";
+    let unexpired = "SELECT count(*) FROM whip.workers WHERE whip.now_ms() < expires_at";
     wait_until(|| standby.ask(unexpired) == "0");
     standby.control("promote");
 

@@ -41,14 +41,13 @@ fn a_restart_does_not_reset_a_deadline() {
         "workflow Main() -> int  rule go when started => { then nap <- timer 60h  complete result 1 }",
     );
     let id = &folder.stepped(&["--root", "Main"]);
-    let store = folder.database();
     let due = "'$.committed.requested[0].due'";
     // Time passes for the instance when all its moments move back.
     let age = format!(
         "UPDATE events SET occurred_at = occurred_at - ?1,
          event = json_replace(event, {due}, json_extract(event, {due}) - ?1)"
     );
-    let wait = |hours: i64| store.execute(&age, [hours * 3_600_000]).unwrap();
+    let wait = |hours: i64| folder.event_rows().execute(&age, [hours * 3_600_000]).unwrap();
     wait(50);
     let mut crashed = folder.spawn(LONG, &["worker", "--follow"]);
     crashed.says("Serving");

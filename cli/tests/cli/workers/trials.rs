@@ -100,7 +100,7 @@ fn three_workers_and_two_steppers_run_every_command_exactly_once() {
             }
         });
         assert!(!nothing_ran_twice(folder, id));
-        let store = folder.database();
+        let store = folder.event_rows();
         let claimants = "SELECT count(DISTINCT event ->> '$.run_started.worker') FROM events";
         store.query_row(claimants, [], |row| row.get::<_, i64>(0)).unwrap() > 1
     });

@@ -30,7 +30,7 @@ use whip_engine::worker::Worker;
 use whip_optimized::Optimized;
 use whip_providers::exec;
 use whip_store::workspace::Workspace;
-use whip_store::{MemoryStore, Store};
+use whip_store::{SqlStore, Store};
 
 /// 2020-01-01T09:00:00Z.
 const START: Millis = 1_577_869_200_000;
@@ -52,7 +52,7 @@ fn moment(tick: Tick) -> Millis {
 struct Run<'a> {
     programs: &'a Programs,
     world: &'a World<'a>,
-    store: &'a MemoryStore,
+    store: &'a SqlStore,
     workspace: &'a Workspace,
     shared: &'a Shared,
     driver: Driver<'a>,
@@ -74,7 +74,7 @@ pub(super) fn run(
 }
 
 fn play(programs: &Programs, stand_ins: &StandIns) -> Result<(), Error> {
-    let (store, workspace) = (&MemoryStore::default(), &Workspace::default());
+    let (store, workspace) = (&SqlStore::in_memory(), &Workspace::default());
     let (clock, StandIns { world, shared }) = (VirtualClock::starting_at(START), stand_ins);
     let kernel = |program| Box::new(Optimized::new(program)) as Box<dyn Kernel>;
     let environment = Environment { store: Some(store), clock: &clock, kernel: &kernel };
@@ -159,7 +159,7 @@ impl<'a> Run<'a> {
         if !self.is_within_bounds()? {
             return Ok(None);
         }
-        let goes_on = goes_on || self.questions_read < self.store.questions()?.len();
+        let goes_on = goes_on || self.questions_read < self.store.questions(None)?.len();
         Ok(Some(goes_on || self.has_expiring_claim(tick)?))
     }
 
@@ -198,9 +198,9 @@ impl<'a> Run<'a> {
 
     /// People read each question a tick after it was posted, and answer most.
     fn answer_questions(&mut self) -> Result<bool, Error> {
-        let questions = self.store.questions()?;
+        let questions = self.store.questions(None)?;
         let read = std::mem::replace(&mut self.questions_read, questions.len());
-        for (number, question) in (1..).zip(&questions).skip(read) {
+        for (number, question) in questions.iter().skip(read) {
             let prompt = self.shared.trace.borrow().ids.erase(&question.prompt);
             let mut dice = self.world.source("human").fork(&prompt);
             let mut fate =

@@ -2,6 +2,7 @@
 
 use super::world::{Fault, World};
 use corosensei::Yielder;
+use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::rc::{Rc, Weak};
 use std::sync::Arc;
@@ -11,8 +12,8 @@ use whip_core::ir::Program;
 use whip_core::time::Millis;
 use whip_engine::clock::Clock;
 use whip_store::{
-    Append, Cached, Change, Metadata, Question, Snapshots, Store, StoreError, StoredProgram,
-    Visitor, Workers,
+    Agenda, Append, BlobStore, Cached, Change, Head, Lease, Metadata, Picked, Question, Resting,
+    Snapshots, Store, StoreError, StoredProgram, Visitor, Watch, Workers,
 };
 
 pub(super) const LEASE: Millis = 1000;
@@ -28,6 +29,7 @@ pub(super) struct Process<'a> {
     pub name: Text,
     yielder: &'a Yielder<(), Pause>,
     can_crash: bool,
+    is_pick_unanswered: Cell<bool>,
     /// When each of its commands ends.
     pub ends: RefCell<Vec<Weak<Cell<Millis>>>>,
 }
@@ -39,7 +41,14 @@ impl<'a> Process<'a> {
         yielder: &'a Yielder<(), Pause>,
         can_crash: bool,
     ) -> Self {
-        Self { world, name, yielder, can_crash, ends: RefCell::default() }
+        Self {
+            world,
+            name,
+            yielder,
+            can_crash,
+            is_pick_unanswered: false.into(),
+            ends: RefCell::default(),
+        }
     }
 
     pub fn sleep(&self, length: Millis) {
@@ -129,20 +138,94 @@ impl Store for Process<'_> {
         self.call(false, || self.world.store.program(instance, version))
     }
 
-    fn parse(&self, stored: &StoredProgram) -> Result<Arc<Program>, String> {
-        Ok(self.world.program(stored))
+    fn parsed_program(
+        &self,
+        instance: &str,
+        version: &str,
+    ) -> Result<Result<Arc<Program>, String>, StoreError> {
+        let stored = self.program(instance, version)?;
+        Ok(stored.map(|it| self.world.program(&it)).ok_or_else(|| "its program is missing".into()))
+    }
+
+    fn head(&self, instance: &str) -> Result<Option<Head>, StoreError> {
+        self.call(false, || self.world.store.head(instance))
+    }
+
+    fn instances(&self) -> Result<Vec<String>, StoreError> {
+        self.call(false, || self.world.store.instances())
     }
 
     fn post(&self, question: &Question) -> Result<u64, StoreError> {
         self.call(true, || self.world.store.post(question))
     }
 
-    fn questions(&self) -> Result<Vec<Question>, StoreError> {
-        self.call(false, || self.world.store.questions())
+    fn question(&self, number: u64) -> Result<Option<Question>, StoreError> {
+        self.call(false, || self.world.store.question(number))
     }
 
-    fn snapshots(&self) -> Option<&dyn Snapshots> {
-        self.world.store.snapshots().map(|_| self as _)
+    fn questions(&self, instance: Option<&str>) -> Result<Vec<(u64, Question)>, StoreError> {
+        self.call(false, || self.world.store.questions(instance))
+    }
+
+    fn check_identity(&self) -> Result<(), StoreError> {
+        self.call(false, || self.world.store.check_identity())
+    }
+
+    fn snapshots(&self) -> &dyn Snapshots {
+        self
+    }
+
+    fn blobs(&self) -> &dyn BlobStore {
+        self.world.store.blobs()
+    }
+}
+
+impl Agenda for Process<'_> {
+    fn pick(
+        &self,
+        worker: &str,
+        now: Millis,
+        most: usize,
+        hold: Millis,
+    ) -> Result<Picked, StoreError> {
+        let picked = self.call(true, || {
+            // The store cannot see that an answer was lost here, as it does on a real connection.
+            if self.is_pick_unanswered.replace(true) {
+                self.world.store.hold(worker, now, 0)?;
+            }
+            self.world.store.pick(worker, now, most, hold)
+        });
+        picked.inspect(|_| self.is_pick_unanswered.set(false))
+    }
+
+    fn hold(&self, worker: &str, now: Millis, hold: Millis) -> Result<(), StoreError> {
+        self.call(true, || self.world.store.hold(worker, now, hold))
+    }
+
+    fn put_back(&self, worker: &str, now: Millis, resting: &[Resting]) -> Result<(), StoreError> {
+        self.call(true, || self.world.store.put_back(worker, now, resting))
+    }
+
+    fn watched(&self) -> Result<Vec<Watch>, StoreError> {
+        self.call(false, || self.world.store.watched())
+    }
+
+    fn wake_watchers(
+        &self,
+        topic: &str,
+        stamp: Option<&str>,
+        now: Millis,
+        most: usize,
+    ) -> Result<usize, StoreError> {
+        self.call(true, || self.world.store.wake_watchers(topic, stamp, now, most))
+    }
+
+    fn wake(&self, instance: &str, now: Millis) -> Result<(), StoreError> {
+        self.call(true, || self.world.store.wake(instance, now))
+    }
+
+    fn listen(&self, ring: Box<dyn Fn() + Send>) -> Result<Box<dyn Any>, StoreError> {
+        self.world.store.listen(ring)
     }
 }
 
@@ -170,6 +253,10 @@ impl Metadata for Process<'_> {
         self.call(false, || self.world.store.key_after(key))
     }
 
+    fn keys_under(&self, prefix: &str) -> Result<Vec<String>, StoreError> {
+        self.call(false, || self.world.store.keys_under(prefix))
+    }
+
     fn update(&self, changes: &[Change], expected: Option<&Change>) -> Result<bool, StoreError> {
         self.call(true, || self.world.store.update(changes, expected))
     }
@@ -180,11 +267,7 @@ impl Workers for Process<'_> {
         self.call(true, || self.world.store.renew_lease(worker, now, length))
     }
 
-    fn holds_lease(&self, worker: &str, now: Millis) -> Result<bool, StoreError> {
-        self.call(false, || self.world.store.holds_lease(worker, now))
-    }
-
-    fn instances_after(&self, seen: usize) -> Result<Vec<String>, StoreError> {
-        self.call(false, || self.world.store.instances_after(seen))
+    fn lease(&self, worker: &str, now: Millis) -> Result<Lease, StoreError> {
+        self.call(false, || self.world.store.lease(worker, now))
     }
 }

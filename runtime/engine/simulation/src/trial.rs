@@ -181,7 +181,8 @@ impl Simulator {
             occurred_at: 0,
             programs,
             events: &events,
-            metadata: &[(format!("provenance/{ROOT}"), "{}".into())],
+            metadata: &[(format!("provenance/{ROOT}"), Some("{}".into()))],
+            ..Append::default()
         };
         world.store.append(&append).expect("the store is empty");
         world.judge(world.monitor.borrow_mut().appended(

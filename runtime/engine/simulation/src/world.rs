@@ -11,7 +11,7 @@ use whip_conformance::dice::Dice;
 use whip_core::ir::Program;
 use whip_core::time::Millis;
 use whip_store::workspace::Workspace;
-use whip_store::{MemoryStore, StoredProgram};
+use whip_store::{SqlStore, StoredProgram};
 
 /// What can go wrong at a call to the store. "After" is once a write has taken effect.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -39,7 +39,7 @@ pub(super) type Programs = Rc<RefCell<HashMap<String, Arc<Program>>>>;
 
 pub(super) struct World {
     pub plan: Plan,
-    pub store: MemoryStore,
+    pub store: SqlStore,
     pub workspace: Workspace,
     pub now: Cell<Millis>,
     pub dice: RefCell<Dice>,
@@ -71,7 +71,7 @@ impl Fault {
 impl World {
     pub fn new(plan: Plan, programs: Programs) -> Self {
         let (workspace, now, monitor, is_calm, counts, violation, history) = Default::default();
-        let store = MemoryStore::with_snapshots_every(plan.snapshot_interval);
+        let store = SqlStore::in_memory().with_snapshots_every(plan.snapshot_interval);
         let dice = RefCell::new(plan.dice);
         Self {
             plan,

@@ -57,10 +57,9 @@ impl Driver<'_> {
         instance: &'k str,
         provenance: &Provenance,
     ) -> Option<Keeper<'k>> {
-        let (store, blobs) =
-            (self.store(), self.store().blobs().filter(|_| !provenance.is_unplaced)?);
+        let (store, blobs) = (self.store(), self.store().blobs());
         let (folder, now) = (self.providers.folder(provenance), self.now());
-        Some(Keeper { store, blobs, folder, instance, now })
+        (!provenance.is_unplaced).then_some(Keeper { store, blobs, folder, instance, now })
     }
 
     /// With no name, the cut is named after its sequence. Under a policy that may tell a secret, so
@@ -191,7 +190,7 @@ impl Driver<'_> {
         instance: &str,
         provenance: &Provenance,
     ) -> Result<(), Error> {
-        let Some(blobs) = self.store().blobs() else { return Ok(()) };
+        let blobs = self.store().blobs();
         let Some(undo) = blobs.unfinished_restore(instance)? else { return Ok(()) };
         let finished = self.keeper(instance, provenance).map(|keeper| keeper.finish_restore(undo));
         finished.transpose()?.into_iter().flatten().for_each(|warning| self.warn(warning));

@@ -238,8 +238,18 @@ impl<'a> Instance<'a> {
                 _ => None,
             });
             metadata.extend(is_paused.map(|it| (pause_key(instance), it.to_string())));
-            let (events, metadata) = (&events, &metadata);
-            let append = Append { instance, expected, occurred_at, programs, events, metadata };
+            let metadata = Vec::from_iter(metadata.into_iter().map(|(key, it)| (key, Some(it))));
+            let (events, metadata, holder, wakes) = (&events, &metadata, None, &[]);
+            let append = Append {
+                instance,
+                expected,
+                occurred_at,
+                programs,
+                events,
+                metadata,
+                holder,
+                wakes,
+            };
             match &mut batches {
                 None => store.append(&append)?,
                 Some(batches) => store.append_with(&append, batches)??,

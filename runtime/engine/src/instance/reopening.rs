@@ -127,7 +127,7 @@ impl<'a> Instance<'a> {
         if self.own.is_forgetful && at_rest {
             self.lifecycle.forget_settled();
         }
-        let Some(snapshots) = self.environment.store.and_then(|store| store.snapshots()) else {
+        let Some(snapshots) = self.environment.store.map(|store| store.snapshots()) else {
             return;
         };
         if self.marks.kernel.is_due(self.sequence, snapshots) {

@@ -74,7 +74,7 @@ impl Part {
     }
 
     pub fn load<T: DeserializeOwned>(self, log: &Log) -> Option<(T, Mark)> {
-        let cached = log.store.snapshots()?.load(&log.instance, self.name()).ok()??;
+        let cached = log.store.snapshots().load(&log.instance, self.name()).ok()??;
         let Cached { sequence, checksum, state } = &cached;
         if *checksum != self.checksum(&log.instance, *sequence, state) {
             return None;

@@ -49,13 +49,13 @@ impl<'a, V: FnMut(EventView) -> ControlFlow<()>> Annotator<'a, V> {
                 told.payload["policy"]["is_new"] = json!(*since == entry.sequence);
             }
         }
-        match (&entry.event, self.log.store.blobs()) {
-            (Event::Revised(_), _) => {
+        match &entry.event {
+            Event::Revised(_) => {
                 self.held.push(told);
                 return Ok(ControlFlow::Continue(()));
             }
-            (Event::Checkpointed { .. }, Some(blobs)) => {
-                let files = blobs.manifest(&self.log.instance, entry.sequence)?;
+            Event::Checkpointed { .. } => {
+                let files = self.log.store.blobs().manifest(&self.log.instance, entry.sequence)?;
                 let files =
                     files.iter().filter_map(|it| Some((it.name(), json!(it.sha256.as_ref()?))));
                 told.payload["manifest"] = files.collect::<Map<_, _>>().into();

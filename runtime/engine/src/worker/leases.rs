@@ -9,6 +9,7 @@ use whip_core::command::Command;
 use whip_core::state::{Effect, EffectStatus};
 use whip_core::time::Millis;
 use whip_providers::job::Job;
+use whip_store::Lease;
 
 /// How many times a lease is renewed in its length, so that one late renewal loses nothing.
 const RENEWALS: Millis = 4;
@@ -36,12 +37,25 @@ impl Driver<'_> {
                 // A write that gave an error may still have claimed it.
                 true => self.worker.is_running(&job),
                 // The claim was read first, so its worker's lease was there to be seen.
-                false => self.store().holds_lease(&worker, self.environment().clock.now())?,
+                false => self.is_alive(&worker)?,
             };
             waits |= is_alive && !is_own;
             abandoned.extend((!is_alive).then_some(job));
         }
         self.lose(instance, &abandoned).map(|_| waits)
+    }
+
+    /// A follower will ask again. Any other worker may have only this pass, so it waits out a doubt.
+    fn is_alive(&self, worker: &str) -> Result<bool, Error> {
+        let clock = self.environment().clock;
+        loop {
+            match self.store().lease(worker, clock.now())? {
+                Lease::InDoubt(wait) if !self.worker.follows() => {
+                    clock.sleep_until(clock.now() + wait)
+                }
+                lease => return Ok(lease != Lease::Lapsed),
+            }
+        }
     }
 
     /// The same for the children that the instance waits for, which no pass of it drives just now.

@@ -46,9 +46,9 @@ impl Driver<'_> {
                 instance,
                 expected: salvage.length,
                 occurred_at: self.now(),
-                programs: &[],
                 events: &[Event::Cancelled],
-                metadata: &[(pause_key(instance), false.to_string())],
+                metadata: &[(pause_key(instance), Some(false.to_string()))],
+                ..Append::default()
             });
             match appended {
                 Err(StoreError::Conflict)

@@ -9,7 +9,7 @@ use whip_engine::dev::Bounds;
 use whip_engine::inbox;
 use whip_engine::inbox::Reply;
 use whip_engine::instance::{Instance, Stepped};
-use whip_store::SqliteStore;
+use whip_store::SqlStore;
 use whip_store::workspace::{NewIssue, Stamp};
 
 impl World {
@@ -57,12 +57,13 @@ fn dying_at_any_write_repeats_no_work() {
     let survives = |events: u32| {
         let folder = tempfile::tempdir().unwrap();
         let file = folder.path().join("store");
-        let world = World::on(SqliteStore::open(&file).unwrap());
+        let world = World::on(SqlStore::open(&file).unwrap());
         let (mut instance, sql) = (world.start(BUSY), rusqlite::Connection::open(&file).unwrap());
         // The append that takes the store past so many events fails, as if the process had died there.
-        let count = "SELECT count(*) FROM events";
-        let die = format!("WHEN ({count}) >= {events} BEGIN SELECT RAISE(ABORT, 'died'); END");
-        sql.execute_batch(&format!("CREATE TRIGGER die BEFORE INSERT ON events {die}")).unwrap();
+        let count = "SELECT coalesce(sum(count), 0) FROM batches";
+        let die =
+            format!("WHEN ({count}) + new.count > {events} BEGIN SELECT RAISE(ABORT, 'died'); END");
+        sql.execute_batch(&format!("CREATE TRIGGER die BEFORE INSERT ON batches {die}")).unwrap();
         let survived = world.driver().develop(&mut instance, &Bounds::default()).is_ok();
         sql.execute_batch("DROP TRIGGER die").unwrap();
         let written: u32 = sql.query_row(count, [], |row| row.get(0)).unwrap();

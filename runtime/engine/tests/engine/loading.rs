@@ -36,7 +36,7 @@ fn batches_are_appended_in_order_or_not_at_all() {
             range.map(|assertion| Event::AssertionFailed { assertion }).collect()
         };
         let append = |expected, last| {
-            let (events_first, metadata) = (events(0..33), [("mark".into(), "1".into())]);
+            let (events_first, metadata) = (events(0..33), [("mark".into(), Some("1".into()))]);
             let first = Append {
                 instance: "a",
                 expected,
@@ -44,6 +44,7 @@ fn batches_are_appended_in_order_or_not_at_all() {
                 programs: &[],
                 events: &events_first,
                 metadata: &metadata,
+                ..Append::default()
             };
             let more = [Ok(events(33..97)), Ok(vec![]), Ok(events(97..128)), last];
             world.store.append_with(&first, &mut more.into_iter())

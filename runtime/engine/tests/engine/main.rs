@@ -19,7 +19,7 @@ use whip_engine::instance::{Environment, Instance, Stepped};
 use whip_engine::providers::Providers;
 use whip_reference::Reference;
 use whip_store::workspace::Workspace;
-use whip_store::{MemoryStore, Store};
+use whip_store::{SqlStore, Store};
 
 struct World {
     store: Box<dyn Store>,
@@ -39,7 +39,7 @@ impl Clock for World {
 
 impl World {
     fn new() -> Self {
-        Self::on(MemoryStore::default())
+        Self::on(SqlStore::in_memory())
     }
 
     fn on(store: impl Store + 'static) -> Self {

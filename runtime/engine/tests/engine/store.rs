@@ -7,13 +7,13 @@ use whip_engine::clock::Clock;
 use whip_engine::dev::{Bounds, Stop};
 use whip_engine::instance::Instance;
 use whip_postgres::testing;
-use whip_store::{Append, SqliteStore, StoreError};
+use whip_store::{Append, SqlStore, StoreError};
 
 /// PostgreSQL is among them under `scripts/check-postgres.sh`.
 pub fn on_each_store(test: impl Fn(&World)) {
     test(&World::new());
     let folder = tempfile::tempdir().unwrap();
-    test(&World::on(SqliteStore::open(&folder.path().join("new/store.sqlite")).unwrap()));
+    test(&World::on(SqlStore::open(&folder.path().join("new/store.sqlite")).unwrap()));
     testing::new_address().inspect(|address| test(&World::on(testing::store(address))));
 }
 
@@ -24,12 +24,12 @@ fn an_append_lands_only_at_the_expected_sequence() {
             let event = |assertion: &usize| Event::AssertionFailed { assertion: *assertion };
             let events: Vec<_> = assertions.iter().map(event).collect();
             store.append(&Append {
-                metadata: &[],
                 instance,
                 expected,
                 occurred_at: 7,
                 programs: &[],
                 events: &events,
+                ..Append::default()
             })
         };
         append("b", 0, &[10, 11]).unwrap();

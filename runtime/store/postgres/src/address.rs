@@ -9,6 +9,7 @@ use std::net::IpAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
+#[derive(Clone)]
 pub(crate) struct Address {
     /// The URL without its secrets.
     pub shown: String,
@@ -24,7 +25,7 @@ pub(crate) struct Address {
     pub preferences: Vec<(&'static str, String)>,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Endpoint {
     /// A name, an IP address, or the folder of a socket.
     pub host: String,

@@ -1,58 +1,61 @@
-//! Parameters and rows, between JSON and the driver's types.
+//! Parameters and rows, between the store's cells and the client's types.
 //!
 //! PostgreSQL's text cannot hold NUL. So NUL is stored as the bytes 1, 1 and the byte 1 as 1, 2,
 //! which keeps the order of texts, and leaves JSON and all ordinary text as it is.
 
 use postgres::Row;
 use postgres::types::{ToSql, Type};
-use serde_json::Value as Json;
+use std::borrow::Cow;
+use whip_store::driver::Cell;
 
-fn escaped(text: &str) -> String {
-    text.replace('\u{1}', "\u{1}\u{2}").replace('\0', "\u{1}\u{1}")
-}
-
-fn unescaped(text: &str) -> String {
-    text.replace("\u{1}\u{1}", "\0").replace("\u{1}\u{2}", "\u{1}")
-}
-
-pub(crate) enum Parameter<'a> {
-    Cell(&'a Json),
-    Bytes(&'a [u8]),
-}
-
-impl Parameter<'_> {
-    /// The type to declare for this parameter. The server infers the type of a null.
-    pub fn own_type(&self) -> Type {
-        match self {
-            Self::Bytes(_) => Type::BYTEA,
-            Self::Cell(Json::Number(_)) => Type::INT8,
-            Self::Cell(Json::Bool(_)) => Type::BOOL,
-            Self::Cell(Json::Array(_)) => Type::TEXT_ARRAY,
-            Self::Cell(Json::String(_)) => Type::TEXT,
-            Self::Cell(Json::Null | Json::Object(_)) => Type::UNKNOWN,
-        }
-    }
-
-    pub fn of_type(&self, ty: &Type) -> Box<dyn ToSql + Sync + '_> {
-        let text = |cell: &Json| cell.as_str().map(escaped);
-        match (self, ty) {
-            (Self::Bytes(bytes), _) => Box::new(*bytes),
-            (Self::Cell(cell), &Type::INT8) => Box::new(cell.as_i64()),
-            (Self::Cell(cell), &Type::BOOL) => Box::new(cell.as_bool()),
-            (Self::Cell(cell), &Type::TEXT_ARRAY) => {
-                Box::new(cell.as_array().map(|it| Vec::from_iter(it.iter().map(text))))
-            }
-            (Self::Cell(cell), _) => Box::new(text(cell)),
-        }
+fn escaped(text: &str) -> Cow<'_, str> {
+    match text.contains(['\0', '\u{1}']) {
+        true => text.replace('\u{1}', "\u{1}\u{2}").replace('\0', "\u{1}\u{1}").into(),
+        false => text.into(),
     }
 }
 
-pub(crate) fn cells(row: &Row) -> Result<Json, postgres::Error> {
-    let cell = |at: usize| match *row.columns()[at].type_() {
-        Type::INT8 => row.try_get::<_, Option<i64>>(at).map(Json::from),
-        Type::INT4 => row.try_get::<_, Option<i32>>(at).map(Json::from),
-        Type::BOOL => row.try_get::<_, Option<bool>>(at).map(Json::from),
-        _ => row.try_get::<_, Option<&str>>(at).map(|text| text.map(unescaped).into()),
+fn unescaped(text: &str) -> Cow<'_, str> {
+    match text.contains('\u{1}') {
+        true => text.replace("\u{1}\u{1}", "\0").replace("\u{1}\u{2}", "\u{1}").into(),
+        false => text.into(),
+    }
+}
+
+/// The type to declare for a parameter. The server infers the type of a null.
+pub(crate) fn own_type(cell: &Cell) -> Type {
+    match cell {
+        Cell::Null => Type::UNKNOWN,
+        Cell::Integer(_) => Type::INT8,
+        Cell::Text(_) => Type::TEXT,
+        Cell::Blob(_) => Type::BYTEA,
+        Cell::List(_) => Type::TEXT_ARRAY,
+    }
+}
+
+pub(crate) fn parameter<'a>(cell: &'a Cell, ty: &Type) -> Box<dyn ToSql + Sync + 'a> {
+    match (cell, ty) {
+        (Cell::Null, &Type::INT8) => Box::new(None::<i64>),
+        (Cell::Null, &Type::BOOL) => Box::new(None::<bool>),
+        (Cell::Null, _) => Box::new(None::<&str>),
+        (Cell::Integer(number), &Type::BOOL) => Box::new(*number != 0),
+        (Cell::Integer(number), _) => Box::new(*number),
+        (Cell::Text(text), _) => Box::new(escaped(text)),
+        (Cell::Blob(bytes), _) => Box::new(*bytes),
+        (Cell::List(all), _) => Box::new(Vec::from_iter(all.iter().map(|text| escaped(text)))),
+    }
+}
+
+pub(crate) fn cells(row: &Row) -> Result<Vec<Cell<'_>>, postgres::Error> {
+    let cell = |at: usize| {
+        let cell = match *row.columns()[at].type_() {
+            Type::INT8 => row.try_get::<_, Option<i64>>(at)?.map(Cell::Integer),
+            Type::INT4 => row.try_get::<_, Option<i32>>(at)?.map(|it| Cell::Integer(it.into())),
+            Type::BOOL => row.try_get::<_, Option<bool>>(at)?.map(|it| Cell::Integer(it.into())),
+            Type::BYTEA => row.try_get::<_, Option<&[u8]>>(at)?.map(Cell::Blob),
+            _ => row.try_get::<_, Option<&str>>(at)?.map(|text| Cell::Text(unescaped(text))),
+        };
+        Ok(cell.unwrap_or(Cell::Null))
     };
     (0..row.len()).map(cell).collect()
 }

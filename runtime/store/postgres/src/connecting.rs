@@ -30,8 +30,8 @@ pub(crate) fn connect(address: &Address, must_write: bool) -> Result<(Session, R
                     }
                     None => return Ok((session, role)),
                 },
-                Err(DriverError { cause, is_transient: true }) => note(cause),
-                Err(DriverError { cause, is_transient: false }) => {
+                Err(DriverError { cause, is_transient: true, .. }) => note(cause),
+                Err(DriverError { cause, is_transient: false, .. }) => {
                     note(cause);
                     return Err(DriverError::permanent(causes.join("; ")));
                 }

@@ -12,15 +12,17 @@ pub(crate) struct DriverError {
     pub cause: String,
     /// Whether a new connection may fare better.
     pub is_transient: bool,
+    /// Whether the server lacks room or a lock just now.
+    pub is_unavailable: bool,
 }
 
 impl DriverError {
     pub fn transient(cause: String) -> Self {
-        Self { cause, is_transient: true }
+        Self { cause, is_transient: true, is_unavailable: false }
     }
 
     pub fn permanent(cause: String) -> Self {
-        Self { cause, is_transient: false }
+        Self { cause, is_transient: false, is_unavailable: false }
     }
 }
 
@@ -36,7 +38,10 @@ impl From<postgres::Error> for DriverError {
                     || PERMANENT_ERRORS.iter().any(|words| said.message().contains(words));
             let is_transient =
                 is_fatal && !is_permanent || *said.code() == SqlState::T_R_DEADLOCK_DETECTED;
-            return Self { cause: format!("the server says: {}", said.message()), is_transient };
+            let is_unavailable =
+                ["53", "55P03", "58030"].iter().any(|it| said.code().code().starts_with(it));
+            let cause = format!("the server says: {}", said.message());
+            return Self { cause, is_transient, is_unavailable };
         }
         let io = error.source().and_then(|source| source.downcast_ref::<std::io::Error>());
         if let Some(tls) = io.and_then(|io| io.get_ref()?.downcast_ref()) {
@@ -46,6 +51,6 @@ impl From<postgres::Error> for DriverError {
             ![ErrorKind::InvalidData, ErrorKind::InvalidInput].contains(&io.kind())
         });
         let cause = error.source().map_or(error.to_string(), |source| format!("{error}: {source}"));
-        Self { cause, is_transient: is_cut || error.is_closed() }
+        Self { cause, is_transient: is_cut || error.is_closed(), is_unavailable: false }
     }
 }

@@ -6,13 +6,11 @@
 #![doc(hidden)]
 
 mod address;
-mod agenda;
-mod blobs;
 mod cells;
 mod certificate;
 mod connecting;
 mod error;
-mod log;
+mod listening;
 mod password_file;
 mod schema;
 mod server;
@@ -24,7 +22,6 @@ pub mod testing;
 mod tls;
 mod url;
 
-pub use log::PostgresStore;
 pub use server::{OUTAGE_TIMEOUT, RECONNECT_BACKOFF, Server};
 pub use settings::Variables;
 pub use url::{credential_files, hide_passwords, is_address};

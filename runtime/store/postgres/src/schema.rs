@@ -4,16 +4,17 @@ use crate::Server;
 use crate::tables::LockedTables;
 use std::rc::Rc;
 use whip_store::StoreError;
-use whip_store::workspace::Tables;
+use whip_store::driver::Tables;
 
 /// The SQL that makes each version from the one before, version 1 first.
-const STEPS: &[&str] = &[include_str!("version-1.sql"), include_str!("version-2.sql")];
+const STEPS: &[&str] =
+    &[include_str!("version-1.sql"), include_str!("version-2.sql"), include_str!("version-3.sql")];
 
 impl Server {
     /// Whether the store is there, having brought it up to date. With `create` it is made if the
     /// schema is missing or empty. Any other schema is refused and left as it is.
     pub(crate) fn find_schema(self: &Rc<Self>, create: bool) -> Result<bool, StoreError> {
-        if self.is_ready.get() {
+        if self.identity.borrow().is_some() {
             return Ok(true);
         }
         let tables: &dyn Tables = &LockedTables { server: self.clone(), lock: "schema" };
@@ -31,9 +32,14 @@ impl Server {
                 self.call(|session| session.run_script(&script))
             })?,
         }
-        self.is_ready.set(true);
+        self.identity.replace(identity(tables)?);
         Ok(true)
     }
+}
+
+/// A restored dump has the same row in another table, and a newer release changes the row.
+pub(crate) fn identity(tables: &dyn Tables) -> Result<Option<String>, StoreError> {
+    tables.cell("SELECT concat_ws(' ', tableoid, version, identity) FROM whip_version", ())
 }
 
 /// `None` if there is no such schema, and 0 if it is empty.

@@ -11,7 +11,7 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 use whip_core::retry::{Backoff, retry};
 use whip_store::StoreError;
-use whip_store::workspace::Transaction;
+use whip_store::driver::Transaction;
 
 /// How long a call waits for a server that has gone. Later calls fail until it is back.
 pub const OUTAGE_TIMEOUT: Duration = Duration::from_secs(15);
@@ -28,8 +28,8 @@ pub struct Server {
     has_been_writable: Cell<bool>,
     outage: RefCell<Option<Outage>>,
     in_transaction: Cell<bool>,
-    /// Whether the schema is known to be there, at this release's version.
-    pub(crate) is_ready: Cell<bool>,
+    /// What tells the schema from any other, once it is known to be at this release's version.
+    pub(crate) identity: RefCell<Option<String>>,
 }
 
 struct Outage {
@@ -48,8 +48,8 @@ impl Server {
     /// Connects to nothing yet. A wrong address is an error of whatever first needs the server.
     pub fn new(address: &str, variables: &Variables) -> Rc<Self> {
         let address = Address::parse(address, variables);
-        let (session, outage) = Default::default();
-        let [has_answered, has_been_writable, in_transaction, is_ready] = Default::default();
+        let (session, outage, identity) = Default::default();
+        let [has_answered, has_been_writable, in_transaction] = Default::default();
         Rc::new(Self {
             address,
             session,
@@ -57,7 +57,7 @@ impl Server {
             has_been_writable,
             outage,
             in_transaction,
-            is_ready,
+            identity,
         })
     }
 
@@ -78,14 +78,22 @@ impl Server {
         self.address.as_ref().map_err(|cause| self.unusable(cause.clone()))
     }
 
+    pub(crate) fn is_in_transaction(&self) -> bool {
+        self.in_transaction.get()
+    }
+
     pub(crate) fn unusable(&self, cause: String) -> StoreError {
         self.error(DriverError::permanent(cause))
     }
 
-    fn error(&self, DriverError { cause, is_transient }: DriverError) -> StoreError {
+    fn error(
+        &self,
+        DriverError { cause, is_transient, is_unavailable }: DriverError,
+    ) -> StoreError {
         let location = format!("store `{}`", self.shown());
         match is_transient {
             true => StoreError::Unreachable { location, cause },
+            false if is_unavailable => StoreError::Unavailable { location, cause },
             false => StoreError::Unusable { location, cause },
         }
     }
@@ -98,14 +106,18 @@ impl Server {
         self.retrying(|| self.attempt(&mut work))
     }
 
-    /// Runs `work`, which may make calls, as one transaction that holds the named lock.
-    pub(crate) fn transaction(&self, lock: &str, work: &mut Transaction) -> Result<(), StoreError> {
-        let schema = &self.address()?.schema;
-        let lock =
-            format!("SELECT pg_advisory_xact_lock(hashtext('{schema}'), hashtext('{lock}'))");
+    /// Runs `work`, which may make calls, as one transaction that begins with the SQL `first`.
+    pub(crate) fn transaction(
+        &self,
+        first: &str,
+        work: &mut Transaction,
+    ) -> Result<(), StoreError> {
+        if self.in_transaction.get() {
+            return work();
+        }
         let end = |word| self.attempt(|session| session.end(word));
         self.retrying(|| {
-            let begun = self.attempt(|session| session.begin(&lock));
+            let begun = self.attempt(|session| session.begin(first));
             self.in_transaction.set(true);
             let done = begun.and_then(|()| work()).and_then(|()| end("COMMIT"));
             if done.is_err() {
@@ -116,7 +128,7 @@ impl Server {
         })
     }
 
-    fn attempt<T>(
+    pub(crate) fn attempt<T>(
         &self,
         work: impl FnOnce(&mut Session) -> Result<T, postgres::Error>,
     ) -> Result<T, StoreError> {

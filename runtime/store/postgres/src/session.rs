@@ -4,10 +4,13 @@
 //! nothing outlasts a transaction: the settings are local to each, and no statement has a name.
 
 use crate::address::Address;
-use crate::cells::Parameter;
+use crate::cells::{own_type, parameter};
 use crate::error::DriverError;
+use postgres::fallible_iterator::FallibleIterator;
 use postgres::{Client, Error, Row, SimpleQueryMessage, Statement};
 use std::collections::HashMap;
+use std::time::Duration;
+use whip_store::driver::Cell;
 
 /// Whatever the server's defaults are:
 /// - a statement that waited for a row sees it as it then is;
@@ -134,11 +137,11 @@ impl Session {
     }
 
     /// Its parameters are `?1`, `?2` and so on.
-    pub fn query(&mut self, statement: &str, given: &[Parameter]) -> Result<Vec<Row>, Error> {
+    pub fn query(&mut self, statement: &str, given: &[Cell]) -> Result<Vec<Row>, Error> {
         let numbered = || statement.replace('?', "$");
         let Some(prepared) = &mut self.prepared else {
             let typed =
-                Vec::from_iter(given.iter().map(|it| (it.of_type(&it.own_type()), it.own_type())));
+                Vec::from_iter(given.iter().map(|it| (parameter(it, &own_type(it)), own_type(it))));
             let typed = Vec::from_iter(typed.iter().map(|(value, ty)| (&**value, ty.clone())));
             return self.with_settings(|client| client.query_typed(&numbered(), &typed));
         };
@@ -147,8 +150,22 @@ impl Session {
         }
         let statement = &prepared[statement];
         let values =
-            Vec::from_iter(given.iter().zip(statement.params()).map(|(it, ty)| it.of_type(ty)));
+            Vec::from_iter(given.iter().zip(statement.params()).map(|(it, ty)| parameter(it, ty)));
         self.client.query(statement, &Vec::from_iter(values.iter().map(|value| &**value)))
+    }
+
+    pub fn is_pooled(&self) -> bool {
+        self.prepared.is_none()
+    }
+
+    /// Waits for notifications, and says whether any is wanted. `None` if the connection is lost.
+    pub fn hear(&mut self, longest: Duration, is_wanted: impl Fn(&str) -> bool) -> Option<bool> {
+        let mut notifications = self.client.notifications();
+        let first = notifications.timeout_iter(longest).next().ok()?;
+        let rest: Vec<_> = notifications.iter().collect().ok()?;
+        drop(notifications);
+        let has_news = first.iter().chain(&rest).any(|it| is_wanted(it.payload()));
+        (!self.client.is_closed()).then_some(has_news)
     }
 
     fn with_settings<T>(

@@ -1,9 +1,8 @@
 //! For the tests of the other crates, which `scripts/check-postgres.sh` gives a server.
 
-use crate::{PostgresStore, Server, Variables};
-use serde_json::Value as Json;
-use whip_store::StoreError;
-use whip_store::workspace::{Part, Source, Tables, Transaction, Workspace};
+use crate::{Server, Variables};
+use whip_store::workspace::{Part, Workspace};
+use whip_store::{SqlStore, StoreError};
 
 /// A schema that no one has used, on the script's server. `None` outside the script.
 pub fn new_address() -> Option<String> {
@@ -12,42 +11,28 @@ pub fn new_address() -> Option<String> {
     Some(format!("postgres://whip@127.0.0.1:{port}/whip?sslmode=disable&schema=test_{schema}"))
 }
 
-/// Runs SQL in the store's schema.
-pub fn execute(store: &PostgresStore, script: &str) -> Result<(), StoreError> {
-    store.0.server.call(|session| session.run_script(script))
+/// Runs SQL in the address's schema.
+pub fn execute(address: &str, script: &str) -> Result<(), StoreError> {
+    Server::new(address, &Variables::new()).call(|session| session.run_script(script))
 }
 
-pub fn store(address: &str) -> PostgresStore {
+pub fn store(address: &str) -> SqlStore {
     let opened = Server::new(address, &Variables::new()).store(true);
     opened.expect("the test's server answers").expect("it was just made")
 }
 
-/// A workspace that goes by the time it is given, as tests and traces need.
-pub fn workspace(address: &str) -> Workspace {
-    let server = Server::new(address, &Variables::new());
-    let [items, coordination] = [Part::Items, Part::Coordination].map(|part| -> Source {
-        let open = server.part(part);
-        Box::new(move |create| Ok(open(create)?.map(|it| Box::new(Clockless(it)) as _)))
-    });
-    Workspace::new(items, coordination)
+/// A store whose schema goes by the time that it is given, as tests and traces need.
+pub fn clockless_store(address: &str) -> SqlStore {
+    let store = store(address);
+    let clock = "CREATE OR REPLACE FUNCTION clock(callers BIGINT) RETURNS BIGINT
+        LANGUAGE sql STABLE AS 'SELECT callers'";
+    store.tables().run(clock, ()).expect("the test's server answers");
+    store
 }
 
-struct Clockless(Box<dyn Tables>);
-
-impl Tables for Clockless {
-    fn query(&self, statement: &str, given: &[Json]) -> Result<Vec<Json>, StoreError> {
-        self.0.query(statement, given)
-    }
-
-    fn exclusively(&self, work: &mut Transaction) -> Result<(), StoreError> {
-        self.0.exclusively(work)
-    }
-
-    fn unusable(&self, cause: String) -> StoreError {
-        self.0.unusable(cause)
-    }
-
-    fn repeats(&self) -> bool {
-        self.0.repeats()
-    }
+/// Likewise, a workspace.
+pub fn workspace(address: &str) -> Workspace {
+    clockless_store(address);
+    let server = Server::new(address, &Variables::new());
+    Workspace::new(server.part(Part::Items), server.part(Part::Coordination))
 }

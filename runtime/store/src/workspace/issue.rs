@@ -140,7 +140,7 @@ struct Row {
 pub(super) fn select(
     tables: &dyn Tables,
     condition: &'static str,
-    given: impl Serialize,
+    given: impl crate::driver::Given,
     now: Millis,
 ) -> Result<Vec<Issue>, StoreError> {
     let query = format!(

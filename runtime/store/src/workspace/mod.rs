@@ -13,12 +13,12 @@ mod sqlite;
 mod tables;
 mod tracker;
 
+pub use crate::driver::Tables;
 pub use coordination::{Coordination, Resource};
 pub use counters::{Consumption, CounterRow};
 pub use issue::{Claim, Issue, IssueStatus, NewIssue};
 pub use leases::Hold;
 pub use ledgers::LedgerRow;
-pub use tables::{Tables, Transaction};
 pub use tracker::{Declined, Tracker, Verdict};
 
 use crate::StoreError;

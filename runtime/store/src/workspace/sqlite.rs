@@ -1,11 +1,7 @@
 //! The workspace in SQLite: one file for issues, and one for leases, counters and ledgers.
 
-use super::{Source, Tables, Transaction};
-use crate::StoreError;
-use crate::database::{Cause, Database, Format};
-use rusqlite::types::ValueRef;
-use rusqlite::{Row, TransactionBehavior, params_from_iter};
-use serde_json::Value as Json;
+use super::Source;
+use crate::database::{Database, Format};
 use std::path::PathBuf;
 
 pub(super) const ITEMS: Format = Format {
@@ -88,42 +84,4 @@ pub(super) fn memory(format: &'static Format) -> Source {
         true => Ok(Some(Box::new(Database::in_memory(format)?))),
         false => Ok(None),
     })
-}
-
-impl Tables for Database {
-    fn query(&self, statement: &str, given: &[Json]) -> Result<Vec<Json>, StoreError> {
-        let given = given.iter().map(|cell| {
-            let text = cell.as_str().map(ValueRef::from);
-            let number = cell.as_i64().map(ValueRef::Integer);
-            text.or(number).unwrap_or(ValueRef::Null)
-        });
-        self.read(|connection| {
-            let mut statement = connection.prepare_cached(statement)?;
-            statement.query_and_then(params_from_iter(given), cells)?.collect()
-        })
-    }
-
-    fn exclusively(&self, work: &mut Transaction) -> Result<(), StoreError> {
-        self.read(|connection| {
-            let behavior = TransactionBehavior::Immediate;
-            let write = rusqlite::Transaction::new_unchecked(connection, behavior)?;
-            let worked = work();
-            if worked.is_ok() {
-                write.commit()?;
-            }
-            Ok(worked)
-        })?
-    }
-
-    fn unusable(&self, cause: String) -> StoreError {
-        self.explained(Cause::Other(cause))
-    }
-}
-
-fn cells(row: &Row) -> Result<Json, Cause> {
-    let cell = |column| match row.get_ref(column)? {
-        ValueRef::Integer(number) => Ok(Json::from(number)),
-        _ => Ok(row.get::<_, Option<String>>(column)?.into()),
-    };
-    (0..row.as_ref().column_count()).map(cell).collect()
 }

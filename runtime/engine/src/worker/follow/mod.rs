@@ -1,18 +1,15 @@
 //! A worker that steps and works every instance of a store, a turn at a time.
 //!
 //! No turn waits for a command or fires many rules, and a child takes turns of its own. So one
-//! thread serves them all, and keeps its lease between turns. On a store with an agenda it serves
-//! only the instances that it has picked.
+//! thread serves them all, and keeps its lease between turns.
 
-mod picking;
 mod serving;
 
 use crate::Error;
 use crate::driver::Driver;
 use crate::instance::{Instance, Stepped};
-use crate::runs::{Lines, Room};
+use crate::runs::Lines;
 use crate::view::Salvage;
-use picking::Picking;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 use whip_core::Text;
@@ -58,7 +55,6 @@ pub struct Follower<'a> {
     parents: BTreeMap<Text, Text>,
     /// How many of the store's instances it has come across.
     seen: usize,
-    picking: Picking,
     /// From the last look until the next.
     resting: std::ops::Range<Millis>,
     stopping: bool,
@@ -70,8 +66,6 @@ pub struct Follower<'a> {
 struct Served {
     /// How long its log was when its last turn ended.
     sequence: u64,
-    /// What the agenda last said of its children's moves.
-    notifications: u64,
     is_ready: bool,
     wake: Option<Millis>,
     /// What has fired since its rules were last at rest.
@@ -95,7 +89,6 @@ impl<'a> Follower<'a> {
             crowded,
             parents,
             seen,
-            picking: Picking::default(),
             resting,
             stopping,
             ran_effects,
@@ -122,12 +115,9 @@ impl<'a> Follower<'a> {
             self.look();
         }
         if self.stopping {
-            self.put_back_idle();
             if self.driver.worker.running.is_empty() {
                 return false;
             }
-        } else if self.ready.is_empty() && self.driver.has_room(&Room::Local) {
-            self.pick_more();
         }
         match self.next() {
             Some(id) => self.attempt(&id, Self::serve),
@@ -179,10 +169,7 @@ impl<'a> Follower<'a> {
         let has_runs = !self.driver.worker.running.is_empty();
         let renewed = if has_runs { self.driver.keep_lease() } else { Ok(()) };
         let store = self.driver.store();
-        let looked = renewed.and_then(|()| match store.agenda() {
-            Some(agenda) => self.consult(agenda),
-            None => self.take_on_all(),
-        });
+        let looked = renewed.and_then(|()| self.take_on_all());
         self.news.extend(looked.err().map(|error| News::Failed(None, error)));
         let has_grown = |id: &str, served: &Served| {
             let mut grown = false;
@@ -194,18 +181,18 @@ impl<'a> Follower<'a> {
         };
         let due = self.served.iter().filter(|(id, served)| {
             let is_due = served.wake.is_some_and(|wake| wake <= began);
-            let is_watched = store.agenda().is_none() && served.failures == 0;
+            let is_watched = served.failures == 0;
             !served.is_ready && (is_due || is_watched && has_grown(id, served))
         });
         due.map(|(id, _)| id.clone()).collect::<Vec<_>>().iter().for_each(|id| self.wake(id));
         let now = self.now();
         let longest = LOOK_EVERY.1.min(self.driver.providers.lease / 4).max(LOOK_EVERY.0);
-        let rest = ((now - began) * REST_PER_LOOK).max(self.picking.rest);
+        let rest = (now - began) * REST_PER_LOOK;
         self.resting = now..now + rest.clamp(LOOK_EVERY.0, longest);
     }
 
     fn take_on_all(&mut self) -> Result<(), Error> {
-        for id in self.driver.store().instances_after(self.seen)?.into_iter().map(Text::from) {
+        for id in self.driver.store().instances()?.into_iter().skip(self.seen).map(Text::from) {
             self.seen += 1;
             self.served.insert(id.clone(), Served::default());
             self.wake(&id);
@@ -252,6 +239,14 @@ impl<'a> Follower<'a> {
             }
             self.news.push(News::Failed(Some(id.clone()), error));
         }
+    }
+
+    /// Lets go for good of an instance that is damaged and has ended.
+    fn give_up(&mut self, id: &Text) {
+        self.driver.worker.running.retain(|run| run.job.instance != *id);
+        self.served.remove(id);
+        self.ready.retain(|other| other != id);
+        self.crowded.remove(id);
     }
 
     fn now(&self) -> Millis {

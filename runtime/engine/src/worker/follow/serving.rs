@@ -20,11 +20,8 @@ impl<'a> Follower<'a> {
         let pass = self.driver.work(instance)?;
         self.ran_effects += pass.ran_effects;
         let (lifecycle, now) = (instance.lifecycle(), self.now());
-        let (agenda, children) = (self.driver.store().agenda(), instance.awaited_children());
-        match agenda {
-            Some(agenda) => self.tell_family(agenda, instance, &children)?,
-            None => self.parents.extend(children.into_iter().map(|child| (child, id.clone()))),
-        }
+        self.parents
+            .extend(instance.awaited_children().into_iter().map(|child| (child, id.clone())));
         pass.crowded.into_iter().for_each(|room| self.crowded.join(room, &id));
 
         let resources = &lifecycle.program().resources;
@@ -47,9 +44,6 @@ impl<'a> Follower<'a> {
                 || lifecycle.timeline.effects().any(|effect| effect.worker.is_some())
         };
         let is_over = lifecycle.is_finished() && !has_runs();
-        if let Some(agenda) = agenda {
-            self.put_back_if_idle(agenda, instance, is_over)?;
-        }
         if is_over {
             self.served.remove(&id);
             self.parents.remove(&id);
