@@ -1,13 +1,13 @@
 #!/usr/bin/env bash
 # Checks the models and their bites, and prints a line for each check.
-#   scripts/check-formal-models.sh [maude] [tla] [lean] [traces]    (all by default)
+#   scripts/check-formal-models.sh [maude] [tla] [protocol] [lean] [traces]    (all by default)
 set -uo pipefail
 here=$(dirname "$0")
 
-[ $# -gt 0 ] || set -- maude tla lean traces
+[ $# -gt 0 ] || set -- maude tla protocol lean traces
 for part in "$@"; do
-  if ! [[ $part =~ ^(maude|tla|lean|traces)$ ]]; then
-    echo "usage: $0 [maude] [tla] [lean] [traces]" >&2
+  if ! [[ $part =~ ^(maude|tla|protocol|lean|traces)$ ]]; then
+    echo "usage: $0 [maude] [tla] [protocol] [lean] [traces]" >&2
     exit 2
   fi
 done

@@ -59,6 +59,7 @@ fn pairs<'a>(lines: impl Iterator<Item = &'a str>) -> Bites {
 fn the_guarantees_are_exactly_the_models_properties_and_bites() {
     assert_eq!(guarantees("Maude").0, pairs(read("formal/maude/bites.txt").lines()));
     assert_eq!(guarantees("TLA+").0, pairs(read("formal/tla/bites.txt").lines()));
+    assert_eq!(guarantees("Protocol").0, pairs(read("formal/tla/protocol/bites.txt").lines()));
     let lean = ["Bites", "TypingBites", "Flow/Bites"]
         .map(|it| read(format!("formal/lean/Whip/{it}.lean")))
         .concat();
@@ -69,7 +70,8 @@ fn the_guarantees_are_exactly_the_models_properties_and_bites() {
 #[test]
 fn every_test_of_a_guarantee_exists() {
     let code: String = files(root(), "rs").into_iter().map(read).collect();
-    for test in ["Maude", "TLA+", "Lean"].into_iter().flat_map(|model| guarantees(model).1) {
+    let models = ["Maude", "TLA+", "Protocol", "Lean"];
+    for test in models.into_iter().flat_map(|model| guarantees(model).1) {
         let is_case = root().join(format!("conformance/suite/{test}.json")).exists();
         assert!(is_case || code.contains(&format!("#[test]\nfn {test}(")), "no test `{test}`");
     }

@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
 # Checks the TLA+ models and their bites, and prints a line for each check that starts with
 # "ok   " or "FAIL ".
-#   scripts/formal/check-tla.sh [MODEL…]    (all by default)
+#   scripts/formal/check-tla.sh [--protocol] [MODEL…]    (all of the lifecycle, or the protocol, by default)
 set -uo pipefail
 cd "$(dirname "$0")/../.." || exit 1
 part=tla
+[ "${1-}" != --protocol ] || { part=protocol; shift; }
 # shellcheck source=scripts/formal/tlc.sh
 source scripts/formal/tlc.sh
 
@@ -38,7 +39,8 @@ check_inventory() {
   expect "every property has a bite" "$properties" "$(column_of_bites 1)"
   expect "the bites remove every mechanism, and nothing else" "$mechanisms" "$(column_of_bites 2)"
   expect "every model has a bite" "$(models)" "$(column_of_bites 3)"
-  expect "every lifecycle, timeline and revision rule is defined" "" "$(undefined_rules)"
+  [ "$part" = protocol ] ||
+    expect "every lifecycle, timeline and revision rule is defined" "" "$(undefined_rules)"
 }
 
 judge_model() {

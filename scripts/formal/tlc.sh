@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What check-tla.sh and check-traces.sh share: running TLC, and printing verdicts.
+# What the checks of the TLA+ models share: running TLC, and printing verdicts.
 # It is sourced from the root of the checkout, after `part` is set to the name in the verdicts.
 
 scratch=$(mktemp -d) || exit 1
@@ -9,9 +9,11 @@ tools=${WHIP_FORMAL_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/whip-formal-tools}
 PATH=$PATH:$tools/java/bin
 jar=${TLA2TOOLS_JAR:-$tools/tla/tla2tools.jar}
 [[ $jar == /* ]] || jar=$OLDPWD/$jar
-spec=$PWD/formal/tla
+library=$PWD/formal/tla
+spec=$library
+[ "${part:?}" != protocol ] || spec=$library/protocol
 patience=300
-cores=$(getconf _NPROCESSORS_ONLN)
+cores=${WHIP_FORMAL_JOBS:-$(getconf _NPROCESSORS_ONLN)}
 failures=0
 
 pass() {
@@ -48,9 +50,12 @@ bites() {
   awk '!/^(#|$)/' "$spec/bites.txt"
 }
 
-# module_of NAME: the module for a model, or for a job whose name ends in one.
+# module_of NAME: the module for a model, or for a job whose name ends in one. That of `runs-alone`
+# is RunsProperties.
 module_of() {
-  if [[ ${1##*.} == workspace-* ]]; then echo WorkspaceProperties; else echo Properties; fi
+  local model=${1##*.}
+  local family=${model%%-*}
+  if [[ $model == *-* ]]; then echo "${family^}Properties"; else echo Properties; fi
 }
 
 # A property is about liveness if its definition has a leads-to or an eventually.
@@ -79,7 +84,8 @@ start_tlc() {
   (
     cd "$spec" &&
       timeout "$patience" java -XX:+UseParallelGC -XX:TieredStopAtLevel=1 -Djava.io.tmpdir="$job" \
-        -cp "$jar" tlc2.TLC -workers 1 -metadir "$job/states" -config "$job.cfg" "$(module_of "$1")"
+        -DTLA-Library="$library" -cp "$jar" tlc2.TLC -workers 1 -metadir "$job/states" \
+        -config "$job.cfg" "$(module_of "$1")"
     echo $? >"$job.status"
   ) >"$job.out" 2>&1 </dev/null &
 }
