@@ -24,7 +24,7 @@ fn the_drafts_have_the_rarer_forms() {
 /// first, so one that is out of date only makes the test slower. The test prints the rows.
 const LIKELY_CASES: &[(Premise, u64)] = &[
     (Premise::Reach, 274),
-    (Premise::GuardQueries, 133),
+    (Premise::GuardQueries, 154),
     (Premise::OutcomeFacts, 63),
     (Premise::Seeing, 2),
     (Premise::Shaping, 29),

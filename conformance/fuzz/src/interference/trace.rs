@@ -10,7 +10,7 @@ use whip_core::catalogue::Kind;
 use whip_core::catalogue::input::{Input, SendMessage};
 use whip_core::event::{Commit, Event, Origin, Unhandled};
 use whip_core::ir::{Ending, Program};
-use whip_core::state::{Fact, Outcome, Requested, Settled};
+use whip_core::state::{EffectId, Fact, Outcome, Requested, Settled};
 use whip_core::value::Value;
 use whip_engine::Error;
 use whip_engine::instance::provenance_of;
@@ -156,7 +156,13 @@ impl<'a> Reader<'a> {
             Event::Checkpointed { cut } => {
                 drop(self.log.cuts.insert(cut.clone(), self.log.version.clone()))
             }
-            Event::Restored { cut, .. } => self.log.version = self.log.cuts[cut].clone(),
+            Event::Restored { cut, keys, .. } => {
+                self.log.version = self.log.cuts[cut].clone();
+                // In an instance that has ended, nothing runs again.
+                if self.life().end.is_none() {
+                    keys.iter().for_each(|(effect, _)| self.requeued(*effect));
+                }
+            }
             Event::Started { input } => self.at_door(input, Manner::Written),
             Event::Committed(commit) => self.committed(commit),
             Event::Derived { fact, origin: Origin::Admitted(key) } if key.starts_with("row:") => {
@@ -248,6 +254,16 @@ impl<'a> Reader<'a> {
             }
             self.log.effects.push((request.clone(), occasion));
         }
+    }
+
+    /// An effect that a restore brings back is waited for anew.
+    fn requeued(&mut self, effect: EffectId) {
+        let Some((_, occasion)) = self.log.effects.iter_mut().rfind(|it| it.0.id == effect) else {
+            return;
+        };
+        let wait = self.trace.waits.get(occasion).map(|it| Wait { goes_on: it.goes_on, end: None });
+        occasion.0 += " again";
+        self.trace.waits.extend(wait.map(|wait| (occasion.clone(), wait)));
     }
 
     fn recorded(&mut self, Fact { name: class, value, .. }: &Fact) {
