@@ -55,6 +55,10 @@ const LIKELY_CASES: &[(Premise, u64)] = &[
     (Premise::Cancellations, 10),
     (Premise::Arms, 375),
     (Premise::HeldClasses, 4),
+    (Premise::Restores, 75),
+    (Premise::Numbers, 47),
+    (Premise::Sharers, 120),
+    (Premise::Overtaking, 38),
 ];
 
 #[test]
