@@ -6,17 +6,17 @@ use crate::state::{FactId, Timeline};
 use crate::value::Value;
 use smallvec::SmallVec;
 
-/// Room on the stack for what most keys are made from.
+/// Room on the stack for most keys.
 type Bytes = SmallVec<[u8; 512]>;
 
 /// A hash of parts that cannot run together: each text and list is preceded by its length.
 ///
 /// The parts are gathered first, since one call to the hash costs far less than a call for each.
-struct Digest(Bytes);
+struct Digest(Vec<u8>);
 
 impl Digest {
     fn new() -> Self {
-        Self(Bytes::new())
+        Self(Vec::with_capacity(256))
     }
 
     fn number(&mut self, number: impl Into<i128>) -> &mut Self {
@@ -57,9 +57,8 @@ impl Digest {
     fn finish(&self, prefix: &str) -> Text {
         let (hash, mut digits) = (blake3::hash(&self.0), [0; 32]);
         for (pair, byte) in digits.chunks_exact_mut(2).zip(hash.as_bytes()) {
-            pair.copy_from_slice(
-                &[byte >> 4, byte & 15].map(|it| b"0123456789abcdef"[it as usize]),
-            );
+            let digit = |nibble: u8| b"0123456789abcdef"[nibble as usize];
+            (pair[0], pair[1]) = (digit(byte >> 4), digit(byte & 15));
         }
         joined(&[prefix.as_bytes(), &digits])
     }
