@@ -157,8 +157,7 @@ impl Compiler<'_> {
             Expr::And(parts) => (logic(self.codes(parts, variables), false), Kind::Any),
             Expr::Or(parts) => (logic(self.codes(parts, variables), true), Kind::Any),
             Expr::Compare(op, left, right) => {
-                let counted =
-                    sides(expr).into_iter().flatten().find_map(|it| self.counted(it, variables));
+                let counted = self.counted(expr, None, variables);
                 (counted.unwrap_or_else(|| self.compare(*op, [left, right], variables)), Kind::Any)
             }
             Expr::Array(items) => (self.array(items, variables), Kind::Any),
@@ -288,21 +287,37 @@ impl Compiler<'_> {
     }
 
     /// Compiles a comparison of a count with a constant so that it stops at the row which decides it.
-    fn counted(
+    /// For a whole test of a guard, `passing` is the verdict that it needs, and the code tells if it has that.
+    pub(super) fn counted(
         &mut self,
-        side: (&Expr, CompareOp, &Expr),
+        test: &Expr,
+        passing: Option<bool>,
         variables: &mut Variables,
     ) -> Option<Code> {
-        let (Expr::Count(query), op, Expr::Constant(Value::Int(limit))) = side else { return None };
-        let (wanted, verdict) = match (op, usize::try_from(*limit).ok()?) {
-            (CompareOp::Greater, limit) | (CompareOp::NotEqual, limit @ 0) => (limit + 1, true),
-            (CompareOp::LessOrEqual, limit) | (CompareOp::Equal, limit @ 0) => (limit + 1, false),
-            (CompareOp::GreaterOrEqual, limit @ 1..) => (limit, true),
-            (CompareOp::Less, limit @ 1..) => (limit, false),
-            _ => return None,
-        };
-        let query = self.query(query, variables);
-        Some(Code::call(move |store| Word::bool(query.has_at_least(store, wanted) == verdict)))
+        if let (Expr::Not(inner), Some(passing)) = (test, passing) {
+            return self.counted(inner, Some(!passing), variables);
+        }
+        let (query, wanted, verdict) = sides(test)?.into_iter().find_map(|side| {
+            let (Expr::Count(query), op, Expr::Constant(Value::Int(limit))) = side else {
+                return None;
+            };
+            Some(match (op, usize::try_from(*limit).ok()?) {
+                (CompareOp::Greater, limit) | (CompareOp::NotEqual, limit @ 0) => {
+                    (query, limit + 1, true)
+                }
+                (CompareOp::LessOrEqual, limit) | (CompareOp::Equal, limit @ 0) => {
+                    (query, limit + 1, false)
+                }
+                (CompareOp::GreaterOrEqual, limit @ 1..) => (query, limit, true),
+                (CompareOp::Less, limit @ 1..) => (query, limit, false),
+                _ => return None,
+            })
+        })?;
+        let (query, verdict) = (self.query(query, variables), verdict == passing.unwrap_or(true));
+        let welcome = passing.map(|_| verdict);
+        Some(Code::call(move |store| {
+            Word::bool(query.has_at_least(store, wanted, welcome) == verdict)
+        }))
     }
 
     fn array(&mut self, items: &[Expr], variables: &mut Variables) -> Code {

@@ -53,7 +53,8 @@ impl Compiler<'_> {
                 filters[patterns[0]].push(&**conjunct);
                 continue;
             }
-            let condition = self.code(conjunct, variables);
+            let counted = self.counted(conjunct, Some(true), variables);
+            let condition = counted.unwrap_or_else(|| self.code(conjunct, variables));
             let mut guard = Guard { condition, patterns, inputs: None, threshold: None };
             if reads.is_volatile {
                 guard.patterns.iter().for_each(|pattern| volatile[*pattern].push(tests.len()));

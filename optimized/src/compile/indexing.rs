@@ -115,13 +115,21 @@ impl Compiler<'_> {
         variables: &mut Variables,
     ) -> Join {
         if let Some(link) = self.link(condition, subject, variables) {
-            return Join { test, alternatives: vec![vec![link]], is_link: true };
+            return Join {
+                test,
+                alternatives: vec![vec![link]],
+                is_link: true,
+                is_plain_union: false,
+            };
         }
         let (mut alternatives, mut pending) = (vec![], vec![condition]);
+        let mut is_plain_union = true;
         while let Some(alternative) = pending.pop() {
             match alternative {
                 Expr::Or(parts) => pending.extend(parts.iter().rev()),
                 _ => {
+                    is_plain_union &= matches!(alternative, Expr::Compare(CompareOp::Equal, left, right)
+                        if [left, right].iter().all(|it| self.cell(it, variables).is_some()));
                     let links = |part| match self.link(part, subject, variables) {
                         Some(link) => vec![link],
                         None => self.solved(part, subject, variables),
@@ -130,7 +138,7 @@ impl Compiler<'_> {
                 }
             }
         }
-        Join { test, alternatives, is_link: false }
+        Join { test, alternatives, is_link: false, is_plain_union }
     }
 
     /// The memory of a variable's rows that pass a filter.

@@ -89,12 +89,16 @@ impl Compiled {
     }
 }
 
-/// The names of the facts that tell of an outcome, by [`Settled`].
-pub(crate) fn outcome_names(family: &Family) -> [Text; 4] {
-    [Settled::Completed, Settled::Failed, Settled::TimedOut, Settled::Cancelled].map(|status| {
-        let word = if status == Settled::Completed { &family.success } else { status.name() };
-        [&family.prefix, ".", word].concat().into()
-    })
+/// The name of the fact that tells of an outcome.
+pub(crate) fn outcome_name(family: &Family, status: Settled) -> Text {
+    let word = if status == Settled::Completed { &family.success } else { status.name() };
+    [&family.prefix, ".", word].concat().into()
+}
+
+/// By [`Settled`].
+fn outcome_names(family: &Family) -> [Text; 4] {
+    [Settled::Completed, Settled::Failed, Settled::TimedOut, Settled::Cancelled]
+        .map(|it| outcome_name(family, it))
 }
 
 /// The family of the outcomes that the kernel itself brings about.

@@ -3,14 +3,15 @@
 use super::Compiler;
 use super::expression::{Kind, specialize, value};
 use crate::store::{Code, Store};
-use crate::value::arithmetic::on_floats;
+use crate::value::arithmetic::{Trap, on_floats};
+use crate::value::compare::exact_int;
 use crate::value::{Pool, View, Word};
-use whip_core::ir::ArithmeticOp;
+use whip_core::ir::{ArithmeticOp, Type};
 
 /// An expression that is compiled as far as it can be before its use is known.
 pub(super) enum Typed {
     Word(Code, Kind),
-    Float(Real),
+    Float(Chain),
     /// Of two ints. It may be an int or a float, which does not matter if it is wanted as a float.
     Quotient([Code; 2]),
 }
@@ -30,7 +31,7 @@ impl Real {
             Self::Call(run) => run(store),
             Self::Word(code) => {
                 let word = code.run(store);
-                word.as_float().unwrap_or_else(|| store.pool.magnitude(word))
+                store.pool.magnitude(word)
             }
         }
     }
@@ -59,10 +60,35 @@ impl Typed {
         match self {
             Self::Word(code, _) => code,
             Self::Quotient(operands) => calculation(ArithmeticOp::Divide, operands),
-            Self::Float(real) => Code::call(move |store| match real.run(store) {
-                float if float.is_nan() => Word::FAULT,
-                float => store.pool.float(float),
-            }),
+            Self::Float(chain) => boxed(chain, Pool::float),
+        }
+    }
+
+    /// Code for a number that goes in a field of this type. It gives true if the value is sure to fit.
+    pub(super) fn into_field(self, ty: &Type, pool: &Pool) -> (Code, bool) {
+        let whole = |pool: &mut Pool, float| {
+            exact_int(float).and_then(Word::int).unwrap_or_else(|| pool.float(float))
+        };
+        match (self, ty) {
+            (Self::Float(chain), Type::Int) => (boxed(chain, whole), false),
+            (number @ (Self::Float(_) | Self::Quotient(_)), Type::Float) => {
+                // Adding zero turns -0.0 into 0.0.
+                (boxed(number.into_chain(pool), |pool, float| pool.float(float + 0.0)), true)
+            }
+            (other, _) => {
+                let is_sure = matches!(
+                    (other.kind(), ty),
+                    (Kind::Int, Type::Int) | (Kind::Text, Type::String)
+                );
+                (other.into_code(), is_sure)
+            }
+        }
+    }
+
+    fn into_chain(self, pool: &Pool) -> Chain {
+        match self {
+            Self::Float(chain) => chain,
+            other => (other.into_real(pool), vec![]),
         }
     }
 
@@ -73,7 +99,8 @@ impl Typed {
         match self {
             Self::Word(Code::Constant(word), _) => Real::Constant(pool.magnitude(word)),
             Self::Word(code, _) => Real::Word(code),
-            Self::Float(real) => real,
+            Self::Float((real, steps)) if steps.is_empty() => real,
+            Self::Float(chain) => Real::Call(Box::new(move |store| run_chain(&chain, store))),
             Self::Quotient([left, right]) => Real::Call(Box::new(move |store| {
                 let left = left.run(store);
                 let right = if left == Word::FAULT { left } else { right.run(store) };
@@ -93,6 +120,32 @@ impl Typed {
             })),
         }
     }
+}
+
+/// A float, and then operations with constants, none of which divides by zero.
+type Chain = (Real, Vec<(ArithmeticOp, f64)>);
+
+/// An overflow is looked for only at the end, since no such operation undoes one.
+#[inline(always)]
+fn run_chain((first, steps): &Chain, store: &mut Store) -> f64 {
+    let first = first.run(store);
+    let last = steps.iter().fold(first, |float, (op, constant)| match op {
+        ArithmeticOp::Add => float + constant,
+        ArithmeticOp::Multiply => float * constant,
+        _ => float / constant,
+    });
+    if last.is_finite() || first.is_nan() {
+        return last;
+    }
+    store.fail(Trap::Overflow);
+    f64::NAN
+}
+
+fn boxed(chain: Chain, word: impl Fn(&mut Pool, f64) -> Word + Send + Sync + 'static) -> Code {
+    Code::call(move |store| match run_chain(&chain, store) {
+        float if float.is_nan() => Word::FAULT,
+        float => word(&mut store.pool, float),
+    })
 }
 
 fn calculation(op: ArithmeticOp, [left, right]: [Code; 2]) -> Code {
@@ -128,10 +181,21 @@ impl Compiler<'_> {
             };
         }
         if are_numbers && kinds.contains(&Kind::Float) {
-            return Typed::Float(float_calculation(
-                op,
-                operands.map(|it| it.into_real(&self.store.pool)),
-            ));
+            let ([left, right], pool) = (operands, &self.store.pool);
+            let step = match (op, right.into_real(pool)) {
+                (ArithmeticOp::Add | ArithmeticOp::Multiply, Real::Constant(it)) => (op, it),
+                (ArithmeticOp::Subtract, Real::Constant(it)) => (ArithmeticOp::Add, -it),
+                (ArithmeticOp::Divide, Real::Constant(it)) if it != 0.0 => (op, it),
+                (_, right) => {
+                    return Typed::Float((
+                        float_calculation(op, [left.into_real(pool), right]),
+                        vec![],
+                    ));
+                }
+            };
+            let (real, mut steps) = left.into_chain(pool);
+            steps.push(step);
+            return Typed::Float((real, steps));
         }
         let operands = operands.map(Typed::into_code);
         match (kinds, op) {

@@ -1,13 +1,12 @@
 //! Compiles a `record` into code that writes a row, and fits only the cells that may need it.
 
 use super::Compiler;
-use super::expression::{Kind, Variables};
+use super::expression::Variables;
 use crate::hash::Map;
-use crate::store::{Code, RelationId, Store};
+use crate::store::{Code, RelationId, Row, Store};
 use crate::value::fit::fit;
 use crate::value::shape::Shape;
 use crate::value::{Pool, Word};
-use std::collections::BTreeSet;
 use std::sync::Arc;
 use whip_core::event::Fault;
 use whip_core::ir::{self, Program, Source, Type};
@@ -16,13 +15,14 @@ use whip_core::{Text, limits};
 
 pub(crate) struct Record {
     pub relation: RelationId,
-    /// The given fields in the order of evaluation: each one's column, code and position in the class.
-    given: Vec<(usize, Code, usize)>,
+    /// The fields that can fault, in the order of evaluation: each one's column, code and position in the class.
+    computed: Vec<(usize, Code, usize)>,
+    /// Each of the other columns, with a variable and its column, or else with a constant.
+    copied: Vec<[u32; 3]>,
+    constant: Vec<(usize, Word)>,
     /// The positions in the class of the fields that may not fit as they are.
     unproven: Vec<usize>,
     width: usize,
-    /// Whether some cells are not given.
-    is_partial: bool,
     /// While the pool has no larger value, a row is within the limit on size.
     largest: usize,
     layout: Arc<Layout>,
@@ -99,10 +99,11 @@ impl Compiler<'_> {
             (0..declared.len()).map(|at| is_kept(at, Word::NULL, self.store)).collect();
         let given = fields.iter().map(|(name, value)| {
             let (at, typed) = (layout.positions[name], self.typed(value, variables));
-            let (ty, kind, code) = (&declared[at].ty, typed.kind(), typed.into_code());
-            is_proven[at] = match (&code, ty, kind) {
-                (Code::Constant(word), ..) => is_kept(at, *word, self.store),
-                (_, Type::Int, Kind::Int) | (_, Type::String, Kind::Text) => true,
+            let ty = &declared[at].ty;
+            let (code, is_sure) = typed.into_field(ty, &self.store.pool);
+            is_proven[at] = match code {
+                Code::Constant(word) => is_kept(at, word, self.store),
+                _ if is_sure => true,
                 // After a revision, a type of the same name may be another one.
                 _ => {
                     self.store.programs.len() == 1
@@ -115,12 +116,32 @@ impl Compiler<'_> {
             }
             (layout.fields[at].at, code, at)
         });
-        let given: Vec<_> = given.collect();
+        let (mut computed, mut copied, mut constant) = (Vec::from_iter(given), vec![], vec![]);
+        let last: Map<_, _> = computed.iter().map(|(column, code, _)| (*column, code)).collect();
+        for at in 0..layout.width {
+            match last.get(&at) {
+                None => constant.push((at, Word::NULL)),
+                Some(Code::Constant(word)) => constant.push((at, *word)),
+                Some(Code::Cell { variable, column }) => {
+                    copied.push([at as u32, *variable, *column])
+                }
+                Some(Code::Call(_)) => {}
+            }
+        }
+        drop(last);
+        computed.retain(|(_, code, _)| matches!(code, Code::Call(_)));
         let unproven = (0..declared.len()).filter(|at| !is_proven[*at]).collect();
         let largest = limits::VALUE_BYTES.saturating_sub(layout.overhead) / layout.width.max(1);
-        let (width, is_partial) =
-            (layout.width, BTreeSet::from_iter(given.iter().map(|it| it.0)).len() < layout.width);
-        Record { relation, given, unproven, width, is_partial, largest, layout }
+        Record {
+            relation,
+            computed,
+            copied,
+            constant,
+            unproven,
+            width: layout.width,
+            largest,
+            layout,
+        }
     }
 
     /// Takes the column in which a relation gets the most constants for the state of its facts.
@@ -138,33 +159,27 @@ impl Compiler<'_> {
 }
 
 impl Record {
-    /// Writes the cells of its row from `start` on, and gives where they end.
+    /// Writes its row, which is not live yet.
     #[inline(always)]
-    pub(crate) fn evaluate(
-        &self,
-        store: &mut Store,
-        words: &mut Vec<Word>,
-        start: usize,
-    ) -> Result<usize, Box<Fault>> {
-        if words.len() < start + self.width {
-            words.resize(start + self.width, Word::NULL);
-        }
-        let cells = &mut words[start..start + self.width];
-        if self.is_partial {
-            cells.fill(Word::NULL);
-        }
-        for (column, code, at) in &self.given {
-            cells[*column] = match code.run(store) {
+    pub(crate) fn evaluate(&self, store: &mut Store) -> Result<Row, Box<Fault>> {
+        let row = store.arena.allot(self.width);
+        for (column, code, at) in &self.computed {
+            match code.run(store) {
                 Word::FAULT => return Err(self.fault_in(*at, store)),
-                value => value,
-            };
+                value => store.arena.set(row, *column, value),
+            }
         }
-        let fits =
-            self.layout.is_typed && (self.unproven.is_empty() || self.fit(cells, &mut store.pool));
-        if fits && store.pool.largest <= self.largest && store.pool.deepest < limits::NESTING {
-            return Ok(start + self.width);
+        let Store { arena, pool, rows, .. } = store;
+        for [column, variable, from] in &self.copied {
+            arena.set(row, *column as usize, arena.cell(rows[*variable as usize], *from as usize));
         }
-        Ok(start + self.measure_and_fit(store, cells, fits)?)
+        self.constant.iter().for_each(|(column, word)| arena.set(row, *column, *word));
+        let fits = self.layout.is_typed
+            && (self.unproven.is_empty() || self.fit(arena.cells_mut(row, self.width), pool));
+        if !fits || pool.largest > self.largest || pool.deepest >= limits::NESTING {
+            self.measure_and_fit(store, row, fits)?;
+        }
+        Ok(row)
     }
 
     #[cold]
@@ -183,15 +198,10 @@ impl Record {
         })
     }
 
-    /// Gives the width of the row.
     #[cold]
-    fn measure_and_fit(
-        &self,
-        store: &mut Store,
-        cells: &mut [Word],
-        fits: bool,
-    ) -> Result<usize, Box<Fault>> {
-        let (layout, pool) = (&*self.layout, &store.pool);
+    fn measure_and_fit(&self, store: &mut Store, row: Row, fits: bool) -> Result<(), Box<Fault>> {
+        let (layout, pool, cells) =
+            (&*self.layout, &store.pool, store.arena.cells_mut(row, self.width));
         let named = layout.fields.iter().map(|field| (&field.name, cells[field.at]));
         let present = named.filter(|(_, cell)| *cell != Word::NULL);
         let size =
@@ -208,6 +218,6 @@ impl Record {
             let fitted = fit(&layout.program, &Type::Class(layout.class.clone()), &object)?;
             cells[..relation.width].copy_from_slice(&relation.to_cells(&fitted, &mut store.pool));
         }
-        Ok(relation.width)
+        Ok(())
     }
 }

@@ -12,9 +12,11 @@ use whip_core::state::{FiringId, Settled};
 
 impl Stepper<'_> {
     /// The firing's rows are in the store's registers.
-    #[inline(always)]
+    #[inline(never)]
     pub(super) fn commit(&mut self, run: BlockRun) {
+        let end = self.instance.store.arena.end;
         if let Err(fault) = self.instance.draft_block(run, self.now) {
+            self.instance.store.arena.end = end;
             return self.discard(run, *fault);
         }
         self.change_facts(run);
@@ -24,7 +26,7 @@ impl Stepper<'_> {
             instance.matcher.remember(run.rule_id, &mut instance.store);
         }
         self.progress.commits += 1;
-        self.progress.facts_created += instance.draft.recorded.len() as u64;
+        self.progress.facts_created += instance.draft.records.len() as u64;
         self.progress.facts_consumed += instance.draft.consumes.len() as u64;
         match !instance.draft.is_complex || instance.draft.only_changes_facts() {
             true => self.sink.plain_commit(&|writer| instance.describe(run, writer)),
@@ -50,23 +52,22 @@ impl Stepper<'_> {
     #[inline(always)]
     fn change_facts(&mut self, run: BlockRun) {
         let Instance { store, draft, last_fact, .. } = &mut *self.instance;
-        let Draft { records, words, recorded, consumes, .. } = draft;
-        let (patterns, mut start) = (&run.rule.guards.patterns, 0);
-        for &(relation, end) in &*records {
-            let cells = &words[std::mem::replace(&mut start, end)..end];
-            match store.insert_new(self.compiled.target(relation), *last_fact + 1, cells) {
-                Some(row) => {
-                    *last_fact += 1;
-                    recorded.push((relation, row));
-                }
+        let (Draft { records, consumes, .. }, patterns) = (draft, &run.rule.guards.patterns);
+        let mut count = 0;
+        for at in 0..records.len() {
+            let (relation, row) = records[at];
+            if store.insert_new(self.compiled.target(relation), *last_fact + 1, row) {
+                (records[count], count, *last_fact) = ((relation, row), count + 1, *last_fact + 1);
+            } else if !consumes.is_empty() {
                 // `keep`: a consumed fact stays if it is recorded again.
-                None => consumes.retain(|pattern| {
-                    let old =
-                        || store.arena.cells(store.rows[FIRST_PATTERN + pattern], cells.len());
-                    patterns[*pattern].relation != relation || !store.pool.equal_rows(old(), cells)
-                }),
+                let cells = |row| store.arena.cells(row, store.relations[relation].width);
+                consumes.retain(|it| {
+                    patterns[*it].relation != relation
+                        || !store.pool.equal_rows(cells(store.rows[FIRST_PATTERN + it]), cells(row))
+                });
             }
         }
+        records.truncate(count);
         let mut count = 0;
         for at in 0..consumes.len() {
             let (pattern, row) = (consumes[at], store.rows[FIRST_PATTERN + consumes[at]]);
@@ -131,7 +132,7 @@ impl Instance {
         let (facts, consumed) = ordinals.split_at(matched);
         let (firing, rule, block) = (run.firing, &run.rule.name, run.block);
         writer.begin(Heading { firing, rule, block, facts, consumed });
-        for &(relation, row) in &self.draft.recorded {
+        for &(relation, row) in &self.draft.records {
             self.store.describe(relation, row, writer);
         }
     }

@@ -17,11 +17,8 @@ use whip_core::value::Value;
 /// The changes that a block would make. One draft is reused, so that a firing allocates nothing.
 #[derive(Default)]
 pub(super) struct Draft {
-    /// Each record's relation, and where its cells end in `words`.
-    pub records: Vec<(RelationId, usize)>,
-    pub words: Vec<Word>,
-    /// Once it is applied, the records that were new.
-    pub recorded: Vec<(RelationId, Row)>,
+    /// Each record's row. Once the draft is applied, only the new ones are left.
+    pub records: Vec<(RelationId, Row)>,
     /// The patterns whose facts are consumed.
     pub consumes: Vec<usize>,
     pub requests: Vec<Requested>,
@@ -50,7 +47,6 @@ impl Instance {
     ) -> Result<(), Box<BlockFault>> {
         let draft = &mut self.draft;
         draft.records.clear();
-        draft.recorded.clear();
         draft.consumes.clear();
         if std::mem::take(&mut draft.is_complex) {
             draft.requests.clear();
@@ -70,16 +66,13 @@ impl Instance {
     ) -> Result<(), Box<BlockFault>> {
         for statement in statements {
             match statement {
-                Statement::Record(record) => {
-                    let start = self.draft.records.last().map_or(0, |(_, end)| *end);
-                    match record.evaluate(&mut self.store, &mut self.draft.words, start) {
-                        Ok(end) => self.draft.records.push((record.relation, end)),
-                        Err(fault) => {
-                            let class = &self.store.relations[record.relation].name;
-                            return Err(about(class, statement, rule)(*fault));
-                        }
+                Statement::Record(record) => match record.evaluate(&mut self.store) {
+                    Ok(row) => self.draft.records.push((record.relation, row)),
+                    Err(fault) => {
+                        let class = &self.store.relations[record.relation].name;
+                        return Err(about(class, statement, rule)(*fault));
                     }
-                }
+                },
                 Statement::Consume(pattern) => self.draft.consumes.push(*pattern),
                 other => self.other_statement(other, rule, now)?,
             }

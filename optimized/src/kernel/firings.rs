@@ -8,6 +8,7 @@ use crate::hash::Map;
 use crate::matcher::{Move, Region};
 use crate::store::Row;
 use smallvec::SmallVec;
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::ops::Range;
 use whip_core::Text;
@@ -25,6 +26,8 @@ pub(super) type Tuple = SmallVec<[Row; 4]>;
 pub(super) struct Firings {
     pub all: Vec<Firing>,
     positions: Map<FiringId, u32>,
+    /// The last position that was looked up. A move asks for its firing many times.
+    last: Cell<usize>,
 }
 
 /// Work that is still to come, and so keeps the `quiet` blocks around it from being ready.
@@ -96,8 +99,16 @@ impl Firings {
         });
     }
 
+    #[inline(always)]
+    fn position(&self, id: FiringId) -> Option<usize> {
+        if self.all.get(self.last.get())?.id != id {
+            self.last.set(*self.positions.get(&id)? as usize);
+        }
+        Some(self.last.get())
+    }
+
     pub(super) fn get(&self, id: FiringId) -> Option<&Firing> {
-        self.positions.get(&id).map(|at| &self.all[*at as usize])
+        self.position(id).map(|at| &self.all[at])
     }
 }
 
@@ -111,7 +122,8 @@ impl std::ops::Index<FiringId> for Firings {
 
 impl std::ops::IndexMut<FiringId> for Firings {
     fn index_mut(&mut self, id: FiringId) -> &mut Firing {
-        &mut self.all[self.positions[&id] as usize]
+        let position = self.position(id).expect("a firing with effects is kept");
+        &mut self.all[position]
     }
 }
 

@@ -81,7 +81,8 @@ impl Instance {
             let value = input.field(&contract.name);
             let cells = self.store.relations[relation].to_cells(value, &mut self.store.pool);
             let id = self.last_fact + 1;
-            if self.store.insert_new(compiled.target(relation), id, &cells).is_some() {
+            let row = self.store.arena.append(id, &cells);
+            if self.store.insert_new(compiled.target(relation), id, row) {
                 self.last_fact = id;
                 let fact = Fact { id, name: class.clone(), value: value.clone() };
                 sink.event(Event::Derived { fact, origin: Origin::Input(contract.name.clone()) });

@@ -1,7 +1,7 @@
 //! The ways in which an effect settles: by a report, a deadline, `cancel` or `resolve`.
 
 use super::Instance;
-use crate::compile::{Compiled, Site, kernel_family, outcome_names};
+use crate::compile::{Compiled, Site, kernel_family, outcome_name};
 use crate::value::fit::fit;
 use std::sync::OnceLock;
 use whip_core::Text;
@@ -89,10 +89,7 @@ impl Instance {
         if self.effects.is_unsettled(id) {
             let settling = Settling::new(&self.effects[id], status, summary.into());
             let alias = settling.interruption();
-            let fact = (
-                outcome_names(&kernel_family())[status as usize].clone(),
-                settling.fact(alias.clone()),
-            );
+            let fact = (outcome_name(&kernel_family(), status), settling.fact(alias.clone()));
             self.conclude(compiled, settling, alias, fact, sink);
         }
     }

@@ -220,7 +220,7 @@ impl Instance {
             let is_matched = fact.name == store.relations[relation].name
                 && live.is_none_or(|row| store.arena.cells(row, cells.len()) == &cells[..]);
             ensure!(is_matched, "firing {id} cannot have matched fact {}", fact.id);
-            tuple.push(live.unwrap_or_else(|| store.arena.append(fact.id, &cells, false)));
+            tuple.push(live.unwrap_or_else(|| store.arena.append(fact.id, &cells)));
         }
         self.firings.add(id, (rule_id, rule.heir), tuple);
         let kept = &mut self.firings[id];

@@ -1,8 +1,9 @@
 //! The tuples of one rule that it has noticed and not yet dealt with.
 //!
 //! The invariant is that every ready tuple is covered. Either it has a row that is past its pattern's
-//! horizon, or it is in a seek that is queued or is parked at an open gate. `audit` checks that.
+//! horizon, or it is in the batch, or in a seek that is queued or is parked at an open gate.
 
+use super::batch::{Batch, Tuple, WIDTH};
 use super::gates::Gates;
 use super::hiding::Hiding;
 use super::seeks::{Seek, SeekId, Seeks, Span, pin};
@@ -13,6 +14,11 @@ use crate::store::{Forwarding, MemoryId, Row, Store};
 
 pub(super) struct Agenda {
     pub horizons: Box<[Horizon]>,
+    pub batch: Batch,
+    /// Whether a tuple that matches stays ready for as long as it is live, so that it can be batched.
+    pub is_batched: bool,
+    /// Whether a later pattern's rows can die, and so take many batched tuples with them.
+    pub is_fickle: bool,
     pub seeks: Seeks,
     /// The queue is in three parts. The seek that ran last is kept out of the heap, since it usually
     /// runs next as well. The fresh ones walk once before they enter it, since many find nothing.
@@ -32,6 +38,8 @@ pub(super) struct Horizon {
     pub memory: MemoryId,
     /// The pattern's rows from this one on are in no seek yet.
     pub noticed: Row,
+    /// Where that row probably is in the memory.
+    pub position: u32,
     pub is_listening: bool,
 }
 
@@ -40,8 +48,16 @@ impl Agenda {
         let memories = guards.patterns.iter().map(|pattern| pattern.memory);
         let mut agenda = Self {
             horizons: memories
-                .map(|memory| Horizon { memory, noticed: 0, is_listening: false })
+                .map(|memory| Horizon { memory, noticed: 0, position: 0, is_listening: false })
                 .collect(),
+            batch: Batch::new(store),
+            is_batched: (2..=WIDTH).contains(&guards.patterns.len())
+                && guards.tests.iter().all(|test| test.inputs.is_none()),
+            is_fickle: guards
+                .patterns
+                .iter()
+                .skip(1)
+                .any(|it| store.relations[it.relation].can_shrink),
             seeks: Seeks::default(),
             current: None,
             fresh: vec![],
@@ -62,20 +78,21 @@ impl Agenda {
         (self.queue, self.gates) = Default::default();
         self.seeks = Seeks::new(self.horizons.len());
         self.fresh.clear();
+        self.batch.clear();
         self.current = self.horizons.is_empty().then(|| self.seeks.add(Seek::default()));
     }
 
-    /// Moves a pattern's horizon past its new rows, and gives them a seek. It has only the rows that
-    /// the other patterns have noticed, so that no two such seeks share a tuple.
     #[inline(always)]
-    pub(super) fn notice(&mut self, pattern: usize, store: &mut Store) -> bool {
-        let Some(horizon) = self.horizons.get_mut(pattern) else { return false };
-        let (low, high) = (horizon.noticed, store.memories[horizon.memory].end);
-        if low < high {
-            horizon.noticed = high;
-            self.seek_with(pattern, (low, high), store);
-        }
-        low < high
+    pub(super) fn has_seeks(&self) -> bool {
+        self.current.is_some() || self.queue.top().is_some() || !self.fresh.is_empty()
+    }
+
+    /// Whether the batch has a tuple that is older than any of this seek's.
+    #[inline(always)]
+    pub(super) fn is_behind_batch(&mut self, id: SeekId) -> bool {
+        let spans = self.seeks.spans(id);
+        let is_older = |it: &Tuple| it[..spans.len()].iter().lt(spans.iter().map(|span| &span.at));
+        self.is_batched && self.batch.oldest().is_some_and(is_older)
     }
 
     /// Queues a seek for the tuples that have one of these rows for this pattern.
@@ -83,10 +100,10 @@ impl Agenda {
     pub(super) fn seek_with(&mut self, own: usize, (low, high): (Row, Row), store: &mut Store) {
         let (id, mut pins) = (self.seeks.add(Seek::default()), 0);
         for (pattern, (span, horizon)) in
-            self.seeks.spans(id).iter_mut().zip(&self.horizons).enumerate()
+            self.seeks.spans(id).iter_mut().zip(&mut self.horizons).enumerate()
         {
             let (first, high) = match pattern == own {
-                true => (store.first_from(horizon.memory, low), high),
+                true => (store.first_from(horizon.memory, low, &mut horizon.position), high),
                 false => (store.first(horizon.memory), horizon.noticed),
             };
             let Some(first) = first.filter(|first| *first < high) else {
@@ -120,6 +137,7 @@ impl Agenda {
 
     pub(super) fn forward(&mut self, forwarding: &Forwarding, store: &mut Store) {
         self.horizons.iter_mut().for_each(|it| it.noticed = forwarding.bound(it.noticed));
+        self.batch.forward(self.horizons.len(), forwarding);
         for id in self.fresh.drain(..).chain(self.current.take()) {
             self.seeks.push(&mut self.queue, id);
         }

@@ -58,6 +58,7 @@ impl Search {
         let is_new =
             agenda.horizons.iter().zip(tuple).any(|(horizon, row)| *row >= horizon.noticed);
         is_new
+            || agenda.batch.iter().any(|it| it.starts_with(tuple))
             || seeks.into_iter().any(|id| {
                 let (seek, spans) = (agenda.seeks.all[id as usize], agenda.seeks.spans(id));
                 if let Some(hidden) = seek.hidden_by.and_then(|obstacle| obstacle.hidden) {

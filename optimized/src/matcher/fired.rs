@@ -4,7 +4,7 @@
 //! take in new tuples only when they are read.
 
 use crate::hash::{Map, mix};
-use crate::store::{Forwarding, Row};
+use crate::store::{Forwarding, Row, unrolled};
 use hashbrown::HashTable;
 
 #[derive(Default)]
@@ -41,7 +41,7 @@ impl Fired {
     /// Gives the words that may become garbage.
     #[inline(always)]
     pub(super) fn push(&mut self, tuple: &[Row]) -> usize {
-        tuple.iter().for_each(|row| self.rows.push(*row));
+        unrolled!(tuple, |tuple| self.rows.extend_from_slice(tuple));
         self.count += 1;
         usize::from(self.may_die) * tuple.len() / 2
     }

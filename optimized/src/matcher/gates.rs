@@ -7,12 +7,12 @@
 //! differ only in such a bound are the rungs of a *ladder*, and only the easiest waits for a change.
 
 use super::agenda::Agenda;
-use super::seeks::SeekId;
+use super::seeks::{Seek, SeekId, Span};
 use super::waiting::{Barrier, Closing};
 use super::{Context, Inputs};
 use crate::hash::{Digest, hash_of, mix_near};
 use crate::heap::{Heap, Heaps, Item};
-use crate::store::{FIRST_PATTERN, Store};
+use crate::store::{FIRST_PATTERN, Row, Store};
 use crate::value::{Marks, Pool, Word};
 use hashbrown::HashTable;
 
@@ -20,6 +20,9 @@ pub(super) type GateId = Item;
 
 /// About how many words a gate takes.
 const GATE_WORDS: usize = 10;
+
+/// The seeks that wait only for first changes share a gate, whose inputs are the signals of those.
+const ANY_TEST: u32 = u32::MAX;
 
 /// What a seek waits for.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -202,18 +205,32 @@ impl Agenda {
         if store.needs.is_empty() {
             return self.seeks.remove(id);
         }
-        let inputs = context.guards.tests[obstacle.test as usize].inputs.iter().flatten();
-        let inputs = inputs.map(|input| input.run(store)).collect();
+        let is_shared = store.needs.iter().all(|need| need.is_first);
+        let (obstacle, inputs) = if is_shared {
+            let signals = store.needs.iter().map(|need| Word(need.signal << 1 | 1));
+            (Obstacle { test: ANY_TEST, ..obstacle }, signals.collect())
+        } else {
+            let inputs = context.guards.tests[obstacle.test as usize].inputs.iter().flatten();
+            (obstacle, inputs.map(|input| input.run(store)).collect())
+        };
         store.garbage += self.seeks.weights().0;
         let at = self.gates.find_or_add(obstacle, None, inputs, store);
         self.seeks.push(&mut self.gates.all[at as usize].heap, id);
         if self.gates.all[at as usize].closing.is_none() {
-            let closing = match self.gates.add_rung(at, context) {
+            let closing = match !is_shared && self.gates.add_rung(at, context) {
                 true => context.waiting.next_closing(),
                 false => context.wait(Barrier::Gate(at)),
             };
             self.gates.all[at as usize].closing = Some(closing);
         }
+    }
+
+    /// Likewise for a row of the rule's only pattern.
+    #[inline(never)]
+    pub(super) fn park_row(&mut self, row: Row, test: u32, context: &mut Context) {
+        let id = self.seeks.add(Seek { pins: 1, ..Seek::default() });
+        *self.seeks.span(id, 0) = Span::of(row);
+        self.park(id, Obstacle { test, hidden: None }, context);
     }
 
     /// Opens a gate or a ladder that a signal has reached.

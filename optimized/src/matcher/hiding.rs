@@ -6,19 +6,23 @@
 //! - For a row that fails a volatile test by itself, one parked seek stands for all of its tuples.
 //! - A *loner* has no visible partner in a pattern that it is joined to. It is revealed when a partner
 //!   arrives or is revealed, before the seek for that partner walks.
+//!
+//! If a pattern has only a few rows, and all are loners, the whole rule can sleep until one has a partner.
 
 use super::Context;
 use super::agenda::Agenda;
 use super::gates::Obstacle;
 use super::plan::Planner;
 use super::seeks::{Seek, SeekId, Span};
-use super::waiting::Barrier;
+use super::waiting::{Barrier, Closing};
 use crate::store::{ALL, FIRST_PATTERN, Hidden, HiddenId, Lookup, Row, Store};
 use std::collections::BTreeSet;
 use whip_core::state::FactId;
 
 /// An attempt that hides nothing has to be paid for with this many more fruitless visits.
 const PENALTY: u64 = 64;
+/// A rule looks for so few loners once it has been woken as often in vain.
+const FEW: usize = 16;
 
 pub(super) struct Hiding {
     /// For each pattern, the rows that it skips.
@@ -26,11 +30,17 @@ pub(super) struct Hiding {
     patterns: Box<[Pattern]>,
     /// Whether a pattern has got its set since the plans were made.
     pub is_unplanned: bool,
+    /// How often the rule has gone to sleep since it last fired or looked for loners.
+    pub idleness: usize,
+    /// The rule's waiters for partners are out of date if they are from before this.
+    pub slept: Option<Closing>,
 }
 
 #[derive(Default)]
 struct Pattern {
     waste: u64,
+    /// The youngest fact that has failed a test by itself.
+    last_failure: FactId,
     /// The patterns that an index joins to this one alone.
     partners: Option<Vec<(usize, Lookup)>>,
 }
@@ -39,7 +49,7 @@ impl Hiding {
     pub(super) fn new(patterns: usize) -> Self {
         let (sets, patterns) =
             (vec![None; patterns].into(), (0..patterns).map(|_| Pattern::default()));
-        Self { sets, patterns: patterns.collect(), is_unplanned: false }
+        Self { sets, patterns: patterns.collect(), is_unplanned: false, idleness: 0, slept: None }
     }
 
     /// Counts a fruitless visit to a row of this pattern, and tells whether to try to hide it.
@@ -51,6 +61,38 @@ impl Hiding {
         *waste > store.switches.threshold(relation.live + relation.removals as usize + 32) as u64
             && store.switches.hiding
             && self.sets.len() > 1
+    }
+
+    /// Notes that the pattern's row has failed a test by itself. To go back over such rows wastes the most.
+    pub(super) fn note_failure(&mut self, pattern: usize, store: &Store) {
+        let (own, fact) =
+            (&mut self.patterns[pattern], store.arena.id(store.rows[FIRST_PATTERN + pattern]));
+        own.waste += if fact <= own.last_failure { PENALTY } else { 0 };
+        own.last_failure = own.last_failure.max(fact);
+    }
+
+    /// Gives a pattern of which all rows are loners, and then waits for their partners.
+    #[inline(always)]
+    pub(super) fn lonely_pattern(&mut self, context: &mut Context) -> Option<usize> {
+        self.idleness += 1;
+        let switches = context.store.switches;
+        (self.idleness > switches.threshold(FEW) && switches.hiding)
+            .then(|| self.await_partners(context))?
+    }
+
+    #[inline(never)]
+    fn await_partners(&mut self, context: &mut Context) -> Option<usize> {
+        let patterns = &context.guards.patterns;
+        (self.idleness, self.slept) = (0, Some(context.waiting.next_closing()));
+        let memory = |pattern: &usize| &context.store.memories[patterns[*pattern].memory];
+        let small = (0..patterns.len()).filter(|it| memory(it).rows.len() <= FEW);
+        // The one that has been still for the longest is the least likely to wake the rule.
+        let own = small.min_by_key(|it| memory(it).end)?;
+        for row in Vec::from_iter(context.store.live_rows(patterns[own].memory)) {
+            context.store.rows[FIRST_PATTERN + own] = row;
+            self.is_loner(own, context).then(|| context.wait(Barrier::Partner))?;
+        }
+        Some(own)
     }
 
     /// Traces whether the row that is in a pattern's register lacks a partner.

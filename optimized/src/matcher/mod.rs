@@ -3,6 +3,7 @@
 mod agenda;
 mod audit;
 mod awake;
+mod batch;
 mod fired;
 mod gates;
 mod hiding;
@@ -18,6 +19,7 @@ pub(crate) use watches::Region;
 use crate::compile::{Compiled, Guards, Rank, RuleId};
 use crate::store::{FIRST_PATTERN, Forwarding, Row, Store};
 use crate::value::{Marks, Word};
+use agenda::Agenda;
 use awake::Awake;
 use plan::Planner;
 use search::{Found, Search};
@@ -139,6 +141,7 @@ impl Matcher {
                     Barrier::Preconditions => search.preconditions = None,
                     Barrier::Gate(id) => search.agenda.open(id, store),
                     Barrier::Watch(id) => self.open_watch(id),
+                    Barrier::Partner => search.agenda.hiding.slept = None,
                     Barrier::Loner(pattern, fact) => {
                         search.agenda.reveal_loner(pattern as usize, fact, store)
                     }
@@ -162,10 +165,12 @@ impl Matcher {
         store: &mut Store,
     ) -> bool {
         let search = &mut self.searches[rule];
-        match search
-            .find(will_fire, &mut Context { rule, guards, store, waiting: &mut self.waiting })
-        {
-            Found::Tuple => return true,
+        let context = &mut Context { rule, guards, store, waiting: &mut self.waiting };
+        match search.find(will_fire, context) {
+            Found::Tuple => {
+                search.agenda.hiding.idleness = 0;
+                return true;
+            }
             Found::NotYet => {
                 self.hear(store);
                 return false;
@@ -173,11 +178,12 @@ impl Matcher {
             Found::Barred => {}
             Found::Nothing => {
                 // While one memory is empty, rows for the others make no tuple.
-                let horizons = &mut search.agenda.horizons;
+                let Agenda { horizons, hiding, .. } = &mut search.agenda;
                 let only = match &horizons[..] {
                     [_] => Some(0),
-                    all => all.iter().position(|horizon| store.first(horizon.memory).is_none()),
+                    all => all.iter().position(|it| context.store.first(it.memory).is_none()),
                 };
+                let only = only.or_else(|| hiding.lonely_pattern(context));
                 for pattern in only.map_or(0..horizons.len(), |only| only..only + 1) {
                     let horizon = &mut horizons[pattern];
                     if !std::mem::replace(&mut horizon.is_listening, true) {
@@ -240,7 +246,8 @@ impl Matcher {
     /// About how many words it holds, which a collection has to go through.
     pub(crate) fn weight(&self) -> usize {
         let weight = |it: &Search| {
-            16 + it.agenda.seeks.weights().1 + it.agenda.gates.weight() + it.fired.weight()
+            let Agenda { seeks, gates, batch, .. } = &it.agenda;
+            16 + seeks.weights().1 + gates.weight() + 4 * batch.len() + it.fired.weight()
         };
         self.searches.iter().map(weight).sum::<usize>() + self.watches.weight()
     }
@@ -263,6 +270,7 @@ fn is_current(waiter: &Waiter, searches: &[Search], watches: &Watches, store: &S
         Barrier::Preconditions => search.preconditions == Some(waiter.closing),
         Barrier::Gate(id) => search.agenda.gates.is_closed_by(id, waiter.closing),
         Barrier::Watch(id) => watches.is_closed_by(id, waiter.closing),
+        Barrier::Partner => search.agenda.hiding.slept.is_some_and(|it| it < waiter.closing),
         Barrier::Loner(pattern, fact) => {
             search.agenda.hidden_row(pattern as usize, fact, store).is_some()
         }

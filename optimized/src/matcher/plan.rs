@@ -30,7 +30,7 @@ pub(super) struct Level {
     /// The deepest level that the lookup reads. If it finds nothing, only another row there can help.
     pub culprit: Option<usize>,
     /// Likewise for the lookups of this level and all deeper ones together.
-    pub context: Option<usize>,
+    pub joint_culprit: Option<usize>,
     /// What its fruitless rows have saved up for forks.
     pub credit: usize,
     pub forks: Option<Vec<Fork>>,
@@ -57,6 +57,8 @@ pub(super) struct Plans {
     pub all: Vec<Plan>,
     by_pins: Map<Pins, PlanId>,
     last: Option<(Pins, PlanId)>,
+    /// For each pattern, the order in which a batch joins its rows with the others.
+    steps: Vec<Option<Vec<(usize, Lookup)>>>,
 }
 
 impl Plans {
@@ -78,6 +80,19 @@ impl Plans {
         id
     }
 
+    #[inline(always)]
+    pub(super) fn steps(
+        &mut self,
+        own: usize,
+        guards: &Guards,
+        store: &mut Store,
+    ) -> &[(usize, Lookup)] {
+        if self.steps.len() <= own {
+            self.steps.resize_with(own + 1, || None);
+        }
+        self.steps[own].get_or_insert_with(|| Planner { guards, hidden: &[] }.steps(own, store))
+    }
+
     /// Makes each plan again, after a pattern has begun to hide rows.
     pub(super) fn revise(&mut self, planner: Planner, store: &mut Store) {
         self.all.iter_mut().for_each(|plan| *plan = planner.plan(plan.pins, store));
@@ -87,7 +102,8 @@ impl Plans {
         // A rule that has only met single rows has walked nothing, and still has a way to.
         self.pinning(0, planner, store);
         let levels = self.all.iter().flat_map(|plan| &plan.levels);
-        levels.flat_map(|level| level.lookup.reads(store)).collect()
+        let steps = self.steps.iter().flatten().flatten().map(|step| &step.1);
+        levels.map(|level| &level.lookup).chain(steps).flat_map(|it| it.reads(store)).collect()
     }
 }
 
@@ -100,32 +116,60 @@ impl Planner<'_> {
         let (volatile, stable): (Vec<_>, Vec<_>) =
             given.partition(|test| tests[*test].inputs.is_some());
         let stable = stable.into_iter().map(|test| tests[test].condition.clone()).collect();
-        let levels = free.iter().map(|&pattern| {
+        // The levels that the lookups read, from the one in hand to the deepest.
+        let mut read = BTreeSet::new();
+        let levels = free.iter().enumerate().rev().map(|(depth, &pattern)| {
             let is_known = |other: &usize| *other <= pattern || is_pinned(other);
             let is_due = |test: &&usize| tests[**test].patterns.iter().all(is_known);
-            let own = &patterns[pattern];
-            let read = own.joins.iter().map(|(test, _)| test).filter(is_due);
-            let read =
-                read.flat_map(|test| &tests[*test].patterns).filter(|other| **other != pattern);
+            let joins = patterns[pattern].joins.iter().map(|(test, _)| test).filter(is_due);
+            let others = joins.flat_map(|test| &tests[*test].patterns);
+            let own = Vec::from_iter(others.filter_map(|it| free[..depth].binary_search(it).ok()));
+            read.extend(own.iter().copied());
             Level {
                 pattern,
                 lookup: self.lookup(pattern, is_known, false, store),
-                volatile: own.volatile.iter().filter(is_due).copied().collect(),
-                culprit: read.filter_map(|other| free.binary_search(other).ok()).max(),
-                context: None,
+                volatile: patterns[pattern].volatile.iter().filter(is_due).copied().collect(),
+                culprit: own.into_iter().max(),
+                joint_culprit: read.range(..depth).next_back().copied(),
                 credit: 0,
                 forks: None,
             }
         });
-        let (mut levels, mut read) = (Vec::from_iter(levels), BTreeSet::new());
-        for level in levels.iter_mut().rev() {
-            let joins =
-                patterns[level.pattern].joins.iter().flat_map(|(test, _)| &tests[*test].patterns);
-            read.extend(joins.filter_map(|other| free.binary_search(other).ok()));
-            let depth = free.partition_point(|other| *other < level.pattern);
-            level.context = read.range(..depth).next_back().copied();
-        }
+        let mut levels = Vec::from_iter(levels);
+        levels.reverse();
         Plan { pins, pinned, stable, volatile, levels }
+    }
+
+    /// Takes next the pattern that the most equalities, or else other tests, join to the known ones.
+    /// Of equals it takes the nearest, and so closes a cycle from both sides.
+    #[cold]
+    fn steps(self, own: usize, store: &mut Store) -> Vec<(usize, Lookup)> {
+        let (patterns, mut known, mut steps) = (&self.guards.patterns, vec![own], vec![]);
+        let narrowness = |pattern: usize, known: &[usize]| {
+            let joins = self.joins(pattern, |it| known.contains(it));
+            let is_joined =
+                |count: &usize| !self.joins(pattern, |it| known[..*count].contains(it)).is_empty();
+            let nearness = (1..known.len()).filter(is_joined).count();
+            (joins.iter().filter(|it| it.is_hashed()).count(), joins.len(), nearness)
+        };
+        while let Some(next) = (0..patterns.len())
+            .rev()
+            .filter(|it| !known.contains(it))
+            .max_by_key(|it| narrowness(*it, &known))
+        {
+            steps.push((next, self.lookup(next, |it| known.contains(it), false, store)));
+            known.push(next);
+        }
+        steps
+    }
+
+    /// A pattern's joins with the known patterns.
+    fn joins(&self, pattern: usize, is_known: impl Fn(&usize) -> bool) -> Vec<&Join> {
+        let is_due = |test: usize| {
+            self.guards.tests[test].patterns.iter().all(|it| *it == pattern || is_known(it))
+        };
+        let joins = self.guards.patterns[pattern].joins.iter();
+        joins.filter(|(test, _)| is_due(*test)).map(|it| &it.1).collect()
     }
 
     /// Finds a pattern's rows by its joins with the known patterns.
@@ -136,18 +180,9 @@ impl Planner<'_> {
         needs_index: bool,
         store: &mut Store,
     ) -> Lookup {
-        let own = &self.guards.patterns[pattern];
-        let is_due = |test: usize| {
-            self.guards.tests[test].patterns.iter().all(|it| *it == pattern || is_known(it))
-        };
-        let joins: Vec<_> =
-            own.joins.iter().filter(|(test, _)| is_due(*test)).map(|it| &it.1).collect();
-        Lookup::new(
-            store,
-            (FIRST_PATTERN + pattern, own.memory, self.hidden[pattern]),
-            &joins,
-            needs_index,
-        )
+        let hidden = self.hidden.get(pattern).copied().flatten();
+        let rows = (FIRST_PATTERN + pattern, self.guards.patterns[pattern].memory, hidden);
+        Lookup::new(store, rows, &self.joins(pattern, is_known), needs_index)
     }
 
     /// The later patterns that an index leads from to this one, at once or by way of each other.

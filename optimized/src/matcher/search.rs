@@ -1,7 +1,8 @@
 //! Finds the oldest ready tuple of one rule.
 
 use super::Context;
-use super::agenda::Agenda;
+use super::agenda::{Agenda, Horizon};
+use super::batch::registers;
 use super::fired::Fired;
 use super::plan::{Planner, Plans};
 use super::seeks::SeekId;
@@ -57,11 +58,91 @@ impl Search {
         if !context.guards.preconditions.is_empty() && !self.passes_preconditions(context) {
             return Found::Barred;
         }
+        for pattern in (1..self.agenda.horizons.len()).rev() {
+            if self.is_behind(pattern, context.store) {
+                self.notice(pattern, context);
+            }
+        }
+        loop {
+            if (self.agenda.has_seeks() || !self.agenda.gates.open_ladders.is_empty())
+                && let Some(found) = self.seek(will_fire, context)
+            {
+                return found;
+            }
+            let (store, width) = (&mut *context.store, self.agenda.horizons.len());
+            if let Some(tuple) = self.agenda.batch.oldest() {
+                *registers(store) = *tuple;
+                let is_live = |row: &Row| store.arena.is_live(*row);
+                let is_ready = (!self.fired.may_die || tuple[..width].iter().all(is_live))
+                    && !self.has_fired(store);
+                if will_fire || !is_ready {
+                    self.agenda.batch.pass();
+                }
+                self.agenda.batch.earn(if is_ready { 1 } else { -2 });
+                if is_ready {
+                    return Found::Tuple;
+                }
+            // The first pattern's new rows can wait until now, since their tuples are the youngest.
+            } else if width == 0 || !self.is_behind(0, store) {
+                return Found::Nothing;
+            } else if width > 1 {
+                self.notice(0, context);
+            } else if self.take_row(will_fire, context) {
+                return Found::Tuple;
+            }
+        }
+    }
+
+    /// Tries the next row of a rule's only pattern, which is a tuple by itself.
+    #[inline(always)]
+    fn take_row(&mut self, will_fire: bool, context: &mut Context) -> bool {
+        let (Horizon { memory, noticed, position, .. }, store) =
+            (&mut self.agenda.horizons[0], &mut *context.store);
+        let Some(row) = store.first_from(*memory, *noticed, position) else {
+            *noticed = store.memories[*memory].end;
+            return false;
+        };
+        (store.rows[FIRST_PATTERN], store.tried, *noticed) = (row, store.tried + 1, row + 1);
+        if self.has_fired(store) {
+            return false;
+        }
+        if let Some(test) = context.failing(&context.guards.patterns[0].volatile) {
+            self.agenda.park_row(row, test, context);
+            return false;
+        }
+        self.agenda.horizons[0].noticed -= Row::from(!will_fire);
+        true
+    }
+
+    #[inline(always)]
+    fn is_behind(&self, pattern: usize, store: &Store) -> bool {
+        let horizon = &self.agenda.horizons[pattern];
+        horizon.noticed < store.memories[horizon.memory].end
+    }
+
+    /// Moves a pattern's horizon past new rows. They are joined only with the rows that the other
+    /// patterns have noticed, so that no tuple is found twice.
+    #[inline(never)]
+    fn notice(&mut self, own: usize, context: &mut Context) {
+        let (agenda, store) = (&mut self.agenda, &mut *context.store);
+        let horizon = &mut agenda.horizons[own];
+        let (memory, high) = (horizon.memory, store.memories[horizon.memory].end);
+        let low = std::mem::replace(&mut horizon.noticed, high);
+        if !agenda.is_batched {
+            return agenda.seek_with(own, (low, high), store);
+        }
+        let is_empty = |it: &Horizon| store.first(it.memory).is_none_or(|row| row >= it.noticed);
+        if agenda.horizons.iter().any(is_empty) {
+            return agenda.batch.earn(store.memories[memory].rows.count(low, high) as i64 / 4);
+        }
+        agenda.join(own, low, self.plans.steps(own, context.guards, store), store);
+    }
+
+    /// Runs the seeks for as long as one of them may have an older tuple than the batch.
+    #[inline(never)]
+    fn seek(&mut self, will_fire: bool, context: &mut Context) -> Option<Found> {
         if !self.agenda.gates.open_ladders.is_empty() {
             self.agenda.climb(context);
-        }
-        for pattern in (1..self.agenda.horizons.len()).rev() {
-            self.agenda.notice(pattern, context.store);
         }
         loop {
             let (fresh, mut is_promoted) = (self.agenda.fresh.pop(), false);
@@ -69,17 +150,14 @@ impl Search {
                 self.agenda.promote();
                 is_promoted = true;
             }
-            let Some(id) = fresh.or(self.agenda.current) else {
-                // The first pattern's new rows can wait until now, since their tuples are the youngest.
-                match self.agenda.notice(0, context.store) {
-                    true => continue,
-                    false => return Found::Nothing,
-                }
-            };
+            let id = fresh.or(self.agenda.current)?;
+            if fresh.is_none() && self.agenda.is_behind_batch(id) {
+                return None;
+            }
             let seek = &mut self.agenda.seeks.all[id as usize];
             let gate = seek.released_from.take();
             if seek.hidden_by.is_some() {
-                return self.reveal(id, gate, context);
+                return Some(self.reveal(id, gate, context));
             }
             let before = context.store.tried;
             let halt = self.walk(id, context);
@@ -96,7 +174,7 @@ impl Search {
                 {
                     self.agenda.caution = (self.agenda.caution + 1).min(16);
                     self.start_over(context.store);
-                    return Found::NotYet;
+                    return Some(Found::NotYet);
                 }
             } else {
                 self.work += tried;
@@ -105,13 +183,16 @@ impl Search {
                 Halt::Gone if fresh.is_none() => self.agenda.current = None,
                 Halt::Gone => {}
                 _ if fresh.is_some() => self.agenda.seeks.push(&mut self.agenda.queue, id),
-                Halt::Found(last) if self.agenda.rival().is_none() => {
-                    let is_repeat = self.repeats_below > 0 && self.has_fired(context.store);
+                Halt::Found(last)
+                    if self.agenda.rival().is_none() && !self.agenda.is_behind_batch(id) =>
+                {
+                    let is_repeat = self.has_fired(context.store);
                     if will_fire || is_repeat {
                         self.agenda.pass(id, last);
                     }
                     if !is_repeat {
-                        return Found::Tuple;
+                        self.agenda.batch.earn(1);
+                        return Some(Found::Tuple);
                     }
                 }
                 Halt::Found(_) | Halt::Paused => {}
@@ -119,10 +200,12 @@ impl Search {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn has_fired(&mut self, store: &Store) -> bool {
-        let tuple = &store.rows[FIRST_PATTERN..][..self.agenda.horizons.len()];
-        tuple.iter().all(|row| *row < self.repeats_below) && self.fired.contains(tuple)
+        let tuple = || &store.rows[FIRST_PATTERN..][..self.agenda.horizons.len()];
+        self.repeats_below > 0
+            && tuple().iter().all(|row| *row < self.repeats_below)
+            && self.fired.contains(tuple())
     }
 
     #[inline(always)]
@@ -173,7 +256,7 @@ impl Search {
 
     /// Notes that the seeks may cover tuples that have fired.
     pub(super) fn expect_repeats(&mut self, store: &Store) {
-        self.repeats_below = store.arena.len() as Row;
+        self.repeats_below = store.arena.end;
     }
 
     /// Forgets all but the fired tuples. One seek then does the work of the many that it had.

@@ -32,6 +32,8 @@ pub(super) enum Barrier {
     Watch(WatchId),
     /// A pattern, and a fact that it hides for lack of a partner.
     Loner(u32, FactId),
+    /// The whole rule, which sleeps for lack of one.
+    Partner,
 }
 
 /// The closed barriers of all rules, by the signals that open them.

@@ -98,7 +98,7 @@ impl Agenda {
                 span.rewind();
                 let back = match (is_entered && !is_forked, depth >= first_barren) {
                     (true, _) => level.culprit,
-                    (false, true) => level.context,
+                    (false, true) => level.joint_culprit,
                     (false, false) => depth.checked_sub(1),
                 };
                 let Some(back) = back else { return self.finish(id) };
@@ -161,6 +161,9 @@ impl Agenda {
         context: &mut Context,
     ) {
         let pattern = levels[levels.len() - 1].pattern;
+        if context.guards.tests[test as usize].patterns.len() == 1 {
+            self.hiding.note_failure(pattern, context.store);
+        }
         if self.hiding.is_due(pattern, context) {
             if self.hide(pattern, context) {
                 return;

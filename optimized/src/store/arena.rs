@@ -10,15 +10,20 @@ pub(crate) type Row = u32;
 
 const BITS: usize = u64::BITS as usize;
 
+/// The array is lengthened by this many words at a time, so that a new row is simply written.
+const SLACK: usize = 1 << 9;
+
 pub(crate) struct Arena {
     words: Vec<Word>,
+    /// Where the next row begins.
+    pub end: Row,
     /// A bit for each word, which is set where a live row begins.
     live: Vec<u64>,
 }
 
 impl Default for Arena {
     fn default() -> Self {
-        Self { words: vec![Word(0)], live: vec![0] }
+        Self { words: vec![Word(0)], end: 1, live: vec![0] }
     }
 }
 
@@ -28,10 +33,6 @@ fn is_set(bits: &[u64], at: Row) -> bool {
 }
 
 impl Arena {
-    pub(crate) fn len(&self) -> usize {
-        self.words.len()
-    }
-
     #[inline(always)]
     pub(crate) fn cell(&self, row: Row, column: usize) -> Word {
         self.words[row as usize + 1 + column]
@@ -39,7 +40,25 @@ impl Arena {
 
     #[inline(always)]
     pub(crate) fn cells(&self, row: Row, width: usize) -> &[Word] {
-        &self.words[row as usize + 1..][..width]
+        &self.words[row as usize + 1..row as usize + 1 + width]
+    }
+
+    #[inline(always)]
+    pub(crate) fn cells_mut(&mut self, row: Row, width: usize) -> &mut [Word] {
+        &mut self.words[row as usize + 1..row as usize + 1 + width]
+    }
+
+    #[inline(always)]
+    pub(crate) fn set(&mut self, row: Row, column: usize, value: Word) {
+        self.words[row as usize + 1 + column] = value;
+    }
+
+    /// Reads rows that will soon be needed. A processor waits for them all at once if it has
+    /// nothing to do in between.
+    #[inline(always)]
+    pub(super) fn fetch(&self, rows: &[Row]) {
+        let words = rows.iter().filter_map(|row| self.words.get(*row as usize + 1));
+        std::hint::black_box(words.fold(0, |all, word| all ^ word.0));
     }
 
     /// A dead row can be read too, until the next collection.
@@ -53,17 +72,35 @@ impl Arena {
         is_set(&self.live, row)
     }
 
+    /// Makes room for a row, which is not live yet. The caller must set all its cells.
     #[inline(always)]
-    pub(crate) fn append(&mut self, id: FactId, cells: &[Word], is_live: bool) -> Row {
-        let row = self.words.len();
-        assert!(row + cells.len() + 2 < Row::MAX as usize, "the facts take less than 32 GiB");
-        self.words.push(Word(id));
-        self.words.extend(cells.iter().copied());
-        while self.live.len() <= row / BITS {
-            self.live.push(0);
+    pub(crate) fn allot(&mut self, width: usize) -> Row {
+        let end = self.end as usize + 1 + width;
+        if end > self.words.len() {
+            self.lengthen(end + SLACK);
         }
-        self.live[row / BITS] |= u64::from(is_live) << (row % BITS);
-        row as Row
+        std::mem::replace(&mut self.end, end as Row)
+    }
+
+    #[cold]
+    fn lengthen(&mut self, length: usize) {
+        assert!(length < Row::MAX as usize, "the facts take less than 32 GiB");
+        self.words.resize(length, Word::NULL);
+        self.live.resize(length / BITS + 1, 0);
+    }
+
+    /// Adds a row that is not live.
+    pub(crate) fn append(&mut self, id: FactId, cells: &[Word]) -> Row {
+        let row = self.allot(cells.len());
+        self.words[row as usize] = Word(id);
+        self.cells_mut(row, cells.len()).copy_from_slice(cells);
+        row
+    }
+
+    #[inline(always)]
+    pub(super) fn enliven(&mut self, row: Row, id: FactId) {
+        self.words[row as usize] = Word(id);
+        self.live[row as usize / BITS] |= 1 << (row as usize % BITS);
     }
 
     #[inline(always)]
@@ -85,21 +122,26 @@ impl Arena {
             }
         }
         let (mut before, mut length) = (Vec::with_capacity(kept.len()), 0);
-        let was_live = std::mem::replace(&mut self.live, vec![0; kept.len()]);
+        let was_live = std::mem::replace(&mut self.live, vec![0; kept.len() + 1]);
         for (chunk, mut bits) in kept.iter().copied().enumerate() {
             before.push(length as Row);
             let live = was_live.get(chunk).copied().unwrap_or(0);
             while bits != 0 {
-                let at = bits.trailing_zeros() as usize;
-                self.words[length] = self.words[chunk * BITS + at];
-                self.live[length / BITS] |= (live >> at & 1) << (length % BITS);
-                (bits, length) = (bits & (bits - 1), length + 1);
+                let (at, start) = (bits.trailing_zeros() as usize, chunk * BITS);
+                let count = (bits >> at).trailing_ones() as usize;
+                let mask = u64::MAX >> (BITS - count);
+                self.words.copy_within(start + at..start + at + count, length);
+                let moved = u128::from(live >> at & mask) << (length % BITS);
+                self.live[length / BITS] |= moved as u64;
+                self.live[length / BITS + 1] |= (moved >> BITS) as u64;
+                (bits, length) = (bits & !(mask << at), length + count);
             }
         }
         self.words.truncate(length);
         self.words.shrink_to(4 * length + (1 << 16));
         self.live.truncate(length / BITS + 1);
-        Forwarding { kept, before, was_live, end: length as Row }
+        self.end = length as Row;
+        Forwarding { kept, before, was_live, end: self.end }
     }
 }
 

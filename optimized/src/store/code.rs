@@ -10,6 +10,8 @@ pub(crate) type Variable = usize;
 /// The row that a filter or a key is about.
 pub(crate) const SUBJECT: Variable = 0;
 pub(crate) const FIRST_PATTERN: Variable = 1;
+/// A tuple of a fixed size is copied without a loop.
+pub(crate) const LEAST_REGISTERS: usize = FIRST_PATTERN + 8;
 
 /// The two commonest expressions are run in place, and every other is a closure over its operands.
 #[derive(Clone)]

@@ -1,7 +1,7 @@
 //! `record-live`: tells whether a relation has a live row with some content.
 //!
 //! That usually takes a hash lookup. But if a new fact has `id 8`, and no fact of its class has had
-//! an id above 7, it cannot be a duplicate. The greatest fingerprint that a column has had is its
+//! an id above 7, it cannot be a duplicate. The greatest value that a column has had is its
 //! *ceiling*. The table takes in rows only when a lookup is needed, so it may never be built.
 //!
 //! A fact that moves from state to state keeps its id, and has it among the facts of its new state
@@ -19,10 +19,22 @@ pub(crate) struct Contents {
     ceilings: Vec<i64>,
     /// The column of the states, and where each state's ceilings begin, by its fingerprint.
     states: Option<(usize, Map<u64, usize>)>,
+    /// The last state that was looked up, which is often the next.
+    last: (u64, usize),
     /// It keeps dead rows until it would have to grow.
     table: HashTable<(Digest, Row)>,
     /// The table has every live row before this one.
     covered: Row,
+}
+
+/// Equal values have one height. A string is higher than those that were made before it.
+#[inline(always)]
+fn height(word: Word) -> i64 {
+    match word.as_float() {
+        Some(float) => Word::int(float as i64).map_or(i64::MIN, |int| int.0 as i64),
+        None if word.is_other() => i64::MIN,
+        None => word.0 as i64,
+    }
 }
 
 impl Contents {
@@ -30,6 +42,7 @@ impl Contents {
         Self {
             ceilings: vec![i64::MIN; ceilings],
             states: None,
+            last: (0, 0),
             table: HashTable::new(),
             covered: 0,
         }
@@ -40,32 +53,45 @@ impl Contents {
         let width = self.ceilings.len();
         let starts: Map<_, _> = states.zip(1..).map(|(state, at)| (state, at * width)).collect();
         self.ceilings.resize(width * (starts.len() + 1), i64::MIN);
+        self.last.1 = starts.get(&0).copied().unwrap_or(0);
         self.states = (width > 0).then_some((column, starts));
     }
 
     /// Gives true if a cell is above its ceiling.
     #[inline(always)]
     pub(super) fn raise_ceilings(&mut self, cells: &[Word], pool: &Pool) -> bool {
-        let state =
-            self.states.as_ref().and_then(|(at, starts)| starts.get(&pool.fingerprint(cells[*at])));
+        if let Some((column, starts)) = &self.states
+            && let state = pool.fingerprint(cells[*column])
+            && state != self.last.0
+        {
+            self.last = (state, starts.get(&state).copied().unwrap_or(0));
+        }
+        let Some(ceilings) = self.ceilings.get_mut(self.last.1..self.last.1 + cells.len()) else {
+            return false;
+        };
         let mut is_above = false;
-        for (ceiling, cell) in self.ceilings[state.copied().unwrap_or(0)..].iter_mut().zip(cells) {
-            let fingerprint = pool.fingerprint(*cell) as i64;
-            if fingerprint > *ceiling {
-                (*ceiling, is_above) = (fingerprint, true);
+        for (ceiling, cell) in ceilings.iter_mut().zip(cells) {
+            let height = height(*cell);
+            if height > *ceiling {
+                (*ceiling, is_above) = (height, true);
             }
         }
         is_above
     }
 
-    /// Gives false if the content is live. Otherwise the caller must append it to the arena.
-    #[inline]
-    pub(super) fn add(&mut self, cells: &[Word], rows: &List, arena: &Arena, pool: &Pool) -> bool {
+    /// Gives false if the content is live. Otherwise the caller must make this row live.
+    #[inline(always)]
+    pub(super) fn add(
+        &mut self,
+        (new, cells): (Row, &[Word]),
+        rows: &List,
+        arena: &Arena,
+        pool: &Pool,
+    ) -> bool {
         if rows.last() >= Some(self.covered) {
             self.catch_up(cells.len(), rows, arena, pool);
         }
-        self.make_room(arena);
-        let (digest, new) = (pool.digest(cells), arena.len() as Row);
+        let digest = pool.digest(cells);
         let same = self.table.find(
             digest.spread(),
             #[inline(always)]
@@ -75,31 +101,30 @@ impl Contents {
                     && pool.equal_rows(arena.cells(row, cells.len()), cells)
             },
         );
-        if same.is_some() {
-            return false;
+        let is_new = same.is_none();
+        if is_new {
+            self.file(digest, new, arena);
         }
-        self.table.insert_unique(digest.spread(), (digest, new), |(own, _)| own.spread());
-        self.covered = new + 1;
-        true
+        is_new
     }
 
     #[inline(never)]
     fn catch_up(&mut self, width: usize, rows: &List, arena: &Arena, pool: &Pool) {
         for &row in rows.tail(self.covered) {
             if row >= self.covered && arena.is_live(row) {
-                self.make_room(arena);
-                let digest = pool.digest(arena.cells(row, width));
-                self.table.insert_unique(digest.spread(), (digest, row), |(own, _)| own.spread());
+                self.file(pool.digest(arena.cells(row, width)), row, arena);
             }
-            self.covered = row + 1;
         }
+        self.covered = rows.last().map_or(0, |last| last + 1);
     }
 
-    #[inline(always)]
-    fn make_room(&mut self, arena: &Arena) {
+    #[inline(never)]
+    fn file(&mut self, digest: Digest, row: Row, arena: &Arena) {
         if self.table.len() == self.table.capacity() {
             self.rebuild(arena);
         }
+        self.table.insert_unique(digest.spread(), (digest, row), |(own, _)| own.spread());
+        self.covered = row + 1;
     }
 
     #[cold]

@@ -102,7 +102,7 @@ impl Dispatch {
         &self,
         store: &mut Store,
         row: Row,
-        visit: &mut impl FnMut(&mut Store, MemoryId),
+        visit: impl Fn(&mut Store, MemoryId, Row) + Copy,
     ) {
         'filters: for (memory, tests) in &self.plain {
             for test in tests {
@@ -110,14 +110,19 @@ impl Dispatch {
                     continue 'filters;
                 }
             }
-            visit(store, *memory);
+            visit(store, *memory, row);
         }
         if !self.splits.is_empty() {
             self.descend(store, row, visit);
         }
     }
 
-    fn descend(&self, store: &mut Store, row: Row, visit: &mut impl FnMut(&mut Store, MemoryId)) {
+    fn descend(
+        &self,
+        store: &mut Store,
+        row: Row,
+        visit: impl Fn(&mut Store, MemoryId, Row) + Copy,
+    ) {
         for (key, split) in &self.splits {
             let value = key.run_on(row, store);
             match split {

@@ -44,9 +44,14 @@ impl List {
         &self.rows[position(&self.rows, from, self.rows.len().saturating_sub(1))..]
     }
 
+    #[inline(always)]
+    pub(super) fn ahead(&self, position: usize, count: usize) -> &[Row] {
+        self.rows.get(position..position + count).unwrap_or_default()
+    }
+
     /// How many rows, erased or not, are in this range.
     #[inline(always)]
-    pub(super) fn count(&self, from: Row, to: Row) -> usize {
+    pub(crate) fn count(&self, from: Row, to: Row) -> usize {
         let rows = &self.rows[..];
         position(rows, to, rows.len()).saturating_sub(position(rows, from, self.head as usize))
     }
@@ -67,6 +72,28 @@ impl List {
         }
         *hint = at as u32 + 1;
         Some(row)
+    }
+
+    /// Appends the live rows before `to`, and erases the dead ones. No row of the list is hidden.
+    #[inline(always)]
+    pub(super) fn gather(&mut self, to: Row, live: &mut Vec<Row>, is_live: impl Fn(Row) -> bool) {
+        let (rows, start) = (&mut self.rows[self.head as usize..], live.len());
+        let (mut seen, mut previous) = (0, 0);
+        for &row in rows.iter().take_while(|row| **row < to) {
+            if row != previous && is_live(row) {
+                live.push(row);
+            }
+            (seen, previous) = (seen + 1, row);
+        }
+        let erased = seen - (live.len() - start);
+        if erased > 0 {
+            rows[..erased].fill(0);
+            rows[erased..seen].copy_from_slice(&live[start..]);
+            self.head += erased as u32;
+            if self.head as usize > self.rows.len() / 2 + 1 {
+                self.retain(|_| true);
+            }
+        }
     }
 
     /// Erases the rows from this position up to the first visible one, and gives that.

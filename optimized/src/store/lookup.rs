@@ -1,9 +1,10 @@
 //! The one way to find rows: oldest first, by the indexes that a join's conditions allow.
 
 use super::access::{Access, Link, LinkOp};
+use super::arena::Arena;
 use super::groups::GroupId;
 use super::list::List;
-use super::ordered::Wanted;
+use super::ordered::{Bounds, Wanted};
 use super::signals::Change;
 use super::{Code, HiddenId, MemoryId, Row, Store, Variable};
 use smallvec::SmallVec;
@@ -24,14 +25,22 @@ pub(crate) struct Join {
     pub alternatives: Vec<Vec<Link>>,
     /// Whether the test is nothing but its one link.
     pub is_link: bool,
+    /// Whether each alternative is nothing but an equality that cannot fault.
+    pub is_plain_union: bool,
+}
+
+impl Join {
+    /// Whether a hash index can serve each of its alternatives.
+    pub(crate) fn is_hashed(&self) -> bool {
+        let is_hashed = |it: &Link| !matches!(it.op, LinkOp::Compare(op) if op != CompareOp::Equal);
+        self.alternatives.iter().all(|links| links.iter().any(is_hashed))
+    }
 }
 
 pub(crate) struct Lookup {
     pub(super) memory: MemoryId,
     variable: Variable,
     hidden: Option<HiddenId>,
-    /// Whether it reads one list, in order, and skips only the dead rows.
-    is_plain: bool,
     /// The candidates are the union of what these find.
     pub(super) accesses: Vec<Access>,
     /// What a candidate must pass. An equality that the index has decided is left out.
@@ -81,7 +90,7 @@ impl Lookup {
                 0 => {}
                 1 => common.append(&mut usable[0]),
                 _ if switches.unions && usable.iter().all(|links| !links.is_empty()) => {
-                    unions.push(usable)
+                    unions.push((usable, join.is_plain_union.then(|| tests.len() - 1)))
                 }
                 _ => {}
             }
@@ -89,9 +98,11 @@ impl Lookup {
         // A union of ranges is worth its cost only if nothing else narrows the choice.
         let equalities =
             |union: &Vec<Vec<&Link>>| union.iter().all(|links| links.iter().any(is_equality));
-        let union = unions.into_iter().max_by_key(equalities);
-        let branches =
-            union.filter(|it| equalities(it) || common.is_empty()).unwrap_or(vec![vec![]]);
+        let union = unions.into_iter().max_by_key(|it| equalities(&it.0));
+        let (branches, decided) = union
+            .filter(|it| equalities(&it.0) || common.is_empty())
+            .unwrap_or((vec![vec![]], None));
+        decided.map(|at| tests.remove(at));
         let accesses: Vec<_> = (branches.iter())
             .map(|own| {
                 Access::new(store, (memory, hidden), &[&common[..], own].concat(), needs_index)
@@ -102,9 +113,7 @@ impl Lookup {
             join.is_link && join.alternatives[0].iter().filter(is_usable).any(is_own)
         };
         let bounds_tested = joins.iter().filter(is_bound).count().min(accesses[0].bounds.len());
-        let is_plain = hidden.is_none()
-            && matches!(&accesses[..], [only] if only.members_of.is_none() && only.bounds.is_empty());
-        Self { memory, variable, hidden, is_plain, accesses, tests, bounds_tested }
+        Self { memory, variable, hidden, accesses, tests, bounds_tested }
     }
 
     /// Whether an index narrows the choice.
@@ -144,20 +153,13 @@ impl Lookup {
         (mut from, to): (Row, Row),
         mut is_last: impl FnMut(&mut Store, Row) -> bool,
     ) -> Option<Row> {
-        if !self.is_plain {
-            return self.merge(store, cursor, (from, to), &mut is_last);
-        }
-        let access = &self.accesses[0];
+        let Some(access) = self.sole() else { return self.merge(store, (from, to), &mut is_last) };
         if cursor.group == GroupId::MAX {
             cursor.group = access.group(store)?;
         }
+        let mut bounds = None;
         loop {
-            let list = match access.index {
-                Some(index) => &mut store.indexes[index].groups.all[cursor.group as usize].rows,
-                None => &mut store.memories[self.memory].rows,
-            };
-            let row = list.next(from, &mut cursor.position, |row| store.arena.is_live(row));
-            let row = row.filter(|row| *row < to)?;
+            let row = self.next(access, store, (cursor, &mut bounds), (from, to))?;
             if self.passes(store, row) && is_last(store, row) {
                 return Some(row);
             }
@@ -165,32 +167,86 @@ impl Lookup {
         }
     }
 
+    /// Appends each row before `to` that passes the tests.
+    #[inline(always)]
+    pub(crate) fn gather(&self, store: &mut Store, to: Row, rows: &mut Vec<Row>) {
+        let start = rows.len();
+        match self.sole().filter(|it| it.bounds.is_empty()) {
+            Some(access) => {
+                let Some(group) = access.group(store) else { return };
+                let (list, arena) = self.list(access, group, store);
+                list.gather(to, rows, |row| arena.is_live(row));
+            }
+            None => self.gather_any(store, to, rows),
+        }
+        if rows.len() > start + 1 {
+            store.arena.fetch(&rows[start..]);
+        }
+        if self.tests.is_empty() {
+            store.tried += (rows.len() - start) as u64;
+        } else {
+            let mut kept = start;
+            for at in start..rows.len() {
+                rows[kept] = rows[at];
+                kept += usize::from(self.passes(store, rows[at]));
+            }
+            rows.truncate(kept);
+        }
+    }
+
+    #[inline(never)]
+    fn gather_any(&self, store: &mut Store, to: Row, rows: &mut Vec<Row>) {
+        let (start, few) = (rows.len(), store.switches.threshold(FEW_ROWS));
+        for access in &self.accesses {
+            access.each_group(store, |store, group| {
+                let (list, arena) = self.list(access, group, store);
+                if access.bounds.is_empty() || list.len() <= few {
+                    return list.gather(to, rows, |row| arena.is_live(row));
+                }
+                let (mut cursor, mut from, mut bounds) = (Cursor { group, position: 0 }, 1, None);
+                while let Some(row) =
+                    self.next(access, store, (&mut cursor, &mut bounds), (from, to))
+                {
+                    rows.push(row);
+                    from = row + 1;
+                }
+            });
+        }
+        if self.sole().is_none() {
+            rows[start..].sort_unstable();
+            let (mut previous, all) = (0, start..rows.len());
+            rows.extract_if(all, |row| std::mem::replace(&mut previous, *row) == *row)
+                .for_each(drop);
+        }
+    }
+
+    #[inline(always)]
+    fn list<'a>(
+        &self,
+        access: &Access,
+        group: GroupId,
+        store: &'a mut Store,
+    ) -> (&'a mut List, &'a Arena) {
+        let list = match access.index {
+            Some(index) => &mut store.indexes[index].groups.all[group as usize].rows,
+            None => &mut store.memories[self.memory].rows,
+        };
+        (list, &store.arena)
+    }
+
     /// The general case, which merges the rows of all groups of all accesses.
     #[inline(never)]
     fn merge(
         &self,
         store: &mut Store,
-        cursor: &mut Cursor,
-        (mut from, to): (Row, Row),
+        (from, to): (Row, Row),
         is_last: &mut dyn FnMut(&mut Store, Row) -> bool,
     ) -> Option<Row> {
-        if let Some(access) = self.sole() {
-            if cursor.group == GroupId::MAX {
-                cursor.group = access.group(store)?;
-            }
-            loop {
-                let row = self.next(access, store, cursor, (from, to))?;
-                if self.passes(store, row) && is_last(store, row) {
-                    return Some(row);
-                }
-                from = row + 1;
-            }
-        }
         let mut heads = SmallVec::<[(Row, &Access, Cursor); 4]>::new();
         for access in &self.accesses {
             access.each_group(store, |store, group| {
                 let mut cursor = Cursor { group, position: 0 };
-                if let Some(head) = self.next(access, store, &mut cursor, (from, to)) {
+                if let Some(head) = self.next(access, store, (&mut cursor, &mut None), (from, to)) {
                     heads.push((head, access, cursor));
                 }
             });
@@ -202,7 +258,7 @@ impl Lookup {
                 return Some(row);
             }
             for (head, access, cursor) in heads.iter_mut().filter(|(head, ..)| *head == row) {
-                *head = self.next(access, store, cursor, (row + 1, to)).unwrap_or(to);
+                *head = self.next(access, store, (cursor, &mut None), (row + 1, to)).unwrap_or(to);
             }
         }
     }
@@ -214,12 +270,13 @@ impl Lookup {
         Code::all_hold(&self.tests, store)
     }
 
+    /// The access's bounds are worked out when they are first needed.
     #[inline(always)]
     fn next(
         &self,
         access: &Access,
         store: &mut Store,
-        cursor: &mut Cursor,
+        (cursor, bounds): (&mut Cursor, &mut Option<Bounds>),
         (from, to): (Row, Row),
     ) -> Option<Row> {
         let list = match access.index {
@@ -227,7 +284,8 @@ impl Lookup {
             None => &mut store.memories[self.memory].rows,
         };
         if !access.bounds.is_empty() && list.len() > store.switches.threshold(FEW_ROWS) {
-            return self.next_in_order(access, store, cursor, (from, to));
+            *bounds = bounds.or_else(|| access.bounds(store));
+            return self.next_in_order(access, store, (cursor, (*bounds)?), (from, to));
         }
         let (arena, hidden) = (&store.arena, self.hidden.map(|id| &store.hidden[id].rows));
         let is_visible = |row| arena.is_live(row) && hidden.is_none_or(|it| !it.contains(&row));
@@ -239,11 +297,10 @@ impl Lookup {
         &self,
         access: &Access,
         store: &mut Store,
-        cursor: &mut Cursor,
+        (cursor, bounds): (&mut Cursor, Bounds),
         range: (Row, Row),
     ) -> Option<Row> {
         let (id, key) = (access.index.expect("a range has an index"), (cursor.group, access.range));
-        let bounds = access.bounds(store)?;
         loop {
             let index = &mut store.indexes[id];
             let (ordered, list) =
@@ -261,7 +318,8 @@ impl Lookup {
             for row in rows {
                 if row >= ordered.covered && store.arena.is_live(row) {
                     let keys = [&access.bounds[0], &access.bounds[access.bounds.len() - 1]];
-                    ordered.push(row, keys.map(|(key, ..)| key.code.run_on(row, store)));
+                    let keys = keys.map(|(key, op, _)| (*op, key.code.run_on(row, store)));
+                    ordered.push(row, keys, &store.pool);
                 }
                 ordered.covered = row + 1;
             }
@@ -276,19 +334,17 @@ impl Lookup {
         let mut count = 0;
         for access in &self.accesses {
             access.each_group(store, |store, group| {
-                let list: &List = match access.index {
-                    Some(index) => &store.indexes[index].groups.all[group as usize].rows,
-                    None => &store.memories[self.memory].rows,
-                };
-                count += list.count(from, to);
+                count += self.list(access, group, store).0.count(from, to);
             });
         }
         count
     }
 
     /// Notes that a verdict depends on such a change to any of the rows that it finds.
+    #[inline(always)]
     pub(super) fn need(&self, store: &mut Store, change: Change) {
-        if store.is_tracing {
+        let relation = &store.relations[store.memories[self.memory].relation];
+        if store.is_tracing && (change == Change::Arrival || relation.can_shrink) {
             self.accesses.iter().for_each(|access| access.need(store, change));
         }
     }

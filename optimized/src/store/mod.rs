@@ -19,7 +19,7 @@ mod summaries;
 pub(crate) use access::{Link, LinkOp};
 pub(crate) use agents::Agents;
 pub(crate) use arena::{Forwarding, Row};
-pub(crate) use code::{Code, FIRST_PATTERN, Key, SUBJECT, Variable};
+pub(crate) use code::{Code, FIRST_PATTERN, Key, LEAST_REGISTERS, SUBJECT, Variable};
 pub(crate) use dispatch::{Condition, Dispatch, Restriction, Test};
 pub(crate) use index::IndexId;
 pub(crate) use lookup::{ALL, Cursor, Join, Lookup};
@@ -41,6 +41,19 @@ use whip_core::event::Fault;
 use whip_core::ir::Program;
 use whip_core::state::FactId;
 use whip_core::value::Value;
+
+/// Runs code on a slice, with a copy of it for each small length, in which its loops are unrolled.
+macro_rules! unrolled {
+    ($slice:expr, |$items:ident| $code:expr) => {
+        match $slice {
+            $items @ [_] => $code,
+            $items @ [_, _] => $code,
+            $items @ [_, _, _] => $code,
+            $items => $code,
+        }
+    };
+}
+pub(crate) use unrolled;
 
 /// Garbage that is little enough to stay in a processor's cache.
 const NURSERY_WORDS: usize = 1 << 15;
@@ -120,7 +133,7 @@ impl Store {
             index_ids: Map::default(),
             hidden: vec![],
             partials: vec![],
-            rows: vec![0; FIRST_PATTERN],
+            rows: vec![0; LEAST_REGISTERS],
             given: vec![],
             fault: Fault::WrongOperand,
             scratch: String::new(),
@@ -151,54 +164,62 @@ impl Store {
     }
 
     /// Adds a row, even if its content is live. Its ordinal is above all others in the relation.
-    #[inline(always)]
     pub(crate) fn insert(
         &mut self,
-        (relation, dispatch): (RelationId, &Dispatch),
+        target: (RelationId, &Dispatch),
         id: FactId,
         cells: &[Word],
     ) -> Row {
-        self.relations[relation].contents.raise_ceilings(cells, &self.pool);
-        self.append((relation, dispatch), id, cells)
+        self.relations[target.0].contents.raise_ceilings(cells, &self.pool);
+        let row = self.arena.append(id, cells);
+        self.enter(target, id, row);
+        row
     }
 
-    /// Adds a row unless its content is live.
+    /// Makes a drafted row live, unless its content is.
     #[inline(always)]
     pub(crate) fn insert_new(
         &mut self,
-        (relation, dispatch): (RelationId, &Dispatch),
+        target: (RelationId, &Dispatch),
         id: FactId,
-        cells: &[Word],
-    ) -> Option<Row> {
-        let Relation { contents, all, live, .. } = &mut self.relations[relation];
-        let is_new = contents.raise_ceilings(cells, &self.pool) || *live == 0 || {
-            contents.add(cells, &self.memories[*all].rows, &self.arena, &self.pool)
-        };
-        is_new.then(|| self.append((relation, dispatch), id, cells))
+        row: Row,
+    ) -> bool {
+        let Relation { contents, all, live, width, .. } = &mut self.relations[target.0];
+        let (rows, arena, pool) = (&self.memories[*all].rows, &self.arena, &self.pool);
+        let is_new = unrolled!(arena.cells(row, *width), |cells| {
+            contents.raise_ceilings(cells, pool)
+                || *live == 0
+                || contents.add((row, cells), rows, arena, pool)
+        });
+        if is_new {
+            self.enter(target, id, row);
+        } else if row as usize + 1 + *width == self.arena.end as usize {
+            self.arena.end = row;
+        } else {
+            self.garbage += 1 + *width;
+        }
+        is_new
     }
 
     #[inline(always)]
-    fn append(
-        &mut self,
-        (relation, dispatch): (RelationId, &Dispatch),
-        id: FactId,
-        cells: &[Word],
-    ) -> Row {
-        let row = self.arena.append(id, cells, true);
+    fn enter(&mut self, (relation, dispatch): (RelationId, &Dispatch), id: FactId, row: Row) {
+        self.arena.enliven(row, id);
         self.relations[relation].live += 1;
-        dispatch.each(self, row, &mut |store, id| {
-            let memory = &mut store.memories[id];
-            memory.rows.push(row);
-            (memory.previous_end, memory.end) = (memory.end, row + 1);
-            if memory.is_awaited {
-                memory.is_awaited = false;
-                store.filled.push(id);
-            }
-            for at in 0..memory.counted.len() {
-                store.count_arrival(store.memories[id].counted[at], row);
-            }
-        });
-        row
+        dispatch.each(self, row, Self::arrive);
+    }
+
+    #[inline(always)]
+    fn arrive(&mut self, id: MemoryId, row: Row) {
+        let memory = &mut self.memories[id];
+        memory.rows.push(row);
+        (memory.previous_end, memory.end) = (memory.end, row + 1);
+        if memory.is_awaited {
+            memory.is_awaited = false;
+            self.filled.push(id);
+        }
+        for at in 0..memory.counted.len() {
+            self.count_arrival(self.memories[id].counted[at], row);
+        }
     }
 
     /// Removes a row, and updates the counts. Lists are not updated: they erase the row when they
@@ -210,7 +231,7 @@ impl Store {
         self.garbage += 1 + own.width;
         self.arena.kill(row);
         if own.is_counted {
-            dispatch.each(self, row, &mut |store, id| {
+            dispatch.each(self, row, |store, id, row| {
                 for at in 0..store.memories[id].counted.len() {
                     store.count_departure(store.memories[id].counted[at], row);
                 }
@@ -231,7 +252,7 @@ impl Store {
         self.waste() > self.allowance && {
             let memories = self.memories.iter().map(|memory| 4 + memory.rows.len() / 2);
             let derived: usize = memories.chain(self.indexes.iter().map(Index::weight)).sum();
-            let all = self.arena.len() + self.pool_weight + derived + held();
+            let all = self.arena.end as usize + self.pool_weight + derived + held();
             let live = all.saturating_sub(self.garbage);
             self.allowance =
                 if self.switches.thresholds { live.max(NURSERY_WORDS) } else { live / 16 };

@@ -1,6 +1,6 @@
 //! An ordered index on a group, which finds the *oldest* row that meets two bounds.
 //!
-//! The rows are cut into aligned blocks of 32, 256, 2,048 and so on. A block that is often searched
+//! The rows are cut into aligned blocks of 64, 512, 4,096 and so on. A block that is often searched
 //! gets sorted, and one binary search then tells whether a search can skip it whole.
 
 use super::Row;
@@ -11,7 +11,7 @@ use std::cmp::Ordering;
 use whip_core::ir::CompareOp;
 
 /// The smallest blocks have 2 to this power of rows.
-const LEAF_BITS: u32 = 5;
+const LEAF_BITS: u32 = 6;
 /// Each level's blocks hold 2 to this power of the blocks below.
 const LEVEL_BITS: u32 = 3;
 
@@ -24,6 +24,8 @@ pub(super) struct Ordered {
     pub covered: Row,
     rows: Vec<Row>,
     keys: Vec<[Word; 2]>,
+    /// The keys again, as [`difficulty`] has them. They rule out most rows quickly.
+    rough: Vec<[f64; 2]>,
     levels: Vec<Vec<Block>>,
 }
 
@@ -60,10 +62,17 @@ impl<F> Wanted<'_, F> {
     }
 }
 
+/// A key meets no bound that is less difficult. For a string it is NaN.
+#[inline(always)]
+fn difficulty((op, value): (CompareOp, Word), pool: &Pool) -> f64 {
+    if accepts(op, Ordering::Less) { pool.magnitude(value) } else { -pool.magnitude(value) }
+}
+
 impl Ordered {
-    pub(super) fn push(&mut self, row: Row, keys: [Word; 2]) {
+    pub(super) fn push(&mut self, row: Row, keys: Bounds, pool: &Pool) {
         self.rows.push(row);
-        self.keys.push(keys);
+        self.keys.push(keys.map(|(_, key)| key));
+        self.rough.push([difficulty(keys[0], pool), difficulty(keys[1], pool)]);
     }
 
     /// Makes a row that was hidden count again. Gives false if the index never had it.
@@ -87,6 +96,8 @@ impl Ordered {
         let leaf = bits(0, wanted.is_eager);
         let (mut at, end) =
             (position(&self.rows, from, *hint as usize), position(&self.rows, to, self.rows.len()));
+        let limits =
+            [difficulty(wanted.bounds[0], wanted.pool), difficulty(wanted.bounds[1], wanted.pool)];
         while at < end {
             let aligned = at.trailing_zeros().min((self.rows.len() - at).ilog2());
             let mut levels = (0..(aligned + LEVEL_BITS).saturating_sub(leaf) / LEVEL_BITS).rev();
@@ -96,9 +107,10 @@ impl Ordered {
                 continue;
             }
             let stop = end.min((at | ((1 << leaf) - 1)) + 1);
-            for (keys, at) in self.keys[at..stop].iter().zip(at..) {
-                if wanted.meets(0, keys[0])
-                    && wanted.meets(1, keys[1])
+            for (rough, at) in self.rough[at..stop].iter().zip(at..) {
+                if !((rough[0] > limits[0]) | (rough[1] > limits[1]))
+                    && wanted.meets(0, self.keys[at][0])
+                    && wanted.meets(1, self.keys[at][1])
                     && (wanted.is_visible)(self.rows[at])
                 {
                     *hint = at as u32;

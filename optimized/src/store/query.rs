@@ -109,10 +109,17 @@ impl Query {
         self.count_up_to(store, usize::MAX).0
     }
 
-    /// Only an arrival can make a false answer true, and only a departure a true one false.
-    pub(crate) fn has_at_least(&self, store: &mut Store, wanted: usize) -> bool {
+    /// Only an arrival can make a false answer true, and only a departure a true one false. Nothing
+    /// waits for the `welcome` answer to change.
+    pub(crate) fn has_at_least(
+        &self,
+        store: &mut Store,
+        wanted: usize,
+        welcome: Option<bool>,
+    ) -> bool {
         let (count, last) = self.count_up_to(store, wanted);
         match (count >= wanted, last) {
+            (answer, _) if Some(answer) == welcome => {}
             (false, _) => self.lookup.need(store, Change::Arrival),
             (true, Some(witness)) if wanted == 1 => {
                 store.need_loss(store.memories[self.lookup.memory].relation, witness);

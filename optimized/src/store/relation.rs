@@ -10,6 +10,9 @@ use whip_core::plain::CommitWriter;
 use whip_core::state::{Fact, FactId};
 use whip_core::value::{Object, Value};
 
+/// How many rows a walk over a memory reads ahead.
+const FETCHED: usize = 16;
+
 pub(crate) struct Relation {
     pub name: Text,
     /// The name and column of each field, sorted by name. Untyped facts have none, and one cell for
@@ -108,12 +111,20 @@ impl Store {
 
     /// The memory's first live row from this one on, which is before its end.
     #[inline(always)]
-    pub(crate) fn first_from(&mut self, memory: MemoryId, from: Row) -> Option<Row> {
+    pub(crate) fn first_from(
+        &mut self,
+        memory: MemoryId,
+        from: Row,
+        hint: &mut u32,
+    ) -> Option<Row> {
         let Memory { rows, end, previous_end, .. } = &mut self.memories[memory];
         if from >= *previous_end {
             return Some(*end - 1).filter(|last| self.arena.is_live(*last));
         }
-        rows.next(from, &mut (rows.len() as u32), |row| self.arena.is_live(row))
+        if hint.is_multiple_of(FETCHED as u32) {
+            self.arena.fetch(rows.ahead(*hint as usize, FETCHED));
+        }
+        rows.next(from, hint, |row| self.arena.is_live(row))
     }
 
     /// The memory's live row of this ordinal.

@@ -1,7 +1,8 @@
 //! The changes that a guard can wait for.
 //!
 //! While a guard is *traced*, each query in it notes which changes could alter its answer. The store
-//! raises a kind of change only once some guard has noted that kind.
+//! raises a kind of change only once some guard has noted that kind. Many kinds never happen. Until one
+//! has, guards wait for its *first* change, to any group, and so can all wait together.
 
 use super::{IndexId, Key, RelationId, Row, Store};
 use crate::hash::{hash_of, mix_near};
@@ -20,7 +21,16 @@ pub(super) enum Change {
 }
 
 /// A kind of change, and the key whose value on the row is raised with it.
-pub(super) struct Awaited(Change, Option<Key>);
+pub(super) struct Awaited {
+    change: Change,
+    key: Option<Key>,
+    has_happened: bool,
+}
+
+/// No two kinds have the same one.
+fn first_change(id: IndexId, kind: usize) -> Signal {
+    (kind as u64) << 32 | id as u64
+}
 
 /// A change matters if it has this signal, and its magnitude is not outside this range.
 #[derive(Clone, Copy, PartialEq)]
@@ -28,6 +38,7 @@ pub(crate) struct Need {
     pub signal: Signal,
     pub low: f64,
     pub high: f64,
+    pub is_first: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -39,7 +50,7 @@ pub(crate) struct Raised {
 
 impl Need {
     pub(super) fn any(signal: Signal) -> Self {
-        Self { signal, low: f64::NEG_INFINITY, high: f64::INFINITY }
+        Self { signal, low: f64::NEG_INFINITY, high: f64::INFINITY, is_first: false }
     }
 }
 
@@ -71,30 +82,25 @@ impl Store {
         change: Change,
         range: Option<(&Key, f64, f64)>,
     ) {
-        let relation = &self.relations[self.memories[self.indexes[id].memory].relation];
-        if !self.is_tracing || (change != Change::Arrival && !relation.can_shrink) {
-            return;
-        }
         self.keep_counts(id);
         let (awaited, key) = (&mut self.indexes[id].awaited, range.map(|(key, ..)| key));
         let is_same = |own: &Awaited| {
-            own.0 == change && own.1.as_ref().map(|it| it.id) == key.map(|it| it.id)
+            own.change == change && own.key.as_ref().map(|it| it.id) == key.map(|it| it.id)
         };
         let kind = awaited.iter().position(is_same).unwrap_or_else(|| {
-            awaited.push(Awaited(change, key.cloned()));
+            awaited.push(Awaited { change, key: key.cloned(), has_happened: false });
             awaited.len() - 1
         });
-        let signal = self.signal(id, kind, probe);
-        self.needs.push(range.map_or(Need::any(signal), |(_, low, high)| Need {
-            signal,
-            low,
-            high,
-        }));
+        if !awaited[kind].has_happened {
+            return self.needs.push(Need { is_first: true, ..Need::any(first_change(id, kind)) });
+        }
+        let any = Need::any(self.signal(id, kind, probe));
+        self.needs.push(range.map_or(any, |(_, low, high)| Need { low, high, ..any }));
     }
 
     #[inline(always)]
     pub(super) fn raise(&mut self, id: IndexId, change: Change, probe: &[Word], row: Row) {
-        if self.indexes[id].awaited.iter().any(|own| own.0 == change) {
+        if self.indexes[id].awaited.iter().any(|own| own.change == change) {
             self.raise_awaited(id, change, probe, row);
         }
     }
@@ -102,8 +108,10 @@ impl Store {
     #[inline(never)]
     fn raise_awaited(&mut self, id: IndexId, change: Change, probe: &[Word], row: Row) {
         for kind in 0..self.indexes[id].awaited.len() {
-            let Awaited(own, key) = &self.indexes[id].awaited[kind];
-            if *own == change {
+            let Awaited { change: own, key, has_happened } = &mut self.indexes[id].awaited[kind];
+            if *own == change && !std::mem::replace(has_happened, true) {
+                self.raised.push(Raised::plain(first_change(id, kind)));
+            } else if *own == change {
                 let key = key.as_ref().map(|key| key.code.clone());
                 let value = key.map_or(Word::NULL, |key| key.run_on(row, self));
                 let (signal, magnitude) =

@@ -127,8 +127,15 @@ impl Pool {
     }
 
     /// A float that never falls as a number, time or duration rises. For any other value it is NaN.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn magnitude(&self, word: Word) -> f64 {
+        word.as_float()
+            .or(word.as_int().map(|int| int as f64))
+            .unwrap_or_else(|| self.pooled_magnitude(word))
+    }
+
+    #[inline(never)]
+    fn pooled_magnitude(&self, word: Word) -> f64 {
         match self.view(word) {
             View::Int(int) => int as f64,
             View::Float(float) => float,

@@ -39,7 +39,9 @@ pub(crate) struct Pool {
     pub(super) converted: RefCell<Map<Word, Value>>,
 }
 
+/// It is packed, so that with a digest it takes 16 bytes.
 #[derive(Clone, Copy, Default)]
+#[repr(Rust, packed(4))]
 struct Span {
     start: usize,
     length: u32,
@@ -74,7 +76,7 @@ impl Default for Other {
 struct Interned<T> {
     entries: Vec<(T, Digest)>,
     vacant: Vec<u32>,
-    table: HashTable<u32>,
+    table: HashTable<(Digest, u32)>,
     /// The entries before this are the program's constants, and are never collected.
     permanent: usize,
 }
@@ -82,11 +84,10 @@ struct Interned<T> {
 impl<T: Default> Interned<T> {
     #[inline]
     fn find(&self, digest: Digest, is_same: impl Fn(&T) -> bool) -> Option<u32> {
-        let is_wanted = |number: &u32| {
-            let (entry, own) = &self.entries[*number as usize];
-            *own == digest && is_same(entry)
+        let is_wanted = |&(own, number): &(Digest, u32)| {
+            own == digest && is_same(&self.entries[number as usize].0)
         };
-        self.table.find(digest.spread(), is_wanted).copied()
+        self.table.find(digest.spread(), is_wanted).map(|it| it.1)
     }
 
     #[inline]
@@ -96,8 +97,7 @@ impl<T: Default> Interned<T> {
             Some(vacant) => *vacant = (entry, digest),
             None => self.entries.push((entry, digest)),
         }
-        let rehash = |number: &u32| self.entries[*number as usize].1.spread();
-        self.table.insert_unique(digest.spread(), number, rehash);
+        self.table.insert_unique(digest.spread(), (digest, number), |(own, _)| own.spread());
         number
     }
 
@@ -110,7 +110,7 @@ impl<T: Default> Interned<T> {
         if marks.iter().filter(|is_used| **is_used).count() == self.table.len() {
             return false;
         }
-        self.table.retain(|number| marks[*number as usize]);
+        self.table.retain(|(_, number)| marks[*number as usize]);
         self.entries
             .truncate(marks.iter().rposition(|is_used| *is_used).map_or(0, |last| last + 1));
         let unused = (0..self.entries.len() as u32).rev().filter(|at| !marks[*at as usize]);
@@ -153,7 +153,9 @@ impl Pool {
     }
 
     pub(crate) fn text(&mut self, text: &str) -> Word {
-        let digest = Digest::new(hash_of(text.as_bytes()));
+        // Names that differ only in their last digit are often made one after another.
+        let (last, rest) = text.as_bytes().split_last().unwrap_or((&0, &[]));
+        let digest = Digest::new(mix_near(hash_of(rest), u64::from(*last) << 3));
         let is_same = |span: &Span| self.characters.as_bytes()[span.range()] == *text.as_bytes();
         Word::text(self.texts.find(digest, is_same).unwrap_or_else(|| {
             let span = Span { start: self.characters.len(), length: text.len() as u32 };

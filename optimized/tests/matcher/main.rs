@@ -1,6 +1,7 @@
 //! Tests of the kernel through its public interface, on programs given as source or as IR.
 
 mod crowds;
+mod effort;
 mod expected;
 mod inconsistent;
 mod ir;
