@@ -40,7 +40,7 @@ enum Entry<'a> {
         diagnostics: Vec<Diagnostic>,
         lowering: Vec<RuleLowering>,
         #[serde(skip_serializing_if = "Option::is_none")]
-        ir: Option<Box<Program>>,
+        ir: Option<std::sync::Arc<Program>>,
         #[serde(skip_serializing_if = "Option::is_none")]
         maude: Option<String>,
     },
@@ -75,7 +75,7 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure
                 diagnostics: warnings,
                 lowering: whip_compiler::lowering(&program),
                 maude: emits(Form::Maude).then(|| whip_maude::program_term(&program)),
-                ir: emits(Form::Ir).then(|| Box::new(program)),
+                ir: emits(Form::Ir).then_some(program),
             },
             Err(error) => {
                 context.output.warn(format_args!("error: {}", error.message));

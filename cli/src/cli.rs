@@ -97,7 +97,7 @@ enum Command {
     /// Run the `test` blocks of programs, on the fixture
     Test(test::Arguments),
     /// Create an instance and its input facts; fire no rule
-    Start(drive::StartArguments),
+    Start(drive::StartEachArguments),
     /// The same as `start`; with `--until idle`, the same as `dev`
     Run(drive::RunArguments),
     /// Commit rules until none is ready; run no effect
@@ -216,7 +216,7 @@ impl Cli {
             Command::Graph(arguments) => crate::graph::run(&arguments, context),
             Command::Dev(arguments) => drive::dev(&arguments, context),
             Command::Test(arguments) => test::run(&arguments, context),
-            Command::Start(arguments) => drive::start(&arguments, context),
+            Command::Start(arguments) => drive::start_each(&arguments, context),
             Command::Run(arguments) => drive::run(&arguments, context),
             Command::Step(arguments) => drive::step(&arguments, context),
             Command::Worker(arguments) => drive::worker(&arguments, context),

@@ -65,8 +65,7 @@ struct Summary {
 }
 
 pub fn run(arguments: &Arguments, context: &mut Context) -> Result<Exit, Failure> {
-    let program =
-        Arc::new(source::load_governed(context, &arguments.file, &arguments.source)?.program);
+    let program = source::load_governed(context, &arguments.file, &arguments.source)?.program;
     if let Some(path) = &arguments.replay {
         return replay(program, path, context);
     }

@@ -53,7 +53,7 @@ pub enum ExecProfile {
 }
 
 pub struct Loaded {
-    pub program: Program,
+    pub program: Arc<Program>,
     /// As [`whole_text`] gives it.
     pub source: String,
     pub warnings: Vec<Diagnostic>,
@@ -82,13 +82,13 @@ impl Loaded {
 
     /// Creates an instance, which keeps the policy that accepted its program.
     pub fn start<'a>(
-        self,
+        &self,
         driver: &Driver<'a>,
         environment: Environment<'a>,
         file: &str,
         input: Value,
     ) -> Result<Instance<'a>, Failure> {
-        let (program, text) = (Arc::new(self.program), (&*self.source, Path::new(file)));
+        let (program, text) = (self.program.clone(), (&*self.source, Path::new(file)));
         Ok(match &self.policy {
             Some((terms, all)) => {
                 driver.start_under((terms, all), environment, program, text, input)
@@ -145,7 +145,7 @@ impl Gathered {
         let compiled = self.bundle.compile(&self.options(args));
         let (program, warnings) =
             self.accept(context, path, (compiled.program, compiled.diagnostics))?;
-        Ok(Loaded { program, source: self.text(), warnings, policy: None })
+        Ok(Loaded { program: program.into(), source: self.text(), warnings, policy: None })
     }
 
     /// Shows the diagnostics on stderr, and fails if nothing was compiled.
@@ -200,7 +200,8 @@ pub fn compile(
     }
     let compiled = gathered.bundle.compile_all(&gathered.options(args));
     let ((program, workflows), warnings) = gathered.accept(context, path, compiled)?;
-    let loaded = Loaded { program, source: gathered.text(), warnings, policy: None };
+    let loaded =
+        Loaded { program: program.into(), source: gathered.text(), warnings, policy: None };
     Ok((loaded, workflows, gathered.bundle))
 }
 
@@ -344,10 +345,24 @@ pub fn flag_json(flag: &str, text: &str) -> Result<serde_json::Value, Failure> {
 }
 
 pub fn parse_input(given: Option<&str>, program: &Program) -> Result<Value, Failure> {
-    let text = whip_compiler::normalize(given.unwrap_or("{}"));
-    let document = flag_json("--input", &text)?;
+    let Some(text) = given else {
+        return decode::input(program, &serde_json::json!({})).map_err(|misfit| {
+            Failure::new(
+                Kind::Input,
+                format!("--input is needed by workflow {}: {misfit}", program.workflow),
+            )
+        });
+    };
+    parse_named_input("--input", text, program)
+}
+
+/// `name` is what messages call the text.
+pub fn parse_named_input(name: &str, text: &str, program: &Program) -> Result<Value, Failure> {
+    let document = flag_json(name, &whip_compiler::normalize(text))?;
     decode::input(program, &document).map_err(|misfit| {
-        let lead = if given.is_some() { "--input does not fit" } else { "--input is needed by" };
-        Failure::new(Kind::Input, format!("{lead} workflow {}: {misfit}", program.workflow))
+        Failure::new(
+            Kind::Input,
+            format!("{name} does not fit workflow {}: {misfit}", program.workflow),
+        )
     })
 }

@@ -142,7 +142,7 @@ impl Subject {
                 Work::Adapter {
                     command: adapter.clone(),
                     input: source::parse_input(Some(&input), program).map_err(|it| it.message)?,
-                    program: Box::new(program.clone()),
+                    program: Box::new((**program).clone()),
                     source: source.clone(),
                 }
             }

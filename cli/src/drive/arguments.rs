@@ -16,6 +16,15 @@ pub struct StartArguments {
 }
 
 #[derive(Args)]
+pub struct StartEachArguments {
+    #[command(flatten)]
+    pub start: StartArguments,
+    /// Start an instance for each line of JSON in this file, or on stdin with `-`, as the lines come
+    #[arg(long, value_name = "PATH")]
+    pub each_input: Option<String>,
+}
+
+#[derive(Args)]
 pub struct DevArguments {
     #[command(flatten)]
     pub start: StartArguments,

@@ -45,6 +45,9 @@ pub(super) fn follow(arguments: &WorkerArguments, context: &mut Context) -> Resu
             tell(news, &mut warned, output);
         }
     }
+    if let Some(error) = follower.lost_store.take() {
+        return Err(error.into());
+    }
     let report = json!({
         "provider": answerer,
         "ran_effects": follower.ran_effects,

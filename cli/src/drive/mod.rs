@@ -1,13 +1,16 @@
 //! The commands that advance an instance: `start`, `run`, `dev`, `step`, `worker` and `recover`.
 
 mod arguments;
+mod each;
 mod follow;
 mod profile;
 mod report;
 
 pub use arguments::{
-    DevArguments, InstanceArguments, RunArguments, StartArguments, StepArguments, WorkerArguments,
+    DevArguments, InstanceArguments, RunArguments, StartArguments, StartEachArguments,
+    StepArguments, WorkerArguments,
 };
+pub use each::start_each;
 pub use follow::recover;
 
 use crate::cli::Context;
@@ -31,7 +34,7 @@ use whip_engine::view::{Lifecycle, event_id};
 use whip_store::workspace::Workspace;
 use whip_store::{SqlStore, Store};
 
-pub fn start(arguments: &StartArguments, context: &mut Context) -> Result<Exit, Failure> {
+fn start(arguments: &StartArguments, context: &mut Context) -> Result<Exit, Failure> {
     let loaded = source::load_governed(context, &arguments.file, &arguments.source)?;
     let input = source::input(context, &loaded.program)?;
     let store = context.host.create_store()?;
@@ -86,7 +89,7 @@ pub fn dev(arguments: &DevArguments, context: &mut Context) -> Result<Exit, Fail
     };
     let environment = Environment { kernel: &kernel, ..host.environment(Some(&*store)) };
     let mut driver = Driver::new(environment, workspace, providers);
-    driver.max_firings = max_firings;
+    (driver.max_firings, driver.worker.on_outage) = (max_firings, tell_of_outage);
     let environment = Environment { store: (!no_store).then_some(&*store), ..environment };
     let mut instance = loaded.start(&driver, environment, &arguments.start.file, input)?;
     let done = driver.develop(&mut instance, &Bounds { max_iterations, wait });
@@ -189,6 +192,7 @@ pub fn worker(arguments: &WorkerArguments, context: &mut Context) -> Result<Exit
     if arguments.max_firings < limits::FIRINGS {
         driver.count_firings(&mut instance)?;
     }
+    driver.worker.on_outage = tell_of_outage;
     let pass = driver.work(&mut instance);
     context.output.warnings(std::mem::take(&mut driver.warnings));
     let (pass, lifecycle) = (pass?, instance.lifecycle());
@@ -204,4 +208,12 @@ pub fn worker(arguments: &WorkerArguments, context: &mut Context) -> Result<Exit
         columns(summary::rows(lifecycle).into_iter().chain([["this pass".into(), work]]))
     })?;
     refuse_if_limited(&driver.descendants, None).map(|()| Exit::Success)
+}
+
+/// A pass's other warnings come at its end, which now waits for the store.
+fn tell_of_outage(error: &whip_store::StoreError) {
+    let warning = crate::output::printable(&error.to_string());
+    eprintln!(
+        "warning: {warning}. Results are kept until the store takes them; Ctrl-C gives them up"
+    );
 }

@@ -1,12 +1,14 @@
 //! The fuzzer finds nothing between the two kernels, and finds each fault put between them.
 
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 use whip_conformance::differential::{DivergenceKind, MakeKernel, Recording, Subject, optimized};
 use whip_conformance::intercept::Interceptor;
 use whip_conformance::suite::{Binary, Bundle, Case};
-use whip_core::command::{Command, Refusal, Reply};
+use whip_core::command::{Command, Progress, Refusal, Reply};
 use whip_core::event::Event;
 use whip_core::ir::Program;
 use whip_core::kernel::{Kernel, Sink};
@@ -253,4 +255,60 @@ fn the_findings_and_the_corpus_of_the_last_release_still_load() {
             binary.load(&path).unwrap();
         }
     }
+}
+
+/// Makes each step of many that stop as soon as they may, as a follower's do on a costly rule.
+struct Interrupted(Arc<Program>);
+
+static INTERRUPTIONS: AtomicU64 = AtomicU64::new(0);
+
+impl Interceptor for Interrupted {
+    fn execute(
+        &mut self,
+        kernel: &mut dyn Kernel,
+        command: &Command,
+        sink: &mut dyn Sink,
+    ) -> Result<Reply, Refusal> {
+        let Command::Step { now, mut limit } = *command else {
+            return kernel.execute(command, sink);
+        };
+        let (mut whole, mut firings) = (Progress::default(), HashMap::new());
+        for part in 0.. {
+            // Only a step with no bound on its work says whether the limit holds a tuple back.
+            let is_last = limit == 0;
+            (!is_last).then(|| kernel.limit_work(part % 3));
+            let Reply::Stepped(progress) = kernel.execute(&Command::Step { now, limit }, sink)?
+            else {
+                unreachable!()
+            };
+            whole.commits += progress.commits;
+            whole.facts_created += progress.facts_created;
+            whole.facts_consumed += progress.facts_consumed;
+            whole.effects_created += progress.effects_created;
+            whole.at_rest = progress.at_rest;
+            for (rule, count) in progress.firings {
+                *firings.entry(rule).or_insert(0) += count;
+                limit -= count;
+            }
+            if is_last || progress.at_rest {
+                break;
+            }
+            INTERRUPTIONS.fetch_add(u64::from(limit > 0), Ordering::Relaxed);
+        }
+        let revisions = kernel.export().unwrap().revisions;
+        let rules = &revisions.last().map_or(&self.0, |it| &it.program).rules;
+        whole.firings = rules.iter().filter_map(|rule| firings.remove_entry(&rule.name)).collect();
+        Ok(Reply::Stepped(whole))
+    }
+}
+
+#[test]
+fn a_step_that_stops_at_its_share_of_work_goes_on_as_if_it_had_not() {
+    let report = fuzz(5, 800, |program, switches| {
+        Interrupted(program.clone()).around(optimized(program, switches))
+    });
+    if let Some(Finding { case, divergence }) = report.finding {
+        panic!("{}\n{}", divergence.report, case.sources.join("\n"));
+    }
+    assert!(INTERRUPTIONS.load(Ordering::Relaxed) > 1000);
 }

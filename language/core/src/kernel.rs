@@ -4,7 +4,7 @@ use crate::command::{Command, Refusal, Reply};
 use crate::event::{Commit, Event};
 use crate::plain::Describe;
 use crate::profile::Profile;
-use crate::state::{Effect, InstanceStatus, Snapshot};
+use crate::state::{Effect, EffectId, InstanceStatus, Snapshot};
 
 /// One instance of one program. A kernel does no I/O, and its state is a fold of its events.
 pub trait Kernel {
@@ -25,6 +25,19 @@ pub trait Kernel {
 
     /// Replaces the whole state. After an error the kernel must not be used.
     fn import(&mut self, snapshot: &Snapshot) -> Result<(), Inconsistent>;
+
+    /// Those of [`Self::pending`] that have one of these ordinals, which are sorted.
+    #[doc(hidden)]
+    fn pending_among(&self, ordinals: &[EffectId]) -> Vec<Effect> {
+        let mut pending = self.pending();
+        pending.retain(|effect| ordinals.binary_search(&effect.request.id).is_ok());
+        pending
+    }
+
+    /// Lets the next `step` stop, not at rest, once it has tried about this many facts. The one
+    /// after goes on from there, so the two write the events that one whole step would.
+    #[doc(hidden)]
+    fn limit_work(&mut self, _facts: u64) {}
 
     /// From now on, adds what each rule costs to the profile, if this kernel can tell.
     #[doc(hidden)]

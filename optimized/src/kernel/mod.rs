@@ -31,7 +31,7 @@ use whip_core::event::Event;
 use whip_core::ir::Program;
 use whip_core::kernel::{Inconsistent, Kernel, Sink};
 use whip_core::profile::Profile;
-use whip_core::state::{Effect, Firing, InstanceStatus, Revision, Snapshot};
+use whip_core::state::{Effect, EffectId, Firing, InstanceStatus, Revision, Snapshot};
 use whip_core::value::Value;
 
 /// One instance of one program, on the indexed kernel.
@@ -199,6 +199,16 @@ impl Kernel for Optimized {
 
     fn pending(&self) -> Vec<Effect> {
         self.instance.effects.pending().cloned().collect()
+    }
+
+    fn pending_among(&self, ordinals: &[EffectId]) -> Vec<Effect> {
+        let effects = &self.instance.effects;
+        let pending = ordinals.iter().filter(|id| effects.is_unsettled(**id));
+        pending.map(|id| effects[*id].clone()).collect()
+    }
+
+    fn limit_work(&mut self, facts: u64) {
+        self.instance.store.pause_at = self.instance.store.tried.saturating_add(facts);
     }
 
     fn export(&self) -> Option<Snapshot> {

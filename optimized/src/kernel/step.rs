@@ -44,6 +44,7 @@ impl Instance {
         let mut profiler = profile.map(|_| Profiler::default());
         let mut fired = stepper.run(limit, profiler.as_mut());
         let progress = stepper.progress;
+        self.store.pause_at = u64::MAX;
         if let Some((profiler, profile)) = profiler.zip(profile) {
             profiler.report(profile, self, compiled);
         }
@@ -64,6 +65,10 @@ impl Stepper<'_> {
             && let Some(rule_id) = self.instance.matcher.first_awake()
         {
             let Instance { matcher, store, .. } = &mut *self.instance;
+            if store.tried > store.pause_at {
+                self.progress.at_rest = false;
+                break;
+            }
             if let Some(profiler) = &mut profiler {
                 profiler.turn_to(Some(rule_id), store.tried);
             }

@@ -195,6 +195,9 @@ impl Search {
                         return Some(Found::Tuple);
                     }
                 }
+                Halt::Paused if context.store.tried > context.store.pause_at => {
+                    return Found::NotYet;
+                }
                 Halt::Found(_) | Halt::Paused => {}
             }
         }

@@ -17,7 +17,8 @@ pub(super) const LEAST_CREDIT: usize = 8 * WAGE;
 pub(super) enum Halt {
     /// On a ready tuple, which is in the store's registers. With it is the last pattern that is not pinned.
     Found(Option<u32>),
-    /// After a fork, whose seeks come before the rest of this one, or because the plans must change.
+    /// After a fork, whose seeks come before the rest of this one, because the plans must change, or
+    /// because the step has done its share of work.
     Paused,
     /// The seek is finished, or parked.
     Gone,
@@ -117,7 +118,8 @@ impl Agenda {
                 level.credit += WAGE;
             }
             first_new = first_new.min(depth);
-            if self.hiding.is_unplanned || (is_forked && !self.fresh.is_empty()) {
+            let is_spent = context.store.tried > context.store.pause_at;
+            if is_spent || self.hiding.is_unplanned || (is_forked && !self.fresh.is_empty()) {
                 self.seeks.all[id as usize].verified = level.pattern as u32;
                 return Halt::Paused;
             }

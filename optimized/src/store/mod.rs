@@ -109,6 +109,8 @@ pub(crate) struct Store {
 
     /// How many candidates have been looked at, for the profile.
     pub tried: u64,
+    /// The count past which the present step stops, to go on at the next.
+    pub pause_at: u64,
     /// About how many words a collection would free, apart from those of the pool.
     pub garbage: usize,
     /// The pool's weight after the last collection.
@@ -142,6 +144,7 @@ impl Store {
             raised: vec![],
             filled: vec![],
             tried: 0,
+            pause_at: u64::MAX,
             garbage: 0,
             pool_weight: 0,
             allowance: switches.threshold(NURSERY_WORDS),

@@ -237,7 +237,7 @@ pub(crate) fn ask(job: &Job, lifecycle: &Lifecycle, store: &dyn Store) -> Result
         choices: choices.into_iter().map(String::from).collect(),
     })?;
     if !asks {
-        return Ok(Answer::Waiting { wake: None });
+        return Ok(Answer::Waiting { place: None, wake: None });
     }
     let id = item_id(number);
     Ok(Answer::Ready(job.completed(format!("posted {id}"), &json!({"inbox_item_id": id}))))

@@ -10,6 +10,7 @@ pub mod audit;
 pub mod clock;
 pub mod cuts;
 pub mod dev;
+mod docket;
 pub mod driver;
 mod error;
 pub mod governed;
@@ -29,6 +30,7 @@ mod runs;
 pub mod scenario;
 pub mod snapshot;
 mod stepped;
+mod topic;
 pub mod view;
 pub mod worker;
 

@@ -14,6 +14,8 @@ pub struct Stepped {
     pub effects_created: u64,
     /// Whether the firing limit held back a rule that was ready.
     pub limited: bool,
+    /// Whether the last step found no move left.
+    pub(crate) is_at_rest: bool,
     firings_by_rule: HashMap<Text, u64>,
 }
 
@@ -37,4 +39,11 @@ impl Stepped {
         let rules = self.firings_by_rule.iter().map(|(rule, firings)| (&**rule, *firings));
         rules.min_by_key(|(rule, firings)| (std::cmp::Reverse(*firings), *rule))
     }
+}
+
+/// What an instance had fired when a follower let go of it.
+pub(crate) struct LoopSoFar {
+    pub stepped: Stepped,
+    /// Whether all that it waited for was a child that never waited, which is no real wait.
+    pub goes_on: bool,
 }

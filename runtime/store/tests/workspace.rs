@@ -79,7 +79,7 @@ fn a_dependency_blocks_while_it_is_open_and_never_loops() {
 #[test]
 fn a_lease_has_as_many_holders_as_slots() {
     let store = workspace().coordination().unwrap();
-    let acquire = |holder, now| store.acquire(GATE, holder, 2, 10, false, at(now)).unwrap();
+    let acquire = |holder, now| store.acquire(GATE, holder, (2, 10), 0, at(now)).unwrap();
     assert_eq!([acquire("a", 0), acquire("b", 1), acquire("c", 2)], [true, true, false]);
     assert!(acquire("a", 3), "a holder needs no second slot");
     assert_eq!(store.renew(GATE, "b", 50, at(5)).unwrap(), Some(55));

@@ -73,7 +73,7 @@ impl Subject {
             Action::Wait => Answer::default(),
             Action::End => {
                 tracker()?.release_all(holder, stamp.now)?;
-                coordination()?.release_all(holder)?;
+                coordination()?.release_all(holder, stamp.now)?;
                 Answer::default()
             }
             Action::Claim { issue, ttl } => {
@@ -85,8 +85,7 @@ impl Subject {
             Action::ReleaseClaim { issue } => plain(&tracker()?.release(&id(issue), stamp)?)?,
             Action::Finish { issue } => plain(&tracker()?.finish(&id(issue), None, stamp)?)?,
             Action::Acquire { slots, ttl } => {
-                let held =
-                    coordination()?.acquire(LEASE, holder, slots, ttl * HOUR, false, stamp)?;
+                let held = coordination()?.acquire(LEASE, holder, (slots, ttl * HOUR), 0, stamp)?;
                 answer(held, "contended", 0)
             }
             Action::RenewHold { ttl } => {

@@ -196,14 +196,7 @@ impl World<'_> {
         }
         for (name, lease) in &resources.leases {
             if let Some((slot, seconds)) = used(name, lease.shared) {
-                workspace.coordination()?.acquire(
-                    slot,
-                    "other",
-                    1,
-                    seconds * 1500,
-                    false,
-                    stamp,
-                )?;
+                workspace.coordination()?.acquire(slot, "other", (1, seconds * 1500), 0, stamp)?;
             }
         }
         for (name, ledger) in &resources.ledgers {

@@ -2,6 +2,7 @@
 
 use super::{Admitted, Unit, admit, undeclared};
 use crate::Error;
+use crate::docket::Polled;
 use crate::driver::Driver;
 use crate::instance::Instance;
 use serde_json::{Value as Json, json};
@@ -40,6 +41,7 @@ pub(super) fn poll(
     channel: &str,
     instance: &mut Instance,
     driver: &mut Driver,
+    polled: &mut Polled,
 ) -> Result<(), Error> {
     let Some(store) = &driver.providers.mail_beside else { return Ok(()) };
     let (path, guard) = (inbound_path(store, channel), Guard::new(&driver.providers.reserved));
@@ -47,7 +49,7 @@ pub(super) fn poll(
         (instance.lifecycle().program().clone(), stream(channel), driver.now());
     driver.admit_lines(
         instance,
-        &stream,
+        (&stream, polled),
         (&path, &guard),
         |_| Ok(Default::default()),
         |index, line| {

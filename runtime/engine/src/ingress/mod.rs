@@ -5,26 +5,28 @@ mod issues;
 mod lines;
 mod listeners;
 mod messages;
+mod polling;
 mod sources;
 mod taken;
 mod watch;
 
-pub(crate) use issues::refresh_issues;
+pub(crate) use issues::{next_expiry, refresh_issues};
 pub(crate) use listeners::{adopt_listeners, listened};
 pub use messages::message;
+pub(crate) use polling::{POLL_EVERY, poll};
 
 use crate::Error;
-use crate::driver::Driver;
 use crate::instance::Instance;
+use crate::view::Lifecycle;
 use serde_json::Value as Json;
 use std::path::Path;
 use whip_core::command::{Command, Refusal};
 use whip_core::ir::Type;
 use whip_core::kernel::{Kernel, Sink};
 use whip_core::keys::content_key;
-use whip_core::time::Millis;
 use whip_core::value::Value;
 use whip_core::{Text, decode};
+use whip_store::Store;
 
 /// Where an admission is in the log.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,33 +89,34 @@ fn undeclared<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a Te
 }
 
 fn admit(instance: &mut Instance, unit: Unit) -> Result<Admitted, Error> {
-    let (admit, key) = (unit.admission(), unit.key);
-    let fresh = instance.transact_seeing(|kernel, sink, lifecycle| {
-        let fresh = !lifecycle.timeline.admitted.contains_key(&key);
-        fresh.then(|| kernel.execute(&admit, sink)).transpose()?;
-        Ok(fresh)
+    let store = instance.store();
+    let earlier = instance.transact_seeing(|kernel, sink, lifecycle| {
+        let earlier = match store {
+            Some(store) => lifecycle.admission(store, &unit.key)?,
+            None => lifecycle.timeline.admitted.get(&unit.key).copied(),
+        };
+        earlier.is_none().then(|| kernel.execute(&unit.admission(), sink)).transpose()?;
+        Ok(earlier)
     })?;
-    Ok(Admitted { sequence: instance.lifecycle().timeline.admitted[&key], fresh })
+    let sequence = earlier.unwrap_or_else(|| instance.lifecycle().timeline.admitted[&unit.key]);
+    Ok(Admitted { sequence, fresh: earlier.is_none() })
 }
 
-/// Admits what the sources and local channels have that is new, and gives the next moment at which
-/// a clock source will have more. What cannot be read is a warning.
-pub(crate) fn poll(instance: &mut Instance, driver: &mut Driver) -> Result<Option<Millis>, Error> {
-    let (program, mut wake) = (instance.lifecycle().program().clone(), None);
-    for (name, source) in &program.resources.sources {
-        wake = wake.into_iter().chain(sources::poll(name, source, instance, driver)?).min();
+/// Admits those that are new, and counts them.
+fn admit_all(
+    (kernel, sink, lifecycle): (&mut dyn Kernel, &mut dyn Sink, &Lifecycle),
+    store: &dyn Store,
+    units: &[Unit],
+) -> Result<usize, Error> {
+    let mut admitted = 0;
+    for unit in units {
+        if lifecycle.admission(store, &unit.key)?.is_none() {
+            match kernel.execute(&unit.admission(), sink) {
+                // Another process has ended or revised the instance.
+                Err(Refusal::Finished | Refusal::InvalidValue) => {}
+                done => admitted += done.map(|_| 1)?,
+            }
+        }
     }
-    driver.listen(instance)?;
-    for channel in listened(&program) {
-        messages::poll(channel, instance, driver)?;
-    }
-    Ok(wake)
-}
-
-fn admit_all(kernel: &mut dyn Kernel, sink: &mut dyn Sink, units: &[Unit]) -> Result<(), Refusal> {
-    units.iter().try_for_each(|unit| match kernel.execute(&unit.admission(), sink) {
-        // Another process has ended or revised the instance.
-        Err(Refusal::Finished | Refusal::InvalidValue) => Ok(()),
-        admitted => admitted.map(drop),
-    })
+    Ok(admitted)
 }

@@ -2,6 +2,7 @@
 
 use super::{Unit, admit_all, taken, watch};
 use crate::Error;
+use crate::docket::Polled;
 use crate::driver::Driver;
 use crate::instance::Instance;
 use crate::providers::NO_FOLDER;
@@ -25,13 +26,14 @@ const CLOCK_SKEW: Millis = 60_000;
 /// Later than any instant, and with as many digits as an instant's key.
 const LAST_MOMENT: Millis = 900_000_000_000_000;
 
-/// Admits the units that the instance has not seen. Gives when the next is due, if that is known.
+/// Admits the units that the instance has not seen.
 pub(super) fn poll(
     name: &str,
     source: &SignalSource,
     instance: &mut Instance,
     driver: &mut Driver,
-) -> Result<Option<Millis>, Error> {
+    polled: &mut Polled,
+) -> Result<(), Error> {
     let (program, stream) = (instance.lifecycle().program().clone(), format!("source:{name}"));
     let unit = |place: &str, observation: Json, dedup: Option<&Text>| {
         let key = match dedup {
@@ -67,14 +69,13 @@ pub(super) fn poll(
                 let emitted = |index, line: &str| emitted(source, &observe(index, line));
                 taken::recall(store, lifecycle, (&stream, dedup.is_some()), emitted)
             };
-            driver.admit_lines(instance, &stream, file, taken, |index, line| {
+            return driver.admit_lines(instance, (&stream, polled), file, taken, |index, line| {
                 unit(&format!("line:{index}"), observe(index, line), dedup.as_ref())
-            })?;
-            return Ok(None);
+            });
         }
         Watched::Files { glob, dedup } => {
             let folder = folder(driver);
-            (watch::files(driver, &folder, glob), dedup.as_ref(), None)
+            (watch::files((driver, instance, polled), &folder, glob)?, dedup.as_ref(), None)
         }
         Watched::Clock { schedule, timezone, missed } => {
             let (now, start) = (driver.now(), start_of(name, instance, driver)?);
@@ -94,13 +95,15 @@ pub(super) fn poll(
             unit(&place, seen, dedup).map_err(|why: String| format!("{place}: {why}"))
         };
         match observed.and_then(read) {
-            Ok(unit) if instance.lifecycle().timeline.admitted.contains_key(&unit.key) => {}
             Ok(unit) => units.push(unit),
             Err(problem) => driver.warn(format!("source `{name}`: {problem}")),
         }
     }
-    instance.transact(|kernel, sink| admit_all(kernel, sink, &units))?;
-    Ok(next)
+    let store = driver.store();
+    instance
+        .transact_seeing(|kernel, sink, seen| admit_all((kernel, sink, seen), store, &units))?;
+    next.inspect(|next| polled.again_at(*next));
+    Ok(())
 }
 
 /// The moment from which a clock source counts: when its schedule came into the program.

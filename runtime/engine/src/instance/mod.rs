@@ -9,10 +9,13 @@ mod stopping;
 
 use crate::Error;
 use crate::clock::Clock;
+use crate::docket::Docket;
 use crate::loaded::{Rows, batches};
 use crate::snapshot::{needs_history, wants_history};
 use crate::view::Lifecycle;
+use provenance::is_news;
 use reopening::{Held, Marks};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use whip_core::Text;
 use whip_core::command::{Command, Refusal, Reply};
@@ -24,12 +27,15 @@ use whip_core::state::InstanceStatus;
 use whip_core::value::Value;
 use whip_store::{Append, Entry, Store, StoreError, StoredProgram, fresh_id};
 
+pub(crate) use crate::stepped::LoopSoFar;
 pub use crate::stepped::Stepped;
 pub use forking::ForkPoint;
 pub use operations::Cancellation;
 pub(crate) use operations::Operation;
 pub use provenance::provenance_of;
-pub(crate) use provenance::{cursor_key, pause_key, provenance_key, real_key, root_of};
+pub(crate) use provenance::{
+    MILESTONE, cursor_key, news_key, news_prefix, pause_key, provenance_key, real_key, root_of,
+};
 pub use standing::Outlook;
 use whip_providers::job::Provenance;
 
@@ -87,6 +93,15 @@ pub(crate) struct Own {
     pub fenced: Option<blake3::Hash>,
     /// Whether nothing will ask for the settled effects and ended runs of a log that is not kept.
     pub is_forgetful: bool,
+    /// Made by the first pass, and kept up to date from then on.
+    pub docket: Option<Docket>,
+    /// The follower whose turn it is, which need not be told of what it appends.
+    pub holder: Option<Text>,
+    /// Changes of metadata that only save work, and so wait for the next append.
+    pub riders: BTreeMap<String, Option<String>>,
+    /// How many facts a step may try before it stops, to go on in a later turn.
+    pub most_work: Option<u64>,
+    pub loop_so_far: Option<LoopSoFar>,
 }
 
 impl<'a> Instance<'a> {
@@ -137,6 +152,15 @@ impl<'a> Instance<'a> {
 
     pub fn kernel(&self) -> &dyn Kernel {
         &*self.kernel
+    }
+
+    pub(crate) fn docket(&mut self) -> &mut Docket {
+        let pending = || Docket::new(self.lifecycle.timeline.pending());
+        self.own.docket.get_or_insert_with(pending)
+    }
+
+    pub(crate) fn store(&self) -> Option<&'a dyn Store> {
+        self.environment.store
     }
 
     fn clock(&self) -> &'a dyn Clock {
@@ -238,8 +262,15 @@ impl<'a> Instance<'a> {
                 _ => None,
             });
             metadata.extend(is_paused.map(|it| (pause_key(instance), it.to_string())));
-            let metadata = Vec::from_iter(metadata.into_iter().map(|(key, it)| (key, Some(it))));
-            let (events, metadata, holder, wakes) = (&events, &metadata, None, &[]);
+            let parent =
+                self.provenance.ancestors.last().filter(|_| is_news(&self.lifecycle, &events));
+            let last = expected + events.len() as u64;
+            metadata.extend(parent.map(|it| (news_key(it, instance, last), true.to_string())));
+            let mut changes = std::mem::take(&mut self.own.riders);
+            changes.extend(metadata.into_iter().map(|(key, it)| (key, Some(it))));
+            let (events, metadata) = (&events, &Vec::from_iter(changes));
+            let (holder, wakes) =
+                (self.own.holder.as_deref(), parent.map_or(&[][..], std::slice::from_ref));
             let append = Append {
                 instance,
                 expected,
@@ -281,22 +312,30 @@ impl<'a> Instance<'a> {
     fn observe(&mut self, entry: &Entry) -> Result<(), Inconsistent> {
         self.sequence = entry.sequence;
         self.marks.kernel.note(&entry.event);
+        self.own.docket.take_if(|docket| !docket.follow(&entry.event));
         self.lifecycle.apply(entry)
     }
 
-    /// Commits until no rule is ready, or until `total` has `max_firings` firings.
+    /// Commits until no rule is ready, or until `total` has `max_firings` firings, or its share
+    /// of work is done.
     pub fn step(&mut self, max_firings: u64, total: &mut Stepped) -> Result<(), Error> {
         loop {
             let limit = max_firings.saturating_sub(total.firings).min(FIRINGS_PER_TRANSACTION);
             let step = Command::Step { now: self.clock().now(), limit };
-            let Reply::Stepped(progress) = self.execute(&step)? else {
+            let most_work = self.own.most_work;
+            let reply = self.transact(|kernel, sink| {
+                most_work.inspect(|most| kernel.limit_work(*most));
+                kernel.execute(&step, sink)
+            })?;
+            let Reply::Stepped(progress) = reply else {
                 unreachable!("a step replies with its progress")
             };
             self.keep_snapshots(progress.at_rest);
             total.add(&progress);
             total.effects_created += std::mem::take(&mut self.own.requests);
             total.limited = !progress.at_rest && total.firings >= max_firings;
-            if progress.at_rest || total.limited {
+            total.is_at_rest = progress.at_rest;
+            if progress.at_rest || total.limited || most_work.is_some() {
                 return Ok(());
             }
         }

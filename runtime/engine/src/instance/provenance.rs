@@ -4,11 +4,14 @@ use super::Instance;
 use crate::Error;
 use crate::view::Lifecycle;
 use crate::view::Status;
+use whip_core::event::Event;
 use whip_core::state::{Effect, InstanceStatus};
 use whip_core::time::Millis;
 use whip_providers::job::{Job, LazyPaths, Provenance};
 use whip_store::metadata::decode;
 use whip_store::{Store, StoreError};
+
+pub(crate) const MILESTONE: &str = "workflow.milestone";
 
 pub(crate) fn provenance_key(instance: &str) -> String {
     format!("provenance/{instance}")
@@ -37,6 +40,22 @@ pub(crate) fn root_of<'a>(instance: &'a str, provenance: &'a Provenance) -> &'a 
 /// Whether the instance is paused, for its descendants to see without reading its log.
 pub(crate) fn pause_key(instance: &str) -> String {
     format!("paused/{instance}")
+}
+
+/// Begins the key of each note that tells a parent to look at a child. The child's id and the
+/// sequence of its event follow, so that removing one note never removes a later one.
+pub(crate) fn news_prefix(parent: &str) -> String {
+    format!("news/{parent}/")
+}
+
+pub(crate) fn news_key(parent: &str, child: &str, sequence: u64) -> String {
+    format!("{}{child}/{sequence}", news_prefix(parent))
+}
+
+/// Whether these events may be news to the instance's parent.
+pub(super) fn is_news(lifecycle: &Lifecycle, events: &[Event]) -> bool {
+    let ends = |it: &_| matches!(it, Event::Ended { .. } | Event::AutoFailed(_) | Event::Cancelled);
+    lifecycle.program().classes.contains_key(MILESTONE) || events.iter().any(ends)
 }
 
 impl Instance<'_> {

@@ -2,10 +2,12 @@
 
 use super::{Environment, Instance, Own};
 use crate::Error;
-use crate::log::Log;
-use crate::snapshot::{Mark, Part, fold_tail, trim};
+use crate::log::{Log, fold_after};
+use crate::snapshot::{ISSUE_FACTS, Mark, Part, fold_tail, trim};
 use crate::view::Lifecycle;
+use std::ops::ControlFlow;
 use std::sync::Arc;
+use whip_core::event::{Event, Origin};
 use whip_core::state::{InstanceStatus, Snapshot};
 use whip_store::Snapshots;
 
@@ -85,6 +87,16 @@ impl<'a> Instance<'a> {
         self.catch_up()
     }
 
+    /// After a write that failed.
+    pub(crate) fn forget_unwritten(&mut self) -> Result<(), Error> {
+        self.reopen(self.held)
+    }
+
+    /// About what it would cost to open again, in events.
+    pub(crate) fn weight(&self) -> u64 {
+        self.marks.kernel.cost(self.sequence) + self.marks.lifecycle.cost(self.sequence)
+    }
+
     /// Drops whatever the kernel did that the log does not have.
     pub(super) fn reopen(&mut self, wanted: Held) -> Result<(), Error> {
         let (environment, id) = (self.environment, &*self.lifecycle.id);
@@ -94,6 +106,16 @@ impl<'a> Instance<'a> {
             }
             Held::Whole | Held::Recent => Self::open(environment, id)?,
         };
+        if self.own.docket.is_some() {
+            fold_after(open_log(environment, id)?.store, id, self.sequence, |entry| {
+                if entry.sequence > rebuilt.sequence {
+                    return Ok(ControlFlow::Break(()));
+                }
+                self.own.hear_of(&entry.event);
+                self.own.docket.take_if(|docket| !docket.follow(&entry.event));
+                Ok(ControlFlow::Continue(()))
+            })?;
+        }
         let own = Own { children_cancelled: 0, ..std::mem::take(&mut self.own) };
         *self = Self { own, provenance: self.provenance.clone(), ..rebuilt };
         Ok(())
@@ -105,6 +127,7 @@ impl<'a> Instance<'a> {
         let (id, has_history) = (self.lifecycle.id.clone(), self.held != Held::Recent);
         let is_enough = fold_tail(store, &id, self.sequence, has_history, |entry| {
             self.kernel.replay(&entry.event)?;
+            self.own.hear_of(&entry.event);
             self.observe(entry)
         })?;
         if is_enough { Ok(()) } else { self.reopen(Held::Recent) }
@@ -137,6 +160,7 @@ impl<'a> Instance<'a> {
             self.held = Held::Recent;
             let cancelled = std::mem::take(&mut self.own.children_cancelled);
             self.lifecycle.trim(at_rest, cancelled);
+            self.environment.store.inspect(|store| self.lifecycle.archive_admissions(*store));
             let Self { lifecycle, sequence, .. } = self;
             self.marks.lifecycle =
                 Part::Lifecycle.save(snapshots, &lifecycle.id, *sequence, lifecycle);
@@ -146,7 +170,9 @@ impl<'a> Instance<'a> {
     fn save_kernel(&mut self, snapshots: &dyn Snapshots, at_rest: bool) {
         let first = self.lifecycle.timeline.versions[0].index.program.clone();
         let mut state = self.kernel.export().expect("an instance has started");
-        let size = |state: &Snapshot| state.facts.len() + state.fired.len() + state.effects.len();
+        let size = |state: &Snapshot| {
+            state.facts.len() + state.fired.len() + state.effects.len() + state.admitted.len()
+        };
         let before = size(&state);
         trim(&mut state, &first, at_rest);
         self.marks.kernel = Part::Kernel.save(snapshots, &self.lifecycle.id, self.sequence, &state);
@@ -155,6 +181,18 @@ impl<'a> Instance<'a> {
             self.kernel = (self.environment.kernel)(first);
             self.kernel.import(&state).expect("a kernel takes its own state, trimmed");
             self.held = Held::Recent;
+        }
+    }
+}
+
+impl Own {
+    /// Another process has written this event, and may have seen the trackers as this one has not.
+    fn hear_of(&mut self, event: &Event) {
+        if let Event::Withdrawn { key, .. } | Event::Derived { origin: Origin::Admitted(key), .. } =
+            event
+            && let Some(docket) = self.docket.as_mut().filter(|_| key.starts_with(ISSUE_FACTS))
+        {
+            docket.issues = None;
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use super::stamp;
 use crate::Error;
+use crate::docket::Place;
 use crate::providers::Answer;
 use serde_json::{Value as Json, json};
 use whip_core::catalogue::input;
@@ -13,9 +14,6 @@ use whip_core::value::Value;
 use whip_providers::job::Job;
 use whip_providers::ran::failure;
 use whip_store::workspace::{Consumption, Coordination, Resource};
-
-/// No one tells a waiter that a slot is free, so `dev --wait` looks this often.
-const LOOK_AGAIN: Millis = 250;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Operation {
@@ -58,11 +56,13 @@ fn acquire(job: &Job, lease: &Lease, store: &Coordination, now: Millis) -> Resul
     let (key, ttl) = (key.as_text(), clock::millis(lease.ttl_seconds));
     let slot = resource(job, lease.shared, &key);
     let gives_up = wait.map_or(now, |wait| job.queued_at.saturating_add(wait));
-    let is_waiting = now < gives_up;
-    let is_held =
-        store.acquire(slot, &job.instance, lease.slots, ttl, is_waiting, stamp(job, now))?;
-    if !is_held && is_waiting {
-        return Ok(Answer::Waiting { wake: Some(gives_up.min(now + LOOK_AGAIN)) });
+    let terms = (lease.slots, ttl);
+    let is_held = store.acquire(slot, &job.instance, terms, gives_up - now, stamp(job, now))?;
+    if !is_held && now < gives_up {
+        return Ok(Answer::Waiting {
+            place: Some(Place::Lease(slot.line())),
+            wake: Some(gives_up),
+        });
     }
     Ok(Answer::Ready(of_lease(job, slot, if is_held { "Held" } else { "Contended" }, json!({}))))
 }

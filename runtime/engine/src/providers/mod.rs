@@ -3,6 +3,7 @@
 pub(crate) mod coordination;
 pub(crate) mod tracker;
 
+use crate::docket::Place;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
@@ -155,11 +156,11 @@ pub(crate) enum Provider {
 pub(crate) enum Answer {
     Ready(Outcome),
     /// The effect stays queued. `wake` is when to ask again, if the clock alone can change the answer.
+    /// With no place either, only an event can.
     Waiting {
+        place: Option<Place>,
         wake: Option<Millis>,
     },
-    /// It touches the outside and cannot be repeated, so its claim must be durable first.
-    ClaimFirst,
 }
 
 impl Provider {
@@ -256,6 +257,11 @@ impl Provider {
     /// What the log calls a run's provider.
     pub fn name_for(self, job: &Job) -> &str {
         if self == Self::Real { job.handle() } else { self.name() }
+    }
+
+    /// Whether it touches the outside and cannot be repeated, so that its claim must be durable first.
+    pub fn claims_first(self) -> bool {
+        matches!(self, Self::Exec | Self::Files | Self::Real)
     }
 
     /// Whether asking it changes nothing anywhere.

@@ -1,16 +1,19 @@
 //! Runs: starting and ending them on a kernel, and what a worker keeps of those that go on.
 
+mod cache;
 mod notes;
 mod room;
 mod runner;
 mod running;
 
-pub(crate) use room::{Lines, Room};
+pub(crate) use cache::Cache;
+pub(crate) use room::Lines;
 pub use runner::{Runner, Task, Work};
 pub(crate) use running::{Children, Running};
 pub use running::{Configure, Setup, Worker};
 
 use crate::Error;
+use crate::docket::Place;
 use crate::instance::Instance;
 use crate::loaded;
 use crate::providers::Provider;
@@ -141,6 +144,11 @@ pub(crate) fn record(
         }
         Ok(ran)
     });
-    decided.clear();
+    // An agent at its capacity, or a clock that was set back, has left these waiting.
+    for (job, decision) in decided.drain(..) {
+        if matches!(decision, Decision::Run(..)) && instance.lifecycle().wants(&job) {
+            instance.docket().put(job.id(), Some(Place::Obstacle), None);
+        }
+    }
     ran
 }

@@ -1,7 +1,7 @@
 //! Where commands, file effects and real providers' runs happen: on threads, or in a simulation that stands in for them.
 
-use super::room::Room;
 use crate::providers::{Provider, Providers};
+use crate::topic::Room;
 use std::io;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, TryRecvError, channel};

@@ -2,9 +2,9 @@
 
 use super::notes::Notes;
 use super::runner::Threads;
-use super::{Room, Run, Runner, Task};
-use crate::instance::Instance;
+use super::{Cache, Run, Runner, Task};
 use crate::providers::Provider;
+use crate::topic::Room;
 use crate::view::Lifecycle;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -17,7 +17,7 @@ use whip_providers::job::{Job, Paths};
 use whip_providers::link::Link;
 use whip_providers::ran::Ran;
 use whip_providers::{exec, provider};
-use whip_store::fresh_id;
+use whip_store::{StoreError, fresh_id};
 
 /// What a driver has as one worker among others.
 pub struct Worker<'a> {
@@ -27,7 +27,11 @@ pub struct Worker<'a> {
     pub(crate) running: Vec<Running>,
     pub(crate) renewed_at: Option<Millis>,
     /// A follower's open instances, or the children of the runs that a pass waits for.
-    pub(crate) kept: Option<BTreeMap<Text, Instance<'a>>>,
+    pub(crate) kept: Option<Cache<'a>>,
+    /// Whether the agenda tells it of changes, so that a pass need not look for them.
+    pub(crate) is_follower: bool,
+    /// Told when a result must wait for the store.
+    pub on_outage: fn(&StoreError),
     /// With none, the driver's own providers serve every folder.
     pub configure: Option<Configure<'a>>,
     pub(crate) setups: BTreeMap<Paths, Setup>,
@@ -41,8 +45,9 @@ impl Default for Worker<'_> {
 
 impl<'a> Worker<'a> {
     pub fn new(name: Text, runner: &'a dyn Runner) -> Self {
-        let (running, renewed_at, kept, configure, setups) = Default::default();
-        Self { name, runner, running, renewed_at, kept, configure, setups }
+        let (running, renewed_at, kept, is_follower, configure, setups) = Default::default();
+        let on_outage = |_: &_| {};
+        Self { name, runner, running, renewed_at, kept, is_follower, on_outage, configure, setups }
     }
 
     /// Whether its passes wait for no run and drive no child: it is a follower's, or it is in a
@@ -59,9 +64,9 @@ impl<'a> Worker<'a> {
         self.runs_of(&job.instance).any(|running| running.job.key == job.key)
     }
 
-    /// Whether one of its runs waits for this child.
-    pub(crate) fn is_awaited(&self, child: &str) -> bool {
-        self.running.iter().any(|it| it.children.awaited.as_deref() == Some(child))
+    /// The children that its runs wait for.
+    pub(crate) fn awaited(&self) -> Vec<Text> {
+        self.running.iter().filter_map(|it| it.children.awaited.clone()).collect()
     }
 
     pub(crate) fn interrupt(&self, signal: Signal) {

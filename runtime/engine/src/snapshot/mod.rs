@@ -4,6 +4,7 @@
 
 mod trim;
 
+pub(crate) use trim::ISSUE_FACTS;
 pub use trim::{needs_history, trim, wants_history};
 
 use crate::Error;
@@ -17,7 +18,7 @@ use whip_core::keys::is_row_key;
 use whip_store::{Cached, Entry, Snapshots, Store};
 
 /// Goes into each checksum. Raise the number when a part changes its meaning within a release.
-const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), "/4");
+const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), "/5");
 
 /// Making this much of a snapshot costs about a quarter of what making one event does.
 const BYTES_PER_EVENT: u64 = 64;
@@ -47,6 +48,11 @@ impl Mark {
         if let Event::Derived { origin: Origin::Admitted(key), .. } = event {
             self.rows += u64::from(is_row_key(key));
         }
+    }
+
+    /// What it takes to load the part and bring it up to date, in events.
+    pub fn cost(self, sequence: u64) -> u64 {
+        self.bytes / BYTES_PER_EVENT + (sequence - self.sequence)
     }
 
     /// A big state is saved less often, so that snapshots cost a fixed share of the events' writes.

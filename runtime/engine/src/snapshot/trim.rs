@@ -4,7 +4,11 @@ use std::collections::HashSet;
 use whip_core::command::Refusal;
 use whip_core::event::Event;
 use whip_core::ir::{Expr, Program, Source, Statement};
-use whip_core::state::{EffectStatus, Snapshot};
+use whip_core::state::{EffectStatus, FactId, Snapshot};
+
+/// Begins the class and the key of each fact that stands for an issue. Such a key is admitted again
+/// after a withdrawal, so only the kernel can judge it.
+pub(crate) const ISSUE_FACTS: &str = "tracker.issue.";
 
 /// Whether a trimmed state is too little to write or follow this event.
 pub fn needs_history(event: &Event) -> bool {
@@ -23,7 +27,8 @@ pub fn wants_history(refusal: &Refusal) -> bool {
     matches!(refusal, Refusal::UnknownEffect | Refusal::UnknownFiring | Refusal::UnknownCut)
 }
 
-/// Leaves out the cuts and the outcome facts that nothing reads. If no move is ready, a firing
+/// Leaves out the cuts, the outcome facts that nothing reads, and the keys of consumed facts, which
+/// the lifecycle answers for. If no move is ready, a firing
 /// with no pending effect never has one again, and goes too unless a query counts its effects.
 ///
 /// `first` is the program of epoch 0.
@@ -32,6 +37,10 @@ pub fn trim(state: &mut Snapshot, first: &Program, at_rest: bool) {
     let read: HashSet<Source> = programs().flat_map(sources).collect();
     state.cuts.clear();
     state.facts.retain(|fact| read.contains(&Source::Facts(fact.name.clone())));
+    let is_live = |id: &FactId| state.facts.binary_search_by_key(id, |fact| fact.id).is_ok();
+    state.admitted.retain(|key, id| {
+        is_live(id) || key.starts_with(ISSUE_FACTS) || state.withdrawn.contains_key(key)
+    });
     if at_rest {
         let needed = state.effects.iter().filter(|effect| {
             !matches!(effect.status, EffectStatus::Settled(_))

@@ -1,6 +1,7 @@
 //! An instance's status, effects, runs and diagnostics. It does not need the plain commits.
 
 use super::Status;
+use super::admissions::Archive;
 use super::cuts::Cuts;
 use super::{DiagnosticView, InstanceView, RunView, TerminalView, Timeline, stored, unknown};
 use crate::Error;
@@ -23,6 +24,7 @@ pub struct Lifecycle {
     pub timeline: Timeline,
     #[serde(skip)]
     pub(super) cuts: Cuts<Timeline>,
+    pub(super) archive: Archive,
     pub status: InstanceStatus,
     pub input: Value,
     #[serde(serialize_with = "stored::write_terminal", deserialize_with = "stored::read_terminal")]
@@ -49,6 +51,7 @@ impl Lifecycle {
             id,
             timeline: Timeline::new(version, program),
             cuts: Cuts::default(),
+            archive: Archive::default(),
             status: InstanceStatus::Running,
             input: Value::Null,
             terminal: None,
@@ -185,6 +188,7 @@ impl Lifecycle {
             Event::Resumed => self.status = InstanceStatus::Running,
             Event::Cancelled => self.status = InstanceStatus::Cancelled,
             Event::Restored { keys, .. } => {
+                self.archive = Archive::after_restore(entry.sequence);
                 for (effect, key) in keys {
                     self.timeline.effect_mut(*effect)?.effect_id = key.clone();
                 }

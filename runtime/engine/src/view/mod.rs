@@ -1,5 +1,6 @@
 //! Projections of a log, in the shapes that the command line prints. They need no kernel.
 
+mod admissions;
 mod annotate;
 mod context;
 mod cuts;

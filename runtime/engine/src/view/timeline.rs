@@ -1,8 +1,9 @@
 //! The part of a lifecycle that a restore rewinds: the program versions, effects and admissions.
 
 use super::{EffectView, Status, stored, unknown};
+use crate::snapshot::ISSUE_FACTS;
 use serde::{Deserialize, Serialize};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 use whip_core::Text;
 use whip_core::catalogue::Kind;
@@ -32,10 +33,9 @@ pub struct Timeline {
     effects: BTreeMap<EffectId, stored::Effect>,
     /// How many listed effects of each status are no longer among those.
     left_out: BTreeMap<Status, u64>,
-    /// How many effects are running.
-    running: usize,
-    /// Each admission key, and the sequence of the event that last admitted it. The keys of loaded
-    /// rows are left out, since nothing looks one up.
+    pub(crate) running: BTreeSet<EffectId>,
+    /// The admission keys that are at hand, each with the sequence of the event that admitted it.
+    /// Those of loaded rows and of issues are left out, since nothing looks one up.
     pub admitted: BTreeMap<Text, u64>,
     /// For each [stream](stream_of), the sequence of its last admission.
     pub(crate) streams: BTreeMap<Text, u64>,
@@ -113,7 +113,7 @@ impl Timeline {
     }
 
     pub(crate) fn has_running(&self) -> bool {
-        self.running > 0
+        !self.running.is_empty()
     }
 
     pub(super) fn set_status(
@@ -123,10 +123,16 @@ impl Timeline {
         obstacle: Option<&Obstacle>,
     ) -> Result<&mut EffectView, Inconsistent> {
         let effect = &mut self.effects.get_mut(&id).ok_or_else(|| unknown("an effect"))?.0;
-        self.running += usize::from(status == Status::Running);
-        self.running -= usize::from(effect.status == Status::Running);
+        match status {
+            Status::Running => self.running.insert(id),
+            _ => self.running.remove(&id),
+        };
         (effect.status, effect.worker, effect.policy_block) = (status, None, obstacle.cloned());
         Ok(effect)
+    }
+
+    pub(crate) fn pending(&self) -> impl Iterator<Item = EffectId> {
+        self.effects.iter().filter(|(_, effect)| effect.0.is_pending()).map(|(id, _)| *id)
     }
 
     /// The pending effects that someone other than their own rule will settle.
@@ -228,7 +234,7 @@ impl Timeline {
     }
 
     pub(super) fn admit(&mut self, key: &Text, sequence: u64) {
-        if !is_row_key(key) {
+        if !is_row_key(key) && !key.starts_with(ISSUE_FACTS) {
             self.admitted.insert(key.clone(), sequence);
         }
         self.streams.extend(stream_of(key).map(|stream| (stream.into(), sequence)));

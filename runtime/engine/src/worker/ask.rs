@@ -36,7 +36,7 @@ impl Provider {
                 return coordination::ask(operation, job, driver.workspace.coordination()?, now);
             }
             Self::Child => return child::drive(job, instance, driver),
-            Self::Exec | Self::Files | Self::Real => return Ok(Answer::ClaimFirst),
+            Self::Exec | Self::Files | Self::Real => unreachable!("its effect is claimed first"),
         }))
     }
 }

@@ -1,8 +1,9 @@
 //! `invoke`: a child is an instance of its own, which each pass of its parent drives until idle.
 
 use crate::Error;
+use crate::docket::Place;
 use crate::driver::Driver;
-use crate::instance::{Identity, Instance};
+use crate::instance::{Identity, Instance, MILESTONE, provenance_of};
 use crate::kept::split_version;
 use crate::providers::{Answer, targets};
 use crate::view::Salvage;
@@ -25,13 +26,23 @@ const ROUNDS: u64 = 1000;
 const CHECK_DAMAGED_EVERY: Millis = 2000;
 
 const CANCELLED: &str = "child workflow cancelled";
-const MILESTONE: &str = "workflow.milestone";
 
 pub(super) fn drive(
     job: &Job,
     parent: &mut Instance,
     driver: &mut Driver,
 ) -> Result<Answer, Error> {
+    let id = crate::view::child_id(&job.key);
+    let place = Some(Place::Child(id.clone()));
+    // Opening each of a parent's many children would cost far more than this.
+    let has_milestones = |it: &Program| it.classes.contains_key(MILESTONE);
+    if driver.worker.is_follower
+        && !job.program().children.get(job.target()).is_some_and(has_milestones)
+        && driver.store().head(&id)?.is_some_and(|head| head.finished_at.is_none())
+        && provenance_of(driver.store(), &id).is_ok_and(|it| !it.ancestors.is_empty())
+    {
+        return Ok(Answer::Waiting { place, wake: None });
+    }
     let mut child = match open_or_start(job, parent, driver) {
         Err(Error::Refused(Refusal::InvalidValue)) => {
             let summary = format!("the input does not fit workflow {}", job.target());
@@ -39,18 +50,21 @@ pub(super) fn drive(
         }
         // Its siblings and its parent go on.
         Err(damage @ Error::Unreadable { .. }) => {
-            let child = crate::view::child_id(&job.key);
-            if Salvage::read(driver.store(), &child)?.ending == Some(InstanceStatus::Cancelled) {
+            if Salvage::read(driver.store(), &id)?.ending == Some(InstanceStatus::Cancelled) {
                 let (status, summary) = (Settled::Cancelled, CANCELLED.into());
                 return Ok(Answer::Ready(Outcome { status, summary, value: Value::Null }));
             }
-            driver.warn(format!("{damage}; `whip cancel {child}` ends it"));
-            return Ok(Answer::Waiting { wake: Some(driver.now() + CHECK_DAMAGED_EVERY) });
+            driver.warn(format!("{damage}; `whip cancel {id}` ends it"));
+            return Ok(Answer::Waiting { place, wake: Some(driver.now() + CHECK_DAMAGED_EVERY) });
         }
         child => child?,
     };
     // A follower gives the child turns of its own.
-    let wake = if driver.worker.follows() { None } else { until_idle(driver, &mut child)? };
+    let wake = match driver.worker.follows() {
+        // One that has lost its record of its parent cannot tell that of its end.
+        true => child.provenance.ancestors.is_empty().then(|| driver.now() + CHECK_DAMAGED_EVERY),
+        false => until_idle(driver, &mut child)?,
+    };
     hand_on_milestones(job, &child, parent)?;
     let answer = answer(&child, wake);
     if !child.lifecycle().is_finished() {
@@ -81,7 +95,9 @@ fn answer(child: &Instance, wake: Option<Millis>) -> Answer {
     let lifecycle = child.lifecycle();
     let payload = lifecycle.terminal.as_ref().map(|it| it.payload.clone()).unwrap_or_default();
     let (status, summary, value) = match lifecycle.status {
-        InstanceStatus::Running | InstanceStatus::Paused => return Answer::Waiting { wake },
+        InstanceStatus::Running | InstanceStatus::Paused => {
+            return Answer::Waiting { place: Some(Place::Child(lifecycle.id.clone())), wake };
+        }
         InstanceStatus::Completed => (Settled::Completed, "child workflow completed", payload),
         InstanceStatus::Cancelled => (Settled::Cancelled, CANCELLED, Value::Null),
         InstanceStatus::Failed => {

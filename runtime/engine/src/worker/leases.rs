@@ -6,7 +6,7 @@ use crate::instance::Instance;
 use std::collections::BTreeSet;
 use whip_core::Text;
 use whip_core::command::Command;
-use whip_core::state::{Effect, EffectStatus};
+use whip_core::state::Effect;
 use whip_core::time::Millis;
 use whip_providers::job::Job;
 use whip_store::Lease;
@@ -100,7 +100,7 @@ impl Driver<'_> {
         }
         instance.transact(|kernel, sink| {
             let generation = kernel.export().expect("an instance has started").timeline.generation;
-            let pending = kernel.pending();
+            let pending = kernel.pending_among(&Vec::from_iter(jobs.iter().map(Job::id)));
             let is_current = |Job { effect: seen, .. }: &&Job| {
                 let is_same = |now: &Effect| {
                     (&now.request.key, now.attempts, &now.status)
@@ -118,11 +118,12 @@ impl Driver<'_> {
     }
 
     fn running(&self, instance: &Instance) -> Vec<Job> {
-        if !instance.lifecycle().timeline.has_running() {
+        let timeline = &instance.lifecycle().timeline;
+        if !timeline.has_running() {
             return vec![];
         }
-        let pending = instance.kernel().pending().into_iter();
-        let running = pending.filter(|effect| effect.status == EffectStatus::Running);
+        let running = Vec::from_iter(timeline.running.iter().copied());
+        let running = instance.kernel().pending_among(&running).into_iter();
         let paths = self.providers.lazy_paths(&instance.provenance);
         running.map(|effect| instance.job(effect, &paths)).collect()
     }

@@ -1,6 +1,7 @@
 //! The worker: one pass over the effects that can run now.
 
 mod ask;
+mod asking;
 mod channel;
 mod child;
 mod follow;
@@ -13,32 +14,21 @@ mod tools;
 
 pub use crate::runs::{Configure, Runner, Setup, Task, Work, Worker};
 pub use follow::{Follower, News};
-use whip_core::catalogue::Kind;
 
+use crate::docket::Place;
 use crate::driver::Driver;
 use crate::instance::Instance;
-use crate::providers::{Answer, Provider, Providers};
-use crate::runs::{self, Decision, Room};
+use crate::topic::{Room, Topic};
 use crate::{Error, ingress};
-use outside::Queue;
-use std::cell::LazyCell;
+use whip_core::Text;
 use whip_core::command::Command;
-use whip_core::state::{EffectStatus, InstanceStatus};
+use whip_core::state::InstanceStatus;
 use whip_core::time::Millis;
-use whip_providers::job::Job;
-use whip_store::StoreError;
-use whip_store::metadata::change;
-
-/// Enough to spread the cost of a disk sync, and few enough to hold in memory.
-const RUNS_PER_TRANSACTION: usize = 1024;
 
 /// How often a worker that waits asks whether another one is still alive.
 const CHECK_LEASES_EVERY: Millis = 1000;
 
-/// How often a follower asks whether a real provider's obstacle, such as a missing skill, is gone.
-const CHECK_OBSTACLES_EVERY: Millis = 2000;
-
-/// How often a follower asks whether the pause that holds a child is over.
+/// How often a worker that is no follower asks whether the pause that holds a child is over.
 const CHECK_HOLD_EVERY: Millis = 1000;
 
 /// What one pass did.
@@ -52,8 +42,16 @@ pub struct Pass {
     pub moved: bool,
     /// The next moment at which the clock alone gives a pass something to do.
     pub wake: Option<Millis>,
+    /// All else that could, each with its stamp.
+    watches: Vec<(Topic, String)>,
     /// The full rooms for which a follower left jobs.
     crowded: Vec<Room>,
+    /// Whether a follower left effects for its next turn.
+    has_more: bool,
+    /// Whether a source or a channel gave anything.
+    took_input: bool,
+    /// Whether an effect that had an obstacle no longer has one.
+    cleared_obstacle: bool,
 }
 
 impl Pass {
@@ -65,7 +63,7 @@ impl Pass {
 impl<'a> Driver<'a> {
     /// Opens an instance, unless a follower has it open.
     pub(crate) fn take_open(&mut self, id: &str) -> Result<Instance<'a>, Error> {
-        match self.worker.kept.as_mut().and_then(|kept| kept.remove(id)) {
+        match self.worker.kept.as_mut().and_then(|kept| kept.take(id)) {
             Some(mut instance) => instance.catch_up().map(|()| instance),
             None => self.open(id),
         }
@@ -73,7 +71,7 @@ impl<'a> Driver<'a> {
 
     pub(crate) fn keep_open(&mut self, instance: Instance<'a>) {
         if let Some(kept) = &mut self.worker.kept {
-            kept.insert(instance.lifecycle().id.clone(), instance);
+            kept.put(instance);
         }
     }
 
@@ -81,6 +79,11 @@ impl<'a> Driver<'a> {
     /// effect that is due: first those of the built-in providers, oldest first, and then commands,
     /// file effects and real providers' runs.
     pub fn work(&mut self, instance: &mut Instance) -> Result<Pass, Error> {
+        // An error may have left effects in no place.
+        self.pass(instance).inspect_err(|_| instance.own.docket = None)
+    }
+
+    fn pass(&mut self, instance: &mut Instance) -> Result<Pass, Error> {
         let before = instance.lifecycle().movements + self.descendant_movements;
         let (mut pass, now) = (Pass::default(), self.now());
         instance.catch_up()?;
@@ -89,25 +92,27 @@ impl<'a> Driver<'a> {
         if self.lose_expired(instance)? {
             pass.wake_at(Some(now + CHECK_LEASES_EVERY));
         }
-        let is_held = self.paused_ancestor(instance)?.is_some();
-        if is_held {
-            pass.wake_at(Some(now + CHECK_HOLD_EVERY));
-        } else {
-            instance.execute(&Command::Tick { now })?;
+        let held_by = self.paused_ancestor(instance)?;
+        match held_by.clone() {
+            Some(it) if self.worker.is_follower => {
+                pass.watches.push((Topic::Pause(it), true.to_string()));
+            }
+            Some(_) => pass.wake_at(Some(now + CHECK_HOLD_EVERY)),
+            None => drop(instance.execute(&Command::Tick { now })?),
         }
         self.tidy(instance)?;
-        if instance.lifecycle().status == InstanceStatus::Running && !is_held {
+        if instance.lifecycle().status == InstanceStatus::Running && held_by.is_none() {
             self.set_up_for(instance)?;
-            pass.wake_at(ingress::poll(instance, self)?);
-            let jobs = due_jobs(instance, &self.providers, now, &mut pass);
-            let mut outside = self.ask_providers(instance, jobs, &mut pass)?;
-            if self.worker.follows() {
-                pass.ran_effects += self.start_runs(instance, &mut outside)?;
-                pass.crowded = outside.rooms().filter(|it| !self.has_room(it)).cloned().collect();
-            } else {
-                pass.ran_effects += self.run_outside(instance, outside)?;
+            let unpolled = instance.sequence();
+            ingress::poll(instance, self)?;
+            pass.took_input = instance.sequence() > unpolled;
+            self.ask_providers(instance, now, &mut pass)?;
+            match self.worker.follows() {
+                true => self.start_runs(instance, &mut pass)?,
+                false => self.run_outside(instance, &mut pass)?,
             }
             self.tidy(instance)?;
+            self.note_waits(instance, now, &mut pass)?;
         } else if !self.worker.follows() {
             self.lose_expired_below(instance)?;
         }
@@ -116,95 +121,34 @@ impl<'a> Driver<'a> {
         Ok(pass)
     }
 
-    /// Settles what has an answer, and gives back the jobs that must be claimed first.
-    ///
-    /// A built-in provider can be asked again with no harm. So a run of its starts and ends in one
-    /// transaction, after the answer, and a killed worker leaves no such effect running.
-    fn ask_providers(
-        &mut self,
+    /// What the instance waits for at the end of a pass that began at `now`.
+    fn note_waits(
+        &self,
         instance: &mut Instance,
-        jobs: Vec<Job>,
+        now: Millis,
         pass: &mut Pass,
-    ) -> Result<Queue, Error> {
-        let mut decided = Vec::with_capacity(jobs.len().min(RUNS_PER_TRANSACTION));
-        let mut outside = Queue::default();
-        let real_key = crate::instance::real_key(&instance.lifecycle().id, &instance.provenance);
-        let mut is_real =
-            if jobs.is_empty() { None } else { self.store().load(real_key.clone())? };
-        for job in jobs {
-            let provider = Provider::of(&job, &self.providers, is_real == Some(true))
-                .and_then(|provider| self.vet(&job, provider, is_real == Some(false)));
-            if provider == Ok(Provider::Fixture) && job.wants_real_answer() && is_real.is_none() {
-                let unanswered = (real_key.clone(), None);
-                self.store().update(&[change(real_key.clone(), &false)], Some(&unanswered))?;
-                is_real = Some(false);
-            }
-            let may_clear = self.providers.real.is_some() || job.provenance.is_unplaced;
-            if provider.is_err() && may_clear && self.worker.follows() {
-                pass.wake_at(Some(self.now() + CHECK_OBSTACLES_EVERY));
-            }
-            let provider = match provider {
-                Ok(provider) => provider,
-                // Two followers with different obstacles would wake each other for ever.
-                Err(_) if self.worker.follows() && job.effect.status != EffectStatus::Queued => {
-                    continue;
-                }
-                Err(obstacle) => {
-                    if self.worker.follows() {
-                        self.warn(format!("{} is blocked: {}", job.instance, obstacle.detail));
-                    }
-                    decided.push((job, Decision::Block(obstacle)));
-                    continue;
-                }
-            };
-            // A child may take long, and what is decided should not time out meanwhile.
-            if provider == Provider::Child || decided.len() >= RUNS_PER_TRANSACTION {
-                pass.ran_effects +=
-                    runs::record(instance, &mut decided, &self.worker.name, self.now())?;
-            }
-            if !provider.is_pure() {
-                instance.catch_up()?;
-                if !instance.lifecycle().wants(&job) {
-                    continue;
-                }
-            }
-            let answer = match provider.ask(&job, instance, self) {
-                Err(Error::Store(StoreError::Unplaced(cause))) => {
-                    if job.effect.status == EffectStatus::Queued || !self.worker.follows() {
-                        decided.push((job, Decision::Block(setup::lacking(&cause))));
-                    }
-                    self.warn(cause);
-                    continue;
-                }
-                answer => answer?,
-            };
-            match answer {
-                Answer::Ready(outcome) => decided.push((job, Decision::Run(provider, outcome))),
-                Answer::Waiting { wake } => pass.wake_at(wake),
-                Answer::ClaimFirst => {
-                    outside.push(Room::of(&job, provider, &self.providers), (job, provider))
-                }
-            }
+    ) -> Result<(), Error> {
+        let is_unplaced = instance.provenance.is_unplaced;
+        let docket = instance.docket();
+        pass.wake_at(docket.wake(now));
+        if !self.worker.is_follower {
+            return Ok(());
         }
-        pass.ran_effects += runs::record(instance, &mut decided, &self.worker.name, self.now())?;
-        Ok(outside)
+        pass.has_more |= docket.has_unasked();
+        let rooms = docket.heads().into_iter().map(|(.., room)| room);
+        pass.crowded = rooms.filter(|room| !self.has_room(room)).collect();
+        let rooms = pass.crowded.iter().cloned().map(Topic::Room);
+        let has_obstacle = is_unplaced || docket.first_in(&Place::Obstacle).is_some();
+        let unstamped = rooms.chain(has_obstacle.then_some(Topic::Obstacle));
+        pass.watches.extend(unstamped.map(|topic| (topic, String::new())));
+        pass.watches.extend(docket.polled.values().flat_map(|it| it.stamps.iter().cloned()));
+        if let Some(issues) = &docket.issues {
+            let watch = |(name, at): (&Text, &i64)| (Topic::Tracker(name.clone()), at.to_string());
+            pass.watches.extend(issues.revisions.iter().map(watch));
+            pass.wake_at(ingress::next_expiry(issues, self.workspace, self.now())?);
+        } else if !instance.lifecycle().program().resources.watched_trackers.is_empty() {
+            pass.wake_at(Some(now + ingress::POLL_EVERY));
+        }
+        Ok(())
     }
-}
-
-/// The waiting effects that are due. A scope is its own rule's to settle.
-fn due_jobs(instance: &Instance, providers: &Providers, now: Millis, pass: &mut Pass) -> Vec<Job> {
-    let pending = instance.kernel().pending();
-    let paths = LazyCell::new(|| providers.lazy_paths(&instance.provenance));
-    let mut jobs = Vec::with_capacity(pending.len());
-    for effect in pending {
-        let (due, deadline) = (effect.request.due, effect.request.deadline);
-        for moment in [due, deadline] {
-            pass.wake_at(moment.filter(|moment| *moment > now));
-        }
-        let waits = effect.status != EffectStatus::Running && !effect.request.is(Kind::Scope);
-        if waits && due.is_none_or(|due| due <= now) {
-            jobs.push(instance.job(effect, &paths));
-        }
-    }
-    jobs
 }

@@ -1,13 +1,16 @@
 //! Commands, file effects and real providers' runs. Each is claimed durably, run, and then settled,
 //! so that of any number of workers one runs it, once.
 
+use super::Pass;
+use super::asking::WRITES_PER_TURN;
 use crate::Error;
+use crate::docket::Place;
 use crate::driver::Driver;
-use crate::instance::Instance;
+use crate::instance::{Instance, real_key};
 use crate::loaded;
 use crate::providers::Provider;
-use crate::runs::{Lines, Room, Run, Running, Work, at_capacity};
-use std::collections::BTreeMap;
+use crate::runs::{Cache, Run, Running, Work, at_capacity};
+use crate::topic::Room;
 use std::sync::Arc;
 use whip_core::Text;
 use whip_core::command::{Command, Refusal};
@@ -25,65 +28,121 @@ const WATCH_EVERY: Millis = 25;
 /// The local runs of all instances together, unless one instance alone may have more.
 const MOST_RUNS: usize = 32;
 
-/// Jobs to claim.
-pub(super) type Queue = Lines<(Job, Provider)>;
+/// The wait before a result is offered again to a store that is out.
+const OUTAGE_REST: Millis = 1000;
+
+/// How an attempt to start a run came out.
+enum Start {
+    Started,
+    AtCapacity,
+    /// Another process got there first, or has paused it.
+    Unwanted,
+}
 
 impl Driver<'_> {
-    /// Runs the jobs to their ends, and counts them. A signal is passed on to the commands, and ends
+    /// Runs the jobs that are in line to their ends. A signal is passed on to the commands, and ends
     /// the process once they have settled.
     pub(super) fn run_outside(
         &mut self,
         instance: &mut Instance,
-        mut queue: Queue,
-    ) -> Result<u64, Error> {
-        if queue.is_empty() {
-            return Ok(0);
+        pass: &mut Pass,
+    ) -> Result<(), Error> {
+        if instance.docket().heads().is_empty() {
+            return Ok(());
         }
         self.providers.signals.defer();
-        self.worker.kept = Some(BTreeMap::new());
-        let mut ran = 0;
-        let mut see_through = || loop {
-            if let Some(signal) = self.providers.signals.noted() {
-                queue.clear();
-                self.worker.interrupt(signal);
-            }
-            self.tend(instance)?;
-            ran += self.start_runs(instance, &mut queue)?;
-            if self.worker.running.is_empty() && queue.is_empty() {
-                return Ok(ran);
-            }
-            if !self.serve_children()? {
-                self.worker.runner.rest(WATCH_EVERY);
+        self.worker.kept = Some(Cache::default());
+        // The children that were open when a write failed, until they are open again.
+        let mut outage: Option<Vec<Text>> = None;
+        let seen_through = loop {
+            self.providers.signals.noted().inspect(|signal| self.worker.interrupt(*signal));
+            let children = self.worker.kept.as_ref().map(Cache::ids).unwrap_or_default();
+            let mut turn = || {
+                if let Some(children) = &outage {
+                    instance.forget_unwritten()?;
+                    for id in children.iter().chain(&self.worker.awaited()) {
+                        self.open(id).map(|child| self.keep_open(child))?;
+                    }
+                }
+                self.tend(instance)?;
+                self.start_runs(instance, pass)?;
+                Ok(!self.worker.running.is_empty() && self.serve_children()?)
+            };
+            match turn() {
+                Ok(_) if self.worker.running.is_empty() => break Ok(()),
+                Ok(moved) => {
+                    outage = None;
+                    (!moved).then(|| self.worker.runner.rest(WATCH_EVERY));
+                }
+                // A result is kept until the store takes it.
+                Err(Error::Store(error))
+                    if error.is_outage()
+                        && !self.worker.running.is_empty()
+                        && self.providers.signals.noted().is_none() =>
+                {
+                    outage.is_none().then(|| (self.worker.on_outage)(&error));
+                    outage.get_or_insert(children);
+                    self.worker.runner.rest(OUTAGE_REST);
+                }
+                Err(error) => break Err(error),
             }
         };
-        let seen_through = see_through();
         self.worker.running.clear();
         self.worker.kept = None;
         self.providers.signals.resume();
         seen_through
     }
 
-    /// Claims and starts jobs while there is room, and counts them.
+    /// Claims and starts the jobs that are in line, while there is room.
     pub(super) fn start_runs(
         &mut self,
         instance: &mut Instance,
-        queue: &mut Queue,
-    ) -> Result<u64, Error> {
-        let mut started = 0;
-        while let Some((job, provider)) =
-            queue.admit(|room, (job, provider)| self.may_start(room, job, *provider))
+        pass: &mut Pass,
+    ) -> Result<(), Error> {
+        let (mut stuck, mut claims) = (vec![], 0);
+        while let Some((id, place, room)) = (instance.docket().heads().into_iter())
+            .find(|(_, place, room)| self.has_room(room) && !stuck.contains(place))
         {
-            started += u64::from(self.start_run(instance, job, provider)?);
+            if self.worker.is_follower && claims >= WRITES_PER_TURN {
+                pass.has_more = true;
+                break;
+            }
+            let paths = self.providers.lazy_paths(&instance.provenance);
+            let job =
+                instance.kernel().pending_among(&[id]).pop().map(|it| instance.job(it, &paths));
+            let is_real =
+                self.store().load(real_key(&instance.lifecycle().id, &instance.provenance))?;
+            let provider = job.as_ref().and_then(|job| self.provider_for(job, is_real).ok());
+            let Some((job, provider)) = job.zip(provider.filter(|it| it.claims_first())) else {
+                instance.docket().ask_again(id);
+                continue;
+            };
+            if !self.may_start(&room, &job, provider) {
+                stuck.push(place);
+                continue;
+            }
+            let full = Place::Capacity(job.target().into(), room);
+            claims += usize::from(place != full);
+            match self.start_run(instance, job, provider, is_real)? {
+                Start::Started => pass.ran_effects += 1,
+                Start::Unwanted => instance.docket().ask_again(id),
+                Start::AtCapacity if !self.worker.is_follower => {
+                    instance.docket().put(id, Some(Place::Obstacle), None);
+                }
+                Start::AtCapacity => {
+                    instance.docket().put(id, Some(full.clone()), None);
+                    stuck.push(full);
+                }
+            }
         }
-        Ok(started)
+        Ok(())
     }
 
     fn may_start(&self, room: &Room, job: &Job, provider: Provider) -> bool {
         let siblings = || self.worker.runs_of(&job.instance).filter(|it| it.room == Room::Local);
         // File effects keep their order, since two may name one file.
         let files = |provider| provider == Provider::Files;
-        self.has_room(room)
-            && self.providers.signals.noted().is_none()
+        self.providers.signals.noted().is_none()
             && (*room != Room::Local || siblings().count() < self.providers.concurrency.get())
             && !(files(provider) && siblings().any(|sibling| files(sibling.provider)))
     }
@@ -98,29 +157,28 @@ impl Driver<'_> {
         busy.filter(|it| it.room == *room).count() < most
     }
 
-    /// False if another process got there first, or the agent is at its capacity.
     fn start_run(
         &mut self,
         instance: &mut Instance,
         job: Job,
         provider: Provider,
-    ) -> Result<bool, Error> {
+        is_real: Option<bool>,
+    ) -> Result<Start, Error> {
         if self.paused_ancestor(instance)?.is_some() {
-            return Ok(false);
+            return Ok(Start::Unwanted);
         }
         if job.continues_thread() {
             instance.recall()?;
         }
-        let real_key = crate::instance::real_key(&job.instance, &job.provenance);
-        if provider == Provider::Real && self.store().get(&real_key)?.is_none() {
-            self.store().save(real_key, &true)?;
+        if provider == Provider::Real && is_real.is_none() {
+            self.store().save(real_key(&job.instance, &job.provenance), &true)?;
         }
         self.keep_lease()?;
         instance.catch_up()?;
         let (began, now, name) = (self.environment().clock.now(), self.now(), &self.worker.name);
         let claimed = instance.transact_seeing(|kernel, sink, lifecycle| {
             if !lifecycle.wants(&job) {
-                return Ok(None);
+                return Ok(Err(Start::Unwanted));
             }
             let effect = job.id();
             let (run, rows) =
@@ -128,14 +186,17 @@ impl Driver<'_> {
                     Err(Refusal::AtCapacity) => {
                         kernel
                             .execute(&Command::Block { effect, obstacle: at_capacity() }, sink)?;
-                        return Ok(None);
+                        return Ok(Err(Start::AtCapacity));
                     }
                     claimed => claimed?,
                 };
             let state = job.continues_thread().then(|| kernel.export()).flatten();
-            Ok(Some((run, rows, state.map(|state| continued(&state, &job)).unwrap_or_default())))
+            Ok(Ok((run, rows, state.map(|state| continued(&state, &job)).unwrap_or_default())))
         })?;
-        let Some((run, rows, link)) = claimed else { return Ok(false) };
+        let (run, rows, link) = match claimed {
+            Ok(claimed) => claimed,
+            Err(start) => return Ok(start),
+        };
         let (job, link, providers) = (Arc::new(job), Arc::new(link), self.providers.clone());
         let work = Work { job: job.clone(), provider, link: link.clone(), rows, providers };
         let task = self.ready_files(&job).map_err(|error| error.to_string()).and_then(|()| {
@@ -164,7 +225,7 @@ impl Driver<'_> {
                 instance.transact(|kernel, sink| end(kernel, sink, run, &outcome))?;
             }
         }
-        Ok(true)
+        Ok(Start::Started)
     }
 
     /// Settles the instance's runs that are over, and watches the others.

@@ -4,19 +4,33 @@ use crate::Error;
 use crate::driver::Driver;
 use crate::instance::Instance;
 use serde_json::json;
+use whip_core::Text;
 use whip_core::catalogue::input;
 use whip_core::command::{Command, Refusal};
 use whip_core::state::Outcome;
 use whip_providers::job::Job;
 use whip_providers::ran::failure;
+use whip_store::Store;
 
-pub(super) fn emit(job: &Job, sender: &mut Instance, driver: &Driver) -> Result<Outcome, Error> {
+pub(super) fn emit(
+    job: &Job,
+    sender: &mut Instance,
+    driver: &mut Driver,
+) -> Result<Outcome, Error> {
     let (signal, target) = (job.target(), job.input::<input::Signal>().instance);
+    // A worker that is no follower drives all that it keeps open.
+    let is_open = driver.worker.kept.as_mut().is_some_and(|it| it.get_mut(target).is_some());
+    let (keeps, store) = (is_open || driver.worker.is_follower, driver.store());
     let delivered = match *target == *job.instance {
-        true => deliver(job, sender),
-        false => driver.open(target).and_then(|mut receiver| {
+        true => deliver(job, sender, store),
+        false => driver.take_open(target).and_then(|mut receiver| {
             driver.raise_fence(&mut receiver)?;
-            keep_label(job, &receiver).and_then(|()| deliver(job, &mut receiver))
+            let delivered =
+                keep_label(job, &receiver).and_then(|()| deliver(job, &mut receiver, store));
+            if keeps && !matches!(delivered, Err(Error::Store(_))) {
+                driver.keep_open(receiver);
+            }
+            delivered
         }),
     };
     let problem = match delivered {
@@ -52,15 +66,18 @@ fn keep_label(job: &Job, receiver: &Instance) -> Result<(), Error> {
     Err(Error::Declined(cause))
 }
 
-fn deliver(job: &Job, receiver: &mut Instance) -> Result<(), Error> {
-    let (class, key) = (job.target().into(), format!("emitted:{}", job.key).into());
-    // A repeat succeeds even if the receiver has finished since.
-    if receiver.lifecycle().timeline.admitted.contains_key(&key) {
-        return Ok(());
-    }
-    if !receiver.lifecycle().program().resources.signals.contains(&class) {
-        return Err(Refusal::InvalidValue.into());
-    }
-    let value = job.input::<input::Signal>().payload.clone();
-    receiver.execute(&Command::Admit { class, value, key }).map(drop)
+fn deliver(job: &Job, receiver: &mut Instance, store: &dyn Store) -> Result<(), Error> {
+    let (class, key): (Text, Text) = (job.target().into(), format!("emitted:{}", job.key).into());
+    receiver.transact_seeing(|kernel, sink, lifecycle| {
+        // A repeat succeeds even if the receiver has finished since.
+        if lifecycle.admission(store, &key)?.is_some() {
+            return Ok(());
+        }
+        if !lifecycle.program().resources.signals.contains(&class) {
+            return Err(Refusal::InvalidValue.into());
+        }
+        let value = job.input::<input::Signal>().payload.clone();
+        let admit = Command::Admit { class: class.clone(), value, key: key.clone() };
+        Ok(kernel.execute(&admit, sink).map(drop)?)
+    })
 }

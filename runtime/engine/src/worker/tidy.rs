@@ -2,13 +2,15 @@
 //! brought in step with the log.
 
 use crate::driver::Driver;
-use crate::instance::{Instance, Stepped, pause_key};
-use crate::view::Salvage;
+use crate::instance::{Instance, Stepped, news_key, pause_key, provenance_of};
+use crate::log::Log;
+use crate::view::{Lifecycle, Salvage};
 use crate::{Error, ingress};
 use whip_core::Text;
 use whip_core::catalogue::Kind;
 use whip_core::command::{Command, Refusal};
 use whip_core::event::Event;
+use whip_store::metadata::change;
 use whip_store::{Append, StoreError};
 
 impl Driver<'_> {
@@ -42,12 +44,16 @@ impl Driver<'_> {
             if salvage.ending.is_some() {
                 break salvage;
             }
+            let parent = Vec::from_iter(self.parent_of_damaged(instance)?);
+            let news =
+                parent.iter().map(|it| change(news_key(it, instance, salvage.length + 1), &true));
             let appended = self.store().append(&Append {
                 instance,
                 expected: salvage.length,
                 occurred_at: self.now(),
                 events: &[Event::Cancelled],
-                metadata: &[(pause_key(instance), Some(false.to_string()))],
+                metadata: &Vec::from_iter(news.chain([change(pause_key(instance), &false)])),
+                wakes: &parent,
                 ..Append::default()
             });
             match appended {
@@ -59,6 +65,22 @@ impl Driver<'_> {
         self.put_off_if_unplaced(self.release_all(instance, |_| true))?;
         salvage.children().try_for_each(|child| self.abandon(&child).map(drop))?;
         salvage.ending.map_or(Ok(()), |_| Err(Refusal::Finished.into()))
+    }
+
+    /// If its own record of that is damaged too, every other instance must be asked.
+    fn parent_of_damaged(&self, child: &str) -> Result<Option<Text>, Error> {
+        match provenance_of(self.store(), child) {
+            Ok(known) if !known.is_unplaced => return Ok(known.ancestors.last().cloned()),
+            Err(error @ Error::Store(_)) => return Err(error),
+            _ => {}
+        }
+        let awaits = |id: &String| {
+            let lifecycle =
+                Log::open(self.store(), id).and_then(|log| Lifecycle::read_recent(&log));
+            lifecycle
+                .is_ok_and(|it| it.timeline.work().any(|it| it.child().as_deref() == Some(child)))
+        };
+        Ok(self.store().instances()?.into_iter().find(awaits).map(Text::from))
     }
 
     /// Cancels a child that no one waits for, and says whether it had been started.
@@ -87,7 +109,7 @@ impl Driver<'_> {
         if uses(Kind::AcquireLease)
             && let Some(coordination) = self.workspace.existing_coordination()?
         {
-            coordination.release_all(instance)?;
+            coordination.release_all(instance, self.now())?;
         }
         Ok(())
     }
@@ -103,8 +125,7 @@ impl Driver<'_> {
         let mut children = lifecycle.dropped_children[instance.own.children_cancelled..].to_vec();
         if lifecycle.is_finished() {
             children.extend(instance.awaited_children());
-            let versions = &lifecycle.timeline.versions;
-            let uses = |kind: Kind| versions.iter().any(|it| it.index.requests_kind(kind.name()));
+            let uses = |kind| instance.uses(kind);
             self.put_off_if_unplaced(self.release_all(&lifecycle.id, uses))?;
             self.listen(instance)?;
         }
@@ -121,6 +142,11 @@ impl Driver<'_> {
 }
 
 impl Instance<'_> {
+    /// Whether any of its programs requests this kind of effect.
+    pub(super) fn uses(&self, kind: Kind) -> bool {
+        self.lifecycle().timeline.versions.iter().any(|it| it.index.requests_kind(kind.name()))
+    }
+
     /// The children whose `invoke` is pending. A worker may not have started them yet.
     pub(super) fn awaited_children(&self) -> Vec<Text> {
         let (pending, timeline) = (self.kernel().pending(), &self.lifecycle().timeline);

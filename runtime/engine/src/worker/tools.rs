@@ -5,7 +5,7 @@ use super::child;
 use crate::Error;
 use crate::driver::Driver;
 use crate::instance::Instance;
-use crate::runs::{Children, Running};
+use crate::runs::{Cache, Children, Running};
 use crate::view::child_id;
 use serde_json::json;
 use whip_core::Text;
@@ -97,8 +97,7 @@ impl<'a> Driver<'a> {
     /// While a pass waits for its runs, gives each of their children a turn, as a follower would.
     /// Says whether any moved.
     pub(super) fn serve_children(&mut self) -> Result<bool, Error> {
-        let ids: Vec<Text> =
-            self.worker.kept.iter().flat_map(|kept| kept.keys().cloned()).collect();
+        let ids = self.worker.kept.as_ref().map(Cache::ids).unwrap_or_default();
         let mut moved = false;
         for id in ids {
             let mut child = self.take_open(&id)?;

@@ -1,6 +1,7 @@
 //! Whether a file's writer is done with it. No file says so, so it must have been still for a while.
 
 use std::collections::{HashMap, HashSet};
+use std::fmt;
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -15,15 +16,22 @@ const CLOCK_SKEW: Duration = Duration::from_secs(60);
 /// How long one look at the open files serves.
 const LOOK_SERVES: Duration = Duration::from_millis(500);
 
-/// A file's length and the time of its last change, which unlike its mtime no program can set.
+/// A file's length, the time of its last change, which unlike its mtime no program can set, and its inode.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Stamp(u64, SystemTime);
+pub struct Stamp(u64, SystemTime, u64);
+
+impl fmt::Display for Stamp {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let changed = self.1.duration_since(UNIX_EPOCH).unwrap_or_default();
+        write!(out, "{} {} {}", self.0, changed.as_nanos(), self.2)
+    }
+}
 
 impl Stamp {
     pub fn of(path: &Path) -> Option<Self> {
         let found = path.metadata().ok().filter(Metadata::is_file)?;
         let changed = Duration::new(found.ctime().max(0) as u64, found.ctime_nsec() as u32);
-        Some(Self(found.len(), UNIX_EPOCH + changed))
+        Some(Self(found.len(), UNIX_EPOCH + changed, found.ino()))
     }
 
     pub fn age(self) -> Duration {
@@ -76,8 +84,8 @@ fn open_for_writing() -> HashSet<PathBuf> {
 #[test]
 fn a_change_starts_the_wait_again_whatever_time_the_file_gives() {
     let (mut stillness, path) = (Stillness::default(), Path::new("feed.txt"));
-    assert_eq!(stillness.observe(path, Stamp(1, UNIX_EPOCH)), Duration::ZERO);
+    assert_eq!(stillness.observe(path, Stamp(1, UNIX_EPOCH, 1)), Duration::ZERO);
     std::thread::sleep(Duration::from_millis(1));
-    assert!(stillness.observe(path, Stamp(1, UNIX_EPOCH)) > Duration::ZERO);
-    assert_eq!(stillness.observe(path, Stamp(2, UNIX_EPOCH)), Duration::ZERO);
+    assert!(stillness.observe(path, Stamp(1, UNIX_EPOCH, 1)) > Duration::ZERO);
+    assert_eq!(stillness.observe(path, Stamp(2, UNIX_EPOCH, 1)), Duration::ZERO);
 }

@@ -41,6 +41,13 @@ pub struct Cursor {
     is_gone: bool,
 }
 
+impl Cursor {
+    /// The file that was last rotated away from `path`.
+    pub fn rotated_path(&self, path: &Path) -> Option<PathBuf> {
+        self.rotated.as_ref().map(|(name, _)| path.with_file_name(name))
+    }
+}
+
 /// How far one file has been read.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 struct Position {
@@ -80,6 +87,17 @@ pub struct Tail<'a> {
 impl Tail<'_> {
     /// Hands on each new line that is not blank. A missing file has none.
     pub fn follow(&mut self, cursor: &mut Cursor, visit: &mut dyn FnMut(Line)) -> io::Result<()> {
+        self.follow_some(cursor, u64::MAX, visit).map(drop)
+    }
+
+    /// Likewise, but of a file that has only grown it reads little more than `most` bytes. Says
+    /// whether it left any.
+    pub fn follow_some(
+        &mut self,
+        cursor: &mut Cursor,
+        most: u64,
+        visit: &mut dyn FnMut(Line),
+    ) -> io::Result<bool> {
         let Cursor { index, first_index, current, rotated, link, is_gone } = cursor;
         let mut hand_on = |number, text: Result<&str, &'static str>| {
             if *index >= *first_index {
@@ -118,7 +136,7 @@ impl Tail<'_> {
             *current = back.map_or(std::mem::take(current), |(_, position)| position);
         }
         let was_gone = std::mem::replace(is_gone, file.is_none() && current.inode.is_some());
-        let Some(file) = file else { return Ok(()) };
+        let Some(file) = file else { return Ok(false) };
         // One that was only out of sight, as on an unmounted disk, still has one of its times.
         if was_gone && !times(&file).iter().zip(current.times).any(|(a, b)| b.is_some() && *a == b)
         {
@@ -128,10 +146,10 @@ impl Tail<'_> {
         *link = target.and_then(|it| Some((self.path.to_str()?.into(), it.to_str()?.into())));
         let is_whole = &mut || (self.is_whole)(self.path);
         if current.fits(&file) {
-            return current.read(&file, is_whole, &mut hand_on);
+            return current.read_some(&file, most, is_whole, &mut hand_on);
         }
         let mut is_old = std::mem::take(current).lines_kept_in(&file)?;
-        current.read(&file, is_whole, &mut |number, text| {
+        current.read_some(&file, u64::MAX, is_whole, &mut |number, text| {
             if !text.is_ok_and(&mut is_old) {
                 hand_on(number, text);
             }
@@ -261,13 +279,24 @@ impl Position {
         self.offset == 0 || fingerprint(file, self.offset).is_ok_and(|it| it == self.fingerprint)
     }
 
-    /// Reads on to the last line end, or if `is_whole` to the end. A line ends in LF, CRLF or CR.
     fn read(
         &mut self,
-        mut file: &File,
+        file: &File,
         is_whole: &mut dyn FnMut() -> bool,
         visit: &mut Visitor,
     ) -> io::Result<()> {
+        self.read_some(file, u64::MAX, is_whole, visit).map(drop)
+    }
+
+    /// Reads on to the last line end, or if `is_whole` to the end. A line ends in LF, CRLF or CR.
+    /// It stops at the first line end past `most` bytes, and says whether there are more.
+    fn read_some(
+        &mut self,
+        mut file: &File,
+        most: u64,
+        is_whole: &mut dyn FnMut() -> bool,
+        visit: &mut Visitor,
+    ) -> io::Result<bool> {
         let found = file.metadata()?;
         let mut start = [0; 2];
         if file.read_exact_at(&mut start, 0).is_ok() && matches!(start, [0xff, 0xfe] | [0xfe, 0xff])
@@ -278,7 +307,7 @@ impl Position {
         file.seek(SeekFrom::Start(from))?;
         let mut reader = BufReader::new(io::Read::take(file, found.len().saturating_sub(from)));
         let mut follows_cr = false;
-        loop {
+        let has_more = loop {
             let bytes = reader.fill_buf()?;
             let end = bytes.iter().position(|byte| matches!(byte, b'\n' | b'\r'));
             let (part, ending) = (&bytes[..end.unwrap_or(bytes.len())], end.map(|at| bytes[at]));
@@ -297,15 +326,16 @@ impl Position {
                 self.offset += std::mem::take(&mut length);
                 line.clear();
             }
-            if used == 0 {
-                break;
+            let is_in_crlf = follows_cr && reader.fill_buf()?.first() == Some(&b'\n');
+            if used == 0 || self.offset - from > most && !is_in_crlf {
+                break used > 0 && self.offset < found.len();
             }
-        }
+        };
         (self.inode, self.times) = (Some(found.ino()), times(file));
         if self.offset > from {
             self.fingerprint = fingerprint(file, self.offset)?;
         }
-        Ok(())
+        Ok(has_more)
     }
 
     fn take(&mut self, line: &[u8], visit: &mut Visitor) {

@@ -89,3 +89,24 @@ ALTER TABLE workers ADD COLUMN asked_at BIGINT, ADD COLUMN doubted BIGINT NOT NU
 UPDATE workers SET expires_at = expires_at + length;
 
 DROP FUNCTION parsed;
+
+CREATE INDEX dependencies_by_blocker ON dependencies (depends_on);
+CREATE TABLE issue_changes (issue BIGINT PRIMARY KEY, tracker BIGINT NOT NULL, revision BIGINT NOT NULL);
+CREATE INDEX issue_changes_in_order ON issue_changes (tracker, revision);
+CREATE TABLE waiters (
+    line BIGINT NOT NULL,
+    holder TEXT NOT NULL,
+    place BIGINT,
+    owner TEXT NOT NULL,
+    resource TEXT NOT NULL,
+    key TEXT NOT NULL,
+    slots BIGINT NOT NULL,
+    gives_up_at BIGINT NOT NULL,
+    offered_at BIGINT,
+    look_at BIGINT,
+    PRIMARY KEY (holder, line)
+);
+CREATE INDEX waiters_in_line ON waiters (line, place);
+CREATE INDEX waiters_with_offers ON waiters (holder) WHERE offered_at IS NOT NULL;
+CREATE INDEX waiters_by_offer ON waiters (offered_at) WHERE offered_at IS NOT NULL;
+CREATE INDEX waiters_by_look ON waiters (look_at) WHERE look_at IS NOT NULL;

@@ -108,11 +108,11 @@ impl Issue {
     }
 }
 
-pub(super) fn id_of(number: i64) -> String {
+pub fn id_of(number: i64) -> String {
     format!("{ID_PREFIX}{number}")
 }
 
-pub(super) fn number_of(id: &str) -> Option<i64> {
+pub fn number_of(id: &str) -> Option<i64> {
     id.strip_prefix(ID_PREFIX)?.parse().ok().filter(|number| id_of(*number) == id)
 }
 

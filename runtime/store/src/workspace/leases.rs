@@ -19,31 +19,33 @@ pub struct Hold {
 }
 
 impl Coordination {
-    /// Whether `holder` has a slot now. One that it had already keeps its expiry. A caller that is
-    /// `waiting` will ask again, so a no is not kept under its key.
+    /// Whether `holder` has a slot now. One that it had already keeps its expiry. With time left to
+    /// `wait` it joins the line and will ask again, so a no is not kept under its key.
     pub fn acquire(
         &self,
         lease: Resource,
         holder: &str,
-        slots: u64,
-        ttl: Millis,
-        waiting: bool,
+        (slots, ttl): (u64, Millis),
+        wait: Millis,
         stamp: Stamp,
     ) -> Result<bool, StoreError> {
         let Resource { owner, name, key } = lease;
-        let decided = |held: &bool| *held || !waiting;
+        let decided = |held: &bool| *held || wait <= 0;
         self.0.until_decided(stamp, decided, |now| {
             self.expire(lease, now)?;
-            let holders: Vec<(String,)> = self.0.rows(
-                "SELECT holder FROM holds WHERE owner = ?1 AND resource = ?2 AND key = ?3",
-                (owner, name, key),
-            )?;
-            let has = holders.iter().any(|(it,)| it == holder);
-            let takes = !has && (holders.len() as u64) < slots;
+            let holds = self.holds_of(lease)?;
+            let has = holds.iter().any(|(it, _)| it == holder);
+            let free = slots.saturating_sub(holds.len() as u64);
+            let takes = !has && self.is_next(lease, holder, free, now)?;
             if takes {
                 let row = (owner, name, key, holder, now, now.saturating_add(ttl));
                 self.0.run("INSERT INTO holds VALUES (?1, ?2, ?3, ?4, ?5, ?6)", row)?;
             }
+            match takes || has || wait <= 0 {
+                true => self.step_out(lease.line(), holder)?,
+                false => self.join(lease, holder, slots, now.saturating_add(wait))?,
+            }
+            self.make_offers(lease.line(), now)?;
             Ok(takes || has)
         })
     }
@@ -71,17 +73,29 @@ impl Coordination {
     pub fn release(&self, lease: Resource, holder: &str, stamp: Stamp) -> Result<bool, StoreError> {
         self.0.once(stamp, |now| {
             self.expire(lease, now)?;
-            self.0.run(
+            let had = self.0.run(
                 "DELETE FROM holds WHERE owner = ?1 AND resource = ?2 AND key = ?3 AND holder = ?4
                  RETURNING 1",
                 (lease.owner, lease.name, lease.key, holder),
-            )
+            )?;
+            self.make_offers(lease.line(), now).map(|()| had)
         })
     }
 
-    /// Ends every hold of a holder that is gone.
-    pub fn release_all(&self, holder: &str) -> Result<(), StoreError> {
-        self.0.write(|| self.0.run("DELETE FROM holds WHERE holder = ?1", [holder]).map(drop))
+    /// Ends every hold and wait of a holder that is gone.
+    pub fn release_all(&self, holder: &str, now: Millis) -> Result<(), StoreError> {
+        self.0.write(|| {
+            let now = self.0.now(now)?;
+            let ended = |table| {
+                let end =
+                    format!("DELETE FROM {table} WHERE holder = ?1 RETURNING owner, resource, key");
+                self.0.rows::<(String, String, String)>(&end, [holder])
+            };
+            for (owner, name, key) in [ended("holds")?, ended("waiters")?].iter().flatten() {
+                self.make_offers(Resource { owner, name, key }.line(), now)?;
+            }
+            Ok(())
+        })
     }
 
     /// The holds that have not expired.
@@ -93,8 +107,16 @@ impl Coordination {
         )
     }
 
+    /// Each holder, and when its hold ends.
+    pub(super) fn holds_of(&self, lease: Resource) -> Result<Vec<(String, Millis)>, StoreError> {
+        self.0.rows(
+            "SELECT holder, expires_at FROM holds WHERE owner = ?1 AND resource = ?2 AND key = ?3",
+            (lease.owner, lease.name, lease.key),
+        )
+    }
+
     /// Every operation on a key begins here, so no one has to watch the clock.
-    fn expire(&self, lease: Resource, now: Millis) -> Result<(), StoreError> {
+    pub(super) fn expire(&self, lease: Resource, now: Millis) -> Result<(), StoreError> {
         let expired = "DELETE FROM holds
             WHERE owner = ?1 AND resource = ?2 AND key = ?3 AND expires_at <= ?4";
         self.0.run(expired, (lease.owner, lease.name, lease.key, now)).map(drop)

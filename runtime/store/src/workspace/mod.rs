@@ -12,16 +12,21 @@ mod notes;
 mod sqlite;
 mod tables;
 mod tracker;
+mod waiters;
 
 pub use crate::driver::Tables;
 pub use coordination::{Coordination, Resource};
 pub use counters::{Consumption, CounterRow};
-pub use issue::{Claim, Issue, IssueStatus, NewIssue};
+pub use issue::{
+    Claim, Issue, IssueStatus, NewIssue, id_of as issue_id, number_of as issue_number,
+};
 pub use leases::Hold;
 pub use ledgers::LedgerRow;
 pub use tracker::{Declined, Tracker, Verdict};
+pub use waiters::{Line, OFFER_LASTS};
 
 use crate::StoreError;
+use sha2::{Digest, Sha256};
 use std::cell::OnceCell;
 use std::path::PathBuf;
 use whip_core::time::Millis;
@@ -32,6 +37,12 @@ pub struct Stamp<'a> {
     pub now: Millis,
     /// A key that was seen before gets its first result again, and changes nothing.
     pub key: Option<&'a str>,
+}
+
+/// Stands for these texts in an index, since PostgreSQL cannot order long ones.
+fn index_key(texts: &[&str]) -> i64 {
+    let hash = Sha256::digest(serde_json::json!(texts).to_string());
+    i64::from_be_bytes(*hash.first_chunk().expect("a hash has 32 bytes"))
 }
 
 /// Opens a part's tables. If there are none, it makes them when given true, and else gives `None`.

@@ -7,7 +7,8 @@ use std::path::PathBuf;
 pub(super) const ITEMS: Format = Format {
     noun: "items store",
     application_id: *b"whpi",
-    steps: &["
+    steps: &[
+        "
     CREATE TABLE issues (
         number INTEGER PRIMARY KEY,
         queue TEXT NOT NULL,
@@ -31,13 +32,23 @@ pub(super) const ITEMS: Format = Format {
         depends_on INTEGER NOT NULL,
         PRIMARY KEY (dependent, depends_on)
     ) STRICT, WITHOUT ROWID;
-    CREATE TABLE receipts (key TEXT PRIMARY KEY, result TEXT NOT NULL) STRICT;"],
+    CREATE TABLE receipts (key TEXT PRIMARY KEY, result TEXT NOT NULL) STRICT;",
+        "
+    CREATE INDEX dependencies_by_blocker ON dependencies (depends_on);
+    CREATE TABLE issue_changes (
+        issue INTEGER PRIMARY KEY,
+        tracker INTEGER NOT NULL,
+        revision INTEGER NOT NULL
+    ) STRICT;
+    CREATE INDEX issue_changes_in_order ON issue_changes (tracker, revision);",
+    ],
 };
 
 pub(super) const COORDINATION: Format = Format {
     noun: "coordination store",
     application_id: *b"whpc",
-    steps: &["
+    steps: &[
+        "
     CREATE TABLE holds (
         owner TEXT NOT NULL,
         resource TEXT NOT NULL,
@@ -68,7 +79,27 @@ pub(super) const COORDINATION: Format = Format {
         PRIMARY KEY (owner, resource, seq)
     ) STRICT;
     CREATE INDEX ledger_entries_by_expiry ON ledger_entries (owner, resource, expires_at);
-    CREATE TABLE receipts (key TEXT PRIMARY KEY, result TEXT NOT NULL) STRICT;"],
+    CREATE TABLE receipts (key TEXT PRIMARY KEY, result TEXT NOT NULL) STRICT;",
+        "
+    CREATE INDEX holds_by_holder ON holds (holder);
+    CREATE TABLE waiters (
+        line INTEGER NOT NULL,
+        holder TEXT NOT NULL,
+        place INTEGER,
+        owner TEXT NOT NULL,
+        resource TEXT NOT NULL,
+        key TEXT NOT NULL,
+        slots INTEGER NOT NULL,
+        gives_up_at INTEGER NOT NULL,
+        offered_at INTEGER,
+        look_at INTEGER,
+        PRIMARY KEY (holder, line)
+    ) STRICT;
+    CREATE INDEX waiters_in_line ON waiters (line, place);
+    CREATE INDEX waiters_with_offers ON waiters (holder) WHERE offered_at IS NOT NULL;
+    CREATE INDEX waiters_by_offer ON waiters (offered_at) WHERE offered_at IS NOT NULL;
+    CREATE INDEX waiters_by_look ON waiters (look_at) WHERE look_at IS NOT NULL;",
+    ],
 };
 
 pub(super) fn file(path: PathBuf, format: &'static Format) -> Source {

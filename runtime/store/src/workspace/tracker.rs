@@ -3,7 +3,7 @@
 //! A claim needs no one to expire it: from its `expires_at` on, every reader sees none.
 
 use super::issue::{self, Claim, Issue, IssueStatus, NewIssue, number_of};
-use super::{Stamp, Tables};
+use super::{Stamp, Tables, index_key};
 use crate::StoreError;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -56,6 +56,52 @@ impl Tracker {
         }
     }
 
+    /// Grows whenever an issue of the tracker changes, except by the expiry of a claim.
+    pub fn revision(&self, queue: &str) -> Result<i64, StoreError> {
+        let last = "SELECT coalesce(max(revision), 0) FROM issue_changes WHERE tracker = ?1";
+        Ok(self.0.cell(last, [index_key(&[queue])])?.unwrap_or(0))
+    }
+
+    /// The issues that have changed since the tracker had this revision, by number.
+    pub fn changed_since(
+        &self,
+        queue: &str,
+        revision: i64,
+        now: Millis,
+    ) -> Result<Vec<Issue>, StoreError> {
+        let changed =
+            "number IN (SELECT issue FROM issue_changes WHERE tracker = ?1 AND revision > ?2)";
+        let given = (index_key(&[queue]), revision);
+        let mut found = issue::select(&*self.0, changed, given, self.0.now(now)?)?;
+        found.retain(|issue| issue.queue == queue);
+        Ok(found)
+    }
+
+    fn note_change(&self, number: i64, queue: &str) -> Result<(), StoreError> {
+        let note = "INSERT INTO issue_changes VALUES (?1, ?2, ?3)
+            ON CONFLICT (issue) DO UPDATE SET revision = excluded.revision";
+        self.0.run(note, (number, index_key(&[queue]), self.revision(queue)? + 1)).map(drop)
+    }
+
+    /// Those that depend on it may be ready, or no longer.
+    fn save(&self, issue: &Issue, was: IssueStatus) -> Result<(), StoreError> {
+        issue::update(&*self.0, issue)?;
+        if issue.status != was {
+            let dependents =
+                "SELECT number, queue FROM dependencies JOIN issues ON number = dependent
+                WHERE depends_on = ?1";
+            for (number, queue) in self.0.rows::<(i64, String)>(dependents, [issue.number])? {
+                self.note_change(number, &queue)?;
+            }
+        }
+        self.note_change(issue.number, &issue.queue)
+    }
+
+    /// The time by which claims expire.
+    pub fn now(&self, callers: Millis) -> Result<Millis, StoreError> {
+        self.0.now(callers)
+    }
+
     pub fn show(&self, id: &str, now: Millis) -> Result<Verdict, StoreError> {
         self.find(id, self.0.now(now)?)
     }
@@ -70,6 +116,7 @@ impl Tracker {
                  VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)",
                 (number, queue, title, body, &labels, &metadata, assigned_to),
             )?;
+            self.note_change(number, queue)?;
             self.find(&issue::id_of(number), now)
         })
     }
@@ -177,8 +224,10 @@ impl Tracker {
     pub fn depend(&self, id: &str, on: &str, now: Millis) -> Result<Verdict, StoreError> {
         self.0.write(|| {
             let now = self.0.now(now)?;
-            let edge = match (self.find(id, now)?, self.find(on, now)?) {
-                (Ok(dependent), Ok(blocker)) => [dependent.number, blocker.number],
+            let (edge, queue) = match (self.find(id, now)?, self.find(on, now)?) {
+                (Ok(dependent), Ok(blocker)) => {
+                    ([dependent.number, blocker.number], dependent.queue)
+                }
                 (Err(unknown), _) | (_, Err(unknown)) => return Ok(Err(unknown)),
             };
             let reaches = "WITH RECURSIVE below (number) AS (
@@ -189,6 +238,7 @@ impl Tracker {
                 return Ok(Err(Declined::Cycle(id.into())));
             }
             self.0.run("INSERT INTO dependencies VALUES (?1, ?2) ON CONFLICT DO NOTHING", edge)?;
+            self.note_change(edge[0], &queue)?;
             self.find(id, now)
         })
     }
@@ -198,7 +248,7 @@ impl Tracker {
         self.0.write(|| {
             for mut issue in issue::select(&*self.0, "holder = ?1", [holder], self.0.now(now)?)? {
                 issue.releases += i64::from(issue.claim.take().is_some());
-                issue::update(&*self.0, &issue)?;
+                self.save(&issue, issue.status)?;
             }
             Ok(())
         })
@@ -213,8 +263,9 @@ impl Tracker {
     ) -> Result<Verdict, StoreError> {
         self.0.once(stamp, |now| {
             let found = self.find(id, now)?;
+            let was = found.as_ref().map_or(IssueStatus::Open, |issue| issue.status);
             let verdict = found.and_then(|mut issue| edit(&mut issue, now).map(|()| issue));
-            verdict.iter().try_for_each(|issue| issue::update(&*self.0, issue))?;
+            verdict.iter().try_for_each(|issue| self.save(issue, was))?;
             Ok(verdict)
         })
     }

@@ -1,57 +1,89 @@
 //! One instance's turn with a follower.
 
-use super::{Follower, News};
+use super::{Follower, News, Served};
 use crate::Error;
-use crate::instance::Instance;
-use whip_core::time::Millis;
-
-/// How often an instance is served whose sources, channels or trackers change with no event.
-const POLL_EVERY: Millis = 1000;
+use crate::ingress::POLL_EVERY;
+use crate::instance::{Instance, LoopSoFar, Stepped};
+use crate::worker::Pass;
+use whip_core::Text;
+use whip_core::catalogue::Kind;
 
 const FIRINGS_PER_TURN: u64 = 1024;
+
+/// How many facts its rules may try in one turn, which takes some milliseconds.
+const WORK_PER_TURN: u64 = 1 << 19;
 
 impl<'a> Follower<'a> {
     /// A step and a pass.
     pub(super) fn serve(&mut self, instance: &mut Instance<'a>) -> Result<(), Error> {
-        let (id, was_finished) =
-            (instance.lifecycle().id.clone(), instance.lifecycle().is_finished());
-        let has_more = self.step(instance)?;
+        let id = instance.lifecycle().id.clone();
+        let served = self.in_hand(&id);
+        // One that had moved before this follower took it has waited for something.
+        served.has_waited |= !served.has_had_turn && instance.lifecycle().movements > 0;
+        served.was_live |= !instance.lifecycle().is_finished();
+        served.has_had_turn = true;
+        if let Some(carried) = instance.own.loop_so_far.take().filter(|it| it.goes_on) {
+            served.stepped = carried.stepped;
+        }
+        let has_moves = self.step(instance)?;
         let stepped_to = instance.sequence();
         let pass = self.driver.work(instance)?;
+        self.pick_soon();
         self.ran_effects += pass.ran_effects;
-        let (lifecycle, now) = (instance.lifecycle(), self.now());
-        self.parents
-            .extend(instance.awaited_children().into_iter().map(|child| (child, id.clone())));
-        pass.crowded.into_iter().for_each(|room| self.crowded.join(room, &id));
-
-        let resources = &lifecycle.program().resources;
-        let polls = !resources.sources.is_empty()
-            || !resources.channels.is_empty()
-            || !resources.watched_trackers.is_empty();
-        let served = self.served.get_mut(&id).expect("it is being served");
-        let has_grown = served.sequence < instance.sequence();
-        let is_first_turn = served.sequence == 0;
-        served.wake = pass.wake.into_iter().chain(polls.then_some(now + POLL_EVERY)).min();
-        (served.sequence, served.failures) = (instance.sequence(), 0);
-        if has_more || instance.sequence() > stepped_to {
-            self.wake(&id);
+        if pass.cleared_obstacle {
+            self.watching.note_cleared_obstacle();
         }
-        if let Some(parent) = self.parents.get(&id).filter(|_| has_grown).cloned() {
-            self.wake(&parent);
+        if instance.uses(Kind::AcquireLease)
+            && (pass.ran_effects > 0 || instance.lifecycle().is_finished())
+        {
+            self.or_tell(Self::wake_lease_waiters);
         }
-        let has_runs = || {
-            self.driver.worker.runs_of(&id).next().is_some()
-                || lifecycle.timeline.effects().any(|effect| effect.worker.is_some())
-        };
-        let is_over = lifecycle.is_finished() && !has_runs();
-        if is_over {
-            self.served.remove(&id);
-            self.parents.remove(&id);
-            if !(is_first_turn && was_finished) {
-                self.news.push(News::Finished(id, lifecycle.status));
-            }
-        }
+        pass.crowded.iter().for_each(|room| self.crowded.join(room.clone(), &id));
+        let has_more = has_moves || pass.has_more || instance.sequence() > stepped_to;
+        self.end_turn(instance, pass, has_more);
         Ok(())
+    }
+
+    /// Keeps the instance in hand, or lets go of it.
+    fn end_turn(&mut self, instance: &mut Instance<'a>, pass: Pass, has_more: bool) {
+        let (lifecycle, now) = (instance.lifecycle(), self.now());
+        let id = lifecycle.id.clone();
+        let has_runs = self.driver.worker.runs_of(&id).next().is_some();
+        let is_over = lifecycle.is_finished() && !has_runs && !lifecycle.timeline.has_running();
+        if pass.took_input || has_runs {
+            self.has_waited(&id);
+        }
+        let served = self.in_hand(&id);
+        let polls = (!pass.watches.is_empty()).then_some(now + POLL_EVERY);
+        (served.wake, served.failures) = (pass.wake.into_iter().chain(polls).min(), 0);
+        if is_over {
+            let (was_live, was_instant) = (served.was_live, !served.has_waited);
+            let firings = served.stepped.firings;
+            self.news.extend(was_live.then(|| News::Finished(id.clone(), lifecycle.status)));
+            let kept = self.driver.worker.kept.as_mut().expect("a follower keeps instances");
+            let parent = instance.provenance.ancestors.last().and_then(|it| kept.get_mut(it));
+            if let Some(carried) = parent.and_then(|it| it.own.loop_so_far.as_mut()) {
+                carried.goes_on = was_instant && firings > 0;
+            }
+            self.let_go(&id, None, vec![]);
+        } else if has_more || pass.wake.is_some_and(|wake| wake <= now) {
+            self.wake(&id);
+        } else if !has_runs && !served.is_limited && !served.is_ready {
+            // One at the firing limit stays, or the next worker would fire as many again.
+            let stepped = std::mem::take(&mut served.stepped);
+            instance.own.loop_so_far = Some(LoopSoFar { stepped, goes_on: false });
+            self.let_go(&id, pass.wake, pass.watches);
+        }
+    }
+
+    /// The firing limit is for loops, and an instance that has waited for the world is in none.
+    pub(super) fn has_waited(&mut self, id: &Text) {
+        let served = self.in_hand(id);
+        (served.stepped, served.has_waited) = (Stepped::default(), true);
+    }
+
+    fn in_hand(&mut self, id: &Text) -> &mut Served {
+        self.served.get_mut(id).expect("it is being served")
     }
 
     /// Says whether more rules are ready, and may fire.
@@ -62,13 +94,17 @@ impl<'a> Follower<'a> {
             true => 0,
             false => self.max_firings.min(served.stepped.firings + FIRINGS_PER_TURN),
         };
+        // A step that a pause holds back leaves these as they are.
+        (served.stepped.is_at_rest, served.stepped.limited) = (true, false);
+        instance.own.most_work = Some(WORK_PER_TURN);
         self.driver.step(instance, &mut served.stepped)?;
-        if !served.stepped.limited {
-            (served.stepped, served.is_limited) = Default::default();
+        if served.stepped.is_at_rest {
+            served.is_limited = false;
         } else if !served.is_limited && served.stepped.firings >= self.max_firings {
             served.is_limited = true;
             self.news.push(News::Limited(id, std::mem::take(&mut served.stepped)));
+            return Ok(false);
         }
-        Ok(served.stepped.limited && !served.is_limited)
+        Ok(!served.stepped.is_at_rest && !served.is_limited)
     }
 }
