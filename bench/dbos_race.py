@@ -2,8 +2,9 @@
 """Races a follower against DBOS, each on SQLite with a write-ahead log that is synced at each commit.
 
 Both run workflows of one step and of ten, whose steps do nothing. DBOS runs them in its caller's
-process, which is its quickest way. Ours are started by `whip start`, a process for each, and
-finished by `whip worker --follow`.
+process, which is its quickest way. Ours are finished by `whip worker --follow`. They are started
+through `whip start --each-input -`, which stays open as DBOS's caller does, and then again by a
+`whip start` for each, which pays for a process and a compilation every time.
 """
 
 import argparse
@@ -16,8 +17,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -26,10 +26,8 @@ CLIENTS = (1, 2, 4)
 WARM_UP = 20
 
 
-@dataclass
-class Engine:
-    # Runs this many workflows of this many steps, from this many clients, and waits for them all.
-    run: Callable[[int, int, int], None]
+# Runs this many workflows of this many steps, from this many clients, and waits for them all.
+Engine = Callable[[int, int, int], None]
 
 
 def program(steps: int) -> str:
@@ -41,19 +39,38 @@ def program(steps: int) -> str:
 
 
 @contextmanager
-def whip(binary: str, folder: Path) -> Iterator[Engine]:
-    for steps in LENGTHS:
-        (folder / f"{steps}.whip").write_text(program(steps))
+def whip(binary: str, folder: Path) -> Iterator[tuple[Engine, Engine]]:
+    """With a client that stays open, and with a process for each start."""
     store = ["--store", str(folder / "store.sqlite")]
-    command = [binary, "worker", "--follow", *store]
-    with subprocess.Popen(
-        command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
-    ) as follower:
-        assert follower.stderr
-        news = follower.stderr
-        news.readline()
+    with ExitStack() as stack:
 
-        def run(count: int, steps: int, clients: int) -> None:
+        def launch(*words: str) -> "subprocess.Popen[str]":
+            pipe, command = subprocess.PIPE, [binary, *words, *store]
+            process = subprocess.Popen(
+                command, cwd=folder, stdin=pipe, stdout=subprocess.DEVNULL, stderr=pipe, text=True
+            )
+            stack.enter_context(process)
+            stack.callback(process.terminate)
+            return process
+
+        news = launch("worker", "--follow").stderr
+        assert news
+        news.readline()
+        starters = {}
+        for steps in LENGTHS:
+            (folder / f"{steps}.whip").write_text(program(steps))
+            starters[steps] = launch("start", f"{steps}.whip", "--each-input", "-").stdin
+
+        def finish(count: int) -> None:
+            for _ in range(count):
+                if not (line := news.readline()).endswith(" completed\n"):
+                    raise SystemExit(f"the follower said: {line}")
+
+        def streamed(count: int, steps: int, _clients: int) -> None:
+            print("{}\n" * count, end="", file=starters[steps], flush=True)
+            finish(count)
+
+        def one_by_one(count: int, steps: int, clients: int) -> None:
             def start(times: int) -> None:
                 for _ in range(times):
                     command = [binary, "start", f"{steps}.whip", *store]
@@ -61,16 +78,11 @@ def whip(binary: str, folder: Path) -> Iterator[Engine]:
 
             with ThreadPoolExecutor(clients) as pool:
                 started = [pool.submit(start, share) for share in shares(count, clients)]
-                for _ in range(count):
-                    if not (line := news.readline()).endswith(" completed\n"):
-                        raise SystemExit(f"the follower said: {line}")
+                finish(count)
                 for client in started:
                     client.result()
 
-        try:
-            yield Engine(run)
-        finally:
-            follower.terminate()
+        yield streamed, one_by_one
 
 
 @contextmanager
@@ -99,12 +111,14 @@ def dbos(folder: Path) -> Iterator[Engine]:
                 if workflow(steps) != steps:
                     raise SystemExit("DBOS gave a wrong result")
 
+        if clients == 1:
+            return call(count)
         with ThreadPoolExecutor(clients) as pool:
             list(pool.map(call, shares(count, clients)))
 
     library.launch()
     try:
-        yield Engine(run)
+        yield run
     finally:
         library.destroy()
 
@@ -115,13 +129,13 @@ def shares(count: int, clients: int) -> list[int]:
 
 def seconds(engine: Engine, count: int, steps: int, clients: int) -> float:
     began = time.perf_counter()
-    engine.run(count, steps, clients)
+    engine(count, steps, clients)
     return time.perf_counter() - began
 
 
 def measure(engine: Engine, count: int, steps: int) -> dict[str, float]:
     """The rate with its best number of clients, and the latency of one workflow at a time."""
-    engine.run(WARM_UP, steps, 1)
+    engine(WARM_UP, steps, 1)
     least = min(seconds(engine, count, steps, clients) for clients in CLIENTS)
     latency = statistics.median(seconds(engine, 1, steps, 1) for _ in range(count))
     return {"a_second": round(count / least, 1), "median_ms": round(1000 * latency, 2)}
@@ -138,9 +152,12 @@ def main() -> None:
         dbos(Path(folder)) as theirs,
     ):
         for steps in LENGTHS:
-            own, other = (measure(engine, options.count, steps) for engine in (ours, theirs))
-            ratios = {name: round(own[name] / other[name], 2) for name in own}
-            print(json.dumps({"steps": steps, "whip": own, "dbos": other, "ratio": ratios}))
+            other = measure(theirs, options.count, steps)
+            print(json.dumps({"steps": steps, "engine": "DBOS", **other}))
+            for name, engine in zip(("whip, --each-input", "whip, a process each"), ours, strict=True):
+                own = measure(engine, options.count, steps)
+                ratios = {f"{it}_ratio": round(own[it] / other[it], 2) for it in own}
+                print(json.dumps({"steps": steps, "engine": name, **own, **ratios}))
 
 
 if __name__ == "__main__":

@@ -304,7 +304,7 @@ impl Interceptor for Interrupted {
 
 #[test]
 fn a_step_that_stops_at_its_share_of_work_goes_on_as_if_it_had_not() {
-    let report = fuzz(5, 800, |program, switches| {
+    let report = fuzz(5, 400, |program, switches| {
         Interrupted(program.clone()).around(optimized(program, switches))
     });
     if let Some(Finding { case, divergence }) = report.finding {

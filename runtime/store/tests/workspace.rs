@@ -3,7 +3,7 @@
 use serde_json::json;
 use whip_core::time::Millis;
 use whip_postgres::testing;
-use whip_store::workspace::{Declined, NewIssue, Resource, Stamp, Tracker, Workspace};
+use whip_store::workspace::{Declined, NewIssue, OFFER_LASTS, Resource, Stamp, Tracker, Workspace};
 
 const GATE: Resource = Resource { owner: "Main", name: "gate", key: "north" };
 
@@ -91,6 +91,34 @@ fn a_lease_has_as_many_holders_as_slots() {
     );
     let holders: Vec<_> = store.holds(12).unwrap().into_iter().map(|hold| hold.holder).collect();
     assert_eq!(holders, ["c"]);
+}
+
+#[test]
+fn a_slot_goes_to_the_first_in_line() {
+    let store = workspace().coordination().unwrap();
+    let acquire = |holder, wait, now| store.acquire(GATE, holder, (1, 60_000), wait, at(now)).unwrap();
+    let offers = |now| store.recent_offers(now, 0).unwrap();
+    assert!(acquire("a", 0, 0));
+    for waiter in ["b", "c", "d", "e"] {
+        assert!(!acquire(waiter, if waiter == "c" { 5 } else { 500_000 }, 1));
+    }
+    store.release(GATE, "a", at(10)).unwrap();
+    assert_eq!(offers(10), ["b"]);
+    assert_eq!([acquire("a", 0, 11), acquire("d", 500_000, 11), acquire("b", 9, 12)], [false, false, true]);
+
+    // The wait of `c` is over, and `d` lets its offer lapse.
+    store.release_all("b", 20).unwrap();
+    assert_eq!(offers(20), ["d"]);
+    let lapsed = 20 + OFFER_LASTS;
+    assert!(offers(lapsed - 1).is_empty());
+    assert!(offers(lapsed).contains(&"e".into()));
+    assert_eq!(store.offers_to("d").unwrap(), [GATE.line()], "it must learn to ask again");
+    assert_eq!([acquire("d", 500_000, lapsed), acquire("e", 9, lapsed)], [false, true]);
+
+    // No one releases this hold.
+    assert_eq!(offers(lapsed + 60_000), ["d"]);
+    store.leave(GATE.line(), "d", lapsed + 60_000).unwrap();
+    assert!(acquire("a", 0, lapsed + 60_001));
 }
 
 #[test]

@@ -1,10 +1,12 @@
 //! Workers as processes: killed, stalled, interrupted and in competition.
 
 mod faults;
+mod fairness;
 mod following;
 mod losing;
 mod simulating;
 mod trials;
+mod waking;
 
 use crate::Background;
 use crate::Folder;

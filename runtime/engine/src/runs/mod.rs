@@ -8,6 +8,7 @@ mod running;
 
 pub(crate) use cache::Cache;
 pub(crate) use room::Lines;
+pub(crate) use runner::Unstarted;
 pub use runner::{Runner, Task, Work};
 pub(crate) use running::{Children, Running};
 pub use running::{Configure, Setup, Worker};

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, TryRecvError, channel};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
-use whip_core::state::Requested;
+use whip_core::state::{Requested, Settled};
 use whip_core::time::Millis;
 use whip_core::value::Value;
 use whip_process::Signal;
@@ -63,6 +63,27 @@ impl Work {
         let Self { job, provider, link, rows, providers } = self;
         let folder = providers.folder(&job.provenance);
         providers.perform(provider, &job, &Claim { link, folder, rows })
+    }
+}
+
+/// Work that could not begin, and so has failed at once.
+pub(crate) struct Unstarted(Option<Ran>);
+
+impl Unstarted {
+    pub fn task(why: String) -> Box<dyn Task> {
+        Box::new(Self(Some(Ran::ended(Settled::Failed, why, Value::Null))))
+    }
+}
+
+impl Task for Unstarted {
+    fn poll(&mut self) -> Option<Ran> {
+        self.0.take()
+    }
+
+    fn stop(&self, _: Signal) {}
+
+    fn elapsed(&self) -> Millis {
+        0
     }
 }
 

@@ -96,6 +96,8 @@ pub(crate) struct Running {
     pub children: Children,
     /// How it ends, if it was stopped because no one wants its result.
     pub stopped: Option<Settled>,
+    /// Whether the store failed between its claim and its start, so that its effect is queued again.
+    pub is_unstarted: bool,
     /// Kept until it is in the log.
     pub result: Option<Ran>,
 }

@@ -9,7 +9,7 @@ use crate::driver::Driver;
 use crate::instance::{Instance, real_key};
 use crate::loaded;
 use crate::providers::Provider;
-use crate::runs::{Cache, Run, Running, Work, at_capacity};
+use crate::runs::{Cache, Run, Running, Unstarted, Work, at_capacity};
 use crate::topic::Room;
 use std::sync::Arc;
 use whip_core::Text;
@@ -17,9 +17,7 @@ use whip_core::command::{Command, Refusal};
 use whip_core::kernel::{Kernel, Sink};
 use whip_core::state::{InstanceStatus, Outcome, Settled};
 use whip_core::time::Millis;
-use whip_core::value::Value;
 use whip_providers::job::Job;
-use whip_providers::ran::Ran;
 use whip_providers::thread::continued;
 
 /// How often a pass looks at the clock and the log while it waits for a run.
@@ -199,32 +197,35 @@ impl Driver<'_> {
         };
         let (job, link, providers) = (Arc::new(job), Arc::new(link), self.providers.clone());
         let work = Work { job: job.clone(), provider, link: link.clone(), rows, providers };
-        let task = self.ready_files(&job).map_err(|error| error.to_string()).and_then(|()| {
-            self.worker.runner.start(work).map_err(|why| format!("cannot start a thread: {why}"))
+        let began_work = match self.ready_files(&job) {
+            Err(Error::Store(error)) => {
+                self.warn(error.to_string());
+                Err(None)
+            }
+            Err(error) => Err(Some(error.to_string())),
+            Ok(()) => (self.worker.runner.start(work))
+                .map_err(|why| Some(format!("cannot start a thread: {why}"))),
+        };
+        // One that did not begin is in hand like any other, until the store has taken its end.
+        let (is_unstarted, task) = match began_work {
+            Ok(task) => (false, task),
+            Err(why) => (why.is_none(), Unstarted::task(why.unwrap_or_default())),
+        };
+        let (stopped, result, notes, children) = Default::default();
+        self.worker.running.push(Running {
+            room: Room::of(&job, provider, &self.providers),
+            job,
+            provider,
+            run,
+            began,
+            task,
+            link,
+            notes,
+            children,
+            stopped,
+            is_unstarted,
+            result,
         });
-        match task {
-            Ok(task) => {
-                let (stopped, result, notes, children) = Default::default();
-                let running = Running {
-                    room: Room::of(&job, provider, &self.providers),
-                    job,
-                    provider,
-                    run,
-                    began,
-                    task,
-                    link,
-                    notes,
-                    children,
-                    stopped,
-                    result,
-                };
-                self.worker.running.push(running);
-            }
-            Err(summary) => {
-                let Ran { outcome, .. } = Ran::ended(Settled::Failed, summary, Value::Null);
-                instance.transact(|kernel, sink| end(kernel, sink, run, &outcome))?;
-            }
-        }
         Ok(Start::Started)
     }
 
@@ -303,7 +304,8 @@ fn settle(
         running.write_notes(kernel, sink, lifecycle, worker)?;
         // Stopping a worker ends no workflow that killing it would have let go on.
         let is_interrupted = running.stopped.is_none() && running.link.stop().is_some();
-        if is_interrupted && job.is_repeatable() && ran.outcome.status == Settled::Failed {
+        let has_failed = ran.outcome.status == Settled::Failed;
+        if running.is_unstarted || is_interrupted && job.is_repeatable() && has_failed {
             let is_wanted =
                 lifecycle.timeline.effect(job.id()).is_ok_and(|it| !it.cancel_requested);
             running.run.hand_back(kernel, sink, is_wanted, now)?;

@@ -1,5 +1,6 @@
 //! The engine on the oracle, with a clock that the test moves.
 
+mod aging;
 mod clocks;
 mod driver;
 mod loading;
