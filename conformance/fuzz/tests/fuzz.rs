@@ -276,7 +276,7 @@ impl Interceptor for Interrupted {
         for part in 0.. {
             // Only a step with no bound on its work says whether the limit holds a tuple back.
             let is_last = limit == 0;
-            (!is_last).then(|| kernel.limit_work(part % 3));
+            (!is_last).then(|| kernel.limit_work(part % 3, None));
             let Reply::Stepped(progress) = kernel.execute(&Command::Step { now, limit }, sink)?
             else {
                 unreachable!()

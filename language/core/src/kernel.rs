@@ -5,6 +5,8 @@ use crate::event::{Commit, Event};
 use crate::plain::Describe;
 use crate::profile::Profile;
 use crate::state::{Effect, EffectId, InstanceStatus, Snapshot};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 /// One instance of one program. A kernel does no I/O, and its state is a fold of its events.
 pub trait Kernel {
@@ -36,13 +38,20 @@ pub trait Kernel {
 
     /// Lets the next `step` stop, not at rest, once it has tried about this many facts. The one
     /// after goes on from there, so the two write the events that one whole step would.
+    ///
+    /// It cannot stop within a guard. If queries within one another take it far past that many, and
+    /// the flag is set, it unwinds with [`Abandoned`], and the kernel must not be used.
     #[doc(hidden)]
-    fn limit_work(&mut self, _facts: u64) {}
+    fn limit_work(&mut self, _facts: u64, _abandon: Option<Arc<AtomicBool>>) {}
 
     /// From now on, adds what each rule costs to the profile, if this kernel can tell.
     #[doc(hidden)]
     fn profile_into(&mut self, _profile: &Profile) {}
 }
+
+/// What a step that is given up unwinds with.
+#[doc(hidden)]
+pub struct Abandoned;
 
 /// Where events go.
 pub trait Sink {

@@ -25,6 +25,7 @@ use crate::switches::Switches;
 use instance::{Instance, fit_input};
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use whip_core::Text;
 use whip_core::command::{Command, Refusal, Reply};
 use whip_core::event::Event;
@@ -33,6 +34,9 @@ use whip_core::kernel::{Inconsistent, Kernel, Sink};
 use whip_core::profile::Profile;
 use whip_core::state::{Effect, EffectId, Firing, InstanceStatus, Revision, Snapshot};
 use whip_core::value::Value;
+
+/// How many facts a step may try before it can be abandoned, which takes about a tenth of a second.
+const OVERRUN: u64 = 1 << 23;
 
 /// One instance of one program, on the indexed kernel.
 pub struct Optimized {
@@ -207,8 +211,10 @@ impl Kernel for Optimized {
         pending.map(|id| effects[*id].clone()).collect()
     }
 
-    fn limit_work(&mut self, facts: u64) {
-        self.instance.store.pause_at = self.instance.store.tried.saturating_add(facts);
+    fn limit_work(&mut self, facts: u64, abandon: Option<Arc<AtomicBool>>) {
+        let store = &mut self.instance.store;
+        store.pause_at = store.tried.saturating_add(facts);
+        store.abandon = abandon.map(|flag| (store.tried + OVERRUN, flag));
     }
 
     fn export(&self) -> Option<Snapshot> {

@@ -44,7 +44,7 @@ impl Instance {
         let mut profiler = profile.map(|_| Profiler::default());
         let mut fired = stepper.run(limit, profiler.as_mut());
         let progress = stepper.progress;
-        self.store.pause_at = u64::MAX;
+        (self.store.pause_at, self.store.abandon) = (u64::MAX, None);
         if let Some((profiler, profile)) = profiler.zip(profile) {
             profiler.report(profile, self, compiled);
         }

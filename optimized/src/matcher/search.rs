@@ -196,7 +196,7 @@ impl Search {
                     }
                 }
                 Halt::Paused if context.store.tried > context.store.pause_at => {
-                    return Found::NotYet;
+                    return Some(Found::NotYet);
                 }
                 Halt::Found(_) | Halt::Paused => {}
             }

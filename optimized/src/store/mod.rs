@@ -36,6 +36,7 @@ use hashbrown::HashSet;
 use index::Index;
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use whip_core::Text;
 use whip_core::event::Fault;
 use whip_core::ir::Program;
@@ -111,6 +112,8 @@ pub(crate) struct Store {
     pub tried: u64,
     /// The count past which the present step stops, to go on at the next.
     pub pause_at: u64,
+    /// The count past which a query gives the step up, if the flag is set.
+    pub abandon: Option<(u64, Arc<AtomicBool>)>,
     /// About how many words a collection would free, apart from those of the pool.
     pub garbage: usize,
     /// The pool's weight after the last collection.
@@ -145,6 +148,7 @@ impl Store {
             filled: vec![],
             tried: 0,
             pause_at: u64::MAX,
+            abandon: None,
             garbage: 0,
             pool_weight: 0,
             allowance: switches.threshold(NURSERY_WORDS),

@@ -8,6 +8,7 @@ use crate::hash::Map;
 use crate::value::Word;
 use crate::value::arithmetic::Trap;
 use std::cmp::Ordering;
+use std::sync::atomic::Ordering::Relaxed;
 use whip_core::ir::{ArithmeticOp, Fold};
 use whip_core::profile::{Method, Read};
 use whip_core::value::Value;
@@ -95,6 +96,7 @@ impl Query {
         {
             return (summary.count as usize, None);
         }
+        store.go_on_or_unwind();
         let mut count = 0;
         let last = self.lookup.find(store, ALL, |_, _| {
             count += 1;
@@ -128,6 +130,15 @@ impl Query {
             (true, _) => self.lookup.need(store, Change::Departure),
         }
         count >= wanted
+    }
+}
+
+impl Store {
+    #[inline(always)]
+    fn go_on_or_unwind(&self) {
+        if self.abandon.as_ref().is_some_and(|(at, flag)| self.tried > *at && flag.load(Relaxed)) {
+            std::panic::resume_unwind(Box::new(whip_core::kernel::Abandoned));
+        }
     }
 }
 
@@ -186,6 +197,7 @@ impl Aggregate {
         let partial = partial.filter(|(.., then)| *then == removals);
         let (mut result, from) =
             partial.map_or((self.zero, 1), |(result, from, _)| (*result, *from));
+        store.go_on_or_unwind();
         let mut visited = 0;
         lookup.find(store, (from, Row::MAX), |store, _| {
             (result, visited) = (self.take(store, result), visited + 1);

@@ -96,7 +96,8 @@ fn a_lease_has_as_many_holders_as_slots() {
 #[test]
 fn a_slot_goes_to_the_first_in_line() {
     let store = workspace().coordination().unwrap();
-    let acquire = |holder, wait, now| store.acquire(GATE, holder, (1, 60_000), wait, at(now)).unwrap();
+    let acquire =
+        |holder, wait, now| store.acquire(GATE, holder, (1, 60_000), wait, at(now)).unwrap();
     let offers = |now| store.recent_offers(now, 0).unwrap();
     assert!(acquire("a", 0, 0));
     for waiter in ["b", "c", "d", "e"] {
@@ -104,7 +105,10 @@ fn a_slot_goes_to_the_first_in_line() {
     }
     store.release(GATE, "a", at(10)).unwrap();
     assert_eq!(offers(10), ["b"]);
-    assert_eq!([acquire("a", 0, 11), acquire("d", 500_000, 11), acquire("b", 9, 12)], [false, false, true]);
+    assert_eq!(
+        [acquire("a", 0, 11), acquire("d", 500_000, 11), acquire("b", 9, 12)],
+        [false, false, true]
+    );
 
     // The wait of `c` is over, and `d` lets its offer lapse.
     store.release_all("b", 20).unwrap();

@@ -15,7 +15,10 @@ fn a_costly_match_holds_up_no_neighbour_and_can_be_cancelled() {
             "@service workflow Main  class N {{ n int }}  table all as N [ {rows} ]
              rule never when N as a {guard} => {{ done a }}"
         ));
-        folder.write("light.whip", "workflow Main() -> int  rule go when started => { complete result 1 }");
+        folder.write(
+            "light.whip",
+            "workflow Main() -> int  rule go when started => { complete result 1 }",
+        );
         let costly = folder.instance(&["start", "main.whip"]);
         let mut follower = folder.spawn(LONG, &["worker", "--follow"]);
         follower.says("Serving");
@@ -29,6 +32,19 @@ fn a_costly_match_holds_up_no_neighbour_and_can_be_cancelled() {
         follower.signal(Signal::TERM);
         follower.succeeds();
     }
+}
+
+#[test]
+fn a_guard_that_outlasts_a_turn_still_gives_its_answer() {
+    let rows: String = (0..3000).map(|n| format!("{{ n {n} }} ")).collect();
+    let folder = holding(&format!(
+        "workflow Main() -> int  class N {{ n int }}  table all as N [ {rows} ]
+         rule go when started where count(N as a where count(N as b where a.n * b.n == 12) > 0) == 6 => {{
+           then nap <- timer 1s  complete result 6 }}"
+    ));
+    let id = folder.instance(&["start", "main.whip"]);
+    folder.spawn(LONG, &["worker", "--follow"]).says(&format!("{id} completed"));
+    assert_eq!(folder.result(&id), 6);
 }
 
 #[test]
@@ -66,7 +82,9 @@ fn waiters_get_a_lease_in_the_order_in_which_they_came() {
              after e completes { complete result \"held\" } } }",
     );
     let names = ["f", "c", "e", "a", "d", "b"];
-    let start = |name| folder.instance(&["start", "main.whip", "--input", &json!({"name": name}).to_string()]);
+    let start = |name| {
+        folder.instance(&["start", "main.whip", "--input", &json!({"name": name}).to_string()])
+    };
     let ids = names.map(start);
     // They get in line in another order than they were started in.
     for id in ids.iter().rev() {

@@ -1,7 +1,7 @@
 //! Workers as processes: killed, stalled, interrupted and in competition.
 
-mod faults;
 mod fairness;
+mod faults;
 mod following;
 mod losing;
 mod simulating;

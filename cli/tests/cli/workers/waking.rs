@@ -7,7 +7,9 @@ impl crate::Folder {
     /// Until no instance is due or held, which is when nothing but a watch can wake one.
     fn wait_until_all_rest(&self) {
         let busy = "SELECT count(*) FROM instances WHERE due_at IS NOT NULL OR worker IS NOT NULL";
-        wait_until(|| self.database().query_row(busy, [], |row| row.get::<_, i64>(0)).unwrap() == 0);
+        wait_until(|| {
+            self.database().query_row(busy, [], |row| row.get::<_, i64>(0)).unwrap() == 0
+        });
     }
 }
 
@@ -51,7 +53,9 @@ fn a_watched_file_that_has_not_changed_is_not_read_again() {
     let id = folder.instance(&["start", "main.whip"]);
     folder.pass(&id);
     // Only a pass that trusts the store, and leaves the file alone, can come by this hash.
-    folder.tamper("UPDATE metadata SET value = json_set(value, '$[1]', 'kept') WHERE key LIKE 'digest/%'");
+    folder.tamper(
+        "UPDATE metadata SET value = json_set(value, '$[1]', 'kept') WHERE key LIKE 'digest/%'",
+    );
     folder.pass(&id);
     assert_eq!(folder.facts(&id, "got.file")[1], json!({"hash": "kept"}));
     folder.write("a.txt", "b");
@@ -87,7 +91,8 @@ fn a_follower_whose_store_is_replaced_says_so_and_ends() {
 
 #[test]
 fn each_line_of_input_starts_an_instance_or_is_refused_by_its_number() {
-    let folder = holding("workflow Main(n int) -> int  rule go when started => { complete result n }");
+    let folder =
+        holding("workflow Main(n int) -> int  rule go when started => { complete result n }");
     folder.write("inputs", b"\xef\xbb\xbf{\"n\": 1}\r\n\r\n{\"n\": \"two\"}\n\xff\n{\"n\": 5}");
     let ran = folder.whip(&["start", "main.whip", "--each-input", "inputs", "--json"]);
     let answers = ran.json();

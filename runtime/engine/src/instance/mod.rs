@@ -4,6 +4,7 @@ mod forking;
 mod operations;
 mod provenance;
 mod reopening;
+mod sharing;
 mod standing;
 mod stopping;
 
@@ -99,8 +100,9 @@ pub(crate) struct Own {
     pub holder: Option<Text>,
     /// Changes of metadata that only save work, and so wait for the next append.
     pub riders: BTreeMap<String, Option<String>>,
-    /// How many facts a step may try before it stops, to go on in a later turn.
-    pub most_work: Option<u64>,
+    /// Whether a step stops at its share of work, to go on in a later turn.
+    pub takes_turns: bool,
+    aside: Option<sharing::Aside>,
     pub loop_so_far: Option<LoopSoFar>,
 }
 
@@ -322,20 +324,16 @@ impl<'a> Instance<'a> {
         loop {
             let limit = max_firings.saturating_sub(total.firings).min(FIRINGS_PER_TRANSACTION);
             let step = Command::Step { now: self.clock().now(), limit };
-            let most_work = self.own.most_work;
-            let reply = self.transact(|kernel, sink| {
-                most_work.inspect(|most| kernel.limit_work(*most));
-                kernel.execute(&step, sink)
-            })?;
-            let Reply::Stepped(progress) = reply else {
-                unreachable!("a step replies with its progress")
+            let progress = match self.own.takes_turns {
+                true => self.step_in_turn(&step, limit > 0)?,
+                false => sharing::progress_of(self.execute(&step)?),
             };
             self.keep_snapshots(progress.at_rest);
             total.add(&progress);
             total.effects_created += std::mem::take(&mut self.own.requests);
             total.limited = !progress.at_rest && total.firings >= max_firings;
             total.is_at_rest = progress.at_rest;
-            if progress.at_rest || total.limited || most_work.is_some() {
+            if progress.at_rest || total.limited || self.own.takes_turns {
                 return Ok(());
             }
         }

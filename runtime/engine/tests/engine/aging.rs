@@ -15,7 +15,9 @@ fn a_key_is_admitted_once_after_the_snapshots_have_dropped_it() {
          rule eat when got.it as it => { done it }",
     );
     let id = instance.lifecycle().id.clone();
-    let send = |instance: &mut Instance, n: u64| signal(instance, "got.it", &json!({"n": n}), None).unwrap();
+    let send = |instance: &mut Instance, n: u64| {
+        signal(instance, "got.it", &json!({"n": n}), None).unwrap()
+    };
     let mut sent = vec![];
     for n in 0..1500 {
         if n == 700 {
@@ -29,14 +31,21 @@ fn a_key_is_admitted_once_after_the_snapshots_have_dropped_it() {
     assert!(reopened.kernel().export().unwrap().admitted.len() < 300);
     for (n, first) in (0..).zip(&sent) {
         let again = send(&mut reopened, n);
-        assert_eq!((first.fresh, again.fresh, again.sequence), (true, false, first.sequence), "{n}");
+        assert_eq!(
+            (first.fresh, again.fresh, again.sequence),
+            (true, false, first.sequence),
+            "{n}"
+        );
     }
 
     // A restore takes the later ones back, though the store has rows for them.
     driver.restore(&mut reopened, "half").unwrap();
     driver.step(&mut reopened, &mut Stepped::default()).unwrap();
     let mut restored = driver.open(&id).unwrap();
-    assert_eq!([0, 699, 700, 900].map(|n| send(&mut restored, n).fresh), [false, false, true, true]);
+    assert_eq!(
+        [0, 699, 700, 900].map(|n| send(&mut restored, n).fresh),
+        [false, false, true, true]
+    );
     restored.recall().unwrap();
 }
 
@@ -54,7 +63,10 @@ fn the_facts_of_issues_follow_the_tracker_whether_or_not_the_instance_stays_open
     let mut open = world.start(WATCHER);
     let closed = world.start(WATCHER).lifecycle().id.clone();
     for round in 0..600 {
-        let (stamp, [id, other]) = (Stamp { now: world.now.get(), key: None }, [(); 2].map(|()| format!("WS-{}", 1 + draw(12))));
+        let (stamp, [id, other]) = (
+            Stamp { now: world.now.get(), key: None },
+            [(); 2].map(|()| format!("WS-{}", 1 + draw(12))),
+        );
         let queue = if draw(4) == 0 { "others" } else { "jobs" };
         let _declined_or_not = match if round < 12 { 0 } else { 1 + draw(7) } {
             0 => tracker.file(&NewIssue { queue: queue.into(), ..NewIssue::default() }, stamp),
@@ -71,13 +83,19 @@ fn the_facts_of_issues_follow_the_tracker_whether_or_not_the_instance_stays_open
             continue;
         }
         let listed = tracker.list(Some("jobs"), world.now.get()).unwrap();
-        let ready = listed.iter().filter(|it| it.is_ready()).map(|it| json!([it.id(), it.releases]));
+        let ready =
+            listed.iter().filter(|it| it.is_ready()).map(|it| json!([it.id(), it.releases]));
         let ready = Vec::from_iter(ready);
         for instance in [&mut open, &mut driver.open(&closed).unwrap()] {
             driver.step(instance, &mut Stepped::default()).unwrap();
             let facts = instance.kernel().export().unwrap().facts.into_iter();
-            let issues = facts.filter(|it| &*it.name == "tracker.issue.ready").map(|it| it.value.to_plain());
-            assert_eq!(Vec::from_iter(issues.map(|it| json!([it["id"], it["releases"]]))), ready, "{round}");
+            let issues =
+                facts.filter(|it| &*it.name == "tracker.issue.ready").map(|it| it.value.to_plain());
+            assert_eq!(
+                Vec::from_iter(issues.map(|it| json!([it["id"], it["releases"]]))),
+                ready,
+                "{round}"
+            );
         }
     }
     assert_eq!(open.sequence(), driver.open(&closed).unwrap().sequence());

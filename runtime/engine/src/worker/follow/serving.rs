@@ -1,6 +1,6 @@
 //! One instance's turn with a follower.
 
-use super::{Follower, News, Served};
+use super::{Follower, News, Served, TEND_EVERY};
 use crate::Error;
 use crate::ingress::POLL_EVERY;
 use crate::instance::{Instance, LoopSoFar, Stepped};
@@ -9,9 +9,6 @@ use whip_core::Text;
 use whip_core::catalogue::Kind;
 
 const FIRINGS_PER_TURN: u64 = 1024;
-
-/// How many facts its rules may try in one turn, which takes some milliseconds.
-const WORK_PER_TURN: u64 = 1 << 19;
 
 impl<'a> Follower<'a> {
     /// A step and a pass.
@@ -55,7 +52,9 @@ impl<'a> Follower<'a> {
         }
         let served = self.in_hand(&id);
         let polls = (!pass.watches.is_empty()).then_some(now + POLL_EVERY);
-        (served.wake, served.failures) = (pass.wake.into_iter().chain(polls).min(), 0);
+        let thinks = instance.steps_aside().then_some(now + TEND_EVERY);
+        (served.wake, served.failures) =
+            ([pass.wake, polls, thinks].into_iter().flatten().min(), 0);
         if is_over {
             let (was_live, was_instant) = (served.was_live, !served.has_waited);
             let firings = served.stepped.firings;
@@ -68,7 +67,7 @@ impl<'a> Follower<'a> {
             self.let_go(&id, None, vec![]);
         } else if has_more || pass.wake.is_some_and(|wake| wake <= now) {
             self.wake(&id);
-        } else if !has_runs && !served.is_limited && !served.is_ready {
+        } else if !has_runs && thinks.is_none() && !served.is_limited && !served.is_ready {
             // One at the firing limit stays, or the next worker would fire as many again.
             let stepped = std::mem::take(&mut served.stepped);
             instance.own.loop_so_far = Some(LoopSoFar { stepped, goes_on: false });
@@ -96,9 +95,11 @@ impl<'a> Follower<'a> {
         };
         // A step that a pause holds back leaves these as they are.
         (served.stepped.is_at_rest, served.stepped.limited) = (true, false);
-        instance.own.most_work = Some(WORK_PER_TURN);
+        instance.own.takes_turns = true;
         self.driver.step(instance, &mut served.stepped)?;
-        if served.stepped.is_at_rest {
+        if instance.steps_aside() {
+            return Ok(false);
+        } else if served.stepped.is_at_rest {
             served.is_limited = false;
         } else if !served.is_limited && served.stepped.firings >= self.max_firings {
             served.is_limited = true;
