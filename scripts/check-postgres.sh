@@ -111,7 +111,7 @@ run_module() {
 
 commands=(
   postgres::connecting project_on_postgres cut_files:: people:: queues:: timelines:: workers::losing workers::following
-  defaults::channels defaults::forking a_pause_holds_descendants governed::
+  defaults::channels defaults::forking a_pause_holds_descendants governed:: retention::
 )
 # All but the last, which is slow, reach into a SQLite file.
 left_out=(

@@ -108,6 +108,12 @@ enum Command {
     Recover(inspect::Arguments),
     /// Say that an older release's instances were run in this folder
     Adopt(control::AdoptArguments),
+    /// Remove the instances that finished long ago, and give the space back
+    Prune(crate::retention::PruneArguments),
+    /// Write instances to a file, for another store
+    Export(crate::retention::ExportArguments),
+    /// Add the instances of an exported file to this store
+    Import(crate::retention::ImportArguments),
     /// Hold an instance: no rule fires and no effect starts
     Pause(inspect::Arguments),
     /// Let a paused instance go on
@@ -222,6 +228,9 @@ impl Cli {
             Command::Worker(arguments) => drive::worker(&arguments, context),
             Command::Recover(arguments) => drive::recover(&arguments, context),
             Command::Adopt(arguments) => control::adopt(&arguments, context),
+            Command::Prune(arguments) => crate::retention::prune(&arguments, context),
+            Command::Export(arguments) => crate::retention::export(&arguments, context),
+            Command::Import(arguments) => crate::retention::import(&arguments, context),
             Command::Pause(arguments) => control::pause(&arguments, context),
             Command::Resume(arguments) => control::resume(&arguments, context),
             Command::Cancel(arguments) => control::cancel(&arguments, context),

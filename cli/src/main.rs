@@ -29,6 +29,7 @@ mod operate;
 mod output;
 mod package;
 mod providers;
+mod retention;
 mod shrink;
 mod simulate;
 mod source;

@@ -3,7 +3,9 @@
 use crate::{Folder, QUESTION, RESEARCH, column};
 use rusqlite::Connection;
 use serde_json::json;
+use std::ops::ControlFlow;
 use std::process::Command;
+use whip_store::{Agenda, Entry, Head, SqlStore, Store, StoreError};
 
 /// Three instances of one program, whose source is in the store: completed, auto-failed, and
 /// stopped after its first worker pass.
@@ -175,12 +177,111 @@ fn a_version_2_project_keeps_its_workspace_files_cursors_and_pause() {
 fn a_version_1_project_on_postgres_keeps_them_too() {
     let project = desk("desk-postgres-1");
     let address = project.1.as_ref().unwrap().split("&schema=").next().unwrap();
+    load_dump(&project, "DROP SCHEMA IF EXISTS whip CASCADE");
+    run_desk(&project, address);
+}
+
+/// Runs `first`, and then the project's `store.sql`.
+fn load_dump(project: &Folder, first: &str) {
     let mut load = Command::new("psql");
     // The dump changes its session's settings, which a pooler would hand to other tests.
     let port = std::env::var("WHIP_TEST_POSTGRES_DIRECT").unwrap();
     let direct = format!("postgres://whip@127.0.0.1:{port}/whip?sslmode=disable");
     load.args(["--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1", &direct]);
-    load.args(["--command", "DROP SCHEMA IF EXISTS whip CASCADE", "--file"]);
+    load.args(["--command", first, "--file"]);
     assert!(load.arg(project.path("store.sql")).output().unwrap().status.success());
-    run_desk(&project, address);
+}
+
+/// Every event of every instance, or where its log is damaged, with its head.
+fn contents(store: &SqlStore) -> Vec<(Head, Vec<Result<Entry, u64>>)> {
+    let content = |id: &String| {
+        let mut entries = vec![];
+        while let Err(StoreError::Damaged { sequence, .. }) =
+            store.read_after(id, entries.len() as u64, &mut |entry| {
+                entries.push(Ok(entry.clone()));
+                ControlFlow::Continue(())
+            })
+        {
+            entries.push(Err(sequence));
+        }
+        (store.head(id).unwrap().unwrap(), entries)
+    };
+    store.instances().unwrap().iter().map(content).collect()
+}
+
+/// In the SQL of both databases: the child has a damaged event, and the parent has been cancelled.
+const DAMAGE: &str = r#"UPDATE events SET event = '{"forked":' WHERE instance = 2 AND sequence = 9;
+    UPDATE events SET event = '"cancelled"', occurred_at = 77 WHERE instance = 1 AND sequence = 3;
+    UPDATE inbox SET question = '{'"#;
+
+fn assert_upgraded_with_its_damage(store: &SqlStore) {
+    let [(parent, _), (child, entries)] = &contents(store)[..] else { panic!("there are two") };
+    assert_eq!((parent.finished_at, *child), (Some(77), Head { sequence: 328, finished_at: None }));
+    let damaged = Vec::from_iter(entries.iter().filter_map(|it| it.clone().err()));
+    assert_eq!((entries.len(), damaged), (328, vec![9]));
+    let kept = "SELECT (SELECT count(*) FROM batches WHERE events = ?1), question FROM inbox";
+    let kept: Vec<(u64, String)> = store.tables().rows(kept, [&br#"{"forked":"#[..]]).unwrap();
+    assert_eq!(kept, [(1, "{".into())]);
+    assert_eq!(*store.pick("w", 0, 1, 1).unwrap().instances[0], store.instances().unwrap()[1]);
+}
+
+/// A kill leaves the file as it was, and some of the write-ahead log.
+#[test]
+fn an_upgrade_keeps_damaged_rows_wherever_it_is_killed() {
+    for version in 1..=3 {
+        let folder = errand(version);
+        folder.database().execute_batch(DAMAGE).unwrap();
+        let path = folder.path(".whipplescript/store.sqlite");
+        let before = std::fs::read(&path).unwrap();
+        let store = SqlStore::open(&path).unwrap();
+        let log = std::fs::read(path.with_extension("sqlite-wal")).unwrap();
+        assert_upgraded_with_its_damage(&store);
+        let (whole, header, frame) = (contents(&store), 32, 24 + 4096);
+        // An upgrade is one transaction, so only its last frame commits.
+        let frames = (log.len() - header) / frame;
+        let commits = (0..frames).filter(|at| log[header + at * frame + 4..][..4] != [0; 4]);
+        assert!(frames > 20 && commits.eq([frames - 1]));
+        for length in [0, header, log.len() / 3, log.len() - frame, log.len() - 1, log.len()] {
+            folder.write("killed", &before);
+            folder.write("killed-wal", &log[..length]);
+            assert!(
+                contents(&SqlStore::open(&folder.path("killed")).unwrap()) == whole,
+                "{length}"
+            );
+        }
+    }
+}
+
+#[test]
+#[ignore = "scripts/check-postgres.sh runs it"]
+fn a_version_2_project_on_postgres_is_upgraded_whole_or_not_at_all() {
+    let load = || {
+        let folder = Folder::with("");
+        let schema = folder.1.as_ref().unwrap().rsplit_once('=').unwrap().1;
+        let dump = include_str!("../golden/errand-postgres-2.sql").replace("golden_errand", schema);
+        folder.write("store.sql", dump);
+        load_dump(&folder, "SELECT");
+        folder
+    };
+    let folder = load();
+    let ids = folder.listed(&["instances"], "instance_id");
+    assert_eq!(folder.count(&["log", ids[1].as_str().unwrap()]), 328);
+    folder.json(&["inbox", "answer", "Q-1", "--choice", "left"]);
+    assert_eq!(folder.advance(ids[0].as_str().unwrap()), "left");
+    assert_eq!(folder.json(&["leases"]), json!([]));
+
+    // The connection is killed when most of the upgrade is done, and again at its first repeat.
+    let folder = load();
+    let address = folder.1.as_ref().unwrap();
+    let run = |script: &str| whip_postgres::testing::execute(address, script).unwrap();
+    run(DAMAGE);
+    run("CREATE SEQUENCE tries;
+        CREATE FUNCTION die() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+            IF nextval('tries') < 3 THEN PERFORM pg_terminate_backend(pg_backend_pid()); END IF;
+            RETURN NULL;
+        END $$;
+        CREATE TRIGGER die AFTER UPDATE ON inbox EXECUTE FUNCTION die()");
+    let store = whip_postgres::testing::store(address);
+    assert_eq!(store.tables().cell("SELECT last_value FROM tries", ()).unwrap(), Some(3));
+    assert_upgraded_with_its_damage(&store);
 }

@@ -40,6 +40,7 @@ mod profiling;
 mod queues;
 mod reading;
 mod real;
+mod retention;
 mod revising;
 mod scenarios;
 mod shrinking;

@@ -25,6 +25,7 @@ mod open_firings;
 pub mod operator;
 pub mod providers;
 mod replacement;
+pub mod retention;
 pub mod revision;
 mod runs;
 pub mod scenario;

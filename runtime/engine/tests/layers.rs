@@ -5,7 +5,7 @@ use std::path::Path;
 
 /// Each module may use only those before it.
 const LAYERS: &str = "error clock stepped loaded lockstep log kept snapshot view open_firings audit \
-    topic docket instance providers runs driver governed inbox cuts ingress worker adoption dev operator replacement revision scenario";
+    topic docket instance providers runs driver governed inbox cuts ingress worker adoption dev operator replacement revision retention scenario";
 
 fn layer(module: &str) -> Option<usize> {
     LAYERS.split(' ').position(|name| name == module)

@@ -62,7 +62,7 @@ pub struct Places {
     store: Place,
     /// What the variables say.
     given: [Option<Place>; 2],
-    opened: OnceCell<(Rc<dyn Store>, Home)>,
+    opened: OnceCell<(Rc<SqlStore>, Home)>,
     /// Those of the servers.
     pub passwords: Vec<String>,
     pub credential_files: Vec<PathBuf>,
@@ -101,7 +101,7 @@ impl Places {
 
     /// A store in memory, which stands in for `store.sqlite` in the directory.
     pub fn in_memory(directory: &Path) -> Self {
-        let store: Rc<dyn Store> = Rc::new(SqlStore::in_memory());
+        let store = Rc::new(SqlStore::in_memory());
         Self {
             directory: directory.into(),
             store: Place::File(directory.join("store.sqlite")),
@@ -114,10 +114,15 @@ impl Places {
 
     /// `None` if there is none, unless `create` makes it.
     pub fn store(&self, create: bool) -> Result<Option<Rc<dyn Store>>, StoreError> {
+        Ok(self.sql_store(create)?.map(|store| store as _))
+    }
+
+    /// The same, for the commands that work on it as a whole.
+    pub fn sql_store(&self, create: bool) -> Result<Option<Rc<SqlStore>>, StoreError> {
         if let Some((store, _)) = self.opened.get() {
             return Ok(Some(store.clone()));
         }
-        let store: Rc<dyn Store> = match &self.store {
+        let store = match &self.store {
             Place::Server(server) => match server.store(create)? {
                 Some(store) => Rc::new(store),
                 None => return Ok(None),

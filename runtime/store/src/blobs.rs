@@ -14,7 +14,8 @@ pub trait BlobStore {
 
     /// Keeps the manifest of the checkpoint that is about to be the event `sequence`. Gives
     /// [`StoreError::Conflict`] if the log has that event already, as the files may be of a later
-    /// moment. With `restoring`, it also notes that a restore is about to follow the checkpoint.
+    /// moment, or if a content has been pruned meanwhile. With `restoring`,
+    /// it also notes that a restore is about to follow the checkpoint.
     fn keep_manifest(
         &self,
         instance: &str,
@@ -30,6 +31,7 @@ pub trait BlobStore {
     fn lacks_original(&self, instance: &str, root: &str, path: &str) -> Result<bool, StoreError>;
 
     /// Keeps what a file was before a write, for the cuts whose manifests do not have it.
+    /// Gives [`StoreError::Conflict`] if its content has been pruned meanwhile.
     fn keep_original(&self, instance: &str, file: &KeptFile) -> Result<(), StoreError>;
 
     /// Oldest first.
@@ -71,6 +73,18 @@ impl KeptFile {
     }
 }
 
+impl SqlStore {
+    /// A content is kept before any row names it, and a sweep may come between.
+    fn require_contents(&self, files: &[KeptFile]) -> Result<(), StoreError> {
+        let mut hashes = Vec::from_iter(files.iter().filter_map(|it| it.sha256.as_deref()));
+        hashes.sort_unstable();
+        hashes.dedup();
+        let count = "SELECT count(*) FROM file_contents WHERE sha256 = ANY (?1)";
+        let has_all = self.tables().cell(count, [&hashes])? == Some(hashes.len());
+        if has_all { Ok(()) } else { Err(StoreError::Conflict) }
+    }
+}
+
 impl BlobStore for SqlStore {
     fn keep_content(&self, sha256: &str, content: &[u8]) -> Result<(), StoreError> {
         // Most files are as they were at the last cut, and need not cross the network.
@@ -105,13 +119,17 @@ impl BlobStore for SqlStore {
             ON CONFLICT (instance, sequence) DO UPDATE SET files = excluded.files";
         let note = "INSERT INTO file_restores SELECT ?1, ?2 FROM head WHERE true
             ON CONFLICT (instance) DO UPDATE SET sequence = excluded.sequence";
-        let (files, place) = (crate::metadata::encode(&files), [instance.cell(), sequence.cell()]);
-        let mut rest = vec![Statement::new(keep, [instance.cell(), sequence.cell(), files.cell()])];
+        let (json, place) = (crate::metadata::encode(&files), [instance.cell(), sequence.cell()]);
+        let mut rest = vec![Statement::new(keep, [instance.cell(), sequence.cell(), json.cell()])];
         rest.extend(restoring.then(|| Statement::new(note, place.clone())));
-        match self.tables().chain(Write::Durable, &Statement::new(shorter, place), &rest)? {
-            0 => Err(StoreError::Conflict),
-            _ => Ok(()),
-        }
+        let shorter = Statement::new(shorter, place);
+        self.tables().write(|| {
+            self.require_contents(files)?;
+            match self.tables().chain(Write::Durable, &shorter, &rest)? {
+                0 => Err(StoreError::Conflict),
+                _ => Ok(()),
+            }
+        })
     }
 
     fn manifest(&self, instance: &str, sequence: u64) -> Result<Vec<KeptFile>, StoreError> {
@@ -131,7 +149,10 @@ impl BlobStore for SqlStore {
             SELECT ?1, ?2, ?3, ?4 WHERE NOT EXISTS (
                 SELECT 1 FROM file_originals WHERE instance = ?1 AND root = ?2 AND path = ?3)";
         let row = (instance, &file.root, &file.path, &file.sha256);
-        self.tables().write(|| self.tables().run(keep, row).map(drop))
+        self.tables().write(|| {
+            self.require_contents(std::slice::from_ref(file))?;
+            self.tables().run(keep, row).map(drop)
+        })
     }
 
     fn originals(&self, instance: &str) -> Result<Vec<KeptFile>, StoreError> {

@@ -1,12 +1,15 @@
 //! A versioned SQLite file, which any number of processes may share.
 
 use crate::StoreError;
+use rusqlite::backup::Backup;
 use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior};
 use std::cell::Cell;
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::fs::{DirBuilder, File, OpenOptions};
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 use whip_core::retry::Backoff;
 
@@ -80,6 +83,21 @@ impl Cause {
 impl Format {
     fn version(&self) -> i64 {
         self.steps.len() as i64
+    }
+
+    /// Gives an empty database the tables. Running the steps takes many times as long as a copy.
+    fn copy_template(&self, empty: &mut Connection) -> rusqlite::Result<()> {
+        static TEMPLATES: Mutex<BTreeMap<[u8; 4], Connection>> = Mutex::new(BTreeMap::new());
+        let mut templates = TEMPLATES.lock().unwrap_or_else(PoisonError::into_inner);
+        let template = match templates.entry(self.application_id) {
+            Entry::Occupied(made) => made.into_mut(),
+            Entry::Vacant(place) => {
+                let template = Connection::open_in_memory()?;
+                template.execute_batch(&self.steps.concat())?;
+                place.insert(template)
+            }
+        };
+        Backup::new(template, empty)?.step(-1).map(drop)
     }
 
     fn unusable(&self, location: &str, cause: Cause) -> StoreError {
@@ -190,7 +208,7 @@ impl Database {
         format: &'static Format,
     ) -> Result<Self, StoreError> {
         let connection = opened
-            .and_then(|it| it.execute_batch(&format.steps.concat()).map(|()| it))
+            .and_then(|mut it| format.copy_template(&mut it).map(|()| it))
             .map_err(|error| format.unusable(location, error.into()))?;
         Ok(Self::new(connection, format, location.into()))
     }

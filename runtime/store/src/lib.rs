@@ -3,12 +3,14 @@
 #![doc(hidden)]
 
 mod agenda;
+pub mod archive;
 pub mod batch;
 mod blobs;
 pub mod database;
 pub mod driver;
 mod logs;
 pub mod metadata;
+mod retention;
 mod schema;
 mod snapshots;
 mod sql;
@@ -18,6 +20,7 @@ pub mod workspace;
 pub use agenda::{Agenda, Picked, Resting, Watch};
 pub use blobs::{BlobStore, KeptFile};
 pub use metadata::{Change, Metadata};
+pub use retention::{Listed, Removal};
 pub use snapshots::{Cached, Snapshots};
 pub use sql::SqlStore;
 pub use workers::{Lease, Workers};

@@ -145,7 +145,7 @@ impl Store for SqlStore {
             if let Some(number) = find()? {
                 return Ok(number);
             }
-            let number = self.next_question()?;
+            let number = self.next_question(1)?;
             let row =
                 (number, &question.key, crate::metadata::encode(question), &question.instance);
             tables.run("INSERT INTO inbox VALUES (?1, ?2, ?3, ?4)", row).map(|_| number)
@@ -178,9 +178,11 @@ impl Store for SqlStore {
 
 impl SqlStore {
     /// The last number is kept apart, so that none comes again when its question is pruned.
-    pub(crate) fn next_question(&self) -> Result<u64, StoreError> {
+    pub(crate) fn next_question(&self, least: u64) -> Result<u64, StoreError> {
         let next =
-            self.tables().cell("UPDATE last_question SET number = number + 1 RETURNING number", ());
+            "UPDATE last_question SET number = CASE WHEN number < ?1 THEN ?1 ELSE number + 1 END
+            RETURNING number";
+        let next = self.tables().cell(next, [least]);
         self.tables().sound(next?.ok_or("the inbox has lost its count"))
     }
 }

@@ -2,6 +2,7 @@
 
 mod agents;
 mod keeping;
+mod moving;
 mod operating;
 mod resources;
 mod sharing;

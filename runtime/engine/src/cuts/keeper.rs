@@ -20,7 +20,7 @@ use whip_core::value::Value;
 use whip_providers::files;
 use whip_providers::files::{Folder, IMPORT_BYTES, access, disk};
 use whip_providers::job::Job;
-use whip_store::{BlobStore, KeptFile, Store};
+use whip_store::{BlobStore, KeptFile, Store, StoreError};
 
 /// By where they really are, since two roots may lead to one file.
 pub(crate) type Files = BTreeMap<PathBuf, KeptFile>;
@@ -142,7 +142,24 @@ impl Keeper<'_> {
     fn keep_original(&self, place: &Path, mut file: KeptFile) -> Result<(), Error> {
         self.keep(place, &mut file)?;
         self.store.save(self.original_key(place), &(file.stamp, file.mode))?;
-        Ok(self.blobs.keep_original(self.instance, &file)?)
+        match self.blobs.keep_original(self.instance, &file) {
+            Err(StoreError::Conflict) => self.keep_original(place, file),
+            kept => Ok(kept?),
+        }
+    }
+
+    /// After an import from a store in that folder, from which the originals' keys were made.
+    pub fn take_over(mut self, store_folder: Option<PathBuf>) -> Result<(), StoreError> {
+        let places = self.located(self.blobs.originals(self.instance)?).unwrap_or_default();
+        let keys = Vec::from_iter(places.keys().map(|place| self.original_key(place)));
+        self.folder.store_folder = store_folder;
+        for (place, key) in places.keys().zip(keys) {
+            let (old, value) = self.store.entry(self.original_key(place))?;
+            if value.is_some() {
+                self.store.update(&[(old, None), (key, value)], None)?;
+            }
+        }
+        Ok(())
     }
 
     fn original_key(&self, place: &Path) -> String {

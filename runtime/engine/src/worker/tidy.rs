@@ -100,7 +100,11 @@ impl Driver<'_> {
     }
 
     /// Frees an instance's claims and leases, if it `uses` the kind of effect that takes them.
-    fn release_all(&self, instance: &str, uses: impl Fn(Kind) -> bool) -> Result<(), Error> {
+    pub(crate) fn release_all(
+        &self,
+        instance: &str,
+        uses: impl Fn(Kind) -> bool,
+    ) -> Result<(), Error> {
         if uses(Kind::ClaimIssue)
             && let Some(tracker) = self.workspace.existing_tracker()?
         {

@@ -136,6 +136,11 @@ impl Session {
         self.with_settings(|client| client.batch_execute(script))
     }
 
+    /// For what cannot be in a transaction. Behind a pooler, it has none of the settings.
+    pub fn run_alone(&mut self, statement: &str) -> Result<(), Error> {
+        self.client.batch_execute(statement)
+    }
+
     /// Its parameters are `?1`, `?2` and so on.
     pub fn query(&mut self, statement: &str, given: &[Cell]) -> Result<Vec<Row>, Error> {
         let numbered = || statement.replace('?', "$");

@@ -33,10 +33,7 @@ impl Server {
     /// A part of the workspace, in this schema.
     pub fn part(self: &Rc<Self>, part: Part) -> Source {
         let server = self.clone();
-        let lock = match part {
-            Part::Items => "items",
-            Part::Coordination => "coordination",
-        };
+        let lock = part.name();
         Box::new(move |create| {
             let tables =
                 || Box::new(LockedTables { server: server.clone(), lock }) as Box<dyn Tables>;
@@ -114,6 +111,25 @@ impl Tables for LockedTables {
             Err(_) => "deleted",
         };
         Err(self.unusable(format!("its schema was {fate} while this process had it open")))
+    }
+
+    /// The server keeps most of it for the same tables. Only `VACUUM FULL` would not, and it locks them.
+    fn reclaim(&self) -> Result<(), StoreError> {
+        let names = match self.lock {
+            "store" => {
+                "instances batches instance_programs programs snapshots metadata inbox file_contents file_manifests"
+            }
+            _ => "receipts",
+        };
+        let schema = &self.server.address()?.schema;
+        let names = Vec::from_iter(names.split(' ').map(|name| format!("\"{schema}\".{name}")));
+        self.server.call(|session| session.run_alone(&format!("VACUUM {}", names.join(", "))))
+    }
+
+    fn exclude_writers(&self, table: &str) -> Result<(), StoreError> {
+        self.server.call(|session| {
+            session.run_script(&format!("LOCK TABLE {table} IN SHARE ROW EXCLUSIVE MODE"))
+        })
     }
 
     /// That is its start, its recovery from a crash, or its promotion.

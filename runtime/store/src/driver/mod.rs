@@ -48,6 +48,14 @@ pub trait Tables {
     /// Fails if the database has been deleted or replaced since it was opened.
     fn check_identity(&self) -> Result<(), StoreError>;
 
+    /// Gives back the space of deleted rows. No transaction may be open.
+    fn reclaim(&self) -> Result<(), StoreError>;
+
+    /// Until the open transaction ends, keeps every other from writing to this table.
+    fn exclude_writers(&self, _table: &str) -> Result<(), StoreError> {
+        Ok(())
+    }
+
     /// Whether a transaction that may have committed is run again, as after a lost connection.
     fn repeats(&self) -> bool {
         false

@@ -65,6 +65,18 @@ impl Tables for Database {
         self.read(|_| self.check_files())
     }
 
+    /// It rewrites the whole file, which is not worth it for the few pages that will soon be used again.
+    fn reclaim(&self) -> Result<(), StoreError> {
+        let is_sparse = "SELECT 1 FROM pragma_freelist_count, pragma_page_count
+            WHERE freelist_count * 8 >= page_count";
+        match (self as &dyn Tables).run(is_sparse, ())? {
+            true => {
+                self.read(|it| Ok(it.execute_batch("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")?))
+            }
+            false => Ok(()),
+        }
+    }
+
     fn waited(&self) -> Millis {
         self.lock_wait().as_millis() as Millis
     }

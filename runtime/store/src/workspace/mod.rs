@@ -12,6 +12,7 @@ mod notes;
 mod sqlite;
 mod tables;
 mod tracker;
+mod upkeep;
 mod waiters;
 
 pub use crate::driver::Tables;
@@ -48,7 +49,7 @@ fn index_key(texts: &[&str]) -> i64 {
 /// Opens a part's tables. If there are none, it makes them when given true, and else gives `None`.
 pub type Source = Box<dyn Fn(bool) -> Result<Option<Box<dyn Tables>>, StoreError>>;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Part {
     Items,
     Coordination,

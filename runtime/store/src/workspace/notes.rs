@@ -6,7 +6,7 @@ use super::Coordination;
 use crate::StoreError;
 
 /// No effect's key begins so.
-const PREFIX: &str = "note/";
+pub(super) const PREFIX: &str = "note/";
 
 impl Coordination {
     /// The text of each note under `topic/`, with the rest of its key.

@@ -31,7 +31,7 @@ impl dyn Tables + '_ {
     ) -> Result<T, StoreError> {
         // A person's command has no key, and must not happen twice either.
         let key = stamp.key.map(String::from).or_else(|| self.repeats().then(|| fresh_id("op")));
-        self.write(|| {
+        let result = self.write(|| {
             let Some(key) = &key else { return work(self.now(stamp.now)?) };
             let find = "SELECT result FROM receipts WHERE key = ?1";
             if let Some(receipt) = self.cell::<String>(find, [key])? {
@@ -43,6 +43,11 @@ impl dyn Tables + '_ {
                 self.run("INSERT INTO receipts VALUES (?1, ?2)", [key, &receipt])?;
             }
             Ok(result)
-        })
+        })?;
+        // No one can give a made-up key again, and no instance's pruning would remove its receipt.
+        if let Some(key) = key.filter(|_| stamp.key.is_none()) {
+            self.run("DELETE FROM receipts WHERE key = ?1", [key]).ok();
+        }
+        Ok(result)
     }
 }

@@ -1,6 +1,7 @@
 //! The store keeps one contract in memory, in a file, and on the server of `scripts/check-postgres.sh`.
 
 mod agenda;
+mod costs;
 mod leases;
 mod logs;
 
