@@ -84,20 +84,22 @@ fn a_damaged_or_newer_log_is_refused_by_its_cause() {
 #[test]
 fn a_store_that_cannot_grow_says_so_and_loses_nothing() {
     let folder = Folder::with(
-        "workflow Count  output result int  class Num { n int }
-         rule begin when started => { record Num { n 0 } }
-         rule count when Num as x where x.n < 12000 => { done x -> record Num { n x.n + 1 } }
-         rule end when Num as x where x.n == 12000 => { complete result x.n }",
+        "workflow Count  output result int  class Num { n int  noise float }
+         rule begin when started => { record Num { n 0  noise 0.3 } }
+         rule count when Num as x where x.n < 36000 => {
+           done x -> record Num { n x.n + 1  noise 3.99 * x.noise * (1.0 - x.noise) } }
+         rule end when Num as x where x.n == 36000 => { complete result x.n }",
     );
     let id = &folder.instance(&["start", "main.whip"]);
-    // 1 MiB for each file: room for the first transaction, and not for all three.
-    let capped = r#"trap '' XFSZ; ulimit -f 2048; exec "$0" step "$1""#;
+    // The noise does not compress. 224 KiB for each file is room for a transaction, and not for all.
+    let capped = r#"trap '' XFSZ; ulimit -f 448; exec "$0" step "$1""#;
     let mut shell = Command::new("/bin/sh");
     shell.current_dir(folder.path("")).env_clear().args(["-c", capped, WHIP, id]);
     Ran::of(&mut shell).assert_fails(1, "the disk may be full");
-    assert_eq!(folder.facts(id, "Num"), json!([{"n": 4095}]));
-    assert_eq!(folder.json(&["step", id])["firings"], 12002 - 4096);
-    assert_eq!(folder.result(id), 12000);
+    let stored = folder.facts(id, "Num")[0]["n"].as_u64().unwrap() + 1;
+    assert!(stored.is_multiple_of(4096), "{stored}");
+    assert_eq!(folder.json(&["step", id])["firings"], 36002 - stored);
+    assert_eq!(folder.result(id), 36000);
 }
 
 #[test]
