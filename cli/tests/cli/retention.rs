@@ -183,6 +183,23 @@ fn an_import_mixes_no_workspaces_and_gives_out_no_number_twice() {
 }
 
 #[test]
+fn an_effect_that_was_performed_and_not_settled_is_not_performed_again() {
+    let folder = Folder::with(
+        "tracker chores
+        workflow Main() -> int { rule go when started => {
+          then filed <- file issue into chores { title \"Once\" }  complete result 1 } }",
+    );
+    let id = &folder.in_file(&["start", "main.whip"])["instance_id"].as_str().unwrap().to_string();
+    folder.in_file(&["step", id]);
+    let unsettled = std::fs::read(folder.path(FILE[1])).unwrap();
+    folder.in_file(&["worker", id]);
+    folder.write(FILE[1], unsettled);
+    folder.in_file(&["export", "out", id]);
+    folder.json(&["import", "out"]);
+    assert_eq!((folder.advance(id), folder.count(&["issue", "list"])), (json!(1), 1));
+}
+
+#[test]
 fn a_cut_is_restored_in_another_store_with_its_files_and_their_permissions() {
     use std::os::unix::fs::PermissionsExt;
     let folder = Folder::with(SCRIBE);
@@ -217,6 +234,8 @@ fn an_instance_keeps_the_folder_to_which_its_project_had_moved() {
     let id = run("old", &["start", "main.whip"])["instance_id"].take();
     std::fs::rename(folder.path("old"), folder.path("new")).unwrap();
     run("new", &["export", "../out"]);
+    // Or this folder would be taken for a copy of the project.
+    std::fs::remove_file(folder.path("main.whip")).unwrap();
     folder.json(&["import", "out"]);
     folder.add_page(id.as_str().unwrap(), "here");
     assert_eq!(folder.read("new/data/a.txt"), "here");

@@ -48,7 +48,7 @@ pub(super) struct Census {
     pub shared_keys: Vec<String>,
 }
 
-fn unless_damaged<T>(read: Result<T, Error>) -> Result<Option<T>, Error> {
+pub(super) fn unless_damaged<T>(read: Result<T, Error>) -> Result<Option<T>, Error> {
     match read {
         Err(Error::Unreadable { .. }) => Ok(None),
         read => read.map(Some),

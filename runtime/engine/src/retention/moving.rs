@@ -1,6 +1,6 @@
 //! `export` and `import`: whole families, with all that their policies must go on knowing.
 
-use super::census::{Census, REMOVED_AT_ONCE, Traces, part_of, possible_owners};
+use super::census::{Census, REMOVED_AT_ONCE, Traces, part_of, possible_owners, unless_damaged};
 use crate::Error;
 use crate::driver::Driver;
 use crate::instance::provenance_of;
@@ -17,7 +17,7 @@ use whip_providers::job::Provenance;
 use whip_store::archive::{Export, Import};
 use whip_store::metadata::{change, decode, encode};
 use whip_store::workspace::Part;
-use whip_store::{Metadata, SqlStore, Store, StoreError};
+use whip_store::{Listed, Metadata, SqlStore, Store, StoreError};
 
 /// The keys of what an export has beside its instances.
 const STORE_FOLDER: &str = "store-folder";
@@ -112,12 +112,17 @@ impl Driver<'_> {
             }
             export.instance(&member.listed, &rows)?;
             exported.instances.push(member.listed.id.clone());
-            if member.listed.finished_at.is_none() && parts.len() < Part::ALL.len() {
-                let used = parts_used(store, &member.listed.id)?;
+            if let Some(lifecycle) = if_unfinished(store, &member.listed)? {
+                let used = parts_used(&lifecycle);
                 parts = Part::ALL
                     .into_iter()
                     .filter(|it| used.contains(it) || parts.contains(it))
                     .collect();
+                for effect in lifecycle.timeline.effects().filter(|it| it.is_pending()) {
+                    let Some(part) = effect.as_write().0.and_then(part_of) else { continue };
+                    let tables = self.workspace.tables(part, false)?;
+                    tables.map(|it| export.receipt(part, it, &effect.work_key())).transpose()?;
+                }
             }
         }
         for part in parts {
@@ -233,6 +238,7 @@ impl Driver<'_> {
         }
         // The workspace shares no transaction with the store. It goes first, and a repeat finds it there.
         self.merge_notes(store, &file.shared)?;
+        file.copy_receipts(self.workspace)?;
         for part in &parts {
             file.copy_part(*part, self.workspace.tables(*part, true)?.expect("it was just made"))?;
         }
@@ -307,13 +313,13 @@ fn merge_rows(store: &dyn Store, theirs: &BTreeMap<String, String>) -> Result<()
     store.update(&[change(ROOTS.into(), &roots)], None).map(drop)
 }
 
-/// The parts of the workspace that an unfinished instance, or a child that it may start, can reach.
-fn parts_used(store: &dyn Store, instance: &str) -> Result<Vec<Part>, Error> {
-    let lifecycle =
-        match Log::open_listed(store, instance).and_then(|it| Lifecycle::read_recent(&it)) {
-            Err(Error::Unreadable { .. }) => return Ok(vec![]),
-            read => read?,
-        };
+fn if_unfinished(store: &dyn Store, listed: &Listed) -> Result<Option<Lifecycle>, Error> {
+    let read = || Log::open_listed(store, &listed.id).and_then(|it| Lifecycle::read_recent(&it));
+    listed.finished_at.map_or_else(|| unless_damaged(read()), |_| Ok(None))
+}
+
+/// The parts of the workspace that an instance, or a child that it may start, can reach.
+fn parts_used(lifecycle: &Lifecycle) -> Vec<Part> {
     let versions = lifecycle.timeline.versions.iter().map(|it| &*it.index.program);
     let mut parts = vec![];
     for program in versions.flat_map(|it| it.children.values().chain([it])) {
@@ -323,7 +329,7 @@ fn parts_used(store: &dyn Store, instance: &str) -> Result<Vec<Part>, Error> {
         parts.extend(Kind::ALL.iter().filter(requests).filter_map(|kind| part_of(*kind)));
         parts.extend((!program.resources.watched_trackers.is_empty()).then_some(Part::Items));
     }
-    Ok(parts)
+    parts
 }
 
 /// A file that is whole, and that the shell's policy allows.

@@ -83,7 +83,19 @@ impl<'a> Export<'a> {
         Ok(())
     }
 
-    /// All of one part of the workspace.
+    /// The receipt of a pending effect, if its worker was killed after it had been performed.
+    pub fn receipt(
+        &mut self,
+        part: Part,
+        tables: &dyn Tables,
+        key: &str,
+    ) -> Result<(), StoreError> {
+        let found: Option<String> =
+            tables.cell("SELECT result FROM receipts WHERE key = ?1", [key])?;
+        found.iter().try_for_each(|it| self.out.write("receipt", &(part.name(), key, it).cells()))
+    }
+
+    /// All the rest of one part of the workspace.
     pub fn part(&mut self, part: Part, tables: &dyn Tables) -> Result<(), StoreError> {
         let all = part.tables()?;
         // No one writes meanwhile, so its tables agree.

@@ -3,7 +3,7 @@
 use super::records::{self, unusable};
 use super::{COPIED, STANDING};
 use crate::driver::{Cell, Tables, ToCell, read};
-use crate::workspace::Part;
+use crate::workspace::{Part, Workspace};
 use crate::{BlobStore, Metadata, SqlStore, StoreError};
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
@@ -23,6 +23,8 @@ pub struct Import<'a> {
     instances: Vec<InstanceRecord>,
     /// By the name of the part.
     parts: HashMap<String, Fingerprint>,
+    /// The name of a part, an effect's key and its result.
+    receipts: Vec<(String, String, String)>,
     pub shared: BTreeMap<String, String>,
 }
 
@@ -81,10 +83,11 @@ impl<'a> Import<'a> {
         }
         let file = File::open(path).map_err(|error| unusable(path, error))?;
         let (mut instances, mut shared) = (Vec::<InstanceRecord>::new(), BTreeMap::new());
-        let mut parts = HashMap::<String, Fingerprint>::new();
+        let (mut parts, mut receipts) = (HashMap::<String, Fingerprint>::new(), vec![]);
         records::read((&file, path), |kind, cells| {
             match (kind, kind.split_once('.'), instances.last()) {
                 ("instance", ..) => instances.push(fields(path, cells)?),
+                ("receipt", ..) => receipts.push(fields(path, cells)?),
                 ("shared", ..) => shared.extend([fields::<(String, String)>(path, cells)?]),
                 ("metadata", _, Some((id, ..))) => {
                     let (key, value) = fields(path, cells)?;
@@ -97,7 +100,7 @@ impl<'a> Import<'a> {
             }
             Ok(())
         })?;
-        Ok(Self { file, path, instances, parts, shared })
+        Ok(Self { file, path, instances, parts, receipts, shared })
     }
 
     pub fn ids(&self) -> impl Iterator<Item = &Text> {
@@ -149,6 +152,17 @@ impl<'a> Import<'a> {
                 tables.run(&found.ok_or_else(|| self.unknown(kind))?.1, cells).map(drop)
             })
         })
+    }
+
+    /// So that no effect that was performed on the old workspace is performed again.
+    pub fn copy_receipts(&self, workspace: &Workspace) -> Result<(), StoreError> {
+        for (name, key, result) in &self.receipts {
+            let part = Part::ALL.into_iter().find(|it| it.name() == name);
+            let tables = workspace.tables(part.ok_or_else(|| self.unknown(name))?, true)?;
+            let add = "INSERT INTO receipts VALUES (?1, ?2) ON CONFLICT DO NOTHING";
+            tables.map(|it| it.run(add, [key, result])).transpose()?;
+        }
+        Ok(())
     }
 
     /// Adds the instances that the store lacks, and runs `last`, all in one transaction.
@@ -231,7 +245,7 @@ impl Copying<'_> {
                 let row = [id.cell()].into_iter().chain(cells.iter().map(Cell::cell));
                 tables.run(copied.insert, &Vec::from_iter(row)[..])?;
             }
-            ("version" | "metadata" | "shared", ..) | (_, _, Some(_)) => {}
+            ("version" | "metadata" | "shared" | "receipt", ..) | (_, _, Some(_)) => {}
             _ if Part::ALL.iter().any(|it| kind.split('.').next() == Some(it.name())) => {}
             _ => return Err(self.import.unknown(kind)),
         }

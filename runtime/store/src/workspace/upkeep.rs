@@ -13,13 +13,8 @@ pub(crate) struct Table {
 }
 
 impl Table {
-    /// All its rows but for the notes, which are merged and not copied.
     pub fn select(&self) -> String {
-        let rest = match &*self.name {
-            "receipts" => format!("WHERE key NOT LIKE '{PREFIX}%'"),
-            "holds" => "ORDER BY rowid".into(),
-            _ => String::new(),
-        };
+        let rest = if self.name == "holds" { "ORDER BY rowid" } else { "" };
         format!("SELECT {} FROM {} {rest}", self.columns.join(", "), self.name)
     }
 
@@ -40,7 +35,8 @@ impl Part {
         }
     }
 
-    /// Read from its schema, so that a new table cannot be forgotten.
+    /// Read from its schema, so that a new table cannot be forgotten. Receipts go with their
+    /// instances instead, and on a server both parts have one table of them.
     pub(crate) fn tables(self) -> Result<Vec<Table>, StoreError> {
         let empty: &dyn Tables = &Database::in_memory(match self {
             Self::Items => &sqlite::ITEMS,
@@ -50,8 +46,7 @@ impl Part {
             let columns = empty.column("SELECT name FROM pragma_table_info(?1)", [&name])?;
             Ok(Table { name, columns })
         };
-        let names =
-            "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%'";
+        let names = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name <> 'receipts'";
         empty.column(names, ())?.into_iter().map(table).collect()
     }
 }

@@ -2,6 +2,7 @@ use crate::{append, next, on_each_store};
 use std::sync::mpsc::channel;
 use std::time::Duration;
 use whip_core::time::Millis;
+use whip_postgres::testing;
 use whip_store::{Agenda, Append, Resting, SqlStore, Store, StoreError, Watch};
 
 const HOLD: Millis = 100;
@@ -127,7 +128,6 @@ fn watchers_are_woken_in_the_order_in_which_they_began_to_watch() {
     });
 }
 
-/// `cli/tests` has a listener on PostgreSQL, where a process does not hear itself.
 #[test]
 fn a_listener_hears_of_an_append() {
     let folder = tempfile::tempdir().unwrap();
@@ -137,4 +137,25 @@ fn a_listener_hears_of_an_append() {
     append(&writer, "a", 0);
     rung.recv_timeout(Duration::from_secs(60)).unwrap();
     assert_eq!(pick(&listener, "v", 0, 1).0, "a");
+}
+
+/// A process does not hear itself on a server, and behind a pooler it hears no one.
+#[test]
+fn a_listener_on_a_server_hears_others_and_outlasts_its_connection() {
+    let is_direct =
+        std::env::var("WHIP_TEST_POSTGRES_PORT") == std::env::var("WHIP_TEST_POSTGRES_DIRECT");
+    let Some(address) = testing::new_address() else { return };
+    let (store, (ring, rung)) = (testing::store(&address), channel());
+    let _guard = store.listen(Box::new(move || _ = ring.send(()))).unwrap();
+    let hears = || rung.recv_timeout(Duration::from_secs(60)).is_ok();
+    // It rings whenever it has begun to listen.
+    assert_eq!(hears(), is_direct);
+    let listener = "pg_stat_activity WHERE query = 'LISTEN \"' || current_schema() || '\"'";
+    for statement in [
+        "SELECT pg_notify(current_schema(), 'another')".into(),
+        format!("SELECT pg_terminate_backend(pid) FROM {listener}"),
+    ] {
+        testing::execute(&address, &statement).unwrap();
+        assert_eq!(hears(), is_direct, "{statement}");
+    }
 }
