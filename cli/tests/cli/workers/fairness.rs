@@ -3,17 +3,26 @@
 use super::{LONG, Signal, holding, wait_until};
 use serde_json::json;
 
+/// The classes `A`, `B` and `C`, each with that many facts, whose one field is `a`, `b` or `c`.
+fn tables(rows: usize) -> String {
+    let table = |class: &str| {
+        let field = class.to_lowercase();
+        let rows: String = (0..rows).map(|n| format!("{{ {field} {n} }} ")).collect();
+        format!("class {class} {{ {field} int }}  table all_{field} as {class} [ {rows} ]\n")
+    };
+    ["A", "B", "C"].map(table).concat()
+}
+
 #[test]
 fn a_costly_match_holds_up_no_neighbour_and_can_be_cancelled() {
-    let rows: String = (0..1500).map(|n| format!("{{ n {n} }} ")).collect();
     let guards = [
-        "when N as b when N as c when N as d where a.n * b.n + c.n * d.n < 0",
-        "where count(N as b where count(N as c where count(N as d where a.n * b.n + c.n * d.n < 0) > 0) > 0) > 0",
+        "when A as x when B as y when C as z where it.a * x.a + y.b * z.c < 0",
+        "where exists(A where exists(B where exists(C where it.a * a + b * c < 0)))",
     ];
     for guard in guards {
         let folder = holding(&format!(
-            "@service workflow Main  class N {{ n int }}  table all as N [ {rows} ]
-             rule never when N as a {guard} => {{ done a }}"
+            "@service workflow Main  {}  rule never when A as it {guard} => {{ done it }}",
+            tables(1000)
         ));
         folder.write(
             "light.whip",
@@ -36,11 +45,11 @@ fn a_costly_match_holds_up_no_neighbour_and_can_be_cancelled() {
 
 #[test]
 fn a_guard_that_outlasts_a_turn_still_gives_its_answer() {
-    let rows: String = (0..3000).map(|n| format!("{{ n {n} }} ")).collect();
     let folder = holding(&format!(
-        "workflow Main() -> int  class N {{ n int }}  table all as N [ {rows} ]
-         rule go when started where count(N as a where count(N as b where a.n * b.n == 12) > 0) == 6 => {{
-           then nap <- timer 1s  complete result 6 }}"
+        "workflow Main() -> int  {}
+         rule go when started where count(A where exists(B where exists(C where a * b * c == 12))) == 6 => {{
+           then nap <- timer 1s  complete result 6 }}",
+        tables(220)
     ));
     let id = folder.instance(&["start", "main.whip"]);
     folder.spawn(LONG, &["worker", "--follow"]).says(&format!("{id} completed"));
@@ -75,7 +84,7 @@ fn the_firing_limit_stops_a_loop_through_effects_or_children_and_not_one_that_wa
 #[test]
 fn waiters_get_a_lease_in_the_order_in_which_they_came() {
     let folder = holding(
-        "workflow Main(name string) -> string  class K { n int }  lease gate { shared key K  ttl 1h }
+        "workflow Main(name: string) -> string  class K { n int }  lease gate { shared key K  ttl 1h }
          rule go when started => { acquire gate for \"g\" wait 1h as h
            after h contended { complete result \"starved\" }
            after h held { exec \"echo {{ name }} >> ran; while test -e hold; do sleep 0.02; done\" as e
@@ -100,7 +109,7 @@ fn waiters_get_a_lease_in_the_order_in_which_they_came() {
 #[test]
 fn instances_beyond_its_room_all_get_their_turn() {
     let folder = holding(
-        "workflow Main(n int) -> int  rule go when started => {
+        "workflow Main(n: int) -> int  rule go when started => {
            then e <- exec \"echo {{ n }} >> ran; while test -e hold; do sleep 0.2; done\"  complete result n }",
     );
     folder.write("inputs", (0..50).map(|n| format!("{{\"n\": {n}}}\n")).collect::<String>());

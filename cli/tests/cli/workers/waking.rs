@@ -92,7 +92,7 @@ fn a_follower_whose_store_is_replaced_says_so_and_ends() {
 #[test]
 fn each_line_of_input_starts_an_instance_or_is_refused_by_its_number() {
     let folder =
-        holding("workflow Main(n int) -> int  rule go when started => { complete result n }");
+        holding("workflow Main(n: int) -> int  rule go when started => { complete result n }");
     folder.write("inputs", b"\xef\xbb\xbf{\"n\": 1}\r\n\r\n{\"n\": \"two\"}\n\xff\n{\"n\": 5}");
     let ran = folder.whip(&["start", "main.whip", "--each-input", "inputs", "--json"]);
     let answers = ran.json();

@@ -4,11 +4,12 @@ use super::World;
 use serde_json::json;
 use whip_engine::ingress::signal;
 use whip_engine::instance::{Instance, Stepped};
+use whip_store::SqlStore;
 use whip_store::workspace::{NewIssue, Stamp};
 
 #[test]
 fn a_key_is_admitted_once_after_the_snapshots_have_dropped_it() {
-    let world = World::new();
+    let world = World::on(SqlStore::in_memory().with_snapshots_every(64));
     let mut driver = world.driver();
     let mut instance = world.start(
         "use std.ingress  @service workflow Main  signal got.it { n int }
@@ -52,7 +53,7 @@ fn a_key_is_admitted_once_after_the_snapshots_have_dropped_it() {
 #[test]
 fn the_facts_of_issues_follow_the_tracker_whether_or_not_the_instance_stays_open() {
     const WATCHER: &str = "@service workflow Main  tracker jobs  class Never { n int }
-        rule ready when Never as n when jobs has ready issue as job => { done n }";
+        @external rule ready when Never as n when jobs has ready issue as job => { done n }";
     let mut random = 17_u64;
     let mut draw = |below: u64| {
         random = random.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
