@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Usage: check-limits.sh WHIP [refusals]
 # Under a cap of 1 GB, checks that input past each limit is refused by that limit's name. Unless
-# `refusals` is given, it then shows how compile time grows, and how soon the firing limit is met.
+# `refusals` is given, it then checks that the largest imports fit, and shows how compile time grows,
+# and how soon the firing limit is met.
 # Times are this run's CPU seconds, and decide nothing. Give it a release build to measure.
 set -euo pipefail
 whip=$(realpath "$1")
@@ -93,6 +94,25 @@ program <<<'table seed as Num [ { n 0 } ] rule count when Num as x => { done x -
 expect "a rule that counts past --max-firings" 1 "limit of 1000 firings; the busiest rule is \`count\`" \
   dev main.whip --max-firings 1000
 
+# Usage: imported WHAT WORDS FIELDS FORMAT <ROWS
+fits='every row was imported'
+imported() {
+  cat >rows
+  cat >main.whip <<END
+use std.files
+workflow Limits() -> string
+class Row { $3 }
+file store here { root "." }
+rule load when started => {
+  import $4 Row from here at "rows" as rows
+  after rows succeeds { complete result "$fits" }
+  after rows fails as failure { complete result failure.reason }
+}
+END
+  rm -f store.sqlite*
+  expect "$1" 0 "$2" dev main.whip
+}
+
 # Usage: growth WHAT SMALL BEFORE LINE AFTER
 growth() {
   local size small
@@ -105,6 +125,28 @@ growth() {
 }
 
 if [ "${2:-}" != refusals ]; then
+  imported "1,000,001 rows" "limit of 1000000 rows" 'a int' csv < <(echo a; seq 1000001)
+  imported "1,000,000 rows of 8 new strings" "$fits" "$(numbered 'f@ string' 8)" csv < <(
+    numbered 'f@' 8 | paste -sd,
+    seq 8000000 | paste -d, - - - - - - - -
+  )
+  imported "1,000,000 rows with keys of two fields" "$fits" 'a string @key  b float @key' csv < <(
+    echo a,b
+    numbered 'a-long-key-which-fills-the-file-up-to-its-limit-@,@' 1000000
+  )
+  imported "1,000,000 rows of 3 new times" "$fits" 'a time  b time  c time' csv < <(
+    echo a,b,c
+    awk 'BEGIN { for (n = 0; n < 3e6; n++) printf "%d-01-01T00:%02d:%02dZ%s",
+      2000 + n / 3600, n / 60 % 60, n % 60, n % 3 == 2 ? "\n" : "," }'
+  )
+  imported "8,000 empty rows of 1,000 fields" "$fits" "$(numbered 'f@ int?' 1000)" jsonl < <(numbered '{}' 8000)
+  imported "1,000,000 rows of nested arrays" "$fits" 'a int[][][][][][][]' jsonl < <(numbered '{"a":[[[[[[[@]]]]]]]}' 1000000)
+  imported "1,000,000 rows of nested objects" "$fits" "a $(repeat 'map<' 7)int$(repeat '>' 7)" jsonl < <(
+    numbered '{"a":{"@":{"":{"":{"":{"":{"":{"":0}}}}}}}}' 1000000
+  )
+  imported "rows of 249,998 objects" "$fits" 'a map<int>[]' jsonl < <(
+    for n in $(seq 15); do echo "{\"a\":[$(numbered "{\"\":$n@}" 249998 | paste -sd,)]}"; done
+  )
   rm -f store.sqlite*
   expect "a rule that counts for ever, on SQLite" 1 "limit of 1000000 firings" dev main.whip
   echo "     that was $wall s by the clock"

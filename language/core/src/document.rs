@@ -2,6 +2,7 @@
 
 use crate::ir::Field;
 use crate::json::{self, DistinctKeys, Reader, Reading};
+use crate::limits::{NESTED_VALUES, VALUE_BYTES};
 use foldhash::HashMap;
 use serde::de::{MapAccess, SeqAccess};
 use serde_json::{Map, Value as Json};
@@ -19,7 +20,61 @@ pub fn text(bytes: &[u8]) -> Result<&str, String> {
 
 /// One value. A repeated key is refused, since reading on would lose one of its values.
 pub fn value(text: &str) -> Result<Json, String> {
+    Tally::default().add(text).map_err(|why| format!("it {why}"))?;
     json::read(text).map(|DistinctKeys(json)| json).map_err(|error| not_json(text, &error))
+}
+
+/// Counts the values in some JSON before it is read, since a tree is far larger than its text.
+#[derive(Default)]
+pub struct Tally {
+    nested: usize,
+    commas: usize,
+}
+
+impl Tally {
+    pub fn add(&mut self, text: &str) -> Result<(), String> {
+        json::outside_strings(text).try_for_each(|(_, byte)| self.count(byte))
+    }
+
+    #[inline]
+    fn count(&mut self, byte: u8) -> Result<(), String> {
+        match byte {
+            b'[' | b'{' => self.nested += 1,
+            b',' => self.commas += 1,
+            _ => return Ok(()),
+        }
+        if self.nested > NESTED_VALUES {
+            Err(format!("is past the limit of {NESTED_VALUES} arrays and objects"))
+        } else if self.commas > VALUE_BYTES / 8 {
+            Err(format!("is past the limit of {} MiB", VALUE_BYTES >> 20))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// Refuses a document in which one row is too large for [`rows`] to be given it.
+pub fn check_sizes(text: &str, layout: Layout) -> Result<(), String> {
+    if let Layout::Lines = layout {
+        let mut long = (1..).zip(split_lines(text)).filter(|(_, line)| line.len() > NESTED_VALUES);
+        return long.try_for_each(|(number, line)| {
+            Tally::default().add(line).map_err(|why| format!("line {number} {why}"))
+        });
+    }
+    let Some(items) = text.trim_start().strip_prefix('[') else {
+        return Tally::default().add(text).map_err(|why| format!("it {why}"));
+    };
+    let (mut tally, mut depth, mut number) = (Tally::default(), 0usize, 1);
+    for (_, byte) in json::outside_strings(items) {
+        tally.count(byte).map_err(|why| format!("item {number} {why}"))?;
+        match byte {
+            b'[' | b'{' => depth += 1,
+            b']' | b'}' => depth = depth.saturating_sub(1),
+            b',' if depth == 0 => (tally, number) = (Tally::default(), number + 1),
+            _ => {}
+        }
+    }
+    Ok(())
 }
 
 fn not_json(text: &str, error: &serde_json::Error) -> String {

@@ -6,7 +6,7 @@ use std::borrow::Cow;
 use std::marker::PhantomData;
 
 /// Above any IR or event within the nesting limit, where one level takes a few brackets.
-pub const MAX_BRACKETS: usize = 24 * crate::limits::NESTING;
+pub(crate) const MAX_BRACKETS: usize = 24 * crate::limits::NESTING;
 
 /// Reads `text`, refusing a document nested too deep to be one of ours. `-0` is the int 0.
 pub fn read<T: DeserializeOwned>(text: &str) -> serde_json::Result<T> {
@@ -65,7 +65,7 @@ fn ints(text: &str) -> impl Iterator<Item = (usize, &str)> {
     })
 }
 
-fn outside_strings(text: &str) -> impl Iterator<Item = (usize, u8)> {
+pub(crate) fn outside_strings(text: &str) -> impl Iterator<Item = (usize, u8)> {
     let mut bytes = text.bytes().enumerate();
     std::iter::from_fn(move || {
         loop {

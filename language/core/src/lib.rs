@@ -6,6 +6,8 @@
 //! programs use the items shown here, and make and read commands and events in their JSON form.
 
 #[doc(hidden)]
+pub mod binary;
+#[doc(hidden)]
 pub mod catalogue;
 #[doc(hidden)]
 pub mod clock;

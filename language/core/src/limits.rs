@@ -20,3 +20,16 @@ pub const ATTEMPTS: u32 = 3;
 
 /// The most that a file or a command's output may hold when it becomes one value.
 pub const TEXT_BYTES: usize = 8 << 20;
+
+/// The rows that one `import` or `-> each` may add.
+pub const ROWS: usize = 1_000_000;
+
+/// The values in those rows: each declared field, and each item or field within one.
+pub const ROW_VALUES: usize = 8_000_000;
+
+/// The arrays and objects in one JSON document or row from outside. While it is read, each takes
+/// up to a hundred times the bytes that spell it.
+pub const NESTED_VALUES: usize = 250_000;
+
+/// The cells in one row of CSV.
+pub const CELLS: usize = 100_000;

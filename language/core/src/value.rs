@@ -46,8 +46,10 @@ impl Object {
     pub fn get(&self, name: &str) -> &Value {
         /// Up to here a scan wins, since most names differ in their lengths.
         const SCANNED: usize = 16;
+        // A field's name is mostly the very text that its class declares.
+        let is_same = |key: &str| std::ptr::eq(key, name) || key == name;
         let at = match self.0.len() <= SCANNED {
-            true => self.0.iter().position(|(key, _)| **key == *name),
+            true => self.0.iter().position(|(key, _)| is_same(key)),
             false => self.0.binary_search_by(|(key, _)| (**key).cmp(name)).ok(),
         };
         at.map_or(&Value::Null, |at| &self.0[at].1)

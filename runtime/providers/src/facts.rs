@@ -1,64 +1,84 @@
-//! The facts that a run loads. There may be millions, so they wait as a table and not as objects.
+//! The facts that a run loads. There may be a million, so they wait as bytes and not as objects.
 
-use serde_json::Value as Json;
 use whip_core::Text;
-use whip_core::decode::{self, Misfit};
-use whip_core::ir::{Field, Program};
+use whip_core::binary::{Reader, Writer};
+use whip_core::ir::Field;
+use whip_core::limits::{ROW_VALUES, ROWS};
 use whip_core::value::{Object, Value};
 
 #[derive(Debug, Default)]
 pub struct Facts {
     pub class: Text,
-    /// The fields by name, each with its position in a row.
-    sorted: Vec<(Text, usize)>,
-    /// Row after row, each in the order of the class.
-    cells: Vec<Value>,
-    /// A class may have no fields.
-    count: usize,
+    /// By name.
+    columns: Vec<Column>,
+    /// Row after row, each in the order of the columns.
+    cells: Writer,
+    rows: usize,
+    values: usize,
+}
+
+#[derive(Debug)]
+struct Column {
+    name: Text,
+    /// Among the fields of the class.
+    position: usize,
+    guess: usize,
 }
 
 impl Facts {
     pub fn new(class: &Text, fields: &[Field]) -> Self {
-        let mut sorted: Vec<_> = fields.iter().map(|field| field.name.clone()).zip(0..).collect();
-        sorted.sort();
-        Self { class: class.clone(), sorted, cells: vec![], count: 0 }
+        let column = |(position, field): (_, &Field)| Column {
+            name: field.name.clone(),
+            position,
+            guess: 0,
+        };
+        let mut columns: Vec<_> = fields.iter().enumerate().map(column).collect();
+        columns.sort_by(|left, right| left.name.cmp(&right.name));
+        Self { class: class.clone(), columns, ..Self::default() }
     }
 
-    /// Adds the row that has `given` for the class's `fields`, and gives its values.
-    pub(crate) fn read(
-        &mut self,
-        program: &Program,
-        fields: &[Field],
-        given: &[Option<Json>],
-    ) -> Result<&[Value], Misfit> {
-        let first = self.cells.len();
-        decode::row(program, fields, given, &mut self.cells)
-            .inspect_err(|_| self.cells.truncate(first))?;
-        self.count += 1;
-        Ok(&self.cells[first..])
+    /// Adds a value of the class. After an error the facts must not be used.
+    pub fn push(&mut self, row: &Value) -> Result<(), String> {
+        self.push_with(|column| row.field(&column.name))
     }
 
-    /// Adds a value of the class.
-    pub fn push(&mut self, fields: &[Field], row: &Value) {
-        self.cells.extend(fields.iter().map(|field| row.field(&field.name).clone()));
-        self.count += 1;
+    /// Likewise, for the values of its fields in the order of the class.
+    pub(crate) fn push_cells(&mut self, cells: &[Value]) -> Result<(), String> {
+        self.push_with(|column| &cells[column.position])
     }
 
-    pub(crate) fn pop(&mut self) {
-        self.count -= 1;
-        self.cells.truncate(self.count * self.sorted.len());
+    fn push_with<'v>(&mut self, cell: impl Fn(&Column) -> &'v Value) -> Result<(), String> {
+        for column in &mut self.columns {
+            self.values += count_values(cell(column));
+            column.guess = self.cells.value(cell(column), column.guess);
+        }
+        self.rows += 1;
+        let past = |limit, what| format!("past the limit of {limit} {what}; split the rows up");
+        match (self.rows > ROWS, self.values > ROW_VALUES) {
+            (true, _) => Err(past(ROWS, "rows")),
+            (_, true) => Err(past(ROW_VALUES, "values in all rows")),
+            _ => Ok(()),
+        }
     }
 
     pub fn values(&self) -> impl ExactSizeIterator<Item = Value> {
-        (0..self.count).map(|number| {
-            let row = &self.cells[number * self.sorted.len()..][..self.sorted.len()];
-            let mut present = self.sorted.iter().filter(|(_, at)| !row[*at].is_null());
-            // A range tells its length, and so the object is allocated once.
-            let fields = (0..present.clone().count()).map(|_| {
-                let (name, at) = present.next().expect("they were counted");
-                (name.clone(), row[*at].clone())
-            });
-            Value::Object(Object::from_sorted(fields))
+        let (mut cells, mut fields) = (Reader::new(self.cells.written()), vec![]);
+        (0..self.rows).map(move |_| {
+            for column in &self.columns {
+                match cells.value().expect("a value was written") {
+                    Value::Null => {}
+                    value => fields.push((column.name.clone(), value)),
+                }
+            }
+            Value::Object(Object::from_sorted(fields.drain(..)))
         })
+    }
+}
+
+fn count_values(value: &Value) -> usize {
+    1 + match value {
+        Value::Array(items) => items.iter().map(count_values).sum(),
+        Value::Object(object) => object.fields().iter().map(|(_, it)| count_values(it)).sum(),
+        _ => 0,
     }
 }

@@ -205,7 +205,8 @@ impl StandIns<'_> {
                 let fields = &job.program().classes[&class].fields;
                 ran.facts = Facts::new(&class, fields);
                 for _ in 0..fate.below(3) {
-                    ran.facts.push(fields, &dice.value(job.program(), &Type::Class(class.clone())));
+                    let row = dice.value(job.program(), &Type::Class(class.clone()));
+                    ran.facts.push(&row).expect("there are few");
                 }
             }
         }

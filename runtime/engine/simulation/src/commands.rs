@@ -93,7 +93,7 @@ fn result(job: &Job, summary: whip_core::Text, fails: bool) -> Ran {
     if let Some(class) = listed_class(request).filter(|_| !fails) {
         let fields = &job.program().classes[class].fields;
         facts = Facts::new(&class.into(), fields);
-        (0..ROWS).for_each(|n| facts.push(fields, &Value::object([("n", Value::Int(n as i64))])));
+        (0..ROWS).for_each(|n| facts.push(&Value::object([("n", Value::Int(n as i64))])).unwrap());
     }
     let status = if fails { Settled::Failed } else { Settled::Completed };
     Ran { outcome: Outcome { status, summary, value }, facts, warnings: vec![] }

@@ -161,15 +161,17 @@ impl Policy {
             let is_array = text.trim_start().starts_with('[');
             let layout = if is_array { Layout::Array } else { Layout::Lines };
             facts = Facts::new(&(*class).into(), fields);
+            document::check_sizes(text, layout).map_err(misfit)?;
             // No field is asked for by name, since keys are scrubbed too.
             let read = document::rows(text, layout, &[], &mut |place, row| {
                 let row = match row {
                     Row::Object(_, entries) => entries.into(),
                     Row::Other(json) => json,
                 };
-                match typed(ty, row) {
-                    Ok(row) => facts.push(fields, &row),
-                    Err(why) => drop(fault.get_or_insert_with(|| format!("{place}: {why}"))),
+                if fault.is_none() {
+                    let row = typed(ty, row).map_err(|why| why.to_string());
+                    let added = row.and_then(|row| facts.push(&row));
+                    fault = added.err().map(|why| format!("{place}: {why}"));
                 }
             });
             read.and(fault.map_or(Ok(()), Err)).map_err(misfit)?;

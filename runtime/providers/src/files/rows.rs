@@ -6,7 +6,6 @@ use foldhash::HashSet;
 use serde_json::Value as Json;
 use std::cmp::Ordering;
 use std::fmt::Display;
-use whip_core::decode::Misfit;
 use whip_core::document::{Layout, Row};
 use whip_core::ir::{Field, Program, Type};
 use whip_core::keys::content_key;
@@ -39,8 +38,10 @@ impl<'a> Table<'a> {
                 misfit = import.add(self, place, row).err().map(|why| format!("{place}: {why}"));
             }
         };
-        let mut json =
-            |layout| document::rows(text, layout, self.fields, &mut |at, row| each(&at, row));
+        let mut json = |layout| {
+            document::check_sizes(text, layout)?;
+            document::rows(text, layout, self.fields, &mut |at, row| each(&at, row))
+        };
         match self.format {
             "json" => json(Layout::Array),
             "jsonl" => check_is_no_array(text).and_then(|()| json(Layout::Lines)),
@@ -94,6 +95,7 @@ impl<'a> Table<'a> {
 /// the first is.
 fn extended_array(old: &str, rows: &[Json]) -> Result<String, String> {
     let mut is_first = true;
+    document::check_sizes(old, Layout::Array)?;
     document::rows(old, Layout::Array, &[], &mut |_, _| is_first = false)?;
     let inside = &old.trim_start()[1..];
     let gap = &inside[..inside.len() - inside.trim_start().len()];
@@ -133,6 +135,8 @@ pub(super) struct Import {
     /// The first of those that were skipped.
     named: Vec<String>,
     keys: Keys,
+    /// The values of the row that is being read.
+    cells: Vec<Value>,
 }
 
 /// The usual keys are held as they are, and any other as the hash of its content.
@@ -163,24 +167,24 @@ impl Keys {
 
 impl Import {
     /// The entries that the class does not declare are left out.
-    fn add(&mut self, table: &Table, place: &dyn Display, row: Row) -> Result<(), Misfit> {
+    fn add(&mut self, table: &Table, place: &dyn Display, row: Row) -> Result<(), String> {
         let Table { program, class, fields, .. } = *table;
-        let cells = match row {
-            Row::Object(given, _) => self.facts.read(program, fields, given)?,
-            Row::Other(json) => {
-                let read = decode::typed(program, &Type::Class(class.clone()), &json);
-                return Err(read.expect_err("only an object fits a class"));
-            }
+        self.cells.clear();
+        let read = match row {
+            Row::Object(given, _) => decode::row(program, fields, given, &mut self.cells),
+            Row::Other(json) => Err(decode::typed(program, &Type::Class(class.clone()), &json)
+                .expect_err("only an object fits a class")),
         };
-        let key = fields.iter().zip(cells).filter(|(field, _)| field.key).map(|(_, cell)| cell);
-        if !self.keys.insert(key.clone().cloned()) {
-            if self.named.len() < NAMED {
-                let key: Vec<_> = key.map(|part| part.to_plain().to_string()).collect();
-                self.named.push(format!("{place} ({:.60})", key.join(", ")));
-            }
-            self.skipped += 1;
-            self.facts.pop();
+        read.map_err(|misfit| misfit.to_string())?;
+        let key = fields.iter().zip(&self.cells).filter(|(it, _)| it.key).map(|(_, cell)| cell);
+        if self.keys.insert(key.clone().cloned()) {
+            return self.facts.push_cells(&self.cells);
         }
+        if self.named.len() < NAMED {
+            let key: Vec<_> = key.map(|part| part.to_plain().to_string()).collect();
+            self.named.push(format!("{place} ({:.60})", key.join(", ")));
+        }
+        self.skipped += 1;
         Ok(())
     }
 

@@ -29,7 +29,7 @@ fn run(
     policy.run(&at.into(), &program, &request, &effect("exec.command", script, input), stop)
 }
 
-fn shell(allow: &str, input: Json) -> Ran {
+pub fn shell(allow: &str, input: Json) -> Ran {
     let folder = tempfile::tempdir().unwrap();
     let ran = run(&policy(allow, None), folder.path(), None, input, &|| None);
     assert_eq!(folder.path().read_dir().unwrap().count(), 0, "something else ran");

@@ -2,6 +2,7 @@
 
 mod exec;
 mod files;
+mod limits;
 mod sheets;
 
 use serde_json::{Value as Json, json};

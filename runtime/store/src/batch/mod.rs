@@ -58,20 +58,6 @@ mod kind {
     pub const SETTLED: u8 = 6;
 }
 
-/// The first byte of a value.
-mod tag {
-    pub const NULL: u8 = 0;
-    pub const FALSE: u8 = 1;
-    pub const TRUE: u8 = 2;
-    pub const INT: u8 = 3;
-    pub const FLOAT: u8 = 4;
-    pub const STRING: u8 = 5;
-    pub const TIME: u8 = 6;
-    pub const DURATION: u8 = 7;
-    pub const ARRAY: u8 = 8;
-    pub const OBJECT: u8 = 9;
-}
-
 /// How the usual key of an effect begins. Its other 32 characters are kept as 16 bytes.
 const EFFECT_PREFIX: &str = "eff_";
 

@@ -1,13 +1,12 @@
 //! Writes a batch.
 
-use super::{Batch, EFFECT_PREFIX, Last, kind, pack, tag};
+use super::{Batch, EFFECT_PREFIX, Last, kind, pack};
 use foldhash::HashMap;
-use std::sync::Arc;
 use whip_core::Text;
+use whip_core::binary::Writer;
 use whip_core::event::{Commit, Event, Origin};
 use whip_core::plain::{Cell, CommitWriter, Describe, Heading};
 use whip_core::state::{Fact, FactId, Outcome, Requested, Settled};
-use whip_core::value::Value;
 
 /// Reading one event means decompressing its whole batch. Longer ones would shrink little more.
 const FULL: usize = 120 << 10;
@@ -15,14 +14,12 @@ const FULL: usize = 120 << 10;
 /// Takes events one at a time. After [`Self::finish`] it begins another batch.
 #[derive(Default)]
 pub struct Encoder {
-    out: Out,
+    out: Writer,
     events: u64,
     last: Last,
     last_key: Text,
     names: Vec<Name>,
     name_numbers: HashMap<Text, usize>,
-    shapes: Vec<Shape>,
-    shape_numbers: HashMap<Arc<[Text]>, usize>,
     /// The shape of the last outcome's value.
     outcome_guess: usize,
 }
@@ -34,13 +31,6 @@ struct Name {
     guess: usize,
 }
 
-/// The names of an object's fields. The objects in one place mostly have one shape, so each place
-/// keeps its last as a guess, which is cheaper to check than a shape is to look up.
-struct Shape {
-    names: Arc<[Text]>,
-    guesses: Vec<usize>,
-}
-
 impl Encoder {
     pub fn is_empty(&self) -> bool {
         self.events == 0
@@ -48,13 +38,13 @@ impl Encoder {
 
     /// Whether the batch should end here. It takes more events all the same.
     pub fn is_full(&self) -> bool {
-        self.out.0.len() >= FULL
+        self.out.written().len() >= FULL
     }
 
     pub fn finish(&mut self) -> Batch {
-        let batch = Batch { events: self.events, bytes: pack(&self.out.0) };
+        let batch = Batch { events: self.events, bytes: pack(self.out.written()) };
         let mut out = std::mem::take(&mut self.out);
-        out.0.clear();
+        out.clear();
         *self = Self { out, ..Self::default() };
         batch
     }
@@ -118,7 +108,7 @@ impl Encoder {
 
     fn fact(&mut self, fact: &Fact) {
         let class = self.fact_heading(fact.id, &fact.name);
-        self.names[class].guess = self.value(&fact.value, self.names[class].guess);
+        self.names[class].guess = self.out.value(&fact.value, self.names[class].guess);
     }
 
     #[inline]
@@ -136,14 +126,14 @@ impl Encoder {
         let present = [digits.is_some(), target.is_some(), due.is_some(), deadline.is_some()];
         self.out.byte(present.into_iter().rfold(0, |flags, it| flags << 1 | u8::from(it)));
         match digits {
-            Some(digits) => self.out.0.extend(digits.to_be_bytes()),
+            Some(digits) => self.out.fixed(digits.to_be_bytes()),
             None => self.out.bytes(key.as_bytes()),
         }
         let kind = self.name(kind);
         if let Some(target) = target {
             self.name(target);
         }
-        self.names[kind].guess = self.value(input, self.names[kind].guess);
+        self.names[kind].guess = self.out.value(input, self.names[kind].guess);
         [due, deadline].into_iter().flatten().for_each(|time| self.out.signed(*time));
     }
 
@@ -155,7 +145,7 @@ impl Encoder {
             Settled::Cancelled => 3,
         });
         self.out.bytes(summary.as_bytes());
-        self.outcome_guess = self.value(value, self.outcome_guess);
+        self.outcome_guess = self.out.value(value, self.outcome_guess);
     }
 
     /// The keys of an import's rows differ only in their last digits.
@@ -184,66 +174,6 @@ impl Encoder {
         self.out.bytes(name.as_bytes());
         number
     }
-
-    /// Gives the guess for the next value in this place.
-    fn value(&mut self, value: &Value, guess: usize) -> usize {
-        match value {
-            Value::Null => self.out.byte(tag::NULL),
-            Value::Bool(truth) => self.out.byte(if *truth { tag::TRUE } else { tag::FALSE }),
-            Value::Int(int) => self.out.int(*int),
-            Value::Float(float) => self.out.float(*float),
-            Value::String(text) => self.out.text(tag::STRING, text),
-            Value::Time(time) => self.out.text(tag::TIME, time.text()),
-            Value::Duration(duration) => self.out.text(tag::DURATION, duration.text()),
-            Value::Array(items) => {
-                self.out.byte(tag::ARRAY);
-                self.out.count(items.len());
-                return items.iter().fold(guess, |guess, item| self.value(item, guess));
-            }
-            Value::Object(object) => {
-                let shape = self.shape(object.fields().iter().map(|(name, _)| name), guess);
-                for (at, (_, value)) in object.fields().iter().enumerate() {
-                    self.field(shape, at, value);
-                }
-                return shape;
-            }
-        }
-        guess
-    }
-
-    fn field(&mut self, shape: usize, at: usize, value: &Value) {
-        self.shapes[shape].guesses[at] = self.value(value, self.shapes[shape].guesses[at]);
-    }
-
-    /// Begins an object, and gives its shape's place in `shapes`.
-    #[inline]
-    fn shape<'a>(
-        &mut self,
-        names: impl ExactSizeIterator<Item = &'a Text> + Clone,
-        guess: usize,
-    ) -> usize {
-        self.out.byte(tag::OBJECT);
-        let is_right = |shape: &Shape| {
-            let is_same = |(old, new): (&Text, &Text)| Arc::ptr_eq(old, new) || old == new;
-            shape.names.len() == names.len() && shape.names.iter().zip(names.clone()).all(is_same)
-        };
-        if self.shapes.get(guess).is_some_and(is_right) {
-            self.out.count(guess);
-            return guess;
-        }
-        self.other_shape(names.cloned().collect())
-    }
-
-    fn other_shape(&mut self, names: Arc<[Text]>) -> usize {
-        let number = *self.shape_numbers.entry(names.clone()).or_insert(self.shapes.len());
-        self.out.count(number);
-        if number == self.shapes.len() {
-            self.out.count(names.len());
-            names.iter().for_each(|name| self.out.bytes(name.as_bytes()));
-            self.shapes.push(Shape { guesses: vec![0; names.len()], names });
-        }
-        number
-    }
 }
 
 impl CommitWriter for Encoder {
@@ -267,16 +197,7 @@ impl CommitWriter for Encoder {
 
     fn record(&mut self, id: FactId, class: &Text, fields: &[(&Text, Cell)]) {
         let class = self.fact_heading(id, class);
-        let shape = self.shape(fields.iter().map(|(name, _)| *name), self.names[class].guess);
-        self.names[class].guess = shape;
-        for (at, (_, cell)) in fields.iter().enumerate() {
-            match cell {
-                Cell::Int(int) => self.out.int(*int),
-                Cell::Float(float) => self.out.float(*float),
-                Cell::Text(text) => self.out.text(tag::STRING, text),
-                Cell::Value(value) => self.field(shape, at, value),
-            }
-        }
+        self.names[class].guess = self.out.fields(fields, self.names[class].guess);
     }
 }
 
@@ -288,62 +209,4 @@ fn hexadecimal(digits: &str) -> Option<u128> {
     let worth = |it: &u8| u128::from((it & 15) + 9 * (it >> 6));
     let is_valid = digits.iter().fold(true, |all, it| all & is_digit(it));
     is_valid.then(|| digits.iter().fold(0, |number, it| number << 4 | worth(it)))
-}
-
-#[derive(Default)]
-struct Out(Vec<u8>);
-
-impl Out {
-    #[inline]
-    fn byte(&mut self, byte: u8) {
-        self.0.push(byte);
-    }
-
-    #[inline]
-    fn number(&mut self, mut number: u64) {
-        while number >= 0x80 {
-            self.byte(number as u8 | 0x80);
-            number >>= 7;
-        }
-        self.byte(number as u8);
-    }
-
-    #[inline]
-    fn count(&mut self, count: usize) {
-        self.number(count as u64);
-    }
-
-    #[inline]
-    fn signed(&mut self, int: i64) {
-        self.number((int << 1 ^ int >> 63) as u64);
-    }
-
-    #[inline]
-    fn ordinal(&mut self, ordinal: u64, last: &mut u64) {
-        self.signed(ordinal.wrapping_sub(std::mem::replace(last, ordinal)) as i64);
-    }
-
-    #[inline]
-    fn bytes(&mut self, bytes: &[u8]) {
-        self.count(bytes.len());
-        self.0.extend_from_slice(bytes);
-    }
-
-    #[inline]
-    fn int(&mut self, int: i64) {
-        self.byte(tag::INT);
-        self.signed(int);
-    }
-
-    #[inline]
-    fn float(&mut self, float: f64) {
-        self.byte(tag::FLOAT);
-        self.0.extend_from_slice(&float.to_le_bytes());
-    }
-
-    #[inline]
-    fn text(&mut self, tag: u8, text: &str) {
-        self.byte(tag);
-        self.bytes(text.as_bytes());
-    }
 }

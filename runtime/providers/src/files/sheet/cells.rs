@@ -54,6 +54,10 @@ impl<'a> Column<'a> {
         self.takes_int && !self.takes_text
     }
 
+    pub fn may_read_a_tree(&self, text: &str) -> bool {
+        !self.takes_text && text.trim_start().starts_with(['[', '{'])
+    }
+
     /// The first reading that fits. Only a doubtful number asks for the file's `convention`.
     pub fn read(&self, text: &str, convention: impl Fn() -> Convention) -> Result<Json, String> {
         let trimmed = text.trim();

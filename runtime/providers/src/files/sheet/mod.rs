@@ -14,7 +14,7 @@ use serde_json::{Map, Value as Json};
 use std::cell::OnceCell;
 use std::fmt::Display;
 use whip_core::document;
-use whip_core::document::Row;
+use whip_core::document::{Row, Tally};
 
 /// Hands over each row as soon as it is read. A later one may still show a fault of the whole.
 pub(super) fn read(
@@ -167,8 +167,12 @@ impl<'a> Sheet<'a> {
 
     /// Fills the place of each field that has a column.
     fn read_cells(&self, record: &Record, given: &mut [Option<Json>]) -> Result<(), String> {
+        let mut tally = Tally::default();
         for column in &self.header.columns {
             let text = record.cells.get(column.at).map_or("", |cell| &cell.text);
+            if column.may_read_a_tree(text) {
+                tally.add(text).map_err(|why| format!("{} {why}", record.place))?;
+            }
             let value = column.read(text, || self.convention());
             given[column.position] = Some(value.map_err(|why| at(record, column, why))?);
         }

@@ -5,6 +5,7 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use whip_core::limits::CELLS;
 
 #[derive(Clone)]
 pub(super) struct Record<'t> {
@@ -76,21 +77,24 @@ impl<'t> Records<'t> {
         Self { rest: text, separator, place: Place { row: 1, line: 1 }, width: 0 }
     }
 
-    fn cells(&mut self) -> Result<Vec<Cell<'t>>, &'static str> {
+    fn cells(&mut self) -> Result<Vec<Cell<'t>>, String> {
         let mut cells = Vec::with_capacity(self.width);
         loop {
             self.skip_spaces();
+            if cells.len() == CELLS {
+                return Err(format!("is past the limit of {CELLS} cells"));
+            }
             cells.push(match self.rest.strip_prefix('"') {
                 Some(inside) => self.quoted(inside)?,
                 None => self.bare(),
             });
-            match self.rest.strip_prefix(self.separator) {
-                Some(rest) => self.rest = rest,
-                None if self.rest.is_empty() || self.rest.starts_with(['\r', '\n']) => {
+            match self.rest.bytes().next() {
+                Some(next) if next == self.separator as u8 => self.rest = &self.rest[1..],
+                None | Some(b'\r' | b'\n') => {
                     self.width = cells.len();
                     return Ok(cells);
                 }
-                None => return Err("a stray quote"),
+                Some(_) => return Err(misquoted("a stray quote")),
             }
         }
     }
@@ -112,10 +116,11 @@ impl<'t> Records<'t> {
         Cell { text: text.trim_end().into(), is_quoted: false }
     }
 
-    fn quoted(&mut self, inside: &'t str) -> Result<Cell<'t>, &'static str> {
+    fn quoted(&mut self, inside: &'t str) -> Result<Cell<'t>, String> {
         let mut end = 0;
         loop {
-            end += inside[end..].find('"').ok_or("a quote that is never closed")?;
+            end +=
+                inside[end..].find('"').ok_or_else(|| misquoted("a quote that is never closed"))?;
             if !inside[end + 1..].starts_with('"') {
                 break;
             }
@@ -149,12 +154,16 @@ impl<'t> Iterator for Records<'t> {
             Err(fault) => {
                 (self.rest, self.place) = (start, place);
                 self.end_line();
-                let advice = "a cell that starts with a quote must end with one, and double each \
-                              quote inside it";
-                Err(format!("{place} has {fault}; {advice}"))
+                Err(format!("{place} {fault}"))
             }
         })
     }
+}
+
+fn misquoted(fault: &str) -> String {
+    let advice =
+        "a cell that starts with a quote must end with one, and double each quote inside it";
+    format!("has {fault}; {advice}")
 }
 
 fn line_breaks(text: &str) -> usize {
