@@ -34,8 +34,8 @@ fn after_five_rounds() -> (Folder, String) {
 
 fn snapshot(folder: &Folder, part: &str) -> Json {
     let select = "SELECT state FROM snapshots WHERE part = ?";
-    let state: String = folder.database().query_row(select, [part], |row| row.get(0)).unwrap();
-    serde_json::from_str(&state).unwrap()
+    let state: Vec<u8> = folder.database().query_row(select, [part], |row| row.get(0)).unwrap();
+    serde_json::from_slice(&whip_store::batch::unpack(&state).unwrap()).unwrap()
 }
 
 #[test]
@@ -79,7 +79,7 @@ fn a_missing_or_damaged_snapshot_changes_no_answer() {
     for damage in [
         "DELETE FROM snapshots",
         "DELETE FROM snapshots WHERE part = 'kernel'",
-        "UPDATE snapshots SET state = replace(state, 'queued', 'running')",
+        "UPDATE snapshots SET state = substr(state, 2)",
         "UPDATE snapshots SET sequence = sequence + 100000",
     ] {
         assert_eq!(after(damage), intact, "{damage}");

@@ -63,6 +63,12 @@ pub trait Sink {
     fn plain_commit(&mut self, describe: &Describe) {
         self.event(Event::Committed(Commit::described(describe)));
     }
+
+    /// Whether a `step` may as well stop, as it does at its firing limit.
+    #[doc(hidden)]
+    fn is_full(&self) -> bool {
+        false
+    }
 }
 
 impl Sink for Vec<Event> {

@@ -73,7 +73,7 @@ impl Stepper<'_> {
                 profiler.turn_to(Some(rule_id), store.tried);
             }
             let rule = &self.compiled.rules[rule_id];
-            let may_fire = allowed > 0 || rule.is_table;
+            let may_fire = allowed > 0 && !self.sink.is_full() || rule.is_table;
             match matcher.first_move(rule_id) {
                 Some(Move::Continue(firing, _, block)) => self.resume(firing, block),
                 Some(Move::Report(effect)) => self.report(effect),

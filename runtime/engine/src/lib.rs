@@ -24,6 +24,7 @@ pub mod log;
 mod open_firings;
 pub mod operator;
 pub mod providers;
+mod recorder;
 mod replacement;
 pub mod retention;
 pub mod revision;

@@ -29,7 +29,6 @@ use serde::{Deserialize, Serialize};
 use std::ops::ControlFlow;
 use std::sync::Arc;
 use whip_core::Text;
-use whip_core::command::Refusal;
 use whip_core::event::Event;
 use whip_core::ir::Program;
 use whip_core::state::EffectId;
@@ -40,23 +39,6 @@ pub trait Store: Agenda + Workers + Metadata {
     /// The one write to a log. It is all or nothing, and gives [`StoreError::Conflict`] unless the log has
     /// exactly `expected` events. The first append creates the instance.
     fn append(&self, append: &Append) -> Result<(), StoreError>;
-
-    /// As [`Self::append`], with more events after those. A store need not hold them all at once,
-    /// and after a refusal it has written nothing.
-    fn append_with(
-        &self,
-        append: &Append,
-        more: &mut Batches,
-    ) -> Result<Result<(), Refusal>, StoreError> {
-        let mut events = append.events.to_vec();
-        for batch in more {
-            match batch {
-                Ok(batch) => events.extend(batch),
-                Err(refusal) => return Ok(Err(refusal)),
-            }
-        }
-        self.append(&Append { events: &events, ..*append }).map(Ok)
-    }
 
     /// Visits an instance's events in order, until `visit` breaks. An unknown instance has none.
     fn read(&self, instance: &str, visit: &mut Visitor) -> Result<(), StoreError> {
@@ -107,9 +89,6 @@ pub struct Head {
 
 pub type Visitor<'a> = dyn FnMut(&Entry) -> ControlFlow<()> + 'a;
 
-/// Events that are made as they are asked for, because there may be too many to hold.
-pub type Batches<'a> = dyn Iterator<Item = Result<Vec<Event>, Refusal>> + 'a;
-
 #[derive(Clone, Copy, Default)]
 pub struct Append<'a> {
     pub instance: &'a str,
@@ -118,6 +97,9 @@ pub struct Append<'a> {
     /// The program versions that these events introduce. One that is already there is skipped.
     pub programs: &'a [StoredProgram],
     pub events: &'a [Event],
+    /// If there are any, they are what is written, and `events` need have only those that end
+    /// the instance.
+    pub batches: &'a [batch::Batch],
     /// Changes of distinct keys, which are made if and only if the events are written.
     pub metadata: &'a [Change],
     /// The append makes its instance due, unless this is the worker that holds it.

@@ -15,20 +15,6 @@ const PAGE: (usize, usize) = (4, 256);
 /// The `batch_version` of a row that is one event as JSON, as older stores had them all.
 const PLAIN_JSON: u8 = 0;
 
-/// The events of one append, as they will be stored.
-#[derive(Default)]
-pub(crate) struct Encoded {
-    batches: Vec<Batch>,
-    has_ending: bool,
-}
-
-impl Encoded {
-    pub fn extend(&mut self, events: &[Event]) {
-        self.has_ending |= events.iter().any(is_ending);
-        self.batches.extend(batch::split(events));
-    }
-}
-
 /// Nothing undoes an ending: a restore keeps the status. A fork may be finished from its start.
 fn is_ending(event: &Event) -> bool {
     match event {
@@ -108,13 +94,17 @@ fn from_json(bytes: &[u8]) -> Result<Event, String> {
 }
 
 impl SqlStore {
-    pub(crate) fn write_log(&self, append: &Append, encoded: &Encoded) -> Result<(), StoreError> {
+    pub(crate) fn write_log(&self, append: &Append) -> Result<(), StoreError> {
         let Append { instance, expected, occurred_at, programs, metadata, holder, wakes, .. } =
             append;
         let tables = self.tables();
         let mark = tables.repeats().then(|| uuid::Uuid::new_v4().as_u64_pair().1 as i64);
+        let batches = match append.batches {
+            [] => &Vec::from_iter(batch::split(append.events)),
+            encoded => encoded,
+        };
         let (mut last, mut rest) = (*expected, vec![]);
-        for Batch { events: count, bytes } in &encoded.batches {
+        for Batch { events: count, bytes } in batches {
             last += count;
             let numbers = [last as i64, *count as i64, *occurred_at];
             let numbers =
@@ -134,7 +124,7 @@ impl SqlStore {
         }
 
         let holder = holder.filter(|_| *expected > 0 && others.len() == wakes.len());
-        let finished_at = encoded.has_ending.then_some(occurred_at);
+        let finished_at = append.events.iter().any(is_ending).then_some(occurred_at);
         let given = [occurred_at.cell(), instance.cell(), last.cell(), finished_at.cell()];
         let mut head = Statement::new(BEGIN_LOG, given);
         if *expected > 0 {

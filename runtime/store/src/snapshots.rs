@@ -1,7 +1,8 @@
 //! Where a store keeps snapshots. They are a cache: any of them may be deleted at any time.
 
-use crate::driver::{Statement, ToCell, Write};
+use crate::driver::{Statement, ToCell, Write, read};
 use crate::{SqlStore, StoreError};
+use std::ops::ControlFlow;
 
 pub trait Snapshots {
     /// The fewest events between two snapshots of one part.
@@ -14,11 +15,11 @@ pub trait Snapshots {
 }
 
 /// One part of an instance's state, as it was after the event `sequence`.
-#[derive(Clone, serde::Deserialize)]
+#[derive(Clone)]
 pub struct Cached {
     pub sequence: u64,
     pub checksum: String,
-    pub state: String,
+    pub state: Vec<u8>,
 }
 
 impl Snapshots for SqlStore {
@@ -29,7 +30,13 @@ impl Snapshots for SqlStore {
     fn load(&self, instance: &str, part: &str) -> Result<Option<Cached>, StoreError> {
         let find =
             "SELECT sequence, checksum, state FROM snapshots WHERE instance = ?1 AND part = ?2";
-        Ok(self.tables().rows(find, [instance, part])?.pop())
+        let mut found = None;
+        self.tables().query(find, &[instance.cell(), part.cell()], &mut |row| {
+            let (sequence, checksum, state): (_, _, &[u8]) = self.tables().sound(read(row))?;
+            found = Some(Cached { sequence, checksum, state: state.into() });
+            Ok(ControlFlow::Break(()))
+        })?;
+        Ok(found)
     }
 
     fn save(&self, instance: &str, part: &str, cached: &Cached) -> Result<(), StoreError> {

@@ -2,17 +2,14 @@
 
 use crate::database::Database;
 use crate::driver::Tables;
-use crate::logs::Encoded;
 use crate::schema::FORMAT;
 use crate::{
-    Append, Batches, BlobStore, Head, Question, Snapshots, Store, StoreError, StoredProgram,
-    Visitor,
+    Append, BlobStore, Head, Question, Snapshots, Store, StoreError, StoredProgram, Visitor,
 };
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
-use whip_core::command::Refusal;
 use whip_core::ir::Program;
 
 /// Replaying this many events costs about what starting a process does.
@@ -71,25 +68,7 @@ impl SqlStore {
 
 impl Store for SqlStore {
     fn append(&self, append: &Append) -> Result<(), StoreError> {
-        let mut encoded = Encoded::default();
-        encoded.extend(append.events);
-        self.write_log(append, &encoded)
-    }
-
-    fn append_with(
-        &self,
-        append: &Append,
-        more: &mut Batches,
-    ) -> Result<Result<(), Refusal>, StoreError> {
-        let mut encoded = Encoded::default();
-        encoded.extend(append.events);
-        for events in more {
-            match events {
-                Ok(events) => encoded.extend(&events),
-                Err(refusal) => return Ok(Err(refusal)),
-            }
-        }
-        self.write_log(append, &encoded).map(Ok)
+        self.write_log(append)
     }
 
     fn read_after(&self, instance: &str, seen: u64, visit: &mut Visitor) -> Result<(), StoreError> {

@@ -67,18 +67,16 @@ INSERT OR IGNORE INTO programs
     SELECT digest, source, ir FROM instance_programs JOIN old_programs USING (instance, version);
 DROP TABLE old_programs;
 
-ALTER TABLE snapshots RENAME TO old_snapshots;
+-- No release reads the snapshots of another.
+DROP TABLE snapshots;
 CREATE TABLE snapshots (
     instance TEXT NOT NULL,
     part TEXT NOT NULL,
     sequence INTEGER NOT NULL,
     checksum TEXT NOT NULL,
-    state TEXT NOT NULL,
+    state BLOB NOT NULL,
     PRIMARY KEY (instance, part)
 ) STRICT;
-INSERT INTO snapshots SELECT id, part, old_snapshots.sequence, checksum, state
-    FROM old_snapshots JOIN instances ON number = instance;
-DROP TABLE old_snapshots;
 
 ALTER TABLE inbox ADD COLUMN instance TEXT;
 UPDATE inbox SET instance = question ->> '$.instance' WHERE json_valid(question);

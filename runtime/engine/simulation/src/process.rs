@@ -13,7 +13,7 @@ use whip_core::time::Millis;
 use whip_engine::clock::Clock;
 use whip_store::{
     Agenda, Append, BlobStore, Cached, Change, Head, Lease, Metadata, Picked, Question, Resting,
-    Snapshots, Store, StoreError, StoredProgram, Visitor, Watch, Workers,
+    Snapshots, Store, StoreError, StoredProgram, Visitor, Watch, Workers, batch,
 };
 
 pub(super) const LEASE: Millis = 1000;
@@ -101,6 +101,11 @@ impl<'a> Process<'a> {
             return Ok(());
         }
         world.store.append(append).inspect_err(|_| _ = world.count("conflicts"))?;
+        // The monitor judges what was stored.
+        let decoded = append.batches.iter().map(|it| batch::decode(&it.bytes).expect("it is new"));
+        let events = Vec::from_iter(decoded.flatten());
+        let append =
+            if events.is_empty() { append } else { &Append { events: &events, ..*append } };
         for event in append.events {
             world.count("events");
             if let Event::RunLost { requeued, .. } = event {

@@ -119,7 +119,7 @@ impl Instance<'_> {
         }
         metadata.extend(admit(&branch, timeline)?);
         branch.provenance = Arc::new(provenance);
-        branch.write(&stored, (events, None), metadata)?;
+        branch.write(&stored, events.into(), metadata)?;
         Ok(branch)
     }
 

@@ -11,7 +11,7 @@ mod stopping;
 use crate::Error;
 use crate::clock::Clock;
 use crate::docket::Docket;
-use crate::loaded::{Rows, batches};
+use crate::recorder::{Recorded, Recorder};
 use crate::snapshot::{needs_history, wants_history};
 use crate::view::Lifecycle;
 use provenance::is_news;
@@ -22,7 +22,7 @@ use whip_core::Text;
 use whip_core::command::{Command, Refusal, Reply};
 use whip_core::event::Event;
 use whip_core::ir::Program;
-use whip_core::kernel::{Inconsistent, Kernel, Sink, WithoutPlainCommits};
+use whip_core::kernel::{Inconsistent, Kernel, Sink};
 use whip_core::keys::version_key;
 use whip_core::state::InstanceStatus;
 use whip_core::value::Value;
@@ -41,7 +41,7 @@ pub use standing::Outlook;
 use whip_providers::job::Provenance;
 
 /// Enough to spread the cost of a disk sync, and few enough to hold in memory.
-const FIRINGS_PER_TRANSACTION: u64 = 4096;
+const FIRINGS_PER_TRANSACTION: u64 = 16_384;
 
 /// Keys and their values, to be written with some events.
 pub(crate) type Metadata = Vec<(String, String)>;
@@ -132,7 +132,7 @@ impl<'a> Instance<'a> {
         metadata.push((provenance_key(&id), whip_store::metadata::encode(&provenance)));
         instance.provenance = Arc::new(provenance);
         instance.kernel.execute(&Command::Start { instance: id, version, input }, &mut events)?;
-        instance.write(stored.as_slice(), (events, None), metadata)?;
+        instance.write(stored.as_slice(), events.into(), metadata)?;
         Ok(instance)
     }
 
@@ -197,35 +197,11 @@ impl<'a> Instance<'a> {
         work: impl Fn(&mut dyn Kernel, &mut dyn Sink, &Lifecycle) -> Result<T, Error>,
         metadata: impl Fn(u64) -> Metadata,
     ) -> Result<T, Error> {
-        self.transact_all(|kernel, sink, seen| Ok((work(kernel, sink, seen)?, None)), metadata)
-    }
-
-    /// The rows that `work` gives are admitted last, in the same transaction.
-    pub(crate) fn transact_loading<'r>(
-        &mut self,
-        work: impl Fn(&mut dyn Kernel, &mut dyn Sink, &Lifecycle) -> Result<Option<Rows<'r>>, Error>,
-    ) -> Result<(), Error> {
-        self.transact_all(|kernel, sink, seen| Ok(((), work(kernel, sink, seen)?)), |_| vec![])
-    }
-
-    fn transact_all<'r, T>(
-        &mut self,
-        work: impl Fn(
-            &mut dyn Kernel,
-            &mut dyn Sink,
-            &Lifecycle,
-        ) -> Result<(T, Option<Rows<'r>>), Error>,
-        metadata: impl Fn(u64) -> Metadata,
-    ) -> Result<T, Error> {
         loop {
-            let mut kept = WithoutPlainCommits::default();
-            let sink: &mut dyn Sink = match self.environment.store {
-                Some(_) => &mut kept.0,
-                None => &mut kept,
-            };
-            let result = work(&mut *self.kernel, sink, &self.lifecycle);
+            let mut recorder = Recorder::new(self.environment.store.is_some());
+            let result = work(&mut *self.kernel, &mut recorder, &self.lifecycle);
             let may_need_history = match &result {
-                Ok(_) => kept.0.iter().any(needs_history),
+                Ok(_) => recorder.events().iter().any(needs_history),
                 Err(Error::Refused(refusal)) => wants_history(refusal),
                 Err(_) => false,
             };
@@ -233,10 +209,11 @@ impl<'a> Instance<'a> {
                 self.reopen(Held::Recalled)?;
                 continue;
             }
-            let (result, rows) = result?;
-            let is_stopped = self.stop_if_oversized(&mut kept.0)?;
-            let metadata = metadata(self.sequence + kept.0.len() as u64);
-            match self.write(&[], (kept.0, rows), metadata) {
+            let result = result?;
+            let is_stopped = self.stop_if_oversized(&mut recorder)?;
+            let recorded = recorder.finish();
+            let metadata = metadata(self.sequence + recorded.count);
+            match self.write(&[], recorded, metadata) {
                 Err(Error::Store(StoreError::Conflict)) => self.reopen(self.held)?,
                 Ok(()) if is_stopped => return self.take_back_the_rest().map(|()| result),
                 written => return written.map(|()| result),
@@ -247,14 +224,13 @@ impl<'a> Instance<'a> {
     fn write(
         &mut self,
         programs: &[StoredProgram],
-        (events, rows): (Vec<Event>, Option<Rows>),
+        Recorded { events, places, batches, count, rows }: Recorded,
         mut metadata: Metadata,
     ) -> Result<(), Error> {
-        if events.is_empty() && rows.is_none() {
+        if count == 0 {
             return Ok(());
         }
-        let (occurred_at, mut loaded) = (self.environment.clock.now(), 0);
-        let mut batches = rows.map(|rows| batches(&mut *self.kernel, rows, &mut loaded));
+        let (occurred_at, before) = (self.environment.clock.now(), self.sequence);
         if let Some(store) = self.environment.store {
             let (instance, expected) = (&*self.lifecycle.id, self.sequence);
             let is_paused = events.iter().rev().find_map(|event| match event {
@@ -266,7 +242,7 @@ impl<'a> Instance<'a> {
             metadata.extend(is_paused.map(|it| (pause_key(instance), it.to_string())));
             let parent =
                 self.provenance.ancestors.last().filter(|_| is_news(&self.lifecycle, &events));
-            let last = expected + events.len() as u64;
+            let last = expected + count;
             metadata.extend(parent.map(|it| (news_key(it, instance, last), true.to_string())));
             let mut changes = std::mem::take(&mut self.own.riders);
             changes.extend(metadata.into_iter().map(|(key, it)| (key, Some(it))));
@@ -279,19 +255,15 @@ impl<'a> Instance<'a> {
                 occurred_at,
                 programs,
                 events,
+                batches: &batches,
                 metadata,
                 holder,
                 wakes,
             };
-            match &mut batches {
-                None => store.append(&append)?,
-                Some(batches) => store.append_with(&append, batches)??,
-            }
+            store.append(&append)?;
         }
-        // With no store, nothing has asked for them yet.
-        batches.into_iter().flatten().try_for_each(|batch| batch.map(drop))?;
-        for event in events {
-            let entry = Entry { sequence: self.sequence + 1, occurred_at, event };
+        for (event, place) in events.into_iter().zip(places) {
+            let entry = Entry { sequence: before + place, occurred_at, event };
             self.observe(&entry).expect("a kernel's events follow from one another");
             let listed = |effect| self.lifecycle.timeline.effect(effect).is_ok_and(|e| !e.internal);
             match &entry.event {
@@ -305,9 +277,9 @@ impl<'a> Instance<'a> {
                 _ => {}
             }
         }
-        self.sequence += loaded;
-        self.lifecycle.count_rows(loaded);
-        self.marks.kernel.rows += loaded;
+        self.sequence = before + count;
+        self.lifecycle.count_rows(rows);
+        self.marks.kernel.grow(rows, 0);
         Ok(())
     }
 
@@ -328,12 +300,13 @@ impl<'a> Instance<'a> {
                 true => self.step_in_turn(&step, limit > 0)?,
                 false => sharing::progress_of(self.execute(&step)?),
             };
-            self.keep_snapshots(progress.at_rest);
+            self.marks.kernel.grow(progress.facts_created, progress.facts_consumed);
             total.add(&progress);
             total.effects_created += std::mem::take(&mut self.own.requests);
             total.limited = !progress.at_rest && total.firings >= max_firings;
             total.is_at_rest = progress.at_rest;
             if progress.at_rest || total.limited || self.own.takes_turns {
+                self.keep_snapshots(progress.at_rest);
                 return Ok(());
             }
         }

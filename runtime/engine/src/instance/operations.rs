@@ -146,7 +146,7 @@ impl Instance<'_> {
                 return worked;
             }
             match worked
-                .and_then(|result| self.write(programs, (events, None), metadata).map(|()| result))
+                .and_then(|result| self.write(programs, events.into(), metadata).map(|()| result))
             {
                 Ok(result) => return Ok(result),
                 Err(Error::Store(StoreError::Conflict)) => self.reopen(Held::Recalled)?,

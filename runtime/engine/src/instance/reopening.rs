@@ -153,7 +153,8 @@ impl<'a> Instance<'a> {
         let Some(snapshots) = self.environment.store.map(|store| store.snapshots()) else {
             return;
         };
-        if self.marks.kernel.is_due(self.sequence, snapshots) {
+        // A finished instance takes no more steps, and `status` reads only its lifecycle.
+        if !self.lifecycle.is_finished() && self.marks.kernel.is_due(self.sequence, snapshots) {
             self.save_kernel(snapshots, at_rest);
         }
         if self.marks.lifecycle.is_due(self.sequence, snapshots) {

@@ -4,8 +4,10 @@
 use super::{Instance, root_of};
 use crate::Error;
 use crate::kept::Kept;
+use crate::recorder::Recorder;
 use whip_core::command::Command;
-use whip_core::event::{Event, Fault};
+use whip_core::event::Event;
+use whip_core::kernel::Sink;
 
 impl Instance<'_> {
     /// The policy that it keeps, if it has one and a store.
@@ -23,14 +25,14 @@ impl Instance<'_> {
     }
 
     /// Puts a stop in the place of all that follows such a commit, and says whether it did.
-    pub(super) fn stop_if_oversized(&self, events: &mut Vec<Event>) -> Result<bool, Error> {
-        let is_oversized =
-            |it: &Event| matches!(it, Event::Discarded { fault: Fault::TooLarge, .. });
-        let Some(at) = events.iter().position(is_oversized) else { return Ok(false) };
+    pub(super) fn stop_if_oversized(&self, recorder: &mut Recorder) -> Result<bool, Error> {
+        if !recorder.has_oversized() {
+            return Ok(false);
+        }
         let is_governed = self.provenance.fence.is_some() || self.kept()?.is_some();
         if is_governed {
-            events.truncate(at + 1);
-            events.push(self.stop().1);
+            recorder.rewind_to_oversized();
+            recorder.event(self.stop().1);
         }
         Ok(is_governed)
     }

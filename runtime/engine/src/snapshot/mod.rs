@@ -14,14 +14,20 @@ use serde::de::DeserializeOwned;
 use std::ops::ControlFlow;
 use whip_core::event::{Event, Origin};
 use whip_core::kernel::Inconsistent;
-use whip_core::keys::is_row_key;
+use whip_store::batch::{pack, unpack};
 use whip_store::{Cached, Entry, Snapshots, Store};
 
 /// Goes into each checksum. Raise the number when a part changes its meaning within a release.
 const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), "/5");
 
-/// Making this much of a snapshot costs about a quarter of what making one event does.
+/// Making or loading this much of a snapshot's JSON costs about what replaying one event does.
 const BYTES_PER_EVENT: u64 = 64;
+
+/// About what a fact adds to that JSON.
+const BYTES_PER_FACT: i64 = 128;
+
+/// A snapshot is made once replaying the events since the last would cost this many times as much.
+const GAIN: u64 = 4;
 
 /// The parts are kept apart so that `status`, which needs no facts, reads none.
 #[derive(Clone, Copy)]
@@ -35,19 +41,22 @@ pub(crate) enum Part {
 pub(crate) struct Mark {
     pub sequence: u64,
     bytes: u64,
-    /// How many of the events since then are loaded rows that the next snapshot would hold.
-    pub rows: u64,
+    /// About how many more facts are live than were then.
+    facts: i64,
 }
 
 impl Mark {
-    fn of(cached: &Cached) -> Self {
-        Self { sequence: cached.sequence, bytes: cached.state.len() as u64, rows: 0 }
+    fn of(sequence: u64, json: &[u8]) -> Self {
+        Self { sequence, bytes: json.len() as u64, facts: 0 }
     }
 
     pub fn note(&mut self, event: &Event) {
-        if let Event::Derived { origin: Origin::Admitted(key), .. } = event {
-            self.rows += u64::from(is_row_key(key));
-        }
+        self.facts +=
+            i64::from(matches!(event, Event::Derived { origin: Origin::Admitted(_), .. }));
+    }
+
+    pub fn grow(&mut self, added: u64, consumed: u64) {
+        self.facts += added as i64 - consumed as i64;
     }
 
     /// What it takes to load the part and bring it up to date, in events.
@@ -57,11 +66,13 @@ impl Mark {
 
     /// A big state is saved less often, so that snapshots cost a fixed share of the events' writes.
     ///
-    /// A snapshot would hold each loaded row just as the log does. So rows make the state bigger,
-    /// and are no reason to save it.
+    /// A snapshot would hold each new fact just as the log does. So events that only add facts
+    /// make the state bigger, and are no reason to save it.
     pub fn is_due(self, sequence: u64, snapshots: &dyn Snapshots) -> bool {
-        let size = self.bytes / BYTES_PER_EVENT + self.rows / 2;
-        sequence - self.sequence - self.rows >= snapshots.interval().max(size)
+        let cost = self.bytes.saturating_add_signed(self.facts * BYTES_PER_FACT) / BYTES_PER_EVENT;
+        // A short interval asks for frequent snapshots, whatever they gain.
+        let gain = (snapshots.interval() / 64).clamp(1, GAIN);
+        sequence - self.sequence >= snapshots.interval().max(cost * gain)
     }
 }
 
@@ -73,10 +84,10 @@ impl Part {
         }
     }
 
-    fn checksum(self, instance: &str, sequence: u64, state: &str) -> String {
+    fn checksum(self, instance: &str, sequence: u64, state: &[u8]) -> String {
         let mut hasher = blake3::Hasher::new();
         hasher.update(format!("{FORMAT} {instance} {} {sequence}\n", self.name()).as_bytes());
-        hasher.update(state.as_bytes()).finalize().to_string()
+        hasher.update(state).finalize().to_string()
     }
 
     pub fn load<T: DeserializeOwned>(self, log: &Log) -> Option<(T, Mark)> {
@@ -91,7 +102,9 @@ impl Part {
             ControlFlow::Break(())
         };
         log.store.read_after(&log.instance, sequence.checked_sub(1)?, &mut note).ok()?;
-        Some((whip_core::json::read(state).ok().filter(|_| is_logged)?, Mark::of(&cached)))
+        let json = unpack(state).ok().filter(|_| is_logged)?;
+        let state = whip_core::json::read(str::from_utf8(&json).ok()?).ok()?;
+        Some((state, Mark::of(*sequence, &json)))
     }
 
     /// A failure is no error: the events are durable, and the next write meets the same cause.
@@ -102,12 +115,12 @@ impl Part {
         sequence: u64,
         state: &impl Serialize,
     ) -> Mark {
-        let state =
-            serde_json::to_string(state).expect("a state has only keys that JSON can spell");
+        let json = serde_json::to_vec(state).expect("a state has only keys that JSON can spell");
+        let state = pack(&json);
         let cached =
             Cached { sequence, checksum: self.checksum(instance, sequence, &state), state };
         snapshots.save(instance, self.name(), &cached).ok();
-        Mark::of(&cached)
+        Mark::of(sequence, &json)
     }
 }
 

@@ -300,7 +300,7 @@ fn settle(
     now: Millis,
 ) -> Result<(), Error> {
     let (job, ran) = (&running.job, running.result.as_ref().expect("it is over"));
-    instance.transact_loading(|kernel, sink, lifecycle| {
+    instance.transact_seeing(|kernel, sink, lifecycle| {
         running.write_notes(kernel, sink, lifecycle, worker)?;
         // Stopping a worker ends no workflow that killing it would have let go on.
         let is_interrupted = running.stopped.is_none() && running.link.stop().is_some();
@@ -309,14 +309,14 @@ fn settle(
             let is_wanted =
                 lifecycle.timeline.effect(job.id()).is_ok_and(|it| !it.cancel_requested);
             running.run.hand_back(kernel, sink, is_wanted, now)?;
-            return Ok(None);
+            return Ok(());
         }
         let outcome = running.write_thread(kernel, sink, (lifecycle, worker), &ran.outcome)?;
         let taken = end(kernel, sink, running.run, &outcome)?;
         if !taken || lifecycle.is_finished() {
-            return Ok(None);
+            return Ok(());
         }
         loaded::admit_listed(kernel, sink, job, &outcome)?;
-        Ok(loaded::rows(job, &ran.facts))
+        Ok(loaded::admit_rows(kernel, sink, job, &ran.facts)?)
     })
 }

@@ -1,11 +1,11 @@
-//! Loaded rows reach the store in batches, and the log must not show it.
+//! Loaded rows reach the store already encoded, and the log must not show it.
 
 use crate::World;
 use crate::store::on_each_store;
 use std::cell::Cell;
 use std::ops::ControlFlow;
 use std::rc::Rc;
-use whip_core::command::{Command, Refusal};
+use whip_core::command::Command;
 use whip_core::event::{Event, Origin};
 use whip_core::time::Millis;
 use whip_core::value::Value;
@@ -17,9 +17,9 @@ use whip_engine::providers::Providers;
 use whip_engine::worker::{Runner, Task, Work, Worker};
 use whip_process::Signal;
 use whip_providers::ran::Ran;
-use whip_store::{Append, Entry, StoreError};
+use whip_store::Entry;
 
-fn log(world: &World, instance: &str) -> Vec<(u64, Event)> {
+pub fn log(world: &World, instance: &str) -> Vec<(u64, Event)> {
     let mut seen = vec![];
     let mut visit = |entry: &Entry| {
         seen.push((entry.sequence, entry.event.clone()));
@@ -27,36 +27,6 @@ fn log(world: &World, instance: &str) -> Vec<(u64, Event)> {
     };
     world.store.read(instance, &mut visit).unwrap();
     seen
-}
-
-#[test]
-fn batches_are_appended_in_order_or_not_at_all() {
-    on_each_store(|world| {
-        let events = |range: std::ops::Range<usize>| -> Vec<_> {
-            range.map(|assertion| Event::AssertionFailed { assertion }).collect()
-        };
-        let append = |expected, last| {
-            let (events_first, metadata) = (events(0..33), [("mark".into(), Some("1".into()))]);
-            let first = Append {
-                instance: "a",
-                expected,
-                occurred_at: 7,
-                programs: &[],
-                events: &events_first,
-                metadata: &metadata,
-                ..Append::default()
-            };
-            let more = [Ok(events(33..97)), Ok(vec![]), Ok(events(97..128)), last];
-            world.store.append_with(&first, &mut more.into_iter())
-        };
-        assert_eq!(append(0, Err(Refusal::Finished)).unwrap(), Err(Refusal::Finished));
-        assert_eq!((log(world, "a"), world.store.get("mark").unwrap()), (vec![], None));
-        assert!(world.store.instances().unwrap().is_empty());
-
-        assert_eq!(append(0, Ok(events(128..129))).unwrap(), Ok(()));
-        assert!(matches!(append(128, Ok(vec![])), Err(StoreError::Conflict)));
-        assert_eq!(log(world, "a"), (1..).zip(events(0..129)).collect::<Vec<_>>());
-    });
 }
 
 const ROWS: i64 = 300;

@@ -5,6 +5,7 @@ mod clocks;
 mod driver;
 mod loading;
 mod lockstep;
+mod recording;
 mod stale;
 mod store;
 mod timelines;

@@ -78,6 +78,10 @@ INSERT INTO programs
     ON CONFLICT DO NOTHING;
 DROP TABLE old_programs;
 
+-- No release reads the snapshots of another.
+DELETE FROM snapshots;
+ALTER TABLE snapshots ALTER COLUMN state TYPE BYTEA USING ''::bytea;
+
 ALTER TABLE inbox ADD COLUMN instance TEXT COLLATE "C";
 UPDATE inbox SET instance = parsed(question) ->> 'instance';
 CREATE INDEX inbox_by_instance ON inbox (instance, number);
