@@ -3,7 +3,7 @@
 use super::Compiler;
 use super::analysis::{Reads, sides};
 use super::numbers::Typed;
-use crate::store::{Code, FIRST_PATTERN, RelationId, SUBJECT, Store, Variable};
+use crate::store::{Cell, Code, FIRST_PATTERN, RelationId, SUBJECT, Store, Variable};
 use crate::value::arithmetic::Trap;
 use crate::value::fit::fit;
 use crate::value::shape::Shape;
@@ -76,7 +76,6 @@ macro_rules! value {
         }
     };
 }
-pub(super) use value;
 
 /// Makes a closure for each operator, in which that operator is a constant.
 macro_rules! specialize {
@@ -241,8 +240,9 @@ impl Compiler<'_> {
 
     /// Compiles a row, an outcome, an effect, or a field of anything.
     fn path(&mut self, expr: &Expr, variables: &mut Variables) -> Code {
-        let cell =
-            |variable, column| Code::Cell { variable: variable as u32, column: column as u32 };
+        let cell = |variable, column| {
+            Code::Cell(Cell { variable: variable as u32, column: column as u32 })
+        };
         if let Some((variable, _, column)) = self.cell(expr, variables) {
             return column.map_or(Code::Constant(Word::NULL), |column| cell(variable, column));
         }
@@ -276,10 +276,9 @@ impl Compiler<'_> {
                 operands[own] = self.constant(&Value::Float(int as f64));
             }
         }
-        let [left, right] = operands.map(Typed::into_code);
+        let operands = operands.map(Typed::into_code);
         specialize!(op: CompareOp [Equal NotEqual Less LessOrEqual Greater GreaterOrEqual] => {
-            Code::call(move |store| {
-                let (left, right) = (value!(left, store), value!(right, store));
+            Code::binary(operands, #[inline(always)] |store, [left, right]| {
                 let verdict = store.pool.compare(op, left, right);
                 verdict.map_or_else(|| store.fail(Trap::WrongOperand), Word::bool)
             })

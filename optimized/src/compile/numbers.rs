@@ -1,7 +1,7 @@
 //! Compiles arithmetic. Where the types show that a result is a float, it is passed on as one.
 
 use super::Compiler;
-use super::expression::{Kind, specialize, value};
+use super::expression::{Kind, specialize};
 use crate::store::{Code, Store};
 use crate::value::arithmetic::{Trap, on_floats};
 use crate::value::compare::exact_int;
@@ -148,9 +148,8 @@ fn boxed(chain: Chain, word: impl Fn(&mut Pool, f64) -> Word + Send + Sync + 'st
     })
 }
 
-fn calculation(op: ArithmeticOp, [left, right]: [Code; 2]) -> Code {
-    specialize!(op: ArithmeticOp [Add Subtract Multiply Divide Remainder] => Code::call(move |store| {
-        let (left, right) = (value!(left, store), value!(right, store));
+fn calculation(op: ArithmeticOp, operands: [Code; 2]) -> Code {
+    specialize!(op: ArithmeticOp [Add Subtract Multiply Divide Remainder] => Code::binary(operands, #[inline(always)] |store, [left, right]| {
         let result = store.pool.calculate(op, left, right);
         store.or_fail(result)
     }))

@@ -3,7 +3,7 @@
 use super::Compiler;
 use super::expression::Variables;
 use crate::hash::Map;
-use crate::store::{Code, RelationId, Row, Store};
+use crate::store::{Cell, Code, RelationId, Row, Store};
 use crate::value::fit::fit;
 use crate::value::shape::Shape;
 use crate::value::{Pool, Word};
@@ -17,8 +17,8 @@ pub(crate) struct Record {
     pub relation: RelationId,
     /// The fields that can fault, in the order of evaluation: each one's column, code and position in the class.
     computed: Vec<(usize, Code, usize)>,
-    /// Each of the other columns, with a variable and its column, or else with a constant.
-    copied: Vec<[u32; 3]>,
+    /// Each of the other columns, with the cell or the constant that it gets.
+    copied: Vec<(usize, Cell)>,
     constant: Vec<(usize, Word)>,
     /// The positions in the class of the fields that may not fit as they are.
     unproven: Vec<usize>,
@@ -122,9 +122,7 @@ impl Compiler<'_> {
             match last.get(&at) {
                 None => constant.push((at, Word::NULL)),
                 Some(Code::Constant(word)) => constant.push((at, *word)),
-                Some(Code::Cell { variable, column }) => {
-                    copied.push([at as u32, *variable, *column])
-                }
+                Some(Code::Cell(cell)) => copied.push((at, *cell)),
                 Some(Code::Call(_)) => {}
             }
         }
@@ -169,10 +167,10 @@ impl Record {
                 value => store.arena.set(row, *column, value),
             }
         }
-        let Store { arena, pool, rows, .. } = store;
-        for [column, variable, from] in &self.copied {
-            arena.set(row, *column as usize, arena.cell(rows[*variable as usize], *from as usize));
-        }
+        self.copied
+            .iter()
+            .for_each(|(column, cell)| store.arena.set(row, *column, cell.read(store)));
+        let Store { arena, pool, .. } = store;
         self.constant.iter().for_each(|(column, word)| arena.set(row, *column, *word));
         let fits = self.layout.is_typed
             && (self.unproven.is_empty() || self.fit(arena.cells_mut(row, self.width), pool));

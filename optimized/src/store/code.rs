@@ -17,8 +17,21 @@ pub(crate) const LEAST_REGISTERS: usize = FIRST_PATTERN + 8;
 #[derive(Clone)]
 pub(crate) enum Code {
     Constant(Word),
-    Cell { variable: u32, column: u32 },
+    Cell(Cell),
     Call(Arc<Closure>),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Cell {
+    pub variable: u32,
+    pub column: u32,
+}
+
+impl Cell {
+    #[inline(always)]
+    pub(crate) fn read(self, store: &Store) -> Word {
+        store.arena.cell(store.rows[self.variable as usize], self.column as usize)
+    }
 }
 
 /// The box spares each call the work of finding the closure within an `Arc`.
@@ -29,13 +42,31 @@ impl Code {
         Self::Call(Arc::new(Box::new(run)))
     }
 
+    /// Applies an operator, unless an operand faults. Cells and constants never do, and need no call.
+    pub(crate) fn binary(
+        operands: [Self; 2],
+        apply: impl Fn(&mut Store, [Word; 2]) -> Word + Send + Sync + 'static,
+    ) -> Self {
+        match operands {
+            [Self::Cell(left), Self::Cell(right)] => {
+                Self::call(move |store| apply(store, [left.read(store), right.read(store)]))
+            }
+            [Self::Cell(left), Self::Constant(right)] => {
+                Self::call(move |store| apply(store, [left.read(store), right]))
+            }
+            [left, right] => Self::call(move |store| {
+                let left = left.run(store);
+                let right = if left == Word::FAULT { left } else { right.run(store) };
+                if right == Word::FAULT { right } else { apply(store, [left, right]) }
+            }),
+        }
+    }
+
     /// Gives the value, or [`Word::FAULT`].
     #[inline(always)]
     pub(crate) fn run(&self, store: &mut Store) -> Word {
         match self {
-            Self::Cell { variable, column } => {
-                store.arena.cell(store.rows[*variable as usize], *column as usize)
-            }
+            Self::Cell(cell) => cell.read(store),
             Self::Constant(word) => *word,
             Self::Call(run) => run(store),
         }
@@ -44,7 +75,7 @@ impl Code {
     /// Runs an expression that reads only [`SUBJECT`].
     #[inline(always)]
     pub(crate) fn run_on(&self, row: Row, store: &mut Store) -> Word {
-        if let Self::Cell { column, .. } = self {
+        if let Self::Cell(Cell { column, .. }) = self {
             return store.arena.cell(row, *column as usize);
         }
         store.rows[SUBJECT] = row;

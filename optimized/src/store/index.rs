@@ -7,7 +7,7 @@ use super::groups::{GroupId, Groups};
 use super::ordered::Ordered;
 use super::signals::{Awaited, Change};
 use super::summaries::Summaries;
-use super::{Code, HiddenId, Key, MemoryId, Row, Store};
+use super::{Cell, Code, HiddenId, Key, MemoryId, Row, Store};
 use crate::hash::Map;
 use crate::value::Word;
 use smallvec::SmallVec;
@@ -69,12 +69,12 @@ impl Store {
     #[inline(always)]
     fn each_probe(&mut self, id: IndexId, row: Row, mut visit: impl FnMut(&mut Self, &[Word])) {
         let (index, cell) =
-            (&self.indexes[id], |column: &u32| self.arena.cell(row, *column as usize));
+            (&self.indexes[id], |key: &Cell| self.arena.cell(row, key.column as usize));
         match (&index.keys[..], &index.members_of) {
             ([], None) => visit(self, &[]),
-            ([Code::Cell { column, .. }], None) => visit(self, &[cell(column)]),
-            ([Code::Cell { column: first, .. }, Code::Cell { column, .. }], None) => {
-                visit(self, &[cell(first), cell(column)])
+            ([Code::Cell(only)], None) => visit(self, &[cell(only)]),
+            ([Code::Cell(first), Code::Cell(last)], None) => {
+                visit(self, &[cell(first), cell(last)])
             }
             _ => self.each_computed_probe(id, row, &mut visit),
         }
@@ -90,7 +90,7 @@ impl Store {
         let mut probe = Probe::new();
         for at in 0..self.indexes[id].keys.len() {
             probe.push(match &self.indexes[id].keys[at] {
-                Code::Cell { column, .. } => self.arena.cell(row, *column as usize),
+                Code::Cell(key) => self.arena.cell(row, key.column as usize),
                 computed => match computed.clone().run_on(row, self) {
                     Word::FAULT => return,
                     value => value,

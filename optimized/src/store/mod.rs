@@ -19,7 +19,7 @@ mod summaries;
 pub(crate) use access::{Link, LinkOp};
 pub(crate) use agents::Agents;
 pub(crate) use arena::{Forwarding, Row};
-pub(crate) use code::{Code, FIRST_PATTERN, Key, LEAST_REGISTERS, SUBJECT, Variable};
+pub(crate) use code::{Cell, Code, FIRST_PATTERN, Key, LEAST_REGISTERS, SUBJECT, Variable};
 pub(crate) use dispatch::{Condition, Dispatch, Restriction, Test};
 pub(crate) use index::IndexId;
 pub(crate) use lookup::{ALL, Cursor, Join, Lookup};
