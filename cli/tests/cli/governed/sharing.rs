@@ -273,3 +273,34 @@ fn a_revised_child_shares_its_private_counter_with_what_its_caller_gave_it() {
     let ran = folder.under("policy", &[&["start", "telling.whip"], &input[..]].concat());
     ran.assert_fails(1, "confidentiality_leak");
 }
+
+/// The names of these two trackers have one hash.
+const TWINS: &str = "grant input input:pay -> pay readable by Hr
+    grant tracker t215 -> issues:secret readable by Hr\ngrant tracker t609 -> issues:open from Ops";
+
+#[test]
+fn no_secret_filing_decides_the_number_of_another_issue() {
+    for input in [r#"{"pay":0}"#, r#"{"pay":1}"#] {
+        let folder = Folder::with(
+            "@service workflow Office { input pay int  tracker t215  tracker t609
+            rule hide when started where pay == 1 => { file issue into t215 { title \"a\" } as filed }
+            rule show when started => { file issue into t609 { title \"b\" } as filed } }",
+        );
+        folder.write("policy", TWINS);
+        folder.admitted(&["dev", "main.whip", "--input", input]);
+        file(&folder, "", "t215");
+        assert_eq!(file(&folder, "", "t609"), "WS-795303000002");
+        assert_eq!(file(&folder, "", "chores"), "WS-1");
+    }
+}
+
+#[test]
+fn a_full_range_goes_on_in_no_other_trackers() {
+    let folder = Folder::with("");
+    folder.write("policy", TWINS);
+    assert_eq!(file(&folder, "policy", "t215"), "WS-795302000001");
+    let items = rusqlite::Connection::open(folder.path(".whipplescript/items.sqlite")).unwrap();
+    items.execute("UPDATE issues SET number = 795302999999", []).unwrap();
+    assert_eq!(file(&folder, "", "t215"), "WS-1795302000001");
+    assert_eq!(file(&folder, "policy", "t609"), "WS-795303000001");
+}

@@ -33,6 +33,15 @@ pub(crate) fn known_kind(word: &str) -> Option<&'static str> {
 }
 
 impl Policy {
+    /// Each handle with a reader or a voucher that a program could use as a tracker.
+    pub fn labelled_trackers(&self) -> impl Iterator<Item = &String> {
+        self.bindings.keys().filter(|handle| {
+            let kinds = Vec::from_iter(self.known_kinds(handle));
+            let fits = kinds.contains(&"tracker") || kinds.is_empty() && !handle.contains(':');
+            fits && self.labels(handle)
+        })
+    }
+
     /// What the policy says that a handle is. An envelope of version 1 tells only a provider.
     pub(crate) fn known_kinds(&self, handle: &str) -> impl Iterator<Item = &'static str> {
         let (words, resource) = (self.kinds.get(handle), self.resources.get(self.address(handle)));

@@ -32,6 +32,8 @@ pub(crate) struct Admission {
     folder: PathBuf,
     /// The folders to make, so that no secret decides whether they exist.
     pub(super) places: Vec<PathBuf>,
+    /// All that the policy labels, so that no later program or filing decides their numbers.
+    trackers: Vec<String>,
     /// A secret may decide whether the command succeeds, so this is kept either way.
     pub(super) is_unconditional: bool,
 }
@@ -48,7 +50,16 @@ impl Driver<'_> {
         let places = present.iter().flat_map(|it| governance.to_make(&it.program)).collect();
         let folder = governance.folder.clone();
         let notes = self.sharer_notes(&[present, earlier].concat(), counted, &folder);
-        Admission { notes, seen: judged.seen, roots, folder, places, ..Admission::default() }
+        let trackers = governance.policy.labelled_trackers().cloned().collect();
+        Admission {
+            notes,
+            seen: judged.seen,
+            roots,
+            folder,
+            places,
+            trackers,
+            ..Admission::default()
+        }
     }
 
     /// The verdict on a veiled instance may differ with a secret. So it may leave nothing that is
@@ -72,10 +83,11 @@ impl Driver<'_> {
     /// Tells every other program, and gives the store's rows. It is a conflict if another has
     /// come to share with this one since the check.
     pub(crate) fn publish(&self, admission: Admission) -> Result<Metadata, Error> {
-        let Admission { rows, notes, seen, roots, folder, places, .. } = admission;
+        let Admission { rows, notes, seen, roots, folder, places, trackers, .. } = admission;
         if !notes.is_empty() && !self.workspace.coordination()?.add_notes(&notes, &seen)? {
             return Err(StoreError::Conflict.into());
         }
+        trackers.iter().try_for_each(|it| self.workspace.tracker()?.label(it))?;
         // A place that cannot be made now is refused to every write.
         places.iter().for_each(|place| _ = std::fs::create_dir_all(place));
         self.remember_roots(&folder, &roots).map(|()| rows)

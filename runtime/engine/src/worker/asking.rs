@@ -58,7 +58,7 @@ impl Driver<'_> {
         docket.ring(now);
         let children = news.iter().filter_map(|key| key[prefix.len()..].split('/').next());
         children.for_each(|child| docket.stir(&Place::Child(child.into())));
-        offers.iter().for_each(|line| docket.stir(&Place::Lease(*line)));
+        offers.iter().for_each(|line| docket.stir(&Place::Lease(line.clone())));
         let is_recent = |at: Millis| (0..CHECK_OBSTACLES_EVERY).contains(&(now - at));
         if !is_follower {
             docket.stir_all();
@@ -74,11 +74,11 @@ impl Driver<'_> {
         if !instance.docket().has_unasked() {
             instance.own.riders.extend(news.into_iter().map(|key| (key, None)));
             for (coordination, line) in
-                coordination.iter().flat_map(|it| offers.iter().map(move |line| (it, *line)))
+                coordination.iter().flat_map(|it| offers.iter().map(move |line| (it, line)))
             {
                 // Its `acquire` was cancelled, or has timed out.
-                if instance.docket().first_in(&Place::Lease(line)).is_none()
-                    && coordination.offers_to(&id)?.contains(&line)
+                if instance.docket().first_in(&Place::Lease(line.clone())).is_none()
+                    && coordination.offers_to(&id)?.contains(line)
                 {
                     coordination.leave(line, &id, now)?;
                 }

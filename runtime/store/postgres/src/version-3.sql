@@ -97,8 +97,9 @@ DROP FUNCTION parsed;
 CREATE INDEX dependencies_by_blocker ON dependencies (depends_on);
 CREATE TABLE issue_changes (issue BIGINT PRIMARY KEY, tracker BIGINT NOT NULL, revision BIGINT NOT NULL);
 CREATE INDEX issue_changes_in_order ON issue_changes (tracker, revision);
+CREATE TABLE issue_ranges (number BIGINT PRIMARY KEY, queue TEXT NOT NULL);
 CREATE TABLE waiters (
-    line BIGINT NOT NULL,
+    line TEXT NOT NULL,
     holder TEXT NOT NULL,
     place BIGINT,
     owner TEXT NOT NULL,

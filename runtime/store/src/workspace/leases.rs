@@ -42,10 +42,10 @@ impl Coordination {
                 self.0.run("INSERT INTO holds VALUES (?1, ?2, ?3, ?4, ?5, ?6)", row)?;
             }
             match takes || has || wait <= 0 {
-                true => self.step_out(lease.line(), holder)?,
+                true => self.step_out(&lease.line(), holder)?,
                 false => self.join(lease, holder, slots, now.saturating_add(wait))?,
             }
-            self.make_offers(lease.line(), now)?;
+            self.make_offers(&lease.line(), now)?;
             Ok(takes || has)
         })
     }
@@ -78,7 +78,7 @@ impl Coordination {
                  RETURNING 1",
                 (lease.owner, lease.name, lease.key, holder),
             )?;
-            self.make_offers(lease.line(), now).map(|()| had)
+            self.make_offers(&lease.line(), now).map(|()| had)
         })
     }
 
@@ -92,7 +92,7 @@ impl Coordination {
                 self.0.rows::<(String, String, String)>(&end, [holder])
             };
             for (owner, name, key) in [ended("holds")?, ended("waiters")?].iter().flatten() {
-                self.make_offers(Resource { owner, name, key }.line(), now)?;
+                self.make_offers(&Resource { owner, name, key }.line(), now)?;
             }
             Ok(())
         })

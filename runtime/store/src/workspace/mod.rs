@@ -9,6 +9,7 @@ mod issue;
 mod leases;
 mod ledgers;
 mod notes;
+mod numbers;
 mod sqlite;
 mod tables;
 mod tracker;

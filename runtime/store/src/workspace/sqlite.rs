@@ -40,6 +40,7 @@ pub(super) const ITEMS: Format = Format {
         tracker INTEGER NOT NULL,
         revision INTEGER NOT NULL
     ) STRICT;
+    CREATE TABLE issue_ranges (number INTEGER PRIMARY KEY, queue TEXT NOT NULL) STRICT;
     CREATE INDEX issue_changes_in_order ON issue_changes (tracker, revision);",
     ],
 };
@@ -83,7 +84,7 @@ pub(super) const COORDINATION: Format = Format {
         "
     CREATE INDEX holds_by_holder ON holds (holder);
     CREATE TABLE waiters (
-        line INTEGER NOT NULL,
+        line TEXT NOT NULL,
         holder TEXT NOT NULL,
         place INTEGER,
         owner TEXT NOT NULL,

@@ -7,21 +7,7 @@ use super::{Stamp, Tables, index_key};
 use crate::StoreError;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use sha2::{Digest, Sha256};
 use whip_core::time::Millis;
-
-/// How many numbers a labelled tracker has before it goes on in the next range.
-const RANGE_NUMBERS: i64 = 1_000_000;
-
-/// The first number of the first such range.
-const RANGES_BEGIN: i64 = 100_000 * RANGE_NUMBERS;
-
-impl Issue {
-    /// Whether it was filed into a tracker that some policy labels.
-    pub fn is_labelled(&self) -> bool {
-        self.number >= RANGES_BEGIN
-    }
-}
 
 pub struct Tracker(pub(super) Box<dyn Tables>);
 
@@ -119,26 +105,6 @@ impl Tracker {
             self.note_change(number, queue)?;
             self.find(&issue::id_of(number), now)
         })
-    }
-
-    /// In one sequence for all trackers, a gap would show how many issues another has.
-    fn next_number(&self, queue: &str, is_labelled: bool) -> Result<i64, StoreError> {
-        let hash = Sha256::digest(queue);
-        let range = u32::from_be_bytes([hash[0], hash[1], hash[2], hash[3]]) % 900_000 + 100_000;
-        let mut first = i64::from(range) * RANGE_NUMBERS;
-        let has_range =
-            "SELECT 1 FROM issues WHERE number >= ?1 AND number < ?2 AND queue = ?3 LIMIT 1";
-        let mut end = first + RANGE_NUMBERS;
-        if !is_labelled && !self.0.run(has_range, (first, end, queue))? {
-            (first, end) = (0, RANGES_BEGIN);
-        }
-        loop {
-            let last = "SELECT max(number) FROM issues WHERE number >= ?1 AND number < ?2";
-            match self.0.cell::<Option<i64>>(last, [first, end])?.flatten().unwrap_or(first) + 1 {
-                next if next < end => return Ok(next),
-                _ => (first, end) = (end, end + RANGE_NUMBERS),
-            }
-        }
     }
 
     /// Takes an open issue that no one holds, not even `holder`.

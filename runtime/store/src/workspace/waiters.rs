@@ -1,19 +1,22 @@
 //! The line for each key of a lease. A free slot is offered to the first in line, and is kept for it
 //! a while. One that lets the offer lapse, as a paused instance does, loses its place.
 
-use super::{Coordination, Resource, index_key};
+use super::{Coordination, Resource};
 use crate::StoreError;
+use sha2::{Digest, Sha256};
 use whip_core::time::Millis;
 
 /// How long a slot is kept for the waiter that it is offered to.
 pub const OFFER_LASTS: Millis = 5000;
 
-/// Stands for one key of one lease.
-pub type Line = i64;
+/// Stands for one key of one lease. It is a whole hash, so that no one can find a key that shares the
+/// line of another lease.
+pub type Line = String;
 
 impl Resource<'_> {
     pub fn line(self) -> Line {
-        index_key(&[self.owner, self.name, self.key])
+        let texts = serde_json::json!([self.owner, self.name, self.key]);
+        format!("{:x}", Sha256::digest(texts.to_string()))
     }
 }
 
@@ -29,8 +32,8 @@ impl Coordination {
     pub fn recent_offers(&self, now: Millis, span: Millis) -> Result<Vec<String>, StoreError> {
         let now = self.0.now(now)?;
         let due = "SELECT line FROM waiters WHERE look_at <= ?1";
-        for (line,) in self.0.rows(due, [now])? {
-            self.0.write(|| self.make_offers(line, now))?;
+        for (line,) in self.0.rows::<(Line,)>(due, [now])? {
+            self.0.write(|| self.make_offers(&line, now))?;
         }
         let offered = "SELECT holder FROM waiters WHERE offered_at >= ?1 ORDER BY offered_at";
         let offered = self.0.rows(offered, [now.saturating_sub(span)])?;
@@ -38,14 +41,14 @@ impl Coordination {
     }
 
     /// For a holder that no longer waits.
-    pub fn leave(&self, line: Line, holder: &str, now: Millis) -> Result<(), StoreError> {
+    pub fn leave(&self, line: &str, holder: &str, now: Millis) -> Result<(), StoreError> {
         self.0.write(|| {
             self.step_out(line, holder)?;
             self.make_offers(line, self.0.now(now)?)
         })
     }
 
-    pub(super) fn step_out(&self, line: Line, holder: &str) -> Result<(), StoreError> {
+    pub(super) fn step_out(&self, line: &str, holder: &str) -> Result<(), StoreError> {
         self.0.run("DELETE FROM waiters WHERE line = ?1 AND holder = ?2", (line, holder)).map(drop)
     }
 
@@ -64,7 +67,7 @@ impl Coordination {
                 gives_up_at = CASE WHEN waiters.gives_up_at > ?7 THEN waiters.gives_up_at ELSE ?7 END";
         let Resource { owner, name, key } = lease;
         let slots = slots.min(i64::MAX as u64);
-        self.0.run(join, (lease.line(), holder, owner, name, key, slots, gives_up_at)).map(drop)
+        self.0.run(join, (&lease.line(), holder, owner, name, key, slots, gives_up_at)).map(drop)
     }
 
     /// Whether one of the `free` slots is left once those before the holder have had theirs.
@@ -75,7 +78,7 @@ impl Coordination {
         free: u64,
         now: Millis,
     ) -> Result<bool, StoreError> {
-        let front = self.front(lease.line(), free, now, Some(holder))?;
+        let front = self.front(&lease.line(), free, now, Some(holder))?;
         Ok((front.len() as u64) < free || front.iter().any(|(it, _)| it == holder))
     }
 
@@ -83,7 +86,7 @@ impl Coordination {
     /// an offer lapse are put out, but for the one who `asks` now.
     fn front(
         &self,
-        line: Line,
+        line: &str,
         count: u64,
         now: Millis,
         asks: Option<&str>,
@@ -114,7 +117,7 @@ impl Coordination {
     }
 
     /// Offers each free slot, and notes on the first in line when time alone may free another.
-    pub(super) fn make_offers(&self, line: Line, now: Millis) -> Result<(), StoreError> {
+    pub(super) fn make_offers(&self, line: &str, now: Millis) -> Result<(), StoreError> {
         let first = "SELECT owner, resource, key, slots FROM waiters
             WHERE line = ?1 AND place IS NOT NULL ORDER BY place LIMIT 1";
         let first: Vec<(String, String, String, u64)> = self.0.rows(first, [line])?;
