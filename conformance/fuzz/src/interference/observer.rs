@@ -1,6 +1,7 @@
 //! Who compares two runs: which sources may differ between them, and which sinks must not.
 
 use super::folder::outer;
+use super::generate::vocabulary::{ALIASES, INNER};
 use super::labels::{READERS, VOUCHERS};
 use super::trace::{Manner, Observation};
 use std::fmt;
@@ -72,8 +73,14 @@ impl<'a> Observer<'a> {
         self.admits(self.policy.label(self.holder(handle)))
     }
 
+    /// A folder with no label is read under the name of whichever store reaches it.
     fn knows_by_grant(&self, source: &str) -> bool {
-        self.knows_granted && self.granted.contains(&self.policy.address(self.holder(source)))
+        let is_granted = |handle| self.granted.contains(&self.policy.address(handle));
+        let holder = self.holder(source);
+        let reaching = ALIASES.iter().filter(|it| it.owner == outer(source) && it.name != INNER.0);
+        let mut stores = reaching.map(|it| it.name).chain([source]);
+        self.knows_granted
+            && (is_granted(holder) || !self.is_labelled(holder) && stores.any(is_granted))
     }
 
     /// Whether something that may cross to it differs between the runs.
@@ -124,5 +131,27 @@ impl fmt::Display for Observer<'_> {
             }
             Axis::Integrity => write!(out, "one who trusts {}", spelled(&self.roles)),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_grant_on_a_store_covers_the_folders_with_no_label_that_it_reaches() {
+        let known = |labels: &str, store: &str| {
+            let policy =
+                Policy::parse(&format!("{labels}\ngrant endorse {store} to Audit")).unwrap();
+            let observer = Observer::of_robustness(&policy);
+            let folders = ["payroll", "books", "archive", "website", "uploads", "spool"];
+            Vec::from_iter(folders.into_iter().filter(|it| observer.knows(it)))
+        };
+        assert_eq!(known("", "everything"), ["website"]);
+        assert_eq!(known("", "office"), ["payroll", "books", "archive"]);
+        assert_eq!(known("", "archive"), ["archive"]);
+        assert_eq!(known("", "spool"), ["spool"]);
+        let labelled = "grant file_store website -> fs:site/website readable by Hr";
+        assert_eq!(known(labelled, "everything"), [""; 0]);
     }
 }
