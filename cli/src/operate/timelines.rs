@@ -2,17 +2,20 @@
 
 use super::on_instance;
 use crate::cli::Context;
-use crate::failure::{Exit, Failure, Kind};
+use crate::failure::{Exit, Failure};
 use crate::governance;
 use crate::output::{abridged, columns, counted, printable};
 use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
 use serde_json::json;
+use std::time::Duration;
+use whip_core::command::Refusal;
 use whip_core::time::Millis;
 use whip_engine::Error;
 use whip_engine::cuts::Rewound;
+use whip_engine::driver::Driver;
 use whip_engine::governed::kept_by;
-use whip_engine::instance::ForkPoint;
+use whip_engine::instance::{ForkPoint, Instance};
 use whip_engine::view::{Lifecycle, event_id};
 use whip_store::StoreError;
 
@@ -84,11 +87,36 @@ fn overdue_warning(lifecycle: &Lifecycle, now: Millis) -> Option<String> {
     })
 }
 
+/// A secret may decide that an effect is running. So under a policy that only delays the command.
+fn when_quiet<T>(
+    id: &str,
+    context: &mut Context,
+    work: impl for<'a> Fn(&mut Driver<'a>, &mut Instance<'a>) -> Result<T, Error>,
+) -> Result<T, Failure> {
+    let mut notice = Some(format!(
+        "waiting until no effect is running; if its worker has died, run `whip recover {id}`"
+    ));
+    loop {
+        let done = on_instance(id, context, |driver, instance| match work(driver, instance) {
+            Err(Error::Refused(Refusal::EffectRunning))
+                if driver.kept_governance(instance)?.is_some() =>
+            {
+                Ok(None)
+            }
+            done => Ok(Some(done?)),
+        })?;
+        if let Some(done) = done {
+            return Ok(done);
+        }
+        context.output.warnings(Vec::from_iter(notice.take()));
+        std::thread::sleep(Duration::from_millis(100));
+    }
+}
+
 pub fn checkpoint(arguments: &CheckpointArguments, context: &mut Context) -> Result<Exit, Failure> {
     let CheckpointArguments { id, cut_id } = arguments;
-    let cut = on_instance(id, context, |driver, instance| {
-        Ok(driver.checkpoint(instance, cut_id.as_deref())?)
-    })?;
+    let cut =
+        when_quiet(id, context, |driver, instance| driver.checkpoint(instance, cut_id.as_deref()))?;
     context.output.succeed(&cut, || {
         let (name, files) = (printable(&cut.cut_id), counted(cut.file_count as u64, "file"));
         let back = restore_command(id, &cut.cut_id);
@@ -99,7 +127,7 @@ pub fn checkpoint(arguments: &CheckpointArguments, context: &mut Context) -> Res
 pub fn restore(arguments: &RestoreArguments, context: &mut Context) -> Result<Exit, Failure> {
     let RestoreArguments { id, cut } = arguments;
     let now = context.host.clock.now();
-    let (restored, finished, overdue) = on_instance(id, context, |driver, instance| {
+    let (restored, finished, overdue) = when_quiet(id, context, |driver, instance| {
         let restored = driver.restore(instance, cut)?;
         let lifecycle = instance.lifecycle();
         let finished = lifecycle.is_finished().then_some(lifecycle.status.name());
@@ -136,7 +164,7 @@ pub fn fork(arguments: &ForkArguments, context: &mut Context) -> Result<Exit, Fa
         Some(_) => None,
         None => governance::in_force(context)?.map(|it| it.terms),
     };
-    let (branch, overdue) = on_instance(id, context, |driver, source| {
+    let (branch, overdue) = when_quiet(id, context, |driver, source| {
         let point = match (from, at) {
             (Some(cut), _) => {
                 source.recall()?;
@@ -149,10 +177,9 @@ pub fn fork(arguments: &ForkArguments, context: &mut Context) -> Result<Exit, Fa
         let named = branch_id.as_ref().map(|name| format!("{id}.{name}"));
         match (driver.fork(source, named.as_deref().map(Into::into), point, terms.as_ref()), named)
         {
-            (Err(Error::Store(StoreError::Conflict)), Some(named)) => Err(Failure::new(
-                Kind::Refused,
-                format!("that branch exists already, as `{named}`"),
-            )),
+            (Err(Error::Store(StoreError::Conflict)), Some(named)) => {
+                Err(Error::Declined(format!("that branch exists already, as `{named}`")))
+            }
             (forked, _) => {
                 let forked = forked?;
                 Ok((forked.lifecycle().instance(), overdue_warning(forked.lifecycle(), now)))

@@ -69,6 +69,9 @@ pub(crate) enum Gate {
     /// Waiting for a model's answer does not use it. The provider can withhold one, which is only a
     /// long wait.
     Waiting,
+    /// What is missing shows here. Every source passes, and so does an output from behind a wait, if
+    /// something [queues](Graph::note_queue).
+    Absence,
     /// That something came at all, and not what it says. Anyone may set off a crossing in that way.
     Arrival,
     Declassified,
@@ -77,7 +80,19 @@ pub(crate) enum Gate {
     },
 }
 
-pub(crate) type Marked = <DiGraph<Part, ()> as Visitable>::Map;
+type Nodes = <DiGraph<Part, ()> as Visitable>::Map;
+
+pub(crate) struct Marked {
+    nodes: Nodes,
+    /// With those that only wait for the seeds, if their absence can be seen.
+    waiting: Option<Nodes>,
+}
+
+impl Marked {
+    pub fn has(&self, node: Node) -> bool {
+        self.nodes.is_visited(&node)
+    }
+}
 
 /// The first of a node's sources, by name.
 #[derive(Clone, Default)]
@@ -91,6 +106,7 @@ pub(crate) struct Graph {
     parts: DiGraph<Part, ()>,
     sources: HashMap<Source, Node>,
     has_crossing: bool,
+    has_queue: bool,
 }
 
 impl Graph {
@@ -124,6 +140,12 @@ impl Graph {
 
     pub fn has_crossing(&self) -> bool {
         self.has_crossing
+    }
+
+    /// Whoever is next in a queue knows that a model's call is over. If its answer is missing
+    /// then, it has failed.
+    pub fn note_queue(&mut self) {
+        self.has_queue = true;
     }
 
     pub fn source(&mut self, kind: SourceKind, name: &Text) -> Node {
@@ -164,29 +186,46 @@ impl Graph {
 
     /// The nodes that depend on any of `seeds`.
     pub fn spread(&self, seeds: &[Node], is_shut: impl Fn(Gate) -> bool) -> Marked {
-        let mut marked = self.parts.visit_map();
-        seeds.iter().for_each(|seed| self.flood(*seed, &is_shut, |node| marked.visit(node)));
-        marked
+        let flood = |seeds: &[Node], is_shut: &dyn Fn(Gate) -> bool| {
+            let mut marked = self.parts.visit_map();
+            seeds.iter().for_each(|seed| self.flood(*seed, is_shut, |node| marked.visit(node)));
+            marked
+        };
+        let waiting = (self.has_queue && is_shut(Gate::Waiting))
+            .then(|| flood(seeds, &|gate| gate != Gate::Waiting && is_shut(gate)));
+        let missed = waiting.iter().flat_map(|it| it.ones().map(Node::new));
+        let missed = missed.filter(|node| self.shows_absence(*node));
+        let seeds = Vec::from_iter(seeds.iter().copied().chain(missed));
+        Marked { nodes: flood(&seeds, &is_shut), waiting }
+    }
+
+    fn shows_absence(&self, node: Node) -> bool {
+        matches!(self.parts[node], Part::Gate(Gate::Absence))
     }
 
     /// Up to `most` of the seeds that marked `end`, the nearest first, each with the steps from it.
     pub fn origins(&self, end: Node, marked: &Marked, most: usize) -> Vec<(Node, Vec<Step>)> {
-        // Each node that is reached, with the one that follows it.
+        // Each node that is reached and whether an absence comes after it, with the one that follows.
+        let end = (end, false);
         let mut trail = HashMap::from([(end, None)]);
         let (mut pending, mut found) = (VecDeque::from([end]), Vec::new());
-        while let Some(node) = pending.pop_front().filter(|_| found.len() < most) {
+        while let Some(at @ (node, is_missed)) = pending.pop_front().filter(|_| found.len() < most)
+        {
             if matches!(self.parts[node], Part::Source(_) | Part::ReadAt(_)) {
-                let way = std::iter::successors(Some(node), |node| trail[node]);
-                let steps = way.filter_map(|node| match &self.parts[node] {
+                let way = std::iter::successors(Some(at), |at| trail[at]);
+                let steps = way.filter_map(|(node, _)| match &self.parts[node] {
                     Part::Step(step) | Part::SideStep(step) => Some(step.clone()),
                     _ => None,
                 });
                 found.push((node, steps.collect()));
             }
+            let waiting = marked.waiting.as_ref().filter(|_| is_missed || self.shows_absence(node));
             for input in self.parts.neighbors_directed(node, Incoming) {
-                if marked.is_visited(&input) && !trail.contains_key(&input) {
-                    trail.insert(input, Some(node));
-                    pending.push_back(input);
+                let next = (input, waiting.is_some());
+                if waiting.unwrap_or(&marked.nodes).is_visited(&input) && !trail.contains_key(&next)
+                {
+                    trail.insert(next, Some(at));
+                    pending.push_back(next);
                 }
             }
         }

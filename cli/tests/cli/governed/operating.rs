@@ -153,7 +153,7 @@ fn a_child_that_a_secret_starts_may_not_listen_to_a_public_channel() {
         workflow Clerk { output verdict int
         rule hear when message from press as it => { complete  verdict 1 }"]);
     let ran = folder.under("policy", &["check", "0.whip", "--root", "Office"]);
-    ran.assert_fails(1, "takes the waiting messages of `press`");
+    ran.assert_fails(1, "takes or leaves the waiting messages of `press`");
 }
 
 #[test]
@@ -222,4 +222,53 @@ fn an_input_that_does_not_fit_does_not_end_a_blocked_effect() {
     );
     let id = folder.instance(&["dev", "main.whip"]);
     assert_eq!(folder.json(&["effects", &id])[1]["status"], "blocked");
+}
+
+#[test]
+fn no_secret_decides_where_a_follower_runs_effects_in_a_step() {
+    let folder = project(&["class Left { n int }  class Sent { n int }
+        rule greet when started => { then sent <- send via press { text \"hello\" }  record Sent { n 1 } }
+        rule begin when started => { record Left { n pay } }
+        rule spin when Left as left where left.n > 0 => { done left  record Left { n left.n - 1 } }
+        rule early when started where exists(Sent) => { send via press { text \"after\" } as sent }
+        rule late when started => { case exists(Sent) {
+          true => { send via press { text \"split\" } as sent }
+          false => { send via press { text \"whole\" } as sent } } }"]);
+    folder.write("policy", format!("{POLICY}\ngrant class fact:Left -> pay"));
+    folder.admitted(&["start", "0.whip", "--input", r#"{"pay":2100}"#]);
+    let _follower = folder.spawn("60s", &["worker", "--follow"]);
+    crate::workers::wait_until(|| {
+        folder.has_sent("after") && (folder.has_sent("whole") || folder.has_sent("split"))
+    });
+    assert!(!folder.has_sent("split"));
+}
+
+#[test]
+fn a_running_effect_only_delays_a_cut_or_a_fork() {
+    let folder = Folder::with(
+        "use std.script\n@service workflow Office
+        rule go when started => { exec \"echo a >> ran; while test -e hold; do sleep 0.02; done\" }",
+    );
+    folder.write("policy", "grant channel press -> press");
+    folder.write("hold", "");
+    let id = folder.admitted(&["start", "main.whip"]);
+    folder.json(&["step", &id]);
+    folder.json(&["checkpoint", &id]);
+    let _worker = folder.spawn("1h", &["worker", &id]);
+    crate::workers::wait_until(|| !folder.ran().is_empty());
+    let commands = [&["checkpoint", &id][..], &["fork", &id], &["restore", &id, "cut_1"]];
+    let mut waiting = commands.map(|it| folder.spawn("1h", it));
+    waiting.iter_mut().for_each(|it| it.says("waiting until no effect is running"));
+    folder.let_go();
+    waiting.iter_mut().for_each(|it| assert!(it.end().0.success()));
+}
+
+#[test]
+fn no_secret_ending_leaves_a_public_line_to_the_next_listener() {
+    let hear = "rule hear when message from press as it => { }";
+    let folder = project(&[&format!("{END}\n{hear}")]);
+    let ran = folder.under("policy", &["check", "0.whip"]);
+    ran.assert_fails(1, "takes or leaves the waiting messages of `press`");
+    folder.write("policy", format!("{POLICY}\ngrant channel press -> pay"));
+    folder.under("policy", &["check", "0.whip"]).assert_fails(0, "");
 }

@@ -3,7 +3,6 @@
 use super::Judge;
 use super::test::Test;
 use crate::graph::{Gate, Marked, Node, Part};
-use petgraph::visit::VisitMap;
 use std::rc::Rc;
 
 /// Each costs a few bits for every node.
@@ -17,7 +16,7 @@ pub(super) struct Marking {
 }
 
 pub(super) fn reaches(markings: &[Marking], node: Node) -> bool {
-    markings.iter().any(|marking| marking.marked.is_visited(&node))
+    markings.iter().any(|marking| marking.marked.has(node))
 }
 
 impl Judge<'_> {

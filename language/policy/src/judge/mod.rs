@@ -10,7 +10,6 @@ use crate::label::{Lattice, Roles, role_set};
 use crate::trace::{Demand, Flows, Need, Unit};
 use crate::{Governance, Hidden, Policy};
 use marking::Marking;
-use petgraph::visit::VisitMap;
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 use test::Test;
@@ -104,7 +103,7 @@ impl Judge<'_> {
     fn hold(&mut self, demand: &Demand, test: &Test) {
         let Step { unit, rule, handle, .. } = &demand.step;
         let (markings, units) = (self.markings(test), self.units);
-        for marking in markings.iter().filter(|it| it.marked.is_visited(&demand.judged)) {
+        for marking in markings.iter().filter(|it| it.marked.has(demand.judged)) {
             let room = MOST_DENIALS.saturating_sub(self.denials.len().max(self.searches));
             if units[*unit].is_judged {
                 *self.failed.entry((*unit, rule.clone(), handle.clone())).or_default() |= room > 0;
@@ -129,8 +128,7 @@ impl Judge<'_> {
                 continue;
             };
             let untrusted = self.markings(&Test::Trusted);
-            for Marking { marked, .. } in untrusted.iter().filter(|it| it.marked.is_visited(&path))
-            {
+            for Marking { marked, .. } in untrusted.iter().filter(|it| it.marked.has(path)) {
                 for (source, earlier) in
                     graph.origins(path, marked, most.saturating_sub(found.len()))
                 {

@@ -97,6 +97,9 @@ impl RuleTracer<'_, '_> {
     ) -> Met {
         let named = if let Target::Named(name) = &request.target { Some(name) } else { None };
         let target = named.cloned().unwrap_or_default();
+        if matches!(kind, Kind::Tell | Kind::AcquireLease) {
+            self.graph().note_queue();
+        }
         let met = match kind {
             Kind::Tell => return self.turn(request, input, outcomes),
             Kind::Coerce => self.coercion(request, input),

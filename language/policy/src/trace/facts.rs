@@ -5,7 +5,7 @@ use super::fields::Shape;
 use super::rule::{Handle, Matched, RuleTracer};
 use super::value::Value;
 use crate::Premise;
-use crate::graph::{Gate, Node};
+use crate::graph::{Gate, Node, Part};
 use crate::order::Consumption;
 use whip_core::Text;
 use whip_core::catalogue::Kind;
@@ -48,17 +48,26 @@ impl RuleTracer<'_, '_> {
     pub fn match_facts(&mut self, at: usize, guards: &mut Vec<&Expr>) -> Matched {
         let class = &self.rule.patterns[at].fact;
         let gone = self.gone(class, self.order.before_pattern(self.id, at));
+        let gone = self.or_absence(gone);
         // The lines that wait on a channel go to the next instance that starts, and to no later one.
-        if let Some(channel) = class.strip_prefix("message.").filter(|_| self.is_child()) {
-            let start = self.all.shared(Shared::Start(self.workflow));
+        // A line waits only if no listener was alive when it came.
+        if let Some(channel) = class.strip_prefix("message.") {
+            let life = [Shared::Start(self.workflow), Shared::Ending(self.workflow, None)];
+            let life = life.map(|key| Some(self.all.shared(key)));
+            let life = self.graph().add(Part::Plain, life);
             self.demand(
-                "takes the waiting messages of",
+                "takes or leaves the waiting messages of",
                 channel.into(),
-                start,
+                life,
                 super::Need::Readers,
             );
         }
         self.read_facts("matches", class, &Expr::Fact(at), guards, gone)
+    }
+
+    /// `node`, for a reader that can tell when nothing has come of it.
+    pub fn or_absence(&mut self, node: Option<Node>) -> Option<Node> {
+        self.graph().gate(Gate::Absence, node)
     }
 
     /// What decides these `done`s of a class, or with `None` any of them.

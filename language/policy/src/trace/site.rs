@@ -160,7 +160,8 @@ impl<'a> RuleTracer<'_, 'a> {
         for site in sites {
             let (selectors, cancelled) = (self.selectors_after(*site), self.site(*site).cancelled);
             let step = self.learn("cancels", "an effect".into(), &[selectors]);
-            self.graph().feed(cancelled, [Some(step)]);
+            let step = self.or_absence(Some(step));
+            self.graph().feed(cancelled, [step]);
         }
     }
 

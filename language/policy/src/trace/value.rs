@@ -207,6 +207,7 @@ impl RuleTracer<'_, '_> {
             }
             Source::Effects(kind) => (Default::default(), self.read_effects(kind)),
         };
+        let node = self.or_absence(node);
         self.rows.push((class, node));
         let filter = filter.as_ref().and_then(|filter| self.whole(filter).node);
         let each = each.and_then(|each| self.whole(each).node);

@@ -114,6 +114,9 @@ impl RuleTracer<'_, '_> {
         let key = Shared::Private { kind, workflow, name };
         let state = self.all.shared(key.clone());
         self.pass_on("changes", shown.clone(), left, &[key]);
-        Some(self.learn("learns the state of", shown, &[Some(state)]))
+        // A lease is the queue itself.
+        let state =
+            if premise == Premise::Leases { Some(state) } else { self.or_absence(Some(state)) };
+        Some(self.learn("learns the state of", shown, &[state]))
     }
 }

@@ -23,6 +23,11 @@ impl<'a> Follower<'a> {
             served.stepped = carried.stepped;
         }
         let has_moves = self.step(instance)?;
+        // A secret decides how long a step is, and so which of its rules would see an outcome.
+        if has_moves && self.driver.kept(instance)?.is_some() {
+            self.end_turn(instance, Pass::default(), true);
+            return Ok(());
+        }
         let stepped_to = instance.sequence();
         let pass = self.driver.work(instance)?;
         self.pick_soon();
