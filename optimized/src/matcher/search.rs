@@ -85,6 +85,8 @@ impl Search {
             // The first pattern's new rows can wait until now, since their tuples are the youngest.
             } else if width == 0 || !self.is_behind(0, store) {
                 return Found::Nothing;
+            } else if store.tried > store.pause_at {
+                return Found::NotYet;
             } else if width > 1 {
                 self.notice(0, context);
             } else if self.take_row(will_fire, context) {
