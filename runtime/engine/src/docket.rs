@@ -91,7 +91,8 @@ impl Docket {
                 self.unasked.remove(effect);
             }
             Event::Revised(_) => (self.polled, self.issues) = Default::default(),
-            Event::Restored { .. } => return false,
+            // A pass that meets a pause drops the effects that it has in hand.
+            Event::Restored { .. } | Event::Resumed => return false,
             _ => {}
         }
         true

@@ -121,7 +121,7 @@ fn a_slot_goes_to_the_first_in_line() {
 
     // No one releases this hold.
     assert_eq!(offers(lapsed + 60_000), ["d"]);
-    store.leave(GATE.line(), "d", lapsed + 60_000).unwrap();
+    store.leave(&GATE.line(), "d", lapsed + 60_000).unwrap();
     assert!(acquire("a", 0, lapsed + 60_001));
 }
 
@@ -146,4 +146,15 @@ fn a_ledger_forgets_old_entries_and_not_their_numbers() {
     assert_eq!([append(0), append(100), append(105)], [1, 2, 3]);
     let retained = store.ledger_entries(110).unwrap();
     assert_eq!(retained.iter().map(|row| row.seq).collect::<Vec<_>>(), [3]);
+}
+
+#[test]
+fn a_waiter_is_still_woken_after_its_slot_was_taken_for_it() {
+    let store = workspace().coordination().unwrap();
+    let acquire = |holder, now| store.acquire(GATE, holder, (1, 100), 1000, at(now)).unwrap();
+    assert_eq!([acquire("a", 0), acquire("b", 1), acquire("b", 100)], [true, false, true]);
+    assert_eq!(store.recent_offers(101, 10).unwrap(), ["b"]);
+    assert_eq!(store.offers_to("b").unwrap(), [GATE.line()]);
+    store.leave(&GATE.line(), "b", 102).unwrap();
+    assert!(store.recent_offers(103, 10).unwrap().is_empty());
 }

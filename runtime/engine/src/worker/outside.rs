@@ -26,7 +26,7 @@ const WATCH_EVERY: Millis = 25;
 /// The local runs of all instances together, unless one instance alone may have more.
 const MOST_RUNS: usize = 32;
 
-/// The wait before a result is offered again to a store that is out.
+/// The longest wait before a result is offered again to a store that is out.
 const OUTAGE_REST: Millis = 1000;
 
 /// How an attempt to start a run came out.
@@ -80,7 +80,8 @@ impl Driver<'_> {
                 {
                     outage.is_none().then(|| (self.worker.on_outage)(&error));
                     outage.get_or_insert(children);
-                    self.worker.runner.rest(OUTAGE_REST);
+                    // Its lease must be renewed within a sixth of its length from the outage's end.
+                    self.worker.runner.rest(OUTAGE_REST.min(self.providers.lease / 12).max(1));
                 }
                 Err(error) => break Err(error),
             }

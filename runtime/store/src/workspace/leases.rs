@@ -41,9 +41,13 @@ impl Coordination {
                 let row = (owner, name, key, holder, now, now.saturating_add(ttl));
                 self.0.run("INSERT INTO holds VALUES (?1, ?2, ?3, ?4, ?5, ?6)", row)?;
             }
-            match takes || has || wait <= 0 {
-                true => self.step_out(&lease.line(), holder)?,
-                false => self.join(lease, holder, slots, now.saturating_add(wait))?,
+            if takes || has {
+                // This caller may die before the holder's log has the answer.
+                self.put_out(&lease.line(), holder, now)?;
+            } else if wait <= 0 {
+                self.step_out(&lease.line(), holder)?;
+            } else {
+                self.join(lease, holder, slots, now.saturating_add(wait))?;
             }
             self.make_offers(&lease.line(), now)?;
             Ok(takes || has)

@@ -27,8 +27,15 @@ impl Coordination {
         Ok(self.0.rows(offers, [holder])?.into_iter().map(|(line,)| line).collect())
     }
 
-    /// Passes on the slots that time has freed. Gives each waiter whose offer was made, or lapsed,
-    /// in the last `span`.
+    /// Those in the line, first to last, each with the time of its offer.
+    pub fn waiters(&self, line: &str) -> Result<Vec<(String, Option<Millis>)>, StoreError> {
+        let all = "SELECT holder, offered_at FROM waiters
+            WHERE line = ?1 AND place IS NOT NULL ORDER BY place";
+        self.0.rows(all, [line])
+    }
+
+    /// Passes on the slots that time has freed. Gives each waiter whose offer was made, was taken
+    /// or lapsed in the last `span`.
     pub fn recent_offers(&self, now: Millis, span: Millis) -> Result<Vec<String>, StoreError> {
         let now = self.0.now(now)?;
         let due = "SELECT line FROM waiters WHERE look_at <= ?1";
@@ -50,6 +57,13 @@ impl Coordination {
 
     pub(super) fn step_out(&self, line: &str, holder: &str) -> Result<(), StoreError> {
         self.0.run("DELETE FROM waiters WHERE line = ?1 AND holder = ?2", (line, holder)).map(drop)
+    }
+
+    /// The row stays until its holder leaves, so that the holder is woken and asks again.
+    pub(super) fn put_out(&self, line: &str, holder: &str, now: Millis) -> Result<(), StoreError> {
+        let out = "UPDATE waiters SET place = NULL, offered_at = ?3, look_at = NULL
+            WHERE line = ?1 AND holder = ?2";
+        self.0.run(out, (line, holder, now)).map(drop)
     }
 
     /// One that is in line keeps its place.
@@ -93,9 +107,6 @@ impl Coordination {
     ) -> Result<Vec<(String, Option<Millis>)>, StoreError> {
         let first = "SELECT holder, offered_at, gives_up_at FROM waiters
             WHERE line = ?1 AND place IS NOT NULL ORDER BY place LIMIT ?2";
-        // The row stays, so that its holder learns that it must ask again.
-        let lapse = "UPDATE waiters SET place = NULL, offered_at = ?3, look_at = NULL
-            WHERE line = ?1 AND holder = ?2";
         loop {
             let found: Vec<(String, Option<Millis>, Millis)> =
                 self.0.rows(first, (line, count.min(i64::MAX as u64)))?;
@@ -105,7 +116,7 @@ impl Coordination {
                 if asks == Some(&holder) || now < gives_up_at && !has_lapsed {
                     front.push((holder, offered_at));
                 } else if now < gives_up_at {
-                    self.0.run(lapse, (line, &holder, now))?;
+                    self.put_out(line, &holder, now)?;
                 } else {
                     self.step_out(line, &holder)?;
                 }
