@@ -74,8 +74,9 @@ bitten() {
   only_property "$3" "$1" | sed "s/^  Removed = {}$/  Removed = {\"$2\"}/"
 }
 
-# start_tlc JOB CONFIGURATION: runs TLC in the background, as soon as a core is free, and leaves
-# JOB.out and JOB.status in the scratch folder. With one worker, its counterexamples never vary.
+# start_tlc JOB CONFIGURATION [MODULE FLAG…]: runs TLC in the background, as soon as a core is free,
+# and leaves JOB.out and JOB.status in the scratch folder. With one worker, its counterexamples
+# never vary.
 start_tlc() {
   local job=$scratch/$1
   while (($(jobs -pr | wc -l) >= cores)); do wait -n; done
@@ -85,7 +86,7 @@ start_tlc() {
     cd "$spec" &&
       timeout "$patience" java -XX:+UseParallelGC -XX:TieredStopAtLevel=1 -Djava.io.tmpdir="$job" \
         -DTLA-Library="$library" -cp "$jar" tlc2.TLC -workers 1 -metadir "$job/states" \
-        -config "$job.cfg" "$(module_of "$1")"
+        -config "$job.cfg" "${@:4}" "${3:-$(module_of "$1")}"
     echo $? >"$job.status"
   ) >"$job.out" 2>&1 </dev/null &
 }
@@ -112,5 +113,5 @@ broke() {
 
 account_of() {
   echo "exit status $(<"$scratch/$1.status")"
-  grep -Ev '^("EDGE|Parsing file|Semantic processing|Progress|$)' "$scratch/$1.out"
+  grep -Ev '^("EDGE|"HISTORY|<<"TAKEN|Parsing file|Semantic processing|Progress|$)' "$scratch/$1.out"
 }

@@ -5,6 +5,7 @@ pub mod corpus;
 mod cover;
 pub mod graph;
 mod graph_file;
+pub mod histories;
 pub mod itf;
 pub mod model;
 mod programs;

@@ -4,7 +4,8 @@ use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use std::io::{Write, read_to_string, stdin, stdout};
 use std::path::{Path, PathBuf};
-use whip_traces::{corpus, itf, tier, tlc};
+use whip_traces::histories::trial::Trial;
+use whip_traces::{corpus, histories, itf, tier, tlc};
 
 #[derive(Parser)]
 #[command(about)]
@@ -21,6 +22,17 @@ enum Task {
     },
     /// Write the `traces` tier of `whip conform` afresh, in conformance/traces
     Tier,
+    /// Print the TLA+ module of the simulation's histories and these trials', with tampered copies
+    Histories {
+        /// The first seed of the simulation
+        #[arg(long, default_value_t = 0)]
+        seed: u32,
+        /// How many seeds
+        #[arg(long, default_value_t = 0)]
+        cases: u32,
+        /// Files that trials left in the folder `WHIP_HISTORIES`
+        trials: Vec<PathBuf>,
+    },
     /// Replay ITF traces, or else every committed graph and counterexample
     Replay { traces: Vec<PathBuf> },
 }
@@ -38,6 +50,22 @@ fn main() -> Result<()> {
             let (files, folder) = (tier::files()?, tier::folder());
             std::fs::remove_dir_all(&folder).and_then(|()| std::fs::create_dir(&folder))?;
             Ok(files.iter().try_for_each(|(name, text)| std::fs::write(folder.join(name), text))?)
+        }
+        Task::Histories { seed, cases, trials } => {
+            let seeds = whip_simulation::observe(seed.into()..u64::from(seed) + u64::from(cases));
+            let mut all: Vec<_> = seeds
+                .flat_map(|(seed, seen)| histories::of(&format!("seed {seed}"), &seen))
+                .collect();
+            for path in trials {
+                let read = || {
+                    anyhow::Ok(whip_core::json::read::<Trial>(&std::fs::read_to_string(&path)?)?)
+                };
+                let trial = read().with_context(|| path.display().to_string())?;
+                all.extend(histories::of("trial", &trial.observations()));
+            }
+            ensure!(!all.is_empty(), "there is no history: give --cases or a trial's file");
+            all.extend(histories::tampered(&all));
+            print(histories::module(&all))
         }
         Task::Replay { traces } => replay(&traces),
     }

@@ -15,7 +15,7 @@ Has(mechanism) == mechanism \notin Removed
 VARIABLES
     causes,     \* for each instance, what is true now that its rules have not answered
     invoke,     \* the parent's effect: "none", "pending", "settled" or "retried"
-    child,      \* "running", "ended", or "noted" while the note `ended/PARENT/CHILD` is there
+    child,      \* "running", "ended", or "noted" while its note to the parent is there
     timer,      \* "none", "set" or "rung"
     row,        \* each instance's row of the agenda
     line,       \* the instances that want picking, oldest first
@@ -35,11 +35,10 @@ NoWait == [time |-> FALSE, stamp |-> "none"]
 NoTurn == [instance |-> 0, stage |-> "none", saw |-> {}, whole |-> FALSE, wait |-> NoWait]
 Fresh(alive) == [
     alive |-> alive, rotation |-> <<>>, turn |-> NoTurn,
-    resting |-> {}]     \* the instances that it has yet to put back, each with its wait
+    unanswered |-> FALSE,   \* whether its last pick gave an error
+    resting |-> {}]         \* the instances that it has yet to put back, each with its wait
 
 IsBetweenTurns(f) == follower[f].alive /\ follower[f].turn = NoTurn
-Resting(f) == {rest.instance : rest \in follower[f].resting}
-Knows(f, i) == i \in Range(follower[f].rotation) \cup Resting(f) \cup {follower[f].turn.instance}
 IsEndless(i) == "endless" \in Events /\ i = 1
 
 Wanted(i) == row[i].due \/ row[i].lapsed \/ (row[i].wait.time /\ timer = "rung")
@@ -108,10 +107,8 @@ Crash ==
     /\ follower' = [follower EXCEPT ![1] = Fresh(FALSE)]
     /\ UNCHANGED <<causes, invoke, child, timer, row, probed>>
 
-\* A follower extends only the holds that it knows of.
-IsAbandoned(i) ==
-    LET f == row[i].holder
-    IN f # Nobody /\ (~follower[f].alive \/ (Has("known-holds") /\ ~Knows(f, i)))
+\* A follower that lives extends all its holds, even those that it does not know of.
+IsAbandoned(i) == row[i].holder # Nobody /\ ~follower[row[i].holder].alive
 
 Lapse(i) ==
     /\ Has("lapse") /\ row[i].holder # Nobody /\ ("stall" \in Events \/ IsAbandoned(i))
@@ -125,16 +122,20 @@ Answers == IF "answer" \in Events THEN BOOLEAN ELSE {TRUE}
 
 Pickable(f) == SelectSeq(line, LAMBDA i : row[i].holder \in {Nobody, f} \/ row[i].lapsed)
 
-\* A pick that gave an error may have cleared `due` on any instance that the follower holds.
+\* A pick that gives an error may have cleared `due`, and may have taken what the follower never
+\* hears of. So no older turn may still be waiting to be put back, and the next pick gives all
+\* that the follower holds.
 Pick(f, answered) ==
-    /\ IsBetweenTurns(f) /\ Pickable(f) # <<>>
-    /\ \E i \in IF Has("oldest-first") THEN {Head(Pickable(f))} ELSE Range(Pickable(f)) :
-        LET again == IF answered THEN {i} ELSE IF Has("pick-error") THEN Resting(f) ELSE {} IN
-        /\ row' = [row EXCEPT ![i] =
-                [due |-> @.due /\ ~Has("pick-first"), holder |-> f, lapsed |-> FALSE, wait |-> NoWait]]
-        /\ follower' = [follower EXCEPT
-                ![f].rotation = JoinedAll(@, again),
-                ![f].resting = {rest \in @ : rest.instance \notin again}]
+    LET first == IF Has("oldest-first") THEN {Head(Pickable(f))} ELSE Range(Pickable(f))
+        own == {i \in I : row[i].holder = f /\ follower[f].unanswered /\ Has("pick-again")} IN
+    /\ IsBetweenTurns(f) /\ (Has("put-back-first") => follower[f].resting = {})
+    /\ \E taken \in IF Pickable(f) = <<>> THEN {own} ELSE {own \cup {i} : i \in first} :
+        /\ taken # {}
+        /\ row' = [i \in I |-> IF i \notin taken THEN row[i] ELSE
+                [due |-> row[i].due /\ ~Has("pick-first"), holder |-> f, lapsed |-> FALSE, wait |-> NoWait]]
+        /\ follower' = IF ~answered THEN [follower EXCEPT ![f].unanswered = TRUE] ELSE [follower EXCEPT
+                ![f].unanswered = FALSE, ![f].rotation = JoinedAll(@, taken),
+                ![f].resting = {rest \in @ : rest.instance \notin taken}]
     /\ UNCHANGED <<causes, invoke, child, timer, probed>>
 
 Stamp(i) == IF "topic" \in Events /\ i = 1 THEN "current" ELSE "none"

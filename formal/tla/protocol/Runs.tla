@@ -3,14 +3,14 @@
 (* Any process may act at any time, so nothing here depends on the agenda.   *)
 (* RunsModel lets TLC choose among these actions, and Histories takes them   *)
 (* in the order in which real processes did.                                 *)
-EXTENDS Lifecycle, TLC
+EXTENDS Lifecycle, Leases, TLC
 
 VARIABLES
     log,        \* its length, the state that it folds to, and who claimed each effect last
     view,       \* for each process, the same of the prefix that it has read
     runs,       \* for each process, the runs that it keeps in memory
     suspects,   \* for each process, the runs that it found to have no lease
-    lease,      \* for each process, the time that its lease has left
+    lease,      \* for each process, its lease
     health,     \* for each process, "prompt", "slow" or "dead"
     outage,     \* whether the store takes no writes
     receipts,   \* the keys that the workspace has seen
@@ -25,7 +25,7 @@ Begin(processes, state) ==
     /\ log = [length |-> 0, state |-> state, claimant |-> <<>>]
     /\ view = [p \in processes |-> log]
     /\ runs = [p \in processes |-> {}] /\ suspects = [p \in processes |-> {}]
-    /\ lease = [p \in processes |-> 0] /\ health = [p \in processes |-> "prompt"]
+    /\ lease = [p \in processes |-> NoLease] /\ health = [p \in processes |-> "prompt"]
     /\ outage = FALSE /\ receipts = {}
     /\ past = [claimed |-> {}, started |-> {}, written |-> {}, lost |-> {}, repeated |-> {}]
 
@@ -37,8 +37,8 @@ IsCurrent(s, run) == run.effect \in Running(s) /\ run = CurrentRun(s, run.effect
 KeyOf(s, e) == <<s.effects[e].key, e>>
 AttemptOf(s, e) == <<KeyOf(s, e), s.effects[e].attempts>>
 
-\* A run in memory is "doubtful" if its claim gave an error, and otherwise "claimed", "started"
-\* and "ended" in turn. It is "sent" once its result is in the log, but the process was not told.
+\* A run in memory is "claimed", "started" and "ended" in turn. It is "sent" once its result is in
+\* the log, but the process was not told. It is "void" if its claim gave an error or was handed back.
 Kept(s, e, phase) ==
     [run |-> CurrentRun(s, e), attempt |-> AttemptOf(s, e), phase |-> phase, result |-> ""]
 Replace(p, old, new) == runs' = [runs EXCEPT ![p] = (@ \ old) \cup new]
@@ -72,9 +72,9 @@ Transact(p, answer, answered) == Accepts(p, answer, answered) /\ UNCHANGED <<run
 ClaimRun(p, e, now, answered) ==
     \E answer \in {Claim(Seen(p), e, now)} :
         /\ answer.refusal = ""
-        /\ Has("lease-first") => lease[p] > 0 \/ health[p] = "slow"
+        /\ Has("lease-first") => lease[p].overdue < lease[p].spell \/ health[p] = "slow"
         /\ Appends(p, answer.state, (e :> p) @@ view[p].claimant, answered)
-        /\ Replace(p, {}, {Kept(answer.state, e, IF answered THEN "claimed" ELSE "doubtful")})
+        /\ Replace(p, {}, {Kept(answer.state, e, IF answered THEN "claimed" ELSE "void")})
         /\ past' = [past EXCEPT !.claimed = @ \cup {AttemptOf(answer.state, e)}]
         /\ UNCHANGED suspects
 
@@ -103,10 +103,16 @@ SettleRun(p, r, status, answered) ==
     /\ Replace(p, {r}, IF answered THEN {} ELSE {[r EXCEPT !.phase = "sent"]})
     /\ UNCHANGED <<suspects, past>>
 
-\* A result is kept until the process sees that its run is over.
+\* A run that an error kept from starting is queued again, and never starts after that.
+HandBack(p, r, answered) ==
+    /\ r.phase = "claimed" /\ Accepts(p, Lose(Seen(p), r.run, TRUE), answered)
+    /\ Replace(p, {r}, {[r EXCEPT !.phase = "void"]})
+    /\ UNCHANGED <<suspects, past>>
+
+\* A run is kept until the process sees that it is over, or meets errors that are no outage.
 Forget(p, r) ==
-    /\ \/ r.phase = "doubtful"
-       \/ r.phase \in {"ended", "sent"} /\ (~IsCurrent(Seen(p), r.run) \/ (outage /\ ~Has("keep-result")))
+    /\ \/ r.phase = "void" \/ ~IsCurrent(Seen(p), r.run) \/ health[p] = "slow"
+       \/ outage /\ ~Has("keep-result")
     /\ Replace(p, {r}, {})
     /\ UNCHANGED <<store, view, suspects, health, past>>
 
@@ -132,27 +138,30 @@ RecordRun(p, e, now, status, answered) ==
 ------------------------------------------------------------------------------
 \* Leases, and the loss of runs.
 
-Renew(p, length) ==
-    /\ IsAlive(p) /\ ~outage /\ lease' = [lease EXCEPT ![p] = length]
+Renew(p, length, spell) ==
+    /\ IsAlive(p) /\ ~outage /\ lease' = [lease EXCEPT ![p] = Renewed(length, spell)]
     /\ UNCHANGED <<log, outage, receipts, memory, health, past>>
 
-\* A prompt process does not let its lease run out under a run while the store can be written.
+MustRenew(p) ==
+    health[p] = "prompt" /\ lease[p] # NoLease /\ \E r \in InHand(p) : IsCurrent(log.state, r.run)
+
+\* A prompt process renews before its lease has been out for a spell in which it could write.
 Pass(time) ==
-    /\ ~outage => \A p \in Processes :
-        health[p] = "prompt" /\ lease[p] \in 1..time => \A r \in InHand(p) : ~IsCurrent(log.state, r.run)
-    /\ lease' = IF outage /\ Has("outage-is-free") THEN lease
-                ELSE [p \in Processes |-> IF lease[p] > time THEN lease[p] - time ELSE 0]
+    /\ lease' = [p \in Processes |-> Aged(lease[p], time, outage)]
+    /\ \A p \in Processes : MustRenew(p) => lease'[p].overdue < lease[p].spell
     /\ UNCHANGED <<log, outage, receipts, memory, health, past>>
 
 RunsOf(prefix, w) == {CurrentRun(prefix.state, e) : e \in {e \in Running(prefix.state) : prefix.claimant[e] = w}}
 
 \* The claim is read before the lease, so the lease that it was made under is there to be seen.
-Suspect(p, w) ==
-    LET next == {[CurrentRun(Seen(p), e) EXCEPT !.attempt = @ + 1] : e \in Waiting(Seen(p))} IN
-    /\ IsAlive(p) /\ p # w /\ (Has("lease-check") => lease[w] = 0)
-    /\ suspects' = [suspects EXCEPT ![p] =
-            @ \cup RunsOf(view[p], w) \cup IF Has("claim-then-lease") THEN {} ELSE next]
-    /\ UNCHANGED <<store, view, runs, health, past>>
+Ask(p, w) ==
+    LET next == {[CurrentRun(Seen(p), e) EXCEPT !.attempt = @ + 1] : e \in Waiting(Seen(p))}
+        suspected == RunsOf(view[p], w) \cup IF Has("claim-then-lease") THEN {} ELSE next IN
+    /\ IsAlive(p) /\ p # w /\ (AskingWrites(lease[w]) => ~outage)
+    /\ lease' = [lease EXCEPT ![w] = Asked(@)]
+    /\ suspects' = IF Has("lease-check") /\ Verdict(lease[w]) # "lapsed" THEN suspects
+                   ELSE [suspects EXCEPT ![p] = @ \cup suspected]
+    /\ UNCHANGED <<log, outage, receipts, view, runs, health, past>>
 
 \* `whip recover` takes the operator's word that the workers are gone.
 Recover(p) ==
@@ -184,5 +193,12 @@ Crash(p) ==
     /\ UNCHANGED <<store, view, past>>
 
 \* A full disk, or a write lock that is held. Reads go on.
-SetOutage(is) == outage' = is /\ UNCHANGED <<log, lease, receipts, memory, health, past>>
+BeginOutage ==
+    /\ ~outage /\ outage' = TRUE
+    /\ lease' = [p \in Processes |-> Interrupted(lease[p])]
+    /\ health' = [p \in Processes |->
+            IF MustRenew(p) /\ lease'[p].overdue = lease[p].spell THEN "slow" ELSE health[p]]
+    /\ UNCHANGED <<log, receipts, memory, past>>
+
+EndOutage == outage' = FALSE /\ UNCHANGED <<log, lease, receipts, memory, health, past>>
 =============================================================================

@@ -1,14 +1,15 @@
 ----------------------------- MODULE RunsModel ------------------------------
 (* Runs, with the kernel and the programs of the lifecycle model. A process  *)
-(* runs one command at a time, and only the first one meets faults.          *)
+(* runs one command at a time, and only the first one meets faults. The unit *)
+(* of time is a lease's length, and a spell's.                               *)
 EXTENDS Runs
 
 CONSTANTS
     Program, Workers, Ordinals, Reports, Repeatable, MaxGeneration, MaxOutcomes,    \* as in System
+    Claimants,  \* how many of the processes run commands
     Commands,   \* which of the lifecycle's commands go through `Transact`
     Kind,       \* "commands" or "workspace"
-    Troubles,   \* which of "stall", "crash", "answer", "outage" and "recover" can happen
-    LeaseLength
+    Troubles    \* which of "time", "stall", "crash", "answer", "outage" and "recover" can happen
 
 P == 1..Workers
 Answers(p) == IF p = 1 /\ "answer" \in Troubles THEN BOOLEAN ELSE {TRUE}
@@ -23,8 +24,8 @@ L == INSTANCE System WITH
     Commands <- Commands \cup {"claim", "settle", "lose", "crash"},
     Cuts <- {"a"}, Candidates <- {}, Policies <- {}, MaxTime <- 0, MaxEpoch <- 0
 
-\* With "recover", the last process is an operator, which runs no command.
-IsOperator(p) == "recover" \in Troubles /\ p = Workers
+\* A process that runs no command may still declare a run lost, and be an operator.
+IsOperator(p) == p > Claimants
 
 Others(p) ==
     {c \in L!Offered : c.do \in Commands /\ L!WithinBounds(c) /\ (c.do = "step" \/ IsOperator(p))}
@@ -34,7 +35,7 @@ CatchUp(p) == (Has("catch-up") \/ runs[p] # {}) /\ Read(p)
 
 KeepLease(p) ==
     /\ Kind = "commands" /\ ~IsOperator(p) /\ (runs[p] # {} \/ Waiting(Seen(p)) # {})
-    /\ Renew(p, LeaseLength)
+    /\ Renew(p, 1, 1)
 
 Give(p, command, answered) ==
     \E answer \in {L!Execute(Seen(p), command)} : answer.state # Seen(p) /\ Transact(p, answer, answered)
@@ -46,8 +47,9 @@ Work(p, answered) ==
                 ClaimRun(p, e, 0, answered) \/ StartUnclaimed(p, e, 0)
          \/ \E r \in runs[p] :
                 \/ StartRun(p, r) \/ Forget(p, r) \/ SettleRun(p, r, r.result, answered)
+                \/ TRUE \in Repeatable /\ HandBack(p, r, answered)
                 \/ \E result \in Reports : EndRun(p, r, result)
-         \/ \E w \in P : Suspect(p, w)
+         \/ \E w \in P : (RunsOf(view[p], w) # {} \/ ~Has("claim-then-lease")) /\ Ask(p, w)
          \/ \E e \in Running(Seen(p)), repeatable \in Repeatable :
                 LoseRun(p, CurrentRun(Seen(p), e), repeatable, answered)
 
@@ -58,11 +60,11 @@ Next ==
         \/ CatchUp(p)
         \/ KeepLease(p)
         \/ \E answered \in Answers(p) : Work(p, answered) \/ \E c \in Others(p) : Give(p, c, answered)
-    \/ Pass(1)
+    \/ "time" \in Troubles /\ Pass(1)
     \/ "stall" \in Troubles /\ Stall(1)
     \/ "crash" \in Troubles /\ Crash(1)
-    \/ "outage" \in Troubles /\ SetOutage(~outage)
-    \/ IsOperator(Workers) /\ Recover(Workers)
+    \/ "outage" \in Troubles /\ (BeginOutage \/ EndOutage)
+    \/ "recover" \in Troubles /\ Recover(Workers)
 
 \* A view's length matters only as whole or not, and a suspicion only until its run is over.
 Over == {run \in UNION {suspects[p] : p \in P} : Has("claim-then-lease") /\ ~IsCurrent(log.state, run)}
@@ -76,8 +78,8 @@ Steps == []<>(\E p \in P : CanStep(p)) => []<><<log'.state = Step(log.state, 0)>
 
 \* Outages end, time passes between them, and a process that lives keeps trying.
 Fairness ==
-    /\ WF_protocol(SetOutage(FALSE)) /\ Steps
-    /\ SF_protocol(\E w \in P : ~IsAlive(w) /\ Pass(1) /\ lease'[w] < lease[w])
+    /\ WF_protocol(EndOutage) /\ Steps
+    /\ SF_protocol(\E w \in P : ~IsAlive(w) /\ Pass(1) /\ lease'[w] # lease[w])
     /\ \A p \in P :
         /\ SF_protocol(KeepLease(p))
         /\ SF_View(CatchUp(p) \/ Work(p, TRUE))

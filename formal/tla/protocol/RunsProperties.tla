@@ -19,9 +19,9 @@ ClaimedFirst == past.started \subseteq past.claimed
 LiveWorkerKeepsRun ==
     \A p \in P : health[p] = "prompt" => \A r \in InHand(p) : r.run \notin past.lost
 
-\* Only a crash takes a result from memory while the log still waits for it.
+\* No outage takes a result from memory while the log still waits for it.
 NoResultIsDropped == [][\A p \in P : \A r \in runs[p] :
-    r.phase = "ended" /\ r \notin runs'[p] /\ IsAlive(p)' => ~IsCurrent(log'.state, r.run)]_protocol
+    r.phase = "ended" /\ r \notin runs'[p] /\ health'[p] = "prompt" => ~IsCurrent(log'.state, r.run)]_protocol
 
 WrittenOnce == past.repeated \cap past.written = {}
 

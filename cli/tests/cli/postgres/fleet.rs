@@ -2,6 +2,7 @@
 
 use crate::Folder;
 use crate::workers::Process;
+use crate::workers::histories::note_start;
 use std::collections::BTreeSet;
 
 /// Every tenth command lasts while the file `hold` is there.
@@ -9,7 +10,7 @@ const SOURCE: &str = r#"use std.script
 workflow Main(job: Job) -> bool
 class Job { n int  lasts bool }
 rule run when Job as job => {
-  exec "echo {{ job.n }} >> ran; while test {{ job.lasts }} = true -a -e hold; do sleep 0.1; done" as line
+  exec "NOTE_START; while test {{ job.lasts }} = true -a -e hold; do sleep 0.1; done" as line
   after line succeeds { complete result true }
   after line fails { complete result false }
 }"#;
@@ -23,7 +24,7 @@ pub struct Fleet {
 impl Fleet {
     /// `WHIP_INSTANCES` instances, started and not stepped.
     pub fn started() -> Self {
-        let folder = Folder::with(SOURCE);
+        let folder = Folder::with(SOURCE.replace("NOTE_START", &note_start()));
         assert!(folder.store().is_some(), "run scripts/check-postgres.sh");
         let count = std::env::var("WHIP_INSTANCES").map_or(100, |count| count.parse().unwrap());
         let start = |n: usize| {
@@ -40,6 +41,10 @@ impl Fleet {
     pub fn is_finished(&self) -> bool {
         let ran = self.folder.whip(&["instances", "--json"]);
         ran.code == 0 && ran.json().as_array().unwrap().iter().all(|it| it["status"] == "completed")
+    }
+
+    pub fn keep_histories(&self) {
+        self.folder.keep_histories(&self.ids, |nth, command| (command == nth).then_some(1));
     }
 
     /// Fails if one is there twice.

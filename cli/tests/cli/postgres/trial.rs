@@ -82,6 +82,7 @@ fn no_line_is_written_twice_while_workers_are_killed_and_the_server_crashes() {
     folder.let_go();
     wait_until(|| fleet.is_finished());
     drop(workers);
+    fleet.keep_histories();
 
     let (lines, mut uncertain) = (fleet.lines(), 0);
     for (line, id) in fleet.ids.iter().enumerate() {

@@ -3,6 +3,7 @@
 mod fairness;
 mod faults;
 mod following;
+pub mod histories;
 mod losing;
 mod simulating;
 mod trials;

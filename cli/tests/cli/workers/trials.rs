@@ -1,5 +1,6 @@
 //! Series of trials with real processes. `WHIP_TRIALS` sets how many each series has.
 
+use super::histories::note_start;
 use super::{LONG, SHORT, holding, wait_until};
 use crate::Folder;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
@@ -21,12 +22,13 @@ fn series(counted: &str, trial: fn(usize) -> bool) {
 /// It completes once each command has ended in any way. The last one lasts while `hold` is there.
 fn batch() -> Folder {
     let rows: String = (1..=COMMANDS).map(|n| format!("{{ n {n} }} ")).collect();
+    let start = note_start();
     holding(&format!(
         r#"workflow Main() -> int
         class Job {{ n int }}  class Over {{ n int }}
         table jobs as Job [ {rows} ]
         rule run when Job as job => {{
-          exec "echo {{{{ job.n }}}} >> ran; while test {{{{ job.n }}}} = {COMMANDS} -a -e hold; do sleep 0.02; done" as it
+          exec "{start}; while test {{{{ job.n }}}} = {COMMANDS} -a -e hold; do sleep 0.02; done" as it
           after it completes {{ record Over {{ n job.n }} }}
         }}
         rule end when started where count(Over) == {COMMANDS} => {{ complete result 1 }}"#
@@ -47,6 +49,7 @@ fn killed(number: usize, lease: &str) -> (Folder, String) {
 
 /// Checks that each command had one run and ran once at most. Says whether any run is uncertain.
 fn nothing_ran_twice(folder: &Folder, id: &str) -> bool {
+    folder.keep_histories(&[id.into()], |_, command| Some(command));
     let (runs, mut ran) = (folder.run_statuses(id), folder.ran());
     let count = |status| runs.as_array().unwrap().iter().filter(|run| *run == status).count();
     assert_eq!(runs.as_array().unwrap().len(), COMMANDS, "{runs}");

@@ -1,10 +1,13 @@
-//! What stands in for commands and file effects: a result that comes after a while.
+//! What stands in for commands: a result that comes after a while. File effects are done for real,
+//! at their start.
 
-use super::monitor::{ROWS, slots_hold};
+use super::history::{Attempt, Seen};
+use super::monitor::{ROWS, ticket};
 use super::process::Process;
 use super::world::World;
 use std::cell::Cell;
 use std::rc::Rc;
+use whip_core::Text;
 use whip_core::catalogue::Kind;
 use whip_core::catalogue::input::{Exec, Input};
 use whip_core::state::{Outcome, Requested, Settled};
@@ -19,10 +22,13 @@ use whip_providers::ran::Ran;
 
 /// A simulated worker rests longer than a real one, or a trial would be spent on polls that find
 /// nothing.
-const SHORTEST_REST_MILLIS: Millis = 150;
+const SHORTEST_REST_MILLIS: Millis = 100;
 
 struct Command {
     world: Rc<World>,
+    worker: Text,
+    attempt: Attempt,
+    claim: Option<usize>,
     end: Rc<Cell<Millis>>,
     is_stopped: Cell<bool>,
     result: Option<Ran>,
@@ -35,19 +41,29 @@ impl Runner for Process<'_> {
         world
             .narrate(&self.name, || format!("starts effect {} of {}", request.id, work.instance()));
         let claim = world.monitor.borrow_mut().started(&self.name, work.instance(), request.id);
-        let summary = claim.unwrap_or_else(|violation| {
-            world.judge(Err(violation));
-            "unclaimed".into()
-        });
-        world.judge(slots_hold(&world.workspace));
+        let claim = claim.map_err(|violation| world.judge(Err(violation))).ok();
+        let (instance, key) = (work.instance().into(), request.key.clone());
+        let attempt = Attempt { instance, key, number: work.job.effect.attempts + 1 };
+        self.observe(|| Seen::Start(attempt.clone()));
         let (length, fails) = match world.plan.commands_vary {
             true => (world.pick(&[0, 20, 200, 500, 1400]), world.chance(15)),
             false => (300, false),
         };
         let end = Rc::new(Cell::new(self.now() + length));
         self.ends.borrow_mut().push(Rc::downgrade(&end));
-        let result = Some(result(&work.job, summary, fails));
-        Ok(Box::new(Command { world: world.clone(), end, is_stopped: false.into(), result }))
+        let ran = if request.is(Kind::Exec) || fails {
+            result(&work.job, claim.map(ticket).unwrap_or_default(), fails)
+        } else {
+            let (writes, ran) = (request.is(Kind::Write), work.perform());
+            if writes && ran.outcome.status == Settled::Completed {
+                world.count("files_written");
+                let is_current = claim.is_some_and(|it| world.monitor.borrow().is_running(it));
+                world.judge(world.folder.borrow_mut().wrote(is_current));
+            }
+            ran
+        };
+        let (world, worker, is_stopped) = (world.clone(), self.name.clone(), false.into());
+        Ok(Box::new(Command { world, worker, attempt, claim, end, is_stopped, result: Some(ran) }))
     }
 
     fn rest(&self, longest: Millis) {
@@ -64,6 +80,7 @@ impl Task for Command {
             (ran.outcome.status, ran.outcome.value, ran.facts) =
                 (Settled::Failed, Value::Null, Default::default());
         }
+        self.world.observe(&self.worker, || Seen::End(self.attempt.clone(), ran.outcome.status));
         Some(ran)
     }
 
@@ -81,10 +98,16 @@ impl Task for Command {
     }
 }
 
-fn result(job: &Job, summary: whip_core::Text, fails: bool) -> Ran {
+impl Drop for Command {
+    fn drop(&mut self) {
+        self.world.observe(&self.worker, || Seen::Drop(self.attempt.clone()));
+        self.claim.inspect(|claim| self.world.judge(self.world.monitor.borrow().dropped(*claim)));
+    }
+}
+
+fn result(job: &Job, summary: Text, fails: bool) -> Ran {
     let request = &job.effect.request;
     let own = |field: &str| match field {
-        "bytes" => Value::Int(4),
         "exit_code" => Value::Int(0),
         _ => Value::string("text"),
     };

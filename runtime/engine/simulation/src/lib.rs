@@ -7,9 +7,14 @@
 #![doc(hidden)]
 
 mod commands;
+mod folder;
+mod gate;
+pub mod history;
 mod monitor;
+mod operator;
 mod process;
 mod roles;
+mod store;
 #[cfg(test)]
 mod tests;
 mod trial;
@@ -17,6 +22,7 @@ mod world;
 
 use serde::Serialize;
 use std::collections::BTreeMap;
+use std::ops::Range;
 use trial::{Plan, Simulator};
 
 /// How often each thing happened.
@@ -46,6 +52,14 @@ pub struct Finding {
 pub struct Violation {
     pub invariant: &'static str,
     pub detail: String,
+}
+
+/// What the processes did in each of these seeds, whether or not it broke an invariant.
+pub fn observe(seeds: Range<u64>) -> impl Iterator<Item = (u64, Vec<history::Observation>)> {
+    let mut simulator = Simulator::new();
+    seeds.map(move |seed| {
+        (seed, simulator.run(&Plan { narrated: true, ..Plan::of(seed) }).observations.take())
+    })
 }
 
 /// Runs the seeds from `seed` up, until one fails.

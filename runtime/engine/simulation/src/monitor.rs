@@ -4,14 +4,19 @@
 
 use super::Violation;
 use super::commands::listed_class;
+use super::gate::holders;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use whip_core::Text;
 use whip_core::catalogue::Kind;
+use whip_core::command::{CancelPolicy, Command};
 use whip_core::event::{Event, Origin};
 use whip_core::ir::{Program, Site};
 use whip_core::kernel::Kernel;
-use whip_core::state::{EffectId, FactId, InstanceStatus, Outcome, Requested, Settled};
+use whip_core::state::{
+    EffectId, EffectStatus, FactId, InstanceStatus, Outcome, Requested, Settled,
+};
+use whip_core::time::Millis;
 use whip_engine::instance::{Environment, Instance};
 use whip_reference::Reference;
 use whip_store::Append;
@@ -20,7 +25,10 @@ use whip_store::workspace::Workspace;
 /// How many rows a command gives for `-> each`.
 pub(super) const ROWS: usize = 2;
 
-type Verdict = Result<(), Violation>;
+/// How the admission key of a line of the feed begins.
+const LINE: &str = "source:feed:line:";
+
+pub(super) type Verdict = Result<(), Violation>;
 
 pub(super) fn ensure(
     holds: bool,
@@ -42,7 +50,13 @@ pub(super) struct Monitor {
     /// The processes that have met a fault, or are gone.
     pub troubled: BTreeSet<Text>,
     /// The processes that may take a run from a live worker.
-    pub operators: BTreeSet<Text>,
+    pub recoverers: BTreeSet<Text>,
+    /// The cancel policy of each operator that revises.
+    pub policies: BTreeMap<Text, CancelPolicy>,
+    /// The first instance and the forks.
+    pub roots: Vec<Text>,
+    /// Whether a revision has cancelled work, without which a workflow may never end.
+    may_strand: bool,
 }
 
 struct Claim {
@@ -53,7 +67,7 @@ struct Claim {
 }
 
 /// The summary in which a command names its claim.
-fn ticket(claim: usize) -> Text {
+pub(super) fn ticket(claim: usize) -> Text {
     format!("claim {claim}").into()
 }
 
@@ -79,14 +93,30 @@ impl Monitor {
         worker: &Text,
         instance: &str,
         effect: EffectId,
-    ) -> Result<Text, Violation> {
+    ) -> Result<usize, Violation> {
         let is_its =
             |it: &Claim| (&it.worker, &*it.instance, it.effect) == (worker, instance, effect);
         let detail = || format!("{worker} starts effect {effect} of {instance}");
         let found = self.claims.iter().rposition(is_its);
         let at = found.ok_or_else(|| Violation { invariant: "ClaimedFirst", detail: detail() })?;
         let again = std::mem::replace(&mut self.claims[at].is_started, true);
-        ensure(!again, "NeverRepeatedUnasked", detail).map(|()| ticket(at))
+        ensure(!again, "NeverRepeatedUnasked", detail).map(|()| at)
+    }
+
+    pub fn is_running(&self, claim: usize) -> bool {
+        let Claim { instance, effect, .. } = &self.claims[claim];
+        let effect = self.instances[instance].timeline.effects.get(effect);
+        effect.is_some_and(|it| it.phase == Phase::Running(claim))
+    }
+
+    /// A worker that has met no fault but outages keeps a run for as long as the log waits for it.
+    pub fn dropped(&self, claim: usize) -> Verdict {
+        let Claim { instance, effect, worker, .. } = &self.claims[claim];
+        ensure(
+            self.troubled.contains(worker) || !self.is_running(claim),
+            "NoResultIsDropped",
+            || format!("{worker} drops effect {effect} of {instance}"),
+        )
     }
 
     fn runs(&self) -> impl Iterator<Item = &Claim> {
@@ -119,22 +149,26 @@ impl Monitor {
         if failed.is_empty() { vec!["eff_none".into()] } else { failed }
     }
 
-    pub fn is_over(&self, workspace: &Workspace) -> bool {
-        let is_idle =
-            self.instances.values().all(LogModel::is_finished) && self.runs().count() == 0;
-        is_idle && holders(workspace).is_empty()
+    fn is_done(&self, model: &LogModel) -> bool {
+        model.is_finished() || self.may_strand && model.has_nothing_to_do()
     }
 
-    pub fn all_has_ended(&self, workspace: &Workspace) -> Verdict {
+    pub fn is_over(&self, workspace: &Workspace, now: Millis) -> bool {
+        let is_idle =
+            self.instances.values().all(|it| self.is_done(it)) && self.runs().count() == 0;
+        is_idle && holders(workspace, now).is_empty()
+    }
+
+    pub fn all_has_ended(&self, workspace: &Workspace, now: Millis) -> Verdict {
         if let Some(Claim { instance, effect, .. }) = self.runs().next() {
             return ensure(false, "RunsEnd", || {
                 format!("effect {effect} of {instance} still runs")
             });
         }
         for (id, model) in &self.instances {
-            ensure(model.is_finished(), "NoEffectStalls", || format!("{id} never finishes"))?;
+            ensure(self.is_done(model), "NoEffectStalls", || format!("{id} never finishes"))?;
         }
-        let holders = holders(workspace);
+        let holders = holders(workspace, now);
         ensure(holders.is_empty(), "GoneHoldsNothing", || format!("{holders:?} hold a lease"))?;
         let coordination = workspace.existing_coordination().expect("it is in memory");
         let made =
@@ -174,18 +208,6 @@ impl Monitor {
     }
 }
 
-/// The one lease of these workflows has one slot.
-pub(super) fn slots_hold(workspace: &Workspace) -> Verdict {
-    let holders = holders(workspace);
-    ensure(holders.len() <= 1, "SlotsHold", || format!("{holders:?} hold one slot"))
-}
-
-fn holders(workspace: &Workspace) -> Vec<String> {
-    let coordination = workspace.existing_coordination().expect("it is in memory");
-    let holds = coordination.map(|it| it.holds(0).expect("it is in memory"));
-    holds.into_iter().flatten().map(|hold| hold.holder).collect()
-}
-
 pub(super) struct LogModel {
     pub oracle: Reference,
     pub length: u64,
@@ -199,6 +221,8 @@ pub(super) struct LogModel {
 pub(super) struct Timeline {
     pub effects: BTreeMap<EffectId, Tracked>,
     sites: BTreeSet<(Text, Vec<FactId>, Site)>,
+    /// How many lines of the feed it has admitted.
+    lines: usize,
 }
 
 #[derive(Clone)]
@@ -229,6 +253,18 @@ impl LogModel {
         !matches!(self.status, InstanceStatus::Running | InstanceStatus::Paused)
     }
 
+    fn has_nothing_to_do(&self) -> bool {
+        let (mut events, step) = (vec![], Command::Step { now: 0, limit: 1 });
+        self.status == InstanceStatus::Running
+            && self.oracle.pending().is_empty()
+            && self.oracle.clone().execute(&step, &mut events).is_ok()
+            && events.is_empty()
+    }
+
+    fn waiting(&self) -> usize {
+        self.timeline.effects.values().filter(|it| it.phase == Phase::Waiting).count()
+    }
+
     fn running(&self) -> impl Iterator<Item = &Requested> {
         let effects = self.timeline.effects.values();
         effects.filter(|it| matches!(it.phase, Phase::Running(_))).map(|it| &it.request)
@@ -239,10 +275,15 @@ impl LogModel {
     }
 }
 
+fn is_revision(append: &Append) -> bool {
+    append.events.iter().any(|event| matches!(event, Event::Revised(_)))
+}
+
 impl Monitor {
     pub(super) fn follow(&mut self, model: &mut LogModel, by: &Text, append: &Append) -> Verdict {
         // What the append has begun and must also finish.
         let (mut rows, mut endings) = (0, 0);
+        let before = (model.waiting(), model.running().count());
         for event in append.events {
             model.length += 1;
             let number = model.length;
@@ -258,11 +299,23 @@ impl Monitor {
                     let lists = listed_class(&model.effect(effect).request).is_some();
                     rows += if lists && !model.is_finished() { ROWS as i64 } else { 0 };
                 }
-                Event::Derived { origin: Origin::Admitted(_), .. } => rows -= 1,
+                Event::Derived { origin: Origin::Admitted(key), .. } if key.starts_with("row:") => {
+                    rows -= 1
+                }
                 Event::Committed(commit) => endings += i64::from(commit.terminal.is_some()),
                 Event::Ended { .. } => endings -= 1,
                 _ => {}
             }
+        }
+        if is_revision(append) {
+            let keeps = self.policies[by] == CancelPolicy::Keep;
+            self.may_strand |= !keeps;
+            let wanted = (if keeps { before.0 } else { 0 }, before.1);
+            ensure(
+                (model.waiting(), model.running().count()) == wanted,
+                "RevisionCancels",
+                || format!("{by} revised {} by {:?}", append.instance, self.policies[by]),
+            )?;
         }
         let is_half_lost = model.timeline.effects.values().any(|it| it.phase == Phase::Lost);
         ensure((rows, endings, is_half_lost) == (0, 0, false), "AtomicCommit", || {
@@ -283,7 +336,10 @@ impl Monitor {
     ) -> Verdict {
         use Event::*;
         let moves = matches!(event, Committed(_) | RunStarted { .. } | Blocked { .. });
-        let steers = matches!(event, Retried { .. } | Paused | Resumed | Cancelled | Ended { .. });
+        let steers = matches!(
+            event,
+            Retried { .. } | Revised(_) | Paused | Resumed | Cancelled | Ended { .. }
+        );
         check(!(model.is_finished() && (moves || steers)), "TerminalIsFinal")?;
         check(!(model.status == InstanceStatus::Paused && moves), "PauseHolds")?;
         match event {
@@ -314,10 +370,13 @@ impl Monitor {
                 }
             }
             RunLost { effect, requeued, .. } => {
-                let phase = &mut model.effect(effect).phase;
+                let Tracked { phase, runs, .. } = model.effect(effect);
                 let Phase::Running(claim) = *phase else { return check(false, "OneRunAtATime") };
-                let is_fair = self.troubled.contains(&self.claims[claim].worker);
-                check(is_fair || self.operators.contains(by), "LiveWorkerKeepsRun")?;
+                let Claim { worker, is_started, .. } = &self.claims[claim];
+                let is_handed_back = worker == by && !is_started;
+                *runs -= u32::from(is_handed_back && *requeued);
+                let is_fair = self.troubled.contains(worker) || is_handed_back;
+                check(is_fair || self.recoverers.contains(by), "LiveWorkerKeepsRun")?;
                 *phase = if *requeued { Phase::Waiting } else { Phase::Lost };
             }
             Settled { effect, outcome, .. } => {
@@ -342,6 +401,30 @@ impl Monitor {
                     model.effect(effect).request.key = key.clone();
                     self.ask(model.effect(effect));
                 }
+            }
+            Started { .. } if by.starts_with("start") => self.roots.push(append.instance.into()),
+            Forked { state, .. } => {
+                self.roots.push(append.instance.into());
+                model.status = state.status;
+                model.timeline.lines =
+                    state.admitted.keys().filter(|it| it.starts_with(LINE)).count();
+                for effect in &state.effects {
+                    let request = effect.request.clone();
+                    let tracked = Tracked { phase: Phase::Waiting, request, runs: 0 };
+                    let tracked =
+                        model.timeline.effects.entry(effect.request.id).or_insert(tracked);
+                    if let EffectStatus::Settled(outcome) = &effect.status {
+                        tracked.phase = Phase::Settled(outcome.status);
+                    } else {
+                        check(effect.status != EffectStatus::Running, "CutsStand")?;
+                        check(self.keys.insert(effect.request.key.clone()), "NoKeyIsShared")?;
+                        self.ask(tracked);
+                    }
+                }
+            }
+            Derived { origin: Origin::Admitted(key), .. } if key.starts_with(LINE) => {
+                check(**key == format!("{LINE}{}", model.timeline.lines), "LinesComeInOrder")?;
+                model.timeline.lines += 1;
             }
             Paused => model.status = InstanceStatus::Paused,
             Resumed => model.status = InstanceStatus::Running,
@@ -375,6 +458,7 @@ impl Monitor {
                 !summary.starts_with("claim ") || *summary == ticket(claim)
             }
             Phase::Lost => *status == Settled::Failed && !summary.starts_with("claim "),
+            Phase::Waiting if is_revision(append) => *status == Settled::Cancelled,
             // No workflow here has a `cancel`, so only a deadline ends what another has claimed.
             _ => *status == Settled::TimedOut,
         };

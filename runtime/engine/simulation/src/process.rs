@@ -1,22 +1,19 @@
-//! One simulated process, as the runtime sees it: a store and a clock.
+//! One simulated process: its clock, and what befalls its calls to the store.
 
-use super::world::{Fault, World};
+use super::history::Seen;
+use super::world::{Fault, Planted, World};
 use corosensei::Yielder;
-use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::rc::{Rc, Weak};
-use std::sync::Arc;
 use whip_core::Text;
-use whip_core::event::Event;
-use whip_core::ir::Program;
 use whip_core::time::Millis;
 use whip_engine::clock::Clock;
-use whip_store::{
-    Agenda, Append, BlobStore, Cached, Change, Head, Lease, Metadata, Picked, Question, Resting,
-    Snapshots, Store, StoreError, StoredProgram, Visitor, Watch, Workers, batch,
-};
+use whip_store::{SqlStore, StoreError};
 
 pub(super) const LEASE: Millis = 1000;
+
+/// The cause of every error that the simulation makes.
+pub(super) const SIMULATED: &str = "simulated";
 
 /// Why a process hands control back.
 pub(super) enum Pause {
@@ -24,15 +21,30 @@ pub(super) enum Pause {
     Crash,
 }
 
+/// How a call uses the store.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Access {
+    Read,
+    /// It is made all the time, and writes only now and then.
+    Poll,
+    Write,
+}
+
 pub(super) struct Process<'a> {
     pub world: &'a Rc<World>,
     pub name: Text,
     yielder: &'a Yielder<(), Pause>,
     can_crash: bool,
-    is_pick_unanswered: Cell<bool>,
+    /// What strikes the call that is under way.
+    fault: Cell<Option<Fault>>,
+    /// Whether it has a transaction open, so that no one else may move.
+    is_alone: Cell<bool>,
+    pub is_pick_unanswered: Cell<bool>,
     /// When each of its commands ends.
     pub ends: RefCell<Vec<Weak<Cell<Millis>>>>,
 }
+
+type Answer<T> = Result<T, StoreError>;
 
 impl<'a> Process<'a> {
     pub fn new(
@@ -41,36 +53,69 @@ impl<'a> Process<'a> {
         yielder: &'a Yielder<(), Pause>,
         can_crash: bool,
     ) -> Self {
-        Self {
-            world,
-            name,
-            yielder,
-            can_crash,
-            is_pick_unanswered: false.into(),
-            ends: RefCell::default(),
-        }
+        let (fault, is_alone, is_pick_unanswered, ends) = Default::default();
+        Self { world, name, yielder, can_crash, fault, is_alone, is_pick_unanswered, ends }
     }
 
     pub fn sleep(&self, length: Millis) {
         self.sleep_until(self.now() + length);
     }
 
+    pub fn observe(&self, seen: impl FnOnce() -> Seen) {
+        self.world.observe(&self.name, seen);
+    }
+
+    pub fn read<T>(&self, call: impl FnMut(&SqlStore) -> Answer<T>) -> Answer<T> {
+        self.call(Access::Read, call)
+    }
+
+    pub fn poll<T>(&self, call: impl FnMut(&SqlStore) -> Answer<T>) -> Answer<T> {
+        self.call(Access::Poll, call)
+    }
+
+    pub fn write<T>(&self, call: impl FnMut(&SqlStore) -> Answer<T>) -> Answer<T> {
+        self.call(Access::Write, call).inspect(|_| self.world.ring_others(&self.name))
+    }
+
+    pub fn alone<T>(&self, work: impl FnOnce() -> T) -> T {
+        let was = self.is_alone.replace(true);
+        (work(), self.is_alone.set(was)).0
+    }
+
+    /// Whether the answer to the call that is under way will reach its caller.
+    pub fn will_hear(&self) -> bool {
+        !matches!(self.fault.get(), Some(Fault::FailAfter | Fault::CrashAfter))
+    }
+
     /// Any other process may move before a call, and a fault may strike before or after it.
-    fn call<T>(
-        &self,
-        is_write: bool,
-        call: impl FnOnce() -> Result<T, StoreError>,
-    ) -> Result<T, StoreError> {
-        self.sleep(self.world.pick(&[0, 0, 0, 1, 4]));
-        let fault = self.world.fault(is_write, self.next_end().is_some());
+    fn call<T>(&self, access: Access, mut call: impl FnMut(&SqlStore) -> Answer<T>) -> Answer<T> {
+        let world = self.world;
+        if self.is_alone.get() {
+            return call(&world.store);
+        }
+        self.sleep(world.pick(&[0, 0, 0, 1, 4]));
+        let fault = world.fault(access, self.next_end().is_some());
         self.suffer(fault.filter(|fault| !fault.is_after()))?;
-        let result = call();
+        let result = loop {
+            self.fault.set(fault);
+            match (call(&world.store), world.outage()) {
+                (Err(StoreError::Unusable { .. }), Some(outage)) if access != Access::Read => {
+                    world.count("writes_in_outages");
+                    if !outage.is_lock {
+                        break Err(made(world.plan.planted != Some(Planted::FullDiskIsFatal)));
+                    }
+                    self.sleep_until(outage.end);
+                }
+                (result, _) => break result,
+            }
+        };
         self.suffer(fault.filter(|fault| fault.is_after())).and(result)
     }
 
-    fn suffer(&self, fault: Option<Fault>) -> Result<(), StoreError> {
+    fn suffer(&self, fault: Option<Fault>) -> Answer<()> {
         let Some(fault) = fault else { return Ok(()) };
         self.world.monitor.borrow_mut().troubled.insert(self.name.clone());
+        self.observe(|| Seen::Stall);
         self.world.narrate(&self.name, || format!("{fault:?}"));
         match fault {
             Fault::StallBefore | Fault::StallAfter => {
@@ -85,7 +130,7 @@ impl<'a> Process<'a> {
             }
             _ => {
                 self.world.count("store_errors");
-                Err(StoreError::Unusable { location: "store".into(), cause: "simulated".into() })
+                Err(made(self.world.chance(50)))
             }
         }
     }
@@ -93,30 +138,13 @@ impl<'a> Process<'a> {
     pub fn next_end(&self) -> Option<Millis> {
         self.ends.borrow().iter().filter_map(|end| Some(end.upgrade()?.get())).min()
     }
+}
 
-    fn write(&self, append: &Append) -> Result<(), StoreError> {
-        let world = self.world;
-        #[cfg(test)]
-        if world.plan.claims_late && matches!(append.events, [Event::RunStarted { .. }]) {
-            return Ok(());
-        }
-        world.store.append(append).inspect_err(|_| _ = world.count("conflicts"))?;
-        // The monitor judges what was stored.
-        let decoded = append.batches.iter().map(|it| batch::decode(&it.bytes).expect("it is new"));
-        let events = Vec::from_iter(decoded.flatten());
-        let append =
-            if events.is_empty() { append } else { &Append { events: &events, ..*append } };
-        for event in append.events {
-            world.count("events");
-            if let Event::RunLost { requeued, .. } = event {
-                world.count(if *requeued { "runs_repeated" } else { "runs_uncertain" });
-            }
-            let json = || serde_json::to_string(event).expect("events have only string keys");
-            world.narrate(&self.name, || format!("{} {}", append.instance, json()));
-        }
-        let program = append.programs.first().map(|stored| world.program(stored));
-        world.judge(world.monitor.borrow_mut().appended(&self.name, append, program));
-        Ok(())
+fn made(may_pass: bool) -> StoreError {
+    let (location, cause) = ("store".into(), SIMULATED.into());
+    match may_pass {
+        true => StoreError::Unavailable { location, cause },
+        false => StoreError::Unusable { location, cause },
     }
 }
 
@@ -127,152 +155,5 @@ impl Clock for Process<'_> {
 
     fn sleep_until(&self, moment: Millis) {
         self.yielder.suspend(Pause::Until(moment));
-    }
-}
-
-impl Store for Process<'_> {
-    fn append(&self, append: &Append) -> Result<(), StoreError> {
-        self.call(true, || self.write(append))
-    }
-
-    fn read_after(&self, instance: &str, seen: u64, visit: &mut Visitor) -> Result<(), StoreError> {
-        self.call(false, || self.world.store.read_after(instance, seen, visit))
-    }
-
-    fn program(&self, instance: &str, version: &str) -> Result<Option<StoredProgram>, StoreError> {
-        self.call(false, || self.world.store.program(instance, version))
-    }
-
-    fn parsed_program(
-        &self,
-        instance: &str,
-        version: &str,
-    ) -> Result<Result<Arc<Program>, String>, StoreError> {
-        let stored = self.program(instance, version)?;
-        Ok(stored.map(|it| self.world.program(&it)).ok_or_else(|| "its program is missing".into()))
-    }
-
-    fn head(&self, instance: &str) -> Result<Option<Head>, StoreError> {
-        self.call(false, || self.world.store.head(instance))
-    }
-
-    fn instances(&self) -> Result<Vec<String>, StoreError> {
-        self.call(false, || self.world.store.instances())
-    }
-
-    fn post(&self, question: &Question) -> Result<u64, StoreError> {
-        self.call(true, || self.world.store.post(question))
-    }
-
-    fn question(&self, number: u64) -> Result<Option<Question>, StoreError> {
-        self.call(false, || self.world.store.question(number))
-    }
-
-    fn questions(&self, instance: Option<&str>) -> Result<Vec<(u64, Question)>, StoreError> {
-        self.call(false, || self.world.store.questions(instance))
-    }
-
-    fn check_identity(&self) -> Result<(), StoreError> {
-        self.call(false, || self.world.store.check_identity())
-    }
-
-    fn snapshots(&self) -> &dyn Snapshots {
-        self
-    }
-
-    fn blobs(&self) -> &dyn BlobStore {
-        self.world.store.blobs()
-    }
-}
-
-impl Agenda for Process<'_> {
-    fn pick(
-        &self,
-        worker: &str,
-        now: Millis,
-        most: usize,
-        hold: Millis,
-    ) -> Result<Picked, StoreError> {
-        let picked = self.call(true, || {
-            // The store cannot see that an answer was lost here, as it does on a real connection.
-            if self.is_pick_unanswered.replace(true) {
-                self.world.store.hold(worker, now, 0)?;
-            }
-            self.world.store.pick(worker, now, most, hold)
-        });
-        picked.inspect(|_| self.is_pick_unanswered.set(false))
-    }
-
-    fn hold(&self, worker: &str, now: Millis, hold: Millis) -> Result<(), StoreError> {
-        self.call(true, || self.world.store.hold(worker, now, hold))
-    }
-
-    fn put_back(&self, worker: &str, now: Millis, resting: &[Resting]) -> Result<(), StoreError> {
-        self.call(true, || self.world.store.put_back(worker, now, resting))
-    }
-
-    fn watched(&self) -> Result<Vec<Watch>, StoreError> {
-        self.call(false, || self.world.store.watched())
-    }
-
-    fn wake_watchers(
-        &self,
-        topic: &str,
-        stamp: Option<&str>,
-        now: Millis,
-        most: usize,
-    ) -> Result<usize, StoreError> {
-        self.call(true, || self.world.store.wake_watchers(topic, stamp, now, most))
-    }
-
-    fn wake(&self, instance: &str, now: Millis) -> Result<(), StoreError> {
-        self.call(true, || self.world.store.wake(instance, now))
-    }
-
-    fn listen(&self, ring: Box<dyn Fn() + Send>) -> Result<Box<dyn Any>, StoreError> {
-        self.world.store.listen(ring)
-    }
-}
-
-impl Snapshots for Process<'_> {
-    fn interval(&self) -> u64 {
-        self.world.store.interval()
-    }
-
-    fn load(&self, instance: &str, part: &str) -> Result<Option<Cached>, StoreError> {
-        self.call(false, || self.world.store.load(instance, part))
-    }
-
-    fn save(&self, instance: &str, part: &str, cached: &Cached) -> Result<(), StoreError> {
-        self.world.count("snapshots");
-        self.call(true, || self.world.store.save(instance, part, cached))
-    }
-}
-
-impl Metadata for Process<'_> {
-    fn get(&self, key: &str) -> Result<Option<String>, StoreError> {
-        self.call(false, || self.world.store.get(key))
-    }
-
-    fn key_after(&self, key: &str) -> Result<Option<String>, StoreError> {
-        self.call(false, || self.world.store.key_after(key))
-    }
-
-    fn keys_under(&self, prefix: &str) -> Result<Vec<String>, StoreError> {
-        self.call(false, || self.world.store.keys_under(prefix))
-    }
-
-    fn update(&self, changes: &[Change], expected: Option<&Change>) -> Result<bool, StoreError> {
-        self.call(true, || self.world.store.update(changes, expected))
-    }
-}
-
-impl Workers for Process<'_> {
-    fn renew_lease(&self, worker: &str, now: Millis, length: Millis) -> Result<(), StoreError> {
-        self.call(true, || self.world.store.renew_lease(worker, now, length))
-    }
-
-    fn lease(&self, worker: &str, now: Millis) -> Result<Lease, StoreError> {
-        self.call(false, || self.world.store.lease(worker, now))
     }
 }

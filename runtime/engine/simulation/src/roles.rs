@@ -1,7 +1,8 @@
 //! What a simulated process does in its life: the real runtime, called as the commands call it.
 
 use super::monitor::ensure;
-use super::process::{LEASE, Process};
+use super::operator::unless_refused;
+use super::process::{LEASE, Process, SIMULATED};
 use super::trial::ROOT;
 use std::num::NonZero;
 use whip_core::state::InstanceStatus;
@@ -12,6 +13,7 @@ use whip_engine::instance::{Environment, Instance, Stepped};
 use whip_engine::providers::Providers;
 use whip_engine::worker::{Follower, News, Worker};
 use whip_providers::exec::Policy;
+use whip_store::workspace::{NewIssue, Stamp};
 use whip_store::{Store, StoreError};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -25,6 +27,8 @@ pub(super) enum Role {
     Operator,
     /// A follower that never stops or crashes, so nothing makes up for a change that it misses.
     Steady,
+    /// The world outside, which no fault stops.
+    Feeder,
     /// This role and those after it begin once the faults have stopped. This one resumes whatever
     /// is paused.
     Resumer,
@@ -35,9 +39,6 @@ pub(super) enum Role {
 
 impl Process<'_> {
     pub fn live(&self, role: Role) {
-        if matches!(role, Role::Operator | Role::Recoverer) {
-            self.world.monitor.borrow_mut().operators.insert(self.name.clone());
-        }
         if let Err(error) = self.act(role) {
             self.report(&error);
         }
@@ -50,6 +51,7 @@ impl Process<'_> {
             exec: Policy::allowing_all(),
             concurrency: NonZero::new(self.world.pick(&[1, 2])).expect("it is not 0"),
             lease: LEASE,
+            directory: self.world.folder.borrow().path.clone(),
             ..Providers::default()
         };
         let environment = Environment { store: Some(self), clock: self, kernel };
@@ -64,7 +66,11 @@ impl Process<'_> {
             Role::Follower => self.follow(driver, self.now() + self.world.pick(&[300, 1000, 3000])),
             Role::Steady => self.follow(driver, i64::MAX),
             Role::Operator => self.operate(&mut driver)?,
-            Role::Recoverer => drop(driver.recover(&mut driver.open(ROOT)?)?),
+            Role::Feeder => self.feed()?,
+            Role::Recoverer => {
+                let mut root = driver.open(ROOT)?;
+                self.recover(&mut driver, &mut root)?
+            }
             Role::Resumer => {
                 let paused = self.world.monitor.borrow().with_status(InstanceStatus::Paused);
                 for id in paused {
@@ -79,7 +85,8 @@ impl Process<'_> {
                 }
             }
             Role::Stepper | Role::Worker | Role::Dev => {
-                let mut instance = driver.open(ROOT)?;
+                let id = self.world.pick(&self.world.monitor.borrow().roots);
+                let mut instance = driver.open(&id)?;
                 for _ in 0..self.world.pick(&[1, 4, 16]) {
                     self.advance(role, &mut driver, &mut instance)?;
                     self.sleep_until(self.world.next_beat(&[1, 1, 2, 4]));
@@ -119,39 +126,33 @@ impl Process<'_> {
         }
     }
 
-    fn operate(&self, driver: &mut Driver) -> Result<(), Error> {
-        let id = self.world.pick(&self.instances()?);
-        let instance = &mut driver.open(&id)?;
-        let operation = self.world.pick(&self.world.plan.operations());
-        let (before, cut) = (instance.sequence(), self.world.pick(&["a", "a", "b"]));
-        let done = match operation {
-            "pause" => driver.pause(instance),
-            "resume" => driver.resume(instance),
-            "cancel" => driver.cancel(instance),
-            "recover" => driver.recover(instance).map(drop),
-            "checkpoint" => driver.checkpoint(instance, Some(cut)).map(drop),
-            "restore" => driver.restore(instance, cut).map(drop),
-            _ => {
-                let effect = self.world.pick(&self.world.monitor.borrow().retryable(&id));
-                driver.retry(instance, &effect).map(drop)
+    /// Gives the workflow `sources` its three lines and its issue.
+    fn feed(&self) -> Result<(), Error> {
+        for name in ["one", "two", "issue", "three"] {
+            self.sleep(self.world.pick(&[0, 10, 300, 1500, 3000]));
+            self.world.narrate(&self.name, || format!("gives `{name}`"));
+            if name == "issue" {
+                let new =
+                    NewIssue { queue: "jobs".into(), title: name.into(), ..Default::default() };
+                let filed = self
+                    .world
+                    .workspace
+                    .tracker()?
+                    .file(&new, Stamp { now: self.now(), key: None })?;
+                filed.expect("any issue can be filed");
+            } else {
+                self.world.folder.borrow().feed(name);
             }
-        };
-        if done.is_ok() && instance.sequence() > before {
-            self.world.count(operation);
         }
-        unless_refused(done)
+        Ok(())
     }
 
     /// The only error that may reach a user is one that the store was made to give.
     fn report(&self, error: &Error) {
-        let is_made = matches!(error, Error::Store(StoreError::Unusable { cause, .. }) if cause == "simulated");
+        let is_made = matches!(
+            error,
+            Error::Store(StoreError::Unusable { cause, .. } | StoreError::Unavailable { cause, .. }) if cause == SIMULATED
+        );
         self.world.judge(ensure(is_made, "NoError", || format!("{}: {error}", self.name)));
-    }
-}
-
-fn unless_refused(result: Result<(), Error>) -> Result<(), Error> {
-    match result {
-        Err(Error::Refused(_) | Error::Declined(_)) => Ok(()),
-        other => other,
     }
 }

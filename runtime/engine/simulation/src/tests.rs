@@ -2,9 +2,9 @@
 
 use super::roles::Role;
 use super::trial::{Plan, ROOT, Simulator, WORKFLOWS};
-use super::world::{Fault, Faults, World};
+use super::world::{Fault, Faults, Outage, Planted, World};
 use whip_conformance::intercept::Interceptor;
-use whip_core::command::{Command, Refusal, Reply};
+use whip_core::command::{CancelPolicy, Command, Refusal, Reply};
 use whip_core::kernel::{Kernel, Sink};
 use whip_engine::log::Log;
 use whip_engine::view::Lifecycle;
@@ -14,9 +14,8 @@ use whip_reference::Reference;
 fn seeds_hold_and_meet_every_kind_of_trouble() {
     let report = super::run(0, 150, |_| {});
     assert!(report.finding.is_none(), "{:#?}", report.finding);
-    let faults =
-        "crashes stalls store_errors conflicts runs_repeated runs_uncertain commands_stopped";
-    let operations = "pause resume cancel retry recover checkpoint restore snapshots";
+    let faults = "crashes stalls store_errors conflicts runs_repeated runs_uncertain commands_stopped writes_in_outages files_written waiters_served";
+    let operations = "pause resume cancel retry recover checkpoint restore revise fork snapshots";
     for name in faults.split(' ').chain(operations.split(' ')) {
         assert!(report.counts.contains_key(name), "no {name} in {:?}", report.counts);
     }
@@ -43,9 +42,75 @@ fn first_violation(broken: impl Fn(Plan) -> Plan) -> Option<&'static str> {
     violation.map(|violation| violation.invariant)
 }
 
+/// The same, with the fault planted under that workflow, which one follower must finish.
+fn planting(fault: Planted, name: &str, more: impl Fn(Plan) -> Plan) -> Option<&'static str> {
+    let workflow = WORKFLOWS.iter().position(|it| it.0 == name).unwrap();
+    first_violation(|plan| {
+        more(Plan { planted: Some(fault), workflow, finisher: Role::Steady, ..plan })
+    })
+}
+
 #[test]
 fn it_fails_if_a_command_starts_before_its_claim_is_written() {
-    assert_eq!(first_violation(|plan| Plan { claims_late: true, ..plan }), Some("ClaimedFirst"));
+    assert_eq!(planting(Planted::ClaimsLate, "commands", |it| it), Some("ClaimedFirst"));
+}
+
+#[test]
+fn it_fails_if_a_wake_up_is_lost() {
+    let faults = [
+        (Planted::EndWakesNoParent, "leases"),
+        (Planted::WatchesAreLost, "sources"),
+        (Planted::OfferWakesNoWaiter, "waiters"),
+    ];
+    for (fault, workflow) in faults {
+        let alone = |plan| Plan { roles: &[], faults: Faults::Among(0), ..plan };
+        assert_eq!(planting(fault, workflow, alone), Some("NoEffectStalls"), "{fault:?}");
+    }
+}
+
+#[test]
+fn it_fails_if_an_outage_costs_a_run_or_a_result() {
+    let outages = [Some(Outage { start: 150, end: 4150, is_lock: false }), None];
+    let roles = &[Role::Dev, Role::Dev, Role::Worker];
+    let out = |plan| Plan { outages, roles, faulty_millis: 5000, faults: Faults::Among(0), ..plan };
+    assert_eq!(planting(Planted::NoDoubt, "commands", out), Some("LiveWorkerKeepsRun"));
+    assert_eq!(planting(Planted::FullDiskIsFatal, "commands", out), Some("NoResultIsDropped"));
+}
+
+#[test]
+fn it_fails_if_a_restore_leaves_the_files() {
+    let restoring = |plan| Plan { operations: 0b110000, roles: &[Role::Operator], ..plan };
+    assert_eq!(
+        planting(Planted::RestoreIsForgotten, "files", restoring),
+        Some("FilesFollowTheLog")
+    );
+}
+
+/// Revises with no regard to the cancel policy.
+struct Keeping;
+
+impl Interceptor for Keeping {
+    fn execute(
+        &mut self,
+        kernel: &mut dyn Kernel,
+        command: &Command,
+        sink: &mut dyn Sink,
+    ) -> Result<Reply, Refusal> {
+        let mut command = command.clone();
+        if let Command::Revise { cancel, .. } = &mut command {
+            *cancel = CancelPolicy::Keep;
+        }
+        kernel.execute(&command, sink)
+    }
+}
+
+#[test]
+fn it_fails_if_a_revision_cancels_nothing() {
+    let kernel = |program| Keeping.around(Box::new(Reference::new(program)));
+    assert_eq!(
+        first_violation(|plan| Plan { kernel, operations: 1, ..plan }),
+        Some("RevisionCancels")
+    );
 }
 
 /// Takes any report on a running effect as that of its current run.
@@ -72,7 +137,10 @@ impl Interceptor for Unfenced {
 #[test]
 fn it_fails_without_fencing() {
     let kernel = |program| Unfenced.around(Box::new(Reference::new(program)));
-    assert_eq!(first_violation(|plan| Plan { kernel, ..plan }), Some("StaleRunNeverSettles"));
+    // Operators recover and retry commands that are still running.
+    let roles = &[Role::Dev, Role::Dev, Role::Operator, Role::Operator];
+    let racing = |plan| Plan { kernel, roles, workflow: 0, operations: 0b1000, ..plan };
+    assert_eq!(first_violation(racing), Some("StaleRunNeverSettles"));
 }
 
 #[test]
@@ -89,6 +157,7 @@ fn a_fault_at_any_one_write_changes_the_result_only_through_an_uncertain_run() {
                 workflow,
                 snapshot_interval: 8,
                 faults: Faults::At(number, fault),
+                outages: [None; 2],
                 commands_vary: false,
                 faulty_millis: 20_000,
                 roles: &[Role::Dev],
@@ -109,5 +178,18 @@ fn a_fault_at_any_one_write_changes_the_result_only_through_an_uncertain_run() {
                 assert!(result == expected || count.contains_key("runs_uncertain"), "{place:?}");
             }
         }
+    }
+}
+
+#[test]
+fn a_pause_in_the_middle_of_a_pass_stalls_nothing() {
+    let (mut simulator, roles) = (Simulator::new(), &[Role::Operator; 4]);
+    let workflow = WORKFLOWS.iter().position(|it| it.0 == "leases").unwrap();
+    for seed in 0..20 {
+        let (faults, outages, finisher) = (Faults::Among(0), [None; 2], Role::Steady);
+        let pausing =
+            Plan { workflow, roles, operations: 0b100, faulty_millis: 50, ..Plan::of(seed) };
+        let world = simulator.run(&Plan { faults, outages, finisher, ..pausing });
+        assert_eq!(world.violation.take(), None, "{seed}");
     }
 }

@@ -1,10 +1,12 @@
 //! One seed's run. Processes first compete while faults strike, and then the faults stop and all work
 //! must end.
 
+use super::folder::Folder;
+use super::history::Seen;
 use super::monitor::ensure;
 use super::process::{Pause, Process};
 use super::roles::Role;
-use super::world::{Faults, Programs, World};
+use super::world::{Faults, Outage, Planted, Programs, Versions, World};
 use corosensei::stack::DefaultStack;
 use corosensei::{Coroutine, CoroutineResult};
 use std::rc::Rc;
@@ -23,13 +25,16 @@ use whip_reference::Reference;
 use whip_store::{Append, Store, StoredProgram};
 
 /// Each of these workflows ends, whatever the outcomes of its effects.
-pub(super) const WORKFLOWS: [(&str, &str); 6] = [
+pub(super) const WORKFLOWS: [(&str, &str); 9] = [
     ("commands", include_str!("workflows/commands.whip")),
     ("files", include_str!("workflows/files.whip")),
     ("deadlines", include_str!("workflows/deadlines.whip")),
     ("rows", include_str!("workflows/rows.whip")),
     ("children", include_str!("workflows/children.whip")),
     ("leases", include_str!("workflows/leases.whip")),
+    ("waiters", include_str!("workflows/waiters.whip")),
+    ("sources", include_str!("workflows/sources.whip")),
+    ("clocks", include_str!("workflows/clocks.whip")),
 ];
 
 pub(super) const ROOT: &str = "ins_root";
@@ -50,6 +55,9 @@ pub(super) struct Plan {
     pub kernel: fn(Arc<Program>) -> Box<dyn Kernel>,
     pub snapshot_interval: u64,
     pub faults: Faults,
+    pub outages: [Option<Outage>; 2],
+    /// Whether followers hear of others' writes.
+    pub rings: bool,
     pub commands_vary: bool,
     /// A bit for each operation that operators use.
     pub operations: u64,
@@ -58,9 +66,7 @@ pub(super) struct Plan {
     /// The role that must finish all that the faults have left undone.
     pub finisher: Role,
     pub narrated: bool,
-    /// The store says that a claim is written before it is.
-    #[cfg(test)]
-    pub claims_late: bool,
+    pub planted: Option<Planted>,
 }
 
 impl Plan {
@@ -76,25 +82,38 @@ impl Plan {
         ];
         let kernels: [fn(_) -> Box<dyn Kernel>; 2] =
             [|it| Box::new(Optimized::new(it)), |it| Box::new(Reference::new(it))];
+        let (mut end, count) = (0, dice.pick(&[0, 0, 0, 0, 1, 2]));
+        let outages = [0, 1].map(|number| {
+            (number < count).then(|| {
+                let start = end + dice.pick(&[10, 150, 450, 1250]);
+                end = start + dice.pick(&[400, 1500, 4000]);
+                Outage { start, end, is_lock: dice.chance(50) }
+            })
+        });
+        // Only a worker that has met no other fault must keep its runs through an outage.
+        let faults = if count > 0 && dice.chance(60) { 0 } else { dice.roll() | dice.roll() };
         Self {
+            outages,
+            rings: dice.chance(50),
             workflow: dice.below(WORKFLOWS.len()),
             kernel: dice.pick(&kernels),
             snapshot_interval: dice.pick(&[0, 0, 0, 4]),
-            faults: Faults::Among(dice.roll() | dice.roll()),
+            faults: Faults::Among(faults),
             commands_vary: true,
             operations: dice.roll(),
-            faulty_millis: dice.pick(&[1000, 3000, 5000]),
+            faulty_millis: end + dice.pick(&[1000, 3000, 5000]),
             roles: dice.pick(&role_sets),
             finisher: dice.pick(&[Steady, Sweeper, Recoverer]),
             narrated: false,
-            #[cfg(test)]
-            claims_late: false,
+            planted: None,
             dice,
         }
     }
 
     pub fn operations(&self) -> Vec<&'static str> {
-        let groups: [&[_]; 5] = [
+        let groups: [&[_]; 7] = [
+            &["revise"],
+            &["fork"],
             &["pause", "resume", "resume"],
             &["recover"],
             &["checkpoint", "restore"],
@@ -121,33 +140,48 @@ impl Slot {
 
 /// Keeps between seeds what is slow to make, and has no bearing on a run.
 pub(super) struct Simulator {
-    compiled: Vec<Arc<Program>>,
+    compiled: Vec<Versions>,
+    folder: tempfile::TempDir,
     programs: Programs,
     stacks: Vec<DefaultStack>,
 }
 
 impl Simulator {
     pub fn new() -> Self {
-        let compile = |(name, source)| {
-            let compiled = whip_compiler::compile(source, Some("Main"));
-            Arc::new(
-                compiled.program.unwrap_or_else(|| panic!("{name}: {:?}", compiled.diagnostics)),
-            )
+        let compile = |source: String| {
+            let compiled = whip_compiler::compile(&source, Some("Main"));
+            let program = compiled.program.unwrap_or_else(|| panic!("{:?}", compiled.diagnostics));
+            (source, Arc::new(program))
+        };
+        let versions = |(_, source): (_, &str)| {
+            Rc::new([source.into(), source.replace("exec \"", "exec \"new ")].map(compile))
         };
         Self {
-            compiled: WORKFLOWS.map(compile).into(),
+            compiled: WORKFLOWS.map(versions).into(),
+            folder: Folder::make(),
             programs: Programs::default(),
             stacks: vec![],
         }
     }
 
     pub fn run(&mut self, plan: &Plan) -> Rc<World> {
-        let world = &Rc::new(World::new(*plan, self.programs.clone()));
+        let world = &Rc::new(World::new(
+            *plan,
+            self.compiled[plan.workflow].clone(),
+            self.programs.clone(),
+            self.folder.path(),
+        ));
         self.start(world);
         let steady = (plan.finisher == Role::Steady).then_some(&Role::Steady);
-        let mut slots: Vec<_> = plan.roles.iter().chain(steady).copied().map(Slot::new).collect();
+        let feeder = (WORKFLOWS[plan.workflow].0 == "sources").then_some(&Role::Feeder);
+        let mut slots: Vec<_> =
+            plan.roles.iter().chain(steady).chain(feeder).copied().map(Slot::new).collect();
         self.play(world, &mut slots, plan.faulty_millis);
 
+        // All the work may be over before an outage is.
+        world.advance(
+            plan.outages.iter().flatten().fold(world.now.get(), |now, it| now.max(it.end)),
+        );
         world.is_calm.set(true);
         world.narrate("everyone", || "the calm begins".into());
         slots.drain(..plan.roles.len()).for_each(|mut slot| self.kill(world, &mut slot));
@@ -157,7 +191,8 @@ impl Simulator {
         self.play(world, &mut slots, plan.faulty_millis + LONGEST_RECOVERY_MILLIS);
         slots.iter_mut().for_each(|slot| self.kill(world, slot));
 
-        world.judge(world.monitor.borrow().all_has_ended(&world.workspace));
+        world.judge(world.monitor.borrow().all_has_ended(&world.workspace, world.now.get()));
+        world.judge(world.folder.borrow().follows_the_log());
         let clock = &VirtualClock::starting_at(world.now.get());
         let environment = Environment { store: Some(&world.store), clock, kernel: &plan.kernel };
         if world.violation.borrow().is_none() {
@@ -167,8 +202,7 @@ impl Simulator {
     }
 
     fn start(&self, world: &World) {
-        let (program, source) =
-            (&self.compiled[world.plan.workflow], WORKFLOWS[world.plan.workflow].1);
+        let (source, program) = &world.versions[0];
         let version = whip_core::keys::version_key(&program.workflow, source);
         let programs = &[StoredProgram::new(&version, source, program)];
         let input = Value::Object(Default::default());
@@ -185,11 +219,7 @@ impl Simulator {
             ..Append::default()
         };
         world.store.append(&append).expect("the store is empty");
-        world.judge(world.monitor.borrow_mut().appended(
-            &"start".into(),
-            &append,
-            Some(program.clone()),
-        ));
+        world.appended(&"start".into(), &append, true);
     }
 
     /// Runs the processes until that moment, a violation, or the end of all work.
@@ -198,10 +228,12 @@ impl Simulator {
         while world.violation.borrow().is_none() {
             let next = slots.iter().map(|slot| slot.wake).min().unwrap_or(Millis::MAX);
             if next > world.now.get() {
-                if next > until || world.monitor.borrow().is_over(&world.workspace) {
+                if next > until || world.monitor.borrow().is_over(&world.workspace, world.now.get())
+                {
                     return;
                 }
-                (moves, _) = (0, world.now.replace(next));
+                moves = 0;
+                world.advance(next);
             }
             moves += 1;
             world.judge(ensure(moves < MOST_MOVES, "RunsEnd", || "the clock stands still".into()));
@@ -229,7 +261,7 @@ impl Simulator {
         }
         self.kill(world, slot);
         slot.wake = match role {
-            Role::Resumer | Role::Recoverer => Millis::MAX,
+            Role::Resumer | Role::Recoverer | Role::Feeder => Millis::MAX,
             _ => world.next_beat(&[1, 2, 4, 6]),
         };
     }
@@ -237,6 +269,7 @@ impl Simulator {
     /// Ends a process as `kill -9` does: the runtime writes nothing as it unwinds.
     fn kill(&mut self, world: &World, slot: &mut Slot) {
         if let Some((name, mut process)) = slot.process.take() {
+            world.observe(&name, || Seen::Exit);
             world.monitor.borrow_mut().troubled.insert(name);
             process.force_unwind();
             self.stacks.push(process.into_stack());
