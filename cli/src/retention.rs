@@ -93,12 +93,16 @@ pub fn import(arguments: &ImportArguments, context: &mut Context) -> Result<Exit
     // First, so that a file which is refused makes no store.
     let file = ImportFile::open(&path, terms.as_ref())?;
     let store = store(context, true)?;
-    let Imported { instances: ids, already_present, workspace, renumbered } =
+    let Imported { instances: ids, already_present, passed_over, workspace, renumbered } =
         host.driver(&*store).import(&store, &file, arguments.keep_workspace)?;
+    context.output.warnings(Vec::from_iter(passed_over.iter().map(|id| {
+        format!("{id} was passed over: the store has another state of its family, or has pruned it")
+    })));
     let renamed = || renumbered.iter().map(|(old, new)| (format!("Q-{old}"), format!("Q-{new}")));
     let report = json!({
         "imported": ids,
         "already_present": already_present,
+        "passed_over": passed_over,
         "workspace": workspace,
         "renumbered_questions": Map::from_iter(renamed().map(|(old, new)| (old, new.into()))),
     });

@@ -165,7 +165,8 @@ fn a_family_goes_on_in_another_store_with_its_workspace_and_its_question() {
     third.json(&["inbox", "answer", "Q-1", "--choice", "right"]);
     assert_eq!(third.advance(parent), "right");
     assert_eq!((third.count(&["leases"]), third.count(&["issue", "list"])), (0, 1));
-    third.whip(&["import", folder.path("all").to_str().unwrap()]).assert_fails(1, "another log");
+    let again = third.json(&["import", folder.path("all").to_str().unwrap()]);
+    assert_eq!((&again["imported"], &again["passed_over"]), (&json!([]), &json!(ids)));
 }
 
 #[test]

@@ -171,7 +171,12 @@ impl<'a> Driver<'a> {
         };
         let fork = source.fork_as(id, point, &|fork, timeline| {
             let new = Fork { id: &fork.lifecycle().id, terms, counted: counted.as_ref() };
-            self.admit_state((&own, &provenance), (timeline, fork.kernel()), Some(new))
+            let rows =
+                self.admit_state((&own, &provenance), (timeline, fork.kernel()), Some(new))?;
+            match self.store().get(&crate::retention::pruned_key(new.id))? {
+                Some(_) => Err(whip_store::StoreError::Conflict.into()),
+                None => Ok(rows),
+            }
         })?;
         self.listen(&fork).map(|()| fork)
     }

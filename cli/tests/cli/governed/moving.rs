@@ -54,8 +54,9 @@ fn the_sharers_of_a_counter_are_remembered_and_never_mixed_unjudged() {
     other.json(&["export", "out"]);
     one.admitted(&["start", "main.whip"]);
     one.json(&["export", "out"]);
-    let import =
-        |into: &Folder, from: &Folder| into.whip(&["import", from.path("out").to_str().unwrap()]);
+    let import = |into: &Folder, from: &Folder| {
+        into.whip(&["import", from.path("out").to_str().unwrap(), "--keep-workspace"])
+    };
     import(&other, &one).assert_fails(1, "neither was judged beside the other");
     import(&empty, &other).assert_prints(0, "Imported 0 instances");
     import(&empty, &one).assert_fails(1, "neither was judged beside the other");

@@ -1,6 +1,7 @@
 //! An operator's command has the same public effect, whatever the secret is.
 
 use crate::Folder;
+use serde_json::json;
 
 const LEAK: &str = "confidentiality_leak";
 const VEILED: &str = "a secret may have decided";
@@ -70,6 +71,110 @@ fn no_command_names_a_number_that_a_secret_decides() {
     ];
     for_each_secret(&[&format!("{WAIT}\n{GREET}")], &numbered.map(|it| (it, Some(LEAK))));
     for_each_secret(&[GREET], &numbered.map(|it| (it, OK)));
+}
+
+#[test]
+fn no_act_that_a_secret_decides_withdraws_a_public_fact() {
+    let note = "rule note when started => { then nap <- timer 1h  record Team { id \"a\" } }";
+    let cancel = [("step ID", OK), ("progression cancel ID firing_1", Some(LEAK))];
+    for_each_secret(&[&format!("{WAIT}\n{note}")], &cancel);
+    let restore = [("checkpoint ID", OK), ("restore ID cut_1", Some(LEAK))];
+    for_each_secret(&[&format!("{KEEP}\n{note}")], &restore);
+}
+
+#[test]
+fn no_secret_decides_whether_a_fork_is_made_or_where_it_begins() {
+    let refused = Some("a secret decides what that number names");
+    let forks = [("fork ID --at evt_4", refused), ("fork ID --at evt_4 --branch-id b", refused)];
+    for_each_secret(&[WAIT], &[("step ID", OK), forks[0], forks[1], ("fork ID --branch-id b", OK)]);
+}
+
+#[test]
+fn no_secret_restore_decides_what_an_instance_takes_in() {
+    let ringing = |more: &str| format!("{KEEP}\nsignal bell.rung {{ n int }}\n{more}");
+    let refused = Some("different signals or messages");
+    for (next, restore) in [
+        (KEEP.into(), refused),
+        (ringing("").replace("n int", "n int  tone string?"), refused),
+        (ringing("class Spare { n int }"), OK),
+    ] {
+        let commands =
+            [("checkpoint ID", OK), ("revise ID 1.whip", OK), ("restore ID cut_1", restore)];
+        for_each_secret(&[&ringing(""), &next], &commands);
+    }
+}
+
+const PRUNE: &str = "prune --older-than 0.001s";
+
+#[test]
+fn no_secret_ending_frees_an_id() {
+    let taken = Some("that branch exists already");
+    for_each_secret(
+        &[END],
+        &[
+            ("fork ID --branch-id b", OK),
+            ("step ID.b", OK),
+            (PRUNE, OK),
+            ("fork ID --branch-id b", taken),
+            ("export all", OK),
+            ("import all --store far/s", OK),
+            ("fork ID --branch-id b --store far/s", taken),
+        ],
+    );
+}
+
+#[test]
+fn an_import_brings_the_same_families_whatever_a_secret_has_done_to_others() {
+    for input in [r#"{"pay":0}"#, r#"{"pay":1}"#] {
+        let folder = project(&[END, GREET]);
+        let start = |file| folder.admitted(&["start", file, "--input", input]);
+        let old = start("0.whip");
+        folder.json(&["export", "backup"]);
+        folder.json(&["import", "backup", "--store", "far/s"]);
+        folder.json(&["step", &old]);
+        let new = start("1.whip");
+        folder.json(&["export", "all"]);
+        assert_eq!(folder.json(&["import", "all", "--store", "far/s"])["imported"], json!([new]));
+        folder.json(&Vec::from_iter(PRUNE.split(' ')));
+        assert_eq!(folder.json(&["import", "backup"])["imported"], json!([]));
+    }
+}
+
+#[test]
+fn what_a_secret_leaves_in_a_workspace_decides_no_import() {
+    let refused = Some("--keep-workspace");
+    for_each_secret(
+        &[&spending("started where pay == 1", ""), GREET],
+        &[
+            ("step ID", OK),
+            ("worker ID", OK),
+            ("start 1.whip INPUT --store far/s", OK),
+            ("export public --store far/s", OK),
+            ("import public", refused),
+            ("import public --store .whipplescript/other", refused),
+            ("import public --keep-workspace", OK),
+        ],
+    );
+    for input in [r#"{"pay":0}"#, r#"{"pay":1}"#] {
+        let folder = project(&[&spending("started where pay == 1", ""), &spending("started", "")]);
+        folder.admitted(&["dev", "0.whip", "--input", input]);
+        folder.json(&["export", "out"]);
+        folder.json(&["dev", "1.whip", "--input", input, "--store", "far/s"]);
+        folder.whip(&["import", "out", "--store", "far/s"]).assert_fails(1, "--keep-workspace");
+    }
+}
+
+#[test]
+fn no_secret_ending_keeps_the_issues_out_of_an_export() {
+    let watch = "tracker jobs\nrule look when jobs has ready issue as it => { }";
+    for input in [r#"{"pay":0}"#, r#"{"pay":1}"#] {
+        let folder = project(&[&format!("{END}\n{watch}")]);
+        folder.json(&["issue", "new", "--tracker", "jobs", "--title", "Sweep"]);
+        let id = folder.admitted(&["dev", "0.whip", "--input", input]);
+        folder.json(&["export", "out", &id]);
+        folder.json(&["import", "out", "--store", "far/s"]);
+        assert_eq!(folder.count(&["issue", "list", "--store", "far/s"]), 1);
+    }
 }
 
 #[test]

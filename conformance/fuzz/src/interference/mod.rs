@@ -70,14 +70,17 @@ pub struct Leak {
 }
 
 impl Leak {
-    /// The extension and text of each program, and then of the policy.
-    pub fn files(&self) -> impl Iterator<Item = (&'static str, &String)> {
-        self.sources.files().chain([("policy", &self.policy)])
+    /// The extension and text of each program, of the policy, and of what the operator does.
+    pub fn files(&self) -> impl Iterator<Item = (&'static str, String)> {
+        let texts = self.sources.files().chain([("policy", &self.policy)]);
+        let operator = self.sources.operator.map(|it| format!("{}\n", serde_json::json!(it)));
+        let texts = texts.map(|(extension, text)| (extension, text.clone()));
+        texts.chain(operator.map(|it| ("operator.json", it)))
     }
 
     /// Writes its files, and gives their paths.
     pub fn save(&self, folder: &Path, name: &str) -> Result<Vec<PathBuf>, String> {
-        let files = self.files().map(|(extension, text)| (extension.into(), text.clone()));
+        let files = self.files().map(|(extension, text)| (extension.into(), text));
         write_case(folder, name, &files.collect())
     }
 }

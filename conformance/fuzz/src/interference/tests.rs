@@ -86,3 +86,11 @@ fn a_campaign_stops_at_its_first_leak_and_shrinks_it() {
     assert!(sources.program.contains("consume"), "{}", sources.program);
     assert!(sources.program.lines().filter(|line| !line.is_empty()).count() < 30);
 }
+
+#[test]
+fn a_leak_is_saved_with_its_operator() {
+    let operator = Some(operator::Operator::CancelsFiring(3));
+    let sources = Sources { operator, ..Sources::default() };
+    let leak = Leak { difference: String::new(), sources, policy: String::new() };
+    assert_eq!(leak.files().last(), Some(("operator.json", "{\"cancels_firing\":3}\n".into())));
+}

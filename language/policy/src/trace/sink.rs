@@ -72,12 +72,19 @@ impl RuleTracer<'_, '_> {
         content
     }
 
+    /// No ending cuts a fact short, but an act can withdraw or repeat it like any other write.
+    fn sink_facts(&mut self, verb: &'static str, class: &Text, content: Node) {
+        let steered = self.steered();
+        let judged = self.graph().join([Some(content), steered]).unwrap_or(content);
+        self.sink(verb, &Handle::class(class), judged);
+    }
+
     /// The facts of an `import` or an `each`.
     pub fn load(&mut self, class: &Text, marks: Marks, rows: Option<Node>) {
         let control = self.behind(None);
         let control = self.release(marks, Some(control)).unwrap_or(control);
         let judged = self.make("imports", class, control, rows);
-        self.sink("imports", &Handle::class(class), judged);
+        self.sink_facts("imports", class, judged);
     }
 
     pub fn record(&mut self, class: &Text, fields: &[(Text, Expr)]) {
@@ -95,7 +102,7 @@ impl RuleTracer<'_, '_> {
             _ => {
                 let payload = self.payload(exprs).node;
                 let judged = self.make("records", class, control, payload);
-                self.sink("records", &Handle::class(class), judged);
+                self.sink_facts("records", class, judged);
             }
         }
         // Content that is still live adds nothing, so a `done` decides whether this makes a fact.

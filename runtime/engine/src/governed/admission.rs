@@ -10,6 +10,7 @@ use crate::Error;
 use crate::driver::Driver;
 use crate::instance::{Instance, Metadata, Operation, real_key};
 use crate::kept::counted_key;
+use crate::retention::{GOVERNED_WORKSPACE, parts_used_by};
 use std::path::PathBuf;
 use whip_core::catalogue::Kind;
 use whip_core::ir::Program;
@@ -49,7 +50,11 @@ impl Driver<'_> {
         let roots = roots::chosen(governance, present.iter().map(|it| &it.program));
         let places = present.iter().flat_map(|it| governance.to_make(&it.program)).collect();
         let folder = governance.folder.clone();
-        let notes = self.sharer_notes(&[present, earlier].concat(), counted, &folder);
+        let all = [present, earlier].concat();
+        let mut notes = self.sharer_notes(&all, counted, &folder);
+        if all.iter().any(|it| !parts_used_by(&it.program).is_empty()) {
+            notes.push((GOVERNED_WORKSPACE.into(), "true".into()));
+        }
         let trackers = governance.policy.labelled_trackers().cloned().collect();
         Admission {
             notes,

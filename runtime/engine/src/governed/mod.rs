@@ -19,6 +19,7 @@ use crate::driver::Driver;
 use crate::instance::{Instance, Metadata, Operation, provenance_of, root_of};
 use crate::kept::{counted_key, kept_key};
 use crate::view::{Lifecycle, Timeline};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use whip_core::Text;
 use whip_core::ir::{Program, Workflow};
@@ -206,11 +207,19 @@ impl Driver<'_> {
         let verdict = self.judge(&governance, all, &mut counted, false)?;
         self.add_callers(&mut own, timeline, &callers)?;
         let is_secret = verdict.hidden.acts;
-        let rules = lifecycle.every_program().into_iter().flat_map(|it| &it.rules);
-        let mut patterns = rules.flat_map(|rule| &rule.patterns);
-        if is_secret && fork.is_some() && patterns.any(|it| it.fact.starts_with("message.")) {
+        // Others can tell whether a fork was made, whether it has ended, and what it takes in.
+        if is_secret && fork.is_some() {
             return Err(Error::Declined(
-                "a secret decides what that number names, and the fork would take the messages that wait on its channels; name a cut or an effect".into(),
+                "a secret decides what that number names; name a cut or an effect".into(),
+            ));
+        }
+        let takes_other_input = |it: &&Program| !take_the_same(lifecycle.program(), it);
+        if is_secret
+            && *act == Act::Restore
+            && lifecycle.every_program().iter().any(takes_other_input)
+        {
+            return Err(Error::Declined(
+                "a secret may decide whether the restore is made, and the instance's versions take different signals or messages; use `whip fork --from`".into(),
             ));
         }
         let mut admission = self.admission(&governance, own, (&counted, verdict));
@@ -355,6 +364,22 @@ impl Driver<'_> {
         instance.own.fenced = seen;
         Ok(())
     }
+}
+
+/// Whether no sender can tell the two apart. A signal's payload may be of any class or enum.
+fn take_the_same(one: &Program, other: &Program) -> bool {
+    fn agree<T: PartialEq>(one: &BTreeMap<Text, T>, other: &BTreeMap<Text, T>) -> bool {
+        one.iter().all(|(name, own)| other.get(name).is_none_or(|it| it == own))
+    }
+    let heard = |program: &Program| {
+        let facts = program.rules.iter().flat_map(|it| &it.patterns).map(|it| &it.fact);
+        BTreeSet::from_iter(facts.filter(|it| it.starts_with("message.")).cloned())
+    };
+    let signals = &one.resources.signals;
+    heard(one) == heard(other)
+        && *signals == other.resources.signals
+        && (signals.is_empty()
+            || agree(&one.classes, &other.classes) && agree(&one.enums, &other.enums))
 }
 
 fn cut_key(instance: &str, sequence: u64) -> String {

@@ -17,8 +17,13 @@ use whip_store::{Listed, Metadata, Removal, SqlStore, Store, StoreError};
 pub(super) const REMOVED_AT_ONCE: usize = 128;
 
 /// The kinds of metadata that are no instance's. Every other key is `KIND/ID` or `KIND/ID/…`.
-const SHARED_KINDS: [&str; 6] =
-    ["home", "labelled-roots", "sharers", "channel", "listener", "writers"];
+const SHARED_KINDS: [&str; 7] =
+    ["home", "labelled-roots", "sharers", "channel", "listener", "writers", "pruned"];
+
+/// A secret may decide whether a governed instance is pruned, so this keeps its id taken.
+pub(crate) fn pruned_key(root: &str) -> String {
+    ["pruned/", root].concat()
+}
 
 /// The ids that a key may be of, the likeliest first. A user's id may have a `/`.
 pub(super) fn possible_owners(key: &str) -> impl Iterator<Item = &str> {

@@ -1,6 +1,8 @@
 //! `export` and `import`: whole families, with all that their policies must go on knowing.
 
-use super::census::{Census, REMOVED_AT_ONCE, Traces, part_of, possible_owners, unless_damaged};
+use super::census::{
+    Census, REMOVED_AT_ONCE, Traces, part_of, possible_owners, pruned_key, unless_damaged,
+};
 use crate::Error;
 use crate::driver::Driver;
 use crate::instance::provenance_of;
@@ -12,6 +14,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 use whip_core::Text;
 use whip_core::catalogue::Kind;
+use whip_core::ir::Program;
 use whip_providers::files::Location;
 use whip_providers::job::Provenance;
 use whip_store::archive::{Export, Import};
@@ -25,6 +28,10 @@ const NOTE: &str = "note/";
 const ROOTS: &str = "labelled-roots";
 const SHARERS: &str = "sharers/";
 
+/// The note in a workspace that a governed program can use. A secret may decide what is in such a
+/// workspace, so that decides nothing of an export or an import.
+pub(crate) const GOVERNED_WORKSPACE: &str = "governed/workspace";
+
 #[derive(Default)]
 pub struct Exported {
     pub instances: Vec<Text>,
@@ -34,6 +41,8 @@ pub struct Exported {
 pub struct Imported {
     pub instances: Vec<Text>,
     pub already_present: Vec<Text>,
+    /// The store has another state of their families, or has pruned them.
+    pub passed_over: Vec<Text>,
     pub workspace: Vec<&'static str>,
     /// Each question's old number and its new one.
     pub renumbered: Vec<(u64, u64)>,
@@ -99,12 +108,17 @@ impl Driver<'_> {
             (Export::new(store, file.as_file(), path)?, Exported::default());
         let store_folder = self.providers.store_folder.as_ref().map(|it| Location::new(it, None));
         export.shared(STORE_FOLDER, &encode(&store_folder))?;
+        let mut takes_all = ids.is_empty();
         if ids.is_empty() || members().any(|it| it.is_governed) {
-            for (key, value) in self.policy_memory(store, &census.shared_keys)? {
+            let memory = self.policy_memory(store, &census.shared_keys)?;
+            takes_all |= has_governed_workspace(&memory);
+            for (key, value) in memory {
                 export.shared(&key, &self.anchored(value))?;
             }
         }
-        let mut parts = if ids.is_empty() { Part::ALL.to_vec() } else { vec![] };
+        let pruned = if ids.is_empty() { store.keys_under(&pruned_key(""))? } else { vec![] };
+        pruned.iter().try_for_each(|key| export.shared(key, "true"))?;
+        let mut parts = if takes_all { Part::ALL.to_vec() } else { vec![] };
         for member in members() {
             let mut rows = vec![];
             for key in &member.keys {
@@ -154,7 +168,9 @@ impl Driver<'_> {
                         return Err(store.tables().unusable(cause));
                     }
                 }
-                Ok(())
+                store
+                    .update(&Vec::from_iter(pruned.iter().map(|it| (it.clone(), None))), None)
+                    .map(drop)
             })?;
             self.give_back_space(store)?;
         }
@@ -217,17 +233,41 @@ impl Driver<'_> {
     pub fn import(
         &self,
         store: &SqlStore,
-        ImportFile(file): &ImportFile,
+        ImportFile { file, roots }: &ImportFile,
         keeps_workspace: bool,
     ) -> Result<Imported, Error> {
-        let survey = file.survey(store)?;
-        if let Some(id) = survey.different.first() {
-            return declined(format!("the store has an instance {id} already, with another log"));
+        let ours = self.policy_memory(store, &[])?;
+        if !keeps_workspace && has_governed_workspace(&ours) {
+            return declined(
+                "a governed program can use this store's workspace, so no file's can take its \
+                 place; if the instances can go on with this one, give --keep-workspace"
+                    .into(),
+            );
         }
-        let has = |part: &Part| !keeps_workspace && !survey.new.is_empty() && file.has(*part);
+        // A secret may decide how far a family has come. So only its root's id says if it is new.
+        let (survey, pruned) = (file.survey(store)?, pruned_key(""));
+        let gone = BTreeSet::from_iter(store.keys_under(&pruned)?);
+        let held = BTreeSet::from_iter(survey.present.iter().chain(&survey.different));
+        let (new, mut passed_over): (Vec<_>, Vec<_>) = survey.new.iter().cloned().partition(|id| {
+            let root = roots.get(id).unwrap_or(id);
+            !held.contains(root) && !gone.contains(&pruned_key(root))
+        });
+        passed_over.extend(survey.different);
+        let mut has_news = !new.is_empty();
+        for key in file.shared.keys().filter(|it| !gone.contains(*it)) {
+            if let Some(id) = key.strip_prefix(&pruned) {
+                has_news |= store.get(&kept_key(id))?.is_none();
+            }
+        }
+        let is_governed = has_governed_workspace(&file.shared);
+        let has = |part: &Part| !keeps_workspace && (is_governed || has_news && file.has(*part));
         let parts = Vec::from_iter(Part::ALL.into_iter().filter(has));
         for part in &parts {
-            let fits = self.workspace.tables(*part, false)?.map(|it| file.fits(*part, it));
+            let fits = self.workspace.tables(*part, false)?.map(|it| match is_governed {
+                // A secret may decide whether the two are equal.
+                true => Import::is_empty(*part, it),
+                false => file.fits(*part, it),
+            });
             if fits.transpose()? == Some(false) {
                 return declined(format!(
                     "the file has the {} of another workspace, and this store's is not empty; if the \
@@ -237,19 +277,20 @@ impl Driver<'_> {
             }
         }
         // The workspace shares no transaction with the store. It goes first, and a repeat finds it there.
-        self.merge_notes(store, &file.shared)?;
-        file.copy_receipts(self.workspace)?;
+        let parts = Vec::from_iter(parts.into_iter().filter(|it| file.has(*it)));
         for part in &parts {
             file.copy_part(*part, self.workspace.tables(*part, true)?.expect("it was just made"))?;
         }
+        self.merge_notes(store, &file.shared)?;
+        file.copy_receipts(self.workspace)?;
         let source = decode::<Option<Location>>(&(
             STORE_FOLDER.into(),
             file.shared.get(STORE_FOLDER).cloned(),
         ))?;
         let source = source.flatten().map(|it| it.find(None));
-        let copied = file.copy_instances(store, self.now(), || {
+        let copied = file.copy_instances(store, (&new, self.now()), || {
             merge_rows(store, &file.shared)?;
-            for id in &survey.new {
+            for id in &new {
                 let provenance = provenance_of(store, id).ok();
                 let keeper = provenance.and_then(|it| self.keeper(id, &it));
                 keeper.map(|it| it.take_over(source.clone())).transpose()?;
@@ -257,8 +298,14 @@ impl Driver<'_> {
             Ok(())
         })?;
         let workspace = parts.into_iter().map(Part::name).collect();
-        let (instances, already_present) = (survey.new, survey.present);
-        Ok(Imported { instances, already_present, workspace, renumbered: copied.renumbered })
+        let (instances, already_present) = (new, survey.present);
+        Ok(Imported {
+            instances,
+            already_present,
+            passed_over,
+            workspace,
+            renumbered: copied.renumbered,
+        })
     }
 
     /// Programs that share a private counter were judged beside one another, and these were not.
@@ -299,9 +346,14 @@ impl Driver<'_> {
     }
 }
 
+fn has_governed_workspace(memory: &BTreeMap<String, String>) -> bool {
+    memory.contains_key(&format!("{NOTE}{GOVERNED_WORKSPACE}"))
+}
+
 /// Within the import's transaction, which no other change of metadata can cross.
 fn merge_rows(store: &dyn Store, theirs: &BTreeMap<String, String>) -> Result<(), StoreError> {
-    for (key, value) in theirs.iter().filter(|it| it.0.starts_with(SHARERS)) {
+    let is_kept = |key: &str| key.starts_with(SHARERS) || key.starts_with(&pruned_key(""));
+    for (key, value) in theirs.iter().filter(|it| is_kept(it.0)) {
         store.update(&[(key.clone(), Some(value.clone()))], Some(&(key.clone(), None)))?;
     }
     let Some(more) = decode::<Vec<Json>>(&(ROOTS.into(), theirs.get(ROOTS).cloned()))? else {
@@ -321,19 +373,22 @@ fn if_unfinished(store: &dyn Store, listed: &Listed) -> Result<Option<Lifecycle>
 /// The parts of the workspace that an instance, or a child that it may start, can reach.
 fn parts_used(lifecycle: &Lifecycle) -> Vec<Part> {
     let versions = lifecycle.timeline.versions.iter().map(|it| &*it.index.program);
-    let mut parts = vec![];
-    for program in versions.flat_map(|it| it.children.values().chain([it])) {
-        let requests = |kind: &&Kind| {
-            program.rules.iter().flat_map(|it| it.requests()).any(|it| it.is(**kind))
-        };
-        parts.extend(Kind::ALL.iter().filter(requests).filter_map(|kind| part_of(*kind)));
-        parts.extend((!program.resources.watched_trackers.is_empty()).then_some(Part::Items));
-    }
-    parts
+    versions.flat_map(|it| it.children.values().chain([it])).flat_map(parts_used_by).collect()
+}
+
+pub(crate) fn parts_used_by(program: &Program) -> Vec<Part> {
+    let requests =
+        |kind: &&Kind| program.rules.iter().flat_map(|it| it.requests()).any(|it| it.is(**kind));
+    let watched = (!program.resources.watched_trackers.is_empty()).then_some(Part::Items);
+    Kind::ALL.iter().filter(requests).filter_map(|kind| part_of(*kind)).chain(watched).collect()
 }
 
 /// A file that is whole, and that the shell's policy allows.
-pub struct ImportFile<'a>(Import<'a>);
+pub struct ImportFile<'a> {
+    file: Import<'a>,
+    /// That of each child.
+    roots: HashMap<Text, Text>,
+}
 
 impl<'a> ImportFile<'a> {
     /// An import judges no program. So under `terms`, it takes only what those have admitted.
@@ -366,7 +421,7 @@ impl<'a> ImportFile<'a> {
                 "{id} is not under the policy that WHIPPLESCRIPT_IFC_ENVELOPE names, and an import \
                  judges no program; give it that policy with `whip gov replace` before the export"
             )),
-            None => Ok(Self(file)),
+            None => Ok(Self { file, roots }),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! `prune`: which finished instances nothing needs any more, and removing them.
 
-use super::census::{Census, REMOVED_AT_ONCE, Traces, part_of};
+use super::census::{Census, REMOVED_AT_ONCE, Traces, part_of, pruned_key};
 use crate::Error;
 use crate::driver::Driver;
 use crate::log::Log;
@@ -64,6 +64,8 @@ impl Driver<'_> {
         let mut gone = if is_dry { going.len() } else { 0 };
         for some in going[gone..].chunks(REMOVED_AT_ONCE) {
             self.leave_workspace(some.iter().map(|at| &census.members[*at].listed.id))?;
+            let governed = some.iter().map(|at| &census.members[*at]).filter(|it| it.is_governed);
+            self.keep(governed.map(|it| (pruned_key(&it.listed.id), "true".into())).collect())?;
             let count = store.remove(&Vec::from_iter(some.iter().map(|at| census.removal(*at))))?;
             gone += count;
             if count < some.len() {

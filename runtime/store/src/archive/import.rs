@@ -126,6 +126,10 @@ impl<'a> Import<'a> {
         self.parts.contains_key(part.name())
     }
 
+    pub fn is_empty(part: Part, tables: &dyn Tables) -> Result<bool, StoreError> {
+        Ok(Fingerprint::of(part, tables)? == Fingerprint::default())
+    }
+
     /// Whether these tables are empty, or have just what the file has.
     pub fn fits(&self, part: Part, tables: &dyn Tables) -> Result<bool, StoreError> {
         let found = Fingerprint::of(part, tables)?;
@@ -137,7 +141,7 @@ impl<'a> Import<'a> {
         let all = part.tables()?;
         let inserts = Vec::from_iter(all.iter().map(|it| (it, it.insert())));
         tables.write(|| {
-            if Fingerprint::of(part, tables)? != Fingerprint::default() {
+            if !Self::is_empty(part, tables)? {
                 let is_done = self.fits(part, tables)?.then_some(());
                 return is_done
                     .ok_or_else(|| tables.unusable("it was written to meanwhile".into()));
@@ -165,16 +169,17 @@ impl<'a> Import<'a> {
         Ok(())
     }
 
-    /// Adds the instances that the store lacks, and runs `last`, all in one transaction.
+    /// Adds those of `wanted` that the store lacks, and runs `last`, all in one transaction.
     pub fn copy_instances(
         &self,
         store: &SqlStore,
-        now: Millis,
+        (wanted, now): (&[Text], Millis),
         mut last: impl FnMut() -> Result<(), StoreError>,
     ) -> Result<Imported, StoreError> {
         let tables = store.tables();
         let imported = tables.write(|| {
-            let new = HashSet::from_iter(self.survey(store)?.new);
+            let lacking = HashSet::<Text>::from_iter(self.survey(store)?.new);
+            let new = wanted.iter().filter(|it| lacking.contains(*it)).cloned().collect();
             let (current, digests, imported) = Default::default();
             let mut copying = Copying { import: self, store, now, new, current, digests, imported };
             records::read((&self.file, self.path), |kind, cells| copying.take(kind, cells))?;
