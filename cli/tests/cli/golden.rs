@@ -209,10 +209,21 @@ fn contents(store: &SqlStore) -> Vec<(Head, Vec<Result<Entry, u64>>)> {
     store.instances().unwrap().iter().map(content).collect()
 }
 
-/// In the SQL of both databases: the child has a damaged event, and the parent has been cancelled.
-const DAMAGE: &str = r#"UPDATE events SET event = '{"forked":' WHERE instance = 2 AND sequence = 9;
-    UPDATE events SET event = '"cancelled"', occurred_at = 77 WHERE instance = 1 AND sequence = 3;
-    UPDATE inbox SET question = '{'"#;
+/// Only as much of each as an upgrade reads.
+const ENDINGS: [&str; 3] = [
+    r#""cancelled""#,
+    r#"{"ended":{"rule":"go"}}"#,
+    r#"{"forked":{"state":{"status":"failed","input":{"status":"running"}}}}"#,
+];
+
+/// In the SQL of both databases: the child has a damaged event, and the parent has ended.
+fn damage(ending: &str) -> String {
+    format!(
+        r#"UPDATE events SET event = '{{"forked":' WHERE instance = 2 AND sequence = 9;
+        UPDATE events SET event = '{ending}', occurred_at = 77 WHERE instance = 1 AND sequence = 3;
+        UPDATE inbox SET question = '{{'"#
+    )
+}
 
 fn assert_upgraded_with_its_damage(store: &SqlStore) {
     let [(parent, _), (child, entries)] = &contents(store)[..] else { panic!("there are two") };
@@ -228,9 +239,9 @@ fn assert_upgraded_with_its_damage(store: &SqlStore) {
 /// A kill leaves the file as it was, and some of the write-ahead log.
 #[test]
 fn an_upgrade_keeps_damaged_rows_wherever_it_is_killed() {
-    for version in 1..=3 {
+    for (version, ending) in (1..).zip(ENDINGS) {
         let folder = errand(version);
-        folder.database().execute_batch(DAMAGE).unwrap();
+        folder.database().execute_batch(&damage(ending)).unwrap();
         let path = folder.path(".whipplescript/store.sqlite");
         let before = std::fs::read(&path).unwrap();
         let store = SqlStore::open(&path).unwrap();
@@ -266,6 +277,7 @@ fn a_version_2_project_on_postgres_is_upgraded_whole_or_not_at_all() {
     let folder = load();
     let ids = folder.listed(&["instances"], "instance_id");
     assert_eq!(folder.count(&["log", ids[1].as_str().unwrap()]), 328);
+    assert_eq!(folder.count(&["inbox", ids[1].as_str().unwrap()]), 1);
     folder.json(&["inbox", "answer", "Q-1", "--choice", "left"]);
     assert_eq!(folder.advance(ids[0].as_str().unwrap()), "left");
     assert_eq!(folder.json(&["leases"]), json!([]));
@@ -274,7 +286,7 @@ fn a_version_2_project_on_postgres_is_upgraded_whole_or_not_at_all() {
     let folder = load();
     let address = folder.1.as_ref().unwrap();
     let run = |script: &str| whip_postgres::testing::execute(address, script).unwrap();
-    run(DAMAGE);
+    run(&damage(ENDINGS[2]));
     run("CREATE SEQUENCE tries;
         CREATE FUNCTION die() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
             IF nextval('tries') < 3 THEN PERFORM pg_terminate_backend(pg_backend_pid()); END IF;

@@ -5,20 +5,15 @@ CREATE FUNCTION clock(callers BIGINT) RETURNS BIGINT LANGUAGE sql STABLE AS 'SEL
 ALTER TABLE whip_version ADD COLUMN identity TEXT NOT NULL
     DEFAULT md5(CAST(random() AS TEXT) || CAST(clock_timestamp() AS TEXT));
 
--- Null for a row that is damaged. PostgreSQL's JSON cannot hold NUL.
-CREATE FUNCTION parsed(it TEXT) RETURNS JSON LANGUAGE plpgsql AS $$ BEGIN
-    RETURN CAST(replace(it, E'\\u0000', E'\\u0001') AS JSON);
-EXCEPTION WHEN data_exception THEN RETURN NULL;
-END $$;
-
+-- JSON is only matched here, since a cast would fail on a damaged row. A fork's own status is its first.
 ALTER TABLE instances DROP COLUMN parent, DROP COLUMN stirs, ADD COLUMN finished_at BIGINT;
 DROP INDEX instances_by_due_at;
 UPDATE instances SET worker = NULL, finished_at = (
     SELECT min(occurred_at) FROM events WHERE instance = number AND CASE
         WHEN event = '"cancelled"' THEN true
-        WHEN event LIKE '{"ended":%' OR event LIKE '{"auto_failed":%' THEN parsed(event) IS NOT NULL
-        WHEN event LIKE '{"forked":%'
-            THEN parsed(event) #>> '{forked,state,status}' NOT IN ('running', 'paused')
+        WHEN event LIKE '{"ended":{%}}' OR event LIKE '{"auto_failed":{%}}' THEN true
+        WHEN event LIKE '{"forked":{%}}'
+            THEN substring(event FROM '"status":"([a-z]+)"') IN ('completed', 'failed', 'cancelled')
     END
 );
 UPDATE instances SET due_at = 0 WHERE finished_at IS NULL;
@@ -83,7 +78,7 @@ DELETE FROM snapshots;
 ALTER TABLE snapshots ALTER COLUMN state TYPE BYTEA USING ''::bytea;
 
 ALTER TABLE inbox ADD COLUMN instance TEXT COLLATE "C";
-UPDATE inbox SET instance = parsed(question) ->> 'instance';
+UPDATE inbox SET instance = substring(question FROM '"instance":"([^"]+)"');
 CREATE INDEX inbox_by_instance ON inbox (instance, number);
 CREATE TABLE last_question (number BIGINT PRIMARY KEY);
 INSERT INTO last_question SELECT coalesce(max(number), 0) FROM inbox;
@@ -91,8 +86,6 @@ INSERT INTO last_question SELECT coalesce(max(number), 0) FROM inbox;
 ALTER TABLE workers RENAME COLUMN renewed_at TO expires_at;
 ALTER TABLE workers ADD COLUMN asked_at BIGINT, ADD COLUMN doubted BIGINT NOT NULL DEFAULT 0;
 UPDATE workers SET expires_at = expires_at + length;
-
-DROP FUNCTION parsed;
 
 CREATE INDEX dependencies_by_blocker ON dependencies (depends_on);
 CREATE TABLE issue_changes (issue BIGINT PRIMARY KEY, tracker BIGINT NOT NULL, revision BIGINT NOT NULL);
