@@ -7,9 +7,13 @@ use whip_store::workspace::{OFFER_LASTS, Resource, Workspace};
 
 const GATE: Resource = Resource { owner: Resource::SHARED, name: "gate", key: "north" };
 
-/// The waiters at the last look, first to last, each with the soonest that its place can lapse.
+/// How the lease stood at the last look.
 #[derive(Default)]
-pub(super) struct Gate(Vec<(String, Millis)>);
+pub(super) struct Gate {
+    holder: Option<String>,
+    /// First to last, each with the soonest that its place can lapse.
+    waiters: Vec<(String, Millis)>,
+}
 
 impl Gate {
     /// Says whether a waiter has got the slot since the last look.
@@ -21,15 +25,16 @@ impl Gate {
         let lapses = |(waiter, offered_at): (_, Option<_>)| {
             (waiter, offered_at.unwrap_or(now) + OFFER_LASTS)
         };
-        let before =
-            std::mem::replace(&mut self.0, line.into_iter().flatten().map(lapses).collect());
-        let Some(place) = before.iter().position(|(it, _)| holders.contains(it)) else {
+        let waiters = line.into_iter().flatten().map(lapses).collect();
+        let before = std::mem::replace(self, Self { holder: holders.first().cloned(), waiters });
+        let Some(taker) = self.holder.as_ref().filter(|_| self.holder != before.holder) else {
             return Ok(false);
         };
-        let still_waits = |waiter: &String| self.0.iter().any(|(it, _)| it == waiter);
-        let passed = before[..place].iter().find(|(it, lapses)| now < *lapses && still_waits(it));
-        ensure(passed.is_none(), "WaitersKeepOrder", || format!("{holders:?} passed {passed:?}"))
-            .map(|()| true)
+        let still_waits = |waiter: &String| self.waiters.iter().any(|(it, _)| it == waiter);
+        let mut ahead = before.waiters.iter().take_while(|(it, _)| it != taker);
+        let passed = ahead.find(|(it, lapses)| now < *lapses && still_waits(it));
+        ensure(passed.is_none(), "WaitersKeepOrder", || format!("{taker} passed {passed:?}"))?;
+        Ok(before.waiters.iter().any(|(it, _)| it == taker))
     }
 }
 
