@@ -126,26 +126,23 @@ growth() {
 
 if [ "${2:-}" != refusals ]; then
   imported "1,000,001 rows" "limit of 1000000 rows" 'a int' csv < <(echo a; seq 1000001)
-  imported "1,000,000 rows of 8 new strings" "$fits" "$(numbered 'f@ string' 8)" csv < <(
-    numbered 'f@' 8 | paste -sd,
-    seq 8000000 | paste -d, - - - - - - - -
+  imported "1,000,000 rows of 4 new strings" "$fits" "k string @key $(numbered 'f@ string' 3)" csv < <(
+    echo k,f1,f2,f3
+    seq 100000000000001 100000004000000 | paste -d, - - - -
   )
-  imported "1,000,000 rows with keys of two fields" "$fits" 'a string @key  b float @key' csv < <(
+  imported "800,000 rows of 2 new times" "$fits" 'a time @key  b time' csv < <(
     echo a,b
-    numbered 'a-long-key-which-fills-the-file-up-to-its-limit-@,@' 1000000
-  )
-  imported "1,000,000 rows of 3 new times" "$fits" 'a time  b time  c time' csv < <(
-    echo a,b,c
-    awk 'BEGIN { for (n = 0; n < 3e6; n++) printf "%d-01-01T00:%02d:%02dZ%s",
-      2000 + n / 3600, n / 60 % 60, n % 60, n % 3 == 2 ? "\n" : "," }'
+    seq 100000001 101600000 | sed 's/.*/2030-01-01T00:00:00.&Z/' | paste -d, - -
   )
   imported "8,000 empty rows of 1,000 fields" "$fits" "$(numbered 'f@ int?' 1000)" jsonl < <(numbered '{}' 8000)
-  imported "1,000,000 rows of nested arrays" "$fits" 'a int[][][][][][][]' jsonl < <(numbered '{"a":[[[[[[[@]]]]]]]}' 1000000)
-  imported "1,000,000 rows of nested objects" "$fits" "a $(repeat 'map<' 7)int$(repeat '>' 7)" jsonl < <(
-    numbered '{"a":{"@":{"":{"":{"":{"":{"":{"":0}}}}}}}}' 1000000
+  imported "615,000 rows of maps with new keys" "$fits" 'a map<int>' jsonl < <(
+    seq 615000 | sed 's/.*/{"a":{"a-long-key-which-fills-the-file-to-its-limit-&":1}}/'
+  )
+  imported "rows of 228,000 new keys" "$fits" 'a map<int>' jsonl < <(
+    for n in $(seq 7); do seq 228000 | sed "s/.*/\"a-rather-long-key-of-row-$n-&\":1/" | paste -sd, | sed 's/.*/{"a":{&}}/'; done
   )
   imported "rows of 249,998 objects" "$fits" 'a map<int>[]' jsonl < <(
-    for n in $(seq 15); do echo "{\"a\":[$(numbered "{\"\":$n@}" 249998 | paste -sd,)]}"; done
+    for n in 249998 249997 115000; do seq "$n" | sed "s/.*/{\"$n-&\":1}/" | paste -sd, | sed 's/.*/{"a":[&]}/'; done
   )
   rm -f store.sqlite*
   expect "a rule that counts for ever, on SQLite" 1 "limit of 1000000 firings" dev main.whip

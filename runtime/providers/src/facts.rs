@@ -49,7 +49,7 @@ impl Facts {
 
     fn push_with<'v>(&mut self, cell: impl Fn(&Column) -> &'v Value) -> Result<(), String> {
         for column in &mut self.columns {
-            self.values += count_values(cell(column));
+            self.values += weight(cell(column));
             column.guess = self.cells.value(cell(column), column.guess);
         }
         self.rows += 1;
@@ -75,10 +75,15 @@ impl Facts {
     }
 }
 
-fn count_values(value: &Value) -> usize {
-    1 + match value {
-        Value::Array(items) => items.iter().map(count_values).sum(),
-        Value::Object(object) => object.fields().iter().map(|(_, it)| count_values(it)).sum(),
-        _ => 0,
+/// What it counts as towards [`ROW_VALUES`], which is about in step with the memory that it takes.
+fn weight(value: &Value) -> usize {
+    match value {
+        Value::Null | Value::Bool(_) | Value::Int(_) | Value::Float(_) => 1,
+        Value::String(_) => 2,
+        Value::Time(_) | Value::Duration(_) => 5,
+        Value::Array(items) => items.iter().fold(5, |sum, item| sum + weight(item)),
+        Value::Object(object) => {
+            object.fields().iter().fold(8, |sum, (_, it)| sum + 4 + weight(it))
+        }
     }
 }

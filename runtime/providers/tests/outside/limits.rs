@@ -23,8 +23,11 @@ fn the_row_past_the_limit_is_refused() {
 
 #[test]
 fn absent_fields_and_nested_values_count_towards_the_limit() {
-    let mut facts = facts_of("absent int?  list int[]");
-    let row = Value::object([("list", Value::Array(vec![Value::Int(0); 999_998].into()))]);
+    let mut facts = facts_of("absent int?  list int[]  map map<string>");
+    let row = Value::object([
+        ("list", Value::Array(vec![Value::Int(0); 1_000_000 - 1 - 5 - (8 + 4 + 2)].into())),
+        ("map", Value::object([("key", Value::string("text"))])),
+    ]);
     (0..ROW_VALUES / 1_000_000).for_each(|_| facts.push(&row).unwrap());
     let refusal = facts.push(&Value::Object(Default::default())).unwrap_err();
     assert!(refusal.starts_with("past the limit of 8000000 values"), "{refusal}");

@@ -1,5 +1,6 @@
 //! A cell's text as a value of its field's type, and a value as a cell's text.
 
+use super::after;
 use super::numbers::{Clue, Mark, Number, plain_decimal};
 use crate::files::rows::Table;
 use serde_json::Value as Json;
@@ -64,7 +65,7 @@ impl<'a> Column<'a> {
         if self.is_optional && if self.takes_text { text } else { trimmed }.is_empty() {
             return Ok(Json::Null);
         }
-        let unguarded = text.strip_prefix('\'').filter(|it| looks_like_formula(it)).unwrap_or(text);
+        let unguarded = after(b'\'', text).filter(|it| looks_like_formula(it)).unwrap_or(text);
         if self.takes_text {
             return Ok(unguarded.into());
         }

@@ -263,6 +263,11 @@ fn total_label(record: &Record) -> Option<bool> {
     words.clone().any(is_total).then(|| words.clone().all(is_plain))
 }
 
+/// `str::strip_prefix` calls `memcmp` for its one byte, and this runs for every cell.
+fn after(sign: u8, text: &str) -> Option<&str> {
+    (text.as_bytes().first() == Some(&sign)).then(|| &text[1..])
+}
+
 fn at(record: &Record, column: &Column, problem: String) -> String {
     format!("{}, column `{}`: {problem}", record.place, column.field.name)
 }

@@ -1,5 +1,7 @@
 //! Numbers as people write them, with either decimal mark.
 
+use super::after;
+
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Mark {
     Point,
@@ -112,9 +114,9 @@ impl<'t> Number<'t> {
 
 /// A shortcut for the usual float, such as `-12.5`. Three decimals could be a group of thousands.
 pub(super) fn plain_decimal(text: &str) -> Option<f64> {
-    let unsigned = text.strip_prefix('-').unwrap_or(text);
+    let unsigned = after(b'-', text).unwrap_or(text);
     let whole = unsigned.bytes().take_while(u8::is_ascii_digit).count();
-    let fraction = unsigned[whole..].strip_prefix('.').filter(|it| it.len() != 3 && is_digits(it));
+    let fraction = after(b'.', &unsigned[whole..]).filter(|it| it.len() != 3 && is_digits(it));
     fraction.and_then(|_| text.parse().ok()).filter(|it: &f64| it.is_finite())
 }
 

@@ -3,6 +3,7 @@
 //! The `csv` crate reads on past a stray quote and takes a quote after a space for text. Both move
 //! values to another row or column without a word, so this reader is strict.
 
+use super::after;
 use std::borrow::Cow;
 use std::fmt;
 use whip_core::limits::CELLS;
@@ -84,7 +85,7 @@ impl<'t> Records<'t> {
             if cells.len() == CELLS {
                 return Err(format!("is past the limit of {CELLS} cells"));
             }
-            cells.push(match self.rest.strip_prefix('"') {
+            cells.push(match after(b'"', self.rest) {
                 Some(inside) => self.quoted(inside)?,
                 None => self.bare(),
             });
