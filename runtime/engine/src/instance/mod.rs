@@ -103,6 +103,9 @@ pub(crate) struct Own {
     /// Whether a step stops at its share of work, to go on in a later turn.
     pub takes_turns: bool,
     aside: Option<sharing::Aside>,
+    /// How many rules may fire in the transaction of the next settlement, and what then did.
+    pub may_fire_early: Option<u64>,
+    pub stepped_early: Option<whip_core::command::Progress>,
     pub loop_so_far: Option<LoopSoFar>,
 }
 

@@ -5,14 +5,15 @@
 
 use super::Instance;
 use crate::Error;
+use crate::view::Lifecycle;
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, JoinHandle};
-use whip_core::command::{Command, Progress, Reply};
+use whip_core::command::{Command, Progress, Refusal, Reply};
 use whip_core::event::Event;
-use whip_core::kernel::{Abandoned, Kernel};
+use whip_core::kernel::{Abandoned, Kernel, Sink};
 use whip_core::limits::STACK_BYTES;
 use whip_core::state::InstanceStatus;
 use whip_optimized::Optimized;
@@ -40,10 +41,58 @@ pub(super) fn progress_of(reply: Reply) -> Progress {
     progress
 }
 
+fn bounded(
+    kernel: &mut dyn Kernel,
+    sink: &mut dyn Sink,
+    step: &Command,
+) -> Result<Progress, Refusal> {
+    kernel.limit_work(WORK_PER_TURN, Some(Arc::new(AtomicBool::new(true))));
+    kernel.execute(step, sink).map(progress_of)
+}
+
 impl Instance<'_> {
     /// Whether a thread is making its step.
     pub(crate) fn steps_aside(&self) -> bool {
         self.own.aside.as_ref().is_some_and(|aside| aside.thread.is_some())
+    }
+
+    /// For work that settles effects. If the follower has allowed that, the step that would follow
+    /// is in the same transaction, which saves a wait for the disk.
+    pub(crate) fn settle_and_step<T>(
+        &mut self,
+        work: impl Fn(&mut dyn Kernel, &mut dyn Sink, &Lifecycle) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let Some(limit) = self.own.may_fire_early.take().filter(|_| self.own.aside.is_none())
+        else {
+            return self.transact_seeing(work);
+        };
+        let (now, epoch) = (self.clock().now(), self.lifecycle.timeline.epoch());
+        let both = self.unless_abandoned(|instance| {
+            instance.transact_seeing(|kernel, sink, lifecycle| {
+                let result = work(kernel, sink, lifecycle)?;
+                // Another process's revision may have changed what must come before a step.
+                let is_same = lifecycle.timeline.epoch() == epoch;
+                let step = || bounded(kernel, sink, &Command::Step { now, limit });
+                Ok((result, is_same.then(step).transpose()?))
+            })
+        })?;
+        let Some((result, progress)) = both else { return self.transact_seeing(work) };
+        if let Some(progress) = progress {
+            self.marks.kernel.grow(progress.facts_created, progress.facts_consumed);
+            self.own.stepped_early = Some(progress);
+        }
+        Ok(result)
+    }
+
+    fn unless_abandoned<T>(
+        &mut self,
+        work: impl FnOnce(&mut Self) -> Result<T, Error>,
+    ) -> Result<Option<T>, Error> {
+        match catch_unwind(AssertUnwindSafe(|| work(self))) {
+            Ok(done) => done.map(Some),
+            Err(cause) if cause.is::<Abandoned>() => self.forget_unwritten().map(|()| None),
+            Err(panic) => resume_unwind(panic),
+        }
     }
 
     /// One turn's part of a step.
@@ -62,20 +111,9 @@ impl Instance<'_> {
                 None => {}
             }
         }
-        let abandon = Arc::new(AtomicBool::new(true));
-        let bounded = AssertUnwindSafe(|| {
-            self.transact(|kernel, sink| {
-                kernel.limit_work(WORK_PER_TURN, Some(abandon.clone()));
-                kernel.execute(step, sink)
-            })
-        });
-        match catch_unwind(bounded) {
-            Ok(reply) => reply.map(progress_of),
-            Err(cause) if cause.is::<Abandoned>() => {
-                self.forget_unwritten()?;
-                self.step_aside(step.clone()).map(|()| Progress::default())
-            }
-            Err(panic) => resume_unwind(panic),
+        match self.unless_abandoned(|it| it.transact(|kernel, sink| bounded(kernel, sink, step)))? {
+            Some(progress) => Ok(progress),
+            None => self.step_aside(step.clone()).map(|()| Progress::default()),
         }
     }
 

@@ -116,7 +116,10 @@ pub(crate) fn record(
     worker: &Text,
     now: Millis,
 ) -> Result<u64, Error> {
-    let ran = instance.transact_seeing(|kernel, sink, lifecycle| {
+    if decided.is_empty() {
+        return Ok(0);
+    }
+    let ran = instance.settle_and_step(|kernel, sink, lifecycle| {
         let (mut ran, mut name) = (0, Text::default());
         for (job, decision) in decided.iter().filter(|(job, _)| lifecycle.wants(job)) {
             let effect = job.id();

@@ -301,7 +301,7 @@ fn settle(
     now: Millis,
 ) -> Result<(), Error> {
     let (job, ran) = (&running.job, running.result.as_ref().expect("it is over"));
-    instance.transact_seeing(|kernel, sink, lifecycle| {
+    instance.settle_and_step(|kernel, sink, lifecycle| {
         running.write_notes(kernel, sink, lifecycle, worker)?;
         // Stopping a worker ends no workflow that killing it would have let go on.
         let is_interrupted = running.stopped.is_none() && running.link.stop().is_some();

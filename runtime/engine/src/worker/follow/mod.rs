@@ -178,7 +178,7 @@ impl<'a> Follower<'a> {
             self.attempt(&id, |follower, instance| {
                 let id = instance.lifecycle().id.clone();
                 let before = (follower.driver.worker.running.len(), instance.lifecycle().movements);
-                follower.driver.tend(instance)?;
+                follower.stepping_early(instance, |driver, instance| driver.tend(instance))?;
                 // A run that was stale leaves no event, but it does leave room.
                 if (follower.driver.worker.running.len(), instance.lifecycle().movements) != before
                 {

@@ -2,6 +2,7 @@
 
 use super::{Follower, News, Served, TEND_EVERY};
 use crate::Error;
+use crate::driver::Driver;
 use crate::ingress::POLL_EVERY;
 use crate::instance::{Instance, LoopSoFar, Stepped};
 use crate::worker::Pass;
@@ -29,7 +30,7 @@ impl<'a> Follower<'a> {
             return Ok(());
         }
         let stepped_to = instance.sequence();
-        let pass = self.driver.work(instance)?;
+        let pass = self.stepping_early(instance, |driver, instance| driver.work(instance))?;
         self.pick_soon();
         self.ran_effects += pass.ran_effects;
         if pass.cleared_obstacle {
@@ -44,6 +45,27 @@ impl<'a> Follower<'a> {
         let has_more = has_moves || pass.has_more || instance.sequence() > stepped_to;
         self.end_turn(instance, pass, has_more);
         Ok(())
+    }
+
+    /// Lets the first settlement that `work` makes take the next step with it, unless something
+    /// else must come before that step.
+    pub(super) fn stepping_early<T>(
+        &mut self,
+        instance: &mut Instance<'a>,
+        work: impl FnOnce(&mut Driver<'a>, &mut Instance<'a>) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let id = instance.lifecycle().id.clone();
+        let served = &self.served[&id];
+        let left = self.max_firings.saturating_sub(served.stepped.firings);
+        let is_free = !(self.stopping || served.is_limited)
+            && instance.lifecycle().program().resources.watched_trackers.is_empty()
+            && self.driver.paused_ancestor(instance)?.is_none()
+            && self.driver.kept(instance)?.is_none();
+        instance.own.may_fire_early = is_free.then_some(left.min(FIRINGS_PER_TURN));
+        let done = work(&mut self.driver, instance);
+        instance.own.may_fire_early = None;
+        instance.own.stepped_early.take().inspect(|it| self.in_hand(&id).stepped.add(it));
+        done
     }
 
     /// Keeps the instance in hand, or lets go of it.
