@@ -58,7 +58,7 @@ const LIKELY_CASES: &[(Premise, u64)] = &[
     (Premise::Restores, 75),
     (Premise::Numbers, 47),
     (Premise::Sharers, 120),
-    (Premise::Overtaking, 38),
+    (Premise::Overtaking, 175),
 ];
 
 #[test]
