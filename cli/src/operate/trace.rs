@@ -75,7 +75,7 @@ fn of_file(
             })
         }
         (None, None) => None,
-        (None, Some(loaded)) => match printed::derive(loaded.program.into(), &log) {
+        (None, Some(loaded)) => match printed::derive(loaded.program, &log) {
             Ok(()) => None,
             Err(Underived::Wrong(violation)) => Some(violation),
             Err(Underived::Untold { sequence, what }) => {
