@@ -42,3 +42,10 @@ fn a_later_rule_may_not_go_first() {
     assert!(!oracle.follow(&Move::Fire { rule: 2, facts: vec![1] }, 0, &mut vec![]));
     assert_eq!(oracle.export(), before);
 }
+
+#[test]
+fn the_oldest_move_has_rank_zero() {
+    let oracle = seeded();
+    let rank = |chosen: Move| oracle.clone().follow_ranked(&chosen, 0, &mut vec![]);
+    assert_eq!(Vec::from_iter(oracle.allowed().into_iter().map(rank)), [Some(0), Some(1)]);
+}

@@ -61,3 +61,11 @@ fn a_rule_whose_batches_die_goes_back_to_seeks() {
     let (firings, tried) = effort(&items, 2_000);
     assert!(firings == 2_000 && tried < 12 * firings, "{firings} firings tried {tried}");
 }
+
+#[test]
+fn a_range_join_counts_its_candidates_and_tries_few() {
+    let items = "class A { k int }
+        rule hunted when Next as c when A as a where a.k < 0 - c.i + 2 => { record Hit { i a.k } }";
+    let (firings, tried) = effort(&counting(items, "record A { k 0 - c.i }"), 2_000);
+    assert!(firings == 2_000 && (firings..40 * firings).contains(&tried), "{firings}, {tried}");
+}

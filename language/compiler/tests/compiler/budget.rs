@@ -70,6 +70,14 @@ fn each_copy_counts_its_parts() {
         (7 * 46 / 64, "", &format!(r#"prompt "{format}" as p"#)),
         // The action's text, its argument, and all but one part of that again where it is read.
         (2 + 4 + 3, "action a(n int) { record Num { n n } }", "a(x.n + 1)"),
+        // The action's text, the effect that is named, and the three sites that are stopped.
+        (
+            3 + 1 + 3,
+            "action a() -> int { timer 1s as t timer 1s as u return 1 }",
+            "a() as c cancel c",
+        ),
+        // The fields of the failure.
+        (2, "action a() -> int ! Slim { fail { n 1 } }", ""),
         // Each of the two arms has every site, and six statuses for each step.
         (
             2 * (3 + 6 * 2),
@@ -79,6 +87,9 @@ fn each_copy_counts_its_parts() {
     ] {
         assert_takes(parts, ballast, &rule(items, statements), "");
     }
+    // The child's inputs and its failure.
+    let child = "workflow K() -> int { rule r => { complete result 1 } }";
+    assert_takes(2, ballast, &rule("", "invoke K invoke K"), child);
     // Four bytes of a shared item are a part, for each workflow but the first.
     let others = "class Shared { n int } @service workflow B { } @service workflow C { }";
     assert_takes(2 * (22 / 4), ballast, "", others);

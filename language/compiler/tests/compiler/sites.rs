@@ -104,6 +104,14 @@ fn an_arm_that_may_never_be_armed_leaves_a_mark() {
 }
 
 #[test]
+fn only_the_item_of_an_ask_can_set_off_on_failure() {
+    let ask = "rule r => { timer 1s as t askHuman as q \"?\"";
+    assert_lowers(&format!("{ask} }}"), "r0 r1 s2");
+    let handled = format!("{ask} on failure as f {{ }} }}");
+    assert_lowers(&handled, "r0 r1 s2 Cancelled[1]<> UnhandledFailure<>");
+}
+
+#[test]
 fn a_region_stops_what_is_in_it() {
     let rule = |body: &str| format!("rule r => {{ {body} }}");
     assert_lowers(
