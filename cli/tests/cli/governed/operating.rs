@@ -53,7 +53,7 @@ fn for_each_secret(bodies: &[&str], commands: &[(&str, Option<&str>)]) {
         for (command, refusal) in commands {
             let command = command.replace("ID", &id).replace("INPUT", &format!("--input {input}"));
             let ran = folder.under("policy", &Vec::from_iter(command.split(' ')));
-            refusal.inspect(|text| _ = ran.assert_fails(i32::from(!text.is_empty()), text));
+            refusal.iter().for_each(|text| ran.assert_fails(i32::from(!text.is_empty()), text));
         }
     }
 }
