@@ -35,7 +35,10 @@ impl<const HASTY: bool> Interceptor for Trimmed<HASTY> {
     ) -> Result<Reply, Refusal> {
         let mut events = vec![];
         let mut answer = whole.execute(command, &mut events);
-        if let Some(mut recent) = self.recent.take() {
+        // The runtime's lifecycle knows every key, and a repeat never reaches the kernel.
+        let is_repeat =
+            matches!(command, Command::Admit { .. }) && answer.is_ok() && events.is_empty();
+        if let Some(mut recent) = self.recent.take_if(|_| !is_repeat) {
             let mut own_events = vec![];
             let own = recent.execute(command, &mut own_events);
             if !own_events.iter().any(needs_history) && !own.as_ref().is_err_and(wants_history) {

@@ -85,12 +85,16 @@ impl Search {
             // The first pattern's new rows can wait until now, since their tuples are the youngest.
             } else if width == 0 || !self.is_behind(0, store) {
                 return Found::Nothing;
-            } else if store.tried > store.pause_at {
-                return Found::NotYet;
-            } else if width > 1 {
-                self.notice(0, context);
-            } else if self.take_row(will_fire, context) {
-                return Found::Tuple;
+            } else {
+                if width > 1 {
+                    self.notice(0, context);
+                } else if self.take_row(will_fire, context) {
+                    return Found::Tuple;
+                }
+                // Only after a row, or a costly precondition could use up every step's share.
+                if context.store.tried > context.store.pause_at {
+                    return Found::NotYet;
+                }
             }
         }
     }
