@@ -116,7 +116,7 @@ commands=(
 # All but the last, which is slow, reach into a SQLite file.
 left_out=(
   from_another_folder a_restore_that_dies cannot_be_whole during_a_dead_restore a_damaged_log renews_its_lease
-  stores_that_share_a_counter a_full_range_goes_on eight_processes
+  stores_that_share_a_counter a_full_range_goes_on leaves_in_a_workspace eight_processes
 )
 command_tests=(--test cli -- --include-ignored "${commands[@]}" "${left_out[@]/#/--skip=}")
 

@@ -23,6 +23,7 @@ pub mod lockstep;
 pub mod log;
 mod open_firings;
 pub mod operator;
+mod parts;
 pub mod providers;
 mod recorder;
 mod replacement;

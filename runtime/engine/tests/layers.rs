@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 /// Each module may use only those before it.
-const LAYERS: &str = "error clock stepped loaded recorder lockstep log kept snapshot view open_firings audit \
-    topic docket instance providers runs driver governed inbox cuts ingress worker adoption dev operator replacement revision retention scenario";
+const LAYERS: &str = "error parts clock stepped loaded recorder lockstep log kept snapshot view open_firings audit \
+    topic docket instance providers runs driver governed inbox cuts ingress worker adoption dev retention operator replacement revision scenario";
 
 fn layer(module: &str) -> Option<usize> {
     LAYERS.split(' ').position(|name| name == module)

@@ -10,7 +10,7 @@ use crate::Error;
 use crate::driver::Driver;
 use crate::instance::{Instance, Metadata, Operation, real_key};
 use crate::kept::counted_key;
-use crate::retention::{GOVERNED_WORKSPACE, parts_used_by};
+use crate::parts::{GOVERNED_WORKSPACE, parts_used_by};
 use std::path::PathBuf;
 use whip_core::catalogue::Kind;
 use whip_core::ir::Program;

@@ -3,10 +3,11 @@
 use crate::Error;
 use crate::instance::provenance_of;
 use crate::kept::Kept;
+use crate::parts::part_of;
 use std::collections::{BTreeMap, HashMap};
 use std::ops::ControlFlow;
 use whip_core::Text;
-use whip_core::catalogue::{Kind, Service};
+use whip_core::catalogue::Kind;
 use whip_core::event::Event;
 use whip_core::state::{EffectId, EffectStatus, Requested};
 use whip_core::time::Millis;
@@ -133,14 +134,6 @@ pub(super) struct Traces {
     parts: HashMap<EffectId, Part>,
     /// The worker of each run that has not ended.
     pub running: BTreeMap<EffectId, Text>,
-}
-
-pub(super) fn part_of(kind: Kind) -> Option<Part> {
-    match kind.entry().service {
-        Service::Trackers => Some(Part::Items),
-        Service::Coordination => Some(Part::Coordination),
-        _ => None,
-    }
 }
 
 impl Traces {

@@ -6,5 +6,4 @@ mod pruning;
 
 pub(crate) use census::pruned_key;
 pub use moving::{Exported, ImportFile, Imported};
-pub(crate) use moving::{GOVERNED_WORKSPACE, parts_used_by};
 pub use pruning::Pruned;

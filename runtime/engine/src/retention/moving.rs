@@ -1,20 +1,17 @@
 //! `export` and `import`: whole families, with all that their policies must go on knowing.
 
-use super::census::{
-    Census, REMOVED_AT_ONCE, Traces, part_of, possible_owners, pruned_key, unless_damaged,
-};
+use super::census::{Census, REMOVED_AT_ONCE, Traces, possible_owners, pruned_key, unless_damaged};
 use crate::Error;
 use crate::driver::Driver;
 use crate::instance::provenance_of;
 use crate::kept::{Kept, Terms, kept_key};
 use crate::log::Log;
+use crate::parts::{GOVERNED_WORKSPACE, part_of, parts_used_by};
 use crate::view::Lifecycle;
 use serde_json::{Value as Json, json};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 use whip_core::Text;
-use whip_core::catalogue::Kind;
-use whip_core::ir::Program;
 use whip_providers::files::Location;
 use whip_providers::job::Provenance;
 use whip_store::archive::{Export, Import};
@@ -27,10 +24,6 @@ const STORE_FOLDER: &str = "store-folder";
 const NOTE: &str = "note/";
 const ROOTS: &str = "labelled-roots";
 const SHARERS: &str = "sharers/";
-
-/// The note in a workspace that a governed program can use. A secret may decide what is in such a
-/// workspace, so that decides nothing of an export or an import.
-pub(crate) const GOVERNED_WORKSPACE: &str = "governed/workspace";
 
 #[derive(Default)]
 pub struct Exported {
@@ -374,13 +367,6 @@ fn if_unfinished(store: &dyn Store, listed: &Listed) -> Result<Option<Lifecycle>
 fn parts_used(lifecycle: &Lifecycle) -> Vec<Part> {
     let versions = lifecycle.timeline.versions.iter().map(|it| &*it.index.program);
     versions.flat_map(|it| it.children.values().chain([it])).flat_map(parts_used_by).collect()
-}
-
-pub(crate) fn parts_used_by(program: &Program) -> Vec<Part> {
-    let requests =
-        |kind: &&Kind| program.rules.iter().flat_map(|it| it.requests()).any(|it| it.is(**kind));
-    let watched = (!program.resources.watched_trackers.is_empty()).then_some(Part::Items);
-    Kind::ALL.iter().filter(requests).filter_map(|kind| part_of(*kind)).chain(watched).collect()
 }
 
 /// A file that is whole, and that the shell's policy allows.

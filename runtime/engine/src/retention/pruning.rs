@@ -1,9 +1,10 @@
 //! `prune`: which finished instances nothing needs any more, and removing them.
 
-use super::census::{Census, REMOVED_AT_ONCE, Traces, part_of, pruned_key};
+use super::census::{Census, REMOVED_AT_ONCE, Traces, pruned_key};
 use crate::Error;
 use crate::driver::Driver;
 use crate::log::Log;
+use crate::parts::part_of;
 use crate::view::Lifecycle;
 use std::ops::ControlFlow;
 use whip_core::Text;
