@@ -16,6 +16,8 @@ pub struct Stepped {
     pub limited: bool,
     /// Whether the last step found no move left.
     pub(crate) is_at_rest: bool,
+    /// Whether an ancestor's pause kept the last step from being made.
+    pub(crate) was_held: bool,
     firings_by_rule: HashMap<Text, u64>,
 }
 

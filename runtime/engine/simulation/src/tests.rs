@@ -182,6 +182,12 @@ fn a_fault_at_any_one_write_changes_the_result_only_through_an_uncertain_run() {
 }
 
 #[test]
+fn a_parent_that_is_resumed_between_its_childs_step_and_pass_stalls_nothing() {
+    let report = super::run(92_058, 1, |_| {});
+    assert!(report.finding.is_none(), "{:#?}", report.finding);
+}
+
+#[test]
 fn a_pause_in_the_middle_of_a_pass_stalls_nothing() {
     let (mut simulator, roles) = (Simulator::new(), &[Role::Operator; 4]);
     let workflow = WORKFLOWS.iter().position(|it| it.0 == "leases").unwrap();

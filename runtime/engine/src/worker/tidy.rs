@@ -17,7 +17,9 @@ impl Driver<'_> {
     /// A rule pass: brings the tracker's facts up to date, and commits until no rule is ready.
     pub fn step(&mut self, instance: &mut Instance, total: &mut Stepped) -> Result<(), Error> {
         instance.catch_up()?;
-        if let Some(ancestor) = self.paused_ancestor(instance)? {
+        let held_by = self.paused_ancestor(instance)?;
+        total.was_held = held_by.is_some();
+        if let Some(ancestor) = held_by {
             if !self.worker.follows() {
                 self.warn(format!(
                     "{} is held while {ancestor} is paused",

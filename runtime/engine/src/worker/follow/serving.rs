@@ -5,6 +5,7 @@ use crate::Error;
 use crate::driver::Driver;
 use crate::ingress::POLL_EVERY;
 use crate::instance::{Instance, LoopSoFar, Stepped};
+use crate::topic::Topic;
 use crate::worker::Pass;
 use whip_core::Text;
 use whip_core::catalogue::Kind;
@@ -29,7 +30,7 @@ impl<'a> Follower<'a> {
             self.end_turn(instance, Pass::default(), true);
             return Ok(());
         }
-        let stepped_to = instance.sequence();
+        let (stepped_to, was_held) = (instance.sequence(), self.in_hand(&id).stepped.was_held);
         let pass = self.stepping_early(instance, |driver, instance| driver.work(instance))?;
         self.pick_soon();
         self.ran_effects += pass.ran_effects;
@@ -42,7 +43,11 @@ impl<'a> Follower<'a> {
             self.or_tell(Self::wake_lease_waiters);
         }
         pass.crowded.iter().for_each(|room| self.crowded.join(room.clone(), &id));
-        let has_more = has_moves || pass.has_more || instance.sequence() > stepped_to;
+        // A pause that ended between the step and the pass has left no watch.
+        let is_held = pass.watches.iter().any(|(topic, _)| matches!(topic, Topic::Pause(_)));
+        let missed_step = was_held && !is_held;
+        let has_more =
+            has_moves || missed_step || pass.has_more || instance.sequence() > stepped_to;
         self.end_turn(instance, pass, has_more);
         Ok(())
     }
