@@ -178,8 +178,19 @@ fn a_version_1_project_on_postgres_keeps_them_too() {
     let project = desk("desk-postgres-1");
     let address = project.1.as_ref().unwrap().split("&schema=").next().unwrap();
     load_dump(&project, "DROP SCHEMA IF EXISTS whip CASCADE");
+    whip_postgres::testing::execute(address, KILL_THE_UPGRADE).unwrap();
     run_desk(&project, address);
+    let store = whip_postgres::testing::store(address);
+    assert_eq!(store.tables().cell("SELECT last_value FROM tries", ()).unwrap(), Some(3));
 }
+
+/// Kills the connection when most of the upgrade is done, and again at its first repeat.
+const KILL_THE_UPGRADE: &str = "CREATE SEQUENCE tries;
+    CREATE FUNCTION die() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+        IF nextval('tries') < 3 THEN PERFORM pg_terminate_backend(pg_backend_pid()); END IF;
+        RETURN NULL;
+    END $$;
+    CREATE TRIGGER die AFTER UPDATE ON inbox EXECUTE FUNCTION die()";
 
 /// Runs `first`, and then the project's `store.sql`.
 fn load_dump(project: &Folder, first: &str) {
@@ -282,17 +293,11 @@ fn a_version_2_project_on_postgres_is_upgraded_whole_or_not_at_all() {
     assert_eq!(folder.advance(ids[0].as_str().unwrap()), "left");
     assert_eq!(folder.json(&["leases"]), json!([]));
 
-    // The connection is killed when most of the upgrade is done, and again at its first repeat.
     let folder = load();
     let address = folder.1.as_ref().unwrap();
     let run = |script: &str| whip_postgres::testing::execute(address, script).unwrap();
     run(&damage(ENDINGS[2]));
-    run("CREATE SEQUENCE tries;
-        CREATE FUNCTION die() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
-            IF nextval('tries') < 3 THEN PERFORM pg_terminate_backend(pg_backend_pid()); END IF;
-            RETURN NULL;
-        END $$;
-        CREATE TRIGGER die AFTER UPDATE ON inbox EXECUTE FUNCTION die()");
+    run(KILL_THE_UPGRADE);
     let store = whip_postgres::testing::store(address);
     assert_eq!(store.tables().cell("SELECT last_value FROM tries", ()).unwrap(), Some(3));
     assert_upgraded_with_its_damage(&store);
